@@ -1,0 +1,55 @@
+/* One pass over events in time order, in bounded memory. An analyzer belongs to one thread. */
+#pragma once
+
+#include "analyzer/snapshot.h"
+#include "collector/event.h"
+
+struct analyzer;
+
+/* A stretch of time that is being measured apart from the rest. */
+struct period;
+
+/* Who takes the snapshots that the analyzer makes of its own accord. */
+struct snapshot_taker {
+	void *context;
+	/* Asked as each occurrence of `window` starts; false skips that one. */
+	bool (*has_room)(void *context);
+	void (*take)(void *context, struct snapshot *snapshot); /* now owns it */
+};
+
+/* Zero means the default, or off. Strings are copied. */
+struct analyzer_opts {
+	bool live; /* time starts at 0, not at the first event; and the smaller limits apply */
+	const char *program; /* these two override what the events say */
+	uint32_t pid;
+	uint64_t history_ns, bucket_ns; /* keep a rolling history */
+	bool picture;       /* no history: keep the whole run in at most some hundred buckets */
+	uint64_t every_ns;  /* a snapshot of each such period */
+	const char *window; /* a snapshot of each occurrence of this span */
+	struct snapshot_taker taker;
+};
+
+int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out);
+void analyzer_destroy(struct analyzer *analyzer);
+
+/* Both return 0 or -ENOMEM, after which the figures can no longer be trusted. */
+int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch);
+/* Says that every event before this time has been fed. */
+int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns);
+
+/* No event follows: hands over the `every` period and the `window` that are under way. */
+int analyzer_end(struct analyzer *analyzer);
+
+enum snapshot_scope {
+	SCOPE_TOTALS,  /* from the start, with no buckets */
+	SCOPE_HISTORY, /* the rolling history (or the `picture`), with its buckets */
+	SCOPE_VIEW, /* totals from the start, with the history's latest buckets and recent rates */
+};
+
+int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out);
+
+/* Starts a period at the analyzer's present time. */
+int analyzer_period_open(struct analyzer *analyzer, struct period **out);
+
+/* Ends and frees it. `out` gets its figures and buckets, unless it is NULL. */
+int analyzer_period_close(struct analyzer *analyzer, struct period *period, struct snapshot **out);

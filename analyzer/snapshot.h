@@ -1,0 +1,188 @@
+/*
+ * The figures for one stretch of time, as docs/figures.md defines them. A snapshot is immutable
+ * and is one allocation with no pointers in it, so it goes to another thread or down a socket as
+ * it is: snapshot->size bytes, released with free().
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A figure that the source cannot give. */
+#define FIGURE_NONE UINT64_MAX
+
+/* Raise this with any change to the layout below. */
+#define SNAPSHOT_LAYOUT 1
+
+#define SNAPSHOT_GENERATIONS 4 /* older generations count as the last of these */
+
+/* Names a string, for snapshot_text(). Its bytes come from the trace: escape them. */
+struct text_ref {
+	uint32_t at;
+};
+
+/* Names one value per bucket, for snapshot_strip(). */
+struct strip_ref {
+	uint32_t number;
+};
+
+/* Of durations. All are FIGURE_NONE when there were none. */
+struct percentiles {
+	uint64_t p50_ns, p99_ns, p999_ns, max_ns;
+};
+
+/* Largest total_ns first. */
+struct span_row {
+	struct text_ref name, category; /* the category may be empty */
+	struct text_ref file;           /* with `line`, a native span's first site; else empty */
+	uint32_t line;
+	uint32_t folded;        /* not 0: this row stands for so many names past the limit */
+	struct strip_ref strip; /* the share of each bucket that counts as active_ns, 0 to 1 */
+	uint64_t count, total_ns, self_ns, active_ns;
+	uint64_t run_ns, runnable_ns, gc_ns, blocked_ns;
+	struct percentiles durations;
+	uint64_t cache_hits, open, abandoned, unmatched_stops;
+	uint64_t recent_count; /* spans that ended in the last `recent_ns` */
+};
+
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_RUNNABLE,
+	THREAD_BLOCKED,
+	THREAD_FOREIGN, /* in a foreign call */
+	THREAD_FINISHED,
+	THREAD_UNKNOWN, /* a native thread, of whose scheduling we see nothing */
+};
+
+/* Busiest first: by run_ns, or else by span_ns. The folded row comes last. */
+struct thread_row {
+	uint32_t id;
+	uint16_t native;        /* 1 if `id` is a kernel thread's, 0 if a Haskell thread's */
+	uint16_t state;         /* at end_ns */
+	struct text_ref label;  /* may be empty */
+	struct strip_ref strip; /* the share of each bucket in run_ns, or else in span_ns */
+	uint64_t folded;  /* not 0: this row stands for so many threads; its strip may pass 1 */
+	uint64_t run_ns;  /* on a capability */
+	uint64_t span_ns; /* with a span open */
+	uint64_t born_ns, finished_ns; /* clipped to the snapshot's edges */
+};
+
+struct cap_row {
+	uint32_t number;
+	struct strip_ref strip;                  /* the share of each bucket in run_ns */
+	uint64_t run_ns, gc_ns, allocated_bytes; /* the rest of the time it was idle */
+};
+
+struct counter_row {
+	struct text_ref name;
+	uint64_t updates;
+	int64_t last, min, max;
+};
+
+struct mark_row {
+	struct text_ref name;
+	uint64_t count, last_ns;
+};
+
+struct generation_figures {
+	uint64_t count, parallel_count, total_ns, max_ns;
+};
+
+/* Meaningless unless the snapshot has SNAPSHOT_HAS_GC. */
+struct gc_figures {
+	uint64_t count, total_ns, stopped_ns;
+	uint64_t sync_ns; /* from the request for a collection to its start on the leader */
+	uint64_t pause_count;
+	struct percentiles pauses;
+	struct generation_figures generations[SNAPSHOT_GENERATIONS];
+	struct strip_ref strip; /* the share of each bucket in stopped_ns */
+};
+
+struct heap_figures {
+	uint64_t allocated_bytes, copied_bytes;
+	uint64_t max_live_bytes, live_samples, max_slop_bytes, max_size_bytes;
+	uint64_t live_bytes, size_bytes;                /* the latest */
+	uint64_t parallel_copied_bytes, balanced_bytes; /* their ratio is the work balance */
+	struct strip_ref allocated_strip;               /* bytes allocated in each bucket */
+};
+
+struct spark_figures {
+	uint64_t created, dud, overflowed, converted, collected, fizzled;
+};
+
+enum snapshot_flag {
+	SNAPSHOT_HAS_SCHEDULER = 1 << 0,
+	SNAPSHOT_HAS_GC = 1 << 1,
+	SNAPSHOT_HAS_SPARKS = 1 << 2,
+	SNAPSHOT_CUT = 1 << 3,     /* the log stops short */
+	SNAPSHOT_DAMAGED = 1 << 4, /* lost_bytes of it could not be decoded */
+};
+
+enum snapshot_table {
+	SNAPSHOT_SPANS,
+	SNAPSHOT_THREADS,
+	SNAPSHOT_CAPS,
+	SNAPSHOT_COUNTERS,
+	SNAPSHOT_MARKS,
+	SNAPSHOT_NOTICES, /* of struct text_ref */
+	SNAPSHOT_STRIPS,
+	SNAPSHOT_TEXT,
+	SNAPSHOT_TABLES,
+};
+
+struct snapshot {
+	uint32_t layout;
+	uint32_t flags;
+	uint64_t size;
+
+	uint32_t pid;                          /* 0 if unknown */
+	struct text_ref program, command, rts; /* each may be empty */
+	struct text_ref subject;  /* the span of which this is one occurrence; else empty */
+	uint64_t unix_ns_at_zero; /* the wall clock at time 0, or FIGURE_NONE */
+
+	uint64_t start_ns, end_ns;
+	uint64_t recent_ns; /* the stretch before end_ns that the recent_ figures cover */
+	uint64_t events, recent_events, recent_allocated_bytes;
+	uint64_t lost_events, lost_bytes;
+	uint64_t late_events; /* came after their time had passed, and count as of their arrival */
+
+	struct gc_figures gc;
+	struct heap_figures heap;
+	struct spark_figures sparks;
+
+	/*
+	 * Bucket i starts at buckets_start_ns + i * bucket_ns. The last is cut short at end_ns, and
+	 * its shares are of what is left. There may be no buckets.
+	 */
+	uint64_t buckets_start_ns, bucket_ns;
+	uint32_t bucket_count;
+	struct strip_ref lost_strip; /* above 0 where a bucket lost events */
+
+	struct {
+		uint64_t at, count;
+	} tables[SNAPSHOT_TABLES];
+};
+
+/* Whether `size` bytes from elsewhere are a snapshot that the functions below can read safely. */
+bool snapshot_is_valid(const struct snapshot *snapshot, size_t size);
+
+/* Nothing was lost, cut or damaged. */
+bool snapshot_is_complete(const struct snapshot *snapshot);
+
+/* Never NULL. A NUL in the trace's text reads as U+2400. */
+const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text);
+
+/* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
+const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);
+
+static inline size_t snapshot_count(const struct snapshot *snapshot, enum snapshot_table table)
+{
+	return snapshot->tables[table].count;
+}
+
+/* The table's rows, of the struct that it is named after. */
+static inline const void *snapshot_rows(const struct snapshot *snapshot, enum snapshot_table table)
+{
+	return (const char *)snapshot + snapshot->tables[table].at;
+}

@@ -1,0 +1,54 @@
+/* The eventlog's framing: its header, and the size that the header gives each type of event. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/bytes.h"
+#include "collector/event.h"
+
+#define WIRE_FIXED_HEAD 10    /* u16 type, u64 time */
+#define WIRE_VARIABLE_HEAD 12 /* and u16 payload size */
+#define WIRE_EVENT_MAX (WIRE_VARIABLE_HEAD + EVENT_PAYLOAD_MAX)
+#define WIRE_MARKER_SIZE 24 /* a block marker: u32 block size, u64 end time, u16 capability */
+
+#define FORMAT_VARIABLE (-1)
+#define FORMAT_UNDECLARED (-2)
+
+struct format {
+	uint32_t type_count;
+	int32_t *sizes;  /* by type: the payload's size, or one of the two values above */
+	uint8_t *header; /* as it was read */
+	size_t header_size;
+};
+
+/*
+ * Reads a header, from "hdrb" to "datb". Returns its length; 0 if more bytes are needed;
+ * -EBADMSG if these bytes are no header; or -ENOMEM.
+ */
+ssize_t format_parse(const uint8_t *bytes, size_t size, struct format **out);
+
+/* The format of a stream that evtap writes itself: our types, and EVENT_WALL_CLOCK. */
+int format_create_native(struct format **out);
+
+void format_destroy(struct format *format);
+
+static inline int32_t format_payload_size(const struct format *format, uint16_t type)
+{
+	return type < format->type_count ? format->sizes[type] : FORMAT_UNDECLARED;
+}
+
+/* How many whole events these bytes start with, block markers aside. Allocates nothing. */
+size_t format_count_events(const struct format *format, const uint8_t *bytes, size_t size);
+
+/* Each writes the head of an event, and returns where its payload goes. */
+static inline uint8_t *wire_put_fixed(uint8_t *at, uint16_t type, uint64_t time_ns)
+{
+	return store_be64(store_be16(at, type), time_ns);
+}
+
+static inline uint8_t *wire_put_variable(uint8_t *at, uint16_t type, uint64_t time_ns,
+					 uint16_t size)
+{
+	return store_be16(wire_put_fixed(at, type, time_ns), size);
+}

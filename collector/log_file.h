@@ -1,0 +1,23 @@
+/* A saved eventlog, read in time order, in memory that does not depend on its size. */
+#pragma once
+
+#include "collector/merge.h"
+
+struct log_file;
+
+struct log_file_opts {
+	bool with_offsets; /* fill in each batch's `offsets` */
+};
+
+/*
+ * `fd` stays the caller's, and open until destroy. A pipe is first spooled to an unlinked file.
+ * Returns -EBADMSG if it is not an eventlog. `opts` may be NULL.
+ */
+int log_file_create(int fd, const struct log_file_opts *opts, struct log_file **out);
+void log_file_destroy(struct log_file *log);
+
+/*
+ * Returns 1 and the next batch, valid until the next call; 0 at the end; or a negative errno.
+ * Damage and a cut are no errors: they come as EVENT_LOST.
+ */
+int log_file_next(struct log_file *log, const struct event_batch **batch);

@@ -1,0 +1,23 @@
+/* A live source of events: something that fills streams of a merge when it is polled. */
+#pragma once
+
+#include "collector/merge.h"
+
+/* All times here are in the merge's base: CLOCK_MONOTONIC less `origin_ns`. */
+struct source_poll {
+	struct merge *merge; /* the same at every poll */
+	uint64_t origin_ns;  /* likewise */
+	uint64_t now_ns;     /* read before this poll */
+	bool last;           /* no poll follows: take everything, and hold nothing back */
+
+	/* Results. They start at their loosest, and each source only tightens them. */
+	uint64_t watermark_ns; /* no event earlier than this will come; starts at now_ns */
+	uint64_t pause_ns;     /* poll again within this long; 0 if there is more to take now */
+};
+
+/* Embedded in each source's own struct. Both functions run on the collector's thread. */
+struct source {
+	/* Returns 0, or a negative errno, after which it is not polled again. */
+	int (*poll)(struct source *source, struct source_poll *poll);
+	void (*destroy)(struct source *source);
+};

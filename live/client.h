@@ -1,0 +1,28 @@
+/* The command's side of a traced process's socket. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "analyzer/analyzer.h"
+
+struct client;
+
+/* The pids of the traced processes that can be seen from here. free() the array. */
+int client_list(pid_t **pids, size_t *count);
+
+/*
+ * Returns -ESRCH if there is no such process, -ENOENT if it is not traced, -EACCES if it is
+ * another user's, and -EPROTO if its library does not speak our version.
+ */
+int client_create(pid_t pid, struct client **out);
+void client_destroy(struct client *client);
+
+/*
+ * Figures that take in every event up to the call. Returns -ESRCH once the process has gone, and
+ * -ETIMEDOUT if it does not answer, as when it is stopped; a later call may then succeed.
+ */
+int client_snapshot(struct client *client, enum snapshot_scope scope, int timeout_ms,
+		    struct snapshot **out);
+
+/* Waits, and gives the figures of the coming period: or of less, if the process exits in order. */
+int client_period(struct client *client, uint64_t length_ns, struct snapshot **out);

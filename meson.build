@@ -1,0 +1,62 @@
+project(
+  'evtap',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=0.61',
+  default_options: [
+    'c_std=gnu11',
+    'cpp_std=c++11',
+    'buildtype=debugoptimized',
+    'warning_level=2',
+    'b_lundef=false',
+  ],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DEVTAP_VERSION="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden',
+  '-ffunction-sections',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+includes = include_directories('.', 'include')
+system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl')]
+
+# Each folder adds its files. No folder includes from one that comes after it.
+engine_sources = []
+subdir('base')
+subdir('include')
+subdir('runtime')
+subdir('collector')
+subdir('analyzer')
+subdir('live')
+
+engine = declare_dependency(
+  link_with: static_library(
+    'engine',
+    engine_sources,
+    include_directories: includes,
+    dependencies: system_deps,
+    pic: true,
+  ),
+  include_directories: includes,
+  dependencies: system_deps,
+)
+
+subdir('preload')
+subdir('cli')
+
+if get_option('tests')
+  subdir('examples')
+  subdir('tests')
+  subdir('bench')
+endif

@@ -1,0 +1,24 @@
+/* The library's life in its host: it does nothing until it is handed something to trace. */
+#pragma once
+
+#include "base/macros.h"
+#include "collector/source.h"
+
+/*
+ * Hands the collector a source, which it then owns. The first call starts our threads, the socket
+ * and the signal handler. It may come before this library's constructor has run, and from the
+ * child handler of a fork. Returns 0, or a negative errno once it has said why.
+ */
+int guest_add_source(struct source *source);
+
+/*
+ * A forked child starts with no threads and no sources: the parent's are forgotten, not
+ * destroyed. `restart` then runs in each child, and may add a source again.
+ */
+void guest_on_fork(void (*restart)(void));
+
+/* Makes the collector poll soon. Never blocks, and is safe in a signal handler. */
+void guest_wake(void);
+
+/* One line on the host's stderr, after "evtap: ". From any thread; leaves errno alone. */
+void guest_say(const char *format, ...) PRINTF_LIKE(1, 2);

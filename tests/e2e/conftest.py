@@ -1,0 +1,44 @@
+"""Fixtures that every end-to-end test can use. EVTAP_BUILD names the build folder."""
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, with none of the caller's evtap settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("EVTAP_") and name not in ("EVTAP_BUILD", "EVTAP_TEST_DATA"):
+            monkeypatch.delenv(name)
+    for name in ("GHCRTS", "LOGS_DIRECTORY", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def spawn():
+    """Popen, for processes that must not outlive the test."""
+    started = []
+
+    def start(command, **options):
+        options.setdefault("text", True)
+        started.append(subprocess.Popen([str(word) for word in command],
+                                        start_new_session=True, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture
+def test_data():
+    """The folder that holds the public logs, which are not part of the project."""
+    if not os.environ.get("EVTAP_TEST_DATA"):
+        pytest.skip("EVTAP_TEST_DATA is not set")
+    return Path(os.environ["EVTAP_TEST_DATA"])

@@ -1,0 +1,64 @@
+"""Finds what was built, and runs it."""
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("EVTAP_BUILD", ROOT / "build")).resolve()
+EVTAP = BUILD / "cli" / "evtap"
+LIBRARY = BUILD / "preload" / "libevtap.so"
+
+
+def program(name):
+    """A C program of tests/programs."""
+    return BUILD / "tests" / "programs" / name
+
+
+def haskell(source, *flags):
+    """A Haskell program, built on first use. `source` is relative to the project's root."""
+    built = subprocess.run([ROOT / "tools" / "ghc-build", ROOT / source, *flags],
+                           stdout=subprocess.PIPE, text=True, check=True)
+    return Path(built.stdout.strip())
+
+
+def preloaded(**settings):
+    """An environment with the library, and with EVTAP_NAME for each name=value."""
+    named = {f"EVTAP_{name.upper()}": str(value) for name, value in settings.items()}
+    return {**os.environ, "LD_PRELOAD": str(LIBRARY), **named}
+
+
+def run(command, status=0, **options):
+    options = {"text": True, "timeout": 120, "capture_output": True, **options}
+    result = subprocess.run([str(word) for word in command], **options)
+    assert status is None or result.returncode == status, (result.returncode, result.stderr)
+    return result
+
+
+def evtap(*arguments, **options):
+    return run([EVTAP, *arguments], **options)
+
+
+def totals(*arguments, **options):
+    return json.loads(evtap("totals", "--json", *arguments, **options).stdout)
+
+
+def spans(figures):
+    return {row["name"]: row for row in figures["spans"]}
+
+
+def wait_for(condition, seconds=30):
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -1,0 +1,8 @@
+cmocka = dependency('cmocka')
+
+unit_tests = [
+]
+
+foreach name : unit_tests
+  test(name, executable(name, name + '.c', dependencies: [engine, cmocka]), timeout: 120)
+endforeach
