@@ -1,3 +1,5 @@
 engine_sources += files(
   'buffer.c',
+  'text.c',
+  'units.c',
 )

@@ -1,0 +1,132 @@
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+static const struct units unknown = {"-"};
+static const char *const count_suffixes[] = {"", "k", "M", "G", "T", "P", "E", NULL};
+
+static PRINTF_LIKE(1, 2) struct units print(const char *format, ...)
+{
+	struct units units;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(units.text, sizeof(units.text), format, arguments);
+	va_end(arguments);
+	return units;
+}
+
+/* Three digits and a suffix. Integers alone are printed, as %f would obey the locale. */
+static struct units scaled(double value, double step, const char *const *suffix)
+{
+	for (; value >= 999.5 && suffix[1]; suffix++)
+		value /= step;
+
+	long long hundredths = llround(value * 100), tenths = llround(value * 10);
+
+	if (hundredths < 1000)
+		return print("%lld.%02lld%s", hundredths / 100, hundredths % 100, *suffix);
+	if (tenths < 1000)
+		return print("%lld.%lld%s", tenths / 10, tenths % 10, *suffix);
+	return print("%lld%s", llround(value), *suffix);
+}
+
+struct units units_duration(uint64_t ns)
+{
+	static const char *const suffixes[] = {"ns", "us", "ms", "s", NULL};
+
+	if (ns == UINT64_MAX)
+		return unknown;
+	if (ns < 1000)
+		return print("%" PRIu64 "%s", ns, ns ? "ns" : "");
+
+	uint64_t seconds = (ns / (NS_PER_S / 2) + 1) / 2;
+	uint64_t minutes = (seconds + 30) / 60, hours = (seconds + 1800) / 3600;
+
+	if (seconds < 1000)
+		return scaled((double)ns, 1000, suffixes);
+	if (seconds < 3600)
+		return print("%" PRIu64 "m%02" PRIu64 "s", seconds / 60, seconds % 60);
+	if (hours < 100)
+		return print("%" PRIu64 "h%02" PRIu64 "m", minutes / 60, minutes % 60);
+	return print("%" PRIu64 "d%02" PRIu64 "h", hours / 24, hours % 24);
+}
+
+struct units units_bytes(uint64_t bytes)
+{
+	static const char *const suffixes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL};
+
+	if (bytes == UINT64_MAX)
+		return unknown;
+	return bytes < 1000 ? print("%" PRIu64 "B", bytes) : scaled((double)bytes, 1024, suffixes);
+}
+
+struct units units_count(uint64_t count)
+{
+	if (count == UINT64_MAX)
+		return unknown;
+	if (count < 10000)
+		return print("%" PRIu64, count);
+	return scaled((double)count, 1000, count_suffixes);
+}
+
+struct units units_rate(uint64_t count, uint64_t period_ns)
+{
+	if (count == UINT64_MAX || !period_ns)
+		return unknown;
+
+	double rate = (double)count * NS_PER_S / (double)period_ns;
+
+	if (rate < 0.005)
+		return print(count ? "<0.01" : "0");
+	return scaled(rate, 1000, count_suffixes);
+}
+
+struct units units_percent(uint64_t part, uint64_t whole)
+{
+	if (part == UINT64_MAX || whole == UINT64_MAX || !whole)
+		return unknown;
+
+	double percent = 100.0 * (double)part / (double)whole;
+
+	if (percent < 0.05)
+		return print(part ? "<0.1%%" : "0%%");
+	if (percent < 9.95)
+		return print("%ld.%ld%%", lround(percent * 10) / 10, lround(percent * 10) % 10);
+	if (percent >= 99.5 && part < whole)
+		return print(">99%%");
+	return print("%.0f%%", percent);
+}
+
+struct units units_exact(uint64_t count)
+{
+	if (count == UINT64_MAX)
+		return unknown;
+	if (count < 1000)
+		return print("%" PRIu64, count);
+	return print("%s,%03" PRIu64, units_exact(count / 1000).text, count % 1000);
+}
+
+struct units units_exact_signed(int64_t value)
+{
+	return value < 0 ? print("-%s", units_exact(-(uint64_t)value).text) : units_exact(value);
+}
+
+struct units units_utc(uint64_t unix_ns, int decimals)
+{
+	struct timespec time = clock_timespec(unix_ns);
+	struct tm day;
+
+	if (unix_ns == UINT64_MAX || !gmtime_r(&time.tv_sec, &day))
+		return unknown;
+	return print("%d-%02d-%02d %02d:%02d:%02d%.*s", day.tm_year + 1900, day.tm_mon + 1,
+		     day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, decimals ? decimals + 1 : 0,
+		     print(".%09ld", time.tv_nsec).text);
+}
