@@ -1,5 +1,7 @@
 engine_sources += files(
   'buffer.c',
+  'map.c',
+  'scratch.c',
   'text.c',
   'units.c',
 )

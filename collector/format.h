@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/bytes.h"
+#include "base/macros.h"
 #include "collector/event.h"
 
 #define WIRE_FIXED_HEAD 10    /* u16 type, u64 time */
@@ -36,6 +37,45 @@ void format_destroy(struct format *format);
 static inline int32_t format_payload_size(const struct format *format, uint16_t type)
 {
 	return type < format->type_count ? format->sizes[type] : FORMAT_UNDECLARED;
+}
+
+/* Where one event lies in the bytes that it starts. */
+struct frame {
+	uint16_t type;
+	size_t head, size; /* the payload's offset and length */
+};
+
+enum frame_status {
+	FRAME_WHOLE,
+	FRAME_PARTIAL,
+	FRAME_UNDECLARED, /* the end marker too: see `type` */
+};
+
+size_t format_info_table_size(const uint8_t *payload, size_t declared, size_t present);
+
+static ALWAYS_INLINE enum frame_status format_frame(const struct format *format, const uint8_t *at,
+						    size_t present, struct frame *frame)
+{
+	if (unlikely(present < 2))
+		return FRAME_PARTIAL;
+	frame->type = load_be16(at);
+
+	int32_t size = format_payload_size(format, frame->type);
+
+	frame->head = WIRE_FIXED_HEAD;
+	frame->size = size;
+	if (size < 0) {
+		if (unlikely(size == FORMAT_UNDECLARED))
+			return FRAME_UNDECLARED;
+		if (unlikely(present < WIRE_VARIABLE_HEAD))
+			return FRAME_PARTIAL;
+		frame->head = WIRE_VARIABLE_HEAD;
+		frame->size = load_be16(at + WIRE_FIXED_HEAD);
+		if (unlikely(frame->type == EVENT_INFO_TABLE))
+			frame->size = format_info_table_size(at + frame->head, frame->size,
+							     present - frame->head);
+	}
+	return likely(frame->head + frame->size <= present) ? FRAME_WHOLE : FRAME_PARTIAL;
 }
 
 /* How many whole events these bytes start with, block markers aside. Allocates nothing. */

@@ -1,0 +1,4 @@
+#pragma once
+
+/* Opens a private file with no name, in TMPDIR. Returns its descriptor or a negative errno. */
+int scratch_open(void);

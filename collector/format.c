@@ -1,0 +1,188 @@
+#include "collector/format.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+
+#define TAG_SIZE 4
+#define SIZE_VARIABLE 0xffff
+#define DESCRIPTION_MAX 0x10000
+
+static const struct {
+	uint16_t type;
+	uint16_t size;
+	const char *description;
+} native_types[] = {
+	{EVENT_BLOCK_MARKER, WIRE_MARKER_SIZE - WIRE_FIXED_HEAD, "Block marker"},
+	{EVENT_WALL_CLOCK, 16, "Wall clock time"},
+	{EVENT_FORMAT_VERSION, 4, "evtap: format version"},
+	{EVENT_SITE, SIZE_VARIABLE, "evtap: site"},
+	{EVENT_NATIVE_THREAD, SIZE_VARIABLE, "evtap: native thread"},
+	{EVENT_NATIVE_THREAD_END, 4, "evtap: native thread end"},
+	{EVENT_LOST, 22, "evtap: lost events"},
+	{EVENT_NOTICE, SIZE_VARIABLE, "evtap: notice"},
+	{EVENT_SPAN_BEGIN, 8, "evtap: span begin"},
+	{EVENT_SPAN_END, 8, "evtap: span end"},
+	{EVENT_CACHE_HIT, 8, "evtap: cache hit"},
+	{EVENT_MARK, 8, "evtap: mark"},
+	{EVENT_COUNTER, 16, "evtap: counter"},
+	{EVENT_TEXT, SIZE_VARIABLE, "evtap: text"},
+};
+
+/* Reads past the end, or after a mismatch, give zeros: check `status` afterwards. */
+struct parser {
+	const uint8_t *at, *end;
+	enum {
+		PARSE_OK,
+		PARSE_SHORT,
+		PARSE_BAD
+	} status;
+};
+
+static const uint8_t *take(struct parser *parser, size_t size)
+{
+	static const uint8_t zeros[TAG_SIZE];
+
+	if (parser->status == PARSE_OK && size > (size_t)(parser->end - parser->at))
+		parser->status = PARSE_SHORT;
+	if (parser->status != PARSE_OK)
+		return zeros;
+	parser->at += size;
+	return parser->at - size;
+}
+
+/* Whether the bytes that have arrived agree with this tag. */
+static bool looks_at(const struct parser *parser, const char *tag)
+{
+	size_t size = min_u64(parser->end - parser->at, TAG_SIZE);
+
+	return !size || !memcmp(parser->at, tag, size);
+}
+
+static void expect(struct parser *parser, const char *tag)
+{
+	if (parser->status == PARSE_OK && !looks_at(parser, tag))
+		parser->status = PARSE_BAD;
+	take(parser, TAG_SIZE);
+}
+
+static void skip_counted(struct parser *parser)
+{
+	uint32_t size = load_be32(take(parser, 4));
+
+	if (size > DESCRIPTION_MAX)
+		parser->status = PARSE_BAD;
+	take(parser, size);
+}
+
+static void declare(struct buffer *sizes, uint16_t type, uint16_t size)
+{
+	const int32_t undeclared = FORMAT_UNDECLARED;
+
+	while (!sizes->failed && BUFFER_COUNT(sizes, int32_t) <= type)
+		buffer_append(sizes, &undeclared, sizeof(undeclared));
+	if (!sizes->failed && type != EVENT_END_OF_DATA)
+		BUFFER_ITEMS(sizes, int32_t)[type] = size == SIZE_VARIABLE ? FORMAT_VARIABLE : size;
+}
+
+ssize_t format_parse(const uint8_t *bytes, size_t size, struct format **out)
+{
+	struct parser parser = {bytes, bytes + size};
+	struct buffer sizes = {0};
+
+	expect(&parser, "hdrb");
+	expect(&parser, "hetb");
+	while (parser.status == PARSE_OK && !looks_at(&parser, "hete")) {
+		expect(&parser, "etb");
+
+		const uint8_t *entry = take(&parser, 4);
+
+		skip_counted(&parser);
+		skip_counted(&parser);
+		expect(&parser, "ete");
+		declare(&sizes, load_be16(entry), load_be16(entry + 2));
+	}
+	expect(&parser, "hete");
+	expect(&parser, "hdre");
+	expect(&parser, "datb");
+
+	size_t length = parser.at - bytes;
+	bool whole = parser.status == PARSE_OK;
+	struct format *format = whole && !sizes.failed ? malloc(sizeof(*format) + length) : NULL;
+
+	if (!format) {
+		buffer_finish(&sizes);
+		return whole ? -ENOMEM : parser.status == PARSE_BAD ? -EBADMSG : 0;
+	}
+	*format = (struct format){
+		.type_count = BUFFER_COUNT(&sizes, int32_t),
+		.sizes = BUFFER_ITEMS(&sizes, int32_t),
+		.header = memcpy(format + 1, bytes, length),
+		.header_size = length,
+	};
+	*out = format;
+	return (ssize_t)length;
+}
+
+static void put_type(struct buffer *header, uint16_t type, uint16_t size, const char *description)
+{
+	uint8_t head[12] = "etb";
+
+	store_be32(store_be16(store_be16(head + TAG_SIZE, type), size), strlen(description));
+	buffer_append(header, head, sizeof(head));
+	buffer_append(header, description, strlen(description));
+	buffer_append(header, "\0\0\0\0ete", 4 + TAG_SIZE);
+}
+
+int format_create_native(struct format **out)
+{
+	struct buffer header = {0};
+
+	buffer_append(&header, "hdrbhetb", 2 * TAG_SIZE);
+	for (size_t i = 0; i < ARRAY_SIZE(native_types); i++)
+		put_type(&header, native_types[i].type, native_types[i].size,
+			 native_types[i].description);
+	buffer_append(&header, "hetehdredatb", 3 * TAG_SIZE);
+
+	ssize_t length = header.failed ? -ENOMEM : format_parse(header.bytes, header.size, out);
+
+	buffer_finish(&header);
+	return length < 0 ? (int)length : 0;
+}
+
+void format_destroy(struct format *format)
+{
+	if (format)
+		free(format->sizes);
+	free(format);
+}
+
+/* From GHC 9.10 on, this event can declare a byte more than its address and six strings have. */
+size_t format_info_table_size(const uint8_t *payload, size_t declared, size_t present)
+{
+	if (declared <= 8 || present < declared - 1)
+		return declared;
+
+	const uint8_t *at = payload + 8, *end = payload + declared - 1;
+
+	for (int i = 0; i < 6; i++) {
+		at = memchr(at, 0, end - at);
+		if (!at++)
+			return declared;
+	}
+	return at == end ? declared - 1 : declared;
+}
+
+size_t format_count_events(const struct format *format, const uint8_t *bytes, size_t size)
+{
+	struct frame frame;
+	size_t count = 0;
+
+	while (format_frame(format, bytes, size, &frame) == FRAME_WHOLE) {
+		count += frame.type != EVENT_BLOCK_MARKER;
+		bytes += frame.head + frame.size;
+		size -= frame.head + frame.size;
+	}
+	return count;
+}

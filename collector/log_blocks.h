@@ -1,0 +1,34 @@
+/* Finds the blocks of a saved eventlog by hopping from marker to marker, and round any damage. */
+#pragma once
+
+#include "collector/format.h"
+
+enum extent_kind {
+	EXTENT_EVENTS, /* a block without its marker, or events that stand outside any block */
+	EXTENT_DAMAGE,
+	EXTENT_END, /* the end marker was passed; another header may start at `start` */
+	EXTENT_CUT, /* the file stops, or starts anew, with no end marker */
+};
+
+struct extent {
+	uint64_t start, end;           /* offsets */
+	uint64_t opened_ns, closed_ns; /* its events lie about between these; 0 if unknown */
+	enum extent_kind kind;
+	uint16_t cap;
+};
+
+/* Where a walk over the blocks stands. A copy walks on by itself. */
+struct block_walk {
+	const struct format *format;
+	int fd;
+	int error; /* of the first read that failed */
+	uint64_t file_size, offset;
+	uint64_t latest_ns; /* the latest time in a marker so far */
+	bool ended;         /* the last block had the end marker in it */
+};
+
+/* The next extent. Past EXTENT_END or EXTENT_CUT there is none. */
+struct extent block_walk_next(struct block_walk *walk);
+
+/* Reads at `offset`. The result is short at the file's end, and after an error. */
+size_t block_walk_read(struct block_walk *walk, uint64_t offset, void *bytes, size_t size);

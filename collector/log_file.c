@@ -1,0 +1,364 @@
+/*
+ * A log is a series of parts, each with its header. A part's blocks are indexed first; then a
+ * cursor per capability feeds the merge a piece at a time.
+ */
+#include "collector/log_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/scratch.h"
+#include "collector/log_blocks.h"
+#include "collector/stream_state.h"
+
+#define HEADER_MAX (4 << 20)
+#define INDEX_MAX 100000 /* past so many blocks, each cursor hops on by itself */
+#define CURSORS_MAX 4096
+#define PIECE_MAX (64 * 1024)
+#define PIECES_BYTES (4 << 20) /* of all cursors together */
+
+struct cursor {
+	struct log_file *log;
+	struct stream *stream;
+	struct buffer index; /* of struct extent */
+	size_t next_indexed;
+	struct block_walk walk; /* from where the index ends */
+	uint64_t last_start;    /* of its last extent */
+	struct extent rest;     /* what is unread of the current one */
+};
+
+struct log_file {
+	struct block_walk walk;
+	int spool_fd;
+	int error;
+	struct event_batch batch;
+
+	/* The current part. */
+	struct format *format;
+	struct merge *merge;
+	struct map cursors; /* by capability */
+	bool cut;
+	uint64_t last_ns;
+};
+
+static void note_error(struct log_file *log, int err)
+{
+	if (!log->error)
+		log->error = err;
+}
+
+static bool cursor_advance(struct cursor *cursor)
+{
+	if (cursor->next_indexed < BUFFER_COUNT(&cursor->index, struct extent)) {
+		cursor->rest = BUFFER_ITEMS(&cursor->index, struct extent)[cursor->next_indexed++];
+		return true;
+	}
+	while (cursor->walk.format && cursor->walk.offset <= cursor->last_start) {
+		cursor->rest = block_walk_next(&cursor->walk);
+		if (cursor->rest.kind >= EXTENT_END) {
+			cursor->log->cut = true; /* the file has changed since it was indexed */
+			break;
+		}
+		if (cursor->rest.cap == cursor->stream->cap)
+			return true;
+	}
+	return false;
+}
+
+static void cursor_skip_rest(struct cursor *cursor)
+{
+	struct stream *stream = cursor->stream;
+
+	stream_drop_partial(stream);
+	note_error(cursor->log, stream_inject_damage(stream, cursor->rest.end - stream->offset));
+	cursor->rest.start = cursor->rest.end;
+}
+
+static void cursor_end(struct cursor *cursor)
+{
+	struct stream *stream = cursor->stream;
+
+	/* What this capability did from here on is not in the file. */
+	if (cursor->log->cut && stream->cap != CAP_NONE)
+		note_error(cursor->log,
+			   stream_inject_loss(stream, stream->last_ns, LOSS_CUT, 0, 0, 0));
+	stream->refill = NULL;
+}
+
+static void cursor_refill(struct stream *stream)
+{
+	struct cursor *cursor = stream->refill_context;
+	struct log_file *log = cursor->log;
+	struct extent *rest = &cursor->rest;
+
+	if (rest->start == rest->end) {
+		if (log->error || !cursor_advance(cursor)) {
+			cursor_end(cursor);
+			return;
+		}
+		/* Loose bounds, which only garbage fails: GHC back-dates some events. */
+		stream->offset = rest->start;
+		stream->earliest_ns = rest->opened_ns != 0;
+		stream->latest_ns = rest->closed_ns && rest->closed_ns < INT64_MAX / 4
+					    ? 2 * rest->closed_ns + NS_PER_S
+					    : INT64_MAX;
+		if (rest->kind == EXTENT_DAMAGE) {
+			stream->last_ns = max_u64(stream->last_ns, rest->closed_ns);
+			cursor_skip_rest(cursor);
+			return;
+		}
+	}
+
+	size_t piece = min_u64(PIECE_MAX, PIECES_BYTES / log->cursors.count);
+	size_t size = min_u64(rest->end - rest->start, piece);
+	uint8_t *room = stream_reserve(stream, size);
+	size_t got = room ? block_walk_read(&log->walk, rest->start, room, size) : 0;
+	int err = room ? stream_decode(stream, got) : -ENOMEM;
+
+	rest->start += got;
+	if (err == -EBADMSG) {
+		cursor_skip_rest(cursor);
+	} else if (err || got < size) {
+		note_error(log, err ? err : log->walk.error);
+		log->cut = true;
+		cursor_end(cursor);
+	} else if (rest->start == rest->end && stream_drop_partial(stream) &&
+		   rest->end < log->walk.file_size) {
+		cursor_skip_rest(cursor);
+	}
+}
+
+static struct cursor *cursor_for(struct log_file *log, uint16_t cap)
+{
+	struct cursor *cursor = map_get(&log->cursors, cap);
+
+	if (cursor)
+		return cursor;
+	cursor = calloc(1, sizeof(*cursor));
+	if (!cursor || merge_add_stream(log->merge, log->format, cap, &cursor->stream) ||
+	    !map_put(&log->cursors, cap, cursor)) {
+		free(cursor);
+		return NULL;
+	}
+	cursor->log = log;
+	cursor->stream->refill = cursor_refill;
+	cursor->stream->refill_context = cursor;
+	return cursor;
+}
+
+static int part_index(struct log_file *log)
+{
+	for (size_t count = 0;;) {
+		struct block_walk before = log->walk;
+		struct extent extent = block_walk_next(&log->walk);
+
+		if (extent.kind >= EXTENT_END) {
+			log->cut = extent.kind == EXTENT_CUT;
+			return log->walk.error;
+		}
+		if (extent.start == extent.end)
+			continue;
+
+		struct cursor *cursor = cursor_for(log, extent.cap);
+
+		if (!cursor)
+			return -ENOMEM;
+		if (log->cursors.count > CURSORS_MAX)
+			return -E2BIG;
+		cursor->last_start = extent.start;
+		if (count++ < INDEX_MAX) {
+			if (!buffer_append(&cursor->index, &extent, sizeof(extent)))
+				return -ENOMEM;
+		} else if (!cursor->walk.format) {
+			cursor->walk = before;
+		}
+	}
+}
+
+static void part_close(struct log_file *log)
+{
+	struct cursor *cursor;
+
+	for (size_t at = 0; (cursor = map_next(&log->cursors, &at));) {
+		buffer_finish(&cursor->index);
+		free(cursor);
+	}
+	map_finish(&log->cursors);
+	merge_destroy(log->merge);
+	format_destroy(log->format);
+	log->merge = NULL;
+	log->format = NULL;
+}
+
+/* Returns -ENODATA if the file stops inside the header. */
+static int part_open(struct log_file *log)
+{
+	ssize_t length = 0;
+
+	for (size_t size = 8192, got = size; !length; size *= 8) {
+		uint8_t *bytes = malloc(size);
+
+		if (!bytes)
+			return -ENOMEM;
+		got = block_walk_read(&log->walk, log->walk.offset, bytes, size);
+		length = log->walk.error ? log->walk.error : format_parse(bytes, got, &log->format);
+		free(bytes);
+		if (!length && (got < size || size >= HEADER_MAX))
+			length = got < size ? -ENODATA : -EBADMSG;
+	}
+	if (length < 0)
+		return (int)length;
+	log->walk.format = log->format;
+	log->walk.offset += length;
+
+	int err = merge_create(&log->merge);
+
+	return err ? err : part_index(log);
+}
+
+/* A stream of our own remarks, at the walk's offset. */
+static struct stream *remarks(struct log_file *log)
+{
+	struct stream *stream = NULL;
+
+	if (!log->merge)
+		note_error(log, merge_create(&log->merge));
+	if (!log->error)
+		note_error(log, merge_add_stream(log->merge, NULL, CAP_NONE, &stream));
+	if (stream) {
+		stream->offset = log->walk.offset;
+		stream->last_ns = log->last_ns;
+	}
+	return stream;
+}
+
+static void remark_cut(struct log_file *log)
+{
+	struct stream *stream = remarks(log);
+
+	log->cut = false;
+	if (stream)
+		note_error(log, stream_inject_loss(stream, log->last_ns, LOSS_CUT, 0, 0, 0));
+}
+
+/* Goes on to the next part. Whatever follows an end marker and is no header counts as damage. */
+static void part_next(struct log_file *log)
+{
+	part_close(log);
+
+	int err = part_open(log);
+
+	if (err != -ENODATA && err != -EBADMSG) {
+		note_error(log, err);
+		return;
+	}
+
+	struct stream *stream = remarks(log);
+
+	log->cut = err == -ENODATA;
+	if (stream && !log->cut)
+		note_error(log, stream_inject_damage(stream, log->walk.file_size - stream->offset));
+	log->walk.offset = log->walk.file_size;
+}
+
+int log_file_next(struct log_file *log, const struct event_batch **batch)
+{
+	while (!log->error) {
+		if (log->merge && merge_next(log->merge, TIME_NEVER, &log->batch)) {
+			*batch = &log->batch;
+			return log->error ? log->error : 1;
+		}
+
+		struct cursor *cursor;
+
+		for (size_t at = 0; (cursor = map_next(&log->cursors, &at));)
+			log->last_ns = max_u64(log->last_ns, cursor->stream->last_ns);
+		if (log->cut)
+			remark_cut(log);
+		else if (log->walk.offset < log->walk.file_size)
+			part_next(log);
+		else
+			break;
+	}
+	return log->error;
+}
+
+/* Copies a pipe to a file, unless it starts as no eventlog does. */
+static int spool(struct log_file *log, int fd)
+{
+	char bytes[PIECE_MAX];
+
+	log->spool_fd = log->walk.fd = scratch_open();
+	if (log->spool_fd < 0)
+		return log->spool_fd;
+	for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes))));) {
+		if (got < 0)
+			return -errno;
+		if (!log->walk.file_size && memcmp(bytes, "hdrb", min_u64(got, 4)) != 0)
+			return -EBADMSG;
+		for (ssize_t done = 0, put; done < got; done += put) {
+			put = write(log->spool_fd, bytes + done, got - done);
+			if (put < 0)
+				return -errno;
+		}
+		log->walk.file_size += got;
+	}
+	return 0;
+}
+
+static int open_first_part(struct log_file *log, int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return -errno;
+	log->walk.fd = fd;
+	log->walk.file_size = S_ISREG(status.st_mode) ? status.st_size : 0;
+
+	int err = S_ISREG(status.st_mode) ? 0 : spool(log, fd);
+
+	if (!err)
+		err = log->walk.file_size ? part_open(log) : -EBADMSG;
+	if (err != -ENODATA)
+		return err;
+	log->cut = true;
+	log->walk.offset = log->walk.file_size;
+	return 0;
+}
+
+int log_file_create(int fd, const struct log_file_opts *opts, struct log_file **out)
+{
+	struct log_file *log = calloc(1, sizeof(*log));
+
+	if (!log)
+		return -ENOMEM;
+	log->spool_fd = -1;
+
+	int err = event_batch_init(&log->batch, opts && opts->with_offsets);
+
+	if (!err)
+		err = open_first_part(log, fd);
+	if (err) {
+		log_file_destroy(log);
+		return err;
+	}
+	*out = log;
+	return 0;
+}
+
+void log_file_destroy(struct log_file *log)
+{
+	if (!log)
+		return;
+	part_close(log);
+	event_batch_finish(&log->batch);
+	if (log->spool_fd >= 0)
+		close(log->spool_fd);
+	free(log);
+}
