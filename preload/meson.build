@@ -1,0 +1,14 @@
+preload_sources = files(
+)
+
+# Our threads and fork handlers outlive a dlclose(), and a symbol must never be looked up for the
+# first time in a signal handler or a forked child.
+version_script = meson.current_source_dir() / 'libevtap.map'
+libevtap = shared_library(
+  'evtap',
+  preload_sources,
+  dependencies: engine,
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_depends: 'libevtap.map',
+  install: true,
+)
