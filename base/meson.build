@@ -1,5 +1,6 @@
 engine_sources += files(
   'buffer.c',
+  'parse.c',
   'map.c',
   'scratch.c',
   'text.c',

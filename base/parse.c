@@ -82,8 +82,8 @@ int parse_duration(const char *text, uint64_t *ns)
 int parse_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{"", 1},          {"B", 1},       {"k", 1 << 10},  {"kB", 1 << 10},
-		{"KiB", 1 << 10}, {"M", 1 << 20}, {"MB", 1 << 20}, {"MiB", 1 << 20},
+		{"", 1},          {"B", 1},        {"k", 1 << 10},   {"kB", 1 << 10},
+		{"KiB", 1 << 10}, {"M", 1 << 20},  {"MB", 1 << 20},  {"MiB", 1 << 20},
 		{"G", 1 << 30},   {"GB", 1 << 30}, {"GiB", 1 << 30},
 	};
 

@@ -53,7 +53,8 @@ static int set_out(struct settings *settings, const char *text)
 
 static int set_signal(struct settings *settings, const char *text)
 {
-	/* These cannot be caught, or report a fault that a handler would hide or repeat for ever. */
+	/* These cannot be caught, or report a fault that a handler would hide or repeat for ever.
+	 */
 	static const int unfit[] = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE,
 				    SIGILL,  SIGABRT, SIGTRAP, SIGSYS};
 	int number = 0;
@@ -120,7 +121,8 @@ const struct setting setting_table[] = {
 	 "a time from 100us to 365d, such as 250ms", set_bucket},
 	{"every", "EVTAP_EVERY", "TIME", "off", "write a snapshot of each such period",
 	 "a time from 10ms to 365d, such as 30s, or off", set_every},
-	{"window", "EVTAP_WINDOW", "SPAN", "off", "write a snapshot of each occurrence of this span",
+	{"window", "EVTAP_WINDOW", "SPAN", "off",
+	 "write a snapshot of each occurrence of this span",
 	 "a span's name of at most 1023 bytes, or off", set_window},
 	{"keep", "EVTAP_KEEP", "COUNT", "100", "how many snapshots of periods and spans to keep",
 	 "a number from 1 to 1000000", set_keep},
@@ -136,7 +138,8 @@ void settings_init(struct settings *settings, say_function *say)
 		setting_table[i].set(settings, setting_table[i].default_text);
 	/* systemd joins several folders with colons. */
 	if (logs && *logs == '/')
-		snprintf(settings->out, sizeof(settings->out), "%.*s", (int)strcspn(logs, ":"), logs);
+		snprintf(settings->out, sizeof(settings->out), "%.*s", (int)strcspn(logs, ":"),
+			 logs);
 
 	for (size_t i = 0; i < setting_count; i++) {
 		const struct setting *setting = &setting_table[i];
