@@ -1,0 +1,6 @@
+engine_sources += files(
+  'describe.c',
+  'json.c',
+  'table.c',
+  'totals.c',
+)

@@ -1,0 +1,36 @@
+/* What the text and the picture both say of a snapshot. Results still hold the trace's bytes. */
+#pragma once
+
+#include "analyzer/snapshot.h"
+#include "base/macros.h"
+
+/* Lasts to the end of the statement, like struct units. What does not fit is dropped. */
+struct phrase {
+	char text[1024];
+};
+
+PRINTF_LIKE(1, 2) struct phrase phrase(const char *format, ...);
+
+/* "1 thread", "1,200 threads". */
+struct phrase describe_many(uint64_t count, const char *noun);
+
+/* The program, its pid, and the span of which this is an occurrence. */
+struct phrase describe_program(const struct snapshot *snapshot);
+
+/* How long, from when, and how many events. */
+struct phrase describe_period(const struct snapshot *snapshot);
+
+/* Gives each reason to doubt the figures in turn, then each notice. False after the last. */
+bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct phrase *out);
+
+struct phrase describe_span(const struct snapshot *snapshot, const struct span_row *row);
+struct phrase describe_thread(const struct snapshot *snapshot, const struct thread_row *row);
+
+/* One row that stands for the threads from `first` on. It has no strip. */
+struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t first);
+
+/* A sum of figures, of which any may be FIGURE_NONE; it is so only when both are. */
+static inline uint64_t figure_add(uint64_t a, uint64_t b)
+{
+	return a == FIGURE_NONE ? b : b == FIGURE_NONE ? a : a + b;
+}

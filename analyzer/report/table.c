@@ -1,0 +1,109 @@
+#include "analyzer/report/table.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define WIDEST_LATER_CELL 27
+#define NARROWEST_FIRST_CELL 8
+
+struct layout {
+	const struct table_column *columns;
+	size_t count;
+	size_t widths[TABLE_MAX_COLUMNS]; /* 0 leaves a column out */
+	size_t gap;
+};
+
+void table_add(struct table *table, const char *cell)
+{
+	buffer_append(&table->cells, cell, strlen(cell) + 1);
+}
+
+/* Points `row` at one row's cells. Returns where the next row starts. */
+static const char *split_row(const char *at, size_t count, const char **row)
+{
+	for (size_t i = 0; i < count; i++) {
+		row[i] = at;
+		at += strlen(at) + 1;
+	}
+	return at;
+}
+
+static void measure(struct layout *layout, const char *at, const char *end)
+{
+	const char *row[TABLE_MAX_COLUMNS];
+	size_t *widths = layout->widths;
+	size_t later_width = 0, gaps = 0;
+
+	while (at < end) {
+		at = split_row(at, layout->count, row);
+		for (size_t i = 0; i < layout->count; i++) {
+			size_t width = strcmp(row[i], "-") ? text_width(row[i]) : 0;
+
+			widths[i] = MAX(widths[i], width);
+		}
+	}
+	widths[0] = MAX(widths[0], strlen(layout->columns[0].title));
+	for (size_t i = 1; i < layout->count; i++) {
+		if (!widths[i])
+			continue;
+		widths[i] =
+			MAX(MIN(widths[i], WIDEST_LATER_CELL), strlen(layout->columns[i].title));
+		later_width += widths[i];
+		gaps++;
+	}
+	layout->gap = widths[0] + later_width + 2 * gaps <= TABLE_WIDTH ? 2 : 1;
+	later_width = MIN(later_width + layout->gap * gaps, TABLE_WIDTH - NARROWEST_FIRST_CELL);
+	widths[0] = MIN(widths[0], TABLE_WIDTH - later_width);
+}
+
+static void write_row(const struct layout *layout, const char *const *row, FILE *out)
+{
+	size_t owed = 0; /* spaces, held back so that no line ends in them */
+
+	for (size_t i = 0; i < layout->count; i++) {
+		char cell[1024];
+		size_t room = layout->widths[i];
+		bool right = layout->columns[i].align == TEXT_RIGHT;
+
+		if (i && !room)
+			continue;
+
+		size_t width = text_fit(cell, sizeof(cell), row[i], i ? room : TABLE_WIDTH);
+
+		if (width > room) {
+			fprintf(out, "%s\n", cell);
+			owed = room;
+		} else if (*cell) {
+			fprintf(out, "%*s%s", (int)(owed + (right ? room - width : 0)), "", cell);
+			owed = right ? 0 : room - width;
+		} else {
+			owed += room;
+		}
+		owed += layout->gap;
+	}
+	putc('\n', out);
+}
+
+int table_finish(struct table *table, FILE *out)
+{
+	struct layout layout = {.columns = table->columns};
+	const char *row[TABLE_MAX_COLUMNS];
+	int err = table->cells.failed ? -ENOMEM : 0;
+
+	for (; table->columns[layout.count].title; layout.count++)
+		row[layout.count] = table->columns[layout.count].title;
+	if (!err && table->cells.size) {
+		const char *at = BUFFER_ITEMS(&table->cells, char), *end = at + table->cells.size;
+
+		measure(&layout, at, end);
+		putc('\n', out);
+		write_row(&layout, row, out);
+		while (at < end) {
+			at = split_row(at, layout.count, row);
+			write_row(&layout, row, out);
+		}
+	}
+	buffer_finish(&table->cells);
+	return err;
+}
