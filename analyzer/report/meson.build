@@ -1,6 +1,9 @@
 engine_sources += files(
+  'axis.c',
+  'chart.c',
   'describe.c',
   'json.c',
+  'svg.c',
   'table.c',
   'totals.c',
 )

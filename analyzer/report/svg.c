@@ -1,0 +1,360 @@
+/* Picks the rows of a snapshot that fit a screen, and hands them to the chart. */
+#include "analyzer/report/report.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analyzer/report/chart.h"
+#include "analyzer/report/describe.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define MOST_WARNINGS 6
+#define MOST_CAPS 8
+#define MOST_THREADS 20
+
+struct picture {
+	const struct snapshot *snapshot;
+	struct chart chart;
+	uint64_t period_ns;
+	float *sum; /* one value a bucket, for a row that is made of others */
+};
+
+static void sum_clear(struct picture *picture)
+{
+	memset(picture->sum, 0, picture->snapshot->bucket_count * sizeof(float));
+}
+
+static void sum_add(struct picture *picture, struct strip_ref strip)
+{
+	const float *values = snapshot_strip(picture->snapshot, strip);
+
+	for (size_t i = 0; values && i < picture->snapshot->bucket_count; i++)
+		picture->sum[i] += values[i];
+}
+
+/* Divides the sum by its peak or by `least`, whichever is more, and returns that. */
+static float sum_scale(struct picture *picture, float least)
+{
+	float peak = least;
+
+	for (size_t i = 0; i < picture->snapshot->bucket_count; i++)
+		peak = MAX(peak, picture->sum[i]);
+	for (size_t i = 0; i < picture->snapshot->bucket_count; i++)
+		picture->sum[i] /= peak;
+	return peak;
+}
+
+/* A sum of rows can pass all of the time: it is then drawn against its peak. */
+static const char *scale_others(struct picture *picture)
+{
+	return sum_scale(picture, 1) > 1 ? "this row's peak" : NULL;
+}
+
+static void add_heading(struct picture *picture, struct chart_row heading)
+{
+	heading.kind = CHART_HEADING;
+	chart_add(&picture->chart, &heading);
+}
+
+static void add_memory(struct picture *picture)
+{
+	const struct snapshot *snapshot = picture->snapshot;
+	const struct gc_figures *gc = &snapshot->gc;
+	const struct heap_figures *heap = &snapshot->heap;
+	struct phrase pauses = phrase(
+		"stopped for %s, %s of the period\n%s, taking %s\npauses: p50 %s, p99 %s, max %s",
+		units_duration(gc->stopped_ns).text,
+		units_percent(gc->stopped_ns, picture->period_ns).text,
+		describe_many(gc->count, "collection").text, units_duration(gc->total_ns).text,
+		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
+		units_duration(gc->pauses.max_ns).text);
+
+	add_heading(picture, (struct chart_row){.name = "Memory",
+						.figures = {"total", "count", "p99", "max"}});
+	chart_add(&picture->chart, &(struct chart_row){
+					   .kind = CHART_GC,
+					   .name = "GC pauses",
+					   .tooltip = pauses.text,
+					   .figures = {units_duration(gc->stopped_ns).text,
+						       units_count(gc->pause_count).text,
+						       units_duration(gc->pauses.p99_ns).text,
+						       units_duration(gc->pauses.max_ns).text},
+					   .values = snapshot_strip(snapshot, gc->strip),
+				   });
+
+	sum_clear(picture);
+	sum_add(picture, heap->allocated_strip);
+
+	uint64_t peak = (uint64_t)fminf(sum_scale(picture, 1), 1e18F);
+
+	chart_add(
+		&picture->chart,
+		&(struct chart_row){
+			.kind = CHART_HEAP,
+			.name = "allocation",
+			.tooltip = phrase("%s bytes allocated, %s copied\nshaded against its peak",
+					  units_exact(heap->allocated_bytes).text,
+					  units_exact(heap->copied_bytes).text)
+					   .text,
+			.figures = {units_bytes(heap->allocated_bytes).text},
+			.values = picture->sum,
+			.whole = phrase("the peak, %s in %s", units_bytes(peak).text,
+					units_duration(snapshot->bucket_ns).text)
+					 .text,
+		});
+}
+
+static struct phrase span_tooltip(const struct picture *picture, const struct span_row *row)
+{
+	const struct percentiles *durations = &row->durations;
+	struct phrase tip =
+		phrase("%s ended; total %s, self %s, active %s", units_exact(row->count).text,
+		       units_duration(row->total_ns).text, units_duration(row->self_ns).text,
+		       units_duration(row->active_ns).text);
+	char place[256];
+
+	if (durations->max_ns != FIGURE_NONE)
+		tip = phrase("%s\np50 %s, p99 %s, p99.9 %s, max %s", tip.text,
+			     units_duration(durations->p50_ns).text,
+			     units_duration(durations->p99_ns).text,
+			     units_duration(durations->p999_ns).text,
+			     units_duration(durations->max_ns).text);
+	if (row->run_ns != FIGURE_NONE)
+		tip = phrase("%s\nrunning %s, runnable %s, GC %s, blocked %s", tip.text,
+			     units_percent(row->run_ns, row->total_ns).text,
+			     units_percent(row->runnable_ns, row->total_ns).text,
+			     units_percent(row->gc_ns, row->total_ns).text,
+			     units_percent(row->blocked_ns, row->total_ns).text);
+	if (row->open || row->abandoned || row->unmatched_stops)
+		tip = phrase("%s\n%s still open, %s abandoned, %s", tip.text,
+			     units_exact(row->open).text, units_exact(row->abandoned).text,
+			     describe_many(row->unmatched_stops, "unmatched stop").text);
+	if (text_fit(place, sizeof(place), snapshot_text(picture->snapshot, row->file), 100))
+		tip = phrase("%s\n%s:%u", tip.text, place, row->line);
+	return tip;
+}
+
+static void add_span(struct picture *picture, const struct span_row *row)
+{
+	const struct snapshot *snapshot = picture->snapshot;
+	const char *category = snapshot_text(snapshot, row->category);
+
+	chart_add(&picture->chart, &(struct chart_row){
+					   .kind = CHART_SPAN,
+					   .name = phrase("%s%s%s", category, *category ? ": " : "",
+							  describe_span(snapshot, row).text)
+							   .text,
+					   .tooltip = span_tooltip(picture, row).text,
+					   .figures = {units_duration(row->total_ns).text,
+						       units_count(row->count).text,
+						       units_duration(row->durations.p99_ns).text,
+						       units_duration(row->durations.max_ns).text},
+					   .values = snapshot_strip(snapshot, row->strip),
+				   });
+}
+
+static void add_other_spans(struct picture *picture, const struct span_row *rows, size_t count)
+{
+	uint64_t names = 0, shaded = 0, ended = 0, total_ns = 0, max_ns = FIGURE_NONE;
+
+	sum_clear(picture);
+	for (const struct span_row *row = rows; row < rows + count; row++) {
+		names += MAX(row->folded, 1);
+		shaded += snapshot_strip(picture->snapshot, row->strip) ? MAX(row->folded, 1) : 0;
+		ended += row->count;
+		total_ns += row->total_ns;
+		if (row->count && (max_ns == FIGURE_NONE || row->durations.max_ns > max_ns))
+			max_ns = row->durations.max_ns;
+		sum_add(picture, row->strip);
+	}
+	chart_add(
+		&picture->chart,
+		&(struct chart_row){
+			.kind = CHART_SPAN,
+			.name = describe_many(names, "other").text,
+			.tooltip =
+				phrase("the shading adds up %s of them; the text totals name them",
+				       shaded < names ? units_exact(shaded).text : "all")
+					.text,
+			.figures = {units_duration(total_ns).text, units_count(ended).text, NULL,
+				    units_duration(max_ns).text},
+			.values = picture->sum,
+			.whole = scale_others(picture),
+		});
+}
+
+/* How many of `count` rows get a line of their own, when the last line must hold the rest. */
+static size_t shown_of(size_t count, size_t room)
+{
+	return count > MAX(room, 1) ? MAX(room, 1) - 1 : count;
+}
+
+static void add_spans(struct picture *picture, size_t room)
+{
+	const struct span_row *rows = snapshot_rows(picture->snapshot, SNAPSHOT_SPANS);
+	size_t count = snapshot_count(picture->snapshot, SNAPSHOT_SPANS),
+	       shown = shown_of(count, room);
+
+	if (!count)
+		return;
+	add_heading(picture, (struct chart_row){.name = "Spans",
+						.figures = {"total", "count", "p99", "max"}});
+	for (size_t i = 0; i < shown; i++)
+		add_span(picture, &rows[i]);
+	if (shown < count)
+		add_other_spans(picture, rows + shown, count - shown);
+}
+
+static void add_thread(struct picture *picture, const struct thread_row *row, const float *values,
+		       const char *whole)
+{
+	bool runs = row->run_ns != FIGURE_NONE;
+	uint64_t busy_ns = runs ? row->run_ns : row->span_ns;
+	uint64_t alive_ns = row->folded ? FIGURE_NONE : row->finished_ns - row->born_ns;
+
+	chart_add(&picture->chart,
+		  &(struct chart_row){
+			  .kind = CHART_THREAD,
+			  .name = describe_thread(picture->snapshot, row).text,
+			  .tooltip = runs ? phrase("running for %s; in spans for %s",
+						   units_duration(row->run_ns).text,
+						   units_duration(row->span_ns).text)
+						     .text
+					  : phrase("in spans for %s",
+						   units_duration(row->span_ns).text)
+						     .text,
+			  .figures = {units_duration(busy_ns).text,
+				      units_percent(busy_ns, picture->period_ns).text,
+				      row->folded ? NULL : units_duration(alive_ns).text},
+			  .values = values,
+			  .whole = whole,
+			  .born_ns = row->folded ? 0 : row->born_ns,
+			  .finished_ns = row->folded ? 0 : row->finished_ns,
+		  });
+}
+
+static void add_threads(struct picture *picture, size_t room)
+{
+	const struct snapshot *snapshot = picture->snapshot;
+	const struct thread_row *rows = snapshot_rows(snapshot, SNAPSHOT_THREADS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_THREADS), shown = shown_of(count, room);
+
+	if (!count)
+		return;
+	if (shown == count && rows[count - 1].folded)
+		shown--;
+	add_heading(picture,
+		    (struct chart_row){.name = "Threads", .figures = {"busy", "share", "alive"}});
+	for (size_t i = 0; i < shown; i++)
+		add_thread(picture, &rows[i], snapshot_strip(snapshot, rows[i].strip), NULL);
+	if (shown == count)
+		return;
+
+	struct thread_row others = describe_other_threads(snapshot, shown);
+
+	sum_clear(picture);
+	for (size_t i = shown; i < count; i++)
+		sum_add(picture, rows[i].strip);
+	add_thread(picture, &others, picture->sum, scale_others(picture));
+}
+
+/* One row for the mean of `count` neighbours. */
+static void add_cap_group(struct picture *picture, const struct cap_row *rows, size_t count)
+{
+	bool has_gc = picture->snapshot->flags & SNAPSHOT_HAS_GC;
+	uint64_t run_ns = 0, gc_ns = 0, whole_ns = picture->period_ns * count;
+	struct phrase name = phrase("cap %u", rows[0].number);
+
+	sum_clear(picture);
+	for (size_t i = 0; i < count; i++) {
+		run_ns = figure_add(run_ns, rows[i].run_ns);
+		gc_ns = figure_add(gc_ns, rows[i].gc_ns);
+		sum_add(picture, rows[i].strip);
+	}
+	sum_scale(picture, (float)count);
+	if (count > 1)
+		name = phrase("caps %u-%u", rows[0].number, rows[count - 1].number);
+	chart_add(&picture->chart,
+		  &(struct chart_row){
+			  .kind = CHART_CAP,
+			  .name = name.text,
+			  .tooltip = "shaded while running Haskell threads",
+			  .figures = {units_duration(run_ns).text,
+				      units_percent(run_ns, whole_ns).text,
+				      units_percent(has_gc ? gc_ns : FIGURE_NONE, whole_ns).text},
+			  .values = picture->sum,
+		  });
+}
+
+static void add_caps(struct picture *picture, size_t count)
+{
+	const struct cap_row *rows = snapshot_rows(picture->snapshot, SNAPSHOT_CAPS);
+	size_t group = howmany(count, MOST_CAPS);
+
+	add_heading(picture,
+		    (struct chart_row){.name = "Capabilities", .figures = {"busy", "share", "GC"}});
+	for (size_t i = 0; i < count; i += group)
+		add_cap_group(picture, rows + i, MIN(group, count - i));
+}
+
+static void add_rows(struct picture *picture)
+{
+	const struct snapshot *snapshot = picture->snapshot;
+	size_t spans = snapshot_count(snapshot, SNAPSHOT_SPANS);
+	size_t threads = snapshot_count(snapshot, SNAPSHOT_THREADS);
+	size_t caps = snapshot->flags & SNAPSHOT_HAS_SCHEDULER
+			      ? snapshot_count(snapshot, SNAPSHOT_CAPS)
+			      : 0;
+	struct phrase warning;
+
+	for (size_t cursor = 0, i = 0;
+	     i < MOST_WARNINGS && describe_warning(snapshot, &cursor, &warning); i++)
+		chart_add(&picture->chart,
+			  &(struct chart_row){.kind = CHART_WARNING, .name = warning.text});
+	if (snapshot->flags & SNAPSHOT_HAS_GC)
+		add_memory(picture);
+	else if (!spans && !threads && !caps)
+		add_heading(picture, (struct chart_row){.name = "Nothing happened in this period"});
+
+	/* Spans come first, but leave the threads a third of the room if they can use it. */
+	size_t room =
+		chart_room(&picture->chart, !!spans + !!threads + !!caps) - MIN(caps, MOST_CAPS);
+	size_t span_room = MIN(spans, room - MIN(threads, room / 3));
+
+	add_spans(picture, span_room);
+	add_threads(picture, MIN(room - span_room, MOST_THREADS));
+	if (caps)
+		add_caps(picture, caps);
+}
+
+int report_svg(FILE *out, const struct snapshot *snapshot)
+{
+	struct phrase title = describe_program(snapshot), period = describe_period(snapshot);
+	struct picture picture = {
+		.snapshot = snapshot,
+		.period_ns = snapshot->end_ns - snapshot->start_ns,
+		.sum = calloc(snapshot->bucket_count + 1UL, sizeof(float)),
+		.chart =
+			{
+				.title = title.text,
+				.subtitle = period.text,
+				.start_ns = snapshot->bucket_count ? snapshot->buckets_start_ns
+								   : snapshot->start_ns,
+				.end_ns = snapshot->end_ns,
+				.bucket_ns = snapshot->bucket_ns,
+				.bucket_count = snapshot->bucket_count,
+				.unix_ns_at_zero = snapshot->unix_ns_at_zero,
+				.lost = snapshot_strip(snapshot, snapshot->lost_strip),
+			},
+	};
+
+	if (!picture.sum)
+		return -ENOMEM;
+	add_rows(&picture);
+	free(picture.sum);
+	return chart_finish(&picture.chart, out);
+}
