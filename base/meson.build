@@ -1,8 +1,10 @@
 engine_sources += files(
+  'bell.c',
   'buffer.c',
   'parse.c',
   'map.c',
   'scratch.c',
   'text.c',
+  'thread.c',
   'units.c',
 )

@@ -1,4 +1,5 @@
 engine_sources += files(
+  'collector.c',
   'format.c',
   'log_blocks.c',
   'log_file.c',

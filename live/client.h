@@ -7,7 +7,7 @@
 
 struct client;
 
-/* The pids of the traced processes that can be seen from here. free() the array. */
+/* The pids of the traced processes that the caller may watch, rising. free() the array. */
 int client_list(pid_t **pids, size_t *count);
 
 /*
@@ -20,6 +20,8 @@ void client_destroy(struct client *client);
 /*
  * Figures that take in every event up to the call. Returns -ESRCH once the process has gone, and
  * -ETIMEDOUT if it does not answer, as when it is stopped; a later call may then succeed.
+ * -EBUSY means that it has too many clients. If the process exits in order, the next call with
+ * the same scope still gives its final figures. A negative timeout waits for ever.
  */
 int client_snapshot(struct client *client, enum snapshot_scope scope, int timeout_ms,
 		    struct snapshot **out);

@@ -8,6 +8,9 @@
  * Hands the collector a source, which it then owns. The first call starts our threads, the socket
  * and the signal handler. It may come before this library's constructor has run, and from the
  * child handler of a fork. Returns 0, or a negative errno once it has said why.
+ *
+ * The collector's thread has a table of descriptors of its own, so none passes between it and the
+ * host's threads. It must not open a FILE on one: the host's exit() would flush it into its own.
  */
 int guest_add_source(struct source *source);
 

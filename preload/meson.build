@@ -1,4 +1,7 @@
 preload_sources = files(
+  'guest.c',
+  'host.c',
+  'voice.c',
 )
 
 # Our threads and fork handlers outlive a dlclose(), and a symbol must never be looked up for the

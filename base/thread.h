@@ -1,0 +1,18 @@
+#pragma once
+
+#include <pthread.h>
+
+/* A named thread that takes no signals. */
+struct thread {
+	pthread_t id;
+	const char *name; /* NULL unless it is running */
+	void (*run)(void *context);
+	void *context;
+};
+
+/* `thread` must stay where it is until it is joined. The name has at most 15 bytes. */
+int thread_start(struct thread *thread, const char *name, void (*run)(void *context),
+		 void *context);
+
+/* Does nothing for a zeroed thread, or one that failed to start. */
+void thread_join(struct thread *thread);

@@ -1,0 +1,143 @@
+#include "collector/collector.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/bell.h"
+#include "base/clock.h"
+
+#define SOURCES_MAX 16
+#define LONGEST_PAUSE_NS NS_PER_S
+
+struct collector {
+	/* Any thread fills the first empty slot; none is ever emptied. */
+	struct source *_Atomic sources[SOURCES_MAX];
+	struct bell bell;
+	uint64_t origin_ns;
+
+	bool failed[SOURCES_MAX];
+	struct merge *merge;
+	struct event_batch batch;
+	uint64_t watermark_ns, drained_ns, next_poll_ns;
+	bool ended;
+};
+
+int collector_create(uint64_t origin_ns, struct collector **out)
+{
+	struct collector *collector = calloc(1, sizeof(*collector));
+
+	if (!collector)
+		return -ENOMEM;
+	collector->origin_ns = origin_ns;
+	if (merge_create(&collector->merge) || event_batch_init(&collector->batch, false)) {
+		collector_destroy(collector);
+		return -ENOMEM;
+	}
+	*out = collector;
+	return 0;
+}
+
+static struct source *source_at(struct collector *collector, size_t slot)
+{
+	/* Pairs with the release in collector_add_source(): the source is whole when we poll it. */
+	return slot < SOURCES_MAX
+		       ? atomic_load_explicit(&collector->sources[slot], memory_order_acquire)
+		       : NULL;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	struct source *source;
+
+	if (!collector)
+		return;
+	for (size_t i = 0; (source = source_at(collector, i)); i++)
+		source->destroy(source);
+	event_batch_finish(&collector->batch);
+	merge_destroy(collector->merge);
+	free(collector);
+}
+
+int collector_add_source(struct collector *collector, struct source *source)
+{
+	for (size_t i = 0; i < SOURCES_MAX; i++) {
+		struct source *empty = NULL;
+
+		if (atomic_compare_exchange_strong_explicit(&collector->sources[i], &empty, source,
+							    memory_order_release,
+							    memory_order_relaxed)) {
+			collector_wake(collector);
+			return 0;
+		}
+	}
+	return -ENOSPC;
+}
+
+void collector_wake(struct collector *collector)
+{
+	bell_ring(&collector->bell);
+}
+
+uint64_t collector_now_ns(const struct collector *collector)
+{
+	return clock_now_ns() - collector->origin_ns;
+}
+
+int collector_poll(struct collector *collector, bool last)
+{
+	uint64_t now_ns = collector_now_ns(collector);
+	struct source_poll poll = {
+		.merge = collector->merge,
+		.origin_ns = collector->origin_ns,
+		.now_ns = now_ns,
+		.last = last,
+		.watermark_ns = now_ns,
+		.pause_ns = LONGEST_PAUSE_NS,
+	};
+	struct source *source;
+	int failure = 0;
+
+	for (size_t i = 0; (source = source_at(collector, i)); i++) {
+		int err = collector->failed[i] ? 0 : source->poll(source, &poll);
+
+		if (err) {
+			collector->failed[i] = true;
+			failure = err;
+		}
+	}
+	collector->ended = last;
+	collector->watermark_ns = last ? collector_now_ns(collector) : poll.watermark_ns;
+	collector->next_poll_ns = now_ns + poll.pause_ns;
+	return failure;
+}
+
+int collector_drain(struct collector *collector, uint64_t limit_ns,
+		    const struct collector_sink *sink)
+{
+	uint64_t time_ns = MAX(collector->drained_ns, MIN(limit_ns, collector->watermark_ns));
+	/* At the end nothing is left behind, even if a source's clock ran ahead of ours. */
+	uint64_t before_ns = collector->ended && limit_ns == TIME_NEVER ? TIME_NEVER : time_ns;
+
+	while (merge_next(collector->merge, before_ns, &collector->batch)) {
+		int err = sink->feed(sink->context, &collector->batch);
+
+		if (err)
+			return err;
+	}
+	collector->drained_ns = time_ns;
+	return sink->advance(sink->context, time_ns);
+}
+
+uint64_t collector_drained_ns(const struct collector *collector)
+{
+	return collector->drained_ns;
+}
+
+void collector_sleep(struct collector *collector, uint64_t until_ns)
+{
+	until_ns = MIN(until_ns, collector->next_poll_ns);
+	collector->next_poll_ns = collector_now_ns(collector) + LONGEST_PAUSE_NS;
+	if (until_ns > collector_now_ns(collector))
+		bell_wait(&collector->bell, collector->origin_ns + until_ns);
+}

@@ -1,0 +1,41 @@
+/*
+ * Polls live sources, and passes on in time order the events that none of them can still precede.
+ * It belongs to one thread, except where said. Times are in the merge's base.
+ */
+#pragma once
+
+#include "collector/source.h"
+
+struct collector;
+
+/* Each returns 0, or a negative errno that ends the drain. */
+struct collector_sink {
+	void *context;
+	int (*feed)(void *context, const struct event_batch *batch);
+	int (*advance)(void *context, uint64_t time_ns); /* every earlier event has been fed */
+};
+
+/* Time 0 is when clock_now_ns() was `origin_ns`. */
+int collector_create(uint64_t origin_ns, struct collector **out);
+void collector_destroy(struct collector *collector);
+
+/* From any thread. The collector owns the source, unless this returns -ENOSPC. */
+int collector_add_source(struct collector *collector, struct source *source);
+
+/* Ends collector_sleep(). From any thread or a signal handler. */
+void collector_wake(struct collector *collector);
+
+uint64_t collector_now_ns(const struct collector *collector);
+
+/* Polls every source. Returns the error of one that has just failed; the others carry on. */
+int collector_poll(struct collector *collector, bool last);
+
+/* Feeds the sink up to the watermark, or to `limit_ns` if that is earlier. */
+int collector_drain(struct collector *collector, uint64_t limit_ns,
+		    const struct collector_sink *sink);
+
+/* The time before which everything has been drained. It never falls. */
+uint64_t collector_drained_ns(const struct collector *collector);
+
+/* Sleeps for as long as the sources allow, but not past `until_ns`. */
+void collector_sleep(struct collector *collector, uint64_t until_ns);

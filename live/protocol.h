@@ -1,0 +1,35 @@
+/*
+ * What goes over a traced process's socket. The client sends one request and reads one reply at a
+ * time. As the process exits it sends one more reply, unasked, to the client's latest request.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "analyzer/snapshot.h"
+
+/* Raise the first term with any change to this file. */
+#define PROTOCOL_VERSION (1000 + SNAPSHOT_LAYOUT)
+
+/*
+ * The socket's abstract name is this prefix, then VERSION.PID.NONCE, with the pid as the process
+ * itself sees it. The nonce keeps anyone from taking the name first. Nothing in a name is trusted.
+ */
+#define PROTOCOL_NAME_PREFIX "evtap."
+
+enum request_kind {
+	REQUEST_SNAPSHOT,
+	REQUEST_PERIOD,
+};
+
+struct request {
+	uint64_t kind;
+	uint64_t argument; /* an enum snapshot_scope, or the period's length in nanoseconds */
+};
+
+struct reply {
+	struct request request;
+	int32_t err;   /* 0 or a negative errno */
+	uint32_t last; /* 1 if the server hangs up after this */
+	uint64_t size; /* of the snapshot that follows */
+};

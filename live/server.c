@@ -1,0 +1,376 @@
+#include "live/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/thread.h"
+
+#define SEND_BUFFER_BYTES (4 << 20)
+#define FAREWELL_NS NS_PER_S
+#define RETRY_MS 100
+
+enum turn {
+	TURN_CLIENT,    /* the serving thread owns the seat */
+	TURN_COLLECTOR, /* the collector reads `request`, and writes `err` and `answer` */
+	TURN_ANSWERED,
+};
+
+struct seat {
+	/* Stored with release and loaded with acquire: it hands over the next three fields. */
+	_Atomic enum turn turn;
+	struct request request;
+	int err;
+	struct snapshot *answer;
+	atomic_bool vacant;
+
+	/* The serving thread's. */
+	int fd;
+	struct request incoming;
+	size_t received, sent;
+	struct buffer outgoing;
+};
+
+struct server {
+	struct collector *collector;
+	int listener, doorbell;
+	struct thread thread;
+	atomic_bool closing;
+	struct seat seats[SERVER_SEATS];
+};
+
+static enum turn whose_turn(struct seat *seat)
+{
+	return atomic_load_explicit(&seat->turn, memory_order_acquire);
+}
+
+static void give_turn(struct seat *seat, enum turn turn)
+{
+	atomic_store_explicit(&seat->turn, turn, memory_order_release);
+}
+
+static bool is_closing(struct server *server)
+{
+	return atomic_load_explicit(&server->closing, memory_order_relaxed);
+}
+
+static bool read_small_file(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+
+	ssize_t length = read(fd, text, size - 1);
+
+	close(fd);
+	text[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+/* In a user namespace, every user that it does not map appears under one stand-in id. */
+static bool may_be_anyone(uid_t uid)
+{
+	char text[128];
+	bool known = read_small_file("/proc/sys/kernel/overflowuid", text, sizeof(text));
+
+	if (uid != (known ? strtoul(text, NULL, 10) : 65534))
+		return false;
+	return !read_small_file("/proc/thread-self/uid_map", text, sizeof(text)) ||
+	       !strstr(text, " 4294967295\n");
+}
+
+/* As for ptrace, a process that has only borrowed a user's id is not that user's. */
+static bool is_owner_or_root(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+	uid_t real, effective, saved;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+	    getresuid(&real, &effective, &saved))
+		return false;
+	return !peer.uid || (peer.uid == real && peer.uid == effective && peer.uid == saved &&
+			     !may_be_anyone(peer.uid));
+}
+
+static void refuse(int fd, int err)
+{
+	struct reply reply = {.err = err, .last = 1};
+
+	send(fd, &reply, sizeof(reply), MSG_NOSIGNAL);
+	close(fd);
+}
+
+static struct seat *find_vacant_seat(struct server *server)
+{
+	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
+		if (seat->fd < 0 && whose_turn(seat) == TURN_CLIENT)
+			return seat;
+	return NULL;
+}
+
+static int admit_client(struct server *server)
+{
+	int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct seat *seat = find_vacant_seat(server);
+
+	if (fd < 0)
+		return -errno;
+	if (!is_owner_or_root(fd)) {
+		refuse(fd, -EACCES);
+	} else if (!seat) {
+		refuse(fd, -EBUSY);
+	} else {
+		/* So that the last answer fits, and exit need not wait for the client to read it.
+		 */
+		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
+		seat->fd = fd;
+		seat->request = (struct request){0};
+		atomic_store_explicit(&seat->vacant, false, memory_order_relaxed);
+	}
+	return 0;
+}
+
+static void hang_up(struct server *server, struct seat *seat)
+{
+	close(seat->fd);
+	seat->fd = -1;
+	seat->received = seat->sent = 0;
+	buffer_finish(&seat->outgoing);
+	atomic_store_explicit(&seat->vacant, true, memory_order_relaxed);
+	if (whose_turn(seat) == TURN_COLLECTOR)
+		collector_wake(server->collector);
+}
+
+static void take_answer(struct server *server, struct seat *seat)
+{
+	struct reply reply = {
+		.request = seat->request,
+		.err = seat->err,
+		.last = is_closing(server),
+		.size = seat->answer ? seat->answer->size : 0,
+	};
+
+	if (seat->fd >= 0) {
+		buffer_append(&seat->outgoing, &reply, sizeof(reply));
+		buffer_append(&seat->outgoing, seat->answer, reply.size);
+	}
+	free(seat->answer);
+	seat->answer = NULL;
+	give_turn(seat, TURN_CLIENT);
+	if (seat->outgoing.failed)
+		hang_up(server, seat);
+}
+
+/* These two return false once the connection is of no more use. */
+static bool send_some(struct seat *seat)
+{
+	ssize_t size = send(seat->fd, seat->outgoing.bytes + seat->sent,
+			    seat->outgoing.size - seat->sent, MSG_NOSIGNAL);
+
+	if (size < 0)
+		return errno == EAGAIN;
+	seat->sent += size;
+	if (seat->sent == seat->outgoing.size) {
+		seat->sent = 0;
+		buffer_finish(&seat->outgoing);
+	}
+	return true;
+}
+
+static bool receive_some(struct server *server, struct seat *seat)
+{
+	ssize_t size = recv(seat->fd, (char *)&seat->incoming + seat->received,
+			    sizeof(seat->incoming) - seat->received, 0);
+
+	if (size <= 0)
+		return size < 0 && errno == EAGAIN;
+	seat->received += size;
+	if (seat->received == sizeof(seat->incoming)) {
+		seat->received = 0;
+		seat->request = seat->incoming;
+		give_turn(seat, TURN_COLLECTOR);
+		collector_wake(server->collector);
+	}
+	return true;
+}
+
+/* A request is read only when the previous reply has gone, which bounds what a client costs. */
+static short seat_interest(struct server *server, struct seat *seat)
+{
+	enum turn turn = whose_turn(seat);
+
+	if (turn == TURN_ANSWERED)
+		take_answer(server, seat);
+	if (seat->outgoing.size)
+		return POLLOUT;
+	return turn == TURN_CLIENT ? POLLIN : 0;
+}
+
+/* Waits for something to happen, and deals with it. */
+static void serve_once(struct server *server, int timeout_ms)
+{
+	struct pollfd fds[2 + SERVER_SEATS] = {{server->doorbell, POLLIN},
+					       {server->listener, POLLIN}};
+	struct seat *polled[ARRAY_SIZE(fds)];
+	size_t count = 2; /* poll() refuses more entries than the host's RLIMIT_NOFILE */
+
+	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++) {
+		short events = seat_interest(server, seat);
+
+		if (seat->fd >= 0) {
+			polled[count] = seat;
+			fds[count++] = (struct pollfd){seat->fd, events};
+		}
+	}
+
+	int err = poll(fds, count, timeout_ms) < 0 ? -errno : 0;
+
+	for (size_t i = 2; i < count; i++) {
+		if (!fds[i].revents)
+			continue;
+		if (fds[i].events == POLLOUT ? !send_some(polled[i])
+					     : !fds[i].events || !receive_some(server, polled[i]))
+			hang_up(server, polled[i]);
+	}
+	if (fds[0].revents)
+		eventfd_read(server->doorbell, &(eventfd_t){0});
+	if (fds[1].revents)
+		err = admit_client(server);
+	if (err && err != -EINTR && err != -EAGAIN)
+		poll(NULL, 0, RETRY_MS); /* out of descriptors or memory: don't spin */
+}
+
+static void serve(void *context)
+{
+	struct server *server = context;
+
+	while (!is_closing(server))
+		serve_once(server, -1);
+}
+
+static int listen_on_new_name(struct server *server)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	uint64_t nonce = clock_now_ns(); /* early in boot there is nothing better */
+
+	(void)!getrandom(&nonce, sizeof(nonce), GRND_NONBLOCK);
+
+	int length =
+		snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
+			 PROTOCOL_NAME_PREFIX "%d.%d.%" PRIx64, PROTOCOL_VERSION, getpid(), nonce);
+
+	server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (server->listener < 0 ||
+	    bind(server->listener, (struct sockaddr *)&address,
+		 offsetof(struct sockaddr_un, sun_path) + 1 + length) ||
+	    listen(server->listener, SOMAXCONN))
+		return -errno;
+	return 0;
+}
+
+int server_create(struct collector *collector, struct server **out)
+{
+	struct server *server = calloc(1, sizeof(*server));
+
+	if (!server)
+		return -ENOMEM;
+	server->collector = collector;
+	server->listener = -1;
+	for (size_t i = 0; i < SERVER_SEATS; i++)
+		server->seats[i].fd = -1;
+	server->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+
+	int err = server->doorbell < 0 ? -errno : listen_on_new_name(server);
+
+	if (!err)
+		err = thread_start(&server->thread, "evtap-socket", serve, server);
+	if (err) {
+		server_destroy(server);
+		return err;
+	}
+	*out = server;
+	return 0;
+}
+
+static void stop_thread(struct server *server)
+{
+	atomic_store_explicit(&server->closing, true, memory_order_relaxed);
+	if (server->thread.name)
+		eventfd_write(server->doorbell, 1);
+	thread_join(&server->thread);
+}
+
+void server_last_call(struct server *server)
+{
+	stop_thread(server);
+	/* Seats those who have only just connected, and hears what they asked. */
+	for (size_t i = 0; i < SERVER_SEATS && !admit_client(server); i++)
+		continue;
+	serve_once(server, 0);
+	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
+		if (seat->fd >= 0 && seat->request.kind == REQUEST_SNAPSHOT)
+			give_turn(seat, TURN_COLLECTOR);
+}
+
+/* Hangs up on those who have been sent everything. Returns whether anyone is left. */
+static bool dismiss_served(struct server *server, bool everyone)
+{
+	bool anyone_left = false;
+
+	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++) {
+		if ((seat_interest(server, seat) != POLLOUT || everyone) && seat->fd >= 0)
+			hang_up(server, seat);
+		anyone_left |= seat->fd >= 0;
+	}
+	return anyone_left;
+}
+
+void server_destroy(struct server *server)
+{
+	uint64_t deadline_ns = clock_now_ns() + FAREWELL_NS;
+
+	if (!server)
+		return;
+	stop_thread(server);
+	if (server->listener >= 0)
+		close(server->listener);
+	server->listener = -1;
+	while (dismiss_served(server, clock_now_ns() > deadline_ns))
+		serve_once(server, RETRY_MS);
+	if (server->doorbell >= 0)
+		close(server->doorbell);
+	free(server);
+}
+
+enum seat_state server_question(struct server *server, size_t seat, struct request *request)
+{
+	struct seat *asker = &server->seats[seat];
+
+	if (whose_turn(asker) != TURN_COLLECTOR)
+		return SEAT_QUIET;
+	*request = asker->request;
+	return atomic_load_explicit(&asker->vacant, memory_order_relaxed) ? SEAT_WITHDRAWN
+									  : SEAT_ASKING;
+}
+
+void server_answer(struct server *server, size_t seat, int err, struct snapshot *snapshot)
+{
+	server->seats[seat].err = err;
+	server->seats[seat].answer = snapshot;
+	give_turn(&server->seats[seat], TURN_ANSWERED);
+	eventfd_write(server->doorbell, 1);
+}

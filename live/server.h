@@ -1,0 +1,33 @@
+/*
+ * A traced process's socket, and the thread that serves it. That thread only moves bytes: the
+ * collector's thread, which makes every call below, gives the answers.
+ */
+#pragma once
+
+#include "collector/collector.h"
+#include "live/protocol.h"
+
+#define SERVER_SEATS 32
+
+struct server;
+
+/* Wakes `collector` whenever there is a new question, or one is withdrawn. */
+int server_create(struct collector *collector, struct server **out);
+
+/* Sends the answers that are still on their way, for a bounded time, and hangs up. */
+void server_destroy(struct server *server);
+
+enum seat_state {
+	SEAT_QUIET,
+	SEAT_ASKING,
+	SEAT_WITHDRAWN, /* its client left while asking; it still needs server_answer() */
+};
+
+/* Whether the client in a seat waits for an answer, and if so to what. */
+enum seat_state server_question(struct server *server, size_t seat, struct request *request);
+
+/* Takes the snapshot, which is NULL if there is an error. */
+void server_answer(struct server *server, size_t seat, int err, struct snapshot *snapshot);
+
+/* Stops the thread. Each client that was not asking now repeats its latest question. */
+void server_last_call(struct server *server);

@@ -1,0 +1,339 @@
+#include "live/session.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analyzer/analyzer.h"
+#include "base/clock.h"
+#include "live/server.h"
+#include "live/writer.h"
+
+/* For how long an answer waits for a source that holds the watermark back. */
+#define PATIENCE_NS (500 * NS_PER_MS)
+#define RETRY_NS NS_PER_MS
+#define SIGNALS_AT_ONCE 32
+
+/* A client's question, or the signal's, from when the collector first sees it. */
+struct errand {
+	bool open;
+	struct request request;
+	uint64_t due_ns; /* the time that the figures must reach */
+	struct period *period;
+};
+
+struct session {
+	struct session_opts opts;
+	struct collector *collector;
+	/* Set by any thread with release, so that the poll that follows sees its events. */
+	atomic_uint signals;
+	atomic_bool stopping;
+
+	/* The collector's thread's. */
+	struct analyzer *analyzer;
+	struct writer *writer;
+	struct server *server; /* NULL if there could be no socket */
+	int err;               /* not 0: the figures are wrong, and we only tell clients so */
+	struct errand questions[SERVER_SEATS], signal;
+	unsigned signals_seen;
+};
+
+int session_create(const struct session_opts *opts, struct session **out)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session)
+		return -ENOMEM;
+	session->opts = *opts;
+
+	int err = collector_create(opts->origin_ns, &session->collector);
+
+	if (err) {
+		free(session);
+		return err;
+	}
+	*out = session;
+	return 0;
+}
+
+static void stop_threads(struct session *session)
+{
+	server_destroy(session->server);
+	session->server = NULL;
+	writer_destroy(session->writer);
+	session->writer = NULL;
+}
+
+void session_destroy(struct session *session)
+{
+	if (!session)
+		return;
+	stop_threads(session);
+	analyzer_destroy(session->analyzer);
+	collector_destroy(session->collector);
+	free(session);
+}
+
+struct collector *session_collector(struct session *session)
+{
+	return session->collector;
+}
+
+void session_ask_snapshot(struct session *session)
+{
+	atomic_fetch_add_explicit(&session->signals, 1, memory_order_release);
+	collector_wake(session->collector);
+}
+
+void session_stop(struct session *session)
+{
+	atomic_store_explicit(&session->stopping, true, memory_order_release);
+	collector_wake(session->collector);
+}
+
+static bool has_room(void *writer)
+{
+	return writer_admit(writer, WRITER_ROUTINE);
+}
+
+static void take_snapshot(void *writer, struct snapshot *snapshot)
+{
+	writer_submit(writer, snapshot, WRITER_ROUTINE);
+}
+
+int session_start(struct session *session)
+{
+	const struct session_opts *opts = &session->opts;
+	const struct settings *settings = opts->settings;
+	int err = writer_create(settings, opts->check_out, opts->say, &session->writer);
+
+	if (err)
+		return err;
+
+	struct analyzer_opts analysis = {
+		.live = true,
+		.program = opts->program,
+		.pid = opts->pid,
+		.history_ns = settings->history_ns,
+		.bucket_ns = settings->bucket_ns,
+		.every_ns = settings->every_ns,
+		.window = *settings->window ? settings->window : NULL,
+		.taker = {session->writer, has_room, take_snapshot},
+	};
+
+	err = analyzer_create(&analysis, &session->analyzer);
+	if (err) {
+		stop_threads(session);
+		return err;
+	}
+	err = server_create(session->collector, &session->server);
+	if (err)
+		opts->say("cannot open a socket: %s; only snapshot files will be available",
+			  strerrordesc_np(-err));
+	return err ? 1 : 2;
+}
+
+static void note_failure(struct session *session, int err)
+{
+	if (!err || session->err)
+		return;
+	session->err = err;
+	session->opts.say("tracing has stopped: %s", strerrordesc_np(-err));
+}
+
+static void poll_sources(struct session *session, bool last)
+{
+	int err = session->err ? 0 : collector_poll(session->collector, last);
+
+	if (err)
+		session->opts.say("a source of events has failed: %s", strerrordesc_np(-err));
+}
+
+static int feed(void *analyzer, const struct event_batch *batch)
+{
+	return analyzer_feed(analyzer, batch);
+}
+
+static int advance(void *analyzer, uint64_t time_ns)
+{
+	return analyzer_advance(analyzer, time_ns);
+}
+
+static void drain(struct session *session, uint64_t limit_ns)
+{
+	struct collector_sink sink = {session->analyzer, feed, advance};
+
+	if (!session->err)
+		note_failure(session, collector_drain(session->collector, limit_ns, &sink));
+}
+
+static void write_history(struct session *session)
+{
+	struct snapshot *snapshot;
+
+	if (session->err || !writer_admit(session->writer, WRITER_ASKED))
+		return;
+
+	int err = analyzer_snapshot(session->analyzer, SCOPE_HISTORY, &snapshot);
+
+	if (err)
+		session->opts.say("cannot take a snapshot: %s", strerrordesc_np(-err));
+	else
+		writer_submit(session->writer, snapshot, WRITER_ASKED);
+}
+
+/* Answers a seat's question with the figures as they stand, or else with `err`. */
+static void answer(struct session *session, size_t seat, int err)
+{
+	struct errand *question = &session->questions[seat];
+	struct request request = question->request;
+	struct snapshot *snapshot = NULL;
+
+	if (question->period) {
+		int closed = analyzer_period_close(session->analyzer, question->period,
+						   err ? NULL : &snapshot);
+
+		err = err ? err : closed;
+	} else if (!err && request.kind == REQUEST_SNAPSHOT && request.argument <= SCOPE_VIEW) {
+		err = analyzer_snapshot(session->analyzer, request.argument, &snapshot);
+	} else if (!err) {
+		err = -EINVAL;
+	}
+	*question = (struct errand){0};
+	server_answer(session->server, seat, err, snapshot);
+}
+
+/* Notes what has been asked. It comes before the poll, which then sees every earlier event. */
+static void open_errands(struct session *session)
+{
+	for (size_t seat = 0; session->server && seat < SERVER_SEATS; seat++) {
+		struct errand *question = &session->questions[seat];
+		enum seat_state state = server_question(session->server, seat, &question->request);
+
+		if (state == SEAT_WITHDRAWN) {
+			answer(session, seat, -ECANCELED);
+		} else if (state == SEAT_ASKING && !question->open) {
+			question->open = true;
+			question->due_ns = collector_now_ns(session->collector);
+		}
+	}
+	if (session->signal.open)
+		return;
+	session->signals_seen =
+		atomic_exchange_explicit(&session->signals, 0, memory_order_acquire);
+	session->signal.open = session->signals_seen;
+	session->signal.due_ns = collector_now_ns(session->collector);
+}
+
+/* A period begins or ends at exactly its time, so the drain stops there. */
+static uint64_t next_period_edge(const struct session *session)
+{
+	uint64_t edge_ns = TIME_NEVER;
+
+	for (size_t seat = 0; seat < SERVER_SEATS; seat++) {
+		const struct errand *question = &session->questions[seat];
+
+		if (question->open && question->request.kind == REQUEST_PERIOD)
+			edge_ns = MIN(edge_ns, question->due_ns);
+	}
+	return edge_ns;
+}
+
+static bool is_due(const struct session *session, const struct errand *errand, bool last)
+{
+	if (!errand->open)
+		return false;
+	if (last || session->err || collector_drained_ns(session->collector) >= errand->due_ns)
+		return true;
+	return errand->request.kind != REQUEST_PERIOD &&
+	       collector_now_ns(session->collector) > errand->due_ns + PATIENCE_NS;
+}
+
+static void settle_questions(struct session *session, bool last)
+{
+	for (size_t seat = 0; seat < SERVER_SEATS; seat++) {
+		struct errand *question = &session->questions[seat];
+		int err = session->err;
+
+		if (!is_due(session, question, last))
+			continue;
+		if (!err && question->request.kind == REQUEST_PERIOD && !question->period) {
+			err = analyzer_period_open(session->analyzer, &question->period);
+			question->due_ns = collector_drained_ns(session->collector) +
+					   MIN(question->request.argument, TIME_NEVER / 2);
+			if (!err && !last)
+				continue;
+		}
+		answer(session, seat, err);
+	}
+}
+
+static void settle_signals(struct session *session, bool last)
+{
+	if (!is_due(session, &session->signal, last))
+		return;
+	for (unsigned i = 0; i < MIN(session->signals_seen, SIGNALS_AT_ONCE); i++)
+		write_history(session);
+	session->signal.open = false;
+}
+
+/* Takes in all that the latest poll allows, stopping at the edges of periods on the way. */
+static void catch_up(struct session *session)
+{
+	uint64_t edge_ns;
+
+	do {
+		edge_ns = next_period_edge(session);
+		drain(session, edge_ns);
+		settle_questions(session, false);
+	} while (collector_drained_ns(session->collector) >= edge_ns);
+	settle_signals(session, false);
+}
+
+/* When the figures should next be brought up to date, whatever the sources say. */
+static uint64_t next_appointment(const struct session *session)
+{
+	uint64_t every_ns = session->opts.settings->every_ns;
+	uint64_t now_ns = collector_now_ns(session->collector);
+	uint64_t due_ns = session->signal.open ? session->signal.due_ns : TIME_NEVER;
+
+	if (atomic_load_explicit(&session->signals, memory_order_relaxed))
+		due_ns = now_ns;
+	for (size_t seat = 0; seat < SERVER_SEATS; seat++)
+		if (session->questions[seat].open)
+			due_ns = MIN(due_ns, session->questions[seat].due_ns);
+	if (every_ns)
+		due_ns = MIN(due_ns, (now_ns / every_ns + 1) * every_ns);
+	return MAX(due_ns, now_ns + RETRY_NS);
+}
+
+static void finish(struct session *session)
+{
+	if (session->server)
+		server_last_call(session->server);
+	open_errands(session);
+	poll_sources(session, true);
+	catch_up(session);
+	drain(session, TIME_NEVER);
+	settle_questions(session, true);
+	open_errands(session); /* signals that came while an earlier one waited */
+	settle_signals(session, true);
+	if (!session->err)
+		note_failure(session, analyzer_end(session->analyzer));
+	if (session->opts.snapshot_at_end)
+		write_history(session);
+	stop_threads(session);
+}
+
+void session_run(struct session *session)
+{
+	while (!atomic_load_explicit(&session->stopping, memory_order_acquire)) {
+		open_errands(session);
+		poll_sources(session, false);
+		catch_up(session);
+		collector_sleep(session->collector, next_appointment(session));
+	}
+	finish(session);
+}

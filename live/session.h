@@ -1,0 +1,36 @@
+/* The live tracing of one process: its sources, the analyzer, the socket and the snapshot files. */
+#pragma once
+
+#include "collector/collector.h"
+#include "live/settings.h"
+
+struct session;
+
+/* The pointers must outlive the session. */
+struct session_opts {
+	const struct settings *settings;
+	const char *program;
+	uint32_t pid;
+	uint64_t origin_ns; /* clock_now_ns() at the trace's time 0 */
+	bool check_out;     /* say at once if snapshots can't be written */
+	bool snapshot_at_end;
+	say_function *say; /* called on any of the session's threads */
+};
+
+/* Only allocates. Sources go to session_collector(), at any time. */
+int session_create(const struct session_opts *opts, struct session **out);
+void session_destroy(struct session *session);
+
+struct collector *session_collector(struct session *session);
+
+/*
+ * These two run on what becomes the collector's thread. The first opens the socket, and returns
+ * how many more threads it started, or a negative errno. The second returns after session_stop(),
+ * once the last figures are written and sent and those threads have gone.
+ */
+int session_start(struct session *session);
+void session_run(struct session *session);
+
+/* These two are safe on any thread and in a signal handler, and don't wait. */
+void session_ask_snapshot(struct session *session);
+void session_stop(struct session *session);

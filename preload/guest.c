@@ -1,0 +1,329 @@
+/*
+ * Four threads run while there is something to trace. The keeper alone shares the host's
+ * descriptors: it speaks for the others, and ends the process if the host's threads have all gone.
+ * It starts the collector, which takes a table of its own and starts the session's two.
+ */
+#include "preload/guest.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/bell.h"
+#include "base/clock.h"
+#include "base/thread.h"
+#include "live/session.h"
+#include "preload/host.h"
+#include "preload/voice.h"
+
+#define START_WAIT_NS NS_PER_S
+#define EXIT_WAIT_NS (3 * NS_PER_S)
+#define HOST_CHECK_NS (250 * NS_PER_MS)
+#define RESTARTS_MAX 4
+
+/* Fixed when the library is loaded, and inherited by forked children. */
+static struct {
+	struct settings settings;
+	char program[NAME_MAX + 1];
+	pid_t pid;
+	uint64_t time_ns;
+} loaded;
+
+/* One process's tracing. A forked child zeroes it. */
+static struct stay {
+	pthread_mutex_t lock; /* among the host's threads that add a source */
+	int err;              /* why there will be no session */
+	bool forked;
+	pid_t pid;
+	uint64_t origin_ns;
+	sigset_t host_mask;
+	struct thread keeper, collector;
+
+	/* These four are stored with release and loaded with acquire: each publishes its setup. */
+	struct session *_Atomic session;
+	atomic_int thread_count; /* 0 until all of ours run */
+	atomic_bool exiting, collector_done;
+
+	struct bell keeper_bell, started, finished;
+} stay = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void (*_Atomic restarts[RESTARTS_MAX])(void);
+static atomic_uint restart_count;
+
+static __thread bool on_collector_thread __attribute__((tls_model("initial-exec")));
+
+static struct session *current_session(void)
+{
+	return atomic_load_explicit(&stay.session, memory_order_acquire);
+}
+
+PRINTF_LIKE(1, 2) static void say_through_keeper(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	voice_keep(format, arguments);
+	va_end(arguments);
+	bell_ring(&stay.keeper_bell);
+}
+
+/* The host may yet change its folder, environment, arguments or stderr. */
+static void note_surroundings(void)
+{
+	loaded.time_ns = clock_now_ns();
+	loaded.pid = getpid();
+	snprintf(loaded.program, sizeof(loaded.program), "%s", program_invocation_short_name);
+	voice_init();
+	settings_init(&loaded.settings, say_through_keeper);
+}
+
+__attribute__((constructor)) static void load(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int saved = errno;
+
+	pthread_once(&once, note_surroundings);
+	errno = saved;
+}
+
+void guest_say(const char *format, ...)
+{
+	int saved = errno;
+	va_list arguments;
+
+	load();
+	va_start(arguments, format);
+	if (on_collector_thread) {
+		voice_keep(format, arguments);
+		bell_ring(&stay.keeper_bell);
+	} else {
+		voice_say(format, arguments);
+	}
+	va_end(arguments);
+	errno = saved;
+}
+
+void guest_wake(void)
+{
+	struct session *session = current_session();
+
+	if (session)
+		collector_wake(session_collector(session));
+}
+
+static void on_signal(int number UNUSED)
+{
+	struct session *session = current_session();
+
+	if (session)
+		session_ask_snapshot(session);
+}
+
+/* Changes the snapshot signal's handler, but only from `expected`: any other is the host's. */
+static void swap_handler(void (*expected)(int), void (*handler)(int))
+{
+	struct sigaction present,
+		wanted = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_ONSTACK};
+	int number = loaded.settings.signal;
+
+	if (number && !sigaction(number, NULL, &present) && present.sa_handler == expected)
+		sigaction(number, &wanted, NULL);
+}
+
+static void say_cannot_start(int err)
+{
+	guest_say("cannot start tracing: %s", strerrordesc_np(-err));
+}
+
+static void collect(void *session)
+{
+	on_collector_thread = true;
+
+	int err = host_leave_descriptors();
+	int more_threads = err ? err : session_start(session);
+
+	if (more_threads < 0) {
+		say_cannot_start(more_threads);
+	} else {
+		atomic_store_explicit(&stay.thread_count, 2 + more_threads, memory_order_release);
+		bell_ring(&stay.started);
+		session_run(session);
+	}
+	atomic_store_explicit(&stay.collector_done, true, memory_order_release);
+	bell_ring(&stay.keeper_bell);
+}
+
+/* libc ends the process when its last thread returns, but it counts ours too. */
+static bool should_exit_for_host(void)
+{
+	int count = atomic_load_explicit(&stay.thread_count, memory_order_acquire);
+
+	/* Our own threads end only after `exiting` is set, so that is read last. */
+	return count && host_has_ended(count) &&
+	       !atomic_load_explicit(&stay.exiting, memory_order_acquire);
+}
+
+static void keep(void *session)
+{
+	int err = thread_start(&stay.collector, "evtap-collect", collect, session);
+
+	if (err)
+		say_cannot_start(err);
+	while (!err && !atomic_load_explicit(&stay.collector_done, memory_order_acquire)) {
+		voice_flush();
+		if (!bell_wait(&stay.keeper_bell, clock_now_ns() + HOST_CHECK_NS) &&
+		    should_exit_for_host()) {
+			pthread_sigmask(SIG_SETMASK, &stay.host_mask, NULL);
+			exit(EXIT_SUCCESS);
+		}
+	}
+	thread_join(&stay.collector);
+	voice_flush();
+	bell_ring(&stay.started);
+	bell_ring(&stay.finished);
+}
+
+/* Runs after the host's atexit handlers. It takes no lock: exit() may be in a signal handler. */
+__attribute__((destructor)) static void unload(void)
+{
+	/* A child of vfork() or clone() has our memory, but none of our threads. */
+	if (!current_session() || stay.pid != getpid())
+		return;
+
+	int saved = errno;
+	uint64_t deadline_ns = clock_now_ns() + EXIT_WAIT_NS;
+	bool finished;
+
+	atomic_store_explicit(&stay.exiting, true, memory_order_release);
+	session_stop(current_session());
+	if (pthread_equal(pthread_self(), stay.keeper.id)) {
+		while (!(finished = atomic_load_explicit(&stay.collector_done,
+							 memory_order_acquire)) &&
+		       bell_wait(&stay.keeper_bell, deadline_ns))
+			continue;
+		voice_flush();
+	} else {
+		finished = bell_wait(&stay.finished, deadline_ns);
+	}
+	if (!finished)
+		guest_say("gave up waiting for the last snapshot to be written");
+	errno = saved;
+}
+
+static void restart_in_child(void)
+{
+	int saved = errno;
+
+	if (current_session())
+		voice_forget();
+	stay = (struct stay){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.err = stay.err,
+		.forked = current_session() || stay.forked,
+		.origin_ns = clock_now_ns(),
+	};
+	for (size_t i = 0; i < RESTARTS_MAX; i++) {
+		void (*restart)(void) = atomic_load_explicit(&restarts[i], memory_order_acquire);
+
+		if (restart)
+			restart();
+	}
+	if (!current_session())
+		swap_handler(on_signal, SIG_DFL);
+	errno = saved;
+}
+
+static void register_fork_handler(void)
+{
+	/* An allocator registers its own on first use, and in the child it must run before ours. */
+	void *volatile first_use = malloc(1);
+
+	free(first_use);
+	pthread_atfork(NULL, NULL, restart_in_child);
+}
+
+static void watch_forks(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, register_fork_handler);
+}
+
+void guest_on_fork(void (*restart)(void))
+{
+	unsigned slot = atomic_fetch_add_explicit(&restart_count, 1, memory_order_relaxed);
+
+	/* Pairs with the acquire in restart_in_child(): what `restart` needs is in place. */
+	if (slot < RESTARTS_MAX)
+		atomic_store_explicit(&restarts[slot], restart, memory_order_release);
+	watch_forks();
+}
+
+static int start_session(struct source *source)
+{
+	struct session *session;
+
+	/* Its user would choose where a privileged process writes. */
+	if (getauxval(AT_SECURE)) {
+		guest_say("%s is not traced, as it gains privileges (setuid, setgid or file "
+			  "capabilities); start it as a user who has them already",
+			  loaded.program);
+		return -EPERM;
+	}
+	stay.pid = getpid();
+	if (!stay.origin_ns)
+		stay.origin_ns = stay.pid == loaded.pid ? loaded.time_ns : clock_now_ns();
+
+	bool first = !stay.forked && host_claim_first();
+	struct session_opts opts = {
+		.settings = &loaded.settings,
+		.program = loaded.program,
+		.pid = stay.pid,
+		.origin_ns = stay.origin_ns,
+		.check_out = first,
+		.snapshot_at_end = first,
+		.say = say_through_keeper,
+	};
+	int err = session_create(&opts, &session);
+
+	/* The first poll must find the source there, or it would pass its earliest events by. */
+	if (!err)
+		err = collector_add_source(session_collector(session), source);
+	if (!err) {
+		pthread_sigmask(SIG_SETMASK, NULL, &stay.host_mask);
+		err = thread_start(&stay.keeper, "evtap-keep", keep, session);
+	}
+	if (err) {
+		say_cannot_start(err);
+		return err;
+	}
+	atomic_store_explicit(&stay.session, session, memory_order_release);
+	swap_handler(SIG_DFL, on_signal);
+	/* The socket is there when main() starts. A forked child, which may exec, does not wait. */
+	if (!stay.forked)
+		bell_wait(&stay.started, clock_now_ns() + START_WAIT_NS);
+	return 0;
+}
+
+int guest_add_source(struct source *source)
+{
+	int saved = errno, err;
+
+	load();
+	watch_forks();
+	pthread_mutex_lock(&stay.lock);
+	if (current_session()) {
+		err = collector_add_source(session_collector(current_session()), source);
+		if (err)
+			say_cannot_start(err);
+	} else {
+		err = stay.err = stay.err ? stay.err : start_session(source);
+	}
+	pthread_mutex_unlock(&stay.lock);
+	errno = saved;
+	return err;
+}
