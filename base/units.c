@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -119,14 +119,28 @@ struct units units_exact_signed(int64_t value)
 	return value < 0 ? print("-%s", units_exact(-(uint64_t)value).text) : units_exact(value);
 }
 
+static unsigned days_in(unsigned year, unsigned month)
+{
+	static const unsigned days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+	bool leap = year % 4 == 0 && (year % 100 || year % 400 == 0);
+
+	return days[month] + (month == 1 && leap);
+}
+
+/* Not gmtime_r(), which loads the host's time zone under a lock that a fork can leave held. */
 struct units units_utc(uint64_t unix_ns, int decimals)
 {
-	struct timespec time = clock_timespec(unix_ns);
-	struct tm day;
+	uint64_t seconds = unix_ns / NS_PER_S;
+	unsigned day = seconds / 86400, second = seconds % 86400, year = 1970, month = 0;
 
-	if (unix_ns == UINT64_MAX || !gmtime_r(&time.tv_sec, &day))
+	if (unix_ns == UINT64_MAX)
 		return unknown;
-	return print("%d-%02d-%02d %02d:%02d:%02d%.*s", day.tm_year + 1900, day.tm_mon + 1,
-		     day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, decimals ? decimals + 1 : 0,
-		     print(".%09ld", time.tv_nsec).text);
+	while (day >= days_in(year, month)) {
+		day -= days_in(year, month);
+		month = (month + 1) % 12;
+		year += !month;
+	}
+	return print("%u-%02u-%02u %02u:%02u:%02u%.*s", year, month + 1, day + 1, second / 3600,
+	             second / 60 % 60, second % 60, decimals ? decimals + 1 : 0,
+	             print(".%09" PRIu64, unix_ns % NS_PER_S).text);
 }

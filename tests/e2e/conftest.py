@@ -6,6 +6,30 @@ from pathlib import Path
 
 import pytest
 
+from harness import SANITIZED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_reports(tmp_path_factory):
+    """The folder in which sanitizers leave their reports, whichever process they come from."""
+    folder = tmp_path_factory.mktemp("sanitizers")
+    if SANITIZED:  # Signals are the host's to handle, and the library is loaded before the runtime.
+        os.environ["ASAN_OPTIONS"] = (f"log_path={folder}/report:verify_asan_link_order=0:"
+                                      "handle_segv=0:handle_sigbus=0:handle_sigfpe=0")
+        os.environ["UBSAN_OPTIONS"] = f"log_path={folder}/report:print_stacktrace=1"
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_reports):
+    yield
+    reports = ""
+    for path in sanitizer_reports.iterdir():
+        reports += path.read_text(errors="replace")
+        path.unlink()
+    if "ERROR: " in reports or "runtime error: " in reports:
+        pytest.fail(reports, pytrace=False)
+
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):

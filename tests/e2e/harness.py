@@ -1,15 +1,33 @@
 """Finds what was built, and runs it."""
 import json
 import os
+import re
 import socket
 import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EVTAP_BUILD", ROOT / "build")).resolve()
 EVTAP = BUILD / "cli" / "evtap"
 LIBRARY = BUILD / "preload" / "libevtap.so"
+
+
+def asan_runtime():
+    """The path of AddressSanitizer's runtime, if the library was built with it."""
+    needed = subprocess.run(["ldd", LIBRARY], capture_output=True, text=True).stdout
+    found = re.search(r"=> (\S*/lib(?:clang_rt\.)?asan\S*)", needed)
+    return found and found[1]
+
+
+SANITIZED = asan_runtime()
+
+
+def not_sanitized(reason):
+    """Marks a test that cannot run under AddressSanitizer."""
+    return pytest.mark.skipif(bool(SANITIZED), reason=f"under AddressSanitizer: {reason}")
 
 
 def program(name):
@@ -27,7 +45,11 @@ def haskell(source, *flags):
 def preloaded(**settings):
     """An environment with the library, and with EVTAP_NAME for each name=value."""
     named = {f"EVTAP_{name.upper()}": str(value) for name, value in settings.items()}
-    return {**os.environ, "LD_PRELOAD": str(LIBRARY), **named}
+    environment = {**os.environ, "LD_PRELOAD": str(LIBRARY), **named}
+    if SANITIZED:  # What the host leaks is not ours to report.
+        environment["LD_PRELOAD"] += f":{SANITIZED}"
+        environment["ASAN_OPTIONS"] += ":detect_leaks=0"
+    return environment
 
 
 def run(command, status=0, **options):
