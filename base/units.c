@@ -141,6 +141,6 @@ struct units units_utc(uint64_t unix_ns, int decimals)
 		year += !month;
 	}
 	return print("%u-%02u-%02u %02u:%02u:%02u%.*s", year, month + 1, day + 1, second / 3600,
-	             second / 60 % 60, second % 60, decimals ? decimals + 1 : 0,
-	             print(".%09" PRIu64, unix_ns % NS_PER_S).text);
+		     second / 60 % 60, second % 60, decimals ? decimals + 1 : 0,
+		     print(".%09" PRIu64, unix_ns % NS_PER_S).text);
 }

@@ -27,7 +27,7 @@ static void check_labels(struct axis axis)
 
 		assert_string_not_equal(label.text, previous.text);
 		assert_true((double)strlen(label.text) <
-		            COLUMNS * (double)axis.step_ns / (double)length_ns);
+			    COLUMNS * (double)axis.step_ns / (double)length_ns);
 		previous = label;
 	}
 	assert_in_range(count, 2, 14);
@@ -36,7 +36,8 @@ static void check_labels(struct axis axis)
 static void labels_differ_and_do_not_touch(UNUSED void **state)
 {
 	for (uint64_t length_ns = 100; length_ns < 20000 * HOUR; length_ns += length_ns / 7) {
-		for (uint64_t start_ns = 0; start_ns < 1000 * HOUR; start_ns = start_ns * 997 + 313) {
+		for (uint64_t start_ns = 0; start_ns < 1000 * HOUR;
+		     start_ns = start_ns * 997 + 313) {
 			check_labels((struct axis){start_ns, start_ns + length_ns, UINT64_MAX});
 			check_labels((struct axis){start_ns, start_ns + length_ns, NOON_2024 + 7});
 		}
@@ -66,12 +67,12 @@ static void ticks_fall_on_round_times(UNUSED void **state)
 static char *draw(struct chart_style style, const float *values, const float *lost)
 {
 	struct chart chart = {
-	        .end_ns = 3500,
-	        .bucket_ns = 1000,
-	        .bucket_count = 4,
-	        .unix_ns_at_zero = UINT64_MAX,
-	        .lost = lost,
-	        .style = style,
+		.end_ns = 3500,
+		.bucket_ns = 1000,
+		.bucket_count = 4,
+		.unix_ns_at_zero = UINT64_MAX,
+		.lost = lost,
+		.style = style,
 	};
 	char *svg;
 	size_t size;
@@ -106,10 +107,10 @@ static void losses_are_marked_where_they_fell(UNUSED void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(labels_differ_and_do_not_touch),
-	        cmocka_unit_test(ticks_fall_on_round_times),
-	        cmocka_unit_test(equal_neighbours_merge_and_the_last_cell_is_cut),
-	        cmocka_unit_test(losses_are_marked_where_they_fell),
+		cmocka_unit_test(labels_differ_and_do_not_touch),
+		cmocka_unit_test(ticks_fall_on_round_times),
+		cmocka_unit_test(equal_neighbours_merge_and_the_last_cell_is_cut),
+		cmocka_unit_test(losses_are_marked_where_they_fell),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

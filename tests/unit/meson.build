@@ -1,6 +1,9 @@
 cmocka = dependency('cmocka')
 
 unit_tests = [
+  'chart',
+  'text',
+  'units',
 ]
 
 foreach name : unit_tests

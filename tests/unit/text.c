@@ -79,11 +79,11 @@ static void padding_fills_the_width(UNUSED void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(harmful_text_shows_as_escapes),
-	        cmocka_unit_test(each_byte_that_is_not_utf8_shows_alone),
-	        cmocka_unit_test(width_is_in_columns),
-	        cmocka_unit_test(cuts_fall_between_characters),
-	        cmocka_unit_test(padding_fills_the_width),
+		cmocka_unit_test(harmful_text_shows_as_escapes),
+		cmocka_unit_test(each_byte_that_is_not_utf8_shows_alone),
+		cmocka_unit_test(width_is_in_columns),
+		cmocka_unit_test(cuts_fall_between_characters),
+		cmocka_unit_test(padding_fills_the_width),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,11 +73,11 @@ static void dates_agree_with_libc(UNUSED void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(rounding_carries_into_the_next_unit),
-	        cmocka_unit_test(a_little_is_not_none_nor_most_all),
-	        cmocka_unit_test(widths_are_bounded),
-	        cmocka_unit_test(exact_figures_are_grouped),
-	        cmocka_unit_test(dates_agree_with_libc),
+		cmocka_unit_test(rounding_carries_into_the_next_unit),
+		cmocka_unit_test(a_little_is_not_none_nor_most_all),
+		cmocka_unit_test(widths_are_bounded),
+		cmocka_unit_test(exact_figures_are_grouped),
+		cmocka_unit_test(dates_agree_with_libc),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
