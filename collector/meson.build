@@ -4,5 +4,9 @@ engine_sources += files(
   'log_blocks.c',
   'log_file.c',
   'merge.c',
+  'native_threads.c',
+  'ring_clock.c',
+  'ring_reader.c',
+  'ring_source.c',
   'stream.c',
 )

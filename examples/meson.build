@@ -1,0 +1,1 @@
+executable('server', 'server.c', include_directories: includes, dependencies: system_deps)

@@ -1,4 +1,5 @@
 preload_sources = files(
+  'api.c',
   'guest.c',
   'host.c',
   'voice.c',
@@ -14,4 +15,10 @@ libevtap = shared_library(
   link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,nodelete', '-Wl,-z,now'],
   link_depends: 'libevtap.map',
   install: true,
+)
+
+import('pkgconfig').generate(
+  name: 'evtap',
+  description: 'Spans for the evtap live tracer',
+  libraries: ['-L${libdir}', '-levtap'],
 )

@@ -1,0 +1,6 @@
+engine_sources += files(
+  'record.c',
+  'rings.c',
+  'sites.c',
+  'tsc.c',
+)

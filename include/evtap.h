@@ -1,0 +1,156 @@
+/*
+ * evtap's span API, for C11 and C++11. It needs no link flag: the program finds libevtap.so if
+ * that is loaded, and runs as usual if it is not. Nothing here takes a lock, allocates or makes a
+ * system call, and all of it is safe in a signal handler.
+ *
+ * SPDX-License-Identifier: BSD-3-Clause
+ */
+#ifndef EVTAP_H
+#define EVTAP_H
+
+#include <dlfcn.h>
+#include <stdint.h>
+
+/* Names and categories are string literals. */
+
+/* A span from here to the end of the block, however the block is left. */
+#define EVTAP_SCOPE(name) EVTAP_SCOPE_IN("", name)
+#define EVTAP_SCOPE_IN(category, name)                                                             \
+	struct evtap_site *EVTAP_JOIN_(evtap_scope_, __COUNTER__)                                  \
+		__attribute__((cleanup(evtap_leave_), unused)) =                                   \
+			evtap_enter_(EVTAP_SITE_(category, name))
+
+/* An END closes the innermost open span of that name on its own thread. */
+#define EVTAP_BEGIN(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_BEGIN)
+#define EVTAP_END(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_END)
+
+/* An answer that needed no span. It is counted on the row of the span of that name. */
+#define EVTAP_CACHE_HIT(category, name)                                                            \
+	evtap_record_(EVTAP_SITE_(category, name), EVTAP_KIND_CACHE_HIT)
+
+/* `value` is a signed 64-bit integer. It is evaluated once, with the library or without. */
+#define EVTAP_COUNTER(name, value) evtap_count_(EVTAP_SITE_("", name), (value))
+
+#define EVTAP_MARK(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_MARK)
+
+/* evtap_trace() keeps this many bytes of its text. */
+#define EVTAP_TEXT_MAX 1024
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * Text, for names that are computed: "START 7 request", then "STOP 7 request". The text is
+ * copied, and NULL is ignored. libevtap.so also exports this function, for other languages.
+ */
+void evtap_trace(const char *text);
+
+/* The rest is what the above is made of. It is an ABI, but not for direct use. */
+
+enum evtap_kind {
+	EVTAP_KIND_BEGIN = 1,
+	EVTAP_KIND_END = 2,
+	EVTAP_KIND_CACHE_HIT = 3,
+	EVTAP_KIND_MARK = 4
+};
+
+struct evtap_site {
+	const char *strings; /* the name, the category and the file, each with its NUL */
+	uint32_t size;
+	uint32_t line;
+	uint32_t id; /* 0 until the library has its own copy */
+};
+
+/* The library exports one of these as evtap_table_v1. */
+struct evtap_table {
+	int (*start)(void); /* 0 once the others may be called */
+	void (*record)(struct evtap_site *site, enum evtap_kind kind);
+	void (*count)(struct evtap_site *site, int64_t value);
+	void (*trace)(const char *text);
+};
+
+#ifndef EVTAP_TYPES_ONLY /* the library itself stops here */
+
+#define EVTAP_PASTE_(left, right) left##right
+#define EVTAP_JOIN_(left, right) EVTAP_PASTE_(left, right)
+
+/* Anything but a literal fails to compile here. */
+#define EVTAP_STRINGS_(category, name) "" name "\0" category "\0" __FILE__
+
+#define EVTAP_SITE_(category, name)                                                                \
+	(__extension__({                                                                           \
+		static struct evtap_site evtap_site_ = {EVTAP_STRINGS_(category, name),            \
+							sizeof(EVTAP_STRINGS_(category, name)),    \
+							__LINE__, 0};                              \
+		&evtap_site_;                                                                      \
+	}))
+
+#ifdef __cplusplus
+#define EVTAP_NULL_ nullptr
+#define EVTAP_CAST_(type, pointer) static_cast<type>(pointer)
+#else
+#define EVTAP_NULL_ ((void *)0)
+#define EVTAP_CAST_(type, pointer) (pointer)
+#endif
+
+/* Not static, so that the caller's own inline functions may use these. */
+#define EVTAP_INLINE_ extern __inline__ __attribute__((gnu_inline, always_inline))
+
+/* One for each program or shared library; null without libevtap.so. */
+extern const struct evtap_table *evtap_found_ __attribute__((visibility("hidden")));
+__attribute__((weak)) const struct evtap_table *evtap_found_; /* NOLINT(misc-definitions-*) */
+
+/* A weak reference would do without dlsym(), but the linker nulls it in code that is not PIE. */
+__attribute__((constructor(101))) static void evtap_find_(void)
+{
+	const struct evtap_table *table;
+
+	if (evtap_found_)
+		return;
+	table = EVTAP_CAST_(const struct evtap_table *, dlsym(EVTAP_NULL_, "evtap_table_v1"));
+	if (!table)
+		dlerror(); /* the program must not come upon our error */
+	else if (table->start() == 0)
+		evtap_found_ = table;
+}
+
+EVTAP_INLINE_ void evtap_record_(struct evtap_site *evtap_at, enum evtap_kind evtap_what)
+{
+	if (evtap_found_)
+		evtap_found_->record(evtap_at, evtap_what);
+}
+
+EVTAP_INLINE_ struct evtap_site *evtap_enter_(struct evtap_site *evtap_at)
+{
+	if (!evtap_found_)
+		return EVTAP_NULL_;
+	evtap_found_->record(evtap_at, EVTAP_KIND_BEGIN);
+	return evtap_at;
+}
+
+EVTAP_INLINE_ void evtap_leave_(struct evtap_site *const *evtap_at)
+{
+	if (*evtap_at)
+		evtap_found_->record(*evtap_at, EVTAP_KIND_END);
+}
+
+EVTAP_INLINE_ void evtap_count_(struct evtap_site *evtap_at, int64_t evtap_value)
+{
+	if (evtap_found_)
+		evtap_found_->count(evtap_at, evtap_value);
+}
+
+EVTAP_INLINE_ void evtap_trace(const char *text)
+{
+	if (evtap_found_)
+		evtap_found_->trace(text);
+}
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+/* What evtap.h and other languages call. Tracing starts when one of them first asks. */
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "collector/ring_source.h"
+#include "preload/guest.h"
+#include "runtime/record.h"
+#include "runtime/rings.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static pthread_once_t rings_once = PTHREAD_ONCE_INIT;
+static int rings_err;
+static atomic_bool started;
+
+static void make_rings(void)
+{
+	rings_err = rings_init();
+	if (rings_err)
+		guest_say("cannot map the rings, so spans are not traced: %s",
+			  strerror(-rings_err));
+}
+
+/* If this fails the rings merely fill, and the program runs on. */
+static void add_source(void)
+{
+	struct source *source;
+	int err = ring_source_create(&source);
+
+	if (err)
+		guest_say("cannot read the rings, so spans are not traced: %s", strerror(-err));
+	else
+		guest_add_source(source);
+}
+
+static void restart_in_child(void)
+{
+	record_forget_thread();
+	rings_reset();
+	add_source();
+}
+
+/* Only the rings are waited for: the rest calls malloc(), which may itself be traced. */
+static int start(void)
+{
+	int saved_errno = errno;
+
+	pthread_once(&rings_once, make_rings);
+	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
+	if (!rings_err && !atomic_exchange_explicit(&started, true, memory_order_release)) {
+		guest_on_fork(restart_in_child);
+		add_source();
+	}
+	errno = saved_errno;
+	return rings_err;
+}
+
+EXPORTED const struct evtap_table evtap_table_v1 = {
+	.start = start,
+	.record = record_site,
+	.count = record_counter,
+	.trace = record_text,
+};
+
+EXPORTED void evtap_trace(const char *text)
+{
+	if (likely(atomic_load_explicit(&started, memory_order_acquire)) || start() == 0)
+		record_text(text);
+}

@@ -1,0 +1,14 @@
+/*
+ * What the program's threads call, once rings_init() has succeeded. No lock, allocation or system
+ * call, and a signal handler may interrupt any of these with another.
+ */
+#pragma once
+
+#include "runtime/abi.h"
+
+void record_site(struct evtap_site *site, enum evtap_kind kind);
+void record_counter(struct evtap_site *site, int64_t value);
+void record_text(const char *text);
+
+/* In a forked child, whose thread has a new id. */
+void record_forget_thread(void);

@@ -1,0 +1,155 @@
+#include "runtime/rings.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "base/macros.h"
+#include "runtime/rseq.h"
+#include "runtime/tsc.h"
+
+struct rings rings;
+
+static size_t memory_size(void)
+{
+	return sizeof(struct ring_memory) + rings.pool_chunks * sizeof(struct chunk);
+}
+
+int rings_init(void)
+{
+	cpu_set_t allowed;
+	int err = sites_init();
+
+	if (err)
+		return err;
+
+	uint32_t cpus =
+		sched_getaffinity(0, sizeof(allowed), &allowed) ? RING_CPUS : CPU_COUNT(&allowed);
+
+	rings.pool_chunks = MIN(POOL_CHUNKS + cpus, RING_CHUNKS - 1);
+	rings.portables = MIN(2 * cpus, RING_PORTABLES);
+
+	void *memory = mmap(NULL, memory_size(), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return -errno;
+	madvise(memory, memory_size(), MADV_NOHUGEPAGE);
+	/* Otherwise each fork would make the parent's writers fault on every page again. */
+	madvise(memory, memory_size(), MADV_WIPEONFORK);
+	rings.memory = memory;
+	atomic_init(&rings.per_cpu, rseq_locate(&rings.rseq_offset) && tsc_is_reliable());
+	return 0;
+}
+
+void rings_reset(void)
+{
+	/* The kernel refuses if the host has locked its memory, which is then resident anyway. */
+	if (madvise(rings.memory, memory_size(), MADV_DONTNEED))
+		memset(rings.memory, 0, sizeof(*rings.memory));
+}
+
+static uint64_t bit_of(size_t index)
+{
+	return UINT64_C(1) << index % 64;
+}
+
+/* Looks first, so that a bit that stays set costs no write to a shared line. */
+static void bit_set(_Atomic uint64_t *bitmap, size_t index)
+{
+	if (!(atomic_load(&bitmap[index / 64]) & bit_of(index)))
+		atomic_fetch_or(&bitmap[index / 64], bit_of(index));
+}
+
+/* The lowest free chunk, which is the likeliest to be resident and cached. */
+static struct chunk *pool_take(void)
+{
+	for (uint32_t first = 0; first < rings.pool_chunks; first += 64) {
+		_Atomic uint64_t *word = &rings.memory->pool_taken[first / 64];
+		uint64_t taken = atomic_load_explicit(word, memory_order_relaxed);
+
+		while (~taken) {
+			uint32_t index = first + __builtin_ctzll(~taken);
+
+			if (index >= rings.pool_chunks)
+				return NULL;
+			/* Pairs with pool_give(): no reuse until the reader is done with it. */
+			taken = atomic_fetch_or_explicit(word, bit_of(index), memory_order_acquire);
+			if (!(taken & bit_of(index)))
+				return &rings.memory->pool[index];
+		}
+	}
+	return NULL;
+}
+
+static void pool_give(const struct chunk *chunk)
+{
+	size_t index = chunk - rings.memory->pool;
+
+	atomic_fetch_and_explicit(&rings.memory->pool_taken[index / 64], ~bit_of(index),
+				  memory_order_release);
+}
+
+/* A writer that was held up may fill an entry that the reader has passed: the next lap uses it. */
+struct chunk *ring_grow(struct ring *ring, uint32_t position)
+{
+	struct chunk *chunk = pool_take();
+	struct chunk *present = NULL;
+
+	bit_set(rings.memory->rings_used, ring - rings.memory->rings);
+	if (!chunk)
+		return NULL;
+	if (ring_is_portable(ring))
+		memset(chunk, 0, sizeof(*chunk)); /* there, 0 means reserved but not yet written */
+	if (atomic_compare_exchange_strong_explicit(ring_entry(ring, position), &present, chunk,
+						    memory_order_acq_rel, memory_order_acquire))
+		return chunk;
+	pool_give(chunk);
+	return present;
+}
+
+void ring_release(struct ring *ring, uint32_t from, uint32_t to)
+{
+	for (from &= ~(CHUNK_SLOTS - 1); to - from >= CHUNK_SLOTS; from += CHUNK_SLOTS)
+		pool_give(atomic_exchange_explicit(ring_entry(ring, from), NULL,
+						   memory_order_relaxed));
+}
+
+/*
+ * The reader goes through these three in the opposite order, and both sides are sequentially
+ * consistent: if it sees the count rise, it finds the thread.
+ */
+void ring_count_drop(struct ring *ring, uint32_t tid)
+{
+	bit_set(rings.memory->losers, tid);
+	bit_set(rings.memory->loser_words, tid / 64);
+	atomic_fetch_add(&ring->dropped, 1);
+}
+
+void rings_forget_loser(uint32_t tid)
+{
+	atomic_fetch_and(&rings.memory->losers[tid / 64], ~bit_of(tid));
+}
+
+static uint64_t bits_take(_Atomic uint64_t *word)
+{
+	return atomic_load(word) ? atomic_exchange(word, 0) : 0;
+}
+
+void rings_take_losers(void (*tell)(void *context, uint32_t tid), void *context)
+{
+	struct ring_memory *memory = rings.memory;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(memory->loser_words); i++) {
+		for (uint64_t words = bits_take(&memory->loser_words[i]); words;
+		     words &= words - 1) {
+			uint32_t word = i * 64 + __builtin_ctzll(words);
+
+			for (uint64_t tids = bits_take(&memory->losers[word]); tids;
+			     tids &= tids - 1)
+				tell(context, word * 64 + __builtin_ctzll(tids));
+		}
+	}
+}

@@ -1,0 +1,31 @@
+/*
+ * Restartable sequences: code that the kernel abandons if the thread is preempted, migrated or
+ * signalled before the last store. A CPU's ring thus needs no atomic instruction.
+ */
+#pragma once
+
+#include "runtime/rings.h"
+
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define __SANITIZE_THREAD__ 1
+#endif
+#endif
+
+/* The thread sanitizer cannot see the ordering that assembly gives. */
+#if defined(__x86_64__) && defined(__LP64__) && __has_include(<sys/rseq.h>) &&                     \
+	!defined(__SANITIZE_THREAD__)
+#include "runtime/rseq_x86_64.h"
+#else
+
+static inline bool rseq_locate(ptrdiff_t *offset)
+{
+	*offset = 0;
+	return false;
+}
+
+#define rseq_cpu() UINT32_MAX
+#define rseq_put_one(record, tag) false
+#define rseq_put_many(cpu, head, new_head, slots) false
+
+#endif

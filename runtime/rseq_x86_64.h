@@ -1,0 +1,143 @@
+/* The two sequences. x86 keeps stores in order, so whoever sees the head sees the slots. */
+#pragma once
+
+#include <sys/rseq.h>
+
+#include "base/macros.h"
+
+/* Finds the area that glibc registers for each thread. False if it does not. */
+static inline bool rseq_locate(ptrdiff_t *offset)
+{
+	*offset = __rseq_offset;
+	return __rseq_size > 0;
+}
+
+/* Huge on a thread that has no area registered. */
+static inline uint32_t rseq_cpu(void)
+{
+	uint32_t cpu;
+
+	__asm__ volatile("movl %%fs:%c2(%1), %0"
+			 : "=r"(cpu)
+			 : "r"(rings.rseq_offset), "i"(offsetof(struct rseq, cpu_id)));
+	return cpu;
+}
+
+/* clang-format off */
+
+/* A sequence runs from label 1 to label 2. The kernel wants a signature before its way out. */
+#define RSEQ_ENTER \
+	".pushsection .data.rel.ro, \"aw\"\n" \
+	".balign 32\n" \
+	"3: .long 0, 0\n" \
+	".quad 1f, 2f - 1f, 4f\n" \
+	".popsection\n" \
+	".pushsection .text.rseq_abort, \"ax\"\n" \
+	".byte 0x0f, 0xb9, 0x3d\n" \
+	".long %c[signature]\n" \
+	"4: jmp %l[failed]\n" \
+	".popsection\n" \
+	"leaq 3b(%%rip), %%rax\n" \
+	"movq %%rax, %%fs:%c[sequence](%[area])\n" \
+	"1:\n"
+
+/* With a ring in rcx and its head in r8, puts the slot's chunk in r9 and its index in r10. */
+#define RSEQ_FIND_SLOT \
+	"movq %%r8, %%r10\n" \
+	"shrq $32, %%r10\n" \
+	"movl %%r10d, %%r9d\n" \
+	"shrl %[chunk_shift], %%r9d\n" \
+	"andl %[chunk_mask], %%r9d\n" \
+	"movq %c[chunks](%%rcx, %%r9, 8), %%r9\n" \
+	"andl %[slot_mask], %%r10d\n" \
+	"testq %%r9, %%r9\n" \
+	"jz %l[failed]\n"
+
+#define RSEQ_OPERANDS \
+	[area] "r"(rings.rseq_offset), [signature] "i"(RSEQ_SIG), \
+	[sequence] "i"(offsetof(struct rseq, rseq_cs)), [cpu_id] "i"(offsetof(struct rseq, cpu_id)), \
+	[memory] "m"(rings.memory), [ring_size] "i"(sizeof(struct ring)), \
+	[chunks] "i"(offsetof(struct ring, chunks)), [chunk_shift] "i"(CHUNK_SHIFT), \
+	[chunk_mask] "i"(RING_CHUNKS - 1), [slot_mask] "i"(CHUNK_SLOTS - 1), \
+	[step] "m"(rseq_step)
+
+#define RSEQ_CLOBBERS "rax", "rcx", "rdx", "r8", "r9", "r10", "cc", "memory"
+
+static const uint64_t rseq_step = UINT64_C(1) << 32;
+
+_Static_assert(offsetof(struct ring_memory, rings) == 0 && offsetof(struct ring, head) == 0,
+	       "the sequences find a head by the CPU's number alone");
+
+/*
+ * Stamps and commits a record of one slot. Fails if it is interrupted, if it needs a new chunk, or
+ * if the ring's last writer is not `*tag`.
+ */
+static ALWAYS_INLINE bool rseq_put_one(uint64_t record, const _Atomic uint32_t *tag)
+{
+	__asm__ goto(RSEQ_ENTER
+		     "rdtsc\n"
+		     "movl %%fs:%c[cpu_id](%[area]), %%ecx\n"
+		     "cmpl %[cpus], %%ecx\n"
+		     "jae %l[failed]\n"
+		     "imulq %[ring_size], %%rcx\n"
+		     "addq %[memory], %%rcx\n"
+		     "movq (%%rcx), %%r8\n"
+		     "cmpl %[tag], %%r8d\n"
+		     "jne %l[failed]\n"
+		     RSEQ_FIND_SLOT
+		     "shlq %[stamp_shift], %%rax\n"
+		     "shlq %[stamp_shift] + 32, %%rdx\n"
+		     "orq %[record], %%rax\n"
+		     "orq %%rdx, %%rax\n"
+		     "movq %%rax, (%%r9, %%r10, 8)\n"
+		     "addq %[step], %%r8\n"
+		     "movq %%r8, (%%rcx)\n"
+		     "2:\n"
+		     :
+		     : RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)tag),
+		       [record] "r"(record), [stamp_shift] "i"(RECORD_STAMP_SHIFT)
+		     : RSEQ_CLOBBERS
+		     : failed);
+	return true;
+failed:
+	return false;
+}
+
+/* Commits the slots between two heads, if this is still `cpu` and its ring is still at `head`. */
+static ALWAYS_INLINE bool rseq_put_many(uint32_t cpu, uint64_t head, uint64_t new_head,
+					const uint64_t *slots)
+{
+	__asm__ goto(RSEQ_ENTER
+		     "movl %%fs:%c[cpu_id](%[area]), %%ecx\n"
+		     "cmpl %[cpu], %%ecx\n"
+		     "jne %l[failed]\n"
+		     "imulq %[ring_size], %%rcx\n"
+		     "addq %[memory], %%rcx\n"
+		     "movq (%%rcx), %%r8\n"
+		     "cmpq %[head], %%r8\n"
+		     "jne %l[failed]\n"
+		     "movq %[slots], %%rdx\n"
+		     "5:\n"
+		     RSEQ_FIND_SLOT
+		     "movq (%%rdx), %%rax\n"
+		     "movq %%rax, (%%r9, %%r10, 8)\n"
+		     "addq $8, %%rdx\n"
+		     "addq %[step], %%r8\n"
+		     "movq %[new_head], %%rax\n"
+		     "xorq %%r8, %%rax\n"
+		     "shrq $32, %%rax\n"
+		     "jnz 5b\n"
+		     "movq %[new_head], %%rax\n"
+		     "movq %%rax, (%%rcx)\n"
+		     "2:\n"
+		     :
+		     : RSEQ_OPERANDS, [cpu] "rm"(cpu), [head] "rm"(head), [new_head] "rm"(new_head),
+		       [slots] "rm"(slots)
+		     : RSEQ_CLOBBERS
+		     : failed);
+	return true;
+failed:
+	return false;
+}
+
+/* clang-format on */
