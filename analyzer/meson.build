@@ -1,1 +1,19 @@
+engine_sources += files(
+  'about.c',
+  'analyzer.c',
+  'gc.c',
+  'histogram.c',
+  'names.c',
+  'native.c',
+  'period.c',
+  'record.c',
+  'slices.c',
+  'snapshot.c',
+  'snapshot_build.c',
+  'snapshot_draft.c',
+  'snapshot_strips.c',
+  'spans.c',
+  'tally.c',
+  'threads.c',
+)
 subdir('report')

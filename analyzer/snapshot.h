@@ -64,7 +64,7 @@ struct thread_row {
 	struct strip_ref strip; /* the share of each bucket in run_ns, or else in span_ns */
 	uint64_t folded;  /* not 0: this row stands for so many threads; its strip may pass 1 */
 	uint64_t run_ns;  /* on a capability */
-	uint64_t span_ns; /* with a span open */
+	uint64_t span_ns; /* of a native thread: with a span open */
 	uint64_t born_ns, finished_ns; /* clipped to the snapshot's edges */
 };
 
@@ -175,6 +175,8 @@ const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)
 
 /* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
 const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);
+
+size_t snapshot_row_size(enum snapshot_table table);
 
 static inline size_t snapshot_count(const struct snapshot *snapshot, enum snapshot_table table)
 {

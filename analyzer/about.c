@@ -1,0 +1,79 @@
+#include "analyzer/about.h"
+
+#include <stdlib.h>
+
+#include "base/bytes.h"
+
+static void replace(struct slice *kept, struct slice text)
+{
+	free((void *)kept->bytes);
+	*kept = slice_copy(text);
+}
+
+static void on_arguments(struct analyzer *analyzer, struct slice arguments)
+{
+	while (arguments.size && !arguments.bytes[arguments.size - 1])
+		arguments.size--;
+	replace(&analyzer->command, arguments);
+	for (size_t i = 0; i < analyzer->command.size; i++) {
+		if (!analyzer->command.bytes[i])
+			((char *)analyzer->command.bytes)[i] = ' ';
+	}
+
+	struct slice path = slice_take_string(&arguments);
+	const char *slash = memrchr(path.bytes, '/', path.size);
+
+	if (slash)
+		path = (struct slice){slash + 1, path.bytes + path.size - slash - 1};
+	if (!analyzer->opts.program)
+		replace(&analyzer->program, path);
+}
+
+void about_add_notice(struct analyzer *analyzer, struct slice text)
+{
+	for (size_t i = 0; i < analyzer->notice_count; i++) {
+		if (analyzer->notices[i].size == text.size &&
+		    !memcmp(analyzer->notices[i].bytes, text.bytes, text.size))
+			return;
+	}
+	if (text.size && analyzer->notice_count < NOTICES_MAX)
+		replace(&analyzer->notices[analyzer->notice_count++], text);
+}
+
+void about_on_event(struct analyzer *analyzer, const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_RTS_IDENTIFIER: {
+		struct slice text = event_text(event, 4);
+
+		replace(&analyzer->rts, slice_take_string(&text));
+		break;
+	}
+	case EVENT_PROGRAM_ARGS:
+		on_arguments(analyzer, event_text(event, 4));
+		break;
+	case EVENT_PROCESS_ID:
+		if (event->size >= 8 && !analyzer->opts.pid)
+			analyzer->pid = load_be32(event->payload + 4);
+		break;
+	case EVENT_WALL_CLOCK:
+		if (event->size >= 16)
+			analyzer->unix_ns_at_zero = load_be64(event->payload + 4) * NS_PER_S +
+						    load_be32(event->payload + 12) - event->time_ns;
+		break;
+	case EVENT_NOTICE:
+		about_add_notice(analyzer, event_text(event, 0));
+		break;
+	default:
+		break;
+	}
+}
+
+void about_finish(struct analyzer *analyzer)
+{
+	free((void *)analyzer->program.bytes);
+	free((void *)analyzer->command.bytes);
+	free((void *)analyzer->rts.bytes);
+	for (size_t i = 0; i < analyzer->notice_count; i++)
+		free((void *)analyzer->notices[i].bytes);
+}

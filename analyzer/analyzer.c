@@ -1,0 +1,268 @@
+/* Takes each event to the part of the analyzer that knows it. */
+#include <stdlib.h>
+
+#include "analyzer/about.h"
+#include "analyzer/gc.h"
+#include "analyzer/native.h"
+#include "analyzer/slices.h"
+#include "analyzer/spans.h"
+#include "analyzer/threads.h"
+
+#define GAUGE_NAMES 1024
+#define GAUGE_NAME_BYTES (256 * 1024)
+
+/* docs/limits.md states these. */
+static const struct limits live_limits = {
+	.names = 4096,
+	.name_bytes = 2 << 20,
+	.open_spans = 32768,
+	.orphan_spans = 4096,
+	.threads = 40960,
+	.thread_rows = 256,
+	.period_bytes = 6 << 20,
+};
+
+static const struct limits file_limits = {
+	.names = 131072,
+	.name_bytes = 32 << 20,
+	.open_spans = 65536,
+	.orphan_spans = 16384,
+	.threads = 81920,
+	.thread_rows = 1024,
+	.period_bytes = 12 << 20,
+};
+
+static struct slice copy_string(struct analyzer *analyzer, const char *string)
+{
+	struct slice copy = slice_copy((struct slice){string, strlen(string)});
+
+	analyzer_got(analyzer, (void *)copy.bytes);
+	return copy;
+}
+
+int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
+{
+	struct analyzer *analyzer = calloc(1, sizeof(*analyzer));
+
+	if (!analyzer)
+		return -ENOMEM;
+	analyzer->opts = *opts;
+	analyzer->limits = opts->live ? live_limits : file_limits;
+	analyzer->labels = (struct names){sizeof(struct label), analyzer->limits.names,
+					  analyzer->limits.name_bytes};
+	analyzer->gauges[GAUGE_COUNTER] = analyzer->gauges[GAUGE_MARK] =
+		(struct names){sizeof(struct gauge), GAUGE_NAMES, GAUGE_NAME_BYTES};
+	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
+	analyzer->unix_ns_at_zero = FIGURE_NONE;
+	analyzer->pid = opts->pid;
+	list_init(&analyzer->spans);
+	list_init(&analyzer->orphans);
+	list_init(&analyzer->threads_in_slice);
+	list_init(&analyzer->periods);
+
+	analyzer->prefixes[0] = copy_string(analyzer, "START ");
+	analyzer->prefixes[1] = copy_string(analyzer, "STOP ");
+	if (opts->program)
+		analyzer->program = copy_string(analyzer, opts->program);
+	if (opts->window)
+		analyzer->opts.window = copy_string(analyzer, opts->window).bytes;
+	if (analyzer->error) {
+		analyzer_destroy(analyzer);
+		return -ENOMEM;
+	}
+	*out = analyzer;
+	return 0;
+}
+
+void analyzer_destroy(struct analyzer *analyzer)
+{
+	if (!analyzer)
+		return;
+	spans_finish(analyzer);
+	threads_finish(analyzer);
+	gc_finish(analyzer);
+	native_finish(analyzer);
+	slices_finish(analyzer);
+	about_finish(analyzer);
+	free((void *)analyzer->prefixes[0].bytes);
+	free((void *)analyzer->prefixes[1].bytes);
+	free((void *)analyzer->opts.window);
+	free(analyzer);
+}
+
+static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct event *event)
+{
+	enum loss_cause cause = load_be16(event->payload);
+
+	analyzer->run[RUN_LOST_EVENTS] += load_be64(event->payload + 6);
+	analyzer->run[RUN_LOST_BYTES] += load_be64(event->payload + 14);
+	analyzer->run[RUN_LOSSES] += cause != LOSS_CUT && cause != LOSS_JOINED;
+	analyzer->whole_since_ns = analyzer->now_ns + 1;
+	if (cause == LOSS_RING_FULL) {
+		struct thread *thread = threads_find(analyzer, load_be32(event->payload + 2), true);
+
+		if (thread)
+			spans_abandon(analyzer, thread);
+		return;
+	}
+	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
+			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
+						  : 0;
+	threads_lose_cap(analyzer, cap);
+	gc_on_end(analyzer, cap);
+	cap->requested_ns = 0;
+
+	/* The global buffer holds no spans. Those open at a cut stay so, as at any other end. */
+	if (event->cap != CAP_NONE && cause != LOSS_CUT) {
+		spans_abandon_haskell(analyzer);
+		analyzer->dark_caps += !cap->dark;
+		cap->dark = true;
+	}
+}
+
+/* A capability's events are back. A span that began meanwhile may have ended there, unseen. */
+static NOINLINE void end_darkness(struct analyzer *analyzer, const struct event *event)
+{
+	struct cap *cap = caps_get(analyzer, event->cap);
+
+	if (!cap || !cap->dark || !event_is_traced(event->type))
+		return;
+	cap->dark = false;
+	analyzer->dark_caps--;
+	analyzer->whole_since_ns = analyzer->now_ns;
+	spans_abandon_haskell(analyzer);
+}
+
+static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event)
+{
+	struct thread *thread = threads_get(analyzer, load_be32(event->payload), true);
+	const struct site *site = sites_get_labelled(analyzer, event);
+
+	if (unlikely(!thread || !site))
+		return;
+	if (event->type == EVENT_SPAN_BEGIN)
+		spans_on_begin(analyzer, thread, site);
+	else if (likely(event->type == EVENT_SPAN_END))
+		spans_on_end(analyzer, thread, site);
+	else
+		label_count(analyzer, site->label, SPAN_CACHE_HITS);
+}
+
+/* Our own events, but for the frequent ones. All but the notice start with a number. */
+static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event *event)
+{
+	uint32_t id = load_be32(event->payload);
+	struct thread *thread;
+	struct cap *cap;
+
+	analyzer->run[RUN_EVENTS] -= !event_is_traced(event->type);
+	if (event->type == EVENT_NOTICE) {
+		about_on_event(analyzer, event);
+	} else if (event->size < 4) {
+		return;
+	} else if (event->type == EVENT_TEXT && (thread = threads_get(analyzer, id, true))) {
+		spans_on_text(analyzer, thread, event_text(event, 4));
+	} else if (event->type == EVENT_COUNTER && event->size >= 16) {
+		gauges_on_counter(analyzer, event);
+	} else if (event->type == EVENT_MARK && event->size >= 8) {
+		gauges_on_mark(analyzer, event);
+	} else if (event->type == EVENT_SITE && event->size >= 8) {
+		sites_on_definition(analyzer, event);
+	} else if (event->type == EVENT_NATIVE_THREAD) {
+		threads_on_label(analyzer, id, true, event_text(event, 4));
+	} else if (event->type == EVENT_NATIVE_THREAD_END &&
+		   (thread = threads_find(analyzer, id, true))) {
+		thread_finish(analyzer, thread);
+	} else if (event->type == EVENT_LOST && event->size >= 22 &&
+		   (cap = caps_get(analyzer, event->cap))) {
+		on_loss(analyzer, cap, event);
+	}
+}
+
+static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct event *event)
+{
+	uint32_t id = load_be32(event->payload);
+	bool has_id = event->size >= 4;
+	struct cap *cap = caps_get(analyzer, event->cap);
+
+	if (unlikely(!cap))
+		return;
+	switch (event->type) {
+	case EVENT_USER_MESSAGE:
+		spans_on_text(analyzer, cap->running, event_text(event, 0));
+		break;
+	case EVENT_RUN_THREAD:
+		if (has_id)
+			threads_on_run(analyzer, cap, id);
+		break;
+	case EVENT_STOP_THREAD:
+		if (has_id)
+			threads_on_stop(analyzer, id,
+					event->size >= 6 ? load_be16(event->payload + 4)
+							 : STOP_YIELD);
+		break;
+	case EVENT_CREATE_THREAD:
+		if (has_id)
+			threads_on_create(analyzer, id);
+		break;
+	case EVENT_THREAD_WAKEUP:
+	case EVENT_THREAD_RUNNABLE:
+		if (has_id)
+			threads_on_wakeup(analyzer, id);
+		break;
+	case EVENT_THREAD_LABEL:
+		if (has_id)
+			threads_on_label(analyzer, id, false, event_text(event, 4));
+		break;
+	case EVENT_MIGRATE_THREAD:
+	case EVENT_GC_IDLE:
+	case EVENT_GC_WORK:
+	case EVENT_GC_DONE:
+		break;
+	case EVENT_USER_MARKER:
+		gauges_on_marker(analyzer, event_text(event, 0));
+		break;
+	case EVENT_CAP_CREATE:
+		if (event->size >= 2)
+			caps_get(analyzer, load_be16(event->payload));
+		break;
+	case EVENT_RTS_IDENTIFIER:
+	case EVENT_PROGRAM_ARGS:
+	case EVENT_PROCESS_ID:
+	case EVENT_WALL_CLOCK:
+		about_on_event(analyzer, event);
+		break;
+	default:
+		gc_on_event(analyzer, cap, event);
+	}
+}
+
+int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
+{
+	event_batch_for_each (event, batch) {
+		if (unlikely(event->time_ns >= analyzer->next_cut_ns))
+			slices_pass(analyzer, event->time_ns);
+		if (likely(event->time_ns >= analyzer->now_ns))
+			analyzer->now_ns = event->time_ns;
+		else
+			analyzer->run[RUN_LATE_EVENTS] += event_is_traced(event->type);
+		analyzer->run[RUN_EVENTS]++;
+		if (unlikely(analyzer->dark_caps))
+			end_darkness(analyzer, event);
+
+		if (event->type < EVENT_FORMAT_VERSION)
+			on_ghc_event(analyzer, event);
+		else if (event->type >= EVENT_SPAN_BEGIN && event->type <= EVENT_CACHE_HIT &&
+			 likely(event->size >= 8))
+			on_site_event(analyzer, event);
+		else
+			on_own_event(analyzer, event);
+	}
+	return analyzer->error;
+}
+
+int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns)
+{
+	slices_pass(analyzer, time_ns);
+	return analyzer->error;
+}

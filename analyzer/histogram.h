@@ -1,0 +1,49 @@
+/* Counts of durations, in bins so narrow that a bin's middle is within 0.8% of all that it holds.
+ */
+#pragma once
+
+#include "analyzer/snapshot.h"
+#include "base/buffer.h"
+
+/* Zeroed means empty. A few samples are a list of bins; more are a count for each bin in a range.
+ */
+struct histogram {
+	union {
+		uint16_t *list;
+		uint64_t *counts;
+	};
+	uint16_t first_bin, bin_count; /* of `counts` */
+	uint16_t listed;
+};
+
+/* Each power of two has 64 bins. */
+static inline unsigned histogram_bin(uint64_t value)
+{
+	unsigned shift = 57 - __builtin_clzll(value | 64);
+
+	return shift * 64 + (unsigned)(value >> shift);
+}
+
+/* Both return false when memory runs out. */
+bool histogram_add_to_bin(struct histogram *histogram, unsigned bin, uint64_t count);
+
+static inline bool histogram_add(struct histogram *histogram, uint64_t value)
+{
+	unsigned bin = histogram_bin(value), index = bin - histogram->first_bin;
+
+	if (unlikely(index >= histogram->bin_count))
+		return histogram_add_to_bin(histogram, bin, 1);
+	histogram->counts[index]++;
+	return true;
+}
+
+/* Appends the counts to `out`, and empties the histogram. */
+void histogram_drain(struct histogram *histogram, struct buffer *out);
+
+/* Adds what histogram_drain() wrote. */
+bool histogram_add_drained(struct histogram *histogram, const uint8_t *at, const uint8_t *end);
+
+/* By nearest rank. `max` is the largest value, which the bins do not tell exactly. */
+struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t max);
+
+void histogram_finish(struct histogram *histogram);

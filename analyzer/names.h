@@ -1,0 +1,98 @@
+/* A bounded table of names. Each entry is a caller's struct that starts with `struct name`. */
+#pragma once
+
+#include <endian.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/map.h"
+
+/* Bytes that are no C string. At least 8 more can be read after them. */
+struct slice {
+	const char *bytes;
+	size_t size;
+};
+
+struct name {
+	struct slice text, category;
+	struct name *same_hash;
+	uint32_t index;
+};
+
+struct names {
+	size_t entry_size, count_limit, bytes_limit;
+	size_t bytes;
+	struct map by_hash;
+	struct buffer by_index; /* of struct name * */
+
+	/* Past either limit, one entry stands for all new names. */
+	struct name *overflow;
+	struct map folded; /* their hashes, up to a bound */
+};
+
+static ALWAYS_INLINE uint64_t slice_word(struct slice slice, size_t at)
+{
+	uint64_t word;
+
+	memcpy(&word, slice.bytes + at, sizeof(word));
+	word = le64toh(word);
+	return slice.size - at < 8 ? word << 8 * (8 - (slice.size - at)) : word;
+}
+
+static ALWAYS_INLINE uint64_t slice_hash(struct slice slice, uint64_t seed)
+{
+	uint64_t hash = seed + slice.size;
+
+	for (size_t at = 0; at < slice.size; at += 8)
+		hash = hash_mix(hash ^ slice_word(slice, at));
+	return hash;
+}
+
+static ALWAYS_INLINE bool slice_equals(struct slice a, struct slice b)
+{
+	if (a.size != b.size)
+		return false;
+	for (size_t at = 0; at < a.size; at += 8) {
+		if (slice_word(a, at) != slice_word(b, at))
+			return false;
+	}
+	return true;
+}
+
+static ALWAYS_INLINE uint64_t name_hash(struct slice text, struct slice category)
+{
+	return slice_hash(text, slice_hash(category, 0));
+}
+
+static ALWAYS_INLINE struct name *names_find(const struct names *names, struct slice text,
+					     struct slice category)
+{
+	struct name *name = map_get(&names->by_hash, name_hash(text, category));
+
+	while (name && !(slice_equals(name->text, text) && slice_equals(name->category, category)))
+		name = name->same_hash;
+	return name;
+}
+
+/* A zeroed entry for a name that is not there, or else `overflow`. NULL when memory runs out. */
+struct name *names_add(struct names *names, struct slice text, struct slice category);
+
+struct name *names_intern(struct names *names, struct slice text, struct slice category);
+
+static inline size_t names_count(const struct names *names)
+{
+	return BUFFER_COUNT(&names->by_index, struct name *);
+}
+
+static inline struct name *names_at(const struct names *names, size_t index)
+{
+	return BUFFER_ITEMS(&names->by_index, struct name *)[index];
+}
+
+void names_finish(struct names *names);
+
+/* A copy, to free(), that ends in NUL and can be read past as a slice can. */
+struct slice slice_copy(struct slice slice);
+
+/* The string at the front of `rest`, up to a NUL or the end. It is taken off `rest`. */
+struct slice slice_take_string(struct slice *rest);

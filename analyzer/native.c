@@ -1,0 +1,154 @@
+#include "analyzer/native.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyzer/spans.h"
+
+static void site_destroy(struct site *site)
+{
+	if (site)
+		free((void *)site->storage.bytes);
+	free(site);
+}
+
+/* A site keeps its first definition: a recording repeats them for those who join late. */
+static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint32_t line,
+				struct slice strings)
+{
+	number %= EVENT_SITE_LIMIT;
+
+	struct site **sites = buffer_extend_to(&analyzer->sites, (number + 1) * sizeof(*sites));
+
+	if (!analyzer_got(analyzer, sites))
+		return NULL;
+	if (sites[number])
+		return sites[number];
+
+	struct site *site = analyzer_got(analyzer, calloc(1, sizeof(*site)));
+
+	if (!site)
+		return NULL;
+	site->storage = strings = slice_copy(strings);
+	site->name = slice_take_string(&strings);
+	site->category = slice_take_string(&strings);
+	site->file = slice_take_string(&strings);
+	site->line = line;
+	return sites[number] = site;
+}
+
+void sites_on_definition(struct analyzer *analyzer, const struct event *event)
+{
+	site_define(analyzer, load_be32(event->payload), load_be32(event->payload + 4),
+		    event_text(event, 8));
+}
+
+static struct site *site_get(struct analyzer *analyzer, uint32_t number)
+{
+	char name[32];
+
+	if (number < BUFFER_COUNT(&analyzer->sites, struct site *) &&
+	    BUFFER_ITEMS(&analyzer->sites, struct site *)[number])
+		return BUFFER_ITEMS(&analyzer->sites, struct site *)[number];
+	return site_define(analyzer, number, 0,
+			   (struct slice){name, snprintf(name, sizeof(name), "(site %u)", number)});
+}
+
+struct site *sites_resolve(struct analyzer *analyzer, uint32_t number)
+{
+	struct site *site = site_get(analyzer, number);
+
+	if (site && !site->label)
+		site->label = labels_get(analyzer, site->name, site->category, &site->subscript);
+	if (!site || !site->label)
+		return NULL;
+	if (!site->label->site && !site->subscript)
+		site->label->site = site;
+	return site;
+}
+
+static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind, struct slice name)
+{
+	return analyzer_got(analyzer,
+			    names_intern(&analyzer->gauges[kind], name, (struct slice){0}));
+}
+
+static struct gauge *gauge_of(struct analyzer *analyzer, enum gauge_kind kind,
+			      const struct event *event)
+{
+	struct site *site = site_get(analyzer, load_be32(event->payload + 4));
+
+	if (site && !site->gauges[kind])
+		site->gauges[kind] = gauge_named(analyzer, kind, site->name);
+	return site ? site->gauges[kind] : NULL;
+}
+
+static void gauge_add(struct analyzer *analyzer, enum gauge_kind kind, struct gauge *gauge,
+		      const uint64_t *figures)
+{
+	if (!gauge)
+		return;
+	if (!gauge->in_slice)
+		gauge->in_slice =
+			analyzer_got(analyzer, buffer_append(&analyzer->gauges_in_slice[kind],
+							     &gauge, sizeof(gauge)));
+	record_add_figures(RECORD_COUNTER + kind, gauge->figures, figures);
+}
+
+void gauges_on_counter(struct analyzer *analyzer, const struct event *event)
+{
+	uint64_t value = load_be64(event->payload + 8);
+	const uint64_t figures[] = {
+		[COUNTER_UPDATES] = 1,
+		[COUNTER_MAX] = value ^ COUNTER_BIAS,
+		[COUNTER_INVERTED_MIN] = ~(value ^ COUNTER_BIAS),
+		[COUNTER_LAST_HIGH] = (value >> 32) + 1,
+		[COUNTER_LAST_LOW] = (value & UINT32_MAX) + 1,
+	};
+
+	gauge_add(analyzer, GAUGE_COUNTER, gauge_of(analyzer, GAUGE_COUNTER, event), figures);
+}
+
+static void add_mark(struct analyzer *analyzer, struct gauge *gauge)
+{
+	const uint64_t figures[] = {[MARK_COUNT] = 1, [MARK_LAST_NS] = analyzer->now_ns};
+
+	gauge_add(analyzer, GAUGE_MARK, gauge, figures);
+}
+
+void gauges_on_mark(struct analyzer *analyzer, const struct event *event)
+{
+	add_mark(analyzer, gauge_of(analyzer, GAUGE_MARK, event));
+}
+
+void gauges_on_marker(struct analyzer *analyzer, struct slice text)
+{
+	add_mark(analyzer, gauge_named(analyzer, GAUGE_MARK, text));
+}
+
+void gauges_drain(struct analyzer *analyzer)
+{
+	for (enum gauge_kind kind = GAUGE_COUNTER; kind <= GAUGE_MARK; kind++) {
+		struct buffer *in_slice = &analyzer->gauges_in_slice[kind];
+
+		for (size_t i = 0; i < BUFFER_COUNT(in_slice, struct gauge *); i++) {
+			struct gauge *gauge = BUFFER_ITEMS(in_slice, struct gauge *)[i];
+
+			record_drain(&analyzer->records, RECORD_COUNTER + kind, gauge->name.index,
+				     gauge->figures, (struct slice){0}, NULL);
+			gauge->in_slice = false;
+		}
+		in_slice->size = 0;
+	}
+}
+
+void native_finish(struct analyzer *analyzer)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->sites, struct site *); i++)
+		site_destroy(BUFFER_ITEMS(&analyzer->sites, struct site *)[i]);
+	buffer_finish(&analyzer->sites);
+	for (enum gauge_kind kind = GAUGE_COUNTER; kind <= GAUGE_MARK; kind++) {
+		names_finish(&analyzer->gauges[kind]);
+		buffer_finish(&analyzer->gauges_in_slice[kind]);
+	}
+}

@@ -1,0 +1,32 @@
+/* Sites, and the events that name them: native spans, cache hits, counters and marks. */
+#pragma once
+
+#include "analyzer/state.h"
+#include "base/bytes.h"
+
+enum gauge_kind {
+	GAUGE_COUNTER,
+	GAUGE_MARK
+};
+
+void sites_on_definition(struct analyzer *analyzer, const struct event *event);
+struct site *sites_resolve(struct analyzer *analyzer, uint32_t number);
+
+/* The site that an event names, with its label set. NULL when memory runs out. */
+static inline struct site *sites_get_labelled(struct analyzer *analyzer, const struct event *event)
+{
+	uint32_t number = load_be32(event->payload + 4);
+	struct site **sites = BUFFER_ITEMS(&analyzer->sites, struct site *);
+
+	if (likely(number < BUFFER_COUNT(&analyzer->sites, struct site *) && sites[number] &&
+		   sites[number]->label))
+		return sites[number];
+	return sites_resolve(analyzer, number);
+}
+
+void gauges_on_counter(struct analyzer *analyzer, const struct event *event);
+void gauges_on_mark(struct analyzer *analyzer, const struct event *event);
+void gauges_on_marker(struct analyzer *analyzer, struct slice text);
+
+void gauges_drain(struct analyzer *analyzer);
+void native_finish(struct analyzer *analyzer);

@@ -1,0 +1,144 @@
+/*
+ * What happened in a stretch of time, as packed records. Records of one kind and key add up, so
+ * the records of two stretches, end to end, are those of both.
+ */
+#pragma once
+
+#include "analyzer/histogram.h"
+#include "analyzer/names.h"
+
+enum record_kind {
+	RECORD_RUN,    /* key 0 */
+	RECORD_SPAN,   /* by label index */
+	RECORD_THREAD, /* by thread_key(); its text is the thread's label */
+	RECORD_CAP,
+	RECORD_GENERATION,
+	RECORD_COUNTER, /* by name index */
+	RECORD_MARK,    /* by name index */
+	RECORD_KINDS,
+};
+
+/*
+ * The figures of each kind come in three groups: sums; from KIND_MAXIMA on, those of which the
+ * largest is kept; and from KIND_LATEST on, those of which the latest that is not 0 is kept.
+ */
+enum run_figure {
+	RUN_EVENTS,
+	RUN_LOST_EVENTS,
+	RUN_LOST_BYTES,
+	RUN_LOSSES,
+	RUN_LATE_EVENTS,
+	RUN_STOPPED_NS,
+	RUN_SYNC_NS,
+	RUN_PAUSES, /* the histogram has their lengths */
+	RUN_ALLOCATED,
+	RUN_COPIED,
+	RUN_PARALLEL_COPIED,
+	RUN_BALANCED,
+	RUN_LIVE_SAMPLES,
+	RUN_SPARKS_CREATED, /* these six in the order of EVENT_SPARK_COUNTERS */
+	RUN_SPARKS_DUD,
+	RUN_SPARKS_OVERFLOWED,
+	RUN_SPARKS_CONVERTED,
+	RUN_SPARKS_COLLECTED,
+	RUN_SPARKS_FIZZLED,
+	RUN_MAXIMA,
+	RUN_MAX_PAUSE_NS = RUN_MAXIMA,
+	RUN_MAX_LIVE,
+	RUN_MAX_SLOP,
+	RUN_MAX_SIZE,
+	RUN_FIGURES,
+};
+
+enum span_figure {
+	SPAN_COUNT, /* the histogram has their lengths */
+	SPAN_TOTAL_NS,
+	SPAN_SELF_NS,
+	SPAN_ACTIVE_NS,
+	SPAN_RUNNABLE_NS, /* these three in the order of enum wait */
+	SPAN_GC_NS,
+	SPAN_BLOCKED_NS,
+	SPAN_CACHE_HITS,
+	SPAN_ABANDONED,
+	SPAN_UNMATCHED_STOPS,
+	SPAN_MAXIMA,
+	SPAN_MAX_NS = SPAN_MAXIMA,
+	SPAN_FIGURES,
+};
+
+enum thread_figure {
+	THREAD_RUN_NS,
+	THREAD_SPAN_NS,
+	THREAD_COUNT, /* 1 in a thread's first record */
+	THREAD_MAXIMA,
+	THREAD_BORN_NS = THREAD_MAXIMA, /* plus 1, as is the next */
+	THREAD_FINISHED_NS,
+	THREAD_FORGOTTEN, /* the analyzer has let it go, finished or not */
+	THREAD_FIGURES,
+};
+
+enum cap_figure {
+	CAP_RUN_NS,
+	CAP_GC_NS,
+	CAP_ALLOCATED,
+	CAP_FIGURES,
+};
+
+enum generation_figure {
+	GENERATION_COUNT,
+	GENERATION_PARALLEL,
+	GENERATION_NS,
+	GENERATION_MAXIMA,
+	GENERATION_MAX_NS = GENERATION_MAXIMA,
+	GENERATION_FIGURES,
+};
+
+/* Values are biased by COUNTER_BIAS, so that they order as unsigned numbers. */
+enum counter_figure {
+	COUNTER_UPDATES,
+	COUNTER_MAXIMA,
+	COUNTER_MAX = COUNTER_MAXIMA,
+	COUNTER_INVERTED_MIN,
+	COUNTER_LATEST,
+	COUNTER_LAST_HIGH = COUNTER_LATEST, /* two halves, each plus 1 */
+	COUNTER_LAST_LOW,
+	COUNTER_FIGURES,
+};
+
+#define COUNTER_BIAS (UINT64_C(1) << 63)
+
+enum mark_figure {
+	MARK_COUNT,
+	MARK_MAXIMA,
+	MARK_LAST_NS = MARK_MAXIMA,
+	MARK_FIGURES,
+};
+
+#define RECORD_FIGURES_MAX RUN_FIGURES
+
+/* The row into which threads fold. */
+#define THREAD_KEY_OTHERS (UINT64_C(1) << 33)
+
+static inline uint64_t thread_key(uint32_t id, bool native)
+{
+	return id | (uint64_t)native << 32;
+}
+
+struct record {
+	enum record_kind kind;
+	uint64_t key;
+	uint64_t figures[RECORD_FIGURES_MAX];
+	struct slice text;
+	const uint8_t *histogram, *histogram_end;
+};
+
+size_t record_figure_count(enum record_kind kind);
+
+/* Appends a record, and leaves the figures and the histogram empty. The latter may be NULL. */
+void record_drain(struct buffer *out, enum record_kind kind, uint64_t key, uint64_t *figures,
+		  struct slice text, struct histogram *histogram);
+
+/* Reads the record at *cursor, which starts at 0. False at the end. */
+bool record_next(const struct buffer *records, size_t *cursor, struct record *record);
+
+void record_add_figures(enum record_kind kind, uint64_t *sum, const uint64_t *figures);

@@ -1,0 +1,218 @@
+#include "analyzer/slices.h"
+
+#include "analyzer/about.h"
+#include "analyzer/gc.h"
+#include "analyzer/native.h"
+#include "analyzer/snapshot_build.h"
+#include "analyzer/spans.h"
+#include "analyzer/threads.h"
+
+#define RECORDS_BYTES (128 * 1024)
+
+/* A period of unknown length starts with buckets that double to 1 ms, and keeps at most 256. */
+#define FINE_BUCKET_NS 15625
+#define PICTURE_BUCKETS 256
+
+static void share_out(struct analyzer *analyzer)
+{
+	struct link *head = &analyzer->periods;
+
+	if (analyzer->records.failed) {
+		analyzer->error = -ENOMEM;
+	} else {
+		analyzer_check(analyzer, tally_add(&analyzer->totals, &analyzer->records));
+		for (struct link *link = head->next; link != head; link = link->next)
+			analyzer_check(analyzer, period_add(container_of(link, struct period, link),
+							    &analyzer->records));
+	}
+	analyzer->records.size = 0;
+}
+
+void slices_relieve(struct analyzer *analyzer)
+{
+	if (analyzer->records.size > RECORDS_BYTES)
+		share_out(analyzer);
+}
+
+void slices_cut(struct analyzer *analyzer)
+{
+	spans_drain(analyzer);
+	threads_drain(analyzer);
+	gauges_drain(analyzer);
+	gc_drain(analyzer);
+	share_out(analyzer);
+}
+
+/* Starts a period now, which must be where a slice starts. */
+static struct period *begin(struct analyzer *analyzer, struct period shape)
+{
+	struct period *period = NULL;
+
+	shape.bytes_limit = analyzer->limits.period_bytes;
+	analyzer_check(analyzer, period_create(&shape, analyzer->now_ns, &period));
+	if (period) {
+		list_append(&analyzer->periods, &period->link);
+		analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, period->due_ns);
+	}
+	return period;
+}
+
+static struct period *begin_picture(struct analyzer *analyzer, uint64_t bucket_ns)
+{
+	return begin(analyzer,
+		     (struct period){.bucket_ns = bucket_ns, .bucket_limit = PICTURE_BUCKETS});
+}
+
+static void begin_every(struct analyzer *analyzer)
+{
+	const struct analyzer_opts *opts = &analyzer->opts;
+	uint64_t bucket_ns = opts->bucket_ns ? opts->bucket_ns : FINE_BUCKET_NS;
+
+	analyzer->every = begin(analyzer, (struct period){.bucket_ns = bucket_ns,
+							  .bucket_limit = 4 * PICTURE_BUCKETS});
+	analyzer->every_due_ns = analyzer->now_ns + opts->every_ns;
+	analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, analyzer->every_due_ns);
+}
+
+/* Ends a period whose last slice has been cut, and gives its snapshot to the taker. */
+static void hand_over(struct analyzer *analyzer, struct period *period, struct slice subject)
+{
+	const struct snapshot_taker *taker = &analyzer->opts.taker;
+	struct snapshot *snapshot = NULL;
+
+	if (period && !analyzer->error)
+		analyzer_check(analyzer, snapshot_of_period(analyzer, period, subject, &snapshot));
+	if (snapshot)
+		taker->take(taker->context, snapshot);
+	period_destroy(period);
+}
+
+static void start(struct analyzer *analyzer, uint64_t time_ns)
+{
+	const struct analyzer_opts *opts = &analyzer->opts;
+
+	analyzer->started = true;
+	analyzer->start_ns = analyzer->now_ns = opts->live ? 0 : time_ns;
+	analyzer->next_cut_ns = analyzer->every_due_ns = TIME_NEVER;
+	if (opts->picture)
+		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
+	else if (opts->history_ns && opts->bucket_ns)
+		analyzer->history =
+			begin(analyzer,
+			      (struct period){.bucket_ns = opts->bucket_ns,
+					      .bucket_limit =
+						      (opts->history_ns - 1) / opts->bucket_ns + 1,
+					      .rolling = true});
+	if (opts->every_ns)
+		begin_every(analyzer);
+}
+
+void slices_pass(struct analyzer *analyzer, uint64_t time_ns)
+{
+	struct link *head = &analyzer->periods;
+
+	if (!analyzer->started)
+		start(analyzer, time_ns);
+	while (analyzer->next_cut_ns <= time_ns && !analyzer->error) {
+		analyzer->now_ns = analyzer->next_cut_ns;
+		slices_cut(analyzer);
+		if (analyzer->now_ns == analyzer->every_due_ns) {
+			hand_over(analyzer, analyzer->every, (struct slice){0});
+			begin_every(analyzer);
+		}
+		analyzer->next_cut_ns = analyzer->every_due_ns;
+		for (struct link *link = head->next; link != head; link = link->next) {
+			struct period *period = container_of(link, struct period, link);
+
+			if (period->due_ns == analyzer->now_ns)
+				analyzer_check(analyzer, period_turn(period));
+			analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, period->due_ns);
+		}
+	}
+	analyzer->now_ns = max_u64(analyzer->now_ns, time_ns);
+}
+
+bool slices_open_window(struct analyzer *analyzer, const struct span *span)
+{
+	static const char crowded[] = "too many windows were open at once: some have no snapshot";
+	const struct snapshot_taker *taker = &analyzer->opts.taker;
+
+	if (analyzer->window_count == WINDOWS_MAX) {
+		about_add_notice(analyzer, (struct slice){crowded, strlen(crowded)});
+		return false;
+	}
+	if (taker->has_room && !taker->has_room(taker->context))
+		return false;
+	slices_cut(analyzer);
+	analyzer->windows[analyzer->window_count++] =
+		(struct window){span, begin_picture(analyzer, FINE_BUCKET_NS)};
+	return true;
+}
+
+void slices_close_window(struct analyzer *analyzer, const struct span *span)
+{
+	for (size_t i = 0; i < analyzer->window_count; i++) {
+		struct window window = analyzer->windows[i];
+
+		if (window.span != span)
+			continue;
+		analyzer->windows[i] = analyzer->windows[--analyzer->window_count];
+		slices_cut(analyzer);
+		hand_over(analyzer, window.period, span->label->name.text);
+		return;
+	}
+}
+
+int analyzer_end(struct analyzer *analyzer)
+{
+	while (analyzer->window_count)
+		slices_close_window(analyzer, analyzer->windows[0].span);
+	if (analyzer->every) {
+		slices_cut(analyzer);
+		hand_over(analyzer, analyzer->every, (struct slice){0});
+		analyzer->every = NULL;
+		analyzer->every_due_ns = TIME_NEVER;
+	}
+	return analyzer->error;
+}
+
+/* Ends the slice, for a caller who may come before the first event. */
+static int cut_now(struct analyzer *analyzer)
+{
+	slices_pass(analyzer, analyzer->now_ns);
+	slices_cut(analyzer);
+	return analyzer->error;
+}
+
+int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out)
+{
+	if (cut_now(analyzer))
+		return analyzer->error;
+	if (scope == SCOPE_HISTORY && analyzer->history)
+		return snapshot_of_period(analyzer, analyzer->history, (struct slice){0}, out);
+	return snapshot_of_totals(analyzer, scope == SCOPE_VIEW ? analyzer->history : NULL, out);
+}
+
+int analyzer_period_open(struct analyzer *analyzer, struct period **out)
+{
+	*out = cut_now(analyzer) ? NULL : begin_picture(analyzer, 64 * FINE_BUCKET_NS);
+	return analyzer->error;
+}
+
+int analyzer_period_close(struct analyzer *analyzer, struct period *period, struct snapshot **out)
+{
+	int err = out ? cut_now(analyzer) : 0;
+
+	if (out && !err)
+		err = snapshot_of_period(analyzer, period, (struct slice){0}, out);
+	period_destroy(period);
+	return err;
+}
+
+void slices_finish(struct analyzer *analyzer)
+{
+	while (!list_is_empty(&analyzer->periods))
+		period_destroy(container_of(analyzer->periods.next, struct period, link));
+	tally_finish(&analyzer->totals);
+	buffer_finish(&analyzer->records);
+}

@@ -1,0 +1,19 @@
+/* Cuts time into slices, at the edges of every period's buckets, and shares their records out. */
+#pragma once
+
+#include "analyzer/state.h"
+
+/* Moves the present to a time that is not before `next_cut_ns`, with every cut on the way. */
+void slices_pass(struct analyzer *analyzer, uint64_t time_ns);
+
+/* Ends the slice now. */
+void slices_cut(struct analyzer *analyzer);
+
+/* Shares out the records drained so far, if they are many. */
+void slices_relieve(struct analyzer *analyzer);
+
+/* An occurrence of the `window` span. Opening it returns false if this one is skipped. */
+bool slices_open_window(struct analyzer *analyzer, const struct span *span);
+void slices_close_window(struct analyzer *analyzer, const struct span *span);
+
+void slices_finish(struct analyzer *analyzer);

@@ -1,0 +1,400 @@
+#include "analyzer/spans.h"
+
+#include <stdlib.h>
+
+#include "analyzer/slices.h"
+#include "analyzer/span_text.h"
+#include "analyzer/threads.h"
+
+#define INDEX_SLOTS 16384
+#define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
+
+static NOINLINE struct label *label_add(struct analyzer *analyzer, struct slice name,
+					struct slice category, uint64_t *subscript)
+{
+	struct name *added = analyzer_got(analyzer, names_add(&analyzer->labels, name, category));
+	struct label *label = (struct label *)added;
+	const char *window = analyzer->opts.window;
+
+	if (added && added == analyzer->labels.overflow)
+		*subscript ^= name_hash(name, category);
+	else if (added && window)
+		label->is_window =
+			name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
+	return label;
+}
+
+static ALWAYS_INLINE struct label *label_get(struct analyzer *analyzer, struct slice name,
+					     struct slice category, uint64_t *subscript)
+{
+	struct name *found = names_find(&analyzer->labels, name, category);
+
+	return likely(found) ? (struct label *)found
+			     : label_add(analyzer, name, category, subscript);
+}
+
+struct label *labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
+			 uint64_t *subscript)
+{
+	return label_get(analyzer, name, category, subscript);
+}
+
+void label_enter_slice(struct analyzer *analyzer, struct label *label)
+{
+	label->in_slice = analyzer_got(
+		analyzer, buffer_append(&analyzer->labels_in_slice, &label, sizeof(label)));
+}
+
+/* A clock that runs while the label's spans are active. Haskell spans are not, during a GC. */
+static ALWAYS_INLINE uint64_t label_clock(const struct analyzer *analyzer,
+					  const struct label *label)
+{
+	uint64_t haskell_ns = label->open[false] ? analyzer->now_ns - gc_stopped_ns(analyzer) : 0;
+
+	return label->open[true] ? analyzer->now_ns : haskell_ns;
+}
+
+static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct label *label,
+					    bool native, int change)
+{
+	label->figures[SPAN_ACTIVE_NS] += label_clock(analyzer, label) - label->active_mark_ns;
+	label->open[native] += change;
+	label->active_mark_ns = label_clock(analyzer, label);
+}
+
+static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct thread *thread)
+{
+	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
+
+	thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
+	thread->figures[THREAD_SPAN_NS] += thread->native ? passed_ns : 0;
+	thread->top_since_ns = analyzer->now_ns;
+}
+
+void spans_settle_top(struct analyzer *analyzer, struct thread *thread)
+{
+	settle_top(analyzer, thread);
+}
+
+/* Charges the label with the span's time up to now. */
+static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *span)
+{
+	struct thread *thread = span->thread;
+	uint64_t *figures = span->label->figures;
+
+	if (unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
+		thread_settle(analyzer, thread);
+	if (span == thread->top)
+		settle_top(analyzer, thread);
+	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
+	span->settled_ns = analyzer->now_ns;
+	for (size_t i = 0; i < WAITS; i++) {
+		figures[SPAN_RUNNABLE_NS + i] += thread->waited_ns[i] - span->waited_ns[i];
+		span->waited_ns[i] = thread->waited_ns[i];
+	}
+}
+
+static ALWAYS_INLINE void span_remove(struct analyzer *analyzer, struct span *span)
+{
+	struct thread *thread = span->thread;
+
+	span_settle(analyzer, span);
+	label_change_open(analyzer, span->label, thread->native, -1);
+	if (likely(span == thread->top))
+		thread->top = span->below;
+	else
+		span->above->below = span->below;
+	if (span->below)
+		span->below->above = span->above;
+	list_remove(&span->by_age);
+	if (unlikely(span->is_indexed))
+		list_remove(&span->by_key);
+	if (unlikely(thread->state == THREAD_FINISHED)) {
+		list_remove(&span->orphans);
+		analyzer->orphan_count--;
+		if (!thread->top)
+			thread_release(analyzer, thread);
+	}
+	analyzer->span_count--;
+	span->below = analyzer->spare_spans;
+	analyzer->spare_spans = span;
+	if (unlikely(span->is_window))
+		slices_close_window(analyzer, span);
+}
+
+static NOINLINE void span_abandon(struct analyzer *analyzer, struct span *span)
+{
+	span->label->figures[SPAN_ABANDONED]++;
+	span_remove(analyzer, span);
+}
+
+static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
+{
+	if (analyzer->span_count < analyzer->limits.open_spans) {
+		analyzer->spare_spans = analyzer_got(analyzer, calloc(1, sizeof(struct span)));
+	} else if (!list_is_empty(&analyzer->orphans)) {
+		span_abandon(analyzer, container_of(analyzer->orphans.next, struct span, orphans));
+	} else {
+		span_abandon(analyzer, container_of(analyzer->spans.next, struct span, by_age));
+	}
+	return analyzer->spare_spans;
+}
+
+static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct thread *thread,
+				    struct label *label, uint64_t subscript, bool is_text)
+{
+	struct span *span = analyzer->spare_spans;
+
+	if (unlikely(!span) && !(span = span_allocate(analyzer)))
+		return;
+	analyzer->spare_spans = span->below;
+	analyzer->span_count++;
+	span->label = label;
+	span->is_window = unlikely(label->is_window) && slices_open_window(analyzer, span);
+	span->thread = thread;
+	span->subscript = subscript;
+	span->start_ns = span->settled_ns = analyzer->now_ns;
+	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
+	span->is_text = is_text;
+	span->is_indexed = false;
+	list_append(&analyzer->spans, &span->by_age);
+
+	span->below = thread->top;
+	if (thread->top) {
+		settle_top(analyzer, thread);
+		thread->top->above = span;
+	}
+	thread->top = span;
+	thread->top_since_ns = analyzer->now_ns;
+	thread_touch(analyzer, thread);
+
+	if (unlikely(!label->in_slice))
+		label_enter_slice(analyzer, label);
+	label->has_states |= thread->state != THREAD_UNKNOWN;
+	label->has_threads |= !thread->stand_in;
+	label_change_open(analyzer, label, thread->native, 1);
+}
+
+static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span)
+{
+	struct label *label = span->label;
+	uint64_t length_ns = analyzer->now_ns - span->start_ns;
+
+	label->figures[SPAN_COUNT]++;
+	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
+	if (unlikely(!histogram_add(&label->durations, length_ns)))
+		analyzer->error = -ENOMEM;
+	thread_touch(analyzer, span->thread);
+	span_remove(analyzer, span);
+}
+
+static struct link *index_slot(const struct analyzer *analyzer, const struct label *label,
+			       uint64_t subscript)
+{
+	return &analyzer->span_index[hash_mix(subscript ^ hash_mix(label->name.index)) %
+				     INDEX_SLOTS];
+}
+
+/* Adds the spans that have opened since the index was last asked. */
+static bool index_update(struct analyzer *analyzer)
+{
+	struct link *link = &analyzer->spans;
+
+	if (!analyzer->span_index) {
+		analyzer->span_index = malloc(INDEX_SLOTS * sizeof(struct link));
+		if (!analyzer_got(analyzer, analyzer->span_index))
+			return false;
+		for (size_t i = 0; i < INDEX_SLOTS; i++)
+			list_init(&analyzer->span_index[i]);
+	}
+	while (link->previous != &analyzer->spans &&
+	       !container_of(link->previous, struct span, by_age)->is_indexed)
+		link = link->previous;
+	for (; link != &analyzer->spans; link = link->next) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		list_append(index_slot(analyzer, span->label, span->subscript), &span->by_key);
+		span->is_indexed = true;
+	}
+	return true;
+}
+
+/*
+ * Whether a stop may close a span of another thread. Once events have been lost, its own start may
+ * be among them: unless its thread was born since, or a subscript says which span it means.
+ */
+static bool may_cross_threads(const struct analyzer *analyzer, const struct thread *thread,
+			      uint64_t subscript)
+{
+	return subscript || thread->known_since_ns >= analyzer->whole_since_ns;
+}
+
+static NOINLINE struct span *span_seek(struct analyzer *analyzer, struct thread *thread,
+				       const struct label *label, uint64_t subscript, bool is_text)
+{
+	struct span *span = thread->top;
+
+	for (size_t depth = 0; span && depth < NEAR_TOP; span = span->below, depth++) {
+		if (span->label == label && span->subscript == subscript)
+			return span;
+	}
+	if (!(label->open[false] || label->open[true]) || !index_update(analyzer))
+		return NULL;
+
+	struct link *slot = index_slot(analyzer, label, subscript);
+	bool has_more = span;
+
+	for (struct link *link = slot->previous; has_more && link != slot; link = link->previous) {
+		span = container_of(link, struct span, by_key);
+		if (span->thread == thread && span->label == label && span->subscript == subscript)
+			return span;
+	}
+	if (!is_text || !may_cross_threads(analyzer, thread, subscript))
+		return NULL;
+	for (struct link *link = slot->next; link != slot; link = link->next) {
+		span = container_of(link, struct span, by_key);
+		if (span->is_text && span->label == label && span->subscript == subscript &&
+		    span->start_ns >= analyzer->whole_since_ns)
+			return span;
+	}
+	return NULL;
+}
+
+static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct thread *thread,
+				    struct label *label, uint64_t subscript, bool is_text)
+{
+	struct span *span = thread->top;
+
+	if (unlikely(!span || span->label != label || span->subscript != subscript))
+		span = span_seek(analyzer, thread, label, subscript, is_text);
+	if (likely(span))
+		span_close(analyzer, span);
+	else
+		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
+}
+
+void spans_on_begin(struct analyzer *analyzer, struct thread *thread, const struct site *site)
+{
+	span_open(analyzer, thread, site->label, site->subscript, false);
+}
+
+void spans_on_end(struct analyzer *analyzer, struct thread *thread, const struct site *site)
+{
+	span_stop(analyzer, thread, site->label, site->subscript, false);
+}
+
+static ALWAYS_INLINE bool has_prefix(struct slice text, struct slice prefix)
+{
+	return text.size >= prefix.size &&
+	       slice_equals((struct slice){text.bytes, prefix.size}, prefix);
+}
+
+void spans_on_text(struct analyzer *analyzer, struct thread *thread, struct slice text)
+{
+	const struct slice *prefixes = analyzer->prefixes;
+	bool starts = has_prefix(text, prefixes[0]);
+
+	/* Where one prefix begins with the other, the longer wins. */
+	if (!starts || unlikely(prefixes[1].size > prefixes[0].size)) {
+		if (has_prefix(text, prefixes[1]))
+			starts = false;
+		else if (!starts)
+			return;
+	}
+	text.bytes += prefixes[!starts].size;
+	text.size -= prefixes[!starts].size;
+
+	uint64_t subscript;
+	struct slice name = span_text_split(text, &subscript);
+	struct label *label = label_get(analyzer, name, (struct slice){0}, &subscript);
+
+	if (unlikely(!label))
+		return;
+	if (starts)
+		span_open(analyzer, thread, label, subscript, true);
+	else
+		span_stop(analyzer, thread, label, subscript, true);
+}
+
+void spans_orphan(struct analyzer *analyzer, struct thread *thread)
+{
+	struct span *span = thread->top, *oldest = NULL;
+
+	for (; span; span = span->below)
+		oldest = span;
+	for (span = oldest; span; span = span == thread->top ? NULL : span->above) {
+		list_append(&analyzer->orphans, &span->orphans);
+		analyzer->orphan_count++;
+	}
+	for (struct span *below, *next = thread->top; next; next = below) {
+		below = next->below;
+		if (!next->is_text)
+			span_abandon(analyzer, next);
+	}
+	while (analyzer->orphan_count > analyzer->limits.orphan_spans)
+		span_abandon(analyzer, container_of(analyzer->orphans.next, struct span, orphans));
+}
+
+void spans_abandon(struct analyzer *analyzer, struct thread *thread)
+{
+	if (thread->top)
+		thread_touch(analyzer, thread);
+	while (thread->top)
+		span_abandon(analyzer, thread->top);
+}
+
+void spans_abandon_haskell(struct analyzer *analyzer)
+{
+	for (struct link *link = analyzer->spans.next, *next; link != &analyzer->spans;
+	     link = next) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		next = link->next;
+		if (!span->thread->native)
+			span_abandon(analyzer, span);
+	}
+}
+
+void spans_drain(struct analyzer *analyzer)
+{
+	struct label **labels = BUFFER_ITEMS(&analyzer->labels_in_slice, struct label *);
+	size_t kept = 0;
+
+	for (struct link *link = analyzer->spans.next; link != &analyzer->spans;
+	     link = link->next) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		span_settle(analyzer, span);
+		if (span->thread->native)
+			thread_touch(analyzer, span->thread);
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->labels_in_slice, struct label *); i++) {
+		struct label *label = labels[i];
+
+		label_change_open(analyzer, label, false, 0);
+		record_drain(&analyzer->records, RECORD_SPAN, label->name.index, label->figures,
+			     (struct slice){0}, &label->durations);
+		label->in_slice = label->open[false] || label->open[true];
+		if (label->in_slice)
+			labels[kept++] = label;
+		slices_relieve(analyzer);
+	}
+	analyzer->labels_in_slice.size = kept * sizeof(*labels);
+}
+
+void spans_finish(struct analyzer *analyzer)
+{
+	while (!list_is_empty(&analyzer->spans)) {
+		struct span *span = container_of(analyzer->spans.next, struct span, by_age);
+
+		span->is_window = false;
+		span_abandon(analyzer, span);
+	}
+	for (struct span *span; (span = analyzer->spare_spans); free(span))
+		analyzer->spare_spans = span->below;
+	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
+		histogram_finish(&((struct label *)names_at(&analyzer->labels, i))->durations);
+	names_finish(&analyzer->labels);
+	buffer_finish(&analyzer->labels_in_slice);
+	free(analyzer->span_index);
+}

@@ -1,0 +1,37 @@
+/* Matches starts with stops, and charges the time between to their label. */
+#pragma once
+
+#include "analyzer/state.h"
+
+/* NULL when memory runs out. For a folded name, *subscript changes to keep it apart. */
+struct label *labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
+			 uint64_t *subscript);
+
+void label_enter_slice(struct analyzer *analyzer, struct label *label);
+
+static inline void label_count(struct analyzer *analyzer, struct label *label,
+			       enum span_figure figure)
+{
+	if (!label->in_slice)
+		label_enter_slice(analyzer, label);
+	label->figures[figure]++;
+}
+
+void spans_on_begin(struct analyzer *analyzer, struct thread *thread, const struct site *site);
+void spans_on_end(struct analyzer *analyzer, struct thread *thread, const struct site *site);
+
+/* A message from the program, which may start or stop a span. */
+void spans_on_text(struct analyzer *analyzer, struct thread *thread, struct slice text);
+
+/* Brings the self time of the thread's newest span up to now. */
+void spans_settle_top(struct analyzer *analyzer, struct thread *thread);
+
+/* The thread has finished. Its text spans wait for a stop from another. */
+void spans_orphan(struct analyzer *analyzer, struct thread *thread);
+
+/* The ends of these may have been lost: one thread's spans, or those of every Haskell thread. */
+void spans_abandon(struct analyzer *analyzer, struct thread *thread);
+void spans_abandon_haskell(struct analyzer *analyzer);
+
+void spans_drain(struct analyzer *analyzer);
+void spans_finish(struct analyzer *analyzer);

@@ -1,0 +1,195 @@
+/*
+ * The analyzer's state. Events add to the figures of the current slice of time, which lie in the
+ * labels, threads and capabilities themselves. A cut brings whatever is open up to the present,
+ * and drains the slice as records into the totals and into every period.
+ */
+#pragma once
+
+#include <errno.h>
+
+#include "analyzer/analyzer.h"
+#include "analyzer/period.h"
+#include "analyzer/tally.h"
+#include "base/clock.h"
+
+#define NOTICES_MAX 16
+#define FINISHED_MEMORY 1024
+#define WINDOWS_MAX 64
+
+struct limits {
+	size_t names, name_bytes;
+	size_t open_spans, orphan_spans;
+	size_t threads, thread_rows;
+	size_t period_bytes;
+};
+
+/* What a span's thread does when it is not running. */
+enum wait {
+	WAIT_RUNNABLE,
+	WAIT_GC,
+	WAIT_BLOCKED,
+	WAITS,
+};
+
+struct label {
+	struct name name;
+	uint32_t open[2];        /* Haskell spans, then native ones */
+	uint64_t active_mark_ns; /* label_clock() when SPAN_ACTIVE_NS was last brought up */
+	bool in_slice;
+	bool is_window;
+	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
+	bool has_threads; /* a span of it ran on a thread that we can tell from others */
+	struct histogram durations;
+	uint64_t figures[SPAN_FIGURES];
+	const struct site *site;
+};
+
+/* A counter or a mark. */
+struct gauge {
+	struct name name;
+	bool in_slice;
+	uint64_t figures[COUNTER_FIGURES];
+};
+
+struct site {
+	struct label *label;
+	uint64_t subscript;      /* tells folded names apart */
+	struct gauge *gauges[2]; /* as a counter, and as a mark */
+	struct slice storage, name, category, file;
+	uint32_t line;
+};
+
+struct span {
+	struct span *below, *above; /* on its thread */
+	struct link by_age;
+	struct label *label;
+	struct thread *thread;
+	uint64_t subscript;
+	uint64_t start_ns, settled_ns;
+	uint64_t waited_ns[WAITS]; /* its thread's, at settled_ns */
+	struct link by_key;        /* if is_indexed */
+	struct link orphans;       /* if its thread has finished */
+	bool is_text, is_indexed, is_window;
+};
+
+struct thread {
+	uint32_t id;
+	uint8_t state; /* enum thread_state */
+	bool native;
+	bool stand_in; /* for whatever runs on a capability while we cannot tell what that is */
+	bool drained;  /* there is a record of it */
+	uint64_t since_ns, stopped_mark_ns; /* the time, and gc_stopped_ns(), at its last change */
+	uint64_t waited_ns[WAITS];
+	struct span *top;
+	uint64_t top_since_ns;
+	struct cap *cap;         /* while it runs */
+	uint64_t known_since_ns; /* we saw all that it did after this */
+	struct link in_slice;    /* `next` is NULL when it is not */
+	struct slice label;
+	uint64_t figures[THREAD_FIGURES];
+};
+
+struct cap {
+	struct thread *running; /* never NULL */
+	uint64_t figures[CAP_FIGURES];
+	bool in_gc;
+	bool dark;      /* we lost its events, and have had none since */
+	int generation; /* of the collection that it leads, if told before its end; else -1 */
+	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
+	uint64_t slop;                 /* of the last collection that it led */
+	uint64_t allocated, sparks[6]; /* the runtime's running totals */
+	struct thread stand_in;
+};
+
+struct window {
+	const struct span *span;
+	struct period *period;
+};
+
+struct analyzer {
+	uint64_t now_ns;
+	uint64_t next_cut_ns;
+	int error;
+	uint32_t flags; /* enum snapshot_flag */
+	struct limits limits;
+	struct analyzer_opts opts;
+
+	/* spans.c */
+	struct names labels;
+	struct buffer labels_in_slice; /* of struct label * */
+	struct link spans, orphans;    /* oldest first */
+	size_t span_count, orphan_count;
+	struct span *spare_spans;
+	struct link *span_index;  /* by key, of the oldest spans: filled only when one is sought */
+	uint64_t whole_since_ns;  /* nothing was lost after this; 0 if nothing ever was */
+	struct slice prefixes[2]; /* of a text that starts a span, and of one that stops it */
+
+	/* threads.c */
+	struct map threads; /* by thread_key() */
+	struct link threads_in_slice;
+	struct thread *spare_threads;
+	uint64_t other_threads[THREAD_FIGURES];
+	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
+	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
+
+	/* gc.c */
+	struct buffer caps; /* of struct cap *, by number plus 1: the first is CAP_NONE's */
+	size_t dark_caps;
+	size_t caps_in_gc;
+	uint64_t stopped_ns; /* of the pauses that have ended */
+	uint64_t pause_start_ns, stopped_mark_ns;
+	struct histogram pauses;
+	uint64_t run[RUN_FIGURES];
+	uint64_t generations[SNAPSHOT_GENERATIONS][GENERATION_FIGURES];
+	uint64_t live_bytes, size_bytes;
+	bool has_gc_stats;
+
+	/* native.c */
+	struct buffer sites;    /* of struct site *, by number */
+	struct names gauges[2]; /* counters, then marks */
+	struct buffer gauges_in_slice[2];
+
+	/* slices.c */
+	bool started;
+	uint64_t start_ns;
+	struct buffer records; /* drained, and not yet shared out */
+	struct tally totals;
+	struct link periods;
+	struct period *history, *every;
+	uint64_t every_due_ns;
+	struct window windows[WINDOWS_MAX];
+	size_t window_count;
+
+	/* about.c */
+	uint32_t pid;
+	struct slice program, command, rts;
+	uint64_t unix_ns_at_zero;
+	struct slice notices[NOTICES_MAX];
+	size_t notice_count;
+};
+
+static inline void analyzer_check(struct analyzer *analyzer, int err)
+{
+	if (unlikely(err))
+		analyzer->error = err;
+}
+
+/* Passes on the result of an allocation, and notes a failure. */
+static inline void *analyzer_got(struct analyzer *analyzer, void *allocated)
+{
+	analyzer_check(analyzer, allocated ? 0 : -ENOMEM);
+	return allocated;
+}
+
+/* How long the world has been stopped for GC, since the start. */
+static inline uint64_t gc_stopped_ns(const struct analyzer *analyzer)
+{
+	return analyzer->stopped_ns +
+	       (unlikely(analyzer->caps_in_gc) ? analyzer->now_ns - analyzer->pause_start_ns : 0);
+}
+
+static inline struct slice event_text(const struct event *event, size_t from)
+{
+	return (struct slice){(const char *)event->payload + from,
+			      event->size > from ? event->size - from : 0};
+}

@@ -1,0 +1,127 @@
+#include "analyzer/tally.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static struct tally_row *row_for(struct tally *tally, enum record_kind kind, uint64_t key)
+{
+	struct tally_row *row = map_get(&tally->rows[kind], key);
+
+	if (row)
+		return row;
+	row = calloc(1, sizeof(*row) + record_figure_count(kind) * sizeof(uint64_t));
+	if (!row || !map_put(&tally->rows[kind], key, row)) {
+		free(row);
+		return NULL;
+	}
+	row->key = key;
+	return row;
+}
+
+static void row_destroy(struct tally_row *row)
+{
+	free((void *)row->text.bytes);
+	histogram_finish(&row->histogram);
+	free(row);
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked_row *a = left, *b = right;
+
+	if (a->weight != b->weight)
+		return a->weight > b->weight ? -1 : 1;
+	return (a->row->key > b->row->key) - (a->row->key < b->row->key);
+}
+
+struct ranked_row *tally_rank(const struct tally *tally, enum record_kind kind,
+			      uint64_t (*weigh)(const uint64_t *figures))
+{
+	struct ranked_row *ranked = calloc(tally->rows[kind].count + 1, sizeof(*ranked));
+	struct tally_row *row;
+	size_t count = 0;
+
+	if (!ranked)
+		return NULL;
+	for (size_t at = 0; (row = map_next(&tally->rows[kind], &at));)
+		ranked[count++] = (struct ranked_row){weigh ? weigh(row->figures) : 0, row};
+	qsort(ranked, count, sizeof(*ranked), compare_ranked);
+	return ranked;
+}
+
+static bool is_foldable(const struct tally *tally, const struct tally_row *thread)
+{
+	return thread->figures[THREAD_FORGOTTEN] &&
+	       (!tally->partial || thread->figures[THREAD_BORN_NS]);
+}
+
+static int fold_threads(struct tally *tally)
+{
+	struct tally_row *others = row_for(tally, RECORD_THREAD, THREAD_KEY_OTHERS);
+	struct ranked_row *ranked =
+		others ? tally_rank(tally, RECORD_THREAD, thread_busy_ns) : NULL;
+
+	if (!ranked)
+		return -ENOMEM;
+	tally->foldable = 0;
+	for (struct ranked_row *next = ranked; next->row; next++) {
+		if (!is_foldable(tally, next->row))
+			continue;
+		if (tally->foldable < tally->thread_limit) {
+			tally->foldable++;
+			tally->fold_below_ns = next->weight + 1;
+			continue;
+		}
+		thread_fold(others->figures, next->row->figures);
+		map_remove(&tally->rows[RECORD_THREAD], next->row->key);
+		row_destroy(next->row);
+	}
+	free(ranked);
+	return 0;
+}
+
+int tally_add(struct tally *tally, const struct buffer *records)
+{
+	struct record record;
+
+	for (size_t at = 0; record_next(records, &at, &record);) {
+		struct tally_row *row = row_for(tally, record.kind, record.key);
+
+		if (!row ||
+		    !histogram_add_drained(&row->histogram, record.histogram, record.histogram_end))
+			return -ENOMEM;
+		record_add_figures(record.kind, row->figures, record.figures);
+		if (record.text.size) {
+			free((void *)row->text.bytes);
+			row->text = slice_copy(record.text);
+		}
+		if (record.kind == RECORD_THREAD && is_foldable(tally, row) &&
+		    ++tally->foldable > 2 * tally->thread_limit && fold_threads(tally))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void tally_drain(struct tally *tally, struct buffer *out)
+{
+	struct tally_row *row;
+
+	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
+		for (size_t at = 0; (row = map_next(&tally->rows[kind], &at));)
+			record_drain(out, kind, row->key, row->figures, row->text, &row->histogram);
+	}
+	tally_finish(tally);
+}
+
+void tally_finish(struct tally *tally)
+{
+	struct tally_row *row;
+
+	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
+		for (size_t at = 0; (row = map_next(&tally->rows[kind], &at));)
+			row_destroy(row);
+		map_finish(&tally->rows[kind]);
+	}
+	tally->foldable = 0;
+	tally->fold_below_ns = 0;
+}

@@ -1,0 +1,242 @@
+#include "analyzer/threads.h"
+
+#include <stdlib.h>
+
+#include "analyzer/gc.h"
+#include "analyzer/slices.h"
+#include "analyzer/spans.h"
+
+#define LABEL_MAX 256
+
+static ALWAYS_INLINE void set_state(struct analyzer *analyzer, struct thread *thread,
+				    enum thread_state state)
+{
+	thread_settle(analyzer, thread);
+	if (thread->state == THREAD_RUNNING)
+		thread->cap->running = &thread->cap->stand_in;
+	thread->state = state;
+}
+
+static void drain(struct analyzer *analyzer, struct thread *thread)
+{
+	record_drain(&analyzer->records, RECORD_THREAD, thread_key(thread->id, thread->native),
+		     thread->figures, thread->label, NULL);
+	thread->drained = true;
+}
+
+static void leave_slice(struct thread *thread)
+{
+	if (thread->in_slice.next)
+		list_remove(&thread->in_slice);
+	thread->in_slice.next = NULL;
+}
+
+/* Gives the thread its last record. A short life that the totals would fold is folded at once. */
+static void forget(struct analyzer *analyzer, struct thread *thread)
+{
+	map_remove(&analyzer->threads, thread_key(thread->id, thread->native));
+	leave_slice(thread);
+	if (!thread->drained && !analyzer->window_count &&
+	    thread_busy_ns(thread->figures) < analyzer->totals.fold_below_ns) {
+		thread_fold(analyzer->other_threads, thread->figures);
+		return;
+	}
+	thread->figures[THREAD_FORGOTTEN] = 1;
+	drain(analyzer, thread);
+	slices_relieve(analyzer);
+}
+
+void thread_release(struct analyzer *analyzer, struct thread *thread)
+{
+	leave_slice(thread);
+	if (thread->label.bytes)
+		free((void *)thread->label.bytes);
+	thread->top = (void *)analyzer->spare_threads;
+	analyzer->spare_threads = thread;
+}
+
+/* At the limit, lets go of the threads that have no span open and are not running. */
+static void make_room(struct analyzer *analyzer)
+{
+	struct buffer idle = {0};
+	struct thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+		if (!thread->top && thread->state != THREAD_RUNNING)
+			analyzer_got(analyzer, buffer_append(&idle, &thread, sizeof(thread)));
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&idle, struct thread *); i++) {
+		thread = BUFFER_ITEMS(&idle, struct thread *)[i];
+		if (!thread->native)
+			analyzer->forgotten_below =
+				max_u64(analyzer->forgotten_below, thread->id + 1);
+		forget(analyzer, thread);
+		thread_release(analyzer, thread);
+	}
+	buffer_finish(&idle);
+}
+
+struct thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
+{
+	if (analyzer->threads.count >= analyzer->limits.threads)
+		make_room(analyzer);
+
+	struct thread *thread = analyzer->spare_threads;
+
+	if (thread)
+		analyzer->spare_threads = (void *)thread->top;
+	else
+		thread = malloc(sizeof(*thread));
+	if (!thread || !map_put(&analyzer->threads, thread_key(id, native), thread)) {
+		free(thread);
+		return analyzer_got(analyzer, NULL);
+	}
+	thread->id = id;
+	thread->state = THREAD_UNKNOWN;
+	thread->native = native;
+	thread->stand_in = thread->drained = false;
+	thread->top = NULL;
+	thread->label = (struct slice){0};
+	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;
+	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
+	memset(thread->figures, 0, sizeof(thread->figures));
+	thread->figures[THREAD_COUNT] = native || id >= analyzer->forgotten_below;
+	thread->figures[THREAD_BORN_NS] = analyzer->now_ns + 1;
+	list_append(&analyzer->threads_in_slice, &thread->in_slice);
+	return thread;
+}
+
+/* GHC can still run, wake and label a thread after it has said that it finished. */
+static ALWAYS_INLINE struct thread *get_unfinished(struct analyzer *analyzer, uint32_t id)
+{
+	struct thread *thread = threads_find(analyzer, id, false);
+
+	if (likely(thread) || analyzer->finished[id % FINISHED_MEMORY] == id + 1)
+		return thread;
+	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
+	return threads_add(analyzer, id, false);
+}
+
+void threads_on_create(struct analyzer *analyzer, uint32_t id)
+{
+	struct thread *thread = threads_get(analyzer, id, false);
+
+	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
+	if (!thread)
+		return;
+	thread->known_since_ns = analyzer->now_ns;
+	set_state(analyzer, thread, THREAD_RUNNABLE);
+}
+
+void threads_lose_cap(struct analyzer *analyzer, struct cap *cap)
+{
+	if (cap->running != &cap->stand_in)
+		set_state(analyzer, cap->running, THREAD_UNKNOWN);
+}
+
+void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
+{
+	struct thread *thread = get_unfinished(analyzer, id);
+
+	if (unlikely(cap->in_gc))
+		gc_on_end(analyzer, cap);
+	cap->requested_ns = 0;
+	threads_lose_cap(analyzer, cap);
+	if (!thread)
+		return;
+	set_state(analyzer, thread, THREAD_RUNNING);
+	thread->cap = cap;
+	cap->running = thread;
+	thread_touch(analyzer, thread);
+}
+
+void thread_finish(struct analyzer *analyzer, struct thread *thread)
+{
+	set_state(analyzer, thread, THREAD_FINISHED);
+	thread->figures[THREAD_FINISHED_NS] = analyzer->now_ns + 1;
+	if (thread->top)
+		spans_settle_top(analyzer, thread);
+	forget(analyzer, thread);
+	if (thread->top)
+		spans_orphan(analyzer, thread);
+	else
+		thread_release(analyzer, thread);
+}
+
+void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status status)
+{
+	struct thread *thread = get_unfinished(analyzer, id);
+
+	if (!thread)
+		return;
+	if (status == STOP_FINISHED) {
+		analyzer->finished[id % FINISHED_MEMORY] = id + 1;
+		thread_finish(analyzer, thread);
+		return;
+	}
+	set_state(analyzer, thread,
+		  status == STOP_FOREIGN_CALL ? THREAD_FOREIGN
+		  : status <= STOP_YIELD      ? THREAD_RUNNABLE
+					      : THREAD_BLOCKED);
+}
+
+void threads_on_wakeup(struct analyzer *analyzer, uint32_t id)
+{
+	struct thread *thread = threads_find(analyzer, id, false);
+
+	if (thread && thread->state == THREAD_BLOCKED)
+		set_state(analyzer, thread, THREAD_RUNNABLE);
+}
+
+void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label)
+{
+	struct thread *thread =
+		native ? threads_get(analyzer, id, true) : get_unfinished(analyzer, id);
+
+	label.size = min_u64(label.size, LABEL_MAX);
+	if (!thread) {
+		uint64_t nothing[THREAD_FIGURES] = {0};
+
+		if (map_get(&analyzer->totals.rows[RECORD_THREAD], id) ||
+		    !analyzer->totals.fold_below_ns)
+			record_drain(&analyzer->records, RECORD_THREAD, id, nothing, label, NULL);
+		slices_relieve(analyzer);
+		return;
+	}
+	free((void *)thread->label.bytes);
+	thread->label = slice_copy(label);
+	thread_touch(analyzer, thread);
+}
+
+void threads_drain(struct analyzer *analyzer)
+{
+	struct link *head = &analyzer->threads_in_slice;
+
+	for (struct link *link = head->next, *next; link != head; link = next) {
+		struct thread *thread = container_of(link, struct thread, in_slice);
+
+		next = link->next;
+		thread_settle(analyzer, thread);
+		if (!thread->stand_in && thread->state != THREAD_FINISHED)
+			drain(analyzer, thread);
+		if (thread->state != THREAD_RUNNING)
+			leave_slice(thread);
+		slices_relieve(analyzer);
+	}
+	if (analyzer->other_threads[THREAD_COUNT] || thread_busy_ns(analyzer->other_threads))
+		record_drain(&analyzer->records, RECORD_THREAD, THREAD_KEY_OTHERS,
+			     analyzer->other_threads, (struct slice){0}, NULL);
+}
+
+void threads_finish(struct analyzer *analyzer)
+{
+	struct thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+		thread_release(analyzer, thread);
+	while ((thread = analyzer->spare_threads)) {
+		analyzer->spare_threads = (void *)thread->top;
+		free(thread);
+	}
+	map_finish(&analyzer->threads);
+}

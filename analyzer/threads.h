@@ -1,0 +1,61 @@
+/* What each thread is doing, and for how long it has done each thing. */
+#pragma once
+
+#include "analyzer/state.h"
+
+/* Begins a thread at its first mention. NULL when memory runs out. */
+struct thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
+
+static inline struct thread *threads_find(const struct analyzer *analyzer, uint32_t id, bool native)
+{
+	return map_get(&analyzer->threads, thread_key(id, native));
+}
+
+static inline struct thread *threads_get(struct analyzer *analyzer, uint32_t id, bool native)
+{
+	struct thread *thread = threads_find(analyzer, id, native);
+
+	return likely(thread) ? thread : threads_add(analyzer, id, native);
+}
+
+static inline void thread_touch(struct analyzer *analyzer, struct thread *thread)
+{
+	if (unlikely(!thread->in_slice.next))
+		list_append(&analyzer->threads_in_slice, &thread->in_slice);
+}
+
+/* Brings the thread's times up to now. */
+static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct thread *thread)
+{
+	uint64_t passed_ns = analyzer->now_ns - thread->since_ns;
+	uint64_t stopped_ns = gc_stopped_ns(analyzer);
+
+	if (thread->state == THREAD_RUNNING) {
+		thread->figures[THREAD_RUN_NS] += passed_ns;
+		thread->cap->figures[CAP_RUN_NS] += passed_ns;
+	} else if (thread->state == THREAD_RUNNABLE) {
+		thread->waited_ns[WAIT_GC] += stopped_ns - thread->stopped_mark_ns;
+		thread->waited_ns[WAIT_RUNNABLE] +=
+			passed_ns - (stopped_ns - thread->stopped_mark_ns);
+	} else if (thread->state == THREAD_BLOCKED || thread->state == THREAD_FINISHED) {
+		thread->waited_ns[WAIT_BLOCKED] += passed_ns;
+	}
+	thread->since_ns = analyzer->now_ns;
+	thread->stopped_mark_ns = stopped_ns;
+}
+
+void threads_on_create(struct analyzer *analyzer, uint32_t id);
+void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
+void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status status);
+void threads_on_wakeup(struct analyzer *analyzer, uint32_t id);
+void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label);
+
+/* We no longer know what runs on the capability. */
+void threads_lose_cap(struct analyzer *analyzer, struct cap *cap);
+
+/* The thread lives on while it has open spans; thread_release() follows the last. */
+void thread_finish(struct analyzer *analyzer, struct thread *thread);
+void thread_release(struct analyzer *analyzer, struct thread *thread);
+
+void threads_drain(struct analyzer *analyzer);
+void threads_finish(struct analyzer *analyzer);
