@@ -14,7 +14,6 @@
 /* For how long an answer waits for a source that holds the watermark back. */
 #define PATIENCE_NS (500 * NS_PER_MS)
 #define RETRY_NS NS_PER_MS
-#define SIGNALS_AT_ONCE 32
 
 /* A client's question, or the signal's, from when the collector first sees it. */
 struct errand {
@@ -169,19 +168,29 @@ static void drain(struct session *session, uint64_t limit_ns)
 		note_failure(session, collector_drain(session->collector, limit_ns, &sink));
 }
 
-static void write_history(struct session *session)
+/* Signals that come together each get their files, from one reading of the figures. */
+static void write_history(struct session *session, unsigned copies)
 {
 	struct snapshot *snapshot;
 
-	if (session->err || !writer_admit(session->writer, WRITER_ASKED))
+	if (session->err)
 		return;
 
 	int err = analyzer_snapshot(session->analyzer, SCOPE_HISTORY, &snapshot);
 
-	if (err)
+	if (err) {
 		session->opts.say("cannot take a snapshot: %s", strerrordesc_np(-err));
-	else
-		writer_submit(session->writer, snapshot, WRITER_ASKED);
+		return;
+	}
+	while (--copies) {
+		struct snapshot *copy =
+			writer_admit(session->writer, WRITER_ASKED) ? malloc(snapshot->size) : NULL;
+
+		if (copy)
+			writer_submit(session->writer, memcpy(copy, snapshot, snapshot->size),
+				      WRITER_ASKED);
+	}
+	writer_submit(session->writer, snapshot, WRITER_ASKED);
 }
 
 /* Answers a seat's question with the figures as they stand, or else with `err`. */
@@ -274,8 +283,7 @@ static void settle_signals(struct session *session, bool last)
 {
 	if (!is_due(session, &session->signal, last))
 		return;
-	for (unsigned i = 0; i < MIN(session->signals_seen, SIGNALS_AT_ONCE); i++)
-		write_history(session);
+	write_history(session, session->signals_seen);
 	session->signal.open = false;
 }
 
@@ -323,7 +331,7 @@ static void finish(struct session *session)
 	if (!session->err)
 		note_failure(session, analyzer_end(session->analyzer));
 	if (session->opts.snapshot_at_end)
-		write_history(session);
+		write_history(session, 1);
 	stop_threads(session);
 }
 

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -118,13 +117,8 @@ static int write_draft(int folder, const char *stem, const struct snapshot *snap
 	if (!memory)
 		return -errno;
 
-	/* The host may have chosen a locale that writes 0,5. */
-	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-	locale_t before = uselocale(plain);
 	int err = report(memory, snapshot);
 
-	uselocale(before);
-	freelocale(plain);
 	if ((ferror(memory) | fclose(memory)) && !err)
 		err = -ENOMEM;
 	snprintf(name, NAME_MAX + 1, ".%s%d.%" PRIx64 ".tmp", stem, gettid(), clock_now_ns());

@@ -1,0 +1,57 @@
+"""Drives tests/programs/host.c."""
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import not_sanitized, preloaded, program, run, spans, totals
+
+HOST = program("host")
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+plain_build = not_sanitized("its runtime adds libraries, memory, limits and hooks of its own")
+
+
+def run_host(*steps, status=0, **settings):
+    return run([HOST, *steps], status=status, env=preloaded(**settings))
+
+
+def start_host(spawn, *steps, before=(), **settings):
+    """Returns once the host has reached its first `rest`; `resting` is the pid that has."""
+    host = spawn([*before, HOST, *steps], env=preloaded(**settings), stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    host.resting = int(host.stdout.readline())
+    return host
+
+
+def resume(host):
+    """Lets it go on to its next `rest`."""
+    host.stdin.write("\n")
+    host.stdin.flush()
+    host.resting = int(host.stdout.readline())
+
+
+def finish(host):
+    """Lets it run to its end, and returns what it said on stderr."""
+    out, err = host.communicate("\n", timeout=30)
+    assert (host.returncode, out) == (0, ""), err
+    return err
+
+
+def work_count(pid, **options):
+    return spans(totals(pid, **options))["work"]["count"]
+
+
+def files(folder="."):
+    return sorted(os.listdir(folder))
+
+
+def pairs(pid, *numbers):
+    return sorted(f"host.{pid}.{number}.{kind}"
+                  for number in numbers for kind in ("timed.svg", "totals.txt"))
+
+
+def status_field(task, name):
+    return re.search(rf"^{name}:\s*(\S+)", Path(f"/proc/{task}/status").read_text(), re.M)[1]
