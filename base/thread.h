@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 
 /* A named thread that takes no signals. */
 struct thread {
@@ -13,6 +14,9 @@ struct thread {
 /* `thread` must stay where it is until it is joined. The name has at most 15 bytes. */
 int thread_start(struct thread *thread, const char *name, void (*run)(void *context),
 		 void *context);
+
+/* Whether the caller was started by thread_start(). */
+bool thread_is_ours(void);
 
 /* Does nothing for a zeroed thread, or one that failed to start. */
 void thread_join(struct thread *thread);

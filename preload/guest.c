@@ -54,11 +54,14 @@ static struct stay {
 static void (*_Atomic restarts[RESTARTS_MAX])(void);
 static atomic_uint restart_count;
 
-static __thread bool on_collector_thread __attribute__((tls_model("initial-exec")));
-
 static struct session *current_session(void)
 {
 	return atomic_load_explicit(&stay.session, memory_order_acquire);
+}
+
+static bool on_keeper_thread(void)
+{
+	return pthread_equal(pthread_self(), stay.keeper.id);
 }
 
 PRINTF_LIKE(1, 2) static void say_through_keeper(const char *format, ...)
@@ -97,7 +100,7 @@ void guest_say(const char *format, ...)
 
 	load();
 	va_start(arguments, format);
-	if (on_collector_thread) {
+	if (thread_is_ours() && !on_keeper_thread()) {
 		voice_keep(format, arguments);
 		bell_ring(&stay.keeper_bell);
 	} else {
@@ -141,8 +144,6 @@ static void say_cannot_start(int err)
 
 static void collect(void *session)
 {
-	on_collector_thread = true;
-
 	int err = host_leave_descriptors();
 	int more_threads = err ? err : session_start(session);
 
@@ -200,7 +201,7 @@ __attribute__((destructor)) static void unload(void)
 
 	atomic_store_explicit(&stay.exiting, true, memory_order_release);
 	session_stop(current_session());
-	if (pthread_equal(pthread_self(), stay.keeper.id)) {
+	if (on_keeper_thread()) {
 		while (!(finished = atomic_load_explicit(&stay.collector_done,
 							 memory_order_acquire)) &&
 		       bell_wait(&stay.keeper_bell, deadline_ns))

@@ -170,7 +170,7 @@ def test_a_setuid_program_runs_untraced_and_says_why(tmp_path):
     run(["cc", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}/include", ROOT / "tests/programs/host.c",
          "-Wl,--no-as-needed", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", "privileged"])
     shutil.chown("privileged", group=12345)
-    os.chmod("privileged", 0o2700)
+    os.chmod("privileged", 0o2710)
     result = run(["./privileged", "spans", 1, "exit", 5], status=5, env=preloaded(out="out"))
     assert re.fullmatch(r"evtap: privileged is not traced, as it gains .*\n", result.stderr)
     assert files() == ["privileged"]

@@ -48,7 +48,8 @@ static void names(void)
 	char text[256];
 
 	for (int i = 2 * next_number(); i; i--) {
-		snprintf(text, sizeof(text), "%s name%0200d", i % 2 ? "STOP" : "START", (i + 1) / 2);
+		snprintf(text, sizeof(text), "%s name%0200d", i % 2 ? "STOP" : "START",
+			 (i + 1) / 2);
 		evtap_trace(text);
 		if (i % 200 == 0)
 			usleep(10000);

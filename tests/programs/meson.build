@@ -1,0 +1,2 @@
+executable('host', 'host.c', include_directories: includes, dependencies: system_deps)
+shared_module('stuck_disk', 'stuck_disk.c')

@@ -30,7 +30,8 @@ static uint64_t parsed(int (*parse)(const char *, uint64_t *), const char *text)
 
 static void durations_and_sizes_are_exact(void **state UNUSED)
 {
-	static const char *const bad[] = {"", ".", "s", "-1s", "1.2.3s", "5x", "1e3", "1,5s", "1sx"};
+	static const char *const bad[] = {"",   ".",   "s",    "-1s", "1.2.3s",
+					  "5x", "1e3", "1,5s", "1sx"};
 
 	assert_int_equal(parsed(parse_duration, "250ms"), 250000000);
 	assert_int_equal(parsed(parse_duration, "1.5s"), 1500000000);
