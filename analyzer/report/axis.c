@@ -25,7 +25,7 @@ static int decimals_for(uint64_t step_ns, uint64_t unit_ns)
 static void print_decimal(FILE *out, uint64_t ns, uint64_t unit_ns, uint64_t step_ns, int digits)
 {
 	fprintf(out, "%0*" PRIu64, digits, ns / unit_ns);
-	for (int i = 0, count = decimals_for(step_ns, unit_ns); i < count; i++) {
+	for (int i = 0, count = decimals_for(step_ns, unit_ns); i < count && unit_ns >= 10; i++) {
 		unit_ns /= 10;
 		fprintf(out, "%s%d", i ? "" : ".", (int)(ns / unit_ns % 10));
 	}

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/units.h"
 
 #define CHART_FIGURES 4
 
@@ -21,11 +22,11 @@ enum chart_kind {
 struct chart_row {
 	enum chart_kind kind;
 	const char *name;
-	const char *tooltip;                /* lines that follow the name */
-	const char *figures[CHART_FIGURES]; /* beside the cells: 7 columns each */
-	const float *values;                /* one a bucket, from 0 to 1 */
-	const char *whole;                  /* what a value of 1 is; "the time" if NULL */
-	uint64_t born_ns, finished_ns;      /* a lifetime, unless they are equal */
+	const char *tooltip;                 /* lines that follow the name */
+	struct units figures[CHART_FIGURES]; /* beside the cells: 7 columns each */
+	const float *values;                 /* one a bucket, from 0 to 1 */
+	const char *whole;                   /* what a value of 1 is; "the time" if NULL */
+	uint64_t born_ns, finished_ns;       /* a lifetime, unless they are equal */
 };
 
 /* In pixels. Zero lets the chart choose, so as to fit a screen. */

@@ -16,6 +16,10 @@
 #define MOST_CAPS 8
 #define MOST_THREADS 20
 
+static const struct units timed_titles[CHART_FIGURES] = {{"total"}, {"count"}, {"p99"}, {"max"}};
+static const struct units thread_titles[CHART_FIGURES] = {{"busy"}, {"share"}, {"alive"}};
+static const struct units cap_titles[CHART_FIGURES] = {{"busy"}, {"share"}, {"GC"}};
+
 struct picture {
 	const struct snapshot *snapshot;
 	struct chart chart;
@@ -54,58 +58,57 @@ static const char *scale_others(struct picture *picture)
 	return sum_scale(picture, 1) > 1 ? "this row's peak" : NULL;
 }
 
-static void add_heading(struct picture *picture, struct chart_row heading)
+static void add_heading(struct picture *picture, const char *name, const struct units *titles)
 {
-	heading.kind = CHART_HEADING;
+	struct chart_row heading = {.kind = CHART_HEADING, .name = name};
+
+	if (titles)
+		memcpy(heading.figures, titles, sizeof(heading.figures));
 	chart_add(&picture->chart, &heading);
 }
 
-static void add_memory(struct picture *picture)
+static void add_pauses(struct picture *picture, const struct gc_figures *gc)
 {
-	const struct snapshot *snapshot = picture->snapshot;
-	const struct gc_figures *gc = &snapshot->gc;
-	const struct heap_figures *heap = &snapshot->heap;
-	struct phrase pauses = phrase(
+	struct phrase tooltip = phrase(
 		"stopped for %s, %s of the period\n%s, taking %s\npauses: p50 %s, p99 %s, max %s",
 		units_duration(gc->stopped_ns).text,
 		units_percent(gc->stopped_ns, picture->period_ns).text,
 		describe_many(gc->count, "collection").text, units_duration(gc->total_ns).text,
 		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
 		units_duration(gc->pauses.max_ns).text);
+	struct chart_row line = {
+		.kind = CHART_GC,
+		.name = "GC pauses",
+		.tooltip = tooltip.text,
+		.figures = {units_duration(gc->stopped_ns), units_count(gc->pause_count),
+			    units_duration(gc->pauses.p99_ns), units_duration(gc->pauses.max_ns)},
+		.values = snapshot_strip(picture->snapshot, gc->strip),
+	};
 
-	add_heading(picture, (struct chart_row){.name = "Memory",
-						.figures = {"total", "count", "p99", "max"}});
-	chart_add(&picture->chart, &(struct chart_row){
-					   .kind = CHART_GC,
-					   .name = "GC pauses",
-					   .tooltip = pauses.text,
-					   .figures = {units_duration(gc->stopped_ns).text,
-						       units_count(gc->pause_count).text,
-						       units_duration(gc->pauses.p99_ns).text,
-						       units_duration(gc->pauses.max_ns).text},
-					   .values = snapshot_strip(snapshot, gc->strip),
-				   });
+	chart_add(&picture->chart, &line);
+}
 
+static void add_allocation(struct picture *picture, const struct heap_figures *heap)
+{
 	sum_clear(picture);
 	sum_add(picture, heap->allocated_strip);
 
 	uint64_t peak = (uint64_t)fminf(sum_scale(picture, 1), 1e18F);
+	struct phrase whole = phrase("the peak, which is %s in %s", units_bytes(peak).text,
+				     units_duration(picture->snapshot->bucket_ns).text);
+	struct phrase tooltip = phrase("%s bytes allocated, %s copied\nshaded against %s",
+				       units_exact(heap->allocated_bytes).text,
+				       units_exact(heap->copied_bytes).text, whole.text);
+	struct chart_row line = {
+		.kind = CHART_HEAP,
+		.name = "allocation",
+		.tooltip = tooltip.text,
+		.figures = {units_bytes(heap->allocated_bytes)},
+		.values = picture->sum,
+		.whole = whole.text,
+	};
 
-	chart_add(
-		&picture->chart,
-		&(struct chart_row){
-			.kind = CHART_HEAP,
-			.name = "allocation",
-			.tooltip = phrase("%s bytes allocated, %s copied\nshaded against its peak",
-					  units_exact(heap->allocated_bytes).text,
-					  units_exact(heap->copied_bytes).text)
-					   .text,
-			.figures = {units_bytes(heap->allocated_bytes).text},
-			.values = picture->sum,
-			.whole = phrase("the peak, %s in %s", units_bytes(peak).text,
-					units_duration(snapshot->bucket_ns).text)
-					 .text,
-		});
+	chart_add(&picture->chart, &line);
 }
 
 static struct phrase span_tooltip(const struct picture *picture, const struct span_row *row)
@@ -142,19 +145,20 @@ static void add_span(struct picture *picture, const struct span_row *row)
 {
 	const struct snapshot *snapshot = picture->snapshot;
 	const char *category = snapshot_text(snapshot, row->category);
+	struct phrase name = phrase("%s%s%s", category, *category ? ": " : "",
+				    describe_span(snapshot, row).text);
+	struct phrase tooltip = span_tooltip(picture, row);
+	struct chart_row line = {
+		.kind = CHART_SPAN,
+		.name = name.text,
+		.tooltip = tooltip.text,
+		.figures = {units_duration(row->total_ns), units_count(row->count),
+			    units_duration(row->durations.p99_ns),
+			    units_duration(row->durations.max_ns)},
+		.values = snapshot_strip(snapshot, row->strip),
+	};
 
-	chart_add(&picture->chart, &(struct chart_row){
-					   .kind = CHART_SPAN,
-					   .name = phrase("%s%s%s", category, *category ? ": " : "",
-							  describe_span(snapshot, row).text)
-							   .text,
-					   .tooltip = span_tooltip(picture, row).text,
-					   .figures = {units_duration(row->total_ns).text,
-						       units_count(row->count).text,
-						       units_duration(row->durations.p99_ns).text,
-						       units_duration(row->durations.max_ns).text},
-					   .values = snapshot_strip(snapshot, row->strip),
-				   });
+	chart_add(&picture->chart, &line);
 }
 
 static void add_other_spans(struct picture *picture, const struct span_row *rows, size_t count)
@@ -171,20 +175,23 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 			max_ns = row->durations.max_ns;
 		sum_add(picture, row->strip);
 	}
-	chart_add(
-		&picture->chart,
-		&(struct chart_row){
-			.kind = CHART_SPAN,
-			.name = describe_many(names, "other").text,
-			.tooltip =
-				phrase("the shading adds up %s of them; the text totals name them",
-				       shaded < names ? units_exact(shaded).text : "all")
-					.text,
-			.figures = {units_duration(total_ns).text, units_count(ended).text, NULL,
-				    units_duration(max_ns).text},
-			.values = picture->sum,
-			.whole = scale_others(picture),
-		});
+
+	struct phrase name = describe_many(names, "other");
+	struct phrase tooltip = phrase("the shading adds up %s of them",
+				       shaded < names ? units_exact(shaded).text : "all");
+	struct chart_row line = {
+		.kind = CHART_SPAN,
+		.name = name.text,
+		.tooltip = tooltip.text,
+		.figures = {units_duration(total_ns),
+			    units_count(ended),
+			    {""},
+			    units_duration(max_ns)},
+		.values = picture->sum,
+		.whole = scale_others(picture),
+	};
+
+	chart_add(&picture->chart, &line);
 }
 
 /* How many of `count` rows get a line of their own, when the last line must hold the rest. */
@@ -201,8 +208,7 @@ static void add_spans(struct picture *picture, size_t room)
 
 	if (!count)
 		return;
-	add_heading(picture, (struct chart_row){.name = "Spans",
-						.figures = {"total", "count", "p99", "max"}});
+	add_heading(picture, "Spans", timed_titles);
 	for (size_t i = 0; i < shown; i++)
 		add_span(picture, &rows[i]);
 	if (shown < count)
@@ -214,27 +220,25 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 {
 	bool runs = row->run_ns != FIGURE_NONE;
 	uint64_t busy_ns = runs ? row->run_ns : row->span_ns;
-	uint64_t alive_ns = row->folded ? FIGURE_NONE : row->finished_ns - row->born_ns;
+	struct phrase name = describe_thread(picture->snapshot, row);
+	struct phrase tooltip = phrase("in spans for %s", units_duration(row->span_ns).text);
+	struct chart_row line = {
+		.kind = CHART_THREAD,
+		.name = name.text,
+		.tooltip = tooltip.text,
+		.figures = {units_duration(busy_ns), units_percent(busy_ns, picture->period_ns)},
+		.values = values,
+		.whole = whole,
+	};
 
-	chart_add(&picture->chart,
-		  &(struct chart_row){
-			  .kind = CHART_THREAD,
-			  .name = describe_thread(picture->snapshot, row).text,
-			  .tooltip = runs ? phrase("running for %s; in spans for %s",
-						   units_duration(row->run_ns).text,
-						   units_duration(row->span_ns).text)
-						     .text
-					  : phrase("in spans for %s",
-						   units_duration(row->span_ns).text)
-						     .text,
-			  .figures = {units_duration(busy_ns).text,
-				      units_percent(busy_ns, picture->period_ns).text,
-				      row->folded ? NULL : units_duration(alive_ns).text},
-			  .values = values,
-			  .whole = whole,
-			  .born_ns = row->folded ? 0 : row->born_ns,
-			  .finished_ns = row->folded ? 0 : row->finished_ns,
-		  });
+	if (runs)
+		tooltip = phrase("running for %s; %s", units_duration(busy_ns).text, tooltip.text);
+	if (!row->folded) {
+		line.figures[2] = units_duration(row->finished_ns - row->born_ns);
+		line.born_ns = row->born_ns;
+		line.finished_ns = row->finished_ns;
+	}
+	chart_add(&picture->chart, &line);
 }
 
 static void add_threads(struct picture *picture, size_t room)
@@ -247,8 +251,7 @@ static void add_threads(struct picture *picture, size_t room)
 		return;
 	if (shown == count && rows[count - 1].folded)
 		shown--;
-	add_heading(picture,
-		    (struct chart_row){.name = "Threads", .figures = {"busy", "share", "alive"}});
+	add_heading(picture, "Threads", thread_titles);
 	for (size_t i = 0; i < shown; i++)
 		add_thread(picture, &rows[i], snapshot_strip(snapshot, rows[i].strip), NULL);
 	if (shown == count)
@@ -278,16 +281,17 @@ static void add_cap_group(struct picture *picture, const struct cap_row *rows, s
 	sum_scale(picture, (float)count);
 	if (count > 1)
 		name = phrase("caps %u-%u", rows[0].number, rows[count - 1].number);
-	chart_add(&picture->chart,
-		  &(struct chart_row){
-			  .kind = CHART_CAP,
-			  .name = name.text,
-			  .tooltip = "shaded while running Haskell threads",
-			  .figures = {units_duration(run_ns).text,
-				      units_percent(run_ns, whole_ns).text,
-				      units_percent(has_gc ? gc_ns : FIGURE_NONE, whole_ns).text},
-			  .values = picture->sum,
-		  });
+
+	struct chart_row line = {
+		.kind = CHART_CAP,
+		.name = name.text,
+		.tooltip = "shaded while running Haskell threads",
+		.figures = {units_duration(run_ns), units_percent(run_ns, whole_ns),
+			    units_percent(has_gc ? gc_ns : FIGURE_NONE, whole_ns)},
+		.values = picture->sum,
+	};
+
+	chart_add(&picture->chart, &line);
 }
 
 static void add_caps(struct picture *picture, size_t count)
@@ -295,10 +299,20 @@ static void add_caps(struct picture *picture, size_t count)
 	const struct cap_row *rows = snapshot_rows(picture->snapshot, SNAPSHOT_CAPS);
 	size_t group = howmany(count, MOST_CAPS);
 
-	add_heading(picture,
-		    (struct chart_row){.name = "Capabilities", .figures = {"busy", "share", "GC"}});
+	add_heading(picture, "Capabilities", cap_titles);
 	for (size_t i = 0; i < count; i += group)
 		add_cap_group(picture, rows + i, MIN(group, count - i));
+}
+
+static void add_warnings(struct picture *picture)
+{
+	struct phrase warning;
+	struct chart_row line = {.kind = CHART_WARNING, .name = warning.text};
+	size_t cursor = 0;
+
+	for (int i = 0; i < MOST_WARNINGS && describe_warning(picture->snapshot, &cursor, &warning);
+	     i++)
+		chart_add(&picture->chart, &line);
 }
 
 static void add_rows(struct picture *picture)
@@ -309,16 +323,15 @@ static void add_rows(struct picture *picture)
 	size_t caps = snapshot->flags & SNAPSHOT_HAS_SCHEDULER
 			      ? snapshot_count(snapshot, SNAPSHOT_CAPS)
 			      : 0;
-	struct phrase warning;
 
-	for (size_t cursor = 0, i = 0;
-	     i < MOST_WARNINGS && describe_warning(snapshot, &cursor, &warning); i++)
-		chart_add(&picture->chart,
-			  &(struct chart_row){.kind = CHART_WARNING, .name = warning.text});
-	if (snapshot->flags & SNAPSHOT_HAS_GC)
-		add_memory(picture);
-	else if (!spans && !threads && !caps)
-		add_heading(picture, (struct chart_row){.name = "Nothing happened in this period"});
+	add_warnings(picture);
+	if (snapshot->flags & SNAPSHOT_HAS_GC) {
+		add_heading(picture, "Memory", timed_titles);
+		add_pauses(picture, &snapshot->gc);
+		add_allocation(picture, &snapshot->heap);
+	} else if (!spans && !threads && !caps) {
+		add_heading(picture, "Nothing happened in this period", NULL);
+	}
 
 	/* Spans come first, but leave the threads a third of the room if they can use it. */
 	size_t room =
@@ -338,22 +351,21 @@ int report_svg(FILE *out, const struct snapshot *snapshot)
 		.snapshot = snapshot,
 		.period_ns = snapshot->end_ns - snapshot->start_ns,
 		.sum = calloc(snapshot->bucket_count + 1UL, sizeof(float)),
-		.chart =
-			{
-				.title = title.text,
-				.subtitle = period.text,
-				.start_ns = snapshot->bucket_count ? snapshot->buckets_start_ns
-								   : snapshot->start_ns,
-				.end_ns = snapshot->end_ns,
-				.bucket_ns = snapshot->bucket_ns,
-				.bucket_count = snapshot->bucket_count,
-				.unix_ns_at_zero = snapshot->unix_ns_at_zero,
-				.lost = snapshot_strip(snapshot, snapshot->lost_strip),
-			},
 	};
 
 	if (!picture.sum)
 		return -ENOMEM;
+	picture.chart = (struct chart){
+		.title = title.text,
+		.subtitle = period.text,
+		.start_ns =
+			snapshot->bucket_count ? snapshot->buckets_start_ns : snapshot->start_ns,
+		.end_ns = snapshot->end_ns,
+		.bucket_ns = snapshot->bucket_ns,
+		.bucket_count = snapshot->bucket_count,
+		.unix_ns_at_zero = snapshot->unix_ns_at_zero,
+		.lost = snapshot_strip(snapshot, snapshot->lost_strip),
+	};
 	add_rows(&picture);
 	free(picture.sum);
 	return chart_finish(&picture.chart, out);

@@ -88,7 +88,7 @@ static void write_row(const struct layout *layout, const char *const *row, FILE 
 int table_finish(struct table *table, FILE *out)
 {
 	struct layout layout = {.columns = table->columns};
-	const char *row[TABLE_MAX_COLUMNS];
+	const char *row[TABLE_MAX_COLUMNS] = {0};
 	int err = table->cells.failed ? -ENOMEM : 0;
 
 	for (; table->columns[layout.count].title; layout.count++)
