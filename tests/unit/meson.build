@@ -2,6 +2,8 @@ cmocka = dependency('cmocka')
 
 unit_tests = [
   'chart',
+  'merge',
+  'rolling',
   'settings',
   'text',
   'units',

@@ -1,0 +1,222 @@
+/* The analyzer over time: its history, periods and windows, and its memory. */
+#include <malloc.h>
+#include <stdio.h>
+
+#include "analyzer/analyzer.h"
+#include "tests/unit/wire.h"
+
+struct run {
+	struct rig rig;
+	struct stream *stream;
+	struct analyzer *analyzer;
+	struct buffer wire;
+	struct snapshot *taken[8];
+	size_t taken_count;
+};
+
+static void take(void *context, struct snapshot *snapshot)
+{
+	struct run *run = context;
+
+	assert_true(run->taken_count < ARRAY_SIZE(run->taken));
+	run->taken[run->taken_count++] = snapshot;
+}
+
+static void run_init(struct run *run, struct analyzer_opts opts)
+{
+	*run = (struct run){.rig = rig_create()};
+	run->stream = rig_add_stream(&run->rig);
+	opts.live = true;
+	opts.taker = (struct snapshot_taker){.context = run, .take = take};
+	assert_int_equal(analyzer_create(&opts, &run->analyzer), 0);
+}
+
+static void run_until(struct run *run, uint64_t time_ns)
+{
+	assert_int_equal(stream_append(run->stream, run->wire.bytes, run->wire.size), 0);
+	run->wire.size = 0;
+	while (merge_next(run->rig.merge, time_ns, &run->rig.batch))
+		assert_int_equal(analyzer_feed(run->analyzer, &run->rig.batch), 0);
+	assert_int_equal(analyzer_advance(run->analyzer, time_ns), 0);
+}
+
+static struct snapshot *run_snapshot(struct run *run, enum snapshot_scope scope)
+{
+	struct snapshot *snapshot;
+
+	assert_int_equal(analyzer_snapshot(run->analyzer, scope, &snapshot), 0);
+	assert_true(snapshot_is_valid(snapshot, snapshot->size));
+	take(run, snapshot);
+	return snapshot;
+}
+
+static void run_finish(struct run *run)
+{
+	for (size_t i = 0; i < run->taken_count; i++)
+		free(run->taken[i]);
+	buffer_finish(&run->wire);
+	analyzer_destroy(run->analyzer);
+	rig_finish(&run->rig);
+}
+
+static const struct span_row *span_named(const struct snapshot *snapshot, const char *name)
+{
+	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
+		if (!strcmp(snapshot_text(snapshot, rows[i].name), name))
+			return &rows[i];
+	}
+	fail_msg("no span %s", name);
+	abort();
+}
+
+static void a_span_across_three_periods_adds_up_to_the_whole(void **state UNUSED)
+{
+	static const uint64_t parts_ns[] = {700, 1000, 400};
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.every_ns = 1000, .bucket_ns = 100});
+	put_text(&run.wire, 300, 1, "START job");
+	put_text(&run.wire, 2400, 1, "STOP job");
+	run_until(&run, 3000);
+	assert_int_equal(run.taken_count, 3);
+	for (size_t i = 0; i < 3; i++) {
+		const struct span_row *job = span_named(run.taken[i], "job");
+
+		assert_int_equal(run.taken[i]->start_ns, 1000 * i);
+		assert_int_equal(run.taken[i]->bucket_count, 10);
+		assert_int_equal(job->total_ns, parts_ns[i]);
+		assert_int_equal(job->count, i == 2);
+		assert_int_equal(job->open, i != 2);
+	}
+	assert_int_equal(span_named(run.taken[2], "job")->durations.p50_ns, 2100);
+	run_finish(&run);
+}
+
+static void the_history_forgets_and_a_stuck_span_still_shows(void **state UNUSED)
+{
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.history_ns = 1000, .bucket_ns = 100});
+	put_text(&run.wire, 10, 1, "START stuck");
+	put_text(&run.wire, 20, 2, "START job");
+	put_text(&run.wire, 30, 2, "STOP job");
+	put_text(&run.wire, 4250, 2, "START job");
+	put_text(&run.wire, 4400, 2, "STOP job");
+	run_until(&run, 5050);
+
+	const struct snapshot *history = run_snapshot(&run, SCOPE_HISTORY);
+	const float *job = snapshot_strip(history, span_named(history, "job")->strip);
+	const float *stuck = snapshot_strip(history, span_named(history, "stuck")->strip);
+
+	assert_int_equal(history->start_ns, 4000);
+	assert_int_equal(history->bucket_count, 11);
+	assert_int_equal(span_named(history, "stuck")->total_ns, 1050);
+	assert_int_equal(span_named(history, "job")->count, 1);
+	for (size_t i = 0; i < 11; i++) {
+		assert_float_equal(stuck[i], 1, 1e-6);
+		assert_float_equal(job[i], i == 2 ? 0.5 : i == 3, 1e-6);
+	}
+	assert_int_equal(span_named(run_snapshot(&run, SCOPE_TOTALS), "job")->total_ns, 160);
+	run_finish(&run);
+}
+
+static void a_window_has_the_edges_of_its_span(void **state UNUSED)
+{
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.window = "round"});
+	put_text(&run.wire, 50, 2, "START job");
+	put_text(&run.wire, 100, 1, "START 1 round");
+	put_text(&run.wire, 3 * NS_PER_S, 1, "STOP 1 round");
+	put_text(&run.wire, 4 * NS_PER_S, 1, "START 2 round");
+	run_until(&run, 5 * NS_PER_S);
+	assert_int_equal(analyzer_end(run.analyzer), 0);
+	assert_int_equal(run.taken_count, 2);
+	assert_int_equal(run.taken[0]->start_ns, 100);
+	assert_in_range(run.taken[0]->bucket_count, 128, 256);
+	assert_int_equal(span_named(run.taken[0], "job")->total_ns, 3 * NS_PER_S - 100);
+	assert_int_equal(span_named(run.taken[0], "round")->count, 1);
+	assert_int_equal(span_named(run.taken[1], "round")->total_ns, NS_PER_S);
+	run_finish(&run);
+}
+
+static void a_heavy_history_gets_coarser_and_stays_exact(void **state UNUSED)
+{
+	struct run run;
+	char text[32];
+
+	run_init(&run, (struct analyzer_opts){.history_ns = 120000000, .bucket_ns = 1000000});
+	for (uint64_t bucket = 0; bucket < 120; bucket++) {
+		for (uint64_t n = 0; n < 8000; n++) {
+			snprintf(text, sizeof(text), "%s n%u", n % 2 ? "STOP" : "START",
+				 (unsigned)n / 2);
+			put_text(&run.wire, bucket * 1000000 + n * 100, 1, text);
+		}
+		run_until(&run, (bucket + 1) * 1000000 - 1);
+	}
+
+	const struct snapshot *history = run_snapshot(&run, SCOPE_HISTORY);
+	const struct span_row *row = span_named(history, "n7");
+
+	assert_int_equal(row->count, 120);
+	assert_int_equal(row->total_ns, 12000);
+	for (size_t i = 0; i < 120; i++)
+		assert_float_equal(snapshot_strip(history, row->strip)[i], 1e-4, 1e-7);
+	run_finish(&run);
+}
+
+static size_t serve(struct run *run, uint32_t first, uint32_t end)
+{
+	uint8_t finish[WIRE_FIXED_HEAD + 4];
+	char text[32];
+
+	for (uint32_t n = first; n < end; n++) {
+		uint64_t time_ns = n * UINT64_C(10000);
+
+		snprintf(text, sizeof(text), "START %u request", n);
+		put_text(&run->wire, time_ns, n, text);
+		snprintf(text, sizeof(text), "STOP %u request", n);
+		put_text(&run->wire, time_ns + 1000 + n % 5000, n, text);
+		store_be32(wire_put_fixed(finish, EVENT_NATIVE_THREAD_END, time_ns + 9000), n);
+		buffer_append(&run->wire, finish, sizeof(finish));
+		if (n % 1000 == 999)
+			run_until(run, time_ns + 10000);
+	}
+
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+static void memory_is_flat_with_a_new_thread_and_subscript_for_each_request(void **state UNUSED)
+{
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.history_ns = NS_PER_S, .bucket_ns = NS_PER_S / 10});
+
+	size_t early = serve(&run, 0, 200000), late = serve(&run, 200000, 1000000);
+	const struct snapshot *totals = run_snapshot(&run, SCOPE_TOTALS);
+	const struct thread_row *threads = snapshot_rows(totals, SNAPSHOT_THREADS);
+	size_t named = snapshot_count(totals, SNAPSHOT_THREADS) - 1;
+
+	assert_true(late <= early + 65536);
+	assert_int_equal(span_named(totals, "request")->count, 1000000);
+	assert_int_equal(named + threads[named].folded, 1000000);
+	assert_int_equal(threads[0].span_ns, 5999);
+	run_finish(&run);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_span_across_three_periods_adds_up_to_the_whole),
+		cmocka_unit_test(the_history_forgets_and_a_stuck_span_still_shows),
+		cmocka_unit_test(a_window_has_the_edges_of_its_span),
+		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
+		cmocka_unit_test(memory_is_flat_with_a_new_thread_and_subscript_for_each_request),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
