@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/units.h"
 
-#define CHART_FIGURES 4
+#define CHART_FIGURES 5
 
 enum chart_kind {
 	CHART_WARNING, /* a line above the axis; only its name counts */
@@ -39,7 +39,7 @@ struct chart_style {
 
 /* Zero it and set what is known. Its pointers must last until chart_finish(). */
 struct chart {
-	const char *title, *subtitle;
+	const char *title, *subtitle, *footnote;
 	uint64_t start_ns, end_ns; /* the first bucket's start; the last one is cut at the end */
 	uint64_t bucket_ns;
 	uint32_t bucket_count;

@@ -11,8 +11,8 @@
 static const struct shade {
 	int floor_percent, ink_percent;
 } shades[] = {
-	{0, 13},  {1, 21},  {3, 30},  {10, 40}, {20, 50},
-	{30, 60}, {45, 70}, {60, 80}, {75, 90}, {90, 100},
+	{0, 19},  {1, 27},  {3, 35},  {10, 44}, {20, 53},
+	{30, 62}, {45, 71}, {60, 80}, {75, 90}, {90, 100},
 };
 
 /* Values show as lightness, and rows have names, so nothing depends on telling these hues apart. */
@@ -31,7 +31,7 @@ static const char style_sheet[] =
 	".evtap .figure{text-anchor:end}\n"
 	".evtap .tick,.evtap .legend{text-anchor:middle}\n"
 	".evtap path{fill:none;shape-rendering:crispEdges}\n"
-	".evtap .back{fill:#f4f6f8;fill-opacity:0}\n"
+	".evtap .back{fill:#f6f7f9;fill-opacity:0}\n"
 	".evtap .row:nth-of-type(odd) .back{fill-opacity:1}\n"
 	".evtap .row:hover .back{fill:#fff3c4;fill-opacity:1}\n"
 	"</style>\n"
@@ -221,7 +221,7 @@ static void draw_figures(const struct drawing *drawing, const struct chart_row *
 {
 	for (int i = 0; i < CHART_FIGURES; i++)
 		draw_text(drawing->out, row->kind == CHART_HEADING ? "figure faint" : "figure",
-			  drawing->right + (i + 1) * FIGURE_WIDTH + 4, y, row->figures[i].text, 8);
+			  drawing->right + (i + 1) * FIGURE_WIDTH + 4, y, row->figures[i].text, 7);
 }
 
 static void draw_row(const struct drawing *drawing, const struct chart_row *row, int y)
@@ -313,10 +313,14 @@ static void draw_legend(const struct drawing *drawing)
 	FILE *out = drawing->out;
 	char text[64];
 
+	draw_text(out, "faint", MARGIN, y + 44, drawing->chart->footnote, LINE_COLUMNS);
 	if (!drawing->cell_count)
 		return;
-	x += (int)(COLUMN_WIDTH * (2 + snprintf(text, sizeof(text), "share of each %s",
-						units_duration(cell_ns).text)));
+
+	int columns =
+		snprintf(text, sizeof(text), "share of each %s", units_duration(cell_ns).text);
+
+	x += (int)(COLUMN_WIDTH * (columns + 2));
 	draw_text(out, "faint", MARGIN, y + 10, text, LINE_COLUMNS);
 	for (size_t shade = 0; shade < ARRAY_SIZE(shades); shade++, x += SWATCH_WIDTH) {
 		snprintf(text, sizeof(text), "fill=\"#%06x\"", colour_of(LEGEND_INK, shade));

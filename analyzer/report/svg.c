@@ -16,9 +16,15 @@
 #define MOST_CAPS 8
 #define MOST_THREADS 20
 
-static const struct units timed_titles[CHART_FIGURES] = {{"total"}, {"count"}, {"p99"}, {"max"}};
-static const struct units thread_titles[CHART_FIGURES] = {{"busy"}, {"share"}, {"alive"}};
-static const struct units cap_titles[CHART_FIGURES] = {{"busy"}, {"share"}, {"GC"}};
+static const struct units timed_titles[CHART_FIGURES] = {
+	{"share"}, {"total"}, {"count"}, {"p99"}, {"max"}};
+static const struct units thread_titles[CHART_FIGURES] = {{"share"}, {"busy"}, {"alive"}};
+static const struct units cap_titles[CHART_FIGURES] = {{"share"}, {"busy"}, {"GC"}};
+
+static const char haskell_note[] = "A span is shaded while one is open, GC pauses aside; a thread "
+				   "or capability while it runs. Point at a row for more.";
+static const char native_note[] = "A span is shaded while one is open; a thread while it is in a "
+				  "span. Point at a row for more.";
 
 struct picture {
 	const struct snapshot *snapshot;
@@ -80,7 +86,8 @@ static void add_pauses(struct picture *picture, const struct gc_figures *gc)
 		.kind = CHART_GC,
 		.name = "GC pauses",
 		.tooltip = tooltip.text,
-		.figures = {units_duration(gc->stopped_ns), units_count(gc->pause_count),
+		.figures = {units_percent(gc->stopped_ns, picture->period_ns),
+			    units_duration(gc->stopped_ns), units_count(gc->pause_count),
 			    units_duration(gc->pauses.p99_ns), units_duration(gc->pauses.max_ns)},
 		.values = snapshot_strip(picture->snapshot, gc->strip),
 	};
@@ -96,14 +103,15 @@ static void add_allocation(struct picture *picture, const struct heap_figures *h
 	uint64_t peak = (uint64_t)fminf(sum_scale(picture, 1), 1e18F);
 	struct phrase whole = phrase("the peak, which is %s in %s", units_bytes(peak).text,
 				     units_duration(picture->snapshot->bucket_ns).text);
-	struct phrase tooltip = phrase("%s bytes allocated, %s copied\nshaded against %s",
-				       units_exact(heap->allocated_bytes).text,
-				       units_exact(heap->copied_bytes).text, whole.text);
+	struct phrase tooltip =
+		phrase("%s bytes allocated, %s copied\ncounted at each GC, and shaded against %s",
+		       units_exact(heap->allocated_bytes).text,
+		       units_exact(heap->copied_bytes).text, whole.text);
 	struct chart_row line = {
 		.kind = CHART_HEAP,
 		.name = "allocation",
 		.tooltip = tooltip.text,
-		.figures = {units_bytes(heap->allocated_bytes)},
+		.figures = {{""}, units_bytes(heap->allocated_bytes)},
 		.values = picture->sum,
 		.whole = whole.text,
 	};
@@ -152,7 +160,8 @@ static void add_span(struct picture *picture, const struct span_row *row)
 		.kind = CHART_SPAN,
 		.name = name.text,
 		.tooltip = tooltip.text,
-		.figures = {units_duration(row->total_ns), units_count(row->count),
+		.figures = {units_percent(row->active_ns, picture->period_ns),
+			    units_duration(row->total_ns), units_count(row->count),
 			    units_duration(row->durations.p99_ns),
 			    units_duration(row->durations.max_ns)},
 		.values = snapshot_strip(snapshot, row->strip),
@@ -183,7 +192,8 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 		.kind = CHART_SPAN,
 		.name = name.text,
 		.tooltip = tooltip.text,
-		.figures = {units_duration(total_ns),
+		.figures = {{""},
+			    units_duration(total_ns),
 			    units_count(ended),
 			    {""},
 			    units_duration(max_ns)},
@@ -226,7 +236,7 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 		.kind = CHART_THREAD,
 		.name = name.text,
 		.tooltip = tooltip.text,
-		.figures = {units_duration(busy_ns), units_percent(busy_ns, picture->period_ns)},
+		.figures = {units_percent(busy_ns, picture->period_ns), units_duration(busy_ns)},
 		.values = values,
 		.whole = whole,
 	};
@@ -286,7 +296,7 @@ static void add_cap_group(struct picture *picture, const struct cap_row *rows, s
 		.kind = CHART_CAP,
 		.name = name.text,
 		.tooltip = "shaded while running Haskell threads",
-		.figures = {units_duration(run_ns), units_percent(run_ns, whole_ns),
+		.figures = {units_percent(run_ns, whole_ns), units_duration(run_ns),
 			    units_percent(has_gc ? gc_ns : FIGURE_NONE, whole_ns)},
 		.values = picture->sum,
 	};
@@ -358,6 +368,7 @@ int report_svg(FILE *out, const struct snapshot *snapshot)
 	picture.chart = (struct chart){
 		.title = title.text,
 		.subtitle = period.text,
+		.footnote = snapshot->flags & SNAPSHOT_HAS_SCHEDULER ? haskell_note : native_note,
 		.start_ns =
 			snapshot->bucket_count ? snapshot->buckets_start_ns : snapshot->start_ns,
 		.end_ns = snapshot->end_ns,

@@ -251,7 +251,7 @@ static int write_pauses(FILE *out, const struct snapshot *snapshot)
 		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
 		units_duration(gc->pauses.p999_ns).text, units_duration(gc->pauses.max_ns).text);
 	if (unless_zero(gc->sync_ns) != FIGURE_NONE)
-		fprintf(out, "Waiting to start    %s in all, for the capabilities to stop\n",
+		fprintf(out, "Wait before GC      %s in all, for the capabilities to stop\n",
 			units_duration(gc->sync_ns).text);
 	if (unless_zero(heap->parallel_copied_bytes) != FIGURE_NONE &&
 	    heap->balanced_bytes != FIGURE_NONE)

@@ -149,7 +149,7 @@ def test_cells_and_lifetimes_line_up_with_the_axis():
     assert [*map(int, re.fullmatch(r"M(\d+) [\d.]+h(\d+)", darkest.get("d")).groups())] == expected
     life = rows(path)["second (2)"].find(SVG + "rect[@class='life']")
     assert [int(life.get("x")), int(life.get("width"))] == expected
-    assert texts(rows(path)["second"], "figure")[:2] == ["1.00s", "1"]
+    assert texts(rows(path)["second"], "figure")[:3] == ["33%", "1.00s", "1"]
 
 
 def test_times_are_utc_in_any_zone_and_locale():
