@@ -22,7 +22,8 @@
 
 #define START_WAIT_NS NS_PER_S
 #define EXIT_WAIT_NS (3 * NS_PER_S)
-#define HOST_CHECK_NS (250 * NS_PER_MS)
+#define HOST_CHECK_NS (500 * NS_PER_MS)
+#define EXEC_WAIT_NS (2 * NS_PER_MS)
 #define RESTARTS_MAX 4
 
 /* Fixed when the library is loaded, and inherited by forked children. */
@@ -170,6 +171,10 @@ static bool should_exit_for_host(void)
 
 static void keep(void *session)
 {
+	/* Most forked children exec at once, and need not pay for the rest. */
+	if (stay.forked)
+		bell_wait(&stay.keeper_bell, clock_now_ns() + EXEC_WAIT_NS);
+
 	int err = thread_start(&stay.collector, "evtap-collect", collect, session);
 
 	if (err)
@@ -201,6 +206,7 @@ __attribute__((destructor)) static void unload(void)
 
 	atomic_store_explicit(&stay.exiting, true, memory_order_release);
 	session_stop(current_session());
+	bell_ring(&stay.keeper_bell);
 	if (on_keeper_thread()) {
 		while (!(finished = atomic_load_explicit(&stay.collector_done,
 							 memory_order_acquire)) &&
