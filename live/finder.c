@@ -115,7 +115,7 @@ static bool identify(int fd, pid_t *pid, struct process *process)
 static int connect_candidate(const struct candidate *candidate, pid_t *pid)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	struct process process;
+	struct process process = {0};
 	int err = 0;
 
 	if (fd < 0)

@@ -18,6 +18,12 @@
 #define STEM_SIZE 160
 #define NAMING_TRIES 1000
 
+struct drawing {
+	const char *suffix;
+	char *bytes;
+	size_t size;
+};
+
 int snapshot_folder_open(const char *path)
 {
 	int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -75,21 +81,43 @@ static uint64_t first_free_number(int folder, const char *stem, uint64_t number)
 	return number;
 }
 
-static int write_new_file(int folder, const char *name, const char *bytes, size_t size)
+/*
+ * Reports are drawn in memory: a host's exit() or fflush(NULL) would flush a FILE of ours into
+ * whatever the host has under the same descriptor number.
+ */
+static int draw(const struct snapshot *snapshot, int (*report)(FILE *, const struct snapshot *),
+		struct drawing *out)
+{
+	FILE *memory = open_memstream(&out->bytes, &out->size);
+
+	if (!memory)
+		return -ENOMEM;
+
+	int err = report(memory, snapshot);
+	bool failed = ferror(memory);
+
+	return fclose(memory) || failed ? -ENOMEM : err;
+}
+
+/* Writes a file under a new, hidden name. */
+static int write_draft(int folder, const char *stem, struct drawing drawing,
+		       char name[NAME_MAX + 1])
 {
 	struct rlimit limit;
 
 	/* Passing the limit would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && drawing.size > limit.rlim_cur)
 		return -EFBIG;
+	snprintf(name, NAME_MAX + 1, ".%s%d.%" PRIx64 "%s.tmp", stem, gettid(), clock_now_ns(),
+		 drawing.suffix);
 
 	int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	int err = 0;
 
 	if (fd < 0)
 		return -errno;
-	for (size_t done = 0; done < size && !err;) {
-		ssize_t written = write(fd, bytes + done, size - done);
+	for (size_t done = 0; done < drawing.size && !err;) {
+		ssize_t written = write(fd, drawing.bytes + done, drawing.size - done);
 
 		if (written >= 0)
 			done += written;
@@ -100,31 +128,6 @@ static int write_new_file(int folder, const char *name, const char *bytes, size_
 		err = -errno;
 	if (err)
 		unlinkat(folder, name, 0);
-	return err;
-}
-
-/*
- * Writes a report under a hidden name. It is drawn in memory: a host's exit() or fflush(NULL)
- * would flush a FILE of ours into whatever the host has under the same descriptor number.
- */
-static int write_draft(int folder, const char *stem, const struct snapshot *snapshot,
-		       int (*report)(FILE *, const struct snapshot *), char name[NAME_MAX + 1])
-{
-	char *bytes = NULL;
-	size_t size = 0;
-	FILE *memory = open_memstream(&bytes, &size);
-
-	if (!memory)
-		return -errno;
-
-	int err = report(memory, snapshot);
-
-	if ((ferror(memory) | fclose(memory)) && !err)
-		err = -ENOMEM;
-	snprintf(name, NAME_MAX + 1, ".%s%d.%" PRIx64 ".tmp", stem, gettid(), clock_now_ns());
-	if (!err)
-		err = write_new_file(folder, name, bytes, size);
-	free(bytes);
 	return err;
 }
 
@@ -156,27 +159,40 @@ static int publish(int folder, const char *stem, uint64_t number, struct snapsho
 	return err;
 }
 
-int snapshot_files_write(int folder, const struct snapshot *snapshot, uint64_t least_number,
-			 struct snapshot_files *out)
+static int store(int folder, const char *stem, uint64_t number, struct drawing text,
+		 struct drawing svg, struct snapshot_files *out)
 {
 	struct snapshot_files drafts;
-	char stem[STEM_SIZE];
-
-	make_stem(stem, snapshot);
-
-	int err = write_draft(folder, stem, snapshot, report_text, drafts.text);
+	int err = write_draft(folder, stem, text, drafts.text);
 
 	if (err)
 		return err;
-	err = write_draft(folder, stem, snapshot, report_svg, drafts.svg);
+	err = write_draft(folder, stem, svg, drafts.svg);
 	if (!err) {
-		err = publish(folder, stem, first_free_number(folder, stem, least_number), &drafts,
-			      out);
+		err = publish(folder, stem, number, &drafts, out);
 		if (err)
 			unlinkat(folder, drafts.svg, 0);
 	}
 	if (err)
 		unlinkat(folder, drafts.text, 0);
+	return err;
+}
+
+int snapshot_files_write(int folder, const struct snapshot *snapshot, uint64_t least_number,
+			 struct snapshot_files *out)
+{
+	struct drawing text = {TEXT_SUFFIX}, svg = {SVG_SUFFIX};
+	char stem[STEM_SIZE];
+	int err = draw(snapshot, report_text, &text);
+
+	make_stem(stem, snapshot);
+	if (!err)
+		err = draw(snapshot, report_svg, &svg);
+	if (!err)
+		err = store(folder, stem, first_free_number(folder, stem, least_number), text, svg,
+			    out);
+	free(text.bytes);
+	free(svg.bytes);
 	return err;
 }
 

@@ -56,7 +56,9 @@ static bool stderr_is_ready(void)
 static void write_quietly(const char *text, size_t size)
 {
 	sigset_t all, before, pending, ours;
+	int cancel_state;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	sigpending(&pending);
@@ -69,6 +71,7 @@ static void write_quietly(const char *text, size_t size)
 		sigtimedwait(&ours, NULL, &(struct timespec){0});
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 void voice_say(const char *format, va_list arguments)

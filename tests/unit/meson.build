@@ -4,6 +4,7 @@ unit_tests = [
   'chart',
   'merge',
   'rolling',
+  'session',
   'settings',
   'text',
   'units',
