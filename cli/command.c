@@ -1,0 +1,210 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "live/settings.h"
+
+#define MAX_SETTINGS 32
+
+/* What getopt_long() returns for a long option: one of these, plus its place in its table. */
+enum {
+	CODE_OPTION = 256,
+	CODE_SETTING = CODE_OPTION + COMMAND_MAX_OPTIONS,
+};
+
+struct getopt_tables {
+	char letters[2 * COMMAND_MAX_OPTIONS + sizeof("+:h")];
+	struct option words[COMMAND_MAX_OPTIONS + MAX_SETTINGS + 2];
+};
+
+static void say(const char *format, va_list arguments)
+{
+	char line[2 * PATH_MAX];
+
+	vsnprintf(line, sizeof(line), format, arguments);
+	fputs("evtap: ", stderr);
+	text_write(stderr, line, TEXT_TERMINAL);
+	fputc('\n', stderr);
+}
+
+int complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say(format, arguments);
+	va_end(arguments);
+	return STATUS_FAILED;
+}
+
+int complain_of_usage(const struct command *command, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say(format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "Try 'evtap %s%s--help'.\n", command ? command->name : "",
+		command ? " " : "");
+	return STATUS_USAGE;
+}
+
+int finish_output(int err)
+{
+	/* If only an earlier write failed, errno has its cause. */
+	if (fflush(stdout) || ferror(stdout)) {
+		err = -errno;
+		clearerr(stdout);
+		return complain("cannot write to stdout: %s", strerror(-err));
+	}
+	return err ? complain("cannot make the report: %s", strerror(-err)) : STATUS_DONE;
+}
+
+static size_t count_options(const struct command *command)
+{
+	size_t count = 0;
+
+	while (count < COMMAND_MAX_OPTIONS && command->options[count].name)
+		count++;
+	return count;
+}
+
+static size_t count_settings(const struct command *command)
+{
+	return command->starts_program ? MIN(setting_count, MAX_SETTINGS) : 0;
+}
+
+/* Leaves the line open. */
+static void print_option(const struct command_option *option)
+{
+	char form[64];
+
+	snprintf(form, sizeof(form), "--%s %s", option->name, option->value ? option->value : "");
+	if (option->letter)
+		printf("  -%c, %-16s %s", option->letter, form, option->help);
+	else
+		printf("      %-16s %s", form, option->help);
+}
+
+void command_print_help(const struct command *command)
+{
+	printf("Usage: evtap %s%s%s\n\n%s\nOptions:\n", command->name, *command->synopsis ? " " : "",
+	       command->synopsis, command->details);
+	for (size_t i = 0; i < count_options(command); i++) {
+		print_option(&command->options[i]);
+		putchar('\n');
+	}
+	print_option(&(struct command_option){"help", "show this help", .letter = 'h'});
+	putchar('\n');
+	if (count_settings(command))
+		puts("\nSettings, each also EVTAP_NAME in the environment:");
+	for (size_t i = 0; i < count_settings(command); i++) {
+		const struct setting *setting = &setting_table[i];
+
+		print_option(&(struct command_option){setting->name, setting->help,
+						      setting->value_name});
+		printf(" [%s]\n", setting->default_text);
+	}
+	printf("\nExamples:\n%s", command->examples);
+}
+
+static void fill_getopt_tables(const struct command *command, struct getopt_tables *tables)
+{
+	/* With "+", options end at the first operand: what follows is the program's. */
+	char *letter = stpcpy(tables->letters, command->starts_program ? "+:h" : ":h");
+	struct option *word = tables->words;
+
+	*word++ = (struct option){"help", no_argument, NULL, 'h'};
+	for (size_t i = 0; i < count_options(command); i++) {
+		const struct command_option *option = &command->options[i];
+
+		*word++ = (struct option){option->name, !!option->value, NULL, CODE_OPTION + i};
+		if (option->letter)
+			*letter++ = option->letter;
+		if (option->letter && option->value)
+			*letter++ = ':';
+	}
+	for (size_t i = 0; i < count_settings(command); i++)
+		*word++ = (struct option){setting_table[i].name, required_argument, NULL,
+					  CODE_SETTING + i};
+}
+
+static int take_setting(const struct command *command, const struct setting *setting,
+			const char *text)
+{
+	struct settings trial = {0};
+
+	if (setting->set(&trial, text))
+		return complain_of_usage(command, "--%s '%s': expected %s", setting->name, text,
+					 setting->expected);
+	return setenv(setting->variable, text, 1) ? complain("out of memory") : STATUS_DONE;
+}
+
+/* `word` is the argument that getopt_long() has last passed. */
+static int take_option(struct invocation *invocation, int code, const char *word)
+{
+	const struct command *command = invocation->command;
+
+	if (code == ':')
+		return complain_of_usage(command, "%s needs a value", word);
+	if (code == '?' && optopt >= CODE_OPTION)
+		return complain_of_usage(command, "%.*s takes no value", (int)strcspn(word, "="),
+					 word);
+	if (code == '?' && optopt)
+		return complain_of_usage(command, "unknown option '-%c'", optopt);
+	if (code == '?')
+		return complain_of_usage(command, "unknown option '%s'", word);
+	if (code >= CODE_SETTING)
+		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
+	for (int i = 0; i < COMMAND_MAX_OPTIONS; i++)
+		if (code == CODE_OPTION + i || code == command->options[i].letter)
+			invocation->options[i] = optarg ? optarg : "";
+	return STATUS_DONE;
+}
+
+int command_run(const struct command *command, int argc, char **argv)
+{
+	struct invocation invocation = {.command = command};
+	struct getopt_tables tables = {0};
+	int code;
+
+	fill_getopt_tables(command, &tables);
+	while ((code = getopt_long(argc, argv, tables.letters, tables.words, NULL)) != -1) {
+		if (code == 'h') {
+			command_print_help(command);
+			return STATUS_DONE;
+		}
+
+		int status = take_option(&invocation, code, argv[optind - 1]);
+		if (status)
+			return status;
+	}
+
+	invocation.operands = argv + optind;
+	invocation.operand_count = argc - optind;
+	if (command->required_operand && !invocation.operand_count)
+		return complain_of_usage(command, "%s needs a %s", command->name,
+					 command->required_operand);
+	if (invocation.operand_count > command->max_operands)
+		return complain_of_usage(command, "unexpected argument '%s'",
+					 invocation.operands[command->max_operands]);
+	return command->run(&invocation);
+}
+
+int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns)
+{
+	const char *text = invocation->options[option];
+
+	if (text && (parse_duration(text, ns) || !*ns || *ns > INT64_MAX / 2))
+		return complain_of_usage(invocation->command,
+					 "--%s '%s': expected a time above 0, such as 5s or 250ms",
+					 invocation->command->options[option].name, text);
+	return STATUS_DONE;
+}

@@ -1,0 +1,70 @@
+/* What a subcommand is: a constant description, from which its parsing and its help follow. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/macros.h"
+
+enum exit_status {
+	STATUS_DONE = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_PARTIAL = 3, /* the input was cut or damaged */
+};
+
+#define COMMAND_MAX_OPTIONS 32
+
+struct command_option {
+	const char *name;
+	const char *help;
+	const char *value; /* what the help calls its value; NULL if it takes none */
+	char letter;       /* 0 if it has no short form */
+};
+
+struct invocation {
+	const struct command *command;
+	/* By the option's place in the command: NULL if absent, "" for one that takes no value. */
+	const char *options[COMMAND_MAX_OPTIONS];
+	char **operands; /* ends with NULL */
+	int operand_count;
+};
+
+struct command {
+	const char *name, *summary;
+	const char *synopsis; /* what follows the name */
+	const char *details, *examples;
+	struct command_option options[COMMAND_MAX_OPTIONS];
+	const char *required_operand; /* what the first operand is called, if there must be one */
+	int max_operands;
+	/* Its operands are a command line, and it takes the settings, which it finds in environ. */
+	bool starts_program;
+	int (*run)(const struct invocation *invocation); /* returns the exit status */
+};
+
+/* The table of subcommands, in the order of the help. NAME_command is defined in NAME.c. */
+#define FOR_EACH_COMMAND(X)                                                                        \
+	X(list)                                                                                    \
+	X(totals)                                                                                  \
+	X(snapshot)
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+FOR_EACH_COMMAND(DECLARE_COMMAND)
+
+/* Parses the arguments, of which the first is the command's name. Returns the exit status. */
+int command_run(const struct command *command, int argc, char **argv);
+
+void command_print_help(const struct command *command);
+
+/* Reads an option as a time, or leaves `ns` alone if it is absent. Returns an exit status. */
+int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns);
+
+/* One line on stderr, after "evtap: ", made safe for a terminal. Returns STATUS_FAILED. */
+int complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* The same, then where to find help. `command` may be NULL. Returns STATUS_USAGE. */
+int complain_of_usage(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Flushes stdout. Complains once of a failed write, or else of `err`. Returns an exit status. */
+int finish_output(int err);

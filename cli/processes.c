@@ -1,0 +1,168 @@
+#include "cli/processes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "live/client.h"
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	STAT_STATE = 3,
+	STAT_PARENT = 4,
+	STAT_THREADS = 20,
+	STAT_START_TIME = 22,
+};
+
+/* Reads as much as fits, adds a NUL and returns the length: 0 if it cannot be read. */
+static size_t read_proc_file(pid_t pid, const char *name, char *text, size_t size)
+{
+	char path[64];
+	ssize_t length = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		length = read(fd, text, size - 1);
+		close(fd);
+	}
+	if (length < 0)
+		length = 0;
+	text[length] = '\0';
+	return length;
+}
+
+static int read_stat(struct process *process)
+{
+	char text[1024];
+	const char *fields[STAT_START_TIME + 1];
+
+	read_proc_file(process->pid, "stat", text, sizeof(text));
+	char *comm = strchr(text, '(');
+	char *rest = strrchr(text, ')');
+	if (!comm || !rest)
+		return -ESRCH;
+	*rest++ = '\0';
+	for (int i = STAT_STATE; i <= STAT_START_TIME; i++) {
+		fields[i] = strtok_r(NULL, " ", &rest);
+		if (!fields[i])
+			return -ESRCH;
+	}
+
+	/* The state is the main thread's, which the others may outlive. */
+	char state = *fields[STAT_STATE];
+	if (state == 'Z' && strtol(fields[STAT_THREADS], NULL, 10) <= 1)
+		return -ESRCH;
+
+	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+	uint64_t born_ns = strtoull(fields[STAT_START_TIME], NULL, 10) * tick_ns;
+	uint64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
+
+	snprintf(process->comm, sizeof(process->comm), "%s", comm + 1);
+	process->stopped = state == 'T' || state == 't';
+	process->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
+	process->age_ns = now_ns > born_ns ? now_ns - born_ns : 0;
+	return 0;
+}
+
+static int read_user(struct process *process)
+{
+	char text[1024];
+
+	read_proc_file(process->pid, "status", text, sizeof(text));
+	const char *line = strstr(text, "\nUid:\t");
+	const char *effective = line ? strchr(line + strlen("\nUid:\t"), '\t') : NULL;
+	if (!effective)
+		return -ESRCH;
+	process->uid = (uid_t)strtoul(effective, NULL, 10);
+
+	const struct passwd *user = getpwuid(process->uid);
+	if (user)
+		snprintf(process->user, sizeof(process->user), "%s", user->pw_name);
+	else
+		snprintf(process->user, sizeof(process->user), "%u", process->uid);
+	return 0;
+}
+
+static void read_command(struct process *process)
+{
+	char *command = process->command;
+	size_t length = read_proc_file(process->pid, "cmdline", command, sizeof(process->command));
+
+	if (!*command)
+		length = snprintf(command, sizeof(process->command), "%s", process->comm);
+	snprintf(process->name, sizeof(process->name), "%.255s", basename(command));
+	while (length && !command[length - 1])
+		length--;
+	for (size_t i = 0; i < length; i++)
+		if (!command[i])
+			command[i] = ' ';
+}
+
+int process_read(pid_t pid, struct process *out)
+{
+	*out = (struct process){.pid = pid};
+	if (read_stat(out) || read_user(out))
+		return -ESRCH;
+	read_command(out);
+	return 0;
+}
+
+bool process_is_named(const struct process *process, const char *name)
+{
+	return !strcmp(process->name, name) || !strcmp(process->comm, name);
+}
+
+const char *process_state_name(const struct process *process)
+{
+	return process->stopped ? "stopped" : "running";
+}
+
+static int compare_pids(const void *left, const void *right)
+{
+	return *(const pid_t *)left - *(const pid_t *)right;
+}
+
+int process_list_traced(struct process_list *out)
+{
+	pid_t *pids = NULL;
+	size_t count = 0;
+
+	*out = (struct process_list){0};
+	int err = client_list(&pids, &count);
+	if (err || !count)
+		goto done;
+	out->items = calloc(count, sizeof(*out->items));
+	if (!out->items) {
+		err = -ENOMEM;
+		goto done;
+	}
+	qsort(pids, count, sizeof(*pids), compare_pids);
+	for (size_t i = 0; i < count; i++) {
+		struct process *process = &out->items[out->count];
+
+		if (process_read(pids[i], process))
+			continue;
+		if (geteuid() == 0 || geteuid() == process->uid)
+			out->count++;
+		else
+			out->foreign++;
+	}
+done:
+	free(pids);
+	return err;
+}
+
+int process_list_explain(const struct process_list *list)
+{
+	if (list->foreign)
+		return complain("other users have %zu traced process%s, which root can watch",
+				list->foreign, list->foreign == 1 ? "" : "es");
+	return complain("no process is being traced; start one with 'evtap run -- CMD'");
+}

@@ -1,0 +1,54 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/save.h"
+#include "cli/target/target.h"
+
+enum {
+	OPTION_OUT,
+};
+
+static int save_and_name(const char *folder, const struct snapshot *snapshot)
+{
+	struct snapshot_paths paths;
+
+	int err = save_snapshot(folder, snapshot, &paths);
+	if (err)
+		return complain("cannot write a snapshot in %s: %s", folder ? folder : "this folder",
+				strerror(-err));
+	printf("%s\n%s\n", paths.svg, paths.text);
+	return finish_output(0);
+}
+
+static int snapshot_run(const struct invocation *invocation)
+{
+	struct snapshot *snapshot = NULL;
+	struct target *target = NULL;
+
+	int status = target_open(invocation->operands[0], &target);
+	if (!status)
+		status = target_measure(target, SCOPE_HISTORY, 0, &snapshot);
+	if (!status)
+		status = save_and_name(invocation->options[OPTION_OUT], snapshot);
+	if (!status)
+		status = target_judge(target, snapshot);
+	free(snapshot);
+	target_destroy(target);
+	return status;
+}
+
+const struct command snapshot_command = {
+	.name = "snapshot",
+	.summary = "write a picture and totals of a process's recent history, or of a log",
+	.synopsis = "TARGET [-o DIR]",
+	.details = "Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
+		   "They cover a process's rolling history, or the whole of a log. The files are\n"
+		   "yours, nothing is overwritten, and the process gets no signal.\n\n" TARGET_HELP,
+	.examples = "  evtap snapshot name:service\n"
+		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",
+	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},
+	.required_operand = "TARGET",
+	.max_operands = 1,
+	.run = snapshot_run,
+};

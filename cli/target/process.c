@@ -1,0 +1,147 @@
+/* A process that has the library in it, as a target. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/processes.h"
+#include "cli/target/target.h"
+#include "live/client.h"
+
+struct process_target {
+	struct target target;
+	struct client *client;
+	char name[32];
+};
+
+static struct client *client_of(struct target *target)
+{
+	return container_of(target, struct process_target, target)->client;
+}
+
+/* A stopped process would only make us wait out the timeout. */
+static bool is_stopped(pid_t pid)
+{
+	struct process process;
+
+	return !process_read(pid, &process) && process.stopped;
+}
+
+static int process_snapshot(struct target *target, enum snapshot_scope scope, int timeout_ms,
+			    struct snapshot **out)
+{
+	if (is_stopped(target->pid))
+		return -EAGAIN;
+	return client_snapshot(client_of(target), scope, timeout_ms, out);
+}
+
+static int process_period(struct target *target, uint64_t length_ns, struct snapshot **out)
+{
+	if (is_stopped(target->pid))
+		return -EAGAIN;
+	return client_period(client_of(target), length_ns, out);
+}
+
+static int explain_error(pid_t pid, int err)
+{
+	struct process process;
+
+	if (process_read(pid, &process))
+		return complain("process %d has exited, or never was; 'evtap list' shows those that "
+				"can be watched",
+				pid);
+	switch (err) {
+	case -ENOENT:
+		return complain("process %d (%s) is not traced, or has had nothing to trace yet; "
+				"start it with 'evtap run' or LD_PRELOAD=libevtap.so",
+				pid, process.name);
+	case -EACCES:
+		return complain("process %d (%s) belongs to %s; run evtap as that user, or as root",
+				pid, process.name, process.user);
+	case -EPROTO:
+		return complain("process %d (%s) has another version of libevtap.so; use the evtap "
+				"that came with it, or restart it",
+				pid, process.name);
+	case -ESRCH:
+		return complain("process %d ended, or became another program, before it answered",
+				pid);
+	case -EAGAIN:
+	case -ETIMEDOUT:
+		if (process.stopped)
+			return complain("process %d (%s) is stopped; 'kill -CONT %d' or its debugger "
+					"lets it go on",
+					pid, process.name, pid);
+		return complain("process %d (%s) does not answer; it may be frozen or starved of "
+				"CPU, so try again",
+				pid, process.name);
+	default:
+		return complain("cannot talk to process %d (%s): %s", pid, process.name,
+				strerror(-err));
+	}
+}
+
+static int process_explain(const struct target *target, int err)
+{
+	return explain_error(target->pid, err);
+}
+
+static void process_destroy(struct target *target)
+{
+	client_destroy(client_of(target));
+	free(container_of(target, struct process_target, target));
+}
+
+static const struct target_kind process_kind = {
+	.live = true,
+	.snapshot = process_snapshot,
+	.period = process_period,
+	.explain = process_explain,
+	.destroy = process_destroy,
+};
+
+int target_try_pid(pid_t pid, struct target **out)
+{
+	struct process_target *process = calloc(1, sizeof(*process));
+	if (!process)
+		return -ENOMEM;
+
+	int err = client_create(pid, &process->client);
+	if (err) {
+		free(process);
+		return err;
+	}
+	snprintf(process->name, sizeof(process->name), "process %d", pid);
+	process->target = (struct target){.kind = &process_kind, .name = process->name, .pid = pid};
+	*out = &process->target;
+	return 0;
+}
+
+int target_open_pid(pid_t pid, struct target **out)
+{
+	int err = target_try_pid(pid, out);
+
+	return err ? explain_error(pid, err) : STATUS_DONE;
+}
+
+int target_open_name(const char *name, struct target **out)
+{
+	struct process_list list;
+	size_t matches = 0;
+	pid_t pids[2] = {0};
+
+	int err = process_list_traced(&list);
+	if (err)
+		return complain("cannot list the traced processes: %s", strerror(-err));
+	for (size_t i = 0; i < list.count; i++)
+		if (process_is_named(&list.items[i], name) && matches++ < ARRAY_SIZE(pids))
+			pids[matches - 1] = list.items[i].pid;
+	free(list.items);
+
+	if (!matches)
+		return complain("no traced process%s is named '%s'; 'evtap list' shows those that are",
+				list.foreign ? " of yours" : "", name);
+	if (matches > 1)
+		return complain("%zu traced processes are named '%s' (%d, %d%s); give one's pid",
+				matches, name, pids[0], pids[1], matches > 2 ? ", ..." : "");
+	return target_open_pid(pids[0], out);
+}

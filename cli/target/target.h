@@ -1,0 +1,51 @@
+/* Something that gives snapshots. Each kind has a file, and a line in target_open(). */
+#pragma once
+
+#include <sys/types.h>
+
+#include "analyzer/analyzer.h"
+
+#define TARGET_HELP                                                                                \
+	"TARGET is a pid, name:PROG for the traced process of that name, a saved\n"                \
+	"eventlog, or - for an eventlog on stdin.\n"
+
+/* Long enough for a busy machine, and short enough to wait out at a prompt. */
+#define TARGET_TIMEOUT_MS 10000
+
+/* Embedded in each kind's own struct. */
+struct target {
+	const struct target_kind *kind;
+	const char *name; /* for people; escape it */
+	pid_t pid;        /* 0 unless it is a process on this machine */
+};
+
+/* Functions that can fail return a negative errno and print nothing: `explain` does that. */
+struct target_kind {
+	bool live; /* its figures move on; otherwise it gives one snapshot, of all that it holds */
+	/* -ESRCH: it has ended. -ETIMEDOUT or -EAGAIN (stopped): a later call may succeed. */
+	int (*snapshot)(struct target *target, enum snapshot_scope scope, int timeout_ms,
+			struct snapshot **out);
+	/* Live kinds only: waits, and gives the figures of the coming period. */
+	int (*period)(struct target *target, uint64_t length_ns, struct snapshot **out);
+	/* Complains of an error of those two, with its cause and remedy. Returns the exit status. */
+	int (*explain)(const struct target *target, int err);
+	void (*destroy)(struct target *target);
+};
+
+/* Each returns an exit status, and has complained unless that is 0. `text` must outlive it. */
+int target_open(const char *text, struct target **out);
+int target_open_pid(pid_t pid, struct target **out);
+int target_open_name(const char *name, struct target **out);
+int target_open_log(const char *path, struct target **out);
+
+/* For a process that may not be ready yet: silent, with the errors of client_create(). */
+int target_try_pid(pid_t pid, struct target **out);
+
+void target_destroy(struct target *target);
+
+/* Takes a snapshot, or a live target's coming period if `length_ns` is not 0. As target_open(). */
+int target_measure(struct target *target, enum snapshot_scope scope, uint64_t length_ns,
+		   struct snapshot **out);
+
+/* The exit status that a result from this snapshot earns. Says so if the input was not whole. */
+int target_judge(const struct target *target, const struct snapshot *snapshot);
