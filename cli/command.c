@@ -95,8 +95,8 @@ static void print_option(const struct command_option *option)
 
 void command_print_help(const struct command *command)
 {
-	printf("Usage: evtap %s%s%s\n\n%s\nOptions:\n", command->name, *command->synopsis ? " " : "",
-	       command->synopsis, command->details);
+	printf("Usage: evtap %s%s%s\n\n%s\nOptions:\n", command->name,
+	       *command->synopsis ? " " : "", command->synopsis, command->details);
 	for (size_t i = 0; i < count_options(command); i++) {
 		print_option(&command->options[i]);
 		putchar('\n');

@@ -45,6 +45,8 @@ struct command {
 
 /* The table of subcommands, in the order of the help. NAME_command is defined in NAME.c. */
 #define FOR_EACH_COMMAND(X)                                                                        \
+	X(run)                                                                                     \
+	X(top)                                                                                     \
 	X(list)                                                                                    \
 	X(totals)                                                                                  \
 	X(snapshot)

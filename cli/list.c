@@ -50,8 +50,9 @@ const struct command list_command = {
 	.name = "list",
 	.summary = "list the processes that can be watched",
 	.synopsis = "",
-	.details = "Lists your traced processes, or everyone's for root. A process appears once it\n"
-		   "has had something to trace.\n",
+	.details =
+		"Lists your traced processes, or everyone's for root. A process appears once it\n"
+		"has had something to trace.\n",
 	.examples = "  evtap list\n",
 	.run = list_run,
 };

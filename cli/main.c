@@ -32,7 +32,8 @@ static int dispatch(int argc, char **argv)
 		return STATUS_DONE;
 	}
 
-	bool help = !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help");
+	bool help =
+		!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help");
 	if (help && argc == 1) {
 		print_overview(stdout);
 		return STATUS_DONE;
@@ -47,7 +48,8 @@ static int dispatch(int argc, char **argv)
 		command_print_help(commands[i]);
 		return STATUS_DONE;
 	}
-	return complain_of_usage(NULL, "unknown %s '%s'", *name == '-' ? "option" : "command", name);
+	return complain_of_usage(NULL, "unknown %s '%s'", *name == '-' ? "option" : "command",
+				 name);
 }
 
 int main(int argc, char **argv)

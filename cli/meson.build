@@ -3,12 +3,52 @@ cli_sources = files(
   'list.c',
   'main.c',
   'processes.c',
+  'run.c',
+  'run/launch.c',
+  'run/relay.c',
+  'run/supervise.c',
   'save.c',
   'snapshot.c',
   'target/log.c',
   'target/process.c',
   'target/target.c',
+  'top.c',
+  'top/feed.c',
+  'top/figures.c',
+  'top/help.c',
+  'top/keys.c',
+  'top/meters.c',
+  'top/paint.c',
+  'top/picker.c',
+  'top/screen.c',
+  'top/sheet.c',
+  'top/sheet_paint.c',
+  'top/strip.c',
+  'top/terminal.c',
+  'top/view.c',
+  'top/views/caps.c',
+  'top/views/counters.c',
+  'top/views/gc.c',
+  'top/views/marks.c',
+  'top/views/spans.c',
+  'top/views/threads.c',
+  'top/watch.c',
   'totals.c',
 )
 
-evtap = executable('evtap', cli_sources, dependencies: engine, install: true)
+# The command finds the library from its own place, so an installed tree can be moved.
+libdir_from_bindir = run_command(
+  'realpath',
+  '--canonicalize-missing',
+  '--relative-to=' + get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
+
+evtap = executable(
+  'evtap',
+  cli_sources,
+  c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
+  dependencies: [engine, dependency('ncursesw'), cc.find_library('util')],
+  install: true,
+)

@@ -15,8 +15,8 @@ static int save_and_name(const char *folder, const struct snapshot *snapshot)
 
 	int err = save_snapshot(folder, snapshot, &paths);
 	if (err)
-		return complain("cannot write a snapshot in %s: %s", folder ? folder : "this folder",
-				strerror(-err));
+		return complain("cannot write a snapshot in %s: %s",
+				folder ? folder : "this folder", strerror(-err));
 	printf("%s\n%s\n", paths.svg, paths.text);
 	return finish_output(0);
 }
@@ -42,9 +42,10 @@ const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "write a picture and totals of a process's recent history, or of a log",
 	.synopsis = "TARGET [-o DIR]",
-	.details = "Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
-		   "They cover a process's rolling history, or the whole of a log. The files are\n"
-		   "yours, nothing is overwritten, and the process gets no signal.\n\n" TARGET_HELP,
+	.details =
+		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
+		"They cover a process's rolling history, or the whole of a log. The files are\n"
+		"yours, nothing is overwritten, and the process gets no signal.\n\n" TARGET_HELP,
 	.examples = "  evtap snapshot name:service\n"
 		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",
 	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},

@@ -37,8 +37,9 @@ const struct command totals_command = {
 	.name = "totals",
 	.summary = "print the totals of a process or a saved log",
 	.synopsis = "TARGET [--json] [--for TIME]",
-	.details = "Prints the figures for spans, threads, GC and heap. For a process they run from\n"
-		   "its start, and take in every event up to now.\n\n" TARGET_HELP,
+	.details =
+		"Prints the figures for spans, threads, GC and heap. For a process they run from\n"
+		"its start, and take in every event up to now.\n\n" TARGET_HELP,
 	.examples = "  evtap totals name:service\n"
 		    "  evtap totals 4242 --for 5s --json | jq '.spans[0]'\n"
 		    "  zcat service.eventlog.gz | evtap totals -\n",

@@ -56,8 +56,9 @@ static int log_explain(const struct target *target, int err)
 	if (err != -EBADMSG)
 		return complain("cannot read %s: %s", target->name, strerror(-err));
 	if (!fstat(log->fd, &status) && S_ISREG(status.st_mode) && !status.st_size)
-		return complain("%s is empty: GHC writes its log only when a buffer fills, or at exit",
-				target->name);
+		return complain(
+			"%s is empty: GHC writes its log only when a buffer fills, or at exit",
+			target->name);
 	return complain("%s is not an eventlog, such as a GHC program writes under +RTS -l",
 			target->name);
 }

@@ -47,9 +47,10 @@ static int explain_error(pid_t pid, int err)
 	struct process process;
 
 	if (process_read(pid, &process))
-		return complain("process %d has exited, or never was; 'evtap list' shows those that "
-				"can be watched",
-				pid);
+		return complain(
+			"process %d has exited, or never was; 'evtap list' shows those that "
+			"can be watched",
+			pid);
 	switch (err) {
 	case -ENOENT:
 		return complain("process %d (%s) is not traced, or has had nothing to trace yet; "
@@ -68,9 +69,10 @@ static int explain_error(pid_t pid, int err)
 	case -EAGAIN:
 	case -ETIMEDOUT:
 		if (process.stopped)
-			return complain("process %d (%s) is stopped; 'kill -CONT %d' or its debugger "
-					"lets it go on",
-					pid, process.name, pid);
+			return complain(
+				"process %d (%s) is stopped; 'kill -CONT %d' or its debugger "
+				"lets it go on",
+				pid, process.name, pid);
 		return complain("process %d (%s) does not answer; it may be frozen or starved of "
 				"CPU, so try again",
 				pid, process.name);
@@ -138,8 +140,9 @@ int target_open_name(const char *name, struct target **out)
 	free(list.items);
 
 	if (!matches)
-		return complain("no traced process%s is named '%s'; 'evtap list' shows those that are",
-				list.foreign ? " of yours" : "", name);
+		return complain(
+			"no traced process%s is named '%s'; 'evtap list' shows those that are",
+			list.foreign ? " of yours" : "", name);
 	if (matches > 1)
 		return complain("%zu traced processes are named '%s' (%d, %d%s); give one's pid",
 				matches, name, pids[0], pids[1], matches > 2 ? ", ..." : "");

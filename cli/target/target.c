@@ -36,8 +36,8 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 	const struct target_kind *kind = target->kind;
 
 	if (length_ns && !kind->live)
-		return complain_of_usage(NULL, "--for needs a running process, and %s is a saved log",
-					 target->name);
+		return complain_of_usage(
+			NULL, "--for needs a running process, and %s is a saved log", target->name);
 
 	int err = length_ns ? kind->period(target, length_ns, out)
 			    : kind->snapshot(target, scope, TARGET_TIMEOUT_MS, out);
@@ -47,7 +47,8 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 int target_judge(const struct target *target, const struct snapshot *snapshot)
 {
 	if (snapshot->flags & SNAPSHOT_DAMAGED)
-		complain("%s is damaged: the result leaves out %" PRIu64 " bytes that make no sense",
+		complain("%s is damaged: the result leaves out %" PRIu64
+			 " bytes that make no sense",
 			 target->name, snapshot->lost_bytes);
 	if (snapshot->flags & SNAPSHOT_CUT)
 		complain("%s is cut short: the result covers what is there", target->name);

@@ -27,7 +27,8 @@ struct target_kind {
 			struct snapshot **out);
 	/* Live kinds only: waits, and gives the figures of the coming period. */
 	int (*period)(struct target *target, uint64_t length_ns, struct snapshot **out);
-	/* Complains of an error of those two, with its cause and remedy. Returns the exit status. */
+	/* Complains of an error of those two, with its cause and remedy. Returns the exit status.
+	 */
 	int (*explain)(const struct target *target, int err);
 	void (*destroy)(struct target *target);
 };

@@ -1,0 +1,39 @@
+#include <limits.h>
+
+#include "cli/command.h"
+#include "cli/run/launch.h"
+#include "cli/run/supervise.h"
+
+enum {
+	OPTION_TOP,
+};
+
+static int run_run(const struct invocation *invocation)
+{
+	int status = launch_prepare(invocation->operands[0]);
+
+	if (status)
+		return status;
+	if (invocation->options[OPTION_TOP])
+		return supervise(invocation->operands);
+	return launch_exec(invocation->operands);
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "start a program with tracing on",
+	.synopsis = "[SETTINGS] [--top] -- CMD [ARG...]",
+	.details =
+		"Runs CMD with libevtap.so preloaded, and exits as CMD does: with 127 if it is "
+		"not\n"
+		"found, and 126 if it cannot be run.\n\n"
+		"With --top, CMD's output is held while the view is open, and printed after it.\n"
+		"Quitting the view leaves CMD running in the foreground; Ctrl-C interrupts CMD.\n",
+	.examples = "  evtap run --top -- ./service --port 8080\n"
+		    "  evtap run --every 1m --out /var/log/service -- ./service\n",
+	.options[OPTION_TOP] = {"top", "open the live view once there is something to trace"},
+	.required_operand = "CMD",
+	.max_operands = INT_MAX,
+	.starts_program = true,
+	.run = run_run,
+};

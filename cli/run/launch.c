@@ -1,0 +1,174 @@
+#include "cli/run/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+
+#define LIBRARY "libevtap.so"
+#define PRELOAD_SEPARATORS ": "
+
+enum {
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+};
+
+/* Fills in the library's folder, which has PATH_MAX bytes. */
+static int find_library(char *folder)
+{
+	/* From the command's own folder: in the build tree, and once installed. */
+	static const char *const places[] = {"../preload", LIBDIR_FROM_BINDIR};
+	char self[PATH_MAX], path[2 * PATH_MAX];
+
+	if (!realpath("/proc/self/exe", self))
+		return complain("cannot find where evtap is: /proc/self/exe: %s", strerror(errno));
+	*strrchr(self, '/') = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		snprintf(path, sizeof(path), "%s/%s/" LIBRARY, self, places[i]);
+		if (access(path, R_OK))
+			continue;
+		*strrchr(path, '/') = '\0';
+		if (realpath(path, folder))
+			return STATUS_DONE;
+	}
+	return complain("cannot find %s; install the library along with the command", path);
+}
+
+/* What is there already stays first, as sanitizers and allocators need. */
+static int append_to_list(const char *variable, const char *item)
+{
+	const char *old = getenv(variable);
+	char *list;
+
+	if (asprintf(&list, "%s%s%s", old ? old : "", old && *old ? ":" : "", item) < 0)
+		return complain("out of memory");
+
+	int failed = setenv(variable, list, 1);
+	free(list);
+	return failed ? complain("out of memory") : STATUS_DONE;
+}
+
+static bool is_preloaded(void)
+{
+	const char *list = getenv("LD_PRELOAD");
+
+	for (const char *at = list; at && (at = strstr(at, LIBRARY)); at++)
+		if ((at == list || strchr(PRELOAD_SEPARATORS "/", at[-1])) &&
+		    strchr(PRELOAD_SEPARATORS, at[strlen(LIBRARY)]))
+			return true;
+	return false;
+}
+
+static int add_preload(void)
+{
+	char folder[PATH_MAX], path[PATH_MAX + sizeof(LIBRARY)];
+
+	int status = find_library(folder);
+	if (status)
+		return status;
+	if (!strpbrk(folder, PRELOAD_SEPARATORS)) {
+		snprintf(path, sizeof(path), "%s/" LIBRARY, folder);
+		return append_to_list("LD_PRELOAD", path);
+	}
+	if (strpbrk(folder, ":;"))
+		return complain("the loader cannot preload from %s, as it splits paths at ':' and "
+				"';'; install evtap elsewhere",
+				folder);
+
+	/* LD_PRELOAD has no way to quote a space. */
+	status = append_to_list("LD_LIBRARY_PATH", folder);
+	return status ? status : append_to_list("LD_PRELOAD", LIBRARY);
+}
+
+/* So that a script which changes folder first does not change its meaning. */
+static void make_out_absolute(void)
+{
+	const char *out = getenv("EVTAP_OUT");
+	char here[PATH_MAX], path[2 * PATH_MAX];
+
+	if (out && *out && *out != '/' && getcwd(here, sizeof(here))) {
+		snprintf(path, sizeof(path), "%s/%s", here, out);
+		setenv("EVTAP_OUT", path, 1);
+	}
+}
+
+/* Opens the file that execvp() will choose, or returns -1. */
+static int open_program(const char *program, struct stat *status)
+{
+	const char *folders = strchr(program, '/') ? "" : getenv("PATH");
+	char path[PATH_MAX];
+
+	for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+		int length = (int)strcspn(at, ":");
+
+		snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", program);
+		if (!stat(path, status) && S_ISREG(status->st_mode) && !access(path, X_OK))
+			return open(path, O_RDONLY | O_CLOEXEC);
+		at += length;
+		if (!*at)
+			return -1;
+	}
+}
+
+static bool is_static(int fd)
+{
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof(segment))
+		return false;
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		off_t at = (off_t)(header.e_phoff + i * sizeof(segment));
+
+		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment) ||
+		    segment.p_type == PT_INTERP)
+			return false;
+	}
+	return true;
+}
+
+static void warn_if_out_of_reach(const char *program)
+{
+	struct stat status;
+
+	int fd = open_program(program, &status);
+	if (fd < 0)
+		return;
+	if (is_static(fd))
+		complain("%s is statically linked and cannot be preloaded, so it runs untraced",
+			 program);
+	else if ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+		 (status.st_mode & S_ISGID && status.st_gid != getgid()))
+		complain("%s is setuid or setgid and cannot be preloaded, so it runs untraced; run "
+			 "evtap as its owner",
+			 program);
+	close(fd);
+}
+
+int launch_prepare(const char *program)
+{
+	int status = is_preloaded() ? STATUS_DONE : add_preload();
+
+	if (!status) {
+		make_out_absolute();
+		warn_if_out_of_reach(program);
+	}
+	return status;
+}
+
+int launch_exec(char **argv)
+{
+	execvp(argv[0], argv);
+
+	int cause = errno;
+	complain("cannot run %s: %s", argv[0],
+		 cause == ENOENT && !strchr(argv[0], '/') ? "command not found" : strerror(cause));
+	return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}

@@ -1,0 +1,234 @@
+#include "cli/run/supervise.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/processes.h"
+#include "cli/run/launch.h"
+#include "cli/run/relay.h"
+#include "cli/top/watch.h"
+
+#define SEARCH_NS (100 * NS_PER_MS)
+#define PATIENCE_NS (2 * NS_PER_S)
+
+struct child {
+	struct companion companion;
+	struct relay relay;
+	const char *name;
+	pid_t pid;
+	int signals;      /* a signalfd */
+	bool interrupted; /* it was asked to end, so the terminal should be its own again */
+	bool ended;
+	int wait_status;
+};
+
+static int start_child(struct child *child, char **argv)
+{
+	static const int taken[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
+				    SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
+	sigset_t mask, old_mask;
+
+	sigemptyset(&mask);
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		sigaddset(&mask, taken[i]);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(&mask, number);
+	sigprocmask(SIG_BLOCK, &mask, &old_mask);
+	child->signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (child->signals < 0)
+		return -errno;
+
+	/* If we inherited SIG_IGN, there would be no exit status to collect. */
+	sighandler_t old_action = signal(SIGCHLD, SIG_DFL);
+
+	child->pid = fork();
+	if (child->pid < 0)
+		return -errno;
+	if (child->pid == 0) {
+		relay_enter_child(&child->relay);
+		signal(SIGCHLD, old_action);
+		sigprocmask(SIG_SETMASK, &old_mask, NULL);
+		_exit(launch_exec(argv));
+	}
+	relay_enter_parent(&child->relay);
+	return 0;
+}
+
+static void take_signals(struct child *child)
+{
+	struct signalfd_siginfo info;
+
+	while (read(child->signals, &info, sizeof(info)) == sizeof(info)) {
+		int number = (int)info.ssi_signo;
+		/* What the terminal's keys send goes to the whole job, so the child has it too. */
+		bool from_keys = info.ssi_code == SI_KERNEL && number != SIGHUP;
+		bool from_us = (pid_t)info.ssi_pid == child->pid || (pid_t)info.ssi_pid == getpid();
+
+		if (number == SIGINT || number == SIGQUIT || number == SIGTERM)
+			child->interrupted = true;
+		if (!child->ended && number != SIGCHLD && !from_keys && !from_us)
+			kill(child->pid, number);
+	}
+	if (!child->ended)
+		child->ended = waitpid(child->pid, &child->wait_status, WNOHANG) == child->pid;
+}
+
+/* With the view closed: passes on signals, input and output. */
+static void serve_briefly(struct child *child)
+{
+	struct pollfd fds[] = {
+		{relay_input_fd(&child->relay), POLLIN},
+		{child->relay.master, POLLIN},
+		{child->signals, POLLIN},
+	};
+
+	poll(fds, ARRAY_SIZE(fds), SEARCH_NS / NS_PER_MS);
+	if (fds[0].revents && relay_input_fd(&child->relay) >= 0)
+		relay_pass_input(&child->relay);
+	relay_pass_output(&child->relay);
+	take_signals(child);
+}
+
+static bool descends_from(struct process process, pid_t ancestor)
+{
+	while (process.pid != ancestor)
+		if (process_read(process.parent, &process))
+			return false;
+	return true;
+}
+
+/* The child, or if that is a script or a build tool, the oldest traced process under it. */
+static pid_t find_traced(const struct child *child)
+{
+	const struct process *oldest = NULL;
+	struct process_list list;
+
+	process_list_traced(&list);
+	for (size_t i = 0; i < list.count; i++)
+		if (descends_from(list.items[i], child->pid) &&
+		    (!oldest || list.items[i].age_ns > oldest->age_ns))
+			oldest = &list.items[i];
+
+	pid_t pid = oldest ? oldest->pid : 0;
+	free(list.items);
+	return pid;
+}
+
+/* NULL if the child ends, or is asked to, before it has had anything to trace. */
+static struct target *await_target(struct child *child, struct snapshot **first)
+{
+	uint64_t due_ns = 0, remark_ns = clock_now_ns() + PATIENCE_NS;
+
+	for (; !child->ended && !child->interrupted; serve_briefly(child)) {
+		uint64_t now_ns = clock_now_ns();
+		struct target *target = NULL;
+
+		if (now_ns < due_ns)
+			continue;
+		due_ns = now_ns + SEARCH_NS;
+
+		pid_t pid = find_traced(child);
+		if (pid && !target_try_pid(pid, &target) &&
+		    !target->kind->snapshot(target, SCOPE_VIEW, PATIENCE_NS / NS_PER_MS, first))
+			return target;
+		target_destroy(target);
+		if (now_ns >= remark_ns) {
+			complain("the view will open once %s has something to trace", child->name);
+			remark_ns = TIME_NEVER;
+		}
+	}
+	return NULL;
+}
+
+static bool tend_child(struct companion *companion, struct screen *screen)
+{
+	struct child *child = container_of(companion, struct child, companion);
+	bool can_hold = relay_pass_output(&child->relay);
+
+	take_signals(child);
+	companion->fds[0] = child->signals;
+	companion->fds[1] = child->relay.master;
+	if (child->relay.held_bytes)
+		remark_set(&screen->output, STYLE_FAINT, "Output (%s, shown on quitting): %s",
+			   units_bytes(child->relay.held_bytes).text, child->relay.last_line);
+	if (child->ended && WIFSIGNALED(child->wait_status))
+		remark_set(&screen->trouble, STYLE_BAD, "%s was ended by signal %d (%s).",
+			   child->name, WTERMSIG(child->wait_status),
+			   strsignal(WTERMSIG(child->wait_status)));
+	else if (child->ended)
+		remark_set(&screen->trouble, STYLE_WARNING, "%s has exited with status %d.",
+			   child->name, WEXITSTATUS(child->wait_status));
+	return can_hold && !child->interrupted;
+}
+
+static void show_view(struct child *child)
+{
+	const struct watch_opts opts = {WATCH_INTERVAL_NS, getenv("EVTAP_OUT"), &child->companion};
+	struct snapshot *first;
+
+	struct target *target = await_target(child, &first);
+	if (!target)
+		return;
+
+	int err = relay_hold(&child->relay);
+	if (err) {
+		complain("no view, as there is nowhere to hold the output (%s); set TMPDIR",
+			 strerror(-err));
+		free(first);
+	} else {
+		watch(target, first, &opts);
+		relay_release(&child->relay);
+	}
+	if (child->relay.unsent)
+		complain("the view has closed, as TMPDIR could hold no more of the output");
+	if (!child->ended && !child->interrupted)
+		complain("%s goes on: Ctrl-C interrupts it, and 'evtap top %d' watches it",
+			 child->name, target->pid);
+	target_destroy(target);
+}
+
+static int end_as(int wait_status)
+{
+	sigset_t mask;
+
+	if (WIFEXITED(wait_status))
+		return WEXITSTATUS(wait_status);
+
+	int number = WTERMSIG(wait_status);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would replace the child's */
+	signal(number, SIG_DFL);
+	sigemptyset(&mask);
+	sigaddset(&mask, number);
+	sigprocmask(SIG_UNBLOCK, &mask, NULL);
+	raise(number);
+	return 128 + number;
+}
+
+int supervise(char **argv)
+{
+	struct child child = {.companion.tend = tend_child, .name = basename(argv[0])};
+
+	int status = terminal_check();
+	if (status)
+		return status;
+
+	int err = relay_init(&child.relay);
+	if (!err)
+		err = start_child(&child, argv);
+	if (err)
+		return complain("cannot start %s: %s", argv[0], strerror(-err));
+
+	show_view(&child);
+	while (!child.ended)
+		serve_briefly(&child);
+	relay_finish(&child.relay);
+	return end_as(child.wait_status);
+}

@@ -1,0 +1,74 @@
+#include "cli/top/feed.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define GRACE_NS (200 * NS_PER_MS)
+
+static void *answer_requests(void *context)
+{
+	struct feed *feed = context;
+	struct target *target = feed->target;
+	struct feed_answer answer = {0};
+
+	while (recv(feed->thread_fd, &answer.scope, sizeof(answer.scope), 0) > 0) {
+		answer.snapshot = NULL;
+		answer.err = target->kind->snapshot(target, answer.scope, TARGET_TIMEOUT_MS,
+						    &answer.snapshot);
+		send(feed->thread_fd, &answer, sizeof(answer), MSG_NOSIGNAL);
+	}
+	return NULL;
+}
+
+int feed_init(struct feed *feed, struct target *target)
+{
+	sigset_t all, old;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	*feed = (struct feed){.target = target, .fd = ends[0], .thread_fd = ends[1]};
+
+	/* Signals are for the thread that owns the terminal. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	int err = -pthread_create(&feed->thread, NULL, answer_requests, feed);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err) {
+		close(ends[0]);
+		close(ends[1]);
+	}
+	return err;
+}
+
+int feed_ask(struct feed *feed, enum snapshot_scope scope)
+{
+	return send(feed->fd, &scope, sizeof(scope), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+bool feed_take(struct feed *feed, struct feed_answer *answer)
+{
+	return recv(feed->fd, answer, sizeof(*answer), MSG_DONTWAIT) == sizeof(*answer);
+}
+
+void feed_finish(struct feed *feed)
+{
+	struct timespec deadline = clock_timespec(clock_read_ns(CLOCK_REALTIME) + GRACE_NS);
+	struct feed_answer answer;
+
+	shutdown(feed->fd, SHUT_WR);
+	if (pthread_timedjoin_np(feed->thread, NULL, &deadline)) {
+		/* It waits for a target that does not answer. */
+		pthread_cancel(feed->thread);
+		pthread_join(feed->thread, NULL);
+	}
+	while (feed_take(feed, &answer))
+		free(answer.snapshot);
+	close(feed->fd);
+	close(feed->thread_fd);
+}

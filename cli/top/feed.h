@@ -1,0 +1,29 @@
+/* Takes snapshots on a thread of its own, so that a slow target never holds up the keys. */
+#pragma once
+
+#include <pthread.h>
+
+#include "cli/target/target.h"
+
+/* The thread has the target to itself. All that the two share goes through the sockets. */
+struct feed {
+	struct target *target;
+	pthread_t thread;
+	int fd; /* readable when there is an answer */
+	int thread_fd;
+};
+
+struct feed_answer {
+	enum snapshot_scope scope;
+	int err;
+	struct snapshot *snapshot; /* the taker's to free */
+};
+
+/* Both return 0 or a negative errno. Each request gets one answer, in order. */
+int feed_init(struct feed *feed, struct target *target);
+int feed_ask(struct feed *feed, enum snapshot_scope scope);
+
+/* Never waits. */
+bool feed_take(struct feed *feed, struct feed_answer *answer);
+
+void feed_finish(struct feed *feed);

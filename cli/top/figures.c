@@ -1,0 +1,56 @@
+#include "cli/top/figures.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+uint64_t figures_elapsed_ns(const struct figures *figures)
+{
+	return figures->snapshot->end_ns - figures->snapshot->start_ns;
+}
+
+struct ratio figures_rate(const struct figures *figures, uint64_t recent, uint64_t all)
+{
+	if (figures->live && figures->snapshot->recent_ns)
+		return (struct ratio){recent, figures->snapshot->recent_ns};
+	return (struct ratio){all, figures_elapsed_ns(figures)};
+}
+
+struct ratio figures_share(const struct figures *figures, struct strip_ref strip, uint64_t all_ns)
+{
+	const struct snapshot *snapshot = figures->snapshot;
+	const float *values = snapshot_strip(snapshot, strip);
+	uint64_t recent_ns = MIN(snapshot->recent_ns, snapshot->end_ns), part_ns = FIGURE_NONE;
+
+	if (values) {
+		double share = figures_mean(figures, values, snapshot->end_ns - recent_ns,
+					    snapshot->end_ns);
+
+		part_ns = (uint64_t)llround(share * (double)recent_ns);
+	}
+	return figures_rate(figures, part_ns, all_ns);
+}
+
+double figures_mean(const struct figures *figures, const float *strip, uint64_t from_ns,
+		    uint64_t to_ns)
+{
+	const struct snapshot *snapshot = figures->snapshot;
+	uint64_t first_ns = snapshot->buckets_start_ns, bucket_ns = snapshot->bucket_ns;
+	double sum = 0, weight = 0;
+
+	from_ns = MAX(from_ns, first_ns);
+	to_ns = MIN(to_ns, snapshot->end_ns);
+	if (!bucket_ns || from_ns >= to_ns)
+		return 0;
+	for (uint64_t i = (from_ns - first_ns) / bucket_ns; i < snapshot->bucket_count; i++) {
+		uint64_t start_ns = first_ns + i * bucket_ns;
+
+		if (start_ns >= to_ns)
+			break;
+
+		double overlap =
+			(double)(MIN(start_ns + bucket_ns, to_ns) - MAX(start_ns, from_ns));
+		sum += strip[i] * overlap;
+		weight += overlap;
+	}
+	return weight > 0 ? sum / weight : 0;
+}

@@ -1,0 +1,26 @@
+/* The snapshot on show, and what "now" means for it: the last moments, or the whole of a log. */
+#pragma once
+
+#include "analyzer/snapshot.h"
+
+struct figures {
+	const struct snapshot *snapshot;
+	bool live;
+};
+
+/* So much out of so much: a share, or a rate per nanosecond. `part` may be FIGURE_NONE. */
+struct ratio {
+	uint64_t part, whole;
+};
+
+uint64_t figures_elapsed_ns(const struct figures *figures);
+
+/* `recent` over the snapshot's recent_ns; for a log, `all` over its length. */
+struct ratio figures_rate(const struct figures *figures, uint64_t recent, uint64_t all);
+
+/* The same for time, with the recent part read from a strip of shares. */
+struct ratio figures_share(const struct figures *figures, struct strip_ref strip, uint64_t all_ns);
+
+/* The mean of a strip between two times, of which only the part with buckets counts. */
+double figures_mean(const struct figures *figures, const float *strip, uint64_t from_ns,
+		    uint64_t to_ns);

@@ -1,0 +1,90 @@
+#include "cli/top/screen.h"
+
+#define TERM_WIDTH 18
+
+struct entry {
+	const char *term, *meaning;
+};
+
+static const struct entry keys[] = {
+	{"Tab Left Right 1-6", "change the view"},
+	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
+	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},
+	{"F4 /", "show only rows that hold some text"},
+	{"Esc", "clear the filter, or let go of the row"},
+	{"F3 p Space", "pause the view; tracing goes on"},
+	{"F2 s", "write a snapshot: an SVG picture and totals"},
+	{"F10 q", "quit; the program goes on"},
+	{"Mouse", "click a tab, a title, a row or a key"},
+};
+
+static const struct entry meters[] = {
+	{"Cap", "how much each capability runs Haskell threads"},
+	{"GC", "how much of the time any of them is stopped for GC"},
+	{"Heap", "live data at the last major GC, and the heap's size"},
+	{"!", "in a strip: events were lost at that time"},
+};
+
+/* Lines outside the band are counted and not drawn. */
+struct page {
+	struct band band;
+	int y;
+};
+
+static struct pen next_line(struct page *page)
+{
+	int y = page->y++;
+
+	return pen_on_line(y >= page->band.top && y < page->band.bottom ? y : -1);
+}
+
+static void put_heading(struct page *page, const char *title)
+{
+	struct pen pen = next_line(page);
+
+	pen_put(&pen, STYLE_HEADING, " %s", title);
+	pen_fill(&pen, STYLE_HEADING);
+}
+
+static void put_entry(struct page *page, struct entry entry)
+{
+	struct pen pen = next_line(page);
+
+	pen_put(&pen, STYLE_LABEL, " %-*s  ", TERM_WIDTH, entry.term);
+	pen_put(&pen, STYLE_PLAIN, "%s", entry.meaning);
+}
+
+static void put_notices(struct page *page, const struct snapshot *snapshot)
+{
+	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_NOTICES); i++) {
+		if (i == 0)
+			put_heading(page, "Notices, which 'evtap totals' prints in full");
+
+		struct pen pen = next_line(page);
+		pen_put(&pen, STYLE_WARNING, " %s", snapshot_text(snapshot, notices[i]));
+	}
+}
+
+int help_paint(const struct sheet *sheet, struct band band, int first_line)
+{
+	struct page page = {band, band.top - first_line};
+
+	put_heading(&page, "Keys");
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		put_entry(&page, keys[i]);
+
+	put_heading(&page, sheet->view->title);
+	for (const struct column *column = sheet->view->columns; column->title; column++)
+		put_entry(&page, (struct entry){column->title, column->help});
+
+	put_heading(&page, sheet->figures.live
+				   ? "Meters and rates are of now; the rest is from the start"
+				   : "Meters and rates are of the whole log");
+	for (size_t i = 0; i < ARRAY_SIZE(meters); i++)
+		put_entry(&page, meters[i]);
+
+	put_notices(&page, sheet->figures.snapshot);
+	return page.y - (band.top - first_line);
+}

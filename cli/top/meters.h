@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/top/figures.h"
+#include "cli/top/paint.h"
+
+/* Each paints at the top of the band, if there is room, and takes those lines from it. */
+
+/* Bars for the capabilities, GC and heap, and the main rates beside them. */
+void meters_paint(const struct figures *figures, struct band *band);
+
+/* What was lost, then the source's notices, latest first. */
+void alerts_paint(const struct figures *figures, struct band *band, int max_lines);

@@ -1,0 +1,123 @@
+#include "cli/top/picker.h"
+
+#include <curses.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/processes.h"
+#include "cli/top/sheet.h"
+
+#define REFRESH_MS 1000
+
+static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.number.part = ((const struct process *)row)->pid};
+}
+
+static struct cell get_user(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.text = ((const struct process *)row)->user};
+}
+
+static struct cell get_state(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.text = process_state_name(row)};
+}
+
+static struct cell get_name(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.text = ((const struct process *)row)->name};
+}
+
+static struct cell get_command(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.text = ((const struct process *)row)->command};
+}
+
+static void make_rows(UNUSED const struct figures *figures, struct buffer *rows)
+{
+	struct process_list list;
+
+	if (!process_list_traced(&list) && list.count)
+		buffer_append(rows, list.items, list.count * sizeof(*list.items));
+	free(list.items);
+}
+
+static const struct column columns[] = {
+	{"PID", "", CELL_NUMBER, 0, .get = get_pid, .identity = true},
+	{"USER", "", CELL_TEXT, 3, .get = get_user},
+	{"STATE", "", CELL_TEXT, 5, .get = get_state},
+	{"AGE", "", CELL_DURATION, 4, .field = offsetof(struct process, age_ns)},
+	{"PROGRAM", "", CELL_TEXT, 1, .get = get_name, .style = STYLE_STRONG},
+	{"COMMAND", "", CELL_TEXT, 2, .get = get_command},
+	{0},
+};
+
+static const struct view processes_view = {
+	.when_empty = "No process is being traced now.",
+	.make_rows = make_rows,
+	.row_size = sizeof(struct process),
+	.columns = columns,
+};
+
+static void paint_picker(struct sheet *sheet)
+{
+	static const struct key_hint hints[] = {
+		{"Enter", "Watch", '\n'},
+		{"F10", "Quit", SPECIAL(KEY_F(10))},
+		{0},
+	};
+	struct band band = paint_begin();
+	struct pen title = pen_on_line(band.top++), keys = pen_on_line(--band.bottom);
+
+	pen_put(&title, STYLE_STRONG, " Which process do you want to watch?");
+	paint_key_bar(&keys, hints);
+	sheet_paint(sheet, band);
+	paint_end();
+}
+
+static pid_t run_picker(struct sheet *sheet)
+{
+	struct pollfd keys = {terminal_fd(), POLLIN};
+
+	while (!(keys.revents & (POLLHUP | POLLERR | POLLNVAL))) {
+		for (int key; (key = terminal_read_key()) != NO_KEY;) {
+			if (key == 'q' || key == ESCAPE || key == SPECIAL(KEY_F(10)))
+				return 0;
+			if (key == '\n' && sheet_length(sheet))
+				return ((const struct process *)sheet_row(sheet, sheet->selected))
+					->pid;
+			sheet_take_key(sheet, key);
+		}
+		paint_picker(sheet);
+		if (poll(&keys, 1, REFRESH_MS) == 0)
+			sheet_load(sheet, &(struct figures){0});
+	}
+	return 0;
+}
+
+int pick_process(pid_t *pid)
+{
+	struct process_list list;
+
+	int err = process_list_traced(&list);
+	if (err)
+		return complain("cannot list the traced processes: %s", strerror(-err));
+	*pid = list.count ? list.items[0].pid : 0;
+	free(list.items);
+	if (list.count < 2)
+		return list.count ? STATUS_DONE : process_list_explain(&list);
+
+	int status = terminal_open();
+	if (status)
+		return status;
+
+	struct sheet sheet = {.view = &processes_view};
+	sheet_load(&sheet, &(struct figures){0});
+	*pid = run_picker(&sheet);
+	sheet_finish(&sheet);
+	terminal_close();
+	return STATUS_DONE;
+}

@@ -1,0 +1,201 @@
+#include "cli/top/screen.h"
+
+#include <curses.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "cli/top/meters.h"
+
+/* The table keeps this many lines before anything else gets one. */
+#define TABLE_LINES 3
+
+static const struct view *const views[VIEW_COUNT] = {
+	&spans_view, &threads_view, &caps_view, &gc_view, &counters_view, &marks_view,
+};
+
+void screen_load(struct screen *screen, const struct figures *figures)
+{
+	screen->figures = *figures;
+	for (int i = 0; i < VIEW_COUNT; i++) {
+		screen->sheets[i].view = views[i];
+		sheet_load(&screen->sheets[i], figures);
+	}
+}
+
+void screen_finish(struct screen *screen)
+{
+	for (int i = 0; i < VIEW_COUNT; i++)
+		sheet_finish(&screen->sheets[i]);
+}
+
+void remark_set(struct remark *remark, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	remark->style = style;
+	va_start(arguments, format);
+	vsnprintf(remark->text, sizeof(remark->text), format, arguments);
+	va_end(arguments);
+}
+
+static void put_badge(struct pen *pen, enum style style, const char *word)
+{
+	struct pen badge = {pen->y, MAX(pen->end - (int)strlen(word) - 2, pen->x), pen->end};
+
+	pen->end = MAX(badge.x - 1, pen->x);
+	pen_put(&badge, style, " %s ", word);
+}
+
+static void paint_title(const struct screen *screen, struct pen pen)
+{
+	const struct snapshot *snapshot = screen->figures.snapshot;
+	const char *program = snapshot_text(snapshot, snapshot->program);
+
+	if (screen->paused)
+		put_badge(&pen, STYLE_CAUTION, "PAUSED");
+	if (*screen->trouble.text || !screen->paused)
+		put_badge(&pen, *screen->trouble.text ? STYLE_CAUTION : STYLE_HEADING,
+			  screen->state);
+	if (!snapshot_is_complete(snapshot))
+		put_badge(&pen, STYLE_ALARM, "LOSS");
+
+	pen_put(&pen, STYLE_STRONG, " %s", *program ? program : screen->source_name);
+	if (snapshot->pid) {
+		pen_put(&pen, STYLE_LABEL, "  pid ");
+		pen_put(&pen, STYLE_PLAIN, "%u", snapshot->pid);
+	}
+	pen_put(&pen, STYLE_LABEL, screen->figures.live ? "  traced for " : "  ran for ");
+	pen_put(&pen, STYLE_PLAIN, "%s", units_duration(figures_elapsed_ns(&screen->figures)).text);
+	pen_put(&pen, STYLE_FAINT, "  %s", snapshot_text(snapshot, snapshot->rts));
+}
+
+static void paint_tabs(const struct screen *screen, struct pen line)
+{
+	const struct sheet *sheet = &screen->sheets[screen->tab];
+	int full_width = 0;
+
+	for (int i = 0; i < VIEW_COUNT; i++)
+		full_width += (int)strlen(views[i]->title) + 4;
+
+	bool brief = full_width > pen_room(&line);
+	for (int i = 0; i < VIEW_COUNT; i++) {
+		const char *title = brief && i != screen->tab ? "" : views[i]->title;
+		struct pen pen = pen_take(&line, *title ? (int)strlen(title) + 4 : 3);
+		enum style style = screen->sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
+
+		pen_bind(&pen, CLICK_TAB + i);
+		pen_put(&pen, i == screen->tab ? STYLE_SORTED : style, " %d %s%s", i + 1, title,
+			*title ? " " : "");
+	}
+	if (sheet_length(sheet) > sheet->page && sheet->page) {
+		char place[32];
+
+		if (snprintf(place, sizeof(place), "%d/%d ", sheet->selected + 1,
+			     sheet_length(sheet)) <= pen_room(&line))
+			pen_align(&line, STYLE_FAINT, place, TEXT_RIGHT);
+	}
+}
+
+static void paint_keys(const struct screen *screen, struct pen pen)
+{
+	const char *filter = screen->sheets[screen->tab].filter;
+	const struct key_hint hints[][8] = {
+		[MODE_TABLE] =
+			{
+				{"F1", "Help", SPECIAL(KEY_F(1))},
+				{"F2", "Snapshot", SPECIAL(KEY_F(2))},
+				{"F3", screen->paused ? "Resume" : "Pause ", SPECIAL(KEY_F(3))},
+				{"F4", *filter ? "FILTER" : "Filter", SPECIAL(KEY_F(4))},
+				{"F6", "SortBy", SPECIAL(KEY_F(6))},
+				{"Tab", "Next", '\t'},
+				{"F10", "Quit", SPECIAL(KEY_F(10))},
+			},
+		[MODE_FILTER] = {{"Enter", "Done", '\n'}, {"Esc", "Clear", ESCAPE}},
+		[MODE_SORT] = {{"Enter", "Sort", '\n'}, {"Esc", "Cancel", ESCAPE}},
+		[MODE_HELP] = {{"Esc", "Back", ESCAPE}, {"PgDn", "More", SPECIAL(KEY_NPAGE)}},
+	};
+
+	paint_key_bar(&pen, hints[screen->mode]);
+	if (screen->mode == MODE_FILTER)
+		pen_put(&pen, STYLE_SELECTED, " Filter: %s_", filter);
+	else if (screen->mode == MODE_TABLE && *filter)
+		pen_put(&pen, STYLE_CAUTION, " /%s ", filter);
+}
+
+static void paint_sort_menu(const struct screen *screen, struct band band)
+{
+	const struct sheet *sheet = &screen->sheets[screen->tab];
+	struct pen heading = pen_on_line(band.top++);
+	int skipped = band.top - band.bottom + 1;
+
+	pen_align(&heading, STYLE_HEADING, " Sort by", TEXT_LEFT);
+	for (int i = 0; i < screen->place; i++)
+		skipped += sheet_can_sort_by(sheet, i);
+	for (int i = 0; i < VIEW_MAX_COLUMNS && band.top < band.bottom; i++) {
+		if (!sheet_can_sort_by(sheet, i) || skipped-- > 0)
+			continue;
+
+		const struct column *column = &sheet->view->columns[i];
+		struct pen pen = pen_on_line(band.top++);
+		bool picked = i == screen->place;
+
+		pen_bind(&pen, CLICK_COLUMN + i);
+		pen_put(&pen, picked ? STYLE_SELECTED : STYLE_STRONG, " %-10s", column->title);
+		pen_align(&pen, picked ? STYLE_SELECTED : STYLE_PLAIN, column->help, TEXT_LEFT);
+	}
+}
+
+static int spare_lines(struct band band)
+{
+	return band.bottom - band.top - TABLE_LINES;
+}
+
+static void paint_remark(const struct remark *remark, int y)
+{
+	struct pen pen = pen_on_line(y);
+
+	pen_take(&pen, 1);
+	pen_align(&pen, remark->style, remark->text, TEXT_LEFT);
+}
+
+static void paint_figures(struct screen *screen, struct band band)
+{
+	const struct remark *note = *screen->message.text ? &screen->message : &screen->output;
+
+	meters_paint(&screen->figures, &band);
+	if (*screen->trouble.text && spare_lines(band) > 1)
+		paint_remark(&screen->trouble, band.top++);
+	alerts_paint(&screen->figures, &band, MIN(spare_lines(band) - 1, 3));
+	if (*note->text && spare_lines(band) > 0)
+		paint_remark(note, --band.bottom);
+	if (spare_lines(band) > 10)
+		band.top++;
+
+	int tabs_line = spare_lines(band) > 0 ? band.top++ : -1;
+	if (screen->mode == MODE_SORT)
+		paint_sort_menu(screen, band);
+	else
+		sheet_paint(&screen->sheets[screen->tab], band);
+	paint_tabs(screen, pen_on_line(tabs_line));
+}
+
+void screen_paint(struct screen *screen)
+{
+	struct band band = paint_begin();
+
+	if (spare_lines(band) >= 0)
+		paint_title(screen, pen_on_line(band.top++));
+	if (spare_lines(band) > 0 || screen->mode == MODE_FILTER)
+		paint_keys(screen, pen_on_line(--band.bottom));
+	if (screen->mode == MODE_HELP) {
+		const struct sheet *sheet = &screen->sheets[screen->tab];
+		int length = help_paint(sheet, (struct band){0}, 0);
+
+		screen->place = MAX(MIN(screen->place, length - (band.bottom - band.top)), 0);
+		help_paint(sheet, band, screen->place);
+	} else {
+		paint_figures(screen, band);
+	}
+	paint_end();
+}

@@ -1,0 +1,53 @@
+/* What the view shows, and how keys change it. It knows nothing of where snapshots come from. */
+#pragma once
+
+#include "cli/top/sheet.h"
+
+#define VIEW_COUNT 6
+
+enum screen_mode {
+	MODE_TABLE,
+	MODE_FILTER,
+	MODE_SORT,
+	MODE_HELP,
+};
+
+/* What a key asks of the screen's owner. */
+enum screen_request {
+	REQUEST_NONE,
+	REQUEST_SNAPSHOT,
+	REQUEST_QUIT,
+};
+
+struct remark {
+	enum style style;
+	char text[1024]; /* may be empty */
+};
+
+struct screen {
+	/* The owner sets these. */
+	const char *source_name;
+	const char *state;     /* a word for the title: "LIVE" */
+	struct remark trouble; /* why the figures stand still */
+	struct remark message; /* above the keys, until the next one is pressed */
+	struct remark output;  /* there too, when there is no message */
+
+	struct figures figures;
+	struct sheet sheets[VIEW_COUNT];
+	int tab;
+	enum screen_mode mode;
+	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
+	bool paused;
+};
+
+/* The screen refers to the figures until the next load. */
+void screen_load(struct screen *screen, const struct figures *figures);
+void screen_finish(struct screen *screen);
+
+void screen_paint(struct screen *screen);
+enum screen_request screen_take_key(struct screen *screen, int key);
+
+/* Returns its length in lines, of which `first_line` and those after it fill the band. */
+int help_paint(const struct sheet *sheet, struct band band, int first_line);
+
+void remark_set(struct remark *remark, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);

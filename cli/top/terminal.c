@@ -1,0 +1,169 @@
+#include "cli/top/terminal.h"
+
+#include <curses.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <term.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/top/paint.h"
+
+#define MOUSE_OFF "\033[?1006l\033[?1000l"
+
+/* Set before `taken` is, and then only read, by the signal handler too. */
+static struct {
+	FILE *in, *out;
+	int out_fd;
+	SCREEN *screen;
+	struct termios modes;
+	char farewell[256]; /* undoes what curses has set */
+	volatile sig_atomic_t taken;
+} tty;
+
+static void restore_and_die(int number)
+{
+	if (tty.taken) {
+		tcsetattr(tty.out_fd, TCSANOW, &tty.modes);
+		UNUSED ssize_t written = write(tty.out_fd, tty.farewell, strlen(tty.farewell));
+	}
+	raise(number); /* with the default action, once we return */
+}
+
+/* Before curses starts, or it would answer SIGINT and SIGTERM with an exit status of 1. */
+static void catch_fatal_signals(void)
+{
+	static const int harmless[] = {SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN,
+				       SIGTTOU, SIGURG,  SIGWINCH};
+	const struct sigaction action = {.sa_handler = restore_and_die, .sa_flags = SA_RESETHAND};
+	struct sigaction old;
+	sigset_t fatal;
+
+	sigfillset(&fatal);
+	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
+		sigdelset(&fatal, harmless[i]);
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&fatal, number) == 1 && !sigaction(number, NULL, &old) &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(number, &action, NULL);
+}
+
+static void compose_farewell(void)
+{
+	static const char *const capabilities[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
+
+	snprintf(tty.farewell, sizeof(tty.farewell), "%s", has_mouse() ? MOUSE_OFF : "");
+	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
+		const char *text = tigetstr(capabilities[i]);
+		size_t used = strlen(tty.farewell);
+
+		/* What follows a '$' is a delay, which only tputs() understands. */
+		if (text)
+			snprintf(tty.farewell + used, sizeof(tty.farewell) - used, "%.*s",
+				 (int)strcspn(text, "$"), text);
+	}
+}
+
+static FILE *find_terminal(FILE *standard, const char *mode)
+{
+	return isatty(fileno(standard)) ? standard : fopen("/dev/tty", mode);
+}
+
+int terminal_check(void)
+{
+	const char *type = getenv("TERM");
+	int found;
+
+	if (!tty.in)
+		tty.in = find_terminal(stdin, "re");
+	if (!tty.out)
+		tty.out = find_terminal(stdout, "we");
+	if (!tty.in || !tty.out)
+		return complain(NO_TERMINAL);
+	tty.out_fd = fileno(tty.out);
+
+	if (setupterm(NULL, tty.out_fd, &found) != OK)
+		return complain("this machine does not know the terminal TERM='%s'; try TERM=xterm",
+				type ? type : "");
+
+	bool can_move = tigetstr("cup");
+	del_curterm(cur_term);
+	if (!can_move)
+		return complain("a terminal with TERM='%s' cannot show the view; 'evtap totals' "
+				"prints the figures",
+				type);
+	return STATUS_DONE;
+}
+
+int terminal_open(void)
+{
+	int status = terminal_check();
+	if (status)
+		return status;
+
+	tcgetattr(tty.out_fd, &tty.modes);
+	catch_fatal_signals();
+	if (!tty.screen)
+		tty.screen = newterm(NULL, tty.out, tty.in);
+	if (!tty.screen)
+		return complain("cannot start curses on this terminal");
+	set_term(tty.screen);
+	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	compose_farewell();
+	tty.taken = true;
+
+	cbreak();
+	noecho();
+	nodelay(stdscr, true);
+	keypad(stdscr, true);
+	set_escdelay(25);
+	mouseinterval(0);
+	curs_set(0);
+	paint_init();
+	return STATUS_DONE;
+}
+
+void terminal_close(void)
+{
+	endwin();
+	tty.taken = false;
+}
+
+int terminal_fd(void)
+{
+	return fileno(tty.in);
+}
+
+static int read_mouse(void)
+{
+	MEVENT event;
+
+	if (getmouse(&event) != OK)
+		return NO_KEY;
+	if (event.bstate & BUTTON4_PRESSED)
+		return SPECIAL(KEY_UP);
+	if (event.bstate & BUTTON5_PRESSED)
+		return SPECIAL(KEY_DOWN);
+	return event.bstate & BUTTON1_PRESSED ? paint_key_at(event.y, event.x) : NO_KEY;
+}
+
+int terminal_read_key(void)
+{
+	int key = NO_KEY, kind;
+	wint_t code;
+
+	while (key == NO_KEY && (kind = get_wch(&code)) != ERR) {
+		if (kind != KEY_CODE_YES)
+			key = (int)code;
+		else
+			key = code == KEY_MOUSE ? read_mouse() : SPECIAL((int)code);
+	}
+	if (key == CONTROL('L'))
+		clearok(curscr, true);
+	if (key == SPECIAL(KEY_BACKSPACE) || key == CONTROL('H'))
+		return BACKSPACE;
+	return key == SPECIAL(KEY_ENTER) || key == '\r' ? '\n' : key;
+}

@@ -1,0 +1,84 @@
+#include "cli/top/view.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct cell column_read(const struct column *column, const struct figures *figures, const void *row)
+{
+	const void *field = (const char *)row + column->field;
+	struct cell cell = {0};
+
+	if (column->get)
+		return column->get(figures, row);
+	if (column->format == CELL_TEXT)
+		cell.text = snapshot_text(figures->snapshot, *(const struct text_ref *)field);
+	else if (column->format == CELL_STRIP)
+		cell.strip = snapshot_strip(figures->snapshot, *(const struct strip_ref *)field);
+	else
+		cell.number.part = *(const uint64_t *)field;
+	if (column->format == CELL_SHARE)
+		memcpy(&cell.number.whole, (const char *)row + column->whole_field,
+		       sizeof(uint64_t));
+	return cell;
+}
+
+bool cell_has_figure(const struct column *column, const struct cell *cell)
+{
+	switch (column->format) {
+	case CELL_TEXT:
+		return *(cell->text ? cell->text : cell->made.text);
+	case CELL_STRIP:
+		return cell->strip;
+	case CELL_SIGNED:
+		return true;
+	default:
+		return cell->number.part != FIGURE_NONE && (cell->number.part || !column->rare);
+	}
+}
+
+const char *cell_show(const struct column *column, struct cell *cell)
+{
+	uint64_t number = cell->number.part;
+	char *made = cell->made.text;
+
+	switch (column->format) {
+	case CELL_TEXT:
+	case CELL_STRIP:
+		return cell->text ? cell->text : made;
+	case CELL_NUMBER:
+		if (number == FIGURE_NONE)
+			return "-";
+		snprintf(made, sizeof(cell->made.text), "%" PRIu64, number);
+		break;
+	case CELL_SIGNED:
+		cell->made = units_exact_signed((int64_t)number);
+		break;
+	case CELL_COUNT:
+		cell->made = units_count(number);
+		break;
+	case CELL_DURATION:
+		cell->made = units_duration(number);
+		break;
+	case CELL_BYTES:
+		cell->made = units_bytes(number);
+		break;
+	case CELL_RATE:
+		cell->made = units_rate(number, cell->number.whole);
+		break;
+	case CELL_SHARE: /* the sign is in the column's title */
+		cell->made = units_percent(number, cell->number.whole);
+		made[strcspn(made, "%")] = '\0';
+		break;
+	}
+	return made;
+}
+
+int column_fixed_width(const struct column *column)
+{
+	static const int widths[CELL_STRIP + 1] = {
+		[CELL_COUNT] = 5, [CELL_DURATION] = 6, [CELL_BYTES] = 7,
+		[CELL_RATE] = 5,  [CELL_SHARE] = 4,
+	};
+
+	return widths[column->format];
+}

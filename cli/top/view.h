@@ -1,0 +1,73 @@
+/* A view is a constant description of a table. Each has a file in views/. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/units.h"
+#include "cli/top/figures.h"
+#include "cli/top/paint.h"
+
+#define VIEW_MAX_COLUMNS 24
+
+enum cell_format {
+	CELL_TEXT,
+	CELL_NUMBER, /* in full, as befits an id */
+	CELL_SIGNED,
+	CELL_COUNT,
+	CELL_DURATION,
+	CELL_BYTES,
+	CELL_RATE,  /* of a ratio */
+	CELL_SHARE, /* likewise */
+	CELL_STRIP,
+};
+
+struct cell {
+	struct ratio number; /* just its `part`, unless the format takes a ratio */
+	const char *text;
+	struct units made; /* the text, if `text` is NULL */
+	const float *strip;
+	enum style style; /* overrides the column's */
+};
+
+struct column {
+	const char *title, *help;
+	enum cell_format format;
+	/* When narrow, the highest go first, and 0 stays. A column with no figure in it goes too.
+	 */
+	int drop_order;
+	/*
+	 * Where a row has the uint64_t, text_ref or strip_ref, and for a share its whole. `get` is
+	 * for all else.
+	 */
+	size_t field, whole_field;
+	struct cell (*get)(const struct figures *figures, const void *row);
+	enum style style;
+	int least_width; /* keeps the layout still as the cells change */
+	bool rare;       /* zeros count as no figure */
+	bool identity;   /* these columns together tell a row from the others */
+	bool first_sort; /* the first such column with a figure in it orders the sheet at first */
+};
+
+struct view {
+	const char *title;
+	const char *when_empty;
+	size_t row_size;
+	enum snapshot_table table;
+	/* If not NULL, it makes the rows, in place of `table`. */
+	void (*make_rows)(const struct figures *figures, struct buffer *rows);
+	/* If not NULL, it gets the lines that the rows leave. */
+	void (*paint_panel)(const struct figures *figures, struct band band);
+	const struct column *columns; /* a strip comes last, and then an empty one ends them */
+};
+
+extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view;
+
+struct cell column_read(const struct column *column, const struct figures *figures,
+			const void *row);
+
+bool cell_has_figure(const struct column *column, const struct cell *cell);
+
+/* Valid as long as the cell and its snapshot are. */
+const char *cell_show(const struct column *column, struct cell *cell);
+
+/* The columns that any number of this format fits in, or 0 if that depends on the cell. */
+int column_fixed_width(const struct column *column);

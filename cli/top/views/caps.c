@@ -1,0 +1,47 @@
+#include "cli/top/view.h"
+
+#define FIELD(name) .field = offsetof(struct cap_row, name)
+
+static struct cell get_number(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.number.part = ((const struct cap_row *)row)->number};
+}
+
+static struct cell get_busy(const struct figures *figures, const void *row)
+{
+	const struct cap_row *cap = row;
+
+	return (struct cell){.number = figures_share(figures, cap->strip, cap->run_ns)};
+}
+
+static struct cell get_idle(const struct figures *figures, const void *row)
+{
+	const struct cap_row *cap = row;
+	uint64_t elapsed_ns = figures_elapsed_ns(figures), used_ns = cap->run_ns + cap->gc_ns;
+
+	if (cap->run_ns == FIGURE_NONE || cap->gc_ns == FIGURE_NONE)
+		return (struct cell){.number.part = FIGURE_NONE};
+	return (struct cell){.number.part = elapsed_ns > used_ns ? elapsed_ns - used_ns : 0};
+}
+
+static const struct column columns[] = {
+	{"CAP", "its number", CELL_NUMBER, 0, .get = get_number, .style = STYLE_STRONG,
+	 .identity = true},
+	{"BUSY%", "how much it runs Haskell threads", CELL_SHARE, 1, .get = get_busy,
+	 .style = STYLE_RUN},
+	{"RUN", "time running Haskell threads", CELL_DURATION, 2, FIELD(run_ns)},
+	{"GC", "time stopped for garbage collection", CELL_DURATION, 4, FIELD(gc_ns),
+	 .style = STYLE_GC},
+	{"IDLE", "the rest of the time", CELL_DURATION, 6, .get = get_idle},
+	{"ALLOC", "bytes that it has allocated", CELL_BYTES, 5, FIELD(allocated_bytes)},
+	{"strip", "BUSY% over time", CELL_STRIP, 3, FIELD(strip), .style = STYLE_RUN},
+	{0},
+};
+
+const struct view caps_view = {
+	.title = "Capabilities",
+	.when_empty = "No capabilities: they are the virtual processors of a GHC program.",
+	.table = SNAPSHOT_CAPS,
+	.row_size = sizeof(struct cap_row),
+	.columns = columns,
+};

@@ -1,0 +1,21 @@
+#include "cli/top/view.h"
+
+#define FIELD(name) .field = offsetof(struct counter_row, name)
+
+static const struct column columns[] = {
+	{"COUNTER", "its name", CELL_TEXT, 0, FIELD(name), .style = STYLE_STRONG, .identity = true},
+	{"VALUE", "the latest value", CELL_SIGNED, 1, FIELD(last), .style = STYLE_RUN,
+	 .least_width = 9},
+	{"MIN", "the lowest so far", CELL_SIGNED, 3, FIELD(min), .least_width = 9},
+	{"MAX", "the highest so far", CELL_SIGNED, 2, FIELD(max), .least_width = 9},
+	{"UPDATES", "how many times it was set", CELL_COUNT, 4, FIELD(updates)},
+	{0},
+};
+
+const struct view counters_view = {
+	.title = "Counters",
+	.when_empty = "No counters. C and C++ set one with EVTAP_COUNTER(\"name\", value).",
+	.table = SNAPSHOT_COUNTERS,
+	.row_size = sizeof(struct counter_row),
+	.columns = columns,
+};

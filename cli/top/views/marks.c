@@ -1,0 +1,27 @@
+#include "cli/top/view.h"
+
+#define FIELD(name) .field = offsetof(struct mark_row, name)
+
+static struct cell get_age(const struct figures *figures, const void *row)
+{
+	const struct mark_row *mark = row;
+
+	return (struct cell){.number.part = figures->snapshot->end_ns - mark->last_ns};
+}
+
+static const struct column columns[] = {
+	{"MARK", "its text", CELL_TEXT, 0, FIELD(name), .style = STYLE_STRONG, .identity = true},
+	{"COUNT", "how many times it came", CELL_COUNT, 1, FIELD(count), .first_sort = true},
+	{"LAST", "when it last came, from the start", CELL_DURATION, 3, FIELD(last_ns)},
+	{"AGO", "how long ago that was", CELL_DURATION, 2, .get = get_age},
+	{0},
+};
+
+const struct view marks_view = {
+	.title = "Marks",
+	.when_empty = "No marks. Haskell leaves one with traceMarkerIO; C and C++ with "
+		      "EVTAP_MARK(\"name\").",
+	.table = SNAPSHOT_MARKS,
+	.row_size = sizeof(struct mark_row),
+	.columns = columns,
+};

@@ -1,0 +1,202 @@
+#include "cli/top/watch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "cli/command.h"
+#include "cli/save.h"
+#include "cli/top/feed.h"
+
+/* An answer that takes longer is worth telling the user about. */
+#define PATIENCE_NS (2 * NS_PER_S)
+
+/* What no descriptor tells of, such as a signal just before poll(), waits this long at most. */
+#define TICK_NS (250 * NS_PER_MS)
+
+/* However much the companion has to do, it causes no more frames than this allows. */
+#define FRAME_NS (50 * NS_PER_MS)
+
+struct watch {
+	const struct watch_opts *opts;
+	struct screen screen;
+	struct feed feed;
+	struct snapshot *shown;
+	struct snapshot *newer; /* waits for a pause to end; may be NULL */
+	int err;                /* of the latest answer */
+	bool moving;            /* the target may give further snapshots */
+	bool asking, saving;    /* an answer is due: for the screen; for the snapshot key */
+	uint64_t asked_ns, painted_ns;
+};
+
+static void save(struct watch *watch, const struct snapshot *snapshot)
+{
+	const char *folder = watch->opts->folder;
+	struct snapshot_paths paths;
+
+	int err = save_snapshot(folder, snapshot, &paths);
+	if (err)
+		remark_set(&watch->screen.message, STYLE_BAD, "Cannot write a snapshot in %s: %s",
+			   folder ? folder : "this folder", strerror(-err));
+	else
+		remark_set(&watch->screen.message, STYLE_RUN, "Wrote %s and .totals.txt",
+			   paths.svg);
+}
+
+/* Figures that stand still are saved as they are on the screen. */
+static void begin_saving(struct watch *watch)
+{
+	if (!watch->moving || watch->err || watch->screen.paused)
+		save(watch, watch->shown);
+	else if (!watch->saving)
+		watch->saving = !feed_ask(&watch->feed, SCOPE_HISTORY);
+}
+
+static void take_answer(struct watch *watch, struct feed_answer answer)
+{
+	if (answer.scope == SCOPE_HISTORY) {
+		save(watch, answer.err ? watch->shown : answer.snapshot);
+		free(answer.snapshot);
+		watch->saving = false;
+		return;
+	}
+	watch->asking = false;
+	watch->err = answer.err;
+	watch->moving = !answer.err || answer.err == -EAGAIN || answer.err == -ETIMEDOUT;
+	if (!answer.err) {
+		free(watch->newer);
+		watch->newer = answer.snapshot;
+	}
+}
+
+static void show_newer(struct watch *watch)
+{
+	if (!watch->newer || watch->screen.paused)
+		return;
+	screen_load(&watch->screen, &(struct figures){watch->newer, watch->screen.figures.live});
+	free(watch->shown);
+	watch->shown = watch->newer;
+	watch->newer = NULL;
+}
+
+static void describe_state(struct watch *watch, uint64_t now_ns)
+{
+	struct screen *screen = &watch->screen;
+	bool overdue = watch->asking && now_ns - watch->asked_ns > PATIENCE_NS;
+	const char *trouble = "";
+
+	screen->state = screen->figures.live ? "LIVE" : "LOG";
+	if (watch->err == -ESRCH) {
+		screen->state = "EXITED";
+		trouble = "The process has exited. These are the last figures that it gave.";
+	} else if (watch->err == -EAGAIN) {
+		screen->state = "STOPPED";
+		trouble = "The process is stopped. The figures will move when it does.";
+	} else if (watch->err == -ETIMEDOUT || overdue) {
+		screen->state = "WAITING";
+		trouble = "The process does not answer. These are the last figures that it gave.";
+	} else if (watch->err) {
+		screen->state = "FAILED";
+		trouble = strerror(-watch->err);
+	}
+	remark_set(&screen->trouble, STYLE_WARNING, "%s", trouble);
+}
+
+/* False if the user has quit. */
+static bool take_keys(struct watch *watch)
+{
+	for (int key; (key = terminal_read_key()) != NO_KEY;) {
+		enum screen_request request = screen_take_key(&watch->screen, key);
+
+		if (request == REQUEST_QUIT)
+			return false;
+		if (request == REQUEST_SNAPSHOT)
+			begin_saving(watch);
+		watch->painted_ns = 0;
+	}
+	return true;
+}
+
+/* False if the terminal has gone. */
+static bool await_news(struct watch *watch, uint64_t now_ns)
+{
+	const struct companion *companion = watch->opts->companion;
+	struct pollfd fds[] = {
+		{terminal_fd(), POLLIN},
+		{watch->feed.fd, POLLIN},
+		{companion ? companion->fds[0] : -1, POLLIN},
+		{companion ? companion->fds[1] : -1, POLLIN},
+	};
+	uint64_t wait_ns = TICK_NS;
+
+	if (watch->moving && !watch->asking) {
+		uint64_t due_ns = watch->asked_ns + watch->opts->interval_ns;
+
+		if (now_ns < due_ns) {
+			wait_ns = MIN(wait_ns, due_ns - now_ns);
+		} else {
+			watch->asking = !feed_ask(&watch->feed, SCOPE_VIEW);
+			watch->asked_ns = now_ns;
+		}
+	}
+	poll(fds, ARRAY_SIZE(fds), (int)howmany(wait_ns, NS_PER_MS));
+	return !(fds[0].revents & (POLLHUP | POLLERR | POLLNVAL));
+}
+
+static void run_view(struct watch *watch)
+{
+	struct companion *companion = watch->opts->companion;
+	struct feed_answer answer;
+	uint64_t now_ns;
+
+	do {
+		now_ns = clock_now_ns();
+		while (feed_take(&watch->feed, &answer)) {
+			take_answer(watch, answer);
+			watch->painted_ns = 0;
+		}
+		show_newer(watch);
+		describe_state(watch, now_ns);
+		if (companion && !companion->tend(companion, &watch->screen))
+			return;
+		if (now_ns - watch->painted_ns >= FRAME_NS) {
+			screen_paint(&watch->screen);
+			watch->painted_ns = now_ns;
+		}
+	} while (await_news(watch, now_ns) && take_keys(watch));
+}
+
+int watch(struct target *target, struct snapshot *first, const struct watch_opts *opts)
+{
+	struct watch watch = {
+		.opts = opts,
+		.screen.source_name = target->name,
+		.shown = first,
+		.moving = target->kind->live,
+		.asked_ns = clock_now_ns(),
+	};
+
+	int err = feed_init(&watch.feed, target);
+	if (err) {
+		free(first);
+		return complain("cannot start the view: %s", strerror(-err));
+	}
+	screen_load(&watch.screen, &(struct figures){first, target->kind->live});
+
+	int status = terminal_open();
+	if (!status) {
+		run_view(&watch);
+		terminal_close();
+	}
+	feed_finish(&watch.feed);
+	if (!status && watch.err && watch.err != -ESRCH && !watch.moving)
+		status = target->kind->explain(target, watch.err);
+	if (!status)
+		status = target_judge(target, watch.shown);
+	screen_finish(&watch.screen);
+	free(watch.shown);
+	free(watch.newer);
+	return status;
+}
