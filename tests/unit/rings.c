@@ -1,0 +1,456 @@
+/* The rings, from the writers to the merge's output. */
+#include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "base/clock.h"
+#include "collector/ring_clock.h"
+#include "collector/ring_source.h"
+#include "runtime/record.h"
+
+#define WRITERS 16
+#define ROUNDS 60000
+#define SITE(name) {name "\0\0" __FILE__, sizeof(name "\0\0" __FILE__), __LINE__, 0}
+
+static struct evtap_site span_site = SITE("span");
+static struct evtap_site step_site = SITE("step");
+static struct evtap_site signal_site = SITE("signal");
+
+/* A writer records its steps as BEGIN, COUNTER, TEXT and END in turn; two carry their number. */
+struct writer {
+	pthread_t thread;
+	_Atomic uint32_t tid;
+	_Atomic uint64_t steps, signals;
+
+	/* What came out. */
+	uint64_t next_step, signals_read, losses;
+	bool gap_allowed, ended;
+	char name[16];
+};
+
+static struct run {
+	struct source *source;
+	struct merge *merge;
+	struct event_batch batch;
+	uint64_t origin_ns, watermark_ns, last_ns;
+	uint64_t read, lost, notices;
+	size_t largest_poll;
+	bool site_known[SITE_LIMIT];
+	struct writer writers[WRITERS];
+	atomic_int finished;
+	atomic_bool stop;
+} run;
+
+static _Thread_local struct writer *self;
+
+static void record_step(struct writer *writer)
+{
+	uint64_t step = atomic_load_explicit(&writer->steps, memory_order_relaxed);
+	char text[64];
+
+	if (step % 4 == 1) {
+		record_counter(&step_site, -(int64_t)step);
+	} else if (step % 4 == 2) {
+		snprintf(text, sizeof(text), "%*lu", (int)(step % 41), (unsigned long)step);
+		record_text(text);
+	} else {
+		record_site(&span_site, step % 4 ? EVTAP_KIND_END : EVTAP_KIND_BEGIN);
+	}
+	atomic_store_explicit(&writer->steps, step + 1, memory_order_relaxed);
+}
+
+static struct writer *writer_of(uint32_t tid)
+{
+	for (int i = 0; i < WRITERS; i++)
+		if (run.writers[i].tid == tid)
+			return &run.writers[i];
+	fail_msg("an event of thread %u, which is no writer", tid);
+	return NULL;
+}
+
+/* Steps may be missing only where a loss has been told of. */
+static void check_step(struct writer *writer, const struct event *event)
+{
+	uint64_t step = writer->next_step;
+	char text[64];
+	char expected[64];
+
+	if (event->type == EVENT_COUNTER) {
+		step = -load_be64(event->payload + 8);
+	} else if (event->type == EVENT_TEXT) {
+		snprintf(text, sizeof(text), "%.*s", (int)event->size - 4, event->payload + 4);
+		step = strtoul(text, NULL, 10);
+		snprintf(expected, sizeof(expected), "%*lu", (int)(step % 41), (unsigned long)step);
+		assert_string_equal(text, expected);
+	} else if (writer->gap_allowed) {
+		return;
+	} else {
+		assert_int_equal(step % 4, event->type == EVENT_SPAN_BEGIN ? 0 : 3);
+	}
+	assert_true(writer->gap_allowed ? step >= writer->next_step : step == writer->next_step);
+	writer->next_step = step + 1;
+	writer->gap_allowed = false;
+}
+
+static void check_loss(const struct event *event)
+{
+	uint32_t tid = load_be32(event->payload + 2);
+
+	assert_int_equal(load_be16(event->payload), LOSS_RING_FULL);
+	run.lost += load_be64(event->payload + 6);
+	if (tid) {
+		writer_of(tid)->gap_allowed = true;
+		writer_of(tid)->losses++;
+	}
+}
+
+static void check_event(const struct event *event)
+{
+	uint32_t first = load_be32(event->payload);
+
+	assert_true(event->time_ns >= run.last_ns);
+	run.last_ns = event->time_ns;
+	if (event->type == EVENT_SITE) {
+		run.site_known[first] = true;
+	} else if (event->type == EVENT_NOTICE) {
+		run.notices++;
+	} else if (event->type == EVENT_LOST) {
+		check_loss(event);
+	} else if (event->type == EVENT_NATIVE_THREAD) {
+		snprintf(writer_of(first)->name, 16, "%.*s", event->size - 4, event->payload + 4);
+	} else if (event->type == EVENT_NATIVE_THREAD_END) {
+		assert_false(writer_of(first)->ended);
+		writer_of(first)->ended = true;
+	} else {
+		struct writer *writer = writer_of(first);
+
+		run.read++;
+		assert_true(writer->name[0] && !writer->ended);
+		assert_true(event->type == EVENT_TEXT ||
+			    run.site_known[load_be32(event->payload + 4)]);
+		if (event->type == EVENT_MARK)
+			writer->signals_read++;
+		else
+			check_step(writer, event);
+	}
+}
+
+/* Returns the pause that the source asks for. */
+static uint64_t poll_once(bool last)
+{
+	uint64_t now_ns = clock_now_ns() - run.origin_ns;
+	struct source_poll poll = {run.merge, run.origin_ns, now_ns, last, now_ns, NS_PER_S};
+	size_t count = 0;
+
+	assert_int_equal(run.source->poll(run.source, &poll), 0);
+	while (merge_next(run.merge, last ? TIME_NEVER : poll.watermark_ns, &run.batch)) {
+		event_batch_for_each (event, &run.batch) {
+			assert_true(event->time_ns >= run.watermark_ns);
+			check_event(event);
+		}
+		count += run.batch.count;
+	}
+	assert_true(run.last_ns <= clock_now_ns() - run.origin_ns);
+	run.watermark_ns = poll.watermark_ns;
+	run.largest_poll = max_u64(run.largest_poll, count);
+	return poll.pause_ns;
+}
+
+static void catch_up(void)
+{
+	do
+		usleep(100);
+	while (poll_once(false) == 0);
+}
+
+static void become(struct writer *writer)
+{
+	writer->tid = gettid();
+	self = writer;
+}
+
+static void on_signal(int number UNUSED)
+{
+	if (self) {
+		record_site(&signal_site, EVTAP_KIND_MARK);
+		self->signals++;
+	}
+}
+
+static void *write_steps(void *writer)
+{
+	become(writer);
+	pthread_setname_np(pthread_self(), "writer");
+	for (int i = 0; i < 4 * ROUNDS; i++)
+		record_step(writer);
+	run.finished++;
+	while (!run.stop)
+		usleep(1000);
+	return NULL;
+}
+
+/* Keeps moving the writers between the CPUs, and signalling them. */
+static void *harass(void *unused)
+{
+	cpu_set_t allowed;
+	cpu_set_t one;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (unsigned int turn = 0, cpu = 0; run.finished < WRITERS; turn++) {
+		pthread_t thread = run.writers[turn % WRITERS].thread;
+
+		do
+			cpu = (cpu + 1) % CPU_SETSIZE;
+		while (!CPU_ISSET(cpu, &allowed));
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		pthread_kill(thread, SIGUSR1);
+		if (turn % 3 == 0)
+			pthread_setaffinity_np(thread, sizeof(one), &one);
+		if (turn % 5 == 0)
+			usleep(20);
+	}
+	return unused;
+}
+
+static void check_sixteen_writers(void)
+{
+	uint64_t emitted = 0;
+	uint64_t signals = 0;
+	pthread_t harasser;
+
+	signal(SIGUSR1, on_signal);
+	for (int i = 0; i < WRITERS; i++)
+		pthread_create(&run.writers[i].thread, NULL, write_steps, &run.writers[i]);
+	pthread_create(&harasser, NULL, harass, NULL);
+	while (run.finished < WRITERS)
+		poll_once(false);
+	pthread_join(harasser, NULL);
+	catch_up();
+	run.stop = true;
+	for (int i = 0; i < WRITERS; i++)
+		pthread_join(run.writers[i].thread, NULL);
+	poll_once(true);
+	for (struct writer *writer = run.writers; writer < run.writers + WRITERS; writer++) {
+		emitted += writer->steps + writer->signals;
+		signals += writer->signals;
+		assert_true(writer->next_step == writer->steps || writer->gap_allowed);
+		assert_true(writer->signals_read == writer->signals || writer->losses);
+		assert_string_equal(writer->name, "writer");
+	}
+	assert_true(signals > 0);
+	assert_int_equal(run.read + run.lost, emitted);
+}
+
+static void read_plus_lost_is_emitted(void **state UNUSED)
+{
+	check_sixteen_writers();
+}
+
+static void read_plus_lost_is_emitted_when_rings_keep_filling(void **state UNUSED)
+{
+	rings.pool_chunks = 8;
+	check_sixteen_writers();
+	assert_true(run.lost > 0);
+}
+
+static void a_burst_is_kept_and_read_in_small_polls(void **state UNUSED)
+{
+	become(&run.writers[0]);
+	for (int i = 0; i < 500000; i++)
+		record_step(self);
+	catch_up();
+	assert_int_equal(run.read, 500000);
+	assert_in_range(run.largest_poll, 1, 20000);
+	assert_in_range(poll_once(false), 10 * NS_PER_MS, 25 * NS_PER_MS);
+}
+
+static void a_thread_that_falls_silent_is_named_after_its_last_event(void **state UNUSED)
+{
+	rings.pool_chunks = 2;
+	become(&run.writers[0]);
+	for (uint32_t i = 0; i < 3 * CHUNK_SLOTS; i++)
+		record_step(self);
+	catch_up();
+	catch_up();
+	assert_true(self->gap_allowed);
+	assert_int_equal(self->losses, 1);
+	assert_int_equal(run.read + run.lost, self->steps);
+}
+
+static void times_are_those_of_the_monotonic_clock(void **state UNUSED)
+{
+	become(&run.writers[0]);
+	for (int i = 0; i < 40; i++) {
+		uint64_t before_ns = clock_now_ns() - run.origin_ns;
+
+		record_step(self);
+
+		uint64_t after_ns = clock_now_ns() - run.origin_ns;
+
+		usleep(i * 50);
+		catch_up();
+		assert_in_range(run.last_ns, before_ns - NS_PER_US, after_ns + NS_PER_US);
+	}
+}
+
+static void *write_once(void *writer)
+{
+	become(writer);
+	record_step(writer);
+	while (!run.finished)
+		usleep(1000);
+	pthread_setname_np(pthread_self(), "renamed");
+	while (!run.stop)
+		usleep(1000);
+	return NULL;
+}
+
+static void a_thread_is_followed_to_its_end(void **state UNUSED)
+{
+	struct writer *writer = &run.writers[0];
+
+	pthread_create(&writer->thread, NULL, write_once, writer);
+	while (!run.read)
+		catch_up();
+	run.finished = 1;
+	while (strcmp(writer->name, "renamed") != 0)
+		catch_up();
+	assert_false(writer->ended);
+	run.stop = true;
+	pthread_join(writer->thread, NULL);
+	while (!writer->ended)
+		catch_up();
+}
+
+static void a_stamp_from_the_future_ends_the_use_of_the_tsc(void **state UNUSED)
+{
+	become(&run.writers[0]);
+	record_step(self);
+	rings.memory->pool[0].slots[1] += UINT64_C(1) << (RECORD_STAMP_SHIFT + 40);
+	catch_up();
+	assert_false(rings.per_cpu);
+	while (self->steps < 100)
+		record_step(self);
+	catch_up();
+	assert_int_equal(run.read, 100);
+	assert_int_equal(run.notices, 1);
+}
+
+static uint64_t time_of(struct ring_clock *clock, uint64_t ticks)
+{
+	return ring_clock_convert(clock, record_make(EVTAP_KIND_MARK, 1, ticks));
+}
+
+/* Two ticks a nanosecond, starting just before the stamp's bits wrap. */
+static void check_jump(int64_t jump_ticks)
+{
+	const uint64_t start = (UINT64_C(1) << (64 - RECORD_STAMP_SHIFT)) - 1000;
+	const uint64_t ms = NS_PER_MS;
+	struct ring_clock clock;
+
+	ring_clock_init(&clock, (struct clock_sample){start, 0});
+	ring_clock_extend(&clock, (struct clock_sample){start + 20 * ms, 10 * ms});
+	assert_int_equal(time_of(&clock, start + 8 * ms), 4 * ms);
+	ring_clock_advance(&clock, 10 * ms);
+	ring_clock_extend(&clock, (struct clock_sample){start + 40 * ms + jump_ticks, 20 * ms});
+	assert_int_equal(clock.broken, jump_ticks != 0);
+	assert_int_equal(time_of(&clock, start + 24 * ms), 12 * ms);
+	assert_in_range(time_of(&clock, start + 38 * ms + jump_ticks), 10 * ms, 20 * ms);
+}
+
+static void a_tsc_that_jumps_gives_no_wild_time(void **state UNUSED)
+{
+	check_jump(0);
+	check_jump(-10 * (int64_t)NS_PER_MS);
+	check_jump(-3600 * (int64_t)NS_PER_S);
+	check_jump(3600 * NS_PER_S);
+}
+
+static void equal_sites_share_a_number_and_the_excess_shares_one(void **state UNUSED)
+{
+	struct evtap_site site = SITE("site");
+	uint32_t line = site.line;
+	uint32_t id = site_intern(&site);
+
+	for (site.line = 1000; site.line < 1000 + SITE_LIMIT / 2; site.line++)
+		assert_int_equal(site_get(site_intern(&site))->line, site.line);
+	for (; site.line < 1000 + SITE_LIMIT; site.line++)
+		site_intern(&site);
+	assert_string_equal(site_get(site_intern(&site))->strings, "(other sites)");
+	site.line = line;
+	assert_int_equal(site_intern(&site), id);
+}
+
+static int start(bool per_cpu)
+{
+	rings.pool_chunks = POOL_CHUNKS;
+	rings.per_cpu = per_cpu;
+	rings_reset();
+	record_forget_thread();
+	self = NULL;
+	run = (struct run){.origin_ns = clock_now_ns()};
+	return merge_create(&run.merge) || event_batch_init(&run.batch, false) ||
+	       ring_source_create(&run.source);
+}
+
+static int start_per_cpu(void **state UNUSED)
+{
+	return start(true);
+}
+
+static int start_portable(void **state UNUSED)
+{
+	return start(false);
+}
+
+static int finish(void **state UNUSED)
+{
+	run.source->destroy(run.source);
+	event_batch_finish(&run.batch);
+	merge_destroy(run.merge);
+	return 0;
+}
+
+#define ON_EITHER_RING(start)                                                                      \
+	cmocka_unit_test_setup_teardown(read_plus_lost_is_emitted, start, finish),                 \
+		cmocka_unit_test_setup_teardown(read_plus_lost_is_emitted_when_rings_keep_filling, \
+						start, finish),                                    \
+		cmocka_unit_test_setup_teardown(a_burst_is_kept_and_read_in_small_polls, start,    \
+						finish),                                           \
+		cmocka_unit_test_setup_teardown(                                                   \
+			a_thread_that_falls_silent_is_named_after_its_last_event, start, finish),  \
+		cmocka_unit_test_setup_teardown(times_are_those_of_the_monotonic_clock, start,     \
+						finish)
+
+int main(void)
+{
+	const struct CMUnitTest per_cpu[] = {
+		ON_EITHER_RING(start_per_cpu),
+		cmocka_unit_test_setup_teardown(a_stamp_from_the_future_ends_the_use_of_the_tsc,
+						start_per_cpu, finish),
+	};
+	const struct CMUnitTest portable[] = {
+		ON_EITHER_RING(start_portable),
+		cmocka_unit_test_setup_teardown(a_thread_is_followed_to_its_end, start_portable,
+						finish),
+		cmocka_unit_test(a_tsc_that_jumps_gives_no_wild_time),
+		cmocka_unit_test(equal_sites_share_a_number_and_the_excess_shares_one),
+	};
+
+	if (rings_init())
+		return 1;
+	if (!rings.per_cpu)
+		print_message("skipping the per-CPU rings: no rseq, or no reliable TSC\n");
+
+	int failed = rings.per_cpu ? cmocka_run_group_tests(per_cpu, NULL, NULL) : 0;
+
+	return failed + cmocka_run_group_tests(portable, NULL, NULL);
+}
