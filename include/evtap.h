@@ -78,14 +78,6 @@ struct evtap_table {
 /* Anything but a literal fails to compile here. */
 #define EVTAP_STRINGS_(category, name) "" name "\0" category "\0" __FILE__
 
-#define EVTAP_SITE_(category, name)                                                                \
-	(__extension__({                                                                           \
-		static struct evtap_site evtap_site_ = {EVTAP_STRINGS_(category, name),            \
-							sizeof(EVTAP_STRINGS_(category, name)),    \
-							__LINE__, 0};                              \
-		&evtap_site_;                                                                      \
-	}))
-
 #ifdef __cplusplus
 #define EVTAP_NULL_ nullptr
 #define EVTAP_CAST_(type, pointer) static_cast<type>(pointer)
@@ -146,6 +138,19 @@ EVTAP_INLINE_ void evtap_trace(const char *text)
 	if (evtap_found_)
 		evtap_found_->trace(text);
 }
+
+/* C warns of a static in an inline function, as there may be several. For a site that is fine. */
+#if __INCLUDE_LEVEL__ && !defined(__cplusplus)
+#pragma GCC system_header
+#endif
+
+#define EVTAP_SITE_(category, name)                                                                \
+	(__extension__({                                                                           \
+		static struct evtap_site evtap_site_ = {EVTAP_STRINGS_(category, name),            \
+							sizeof(EVTAP_STRINGS_(category, name)),    \
+							__LINE__, 0};                              \
+		&evtap_site_;                                                                      \
+	}))
 
 #endif
 

@@ -1,2 +1,3 @@
 executable('host', 'host.c', include_directories: includes, dependencies: system_deps)
 shared_module('stuck_disk', 'stuck_disk.c')
+executable('native', 'native.c', include_directories: includes, dependencies: system_deps)

@@ -1,0 +1,175 @@
+#!/usr/bin/env python3
+"""What a native span costs, beside its clock reads and beside other tracers.
+
+Set TRACY_PREFIX to where Tracy's client library is installed to include it.
+"""
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator, Mapping, Optional
+
+from common import ROOT, Build, Command, other_threads_cpu_ns, print_table, run, status_mb
+
+RATES = (10, 15, 20, 25, 30, 40)  # millions of spans a second
+IDLE_SECONDS = 2
+
+# A peer sees no network and no daemon of the machine's, and its own daemons end with it.
+ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child",
+            "sh", "-ec", 'mount -t tmpfs none /run; mount -t tmpfs none /dev/shm; exec "$@"', "-")
+
+LTTNG_SESSION = """
+{
+    lttng-sessiond --daemonize --no-kernel
+    lttng create bench --output="$LTTNG_HOME/trace"
+    lttng enable-channel --userspace --subbuf-size=4M --num-subbuf=8 spans
+    lttng enable-event --userspace --channel=spans 'bench:*'
+    lttng start
+} >/dev/null
+"$1"
+lttng stop >/dev/null
+lttng list bench | sed -n 's/.*Discarded events:/discarded/p'
+"""
+
+Figures = dict[str, float]
+
+
+def parse(text: str) -> Figures:
+    return {name: float(value) for name, value in map(str.split, text.splitlines())}
+
+
+@contextmanager
+def finished(command: Command,
+             env: Optional[Mapping[str, str]] = None) -> Iterator[tuple[int, Figures]]:
+    """Gives the pid and the figures of a load that has done its work and is still there."""
+    with subprocess.Popen([str(word) for word in command], env=env, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        figures: Figures = {}
+        while "spans" not in figures:
+            line = process.stdout.readline()
+            if not line:
+                sys.exit(f"{command[0]} ended early")
+            figures.update(parse(line))
+        yield process.pid, figures
+
+
+def untraced(command: Command) -> Figures:
+    with finished(command) as (pid, figures):
+        return {**figures, "peak_mb": status_mb(pid, "VmHWM")}
+
+
+def traced(build: Build, command: Command, env: Mapping[str, str]) -> Optional[Figures]:
+    """None unless the analyzer counted every span."""
+    with finished(command, env) as (pid, figures):
+        time.sleep(0.2)
+        figures["peak_mb"] = status_mb(pid, "VmHWM")
+        figures["cpu_ns"] = other_threads_cpu_ns(pid)
+        totals = build.totals(pid)
+    counted = sum(row["count"] for row in totals["spans"])
+    return figures if counted == figures["spans"] and not totals["lost_events"] else None
+
+
+def cost(build: Build, command: Command, env: Mapping[str, str]) -> Optional[float]:
+    for _ in range(3):
+        if figures := traced(build, command, env):
+            return figures["cost"]
+    return None
+
+
+def lttng_cost(build: Build, scratch: str) -> Optional[float]:
+    figures = parse(run([*ISOLATED, "sh", "-ec", LTTNG_SESSION, "-", build.program("spans_lttng")],
+                        {**os.environ, "LTTNG_HOME": scratch}))
+    return None if figures["discarded"] else figures["cost"]
+
+
+def tracy_cost(prefix: Path, scratch: str) -> float:
+    program = Path(scratch, "spans_tracy")
+    run(["c++", "-O2", "-DTRACY_ENABLE", f"-I{ROOT}", f"-I{prefix}/include/tracy",
+         ROOT / "bench" / "spans_cxx.cpp", "-o", program, f"-L{prefix}/lib",
+         f"-Wl,-rpath,{prefix}/lib", "-lTracyClient"])
+    return untraced([*ISOLATED, program])["cost"]
+
+
+def peer_costs(build: Build, scratch: str) -> dict[str, Optional[float]]:
+    costs: dict[str, Optional[float]] = {}
+    if subprocess.run([*ISOLATED, "true"], check=False).returncode:
+        print("no peers: they need namespaces of their own", file=sys.stderr)
+        return costs
+    if build.program("spans_lttng").exists() and shutil.which("lttng-sessiond"):
+        costs["LTTng-UST, recording"] = lttng_cost(build, scratch)
+    else:
+        print("no LTTng-UST: it needs liblttng-ust-dev and lttng-tools", file=sys.stderr)
+    if prefix := os.environ.get("TRACY_PREFIX"):
+        costs["Tracy, no viewer"] = tracy_cost(Path(prefix), scratch)
+    return costs
+
+
+def compare_costs(build: Build, scratch: str) -> bool:
+    """Prints the costs, and returns whether a span's is within twice that of its clock reads."""
+    spans, env = build.program("spans"), build.preloaded(scratch)
+    clocks = untraced([spans, "clocks"])
+    clock_ns = clocks.get("tsc", clocks["monotonic"])
+    span_ns = cost(build, [spans, "scope"], env)
+    costs = {
+        **({"two rdtsc": clock_ns} if "tsc" in clocks else {}),
+        "two clock_gettime": clocks["monotonic"],
+        "evtap, C": span_ns,
+        "evtap, C++": cost(build, [build.program("spans_cxx")], env),
+        "evtap_trace": cost(build, [spans, "text"], env),
+        "evtap, portable ring": cost(build, [spans, "scope"],
+                                     {**env, "GLIBC_TUNABLES": "glibc.pthread.rseq=0"}),
+        "evtap, library absent": untraced([spans, "scope"])["cost"],
+        **peer_costs(build, scratch),
+    }
+    print_table(["One span", "ns", "x its clock reads", "x evtap"], [
+        [name, f"{ns:.2f}", f"{ns / clock_ns:.2f}", f"{ns / span_ns:.2f}" if span_ns else ""]
+        if ns else [name, "lost events", "", ""] for name, ns in costs.items()])
+    return span_ns is not None and span_ns <= 2 * clock_ns
+
+
+def measure_collector(build: Build, scratch: str) -> None:
+    spans, env = build.program("spans"), build.preloaded(scratch)
+    bare_mb = untraced([spans, "idle"])["peak_mb"]
+    with finished([spans, "idle"], env) as (pid, _):
+        time.sleep(0.2)
+        before_ns = other_threads_cpu_ns(pid)
+        time.sleep(IDLE_SECONDS)
+        share = (other_threads_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)
+        rows = [["idle", f"{share:.2%}", "", f"{status_mb(pid) - bare_mb:.1f}"]]
+    for rate in RATES:
+        figures = traced(build, [spans, rate], env)
+        if not figures:
+            rows.append([f"{rate} million spans a second", "lost events", "", ""])
+            break
+        span_ns = figures["cpu_ns"] / figures["spans"]
+        rows.append([f"{figures['rate']:g} million spans a second",
+                     f"{span_ns * figures['rate'] / 1e3:.0%}", f"{span_ns:.1f}",
+                     f"{figures['peak_mb'] - bare_mb:.1f}"])
+    print_table(["Sustained, none lost", "collector's CPU", "ns a span", "added MB"], rows)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Build, metavar="BUILD_DIR")
+    parser.add_argument("--check", action="store_true",
+                        help="fail if a span costs over twice its two clock reads")
+    parser.add_argument("--only", choices=["costs", "collector"])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        cheap = arguments.only == "collector" or compare_costs(arguments.build, scratch)
+        if arguments.only != "costs":
+            measure_collector(arguments.build, scratch)
+    if arguments.check and not cheap:
+        print("a span costs over twice its clock reads, or events were lost", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
