@@ -17,7 +17,10 @@
 
 #define WRITERS 16
 #define ROUNDS 60000
-#define SITE(name) {name "\0\0" __FILE__, sizeof(name "\0\0" __FILE__), __LINE__, 0}
+#define SITE(name)                                                                                 \
+	{                                                                                          \
+		name "\0\0" __FILE__, sizeof(name "\0\0" __FILE__), __LINE__, 0                    \
+	}
 
 static struct evtap_site span_site = SITE("span");
 static struct evtap_site step_site = SITE("step");
