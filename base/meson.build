@@ -1,6 +1,7 @@
 engine_sources += files(
   'bell.c',
   'buffer.c',
+  'file.c',
   'parse.c',
   'map.c',
   'scratch.c',

@@ -1,6 +1,11 @@
 engine_sources += files(
   'collector.c',
   'format.c',
+  'ghc_lane.c',
+  'ghc_log.c',
+  'ghc_memory.c',
+  'ghc_queue.c',
+  'ghc_source.c',
   'log_blocks.c',
   'log_file.c',
   'merge.c',

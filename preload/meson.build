@@ -1,5 +1,7 @@
 preload_sources = files(
   'api.c',
+  'ghc_hooks.c',
+  'ghc_runtime.c',
   'guest.c',
   'host.c',
   'voice.c',

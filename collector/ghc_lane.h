@@ -1,0 +1,67 @@
+/*
+ * One of the runtime's buffers, on its way into a stream. The front of each block is taken from
+ * memory while the block is open, and the rest from the flushed block, which also checks the front.
+ */
+#pragma once
+
+#include "collector/stream.h"
+
+/* How long a writer that is in the middle of something holds the watermark back. */
+#define GHC_HOLD_NS UINT64_C(200000000)
+
+/* Offsets count from the first byte of a block's marker. Times are the merge's, laps aside. */
+struct ghc_lane {
+	struct stream *stream;
+	uint16_t cap;
+	int64_t time_offset_ns;
+	uint64_t floor_ns; /* what is still to come was written after this */
+
+	/* What has been taken from the open block. */
+	uint64_t lap;
+	size_t taken; /* up to an event's end; 0 if we have not begun a block */
+	size_t events;
+	size_t summed; /* `taken`, or one less if the last byte was taken on trust */
+	uint64_t digest;
+
+	/* The source's: a lap that it has met in memory, when, and how long the feed was then. */
+	uint64_t met_lap, met_ns, met_feed_end;
+};
+
+/* A flushed block, while its bytes arrive. */
+struct ghc_block {
+	uint64_t lap, closed_at; /* in the runtime's time */
+	size_t size, at;
+	size_t taken, summed; /* the lane's, if it was reading this block */
+	uint64_t digest;
+	bool damaged;
+	bool ends_log; /* since GHC 9.2 the end marker lies inside the last block */
+};
+
+/* A checksum of bytes that lie at `offset`. Those of a block's pieces add up to the block's. */
+uint64_t ghc_digest(const uint8_t *bytes, size_t size, size_t offset);
+
+void ghc_lane_begin(struct ghc_lane *lane, uint64_t lap);
+
+/*
+ * Takes the whole events in bytes that were read from memory, from offset `summed` on. Unless
+ * `all_stored`, the last byte may be stale. Returns 1 if no byte is left, 0 if some are, -EBADMSG
+ * if they are not events, or -ENOMEM.
+ */
+int ghc_lane_take(struct ghc_lane *lane, const uint8_t *bytes, size_t size, bool all_stored,
+		  uint64_t now_ns);
+
+/* Starts on a flushed block of this lane. */
+struct ghc_block ghc_lane_open_block(const struct ghc_lane *lane, const uint8_t *marker);
+
+/* The block's next bytes. They do not pass its end. */
+int ghc_lane_write(struct ghc_lane *lane, struct ghc_block *block, const uint8_t *bytes,
+		   size_t size);
+
+/* The rest of the block will not come. The whole of it held `events`. */
+int ghc_lane_lose(struct ghc_lane *lane, struct ghc_block *block, size_t events);
+
+/* Returns -EILSEQ if what was taken from memory is not what the block holds. */
+int ghc_lane_close_block(struct ghc_lane *lane, const struct ghc_block *block);
+
+/* No event of this lane that is earlier than this will come. */
+uint64_t ghc_lane_watermark(const struct ghc_lane *lane);

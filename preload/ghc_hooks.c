@@ -1,0 +1,294 @@
+/*
+ * Our stand-ins for the libc functions that a GHC runtime calls as it starts, in this order:
+ *   getenv("GHCRTS")      we add -l to the answer; the environment itself stays as it is
+ *   fopen() of its log    we return a stream that writes to the collector, and to the user's file
+ *   getrlimit(RLIMIT_AS)  by now it is clear whether it logs; under ignoreAll, our first sight of
+ * it
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "collector/ghc_queue.h"
+#include "preload/ghc_runtime.h"
+#include "preload/guest.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* Other programs call fopen() and getrlimit() too: there we look once, and only this far. */
+#define GLANCE_BYTES (256u << 10)
+
+/*
+ * Only the thread that starts the runtime, or that has just forked, writes these. Other threads
+ * may call the hooks meanwhile: they look at `stage`, and at the rest only past STAGE_STARTING.
+ */
+static struct {
+	struct ghc_runtime runtime;
+	bool ours; /* we turned the log on, so nobody expects a file */
+	char *path;
+	pid_t pid; /* that opened the log last */
+	struct ghc_queue *queue;
+	bool write_failed;
+} tap;
+
+static _Atomic enum stage {
+	STAGE_UNSEEN,
+	STAGE_STARTING, /* the runtime is about to open its log */
+	STAGE_LOGGING,
+	STAGE_CLOSED, /* a forked child opens another */
+	STAGE_UNTRACED,
+} stage;
+
+static __thread bool starts_runtime __attribute__((tls_model("initial-exec")));
+
+static enum stage get_stage(void)
+{
+	return atomic_load_explicit(&stage, memory_order_acquire);
+}
+
+/* Pairs with the acquire in get_stage(): whoever sees the stage sees `tap` as it was then. */
+static void set_stage(enum stage next)
+{
+	atomic_store_explicit(&stage, next, memory_order_release);
+}
+
+/* An allocator calls getenv() as it starts, when dlsym() is not safe; so we do libc's work. */
+static char *look_up(const char *name)
+{
+	size_t length = strlen(name);
+
+	for (char **entry = environ; length && entry && *entry; entry++) {
+		if (**entry == *name && !strncmp(*entry, name, length) && (*entry)[length] == '=')
+			return *entry + length + 1;
+	}
+	return NULL;
+}
+
+static const char *obstacle(const struct ghc_runtime *runtime)
+{
+	if (!runtime->can_log)
+		return "it was linked without eventlog support; link it with ghc -eventlog, or use "
+		       "GHC 9.4 or later";
+	if (runtime->user_logs)
+		return NULL;
+	if (runtime->user_prints)
+		return "+RTS -v or -D sends its events to stderr; leave that option out";
+	if (runtime->rtsopts == RTSOPTS_NONE)
+		return "it was linked with -rtsopts=none; link it with -rtsopts=some or "
+		       "-with-rtsopts=-l";
+	if (runtime->rtsopts == RTSOPTS_IGNORE_ALL)
+		return "it was linked with -rtsopts=ignoreAll; link it with -rtsopts=ignore or "
+		       "-with-rtsopts=-l";
+	if (getuid() != geteuid() || getgid() != getegid())
+		return "it runs setuid or setgid; start it as a user who needs neither";
+	return NULL;
+}
+
+static void give_up(const char *reason)
+{
+	guest_say("%s's Haskell code is not traced: %s", program_invocation_short_name, reason);
+	set_stage(STAGE_UNTRACED);
+}
+
+/* True if a runtime is starting and will log, if need be once it is told to. */
+static bool meet_runtime(size_t reach)
+{
+	struct ghc_runtime runtime;
+
+	if (!ghc_runtime_find(reach, look_up("GHCRTS"), &runtime))
+		return false;
+
+	const char *reason = obstacle(&runtime);
+
+	if (reason) {
+		give_up(reason);
+		return false;
+	}
+	tap.runtime = runtime;
+	starts_runtime = true;
+	set_stage(STAGE_STARTING);
+	return true;
+}
+
+static void glance_once(atomic_flag *done)
+{
+	if (get_stage() == STAGE_UNSEEN && !atomic_flag_test_and_set(done))
+		meet_runtime(GLANCE_BYTES);
+}
+
+EXPORT char *getenv(const char *name)
+{
+	static char *options;
+	char *value = look_up(name);
+
+	if (likely(strcmp(name, "GHCRTS") != 0) || get_stage() != STAGE_UNSEEN)
+		return value;
+
+	int saved = errno;
+
+	if (meet_runtime(SIZE_MAX) && !tap.runtime.user_logs)
+		tap.ours = asprintf(&options, "-l %s", value ? value : "") > 0;
+	errno = saved;
+	return tap.ours ? options : value;
+}
+
+/* The runtime is told that all went well: after a failure it would stop marking its blocks. */
+static ssize_t write_log(void *file, const char *bytes, size_t size)
+{
+	int saved = errno;
+
+	/* The child of a plain fork() has our queue, but no collector. */
+	if (tap.queue && tap.pid == getpid()) {
+		ghc_queue_put(tap.queue, (const uint8_t *)bytes, size);
+		guest_wake();
+	}
+	if (file && (fwrite(bytes, 1, size, file) < size || fflush(file)) && !tap.write_failed) {
+		tap.write_failed = true;
+		guest_say("cannot write the program's own eventlog: %s", strerrordesc_np(errno));
+	}
+	errno = saved;
+	return (ssize_t)size;
+}
+
+static int close_log(void *file)
+{
+	set_stage(STAGE_CLOSED);
+	return file ? fclose(file) : 0;
+}
+
+static void start_source(void)
+{
+	const uint64_t *clock_zero = tap.runtime.clock_zero;
+	struct ghc_queue *queue = NULL;
+	struct source *source;
+	int err = ghc_queue_create(&queue);
+
+	ghc_queue_destroy(tap.queue);
+	tap.queue = NULL;
+	if (!err)
+		err = ghc_source_create(
+			&(struct ghc_source_opts){
+				.feed = ghc_queue_feed(queue),
+				.pid = getpid(),
+				.clock_zero_ns = clock_zero ? *clock_zero
+						 : tap.pid  ? 0
+							    : clock_now_ns(),
+				.say = guest_say,
+			},
+			&source);
+	tap.pid = getpid();
+	if (err)
+		guest_say("cannot start tracing: %s", strerrordesc_np(-err));
+	else if (!guest_add_source(source))
+		tap.queue = queue;
+}
+
+static bool is_log(const char *path, const char *mode)
+{
+	static atomic_flag glanced = ATOMIC_FLAG_INIT;
+
+	/* Older runtimes leave out the plus. */
+	if (!strcmp(mode, "wb+"))
+		glance_once(&glanced);
+	else if (strcmp(mode, "wb") != 0)
+		return false;
+	if (get_stage() != STAGE_CLOSED)
+		return get_stage() == STAGE_STARTING && starts_runtime;
+
+	const char *suffix = strrchr(path, '.');
+
+	return (suffix && !strcmp(suffix, ".eventlog")) || (tap.path && !strcmp(path, tap.path));
+}
+
+typedef FILE *open_function(const char *path, const char *mode);
+
+static FILE *open_file(const char *name, open_function *_Atomic *found, const char *path,
+		       const char *mode)
+{
+	open_function *next = atomic_load_explicit(found, memory_order_relaxed);
+	int saved = errno;
+
+	if (!next) {
+		next = (open_function *)dlsym(RTLD_NEXT, name);
+		atomic_store_explicit(found, next, memory_order_relaxed);
+	}
+
+	bool logs = is_log(path, mode);
+
+	errno = saved;
+	if (likely(!logs))
+		return next(path, mode);
+
+	/* A program that starts its log anew by itself does expect a file. */
+	bool new_process = tap.pid != getpid(), wanted = !tap.ours || !new_process;
+	FILE *file = wanted ? next(path, mode) : NULL;
+
+	if (wanted && !file)
+		return NULL;
+
+	FILE *log = fopencookie(file, "w",
+				(cookie_io_functions_t){.write = write_log, .close = close_log});
+
+	if (!log)
+		return file;
+	/* So each write reaches us whole, and straight from the runtime's buffer. */
+	setvbuf(log, NULL, _IONBF, 0);
+	if (!tap.path)
+		tap.path = strdup(path);
+	if (new_process)
+		start_source();
+	set_stage(STAGE_LOGGING);
+	errno = saved;
+	return log;
+}
+
+static void watch_limit(int resource)
+{
+	static atomic_flag glanced = ATOMIC_FLAG_INIT;
+	int saved = errno;
+
+	if (resource != RLIMIT_AS)
+		return;
+	glance_once(&glanced);
+	if (get_stage() == STAGE_STARTING && starts_runtime)
+		give_up("its runtime opened no eventlog file; leave out any eventlog writer of the "
+			"program's own");
+	errno = saved;
+}
+
+/* libc's headers rename these functions to suit the file offset size, so we name them ourselves. */
+EXPORT FILE *hook_fopen(const char *path, const char *mode) __asm__("fopen");
+EXPORT FILE *hook_fopen64(const char *path, const char *mode) __asm__("fopen64");
+EXPORT int hook_getrlimit(int resource, struct rlimit64 *limit) __asm__("getrlimit");
+EXPORT int hook_getrlimit64(int resource, struct rlimit64 *limit) __asm__("getrlimit64");
+
+FILE *hook_fopen(const char *path, const char *mode)
+{
+	static open_function *_Atomic next;
+
+	return open_file("fopen", &next, path, mode);
+}
+
+FILE *hook_fopen64(const char *path, const char *mode)
+{
+	static open_function *_Atomic next;
+
+	return open_file("fopen64", &next, path, mode);
+}
+
+_Static_assert(sizeof(long) == sizeof(rlim64_t), "getrlimit() and getrlimit64() are one");
+
+int hook_getrlimit(int resource, struct rlimit64 *limit)
+{
+	return hook_getrlimit64(resource, limit);
+}
+
+int hook_getrlimit64(int resource, struct rlimit64 *limit)
+{
+	watch_limit(resource);
+	return prlimit64(0, resource, NULL, limit);
+}

@@ -1,0 +1,219 @@
+#include "preload/ghc_runtime.h"
+
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "collector/ghc_memory.h"
+
+/* These read other objects' variables, and the padding between them. */
+#define UNCHECKED __attribute__((no_sanitize("address", "thread")))
+
+/* The variables of the runtime's RtsFlags.c lie within this many words of each other. */
+#define NEIGHBOURHOOD 128
+#define ARGUMENTS_MAX 4096
+
+/* The front of the runtime's RtsConfig. */
+struct rts_config {
+	uint32_t rtsopts;
+	uintptr_t suggestions;
+	const char *built_in_options;
+	uintptr_t has_haskell_main, keeps_cafs;
+	uintptr_t eventlog_writer;
+	uintptr_t hooks[5];
+};
+
+struct search {
+	size_t reach;
+	struct dl_phdr_info object;
+	const uintptr_t *bss, *bss_end;
+	const struct rts_config *config;
+};
+
+#define for_each_segment(name, object)                                                             \
+	for (const ElfW(Phdr) *name = (object)->dlpi_phdr;                                         \
+	     (name) < (object)->dlpi_phdr + (object)->dlpi_phnum; (name)++)                        \
+		if ((name)->p_type == PT_LOAD)
+
+static bool is_code(const struct dl_phdr_info *object, uintptr_t address)
+{
+	for_each_segment (segment, object) {
+		if (segment->p_flags & PF_X &&
+		    address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+			return true;
+	}
+	return false;
+}
+
+/* The runtime is linked last, so a search from the end pages in little of a large program. */
+static bool holds_text(const struct dl_phdr_info *object, const char *text)
+{
+	const size_t step = 64 << 10, length = strlen(text);
+
+	for (size_t i = object->dlpi_phnum; i-- > 0;) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
+
+		if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R)
+			continue;
+		for (size_t end = segment->p_filesz; end; end -= min_u64(end, step)) {
+			size_t from = end - min_u64(end, step);
+			size_t to = min_u64(end + length, segment->p_filesz);
+
+			if (memmem(start + from, to - from, text, length))
+				return true;
+		}
+	}
+	return false;
+}
+
+UNCHECKED static bool is_config(const struct dl_phdr_info *object, const struct rts_config *config)
+{
+	bool own_hook = false;
+
+	if (!config->hooks[0] || config->rtsopts > RTSOPTS_ALL ||
+	    (config->suggestions | config->has_haskell_main | config->keeps_cafs) > 1)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(config->hooks); i++) {
+		if (!config->hooks[i])
+			return false;
+		own_hook |= is_code(object, config->hooks[i]);
+	}
+	return own_hook;
+}
+
+static int search_object(struct dl_phdr_info *object, size_t size UNUSED, void *context)
+{
+	const size_t word = sizeof(uintptr_t), config_words = sizeof(struct rts_config) / word;
+	struct search *search = context;
+
+	for_each_segment (segment, object) {
+		uintptr_t end = object->dlpi_addr + segment->p_vaddr + segment->p_memsz;
+		uintptr_t start =
+			end - min_u64(segment->p_memsz - segment->p_filesz, search->reach);
+
+		search->bss = (const uintptr_t *)((start + word - 1) & -word);
+		search->bss_end = (const uintptr_t *)(end & -word);
+		for (const uintptr_t *at = search->bss; at + config_words <= search->bss_end;
+		     at++) {
+			if (!is_config(object, (const void *)at))
+				continue;
+			if (!holds_text(object, "Ignoring GHCRTS"))
+				return 0;
+			search->config = (const void *)at;
+			search->object = *object;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+/* The runtime has read the clock once so far, a moment ago. */
+UNCHECKED static const uint64_t *find_clock_zero(const struct search *search)
+{
+	const uint64_t now_ns = clock_now_ns(), *found = NULL;
+	uint64_t least_age_ns = 10 * NS_PER_S;
+
+	for (const uint64_t *at = (const void *)search->bss;
+	     at + 1 <= (const uint64_t *)search->bss_end; at++) {
+		if (now_ns - *at < least_age_ns) {
+			least_age_ns = now_ns - *at;
+			found = at;
+		}
+	}
+	return found;
+}
+
+static void note_option(struct ghc_runtime *runtime, const char *option)
+{
+	runtime->user_logs |= !strncmp(option, "-l", 2);
+	runtime->user_prints |= !strncmp(option, "-v", 2) || !strncmp(option, "-D", 2);
+}
+
+static void note_options(struct ghc_runtime *runtime, const char *text)
+{
+	static const char spaces[] = " \t\n\v\f\r";
+
+	for (; text && *(text += strspn(text, spaces)); text += strcspn(text, spaces))
+		note_option(runtime, text);
+}
+
+/* Returns false at the argument after which the runtime takes no more. */
+static bool note_argument(struct ghc_runtime *runtime, const char *argument, bool *for_runtime)
+{
+	if (!strcmp(argument, "--RTS") || !strcmp(argument, "--"))
+		return false;
+	if (!strcmp(argument, "+RTS") || !strcmp(argument, "-RTS"))
+		*for_runtime = *argument == '+';
+	else if (*for_runtime)
+		note_option(runtime, argument);
+	return true;
+}
+
+static void note_command_line(struct ghc_runtime *runtime)
+{
+	struct buffer line = {0};
+	bool for_runtime = false;
+
+	if (!file_read("/proc/self/cmdline", &line)) {
+		const char *at = (const char *)line.bytes, *end = at + line.size;
+
+		while ((at += strlen(at) + 1) < end && note_argument(runtime, at, &for_runtime))
+			continue;
+	}
+	buffer_finish(&line);
+}
+
+/* `argv` may point to anything, or nowhere. */
+static void note_vector(struct ghc_runtime *runtime, uintptr_t argv)
+{
+	const pid_t pid = getpid();
+	bool for_runtime = false;
+
+	for (size_t i = 1; i < ARGUMENTS_MAX; i++) {
+		uintptr_t argument = 0;
+		char front[8] = "";
+
+		ghc_memory_copy(pid, argv + i * sizeof(argument), &argument, sizeof(argument));
+		if (!argument || ghc_memory_copy(pid, argument, front, sizeof(front) - 1) <= 0 ||
+		    !note_argument(runtime, front, &for_runtime))
+			return;
+	}
+}
+
+/* A host written in C can make up the arguments. The runtime keeps a copy near its settings. */
+UNCHECKED static void note_given_arguments(struct ghc_runtime *runtime, const struct search *search)
+{
+	const uintptr_t *config = (const void *)search->config;
+	const uintptr_t *end = config + min_u64(search->bss_end - config, NEIGHBOURHOOD);
+
+	for (const uintptr_t *at = config - min_u64(config - search->bss, NEIGHBOURHOOD); at < end;
+	     at++) {
+		if (*at > UINT16_MAX && *at % sizeof(*at) == 0)
+			note_vector(runtime, *at);
+	}
+}
+
+UNCHECKED bool ghc_runtime_find(size_t reach, const char *environment, struct ghc_runtime *runtime)
+{
+	struct search search = {.reach = reach};
+
+	if (!dl_iterate_phdr(search_object, &search))
+		return false;
+	*runtime = (struct ghc_runtime){
+		.rtsopts = search.config->rtsopts,
+		.clock_zero = find_clock_zero(&search),
+		.can_log = holds_text(&search.object, "Send binary eventlog to"),
+	};
+	note_options(runtime, search.config->built_in_options);
+	if (runtime->rtsopts != RTSOPTS_NONE && runtime->rtsopts != RTSOPTS_IGNORE_ALL)
+		note_options(runtime, environment);
+	if (runtime->rtsopts >= RTSOPTS_SOME) {
+		note_command_line(runtime);
+		if (!search.config->has_haskell_main)
+			note_given_arguments(runtime, &search);
+	}
+	return true;
+}

@@ -1,0 +1,29 @@
+/* What a GHC runtime that is starting up in this process was built to do and was told to do. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The runtime's RtsOptsEnabledEnum, which -rtsopts sets. */
+enum ghc_rtsopts {
+	RTSOPTS_NONE,
+	RTSOPTS_IGNORE,
+	RTSOPTS_IGNORE_ALL,
+	RTSOPTS_SOME,
+	RTSOPTS_ALL,
+};
+
+struct ghc_runtime {
+	enum ghc_rtsopts rtsopts;
+	bool can_log;
+	bool user_logs;             /* -l is among its options already */
+	bool user_prints;           /* -v or -D is: its events go to stderr */
+	const uint64_t *clock_zero; /* its variable, which a forked child clears; or NULL */
+};
+
+/*
+ * Finds a runtime that has taken its configuration, within the last `reach` bytes of the .bss of
+ * any loaded object. `environment` is the true value of GHCRTS, or NULL.
+ */
+bool ghc_runtime_find(size_t reach, const char *environment, struct ghc_runtime *runtime);
