@@ -62,10 +62,9 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 		size_t at = (*cursor)++;
 
 		if (at == LOST && lost)
-			*out = phrase(
-				"INCOMPLETE: %s lost (%s of all), so counts and times are low",
-				describe_many(lost, "event").text,
-				units_percent(lost, lost + snapshot->events).text);
+			*out = phrase("INCOMPLETE: %s lost (%s of all), so figures may be off",
+				      describe_many(lost, "event").text,
+				      units_percent(lost, lost + snapshot->events).text);
 		else if (at == CUT && (snapshot->flags & SNAPSHOT_CUT))
 			*out = phrase("INCOMPLETE: the log stops short");
 		else if (at == DAMAGED && (snapshot->flags & SNAPSHOT_DAMAGED))

@@ -9,13 +9,11 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import evtap, run, spans, totals
+from synthetic import FINISHED, GLOBAL, RING_FULL, Log
 
 SVG = "{http://www.w3.org/2000/svg}"
 MS = 10**6
-CREATE, RUN, STOP, BLOCK, MESSAGE, ARGUMENTS, WALL_CLOCK, LABEL, MARK = (
-    0, 1, 2, 18, 19, 30, 43, 44, 58)
-SIZES = {CREATE: 4, RUN: 4, STOP: 10, BLOCK: 14, WALL_CLOCK: 16,
-         MESSAGE: -1, ARGUMENTS: -1, LABEL: -1, MARK: -1}
+ARGUMENTS, WALL_CLOCK, MARK = 30, 43, 58
 
 # Each name, and how it must show.
 HOSTILE = {
@@ -30,32 +28,18 @@ HOSTILE = {
 }
 
 
-def write_log(events):
-    """`events` are (time, type, payload), all on capability 0."""
-    header = b"".join(b"etb\0" + struct.pack(">HhII", kind, size, 0, 0) + b"ete\0"
-                      for kind, size in SIZES.items())
-    body = b"".join(struct.pack(">HQ", kind, time)
-                    + (struct.pack(">H", len(payload)) if SIZES[kind] < 0 else b"") + payload
-                    for time, kind, payload in events)
-    block = struct.pack(">HQIQH", BLOCK, events[0][0], 24 + len(body), events[-1][0], 0)
-    Path("made.eventlog").write_bytes(
-        b"hdrbhetb" + header + b"hetehdredatb" + block + body + b"\xff\xff")
-    return "made.eventlog"
-
-
 def in_turn(names, each_ns=MS):
     """For each name, a thread with that label, which spends its whole life in that span."""
-    events = []
-    for index, name in enumerate(names):
-        thread, start, end = struct.pack(">I", index + 1), index * each_ns, (index + 1) * each_ns
-        events += [(start, CREATE, thread), (start, LABEL, thread + name), (start, RUN, thread),
-                   (start, MESSAGE, b"START " + name), (end, MESSAGE, b"STOP " + name),
-                   (end, STOP, thread + struct.pack(">HI", 5, 0))]
-    return events
+    log = Log()
+    for thread, name in enumerate(names, 1):
+        start, end = (thread - 1) * each_ns, thread * each_ns
+        log.create(start, thread).label(start, thread, name).run(start, thread)
+        log.span(start, end, name).stop(end, thread, FINISHED)
+    return log
 
 
 def picture(log, **options):
-    written = evtap("snapshot", log, **options).stdout.splitlines()
+    written = evtap("snapshot", log, errors="surrogateescape", **options).stdout.splitlines()
     return next(Path(name) for name in written if name.endswith(".svg"))
 
 
@@ -75,8 +59,8 @@ def columns(line):
 @pytest.fixture
 def hostile_log():
     everything = b"".join(HOSTILE).replace(b"/", b"")
-    return write_log([(0, ARGUMENTS, bytes(4) + everything + b"\0"), (0, MARK, everything),
-                      *in_turn(HOSTILE)])
+    log = in_turn(HOSTILE).event(0, ARGUMENTS, bytes(4) + everything + b"\0", GLOBAL)
+    return log.event(0, MARK, everything, GLOBAL).save()
 
 
 def test_json_gives_valid_names_back_unchanged(hostile_log):
@@ -102,7 +86,7 @@ def test_svg_shows_names_as_text(hostile_log):
 
 
 def test_figures_that_the_source_cannot_give_are_null_or_left_out():
-    log = write_log([(0, MESSAGE, b"START job"), (3 * MS, MESSAGE, b"STOP job")])
+    log = Log().span(0, 3 * MS, "job").save()
     figures = totals(log)
     assert (figures["schema"], figures["complete"]) == (1, True)
     assert (spans(figures)["job"]["total_ns"], spans(figures)["job"]["run_ns"]) == (3 * MS, None)
@@ -113,21 +97,29 @@ def test_figures_that_the_source_cannot_give_are_null_or_left_out():
 
 
 def test_unpaired_spans_are_named():
-    log = write_log([(0, MESSAGE, b"START stuck"), (MS, MESSAGE, b"STOP stray")])
+    log = Log().say(0, "START stuck").say(MS, "STOP stray").save()
     section = evtap("totals", log).stdout.split("Unpaired span")[1].split("\n\n")[0]
-    assert section.split() == "still open unmatched stops stuck 1 stray 1".split()
+    assert section.split() == "still open unmatched stops stuck 1 - stray - 1".split()
 
 
 def test_a_cut_log_says_so_in_each_format():
-    log = Path(write_log(in_turn([b"one", b"two"])))
+    log = in_turn(["one", "two"]).save()
     log.write_bytes(log.read_bytes()[:-9])
     assert totals(log, status=3)["complete"] is False
     assert "INCOMPLETE" in evtap("totals", log, status=3).stdout.split("Span")[0]
     assert "INCOMPLETE" in texts(ElementTree.parse(picture(log, status=3)), "warning")[0]
 
 
+def test_lost_events_are_counted_at_the_top_and_marked_in_the_picture():
+    log = in_turn(["one", "two"]).lost(MS, RING_FULL, events=1234, cap=GLOBAL).save()
+    assert "1,234 events lost" in evtap("totals", log, status=None).stdout.split("Span")[0]
+    drawn = ElementTree.parse(picture(log, status=None))
+    assert "1,234 events lost" in texts(drawn, "warning")[0]
+    assert drawn.find(SVG + "path[@class='lost']") is not None
+
+
 def test_many_long_names_fit_the_screen_and_none_is_forgotten():
-    log = write_log(in_turn([b"job%d" % number + b"x" * (number % 200) for number in range(900)]))
+    log = in_turn([f"job{number}" + "x" * (number % 200) for number in range(900)]).save()
     assert max(map(columns, evtap("totals", log).stdout.splitlines())) <= 100
     path = picture(log)
     root = ElementTree.parse(path).getroot()
@@ -140,7 +132,7 @@ def test_many_long_names_fit_the_screen_and_none_is_forgotten():
 
 
 def test_cells_and_lifetimes_line_up_with_the_axis():
-    path = picture(write_log(in_turn([b"first", b"second", b"third"], each_ns=1000 * MS)))
+    path = picture(in_turn(["first", "second", "third"], each_ns=1000 * MS).save())
     ticks = {text.text: int(text.get("x")) for text in ElementTree.parse(path).iter(SVG + "text")
              if text.get("class") == "tick"}
     expected = pytest.approx([ticks["1.0s"], ticks["2.0s"] - ticks["1.0s"]], abs=12)
@@ -153,8 +145,8 @@ def test_cells_and_lifetimes_line_up_with_the_axis():
 
 
 def test_times_are_utc_in_any_zone_and_locale():
-    noon = (0, WALL_CLOCK, struct.pack(">IQI", 0, 1709208000, 0))
-    log = write_log([noon, *in_turn(["é".encode()], each_ns=40_000 * MS)])
+    noon = struct.pack(">IQI", 0, 1709208000, 0)
+    log = in_turn(["é"], each_ns=40_000 * MS).event(0, WALL_CLOCK, noon, GLOBAL).save()
     path = picture(log, env={**os.environ, "TZ": "JST-9", "LC_ALL": "POSIX"})
     assert "12:00:30" in texts(ElementTree.parse(path), "tick")
     assert "2024-02-29 12:00:00.000 UTC" in path.read_text()
