@@ -31,14 +31,10 @@ struct ring_source {
 	uint64_t idle_ns;    /* when we last caught up */
 	uint64_t slots_read; /* since then */
 	uint64_t rings_known[RING_COUNT / 64];
-	struct buffer readers; /* of struct ring_reader */
+	struct ring_reader readers[RING_COUNT], *readers_end;
 	struct ring_context context;
 	int err; /* from tell_loser() */
 };
-
-#define for_each_reader(name, self)                                                                \
-	for (struct ring_reader *name = BUFFER_ITEMS(&(self)->readers, struct ring_reader);        \
-	     (size_t)((uint8_t *)(name) - (self)->readers.bytes) < (self)->readers.size; (name)++)
 
 static uint64_t merge_now_ns(const struct ring_source *self)
 {
@@ -68,7 +64,8 @@ static int add_reader(struct ring_source *self, struct ring *ring)
 	if (err)
 		return err;
 	stream_set_time_offset(reader.stream, -(int64_t)self->context.origin_ns);
-	return buffer_append(&self->readers, &reader, sizeof(reader)) ? 0 : -ENOMEM;
+	*self->readers_end++ = reader;
+	return 0;
 }
 
 static int find_new_rings(struct ring_source *self)
@@ -91,7 +88,7 @@ static uint32_t survey(struct ring_source *self)
 {
 	uint32_t waiting = 0;
 
-	for_each_reader (reader, self) {
+	for (struct ring_reader *reader = self->readers; reader < self->readers_end; reader++) {
 		/* Pairs with the commits: the chunks below the head are in place. */
 		reader->head =
 			atomic_load_explicit(&reader->ring->head, memory_order_acquire) >> 32;
@@ -122,7 +119,7 @@ static int read_shares(struct ring_source *self, struct source_poll *poll, uint3
 	bool held = false;
 	bool more = false;
 
-	for_each_reader (reader, self) {
+	for (struct ring_reader *reader = self->readers; reader < self->readers_end; reader++) {
 		if (reader->tail == reader->head)
 			continue;
 		if (reader->last_ns <= floor_ns + 2 * STORE_DELAY_NS) {
@@ -161,7 +158,7 @@ static int read_everything(struct ring_source *self)
 	const uint64_t deadline_ns = merge_now_ns(self) + LAST_WAIT_NS;
 	int taken = 0;
 
-	for_each_reader (reader, self) {
+	for (struct ring_reader *reader = self->readers; reader < self->readers_end; reader++) {
 		while (reader->tail != reader->head && taken >= 0) {
 			taken = ring_reader_drain(reader, &self->context, POLL_SLOTS);
 			if (taken)
@@ -194,7 +191,7 @@ static int tell_losses(struct ring_source *self)
 {
 	uint64_t count = 0;
 
-	for_each_reader (reader, self) {
+	for (struct ring_reader *reader = self->readers; reader < self->readers_end; reader++) {
 		uint64_t dropped = atomic_load(&reader->ring->dropped);
 
 		count += dropped - reader->dropped;
@@ -259,7 +256,6 @@ static void ring_source_destroy(struct source *source)
 	struct ring_source *self = container_of(source, struct ring_source, source);
 
 	native_threads_finish(&self->context.threads);
-	buffer_finish(&self->readers);
 	format_destroy(self->format);
 	free(self);
 }
@@ -277,6 +273,7 @@ int ring_source_create(struct source **out)
 		free(self);
 		return err;
 	}
+	self->readers_end = self->readers;
 	self->source = (struct source){ring_source_poll, ring_source_destroy};
 	if (atomic_load_explicit(&rings.per_cpu, memory_order_relaxed))
 		ring_clock_init(&self->tsc, clock_sample_tsc());

@@ -59,7 +59,9 @@ static unsigned int look_up(unsigned int key)
 
 	EVTAP_SCOPE_IN("backend", "count primes");
 
-	return cache[key] = count_primes(2 + 16 * key);
+	answer = count_primes(2 + 16 * key);
+	cache[key] = answer;
+	return answer;
 }
 
 static void flush_cache(void)

@@ -75,7 +75,7 @@ def check_everything(pid, times):
 @pytest.mark.parametrize("compiler, flags, shared", [
     ("gcc", [*C, "-O0", "-fno-pie", "-no-pie"], False),
     ("gcc", [*C, "-O2", "-flto"], True),
-    ("clang", [*C, "-O2", "-fpie", "-pie"], False),
+    ("clang", [*C, "-O2", "-fpie"], False),
     ("g++", [*CXX, "-O2", "-fno-pie", "-no-pie"], True),
     ("g++", [*CXX, "-O0"], False),
     ("clang++", [*CXX, "-std=c++20", "-O1"], True),

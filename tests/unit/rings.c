@@ -229,7 +229,7 @@ static void check_sixteen_writers(void)
 	uint64_t signals = 0;
 	pthread_t harasser;
 
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	for (int i = 0; i < WRITERS; i++)
 		pthread_create(&run.writers[i].thread, NULL, write_steps, &run.writers[i]);
 	pthread_create(&harasser, NULL, harass, NULL);
