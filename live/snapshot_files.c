@@ -15,13 +15,14 @@
 
 #define SVG_SUFFIX ".timed.svg"
 #define TEXT_SUFFIX ".totals.txt"
+#define OWN_DESCRIPTORS "/proc/thread-self/fd"
 #define STEM_SIZE 160
 #define NAMING_TRIES 1000
 
-struct drawing {
-	const char *suffix;
-	char *bytes;
-	size_t size;
+/* A file on its way to its place. */
+struct draft {
+	int fd;
+	char name[NAME_MAX + 1]; /* empty while it has none */
 };
 
 int snapshot_folder_open(const char *path)
@@ -81,14 +82,52 @@ static uint64_t first_free_number(int folder, const char *stem, uint64_t number)
 	return number;
 }
 
+/* A file with no name vanishes if we are killed. NFS has none, and it takes /proc to name one. */
+static int open_draft(int folder, struct draft *draft)
+{
+	char hidden[sizeof(draft->name)];
+
+	if (!access(OWN_DESCRIPTORS, F_OK))
+		draft->fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+	if (draft->fd >= 0)
+		return 0;
+	snprintf(hidden, sizeof(hidden), ".evtap.%d.%" PRIx64 ".tmp", gettid(), clock_now_ns());
+	draft->fd = openat(folder, hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (draft->fd < 0)
+		return -errno;
+	memcpy(draft->name, hidden, sizeof(hidden));
+	return 0;
+}
+
+static int fill_draft(struct draft *draft, const char *bytes, size_t size)
+{
+	struct rlimit limit;
+
+	/* Passing the limit would raise SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+		return -EFBIG;
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(draft->fd, bytes + done, size - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	/* Only now does NFS tell of a full disk. */
+	return *draft->name && fdatasync(draft->fd) ? -errno : 0;
+}
+
 /*
- * Reports are drawn in memory: a host's exit() or fflush(NULL) would flush a FILE of ours into
+ * A report is drawn in memory: a host's exit() or fflush(NULL) would flush a FILE of ours into
  * whatever the host has under the same descriptor number.
  */
-static int draw(const struct snapshot *snapshot, int (*report)(FILE *, const struct snapshot *),
-		struct drawing *out)
+static int write_draft(int folder, const struct snapshot *snapshot,
+		       int (*report)(FILE *, const struct snapshot *), struct draft *draft)
 {
-	FILE *memory = open_memstream(&out->bytes, &out->size);
+	char *bytes = NULL;
+	size_t size = 0;
+	FILE *memory = open_memstream(&bytes, &size);
 
 	if (!memory)
 		return -ENOMEM;
@@ -96,103 +135,69 @@ static int draw(const struct snapshot *snapshot, int (*report)(FILE *, const str
 	int err = report(memory, snapshot);
 	bool failed = ferror(memory);
 
-	return fclose(memory) || failed ? -ENOMEM : err;
-}
-
-/* Writes a file under a new, hidden name. */
-static int write_draft(int folder, const char *stem, struct drawing drawing,
-		       char name[NAME_MAX + 1])
-{
-	struct rlimit limit;
-
-	/* Passing the limit would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && drawing.size > limit.rlim_cur)
-		return -EFBIG;
-	snprintf(name, NAME_MAX + 1, ".%s%d.%" PRIx64 "%s.tmp", stem, gettid(), clock_now_ns(),
-		 drawing.suffix);
-
-	int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	int err = 0;
-
-	if (fd < 0)
-		return -errno;
-	for (size_t done = 0; done < drawing.size && !err;) {
-		ssize_t written = write(fd, drawing.bytes + done, drawing.size - done);
-
-		if (written >= 0)
-			done += written;
-		else if (errno != EINTR)
-			err = -errno;
-	}
-	if (close(fd) && !err)
-		err = -errno;
-	if (err)
-		unlinkat(folder, name, 0);
+	if (fclose(memory) || failed)
+		err = -ENOMEM;
+	err = err ? err : open_draft(folder, draft);
+	err = err ? err : fill_draft(draft, bytes, size);
+	free(bytes);
 	return err;
 }
 
-/* A rename that never replaces. On success `from` becomes the new name. */
-static int move(int folder, char from[NAME_MAX + 1], const char *to)
+/* Never replaces another file. */
+static int rename_draft(int folder, struct draft *draft, const char *name)
 {
-	if (renameat2(folder, from, folder, to, RENAME_NOREPLACE)) {
-		/* NFS has no such rename. */
-		if (errno != EINVAL || linkat(folder, from, folder, to, 0))
+	char path[sizeof(OWN_DESCRIPTORS) + 16];
+
+	if (!*draft->name) {
+		snprintf(path, sizeof(path), OWN_DESCRIPTORS "/%d", draft->fd);
+		if (linkat(AT_FDCWD, path, folder, name, AT_SYMLINK_FOLLOW))
 			return -errno;
-		unlinkat(folder, from, 0);
+	} else if (renameat2(folder, draft->name, folder, name, RENAME_NOREPLACE)) {
+		/* NFS has no such rename. */
+		if (errno != EINVAL || linkat(folder, draft->name, folder, name, 0))
+			return -errno;
+		unlinkat(folder, draft->name, 0);
 	}
-	memcpy(from, to, strlen(to) + 1);
+	memcpy(draft->name, name, strlen(name) + 1);
 	return 0;
 }
 
+static void close_draft(int folder, struct draft *draft, bool discard)
+{
+	if (draft->fd >= 0)
+		close(draft->fd);
+	if (discard && *draft->name)
+		unlinkat(folder, draft->name, 0);
+}
+
 /* The picture comes last, so whoever sees it finds the totals too. */
-static int publish(int folder, const char *stem, uint64_t number, struct snapshot_files *drafts,
-		   struct snapshot_files *out)
+static int publish(int folder, const char *stem, uint64_t number, struct draft *text,
+		   struct draft *svg, struct snapshot_files *out)
 {
 	int err = -EEXIST;
 
 	for (int i = 0; i < NAMING_TRIES && err == -EEXIST; i++) {
 		name_files(out, stem, number + i);
-		err = move(folder, drafts->text, out->text);
-		if (!err)
-			err = move(folder, drafts->svg, out->svg);
+		err = rename_draft(folder, text, out->text);
+		err = err ? err : rename_draft(folder, svg, out->svg);
 	}
-	return err;
-}
-
-static int store(int folder, const char *stem, uint64_t number, struct drawing text,
-		 struct drawing svg, struct snapshot_files *out)
-{
-	struct snapshot_files drafts;
-	int err = write_draft(folder, stem, text, drafts.text);
-
-	if (err)
-		return err;
-	err = write_draft(folder, stem, svg, drafts.svg);
-	if (!err) {
-		err = publish(folder, stem, number, &drafts, out);
-		if (err)
-			unlinkat(folder, drafts.svg, 0);
-	}
-	if (err)
-		unlinkat(folder, drafts.text, 0);
 	return err;
 }
 
 int snapshot_files_write(int folder, const struct snapshot *snapshot, uint64_t least_number,
 			 struct snapshot_files *out)
 {
-	struct drawing text = {TEXT_SUFFIX}, svg = {SVG_SUFFIX};
+	struct draft text = {.fd = -1}, svg = {.fd = -1};
 	char stem[STEM_SIZE];
-	int err = draw(snapshot, report_text, &text);
+	int err = write_draft(folder, snapshot, report_text, &text);
 
 	make_stem(stem, snapshot);
+	err = err ? err : write_draft(folder, snapshot, report_svg, &svg);
 	if (!err)
-		err = draw(snapshot, report_svg, &svg);
-	if (!err)
-		err = store(folder, stem, first_free_number(folder, stem, least_number), text, svg,
-			    out);
-	free(text.bytes);
-	free(svg.bytes);
+		err = publish(folder, stem, first_free_number(folder, stem, least_number), &text,
+			      &svg, out);
+	close_draft(folder, &text, err);
+	close_draft(folder, &svg, err);
 	return err;
 }
 

@@ -45,6 +45,11 @@ def test_a_program_that_traces_nothing_is_left_alone():
     assert files() == []
 
 
+@plain_build
+def test_start_up_leaves_errno_alone():
+    assert run_host("errno", keep="99999999999999999999", out="/dev/null/out").stdout == ""
+
+
 def test_our_threads_have_names_and_block_signals(spawn):
     host = start_host(spawn, "rest")
     ours = set(os.listdir(f"/proc/{host.pid}/task")) - {str(host.pid)}

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import LIBRARY, preloaded, run, wait_for
-from hosting import (HOST, files, finish, plain_build, pairs, run_host, start_host, work_count)
+from hosting import (HOST, files, finish, needs_root, pairs, plain_build, resume, run_host,
+                     start_host, work_count)
 
 
 def numbers():
@@ -143,7 +144,20 @@ def test_a_stuck_disk_holds_up_neither_answers_nor_exit(spawn):
     stall = HOST.with_name("libstuck_disk.so")
     host = start_host(spawn, "raise", 1, "spans", 4, "rest",
                       before=["env", f"LD_PRELOAD={stall} {LIBRARY}"])
-    wait_for(files)
     assert work_count(host.pid) == 4
     assert "gave up waiting" in finish(host)
-    assert numbers() == []
+    assert files() == []
+
+
+@needs_root
+@plain_build
+@pytest.mark.parametrize("steps", [("chroot", "out"), ("setuid", 54321)])
+def test_a_host_that_confines_itself_still_gets_snapshots(spawn, steps):
+    os.mkdir("out")
+    os.chmod("out", 0o733)
+    host = start_host(spawn, "raise", 1, "rest", *steps, "rest", out="out")
+    wait_for(lambda: files("out") == pairs(host.pid, 0))
+    resume(host)
+    Path(f"out/host.{host.pid}.1.timed.svg").touch()
+    assert finish(host) == ""
+    assert set(files("out")) == {*pairs(host.pid, 0, 2), f"host.{host.pid}.1.timed.svg"}

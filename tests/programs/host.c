@@ -22,6 +22,7 @@
 	} while (0)
 
 static char **words;
+static int errno_at_start;
 static volatile sig_atomic_t signals_caught;
 
 static const char *next_word(void)
@@ -232,6 +233,16 @@ static void end_main_thread(void)
 	pthread_exit(NULL);
 }
 
+static void check_errno(void)
+{
+	CHECK(!errno_at_start);
+}
+
+static void change_root(void)
+{
+	CHECK(!chroot(next_word()));
+}
+
 static void exit_with(void)
 {
 	exit(next_number());
@@ -260,12 +271,15 @@ static const struct {
 	{"catch", catch_signals},
 	{"sigwait", await_signals},
 	{"pthread_exit", end_main_thread},
+	{"errno", check_errno},
+	{"chroot", change_root},
 	{"exit", exit_with},
 };
 
 int main(int argc, char **argv)
 {
-	CHECK(argc > 0 && !errno);
+	errno_at_start = errno;
+	CHECK(argc > 0);
 	setvbuf(stdout, NULL, _IONBF, 0);
 	for (words = argv + 1; *words;) {
 		const char *name = next_word();

@@ -1,11 +1,12 @@
 /* Preloaded, this makes a disk on which no snapshot is ever finished. */
-#include <stdio.h>
 #include <unistd.h>
 
-__attribute__((visibility("default"))) int renameat2(int from_folder, const char *from,
-						     int to_folder, const char *to, unsigned flags)
+#include "base/macros.h"
+
+__attribute__((visibility("default"))) int linkat(int from_folder UNUSED, const char *from UNUSED,
+						  int to_folder UNUSED, const char *to UNUSED,
+						  int flags UNUSED)
 {
-	(void)from_folder, (void)from, (void)to_folder, (void)to, (void)flags;
 	for (;;)
 		pause();
 }
