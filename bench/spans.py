@@ -25,7 +25,7 @@ ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork",
 
 LTTNG_SESSION = """
 {
-    lttng-sessiond --daemonize --no-kernel
+    lttng-sessiond --daemonize --no-kernel --group=root
     lttng create bench --output="$LTTNG_HOME/trace"
     lttng enable-channel --userspace --subbuf-size=4M --num-subbuf=8 spans
     lttng enable-event --userspace --channel=spans 'bench:*'
