@@ -247,7 +247,7 @@ static uint64_t watermark(struct ghc_source *self, uint64_t now_ns)
 	uint64_t time_ns = now_ns;
 
 	if (self->log.ended)
-		return now_ns;
+		return has_more(self) ? 0 : now_ns;
 	if (self->state == MEMORY_UNUSED)
 		return flushed_watermark(self, now_ns);
 	if (self->state == MEMORY_SEARCHING)

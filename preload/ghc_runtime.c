@@ -14,6 +14,7 @@
 /* The variables of the runtime's RtsFlags.c lie within this many words of each other. */
 #define NEIGHBOURHOOD 128
 #define ARGUMENTS_MAX 4096
+#define OPTIONAL_HOOK 5 /* gcDoneHook */
 
 /* The front of the runtime's RtsConfig. */
 struct rts_config {
@@ -22,7 +23,7 @@ struct rts_config {
 	const char *built_in_options;
 	uintptr_t has_haskell_main, keeps_cafs;
 	uintptr_t eventlog_writer;
-	uintptr_t hooks[5];
+	uintptr_t hooks[8];
 };
 
 struct search {
@@ -69,15 +70,23 @@ static bool holds_text(const struct dl_phdr_info *object, const char *text)
 	return false;
 }
 
+static bool is_address(uintptr_t word)
+{
+	return word > UINT16_MAX;
+}
+
+/* A program can replace any of the hooks, but hardly all. */
 UNCHECKED static bool is_config(const struct dl_phdr_info *object, const struct rts_config *config)
 {
+	uintptr_t options = (uintptr_t)config->built_in_options;
 	bool own_hook = false;
 
-	if (!config->hooks[0] || config->rtsopts > RTSOPTS_ALL ||
-	    (config->suggestions | config->has_haskell_main | config->keeps_cafs) > 1)
+	if (!is_address(config->eventlog_writer) || config->rtsopts > RTSOPTS_ALL ||
+	    (config->suggestions | config->has_haskell_main | config->keeps_cafs) > 1 ||
+	    (options && !is_address(options)))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(config->hooks); i++) {
-		if (!config->hooks[i])
+		if (i != OPTIONAL_HOOK && !is_address(config->hooks[i]))
 			return false;
 		own_hook |= is_code(object, config->hooks[i]);
 	}
@@ -191,7 +200,7 @@ UNCHECKED static void note_given_arguments(struct ghc_runtime *runtime, const st
 
 	for (const uintptr_t *at = config - min_u64(config - search->bss, NEIGHBOURHOOD); at < end;
 	     at++) {
-		if (*at > UINT16_MAX && *at % sizeof(*at) == 0)
+		if (is_address(*at) && *at % sizeof(*at) == 0)
 			note_vector(runtime, *at);
 	}
 }

@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 unit_tests = [
   'rings',
   'chart',
+  'ghc_source',
   'merge',
   'rolling',
   'session',

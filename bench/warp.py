@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""Usage: warp.py BUILD_DIR
+
+What tracing costs the example Warp service. The service has one core to itself; wrk has another,
+and the collector may use any core but the service's.
+"""
+import contextlib
+import http.client
+import os
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterator, Mapping, Optional, Sequence
+
+from common import ROOT, Build, print_table, run, status_mb
+
+ROUNDS = 7
+DELAYS = 20
+IDLE_S = 2.0
+
+CORES = sorted(os.sched_getaffinity(0))
+SERVICE_CORES, LOAD_CORES, OTHER_CORES = {CORES[0]}, {CORES[-1]}, set(CORES[1:] or CORES)
+
+
+@dataclass
+class Service:
+    pid: int
+    port: int
+    rates: list[float] = field(default_factory=list)
+
+    def get(self, path: str) -> bytes:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().read()
+
+    def load(self) -> float:
+        """Requests a second, over one second."""
+        report = run(["wrk", "-t1", "-c32", "-d1", f"http://127.0.0.1:{self.port}/basket"])
+        return float(re.findall(r"Requests/sec: *([\d.]+)", report)[0])
+
+    def tasks(self, ours: bool) -> list[Path]:
+        return [task for task in Path(f"/proc/{self.pid}/task").iterdir()
+                if (task / "comm").read_text().startswith("evtap") == ours]
+
+    def tracer_cpu_s(self) -> float:
+        return sum(int((task / "schedstat").read_text().split()[0])
+                   for task in self.tasks(ours=True)) / 1e9
+
+
+@contextlib.contextmanager
+def serving(program: str, folder: str, options: Sequence[str] = (),
+            env: Optional[Mapping[str, str]] = None) -> Iterator[Service]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with subprocess.Popen([program, str(port), *options], cwd=folder, env=env,
+                          preexec_fn=lambda: os.sched_setaffinity(0, SERVICE_CORES)) as process:
+        try:
+            service = Service(process.pid, port)
+            while process.poll() is None:
+                with contextlib.suppress(ConnectionRefusedError):
+                    service.get("/count")
+                    break
+                time.sleep(0.01)
+            for task in service.tasks(ours=True):
+                os.sched_setaffinity(int(task.name), OTHER_CORES)
+            yield service
+        finally:
+            process.terminate()
+
+
+def request_count(build: Build, service: Service) -> int:
+    totals = build.totals(service.pid)
+    if totals["lost_events"]:
+        sys.exit("warp.py: events were lost, so the costs would mean nothing")
+    return sum(row["count"] for row in totals["spans"] if row["name"] == "request")
+
+
+def delay_ms(build: Build, service: Service) -> float:
+    """From sending one request to an idle service until `evtap totals` has printed it."""
+    time.sleep(0.06)
+    before = request_count(build, service)
+    start = time.monotonic()
+    service.get("/basket")
+    while request_count(build, service) == before:
+        pass
+    return (time.monotonic() - start) * 1e3
+
+
+def main(build: Build, folder: str) -> None:
+    program = run([ROOT / "tools" / "ghc-build", ROOT / "examples" / "warp-service.hs",
+                   "-threaded", "-eventlog"]).strip()
+    os.sched_setaffinity(0, LOAD_CORES)
+    with serving(program, folder) as untraced, \
+            serving(program, folder, ["+RTS", "-l"]) as logging, \
+            serving(program, folder, env=build.preloaded(folder)) as traced:
+        services = [untraced, logging, traced]
+        busy_s = 0.0
+        for turn in range(ROUNDS):
+            for service in services[turn % 3:] + services[:turn % 3]:
+                before_s = traced.tracer_cpu_s()
+                service.rates.append(service.load())
+                busy_s += traced.tracer_cpu_s() - before_s if service is traced else 0
+        log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
+        log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / ROUNDS
+        added_mb = status_mb(traced.pid) - status_mb(untraced.pid)
+
+        time.sleep(0.5)
+        before_s = traced.tracer_cpu_s()
+        time.sleep(IDLE_S)
+        idle_s = traced.tracer_cpu_s() - before_s
+        delays = [delay_ms(build, traced) for _ in range(DELAYS)]
+
+    def throughput(service: Service) -> str:
+        share = statistics.median(a / b for a, b in zip(service.rates, untraced.rates))
+        return f"{statistics.median(service.rates):,.0f} requests/s, {share:.1%}"
+
+    print_table(["Warp", "Measured", "Target"], [
+        ["untraced", throughput(untraced), ""],
+        ["with plain +RTS -l", throughput(logging), ""],
+        ["preloaded", throughput(traced), "97%"],
+        ["collector's CPU under that load",
+         f"{busy_s / ROUNDS:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
+        ["collector's CPU when idle", f"{idle_s / IDLE_S:.2%} of a core", "0.3%"],
+        ["delay until `evtap totals` shows a request",
+         f"{statistics.median(delays):.1f} ms, at worst {max(delays):.1f} ms", "50 ms"],
+        ["added resident memory", f"{added_mb:.1f} MB", "32 MB, plus 2 MiB a capability"],
+    ])
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Build(sys.argv[1]), scratch)
