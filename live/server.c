@@ -1,7 +1,6 @@
 #include "live/server.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdatomic.h>
@@ -16,6 +15,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/thread.h"
 
 #define SEND_BUFFER_BYTES (4 << 20)
@@ -66,30 +66,18 @@ static bool is_closing(struct server *server)
 	return atomic_load_explicit(&server->closing, memory_order_relaxed);
 }
 
-static bool read_small_file(const char *path, char *text, size_t size)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return false;
-
-	ssize_t length = read(fd, text, size - 1);
-
-	close(fd);
-	text[length > 0 ? length : 0] = '\0';
-	return length > 0;
-}
-
 /* In a user namespace, every user that it does not map appears under one stand-in id. */
 static bool may_be_anyone(uid_t uid)
 {
-	char text[128];
-	bool known = read_small_file("/proc/sys/kernel/overflowuid", text, sizeof(text));
+	struct buffer stand_in = {0}, map = {0};
+	bool known = !file_read("/proc/sys/kernel/overflowuid", &stand_in);
+	bool anyone = uid == (known ? strtoul((char *)stand_in.bytes, NULL, 10) : 65534) &&
+		      (file_read("/proc/thread-self/uid_map", &map) ||
+		       !strstr((char *)map.bytes, " 4294967295\n"));
 
-	if (uid != (known ? strtoul(text, NULL, 10) : 65534))
-		return false;
-	return !read_small_file("/proc/thread-self/uid_map", text, sizeof(text)) ||
-	       !strstr(text, " 4294967295\n");
+	buffer_finish(&stand_in);
+	buffer_finish(&map);
+	return anyone;
 }
 
 /* As for ptrace, a process that has only borrowed a user's id is not that user's. */

@@ -11,7 +11,7 @@ from harness import not_sanitized, preloaded, program, run, spans, totals
 HOST = program("host")
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-plain_build = not_sanitized("its runtime adds libraries, memory, limits and hooks of its own")
+plain_build = not_sanitized("its runtime has hooks and limits, and locks that a fork leaves held")
 
 
 def run_host(*steps, status=0, **settings):

@@ -117,6 +117,7 @@ def test_a_thousand_forks_while_eight_threads_emit():
     assert len(files()) == 2
 
 
+@plain_build
 def test_a_forked_child_has_totals_of_its_own(spawn):
     host = start_host(spawn, "spans", 5, "fork", "spans", 2, "rest")
     wait_for(lambda: evtap("totals", host.resting, status=None).returncode == 0)
@@ -125,6 +126,7 @@ def test_a_forked_child_has_totals_of_its_own(spawn):
     assert files() == pairs(host.pid, 0)
 
 
+@plain_build
 def test_a_daemon_is_traced_and_writes_where_it_started(spawn):
     host = start_host(spawn, "daemon", "spans", 3, "raise", 1, "rest")
     try:

@@ -116,6 +116,7 @@ def test_a_folder_that_cannot_be_written_is_said_once_at_start_up(spawn):
     assert finish(host) == ""
 
 
+@plain_build
 def test_a_bad_setting_gets_one_line_and_the_default():
     said = run_host("raise", 1, "fork", signal="KILL\n\x1b[2J").stderr
     assert re.fullmatch(r"evtap: EVTAP_SIGNAL=KILL\?\?\[2J: expected a signal .*; using USR2\n",

@@ -16,7 +16,7 @@ from hosting import (finish, needs_root, plain_build, resume, start_host, status
 REQUEST = struct.Struct("=QQ")
 REPLY = struct.Struct("=QQiIQ")
 TOTALS, VIEW = REQUEST.pack(0, 0), REQUEST.pack(0, 2)
-OWNER, STRANGER = 54321, 54322
+OWNER, STRANGER, NOBODY = 54321, 54322, 65534
 
 
 def address_of(pid):
@@ -73,11 +73,14 @@ def test_an_answer_takes_in_every_event_before_the_question(spawn):
 
 
 @needs_root
-@pytest.mark.parametrize("step, for_owner", [("setuid", 0), ("seteuid", errno.EACCES)])
-def test_only_the_owner_and_root_are_answered(spawn, step, for_owner):
-    host = start_host(spawn, "spans", 2, step, OWNER, "rest")
+@pytest.mark.parametrize("step, owner, for_owner", [
+    ("setuid", OWNER, 0), ("setuid", NOBODY, 0), ("seteuid", OWNER, errno.EACCES)])
+def test_only_the_owner_and_root_are_answered(spawn, step, owner, for_owner):
+    if owner == NOBODY and "4294967295" not in Path("/proc/self/uid_map").read_text():
+        pytest.skip("in a user namespace, nobody may be anybody")
+    host = start_host(spawn, "spans", 2, step, owner, "rest")
     address = address_of(host.pid)
-    assert [error_for(uid, address) for uid in (OWNER, STRANGER)] == [for_owner, errno.EACCES]
+    assert [error_for(uid, address) for uid in (owner, STRANGER)] == [for_owner, errno.EACCES]
     assert work_count(host.pid) == 2
 
 
@@ -86,7 +89,7 @@ def test_only_the_owner_and_root_are_answered(spawn, step, for_owner):
 def test_a_user_namespace_does_not_make_strangers_look_like_the_owner(spawn):
     if run(["unshare", "--user", "true"], status=None).returncode:
         pytest.skip("there are no user namespaces")
-    host = start_host(spawn, "rest", before=["unshare", "--map-user=65534"])
+    host = start_host(spawn, "rest", before=["unshare", f"--map-user={NOBODY}"])
     assert error_for(STRANGER, address_of(host.pid)) == errno.EACCES
 
 
