@@ -27,13 +27,16 @@ LTTNG_SESSION = """
 {
     lttng-sessiond --daemonize --no-kernel --group=root
     lttng create bench --output="$LTTNG_HOME/trace"
-    lttng enable-channel --userspace --subbuf-size=4M --num-subbuf=8 spans
-    lttng enable-event --userspace --channel=spans 'bench:*'
+    for kind in named numbered; do
+        lttng enable-channel --userspace --subbuf-size=4M --num-subbuf=8 $kind
+        lttng enable-event --userspace --channel=$kind bench:$kind
+    done
+    lttng add-context --userspace --channel=named --type=vtid
     lttng start
 } >/dev/null
 "$1"
 lttng stop >/dev/null
-lttng list bench | sed -n 's/.*Discarded events:/discarded/p'
+lttng list bench | awk '/Discarded events:/ { sum += $3 } END { print "discarded", sum }'
 """
 
 Figures = dict[str, float]
@@ -82,10 +85,11 @@ def cost(build: Build, command: Command, env: Mapping[str, str]) -> Optional[flo
     return None
 
 
-def lttng_cost(build: Build, scratch: str) -> Optional[float]:
+def lttng_costs(build: Build, scratch: str) -> dict[str, Optional[float]]:
     figures = parse(run([*ISOLATED, "sh", "-ec", LTTNG_SESSION, "-", build.program("spans_lttng")],
                         {**os.environ, "LTTNG_HOME": scratch}))
-    return None if figures["discarded"] else figures["cost"]
+    kinds = {"LTTng-UST, name and thread": "named", "LTTng-UST, a bare number": "numbered"}
+    return {row: None if figures["discarded"] else figures[kind] for row, kind in kinds.items()}
 
 
 def tracy_cost(prefix: Path, scratch: str) -> float:
@@ -102,7 +106,7 @@ def peer_costs(build: Build, scratch: str) -> dict[str, Optional[float]]:
         print("no peers: they need namespaces of their own", file=sys.stderr)
         return costs
     if build.program("spans_lttng").exists() and shutil.which("lttng-sessiond"):
-        costs["LTTng-UST, recording"] = lttng_cost(build, scratch)
+        costs.update(lttng_costs(build, scratch))
     else:
         print("no LTTng-UST: it needs liblttng-ust-dev and lttng-tools", file=sys.stderr)
     if prefix := os.environ.get("TRACY_PREFIX"):

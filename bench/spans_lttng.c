@@ -5,19 +5,30 @@
 
 #include "bench/spans_timing.h"
 
-static void spans(long turns)
+static void named(long turns)
 {
 	while (turns--) {
-		lttng_ust_tracepoint(bench, begin, 1);
+		lttng_ust_tracepoint(bench, named, "START span");
 		work();
-		lttng_ust_tracepoint(bench, end, 1);
+		lttng_ust_tracepoint(bench, named, "STOP span");
+	}
+}
+
+static void numbered(long turns)
+{
+	while (turns--) {
+		lttng_ust_tracepoint(bench, numbered, 1);
+		work();
+		lttng_ust_tracepoint(bench, numbered, 2);
 	}
 }
 
 int main(void)
 {
-	if (!lttng_ust_tracepoint_enabled(bench, begin))
+	if (!lttng_ust_tracepoint_enabled(bench, named) ||
+	    !lttng_ust_tracepoint_enabled(bench, numbered))
 		return 1;
-	print_cost("cost", spans);
+	print_cost("named", named);
+	print_cost("numbered", numbered);
 	return 0;
 }

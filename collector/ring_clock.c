@@ -11,6 +11,10 @@
 #define JUMP_NS 100e3
 #define SLEW_MAX 0.25 /* a time daemon may run CLOCK_MONOTONIC 10% fast, or 10% slow */
 
+/* A stamp's bits last for hours. In a process that was frozen for longer, they mean the recent end.
+ */
+#define LENGTH_MAX_TICKS (UINT64_C(1) << (62 - RECORD_STAMP_SHIFT))
+
 struct clock_sample clock_sample_tsc(void)
 {
 	struct clock_sample best = {0};
@@ -32,6 +36,13 @@ struct clock_sample clock_sample_tsc(void)
 void ring_clock_init(struct ring_clock *clock, struct clock_sample now)
 {
 	*clock = (struct ring_clock){.from = now, .first = now, .latest = now};
+}
+
+struct ring_clock ring_clock_identity(uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t length = min_u64(to_ns - from_ns, LENGTH_MAX_TICKS);
+
+	return (struct ring_clock){{to_ns - length, to_ns - length}, length, .ns_per_tick = 1};
 }
 
 static double rate_between(struct clock_sample from, struct clock_sample to)
@@ -70,6 +81,9 @@ void ring_clock_extend(struct ring_clock *clock, struct clock_sample now)
 	clock->latest = now;
 	clock->length_ticks = now.ticks - clock->from.ticks;
 	clock->ns_per_tick = rate_between(clock->from, now);
+	if (clock->length_ticks > LENGTH_MAX_TICKS)
+		ring_clock_advance(clock,
+				   now.ns - (uint64_t)(LENGTH_MAX_TICKS * clock->ns_per_tick));
 }
 
 void ring_clock_advance(struct ring_clock *clock, uint64_t ns)

@@ -26,10 +26,7 @@ struct clock_sample clock_sample_tsc(void);
 void ring_clock_init(struct ring_clock *clock, struct clock_sample now);
 
 /* For stamps that are CLOCK_MONOTONIC already. */
-static inline struct ring_clock ring_clock_identity(uint64_t from_ns, uint64_t to_ns)
-{
-	return (struct ring_clock){{from_ns, from_ns}, to_ns - from_ns, .ns_per_tick = 1};
-}
+struct ring_clock ring_clock_identity(uint64_t from_ns, uint64_t to_ns);
 
 /* Ends the line at `now`, which was read after every stamp that will be converted. */
 void ring_clock_extend(struct ring_clock *clock, struct clock_sample now);

@@ -7,12 +7,13 @@
 #include "collector/ring_reader.h"
 #include "runtime/tsc.h"
 
-/* A poll reads about this many slots, which keeps the streams in cache. */
-#define POLL_SLOTS 4096
+/* How many slots a poll reads, of all rings and of one. This keeps the streams small. */
+#define POLL_SLOTS 32768
+#define QUOTA_MAX 4096
 #define QUOTA_MIN 256
 
-/* The pool outlasts the longest pause, even for a thread that does nothing but record. */
-#define PAUSE_MAX_NS (16 * NS_PER_MS)
+/* The pool outlasts the longest pause at any rate that the analyzer can keep up with. */
+#define PAUSE_MAX_NS (25 * NS_PER_MS)
 #define PAUSE_MIN_NS (NS_PER_MS / 2)
 #define PAUSE_SLOTS (8 * CHUNK_SLOTS) /* under load, how many we let pile up */
 
@@ -35,6 +36,11 @@ struct ring_source {
 	struct ring_context context;
 	int err; /* from tell_loser() */
 };
+
+static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+	return min_u64(max_u64(value, least), most);
+}
 
 static uint64_t merge_now_ns(const struct ring_source *self)
 {
@@ -83,16 +89,13 @@ static int find_new_rings(struct ring_source *self)
 	return err;
 }
 
-/* Notes how far each ring goes, and then the time. Returns how many have something to read. */
-static uint32_t survey(struct ring_source *self)
+/* Notes how far each ring goes, and then the time. */
+static void survey(struct ring_source *self)
 {
-	uint32_t waiting = 0;
-
 	for (struct ring_reader *reader = self->readers; reader < self->readers_end; reader++) {
 		/* Pairs with the commits: the chunks below the head are in place. */
 		reader->head =
 			atomic_load_explicit(&reader->ring->head, memory_order_acquire) >> 32;
-		waiting += reader->head != reader->tail;
 	}
 
 	bool per_cpu = atomic_load_explicit(&rings.per_cpu, memory_order_relaxed);
@@ -103,19 +106,18 @@ static uint32_t survey(struct ring_source *self)
 	else
 		now.ns = clock_now_ns();
 	self->monotonic = ring_clock_identity(self->context.floor_ns, now.ns);
-	return waiting;
 }
 
 /*
  * Reads a share of each ring, and lowers `watermark_ns` to where one of them was left. A ring that
  * is ahead of the last watermark waits for the others, so no stream holds more than one share.
  */
-static int read_shares(struct ring_source *self, struct source_poll *poll, uint32_t waiting,
-		       uint64_t *watermark_ns)
+static int read_shares(struct ring_source *self, struct source_poll *poll, uint64_t *watermark_ns)
 {
 	const uint64_t now_ns = poll->origin_ns + poll->now_ns;
 	const uint64_t floor_ns = self->context.floor_ns;
-	const uint32_t quota = max_u64(POLL_SLOTS / max_u64(waiting, 1), QUOTA_MIN);
+	const uint32_t quota = clamp(POLL_SLOTS / max_u64(self->readers_end - self->readers, 1),
+				     QUOTA_MIN, QUOTA_MAX);
 	bool held = false;
 	bool more = false;
 
@@ -145,8 +147,7 @@ static int read_shares(struct ring_source *self, struct source_poll *poll, uint3
 
 	uint64_t pause_ns = (now_ns - self->idle_ns) * PAUSE_SLOTS / (self->slots_read + 1);
 
-	poll->pause_ns =
-		min_u64(poll->pause_ns, min_u64(max_u64(pause_ns, PAUSE_MIN_NS), PAUSE_MAX_NS));
+	poll->pause_ns = min_u64(poll->pause_ns, clamp(pause_ns, PAUSE_MIN_NS, PAUSE_MAX_NS));
 	self->idle_ns = now_ns;
 	self->slots_read = 0;
 	return 0;
@@ -160,7 +161,7 @@ static int read_everything(struct ring_source *self)
 
 	for (struct ring_reader *reader = self->readers; reader < self->readers_end; reader++) {
 		while (reader->tail != reader->head && taken >= 0) {
-			taken = ring_reader_drain(reader, &self->context, POLL_SLOTS);
+			taken = ring_reader_drain(reader, &self->context, QUOTA_MAX);
 			if (taken)
 				continue;
 			if (merge_now_ns(self) > deadline_ns) {
@@ -234,10 +235,8 @@ static int ring_source_poll(struct source *source, struct source_poll *poll)
 	err = err ? err : find_new_rings(self);
 	if (err)
 		return err;
-
-	uint32_t waiting = survey(self);
-
-	err = poll->last ? read_everything(self) : read_shares(self, poll, waiting, &watermark_ns);
+	survey(self);
+	err = poll->last ? read_everything(self) : read_shares(self, poll, &watermark_ns);
 	err = err ? err : tell_losses(self);
 	err = err ? err : check_tsc(self, watermark_ns);
 	if (err)

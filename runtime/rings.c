@@ -46,9 +46,7 @@ int rings_init(void)
 
 void rings_reset(void)
 {
-	/* The kernel refuses if the host has locked its memory, which is then resident anyway. */
-	if (madvise(rings.memory, memory_size(), MADV_DONTNEED))
-		memset(rings.memory, 0, sizeof(*rings.memory));
+	madvise(rings.memory, memory_size(), MADV_DONTNEED);
 }
 
 static uint64_t bit_of(size_t index)

@@ -254,6 +254,7 @@ static void check_sixteen_writers(void)
 
 static void read_plus_lost_is_emitted(void **state UNUSED)
 {
+	rings.portables = 12;
 	check_sixteen_writers();
 }
 
@@ -377,6 +378,17 @@ static void a_tsc_that_jumps_gives_no_wild_time(void **state UNUSED)
 	check_jump(3600 * NS_PER_S);
 }
 
+static void times_are_right_after_a_freeze_that_wraps_the_stamps(void **state UNUSED)
+{
+	const uint64_t day_ns = 86400 * NS_PER_S;
+	struct ring_clock clock = ring_clock_identity(0, day_ns);
+
+	assert_int_equal(time_of(&clock, day_ns - 50), day_ns - 50);
+	ring_clock_init(&clock, (struct clock_sample){0, 0});
+	ring_clock_extend(&clock, (struct clock_sample){2 * day_ns, day_ns});
+	assert_int_equal(time_of(&clock, 2 * day_ns - 100), day_ns - 50);
+}
+
 static void equal_sites_share_a_number_and_the_excess_shares_one(void **state UNUSED)
 {
 	struct evtap_site site = SITE("site");
@@ -395,6 +407,7 @@ static void equal_sites_share_a_number_and_the_excess_shares_one(void **state UN
 static int start(bool per_cpu)
 {
 	rings.pool_chunks = POOL_CHUNKS;
+	rings.portables = 3;
 	rings.per_cpu = per_cpu;
 	rings_reset();
 	record_forget_thread();
@@ -445,6 +458,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_thread_is_followed_to_its_end, start_portable,
 						finish),
 		cmocka_unit_test(a_tsc_that_jumps_gives_no_wild_time),
+		cmocka_unit_test(times_are_right_after_a_freeze_that_wraps_the_stamps),
 		cmocka_unit_test(equal_sites_share_a_number_and_the_excess_shares_one),
 	};
 
