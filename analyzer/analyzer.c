@@ -60,8 +60,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	list_init(&analyzer->threads_in_slice);
 	list_init(&analyzer->periods);
 
-	analyzer->prefixes[0] = copy_string(analyzer, "START ");
-	analyzer->prefixes[1] = copy_string(analyzer, "STOP ");
+	analyzer->error = span_syntax_init(&analyzer->syntax, "START ", "STOP ");
 	if (opts->program)
 		analyzer->program = copy_string(analyzer, opts->program);
 	if (opts->window)
@@ -84,8 +83,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	native_finish(analyzer);
 	slices_finish(analyzer);
 	about_finish(analyzer);
-	free((void *)analyzer->prefixes[0].bytes);
-	free((void *)analyzer->prefixes[1].bytes);
+	span_syntax_finish(&analyzer->syntax);
 	free((void *)analyzer->opts.window);
 	free(analyzer);
 }
@@ -145,7 +143,7 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 	else if (likely(event->type == EVENT_SPAN_END))
 		spans_on_end(analyzer, thread, site);
 	else
-		label_count(analyzer, site->label, SPAN_CACHE_HITS);
+		label_count(analyzer, site->key.label, SPAN_CACHE_HITS);
 }
 
 /* Our own events, but for the frequent ones. All but the notice start with a number. */

@@ -12,6 +12,7 @@ engine_sources += files(
   'snapshot_build.c',
   'snapshot_draft.c',
   'snapshot_strips.c',
+  'span_text.c',
   'spans.c',
   'tally.c',
   'threads.c',

@@ -58,12 +58,12 @@ struct site *sites_resolve(struct analyzer *analyzer, uint32_t number)
 {
 	struct site *site = site_get(analyzer, number);
 
-	if (site && !site->label)
-		site->label = labels_get(analyzer, site->name, site->category, &site->subscript);
-	if (!site || !site->label)
+	if (site && !site->key.label)
+		site->key = labels_get(analyzer, site->name, site->category, 0);
+	if (!site || !site->key.label)
 		return NULL;
-	if (!site->label->site && !site->subscript)
-		site->label->site = site;
+	if (!site->key.label->site && !site->key.subscript)
+		site->key.label->site = site;
 	return site;
 }
 

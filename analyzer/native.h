@@ -19,7 +19,7 @@ static inline struct site *sites_get_labelled(struct analyzer *analyzer, const s
 	struct site **sites = BUFFER_ITEMS(&analyzer->sites, struct site *);
 
 	if (likely(number < BUFFER_COUNT(&analyzer->sites, struct site *) && sites[number] &&
-		   sites[number]->label))
+		   sites[number]->key.label))
 		return sites[number];
 	return sites_resolve(analyzer, number);
 }

@@ -1,51 +1,91 @@
-/* The text of a span after its prefix: an optional subscript, then the label. */
+/* Reads the messages that start and stop spans: a prefix, an optional subscript, then the label. */
 #pragma once
 
 #include "analyzer/names.h"
 
-/* The length of the white space character at the front, as Haskell's isSpace has it; or 0. */
-static ALWAYS_INLINE size_t space_size(const uint8_t *at, size_t size)
+#define MEMO_BITS 8
+#define MEMO_WORDS 3
+
+struct label;
+
+struct span_key {
+	struct label *label;
+	uint64_t subscript;
+};
+
+/* What a short text after a prefix was last found to mean. */
+struct text_memo {
+	uint64_t words[MEMO_WORDS];
+	size_t size;
+	struct span_key key;
+};
+
+struct prefix {
+	struct slice text;
+	uint64_t first_word, mask;
+	bool starts;
+};
+
+struct span_syntax {
+	struct prefix prefixes[2]; /* the longer first: where one begins with the other, it wins */
+	struct text_memo memos[1 << MEMO_BITS];
+};
+
+/* Returns 0 or -ENOMEM. */
+int span_syntax_init(struct span_syntax *syntax, const char *start, const char *stop);
+void span_syntax_finish(struct span_syntax *syntax);
+
+/* A subscript is a signed 64-bit number with white space and a label after it. Else it is 0. */
+struct slice span_text_split(struct slice text, uint64_t *subscript);
+
+static ALWAYS_INLINE uint64_t load_word(const void *at)
 {
-	if (likely(at[0] < 0x80))
-		return at[0] == ' ' || (at[0] >= '\t' && at[0] <= '\r');
-	if (size >= 2 && at[0] == 0xc2)
-		return at[1] == 0xa0 ? 2 : 0;
+	uint64_t word;
 
-	uint32_t bytes = size >= 3 ? at[0] << 16 | at[1] << 8 | at[2] : 0;
-
-	return bytes == 0xe19a80 || (bytes >= 0xe28080 && bytes <= 0xe2808a) || bytes == 0xe280af ||
-			       bytes == 0xe2819f || bytes == 0xe38080
-		       ? 3
-		       : 0;
+	memcpy(&word, at, sizeof(word));
+	return word;
 }
 
-/* A subscript is a signed 64-bit number with white space and a label after it. Otherwise it is 0.
- */
-static ALWAYS_INLINE struct slice span_text_split(struct slice text, uint64_t *subscript)
+static ALWAYS_INLINE bool prefix_begins(const struct prefix *prefix, struct slice text)
 {
-	const uint8_t *at = (const uint8_t *)text.bytes, *end = at + text.size;
+	size_t size = prefix->text.size;
 
-	*subscript = 0;
-	if (text.size < 3 || *at > '9')
-		return text;
+	return (load_word(text.bytes) & prefix->mask) == prefix->first_word && text.size >= size &&
+	       (likely(size <= 8) || !memcmp(text.bytes, prefix->text.bytes, size));
+}
 
-	bool negative = *at == '-';
-	const uint8_t *digits = at += negative || *at == '+';
-	uint64_t value = 0;
+/* The prefix of an event's text, which is taken off it; or NULL. */
+static ALWAYS_INLINE const struct prefix *span_text_take_prefix(const struct span_syntax *syntax,
+								struct slice *text)
+{
+	const struct prefix *prefix = syntax->prefixes;
 
-	for (; at < end && (unsigned)(*at - '0') < 10; at++) {
-		if (unlikely(value > INT64_MAX / 10))
-			return text;
-		value = value * 10 + (*at - '0');
+	if (!prefix_begins(prefix, *text) && !prefix_begins(++prefix, *text))
+		return NULL;
+	text->bytes += prefix->text.size;
+	text->size -= prefix->text.size;
+	return prefix;
+}
+
+/* The memo for an event's text. A new one has no label yet, and a long text's is always new. */
+static ALWAYS_INLINE struct text_memo *span_text_memo(struct span_syntax *syntax, struct slice text)
+{
+	static const int64_t masks[2 * MEMO_WORDS] = {-1, -1, -1};
+
+	if (unlikely(text.size > 8 * MEMO_WORDS)) {
+		syntax->memos[0] = (struct text_memo){.size = text.size};
+		return syntax->memos;
 	}
 
-	const uint8_t *digits_end = at;
+	const char *mask = (const char *)&masks[MEMO_WORDS] - text.size;
+	uint64_t a = load_word(text.bytes) & load_word(mask);
+	uint64_t b = load_word(text.bytes + 8) & load_word(mask + 8);
+	uint64_t c = load_word(text.bytes + 16) & load_word(mask + 16);
+	struct text_memo *memo =
+		&syntax->memos[(a + 3 * b + 5 * c) * HASH_FACTOR >> (64 - MEMO_BITS)];
 
-	for (size_t size; at < end && (size = space_size(at, end - at));)
-		at += size;
-	if (digits_end == digits || at == digits_end || at == end ||
-	    value > (uint64_t)INT64_MAX + negative)
-		return text;
-	*subscript = negative ? -value : value;
-	return (struct slice){(const char *)at, end - at};
+	if ((memo->words[0] ^ a) | (memo->words[1] ^ b) | (memo->words[2] ^ c) |
+	    (memo->size ^ text.size))
+		*memo = (struct text_memo){{a, b, c}, text.size};
+	return memo;
 }

@@ -3,40 +3,28 @@
 #include <stdlib.h>
 
 #include "analyzer/slices.h"
-#include "analyzer/span_text.h"
 #include "analyzer/threads.h"
 
 #define INDEX_SLOTS 16384
 #define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
 
-static NOINLINE struct label *label_add(struct analyzer *analyzer, struct slice name,
-					struct slice category, uint64_t *subscript)
-{
-	struct name *added = analyzer_got(analyzer, names_add(&analyzer->labels, name, category));
-	struct label *label = (struct label *)added;
-	const char *window = analyzer->opts.window;
-
-	if (added && added == analyzer->labels.overflow)
-		*subscript ^= name_hash(name, category);
-	else if (added && window)
-		label->is_window =
-			name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
-	return label;
-}
-
-static ALWAYS_INLINE struct label *label_get(struct analyzer *analyzer, struct slice name,
-					     struct slice category, uint64_t *subscript)
+struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
+			   uint64_t subscript)
 {
 	struct name *found = names_find(&analyzer->labels, name, category);
+	const char *window = analyzer->opts.window;
 
-	return likely(found) ? (struct label *)found
-			     : label_add(analyzer, name, category, subscript);
-}
+	if (likely(found))
+		return (struct span_key){(struct label *)found, subscript};
 
-struct label *labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
-			 uint64_t *subscript)
-{
-	return label_get(analyzer, name, category, subscript);
+	struct label *label = analyzer_got(analyzer, names_add(&analyzer->labels, name, category));
+
+	if (label && &label->name == analyzer->labels.overflow)
+		subscript ^= name_hash(name, category);
+	else if (label && window)
+		label->is_window =
+			name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
+	return (struct span_key){label, subscript};
 }
 
 void label_enter_slice(struct analyzer *analyzer, struct label *label)
@@ -57,6 +45,15 @@ static ALWAYS_INLINE uint64_t label_clock(const struct analyzer *analyzer,
 static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct label *label,
 					    bool native, int change)
 {
+	if (likely(!label->open[!native])) {
+		uint64_t clock_ns = analyzer->now_ns - (native ? 0 : gc_stopped_ns(analyzer));
+
+		if (label->open[native])
+			label->figures[SPAN_ACTIVE_NS] += clock_ns - label->active_mark_ns;
+		label->open[native] += change;
+		label->active_mark_ns = clock_ns;
+		return;
+	}
 	label->figures[SPAN_ACTIVE_NS] += label_clock(analyzer, label) - label->active_mark_ns;
 	label->open[native] += change;
 	label->active_mark_ns = label_clock(analyzer, label);
@@ -275,45 +272,39 @@ static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct thread *th
 
 void spans_on_begin(struct analyzer *analyzer, struct thread *thread, const struct site *site)
 {
-	span_open(analyzer, thread, site->label, site->subscript, false);
+	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
 }
 
 void spans_on_end(struct analyzer *analyzer, struct thread *thread, const struct site *site)
 {
-	span_stop(analyzer, thread, site->label, site->subscript, false);
+	span_stop(analyzer, thread, site->key.label, site->key.subscript, false);
 }
 
-static ALWAYS_INLINE bool has_prefix(struct slice text, struct slice prefix)
+static NOINLINE struct span_key text_key(struct analyzer *analyzer, struct slice text)
 {
-	return text.size >= prefix.size &&
-	       slice_equals((struct slice){text.bytes, prefix.size}, prefix);
+	uint64_t subscript;
+	struct slice name = span_text_split(text, &subscript);
+
+	return labels_get(analyzer, name, (struct slice){0}, subscript);
 }
 
 void spans_on_text(struct analyzer *analyzer, struct thread *thread, struct slice text)
 {
-	const struct slice *prefixes = analyzer->prefixes;
-	bool starts = has_prefix(text, prefixes[0]);
+	const struct prefix *prefix = span_text_take_prefix(&analyzer->syntax, &text);
 
-	/* Where one prefix begins with the other, the longer wins. */
-	if (!starts || unlikely(prefixes[1].size > prefixes[0].size)) {
-		if (has_prefix(text, prefixes[1]))
-			starts = false;
-		else if (!starts)
-			return;
-	}
-	text.bytes += prefixes[!starts].size;
-	text.size -= prefixes[!starts].size;
-
-	uint64_t subscript;
-	struct slice name = span_text_split(text, &subscript);
-	struct label *label = label_get(analyzer, name, (struct slice){0}, &subscript);
-
-	if (unlikely(!label))
+	if (!prefix)
 		return;
-	if (starts)
-		span_open(analyzer, thread, label, subscript, true);
+
+	struct text_memo *memo = span_text_memo(&analyzer->syntax, text);
+
+	if (!memo->key.label)
+		memo->key = text_key(analyzer, text);
+	if (unlikely(!memo->key.label))
+		return;
+	if (prefix->starts)
+		span_open(analyzer, thread, memo->key.label, memo->key.subscript, true);
 	else
-		span_stop(analyzer, thread, label, subscript, true);
+		span_stop(analyzer, thread, memo->key.label, memo->key.subscript, true);
 }
 
 void spans_orphan(struct analyzer *analyzer, struct thread *thread)

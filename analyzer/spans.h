@@ -3,9 +3,9 @@
 
 #include "analyzer/state.h"
 
-/* NULL when memory runs out. For a folded name, *subscript changes to keep it apart. */
-struct label *labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
-			 uint64_t *subscript);
+/* No label when memory runs out. A folded name is kept apart from others by its subscript. */
+struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
+			   uint64_t subscript);
 
 void label_enter_slice(struct analyzer *analyzer, struct label *label);
 

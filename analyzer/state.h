@@ -9,6 +9,7 @@
 
 #include "analyzer/analyzer.h"
 #include "analyzer/period.h"
+#include "analyzer/span_text.h"
 #include "analyzer/tally.h"
 #include "base/clock.h"
 
@@ -52,8 +53,7 @@ struct gauge {
 };
 
 struct site {
-	struct label *label;
-	uint64_t subscript;      /* tells folded names apart */
+	struct span_key key;     /* no label until it is used for a span */
 	struct gauge *gauges[2]; /* as a counter, and as a mark */
 	struct slice storage, name, category, file;
 	uint32_t line;
@@ -120,9 +120,9 @@ struct analyzer {
 	struct link spans, orphans;    /* oldest first */
 	size_t span_count, orphan_count;
 	struct span *spare_spans;
-	struct link *span_index;  /* by key, of the oldest spans: filled only when one is sought */
-	uint64_t whole_since_ns;  /* nothing was lost after this; 0 if nothing ever was */
-	struct slice prefixes[2]; /* of a text that starts a span, and of one that stops it */
+	struct link *span_index; /* by key, of the oldest spans: filled only when one is sought */
+	uint64_t whole_since_ns; /* nothing was lost after this; 0 if nothing ever was */
+	struct span_syntax syntax;
 
 	/* threads.c */
 	struct map threads; /* by thread_key() */

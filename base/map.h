@@ -16,9 +16,11 @@ struct map {
 	size_t count;
 };
 
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t hash_mix(uint64_t value)
 {
-	unsigned __int128 product = (unsigned __int128)value * UINT64_C(0x9e3779b97f4a7c15);
+	unsigned __int128 product = (unsigned __int128)value * HASH_FACTOR;
 
 	return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }

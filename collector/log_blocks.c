@@ -55,11 +55,13 @@ static bool is_boundary(struct block_walk *walk, uint64_t offset)
 /* Strict, as a search meets these two bytes in many a payload. */
 static bool is_credible_marker(struct block_walk *walk, const uint8_t *at, uint64_t offset)
 {
+	if (load_be16(at) != EVENT_BLOCK_MARKER)
+		return false;
+
 	struct extent block = read_marker(at, offset);
 
-	return load_be16(at) == EVENT_BLOCK_MARKER && block.end >= block.start &&
-	       block.opened_ns <= block.closed_ns && block.closed_ns < UINT64_C(1) << 56 &&
-	       is_boundary(walk, block.end);
+	return block.end >= block.start && block.opened_ns <= block.closed_ns &&
+	       block.closed_ns < UINT64_C(1) << 56 && is_boundary(walk, block.end);
 }
 
 /* The next place where reading can resume: a block, a header, a final end marker or the end. */
