@@ -78,12 +78,12 @@ static bool wants_keep_alive(const char *request)
 	return strstr(request, " HTTP/1.1\r\n") && !strcasestr(request, "\nConnection: close");
 }
 
-static int render(char *response, size_t size, unsigned int answer)
+static int render(char *response, size_t size, bool keep_alive, unsigned int answer)
 {
 	EVTAP_SCOPE_IN("http", "render");
 
-	return snprintf(response, size, "HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n%7u\n",
-			answer);
+	return snprintf(response, size, "HTTP/1.1 200 OK\r\n%sContent-Length: 8\r\n\r\n%7u\n",
+			keep_alive ? "" : "Connection: close\r\n", answer);
 }
 
 /* Returns whether the connection stays open. */
@@ -98,7 +98,7 @@ static bool answer_request(int fd, const char *request)
 	if (number % REQUESTS_PER_FLUSH == 0)
 		flush_cache();
 
-	int length = render(response, sizeof(response), look_up(number % CACHE_SIZE));
+	int length = render(response, sizeof(response), keep_alive, look_up(number % CACHE_SIZE));
 
 	EVTAP_BEGIN("send");
 	keep_alive &= send(fd, response, length, MSG_NOSIGNAL) == length;
