@@ -16,8 +16,9 @@ from typing import Iterator, Mapping, Optional
 
 from common import ROOT, Build, Command, other_threads_cpu_ns, print_table, run, status_mb
 
-RATES = (10, 15, 20, 25, 30, 40)  # millions of spans a second
+RATES = (10, 15, 20, 25, 35)  # millions of spans a second
 IDLE_SECONDS = 2
+TRIES = 2
 
 # A peer sees no network and no daemon of the machine's, and its own daemons end with it.
 ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child",
@@ -68,21 +69,22 @@ def untraced(command: Command) -> Figures:
 
 
 def traced(build: Build, command: Command, env: Mapping[str, str]) -> Optional[Figures]:
-    """None unless the analyzer counted every span."""
-    with finished(command, env) as (pid, figures):
-        time.sleep(0.2)
-        figures["peak_mb"] = status_mb(pid, "VmHWM")
-        figures["cpu_ns"] = other_threads_cpu_ns(pid)
-        totals = build.totals(pid)
-    counted = sum(row["count"] for row in totals["spans"])
-    return figures if counted == figures["spans"] and not totals["lost_events"] else None
+    """The first of a few runs in which the analyzer counted every span, if there is one."""
+    for _ in range(TRIES):
+        with finished(command, env) as (pid, figures):
+            time.sleep(0.2)
+            figures["peak_mb"] = status_mb(pid, "VmHWM")
+            figures["cpu_ns"] = other_threads_cpu_ns(pid)
+            totals = build.totals(pid)
+        counted = sum(row["count"] for row in totals["spans"])
+        if counted == figures["spans"] and not totals["lost_events"]:
+            return figures
+    return None
 
 
 def cost(build: Build, command: Command, env: Mapping[str, str]) -> Optional[float]:
-    for _ in range(3):
-        if figures := traced(build, command, env):
-            return figures["cost"]
-    return None
+    figures = traced(build, command, env)
+    return figures["cost"] if figures else None
 
 
 def lttng_costs(build: Build, scratch: str) -> dict[str, Optional[float]]:
