@@ -34,3 +34,9 @@ static inline uint64_t figure_add(uint64_t a, uint64_t b)
 {
 	return a == FIGURE_NONE ? b : b == FIGURE_NONE ? a : a + b;
 }
+
+/* Logs from before GHC 7.6 have collections, but nothing on the heap. */
+static inline bool knows_allocation(const struct snapshot *snapshot)
+{
+	return (snapshot->flags & SNAPSHOT_HAS_GC) && snapshot->heap.allocated_bytes != FIGURE_NONE;
+}

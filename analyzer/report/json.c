@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/macros.h"
+#include "analyzer/report/describe.h"
 #include "base/text.h"
 
 /* The stream is locked throughout. */
@@ -140,7 +140,8 @@ static void put_cap(struct json *json, const void *item)
 	put_figure(json, "number", row->number);
 	put_figure_if(json, json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER, "run_ns", row->run_ns);
 	put_figure_if(json, has_gc, "gc_ns", row->gc_ns);
-	put_figure_if(json, has_gc, "allocated_bytes", row->allocated_bytes);
+	put_figure_if(json, knows_allocation(json->snapshot), "allocated_bytes",
+		      row->allocated_bytes);
 }
 
 static void put_counter(struct json *json, const void *item)

@@ -241,7 +241,9 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 		.whole = whole,
 	};
 
-	if (runs)
+	if (runs && row->span_ns == FIGURE_NONE)
+		tooltip = phrase("running for %s", units_duration(busy_ns).text);
+	else if (runs)
 		tooltip = phrase("running for %s; %s", units_duration(busy_ns).text, tooltip.text);
 	if (!row->folded) {
 		line.figures[2] = units_duration(row->finished_ns - row->born_ns);
@@ -338,7 +340,8 @@ static void add_rows(struct picture *picture)
 	if (snapshot->flags & SNAPSHOT_HAS_GC) {
 		add_heading(picture, "Memory", timed_titles);
 		add_pauses(picture, &snapshot->gc);
-		add_allocation(picture, &snapshot->heap);
+		if (knows_allocation(snapshot))
+			add_allocation(picture, &snapshot->heap);
 	} else if (!spans && !threads && !caps) {
 		add_heading(picture, "Nothing happened in this period", NULL);
 	}

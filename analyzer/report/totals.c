@@ -170,6 +170,7 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 	const struct cap_row *rows = snapshot_rows(snapshot, SNAPSHOT_CAPS);
 	bool has_scheduler = snapshot->flags & SNAPSHOT_HAS_SCHEDULER;
 	bool has_gc = snapshot->flags & SNAPSHOT_HAS_GC;
+	bool has_heap = knows_allocation(snapshot);
 	uint64_t period_ns = period_of(snapshot);
 	struct table table = {columns};
 
@@ -189,7 +190,8 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 			add_duration(&table, parts[part]);
 			add_percent(&table, parts[part], period_ns);
 		}
-		table_add(&table, units_bytes(has_gc ? rows[i].allocated_bytes : FIGURE_NONE).text);
+		table_add(&table,
+			  units_bytes(has_heap ? rows[i].allocated_bytes : FIGURE_NONE).text);
 	}
 	return table_finish(&table, out);
 }
@@ -217,7 +219,7 @@ static int write_collections(FILE *out, const struct snapshot *snapshot)
 		{NULL},
 	};
 	const struct gc_figures *gc = &snapshot->gc;
-	struct generation_figures all = {.count = gc->count, .total_ns = gc->total_ns};
+	struct generation_figures all = {gc->count, FIGURE_NONE, gc->total_ns, 0};
 	struct table table = {columns};
 
 	if (!(snapshot->flags & SNAPSHOT_HAS_GC))
@@ -228,7 +230,7 @@ static int write_collections(FILE *out, const struct snapshot *snapshot)
 		if (!generation.count)
 			continue;
 		add_collections(&table, phrase("generation %d", i).text, generation);
-		all.parallel_count += generation.parallel_count;
+		all.parallel_count = figure_add(all.parallel_count, generation.parallel_count);
 		all.max_ns = generation.max_ns > all.max_ns ? generation.max_ns : all.max_ns;
 	}
 	all.max_ns = unless_zero(all.max_ns);

@@ -96,6 +96,13 @@ def test_figures_that_the_source_cannot_give_are_null_or_left_out():
     assert not re.search("runnable|GC|Heap", text)
 
 
+def test_a_log_with_collections_but_no_heap_events_shows_no_allocation():
+    log = in_turn(["job"]).gc(2 * MS, 3 * MS).save()
+    assert totals(log)["capabilities"][0]["allocated_bytes"] is None
+    assert not re.search("allocated|parallel", evtap("totals", log).stdout)
+    assert {"GC pauses", "allocation"} & set(rows(picture(log))) == {"GC pauses"}
+
+
 def test_unpaired_spans_are_named():
     log = Log().say(0, "START stuck").say(MS, "STOP stray").save()
     section = evtap("totals", log).stdout.split("Unpaired span")[1].split("\n\n")[0]
