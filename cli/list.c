@@ -37,11 +37,11 @@ static int list_run(UNUSED const struct invocation *invocation)
 
 	int err = process_list_traced(&list);
 	if (err)
-		return complain("cannot list the traced processes: %s", strerror(-err));
+		return complain_of_listing(err);
 	if (list.count)
 		print_processes(&list);
-	if (!list.count || list.foreign)
-		process_list_explain(&list);
+	else
+		complain_of_listing(0);
 	free(list.items);
 	return STATUS_DONE;
 }

@@ -61,13 +61,14 @@ static int read_stat(struct process *process)
 		return -ESRCH;
 
 	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
-	uint64_t born_ns = strtoull(fields[STAT_START_TIME], NULL, 10) * tick_ns;
+
 	uint64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
 
 	snprintf(process->comm, sizeof(process->comm), "%s", comm + 1);
 	process->stopped = state == 'T' || state == 't';
 	process->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
-	process->age_ns = now_ns > born_ns ? now_ns - born_ns : 0;
+	process->born_ns = strtoull(fields[STAT_START_TIME], NULL, 10) * tick_ns;
+	process->age_ns = now_ns > process->born_ns ? now_ns - process->born_ns : 0;
 	return 0;
 }
 
@@ -80,13 +81,13 @@ static int read_user(struct process *process)
 	const char *effective = line ? strchr(line + strlen("\nUid:\t"), '\t') : NULL;
 	if (!effective)
 		return -ESRCH;
-	process->uid = (uid_t)strtoul(effective, NULL, 10);
 
-	const struct passwd *user = getpwuid(process->uid);
+	uid_t uid = (uid_t)strtoul(effective, NULL, 10);
+	const struct passwd *user = getpwuid(uid);
 	if (user)
 		snprintf(process->user, sizeof(process->user), "%s", user->pw_name);
 	else
-		snprintf(process->user, sizeof(process->user), "%u", process->uid);
+		snprintf(process->user, sizeof(process->user), "%u", uid);
 	return 0;
 }
 
@@ -124,11 +125,6 @@ const char *process_state_name(const struct process *process)
 	return process->stopped ? "stopped" : "running";
 }
 
-static int compare_pids(const void *left, const void *right)
-{
-	return *(const pid_t *)left - *(const pid_t *)right;
-}
-
 int process_list_traced(struct process_list *out)
 {
 	pid_t *pids = NULL;
@@ -136,33 +132,19 @@ int process_list_traced(struct process_list *out)
 
 	*out = (struct process_list){0};
 	int err = client_list(&pids, &count);
-	if (err || !count)
-		goto done;
-	out->items = calloc(count, sizeof(*out->items));
-	if (!out->items) {
+	if (!err && count && !(out->items = calloc(count, sizeof(*out->items))))
 		err = -ENOMEM;
-		goto done;
-	}
-	qsort(pids, count, sizeof(*pids), compare_pids);
-	for (size_t i = 0; i < count; i++) {
-		struct process *process = &out->items[out->count];
-
-		if (process_read(pids[i], process))
-			continue;
-		if (geteuid() == 0 || geteuid() == process->uid)
+	for (size_t i = 0; !err && i < count; i++)
+		if (!process_read(pids[i], &out->items[out->count]))
 			out->count++;
-		else
-			out->foreign++;
-	}
-done:
 	free(pids);
 	return err;
 }
 
-int process_list_explain(const struct process_list *list)
+int complain_of_listing(int err)
 {
-	if (list->foreign)
-		return complain("other users have %zu traced process%s, which root can watch",
-				list->foreign, list->foreign == 1 ? "" : "es");
-	return complain("no process is being traced; start one with 'evtap run -- CMD'");
+	if (err)
+		return complain("cannot list the traced processes: %s", strerror(-err));
+	return complain("no process%s is being traced; start one with 'evtap run -- CMD'",
+			geteuid() ? " of yours" : "");
 }

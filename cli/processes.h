@@ -8,9 +8,8 @@
 /* Its strings are the process's own choice: escape them. */
 struct process {
 	pid_t pid, parent;
-	uid_t uid;
 	bool stopped;
-	uint64_t age_ns;
+	uint64_t born_ns, age_ns; /* with the pid, born_ns tells it from any other */
 	char user[33];
 	char name[256];    /* the last part of argv[0] */
 	char comm[16];     /* the kernel's name for it */
@@ -26,11 +25,10 @@ const char *process_state_name(const struct process *process);
 struct process_list {
 	struct process *items; /* by pid; free() it */
 	size_t count;
-	size_t foreign; /* left out, because they are other users' */
 };
 
 /* The traced processes that the caller may watch. */
 int process_list_traced(struct process_list *out);
 
-/* Says on stderr what the list leaves out, or else that it is empty. Returns STATUS_FAILED. */
-int process_list_explain(const struct process_list *list);
+/* Of that function's error, or with 0 of an empty list. Returns STATUS_FAILED. */
+int complain_of_listing(int err);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/processes.h"
@@ -10,36 +11,55 @@
 
 struct process_target {
 	struct target target;
-	struct client *client;
+	struct client *client; /* NULL between connections */
+	uint64_t born_ns;
 	char name[32];
 };
 
-static struct client *client_of(struct target *target)
+static struct process_target *process_of(struct target *target)
 {
-	return container_of(target, struct process_target, target)->client;
+	return container_of(target, struct process_target, target);
 }
 
-/* A stopped process would only make us wait out the timeout. */
-static bool is_stopped(pid_t pid)
+/* -EAGAIN if it is stopped, and so would only make us wait out a timeout. */
+static int check_state(const struct process_target *process)
 {
-	struct process process;
+	struct process now;
 
-	return !process_read(pid, &process) && process.stopped;
+	if (process_read(process->target.pid, &now) || now.born_ns != process->born_ns)
+		return -ESRCH;
+	return now.stopped ? -EAGAIN : 0;
 }
 
+/* A process may outlive its connection, by an exec or by closing every descriptor. */
 static int process_snapshot(struct target *target, enum snapshot_scope scope, int timeout_ms,
 			    struct snapshot **out)
 {
-	if (is_stopped(target->pid))
-		return -EAGAIN;
-	return client_snapshot(client_of(target), scope, timeout_ms, out);
+	struct process_target *process = process_of(target);
+
+	int err = check_state(process);
+	if (err == -EAGAIN)
+		return err;
+	if (!process->client && (err || client_create(target->pid, &process->client)))
+		return err ? err : -ENOTCONN;
+
+	/* Even one that has exited may have left its last figures. */
+	err = client_snapshot(process->client, scope, timeout_ms, out);
+	if (err != -ESRCH)
+		return err;
+	client_destroy(process->client);
+	process->client = NULL;
+	return check_state(process) == -ESRCH ? -ESRCH : -ENOTCONN;
 }
 
 static int process_period(struct target *target, uint64_t length_ns, struct snapshot **out)
 {
-	if (is_stopped(target->pid))
-		return -EAGAIN;
-	return client_period(client_of(target), length_ns, out);
+	struct process_target *process = process_of(target);
+	int err = check_state(process);
+
+	if (err || !process->client)
+		return err ? err : -ENOTCONN;
+	return client_period(process->client, length_ns, out);
 }
 
 static int explain_error(pid_t pid, int err)
@@ -59,11 +79,15 @@ static int explain_error(pid_t pid, int err)
 	case -EACCES:
 		return complain("process %d (%s) belongs to %s; run evtap as that user, or as root",
 				pid, process.name, process.user);
+	case -EBUSY:
+		return complain("process %d (%s) has all the watchers that it can take; close one",
+				pid, process.name);
 	case -EPROTO:
 		return complain("process %d (%s) has another version of libevtap.so; use the evtap "
 				"that came with it, or restart it",
 				pid, process.name);
 	case -ESRCH:
+	case -ENOTCONN:
 		return complain("process %d ended, or became another program, before it answered",
 				pid);
 	case -EAGAIN:
@@ -89,8 +113,8 @@ static int process_explain(const struct target *target, int err)
 
 static void process_destroy(struct target *target)
 {
-	client_destroy(client_of(target));
-	free(container_of(target, struct process_target, target));
+	client_destroy(process_of(target)->client);
+	free(process_of(target));
 }
 
 static const struct target_kind process_kind = {
@@ -103,6 +127,11 @@ static const struct target_kind process_kind = {
 
 int target_try_pid(pid_t pid, struct target **out)
 {
+	struct process state;
+
+	if (process_read(pid, &state))
+		return -ESRCH;
+
 	struct process_target *process = calloc(1, sizeof(*process));
 	if (!process)
 		return -ENOMEM;
@@ -112,6 +141,7 @@ int target_try_pid(pid_t pid, struct target **out)
 		free(process);
 		return err;
 	}
+	process->born_ns = state.born_ns;
 	snprintf(process->name, sizeof(process->name), "process %d", pid);
 	process->target = (struct target){.kind = &process_kind, .name = process->name, .pid = pid};
 	*out = &process->target;
@@ -133,7 +163,7 @@ int target_open_name(const char *name, struct target **out)
 
 	int err = process_list_traced(&list);
 	if (err)
-		return complain("cannot list the traced processes: %s", strerror(-err));
+		return complain_of_listing(err);
 	for (size_t i = 0; i < list.count; i++)
 		if (process_is_named(&list.items[i], name) && matches++ < ARRAY_SIZE(pids))
 			pids[matches - 1] = list.items[i].pid;
@@ -142,7 +172,7 @@ int target_open_name(const char *name, struct target **out)
 	if (!matches)
 		return complain(
 			"no traced process%s is named '%s'; 'evtap list' shows those that are",
-			list.foreign ? " of yours" : "", name);
+			geteuid() ? " of yours" : "", name);
 	if (matches > 1)
 		return complain("%zu traced processes are named '%s' (%d, %d%s); give one's pid",
 				matches, name, pids[0], pids[1], matches > 2 ? ", ..." : "");

@@ -22,7 +22,7 @@ struct target {
 /* Functions that can fail return a negative errno and print nothing: `explain` does that. */
 struct target_kind {
 	bool live; /* its figures move on; otherwise it gives one snapshot, of all that it holds */
-	/* -ESRCH: it has ended. -ETIMEDOUT or -EAGAIN (stopped): a later call may succeed. */
+	/* -ESRCH: it has ended. After -EAGAIN (stopped), -ETIMEDOUT or -ENOTCONN, try again. */
 	int (*snapshot)(struct target *target, enum snapshot_scope scope, int timeout_ms,
 			struct snapshot **out);
 	/* Live kinds only: waits, and gives the figures of the coming period. */

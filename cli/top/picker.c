@@ -3,7 +3,6 @@
 #include <curses.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "cli/processes.h"
@@ -104,11 +103,11 @@ int pick_process(pid_t *pid)
 
 	int err = process_list_traced(&list);
 	if (err)
-		return complain("cannot list the traced processes: %s", strerror(-err));
+		return complain_of_listing(err);
 	*pid = list.count ? list.items[0].pid : 0;
 	free(list.items);
 	if (list.count < 2)
-		return list.count ? STATUS_DONE : process_list_explain(&list);
+		return list.count ? STATUS_DONE : complain_of_listing(0);
 
 	int status = terminal_open();
 	if (status)

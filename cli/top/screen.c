@@ -169,7 +169,7 @@ static void paint_figures(struct screen *screen, struct band band)
 	alerts_paint(&screen->figures, &band, MIN(spare_lines(band) - 1, 3));
 	if (*note->text && spare_lines(band) > 0)
 		paint_remark(note, --band.bottom);
-	if (spare_lines(band) > 10)
+	if (spare_lines(band) > 7)
 		band.top++;
 
 	int tabs_line = spare_lines(band) > 0 ? band.top++ : -1;

@@ -7,66 +7,82 @@
 #include "cli/top/strip.h"
 
 #define LEAST_STRIP_WIDTH 10
+#define LEAST_TEXT_WIDTH 4
+#define ROOMY_WIDTH 110 /* from here on, columns give way before the gaps do */
 
 struct layout {
-	int widths[VIEW_MAX_COLUMNS]; /* 0 if it is left out; each has a space before it */
+	int widths[VIEW_MAX_COLUMNS]; /* 0 if it is left out */
+	int gap;                      /* before each column, though the first has one space */
 	struct strip_axis axis;
 	double full_share; /* what a whole bar stands for, on every row */
 };
 
 static int total_width(const struct layout *layout)
 {
-	int total = 0;
+	int total = 1 - layout->gap;
 
 	for (int i = 0; i < VIEW_MAX_COLUMNS; i++)
-		total += layout->widths[i] ? layout->widths[i] + 1 : 0;
+		total += layout->widths[i] ? layout->widths[i] + layout->gap : 0;
 	return total;
 }
 
-/* The column to give up next, or -1. The one that sorts the table stays. */
-static int least_needed(const struct sheet *sheet, const struct layout *layout)
+/* Gives up the columns that are next in order, except the one that sorts. False if none is left. */
+static bool drop_columns(const struct sheet *sheet, struct layout *layout)
 {
 	const struct column *columns = sheet->view->columns;
-	int found = -1;
+	int order = 0;
 
 	for (int i = 0; columns[i].title; i++)
-		if (layout->widths[i] && columns[i].drop_order && i != sheet->sort_column &&
-		    (found < 0 || columns[i].drop_order >= columns[found].drop_order))
-			found = i;
-	return found;
+		if (layout->widths[i] && i != sheet->sort_column)
+			order = MAX(order, columns[i].drop_order);
+	for (int i = 0; order && columns[i].title; i++)
+		if (columns[i].drop_order == order && i != sheet->sort_column)
+			layout->widths[i] = 0;
+	return order;
 }
 
-/* Text starts with at most a quarter of the screen. What is left goes to it, and to the strip. */
-static void fit_columns(const struct sheet *sheet, struct layout *layout, int screen_width)
+static int least_width(const struct sheet *sheet, int index, int screen_width)
+{
+	enum cell_format format = sheet->view->columns[index].format;
+	int width = sheet->columns[index].width;
+
+	if (!sheet->columns[index].filled)
+		return 0;
+	if (format == CELL_STRIP)
+		return MAX(screen_width / 4 - LEAST_STRIP_WIDTH, LEAST_STRIP_WIDTH);
+	return format == CELL_TEXT ? MIN(width, MAX(screen_width / 4, 12)) : width;
+}
+
+/* Spare room goes to text that was cut, and to the strip. A lack of room comes out of text. */
+static void share_out_spare(const struct sheet *sheet, struct layout *layout, int screen_width)
 {
 	const struct column *columns = sheet->view->columns;
-	int strip = -1;
+	int *strip_width = NULL;
 
+	for (int i = 0; columns[i].title; i++)
+		if (layout->widths[i] && columns[i].format == CELL_STRIP)
+			strip_width = &layout->widths[i];
 	for (int i = 0; columns[i].title; i++) {
-		int width = sheet->columns[i].width;
+		int spare = (screen_width - total_width(layout)) / (strip_width ? 2 : 1);
+		int width = MIN(layout->widths[i] + spare, sheet->columns[i].width);
 
-		if (columns[i].format == CELL_TEXT)
-			width = MIN(width, MAX(screen_width / 4, 12));
-		if (columns[i].format == CELL_STRIP) {
-			width = LEAST_STRIP_WIDTH;
-			strip = i;
-		}
-		layout->widths[i] = sheet->columns[i].filled ? width : 0;
+		if (layout->widths[i] && columns[i].format == CELL_TEXT)
+			layout->widths[i] = MAX(width, LEAST_TEXT_WIDTH);
 	}
-	for (int i; total_width(layout) > screen_width && (i = least_needed(sheet, layout)) >= 0;)
-		layout->widths[i] = 0;
+	if (strip_width)
+		*strip_width += screen_width - total_width(layout);
+}
 
-	bool has_strip = strip >= 0 && layout->widths[strip];
-	for (int i = 0; columns[i].title; i++) {
-		int spare = screen_width - total_width(layout), *width = &layout->widths[i];
-
-		if (*width && columns[i].format == CELL_TEXT) {
-			*width = MIN(*width + spare / (has_strip ? 2 : 1), sheet->columns[i].width);
-			*width = MAX(*width, 4);
-		} else if (*width && i == strip) {
-			*width += spare;
-		}
-	}
+static void fit_columns(const struct sheet *sheet, struct layout *layout, int screen_width)
+{
+	for (int i = 0; sheet->view->columns[i].title; i++)
+		layout->widths[i] = least_width(sheet, i, screen_width);
+	layout->gap = 2;
+	if (screen_width < ROOMY_WIDTH && total_width(layout) > screen_width)
+		layout->gap = 1;
+	while (total_width(layout) > screen_width && drop_columns(sheet, layout))
+		continue;
+	share_out_spare(sheet, layout, screen_width);
 }
 
 static void fit_strips(const struct sheet *sheet, struct layout *layout, int index)
@@ -83,18 +99,23 @@ static void fit_strips(const struct sheet *sheet, struct layout *layout, int ind
 	layout->full_share = strip_round_share(peak);
 }
 
-static void paint_strip_title(struct pen pen, const struct sheet *sheet,
-			      const struct layout *layout)
+static void paint_strip_title(struct pen pen, const struct layout *layout)
 {
 	const struct strip_axis *axis = &layout->axis;
-	struct units reach = units_duration(axis->cells * axis->cell_ns);
-	const char *lead = sheet->figures.live ? "LAST" : "ALL";
 	char title[96];
+	int length = snprintf(title, sizeof(title), "%s %s, 0-%.0f%%",
+			      axis->figures->live ? "LAST" : "ALL", strip_reach(axis).text,
+			      100 * layout->full_share);
 
-	if (snprintf(title, sizeof(title), "%s %s, ▇ = %.0f%%", lead, reach.text,
-		     100 * layout->full_share) > pen_room(&pen) + 2)
-		snprintf(title, sizeof(title), "%s %s", lead, reach.text);
+	if (length > pen_room(&pen))
+		*strchr(title, ',') = '\0';
 	pen_align(&pen, STYLE_HEADING, title, TEXT_LEFT);
+}
+
+/* The next column with the space before it, out of the line. */
+static struct pen take_column(struct pen *line, const struct layout *layout, int index)
+{
+	return pen_take(line, layout->widths[index] + (line->x ? layout->gap : 1));
 }
 
 static enum text_align alignment(const struct column *column)
@@ -112,16 +133,17 @@ static void paint_heading(struct pen line, const struct sheet *sheet, const stru
 		if (!layout->widths[i])
 			continue;
 
-		struct pen pen = pen_take(&line, layout->widths[i] + 1);
+		struct pen pen = take_column(&line, layout, i);
 		bool sorted = i == sheet->sort_column;
 		const char *arrow = sheet_descends(sheet) ? "▼" : "▲";
 		char title[64];
 
 		pen_bind(&pen, CLICK_COLUMN + i);
+		pen_take(&pen, pen_room(&pen) - layout->widths[i] - 1);
 		snprintf(title, sizeof(title), "%s%s", sorted ? arrow : " ", columns[i].title);
 		if (columns[i].format == CELL_STRIP) {
 			pen_take(&pen, 1);
-			paint_strip_title(pen, sheet, layout);
+			paint_strip_title(pen, layout);
 		} else {
 			pen_align(&pen, sorted ? STYLE_SORTED : STYLE_HEADING, title,
 				  alignment(&columns[i]));
@@ -142,7 +164,8 @@ static void paint_row(struct pen line, const struct sheet *sheet, const struct l
 		struct cell cell =
 			column_read(&columns[i], &sheet->figures, sheet_row(sheet, place));
 		enum style style = cell.style ? cell.style : columns[i].style;
-		struct pen gap = pen_take(&line, 1), pen = pen_take(&line, layout->widths[i]);
+		struct pen pen = take_column(&line, layout, i);
+		struct pen gap = pen_take(&pen, pen_room(&pen) - layout->widths[i]);
 
 		/* The highlight stops short of the strip, which would read upside down in it. */
 		if (columns[i].format == CELL_STRIP) {

@@ -1,6 +1,7 @@
 /* Values over time, as bars of an eighth of a line to a step. */
 #pragma once
 
+#include "base/units.h"
 #include "cli/top/figures.h"
 #include "cli/top/paint.h"
 
@@ -15,6 +16,9 @@ struct strip_axis {
 
 /* The latest buckets of a live target, ending at the right edge; or all of a log's. */
 struct strip_axis strip_axis_fit(const struct figures *figures, int cells);
+
+/* The time across it, in few digits. */
+struct units strip_reach(const struct strip_axis *axis);
 
 /* The highest cell. `values` may be NULL, here and below. */
 double strip_peak(const struct strip_axis *axis, const float *values);

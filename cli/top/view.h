@@ -31,7 +31,8 @@ struct cell {
 struct column {
 	const char *title, *help;
 	enum cell_format format;
-	/* When narrow, the highest go first, and 0 stays. A column with no figure in it goes too.
+	/* When narrow, the highest go first, equals together, and 0 stays. A column with no figure
+	 * in it goes too.
 	 */
 	int drop_order;
 	/*

@@ -54,6 +54,11 @@ static void begin_saving(struct watch *watch)
 		watch->saving = !feed_ask(&watch->feed, SCOPE_HISTORY);
 }
 
+static bool is_silence(int err)
+{
+	return err == -ETIMEDOUT || err == -ENOTCONN;
+}
+
 static void take_answer(struct watch *watch, struct feed_answer answer)
 {
 	if (answer.scope == SCOPE_HISTORY) {
@@ -64,7 +69,7 @@ static void take_answer(struct watch *watch, struct feed_answer answer)
 	}
 	watch->asking = false;
 	watch->err = answer.err;
-	watch->moving = !answer.err || answer.err == -EAGAIN || answer.err == -ETIMEDOUT;
+	watch->moving = !answer.err || answer.err == -EAGAIN || is_silence(answer.err);
 	if (!answer.err) {
 		free(watch->newer);
 		watch->newer = answer.snapshot;
@@ -94,7 +99,7 @@ static void describe_state(struct watch *watch, uint64_t now_ns)
 	} else if (watch->err == -EAGAIN) {
 		screen->state = "STOPPED";
 		trouble = "The process is stopped. The figures will move when it does.";
-	} else if (watch->err == -ETIMEDOUT || overdue) {
+	} else if (is_silence(watch->err) || overdue) {
 		screen->state = "WAITING";
 		trouble = "The process does not answer. These are the last figures that it gave.";
 	} else if (watch->err) {

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from terminal import Terminal
+
 from harness import SANITIZED
 
 
@@ -66,3 +68,11 @@ def test_data():
     if not os.environ.get("EVTAP_TEST_DATA"):
         pytest.skip("EVTAP_TEST_DATA is not set")
     return Path(os.environ["EVTAP_TEST_DATA"])
+
+
+@pytest.fixture
+def terminal(scratch):
+    """A terminal in tmux. Its closing hangs up on whatever still runs there."""
+    opened = Terminal()
+    yield opened
+    opened.tmux("kill-server", status=None)

@@ -93,7 +93,7 @@ static void paint_chart(struct pen pen, const struct strip_axis *axis, const flo
 
 	pen_put(&heading, STYLE_LABEL, "%s", title);
 	pen_put(&heading, STYLE_FAINT, "  %s %s, up to %s", axis->figures->live ? "last" : "all",
-		units_duration(axis->cells * axis->cell_ns).text, top);
+		strip_reach(axis).text, top);
 	pen.y++;
 	strip_paint(pen, axis, values, look);
 }

@@ -1,0 +1,62 @@
+"""A real terminal: a tmux server of the test's own."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import run, wait_for
+
+# Outlives the command, to tell how it ended and how it left the terminal.
+WRAPPER = """trap : INT; echo $$ >shell.pid; stty -g >modes.before; "$@"; status=$?
+stty -g >modes.after; echo "ended with $status"; exec sleep 600"""
+
+
+class Terminal:
+    def tmux(self, *words, **options):
+        return run(["tmux", "-u", "-f", os.devnull, "-S", "tmux.socket", *words],
+                   encoding="utf-8", **options).stdout
+
+    def start(self, *command, size=(80, 24), env=None, until=None):
+        self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-c", WRAPPER, "sh",
+                  *command, env={**(env or os.environ), "LC_ALL": "C.UTF-8"})
+        return until and self.wait(until)
+
+    def screen(self, *flags):
+        return self.tmux("capture-pane", "-p", *flags)
+
+    def wait(self, condition, *flags):
+        """For a pattern on the screen, or for a function of this terminal. Returns the screen."""
+        try:
+            if callable(condition):
+                wait_for(lambda: condition(self), 20)
+            else:
+                wait_for(lambda: re.search(condition, self.screen(*flags), re.M), 20)
+        except AssertionError:
+            pytest.fail(f"no {condition!r} in:\n{self.screen()}")
+        return self.screen(*flags)
+
+    def press(self, *keys, until=None):
+        self.tmux("send-keys", *keys)
+        return until and self.wait(until)
+
+    def click(self, text, until=None):
+        """On the first place that shows the text."""
+        y, line = next(pair for pair in enumerate(self.screen().split("\n")) if text in pair[1])
+        place = f"\x1b[<0;{line.index(text) + 1};{y + 1}"
+        return self.press("-l", f"{place}M{place}m", until=until)
+
+    def resize(self, columns, lines):
+        self.tmux("resize-window", "-x", columns, "-y", lines)
+
+    def command_pid(self):
+        shell = Path("shell.pid").read_text().strip()
+        return int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
+
+    def status(self):
+        """Waits for the command's end, and checks that it put the terminal back."""
+        status = int(re.search(r"ended with (\d+)", self.wait(r"ended with \d+"))[1])
+        assert Path("modes.after").read_text() == Path("modes.before").read_text()
+        assert self.tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag} "
+                         "#{keypad_cursor_flag}").split() == ["0", "1", "0", "0"]
+        return status
