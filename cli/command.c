@@ -12,6 +12,8 @@
 #include "live/settings.h"
 
 #define MAX_SETTINGS 32
+#define HELP_INDENT 23
+#define HELP_WIDTH (80 - HELP_INDENT)
 
 /* What getopt_long() returns for a long option: one of these, plus its place in its table. */
 enum {
@@ -81,36 +83,35 @@ static size_t count_settings(const struct command *command)
 	return command->starts_program ? MIN(setting_count, MAX_SETTINGS) : 0;
 }
 
-/* Leaves the line open. */
 static void print_option(const struct command_option *option)
 {
-	char form[64];
+	char letter[] = {'-', option->letter, ',', '\0'}, form[64];
+	const char *help = option->help;
 
 	snprintf(form, sizeof(form), "--%s %s", option->name, option->value ? option->value : "");
-	if (option->letter)
-		printf("  -%c, %-16s %s", option->letter, form, option->help);
-	else
-		printf("      %-16s %s", form, option->help);
+	printf("  %3s %-*s ", option->letter ? letter : "", HELP_INDENT - 7, form);
+	for (const char *space;
+	     strlen(help) > HELP_WIDTH && (space = memrchr(help, ' ', HELP_WIDTH));
+	     help = space + 1)
+		printf("%.*s\n%*s", (int)(space - help), help, HELP_INDENT, "");
+	puts(help);
 }
 
 void command_print_help(const struct command *command)
 {
 	printf("Usage: evtap %s%s%s\n\n%s\nOptions:\n", command->name,
 	       *command->synopsis ? " " : "", command->synopsis, command->details);
-	for (size_t i = 0; i < count_options(command); i++) {
+	for (size_t i = 0; i < count_options(command); i++)
 		print_option(&command->options[i]);
-		putchar('\n');
-	}
 	print_option(&(struct command_option){"help", "show this help", .letter = 'h'});
-	putchar('\n');
 	if (count_settings(command))
 		puts("\nSettings, each also EVTAP_NAME in the environment:");
 	for (size_t i = 0; i < count_settings(command); i++) {
 		const struct setting *setting = &setting_table[i];
+		char help[512];
 
-		print_option(&(struct command_option){setting->name, setting->help,
-						      setting->value_name});
-		printf(" [%s]\n", setting->default_text);
+		snprintf(help, sizeof(help), "%s [%s]", setting->help, setting->default_text);
+		print_option(&(struct command_option){setting->name, help, setting->value_name});
 	}
 	printf("\nExamples:\n%s", command->examples);
 }

@@ -40,7 +40,7 @@ static int snapshot_run(const struct invocation *invocation)
 
 const struct command snapshot_command = {
 	.name = "snapshot",
-	.summary = "write a picture and totals of a process's recent history, or of a log",
+	.summary = "write a picture and totals of the recent past, or of a log",
 	.synopsis = "TARGET [-o DIR]",
 	.details =
 		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"

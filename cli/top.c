@@ -29,7 +29,7 @@ static int top_run(const struct invocation *invocation)
 
 	int status = invocation_duration(invocation, OPTION_INTERVAL, &opts.interval_ns);
 	if (!status)
-		status = isatty(STDOUT_FILENO) ? terminal_check() : complain(NO_TERMINAL);
+		status = isatty(STDOUT_FILENO) ? terminal_find() : complain(NO_TERMINAL);
 	if (!status)
 		status = choose_target(invocation, &target);
 	if (!target)

@@ -216,7 +216,7 @@ int supervise(char **argv)
 {
 	struct child child = {.companion.tend = tend_child, .name = basename(argv[0])};
 
-	int status = terminal_check();
+	int status = terminal_find();
 	if (status)
 		return status;
 

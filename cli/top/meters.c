@@ -159,7 +159,9 @@ static void paint_allocation(struct pen *pen, const struct figures *figures)
 	uint64_t bytes = snapshot->heap.allocated_bytes;
 	struct ratio rate = figures_rate(figures, snapshot->recent_allocated_bytes, bytes);
 
-	put_figure(pen, "Alloc  ", units_bytes(llround(share_of(rate) * NS_PER_S)), "/s");
+	uint64_t per_second = bytes == FIGURE_NONE ? bytes : (uint64_t)(share_of(rate) * NS_PER_S);
+
+	put_figure(pen, "Alloc  ", units_bytes(per_second), "/s");
 	put_figure(pen, ", ", units_bytes(bytes), " in all");
 }
 

@@ -67,20 +67,18 @@ static void compose_farewell(void)
 	}
 }
 
-static FILE *find_terminal(FILE *standard, const char *mode)
+static FILE *open_stream(FILE *standard, const char *mode)
 {
 	return isatty(fileno(standard)) ? standard : fopen("/dev/tty", mode);
 }
 
-int terminal_check(void)
+int terminal_find(void)
 {
 	const char *type = getenv("TERM");
 	int found;
 
-	if (!tty.in)
-		tty.in = find_terminal(stdin, "re");
-	if (!tty.out)
-		tty.out = find_terminal(stdout, "we");
+	tty.in = open_stream(stdin, "re");
+	tty.out = open_stream(stdout, "we");
 	if (!tty.in || !tty.out)
 		return complain(NO_TERMINAL);
 	tty.out_fd = fileno(tty.out);
@@ -100,17 +98,12 @@ int terminal_check(void)
 
 int terminal_open(void)
 {
-	int status = terminal_check();
-	if (status)
-		return status;
-
 	tcgetattr(tty.out_fd, &tty.modes);
 	catch_fatal_signals();
 	if (!tty.screen)
 		tty.screen = newterm(NULL, tty.out, tty.in);
 	if (!tty.screen)
 		return complain("cannot start curses on this terminal");
-	set_term(tty.screen);
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 	compose_farewell();
 	tty.taken = true;

@@ -12,8 +12,8 @@
 
 #define NO_TERMINAL "the view needs a terminal; without one, use 'evtap totals' or 'evtap snapshot'"
 
-/* Whether the view could open. Returns an exit status, and has complained unless that is 0. */
-int terminal_check(void);
+/* Comes first, once. Returns an exit status, and has complained unless that is 0. */
+int terminal_find(void);
 
 /* Takes the screen, and returns likewise. Nothing else may print until it is closed. */
 int terminal_open(void);

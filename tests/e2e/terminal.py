@@ -8,7 +8,8 @@ import pytest
 from harness import run, wait_for
 
 # Outlives the command, to tell how it ended and how it left the terminal.
-WRAPPER = """trap : INT; echo $$ >shell.pid; stty -g >modes.before; "$@"; status=$?
+WRAPPER = """export TERM=screen; trap : INT; echo $$ >shell.pid; stty -g >modes.before
+"$@"; status=$?
 stty -g >modes.after; echo "ended with $status"; exec sleep 600"""
 
 
@@ -43,8 +44,9 @@ class Terminal:
     def click(self, text, until=None):
         """On the first place that shows the text."""
         y, line = next(pair for pair in enumerate(self.screen().split("\n")) if text in pair[1])
-        place = f"\x1b[<0;{line.index(text) + 1};{y + 1}"
-        return self.press("-l", f"{place}M{place}m", until=until)
+        place = bytes([33 + line.index(text), 33 + y])
+        report = b"\x1b[M " + place + b"\x1b[M#" + place  # press and release, under TERM=screen
+        return self.press("-H", *report.hex(" ").split(), until=until)
 
     def resize(self, columns, lines):
         self.tmux("resize-window", "-x", columns, "-y", lines)

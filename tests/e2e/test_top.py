@@ -185,7 +185,8 @@ def test_the_last_figures_take_in_the_last_events(terminal, spawn):
 
 
 def test_the_view_outlives_a_host_that_closes_our_socket(terminal, spawn):
-    host = start_host(spawn, "spans", 1, "rest", "take-descriptors", "spans", 41, "rest")
+    host = start_host(spawn, "spans", 1, "rest", "take-descriptors", 2, "mine", "spans", 41,
+                      "rest")
     terminal.start(EVTAP, "top", host.pid, "-d", "50ms", until="^ work")
     resume(host)
     terminal.wait(r"(?s)LIVE.* 42 in all")
