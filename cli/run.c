@@ -26,7 +26,7 @@ const struct command run_command = {
 	.details =
 		"Runs CMD with libevtap.so preloaded, and exits as CMD does: with 127 if it is "
 		"not\n"
-		"found, and 126 if it cannot be run.\n\n"
+		"not found, and 126 if it cannot be run.\n\n"
 		"With --top, CMD's output is held while the view is open, and printed after it.\n"
 		"Quitting the view leaves CMD running in the foreground; Ctrl-C interrupts CMD.\n",
 	.examples = "  evtap run --top -- ./service --port 8080\n"
