@@ -24,9 +24,8 @@ const struct command run_command = {
 	.summary = "start a program with tracing on",
 	.synopsis = "[SETTINGS] [--top] -- CMD [ARG...]",
 	.details =
-		"Runs CMD with libevtap.so preloaded, and exits as CMD does: with 127 if it is "
-		"not\n"
-		"not found, and 126 if it cannot be run.\n\n"
+		"Runs CMD with libevtap.so preloaded, and exits as CMD does. The status is\n"
+		"127 if it is not found, and 126 if it cannot be run.\n\n"
 		"With --top, CMD's output is held while the view is open, and printed after it.\n"
 		"Quitting the view leaves CMD running in the foreground; Ctrl-C interrupts CMD.\n",
 	.examples = "  evtap run --top -- ./service --port 8080\n"

@@ -10,6 +10,9 @@
 #include "base/macros.h"
 #include "base/scratch.h"
 
+/* Far more than it takes to empty a pseudo-terminal. */
+#define LAST_READS 256
+
 int relay_init(struct relay *relay)
 {
 	int terminal = isatty(STDOUT_FILENO) ? STDOUT_FILENO : STDERR_FILENO;
@@ -154,11 +157,13 @@ void relay_finish(struct relay *relay)
 {
 	struct pollfd output = {relay->master, POLLIN};
 
+	/* All that the program wrote comes before the shell's prompt, however much others write. */
+	for (int i = 0; i < LAST_READS && relay->master >= 0 && poll(&output, 1, 0) > 0; i++)
+		relay_pass_output(relay);
 	if (relay->master < 0)
 		return;
-	poll(&output, 1, 0);
 
-	pid_t child = output.revents & POLLHUP ? -1 : fork();
+	pid_t child = fork();
 	if (child > 0)
 		return;
 	while (relay->master >= 0 && poll(&output, 1, -1))
