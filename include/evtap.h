@@ -143,12 +143,20 @@ EVTAP_INLINE_ void evtap_trace(const char *text)
 #if __INCLUDE_LEVEL__ && !defined(__cplusplus)
 #pragma GCC system_header
 #endif
+#ifdef __clang__
+#define EVTAP_QUIETLY_(...)                                                                        \
+	_Pragma("clang diagnostic push")                                                           \
+		_Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"")                   \
+			__VA_ARGS__ _Pragma("clang diagnostic pop")
+#else
+#define EVTAP_QUIETLY_(...) __VA_ARGS__
+#endif
 
 #define EVTAP_SITE_(category, name)                                                                \
 	(__extension__({                                                                           \
-		static struct evtap_site evtap_site_ = {EVTAP_STRINGS_(category, name),            \
-							sizeof(EVTAP_STRINGS_(category, name)),    \
-							__LINE__, 0};                              \
+		EVTAP_QUIETLY_(static struct evtap_site evtap_site_ = {                            \
+				       EVTAP_STRINGS_(category, name),                             \
+				       sizeof(EVTAP_STRINGS_(category, name)), __LINE__, 0};)      \
 		&evtap_site_;                                                                      \
 	}))
 
