@@ -118,11 +118,6 @@ static struct pen take_column(struct pen *line, const struct layout *layout, int
 	return pen_take(line, layout->widths[index] + (line->x ? layout->gap : 1));
 }
 
-static enum text_align alignment(const struct column *column)
-{
-	return column->format == CELL_TEXT ? TEXT_LEFT : TEXT_RIGHT;
-}
-
 static void paint_heading(struct pen line, const struct sheet *sheet, const struct layout *layout)
 {
 	const struct column *columns = sheet->view->columns;
@@ -146,9 +141,29 @@ static void paint_heading(struct pen line, const struct sheet *sheet, const stru
 			paint_strip_title(pen, layout);
 		} else {
 			pen_align(&pen, sorted ? STYLE_SORTED : STYLE_HEADING, title,
-				  alignment(&columns[i]));
+				  columns[i].format == CELL_TEXT ? TEXT_LEFT : TEXT_RIGHT);
 		}
 	}
+}
+
+/* Long names tend to differ at their ends, so one that does not fit loses its middle. */
+static void paint_text(struct pen pen, enum style style, const char *text)
+{
+	size_t room = pen_room(&pen), length = strlen(text);
+	const char *tail = text + length;
+
+	if (text_width(text) > room) {
+		for (const char *at = tail - MIN(length, 2 * room); *at; at++) {
+			if ((*at & 0xc0) != 0x80 && text_width(at) <= room / 2) {
+				tail = at;
+				break;
+			}
+		}
+	}
+
+	struct pen head = pen_take(&pen, (int)(room - text_width(tail)));
+	pen_align(&head, style, text, TEXT_LEFT);
+	pen_put(&pen, style, "%s", tail);
 }
 
 static void paint_row(struct pen line, const struct sheet *sheet, const struct layout *layout,
@@ -181,7 +196,10 @@ static void paint_row(struct pen line, const struct sheet *sheet, const struct l
 			 (!strcmp(text, "0") || !strcmp(text, "-")))
 			style = STYLE_FAINT;
 		pen_fill(&gap, style);
-		pen_align(&pen, style, text, alignment(&columns[i]));
+		if (columns[i].format == CELL_TEXT)
+			paint_text(pen, style, text);
+		else
+			pen_align(&pen, style, text, TEXT_RIGHT);
 	}
 	pen_fill(&line, selected ? STYLE_SELECTED : STYLE_PLAIN);
 }

@@ -20,7 +20,9 @@ static struct {
 	int out_fd;
 	SCREEN *screen;
 	struct termios modes;
-	char farewell[256]; /* undoes what curses has set */
+	struct sigaction
+		other_on_stop; /* curses' while the view is closed, ours while it is open */
+	char farewell[256];    /* undoes what curses has set */
 	volatile sig_atomic_t taken;
 } tty;
 
@@ -96,12 +98,24 @@ int terminal_find(void)
 	return STATUS_DONE;
 }
 
+/* Curses' answer to Ctrl-Z takes the terminal back, which would stop us again in the background. */
+static void swap_stop_action(void)
+{
+	struct sigaction next = tty.other_on_stop;
+
+	sigaction(SIGTSTP, &next, &tty.other_on_stop);
+}
+
 int terminal_open(void)
 {
 	tcgetattr(tty.out_fd, &tty.modes);
 	catch_fatal_signals();
-	if (!tty.screen)
+	if (tty.screen) {
+		swap_stop_action();
+	} else {
+		sigaction(SIGTSTP, NULL, &tty.other_on_stop);
 		tty.screen = newterm(NULL, tty.out, tty.in);
+	}
 	if (!tty.screen)
 		return complain("cannot start curses on this terminal");
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
@@ -122,6 +136,7 @@ int terminal_open(void)
 void terminal_close(void)
 {
 	endwin();
+	swap_stop_action();
 	tty.taken = false;
 }
 

@@ -104,6 +104,17 @@ def test_a_program_left_in_the_background_can_still_print(terminal):
     terminal.wait("^still here")
 
 
+def test_job_control_with_the_view_open_and_closed(terminal):
+    terminal.start("bash", "--norc", "+o", "history", until="bash")
+    terminal.press(f"{EVTAP} run --top {PARROT}", "Enter", until="LIVE")
+    terminal.press("C-z", until="Stopped")
+    terminal.press("clear; fg", "Enter", until="LIVE")
+    terminal.press("q", until="goes on")
+    terminal.press("C-z", until="Stopped")
+    terminal.press("bg; sleep 0.3; clear; jobs; kill %1; wait %1; echo status $?", "Enter",
+                   until=r"(?s)Running.*status 143")
+
+
 def test_ctrl_c_reaches_the_program(terminal):
     terminal.start(EVTAP, "run", "--top", PARROT, until="LIVE")
     terminal.press("C-c")

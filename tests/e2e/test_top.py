@@ -101,10 +101,11 @@ def test_every_view_at_every_size(terminal):
 
 
 def test_hostile_names_stay_text(terminal):
-    log = Log().span(0, 9 * MS, b"\x1b[2J\n\xff%n").span(10 * MS, 18 * MS, "漢字" * 200)
+    log = Log().span(0, 9 * MS, b"\x1b[2J\n\xff%n")
+    log.span(10 * MS, 18 * MS, "漢字" * 200 + "7")
     screen = open_log(terminal, log.span(20 * MS, 27 * MS, "a\u202eb"))
     assert [row[0] for row in rows(terminal)][::2] == [r"\x1b[2J\n\xff%n", r"a\u202eb"]
-    assert re.search(r"^ [漢字]+… .* 8\.00ms", screen, re.M)
+    assert re.search(r"^ [漢字]+… ?[漢字]+7 .* 8\.00ms", screen, re.M)
 
 
 def test_an_ascii_locale_and_no_colour(terminal):
