@@ -2,12 +2,13 @@
 """Usage: warp.py BUILD_DIR
 
 What tracing costs the example Warp service. The service has one core to itself; wrk has another,
-and the collector may use any core but the service's.
+and the collector may use any core but the service's. Three copies of the service take short turns
+under load, so that a change in the machine's speed falls on all alike.
 """
 import contextlib
 import http.client
 import os
-import re
+import signal
 import socket
 import statistics
 import subprocess
@@ -20,7 +21,8 @@ from typing import Iterator, Mapping, Optional, Sequence
 
 from common import ROOT, Build, print_table, run, status_mb
 
-ROUNDS = 7
+ROUNDS = 27
+SLICE_S = 0.25
 DELAYS = 20
 IDLE_S = 2.0
 
@@ -39,18 +41,21 @@ class Service:
             connection.request("GET", path)
             return connection.getresponse().read()
 
-    def load(self) -> float:
-        """Requests a second, over one second."""
-        report = run(["wrk", "-t1", "-c32", "-d1", f"http://127.0.0.1:{self.port}/basket"])
-        return float(re.findall(r"Requests/sec: *([\d.]+)", report)[0])
+    def take_turn(self, wrk: "subprocess.Popen[bytes]") -> None:
+        before, start = int(self.get("/count")), time.monotonic()
+        wrk.send_signal(signal.SIGCONT)
+        time.sleep(SLICE_S)
+        wrk.send_signal(signal.SIGSTOP)
+        elapsed = time.monotonic() - start
+        self.rates.append((int(self.get("/count")) - before) / elapsed)
 
-    def tasks(self, ours: bool) -> list[Path]:
+    def tracer_tasks(self) -> list[Path]:
         return [task for task in Path(f"/proc/{self.pid}/task").iterdir()
-                if (task / "comm").read_text().startswith("evtap") == ours]
+                if (task / "comm").read_text().startswith("evtap")]
 
     def tracer_cpu_s(self) -> float:
         return sum(int((task / "schedstat").read_text().split()[0])
-                   for task in self.tasks(ours=True)) / 1e9
+                   for task in self.tracer_tasks()) / 1e9
 
 
 @contextlib.contextmanager
@@ -68,11 +73,28 @@ def serving(program: str, folder: str, options: Sequence[str] = (),
                     service.get("/count")
                     break
                 time.sleep(0.01)
-            for task in service.tasks(ours=True):
+            for task in service.tracer_tasks():
                 os.sched_setaffinity(int(task.name), OTHER_CORES)
             yield service
         finally:
             process.terminate()
+
+
+def take_turns(services: Sequence[Service]) -> None:
+    with contextlib.ExitStack() as stack:
+        turns = []
+        for service in services:
+            wrk = stack.enter_context(subprocess.Popen(
+                ["wrk", "-t1", "-c32", "-d10m", f"http://127.0.0.1:{service.port}/basket"],
+                stdout=subprocess.DEVNULL))
+            stack.callback(wrk.kill)
+            service.take_turn(wrk)
+            service.rates.clear()
+            turns.append((service, wrk))
+        for _ in range(ROUNDS):
+            turns = turns[1:] + turns[:1]
+            for service, wrk in turns:
+                service.take_turn(wrk)
 
 
 def request_count(build: Build, service: Service) -> int:
@@ -100,15 +122,11 @@ def main(build: Build, folder: str) -> None:
     with serving(program, folder) as untraced, \
             serving(program, folder, ["+RTS", "-l"]) as logging, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
-        services = [untraced, logging, traced]
-        busy_s = 0.0
-        for turn in range(ROUNDS):
-            for service in services[turn % 3:] + services[:turn % 3]:
-                before_s = traced.tracer_cpu_s()
-                service.rates.append(service.load())
-                busy_s += traced.tracer_cpu_s() - before_s if service is traced else 0
+        before_s = traced.tracer_cpu_s()
+        take_turns([untraced, logging, traced])
+        busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
-        log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / ROUNDS
+        log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
         added_mb = status_mb(traced.pid) - status_mb(untraced.pid)
 
         time.sleep(0.5)
@@ -126,7 +144,7 @@ def main(build: Build, folder: str) -> None:
         ["with plain +RTS -l", throughput(logging), ""],
         ["preloaded", throughput(traced), "97%"],
         ["collector's CPU under that load",
-         f"{busy_s / ROUNDS:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
+         f"{busy_s / loaded_s:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
         ["collector's CPU when idle", f"{idle_s / IDLE_S:.2%} of a core", "0.3%"],
         ["delay until `evtap totals` shows a request",
          f"{statistics.median(delays):.1f} ms, at worst {max(delays):.1f} ms", "50 ms"],

@@ -25,6 +25,7 @@ struct ghc_lane {
 
 	/* The source's: a lap that it has met in memory, when, and how long the feed was then. */
 	uint64_t met_lap, met_ns, met_feed_end;
+	uint64_t flushing_since_ns; /* likewise; 0 while it has an open block */
 };
 
 /* A flushed block, while its bytes arrive. */

@@ -32,7 +32,7 @@ struct ghc_lane *ghc_log_lane(struct ghc_log *log, uint16_t cap);
 
 /* Those that were never used have no stream. */
 #define ghc_log_for_each_lane(name, log)                                                           \
-	for (struct ghc_lane *name = BUFFER_ITEMS(&(log)->lanes, struct ghc_lane);                 \
+	for (struct ghc_lane * (name) = BUFFER_ITEMS(&(log)->lanes, struct ghc_lane);              \
 	     (name) && (uint8_t *)(name) < (log)->lanes.bytes + (log)->lanes.size; (name)++)       \
 		if ((name)->stream)
 

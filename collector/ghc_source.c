@@ -104,7 +104,8 @@ static int reach_lap(struct ghc_source *self, struct ghc_lane *lane, uint64_t la
 }
 
 enum lane_state {
-	LANE_STALLED, /* its writer is in the middle of an event or of a flush */
+	LANE_STALLED,  /* its writer is in the middle of an event */
+	LANE_FLUSHING, /* what we have not read, however old, is on its way to the feed */
 	LANE_CAUGHT_UP,
 	LANE_BEHIND,
 };
@@ -144,6 +145,21 @@ static int read_lane(struct ghc_source *self, const struct source_poll *poll, st
 	return to < filled ? LANE_BEHIND : all_taken ? LANE_CAUGHT_UP : LANE_STALLED;
 }
 
+static void raise_floor(struct ghc_lane *lane, enum lane_state state, uint64_t now_ns)
+{
+	if (state != LANE_FLUSHING)
+		lane->flushing_since_ns = 0;
+	else if (!lane->flushing_since_ns)
+		lane->flushing_since_ns = now_ns;
+
+	/* The runtime moves `pos` before it reads the clock for an event. */
+	if (state == LANE_CAUGHT_UP)
+		lane->floor_ns = max_u64(lane->floor_ns, now_ns);
+	else if (state == LANE_STALLED ||
+		 (state == LANE_FLUSHING && now_ns - lane->flushing_since_ns > PATIENCE_NS))
+		lane->floor_ns = max_u64(lane->floor_ns, earlier_by(now_ns, GHC_HOLD_NS));
+}
+
 static int read_lanes(struct ghc_source *self, const struct source_poll *poll)
 {
 	struct ghc_feed *feed = self->opts.feed;
@@ -158,17 +174,12 @@ static int read_lanes(struct ghc_source *self, const struct source_poll *poll)
 				     : read_lane(self, poll, lane, i, quiet);
 
 		if (state == -EAGAIN)
-			state = feed->waiting(feed) ? LANE_BEHIND : LANE_STALLED;
+			state = feed->waiting(feed) ? LANE_BEHIND : LANE_FLUSHING;
 		if (state < 0)
 			return state;
 
-		/* The runtime moves `pos` before it reads the clock for an event. */
-		if (state == LANE_CAUGHT_UP)
-			lane->floor_ns = max_u64(lane->floor_ns, poll->now_ns);
-		else if (state == LANE_STALLED)
-			lane->floor_ns =
-				max_u64(lane->floor_ns, earlier_by(poll->now_ns, GHC_HOLD_NS));
-		else
+		raise_floor(lane, state, poll->now_ns);
+		if (state == LANE_BEHIND)
 			behind_ns = min_u64(behind_ns, lane->floor_ns);
 	}
 	self->behind_ns = behind_ns;

@@ -34,7 +34,7 @@ struct search {
 };
 
 #define for_each_segment(name, object)                                                             \
-	for (const ElfW(Phdr) *name = (object)->dlpi_phdr;                                         \
+	for (const ElfW(Phdr) * (name) = (object)->dlpi_phdr;                                      \
 	     (name) < (object)->dlpi_phdr + (object)->dlpi_phnum; (name)++)                        \
 		if ((name)->p_type == PT_LOAD)
 

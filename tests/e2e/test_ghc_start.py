@@ -52,7 +52,8 @@ def test_a_file_is_written_just_when_it_would_be_without_us(flags, arguments, op
     assert not log or of_log(log) == of_snapshot(last_snapshot())
 
 
-@pytest.mark.parametrize("option, written", [({}, []), ({"RTS_OPTION": "-l"}, ["made-up.eventlog"])])
+@pytest.mark.parametrize("option, written",
+                         [({}, []), ({"RTS_OPTION": "-l"}, ["made-up.eventlog"])])
 def test_a_runtime_started_from_c_goes_by_the_arguments_it_is_given(option, written):
     embedder = greeter("-eventlog", "-no-hs-main", ROOT / "tests/programs/embedder.c")
     assert run([embedder], env={**preloaded(), **option}).stderr == ""

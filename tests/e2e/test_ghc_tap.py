@@ -110,8 +110,9 @@ def test_haskell_and_c_share_one_clock(spawn):
 
 
 def test_a_program_that_logs_flat_out_is_counted_exactly(spawn):
-    process = start(spawn, "flood 150000 wait +RTS -N2 -qg -A16m -l")
-    assert finish(process) == ""
+    """Its log is too short to fill the queue, however slow the collector."""
+    result = run([scenes(), *"flood 120000 +RTS -N2 -qg -A16m -l".split()], env=preloaded())
+    assert result.stderr == ""
     assert of_snapshot(last_snapshot()) == of_log("scenes.eventlog")
 
 

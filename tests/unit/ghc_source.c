@@ -226,6 +226,18 @@ static void a_half_written_event_holds_the_others_back_for_a_bounded_time(void *
 	assert_int_equal(t->read, 6);
 }
 
+static void old_events_in_a_block_that_is_being_flushed_are_waited_for(void **state UNUSED)
+{
+	collect(0, false);
+	post(&capabilities[0], 5);
+	post(&capabilities[1], 5);
+	close_block(&capabilities[0]);
+	collect(10 * NS_PER_S, false);
+	flush(&capabilities[0]);
+	collect(NS_PER_MS, false);
+	assert_all_read();
+}
+
 static void an_added_capability_starts_with_an_empty_block(void **state UNUSED)
 {
 	collect(0, false);
@@ -355,6 +367,7 @@ int main(void)
 		TEST(each_event_comes_once_and_in_order_across_flushes),
 		TEST(a_last_byte_that_is_not_yet_stored_is_not_taken),
 		TEST(a_half_written_event_holds_the_others_back_for_a_bounded_time),
+		TEST(old_events_in_a_block_that_is_being_flushed_are_waited_for),
 		TEST(an_added_capability_starts_with_an_empty_block),
 		TEST(a_block_that_differs_ends_the_reading_of_memory),
 		TEST(an_unknown_layout_leaves_flushed_blocks),
