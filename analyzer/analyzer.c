@@ -60,7 +60,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	list_init(&analyzer->threads_in_slice);
 	list_init(&analyzer->periods);
 
-	analyzer->error = span_syntax_init(&analyzer->syntax, "START ", "STOP ");
+	analyzer->error = span_syntax_init(&analyzer->syntax, opts->start_prefix ? opts->start_prefix : "START ", opts->stop_prefix ? opts->stop_prefix : "STOP ");
 	if (opts->program)
 		analyzer->program = copy_string(analyzer, opts->program);
 	if (opts->window)
@@ -77,7 +77,8 @@ void analyzer_destroy(struct analyzer *analyzer)
 {
 	if (!analyzer)
 		return;
-	spans_finish(analyzer);
+	analyzer->opts.observer = (struct observer){0};
+spans_finish(analyzer);
 	threads_finish(analyzer);
 	gc_finish(analyzer);
 	native_finish(analyzer);
@@ -97,7 +98,7 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 	analyzer->run[RUN_LOSSES] += cause != LOSS_CUT && cause != LOSS_JOINED;
 	analyzer->whole_since_ns = analyzer->now_ns + 1;
 	if (cause == LOSS_RING_FULL) {
-		struct thread *thread = threads_find(analyzer, load_be32(event->payload + 2), true);
+		struct traced_thread *thread = threads_find(analyzer, load_be32(event->payload + 2), true);
 
 		if (thread)
 			spans_abandon(analyzer, thread);
@@ -133,7 +134,7 @@ static NOINLINE void end_darkness(struct analyzer *analyzer, const struct event 
 
 static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event)
 {
-	struct thread *thread = threads_get(analyzer, load_be32(event->payload), true);
+	struct traced_thread *thread = threads_get(analyzer, load_be32(event->payload), true);
 	const struct site *site = sites_get_labelled(analyzer, event);
 
 	if (unlikely(!thread || !site))
@@ -150,7 +151,7 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event *event)
 {
 	uint32_t id = load_be32(event->payload);
-	struct thread *thread;
+	struct traced_thread *thread;
 	struct cap *cap;
 
 	analyzer->run[RUN_EVENTS] -= !event_is_traced(event->type);
@@ -238,13 +239,14 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 {
 	event_batch_for_each (event, batch) {
-		if (unlikely(event->time_ns >= analyzer->next_cut_ns))
-			slices_pass(analyzer, event->time_ns);
+		if (unlikely(event->time_ns >= analyzer->next_cut_ns) && !slices_pass(analyzer, event->time_ns))
+break;
 		if (likely(event->time_ns >= analyzer->now_ns))
 			analyzer->now_ns = event->time_ns;
 		else
 			analyzer->run[RUN_LATE_EVENTS] += event_is_traced(event->type);
 		analyzer->run[RUN_EVENTS]++;
+OBSERVE(analyzer, event, event);
 		if (unlikely(analyzer->dark_caps))
 			end_darkness(analyzer, event);
 
@@ -262,5 +264,19 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns)
 {
 	slices_pass(analyzer, time_ns);
+	return analyzer->error;
+}
+
+bool analyzer_is_done(const struct analyzer *analyzer)
+{
+	return analyzer->done;
+}
+
+int analyzer_end(struct analyzer *analyzer)
+{
+	slices_end(analyzer);
+	spans_tell_open(analyzer);
+	threads_tell_living(analyzer);
+	gc_tell_unfinished(analyzer);
 	return analyzer->error;
 }

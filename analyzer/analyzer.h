@@ -1,6 +1,7 @@
 /* One pass over events in time order, in bounded memory. An analyzer belongs to one thread. */
 #pragma once
 
+#include "analyzer/observer.h"
 #include "analyzer/snapshot.h"
 #include "collector/event.h"
 
@@ -27,6 +28,9 @@ struct analyzer_opts {
 	uint64_t every_ns;  /* a snapshot of each such period */
 	const char *window; /* a snapshot of each occurrence of this span */
 	struct snapshot_taker taker;
+	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
+	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
+	struct observer observer;
 };
 
 int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out);
@@ -37,7 +41,13 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch);
 /* Says that every event before this time has been fed. */
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns);
 
-/* No event follows: hands over the `every` period and the `window` that are under way. */
+/* `to_ns` has come: events are ignored from here on. */
+bool analyzer_is_done(const struct analyzer *analyzer);
+
+/*
+ * No event follows: hands over the `every` period and the `window` that are under way, and tells
+ * the observer of whatever is still open. Snapshots can still be taken.
+ */
 int analyzer_end(struct analyzer *analyzer);
 
 enum snapshot_scope {

@@ -22,9 +22,10 @@ struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 
 	if (!cap)
 		return NULL;
-	cap->stand_in = (struct thread){.state = THREAD_UNKNOWN, .stand_in = true};
+	cap->stand_in = (struct traced_thread){.state = THREAD_UNKNOWN, .stand_in = true};
 	cap->running = &cap->stand_in;
 	cap->generation = -1;
+cap->number = number;
 	return caps[slot] = cap;
 }
 
@@ -49,8 +50,10 @@ static void on_start(struct analyzer *analyzer, struct cap *cap)
 		return;
 	cap->in_gc = true;
 	cap->gc_start_ns = cap->gc_mark_ns = analyzer->now_ns;
-	if (!analyzer->caps_in_gc++)
-		analyzer->pause_start_ns = analyzer->now_ns;
+	if (analyzer->caps_in_gc++)
+return;
+analyzer->pause_start_ns = analyzer->now_ns;
+OBSERVE(analyzer, pause_changed, true);
 }
 
 /* The leader's statistics and its end come in either order. This follows the later one. */
@@ -69,6 +72,7 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 	if (!cap->in_gc)
 		return;
 	cap->in_gc = false;
+OBSERVE(analyzer, cap_collected, cap);
 	cap->figures[CAP_GC_NS] += analyzer->now_ns - cap->gc_mark_ns;
 	cap->last_gc_ns = analyzer->now_ns - cap->gc_start_ns;
 	if (cap->generation >= 0)
@@ -79,6 +83,7 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 	uint64_t pause_ns = analyzer->now_ns - analyzer->pause_start_ns;
 
 	analyzer->stopped_ns += pause_ns;
+OBSERVE(analyzer, pause_changed, false);
 	analyzer->run[RUN_PAUSES]++;
 	raise_to(&analyzer->run[RUN_MAX_PAUSE_NS], pause_ns);
 	if (!histogram_add(&analyzer->pauses, pause_ns))
@@ -165,6 +170,18 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 	default:
 		break;
 	}
+}
+
+void gc_tell_unfinished(struct analyzer *analyzer)
+{
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
+		const struct cap *cap = BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot];
+
+		if (cap && cap->in_gc)
+			OBSERVE(analyzer, cap_collected, cap);
+	}
+	if (analyzer->caps_in_gc)
+		OBSERVE(analyzer, pause_changed, false);
 }
 
 void gc_drain(struct analyzer *analyzer)

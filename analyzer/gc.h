@@ -25,5 +25,6 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap);
 /* Takes the events about collections, the heap and sparks, and ignores others. */
 void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event);
 
+void gc_tell_unfinished(struct analyzer *analyzer);
 void gc_drain(struct analyzer *analyzer);
 void gc_finish(struct analyzer *analyzer);

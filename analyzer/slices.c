@@ -87,13 +87,13 @@ static void hand_over(struct analyzer *analyzer, struct period *period, struct s
 	period_destroy(period);
 }
 
-static void start(struct analyzer *analyzer, uint64_t time_ns)
+/* The figures start now: what came before only set the scene. */
+static void start_figures(struct analyzer *analyzer)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
 
-	analyzer->started = true;
-	analyzer->start_ns = analyzer->now_ns = opts->live ? 0 : time_ns;
-	analyzer->next_cut_ns = analyzer->every_due_ns = TIME_NEVER;
+	tally_finish(&analyzer->totals);
+	analyzer->start_ns = analyzer->now_ns;
 	if (opts->picture)
 		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
 	else if (opts->history_ns && opts->bucket_ns)
@@ -107,29 +107,47 @@ static void start(struct analyzer *analyzer, uint64_t time_ns)
 		begin_every(analyzer);
 }
 
-void slices_pass(struct analyzer *analyzer, uint64_t time_ns)
+/* Does what is due now, where a slice starts, and finds when the next thing is. */
+static void turn(struct analyzer *analyzer)
 {
+	const struct analyzer_opts *opts = &analyzer->opts;
 	struct link *head = &analyzer->periods;
 
-	if (!analyzer->started)
-		start(analyzer, time_ns);
-	while (analyzer->next_cut_ns <= time_ns && !analyzer->error) {
+	if (analyzer->now_ns == max_u64(opts->from_ns, analyzer->start_ns))
+		start_figures(analyzer);
+	if (analyzer->now_ns == analyzer->every_due_ns) {
+		hand_over(analyzer, analyzer->every, (struct slice){0});
+		begin_every(analyzer);
+	}
+	analyzer->next_cut_ns = min_u64(analyzer->every_due_ns, opts->to_ns ? opts->to_ns : TIME_NEVER);
+	if (analyzer->now_ns < opts->from_ns)
+		analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, opts->from_ns);
+	analyzer->done = analyzer->next_cut_ns <= analyzer->now_ns;
+	for (struct link *link = head->next; link != head && !analyzer->done; link = link->next) {
+		struct period *period = container_of(link, struct period, link);
+
+		if (period->due_ns == analyzer->now_ns)
+			analyzer_check(analyzer, period_turn(period));
+		analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, period->due_ns);
+	}
+}
+
+bool slices_pass(struct analyzer *analyzer, uint64_t time_ns)
+{
+	if (!analyzer->started) {
+		analyzer->started = true;
+		analyzer->start_ns = analyzer->now_ns = analyzer->opts.live ? 0 : time_ns;
+		analyzer->every_due_ns = TIME_NEVER;
+		turn(analyzer);
+	}
+	while (analyzer->next_cut_ns <= time_ns && !analyzer->done && !analyzer->error) {
 		analyzer->now_ns = analyzer->next_cut_ns;
 		slices_cut(analyzer);
-		if (analyzer->now_ns == analyzer->every_due_ns) {
-			hand_over(analyzer, analyzer->every, (struct slice){0});
-			begin_every(analyzer);
-		}
-		analyzer->next_cut_ns = analyzer->every_due_ns;
-		for (struct link *link = head->next; link != head; link = link->next) {
-			struct period *period = container_of(link, struct period, link);
-
-			if (period->due_ns == analyzer->now_ns)
-				analyzer_check(analyzer, period_turn(period));
-			analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, period->due_ns);
-		}
+		turn(analyzer);
 	}
-	analyzer->now_ns = max_u64(analyzer->now_ns, time_ns);
+	if (!analyzer->done)
+		analyzer->now_ns = max_u64(analyzer->now_ns, time_ns);
+	return !analyzer->done;
 }
 
 bool slices_open_window(struct analyzer *analyzer, const struct span *span)
@@ -163,7 +181,7 @@ void slices_close_window(struct analyzer *analyzer, const struct span *span)
 	}
 }
 
-int analyzer_end(struct analyzer *analyzer)
+void slices_end(struct analyzer *analyzer)
 {
 	while (analyzer->window_count)
 		slices_close_window(analyzer, analyzer->windows[0].span);
@@ -171,9 +189,7 @@ int analyzer_end(struct analyzer *analyzer)
 		slices_cut(analyzer);
 		hand_over(analyzer, analyzer->every, (struct slice){0});
 		analyzer->every = NULL;
-		analyzer->every_due_ns = TIME_NEVER;
-	}
-	return analyzer->error;
+		analyzer->every_due_ns = TIME_NEVER; }
 }
 
 /* Ends the slice, for a caller who may come before the first event. */
@@ -181,7 +197,11 @@ static int cut_now(struct analyzer *analyzer)
 {
 	slices_pass(analyzer, analyzer->now_ns);
 	slices_cut(analyzer);
-	return analyzer->error;
+if (analyzer->now_ns < analyzer->opts.from_ns) {
+tally_finish(&analyzer->totals);
+analyzer->start_ns = analyzer->now_ns;
+}
+return analyzer->error;
 }
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out)

@@ -3,8 +3,8 @@
 
 #include "analyzer/state.h"
 
-/* Moves the present to a time that is not before `next_cut_ns`, with every cut on the way. */
-void slices_pass(struct analyzer *analyzer, uint64_t time_ns);
+/* Moves the present to a later time, with every cut on the way. False if `to_ns` comes first. */
+bool slices_pass(struct analyzer *analyzer, uint64_t time_ns);
 
 /* Ends the slice now. */
 void slices_cut(struct analyzer *analyzer);
@@ -16,4 +16,6 @@ void slices_relieve(struct analyzer *analyzer);
 bool slices_open_window(struct analyzer *analyzer, const struct span *span);
 void slices_close_window(struct analyzer *analyzer, const struct span *span);
 
+/* Hands over the periods that are under way. */
+void slices_end(struct analyzer *analyzer);
 void slices_finish(struct analyzer *analyzer);

@@ -59,7 +59,7 @@ static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct la
 	label->active_mark_ns = label_clock(analyzer, label);
 }
 
-static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct thread *thread)
+static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
 
@@ -68,7 +68,7 @@ static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct thread *t
 	thread->top_since_ns = analyzer->now_ns;
 }
 
-void spans_settle_top(struct analyzer *analyzer, struct thread *thread)
+void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	settle_top(analyzer, thread);
 }
@@ -76,7 +76,7 @@ void spans_settle_top(struct analyzer *analyzer, struct thread *thread)
 /* Charges the label with the span's time up to now. */
 static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *span)
 {
-	struct thread *thread = span->thread;
+	struct traced_thread *thread = span->thread;
 	uint64_t *figures = span->label->figures;
 
 	if (unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
@@ -93,7 +93,7 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 
 static ALWAYS_INLINE void span_remove(struct analyzer *analyzer, struct span *span)
 {
-	struct thread *thread = span->thread;
+	struct traced_thread *thread = span->thread;
 
 	span_settle(analyzer, span);
 	label_change_open(analyzer, span->label, thread->native, -1);
@@ -122,6 +122,7 @@ static ALWAYS_INLINE void span_remove(struct analyzer *analyzer, struct span *sp
 static NOINLINE void span_abandon(struct analyzer *analyzer, struct span *span)
 {
 	span->label->figures[SPAN_ABANDONED]++;
+OBSERVE(analyzer, span_ended, span, SPAN_END_ABANDONED);
 	span_remove(analyzer, span);
 }
 
@@ -137,7 +138,7 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 	return analyzer->spare_spans;
 }
 
-static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct thread *thread,
+static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
 				    struct label *label, uint64_t subscript, bool is_text)
 {
 	struct span *span = analyzer->spare_spans;
@@ -170,6 +171,7 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct thread *th
 	label->has_states |= thread->state != THREAD_UNKNOWN;
 	label->has_threads |= !thread->stand_in;
 	label_change_open(analyzer, label, thread->native, 1);
+OBSERVE(analyzer, span_opened, span);
 }
 
 static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span)
@@ -182,6 +184,7 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 	if (unlikely(!histogram_add(&label->durations, length_ns)))
 		analyzer->error = -ENOMEM;
 	thread_touch(analyzer, span->thread);
+OBSERVE(analyzer, span_ended, span, SPAN_END_STOPPED);
 	span_remove(analyzer, span);
 }
 
@@ -220,13 +223,13 @@ static bool index_update(struct analyzer *analyzer)
  * Whether a stop may close a span of another thread. Once events have been lost, its own start may
  * be among them: unless its thread was born since, or a subscript says which span it means.
  */
-static bool may_cross_threads(const struct analyzer *analyzer, const struct thread *thread,
+static bool may_cross_threads(const struct analyzer *analyzer, const struct traced_thread *thread,
 			      uint64_t subscript)
 {
 	return subscript || thread->known_since_ns >= analyzer->whole_since_ns;
 }
 
-static NOINLINE struct span *span_seek(struct analyzer *analyzer, struct thread *thread,
+static NOINLINE struct span *span_seek(struct analyzer *analyzer, struct traced_thread *thread,
 				       const struct label *label, uint64_t subscript, bool is_text)
 {
 	struct span *span = thread->top;
@@ -257,25 +260,23 @@ static NOINLINE struct span *span_seek(struct analyzer *analyzer, struct thread 
 	return NULL;
 }
 
-static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct thread *thread,
+static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thread *thread,
 				    struct label *label, uint64_t subscript, bool is_text)
 {
 	struct span *span = thread->top;
 
 	if (unlikely(!span || span->label != label || span->subscript != subscript))
 		span = span_seek(analyzer, thread, label, subscript, is_text);
-	if (likely(span))
-		span_close(analyzer, span);
-	else
-		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
+	if (likely(span)) {span_close(analyzer, span); } else { label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
+OBSERVE(analyzer, stop_unmatched, thread, &((struct span_key){label, subscript}));}
 }
 
-void spans_on_begin(struct analyzer *analyzer, struct thread *thread, const struct site *site)
+void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site)
 {
 	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
 }
 
-void spans_on_end(struct analyzer *analyzer, struct thread *thread, const struct site *site)
+void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site)
 {
 	span_stop(analyzer, thread, site->key.label, site->key.subscript, false);
 }
@@ -288,7 +289,7 @@ static NOINLINE struct span_key text_key(struct analyzer *analyzer, struct slice
 	return labels_get(analyzer, name, (struct slice){0}, subscript);
 }
 
-void spans_on_text(struct analyzer *analyzer, struct thread *thread, struct slice text)
+void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct slice text)
 {
 	const struct prefix *prefix = span_text_take_prefix(&analyzer->syntax, &text);
 
@@ -307,7 +308,7 @@ void spans_on_text(struct analyzer *analyzer, struct thread *thread, struct slic
 		span_stop(analyzer, thread, memo->key.label, memo->key.subscript, true);
 }
 
-void spans_orphan(struct analyzer *analyzer, struct thread *thread)
+void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	struct span *span = thread->top, *oldest = NULL;
 
@@ -326,7 +327,7 @@ void spans_orphan(struct analyzer *analyzer, struct thread *thread)
 		span_abandon(analyzer, container_of(analyzer->orphans.next, struct span, orphans));
 }
 
-void spans_abandon(struct analyzer *analyzer, struct thread *thread)
+void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	if (thread->top)
 		thread_touch(analyzer, thread);
@@ -344,6 +345,12 @@ void spans_abandon_haskell(struct analyzer *analyzer)
 		if (!span->thread->native)
 			span_abandon(analyzer, span);
 	}
+}
+
+void spans_tell_open(struct analyzer *analyzer)
+{
+	for (struct link *link = analyzer->spans.previous; link != &analyzer->spans; link = link->previous)
+		OBSERVE(analyzer, span_ended, container_of(link, struct span, by_age), SPAN_END_STILL_OPEN);
 }
 
 void spans_drain(struct analyzer *analyzer)

@@ -17,21 +17,22 @@ static inline void label_count(struct analyzer *analyzer, struct label *label,
 	label->figures[figure]++;
 }
 
-void spans_on_begin(struct analyzer *analyzer, struct thread *thread, const struct site *site);
-void spans_on_end(struct analyzer *analyzer, struct thread *thread, const struct site *site);
+void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site);
+void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site);
 
 /* A message from the program, which may start or stop a span. */
-void spans_on_text(struct analyzer *analyzer, struct thread *thread, struct slice text);
+void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct slice text);
 
 /* Brings the self time of the thread's newest span up to now. */
-void spans_settle_top(struct analyzer *analyzer, struct thread *thread);
+void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread);
 
 /* The thread has finished. Its text spans wait for a stop from another. */
-void spans_orphan(struct analyzer *analyzer, struct thread *thread);
+void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread);
 
 /* The ends of these may have been lost: one thread's spans, or those of every Haskell thread. */
-void spans_abandon(struct analyzer *analyzer, struct thread *thread);
+void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread);
 void spans_abandon_haskell(struct analyzer *analyzer);
 
+void spans_tell_open(struct analyzer *analyzer);
 void spans_drain(struct analyzer *analyzer);
 void spans_finish(struct analyzer *analyzer);

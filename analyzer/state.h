@@ -63,7 +63,7 @@ struct span {
 	struct span *below, *above; /* on its thread */
 	struct link by_age;
 	struct label *label;
-	struct thread *thread;
+	struct traced_thread *thread;
 	uint64_t subscript;
 	uint64_t start_ns, settled_ns;
 	uint64_t waited_ns[WAITS]; /* its thread's, at settled_ns */
@@ -72,13 +72,15 @@ struct span {
 	bool is_text, is_indexed, is_window;
 };
 
-struct thread {
+struct traced_thread {
 	uint32_t id;
 	uint8_t state; /* enum thread_state */
 	bool native;
 	bool stand_in; /* for whatever runs on a capability while we cannot tell what that is */
 	bool drained;  /* there is a record of it */
-	uint64_t since_ns, stopped_mark_ns; /* the time, and gc_stopped_ns(), at its last change */
+uint16_t stop_status; /* of its latest stop */
+uint64_t changed_ns; /* when it entered its state */
+	uint64_t since_ns, stopped_mark_ns; /* the time and gc_stopped_ns() when last settled */
 	uint64_t waited_ns[WAITS];
 	struct span *top;
 	uint64_t top_since_ns;
@@ -90,7 +92,8 @@ struct thread {
 };
 
 struct cap {
-	struct thread *running; /* never NULL */
+uint16_t number;
+	struct traced_thread *running; /* never NULL */
 	uint64_t figures[CAP_FIGURES];
 	bool in_gc;
 	bool dark;      /* we lost its events, and have had none since */
@@ -98,7 +101,7 @@ struct cap {
 	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
 	uint64_t slop;                 /* of the last collection that it led */
 	uint64_t allocated, sparks[6]; /* the runtime's running totals */
-	struct thread stand_in;
+	struct traced_thread stand_in;
 };
 
 struct window {
@@ -127,7 +130,7 @@ struct analyzer {
 	/* threads.c */
 	struct map threads; /* by thread_key() */
 	struct link threads_in_slice;
-	struct thread *spare_threads;
+	struct traced_thread *spare_threads;
 	uint64_t other_threads[THREAD_FIGURES];
 	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
@@ -150,7 +153,7 @@ struct analyzer {
 	struct buffer gauges_in_slice[2];
 
 	/* slices.c */
-	bool started;
+	bool started, done;
 	uint64_t start_ns;
 	struct buffer records; /* drained, and not yet shared out */
 	struct tally totals;

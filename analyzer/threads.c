@@ -8,23 +8,24 @@
 
 #define LABEL_MAX 256
 
-static ALWAYS_INLINE void set_state(struct analyzer *analyzer, struct thread *thread,
+static ALWAYS_INLINE void set_state(struct analyzer *analyzer, struct traced_thread *thread,
 				    enum thread_state state)
 {
-	thread_settle(analyzer, thread);
-	if (thread->state == THREAD_RUNNING)
+	OBSERVE(analyzer, thread_changing, thread, state);
+thread->changed_ns = analyzer->now_ns;
+thread_settle(analyzer, thread); if (thread->state == THREAD_RUNNING)
 		thread->cap->running = &thread->cap->stand_in;
 	thread->state = state;
 }
 
-static void drain(struct analyzer *analyzer, struct thread *thread)
+static void drain(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	record_drain(&analyzer->records, RECORD_THREAD, thread_key(thread->id, thread->native),
 		     thread->figures, thread->label, NULL);
 	thread->drained = true;
 }
 
-static void leave_slice(struct thread *thread)
+static void leave_slice(struct traced_thread *thread)
 {
 	if (thread->in_slice.next)
 		list_remove(&thread->in_slice);
@@ -32,7 +33,7 @@ static void leave_slice(struct thread *thread)
 }
 
 /* Gives the thread its last record. A short life that the totals would fold is folded at once. */
-static void forget(struct analyzer *analyzer, struct thread *thread)
+static void forget(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	map_remove(&analyzer->threads, thread_key(thread->id, thread->native));
 	leave_slice(thread);
@@ -46,7 +47,7 @@ static void forget(struct analyzer *analyzer, struct thread *thread)
 	slices_relieve(analyzer);
 }
 
-void thread_release(struct analyzer *analyzer, struct thread *thread)
+void thread_release(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	leave_slice(thread);
 	if (thread->label.bytes)
@@ -59,29 +60,30 @@ void thread_release(struct analyzer *analyzer, struct thread *thread)
 static void make_room(struct analyzer *analyzer)
 {
 	struct buffer idle = {0};
-	struct thread *thread;
+	struct traced_thread *thread;
 
 	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
 		if (!thread->top && thread->state != THREAD_RUNNING)
 			analyzer_got(analyzer, buffer_append(&idle, &thread, sizeof(thread)));
 	}
-	for (size_t i = 0; i < BUFFER_COUNT(&idle, struct thread *); i++) {
-		thread = BUFFER_ITEMS(&idle, struct thread *)[i];
+	for (size_t i = 0; i < BUFFER_COUNT(&idle, struct traced_thread *); i++) {
+		thread = BUFFER_ITEMS(&idle, struct traced_thread *)[i];
 		if (!thread->native)
 			analyzer->forgotten_below =
 				max_u64(analyzer->forgotten_below, thread->id + 1);
-		forget(analyzer, thread);
+		set_state(analyzer, thread, THREAD_UNKNOWN);
+forget(analyzer, thread);
 		thread_release(analyzer, thread);
 	}
 	buffer_finish(&idle);
 }
 
-struct thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
+struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
 {
 	if (analyzer->threads.count >= analyzer->limits.threads)
 		make_room(analyzer);
 
-	struct thread *thread = analyzer->spare_threads;
+	struct traced_thread *thread = analyzer->spare_threads;
 
 	if (thread)
 		analyzer->spare_threads = (void *)thread->top;
@@ -96,6 +98,8 @@ struct thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
 	thread->native = native;
 	thread->stand_in = thread->drained = false;
 	thread->top = NULL;
+thread->stop_status = 0;
+thread->changed_ns = analyzer->now_ns;
 	thread->label = (struct slice){0};
 	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
@@ -107,9 +111,9 @@ struct thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
 }
 
 /* GHC can still run, wake and label a thread after it has said that it finished. */
-static ALWAYS_INLINE struct thread *get_unfinished(struct analyzer *analyzer, uint32_t id)
+static ALWAYS_INLINE struct traced_thread *get_unfinished(struct analyzer *analyzer, uint32_t id)
 {
-	struct thread *thread = threads_find(analyzer, id, false);
+	struct traced_thread *thread = threads_find(analyzer, id, false);
 
 	if (likely(thread) || analyzer->finished[id % FINISHED_MEMORY] == id + 1)
 		return thread;
@@ -119,7 +123,7 @@ static ALWAYS_INLINE struct thread *get_unfinished(struct analyzer *analyzer, ui
 
 void threads_on_create(struct analyzer *analyzer, uint32_t id)
 {
-	struct thread *thread = threads_get(analyzer, id, false);
+	struct traced_thread *thread = threads_get(analyzer, id, false);
 
 	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
 	if (!thread)
@@ -136,7 +140,7 @@ void threads_lose_cap(struct analyzer *analyzer, struct cap *cap)
 
 void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 {
-	struct thread *thread = get_unfinished(analyzer, id);
+	struct traced_thread *thread = get_unfinished(analyzer, id);
 
 	if (unlikely(cap->in_gc))
 		gc_on_end(analyzer, cap);
@@ -150,7 +154,7 @@ void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 	thread_touch(analyzer, thread);
 }
 
-void thread_finish(struct analyzer *analyzer, struct thread *thread)
+void thread_finish(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	set_state(analyzer, thread, THREAD_FINISHED);
 	thread->figures[THREAD_FINISHED_NS] = analyzer->now_ns + 1;
@@ -165,11 +169,12 @@ void thread_finish(struct analyzer *analyzer, struct thread *thread)
 
 void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status status)
 {
-	struct thread *thread = get_unfinished(analyzer, id);
+	struct traced_thread *thread = get_unfinished(analyzer, id);
 
 	if (!thread)
 		return;
-	if (status == STOP_FINISHED) {
+	thread->stop_status = status;
+if (status == STOP_FINISHED) {
 		analyzer->finished[id % FINISHED_MEMORY] = id + 1;
 		thread_finish(analyzer, thread);
 		return;
@@ -182,7 +187,7 @@ void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status st
 
 void threads_on_wakeup(struct analyzer *analyzer, uint32_t id)
 {
-	struct thread *thread = threads_find(analyzer, id, false);
+	struct traced_thread *thread = threads_find(analyzer, id, false);
 
 	if (thread && thread->state == THREAD_BLOCKED)
 		set_state(analyzer, thread, THREAD_RUNNABLE);
@@ -190,10 +195,11 @@ void threads_on_wakeup(struct analyzer *analyzer, uint32_t id)
 
 void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label)
 {
-	struct thread *thread =
+	struct traced_thread *thread =
 		native ? threads_get(analyzer, id, true) : get_unfinished(analyzer, id);
 
-	label.size = min_u64(label.size, LABEL_MAX);
+	OBSERVE(analyzer, thread_labelled, id, native, label);
+label.size = min_u64(label.size, LABEL_MAX);
 	if (!thread) {
 		uint64_t nothing[THREAD_FIGURES] = {0};
 
@@ -208,12 +214,20 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 	thread_touch(analyzer, thread);
 }
 
+void threads_tell_living(struct analyzer *analyzer)
+{
+	const struct traced_thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+		OBSERVE(analyzer, thread_changing, thread, THREAD_UNKNOWN);
+}
+
 void threads_drain(struct analyzer *analyzer)
 {
 	struct link *head = &analyzer->threads_in_slice;
 
 	for (struct link *link = head->next, *next; link != head; link = next) {
-		struct thread *thread = container_of(link, struct thread, in_slice);
+		struct traced_thread *thread = container_of(link, struct traced_thread, in_slice);
 
 		next = link->next;
 		thread_settle(analyzer, thread);
@@ -230,7 +244,7 @@ void threads_drain(struct analyzer *analyzer)
 
 void threads_finish(struct analyzer *analyzer)
 {
-	struct thread *thread;
+	struct traced_thread *thread;
 
 	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
 		thread_release(analyzer, thread);

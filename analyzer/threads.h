@@ -4,28 +4,28 @@
 #include "analyzer/state.h"
 
 /* Begins a thread at its first mention. NULL when memory runs out. */
-struct thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
+struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
 
-static inline struct thread *threads_find(const struct analyzer *analyzer, uint32_t id, bool native)
+static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id, bool native)
 {
 	return map_get(&analyzer->threads, thread_key(id, native));
 }
 
-static inline struct thread *threads_get(struct analyzer *analyzer, uint32_t id, bool native)
+static inline struct traced_thread *threads_get(struct analyzer *analyzer, uint32_t id, bool native)
 {
-	struct thread *thread = threads_find(analyzer, id, native);
+	struct traced_thread *thread = threads_find(analyzer, id, native);
 
 	return likely(thread) ? thread : threads_add(analyzer, id, native);
 }
 
-static inline void thread_touch(struct analyzer *analyzer, struct thread *thread)
+static inline void thread_touch(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	if (unlikely(!thread->in_slice.next))
 		list_append(&analyzer->threads_in_slice, &thread->in_slice);
 }
 
 /* Brings the thread's times up to now. */
-static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct thread *thread)
+static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->since_ns;
 	uint64_t stopped_ns = gc_stopped_ns(analyzer);
@@ -54,8 +54,9 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 void threads_lose_cap(struct analyzer *analyzer, struct cap *cap);
 
 /* The thread lives on while it has open spans; thread_release() follows the last. */
-void thread_finish(struct analyzer *analyzer, struct thread *thread);
-void thread_release(struct analyzer *analyzer, struct thread *thread);
+void thread_finish(struct analyzer *analyzer, struct traced_thread *thread);
+void thread_release(struct analyzer *analyzer, struct traced_thread *thread);
 
+void threads_tell_living(struct analyzer *analyzer);
 void threads_drain(struct analyzer *analyzer);
 void threads_finish(struct analyzer *analyzer);
