@@ -57,9 +57,7 @@ void about_on_event(struct analyzer *analyzer, const struct event *event)
 			analyzer->pid = load_be32(event->payload + 4);
 		break;
 	case EVENT_WALL_CLOCK:
-		if (event->size >= 16)
-			analyzer->unix_ns_at_zero = load_be64(event->payload + 4) * NS_PER_S +
-						    load_be32(event->payload + 12) - event->time_ns;
+		event_read_wall_clock(event, &analyzer->unix_ns_at_zero);
 		break;
 	case EVENT_NOTICE:
 		about_add_notice(analyzer, event_text(event, 0));

@@ -25,7 +25,7 @@ struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 	cap->stand_in = (struct traced_thread){.state = THREAD_UNKNOWN, .stand_in = true};
 	cap->running = &cap->stand_in;
 	cap->generation = -1;
-cap->number = number;
+	cap->number = number;
 	return caps[slot] = cap;
 }
 
@@ -51,9 +51,9 @@ static void on_start(struct analyzer *analyzer, struct cap *cap)
 	cap->in_gc = true;
 	cap->gc_start_ns = cap->gc_mark_ns = analyzer->now_ns;
 	if (analyzer->caps_in_gc++)
-return;
-analyzer->pause_start_ns = analyzer->now_ns;
-OBSERVE(analyzer, pause_changed, true);
+		return;
+	analyzer->pause_start_ns = analyzer->now_ns;
+	OBSERVE(analyzer, pause_changed, true);
 }
 
 /* The leader's statistics and its end come in either order. This follows the later one. */
@@ -72,7 +72,7 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 	if (!cap->in_gc)
 		return;
 	cap->in_gc = false;
-OBSERVE(analyzer, cap_collected, cap);
+	OBSERVE(analyzer, cap_collected, cap);
 	cap->figures[CAP_GC_NS] += analyzer->now_ns - cap->gc_mark_ns;
 	cap->last_gc_ns = analyzer->now_ns - cap->gc_start_ns;
 	if (cap->generation >= 0)
@@ -83,7 +83,7 @@ OBSERVE(analyzer, cap_collected, cap);
 	uint64_t pause_ns = analyzer->now_ns - analyzer->pause_start_ns;
 
 	analyzer->stopped_ns += pause_ns;
-OBSERVE(analyzer, pause_changed, false);
+	OBSERVE(analyzer, pause_changed, false);
 	analyzer->run[RUN_PAUSES]++;
 	raise_to(&analyzer->run[RUN_MAX_PAUSE_NS], pause_ns);
 	if (!histogram_add(&analyzer->pauses, pause_ns))
@@ -135,9 +135,12 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 	case EVENT_REQUEST_PAR_GC:
 		cap->requested_ns = analyzer->now_ns;
 		break;
+	case EVENT_CONC_SYNC_BEGIN: /* the non-moving collector stops the world, in the global
+				       buffer */
 	case EVENT_GC_START:
 		on_start(analyzer, cap);
 		break;
+	case EVENT_CONC_SYNC_END:
 	case EVENT_GC_END:
 		gc_on_end(analyzer, cap);
 		break;

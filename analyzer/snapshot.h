@@ -15,7 +15,7 @@
 /* Raise this with any change to the layout below. */
 #define SNAPSHOT_LAYOUT 1
 
-#define SNAPSHOT_GENERATIONS 4 /* older generations count as the last of these */
+#define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
 /* Names a string, for snapshot_text(). Its bytes come from the trace: escape them. */
 struct text_ref {

@@ -25,3 +25,16 @@ int file_read(const char *path, struct buffer *out)
 		close(fd);
 	return err;
 }
+
+int file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (written < 0)
+			return -errno;
+		done += written;
+	}
+	return 0;
+}

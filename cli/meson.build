@@ -1,5 +1,9 @@
 cli_sources = files(
   'command.c',
+  'input/input.c',
+  'input/progress.c',
+  'input/range.c',
+  'input/sniff.c',
   'list.c',
   'main.c',
   'processes.c',

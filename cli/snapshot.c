@@ -7,6 +7,7 @@
 
 enum {
 	OPTION_OUT,
+	OPTION_RANGE,
 };
 
 static int save_and_name(const char *folder, const struct snapshot *snapshot)
@@ -28,11 +29,13 @@ static int snapshot_run(const struct invocation *invocation)
 
 	int status = target_open(invocation->operands[0], &target);
 	if (!status)
+		status = target_read_range(target, invocation, OPTION_RANGE);
+	if (!status)
 		status = target_measure(target, SCOPE_HISTORY, 0, &snapshot);
 	if (!status)
 		status = save_and_name(invocation->options[OPTION_OUT], snapshot);
 	if (!status)
-		status = target_judge(target, snapshot);
+		status = input_judge(target->name, snapshot);
 	free(snapshot);
 	target_destroy(target);
 	return status;
@@ -49,6 +52,7 @@ const struct command snapshot_command = {
 	.examples = "  evtap snapshot name:service\n"
 		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",
 	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},
+	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = 1,
 	.run = snapshot_run,

@@ -7,6 +7,7 @@
 enum {
 	OPTION_JSON,
 	OPTION_FOR,
+	OPTION_RANGE,
 };
 
 static int totals_run(const struct invocation *invocation)
@@ -19,6 +20,8 @@ static int totals_run(const struct invocation *invocation)
 	if (!status)
 		status = target_open(invocation->operands[0], &target);
 	if (!status)
+		status = target_read_range(target, invocation, OPTION_RANGE);
+	if (!status)
 		status = target_measure(target, SCOPE_TOTALS, length_ns, &snapshot);
 	if (!status) {
 		int err = invocation->options[OPTION_JSON] ? report_json(stdout, snapshot)
@@ -27,7 +30,7 @@ static int totals_run(const struct invocation *invocation)
 		status = finish_output(err);
 	}
 	if (!status)
-		status = target_judge(target, snapshot);
+		status = input_judge(target->name, snapshot);
 	free(snapshot);
 	target_destroy(target);
 	return status;
@@ -36,7 +39,7 @@ static int totals_run(const struct invocation *invocation)
 const struct command totals_command = {
 	.name = "totals",
 	.summary = "print the totals of a process or a saved log",
-	.synopsis = "TARGET [--json] [--for TIME]",
+	.synopsis = "TARGET [--json] [--for TIME] [--from T] [--to T]",
 	.details =
 		"Prints the figures for spans, threads, GC and heap. For a process they run from\n"
 		"its start, and take in every event up to now.\n\n" TARGET_HELP,
@@ -45,6 +48,7 @@ const struct command totals_command = {
 		    "  zcat service.eventlog.gz | evtap totals -\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
+	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = 1,
 	.run = totals_run,

@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/bytes.h"
+#include "base/clock.h"
+
 enum event_type {
 	EVENT_CREATE_THREAD = 0,
 	EVENT_RUN_THREAD = 1,
@@ -171,13 +174,23 @@ static inline const struct event *event_next(const struct event *event)
 	return (const void *)((const uint8_t *)event + event_stride(event->size));
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here */
 #define event_batch_for_each(name, batch)                                                          \
 	for (const struct event *name = (const void *)(batch)->bytes,                              \
 				*name##_end = (const void *)((batch)->bytes + (batch)->size);      \
 	     (name) < name##_end; (name) = event_next(name))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* False for the events in which evtap describes a trace, which `events` does not count. */
 static inline bool event_is_traced(uint16_t type)
 {
 	return type < EVENT_FORMAT_VERSION || type >= EVENT_SPAN_BEGIN;
+}
+
+/* If the event tells the wall clock, sets what that read at time 0. */
+static inline void event_read_wall_clock(const struct event *event, uint64_t *unix_ns_at_zero)
+{
+	if (event->type == EVENT_WALL_CLOCK && event->size >= 16)
+		*unix_ns_at_zero = load_be64(event->payload + 4) * NS_PER_S +
+				   load_be32(event->payload + 12) - event->time_ns;
 }

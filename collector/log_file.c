@@ -5,21 +5,21 @@
 #include "collector/log_file.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "base/scratch.h"
 #include "collector/log_blocks.h"
+#include "collector/read_ahead.h"
 #include "collector/stream_state.h"
 
 #define HEADER_MAX (4 << 20)
 #define INDEX_MAX 100000 /* past so many blocks, each cursor hops on by itself */
 #define CURSORS_MAX 4096
+#define LAST_BLOCKS 2 /* the very last may hold no event */
+#define READ_AHEAD_FROM (4 << 20)
 #define PIECE_MAX (64 * 1024)
 #define PIECES_BYTES (4 << 20) /* of all cursors together */
 
@@ -35,8 +35,10 @@ struct cursor {
 
 struct log_file {
 	struct block_walk walk;
-	int spool_fd;
+	struct log_file_opts opts;
 	int error;
+	struct read_ahead *ahead; /* for a large file; it then has all that follows to itself */
+	_Atomic uint64_t bytes_read;
 	struct event_batch batch;
 
 	/* The current part. */
@@ -122,6 +124,7 @@ static void cursor_refill(struct stream *stream)
 	int err = room ? stream_decode(stream, got) : -ENOMEM;
 
 	rest->start += got;
+	atomic_fetch_add_explicit(&log->bytes_read, got, memory_order_relaxed);
 	if (err == -EBADMSG) {
 		cursor_skip_rest(cursor);
 	} else if (err || got < size) {
@@ -172,7 +175,10 @@ static int part_index(struct log_file *log)
 		if (log->cursors.count > CURSORS_MAX)
 			return -E2BIG;
 		cursor->last_start = extent.start;
-		if (count++ < INDEX_MAX) {
+		if (log->opts.last_blocks_only &&
+		    BUFFER_COUNT(&cursor->index, struct extent) == LAST_BLOCKS)
+			buffer_drop_front(&cursor->index, sizeof(extent));
+		if (count++ < INDEX_MAX || log->opts.last_blocks_only) {
 			if (!buffer_append(&cursor->index, &extent, sizeof(extent)))
 				return -ENOMEM;
 		} else if (!cursor->walk.format) {
@@ -267,13 +273,13 @@ static void part_next(struct log_file *log)
 	log->walk.offset = log->walk.file_size;
 }
 
-int log_file_next(struct log_file *log, const struct event_batch **batch)
+static int fill_batch(void *context, struct event_batch *batch)
 {
+	struct log_file *log = context;
+
 	while (!log->error) {
-		if (log->merge && merge_next(log->merge, TIME_NEVER, &log->batch)) {
-			*batch = &log->batch;
+		if (log->merge && merge_next(log->merge, TIME_NEVER, batch))
 			return log->error ? log->error : 1;
-		}
 
 		struct cursor *cursor;
 
@@ -289,27 +295,15 @@ int log_file_next(struct log_file *log, const struct event_batch **batch)
 	return log->error;
 }
 
-/* Copies a pipe to a file, unless it starts as no eventlog does. */
-static int spool(struct log_file *log, int fd)
+int log_file_next(struct log_file *log, const struct event_batch **batch)
 {
-	char bytes[PIECE_MAX];
+	*batch = &log->batch;
+	return log->ahead ? read_ahead_next(log->ahead, batch) : fill_batch(log, &log->batch);
+}
 
-	log->spool_fd = log->walk.fd = scratch_open();
-	if (log->spool_fd < 0)
-		return log->spool_fd;
-	for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes))));) {
-		if (got < 0)
-			return -errno;
-		if (!log->walk.file_size && memcmp(bytes, "hdrb", min_u64(got, 4)) != 0)
-			return -EBADMSG;
-		for (ssize_t done = 0, put; done < got; done += put) {
-			put = write(log->spool_fd, bytes + done, got - done);
-			if (put < 0)
-				return -errno;
-		}
-		log->walk.file_size += got;
-	}
-	return 0;
+uint64_t log_file_progress(const struct log_file *log)
+{
+	return atomic_load_explicit(&log->bytes_read, memory_order_relaxed);
 }
 
 static int open_first_part(struct log_file *log, int fd)
@@ -319,12 +313,10 @@ static int open_first_part(struct log_file *log, int fd)
 	if (fstat(fd, &status))
 		return -errno;
 	log->walk.fd = fd;
-	log->walk.file_size = S_ISREG(status.st_mode) ? status.st_size : 0;
+	log->walk.file_size = status.st_size;
 
-	int err = S_ISREG(status.st_mode) ? 0 : spool(log, fd);
+	int err = status.st_size ? part_open(log) : -EBADMSG;
 
-	if (!err)
-		err = log->walk.file_size ? part_open(log) : -EBADMSG;
 	if (err != -ENODATA)
 		return err;
 	log->cut = true;
@@ -338,12 +330,14 @@ int log_file_create(int fd, const struct log_file_opts *opts, struct log_file **
 
 	if (!log)
 		return -ENOMEM;
-	log->spool_fd = -1;
+	log->opts = *opts;
 
-	int err = event_batch_init(&log->batch, opts && opts->with_offsets);
+	int err = open_first_part(log, fd);
 
-	if (!err)
-		err = open_first_part(log, fd);
+	if (!err && log->walk.file_size >= READ_AHEAD_FROM && !opts->last_blocks_only)
+		err = read_ahead_create(fill_batch, log, opts->with_offsets, &log->ahead);
+	else if (!err)
+		err = event_batch_init(&log->batch, opts->with_offsets);
 	if (err) {
 		log_file_destroy(log);
 		return err;
@@ -356,9 +350,9 @@ void log_file_destroy(struct log_file *log)
 {
 	if (!log)
 		return;
+	read_ahead_destroy(log->ahead);
 	part_close(log);
 	event_batch_finish(&log->batch);
-	if (log->spool_fd >= 0)
-		close(log->spool_fd);
+
 	free(log);
 }

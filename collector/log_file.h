@@ -6,13 +6,11 @@
 struct log_file;
 
 struct log_file_opts {
-	bool with_offsets; /* fill in each batch's `offsets` */
+	bool with_offsets;     /* fill in each batch's `offsets` */
+	bool last_blocks_only; /* skip all but the last blocks of each capability */
 };
 
-/*
- * `fd` stays the caller's, and open until destroy. A pipe is first spooled to an unlinked file.
- * Returns -EBADMSG if it is not an eventlog. `opts` may be NULL.
- */
+/* `fd` is a regular file, and stays open until destroy. -EBADMSG if it is not an eventlog. */
 int log_file_create(int fd, const struct log_file_opts *opts, struct log_file **out);
 void log_file_destroy(struct log_file *log);
 
@@ -21,3 +19,6 @@ void log_file_destroy(struct log_file *log);
  * Damage and a cut are no errors: they come as EVENT_LOST.
  */
 int log_file_next(struct log_file *log, const struct event_batch **batch);
+
+/* About how many of the file's bytes have been read. */
+uint64_t log_file_progress(const struct log_file *log);

@@ -10,6 +10,7 @@ engine_sources += files(
   'log_file.c',
   'merge.c',
   'native_threads.c',
+  'read_ahead.c',
   'ring_clock.c',
   'ring_reader.c',
   'ring_source.c',

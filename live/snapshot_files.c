@@ -12,6 +12,7 @@
 
 #include "analyzer/report/report.h"
 #include "base/clock.h"
+#include "base/file.h"
 
 #define SVG_SUFFIX ".timed.svg"
 #define TEXT_SUFFIX ".totals.txt"
@@ -106,16 +107,11 @@ static int fill_draft(struct draft *draft, const char *bytes, size_t size)
 	/* Passing the limit would raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
 		return -EFBIG;
-	for (size_t done = 0; done < size;) {
-		ssize_t written = write(draft->fd, bytes + done, size - done);
 
-		if (written >= 0)
-			done += written;
-		else if (errno != EINTR)
-			return -errno;
-	}
+	int err = file_write_all(draft->fd, bytes, size);
+
 	/* Only now does NFS tell of a full disk. */
-	return *draft->name && fdatasync(draft->fd) ? -errno : 0;
+	return !err && *draft->name && fdatasync(draft->fd) ? -errno : err;
 }
 
 /*

@@ -1,6 +1,5 @@
 #include "cli/target/target.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,13 +43,14 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 	return err ? kind->explain(target, err) : STATUS_DONE;
 }
 
-int target_judge(const struct target *target, const struct snapshot *snapshot)
+int target_read_range(struct target *target, const struct invocation *invocation, int first_option)
 {
-	if (snapshot->flags & SNAPSHOT_DAMAGED)
-		complain("%s is damaged: the result leaves out %" PRIu64
-			 " bytes that make no sense",
-			 target->name, snapshot->lost_bytes);
-	if (snapshot->flags & SNAPSHOT_CUT)
-		complain("%s is cut short: the result covers what is there", target->name);
-	return snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED) ? STATUS_PARTIAL : STATUS_DONE;
+	if (target->input)
+		return range_read(invocation, first_option, target->input, &target->range);
+	if (range_is_given(invocation, first_option))
+		return complain_of_usage(
+			invocation->command,
+			"--from, --to and --last are for a saved log; for %s, use --for",
+			target->name);
+	return STATUS_DONE;
 }

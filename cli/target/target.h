@@ -1,9 +1,10 @@
 /* Something that gives snapshots. Each kind has a file, and a line in target_open(). */
 #pragma once
 
+#include <errno.h>
 #include <sys/types.h>
 
-#include "analyzer/analyzer.h"
+#include "cli/input/range.h"
 
 #define TARGET_HELP                                                                                \
 	"TARGET is a pid, name:PROG for the traced process of that name, a saved\n"                \
@@ -12,11 +13,16 @@
 /* Long enough for a busy machine, and short enough to wait out at a prompt. */
 #define TARGET_TIMEOUT_MS 10000
 
+/* An error of which the kind has already complained. */
+#define TARGET_COMPLAINED (-ECANCELED)
+
 /* Embedded in each kind's own struct. */
 struct target {
 	const struct target_kind *kind;
-	const char *name; /* for people; escape it */
-	pid_t pid;        /* 0 unless it is a process on this machine */
+	const char *name;          /* for people; escape it */
+	pid_t pid;                 /* 0 unless it is a process on this machine */
+	const struct input *input; /* NULL unless it is a saved log */
+	struct range range;        /* of a saved log */
 };
 
 /* Functions that can fail return a negative errno and print nothing: `explain` does that. */
@@ -44,9 +50,9 @@ int target_try_pid(pid_t pid, struct target **out);
 
 void target_destroy(struct target *target);
 
+/* Limits a saved log to what RANGE_OPTIONS say. As target_open(). */
+int target_read_range(struct target *target, const struct invocation *invocation, int first_option);
+
 /* Takes a snapshot, or a live target's coming period if `length_ns` is not 0. As target_open(). */
 int target_measure(struct target *target, enum snapshot_scope scope, uint64_t length_ns,
 		   struct snapshot **out);
-
-/* The exit status that a result from this snapshot earns. Says so if the input was not whole. */
-int target_judge(const struct target *target, const struct snapshot *snapshot);

@@ -199,7 +199,7 @@ int watch(struct target *target, struct snapshot *first, const struct watch_opts
 	if (!status && watch.err && watch.err != -ESRCH && !watch.moving)
 		status = target->kind->explain(target, watch.err);
 	if (!status)
-		status = target_judge(target, watch.shown);
+		status = input_judge(target->name, watch.shown);
 	screen_finish(&watch.screen);
 	free(watch.shown);
 	free(watch.newer);

@@ -1,0 +1,205 @@
+#include "cli/input/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/scratch.h"
+#include "cli/command.h"
+#include "cli/input/progress.h"
+#include "collector/log_file.h"
+
+#define SPOOL_PIECE (1 << 16)
+
+static int check_kind(struct input *input, unsigned kinds, const char *head, size_t size)
+{
+	struct sniffed sniffed = sniff(head, min_u64(size, SNIFF_BYTES));
+
+	input->kind = sniffed.kind;
+	if (sniffed.kind & kinds)
+		return STATUS_DONE;
+	return complain("%s is not an eventlog: it %s %s%s%s", input->name,
+			size ? "seems to be" : "is", sniffed.what, sniffed.remedy ? "; " : "",
+			sniffed.remedy ? sniffed.remedy : "");
+}
+
+static int complain_of_reading(const struct input *input, int err)
+{
+	if (err == -EBADMSG)
+		return complain("the header of %s is damaged, and without it no event can be read",
+				input->name);
+	if (err == -E2BIG)
+		return complain("%s has more than 4096 capabilities", input->name);
+	return complain("cannot read %s: %s", input->name, strerror(-err));
+}
+
+/* Copies a pipe to a file with no name, once its first bytes show that it is worth it. */
+static int spool(struct input *input, unsigned kinds)
+{
+	struct progress progress = progress_begin(input->name);
+	FILE *pipe = fdopen(input->fd, "r");
+	char piece[SPOOL_PIECE];
+
+	if (!pipe)
+		return complain_of_reading(input, -errno);
+	input->fd = scratch_open();
+
+	size_t size = fread(piece, 1, SNIFF_BYTES, pipe);
+	int status = ferror(pipe) ? complain_of_reading(input, -errno)
+				  : check_kind(input, kinds, piece, size);
+	int err = input->fd < 0 ? input->fd : 0;
+
+	for (; !status && !err && size; size = fread(piece, 1, sizeof(piece), pipe)) {
+		err = file_write_all(input->fd, piece, size);
+		progress_show(&progress, input->size += size, 0);
+	}
+	progress_end(&progress);
+	if (!status && err)
+		status = complain(
+			"cannot keep %s in a temporary file: %s; TMPDIR says where that goes",
+			input->name, strerror(-err));
+	else if (!status && ferror(pipe))
+		status = complain_of_reading(input, -errno);
+	fclose(pipe);
+	return status;
+}
+
+static int examine(struct input *input, unsigned kinds)
+{
+	char head[SNIFF_BYTES];
+	struct stat status;
+
+	if (fstat(input->fd, &status))
+		return complain_of_reading(input, -errno);
+	if (S_ISDIR(status.st_mode))
+		return complain("%s is a folder, not an eventlog", input->name);
+	if (isatty(input->fd))
+		return complain("%s is a terminal: pipe an eventlog in, or name its file",
+				input->name);
+	if (!S_ISREG(status.st_mode) || lseek(input->fd, 0, SEEK_CUR) > 0)
+		return spool(input, kinds);
+	input->size = status.st_size;
+
+	ssize_t size = pread(input->fd, head, sizeof(head), 0);
+
+	return size < 0 ? complain_of_reading(input, -errno) : check_kind(input, kinds, head, size);
+}
+
+int input_open(const char *path, unsigned kinds, struct input *input)
+{
+	bool is_stdin = !strcmp(path, "-");
+
+	*input = (struct input){
+		.name = is_stdin ? "stdin" : path,
+		.fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
+	};
+	if (input->fd < 0)
+		return complain("cannot open %s: %s", input->name, strerror(errno));
+
+	int status = examine(input, kinds);
+
+	if (status)
+		input_close(input);
+	return status;
+}
+
+void input_close(struct input *input)
+{
+	if (input->name && input->fd >= 0)
+		close(input->fd);
+	input->fd = -1;
+}
+
+static int read_log(const struct input *input, struct log_file_opts opts, batch_taker *take,
+		    void *context)
+{
+	struct progress progress = progress_begin(input->name);
+	const struct event_batch *batch;
+	struct log_file *log = NULL;
+	int result = log_file_create(input->fd, &opts, &log);
+
+	while (!result && (result = log_file_next(log, &batch)) > 0) {
+		result = take(context, batch);
+		progress_show(&progress, log_file_progress(log), input->size);
+	}
+	progress_end(&progress);
+	log_file_destroy(log);
+	return result < 0 ? complain_of_reading(input, result) : STATUS_DONE;
+}
+
+int input_read(const struct input *input, bool with_offsets, batch_taker *take, void *context)
+{
+	return read_log(input, (struct log_file_opts){.with_offsets = with_offsets}, take, context);
+}
+
+static int feed(void *analyzer, const struct event_batch *batch)
+{
+	int err = analyzer_feed(analyzer, batch);
+
+	return err ? err : analyzer_is_done(analyzer);
+}
+
+int input_analyze(const struct input *input, const struct analyzer_opts *opts,
+		  struct analyzer **out)
+{
+	*out = NULL;
+
+	int err = analyzer_create(opts, out);
+	int status = err ? STATUS_DONE : input_read(input, false, feed, *out);
+
+	if (!err && !status)
+		err = analyzer_end(*out);
+	return err ? complain_of_reading(input, err) : status;
+}
+
+/* The runtime tells the wall clock among its first events. */
+static int survey_start(void *context, const struct event_batch *batch)
+{
+	struct input_survey *survey = context;
+
+	survey->first_ns = ((const struct event *)(const void *)batch->bytes)->time_ns;
+	event_batch_for_each (event, batch)
+		event_read_wall_clock(event, &survey->unix_ns_at_zero);
+	return 1;
+}
+
+static int survey_end(void *context, const struct event_batch *batch)
+{
+	struct input_survey *survey = context;
+
+	event_batch_for_each (event, batch)
+		survey->last_ns = max_u64(survey->last_ns, event->time_ns);
+	return 0;
+}
+
+int input_survey(const struct input *input, struct input_survey *survey)
+{
+	*survey = (struct input_survey){.unix_ns_at_zero = FIGURE_NONE};
+
+	int status = input_read(input, false, survey_start, survey);
+
+	return status ? status
+		      : read_log(input, (struct log_file_opts){.last_blocks_only = true},
+				 survey_end, survey);
+}
+
+int input_judge(const char *name, const struct snapshot *snapshot)
+{
+	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
+
+	if (snapshot->flags & SNAPSHOT_DAMAGED) {
+		for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_NOTICES); i++)
+			complain("%s: %s", name, snapshot_text(snapshot, notices[i]));
+		complain("%s is damaged: the result leaves out %" PRIu64
+			 " bytes that could not be read",
+			 name, snapshot->lost_bytes);
+	}
+	if (snapshot->flags & SNAPSHOT_CUT)
+		complain("%s is cut short: the result covers what is there", name);
+	return snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED) ? STATUS_PARTIAL : STATUS_DONE;
+}

@@ -1,0 +1,38 @@
+/* A file or pipe that a command reads. Each int here is an exit status, already complained of. */
+#pragma once
+
+#include "analyzer/analyzer.h"
+#include "cli/input/sniff.h"
+
+struct input {
+	const char *name; /* for people; escape it */
+	int fd;           /* a regular file: a pipe has been copied to one */
+	uint64_t size;
+	enum input_kind kind;
+};
+
+/* `path` may be "-", and must outlive the input. `kinds` is a mask of those that will do. */
+int input_open(const char *path, unsigned kinds, struct input *input);
+void input_close(struct input *input);
+
+/* Returns 0 to go on, more than that to stop early, or a negative errno. */
+typedef int batch_taker(void *context, const struct event_batch *batch);
+
+/* Reads the events from the start, in time order. Long work shows its progress on a terminal. */
+int input_read(const struct input *input, bool with_offsets, batch_taker *take, void *context);
+
+/* Runs an analyzer over the events, to its end. `out` is the caller's to destroy, even on failure.
+ */
+int input_analyze(const struct input *input, const struct analyzer_opts *opts,
+		  struct analyzer **out);
+
+/* What can be told without reading it all. */
+struct input_survey {
+	uint64_t first_ns, last_ns; /* both 0 if there are no events */
+	uint64_t unix_ns_at_zero;   /* or FIGURE_NONE */
+};
+
+int input_survey(const struct input *input, struct input_survey *survey);
+
+/* Says so if the snapshot comes from an input that was cut or damaged. */
+int input_judge(const char *name, const struct snapshot *snapshot);

@@ -1,0 +1,23 @@
+/* The options that pick a stretch of a log. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/input/input.h"
+
+/* In a command's table, these three follow one another. */
+#define RANGE_OPTION_COUNT 3
+#define RANGE_OPTIONS(first)                                                                       \
+	.options[first] = {"from", "start here: 1.5s into the run, or 14:03:20 UTC", "T"},         \
+	.options[(first) + 1] = {"to", "stop here", "T"},                                          \
+	.options[(first) + 2] = {"last", "cover only so much, before the end", "TIME"}
+
+/* On the trace's clock, as in analyzer_opts: without its last instant, and 0 for no bound. */
+struct range {
+	uint64_t from_ns, to_ns;
+};
+
+bool range_is_given(const struct invocation *invocation, int first_option);
+
+/* Returns an exit status. A stretch that lies outside the log is refused. */
+int range_read(const struct invocation *invocation, int first_option, const struct input *input,
+	       struct range *range);

@@ -1,0 +1,74 @@
+#include "cli/input/sniff.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+#define MAGIC(text) text, sizeof(text) - 1
+#define WRITE_ONE "a GHC program writes one under +RTS -l"
+#define THE_LOG_ITSELF "give the eventlog that it was made from"
+#define SAVED_AS_TEXT "copy the log again, as binary"
+
+/* The first that fits wins. */
+static const struct {
+	const char *magic;
+	size_t size;
+	size_t within; /* it may start up to so many bytes in */
+	struct sniffed sniffed;
+} signs[] = {
+	{MAGIC("hdrbhetb"), 0, {INPUT_EVENTLOG, "an eventlog"}},
+	{MAGIC("\x1f\x8b"), 0, {0, "a gzip file", "pipe it through zcat, and give - as the file"}},
+	{MAGIC("\x28\xb5\x2f\xfd"),
+	 0,
+	 {0, "a zstd file", "pipe it through zstdcat, and give - as the file"}},
+	{MAGIC("\xfd\x37zXZ"),
+	 0,
+	 {0, "an xz file", "pipe it through xzcat, and give - as the file"}},
+	{MAGIC("BZh"), 0, {0, "a bzip2 file", "pipe it through bzcat, and give - as the file"}},
+	{MAGIC("PK\3\4"), 0, {0, "a zip archive", "unpack it first"}},
+	{MAGIC("ustar"), 257, {0, "a tar archive", "unpack it first"}},
+	{MAGIC("\177ELF"), 0, {0, "a program", "trace it with evtap run"}},
+	{MAGIC("PERFILE"), 0, {0, "a perf recording", NULL}},
+	{MAGIC("\0\x12"),
+	 0,
+	 {0, "an eventlog's blocks without their header",
+	  "evtap needs the log from its first byte"}},
+	{MAGIC("h\0d\0r\0b"), 3, {0, "an eventlog that was saved as UTF-16 text", SAVED_AS_TEXT}},
+	{MAGIC("hdrbhetb"),
+	 SNIFF_BYTES,
+	 {0, "an eventlog with other bytes before it", "cut off all before \"hdrb\""}},
+	{MAGIC("JOB \""),
+	 3,
+	 {0, "a heap profile (.hp)", "add +RTS -l to have the samples in an eventlog"}},
+	{MAGIC("Time and Allocation Profiling"),
+	 SNIFF_BYTES,
+	 {0, "a time profile (.prof)", "add +RTS -l to have the samples in an eventlog"}},
+	{MAGIC("Event Types:"), 3, {0, "the text that ghc-events prints", THE_LOG_ITSELF}},
+	{MAGIC("version https://git-lfs"),
+	 0,
+	 {0, "a Git LFS pointer", "fetch the file with git lfs pull"}},
+	{MAGIC("\"traceEvents\""), SNIFF_BYTES, {0, "a Chrome trace", NULL}},
+	{MAGIC("{"), 8, {INPUT_TOTALS, "JSON", THE_LOG_ITSELF}},
+	{MAGIC("<svg"), SNIFF_BYTES, {0, "an SVG picture", THE_LOG_ITSELF}},
+	{MAGIC("<html"), SNIFF_BYTES, {0, "a web page", NULL}},
+	{MAGIC("\0\0\0\0\0\0\0\0"),
+	 0,
+	 {0, "a file that starts with zeros",
+	  "a log is left so when it is truncated while its program runs"}},
+};
+
+struct sniffed sniff(const char *bytes, size_t size)
+{
+	if (!size)
+		return (struct sniffed){0, "empty",
+					"GHC writes its log only when a buffer fills, or at exit"};
+	if (size < signs[0].size && !memcmp(bytes, signs[0].magic, size))
+		return signs[0].sniffed;
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		if (memmem(bytes, min_u64(size, signs[i].within + signs[i].size), signs[i].magic,
+			   signs[i].size))
+			return signs[i].sniffed;
+	}
+	return (struct sniffed){0, memchr(bytes, 0, size) ? "binary data of another kind" : "text",
+				WRITE_ONE};
+}

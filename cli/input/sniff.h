@@ -1,0 +1,20 @@
+/* Tells what a file is from its first bytes. */
+#pragma once
+
+#include <stddef.h>
+
+enum input_kind {
+	INPUT_OTHER = 0,
+	INPUT_EVENTLOG = 1 << 0,
+	INPUT_TOTALS = 1 << 1, /* what `evtap totals --json` prints */
+};
+
+#define SNIFF_BYTES 512
+
+struct sniffed {
+	enum input_kind kind;
+	const char *what;   /* such as "a gzip file" */
+	const char *remedy; /* or NULL */
+};
+
+struct sniffed sniff(const char *bytes, size_t size);
