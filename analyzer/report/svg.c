@@ -231,7 +231,8 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 	bool runs = row->run_ns != FIGURE_NONE;
 	uint64_t busy_ns = runs ? row->run_ns : row->span_ns;
 	struct phrase name = describe_thread(picture->snapshot, row);
-	struct phrase tooltip = phrase("in spans for %s", units_duration(row->span_ns).text);
+	struct phrase tooltip =
+		phrase("%s for %s", runs ? "running" : "in spans", units_duration(busy_ns).text);
 	struct chart_row line = {
 		.kind = CHART_THREAD,
 		.name = name.text,
@@ -241,10 +242,6 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 		.whole = whole,
 	};
 
-	if (runs && row->span_ns == FIGURE_NONE)
-		tooltip = phrase("running for %s", units_duration(busy_ns).text);
-	else if (runs)
-		tooltip = phrase("running for %s; %s", units_duration(busy_ns).text, tooltip.text);
 	if (!row->folded) {
 		line.figures[2] = units_duration(row->finished_ns - row->born_ns);
 		line.born_ns = row->born_ns;

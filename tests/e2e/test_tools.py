@@ -1,0 +1,21 @@
+"""The scripts behind ./dev."""
+import re
+from pathlib import Path
+
+from harness import BUILD, ROOT, not_sanitized, run
+
+
+@not_sanitized("the script preloads the library by itself")
+def test_the_demo_without_a_terminal_prints_totals_draws_and_cleans_up():
+    shown = run([ROOT / "tools" / "demo", BUILD], timeout=300).stdout
+    pid = re.match(r"warp-service \(pid (\d+)\)", shown)[1]
+    assert re.search(r"^request +[1-9]", shown, re.M)
+    assert ">request<" in Path(f"warp-service.{pid}.0.timed.svg").read_text()
+    assert not Path("/proc", pid).exists()
+
+
+def test_an_include_from_a_later_folder_is_found():
+    Path("collector").mkdir()
+    Path("collector/a.c").write_text('#include "base/a.h"\n#include "analyzer/a.h"\n')
+    found = run([ROOT / "tools" / "check-layers", "collector/a.c"], status=1).stdout
+    assert found == "collector/a.c:2: collector/ may not include from analyzer/\n"
