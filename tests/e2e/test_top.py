@@ -11,7 +11,7 @@ from hosting import resume, start_host
 from parrot import MS, PARROT, known_log, say, say_span, start_parrot
 from synthetic import RING_FULL, Log
 
-ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc"]
+ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
 
 def rows(terminal):
