@@ -2,7 +2,7 @@
 """Usage: warp.py BUILD_DIR
 
 What tracing costs the example Warp service. The service has one core to itself; wrk has another,
-and the collector may use any core but the service's. Three copies of the service take short turns
+and the collector may use any core but the service's. Copies of the service take short turns
 under load, so that a change in the machine's speed falls on all alike.
 """
 import contextlib
@@ -21,8 +21,8 @@ from typing import Iterator, Mapping, Optional, Sequence
 
 from common import ROOT, Build, print_table, run, status_mb
 
-ROUNDS = 27
-SLICE_S = 0.25
+ROUNDS = 28
+SLICE_S = 0.2
 DELAYS = 20
 IDLE_S = 2.0
 
@@ -121,9 +121,10 @@ def main(build: Build, folder: str) -> None:
     os.sched_setaffinity(0, LOAD_CORES)
     with serving(program, folder) as untraced, \
             serving(program, folder, ["+RTS", "-l"]) as logging, \
+            serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
         before_s = traced.tracer_cpu_s()
-        take_turns([untraced, logging, traced])
+        take_turns([untraced, logging, discarding, traced])
         busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
         log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
@@ -142,6 +143,7 @@ def main(build: Build, folder: str) -> None:
     print_table(["Warp", "Measured", "Target"], [
         ["untraced", throughput(untraced), ""],
         ["with plain +RTS -l", throughput(logging), ""],
+        ["with +RTS -l to /dev/null: GHC's own cost", throughput(discarding), ""],
         ["preloaded", throughput(traced), "97%"],
         ["collector's CPU under that load",
          f"{busy_s / loaded_s:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
