@@ -16,7 +16,7 @@ struct collector {
 	struct bell bell;
 	uint64_t origin_ns;
 
-	bool failed[SOURCES_MAX];
+	bool done[SOURCES_MAX];
 	struct merge *merge;
 	struct event_batch batch;
 	uint64_t watermark_ns, drained_ns, next_poll_ns;
@@ -98,18 +98,26 @@ int collector_poll(struct collector *collector, bool last)
 	struct source *source;
 	int failure = 0;
 
-	for (size_t i = 0; (source = source_at(collector, i)); i++) {
-		int err = collector->failed[i] ? 0 : source->poll(source, &poll);
-
-		if (err) {
-			collector->failed[i] = true;
-			failure = err;
-		}
-	}
 	collector->ended = last;
-	collector->watermark_ns = last ? collector_now_ns(collector) : poll.watermark_ns;
+	for (size_t i = 0; (source = source_at(collector, i)); i++) {
+		int result = collector->done[i] ? 0 : source->poll(source, &poll);
+
+		if (result == SOURCE_MORE)
+			collector->ended = false;
+		else if (result || last)
+			collector->done[i] = true;
+		if (result < 0)
+			failure = result;
+	}
+	collector->watermark_ns =
+		collector->ended ? collector_now_ns(collector) : poll.watermark_ns;
 	collector->next_poll_ns = now_ns + poll.pause_ns;
 	return failure;
+}
+
+bool collector_has_ended(const struct collector *collector)
+{
+	return collector->ended;
 }
 
 int collector_drain(struct collector *collector, uint64_t limit_ns,

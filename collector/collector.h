@@ -30,6 +30,9 @@ uint64_t collector_now_ns(const struct collector *collector);
 /* Polls every source. Returns the error of one that has just failed; the others carry on. */
 int collector_poll(struct collector *collector, bool last);
 
+/* Whether every source is through with its last poll. */
+bool collector_has_ended(const struct collector *collector);
+
 /* Feeds the sink up to the watermark, or to `limit_ns` if that is earlier. */
 int collector_drain(struct collector *collector, uint64_t limit_ns,
 		    const struct collector_sink *sink);

@@ -34,7 +34,8 @@ struct ring_source {
 	uint64_t rings_known[RING_COUNT / 64];
 	struct ring_reader readers[RING_COUNT], *readers_end;
 	struct ring_context context;
-	int err; /* from tell_loser() */
+	bool closing; /* the last polls have begun */
+	int err;      /* from tell_loser() */
 };
 
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
@@ -112,9 +113,9 @@ static void survey(struct ring_source *self)
  * Reads a share of each ring, and lowers `watermark_ns` to where one of them was left. A ring that
  * is ahead of the last watermark waits for the others, so no stream holds more than one share.
  */
-static int read_shares(struct ring_source *self, struct source_poll *poll, uint64_t *watermark_ns)
+static int read_shares(struct ring_source *self, uint64_t now_ns, uint64_t *watermark_ns,
+		       uint64_t *pause_ns)
 {
-	const uint64_t now_ns = poll->origin_ns + poll->now_ns;
 	const uint64_t floor_ns = self->context.floor_ns;
 	const uint32_t quota = clamp(POLL_SLOTS / max_u64(self->readers_end - self->readers, 1),
 				     QUOTA_MIN, QUOTA_MAX);
@@ -141,13 +142,11 @@ static int read_shares(struct ring_source *self, struct source_poll *poll, uint6
 		more = true;
 	}
 	if (more) {
-		poll->pause_ns = min_u64(poll->pause_ns, held ? PAUSE_MIN_NS : 0);
+		*pause_ns = held ? PAUSE_MIN_NS : 0;
 		return 0;
 	}
-
-	uint64_t pause_ns = (now_ns - self->idle_ns) * PAUSE_SLOTS / (self->slots_read + 1);
-
-	poll->pause_ns = min_u64(poll->pause_ns, clamp(pause_ns, PAUSE_MIN_NS, PAUSE_MAX_NS));
+	*pause_ns = clamp((now_ns - self->idle_ns) * PAUSE_SLOTS / (self->slots_read + 1),
+			  PAUSE_MIN_NS, PAUSE_MAX_NS);
 	self->idle_ns = now_ns;
 	self->slots_read = 0;
 	return 0;
@@ -235,19 +234,32 @@ static int ring_source_poll(struct source *source, struct source_poll *poll)
 	err = err ? err : find_new_rings(self);
 	if (err)
 		return err;
-	survey(self);
-	err = poll->last ? read_everything(self) : read_shares(self, poll, &watermark_ns);
-	err = err ? err : tell_losses(self);
+	/* Threads may record on and on: the first of the last polls draws the line. */
+	if (!self->closing) {
+		survey(self);
+		err = tell_losses(self);
+	}
+	self->closing = poll->last;
+
+	uint64_t pause_ns = 0;
+
+	err = err ? err
+		  : read_shares(self, watermark_ns + STORE_DELAY_NS, &watermark_ns, &pause_ns);
+	if (!err && poll->last && pause_ns)
+		err = read_everything(self);
 	err = err ? err : check_tsc(self, watermark_ns);
 	if (err)
 		return err;
 	context->floor_ns = max_u64(context->floor_ns, watermark_ns);
 	ring_clock_advance(&self->tsc, context->floor_ns);
 
-	uint64_t read_ns = poll->last ? TIME_NEVER : context->floor_ns - poll->origin_ns;
+	uint64_t read_ns =
+		poll->last && pause_ns ? TIME_NEVER : context->floor_ns - poll->origin_ns;
 
 	poll->watermark_ns = min_u64(poll->watermark_ns, read_ns);
-	return native_threads_sweep(&context->threads, self->present, merge_now_ns(self), read_ns);
+	poll->pause_ns = min_u64(poll->pause_ns, pause_ns);
+	err = native_threads_sweep(&context->threads, self->present, merge_now_ns(self), read_ns);
+	return !err && poll->last && !pause_ns ? SOURCE_MORE : err;
 }
 
 static void ring_source_destroy(struct source *source)

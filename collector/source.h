@@ -8,12 +8,18 @@ struct source_poll {
 	struct merge *merge; /* the same at every poll */
 	uint64_t origin_ns;  /* likewise */
 	uint64_t now_ns;     /* read before this poll */
-	bool last;           /* no poll follows: take everything, and hold nothing back */
+	/*
+	 * Take everything, and hold nothing back. A source that has too much for one poll returns
+	 * SOURCE_MORE with a sound watermark, and gets another.
+	 */
+	bool last;
 
 	/* Results. They start at their loosest, and each source only tightens them. */
 	uint64_t watermark_ns; /* no event earlier than this will come; starts at now_ns */
 	uint64_t pause_ns;     /* poll again within this long; 0 if there is more to take now */
 };
+
+#define SOURCE_MORE 1
 
 /* Embedded in each source's own struct. Both functions run on the collector's thread. */
 struct source {

@@ -322,8 +322,10 @@ static void finish(struct session *session)
 	if (session->server)
 		server_last_call(session->server);
 	open_errands(session);
-	poll_sources(session, true);
-	catch_up(session);
+	do {
+		poll_sources(session, true);
+		catch_up(session);
+	} while (!session->err && !collector_has_ended(session->collector));
 	drain(session, TIME_NEVER);
 	settle_questions(session, true);
 	open_errands(session); /* signals that came while an earlier one waited */

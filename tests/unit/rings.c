@@ -152,8 +152,11 @@ static uint64_t poll_once(bool last)
 	struct source_poll poll = {run.merge, run.origin_ns, now_ns, last, now_ns, NS_PER_S};
 	size_t count = 0;
 
-	assert_int_equal(run.source->poll(run.source, &poll), 0);
-	while (merge_next(run.merge, last ? TIME_NEVER : poll.watermark_ns, &run.batch)) {
+	int result = run.source->poll(run.source, &poll);
+
+	assert_int_equal(result, last && !poll.pause_ns ? SOURCE_MORE : 0);
+	while (merge_next(run.merge, last && !result ? TIME_NEVER : poll.watermark_ns,
+			  &run.batch)) {
 		event_batch_for_each (event, &run.batch) {
 			assert_true(event->time_ns >= run.watermark_ns);
 			check_event(event);
@@ -240,7 +243,8 @@ static void check_sixteen_writers(void)
 	run.stop = true;
 	for (int i = 0; i < WRITERS; i++)
 		pthread_join(run.writers[i].thread, NULL);
-	poll_once(true);
+	while (poll_once(true) == 0)
+		continue;
 	for (struct writer *writer = run.writers; writer < run.writers + WRITERS; writer++) {
 		emitted += writer->steps + writer->signals;
 		signals += writer->signals;
@@ -272,8 +276,13 @@ static void a_burst_is_kept_and_read_in_small_polls(void **state UNUSED)
 		record_step(self);
 	catch_up();
 	assert_int_equal(run.read, 500000);
-	assert_in_range(run.largest_poll, 1, 20000);
 	assert_in_range(poll_once(false), 10 * NS_PER_MS, 25 * NS_PER_MS);
+	for (int i = 0; i < 500000; i++)
+		record_step(self);
+	while (poll_once(true) == 0)
+		continue;
+	assert_int_equal(run.read, 1000000);
+	assert_in_range(run.largest_poll, 1, 20000);
 }
 
 static void a_thread_that_falls_silent_is_named_after_its_last_event(void **state UNUSED)
