@@ -1,0 +1,76 @@
+"""Times each command on real logs, beside `ghc-events inc`.
+
+Usage: logs.py BUILD [NAME...]      The logs are made on first use, and kept in BUILD/logs.
+"""
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple, Sequence
+
+from common import ROOT, Build, Command, print_table, run
+
+
+class Log(NamedTuple):
+    name: str
+    arguments: str  # of workload.hs
+    capabilities: int
+    commands: Sequence[str]
+
+
+EVERYTHING = ("totals", "report --totals", "report", "dump", "check")
+TABLES = ("totals", "report --totals")
+LOGS = (
+    Log("usual", "730000 8 plain", 2, EVERYTHING),
+    Log("tiny", "100 8 plain", 2, EVERYTHING),
+    Log("tenfold", "7300000 8 plain", 2, ("totals", "report")),
+    Log("subscripts", "1000000 8 subscripts", 2, TABLES),
+    Log("labels", "730000 100000 plain", 2, TABLES),
+    Log("capabilities", "730000 8 plain", 64, TABLES),
+)
+
+
+def make_log(build: Build, log: Log) -> Path:
+    path = build.folder / "logs" / f"{log.name}.eventlog"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        program = run([ROOT / "tools" / "ghc-build", ROOT / "bench" / "workload.hs", "-threaded",
+                       "-eventlog", "-rtsopts"]).strip()
+        run([program, *log.arguments.split(), "+RTS", "-l", f"-ol{path}.new", "-qg",
+             f"-N{log.capabilities}"])
+        path.with_suffix(".eventlog.new").rename(path)
+    return path
+
+
+def measure(command: Command, runs: int) -> tuple[float, float]:
+    """The best time in seconds, and the peak resident memory in MB."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryDirectory() as folder:
+        peak = Path(folder) / "peak"
+        times = []
+        for prefix in [["/usr/bin/time", "-f%M", f"-o{peak}"]] + [[]] * (runs - 1):
+            started = time.perf_counter()
+            subprocess.run(prefix + words, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+            times.append(time.perf_counter() - started)
+        return min(times), int(peak.read_text()) / 1024
+
+
+def main() -> None:
+    build = Build(sys.argv[1])
+    rows = []
+    for log in LOGS:
+        if log.name not in (sys.argv[2:] or [log.name]):
+            continue
+        path = make_log(build, log)
+        size_mb = path.stat().st_size / 1e6
+        peer, _ = measure(["ghc-events", "inc", path], 7 if size_mb < 1 else 1)
+        for command in log.commands:
+            seconds, peak_mb = measure([build.evtap, *command.split(), path], 7)
+            rows.append([f"{log.name}, {size_mb:.4g} MB", f"`{command}`", f"{seconds * 1e3:.1f} ms",
+                         f"{peer * 1e3:.0f} ms", f"{peer / seconds:.0f}x", f"{peak_mb:.0f} MB"])
+    print_table(["Log", "Command", "evtap", "`ghc-events inc`", "Ratio", "Peak memory"], rows)
+
+
+if __name__ == "__main__":
+    main()
