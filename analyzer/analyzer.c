@@ -53,14 +53,16 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	analyzer->gauges[GAUGE_COUNTER] = analyzer->gauges[GAUGE_MARK] =
 		(struct names){sizeof(struct gauge), GAUGE_NAMES, GAUGE_NAME_BYTES};
 	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
-	analyzer->unix_ns_at_zero = FIGURE_NONE;
+	analyzer->unix_ns_at_zero = opts->unix_ns_at_zero ? opts->unix_ns_at_zero : FIGURE_NONE;
 	analyzer->pid = opts->pid;
 	list_init(&analyzer->spans);
 	list_init(&analyzer->orphans);
 	list_init(&analyzer->threads_in_slice);
 	list_init(&analyzer->periods);
 
-	analyzer->error = span_syntax_init(&analyzer->syntax, opts->start_prefix ? opts->start_prefix : "START ", opts->stop_prefix ? opts->stop_prefix : "STOP ");
+	analyzer->error = span_syntax_init(&analyzer->syntax,
+					   opts->start_prefix ? opts->start_prefix : "START ",
+					   opts->stop_prefix ? opts->stop_prefix : "STOP ");
 	if (opts->program)
 		analyzer->program = copy_string(analyzer, opts->program);
 	if (opts->window)
@@ -78,7 +80,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	if (!analyzer)
 		return;
 	analyzer->opts.observer = (struct observer){0};
-spans_finish(analyzer);
+	spans_finish(analyzer);
 	threads_finish(analyzer);
 	gc_finish(analyzer);
 	native_finish(analyzer);
@@ -98,7 +100,8 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 	analyzer->run[RUN_LOSSES] += cause != LOSS_CUT && cause != LOSS_JOINED;
 	analyzer->whole_since_ns = analyzer->now_ns + 1;
 	if (cause == LOSS_RING_FULL) {
-		struct traced_thread *thread = threads_find(analyzer, load_be32(event->payload + 2), true);
+		struct traced_thread *thread =
+			threads_find(analyzer, load_be32(event->payload + 2), true);
 
 		if (thread)
 			spans_abandon(analyzer, thread);
@@ -239,14 +242,15 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 {
 	event_batch_for_each (event, batch) {
-		if (unlikely(event->time_ns >= analyzer->next_cut_ns) && !slices_pass(analyzer, event->time_ns))
-break;
+		if (unlikely(event->time_ns >= analyzer->next_cut_ns) &&
+		    !slices_pass(analyzer, event->time_ns))
+			break;
 		if (likely(event->time_ns >= analyzer->now_ns))
 			analyzer->now_ns = event->time_ns;
 		else
 			analyzer->run[RUN_LATE_EVENTS] += event_is_traced(event->type);
 		analyzer->run[RUN_EVENTS]++;
-OBSERVE(analyzer, event, event);
+		OBSERVE(analyzer, event, event);
 		if (unlikely(analyzer->dark_caps))
 			end_darkness(analyzer, event);
 

@@ -23,6 +23,7 @@ struct analyzer_opts {
 	bool live; /* time starts at 0, not at the first event; and the smaller limits apply */
 	const char *program; /* these two override what the events say */
 	uint32_t pid;
+	uint64_t unix_ns_at_zero;       /* until an event tells the wall clock */
 	uint64_t history_ns, bucket_ns; /* keep a rolling history */
 	bool picture;       /* no history: keep the whole run in at most some hundred buckets */
 	uint64_t every_ns;  /* a snapshot of each such period */

@@ -157,6 +157,7 @@ struct snapshot {
 	 */
 	uint64_t buckets_start_ns, bucket_ns;
 	uint32_t bucket_count;
+	struct strip_ref rest_strip; /* the sum for the spans that have no strip of their own */
 	struct strip_ref lost_strip; /* above 0 where a bucket lost events */
 
 	struct {

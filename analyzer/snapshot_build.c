@@ -83,7 +83,7 @@ static void add_thread(struct build *build, struct tally_row *row)
 			 : finished ? THREAD_FINISHED
 				    : THREAD_UNKNOWN,
 		.label = draft_add_text(&build->draft, row->text),
-		.strip = strip_for(build, row),
+		.strip = draft_add_strip(&build->draft),
 		.run_ns = row->key >> 32 ? FIGURE_NONE : figures[THREAD_RUN_NS],
 		.span_ns = row->key >> 32 ? figures[THREAD_SPAN_NS] : FIGURE_NONE,
 		.born_ns = figures[THREAD_BORN_NS] ? figures[THREAD_BORN_NS] - 1 : head->start_ns,
@@ -263,6 +263,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->lost_bytes = run[RUN_LOST_BYTES];
 	head->late_events = run[RUN_LATE_EVENTS];
 	head->lost_strip = draft_add_strip(draft);
+	head->rest_strip = draft_add_strip(draft);
 	for (size_t i = 0; i < analyzer->notice_count; i++) {
 		struct text_ref notice = draft_add_text(draft, analyzer->notices[i]);
 

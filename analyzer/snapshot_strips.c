@@ -71,7 +71,9 @@ static void add_record(const struct stretch *stretch, const struct tally *tally,
 		struct span_row *span =
 			BUFFER_ITEMS(&tables[SNAPSHOT_SPANS], struct span_row) + place - 1;
 
-		add_share(stretch, span->strip, record->figures[SPAN_ACTIVE_NS]);
+		add_share(stretch,
+			  span->strip.number ? span->strip : stretch->draft->head.rest_strip,
+			  record->figures[SPAN_ACTIVE_NS]);
 		span->recent_count += stretch->recent ? record->figures[SPAN_COUNT] : 0;
 	} else if (record->kind == RECORD_CAP && place) {
 		add_share(stretch,

@@ -168,8 +168,9 @@ size_t format_info_table_size(const uint8_t *payload, size_t declared, size_t pr
 
 	for (int i = 0; i < 6; i++) {
 		at = memchr(at, 0, end - at);
-		if (!at++)
+		if (!at)
 			return declared;
+		at++;
 	}
 	return at == end ? declared - 1 : declared;
 }

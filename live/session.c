@@ -115,6 +115,8 @@ int session_start(struct session *session)
 		.live = true,
 		.program = opts->program,
 		.pid = opts->pid,
+		.unix_ns_at_zero =
+			clock_read_ns(CLOCK_REALTIME) - collector_now_ns(session->collector),
 		.history_ns = settings->history_ns,
 		.bucket_ns = settings->bucket_ns,
 		.every_ns = settings->every_ns,

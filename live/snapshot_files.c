@@ -13,6 +13,7 @@
 #include "analyzer/report/report.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #define SVG_SUFFIX ".timed.svg"
 #define TEXT_SUFFIX ".totals.txt"
@@ -40,11 +41,13 @@ static void make_stem(char stem[STEM_SIZE], const struct snapshot *snapshot)
 {
 	const char *program = snapshot_text(snapshot, snapshot->program);
 
+	char harmless[129];
+
 	program += strspn(program, ".-");
-	snprintf(stem, STEM_SIZE, "%.128s.%u.", *program ? program : "trace", snapshot->pid);
-	for (char *at = stem; *at; at++)
-		if (*at == '/' || (unsigned char)*at < ' ' || *at == 0x7f)
-			*at = '_';
+	text_fit(harmless, sizeof(harmless), *program ? program : "trace", SIZE_MAX);
+	for (char *at = harmless; (at = strpbrk(at, "/\\"));)
+		*at = '_';
+	snprintf(stem, STEM_SIZE, "%s.%u.", harmless, snapshot->pid);
 }
 
 static void name_files(struct snapshot_files *files, const char *stem, uint64_t number)

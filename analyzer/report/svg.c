@@ -172,12 +172,13 @@ static void add_span(struct picture *picture, const struct span_row *row)
 
 static void add_other_spans(struct picture *picture, const struct span_row *rows, size_t count)
 {
-	uint64_t names = 0, shaded = 0, ended = 0, total_ns = 0, max_ns = FIGURE_NONE;
+	uint64_t names = 0, ended = 0, total_ns = 0, max_ns = FIGURE_NONE;
 
 	sum_clear(picture);
+	sum_add(picture, picture->snapshot->rest_strip);
 	for (const struct span_row *row = rows; row < rows + count; row++) {
 		names += MAX(row->folded, 1);
-		shaded += snapshot_strip(picture->snapshot, row->strip) ? MAX(row->folded, 1) : 0;
+
 		ended += row->count;
 		total_ns += row->total_ns;
 		if (row->count && (max_ns == FIGURE_NONE || row->durations.max_ns > max_ns))
@@ -186,12 +187,9 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 	}
 
 	struct phrase name = describe_many(names, "other");
-	struct phrase tooltip = phrase("the shading adds up %s of them",
-				       shaded < names ? units_exact(shaded).text : "all");
 	struct chart_row line = {
 		.kind = CHART_SPAN,
 		.name = name.text,
-		.tooltip = tooltip.text,
 		.figures = {{""},
 			    units_duration(total_ns),
 			    units_count(ended),

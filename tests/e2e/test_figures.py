@@ -24,7 +24,8 @@ def test_a_random_run_agrees_with_a_count_of_each_nanosecond(seed):
     run = Simulation(seed)
     figures = totals(run.log.save(per_block=7 + 100 * seed))
     assert figures["gc"]["stopped_ns"] == run.stopped
-    assert {row["id"]: row["run_ns"] for row in figures["threads"] if row["run_ns"]} == run.thread_run
+    ran = {row["id"]: row["run_ns"] for row in figures["threads"] if row["run_ns"]}
+    assert ran == run.thread_run
     assert set(spans(figures)) == set("abcd")
     for name, row in spans(figures).items():
         for key in ("total", "self", "active", "run", "runnable", "gc", "blocked"):
