@@ -37,11 +37,12 @@ def test_help_covers_every_command_and_fits_the_screen():
     (["totals", "a", "--json=1"], "--json takes no value"),
     (["totals", "a", "--for", "soon"], "--for 'soon': expected a time"),
     (["totals", "a", "--for=0"], "expected a time above 0"),
-    (["totals", os.devnull, "--for=1s"], "needs a running process"),
+    (["totals", "log", "--for=1s"], "needs a running process"),
     (["run", "--top"], "needs a CMD"),
     (["run", "--bucket", "1ns", "true"], "--bucket '1ns': expected a time"),
 ])
 def test_wrong_usage(arguments, cause):
+    known_log().save("log")
     result = evtap(*arguments, status=2)
     assert cause in result.stderr and "--help" in result.stderr and not result.stdout
 
