@@ -195,7 +195,7 @@ void meters_paint(const struct figures *figures, struct band *band)
 {
 	struct pen pen = pen_on_line(band->top);
 	int height = band->bottom - band->top, width = pen_room(&pen);
-	int cap_lines = MAX(height / 8, 1);
+	int cap_lines = MAX(height / 8, 2);
 
 	if (height < LEAST_LINES_FOR_METERS)
 		return;

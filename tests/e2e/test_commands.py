@@ -67,7 +67,7 @@ def test_a_cut_log_gives_a_result_and_status_3(command):
     ("service", "write name:service"),
     ("empty", "is empty"),
     ("text", "not an eventlog"),
-    (".", "Is a directory"),
+    (".", "is a folder"),
     ("99999999999999999999", "not a pid"),
     ("name:no such program", "is named 'no such program'"),
 ])
