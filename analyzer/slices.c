@@ -119,7 +119,8 @@ static void turn(struct analyzer *analyzer)
 		hand_over(analyzer, analyzer->every, (struct slice){0});
 		begin_every(analyzer);
 	}
-	analyzer->next_cut_ns = min_u64(analyzer->every_due_ns, opts->to_ns ? opts->to_ns : TIME_NEVER);
+	analyzer->next_cut_ns =
+		min_u64(analyzer->every_due_ns, opts->to_ns ? opts->to_ns : TIME_NEVER);
 	if (analyzer->now_ns < opts->from_ns)
 		analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, opts->from_ns);
 	analyzer->done = analyzer->next_cut_ns <= analyzer->now_ns;
@@ -189,19 +190,21 @@ void slices_end(struct analyzer *analyzer)
 		slices_cut(analyzer);
 		hand_over(analyzer, analyzer->every, (struct slice){0});
 		analyzer->every = NULL;
-		analyzer->every_due_ns = TIME_NEVER; }
+		analyzer->every_due_ns = TIME_NEVER;
+	}
 }
 
 /* Ends the slice, for a caller who may come before the first event. */
 static int cut_now(struct analyzer *analyzer)
 {
-	slices_pass(analyzer, analyzer->now_ns);
+	if (analyzer->opts.live)
+		slices_pass(analyzer, analyzer->now_ns);
 	slices_cut(analyzer);
-if (analyzer->now_ns < analyzer->opts.from_ns) {
-tally_finish(&analyzer->totals);
-analyzer->start_ns = analyzer->now_ns;
-}
-return analyzer->error;
+	if (analyzer->now_ns < analyzer->opts.from_ns) {
+		tally_finish(&analyzer->totals);
+		analyzer->start_ns = analyzer->now_ns;
+	}
+	return analyzer->error;
 }
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out)
@@ -215,6 +218,7 @@ int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, stru
 
 int analyzer_period_open(struct analyzer *analyzer, struct period **out)
 {
+	slices_pass(analyzer, analyzer->now_ns);
 	*out = cut_now(analyzer) ? NULL : begin_picture(analyzer, 64 * FINE_BUCKET_NS);
 	return analyzer->error;
 }

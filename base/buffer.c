@@ -42,6 +42,17 @@ void buffer_drop_front(struct buffer *buffer, size_t size)
 	memmove(buffer->bytes, buffer->bytes + size, buffer->size);
 }
 
+void buffer_trim(struct buffer *buffer, size_t spare)
+{
+	size_t capacity = buffer->size + spare + 1;
+	uint8_t *bytes = 2 * capacity < buffer->capacity ? realloc(buffer->bytes, capacity) : NULL;
+
+	if (bytes) {
+		buffer->bytes = bytes;
+		buffer->capacity = capacity;
+	}
+}
+
 void buffer_finish(struct buffer *buffer)
 {
 	free(buffer->bytes);

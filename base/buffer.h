@@ -34,4 +34,7 @@ void *buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void *buffer_extend_to(struct buffer *buffer, size_t size);
 
 void buffer_drop_front(struct buffer *buffer, size_t size);
+
+/* Gives back all but `spare` bytes of the unused room, if that halves the buffer. */
+void buffer_trim(struct buffer *buffer, size_t spare);
 void buffer_finish(struct buffer *buffer);

@@ -13,6 +13,7 @@ cli_sources = files(
   'run/supervise.c',
   'save.c',
   'snapshot.c',
+  'target/local.c',
   'target/log.c',
   'target/process.c',
   'target/target.c',

@@ -15,21 +15,23 @@ struct collector {
 	struct source *_Atomic sources[SOURCES_MAX];
 	struct bell bell;
 	uint64_t origin_ns;
+	bool foreign_clock;
 
 	bool done[SOURCES_MAX];
 	struct merge *merge;
 	struct event_batch batch;
-	uint64_t watermark_ns, drained_ns, next_poll_ns;
-	bool ended;
+	uint64_t polled_ns, watermark_ns, drained_ns, next_poll_ns;
+	bool behind, exhausted, ended, fed;
 };
 
-int collector_create(uint64_t origin_ns, struct collector **out)
+int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out)
 {
 	struct collector *collector = calloc(1, sizeof(*collector));
 
 	if (!collector)
 		return -ENOMEM;
 	collector->origin_ns = origin_ns;
+	collector->foreign_clock = foreign_clock;
 	if (merge_create(&collector->merge) || event_batch_init(&collector->batch, false)) {
 		collector_destroy(collector);
 		return -ENOMEM;
@@ -92,7 +94,7 @@ int collector_poll(struct collector *collector, bool last)
 		.origin_ns = collector->origin_ns,
 		.now_ns = now_ns,
 		.last = last,
-		.watermark_ns = now_ns,
+		.watermark_ns = collector->foreign_clock ? TIME_NEVER : now_ns,
 		.pause_ns = LONGEST_PAUSE_NS,
 	};
 	struct source *source;
@@ -109,10 +111,24 @@ int collector_poll(struct collector *collector, bool last)
 		if (result < 0)
 			failure = result;
 	}
-	collector->watermark_ns =
-		collector->ended ? collector_now_ns(collector) : poll.watermark_ns;
+	collector->watermark_ns = collector->ended && !collector->foreign_clock
+					  ? collector_now_ns(collector)
+					  : poll.watermark_ns;
+	collector->polled_ns = now_ns;
+	collector->behind = !poll.pause_ns;
+	collector->exhausted |= poll.exhausted || failure;
 	collector->next_poll_ns = now_ns + poll.pause_ns;
 	return failure;
+}
+
+bool collector_is_behind(const struct collector *collector)
+{
+	return collector->behind;
+}
+
+bool collector_is_exhausted(const struct collector *collector)
+{
+	return collector->exhausted;
 }
 
 bool collector_has_ended(const struct collector *collector)
@@ -120,21 +136,43 @@ bool collector_has_ended(const struct collector *collector)
 	return collector->ended;
 }
 
+static int feed_before(struct collector *collector, uint64_t before_ns,
+		       const struct collector_sink *sink)
+{
+	int err = 0;
+
+	while (!err && merge_next(collector->merge, before_ns, &collector->batch)) {
+		collector->fed = true;
+		err = sink->feed(sink->context, &collector->batch);
+	}
+	return err;
+}
+
+static int drain_foreign(struct collector *collector, const struct collector_sink *sink)
+{
+	uint64_t time_ns = collector->ended ? TIME_NEVER : collector->watermark_ns;
+	int err = feed_before(collector, time_ns, sink);
+
+	if (!collector->behind)
+		collector->drained_ns = collector->polled_ns;
+	return err || !collector->fed || time_ns == TIME_NEVER
+		       ? err
+		       : sink->advance(sink->context, time_ns);
+}
+
 int collector_drain(struct collector *collector, uint64_t limit_ns,
 		    const struct collector_sink *sink)
 {
+	if (collector->foreign_clock)
+		return drain_foreign(collector, sink);
+
 	uint64_t time_ns = MAX(collector->drained_ns, MIN(limit_ns, collector->watermark_ns));
 	/* At the end nothing is left behind, even if a source's clock ran ahead of ours. */
-	uint64_t before_ns = collector->ended && limit_ns == TIME_NEVER ? TIME_NEVER : time_ns;
+	int err = feed_before(
+		collector, collector->ended && limit_ns == TIME_NEVER ? TIME_NEVER : time_ns, sink);
 
-	while (merge_next(collector->merge, before_ns, &collector->batch)) {
-		int err = sink->feed(sink->context, &collector->batch);
-
-		if (err)
-			return err;
-	}
 	collector->drained_ns = time_ns;
-	return sink->advance(sink->context, time_ns);
+	return err ? err : sink->advance(sink->context, time_ns);
 }
 
 uint64_t collector_drained_ns(const struct collector *collector)

@@ -15,8 +15,12 @@ struct collector_sink {
 	int (*advance)(void *context, uint64_t time_ns); /* every earlier event has been fed */
 };
 
-/* Time 0 is when clock_now_ns() was `origin_ns`. */
-int collector_create(uint64_t origin_ns, struct collector **out);
+/*
+ * Time 0 is when clock_now_ns() was `origin_ns`. With `foreign_clock`, the events are on a clock
+ * that we cannot read. A poll's watermark then starts at TIME_NEVER and is on that clock; all other
+ * times here stay on ours, and count as drained once a poll has left nothing waiting.
+ */
+int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out);
 void collector_destroy(struct collector *collector);
 
 /* From any thread. The collector owns the source, unless this returns -ENOSPC. */
@@ -29,6 +33,10 @@ uint64_t collector_now_ns(const struct collector *collector);
 
 /* Polls every source. Returns the error of one that has just failed; the others carry on. */
 int collector_poll(struct collector *collector, bool last);
+
+/* Whether the latest poll left more to take at once; and whether a source said it was exhausted. */
+bool collector_is_behind(const struct collector *collector);
+bool collector_is_exhausted(const struct collector *collector);
 
 /* Whether every source is through with its last poll. */
 bool collector_has_ended(const struct collector *collector);

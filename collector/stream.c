@@ -8,6 +8,9 @@
 /* Events decoded between two checks for room in `entries`. */
 #define DECODE_RUN 512
 
+/* After a burst, a stream gives back all but this much of its spare room. */
+#define SPARE_BYTES (512 * 1024)
+
 /* Frees what the merge has taken, once that is at least half, so that each byte moves once. */
 static void compact(struct stream *stream)
 {
@@ -31,6 +34,10 @@ static void compact(struct stream *stream)
 uint8_t *stream_reserve(struct stream *stream, size_t size)
 {
 	compact(stream);
+	if (!stream->taken && stream->bytes.size + size < SPARE_BYTES / 2) {
+		buffer_trim(&stream->bytes, SPARE_BYTES);
+		buffer_trim(&stream->entries, SPARE_BYTES);
+	}
 	if (stream->bytes.size + size > UINT32_MAX)
 		return NULL;
 	return buffer_reserve(&stream->bytes, size + EVENT_OVERREAD);

@@ -43,8 +43,11 @@ int client_create(pid_t pid, struct client **out)
 {
 	int fd = finder_connect(pid);
 
-	if (fd < 0)
-		return fd;
+	return fd < 0 ? fd : client_adopt(fd, out);
+}
+
+int client_adopt(int fd, struct client **out)
+{
 	*out = calloc(1, sizeof(**out));
 	if (!*out) {
 		close(fd);

@@ -15,6 +15,9 @@ int client_list(pid_t **pids, size_t *count);
  * another user's, and -EPROTO if its library does not speak our version.
  */
 int client_create(pid_t pid, struct client **out);
+
+/* The same on a socket that is connected already, which it takes. */
+int client_adopt(int fd, struct client **out);
 void client_destroy(struct client *client);
 
 /*

@@ -110,6 +110,15 @@ static struct seat *find_vacant_seat(struct server *server)
 	return NULL;
 }
 
+static void seat_client(struct seat *seat, int fd)
+{
+	/* So that the last answer fits, and exit need not wait for the client to read it. */
+	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
+	seat->fd = fd;
+	seat->request = (struct request){0};
+	atomic_store_explicit(&seat->vacant, false, memory_order_relaxed);
+}
+
 static int admit_client(struct server *server)
 {
 	int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -122,12 +131,7 @@ static int admit_client(struct server *server)
 	} else if (!seat) {
 		refuse(fd, -EBUSY);
 	} else {
-		/* So that the last answer fits, and exit need not wait for the client to read it.
-		 */
-		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
-		seat->fd = fd;
-		seat->request = (struct request){0};
-		atomic_store_explicit(&seat->vacant, false, memory_order_relaxed);
+		seat_client(seat, fd);
 	}
 	return 0;
 }
@@ -250,16 +254,15 @@ static void serve(void *context)
 		serve_once(server, -1);
 }
 
-static int listen_on_new_name(struct server *server)
+static int listen_on_new_name(struct server *server, pid_t pid)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	uint64_t nonce = clock_now_ns(); /* early in boot there is nothing better */
 
 	(void)!getrandom(&nonce, sizeof(nonce), GRND_NONBLOCK);
 
-	int length =
-		snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
-			 PROTOCOL_NAME_PREFIX "%d.%d.%" PRIx64, PROTOCOL_VERSION, getpid(), nonce);
+	int length = snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
+			      PROTOCOL_NAME_PREFIX "%d.%d.%" PRIx64, PROTOCOL_VERSION, pid, nonce);
 
 	server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (server->listener < 0 ||
@@ -270,7 +273,7 @@ static int listen_on_new_name(struct server *server)
 	return 0;
 }
 
-int server_create(struct collector *collector, struct server **out)
+int server_create(struct collector *collector, pid_t pid, int client_fd, struct server **out)
 {
 	struct server *server = calloc(1, sizeof(*server));
 
@@ -282,8 +285,10 @@ int server_create(struct collector *collector, struct server **out)
 		server->seats[i].fd = -1;
 	server->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
-	int err = server->doorbell < 0 ? -errno : listen_on_new_name(server);
+	int err = server->doorbell < 0 ? -errno : pid ? listen_on_new_name(server, pid) : 0;
 
+	if (client_fd > 0)
+		seat_client(server->seats, client_fd);
 	if (!err)
 		err = thread_start(&server->thread, "evtap-socket", serve, server);
 	if (err) {

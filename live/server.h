@@ -11,8 +11,11 @@
 
 struct server;
 
-/* Wakes `collector` whenever there is a new question, or one is withdrawn. */
-int server_create(struct collector *collector, struct server **out);
+/*
+ * Listens under a name that says it serves process `pid`, unless that is 0, and seats `client_fd`
+ * if that is above 0. Wakes `collector` whenever there is a new question, or one is withdrawn.
+ */
+int server_create(struct collector *collector, pid_t pid, int client_fd, struct server **out);
 
 /* Sends the answers that are still on their way, for a bounded time, and hangs up. */
 void server_destroy(struct server *server);

@@ -37,6 +37,7 @@ struct session {
 	int err;               /* not 0: the figures are wrong, and we only tell clients so */
 	struct errand questions[SERVER_SEATS], signal;
 	unsigned signals_seen;
+	bool asked; /* a client has had a question */
 };
 
 int session_create(const struct session_opts *opts, struct session **out)
@@ -47,7 +48,7 @@ int session_create(const struct session_opts *opts, struct session **out)
 		return -ENOMEM;
 	session->opts = *opts;
 
-	int err = collector_create(opts->origin_ns, &session->collector);
+	int err = collector_create(opts->origin_ns, opts->foreign_clock, &session->collector);
 
 	if (err) {
 		free(session);
@@ -112,11 +113,13 @@ int session_start(struct session *session)
 		return err;
 
 	struct analyzer_opts analysis = {
-		.live = true,
+		.live = !opts->foreign_clock,
 		.program = opts->program,
 		.pid = opts->pid,
-		.unix_ns_at_zero =
-			clock_read_ns(CLOCK_REALTIME) - collector_now_ns(session->collector),
+		.unix_ns_at_zero = opts->foreign_clock
+					   ? 0
+					   : clock_read_ns(CLOCK_REALTIME) -
+						     collector_now_ns(session->collector),
 		.history_ns = settings->history_ns,
 		.bucket_ns = settings->bucket_ns,
 		.every_ns = settings->every_ns,
@@ -129,7 +132,8 @@ int session_start(struct session *session)
 		stop_threads(session);
 		return err;
 	}
-	err = server_create(session->collector, &session->server);
+	err = server_create(session->collector, opts->unlisted ? 0 : opts->pid, opts->client_fd,
+			    &session->server);
 	if (err)
 		opts->say("cannot open a socket: %s; only snapshot files will be available",
 			  strerrordesc_np(-err));
@@ -226,7 +230,7 @@ static void open_errands(struct session *session)
 		if (state == SEAT_WITHDRAWN) {
 			answer(session, seat, -ECANCELED);
 		} else if (state == SEAT_ASKING && !question->open) {
-			question->open = true;
+			question->open = session->asked = true;
 			question->due_ns = collector_now_ns(session->collector);
 		}
 	}
@@ -259,6 +263,7 @@ static bool is_due(const struct session *session, const struct errand *errand, b
 	if (last || session->err || collector_drained_ns(session->collector) >= errand->due_ns)
 		return true;
 	return errand->request.kind != REQUEST_PERIOD &&
+	       !(session->opts.ends_with_source && collector_is_behind(session->collector)) &&
 	       collector_now_ns(session->collector) > errand->due_ns + PATIENCE_NS;
 }
 
@@ -339,12 +344,21 @@ static void finish(struct session *session)
 	stop_threads(session);
 }
 
+/* An unlisted session lives for its one client, so it waits to hear what that wants. */
+static bool is_over(const struct session *session)
+{
+	return session->opts.ends_with_source && collector_is_exhausted(session->collector) &&
+	       (session->asked || !session->opts.unlisted);
+}
+
 void session_run(struct session *session)
 {
 	while (!atomic_load_explicit(&session->stopping, memory_order_acquire)) {
 		open_errands(session);
 		poll_sources(session, false);
 		catch_up(session);
+		if (is_over(session))
+			break;
 		collector_sleep(session->collector, next_appointment(session));
 	}
 	finish(session);

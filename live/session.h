@@ -11,8 +11,12 @@ struct session_opts {
 	const struct settings *settings;
 	const char *program;
 	uint32_t pid;
-	uint64_t origin_ns; /* clock_now_ns() at the trace's time 0 */
-	bool check_out;     /* say at once if snapshots can't be written */
+	uint64_t origin_ns;    /* clock_now_ns() at the trace's time 0 */
+	bool foreign_clock;    /* as for collector_create() */
+	bool ends_with_source; /* it stops by itself once a source is exhausted or has failed */
+	bool unlisted;         /* it opens no socket for others to find */
+	int client_fd;  /* if above 0, a connected socket of a first client; the session takes it */
+	bool check_out; /* say at once if snapshots can't be written */
 	bool snapshot_at_end;
 	say_function *say; /* called on any of the session's threads */
 };

@@ -129,13 +129,18 @@ const struct setting setting_table[] = {
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 
+void settings_set_defaults(struct settings *settings)
+{
+	*settings = (struct settings){0};
+	for (size_t i = 0; i < setting_count; i++)
+		setting_table[i].set(settings, setting_table[i].default_text);
+}
+
 void settings_init(struct settings *settings, say_function *say)
 {
 	const char *logs = secure_getenv("LOGS_DIRECTORY");
 
-	*settings = (struct settings){0};
-	for (size_t i = 0; i < setting_count; i++)
-		setting_table[i].set(settings, setting_table[i].default_text);
+	settings_set_defaults(settings);
 	/* systemd joins several folders with colons. */
 	if (logs && *logs == '/')
 		snprintf(settings->out, sizeof(settings->out), "%.*s", (int)strcspn(logs, ":"),

@@ -33,6 +33,8 @@ extern const size_t setting_count;
 /* Tells the user something, in one line with no newline. */
 typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);
 
+void settings_set_defaults(struct settings *settings);
+
 /*
  * The defaults, and over them what the environment sets; a bad value is said and left out.
  * `out` becomes an absolute path. A setuid program takes nothing from its environment.

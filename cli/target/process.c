@@ -11,7 +11,7 @@
 
 struct process_target {
 	struct target target;
-	struct client *client; /* NULL between connections */
+
 	uint64_t born_ns;
 	char name[32];
 };
@@ -40,15 +40,15 @@ static int process_snapshot(struct target *target, enum snapshot_scope scope, in
 	int err = check_state(process);
 	if (err == -EAGAIN)
 		return err;
-	if (!process->client && (err || client_create(target->pid, &process->client)))
+	if (!process->target.client && (err || client_create(target->pid, &process->target.client)))
 		return err ? err : -ENOTCONN;
 
 	/* Even one that has exited may have left its last figures. */
-	err = client_snapshot(process->client, scope, timeout_ms, out);
+	err = client_snapshot(process->target.client, scope, timeout_ms, out);
 	if (err != -ESRCH)
 		return err;
-	client_destroy(process->client);
-	process->client = NULL;
+	client_destroy(process->target.client);
+	process->target.client = NULL;
 	return check_state(process) == -ESRCH ? -ESRCH : -ENOTCONN;
 }
 
@@ -57,9 +57,9 @@ static int process_period(struct target *target, uint64_t length_ns, struct snap
 	struct process_target *process = process_of(target);
 	int err = check_state(process);
 
-	if (err || !process->client)
+	if (err || !process->target.client)
 		return err ? err : -ENOTCONN;
-	return client_period(process->client, length_ns, out);
+	return client_period(process->target.client, length_ns, out);
 }
 
 static int explain_error(pid_t pid, int err)
@@ -113,7 +113,7 @@ static int process_explain(const struct target *target, int err)
 
 static void process_destroy(struct target *target)
 {
-	client_destroy(process_of(target)->client);
+	client_destroy(target->client);
 	free(process_of(target));
 }
 
@@ -136,14 +136,17 @@ int target_try_pid(pid_t pid, struct target **out)
 	if (!process)
 		return -ENOMEM;
 
-	int err = client_create(pid, &process->client);
+	int err = client_create(pid, &process->target.client);
 	if (err) {
 		free(process);
 		return err;
 	}
 	process->born_ns = state.born_ns;
 	snprintf(process->name, sizeof(process->name), "process %d", pid);
-	process->target = (struct target){.kind = &process_kind, .name = process->name, .pid = pid};
+	process->target = (struct target){.kind = &process_kind,
+					  .name = process->name,
+					  .pid = pid,
+					  .client = process->target.client};
 	*out = &process->target;
 	return 0;
 }

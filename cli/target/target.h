@@ -23,6 +23,7 @@ struct target {
 	pid_t pid;                 /* 0 unless it is a process on this machine */
 	const struct input *input; /* NULL unless it is a saved log */
 	struct range range;        /* of a saved log */
+	struct client *client; /* of the one session behind it; NULL if there is none just now */
 };
 
 /* Functions that can fail return a negative errno and print nothing: `explain` does that. */

@@ -70,6 +70,7 @@ static int set_up(void **state UNUSED)
 	struct session_opts opts = {
 		.settings = &rig.settings,
 		.program = "rig",
+		.pid = getpid(),
 		.origin_ns = clock_now_ns(),
 		.say = count_line,
 	};

@@ -1,0 +1,131 @@
+#include "cli/target/local.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+#include "live/client.h"
+
+struct local_target {
+	struct target target;
+	struct settings defaults;
+	struct session *session;
+	struct thread thread;
+};
+
+static struct local_target *local_of(struct target *target)
+{
+	return container_of(target, struct local_target, target);
+}
+
+static PRINTF_LIKE(1, 2) void say(const char *format, ...)
+{
+	char line[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	complain("%s", line);
+}
+
+/* No timeout: the session is ours, and is slow only while it catches up with a long history. */
+static int local_snapshot(struct target *target, enum snapshot_scope scope, UNUSED int timeout_ms,
+			  struct snapshot **out)
+{
+	return client_snapshot(target->client, scope, -1, out);
+}
+
+static int local_period(struct target *target, uint64_t length_ns, struct snapshot **out)
+{
+	return client_period(target->client, length_ns, out);
+}
+
+static int local_explain(const struct target *target, int err)
+{
+	if (err == -ESRCH)
+		return complain("%s has ended", target->name);
+	return complain("cannot follow %s: %s", target->name, strerror(-err));
+}
+
+static void local_destroy(struct target *target)
+{
+	struct local_target *local = local_of(target);
+
+	client_destroy(target->client);
+	if (local->session)
+		session_stop(local->session);
+	thread_join(&local->thread);
+	session_destroy(local->session);
+	free(local);
+}
+
+static const struct target_kind local_kind = {
+	.live = true,
+	.snapshot = local_snapshot,
+	.period = local_period,
+	.explain = local_explain,
+	.destroy = local_destroy,
+};
+
+static void run_session(void *session)
+{
+	session_run(session);
+}
+
+static int connect_session(struct local_target *local, struct session_opts opts)
+{
+	int ends[2];
+
+	if (!opts.settings) {
+		settings_set_defaults(&local->defaults);
+		opts.settings = &local->defaults;
+		opts.unlisted = true;
+	}
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	opts.say = say;
+	opts.ends_with_source = true;
+	opts.client_fd = ends[1];
+
+	int err = client_adopt(ends[0], &local->target.client);
+
+	if (!err)
+		err = session_create(&opts, &local->session);
+	if (err)
+		close(ends[1]);
+	return err;
+}
+
+int target_open_local(const struct local_opts *opts, struct source *source, struct target **out)
+{
+	struct local_target *local = calloc(1, sizeof(*local));
+	int err = local ? connect_session(local, opts->session) : -ENOMEM;
+
+	if (!err)
+		err = collector_add_source(session_collector(local->session), source);
+	if (err)
+		source->destroy(source);
+	else
+		err = session_start(local->session);
+	if (err >= 0)
+		err = thread_start(&local->thread, "evtap-collect", run_session, local->session);
+	if (err) {
+		if (local)
+			local_destroy(&local->target);
+		return complain("cannot follow %s: %s", opts->name, strerror(-err));
+	}
+	local->target.kind = &local_kind;
+	local->target.name = opts->name;
+	local->target.pid = (pid_t)opts->session.pid;
+	*out = &local->target;
+	return STATUS_DONE;
+}
+
+struct session *target_local_session(struct target *target)
+{
+	return local_of(target)->session;
+}

@@ -1,0 +1,21 @@
+/* A target whose session runs in this command, on a source that the command has set up itself. */
+#pragma once
+
+#include "cli/target/target.h"
+#include "live/session.h"
+
+struct local_opts {
+	const char *name; /* for people; it must outlive the target */
+
+	/*
+	 * `say`, `client_fd` and `ends_with_source` are filled in. With no `settings`, the defaults
+	 * apply and the environment's do not: nothing is written, and no other command can find it.
+	 */
+	struct session_opts session;
+};
+
+/* Takes the source, even on failure. Returns an exit status, and has complained unless it is 0. */
+int target_open_local(const struct local_opts *opts, struct source *source, struct target **out);
+
+/* For session_ask_snapshot() and session_stop(). Destroying the target stops it and waits. */
+struct session *target_local_session(struct target *target);
