@@ -158,6 +158,38 @@ void format_destroy(struct format *format)
 	free(format);
 }
 
+bool format_next_declaration(const struct format *format, size_t *cursor, struct declaration *out)
+{
+	const uint8_t *at = format->header + (*cursor ? *cursor : 2 * TAG_SIZE);
+
+	if (!memcmp(at, "hete", TAG_SIZE))
+		return false;
+	*out = (struct declaration){
+		.type = load_be16(at + 4),
+		.size = load_be16(at + 6) == SIZE_VARIABLE ? FORMAT_VARIABLE : load_be16(at + 6),
+		.description = (const char *)at + 12,
+		.description_size = load_be32(at + 8),
+	};
+	at += 12 + out->description_size;
+	*cursor = at + 4 + load_be32(at) + TAG_SIZE - format->header;
+	return true;
+}
+
+/* That release put readMVar among the other blocks. The next declared EVENT_BUG_9003 to say so. */
+void format_mend_stops(const struct format *format, struct event_batch *batch)
+{
+	if (format_payload_size(format, EVENT_BUG_9003) != FORMAT_UNDECLARED ||
+	    format_payload_size(format, EVENT_USER_MARKER) == FORMAT_UNDECLARED)
+		return;
+	event_batch_for_each (event, batch) {
+		uint16_t status = load_be16(event->payload + 4);
+
+		if (event->type == EVENT_STOP_THREAD && event->size >= 6 && status > STOP_MVAR)
+			store_be16((uint8_t *)event->payload + 4,
+				   status == STOP_MVAR + 1 ? STOP_READ_MVAR : status - 1);
+	}
+}
+
 /* From GHC 9.10 on, this event can declare a byte more than its address and six strings have. */
 size_t format_info_table_size(const uint8_t *payload, size_t declared, size_t present)
 {

@@ -34,6 +34,19 @@ int format_create_native(struct format **out);
 
 void format_destroy(struct format *format);
 
+struct declaration {
+	uint16_t type;
+	int32_t size;            /* or FORMAT_VARIABLE */
+	const char *description; /* no C string */
+	size_t description_size;
+};
+
+/* The header's entries, in its order. Start with *cursor at 0. False after the last. */
+bool format_next_declaration(const struct format *format, size_t *cursor, struct declaration *out);
+
+/* Gives stop events the statuses of every other GHC, if the log is from 7.8.2. */
+void format_mend_stops(const struct format *format, struct event_batch *batch);
+
 static inline int32_t format_payload_size(const struct format *format, uint16_t type)
 {
 	return type < format->type_count ? format->sizes[type] : FORMAT_UNDECLARED;

@@ -29,6 +29,13 @@ static bool starts_header(const uint8_t *at, size_t size)
 	return size >= strlen(HEADER_START) && !memcmp(at, HEADER_START, strlen(HEADER_START));
 }
 
+bool block_walk_is_at_header(struct block_walk *walk)
+{
+	uint8_t bytes[sizeof(HEADER_START)];
+
+	return starts_header(bytes, block_walk_read(walk, walk->offset, bytes, sizeof(bytes)));
+}
+
 static struct extent read_marker(const uint8_t *marker, uint64_t offset)
 {
 	return (struct extent){

@@ -30,5 +30,7 @@ struct block_walk {
 /* The next extent. Past EXTENT_END or EXTENT_CUT there is none. */
 struct extent block_walk_next(struct block_walk *walk);
 
+bool block_walk_is_at_header(struct block_walk *walk);
+
 /* Reads at `offset`. The result is short at the file's end, and after an error. */
 size_t block_walk_read(struct block_walk *walk, uint64_t offset, void *bytes, size_t size);

@@ -46,6 +46,7 @@ struct log_file {
 	struct merge *merge;
 	struct map cursors; /* by capability */
 	bool cut;
+	bool restarts; /* another part follows */
 	uint64_t last_ns;
 };
 
@@ -163,6 +164,7 @@ static int part_index(struct log_file *log)
 
 		if (extent.kind >= EXTENT_END) {
 			log->cut = extent.kind == EXTENT_CUT;
+			log->restarts = block_walk_is_at_header(&log->walk);
 			return log->walk.error;
 		}
 		if (extent.start == extent.end)
@@ -202,8 +204,8 @@ static void part_close(struct log_file *log)
 	log->format = NULL;
 }
 
-/* Returns -ENODATA if the file stops inside the header. */
-static int part_open(struct log_file *log)
+/* Reads the header at the walk's offset, and steps over it. -ENODATA if the file stops inside. */
+static int read_header(struct block_walk *walk, struct format **format)
 {
 	ssize_t length = 0;
 
@@ -212,19 +214,30 @@ static int part_open(struct log_file *log)
 
 		if (!bytes)
 			return -ENOMEM;
-		got = block_walk_read(&log->walk, log->walk.offset, bytes, size);
-		length = log->walk.error ? log->walk.error : format_parse(bytes, got, &log->format);
+		got = block_walk_read(walk, walk->offset, bytes, size);
+		length = walk->error ? walk->error : format_parse(bytes, got, format);
 		free(bytes);
 		if (!length && (got < size || size >= HEADER_MAX))
 			length = got < size ? -ENODATA : -EBADMSG;
 	}
 	if (length < 0)
 		return (int)length;
-	log->walk.format = log->format;
-	log->walk.offset += length;
+	walk->format = *format;
+	walk->offset += length;
+	return 0;
+}
 
-	int err = merge_create(&log->merge);
+int log_file_read_format(int fd, struct format **out)
+{
+	return read_header(&(struct block_walk){.fd = fd, .file_size = INT64_MAX}, out);
+}
 
+static int part_open(struct log_file *log)
+{
+	int err = read_header(&log->walk, &log->format);
+
+	if (!err)
+		err = merge_create(&log->merge);
 	return err ? err : part_index(log);
 }
 
@@ -253,6 +266,16 @@ static void remark_cut(struct log_file *log)
 		note_error(log, stream_inject_loss(stream, log->last_ns, LOSS_CUT, 0, 0, 0));
 }
 
+/* The program went on unseen between two parts. */
+static void remark_restart(struct log_file *log)
+{
+	struct stream *stream = remarks(log);
+
+	log->restarts = false;
+	if (stream)
+		note_error(log, stream_inject_loss(stream, log->last_ns, LOSS_JOINED, 0, 0, 0));
+}
+
 /* Goes on to the next part. Whatever follows an end marker and is no header counts as damage. */
 static void part_next(struct log_file *log)
 {
@@ -278,8 +301,11 @@ static int fill_batch(void *context, struct event_batch *batch)
 	struct log_file *log = context;
 
 	while (!log->error) {
-		if (log->merge && merge_next(log->merge, TIME_NEVER, batch))
+		if (log->merge && merge_next(log->merge, TIME_NEVER, batch)) {
+			if (log->format)
+				format_mend_stops(log->format, batch);
 			return log->error ? log->error : 1;
+		}
 
 		struct cursor *cursor;
 
@@ -287,6 +313,8 @@ static int fill_batch(void *context, struct event_batch *batch)
 			log->last_ns = max_u64(log->last_ns, cursor->stream->last_ns);
 		if (log->cut)
 			remark_cut(log);
+		else if (log->restarts)
+			remark_restart(log);
 		else if (log->walk.offset < log->walk.file_size)
 			part_next(log);
 		else

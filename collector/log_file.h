@@ -20,5 +20,8 @@ void log_file_destroy(struct log_file *log);
  */
 int log_file_next(struct log_file *log, const struct event_batch **batch);
 
+/* The log's first header alone. -ENODATA if the file stops inside it. */
+int log_file_read_format(int fd, struct format **out);
+
 /* About how many of the file's bytes have been read. */
 uint64_t log_file_progress(const struct log_file *log);
