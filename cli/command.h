@@ -49,6 +49,7 @@ struct command {
 	X(top)                                                                                     \
 	X(list)                                                                                    \
 	X(totals)                                                                                  \
+	X(dump)                                                                                    \
 	X(snapshot)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;

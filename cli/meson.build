@@ -1,5 +1,6 @@
 cli_sources = files(
   'command.c',
+  'dump.c',
   'input/input.c',
   'input/progress.c',
   'input/range.c',

@@ -3,6 +3,8 @@ engine_sources += files(
   'chart.c',
   'describe.c',
   'drawing.c',
+  'event_line.c',
+  'event_wording.c',
   'json.c',
   'svg.c',
   'table.c',

@@ -1,0 +1,268 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/gc.h"
+#include "analyzer/native.h"
+#include "analyzer/report/event_line.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "cli/input/progress.h"
+#include "cli/input/range.h"
+#include "collector/log_file.h"
+
+#define WRITE_BYTES (64 * 1024)
+#define DAMAGE_TOLD 20
+
+enum {
+	OPTION_CAP,
+	OPTION_THREAD,
+	OPTION_TEXT,
+	OPTION_HEADER,
+	OPTION_RANGE,
+};
+
+struct dump {
+	const char *name;
+	struct analyzer *analyzer; /* follows every event only if threads are picked */
+	struct event_names names;
+
+	uint64_t from_ns, last_ns;
+	struct map caps, threads; /* sets; empty for all */
+	struct slice text;
+
+	bool cut;
+	bool damage_notice_due; /* the reader's notice follows its loss */
+	uint64_t damaged_places, damaged_bytes;
+
+	int write_error;
+	char *end;
+	char lines[WRITE_BYTES + EVENT_LINE_MAX];
+};
+
+static NOINLINE void flush_lines(struct dump *dump)
+{
+	if (!dump->write_error)
+		dump->write_error =
+			file_write_all(STDOUT_FILENO, dump->lines, dump->end - dump->lines);
+	dump->end = dump->lines;
+}
+
+static ALWAYS_INLINE void end_line(struct dump *dump, char *end)
+{
+	*end = '\n';
+	dump->end = end + 1;
+	if (unlikely(dump->end >= dump->lines + WRITE_BYTES))
+		flush_lines(dump);
+}
+
+static void print_header(struct dump *dump)
+{
+	const struct format *format = dump->names.format;
+	struct declaration declaration;
+
+	end_line(dump, stpcpy(dump->end, "Event Types:"));
+	for (size_t at = 0; format_next_declaration(format, &at, &declaration);)
+		end_line(dump, event_line_declaration(dump->end, &declaration));
+	end_line(dump, stpcpy(dump->end, "\nEvents:"));
+}
+
+/* Takes note of one of evtap's events about the log. True if it is for stderr alone. */
+static NOINLINE bool take_remark(struct dump *dump, const struct event *event)
+{
+	bool is_loss = event->type == EVENT_LOST && event->size >= 22;
+
+	if (event->type == EVENT_SITE && event->size >= 8) {
+		sites_on_definition(dump->analyzer, event);
+	} else if (is_loss && load_be16(event->payload) == LOSS_CUT) {
+		return dump->cut = true;
+	} else if (is_loss && load_be16(event->payload) == LOSS_DAMAGE) {
+		dump->damaged_places++;
+		dump->damaged_bytes += load_be64(event->payload + 14);
+		return dump->damage_notice_due = true;
+	} else if (event->type == EVENT_NOTICE && dump->damage_notice_due) {
+		dump->damage_notice_due = false;
+		flush_lines(dump);
+		if (dump->damaged_places <= DAMAGE_TOLD)
+			complain("%s: %.*s", dump->name, (int)event->size, event->payload);
+		return true;
+	}
+	return false;
+}
+
+static bool names_thread(uint16_t type)
+{
+	return type <= EVENT_MIGRATE_THREAD || type == EVENT_THREAD_WAKEUP ||
+	       type == EVENT_THREAD_LABEL || type == EVENT_CREATE_SPARK_THREAD ||
+	       type == EVENT_NATIVE_THREAD || type == EVENT_NATIVE_THREAD_END ||
+	       (type >= EVENT_SPAN_BEGIN && type <= EVENT_TEXT);
+}
+
+/* Whether the event names a thread that was picked, or was logged while one ran. */
+static bool is_of_threads(struct dump *dump, const struct event *event)
+{
+	const struct cap *cap = caps_get(dump->analyzer, event->cap);
+
+	if (names_thread(event->type) && event->size >= 4 &&
+	    map_get(&dump->threads, load_be32(event->payload)))
+		return true;
+	return cap && !cap->running->stand_in && map_get(&dump->threads, cap->running->id);
+}
+
+static ALWAYS_INLINE void print_event(struct dump *dump, const struct event *event)
+{
+	if (unlikely(!event_is_traced(event->type)) && take_remark(dump, event))
+		return;
+	if (event->time_ns < dump->from_ns || event->time_ns > dump->last_ns ||
+	    (dump->caps.count && !map_get(&dump->caps, event->cap)) ||
+	    (dump->threads.count && !is_of_threads(dump, event)))
+		return;
+
+	char *text = event_line_head(dump->end, event);
+	char *end = event_line_text(text, event, &dump->names);
+
+	if (!dump->text.size || memmem(text, end - text, dump->text.bytes, dump->text.size))
+		end_line(dump, end);
+}
+
+static void observe_event(void *dump, const struct analyzer *analyzer UNUSED,
+			  const struct event *event)
+{
+	print_event(dump, event);
+}
+
+static int take_batch(void *context, const struct event_batch *batch)
+{
+	struct dump *dump = context;
+
+	if (((const struct event *)(const void *)batch->bytes)->time_ns > dump->last_ns)
+		return 1;
+	if (dump->threads.count) {
+		analyzer_feed(dump->analyzer, batch);
+	} else {
+		event_batch_for_each (event, batch)
+			print_event(dump, event);
+	}
+	return dump->analyzer->error ? dump->analyzer->error : dump->write_error != 0;
+}
+
+/* Reads "1,2,3" into a set. Returns an exit status. */
+static int read_numbers(const struct invocation *invocation, int option, struct map *set)
+{
+	const char *list = invocation->options[option];
+	bool of_caps = option == OPTION_CAP;
+
+	for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+		char word[32];
+		uint64_t number = CAP_NONE;
+
+		snprintf(word, sizeof(word), "%.*s", (int)strcspn(at, ","), at);
+		if (!(of_caps && !strcmp(word, "none")) &&
+		    (parse_count(word, &number) || number > (of_caps ? CAP_NONE : UINT32_MAX)))
+			return complain_of_usage(invocation->command,
+						 "--%s '%s': expected numbers, such as 3 or 3,7",
+						 invocation->command->options[option].name, list);
+		if (!map_put(set, number, set))
+			return complain("out of memory");
+	}
+	return STATUS_DONE;
+}
+
+static int judge(const struct dump *dump)
+{
+	if (dump->write_error == -EPIPE)
+		return STATUS_DONE;
+	if (dump->write_error)
+		return complain("cannot write to stdout: %s", strerror(-dump->write_error));
+	if (dump->damaged_places)
+		complain("%s is damaged in %" PRIu64 " place%s: the result leaves out %" PRIu64
+			 " bytes that could not be read",
+			 dump->name, dump->damaged_places, dump->damaged_places == 1 ? "" : "s",
+			 dump->damaged_bytes);
+	if (dump->cut)
+		complain("%s is cut short: the result covers what is there", dump->name);
+	return dump->cut || dump->damaged_places ? STATUS_PARTIAL : STATUS_DONE;
+}
+
+static int dump_input(struct dump *dump, const struct invocation *invocation,
+		      const struct input *input)
+{
+	const struct analyzer_opts opts = {.observer = {dump, .event = observe_event}};
+	struct format *format = NULL;
+	struct range range;
+	struct stat out;
+	int status = range_read(invocation, OPTION_RANGE, input, &range);
+
+	if (status)
+		return status;
+	if (analyzer_create(&opts, &dump->analyzer))
+		return complain("out of memory");
+
+	/* Lines that reach a terminal, directly or through a pager, leave no place for progress. */
+	if (fstat(STDOUT_FILENO, &out) || !S_ISREG(out.st_mode))
+		progress_silence();
+
+	int err = log_file_read_format(input->fd, &format); /* input_read() tells of a failure */
+
+	dump->name = input->name;
+	dump->names = (struct event_names){dump->analyzer, format};
+	dump->from_ns = range.from_ns;
+	dump->last_ns = range.to_ns - 1;
+	dump->end = dump->lines;
+	if (!err && invocation->options[OPTION_HEADER])
+		print_header(dump);
+	status = input_read(input, false, take_batch, dump);
+	flush_lines(dump);
+	format_destroy(format);
+	analyzer_destroy(dump->analyzer);
+	return status ? status : judge(dump);
+}
+
+static int dump_run(const struct invocation *invocation)
+{
+	const char *text = invocation->options[OPTION_TEXT];
+	struct dump *dump = calloc(1, sizeof(*dump));
+	struct input input = {0};
+
+	if (!dump)
+		return complain("out of memory");
+	dump->text = (struct slice){text, text ? strlen(text) : 0};
+
+	int status = read_numbers(invocation, OPTION_CAP, &dump->caps);
+
+	if (!status)
+		status = read_numbers(invocation, OPTION_THREAD, &dump->threads);
+	if (!status)
+		status = input_open(invocation->operands[0], INPUT_EVENTLOG, &input);
+	if (!status)
+		status = dump_input(dump, invocation, &input);
+	input_close(&input);
+	map_finish(&dump->caps);
+	map_finish(&dump->threads);
+	free(dump);
+	return status;
+}
+
+const struct command dump_command = {
+	.name = "dump",
+	.summary = "print a saved log's events, one to a line",
+	.synopsis = "FILE [--cap N] [--thread N] [--text TEXT] [--from T] [--to T]",
+	.details =
+		"Prints the events in time order, worded as 'ghc-events show' words them. A line\n"
+		"must pass every filter that is given. FILE may be - for stdin.\n",
+	.examples = "  evtap dump service.eventlog | less\n"
+		    "  evtap dump service.eventlog --thread 42 --from 1.5s --to 1.6s\n"
+		    "  evtap dump service.eventlog --cap 0,1 --text 'blocked on'\n",
+	.options[OPTION_CAP] = {"cap", "only these capabilities; 'none' for events that have none",
+				"N,..."},
+	.options[OPTION_THREAD] =
+		{"thread", "only events that name these threads, or were logged while they ran",
+		 "N,..."},
+	.options[OPTION_TEXT] = {"text", "only events whose text holds this", "TEXT"},
+	.options[OPTION_HEADER] = {"header", "first list the event types that the log declares"},
+	RANGE_OPTIONS(OPTION_RANGE),
+	.required_operand = "FILE",
+	.max_operands = 1,
+	.run = dump_run,
+};
