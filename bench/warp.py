@@ -21,7 +21,7 @@ from typing import Iterator, Mapping, Optional, Sequence
 
 from common import ROOT, Build, print_table, run, status_mb
 
-ROUNDS = 28
+ROUNDS = 24
 SLICE_S = 0.2
 DELAYS = 20
 IDLE_S = 2.0
@@ -80,12 +80,12 @@ def serving(program: str, folder: str, options: Sequence[str] = (),
             process.terminate()
 
 
-def take_turns(services: Sequence[Service]) -> None:
+def take_turns(services: Sequence[Service], path: str) -> None:
     with contextlib.ExitStack() as stack:
         turns = []
         for service in services:
             wrk = stack.enter_context(subprocess.Popen(
-                ["wrk", "-t1", "-c32", "-d10m", f"http://127.0.0.1:{service.port}/basket"],
+                ["wrk", "-t1", "-c32", "-d10m", f"http://127.0.0.1:{service.port}{path}"],
                 stdout=subprocess.DEVNULL))
             stack.callback(wrk.kill)
             service.take_turn(wrk)
@@ -115,7 +115,7 @@ def delay_ms(build: Build, service: Service) -> float:
     return (time.monotonic() - start) * 1e3
 
 
-def main(build: Build, folder: str) -> None:
+def main(build: Build, folder: str, path: str, title: str) -> None:
     program = run([ROOT / "tools" / "ghc-build", ROOT / "examples" / "warp-service.hs",
                    "-threaded", "-eventlog"]).strip()
     os.sched_setaffinity(0, LOAD_CORES)
@@ -124,7 +124,7 @@ def main(build: Build, folder: str) -> None:
             serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
         before_s = traced.tracer_cpu_s()
-        take_turns([untraced, logging, discarding, traced])
+        take_turns([untraced, logging, discarding, traced], path)
         busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
         log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
@@ -140,7 +140,7 @@ def main(build: Build, folder: str) -> None:
         share = statistics.median(a / b for a, b in zip(service.rates, untraced.rates))
         return f"{statistics.median(service.rates):,.0f} requests/s, {share:.1%}"
 
-    print_table(["Warp", "Measured", "Target"], [
+    print_table([title, "Measured", "Target"], [
         ["untraced", throughput(untraced), ""],
         ["with plain +RTS -l", throughput(logging), ""],
         ["with +RTS -l to /dev/null: GHC's own cost", throughput(discarding), ""],
@@ -157,5 +157,6 @@ def main(build: Build, folder: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Build(sys.argv[1]), scratch)
+    for load in (("/brief", "Warp, a span a request"), ("/basket", "Warp, four spans a request")):
+        with tempfile.TemporaryDirectory() as scratch:
+            main(Build(sys.argv[1]), scratch, *load)

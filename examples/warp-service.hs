@@ -44,20 +44,23 @@ number :: Int -> Response
 number n =
   responseLBS status200 [(hContentType, "text/plain")] (toLazyByteString (intDec n <> "\n"))
 
--- | /count gives the number of other requests so far. Any other path gives a basket's price.
+-- | /count gives the number of other requests so far. Any other path gives a basket's price,
+-- with a span for each step unless the path is /brief.
 application :: Shop -> Application
 application shop request respond
   | path == "/count" = readIORef (requests shop) >>= respond . number
   | otherwise = do
       n <- atomicModifyIORef' (requests shop) (\count -> (count + 1, count))
       traced (show n ++ " request") $ do
-        first <- traced "parse" . evaluate $ Char8.foldl' (\hash c -> hash * 31 + ord c) n path
-        total <- traced "price" $ do
+        first <- step "parse" . evaluate $ Char8.foldl' (\hash c -> hash * 31 + ord c) n path
+        total <- step "price" $ do
           table <- readIORef (prices shop)
           evaluate $ sum [table IntMap.! ((first + 97 * i) `mod` catalogueSize) | i <- [1 .. 8]]
-        traced "respond" $ respond (number total)
+        step "respond" $ respond (number total)
   where
     path = rawPathInfo request
+    step :: String -> IO a -> IO a
+    step name = if path == "/brief" then id else traced name
 
 background :: String -> IO () -> IO ()
 background name work = void . forkIO $ myThreadId >>= (`labelThread` name) >> work
