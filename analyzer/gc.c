@@ -110,6 +110,32 @@ static void on_stats(struct analyzer *analyzer, struct cap *cap, const struct ev
 		charge_generation(analyzer, cap);
 }
 
+static void on_sync_end(struct analyzer *analyzer, struct cap *cap)
+{
+	if (!cap->in_gc)
+		return;
+
+	uint64_t sync_ns = analyzer->now_ns - cap->gc_start_ns;
+
+	analyzer->run[RUN_NONMOVING_SYNCS]++;
+	analyzer->run[RUN_NONMOVING_SYNC_NS] += sync_ns;
+	raise_to(&analyzer->run[RUN_MAX_NONMOVING_SYNC_NS], sync_ns);
+	gc_on_end(analyzer, cap);
+}
+
+static void on_cycle_end(struct analyzer *analyzer)
+{
+	if (!analyzer->cycle_start_ns)
+		return;
+
+	uint64_t cycle_ns = analyzer->now_ns - analyzer->cycle_start_ns;
+
+	analyzer->run[RUN_NONMOVING_CYCLES]++;
+	analyzer->run[RUN_NONMOVING_CYCLE_NS] += cycle_ns;
+	raise_to(&analyzer->run[RUN_MAX_NONMOVING_CYCLE_NS], cycle_ns);
+	analyzer->cycle_start_ns = 0;
+}
+
 /* Only a major collection tells the live bytes, and only its slop counts. */
 static void on_live(struct analyzer *analyzer, const struct cap *cap, uint64_t bytes)
 {
@@ -135,14 +161,22 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 	case EVENT_REQUEST_PAR_GC:
 		cap->requested_ns = analyzer->now_ns;
 		break;
-	case EVENT_CONC_SYNC_BEGIN: /* the non-moving collector stops the world, in the global
-				       buffer */
+	case EVENT_CONC_SYNC_BEGIN: /* a pause of the non-moving collector, in the global buffer */
 	case EVENT_GC_START:
 		on_start(analyzer, cap);
 		break;
-	case EVENT_CONC_SYNC_END:
 	case EVENT_GC_END:
 		gc_on_end(analyzer, cap);
+		break;
+	case EVENT_CONC_SYNC_END:
+		on_sync_end(analyzer, cap);
+		break;
+	case EVENT_CONC_MARK_BEGIN: /* a cycle marks several times, then sweeps once */
+		if (!analyzer->cycle_start_ns)
+			analyzer->cycle_start_ns = analyzer->now_ns;
+		break;
+	case EVENT_CONC_SWEEP_END:
+		on_cycle_end(analyzer);
 		break;
 	case EVENT_GC_STATS:
 		on_stats(analyzer, cap, event);

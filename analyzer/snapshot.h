@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 1
+#define SNAPSHOT_LAYOUT 2
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
@@ -89,6 +89,11 @@ struct generation_figures {
 	uint64_t count, parallel_count, total_ns, max_ns;
 };
 
+/* A phase of the non-moving collector. */
+struct phase_figures {
+	uint64_t count, total_ns, max_ns;
+};
+
 /* Meaningless unless the snapshot has SNAPSHOT_HAS_GC. */
 struct gc_figures {
 	uint64_t count, total_ns, stopped_ns;
@@ -96,11 +101,14 @@ struct gc_figures {
 	uint64_t pause_count;
 	struct percentiles pauses;
 	struct generation_figures generations[SNAPSHOT_GENERATIONS];
+	struct phase_figures nonmoving_syncs, nonmoving_cycles;
+	uint64_t mutator_ns;    /* the period, less total_ns */
 	struct strip_ref strip; /* the share of each bucket in stopped_ns */
 };
 
 struct heap_figures {
 	uint64_t allocated_bytes, copied_bytes;
+	uint64_t allocation_rate; /* bytes for each second that a capability ran a thread */
 	uint64_t max_live_bytes, live_samples, max_slop_bytes, max_size_bytes;
 	uint64_t live_bytes, size_bytes;                /* the latest */
 	uint64_t parallel_copied_bytes, balanced_bytes; /* their ratio is the work balance */

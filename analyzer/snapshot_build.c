@@ -216,11 +216,37 @@ static void set_gc(struct build *build, const uint64_t *run)
 		gc->count = gc->pause_count;
 		gc->total_ns = gc->stopped_ns;
 	}
+	gc->nonmoving_syncs =
+		(struct phase_figures){run[RUN_NONMOVING_SYNCS], run[RUN_NONMOVING_SYNC_NS],
+				       run[RUN_MAX_NONMOVING_SYNC_NS]};
+	gc->nonmoving_cycles =
+		(struct phase_figures){run[RUN_NONMOVING_CYCLES], run[RUN_NONMOVING_CYCLE_NS],
+				       run[RUN_MAX_NONMOVING_CYCLE_NS]};
+
+	uint64_t period_ns = build->draft.head.end_ns - build->draft.head.start_ns;
+
+	gc->mutator_ns = period_ns - min_u64(gc->total_ns, period_ns);
 }
 
 static uint64_t unless_zero(uint64_t figure)
 {
 	return figure ? figure : FIGURE_NONE;
+}
+
+/* GHC divides by the mutator's CPU time. The nearest in a log is the capabilities' running time. */
+static uint64_t allocation_rate(const struct build *build, uint64_t bytes)
+{
+	const struct tally_row *row;
+	uint64_t run_ns = 0;
+
+	for (size_t at = 0; (row = map_next(&build->tally->rows[RECORD_CAP], &at));)
+		run_ns += row->figures[CAP_RUN_NS];
+	if (!run_ns || !build->analyzer->has_gc_stats)
+		return FIGURE_NONE;
+
+	unsigned __int128 rate = (unsigned __int128)bytes * NS_PER_S / run_ns;
+
+	return rate < FIGURE_NONE ? (uint64_t)rate : FIGURE_NONE;
 }
 
 static void set_heap(struct build *build, const uint64_t *run)
@@ -230,6 +256,7 @@ static void set_heap(struct build *build, const uint64_t *run)
 	build->draft.head.heap = (struct heap_figures){
 		.allocated_bytes = analyzer->has_gc_stats ? run[RUN_ALLOCATED] : FIGURE_NONE,
 		.copied_bytes = analyzer->has_gc_stats ? run[RUN_COPIED] : FIGURE_NONE,
+		.allocation_rate = allocation_rate(build, run[RUN_ALLOCATED]),
 		.max_live_bytes = run[RUN_LIVE_SAMPLES] ? run[RUN_MAX_LIVE] : FIGURE_NONE,
 		.live_samples = run[RUN_LIVE_SAMPLES],
 		.max_slop_bytes = run[RUN_LIVE_SAMPLES] ? run[RUN_MAX_SLOP] : FIGURE_NONE,

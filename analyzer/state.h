@@ -146,6 +146,7 @@ struct analyzer {
 	uint64_t generations[SNAPSHOT_GENERATIONS][GENERATION_FIGURES];
 	uint64_t live_bytes, size_bytes;
 	bool has_gc_stats;
+	uint64_t cycle_start_ns; /* of the non-moving collector; 0 between cycles */
 
 	/* native.c */
 	struct buffer sites;    /* of struct site *, by number */

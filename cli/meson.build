@@ -1,9 +1,13 @@
 cli_sources = files(
   'command.c',
   'dump.c',
+  'diff.c',
+  'diff/compare.c',
+  'diff/print.c',
   'input/input.c',
   'input/progress.c',
   'input/range.c',
+  'input/saved_totals.c',
   'input/sniff.c',
   'list.c',
   'main.c',
@@ -55,6 +59,6 @@ evtap = executable(
   'evtap',
   cli_sources,
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
-  dependencies: [engine, dependency('ncursesw'), cc.find_library('util')],
+  dependencies: [engine, dependency('ncursesw'), dependency('yajl'), cc.find_library('util')],
   install: true,
 )

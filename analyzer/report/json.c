@@ -179,6 +179,15 @@ static void put_rows(struct json *json, const char *key, enum snapshot_table tab
 	end(json, ']');
 }
 
+static void put_phase(struct json *json, const char *key, struct phase_figures phase, bool known)
+{
+	begin(json, key, "{");
+	put_figure_if(json, known, "count", phase.count);
+	put_figure_if(json, known, "total_ns", phase.total_ns);
+	put_figure_if(json, known && phase.count, "max_ns", phase.max_ns);
+	end(json, '}');
+}
+
 static void put_gc(struct json *json, const struct gc_figures *gc, bool known)
 {
 	begin(json, "gc", "{");
@@ -191,6 +200,9 @@ static void put_gc(struct json *json, const struct gc_figures *gc, bool known)
 	put_figure_if(json, known, "p999_pause_ns", gc->pauses.p999_ns);
 	put_figure_if(json, known, "pauses", gc->pause_count);
 	put_figure_if(json, known, "sync_ns", gc->sync_ns);
+	put_figure_if(json, known, "mutator_ns", gc->mutator_ns);
+	put_phase(json, "nonmoving_syncs", gc->nonmoving_syncs, known);
+	put_phase(json, "nonmoving_cycles", gc->nonmoving_cycles, known);
 	begin(json, "generations", "[");
 	for (size_t i = 0; known && i < SNAPSHOT_GENERATIONS; i++) {
 		const struct generation_figures *generation = &gc->generations[i];
@@ -214,6 +226,7 @@ static void put_heap(struct json *json, const struct heap_figures *heap, bool kn
 {
 	begin(json, "heap", "{");
 	put_figure_if(json, known, "allocated_bytes", heap->allocated_bytes);
+	put_figure_if(json, known, "allocation_rate", heap->allocation_rate);
 	put_figure_if(json, known, "copied_bytes", heap->copied_bytes);
 	put_figure_if(json, known, "max_live_bytes", heap->max_live_bytes);
 	put_figure_if(json, known, "live_samples", heap->live_samples);

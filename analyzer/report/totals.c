@@ -207,6 +207,14 @@ static void add_collections(struct table *table, const char *name,
 	add_duration(table, figures.max_ns);
 }
 
+static void add_phase(struct table *table, const char *name, struct phase_figures phase)
+{
+	if (phase.count)
+		add_collections(table, name,
+				(struct generation_figures){phase.count, FIGURE_NONE,
+							    phase.total_ns, phase.max_ns});
+}
+
 static int write_collections(FILE *out, const struct snapshot *snapshot)
 {
 	static const struct table_column columns[] = {
@@ -235,6 +243,8 @@ static int write_collections(FILE *out, const struct snapshot *snapshot)
 	}
 	all.max_ns = unless_zero(all.max_ns);
 	add_collections(&table, "all", all);
+	add_phase(&table, "non-moving syncs", gc->nonmoving_syncs);
+	add_phase(&table, "non-moving cycles", gc->nonmoving_cycles);
 	return table_finish(&table, out);
 }
 
@@ -245,7 +255,13 @@ static int write_pauses(FILE *out, const struct snapshot *snapshot)
 
 	if (!(snapshot->flags & SNAPSHOT_HAS_GC) || !gc->pause_count)
 		return 0;
-	fprintf(out, "\nStopped for GC      %s, %s of the period, in %s\n",
+	fprintf(out, "\nMutator             %s of %s, a productivity of %s\n",
+		units_duration(gc->mutator_ns).text, units_duration(period_of(snapshot)).text,
+		units_percent(gc->mutator_ns, period_of(snapshot)).text);
+	if (heap->allocation_rate != FIGURE_NONE)
+		fprintf(out, "Allocation rate     %s for each second of running\n",
+			units_bytes(heap->allocation_rate).text);
+	fprintf(out, "Stopped for GC      %s, %s of the period, in %s\n",
 		units_duration(gc->stopped_ns).text,
 		units_percent(gc->stopped_ns, period_of(snapshot)).text,
 		describe_many(gc->pause_count, "pause").text);

@@ -23,7 +23,8 @@ static int check_kind(struct input *input, unsigned kinds, const char *head, siz
 	input->kind = sniffed.kind;
 	if (sniffed.kind & kinds)
 		return STATUS_DONE;
-	return complain("%s is not an eventlog: it %s %s%s%s", input->name,
+	return complain("%s is not an eventlog%s: it %s %s%s%s", input->name,
+			kinds & INPUT_TOTALS ? " or what totals --json prints" : "",
 			size ? "seems to be" : "is", sniffed.what, sniffed.remedy ? "; " : "",
 			sniffed.remedy ? sniffed.remedy : "");
 }

@@ -1,5 +1,7 @@
 #include "cli/input/sniff.h"
 
+#include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -8,6 +10,7 @@
 #define WRITE_ONE "a GHC program writes one under +RTS -l"
 #define THE_LOG_ITSELF "give the eventlog that it was made from"
 #define SAVED_AS_TEXT "copy the log again, as binary"
+#define SAVE_AS_UTF8 "saved totals must be UTF-8"
 
 /* The first that fits wins. */
 static const struct {
@@ -47,8 +50,8 @@ static const struct {
 	{MAGIC("version https://git-lfs"),
 	 0,
 	 {0, "a Git LFS pointer", "fetch the file with git lfs pull"}},
-	{MAGIC("\"traceEvents\""), SNIFF_BYTES, {0, "a Chrome trace", NULL}},
-	{MAGIC("{"), 8, {INPUT_TOTALS, "JSON", THE_LOG_ITSELF}},
+	{MAGIC("\xff\xfe"), 0, {0, "UTF-16 text", SAVE_AS_UTF8}},
+	{MAGIC("\xfe\xff"), 0, {0, "UTF-16 text", SAVE_AS_UTF8}},
 	{MAGIC("<svg"), SNIFF_BYTES, {0, "an SVG picture", THE_LOG_ITSELF}},
 	{MAGIC("<html"), SNIFF_BYTES, {0, "a web page", NULL}},
 	{MAGIC("\0\0\0\0\0\0\0\0"),
@@ -57,6 +60,22 @@ static const struct {
 	  "a log is left so when it is truncated while its program runs"}},
 };
 
+size_t sniff_byte_order_mark(const char *bytes, size_t size)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark)) ? strlen(mark) : 0;
+}
+
+static bool is_json(const char *bytes, size_t size)
+{
+	size_t at = sniff_byte_order_mark(bytes, size);
+
+	while (at < size && isspace((unsigned char)bytes[at]))
+		at++;
+	return at < size && (bytes[at] == '{' || bytes[at] == '[') && !memchr(bytes, 0, size);
+}
+
 struct sniffed sniff(const char *bytes, size_t size)
 {
 	if (!size)
@@ -64,6 +83,10 @@ struct sniffed sniff(const char *bytes, size_t size)
 					"GHC writes its log only when a buffer fills, or at exit"};
 	if (size < signs[0].size && !memcmp(bytes, signs[0].magic, size))
 		return signs[0].sniffed;
+	if (is_json(bytes, size))
+		return memmem(bytes, size, MAGIC("\"traceEvents\""))
+			       ? (struct sniffed){0, "a Chrome trace", NULL}
+			       : (struct sniffed){INPUT_TOTALS, "JSON", THE_LOG_ITSELF};
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
 		if (memmem(bytes, min_u64(size, signs[i].within + signs[i].size), signs[i].magic,
 			   signs[i].size))

@@ -1,0 +1,270 @@
+#include "cli/diff/print.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "analyzer/report/describe.h"
+#include "analyzer/report/table.h"
+#include "base/units.h"
+#include "cli/command.h"
+
+#define MOST_COMPLAINTS 20
+
+static const char *const side_names[SIDES] = {"old", "new"};
+
+static struct units show(const struct change *change, uint64_t value)
+{
+	return change->figure->unit == UNIT_NS      ? units_duration(value)
+	       : change->figure->unit == UNIT_BYTES ? units_bytes(value)
+						    : units_exact(value);
+}
+
+static struct phrase show_percent(const struct change *change)
+{
+	double percent = change_percent(change);
+
+	if (isnan(percent) || isinf(percent))
+		return phrase("%s", isnan(percent) ? "-" : "from 0");
+	if (!change_size(change))
+		return phrase("0%%");
+	return phrase("%+.*f%%", fabs(percent) < 100, percent);
+}
+
+static const char *pair_name(const struct span_pair *pair)
+{
+	return pair->folded ? "(names past the limit)" : pair->name;
+}
+
+static const char *presence(const struct span_pair *pair)
+{
+	return !pair->rows[OLD] ? "new" : !pair->rows[NEW] ? "gone" : "both";
+}
+
+/* The old value, the new one and their difference. */
+static void add_sides(struct table *table, const struct change *change)
+{
+	const uint64_t *values = change->values;
+	bool rose = values[OLD] == FIGURE_NONE ||
+		    (values[NEW] != FIGURE_NONE && values[NEW] > values[OLD]);
+	uint64_t size = change_size(change);
+
+	table_add(table, show(change, values[OLD]).text);
+	table_add(table, show(change, values[NEW]).text);
+	table_add(table,
+		  size ? phrase("%c%s", rose ? '+' : '-', show(change, size).text).text : "0");
+}
+
+static int print_spans(FILE *out, const struct comparison *comparison)
+{
+	const struct span_pair *pairs = BUFFER_ITEMS(&comparison->spans, struct span_pair);
+	struct table_column columns[TABLE_MAX_COLUMNS] = {
+		{"Span", TEXT_LEFT}, {"category", TEXT_LEFT}, {"old", TEXT_RIGHT},
+		{"new", TEXT_RIGHT}, {"change", TEXT_RIGHT},
+	};
+	struct table_column *column = columns + 5;
+	struct table table = {columns};
+
+	if (!comparison->spans.size)
+		return 0;
+	for (size_t i = 0; i < SPAN_CHANGES; i++)
+		*column++ = (struct table_column){pairs->changes[i].figure->title, TEXT_RIGHT};
+	*column = (struct table_column){"", TEXT_LEFT};
+	for (size_t at = 0; at < BUFFER_COUNT(&comparison->spans, struct span_pair); at++) {
+		const struct span_pair *pair = &pairs[at];
+		bool over = false;
+
+		table_add(&table, pair_name(pair));
+		table_add(&table, pair->category);
+		add_sides(&table, pair->changes);
+		for (size_t i = 0; i < SPAN_CHANGES; i++) {
+			table_add(&table, show_percent(&pair->changes[i]).text);
+			over |= pair->changes[i].over;
+		}
+		table_add(&table, over                                 ? "OVER"
+				  : pair->rows[OLD] && pair->rows[NEW] ? ""
+								       : presence(pair));
+	}
+	return table_finish(&table, out);
+}
+
+static int print_run(FILE *out, const struct comparison *comparison)
+{
+	static const struct table_column columns[] = {
+		{"GC and heap", TEXT_LEFT},
+		{"old", TEXT_RIGHT},
+		{"new", TEXT_RIGHT},
+		{"change", TEXT_RIGHT},
+		{"", TEXT_RIGHT},
+		{"", TEXT_LEFT},
+		{NULL},
+	};
+	const struct change *changes = BUFFER_ITEMS(&comparison->run, struct change);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++) {
+		const struct change *change = &changes[i];
+
+		table_add(&table, change->figure->title);
+		add_sides(&table, change);
+		table_add(&table, show_percent(change).text);
+		table_add(&table, change->over                    ? "OVER"
+				  : isnan(change_percent(change)) ? "not in both"
+								  : "");
+	}
+	return table_finish(&table, out);
+}
+
+static void print_line(FILE *out, struct phrase line)
+{
+	text_write(out, line.text, TEXT_TERMINAL);
+	putc('\n', out);
+}
+
+static const char *verdict(const struct comparison *comparison)
+{
+	bool complete = snapshot_is_complete(comparison->snapshots[OLD]) &&
+			snapshot_is_complete(comparison->snapshots[NEW]);
+
+	return comparison->over ? "FAILED" : complete ? "Passed" : "IN DOUBT";
+}
+
+int comparison_print_text(FILE *out, const struct comparison *comparison)
+{
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct snapshot *snapshot = comparison->snapshots[side];
+
+		print_line(out,
+			   phrase("%s: %s, %s, %s%s", side_names[side], comparison->names[side],
+				  units_duration(snapshot->end_ns - snapshot->start_ns).text,
+				  describe_many(snapshot->events, "event").text,
+				  snapshot_is_complete(snapshot) ? "" : ", INCOMPLETE"));
+	}
+	if (comparison->per)
+		print_line(out, phrase("The new sums are scaled from %s of \"%s\" to %s.",
+				       units_exact(comparison->work[NEW]).text, comparison->per,
+				       units_exact(comparison->work[OLD]).text));
+
+	int err = print_spans(out, comparison);
+
+	if (!err)
+		err = print_run(out, comparison);
+	if (!comparison->spans.size && !comparison->run.size)
+		fputs("\nNeither has spans or GC figures.\n", out);
+	if (comparison->gated)
+		fprintf(out, "\n%s: %zu of %s rose by more than %g%%.\n", verdict(comparison),
+			comparison->over, describe_many(comparison->gated, "gated figure").text,
+			comparison->threshold_percent);
+	return err;
+}
+
+static void complain_if_over(const char *subject, const struct change *change, size_t *count)
+{
+	if (change->over && ++*count <= MOST_COMPLAINTS)
+		complain("%s%s rose from %s to %s (%s)", subject, change->figure->title,
+			 show(change, change->values[OLD]).text,
+			 show(change, change->values[NEW]).text, show_percent(change).text);
+}
+
+void comparison_complain(const struct comparison *comparison)
+{
+	const struct span_pair *pairs = BUFFER_ITEMS(&comparison->spans, struct span_pair);
+	size_t count = 0;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++)
+		complain_if_over("", &BUFFER_ITEMS(&comparison->run, struct change)[i], &count);
+	for (size_t at = 0; at < BUFFER_COUNT(&comparison->spans, struct span_pair); at++) {
+		struct phrase subject = phrase("%.200s: ", pairs[at].name);
+
+		for (size_t i = 0; i < SPAN_CHANGES; i++)
+			complain_if_over(subject.text, &pairs[at].changes[i], &count);
+	}
+	if (count > MOST_COMPLAINTS)
+		complain("and so did %s", describe_many(count - MOST_COMPLAINTS, "other").text);
+}
+
+static void put_string(FILE *out, const char *before, const char *text)
+{
+	fprintf(out, "%s\"", before);
+	text_write(out, text, TEXT_JSON);
+	putc('"', out);
+}
+
+static void put_values(FILE *out, const uint64_t *values)
+{
+	for (enum side side = OLD; side < SIDES; side++) {
+		fprintf(out, "%s\"%s\": ", side ? ", " : "", side_names[side]);
+		if (values[side] == FIGURE_NONE)
+			fputs("null", out);
+		else
+			fprintf(out, "%" PRIu64, values[side]);
+	}
+}
+
+static void put_percent(FILE *out, const char *before, double percent)
+{
+	if (isfinite(percent))
+		fprintf(out, "%s%.6g", before, percent);
+	else
+		fprintf(out, "%snull", before);
+}
+
+static const char *truth(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static void put_change(FILE *out, const struct change *change)
+{
+	put_values(out, change->values);
+	put_percent(out, ", \"percent\": ", change_percent(change));
+	fprintf(out, ", \"over\": %s}", truth(change->over));
+}
+
+static void put_pair(FILE *out, const struct span_pair *pair)
+{
+	put_string(out, "{\"name\": ", pair->name);
+	put_string(out, ", \"category\": ", pair->category);
+	put_string(out, ", \"presence\": ", presence(pair));
+	fprintf(out, ", \"folded\": %s", truth(pair->folded));
+	for (size_t i = 0; i < SPAN_CHANGES; i++) {
+		fprintf(out, ", \"%s\": {", pair->changes[i].figure->key);
+		put_change(out, &pair->changes[i]);
+	}
+	putc('}', out);
+}
+
+int comparison_print_json(FILE *out, const struct comparison *comparison)
+{
+	const struct change *changes = BUFFER_ITEMS(&comparison->run, struct change);
+
+	put_percent(out, "{\"schema\": 1, \"fail_over_percent\": ",
+		    comparison->threshold_percent < 0 ? NAN : comparison->threshold_percent);
+	fprintf(out, ", \"gated\": %zu, \"over\": %zu", comparison->gated, comparison->over);
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct snapshot *snapshot = comparison->snapshots[side];
+
+		fprintf(out, ",\n \"%s\": ", side_names[side]);
+		put_string(out, "{\"name\": ", comparison->names[side]);
+		fprintf(out, ", \"length_ns\": %" PRIu64 ", \"complete\": %s}",
+			snapshot->end_ns - snapshot->start_ns,
+			truth(snapshot_is_complete(snapshot)));
+	}
+	if (comparison->per) {
+		put_string(out, ",\n \"per\": {\"name\": ", comparison->per);
+		fputs(", ", out);
+		put_values(out, comparison->work);
+		putc('}', out);
+	}
+	fputs(",\n \"spans\": [", out);
+	for (size_t i = 0; i < BUFFER_COUNT(&comparison->spans, struct span_pair); i++) {
+		fputs(i ? ",\n  " : "\n  ", out);
+		put_pair(out, &BUFFER_ITEMS(&comparison->spans, struct span_pair)[i]);
+	}
+	fputs("],\n \"run\": [", out);
+	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++) {
+		fprintf(out, "%s\n  {\"figure\": \"%s\", ", i ? "," : "", changes[i].figure->key);
+		put_change(out, &changes[i]);
+	}
+	fputs("]}\n", out);
+	return 0;
+}
