@@ -110,6 +110,21 @@ static struct extent take_block(struct block_walk *walk, const uint8_t *marker)
 	return block;
 }
 
+/* If a block or a header comes later but not at once, this is damage that looks like the end. */
+static struct extent take_end_marker(struct block_walk *walk)
+{
+	uint64_t after = walk->offset + 2, next = search_boundary(walk, after);
+	uint8_t bytes[2];
+
+	if (next + 2 >= walk->file_size ||
+	    (next == after && block_walk_read(walk, next, bytes, 2) == 2 &&
+	     load_be16(bytes) != EVENT_BLOCK_MARKER))
+		return (struct extent){after, after, .kind = EXTENT_END, .cap = CAP_NONE};
+	walk->ended = true;
+	return (struct extent){walk->offset, next, .closed_ns = walk->latest_ns,
+			       .kind = EXTENT_DAMAGE, .cap = CAP_NONE};
+}
+
 /* Steps over events up to the next marker. Returns how they ended. */
 static enum frame_status skip_loose_events(struct block_walk *walk, uint64_t *offset)
 {
@@ -142,9 +157,10 @@ struct extent block_walk_next(struct block_walk *walk)
 	walk->ended = false;
 	if (size < 2 || starts_header(bytes, size)) {
 		extent.kind = ended ? EXTENT_END : EXTENT_CUT;
+		if (size == 1 && !ended)
+			extent.start = ++extent.end;
 	} else if (load_be16(bytes) == EVENT_END_OF_DATA) {
-		extent.kind = EXTENT_END;
-		extent.start = extent.end += 2;
+		extent = take_end_marker(walk);
 	} else if (load_be16(bytes) == EVENT_BLOCK_MARKER && size == sizeof(bytes)) {
 		extent = take_block(walk, bytes);
 	} else {
@@ -160,6 +176,8 @@ struct extent block_walk_next(struct block_walk *walk)
 			walk->ended = ended;
 		}
 	}
+	walk->gaps += extent.kind == EXTENT_DAMAGE;
+	extent.gaps = walk->gaps;
 	walk->offset = extent.end;
 	return extent;
 }

@@ -15,6 +15,7 @@ struct extent {
 	uint64_t opened_ns, closed_ns; /* its events lie about between these; 0 if unknown */
 	enum extent_kind kind;
 	uint16_t cap;
+	uint16_t gaps; /* the walk's, up to here */
 };
 
 /* Where a walk over the blocks stands. A copy walks on by itself. */
@@ -24,6 +25,7 @@ struct block_walk {
 	int error; /* of the first read that failed */
 	uint64_t file_size, offset;
 	uint64_t latest_ns; /* the latest time in a marker so far */
+	uint16_t gaps;      /* counts each EXTENT_DAMAGE, and wraps */
 	bool ended;         /* the last block had the end marker in it */
 };
 

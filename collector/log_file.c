@@ -31,6 +31,7 @@ struct cursor {
 	struct block_walk walk; /* from where the index ends */
 	uint64_t last_start;    /* of its last extent */
 	struct extent rest;     /* what is unread of the current one */
+	uint16_t gaps;          /* how many of the walk's it has passed */
 };
 
 struct log_file {
@@ -83,9 +84,20 @@ static void cursor_skip_rest(struct cursor *cursor)
 	cursor->rest.start = cursor->rest.end;
 }
 
+/* A block that lost its marker may have been this capability's: no span may reach across it. */
+static void cursor_pass_gaps(struct cursor *cursor, uint16_t gaps, uint64_t time_ns)
+{
+	if (cursor->gaps != gaps && cursor->stream->cap != CAP_NONE)
+		note_error(cursor->log,
+			   stream_inject_loss(cursor->stream, time_ns, LOSS_DAMAGE, 0, 0, 0));
+	cursor->gaps = gaps;
+}
+
 static void cursor_end(struct cursor *cursor)
 {
 	struct stream *stream = cursor->stream;
+
+	cursor_pass_gaps(cursor, cursor->log->walk.gaps, stream->last_ns);
 
 	/* What this capability did from here on is not in the file. */
 	if (cursor->log->cut && stream->cap != CAP_NONE)
@@ -105,6 +117,9 @@ static void cursor_refill(struct stream *stream)
 			cursor_end(cursor);
 			return;
 		}
+		cursor_pass_gaps(cursor, rest->gaps,
+				 stream->last_ns ? stream->last_ns : rest->opened_ns);
+
 		/* Loose bounds, which only garbage fails: GHC back-dates some events. */
 		stream->offset = rest->start;
 		stream->earliest_ns = rest->opened_ns != 0;
@@ -224,6 +239,7 @@ static int read_header(struct block_walk *walk, struct format **format)
 		return (int)length;
 	walk->format = *format;
 	walk->offset += length;
+	walk->gaps = 0;
 	return 0;
 }
 

@@ -188,7 +188,7 @@ HEAD = '{"schema": 1, "end_ns": 5, "spans": '
     ('{"a": ' + "[" * 1000, "nested more than"),
     ('{"traceEvents": []}', "a Chrome trace"),
     ("hello", "or what totals --json prints: it seems to be text"),
-])
+], ids=lambda text: text[:20])
 def test_other_files_are_explained(text, cause):
     Path("other").write_text(text)
     result = evtap("diff", "other", pair()[0], status=1)
