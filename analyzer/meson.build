@@ -18,3 +18,4 @@ engine_sources += files(
   'threads.c',
 )
 subdir('report')
+subdir('activity')

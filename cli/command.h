@@ -52,6 +52,7 @@ struct command {
 	X(totals)                                                                                  \
 	X(dump)                                                                                    \
 	X(diff)                                                                                    \
+	X(report)                                                                                  \
 	X(snapshot)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;

@@ -55,11 +55,18 @@ static int height_of(const struct chart *chart, int row_height)
 	return height;
 }
 
+static int least_row_height(const struct chart *chart)
+{
+	double asked = chart->style.cell_height;
+
+	return asked > 0 ? (int)MAX(lround(asked), 1) : LEAST_ROW_HEIGHT;
+}
+
 size_t chart_room(const struct chart *chart, size_t headings)
 {
-	int taken = height_of(chart, LEAST_ROW_HEIGHT) + (int)headings * HEADING_HEIGHT;
+	int taken = height_of(chart, least_row_height(chart)) + (int)headings * HEADING_HEIGHT;
 
-	return MAX(SCREEN_HEIGHT - taken, 0) / LEAST_ROW_HEIGHT;
+	return MAX(SCREEN_HEIGHT - taken, 0) / least_row_height(chart);
 }
 
 static void plan_width(struct drawing *drawing)
@@ -71,7 +78,7 @@ static void plan_width(struct drawing *drawing)
 	drawing->left = MARGIN + (int)((double)(drawing->name_columns + 2) * COLUMN_WIDTH);
 	drawing->right = SCREEN_WIDTH - after_cells;
 	buckets = MIN(buckets, MAX(chart->bucket_count, 1));
-	if (chart->style.cell_width)
+	if (chart->style.cell_width > 0)
 		drawing->right = drawing->left + (int)ceil(buckets * chart->style.cell_width);
 	drawing->width = MAX(drawing->right + after_cells, SCREEN_WIDTH);
 	drawing->cell_buckets = (size_t)ceil(buckets / (drawing->right - drawing->left));
@@ -102,8 +109,8 @@ static void plan(struct drawing *drawing)
 	while (drawing->row_height > LEAST_ROW_HEIGHT &&
 	       height_of(chart, drawing->row_height) > SCREEN_HEIGHT)
 		drawing->row_height--;
-	if (chart->style.cell_height)
-		drawing->row_height = (int)chart->style.cell_height;
+	if (chart->style.cell_height > 0)
+		drawing->row_height = least_row_height(chart);
 	drawing->height = height_of(chart, drawing->row_height);
 	drawing->bottom = drawing->height - LEGEND_HEIGHT;
 

@@ -31,7 +31,7 @@ struct chart_row {
 
 /* In pixels. Zero lets the chart choose, so as to fit a screen. */
 struct chart_style {
-	unsigned cell_width, cell_height;
+	double cell_width, cell_height; /* a row takes whole pixels */
 	double border_width; /* between cells; below 0 for none */
 	unsigned tick_every; /* in buckets */
 	bool axis_in_ms;
@@ -53,7 +53,7 @@ struct chart {
 /* Copies the row and all that it points to. */
 void chart_add(struct chart *chart, const struct chart_row *row);
 
-/* How many more rows fit a screen, after so many more headings. */
+/* How many more rows fit a screen in this style, after so many more headings. */
 size_t chart_room(const struct chart *chart, size_t headings);
 
 /* Writes the SVG element, with no XML declaration, and frees the rows. Returns 0 or -ENOMEM. */

@@ -351,7 +351,7 @@ void drawing_write(const struct drawing *drawing)
 		"height=\"%d\" "
 		"viewBox=\"0 0 %d %d\"%s>\n<title>",
 		drawing->width, drawing->height, drawing->width, drawing->height,
-		chart->style.cell_width ? "" : " style=\"max-width:100%;height:auto\"");
+		chart->style.cell_width > 0 ? "" : " style=\"max-width:100%;height:auto\"");
 	text_write(out, chart->title ? chart->title : "", TEXT_XML);
 	fprintf(out, "</title>\n%s", style_sheet);
 	draw_box(out, 0, 0, drawing->width, drawing->height, "fill=\"#fff\"");

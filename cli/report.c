@@ -1,0 +1,190 @@
+#include <stdlib.h>
+
+#include "base/parse.h"
+#include "cli/command.h"
+#include "cli/input/range.h"
+#include "cli/report/job.h"
+
+#define DEFAULT_BUCKETS 1000
+#define MOST_COUNT 1000000
+#define MOST_PIXELS 1000
+
+enum {
+	OPTION_TOTALS = FILE_TOTALS,
+	OPTION_TIMED = FILE_PICTURE,
+	OPTION_TIMED_TXT = FILE_TIMED,
+	OPTION_BUCKETS,
+	OPTION_WINDOW,
+	OPTION_RANGE,
+	OPTION_START = OPTION_RANGE + RANGE_OPTION_COUNT,
+	OPTION_STOP,
+	OPTION_BY_LABEL,
+	OPTION_ADD_OVERLAPS,
+	OPTION_UNCOVERED,
+	OPTION_NO_RUNTIME,
+	OPTION_SCRIPT_TOTALS,
+	OPTION_SCRIPT_TIMED,
+	OPTION_MS,
+	OPTION_TICK_EVERY,
+	OPTION_BUCKET_WIDTH,
+	OPTION_BUCKET_HEIGHT,
+	OPTION_BORDER_WIDTH,
+	OPTION_ROWS,
+	OPTION_HELP_SCRIPT,
+};
+
+/* A default script comes in two halves, between which --uncovered puts its row. */
+static const char *const default_totals[] = {
+	"GC section \"USER EVENTS (user events are corrected for GC)\" all user by total sum user",
+	"section \"THREAD EVENTS\" all thread by name sum thread",
+};
+static const char *const default_timed[] = {
+	"GC section \"USER EVENTS\" all user by name",
+	"section \"THREAD EVENTS\" all thread by name",
+};
+
+/* These two leave the value alone if the option is absent, and return false after a complaint. */
+static bool read_count(const struct invocation *invocation, int option, uint32_t *count)
+{
+	const char *text = invocation->options[option];
+	uint64_t value = *count;
+
+	if (text && (parse_count(text, &value) || !value || value > MOST_COUNT))
+		return !complain_of_usage(
+			invocation->command, "--%s '%s': expected a whole number from 1 to %d",
+			invocation->command->options[option].name, text, MOST_COUNT);
+	*count = value;
+	return true;
+}
+
+static bool read_pixels(const struct invocation *invocation, int option, double least,
+			double *pixels)
+{
+	const char *text = invocation->options[option];
+	char *end;
+
+	if (!text)
+		return true;
+	*pixels = strtod(text, &end);
+	if (end != text && !*end && *pixels >= least && *pixels <= MOST_PIXELS)
+		return true;
+	return !complain_of_usage(invocation->command, "--%s '%s': expected a number from %g to %d",
+				  invocation->command->options[option].name, text, least,
+				  MOST_PIXELS);
+}
+
+static int read_layout(const struct invocation *invocation, struct job *job)
+{
+	struct chart_style *style = &job->style;
+
+	if (!read_count(invocation, OPTION_BUCKETS, &job->watching.buckets) ||
+	    !read_count(invocation, OPTION_TICK_EVERY, &style->tick_every) ||
+	    !read_count(invocation, OPTION_ROWS, &job->most_rows) ||
+	    !read_pixels(invocation, OPTION_BUCKET_WIDTH, 0.001, &style->cell_width) ||
+	    !read_pixels(invocation, OPTION_BUCKET_HEIGHT, 0.001, &style->cell_height) ||
+	    !read_pixels(invocation, OPTION_BORDER_WIDTH, 0, &style->border_width))
+		return STATUS_USAGE;
+	if (invocation->options[OPTION_BORDER_WIDTH] && style->border_width == 0)
+		style->border_width = -1;
+	style->axis_in_ms = invocation->options[OPTION_MS];
+	return STATUS_DONE;
+}
+
+static int read_script(const struct invocation *invocation, int option, const char *const *halves,
+		       struct script *script)
+{
+	script->path = invocation->options[option];
+	script->hides_runtime = invocation->options[OPTION_NO_RUNTIME];
+
+	int status = script->path ? script_read(script) : script_parse(script, halves[0]);
+
+	if (!status && invocation->options[OPTION_UNCOVERED] &&
+	    !script_has_term(script, TERM_UNCOVERED))
+		status = script_parse(script, "uncovered");
+	return status || script->path ? status : script_parse(script, halves[1]);
+}
+
+static int report_run(const struct invocation *invocation)
+{
+	const char *const *options = invocation->options;
+	bool wants_all =
+		!options[OPTION_TOTALS] && !options[OPTION_TIMED] && !options[OPTION_TIMED_TXT];
+	struct range range = {0};
+	struct job job = {.watching = {
+				  .start_prefix = options[OPTION_START],
+				  .stop_prefix = options[OPTION_STOP],
+				  .window = options[OPTION_WINDOW],
+				  .buckets = DEFAULT_BUCKETS,
+				  .by_label = options[OPTION_BY_LABEL],
+				  .adds_overlaps = options[OPTION_ADD_OVERLAPS],
+			  }};
+
+	if (options[OPTION_HELP_SCRIPT]) {
+		fputs(script_help, stdout);
+		return finish_output(0);
+	}
+	if (!invocation->operand_count)
+		return complain_of_usage(invocation->command, "report needs a FILE");
+	for (size_t i = 0; i < REPORT_FILES; i++)
+		job.wanted[i] = wants_all || options[i];
+
+	int status = read_layout(invocation, &job);
+
+	if (!status)
+		status = read_script(invocation, OPTION_SCRIPT_TOTALS, default_totals,
+				     &job.totals_script);
+	if (!status)
+		status = read_script(invocation, OPTION_SCRIPT_TIMED, default_timed,
+				     &job.timed_script);
+	if (!status)
+		status = input_open(invocation->operands[0], INPUT_EVENTLOG, &job.input);
+	if (!status)
+		status = range_read(invocation, OPTION_RANGE, &job.input, &range);
+	job.watching.from_ns = range.from_ns;
+	job.watching.to_ns = range.to_ns;
+	if (!status)
+		status = job_run(&job);
+	input_close(&job.input);
+	script_finish(&job.totals_script);
+	script_finish(&job.timed_script);
+	return status;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "write ghc-events-analyze's reports of a saved log",
+	.synopsis = "FILE [OPTIONS]",
+	.details =
+		"Writes NAME.totals.txt, NAME.timed.svg and NAME.timed.txt into the current\n"
+		"folder: all three, unless some are asked for. It takes the flags and scripts of\n"
+		"ghc-events-analyze. FILE may be a pipe, or - for stdin.\n",
+	.examples = "  evtap report service.eventlog\n"
+		    "  evtap report service.eventlog --by-label --no-runtime --last 10s\n"
+		    "  evtap report compiler.eventlog --timed --window 'type check'\n",
+	.options[OPTION_TOTALS] = {"totals", "write each row's total time"},
+	.options[OPTION_TIMED] = {"timed", "write the picture of the rows over time"},
+	.options[OPTION_TIMED_TXT] = {"timed-txt", "write the rows over time as text"},
+	.options[OPTION_BUCKETS] = {"buckets", "cut the time into so many slices [1000]", "N", 'b'},
+	.options[OPTION_WINDOW] = {"window", "write reports of each occurrence of this span",
+				   "NAME"},
+	RANGE_OPTIONS(OPTION_RANGE),
+	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
+	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
+	.options[OPTION_BY_LABEL] = {"by-label", "one row for a label, whatever the subscripts"},
+	.options[OPTION_ADD_OVERLAPS] = {"add-overlaps",
+					 "two spans of one row at once count twice"},
+	.options[OPTION_UNCOVERED] = {"uncovered", "add a row for the time that no span covers"},
+	.options[OPTION_NO_RUNTIME] = {"no-runtime",
+				       "leave out finalizers and the runtime's other threads"},
+	.options[OPTION_SCRIPT_TOTALS] = {"script-totals", "the script for the totals", "F"},
+	.options[OPTION_SCRIPT_TIMED] = {"script-timed", "the script for both timed reports", "F"},
+	.options[OPTION_MS] = {"ms", "label the axis in milliseconds"},
+	.options[OPTION_TICK_EVERY] = {"tick-every", "put a tick at every so many buckets", "N"},
+	.options[OPTION_BUCKET_WIDTH] = {"bucket-width", "a cell's width in pixels", "X"},
+	.options[OPTION_BUCKET_HEIGHT] = {"bucket-height", "a cell's height in pixels", "X"},
+	.options[OPTION_BORDER_WIDTH] = {"border-width", "the line between cells; 0 for none", "X"},
+	.options[OPTION_ROWS] = {"rows", "draw up to so many rows [what fits a screen]", "N"},
+	.options[OPTION_HELP_SCRIPT] = {"help-script", "describe the script language"},
+	.max_operands = 1,
+	.run = report_run,
+};

@@ -1,0 +1,265 @@
+#include "cli/report/job.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "analyzer/state.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/report/files.h"
+#include "cli/report/picture.h"
+#include "cli/report/tables.h"
+
+#define COMPLAINED 1 /* beside 0 and negative errnos */
+#define MANY_CELLS 50000000
+#define PARTIAL (SNAPSHOT_CUT | SNAPSHOT_DAMAGED)
+
+struct work {
+	struct job *job;
+	struct watcher *watcher;
+	int result;
+	size_t number; /* of the next window */
+};
+
+static const char *base_name(const struct job *job)
+{
+	const char *slash = strrchr(job->input.name, '/');
+
+	return slash ? slash + 1 : job->input.name;
+}
+
+static void name_file(const struct work *work, enum report_file file, char name[PATH_MAX])
+{
+	static const char *const endings[] = {"totals.txt", "timed.svg", "timed.txt"};
+	const char *base = base_name(work->job), *dot = strrchr(base, '.');
+	int stem = (int)(dot ? (size_t)(dot - base) : strlen(base));
+
+	if (work->job->watching.window)
+		snprintf(name, PATH_MAX, "%.*s.%zu.%s", stem, base, work->number, endings[file]);
+	else
+		snprintf(name, PATH_MAX, "%.*s.%s", stem, base, endings[file]);
+}
+
+static int write_picture(FILE *out, const struct work *work, const struct analyzer *analyzer,
+			 struct selection *selection)
+{
+	const struct job *job = work->job;
+	const struct activity *activity = selection->activity;
+	char window[256] = "", subtitle[512];
+	struct chart chart = {base_name(job), subtitle, .style = job->style,
+			      .footnote = "Haskell spans leave out the time stopped for GC."};
+
+	if (job->watching.window)
+		snprintf(window, sizeof(window), ", window %zu of %s", work->number,
+			 job->watching.window);
+	snprintf(subtitle, sizeof(subtitle), "%s in %s buckets%s",
+		 units_duration(activity->end_ns - activity->start_ns).text,
+		 units_exact(activity->bucket_count).text, window);
+	if (analyzer->flags & PARTIAL)
+		chart_add(&chart, &(struct chart_row){CHART_WARNING,
+						      "Partial: the log is cut short or damaged, "
+						      "and this covers what could be read"});
+	else if (analyzer->whole_since_ns)
+		chart_add(&chart,
+			  &(struct chart_row){CHART_WARNING, "The recording lacks some events"});
+	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
+	return picture_write(out, selection, &chart, job->most_rows);
+}
+
+static void warn_of_size(const struct selection *selection, const char *name)
+{
+	uint64_t rows = 0;
+
+	for (size_t i = 0; i < selection->count; i++)
+		rows += selection->choices[i].step->kind == STEP_ALL
+				? selection->choices[i].sum.count
+				: 0;
+	if (rows * selection->activity->bucket_count > MANY_CELLS)
+		complain("%s will have %s rows, perhaps %s; --by-label, a script with `sum`, or "
+			 "fewer --buckets make it smaller",
+			 name, units_exact(rows).text,
+			 units_bytes(rows * selection->activity->bucket_count * strlen(" 0.00") / 2)
+				 .text);
+}
+
+static int write_file(const struct work *work, const struct analyzer *analyzer,
+		      struct selection *selection, enum report_file file)
+{
+	const char *script = selection->script->path;
+	char name[PATH_MAX];
+	FILE *out = draft_open();
+	int err = 0, write_err = out ? 0 : -errno;
+
+	name_file(work, file, name);
+	if (out && file == FILE_TOTALS) {
+		err = table_write_totals(out, selection);
+	} else if (out && file == FILE_PICTURE) {
+		err = write_picture(out, work, analyzer, selection);
+	} else if (out) {
+		warn_of_size(selection, name);
+		err = table_write_timed(out, selection, work->job->watching.adds_overlaps);
+	}
+	if (out)
+		write_err = draft_close(out, err ? NULL : name);
+	if (write_err)
+		complain("cannot write %s: %s", name, strerror(-write_err));
+	if (err || write_err)
+		return write_err ? COMPLAINED : err;
+	fputs("Generated ", stdout);
+	text_write(stdout, name, TEXT_TERMINAL);
+	fputs(" using ", stdout);
+	text_write(stdout, script ? script : "default script", TEXT_TERMINAL);
+	putchar('\n');
+	return 0;
+}
+
+/* Writes those that are wanted of some files that share a script. */
+static int write_files(const struct work *work, const struct analyzer *analyzer,
+		       struct activity *activity, enum report_file first, enum report_file last)
+{
+	const struct job *job = work->job;
+	bool timed = first != FILE_TOTALS;
+	struct selection selection;
+
+	if (!job->wanted[first] && !job->wanted[last])
+		return 0;
+
+	int result = selection_init(&selection, timed ? &job->timed_script : &job->totals_script,
+				    activity, timed);
+
+	for (enum report_file file = first; file <= last && !result; file++)
+		result = job->wanted[file] ? write_file(work, analyzer, &selection, file) : 0;
+	selection_finish(&selection);
+	return result;
+}
+
+static int take_activity(void *context, const struct analyzer *analyzer, struct activity *activity)
+{
+	struct work *work = context;
+	int result = write_files(work, analyzer, activity, FILE_TOTALS, FILE_TOTALS);
+
+	if (!result)
+		result = write_files(work, analyzer, activity, FILE_PICTURE, FILE_TIMED);
+	work->number++;
+	return result;
+}
+
+static int feed(void *context, const struct event_batch *batch)
+{
+	struct work *work = context;
+
+	work->result = watcher_feed(work->watcher, batch);
+	return work->result || analyzer_is_done(watcher_findings(work->watcher)->analyzer);
+}
+
+static int watch(struct work *work, const struct watcher_opts *opts)
+{
+	work->result = watcher_create(opts, &work->watcher);
+
+	int status = work->result ? STATUS_DONE : input_read(&work->job->input, false, feed, work);
+
+	if (!status && !work->result)
+		work->result = watcher_end(work->watcher);
+	if (work->result < 0)
+		complain("cannot make the reports: %s%s", strerror(-work->result),
+			 work->result == -ENOMEM ? "" : "; TMPDIR says where temporary files go");
+	return work->result ? STATUS_FAILED : status;
+}
+
+/* The size of a bucket follows from where an activity ends, so that must be known first. */
+static int find_ends(struct job *job, struct buffer *ends)
+{
+	struct work work = {job};
+	struct input_survey survey;
+	int status;
+
+	if (job->watching.window) {
+		status = watch(&work, &job->watching);
+		if (!status && watcher_findings(work.watcher)->ends.size)
+			buffer_append(ends, watcher_findings(work.watcher)->ends.bytes,
+				      watcher_findings(work.watcher)->ends.size);
+		watcher_destroy(work.watcher);
+	} else {
+		status = input_survey(&job->input, &survey);
+		if (job->watching.to_ns)
+			survey.last_ns = min_u64(survey.last_ns, job->watching.to_ns);
+		buffer_append(ends, &survey.last_ns, sizeof(survey.last_ns));
+	}
+	return ends->failed ? complain("out of memory") : status;
+}
+
+static void warn_of_misfits(const struct misfits *misfits, const char *what)
+{
+	uint64_t rest = misfits->count;
+
+	for (size_t i = 0; i < MISFITS_NAMED && misfits->named[i].label; i++) {
+		struct slice label = misfits->named[i].label->text;
+
+		complain("warning: %s: '%.*s' (%s)", what, (int)min_u64(label.size, 200),
+			 label.bytes, units_exact(misfits->named[i].count).text);
+		rest -= misfits->named[i].count;
+	}
+	if (rest)
+		complain("warning: %s: other labels (%s)", what, units_exact(rest).text);
+}
+
+static int judge(const struct job *job, const struct findings *findings)
+{
+	struct analyzer *analyzer = findings->analyzer;
+	struct snapshot *snapshot = NULL;
+
+	warn_of_misfits(&findings->stray_stops, "stopped with no start");
+	warn_of_misfits(&findings->open_spans, "never stopped, so counted to the end");
+	warn_of_misfits(&findings->abandoned_spans, "given up on, with no stop in sight");
+	if (findings->ended_in_gc)
+		complain("warning: the log ends during a GC, which is counted to the end");
+	if (analyzer->labels.overflow)
+		complain("warning: there are too many labels; the later ones are '(other names)'");
+	if (!findings->has_events)
+		complain("warning: %s has no events", job->input.name);
+	if (!findings->ends.size)
+		complain("warning: no span '%s' was found, so there is no window to report",
+			 job->watching.window);
+	if (!(analyzer->flags & PARTIAL))
+		return STATUS_DONE;
+
+	int status = analyzer_snapshot(analyzer, SCOPE_TOTALS, &snapshot)
+			     ? complain("out of memory")
+			     : input_judge(job->input.name, snapshot);
+
+	free(snapshot);
+	return status;
+}
+
+static bool scripts_have(const struct job *job, enum term_kind kind)
+{
+	return script_has_term(&job->totals_script, kind) ||
+	       script_has_term(&job->timed_script, kind);
+}
+
+int job_run(struct job *job)
+{
+	bool timed = job->wanted[FILE_PICTURE] || job->wanted[FILE_TIMED];
+	struct watcher_opts opts = job->watching;
+	struct work work = {job};
+	struct buffer ends = {0};
+	int status = timed ? find_ends(job, &ends) : STATUS_DONE;
+
+	opts.buckets = timed ? opts.buckets : 0;
+	opts.ends = BUFFER_ITEMS(&ends, uint64_t);
+	opts.end_count = BUFFER_COUNT(&ends, uint64_t);
+	opts.wants_uncovered = scripts_have(job, TERM_UNCOVERED);
+	opts.wants_finalizers = job->totals_script.hides_runtime || scripts_have(job, TERM_RUNTIME);
+	opts.take = take_activity;
+	opts.context = &work;
+	if (!status)
+		status = watch(&work, &opts);
+	if (!status)
+		status = finish_output(0);
+	if (!status)
+		status = judge(job, watcher_findings(work.watcher));
+	watcher_destroy(work.watcher);
+	buffer_finish(&ends);
+	return status;
+}

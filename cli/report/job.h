@@ -1,0 +1,27 @@
+/* Reads a log and writes ghc-events-analyze's three reports of it. */
+#pragma once
+
+#include "analyzer/activity/watcher.h"
+#include "analyzer/report/chart.h"
+#include "cli/input/input.h"
+#include "cli/report/script.h"
+
+/* In the order in which they are written. */
+enum report_file {
+	FILE_TOTALS,
+	FILE_PICTURE,
+	FILE_TIMED,
+	REPORT_FILES,
+};
+
+struct job {
+	struct input input;
+	bool wanted[REPORT_FILES];
+	struct script totals_script, timed_script;
+	struct watcher_opts watching; /* what the user chooses of it */
+	struct chart_style style;
+	uint32_t most_rows; /* in the picture; 0 to fit a screen */
+};
+
+/* Returns an exit status. */
+int job_run(struct job *job);
