@@ -24,6 +24,20 @@ size_t block_walk_read(struct block_walk *walk, uint64_t offset, void *bytes, si
 	return done;
 }
 
+/* As block_walk_read(), for a few bytes. */
+static size_t peek(struct block_walk *walk, uint64_t offset, void *bytes, size_t size)
+{
+	if (offset < walk->window_offset ||
+	    offset + size > walk->window_offset + walk->window_size) {
+		walk->window_offset = offset;
+		walk->window_size =
+			block_walk_read(walk, offset, walk->window, sizeof(walk->window));
+		size = min_u64(size, walk->window_size);
+	}
+	memcpy(bytes, walk->window + (offset - walk->window_offset), size);
+	return size;
+}
+
 static bool starts_header(const uint8_t *at, size_t size)
 {
 	return size >= strlen(HEADER_START) && !memcmp(at, HEADER_START, strlen(HEADER_START));
@@ -33,7 +47,7 @@ bool block_walk_is_at_header(struct block_walk *walk)
 {
 	uint8_t bytes[sizeof(HEADER_START)];
 
-	return starts_header(bytes, block_walk_read(walk, walk->offset, bytes, sizeof(bytes)));
+	return starts_header(bytes, peek(walk, walk->offset, bytes, sizeof(bytes)));
 }
 
 static struct extent read_marker(const uint8_t *marker, uint64_t offset)
@@ -51,7 +65,7 @@ static struct extent read_marker(const uint8_t *marker, uint64_t offset)
 static bool is_boundary(struct block_walk *walk, uint64_t offset)
 {
 	uint8_t next[8];
-	size_t size = block_walk_read(walk, offset, next, sizeof(next));
+	size_t size = peek(walk, offset, next, sizeof(next));
 
 	if (size < 2)
 		return offset <= walk->file_size;
@@ -100,8 +114,11 @@ static struct extent take_block(struct block_walk *walk, const uint8_t *marker)
 	if (block.end < block.start || block.end > walk->file_size) {
 		/* Either the size is wrong, or the file stops inside this block. */
 		block.end = search_boundary(walk, block.start);
+	} else if (!is_boundary(walk, block.end)) {
+		/* If bytes are missing from this block, the next one starts early. */
+		block.end = min_u64(block.end, search_boundary(walk, block.start));
 	} else if (block.cap == CAP_NONE && block.end >= block.start + 2) {
-		walk->ended = block_walk_read(walk, block.end - 2, last, 2) == 2 &&
+		walk->ended = peek(walk, block.end - 2, last, 2) == 2 &&
 			      load_be16(last) == EVENT_END_OF_DATA;
 	}
 	if (block.closed_ns < block.opened_ns)
@@ -116,9 +133,8 @@ static struct extent take_end_marker(struct block_walk *walk)
 	uint64_t after = walk->offset + 2, next = search_boundary(walk, after);
 	uint8_t bytes[2];
 
-	if (next + 2 >= walk->file_size ||
-	    (next == after && block_walk_read(walk, next, bytes, 2) == 2 &&
-	     load_be16(bytes) != EVENT_BLOCK_MARKER))
+	if (next + 2 >= walk->file_size || (next == after && peek(walk, next, bytes, 2) == 2 &&
+					    load_be16(bytes) != EVENT_BLOCK_MARKER))
 		return (struct extent){after, after, .kind = EXTENT_END, .cap = CAP_NONE};
 	walk->ended = true;
 	return (struct extent){walk->offset, next, .closed_ns = walk->latest_ns,
@@ -150,7 +166,7 @@ static enum frame_status skip_loose_events(struct block_walk *walk, uint64_t *of
 struct extent block_walk_next(struct block_walk *walk)
 {
 	uint8_t bytes[WIRE_MARKER_SIZE];
-	size_t size = block_walk_read(walk, walk->offset, bytes, sizeof(bytes));
+	size_t size = peek(walk, walk->offset, bytes, sizeof(bytes));
 	struct extent extent = {.start = walk->offset, .end = walk->offset, .cap = CAP_NONE};
 	bool ended = walk->ended;
 

@@ -27,6 +27,11 @@ struct block_walk {
 	uint64_t latest_ns; /* the latest time in a marker so far */
 	uint16_t gaps;      /* counts each EXTENT_DAMAGE, and wraps */
 	bool ended;         /* the last block had the end marker in it */
+
+	/* The bytes last looked at, so that hops over small blocks share a read. */
+	uint64_t window_offset;
+	size_t window_size;
+	uint8_t window[2048];
 };
 
 /* The next extent. Past EXTENT_END or EXTENT_CUT there is none. */

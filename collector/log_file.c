@@ -141,14 +141,12 @@ static void cursor_refill(struct stream *stream)
 
 	rest->start += got;
 	atomic_fetch_add_explicit(&log->bytes_read, got, memory_order_relaxed);
-	if (err == -EBADMSG) {
-		cursor_skip_rest(cursor);
-	} else if (err || got < size) {
+	if (err != -EBADMSG && (err || got < size)) {
 		note_error(log, err ? err : log->walk.error);
 		log->cut = true;
 		cursor_end(cursor);
-	} else if (rest->start == rest->end && stream_drop_partial(stream) &&
-		   rest->end < log->walk.file_size) {
+	} else if (err || (rest->start == rest->end && stream_drop_partial(stream) &&
+			   rest->end < log->walk.file_size)) {
 		cursor_skip_rest(cursor);
 	}
 }
@@ -224,7 +222,7 @@ static int read_header(struct block_walk *walk, struct format **format)
 {
 	ssize_t length = 0;
 
-	for (size_t size = 8192, got = size; !length; size *= 8) {
+	for (size_t size = 8192, got; !length; size *= 8) {
 		uint8_t *bytes = malloc(size);
 
 		if (!bytes)

@@ -151,8 +151,9 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 	if (!comparison->spans.size && !comparison->run.size)
 		fputs("\nNeither has spans or GC figures.\n", out);
 	if (comparison->gated)
-		fprintf(out, "\n%s: %zu of %s rose by more than %g%%.\n", verdict(comparison),
-			comparison->over, describe_many(comparison->gated, "gated figure").text,
+		fprintf(out, "\n%s: %s of %s rose by more than %g%%.\n", verdict(comparison),
+			units_exact(comparison->over).text,
+			describe_many(comparison->gated, "gated figure").text,
 			comparison->threshold_percent);
 	return err;
 }

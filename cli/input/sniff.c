@@ -71,9 +71,9 @@ static bool is_json(const char *bytes, size_t size)
 {
 	size_t at = sniff_byte_order_mark(bytes, size);
 
-	while (at < size && isspace((unsigned char)bytes[at]))
+	while (at < size && (isspace((unsigned char)bytes[at]) || bytes[at] == '['))
 		at++;
-	return at < size && (bytes[at] == '{' || bytes[at] == '[') && !memchr(bytes, 0, size);
+	return at < size && bytes[at] == '{' && !memchr(bytes, 0, size);
 }
 
 struct sniffed sniff(const char *bytes, size_t size)

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, haskell, run, spans, totals, wait_for
+from harness import EVTAP, evtap, haskell, not_sanitized, run, spans, totals, wait_for
 from simulation import Simulation
-from synthetic import END, GLOBAL, VARIABLE, Log
+from synthetic import END, FINISHED, GLOBAL, VARIABLE, Log
 
 MARKER = 24
 
@@ -61,16 +61,17 @@ def test_a_log_cut_at_any_byte_gives_every_whole_event():
 def test_a_killed_program_leaves_a_partial_report(spawn):
     program = haskell("tests/programs/collect.hs", "-eventlog", "-rtsopts")
     process = spawn([program, 10**9, "+RTS", "-l", "-A64k", "-olkilled.eventlog"])
-    wait_for(lambda: os.path.exists("killed.eventlog") and os.path.getsize("killed.eventlog") > 1 << 20)
+    log = Path("killed.eventlog")
+    wait_for(lambda: log.exists() and log.stat().st_size > 1 << 20)
     process.kill()
     process.wait()
     figures = totals("killed.eventlog", status=3)
-    assert spans(figures)["fib"]["count"] == Path("killed.eventlog").read_bytes().count(b"STOP fib")
+    assert spans(figures)["fib"]["count"] == log.read_bytes().count(b"STOP fib")
     assert figures["cut"] and figures["gc"]["count"] > 0
     assert "cut short" in evtap("snapshot", "killed.eventlog", status=3).stderr
 
 
-@pytest.mark.parametrize("garbage", [b"\x03\x00", b"\xff\xff", bytes(20), b"\x00\x13" + b"\x7f" * 8])
+@pytest.mark.parametrize("garbage", [b"\x03\x00", b"\xff\xff", bytes(20), b"\0\x13" + b"\x7f" * 8])
 def test_garbage_in_a_block_costs_the_rest_of_that_block(garbage):
     log = jobs(30)
     blocks = log.blocks(per_block=20)
@@ -83,6 +84,16 @@ def test_garbage_in_a_block_costs_the_rest_of_that_block(garbage):
     for command in ("totals", "snapshot"):
         assert f"skipped {skipped} damaged bytes at offset {offset}" in evtap(
             command, "given.eventlog", status=3).stderr
+
+
+@pytest.mark.parametrize("missing", [3, 100])
+def test_bytes_missing_from_a_block_do_not_cost_the_next(missing):
+    log = jobs(50, caps=2)
+    blocks = log.blocks(per_block=20)
+    at = MARKER + 20
+    blocks[2] = blocks[2][:at] + blocks[2][at + missing:]
+    figures = totals_of(log.header() + b"".join(blocks) + END, status=3)
+    assert (figures["events"], figures["lost_bytes"]) == (202 - 19, len(blocks[2]) - at)
 
 
 @pytest.mark.parametrize("at, garbage", [
@@ -111,7 +122,8 @@ def test_sizes_come_from_the_header():
     assert (usual["heap"]["copied_bytes"], usual["threads"][0]["run_ns"]) == (700, 29)
     assert totals(log_of({1: 12, 2: 30, 9: 3, 10: 1, 53: 90}).save()) == usual
     assert totals(log_of({2: 6, 53: 50}).save()) == usual
-    strange = log_of({777: 5, 778: VARIABLE}).event(51, 777).event(51, 778, b"\0\x12\xff\xff" * 9000)
+    strange = log_of({777: 5, 778: VARIABLE}).event(51, 777)
+    strange.event(51, 778, b"\0\x12\xff\xff" * 9000)
     assert without_events(totals(strange.save())) == without_events(usual)
 
 
@@ -150,11 +162,31 @@ def test_very_many_tiny_blocks_on_64_capabilities():
     assert totals(log.save(per_block=1)) == expected
 
 
+@not_sanitized("its shadow memory counts as data")
+def test_memory_and_reports_stay_small_with_very_many_threads_and_info_tables():
+    count, table = 500_000, bytes(8) + b"name\x0015\0type\0label\0Main\0Main.hs:1\0"
+    with open("many.eventlog", "wb") as file:
+        file.write(Log().header())
+        for first in range(1, count, 1000):
+            log = Log()
+            for n in range(first, first + 1000):
+                log.event(10 * n, 169, table, GLOBAL).run(10 * n, n)
+                log.span(10 * n + 1, 10 * n + 6, f"{n} job").stop(10 * n + 7, n, FINISHED)
+            file.writelines(log.blocks(per_block=4000))
+        file.write(END)
+    limited = ["sh", "-c", 'ulimit -d 49152 && exec "$0" "$@" many.eventlog', EVTAP]
+    figures = json.loads(run([*limited, "totals", "--json"]).stdout)
+    assert job_count(figures) == sum(row["folded"] or 1 for row in figures["threads"]) == count
+    for name in run([*limited, "snapshot"]).stdout.split():
+        assert os.path.getsize(name) < 1 << 20
+
+
 def test_no_output_shows_the_environment():
     log = jobs(1).event(2, 30, b"\0\0\0\0prog\0", GLOBAL)
     log = log.event(3, 31, b"\0\0\0\0TOKEN=hunter2\0", GLOBAL).save()
     outputs = [evtap(*words).stdout for words in (
-        ("totals", log), ("totals", log, "--json"), ("diff", log, log), ("diff", log, log, "--json"))]
+        ("totals", log), ("totals", log, "--json"), ("diff", log, log),
+        ("diff", log, log, "--json"))]
     outputs += [Path(name).read_text() for name in evtap("snapshot", log).stdout.split()]
     assert "prog" in outputs[0] and not any("hunter2" in output for output in outputs)
 
@@ -164,8 +196,9 @@ SMALL = jobs(3).bytes()
 
 @pytest.mark.parametrize("data, cause", [
     (b"", "it is empty"), (gzip.compress(SMALL), "zcat"), (lzma.compress(SMALL), "xzcat"),
-    (b"\x7fELF\2\1", "a program"), (b'JOB "a"\nDATE', "heap profile"), (b"Event Types:\n", "ghc-events"),
-    (b'{"schema": 1}', "JSON"), (b"<?xml?><svg", "SVG"), (b"hello\n", "be text"), (bytes(99), "zeros"),
+    (b"\x7fELF\2\1", "a program"), (b'JOB "a"\nDATE', "heap profile"),
+    (b"Event Types:\n", "ghc-events"), (b"[INFO] up\n", "be text"), (bytes(99), "zeros"),
+    (b'{"schema": 1}', "JSON"), (b"<?xml?><svg", "SVG"),
     (b"starting\n" + SMALL, "other bytes before it"), (jobs(3).blocks()[0], "without their header"),
     (SMALL.decode("latin-1").encode("utf-16"), "as UTF-16"), (b"hdrbhetbnonsense" * 9, "header"),
 ], ids=lambda value: value if isinstance(value, str) else "")
@@ -182,7 +215,8 @@ def test_pipes_and_fifos_give_what_the_file_does(spawn):
     os.mkfifo("a.fifo")
     spawn(["cp", log, "a.fifo"])
     assert totals("a.fifo", "--last", "1us") == expected
-    for script in ('cat $1 | "$0" $2 -', '"$0" $2 - <$1', '"$0" $2 <(cat $1)', 'cat $1 | "$0" $2 /dev/stdin'):
+    for script in ('cat $1 | "$0" $2 -', '"$0" $2 - <$1', '"$0" $2 <(cat $1)',
+                   'cat $1 | "$0" $2 /dev/stdin'):
         result = run(["bash", "-c", script, EVTAP, log, "totals --json --last 1us"])
         assert (json.loads(result.stdout), result.stderr) == (expected, "")
 
@@ -193,7 +227,7 @@ def test_progress_shows_on_a_terminal_and_is_then_wiped(terminal):
     terminal.start(EVTAP, "totals", "slow.fifo", size=(100, 40))
     with open("slow.fifo", "wb", buffering=0) as fifo:
         pieces = (data[at:at + 16384] for at in range(0, len(data), 16384))
-        terminal.wait(lambda _: fifo.write(next(pieces)) and "reading slow.fifo" in terminal.screen())
+        terminal.wait(lambda _: fifo.write(next(pieces)) and "reading slow" in terminal.screen())
         fifo.writelines(pieces)
     assert terminal.status() == 0
     assert "100,000" in terminal.screen() and "reading" not in terminal.screen()

@@ -58,7 +58,8 @@ def test_the_largest_change_comes_first_whichever_way_it_goes():
     new = log_of({"up": (1, 9 * MS), "down": (1, 45 * MS), "added": (1, 30 * MS),
                   "same": (1, 99 * MS)}, gc=11 * MS, allocated=50 * MIB)
     result = diff(old.save("old"), new.save("new"))
-    assert [(row["name"], row["presence"], row["total_ns"]["percent"]) for row in result["spans"]] == [
+    rows = result["spans"]
+    assert [(row["name"], row["presence"], row["total_ns"]["percent"]) for row in rows] == [
         ("down", "both", -50), ("added", "new", None), ("gone", "gone", None), ("up", "both", 800),
         ("same", "both", 0)]
     assert result["run"][0] == {"figure": "heap.allocated_bytes", "old": 100 * MIB, "new": 50 * MIB,
@@ -101,7 +102,8 @@ def test_runs_of_different_length_compare_for_each_unit_of_work():
     longer = {"request": (30, 10 * MS), "tiny": (6, 100 * US)}
     runs = pair(longer, gc=30 * MS, allocated=300 * MIB)
     assert diff(*runs, *GATE, status=4)["over"] == 3
-    assert diff(*runs, *GATE, "--per", "request")["per"] == {"name": "request", "old": 10, "new": 30}
+    result = diff(*runs, *GATE, "--per", "request")
+    assert result["per"] == {"name": "request", "old": 10, "new": 30}
     runs = pair(longer, gc=30 * MS, allocated=400 * MIB)
     assert failures(diff(*runs, *GATE, "--per", "request", status=4)) == {"heap.allocated_bytes"}
     assert "no span 'nope' ends in old" in evtap("diff", *runs, "--per", "nope", status=1).stderr
@@ -126,7 +128,8 @@ def test_a_partial_run_does_not_pass_and_hides_no_failure(form):
 
 
 def test_logs_and_saved_totals_mix_whatever_the_names():
-    names = [b"caf\xc3\xa9 \xf0\x9f\x99\x82", b"\xff\xfe", b"a\nb", b"a\\nb", b'"\x1b[2J', b"\0", b""]
+    names = [b"caf\xc3\xa9 \xf0\x9f\x99\x82", b"\xff\xfe", b"a\nb", b"a\\nb",
+             b'"\x1b[2J', b"\0", b""]
     old = log_of({name: (2, (n + 1) * MS) for n, name in enumerate(names)}).save("old")
     new = log_of({name: (2, (n + 1) * 3 * MS) for n, name in enumerate(names)}).save("new")
     expected = changes(old, new)
@@ -141,7 +144,8 @@ def test_one_name_in_two_categories_is_two_spans():
     for name, lengths in (("old", (MS, 5 * MS)), ("new", (9 * MS, 5 * MS))):
         log = Log().site(1, 0, "parse", "front").site(1, 1, "parse", "back")
         for site, length in enumerate(lengths):
-            log.native(site * 10**8 + 5, 910, 5, site).native(site * 10**8 + 5 + length, 911, 5, site)
+            start = site * 10**8 + 5
+            log.native(start, 910, 5, site).native(start + length, 911, 5, site)
         log.save(name)
     assert [(row["category"], row["total_ns"]["percent"])
             for row in diff(saved("old"), "new")["spans"]] == [("front", 800), ("back", 0)]
@@ -178,7 +182,7 @@ HEAD = '{"schema": 1, "end_ns": 5, "spans": '
 
 @pytest.mark.parametrize("text, cause", [
     ('{"name": "left-pad"}', 'it has no "schema"'),
-    ("[1, 2]", "should be an object"),
+    ("[{}]", "should be an object"),
     ('{"schema": 2, "spans": {}}', "has schema 2"),
     (HEAD + '[{"name": "a"', "not valid JSON, at byte 49"),
     (HEAD + "[]} {}", "trailing garbage"),

@@ -108,8 +108,8 @@ def real_log():
 def native_log():
     log = Log().site(1, 0, "work").site(1, 1, "tick")
     for time in range(10, 5000, 100):
-        log.native(time, 910, 5, 0).native(time + 5, 913, 5, 1).native(time + 6, 914, 5, 1, bytes(8))
-        log.native(time + 90, 911, 5, 0)
+        log.native(time, 910, 5, 0).native(time + 5, 913, 5, 1)
+        log.native(time + 6, 914, 5, 1, bytes(8)).native(time + 90, 911, 5, 0)
     return log.save()
 
 
@@ -117,7 +117,8 @@ def native_log():
 def test_the_parts_of_every_table_add_up_to_the_whole(make):
     log = make()
     whole = totals(log)
-    first, second = (whole["start_ns"] + (whole["end_ns"] - whole["start_ns"]) * n // 7 for n in (2, 4))
+    length = whole["end_ns"] - whole["start_ns"]
+    first, second = (whole["start_ns"] + length * n // 7 for n in (2, 4))
     parts = [totals(log, "--to", f"{first}ns"),
              totals(log, "--from", f"{first}ns", "--to", f"{second}ns"),
              totals(log, "--from", f"{second}ns")]
@@ -151,5 +152,6 @@ def test_a_stretch_by_the_wall_clock():
     ("--to 0", 1, "lies outside"), ("--from 14:03", 1, "does not tell the wall clock"),
 ])
 def test_a_wrong_stretch_is_explained(arguments, status, cause):
-    result = evtap("totals", Log().span(1000, 5000, "job").save(), *arguments.split(), status=status)
+    log = Log().span(1000, 5000, "job").save()
+    result = evtap("totals", log, *arguments.split(), status=status)
     assert cause in result.stderr and not result.stdout
