@@ -1,6 +1,10 @@
 engine_sources += files(
   'about.c',
   'analyzer.c',
+  'check/check.c',
+  'check/findings.c',
+  'check/machines.c',
+  'check/unmatched.c',
   'gc.c',
   'histogram.c',
   'names.c',

@@ -12,7 +12,7 @@ enum exit_status {
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
 	STATUS_PARTIAL = 3, /* the input was cut or damaged */
-	STATUS_OVER = 4,    /* diff passed its threshold */
+	STATUS_OVER = 4,    /* diff passed its threshold, or check found faults */
 };
 
 #define COMMAND_MAX_OPTIONS 32
@@ -51,6 +51,7 @@ struct command {
 	X(list)                                                                                    \
 	X(totals)                                                                                  \
 	X(dump)                                                                                    \
+	X(check)                                                                                   \
 	X(diff)                                                                                    \
 	X(report)                                                                                  \
 	X(snapshot)

@@ -170,12 +170,12 @@ static char *put_arguments(char *out, struct slice rest)
 
 static char *put_filters(char *out, struct slice rest)
 {
-	for (const char *separator = " filtered by "; rest.size;) {
+	for (const char *lead = " filtered by "; rest.size;) {
 		struct slice filter = slice_take_string(&rest);
 
 		if (filter.size) {
-			out = put_text(stpcpy(out, separator), filter);
-			separator = ", ";
+			out = PUT(put_text(stpcpy(out, lead), filter), ", ");
+			lead = "";
 		}
 	}
 	return out;

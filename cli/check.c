@@ -1,0 +1,82 @@
+#include "analyzer/check/check.h"
+
+#include "base/parse.h"
+#include "cli/command.h"
+#include "cli/input/input.h"
+
+#define LISTED_DEFAULT 10
+#define LISTED_MAX 1000
+
+enum {
+	OPTION_LIMIT,
+	OPTION_START,
+	OPTION_STOP,
+};
+
+static int feed(void *check, const struct event_batch *batch)
+{
+	return check_feed(check, batch);
+}
+
+static int check_input(const struct input *input, const struct check_opts *opts)
+{
+	static const int statuses[] = {
+		[VERDICT_HEALTHY] = STATUS_DONE,
+		[VERDICT_FAULTY] = STATUS_OVER,
+		[VERDICT_INCOMPLETE] = STATUS_PARTIAL,
+	};
+	struct check *check;
+
+	if (check_create(opts, &check))
+		return complain("out of memory");
+
+	int status = input_read(input, true, feed, check);
+
+	if (!status && check_end(check, input->size))
+		status = complain("out of memory");
+	if (!status) {
+		check_print(stdout, check, input->name);
+		status = statuses[check_verdict(check)];
+	}
+	check_destroy(check);
+	return status;
+}
+
+static int check_run(const struct invocation *invocation)
+{
+	const char *const *options = invocation->options;
+	uint64_t listed = LISTED_DEFAULT;
+	struct input input;
+
+	if (options[OPTION_LIMIT] &&
+	    (parse_count(options[OPTION_LIMIT], &listed) || listed > LISTED_MAX))
+		return complain_of_usage(invocation->command,
+					 "--limit '%s': expected a number from 0 to %d",
+					 options[OPTION_LIMIT], LISTED_MAX);
+
+	int status = input_open(invocation->operands[0], INPUT_EVENTLOG, &input);
+
+	if (!status)
+		status = check_input(&input, &(struct check_opts){listed, options[OPTION_START],
+								  options[OPTION_STOP]});
+	input_close(&input);
+	return status;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "find what is wrong with a saved log",
+	.synopsis = "FILE [--limit N] [--start TEXT] [--stop TEXT]",
+	.details = "Lists damage, unmatched spans, and events that break the rules of GHC's\n"
+		   "scheduler and collector, each with its time and its offset in the file.\n"
+		   "Exits with 0 if the log is healthy, 3 if it is cut or damaged, and otherwise\n"
+		   "4 if it has faults. FILE may be - for stdin.\n",
+	.examples = "  evtap check service.eventlog\n"
+		    "  evtap check service.eventlog --start 'BEGIN ' --stop 'END '\n",
+	.options[OPTION_LIMIT] = {"limit", "list so many findings of each kind [10]", "N"},
+	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
+	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
+	.required_operand = "FILE",
+	.max_operands = 1,
+	.run = check_run,
+};
