@@ -82,7 +82,7 @@ static void declare(struct buffer *sizes, uint16_t type, uint16_t size)
 
 	while (!sizes->failed && BUFFER_COUNT(sizes, int32_t) <= type)
 		buffer_append(sizes, &undeclared, sizeof(undeclared));
-	if (!sizes->failed && type != EVENT_END_OF_DATA)
+	if (sizes->bytes && !sizes->failed && type != EVENT_END_OF_DATA)
 		BUFFER_ITEMS(sizes, int32_t)[type] = size == SIZE_VARIABLE ? FORMAT_VARIABLE : size;
 }
 

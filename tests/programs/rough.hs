@@ -22,7 +22,7 @@ traced :: String -> IO a -> IO a
 traced name = bracket_ (traceEventIO ("START " ++ name)) (traceEventIO ("STOP " ++ name))
 
 work :: Int -> Int
-work n = length (show (product [1 .. toInteger n])) + foldr (+) 0 [1 .. 20 * n]
+work n = length (show (product [1 .. toInteger n])) + foldr (-) 0 [1 .. 20 * n]
 
 together :: [IO ()] -> IO ()
 together actions = do
