@@ -1,4 +1,5 @@
 engine_sources += files(
+  'admission.c',
   'client.c',
   'finder.c',
   'server.c',

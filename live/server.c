@@ -15,8 +15,8 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/thread.h"
+#include "live/admission.h"
 
 #define SEND_BUFFER_BYTES (4 << 20)
 #define FAREWELL_NS NS_PER_S
@@ -66,34 +66,6 @@ static bool is_closing(struct server *server)
 	return atomic_load_explicit(&server->closing, memory_order_relaxed);
 }
 
-/* In a user namespace, every user that it does not map appears under one stand-in id. */
-static bool may_be_anyone(uid_t uid)
-{
-	struct buffer stand_in = {0}, map = {0};
-	bool known = !file_read("/proc/sys/kernel/overflowuid", &stand_in);
-	bool anyone = uid == (known ? strtoul((char *)stand_in.bytes, NULL, 10) : 65534) &&
-		      (file_read("/proc/thread-self/uid_map", &map) ||
-		       !strstr((char *)map.bytes, " 4294967295\n"));
-
-	buffer_finish(&stand_in);
-	buffer_finish(&map);
-	return anyone;
-}
-
-/* As for ptrace, a process that has only borrowed a user's id is not that user's. */
-static bool is_owner_or_root(int fd)
-{
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-	uid_t real, effective, saved;
-
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
-	    getresuid(&real, &effective, &saved))
-		return false;
-	return !peer.uid || (peer.uid == real && peer.uid == effective && peer.uid == saved &&
-			     !may_be_anyone(peer.uid));
-}
-
 static void refuse(int fd, int err)
 {
 	struct reply reply = {.err = err, .last = 1};
@@ -126,7 +98,7 @@ static int admit_client(struct server *server)
 
 	if (fd < 0)
 		return -errno;
-	if (!is_owner_or_root(fd)) {
+	if (!admission_allows(fd)) {
 		refuse(fd, -EACCES);
 	} else if (!seat) {
 		refuse(fd, -EBUSY);
