@@ -221,8 +221,9 @@ static int judge(const struct job *job, const struct findings *findings)
 	if (!findings->ends.size)
 		complain("warning: no span '%s' was found, so there is no window to report",
 			 job->watching.window);
-	if (!(analyzer->flags & PARTIAL))
-		return STATUS_DONE;
+	/* A whole snapshot can be large, and only damage needs one to be described. */
+	if (!(analyzer->flags & SNAPSHOT_DAMAGED))
+		return input_judge(job->input.name, &(struct snapshot){.flags = analyzer->flags});
 
 	int status = analyzer_snapshot(analyzer, SCOPE_TOTALS, &snapshot)
 			     ? complain("out of memory")

@@ -264,7 +264,7 @@ static size_t find_quota(const struct selection *selection, const struct chart *
 int picture_write(FILE *out, struct selection *selection, struct chart *chart, size_t most_rows)
 {
 	static const struct chart_row titles = {
-		CHART_HEADING, "", .figures = {{"time"}, {"share"}, {"adds up"}, {"darkest"}}};
+		CHART_HEADING, "", .figures = {{"time"}, {"share"}, {"rows"}, {"darkest"}}};
 	const struct activity *activity = selection->activity;
 	struct picture picture = {selection, chart, calloc(activity->bucket_count, sizeof(float))};
 	size_t quota = find_quota(selection, chart, most_rows);

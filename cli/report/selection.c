@@ -146,7 +146,8 @@ static void choose(struct selection *selection, struct choice *choice, const str
 	struct sort_key key = key_of(selection, step, row, place);
 
 	if (row->series < SERIES_LABELS || row->series != choice->last_series) {
-		size_t width = text_width(activity_row_name(activity, row, &selection->name));
+		const char *name = activity_row_name(activity, row, &selection->name);
+		size_t plain = plain_size(name), width = plain + text_width(name + plain);
 
 		choice->name_width = max_u64(choice->name_width, width);
 		choice->group_count++;

@@ -4,6 +4,16 @@
 #include "analyzer/activity/sorter.h"
 #include "cli/report/script.h"
 
+/* How many leading bytes are printable ASCII. Most names are nothing else. */
+static inline size_t plain_size(const char *name)
+{
+	size_t size = 0;
+
+	while (name[size] >= ' ' && name[size] <= '~')
+		size++;
+	return size;
+}
+
 /* Some rows, added up. */
 struct row_sum {
 	uint64_t count, total_ns;

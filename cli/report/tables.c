@@ -55,23 +55,14 @@ static void write_name(struct table *table, const char *name)
 			table->out);
 }
 
-static bool is_plain(const char *text, size_t size)
-{
-	for (size_t i = 0; i < size; i++) {
-		if (text[i] < ' ' || text[i] > '~')
-			return false;
-	}
-	return true;
-}
-
 static void write_row_name(struct table *table, const struct row *row)
 {
 	if (row->series < SERIES_LABELS || row->series != table->named_series) {
 		struct selection *selection = table->selection;
 		const char *name = activity_row_name(selection->activity, row, &selection->name);
-		size_t size = strlen(name);
+		size_t size = plain_size(name);
 
-		if (size > table->name_width || !is_plain(name, size)) {
+		if (size > table->name_width || name[size]) {
 			write_name(table, name);
 			return;
 		}
