@@ -14,11 +14,7 @@ static void on_arguments(struct analyzer *analyzer, struct slice arguments)
 {
 	while (arguments.size && !arguments.bytes[arguments.size - 1])
 		arguments.size--;
-	replace(&analyzer->command, arguments);
-	for (size_t i = 0; i < analyzer->command.size; i++) {
-		if (!analyzer->command.bytes[i])
-			((char *)analyzer->command.bytes)[i] = ' ';
-	}
+	replace(&analyzer->arguments, arguments);
 
 	struct slice path = slice_take_string(&arguments);
 	const char *slash = memrchr(path.bytes, '/', path.size);
@@ -70,7 +66,7 @@ void about_on_event(struct analyzer *analyzer, const struct event *event)
 void about_finish(struct analyzer *analyzer)
 {
 	free((void *)analyzer->program.bytes);
-	free((void *)analyzer->command.bytes);
+	free((void *)analyzer->arguments.bytes);
 	free((void *)analyzer->rts.bytes);
 	for (size_t i = 0; i < analyzer->notice_count; i++)
 		free((void *)analyzer->notices[i].bytes);

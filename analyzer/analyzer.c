@@ -4,6 +4,7 @@
 #include "analyzer/about.h"
 #include "analyzer/gc.h"
 #include "analyzer/native.h"
+#include "analyzer/prelude.h"
 #include "analyzer/slices.h"
 #include "analyzer/spans.h"
 #include "analyzer/threads.h"
@@ -91,6 +92,15 @@ void analyzer_destroy(struct analyzer *analyzer)
 	free(analyzer);
 }
 
+static void lose_cap(struct analyzer *analyzer, struct cap *cap)
+{
+	if (!cap)
+		return;
+	threads_lose_cap(analyzer, cap);
+	gc_on_end(analyzer, cap);
+	cap->requested_ns = 0;
+}
+
 static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
 	enum loss_cause cause = load_be16(event->payload);
@@ -110,13 +120,17 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
 			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
 						  : 0;
-	threads_lose_cap(analyzer, cap);
-	gc_on_end(analyzer, cap);
-	cap->requested_ns = 0;
+	if (cause == LOSS_RECORDING) {
+		for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
+			lose_cap(analyzer, BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);
+		spans_abandon_all(analyzer, true);
+		return;
+	}
+	lose_cap(analyzer, cap);
 
 	/* The global buffer holds no spans. Those open at a cut stay so, as at any other end. */
 	if (event->cap != CAP_NONE && cause != LOSS_CUT) {
-		spans_abandon_haskell(analyzer);
+		spans_abandon_all(analyzer, false);
 		analyzer->dark_caps += !cap->dark;
 		cap->dark = true;
 	}
@@ -132,7 +146,7 @@ static NOINLINE void end_darkness(struct analyzer *analyzer, const struct event 
 	cap->dark = false;
 	analyzer->dark_caps--;
 	analyzer->whole_since_ns = analyzer->now_ns;
-	spans_abandon_haskell(analyzer);
+	spans_abandon_all(analyzer, false);
 }
 
 static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event)
@@ -175,9 +189,11 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 	} else if (event->type == EVENT_NATIVE_THREAD_END &&
 		   (thread = threads_find(analyzer, id, true))) {
 		thread_finish(analyzer, thread);
-	} else if (event->type == EVENT_LOST && event->size >= 22 &&
+	} else if (event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE &&
 		   (cap = caps_get(analyzer, event->cap))) {
 		on_loss(analyzer, cap, event);
+	} else {
+		prelude_on_event(analyzer, event);
 	}
 }
 
@@ -269,6 +285,11 @@ int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns)
 {
 	slices_pass(analyzer, time_ns);
 	return analyzer->error;
+}
+
+uint64_t analyzer_now_ns(const struct analyzer *analyzer)
+{
+	return analyzer->now_ns;
 }
 
 bool analyzer_is_done(const struct analyzer *analyzer)

@@ -42,6 +42,15 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch);
 /* Says that every event before this time has been fed. */
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns);
 
+uint64_t analyzer_now_ns(const struct analyzer *analyzer);
+
+/*
+ * Appends events, laid out as in a batch, from which another analyzer can take over at the present
+ * time: its figures then start there. The second gives only the names of sites and threads.
+ */
+int analyzer_write_prelude(struct analyzer *analyzer, struct buffer *events);
+int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events);
+
 /* `to_ns` has come: events are ignored from here on. */
 bool analyzer_is_done(const struct analyzer *analyzer);
 

@@ -10,6 +10,7 @@ engine_sources += files(
   'names.c',
   'native.c',
   'period.c',
+  'prelude.c',
   'record.c',
   'slices.c',
   'snapshot.c',

@@ -107,6 +107,17 @@ static void start_figures(struct analyzer *analyzer)
 		begin_every(analyzer);
 }
 
+void slices_restart(struct analyzer *analyzer)
+{
+	if (analyzer->now_ns != analyzer->start_ns || analyzer->now_ns < analyzer->opts.from_ns)
+		return;
+	slices_cut(analyzer);
+	period_destroy(analyzer->history);
+	period_destroy(analyzer->every);
+	analyzer->history = analyzer->every = NULL;
+	start_figures(analyzer);
+}
+
 /* Does what is due now, where a slice starts, and finds when the next thing is. */
 static void turn(struct analyzer *analyzer)
 {

@@ -6,6 +6,9 @@
 /* Moves the present to a later time, with every cut on the way. False if `to_ns` comes first. */
 bool slices_pass(struct analyzer *analyzer, uint64_t time_ns);
 
+/* If no time has passed yet, the events so far only set the scene: they leave the figures. */
+void slices_restart(struct analyzer *analyzer);
+
 /* Ends the slice now. */
 void slices_cut(struct analyzer *analyzer);
 

@@ -282,7 +282,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->flags = analyzer->flags & (run[RUN_LOSSES] ? ~0u : ~(unsigned)SNAPSHOT_DAMAGED);
 	head->pid = analyzer->pid;
 	head->program = draft_add_text(draft, analyzer->program);
-	head->command = draft_add_text(draft, analyzer->command);
+	head->command = draft_add_words(draft, analyzer->arguments);
 	head->rts = draft_add_text(draft, analyzer->rts);
 	head->unix_ns_at_zero = analyzer->unix_ns_at_zero;
 	head->events = run[RUN_EVENTS];

@@ -8,9 +8,8 @@ void draft_add_row(struct draft *draft, enum snapshot_table table, const void *r
 	buffer_append(&draft->tables[table], row, snapshot_row_size(table));
 }
 
-struct text_ref draft_add_text(struct draft *draft, struct slice text)
+static struct text_ref add_text(struct draft *draft, struct slice text, const char *nul_symbol)
 {
-	static const char nul_symbol[] = "\xe2\x90\x80";
 	struct buffer *all = &draft->tables[SNAPSHOT_TEXT];
 
 	if (!text.size)
@@ -29,6 +28,16 @@ struct text_ref draft_add_text(struct draft *draft, struct slice text)
 	}
 	buffer_append(all, NULL, 1);
 	return added;
+}
+
+struct text_ref draft_add_text(struct draft *draft, struct slice text)
+{
+	return add_text(draft, text, "\xe2\x90\x80");
+}
+
+struct text_ref draft_add_words(struct draft *draft, struct slice text)
+{
+	return add_text(draft, text, " ");
 }
 
 struct strip_ref draft_add_strip(struct draft *draft)

@@ -13,6 +13,7 @@ struct draft {
 /* The row is of the table's own struct. */
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row);
 struct text_ref draft_add_text(struct draft *draft, struct slice text);
+struct text_ref draft_add_words(struct draft *draft, struct slice text); /* a NUL is a space */
 
 /* A strip of head.bucket_count zeros; none if there are no buckets. */
 struct strip_ref draft_add_strip(struct draft *draft);

@@ -86,7 +86,10 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
 	span->settled_ns = analyzer->now_ns;
 	for (size_t i = 0; i < WAITS; i++) {
-		figures[SPAN_RUNNABLE_NS + i] += thread->waited_ns[i] - span->waited_ns[i];
+		uint64_t waited_ns = thread->waited_ns[i] - span->waited_ns[i];
+
+		figures[SPAN_RUNNABLE_NS + i] += waited_ns;
+		span->earlier_waits_ns[i] += waited_ns;
 		span->waited_ns[i] = thread->waited_ns[i];
 	}
 }
@@ -122,7 +125,7 @@ static ALWAYS_INLINE void span_remove(struct analyzer *analyzer, struct span *sp
 static NOINLINE void span_abandon(struct analyzer *analyzer, struct span *span)
 {
 	span->label->figures[SPAN_ABANDONED]++;
-OBSERVE(analyzer, span_ended, span, SPAN_END_ABANDONED);
+	OBSERVE(analyzer, span_ended, span, SPAN_END_ABANDONED);
 	span_remove(analyzer, span);
 }
 
@@ -153,6 +156,7 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 	span->subscript = subscript;
 	span->start_ns = span->settled_ns = analyzer->now_ns;
 	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
+	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
 	span->is_text = is_text;
 	span->is_indexed = false;
 	list_append(&analyzer->spans, &span->by_age);
@@ -171,7 +175,7 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 	label->has_states |= thread->state != THREAD_UNKNOWN;
 	label->has_threads |= !thread->stand_in;
 	label_change_open(analyzer, label, thread->native, 1);
-OBSERVE(analyzer, span_opened, span);
+	OBSERVE(analyzer, span_opened, span);
 }
 
 static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span)
@@ -184,7 +188,7 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 	if (unlikely(!histogram_add(&label->durations, length_ns)))
 		analyzer->error = -ENOMEM;
 	thread_touch(analyzer, span->thread);
-OBSERVE(analyzer, span_ended, span, SPAN_END_STOPPED);
+	OBSERVE(analyzer, span_ended, span, SPAN_END_STOPPED);
 	span_remove(analyzer, span);
 }
 
@@ -267,11 +271,16 @@ static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thr
 
 	if (unlikely(!span || span->label != label || span->subscript != subscript))
 		span = span_seek(analyzer, thread, label, subscript, is_text);
-	if (likely(span)) {span_close(analyzer, span); } else { label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
-OBSERVE(analyzer, stop_unmatched, thread, &((struct span_key){label, subscript}));}
+	if (likely(span)) {
+		span_close(analyzer, span);
+	} else {
+		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
+		OBSERVE(analyzer, stop_unmatched, thread, &((struct span_key){label, subscript}));
+	}
 }
 
-void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site)
+void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
+		    const struct site *site)
 {
 	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
 }
@@ -279,6 +288,17 @@ void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread, con
 void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site)
 {
 	span_stop(analyzer, thread, site->key.label, site->key.subscript, false);
+}
+
+void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
+		 const struct span *past)
+{
+	span_open(analyzer, thread, key.label, key.subscript, past->is_text);
+	if (analyzer->error)
+		return;
+	thread->top->start_ns = past->start_ns;
+	memcpy(thread->top->earlier_waits_ns, past->earlier_waits_ns,
+	       sizeof(past->earlier_waits_ns));
 }
 
 static NOINLINE struct span_key text_key(struct analyzer *analyzer, struct slice text)
@@ -335,29 +355,28 @@ void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread)
 		span_abandon(analyzer, thread->top);
 }
 
-void spans_abandon_haskell(struct analyzer *analyzer)
+void spans_abandon_all(struct analyzer *analyzer, bool native_too)
 {
 	for (struct link *link = analyzer->spans.next, *next; link != &analyzer->spans;
 	     link = next) {
 		struct span *span = container_of(link, struct span, by_age);
 
 		next = link->next;
-		if (!span->thread->native)
+		if (native_too || !span->thread->native)
 			span_abandon(analyzer, span);
 	}
 }
 
 void spans_tell_open(struct analyzer *analyzer)
 {
-	for (struct link *link = analyzer->spans.previous; link != &analyzer->spans; link = link->previous)
-		OBSERVE(analyzer, span_ended, container_of(link, struct span, by_age), SPAN_END_STILL_OPEN);
+	for (struct link *link = analyzer->spans.previous; link != &analyzer->spans;
+	     link = link->previous)
+		OBSERVE(analyzer, span_ended, container_of(link, struct span, by_age),
+			SPAN_END_STILL_OPEN);
 }
 
-void spans_drain(struct analyzer *analyzer)
+void spans_settle(struct analyzer *analyzer)
 {
-	struct label **labels = BUFFER_ITEMS(&analyzer->labels_in_slice, struct label *);
-	size_t kept = 0;
-
 	for (struct link *link = analyzer->spans.next; link != &analyzer->spans;
 	     link = link->next) {
 		struct span *span = container_of(link, struct span, by_age);
@@ -366,6 +385,14 @@ void spans_drain(struct analyzer *analyzer)
 		if (span->thread->native)
 			thread_touch(analyzer, span->thread);
 	}
+}
+
+void spans_drain(struct analyzer *analyzer)
+{
+	struct label **labels = BUFFER_ITEMS(&analyzer->labels_in_slice, struct label *);
+	size_t kept = 0;
+
+	spans_settle(analyzer);
 	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->labels_in_slice, struct label *); i++) {
 		struct label *label = labels[i];
 

@@ -17,7 +17,8 @@ static inline void label_count(struct analyzer *analyzer, struct label *label,
 	label->figures[figure]++;
 }
 
-void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site);
+void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
+		    const struct site *site);
 void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site);
 
 /* A message from the program, which may start or stop a span. */
@@ -31,7 +32,14 @@ void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread);
 
 /* The ends of these may have been lost: one thread's spans, or those of every Haskell thread. */
 void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread);
-void spans_abandon_haskell(struct analyzer *analyzer);
+void spans_abandon_all(struct analyzer *analyzer, bool native_too);
+
+/* Opens a span that began before the trace did. `past` has its start, its waits and `is_text`. */
+void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
+		 const struct span *past);
+
+/* Charges every open span's time so far. */
+void spans_settle(struct analyzer *analyzer);
 
 void spans_tell_open(struct analyzer *analyzer);
 void spans_drain(struct analyzer *analyzer);

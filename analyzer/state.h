@@ -66,9 +66,10 @@ struct span {
 	struct traced_thread *thread;
 	uint64_t subscript;
 	uint64_t start_ns, settled_ns;
-	uint64_t waited_ns[WAITS]; /* its thread's, at settled_ns */
-	struct link by_key;        /* if is_indexed */
-	struct link orphans;       /* if its thread has finished */
+	uint64_t waited_ns[WAITS];        /* its thread's, at settled_ns */
+	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
+	struct link by_key;               /* if is_indexed */
+	struct link orphans;              /* if its thread has finished */
 	bool is_text, is_indexed, is_window;
 };
 
@@ -78,8 +79,9 @@ struct traced_thread {
 	bool native;
 	bool stand_in; /* for whatever runs on a capability while we cannot tell what that is */
 	bool drained;  /* there is a record of it */
-uint16_t stop_status; /* of its latest stop */
-uint64_t changed_ns; /* when it entered its state */
+	uint16_t stop_status;               /* of its latest stop */
+	uint64_t changed_ns;                /* when it entered its state */
+	uint64_t waiting_since_ns;          /* the same, also if that was before the trace began */
 	uint64_t since_ns, stopped_mark_ns; /* the time and gc_stopped_ns() when last settled */
 	uint64_t waited_ns[WAITS];
 	struct span *top;
@@ -92,7 +94,7 @@ uint64_t changed_ns; /* when it entered its state */
 };
 
 struct cap {
-uint16_t number;
+	uint16_t number;
 	struct traced_thread *running; /* never NULL */
 	uint64_t figures[CAP_FIGURES];
 	bool in_gc;
@@ -166,7 +168,8 @@ struct analyzer {
 
 	/* about.c */
 	uint32_t pid;
-	struct slice program, command, rts;
+	struct slice program, rts;
+	struct slice arguments; /* with NULs between */
 	uint64_t unix_ns_at_zero;
 	struct slice notices[NOTICES_MAX];
 	size_t notice_count;

@@ -12,10 +12,17 @@ static ALWAYS_INLINE void set_state(struct analyzer *analyzer, struct traced_thr
 				    enum thread_state state)
 {
 	OBSERVE(analyzer, thread_changing, thread, state);
-thread->changed_ns = analyzer->now_ns;
-thread_settle(analyzer, thread); if (thread->state == THREAD_RUNNING)
+	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
+	thread_settle(analyzer, thread);
+	if (thread->state == THREAD_RUNNING)
 		thread->cap->running = &thread->cap->stand_in;
 	thread->state = state;
+}
+
+void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
+		      enum thread_state state)
+{
+	set_state(analyzer, thread, state);
 }
 
 static void drain(struct analyzer *analyzer, struct traced_thread *thread)
@@ -72,7 +79,7 @@ static void make_room(struct analyzer *analyzer)
 			analyzer->forgotten_below =
 				max_u64(analyzer->forgotten_below, thread->id + 1);
 		set_state(analyzer, thread, THREAD_UNKNOWN);
-forget(analyzer, thread);
+		forget(analyzer, thread);
 		thread_release(analyzer, thread);
 	}
 	buffer_finish(&idle);
@@ -98,8 +105,8 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->native = native;
 	thread->stand_in = thread->drained = false;
 	thread->top = NULL;
-thread->stop_status = 0;
-thread->changed_ns = analyzer->now_ns;
+	thread->stop_status = 0;
+	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
 	thread->label = (struct slice){0};
 	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
@@ -174,7 +181,7 @@ void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status st
 	if (!thread)
 		return;
 	thread->stop_status = status;
-if (status == STOP_FINISHED) {
+	if (status == STOP_FINISHED) {
 		analyzer->finished[id % FINISHED_MEMORY] = id + 1;
 		thread_finish(analyzer, thread);
 		return;
@@ -199,7 +206,7 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 		native ? threads_get(analyzer, id, true) : get_unfinished(analyzer, id);
 
 	OBSERVE(analyzer, thread_labelled, id, native, label);
-label.size = min_u64(label.size, LABEL_MAX);
+	label.size = min_u64(label.size, LABEL_MAX);
 	if (!thread) {
 		uint64_t nothing[THREAD_FIGURES] = {0};
 

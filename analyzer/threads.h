@@ -6,7 +6,8 @@
 /* Begins a thread at its first mention. NULL when memory runs out. */
 struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
 
-static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id, bool native)
+static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id,
+						 bool native)
 {
 	return map_get(&analyzer->threads, thread_key(id, native));
 }
@@ -43,6 +44,10 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 	thread->since_ns = analyzer->now_ns;
 	thread->stopped_mark_ns = stopped_ns;
 }
+
+/* To any state but running and finished. */
+void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
+		      enum thread_state state);
 
 void threads_on_create(struct analyzer *analyzer, uint32_t id);
 void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);

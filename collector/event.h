@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 
@@ -100,13 +101,18 @@ enum event_type {
 	EVENT_NATIVE_THREAD = 902,     /* thread, rest name */
 	EVENT_NATIVE_THREAD_END = 903, /* thread */
 	EVENT_LOST = 904,              /* u16 loss_cause, thread or 0, u64 events, u64 bytes */
-	EVENT_NOTICE = 905,     /* rest: something that whoever reads the figures should know */
+	EVENT_NOTICE = 905,         /* rest: something that whoever reads the figures should know */
+	EVENT_CLOCK = 906,          /* time has come this far */
+	EVENT_CARRIED_THREAD = 907, /* these three are of a recording's prelude */
+	EVENT_CARRIED_SPAN = 908,
+	EVENT_PRELUDE_END = 909,
 	EVENT_SPAN_BEGIN = 910, /* thread, site */
 	EVENT_SPAN_END = 911,   /* thread, site */
 	EVENT_CACHE_HIT = 912,  /* thread, site */
 	EVENT_MARK = 913,       /* thread, site */
 	EVENT_COUNTER = 914,    /* thread, site, signed 64-bit value */
 	EVENT_TEXT = 915,       /* thread, rest */
+	EVENT_FOREIGN = 916,    /* u16 type, rest: an event that a recording's header lacks */
 
 	EVENT_END_OF_DATA = 0xffff,
 };
@@ -120,6 +126,8 @@ enum loss_cause {
 	LOSS_DAMAGE,    /* bytes of a log that could not be decoded */
 	LOSS_CUT,       /* the log stops before its end marker */
 	LOSS_JOINED,    /* what happened before we joined */
+	LOSS_RECORDING, /* events of every kind: one comes where the gap starts, one where it ends
+			 */
 };
 
 /* The status in EVENT_STOP_THREAD. Anything above STOP_FOREIGN_CALL is a kind of block. */
@@ -144,6 +152,7 @@ enum stop_status {
 #define CAP_NONE 0xffff
 
 #define EVENT_PAYLOAD_MAX 0xffff
+#define EVENT_LOST_SIZE 22
 
 /* This many bytes past any payload's end may be read; they mean nothing. */
 #define EVENT_OVERREAD 64
@@ -194,3 +203,10 @@ static inline void event_read_wall_clock(const struct event *event, uint64_t *un
 		*unix_ns_at_zero = load_be64(event->payload + 4) * NS_PER_S +
 				   load_be32(event->payload + 12) - event->time_ns;
 }
+
+/* Adds an event to a buffer that is laid out as a batch. Returns its payload, zeroed if given none.
+ */
+uint8_t *event_append(struct buffer *events, struct event head, const void *payload);
+
+void event_put_loss(uint8_t payload[EVENT_LOST_SIZE], enum loss_cause cause, uint32_t thread,
+		    uint64_t events, uint64_t bytes);

@@ -9,27 +9,6 @@
 #define SIZE_VARIABLE 0xffff
 #define DESCRIPTION_MAX 0x10000
 
-static const struct {
-	uint16_t type;
-	uint16_t size;
-	const char *description;
-} native_types[] = {
-	{EVENT_BLOCK_MARKER, WIRE_MARKER_SIZE - WIRE_FIXED_HEAD, "Block marker"},
-	{EVENT_WALL_CLOCK, 16, "Wall clock time"},
-	{EVENT_FORMAT_VERSION, 4, "evtap: format version"},
-	{EVENT_SITE, SIZE_VARIABLE, "evtap: site"},
-	{EVENT_NATIVE_THREAD, SIZE_VARIABLE, "evtap: native thread"},
-	{EVENT_NATIVE_THREAD_END, 4, "evtap: native thread end"},
-	{EVENT_LOST, 22, "evtap: lost events"},
-	{EVENT_NOTICE, SIZE_VARIABLE, "evtap: notice"},
-	{EVENT_SPAN_BEGIN, 8, "evtap: span begin"},
-	{EVENT_SPAN_END, 8, "evtap: span end"},
-	{EVENT_CACHE_HIT, 8, "evtap: cache hit"},
-	{EVENT_MARK, 8, "evtap: mark"},
-	{EVENT_COUNTER, 16, "evtap: counter"},
-	{EVENT_TEXT, SIZE_VARIABLE, "evtap: text"},
-};
-
 /* Reads past the end, or after a mismatch, give zeros: check `status` afterwards. */
 struct parser {
 	const uint8_t *at, *end;
@@ -123,32 +102,6 @@ ssize_t format_parse(const uint8_t *bytes, size_t size, struct format **out)
 	};
 	*out = format;
 	return (ssize_t)length;
-}
-
-static void put_type(struct buffer *header, uint16_t type, uint16_t size, const char *description)
-{
-	uint8_t head[12] = "etb";
-
-	store_be32(store_be16(store_be16(head + TAG_SIZE, type), size), strlen(description));
-	buffer_append(header, head, sizeof(head));
-	buffer_append(header, description, strlen(description));
-	buffer_append(header, "\0\0\0\0ete", 4 + TAG_SIZE);
-}
-
-int format_create_native(struct format **out)
-{
-	struct buffer header = {0};
-
-	buffer_append(&header, "hdrbhetb", 2 * TAG_SIZE);
-	for (size_t i = 0; i < ARRAY_SIZE(native_types); i++)
-		put_type(&header, native_types[i].type, native_types[i].size,
-			 native_types[i].description);
-	buffer_append(&header, "hetehdredatb", 3 * TAG_SIZE);
-
-	ssize_t length = header.failed ? -ENOMEM : format_parse(header.bytes, header.size, out);
-
-	buffer_finish(&header);
-	return length < 0 ? (int)length : 0;
 }
 
 void format_destroy(struct format *format)

@@ -29,8 +29,8 @@ struct format {
  */
 ssize_t format_parse(const uint8_t *bytes, size_t size, struct format **out);
 
-/* The format of a stream that evtap writes itself: our types, and EVENT_WALL_CLOCK. */
-int format_create_native(struct format **out);
+/* The format of what evtap writes itself: the latest GHC's types, and ours. */
+int format_create_own(struct format **out);
 
 void format_destroy(struct format *format);
 

@@ -1,6 +1,8 @@
 engine_sources += files(
   'collector.c',
+  'event.c',
   'format.c',
+  'format_own.c',
   'ghc_lane.c',
   'ghc_log.c',
   'ghc_memory.c',
@@ -8,6 +10,7 @@ engine_sources += files(
   'ghc_source.c',
   'log_blocks.c',
   'log_file.c',
+  'log_writer.c',
   'merge.c',
   'native_threads.c',
   'read_ahead.c',

@@ -278,7 +278,7 @@ int ring_source_create(struct source **out)
 	if (!self)
 		return -ENOMEM;
 
-	int err = format_create_native(&self->format);
+	int err = format_create_own(&self->format);
 
 	if (err) {
 		free(self);

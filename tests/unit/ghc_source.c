@@ -148,7 +148,7 @@ static int start(void **state UNUSED)
 {
 	t = calloc(1, sizeof(*t));
 	t->now_ns = NS_PER_S;
-	if (format_create_native(&t->format) || ghc_queue_create(&t->queue) ||
+	if (format_create_own(&t->format) || ghc_queue_create(&t->queue) ||
 	    merge_create(&t->merge) || event_batch_init(&t->batch, false))
 		return -1;
 	capabilities = t->arrays[0];

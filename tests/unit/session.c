@@ -80,7 +80,7 @@ static int set_up(void **state UNUSED)
 	assert_int_equal(session_create(&opts, &rig.session), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(rig.puppets); i++) {
 		rig.puppets[i] = (struct puppet){{puppet_poll, puppet_destroy}};
-		assert_int_equal(format_create_native(&rig.puppets[i].format), 0);
+		assert_int_equal(format_create_own(&rig.puppets[i].format), 0);
 		collector_add_source(session_collector(rig.session), &rig.puppets[i].source);
 	}
 	assert_int_equal(session_start(rig.session), 2);

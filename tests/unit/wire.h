@@ -23,7 +23,7 @@ static inline struct rig rig_create(void)
 {
 	struct rig rig;
 
-	assert_int_equal(format_create_native(&rig.format), 0);
+	assert_int_equal(format_create_own(&rig.format), 0);
 	assert_int_equal(merge_create(&rig.merge), 0);
 	assert_int_equal(event_batch_init(&rig.batch, false), 0);
 	return rig;
