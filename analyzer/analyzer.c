@@ -257,6 +257,7 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 
 int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 {
+	analyzer->has_events |= batch->size != 0;
 	event_batch_for_each (event, batch) {
 		if (unlikely(event->time_ns >= analyzer->next_cut_ns) &&
 		    !slices_pass(analyzer, event->time_ns))

@@ -180,7 +180,7 @@ int analyzer_write_prelude(struct analyzer *analyzer, struct buffer *events)
 	struct prelude prelude = {analyzer, events};
 
 	spans_settle(analyzer);
-	if (analyzer->now_ns)
+	if (analyzer->has_events)
 		event_put_loss(put_fixed(&prelude, EVENT_LOST, CAP_NONE, EVENT_LOST_SIZE),
 			       LOSS_JOINED, 0, 0, 0);
 	put_process(&prelude);

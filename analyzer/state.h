@@ -156,7 +156,7 @@ struct analyzer {
 	struct buffer gauges_in_slice[2];
 
 	/* slices.c */
-	bool started, done;
+	bool started, has_events, done;
 	uint64_t start_ns;
 	struct buffer records; /* drained, and not yet shared out */
 	struct tally totals;

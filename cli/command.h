@@ -54,7 +54,8 @@ struct command {
 	X(check)                                                                                   \
 	X(diff)                                                                                    \
 	X(report)                                                                                  \
-	X(snapshot)
+	X(snapshot)                                                                                \
+	X(record)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)

@@ -187,3 +187,8 @@ void collector_sleep(struct collector *collector, uint64_t until_ns)
 	if (until_ns > collector_now_ns(collector))
 		bell_wait(&collector->bell, collector->origin_ns + until_ns);
 }
+
+void collector_doze(struct collector *collector, uint64_t length_ns)
+{
+	bell_wait(&collector->bell, clock_now_ns() + length_ns);
+}

@@ -50,3 +50,6 @@ uint64_t collector_drained_ns(const struct collector *collector);
 
 /* Sleeps for as long as the sources allow, but not past `until_ns`. */
 void collector_sleep(struct collector *collector, uint64_t until_ns);
+
+/* Sleeps for so long, whatever the sources ask. */
+void collector_doze(struct collector *collector, uint64_t length_ns);

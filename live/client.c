@@ -13,6 +13,7 @@
 #include "live/protocol.h"
 
 #define REPLY_MAX_BYTES (1u << 30)
+#define EVENTS_TIMEOUT_NS NS_PER_S
 
 struct client {
 	int fd;
@@ -105,7 +106,7 @@ static int receive_reply(struct client *client, uint64_t deadline_ns)
 
 	if (err)
 		return err;
-	if (reply->err > 0 || reply->size > REPLY_MAX_BYTES)
+	if (reply->err > REPLY_END_OF_EVENTS || reply->size > REPLY_MAX_BYTES)
 		return -EPROTO;
 	if (!client->body && !(client->body = malloc(reply->size + 1)))
 		return -ENOMEM;
@@ -136,7 +137,7 @@ static int ask(struct client *client, struct request request, uint64_t deadline_
 		err = receive_reply(client, deadline_ns);
 	}
 	if (err || reply->err)
-		return err ? err : reply->err;
+		return err ? err : reply->err < 0 ? reply->err : -EPROTO;
 	if (memcmp(&reply->request, &request, sizeof(request)) != 0)
 		return client->ended ? -ESRCH : -EPROTO;
 	if (!snapshot_is_valid(client->body, reply->size))
@@ -158,4 +159,27 @@ int client_snapshot(struct client *client, enum snapshot_scope scope, int timeou
 int client_period(struct client *client, uint64_t length_ns, struct snapshot **out)
 {
 	return ask(client, (struct request){REQUEST_PERIOD, length_ns}, TIME_NEVER, out);
+}
+
+int client_events(struct client *client, struct request request, struct buffer *bytes)
+{
+	const struct reply *reply = &client->reply;
+
+	if (client->ended)
+		return -ESRCH;
+	if (!client->awaiting)
+		send(client->fd, &request, sizeof(request), MSG_NOSIGNAL);
+	client->awaiting = true;
+
+	int err = receive_reply(client, clock_now_ns() + EVENTS_TIMEOUT_NS);
+
+	if (err || reply->err < 0)
+		return err ? err : reply->err;
+	if (reply->request.kind != REQUEST_EVENTS && reply->request.kind != REQUEST_PAST_EVENTS)
+		return -ESRCH;
+	/* A process that exits sends the end of a recording behind whatever was on its way. */
+	client->ended = false;
+	*bytes = (struct buffer){(uint8_t *)client->body, reply->size, reply->size};
+	client->body = NULL;
+	return reply->err != REPLY_END_OF_EVENTS;
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "analyzer/analyzer.h"
+#include "live/protocol.h"
 
 struct client;
 
@@ -31,3 +32,9 @@ int client_snapshot(struct client *client, enum snapshot_scope scope, int timeou
 
 /* Waits, and gives the figures of the coming period: or of less, if the process exits in order. */
 int client_period(struct client *client, uint64_t length_ns, struct snapshot **out);
+
+/*
+ * The next bytes of a recording, for one of the requests for events. Returns 1 if more follow and 0
+ * with the last. After -ETIMEDOUT, call again.
+ */
+int client_events(struct client *client, struct request request, struct buffer *bytes);

@@ -8,5 +8,6 @@ engine_sources += files(
   'session.c',
   'settings.c',
   'snapshot_files.c',
+  'subscriptions.c',
   'writer.c',
 )

@@ -9,7 +9,7 @@
 #include "analyzer/snapshot.h"
 
 /* Raise the first term with any change to this file. */
-#define PROTOCOL_VERSION (1000 + SNAPSHOT_LAYOUT)
+#define PROTOCOL_VERSION (2000 + SNAPSHOT_LAYOUT)
 
 /*
  * The socket's abstract name is this prefix, then VERSION.PID.NONCE, with the pid as the process
@@ -20,7 +20,17 @@
 enum request_kind {
 	REQUEST_SNAPSHOT,
 	REQUEST_PERIOD,
+	/* The next bytes of a recording. The first request starts it, and gives its length or 0. */
+	REQUEST_EVENTS,
+	/* The same, of what the session has kept up to now. */
+	REQUEST_PAST_EVENTS,
 };
+
+/* As the length in a REQUEST_EVENTS, this ends a recording that is under way. */
+#define EVENTS_END_NOW 1
+
+/* As the `err` of a reply, this marks the last bytes of a recording. */
+#define REPLY_END_OF_EVENTS 1
 
 struct request {
 	uint64_t kind;
@@ -31,5 +41,5 @@ struct reply {
 	struct request request;
 	int32_t err;   /* 0 or a negative errno */
 	uint32_t last; /* 1 if the server hangs up after this */
-	uint64_t size; /* of the snapshot that follows */
+	uint64_t size; /* of the snapshot or the bytes that follow */
 };

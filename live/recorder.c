@@ -40,7 +40,8 @@ void recorder_feed(struct recorder *recorder, const struct event_batch *batch)
 {
 	if (!recorder_is_on(recorder))
 		return;
-	if (!recorder->dropping && recorder_waiting(recorder) > WAITING_MAX) {
+	if (!recorder->dropping && !recorder->unbounded &&
+	    recorder_waiting(recorder) > WAITING_MAX) {
 		recorder->dropping = true;
 		put_loss(recorder, recorder->writer.last_ns);
 	}

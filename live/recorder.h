@@ -16,6 +16,7 @@ struct recorder {
 	uint64_t floor_ns;
 	uint64_t dropped;
 	bool dropping;
+	bool unbounded; /* its owner waits for the taker, so nothing is dropped */
 };
 
 void recorder_init(struct recorder *recorder, struct analyzer *analyzer);

@@ -33,8 +33,9 @@ struct seat {
 	_Atomic enum turn turn;
 	struct request request;
 	int err;
-	struct snapshot *answer;
+	struct buffer answer;
 	atomic_bool vacant;
+	atomic_uint serial;
 
 	/* The serving thread's. */
 	int fd;
@@ -88,6 +89,7 @@ static void seat_client(struct seat *seat, int fd)
 	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
 	seat->fd = fd;
 	seat->request = (struct request){0};
+	seat->err = 0;
 	atomic_store_explicit(&seat->vacant, false, memory_order_relaxed);
 }
 
@@ -115,6 +117,7 @@ static void hang_up(struct server *server, struct seat *seat)
 	seat->received = seat->sent = 0;
 	buffer_finish(&seat->outgoing);
 	atomic_store_explicit(&seat->vacant, true, memory_order_relaxed);
+	atomic_fetch_add_explicit(&seat->serial, 1, memory_order_relaxed);
 	if (whose_turn(seat) == TURN_COLLECTOR)
 		collector_wake(server->collector);
 }
@@ -125,15 +128,14 @@ static void take_answer(struct server *server, struct seat *seat)
 		.request = seat->request,
 		.err = seat->err,
 		.last = is_closing(server),
-		.size = seat->answer ? seat->answer->size : 0,
+		.size = seat->answer.size,
 	};
 
 	if (seat->fd >= 0) {
 		buffer_append(&seat->outgoing, &reply, sizeof(reply));
-		buffer_append(&seat->outgoing, seat->answer, reply.size);
+		buffer_append(&seat->outgoing, seat->answer.bytes, reply.size);
 	}
-	free(seat->answer);
-	seat->answer = NULL;
+	buffer_finish(&seat->answer);
 	give_turn(seat, TURN_CLIENT);
 	if (seat->outgoing.failed)
 		hang_up(server, seat);
@@ -287,7 +289,7 @@ void server_last_call(struct server *server)
 		continue;
 	serve_once(server, 0);
 	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
-		if (seat->fd >= 0 && seat->request.kind == REQUEST_SNAPSHOT)
+		if (seat->fd >= 0 && seat->request.kind != REQUEST_PERIOD && seat->err <= 0)
 			give_turn(seat, TURN_COLLECTOR);
 }
 
@@ -332,10 +334,15 @@ enum seat_state server_question(struct server *server, size_t seat, struct reque
 									  : SEAT_ASKING;
 }
 
-void server_answer(struct server *server, size_t seat, int err, struct snapshot *snapshot)
+unsigned server_seat_serial(struct server *server, size_t seat)
+{
+	return atomic_load_explicit(&server->seats[seat].serial, memory_order_relaxed);
+}
+
+void server_answer(struct server *server, size_t seat, int err, void *body, size_t size)
 {
 	server->seats[seat].err = err;
-	server->seats[seat].answer = snapshot;
+	server->seats[seat].answer = (struct buffer){body, size, size};
 	give_turn(&server->seats[seat], TURN_ANSWERED);
 	eventfd_write(server->doorbell, 1);
 }

@@ -29,8 +29,11 @@ enum seat_state {
 /* Whether the client in a seat waits for an answer, and if so to what. */
 enum seat_state server_question(struct server *server, size_t seat, struct request *request);
 
-/* Takes the snapshot, which is NULL if there is an error. */
-void server_answer(struct server *server, size_t seat, int err, struct snapshot *snapshot);
+/* Takes the body, which is from malloc() or NULL. */
+void server_answer(struct server *server, size_t seat, int err, void *body, size_t size);
+
+/* Changes whenever the client in a seat leaves. */
+unsigned server_seat_serial(struct server *server, size_t seat);
 
 /* Stops the thread. Each client that was not asking now repeats its latest question. */
 void server_last_call(struct server *server);

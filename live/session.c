@@ -2,18 +2,22 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "analyzer/analyzer.h"
 #include "base/clock.h"
+#include "live/record_file.h"
 #include "live/server.h"
+#include "live/subscriptions.h"
 #include "live/writer.h"
 
 /* For how long an answer waits for a source that holds the watermark back. */
 #define PATIENCE_NS (500 * NS_PER_MS)
 #define RETRY_NS NS_PER_MS
+#define FIRST_QUESTION_NS NS_PER_S
 
 /* A client's question, or the signal's, from when the collector first sees it. */
 struct errand {
@@ -36,6 +40,9 @@ struct session {
 	struct server *server; /* NULL if there could be no socket */
 	int err;               /* not 0: the figures are wrong, and we only tell clients so */
 	struct errand questions[SERVER_SEATS], signal;
+	struct subscriptions subscriptions;
+	struct recorder recorder;
+	struct record_file *record_file;
 	unsigned signals_seen;
 	bool asked; /* a client has had a question */
 };
@@ -60,6 +67,9 @@ int session_create(const struct session_opts *opts, struct session **out)
 
 static void stop_threads(struct session *session)
 {
+	subscriptions_finish(&session->subscriptions);
+	record_file_destroy(session->record_file, &session->recorder);
+	session->record_file = NULL;
 	server_destroy(session->server);
 	session->server = NULL;
 	writer_destroy(session->writer);
@@ -103,6 +113,22 @@ static void take_snapshot(void *writer, struct snapshot *snapshot)
 	writer_submit(writer, snapshot, WRITER_ROUTINE);
 }
 
+static void start_recording(struct session *session)
+{
+	const struct session_opts *opts = &session->opts;
+	char path[sizeof(opts->settings->record) + 16];
+
+	snprintf(path, sizeof(path), opts->snapshot_at_end ? "%s" : "%s.%u", opts->settings->record,
+		 opts->pid);
+
+	int err = record_file_create(path, opts->say, &session->record_file);
+
+	if (err)
+		opts->say("cannot record to %s: %s", path, strerrordesc_np(-err));
+	else
+		recorder_init(&session->recorder, session->analyzer);
+}
+
 int session_start(struct session *session)
 {
 	const struct session_opts *opts = &session->opts;
@@ -137,7 +163,11 @@ int session_start(struct session *session)
 	if (err)
 		opts->say("cannot open a socket: %s; only snapshot files will be available",
 			  strerrordesc_np(-err));
-	return err ? 1 : 2;
+	session->subscriptions = (struct subscriptions){session->server, session->collector,
+							session->analyzer, opts->unlisted};
+	if (*settings->record)
+		start_recording(session);
+	return 1 + (session->server != NULL) + (session->record_file != NULL);
 }
 
 static void note_failure(struct session *session, int err)
@@ -156,19 +186,32 @@ static void poll_sources(struct session *session, bool last)
 		session->opts.say("a source of events has failed: %s", strerrordesc_np(-err));
 }
 
-static int feed(void *analyzer, const struct event_batch *batch)
+static int feed(void *context, const struct event_batch *batch)
 {
-	return analyzer_feed(analyzer, batch);
+	struct session *session = context;
+	int err = analyzer_feed(session->analyzer, batch);
+
+	subscriptions_feed(&session->subscriptions, batch);
+	recorder_feed(&session->recorder, batch);
+	if (recorder_waiting(&session->recorder) > RECORDER_PORTION)
+		record_file_offer(session->record_file, &session->recorder);
+	return err;
 }
 
-static int advance(void *analyzer, uint64_t time_ns)
+static int advance(void *context, uint64_t time_ns)
 {
-	return analyzer_advance(analyzer, time_ns);
+	struct session *session = context;
+	int err = analyzer_advance(session->analyzer, time_ns);
+
+	recorder_advance(&session->recorder);
+	if (recorder_is_on(&session->recorder) && !collector_is_behind(session->collector))
+		record_file_offer(session->record_file, &session->recorder);
+	return err;
 }
 
 static void drain(struct session *session, uint64_t limit_ns)
 {
-	struct collector_sink sink = {session->analyzer, feed, advance};
+	struct collector_sink sink = {session, feed, advance};
 
 	if (!session->err)
 		note_failure(session, collector_drain(session->collector, limit_ns, &sink));
@@ -217,7 +260,7 @@ static void answer(struct session *session, size_t seat, int err)
 		err = -EINVAL;
 	}
 	*question = (struct errand){0};
-	server_answer(session->server, seat, err, snapshot);
+	server_answer(session->server, seat, err, snapshot, snapshot ? snapshot->size : 0);
 }
 
 /* Notes what has been asked. It comes before the poll, which then sees every earlier event. */
@@ -230,10 +273,12 @@ static void open_errands(struct session *session)
 		if (state == SEAT_WITHDRAWN) {
 			answer(session, seat, -ECANCELED);
 		} else if (state == SEAT_ASKING && !question->open) {
-			question->open = session->asked = true;
+			session->asked = true;
+			question->open = !request_is_for_events(&question->request);
 			question->due_ns = collector_now_ns(session->collector);
 		}
 	}
+	subscriptions_update(&session->subscriptions);
 	if (session->signal.open)
 		return;
 	session->signals_seen =
@@ -245,7 +290,8 @@ static void open_errands(struct session *session)
 /* A period begins or ends at exactly its time, so the drain stops there. */
 static uint64_t next_period_edge(const struct session *session)
 {
-	uint64_t edge_ns = TIME_NEVER;
+	uint64_t edge_ns =
+		session->err ? TIME_NEVER : subscriptions_next_edge(&session->subscriptions);
 
 	for (size_t seat = 0; seat < SERVER_SEATS; seat++) {
 		const struct errand *question = &session->questions[seat];
@@ -303,6 +349,7 @@ static void catch_up(struct session *session)
 		edge_ns = next_period_edge(session);
 		drain(session, edge_ns);
 		settle_questions(session, false);
+		subscriptions_settle(&session->subscriptions, session->err);
 	} while (collector_drained_ns(session->collector) >= edge_ns);
 	settle_signals(session, false);
 }
@@ -319,6 +366,8 @@ static uint64_t next_appointment(const struct session *session)
 	for (size_t seat = 0; seat < SERVER_SEATS; seat++)
 		if (session->questions[seat].open)
 			due_ns = MIN(due_ns, session->questions[seat].due_ns);
+	if (session->subscriptions.count || recorder_is_on(&session->recorder))
+		due_ns = MIN(due_ns, now_ns + RECORDING_PACE_NS);
 	if (every_ns)
 		due_ns = MIN(due_ns, (now_ns / every_ns + 1) * every_ns);
 	return MAX(due_ns, now_ns + RETRY_NS);
@@ -335,6 +384,7 @@ static void finish(struct session *session)
 	} while (!session->err && !collector_has_ended(session->collector));
 	drain(session, TIME_NEVER);
 	settle_questions(session, true);
+	subscriptions_settle(&session->subscriptions, true);
 	open_errands(session); /* signals that came while an earlier one waited */
 	settle_signals(session, true);
 	if (!session->err)
@@ -351,10 +401,25 @@ static bool is_over(const struct session *session)
 	       (session->asked || !session->opts.unlisted);
 }
 
+/* Such a client may want the events from the very first, and gets them at its own pace. */
+static bool waits_for_client(const struct session *session, uint64_t started_ns)
+{
+	if (session->opts.unlisted && !session->asked)
+		return clock_now_ns() < started_ns + FIRST_QUESTION_NS;
+	return subscriptions_are_full(&session->subscriptions);
+}
+
 void session_run(struct session *session)
 {
+	uint64_t started_ns = clock_now_ns();
+
 	while (!atomic_load_explicit(&session->stopping, memory_order_acquire)) {
 		open_errands(session);
+		if (waits_for_client(session, started_ns)) {
+			subscriptions_settle(&session->subscriptions, false);
+			collector_doze(session->collector, RECORDING_PACE_NS);
+			continue;
+		}
 		poll_sources(session, false);
 		catch_up(session);
 		if (is_over(session))

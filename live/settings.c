@@ -32,9 +32,9 @@ static int set_duration(uint64_t *field, const char *text, uint64_t least_ns)
 	return 0;
 }
 
-static int set_out(struct settings *settings, const char *text)
+static int set_path(char field[PATH_MAX], const char *text)
 {
-	char path[sizeof(settings->out)] = "";
+	char path[PATH_MAX] = "";
 
 	if (!*text)
 		return -EINVAL;
@@ -47,7 +47,22 @@ static int set_out(struct settings *settings, const char *text)
 		return -ENAMETOOLONG;
 	if (strcmp(text, ".") != 0)
 		snprintf(path + length, sizeof(path) - length, "%s%s", length > 1 ? "/" : "", text);
-	memcpy(settings->out, path, strlen(path) + 1);
+	memcpy(field, path, strlen(path) + 1);
+	return 0;
+}
+
+static int set_out(struct settings *settings, const char *text)
+{
+	return set_path(settings->out, text);
+}
+
+static int set_record(struct settings *settings, const char *text)
+{
+	if (!strcmp(text, "-"))
+		return -EINVAL;
+	if (!is_off(text))
+		return set_path(settings->record, text);
+	*settings->record = 0;
 	return 0;
 }
 
@@ -126,6 +141,8 @@ const struct setting setting_table[] = {
 	 "a span's name of at most 1023 bytes, or off", set_window},
 	{"keep", "EVTAP_KEEP", "COUNT", "100", "how many snapshots of periods and spans to keep",
 	 "a number from 1 to 1000000", set_keep},
+	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
+	 "the path of a file, or off", set_record},
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

@@ -13,6 +13,7 @@ struct settings {
 	uint64_t history_ns, bucket_ns, every_ns;
 	char window[1024];
 	uint64_t keep;
+	char record[PATH_MAX];
 };
 
 struct setting {

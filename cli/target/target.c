@@ -8,6 +8,17 @@
 
 #define NAME_PREFIX "name:"
 
+bool target_is_path(const char *text)
+{
+	static const char *const prefixes[] = {NAME_PREFIX, "unit:", "unix:", "tcp:"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (!strncmp(text, prefixes[i], strlen(prefixes[i])))
+			return false;
+	}
+	return text[strspn(text, "0123456789")];
+}
+
 int target_open(const char *text, struct target **out)
 {
 	if (!strncmp(text, NAME_PREFIX, strlen(NAME_PREFIX)))

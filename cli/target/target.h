@@ -46,6 +46,9 @@ int target_open_pid(pid_t pid, struct target **out);
 int target_open_name(const char *name, struct target **out);
 int target_open_log(const char *path, struct target **out);
 
+/* Whether a TARGET names a file or stdin. */
+bool target_is_path(const char *text);
+
 /* For a process that may not be ready yet: silent, with the errors of client_create(). */
 int target_try_pid(pid_t pid, struct target **out);
 

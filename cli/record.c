@@ -1,0 +1,88 @@
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/target/recording.h"
+#include "live/record_file.h"
+
+enum {
+	OPTION_OUT,
+	OPTION_FOR,
+	OPTION_RANGE,
+};
+
+static atomic_bool interrupted;
+
+static void on_interrupt(int number UNUSED)
+{
+	interrupted = true;
+}
+
+/* The first interruption ends the recording in order, and a second ends the command. */
+static void catch_interruptions(void)
+{
+	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+	const struct sigaction once = {.sa_handler = on_interrupt,
+				       .sa_flags = SA_RESETHAND | SA_RESTART};
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction before;
+
+		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &once, NULL);
+	}
+}
+
+static int record_run(const struct invocation *invocation)
+{
+	const char *path = invocation->options[OPTION_OUT];
+	struct recording_opts opts = {.name = path, .fd = -1, .stop = &interrupted};
+	struct target *target = NULL;
+
+	if (!path)
+		return complain_of_usage(invocation->command,
+					 "record needs -o FILE, or -o - for stdout");
+	if (!strcmp(path, "-")) {
+		if (isatty(STDOUT_FILENO))
+			return complain("stdout is a terminal: pipe the recording somewhere, or "
+					"name a file");
+		opts.name = "stdout";
+		opts.fd = dup(STDOUT_FILENO);
+	}
+
+	int status = invocation_duration(invocation, OPTION_FOR, &opts.length_ns);
+
+	if (!status)
+		status = target_open(invocation->operands[0], &target);
+	if (!status)
+		status = target_read_range(target, invocation, OPTION_RANGE);
+	if (!status) {
+		if (target->kind->live)
+			catch_interruptions();
+		status = target_record(target, &opts);
+	}
+	if (opts.fd >= 0 && close(opts.fd) && !status)
+		status = complain("cannot write %s: %s", opts.name, strerror(errno));
+	target_destroy(target);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "write a process's events as an eventlog",
+	.synopsis = "TARGET -o FILE [--for TIME]",
+	.details =
+		"Records until the target ends, the time is up or you press Ctrl-C. The file has\n"
+		"every name and open span, however late it starts, and ghc-events and ThreadScope\n"
+		"open it. From a saved log, --from and --to cut out a stretch.\n\n" TARGET_HELP,
+	.examples = "  evtap record name:service -o incident.eventlog --for 30s\n"
+		    "  evtap record 4242 -o - | ghc-events inc /dev/stdin\n"
+		    "  evtap record big.eventlog --from 14:03:20 --to 14:03:25 -o small.eventlog\n",
+	.options[OPTION_OUT] = {"out", "the file to write, or - for stdout", "FILE", 'o'},
+	.options[OPTION_FOR] = {"for", "record only the coming period", "TIME"},
+	RANGE_OPTIONS(OPTION_RANGE),
+	.required_operand = "TARGET",
+	.max_operands = 1,
+	.run = record_run,
+};
