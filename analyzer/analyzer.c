@@ -120,10 +120,10 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
 			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
 						  : 0;
-	if (cause == LOSS_RECORDING) {
+	if (cause == LOSS_RECORDING || (cause == LOSS_JOINED && event->cap == CAP_NONE)) {
 		for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
 			lose_cap(analyzer, BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);
-		spans_abandon_all(analyzer, true);
+		spans_abandon_all(analyzer, cause == LOSS_RECORDING);
 		return;
 	}
 	lose_cap(analyzer, cap);

@@ -246,7 +246,9 @@ static void on_end(struct analyzer *analyzer, const uint8_t *payload)
 
 void prelude_on_event(struct analyzer *analyzer, const struct event *event)
 {
-	if (event->type == EVENT_CARRIED_THREAD && event->size >= CARRIED_THREAD_SIZE)
+	if (event->type == EVENT_FORMAT_VERSION && load_be32(event->payload) > RECORDING_VERSION)
+		analyzer->error = -EPROTONOSUPPORT;
+	else if (event->type == EVENT_CARRIED_THREAD && event->size >= CARRIED_THREAD_SIZE)
 		on_thread(analyzer, event->payload);
 	else if (event->type == EVENT_CARRIED_SPAN && event->size >= CARRIED_SPAN_HEAD)
 		on_span(analyzer, event);

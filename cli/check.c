@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/input/input.h"
+#include "cli/target/recording.h"
 
 #define LISTED_DEFAULT 10
 #define LISTED_MAX 1000
@@ -11,6 +12,7 @@ enum {
 	OPTION_LIMIT,
 	OPTION_START,
 	OPTION_STOP,
+	OPTION_FOR,
 };
 
 static int feed(void *check, const struct event_batch *batch)
@@ -54,7 +56,8 @@ static int check_run(const struct invocation *invocation)
 					 "--limit '%s': expected a number from 0 to %d",
 					 options[OPTION_LIMIT], LISTED_MAX);
 
-	int status = input_open(invocation->operands[0], INPUT_EVENTLOG, &input);
+	int status = target_open_input(invocation->operands[0], INPUT_EVENTLOG, invocation,
+				       OPTION_FOR, &input);
 
 	if (!status)
 		status = check_input(&input, &(struct check_opts){listed, options[OPTION_START],
@@ -76,6 +79,7 @@ const struct command check_command = {
 	.options[OPTION_LIMIT] = {"limit", "list so many findings of each kind [10]", "N"},
 	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
 	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
+	FOR_OPTION(OPTION_FOR),
 	.required_operand = "FILE",
 	.max_operands = 1,
 	.run = check_run,

@@ -5,12 +5,14 @@
 #include "cli/command.h"
 #include "cli/diff/print.h"
 #include "cli/input/saved_totals.h"
+#include "cli/target/recording.h"
 
 enum {
 	OPTION_FAIL_OVER,
 	OPTION_FLOOR,
 	OPTION_PER,
 	OPTION_JSON,
+	OPTION_FOR,
 };
 
 static int read_options(const struct invocation *invocation, struct comparison *comparison)
@@ -47,10 +49,12 @@ static int read_log(const struct input *input, struct snapshot **out)
 	return status;
 }
 
-static int read_side(const char *path, const char **name, struct snapshot **out)
+static int read_side(const struct invocation *invocation, const char *path, const char **name,
+		     struct snapshot **out)
 {
 	struct input input;
-	int status = input_open(path, INPUT_EVENTLOG | INPUT_TOTALS, &input);
+	int status = target_open_input(path, INPUT_EVENTLOG | INPUT_TOTALS, invocation, OPTION_FOR,
+				       &input);
 
 	if (status)
 		return status;
@@ -109,7 +113,7 @@ static int diff_run(const struct invocation *invocation)
 	int status = read_options(invocation, &comparison);
 
 	for (enum side side = OLD; side < SIDES && !status; side++) {
-		status = read_side(invocation->operands[side], &comparison.names[side],
+		status = read_side(invocation, invocation->operands[side], &comparison.names[side],
 				   &snapshots[side]);
 		comparison.snapshots[side] = snapshots[side];
 		if (!status && comparison.per)
@@ -146,6 +150,7 @@ const struct command diff_command = {
 	.options[OPTION_FLOOR] = {"floor", "let a rise of less time than this pass [1ms]", "TIME"},
 	.options[OPTION_PER] = {"per", "scale NEW's sums to OLD's count of this span", "SPAN"},
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
+	FOR_OPTION(OPTION_FOR),
 	.max_operands = SIDES,
 	.run = diff_run,
 };

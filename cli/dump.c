@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "cli/input/progress.h"
 #include "cli/input/range.h"
+#include "cli/target/recording.h"
 #include "collector/log_file.h"
 
 #define WRITE_BYTES (64 * 1024)
@@ -20,6 +21,7 @@ enum {
 	OPTION_THREAD,
 	OPTION_TEXT,
 	OPTION_HEADER,
+	OPTION_FOR,
 	OPTION_RANGE,
 };
 
@@ -234,7 +236,8 @@ static int dump_run(const struct invocation *invocation)
 	if (!status)
 		status = read_numbers(invocation, OPTION_THREAD, &dump->threads);
 	if (!status)
-		status = input_open(invocation->operands[0], INPUT_EVENTLOG, &input);
+		status = target_open_input(invocation->operands[0], INPUT_EVENTLOG, invocation,
+					   OPTION_FOR, &input);
 	if (!status)
 		status = dump_input(dump, invocation, &input);
 	input_close(&input);
@@ -262,6 +265,7 @@ const struct command dump_command = {
 	.options[OPTION_TEXT] = {"text", "only events whose text holds this", "TEXT"},
 	.options[OPTION_HEADER] = {"header", "first list the event types that the log declares"},
 	RANGE_OPTIONS(OPTION_RANGE),
+	FOR_OPTION(OPTION_FOR),
 	.required_operand = "FILE",
 	.max_operands = 1,
 	.run = dump_run,

@@ -117,6 +117,9 @@ enum event_type {
 	EVENT_END_OF_DATA = 0xffff,
 };
 
+/* Rises only if an event changes its meaning: readers skip new types and new last fields. */
+#define RECORDING_VERSION 1
+
 /* Site numbers stay below this. */
 #define EVENT_SITE_LIMIT (1u << 22)
 

@@ -106,6 +106,17 @@ static void cursor_end(struct cursor *cursor)
 	stream->refill = NULL;
 }
 
+/* No event is later than its block's end. Events outside a block have only earlier ones to go by.
+ */
+static uint64_t latest_credible_ns(const struct extent *extent)
+{
+	if (!extent->closed_ns || extent->closed_ns >= INT64_MAX / 4)
+		return INT64_MAX;
+	if (extent->opened_ns && extent->opened_ns < extent->closed_ns)
+		return extent->closed_ns + NS_PER_MS;
+	return 2 * extent->closed_ns + NS_PER_S;
+}
+
 static void cursor_refill(struct stream *stream)
 {
 	struct cursor *cursor = stream->refill_context;
@@ -123,9 +134,7 @@ static void cursor_refill(struct stream *stream)
 		/* Loose bounds, which only garbage fails: GHC back-dates some events. */
 		stream->offset = rest->start;
 		stream->earliest_ns = rest->opened_ns != 0;
-		stream->latest_ns = rest->closed_ns && rest->closed_ns < INT64_MAX / 4
-					    ? 2 * rest->closed_ns + NS_PER_S
-					    : INT64_MAX;
+		stream->latest_ns = latest_credible_ns(rest);
 		if (rest->kind == EXTENT_DAMAGE) {
 			stream->last_ns = max_u64(stream->last_ns, rest->closed_ns);
 			cursor_skip_rest(cursor);

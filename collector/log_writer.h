@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "collector/format.h"
 
-#define RECORDING_VERSION 1
-
 /* Failures show in `out.failed`. */
 struct log_writer {
 	struct buffer out; /* whole blocks, for the caller to take away */

@@ -51,6 +51,7 @@ static const char *const loss_causes[] = {
 	[LOSS_DAMAGE] = "damage",
 	[LOSS_CUT] = "cut short",
 	[LOSS_JOINED] = "logging starts here",
+	[LOSS_RECORDING] = "the recording fell behind",
 };
 
 /* A digit in each byte, the first in the lowest. Each step halves every lane, all at once. */

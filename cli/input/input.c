@@ -34,6 +34,10 @@ static int complain_of_reading(const struct input *input, int err)
 	if (err == -EBADMSG)
 		return complain("the header of %s is damaged, and without it no event can be read",
 				input->name);
+	if (err == -EPROTONOSUPPORT)
+		return complain(
+			"%s is a recording of version 2 or later, which needs a later evtap",
+			input->name);
 	if (err == -E2BIG)
 		return complain("%s has more than 4096 capabilities", input->name);
 	return complain("cannot read %s: %s", input->name, strerror(-err));

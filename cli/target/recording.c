@@ -167,8 +167,14 @@ int target_record(struct target *target, struct recording_opts *opts)
 	return target->input ? record_log(target, opts) : record_live(target, opts);
 }
 
-int target_open_input(const char *text, unsigned kinds, uint64_t length_ns, struct input *input)
+int target_open_input(const char *text, unsigned kinds, const struct invocation *invocation,
+		      int for_option, struct input *input)
 {
+	uint64_t length_ns = 0;
+	int status = invocation_duration(invocation, for_option, &length_ns);
+
+	if (status)
+		return status;
 	if (target_is_path(text) && length_ns)
 		return complain_of_usage(
 			NULL, "--for needs a running process, and %s is a saved log", text);
@@ -177,8 +183,9 @@ int target_open_input(const char *text, unsigned kinds, uint64_t length_ns, stru
 
 	struct recording_opts opts = {"a temporary file", scratch_open(), length_ns, !length_ns};
 	struct target *target = NULL;
-	int status = opts.fd < 0 ? complain("cannot make a temporary file: %s", strerror(-opts.fd))
-				 : target_open(text, &target);
+
+	status = opts.fd < 0 ? complain("cannot make a temporary file: %s", strerror(-opts.fd))
+			     : target_open(text, &target);
 
 	if (!status)
 		status = target_record(target, &opts);

@@ -15,8 +15,11 @@ struct recording_opts {
 
 int target_record(struct target *target, struct recording_opts *opts);
 
-/*
- * As input_open(), for any TARGET. A live one is first recorded to a temporary file: the coming
- * period if `length_ns` is not 0, and otherwise what it has kept.
+/* For a command that reads a log: a live TARGET is first recorded to a temporary file. */
+#define FOR_OPTION(option)                                                                         \
+	.options[option] = {"for", "of a process: wait so long, and cover that period", "TIME"}
+
+/* As input_open(), for any TARGET. A live one gives what it has kept, unless FOR_OPTION is given.
  */
-int target_open_input(const char *text, unsigned kinds, uint64_t length_ns, struct input *input);
+int target_open_input(const char *text, unsigned kinds, const struct invocation *invocation,
+		      int for_option, struct input *input);
