@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "analyzer/state.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/input/progress.h"
 #include "cli/report/files.h"
 #include "cli/report/picture.h"
 #include "cli/report/tables.h"
@@ -254,6 +256,8 @@ int job_run(struct job *job)
 	opts.wants_finalizers = job->totals_script.hides_runtime || scripts_have(job, TERM_RUNTIME);
 	opts.take = take_activity;
 	opts.context = &work;
+	if (opts.window && isatty(STDOUT_FILENO))
+		progress_silence(); /* the files' names come as the log is read */
 	if (!status)
 		status = watch(&work, &opts);
 	if (!status)
