@@ -34,20 +34,18 @@ int tokens_load(const char *path, struct buffer *text)
 	struct buffer saved = {0};
 	int err = file_read(path, &saved);
 	const char *bytes = err ? "" : (const char *)saved.bytes;
+	bool is_wide = !strncmp(bytes, "\xff\xfe", 2) || !strncmp(bytes, "\xfe\xff", 2);
 	size_t mark = strncmp(bytes, UTF8_MARK, 3) ? 0 : 3;
-	bool is_text = true;
+	bool is_text = !err && append_as_utf8(text, is_wide ? "UTF-16" : "UTF-8",
+					      saved.bytes + mark, saved.size - mark);
 
-	if (!strncmp(bytes, "\xff\xfe", 2) || !strncmp(bytes, "\xfe\xff", 2))
-		is_text = append_as_utf8(text, "UTF-16", saved.bytes, saved.size);
-	else if (!err)
-		buffer_append(text, bytes + mark, saved.size - mark);
 	buffer_finish(&saved);
 	if (!err && !buffer_append(text, NULL, 1))
 		err = -ENOMEM;
 	if (err)
 		return complain("cannot read %s: %s", path, strerror(-err));
 	if (!is_text || strlen((char *)text->bytes) + 1 < text->size)
-		return complain("%s is not a script: it is not text", path);
+		return complain("%s is not UTF-8 text: save the script as that", path);
 	return STATUS_DONE;
 }
 

@@ -185,6 +185,10 @@ def test_script_errors_say_where(script, message):
     assert not list(Path().glob("made.t*"))
 
 
+def test_a_script_in_a_legacy_encoding_is_refused():
+    assert "not UTF-8" in report(lasting(), script='"größe"'.encode("cp1252"), status=1).stderr
+
+
 def test_layout_flags_are_obeyed():
     log = lasting(100_000_000)
     for i in range(100):
