@@ -8,6 +8,7 @@
 #define LIST_MAX 128
 #define LIST_STEP 8
 #define BIN_STEP 64
+#define COUNT_BITS 56 /* of a count from elsewhere, so that a few can be added */
 
 /* Turns the histogram into counts, over a range that takes in `bin`. */
 static bool widen(struct histogram *histogram, unsigned bin)
@@ -77,15 +78,15 @@ static void sort_list(struct histogram *histogram)
 }
 
 /* Pairs of varints: how far the bin is from the one before, and its count. */
-void histogram_drain(struct histogram *histogram, struct buffer *out)
+uint64_t histogram_pack(struct histogram *histogram, struct buffer *out)
 {
 	uint8_t *at = buffer_reserve(out, (histogram->listed + histogram->bin_count) *
 						  (size_t)(2 + VARINT_MAX));
 	unsigned previous = 0;
-	uint64_t total = 0;
+	uint64_t total = histogram->listed;
 
 	if (!at)
-		return;
+		return 0;
 	sort_list(histogram);
 	for (size_t i = 0; i < histogram->listed; i++) {
 		at = varint_put(varint_put(at, histogram->list[i] - previous), 1);
@@ -98,11 +99,17 @@ void histogram_drain(struct histogram *histogram, struct buffer *out)
 		at = varint_put(at, histogram->counts[i]);
 		previous = histogram->first_bin + i;
 		total += histogram->counts[i];
-		histogram->counts[i] = 0;
 	}
 	out->size = at - out->bytes;
-	if (total <= LIST_MAX)
+	return total;
+}
+
+void histogram_drain(struct histogram *histogram, struct buffer *out)
+{
+	if (histogram_pack(histogram, out) <= LIST_MAX)
 		histogram_finish(histogram);
+	else
+		memset(histogram->counts, 0, histogram->bin_count * sizeof(*histogram->counts));
 }
 
 bool histogram_add_drained(struct histogram *histogram, const uint8_t *at, const uint8_t *end)
@@ -115,9 +122,52 @@ bool histogram_add_drained(struct histogram *histogram, const uint8_t *at, const
 	return true;
 }
 
+struct bin_reader histogram_read(const struct snapshot *snapshot, struct bins_ref bins)
+{
+	const uint8_t *all = snapshot_rows(snapshot, SNAPSHOT_BINS);
+
+	if ((uint64_t)bins.at + bins.size > snapshot_count(snapshot, SNAPSHOT_BINS))
+		bins = (struct bins_ref){0};
+	return (struct bin_reader){.at = all + bins.at, .end = all + bins.at + bins.size};
+}
+
+static bool take_checked(struct bin_reader *reader, uint64_t *value)
+{
+	for (ptrdiff_t i = 0; i < COUNT_BITS / 7 && i < reader->end - reader->at; i++) {
+		if (reader->at[i] < 0x80) {
+			*value = varint_take(&reader->at);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool histogram_read_next(struct bin_reader *reader)
+{
+	uint64_t step;
+
+	if (!take_checked(reader, &step) || !take_checked(reader, &reader->count) ||
+	    reader->bin + step > histogram_bin(UINT64_MAX))
+		return false;
+	reader->bin += step;
+	return true;
+}
+
+static unsigned bin_shift(unsigned bin)
+{
+	return bin < 128 ? 0 : bin / 64 - 1;
+}
+
+uint64_t histogram_bin_top(unsigned bin)
+{
+	unsigned shift = bin_shift(bin);
+
+	return ((uint64_t)(bin - shift * 64 + 1) << shift) - 1;
+}
+
 static uint64_t bin_middle(unsigned bin)
 {
-	unsigned shift = bin < 128 ? 0 : bin / 64 - 1;
+	unsigned shift = bin_shift(bin);
 
 	return ((uint64_t)(bin - shift * 64) << shift) + (UINT64_C(1) << shift) / 2;
 }

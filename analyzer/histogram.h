@@ -37,11 +37,29 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
 	return true;
 }
 
-/* Appends the counts to `out`, and empties the histogram. */
+/* The largest value that falls in the bin. */
+uint64_t histogram_bin_top(unsigned bin);
+
+/* Appends the counts to `out`. Returns their sum. */
+uint64_t histogram_pack(struct histogram *histogram, struct buffer *out);
+
+/* The same, and empties the histogram. */
 void histogram_drain(struct histogram *histogram, struct buffer *out);
 
 /* Adds what histogram_drain() wrote. */
 bool histogram_add_drained(struct histogram *histogram, const uint8_t *at, const uint8_t *end);
+
+/* Goes through the bins of a snapshot's histogram, from the lowest. A bin may come twice. */
+struct bin_reader {
+	const uint8_t *at, *end;
+	unsigned bin;
+	uint64_t count;
+};
+
+struct bin_reader histogram_read(const struct snapshot *snapshot, struct bins_ref bins);
+
+/* Sets `bin` and `count`. False at the end, or where the bytes make no sense. */
+bool histogram_read_next(struct bin_reader *reader);
 
 /* By nearest rank. `max` is the largest value, which the bins do not tell exactly. */
 struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t max);

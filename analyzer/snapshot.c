@@ -7,6 +7,8 @@ static const size_t row_sizes[SNAPSHOT_TABLES] = {
 	[SNAPSHOT_COUNTERS] = sizeof(struct counter_row),
 	[SNAPSHOT_MARKS] = sizeof(struct mark_row),
 	[SNAPSHOT_NOTICES] = sizeof(struct text_ref),
+	[SNAPSHOT_MEMBERS] = sizeof(struct member_row),
+	[SNAPSHOT_BINS] = sizeof(uint8_t),
 	[SNAPSHOT_STRIPS] = sizeof(float),
 	[SNAPSHOT_TEXT] = sizeof(char),
 };
@@ -41,6 +43,17 @@ bool snapshot_is_complete(const struct snapshot *snapshot)
 {
 	return !snapshot->lost_events && !snapshot->lost_bytes &&
 	       !(snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED));
+}
+
+uint64_t snapshot_process_ns(const struct snapshot *snapshot)
+{
+	const struct member_row *members = snapshot_rows(snapshot, SNAPSHOT_MEMBERS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_MEMBERS);
+	uint64_t total_ns = count ? 0 : snapshot->end_ns - snapshot->start_ns;
+
+	for (size_t i = 0; i < count; i++)
+		total_ns += members[i].end_ns - members[i].start_ns;
+	return total_ns;
 }
 
 const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)

@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 2
+#define SNAPSHOT_LAYOUT 3
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
@@ -25,6 +25,11 @@ struct text_ref {
 /* Names one value per bucket, for snapshot_strip(). */
 struct strip_ref {
 	uint32_t number;
+};
+
+/* Names the bins of a histogram, for histogram_read(). Zeroed means none. */
+struct bins_ref {
+	uint32_t at, size;
 };
 
 /* Of durations. All are FIGURE_NONE when there were none. */
@@ -42,6 +47,7 @@ struct span_row {
 	uint64_t count, total_ns, self_ns, active_ns;
 	uint64_t run_ns, runnable_ns, gc_ns, blocked_ns;
 	struct percentiles durations;
+	struct bins_ref duration_bins;
 	uint64_t cache_hits, open, abandoned, unmatched_stops;
 	uint64_t recent_count; /* spans that ended in the last `recent_ns` */
 };
@@ -58,6 +64,7 @@ enum thread_state {
 /* Busiest first: by run_ns, or else by span_ns. The folded row comes last. */
 struct thread_row {
 	uint32_t id;
+	uint32_t pid;           /* in a merged snapshot, its member's; else 0 */
 	uint16_t native;        /* 1 if `id` is a kernel thread's, 0 if a Haskell thread's */
 	uint16_t state;         /* at end_ns */
 	struct text_ref label;  /* may be empty */
@@ -70,6 +77,7 @@ struct thread_row {
 
 struct cap_row {
 	uint32_t number;
+	uint32_t pid;                            /* as a thread's */
 	struct strip_ref strip;                  /* the share of each bucket in run_ns */
 	uint64_t run_ns, gc_ns, allocated_bytes; /* the rest of the time it was idle */
 };
@@ -83,6 +91,18 @@ struct counter_row {
 struct mark_row {
 	struct text_ref name;
 	uint64_t count, last_ns;
+};
+
+/* One of the processes in a merged snapshot. */
+struct member_row {
+	uint32_t pid, flags;
+	struct text_ref program;
+	uint32_t cap_count;
+	uint64_t start_ns, end_ns;
+	uint64_t events, lost_events, span_count, span_ns, open_spans;
+	uint64_t recent_ns, recent_span_count;
+	uint64_t run_ns; /* of all its capabilities */
+	uint64_t gc_stopped_ns, max_pause_ns, allocated_bytes, live_bytes, size_bytes;
 };
 
 struct generation_figures {
@@ -100,6 +120,7 @@ struct gc_figures {
 	uint64_t sync_ns; /* from the request for a collection to its start on the leader */
 	uint64_t pause_count;
 	struct percentiles pauses;
+	struct bins_ref pause_bins;
 	struct generation_figures generations[SNAPSHOT_GENERATIONS];
 	struct phase_figures nonmoving_syncs, nonmoving_cycles;
 	uint64_t mutator_ns;    /* the period, less total_ns */
@@ -134,6 +155,8 @@ enum snapshot_table {
 	SNAPSHOT_COUNTERS,
 	SNAPSHOT_MARKS,
 	SNAPSHOT_NOTICES, /* of struct text_ref */
+	SNAPSHOT_MEMBERS, /* empty unless it came from snapshot_merge() */
+	SNAPSHOT_BINS,
 	SNAPSHOT_STRIPS,
 	SNAPSHOT_TEXT,
 	SNAPSHOT_TABLES,
@@ -178,6 +201,9 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size);
 
 /* Nothing was lost, cut or damaged. */
 bool snapshot_is_complete(const struct snapshot *snapshot);
+
+/* The period, or the members' periods added up: what a share of GC or of active_ns is out of. */
+uint64_t snapshot_process_ns(const struct snapshot *snapshot);
 
 /* Never NULL. A NUL in the trace's text reads as U+2400. */
 const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text);

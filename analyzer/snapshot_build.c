@@ -6,7 +6,6 @@
 #include "analyzer/snapshot_strips.h"
 #include "analyzer/threads.h"
 
-#define ROWS_WITH_STRIPS 256
 #define VIEW_BUCKETS 200
 
 struct build {
@@ -52,6 +51,7 @@ static void add_span(struct build *build, struct tally_row *row)
 		.gc_ns = figures[SPAN_GC_NS],
 		.blocked_ns = figures[SPAN_BLOCKED_NS],
 		.durations = histogram_percentiles(&row->histogram, figures[SPAN_MAX_NS]),
+		.duration_bins = draft_add_bins(&build->draft, &row->histogram),
 		.cache_hits = figures[SPAN_CACHE_HITS],
 		.open = label->open[false] + label->open[true],
 		.abandoned = figures[SPAN_ABANDONED],
@@ -201,6 +201,8 @@ static void set_gc(struct build *build, const uint64_t *run)
 	gc->pause_count = run[RUN_PAUSES];
 	gc->pauses = histogram_percentiles(row ? &row->histogram : &(struct histogram){0},
 					   run[RUN_MAX_PAUSE_NS]);
+	if (row)
+		gc->pause_bins = draft_add_bins(&build->draft, &row->histogram);
 	gc->strip = draft_add_strip(&build->draft);
 	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++) {
 		const uint64_t *figures = figures_of(build, RECORD_GENERATION, i);

@@ -40,6 +40,15 @@ struct text_ref draft_add_words(struct draft *draft, struct slice text)
 	return add_text(draft, text, " ");
 }
 
+struct bins_ref draft_add_bins(struct draft *draft, struct histogram *histogram)
+{
+	struct buffer *all = &draft->tables[SNAPSHOT_BINS];
+	size_t at = all->size;
+
+	histogram_pack(histogram, all);
+	return (struct bins_ref){at, all->size - at};
+}
+
 struct strip_ref draft_add_strip(struct draft *draft)
 {
 	struct buffer *strips = &draft->tables[SNAPSHOT_STRIPS];

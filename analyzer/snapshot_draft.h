@@ -1,8 +1,11 @@
 /* A snapshot while its tables grow. Failures show at the end, in draft_seal(). */
 #pragma once
 
+#include "analyzer/histogram.h"
 #include "analyzer/names.h"
 #include "analyzer/snapshot.h"
+
+#define ROWS_WITH_STRIPS 256
 
 struct draft {
 	struct snapshot head;
@@ -13,6 +16,7 @@ struct draft {
 /* The row is of the table's own struct. */
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row);
 struct text_ref draft_add_text(struct draft *draft, struct slice text);
+struct bins_ref draft_add_bins(struct draft *draft, struct histogram *histogram);
 struct text_ref draft_add_words(struct draft *draft, struct slice text); /* a NUL is a space */
 
 /* A strip of head.bucket_count zeros; none if there are no buckets. */

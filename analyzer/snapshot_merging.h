@@ -1,0 +1,54 @@
+/* What the files behind snapshot_merge() share. */
+#pragma once
+
+#include "analyzer/snapshot_draft.h"
+
+struct merge_part {
+	const struct snapshot *snapshot;
+	uint64_t shift_ns; /* added to its times, it gives the result's */
+};
+
+struct merging {
+	struct draft draft;
+	struct merge_part *parts;
+	size_t part_count;
+	double *process_ns; /* for each bucket, the time that the processes spent in it, added up */
+};
+
+/* FIGURE_NONE only if neither is known. */
+static inline void figure_add(uint64_t *sum, uint64_t figure)
+{
+	if (figure != FIGURE_NONE)
+		*sum = *sum == FIGURE_NONE ? figure : *sum + figure;
+}
+
+static inline void figure_raise(uint64_t *max, uint64_t figure)
+{
+	if (figure != FIGURE_NONE && (*max == FIGURE_NONE || *max < figure))
+		*max = figure;
+}
+
+/* Scales what was counted in a part's recent stretch to the result's. */
+uint64_t merging_recent(const struct merging *merging, const struct merge_part *part,
+			uint64_t figure);
+
+/* Sets each part's shift, and the result's clock, edges and buckets. */
+void merging_lay_out(struct merging *merging);
+
+enum strip_unit {
+	STRIP_AMOUNT,        /* bytes or events */
+	STRIP_SHARE,         /* of the bucket */
+	STRIP_PROCESS_SHARE, /* of the time of all the processes that were there */
+};
+
+void merging_add_strip(struct merging *merging, struct strip_ref to, const struct merge_part *part,
+		       struct strip_ref from, enum strip_unit unit);
+
+struct text_ref merging_copy_text(struct merging *merging, const struct merge_part *part,
+				  struct text_ref text);
+
+void merging_add_bins(struct merging *merging, struct histogram *to, const struct merge_part *part,
+		      struct bins_ref from);
+
+/* Fills the tables of rows. */
+void merging_add_rows(struct merging *merging);
