@@ -377,6 +377,7 @@ static void finish(struct session *session)
 {
 	if (session->server)
 		server_last_call(session->server);
+	session->subscriptions.closing = true;
 	open_errands(session);
 	do {
 		poll_sources(session, true);

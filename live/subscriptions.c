@@ -116,8 +116,11 @@ static void answer(struct subscriptions *subscriptions, struct subscription *sub
 	if (server_question(subscriptions->server, seat, &request) != SEAT_ASKING ||
 	    !request_is_for_events(&request))
 		return;
-	if (!subscription->ended && now_ns < subscription->answered_ns + RECORDING_PACE_NS / 2 &&
-	    recorder_waiting(&subscription->recorder) < RECORDER_PORTION)
+
+	bool worth_it = now_ns >= subscription->answered_ns + RECORDING_PACE_NS / 2 ||
+			recorder_waiting(&subscription->recorder) >= RECORDER_PORTION;
+
+	if (!subscription->ended && (subscriptions->closing || !worth_it))
 		return;
 	subscription->rest = (struct buffer){0};
 	subscription->answered_ns = now_ns;

@@ -25,6 +25,7 @@ struct subscriptions {
 	/* The session runs for its one client: it waits for that one, who gets all from the start.
 	 */
 	bool exclusive;
+	bool closing; /* each client gets one more answer, which must be the end of its recording */
 
 	struct subscription seats[SERVER_SEATS];
 	size_t count;
