@@ -4,61 +4,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "live/identity.h"
+#include "live/namespaces.h"
 #include "live/protocol.h"
+
+#define OUR_SOCKETS "/proc/thread-self/net/unix"
 
 /* A listening socket that claims to be ours. */
 struct candidate {
 	long version, inner_pid;
+	pid_t network; /* a process in its network namespace; 0 if that is ours */
 	struct sockaddr_un address;
 	socklen_t address_size;
 };
 
-struct process {
-	uid_t uids[3];  /* real, effective and saved */
-	long inner_pid; /* in its own pid namespace */
-};
-
-static int read_process(pid_t pid, struct process *process)
-{
-	char path[32], *line = NULL;
-	size_t size = 0;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-
-	FILE *status = fopen(path, "re");
-
-	if (!status)
-		return errno == ENOENT ? -ESRCH : -errno;
-	*process = (struct process){.inner_pid = pid};
-
-	bool zombie = false, alone = false;
-
-	while (getline(&line, &size, status) > 0) {
-		char *at = strchr(line, '\t');
-
-		if (!strncmp(line, "Uid:\t", 5))
-			for (size_t i = 0; i < ARRAY_SIZE(process->uids); i++)
-				process->uids[i] = strtoul(at, &at, 10);
-		else if (!strncmp(line, "NStgid:\t", 8))
-			process->inner_pid = strtol(strrchr(line, '\t'), NULL, 10);
-		zombie |= !strncmp(line, "State:\tZ", 8);
-		alone |= !strcmp(line, "Threads:\t1\n");
-	}
-	free(line);
-	fclose(status);
-	return zombie && alone ? -ESRCH : 0;
-}
-
 /* The server decides; this spares asking one that is stopped. */
-static bool may_watch(const struct process *process)
+static bool may_watch(const struct identity *process)
 {
 	uid_t us = geteuid();
 
-	return !us || (us == process->uids[0] && us == process->uids[1] && us == process->uids[2]);
+	/* Only root and its owner can look at a user namespace from outside. */
+	return !us ||
+	       (us == process->uids[0] && us == process->uids[1] && us == process->uids[2]) ||
+	       namespace_is_foreign(process->pids[0], "user");
 }
 
 /* A line of /proc/net/unix: slot, references, protocol, flags, type, state, inode, name. */
@@ -79,56 +50,110 @@ static bool parse_candidate(const char *line, struct candidate *candidate)
 	return true;
 }
 
-static int read_candidates(struct buffer *candidates)
+static int read_table(const char *path, pid_t network, struct buffer *candidates)
 {
-	FILE *table = fopen("/proc/thread-self/net/unix", "re");
+	FILE *table = fopen(path, "re");
 	struct candidate candidate;
 	char line[512];
 
 	if (!table)
 		return -errno;
-	while (fgets(line, sizeof(line), table))
-		if (parse_candidate(line, &candidate))
-			buffer_append(candidates, &candidate, sizeof(candidate));
+	while (fgets(line, sizeof(line), table)) {
+		if (!parse_candidate(line, &candidate))
+			continue;
+		candidate.network = network;
+		buffer_append(candidates, &candidate, sizeof(candidate));
+	}
 	fclose(table);
+	return candidates->failed ? -ENOMEM : 0;
+}
+
+/* Each network namespace has a table of its own, which anyone may read. */
+static void read_foreign_table(pid_t pid, struct buffer *candidates)
+{
+	struct stat ours, theirs;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/net/unix", pid);
+	if (!stat(path, &theirs) && !stat(OUR_SOCKETS, &ours) && theirs.st_ino != ours.st_ino)
+		read_table(path, pid, candidates);
+}
+
+static int read_foreign_tables(struct buffer *candidates)
+{
+	DIR *proc = opendir("/proc");
+	struct buffer seen = {0};
+
+	if (!proc)
+		return -errno;
+	for (pid_t pid; (pid = identity_next_pid(proc));) {
+		ino_t id = namespace_id(pid, "net");
+		bool known = !id;
+
+		for (size_t i = 0; i < BUFFER_COUNT(&seen, ino_t); i++)
+			known |= BUFFER_ITEMS(&seen, ino_t)[i] == id;
+		if (known)
+			continue;
+		buffer_append(&seen, &id, sizeof(id));
+		read_foreign_table(pid, candidates);
+	}
+	closedir(proc);
+	buffer_finish(&seen);
 	return candidates->failed ? -ENOMEM : 0;
 }
 
 /*
  * Anyone can bind any abstract name, so the kernel's word on who listens is what counts. The uid
  * matters too: a socket can outlive the process that made it, whose pid may then be reused.
+ * Returns a socket; -ENOENT if nobody is behind the candidate.
  */
-static bool identify(int fd, pid_t *pid, struct process *process)
+static int connect_candidate(const struct candidate *candidate, struct visit visit,
+			     struct identity *server)
 {
+	int fd = namespaces_connect(visit, &candidate->address, candidate->address_size);
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
-	    read_process(peer.pid, process))
-		return false;
-	*pid = peer.pid;
-	return !peer.uid || peer.uid == process->uids[0] || peer.uid == process->uids[1] ||
-	       peer.uid == process->uids[2];
+	if (fd < 0)
+		return fd == -EAGAIN ? -ETIMEDOUT : fd == -ECONNREFUSED ? -ENOENT : fd;
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+	    !identity_read(peer.pid, server) &&
+	    (!peer.uid || identity_has_uid(server, peer.uid) ||
+	     namespace_calls_root(peer.pid, peer.uid)))
+		return fd;
+	close(fd);
+	return -ENOENT;
 }
 
-/* Returns a socket and the pid behind it; -ENOENT if the candidate is not what it claims. */
-static int connect_candidate(const struct candidate *candidate, pid_t *pid)
+/* A process serves itself, or is served by the `evtap run` that taps it from outside. */
+static bool serves(const struct identity *server, const struct candidate *candidate,
+		   const struct identity *process)
 {
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	struct process process = {0};
-	int err = 0;
+	if (process->depth < server->depth || process->pids[server->depth] != candidate->inner_pid)
+		return false;
+	return process->pids[0] == server->pids[0] ||
+	       (server->is_evtap && identity_descends_from(process, server->pids[0]));
+}
 
-	if (fd < 0)
-		return -errno;
-	if (connect(fd, (const struct sockaddr *)&candidate->address, candidate->address_size))
-		err = errno == EAGAIN ? -ETIMEDOUT : -ENOENT;
-	else if (!identify(fd, pid, &process) || process.inner_pid != candidate->inner_pid)
-		err = -ENOENT;
-	else if (!may_watch(&process))
-		err = -EACCES;
-	if (err)
-		close(fd);
-	return err ? err : fd;
+static bool find_served(const struct identity *server, const struct candidate *candidate,
+			struct identity *process)
+{
+	*process = *server;
+	if (serves(server, candidate, process))
+		return true;
+	if (!server->depth)
+		return !identity_read((pid_t)candidate->inner_pid, process) &&
+		       serves(server, candidate, process);
+
+	DIR *proc = server->is_evtap ? opendir("/proc") : NULL;
+	bool found = false;
+
+	if (!proc)
+		return false;
+	for (pid_t pid; !found && (pid = identity_next_pid(proc));)
+		found = !identity_read(pid, process) && serves(server, candidate, process);
+	closedir(proc);
+	return found;
 }
 
 static int compare_pids(const void *a, const void *b)
@@ -139,16 +164,20 @@ static int compare_pids(const void *a, const void *b)
 int finder_list(struct buffer *pids)
 {
 	struct buffer candidates = {0};
-	int err = read_candidates(&candidates);
+	int err = read_table(OUR_SOCKETS, 0, &candidates);
 
+	if (!err)
+		err = read_foreign_tables(&candidates);
 	for (size_t i = 0; !err && i < BUFFER_COUNT(&candidates, struct candidate); i++) {
-		pid_t pid = 0;
-		int fd = connect_candidate(&BUFFER_ITEMS(&candidates, struct candidate)[i], &pid);
+		const struct candidate *candidate = &BUFFER_ITEMS(&candidates, struct candidate)[i];
+		struct identity server = {0}, process;
+		int fd = connect_candidate(candidate, (struct visit){candidate->network}, &server);
 
 		if (fd < 0)
 			continue;
 		close(fd);
-		if (!buffer_append(pids, &pid, sizeof(pid)))
+		if (find_served(&server, candidate, &process) && may_watch(&server) &&
+		    !buffer_append(pids, process.pids, sizeof(pid_t)))
 			err = -ENOMEM;
 	}
 	buffer_finish(&candidates);
@@ -157,34 +186,63 @@ int finder_list(struct buffer *pids)
 	return err;
 }
 
+static bool may_be_named(const struct identity *process, const struct candidate *candidate)
+{
+	for (size_t i = 0; i <= process->depth; i++)
+		if (process->pids[i] == candidate->inner_pid)
+			return true;
+	return false;
+}
+
+static int connect_if_serving(const struct candidate *candidate, const struct identity *process)
+{
+	struct visit visit = {candidate->network};
+	struct identity server = {0};
+	int fd = connect_candidate(candidate, visit, &server);
+
+	if (fd < 0)
+		return fd == -EPERM && !may_watch(process) ? -EACCES : fd;
+
+	int err = !serves(&server, candidate, process)     ? -ENOENT
+		  : !may_watch(&server)                    ? -EACCES
+		  : candidate->version != PROTOCOL_VERSION ? -EPROTO
+							   : 0;
+
+	if (!err && !namespace_is_foreign(server.pids[0], "user"))
+		return fd;
+	close(fd);
+	if (err)
+		return err;
+
+	/* Now that we know who listens, we can call again as someone whom it knows. */
+	visit.user = server.pids[0];
+	visit.uid = server.uids[1];
+	fd = connect_candidate(candidate, visit, &server);
+	if (fd < 0 || server.pids[0] == visit.user)
+		return fd;
+	close(fd);
+	return -ENOENT;
+}
+
 int finder_connect(pid_t pid)
 {
 	struct buffer candidates = {0};
-	struct process process = {0};
-	int err = read_process(pid, &process);
+	struct identity process = {0};
+	int err = identity_read(pid, &process), result = -ENOENT;
 
 	if (!err)
-		err = read_candidates(&candidates);
-
-	int result = err ? err : -ENOENT;
-
+		err = read_table(OUR_SOCKETS, 0, &candidates);
+	if (!err)
+		read_foreign_table(pid, &candidates);
 	for (size_t i = 0; !err && result < 0 && i < BUFFER_COUNT(&candidates, struct candidate);
 	     i++) {
 		const struct candidate *candidate = &BUFFER_ITEMS(&candidates, struct candidate)[i];
-		pid_t found = pid;
+		int fd = may_be_named(&process, candidate) ? connect_if_serving(candidate, &process)
+							   : -ENOENT;
 
-		if (candidate->inner_pid != process.inner_pid)
-			continue;
-
-		int fd = connect_candidate(candidate, &found);
-
-		if (fd >= 0 && (found != pid || candidate->version != PROTOCOL_VERSION)) {
-			close(fd);
-			fd = -EPROTO;
-		}
-		if (found == pid && fd != -ENOENT)
+		if (fd != -ENOENT)
 			result = fd;
 	}
 	buffer_finish(&candidates);
-	return result;
+	return err ? err : result;
 }

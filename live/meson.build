@@ -4,6 +4,8 @@ engine_sources += files(
   'finder.c',
   'record_file.c',
   'recorder.c',
+  'identity.c',
+  'namespaces.c',
   'server.c',
   'session.c',
   'settings.c',

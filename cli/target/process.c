@@ -79,6 +79,10 @@ static int explain_error(pid_t pid, int err)
 	case -EACCES:
 		return complain("process %d (%s) belongs to %s; run evtap as that user, or as root",
 				pid, process.name, process.user);
+	case -EPERM:
+		return complain("process %d (%s) is in a network namespace that only root may "
+				"enter; run evtap as root, or in that namespace",
+				pid, process.name);
 	case -EBUSY:
 		return complain("process %d (%s) has all the watchers that it can take; close one",
 				pid, process.name);
