@@ -7,12 +7,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int scratch_open(void)
+void scratch_template(char *path)
 {
 	const char *folder = secure_getenv("TMPDIR");
+
+	snprintf(path, PATH_MAX, "%s/evtap.XXXXXX", folder && *folder ? folder : P_tmpdir);
+}
+
+int scratch_open(void)
+{
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/evtap.XXXXXX", folder && *folder ? folder : P_tmpdir);
+	scratch_template(path);
 
 	int fd = mkostemp(path, O_CLOEXEC);
 

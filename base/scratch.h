@@ -2,3 +2,6 @@
 
 /* Opens a private file with no name, in TMPDIR. Returns its descriptor or a negative errno. */
 int scratch_open(void);
+
+/* Fills PATH_MAX bytes with a name in TMPDIR, for mkdtemp(). */
+void scratch_template(char *path);

@@ -10,7 +10,7 @@ enum {
 
 static int run_run(const struct invocation *invocation)
 {
-	int status = launch_prepare(invocation->operands[0]);
+	int status = launch_prepare();
 
 	if (status)
 		return status;
@@ -25,7 +25,8 @@ const struct command run_command = {
 	.synopsis = "[SETTINGS] [--top] -- CMD [ARG...]",
 	.details =
 		"Runs CMD with libevtap.so preloaded, and exits as CMD does. The status is\n"
-		"127 if it is not found, and 126 if it cannot be run.\n\n"
+		"127 if it is not found, and 126 if it cannot be run. A statically linked GHC\n"
+		"program is tapped from outside instead; send the snapshot signal to evtap.\n\n"
 		"With --top, CMD's output is held while the view is open, and printed after it.\n"
 		"Quitting the view leaves CMD running in the foreground; Ctrl-C interrupts CMD.\n",
 	.examples = "  evtap run --top -- ./service --port 8080\n"

@@ -47,6 +47,7 @@ void ghc_lane_begin(struct ghc_lane *lane, uint64_t lap)
 	lane->lap = lap;
 	lane->taken = lane->summed = WIRE_MARKER_SIZE;
 	lane->events = lane->digest = 0;
+	lane->broken = false;
 }
 
 /*
@@ -171,6 +172,13 @@ int ghc_lane_lose(struct ghc_lane *lane, struct ghc_block *block, size_t events)
 	return err ? err
 		   : stream_inject_loss(lane->stream, merge_time(lane, block->closed_at),
 					LOSS_BACKLOG, 0, 0, 0);
+}
+
+int ghc_lane_break(struct ghc_lane *lane)
+{
+	lane->broken = true;
+	stream_drop_partial(lane->stream);
+	return stream_inject_loss(lane->stream, lane->floor_ns, LOSS_BACKLOG, 0, 0, 0);
 }
 
 int ghc_lane_close_block(struct ghc_lane *lane, const struct ghc_block *block)

@@ -22,6 +22,7 @@ struct ghc_lane {
 	size_t events;
 	size_t summed; /* `taken`, or one less if the last byte was taken on trust */
 	uint64_t digest;
+	bool broken; /* the flushed block may never come */
 
 	/* The source's: a lap that it has met in memory, when, and how long the feed was then. */
 	uint64_t met_lap, met_ns, met_feed_end;
@@ -60,6 +61,9 @@ int ghc_lane_write(struct ghc_lane *lane, struct ghc_block *block, const uint8_t
 
 /* The rest of the block will not come. The whole of it held `events`. */
 int ghc_lane_lose(struct ghc_lane *lane, struct ghc_block *block, size_t events);
+
+/* An unknown number of its blocks will not come, nor the rest of one that it is in. */
+int ghc_lane_break(struct ghc_lane *lane);
 
 /* Returns -EILSEQ if what was taken from memory is not what the block holds. */
 int ghc_lane_close_block(struct ghc_lane *lane, const struct ghc_block *block);

@@ -144,6 +144,18 @@ int ghc_log_write(struct ghc_log *log, const uint8_t *bytes, size_t size)
 	return 0;
 }
 
+int ghc_log_write_apart(struct ghc_log *log, uint16_t cap, struct ghc_block *block,
+			const uint8_t *bytes, size_t size)
+{
+	log->block = *block;
+	log->block_cap = cap;
+
+	int err = ghc_log_write(log, bytes, size);
+
+	*block = log->block;
+	return err;
+}
+
 int ghc_log_skip(struct ghc_log *log, size_t size, uint64_t digest)
 {
 	if (!in_block(log) || log->block.at + size > log->block.summed)

@@ -39,6 +39,10 @@ struct ghc_lane *ghc_log_lane(struct ghc_log *log, uint16_t cap);
 /* Returns 0, -EBADMSG if the bytes are no eventlog, or -ENOMEM. */
 int ghc_log_write(struct ghc_log *log, const uint8_t *bytes, size_t size);
 
+/* The same for blocks that come side by side. Each has a `block`, zeroed before its marker. */
+int ghc_log_write_apart(struct ghc_log *log, uint16_t cap, struct ghc_block *block,
+			const uint8_t *bytes, size_t size);
+
 /* Right after a marker: stands in for bytes that the lane has summed, by their ghc_digest(). */
 int ghc_log_skip(struct ghc_log *log, size_t size, uint64_t digest);
 

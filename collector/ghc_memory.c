@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "collector/format.h"
 
@@ -185,6 +186,28 @@ int ghc_memory_find(struct ghc_memory *memory)
 void ghc_memory_finish(struct ghc_memory *memory)
 {
 	buffer_finish(&memory->descriptors);
+}
+
+/* The runtime keeps a few readings of the clock among its variables, and counts from the first. */
+uint64_t ghc_memory_clock_zero(const struct ghc_memory *memory, uint64_t born_ns)
+{
+	const uintptr_t reach = WINDOW_WORDS * sizeof(uintptr_t);
+	const uint64_t now_ns = clock_now_ns();
+	uint64_t page[512], first_ns = now_ns;
+	uint8_t byte;
+
+	for (uintptr_t at = (memory->global_at - reach) & -sizeof(page);
+	     at < memory->global_at + reach; at += sizeof(page)) {
+		if (ghc_memory_copy(memory->pid, at, page, sizeof(page)) != sizeof(page))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(page); i++) {
+			/* An address can look like a time. */
+			if (page[i] >= born_ns && page[i] < first_ns &&
+			    ghc_memory_copy(memory->pid, page[i], &byte, 1) <= 0)
+				first_ns = page[i];
+		}
+	}
+	return first_ns < now_ns ? first_ns : born_ns;
 }
 
 int ghc_memory_peek(struct ghc_memory *memory)

@@ -40,6 +40,9 @@ ssize_t ghc_memory_copy(pid_t pid, uintptr_t address, void *out, size_t size);
 int ghc_memory_find(struct ghc_memory *memory);
 void ghc_memory_finish(struct ghc_memory *memory);
 
+/* Once they are found: CLOCK_MONOTONIC at the log's time 0, which is after `born_ns`; or that. */
+uint64_t ghc_memory_clock_zero(const struct ghc_memory *memory, uint64_t born_ns);
+
 /* Takes a new look at all descriptors. Returns -EAGAIN if the runtime is moving or freeing them. */
 int ghc_memory_peek(struct ghc_memory *memory);
 

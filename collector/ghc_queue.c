@@ -226,7 +226,7 @@ int ghc_queue_create(struct ghc_queue **out)
 	if (queue == MAP_FAILED)
 		return -errno;
 	madvise(queue, sizeof(*queue), MADV_NOHUGEPAGE);
-	queue->feed = (struct ghc_feed){waiting, pump, note_progress, leave};
+	queue->feed = (struct ghc_feed){waiting, pump, note_progress, leave, NULL};
 	*out = queue;
 	return 0;
 }

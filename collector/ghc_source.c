@@ -90,13 +90,21 @@ static int search(struct ghc_source *self, uint64_t now_ns)
 /* A lane may begin a block once the feed has given all that was flushed before that block. */
 static int reach_lap(struct ghc_source *self, struct ghc_lane *lane, uint64_t lap, uint64_t now_ns)
 {
+	struct ghc_feed *feed = self->opts.feed;
+
+	if (feed->holds && feed->holds(feed, lane->cap))
+		return -EAGAIN;
 	if (lane->met_lap != lap) {
 		lane->met_lap = lap;
 		lane->met_ns = now_ns;
-		lane->met_feed_end = self->pumped + self->opts.feed->waiting(self->opts.feed);
+		lane->met_feed_end = feed->holds ? 0 : self->pumped + feed->waiting(feed);
 	}
 	if (self->pumped < lane->met_feed_end)
 		return -EAGAIN;
+	if (lane->taken && lane->broken) {
+		lane->taken = 0;
+		return -EAGAIN;
+	}
 	if (lane->taken)
 		return now_ns - lane->met_ns < PATIENCE_NS ? -EAGAIN : -EILSEQ;
 	ghc_lane_begin(lane, lap);
@@ -169,9 +177,12 @@ static int read_lanes(struct ghc_source *self, const struct source_poll *poll)
 
 	for (size_t i = 0; i < self->memory.count; i++) {
 		struct ghc_lane *lane = ghc_log_lane(&self->log, i - 1);
-		int state = !lane    ? -ENOMEM
-			    : peeked ? peeked
-				     : read_lane(self, poll, lane, i, quiet);
+		int state = !lane ? -ENOMEM : peeked;
+
+		if (!state)
+			state = feed->holds && feed->holds(feed, lane->cap)
+					? -EAGAIN
+					: read_lane(self, poll, lane, i, quiet);
 
 		if (state == -EAGAIN)
 			state = feed->waiting(feed) ? LANE_BEHIND : LANE_FLUSHING;
@@ -269,6 +280,20 @@ static uint64_t watermark(struct ghc_source *self, uint64_t now_ns)
 	return time_ns;
 }
 
+static uint64_t unread_since(struct ghc_source *self)
+{
+	struct ghc_feed *feed = self->opts.feed;
+	uint64_t time_ns = TIME_NEVER;
+
+	if (!feed->holds || !feed->waiting(feed))
+		return TIME_NEVER;
+	ghc_log_for_each_lane (lane, &self->log) {
+		if (feed->holds(feed, lane->cap))
+			time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	}
+	return time_ns;
+}
+
 /* Long enough for the busiest buffer to gain most of a chunk. It lengthens only by steps. */
 static uint64_t next_pause(struct ghc_source *self, uint64_t now_ns)
 {
@@ -306,7 +331,8 @@ static int ghc_source_poll(struct source *source, struct source_poll *poll)
 	}
 	if (err)
 		return err;
-	self->watermark_ns = max_u64(self->watermark_ns, watermark(self, poll->now_ns));
+	self->watermark_ns = max_u64(self->watermark_ns,
+				     min_u64(watermark(self, poll->now_ns), unread_since(self)));
 	poll->watermark_ns = min_u64(poll->watermark_ns, self->watermark_ns);
 	poll->pause_ns = min_u64(poll->pause_ns, next_pause(self, poll->now_ns));
 	return 0;

@@ -16,6 +16,12 @@ struct ghc_feed {
 	void (*note_progress)(struct ghc_feed *feed, const struct ghc_lane *lane);
 
 	void (*destroy)(struct ghc_feed *feed);
+
+	/*
+	 * NULL unless it gives the lanes' blocks in an order of its own. Whether any of this lane's
+	 * bytes wait, of all that the runtime had flushed before this call.
+	 */
+	bool (*holds)(struct ghc_feed *feed, uint16_t cap);
 };
 
 struct ghc_source_opts {

@@ -70,13 +70,10 @@ static char *look_up(const char *name)
 
 static const char *obstacle(const struct ghc_runtime *runtime)
 {
-	if (!runtime->can_log)
-		return "it was linked without eventlog support; link it with ghc -eventlog, or use "
-		       "GHC 9.4 or later";
-	if (runtime->user_logs)
-		return NULL;
-	if (runtime->user_prints)
-		return "+RTS -v or -D sends its events to stderr; leave that option out";
+	const char *reason = ghc_options_obstacle(&runtime->options, runtime->can_log);
+
+	if (reason || runtime->options.logs)
+		return reason;
 	if (runtime->rtsopts == RTSOPTS_NONE)
 		return "it was linked with -rtsopts=none; link it with -rtsopts=some or "
 		       "-with-rtsopts=-l";
@@ -130,7 +127,7 @@ EXPORT char *getenv(const char *name)
 
 	int saved = errno;
 
-	if (meet_runtime(SIZE_MAX) && !tap.runtime.user_logs)
+	if (meet_runtime(SIZE_MAX) && !tap.runtime.options.logs)
 		tap.ours = asprintf(&options, "-l %s", value ? value : "") > 0;
 	errno = saved;
 	return tap.ours ? options : value;

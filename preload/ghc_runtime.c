@@ -1,11 +1,8 @@
 #include "preload/ghc_runtime.h"
 
-#include <link.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "collector/ghc_memory.h"
 
 /* These read other objects' variables, and the padding between them. */
@@ -44,28 +41,6 @@ static bool is_code(const struct dl_phdr_info *object, uintptr_t address)
 		if (segment->p_flags & PF_X &&
 		    address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
 			return true;
-	}
-	return false;
-}
-
-/* The runtime is linked last, so a search from the end pages in little of a large program. */
-static bool holds_text(const struct dl_phdr_info *object, const char *text)
-{
-	const size_t step = 64 << 10, length = strlen(text);
-
-	for (size_t i = object->dlpi_phnum; i-- > 0;) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-		const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
-
-		if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R)
-			continue;
-		for (size_t end = segment->p_filesz; end; end -= min_u64(end, step)) {
-			size_t from = end - min_u64(end, step);
-			size_t to = min_u64(end + length, segment->p_filesz);
-
-			if (memmem(start + from, to - from, text, length))
-				return true;
-		}
 	}
 	return false;
 }
@@ -109,7 +84,7 @@ static int search_object(struct dl_phdr_info *object, size_t size UNUSED, void *
 		     at++) {
 			if (!is_config(object, (const void *)at))
 				continue;
-			if (!holds_text(object, "Ignoring GHCRTS"))
+			if (!ghc_object_holds(object, false, GHC_RUNTIME_TEXT))
 				return 0;
 			search->config = (const void *)at;
 			search->object = *object;
@@ -135,46 +110,6 @@ UNCHECKED static const uint64_t *find_clock_zero(const struct search *search)
 	return found;
 }
 
-static void note_option(struct ghc_runtime *runtime, const char *option)
-{
-	runtime->user_logs |= !strncmp(option, "-l", 2);
-	runtime->user_prints |= !strncmp(option, "-v", 2) || !strncmp(option, "-D", 2);
-}
-
-static void note_options(struct ghc_runtime *runtime, const char *text)
-{
-	static const char spaces[] = " \t\n\v\f\r";
-
-	for (; text && *(text += strspn(text, spaces)); text += strcspn(text, spaces))
-		note_option(runtime, text);
-}
-
-/* Returns false at the argument after which the runtime takes no more. */
-static bool note_argument(struct ghc_runtime *runtime, const char *argument, bool *for_runtime)
-{
-	if (!strcmp(argument, "--RTS") || !strcmp(argument, "--"))
-		return false;
-	if (!strcmp(argument, "+RTS") || !strcmp(argument, "-RTS"))
-		*for_runtime = *argument == '+';
-	else if (*for_runtime)
-		note_option(runtime, argument);
-	return true;
-}
-
-static void note_command_line(struct ghc_runtime *runtime)
-{
-	struct buffer line = {0};
-	bool for_runtime = false;
-
-	if (!file_read("/proc/self/cmdline", &line)) {
-		const char *at = (const char *)line.bytes, *end = at + line.size;
-
-		while ((at += strlen(at) + 1) < end && note_argument(runtime, at, &for_runtime))
-			continue;
-	}
-	buffer_finish(&line);
-}
-
 /* `argv` may point to anything, or nowhere. */
 static void note_vector(struct ghc_runtime *runtime, uintptr_t argv)
 {
@@ -187,7 +122,7 @@ static void note_vector(struct ghc_runtime *runtime, uintptr_t argv)
 
 		ghc_memory_copy(pid, argv + i * sizeof(argument), &argument, sizeof(argument));
 		if (!argument || ghc_memory_copy(pid, argument, front, sizeof(front) - 1) <= 0 ||
-		    !note_argument(runtime, front, &for_runtime))
+		    !ghc_options_note_argument(&runtime->options, front, &for_runtime))
 			return;
 	}
 }
@@ -214,13 +149,13 @@ UNCHECKED bool ghc_runtime_find(size_t reach, const char *environment, struct gh
 	*runtime = (struct ghc_runtime){
 		.rtsopts = search.config->rtsopts,
 		.clock_zero = find_clock_zero(&search),
-		.can_log = holds_text(&search.object, "Send binary eventlog to"),
+		.can_log = ghc_object_holds(&search.object, false, GHC_EVENTLOG_TEXT),
 	};
-	note_options(runtime, search.config->built_in_options);
+	ghc_options_note_text(&runtime->options, search.config->built_in_options);
 	if (runtime->rtsopts != RTSOPTS_NONE && runtime->rtsopts != RTSOPTS_IGNORE_ALL)
-		note_options(runtime, environment);
+		ghc_options_note_text(&runtime->options, environment);
 	if (runtime->rtsopts >= RTSOPTS_SOME) {
-		note_command_line(runtime);
+		ghc_options_note_command_line(&runtime->options, "/proc/self/cmdline");
 		if (!search.config->has_haskell_main)
 			note_given_arguments(runtime, &search);
 	}

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "collector/ghc_options.h"
+
 /* The runtime's RtsOptsEnabledEnum, which -rtsopts sets. */
 enum ghc_rtsopts {
 	RTSOPTS_NONE,
@@ -17,8 +19,7 @@ enum ghc_rtsopts {
 struct ghc_runtime {
 	enum ghc_rtsopts rtsopts;
 	bool can_log;
-	bool user_logs;             /* -l is among its options already */
-	bool user_prints;           /* -v or -D is: its events go to stderr */
+	struct ghc_options options; /* the user's */
 	const uint64_t *clock_zero; /* its variable, which a forked child clears; or NULL */
 };
 

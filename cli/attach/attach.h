@@ -11,3 +11,6 @@ bool attach_is_possible(pid_t pid);
 
 /* As target_open(). The target's first snapshot waits until the log's history is read. */
 int target_open_attached(pid_t pid, struct target **out);
+
+/* Opens the log that the process is writing, once its header is whole. Returns -1 if it can't. */
+int attach_open_log(pid_t pid);

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/run/outside.h"
 
 #define LIBRARY "libevtap.so"
 #define PRELOAD_SEPARATORS ": "
@@ -98,16 +98,15 @@ static void make_out_absolute(void)
 	}
 }
 
-/* Opens the file that execvp() will choose, or returns -1. */
-static int open_program(const char *program, struct stat *status)
+/* Opens the file that execvp() will choose, or returns -1. `path` has PATH_MAX bytes. */
+static int open_program(const char *program, char *path, struct stat *status)
 {
 	const char *folders = strchr(program, '/') ? "" : getenv("PATH");
-	char path[PATH_MAX];
 
 	for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
 		int length = (int)strcspn(at, ":");
 
-		snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", program);
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, at, length ? "/" : "", program);
 		if (!stat(path, status) && S_ISREG(status->st_mode) && !access(path, X_OK))
 			return open(path, O_RDONLY | O_CLOEXEC);
 		at += length;
@@ -116,56 +115,37 @@ static int open_program(const char *program, struct stat *status)
 	}
 }
 
-static bool is_static(int fd)
+int launch_prepare(void)
 {
-	ElfW(Ehdr) header;
-	ElfW(Phdr) segment;
-
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof(segment))
-		return false;
-	for (size_t i = 0; i < header.e_phnum; i++) {
-		off_t at = (off_t)(header.e_phoff + i * sizeof(segment));
-
-		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment) ||
-		    segment.p_type == PT_INTERP)
-			return false;
-	}
-	return true;
-}
-
-static void warn_if_out_of_reach(const char *program)
-{
-	struct stat status;
-
-	int fd = open_program(program, &status);
-	if (fd < 0)
-		return;
-	if (is_static(fd))
-		complain("%s is statically linked and cannot be preloaded, so it runs untraced",
-			 program);
-	else if ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-		 (status.st_mode & S_ISGID && status.st_gid != getgid()))
-		complain("%s is setuid or setgid and cannot be preloaded, so it runs untraced; run "
-			 "evtap as its owner",
-			 program);
-	close(fd);
-}
-
-int launch_prepare(const char *program)
-{
-	int status = is_preloaded() ? STATUS_DONE : add_preload();
-
-	if (!status) {
-		make_out_absolute();
-		warn_if_out_of_reach(program);
-	}
-	return status;
+	make_out_absolute();
+	return is_preloaded() ? STATUS_DONE : add_preload();
 }
 
 int launch_exec(char **argv)
 {
-	execvp(argv[0], argv);
+	char path[PATH_MAX];
+	struct stat file;
+	int status = -1, fd = open_program(argv[0], path, &file);
+
+	if (fd < 0)
+		return launch_become(argv[0], argv);
+
+	struct inspection inspection = inspect_file(fd);
+
+	close(fd);
+	if ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
+	    (file.st_mode & S_ISGID && file.st_gid != getgid()))
+		complain("%s is setuid or setgid and cannot be preloaded, so it runs untraced; run "
+			 "evtap as its owner",
+			 argv[0]);
+	else if (inspection.is_static)
+		status = outside_run(path, argv, inspection);
+	return status < 0 ? launch_become(argv[0], argv) : status;
+}
+
+int launch_become(const char *program, char **argv)
+{
+	execvp(program, argv);
 
 	int cause = errno;
 	complain("cannot run %s: %s", argv[0],

@@ -21,7 +21,7 @@ static struct local_target *local_of(struct target *target)
 	return container_of(target, struct local_target, target);
 }
 
-static PRINTF_LIKE(1, 2) void say(const char *format, ...)
+void target_local_say(const char *format, ...)
 {
 	char line[1024];
 	va_list arguments;
@@ -87,7 +87,7 @@ static int connect_session(struct local_target *local, struct session_opts opts)
 	}
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
 		return -errno;
-	opts.say = say;
+	opts.say = target_local_say;
 	opts.ends_with_source = true;
 	opts.client_fd = ends[1];
 

@@ -19,3 +19,6 @@ int target_open_local(const struct local_opts *opts, struct source *source, stru
 
 /* For session_ask_snapshot() and session_stop(). Destroying the target stops it and waits. */
 struct session *target_local_session(struct target *target);
+
+/* Complains; for a source or settings that take a say_function. */
+void target_local_say(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,0 +1,138 @@
+#include "cli/attach/attach.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/attach/tap.h"
+#include "cli/processes.h"
+#include "collector/ghc_memory.h"
+#include "collector/ghc_options.h"
+#include "collector/log_file.h"
+
+/* The runtime opens its log before the program runs, so only inherited descriptors come first. */
+#define DESCRIPTORS_MAX 64
+#define FIND_TRIES 3
+
+/* How far a file's times lag behind the clock, on the coarsest file system. */
+#define FILE_TIME_SLACK_S 2
+
+static int open_if_log(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct format *format;
+
+	if (fd < 0)
+		return -1;
+	if (log_file_read_format(fd, &format)) {
+		close(fd);
+		return -1;
+	}
+	format_destroy(format);
+	return fd;
+}
+
+/* A descriptor's link has the permissions that the file was opened with. */
+static bool writes_file(const char *link, struct stat *status)
+{
+	return !lstat(link, status) && status->st_mode & S_IWUSR && !stat(link, status) &&
+	       S_ISREG(status->st_mode) && status->st_size;
+}
+
+/* The runtime leaves its log open across exec, so whatever the program starts has it too. */
+static bool is_inherited(pid_t pid, int number, const struct stat *file)
+{
+	struct process process;
+	struct stat status;
+	char link[48];
+
+	if (process_read(pid, &process))
+		return true;
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", process.parent, number);
+	return writes_file(link, &status) && status.st_dev == file->st_dev &&
+	       status.st_ino == file->st_ino;
+}
+
+static int open_by_descriptor(pid_t pid)
+{
+	struct stat status;
+	char link[48];
+	int fd = -1;
+
+	for (int number = 0; fd < 0 && number < DESCRIPTORS_MAX; number++) {
+		snprintf(link, sizeof(link), "/proc/%d/fd/%d", pid, number);
+		if (writes_file(link, &status) && !is_inherited(pid, number, &status))
+			fd = open_if_log(link);
+	}
+	return fd;
+}
+
+/* Of another user's process we may see the arguments, but neither its files nor its folder. */
+static int open_by_argument(pid_t pid)
+{
+	struct ghc_options options = {0};
+	struct process process;
+	struct stat status;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+	ghc_options_note_command_line(&options, path);
+	if (*options.path != '/' || stat(options.path, &status) || !S_ISREG(status.st_mode) ||
+	    process_read(pid, &process) ||
+	    status.st_mtime < time(NULL) - (time_t)(process.age_ns / NS_PER_S) - FILE_TIME_SLACK_S)
+		return -1;
+	return open_if_log(options.path);
+}
+
+int attach_open_log(pid_t pid)
+{
+	char path[32], link[1];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	if (readlink(path, link, sizeof(link)) >= 0)
+		return open_by_descriptor(pid);
+	return errno == EACCES ? open_by_argument(pid) : -1;
+}
+
+/* Tells the runtime from a program that copies a log, where we may look. */
+static bool lacks_buffers(pid_t pid)
+{
+	struct ghc_memory memory = {.pid = pid};
+	int tries = 0;
+
+	while (ghc_memory_find(&memory) == -ENOENT && ++tries < FIND_TRIES)
+		usleep(1000);
+	ghc_memory_finish(&memory);
+	return tries == FIND_TRIES;
+}
+
+bool attach_is_possible(pid_t pid)
+{
+	int fd = attach_open_log(pid);
+
+	if (fd < 0)
+		return false;
+	close(fd);
+	return !lacks_buffers(pid);
+}
+
+int target_open_attached(pid_t pid, struct target **out)
+{
+	uint64_t now_ns = clock_now_ns();
+	struct process process;
+
+	if (process_read(pid, &process))
+		return complain("there is no process %d", pid);
+
+	struct tap_opts opts = {
+		.session.pid = pid,
+		.program = process.name,
+		.log_fd = attach_open_log(pid),
+		.born_ns = now_ns - min_u64(now_ns, process.age_ns),
+	};
+
+	if (opts.log_fd < 0)
+		return complain("cannot find an eventlog that process %d is writing", pid);
+	return tap_open(&opts, out);
+}

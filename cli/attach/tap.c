@@ -1,0 +1,145 @@
+#include "cli/attach/tap.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#include "collector/ghc_memory.h"
+#include "collector/log_file.h"
+
+/* The buffers can't be found just after the header is written, nor during a flush. */
+#define FIND_TRIES 100
+
+struct tap {
+	struct source source;
+	struct source *ghc;
+	struct ghc_feed *feed;
+	int pidfd; /* -1 if it had gone already */
+	char program[256], name[32];
+};
+
+static bool has_exited(const struct tap *tap)
+{
+	return tap->pidfd < 0 || poll(&(struct pollfd){tap->pidfd, POLLIN}, 1, 0) > 0;
+}
+
+static int tap_poll(struct source *source, struct source_poll *poll)
+{
+	struct tap *tap = container_of(source, struct tap, source);
+	bool last = poll->last;
+
+	/* What an ended process has left is finite, so even a last poll takes it in order. */
+	if (last && has_exited(tap) && tap->feed->waiting(tap->feed))
+		poll->last = false;
+
+	int result = tap->ghc->poll(tap->ghc, poll);
+
+	if (!result && last && !poll->last)
+		result = SOURCE_MORE;
+	poll->last = last;
+	if (poll->pause_ns && has_exited(tap) && !tap->feed->waiting(tap->feed))
+		poll->exhausted = true;
+	return result;
+}
+
+static void tap_destroy(struct source *source)
+{
+	struct tap *tap = container_of(source, struct tap, source);
+
+	if (tap->ghc)
+		tap->ghc->destroy(tap->ghc);
+	close(tap->pidfd);
+	free(tap);
+}
+
+static int find_buffers(const struct tap *tap, struct ghc_memory *memory)
+{
+	int err = ghc_memory_find(memory);
+
+	for (int i = 0; err == -ENOENT && i < FIND_TRIES && !has_exited(tap); i++) {
+		usleep(1000);
+		err = ghc_memory_find(memory);
+	}
+	return err;
+}
+
+/* The time in the first marker that the runtime wrote, as far as can be seen. */
+static uint64_t first_lap(int log_fd, struct ghc_memory *memory)
+{
+	uint64_t lap = TIME_NEVER;
+	struct ghc_file_block block;
+	struct ghc_excerpt excerpt;
+	struct format *format;
+
+	if (!log_file_read_format(log_fd, &format)) {
+		if (!ghc_file_read_block(log_fd, format->header_size, &block))
+			lap = block.opened_ns;
+		format_destroy(format);
+	}
+	if (memory->count && !ghc_memory_peek(memory) &&
+	    !ghc_memory_read(memory, 0, WIRE_MARKER_SIZE, WIRE_MARKER_SIZE, NULL, &excerpt))
+		lap = min_u64(lap, excerpt.lap);
+	return lap == TIME_NEVER ? 0 : lap;
+}
+
+/* Returns whether the buffers can be read, and gives CLOCK_MONOTONIC at the log's time 0. */
+static bool survey(const struct tap *tap, const struct tap_opts *opts, uint64_t *zero_ns)
+{
+	struct ghc_memory memory = {.pid = (pid_t)opts->session.pid};
+	int err = find_buffers(tap, &memory);
+	bool refused = err == -EPERM || err == -EACCES;
+
+	if (refused)
+		complain("may not read the memory of %s, so its events show only as it flushes "
+			 "them, 2 MiB at a time; to see them at once, run evtap as root, or as its "
+			 "user with kernel.yama.ptrace_scope=0",
+			 tap->name);
+	/* The child of forkProcess counts from when the machine started. */
+	if (first_lap(opts->log_fd, &memory) >= max_u64(opts->born_ns, NS_PER_S))
+		*zero_ns = 0;
+	else
+		*zero_ns = err ? opts->born_ns : ghc_memory_clock_zero(&memory, opts->born_ns);
+	ghc_memory_finish(&memory);
+	return !refused && !has_exited(tap);
+}
+
+static int create_source(struct tap *tap, const struct tap_opts *opts, uint64_t *origin_ns)
+{
+	struct ghc_source_opts source = {.say = target_local_say};
+
+	if (survey(tap, opts, &source.clock_zero_ns))
+		source.pid = (pid_t)opts->session.pid;
+	*origin_ns = source.clock_zero_ns ? source.clock_zero_ns : opts->born_ns;
+
+	int err = ghc_file_create(opts->log_fd, opts->marks, &tap->feed);
+
+	source.feed = tap->feed;
+	return err ? err : ghc_source_create(&source, &tap->ghc);
+}
+
+int tap_open(const struct tap_opts *opts, struct target **out)
+{
+	struct tap *tap = calloc(1, sizeof(*tap));
+
+	if (!tap) {
+		close(opts->log_fd);
+		return complain("out of memory");
+	}
+	tap->source = (struct source){.poll = tap_poll, .destroy = tap_destroy};
+	tap->pidfd = pidfd_open((pid_t)opts->session.pid, 0);
+	snprintf(tap->program, sizeof(tap->program), "%s", opts->program);
+	snprintf(tap->name, sizeof(tap->name), "process %u", opts->session.pid);
+
+	struct local_opts local = {tap->name, opts->session};
+	int err = create_source(tap, opts, &local.session.origin_ns);
+
+	if (err) {
+		complain("cannot read the eventlog of %s: %s", tap->name, strerror(-err));
+		tap_destroy(&tap->source);
+		return STATUS_FAILED;
+	}
+	local.session.program = tap->program;
+	return target_open_local(&local, &tap->source, out);
+}

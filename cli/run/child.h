@@ -1,0 +1,22 @@
+/* A program that runs as our child, and for which we stand in: its signals and its end. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct run_child {
+	pid_t pid;   /* 0 in the child */
+	int signals; /* readable when there is something for run_child_take_signals() */
+	bool ended;
+	int wait_status;
+};
+
+/* Forks. We keep `own_signal`, if that is not 0, and pass others on. The child's are as they were.
+ */
+int run_child_fork(struct run_child *child, int own_signal);
+
+/* Passes signals on, and sees whether it has ended. Returns how often `own_signal` came. */
+unsigned run_child_take_signals(struct run_child *child, int own_signal);
+
+/* Returns its exit status, or dies of the signal that killed it. */
+int run_child_end_alike(const struct run_child *child);

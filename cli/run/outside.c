@@ -1,0 +1,171 @@
+#include "cli/run/outside.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/attach/attach.h"
+#include "cli/attach/tap.h"
+#include "cli/run/child.h"
+#include "cli/run/launch.h"
+#include "cli/run/spool.h"
+#include "collector/log_file.h"
+
+/* For so long we look for the log every millisecond; after that, seldom. */
+#define EAGER_NS (2 * NS_PER_S)
+#define SELDOM_MS 100
+
+struct outside {
+	const char *name;
+	struct settings settings;
+	struct ghc_options options; /* the user's */
+	struct spool spool;         /* unless they log already */
+	struct run_child child;
+	uint64_t born_ns;
+};
+
+static void note_given_options(struct ghc_options *options, char **argv)
+{
+	bool for_runtime = false;
+
+	ghc_options_note_text(options, getenv("GHCRTS"));
+	while (*++argv && ghc_options_note_argument(options, *argv, &for_runtime))
+		continue;
+}
+
+static const char *find_obstacle(struct ghc_options *options, const char *path, char **argv,
+				 struct inspection inspection)
+{
+	if (!inspection.is_haskell)
+		return "it is no GHC program, and spans in C need the library; link it dynamically";
+
+	bool takes_options = inspection.can_log && inspect_runtime(path, options);
+	struct rlimit limit;
+
+	note_given_options(options, argv);
+
+	const char *reason = ghc_options_obstacle(options, inspection.can_log);
+
+	if (reason || options->logs)
+		return reason;
+	if (!takes_options)
+		return "it takes no +RTS options; link it with -rtsopts=some, or turn its log on "
+		       "yourself and give evtap its pid";
+	if (*options->path)
+		return "it was given +RTS -ol without -l; add -l";
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		return "its log would reach the limit on file sizes; lift that with ulimit -f";
+	return NULL;
+}
+
+/* Unlike GHCRTS, arguments reach no program that it starts; and the runtime takes these out. */
+static int exec_logging(const char *path, char **argv, const char *log)
+{
+	char option[PATH_MAX + 3];
+	char *front[] = {argv[0], "+RTS", "-l", option, "-RTS"};
+	struct buffer all = {0};
+
+	snprintf(option, sizeof(option), "-ol%s", log);
+	buffer_append(&all, front, sizeof(front));
+	do
+		buffer_append(&all, ++argv, sizeof(*argv));
+	while (*argv);
+	return all.failed ? complain("out of memory")
+			  : launch_become(path, BUFFER_ITEMS(&all, char *));
+}
+
+static int open_log(const struct outside *run)
+{
+	struct format *format;
+
+	if (run->options.logs)
+		return run->child.ended ? -1 : attach_open_log(run->child.pid);
+	if (log_file_read_format(run->spool.fd, &format))
+		return -1;
+	format_destroy(format);
+	return run->spool.fd;
+}
+
+/* Returns how many snapshots were asked for. */
+static unsigned tend(struct outside *run, int timeout_ms)
+{
+	poll(&(struct pollfd){run->child.signals, POLLIN}, 1, timeout_ms);
+	return run_child_take_signals(&run->child, run->settings.signal);
+}
+
+static void follow(struct outside *run)
+{
+	struct tap_opts opts = {
+		.session = {.settings = &run->settings,
+			    .pid = run->child.pid,
+			    .check_out = true,
+			    .snapshot_at_end = true},
+		.program = run->name,
+		.born_ns = run->born_ns,
+		.marks = run->spool.marks,
+	};
+	struct target *target = NULL;
+	unsigned asked = 0;
+
+	while ((opts.log_fd = open_log(run)) < 0 && !run->child.ended)
+		asked += tend(run, clock_now_ns() - run->born_ns < EAGER_NS ? 1 : SELDOM_MS);
+	if (opts.log_fd >= 0)
+		tap_open(&opts, &target);
+	else if (run->options.logs)
+		complain("%s was not traced: evtap saw no eventlog file of its own", run->name);
+	for (;; asked = tend(run, -1)) {
+		for (; target && asked; asked--)
+			session_ask_snapshot(target_local_session(target));
+		if (run->child.ended)
+			break;
+	}
+	target_destroy(target);
+}
+
+static int refuse(const struct outside *run, const char *reason)
+{
+	complain("%s is statically linked and runs untraced: %s", run->name, reason);
+	return -1;
+}
+
+int outside_run(const char *path, char **argv, struct inspection inspection)
+{
+	struct outside run = {.name = basename(argv[0])};
+	const char *reason = find_obstacle(&run.options, path, argv, inspection);
+	bool spooled = !run.options.logs;
+	char text[128];
+
+	if (reason)
+		return refuse(&run, reason);
+
+	int err = spooled ? spool_init(&run.spool) : 0;
+
+	if (err) {
+		snprintf(text, sizeof(text), "there is no place for its log (%s); set TMPDIR",
+			 strerror(-err));
+		return refuse(&run, text);
+	}
+	settings_init(&run.settings, target_local_say);
+	run.born_ns = clock_now_ns();
+	err = run_child_fork(&run.child, run.settings.signal);
+	if (err) {
+		spool_remove(&run.spool);
+		return refuse(&run, strerror(-err));
+	}
+	if (!run.child.pid)
+		_exit(spooled ? exec_logging(path, argv, run.spool.path)
+			      : launch_become(path, argv));
+	if (spooled && (err = spool_sweep_for(&run.spool, run.child.pid)))
+		complain("%s will grow unchecked: %s", run.spool.path, strerror(-err));
+
+	/* Whoever is at the other end of these must see the program close them. */
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	follow(&run);
+	return run_child_end_alike(&run.child);
+}

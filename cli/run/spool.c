@@ -1,0 +1,197 @@
+#include "cli/run/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/scratch.h"
+#include "collector/ghc_options.h"
+#include "collector/log_file.h"
+
+#define SWEEP_MS 50
+
+/* What may wait for a reader that is stopped or slow. Past it, the older half goes. */
+#define BACKLOG_MAX (128u << 20)
+
+/* Its default action is none, so it can come before the sweeper is there. */
+#define LEASE_SIGNAL SIGURG
+
+#define PUNCH (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)
+
+void spool_remove(const struct spool *spool)
+{
+	unlink(spool->path);
+	rmdir(spool->folder);
+}
+
+int spool_init(struct spool *spool)
+{
+	char template[PATH_MAX], folder[PATH_MAX];
+
+	scratch_template(template);
+	if (!mkdtemp(template) || !realpath(template, folder))
+		return -errno;
+	snprintf(spool->folder, sizeof(spool->folder), "%.*s", (int)sizeof(spool->folder) - 1,
+		 folder);
+	snprintf(spool->path, sizeof(spool->path), "%s/log", spool->folder);
+	spool->marks = mmap(NULL, sizeof(*spool->marks), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	/* A program that has become another user must still get through to /dev/null. */
+	int fd = chmod(folder, 0711) ? -1 : creat(spool->path, 0600);
+
+	if (fd >= 0 && !fchmod(fd, 0600) && !fallocate(fd, PUNCH, 0, 1) && !close(fd) &&
+	    spool->marks != MAP_FAILED &&
+	    (spool->fd = open(spool->path, O_RDONLY | O_CLOEXEC)) >= 0 &&
+	    (spool->lease = open(spool->path, O_RDONLY | O_CLOEXEC)) >= 0 &&
+	    !fcntl(spool->lease, F_SETSIG, LEASE_SIGNAL) &&
+	    !fcntl(spool->lease, F_SETLEASE, F_RDLCK))
+		return 0;
+
+	int err = -errno;
+
+	close(fd);
+	spool_remove(spool);
+	return err;
+}
+
+static bool has_ended(int pidfd, int timeout_ms)
+{
+	return pidfd < 0 || poll(&(struct pollfd){pidfd, POLLIN}, 1, timeout_ms) > 0;
+}
+
+/*
+ * forkProcess opens the path again, and would truncate the file. So while the lease holds up the
+ * program's own opening, the name goes to /dev/null. Returns the file, open for writing.
+ */
+static int hide_once_opened(const struct spool *spool, int program)
+{
+	char other[PATH_MAX];
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	sigaddset(&mask, LEASE_SIGNAL);
+
+	struct pollfd fds[] = {{signalfd(-1, &mask, 0), POLLIN}, {program, POLLIN}};
+
+	fcntl(spool->lease, F_SETOWN, getpid());
+	while (fcntl(spool->lease, F_GETLEASE) == F_RDLCK && !has_ended(program, 0))
+		poll(fds, ARRAY_SIZE(fds), SWEEP_MS);
+	snprintf(other, sizeof(other), "%s/null", spool->folder);
+	if (!symlink("/dev/null", other))
+		rename(other, spool->path);
+	fcntl(spool->lease, F_SETLEASE, F_UNLCK);
+	snprintf(other, sizeof(other), "/proc/self/fd/%d", spool->lease);
+	return open(other, O_RDWR);
+}
+
+/* Gives up whole blocks from `from` on, until little enough is left. Returns where they end. */
+static uint64_t drop_backlog(int fd, struct ghc_file_marks *marks, uint64_t from, uint64_t size)
+{
+	struct ghc_file_block block;
+	struct format *format;
+
+	if (!from && !log_file_read_format(fd, &format)) {
+		from = format->header_size;
+		format_destroy(format);
+	}
+	for (; from + BACKLOG_MAX / 2 < size; from = block.end) {
+		if (ghc_file_read_block(fd, from, &block)) {
+			from = size;
+			break;
+		}
+		atomic_store(&marks->dropped_ns, block.closed_ns);
+	}
+	atomic_store(&marks->dropped_to, from);
+	return from;
+}
+
+static void sweep(int fd, struct ghc_file_marks *marks, int program, int reader)
+{
+	uint64_t swept = 0;
+	struct stat status;
+
+	while (!has_ended(program, SWEEP_MS) && !fstat(fd, &status)) {
+		uint64_t size = status.st_size, to = max_u64(swept, atomic_load(&marks->read_to));
+		/* A reader that has yet to start needs the header. */
+		uint64_t from = atomic_load(&marks->read_to) ? 0 : 1 << 20;
+
+		if (has_ended(reader, 0)) {
+			from = 0;
+			to = size;
+		} else if (to + BACKLOG_MAX < size) {
+			to = drop_backlog(fd, marks, to, size);
+		}
+		if (to > max_u64(swept, from))
+			fallocate(fd, PUNCH, (off_t)from, (off_t)(to - from));
+		swept = to;
+	}
+}
+
+/* A fork has its parent's arguments, and dies if it forks again and finds the folder gone. */
+static pid_t find_fork(const struct spool *spool)
+{
+	pid_t pid = 0;
+	glob_t found;
+
+	if (glob("/proc/[0-9]*/cmdline", GLOB_NOSORT, NULL, &found))
+		return 0;
+	for (size_t i = 0; !pid && i < found.gl_pathc; i++) {
+		struct ghc_options options = {0};
+
+		ghc_options_note_command_line(&options, found.gl_pathv[i]);
+		if (!strcmp(options.path, spool->path))
+			pid = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+	}
+	globfree(&found);
+	return pid;
+}
+
+static void be_sweeper(struct spool *spool, pid_t program_pid, pid_t reader_pid)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	setsid();
+	prctl(PR_SET_NAME, "log-sweeper");
+	spool->lease = dup2(spool->lease, 0);
+	close_range(1, ~0U, 0);
+	/* The lock keeps systemd-tmpfiles away. */
+	if (!chdir("/"))
+		flock(open(spool->folder, O_RDONLY), LOCK_SH);
+
+	int program = pidfd_open(program_pid, 0), fd = hide_once_opened(spool, program);
+
+	sweep(fd, spool->marks, program, pidfd_open(reader_pid, 0));
+	close(fd);
+	close(spool->lease);
+	for (pid_t pid; (pid = find_fork(spool)); close(program)) {
+		program = pidfd_open(pid, 0);
+		has_ended(program, -1);
+	}
+	spool_remove(spool);
+	_exit(0);
+}
+
+int spool_sweep_for(struct spool *spool, pid_t program)
+{
+	pid_t reader = getpid(), pid = fork();
+	int err = pid < 0 ? -errno : 0;
+
+	if (!pid)
+		be_sweeper(spool, program, reader);
+	close(spool->lease);
+	return err;
+}
