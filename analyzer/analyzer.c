@@ -7,6 +7,7 @@
 #include "analyzer/prelude.h"
 #include "analyzer/slices.h"
 #include "analyzer/spans.h"
+#include "analyzer/story.h"
 #include "analyzer/threads.h"
 
 #define GAUGE_NAMES 1024
@@ -53,6 +54,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 					  analyzer->limits.name_bytes};
 	analyzer->gauges[GAUGE_COUNTER] = analyzer->gauges[GAUGE_MARK] =
 		(struct names){sizeof(struct gauge), GAUGE_NAMES, GAUGE_NAME_BYTES};
+	analyzer->wakers = (struct names){sizeof(struct name), GAUGE_NAMES, GAUGE_NAME_BYTES};
 	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
 	analyzer->unix_ns_at_zero = opts->unix_ns_at_zero ? opts->unix_ns_at_zero : FIGURE_NONE;
 	analyzer->pid = opts->pid;
@@ -86,6 +88,8 @@ void analyzer_destroy(struct analyzer *analyzer)
 	gc_finish(analyzer);
 	native_finish(analyzer);
 	slices_finish(analyzer);
+	stories_finish(analyzer);
+	waits_finish(analyzer);
 	about_finish(analyzer);
 	span_syntax_finish(&analyzer->syntax);
 	free((void *)analyzer->opts.window);
@@ -226,7 +230,7 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 	case EVENT_THREAD_WAKEUP:
 	case EVENT_THREAD_RUNNABLE:
 		if (has_id)
-			threads_on_wakeup(analyzer, id);
+			threads_on_wakeup(analyzer, cap, id);
 		break;
 	case EVENT_THREAD_LABEL:
 		if (has_id)

@@ -32,6 +32,7 @@ struct analyzer_opts {
 	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
 	struct observer observer;
+	bool matching_only; /* for an observer that needs no figures of spans or waits */
 };
 
 int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out);

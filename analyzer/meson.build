@@ -13,17 +13,22 @@ engine_sources += files(
   'prelude.c',
   'record.c',
   'slices.c',
+  'slowest.c',
   'snapshot.c',
   'snapshot_build.c',
+  'snapshot_causes.c',
   'snapshot_draft.c',
   'snapshot_merge.c',
   'snapshot_merge_axis.c',
+  'snapshot_merge_causes.c',
   'snapshot_merge_rows.c',
   'snapshot_strips.c',
   'span_text.c',
   'spans.c',
+  'story.c',
   'tally.c',
   'threads.c',
+  'waits.c',
 )
 subdir('report')
 subdir('activity')

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #define FOLDED_COUNTED_MAX 100000
-#define SLICE_PADDING 8
 
 static struct slice place(char *at, struct slice slice)
 {

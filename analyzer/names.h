@@ -7,7 +7,9 @@
 #include "base/buffer.h"
 #include "base/map.h"
 
-/* Bytes that are no C string. At least 8 more can be read after them. */
+#define SLICE_PADDING 8
+
+/* Bytes that are no C string. At least SLICE_PADDING more can be read after them. */
 struct slice {
 	const char *bytes;
 	size_t size;

@@ -4,6 +4,7 @@
 #include "analyzer/slices.h"
 #include "analyzer/spans.h"
 #include "analyzer/threads.h"
+#include "analyzer/waits.h"
 
 #define CARRIED_THREAD_SIZE 24
 #define CARRIED_SPAN_HEAD 48
@@ -77,10 +78,10 @@ static void put_names(struct prelude *prelude)
 				site->line);
 	}
 	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
-		if (thread->label.size)
+		if (thread->name)
 			store_be32(put(prelude,
 				       thread->native ? EVENT_NATIVE_THREAD : EVENT_THREAD_LABEL,
-				       CAP_NONE, 4, thread->label),
+				       CAP_NONE, 4, thread->name->text),
 				   thread->id);
 	}
 }

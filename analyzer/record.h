@@ -15,6 +15,7 @@ enum record_kind {
 	RECORD_GENERATION,
 	RECORD_COUNTER, /* by name index */
 	RECORD_MARK,    /* by name index */
+	RECORD_WAIT,    /* by a struct wait_key */
 	RECORD_KINDS,
 };
 
@@ -118,6 +119,15 @@ enum mark_figure {
 	MARK_MAXIMA,
 	MARK_LAST_NS = MARK_MAXIMA,
 	MARK_FIGURES,
+};
+
+enum wait_figure {
+	WAIT_COUNT,
+	WAIT_TOTAL_NS,
+	WAIT_MAXIMA,
+	WAIT_MAX_NS = WAIT_MAXIMA,
+	WAIT_CONVOY, /* its longest wait in microseconds, then 32 bits for its threads */
+	WAIT_FIGURES,
 };
 
 #define RECORD_FIGURES_MAX RUN_FIGURES

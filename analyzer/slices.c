@@ -3,6 +3,7 @@
 #include "analyzer/about.h"
 #include "analyzer/gc.h"
 #include "analyzer/native.h"
+#include "analyzer/slowest.h"
 #include "analyzer/snapshot_build.h"
 #include "analyzer/spans.h"
 #include "analyzer/threads.h"
@@ -12,6 +13,19 @@
 /* A period of unknown length starts with buckets that double to 1 ms, and keeps at most 256. */
 #define FINE_BUCKET_NS 15625
 #define PICTURE_BUCKETS 256
+
+static void discard(struct analyzer *analyzer, struct period *period)
+{
+	if (period)
+		slowest_finish(analyzer, &period->slowest);
+	period_destroy(period);
+}
+
+static void clear_totals(struct analyzer *analyzer)
+{
+	tally_finish(&analyzer->totals);
+	slowest_finish(analyzer, &analyzer->slowest);
+}
 
 static void share_out(struct analyzer *analyzer)
 {
@@ -39,6 +53,7 @@ void slices_cut(struct analyzer *analyzer)
 	spans_drain(analyzer);
 	threads_drain(analyzer);
 	gauges_drain(analyzer);
+	waits_drain(analyzer);
 	gc_drain(analyzer);
 	share_out(analyzer);
 }
@@ -84,7 +99,7 @@ static void hand_over(struct analyzer *analyzer, struct period *period, struct s
 		analyzer_check(analyzer, snapshot_of_period(analyzer, period, subject, &snapshot));
 	if (snapshot)
 		taker->take(taker->context, snapshot);
-	period_destroy(period);
+	discard(analyzer, period);
 }
 
 /* The figures start now: what came before only set the scene. */
@@ -92,7 +107,7 @@ static void start_figures(struct analyzer *analyzer)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
 
-	tally_finish(&analyzer->totals);
+	clear_totals(analyzer);
 	analyzer->start_ns = analyzer->now_ns;
 	if (opts->picture)
 		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
@@ -112,8 +127,8 @@ void slices_restart(struct analyzer *analyzer)
 	if (analyzer->now_ns != analyzer->start_ns || analyzer->now_ns < analyzer->opts.from_ns)
 		return;
 	slices_cut(analyzer);
-	period_destroy(analyzer->history);
-	period_destroy(analyzer->every);
+	discard(analyzer, analyzer->history);
+	discard(analyzer, analyzer->every);
 	analyzer->history = analyzer->every = NULL;
 	start_figures(analyzer);
 }
@@ -212,7 +227,7 @@ static int cut_now(struct analyzer *analyzer)
 		slices_pass(analyzer, analyzer->now_ns);
 	slices_cut(analyzer);
 	if (analyzer->now_ns < analyzer->opts.from_ns) {
-		tally_finish(&analyzer->totals);
+		clear_totals(analyzer);
 		analyzer->start_ns = analyzer->now_ns;
 	}
 	return analyzer->error;
@@ -240,14 +255,14 @@ int analyzer_period_close(struct analyzer *analyzer, struct period *period, stru
 
 	if (out && !err)
 		err = snapshot_of_period(analyzer, period, (struct slice){0}, out);
-	period_destroy(period);
+	discard(analyzer, period);
 	return err;
 }
 
 void slices_finish(struct analyzer *analyzer)
 {
 	while (!list_is_empty(&analyzer->periods))
-		period_destroy(container_of(analyzer->periods.next, struct period, link));
-	tally_finish(&analyzer->totals);
+		discard(analyzer, container_of(analyzer->periods.next, struct period, link));
+	clear_totals(analyzer);
 	buffer_finish(&analyzer->records);
 }

@@ -6,6 +6,10 @@ static const size_t row_sizes[SNAPSHOT_TABLES] = {
 	[SNAPSHOT_CAPS] = sizeof(struct cap_row),
 	[SNAPSHOT_COUNTERS] = sizeof(struct counter_row),
 	[SNAPSHOT_MARKS] = sizeof(struct mark_row),
+	[SNAPSHOT_INSTANCES] = sizeof(struct instance_row),
+	[SNAPSHOT_INNER] = sizeof(struct inner_row),
+	[SNAPSHOT_MESSAGES] = sizeof(struct text_ref),
+	[SNAPSHOT_WAITS] = sizeof(struct wait_row),
 	[SNAPSHOT_NOTICES] = sizeof(struct text_ref),
 	[SNAPSHOT_MEMBERS] = sizeof(struct member_row),
 	[SNAPSHOT_BINS] = sizeof(uint8_t),
@@ -71,4 +75,14 @@ const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref st
 	if (!end || end > snapshot_count(snapshot, SNAPSHOT_STRIPS))
 		return NULL;
 	return all + end - snapshot->bucket_count;
+}
+
+const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,
+			   struct row_range range, size_t *count)
+{
+	bool inside = (uint64_t)range.first + range.count <= snapshot_count(snapshot, table);
+
+	*count = inside ? range.count : 0;
+	return (const char *)snapshot_rows(snapshot, table) +
+	       (inside ? range.first * row_sizes[table] : 0);
 }

@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 3
+#define SNAPSHOT_LAYOUT 4
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
@@ -32,6 +32,11 @@ struct bins_ref {
 	uint32_t at, size;
 };
 
+/* Names rows of another table, for snapshot_range(). */
+struct row_range {
+	uint32_t first, count;
+};
+
 /* Of durations. All are FIGURE_NONE when there were none. */
 struct percentiles {
 	uint64_t p50_ns, p99_ns, p999_ns, max_ns;
@@ -48,8 +53,70 @@ struct span_row {
 	uint64_t run_ns, runnable_ns, gc_ns, blocked_ns;
 	struct percentiles durations;
 	struct bins_ref duration_bins;
+	struct row_range instances; /* the slowest first; an open one last */
 	uint64_t cache_hits, open, abandoned, unmatched_stops;
 	uint64_t recent_count; /* spans that ended in the last `recent_ns` */
+};
+
+#define SLOWEST_KEPT 10
+
+enum instance_role {
+	INSTANCE_SLOWEST = 1 << 0, /* among its label's slowest in the snapshot's period */
+	INSTANCE_RECENT = 1 << 1,  /* in SCOPE_VIEW: among the slowest of the rolling history */
+	INSTANCE_OPEN = 1 << 2,    /* its label's oldest open span, with its figures so far */
+};
+
+enum wait_reason {
+	WAIT_REASON_UNKNOWN,
+	WAIT_REASON_MVAR,
+	WAIT_REASON_STM,
+	WAIT_REASON_BLACK_HOLE,
+	WAIT_REASON_IO,
+	WAIT_REASON_TIMER,
+	WAIT_REASON_THROW_TO,
+	WAIT_REASONS,
+};
+
+/* One span. Its figures are of its whole length, also where that passes the snapshot's edge. */
+struct instance_row {
+	uint8_t roles;
+	uint8_t native;
+	uint8_t more_inner;                        /* shorter spans inside it had no room */
+	uint8_t wait_reason;                       /* of its longest wait */
+	uint32_t pid;                              /* as a thread's */
+	struct text_ref thread_label, waker_label; /* may be empty */
+	struct row_range inner; /* the spans inside it, at any depth, by label; the longest first */
+	struct row_range messages; /* its thread's plain ones, in it or in the spans round it */
+	uint64_t thread;           /* or FIGURE_NONE */
+	uint64_t waker; /* the thread to which its longest wait is owed, or FIGURE_NONE */
+	int64_t subscript;
+	uint64_t start_ns, duration_ns;
+	uint64_t run_ns, runnable_ns, gc_ns, blocked_ns;
+	uint64_t longest_wait_ns; /* 0 if it never blocked */
+};
+
+struct inner_row {
+	struct text_ref name;
+	uint64_t count, total_ns;
+};
+
+enum waker_kind {
+	WAKER_UNKNOWN, /* the log does not tell */
+	WAKER_NOT_YET, /* these threads are still waiting */
+	WAKER_UNNAMED, /* threads with no label */
+	WAKER_FOLDED,  /* the row stands for all past a limit */
+	WAKER_NAMED,
+};
+
+/* The waits that ended in the period, at their full length, by where, why and who ended them. */
+struct wait_row {
+	struct text_ref span, outermost; /* the thread's newest and oldest open span */
+	struct text_ref waker;           /* for WAKER_NAMED; in a convoy, the thread at its head */
+	uint8_t in_span, reason;
+	uint16_t waker_kind;
+	/* The longest time that two or more threads waited for one release; 0 if none did. */
+	uint64_t convoy_threads, convoy_ns;
+	uint64_t count, total_ns, max_ns;
 };
 
 enum thread_state {
@@ -154,6 +221,10 @@ enum snapshot_table {
 	SNAPSHOT_CAPS,
 	SNAPSHOT_COUNTERS,
 	SNAPSHOT_MARKS,
+	SNAPSHOT_INSTANCES,
+	SNAPSHOT_INNER,
+	SNAPSHOT_MESSAGES, /* of struct text_ref */
+	SNAPSHOT_WAITS,
 	SNAPSHOT_NOTICES, /* of struct text_ref */
 	SNAPSHOT_MEMBERS, /* empty unless it came from snapshot_merge() */
 	SNAPSHOT_BINS,
@@ -210,6 +281,10 @@ const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)
 
 /* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
 const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);
+
+/* The rows that a range names, and in `count` how many of them there are. */
+const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,
+			   struct row_range range, size_t *count);
 
 size_t snapshot_row_size(enum snapshot_table table);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/native.h"
+#include "analyzer/snapshot_causes.h"
 #include "analyzer/snapshot_strips.h"
 #include "analyzer/threads.h"
 
@@ -10,8 +11,9 @@
 
 struct build {
 	struct draft draft;
-	const struct analyzer *analyzer;
+	struct analyzer *analyzer;
 	struct tally *tally;
+	struct slow_sources slow;
 };
 
 static const uint64_t *figures_of(const struct build *build, enum record_kind kind, uint64_t key)
@@ -63,6 +65,9 @@ static void add_span(struct build *build, struct tally_row *row)
 	span.run_ns = span.total_ns - span.runnable_ns - span.gc_ns - span.blocked_ns;
 	if (!label->has_states)
 		span.run_ns = span.runnable_ns = span.gc_ns = span.blocked_ns = FIGURE_NONE;
+	if (!build->slow.history || row->place <= ROWS_WITH_STRIPS)
+		span.instances =
+			causes_add_instances(&build->draft, build->analyzer, &build->slow, label);
 	if (label->site) {
 		span.file = draft_add_text(&build->draft, label->site->file);
 		span.line = label->site->line;
@@ -312,7 +317,10 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	set_head(build, run);
 	set_gc(build, run);
 	set_heap(build, run);
+	causes_find_open(&build->draft, build->analyzer, &build->slow);
 	add_rows(build, RECORD_SPAN, weigh_span, add_span);
+	map_finish(&build->slow.oldest_open);
+	causes_add_waits(&build->draft, build->analyzer, build->tally);
 	add_threads(build);
 	add_rows(build, RECORD_CAP, NULL, add_cap);
 	add_rows(build, RECORD_COUNTER, NULL, add_counter);
@@ -326,7 +334,7 @@ int snapshot_of_period(struct analyzer *analyzer, const struct period *period, s
 		       struct snapshot **out)
 {
 	struct tally tally = {.thread_limit = analyzer->limits.thread_rows};
-	struct build build = {.analyzer = analyzer, .tally = &tally};
+	struct build build = {.analyzer = analyzer, .tally = &tally, .slow = {&period->slowest}};
 
 	for (size_t i = 0; i < period_bucket_count(period); i++)
 		build.draft.failed |= tally_add(&tally, &period_bucket(period, i)->records) != 0;
@@ -342,7 +350,10 @@ int snapshot_of_period(struct analyzer *analyzer, const struct period *period, s
 int snapshot_of_totals(struct analyzer *analyzer, const struct period *history,
 		       struct snapshot **out)
 {
-	struct build build = {.analyzer = analyzer, .tally = &analyzer->totals};
+	struct build build = {
+		.analyzer = analyzer,
+		.tally = &analyzer->totals,
+		.slow = {&analyzer->slowest, history && history->rolling ? history : NULL}};
 
 	build.draft.head.start_ns = analyzer->start_ns;
 	return build_snapshot(&build, history,

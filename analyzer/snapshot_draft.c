@@ -8,6 +8,14 @@ void draft_add_row(struct draft *draft, enum snapshot_table table, const void *r
 	buffer_append(&draft->tables[table], row, snapshot_row_size(table));
 }
 
+void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct row_range *range,
+			const void *row)
+{
+	if (!range->count++)
+		range->first = draft->tables[table].size / snapshot_row_size(table);
+	draft_add_row(draft, table, row);
+}
+
 static struct text_ref add_text(struct draft *draft, struct slice text, const char *nul_symbol)
 {
 	struct buffer *all = &draft->tables[SNAPSHOT_TEXT];

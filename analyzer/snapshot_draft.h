@@ -15,6 +15,12 @@ struct draft {
 
 /* The row is of the table's own struct. */
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row);
+
+/* The same, for a row that belongs to a range. That starts zeroed, and nothing comes between its
+ * rows. */
+void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct row_range *range,
+			const void *row);
+
 struct text_ref draft_add_text(struct draft *draft, struct slice text);
 struct bins_ref draft_add_bins(struct draft *draft, struct histogram *histogram);
 struct text_ref draft_add_words(struct draft *draft, struct slice text); /* a NUL is a space */

@@ -3,18 +3,6 @@
 
 #include "analyzer/snapshot_merging.h"
 
-struct part_row {
-	const struct merge_part *part;
-	const void *row;
-};
-
-/* The rows that become one. */
-struct group {
-	const struct part_row *rows;
-	size_t count;
-	uint64_t weight;
-};
-
 struct rule {
 	enum snapshot_table table;
 	/* Rows that compare equal are a group. With none, each row is its own. */
@@ -24,8 +12,8 @@ struct rule {
 	void (*add)(struct merging *merging, const struct group *group, size_t place);
 };
 
-static int compare_texts(const struct part_row *a, struct text_ref a_text, const struct part_row *b,
-			 struct text_ref b_text)
+int merging_compare_texts(const struct part_row *a, struct text_ref a_text,
+			  const struct part_row *b, struct text_ref b_text)
 {
 	return strcmp(snapshot_text(a->part->snapshot, a_text),
 		      snapshot_text(b->part->snapshot, b_text));
@@ -36,7 +24,7 @@ static int compare_names(const struct part_row *a, const struct part_row *b)
 {
 	const struct text_ref *a_name = a->row, *b_name = b->row;
 
-	return compare_texts(a, *a_name, b, *b_name);
+	return merging_compare_texts(a, *a_name, b, *b_name);
 }
 
 static int compare_spans(const struct part_row *a, const struct part_row *b)
@@ -44,7 +32,7 @@ static int compare_spans(const struct part_row *a, const struct part_row *b)
 	const struct span_row *a_span = a->row, *b_span = b->row;
 	int order = compare_names(a, b);
 
-	return order ? order : compare_texts(a, a_span->category, b, b_span->category);
+	return order ? order : merging_compare_texts(a, a_span->category, b, b_span->category);
 }
 
 static uint64_t weigh_span(const void *row)
@@ -112,6 +100,7 @@ static void add_span(struct merging *merging, const struct group *group, size_t 
 	sum.durations = histogram_percentiles(&durations, max_ns);
 	sum.duration_bins = draft_add_bins(draft, &durations);
 	histogram_finish(&durations);
+	sum.instances = merging_add_instances(merging, group);
 	draft_add_row(draft, SNAPSHOT_SPANS, &sum);
 }
 
@@ -242,6 +231,7 @@ static const struct rule rules[] = {
 	{SNAPSHOT_CAPS, NULL, NULL, add_cap},
 	{SNAPSHOT_COUNTERS, compare_names, NULL, add_counter},
 	{SNAPSHOT_MARKS, compare_names, NULL, add_mark},
+	{SNAPSHOT_WAITS, merging_compare_waits, merging_weigh_wait, merging_add_wait},
 	{SNAPSHOT_NOTICES, compare_names, NULL, add_notice},
 };
 

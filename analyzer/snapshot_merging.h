@@ -52,3 +52,25 @@ void merging_add_bins(struct merging *merging, struct histogram *to, const struc
 
 /* Fills the tables of rows. */
 void merging_add_rows(struct merging *merging);
+
+struct part_row {
+	const struct merge_part *part;
+	const void *row;
+};
+
+/* The rows that become one. */
+struct group {
+	const struct part_row *rows;
+	size_t count;
+	uint64_t weight;
+};
+
+int merging_compare_texts(const struct part_row *a, struct text_ref a_text,
+			  const struct part_row *b, struct text_ref b_text);
+
+/* The slowest of a group of spans' instances. */
+struct row_range merging_add_instances(struct merging *merging, const struct group *spans);
+
+int merging_compare_waits(const struct part_row *a, const struct part_row *b);
+uint64_t merging_weigh_wait(const void *row);
+void merging_add_wait(struct merging *merging, const struct group *group, size_t place);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/slices.h"
+#include "analyzer/slowest.h"
 #include "analyzer/threads.h"
 
 #define INDEX_SLOTS 16384
@@ -81,11 +82,14 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 
 	if (unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
 		thread_settle(analyzer, thread);
+
+	bool has_changed = thread->since_ns >= span->settled_ns;
+
 	if (span == thread->top)
 		settle_top(analyzer, thread);
 	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
 	span->settled_ns = analyzer->now_ns;
-	for (size_t i = 0; i < WAITS; i++) {
+	for (size_t i = 0; has_changed && i < WAITS; i++) {
 		uint64_t waited_ns = thread->waited_ns[i] - span->waited_ns[i];
 
 		figures[SPAN_RUNNABLE_NS + i] += waited_ns;
@@ -94,12 +98,39 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 	}
 }
 
-static ALWAYS_INLINE void span_remove(struct analyzer *analyzer, struct span *span)
+/* Charges the label with the rest of the span's time, and with its length if it was stopped. */
+static ALWAYS_INLINE void account_for_end(struct analyzer *analyzer, struct span *span,
+					  bool stopped)
+{
+	struct label *label = span->label;
+	uint64_t length_ns = analyzer->now_ns - span->start_ns;
+
+	span_settle(analyzer, span);
+	label_change_open(analyzer, label, span->thread->native, -1);
+	if (stopped) {
+		label->figures[SPAN_COUNT]++;
+		label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
+		if (unlikely(!histogram_add(&label->durations, length_ns)))
+			analyzer->error = -ENOMEM;
+		if (unlikely(length_ns >= label->slow_from_ns))
+			slowest_consider(analyzer, span);
+		thread_touch(analyzer, span->thread);
+	} else {
+		label->figures[SPAN_ABANDONED]++;
+	}
+	if (span->story || span->below)
+		story_pass_on(analyzer, span);
+}
+
+static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
 {
 	struct traced_thread *thread = span->thread;
 
-	span_settle(analyzer, span);
-	label_change_open(analyzer, span->label, thread->native, -1);
+	OBSERVE(analyzer, span_ended, span, how);
+	if (analyzer->opts.matching_only)
+		span->label->open[thread->native]--;
+	else
+		account_for_end(analyzer, span, how == SPAN_END_STOPPED);
 	if (likely(span == thread->top))
 		thread->top = span->below;
 	else
@@ -124,9 +155,7 @@ static ALWAYS_INLINE void span_remove(struct analyzer *analyzer, struct span *sp
 
 static NOINLINE void span_abandon(struct analyzer *analyzer, struct span *span)
 {
-	span->label->figures[SPAN_ABANDONED]++;
-	OBSERVE(analyzer, span_ended, span, SPAN_END_ABANDONED);
-	span_remove(analyzer, span);
+	span_end(analyzer, span, SPAN_END_ABANDONED);
 }
 
 static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
@@ -139,6 +168,28 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 		span_abandon(analyzer, container_of(analyzer->spans.next, struct span, by_age));
 	}
 	return analyzer->spare_spans;
+}
+
+/* The span is not yet on its thread. */
+static ALWAYS_INLINE void account_for_start(struct analyzer *analyzer, struct span *span)
+{
+	struct traced_thread *thread = span->thread;
+	struct label *label = span->label;
+
+	span->settled_ns = analyzer->now_ns;
+	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
+	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
+	span->story = NULL;
+	span->outermost = thread->top ? thread->top->outermost : label;
+	if (thread->top)
+		settle_top(analyzer, thread);
+	thread->top_since_ns = analyzer->now_ns;
+	thread_touch(analyzer, thread);
+	if (unlikely(!label->in_slice))
+		label_enter_slice(analyzer, label);
+	label->has_states |= thread->state != THREAD_UNKNOWN;
+	label->has_threads |= !thread->stand_in;
+	label_change_open(analyzer, label, thread->native, 1);
 }
 
 static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
@@ -154,42 +205,19 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 	span->is_window = unlikely(label->is_window) && slices_open_window(analyzer, span);
 	span->thread = thread;
 	span->subscript = subscript;
-	span->start_ns = span->settled_ns = analyzer->now_ns;
-	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
-	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
+	span->start_ns = analyzer->now_ns;
 	span->is_text = is_text;
 	span->is_indexed = false;
+	if (analyzer->opts.matching_only)
+		label->open[thread->native]++;
+	else
+		account_for_start(analyzer, span);
 	list_append(&analyzer->spans, &span->by_age);
-
 	span->below = thread->top;
-	if (thread->top) {
-		settle_top(analyzer, thread);
+	if (thread->top)
 		thread->top->above = span;
-	}
 	thread->top = span;
-	thread->top_since_ns = analyzer->now_ns;
-	thread_touch(analyzer, thread);
-
-	if (unlikely(!label->in_slice))
-		label_enter_slice(analyzer, label);
-	label->has_states |= thread->state != THREAD_UNKNOWN;
-	label->has_threads |= !thread->stand_in;
-	label_change_open(analyzer, label, thread->native, 1);
 	OBSERVE(analyzer, span_opened, span);
-}
-
-static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span)
-{
-	struct label *label = span->label;
-	uint64_t length_ns = analyzer->now_ns - span->start_ns;
-
-	label->figures[SPAN_COUNT]++;
-	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
-	if (unlikely(!histogram_add(&label->durations, length_ns)))
-		analyzer->error = -ENOMEM;
-	thread_touch(analyzer, span->thread);
-	OBSERVE(analyzer, span_ended, span, SPAN_END_STOPPED);
-	span_remove(analyzer, span);
 }
 
 static struct link *index_slot(const struct analyzer *analyzer, const struct label *label,
@@ -272,7 +300,7 @@ static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thr
 	if (unlikely(!span || span->label != label || span->subscript != subscript))
 		span = span_seek(analyzer, thread, label, subscript, is_text);
 	if (likely(span)) {
-		span_close(analyzer, span);
+		span_end(analyzer, span, SPAN_END_STOPPED);
 	} else {
 		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
 		OBSERVE(analyzer, stop_unmatched, thread, &((struct span_key){label, subscript}));
@@ -313,8 +341,11 @@ void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, stru
 {
 	const struct prefix *prefix = span_text_take_prefix(&analyzer->syntax, &text);
 
-	if (!prefix)
+	if (!prefix) {
+		if (thread->top && !thread->stand_in && !analyzer->opts.matching_only)
+			story_on_message(analyzer, thread->top, text);
 		return;
+	}
 
 	struct text_memo *memo = span_text_memo(&analyzer->syntax, text);
 
@@ -377,6 +408,8 @@ void spans_tell_open(struct analyzer *analyzer)
 
 void spans_settle(struct analyzer *analyzer)
 {
+	if (analyzer->opts.matching_only)
+		return;
 	for (struct link *link = analyzer->spans.next; link != &analyzer->spans;
 	     link = link->next) {
 		struct span *span = container_of(link, struct span, by_age);
@@ -397,6 +430,7 @@ void spans_drain(struct analyzer *analyzer)
 		struct label *label = labels[i];
 
 		label_change_open(analyzer, label, false, 0);
+		label->slow_from_ns = 0; /* a bucket or a period may start here */
 		record_drain(&analyzer->records, RECORD_SPAN, label->name.index, label->figures,
 			     (struct slice){0}, &label->durations);
 		label->in_slice = label->open[false] || label->open[true];

@@ -36,6 +36,7 @@ struct label {
 	struct name name;
 	uint32_t open[2];        /* Haskell spans, then native ones */
 	uint64_t active_mark_ns; /* label_clock() when SPAN_ACTIVE_NS was last brought up */
+	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest */
 	bool in_slice;
 	bool is_window;
 	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
@@ -65,12 +66,33 @@ struct span {
 	struct label *label;
 	struct traced_thread *thread;
 	uint64_t subscript;
+	struct label *outermost; /* of its thread when it opened */
+	struct story *story;     /* or NULL */
 	uint64_t start_ns, settled_ns;
 	uint64_t waited_ns[WAITS];        /* its thread's, at settled_ns */
 	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
 	struct link by_key;               /* if is_indexed */
 	struct link orphans;              /* if its thread has finished */
 	bool is_text, is_indexed, is_window;
+};
+
+/* A thread, as a wait or a slow span remembers it. */
+struct waker {
+	struct thread_name *name; /* or NULL */
+	uint32_t id;
+	bool is_known;
+};
+
+/* One thread letting others go on. */
+struct release {
+	struct waker by;
+	uint64_t time_ns;
+	uint64_t turn_ns; /* when that thread began to run */
+};
+
+struct past_wait {
+	uint64_t from_ns, until_ns;
+	struct release release;
 };
 
 struct traced_thread {
@@ -86,11 +108,17 @@ struct traced_thread {
 	uint64_t waited_ns[WAITS];
 	struct span *top;
 	uint64_t top_since_ns;
-	struct cap *cap;         /* while it runs */
-	uint64_t known_since_ns; /* we saw all that it did after this */
-	struct link in_slice;    /* `next` is NULL when it is not */
-	struct slice label;
+	struct cap *cap;          /* while it runs */
+	uint64_t known_since_ns;  /* we saw all that it did after this */
+	struct link in_slice;     /* `next` is NULL when it is not */
+	struct thread_name *name; /* or NULL */
 	uint64_t figures[THREAD_FIGURES];
+
+	/* waits.c */
+	struct past_wait last_wait;        /* that a thread of the program's ended */
+	struct wait_account *wait_account; /* of its last wait */
+	uint64_t early_wakeup_ns;          /* or 0 */
+	uint32_t early_waker;
 };
 
 struct cap {
@@ -136,6 +164,14 @@ struct analyzer {
 	uint64_t other_threads[THREAD_FIGURES];
 	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
+
+	/* waits.c, story.c and slowest.c */
+	struct map wait_accounts;
+	struct buffer waits_in_slice; /* of struct wait_account * */
+	struct names wakers;
+	struct story *spare_stories;
+	struct map slowest; /* from the start */
+	size_t instance_bytes;
 
 	/* gc.c */
 	struct buffer caps; /* of struct cap *, by number plus 1: the first is CAP_NONE's */

@@ -5,6 +5,7 @@
 #include "analyzer/gc.h"
 #include "analyzer/slices.h"
 #include "analyzer/spans.h"
+#include "analyzer/waits.h"
 
 #define LABEL_MAX 256
 
@@ -28,7 +29,7 @@ void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 static void drain(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	record_drain(&analyzer->records, RECORD_THREAD, thread_key(thread->id, thread->native),
-		     thread->figures, thread->label, NULL);
+		     thread->figures, thread->name ? thread->name->text : (struct slice){0}, NULL);
 	thread->drained = true;
 }
 
@@ -57,8 +58,8 @@ static void forget(struct analyzer *analyzer, struct traced_thread *thread)
 void thread_release(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	leave_slice(thread);
-	if (thread->label.bytes)
-		free((void *)thread->label.bytes);
+	thread_name_release(thread->name);
+	thread_name_release(thread->last_wait.release.by.name);
 	thread->top = (void *)analyzer->spare_threads;
 	analyzer->spare_threads = thread;
 }
@@ -107,7 +108,10 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->top = NULL;
 	thread->stop_status = 0;
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
-	thread->label = (struct slice){0};
+	thread->name = NULL;
+	thread->last_wait.release.by = (struct waker){0};
+	thread->wait_account = NULL;
+	thread->early_wakeup_ns = 0;
 	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
@@ -155,6 +159,9 @@ void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 	threads_lose_cap(analyzer, cap);
 	if (!thread)
 		return;
+	if (unlikely(thread->state == THREAD_BLOCKED) && !analyzer->opts.matching_only)
+		waits_on_end(analyzer, thread, NULL);
+	thread->early_wakeup_ns = 0;
 	set_state(analyzer, thread, THREAD_RUNNING);
 	thread->cap = cap;
 	cap->running = thread;
@@ -192,12 +199,21 @@ void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status st
 					      : THREAD_BLOCKED);
 }
 
-void threads_on_wakeup(struct analyzer *analyzer, uint32_t id)
+void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id)
 {
 	struct traced_thread *thread = threads_find(analyzer, id, false);
+	const struct traced_thread *waker = cap->running->stand_in ? NULL : cap->running;
 
-	if (thread && thread->state == THREAD_BLOCKED)
+	if (thread && thread->state == THREAD_BLOCKED) {
+		if (!analyzer->opts.matching_only)
+			waits_on_end(analyzer, thread, waker);
 		set_state(analyzer, thread, THREAD_RUNNABLE);
+	} else if (thread && thread->state == THREAD_RUNNING && waker && waker != thread) {
+		/* It is about to say that it is blocked, and its own capability will wake it again.
+		 */
+		thread->early_waker = waker->id;
+		thread->early_wakeup_ns = analyzer->now_ns;
+	}
 }
 
 void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label)
@@ -216,8 +232,8 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 		slices_relieve(analyzer);
 		return;
 	}
-	free((void *)thread->label.bytes);
-	thread->label = slice_copy(label);
+	thread_name_release(thread->name);
+	thread->name = thread_name_create(label);
 	thread_touch(analyzer, thread);
 }
 
