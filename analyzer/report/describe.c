@@ -1,5 +1,6 @@
 #include "analyzer/report/describe.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -112,4 +113,38 @@ struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t
 		sum.span_ns = figure_add(sum.span_ns, rows[i].span_ns);
 	}
 	return sum;
+}
+
+const char *describe_reason(enum wait_reason reason)
+{
+	static const char *const names[WAIT_REASONS] = {
+		[WAIT_REASON_UNKNOWN] = "unknown",  [WAIT_REASON_MVAR] = "MVar",
+		[WAIT_REASON_STM] = "STM",          [WAIT_REASON_BLACK_HOLE] = "black hole",
+		[WAIT_REASON_IO] = "I/O",           [WAIT_REASON_TIMER] = "timer",
+		[WAIT_REASON_THROW_TO] = "throwTo",
+	};
+
+	return names[reason < WAIT_REASONS ? reason : WAIT_REASON_UNKNOWN];
+}
+
+struct phrase describe_waker(const struct snapshot *snapshot, const struct instance_row *instance)
+{
+	const char *label = snapshot_text(snapshot, instance->waker_label);
+
+	if (instance->waker == FIGURE_NONE)
+		return phrase("unknown");
+	return *label ? phrase("%s", label) : phrase("thread %" PRIu64, instance->waker);
+}
+
+const char *describe_wakers(const struct snapshot *snapshot, const struct wait_row *wait)
+{
+	static const char *const kinds[] = {
+		[WAKER_UNKNOWN] = "unknown",
+		[WAKER_NOT_YET] = "not yet",
+		[WAKER_UNNAMED] = "unlabelled threads",
+		[WAKER_FOLDED] = "(others)",
+	};
+
+	return wait->waker_kind < WAKER_NAMED ? kinds[wait->waker_kind]
+					      : snapshot_text(snapshot, wait->waker);
 }

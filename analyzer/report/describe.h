@@ -40,3 +40,12 @@ static inline bool knows_allocation(const struct snapshot *snapshot)
 {
 	return (snapshot->flags & SNAPSHOT_HAS_GC) && snapshot->heap.allocated_bytes != FIGURE_NONE;
 }
+
+/* "MVar", "I/O", "unknown". */
+const char *describe_reason(enum wait_reason reason);
+
+/* Whom an instance's longest wait is owed to: a label, "thread 17" or "unknown". */
+struct phrase describe_waker(const struct snapshot *snapshot, const struct instance_row *instance);
+
+/* The same for a row of waits: a label, "unlabelled threads", "not yet" or "unknown". */
+const char *describe_wakers(const struct snapshot *snapshot, const struct wait_row *wait);

@@ -5,6 +5,7 @@
 
 #include "analyzer/report/describe.h"
 #include "base/text.h"
+#include "base/units.h"
 
 /* The stream is locked throughout. */
 struct json {
@@ -83,6 +84,113 @@ static void end(struct json *json, char bracket)
 	json->separator = ",\n ";
 }
 
+static void end_in_line(struct json *json, char bracket)
+{
+	end(json, bracket);
+	json->separator = ", ";
+}
+
+static void put_text_if(struct json *json, bool known, const char *key, const char *text)
+{
+	if (known)
+		put_string(json, key, text);
+	else
+		put_literal(json, key, "null");
+}
+
+static void put_range(struct json *json, const char *key, enum snapshot_table table,
+		      struct row_range range, void (*put_item)(struct json *json, const void *item))
+{
+	size_t count;
+	const char *rows = snapshot_range(json->snapshot, table, range, &count);
+
+	begin(json, key, "[");
+	for (size_t i = 0; i < count; i++)
+		put_item(json, rows + i * snapshot_row_size(table));
+	end_in_line(json, ']');
+}
+
+static void put_inner(struct json *json, const void *item)
+{
+	const struct inner_row *row = item;
+
+	begin(json, NULL, "{");
+	put_text(json, "name", row->name);
+	put_figure(json, "count", row->count);
+	put_figure(json, "total_ns", row->total_ns);
+	end_in_line(json, '}');
+}
+
+static void put_message(struct json *json, const void *item)
+{
+	put_text(json, NULL, *(const struct text_ref *)item);
+}
+
+static void put_instance(struct json *json, const char *key, const struct instance_row *row)
+{
+	const struct snapshot *snapshot = json->snapshot;
+	bool dated = snapshot->unix_ns_at_zero != FIGURE_NONE, waited = row->longest_wait_ns;
+
+	begin(json, key, "{");
+	put_figure(json, "start_ns", row->start_ns);
+	put_figure(json, "duration_ns", row->duration_ns);
+	put_signed(json, "subscript", row->subscript);
+	put_figure(json, "thread", row->thread);
+	put_text_if(json, row->waker != FIGURE_NONE, "woken_by",
+		    describe_waker(snapshot, row).text);
+	put_text_if(json, dated, "utc",
+		    units_utc(snapshot->unix_ns_at_zero + row->start_ns, 6).text);
+	put_text(json, "thread_label", row->thread_label);
+	if (row->pid)
+		put_figure(json, "pid", row->pid);
+	put_figure(json, "run_ns", row->run_ns);
+	put_figure(json, "runnable_ns", row->runnable_ns);
+	put_figure(json, "gc_ns", row->gc_ns);
+	put_figure(json, "blocked_ns", row->blocked_ns);
+	put_figure_if(json, waited, "longest_wait_ns", row->longest_wait_ns);
+	put_text_if(json, waited, "wait_reason", describe_reason(row->wait_reason));
+	put_range(json, "inner", SNAPSHOT_INNER, row->inner, put_inner);
+	put_range(json, "messages", SNAPSHOT_MESSAGES, row->messages, put_message);
+	end_in_line(json, '}');
+}
+
+static void put_instances(struct json *json, const struct span_row *span)
+{
+	size_t count;
+	const struct instance_row *rows =
+		snapshot_range(json->snapshot, SNAPSHOT_INSTANCES, span->instances, &count);
+
+	begin(json, "slowest", "[");
+	for (size_t i = 0; i < count; i++) {
+		json->separator = i ? ",\n    " : "\n    ";
+		if (rows[i].roles & INSTANCE_SLOWEST)
+			put_instance(json, NULL, &rows[i]);
+	}
+	end_in_line(json, ']');
+	if (count && rows[count - 1].roles & INSTANCE_OPEN)
+		put_instance(json, "oldest_open", &rows[count - 1]);
+	else
+		put_literal(json, "oldest_open", "null");
+}
+
+static void put_wait(struct json *json, const void *item)
+{
+	const struct wait_row *row = item;
+	const struct snapshot *snapshot = json->snapshot;
+
+	put_text_if(json, row->in_span, "span", snapshot_text(snapshot, row->span));
+	put_text_if(json, row->in_span, "outermost", snapshot_text(snapshot, row->outermost));
+	put_string(json, "reason", describe_reason(row->reason));
+	put_text_if(json, row->waker_kind > WAKER_NOT_YET, "woken_by",
+		    describe_wakers(snapshot, row));
+	put_bool(json, "ongoing", row->waker_kind == WAKER_NOT_YET);
+	put_figure(json, "count", row->count);
+	put_figure(json, "total_ns", row->total_ns);
+	put_figure(json, "max_ns", row->max_ns);
+	put_figure_if(json, row->convoy_threads, "convoy_threads", row->convoy_threads);
+	put_figure_if(json, row->convoy_threads, "convoy_ns", row->convoy_ns);
+}
+
 static void put_span(struct json *json, const void *item)
 {
 	const struct span_row *row = item;
@@ -108,6 +216,7 @@ static void put_span(struct json *json, const void *item)
 	put_text(json, "file", row->file);
 	put_figure_if(json, row->line, "line", row->line);
 	put_figure(json, "folded", row->folded);
+	put_instances(json, row);
 }
 
 static void put_thread(struct json *json, const void *item)
@@ -287,6 +396,7 @@ int report_json(FILE *out, const struct snapshot *snapshot)
 	begin(&json, NULL, "{");
 	put_heading(&json, snapshot);
 	put_rows(&json, "spans", SNAPSHOT_SPANS, sizeof(struct span_row), put_span);
+	put_rows(&json, "waits", SNAPSHOT_WAITS, sizeof(struct wait_row), put_wait);
 	put_rows(&json, "threads", SNAPSHOT_THREADS, sizeof(struct thread_row), put_thread);
 	put_rows(&json, "capabilities", SNAPSHOT_CAPS, sizeof(struct cap_row), put_cap);
 	put_rows(&json, "counters", SNAPSHOT_COUNTERS, sizeof(struct counter_row), put_counter);

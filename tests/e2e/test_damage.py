@@ -150,7 +150,7 @@ def test_a_restart_with_a_second_header(ending, status):
     second = Log({1: 8}).run(200, 1).span(210, 215, "job").say(300, "STOP long").bytes()
     figures = totals_of(first + second, status=status)
     assert (job_count(figures), figures["events"], figures["end_ns"]) == (3, 10, 300)
-    assert status or spans(figures)["long"]["total_ns"] == 200
+    assert spans(figures)["long"]["count"] == 0  # it may have ended while nothing was logged
     assert totals("given.eventlog", "--last", "95ns", status=None)["events"] == 3
 
 

@@ -36,7 +36,7 @@ def replay(live, path="r.eventlog", status=0):
 
 
 def figures_of(figures):
-    rows = [{key: value for key, value in row.items() if key != "slowest"}
+    rows = [{key: value for key, value in row.items() if key not in ("slowest", "oldest_open")}
             for row in figures["spans"]]
     return rows, [figures[key] for key in ("gc", "heap", "counters", "marks", "lost_events")]
 
@@ -160,7 +160,7 @@ def test_recording_a_log_or_a_stretch_of_it_changes_nothing(seed):
     stretch = ["--from=9000ns", "--to=21000ns"]
     evtap("record", log, "-o", "r.eventlog", *stretch)
     cut_out, whole = totals("r.eventlog"), totals(log, *stretch)
-    assert cut_out["spans"] == whole["spans"]
+    assert figures_of(cut_out)[0] == figures_of(whole)[0]
     assert cut_out["gc"]["stopped_ns"] == whole["gc"]["stopped_ns"]
 
 

@@ -167,6 +167,54 @@ static void a_heavy_history_gets_coarser_and_stays_exact(void **state UNUSED)
 	run_finish(&run);
 }
 
+/* Checks the instances of one role against `lengths`, which it sorts. */
+static void check_slowest(const struct snapshot *view, enum instance_role role, uint64_t *lengths,
+			  size_t count)
+{
+	size_t found, seen = 0;
+	const struct instance_row *rows = snapshot_range(
+		view, SNAPSHOT_INSTANCES, span_named(view, "job")->instances, &found);
+
+	for (size_t i = 0; i < found; i++) {
+		uint64_t *longest = lengths + seen;
+
+		if (!(rows[i].roles & role))
+			continue;
+		for (size_t j = seen; j < count; j++)
+			longest = lengths[j] > *longest ? lengths + j : longest;
+		assert_int_equal(rows[i].duration_ns, *longest);
+		*longest = lengths[seen++];
+	}
+	assert_int_equal(seen, SLOWEST_KEPT);
+}
+
+static void the_history_keeps_its_own_slowest_as_older_ones_leave(void **state UNUSED)
+{
+	enum {
+		EACH = 40,
+		HISTORY = 50,
+		BUCKETS = 400
+	};
+	static uint64_t lengths[BUCKETS * EACH];
+	uint64_t seed = 5;
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.history_ns = HISTORY * EACH * NS_PER_MS,
+					      .bucket_ns = EACH * NS_PER_MS});
+	for (size_t n = 0; n < ARRAY_SIZE(lengths); n++) {
+		lengths[n] = next_random(&seed) % (NS_PER_MS - 30 * n);
+		put_text(&run.wire, n * NS_PER_MS, 1, "START job");
+		put_text(&run.wire, n * NS_PER_MS + lengths[n], 1, "STOP job");
+	}
+	run_until(&run, ARRAY_SIZE(lengths) * NS_PER_MS);
+
+	const struct snapshot *view = run_snapshot(&run, SCOPE_VIEW);
+
+	check_slowest(view, INSTANCE_RECENT, lengths + (BUCKETS - HISTORY) * EACH, HISTORY * EACH);
+	check_slowest(view, INSTANCE_SLOWEST, lengths, (BUCKETS - HISTORY) * EACH);
+	run_finish(&run);
+}
+
 static size_t serve(struct run *run, uint32_t first, uint32_t end)
 {
 	uint8_t finish[WIRE_FIXED_HEAD + 4];
@@ -214,6 +262,7 @@ int main(void)
 		cmocka_unit_test(a_span_across_three_periods_adds_up_to_the_whole),
 		cmocka_unit_test(the_history_forgets_and_a_stuck_span_still_shows),
 		cmocka_unit_test(a_window_has_the_edges_of_its_span),
+		cmocka_unit_test(the_history_keeps_its_own_slowest_as_older_ones_leave),
 		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
 		cmocka_unit_test(memory_is_flat_with_a_new_thread_and_subscript_for_each_request),
 	};
