@@ -8,9 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "cli/attach/attach.h"
 #include "cli/command.h"
 #include "live/client.h"
+#include "live/identity.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
@@ -115,8 +118,17 @@ int process_read(pid_t pid, struct process *out)
 	return 0;
 }
 
-bool process_is_named(const struct process *process, const char *name)
+bool process_exists(struct process_id id)
 {
+	struct process now = {.pid = id.pid};
+
+	return !read_stat(&now) && process_is(&now, id);
+}
+
+bool process_is_named(struct process *process, const char *name)
+{
+	if (!*process->command)
+		read_command(process);
 	return !strcmp(process->name, name) || !strcmp(process->comm, name);
 }
 
@@ -125,18 +137,57 @@ const char *process_state_name(const struct process *process)
 	return process->stopped ? "stopped" : "running";
 }
 
+int process_list_all(struct process_list *out)
+{
+	struct buffer all = {0};
+	DIR *proc = opendir("/proc"); /* which lists by rising pid */
+
+	*out = (struct process_list){0};
+	if (!proc)
+		return -errno;
+	for (struct process process = {0}; (process.pid = identity_next_pid(proc));)
+		if (!read_stat(&process))
+			buffer_append(&all, &process, sizeof(process));
+	closedir(proc);
+	if (all.failed) {
+		buffer_finish(&all);
+		return -ENOMEM;
+	}
+	*out = (struct process_list){BUFFER_ITEMS(&all, struct process),
+				     BUFFER_COUNT(&all, struct process)};
+	return 0;
+}
+
+static int compare_pid(const void *pid, const void *process)
+{
+	return *(const pid_t *)pid - ((const struct process *)process)->pid;
+}
+
+const struct process *process_list_find(const struct process_list *list, pid_t pid)
+{
+	return list->count
+		       ? bsearch(&pid, list->items, list->count, sizeof(*list->items), compare_pid)
+		       : NULL;
+}
+
 int process_list_traced(struct process_list *out)
 {
 	pid_t *pids = NULL;
-	size_t count = 0;
+	size_t count = 0, next = 0, kept = 0;
 
 	*out = (struct process_list){0};
 	int err = client_list(&pids, &count);
-	if (!err && count && !(out->items = calloc(count, sizeof(*out->items))))
-		err = -ENOMEM;
-	for (size_t i = 0; !err && i < count; i++)
-		if (!process_read(pids[i], &out->items[out->count]))
-			out->count++;
+	if (!err)
+		err = process_list_all(out);
+	for (size_t i = 0; i < out->count; i++) {
+		pid_t pid = out->items[i].pid;
+
+		while (next < count && pids[next] < pid)
+			next++;
+		if (next < count && pids[next] == pid)
+			kept += !process_read(pid, &out->items[kept]);
+	}
+	out->count = kept;
 	free(pids);
 	return err;
 }

@@ -16,10 +16,27 @@ struct process {
 	char command[512]; /* its arguments, with spaces between */
 };
 
+struct process_id {
+	pid_t pid;
+	uint64_t born_ns;
+};
+
+static inline struct process_id process_id_of(const struct process *process)
+{
+	return (struct process_id){process->pid, process->born_ns};
+}
+
+static inline bool process_is(const struct process *process, struct process_id id)
+{
+	return process->pid == id.pid && process->born_ns == id.born_ns;
+}
+
+bool process_exists(struct process_id id);
+
 /* Returns -ESRCH if there is none, or it has exited and waits to be reaped. */
 int process_read(pid_t pid, struct process *out);
 
-bool process_is_named(const struct process *process, const char *name);
+bool process_is_named(struct process *process, const char *name);
 const char *process_state_name(const struct process *process);
 
 struct process_list {
@@ -27,7 +44,13 @@ struct process_list {
 	size_t count;
 };
 
-/* The traced processes that the caller may watch. */
+/* Every process, with no user, name or command. */
+int process_list_all(struct process_list *out);
+
+/* NULL if it is not there. */
+const struct process *process_list_find(const struct process_list *list, pid_t pid);
+
+/* The processes that the caller may watch: the traced, and those that write an eventlog. */
 int process_list_traced(struct process_list *out);
 
 /* Of that function's error, or with 0 of an empty list. Returns STATUS_FAILED. */

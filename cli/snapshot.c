@@ -1,12 +1,14 @@
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "cli/save.h"
-#include "cli/target/target.h"
+#include "cli/target/merged.h"
 
 enum {
 	OPTION_OUT,
+	OPTION_CHILDREN,
 	OPTION_RANGE,
 };
 
@@ -27,7 +29,7 @@ static int snapshot_run(const struct invocation *invocation)
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
 
-	int status = target_open(invocation->operands[0], &target);
+	int status = target_open_operands(invocation, OPTION_CHILDREN, &target);
 	if (!status)
 		status = target_read_range(target, invocation, OPTION_RANGE);
 	if (!status)
@@ -35,7 +37,7 @@ static int snapshot_run(const struct invocation *invocation)
 	if (!status)
 		status = save_and_name(invocation->options[OPTION_OUT], snapshot);
 	if (!status)
-		status = input_judge(target->name, snapshot);
+		status = target_judge(target, snapshot);
 	free(snapshot);
 	target_destroy(target);
 	return status;
@@ -44,7 +46,7 @@ static int snapshot_run(const struct invocation *invocation)
 const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "write a picture and totals of the recent past, or of a log",
-	.synopsis = "TARGET [-o DIR]",
+	.synopsis = "TARGET... [--children] [-o DIR]",
 	.details =
 		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
 		"They cover a process's rolling history, or the whole of a log. The files are\n"
@@ -52,8 +54,9 @@ const struct command snapshot_command = {
 	.examples = "  evtap snapshot name:service\n"
 		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",
 	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},
+	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
-	.max_operands = 1,
+	.max_operands = INT_MAX,
 	.run = snapshot_run,
 };

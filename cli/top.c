@@ -1,24 +1,32 @@
+#include <limits.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/target/merged.h"
 #include "cli/top/picker.h"
 #include "cli/top/watch.h"
 
 enum {
 	OPTION_INTERVAL,
 	OPTION_OUT,
+	OPTION_CHILDREN,
 };
 
 /* `out` stays NULL if the user would rather not choose. */
 static int choose_target(const struct invocation *invocation, struct target **out)
 {
+	static char picked[16]; /* it must outlive the target */
 	pid_t pid;
 
 	if (invocation->operand_count)
-		return target_open(invocation->operands[0], out);
+		return target_open_operands(invocation, OPTION_CHILDREN, out);
 
 	int status = pick_process(&pid);
-	return status || !pid ? status : target_open_pid(pid, out);
+	if (status || !pid)
+		return status;
+	snprintf(picked, sizeof(picked), "%d", pid);
+	return target_open_merged(&(char *){picked}, 1,
+				  &(struct group_opts){invocation->options[OPTION_CHILDREN]}, out);
 }
 
 static int top_run(const struct invocation *invocation)
@@ -45,16 +53,18 @@ static int top_run(const struct invocation *invocation)
 const struct command top_command = {
 	.name = "top",
 	.summary = "watch a process live, or browse a saved log",
-	.synopsis = "[TARGET] [-d TIME] [-o DIR]",
+	.synopsis = "[TARGET...] [--children] [-d TIME] [-o DIR]",
 	.details =
 		"Shows spans, threads, capabilities, GC, counters and marks. F1 lists the keys.\n"
 		"With no TARGET, it takes the only traced process, or lets you "
 		"choose.\n\n" TARGET_HELP,
 	.examples = "  evtap top\n"
 		    "  evtap top name:service -d 2s\n"
+		    "  evtap top unit:web\n"
 		    "  evtap top service.eventlog\n",
 	.options[OPTION_INTERVAL] = {"interval", "time between updates [500ms]", "TIME", 'd'},
 	.options[OPTION_OUT] = {"out", "folder that the snapshot key writes in [.]", "DIR", 'o'},
-	.max_operands = 1,
+	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
+	.max_operands = INT_MAX,
 	.run = top_run,
 };

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/processes.h"
 #include "cli/run/launch.h"
 #include "cli/run/relay.h"
+#include "cli/target/merged.h"
 #include "cli/top/watch.h"
 
 #define SEARCH_NS (100 * NS_PER_MS)
@@ -24,6 +24,7 @@ struct child {
 	struct relay relay;
 	const char *name;
 	pid_t pid;
+	char pid_text[16];
 	int signals;      /* a signalfd */
 	bool interrupted; /* it was asked to end, so the terminal should be its own again */
 	bool ended;
@@ -97,54 +98,33 @@ static void serve_briefly(struct child *child)
 	take_signals(child);
 }
 
-static bool descends_from(struct process process, pid_t ancestor)
-{
-	while (process.pid != ancestor)
-		if (process_read(process.parent, &process))
-			return false;
-	return true;
-}
-
-/* The child, or if that is a script or a build tool, the oldest traced process under it. */
-static pid_t find_traced(const struct child *child)
-{
-	const struct process *oldest = NULL;
-	struct process_list list;
-
-	process_list_traced(&list);
-	for (size_t i = 0; i < list.count; i++)
-		if (descends_from(list.items[i], child->pid) &&
-		    (!oldest || list.items[i].age_ns > oldest->age_ns))
-			oldest = &list.items[i];
-
-	pid_t pid = oldest ? oldest->pid : 0;
-	free(list.items);
-	return pid;
-}
-
-/* NULL if the child ends, or is asked to, before it has had anything to trace. */
+/*
+ * The child, or if that is a script or a build tool, the oldest traced process under it, and then
+ * the next. NULL if the child ends, or is asked to, before it has had anything to trace.
+ */
 static struct target *await_target(struct child *child, struct snapshot **first)
 {
+	const struct group_opts opts = {.patient = true, .single = true};
 	uint64_t due_ns = 0, remark_ns = clock_now_ns() + PATIENCE_NS;
+	struct target *target = NULL;
 
+	snprintf(child->pid_text, sizeof(child->pid_text), "%d", child->pid);
+	if (target_open_merged(&(char *){child->pid_text}, 1, &opts, &target))
+		return NULL;
 	for (; !child->ended && !child->interrupted; serve_briefly(child)) {
 		uint64_t now_ns = clock_now_ns();
-		struct target *target = NULL;
 
 		if (now_ns < due_ns)
 			continue;
 		due_ns = now_ns + SEARCH_NS;
-
-		pid_t pid = find_traced(child);
-		if (pid && !target_try_pid(pid, &target) &&
-		    !target->kind->snapshot(target, SCOPE_VIEW, PATIENCE_NS / NS_PER_MS, first))
+		if (!target->kind->snapshot(target, SCOPE_VIEW, PATIENCE_NS / NS_PER_MS, first))
 			return target;
-		target_destroy(target);
 		if (now_ns >= remark_ns) {
 			complain("the view will open once %s has something to trace", child->name);
 			remark_ns = TIME_NEVER;
 		}
 	}
+	target_destroy(target);
 	return NULL;
 }
 
@@ -191,7 +171,7 @@ static void show_view(struct child *child)
 		complain("the view has closed, as TMPDIR could hold no more of the output");
 	if (!child->ended && !child->interrupted)
 		complain("%s goes on: Ctrl-C interrupts it, and 'evtap top %d' watches it",
-			 child->name, target->pid);
+			 child->name, target->pid ? target->pid : child->pid);
 	target_destroy(target);
 }
 

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "cli/attach/attach.h"
 #include "cli/command.h"
 #include "cli/processes.h"
 #include "cli/target/target.h"
@@ -62,10 +62,12 @@ static int process_period(struct target *target, uint64_t length_ns, struct snap
 	return client_period(process->target.client, length_ns, out);
 }
 
-static int explain_error(pid_t pid, int err)
+int target_explain_pid(pid_t pid, int err)
 {
 	struct process process;
 
+	if (err == TARGET_COMPLAINED)
+		return STATUS_FAILED;
 	if (process_read(pid, &process))
 		return complain(
 			"process %d has exited, or never was; 'evtap list' shows those that "
@@ -112,7 +114,7 @@ static int explain_error(pid_t pid, int err)
 
 static int process_explain(const struct target *target, int err)
 {
-	return explain_error(target->pid, err);
+	return target_explain_pid(target->pid, err);
 }
 
 static void process_destroy(struct target *target)
@@ -155,33 +157,7 @@ int target_try_pid(pid_t pid, struct target **out)
 	return 0;
 }
 
-int target_open_pid(pid_t pid, struct target **out)
+int target_reach_pid(pid_t pid, struct target **out)
 {
-	int err = target_try_pid(pid, out);
-
-	return err ? explain_error(pid, err) : STATUS_DONE;
-}
-
-int target_open_name(const char *name, struct target **out)
-{
-	struct process_list list;
-	size_t matches = 0;
-	pid_t pids[2] = {0};
-
-	int err = process_list_traced(&list);
-	if (err)
-		return complain_of_listing(err);
-	for (size_t i = 0; i < list.count; i++)
-		if (process_is_named(&list.items[i], name) && matches++ < ARRAY_SIZE(pids))
-			pids[matches - 1] = list.items[i].pid;
-	free(list.items);
-
-	if (!matches)
-		return complain(
-			"no traced process%s is named '%s'; 'evtap list' shows those that are",
-			geteuid() ? " of yours" : "", name);
-	if (matches > 1)
-		return complain("%zu traced processes are named '%s' (%d, %d%s); give one's pid",
-				matches, name, pids[0], pids[1], matches > 2 ? ", ..." : "");
-	return target_open_pid(pids[0], out);
+	return target_try_pid(pid, out);
 }

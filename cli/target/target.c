@@ -1,16 +1,14 @@
 #include "cli/target/target.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
-
-#define NAME_PREFIX "name:"
+#include "cli/target/merged.h"
+#include "cli/target/selector.h"
 
 bool target_is_path(const char *text)
 {
-	static const char *const prefixes[] = {NAME_PREFIX, "unit:", "unix:", "tcp:"};
+	static const char *const prefixes[] = {"name:", "unit:", "unix:", "tcp:"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (!strncmp(text, prefixes[i], strlen(prefixes[i])))
@@ -21,17 +19,20 @@ bool target_is_path(const char *text)
 
 int target_open(const char *text, struct target **out)
 {
-	if (!strncmp(text, NAME_PREFIX, strlen(NAME_PREFIX)))
-		return target_open_name(text + strlen(NAME_PREFIX), out);
+	if (selector_kind_of(text) != SELECT_NOTHING)
+		return target_open_merged((char *const *)&text, 1,
+					  &(struct group_opts){.single = true}, out);
 	if (!*text)
 		return complain_of_usage(NULL, "the TARGET is empty");
-	if (text[strspn(text, "0123456789")])
-		return target_open_log(text, out);
+	return target_open_log(text, out);
+}
 
-	long long pid = strtoll(text, NULL, 10);
-	if (pid < 1 || pid > INT_MAX)
-		return complain("%s is not a pid; for a file of that name, write ./%s", text, text);
-	return target_open_pid((pid_t)pid, out);
+int target_open_operands(const struct invocation *invocation, int children_option,
+			 struct target **out)
+{
+	const struct group_opts opts = {invocation->options[children_option], .single = true};
+
+	return target_open_merged(invocation->operands, invocation->operand_count, &opts, out);
 }
 
 void target_destroy(struct target *target)
@@ -45,16 +46,18 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 {
 	const struct target_kind *kind = target->kind;
 
-	if (length_ns && !kind->live)
-		return complain_of_usage(
-			NULL, "--for needs a running process, and %s is a saved log", target->name);
+	for (size_t i = 0; length_ns && target_part(target, i); i++)
+		if (!target_part(target, i)->kind->live)
+			return complain_of_usage(
+				NULL, "--for needs a running process, and %s is a saved log",
+				target_part(target, i)->name);
 
 	int err = length_ns ? kind->period(target, length_ns, out)
 			    : kind->snapshot(target, scope, TARGET_TIMEOUT_MS, out);
 	return err ? kind->explain(target, err) : STATUS_DONE;
 }
 
-int target_read_range(struct target *target, const struct invocation *invocation, int first_option)
+static int read_range(struct target *target, const struct invocation *invocation, int first_option)
 {
 	if (target->input)
 		return range_read(invocation, first_option, target->input, &target->range);
@@ -64,4 +67,13 @@ int target_read_range(struct target *target, const struct invocation *invocation
 			"--from, --to and --last are for a saved log; for %s, use --for",
 			target->name);
 	return STATUS_DONE;
+}
+
+int target_read_range(struct target *target, const struct invocation *invocation, int first_option)
+{
+	int status = STATUS_DONE;
+
+	for (size_t i = 0; !status && target_part(target, i); i++)
+		status = read_range(target_part(target, i), invocation, first_option);
+	return status;
 }

@@ -7,14 +7,17 @@
 #include "cli/input/range.h"
 
 #define TARGET_HELP                                                                                \
-	"TARGET is a pid, name:PROG for the traced process of that name, a saved\n"                \
-	"eventlog, or - for an eventlog on stdin.\n"
+	"TARGET is a pid, name:PROG for the traced process of that name, unit:NAME for\n"          \
+	"those of a systemd unit, a saved eventlog, or - for an eventlog on stdin.\n"
 
 /* Long enough for a busy machine, and short enough to wait out at a prompt. */
 #define TARGET_TIMEOUT_MS 10000
 
 /* An error of which the kind has already complained. */
 #define TARGET_COMPLAINED (-ECANCELED)
+
+/* Its processes have ended, but others may take their place: try again. */
+#define TARGET_AWAITED (-EINPROGRESS)
 
 /* Embedded in each kind's own struct. */
 struct target {
@@ -42,15 +45,23 @@ struct target_kind {
 
 /* Each returns an exit status, and has complained unless that is 0. `text` must outlive it. */
 int target_open(const char *text, struct target **out);
-int target_open_pid(pid_t pid, struct target **out);
-int target_open_name(const char *name, struct target **out);
 int target_open_log(const char *path, struct target **out);
+
+/* All of a command's operands as one target, given the place of its CHILDREN_OPTION. */
+int target_open_operands(const struct invocation *invocation, int children_option,
+			 struct target **out);
 
 /* Whether a TARGET names a file or stdin. */
 bool target_is_path(const char *text);
 
 /* For a process that may not be ready yet: silent, with the errors of client_create(). */
 int target_try_pid(pid_t pid, struct target **out);
+
+/* The same, but it attaches to one that only writes an eventlog, and that may complain. */
+int target_reach_pid(pid_t pid, struct target **out);
+
+/* Complains of an error of those two. Returns the exit status. */
+int target_explain_pid(pid_t pid, int err);
 
 void target_destroy(struct target *target);
 

@@ -17,12 +17,21 @@ static void *answer_requests(void *context)
 	struct feed_answer answer = {0};
 
 	while (recv(feed->thread_fd, &answer.scope, sizeof(answer.scope), 0) > 0) {
-		answer.snapshot = NULL;
+		answer = (struct feed_answer){answer.scope};
 		answer.err = target->kind->snapshot(target, answer.scope, TARGET_TIMEOUT_MS,
 						    &answer.snapshot);
+		if (!answer.err)
+			target_copy_shares(target, &answer.shares);
 		send(feed->thread_fd, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}
 	return NULL;
+}
+
+void feed_answer_finish(struct feed_answer *answer)
+{
+	free(answer->snapshot);
+	answer->snapshot = NULL;
+	shares_finish(&answer->shares);
 }
 
 int feed_init(struct feed *feed, struct target *target)
@@ -68,7 +77,7 @@ void feed_finish(struct feed *feed)
 		pthread_join(feed->thread, NULL);
 	}
 	while (feed_take(feed, &answer))
-		free(answer.snapshot);
+		feed_answer_finish(&answer);
 	close(feed->fd);
 	close(feed->thread_fd);
 }

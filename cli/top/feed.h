@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "cli/target/target.h"
+#include "cli/target/merged.h"
 
 /* The thread has the target to itself. All that the two share goes through the sockets. */
 struct feed {
@@ -16,8 +16,12 @@ struct feed {
 struct feed_answer {
 	enum snapshot_scope scope;
 	int err;
-	struct snapshot *snapshot; /* the taker's to free */
+	struct snapshot *snapshot;
+	struct buffer shares;
 };
+
+/* The taker's to call. */
+void feed_answer_finish(struct feed_answer *answer);
 
 /* Both return 0 or a negative errno. Each request gets one answer, in order. */
 int feed_init(struct feed *feed, struct target *target);

@@ -3,6 +3,18 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "cli/target/merged.h"
+
+const struct share *figures_share_of(const struct figures *figures, const struct member_row *member)
+{
+	const struct member_row *members = snapshot_rows(figures->snapshot, SNAPSHOT_MEMBERS);
+	size_t index = member - members;
+
+	return index < BUFFER_COUNT(&figures->shares, struct share)
+		       ? &BUFFER_ITEMS(&figures->shares, struct share)[index]
+		       : NULL;
+}
+
 uint64_t figures_elapsed_ns(const struct figures *figures)
 {
 	return figures->snapshot->end_ns - figures->snapshot->start_ns;

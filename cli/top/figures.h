@@ -2,11 +2,17 @@
 #pragma once
 
 #include "analyzer/snapshot.h"
+#include "base/buffer.h"
 
 struct figures {
 	const struct snapshot *snapshot;
 	bool live;
+	struct buffer shares; /* of a merged snapshot, as target_copy_shares() gives them */
 };
+
+/* NULL for a member that ended long ago. */
+const struct share *figures_share_of(const struct figures *figures,
+				     const struct member_row *member);
 
 /* So much out of so much: a share, or a rate per nanosecond. `part` may be FIGURE_NONE. */
 struct ratio {

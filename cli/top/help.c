@@ -7,7 +7,7 @@ struct entry {
 };
 
 static const struct entry keys[] = {
-	{"Tab Left Right 1-6", "change the view"},
+	{"Tab Left Right 1-7", "change the view"},
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
 	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},
 	{"F4 /", "show only rows that hold some text"},

@@ -70,7 +70,7 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 	case ' ':
 	case 'Z':
 	case SPECIAL(KEY_F(3)):
-		screen->paused = !screen->paused && screen->figures.live;
+		screen->paused = !screen->paused && screen->whole.live;
 		break;
 	case '/':
 	case '\\':
@@ -84,14 +84,22 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 		break;
 	case '\t':
 	case SPECIAL(KEY_RIGHT):
-		screen->tab = (screen->tab + 1) % VIEW_COUNT;
+		screen->tab = (screen->tab + 1) % screen->tab_count;
 		break;
 	case SPECIAL(KEY_BTAB):
 	case SPECIAL(KEY_LEFT):
-		screen->tab = (screen->tab + VIEW_COUNT - 1) % VIEW_COUNT;
+		screen->tab = (screen->tab + screen->tab_count - 1) % screen->tab_count;
 		break;
 	case '1' ... '0' + VIEW_COUNT:
-		screen->tab = key - '1';
+		if (key - '1' < screen->tab_count)
+			screen->tab = key - '1';
+		break;
+	case '\n':
+		if (screen->tab == WORKERS_TAB && sheet_length(sheet))
+			screen_focus(screen, sheet_row(sheet, sheet->selected));
+		break;
+	case 'a':
+		screen_focus(screen, NULL);
 		break;
 	case CLICK_TAB ... CLICK_TAB + VIEW_COUNT - 1:
 		screen->tab = key - CLICK_TAB;

@@ -5,22 +5,59 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/target/merged.h"
 #include "cli/top/meters.h"
 
 /* The table keeps this many lines before anything else gets one. */
 #define TABLE_LINES 3
 
 static const struct view *const views[VIEW_COUNT] = {
-	&spans_view, &threads_view, &caps_view, &gc_view, &counters_view, &marks_view,
+	&spans_view,    &threads_view, &caps_view,    &gc_view,
+	&counters_view, &marks_view,   &workers_view,
 };
+
+const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares)
+{
+	for (size_t i = 0; screen->worker.chosen && i < BUFFER_COUNT(shares, struct share); i++) {
+		const struct share *share = &BUFFER_ITEMS(shares, struct share)[i];
+
+		if (share->snapshot->pid == screen->worker.pid &&
+		    (screen->worker.pid || i == screen->worker.index))
+			return share;
+	}
+	return NULL;
+}
 
 void screen_load(struct screen *screen, const struct figures *figures)
 {
-	screen->figures = *figures;
+	const struct share *worker = screen_find_worker(screen, &figures->shares);
+	bool merged = snapshot_count(figures->snapshot, SNAPSHOT_MEMBERS);
+
+	screen->whole = *figures;
+	screen->worker.chosen = worker && merged;
+	screen->figures =
+		screen->worker.chosen ? (struct figures){worker->snapshot, worker->live} : *figures;
+	screen->tab_count = merged ? VIEW_COUNT : WORKERS_TAB;
+	screen->tab %= screen->tab_count;
 	for (int i = 0; i < VIEW_COUNT; i++) {
 		screen->sheets[i].view = views[i];
-		sheet_load(&screen->sheets[i], figures);
+		sheet_load(&screen->sheets[i], i == WORKERS_TAB ? figures : &screen->figures);
 	}
+}
+
+void screen_focus(struct screen *screen, const struct member_row *member)
+{
+	const struct figures whole = screen->whole;
+	const struct member_row *members = snapshot_rows(whole.snapshot, SNAPSHOT_MEMBERS);
+
+	screen->worker.chosen = member;
+	if (member) {
+		screen->worker.pid = member->pid;
+		screen->worker.index = member - members;
+	}
+	screen_load(screen, &whole);
+	if (screen->worker.chosen)
+		screen->tab = 0;
 }
 
 void screen_finish(struct screen *screen)
@@ -59,9 +96,14 @@ static void paint_title(const struct screen *screen, struct pen pen)
 			  screen->state);
 	if (!snapshot_is_complete(snapshot))
 		put_badge(&pen, STYLE_ALARM, "LOSS");
+	if (screen->worker.chosen)
+		put_badge(&pen, STYLE_SELECTED, "ONE WORKER, a for all");
 
 	pen_put(&pen, STYLE_STRONG, " %s", *program ? program : screen->source_name);
-	if (snapshot->pid) {
+	if (snapshot_count(snapshot, SNAPSHOT_MEMBERS)) {
+		pen_put(&pen, STYLE_LABEL, "  workers ");
+		pen_put(&pen, STYLE_PLAIN, "%zu", snapshot_count(snapshot, SNAPSHOT_MEMBERS));
+	} else if (snapshot->pid) {
 		pen_put(&pen, STYLE_LABEL, "  pid ");
 		pen_put(&pen, STYLE_PLAIN, "%u", snapshot->pid);
 	}
@@ -75,11 +117,11 @@ static void paint_tabs(const struct screen *screen, struct pen line)
 	const struct sheet *sheet = &screen->sheets[screen->tab];
 	int full_width = 0;
 
-	for (int i = 0; i < VIEW_COUNT; i++)
+	for (int i = 0; i < screen->tab_count; i++)
 		full_width += (int)strlen(views[i]->title) + 4;
 
 	bool brief = full_width > pen_room(&line);
-	for (int i = 0; i < VIEW_COUNT; i++) {
+	for (int i = 0; i < screen->tab_count; i++) {
 		const char *title = brief && i != screen->tab ? "" : views[i]->title;
 		struct pen pen = pen_take(&line, *title ? (int)strlen(title) + 4 : 3);
 		enum style style = screen->sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;

@@ -3,7 +3,8 @@
 
 #include "cli/top/sheet.h"
 
-#define VIEW_COUNT 6
+#define VIEW_COUNT 7
+#define WORKERS_TAB 6 /* the last, and there only when there are several */
 
 enum screen_mode {
 	MODE_TABLE,
@@ -32,7 +33,14 @@ struct screen {
 	struct remark message; /* above the keys, until the next one is pressed */
 	struct remark output;  /* there too, when there is no message */
 
-	struct figures figures;
+	struct figures whole;
+	struct figures figures; /* the whole, or one worker's */
+	struct {
+		bool chosen;
+		uint32_t pid;
+		size_t index; /* tells logs apart, which have no pid */
+	} worker;
+	int tab_count;
 	struct sheet sheets[VIEW_COUNT];
 	int tab;
 	enum screen_mode mode;
@@ -42,6 +50,13 @@ struct screen {
 
 /* The screen refers to the figures until the next load. */
 void screen_load(struct screen *screen, const struct figures *figures);
+
+/* Shows one worker's figures, given its row in the whole; or with NULL, the whole. */
+void screen_focus(struct screen *screen, const struct member_row *member);
+
+/* The share of the worker on show; NULL if the whole is. */
+const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);
+
 void screen_finish(struct screen *screen);
 
 void screen_paint(struct screen *screen);

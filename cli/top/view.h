@@ -60,7 +60,8 @@ struct view {
 	const struct column *columns; /* a strip comes last, and then an empty one ends them */
 };
 
-extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view;
+extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
+	workers_view;
 
 struct cell column_read(const struct column *column, const struct figures *figures,
 			const void *row);

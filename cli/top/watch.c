@@ -23,20 +23,21 @@ struct watch {
 	const struct watch_opts *opts;
 	struct screen screen;
 	struct feed feed;
-	struct snapshot *shown;
-	struct snapshot *newer; /* waits for a pause to end; may be NULL */
-	int err;                /* of the latest answer */
-	bool moving;            /* the target may give further snapshots */
-	bool asking, saving;    /* an answer is due: for the screen; for the snapshot key */
+	struct feed_answer shown;
+	struct feed_answer newer; /* waits for a pause to end; may have no snapshot */
+	int err;                  /* of the latest answer */
+	bool moving;              /* the target may give further snapshots */
+	bool asking, saving;      /* an answer is due: for the screen; for the snapshot key */
 	uint64_t asked_ns, painted_ns;
 };
 
-static void save(struct watch *watch, const struct snapshot *snapshot)
+static void save(struct watch *watch, const struct feed_answer *answer)
 {
+	const struct share *worker = screen_find_worker(&watch->screen, &answer->shares);
 	const char *folder = watch->opts->folder;
 	struct snapshot_paths paths;
 
-	int err = save_snapshot(folder, snapshot, &paths);
+	int err = save_snapshot(folder, worker ? worker->snapshot : answer->snapshot, &paths);
 	if (err)
 		remark_set(&watch->screen.message, STYLE_BAD, "Cannot write a snapshot in %s: %s",
 			   folder ? folder : "this folder", strerror(-err));
@@ -49,7 +50,7 @@ static void save(struct watch *watch, const struct snapshot *snapshot)
 static void begin_saving(struct watch *watch)
 {
 	if (!watch->moving || watch->err || watch->screen.paused)
-		save(watch, watch->shown);
+		save(watch, &watch->shown);
 	else if (!watch->saving)
 		watch->saving = !feed_ask(&watch->feed, SCOPE_HISTORY);
 }
@@ -62,49 +63,57 @@ static bool is_silence(int err)
 static void take_answer(struct watch *watch, struct feed_answer answer)
 {
 	if (answer.scope == SCOPE_HISTORY) {
-		save(watch, answer.err ? watch->shown : answer.snapshot);
-		free(answer.snapshot);
+		save(watch, answer.err ? &watch->shown : &answer);
+		feed_answer_finish(&answer);
 		watch->saving = false;
 		return;
 	}
 	watch->asking = false;
 	watch->err = answer.err;
-	watch->moving = !answer.err || answer.err == -EAGAIN || is_silence(answer.err);
+	watch->moving = !answer.err || answer.err == -EAGAIN || answer.err == TARGET_AWAITED ||
+			is_silence(answer.err);
 	if (!answer.err) {
-		free(watch->newer);
-		watch->newer = answer.snapshot;
+		feed_answer_finish(&watch->newer);
+		watch->newer = answer;
 	}
 }
 
 static void show_newer(struct watch *watch)
 {
-	if (!watch->newer || watch->screen.paused)
+	if (!watch->newer.snapshot || watch->screen.paused)
 		return;
-	screen_load(&watch->screen, &(struct figures){watch->newer, watch->screen.figures.live});
-	free(watch->shown);
+	screen_load(&watch->screen,
+		    &(struct figures){watch->newer.snapshot, watch->screen.whole.live,
+				      watch->newer.shares});
+	feed_answer_finish(&watch->shown);
 	watch->shown = watch->newer;
-	watch->newer = NULL;
+	watch->newer = (struct feed_answer){0};
 }
 
 static void describe_state(struct watch *watch, uint64_t now_ns)
 {
 	struct screen *screen = &watch->screen;
 	bool overdue = watch->asking && now_ns - watch->asked_ns > PATIENCE_NS;
+	const struct share *worker = screen_find_worker(screen, &watch->shown.shares);
+	int err = watch->err || !worker ? watch->err : worker->err;
 	const char *trouble = "";
 
 	screen->state = screen->figures.live ? "LIVE" : "LOG";
-	if (watch->err == -ESRCH) {
+	if (err == TARGET_AWAITED) {
+		screen->state = "EXITED";
+		trouble = "The process has exited. Its last figures stay until another starts.";
+	} else if (err == -ESRCH) {
 		screen->state = "EXITED";
 		trouble = "The process has exited. These are the last figures that it gave.";
-	} else if (watch->err == -EAGAIN) {
+	} else if (err == -EAGAIN) {
 		screen->state = "STOPPED";
 		trouble = "The process is stopped. The figures will move when it does.";
-	} else if (is_silence(watch->err) || overdue) {
+	} else if (is_silence(err) || overdue) {
 		screen->state = "WAITING";
 		trouble = "The process does not answer. These are the last figures that it gave.";
-	} else if (watch->err) {
+	} else if (err) {
 		screen->state = "FAILED";
-		trouble = strerror(-watch->err);
+		trouble = strerror(-err);
 	}
 	remark_set(&screen->trouble, STYLE_WARNING, "%s", trouble);
 }
@@ -178,17 +187,20 @@ int watch(struct target *target, struct snapshot *first, const struct watch_opts
 	struct watch watch = {
 		.opts = opts,
 		.screen.source_name = target->name,
-		.shown = first,
+		.shown.snapshot = first,
 		.moving = target->kind->live,
 		.asked_ns = clock_now_ns(),
 	};
 
+	target_copy_shares(target, &watch.shown.shares);
+
 	int err = feed_init(&watch.feed, target);
 	if (err) {
-		free(first);
+		feed_answer_finish(&watch.shown);
 		return complain("cannot start the view: %s", strerror(-err));
 	}
-	screen_load(&watch.screen, &(struct figures){first, target->kind->live});
+	screen_load(&watch.screen,
+		    &(struct figures){first, target->kind->live, watch.shown.shares});
 
 	int status = terminal_open();
 	if (!status) {
@@ -199,9 +211,9 @@ int watch(struct target *target, struct snapshot *first, const struct watch_opts
 	if (!status && watch.err && watch.err != -ESRCH && !watch.moving)
 		status = target->kind->explain(target, watch.err);
 	if (!status)
-		status = input_judge(target->name, watch.shown);
+		status = input_judge(target->name, watch.shown.snapshot);
 	screen_finish(&watch.screen);
-	free(watch.shown);
-	free(watch.newer);
+	feed_answer_finish(&watch.shown);
+	feed_answer_finish(&watch.newer);
 	return status;
 }

@@ -30,7 +30,7 @@ def test_help_covers_every_command_and_fits_the_screen():
     ([], "Usage: evtap"),
     (["frob\x1b[2J"], r"unknown command 'frob\x1b[2J'"),
     (["totals"], "needs a TARGET"),
-    (["totals", "a", "b"], "unexpected argument 'b'"),
+    (["check", "a", "b"], "unexpected argument 'b'"),
     (["totals", "--jsn", "a"], "unknown option '--jsn'"),
     (["totals", "-xy", "a"], "unknown option '-x'"),
     (["totals", "a", "--for"], "--for needs a value"),

@@ -24,9 +24,16 @@ static struct cell get_idle(const struct figures *figures, const void *row)
 	return (struct cell){.number.part = elapsed_ns > used_ns ? elapsed_ns - used_ns : 0};
 }
 
+static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.number.part = ((const struct cap_row *)row)->pid};
+}
+
 static const struct column columns[] = {
-	{"CAP", "its number", CELL_NUMBER, 0, .get = get_number, .style = STYLE_STRONG,
+	{"PID", "its worker, if there are several", CELL_NUMBER, 1, .get = get_pid, .rare = true,
 	 .identity = true},
+	{"CAP", "its number", CELL_NUMBER, 0, .get = get_number, .style = STYLE_STRONG,
+	 .identity = true, .first_sort = true},
 	{"BUSY%", "how much it runs Haskell threads", CELL_SHARE, 1, .get = get_busy,
 	 .style = STYLE_RUN},
 	{"RUN", "time running Haskell threads", CELL_DURATION, 2, FIELD(run_ns)},

@@ -63,7 +63,14 @@ static struct cell get_age(const struct figures *figures, const void *row)
 				     thread->folded ? FIGURE_NONE : end_ns - thread->born_ns};
 }
 
+static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
+{
+	return (struct cell){.number.part = ((const struct thread_row *)row)->pid};
+}
+
 static const struct column columns[] = {
+	{"PID", "its worker, if there are several", CELL_NUMBER, 1, .get = get_pid, .rare = true,
+	 .identity = true},
 	{"ID", "a Haskell thread's number, or the kernel's", CELL_NUMBER, 0, .get = get_id,
 	 .identity = true},
 	{"THREAD", "its label", CELL_TEXT, 1, .get = get_label, .style = STYLE_STRONG},
