@@ -184,7 +184,7 @@ int process_list_traced(struct process_list *out)
 
 		while (next < count && pids[next] < pid)
 			next++;
-		if (next < count && pids[next] == pid)
+		if ((next < count && pids[next] == pid) || attach_is_possible(pid))
 			kept += !process_read(pid, &out->items[kept]);
 	}
 	out->count = kept;

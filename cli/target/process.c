@@ -159,5 +159,9 @@ int target_try_pid(pid_t pid, struct target **out)
 
 int target_reach_pid(pid_t pid, struct target **out)
 {
-	return target_try_pid(pid, out);
+	int err = target_try_pid(pid, out);
+
+	if (err != -ENOENT || !attach_is_possible(pid))
+		return err;
+	return target_open_attached(pid, out) ? TARGET_COMPLAINED : 0;
 }
