@@ -42,8 +42,8 @@ def last_snapshot():
 
 
 def of_snapshot(text):
-    table = re.search(r"^Span .*?\n(.*?)\n\n", text, re.M | re.S)[1]
-    counts = re.findall(r"^(\S.*?)  +([\d,]+) ", table, re.M)
+    table = re.search(r"^Span .*?\n(.*?)\n\n", text, re.M | re.S)
+    counts = re.findall(r"^(\S.*?)  +([\d,]+) ", table[1] if table else "", re.M)
     return Figures(spans={name: int(count.replace(",", "")) for name, count in counts},
                    collections=number(r"^(?:all|generation \d) +([\d,]+) .*\n\n", text),
                    allocated=number(r"^allocated +([\d,]+)", text),

@@ -1,0 +1,121 @@
+"""A GHC program that was started with plain +RTS -l, as a target."""
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from ghc_figures import of_log, of_totals
+from harness import (EVTAP, evtap, haskell, not_sanitized, program, run, spans, totals, wait_for)
+from hosting import finish, needs_root, resume
+
+PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def scenes():
+    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
+
+
+def start(spawn, script, *options):
+    process = spawn([scenes(), *script.split(), "+RTS", "-l", "-I0", "-qg", *options], **PIPES)
+    process.resting = int(process.stdout.readline())
+    return process
+
+
+def listed():
+    return {int(pid) for pid in re.findall(r"^ *(\d+) ", evtap("list", status=None).stdout, re.M)}
+
+
+def follow(spawn, pid):
+    """Records until the process ends. Returns once the recording has begun."""
+    recorder = spawn([EVTAP, "record", pid, "-o", "copy.eventlog"], **PIPES)
+    wait_for(lambda: Path("copy.eventlog").exists() and os.path.getsize("copy.eventlog"))
+    return recorder
+
+
+@pytest.mark.parametrize("script, options", [
+    ("work 5", []),
+    ("work 30000 caps 3 work 10 nap caps 2 requests 20000", ["-N2"]),
+])
+def test_history_and_present_add_up_to_the_final_file(spawn, script, options):
+    process = start(spawn, script + " wait", *options)
+    live = totals(process.pid)
+    assert finish(process) == ""
+    logged, figures = of_log("scenes.eventlog", until="marker: waiting"), of_totals(live)
+    assert (figures.spans, figures.collections, figures.allocated) \
+        == (logged.spans, logged.collections, logged.allocated)
+    assert (live["lost_events"], live["complete"]) == (0, True)
+    final = spans(totals("scenes.eventlog"))
+    for name, row in spans(live).items():
+        for key in ("total_ns", "self_ns", "max_ns", "run_ns", "gc_ns"):
+            assert row[key] == final[name][key], (name, key)
+
+
+def test_a_long_history_beside_a_quiet_capability_takes_little_memory(spawn):
+    process = start(spawn, "work 1 caps 1 flood 3000000 wait", "-N2")
+    assert os.path.getsize("scenes.eventlog") > 120 << 20
+    reader = spawn([EVTAP, "totals", "--json", process.pid], stdout=subprocess.PIPE)
+    assert spans(json.loads(reader.stdout.read()))["flood"]["count"] == 3000000
+    assert os.wait4(reader.pid, 0)[2].ru_maxrss < 100 << 10
+
+
+def test_a_deleted_log_is_read_and_only_its_writer_is_listed(spawn):
+    process = spawn([scenes(), "work", 30000, "shell", "echo $$; read line", "+RTS", "-l"], **PIPES)
+    child = int(process.stdout.readline())
+    os.unlink("scenes.eventlog")
+    assert listed() & {process.pid, child} == {process.pid}
+    assert spans(totals(process.pid))["work"]["count"] == 30000
+
+
+def test_a_forked_child_has_its_own_figures_and_age(spawn):
+    process = start(spawn, "work 3 fork work 8 wait")
+    figures = totals(process.resting)
+    assert spans(figures)["work"]["count"] == 8
+    assert figures["end_ns"] < totals(process.pid)["end_ns"] + 20_000_000
+
+
+def test_the_end_of_the_process_ends_the_target_with_all_of_its_log(spawn):
+    process = start(spawn, "work 100 wait work 40000", "-N2")
+    recorder = follow(spawn, process.pid)
+    finish(process)
+    assert recorder.wait(30) == 0
+    assert spans(totals("copy.eventlog"))["work"]["count"] == 80200
+
+
+def test_what_a_killed_process_never_flushed_is_kept(spawn):
+    process = start(spawn, "wait work 50 wait")
+    recorder = follow(spawn, process.pid)
+    resume(process)
+    wait_for(lambda: "work" in evtap("totals", "copy.eventlog", status=None).stdout
+             and spans(totals("copy.eventlog", status=None))["work"]["count"] == 50)
+    process.send_signal(signal.SIGKILL)
+    assert recorder.wait(30) in (0, 3)
+    assert spans(totals("copy.eventlog", status=None))["work"]["count"] == 50
+    assert os.path.getsize("scenes.eventlog") < 20000
+
+
+def assert_file_alone(result):
+    assert re.fullmatch(r"evtap: may not read the memory.*as root.*\n", result.stderr)
+    assert 100000 < spans(json.loads(result.stdout))["flood"]["count"] < 300000
+
+
+@not_sanitized("its runtime must be loaded first")
+def test_without_its_memory_the_file_is_followed(spawn):
+    process = start(spawn, "flood 300000 wait")
+    assert_file_alone(evtap("totals", "--json", process.pid,
+                            env={**os.environ, "LD_PRELOAD": str(program("libno_peeking.so"))}))
+
+
+@needs_root
+def test_another_user_follows_a_log_that_the_arguments_name(spawn):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        process = start(spawn, "flood 300000 wait", f"-ol{folder}/log")
+        os.chmod(f"{folder}/log", 0o644)
+        assert_file_alone(run([shutil.copy(EVTAP, folder), "totals", "--json", process.pid],
+                              user=65534, group=65534, cwd=folder))
