@@ -3,7 +3,7 @@ module Main (main) where
 
 import Control.Concurrent
 import Control.Exception (bracket_, evaluate)
-import Control.Monad (forM, forM_, forever, replicateM_, void)
+import Control.Monad (forM, forM_, replicateM_, void)
 import Debug.Trace (traceEventIO)
 import Foreign (fillBytes, mallocForeignPtrBytes, newStablePtr, withForeignPtr)
 import GHC.Clock (getMonotonicTime)
@@ -38,7 +38,8 @@ timed action = do
 main :: IO ()
 main = do
   hSetBuffering stdout LineBuffering
-  forever $ getLine >>= \line -> case words line of
+  commands <- lines <$> getContents
+  forM_ commands $ \line -> case words line of
     ["hold", megabytes] -> timed (replicateM_ (read megabytes) holdMegabyte)
     ["serve", count] -> timed (serve 0 (read count))
     ["work", count] -> timed (serve 100 (read count))

@@ -13,7 +13,6 @@ from typing import Iterator
 from common import ROOT, Build, Command, print_table, run
 
 
-
 def haskell(source: str) -> str:
     return run([ROOT / "tools" / "ghc-build", ROOT / source, "-threaded", "-eventlog", "-rtsopts",
                 "-optl-static", "-optl-pthread"]).strip()

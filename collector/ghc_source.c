@@ -326,7 +326,7 @@ static int ghc_source_poll(struct source *source, struct source_poll *poll)
 
 	if (err == -EBADMSG) {
 		stream_inject_loss(self->notes, self->watermark_ns, LOSS_CUT, 0, 0, 0);
-		announce(self, "what the GHC runtime flushed is not an eventlog",
+		announce(self, "the GHC runtime's eventlog is truncated or damaged",
 			 "no more Haskell events will show");
 	}
 	if (err)

@@ -56,12 +56,13 @@ def test_history_and_present_add_up_to_the_final_file(spawn, script, options):
             assert row[key] == final[name][key], (name, key)
 
 
+@not_sanitized("its allocator keeps freed memory")
 def test_a_long_history_beside_a_quiet_capability_takes_little_memory(spawn):
     process = start(spawn, "work 1 caps 1 flood 3000000 wait", "-N2")
     assert os.path.getsize("scenes.eventlog") > 120 << 20
-    reader = spawn([EVTAP, "totals", "--json", process.pid], stdout=subprocess.PIPE)
-    assert spans(json.loads(reader.stdout.read()))["flood"]["count"] == 3000000
-    assert os.wait4(reader.pid, 0)[2].ru_maxrss < 100 << 10
+    result = run(["time", "-f", "%M", EVTAP, "totals", "--json", process.pid])
+    assert spans(json.loads(result.stdout))["flood"]["count"] == 3000000
+    assert int(result.stderr) < 32 << 10
 
 
 def test_a_deleted_log_is_read_and_only_its_writer_is_listed(spawn):
@@ -97,6 +98,42 @@ def test_what_a_killed_process_never_flushed_is_kept(spawn):
     assert recorder.wait(30) in (0, 3)
     assert spans(totals("copy.eventlog", status=None))["work"]["count"] == 50
     assert os.path.getsize("scenes.eventlog") < 20000
+
+
+def test_joining_a_busy_process_loses_and_repeats_nothing(spawn):
+    process = start(spawn, "flood 200000 wait work 150000 caps 3 flood 100000 wait", "-N2")
+    process.stdin.write("\n")
+    process.stdin.flush()
+    reader = spawn([EVTAP, "totals", "--json", "--for", "1h", process.pid], **PIPES)
+    busy = totals(process.pid)
+    process.stdout.readline()
+    idle = totals(process.pid)
+    finish(process)
+    final = totals("scenes.eventlog")
+    assert of_totals(idle).spans == of_totals(final).spans
+    assert spans(idle)["work"]["total_ns"] == spans(final)["work"]["total_ns"]
+    for figures in busy, idle, json.loads(reader.communicate(timeout=30)[0]):
+        assert figures["complete"]
+    assert not any(row["unmatched_stops"] for row in busy["spans"])
+
+
+def test_a_truncated_log_ends_the_target_and_says_so(spawn):
+    process = start(spawn, "work 30000 wait")
+    recorder = follow(spawn, process.pid)
+    os.truncate("scenes.eventlog", 0)
+    assert "truncated" in recorder.communicate(timeout=30)[1]
+
+
+@needs_root
+def test_it_is_reached_in_namespaces_of_its_own(spawn):
+    if run(["unshare", "-mnpf", "true"], status=None).returncode:
+        pytest.skip("no namespaces here")
+    Path("private").mkdir()
+    outer = spawn(["unshare", "-mnpf", "sh", "-c", 'mount -t tmpfs x private && cd private && '
+                   'exec "$@"', "sh", scenes(), "work", 30000, "wait", "+RTS", "-l"], **PIPES)
+    assert outer.stdout.readline() == "1\n"
+    pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+    assert spans(totals(pid))["work"]["count"] == 30000
 
 
 def assert_file_alone(result):
