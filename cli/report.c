@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/input/range.h"
 #include "cli/report/job.h"
+#include "cli/target/recording.h"
 
 #define DEFAULT_BUCKETS 1000
 #define MOST_COUNT 1000000
@@ -18,6 +19,7 @@ enum {
 	OPTION_RANGE,
 	OPTION_START = OPTION_RANGE + RANGE_OPTION_COUNT,
 	OPTION_STOP,
+	OPTION_FOR,
 	OPTION_BY_LABEL,
 	OPTION_ADD_OVERLAPS,
 	OPTION_UNCOVERED,
@@ -137,7 +139,8 @@ static int report_run(const struct invocation *invocation)
 		status = read_script(invocation, OPTION_SCRIPT_TIMED, default_timed,
 				     &job.timed_script);
 	if (!status)
-		status = input_open(invocation->operands[0], INPUT_EVENTLOG, &job.input);
+		status = target_open_input(invocation->operands[0], INPUT_EVENTLOG, invocation,
+					   OPTION_FOR, &job.input);
 	if (!status)
 		status = range_read(invocation, OPTION_RANGE, &job.input, &range);
 	job.watching.from_ns = range.from_ns;
@@ -168,6 +171,7 @@ const struct command report_command = {
 	.options[OPTION_WINDOW] = {"window", "write reports of each occurrence of this span",
 				   "NAME"},
 	RANGE_OPTIONS(OPTION_RANGE),
+	FOR_OPTION(OPTION_FOR),
 	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
 	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
 	.options[OPTION_BY_LABEL] = {"by-label", "one row for a label, whatever the subscripts"},
