@@ -203,23 +203,26 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 
 static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct event *event)
 {
-	uint32_t id = load_be32(event->payload);
-	bool has_id = event->size >= 4;
 	struct cap *cap = caps_get(analyzer, event->cap);
 
 	if (unlikely(!cap))
 		return;
-	switch (event->type) {
-	case EVENT_USER_MESSAGE:
+	if (event->type == EVENT_USER_MESSAGE) {
 		spans_on_text(analyzer, cap->running, event_text(event, 0));
-		break;
+		return;
+	}
+
+	uint32_t id = load_be32(event->payload);
+	bool has_id = event->size >= 4;
+
+	switch (event->type) {
 	case EVENT_RUN_THREAD:
 		if (has_id)
 			threads_on_run(analyzer, cap, id);
 		break;
 	case EVENT_STOP_THREAD:
 		if (has_id)
-			threads_on_stop(analyzer, id,
+			threads_on_stop(analyzer, cap, id,
 					event->size >= 6 ? load_be16(event->payload + 4)
 							 : STOP_YIELD);
 		break;

@@ -18,6 +18,11 @@ struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 {
 	uint16_t slot = number + 1;
 	struct cap **caps = buffer_extend_to(&analyzer->caps, (slot + 1) * sizeof(*caps));
+	struct cap **seen = &analyzer->caps_seen[number % ARRAY_SIZE(analyzer->caps_seen)];
+
+	if (caps && caps[slot])
+		return *seen = caps[slot];
+
 	struct cap *cap = analyzer_got(analyzer, caps ? calloc(1, sizeof(*cap)) : NULL);
 
 	if (!cap)
@@ -26,7 +31,7 @@ struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 	cap->running = &cap->stand_in;
 	cap->generation = -1;
 	cap->number = number;
-	return caps[slot] = cap;
+	return *seen = caps[slot] = cap;
 }
 
 static void raise_to(uint64_t *figure, uint64_t value)

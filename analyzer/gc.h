@@ -3,6 +3,7 @@
 
 #include "analyzer/state.h"
 
+/* Finds the capability, or begins it. */
 struct cap *caps_add(struct analyzer *analyzer, uint16_t number);
 
 static inline size_t caps_slots(const struct analyzer *analyzer)
@@ -13,11 +14,9 @@ static inline size_t caps_slots(const struct analyzer *analyzer)
 /* NULL when memory runs out. */
 static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
 {
-	uint16_t slot = number + 1;
-	struct cap **caps = BUFFER_ITEMS(&analyzer->caps, struct cap *);
+	struct cap *cap = analyzer->caps_seen[number % ARRAY_SIZE(analyzer->caps_seen)];
 
-	return likely(slot < caps_slots(analyzer) && caps[slot]) ? caps[slot]
-								 : caps_add(analyzer, number);
+	return likely(cap && cap->number == number) ? cap : caps_add(analyzer, number);
 }
 
 void gc_on_end(struct analyzer *analyzer, struct cap *cap);

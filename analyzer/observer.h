@@ -1,7 +1,7 @@
 /*
  * For whoever needs each matched interval, not only the figures. The analyzer calls these as it
  * goes, at its `now_ns`, also before `from_ns`. The structs are those of analyzer/state.h, to be
- * read during the call. Any function may be NULL.
+ * read during the call; only a `note` may be written. Any function may be NULL.
  */
 #pragma once
 
@@ -27,7 +27,8 @@ struct observer {
 	/* Each event, before the analyzer takes it. */
 	void (*event)(void *context, const struct analyzer *analyzer, const struct event *event);
 
-	void (*span_opened)(void *context, const struct analyzer *analyzer, const struct span *span);
+	void (*span_opened)(void *context, const struct analyzer *analyzer,
+			    const struct span *span);
 	void (*span_ended)(void *context, const struct analyzer *analyzer, const struct span *span,
 			   enum span_end end);
 	void (*stop_unmatched)(void *context, const struct analyzer *analyzer,
@@ -40,11 +41,12 @@ struct observer {
 	void (*thread_changing)(void *context, const struct analyzer *analyzer,
 				const struct traced_thread *thread, enum thread_state next);
 	/* Also for a thread that has finished. */
-	void (*thread_labelled)(void *context, const struct analyzer *analyzer, uint32_t id, bool native,
-				struct slice label);
+	void (*thread_labelled)(void *context, const struct analyzer *analyzer, uint32_t id,
+				bool native, struct slice label);
 
 	/* One capability's part in a collection, from its `gc_start_ns` until now. */
-	void (*cap_collected)(void *context, const struct analyzer *analyzer, const struct cap *cap);
+	void (*cap_collected)(void *context, const struct analyzer *analyzer,
+			      const struct cap *cap);
 	/* The first capability has stopped for GC, or the last has gone on. */
 	void (*pause_changed)(void *context, const struct analyzer *analyzer, bool paused);
 };

@@ -39,6 +39,7 @@ struct label {
 	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest */
 	bool in_slice;
 	bool is_window;
+	uint32_t note;    /* the observer's to use */
 	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
 	bool has_threads; /* a span of it ran on a thread that we can tell from others */
 	struct histogram durations;
@@ -102,6 +103,7 @@ struct traced_thread {
 	bool stand_in; /* for whatever runs on a capability while we cannot tell what that is */
 	bool drained;  /* there is a record of it */
 	uint16_t stop_status;               /* of its latest stop */
+	uint32_t note;                      /* the observer's to use */
 	uint64_t changed_ns;                /* when it entered its state */
 	uint64_t waiting_since_ns;          /* the same, also if that was before the trace began */
 	uint64_t since_ns, stopped_mark_ns; /* the time and gc_stopped_ns() when last settled */
@@ -174,7 +176,8 @@ struct analyzer {
 	size_t instance_bytes;
 
 	/* gc.c */
-	struct buffer caps; /* of struct cap *, by number plus 1: the first is CAP_NONE's */
+	struct buffer caps;         /* of struct cap *, by number plus 1: the first is CAP_NONE's */
+	struct cap *caps_seen[256]; /* by the low bits of the number */
 	size_t dark_caps;
 	size_t caps_in_gc;
 	uint64_t stopped_ns; /* of the pauses that have ended */

@@ -112,6 +112,7 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->last_wait.release.by = (struct waker){0};
 	thread->wait_account = NULL;
 	thread->early_wakeup_ns = 0;
+	thread->note = 0;
 	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
@@ -156,7 +157,8 @@ void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 	if (unlikely(cap->in_gc))
 		gc_on_end(analyzer, cap);
 	cap->requested_ns = 0;
-	threads_lose_cap(analyzer, cap);
+	if (unlikely(cap->running != &cap->stand_in))
+		threads_lose_cap(analyzer, cap);
 	if (!thread)
 		return;
 	if (unlikely(thread->state == THREAD_BLOCKED) && !analyzer->opts.matching_only)
@@ -181,11 +183,13 @@ void thread_finish(struct analyzer *analyzer, struct traced_thread *thread)
 		thread_release(analyzer, thread);
 }
 
-void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status status)
+void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
+		     enum stop_status status)
 {
-	struct traced_thread *thread = get_unfinished(analyzer, id);
+	struct traced_thread *thread = cap->running;
 
-	if (!thread)
+	if (unlikely(thread->id != id || thread->stand_in) &&
+	    !(thread = get_unfinished(analyzer, id)))
 		return;
 	thread->stop_status = status;
 	if (status == STOP_FINISHED) {

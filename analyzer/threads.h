@@ -51,7 +51,8 @@ void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 
 void threads_on_create(struct analyzer *analyzer, uint32_t id);
 void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
-void threads_on_stop(struct analyzer *analyzer, uint32_t id, enum stop_status status);
+void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
+		     enum stop_status status);
 void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
 void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label);
 

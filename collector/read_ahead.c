@@ -1,7 +1,6 @@
 #include "collector/read_ahead.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "base/thread.h"
@@ -46,19 +45,6 @@ static void fill_batches(void *context)
 	pthread_mutex_unlock(&ahead->lock);
 }
 
-/* Two threads that wake each other tend to be put on one CPU, and a short run ends before they
- * part. */
-static void keep_off_our_cpu(const struct thread *thread)
-{
-	int ours = sched_getcpu();
-	cpu_set_t others;
-
-	if (ours < 0 || sched_getaffinity(0, sizeof(others), &others) || CPU_COUNT(&others) < 2)
-		return;
-	CPU_CLR(ours, &others);
-	pthread_setaffinity_np(thread->id, sizeof(others), &others);
-}
-
 int read_ahead_create(batch_filler *fill, void *context, bool with_offsets, struct read_ahead **out)
 {
 	struct read_ahead *ahead = malloc(sizeof(*ahead));
@@ -77,13 +63,11 @@ int read_ahead_create(batch_filler *fill, void *context, bool with_offsets, stru
 		err = event_batch_init(&ahead->batches[i], with_offsets);
 	if (!err)
 		err = thread_start(&ahead->thread, "evtap-read", fill_batches, ahead);
-	if (err) {
+	if (err)
 		read_ahead_destroy(ahead);
-		return err;
-	}
-	keep_off_our_cpu(&ahead->thread);
-	*out = ahead;
-	return 0;
+	else
+		*out = ahead;
+	return err;
 }
 
 void read_ahead_destroy(struct read_ahead *ahead)

@@ -111,13 +111,6 @@ struct account *ledger_add_account(struct ledger *ledger, uint32_t *slot, uint32
 	return account;
 }
 
-/* For any time since the last pause began or ended. */
-static ALWAYS_INLINE uint64_t clock_at(const struct ledger *ledger, uint64_t time_ns, bool skips_gc)
-{
-	return skips_gc ? (ledger->paused ? ledger->pause_start_ns : time_ns) - ledger->stopped_ns
-			: time_ns;
-}
-
 static NOINLINE void pass_edges(struct ledger *ledger, uint64_t now_ns)
 {
 	struct activity *activity = &ledger->activity;
@@ -125,7 +118,7 @@ static NOINLINE void pass_edges(struct ledger *ledger, uint64_t now_ns)
 	while (ledger->next_edge_ns <= now_ns && ledger->next_edge_ns != TIME_NEVER) {
 		ledger->last_edge_ns = ledger->next_edge_ns;
 		activity->edges[ledger->edge_count++] =
-			clock_at(ledger, ledger->last_edge_ns, true);
+			ledger_clock(ledger, ledger->last_edge_ns, true);
 		ledger->next_edge_ns = ledger->edge_count < activity->bucket_count
 					       ? ledger->last_edge_ns + activity->bucket_ns
 					       : TIME_NEVER;
@@ -193,10 +186,9 @@ static NOINLINE void settle_across(struct ledger *ledger, struct account *accoun
 	charge_bucket(ledger, account, last, since_ns, weight * (clock - since));
 }
 
-/* Charges an open account with its time up to now. */
-static ALWAYS_INLINE void settle(struct ledger *ledger, struct account *account, uint64_t now_ns)
+void ledger_settle(struct ledger *ledger, struct account *account, uint64_t now_ns)
 {
-	uint64_t clock = clock_at(ledger, now_ns, account->skips_gc);
+	uint64_t clock = ledger_clock(ledger, now_ns, account->skips_gc);
 	uint64_t weight = ledger->adds_overlaps ? account->depth : 1;
 
 	if (unlikely(now_ns >= ledger->next_edge_ns))
@@ -208,27 +200,6 @@ static ALWAYS_INLINE void settle(struct ledger *ledger, struct account *account,
 		settle_across(ledger, account, clock, weight);
 	account->since_ns = now_ns;
 	account->since_clock = clock;
-}
-
-void ledger_open(struct ledger *ledger, struct account *account, uint64_t now_ns, bool skips_gc)
-{
-	if (likely(!account->depth)) {
-		account->skips_gc = skips_gc;
-		account->since_ns = now_ns;
-		account->since_clock = clock_at(ledger, now_ns, skips_gc);
-	} else if (ledger->adds_overlaps) {
-		settle(ledger, account, now_ns);
-	}
-	account->depth++;
-}
-
-void ledger_close(struct ledger *ledger, struct account *account, uint64_t now_ns)
-{
-	if (unlikely(!account->depth))
-		return;
-	if (account->depth == 1 || ledger->adds_overlaps)
-		settle(ledger, account, now_ns);
-	account->depth--;
 }
 
 void ledger_pause(struct ledger *ledger, uint64_t now_ns, bool paused)
@@ -275,7 +246,7 @@ int ledger_end(struct ledger *ledger, uint64_t now_ns)
 {
 	for (size_t i = 0; i < ledger->count; i++) {
 		if (ledger->accounts[i].depth)
-			settle(ledger, &ledger->accounts[i], now_ns);
+			ledger_settle(ledger, &ledger->accounts[i], now_ns);
 		flush(ledger, &ledger->accounts[i], (struct stretch){0});
 	}
 	ledger->recording = false;

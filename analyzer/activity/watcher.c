@@ -85,8 +85,9 @@ static ALWAYS_INLINE bool is_window(const struct watcher *watcher, const struct 
 
 static ALWAYS_INLINE struct account *span_account(struct watcher *watcher, const struct span *span)
 {
-	return ledger_account(&watcher->ledger, SERIES_LABELS + span->label->name.index,
-			      watcher->opts.by_label ? 0 : span->subscript);
+	return ledger_account_near(&watcher->ledger, SERIES_LABELS + span->label->name.index,
+				   watcher->opts.by_label ? 0 : span->subscript,
+				   &span->label->note);
 }
 
 static struct account *uncovered(struct watcher *watcher)
@@ -157,7 +158,8 @@ static void on_thread_changing(void *context, const struct analyzer *analyzer,
 	if (unlikely(thread->native))
 		return;
 
-	struct account *account = ledger_account(ledger, SERIES_THREADS, thread->id);
+	struct account *account =
+		ledger_account_near(ledger, SERIES_THREADS, thread->id, (uint32_t *)&thread->note);
 
 	if (thread->state == THREAD_RUNNING)
 		ledger_close(ledger, account, analyzer->now_ns);
