@@ -165,7 +165,7 @@ uint64_t histogram_bin_top(unsigned bin)
 	return ((uint64_t)(bin - shift * 64 + 1) << shift) - 1;
 }
 
-static uint64_t bin_middle(unsigned bin)
+uint64_t histogram_bin_middle(unsigned bin)
 {
 	unsigned shift = bin_shift(bin);
 
@@ -181,10 +181,10 @@ static uint64_t percentile(const struct histogram *histogram, uint64_t total, un
 	if (rank == total)
 		return max;
 	if (histogram->listed)
-		return min_u64(bin_middle(histogram->list[rank - 1]), max);
+		return min_u64(histogram_bin_middle(histogram->list[rank - 1]), max);
 	for (; histogram->counts[index] < rank; index++)
 		rank -= histogram->counts[index];
-	return min_u64(bin_middle(histogram->first_bin + index), max);
+	return min_u64(histogram_bin_middle(histogram->first_bin + index), max);
 }
 
 struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t max)

@@ -39,6 +39,7 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
 
 /* The largest value that falls in the bin. */
 uint64_t histogram_bin_top(unsigned bin);
+uint64_t histogram_bin_middle(unsigned bin);
 
 /* Appends the counts to `out`. Returns their sum. */
 uint64_t histogram_pack(struct histogram *histogram, struct buffer *out);

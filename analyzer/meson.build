@@ -1,5 +1,6 @@
 engine_sources += files(
   'about.c',
+  'account.c',
   'analyzer.c',
   'check/check.c',
   'check/findings.c',

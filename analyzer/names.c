@@ -29,7 +29,7 @@ static struct name *entry_create(struct names *names, struct slice text, struct 
 
 struct name *names_add(struct names *names, struct slice text, struct slice category)
 {
-	static const char others[] = "(other names)";
+	static const char others[] = NAMES_OTHERS;
 	uint64_t hash = name_hash(text, category);
 
 	if (names->by_hash.count >= names->count_limit || names->bytes >= names->bytes_limit) {

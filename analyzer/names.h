@@ -15,6 +15,8 @@ struct slice {
 	size_t size;
 };
 
+#define NAMES_OTHERS "(other names)"
+
 struct name {
 	struct slice text, category;
 	struct name *same_hash;

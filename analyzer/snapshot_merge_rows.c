@@ -177,36 +177,28 @@ static void add_cap(struct merging *merging, const struct group *group, size_t p
 	draft_add_row(&merging->draft, SNAPSHOT_CAPS, &cap);
 }
 
-static void add_clamped(int64_t *sum, int64_t value)
-{
-	if (__builtin_add_overflow(*sum, value, sum))
-		*sum = value < 0 ? INT64_MIN : INT64_MAX;
-}
-
-static void add_counter(struct merging *merging, const struct group *group, size_t place)
+static void add_counter(struct merging *merging, const struct group *group, size_t place UNUSED)
 {
 	const struct counter_row *first = group->rows->row;
 	struct counter_row sum = {
 		.name = merging_copy_text(merging, group->rows->part, first->name)};
 
-	(void)place;
 	for (size_t i = 0; i < group->count; i++) {
 		const struct counter_row *counter = group->rows[i].row;
 
 		sum.updates += counter->updates;
-		add_clamped(&sum.last, counter->last);
-		add_clamped(&sum.min, counter->min);
-		add_clamped(&sum.max, counter->max);
+		level_add(&sum.last, counter->last);
+		level_add(&sum.min, counter->min);
+		level_add(&sum.max, counter->max);
 	}
 	draft_add_row(&merging->draft, SNAPSHOT_COUNTERS, &sum);
 }
 
-static void add_mark(struct merging *merging, const struct group *group, size_t place)
+static void add_mark(struct merging *merging, const struct group *group, size_t place UNUSED)
 {
 	const struct mark_row *first = group->rows->row;
 	struct mark_row sum = {.name = merging_copy_text(merging, group->rows->part, first->name)};
 
-	(void)place;
 	for (size_t i = 0; i < group->count; i++) {
 		const struct mark_row *mark = group->rows[i].row;
 
@@ -216,12 +208,11 @@ static void add_mark(struct merging *merging, const struct group *group, size_t 
 	draft_add_row(&merging->draft, SNAPSHOT_MARKS, &sum);
 }
 
-static void add_notice(struct merging *merging, const struct group *group, size_t place)
+static void add_notice(struct merging *merging, const struct group *group, size_t place UNUSED)
 {
 	const struct text_ref *first = group->rows->row;
 	struct text_ref notice = merging_copy_text(merging, group->rows->part, *first);
 
-	(void)place;
 	draft_add_row(&merging->draft, SNAPSHOT_NOTICES, &notice);
 }
 

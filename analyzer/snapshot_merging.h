@@ -1,6 +1,7 @@
 /* What the files behind snapshot_merge() share. */
 #pragma once
 
+#include "analyzer/figure.h"
 #include "analyzer/snapshot_draft.h"
 
 struct merge_part {
@@ -14,19 +15,6 @@ struct merging {
 	size_t part_count;
 	double *process_ns; /* for each bucket, the time that the processes spent in it, added up */
 };
-
-/* FIGURE_NONE only if neither is known. */
-static inline void figure_add(uint64_t *sum, uint64_t figure)
-{
-	if (figure != FIGURE_NONE)
-		*sum = *sum == FIGURE_NONE ? figure : *sum + figure;
-}
-
-static inline void figure_raise(uint64_t *max, uint64_t figure)
-{
-	if (figure != FIGURE_NONE && (*max == FIGURE_NONE || *max < figure))
-		*max = figure;
-}
 
 /* Scales what was counted in a part's recent stretch to the result's. */
 uint64_t merging_recent(const struct merging *merging, const struct merge_part *part,

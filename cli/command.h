@@ -52,6 +52,7 @@ struct command {
 	X(totals)                                                                                  \
 	X(dump)                                                                                    \
 	X(check)                                                                                   \
+	X(metrics)                                                                                 \
 	X(diff)                                                                                    \
 	X(report)                                                                                  \
 	X(snapshot)                                                                                \

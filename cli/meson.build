@@ -15,6 +15,8 @@ cli_sources = files(
   'list.c',
   'main.c',
   'members.c',
+  'metrics.c',
+  'metrics/exporter.c',
   'processes.c',
   'record.c',
   'report.c',
@@ -83,6 +85,7 @@ evtap = executable(
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
   dependencies: [
     engine,
+    dependency('libmicrohttpd'),
     dependency('libpcre2-8'),
     dependency('ncursesw'),
     dependency('yajl'),

@@ -8,6 +8,7 @@ unit_tests = [
   'rolling',
   'session',
   'settings',
+  'snapshot_merge',
   'text',
   'units',
 ]

@@ -1,0 +1,185 @@
+#include <limits.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analyzer/report/metrics.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "cli/command.h"
+#include "cli/metrics/exporter.h"
+
+#define DEFAULT_HOST "127.0.0.1"
+#define DEFAULT_ADDRESS DEFAULT_HOST ":9464"
+#define DEFAULT_NAMES 64
+#define NAMES_MAX 4096
+#define REFRESH_NS (250 * NS_PER_MS)
+#define CONNECTIONS_MAX 256
+#define IDLE_SECONDS 20
+
+enum {
+	OPTION_LISTEN,
+	OPTION_CHILDREN,
+	OPTION_NAMES,
+};
+
+/* Takes the response, which may be NULL. */
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
+			       struct MHD_Response *response)
+{
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, METRICS_CONTENT_TYPE);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+
+	enum MHD_Result result = MHD_queue_response(connection, status, response);
+
+	MHD_destroy_response(response);
+	return result;
+}
+
+static struct MHD_Response *page_of_metrics(struct exporter *exporter)
+{
+	struct MHD_Response *response = NULL;
+	char *page = NULL;
+	size_t size;
+	FILE *out = open_memstream(&page, &size);
+
+	if (!out)
+		return NULL;
+	exporter_scrape(exporter, out);
+
+	bool failed = ferror(out);
+
+	if (!fclose(out) && !failed)
+		response = MHD_create_response_from_buffer(size, page, MHD_RESPMEM_MUST_FREE);
+	if (!response)
+		free(page);
+	return response;
+}
+
+static enum MHD_Result answer(void *exporter, struct MHD_Connection *connection, const char *path,
+			      const char *method, const char *version UNUSED,
+			      const char *body UNUSED, size_t *body_size UNUSED,
+			      void **request UNUSED)
+{
+	static char hint[] = "evtap serves GET /metrics\n";
+	bool reads = !strcmp(method, MHD_HTTP_METHOD_GET) || !strcmp(method, MHD_HTTP_METHOD_HEAD);
+
+	if (reads && !strcmp(path, "/metrics"))
+		return respond(connection, MHD_HTTP_OK, page_of_metrics(exporter));
+	return respond(connection, reads ? MHD_HTTP_NOT_FOUND : MHD_HTTP_METHOD_NOT_ALLOWED,
+		       MHD_create_response_from_buffer(strlen(hint), hint, MHD_RESPMEM_PERSISTENT));
+}
+
+static int resolve(const char *address, struct addrinfo **out)
+{
+	const char *colon = strrchr(address, ':');
+	char host[NI_MAXHOST] = DEFAULT_HOST;
+	uint64_t port;
+
+	if (!colon || parse_count(colon + 1, &port) || !port || port > UINT16_MAX)
+		return complain_of_usage(&metrics_command,
+					 "--listen takes ADDR:PORT, such as %s, and not '%s'",
+					 DEFAULT_ADDRESS, address);
+
+	int length = (int)(colon - address);
+	int bracketed = length > 2 && *address == '[' && colon[-1] == ']';
+
+	if (length)
+		snprintf(host, sizeof(host), "%.*s", length - 2 * bracketed, address + bracketed);
+
+	int err = getaddrinfo(host, colon + 1, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, out);
+
+	return err ? complain("cannot listen on %s: %s", address, gai_strerror(err)) : STATUS_DONE;
+}
+
+static int listen_on(const char *address, int *out)
+{
+	struct addrinfo *found = NULL;
+	int status = resolve(address, &found);
+
+	if (!found)
+		return status;
+
+	int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+	    bind(fd, found->ai_addr, found->ai_addrlen) || listen(fd, SOMAXCONN)) {
+		status = complain("cannot listen on %s: %s", address, strerror(errno));
+		close(fd);
+	}
+	freeaddrinfo(found);
+	*out = fd;
+	return status;
+}
+
+static int serve(struct exporter *exporter, const char *address)
+{
+	struct timespec pause = clock_timespec(REFRESH_NS);
+	sigset_t endings;
+	int fd = -1;
+
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &endings, NULL);
+
+	int status = listen_on(address, &fd);
+	if (status)
+		return status;
+
+	struct MHD_Daemon *daemon = MHD_start_daemon(
+		MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, exporter,
+		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+
+	if (!daemon)
+		return complain("cannot serve on %s: %s", address, strerror(errno));
+	complain("serving http://%s%s/metrics", *address == ':' ? DEFAULT_HOST : "", address);
+	while (sigtimedwait(&endings, NULL, &pause) < 0)
+		exporter_refresh(exporter);
+	MHD_stop_daemon(daemon);
+	return STATUS_DONE;
+}
+
+static int metrics_run(const struct invocation *invocation)
+{
+	const char *address = invocation->options[OPTION_LISTEN];
+	const char *names = invocation->options[OPTION_NAMES];
+	struct exporter *exporter = NULL;
+	uint64_t name_limit = DEFAULT_NAMES;
+
+	if (names && (parse_count(names, &name_limit) || name_limit > NAMES_MAX))
+		return complain_of_usage(&metrics_command,
+					 "--max-names takes a number up to %d, and not '%s'",
+					 NAMES_MAX, names);
+
+	int status = exporter_create(invocation->operands, invocation->operand_count,
+				     invocation->options[OPTION_CHILDREN], name_limit, &exporter);
+	if (!status)
+		status = serve(exporter, address ? address : DEFAULT_ADDRESS);
+	exporter_destroy(exporter);
+	return status;
+}
+
+const struct command metrics_command = {
+	.name = "metrics",
+	.summary = "serve the figures of running programs to Prometheus",
+	.synopsis = "TARGET... [--children] [--listen ADDR:PORT]",
+	.details = "Serves /metrics until it is interrupted. Each TARGET's processes are added up\n"
+		   "under one label, and its counts go on rising across their restarts. A name or\n"
+		   "a unit need not be running yet. Whoever can reach the address can read the\n"
+		   "figures and the names of spans.\n\n" TARGET_HELP,
+	.examples = "  evtap metrics name:service\n"
+		    "  evtap metrics unit:shop unit:search --listen 10.0.0.7:9464\n",
+	.options[OPTION_LISTEN] = {"listen", "serve here, not on " DEFAULT_ADDRESS, "ADDR:PORT"},
+	.options[OPTION_CHILDREN] = {"children", "take in each process's descendants"},
+	.options[OPTION_NAMES] = {"max-names", "give series to so many spans a TARGET, not 64",
+				  "N"},
+	.required_operand = "TARGET",
+	.max_operands = INT_MAX,
+	.run = metrics_run,
+};

@@ -1,0 +1,208 @@
+"""evtap metrics, read directly, by promtool and by a real Prometheus."""
+import http.client
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import urllib.parse
+from pathlib import Path
+
+import pytest
+
+from harness import (EVTAP, ROOT, evtap, free_port, haskell, preloaded, run, spans, totals,
+                     wait_for)
+from parrot import PARROT, is_ready, known_log, say, say_span, start_parrot
+
+COUNT = "evtap_span_duration_seconds_count"
+
+
+def get(port, path):
+    """The body, or None if nothing answers with 200."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
+    try:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.read().decode() if response.status == 200 else None
+    except ConnectionError:
+        return None
+    finally:
+        connection.close()
+
+
+class Exporter:
+    def __init__(self, spawn, *arguments):
+        self.port = free_port()
+        self.process = spawn([EVTAP, "metrics", *arguments, "--listen", f":{self.port}"])
+        wait_for(self.page)
+
+    def page(self):
+        return get(self.port, "/metrics")
+
+    def samples(self, name):
+        """Each sample's labels and value."""
+        for labels, value in re.findall(rf"^{name}{{(.*)}} (\S+)$", self.page(), re.M):
+            pairs = re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels)
+            yield {key: re.sub(r"\\(.)", r"\1", text) for key, text in pairs}, float(value)
+
+    def by(self, label, name):
+        return {labels[label]: value for labels, value in self.samples(name)}
+
+    def counts(self):
+        return self.by("span", COUNT)
+
+    def check(self):
+        checked = run(["promtool", "check", "metrics"], input=self.page())
+        assert checked.stdout + checked.stderr == ""
+
+
+def unique(name):
+    return f"{name}{os.getpid()}"
+
+
+def test_counts_go_on_rising_across_restarts(spawn):
+    name = unique("again")
+    exporter = Exporter(spawn, f"name:{name}")
+    held = []
+    for life in range(1, 4):
+        wait_for(lambda: exporter.by("target", "evtap_up") == {f"name:{name}": 0})
+        parrot = start_parrot(spawn, name)
+        say_span(parrot, "job", 5)
+        wait_for(lambda: exporter.counts() == {"job": 10 * life - 5})
+        assert exporter.by("counter", "evtap_program_value") == {"depth": -1234}
+        held.append(len(os.listdir(f"/proc/{exporter.process.pid}/task")))
+        say_span(parrot, "job", 5)
+        parrot.stdin.close()
+        parrot.wait()
+        wait_for(lambda: exporter.by("state", "evtap_processes") == {"answering": 0, "silent": 0})
+        wait_for(lambda: exporter.counts() == {"job": 10 * life})
+        wait_for(lambda: len(os.listdir(f"/proc/{exporter.process.pid}/task")) < held[0])
+    assert exporter.by("mark", "evtap_marks_total") == {"ready": 3}
+    wait_for(lambda: len(os.listdir(f"/proc/{exporter.process.pid}/fd")) < 8)
+    exporter.process.terminate()
+    assert exporter.process.wait() == 0
+
+
+def test_children_are_added_up(spawn):
+    worker = f'(echo START job; echo STOP job; exec sleep 600) | "{PARROT}" & '
+    parent = spawn(["sh", "-c", worker * 3 + "wait"], env=preloaded(), stdout=subprocess.DEVNULL)
+    exporter = Exporter(spawn, parent.pid, "--children")
+    wait_for(lambda: exporter.counts() == {"job": 3})
+    assert exporter.by("counter", "evtap_program_value") == {"depth": -3702}
+
+
+def test_names_are_bounded_and_a_busy_span_still_gets_its_series(spawn):
+    parrot = start_parrot(spawn)
+    exporter = Exporter(spawn, parrot.pid, "--max-names", 4)
+    for number in range(50):
+        say_span(parrot, f"once{number}")
+    wait_for(lambda: sum(exporter.counts().values()) == 50)
+    before = exporter.counts()
+    assert len(before) == 3 and before["(other names)"] == 48
+    for number in range(3):
+        say_span(parrot, f"busy{number}", 200)
+    wait_for(lambda: sum(exporter.counts().values()) == 650)
+    after = exporter.counts()
+    assert len(after) == 5 and sum(name.startswith("busy") for name in after) == 2
+    assert all(after[name] >= count for name, count in before.items())
+
+
+def test_trace_text_stays_text(spawn):
+    parrot = start_parrot(spawn)
+    for name in ('a"} 1 \\', "é\x1b[2J", "\udcff", "\\xff", "x" * 300 + "1", "x" * 300 + "2"):
+        say_span(parrot, name)
+    exporter = Exporter(spawn, parrot.pid)
+    wait_for(lambda: exporter.counts() == {'a"} 1 \\': 1, "é\\x1b[2J": 1, "\\xff": 2,
+                                           "x" * 196 + "…": 2})
+    exporter.check()
+
+
+def test_a_stopped_target_and_stalled_clients_hold_up_nobody(spawn):
+    stopped, running = start_parrot(spawn), start_parrot(spawn)
+    for number in range(32):
+        say_span(stopped, f"wide{number}")
+    exporter = Exporter(spawn, stopped.pid, running.pid)
+    wait_for(lambda: len(exporter.counts()) == 32)
+    stopped.send_signal(signal.SIGSTOP)
+    stalled = [socket.create_connection(("127.0.0.1", exporter.port)) for _ in range(8)]
+    for number, client in enumerate(stalled):
+        client.sendall(b"GET /metrics HTTP/1.0\r\n" + b"\r\n" * (number % 2))
+    say(running, "START job", "STOP job", "START stuck")
+    up = {str(stopped.pid): 0, str(running.pid): 1}
+    wait_for(lambda: exporter.by("target", "evtap_up") == up)
+    wait_for(lambda: exporter.by("span", "evtap_spans_open") == {"job": 0, "stuck": 1})
+    assert exporter.counts()["job"] == exporter.counts()["wide0"] == 1
+    stopped.send_signal(signal.SIGCONT)
+    wait_for(lambda: all(exporter.by("target", "evtap_up").values()))
+    assert exporter.counts()["wide0"] == 1
+    for client in stalled:
+        client.close()
+
+
+def test_what_cannot_be_served_is_said(spawn):
+    target = f"name:{unique('absent')}"
+    exporter = Exporter(spawn, target)
+    assert get(exporter.port, "/") is None
+    assert f"0100007F:{exporter.port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+    taken = f"127.0.0.1:{exporter.port}"
+    assert "already in use" in evtap("metrics", target, "--listen", taken, status=1).stderr
+    for address in ("9464", "127.0.0.1:", "127.0.0.1:70000"):
+        assert "ADDR:PORT" in evtap("metrics", target, "--listen", address, status=2).stderr
+    assert "saved log" in evtap("metrics", known_log().save("a.eventlog"), status=2).stderr
+
+
+def start_prometheus(spawn, exporters):
+    """Returns a function that gives the values of a query."""
+    addresses = [f"127.0.0.1:{exporter.port}" for exporter in exporters]
+    job = {"job_name": "evtap", "scrape_interval": "250ms",
+           "static_configs": [{"targets": addresses}]}
+    Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+    port = free_port()
+    spawn(["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+           f"--web.listen-address=127.0.0.1:{port}", "--log.level=error"])
+    wait_for(lambda: get(port, "/-/ready"))
+
+    def query(text):
+        answer = json.loads(get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": text})))
+        return sorted(float(row["value"][1]) for row in answer["data"]["result"])
+
+    return query
+
+
+def test_prometheus_scrapes_two_services(spawn):
+    name = unique("shop")
+    shutil.copy(haskell("examples/warp-service.hs", "-threaded", "-eventlog"), name)
+    ports = [free_port(), free_port()]
+    services = [spawn([f"./{name}", port], env=preloaded()) for port in ports]
+    for port, service in zip(ports, services):
+        wait_for(lambda: get(port, "/") and is_ready(service.pid))
+    exporters = [Exporter(spawn, service.pid) for service in services]
+    query = start_prometheus(spawn, exporters)
+    requests = COUNT + '{span="request"}'
+    wait_for(lambda: query(requests) == [1, 1])
+
+    for port, count in zip(ports, (700, 1300)):
+        for _ in range(count):
+            get(port, "/")
+    assert [int(get(port, "/count")) for port in ports] == [701, 1301]
+    wait_for(lambda: query(requests) == [701, 1301])
+    exporters[0].check()
+
+    # rate() stretches each series by its own factor, which nears 1 as the samples add up.
+    wait_for(lambda: min(query(f"count_over_time({requests}[5m])")) >= 12)
+    documented = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/metrics.md").read_text(), re.S)
+    fleet, pauses, gc_share, use, states, alerts = map(query, documented)
+    merged = spans(totals(f"name:{name}", "--children"))["request"]
+    assert merged["count"] == 2002
+    assert fleet == [pytest.approx(merged["p99_ns"] / 1e9, rel=0.3)]
+    assert len(pauses) == 2 and all(pause > 0 for pause in pauses)
+    assert len(gc_share + use) == 4 and all(0 < share < 1 for share in gc_share + use)
+    assert len(states) == 4 and not alerts
+
+    def agrees(metric, section, key):
+        return query(metric) == sorted(totals(service.pid)[section][key] for service in services)
+
+    wait_for(lambda: agrees("evtap_gc_pause_seconds_count", "gc", "pauses"))
+    wait_for(lambda: agrees("evtap_heap_allocated_bytes_total", "heap", "allocated_bytes"))
