@@ -5,6 +5,7 @@ preload_sources = files(
   'guest.c',
   'host.c',
   'voice.c',
+  'wrapper.c',
 )
 
 # Our threads and fork handlers outlive a dlclose(), and a symbol must never be looked up for the

@@ -31,6 +31,14 @@ static int check_state(const struct process_target *process)
 	return now.stopped ? -EAGAIN : 0;
 }
 
+/* A process in a container knows itself by another pid than ours for it. */
+static int use_our_pid(const struct target *target, int err, struct snapshot **out)
+{
+	if (!err)
+		(*out)->pid = target->pid;
+	return err;
+}
+
 /* A process may outlive its connection, by an exec or by closing every descriptor. */
 static int process_snapshot(struct target *target, enum snapshot_scope scope, int timeout_ms,
 			    struct snapshot **out)
@@ -46,7 +54,7 @@ static int process_snapshot(struct target *target, enum snapshot_scope scope, in
 	/* Even one that has exited may have left its last figures. */
 	err = client_snapshot(process->target.client, scope, timeout_ms, out);
 	if (err != -ESRCH)
-		return err;
+		return use_our_pid(target, err, out);
 	client_destroy(process->target.client);
 	process->target.client = NULL;
 	return check_state(process) == -ESRCH ? -ESRCH : -ENOTCONN;
@@ -59,7 +67,7 @@ static int process_period(struct target *target, uint64_t length_ns, struct snap
 
 	if (err || !process->target.client)
 		return err ? err : -ENOTCONN;
-	return client_period(process->target.client, length_ns, out);
+	return use_our_pid(target, client_period(target->client, length_ns, out), out);
 }
 
 int target_explain_pid(pid_t pid, int err)

@@ -4,3 +4,4 @@ executable('native', 'native.c', include_directories: includes, dependencies: sy
 executable('lookalike', 'lookalike.c')
 shared_module('no_peeking', 'no_peeking.c', include_directories: includes)
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)
+executable('prefork', 'prefork.c', include_directories: includes, dependencies: system_deps)

@@ -1,0 +1,175 @@
+/*
+ * The pid that a user or a service manager knows is often a wrapper's. The snapshot signal would
+ * kill that and orphan the service, so a wrapper passes it on instead.
+ */
+#include "preload/wrapper.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "live/settings.h"
+
+#define MAX_DEPTH 8
+
+static const char *const wrappers[] = {
+	"sh", "ash", "bash", "dash", "ksh", "zsh", "cabal", "stack", NULL,
+};
+
+static const char *const build_tools[] = {
+	"cabal", "stack", "ghc", "ghc-pkg", "hsc2hs", "haddock",
+	"alex", "happy", "c2hs", "Setup", "setup", "Cabal-simple", NULL,
+};
+
+/* A version may follow the name, as in ghc-9.4.8; or a hash, as in stack's Cabal-simple_w2MF. */
+static bool is_among(const char *const *names)
+{
+	const char *program = program_invocation_short_name;
+
+	for (; *names; names++) {
+		if (strncmp(program, *names, strlen(*names)) != 0)
+			continue;
+
+		const char *rest = program + strlen(*names);
+
+		if (!*rest || (*rest == '-' && isdigit((unsigned char)rest[1])) ||
+		    (*rest == '_' && strchr(*names, '-')))
+			return true;
+	}
+	return false;
+}
+
+bool wrapper_is_build_tool(void)
+{
+	return is_among(build_tools);
+}
+
+/* From here to pass_on(), everything runs in a signal handler. Files are read as far as they fit. */
+static void read_in(int folder, const char *name, char *text, size_t size)
+{
+	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	text[length > 0 ? length : 0] = '\0';
+	if (fd >= 0)
+		close(fd);
+}
+
+struct walk {
+	int proc, signal;
+	bool passed;
+};
+
+typedef bool task_visitor(struct walk *walk, int task, int depth);
+
+/* Whether the visitor says yes to any of the process's threads. */
+static bool visit_tasks(struct walk *walk, int process, task_visitor *visit, int depth)
+{
+	int tasks = openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct dirent64 entries[2];
+	bool found = false;
+
+	if (tasks < 0)
+		return false;
+	for (ssize_t size; !found && (size = getdents64(tasks, entries, sizeof(entries))) > 0;) {
+		for (ssize_t at = 0; !found && at < size;) {
+			const struct dirent64 *entry = (void *)((char *)entries + at);
+			int task = *entry->d_name == '.'
+					   ? -1
+					   : openat(tasks, entry->d_name, O_PATH | O_CLOEXEC);
+
+			at += entry->d_reclen;
+			if (task < 0)
+				continue;
+			found = visit(walk, task, depth);
+			close(task);
+		}
+	}
+	close(tasks);
+	return found;
+}
+
+/* One that has another snapshot signal would die of this one. */
+static bool is_collector(struct walk *walk, int task, UNUSED int depth)
+{
+	char text[4096];
+
+	read_in(task, "comm", text, sizeof(text));
+	if (strcmp(text, "evtap-collect\n") != 0)
+		return false;
+	read_in(task, "status", text, sizeof(text));
+
+	const char *caught = strstr(text, "\nSigCgt:\t");
+
+	return caught && strtoull(caught + strlen("\nSigCgt:\t"), NULL, 16) >> (walk->signal - 1) & 1;
+}
+
+static bool signal_children(struct walk *walk, int task, int depth)
+{
+	char text[1024];
+
+	read_in(task, "children", text, sizeof(text));
+	for (char *name = text, *end; (end = strchr(name, ' ')); name = end + 1) {
+		*end = '\0';
+
+		int child = openat(walk->proc, name, O_PATH | O_CLOEXEC);
+
+		if (child < 0)
+			continue;
+		if (visit_tasks(walk, child, is_collector, depth))
+			walk->passed |= !kill((pid_t)strtol(name, NULL, 10), walk->signal);
+		else if (depth < MAX_DEPTH)
+			visit_tasks(walk, child, signal_children, depth + 1);
+		close(child);
+	}
+	return false;
+}
+
+/* With nothing traced under the wrapper, the signal does what it would without us. */
+static void pass_on(int number)
+{
+	int saved = errno;
+	struct walk walk = {open("/proc", O_PATH | O_CLOEXEC), number};
+	int self = openat(walk.proc, "self", O_PATH | O_CLOEXEC);
+	char pid[16] = "";
+
+	/* The /proc of another pid namespace would name the wrong processes. */
+	if (readlinkat(walk.proc, "self", pid, sizeof(pid) - 1) > 0 &&
+	    strtol(pid, NULL, 10) == getpid())
+		visit_tasks(&walk, self, signal_children, 1);
+	if (self >= 0)
+		close(self);
+	if (walk.proc >= 0)
+		close(walk.proc);
+	if (!walk.passed) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+	errno = saved;
+}
+
+/* The service will say what is wrong with the settings. */
+PRINTF_LIKE(1, 2) static void say_nothing(UNUSED const char *format, ...)
+{
+}
+
+__attribute__((constructor)) static void load(void)
+{
+	const struct sigaction wanted = {.sa_handler = pass_on, .sa_flags = SA_RESTART};
+	struct sigaction present;
+	struct settings settings;
+	int saved = errno;
+
+	if (!is_among(wrappers))
+		return;
+	settings_init(&settings, say_nothing);
+	if (settings.signal && !sigaction(settings.signal, NULL, &present) &&
+	    present.sa_handler == SIG_DFL)
+		sigaction(settings.signal, &wanted, NULL);
+	errno = saved;
+}

@@ -1,0 +1,7 @@
+/* Shells and build tools, which inherit the library on its way to the service that they start. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether this process is one of those that build a Haskell program. */
+bool wrapper_is_build_tool(void);
