@@ -22,8 +22,8 @@ static const char *const wrappers[] = {
 };
 
 static const char *const build_tools[] = {
-	"cabal", "stack", "ghc", "ghc-pkg", "hsc2hs", "haddock",
-	"alex", "happy", "c2hs", "Setup", "setup", "Cabal-simple", NULL,
+	"cabal", "stack", "ghc",   "ghc-pkg", "hsc2hs",       "haddock", "alex",
+	"happy", "c2hs",  "Setup", "setup",   "Cabal-simple", NULL,
 };
 
 /* A version may follow the name, as in ghc-9.4.8; or a hash, as in stack's Cabal-simple_w2MF. */
@@ -49,7 +49,8 @@ bool wrapper_is_build_tool(void)
 	return is_among(build_tools);
 }
 
-/* From here to pass_on(), everything runs in a signal handler. Files are read as far as they fit. */
+/* From here to pass_on(), everything runs in a signal handler. Files are read as far as they fit.
+ */
 static void read_in(int folder, const char *name, char *text, size_t size)
 {
 	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
@@ -106,7 +107,8 @@ static bool is_collector(struct walk *walk, int task, UNUSED int depth)
 
 	const char *caught = strstr(text, "\nSigCgt:\t");
 
-	return caught && strtoull(caught + strlen("\nSigCgt:\t"), NULL, 16) >> (walk->signal - 1) & 1;
+	return caught &&
+	       strtoull(caught + strlen("\nSigCgt:\t"), NULL, 16) >> (walk->signal - 1) & 1;
 }
 
 static bool signal_children(struct walk *walk, int task, int depth)

@@ -23,6 +23,8 @@ struct merged {
 	struct target target;
 	struct group *group;
 	struct buffer shares;    /* of struct share, one for each member */
+	struct buffer set_aside; /* the lasting shares, while `shares` are of the history */
+	bool in_history;
 	struct snapshot *folded; /* may be NULL */
 	struct target *culprit;  /* whose error the latest was; may be NULL */
 	char name[32];
@@ -178,7 +180,7 @@ static int merge_shares(struct merged *merged, struct snapshot **out)
 	for (size_t i = 0; i < count_of(merged); i++)
 		if (share_of(merged, i)->snapshot)
 			parts[count++] = share_of(merged, i)->snapshot;
-	if (merged->folded)
+	if (merged->folded && !merged->in_history)
 		parts[count++] = merged->folded;
 	if (count != 1)
 		err = snapshot_merge(parts, count, out);
@@ -188,16 +190,34 @@ static int merge_shares(struct merged *merged, struct snapshot **out)
 	return err;
 }
 
-static int refresh(struct merged *merged)
+/* The history is of those that run now, and must not replace anyone's last totals. */
+static void switch_shares(struct merged *merged, bool to_history)
+{
+	if (merged->in_history) {
+		shares_finish(&merged->shares);
+		merged->shares = merged->set_aside;
+		merged->set_aside = (struct buffer){0};
+	}
+	if (to_history) {
+		merged->set_aside = merged->shares;
+		merged->shares = (struct buffer){0};
+	}
+	merged->in_history = to_history;
+}
+
+static int refresh(struct merged *merged, enum snapshot_scope scope)
 {
 	int state;
 
 	/* The live view cancels a thread that waits for figures, but the group must stay whole. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	switch_shares(merged, scope == SCOPE_HISTORY);
 	group_refresh(merged->group);
 
 	int err = note_members(merged);
 
+	if (!err && !merged->in_history)
+		drop_the_past(merged);
 	pthread_setcancelstate(state, NULL);
 	return err;
 }
@@ -206,15 +226,15 @@ static int merged_snapshot(struct target *target, enum snapshot_scope scope, int
 			   struct snapshot **out)
 {
 	struct merged *merged = as_merged(target);
-	int state, err = refresh(merged);
+	int err = refresh(merged, scope);
 
 	if (err)
 		return err;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	drop_the_past(merged);
-	pthread_setcancelstate(state, NULL);
-	for (size_t i = 0; i < count_of(merged); i++)
+	for (size_t i = 0; i < count_of(merged); i++) {
+		if (merged->in_history && group_at(merged->group, i)->ended)
+			share_of(merged, i)->err = -ESRCH;
 		update_share(merged, i, scope, timeout_ms);
+	}
 	return merge_shares(merged, out);
 }
 
@@ -289,6 +309,7 @@ static void merged_destroy(struct target *target)
 
 	group_destroy(merged->group);
 	shares_finish(&merged->shares);
+	shares_finish(&merged->set_aside);
 	free(merged->folded);
 	free(merged);
 }

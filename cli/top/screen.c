@@ -122,7 +122,8 @@ static void paint_tabs(const struct screen *screen, struct pen line)
 
 	bool brief = full_width > pen_room(&line);
 	for (int i = 0; i < screen->tab_count; i++) {
-		const char *title = brief && i != screen->tab ? "" : views[i]->title;
+		bool named = !brief || i == screen->tab || i == WORKERS_TAB;
+		const char *title = named ? views[i]->title : "";
 		struct pen pen = pen_take(&line, *title ? (int)strlen(title) + 4 : 3);
 		enum style style = screen->sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 

@@ -63,7 +63,10 @@ static bool is_silence(int err)
 static void take_answer(struct watch *watch, struct feed_answer answer)
 {
 	if (answer.scope == SCOPE_HISTORY) {
-		save(watch, answer.err ? &watch->shown : &answer);
+		bool lacks_worker = watch->screen.worker.chosen &&
+				    !screen_find_worker(&watch->screen, &answer.shares);
+
+		save(watch, answer.err || lacks_worker ? &watch->shown : &answer);
 		feed_answer_finish(&answer);
 		watch->saving = false;
 		return;

@@ -50,7 +50,7 @@ def public(monkeypatch):
 
 def start(spawn, public, before, *steps):
     """Returns what was started, once the service rests; `service` is its pid on the host."""
-    name = f"boxed-{os.getpid()}"
+    name = f"box{public.name}"
     os.symlink("host", name)
     box = spawn([*before, "env", f"LD_PRELOAD={public}/libevtap.so", f"./{name}", *steps, "rest"],
                 stdin=-1, stdout=-1, stderr=-1)
@@ -132,7 +132,7 @@ def test_containers_with_the_same_inner_pid_are_told_apart(spawn, public):
 def test_top_watches_it_until_it_ends(spawn, public, terminal):
     box = start(spawn, public, CASES["rootless"][0], "spans", 7)
     pid = await_service(box)
-    terminal.start(EVTAP, "top", pid, "-d", "50ms", until=r"^ *work +7 ")
+    terminal.start(EVTAP, "top", pid, "-d", "50ms", until=r"^ work +\S+ +7 ")
     assert f"pid {pid}" in terminal.screen()
     os.kill(pid, signal.SIGKILL)
     wait_for(lambda: "EXITED" in terminal.screen())

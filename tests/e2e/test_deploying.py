@@ -34,6 +34,11 @@ def requests(figures):
     return spans(figures).get("request", {"count": 0})["count"]
 
 
+def row(span, count):
+    """As top shows it."""
+    return rf"^ {span} +\S+ +{count} "
+
+
 def script(text):
     Path("wrapper.sh").write_text(f"#!/bin/sh\n{text}\n")
     os.chmod("wrapper.sh", 0o755)
@@ -87,9 +92,9 @@ def test_a_wrapper_of_several_services_is_no_guess(spawn):
 def test_run_top_moves_on_from_a_helper_to_the_service(terminal):
     os.mkfifo("go")
     wrapper = script(f"{HOST} spans 2 system 'cat go'; {HOST} spans 31 rest")
-    terminal.start(EVTAP, "run", "--top", "--", wrapper, until=r"^ *work +2 ")
+    terminal.start(EVTAP, "run", "--top", "--", wrapper, until=row("work", 2))
     Path("go").write_text("")
-    terminal.wait(r"^ *work +31 ")
+    terminal.wait(row("work", 31))
 
 
 @plain_build
@@ -170,12 +175,12 @@ def test_a_unit_is_its_cgroup_through_restarts(unit, spawn, terminal):
     hosts = [start(unit, 2), start(unit / "inner", 3)]
     assert work_count(f"unit:{unit.stem}") == work_count(f"unit:{unit.name}") == 5
     evtap("totals", f"unit:{unit.stem[:-1]}", status=1)
-    terminal.start(EVTAP, "top", f"unit:{unit.stem}", "-d", "50ms", until=r"^ *work +5 ")
+    terminal.start(EVTAP, "top", f"unit:{unit.stem}", "-d", "50ms", until=row("work", 5))
     for host in hosts:
         finish(host)
     terminal.wait("EXITED")
     again = start(unit, 11)
-    assert f"pid {again.pid}" in terminal.wait(r"^ *work +11 ")
+    assert f"pid {again.pid}" in terminal.wait(row("work", 11))
 
 
 @plain_build
@@ -210,16 +215,17 @@ def test_a_worker_that_does_not_answer_is_said_to_be_missing(spawn):
 def test_top_has_a_view_of_each_worker(spawn, terminal):
     server = start_server(spawn)
     first = add_worker(server, 3)
-    terminal.start(EVTAP, "top", server.pid, "--children", "-d", "50ms", until=r"^ *request +3 ")
+    terminal.start(EVTAP, "top", server.pid, "--children", "-d", "50ms", until=row("request", 3))
     late = add_worker(server, 40)
-    assert "workers 3" in terminal.wait(r"^ *request +43 ")
+    assert "workers 3" in terminal.wait(row("request", 43))
     tell(server, "end", first)
-    terminal.wait(r"^ *request +44 ")
+    terminal.wait(row("request", 44))
     terminal.press("7", until=rf"^ *{first} +prefork +exited +\S+ +4 ")
-    assert f"pid {late}" in terminal.press("Enter", until=r"^ *request +40 ")
+    assert f"pid {late}" in terminal.press("Enter", until=row("request", 40))
     terminal.press("s", until=rf"Wrote prefork\.{late}\.")
-    assert "EXITED" in terminal.press("7", "Down", "Enter", until=r"^ *request +4 ")
-    terminal.press("a", until=r"^ *request +44 ")
+    assert "EXITED" in terminal.press("7", "Down", "Enter", until=row("request", 4))
+    terminal.press("s", until=rf"Wrote prefork\.{first}\.")
+    terminal.press("a", until=row("request", 44))
     terminal.press("q")
     assert terminal.status() == 0
 
@@ -228,12 +234,12 @@ def test_top_has_a_view_of_each_worker(spawn, terminal):
 def test_workers_that_ended_long_ago_still_count(spawn, terminal):
     server = start_server(spawn)
     workers = [tell(server, "fork", 1) for _ in range(70)]
-    terminal.start(EVTAP, "top", server.pid, "--children", "-d", "20ms", until=r"^ *request +70 ")
+    terminal.start(EVTAP, "top", server.pid, "--children", "-d", "20ms", until=row("request", 70))
     for pid in workers:
         tell(server, "end", pid)
-    terminal.wait(r"^ *request +140 ")
+    terminal.wait(row("request", 140))
     add_worker(server, 5)
-    assert "workers 72" in terminal.wait(r"^ *request +145 ")
+    assert "workers 72" in terminal.wait(row("request", 145))
 
 
 def test_files_and_processes_together(spawn):
