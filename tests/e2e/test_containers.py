@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, LIBRARY, evtap, run, spans, wait_for
-from hosting import HOST, needs_root, plain_build
+from harness import EVTAP, LIBRARY, evtap, haskell, run, spans, totals, wait_for
+from hosting import HOST, finish, needs_root, plain_build
 
 pytestmark = [needs_root, plain_build]
 
@@ -127,6 +127,22 @@ def test_containers_with_the_same_inner_pid_are_told_apart(spawn, public):
     listing = evtap("totals", *pids.values()).stdout
     for count, pid in pids.items():
         assert re.search(rf"^ *{pid} +running +\S+ +{count} ", listing, re.M), listing
+
+
+def test_a_static_program_under_evtap_run_in_a_container(spawn, public):
+    static = haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts",
+                     "-optl-static", "-optl-pthread")
+    name = f"box{public.name}"
+    shutil.copy(static, name)
+    box = spawn([*ISOLATE, EVTAP, "run", f"./{name}", "work", 7, "wait"], stdin=-1, stdout=-1)
+    box.name = name
+    pid = await_service(box)
+    wait_for(lambda: re.search(r"@evtap\.", Path(f"/proc/{pid}/net/unix").read_text()))
+    assert is_listed(0, pid)
+    for target in (pid, box.pid, f"name:{name}"):
+        figures = totals(target)
+        assert figures["pid"] == pid and spans(figures)["work"]["count"] == 7
+    assert finish(box) is None
 
 
 def test_top_watches_it_until_it_ends(spawn, public, terminal):
