@@ -5,12 +5,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/run/child.h"
 #include "cli/run/launch.h"
 #include "cli/run/relay.h"
 #include "cli/target/merged.h"
@@ -175,23 +175,6 @@ static void show_view(struct child *child)
 	target_destroy(target);
 }
 
-static int end_as(int wait_status)
-{
-	sigset_t mask;
-
-	if (WIFEXITED(wait_status))
-		return WEXITSTATUS(wait_status);
-
-	int number = WTERMSIG(wait_status);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would replace the child's */
-	signal(number, SIG_DFL);
-	sigemptyset(&mask);
-	sigaddset(&mask, number);
-	sigprocmask(SIG_UNBLOCK, &mask, NULL);
-	raise(number);
-	return 128 + number;
-}
-
 int supervise(char **argv)
 {
 	struct child child = {.companion.tend = tend_child, .name = basename(argv[0])};
@@ -210,5 +193,5 @@ int supervise(char **argv)
 	while (!child.ended)
 		serve_briefly(&child);
 	relay_finish(&child.relay);
-	return end_as(child.wait_status);
+	return run_child_end_alike(&(struct run_child){.wait_status = child.wait_status});
 }

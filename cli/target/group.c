@@ -184,8 +184,8 @@ static int refuse_rival(const struct branch *branch, const struct process_list *
 		return complain("several traced processes are named '%s', such as %d and %d; give "
 				"one's pid, or --children to merge them",
 				branch->selector.name, first, rival->pid);
-	for (const struct process *at = rival; at; at = process_list_find(all, at->parent))
-		if (at->parent == first)
+	for (const struct process *at = rival; (at = process_list_find(all, at->parent));)
+		if (at->pid == first)
 			return STATUS_DONE;
 	return complain("process %d is not traced, but several under it are, such as %d and %d; "
 			"give one's pid, or --children to merge them",
