@@ -196,7 +196,11 @@ def test_prometheus_scrapes_two_services(spawn):
     fleet, pauses, gc_share, use, states, alerts = map(query, documented)
     merged = spans(totals(f"name:{name}", "--children"))["request"]
     assert merged["count"] == 2002
-    assert fleet == [pytest.approx(merged["p99_ns"] / 1e9, rel=0.3)]
+    buckets = 'sum by (le) (evtap_span_duration_seconds_bucket{span="request"})'
+    low, p99, high = (query(f"histogram_quantile({rank}, {buckets})")[0]
+                      for rank in (0.987, 0.99, 0.993))
+    assert p99 == pytest.approx(merged["p99_ns"] / 1e9, rel=0.26)
+    assert low <= fleet[0] <= high  # rate() leaves out the requests before the first scrape
     assert len(pauses) == 2 and all(pause > 0 for pause in pauses)
     assert len(gc_share + use) == 4 and all(0 < share < 1 for share in gc_share + use)
     assert len(states) == 4 and not alerts
