@@ -75,20 +75,22 @@ def delay(build: Build, program: str) -> None:
 
 
 def throughput(build: Build, program: str) -> None:
-    """The three take turns, so that each meets the same machine."""
+    """They take turns, each far longer than a poll. The second plain one shows the noise."""
     def seconds(process: "subprocess.Popen[str]") -> float:
-        return float(json.loads(ask(process, "work 10000")))
+        return float(json.loads(ask(process, "work 100000")))
 
     with started([program, "+RTS", "-l", "-olplain"]) as plain, \
+            started([program, "+RTS", "-l", "-olagain"]) as again, \
             started([program, "+RTS", "-l", "-olwatched"]) as watched, \
             started([build.evtap, "run", program]) as under_run:
         ask(watched, "pid")
         with started([build.evtap, "totals", "--for", "1h", watched.pid]):
-            rounds = [[seconds(each) for each in (plain, watched, under_run)] for _ in range(40)]
+            rounds = [[seconds(each) for each in (plain, again, watched, under_run)]
+                      for _ in range(9)]
     print_table(["Program", "Requests a second", "Of plain +RTS -l"],
-                [[name, f"{10000 / statistics.median(times[i] for times in rounds):,.0f}",
+                [[name, f"{100000 / statistics.median(times[i] for times in rounds):,.0f}",
                   f"{statistics.median(times[0] / times[i] for times in rounds):.1%}"]
-                 for i, name in enumerate(["plain +RTS -l", "attached", "evtap run"])])
+                 for i, name in enumerate(["plain +RTS -l", "plain again", "attached", "evtap run"])])
 
 
 def main() -> None:
