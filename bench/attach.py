@@ -87,10 +87,11 @@ def throughput(build: Build, program: str) -> None:
         with started([build.evtap, "totals", "--for", "1h", watched.pid]):
             rounds = [[seconds(each) for each in (plain, again, watched, under_run)]
                       for _ in range(9)]
+    names = ["plain +RTS -l", "plain again", "attached", "evtap run"]
     print_table(["Program", "Requests a second", "Of plain +RTS -l"],
                 [[name, f"{100000 / statistics.median(times[i] for times in rounds):,.0f}",
                   f"{statistics.median(times[0] / times[i] for times in rounds):.1%}"]
-                 for i, name in enumerate(["plain +RTS -l", "plain again", "attached", "evtap run"])])
+                 for i, name in enumerate(names)])
 
 
 def main() -> None:
