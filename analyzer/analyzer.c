@@ -111,7 +111,8 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 
 	analyzer->run[RUN_LOST_EVENTS] += load_be64(event->payload + 6);
 	analyzer->run[RUN_LOST_BYTES] += load_be64(event->payload + 14);
-	analyzer->run[RUN_LOSSES] += cause != LOSS_CUT && cause != LOSS_JOINED;
+	analyzer->run[RUN_LOSSES] +=
+		cause != LOSS_CUT && cause != LOSS_JOINED && cause != LOSS_RESTART;
 	analyzer->whole_since_ns = analyzer->now_ns + 1;
 	if (cause == LOSS_RING_FULL) {
 		struct traced_thread *thread =
@@ -124,6 +125,12 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
 			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
 						  : 0;
+	if (cause == LOSS_JOINED || cause == LOSS_RESTART)
+		gc_forget_totals(analyzer, cause == LOSS_JOINED);
+	if (cause == LOSS_RESTART) {
+		threads_finish_haskell(analyzer);
+		return;
+	}
 	if (cause == LOSS_RECORDING || (cause == LOSS_JOINED && event->cap == CAP_NONE)) {
 		for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
 			lose_cap(analyzer, BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);

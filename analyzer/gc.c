@@ -159,6 +159,20 @@ static uint64_t rise(uint64_t *total, uint64_t value)
 	return risen;
 }
 
+void gc_forget_totals(struct analyzer *analyzer, bool joined)
+{
+	analyzer->joined = joined;
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
+		struct cap *cap = BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot];
+
+		if (!cap)
+			continue;
+		cap->has_allocated = cap->has_sparks = false;
+		cap->allocated = 0;
+		memset(cap->sparks, 0, sizeof(cap->sparks));
+	}
+}
+
 void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
 	switch (event->type) {
@@ -192,6 +206,9 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 	case EVENT_HEAP_ALLOCATED: {
 		uint64_t bytes = rise(&cap->allocated, field64(event, 4));
 
+		if (analyzer->joined && !cap->has_allocated)
+			bytes = 0;
+		cap->has_allocated = true;
 		cap->figures[CAP_ALLOCATED] += bytes;
 		analyzer->run[RUN_ALLOCATED] += bytes;
 		break;
@@ -207,7 +224,9 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		analyzer->flags |= SNAPSHOT_HAS_SPARKS;
 		for (size_t i = 0; i < ARRAY_SIZE(cap->sparks); i++)
 			analyzer->run[RUN_SPARKS_CREATED + i] +=
-				rise(&cap->sparks[i], field64(event, 8 * i));
+				rise(&cap->sparks[i], field64(event, 8 * i)) *
+				(cap->has_sparks || !analyzer->joined);
+		cap->has_sparks = true;
 		break;
 	default:
 		break;

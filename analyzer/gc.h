@@ -22,6 +22,9 @@ static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
 void gc_on_end(struct analyzer *analyzer, struct cap *cap);
 
 /* Takes the events about collections, the heap and sparks, and ignores others. */
+/* The runtime's running totals start again: from their next values if `joined`, else from 0. */
+void gc_forget_totals(struct analyzer *analyzer, bool joined);
+
 void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event);
 
 void gc_tell_unfinished(struct analyzer *analyzer);

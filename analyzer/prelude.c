@@ -242,6 +242,7 @@ static void on_end(struct analyzer *analyzer, const uint8_t *payload)
 	analyzer->whole_since_ns = load_be64(payload);
 	analyzer->flags |= holds & HOLDS_FLAGS;
 	analyzer->has_gc_stats |= (holds & HOLDS_GC_STATS) != 0;
+	analyzer->joined = false;
 	slices_restart(analyzer);
 }
 

@@ -131,8 +131,9 @@ struct cap {
 	bool dark;      /* we lost its events, and have had none since */
 	int generation; /* of the collection that it leads, if told before its end; else -1 */
 	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
-	uint64_t slop;                 /* of the last collection that it led */
-	uint64_t allocated, sparks[6]; /* the runtime's running totals */
+	uint64_t slop;                  /* of the last collection that it led */
+	uint64_t allocated, sparks[6];  /* the runtime's running totals */
+	bool has_allocated, has_sparks; /* it has told them since we last joined */
 	struct traced_thread stand_in;
 };
 
@@ -196,6 +197,7 @@ struct analyzer {
 
 	/* slices.c */
 	bool started, has_events, done;
+	bool joined; /* the runtime's running totals began before we did */
 	uint64_t start_ns;
 	struct buffer records; /* drained, and not yet shared out */
 	struct tally totals;

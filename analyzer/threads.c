@@ -183,6 +183,24 @@ void thread_finish(struct analyzer *analyzer, struct traced_thread *thread)
 		thread_release(analyzer, thread);
 }
 
+void threads_finish_haskell(struct analyzer *analyzer)
+{
+	struct buffer ids = {0};
+	struct traced_thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+		if (!thread->native)
+			analyzer_got(analyzer,
+				     buffer_append(&ids, &thread->id, sizeof(thread->id)));
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&ids, uint32_t); i++) {
+		if ((thread = threads_find(analyzer, BUFFER_ITEMS(&ids, uint32_t)[i], false)))
+			thread_finish(analyzer, thread);
+	}
+	buffer_finish(&ids);
+	memset(analyzer->finished, 0, sizeof(analyzer->finished));
+}
+
 void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
 		     enum stop_status status)
 {

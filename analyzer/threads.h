@@ -63,6 +63,9 @@ void threads_lose_cap(struct analyzer *analyzer, struct cap *cap);
 void thread_finish(struct analyzer *analyzer, struct traced_thread *thread);
 void thread_release(struct analyzer *analyzer, struct traced_thread *thread);
 
+/* The runtime has gone, and another may use the same ids. */
+void threads_finish_haskell(struct analyzer *analyzer);
+
 void threads_tell_living(struct analyzer *analyzer);
 void threads_drain(struct analyzer *analyzer);
 void threads_finish(struct analyzer *analyzer);

@@ -44,6 +44,7 @@ cli_sources = files(
   'target/process.c',
   'target/recording.c',
   'target/selector.c',
+  'target/stream.c',
   'target/target.c',
   'top.c',
   'top/feed.c',

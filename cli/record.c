@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/target/recording.h"
+#include "cli/target/stream.h"
 #include "live/record_file.h"
 
 enum {
@@ -53,6 +54,8 @@ static int record_run(const struct invocation *invocation)
 
 	int status = invocation_duration(invocation, OPTION_FOR, &opts.length_ns);
 
+	if (opts.length_ns)
+		target_plan_streams(opts.length_ns);
 	if (!status)
 		status = target_open(invocation->operands[0], &target);
 	if (!status)

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/save.h"
 #include "cli/target/merged.h"
+#include "cli/target/stream.h"
 
 enum {
 	OPTION_OUT,
@@ -28,6 +29,8 @@ static int snapshot_run(const struct invocation *invocation)
 {
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
+
+	target_plan_streams(0);
 
 	int status = target_open_operands(invocation, OPTION_CHILDREN, &target);
 	if (!status)

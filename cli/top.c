@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/target/merged.h"
+#include "cli/target/stream.h"
 #include "cli/top/picker.h"
 #include "cli/top/watch.h"
 
@@ -18,6 +19,7 @@ static int choose_target(const struct invocation *invocation, struct target **ou
 	static char picked[16]; /* it must outlive the target */
 	pid_t pid;
 
+	target_plan_streams(TIME_NEVER);
 	if (invocation->operand_count)
 		return target_open_operands(invocation, OPTION_CHILDREN, out);
 

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/members.h"
 #include "cli/target/merged.h"
+#include "cli/target/stream.h"
 
 enum {
 	OPTION_JSON,
@@ -19,6 +20,7 @@ static int totals_run(const struct invocation *invocation)
 	uint64_t length_ns = 0;
 
 	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
+	target_plan_streams(length_ns);
 	if (!status)
 		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
 	if (!status)

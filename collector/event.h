@@ -131,6 +131,7 @@ enum loss_cause {
 	LOSS_JOINED,    /* what happened before we joined */
 	LOSS_RECORDING, /* events of every kind: one comes where the gap starts, one where it ends
 			 */
+	LOSS_RESTART,   /* the Haskell events from here on are of another run of the program */
 };
 
 /* The status in EVENT_STOP_THREAD. Anything above STOP_FOREIGN_CALL is a kind of block. */

@@ -72,6 +72,20 @@ void merge_close_stream(struct merge *merge UNUSED, struct stream *stream)
 	stream->closed = true;
 }
 
+size_t merge_held_bytes(const struct merge *merge)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&merge->streams, struct stream *); i++) {
+		const struct stream *stream = BUFFER_ITEMS(&merge->streams, struct stream *)[i];
+
+		if (stream_waiting(stream))
+			size += stream_backlog(stream) +
+				stream_waiting(stream) * sizeof(struct stream_entry);
+	}
+	return size;
+}
+
 int event_batch_init(struct event_batch *batch, bool with_offsets)
 {
 	*batch = (struct event_batch){

@@ -15,6 +15,9 @@ int merge_add_stream(struct merge *merge, const struct format *format, uint16_t 
 /* Gives a stream up. It is freed once its events are taken. */
 void merge_close_stream(struct merge *merge, struct stream *stream);
 
+/* The memory that waiting events take. */
+size_t merge_held_bytes(const struct merge *merge);
+
 int event_batch_init(struct event_batch *batch, bool with_offsets);
 void event_batch_finish(struct event_batch *batch);
 

@@ -1,5 +1,6 @@
 engine_sources += files(
   'collector.c',
+  'endpoint.c',
   'event.c',
   'format.c',
   'format_own.c',
@@ -10,6 +11,7 @@ engine_sources += files(
   'ghc_options.c',
   'ghc_queue.c',
   'ghc_source.c',
+  'inlet.c',
   'log_blocks.c',
   'log_file.c',
   'log_writer.c',
@@ -20,4 +22,6 @@ engine_sources += files(
   'ring_reader.c',
   'ring_source.c',
   'stream.c',
+  'wire_log.c',
+  'wire_source.c',
 )

@@ -66,6 +66,16 @@ static int set_record(struct settings *settings, const char *text)
 	return 0;
 }
 
+static int set_eventlog(struct settings *settings, const char *text)
+{
+	struct endpoint endpoint = {0};
+
+	if (!is_off(text) && endpoint_parse(text, false, &endpoint))
+		return -EINVAL;
+	settings->eventlog = endpoint;
+	return 0;
+}
+
 static int set_signal(struct settings *settings, const char *text)
 {
 	/* These cannot be caught, or report a fault that a handler would hide or repeat for ever.
@@ -143,6 +153,8 @@ const struct setting setting_table[] = {
 	 "a number from 1 to 1000000", set_keep},
 	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
 	 "the path of a file, or off", set_record},
+	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",
+	 "unix:PATH, tcp:HOST:PORT with an IP address or localhost, or off", set_eventlog},
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

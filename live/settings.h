@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
+#include "collector/endpoint.h"
 
 /* Zero or empty means off. */
 struct settings {
@@ -14,6 +15,7 @@ struct settings {
 	char window[1024];
 	uint64_t keep;
 	char record[PATH_MAX];
+	struct endpoint eventlog;
 };
 
 struct setting {

@@ -98,6 +98,10 @@ static bool meet_runtime(size_t reach)
 
 	if (!ghc_runtime_find(reach, look_up("GHCRTS"), &runtime))
 		return false;
+	if (guest_follow_eventlog(runtime.clock_zero)) {
+		set_stage(STAGE_UNTRACED);
+		return false;
+	}
 
 	const char *reason = obstacle(&runtime);
 

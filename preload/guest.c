@@ -16,6 +16,7 @@
 #include "base/bell.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "collector/wire_source.h"
 #include "live/session.h"
 #include "preload/host.h"
 #include "preload/voice.h"
@@ -38,7 +39,8 @@ static struct {
 static struct stay {
 	pthread_mutex_t lock; /* among the host's threads that add a source */
 	int err;              /* why there will be no session */
-	bool forked;
+	bool forked, claimed, first;
+	const uint64_t *_Atomic clock_zero_ns; /* of the host's runtime, once we have met one */
 	pid_t pid;
 	uint64_t origin_ns;
 	sigset_t host_mask;
@@ -270,6 +272,35 @@ void guest_on_fork(void (*restart)(void))
 	watch_forks();
 }
 
+static bool is_first(void)
+{
+	if (!stay.claimed)
+		stay.first = !stay.forked && host_claim_first();
+	stay.claimed = true;
+	return stay.first;
+}
+
+/* Such a socket serves one client, so the processes that this one starts leave it alone. */
+static bool follows_eventlog(void)
+{
+	return loaded.settings.eventlog.count && is_first();
+}
+
+static int add_eventlog(struct session *session)
+{
+	const struct wire_source_opts opts = {
+		.inlet = {.fd = -1, .endpoint = &loaded.settings.eventlog},
+		.length_ns = TIME_NEVER,
+		.clock_zero_ns = &stay.clock_zero_ns,
+		.say = say_through_keeper,
+	};
+	struct source *source;
+	int err = wire_source_create(&opts, &source);
+
+	return err ? err : collector_add_source(session_collector(session), source);
+}
+
+/* `source` may be NULL. */
 static int start_session(struct source *source)
 {
 	struct session *session;
@@ -285,7 +316,7 @@ static int start_session(struct source *source)
 	if (!stay.origin_ns)
 		stay.origin_ns = stay.pid == loaded.pid ? loaded.time_ns : clock_now_ns();
 
-	bool first = !stay.forked && host_claim_first();
+	bool first = is_first();
 	struct session_opts opts = {
 		.settings = &loaded.settings,
 		.program = loaded.program,
@@ -298,8 +329,10 @@ static int start_session(struct source *source)
 	int err = session_create(&opts, &session);
 
 	/* The first poll must find the source there, or it would pass its earliest events by. */
-	if (!err)
+	if (!err && source)
 		err = collector_add_source(session_collector(session), source);
+	if (!err && follows_eventlog())
+		err = add_eventlog(session);
 	if (!err) {
 		pthread_sigmask(SIG_SETMASK, NULL, &stay.host_mask);
 		err = thread_start(&stay.keeper, "evtap-keep", keep, session);
@@ -333,4 +366,21 @@ int guest_add_source(struct source *source)
 	pthread_mutex_unlock(&stay.lock);
 	errno = saved;
 	return err;
+}
+
+bool guest_follow_eventlog(const uint64_t *clock_zero_ns)
+{
+	load();
+	pthread_mutex_lock(&stay.lock);
+
+	bool follows = follows_eventlog();
+
+	if (follows) {
+		watch_forks();
+		atomic_store_explicit(&stay.clock_zero_ns, clock_zero_ns, memory_order_relaxed);
+		if (!current_session() && !stay.err)
+			stay.err = start_session(NULL);
+	}
+	pthread_mutex_unlock(&stay.lock);
+	return follows;
 }

@@ -15,6 +15,12 @@
 int guest_add_source(struct source *source);
 
 /*
+ * Whether this process takes its Haskell events from the socket in EVTAP_EVENTLOG; if so, that
+ * starts. `clock_zero_ns` is where its runtime will keep the start of its clock, or NULL.
+ */
+bool guest_follow_eventlog(const uint64_t *clock_zero_ns);
+
+/*
  * A forked child starts with no threads and no sources: the parent's are forgotten, not
  * destroyed. `restart` then runs in each child, and may add a source again.
  */

@@ -16,7 +16,7 @@
 
 #define SPOOL_PIECE (1 << 16)
 
-static int check_kind(struct input *input, unsigned kinds, const char *head, size_t size)
+int input_check_kind(struct input *input, unsigned kinds, const char *head, size_t size)
 {
 	struct sniffed sniffed = sniff(head, min_u64(size, SNIFF_BYTES));
 
@@ -56,7 +56,7 @@ static int spool(struct input *input, unsigned kinds)
 
 	size_t size = fread(piece, 1, SNIFF_BYTES, pipe);
 	int status = ferror(pipe) ? complain_of_reading(input, -errno)
-				  : check_kind(input, kinds, piece, size);
+				  : input_check_kind(input, kinds, piece, size);
 	int err = input->fd < 0 ? input->fd : 0;
 
 	for (; !status && !err && size; size = fread(piece, 1, sizeof(piece), pipe)) {
@@ -92,7 +92,8 @@ static int examine(struct input *input, unsigned kinds)
 
 	ssize_t size = pread(input->fd, head, sizeof(head), 0);
 
-	return size < 0 ? complain_of_reading(input, -errno) : check_kind(input, kinds, head, size);
+	return size < 0 ? complain_of_reading(input, -errno)
+			: input_check_kind(input, kinds, head, size);
 }
 
 int input_open(const char *path, unsigned kinds, struct input *input)

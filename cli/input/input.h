@@ -15,6 +15,9 @@ struct input {
 int input_open(const char *path, unsigned kinds, struct input *input);
 void input_close(struct input *input);
 
+/* Sets its kind from its first bytes, and refuses any that is not among `kinds`. */
+int input_check_kind(struct input *input, unsigned kinds, const char *head, size_t size);
+
 /* Returns 0 to go on, more than that to stop early, or a negative errno. */
 typedef int batch_taker(void *context, const struct event_batch *batch);
 

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/scratch.h"
+#include "cli/target/stream.h"
 #include "live/client.h"
 #include "live/record_file.h"
 
@@ -175,13 +176,18 @@ int target_open_input(const char *text, unsigned kinds, const struct invocation 
 
 	if (status)
 		return status;
-	if (target_is_path(text) && length_ns)
+	target_plan_streams(length_ns);
+
+	bool is_stream = target_is_stream(text), is_saved = !is_stream && target_is_path(text);
+
+	if (is_saved && length_ns)
 		return complain_of_usage(
 			NULL, "--for needs a running process, and %s is a saved log", text);
-	if (target_is_path(text))
+	if (is_saved)
 		return input_open(text, kinds, input);
 
-	struct recording_opts opts = {"a temporary file", scratch_open(), length_ns, !length_ns};
+	struct recording_opts opts = {"a temporary file", scratch_open(), length_ns,
+				      !length_ns && !is_stream};
 	struct target *target = NULL;
 
 	status = opts.fd < 0 ? complain("cannot make a temporary file: %s", strerror(-opts.fd))

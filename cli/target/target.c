@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/target/merged.h"
 #include "cli/target/selector.h"
+#include "cli/target/stream.h"
 
 bool target_is_path(const char *text)
 {
@@ -24,7 +25,7 @@ int target_open(const char *text, struct target **out)
 					  &(struct group_opts){.single = true}, out);
 	if (!*text)
 		return complain_of_usage(NULL, "the TARGET is empty");
-	return target_open_log(text, out);
+	return target_is_stream(text) ? target_open_stream(text, out) : target_open_log(text, out);
 }
 
 int target_open_operands(const struct invocation *invocation, int children_option,

@@ -8,7 +8,8 @@
 
 #define TARGET_HELP                                                                                \
 	"TARGET is a pid, name:PROG for the traced process of that name, unit:NAME for\n"          \
-	"those of a systemd unit, a saved eventlog, or - for an eventlog on stdin.\n"
+	"those of a systemd unit, unix:PATH or tcp:HOST:PORT for a socket that serves an\n"        \
+	"eventlog, an eventlog's file, or - for one on stdin.\n"
 
 /* Long enough for a busy machine, and short enough to wait out at a prompt. */
 #define TARGET_TIMEOUT_MS 10000

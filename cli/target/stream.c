@@ -1,0 +1,204 @@
+#include "cli/target/stream.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/target/local.h"
+#include "collector/wire_source.h"
+
+#define GLANCE_MS 20
+#define GROWTH_WAIT_NS (1200 * NS_PER_MS)
+
+static struct {
+	uint64_t length_ns;
+	bool follows_paths;
+} plan = {TIME_NEVER};
+
+static atomic_bool interrupted;
+
+/* The source, and what it points to. */
+struct followed {
+	struct source source, *wire;
+	struct endpoint endpoint;
+};
+
+void target_plan_streams(uint64_t length_ns)
+{
+	plan.length_ns = length_ns;
+	plan.follows_paths = length_ns;
+}
+
+static int open_path(const char *text)
+{
+	return strcmp(text, "-") ? open(text, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+}
+
+/* Linux refuses a read lease while anyone has the file open for writing. */
+static bool has_writer(int fd)
+{
+	fcntl(fd, F_SETSIG, SIGURG); /* which does nothing, should one come just now */
+	if (fcntl(fd, F_SETLEASE, F_RDLCK))
+		return errno == EAGAIN;
+	fcntl(fd, F_SETLEASE, F_UNLCK);
+	return false;
+}
+
+static bool is_growing(int fd, const struct stat *before)
+{
+	uint64_t changed_ns = before->st_mtim.tv_sec * NS_PER_S + before->st_mtim.tv_nsec;
+	uint8_t last[2];
+
+	if (pread(fd, last, 2, before->st_size - 2) == 2 && load_be16(last) == EVENT_END_OF_DATA)
+		return false;
+	if (has_writer(fd))
+		return true;
+	for (struct stat now; clock_read_ns(CLOCK_REALTIME) - changed_ns < GROWTH_WAIT_NS;) {
+		poll(NULL, 0, GLANCE_MS);
+		if (!fstat(fd, &now) && now.st_size != before->st_size)
+			return true;
+	}
+	return false;
+}
+
+bool target_is_stream(const char *text)
+{
+	struct stat status;
+
+	if (endpoint_is_meant(text))
+		return true;
+	if (!plan.follows_paths ||
+	    (strcmp(text, "-") ? stat(text, &status) : fstat(STDIN_FILENO, &status)))
+		return false;
+	if (!S_ISREG(status.st_mode))
+		return S_ISFIFO(status.st_mode) || (S_ISSOCK(status.st_mode) && !strcmp(text, "-"));
+
+	int fd = open_path(text);
+	bool growing = fd >= 0 && is_growing(fd, &status);
+
+	if (fd >= 0)
+		close(fd);
+	return growing;
+}
+
+static const char *explain_refusal(int err)
+{
+	switch (-err) {
+	case ENOENT:
+		return "there is no such socket; has the program started?";
+	case ECONNREFUSED:
+		return "nothing listens there; has the program started?";
+	case EAGAIN:
+		return "too many clients wait there already";
+	default:
+		return strerror(err == -EINPROGRESS ? ETIMEDOUT : -err);
+	}
+}
+
+static int open_socket(const char *text, struct endpoint *endpoint, struct inlet *inlet)
+{
+	const char *fault = endpoint_parse(text, true, endpoint);
+	int err = 0;
+
+	if (fault)
+		return complain("cannot connect to %s: %s", text, fault);
+	inlet->endpoint = endpoint;
+	for (size_t i = 0; i < endpoint->count; i++) {
+		inlet->fd = endpoint_dial(endpoint, i);
+		err = inlet->fd < 0 ? inlet->fd : endpoint_await(inlet->fd, TARGET_TIMEOUT_MS);
+		if (!err)
+			return STATUS_DONE;
+		inlet_finish(inlet);
+	}
+	return complain("cannot connect to %s: %s", text, explain_refusal(err));
+}
+
+/* Waits for the first bytes, so that a stream of anything else fails here, with its cause. */
+static int read_head(const char *name, struct inlet *inlet, char *head, size_t *size)
+{
+	uint64_t deadline_ns = clock_now_ns() + TARGET_TIMEOUT_MS * NS_PER_MS;
+	ssize_t got = -EAGAIN;
+
+	while (got && *size < strlen("hdrbhetb")) {
+		if (inlet->endpoint && clock_now_ns() > deadline_ns)
+			return complain(
+				"%s sends no eventlog: it may be serving another client, or "
+				"the program may lack +RTS -l",
+				name);
+		got = inlet_read(inlet, (uint8_t *)head + *size, SNIFF_BYTES - *size);
+		if (got < 0)
+			inlet_wait(inlet, GLANCE_MS);
+		else
+			*size += got;
+	}
+	if (!*size && inlet->endpoint)
+		return complain("%s closed the connection without sending anything", name);
+	return input_check_kind(&(struct input){.name = name}, INPUT_EVENTLOG, head, *size);
+}
+
+static void on_interrupt(int number UNUSED)
+{
+	atomic_store_explicit(&interrupted, true, memory_order_relaxed);
+}
+
+static int followed_poll(struct source *source, struct source_poll *poll)
+{
+	struct source *wire = container_of(source, struct followed, source)->wire;
+
+	return wire->poll(wire, poll);
+}
+
+static void followed_destroy(struct source *source)
+{
+	struct followed *followed = container_of(source, struct followed, source);
+
+	followed->wire->destroy(followed->wire);
+	free(followed);
+}
+
+int target_open_stream(const char *text, struct target **out)
+{
+	struct followed *followed = calloc(1, sizeof(*followed));
+	const char *name = strcmp(text, "-") ? text : "stdin";
+	char head[SNIFF_BYTES];
+	struct wire_source_opts opts = {
+		.inlet.fd = -1,
+		.head.bytes = head,
+		.length_ns = plan.length_ns,
+		.stop = &interrupted,
+		.foreign_clock = true,
+		.say = target_local_say,
+	};
+	int status = STATUS_DONE;
+
+	if (!followed)
+		return complain("out of memory");
+	if (endpoint_is_meant(text))
+		status = open_socket(text, &followed->endpoint, &opts.inlet);
+	else if ((opts.inlet.fd = open_path(text)) < 0)
+		status = complain("cannot open %s: %s", name, strerror(errno));
+	else if (name == text)
+		opts.inlet.path = text;
+	inlet_init(&opts.inlet);
+	if (!status)
+		status = read_head(name, &opts.inlet, head, &opts.head.size);
+	if (status)
+		inlet_finish(&opts.inlet);
+	if (status || wire_source_create(&opts, &followed->wire)) {
+		free(followed);
+		return status ? status : complain("out of memory");
+	}
+	if (!plan.length_ns)
+		sigaction(SIGINT,
+			  &(struct sigaction){.sa_handler = on_interrupt,
+					      .sa_flags = SA_RESTART | SA_RESETHAND},
+			  NULL);
+	followed->source = (struct source){.poll = followed_poll, .destroy = followed_destroy};
+	return target_open_local(
+		&(struct local_opts){name, {.origin_ns = clock_now_ns(), .foreign_clock = true}},
+		&followed->source, out);
+}
