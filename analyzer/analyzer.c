@@ -271,6 +271,8 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 
 int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 {
+	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
+		slices_move_start(analyzer, ((const struct event *)(void *)batch->bytes)->time_ns);
 	analyzer->has_events |= batch->size != 0;
 	event_batch_for_each (event, batch) {
 		if (unlikely(event->time_ns >= analyzer->next_cut_ns) &&

@@ -177,6 +177,33 @@ bool slices_pass(struct analyzer *analyzer, uint64_t time_ns)
 	return !analyzer->done;
 }
 
+void slices_move_start(struct analyzer *analyzer, uint64_t time_ns)
+{
+	struct link *head = &analyzer->periods;
+
+	for (struct link *link = head->next; link != head; link = link->next) {
+		struct period *period = container_of(link, struct period, link), *fresh = NULL;
+		const struct period shape = {.bucket_ns = period->bucket_ns,
+					     .bucket_limit = period->bucket_limit,
+					     .bytes_limit = period->bytes_limit,
+					     .rolling = period->rolling};
+		struct buffer buckets = period->buckets;
+
+		analyzer_check(analyzer, period_create(&shape, time_ns, &fresh));
+		if (!fresh)
+			return;
+		period->buckets = fresh->buckets;
+		period->due_ns = fresh->due_ns;
+		fresh->buckets = buckets;
+		period_destroy(fresh);
+	}
+	discard(analyzer, analyzer->history);
+	discard(analyzer, analyzer->every);
+	analyzer->history = analyzer->every = NULL;
+	analyzer->started = false;
+	slices_pass(analyzer, time_ns);
+}
+
 bool slices_open_window(struct analyzer *analyzer, const struct span *span)
 {
 	static const char crowded[] = "too many windows were open at once: some have no snapshot";

@@ -116,8 +116,10 @@ static uint64_t watermark(struct wire_source *self, uint64_t now_ns, bool full)
 	uint64_t time_ns = full ? relief(wire, all_ns) : 0;
 	bool prompt = self->opts.length_ns == TIME_NEVER;
 
-	if (self->over || (wire->has_run && !is_flowing(wire) &&
-			   (self->opts.foreign_clock || wire->state != WIRE_NO_BLOCK)))
+	if (self->over)
+		return self->opts.foreign_clock ? TIME_NEVER : now_ns;
+	if (wire->has_run && !is_flowing(wire) &&
+	    (self->opts.foreign_clock || wire->state != WIRE_NO_BLOCK))
 		return all_ns;
 	if (is_flowing(wire) && self->settled_ns == TIME_NEVER)
 		self->settled_ns = now_ns + SETTLING_NS;

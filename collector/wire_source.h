@@ -3,13 +3,16 @@
 
 #include <stdatomic.h>
 
-#include "base/text.h"
+#include "base/macros.h"
 #include "collector/inlet.h"
 #include "collector/source.h"
 
 struct wire_source_opts {
 	struct inlet inlet; /* becomes the source's, even on failure */
-	struct slice head;  /* what has been read from it already */
+	struct {
+		const void *bytes;
+		size_t size;
+	} head; /* what has been read from it already */
 
 	/*
 	 * TIME_NEVER follows it for good, and passes events on promptly. Otherwise they wait for as

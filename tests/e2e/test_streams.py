@@ -60,7 +60,7 @@ def jobs(start, count, name="job"):
 
 
 def allocated(log, time, total):
-    return log.event(time, 49, struct.pack(">IQ", 0, total))
+    return log.gc(time - 2, time - 1).event(time, 49, struct.pack(">IQ", 0, total))
 
 
 def unfinished(log):
