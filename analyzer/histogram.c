@@ -35,6 +35,7 @@ static bool widen(struct histogram *histogram, unsigned bin)
 		       histogram->bin_count * sizeof(*counts));
 	for (size_t i = 0; i < histogram->listed; i++)
 		counts[histogram->list[i] - low]++;
+	free(histogram->list);
 	free(histogram->counts);
 	*histogram =
 		(struct histogram){.counts = counts, .first_bin = low, .bin_count = high - low};
@@ -206,6 +207,7 @@ struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t m
 
 void histogram_finish(struct histogram *histogram)
 {
+	free(histogram->list);
 	free(histogram->counts);
 	*histogram = (struct histogram){0};
 }

@@ -8,10 +8,8 @@
 /* Zeroed means empty. A few samples are a list of bins; more are a count for each bin in a range.
  */
 struct histogram {
-	union {
-		uint16_t *list;
-		uint64_t *counts;
-	};
+	uint16_t *list;
+	uint64_t *counts;
 	uint16_t first_bin, bin_count; /* of `counts` */
 	uint16_t listed;
 };

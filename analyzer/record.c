@@ -39,7 +39,7 @@ void record_drain(struct buffer *out, enum record_kind kind, uint64_t key, uint6
 
 	if (!at)
 		return;
-	if (histogram && histogram->counts)
+	if (histogram && (histogram->listed || histogram->bin_count))
 		mask |= HAS_HISTOGRAM;
 	for (size_t i = 0; i < count; i++)
 		mask |= (uint64_t)(figures[i] != 0) << (i + FIGURES_SHIFT);

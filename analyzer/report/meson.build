@@ -6,6 +6,7 @@ engine_sources += files(
   'event_line.c',
   'event_wording.c',
   'json.c',
+  'json_writer.c',
   'metrics.c',
   'svg.c',
   'table.c',

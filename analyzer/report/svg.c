@@ -78,7 +78,7 @@ static void add_pauses(struct picture *picture, const struct gc_figures *gc)
 	struct phrase tooltip = phrase(
 		"stopped for %s, %s of the period\n%s, taking %s\npauses: p50 %s, p99 %s, max %s",
 		units_duration(gc->stopped_ns).text,
-		units_percent(gc->stopped_ns, picture->period_ns).text,
+		units_percent(gc->stopped_ns, snapshot_process_ns(picture->snapshot)).text,
 		describe_many(gc->count, "collection").text, units_duration(gc->total_ns).text,
 		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
 		units_duration(gc->pauses.max_ns).text);
@@ -86,7 +86,7 @@ static void add_pauses(struct picture *picture, const struct gc_figures *gc)
 		.kind = CHART_GC,
 		.name = "GC pauses",
 		.tooltip = tooltip.text,
-		.figures = {units_percent(gc->stopped_ns, picture->period_ns),
+		.figures = {units_percent(gc->stopped_ns, snapshot_process_ns(picture->snapshot)),
 			    units_duration(gc->stopped_ns), units_count(gc->pause_count),
 			    units_duration(gc->pauses.p99_ns), units_duration(gc->pauses.max_ns)},
 		.values = snapshot_strip(picture->snapshot, gc->strip),
@@ -160,7 +160,7 @@ static void add_span(struct picture *picture, const struct span_row *row)
 		.kind = CHART_SPAN,
 		.name = name.text,
 		.tooltip = tooltip.text,
-		.figures = {units_percent(row->active_ns, picture->period_ns),
+		.figures = {units_percent(row->active_ns, snapshot_process_ns(picture->snapshot)),
 			    units_duration(row->total_ns), units_count(row->count),
 			    units_duration(row->durations.p99_ns),
 			    units_duration(row->durations.max_ns)},

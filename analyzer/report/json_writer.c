@@ -1,0 +1,114 @@
+#include "analyzer/report/json_writer.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+void json_key(struct json *json, const char *key)
+{
+	fputs_unlocked(json->separator, json->out);
+	json->separator = ", ";
+	if (!key)
+		return;
+	putc_unlocked('"', json->out);
+	fputs_unlocked(key, json->out);
+	fputs_unlocked("\": ", json->out);
+}
+
+void json_literal(struct json *json, const char *key, const char *literal)
+{
+	json_key(json, key);
+	fputs_unlocked(literal, json->out);
+}
+
+void json_figure(struct json *json, const char *key, uint64_t value)
+{
+	char digits[21] = "", *first = digits + sizeof(digits) - 1;
+	uint64_t rest = value;
+
+	do
+		*--first = (char)('0' + rest % 10);
+	while (rest /= 10);
+	json_literal(json, key, value == FIGURE_NONE ? "null" : first);
+}
+
+void json_figure_if(struct json *json, bool known, const char *key, uint64_t value)
+{
+	json_figure(json, key, known ? value : FIGURE_NONE);
+}
+
+void json_signed(struct json *json, const char *key, int64_t value)
+{
+	json_key(json, key);
+	fprintf(json->out, "%" PRId64, value);
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+	json_literal(json, key, value ? "true" : "false");
+}
+
+void json_string(struct json *json, const char *key, const char *text)
+{
+	json_literal(json, key, "\"");
+	text_write(json->out, text, TEXT_JSON);
+	putc_unlocked('"', json->out);
+}
+
+void json_string_if(struct json *json, bool known, const char *key, const char *text)
+{
+	if (known)
+		json_string(json, key, text);
+	else
+		json_literal(json, key, "null");
+}
+
+void json_text(struct json *json, const char *key, struct text_ref text)
+{
+	json_string(json, key, snapshot_text(json->snapshot, text));
+}
+
+void json_begin(struct json *json, const char *key, const char *bracket)
+{
+	json_literal(json, key, bracket);
+	json->separator = "";
+}
+
+void json_end(struct json *json, char bracket)
+{
+	putc_unlocked(bracket, json->out);
+	json->separator = ",\n ";
+}
+
+void json_end_in_line(struct json *json, char bracket)
+{
+	json_end(json, bracket);
+	json->separator = ", ";
+}
+
+void json_range(struct json *json, const char *key, enum snapshot_table table,
+		struct row_range range, void (*put_item)(struct json *json, const void *item))
+{
+	size_t count;
+	const char *rows = snapshot_range(json->snapshot, table, range, &count);
+
+	json_begin(json, key, "[");
+	for (size_t i = 0; i < count; i++)
+		put_item(json, rows + i * snapshot_row_size(table));
+	json_end_in_line(json, ']');
+}
+
+void json_rows(struct json *json, const char *key, enum snapshot_table table, size_t row_size,
+	       void (*put_row)(struct json *json, const void *item))
+{
+	const char *rows = snapshot_rows(json->snapshot, table);
+
+	json_begin(json, key, "[");
+	for (size_t i = 0; i < snapshot_count(json->snapshot, table); i++) {
+		json->separator = i ? ",\n  " : "\n  ";
+		json_begin(json, NULL, "{");
+		put_row(json, rows + i * row_size);
+		json_end(json, '}');
+	}
+	json_end(json, ']');
+}
