@@ -39,6 +39,8 @@ static uint64_t end_ns(const struct wire_log *wire)
 static int lose(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, uint64_t bytes)
 {
 	wire->notes->offset = wire->foreign_clock && time_ns == end_ns(wire) ? UINT64_MAX : 0;
+	if (wire->foreign_clock)
+		wire->latest_ns = max_u64(wire->latest_ns, time_ns);
 	return stream_inject_loss(wire->notes, time_ns, cause, 0, 0, bytes);
 }
 

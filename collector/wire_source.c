@@ -118,7 +118,7 @@ static uint64_t watermark(struct wire_source *self, uint64_t now_ns, bool full)
 
 	if (self->over)
 		return self->opts.foreign_clock ? TIME_NEVER : now_ns;
-	if (wire->has_run && !is_flowing(wire) &&
+	if (prompt && wire->has_run && !is_flowing(wire) &&
 	    (self->opts.foreign_clock || wire->state != WIRE_NO_BLOCK))
 		return all_ns;
 	if (is_flowing(wire) && self->settled_ns == TIME_NEVER)
@@ -187,8 +187,10 @@ static int wire_source_poll(struct source *source, struct source_poll *poll)
 	if (poll->last && !self->parting_ns)
 		self->parting_ns = poll->now_ns;
 	self->over |= poll->last && !guest;
-	/* The first poll takes nothing new, so that a period that opens with it misses nothing. */
-	if (!self->over && !full && (!first || guest || self->opts.inlet.is_file))
+	/* A period opens with the first poll, which takes nothing new, so that it misses nothing.
+	 */
+	if (!self->over && !full &&
+	    (!first || self->opts.length_ns == TIME_NEVER || self->opts.inlet.is_file))
 		more = take(self, poll->now_ns);
 	if (more < 0)
 		return more;

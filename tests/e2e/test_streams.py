@@ -60,7 +60,7 @@ def jobs(start, count, name="job"):
 
 
 def allocated(log, time, total):
-    return log.gc(time - 2, time - 1).event(time, 49, struct.pack(">IQ", 0, total))
+    return log.event(time, 53).event(time, 49, struct.pack(">IQ", 0, total))
 
 
 def unfinished(log):
@@ -98,7 +98,7 @@ def test_a_gap_makes_no_span_and_no_burst():
     assert spans(figures)["job"]["count"] == 7
     assert spans(figures)["torn"]["count"] == 0
     assert figures["heap"]["allocated_bytes"] == 12
-    assert figures["losses"] == 1
+    assert "broke off" in str(figures["notices"])
     assert S <= figures["end_ns"] - figures["start_ns"] < 2 * S
 
 
@@ -127,6 +127,11 @@ def test_an_interrupt_gives_the_figures_so_far(spawn):
     process.send_signal(signal.SIGINT)
     assert spans(json.load(process.stdout))["job"]["count"] == 3
     done.set()
+
+
+def test_a_recording_of_a_socket_starts_at_its_first_event():
+    evtap("record", serve(jobs(1000, 3).bytes()), "-o", "r.eventlog", "--for=500ms")
+    assert spans(totals("r.eventlog"))["job"]["count"] == 3
 
 
 def test_dump_reads_a_socket():

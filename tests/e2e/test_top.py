@@ -119,7 +119,7 @@ def test_an_ascii_locale_and_no_colour(terminal):
 
 def test_loss_and_a_cut_are_loud(terminal):
     Path("cut").write_bytes(known_log().lost(1000 * MS, RING_FULL, events=1234).bytes()[:-2])
-    screen = terminal.start("sh", "-c", 'cat cut | "$0" top -', EVTAP, until="F10Quit")
+    screen = terminal.start("sh", "-c", 'cat cut | "$0" top -', EVTAP, until="CUT SHORT")
     assert "LOST 1,234 EVENTS" in screen and "CUT SHORT" in screen
     assert rows(terminal)[0][-1].endswith("!")
     terminal.resize(30, 4)
