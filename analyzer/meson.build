@@ -33,3 +33,4 @@ engine_sources += files(
 )
 subdir('report')
 subdir('activity')
+subdir('page')

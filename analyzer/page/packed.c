@@ -1,0 +1,26 @@
+#include "analyzer/page/part.h"
+#include "base/varint.h"
+
+void packed_add(struct buffer *varints, uint64_t value)
+{
+	uint8_t *at = buffer_reserve(varints, VARINT_MAX);
+
+	if (at)
+		varints->size = varint_put(at, value) - varints->bytes;
+}
+
+void json_packed(struct json *json, const char *key, const struct buffer *varints)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	json_literal(json, key, "\"");
+	for (size_t at = 0; at < varints->size; at += 3) {
+		size_t size = min_u64(varints->size - at, 3);
+		uint8_t group[4] = {0};
+
+		memcpy(group, varints->bytes + at, size);
+		for (size_t i = 0; i < 4; i++)
+			putc_unlocked(i <= size ? digits[load_be32(group) >> (26 - 6 * i) & 63] : '=', json->out);
+	}
+	putc_unlocked('"', json->out);
+}

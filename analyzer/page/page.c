@@ -1,0 +1,115 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analyzer/page/fan_out.h"
+#include "analyzer/page/part.h"
+#include "analyzer/report/describe.h"
+#include "analyzer/report/report.h"
+#include "base/text.h"
+
+#define LIST_PART(name) &name##_part,
+static const struct page_part *const parts[] = {FOR_EACH_PART(LIST_PART)};
+
+/* The style sheets and the script, from web/ by way of embed.sh. */
+extern const char page_assets[];
+
+struct page {
+	struct page_opts opts;
+	struct analyzer *analyzer;
+	struct snapshot *snapshot;
+	void *states[ARRAY_SIZE(parts)];
+	struct observer part_observers[ARRAY_SIZE(parts)];
+	struct observers observers;
+};
+
+int page_create(const struct page_opts *opts, struct page **out)
+{
+	struct page *page = calloc(1, sizeof(*page));
+	struct analyzer_opts analysis = {
+		.picture = true,
+		.start_prefix = opts->start_prefix,
+		.stop_prefix = opts->stop_prefix,
+		.from_ns = opts->from_ns,
+		.to_ns = opts->to_ns,
+	};
+	int err = 0;
+
+	if (!page)
+		return -ENOMEM;
+	page->opts = *opts;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
+		if (parts[i]->create)
+			err = parts[i]->create(&page->opts, &analysis, &page->part_observers[i], &page->states[i]);
+	}
+	page->observers = (struct observers){page->part_observers, ARRAY_SIZE(parts)};
+	analysis.observer = observers_join(&page->observers);
+	if (!err)
+		err = analyzer_create(&analysis, &page->analyzer);
+	if (err)
+		page_destroy(page);
+	else
+		*out = page;
+	return err;
+}
+
+void page_destroy(struct page *page)
+{
+	if (!page)
+		return;
+	analyzer_destroy(page->analyzer);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (page->states[i])
+			parts[i]->destroy(page->states[i]);
+	}
+	free(page->snapshot);
+	free(page);
+}
+
+int page_feed(struct page *page, const struct event_batch *batch)
+{
+	return analyzer_feed(page->analyzer, batch);
+}
+
+bool page_is_done(const struct page *page)
+{
+	return analyzer_is_done(page->analyzer);
+}
+
+int page_end(struct page *page, const struct snapshot **out)
+{
+	int err = analyzer_end(page->analyzer);
+
+	if (!err)
+		err = analyzer_snapshot(page->analyzer, SCOPE_HISTORY, &page->snapshot);
+	*out = page->snapshot;
+	return err;
+}
+
+static void open_section(FILE *out, const char *name)
+{
+	fprintf(out, "<script type=\"application/json\" id=\"%s-data\">", name);
+}
+
+int page_write(struct page *page, FILE *out)
+{
+	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>", out);
+	text_write(out, describe_program(page->snapshot).text, TEXT_XML);
+	fprintf(out, " - evtap</title>\n%s</head>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n", page_assets);
+	open_section(out, "totals");
+
+	int err = report_json(out, page->snapshot);
+
+	flockfile(out);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
+		struct json json = {out, page->snapshot, ""};
+
+		fputs("</script>\n", out);
+		open_section(out, parts[i]->name);
+		json_begin(&json, NULL, "{");
+		err = parts[i]->write(page->states[i], &page->opts, page->analyzer, &json);
+		json_end(&json, '}');
+	}
+	fputs("</script>\n</body>\n</html>\n", out);
+	funlockfile(out);
+	return err;
+}

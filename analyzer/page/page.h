@@ -1,0 +1,31 @@
+/* The HTML report: one page that needs no network, from one pass over the events. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/snapshot.h"
+#include "collector/event.h"
+
+struct page;
+
+/* Zero means the default. Its pointers must last as long as the page. */
+struct page_opts {
+	const char *source;       /* the log's name, for the commands that the page suggests */
+	uint64_t from_ns, to_ns;  /* as in analyzer_opts */
+	uint64_t first_ns, last_ns; /* of the events that it will cover */
+	const char *start_prefix, *stop_prefix;
+};
+
+/* Each returns 0 or a negative errno. */
+int page_create(const struct page_opts *opts, struct page **out);
+void page_destroy(struct page *page);
+
+int page_feed(struct page *page, const struct event_batch *batch);
+
+/* `to_ns` has come, so no more need be fed. */
+bool page_is_done(const struct page *page);
+
+/* No event follows. Gives the figures of the whole, which last as long as the page. */
+int page_end(struct page *page, const struct snapshot **out);
+
+int page_write(struct page *page, FILE *out);

@@ -1,0 +1,31 @@
+/* A part computes the data for some of the page's views. Its script finds that by the part's name. */
+#pragma once
+
+#include "analyzer/analyzer.h"
+#include "analyzer/page/page.h"
+#include "analyzer/report/json_writer.h"
+
+/* Functions that can fail return 0 or a negative errno. Only `write` must be set. */
+struct page_part {
+	const char *name;
+
+	/* Sets `observer`, which is its own and zeroed, and whatever else it needs in `analysis`. */
+	int (*create)(const struct page_opts *opts, struct analyzer_opts *analysis, struct observer *observer, void **state);
+
+	/* Writes the members of its JSON object. json->snapshot covers the whole, with buckets. */
+	int (*write)(void *state, const struct page_opts *opts, struct analyzer *analyzer, struct json *json);
+
+	void (*destroy)(void *state); /* also after `create` has failed */
+};
+
+/* NAME_part is defined in NAME.c, or in the folder NAME. */
+#define FOR_EACH_PART(X) \
+	X(frame)
+
+#define DECLARE_PART(name) extern const struct page_part name##_part;
+FOR_EACH_PART(DECLARE_PART)
+
+/* Varints as a base64 string, which the script's unpack() reads: far smaller than an array. */
+void json_packed(struct json *json, const char *key, const struct buffer *varints);
+
+void packed_add(struct buffer *varints, uint64_t value);

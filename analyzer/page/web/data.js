@@ -1,0 +1,69 @@
+// The data that evtap computed. Times are nanoseconds on the trace's clock.
+
+/** @type {Map<string, unknown>} */
+const parsed = new Map();
+
+/**
+ * A part's data, parsed on first use. "totals" is what `evtap totals --json` prints.
+ * @param {string} name
+ * @returns {unknown}
+ */
+export function section(name) {
+  if (!parsed.has(name)) {
+    parsed.set(name, JSON.parse(document.getElementById(`${name}-data`)?.textContent ?? "null"));
+  }
+  return parsed.get(name);
+}
+
+/**
+ * The numbers that json_packed() wrote.
+ * @param {string} base64
+ */
+export function unpack(base64) {
+  const bytes = atob(base64);
+  const numbers = new Float64Array(bytes.length);
+  let count = 0;
+  for (let at = 0, value = 0, scale = 1; at < bytes.length; at++) {
+    const byte = bytes.charCodeAt(at);
+    value += (byte & 127) * scale;
+    scale *= 128;
+    if (byte < 128) {
+      numbers[count++] = value;
+      value = 0;
+      scale = 1;
+    }
+  }
+  return numbers.slice(0, count);
+}
+
+/**
+ * The first index at which a rising array is at least `value`; its length if there is none.
+ * @param {ArrayLike<number>} array
+ * @param {number} value
+ */
+export function lowerBound(array, value) {
+  let low = 0;
+  for (let high = array.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (array[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * @typedef {object} Frame
+ * @property {string} title
+ * @property {string} period
+ * @property {string} source
+ * @property {string[]} warnings
+ * @property {number} start
+ * @property {number} end
+ * @property {number | null} unixAtZero
+ * @property {number} bucketsStart
+ * @property {number} bucket
+ * @property {number[]} busy thousandths of each bucket, as are the next two
+ * @property {number[]} stopped
+ * @property {number[]} lost
+ */
+export const frame = /** @type {Frame} */ (section("frame"));

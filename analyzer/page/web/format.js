@@ -1,0 +1,90 @@
+// Figures for people, as evtap's text reports write them. One that is not known shows as "-".
+import { frame } from "evtap/data.js";
+
+/** @typedef {number | null | undefined} Figure */
+
+/** @param {number} value */
+function threeDigits(value) {
+  const size = Math.abs(value);
+  return value.toFixed(size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
+}
+
+/** @param {Figure} ns */
+export function duration(ns) {
+  if (ns == null) return "-";
+  if (ns < 999.5) return ns ? `${Math.round(ns)}ns` : "0";
+  if (ns < 999.5e3) return `${threeDigits(ns / 1e3)}us`;
+  if (ns < 999.5e6) return `${threeDigits(ns / 1e6)}ms`;
+  if (ns < 999.5e9) return `${threeDigits(ns / 1e9)}s`;
+  const [whole, unit, part] = ns < 3600e9 ? [ns / 1e9, "m", "s"] : [ns / 60e9, "h", "m"];
+  return `${Math.floor(whole / 60)}${unit}${String(Math.floor(whole % 60)).padStart(2, "0")}${part}`;
+}
+
+/** @param {Figure} size */
+export function bytes(size) {
+  if (size == null) return "-";
+  let unit = 0;
+  for (; Math.abs(size) >= 999.5 && unit < 5; unit++) size /= 1024;
+  return unit ? `${threeDigits(size)}${" KMGTP"[unit]}iB` : `${Math.round(size)}B`;
+}
+
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+/** @param {Figure} count */
+export function exact(count) {
+  return count == null ? "-" : grouped.format(count);
+}
+
+/**
+ * @param {Figure} part
+ * @param {Figure} whole
+ */
+export function percent(part, whole) {
+  if (part == null || !whole) return "-";
+  const share = (100 * part) / whole;
+  return share && share < 0.1 ? "<0.1%" : `${share.toFixed(share && share < 9.95 ? 1 : 0)}%`;
+}
+
+/**
+ * A time on the trace's clock, with as many digits as tell apart two that are `step` apart.
+ * @param {number} ns
+ * @param {number} [step]
+ */
+export function instant(ns, step = 1e3) {
+  const [scale, unit] = frame.end < 1e9 ? [1e6, "ms"] : [1e9, "s"];
+  return `${(ns / scale).toFixed(Math.max(0, Math.ceil(Math.log10(scale / step) - 1e-9)))}${unit}`;
+}
+
+/**
+ * The same as a time of day in UTC; empty if the log does not tell the wall clock.
+ * @param {number} ns
+ * @param {number} [step]
+ */
+export function utc(ns, step = 1e3) {
+  if (frame.unixAtZero === null) return "";
+  const micros = Math.round(frame.unixAtZero / 1e3 + ns / 1e3);
+  const digits = Math.min(6, Math.max(0, Math.ceil(Math.log10(1e9 / step) - 1e-9)));
+  const fraction = String(micros % 1e6).padStart(6, "0").slice(0, digits);
+  return new Date(Math.floor(micros / 1e3)).toISOString().slice(11, 19) + (digits ? `.${fraction}` : "");
+}
+
+/**
+ * Shows controls, and characters that reorder text, as escapes.
+ * @param {string} text from the log
+ */
+export function harmless(text) {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    if (code === 10) return "\\n";
+    return code < 128 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
+  });
+}
+
+/**
+ * A round distance between ticks, at least `least`.
+ * @param {number} least
+ */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}

@@ -1,0 +1,66 @@
+// Light and dark, and the colours, which the reader can change. page.css has the defaults.
+import { button, choice, element } from "evtap/dom.js";
+import { changed, onChange, set, setting } from "evtap/state.js";
+
+export const SERIES_COUNT = 10;
+
+const SETTABLE = [
+  ["running", "running"], ["runnable", "runnable"], ["gc", "GC"], ["gc-wait", "waiting for GC"],
+  ["blocked", "blocked"], ["foreign", "foreign call"], ["lost", "lost events"],
+  ...Array.from({ length: SERIES_COUNT }, (_, i) => [`series-${i}`, `series ${i + 1}`]),
+];
+
+const root = document.documentElement;
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+/** @type {Map<string, string>} */
+const known = new Map();
+let applied = "";
+
+/**
+ * The value of one of page.css's variables, for a canvas.
+ * @param {string} name without its dashes
+ */
+export function colour(name) {
+  if (!known.has(name)) known.set(name, getComputedStyle(root).getPropertyValue(`--${name}`).trim());
+  return known.get(name) ?? "";
+}
+
+/** @param {number} index */
+export function seriesColour(index) {
+  return colour(`series-${index % SERIES_COUNT}`);
+}
+
+function apply() {
+  const theme = setting("theme", prefersDark.matches ? "dark" : "light");
+  const chosen = SETTABLE.map(([name]) => /^[0-9a-f]{6}$/i.exec(setting(name))?.[0]);
+  if (applied === `${theme}${chosen}`) return;
+  applied = `${theme}${chosen}`;
+  root.dataset.theme = theme;
+  SETTABLE.forEach(([name], i) => root.style.setProperty(`--${name}`, chosen[i] ? `#${chosen[i]}` : ""));
+  known.clear();
+}
+
+export function themeMenu() {
+  const pickers = SETTABLE.map(([name]) => {
+    const picker = element("input", { type: "color", name });
+    picker.oninput = () => set(name, picker.value.slice(1));
+    return picker;
+  });
+  const refresh = () => pickers.forEach((picker) => {
+    picker.value = colour(picker.name);
+  });
+  const menu = element("details", { className: "menu", ontoggle: refresh },
+    element("summary", {}, "Colours"),
+    element("div", {},
+      choice([["", "System"], ["light", "Light"], ["dark", "Dark"]], () => setting("theme"),
+        (theme) => set("theme", theme)),
+      ...pickers.map((picker, i) => element("label", {}, picker, SETTABLE[i][1])),
+      button("Default colours", "", () => SETTABLE.forEach(([name]) => set(name, "")))));
+  onChange(() => menu.open && refresh());
+  return menu;
+}
+
+apply();
+onChange(apply);
+prefersDark.addEventListener("change", changed);

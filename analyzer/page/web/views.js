@@ -1,0 +1,12 @@
+// The page's views, in the order of their tabs.
+
+/**
+ * @typedef {object} View
+ * @property {string} id as in the page's address
+ * @property {string} title
+ * @property {string} module exports create(), which returns its element when it is first shown
+ */
+
+/** @type {View[]} */
+export const VIEWS = [
+];
