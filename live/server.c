@@ -49,6 +49,7 @@ struct server {
 	int listener, doorbell;
 	struct thread thread;
 	atomic_bool closing;
+	bool last_round; /* set once the thread has gone, and its earlier answers with it */
 	struct seat seats[SERVER_SEATS];
 };
 
@@ -127,7 +128,7 @@ static void take_answer(struct server *server, struct seat *seat)
 	struct reply reply = {
 		.request = seat->request,
 		.err = seat->err,
-		.last = is_closing(server),
+		.last = server->last_round,
 		.size = seat->answer.size,
 	};
 
@@ -288,6 +289,7 @@ void server_last_call(struct server *server)
 	for (size_t i = 0; i < SERVER_SEATS && !admit_client(server); i++)
 		continue;
 	serve_once(server, 0);
+	server->last_round = true;
 	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
 		if (seat->fd >= 0 && seat->request.kind != REQUEST_PERIOD && seat->err <= 0)
 			give_turn(seat, TURN_COLLECTOR);
