@@ -16,6 +16,7 @@
 #include "collector/ghc_queue.h"
 #include "preload/ghc_runtime.h"
 #include "preload/guest.h"
+#include "preload/wrapper.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -98,7 +99,8 @@ static bool meet_runtime(size_t reach)
 
 	if (!ghc_runtime_find(reach, look_up("GHCRTS"), &runtime))
 		return false;
-	if (guest_follow_eventlog(runtime.clock_zero)) {
+	if ((wrapper_is_build_tool() && !(runtime.can_log && runtime.options.logs)) ||
+	    guest_follow_eventlog(runtime.clock_zero)) {
 		set_stage(STAGE_UNTRACED);
 		return false;
 	}

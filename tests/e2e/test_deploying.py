@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, ROOT, evtap, preloaded, program, run, spans, totals, wait_for
+from harness import EVTAP, ROOT, evtap, haskell, preloaded, program, run, spans, totals, wait_for
 from hosting import HOST, files, finish, needs_root, pairs, plain_build, start_host, work_count
 from parrot import is_ready, known_log, say_span, start_parrot
 
@@ -115,10 +115,18 @@ def test_cabal_run(spawn, tmp_path, monkeypatch):
     service = totals(cabal.pid)["pid"]
     cabal.send_signal(signal.SIGUSR2)
     wait_for(lambda: Path(f"shop.{service}.0.timed.svg").exists())
-    said = finish(cabal)
-    assert "shop" not in said
+    assert finish(cabal) == ""
     assert sorted(path.name for path in Path().glob("**/*.svg")) == [
         f"shop.{service}.{number}.timed.svg" for number in (0, 1)]
+
+
+@plain_build
+def test_a_build_tool_that_could_log_is_traced_only_on_request():
+    os.symlink(haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts"),
+               "ghc-9.8.2")
+    assert evtap("run", "./ghc-9.8.2", "work", 1).stderr == "" and files() == ["ghc-9.8.2"]
+    evtap("run", "./ghc-9.8.2", "work", 1, "+RTS", "-l")
+    assert list(Path().glob("*.timed.svg"))
 
 
 def test_top_follows_a_name_through_a_restart(spawn, terminal):
