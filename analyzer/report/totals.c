@@ -256,14 +256,15 @@ static int write_pauses(FILE *out, const struct snapshot *snapshot)
 	if (!(snapshot->flags & SNAPSHOT_HAS_GC) || !gc->pause_count)
 		return 0;
 	fprintf(out, "\nMutator             %s of %s, a productivity of %s\n",
-		units_duration(gc->mutator_ns).text, units_duration(period_of(snapshot)).text,
-		units_percent(gc->mutator_ns, period_of(snapshot)).text);
+		units_duration(gc->mutator_ns).text,
+		units_duration(snapshot_process_ns(snapshot)).text,
+		units_percent(gc->mutator_ns, snapshot_process_ns(snapshot)).text);
 	if (heap->allocation_rate != FIGURE_NONE)
 		fprintf(out, "Allocation rate     %s for each second of running\n",
 			units_bytes(heap->allocation_rate).text);
 	fprintf(out, "Stopped for GC      %s, %s of the period, in %s\n",
 		units_duration(gc->stopped_ns).text,
-		units_percent(gc->stopped_ns, period_of(snapshot)).text,
+		units_percent(gc->stopped_ns, snapshot_process_ns(snapshot)).text,
 		describe_many(gc->pause_count, "pause").text);
 	fprintf(out, "Pauses              p50 %s, p99 %s, p99.9 %s, max %s\n",
 		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
