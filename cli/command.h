@@ -15,7 +15,7 @@ enum exit_status {
 	STATUS_OVER = 4,    /* diff passed its threshold, or check found faults */
 };
 
-#define COMMAND_MAX_OPTIONS 32
+#define COMMAND_MAX_OPTIONS 56
 
 struct command_option {
 	const char *name;

@@ -22,6 +22,7 @@ cli_sources = files(
   'report.c',
   'report/files.c',
   'report/job.c',
+  'report/page_job.c',
   'report/picture.c',
   'report/script.c',
   'report/selection.c',

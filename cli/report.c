@@ -2,38 +2,13 @@
 
 #include "base/parse.h"
 #include "cli/command.h"
-#include "cli/input/range.h"
-#include "cli/report/job.h"
+#include "cli/report/options.h"
+#include "cli/report/page_job.h"
 #include "cli/target/recording.h"
 
 #define DEFAULT_BUCKETS 1000
 #define MOST_COUNT 1000000
 #define MOST_PIXELS 1000
-
-enum {
-	OPTION_TOTALS = FILE_TOTALS,
-	OPTION_TIMED = FILE_PICTURE,
-	OPTION_TIMED_TXT = FILE_TIMED,
-	OPTION_BUCKETS,
-	OPTION_WINDOW,
-	OPTION_RANGE,
-	OPTION_START = OPTION_RANGE + RANGE_OPTION_COUNT,
-	OPTION_STOP,
-	OPTION_FOR,
-	OPTION_BY_LABEL,
-	OPTION_ADD_OVERLAPS,
-	OPTION_UNCOVERED,
-	OPTION_NO_RUNTIME,
-	OPTION_SCRIPT_TOTALS,
-	OPTION_SCRIPT_TIMED,
-	OPTION_MS,
-	OPTION_TICK_EVERY,
-	OPTION_BUCKET_WIDTH,
-	OPTION_BUCKET_HEIGHT,
-	OPTION_BORDER_WIDTH,
-	OPTION_ROWS,
-	OPTION_HELP_SCRIPT,
-};
 
 /* A default script comes in two halves, between which --uncovered puts its row. */
 static const char *const default_totals[] = {
@@ -127,6 +102,11 @@ static int report_run(const struct invocation *invocation)
 	}
 	if (!invocation->operand_count)
 		return complain_of_usage(invocation->command, "report needs a FILE");
+	if (options[OPTION_HTML])
+		return page_job_run(invocation);
+	if (options[OPTION_OUT])
+		return complain_of_usage(invocation->command,
+					 "-o goes with --html; the other reports have fixed names");
 	for (size_t i = 0; i < REPORT_FILES; i++)
 		job.wanted[i] = wants_all || options[i];
 
@@ -189,6 +169,10 @@ const struct command report_command = {
 	.options[OPTION_BORDER_WIDTH] = {"border-width", "the line between cells; 0 for none", "X"},
 	.options[OPTION_ROWS] = {"rows", "draw up to so many rows [what fits a screen]", "N"},
 	.options[OPTION_HELP_SCRIPT] = {"help-script", "describe the script language"},
+	.options[OPTION_HTML] = {"html",
+				 "write one web page with every view, in place of the three"},
+	.options[OPTION_OUT] = {"out", "the page's file, or - [the log's name plus .html]", "FILE",
+				'o'},
 	.max_operands = 1,
 	.run = report_run,
 };

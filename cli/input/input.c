@@ -121,6 +121,14 @@ void input_close(struct input *input)
 	input->fd = -1;
 }
 
+bool input_is_at(const struct input *input, const char *path)
+{
+	struct stat a, b;
+
+	return !fstat(input->fd, &a) && !stat(path, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 static int read_log(const struct input *input, struct log_file_opts opts, batch_taker *take,
 		    void *context)
 {

@@ -15,6 +15,9 @@ struct input {
 int input_open(const char *path, unsigned kinds, struct input *input);
 void input_close(struct input *input);
 
+/* Whether `path` names the very file that is being read. */
+bool input_is_at(const struct input *input, const char *path);
+
 /* Sets its kind from its first bytes, and refuses any that is not among `kinds`. */
 int input_check_kind(struct input *input, unsigned kinds, const char *head, size_t size);
 

@@ -1,13 +1,17 @@
 #include "cli/report/files.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/macros.h"
+#include "base/text.h"
+#include "cli/command.h"
 
-static char draft_name[32];
+static char draft_name[PATH_MAX];
 
 static void remove_and_die(int number)
 {
@@ -16,15 +20,17 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
-FILE *draft_open(void)
+FILE *draft_open(const char *path)
 {
 	static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 	static char held[256 * 1024];
+	const char *slash = strrchr(path, '/');
 	unsigned long long unique;
 
 	if (getrandom(&unique, sizeof(unique), 0) < 0)
 		return NULL;
-	snprintf(draft_name, sizeof(draft_name), ".evtap.%llx", unique);
+	snprintf(draft_name, sizeof(draft_name), "%.*s.evtap.%llx",
+		 slash ? (int)(slash + 1 - path) : 0, path, unique);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
 		if (signal(fatal[i], remove_and_die) == SIG_IGN)
 			signal(fatal[i], SIG_IGN);
@@ -49,4 +55,50 @@ int draft_close(FILE *draft, const char *name)
 	if (err || !name)
 		unlink(draft_name);
 	return err;
+}
+
+/* A device or a FIFO is written as it is. */
+static int write_to(const char *path, bool special, int (*fill)(FILE *out, void *context),
+		    void *context)
+{
+	FILE *out = special ? fopen(path, "we") : draft_open(path);
+
+	if (!out)
+		return -errno;
+
+	int err = fill(out, context);
+	int close_err = !special                    ? draft_close(out, err ? NULL : path)
+			: ferror(out) | fclose(out) ? -errno
+						    : 0;
+
+	return err ? err : close_err;
+}
+
+int output_write(const char *path, const struct input *input, const char *suffix,
+		 int (*fill)(FILE *out, void *context), void *context)
+{
+	char named[PATH_MAX];
+	struct stat status;
+
+	if (path && !strcmp(path, "-"))
+		return finish_output(fill(stdout, context));
+	if (!path) {
+		/* A pipe's or a process's result goes into the current folder. */
+		bool beside =
+			input_is_at(input, input->name) && strncmp(input->name, "/dev/", 5) != 0;
+
+		snprintf(named, sizeof(named), "%s%s", beside ? input->name : basename(input->name),
+			 suffix);
+		path = named;
+	}
+	if (input_is_at(input, path))
+		return complain("%s is the log that is being read: write to another file", path);
+
+	int err = write_to(path, !stat(path, &status) && !S_ISREG(status.st_mode), fill, context);
+
+	if (err)
+		return complain("cannot write %s: %s", path, strerror(-err));
+	text_write(stdout, path, TEXT_TERMINAL);
+	putchar('\n');
+	return finish_output(0);
 }

@@ -3,8 +3,17 @@
 
 #include <stdio.h>
 
-/* Opens a hidden file in the current folder, which a fatal signal removes. NULL with errno. */
-FILE *draft_open(void);
+#include "cli/input/input.h"
+
+/* Opens a hidden file in the folder of `path`, which a fatal signal removes. NULL with errno. */
+FILE *draft_open(const char *path);
 
 /* Gives it its name; or removes it, if that is NULL. Returns 0 or a negative errno. */
 int draft_close(FILE *draft, const char *name);
+
+/*
+ * Has `fill` write one result of `input`, and prints its name. `path` may be "-", or NULL for the
+ * input's own with `suffix` after it. `fill` returns 0 or a negative errno; this an exit status.
+ */
+int output_write(const char *path, const struct input *input, const char *suffix,
+		 int (*fill)(FILE *out, void *context), void *context);

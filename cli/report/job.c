@@ -90,7 +90,7 @@ static int write_file(const struct work *work, const struct analyzer *analyzer,
 {
 	const char *script = selection->script->path;
 	char name[PATH_MAX];
-	FILE *out = draft_open();
+	FILE *out = draft_open(".");
 	int err = 0, write_err = out ? 0 : -errno;
 
 	name_file(work, file, name);

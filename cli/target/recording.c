@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -124,13 +123,6 @@ static int take_batch(void *context, const struct event_batch *whole)
 	return err ? err : rest.size != 0;
 }
 
-static bool is_same_file(int fd, const char *path)
-{
-	struct stat a, b;
-
-	return !fstat(fd, &a) && !stat(path, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static int record_log(struct target *target, struct recording_opts *opts)
 {
 	struct excerpt excerpt = {.opts = opts, .range = target->range};
@@ -139,7 +131,7 @@ static int record_log(struct target *target, struct recording_opts *opts)
 	if (opts->length_ns)
 		return complain_of_usage(
 			NULL, "--for needs a running process, and %s is a saved log", target->name);
-	if (opts->fd < 0 && is_same_file(target->input->fd, opts->name))
+	if (opts->fd < 0 && input_is_at(target->input, opts->name))
 		return complain("%s is the log that is being read: write to another file",
 				opts->name);
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from browser import Browser, start_chromium
 from terminal import Terminal
 
 from harness import SANITIZED
@@ -76,3 +77,18 @@ def terminal(scratch):
     opened = Terminal()
     yield opened
     opened.tmux("kill-server", status=None)
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    driver = start_chromium(tmp_path_factory.mktemp("chromium"))
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    """Opens pages in Chromium. An error in a page's script fails the test."""
+    opened = Browser(chromium)
+    yield opened
+    assert opened.errors() == []

@@ -97,6 +97,7 @@ def flatten(value, path=()):
     if not isinstance(value, dict):
         return {path: value}
     return {key: leaf for name, inner in value.items()
+            if name not in ("slowest", "oldest_open", "waits", "findings")
             for key, leaf in flatten(inner, (*path, name)).items()}
 
 

@@ -7,6 +7,7 @@
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
  * @param {Child[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -50,13 +50,14 @@ export function themeMenu() {
   const refresh = () => pickers.forEach((picker) => {
     picker.value = colour(picker.name);
   });
-  const menu = element("details", { className: "menu", ontoggle: refresh },
+  const menu = element("details", { className: "menu" },
     element("summary", {}, "Colours"),
     element("div", {},
       choice([["", "System"], ["light", "Light"], ["dark", "Dark"]], () => setting("theme"),
         (theme) => set("theme", theme)),
       ...pickers.map((picker, i) => element("label", {}, picker, SETTABLE[i][1])),
       button("Default colours", "", () => SETTABLE.forEach(([name]) => set(name, "")))));
+  menu.ontoggle = refresh;
   onChange(() => menu.open && refresh());
   return menu;
 }

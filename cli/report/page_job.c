@@ -1,0 +1,75 @@
+#include "cli/report/page_job.h"
+
+#include <string.h>
+
+#include "analyzer/page/page.h"
+#include "cli/report/files.h"
+#include "cli/report/options.h"
+#include "cli/target/recording.h"
+
+static int feed(void *page, const struct event_batch *batch)
+{
+	int err = page_feed(page, batch);
+
+	return err ? err : page_is_done(page);
+}
+
+static int write_page(FILE *out, void *page)
+{
+	return page_write(page, out);
+}
+
+static int read_stretch(const struct invocation *invocation, const struct input *input,
+			struct page_opts *opts)
+{
+	struct input_survey survey = {0};
+	struct range range = {0};
+	int status = range_read(invocation, OPTION_RANGE, input, &range);
+
+	if (!status)
+		status = input_survey(input, &survey);
+	opts->from_ns = range.from_ns;
+	opts->to_ns = range.to_ns;
+	opts->first_ns = max_u64(survey.first_ns, range.from_ns);
+	opts->last_ns = min_u64(survey.last_ns, range.to_ns ? range.to_ns : TIME_NEVER);
+	return status;
+}
+
+static int make_page(const struct invocation *invocation, const struct input *input,
+		     const struct page_opts *opts)
+{
+	const struct snapshot *snapshot = NULL;
+	struct page *page = NULL;
+	int err = page_create(opts, &page);
+	int status = err ? STATUS_DONE : input_read(input, false, feed, page);
+
+	if (!err && !status)
+		err = page_end(page, &snapshot);
+	if (err)
+		status = complain("cannot make a page of %s: %s", input->name, strerror(-err));
+	if (!status)
+		status = output_write(invocation->options[OPTION_OUT], input, ".html", write_page,
+				      page);
+	if (!status)
+		status = input_judge(input->name, snapshot);
+	page_destroy(page);
+	return status;
+}
+
+int page_job_run(const struct invocation *invocation)
+{
+	struct page_opts opts = {
+		.source = invocation->operands[0],
+		.start_prefix = invocation->options[OPTION_START],
+		.stop_prefix = invocation->options[OPTION_STOP],
+	};
+	struct input input = {0};
+	int status = target_open_input(opts.source, INPUT_EVENTLOG, invocation, OPTION_FOR, &input);
+
+	if (!status)
+		status = read_stretch(invocation, &input, &opts);
+	if (!status)
+		status = make_page(invocation, &input, &opts);
+	input_close(&input);
+	return status;
+}
