@@ -6,6 +6,7 @@ engine_sources += files(
   'check/findings.c',
   'check/machines.c',
   'check/unmatched.c',
+  'diagnosis.c',
   'gc.c',
   'histogram.c',
   'names.c',

@@ -119,6 +119,7 @@ struct traced_thread {
 	/* waits.c */
 	struct past_wait last_wait;        /* that a thread of the program's ended */
 	struct wait_account *wait_account; /* of its last wait */
+	uint64_t blocked_mark_ns;          /* gc_stopped_ns() when it blocked */
 	uint64_t early_wakeup_ns;          /* or 0 */
 	uint32_t early_waker;
 };

@@ -219,6 +219,7 @@ void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t 
 		  status == STOP_FOREIGN_CALL ? THREAD_FOREIGN
 		  : status <= STOP_YIELD      ? THREAD_RUNNABLE
 					      : THREAD_BLOCKED);
+	thread->blocked_mark_ns = thread->stopped_mark_ns;
 }
 
 void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id)

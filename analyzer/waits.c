@@ -183,7 +183,8 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 	row->figures[WAIT_COUNT]++;
 	row->figures[WAIT_TOTAL_NS] += wait_ns;
 	row->figures[WAIT_MAX_NS] = max_u64(row->figures[WAIT_MAX_NS], wait_ns);
-	if (release.time_ns)
+	/* A wait that was mostly a pause for GC is not its waker's doing. */
+	if (release.time_ns && gc_stopped_ns(analyzer) - thread->blocked_mark_ns <= wait_ns / 2)
 		join_convoy(row, &release, from_ns, wait_ns);
 }
 

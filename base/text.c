@@ -121,20 +121,30 @@ size_t text_width(const char *text)
 {
 	size_t width = 0;
 
-	while (*text) {
+	for (;;) {
+		size_t plain = plain_prefix(text);
+
+		width += plain;
+		text += plain;
+		if (!*text)
+			return width;
+
 		struct glyph glyph = glyph_at(text);
 
 		width += glyph.width;
 		text += glyph.taken;
 	}
-	return width;
 }
 
 size_t text_fit(char *copy, size_t size, const char *text, size_t width)
 {
-	size_t used = 0, columns = 0;
+	size_t plain = plain_prefix(text), used = 0, columns = 0;
 	size_t cut = 0, cut_columns = 0; /* the last place that leaves room for the ellipsis */
 
+	if (!text[plain] && plain <= width && plain < size) {
+		memcpy(copy, text, plain + 1);
+		return plain;
+	}
 	while (*text && width) {
 		struct glyph glyph = glyph_at(text);
 		size_t length = strlen(glyph.shown);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/report/report.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/target/merged.h"
@@ -13,12 +12,13 @@ static void print_figure(FILE *out, uint64_t figure, struct units (*format)(uint
 	fprintf(out, "  %8s", figure == FIGURE_NONE ? "-" : format(figure).text);
 }
 
-int members_report_text(FILE *out, struct target *target, const struct snapshot *snapshot)
+int members_report_text(FILE *out, struct target *target, const struct snapshot *snapshot,
+			const struct text_opts *opts)
 {
 	const struct member_row *members = snapshot_rows(snapshot, SNAPSHOT_MEMBERS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_MEMBERS);
 	struct buffer shares = {0};
-	int err = report_text(out, snapshot);
+	int err = report_text_with(out, snapshot, opts);
 
 	target_copy_shares(target, &shares);
 	if (count)

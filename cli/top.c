@@ -11,6 +11,7 @@ enum {
 	OPTION_INTERVAL,
 	OPTION_OUT,
 	OPTION_CHILDREN,
+	OPTION_RANGE,
 };
 
 /* `out` stays NULL if the user would rather not choose. */
@@ -45,7 +46,9 @@ static int top_run(const struct invocation *invocation)
 	if (!target)
 		return status;
 
-	status = target_measure(target, SCOPE_VIEW, 0, &first);
+	status = target_read_range(target, invocation, OPTION_RANGE);
+	if (!status)
+		status = target_measure(target, SCOPE_VIEW, 0, &first);
 	if (!status)
 		status = watch(target, first, &opts);
 	target_destroy(target);
@@ -56,17 +59,18 @@ const struct command top_command = {
 	.name = "top",
 	.summary = "watch a process live, or browse a saved log",
 	.synopsis = "[TARGET...] [--children] [-d TIME] [-o DIR]",
-	.details =
-		"Shows spans, threads, capabilities, GC, counters and marks. F1 lists the keys.\n"
-		"With no TARGET, it takes the only traced process, or lets you "
-		"choose.\n\n" TARGET_HELP,
+	.details = "Shows spans, threads, capabilities, GC, counters, marks and waits.\n"
+		   "Enter shows a span's slowest instances, and F1 lists the keys.\n"
+		   "With no TARGET, it takes the only traced process, or lets you "
+		   "choose.\n\n" TARGET_HELP,
 	.examples = "  evtap top\n"
 		    "  evtap top name:service -d 2s\n"
 		    "  evtap top unit:web\n"
-		    "  evtap top service.eventlog\n",
+		    "  evtap top service.eventlog --last 30s\n",
 	.options[OPTION_INTERVAL] = {"interval", "time between updates [500ms]", "TIME", 'd'},
 	.options[OPTION_OUT] = {"out", "folder that the snapshot key writes in [.]", "DIR", 'o'},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
+	RANGE_OPTIONS(OPTION_RANGE),
 	.max_operands = INT_MAX,
 	.run = top_run,
 };

@@ -1,5 +1,6 @@
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/members.h"
@@ -9,15 +10,33 @@
 enum {
 	OPTION_JSON,
 	OPTION_FOR,
+	OPTION_SLOWEST,
+	OPTION_ALL,
 	OPTION_CHILDREN,
 	OPTION_RANGE,
 };
+
+static bool has_span(const struct snapshot *snapshot, const char *name)
+{
+	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
+		if (!strcmp(snapshot_text(snapshot, spans[i].name), name))
+			return true;
+	}
+	return false;
+}
 
 static int totals_run(const struct invocation *invocation)
 {
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
 	uint64_t length_ns = 0;
+	struct text_opts opts = {.most_spans = 100, .most_slowest = 3, .most_waits = 10};
+
+	if (invocation->options[OPTION_ALL])
+		opts = (struct text_opts){SIZE_MAX, SIZE_MAX, SIZE_MAX};
+	opts.slowest_of = invocation->options[OPTION_SLOWEST];
 
 	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
 	target_plan_streams(length_ns);
@@ -27,10 +46,12 @@ static int totals_run(const struct invocation *invocation)
 		status = target_read_range(target, invocation, OPTION_RANGE);
 	if (!status)
 		status = target_measure(target, SCOPE_TOTALS, length_ns, &snapshot);
+	if (!status && opts.slowest_of && !has_span(snapshot, opts.slowest_of))
+		status = complain("%s has no span named '%s'", target->name, opts.slowest_of);
 	if (!status) {
 		int err = invocation->options[OPTION_JSON]
 				  ? members_report_json(stdout, target, snapshot)
-				  : members_report_text(stdout, target, snapshot);
+				  : members_report_text(stdout, target, snapshot, &opts);
 
 		status = finish_output(err);
 	}
@@ -44,17 +65,19 @@ static int totals_run(const struct invocation *invocation)
 const struct command totals_command = {
 	.name = "totals",
 	.summary = "print the totals of a process or a saved log",
-	.synopsis = "TARGET... [--children] [--json] [--for TIME]",
-	.details =
-		"Prints the figures for spans, threads, GC and heap. For a process they run from\n"
-		"its start, and take in every event up to now. Several targets are "
-		"merged.\n\n" TARGET_HELP,
+	.synopsis = "TARGET... [--children] [--json] [--for TIME] [--slowest NAME]",
+	.details = "Prints the figures for spans, threads, GC and heap, with what stands out, the\n"
+		   "slowest spans and who made them wait. For a process they run from its start,\n"
+		   "and take in every event up to now. Several targets are merged.\n\n" TARGET_HELP,
 	.examples = "  evtap totals name:service\n"
 		    "  evtap totals 4242 --for 5s --json | jq '.spans[0]'\n"
 		    "  evtap totals name:server --children\n"
 		    "  zcat service.eventlog.gz | evtap totals -\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
+	.options[OPTION_SLOWEST] = {"slowest", "list the slowest of this span, not of the busiest",
+				    "NAME"},
+	.options[OPTION_ALL] = {"all", "list every span and wait, and the slowest of each span"},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",

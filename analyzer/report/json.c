@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "analyzer/report/describe.h"
+#include "analyzer/report/describe_causes.h"
 #include "analyzer/report/json_writer.h"
 #include "base/units.h"
 
@@ -270,6 +270,29 @@ static void put_heading(struct json *json, const struct snapshot *snapshot)
 	json_end(json, ']');
 }
 
+static void put_findings(struct json *json, const struct snapshot *snapshot)
+{
+	struct diagnosis diagnosis = diagnose(snapshot);
+
+	json_begin(json, "findings", "[");
+	for (size_t i = 0; i < diagnosis.count; i++) {
+		const struct symptom *symptom = &diagnosis.symptoms[i];
+
+		json->separator = i ? ",\n  " : "\n  ";
+		json_begin(json, NULL, "{");
+		json_string(json, "kind", describe_symptom_kind(symptom->kind));
+		json_string(json, "text", describe_symptom(snapshot, symptom).text);
+		if (symptom->wait)
+			put_wait(json, symptom->wait);
+		if (symptom->instance) {
+			json_text(json, "span", symptom->span->name);
+			put_instance(json, "instance", symptom->instance);
+		}
+		json_end(json, '}');
+	}
+	json_end(json, ']');
+}
+
 int report_json(FILE *out, const struct snapshot *snapshot)
 {
 	struct json json = {.out = out, .snapshot = snapshot, .separator = ""};
@@ -277,6 +300,7 @@ int report_json(FILE *out, const struct snapshot *snapshot)
 	flockfile(out);
 	json_begin(&json, NULL, "{");
 	put_heading(&json, snapshot);
+	put_findings(&json, snapshot);
 	json_rows(&json, "spans", SNAPSHOT_SPANS, sizeof(struct span_row), put_span);
 	json_rows(&json, "waits", SNAPSHOT_WAITS, sizeof(struct wait_row), put_wait);
 	json_rows(&json, "threads", SNAPSHOT_THREADS, sizeof(struct thread_row), put_thread);

@@ -2,6 +2,7 @@ engine_sources += files(
   'axis.c',
   'chart.c',
   'describe.c',
+  'describe_causes.c',
   'drawing.c',
   'event_line.c',
   'event_wording.c',
@@ -11,4 +12,5 @@ engine_sources += files(
   'svg.c',
   'table.c',
   'totals.c',
+  'totals_causes.c',
 )

@@ -5,6 +5,13 @@
 
 #include "analyzer/snapshot.h"
 
+/* How many rows of spans and waits the text has, and of how many spans it lists the slowest. */
+struct text_opts {
+	size_t most_spans, most_slowest, most_waits;
+	const char *slowest_of; /* if not NULL, it lists those of this span alone */
+};
+
+int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);
 int report_text(FILE *out, const struct snapshot *snapshot);
 int report_json(FILE *out, const struct snapshot *snapshot);
 int report_svg(FILE *out, const struct snapshot *snapshot);

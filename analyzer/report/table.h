@@ -1,6 +1,7 @@
 /* Lays cells out in columns, for a terminal. Cells are made harmless here. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/buffer.h"
@@ -14,10 +15,13 @@ struct table_column {
 	enum text_align align;
 };
 
-/* Set `columns` and leave the rest zero. */
+/* Set `columns`. The rest may stay zero. */
 struct table {
 	const struct table_column *columns;
 	struct buffer cells; /* strings, row after row */
+	const char *caption; /* a line above the titles */
+	bool has_notes;  /* each row has one more cell, which goes beside or below it, in full */
+	size_t left_out; /* rows that were not added, which a last line tells of */
 };
 
 void table_add(struct table *table, const char *cell);
@@ -28,3 +32,6 @@ void table_add(struct table *table, const char *cell);
  * TABLE_WIDTH gets a line to itself. Returns 0 or -ENOMEM.
  */
 int table_finish(struct table *table, FILE *out);
+
+/* Breaks the text at spaces to stay within TABLE_WIDTH. Later lines are indented. */
+void table_write_paragraph(FILE *out, const char *text);

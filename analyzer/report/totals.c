@@ -1,10 +1,11 @@
 /* The figures as text, for people. */
 #include "analyzer/report/report.h"
 
-#include <string.h>
+#include <sys/param.h>
 
 #include "analyzer/report/describe.h"
 #include "analyzer/report/table.h"
+#include "analyzer/report/totals_causes.h"
 #include "base/units.h"
 
 #define MOST_THREADS 15
@@ -35,24 +36,12 @@ static uint64_t unless_zero(uint64_t figure)
 	return figure ? figure : FIGURE_NONE;
 }
 
-/* Breaks at spaces to stay within the width. */
 static void write_paragraph(FILE *out, struct phrase words)
 {
-	size_t column = 0;
-	char *rest = words.text;
-
-	for (const char *word; (word = strsep(&rest, " "));) {
-		char fitted[sizeof(words.text)];
-		size_t width = text_fit(fitted, sizeof(fitted), word, TABLE_WIDTH - 2);
-		bool wraps = column && column + 1 + width > TABLE_WIDTH;
-
-		fprintf(out, "%s%s", wraps ? "\n  " : column ? " " : "", fitted);
-		column = width + (wraps ? 2 : column ? column + 1 : 0);
-	}
-	putc('\n', out);
+	table_write_paragraph(out, words.text);
 }
 
-static int write_heading(FILE *out, const struct snapshot *snapshot)
+static void write_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const char *rts = snapshot_text(snapshot, snapshot->rts);
 	struct phrase warning;
@@ -67,10 +56,9 @@ static int write_heading(FILE *out, const struct snapshot *snapshot)
 	}
 	if (!snapshot_count(snapshot, SNAPSHOT_SPANS))
 		fputs("\nNo spans in this period.\n", out);
-	return 0;
 }
 
-static int write_spans(FILE *out, const struct snapshot *snapshot)
+static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
 {
 	static const struct table_column columns[] = {
 		{"Span", TEXT_LEFT},      {"category", TEXT_LEFT},
@@ -82,9 +70,10 @@ static int write_spans(FILE *out, const struct snapshot *snapshot)
 		{"blocked", TEXT_RIGHT},  {NULL},
 	};
 	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_SPANS), shown = MIN(count, most);
 	struct table table = {columns};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
+	for (size_t i = 0; i < shown; i++) {
 		const struct span_row *row = &rows[i];
 		char category[64];
 
@@ -103,10 +92,11 @@ static int write_spans(FILE *out, const struct snapshot *snapshot)
 		add_percent(&table, row->gc_ns, row->total_ns);
 		add_percent(&table, row->blocked_ns, row->total_ns);
 	}
+	table.left_out = count - shown;
 	return table_finish(&table, out);
 }
 
-static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot)
+static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot, size_t most)
 {
 	static const struct table_column columns[] = {
 		{"Unpaired span", TEXT_LEFT},
@@ -123,6 +113,11 @@ static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot)
 
 		if (!row->open && !row->abandoned && !row->unmatched_stops)
 			continue;
+		if (!most) {
+			table.left_out++;
+			continue;
+		}
+		most--;
 		table_add(&table, describe_span(snapshot, row).text);
 		add_count(&table, unless_zero(row->open));
 		add_count(&table, unless_zero(row->abandoned));
@@ -374,16 +369,31 @@ static int write_marks(FILE *out, const struct snapshot *snapshot)
 	return table_finish(&table, out);
 }
 
-int report_text(FILE *out, const struct snapshot *snapshot)
+int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
 {
 	static int (*const sections[])(FILE *, const struct snapshot *) = {
-		write_heading, write_spans,       write_unpaired_spans, write_threads,
-		write_caps,    write_collections, write_pauses,         write_heap,
-		write_sparks,  write_counters,    write_marks,
+		write_threads, write_caps,   write_collections, write_pauses,
+		write_heap,    write_sparks, write_counters,    write_marks,
 	};
-	int err = 0;
 
+	write_heading(out, snapshot);
+
+	int err = write_spans(out, snapshot, opts->most_spans);
+
+	if (!err)
+		err = report_causes(out, snapshot, opts);
+	if (!err)
+		err = write_unpaired_spans(out, snapshot, opts->most_spans);
 	for (size_t i = 0; i < ARRAY_SIZE(sections) && !err; i++)
 		err = sections[i](out, snapshot);
 	return err;
+}
+
+int report_text(FILE *out, const struct snapshot *snapshot)
+{
+	/* A file has room for more than a screen, and can't be asked for the rest. */
+	static const struct text_opts opts = {
+		.most_spans = 2000, .most_slowest = 20, .most_waits = 50};
+
+	return report_text_with(out, snapshot, &opts);
 }

@@ -50,6 +50,7 @@ static int write_picture(FILE *out, const struct work *work, const struct analyz
 	const struct activity *activity = selection->activity;
 	char window[256] = "", subtitle[512];
 	struct chart chart = {base_name(job), subtitle, .style = job->style,
+			      .unix_ns_at_zero = analyzer->unix_ns_at_zero,
 			      .footnote = "Haskell spans leave out the time stopped for GC."};
 
 	if (job->watching.window)

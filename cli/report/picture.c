@@ -274,7 +274,6 @@ int picture_write(FILE *out, struct selection *selection, struct chart *chart, s
 	chart->end_ns = activity->end_ns;
 	chart->bucket_ns = activity->bucket_ns;
 	chart->bucket_count = activity->bucket_count;
-	chart->unix_ns_at_zero = UINT64_MAX;
 	chart_add(chart, &titles);
 	for (size_t i = 0; i < selection->count && !err; i++) {
 		const struct choice *choice = &selection->choices[i];

@@ -7,7 +7,8 @@
 struct figures {
 	const struct snapshot *snapshot;
 	bool live;
-	struct buffer shares; /* of a merged snapshot, as target_copy_shares() gives them */
+	struct buffer shares;        /* of a merged snapshot, as target_copy_shares() gives them */
+	const struct span_row *span; /* in a pane, the one that it is about */
 };
 
 /* NULL for a member that ended long ago. */

@@ -53,6 +53,10 @@ static void scroll_help(struct screen *screen, int key)
 
 static enum screen_request take_table_key(struct screen *screen, struct sheet *sheet, int key)
 {
+	bool in_pane = pane_is_open(&screen->pane);
+	int *tab = in_pane ? &screen->pane.tab : &screen->tab;
+	int tab_count = in_pane ? screen->pane.tab_count : screen->tab_count;
+
 	switch (key) {
 	case 'q':
 	case 'Q':
@@ -84,28 +88,35 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 		break;
 	case '\t':
 	case SPECIAL(KEY_RIGHT):
-		screen->tab = (screen->tab + 1) % screen->tab_count;
+		*tab = (*tab + 1) % tab_count;
 		break;
 	case SPECIAL(KEY_BTAB):
 	case SPECIAL(KEY_LEFT):
-		screen->tab = (screen->tab + screen->tab_count - 1) % screen->tab_count;
+		*tab = (*tab + tab_count - 1) % tab_count;
 		break;
 	case '1' ... '0' + VIEW_COUNT:
-		if (key - '1' < screen->tab_count)
-			screen->tab = key - '1';
+		if (key - '1' < tab_count)
+			*tab = key - '1';
 		break;
 	case '\n':
-		if (screen->tab == WORKERS_TAB && sheet_length(sheet))
+		if (in_pane)
+			pane_shut(&screen->pane);
+		else if (pane_can_open(sheet))
+			pane_open(&screen->pane, sheet);
+		else if (screen->tab == WORKERS_TAB && sheet_length(sheet))
 			screen_focus(screen, sheet_row(sheet, sheet->selected));
 		break;
 	case 'a':
 		screen_focus(screen, NULL);
 		break;
 	case CLICK_TAB ... CLICK_TAB + VIEW_COUNT - 1:
-		screen->tab = key - CLICK_TAB;
+		*tab = (key - CLICK_TAB) % tab_count;
 		break;
 	case ESCAPE:
-		sheet_reset(sheet);
+		if (in_pane && !*sheet->filter)
+			pane_shut(&screen->pane);
+		else
+			sheet_reset(sheet);
 		break;
 	default:
 		sheet_take_key(sheet, key);
@@ -115,7 +126,7 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 
 enum screen_request screen_take_key(struct screen *screen, int key)
 {
-	struct sheet *sheet = &screen->sheets[screen->tab];
+	struct sheet *sheet = screen_sheet(screen);
 
 	if (key == SPECIAL(KEY_RESIZE) || key == CONTROL('L'))
 		return REQUEST_NONE;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzer/report/describe_causes.h"
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -242,4 +243,20 @@ void alerts_paint(const struct figures *figures, struct band *band, int max_line
 	for (size_t i = snapshot_count(snapshot, SNAPSHOT_NOTICES); i-- > 0;)
 		paint_alert(&room, STYLE_WARNING, snapshot_text(snapshot, notices[i]), max_lines);
 	band->top = room.top;
+}
+
+void findings_paint(const struct figures *figures, struct band *band, int max_lines)
+{
+	struct diagnosis diagnosis = diagnose(figures->snapshot);
+	int count = MIN((int)diagnosis.count, max_lines);
+
+	for (int i = 0; i < count; i++) {
+		const struct symptom *symptom = &diagnosis.symptoms[i];
+		struct pen pen = pen_on_line(band->top);
+
+		pen_put(&pen, STYLE_BAD, " %-7s", describe_symptom_kind(symptom->kind));
+		band->top += pen_wrap(pen, STYLE_PLAIN,
+				      describe_symptom(figures->snapshot, symptom).text,
+				      max_lines / count);
+	}
 }

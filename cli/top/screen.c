@@ -12,8 +12,8 @@
 #define TABLE_LINES 3
 
 static const struct view *const views[VIEW_COUNT] = {
-	&spans_view,    &threads_view, &caps_view,    &gc_view,
-	&counters_view, &marks_view,   &workers_view,
+	&spans_view,    &threads_view, &caps_view,  &gc_view,
+	&counters_view, &marks_view,   &waits_view, &workers_view,
 };
 
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares)
@@ -43,6 +43,14 @@ void screen_load(struct screen *screen, const struct figures *figures)
 		screen->sheets[i].view = views[i];
 		sheet_load(&screen->sheets[i], i == WORKERS_TAB ? figures : &screen->figures);
 	}
+	pane_load(&screen->pane, &screen->figures);
+}
+
+struct sheet *screen_sheet(struct screen *screen)
+{
+	struct pane *pane = &screen->pane;
+
+	return pane_is_open(pane) ? &pane->sheets[pane->tab] : &screen->sheets[screen->tab];
 }
 
 void screen_focus(struct screen *screen, const struct member_row *member)
@@ -64,6 +72,7 @@ void screen_finish(struct screen *screen)
 {
 	for (int i = 0; i < VIEW_COUNT; i++)
 		sheet_finish(&screen->sheets[i]);
+	pane_shut(&screen->pane);
 }
 
 void remark_set(struct remark *remark, enum style style, const char *format, ...)
@@ -112,23 +121,23 @@ static void paint_title(const struct screen *screen, struct pen pen)
 	pen_put(&pen, STYLE_FAINT, "  %s", snapshot_text(snapshot, snapshot->rts));
 }
 
-static void paint_tabs(const struct screen *screen, struct pen line)
+static void paint_tabs(const struct sheet *sheets, int count, int chosen, struct pen line)
 {
-	const struct sheet *sheet = &screen->sheets[screen->tab];
+	const struct sheet *sheet = &sheets[chosen];
 	int full_width = 0;
 
-	for (int i = 0; i < screen->tab_count; i++)
-		full_width += (int)strlen(views[i]->title) + 4;
+	for (int i = 0; i < count; i++)
+		full_width += (int)strlen(sheets[i].view->title) + 4;
 
 	bool brief = full_width > pen_room(&line);
-	for (int i = 0; i < screen->tab_count; i++) {
-		bool named = !brief || i == screen->tab || i == WORKERS_TAB;
-		const char *title = named ? views[i]->title : "";
+	for (int i = 0; i < count; i++) {
+		bool named = !brief || i == chosen || i == WORKERS_TAB;
+		const char *title = named ? sheets[i].view->title : "";
 		struct pen pen = pen_take(&line, *title ? (int)strlen(title) + 4 : 3);
-		enum style style = screen->sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
+		enum style style = sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 
 		pen_bind(&pen, CLICK_TAB + i);
-		pen_put(&pen, i == screen->tab ? STYLE_SORTED : style, " %d %s%s", i + 1, title,
+		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d %s%s", i + 1, title,
 			*title ? " " : "");
 	}
 	if (sheet_length(sheet) > sheet->page && sheet->page) {
@@ -140,9 +149,13 @@ static void paint_tabs(const struct screen *screen, struct pen line)
 	}
 }
 
-static void paint_keys(const struct screen *screen, struct pen pen)
+static void paint_keys(struct screen *screen, struct pen pen)
 {
-	const char *filter = screen->sheets[screen->tab].filter;
+	const char *filter = screen_sheet(screen)->filter;
+	struct key_hint step =
+		pane_is_open(&screen->pane)           ? (struct key_hint){"Esc", "Back", ESCAPE}
+		: pane_can_open(screen_sheet(screen)) ? (struct key_hint){"Enter", "Slowest", '\n'}
+						      : (struct key_hint){"Tab", "Next", '\t'};
 	const struct key_hint hints[][8] = {
 		[MODE_TABLE] =
 			{
@@ -151,7 +164,7 @@ static void paint_keys(const struct screen *screen, struct pen pen)
 				{"F3", screen->paused ? "Resume" : "Pause ", SPECIAL(KEY_F(3))},
 				{"F4", *filter ? "FILTER" : "Filter", SPECIAL(KEY_F(4))},
 				{"F6", "SortBy", SPECIAL(KEY_F(6))},
-				{"Tab", "Next", '\t'},
+				step,
 				{"F10", "Quit", SPECIAL(KEY_F(10))},
 			},
 		[MODE_FILTER] = {{"Enter", "Done", '\n'}, {"Esc", "Clear", ESCAPE}},
@@ -166,9 +179,9 @@ static void paint_keys(const struct screen *screen, struct pen pen)
 		pen_put(&pen, STYLE_CAUTION, " /%s ", filter);
 }
 
-static void paint_sort_menu(const struct screen *screen, struct band band)
+static void paint_sort_menu(struct screen *screen, struct band band)
 {
-	const struct sheet *sheet = &screen->sheets[screen->tab];
+	const struct sheet *sheet = screen_sheet(screen);
 	struct pen heading = pen_on_line(band.top++);
 	int skipped = band.top - band.bottom + 1;
 
@@ -205,22 +218,33 @@ static void paint_remark(const struct remark *remark, int y)
 static void paint_figures(struct screen *screen, struct band band)
 {
 	const struct remark *note = *screen->message.text ? &screen->message : &screen->output;
+	struct pane *pane = pane_is_open(&screen->pane) ? &screen->pane : NULL;
 
-	meters_paint(&screen->figures, &band);
+	if (pane)
+		pane_paint_summary(pane, &band);
+	else
+		meters_paint(&screen->figures, &band);
 	if (*screen->trouble.text && spare_lines(band) > 1)
 		paint_remark(&screen->trouble, band.top++);
 	alerts_paint(&screen->figures, &band, MIN(spare_lines(band) - 1, 3));
+	if (!pane)
+		findings_paint(&screen->figures, &band, spare_lines(band) / 3);
 	if (*note->text && spare_lines(band) > 0)
 		paint_remark(note, --band.bottom);
-	if (spare_lines(band) > 7)
+	if (spare_lines(band) > 7 && !pane)
 		band.top++;
 
 	int tabs_line = spare_lines(band) > 0 ? band.top++ : -1;
+	if (pane && screen->mode != MODE_SORT)
+		pane_paint_details(pane, &band);
 	if (screen->mode == MODE_SORT)
 		paint_sort_menu(screen, band);
 	else
-		sheet_paint(&screen->sheets[screen->tab], band);
-	paint_tabs(screen, pen_on_line(tabs_line));
+		sheet_paint(screen_sheet(screen), band);
+	if (pane)
+		paint_tabs(pane->sheets, pane->tab_count, pane->tab, pen_on_line(tabs_line));
+	else
+		paint_tabs(screen->sheets, screen->tab_count, screen->tab, pen_on_line(tabs_line));
 }
 
 void screen_paint(struct screen *screen)
@@ -232,7 +256,7 @@ void screen_paint(struct screen *screen)
 	if (spare_lines(band) > 0 || screen->mode == MODE_FILTER)
 		paint_keys(screen, pen_on_line(--band.bottom));
 	if (screen->mode == MODE_HELP) {
-		const struct sheet *sheet = &screen->sheets[screen->tab];
+		const struct sheet *sheet = screen_sheet(screen);
 		int length = help_paint(sheet, (struct band){0}, 0);
 
 		screen->place = MAX(MIN(screen->place, length - (band.bottom - band.top)), 0);

@@ -1,10 +1,10 @@
 /* What the view shows, and how keys change it. It knows nothing of where snapshots come from. */
 #pragma once
 
-#include "cli/top/sheet.h"
+#include "cli/top/pane.h"
 
-#define VIEW_COUNT 7
-#define WORKERS_TAB 6 /* the last, and there only when there are several */
+#define VIEW_COUNT 8
+#define WORKERS_TAB (VIEW_COUNT - 1) /* the last, and there only when there are several */
 
 enum screen_mode {
 	MODE_TABLE,
@@ -43,6 +43,7 @@ struct screen {
 	int tab_count;
 	struct sheet sheets[VIEW_COUNT];
 	int tab;
+	struct pane pane; /* covers the sheets while it is open */
 	enum screen_mode mode;
 	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
 	bool paused;
@@ -56,6 +57,9 @@ void screen_focus(struct screen *screen, const struct member_row *member);
 
 /* The share of the worker on show; NULL if the whole is. */
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);
+
+/* The one on show. */
+struct sheet *screen_sheet(struct screen *screen);
 
 void screen_finish(struct screen *screen);
 

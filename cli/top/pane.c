@@ -1,0 +1,160 @@
+#include "cli/top/pane.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analyzer/report/describe_causes.h"
+
+#define TERM_WIDTH 14
+#define DETAIL_LINES 6
+#define LEAST_SHEET_LINES 4
+#define FULL_SHEET_LINES (SLOWEST_KEPT + 2) /* with the heading and the open one */
+
+void pane_shut(struct pane *pane)
+{
+	for (int i = 0; i < PANE_TABS; i++)
+		sheet_finish(&pane->sheets[i]);
+	free(pane->name);
+	free(pane->category);
+	*pane = (struct pane){0};
+}
+
+static const struct span_row *find_span(const struct pane *pane, const struct snapshot *snapshot)
+{
+	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+
+	for (size_t i = 0; pane->name && i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
+		if (!strcmp(snapshot_text(snapshot, spans[i].name), pane->name) &&
+		    (!pane->category ||
+		     !strcmp(snapshot_text(snapshot, spans[i].category), pane->category)))
+			return &spans[i];
+	}
+	return NULL;
+}
+
+void pane_load(struct pane *pane, const struct figures *figures)
+{
+	struct figures focused = *figures;
+
+	if (!(focused.span = find_span(pane, figures->snapshot))) {
+		pane_shut(pane);
+		return;
+	}
+	pane->tab_count = 0;
+	pane->sheets[pane->tab_count++].view = &slowest_view;
+	if (figures->live)
+		pane->sheets[pane->tab_count++].view = &recent_view;
+	pane->sheets[pane->tab_count++].view = &waits_view;
+	pane->tab %= pane->tab_count;
+	for (int i = 0; i < pane->tab_count; i++)
+		sheet_load(&pane->sheets[i], &focused);
+}
+
+bool pane_can_open(const struct sheet *sheet)
+{
+	if (!sheet_length(sheet))
+		return false;
+	if (sheet->view == &waits_view)
+		return ((const struct wait_row *)sheet_row(sheet, sheet->selected))->in_span;
+	return sheet->view == &spans_view;
+}
+
+void pane_open(struct pane *pane, const struct sheet *sheet)
+{
+	const struct snapshot *snapshot = sheet->figures.snapshot;
+
+	if (sheet->view == &spans_view) {
+		const struct span_row *span = sheet_row(sheet, sheet->selected);
+
+		pane->name = strdup(snapshot_text(snapshot, span->name));
+		pane->category = strdup(snapshot_text(snapshot, span->category));
+	} else {
+		const struct wait_row *wait = sheet_row(sheet, sheet->selected);
+
+		pane->name = strdup(snapshot_text(snapshot, wait->span));
+	}
+	pane_load(pane, &sheet->figures);
+}
+
+static void put_figure(struct pen *pen, const char *label, struct units figure)
+{
+	pen_put(pen, STYLE_LABEL, "  %s ", label);
+	pen_put(pen, STYLE_PLAIN, "%s", figure.text);
+}
+
+void pane_paint_summary(const struct pane *pane, struct band *band)
+{
+	const struct figures *figures = &pane->sheets[0].figures;
+	const struct span_row *span = figures->span;
+
+	if (band->bottom - band->top <= LEAST_SHEET_LINES)
+		return;
+
+	struct pen pen = pen_on_line(band->top++);
+
+	pen_put(&pen, STYLE_STRONG, " %s", describe_span(figures->snapshot, span).text);
+	put_figure(&pen, "count", units_count(span->count));
+	put_figure(&pen, "p50", units_duration(span->durations.p50_ns));
+	put_figure(&pen, "p99", units_duration(span->durations.p99_ns));
+	put_figure(&pen, "max", units_duration(span->durations.max_ns));
+	put_figure(&pen, "open", units_count(span->open));
+}
+
+static void put_detail(struct band *band, const char *term, struct phrase text)
+{
+	if (!*text.text || band->top >= band->bottom)
+		return;
+
+	struct pen pen = pen_on_line(band->top);
+
+	pen_put(&pen, STYLE_LABEL, " %-*s", TERM_WIDTH, term);
+	band->top += pen_wrap(pen, STYLE_PLAIN, text.text, MIN(band->bottom - band->top, 3));
+}
+
+static void paint_instance(const struct figures *figures, const struct instance_row *row,
+			   struct band band)
+{
+	const struct snapshot *snapshot = figures->snapshot;
+	struct pen heading = pen_on_line(band.top++);
+
+	pen_put(&heading, STYLE_HEADING, " %s", describe_span(snapshot, figures->span).text);
+	if (row->subscript)
+		pen_put(&heading, STYLE_HEADING, " %" PRId64, row->subscript);
+	if (snapshot->unix_ns_at_zero == FIGURE_NONE)
+		pen_put(&heading, STYLE_HEADING, ", from %s",
+			describe_moment(snapshot, row->start_ns).text);
+	else
+		pen_put(&heading, STYLE_HEADING, ", from %s UTC",
+			units_utc(snapshot->unix_ns_at_zero + row->start_ns, 3).text);
+	pen_put(&heading, STYLE_HEADING, ", %s %s",
+		row->roles & INSTANCE_OPEN ? "open for" : "took",
+		units_duration(row->duration_ns).text);
+	pen_fill(&heading, STYLE_HEADING);
+
+	put_detail(&band, "Messages", describe_messages(snapshot, row));
+	put_detail(&band, "Spans inside", describe_inner(snapshot, row));
+	put_detail(&band, "Longest wait", describe_longest_wait(snapshot, row));
+	put_detail(&band, "Thread", describe_owner(snapshot, row));
+	if (row->run_ns != FIGURE_NONE)
+		put_detail(&band, "Time",
+			   phrase("%s running, %s runnable, %s GC, %s blocked",
+				  units_duration(row->run_ns).text,
+				  units_duration(row->runnable_ns).text,
+				  units_duration(row->gc_ns).text,
+				  units_duration(row->blocked_ns).text));
+}
+
+void pane_paint_details(const struct pane *pane, struct band *band)
+{
+	const struct sheet *sheet = &pane->sheets[pane->tab];
+	int top = MIN(band->top + FULL_SHEET_LINES + 1, band->bottom - DETAIL_LINES);
+
+	if (sheet->view == &waits_view || !sheet_length(sheet) ||
+	    top < band->top + LEAST_SHEET_LINES)
+		return;
+	paint_instance(&sheet->figures, sheet_row(sheet, sheet->selected),
+		       (struct band){top, band->bottom});
+	band->bottom = top;
+}
