@@ -62,6 +62,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	list_init(&analyzer->orphans);
 	list_init(&analyzer->threads_in_slice);
 	list_init(&analyzer->periods);
+	heap_init(analyzer);
 
 	analyzer->error = span_syntax_init(&analyzer->syntax,
 					   opts->start_prefix ? opts->start_prefix : "START ",
@@ -91,6 +92,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	stories_finish(analyzer);
 	waits_finish(analyzer);
 	about_finish(analyzer);
+	heap_finish(analyzer);
 	span_syntax_finish(&analyzer->syntax);
 	free((void *)analyzer->opts.window);
 	free(analyzer);
@@ -122,6 +124,7 @@ static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct eve
 			spans_abandon(analyzer, thread);
 		return;
 	}
+	analyzer->heap.in_sample &= event->cap != CAP_NONE && cause != LOSS_CUT;
 	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
 			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
 						  : 0;
@@ -191,6 +194,8 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 		spans_on_text(analyzer, thread, event_text(event, 4));
 	} else if (event->type == EVENT_COUNTER && event->size >= 16) {
 		gauges_on_counter(analyzer, event);
+	} else if (event->type == EVENT_RESIDENT && event->size >= 8) {
+		gauges_on_resident(analyzer, load_be64(event->payload));
 	} else if (event->type == EVENT_MARK && event->size >= 8) {
 		gauges_on_mark(analyzer, event);
 	} else if (event->type == EVENT_SITE && event->size >= 8) {
@@ -258,6 +263,12 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 		if (event->size >= 2)
 			caps_get(analyzer, load_be16(event->payload));
 		break;
+	case EVENT_CAP_DELETE:
+		trends_on_exit(analyzer);
+		break;
+	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_INFO_TABLE:
+		heap_on_event(analyzer, event);
+		break;
 	case EVENT_RTS_IDENTIFIER:
 	case EVENT_PROGRAM_ARGS:
 	case EVENT_PROCESS_ID:
@@ -316,6 +327,7 @@ bool analyzer_is_done(const struct analyzer *analyzer)
 
 int analyzer_end(struct analyzer *analyzer)
 {
+	heap_end(analyzer);
 	slices_end(analyzer);
 	spans_tell_open(analyzer);
 	threads_tell_living(analyzer);

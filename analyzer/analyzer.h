@@ -1,6 +1,7 @@
 /* One pass over events in time order, in bounded memory. An analyzer belongs to one thread. */
 #pragma once
 
+#include "analyzer/heap/sample.h"
 #include "analyzer/observer.h"
 #include "analyzer/snapshot.h"
 #include "collector/event.h"
@@ -32,6 +33,7 @@ struct analyzer_opts {
 	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
 	struct observer observer;
+	struct heap_sink heap_sink;
 	bool matching_only; /* for an observer that needs no figures of spans or waits */
 };
 

@@ -145,6 +145,7 @@ static void on_cycle_end(struct analyzer *analyzer)
 static void on_live(struct analyzer *analyzer, const struct cap *cap, uint64_t bytes)
 {
 	analyzer->live_bytes = bytes;
+	trends_note(analyzer, TREND_LIVE, bytes);
 	analyzer->run[RUN_LIVE_SAMPLES]++;
 	raise_to(&analyzer->run[RUN_MAX_LIVE], bytes);
 	raise_to(&analyzer->run[RUN_MAX_SLOP], cap->slop);

@@ -95,9 +95,8 @@ static void gauge_add(struct analyzer *analyzer, enum gauge_kind kind, struct ga
 	record_add_figures(RECORD_COUNTER + kind, gauge->figures, figures);
 }
 
-void gauges_on_counter(struct analyzer *analyzer, const struct event *event)
+static void set_counter(struct analyzer *analyzer, struct gauge *gauge, uint64_t value)
 {
-	uint64_t value = load_be64(event->payload + 8);
 	const uint64_t figures[] = {
 		[COUNTER_UPDATES] = 1,
 		[COUNTER_MAX] = value ^ COUNTER_BIAS,
@@ -106,7 +105,23 @@ void gauges_on_counter(struct analyzer *analyzer, const struct event *event)
 		[COUNTER_LAST_LOW] = (value & UINT32_MAX) + 1,
 	};
 
-	gauge_add(analyzer, GAUGE_COUNTER, gauge_of(analyzer, GAUGE_COUNTER, event), figures);
+	gauge_add(analyzer, GAUGE_COUNTER, gauge, figures);
+}
+
+void gauges_on_counter(struct analyzer *analyzer, const struct event *event)
+{
+	set_counter(analyzer, gauge_of(analyzer, GAUGE_COUNTER, event),
+		    load_be64(event->payload + 8));
+}
+
+void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)
+{
+	static const char name[16 + SLICE_PADDING] = "resident memory";
+
+	set_counter(analyzer,
+		    gauge_named(analyzer, GAUGE_COUNTER, (struct slice){name, strlen(name)}),
+		    bytes);
+	trends_note(analyzer, TREND_RESIDENT, bytes);
 }
 
 static void add_mark(struct analyzer *analyzer, struct gauge *gauge)

@@ -25,6 +25,7 @@ static inline struct site *sites_get_labelled(struct analyzer *analyzer, const s
 }
 
 void gauges_on_counter(struct analyzer *analyzer, const struct event *event);
+void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes);
 void gauges_on_mark(struct analyzer *analyzer, const struct event *event);
 void gauges_on_marker(struct analyzer *analyzer, struct slice text);
 

@@ -186,6 +186,7 @@ int analyzer_write_prelude(struct analyzer *analyzer, struct buffer *events)
 			       LOSS_JOINED, 0, 0, 0);
 	put_process(&prelude);
 	put_caps(&prelude);
+	heap_write_prelude(analyzer, events);
 	put_names(&prelude);
 	put_threads_and_spans(&prelude);
 	store_be32(store_be64(put_fixed(&prelude, EVENT_PRELUDE_END, CAP_NONE, 12),

@@ -109,6 +109,7 @@ static void start_figures(struct analyzer *analyzer)
 
 	clear_totals(analyzer);
 	analyzer->start_ns = analyzer->now_ns;
+	trends_start(analyzer);
 	if (opts->picture)
 		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
 	else if (opts->history_ns && opts->bucket_ns)
@@ -134,7 +135,7 @@ void slices_restart(struct analyzer *analyzer)
 }
 
 /* Does what is due now, where a slice starts, and finds when the next thing is. */
-static void turn(struct analyzer *analyzer)
+static void turn(struct analyzer *analyzer, uint64_t until_ns)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
 	struct link *head = &analyzer->periods;
@@ -150,6 +151,7 @@ static void turn(struct analyzer *analyzer)
 	if (analyzer->now_ns < opts->from_ns)
 		analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, opts->from_ns);
 	analyzer->done = analyzer->next_cut_ns <= analyzer->now_ns;
+	analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, trends_turn(analyzer, until_ns));
 	for (struct link *link = head->next; link != head && !analyzer->done; link = link->next) {
 		struct period *period = container_of(link, struct period, link);
 
@@ -165,12 +167,12 @@ bool slices_pass(struct analyzer *analyzer, uint64_t time_ns)
 		analyzer->started = true;
 		analyzer->start_ns = analyzer->now_ns = analyzer->opts.live ? 0 : time_ns;
 		analyzer->every_due_ns = TIME_NEVER;
-		turn(analyzer);
+		turn(analyzer, time_ns);
 	}
 	while (analyzer->next_cut_ns <= time_ns && !analyzer->done && !analyzer->error) {
 		analyzer->now_ns = analyzer->next_cut_ns;
 		slices_cut(analyzer);
-		turn(analyzer);
+		turn(analyzer, time_ns);
 	}
 	if (!analyzer->done)
 		analyzer->now_ns = max_u64(analyzer->now_ns, time_ns);

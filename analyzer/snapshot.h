@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 4
+#define SNAPSHOT_LAYOUT 5
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
@@ -160,6 +160,41 @@ struct mark_row {
 	uint64_t count, last_ns;
 };
 
+#define TREND_SKETCH 48
+
+enum trend_kind {
+	TREND_LIVE, /* bytes, after major collections */
+	TREND_RESIDENT,
+	TREND_THREADS,
+	TREND_RATE, /* a label's spans a second */
+	TREND_BAND, /* bytes in a band of the heap profile */
+	TREND_KINDS,
+};
+
+enum trend_verdict {
+	TREND_TOO_EARLY,
+	TREND_STEADY,
+	TREND_RISING,
+	TREND_FALLING,
+};
+
+/* It reaches back 24 hours, and a band to the first sample, whatever the snapshot's period. */
+struct trend_row {
+	struct text_ref name;
+	struct text_ref module, place; /* a band's, or a label's category; may be empty */
+	uint32_t pid;                  /* as a thread's */
+	uint8_t kind, verdict;
+	uint64_t start_ns, end_ns;
+	double first, latest, peak;
+	double per_hour, growth;    /* the slope after the warm-up, and what it has come to */
+	float sketch[TREND_SKETCH]; /* evenly, from start_ns to end_ns */
+};
+
+struct profile_figures {
+	uint64_t breakdown; /* enum heap_breakdown */
+	uint64_t sample_count, band_count;
+};
+
 /* One of the processes in a merged snapshot. */
 struct member_row {
 	uint32_t pid, flags;
@@ -225,6 +260,8 @@ enum snapshot_table {
 	SNAPSHOT_INNER,
 	SNAPSHOT_MESSAGES, /* of struct text_ref */
 	SNAPSHOT_WAITS,
+	SNAPSHOT_TRENDS,
+	SNAPSHOT_BANDS,   /* of struct trend_row: the largest and the fastest growing, by growth */
 	SNAPSHOT_NOTICES, /* of struct text_ref */
 	SNAPSHOT_MEMBERS, /* empty unless it came from snapshot_merge() */
 	SNAPSHOT_BINS,
@@ -251,6 +288,7 @@ struct snapshot {
 
 	struct gc_figures gc;
 	struct heap_figures heap;
+	struct profile_figures profile;
 	struct spark_figures sparks;
 
 	/*

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/heap/growth.h"
 #include "analyzer/native.h"
 #include "analyzer/snapshot_causes.h"
 #include "analyzer/snapshot_strips.h"
@@ -325,6 +326,8 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	add_rows(build, RECORD_CAP, NULL, add_cap);
 	add_rows(build, RECORD_COUNTER, NULL, add_counter);
 	add_rows(build, RECORD_MARK, NULL, add_mark);
+	trends_add_rows(&build->draft, build->analyzer);
+	growth_add_rows(&build->draft, build->analyzer);
 	if (period && draft_is_sound(&build->draft))
 		strips_fill(&build->draft, build->tally, period, first);
 	return draft_seal(&build->draft, out);

@@ -220,6 +220,7 @@ int snapshot_merge(const struct snapshot *const *parts, size_t count, struct sna
 		add_sums(&merging);
 		add_gc(&merging);
 		merging_add_rows(&merging);
+		merging_add_trends(&merging);
 		for (size_t i = 0; i < count; i++)
 			add_members(&merging, &merging.parts[i]);
 	}

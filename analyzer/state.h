@@ -8,9 +8,11 @@
 #include <errno.h>
 
 #include "analyzer/analyzer.h"
+#include "analyzer/heap/decoder.h"
 #include "analyzer/period.h"
 #include "analyzer/span_text.h"
 #include "analyzer/tally.h"
+#include "analyzer/trends.h"
 #include "base/clock.h"
 
 #define NOTICES_MAX 16
@@ -45,6 +47,8 @@ struct label {
 	struct histogram durations;
 	uint64_t figures[SPAN_FIGURES];
 	const struct site *site;
+	uint64_t counted; /* trends.c: its spans up to the last turn, */
+	float rate, pace; /* their rate in that cell, and a moving mean of it */
 };
 
 /* A counter or a mark. */
@@ -168,6 +172,7 @@ struct analyzer {
 	uint64_t other_threads[THREAD_FIGURES];
 	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
+	size_t forgotten_threads; /* of those, how many still live */
 
 	/* waits.c, story.c and slowest.c */
 	struct map wait_accounts;
@@ -207,6 +212,9 @@ struct analyzer {
 	uint64_t every_due_ns;
 	struct window windows[WINDOWS_MAX];
 	size_t window_count;
+
+	struct trends trends;
+	struct heap_profile heap;
 
 	/* about.c */
 	uint32_t pid;

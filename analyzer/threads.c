@@ -79,6 +79,7 @@ static void make_room(struct analyzer *analyzer)
 		if (!thread->native)
 			analyzer->forgotten_below =
 				max_u64(analyzer->forgotten_below, thread->id + 1);
+		analyzer->forgotten_threads += !thread->native;
 		set_state(analyzer, thread, THREAD_UNKNOWN);
 		forget(analyzer, thread);
 		thread_release(analyzer, thread);
@@ -117,6 +118,8 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
 	thread->figures[THREAD_COUNT] = native || id >= analyzer->forgotten_below;
+	analyzer->forgotten_threads -=
+		analyzer->forgotten_threads && !thread->figures[THREAD_COUNT];
 	thread->figures[THREAD_BORN_NS] = analyzer->now_ns + 1;
 	list_append(&analyzer->threads_in_slice, &thread->in_slice);
 	return thread;
@@ -198,6 +201,7 @@ void threads_finish_haskell(struct analyzer *analyzer)
 			thread_finish(analyzer, thread);
 	}
 	buffer_finish(&ids);
+	analyzer->forgotten_threads = 0;
 	memset(analyzer->finished, 0, sizeof(analyzer->finished));
 }
 

@@ -113,6 +113,7 @@ enum event_type {
 	EVENT_COUNTER = 914,    /* thread, site, signed 64-bit value */
 	EVENT_TEXT = 915,       /* thread, rest */
 	EVENT_FOREIGN = 916,    /* u16 type, rest: an event that a recording's header lacks */
+	EVENT_RESIDENT = 920,   /* u64 bytes of the process that are in memory */
 
 	EVENT_END_OF_DATA = 0xffff,
 };
@@ -197,7 +198,7 @@ static inline const struct event *event_next(const struct event *event)
 /* False for the events in which evtap describes a trace, which `events` does not count. */
 static inline bool event_is_traced(uint16_t type)
 {
-	return type < EVENT_FORMAT_VERSION || type >= EVENT_SPAN_BEGIN;
+	return type < EVENT_FORMAT_VERSION || (type >= EVENT_SPAN_BEGIN && type != EVENT_RESIDENT);
 }
 
 /* If the event tells the wall clock, sets what that read at time 0. */

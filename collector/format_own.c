@@ -109,6 +109,7 @@ static const struct type own_types[] = {
 	{EVENT_COUNTER, 16, "evtap: counter"},
 	{EVENT_TEXT, VARIABLE, "evtap: text"},
 	{EVENT_FOREIGN, VARIABLE, "evtap: event of another producer"},
+	{EVENT_RESIDENT, 8, "evtap: resident memory"},
 };
 
 static void put_types(struct buffer *header, const struct type *types, size_t count)

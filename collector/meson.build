@@ -18,6 +18,7 @@ engine_sources += files(
   'merge.c',
   'native_threads.c',
   'read_ahead.c',
+  'resident_source.c',
   'ring_clock.c',
   'ring_reader.c',
   'ring_source.c',

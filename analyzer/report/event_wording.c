@@ -175,6 +175,7 @@ const struct phrase *const event_wordings[WORDED_TYPES] = {
 		U64(" since ", 8), END("")),
 	[EVENT_CARRIED_SPAN] = SAYS(U32("evtap: thread ", 0), REST(" has been in \"", 48),
 		U64("\" since ", 8), END("")),
+	[EVENT_RESIDENT] = SAYS(U64("evtap: resident memory ", 0), END(" bytes")),
 	[EVENT_PRELUDE_END] = SAYS(END("evtap: the recording starts")),
 	[EVENT_FOREIGN] = SAYS(U16("evtap: an event of type ", 0), END("")),
 	[EVENT_NATIVE_THREAD] = SAYS(NATIVE, REST(" has label \"", 4), END("\"")),

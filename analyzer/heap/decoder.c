@@ -1,0 +1,299 @@
+#include "analyzer/heap/decoder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyzer/heap/growth.h"
+#include "analyzer/state.h"
+
+/* docs/leaks.md states these. */
+#define LIVE_BANDS 8192
+#define LIVE_BAND_BYTES (1u << 20)
+#define FILE_BANDS 110000
+#define FILE_BAND_BYTES (8u << 20)
+#define PRELUDE_BYTES (1u << 20)
+
+#define VALUE_HEAD 9 /* the profile's number, and the bytes */
+
+static const char stack_category[1 + SLICE_PADDING] = "s";
+
+void heap_init(struct analyzer *analyzer)
+{
+	bool live = analyzer->opts.live;
+
+	analyzer->heap.bands = (struct names){sizeof(struct band), live ? LIVE_BANDS : FILE_BANDS,
+					      live ? LIVE_BAND_BYTES : FILE_BAND_BYTES};
+	analyzer->heap.definitions.may_spill = !live;
+	analyzer->heap.samples_per_cell = 1;
+}
+
+void heap_finish(struct analyzer *analyzer)
+{
+	struct heap_profile *heap = &analyzer->heap;
+
+	free((void *)heap->begin.bytes);
+	names_finish(&heap->bands);
+	definitions_finish(&heap->definitions);
+	buffer_finish(&heap->values);
+	buffer_finish(&heap->stack_text);
+	buffer_finish(&heap->picked);
+}
+
+static void end_sample(struct analyzer *analyzer)
+{
+	struct heap_profile *heap = &analyzer->heap;
+	const struct heap_sink *sink = &analyzer->opts.heap_sink;
+	const struct heap_sample sample = {heap->sample_ns,
+					   BUFFER_ITEMS(&heap->values, struct heap_value),
+					   BUFFER_COUNT(&heap->values, struct heap_value)};
+
+	/* No heap is empty: such a census is one that the runtime did not log the bands of. */
+	if (heap->in_sample && sample.count && sample.time_ns >= analyzer->opts.from_ns) {
+		growth_add(heap, &sample);
+		if (sink->take)
+			sink->take(sink->context, &sample);
+	}
+	heap->in_sample = false;
+}
+
+/* Before GHC 8.10 nothing marks a sample's end. Since then, one with no end is not whole. */
+void heap_end(struct analyzer *analyzer)
+{
+	analyzer->heap.in_sample &= !analyzer->heap.marks_ends;
+	end_sample(analyzer);
+}
+
+static void begin_sample(struct analyzer *analyzer, uint64_t time_ns)
+{
+	heap_end(analyzer);
+	analyzer->heap.in_sample = true;
+	analyzer->heap.sample_ns = time_ns;
+	analyzer->heap.values.size = 0;
+}
+
+static void add_value(struct analyzer *analyzer, const struct event *event)
+{
+	struct heap_profile *heap = &analyzer->heap;
+	struct slice key = event_text(event, VALUE_HEAD), category = {0};
+
+	if (!heap->in_sample || !key.size)
+		return;
+	if (event->type == EVENT_HEAP_SAMPLE_STACK) {
+		size_t depth = min_u64(event->payload[VALUE_HEAD], (key.size - 1) / 4);
+
+		key = (struct slice){key.bytes + 1, 4 * depth};
+		category = (struct slice){stack_category, 1};
+	} else {
+		key.size = strnlen(key.bytes, key.size);
+	}
+
+	struct band *band = analyzer_got(analyzer, names_intern(&heap->bands, key, category));
+	struct heap_value *values = BUFFER_ITEMS(&heap->values, struct heap_value);
+	size_t count = BUFFER_COUNT(&heap->values, struct heap_value);
+
+	if (!band)
+		return;
+
+	struct heap_value value = {band->name.index, load_be64(event->payload + 1)};
+
+	if (band->slot < count && values[band->slot].band == value.band) {
+		values[band->slot].bytes += value.bytes;
+	} else {
+		band->slot = count;
+		analyzer_got(analyzer, buffer_append(&heap->values, &value, sizeof(value)));
+	}
+}
+
+static void add_definition(struct analyzer *analyzer, const struct event *event)
+{
+	int err = event->size >= 8 ? definitions_add(&analyzer->heap.definitions, event) : 0;
+
+	if (err == -ENOMEM)
+		analyzer->error = err;
+}
+
+void heap_on_event(struct analyzer *analyzer, const struct event *event)
+{
+	struct heap_profile *heap = &analyzer->heap;
+
+	switch (event->type) {
+	case EVENT_HEAP_PROFILE_BEGIN:
+		if (!heap->begin.bytes)
+			heap->begin = slice_copy(event_text(event, 0));
+		analyzer_got(analyzer, (void *)heap->begin.bytes);
+		break;
+	case EVENT_COST_CENTRE:
+	case EVENT_INFO_TABLE:
+		add_definition(analyzer, event);
+		break;
+	case EVENT_HEAP_SAMPLE_BEGIN:
+		begin_sample(analyzer, event->time_ns);
+		break;
+	case EVENT_HEAP_BIO_SAMPLE_BEGIN:
+		begin_sample(analyzer,
+			     event->size >= 16 ? load_be64(event->payload + 8) : event->time_ns);
+		break;
+	case EVENT_HEAP_SAMPLE_STACK:
+	case EVENT_HEAP_SAMPLE_LABEL:
+		add_value(analyzer, event);
+		break;
+	case EVENT_HEAP_SAMPLE_END:
+		heap->marks_ends = true;
+		end_sample(analyzer);
+		break;
+	default:
+		break;
+	}
+}
+
+enum heap_breakdown heap_breakdown(const struct analyzer *analyzer)
+{
+	struct slice begin = analyzer->heap.begin;
+	uint32_t breakdown = begin.size >= 13 ? load_be32((const uint8_t *)begin.bytes + 9) : 0;
+
+	return breakdown < HEAP_BREAKDOWNS ? breakdown : HEAP_BY_UNKNOWN;
+}
+
+size_t heap_band_count(const struct analyzer *analyzer)
+{
+	return names_count(&analyzer->heap.bands);
+}
+
+struct heap_band_text heap_cost_centre_describe(struct analyzer *analyzer, uint32_t id)
+{
+	const struct event *event =
+		definitions_find(&analyzer->heap.definitions, EVENT_COST_CENTRE, id);
+	struct slice rest = event ? event_text(event, 4) : (struct slice){0};
+	struct heap_band_text text = {.name = slice_take_string(&rest)};
+
+	text.module = slice_take_string(&rest);
+	text.place = slice_take_string(&rest);
+	return text;
+}
+
+static uint32_t stack_id(struct slice ids, size_t depth)
+{
+	return load_be32((const uint8_t *)ids.bytes + 4 * depth);
+}
+
+/* The runtime leaves MAIN out of a stack, so that one is empty. */
+static struct heap_band_text describe_stack(struct analyzer *analyzer, struct slice ids)
+{
+	struct buffer *stack = &analyzer->heap.stack_text;
+	struct heap_band_text text = {0};
+	size_t leaf_size = strlen("MAIN");
+	char number[16];
+
+	stack->size = 0;
+	if (!ids.size)
+		buffer_append(stack, "MAIN", leaf_size);
+	for (size_t depth = 0; depth < ids.size / 4; depth++) {
+		uint32_t id = stack_id(ids, depth);
+		struct heap_band_text centre = heap_cost_centre_describe(analyzer, id);
+
+		if (!centre.name.size)
+			centre.name = (struct slice){number,
+						     snprintf(number, sizeof(number), "(%u)", id)};
+		buffer_append(stack, "/", depth > 0);
+		if (centre.name.size == 3 && !memcmp(centre.name.bytes, "CAF", 3)) {
+			buffer_append(stack, centre.module.bytes, centre.module.size);
+			buffer_append(stack, ".", 1);
+		}
+		buffer_append(stack, centre.name.bytes, centre.name.size);
+		if (!depth)
+			leaf_size = stack->size;
+	}
+	if (!analyzer_got(analyzer, buffer_reserve(stack, SLICE_PADDING)) || stack->failed)
+		return text;
+	if (ids.size)
+		text = heap_cost_centre_describe(analyzer, stack_id(ids, 0));
+	text.stack = (struct slice){(const char *)stack->bytes, stack->size};
+	text.name = (struct slice){text.stack.bytes, leaf_size};
+	return text;
+}
+
+/* With -hi a band's label is an address. NULL for any other label. */
+static const struct event *find_info_table(struct heap_profile *heap, const struct name *band)
+{
+	char *end;
+
+	if (strncmp(band->text.bytes, "0x", 2) != 0)
+		return NULL;
+
+	uint64_t address = strtoull(band->text.bytes, &end, 16);
+
+	return *end ? NULL : definitions_find(&heap->definitions, EVENT_INFO_TABLE, address);
+}
+
+struct heap_band_text heap_band_describe(struct analyzer *analyzer, uint32_t band)
+{
+	const struct name *name = names_at(&analyzer->heap.bands, band);
+
+	if (name->category.size)
+		return describe_stack(analyzer, name->text);
+
+	const struct event *event = find_info_table(&analyzer->heap, name);
+	struct slice rest = event ? event_text(event, 8) : (struct slice){0};
+	struct heap_band_text text = {.table = slice_take_string(&rest)};
+
+	text.closure_type = slice_take_string(&rest);
+	text.type = slice_take_string(&rest);
+	text.name = slice_take_string(&rest);
+	text.module = slice_take_string(&rest);
+	text.place = slice_take_string(&rest);
+	if (!text.name.size)
+		text.name = text.table.size ? text.table : name->text;
+	return text;
+}
+
+static void repeat(const struct analyzer *analyzer, struct buffer *events,
+		   const struct event *event)
+{
+	if (event)
+		event_append(events,
+			     (struct event){analyzer->now_ns, event->type, CAP_NONE, event->size},
+			     event->payload);
+}
+
+/* When there are too many to repeat: those that the bands so far refer to. */
+static void repeat_used(struct analyzer *analyzer, struct buffer *events)
+{
+	struct heap_profile *heap = &analyzer->heap;
+	size_t limit = events->size + PRELUDE_BYTES;
+	struct map done = {0};
+
+	for (size_t i = 0; i < names_count(&heap->bands) && events->size < limit; i++) {
+		const struct name *name = names_at(&heap->bands, i);
+
+		if (!name->category.size)
+			repeat(analyzer, events, find_info_table(heap, name));
+		for (size_t depth = 0; name->category.size && depth < name->text.size / 4;
+		     depth++) {
+			uint32_t id = stack_id(name->text, depth);
+
+			if (!map_get(&done, id) && map_put(&done, id, heap))
+				repeat(analyzer, events,
+				       definitions_find(&heap->definitions, EVENT_COST_CENTRE, id));
+		}
+	}
+	map_finish(&done);
+}
+
+void heap_write_prelude(struct analyzer *analyzer, struct buffer *events)
+{
+	const struct heap_profile *heap = &analyzer->heap;
+	const struct event_batch all = {heap->definitions.events.bytes,
+					heap->definitions.events.size};
+
+	if (heap->begin.bytes)
+		event_append(events,
+			     (struct event){analyzer->now_ns, EVENT_HEAP_PROFILE_BEGIN, CAP_NONE,
+					    heap->begin.size},
+			     heap->begin.bytes);
+	if (heap->definitions.spilled || all.size > PRELUDE_BYTES) {
+		repeat_used(analyzer, events);
+	} else if (all.size) {
+		event_batch_for_each (event, &all)
+			repeat(analyzer, events, event);
+	}
+}

@@ -1,0 +1,86 @@
+#include "collector/resident_source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* It rides on the polls that happen anyway, which are at most a second apart. */
+#define INTERVAL_NS (950 * NS_PER_MS)
+
+struct resident_source {
+	struct source source;
+	pid_t pid;
+	struct format *format;
+	struct stream *stream;
+	uint64_t due_ns;
+};
+
+/* 0 if it cannot be read, or the process has ended. */
+static uint64_t read_bytes(pid_t pid)
+{
+	/* The main thread may have gone, and then has no memory. */
+	char path[32] = "/proc/thread-self/statm", text[128] = "";
+
+	if (pid)
+		snprintf(path, sizeof(path), "/proc/%d/statm", pid);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return 0;
+
+	const char *second = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
+
+	close(fd);
+	return second ? strtoull(second, NULL, 10) * getpagesize() : 0;
+}
+
+static int resident_poll(struct source *source, struct source_poll *poll)
+{
+	struct resident_source *resident = container_of(source, struct resident_source, source);
+	uint8_t payload[8];
+
+	if (poll->now_ns < resident->due_ns || poll->last)
+		return 0;
+	resident->due_ns = poll->now_ns + INTERVAL_NS;
+
+	uint64_t bytes = read_bytes(resident->pid);
+
+	if (!bytes)
+		return 0;
+	if (!resident->stream &&
+	    merge_add_stream(poll->merge, resident->format, CAP_NONE, &resident->stream))
+		return -ENOMEM;
+	store_be64(payload, bytes);
+	return stream_inject(resident->stream, EVENT_RESIDENT, poll->now_ns, payload,
+			     sizeof(payload));
+}
+
+static void resident_destroy(struct source *source)
+{
+	struct resident_source *resident = container_of(source, struct resident_source, source);
+
+	format_destroy(resident->format);
+	free(resident);
+}
+
+int resident_source_add(struct collector *collector, pid_t pid)
+{
+	struct resident_source *resident = calloc(1, sizeof(*resident));
+
+	if (!resident)
+		return -ENOMEM;
+	resident->source = (struct source){resident_poll, resident_destroy};
+	resident->pid = pid;
+
+	int err = format_create_own(&resident->format);
+
+	if (!err)
+		err = collector_add_source(collector, &resident->source);
+	if (err)
+		resident_destroy(&resident->source);
+	return err;
+}
