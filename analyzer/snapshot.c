@@ -48,7 +48,7 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
 bool snapshot_is_complete(const struct snapshot *snapshot)
 {
 	return !snapshot->lost_events && !snapshot->lost_bytes &&
-	       !(snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED));
+	       !(snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED | SNAPSHOT_GAPS));
 }
 
 uint64_t snapshot_process_ns(const struct snapshot *snapshot)

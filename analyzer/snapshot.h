@@ -248,6 +248,7 @@ enum snapshot_flag {
 	SNAPSHOT_HAS_SPARKS = 1 << 2,
 	SNAPSHOT_CUT = 1 << 3,     /* the log stops short */
 	SNAPSHOT_DAMAGED = 1 << 4, /* lost_bytes of it could not be decoded */
+	SNAPSHOT_GAPS = 1 << 8,    /* events are missing, though we may not know how many */
 };
 
 enum snapshot_table {

@@ -288,6 +288,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	struct snapshot *head = &draft->head;
 
 	head->flags = analyzer->flags & (run[RUN_LOSSES] ? ~0u : ~(unsigned)SNAPSHOT_DAMAGED);
+	head->flags |= run[RUN_LOSSES] ? SNAPSHOT_GAPS : 0;
 	head->pid = analyzer->pid;
 	head->program = draft_add_text(draft, analyzer->program);
 	head->command = draft_add_words(draft, analyzer->arguments);

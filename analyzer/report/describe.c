@@ -66,6 +66,9 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 			*out = phrase("INCOMPLETE: %s lost (%s of all), so figures may be off",
 				      describe_many(lost, "event").text,
 				      units_percent(lost, lost + snapshot->events).text);
+		else if (at == LOST &&
+			 (snapshot->flags & (SNAPSHOT_GAPS | SNAPSHOT_DAMAGED)) == SNAPSHOT_GAPS)
+			*out = phrase("INCOMPLETE: there are gaps, in which events were missed");
 		else if (at == CUT && (snapshot->flags & SNAPSHOT_CUT))
 			*out = phrase("INCOMPLETE: the log stops short");
 		else if (at == DAMAGED && (snapshot->flags & SNAPSHOT_DAMAGED))

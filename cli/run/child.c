@@ -11,8 +11,9 @@
 
 int run_child_fork(struct run_child *child, int own_signal)
 {
-	/* Those of job control act on each process by itself. */
-	static const int left[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
+	/* Those of the terminal act on each process by itself, and a fault is our own. */
+	static const int left[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH,
+				   SIGSEGV, SIGBUS,  SIGILL,  SIGFPE};
 	sigset_t mask, old_mask;
 
 	sigfillset(&mask);
@@ -47,6 +48,7 @@ unsigned run_child_take_signals(struct run_child *child, int own_signal)
 		bool from_keys = info.ssi_code == SI_KERNEL && number != SIGHUP;
 		bool from_us = (pid_t)info.ssi_pid == child->pid || (pid_t)info.ssi_pid == getpid();
 
+		child->interrupted |= number == SIGINT || number == SIGQUIT || number == SIGTERM;
 		if (number == own_signal)
 			own++;
 		else if (!child->ended && number != SIGCHLD && !from_keys && !from_us)

@@ -8,6 +8,7 @@ struct run_child {
 	pid_t pid;   /* 0 in the child */
 	int signals; /* readable when there is something for run_child_take_signals() */
 	bool ended;
+	bool interrupted; /* it was asked to end */
 	int wait_status;
 };
 

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,63 +21,22 @@ struct child {
 	struct companion companion;
 	struct relay relay;
 	const char *name;
-	pid_t pid;
+	struct run_child process;
 	char pid_text[16];
-	int signals;      /* a signalfd */
-	bool interrupted; /* it was asked to end, so the terminal should be its own again */
-	bool ended;
-	int wait_status;
 };
 
 static int start_child(struct child *child, char **argv)
 {
-	static const int taken[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-				    SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
-	sigset_t mask, old_mask;
+	int err = run_child_fork(&child->process, 0);
 
-	sigemptyset(&mask);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		sigaddset(&mask, taken[i]);
-	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		sigaddset(&mask, number);
-	sigprocmask(SIG_BLOCK, &mask, &old_mask);
-	child->signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (child->signals < 0)
-		return -errno;
-
-	/* If we inherited SIG_IGN, there would be no exit status to collect. */
-	sighandler_t old_action = signal(SIGCHLD, SIG_DFL);
-
-	child->pid = fork();
-	if (child->pid < 0)
-		return -errno;
-	if (child->pid == 0) {
+	if (err)
+		return err;
+	if (!child->process.pid) {
 		relay_enter_child(&child->relay);
-		signal(SIGCHLD, old_action);
-		sigprocmask(SIG_SETMASK, &old_mask, NULL);
 		_exit(launch_exec(argv));
 	}
 	relay_enter_parent(&child->relay);
 	return 0;
-}
-
-static void take_signals(struct child *child)
-{
-	struct signalfd_siginfo info;
-
-	while (read(child->signals, &info, sizeof(info)) == sizeof(info)) {
-		int number = (int)info.ssi_signo;
-		/* What the terminal's keys send goes to the whole job, so the child has it too. */
-		bool from_keys = info.ssi_code == SI_KERNEL && number != SIGHUP;
-		bool from_us = (pid_t)info.ssi_pid == child->pid || (pid_t)info.ssi_pid == getpid();
-
-		if (number == SIGINT || number == SIGQUIT || number == SIGTERM)
-			child->interrupted = true;
-		if (!child->ended && number != SIGCHLD && !from_keys && !from_us)
-			kill(child->pid, number);
-	}
-	if (!child->ended)
-		child->ended = waitpid(child->pid, &child->wait_status, WNOHANG) == child->pid;
 }
 
 /* With the view closed: passes on signals, input and output. */
@@ -88,14 +45,14 @@ static void serve_briefly(struct child *child)
 	struct pollfd fds[] = {
 		{relay_input_fd(&child->relay), POLLIN},
 		{child->relay.master, POLLIN},
-		{child->signals, POLLIN},
+		{child->process.signals, POLLIN},
 	};
 
 	poll(fds, ARRAY_SIZE(fds), SEARCH_NS / NS_PER_MS);
 	if (fds[0].revents && relay_input_fd(&child->relay) >= 0)
 		relay_pass_input(&child->relay);
 	relay_pass_output(&child->relay);
-	take_signals(child);
+	run_child_take_signals(&child->process, 0);
 }
 
 /*
@@ -108,10 +65,10 @@ static struct target *await_target(struct child *child, struct snapshot **first)
 	uint64_t due_ns = 0, remark_ns = clock_now_ns() + PATIENCE_NS;
 	struct target *target = NULL;
 
-	snprintf(child->pid_text, sizeof(child->pid_text), "%d", child->pid);
+	snprintf(child->pid_text, sizeof(child->pid_text), "%d", child->process.pid);
 	if (target_open_merged(&(char *){child->pid_text}, 1, &opts, &target))
 		return NULL;
-	for (; !child->ended && !child->interrupted; serve_briefly(child)) {
+	for (; !child->process.ended && !child->process.interrupted; serve_briefly(child)) {
 		uint64_t now_ns = clock_now_ns();
 
 		if (now_ns < due_ns)
@@ -133,20 +90,20 @@ static bool tend_child(struct companion *companion, struct screen *screen)
 	struct child *child = container_of(companion, struct child, companion);
 	bool can_hold = relay_pass_output(&child->relay);
 
-	take_signals(child);
-	companion->fds[0] = child->signals;
+	run_child_take_signals(&child->process, 0);
+	companion->fds[0] = child->process.signals;
 	companion->fds[1] = child->relay.master;
 	if (child->relay.held_bytes)
 		remark_set(&screen->output, STYLE_FAINT, "Output (%s, shown on quitting): %s",
 			   units_bytes(child->relay.held_bytes).text, child->relay.last_line);
-	if (child->ended && WIFSIGNALED(child->wait_status))
+	if (child->process.ended && WIFSIGNALED(child->process.wait_status))
 		remark_set(&screen->trouble, STYLE_BAD, "%s was ended by signal %d (%s).",
-			   child->name, WTERMSIG(child->wait_status),
-			   strsignal(WTERMSIG(child->wait_status)));
-	else if (child->ended)
+			   child->name, WTERMSIG(child->process.wait_status),
+			   strsignal(WTERMSIG(child->process.wait_status)));
+	else if (child->process.ended)
 		remark_set(&screen->trouble, STYLE_WARNING, "%s has exited with status %d.",
-			   child->name, WEXITSTATUS(child->wait_status));
-	return can_hold && !child->interrupted;
+			   child->name, WEXITSTATUS(child->process.wait_status));
+	return can_hold && !child->process.interrupted;
 }
 
 static void show_view(struct child *child)
@@ -169,9 +126,9 @@ static void show_view(struct child *child)
 	}
 	if (child->relay.unsent)
 		complain("the view has closed, as TMPDIR could hold no more of the output");
-	if (!child->ended && !child->interrupted)
+	if (!child->process.ended && !child->process.interrupted)
 		complain("%s goes on: Ctrl-C interrupts it, and 'evtap top %d' watches it",
-			 child->name, target->pid ? target->pid : child->pid);
+			 child->name, target->pid ? target->pid : child->process.pid);
 	target_destroy(target);
 }
 
@@ -190,8 +147,8 @@ int supervise(char **argv)
 		return complain("cannot start %s: %s", argv[0], strerror(-err));
 
 	show_view(&child);
-	while (!child.ended)
+	while (!child.process.ended)
 		serve_briefly(&child);
 	relay_finish(&child.relay);
-	return run_child_end_alike(&(struct run_child){.wait_status = child.wait_status});
+	return run_child_end_alike(&child.process);
 }

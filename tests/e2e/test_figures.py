@@ -145,3 +145,8 @@ def test_gc_time_is_the_leaders_and_stopped_time_is_everyones():
     assert pick(figures["gc"], "count", "total_ns", "stopped_ns", "max_pause_ns") == (
         1, 100, 155, 155)
     assert pick(figures, "late_events", "complete") == (0, True)
+
+
+def test_a_gap_of_unknown_size_makes_the_figures_incomplete():
+    figures = totals(two_threads().lost(150, BACKLOG).run(900, 1).save(), status=None)
+    assert pick(figures, "lost_events", "complete") == (0, False)
