@@ -3,6 +3,7 @@ engine_sources += files(
   'frame.c',
   'packed.c',
   'page.c',
+  'trace_filter.c',
 )
 
 web_sources = files(

@@ -8,12 +8,28 @@
 
 struct page;
 
+/* Which of the program's markers and messages are drawn. */
+struct trace_filter {
+	bool none, with_messages;
+	const char **included, **excluded; /* each is NULL, or ends with NULL */
+};
+
+struct heap_chart_opts {
+	uint32_t bands, table_rows; /* UINT32_MAX for all */
+	const char *order;          /* size, stddev, name, number or gradient */
+	bool reversed;
+	uint64_t top_bytes;
+	const char *colours; /* six hexadecimal digits each */
+};
+
 /* Zero means the default. Its pointers must last as long as the page. */
 struct page_opts {
 	const char *source;       /* the log's name, for the commands that the page suggests */
 	uint64_t from_ns, to_ns;  /* as in analyzer_opts */
 	uint64_t first_ns, last_ns; /* of the events that it will cover */
 	const char *start_prefix, *stop_prefix;
+	struct trace_filter traces;
+	struct heap_chart_opts heap;
 };
 
 /* Each returns 0 or a negative errno. */

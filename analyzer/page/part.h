@@ -25,6 +25,9 @@ struct page_part {
 #define DECLARE_PART(name) extern const struct page_part name##_part;
 FOR_EACH_PART(DECLARE_PART)
 
+/* Whether the filter lets a marker or message with this text be drawn. */
+bool trace_filter_passes(const struct trace_filter *filter, bool is_marker, struct slice text);
+
 /* Varints as a base64 string, which the script's unpack() reads: far smaller than an array. */
 void json_packed(struct json *json, const char *key, const struct buffer *varints);
 
