@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-COLUMNS, LINES = 124, 17
+COLUMNS, LINES = 124, 22
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 10
 PAPER, INK = "#16181d", "#d4d7dd"
 PALETTE = ["#16181d", "#f2555a", "#5fc873", "#e5c05c", "#5a9cf8", "#d081e8", "#4cc3d4", "#ffffff"]

@@ -8,9 +8,10 @@ from harness import BUILD, ROOT, not_sanitized, run
 @not_sanitized("the script preloads the library by itself")
 def test_the_demo_without_a_terminal_prints_totals_draws_and_cleans_up():
     shown = run([ROOT / "tools" / "demo", BUILD], timeout=300).stdout
-    pid = re.match(r"warp-service \(pid (\d+)\)", shown)[1]
+    pid = re.match(r"faulty-service \(pid (\d+)\)", shown)[1]
     assert re.search(r"^request +[1-9]", shown, re.M)
-    assert ">request<" in Path(f"warp-service.{pid}.0.timed.svg").read_text()
+    assert "(GET /search?q=*) took" in shown and "released by `cache-refresh`" in shown
+    assert ">request<" in Path(f"faulty-service.{pid}.0.timed.svg").read_text()
     assert not Path("/proc", pid).exists()
 
 
