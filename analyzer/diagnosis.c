@@ -11,6 +11,8 @@
 #define SLOW_LEAST_NS (100 * NS_PER_MS) /* of its own making */
 #define LONG_NS NS_PER_S                /* whatever the cause */
 #define USUAL_LEAST_COUNT 5             /* fewer spans do not show what is usual */
+#define LEAK_LEAST_THREADS 100
+#define LEAK_LEAST_RESIDENT (64 << 20) /* buffers that fill once come to less, ours included */
 
 struct ranking {
 	size_t count;
@@ -31,7 +33,7 @@ bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 
 static bool contains(const struct instance_row *outer, const struct instance_row *inner)
 {
-	return outer && outer->pid == inner->pid && outer->thread == inner->thread &&
+	return outer && inner && outer->pid == inner->pid && outer->thread == inner->thread &&
 	       outer->start_ns <= inner->start_ns &&
 	       outer->start_ns + outer->duration_ns >= inner->start_ns + inner->duration_ns;
 }
@@ -166,12 +168,51 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		rank(&rankings[SYMPTOM_SLOW], slow);
 }
 
+/* Of the same process; the one that has grown most, if there are several. */
+static const struct trend_row *find_rising(const struct snapshot *snapshot,
+					   enum snapshot_table table, enum trend_kind kind,
+					   uint32_t pid)
+{
+	const struct trend_row *rows = snapshot_rows(snapshot, table), *found = NULL;
+
+	for (const struct trend_row *row = rows; row < rows + snapshot_count(snapshot, table);
+	     row++) {
+		if (row->kind == kind && row->pid == pid && row->verdict == TREND_RISING &&
+		    (!found || row->growth > found->growth))
+			found = row;
+	}
+	return found;
+}
+
+static void find_leaks(const struct snapshot *snapshot, struct ranking *leaks)
+{
+	const struct trend_row *rows = snapshot_rows(snapshot, SNAPSHOT_TRENDS);
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_TRENDS); i++) {
+		const struct trend_row *row = &rows[i];
+
+		if (row->verdict != TREND_RISING || !(row->growth > 0 && row->growth < 1e18))
+			continue;
+
+		struct symptom leak = {SYMPTOM_LEAK, (uint64_t)row->growth, .trend = row};
+
+		if (row->kind == TREND_LIVE)
+			leak.band = find_rising(snapshot, SNAPSHOT_BANDS, TREND_BAND, row->pid);
+		if (row->kind == TREND_LIVE ||
+		    (row->kind == TREND_THREADS && row->growth >= LEAK_LEAST_THREADS) ||
+		    (row->kind == TREND_RESIDENT && row->growth >= LEAK_LEAST_RESIDENT &&
+		     !find_rising(snapshot, SNAPSHOT_TRENDS, TREND_LIVE, row->pid)))
+			rank(leaks, leak);
+	}
+}
+
 struct diagnosis diagnose(const struct snapshot *snapshot)
 {
 	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	struct ranking rankings[SYMPTOM_KINDS] = {0};
 	struct diagnosis diagnosis = {0};
 
+	find_leaks(snapshot, &rankings[SYMPTOM_LEAK]);
 	find_convoys(snapshot, &rankings[SYMPTOM_CONVOY]);
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
 		if (spans[i].count >= USUAL_LEAST_COUNT && !spans[i].folded)

@@ -9,6 +9,7 @@ enum symptom_kind {
 	SYMPTOM_STUCK,
 	SYMPTOM_SLOW,
 	SYMPTOM_CONVOY,
+	SYMPTOM_LEAK,
 	SYMPTOM_KINDS,
 };
 
@@ -16,10 +17,11 @@ enum symptom_kind {
 struct symptom {
 	enum symptom_kind kind;
 	uint64_t weight;
-	const struct span_row *span;         /* stuck or slow */
-	const struct instance_row *instance; /* likewise */
-	unsigned alike;                      /* others of the span's slowest that stand out too */
-	const struct wait_row *wait;         /* a convoy */
+	const struct span_row *span;          /* stuck or slow */
+	const struct instance_row *instance;  /* likewise */
+	unsigned alike;                       /* others of the span's slowest that stand out too */
+	const struct wait_row *wait;          /* a convoy */
+	const struct trend_row *trend, *band; /* a leak, and if it is known what it is of */
 };
 
 /* By kind, and the worst of each first. */

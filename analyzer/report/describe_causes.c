@@ -12,6 +12,7 @@ const char *describe_symptom_kind(enum symptom_kind kind)
 		[SYMPTOM_STUCK] = "stuck",
 		[SYMPTOM_SLOW] = "slow",
 		[SYMPTOM_CONVOY] = "convoy",
+		[SYMPTOM_LEAK] = "leak",
 	};
 
 	return names[kind];
@@ -155,10 +156,43 @@ static struct phrase describe_outlier(const struct snapshot *snapshot,
 	return text;
 }
 
+static struct units describe_amount(const struct trend_row *trend, double amount)
+{
+	uint64_t whole = amount > 0 && amount < 1e18 ? (uint64_t)amount : 0;
+
+	return trend->kind == TREND_THREADS ? units_exact(whole) : units_bytes(whole);
+}
+
+static struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom)
+{
+	const struct trend_row *trend = symptom->trend, *band = symptom->band;
+	struct phrase text = phrase(trend->kind == TREND_LIVE      ? "Live data"
+				    : trend->kind == TREND_THREADS ? "The number of threads"
+								   : "Resident memory");
+
+	if (trend->pid)
+		text = phrase("%s of pid %u", text.text, trend->pid);
+	text = phrase("%s grows by %s an hour", text.text,
+		      describe_amount(trend, trend->per_hour).text);
+	if (band)
+		text = phrase("%s, led by `%s` (%s an hour)", text.text,
+			      snapshot_text(snapshot, band->name),
+			      describe_amount(band, band->per_hour).text);
+	return phrase("%s. It went from %s to %s in %s.%s", text.text,
+		      describe_amount(trend, trend->first).text,
+		      describe_amount(trend, trend->latest).text,
+		      units_duration(trend->end_ns - trend->start_ns).text,
+		      trend->kind == TREND_LIVE && !snapshot->profile.sample_count
+			      ? " EVTAP_HEAP=1 tells of what."
+			      : "");
+}
+
 struct phrase describe_symptom(const struct snapshot *snapshot, const struct symptom *symptom)
 {
 	const struct wait_row *wait = symptom->wait;
 
+	if (symptom->trend)
+		return describe_leak(snapshot, symptom);
 	if (symptom->instance)
 		return describe_outlier(snapshot, symptom);
 	return phrase("%s waited %s in `%s`, released by %s (%s; %s, %s in all).",

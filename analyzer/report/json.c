@@ -284,6 +284,10 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 		json_string(json, "text", describe_symptom(snapshot, symptom).text);
 		if (symptom->wait)
 			put_wait(json, symptom->wait);
+		if (symptom->trend)
+			json_string_if(json, symptom->band, "band",
+				       symptom->band ? snapshot_text(snapshot, symptom->band->name)
+						     : "");
 		if (symptom->instance) {
 			json_text(json, "span", symptom->span->name);
 			put_instance(json, "instance", symptom->instance);

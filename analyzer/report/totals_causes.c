@@ -95,10 +95,13 @@ static int write_instances(FILE *out, const struct snapshot *snapshot,
 
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS) && !err; i++) {
 		const struct span_row *span = &spans[i];
+		bool named = opts->slowest_of &&
+			     !strcmp(snapshot_text(snapshot, span->name), opts->slowest_of);
 
-		if (opts->slowest_of
-			    ? !strcmp(snapshot_text(snapshot, span->name), opts->slowest_of)
-			    : i < opts->most_slowest || is_blamed(diagnosis, span))
+		if (named && !span->instances.count)
+			fputs("\nNo instance of that span is kept.\n", out);
+		else if (opts->slowest_of ? named
+					  : i < opts->most_slowest || is_blamed(diagnosis, span))
 			err = write_slowest(out, snapshot, span);
 		else
 			left_out += span->instances.count && !opts->slowest_of;
