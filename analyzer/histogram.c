@@ -37,8 +37,11 @@ static bool widen(struct histogram *histogram, unsigned bin)
 		counts[histogram->list[i] - low]++;
 	free(histogram->list);
 	free(histogram->counts);
-	*histogram =
-		(struct histogram){.counts = counts, .first_bin = low, .bin_count = high - low};
+	histogram->list = NULL;
+	histogram->listed = 0;
+	histogram->counts = counts;
+	histogram->first_bin = low;
+	histogram->bin_count = high - low;
 	return true;
 }
 

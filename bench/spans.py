@@ -4,6 +4,7 @@
 Set TRACY_PREFIX to where Tracy's client library is installed to include it.
 """
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -148,15 +149,22 @@ def measure_collector(build: Build, scratch: str) -> None:
         time.sleep(IDLE_SECONDS)
         share = (other_threads_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)
         rows = [["idle", f"{share:.2%}", "", f"{status_mb(pid) - bare_mb:.1f}"]]
-    for rate in RATES:
-        figures = traced(build, [spans, rate], env)
+
+    def add_row(rate: int, how: str, figures: Optional[Figures]) -> bool:
+        title = f"{rate} million spans a second{how}"
         if not figures:
-            rows.append([f"{rate} million spans a second", "lost events", "", ""])
-            break
+            rows.append([title, "lost events", "", ""])
+            return False
         span_ns = figures["cpu_ns"] / figures["spans"]
-        rows.append([f"{figures['rate']:g} million spans a second",
-                     f"{span_ns * figures['rate'] / 1e3:.0%}", f"{span_ns:.1f}",
+        rows.append([title, f"{span_ns * figures['rate'] / 1e3:.0%}", f"{span_ns:.1f}",
                      f"{figures['peak_mb'] - bare_mb:.1f}"])
+        return True
+
+    all(add_row(rate, "", traced(build, [spans, rate], env)) for rate in RATES)
+    recording = Path(scratch) / "spans.eventlog"
+    figures = traced(build, [spans, RATES[0]], {**env, "EVTAP_RECORD": str(recording)})
+    whole = json.loads(run([build.evtap, "totals", "--json", recording]))["complete"]
+    add_row(RATES[0], ", recorded", figures if whole else None)
     print_table(["Sustained, none lost", "collector's CPU", "ns a span", "added MB"], rows)
 
 

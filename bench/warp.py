@@ -21,7 +21,7 @@ from typing import Iterator, Mapping, Optional, Sequence
 
 from common import ROOT, Build, print_table, run, status_mb
 
-ROUNDS = 24
+ROUNDS = 20
 SLICE_S = 0.2
 DELAYS = 20
 IDLE_S = 2.0
@@ -122,9 +122,11 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
     with serving(program, folder) as untraced, \
             serving(program, folder, ["+RTS", "-l"]) as logging, \
             serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
+            serving(program, folder, env={**build.preloaded(folder),
+                                          "EVTAP_RECORD": f"{folder}/recording"}) as recorded, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
         before_s = traced.tracer_cpu_s()
-        take_turns([untraced, logging, discarding, traced], path)
+        take_turns([untraced, logging, discarding, recorded, traced], path)
         busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
         log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
@@ -145,6 +147,7 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
         ["with plain +RTS -l", throughput(logging), ""],
         ["with +RTS -l to /dev/null: GHC's own cost", throughput(discarding), ""],
         ["preloaded", throughput(traced), "97%"],
+        ["preloaded and recording", throughput(recorded), "within 15% of that"],
         ["collector's CPU under that load",
          f"{busy_s / loaded_s:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
         ["collector's CPU when idle", f"{idle_s / IDLE_S:.2%} of a core", "0.3%"],

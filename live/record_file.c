@@ -53,7 +53,8 @@ int record_file_open(const char *path)
 static void note_failure(struct record_file *file, int err)
 {
 	if (err && !atomic_exchange_explicit(&file->failed, true, memory_order_relaxed))
-		file->say("cannot record to %s: %s; tracing goes on", file->path, strerrordesc_np(-err));
+		file->say("cannot record to %s: %s; tracing goes on", file->path,
+			  strerrordesc_np(-err));
 }
 
 /* It stays after a failure too, as the guest counts its threads. */
@@ -67,7 +68,9 @@ static void write_recording(void *context)
 		while (!atomic_load_explicit(&file->busy, memory_order_acquire))
 			bell_wait(&file->wanted, TIME_NEVER);
 		if (!err)
-			err = file->bytes.failed ? -ENOMEM : file_write_all(fd, file->bytes.bytes, file->bytes.size);
+			err = file->bytes.failed
+				      ? -ENOMEM
+				      : file_write_all(fd, file->bytes.bytes, file->bytes.size);
 		file->bytes.size = 0;
 		last = file->last;
 		atomic_store_explicit(&file->busy, false, memory_order_release);
@@ -98,13 +101,13 @@ int record_file_create(const char *path, say_function *say, struct record_file *
 static bool hand_over(struct record_file *file, struct recorder *recorder, bool last)
 {
 	if (atomic_load_explicit(&file->busy, memory_order_acquire))
-return false;
-if (atomic_load_explicit(&file->failed, memory_order_relaxed))
-recorder_finish(recorder);
-else
-recorder_take(recorder, last, &file->bytes);
-file->last = last;
-if (file->bytes.size || file->bytes.failed || last) {
+		return false;
+	if (atomic_load_explicit(&file->failed, memory_order_relaxed))
+		recorder_finish(recorder);
+	else
+		recorder_take(recorder, last, &file->bytes);
+	file->last = last;
+	if (file->bytes.size || file->bytes.failed || last) {
 		atomic_store_explicit(&file->busy, true, memory_order_release);
 		bell_ring(&file->wanted);
 	}

@@ -185,7 +185,7 @@ int target_open_input(const char *text, unsigned kinds, const struct invocation 
 	status = opts.fd < 0 ? complain("cannot make a temporary file: %s", strerror(-opts.fd))
 			     : target_open(text, &target);
 
-	if (!status)
+	if (target)
 		status = target_record(target, &opts);
 	target_destroy(target);
 	*input = (struct input){text, opts.fd, opts.fd < 0 ? 0 : lseek(opts.fd, 0, SEEK_CUR),

@@ -54,7 +54,8 @@ def test_the_setting_records_haskell_and_c_spans_as_they_were_seen_live(spawn):
 
 
 def test_native_spans_keep_their_categories_places_and_threads(spawn):
-    process = spawn([program("native"), "four-threads"], env=preloaded(record="r.eventlog"), **PIPES)
+    process = spawn([program("native"), "four-threads"], env=preloaded(record="r.eventlog"),
+                    **PIPES)
     process.stdout.readline()
     live = totals(process.pid)
     process.communicate("\n")
