@@ -108,10 +108,13 @@ void command_print_help(const struct command *command)
 		puts("\nSettings, each also EVTAP_NAME in the environment:");
 	for (size_t i = 0; i < count_settings(command); i++) {
 		const struct setting *setting = &setting_table[i];
-		char help[512];
+		char help[512], bare[32];
 
+		snprintf(bare, sizeof(bare), "%s[=%s]", setting->name, setting->value_name);
 		snprintf(help, sizeof(help), "%s [%s]", setting->help, setting->default_text);
-		print_option(&(struct command_option){setting->name, help, setting->value_name});
+		print_option(setting->bare_text ? &(struct command_option){bare, help}
+						: &(struct command_option){setting->name, help,
+									   setting->value_name});
 	}
 	printf("\nExamples:\n%s", command->examples);
 }
@@ -133,8 +136,10 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 			*letter++ = ':';
 	}
 	for (size_t i = 0; i < count_settings(command); i++)
-		*word++ = (struct option){setting_table[i].name, required_argument, NULL,
-					  CODE_SETTING + i};
+		*word++ = (struct option){setting_table[i].name,
+					  setting_table[i].bare_text ? optional_argument
+								     : required_argument,
+					  NULL, CODE_SETTING + i};
 }
 
 static int take_setting(const struct command *command, const struct setting *setting,
@@ -142,6 +147,7 @@ static int take_setting(const struct command *command, const struct setting *set
 {
 	struct settings trial = {0};
 
+	text = text ? text : setting->bare_text;
 	if (setting->set(&trial, text))
 		return complain_of_usage(command, "--%s '%s': expected %s", setting->name, text,
 					 setting->expected);

@@ -1,14 +1,23 @@
 #include "collector/ghc_options.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 static void note_option(struct ghc_options *options, const char *option, size_t length)
 {
 	options->logs |= !strncmp(option, "-l", 2);
 	options->prints |= !strncmp(option, "-v", 2) || !strncmp(option, "-D", 2);
+	options->profiles_heap |= !strncmp(option, "-h", 2);
+	options->paces_censuses |= !strncmp(option, "-i", 2);
+	options->names_profiles |= !strncmp(option, "-po", 3);
+	/* Of a host's own arguments we see only the first seven bytes. */
+	options->nonmoving |= !strncmp(option, "-xn", 3) || !strncmp(option, "--nonmo", 7);
+	if (!strncmp(option, "-V", 2))
+		options->no_ticks = 2 + strspn(option + 2, "0.") == length;
 	if (!strncmp(option, "-ol", 3))
 		snprintf(options->path, sizeof(options->path), "%.*s", (int)length - 3, option + 3);
 }
@@ -55,6 +64,26 @@ const char *ghc_options_obstacle(const struct ghc_options *options, bool can_log
 	if (options->prints && !options->logs)
 		return "+RTS -v or -D sends its events to stderr; leave that option out";
 	return NULL;
+}
+
+const char *ghc_options_census_obstacle(const struct ghc_options *options, bool takes_all)
+{
+	if (!takes_all)
+		return "its runtime would refuse -hT; link it with -rtsopts, or -with-rtsopts=-hT";
+	if (options->nonmoving)
+		return "the non-moving collector takes no census; run it with the copying one";
+	if (options->no_ticks)
+		return "with +RTS -V0 every collection would be a census; leave that option out";
+	return NULL;
+}
+
+void ghc_options_census_interval(const struct ghc_options *options, uint64_t interval_ns,
+				 char option[GHC_INTERVAL_BYTES])
+{
+	*option = '\0';
+	/* With no decimal point, it reads the same in any locale. */
+	if (!options->paces_censuses)
+		snprintf(option, GHC_INTERVAL_BYTES, "-i%" PRIu64 "e-3", interval_ns / NS_PER_MS);
 }
 
 /* The runtime is linked last, so a search from the end pages in little of a large program. */

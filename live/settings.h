@@ -16,6 +16,7 @@ struct settings {
 	uint64_t keep;
 	char record[PATH_MAX];
 	struct endpoint eventlog;
+	uint64_t heap_ns; /* between censuses */
 };
 
 struct setting {
@@ -28,6 +29,7 @@ struct setting {
 
 	/* Returns 0, or a negative errno and changes nothing. */
 	int (*set)(struct settings *settings, const char *text);
+	const char *bare_text; /* what --name means by itself; NULL if it needs a value */
 };
 
 extern const struct setting setting_table[];

@@ -1,7 +1,8 @@
 /*
  * Our stand-ins for the libc functions that a GHC runtime calls as it starts, in this order:
- *   getenv("GHCRTS")      we add -l to the answer; the environment itself stays as it is
- *   fopen() of its log    we return a stream that writes to the collector, and to the user's file
+ *   getenv("GHCRTS")      we add -l, and -hT if asked, to the answer; the environment stays as it
+ * is fopen() of its log    we return a stream that writes to the collector, and to the user's file
+ *   fopen() of its .hp    if the heap profile is ours, we return a stream that goes nowhere
  *   getrlimit(RLIMIT_AS)  by now it is clear whether it logs; under ignoreAll, our first sight of
  * it
  */
@@ -30,6 +31,7 @@
 static struct {
 	struct ghc_runtime runtime;
 	bool ours; /* we turned the log on, so nobody expects a file */
+	bool census;
 	char *path;
 	pid_t pid; /* that opened the log last */
 	struct ghc_queue *queue;
@@ -45,6 +47,7 @@ static _Atomic enum stage {
 } stage;
 
 static __thread bool starts_runtime __attribute__((tls_model("initial-exec")));
+static __thread bool opens_our_profile __attribute__((tls_model("initial-exec")));
 
 static enum stage get_stage(void)
 {
@@ -92,6 +95,20 @@ static void give_up(const char *reason)
 	set_stage(STAGE_UNTRACED);
 }
 
+/* Whether to add -hT. If it was asked for and cannot be had, says why. */
+static bool takes_census(const struct ghc_runtime *runtime, const char *reason)
+{
+	if (!guest_census_interval_ns() || runtime->options.profiles_heap)
+		return false;
+	if (!reason)
+		reason = ghc_options_census_obstacle(&runtime->options,
+						     runtime->rtsopts == RTSOPTS_ALL ||
+							     runtime->rtsopts == RTSOPTS_IGNORE);
+	if (reason)
+		guest_say("%s's heap is not profiled: %s", program_invocation_short_name, reason);
+	return !reason;
+}
+
 /* True if a runtime is starting and will log, if need be once it is told to. */
 static bool meet_runtime(size_t reach)
 {
@@ -112,6 +129,7 @@ static bool meet_runtime(size_t reach)
 		return false;
 	}
 	tap.runtime = runtime;
+	tap.census = takes_census(&runtime, NULL);
 	starts_runtime = true;
 	set_stage(STAGE_STARTING);
 	return true;
@@ -123,20 +141,36 @@ static void glance_once(atomic_flag *done)
 		meet_runtime(GLANCE_BYTES);
 }
 
-EXPORT char *getenv(const char *name)
+static char *add_options(char *given)
 {
 	static char *options;
+	char interval[GHC_INTERVAL_BYTES] = "";
+	bool logs = tap.runtime.options.logs;
+
+	if (tap.census)
+		ghc_options_census_interval(&tap.runtime.options, guest_census_interval_ns(),
+					    interval);
+	if ((logs && !tap.census) ||
+	    asprintf(&options, "%s %s %s %s", logs ? "" : "-l", tap.census ? "-hT" : "", interval,
+		     given ? given : "") < 0)
+		return given;
+	tap.ours = !logs;
+	opens_our_profile = tap.census;
+	return options;
+}
+
+EXPORT char *getenv(const char *name)
+{
 	char *value = look_up(name);
 
 	if (likely(strcmp(name, "GHCRTS") != 0) || get_stage() != STAGE_UNSEEN)
 		return value;
 
 	int saved = errno;
+	char *options = meet_runtime(SIZE_MAX) ? add_options(value) : value;
 
-	if (meet_runtime(SIZE_MAX) && !tap.runtime.options.logs)
-		tap.ours = asprintf(&options, "-l %s", value ? value : "") > 0;
 	errno = saved;
-	return tap.ours ? options : value;
+	return options;
 }
 
 /* The runtime is told that all went well: after a failure it would stop marking its blocks. */
@@ -207,6 +241,21 @@ static bool is_log(const char *path, const char *mode)
 	return (suffix && !strcmp(suffix, ".eventlog")) || (tap.path && !strcmp(path, tap.path));
 }
 
+static bool is_our_profile(const char *path)
+{
+	const char *suffix = opens_our_profile ? strrchr(path, '.') : NULL;
+
+	if (!suffix || strcmp(suffix, ".hp") != 0)
+		return false;
+	opens_our_profile = false;
+	return true;
+}
+
+static ssize_t write_nowhere(void *cookie UNUSED, const char *bytes UNUSED, size_t size)
+{
+	return (ssize_t)size;
+}
+
 typedef FILE *open_function(const char *path, const char *mode);
 
 static FILE *open_file(const char *name, open_function *_Atomic *found, const char *path,
@@ -223,6 +272,8 @@ static FILE *open_file(const char *name, open_function *_Atomic *found, const ch
 	bool logs = is_log(path, mode);
 
 	errno = saved;
+	if (unlikely(is_our_profile(path)))
+		return fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_nowhere});
 	if (likely(!logs))
 		return next(path, mode);
 

@@ -16,6 +16,7 @@
 #include "base/bell.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "collector/resident_source.h"
 #include "collector/wire_source.h"
 #include "live/session.h"
 #include "preload/host.h"
@@ -331,6 +332,8 @@ static int start_session(struct source *source)
 	/* The first poll must find the source there, or it would pass its earliest events by. */
 	if (!err && source)
 		err = collector_add_source(session_collector(session), source);
+	if (!err)
+		err = resident_source_add(session_collector(session), 0);
 	if (!err && follows_eventlog())
 		err = add_eventlog(session);
 	if (!err) {
@@ -366,6 +369,12 @@ int guest_add_source(struct source *source)
 	pthread_mutex_unlock(&stay.lock);
 	errno = saved;
 	return err;
+}
+
+uint64_t guest_census_interval_ns(void)
+{
+	load();
+	return loaded.settings.heap_ns;
 }
 
 bool guest_follow_eventlog(const uint64_t *clock_zero_ns)

@@ -26,6 +26,9 @@ bool guest_follow_eventlog(const uint64_t *clock_zero_ns);
  */
 void guest_on_fork(void (*restart)(void));
 
+/* The HEAP setting. */
+uint64_t guest_census_interval_ns(void);
+
 /* Makes the collector poll soon. Never blocks, and is safe in a signal handler. */
 void guest_wake(void);
 

@@ -46,7 +46,7 @@ static void free_row(const struct chart_row *row)
 static int height_of(const struct chart *chart, int row_height)
 {
 	const struct chart_row *rows = BUFFER_ITEMS(&chart->rows, struct chart_row);
-	int height = TITLE_HEIGHT + AXIS_HEIGHT + LEGEND_HEIGHT;
+	int height = TITLE_HEIGHT + AXIS_HEIGHT + LEGEND_HEIGHT + chart->annex.height;
 
 	for (size_t i = 0; i < BUFFER_COUNT(&chart->rows, struct chart_row); i++)
 		height += rows[i].kind == CHART_WARNING   ? WARNING_HEIGHT
@@ -112,7 +112,7 @@ static void plan(struct drawing *drawing)
 	if (chart->style.cell_height > 0)
 		drawing->row_height = least_row_height(chart);
 	drawing->height = height_of(chart, drawing->row_height);
-	drawing->bottom = drawing->height - LEGEND_HEIGHT;
+	drawing->bottom = drawing->height - LEGEND_HEIGHT - chart->annex.height;
 
 	drawing->axis = (struct axis){
 		.start_ns = chart->start_ns,

@@ -32,9 +32,16 @@ struct chart_row {
 /* In pixels. Zero lets the chart choose, so as to fit a screen. */
 struct chart_style {
 	double cell_width, cell_height; /* a row takes whole pixels */
-	double border_width; /* between cells; below 0 for none */
-	unsigned tick_every; /* in buckets */
+	double border_width;            /* between cells; below 0 for none */
+	unsigned tick_every;            /* in buckets */
 	bool axis_in_ms;
+};
+
+/* Something of the caller's, below the legend. */
+struct chart_annex {
+	int height; /* 0 for none */
+	void (*draw)(FILE *out, const void *context, int top);
+	const void *context;
 };
 
 /* Zero it and set what is known. Its pointers must last until chart_finish(). */
@@ -46,6 +53,7 @@ struct chart {
 	uint64_t unix_ns_at_zero; /* UINT64_MAX for an axis that is not in UTC */
 	const float *lost;        /* NULL, or above 0 for each bucket that lost events */
 	struct chart_style style;
+	struct chart_annex annex;
 
 	struct buffer rows; /* of struct chart_row, each owning what it points to */
 };

@@ -361,5 +361,7 @@ void drawing_write(const struct drawing *drawing)
 	draw_axis(drawing);
 	draw_losses(drawing);
 	draw_legend(drawing);
+	if (chart->annex.height)
+		chart->annex.draw(out, chart->annex.context, drawing->bottom + LEGEND_HEIGHT);
 	fputs("\n</svg>\n", out);
 }

@@ -5,6 +5,7 @@
 
 #include "analyzer/report/describe_causes.h"
 #include "analyzer/report/json_writer.h"
+#include "analyzer/report/trends.h"
 #include "base/units.h"
 
 static void put_inner(struct json *json, const void *item)
@@ -313,6 +314,7 @@ int report_json(FILE *out, const struct snapshot *snapshot)
 	json_rows(&json, "marks", SNAPSHOT_MARKS, sizeof(struct mark_row), put_mark);
 	put_gc(&json, &snapshot->gc, snapshot->flags & SNAPSHOT_HAS_GC);
 	put_heap(&json, &snapshot->heap, snapshot->flags & SNAPSHOT_HAS_GC);
+	trends_put_json(&json);
 	put_sparks(&json, &snapshot->sparks, snapshot->flags & SNAPSHOT_HAS_SPARKS);
 	fputs_unlocked("}\n", out);
 	funlockfile(out);

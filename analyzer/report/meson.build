@@ -12,5 +12,7 @@ engine_sources += files(
   'svg.c',
   'table.c',
   'totals.c',
+  'trends.c',
+  'trends_svg.c',
   'totals_causes.c',
 )

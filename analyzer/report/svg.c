@@ -9,6 +9,7 @@
 
 #include "analyzer/report/chart.h"
 #include "analyzer/report/describe.h"
+#include "analyzer/report/trends.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -374,6 +375,7 @@ int report_svg(FILE *out, const struct snapshot *snapshot)
 		.bucket_count = snapshot->bucket_count,
 		.unix_ns_at_zero = snapshot->unix_ns_at_zero,
 		.lost = snapshot_strip(snapshot, snapshot->lost_strip),
+		.annex = trends_annex(snapshot),
 	};
 	add_rows(&picture);
 	free(picture.sum);

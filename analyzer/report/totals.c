@@ -6,6 +6,7 @@
 #include "analyzer/report/describe.h"
 #include "analyzer/report/table.h"
 #include "analyzer/report/totals_causes.h"
+#include "analyzer/report/trends.h"
 #include "base/units.h"
 
 #define MOST_THREADS 15
@@ -372,8 +373,8 @@ static int write_marks(FILE *out, const struct snapshot *snapshot)
 int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
 {
 	static int (*const sections[])(FILE *, const struct snapshot *) = {
-		write_threads, write_caps,   write_collections, write_pauses,
-		write_heap,    write_sparks, write_counters,    write_marks,
+		write_threads,     write_caps,   write_collections, write_pauses, write_heap,
+		trends_write_text, write_sparks, write_counters,    write_marks,
 	};
 
 	write_heading(out, snapshot);

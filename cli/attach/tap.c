@@ -8,6 +8,7 @@
 
 #include "collector/ghc_memory.h"
 #include "collector/log_file.h"
+#include "collector/resident_source.h"
 
 /* The buffers can't be found just after the header is written, nor during a flush. */
 #define FIND_TRIES 100
@@ -141,5 +142,11 @@ int tap_open(const struct tap_opts *opts, struct target **out)
 		return STATUS_FAILED;
 	}
 	local.session.program = tap->program;
-	return target_open_local(&local, &tap->source, out);
+
+	int status = target_open_local(&local, &tap->source, out);
+
+	if (!status && (err = resident_source_add(session_collector(target_local_session(*out)),
+						  (pid_t)opts->session.pid)))
+		complain("cannot follow the resident memory of %s: %s", tap->name, strerror(-err));
+	return status;
 }

@@ -210,6 +210,7 @@ static void sort(struct buffer *items, size_t size, int (*order)(const void *, c
 int comparison_make(struct comparison *comparison)
 {
 	pair_spans(comparison);
+	comparison_pair_bands(comparison);
 	for (size_t i = 0; i < ARRAY_SIZE(run_figures); i++) {
 		struct change change = measure(comparison, &run_figures[i],
 					       if_it_has_gc(comparison->snapshots[OLD]),
@@ -221,11 +222,14 @@ int comparison_make(struct comparison *comparison)
 	}
 	sort(&comparison->spans, sizeof(struct span_pair), order_pairs);
 	sort(&comparison->run, sizeof(struct change), order_changes);
-	return comparison->spans.failed || comparison->run.failed ? -ENOMEM : 0;
+	return comparison->spans.failed || comparison->run.failed || comparison->bands.failed
+		       ? -ENOMEM
+		       : 0;
 }
 
 void comparison_finish(struct comparison *comparison)
 {
 	buffer_finish(&comparison->spans);
 	buffer_finish(&comparison->run);
+	buffer_finish(&comparison->bands);
 }

@@ -51,6 +51,12 @@ struct span_pair {
 	struct change changes[SPAN_CHANGES];
 };
 
+struct band_pair {
+	const char *name, *module;
+	struct change change; /* not known on a side that does not list the band */
+	bool is_large;
+};
+
 /* Set the first group, and leave the rest zero. */
 struct comparison {
 	const char *names[SIDES];
@@ -62,12 +68,14 @@ struct comparison {
 
 	struct buffer spans; /* of struct span_pair, largest change first */
 	struct buffer run;   /* of struct change, likewise */
+	struct buffer bands; /* of struct band_pair, likewise; none unless both have a profile */
 	size_t gated, over;  /* how many figures the gate could judge, and how many failed it */
 };
 
 /* Returns 0 or -ENOMEM. */
 int comparison_make(struct comparison *comparison);
 void comparison_finish(struct comparison *comparison);
+void comparison_pair_bands(struct comparison *comparison);
 
 /* NAN if a side is not known, and infinite for a rise from 0. */
 double change_percent(const struct change *change);

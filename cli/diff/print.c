@@ -114,6 +114,29 @@ static int print_run(FILE *out, const struct comparison *comparison)
 	return table_finish(&table, out);
 }
 
+static int print_bands(FILE *out, const struct comparison *comparison)
+{
+	static const struct table_column columns[] = {
+		{"Heap band, at its peak", TEXT_LEFT},
+		{"module", TEXT_LEFT},
+		{"old", TEXT_RIGHT},
+		{"new", TEXT_RIGHT},
+		{"change", TEXT_RIGHT},
+		{"", TEXT_RIGHT},
+		{NULL},
+	};
+	const struct band_pair *pairs = BUFFER_ITEMS(&comparison->bands, struct band_pair);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < BUFFER_COUNT(&comparison->bands, struct band_pair); i++) {
+		table_add(&table, pairs[i].name);
+		table_add(&table, pairs[i].module);
+		add_sides(&table, &pairs[i].change);
+		table_add(&table, show_percent(&pairs[i].change).text);
+	}
+	return table_finish(&table, out);
+}
+
 static void print_line(FILE *out, struct phrase line)
 {
 	text_write(out, line.text, TEXT_TERMINAL);
@@ -148,6 +171,8 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 
 	if (!err)
 		err = print_run(out, comparison);
+	if (!err)
+		err = print_bands(out, comparison);
 	if (!comparison->spans.size && !comparison->run.size)
 		fputs("\nNeither has spans or GC figures.\n", out);
 	if (comparison->gated)
@@ -265,6 +290,16 @@ int comparison_print_json(FILE *out, const struct comparison *comparison)
 	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++) {
 		fprintf(out, "%s\n  {\"figure\": \"%s\", ", i ? "," : "", changes[i].figure->key);
 		put_change(out, &changes[i]);
+	}
+	fputs("],\n \"bands\": [", out);
+	for (size_t i = 0; i < BUFFER_COUNT(&comparison->bands, struct band_pair); i++) {
+		const struct band_pair *pair =
+			&BUFFER_ITEMS(&comparison->bands, struct band_pair)[i];
+
+		put_string(out, i ? ",\n  {\"name\": " : "\n  {\"name\": ", pair->name);
+		put_string(out, ", \"module\": ", pair->module);
+		fputs(", ", out);
+		put_change(out, &pair->change);
 	}
 	fputs("]}\n", out);
 	return 0;

@@ -25,7 +25,8 @@ enum value_kind {
 struct reader {
 	struct draft draft;
 	struct span_row span;
-	uint64_t schema, folded;
+	struct trend_row band;
+	uint64_t schema, folded, band_peak;
 	bool cut, complete, has_spans, has_name;
 
 	/* Where we are, such as ".spans[].name". Too long a key, or an odd one, reads as "?". */
@@ -82,6 +83,9 @@ static const struct field {
 	HEAD(heap.copied_bytes),
 	HEAD(heap.max_live_bytes),
 	HEAD(heap.max_size_bytes),
+	{".heap_profile.bands[].name", VALUE_TEXT, AT(band.name)},
+	{".heap_profile.bands[].module", VALUE_TEXT, AT(band.module)},
+	{".heap_profile.bands[].peak", VALUE_FIGURE, AT(band_peak)},
 };
 
 static bool is_at(const struct reader *reader, const char *path)
@@ -211,6 +215,12 @@ static int on_object_end(void *context)
 	struct reader *reader = context;
 
 	leave(reader);
+	if (is_at(reader, ".heap_profile.bands[]")) {
+		reader->band.peak = (double)reader->band_peak;
+		draft_add_row(&reader->draft, SNAPSHOT_BANDS, &reader->band);
+		reader->band = (struct trend_row){0};
+		reader->band_peak = 0;
+	}
 	if (!is_at(reader, ".spans[]"))
 		return true;
 	if (!reader->has_name)

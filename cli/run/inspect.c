@@ -111,18 +111,20 @@ static bool confine(void)
 		      &(struct sock_fprog){ARRAY_SIZE(rules), rules});
 }
 
-static void ask_runtime(const char *path, int out)
+static void ask_runtime(const char *path, const char *option, int out)
 {
 	dup2(out, STDOUT_FILENO);
 	fcntl(STDOUT_FILENO, F_SETFD, 0);
 	close(STDIN_FILENO);
 	close_range(STDERR_FILENO, ~0U, 0);
 	if (confine())
-		execve(path, (char *[]){(char *)path, "+RTS", "--info", NULL}, (char *[]){NULL});
+		execve(path, (char *[]){(char *)path, "+RTS", (char *)option, "--info", NULL},
+		       (char *[]){NULL});
 	_exit(1);
 }
 
-bool inspect_runtime(const char *path, struct ghc_options *options)
+/* The runtime answers only if it takes the option. */
+static bool ask(const char *path, const char *option, struct ghc_options *options)
 {
 	char answer[8192];
 	size_t length = 0;
@@ -135,7 +137,7 @@ bool inspect_runtime(const char *path, struct ghc_options *options)
 	pid_t pid = fork();
 
 	if (!pid)
-		ask_runtime(path, ends[1]);
+		ask_runtime(path, option, ends[1]);
 	close(ends[1]);
 	while (poll(&(struct pollfd){ends[0], POLLIN}, 1, ANSWER_TIMEOUT_MS) > 0 &&
 	       (size = read(ends[0], answer + length, sizeof(answer) - 1 - length)) > 0)
@@ -154,4 +156,14 @@ bool inspect_runtime(const char *path, struct ghc_options *options)
 		ghc_options_note_text(options, strsep(&built_in, "\""));
 	}
 	return answered;
+}
+
+bool inspect_runtime(const char *path, struct ghc_options *options)
+{
+	return ask(path, "--info", options);
+}
+
+bool inspect_takes_all_options(const char *path)
+{
+	return ask(path, "-i1", &(struct ghc_options){0});
 }

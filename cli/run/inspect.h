@@ -16,3 +16,6 @@ struct inspection inspect_file(int fd);
  * If so, notes the options that are built into it. None of its Haskell code runs.
  */
 bool inspect_runtime(const char *path, struct ghc_options *options);
+
+/* Whether it also takes those that -rtsopts=some refuses. */
+bool inspect_takes_all_options(const char *path);

@@ -9,6 +9,7 @@
 
 #include "cli/attach/attach.h"
 #include "cli/attach/tap.h"
+#include "cli/run/census.h"
 #include "cli/run/child.h"
 #include "cli/run/launch.h"
 #include "cli/run/spool.h"
@@ -23,6 +24,7 @@ struct outside {
 	struct settings settings;
 	struct ghc_options options; /* the user's */
 	struct spool spool;         /* unless they log already */
+	struct census census;
 	struct run_child child;
 	uint64_t born_ns;
 };
@@ -62,14 +64,26 @@ static const char *find_obstacle(struct ghc_options *options, const char *path, 
 }
 
 /* Unlike GHCRTS, arguments reach no program that it starts; and the runtime takes these out. */
-static int exec_logging(const char *path, char **argv, const char *log)
+static int exec_logging(const struct outside *run, const char *path, char **argv)
 {
-	char option[PATH_MAX + 3];
-	char *front[] = {argv[0], "+RTS", "-l", option, "-RTS"};
+	char log[PATH_MAX + 3] = "";
+	const char *front[] = {"+RTS",
+			       run->options.logs ? "" : "-l",
+			       log,
+			       *run->census.link ? "-hT" : "",
+			       run->census.interval,
+			       "-RTS"};
 	struct buffer all = {0};
 
-	snprintf(option, sizeof(option), "-ol%s", log);
-	buffer_append(&all, front, sizeof(front));
+	if (run->options.logs && !*run->census.link)
+		return launch_become(path, argv);
+	if (!run->options.logs)
+		snprintf(log, sizeof(log), "-ol%s", run->spool.path);
+	buffer_append(&all, argv, sizeof(*argv));
+	for (size_t i = 0; i < ARRAY_SIZE(front); i++) {
+		if (*front[i])
+			buffer_append(&all, &front[i], sizeof(*front));
+	}
 	do
 		buffer_append(&all, ++argv, sizeof(*argv));
 	while (*argv);
@@ -149,17 +163,19 @@ int outside_run(const char *path, char **argv, struct inspection inspection)
 		return refuse(&run, text);
 	}
 	settings_init(&run.settings, target_local_say);
+	census_prepare(&run.census, path, run.name, &run.options, run.settings.heap_ns);
 	run.born_ns = clock_now_ns();
 	err = run_child_fork(&run.child, run.settings.signal);
 	if (err) {
+		census_tidy(&run.census, 0);
 		spool_remove(&run.spool);
 		return refuse(&run, strerror(-err));
 	}
 	if (!run.child.pid)
-		_exit(spooled ? exec_logging(path, argv, run.spool.path)
-			      : launch_become(path, argv));
+		_exit(exec_logging(&run, path, argv));
 	if (spooled && (err = spool_sweep_for(&run.spool, run.child.pid)))
 		complain("%s will grow unchecked: %s", run.spool.path, strerror(-err));
+	census_tidy(&run.census, run.child.pid);
 
 	/* Whoever is at the other end of these must see the program close them. */
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);

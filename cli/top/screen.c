@@ -12,8 +12,8 @@
 #define TABLE_LINES 3
 
 static const struct view *const views[VIEW_COUNT] = {
-	&spans_view,    &threads_view, &caps_view,  &gc_view,
-	&counters_view, &marks_view,   &waits_view, &workers_view,
+	&spans_view, &threads_view, &caps_view,   &gc_view,    &counters_view,
+	&marks_view, &waits_view,   &trends_view, &bands_view, &workers_view,
 };
 
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares)

@@ -3,7 +3,7 @@
 
 #include "cli/top/pane.h"
 
-#define VIEW_COUNT 8
+#define VIEW_COUNT 10
 #define WORKERS_TAB (VIEW_COUNT - 1) /* the last, and there only when there are several */
 
 enum screen_mode {

@@ -61,7 +61,7 @@ struct view {
 };
 
 extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
-	waits_view, workers_view;
+	waits_view, trends_view, bands_view, workers_view;
 extern const struct view slowest_view, recent_view; /* for a pane */
 
 struct cell column_read(const struct column *column, const struct figures *figures,

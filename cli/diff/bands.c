@@ -1,0 +1,75 @@
+/* Compares the peaks of the largest heap bands. They do not count towards the gate. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/figure.h"
+#include "cli/diff/compare.h"
+
+#define LARGEST 10 /* of each side */
+
+static const struct figure peak = {"peak_bytes", "peak", 0, UNIT_BYTES};
+
+/* The place is left out, as lines move from one version to the next. */
+static struct band_pair *pair_for(struct buffer *pairs, const char *name, const char *module)
+{
+	struct band_pair *all = BUFFER_ITEMS(pairs, struct band_pair);
+
+	for (size_t i = 0; i < BUFFER_COUNT(pairs, struct band_pair); i++) {
+		if (!strcmp(all[i].name, name) && !strcmp(all[i].module, module))
+			return &all[i];
+	}
+	return buffer_append(pairs,
+			     &(struct band_pair){name, module, {&peak, {FIGURE_NONE, FIGURE_NONE}}},
+			     sizeof(*all));
+}
+
+static void add_side(struct comparison *comparison, enum side side)
+{
+	const struct snapshot *snapshot = comparison->snapshots[side];
+	const struct trend_row *rows = snapshot_rows(snapshot, SNAPSHOT_BANDS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_BANDS);
+
+	for (const struct trend_row *row = rows; row < rows + count; row++) {
+		struct band_pair *pair =
+			pair_for(&comparison->bands, snapshot_text(snapshot, row->name),
+				 snapshot_text(snapshot, row->module));
+		size_t larger = 0;
+
+		if (!pair)
+			return;
+		for (size_t i = 0; i < count; i++)
+			larger += rows[i].peak > row->peak ||
+				  (rows[i].peak == row->peak && rows + i < row);
+		pair->is_large |= larger < LARGEST;
+		figure_raise(&pair->change.values[side], (uint64_t)fmin(row->peak, 0x1p63));
+	}
+}
+
+static int order_pairs(const void *first, const void *second)
+{
+	const struct band_pair *a = first, *b = second;
+	uint64_t a_size = change_size(&a->change), b_size = change_size(&b->change);
+
+	if (a->is_large != b->is_large)
+		return b->is_large - a->is_large;
+	return a_size != b_size ? (a_size < b_size ? 1 : -1) : strcmp(a->name, b->name);
+}
+
+void comparison_pair_bands(struct comparison *comparison)
+{
+	if (!snapshot_count(comparison->snapshots[OLD], SNAPSHOT_BANDS) ||
+	    !snapshot_count(comparison->snapshots[NEW], SNAPSHOT_BANDS))
+		return;
+	add_side(comparison, OLD);
+	add_side(comparison, NEW);
+
+	struct band_pair *pairs = BUFFER_ITEMS(&comparison->bands, struct band_pair);
+	size_t count = BUFFER_COUNT(&comparison->bands, struct band_pair);
+
+	if (count)
+		qsort(pairs, count, sizeof(*pairs), order_pairs);
+	while (count && !pairs[count - 1].is_large)
+		count--;
+	comparison->bands.size = count * sizeof(*pairs);
+}

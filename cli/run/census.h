@@ -1,0 +1,19 @@
+/* Has a static program take heap censuses, with no .hp file to show for it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "collector/ghc_options.h"
+
+/* Zeroed means that there will be none of ours. */
+struct census {
+	char interval[GHC_INTERVAL_BYTES]; /* the runtime's option; may be empty */
+	char link[NAME_MAX + 1];           /* stands in the place of the .hp file */
+};
+
+/* Says why, if it cannot be done. `name` is the last part of the program's argv[0]. */
+void census_prepare(struct census *census, const char *path, const char *name,
+		    const struct ghc_options *options, uint64_t interval_ns);
+
+/* Removes the link, once the program has opened it or has ended. `pid` is 0 if it never ran. */
+void census_tidy(const struct census *census, pid_t pid);
