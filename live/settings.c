@@ -140,7 +140,7 @@ static int set_heap(struct settings *settings, const char *text)
 	bool is_on = !strcmp(text, "1") || !strcasecmp(text, "on");
 
 	if (!is_off(text))
-		return set_duration(&settings->heap_ns, is_on ? "10s" : text, 10 * NS_PER_MS);
+		return set_duration(&settings->heap_ns, is_on ? "5s" : text, 10 * NS_PER_MS);
 	settings->heap_ns = 0;
 	return 0;
 }
@@ -166,7 +166,7 @@ const struct setting setting_table[] = {
 	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",
 	 "unix:PATH, tcp:HOST:PORT with an IP address or localhost, or off", set_eventlog},
 	{"heap", "EVTAP_HEAP", "TIME", "off",
-	 "take a heap census, which costs a major GC, every 10s or this often",
+	 "take a heap census, which costs a major GC, every 5s or this often",
 	 "1, a time from 10ms to 365d such as 30s, or off", set_heap, "1"},
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);

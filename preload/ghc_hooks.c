@@ -116,8 +116,12 @@ static bool meet_runtime(size_t reach)
 
 	if (!ghc_runtime_find(reach, look_up("GHCRTS"), &runtime))
 		return false;
-	if ((wrapper_is_build_tool() && !(runtime.can_log && runtime.options.logs)) ||
-	    guest_follow_eventlog(runtime.clock_zero)) {
+	if (wrapper_is_build_tool() && !(runtime.can_log && runtime.options.logs)) {
+		set_stage(STAGE_UNTRACED);
+		return false;
+	}
+	if (guest_follow_eventlog(runtime.clock_zero)) {
+		takes_census(&runtime, "its log goes to a socket; start it with +RTS -hT");
 		set_stage(STAGE_UNTRACED);
 		return false;
 	}

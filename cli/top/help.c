@@ -7,7 +7,7 @@ struct entry {
 };
 
 static const struct entry keys[] = {
-	{"Tab Left Right 1-9", "change the view"},
+	{"Tab Left Right 0-9", "change the view"},
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
 	{"Enter", "a span's slowest instances and its waits; Esc goes back"},
 	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},

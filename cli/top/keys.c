@@ -94,9 +94,9 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 	case SPECIAL(KEY_LEFT):
 		*tab = (*tab + tab_count - 1) % tab_count;
 		break;
-	case '1' ... '0' + VIEW_COUNT:
-		if (key - '1' < tab_count)
-			*tab = key - '1';
+	case '0' ... '9': /* 0 is the tenth */
+		if ((key - '0' + 9) % 10 < tab_count)
+			*tab = (key - '0' + 9) % 10;
 		break;
 	case '\n':
 		if (in_pane)

@@ -137,7 +137,7 @@ static void paint_tabs(const struct sheet *sheets, int count, int chosen, struct
 		enum style style = sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 
 		pen_bind(&pen, CLICK_TAB + i);
-		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d %s%s", i + 1, title,
+		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d %s%s", (i + 1) % 10, title,
 			*title ? " " : "");
 	}
 	if (sheet_length(sheet) > sheet->page && sheet->page) {
