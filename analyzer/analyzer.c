@@ -9,6 +9,7 @@
 #include "analyzer/spans.h"
 #include "analyzer/story.h"
 #include "analyzer/threads.h"
+#include "analyzer/triggers.h"
 
 #define GAUGE_NAMES 1024
 #define GAUGE_NAME_BYTES (256 * 1024)
@@ -91,6 +92,8 @@ void analyzer_destroy(struct analyzer *analyzer)
 	slices_finish(analyzer);
 	stories_finish(analyzer);
 	waits_finish(analyzer);
+	if (analyzer->triggers)
+		triggers_finish(analyzer);
 	about_finish(analyzer);
 	heap_finish(analyzer);
 	span_syntax_finish(&analyzer->syntax);
@@ -107,10 +110,33 @@ static void lose_cap(struct analyzer *analyzer, struct cap *cap)
 	cap->requested_ns = 0;
 }
 
+/* At either end of a pause, all that we knew of spans and threads stops being true. */
+static void on_pause(struct analyzer *analyzer, bool begins)
+{
+	struct traced_thread *thread;
+
+	if (analyzer->flags & SNAPSHOT_PAUSED)
+		analyzer->run[RUN_UNTRACED_NS] += analyzer->now_ns - analyzer->paused_mark_ns;
+	analyzer->paused_mark_ns = analyzer->now_ns;
+	analyzer->flags = (analyzer->flags & ~SNAPSHOT_PAUSED) | begins * SNAPSHOT_PAUSED;
+	analyzer->whole_since_ns = analyzer->now_ns + 1;
+	analyzer->cycle_start_ns = 0;
+	spans_abandon_all(analyzer, true);
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
+		lose_cap(analyzer, BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+		thread_set_state(analyzer, thread, THREAD_UNKNOWN);
+	gc_forget_totals(analyzer, true);
+}
+
 static void on_loss(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
 	enum loss_cause cause = load_be16(event->payload);
 
+	if (cause == LOSS_PAUSED || cause == LOSS_RESUMED) {
+		on_pause(analyzer, cause == LOSS_PAUSED);
+		return;
+	}
 	analyzer->run[RUN_LOST_EVENTS] += load_be64(event->payload + 6);
 	analyzer->run[RUN_LOST_BYTES] += load_be64(event->payload + 14);
 	analyzer->run[RUN_LOSSES] +=
@@ -312,6 +338,16 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns)
 {
 	slices_pass(analyzer, time_ns);
+	return analyzer->error;
+}
+
+int analyzer_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
+{
+	free((void *)analyzer->opts.window);
+	analyzer->opts.window = opts->window ? copy_string(analyzer, opts->window).bytes : NULL;
+	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
+		label_find_roles(analyzer, (struct label *)names_at(&analyzer->labels, i));
+	slices_retune(analyzer, opts);
 	return analyzer->error;
 }
 

@@ -45,6 +45,12 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch);
 /* Says that every event before this time has been fed. */
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns);
 
+/*
+ * Takes `history_ns`, `bucket_ns`, `every_ns` and `window` anew. Another bucket starts the history
+ * afresh; another `every` hands over the period that is under way.
+ */
+int analyzer_retune(struct analyzer *analyzer, const struct analyzer_opts *opts);
+
 uint64_t analyzer_now_ns(const struct analyzer *analyzer);
 
 /*

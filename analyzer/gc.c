@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/triggers.h"
 #include "base/bytes.h"
 
 /* Offsets in EVENT_GC_STATS. */
@@ -89,6 +90,8 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 
 	analyzer->stopped_ns += pause_ns;
 	OBSERVE(analyzer, pause_changed, false);
+	if (analyzer->triggers)
+		triggers_on_pause_end(analyzer);
 	analyzer->run[RUN_PAUSES]++;
 	raise_to(&analyzer->run[RUN_MAX_PAUSE_NS], pause_ns);
 	if (!histogram_add(&analyzer->pauses, pause_ns))
@@ -146,6 +149,8 @@ static void on_live(struct analyzer *analyzer, const struct cap *cap, uint64_t b
 {
 	analyzer->live_bytes = bytes;
 	trends_note(analyzer, TREND_LIVE, bytes);
+	if (analyzer->triggers)
+		triggers_on_live(analyzer, bytes);
 	analyzer->run[RUN_LIVE_SAMPLES]++;
 	raise_to(&analyzer->run[RUN_MAX_LIVE], bytes);
 	raise_to(&analyzer->run[RUN_MAX_SLOP], cap->slop);
@@ -266,6 +271,8 @@ void gc_drain(struct analyzer *analyzer)
 			record_drain(&analyzer->records, RECORD_GENERATION, i, figures, no_text,
 				     NULL);
 	}
+	if (analyzer->flags & SNAPSHOT_PAUSED)
+		analyzer->run[RUN_UNTRACED_NS] += rise(&analyzer->paused_mark_ns, analyzer->now_ns);
 	analyzer->run[RUN_STOPPED_NS] = rise(&analyzer->stopped_mark_ns, gc_stopped_ns(analyzer));
 	record_drain(&analyzer->records, RECORD_RUN, 0, analyzer->run, no_text, &analyzer->pauses);
 }

@@ -36,6 +36,8 @@ engine_sources += files(
   'threads.c',
   'trend_fit.c',
   'trends.c',
+  'trigger_rules.c',
+  'triggers.c',
   'waits.c',
 )
 subdir('report')

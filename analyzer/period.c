@@ -128,7 +128,8 @@ int period_turn(struct period *period)
 	if (period->rolling) {
 		uint64_t length_ns = period->bucket_limit * period->bucket_ns;
 
-		if (count > 1 && period_bucket(period, 1)->start_ns + length_ns <= next.start_ns)
+		while (period_bucket_count(period) > 1 &&
+		       period_bucket(period, 1)->start_ns + length_ns <= next.start_ns)
 			remove_bucket(period, 0);
 		while (!err && is_too_heavy(period))
 			err = join_one_pair(period);

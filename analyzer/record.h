@@ -29,6 +29,7 @@ enum run_figure {
 	RUN_LOST_BYTES,
 	RUN_LOSSES,
 	RUN_LATE_EVENTS,
+	RUN_UNTRACED_NS,
 	RUN_STOPPED_NS,
 	RUN_SYNC_NS,
 	RUN_PAUSES, /* the histogram has their lengths */

@@ -78,6 +78,19 @@ static struct period *begin_picture(struct analyzer *analyzer, uint64_t bucket_n
 		     (struct period){.bucket_ns = bucket_ns, .bucket_limit = PICTURE_BUCKETS});
 }
 
+static size_t history_buckets(const struct analyzer_opts *opts)
+{
+	return (opts->history_ns - 1) / opts->bucket_ns + 1;
+}
+
+static void begin_history(struct analyzer *analyzer)
+{
+	analyzer->history =
+		begin(analyzer, (struct period){.bucket_ns = analyzer->opts.bucket_ns,
+						.bucket_limit = history_buckets(&analyzer->opts),
+						.rolling = true});
+}
+
 static void begin_every(struct analyzer *analyzer)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
@@ -113,12 +126,7 @@ static void start_figures(struct analyzer *analyzer)
 	if (opts->picture)
 		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
 	else if (opts->history_ns && opts->bucket_ns)
-		analyzer->history =
-			begin(analyzer,
-			      (struct period){.bucket_ns = opts->bucket_ns,
-					      .bucket_limit =
-						      (opts->history_ns - 1) / opts->bucket_ns + 1,
-					      .rolling = true});
+		begin_history(analyzer);
 	if (opts->every_ns)
 		begin_every(analyzer);
 }
@@ -237,16 +245,43 @@ void slices_close_window(struct analyzer *analyzer, const struct span *span)
 	}
 }
 
-void slices_end(struct analyzer *analyzer)
+static void end_every(struct analyzer *analyzer)
 {
-	while (analyzer->window_count)
-		slices_close_window(analyzer, analyzer->windows[0].span);
 	if (analyzer->every) {
 		slices_cut(analyzer);
 		hand_over(analyzer, analyzer->every, (struct slice){0});
 		analyzer->every = NULL;
 		analyzer->every_due_ns = TIME_NEVER;
 	}
+}
+
+void slices_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
+{
+	bool new_bucket = opts->bucket_ns != analyzer->opts.bucket_ns;
+	bool new_every = opts->every_ns != analyzer->opts.every_ns;
+
+	analyzer->opts.history_ns = opts->history_ns;
+	analyzer->opts.bucket_ns = opts->bucket_ns;
+	analyzer->opts.every_ns = opts->every_ns;
+	if (!analyzer->history)
+		return;
+	slices_cut(analyzer);
+	analyzer->history->bucket_limit = history_buckets(opts);
+	if (new_bucket) {
+		discard(analyzer, analyzer->history);
+		begin_history(analyzer);
+	}
+	if (new_every)
+		end_every(analyzer);
+	if (new_every && opts->every_ns)
+		begin_every(analyzer);
+}
+
+void slices_end(struct analyzer *analyzer)
+{
+	while (analyzer->window_count)
+		slices_close_window(analyzer, analyzer->windows[0].span);
+	end_every(analyzer);
 }
 
 /* Ends the slice, for a caller who may come before the first event. */

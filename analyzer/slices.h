@@ -20,6 +20,7 @@ bool slices_open_window(struct analyzer *analyzer, const struct span *span);
 void slices_close_window(struct analyzer *analyzer, const struct span *span);
 
 /* Hands over the periods that are under way. */
+void slices_retune(struct analyzer *analyzer, const struct analyzer_opts *opts);
 void slices_end(struct analyzer *analyzer);
 /* For a log that was asked about before its first event: all that is open starts then instead. */
 void slices_move_start(struct analyzer *analyzer, uint64_t time_ns);

@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 5
+#define SNAPSHOT_LAYOUT 6
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
@@ -242,12 +242,32 @@ struct spark_figures {
 	uint64_t created, dud, overflowed, converted, collected, fizzled;
 };
 
+enum offender_kind {
+	OFFENDER_NONE,
+	OFFENDER_SPAN,
+	OFFENDER_GC,
+	OFFENDER_LIVE,
+};
+
+/* What passed a trigger's limit. */
+struct offender {
+	uint8_t kind;
+	uint8_t is_open;       /* it had not ended by end_ns */
+	uint16_t from_history; /* the flight recorder could not give the window round it */
+	struct text_ref name;
+	struct row_range instance; /* of a span */
+	uint64_t start_ns, end_ns;
+	uint64_t value, limit; /* nanoseconds, or live bytes */
+	uint64_t skipped;      /* others of the same trigger, since its last snapshot */
+};
+
 enum snapshot_flag {
 	SNAPSHOT_HAS_SCHEDULER = 1 << 0,
 	SNAPSHOT_HAS_GC = 1 << 1,
 	SNAPSHOT_HAS_SPARKS = 1 << 2,
 	SNAPSHOT_CUT = 1 << 3,     /* the log stops short */
 	SNAPSHOT_DAMAGED = 1 << 4, /* lost_bytes of it could not be decoded */
+	SNAPSHOT_PAUSED = 1 << 5,  /* tracing is, at end_ns */
 	SNAPSHOT_GAPS = 1 << 8,    /* events are missing, though we may not know how many */
 };
 
@@ -286,6 +306,12 @@ struct snapshot {
 	uint64_t events, recent_events, recent_allocated_bytes;
 	uint64_t lost_events, lost_bytes;
 	uint64_t late_events; /* came after their time had passed, and count as of their arrival */
+
+	uint64_t paused_ns; /* of the period, for so long tracing was paused */
+
+	uint64_t flight_bytes, flight_ns; /* the flight recorder's size or 0, and its reach */
+	uint64_t offenders_skipped;
+	struct offender offender; /* of a snapshot that a trigger took */
 
 	struct gc_figures gc;
 	struct heap_figures heap;

@@ -297,6 +297,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->events = run[RUN_EVENTS];
 	head->lost_events = run[RUN_LOST_EVENTS];
 	head->lost_bytes = run[RUN_LOST_BYTES];
+	head->paused_ns = run[RUN_UNTRACED_NS];
 	head->late_events = run[RUN_LATE_EVENTS];
 	head->lost_strip = draft_add_strip(draft);
 	head->rest_strip = draft_add_strip(draft);
@@ -334,12 +335,28 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	return draft_seal(&build->draft, out);
 }
 
+/* An empty draft takes the offence's tables as they are, so that its references hold. */
+static void start_from_offence(struct draft *draft, const struct snapshot *offence)
+{
+	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {
+		if (snapshot_count(offence, table))
+			buffer_append(&draft->tables[table], snapshot_rows(offence, table),
+				      snapshot_count(offence, table) * snapshot_row_size(table));
+	}
+	draft->head.offender = offence->offender;
+	draft->head.offenders_skipped = offence->offenders_skipped;
+	draft->head.flight_bytes = offence->flight_bytes;
+	draft->head.flight_ns = offence->flight_ns;
+}
+
 int snapshot_of_period(struct analyzer *analyzer, const struct period *period, struct slice subject,
 		       struct snapshot **out)
 {
 	struct tally tally = {.thread_limit = analyzer->limits.thread_rows};
 	struct build build = {.analyzer = analyzer, .tally = &tally, .slow = {&period->slowest}};
 
+	if (analyzer->offence)
+		start_from_offence(&build.draft, analyzer->offence);
 	for (size_t i = 0; i < period_bucket_count(period); i++)
 		build.draft.failed |= tally_add(&tally, &period_bucket(period, i)->records) != 0;
 	build.draft.head.start_ns = period_bucket(period, 0)->start_ns;

@@ -78,6 +78,18 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 	draft_add_to_range(draft, SNAPSHOT_INSTANCES, range, &row);
 }
 
+struct row_range causes_add_span(struct draft *draft, struct analyzer *analyzer,
+				 const struct span *span, bool is_open)
+{
+	struct instance *instance = instance_create(analyzer, span);
+	struct row_range range = {0};
+
+	if (instance)
+		add_instance(draft, instance, is_open ? INSTANCE_OPEN : INSTANCE_SLOWEST, &range);
+	instance_release(analyzer, instance);
+	return range;
+}
+
 struct row_range causes_add_instances(struct draft *draft, struct analyzer *analyzer,
 				      const struct slow_sources *sources, const struct label *label)
 {

@@ -19,6 +19,10 @@ struct row_range causes_add_instances(struct draft *draft, struct analyzer *anal
 				      const struct slow_sources *sources,
 				      const struct label *label);
 
+/* One span, which has been settled. */
+struct row_range causes_add_span(struct draft *draft, struct analyzer *analyzer,
+				 const struct span *span, bool is_open);
+
 /* The tally's waits, and those that have not ended. */
 void causes_add_waits(struct draft *draft, const struct analyzer *analyzer,
 		      const struct tally *tally);

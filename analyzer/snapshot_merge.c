@@ -145,6 +145,13 @@ static void set_head(struct merging *merging)
 		if (!head->rts.at)
 			head->rts = merging_copy_text(merging, part, from->rts);
 		head->flags |= from->flags;
+		head->paused_ns = max_u64(head->paused_ns, from->paused_ns);
+		head->offenders_skipped += from->offenders_skipped;
+		if (from->flight_bytes &&
+		    (!head->flight_bytes || from->flight_ns < head->flight_ns)) {
+			head->flight_bytes = from->flight_bytes;
+			head->flight_ns = from->flight_ns;
+		}
 		head->recent_events += merging_recent(merging, part, from->recent_events);
 		head->recent_allocated_bytes +=
 			merging_recent(merging, part, from->recent_allocated_bytes);

@@ -5,15 +5,26 @@
 #include "analyzer/slices.h"
 #include "analyzer/slowest.h"
 #include "analyzer/threads.h"
+#include "analyzer/triggers.h"
 
 #define INDEX_SLOTS 16384
 #define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
+
+void label_find_roles(struct analyzer *analyzer, struct label *label)
+{
+	const char *window = analyzer->opts.window;
+	struct slice name = label->name.text;
+
+	label->is_window =
+		window && name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
+	if (analyzer->triggers)
+		triggers_on_label(analyzer, label);
+}
 
 struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
 			   uint64_t subscript)
 {
 	struct name *found = names_find(&analyzer->labels, name, category);
-	const char *window = analyzer->opts.window;
 
 	if (likely(found))
 		return (struct span_key){(struct label *)found, subscript};
@@ -22,9 +33,8 @@ struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct 
 
 	if (label && &label->name == analyzer->labels.overflow)
 		subscript ^= name_hash(name, category);
-	else if (label && window)
-		label->is_window =
-			name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
+	else if (label)
+		label_find_roles(analyzer, label);
 	return (struct span_key){label, subscript};
 }
 
@@ -112,8 +122,11 @@ static ALWAYS_INLINE void account_for_end(struct analyzer *analyzer, struct span
 		label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
 		if (unlikely(!histogram_add(&label->durations, length_ns)))
 			analyzer->error = -ENOMEM;
-		if (unlikely(length_ns >= label->slow_from_ns))
+		if (unlikely(length_ns >= label->slow_from_ns)) {
 			slowest_consider(analyzer, span);
+			if (label->trigger)
+				triggers_on_span_end(analyzer, span);
+		}
 		thread_touch(analyzer, span->thread);
 	} else {
 		label->figures[SPAN_ABANDONED]++;
@@ -207,7 +220,7 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 	span->subscript = subscript;
 	span->start_ns = analyzer->now_ns;
 	span->is_text = is_text;
-	span->is_indexed = false;
+	span->is_indexed = span->is_reported = false;
 	if (analyzer->opts.matching_only)
 		label->open[thread->native]++;
 	else

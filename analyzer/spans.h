@@ -7,6 +7,9 @@
 struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
 			   uint64_t subscript);
 
+/* Whether it is the `window`, and has a trigger. */
+void label_find_roles(struct analyzer *analyzer, struct label *label);
+
 void label_enter_slice(struct analyzer *analyzer, struct label *label);
 
 static inline void label_count(struct analyzer *analyzer, struct label *label,

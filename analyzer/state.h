@@ -39,6 +39,7 @@ struct label {
 	uint32_t open[2];        /* Haskell spans, then native ones */
 	uint64_t active_mark_ns; /* label_clock() when SPAN_ACTIVE_NS was last brought up */
 	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest */
+	struct trigger *trigger; /* or NULL */
 	bool in_slice;
 	bool is_window;
 	uint32_t note;    /* the observer's to use */
@@ -78,7 +79,7 @@ struct span {
 	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
 	struct link by_key;               /* if is_indexed */
 	struct link orphans;              /* if its thread has finished */
-	bool is_text, is_indexed, is_window;
+	bool is_text, is_indexed, is_reported, is_window;
 };
 
 /* A thread, as a wait or a slow span remembers it. */
@@ -215,6 +216,12 @@ struct analyzer {
 
 	struct trends trends;
 	struct heap_profile heap;
+
+	uint64_t paused_mark_ns; /* while tracing is paused: when RUN_UNTRACED_NS was brought up */
+
+	/* triggers.c */
+	struct triggers *triggers;      /* NULL if there have never been any */
+	const struct snapshot *offence; /* for the snapshot that is being built */
 
 	/* about.c */
 	uint32_t pid;

@@ -146,11 +146,13 @@ static int take_setting(const struct command *command, const struct setting *set
 			const char *text)
 {
 	struct settings trial = {0};
+	char why[SETTING_WHY_SIZE];
 
 	text = text ? text : setting->bare_text;
-	if (setting->set(&trial, text))
-		return complain_of_usage(command, "--%s '%s': expected %s", setting->name, text,
-					 setting->expected);
+	if (setting->set(&trial, text)) {
+		setting_explain(setting, text, why);
+		return complain_of_usage(command, "--%s '%s': %s", setting->name, text, why);
+	}
 	return setenv(setting->variable, text, 1) ? complain("out of memory") : STATUS_DONE;
 }
 

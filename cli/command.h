@@ -56,6 +56,7 @@ struct command {
 	X(diff)                                                                                    \
 	X(report)                                                                                  \
 	X(snapshot)                                                                                \
+	X(set)                                                                                     \
 	X(record)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;

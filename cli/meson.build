@@ -39,6 +39,7 @@ cli_sources = files(
   'run/spool.c',
   'run/supervise.c',
   'save.c',
+  'set.c',
   'snapshot.c',
   'target/group.c',
   'target/local.c',

@@ -4,7 +4,38 @@
 #include <string.h>
 #include <unistd.h>
 
-int save_snapshot(const char *folder, const struct snapshot *snapshot, struct snapshot_paths *out)
+#include "live/client.h"
+
+int save_fetch_events(struct target *target, struct buffer *events)
+{
+	uint64_t deadline_ns = clock_now_ns() + TARGET_TIMEOUT_MS * NS_PER_MS;
+	int more = target->client != NULL;
+
+	while (more > 0 || (more == -ETIMEDOUT && clock_now_ns() < deadline_ns)) {
+		struct buffer bytes = {0};
+
+		more = client_events(target->client, (struct request){REQUEST_FLIGHT}, &bytes);
+		if (bytes.size) {
+			buffer_append(events, bytes.bytes, bytes.size);
+			deadline_ns = clock_now_ns() + TARGET_TIMEOUT_MS * NS_PER_MS;
+		}
+		buffer_finish(&bytes);
+	}
+	more = events->failed ? -ENOMEM : more;
+	if (more)
+		buffer_finish(events);
+	return more == -ENOTSUP || more == -ESRCH ? 0 : more;
+}
+
+static int give_events(void *events, struct buffer *bytes)
+{
+	*bytes = *(struct buffer *)events;
+	*(struct buffer *)events = (struct buffer){0};
+	return 0;
+}
+
+int save_snapshot(const char *folder, const struct snapshot *snapshot, struct buffer *events,
+		  struct snapshot_paths *out)
 {
 	struct snapshot_files files;
 
@@ -12,7 +43,9 @@ int save_snapshot(const char *folder, const struct snapshot *snapshot, struct sn
 	if (fd < 0)
 		return fd;
 
-	int err = snapshot_files_write(fd, snapshot, 0, &files);
+	int err = snapshot_files_write(
+		fd, snapshot, events->size ? &(struct event_supply){events, give_events} : NULL, 0,
+		&files);
 	close(fd);
 	if (err)
 		return err;
@@ -22,5 +55,9 @@ int save_snapshot(const char *folder, const struct snapshot *snapshot, struct sn
 
 	snprintf(out->svg, sizeof(out->svg), "%s%s%s", prefix, slash, files.svg);
 	snprintf(out->text, sizeof(out->text), "%s%s%s", prefix, slash, files.text);
+	*out->events = 0;
+	if (files.event_bytes)
+		snprintf(out->events, sizeof(out->events), "%s%s%s", prefix, slash, files.events);
+	out->events_err = files.events_err;
 	return 0;
 }

@@ -1,11 +1,18 @@
 /* A snapshot's files, written by the command. */
 #pragma once
 
+#include "cli/target/target.h"
 #include "live/snapshot_files.h"
 
 struct snapshot_paths {
 	char svg[PATH_MAX + NAME_MAX + 1], text[PATH_MAX + NAME_MAX + 1];
+	char events[PATH_MAX + NAME_MAX + 1]; /* empty if there is no eventlog */
+	int events_err;                       /* why not, if there was to be one */
 };
 
-/* A NULL `folder` is the current one. Returns 0 or a negative errno. */
-int save_snapshot(const char *folder, const struct snapshot *snapshot, struct snapshot_paths *out);
+/* What the target's flight recorder holds, as an eventlog. Empty if it has no such thing. */
+int save_fetch_events(struct target *target, struct buffer *events);
+
+/* A NULL `folder` is the current one. It may empty `events`. Returns 0 or a negative errno. */
+int save_snapshot(const char *folder, const struct snapshot *snapshot, struct buffer *events,
+		  struct snapshot_paths *out);

@@ -13,15 +13,23 @@ enum {
 	OPTION_RANGE,
 };
 
-static int save_and_name(const char *folder, const struct snapshot *snapshot)
+static int save_and_name(const char *folder, struct target *target, const struct snapshot *snapshot)
 {
 	struct snapshot_paths paths;
+	struct buffer events = {0};
+	int events_err = save_fetch_events(target, &events);
 
-	int err = save_snapshot(folder, snapshot, &paths);
+	int err = save_snapshot(folder, snapshot, &events, &paths);
+	buffer_finish(&events);
 	if (err)
 		return complain("cannot write a snapshot in %s: %s",
 				folder ? folder : "this folder", strerror(-err));
 	printf("%s\n%s\n", paths.svg, paths.text);
+	if (*paths.events)
+		puts(paths.events);
+	if (events_err || paths.events_err)
+		complain("the snapshot has no eventlog: %s",
+			 strerror(events_err ? -events_err : -paths.events_err));
 	return finish_output(0);
 }
 
@@ -38,7 +46,7 @@ static int snapshot_run(const struct invocation *invocation)
 	if (!status)
 		status = target_measure(target, SCOPE_HISTORY, 0, &snapshot);
 	if (!status)
-		status = save_and_name(invocation->options[OPTION_OUT], snapshot);
+		status = save_and_name(invocation->options[OPTION_OUT], target, snapshot);
 	if (!status)
 		status = target_judge(target, snapshot);
 	free(snapshot);
@@ -52,7 +60,8 @@ const struct command snapshot_command = {
 	.synopsis = "TARGET... [--children] [-o DIR]",
 	.details =
 		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
-		"They cover a process's rolling history, or the whole of a log. The files are\n"
+		"They cover a process's rolling history, or the whole of a log. Of one process,\n"
+		"PROG.PID.K.eventlog has what its flight recorder holds. The files are\n"
 		"yours, nothing is overwritten, and the process gets no signal.\n\n" TARGET_HELP,
 	.examples = "  evtap snapshot name:service\n"
 		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",

@@ -133,6 +133,8 @@ enum loss_cause {
 	LOSS_RECORDING, /* events of every kind: one comes where the gap starts, one where it ends
 			 */
 	LOSS_RESTART,   /* the Haskell events from here on are of another run of the program */
+	LOSS_PAUSED,    /* tracing is switched off, until a LOSS_RESUMED */
+	LOSS_RESUMED,
 };
 
 /* The status in EVENT_STOP_THREAD. Anything above STOP_FOREIGN_CALL is a kind of block. */

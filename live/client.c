@@ -161,6 +161,27 @@ int client_period(struct client *client, uint64_t length_ns, struct snapshot **o
 	return ask(client, (struct request){REQUEST_PERIOD, length_ns}, TIME_NEVER, out);
 }
 
+int client_settings(struct client *client, const struct buffer *words, int timeout_ms,
+		    struct buffer *answer)
+{
+	const struct reply *reply = &client->reply;
+	struct request request = {REQUEST_SETTINGS, words->size};
+	struct iovec parts[] = {{&request, sizeof(request)}, {words->bytes, words->size}};
+
+	if (client->ended)
+		return -ESRCH;
+	sendmsg(client->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+
+	int err = receive_reply(client, clock_now_ns() + timeout_ms * NS_PER_MS);
+
+	if (err || (!reply->err && reply->request.kind != REQUEST_SETTINGS))
+		return err ? err : -ESRCH;
+	*answer = (struct buffer){(uint8_t *)client->body, reply->size, reply->size + 1};
+	answer->bytes[answer->size] = 0;
+	client->body = NULL;
+	return reply->err > 0 ? -EPROTO : reply->err;
+}
+
 int client_events(struct client *client, struct request request, struct buffer *bytes)
 {
 	const struct reply *reply = &client->reply;
@@ -175,7 +196,7 @@ int client_events(struct client *client, struct request request, struct buffer *
 
 	if (err || reply->err < 0)
 		return err ? err : reply->err;
-	if (reply->request.kind != REQUEST_EVENTS && reply->request.kind != REQUEST_PAST_EVENTS)
+	if (!request_is_for_events(&reply->request))
 		return -ESRCH;
 	/* A process that exits sends the end of a recording behind whatever was on its way. */
 	client->ended = false;

@@ -34,6 +34,13 @@ int client_snapshot(struct client *client, enum snapshot_scope scope, int timeou
 int client_period(struct client *client, uint64_t length_ns, struct snapshot **out);
 
 /*
+ * See REQUEST_SETTINGS. A NUL follows the answer. -ENOTSUP means that the session is the caller's
+ * own. After -ETIMEDOUT the client is of no more use.
+ */
+int client_settings(struct client *client, const struct buffer *words, int timeout_ms,
+		    struct buffer *answer);
+
+/*
  * The next bytes of a recording, for one of the requests for events. Returns 1 if more follow and 0
  * with the last. After -ETIMEDOUT, call again.
  */

@@ -9,7 +9,7 @@
 #include "analyzer/snapshot.h"
 
 /* Raise the first term with any change to this file. */
-#define PROTOCOL_VERSION (2000 + SNAPSHOT_LAYOUT)
+#define PROTOCOL_VERSION (3000 + SNAPSHOT_LAYOUT)
 
 /*
  * The socket's abstract name is this prefix, then VERSION.PID.NONCE, with the pid as the process
@@ -24,7 +24,16 @@ enum request_kind {
 	REQUEST_EVENTS,
 	/* The same, of what the session has kept up to now. */
 	REQUEST_PAST_EVENTS,
+	/* The same, of the flight recorder, even if the session runs for this client alone. */
+	REQUEST_FLIGHT,
+	/*
+	 * So many bytes follow as the argument says: NAME=VALUE words, each ending in NUL. The
+	 * answer has the settings in the same form or, with -EINVAL, why none was changed.
+	 */
+	REQUEST_SETTINGS,
 };
+
+#define REQUEST_TEXT_MAX 16384
 
 /* As the length in a REQUEST_EVENTS, this ends a recording that is under way. */
 #define EVENTS_END_NOW 1
@@ -36,6 +45,11 @@ struct request {
 	uint64_t kind;
 	uint64_t argument; /* an enum snapshot_scope, or the period's length in nanoseconds */
 };
+
+static inline bool request_is_for_events(const struct request *request)
+{
+	return request->kind >= REQUEST_EVENTS && request->kind <= REQUEST_FLIGHT;
+}
 
 struct reply {
 	struct request request;

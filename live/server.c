@@ -29,9 +29,10 @@ enum turn {
 };
 
 struct seat {
-	/* Stored with release and loaded with acquire: it hands over the next three fields. */
+	/* Stored with release and loaded with acquire: it hands over the next four fields. */
 	_Atomic enum turn turn;
 	struct request request;
+	struct buffer text;
 	int err;
 	struct buffer answer;
 	atomic_bool vacant;
@@ -158,15 +159,36 @@ static bool send_some(struct seat *seat)
 	return true;
 }
 
+/* Where the next bytes of a request go, and in `room` how many are due. NULL if there is no place.
+ */
+static uint8_t *incoming_place(struct seat *seat, size_t *room)
+{
+	size_t head = sizeof(seat->incoming);
+
+	*room = head - min_u64(seat->received, head);
+	if (*room || seat->incoming.kind != REQUEST_SETTINGS)
+		return (uint8_t *)&seat->incoming + seat->received;
+	if (seat->received == head)
+		seat->text.size = 0;
+	if (seat->incoming.argument > REQUEST_TEXT_MAX ||
+	    !buffer_extend_to(&seat->text, seat->incoming.argument + 1))
+		return NULL;
+	*room = head + seat->incoming.argument - seat->received;
+	return seat->text.bytes + seat->received - head;
+}
+
 static bool receive_some(struct server *server, struct seat *seat)
 {
-	ssize_t size = recv(seat->fd, (char *)&seat->incoming + seat->received,
-			    sizeof(seat->incoming) - seat->received, 0);
+	size_t room;
+	uint8_t *place = incoming_place(seat, &room);
+	ssize_t size = place ? recv(seat->fd, place, room, 0) : 0;
 
 	if (size <= 0)
 		return size < 0 && errno == EAGAIN;
 	seat->received += size;
-	if (seat->received == sizeof(seat->incoming)) {
+	if (!incoming_place(seat, &room))
+		return false;
+	if (!room) {
 		seat->received = 0;
 		seat->request = seat->incoming;
 		give_turn(seat, TURN_COLLECTOR);
@@ -291,7 +313,8 @@ void server_last_call(struct server *server)
 	serve_once(server, 0);
 	server->last_round = true;
 	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
-		if (seat->fd >= 0 && seat->request.kind != REQUEST_PERIOD && seat->err <= 0)
+		if (seat->fd >= 0 && seat->request.kind != REQUEST_PERIOD &&
+		    seat->request.kind != REQUEST_SETTINGS && seat->err <= 0)
 			give_turn(seat, TURN_COLLECTOR);
 }
 
@@ -320,6 +343,8 @@ void server_destroy(struct server *server)
 	server->listener = -1;
 	while (dismiss_served(server, clock_now_ns() > deadline_ns))
 		serve_once(server, RETRY_MS);
+	for (size_t i = 0; i < SERVER_SEATS; i++)
+		buffer_finish(&server->seats[i].text);
 	if (server->doorbell >= 0)
 		close(server->doorbell);
 	free(server);
@@ -334,6 +359,11 @@ enum seat_state server_question(struct server *server, size_t seat, struct reque
 	*request = asker->request;
 	return atomic_load_explicit(&asker->vacant, memory_order_relaxed) ? SEAT_WITHDRAWN
 									  : SEAT_ASKING;
+}
+
+const char *server_question_text(struct server *server, size_t seat)
+{
+	return (const char *)server->seats[seat].text.bytes;
 }
 
 unsigned server_seat_serial(struct server *server, size_t seat)

@@ -29,6 +29,9 @@ enum seat_state {
 /* Whether the client in a seat waits for an answer, and if so to what. */
 enum seat_state server_question(struct server *server, size_t seat, struct request *request);
 
+/* What came with a REQUEST_SETTINGS, until it is answered. A NUL follows it. */
+const char *server_question_text(struct server *server, size_t seat);
+
 /* Takes the body, which is from malloc() or NULL. */
 void server_answer(struct server *server, size_t seat, int err, void *body, size_t size);
 

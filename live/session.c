@@ -7,15 +7,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/analyzer.h"
+#include "analyzer/triggers.h"
 #include "base/clock.h"
+#include "live/capture.h"
+#include "live/pause.h"
 #include "live/record_file.h"
 #include "live/server.h"
 #include "live/subscriptions.h"
-#include "live/writer.h"
 
-/* For how long an answer waits for a source that holds the watermark back. */
-#define PATIENCE_NS (500 * NS_PER_MS)
 #define RETRY_NS NS_PER_MS
 #define FIRST_QUESTION_NS NS_PER_S
 
@@ -36,7 +35,9 @@ struct session {
 
 	/* The collector's thread's. */
 	struct analyzer *analyzer;
-	struct writer *writer;
+	struct settings settings; /* as they stand now */
+	struct capture capture;
+	struct pause pause;
 	struct server *server; /* NULL if there could be no socket */
 	int err;               /* not 0: the figures are wrong, and we only tell clients so */
 	struct errand questions[SERVER_SEATS], signal;
@@ -44,6 +45,7 @@ struct session {
 	struct recorder recorder;
 	struct record_file *record_file;
 	unsigned signals_seen;
+	bool fed;   /* there has been an event */
 	bool asked; /* a client has had a question */
 };
 
@@ -54,6 +56,7 @@ int session_create(const struct session_opts *opts, struct session **out)
 	if (!session)
 		return -ENOMEM;
 	session->opts = *opts;
+	session->settings = *opts->settings;
 
 	int err = collector_create(opts->origin_ns, opts->foreign_clock, &session->collector);
 
@@ -72,8 +75,8 @@ static void stop_threads(struct session *session)
 	session->record_file = NULL;
 	server_destroy(session->server);
 	session->server = NULL;
-	writer_destroy(session->writer);
-	session->writer = NULL;
+	writer_destroy(session->capture.writer);
+	session->capture.writer = NULL;
 }
 
 void session_destroy(struct session *session)
@@ -81,6 +84,8 @@ void session_destroy(struct session *session)
 	if (!session)
 		return;
 	stop_threads(session);
+	flight_finish(&session->capture.flight);
+	pause_finish(&session->pause);
 	analyzer_destroy(session->analyzer);
 	collector_destroy(session->collector);
 	free(session);
@@ -103,16 +108,6 @@ void session_stop(struct session *session)
 	collector_wake(session->collector);
 }
 
-static bool has_room(void *writer)
-{
-	return writer_admit(writer, WRITER_ROUTINE);
-}
-
-static void take_snapshot(void *writer, struct snapshot *snapshot)
-{
-	writer_submit(writer, snapshot, WRITER_ROUTINE);
-}
-
 static void start_recording(struct session *session)
 {
 	const struct session_opts *opts = &session->opts;
@@ -127,47 +122,6 @@ static void start_recording(struct session *session)
 		opts->say("cannot record to %s: %s", path, strerrordesc_np(-err));
 	else
 		recorder_init(&session->recorder, session->analyzer);
-}
-
-int session_start(struct session *session)
-{
-	const struct session_opts *opts = &session->opts;
-	const struct settings *settings = opts->settings;
-	int err = writer_create(settings, opts->check_out, opts->say, &session->writer);
-
-	if (err)
-		return err;
-
-	struct analyzer_opts analysis = {
-		.live = !opts->foreign_clock,
-		.program = opts->program,
-		.pid = opts->pid,
-		.unix_ns_at_zero = opts->foreign_clock
-					   ? 0
-					   : clock_read_ns(CLOCK_REALTIME) -
-						     collector_now_ns(session->collector),
-		.history_ns = settings->history_ns,
-		.bucket_ns = settings->bucket_ns,
-		.every_ns = settings->every_ns,
-		.window = *settings->window ? settings->window : NULL,
-		.taker = {session->writer, has_room, take_snapshot},
-	};
-
-	err = analyzer_create(&analysis, &session->analyzer);
-	if (err) {
-		stop_threads(session);
-		return err;
-	}
-	err = server_create(session->collector, opts->unlisted ? 0 : opts->pid, opts->client_fd,
-			    &session->server);
-	if (err)
-		opts->say("cannot open a socket: %s; only snapshot files will be available",
-			  strerrordesc_np(-err));
-	session->subscriptions = (struct subscriptions){session->server, session->collector,
-							session->analyzer, opts->unlisted};
-	if (*settings->record)
-		start_recording(session);
-	return 1 + (session->server != NULL) + (session->record_file != NULL);
 }
 
 static void note_failure(struct session *session, int err)
@@ -189,8 +143,17 @@ static void poll_sources(struct session *session, bool last)
 static int feed(void *context, const struct event_batch *batch)
 {
 	struct session *session = context;
+
+	/* A foreign clock's time, and so the first prelude's, starts with its first event. */
+	if (session->opts.foreign_clock && !session->fed && batch->size)
+		analyzer_advance(session->analyzer,
+				 ((const struct event *)(void *)batch->bytes)->time_ns);
+	session->fed |= batch->size != 0;
+	flight_feed(&session->capture.flight, batch);
+
 	int err = analyzer_feed(session->analyzer, batch);
 
+	capture_offences(&session->capture, false);
 	subscriptions_feed(&session->subscriptions, batch);
 	recorder_feed(&session->recorder, batch);
 	if (recorder_waiting(&session->recorder) > RECORDER_PORTION)
@@ -203,43 +166,125 @@ static int advance(void *context, uint64_t time_ns)
 	struct session *session = context;
 	int err = analyzer_advance(session->analyzer, time_ns);
 
+	flight_feed(&session->capture.flight, &(struct event_batch){0});
+	capture_offences(&session->capture, false);
 	recorder_advance(&session->recorder);
 	if (recorder_is_on(&session->recorder) && !collector_is_behind(session->collector))
 		record_file_offer(session->record_file, &session->recorder);
 	return err;
 }
 
+static int feed_unless_paused(void *context, const struct event_batch *batch)
+{
+	struct session *session = context;
+
+	return pause_feed(&session->pause, &(struct collector_sink){session, feed}, batch);
+}
+
 static void drain(struct session *session, uint64_t limit_ns)
 {
-	struct collector_sink sink = {session, feed, advance};
+	struct collector_sink sink = {session, feed_unless_paused, advance};
 
 	if (!session->err)
 		note_failure(session, collector_drain(session->collector, limit_ns, &sink));
 }
 
-/* Signals that come together each get their files, from one reading of the figures. */
-static void write_history(struct session *session, unsigned copies)
+/* Brings everything into line with the settings, but for the pause. */
+static int retune(struct session *session)
 {
-	struct snapshot *snapshot;
+	const struct settings *settings = &session->settings;
+	const struct analyzer_opts analysis = {
+		.history_ns = settings->history_ns,
+		.bucket_ns = settings->bucket_ns,
+		.every_ns = settings->every_ns,
+		.window = *settings->window ? settings->window : NULL,
+	};
+	int err = analyzer_retune(session->analyzer, &analysis);
 
-	if (session->err)
-		return;
+	writer_retune(session->capture.writer, settings);
+	flight_resize(&session->capture.flight, settings->flight_bytes);
+	session->capture.has_triggers = settings->triggers.count;
+	return err ? err : analyzer_set_triggers(session->analyzer, &settings->triggers);
+}
 
-	int err = analyzer_snapshot(session->analyzer, SCOPE_HISTORY, &snapshot);
+static int follow_pause(struct session *session)
+{
+	const struct collector_sink sink = {session, feed};
+	uint64_t now_ns = analyzer_now_ns(session->analyzer);
 
+	if (session->settings.paused == pause_is_on(&session->pause))
+		return 0;
+	if (session->settings.paused)
+		return pause_begin(&session->pause, &sink, now_ns);
+	return pause_end(&session->pause, &sink, now_ns,
+			 session->opts.foreign_clock ? NULL : session->collector);
+}
+
+int session_start(struct session *session)
+{
+	const struct session_opts *opts = &session->opts;
+	const struct settings *settings = opts->settings;
+	int err = writer_create(settings, opts->check_out, opts->say, &session->capture.writer);
+
+	if (err)
+		return err;
+
+	struct analyzer_opts analysis = {
+		.live = !opts->foreign_clock,
+		.program = opts->program,
+		.pid = opts->pid,
+		.unix_ns_at_zero = opts->foreign_clock
+					   ? 0
+					   : clock_read_ns(CLOCK_REALTIME) -
+						     collector_now_ns(session->collector),
+		.taker = capture_taker(&session->capture),
+	};
+
+	err = analyzer_create(&analysis, &session->analyzer);
+	session->capture.analyzer = session->capture.flight.analyzer = session->analyzer;
+	session->capture.say = opts->say;
+	err = err ? err : retune(session);
 	if (err) {
-		session->opts.say("cannot take a snapshot: %s", strerrordesc_np(-err));
-		return;
+		stop_threads(session);
+		return err;
 	}
-	while (--copies) {
-		struct snapshot *copy =
-			writer_admit(session->writer, WRITER_ASKED) ? malloc(snapshot->size) : NULL;
+	err = server_create(session->collector, opts->unlisted ? 0 : opts->pid, opts->client_fd,
+			    &session->server);
+	if (err)
+		opts->say("cannot open a socket: %s; only snapshot files will be available",
+			  strerrordesc_np(-err));
+	session->subscriptions =
+		(struct subscriptions){session->server, session->collector, session->analyzer,
+				       &session->capture.flight, opts->unlisted};
+	if (!opts->foreign_clock)
+		flight_feed(&session->capture.flight, &(struct event_batch){0});
+	if (*settings->record)
+		start_recording(session);
+	note_failure(session, follow_pause(session));
+	return 1 + (session->server != NULL) + (session->record_file != NULL);
+}
 
-		if (copy)
-			writer_submit(session->writer, memcpy(copy, snapshot, snapshot->size),
-				      WRITER_ASKED);
+static void change_settings(struct session *session, size_t seat, size_t size)
+{
+	const char *words = server_question_text(session->server, seat);
+	struct settings settings = session->settings;
+	const struct setting *changed;
+	struct buffer answer = {0};
+	char why[SETTING_WHY_SIZE];
+	int err = 0;
+
+	for (size_t at = 0; at < size && !err; at += strlen(words + at) + 1)
+		err = settings_change(&settings, words + at, &changed, why);
+	if (err) {
+		buffer_append(&answer, why, strlen(why));
+	} else {
+		session->settings = settings;
+		note_failure(session, size ? retune(session) : 0);
+		note_failure(session, follow_pause(session));
+		settings_list(&settings, &answer);
+		err = answer.failed ? -ENOMEM : session->err;
 	}
-	writer_submit(session->writer, snapshot, WRITER_ASKED);
+	server_answer(session->server, seat, err, answer.bytes, answer.size);
 }
 
 /* Answers a seat's question with the figures as they stand, or else with `err`. */
@@ -249,6 +294,11 @@ static void answer(struct session *session, size_t seat, int err)
 	struct request request = question->request;
 	struct snapshot *snapshot = NULL;
 
+	if (!err && request.kind == REQUEST_SETTINGS) {
+		*question = (struct errand){0};
+		change_settings(session, seat, request.argument);
+		return;
+	}
 	if (question->period) {
 		int closed = analyzer_period_close(session->analyzer, question->period,
 						   err ? NULL : &snapshot);
@@ -259,6 +309,8 @@ static void answer(struct session *session, size_t seat, int err)
 	} else if (!err) {
 		err = -EINVAL;
 	}
+	if (snapshot)
+		capture_annotate(&session->capture, snapshot);
 	*question = (struct errand){0};
 	server_answer(session->server, seat, err, snapshot, snapshot ? snapshot->size : 0);
 }
@@ -272,6 +324,9 @@ static void open_errands(struct session *session)
 
 		if (state == SEAT_WITHDRAWN) {
 			answer(session, seat, -ECANCELED);
+		} else if (state == SEAT_ASKING && question->request.kind == REQUEST_SETTINGS &&
+			   session->opts.unlisted) {
+			answer(session, seat, -ENOTSUP);
 		} else if (state == SEAT_ASKING && !question->open) {
 			session->asked = true;
 			question->open = !request_is_for_events(&question->request);
@@ -336,7 +391,8 @@ static void settle_signals(struct session *session, bool last)
 {
 	if (!is_due(session, &session->signal, last))
 		return;
-	write_history(session, session->signals_seen);
+	if (!session->err)
+		capture_history(&session->capture, session->signals_seen);
 	session->signal.open = false;
 }
 
@@ -357,7 +413,7 @@ static void catch_up(struct session *session)
 /* When the figures should next be brought up to date, whatever the sources say. */
 static uint64_t next_appointment(const struct session *session)
 {
-	uint64_t every_ns = session->opts.settings->every_ns;
+	uint64_t every_ns = session->settings.every_ns;
 	uint64_t now_ns = collector_now_ns(session->collector);
 	uint64_t due_ns = session->signal.open ? session->signal.due_ns : TIME_NEVER;
 
@@ -368,6 +424,8 @@ static uint64_t next_appointment(const struct session *session)
 			due_ns = MIN(due_ns, session->questions[seat].due_ns);
 	if (session->subscriptions.count || recorder_is_on(&session->recorder))
 		due_ns = MIN(due_ns, now_ns + RECORDING_PACE_NS);
+	if (session->capture.has_triggers)
+		due_ns = MIN(due_ns, now_ns + 2 * TRIGGER_PACE_NS);
 	if (every_ns)
 		due_ns = MIN(due_ns, (now_ns / every_ns + 1) * every_ns);
 	return MAX(due_ns, now_ns + RETRY_NS);
@@ -389,9 +447,11 @@ static void finish(struct session *session)
 	open_errands(session); /* signals that came while an earlier one waited */
 	settle_signals(session, true);
 	if (!session->err)
+		capture_offences(&session->capture, true);
+	if (!session->err)
 		note_failure(session, analyzer_end(session->analyzer));
-	if (session->opts.snapshot_at_end)
-		write_history(session, 1);
+	if (!session->err && session->opts.snapshot_at_end)
+		capture_history(&session->capture, 1);
 	stop_threads(session);
 }
 

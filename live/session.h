@@ -6,7 +6,7 @@
 
 struct session;
 
-/* The pointers must outlive the session. */
+/* The pointers must outlive the session, which changes only its own copy of the settings. */
 struct session_opts {
 	const struct settings *settings;
 	const char *program;

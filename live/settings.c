@@ -1,6 +1,7 @@
 #include "live/settings.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -145,31 +146,195 @@ static int set_heap(struct settings *settings, const char *text)
 	return 0;
 }
 
+static int set_flight(struct settings *settings, const char *text)
+{
+	uint64_t bytes = 0;
+	int err = is_off(text) ? 0 : parse_size(text, &bytes);
+
+	if (err)
+		return err;
+	if (bytes && (bytes < 1 << 20 || bytes > 1 << 30))
+		return -ERANGE;
+	settings->flight_bytes = bytes;
+	return 0;
+}
+
+static int set_trigger(struct settings *settings, const char *text)
+{
+	struct trigger_rules rules = {0};
+
+	if (!is_off(text) && trigger_rules_parse(text, &rules, NULL, 0))
+		return -EINVAL;
+	settings->triggers = rules;
+	return 0;
+}
+
+static int set_tracing(struct settings *settings, const char *text)
+{
+	if (!is_off(text) && strcasecmp(text, "on") != 0 && strcmp(text, "1") != 0)
+		return -EINVAL;
+	settings->paused = is_off(text);
+	return 0;
+}
+
+static void show_text(char *text, const char *value)
+{
+	snprintf(text, SETTING_VALUE_SIZE, "%s", *value ? value : "off");
+}
+
+/* Exactly, in the largest unit that allows it. Each unit is `step` times the one before. */
+static void show_amount(char *text, uint64_t amount, unsigned step, const char *const units[4])
+{
+	size_t unit = 0;
+
+	for (; unit < 3 && amount % step == 0; unit++)
+		amount /= step;
+	if (amount)
+		snprintf(text, SETTING_VALUE_SIZE, "%" PRIu64 "%s", amount, units[unit]);
+	else
+		show_text(text, "");
+}
+
+static void show_duration(char *text, uint64_t ns)
+{
+	show_amount(text, ns, 1000, (const char *const[]){"ns", "us", "ms", "s"});
+}
+
+static void show_out(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_text(text, settings->out);
+}
+
+static void show_history(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_duration(text, settings->history_ns);
+}
+
+static void show_bucket(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_duration(text, settings->bucket_ns);
+}
+
+static void show_every(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_duration(text, settings->every_ns);
+}
+
+static void show_window(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_text(text, settings->window);
+}
+
+static void show_keep(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	snprintf(text, SETTING_VALUE_SIZE, "%" PRIu64, settings->keep);
+}
+
+static void show_flight(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_amount(text, settings->flight_bytes, 1024,
+		    (const char *const[]){"B", "kB", "MB", "GB"});
+}
+
+static void show_trigger(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_text(text, settings->triggers.count ? settings->triggers.text : "");
+}
+
+static void show_tracing(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_text(text, settings->paused ? "off" : "on");
+}
+
 const struct setting setting_table[] = {
 	{"out", "EVTAP_OUT", "DIR", ".", "folder for snapshots; under systemd, LOGS_DIRECTORY",
-	 "the path of a folder", set_out},
+	 "the path of a folder", set_out, show_out},
 	{"signal", "EVTAP_SIGNAL", "SIGNAL", "USR2", "signal that writes a snapshot of the history",
 	 "a signal that is free to catch, such as USR1 or RTMIN+3, or off", set_signal},
 	{"history", "EVTAP_HISTORY", "TIME", "60s", "how far back a snapshot reaches",
-	 "a time from 1ms to 365d, such as 90s or 5m", set_history},
+	 "a time from 1ms to 365d, such as 90s or 5m", set_history, show_history},
 	{"bucket", "EVTAP_BUCKET", "TIME", "100ms", "length of each slice of the history",
-	 "a time from 100us to 365d, such as 250ms", set_bucket},
+	 "a time from 100us to 365d, such as 250ms", set_bucket, show_bucket},
 	{"every", "EVTAP_EVERY", "TIME", "off", "write a snapshot of each such period",
-	 "a time from 10ms to 365d, such as 30s, or off", set_every},
+	 "a time from 10ms to 365d, such as 30s, or off", set_every, show_every},
 	{"window", "EVTAP_WINDOW", "SPAN", "off",
 	 "write a snapshot of each occurrence of this span",
-	 "a span's name of at most 1023 bytes, or off", set_window},
-	{"keep", "EVTAP_KEEP", "COUNT", "100", "how many snapshots of periods and spans to keep",
-	 "a number from 1 to 1000000", set_keep},
+	 "a span's name of at most 1023 bytes, or off", set_window, show_window},
+	{"keep", "EVTAP_KEEP", "COUNT", "100",
+	 "how many snapshots of periods and spans to keep, and of triggers",
+	 "a number from 1 to 1000000", set_keep, show_keep},
+	{"flight", "EVTAP_FLIGHT", "SIZE", "8MB", "memory for the most recent events",
+	 "a size from 1MB to 1GB, or off", set_flight, show_flight},
+	{"trigger", "EVTAP_TRIGGER", "LIMITS", "off",
+	 "write a snapshot round what passes one, as in 'request>250ms, GC>50ms, live>2GB'",
+	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},
+	{"tracing", "EVTAP_TRACING", "on|off", "on", "off waits for 'evtap set PID resume'",
+	 "on or off", set_tracing, show_tracing},
 	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
 	 "the path of a file, or off", set_record},
 	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",
 	 "unix:PATH, tcp:HOST:PORT with an IP address or localhost, or off", set_eventlog},
 	{"heap", "EVTAP_HEAP", "TIME", "off",
 	 "take a heap census, which costs a major GC, every 5s or this often",
-	 "1, a time from 10ms to 365d such as 30s, or off", set_heap, "1"},
+	 "1, a time from 10ms to 365d such as 30s, or off", set_heap, .bare_text = "1"},
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
+
+void setting_explain(const struct setting *setting, const char *text, char why[SETTING_WHY_SIZE])
+{
+	snprintf(why, SETTING_WHY_SIZE, "expected %s", setting->expected);
+	if (setting->set == set_trigger)
+		trigger_rules_parse(text, &(struct trigger_rules){0}, why, SETTING_WHY_SIZE);
+}
+
+static const struct setting *find_setting(const char *name, size_t size)
+{
+	for (const struct setting *at = setting_table; at < setting_table + setting_count; at++) {
+		if ((strlen(at->name) == size && !strncasecmp(at->name, name, size)) ||
+		    (strlen(at->variable) == size && !strncmp(at->variable, name, size)))
+			return at;
+	}
+	return NULL;
+}
+
+int settings_change(struct settings *settings, const char *word, const struct setting **changed,
+		    char why[SETTING_WHY_SIZE])
+{
+	size_t size = strcspn(word, "=");
+	const struct setting *setting = *changed = find_setting(word, size);
+	char cause[SETTING_WHY_SIZE];
+
+	if (!word[size])
+		strcpy(cause, "expected NAME=VALUE, pause or resume");
+	else if (!setting)
+		strcpy(cause, "there is no such setting");
+	else if (!setting->show)
+		strcpy(cause, "that is fixed when the process starts");
+	else if (setting->set(settings, word + size + 1))
+		setting_explain(setting, word + size + 1, cause);
+	else
+		return 0;
+	snprintf(why, SETTING_WHY_SIZE, "%.80s: %.300s", word, cause);
+	return -EINVAL;
+}
+
+void setting_append(const struct setting *setting, const struct settings *settings,
+		    struct buffer *words)
+{
+	char value[SETTING_VALUE_SIZE];
+
+	setting->show(settings, value);
+	buffer_append(words, setting->name, strlen(setting->name));
+	buffer_append(words, "=", 1);
+	buffer_append(words, value, strlen(value) + 1);
+}
+
+void settings_list(const struct settings *settings, struct buffer *words)
+{
+	for (size_t i = 0; i < setting_count; i++)
+		if (setting_table[i].show)
+			setting_append(&setting_table[i], settings, words);
+}
 
 void settings_set_defaults(struct settings *settings)
 {
@@ -191,9 +356,11 @@ void settings_init(struct settings *settings, say_function *say)
 	for (size_t i = 0; i < setting_count; i++) {
 		const struct setting *setting = &setting_table[i];
 		const char *text = secure_getenv(setting->variable);
+		char why[SETTING_WHY_SIZE];
 
-		if (text && *text && setting->set(settings, text))
-			say("%s=%.60s: expected %s; using %s", setting->variable, text,
-			    setting->expected, setting->default_text);
+		if (!text || !*text || !setting->set(settings, text))
+			continue;
+		setting_explain(setting, text, why);
+		say("%s=%.60s: %s; using %s", setting->variable, text, why, setting->default_text);
 	}
 }

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdint.h>
 
+#include "analyzer/trigger_rules.h"
+#include "base/buffer.h"
 #include "base/macros.h"
 #include "collector/endpoint.h"
 
@@ -14,10 +16,16 @@ struct settings {
 	uint64_t history_ns, bucket_ns, every_ns;
 	char window[1024];
 	uint64_t keep;
+	uint64_t flight_bytes;
+	struct trigger_rules triggers;
+	bool paused;
 	char record[PATH_MAX];
 	struct endpoint eventlog;
 	uint64_t heap_ns; /* between censuses */
 };
+
+#define SETTING_VALUE_SIZE PATH_MAX
+#define SETTING_WHY_SIZE 400
 
 struct setting {
 	const char *name;         /* "history" */
@@ -29,11 +37,27 @@ struct setting {
 
 	/* Returns 0, or a negative errno and changes nothing. */
 	int (*set)(struct settings *settings, const char *text);
+
+	/* Only for one that can change in a running process: the text that would set it so. */
+	void (*show)(const struct settings *settings, char text[SETTING_VALUE_SIZE]);
+
 	const char *bare_text; /* what --name means by itself; NULL if it needs a value */
 };
 
 extern const struct setting setting_table[];
 extern const size_t setting_count;
+
+/* Why `set` refuses the text. */
+void setting_explain(const struct setting *setting, const char *text, char why[SETTING_WHY_SIZE]);
+
+/* Takes NAME=VALUE, for a running process. Returns 0 and which it was, or -EINVAL and why. */
+int settings_change(struct settings *settings, const char *word, const struct setting **changed,
+		    char why[SETTING_WHY_SIZE]);
+
+/* Append NAME=VALUE and a NUL: for one that can change, and for all that can. */
+void setting_append(const struct setting *setting, const struct settings *settings,
+		    struct buffer *words);
+void settings_list(const struct settings *settings, struct buffer *words);
 
 /* Tells the user something, in one line with no newline. */
 typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);

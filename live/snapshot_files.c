@@ -17,6 +17,7 @@
 
 #define SVG_SUFFIX ".timed.svg"
 #define TEXT_SUFFIX ".totals.txt"
+#define EVENTS_SUFFIX ".eventlog"
 #define OWN_DESCRIPTORS "/proc/thread-self/fd"
 #define STEM_SIZE 160
 #define NAMING_TRIES 1000
@@ -24,6 +25,7 @@
 /* A file on its way to its place. */
 struct draft {
 	int fd;
+	uint64_t size;
 	char name[NAME_MAX + 1]; /* empty while it has none */
 };
 
@@ -55,6 +57,7 @@ static void name_files(struct snapshot_files *files, const char *stem, uint64_t 
 	files->number = number;
 	snprintf(files->svg, sizeof(files->svg), "%s%" PRIu64 SVG_SUFFIX, stem, number);
 	snprintf(files->text, sizeof(files->text), "%s%" PRIu64 TEXT_SUFFIX, stem, number);
+	snprintf(files->events, sizeof(files->events), "%s%" PRIu64 EVENTS_SUFFIX, stem, number);
 }
 
 /* A folder that we may write but not list yields `number`, and publish() steps past the rest. */
@@ -79,7 +82,8 @@ static uint64_t first_free_number(int folder, const char *stem, uint64_t number)
 		uint64_t taken = strtoull(entry->d_name + stem_length, &suffix, 10);
 
 		if (taken >= number && taken < INT64_MAX &&
-		    (!strcmp(suffix, SVG_SUFFIX) || !strcmp(suffix, TEXT_SUFFIX)))
+		    (!strcmp(suffix, SVG_SUFFIX) || !strcmp(suffix, TEXT_SUFFIX) ||
+		     !strcmp(suffix, EVENTS_SUFFIX)))
 			number = taken + 1;
 	}
 	closedir(listing);
@@ -103,18 +107,19 @@ static int open_draft(int folder, struct draft *draft)
 	return 0;
 }
 
-static int fill_draft(struct draft *draft, const char *bytes, size_t size)
+static int fill_draft(struct draft *draft, const void *bytes, size_t size, bool last)
 {
 	struct rlimit limit;
 
+	draft->size += size;
 	/* Passing the limit would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && draft->size > limit.rlim_cur)
 		return -EFBIG;
 
 	int err = file_write_all(draft->fd, bytes, size);
 
 	/* Only now does NFS tell of a full disk. */
-	return !err && *draft->name && fdatasync(draft->fd) ? -errno : err;
+	return !err && last && *draft->name && fdatasync(draft->fd) ? -errno : err;
 }
 
 /*
@@ -137,8 +142,21 @@ static int write_draft(int folder, const struct snapshot *snapshot,
 	if (fclose(memory) || failed)
 		err = -ENOMEM;
 	err = err ? err : open_draft(folder, draft);
-	err = err ? err : fill_draft(draft, bytes, size);
+	err = err ? err : fill_draft(draft, bytes, size, true);
 	free(bytes);
+	return err;
+}
+
+static int write_events(int folder, const struct event_supply *events, struct draft *draft)
+{
+	struct buffer bytes = {0};
+	int err = open_draft(folder, draft);
+
+	for (int more = 1; more && !err; bytes.size = 0) {
+		more = events->next(events->context, &bytes);
+		err = more < 0 ? more : fill_draft(draft, bytes.bytes, bytes.size, !more);
+	}
+	buffer_finish(&bytes);
 	return err;
 }
 
@@ -169,44 +187,58 @@ static void close_draft(int folder, struct draft *draft, bool discard)
 		unlinkat(folder, draft->name, 0);
 }
 
-/* The picture comes last, so whoever sees it finds the totals too. */
+/* The picture comes last, so whoever sees it finds the others too. */
 static int publish(int folder, const char *stem, uint64_t number, struct draft *text,
-		   struct draft *svg, struct snapshot_files *out)
+		   struct draft *events, struct draft *svg, struct snapshot_files *out)
 {
 	int err = -EEXIST;
 
 	for (int i = 0; i < NAMING_TRIES && err == -EEXIST; i++) {
 		name_files(out, stem, number + i);
 		err = rename_draft(folder, text, out->text);
+		if (!err && events->fd >= 0)
+			err = rename_draft(folder, events, out->events);
 		err = err ? err : rename_draft(folder, svg, out->svg);
 	}
 	return err;
 }
 
-int snapshot_files_write(int folder, const struct snapshot *snapshot, uint64_t least_number,
+int snapshot_files_write(int folder, const struct snapshot *snapshot,
+			 const struct event_supply *events, uint64_t least_number,
 			 struct snapshot_files *out)
 {
-	struct draft text = {.fd = -1}, svg = {.fd = -1};
+	struct draft text = {.fd = -1}, svg = {.fd = -1}, log = {.fd = -1};
 	char stem[STEM_SIZE];
 	int err = write_draft(folder, snapshot, report_text, &text);
 
 	make_stem(stem, snapshot);
 	err = err ? err : write_draft(folder, snapshot, report_svg, &svg);
+	out->events_err = events && !err ? write_events(folder, events, &log) : 0;
+	if (out->events_err) {
+		close_draft(folder, &log, true);
+		log = (struct draft){.fd = -1};
+	}
+	out->event_bytes = log.size;
 	if (!err)
 		err = publish(folder, stem, first_free_number(folder, stem, least_number), &text,
-			      &svg, out);
+			      &log, &svg, out);
 	close_draft(folder, &text, err);
+	close_draft(folder, &log, err);
 	close_draft(folder, &svg, err);
 	return err;
 }
 
-void snapshot_files_remove(int folder, const struct snapshot *snapshot, uint64_t number)
+void snapshot_files_remove(int folder, const struct snapshot *snapshot, uint64_t number,
+			   bool only_events)
 {
 	struct snapshot_files files;
 	char stem[STEM_SIZE];
 
 	make_stem(stem, snapshot);
 	name_files(&files, stem, number);
-	unlinkat(folder, files.svg, 0);
-	unlinkat(folder, files.text, 0);
+	if (!only_events) {
+		unlinkat(folder, files.svg, 0);
+		unlinkat(folder, files.text, 0);
+	}
+	unlinkat(folder, files.events, 0);
 }

@@ -1,14 +1,23 @@
-/* A snapshot on disk: PROG.PID.K.timed.svg and PROG.PID.K.totals.txt. */
+/* A snapshot on disk: PROG.PID.K.timed.svg, .totals.txt and .eventlog. */
 #pragma once
 
 #include <limits.h>
 
 #include "analyzer/snapshot.h"
+#include "base/buffer.h"
+
+/* Adds an eventlog's next bytes. Returns 1 if more follow, 0 with the last, or a negative errno. */
+struct event_supply {
+	void *context;
+	int (*next)(void *context, struct buffer *bytes);
+};
 
 /* Names within the folder. */
 struct snapshot_files {
 	uint64_t number; /* K */
-	char svg[NAME_MAX + 1], text[NAME_MAX + 1];
+	char svg[NAME_MAX + 1], text[NAME_MAX + 1], events[NAME_MAX + 1];
+	uint64_t event_bytes; /* 0 if there is no eventlog */
+	int events_err;       /* why not, if there was to be one */
 };
 
 /*
@@ -18,11 +27,14 @@ struct snapshot_files {
 int snapshot_folder_open(const char *path);
 
 /*
- * Writes both files or neither, whole, for their owner alone, and never over another file or
- * through a link. K follows the highest one there, and is at least `least_number`.
+ * Writes the picture and the totals or neither, whole, for their owner alone, and never over
+ * another file or through a link. K follows the highest one there, and is at least `least_number`.
+ * They appear even if the eventlog cannot be written. `events` may be NULL.
  */
-int snapshot_files_write(int folder, const struct snapshot *snapshot, uint64_t least_number,
+int snapshot_files_write(int folder, const struct snapshot *snapshot,
+			 const struct event_supply *events, uint64_t least_number,
 			 struct snapshot_files *out);
 
-/* Removes the pair `number` of the process that `snapshot` is of. */
-void snapshot_files_remove(int folder, const struct snapshot *snapshot, uint64_t number);
+/* Removes the files `number` of the process that `snapshot` is of, or only that eventlog. */
+void snapshot_files_remove(int folder, const struct snapshot *snapshot, uint64_t number,
+			   bool only_events);

@@ -11,6 +11,7 @@ static void close_subscription(struct subscriptions *subscriptions,
 			       struct subscription *subscription)
 {
 	recorder_finish(&subscription->recorder);
+	replay_finish(&subscription->past);
 	buffer_finish(&subscription->rest);
 	*subscription = (struct subscription){0};
 	subscriptions->count--;
@@ -29,21 +30,23 @@ static void open_subscription(struct subscriptions *subscriptions, size_t seat,
 {
 	struct subscription *subscription = &subscriptions->seats[seat];
 	uint64_t now_ns = collector_now_ns(subscriptions->collector);
-	bool past = request->kind == REQUEST_PAST_EVENTS;
+	bool past = request->kind != REQUEST_EVENTS;
+	bool from_flight = request->kind == REQUEST_FLIGHT || (past && !subscriptions->exclusive);
 
-	if (past && !subscriptions->exclusive) {
+	if (from_flight && !subscriptions->flight->size_bytes) {
 		server_answer(subscriptions->server, seat, -ENOTSUP, NULL, 0);
 		return;
 	}
 	*subscription = (struct subscription){
 		.open = true,
 		.serial = server_seat_serial(subscriptions->server, seat),
+		.from_flight = from_flight,
 		.edge_ns = now_ns,
 		.length_ns = request->argument ? min_u64(request->argument, TIME_NEVER / 2)
 					       : TIME_NEVER / 2,
 	};
 	subscriptions->count++;
-	if (subscriptions->exclusive && (past || !request->argument))
+	if (!from_flight && subscriptions->exclusive && (past || !request->argument))
 		start(subscriptions, subscription, past ? now_ns : TIME_NEVER);
 }
 
@@ -91,11 +94,38 @@ void subscriptions_feed(struct subscriptions *subscriptions, const struct event_
 	for_each_open(subscription, subscriptions) recorder_feed(&subscription->recorder, batch);
 }
 
+static void take_past(struct subscriptions *subscriptions, struct subscription *subscription)
+{
+	flight_feed(subscriptions->flight, &(struct event_batch){0});
+	subscription->past_err = flight_clip(subscriptions->flight, 0, &subscription->past.clip);
+	subscription->past.to_ns = analyzer_now_ns(subscriptions->analyzer) + 1;
+	subscription->ended = true;
+}
+
+/* A small portion at a time, so that the sources don't wait. Returns as replay_write(). */
+static int write_past(const struct subscriptions *subscriptions, struct subscription *subscription,
+		      struct buffer *bytes)
+{
+	int more = subscription->past_err;
+
+	while (more >= 0 && (more = replay_write(&subscription->past, bytes)) &&
+	       subscriptions->closing)
+		continue;
+	return more;
+}
+
 static void pass_edges(struct subscriptions *subscriptions, struct subscription *subscription,
 		       bool last)
 {
 	uint64_t drained_ns = collector_drained_ns(subscriptions->collector);
 
+	if (subscription->from_flight) {
+		if (last || drained_ns >= subscription->edge_ns ||
+		    collector_now_ns(subscriptions->collector) >
+			    subscription->edge_ns + PATIENCE_NS)
+			take_past(subscriptions, subscription);
+		return;
+	}
 	if (!recorder_is_on(&subscription->recorder) &&
 	    (last || drained_ns >= subscription->edge_ns))
 		start(subscriptions, subscription, drained_ns + subscription->length_ns);
@@ -120,18 +150,24 @@ static void answer(struct subscriptions *subscriptions, struct subscription *sub
 	bool worth_it = now_ns >= subscription->answered_ns + RECORDING_PACE_NS / 2 ||
 			recorder_waiting(&subscription->recorder) >= RECORDER_PORTION;
 
-	if (!subscription->ended && (subscriptions->closing || !worth_it))
+	if (!subscription->ended &&
+	    (subscriptions->closing || !worth_it || subscription->from_flight))
 		return;
 	subscription->rest = (struct buffer){0};
 	subscription->answered_ns = now_ns;
 	if (recorder_is_on(&subscription->recorder))
 		recorder_take(&subscription->recorder, false, &bytes);
+
+	int more = subscription->from_flight ? write_past(subscriptions, subscription, &bytes)
+		   : bytes.failed            ? -ENOMEM
+					     : !subscription->ended;
+
 	server_answer(subscriptions->server, seat,
-		      bytes.failed          ? -ENOMEM
-		      : subscription->ended ? REPLY_END_OF_EVENTS
-					    : 0,
+		      more < 0 ? more
+		      : more   ? 0
+			       : REPLY_END_OF_EVENTS,
 		      bytes.bytes, bytes.size);
-	if (subscription->ended)
+	if (more <= 0)
 		close_subscription(subscriptions, subscription);
 }
 

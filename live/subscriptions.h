@@ -2,14 +2,21 @@
 #pragma once
 
 #include "live/recorder.h"
+#include "live/replay.h"
 #include "live/server.h"
 
 /* How long an event may wait for a recording to take it. */
 #define RECORDING_PACE_NS (20 * NS_PER_MS)
 
+/* For how long an answer waits for a source that holds the watermark back. */
+#define PATIENCE_NS (500 * NS_PER_MS)
+
 struct subscription {
 	bool open;
-	unsigned serial; /* of the seat's client */
+	unsigned serial;  /* of the seat's client */
+	bool from_flight; /* the client gets `past`, which is taken when it ends, and no more */
+	struct replay past;
+	int past_err;
 	struct recorder recorder;
 	uint64_t edge_ns; /* when it starts or, once the recorder is on, ends */
 	uint64_t length_ns;
@@ -22,6 +29,7 @@ struct subscriptions {
 	struct server *server;
 	struct collector *collector;
 	struct analyzer *analyzer;
+	struct flight *flight;
 	/* The session runs for its one client: it waits for that one, who gets all from the start.
 	 */
 	bool exclusive;
@@ -30,11 +38,6 @@ struct subscriptions {
 	struct subscription seats[SERVER_SEATS];
 	size_t count;
 };
-
-static inline bool request_is_for_events(const struct request *request)
-{
-	return request->kind == REQUEST_EVENTS || request->kind == REQUEST_PAST_EVENTS;
-}
 
 /* Before each poll: notes who has come and gone. */
 void subscriptions_update(struct subscriptions *subscriptions);

@@ -37,6 +37,7 @@ static void add_source(void)
 static void restart_in_child(void)
 {
 	record_forget_thread();
+	record_pause(false);
 	rings_reset();
 	add_source();
 }

@@ -25,6 +25,16 @@ void record_forget_thread(void)
 	atomic_store_explicit(&thread_tag, TAG_UNKNOWN, memory_order_relaxed);
 }
 
+void record_pause(bool paused)
+{
+	atomic_store(&rings.paused, paused);
+}
+
+static bool is_paused(void)
+{
+	return unlikely(atomic_load_explicit(&rings.paused, memory_order_relaxed));
+}
+
 static uint32_t tag_get(void)
 {
 	return atomic_load_explicit(&thread_tag, memory_order_relaxed);
@@ -148,6 +158,8 @@ void record_site(struct evtap_site *site, enum evtap_kind kind)
 {
 	uint32_t id = site_known_id(site);
 
+	if (is_paused())
+		return;
 	if (likely(id && atomic_load_explicit(&rings.per_cpu, memory_order_relaxed)) &&
 	    likely(rseq_put_one(record_make(kind, id, 0), &thread_tag)))
 		return;
@@ -156,14 +168,15 @@ void record_site(struct evtap_site *site, enum evtap_kind kind)
 
 void record_counter(struct evtap_site *site, int64_t value)
 {
-	put((uint64_t[]){0, record_make(RECORD_COUNTER, site_id(site), 0), value}, 2);
+	if (!is_paused())
+		put((uint64_t[]){0, record_make(RECORD_COUNTER, site_id(site), 0), value}, 2);
 }
 
 void record_text(const char *text)
 {
 	uint64_t slots[2 + EVTAP_TEXT_MAX / 8];
 
-	if (!text)
+	if (!text || is_paused())
 		return;
 
 	uint32_t size = strnlen(text, EVTAP_TEXT_MAX);

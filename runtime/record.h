@@ -4,11 +4,16 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "runtime/abi.h"
 
 void record_site(struct evtap_site *site, enum evtap_kind kind);
 void record_counter(struct evtap_site *site, int64_t value);
 void record_text(const char *text);
+
+/* From any thread, at any time. While paused, those three return at once. */
+void record_pause(bool paused);
 
 /* In a forked child, whose thread has a new id. */
 void record_forget_thread(void);

@@ -88,6 +88,7 @@ extern struct rings {
 	uint32_t pool_chunks;
 	uint32_t portables;
 	atomic_bool per_cpu;
+	atomic_bool paused; /* see record_pause() */
 } rings __attribute__((visibility("hidden")));
 
 /* Once, before anything is recorded. Does not call malloc(). Returns 0 or a negative errno. */

@@ -12,6 +12,9 @@ static void on_loss(struct check *check, const struct event *event)
 			   load_be64(event->payload + 14));
 	else if (cause == LOSS_JOINED)
 		check_note(check, FOUND_GAP, check->here, "logging starts, in a running program");
+	else if (cause == LOSS_PAUSED || cause == LOSS_RESUMED)
+		check_note(check, FOUND_GAP, check->here, "tracing is %s",
+			   cause == LOSS_PAUSED ? "paused" : "resumed");
 	else if (cause != LOSS_CUT)
 		check_note(check, FOUND_GAP, check->here, "%" PRIu64 " events were lost",
 			   load_be64(event->payload + 6));

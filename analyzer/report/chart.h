@@ -27,6 +27,7 @@ struct chart_row {
 	const float *values;                 /* one a bucket, from 0 to 1 */
 	const char *whole;                   /* what a value of 1 is; "the time" if NULL */
 	uint64_t born_ns, finished_ns;       /* a lifetime, unless they are equal */
+	bool highlighted; /* it has a part in the chart's highlight; a warning tells of that */
 };
 
 /* In pixels. Zero lets the chart choose, so as to fit a screen. */
@@ -52,6 +53,8 @@ struct chart {
 	uint32_t bucket_count;
 	uint64_t unix_ns_at_zero; /* UINT64_MAX for an axis that is not in UTC */
 	const float *lost;        /* NULL, or above 0 for each bucket that lost events */
+	bool has_highlight;
+	uint64_t highlight_from_ns, highlight_to_ns;
 	struct chart_style style;
 	struct chart_annex annex;
 

@@ -53,6 +53,7 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 		LOST,
 		CUT,
 		DAMAGED,
+		PAUSED,
 		LATE,
 		NOTICES
 	};
@@ -74,6 +75,14 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 		else if (at == DAMAGED && (snapshot->flags & SNAPSHOT_DAMAGED))
 			*out = phrase("INCOMPLETE: the log is damaged, and %s could not be read",
 				      describe_many(snapshot->lost_bytes, "byte").text);
+		else if (at == PAUSED && (snapshot->flags & SNAPSHOT_PAUSED))
+			*out = phrase(
+				"PAUSED: tracing is paused, and the figures leave out %s so far; "
+				"'evtap set PID resume' resumes it",
+				units_duration(snapshot->paused_ns).text);
+		else if (at == PAUSED && snapshot->paused_ns)
+			*out = phrase("Note: the figures leave out %s in which nothing was traced",
+				      units_duration(snapshot->paused_ns).text);
 		else if (at == LATE && snapshot->late_events)
 			*out = phrase("Note: %s came late, and counted from the time of arrival",
 				      describe_many(snapshot->late_events, "event").text);

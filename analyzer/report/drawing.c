@@ -34,6 +34,10 @@ static const char style_sheet[] =
 	".evtap .back{fill:#f6f7f9;fill-opacity:0}\n"
 	".evtap .row:nth-of-type(odd) .back{fill-opacity:1}\n"
 	".evtap .row:hover .back{fill:#fff3c4;fill-opacity:1}\n"
+	".evtap .blamed{fill:#d1004f;font-weight:bold}\n"
+	".evtap .offender{fill:none;stroke:#ff1f75;stroke-width:3}\n"
+	".evtap .highlight{fill:#ff1f75;fill-opacity:.08;stroke:#d1004f;stroke-dasharray:4 3;"
+	"pointer-events:none}\n"
 	"</style>\n"
 	"<pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
 	"patternTransform=\"rotate(45)\"><rect width=\"1.5\" height=\"6\" fill=\"#000\" "
@@ -89,7 +93,7 @@ static void draw_header(const struct drawing *drawing)
 		text_write(out, drawing->rows[i].name, TEXT_XML);
 		fputs("</title>", out);
 		draw_box(out, MARGIN, y, drawing->width - 2 * MARGIN, WARNING_HEIGHT - 2,
-			 "fill=\"#ffe08a\"");
+			 drawing->rows[i].highlighted ? "fill=\"#ffd9e6\"" : "fill=\"#ffe08a\"");
 		draw_text(out, "warning", MARGIN + 8, y + 14, drawing->rows[i].name, LINE_COLUMNS);
 		fputs("</g>", out);
 		y += WARNING_HEIGHT;
@@ -224,6 +228,15 @@ static void draw_figures(const struct drawing *drawing, const struct chart_row *
 			  drawing->right + (i + 1) * FIGURE_WIDTH + 4, y, row->figures[i].text, 7);
 }
 
+static void draw_highlight(const struct drawing *drawing, int y, int height, const char *attributes)
+{
+	const struct chart *chart = drawing->chart;
+	int from = x_after(drawing, (double)chart->highlight_from_ns - (double)chart->start_ns);
+	int to = x_after(drawing, (double)chart->highlight_to_ns - (double)chart->start_ns);
+
+	draw_box(drawing->out, from, y, MAX(to - from, 2), height, attributes);
+}
+
 static void draw_row(const struct drawing *drawing, const struct chart_row *row, int y)
 {
 	FILE *out = drawing->out;
@@ -245,8 +258,11 @@ static void draw_row(const struct drawing *drawing, const struct chart_row *row,
 	}
 	if (row->values)
 		draw_cells(drawing, row, y + gap, height - 2 * gap);
+	if (row->highlighted)
+		draw_highlight(drawing, y + 1, height - 2, "class=\"offender\"");
 	y += height / 2 + MIN(height, 12) / 3;
-	draw_text(out, "name", MARGIN, y, row->name, drawing->name_columns);
+	draw_text(out, row->highlighted ? "name blamed" : "name", MARGIN, y, row->name,
+		  drawing->name_columns);
 	draw_figures(drawing, row, y);
 	fputs("</g>\n", out);
 }
@@ -360,6 +376,9 @@ void drawing_write(const struct drawing *drawing)
 	draw_borders(drawing);
 	draw_axis(drawing);
 	draw_losses(drawing);
+	if (chart->has_highlight)
+		draw_highlight(drawing, drawing->top, drawing->bottom - drawing->top,
+			       "class=\"highlight\"");
 	draw_legend(drawing);
 	if (chart->annex.height)
 		chart->annex.draw(out, chart->annex.context, drawing->bottom + LEGEND_HEIGHT);

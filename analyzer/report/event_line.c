@@ -52,6 +52,8 @@ static const char *const loss_causes[] = {
 	[LOSS_CUT] = "cut short",
 	[LOSS_JOINED] = "logging starts here",
 	[LOSS_RECORDING] = "the recording fell behind",
+	[LOSS_PAUSED] = "tracing is paused",
+	[LOSS_RESUMED] = "tracing is resumed",
 };
 
 /* A digit in each byte, the first in the lowest. Each step halves every lane, all at once. */

@@ -265,6 +265,12 @@ static void put_heading(struct json *json, const struct snapshot *snapshot)
 	json_bool(json, "cut", snapshot->flags & SNAPSHOT_CUT);
 	json_bool(json, "complete", snapshot_is_complete(snapshot));
 	json->separator = ",\n ";
+	json_bool(json, "paused", snapshot->flags & SNAPSHOT_PAUSED);
+	json_figure(json, "paused_ns", snapshot->paused_ns);
+	json_figure_if(json, snapshot->flight_bytes, "flight_bytes", snapshot->flight_bytes);
+	json_figure_if(json, snapshot->flight_bytes, "flight_ns", snapshot->flight_ns);
+	json_figure(json, "offenders_skipped", snapshot->offenders_skipped);
+	json->separator = ",\n ";
 	json_begin(json, "notices", "[");
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_NOTICES); i++)
 		json_text(json, NULL, notices[i]);

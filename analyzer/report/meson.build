@@ -9,6 +9,7 @@ engine_sources += files(
   'json.c',
   'json_writer.c',
   'metrics.c',
+  'offender.c',
   'svg.c',
   'table.c',
   'totals.c',

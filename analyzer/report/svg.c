@@ -9,6 +9,7 @@
 
 #include "analyzer/report/chart.h"
 #include "analyzer/report/describe.h"
+#include "analyzer/report/offender.h"
 #include "analyzer/report/trends.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -91,6 +92,7 @@ static void add_pauses(struct picture *picture, const struct gc_figures *gc)
 			    units_duration(gc->stopped_ns), units_count(gc->pause_count),
 			    units_duration(gc->pauses.p99_ns), units_duration(gc->pauses.max_ns)},
 		.values = snapshot_strip(picture->snapshot, gc->strip),
+		.highlighted = picture->snapshot->offender.kind == OFFENDER_GC,
 	};
 
 	chart_add(&picture->chart, &line);
@@ -150,6 +152,13 @@ static struct phrase span_tooltip(const struct picture *picture, const struct sp
 	return tip;
 }
 
+static bool is_offending_span(const struct snapshot *snapshot, const struct span_row *row)
+{
+	return snapshot->offender.kind == OFFENDER_SPAN &&
+	       !strcmp(snapshot_text(snapshot, row->name),
+		       snapshot_text(snapshot, snapshot->offender.name));
+}
+
 static void add_span(struct picture *picture, const struct span_row *row)
 {
 	const struct snapshot *snapshot = picture->snapshot;
@@ -166,6 +175,7 @@ static void add_span(struct picture *picture, const struct span_row *row)
 			    units_duration(row->durations.p99_ns),
 			    units_duration(row->durations.max_ns)},
 		.values = snapshot_strip(snapshot, row->strip),
+		.highlighted = is_offending_span(snapshot, row),
 	};
 
 	chart_add(&picture->chart, &line);
@@ -178,8 +188,9 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 	sum_clear(picture);
 	sum_add(picture, picture->snapshot->rest_strip);
 	for (const struct span_row *row = rows; row < rows + count; row++) {
+		if (is_offending_span(picture->snapshot, row))
+			continue;
 		names += MAX(row->folded, 1);
-
 		ended += row->count;
 		total_ns += row->total_ns;
 		if (row->count && (max_ns == FIGURE_NONE || row->durations.max_ns > max_ns))
@@ -220,6 +231,10 @@ static void add_spans(struct picture *picture, size_t room)
 	add_heading(picture, "Spans", timed_titles);
 	for (size_t i = 0; i < shown; i++)
 		add_span(picture, &rows[i]);
+	for (size_t i = shown; i < count; i++) {
+		if (is_offending_span(picture->snapshot, &rows[i]))
+			add_span(picture, &rows[i]);
+	}
 	if (shown < count)
 		add_other_spans(picture, rows + shown, count - shown);
 }
@@ -242,6 +257,10 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 	};
 
 	if (!row->folded) {
+		const struct instance_row *offender = offender_instance(picture->snapshot);
+
+		line.highlighted =
+			offender && offender->thread == row->id && offender->native == row->native;
 		line.figures[2] = units_duration(row->finished_ns - row->born_ns);
 		line.born_ns = row->born_ns;
 		line.finished_ns = row->finished_ns;
@@ -318,6 +337,9 @@ static void add_warnings(struct picture *picture)
 	struct chart_row line = {.kind = CHART_WARNING, .name = warning.text};
 	size_t cursor = 0;
 
+	for (size_t told = 0; describe_offender(picture->snapshot, &told, &warning);)
+		chart_add(&picture->chart,
+			  &(struct chart_row){CHART_WARNING, warning.text, .highlighted = true});
 	for (int i = 0; i < MOST_WARNINGS && describe_warning(picture->snapshot, &cursor, &warning);
 	     i++)
 		chart_add(&picture->chart, &line);
@@ -376,6 +398,9 @@ int report_svg(FILE *out, const struct snapshot *snapshot)
 		.unix_ns_at_zero = snapshot->unix_ns_at_zero,
 		.lost = snapshot_strip(snapshot, snapshot->lost_strip),
 		.annex = trends_annex(snapshot),
+		.has_highlight = snapshot->offender.kind != OFFENDER_NONE,
+		.highlight_from_ns = snapshot->offender.start_ns,
+		.highlight_to_ns = snapshot->offender.end_ns,
 	};
 	add_rows(&picture);
 	free(picture.sum);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analyzer/report/describe.h"
+#include "analyzer/report/offender.h"
 #include "analyzer/report/table.h"
 #include "analyzer/report/totals_causes.h"
 #include "analyzer/report/trends.h"
@@ -47,9 +48,20 @@ static void write_heading(FILE *out, const struct snapshot *snapshot)
 	const char *rts = snapshot_text(snapshot, snapshot->rts);
 	struct phrase warning;
 
+	for (size_t cursor = 0; describe_offender(snapshot, &cursor, &warning);)
+		write_paragraph(out, warning);
+	if (snapshot->offender.kind != OFFENDER_NONE)
+		putc('\n', out);
 	write_paragraph(out,
 			phrase("%s%s%s", describe_program(snapshot).text, *rts ? ", " : "", rts));
 	write_paragraph(out, describe_period(snapshot));
+	if (snapshot->flight_bytes)
+		fprintf(out, "The flight recorder (%s) holds the last %s\n",
+			units_bytes(snapshot->flight_bytes).text,
+			units_duration(snapshot->flight_ns).text);
+	if (snapshot->offenders_skipped)
+		fprintf(out, "Triggers have skipped %s\n",
+			describe_many(snapshot->offenders_skipped, "offender").text);
 	for (size_t cursor = 0, written = 0; describe_warning(snapshot, &cursor, &warning);) {
 		if (!written++)
 			putc('\n', out);

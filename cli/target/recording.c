@@ -40,7 +40,14 @@ static int record_live(struct target *target, struct recording_opts *opts)
 		if (more == -ETIMEDOUT && request.argument != EVENTS_END_NOW)
 			continue;
 		if (more == -ENOTSUP)
-			return complain("%s keeps no past events: give --for", target->name);
+			return complain("%s keeps no past events, as its flight recorder is off: "
+					"give --for",
+					target->name);
+		if (more == -ENODATA)
+			return complain(
+				"the flight recorder of %s is too small for its threads and open "
+				"spans: give --for, or 'evtap set' a larger flight",
+				target->name);
 		if (more < 0 && !begun)
 			return target->kind->explain(target, more);
 		if (more < 0) {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/save.h"
 
 #define GRACE_NS (200 * NS_PER_MS)
 
@@ -22,6 +23,8 @@ static void *answer_requests(void *context)
 						    &answer.snapshot);
 		if (!answer.err)
 			target_copy_shares(target, &answer.shares);
+		if (!answer.err && answer.scope == SCOPE_HISTORY)
+			save_fetch_events(target, &answer.events);
 		send(feed->thread_fd, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}
 	return NULL;
@@ -32,6 +35,7 @@ void feed_answer_finish(struct feed_answer *answer)
 	free(answer->snapshot);
 	answer->snapshot = NULL;
 	shares_finish(&answer->shares);
+	buffer_finish(&answer->events);
 }
 
 int feed_init(struct feed *feed, struct target *target)

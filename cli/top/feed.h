@@ -18,6 +18,7 @@ struct feed_answer {
 	int err;
 	struct snapshot *snapshot;
 	struct buffer shares;
+	struct buffer events; /* with SCOPE_HISTORY, an eventlog; may be empty */
 };
 
 /* The taker's to call. */

@@ -141,6 +141,8 @@ static void paint_spans(struct pen *pen, const struct figures *figures)
 	put_figure(pen, "Spans  ", units_rate(rate.part, rate.whole), "/s");
 	put_figure(pen, ", ", units_count(count), " in all");
 	put_figure(pen, ", ", units_count(open), " open");
+	if (figures->snapshot->flight_bytes)
+		put_figure(pen, "; flight ", units_duration(figures->snapshot->flight_ns), "");
 }
 
 static void paint_pauses(struct pen *pen, const struct figures *figures)
@@ -229,6 +231,9 @@ void alerts_paint(const struct figures *figures, struct band *band, int max_line
 	uint64_t lost = snapshot->lost_events;
 	char text[160];
 
+	if (snapshot->flags & SNAPSHOT_PAUSED)
+		paint_alert(&room, STYLE_ALARM,
+			    "TRACING IS PAUSED: 'evtap set PID resume' resumes it", 1);
 	snprintf(text, sizeof(text), "LOST %s EVENT%s (%s): counts and times are too low",
 		 units_exact(lost).text, lost == 1 ? "" : "S",
 		 units_percent(lost, lost + snapshot->events).text);

@@ -31,19 +31,20 @@ struct watch {
 	uint64_t asked_ns, painted_ns;
 };
 
-static void save(struct watch *watch, const struct feed_answer *answer)
+static void save(struct watch *watch, struct feed_answer *answer)
 {
 	const struct share *worker = screen_find_worker(&watch->screen, &answer->shares);
 	const char *folder = watch->opts->folder;
 	struct snapshot_paths paths;
 
-	int err = save_snapshot(folder, worker ? worker->snapshot : answer->snapshot, &paths);
+	int err = save_snapshot(folder, worker ? worker->snapshot : answer->snapshot,
+				&answer->events, &paths);
 	if (err)
 		remark_set(&watch->screen.message, STYLE_BAD, "Cannot write a snapshot in %s: %s",
 			   folder ? folder : "this folder", strerror(-err));
 	else
-		remark_set(&watch->screen.message, STYLE_RUN, "Wrote %s and .totals.txt",
-			   paths.svg);
+		remark_set(&watch->screen.message, STYLE_RUN, "Wrote %s%s and .totals.txt",
+			   paths.svg, *paths.events ? ", .eventlog" : "");
 }
 
 /* Figures that stand still are saved as they are on the screen. */

@@ -48,9 +48,9 @@ def files(folder="."):
     return sorted(os.listdir(folder))
 
 
-def pairs(pid, *numbers):
+def snapshots(pid, *numbers):
     return sorted(f"host.{pid}.{number}.{kind}"
-                  for number in numbers for kind in ("timed.svg", "totals.txt"))
+                  for number in numbers for kind in ("timed.svg", "totals.txt", "eventlog"))
 
 
 def status_field(task, name):

@@ -93,8 +93,8 @@ def test_snapshot_names_its_files_and_overwrites_nothing(spawn):
     for number, folder in enumerate(["out", "out/"]):
         names = evtap("snapshot", parrot.pid, "-o", folder).stdout.split()
         assert names == [f"out/parrot.{parrot.pid}.{number}.{kind}"
-                         for kind in ("timed.svg", "totals.txt")]
-        assert all("sing" in Path(name).read_text() for name in names)
+                         for kind in ("timed.svg", "totals.txt", "eventlog")]
+        assert all(b"sing" in Path(name).read_bytes() for name in names)
     assert "in no/such: No such" in evtap("snapshot", parrot.pid, "-ono/such", status=1).stderr
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import EVTAP, ROOT, evtap, haskell, preloaded, program, run, spans, totals, wait_for
-from hosting import HOST, files, finish, needs_root, pairs, plain_build, start_host, work_count
+from hosting import HOST, files, finish, needs_root, snapshots, plain_build, start_host, work_count
 from parrot import is_ready, known_log, say_span, start_parrot
 
 
@@ -59,9 +59,9 @@ def test_a_wrapper_stands_for_its_service(spawn, shell):
     assert spans(json.loads(result.stdout))["work"]["count"] == 5
     assert f"taking process {wrapper.resting}" in result.stderr
     wrapper.send_signal(signal.SIGUSR2)
-    wait_for(lambda: files() == [*pairs(wrapper.resting, 0), "wrapper.sh"])
+    wait_for(lambda: files() == [*snapshots(wrapper.resting, 0), "wrapper.sh"])
     assert finish(wrapper) == ""
-    assert files() == [*pairs(wrapper.resting, 0, 1), "wrapper.sh"]
+    assert files() == [*snapshots(wrapper.resting, 0, 1), "wrapper.sh"]
 
 
 @plain_build

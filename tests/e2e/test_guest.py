@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBRARY, ROOT, SANITIZED, evtap, preloaded, run, wait_for
-from hosting import (HOST, files, finish, needs_root, plain_build, pairs, resume,
+from hosting import (HOST, files, finish, needs_root, plain_build, snapshots, resume,
                      run_host, start_host, status_field, work_count)
 
 
@@ -67,7 +67,7 @@ def test_a_host_that_takes_every_descriptor_gets_none_of_our_bytes(spawn):
                       "raise", 1, "rest", "limit-file-size")
     assert work_count(host.pid) == 7
     resume(host)
-    wait_for(lambda: files() == pairs(host.pid, 0) + ["mine"])
+    wait_for(lambda: files() == snapshots(host.pid, 0) + ["mine"])
     assert finish(host) == ""  # the last snapshot fails, and there is nowhere to say so
     assert Path("mine").read_bytes() == b""
 
@@ -101,14 +101,14 @@ def test_a_host_that_wants_the_signal_gets_every_one(spawn, way):
     assert work_count(host.pid) == 2
     assert files() == []
     evtap("snapshot", host.pid)
-    assert files() == pairs(host.pid, 0)
+    assert files() == snapshots(host.pid, 0)
 
 
 def test_an_ignored_signal_stays_ignored(spawn):
     host = start_host(spawn, "raise", 1, "rest", before=["env", "--ignore-signal=USR2"])
     assert not int(status_field(host.pid, "SigCgt"), 16) >> signal.SIGUSR2 - 1 & 1
     finish(host)
-    assert files() == pairs(host.pid, 0)
+    assert files() == snapshots(host.pid, 0)
 
 
 @plain_build
@@ -123,14 +123,14 @@ def test_a_forked_child_has_totals_of_its_own(spawn):
     wait_for(lambda: evtap("totals", host.resting, status=None).returncode == 0)
     assert (work_count(host.pid), work_count(host.resting)) == (5, 2)
     finish(host)
-    assert files() == pairs(host.pid, 0)
+    assert files() == snapshots(host.pid, 0)
 
 
 @plain_build
 def test_a_daemon_is_traced_and_writes_where_it_started(spawn):
     host = start_host(spawn, "daemon", "spans", 3, "raise", 1, "rest")
     try:
-        wait_for(lambda: files() == pairs(host.resting, 0))
+        wait_for(lambda: files() == snapshots(host.resting, 0))
         assert work_count(host.resting) == 3
     finally:
         finish(host)
@@ -147,7 +147,7 @@ def test_the_process_ends_with_the_hosts_last_thread(spawn):
     assert work_count(host.pid) == 3
     assert host.communicate("\n", timeout=30) == ("flushed by exit\n", "")
     assert host.returncode == 0
-    assert files() == pairs(host.pid, 0)
+    assert files() == snapshots(host.pid, 0)
 
 
 @plain_build

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import LIBRARY, preloaded, run, wait_for
-from hosting import (HOST, files, finish, needs_root, pairs, plain_build, resume, run_host,
+from hosting import (HOST, files, finish, needs_root, snapshots, plain_build, resume, run_host,
                      start_host, work_count)
 
 
@@ -19,11 +19,11 @@ def numbers():
 def test_the_signal_and_the_exit_each_write_a_private_pair(spawn):
     host = start_host(spawn, "spans", 123, "rest")
     host.send_signal(signal.SIGUSR2)
-    wait_for(lambda: files() == pairs(host.pid, 0))
+    wait_for(lambda: files() == snapshots(host.pid, 0))
     assert re.search(r"work .*\b123\b", Path(f"host.{host.pid}.0.totals.txt").read_text())
     assert ElementTree.parse(f"host.{host.pid}.0.timed.svg").getroot().tag.endswith("svg")
     assert finish(host) == ""
-    assert files() == pairs(host.pid, 0, 1)
+    assert files() == snapshots(host.pid, 0, 1)
     assert {os.stat(name).st_mode & 0o777 for name in files()} == {0o600}
 
 
@@ -40,7 +40,7 @@ def test_a_storm_of_signals_is_written_or_counted():
 def test_another_signal_can_be_chosen(spawn):
     host = start_host(spawn, "rest", signal="RTMIN+2")
     host.send_signal(signal.SIGRTMIN + 2)
-    wait_for(lambda: files() == pairs(host.pid, 0))
+    wait_for(lambda: files() == snapshots(host.pid, 0))
     host.send_signal(signal.SIGUSR2)
     assert host.wait() == -signal.SIGUSR2
 
@@ -51,7 +51,7 @@ def test_nothing_is_overwritten_or_written_through_a_link(spawn):
     os.symlink("victim", f"host.{host.pid}.4.totals.txt")
     before = files()
     finish(host)
-    assert files() == before + pairs(host.pid, 5)
+    assert files() == before + snapshots(host.pid, 5)
     assert Path(before[0]).read_text() == "older"
 
 
@@ -80,24 +80,24 @@ def test_only_the_first_traced_process_writes_at_exit(spawn):
     host = start_host(spawn, "system", f"{HOST} spans 1", "system", orphan, "rest",
                       before=["sh", "-c", '"$@"; exit $?', "sh"])
     assert finish(host) == ""
-    assert files() == pairs(host.resting, 0)
+    assert files() == snapshots(host.resting, 0)
 
 
 def test_the_first_process_stays_first_across_exec(spawn):
     host = start_host(spawn, "exec", HOST, "rest")
     finish(host)
-    assert files() == pairs(host.pid, 0)
+    assert files() == snapshots(host.pid, 0)
 
 
 def test_the_folder_is_made_and_fixed_at_start_up():
     os.mkdir("elsewhere")
     run_host("chdir", "elsewhere", out="new")
-    assert (len(files("new")), files("elsewhere")) == (2, [])
+    assert (len(files("new")), files("elsewhere")) == (3, [])
 
 
 def test_systemds_folder_is_the_default(tmp_path):
     run([HOST], env={**preloaded(), "LOGS_DIRECTORY": f"{tmp_path}/logs:{tmp_path}/other"})
-    assert (files(), len(files("logs"))) == (["logs"], 2)
+    assert (files(), len(files("logs"))) == (["logs"], 3)
 
 
 def test_a_folder_that_is_removed_is_made_again(spawn):
@@ -105,7 +105,7 @@ def test_a_folder_that_is_removed_is_made_again(spawn):
     wait_for(files)
     os.rmdir("out")
     assert finish(host) == ""
-    assert files("out") == pairs(host.pid, 0)
+    assert files("out") == snapshots(host.pid, 0)
 
 
 def test_a_folder_that_cannot_be_written_is_said_once_at_start_up(spawn):
@@ -157,8 +157,8 @@ def test_a_host_that_confines_itself_still_gets_snapshots(spawn, steps):
     os.mkdir("out")
     os.chmod("out", 0o733)
     host = start_host(spawn, "raise", 1, "rest", *steps, "rest", out="out")
-    wait_for(lambda: files("out") == pairs(host.pid, 0))
+    wait_for(lambda: files("out") == snapshots(host.pid, 0))
     resume(host)
     Path(f"out/host.{host.pid}.1.timed.svg").touch()
     assert finish(host) == ""
-    assert set(files("out")) == {*pairs(host.pid, 0, 2), f"host.{host.pid}.1.timed.svg"}
+    assert set(files("out")) == {*snapshots(host.pid, 0, 2), f"host.{host.pid}.1.timed.svg"}

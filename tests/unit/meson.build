@@ -5,6 +5,7 @@ unit_tests = [
   'chart',
   'ghc_source',
   'merge',
+  'packing',
   'rolling',
   'session',
   'settings',

@@ -1,0 +1,125 @@
+#include "live/capture.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyzer/triggers.h"
+
+void capture_annotate(const struct capture *capture, struct snapshot *snapshot)
+{
+	uint64_t now_ns = analyzer_now_ns(capture->analyzer);
+
+	snapshot->flight_bytes = capture->flight.size_bytes;
+	snapshot->flight_ns = now_ns - min_u64(flight_since_ns(&capture->flight), now_ns);
+	snapshot->offenders_skipped = analyzer_offenders_skipped(capture->analyzer);
+}
+
+/* It has no events if the recorder has none of that stretch. */
+static struct replay take_events(struct capture *capture, uint64_t from_ns, uint64_t to_ns)
+{
+	struct replay events = {.from_ns = from_ns, .to_ns = to_ns};
+	int err = flight_since_ns(&capture->flight) < to_ns
+			  ? flight_clip(&capture->flight, from_ns, &events.clip)
+			  : 0;
+
+	if (err && !capture->said_busy) {
+		capture->say("some snapshots have no eventlog: %s",
+			     err == -EBUSY ? "earlier ones are still being written"
+					   : strerrordesc_np(-err));
+		capture->said_busy = true;
+	}
+	return events;
+}
+
+static void submit(struct capture *capture, struct snapshot *snapshot, struct replay events,
+		   enum writer_cause cause)
+{
+	capture_annotate(capture, snapshot);
+	writer_submit(capture->writer, &(struct writer_job){snapshot, events, cause});
+}
+
+static bool has_room(void *context)
+{
+	return writer_admit(((struct capture *)context)->writer, WRITER_ROUTINE);
+}
+
+/* A span's stop is at the last instant of its snapshot. */
+static void take_routine(void *capture, struct snapshot *snapshot)
+{
+	uint64_t to_ns = snapshot->end_ns + (*snapshot_text(snapshot, snapshot->subject) != 0);
+
+	submit(capture, snapshot, take_events(capture, snapshot->start_ns, to_ns), WRITER_ROUTINE);
+}
+
+struct snapshot_taker capture_taker(struct capture *capture)
+{
+	return (struct snapshot_taker){capture, has_room, take_routine};
+}
+
+static bool is_taken(const struct capture *capture, int err)
+{
+	if (err)
+		capture->say("cannot take a snapshot: %s", strerrordesc_np(-err));
+	return !err;
+}
+
+void capture_history(struct capture *capture, unsigned copies)
+{
+	struct snapshot *snapshot;
+
+	if (!is_taken(capture, analyzer_snapshot(capture->analyzer, SCOPE_HISTORY, &snapshot)))
+		return;
+	while (--copies) {
+		struct snapshot *copy =
+			writer_admit(capture->writer, WRITER_ASKED) ? malloc(snapshot->size) : NULL;
+
+		if (copy)
+			submit(capture, memcpy(copy, snapshot, snapshot->size),
+			       take_events(capture, 0, snapshot->end_ns + 1), WRITER_ASKED);
+	}
+	submit(capture, snapshot, take_events(capture, 0, snapshot->end_ns + 1), WRITER_ASKED);
+}
+
+static void capture_offence(struct capture *capture, struct snapshot *offence)
+{
+	struct replay events = take_events(capture, offence->start_ns, offence->end_ns);
+	struct snapshot *history;
+
+	if (replay_has_events(&events) && events.clip.start_ns <= offence->offender.start_ns) {
+		submit(capture, offence, events, WRITER_TRIGGERED);
+		return;
+	}
+	offence->offender.from_history = true;
+	if (is_taken(capture, analyzer_snapshot_offence(capture->analyzer, offence, &history)))
+		submit(capture, history, events, WRITER_TRIGGERED);
+	else
+		replay_finish(&events);
+	free(offence);
+}
+
+/* An offender whose start is in the oldest third of a full recorder can wait no longer. */
+static uint64_t hurry_ns(const struct capture *capture)
+{
+	uint64_t since_ns = flight_since_ns(&capture->flight);
+
+	if (since_ns == TIME_NEVER || !capture->flight.has_wrapped)
+		return 0;
+	return since_ns + (analyzer_now_ns(capture->analyzer) - since_ns) / 3;
+}
+
+void capture_offences(struct capture *capture, bool last)
+{
+	struct snapshot *offence;
+
+	while (capture->has_triggers &&
+	       (offence = analyzer_take_offence(capture->analyzer,
+						last ? TIME_NEVER : hurry_ns(capture))))
+		capture_offence(capture, offence);
+
+	uint64_t skipped = last ? analyzer_offenders_skipped(capture->analyzer) : 0;
+
+	if (skipped)
+		capture->say("triggers skipped %" PRIu64 " offender%s in all", skipped,
+			     skipped == 1 ? "" : "s");
+}

@@ -1,0 +1,76 @@
+#include "live/pause.h"
+
+#include <errno.h>
+
+#include "runtime/record.h"
+
+static int pass_on(struct pause *pause, const struct collector_sink *sink)
+{
+	struct buffer *kept = &pause->kept;
+	struct event_batch batch = {buffer_reserve(kept, EVENT_OVERREAD) ? kept->bytes : NULL,
+				    kept->size};
+
+	kept->size = 0;
+	return kept->failed ? -ENOMEM : sink->feed(sink->context, &batch);
+}
+
+static int tell(struct pause *pause, const struct collector_sink *sink, uint64_t time_ns,
+		enum loss_cause cause)
+{
+	uint8_t payload[EVENT_LOST_SIZE];
+
+	event_put_loss(payload, cause, 0, 0, 0);
+	event_append(&pause->kept, (struct event){time_ns, EVENT_LOST, CAP_NONE, sizeof(payload)},
+		     payload);
+	return pass_on(pause, sink);
+}
+
+int pause_begin(struct pause *pause, const struct collector_sink *sink, uint64_t sink_ns)
+{
+	record_pause(true);
+	pause->until_ns = TIME_NEVER;
+	return tell(pause, sink, sink_ns, LOSS_PAUSED);
+}
+
+/* A start from before the pause may still be on its way, and its stop was never recorded. */
+int pause_end(struct pause *pause, const struct collector_sink *sink, uint64_t sink_ns,
+	      const struct collector *collector)
+{
+	record_pause(false);
+	pause->until_ns = collector ? collector_now_ns(collector) : 0;
+	return tell(pause, sink, sink_ns, LOSS_RESUMED);
+}
+
+static bool is_needed_later(const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_STOP_THREAD:
+		return event->size >= 6 && load_be16(event->payload + 4) == STOP_FINISHED;
+	case EVENT_THREAD_LABEL:
+	case EVENT_CAP_CREATE:
+	case EVENT_RTS_IDENTIFIER:
+	case EVENT_PROGRAM_ARGS:
+	case EVENT_PROCESS_ID:
+	case EVENT_WALL_CLOCK:
+		return true;
+	default:
+		return event->type >= EVENT_FORMAT_VERSION && event->type < EVENT_CLOCK;
+	}
+}
+
+int pause_feed(struct pause *pause, const struct collector_sink *sink,
+	       const struct event_batch *batch)
+{
+	if (((const struct event *)(void *)batch->bytes)->time_ns >= pause->until_ns)
+		return sink->feed(sink->context, batch);
+	event_batch_for_each (event, batch) {
+		if (event->time_ns >= pause->until_ns || is_needed_later(event))
+			buffer_append(&pause->kept, event, event_stride(event->size));
+	}
+	return pass_on(pause, sink);
+}
+
+void pause_finish(struct pause *pause)
+{
+	buffer_finish(&pause->kept);
+}

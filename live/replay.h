@@ -1,0 +1,28 @@
+/* What becomes of a clip of the flight recorder: an eventlog, or figures. Any thread may do this.
+ */
+#pragma once
+
+#include "collector/log_writer.h"
+#include "live/flight.h"
+
+/* Set the first three and zero the rest. It must not move once it has been used. */
+struct replay {
+	struct clip clip;
+	uint64_t from_ns, to_ns; /* the stretch, without its last instant */
+
+	struct clip_reader *reader;
+	struct log_writer writer;
+};
+
+static inline bool replay_has_events(const struct replay *replay)
+{
+	return replay->clip.pieces.size;
+}
+
+/* The stretch's figures, in fine buckets, with the offender that `offence` tells of. */
+int replay_measure(struct replay *replay, const struct snapshot *offence, struct snapshot **out);
+
+/* Adds the eventlog's next bytes. Returns 1 if more follow, 0 with the last, or -ENOMEM. */
+int replay_write(struct replay *replay, struct buffer *bytes);
+
+void replay_finish(struct replay *replay);

@@ -1,0 +1,215 @@
+"""The flight recorder, triggers and `evtap set`."""
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import evtap, haskell, preloaded, run, spans, totals, wait_for
+from hosting import files, finish, resume, run_host, snapshots, start_host, work_count
+from parrot import MS, PARROT
+
+
+class Parrot:
+    """Traces what it is told."""
+
+    def __init__(self, spawn, **settings):
+        with open("stderr", "w") as stderr:
+            self.process = spawn([PARROT], env=preloaded(**settings), stdin=subprocess.PIPE,
+                                 stdout=subprocess.DEVNULL, stderr=stderr)
+        self.pid = self.process.pid
+        wait_for(lambda: evtap("totals", self.pid, status=None).returncode == 0)
+
+    def say(self, *lines):
+        self.process.stdin.write("".join(f"{line}\n" for line in lines))
+        self.process.stdin.flush()
+
+    def await_open(self, name):
+        label = name.lstrip("0123456789 ")
+        wait_for(lambda: spans(totals(self.pid)).get(label, {}).get("open"))
+
+    def file(self, number, kind):
+        wait_for(Path(f"parrot.{self.pid}.{number}.timed.svg").exists)
+        return Path(f"parrot.{self.pid}.{number}.{kind}")
+
+    def end(self):
+        self.process.communicate(timeout=30)
+        return said()
+
+
+def said():
+    return Path("stderr").read_text().splitlines()
+
+
+def settings_of(pid, *changes):
+    return dict(line.split("=", 1) for line in evtap("set", pid, *changes).stdout.splitlines())
+
+
+def test_a_snapshot_has_an_eventlog_with_the_same_figures(spawn):
+    host = start_host(spawn, "spans", 123, "names", 5, "rest")
+    live = totals(host.pid)
+    assert live["flight_bytes"] == 8 << 20 and live["flight_ns"] == live["end_ns"]
+    assert "The flight recorder (8.00MiB) holds the last" in evtap("totals", host.pid).stdout
+    host.send_signal(signal.SIGUSR2)
+    wait_for(lambda: files() == snapshots(host.pid, 0))
+    assert evtap("snapshot", host.pid).stdout.split()[2] == f"host.{host.pid}.1.eventlog"
+    for number in (0, 1):
+        log = Path(f"host.{host.pid}.{number}.eventlog")
+        assert log.stat().st_mode & 0o777 == 0o600
+        assert ({name: (row["count"], row["total_ns"]) for name, row in spans(totals(log)).items()}
+                == {name: (row["count"], row["total_ns"]) for name, row in spans(live).items()})
+    assert evtap("dump", host.pid).stdout.count("work") >= 246
+    evtap("check", host.pid)
+    assert finish(host) == ""
+
+
+def test_a_full_recorder_keeps_the_latest_events(spawn):
+    host = start_host(spawn, "spans", 400000, "rest", "spans", 400000, "rest",
+                      flight="1MB")
+    work_count(host.pid)
+    resume(host)
+    live = totals(host.pid)
+    log = totals(evtap("snapshot", host.pid).stdout.split()[2])
+    assert 100000 < spans(log)["work"]["count"] < (1 << 20) / 6
+    assert log["complete"] and not spans(log)["work"]["unmatched_stops"]
+    assert log["start_ns"] == live["end_ns"] - live["flight_ns"] > 0
+    finish(host)
+
+
+def test_with_the_recorder_off_there_are_two_files(spawn):
+    host = start_host(spawn, "spans", 1, "rest", flight="off")
+    assert totals(host.pid)["flight_ns"] is None
+    assert "flight recorder is off" in evtap("dump", host.pid, status=1).stderr
+    finish(host)
+    assert files() == snapshots(host.pid, 0)[1:]
+
+
+def test_a_windows_eventlog_has_that_occurrence_alone():
+    run_host("spans", 5, window="work", keep=2)
+    logs = sorted(Path().glob("*.eventlog"))
+    assert [spans(totals(log))["work"]["count"] for log in logs] == [1, 1, 5]
+    assert len(files()) == 9
+
+
+def test_a_trigger_writes_the_window_round_the_offender(spawn):
+    parrot = Parrot(spawn, trigger="GC>1s, a > b>200ms")
+    parrot.say("START early", "STOP early", "START a > b", "STOP a > b")
+    time.sleep(1.2)
+    parrot.say("START 7 a > b", "GET /<slow>")
+    parrot.await_open("a > b")
+    time.sleep(0.2)
+    parrot.say("STOP 7 a > b")
+    text = " ".join(parrot.file(0, "totals.txt").read_text().split())
+    assert re.match(rf"TRIGGER: a > b 7 .* \(limit 200ms\), from .* UTC, on parrot \(tid "
+                    rf"{parrot.pid}\) Messages: GET /<slow>", text)
+    assert "early" not in text
+    svg = ElementTree.parse(parrot.file(0, "timed.svg")).getroot()
+    assert [node.get("class") for node in svg.iter()].count("offender") == 2
+    assert list(spans(totals(parrot.file(0, "eventlog")))) == ["a > b"]
+    (line,) = parrot.end()
+    assert line.startswith("evtap: a > b 7 ") and line.endswith(f"parrot.{parrot.pid}.0.timed.svg")
+
+
+def test_a_stuck_span_is_reported_once(spawn):
+    parrot = Parrot(spawn, trigger="hang>30ms")
+    parrot.say("START hang")
+    assert "hang is still open after" in parrot.file(0, "totals.txt").read_text()
+    time.sleep(1.3)
+    parrot.say("STOP hang")
+    assert len(parrot.end()) == 1
+
+
+def test_without_the_offenders_start_the_history_stands_in(spawn):
+    parrot = Parrot(spawn, trigger="hang>30ms", flight="off")
+    parrot.say("START hang")
+    text = parrot.file(0, "totals.txt").read_text()
+    assert text.startswith("TRIGGER: hang") and "so this is the rolling history" in text
+
+
+def test_a_storm_is_counted_and_does_not_hide_a_worse_offender(spawn):
+    parrot = Parrot(spawn, trigger="job>1ns", keep=2)
+    began = time.monotonic()
+    for _ in range(20):
+        parrot.say(*["START job", "STOP job"] * 20)
+        time.sleep(0.01)
+    wait_for(said)
+    parrot.say("START 9 job")
+    wait_for(lambda: any("job 9" in line for line in said()))
+    parrot.say("STOP 9 job")
+    *lines, last = parrot.end()
+    assert len(lines) < 15 + time.monotonic() - began
+    assert last == f"evtap: triggers skipped {401 - len(lines)} offenders in all"
+    kept = [path.read_text() for path in Path().glob("*.totals.txt")]
+    assert len(kept) <= 3 and any(text.startswith("TRIGGER: job 9") for text in kept)
+
+
+def test_triggers_on_pauses_and_on_the_live_heap():
+    result = run([haskell("tests/programs/collect.hs", "-eventlog", "-rtsopts"), 4],
+                 env=preloaded(trigger="GC>1us,live>1kB"))
+    assert result.stderr.count("the live heap reached") == 1
+    assert "a GC pause took" in result.stderr
+
+
+@pytest.mark.parametrize("value, cause", [
+    ("request", "has no '>'"), (">1s", "no name"), ("a>1s,b>fast", "'b>fast' needs a time"),
+    ("live>1s", "needs a size"), ("a>0", "above zero"), ("a>1s,a>2s", "earlier trigger")])
+def test_a_bad_trigger_names_the_cause(value, cause):
+    assert cause in run_host("spans", 1, trigger=value).stderr
+    assert cause in evtap("run", "--trigger", value, "--", "true", status=2).stderr
+
+
+def test_set_changes_everything_or_nothing(spawn):
+    parrot = Parrot(spawn)
+    before = settings_of(parrot.pid)
+    assert (before["history"], before["flight"], before["trigger"]) == ("60s", "8MB", "off")
+    for bad, cause in (("bucket=0", "expected a time"), ("signal=USR1", "fixed"), ("x=1", "no such")):
+        assert cause in evtap("set", parrot.pid, "keep=1", bad, status=2).stderr
+    assert settings_of(parrot.pid) == before
+
+    parrot.say("START job")
+    parrot.await_open("job")
+    settings_of(parrot.pid, "trigger=job>1ms", "flight=1.5M")
+    assert parrot.file(0, "totals.txt").read_text().startswith("TRIGGER: job is still open")
+    assert totals(parrot.pid)["flight_bytes"] == 1536 << 10
+
+    assert settings_of(parrot.pid, "trigger=off", "window=job", "out=there")["out"] == \
+        os.path.abspath("there")
+    parrot.say("START 1 job", "STOP 1 job")
+    picture = wait_for(lambda: list(Path("there").glob("*.svg")))[0]
+    assert 'during one "job"' in "".join(ElementTree.parse(picture).getroot().itertext())
+
+    settings_of(parrot.pid, "window=off", "every=20ms", "keep=2", "history=200ms", "bucket=10ms")
+    wait_for(lambda: not picture.exists())
+    time.sleep(0.3)
+    settings_of(parrot.pid, "every=off")
+    text = Path(evtap("snapshot", parrot.pid).stdout.split()[1]).read_text()
+    assert re.search(r"^(19\d|20\d|210)ms from", text, re.M)
+    parrot.end()
+    assert len(files("there")) == 9
+
+
+def test_a_pause_records_nothing_and_leaves_no_false_span(spawn):
+    host = start_host(spawn, "spans", 5, "rest", "spans", 3000000, "rest", "spans", 7, "rest")
+    evtap("set", host.pid, "pause")
+    resume(host)
+    figures = totals(host.pid)
+    assert figures["paused"] and figures["paused_ns"] > 0 and figures["complete"]
+    assert "PAUSED" in evtap("totals", host.pid).stdout
+    assert settings_of(host.pid, "resume")["tracing"] == "on"
+    resume(host)
+    assert work_count(host.pid) == 12 and not totals(host.pid)["paused"]
+
+    parrot = Parrot(spawn)
+    parrot.say("START job")
+    parrot.await_open("job")
+    evtap("set", parrot.pid, "pause")
+    time.sleep(0.05)
+    evtap("set", parrot.pid, "resume")
+    parrot.say("STOP job")
+    job = wait_for(lambda: (row := spans(totals(parrot.pid))["job"])["unmatched_stops"] and row)
+    assert (job["count"], job["abandoned"]) == (0, 1)
+    assert totals(parrot.pid)["paused_ns"] >= 50 * MS
