@@ -165,6 +165,19 @@ static uint64_t rise(uint64_t *total, uint64_t value)
 	return risen;
 }
 
+uint64_t gc_spark_rise(const struct analyzer *analyzer, const struct event *event, size_t counter)
+{
+	uint16_t slot = event->cap + 1;
+	const struct cap *cap = slot < caps_slots(analyzer)
+					? BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]
+					: NULL;
+	uint64_t total = cap ? cap->sparks[counter] : 0;
+
+	if (analyzer->joined && !(cap && cap->has_sparks))
+		return 0;
+	return rise(&total, field64(event, 8 * counter));
+}
+
 void gc_forget_totals(struct analyzer *analyzer, bool joined)
 {
 	analyzer->joined = joined;
@@ -228,10 +241,10 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		break;
 	case EVENT_SPARK_COUNTERS:
 		analyzer->flags |= SNAPSHOT_HAS_SPARKS;
-		for (size_t i = 0; i < ARRAY_SIZE(cap->sparks); i++)
-			analyzer->run[RUN_SPARKS_CREATED + i] +=
-				rise(&cap->sparks[i], field64(event, 8 * i)) *
-				(cap->has_sparks || !analyzer->joined);
+		for (size_t i = 0; i < ARRAY_SIZE(cap->sparks); i++) {
+			analyzer->run[RUN_SPARKS_CREATED + i] += gc_spark_rise(analyzer, event, i);
+			raise_to(&cap->sparks[i], field64(event, 8 * i));
+		}
 		cap->has_sparks = true;
 		break;
 	default:

@@ -30,3 +30,6 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 void gc_tell_unfinished(struct analyzer *analyzer);
 void gc_drain(struct analyzer *analyzer);
 void gc_finish(struct analyzer *analyzer);
+
+/* What an EVENT_SPARK_COUNTERS, not yet taken, adds to one of its six counters. */
+uint64_t gc_spark_rise(const struct analyzer *analyzer, const struct event *event, size_t counter);

@@ -176,14 +176,15 @@ uint64_t histogram_bin_middle(unsigned bin)
 	return ((uint64_t)(bin - shift * 64) << shift) + (UINT64_C(1) << shift) / 2;
 }
 
-static uint64_t percentile(const struct histogram *histogram, uint64_t total, unsigned thousandths,
-			   uint64_t max)
+uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsigned thousandths,
+			      uint64_t max)
 {
 	uint64_t rank = (total * thousandths + 999) / 1000;
 	unsigned index = 0;
 
 	if (rank == total)
 		return max;
+	sort_list(histogram);
 	if (histogram->listed)
 		return min_u64(histogram_bin_middle(histogram->list[rank - 1]), max);
 	for (; histogram->counts[index] < rank; index++)
@@ -199,11 +200,10 @@ struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t m
 		total += histogram->counts[i];
 	if (!total)
 		return (struct percentiles){FIGURE_NONE, FIGURE_NONE, FIGURE_NONE, FIGURE_NONE};
-	sort_list(histogram);
 	return (struct percentiles){
-		.p50_ns = percentile(histogram, total, 500, max),
-		.p99_ns = percentile(histogram, total, 990, max),
-		.p999_ns = percentile(histogram, total, 999, max),
+		.p50_ns = histogram_percentile(histogram, total, 500, max),
+		.p99_ns = histogram_percentile(histogram, total, 990, max),
+		.p999_ns = histogram_percentile(histogram, total, 999, max),
 		.max_ns = max,
 	};
 }

@@ -63,4 +63,8 @@ bool histogram_read_next(struct bin_reader *reader);
 /* By nearest rank. `max` is the largest value, which the bins do not tell exactly. */
 struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t max);
 
+/* One of them, for a histogram that holds `total` values. */
+uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsigned thousandths,
+			      uint64_t max);
+
 void histogram_finish(struct histogram *histogram);

@@ -31,11 +31,6 @@ static struct strip_ref strip_for(struct build *build, const struct tally_row *r
 					      : (struct strip_ref){0};
 }
 
-static uint64_t weigh_span(const uint64_t *figures)
-{
-	return figures[SPAN_TOTAL_NS];
-}
-
 static void add_span(struct build *build, struct tally_row *row)
 {
 	const struct names *labels = &build->analyzer->labels;
@@ -321,7 +316,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	set_gc(build, run);
 	set_heap(build, run);
 	causes_find_open(&build->draft, build->analyzer, &build->slow);
-	add_rows(build, RECORD_SPAN, weigh_span, add_span);
+	add_rows(build, RECORD_SPAN, span_total_ns, add_span);
 	map_finish(&build->slow.oldest_open);
 	causes_add_waits(&build->draft, build->analyzer, build->tally);
 	add_threads(build);

@@ -131,15 +131,10 @@ static struct text_ref add_label_name(struct draft *draft, const struct analyzer
 					    : (struct slice){0});
 }
 
-static uint64_t weigh_wait(const uint64_t *figures)
-{
-	return figures[WAIT_TOTAL_NS];
-}
-
 static void add_waits(struct draft *draft, const struct analyzer *analyzer,
 		      const struct tally *tally, bool in_span)
 {
-	struct ranked_row *ranked = tally_rank(tally, RECORD_WAIT, weigh_wait);
+	struct ranked_row *ranked = tally_rank(tally, RECORD_WAIT, wait_total_ns);
 
 	draft->failed |= !ranked;
 	for (const struct ranked_row *next = ranked; next && next->row; next++) {

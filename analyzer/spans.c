@@ -115,7 +115,6 @@ static ALWAYS_INLINE void account_for_end(struct analyzer *analyzer, struct span
 	struct label *label = span->label;
 	uint64_t length_ns = analyzer->now_ns - span->start_ns;
 
-	span_settle(analyzer, span);
 	label_change_open(analyzer, label, span->thread->native, -1);
 	if (stopped) {
 		label->figures[SPAN_COUNT]++;
@@ -139,6 +138,8 @@ static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span,
 {
 	struct traced_thread *thread = span->thread;
 
+	if (!analyzer->opts.matching_only)
+		span_settle(analyzer, span);
 	OBSERVE(analyzer, span_ended, span, how);
 	if (analyzer->opts.matching_only)
 		span->label->open[thread->native]--;

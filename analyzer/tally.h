@@ -31,6 +31,16 @@ void tally_drain(struct tally *tally, struct buffer *out);
 
 void tally_finish(struct tally *tally);
 
+static inline uint64_t span_total_ns(const uint64_t *figures)
+{
+	return figures[SPAN_TOTAL_NS];
+}
+
+static inline uint64_t wait_total_ns(const uint64_t *figures)
+{
+	return figures[WAIT_TOTAL_NS];
+}
+
 /* What orders threads: time on a capability, or for a native thread time in spans. */
 static inline uint64_t thread_busy_ns(const uint64_t *figures)
 {

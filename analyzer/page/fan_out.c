@@ -1,17 +1,19 @@
 #include "analyzer/page/fan_out.h"
 
-#define TELL_ALL(function, ...)                                                                    \
+#define TELL(set, function, ...)                                                                   \
 	do {                                                                                       \
 		const struct observers *observers = context;                                       \
-		for (size_t i = 0; i < observers->count; i++) {                                    \
-			if (observers->all[i].function)                                            \
-				observers->all[i].function(observers->all[i].context, analyzer, __VA_ARGS__); \
+		for (unsigned rest = observers->set; rest; rest &= rest - 1) {                     \
+			const struct observer *one = &observers->all[__builtin_ctz(rest)];         \
+			one->function(one->context, analyzer, __VA_ARGS__);                        \
 		}                                                                                  \
 	} while (0)
 
+#define TELL_ALL(function, ...) TELL(function, function, __VA_ARGS__)
+
 static void event(void *context, const struct analyzer *analyzer, const struct event *next)
 {
-	TELL_ALL(event, next);
+	TELL(event[min_u64(next->type, OBSERVED_TYPES - 1)], event, next);
 }
 
 static void span_opened(void *context, const struct analyzer *analyzer, const struct span *span)
@@ -19,22 +21,26 @@ static void span_opened(void *context, const struct analyzer *analyzer, const st
 	TELL_ALL(span_opened, span);
 }
 
-static void span_ended(void *context, const struct analyzer *analyzer, const struct span *span, enum span_end end)
+static void span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+		       enum span_end end)
 {
 	TELL_ALL(span_ended, span, end);
 }
 
-static void stop_unmatched(void *context, const struct analyzer *analyzer, const struct traced_thread *thread, const struct span_key *key)
+static void stop_unmatched(void *context, const struct analyzer *analyzer,
+			   const struct traced_thread *thread, const struct span_key *key)
 {
 	TELL_ALL(stop_unmatched, thread, key);
 }
 
-static void thread_changing(void *context, const struct analyzer *analyzer, const struct traced_thread *thread, enum thread_state next)
+static void thread_changing(void *context, const struct analyzer *analyzer,
+			    const struct traced_thread *thread, enum thread_state next)
 {
 	TELL_ALL(thread_changing, thread, next);
 }
 
-static void thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id, bool native, struct slice label)
+static void thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id,
+			    bool native, struct slice label)
 {
 	TELL_ALL(thread_labelled, id, native, label);
 }
@@ -49,7 +55,26 @@ static void pause_changed(void *context, const struct analyzer *analyzer, bool p
 	TELL_ALL(pause_changed, paused);
 }
 
+void observers_add(struct observers *observers, const struct observer *observer,
+		   bool (*wants)(uint16_t type))
+{
+	uint16_t bit = 1 << observers->count;
+
+	observers->all[observers->count++] = *observer;
+	for (uint16_t type = 0; observer->event && type < OBSERVED_TYPES; type++)
+		observers->event[type] |= !wants || wants(type) ? bit : 0;
+	observers->span_opened |= observer->span_opened ? bit : 0;
+	observers->span_ended |= observer->span_ended ? bit : 0;
+	observers->stop_unmatched |= observer->stop_unmatched ? bit : 0;
+	observers->thread_changing |= observer->thread_changing ? bit : 0;
+	observers->thread_labelled |= observer->thread_labelled ? bit : 0;
+	observers->cap_collected |= observer->cap_collected ? bit : 0;
+	observers->pause_changed |= observer->pause_changed ? bit : 0;
+}
+
 struct observer observers_join(struct observers *observers)
 {
-	return (struct observer){observers, event, span_opened, span_ended, stop_unmatched, thread_changing, thread_labelled, cap_collected, pause_changed};
+	return (struct observer){observers,       event,          span_opened,
+				 span_ended,      stop_unmatched, thread_changing,
+				 thread_labelled, cap_collected,  pause_changed};
 }

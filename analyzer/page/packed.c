@@ -1,3 +1,5 @@
+#include <errno.h>
+
 #include "analyzer/page/part.h"
 #include "base/varint.h"
 
@@ -9,9 +11,21 @@ void packed_add(struct buffer *varints, uint64_t value)
 		varints->size = varint_put(at, value) - varints->bytes;
 }
 
+void packed_add_signed(struct buffer *varints, int64_t value)
+{
+	PACKED_ADD(varints, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void packed_add_all(struct buffer *varints, const uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		packed_add(varints, values[i]);
+}
+
 void json_packed(struct json *json, const char *key, const struct buffer *varints)
 {
-	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 	json_literal(json, key, "\"");
 	for (size_t at = 0; at < varints->size; at += 3) {
@@ -20,7 +34,18 @@ void json_packed(struct json *json, const char *key, const struct buffer *varint
 
 		memcpy(group, varints->bytes + at, size);
 		for (size_t i = 0; i < 4; i++)
-			putc_unlocked(i <= size ? digits[load_be32(group) >> (26 - 6 * i) & 63] : '=', json->out);
+			putc_unlocked(i <= size ? digits[load_be32(group) >> (26 - 6 * i) & 63]
+						: '=',
+				      json->out);
 	}
 	putc_unlocked('"', json->out);
+}
+
+int json_packed_finish(struct json *json, const char *key, struct buffer *varints)
+{
+	int err = varints->failed ? -ENOMEM : 0;
+
+	json_packed(json, key, varints);
+	buffer_finish(varints);
+	return err;
 }

@@ -7,8 +7,11 @@
 #include "analyzer/report/report.h"
 #include "base/text.h"
 
+#define TOTALS_ROWS 64
+
 #define LIST_PART(name) &name##_part,
 static const struct page_part *const parts[] = {FOR_EACH_PART(LIST_PART)};
+_Static_assert(ARRAY_SIZE(parts) <= OBSERVERS_MAX, "each part may have an observer");
 
 /* The style sheets and the script, from web/ by way of embed.sh. */
 extern const char page_assets[];
@@ -18,7 +21,6 @@ struct page {
 	struct analyzer *analyzer;
 	struct snapshot *snapshot;
 	void *states[ARRAY_SIZE(parts)];
-	struct observer part_observers[ARRAY_SIZE(parts)];
 	struct observers observers;
 };
 
@@ -38,10 +40,12 @@ int page_create(const struct page_opts *opts, struct page **out)
 		return -ENOMEM;
 	page->opts = *opts;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
+		struct observer observer = {0};
+
 		if (parts[i]->create)
-			err = parts[i]->create(&page->opts, &analysis, &page->part_observers[i], &page->states[i]);
+			err = parts[i]->create(&page->opts, &analysis, &observer, &page->states[i]);
+		observers_add(&page->observers, &observer, parts[i]->wants);
 	}
-	page->observers = (struct observers){page->part_observers, ARRAY_SIZE(parts)};
 	analysis.observer = observers_join(&page->observers);
 	if (!err)
 		err = analyzer_create(&analysis, &page->analyzer);
@@ -92,12 +96,16 @@ static void open_section(FILE *out, const char *name)
 
 int page_write(struct page *page, FILE *out)
 {
-	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>", out);
+	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>",
+	      out);
 	text_write(out, describe_program(page->snapshot).text, TEXT_XML);
-	fprintf(out, " - evtap</title>\n%s</head>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n", page_assets);
+	fprintf(out,
+		" - evtap</title>\n%s</head>\n<body>\n<noscript>This report needs "
+		"JavaScript.</noscript>\n",
+		page_assets);
 	open_section(out, "totals");
 
-	int err = report_json(out, page->snapshot);
+	int err = report_json_rows(out, page->snapshot, TOTALS_ROWS);
 
 	flockfile(out);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {

@@ -1,4 +1,5 @@
-/* A part computes the data for some of the page's views. Its script finds that by the part's name. */
+/* A part computes the data for some of the page's views. Its script finds that by the part's name.
+ */
 #pragma once
 
 #include "analyzer/analyzer.h"
@@ -9,18 +10,29 @@
 struct page_part {
 	const char *name;
 
-	/* Sets `observer`, which is its own and zeroed, and whatever else it needs in `analysis`. */
-	int (*create)(const struct page_opts *opts, struct analyzer_opts *analysis, struct observer *observer, void **state);
+	/* Sets `observer`, which is its own and zeroed, and whatever else it needs in `analysis`.
+	 */
+	int (*create)(const struct page_opts *opts, struct analyzer_opts *analysis,
+		      struct observer *observer, void **state);
 
 	/* Writes the members of its JSON object. json->snapshot covers the whole, with buckets. */
-	int (*write)(void *state, const struct page_opts *opts, struct analyzer *analyzer, struct json *json);
+	int (*write)(void *state, const struct page_opts *opts, struct analyzer *analyzer,
+		     struct json *json);
 
 	void (*destroy)(void *state); /* also after `create` has failed */
+
+	/* Which types of event its observer is told of; without this, all. */
+	bool (*wants)(uint16_t type);
 };
 
 /* NAME_part is defined in NAME.c, or in the folder NAME. */
-#define FOR_EACH_PART(X) \
-	X(frame)
+#define FOR_EACH_PART(X)                                                                           \
+	X(frame)                                                                                   \
+	X(tables)                                                                                  \
+	X(pauses)                                                                                  \
+	X(instances)                                                                               \
+	X(sparks)                                                                                  \
+	X(nonmoving)
 
 #define DECLARE_PART(name) extern const struct page_part name##_part;
 FOR_EACH_PART(DECLARE_PART)
@@ -32,3 +44,15 @@ bool trace_filter_passes(const struct trace_filter *filter, bool is_marker, stru
 void json_packed(struct json *json, const char *key, const struct buffer *varints);
 
 void packed_add(struct buffer *varints, uint64_t value);
+
+/* Two numbers: 1 if it is negative, and its size. */
+void packed_add_signed(struct buffer *varints, int64_t value);
+
+void packed_add_all(struct buffer *varints, const uint64_t *values, size_t count);
+
+#define PACKED_ADD(varints, ...)                                                                   \
+	packed_add_all(varints, (const uint64_t[]){__VA_ARGS__},                                   \
+		       sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+
+/* Also finishes the buffer. Returns -ENOMEM if that had failed. */
+int json_packed_finish(struct json *json, const char *key, struct buffer *varints);

@@ -304,9 +304,9 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 	json_end(json, ']');
 }
 
-int report_json(FILE *out, const struct snapshot *snapshot)
+int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit)
 {
-	struct json json = {.out = out, .snapshot = snapshot, .separator = ""};
+	struct json json = {out, snapshot, "", row_limit};
 
 	flockfile(out);
 	json_begin(&json, NULL, "{");
@@ -325,4 +325,9 @@ int report_json(FILE *out, const struct snapshot *snapshot)
 	fputs_unlocked("}\n", out);
 	funlockfile(out);
 	return 0;
+}
+
+int report_json(FILE *out, const struct snapshot *snapshot)
+{
+	return report_json_rows(out, snapshot, 0);
 }

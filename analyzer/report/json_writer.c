@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/macros.h"
 #include "base/text.h"
 
 void json_key(struct json *json, const char *key)
@@ -102,9 +103,10 @@ void json_rows(struct json *json, const char *key, enum snapshot_table table, si
 	       void (*put_row)(struct json *json, const void *item))
 {
 	const char *rows = snapshot_rows(json->snapshot, table);
+	size_t count = snapshot_count(json->snapshot, table);
 
 	json_begin(json, key, "[");
-	for (size_t i = 0; i < snapshot_count(json->snapshot, table); i++) {
+	for (size_t i = 0; i < (json->row_limit ? min_u64(count, json->row_limit) : count); i++) {
 		json->separator = i ? ",\n  " : "\n  ";
 		json_begin(json, NULL, "{");
 		put_row(json, rows + i * row_size);

@@ -15,3 +15,6 @@ int report_text_with(FILE *out, const struct snapshot *snapshot, const struct te
 int report_text(FILE *out, const struct snapshot *snapshot);
 int report_json(FILE *out, const struct snapshot *snapshot);
 int report_svg(FILE *out, const struct snapshot *snapshot);
+
+/* The JSON with only the first rows of each table; 0 means all. */
+int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit);

@@ -4,7 +4,8 @@
 const parsed = new Map();
 
 /**
- * A part's data, parsed on first use. "totals" is what `evtap totals --json` prints.
+ * A part's data, parsed on first use. "totals" is what `evtap totals --json` prints, with only
+ * the first rows of each table.
  * @param {string} name
  * @returns {unknown}
  */
@@ -34,6 +35,21 @@ export function unpack(base64) {
     }
   }
   return numbers.slice(0, count);
+}
+
+/**
+ * Rows of `width` numbers, as columns. The first is a time, written as its rise since the row before.
+ * @param {string} base64
+ * @param {number} width
+ */
+export function unpackRows(base64, width) {
+  const numbers = unpack(base64);
+  const columns = Array.from({ length: width }, () => new Float64Array(numbers.length / width));
+  numbers.forEach((number, i) => {
+    columns[i % width][Math.floor(i / width)] = number;
+  });
+  for (let i = 1; i < columns[0].length; i++) columns[0][i] += columns[0][i - 1];
+  return columns;
 }
 
 /**

@@ -35,6 +35,13 @@ export function exact(count) {
   return count == null ? "-" : grouped.format(count);
 }
 
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** @param {number} count */
+export function brief(count) {
+  return compact.format(count);
+}
+
 /**
  * @param {Figure} part
  * @param {Figure} whole
@@ -87,4 +94,16 @@ export function harmless(text) {
 export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+/**
+ * The command that makes a page of only this stretch.
+ * @param {number} from
+ * @param {number} to
+ */
+export function rangeCommand(from, to) {
+  const source = frame.source || "LOG";
+  const quoted = /^[\w./:@%+=,-]+$/.test(source) ? source : `'${source.replaceAll("'", "'\\''")}'`;
+  const seconds = (/** @type {number} */ ns) => `${(ns / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
+  return harmless(`evtap report --html ${quoted} --from ${seconds(from)} --to ${seconds(to)}`);
 }

@@ -17,7 +17,8 @@ import { exact, harmless } from "evtap/format.js";
 export class Table {
   /**
    * @param {Column<Row>[]} columns
-   * @param {{page?: number, search?: boolean, click?: (row: Row) => void, empty?: string}} [options]
+   * @param {{page?: number, search?: boolean, click?: (row: Row) => void, current?: (row: Row) => boolean,
+   *   empty?: string}} [options]
    */
   constructor(columns, options = {}) {
     this.columns = columns;
@@ -77,6 +78,7 @@ export class Table {
     }));
     if (click) {
       line.tabIndex = 0;
+      line.ariaCurrent = String(this.options.current?.(row) ?? false);
       line.onclick = () => click(row);
       line.onkeydown = (event) => event.key === "Enter" ? click(row) : undefined;
     }

@@ -9,4 +9,6 @@
 
 /** @type {View[]} */
 export const VIEWS = [
+  { id: "overview", title: "Overview", module: "evtap/overview/overview.js" },
+  { id: "nonmoving", title: "Non-moving", module: "evtap/nonmoving.js" },
 ];

@@ -1,0 +1,49 @@
+// How many durations there are of each length. Both scales are logarithmic, so that a rare slow one shows.
+import { element, fill, tooltip } from "evtap/dom.js";
+import { duration, exact, percent } from "evtap/format.js";
+import { binMiddle, percentile } from "evtap/overview/sums.js";
+
+/** @import { Sums } from "evtap/overview/sums.js" */
+
+const BARS_MAX = 64;
+
+/** @param {number} log */
+const shortDuration = (log) => duration(10 ** log).replace(/\.0+(?=\D)/, "");
+
+/**
+ * @param {HTMLElement} holder
+ * @param {Sums} row
+ * @param {string} colour the name of one
+ */
+export function drawDistribution(holder, row, colour) {
+  const { sum, bins } = row;
+  if (!sum.count) {
+    fill(holder);
+    return;
+  }
+  const logOf = (/** @type {number} */ ns) => Math.log10(Math.max(ns, 1));
+  const low = Math.floor(logOf(binMiddle(bins.findIndex(Boolean))));
+  const decades = Math.floor(logOf(binMiddle(bins.length - 1))) + 1 - low;
+  const perDecade = Math.min(20, Math.floor(BARS_MAX / decades));
+  const counts = new Array(decades * perDecade).fill(0);
+  bins.forEach((count, bin) => {
+    counts[Math.floor((logOf(binMiddle(bin)) - low) * perDecade)] += count;
+  });
+  const most = Math.max(...counts);
+  let upTo = 0;
+  const bars = counts.map((count, i) => {
+    const edges = [i, i + 1].map((edge) => duration(10 ** (low + edge / perDecade)));
+    const lines = [edges.join(" to "), `${exact(count)} of ${exact(sum.count)}`, `${percent(sum.count - (upTo += count), sum.count)} are longer`];
+    const bar = element("i", { onpointermove: (event) => tooltip(event, lines), onpointerleave: (event) => tooltip(event, null) });
+    bar.style.setProperty("--height", `${(100 * Math.log(count + 1)) / Math.log(most + 1)}%`);
+    return bar;
+  });
+  const marks = [["p50", 500], ["p99", 990], ["p99.9", 999], ["max", 1000]]
+    .map(([name, thousandths]) => `${name} ${duration(percentile(row, Number(thousandths)))}`);
+  holder.className = "distribution";
+  holder.style.setProperty("--bar", `var(--${colour})`);
+  fill(holder,
+    element("div", { className: "bars" }, element("small", {}, `${exact(most)} (log scale)`), ...bars),
+    element("div", { className: "edges" }, ...Array.from({ length: decades }, (_, i) => element("span", {}, shortDuration(low + i)))),
+    element("div", {}, marks.join(" · ")));
+}

@@ -1,0 +1,155 @@
+// Adds up the buckets that the selection touches. overview/tables.c wrote them.
+import { frame, section, unpack } from "evtap/data.js";
+import { covered } from "evtap/state.js";
+
+/**
+ * @typedef {object} About what a row stands for
+ * @property {number | null} key null in the row of all the others
+ * @property {string} [name]
+ * @property {string} [category]
+ * @property {boolean} [hasStates]
+ * @property {boolean} [hasThreads]
+ * @property {number} [open] at the end of the run
+ * @property {string} [outermost]
+ * @property {string} [reason]
+ * @property {string} [waker]
+ */
+
+/** @typedef {About & {packed: string, numbers?: Float64Array}} PackedRow */
+/** @typedef {{others: number, figures: string[], rows: PackedRow[]}} PackedTable */
+/** @typedef {"run" | "spans" | "threads" | "capabilities" | "generations" | "counters" | "marks" | "waits"} Kind */
+/** @typedef {{first: number, last: number, from: number, to: number, whole: boolean, toEnd: boolean}} Stretch */
+
+/**
+ * @typedef {object} Sums
+ * @property {Record<string, number>} sum
+ * @property {number[]} bins counts of durations, with holes
+ */
+
+/** @typedef {About & Sums} Row */
+
+export const tables =
+  /** @type {Record<Kind, PackedTable> & {bucket: number, buckets: number, hasScheduler: boolean}} */ (section("tables"));
+
+/**
+ * The buckets from `first` to `last` that hold the selection, and their outer edges.
+ * @returns {Stretch}
+ */
+export function stretch() {
+  const [from, to] = covered().map((time) => (time - frame.bucketsStart) / (tables.bucket || 1));
+  const final = Math.max(tables.buckets - 1, 0);
+  const first = Math.max(0, Math.min(Math.floor(from), final));
+  const last = covered()[1] >= frame.end ? final : Math.max(first, Math.min(Math.ceil(to) - 1, final));
+  return {
+    first,
+    last,
+    from: frame.bucketsStart + first * tables.bucket,
+    to: last === final ? totals.end_ns : frame.bucketsStart + (last + 1) * tables.bucket,
+    whole: first === 0 && last === final,
+    toEnd: last === final,
+  };
+}
+
+/**
+ * @param {Sums} row
+ * @param {Float64Array} pairs how far each bin is from the one before, and its count
+ */
+function addBins({ bins }, pairs) {
+  for (let at = 0, bin = 0; at < pairs.length; at += 2) {
+    bin += pairs[at];
+    bins[bin] = (bins[bin] ?? 0) + pairs[at + 1];
+  }
+}
+
+/**
+ * @param {Sums} row
+ * @param {Float64Array} pairs a sign and a size for the least value, the largest and the last
+ */
+function addValues({ sum }, pairs) {
+  const [least, largest, last] = [0, 2, 4].map((at) => (pairs[at] ? -pairs[at + 1] : pairs[at + 1]));
+  sum.least = Math.min(sum.least ?? least, least);
+  sum.largest = Math.max(sum.largest ?? largest, largest);
+  sum.last = last;
+}
+
+/**
+ * The rows that have figures in the stretch.
+ * @param {Kind} kind
+ * @param {Stretch} within
+ * @returns {Row[]}
+ */
+export function sums(kind, { first, last }) {
+  const { figures, rows } = tables[kind];
+  const greatest = figures.map((name) => /^(max|last)/.test(name));
+  return rows.flatMap((packed) => {
+    const numbers = (packed.numbers ??= unpack(packed.packed));
+    const added = figures.map(() => 0);
+    /** @type {Row} */
+    const row = { ...packed, sum: {}, bins: [] };
+    let found = false;
+    for (let at = 0, next; at < numbers.length && numbers[at] <= last; at = next) {
+      const pairs = at + figures.length + 2;
+      next = pairs + 2 * numbers[pairs - 1];
+      if (numbers[at] < first) continue;
+      found = true;
+      for (let i = 0; i < added.length; i++) {
+        added[i] = greatest[i] ? Math.max(added[i], numbers[at + 1 + i]) : added[i] + numbers[at + 1 + i];
+      }
+      if (next > pairs) (kind === "counters" ? addValues : addBins)(row, numbers.subarray(pairs, next));
+    }
+    figures.forEach((name, i) => {
+      row.sum[name] = added[i];
+    });
+    return found ? [row] : [];
+  });
+}
+
+/**
+ * As histogram_bin_middle().
+ * @param {number} bin
+ */
+export function binMiddle(bin) {
+  const shift = bin < 128 ? 0 : (bin >> 6) - 1;
+  return Math.floor((bin - shift * 64 + 0.5) * 2 ** shift);
+}
+
+/**
+ * By nearest rank, as histogram_percentiles().
+ * @param {Sums} row with a `count` and a `max`
+ * @param {number} thousandths
+ */
+export function percentile({ sum, bins }, thousandths) {
+  let rank = Math.ceil((sum.count * thousandths) / 1000);
+  if (rank === sum.count) return sum.count ? sum.max : null;
+  return Math.min(binMiddle(bins.findIndex((count) => (rank -= count ?? 0) <= 0)), sum.max);
+}
+
+/**
+ * @typedef {object} Instance as in `evtap totals --json`
+ * @property {number} start_ns
+ * @property {number} duration_ns
+ * @property {number} subscript
+ * @property {number | null} thread
+ * @property {number | null} runnable_ns
+ * @property {number | null} gc_ns
+ * @property {number | null} blocked_ns
+ * @property {string} [thread_label]
+ * @property {number | null} [longest_wait_ns]
+ * @property {string | null} [wait_reason]
+ * @property {string | null} [woken_by]
+ * @property {{name: string, count: number, total_ns: number}[]} [inner]
+ * @property {string[]} [messages]
+ */
+
+/**
+ * @typedef {object} Totals what the overview reads of the whole run's
+ * @property {string} command
+ * @property {string} rts
+ * @property {number} end_ns
+ * @property {{text: string, instance?: Instance}[]} findings
+ * @property {{name: string, category: string, slowest: Instance[], oldest_open: Instance | null}[]} spans
+ * @property {{span: string, outermost: string, reason: string, ongoing: boolean, count: number, total_ns: number, max_ns: number}[]} waits
+ * @property {{count: number | null}} gc
+ * @property {{allocated_bytes: number | null}} heap
+ */
+export const totals = /** @type {Totals} */ (section("totals"));

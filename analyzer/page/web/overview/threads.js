@@ -1,0 +1,93 @@
+// The plain tables: threads, capabilities, counters and marks.
+import { panel } from "evtap/dom.js";
+import { bytes, exact, instant, percent } from "evtap/format.js";
+import { key, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
+import { sums, tables, totals } from "evtap/overview/sums.js";
+import { Table } from "evtap/table.js";
+
+/** @import { Panel } from "evtap/overview/parts.js" */
+/** @import { Kind, Row, Stretch } from "evtap/overview/sums.js" */
+/** @import { Column } from "evtap/table.js" */
+
+const NATIVE = 2 ** 32;
+const PAGE = 10;
+
+/** @type {Stretch} */
+let shown;
+
+const period = () => shown.to - shown.from;
+
+/**
+ * @param {string} title
+ * @param {Kind} kind
+ * @param {Column<Row>[]} columns
+ * @param {{weight?: (row: Row) => number, click?: (row: Row) => void, above?: Node}} options
+ * @returns {Panel}
+ */
+function plain(title, kind, columns, { weight, click, above }) {
+  const table = new Table(columns, { page: PAGE, search: weight && tables[kind].rows.length > PAGE, click });
+  const holder = Object.assign(panel(title, above, table.element), { id: kind });
+  return {
+    element: holder,
+    update(within) {
+      const rows = sums(kind, within);
+      shown = within;
+      table.setRows(weight ? ranked(rows.filter(weight), weight) : rows);
+      holder.hidden = !table.rows.length;
+    },
+  };
+}
+
+/** @param {Row} row */
+function threadName({ key: id, name }) {
+  if (id === null) return "(all others)";
+  const number = id < NATIVE ? String(id) : `tid ${id - NATIVE}`;
+  return name ? `${name} (${number})` : id < NATIVE ? `thread ${number}` : number;
+}
+
+export function threads() {
+  return plain("Threads", "threads", [
+    { title: "Thread", value: threadName },
+    sumColumn("running", "running"),
+    sumColumn("of period", "running", (ns) => percent(ns, period())),
+    sumColumn("in spans", "inSpans"),
+  ], {
+    weight: ({ sum }) => sum.running || sum.inSpans,
+    click: (row) => showOnTimeline(shown.from, period(), row.key === null ? null : row.key % NATIVE),
+  });
+}
+
+export function capabilities() {
+  const share = (/** @type {number | null} */ ns) => percent(ns, period());
+  const knowsIdle = tables.hasScheduler && totals.gc.count !== null;
+  return plain("Capabilities", "capabilities", [
+    { title: "Number", value: (row) => row.key, show: (number) => (number === null ? "others" : String(number)) },
+    sumColumn("running", "running", share),
+    sumColumn("GC", "gc", share),
+    { title: "idle", value: ({ key: number, sum }) => (knowsIdle && number !== null ? Math.max(period() - sum.running - sum.gc, 0) : null), show: share },
+    {
+      title: "split",
+      value: ({ sum }) => sum.running + sum.gc || null,
+      show: (_, { sum }) => shareBar([["running", "running", sum.running], ["gc", "GC", sum.gc]], period()),
+    },
+    sumColumn("allocated", "allocated", bytes),
+  ], { above: key([["running", "running"], ["gc", "GC"]]) });
+}
+
+export function counters() {
+  /** @type {(title: string, name: string) => Column<Row>} */
+  const value = (title, name) => ({ title, value: (row) => (row.key === null ? null : row.sum[name]), show: exact });
+  return plain("Counters", "counters", [
+    { title: "Counter", value: (row) => rowName("counters", row) },
+    value("last", "last"), value("min", "least"), value("max", "largest"),
+    sumColumn("updates", "count", exact),
+  ], { weight: ({ sum }) => sum.count });
+}
+
+export function marks() {
+  return plain("Marks", "marks", [
+    { title: "Mark", value: (row) => rowName("marks", row) },
+    sumColumn("count", "count", exact),
+    sumColumn("last at", "last", (ns) => instant(ns ?? 0)),
+  ], { weight: ({ sum }) => sum.count, click: ({ sum }) => showOnTimeline(sum.last - period() / 200, period() / 100) });
+}

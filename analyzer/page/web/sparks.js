@@ -1,0 +1,152 @@
+// Tracks for the timeline: how sparks were made, what became of them, and how many waited.
+import { lowerBound, section, unpackRows } from "evtap/data.js";
+import { swatch } from "evtap/dom.js";
+import { brief, duration, exact, instant } from "evtap/format.js";
+import { colour } from "evtap/theme.js";
+import { drawGrid } from "evtap/time_axis.js";
+import { drawValueAxis } from "evtap/value_axis.js";
+
+/** @import { Painter, Scale } from "evtap/time_chart.js" */
+
+/** @typedef {{fineCell: number, coarse: string, fine: string}} Packed */
+/** @typedef {[number, string, string][]} Kinds each one's column, name and colour */
+
+const HEIGHT = 84;
+const COLUMNS = 12;
+const POOL = 7;
+const FINE_PIXELS = 2;
+
+/** @type {Kinds} */
+const CREATION = [[1, "created", "running"], [2, "dud", "blocked"], [3, "overflowed", "gc"]];
+
+/** @type {Kinds} */
+const CONVERSION = [[4, "converted", "running"], [6, "fizzled", "blocked"], [5, "GC'd", "gc"]];
+
+const data = /** @type {{since: number, tracks: Packed[]}} */ (section("sparks"));
+
+/** One track's cells. Each runs from the last sample of the one before to its own last sample. */
+class Cells {
+  /** @param {Packed} packed */
+  constructor(packed) {
+    this.fineCell = packed.fineCell;
+    this.coarse = unpackRows(packed.coarse, COLUMNS);
+    this.fine = unpackRows(packed.fine, COLUMNS);
+  }
+
+  /** @param {Scale} scale */
+  inView(scale) {
+    const columns = this.fineCell >= FINE_PIXELS * scale.nsPerPixel ? this.fine : this.coarse;
+    const [ends] = columns;
+    const first = lowerBound(ends, scale.from);
+    return Array.from(ends.subarray(first, lowerBound(ends, scale.to) + 1), (to, i) => {
+      const from = Math.min(ends[first + i - 1] ?? data.since, to - 1);
+      const left = Math.floor(Math.max(scale.x(from), 0));
+      const width = Math.max(Math.floor(Math.min(scale.x(to), scale.right)) - left, 1);
+      return { from, to, left, width, values: columns.map((column) => column[first + i]) };
+    });
+  }
+
+  /**
+   * @param {number} x
+   * @param {Scale} scale
+   */
+  at(x, scale) {
+    return this.inView(scale).find(({ left, width }) => x >= Math.max(left, scale.left) && x < left + width);
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {[string, string][]} entries each name and its colour
+ */
+function drawKey(context, entries) {
+  entries.forEach(([name, shade], i) => {
+    context.fillStyle = colour(shade);
+    context.fillRect(12, 38 + 14 * i, 8, 8);
+    context.fillStyle = colour("faint");
+    context.fillText(name, 25, 42 + 14 * i);
+  });
+}
+
+/**
+ * @param {Cells} cells
+ * @param {string} title
+ * @param {Kinds} kinds
+ * @returns {Painter}
+ */
+function rates(cells, title, kinds) {
+  return {
+    height: () => HEIGHT,
+    draw(context, scale) {
+      const shown = cells.inView(scale).map((cell) => {
+        let sum = 0;
+        return { ...cell, tops: kinds.map(([column]) => (sum += (1e9 * cell.values[column]) / (cell.to - cell.from))) };
+      });
+      // A cell of under a pixel would set the scale by a rate that held for next to no time.
+      const wide = shown.filter(({ from, to }) => to - from >= scale.nsPerPixel);
+      const most = Math.max(0, ...(wide.length ? wide : shown).map(({ tops }) => tops[kinds.length - 1]));
+      drawGrid(context, scale);
+      const y = drawValueAxis(context, scale, title, most, (rate) => `${brief(rate)}/s`);
+      drawKey(context, kinds.map(([, name, shade]) => [name, shade]));
+      scale.clipped(context, () => kinds.forEach(([, , shade], i) => {
+        context.fillStyle = colour(shade);
+        for (const { left, width, tops } of shown) context.fillRect(left, y(tops[i]), width, y(tops[i - 1] ?? 0) - y(tops[i]));
+      }));
+    },
+    describe(x, _y, scale) {
+      const cell = cells.at(x, scale);
+      return cell ? [`Sparks in ${duration(cell.to - cell.from)} from ${instant(cell.from)}`,
+        ...kinds.map(([column, name, shade]) => swatch(colour(shade), `${exact(cell.values[column])} ${name}`))] : null;
+    },
+  };
+}
+
+/**
+ * @param {Cells} cells
+ * @param {string} title
+ * @returns {Painter}
+ */
+function pool(cells, title) {
+  /** @type {[string, string, number, number][]} */
+  const bands = [["min to max", "blocked", 0, 4], ["quartiles", "foreign", 1, 3], ["median", "ink", 2, 2]];
+  return {
+    height: () => HEIGHT,
+    draw(context, scale) {
+      const shown = cells.inView(scale);
+      drawGrid(context, scale);
+      const y = drawValueAxis(context, scale, title, Math.max(0, ...shown.map(({ values }) => values[POOL + 4])), brief);
+      drawKey(context, bands.map(([name, shade]) => [name, shade]));
+      scale.clipped(context, () => bands.forEach(([, shade, low, high]) => {
+        context.fillStyle = colour(shade);
+        for (const { left, width, values } of shown) {
+          context.fillRect(left, y(values[POOL + high]) - 0.75, width, y(values[POOL + low]) - y(values[POOL + high]) + 1.5);
+        }
+      }));
+    },
+    describe(x, _y, scale) {
+      const cell = cells.at(x, scale);
+      const [least, low, median, high, most] = cell?.values.slice(POOL).map(exact) ?? [];
+      return cell ? [`Pool in ${duration(cell.to - cell.from)} from ${instant(cell.from)}`,
+        `median ${median}`, `quartiles ${low} and ${high}`, `min ${least}, max ${most}`] : null;
+    },
+  };
+}
+
+/**
+ * Each painter draws its own name and axis in the gutter. `capability` is null for all of them.
+ * @returns {{id: string, title: string, capability: number | null, painter: Painter}[]}
+ */
+export function sparkTracks() {
+  return data.tracks.flatMap((packed, i) => {
+    if (!packed.fine || (i && data.tracks.length === 2)) return [];
+    const [cells, capability] = [new Cells(packed), i ? i - 1 : null];
+    const whose = i ? `capability ${capability}` : "all capabilities";
+    const painters = {
+      creation: rates(cells, `Spark creation\n${whose}`, CREATION),
+      conversion: rates(cells, `Spark conversion\n${whose}`, CONVERSION),
+      pool: pool(cells, `Spark pool\n${whose}`),
+    };
+    return Object.entries(painters).map(([name, painter]) =>
+      ({ id: `spark-${name}${i ? `-${capability}` : ""}`, title: `Spark ${name}, ${whose}`, capability, painter }));
+  });
+}
