@@ -3,11 +3,9 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/macros.h"
 
 #define CONVOY_LEAST_THREADS 3
-#define CONVOY_LEAST_NS (50 * NS_PER_MS)
 #define SLOW_LEAST_NS (100 * NS_PER_MS) /* of its own making */
 #define LONG_NS NS_PER_S                /* whatever the cause */
 #define USUAL_LEAST_COUNT 5             /* fewer spans do not show what is usual */

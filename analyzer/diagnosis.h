@@ -2,8 +2,10 @@
 #pragma once
 
 #include "analyzer/snapshot.h"
+#include "base/clock.h"
 
 #define SYMPTOMS_OF_A_KIND 3
+#define CONVOY_LEAST_NS (50 * NS_PER_MS)
 
 enum symptom_kind {
 	SYMPTOM_STUCK,

@@ -1,5 +1,6 @@
 #include "analyzer/waits.h"
 
+#include "analyzer/diagnosis.h"
 #include "analyzer/story.h"
 #include "analyzer/threads.h"
 
@@ -149,6 +150,15 @@ static struct release trace_back(const struct analyzer *analyzer, const struct t
 		{waker->name, waker->id, true}, analyzer->now_ns, waker->changed_ns};
 }
 
+/* The wait was mostly pauses for GC, and would have been short without them. */
+static bool is_collectors_doing(const struct analyzer *analyzer, const struct traced_thread *thread,
+				uint64_t wait_ns)
+{
+	uint64_t stopped_ns = gc_stopped_ns(analyzer) - thread->blocked_mark_ns;
+
+	return stopped_ns > wait_ns / 2 && wait_ns < stopped_ns + CONVOY_LEAST_NS;
+}
+
 void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		  const struct traced_thread *waker)
 {
@@ -183,8 +193,7 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 	row->figures[WAIT_COUNT]++;
 	row->figures[WAIT_TOTAL_NS] += wait_ns;
 	row->figures[WAIT_MAX_NS] = max_u64(row->figures[WAIT_MAX_NS], wait_ns);
-	/* A wait that was mostly a pause for GC is not its waker's doing. */
-	if (release.time_ns && gc_stopped_ns(analyzer) - thread->blocked_mark_ns <= wait_ns / 2)
+	if (release.time_ns && !is_collectors_doing(analyzer, thread, wait_ns))
 		join_convoy(row, &release, from_ns, wait_ns);
 }
 

@@ -68,17 +68,16 @@ def test_an_open_span_is_stuck_only_if_others_like_it_end(name, expected):
     assert kinds(log.say(4000 * MS, "the end", cap=1)) == expected
 
 
-@pytest.mark.parametrize("collecting, expected", [(False, ["convoy"]), (True, [])])
-def test_a_convoy_that_the_collector_held_up_is_not_blamed_on_its_head(collecting, expected):
+@pytest.mark.parametrize("gc_ms, wait_ms, expected", [(1, 80, ["convoy"]), (78, 80, []),
+                                                      (200, 280, ["convoy"])])
+def test_a_convoy_that_only_the_collector_held_up_is_not_blamed(gc_ms, wait_ms, expected):
     log = Log().create(1, 1, cap=1).label(2, 1, "holder", cap=1)
     waiters = range(10, 15)
     for n in waiters:
         log.create(10 * n, n).run(10 * n + 1, n).say(10 * n + 2, "START job").stop(10 * n + 3, n, MVAR)
-    if collecting:
-        log.gc(MS, 79 * MS)
-    log.run(80 * MS, 1, cap=1)
+    log.gc(MS, (1 + gc_ms) * MS).run(wait_ms * MS, 1, cap=1)
     for n in waiters:
-        log.wake(80 * MS + n, n, cap=1)
+        log.wake(wait_ms * MS + n, n, cap=1)
     assert kinds(log) == expected
 
 
