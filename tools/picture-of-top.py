@@ -82,9 +82,8 @@ def capture_demo(build: Path, socket: Path) -> str:
     tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(LINES), "env", "-u", "NO_COLOR",
          "LC_ALL=C.UTF-8", str(ROOT / "tools" / "demo"), str(build))
     try:
-        while "request" not in tmux("capture-pane", "-p"):
+        while "Session" not in tmux("capture-pane", "-p"):
             time.sleep(0.2)
-        time.sleep(12)  # until the strips are full
         return tmux("capture-pane", "-p", "-e", "-N")
     finally:
         tmux("kill-server")

@@ -141,7 +141,7 @@ int table_finish(struct table *table, FILE *out)
 	for (; table->columns[layout.count].title; layout.count++)
 		row[layout.count] = table->columns[layout.count].title;
 	layout.cell_count = layout.count + table->has_notes;
-	if (!err && table->cells.size) {
+	if (!err && layout.count && table->cells.size) {
 		const char *at = BUFFER_ITEMS(&table->cells, char), *end = at + table->cells.size;
 
 		measure(&layout, at, end);

@@ -31,11 +31,13 @@ def test_a_slow_instance_is_named_with_its_message_and_where_its_time_went():
     path = with_outlier().save()
     finding, = totals(path)["findings"]
     assert (finding["span"], finding["instance"]["subscript"]) == ("request", 777)
-    assert finding["text"] == ("`request` 777 (GET /all) took 300ms: 298ms in `scan`, 100% running. "
-                               "It began at 1.000s on thread 1; the median is 1.00ms.")
+    assert finding["text"] == ("`request` 777 (GET /all) took 300ms: 298ms in `scan`, "
+                               "100% running. It began at 1.000s on thread 1; "
+                               "the median is 1.00ms.")
     text = evtap("totals", path).stdout
     assert "\nFindings\n* `request` 777 (GET /all) took 300ms" in text
-    assert re.search(r"^1\.000s +777 +thread 1 +300ms +300ms\s+GET /all +\[scan 298ms\]$", text, re.M)
+    assert re.search(r"^1\.000s +777 +thread 1 +300ms +300ms\s+GET /all +\[scan 298ms\]$",
+                     text, re.M)
 
 
 def test_a_wait_for_a_turn_or_for_the_collector_is_not_the_spans_fault():
@@ -74,7 +76,8 @@ def test_a_convoy_that_only_the_collector_held_up_is_not_blamed(gc_ms, wait_ms, 
     log = Log().create(1, 1, cap=1).label(2, 1, "holder", cap=1)
     waiters = range(10, 15)
     for n in waiters:
-        log.create(10 * n, n).run(10 * n + 1, n).say(10 * n + 2, "START job").stop(10 * n + 3, n, MVAR)
+        log.create(10 * n, n).run(10 * n + 1, n).say(10 * n + 2, "START job")
+        log.stop(10 * n + 3, n, MVAR)
     log.gc(MS, (1 + gc_ms) * MS).run(wait_ms * MS, 1, cap=1)
     for n in waiters:
         log.wake(wait_ms * MS + n, n, cap=1)

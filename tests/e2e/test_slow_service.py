@@ -4,6 +4,7 @@ import re
 import shutil
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,9 @@ needs_wrk = pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
 
 @pytest.mark.parametrize("caps", [None, 1, 4])
 def test_each_way_of_waiting_has_its_reason_and_waker(caps):
-    waiter = haskell("tests/programs/waiter.hs", *["-threaded"] * bool(caps), "-eventlog", "-rtsopts")
-    run([waiter, "+RTS", "-l", *[f"-N{caps}"] * bool(caps)])
+    way, options = (["-threaded"], [f"-N{caps}"]) if caps else ([], [])
+    run([haskell("tests/programs/waiter.hs", *way, "-eventlog", "-rtsopts"),
+         "+RTS", "-l", *options])
     figures = totals("waiter.eventlog")
     longest = {}
     for row in figures["waits"]:
@@ -27,16 +29,16 @@ def test_each_way_of_waiting_has_its_reason_and_waker(caps):
         assert longest[span]["convoy_threads"] > 6 and longest[span]["convoy_ns"] > 100e6
     for span, reason, waker in ("pipe", "I/O", "IOManager"), ("sleep", "timer", "TimerManager"):
         assert longest[span]["reason"] == reason
-        assert longest[span]["woken_by"].startswith(waker) if caps else not longest[span]["woken_by"]
+        assert (longest[span]["woken_by"] or "unknown").startswith(waker if caps else "unknown")
     assert {(one["kind"], one["woken_by"]) for one in figures["findings"]} == {("convoy", "holder")}
 
 
-def serve(spawn, *switches):
-    """The service and its load. It records itself in service.eventlog."""
+def serve(spawn, name, *switches):
+    """The service and its load. It records itself in NAME.eventlog."""
     port = free_port()
     program = haskell("examples/faulty-service.hs", "-threaded", "-eventlog", "-rtsopts")
     service = spawn([program, port, *switches, "+RTS", "-N2", "-A8m"],
-                    env=preloaded(record="service.eventlog"))
+                    env=preloaded(record=f"{name}.eventlog", heap=1))
 
     def listening():
         with socket.socket() as probe:
@@ -54,10 +56,6 @@ def stop(*processes):
         process.wait()
 
 
-def refreshed(pid, times):
-    return spans(totals(pid)).get("refresh", {"count": 0})["count"] >= times
-
-
 def findings(figures, kind):
     return [one for one in figures["findings"] if one["kind"] == kind]
 
@@ -70,17 +68,29 @@ def check_blame(figures):
     convoy, = (one for one in findings(figures, "convoy") if one["span"] == "checkout")
     assert (convoy["reason"], convoy["woken_by"]) == ("MVar", "cache-refresh")
     assert 15 <= convoy["convoy_threads"] <= 30
+    assert [leak["band"].split(".")[-1] for leak in findings(figures, "leak")] == ["Session"]
     return slow["instance"]
 
 
 @needs_wrk
-def test_the_planted_faults_are_blamed_live_and_from_the_log(spawn, terminal):
+def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, terminal):
     began = datetime.datetime.utcnow()
-    service, load = serve(spawn)
-    wait_for(lambda: refreshed(service.pid, 3))
+    healthy, its_load = serve(spawn, "healthy", "--no-slow", "--no-convoy", "--no-leak")
+    service, load = serve(spawn, "service")
+
+    def leak_is_named():
+        time.sleep(0.5)
+        return any(leak["band"] for leak in findings(totals(service.pid), "leak"))
+
+    wait_for(leak_is_named, 90)
     check_blame(totals(service.pid))
+    live = totals(healthy.pid)
+    stop(its_load, healthy)
+    assert spans(live)["request"]["count"] > 2000
+    assert live["findings"] == totals("healthy.eventlog")["findings"] == []
+
     terminal.start(EVTAP, "top", service.pid,
-                   until=r"(?s)slow +`request` \d+ \(GET /search\?q=\*\).*released by `cache-refresh`")
+                   until=r"(?s)slow +`request` \d+ \(GET /search\?q=\*\).*`cache-refresh`.*Session")
     terminal.press("Enter", "2", until=r"Messages +GET /search\?q=\*")
     terminal.press("3", until=r"checkout +request +MVar +cache-refresh")
     table = next(name for name in evtap("snapshot", service.pid).stdout.split() if ".txt" in name)
@@ -90,19 +100,10 @@ def test_the_planted_faults_are_blamed_live_and_from_the_log(spawn, terminal):
     slow = check_blame(totals("service.eventlog"))
     start = datetime.datetime.fromisoformat(slow["utc"])
     assert began < start < datetime.datetime.utcnow()
-    then = totals("service.eventlog", "--from", f"{start:%H:%M:%S.%f}",
-                  "--to", f"{start + datetime.timedelta(microseconds=slow['duration_ns'] / 1e3 + 9):%H:%M:%S.%f}")
+    end = start + datetime.timedelta(seconds=slow["duration_ns"] / 1e9 + 0.001)
+    then = totals("service.eventlog", "--from", start.time(), "--to", end.time())
     assert spans(then)["request"]["slowest"][0]["subscript"] == slow["subscript"]
     for flags, in_utc in ([], True), (["--ms"], False):
         evtap("report", "service.eventlog", "--timed", "--last", "1s", *flags)
-        assert bool(re.search(r">\d\d:\d\d:\d\d[.<]", Path("service.timed.svg").read_text())) == in_utc
-
-
-@needs_wrk
-def test_nothing_is_blamed_when_the_faults_are_off(spawn):
-    service, load = serve(spawn, "--no-slow", "--no-convoy", "--no-leak")
-    wait_for(lambda: refreshed(service.pid, 3))
-    live = totals(service.pid)
-    stop(load, service)
-    assert spans(live)["request"]["count"] > 2000
-    assert live["findings"] == totals("service.eventlog")["findings"] == []
+        picture = Path("service.timed.svg").read_text()
+        assert bool(re.search(r">\d\d:\d\d:\d\d[.<]", picture)) == in_utc
