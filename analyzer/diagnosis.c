@@ -29,25 +29,41 @@ bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 				 same_text(snapshot, wait->outermost, span->name));
 }
 
-static bool contains(const struct instance_row *outer, const struct instance_row *inner)
+/* Whether the second's instance lies in one of the first's span that is kept for the same reason.
+ */
+static bool contains(const struct snapshot *snapshot, const struct symptom *outer,
+		     const struct symptom *symptom)
 {
-	return outer && inner && outer->pid == inner->pid && outer->thread == inner->thread &&
-	       outer->start_ns <= inner->start_ns &&
-	       outer->start_ns + outer->duration_ns >= inner->start_ns + inner->duration_ns;
+	const struct instance_row *inner = symptom->instance;
+	size_t count;
+
+	if (!inner || !outer->span)
+		return false;
+
+	const struct instance_row *rows =
+		snapshot_range(snapshot, SNAPSHOT_INSTANCES, outer->span->instances, &count);
+
+	for (const struct instance_row *row = rows; row < rows + count; row++) {
+		if ((row->roles & inner->roles) && row->pid == inner->pid &&
+		    row->thread == inner->thread && row->start_ns <= inner->start_ns &&
+		    row->start_ns + row->duration_ns >= inner->start_ns + inner->duration_ns)
+			return true;
+	}
+	return false;
 }
 
 /* A span and one inside it are one symptom, which the outer one tells. */
-static void rank(struct ranking *ranking, struct symptom symptom)
+static void rank(const struct snapshot *snapshot, struct ranking *ranking, struct symptom symptom)
 {
 	struct symptom *worst = ranking->worst;
 	size_t place = 0;
 
 	for (size_t i = 0; i < ranking->count; i++) {
-		if (contains(worst[i].instance, symptom.instance))
+		if (contains(snapshot, &worst[i], &symptom))
 			return;
 	}
 	for (size_t i = 0; i < ranking->count; i++) {
-		if (!contains(symptom.instance, worst[i].instance))
+		if (!contains(snapshot, &symptom, &worst[i]))
 			worst[place++] = worst[i];
 	}
 	ranking->count = min_u64(place + 1, SYMPTOMS_OF_A_KIND);
@@ -67,9 +83,10 @@ static void find_convoys(const struct snapshot *snapshot, struct ranking *convoy
 
 		if (wait->in_span && wait->convoy_threads >= CONVOY_LEAST_THREADS &&
 		    wait->convoy_ns >= least_ns)
-			rank(convoys, (struct symptom){SYMPTOM_CONVOY,
-						       wait->convoy_threads * wait->convoy_ns,
-						       .wait = wait});
+			rank(snapshot, convoys,
+			     (struct symptom){SYMPTOM_CONVOY,
+					      wait->convoy_threads * wait->convoy_ns,
+					      .wait = wait});
 	}
 }
 
@@ -153,7 +170,7 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
 			if (ns >= LONG_NS && ns / 2 >= span->durations.max_ns)
-				rank(&rankings[SYMPTOM_STUCK],
+				rank(snapshot, &rankings[SYMPTOM_STUCK],
 				     (struct symptom){SYMPTOM_STUCK, ns, span, row});
 		} else if (!was_in_convoy(snapshot, &rankings[SYMPTOM_CONVOY], row)) {
 			if (slow.instance)
@@ -163,7 +180,7 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		}
 	}
 	if (slow.instance)
-		rank(&rankings[SYMPTOM_SLOW], slow);
+		rank(snapshot, &rankings[SYMPTOM_SLOW], slow);
 }
 
 /* Of the same process; the one that has grown most, if there are several. */
@@ -200,7 +217,7 @@ static void find_leaks(const struct snapshot *snapshot, struct ranking *leaks)
 		    (row->kind == TREND_THREADS && row->growth >= LEAK_LEAST_THREADS) ||
 		    (row->kind == TREND_RESIDENT && row->growth >= LEAK_LEAST_RESIDENT &&
 		     !find_rising(snapshot, SNAPSHOT_TRENDS, TREND_LIVE, row->pid)))
-			rank(leaks, leak);
+			rank(snapshot, leaks, leak);
 	}
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Usage: picture-of-top.py [BUILD]
 
-Remakes docs/images/top.png: runs the demo in tmux, and draws what is on its screen.
+Remakes top.png and slowest.png in docs/images: runs the demo in tmux, and draws what is on its screen.
 Needs tmux, rsvg-convert and the DejaVu Sans Mono font.
 """
 import html
@@ -74,7 +74,7 @@ def draw_screen(screen: str, columns: int, picture: Path) -> None:
                    input=svg.encode(), check=True)
 
 
-def capture_demo(build: Path, socket: Path) -> str:
+def capture_demo(build: Path, socket: Path) -> dict[str, str]:
     def tmux(*words: str) -> str:
         return subprocess.run(["tmux", "-u", "-f", os.devnull, "-S", socket, *words], check=True,
                               stdout=subprocess.PIPE, encoding="utf-8").stdout
@@ -84,18 +84,22 @@ def capture_demo(build: Path, socket: Path) -> str:
     try:
         while "Session" not in tmux("capture-pane", "-p"):
             time.sleep(0.2)
-        return tmux("capture-pane", "-p", "-e", "-N")
+        top = tmux("capture-pane", "-p", "-e", "-N")
+        tmux("send-keys", "Enter")
+        while "Messages" not in tmux("capture-pane", "-p"):
+            time.sleep(0.2)
+        return {"top": top, "slowest": tmux("capture-pane", "-p", "-e", "-N")}
     finally:
         tmux("kill-server")
 
 
 def main() -> None:
     build = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build").resolve()
-    picture = ROOT / "docs" / "images" / "top.png"
-    picture.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        draw_screen(capture_demo(build, Path(folder) / "tmux"), COLUMNS, picture)
-    print(picture)
+        for name, screen in capture_demo(build, Path(folder) / "tmux").items():
+            picture = ROOT / "docs" / "images" / f"{name}.png"
+            draw_screen(screen, COLUMNS, picture)
+            print(picture)
 
 
 if __name__ == "__main__":

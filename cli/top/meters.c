@@ -262,6 +262,6 @@ void findings_paint(const struct figures *figures, struct band *band, int max_li
 		pen_put(&pen, STYLE_BAD, " %-7s", describe_symptom_kind(symptom->kind));
 		band->top += pen_wrap(pen, STYLE_PLAIN,
 				      describe_symptom(figures->snapshot, symptom).text,
-				      max_lines / count);
+				      MIN(max_lines / count, 2));
 	}
 }

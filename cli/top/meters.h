@@ -11,5 +11,5 @@ void meters_paint(const struct figures *figures, struct band *band);
 /* What was lost, then the source's notices, latest first. */
 void alerts_paint(const struct figures *figures, struct band *band, int max_lines);
 
-/* What the analyzer blames: a line each, or more where there is room. */
+/* What the analyzer blames: a line each, or two where there is room. */
 void findings_paint(const struct figures *figures, struct band *band, int max_lines);

@@ -121,24 +121,50 @@ static void paint_title(const struct screen *screen, struct pen pen)
 	pen_put(&pen, STYLE_FAINT, "  %s", snapshot_text(snapshot, snapshot->rts));
 }
 
+/* The tabs give up more of their titles until they fit. */
+enum brevity {
+	TITLES_FULL,
+	TITLES_SHORT,
+	TITLES_IF_FILLED,
+	TITLES_NONE,
+};
+
+static const char *tab_title(const struct sheet *sheet, bool chosen, enum brevity brevity)
+{
+	const struct view *view = sheet->view;
+
+	if (!chosen && view != &workers_view &&
+	    brevity >= (sheet->row_count ? TITLES_NONE : TITLES_IF_FILLED))
+		return "";
+	return brevity && view->short_title ? view->short_title : view->title;
+}
+
+static int tab_width(const char *title, enum brevity brevity)
+{
+	return (*title ? (int)strlen(title) + 3 : 2) + (brevity == TITLES_FULL);
+}
+
 static void paint_tabs(const struct sheet *sheets, int count, int chosen, struct pen line)
 {
 	const struct sheet *sheet = &sheets[chosen];
-	int full_width = 0;
+	enum brevity brevity = TITLES_FULL;
 
-	for (int i = 0; i < count; i++)
-		full_width += (int)strlen(sheets[i].view->title) + 4;
+	for (; brevity < TITLES_NONE; brevity++) {
+		int width = 0;
 
-	bool brief = full_width > pen_room(&line);
+		for (int i = 0; i < count; i++)
+			width += tab_width(tab_title(&sheets[i], i == chosen, brevity), brevity);
+		if (width <= pen_room(&line))
+			break;
+	}
 	for (int i = 0; i < count; i++) {
-		bool named = !brief || i == chosen || i == WORKERS_TAB;
-		const char *title = named ? sheets[i].view->title : "";
-		struct pen pen = pen_take(&line, *title ? (int)strlen(title) + 4 : 3);
+		const char *title = tab_title(&sheets[i], i == chosen, brevity);
+		struct pen pen = pen_take(&line, tab_width(title, brevity));
 		enum style style = sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 
 		pen_bind(&pen, CLICK_TAB + i);
-		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d %s%s", (i + 1) % 10, title,
-			*title ? " " : "");
+		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d%s%s%s", (i + 1) % 10,
+			*title ? " " : "", title, brevity ? "" : " ");
 	}
 	if (sheet_length(sheet) > sheet->page && sheet->page) {
 		char place[32];
@@ -228,7 +254,7 @@ static void paint_figures(struct screen *screen, struct band band)
 		paint_remark(&screen->trouble, band.top++);
 	alerts_paint(&screen->figures, &band, MIN(spare_lines(band) - 1, 3));
 	if (!pane)
-		findings_paint(&screen->figures, &band, spare_lines(band) / 3);
+		findings_paint(&screen->figures, &band, spare_lines(band) / 2);
 	if (*note->text && spare_lines(band) > 0)
 		paint_remark(note, --band.bottom);
 	if (spare_lines(band) > 7 && !pane)

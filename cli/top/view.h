@@ -49,7 +49,7 @@ struct column {
 };
 
 struct view {
-	const char *title;
+	const char *title, *short_title; /* the second may be NULL */
 	const char *when_empty;
 	size_t row_size;
 	enum snapshot_table table;

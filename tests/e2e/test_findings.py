@@ -40,6 +40,17 @@ def test_a_slow_instance_is_named_with_its_message_and_where_its_time_went():
                      text, re.M)
 
 
+def test_a_slow_span_inside_a_slow_one_is_not_a_second_finding():
+    log = usual()
+    for n in range(50):
+        log.span((500 + n) * MS, (500 + n) * MS + 1000, "scan")
+    for start, scan_ms, request_ms in (1000, 300, 320), (2000, 310, 311):
+        log.say(start * MS, "START request").span(start * MS + 1, (start + scan_ms) * MS, "scan")
+        log.say((start + request_ms) * MS, "STOP request")
+    finding, = totals(log.save())["findings"]
+    assert finding["span"] == "request" and "1 more of the slowest stands out" in finding["text"]
+
+
 def test_a_wait_for_a_turn_or_for_the_collector_is_not_the_spans_fault():
     log = usual().say(1000 * MS, "START request").stop(1001 * MS, 1).run(1300 * MS, 1)
     assert kinds(log.say(1301 * MS, "STOP request")) == []

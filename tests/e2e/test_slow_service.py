@@ -38,7 +38,7 @@ def serve(spawn, name, *switches):
     port = free_port()
     program = haskell("examples/faulty-service.hs", "-threaded", "-eventlog", "-rtsopts")
     service = spawn([program, port, *switches, "+RTS", "-N2", "-A8m"],
-                    env=preloaded(record=f"{name}.eventlog", heap=1))
+                    env=preloaded(record=f"{name}.eventlog", heap="300ms"))
 
     def listening():
         with socket.socket() as probe:

@@ -43,7 +43,7 @@ def test_the_figures_of_a_log_at_80_by_24(terminal):
 
     terminal.press("2", until=r" 7 +worker +Haskell +runnable +80 +800ms")
     terminal.press("Tab", until=r" 0 +80 +800ms +100ms +100ms")
-    terminal.click("GC & heap", until=r"all pauses +1 +100ms +10 ")
+    terminal.click("4 GC", until=r"all pauses +1 +100ms +10 ")
     terminal.press("Right", until="No counters")
     terminal.press("q")
     assert terminal.status() == 0

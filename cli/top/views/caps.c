@@ -47,6 +47,7 @@ static const struct column columns[] = {
 
 const struct view caps_view = {
 	.title = "Capabilities",
+	.short_title = "Caps",
 	.when_empty = "No capabilities: they are the virtual processors of a GHC program.",
 	.table = SNAPSHOT_CAPS,
 	.row_size = sizeof(struct cap_row),

@@ -152,6 +152,7 @@ static const struct column columns[] = {
 
 const struct view gc_view = {
 	.title = "GC & heap",
+	.short_title = "GC",
 	.when_empty = "No garbage collection has been seen: these figures come from GHC programs.",
 	.make_rows = make_rows,
 	.row_size = sizeof(struct gc_row),
