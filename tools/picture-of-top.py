@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Usage: picture-of-top.py [BUILD]
 
-Remakes top.png and slowest.png in docs/images: runs the demo in tmux, and draws what is on its screen.
+Remakes top.png and slowest.png in docs/images: runs the demo in tmux, and draws its screen.
 Needs tmux, rsvg-convert and the DejaVu Sans Mono font.
 """
 import html
