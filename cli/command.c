@@ -172,15 +172,20 @@ static int take_option(struct invocation *invocation, int code, const char *word
 		return complain_of_usage(command, "unknown option '%s'", word);
 	if (code >= CODE_SETTING)
 		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
-	for (int i = 0; i < COMMAND_MAX_OPTIONS; i++)
-		if (code == CODE_OPTION + i || code == command->options[i].letter)
-			invocation->options[i] = optarg ? optarg : "";
+	for (int i = 0; i < COMMAND_MAX_OPTIONS; i++) {
+		if (code != CODE_OPTION + i && code != command->options[i].letter)
+			continue;
+		invocation->options[i] = optarg ? optarg : "";
+		if (optarg)
+			invocation->values[invocation->value_count++] =
+				(struct option_value){i, optarg};
+	}
 	return STATUS_DONE;
 }
 
-int command_run(const struct command *command, int argc, char **argv)
+static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 {
-	struct invocation invocation = {.command = command};
+	const struct command *command = invocation->command;
 	struct getopt_tables tables = {0};
 	int code;
 
@@ -191,20 +196,31 @@ int command_run(const struct command *command, int argc, char **argv)
 			return STATUS_DONE;
 		}
 
-		int status = take_option(&invocation, code, argv[optind - 1]);
+		int status = take_option(invocation, code, argv[optind - 1]);
 		if (status)
 			return status;
 	}
 
-	invocation.operands = argv + optind;
-	invocation.operand_count = argc - optind;
-	if (command->required_operand && !invocation.operand_count)
+	invocation->operands = argv + optind;
+	invocation->operand_count = argc - optind;
+	if (command->required_operand && !invocation->operand_count)
 		return complain_of_usage(command, "%s needs a %s", command->name,
 					 command->required_operand);
-	if (invocation.operand_count > command->max_operands)
+	if (invocation->operand_count > command->max_operands)
 		return complain_of_usage(command, "unexpected argument '%s'",
-					 invocation.operands[command->max_operands]);
-	return command->run(&invocation);
+					 invocation->operands[command->max_operands]);
+	return command->run(invocation);
+}
+
+int command_run(const struct command *command, int argc, char **argv)
+{
+	struct invocation invocation = {command,
+					.values = calloc(argc, sizeof(*invocation.values))};
+	int status = invocation.values ? parse_and_run(&invocation, argc, argv)
+				       : complain("out of memory");
+
+	free(invocation.values);
+	return status;
 }
 
 int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns)

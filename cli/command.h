@@ -24,12 +24,19 @@ struct command_option {
 	char letter;       /* 0 if it has no short form */
 };
 
+struct option_value {
+	int option;
+	const char *text;
+};
+
 struct invocation {
 	const struct command *command;
 	/* By the option's place in the command: NULL if absent, "" for one that takes no value. */
 	const char *options[COMMAND_MAX_OPTIONS];
 	char **operands; /* ends with NULL */
 	int operand_count;
+	struct option_value *values; /* every one given, for an option that may repeat */
+	size_t value_count;
 };
 
 struct command {

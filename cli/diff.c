@@ -53,7 +53,7 @@ static int read_side(const struct invocation *invocation, const char *path, cons
 		     struct snapshot **out)
 {
 	struct input input;
-	int status = target_open_input(path, INPUT_EVENTLOG | INPUT_TOTALS, invocation, OPTION_FOR,
+	int status = target_open_input(path, INPUT_EVENTS | INPUT_TOTALS, invocation, OPTION_FOR,
 				       &input);
 
 	if (status)

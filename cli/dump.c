@@ -236,7 +236,7 @@ static int dump_run(const struct invocation *invocation)
 	if (!status)
 		status = read_numbers(invocation, OPTION_THREAD, &dump->threads);
 	if (!status)
-		status = target_open_input(invocation->operands[0], INPUT_EVENTLOG, invocation,
+		status = target_open_input(invocation->operands[0], INPUT_EVENTS, invocation,
 					   OPTION_FOR, &input);
 	if (!status)
 		status = dump_input(dump, invocation, &input);

@@ -24,6 +24,7 @@ cli_sources = files(
   'report/files.c',
   'report/job.c',
   'report/page_job.c',
+  'report/page_options.c',
   'report/picture.c',
   'report/script.c',
   'report/selection.c',

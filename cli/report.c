@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/report/options.h"
 #include "cli/report/page_job.h"
+#include "cli/report/page_options.h"
 #include "cli/target/recording.h"
 
 #define DEFAULT_BUCKETS 1000
@@ -102,7 +103,7 @@ static int report_run(const struct invocation *invocation)
 	}
 	if (!invocation->operand_count)
 		return complain_of_usage(invocation->command, "report needs a FILE");
-	if (options[OPTION_HTML])
+	if (options[OPTION_HTML] || page_options_given(invocation))
 		return page_job_run(invocation);
 	if (options[OPTION_OUT])
 		return complain_of_usage(invocation->command,
@@ -140,7 +141,10 @@ const struct command report_command = {
 	.details =
 		"Writes NAME.totals.txt, NAME.timed.svg and NAME.timed.txt into the current\n"
 		"folder: all three, unless some are asked for. It takes the flags and scripts of\n"
-		"ghc-events-analyze. FILE may be a pipe, or - for stdin.\n",
+		"ghc-events-analyze. FILE may be a pipe, or - for stdin.\n"
+		"\n"
+		"--html writes one web page instead, of an eventlog or a .hp file. The options\n"
+		"from --bands on are eventlog2html's, and each implies --html.\n",
 	.examples = "  evtap report service.eventlog\n"
 		    "  evtap report service.eventlog --by-label --no-runtime --last 10s\n"
 		    "  evtap report compiler.eventlog --timed --window 'type check'\n",
@@ -173,6 +177,28 @@ const struct command report_command = {
 				 "write one web page with every view, in place of the three"},
 	.options[OPTION_OUT] = {"out", "the page's file, or - [the log's name plus .html]", "FILE",
 				'o'},
+	.options[OPTION_BANDS] = {"bands", "heap bands to draw; 0 for all [15]", "N"},
+	.options[OPTION_SORT] = {"sort", "order them by size, stddev, name, number or gradient",
+				 "FIELD"},
+	.options[OPTION_REVERSE] = {"reverse", "reverse that order"},
+	.options[OPTION_LIMIT_DETAILED] = {"limit-detailed",
+					   "rows of the table of bands; 0 for all [up to 2000]",
+					   "N"},
+	.options[OPTION_NO_TRACES] = {"no-traces", "draw no markers"},
+	.options[OPTION_TRACE_EVENTS] = {"include-trace-events",
+					 "draw traceEvent messages as markers"},
+	.options[OPTION_INCLUDE] = {"include", "draw the markers that hold this; may repeat",
+				    "TEXT", 'i'},
+	.options[OPTION_EXCLUDE] = {"exclude", "leave out the markers that hold this; may repeat",
+				    "TEXT", 'x'},
+	.options[OPTION_Y_AXIS] = {"y-axis", "the top of the heap charts, such as 500M", "BYTES"},
+	.options[OPTION_COLOUR_SCHEME] = {"colour-scheme",
+					  "the bands' colours, such as category20b", "NAME"},
+	.options[OPTION_HEAP_PROFILE] = {"heap-profile",
+					 "FILE is a .hp file; evtap can tell without this", NULL,
+					 'p'},
+	.options[OPTION_JSON] = {"json", "write the heap's data as JSON, in place of the page",
+				 NULL, 'j'},
 	.max_operands = 1,
 	.run = report_run,
 };

@@ -11,6 +11,7 @@ engine_sources += files(
   'ghc_options.c',
   'ghc_queue.c',
   'ghc_source.c',
+  'hp_reader.c',
   'inlet.c',
   'log_blocks.c',
   'log_file.c',

@@ -225,14 +225,8 @@ static const struct event *find_info_table(struct heap_profile *heap, const stru
 	return *end ? NULL : definitions_find(&heap->definitions, EVENT_INFO_TABLE, address);
 }
 
-struct heap_band_text heap_band_describe(struct analyzer *analyzer, uint32_t band)
+static struct heap_band_text describe_info_table(const struct event *event)
 {
-	const struct name *name = names_at(&analyzer->heap.bands, band);
-
-	if (name->category.size)
-		return describe_stack(analyzer, name->text);
-
-	const struct event *event = find_info_table(&analyzer->heap, name);
 	struct slice rest = event ? event_text(event, 8) : (struct slice){0};
 	struct heap_band_text text = {.table = slice_take_string(&rest)};
 
@@ -241,6 +235,32 @@ struct heap_band_text heap_band_describe(struct analyzer *analyzer, uint32_t ban
 	text.name = slice_take_string(&rest);
 	text.module = slice_take_string(&rest);
 	text.place = slice_take_string(&rest);
+	return text;
+}
+
+struct heap_band_text heap_info_table_describe(struct analyzer *analyzer, uint64_t address)
+{
+	return describe_info_table(
+		definitions_find(&analyzer->heap.definitions, EVENT_INFO_TABLE, address));
+}
+
+bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct slice *ids)
+{
+	const struct name *name = names_at(&analyzer->heap.bands, band);
+
+	*ids = name->text;
+	return name->category.size;
+}
+
+struct heap_band_text heap_band_describe(struct analyzer *analyzer, uint32_t band)
+{
+	const struct name *name = names_at(&analyzer->heap.bands, band);
+
+	if (name->category.size)
+		return describe_stack(analyzer, name->text);
+
+	struct heap_band_text text = describe_info_table(find_info_table(&analyzer->heap, name));
+
 	if (!text.name.size)
 		text.name = text.table.size ? text.table : name->text;
 	return text;

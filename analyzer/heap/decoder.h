@@ -30,6 +30,12 @@ struct heap_band_text heap_band_describe(struct analyzer *analyzer, uint32_t ban
 /* Its label, module and place. The name is empty if it was not defined. */
 struct heap_band_text heap_cost_centre_describe(struct analyzer *analyzer, uint32_t id);
 
+/* All empty if it was not defined. */
+struct heap_band_text heap_info_table_describe(struct analyzer *analyzer, uint64_t address);
+
+/* False if the band is no stack; else gives its cost centres, big-endian, the innermost first. */
+bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct slice *ids);
+
 /* The rest is the analyzer's own. */
 
 #define BAND_CELLS 24

@@ -49,3 +49,15 @@ int json_packed_finish(struct json *json, const char *key, struct buffer *varint
 	buffer_finish(varints);
 	return err;
 }
+
+void json_slice_within(struct json *json, const char *key, struct slice text, size_t most)
+{
+	char copy[JSON_SLICE_MAX + sizeof("\u2026")];
+	size_t size = min_u64(text.size, most);
+
+	while (size && size < text.size && (text.bytes[size] & 0xc0) == 0x80)
+		size--;
+	snprintf(copy, sizeof(copy), "%.*s%s", (int)size, size ? text.bytes : "",
+		 size < text.size ? "\u2026" : "");
+	json_string(json, key, copy);
+}

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzer/page/fan_out.h"
+#include "analyzer/page/heap/heap.h"
 #include "analyzer/page/part.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/report.h"
@@ -118,6 +119,24 @@ int page_write(struct page *page, FILE *out)
 		json_end(&json, '}');
 	}
 	fputs("</script>\n</body>\n</html>\n", out);
+	funlockfile(out);
+	return err;
+}
+
+int page_write_heap(struct page *page, FILE *out)
+{
+	struct json json = {out, page->snapshot, ""};
+	size_t part = 0;
+
+	while (parts[part] != &heap_part)
+		part++;
+	flockfile(out);
+	json_begin(&json, NULL, "{");
+	json_figure(&json, "schema", 1);
+
+	int err = heap_export(page->states[part], page->analyzer, &json);
+
+	fputs("}\n", out);
 	funlockfile(out);
 	return err;
 }

@@ -24,8 +24,8 @@ struct heap_chart_opts {
 
 /* Zero means the default. Its pointers must last as long as the page. */
 struct page_opts {
-	const char *source;       /* the log's name, for the commands that the page suggests */
-	uint64_t from_ns, to_ns;  /* as in analyzer_opts */
+	const char *source;         /* the log's name, for the commands that the page suggests */
+	uint64_t from_ns, to_ns;    /* as in analyzer_opts */
 	uint64_t first_ns, last_ns; /* of the events that it will cover */
 	const char *start_prefix, *stop_prefix;
 	struct trace_filter traces;
@@ -45,3 +45,6 @@ bool page_is_done(const struct page *page);
 int page_end(struct page *page, const struct snapshot **out);
 
 int page_write(struct page *page, FILE *out);
+
+/* In place of the page: the heap's data as JSON, for programs. */
+int page_write_heap(struct page *page, FILE *out);

@@ -32,13 +32,23 @@ struct page_part {
 	X(pauses)                                                                                  \
 	X(instances)                                                                               \
 	X(sparks)                                                                                  \
-	X(nonmoving)
+	X(nonmoving) X(heap) X(flame) X(ticky)
 
 #define DECLARE_PART(name) extern const struct page_part name##_part;
 FOR_EACH_PART(DECLARE_PART)
 
 /* Whether the filter lets a marker or message with this text be drawn. */
 bool trace_filter_passes(const struct trace_filter *filter, bool is_marker, struct slice text);
+
+#define JSON_SLICE_MAX 400
+
+/* Text from a trace. Past `most` bytes, at most JSON_SLICE_MAX, it is cut with an ellipsis. */
+void json_slice_within(struct json *json, const char *key, struct slice text, size_t most);
+
+static inline void json_slice(struct json *json, const char *key, struct slice text)
+{
+	json_slice_within(json, key, text, JSON_SLICE_MAX);
+}
 
 /* Varints as a base64 string, which the script's unpack() reads: far smaller than an array. */
 void json_packed(struct json *json, const char *key, const struct buffer *varints);

@@ -12,6 +12,7 @@
 #include "base/scratch.h"
 #include "cli/command.h"
 #include "cli/input/progress.h"
+#include "collector/hp_reader.h"
 #include "collector/log_file.h"
 
 #define SPOOL_PIECE (1 << 16)
@@ -129,9 +130,42 @@ bool input_is_at(const struct input *input, const char *path)
 	       a.st_ino == b.st_ino;
 }
 
+static int read_heap_profile(const struct input *input, batch_taker *take, void *context)
+{
+	struct progress progress = progress_begin(input->name);
+	struct hp_reader reader = {0};
+	struct buffer events = {0};
+	char piece[SPOOL_PIECE];
+	int result = 0;
+
+	for (ssize_t at = 0, size = 1; !result && size; at += size) {
+		size = pread(input->fd, piece, sizeof(piece), at);
+		events.size = 0;
+		result = size < 0 ? -errno
+			 : size   ? hp_reader_feed(&reader, piece, size, &events)
+				  : hp_reader_end(&reader, &events);
+		if (result || !events.size)
+			continue;
+
+		struct event_batch batch = {events.bytes, events.size};
+
+		event_batch_for_each (event, &batch)
+			batch.count++;
+		result = take(context, &batch);
+		progress_show(&progress, at, input->size);
+	}
+	progress_end(&progress);
+	hp_reader_finish(&reader);
+	buffer_finish(&events);
+	return result < 0 ? complain_of_reading(input, result) : STATUS_DONE;
+}
+
 static int read_log(const struct input *input, struct log_file_opts opts, batch_taker *take,
 		    void *context)
 {
+	if (input->kind == INPUT_HEAP_PROFILE)
+		return read_heap_profile(input, take, context);
+
 	struct progress progress = progress_begin(input->name);
 	const struct event_batch *batch;
 	struct log_file *log = NULL;

@@ -10,7 +10,7 @@
 #define WRITE_ONE "a GHC program writes one under +RTS -l"
 #define THE_LOG_ITSELF "give the eventlog that it was made from"
 #define SAVED_AS_TEXT "copy the log again, as binary"
-#define SAVE_AS_UTF8 "saved totals must be UTF-8"
+#define SAVE_AS_UTF8 "saved totals and .hp files must be UTF-8"
 
 /* The first that fits wins. */
 static const struct {
@@ -42,7 +42,8 @@ static const struct {
 	 {0, "an eventlog with other bytes before it", "cut off all before \"hdrb\""}},
 	{MAGIC("JOB \""),
 	 3,
-	 {0, "a heap profile (.hp)", "add +RTS -l to have the samples in an eventlog"}},
+	 {INPUT_HEAP_PROFILE, "a heap profile (.hp)",
+	  "report --html, totals, diff and dump read those"}},
 	{MAGIC("Time and Allocation Profiling"),
 	 SNIFF_BYTES,
 	 {0, "a time profile (.prof)", "add +RTS -l to have the samples in an eventlog"}},

@@ -6,7 +6,9 @@
 enum input_kind {
 	INPUT_OTHER = 0,
 	INPUT_EVENTLOG = 1 << 0,
-	INPUT_TOTALS = 1 << 1, /* what `evtap totals --json` prints */
+	INPUT_TOTALS = 1 << 1,       /* what `evtap totals --json` prints */
+	INPUT_HEAP_PROFILE = 1 << 2, /* a .hp file */
+	INPUT_EVENTS = INPUT_EVENTLOG | INPUT_HEAP_PROFILE,
 };
 
 #define SNIFF_BYTES 512

@@ -5,6 +5,7 @@
 #include "analyzer/page/page.h"
 #include "cli/report/files.h"
 #include "cli/report/options.h"
+#include "cli/report/page_options.h"
 #include "cli/target/recording.h"
 
 static int feed(void *page, const struct event_batch *batch)
@@ -17,6 +18,11 @@ static int feed(void *page, const struct event_batch *batch)
 static int write_page(FILE *out, void *page)
 {
 	return page_write(page, out);
+}
+
+static int write_heap(FILE *out, void *page)
+{
+	return page_write_heap(page, out);
 }
 
 static int read_stretch(const struct invocation *invocation, const struct input *input,
@@ -39,6 +45,7 @@ static int make_page(const struct invocation *invocation, const struct input *in
 		     const struct page_opts *opts)
 {
 	const struct snapshot *snapshot = NULL;
+	bool json = invocation->options[OPTION_JSON];
 	struct page *page = NULL;
 	int err = page_create(opts, &page);
 	int status = err ? STATUS_DONE : input_read(input, false, feed, page);
@@ -48,7 +55,8 @@ static int make_page(const struct invocation *invocation, const struct input *in
 	if (err)
 		status = complain("cannot make a page of %s: %s", input->name, strerror(-err));
 	if (!status)
-		status = output_write(invocation->options[OPTION_OUT], input, ".html", write_page,
+		status = output_write(invocation->options[OPTION_OUT], input,
+				      json ? ".json" : ".html", json ? write_heap : write_page,
 				      page);
 	if (!status)
 		status = input_judge(input->name, snapshot);
@@ -64,12 +72,16 @@ int page_job_run(const struct invocation *invocation)
 		.stop_prefix = invocation->options[OPTION_STOP],
 	};
 	struct input input = {0};
-	int status = target_open_input(opts.source, INPUT_EVENTLOG, invocation, OPTION_FOR, &input);
+	int status = page_options_read(invocation, &opts);
 
+	if (!status)
+		status = target_open_input(opts.source, INPUT_EVENTS, invocation, OPTION_FOR,
+					   &input);
 	if (!status)
 		status = read_stretch(invocation, &input, &opts);
 	if (!status)
 		status = make_page(invocation, &input, &opts);
 	input_close(&input);
+	page_options_finish(&opts);
 	return status;
 }

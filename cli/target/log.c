@@ -55,8 +55,7 @@ int target_open_log(const char *path, struct target **out)
 				path);
 
 	struct log_target *log = calloc(1, sizeof(*log));
-	int status =
-		log ? input_open(path, INPUT_EVENTLOG, &log->input) : complain("out of memory");
+	int status = log ? input_open(path, INPUT_EVENTS, &log->input) : complain("out of memory");
 
 	if (status || !log) {
 		free(log);

@@ -81,6 +81,20 @@ export function covered() {
 }
 
 /**
+ * Calls `listener` when what the tables cover has changed, and `holder` is there to be seen.
+ * @param {HTMLElement} holder
+ * @param {() => void} listener
+ */
+export function onCovered(holder, listener) {
+  let last = "";
+  onChange(() => {
+    if (!holder.offsetParent || last === String(selection())) return;
+    last = String(selection());
+    listener();
+  });
+}
+
+/**
  * Keeps its length where it can, and stays within the run.
  * @param {number} from
  * @param {number} to

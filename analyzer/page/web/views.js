@@ -10,5 +10,8 @@
 /** @type {View[]} */
 export const VIEWS = [
   { id: "overview", title: "Overview", module: "evtap/overview/overview.js" },
+  { id: "heap", title: "Heap", module: "evtap/heap/view.js" },
+  { id: "profile", title: "Time profile", module: "evtap/profile/flame.js" },
+  { id: "ticky", title: "Ticky", module: "evtap/profile/ticky.js" },
   { id: "nonmoving", title: "Non-moving", module: "evtap/nonmoving.js" },
 ];

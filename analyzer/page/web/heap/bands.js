@@ -1,0 +1,157 @@
+// The heap profile's bands, and their figures over the selection.
+import { lowerBound, section, unpack } from "evtap/data.js";
+import { harmless } from "evtap/format.js";
+import { selection } from "evtap/state.js";
+
+/** @import { PackedTree } from "evtap/profile/call_tree.js" */
+
+/**
+ * @typedef {object} Figures
+ * @property {number} byte_seconds
+ * @property {number} mean_bytes
+ * @property {number} peak_bytes
+ * @property {number} deviation_bytes
+ * @property {number} bytes_per_s
+ * @property {number | null} fit
+ */
+
+/**
+ * @typedef {object} BandText
+ * @property {number} number
+ * @property {string} [name]
+ * @property {string} [module]
+ * @property {string} [place]
+ * @property {string} [table]
+ * @property {string} [closure_type]
+ * @property {string} [type]
+ * @property {string} packed
+ */
+
+/** @typedef {{count: number, time_ns: number[], bytes: number[]}} Curve */
+
+/**
+ * @typedef {object} Heap
+ * @property {string | null} breakdown
+ * @property {Curve} heap_size
+ * @property {Curve} blocks_size
+ * @property {Curve} live
+ * @property {number} marker_count
+ * @property {{time_ns: number, text: string}[]} markers
+ * @property {{bands: number, rows: number, order: string, reversed: boolean, top: number, colours: string}} options
+ * @property {number} bandCount
+ * @property {number} censusCount
+ * @property {number} perColumn how many censuses a column is the mean of
+ * @property {string} columns
+ * @property {string} total
+ * @property {(BandText & Figures)[]} bands
+ * @property {PackedTree} [tree]
+ * @property {string} [nodes]
+ */
+export const heap = /** @type {Heap} */ (section("heap"));
+
+const triples = unpack(heap.columns);
+
+/** Each column's time, the time that it stands for, and its largest census. */
+export const [times, weights, peaks] = [0, 1, 2].map((first) => triples.filter((_, i) => i % 3 === first));
+
+/** @param {string} packed */
+function bytesOf(packed) {
+  const codes = unpack(packed);
+  const values = new Float64Array(times.length);
+  for (let at = 0, column = 0, bytes = 0; at < codes.length; at++) {
+    const code = codes[at];
+    bytes += code % 2 ? -(code + 1) / 2 : code / 2;
+    for (let run = code ? 1 : codes[++at]; run > 0; run--) values[column++] = bytes;
+  }
+  return values;
+}
+
+export const totals = bytesOf(heap.total);
+const nodes = unpack(heap.nodes ?? "");
+
+/** `whole` has its figures over every census, and `now` those over the selection. */
+export const bands = heap.bands.map((band, i) => ({
+  text: /** @type {BandText} */ (band),
+  label: harmless(band.name ?? "(no name)") + (band.table && band.place ? ` ${harmless(band.place.replace(/^.*\//, ""))}` : ""),
+  node: nodes.at(i),
+  values: bytesOf(band.packed),
+  whole: /** @type {Figures} */ (band),
+  now: /** @type {Figures} */ (band),
+}));
+
+/** @typedef {(typeof bands)[number]} Band */
+
+/** The first column in the selection, and the one after the last. */
+export function selectedColumns() {
+  const range = selection();
+  return range ? [lowerBound(times, range[0]), lowerBound(times, range[1] + 1)] : [0, times.length];
+}
+
+/**
+ * Gives what adds up a band's columns between these two, as censuses.c does its censuses.
+ * @param {number} first
+ * @param {number} end
+ * @returns {(values: Float64Array) => Figures}
+ */
+export function measurer(first, end) {
+  const within = weights.subarray(first, end);
+  const weight = within.reduce((sum, one) => sum + one, 0) || 1;
+  const middle = within.reduce((sum, one, i) => sum + one * (times[first + i] - times[first]), 0) / weight;
+  const seconds = within.map((_, i) => (times[first + i] - times[first] - middle) / 1e9);
+  const spread = within.reduce((sum, one, i) => sum + one * seconds[i] ** 2, 0) / weight;
+  return (values) => {
+    let [sum, squares, moment, peak] = [0, 0, 0, 0];
+    for (let i = 0; i < within.length; i++) {
+      const bytes = values[first + i];
+      const weighted = within[i] * bytes;
+      sum += weighted;
+      squares += weighted * bytes;
+      moment += weighted * seconds[i];
+      if (bytes > peak) peak = bytes;
+    }
+    const mean = sum / weight;
+    const variance = squares / weight - mean * mean;
+    const varies = variance > 1e-12 * mean * mean && spread > 0;
+    const slope = varies ? moment / weight / spread : 0;
+    return {
+      byte_seconds: sum / 1e9,
+      mean_bytes: mean,
+      peak_bytes: peak,
+      deviation_bytes: varies ? Math.sqrt(variance) : 0,
+      bytes_per_s: slope,
+      fit: varies ? Math.min((slope * slope * spread) / variance, 1) : null,
+    };
+  };
+}
+
+let measured = `0,${times.length}`;
+
+/** Brings every band's `now` up to date, and returns the columns that it covers. */
+export function measure() {
+  const [first, end] = selectedColumns();
+  if (measured !== `${first},${end}`) {
+    const figures = end - first < times.length && measurer(first, end);
+    for (const band of bands) band.now = figures ? figures(band.values) : band.whole;
+    measured = `${first},${end}`;
+  }
+  return measured;
+}
+
+/**
+ * In the order that --sort and --reverse ask for.
+ * @param {Band[]} some
+ * @param {"whole" | "now"} over
+ */
+export function inOrder(some, over) {
+  /** @type {Record<string, (band: Band) => number | string>} */
+  const keys = {
+    size: (band) => -band[over].mean_bytes,
+    stddev: (band) => -band[over].deviation_bytes,
+    gradient: (band) => -band[over].bytes_per_s,
+    name: (band) => band.label,
+    number: (band) => band.text.number,
+  };
+  const key = keys[heap.options.order];
+  const sign = heap.options.reversed ? -1 : 1;
+  return some.toSorted((a, b) => sign * (Number(key(a) > key(b)) - Number(key(a) < key(b))));
+}

@@ -1,0 +1,95 @@
+// The Ticky tab: each counter's entries and allocation.
+import { section } from "evtap/data.js";
+import { element, fill, missing, panel } from "evtap/dom.js";
+import { bytes, duration, exact, percent } from "evtap/format.js";
+import { Slots } from "evtap/profile/slots.js";
+import { onCovered, selection } from "evtap/state.js";
+import { Table } from "evtap/table.js";
+
+const WORD = 8;
+
+/** @typedef {{row: number, kinds: string, name: string, json?: string, type?: string, place?: string}} Definition */
+
+/**
+ * @typedef {object} Ticky
+ * @property {number} counterCount
+ * @property {number} rowCount row 0 is for the counters beyond these
+ * @property {boolean} anyDefined
+ * @property {Definition[]} definitions
+ * @property {string} slots
+ * @property {number} slotNs
+ */
+const data = /** @type {Ticky} */ (section("ticky"));
+const allocated = /** @type {{heap: {allocated_bytes: number | null}}} */ (section("totals")).heap.allocated_bytes;
+
+/**
+ * Some runtimes put the JSON where the kinds of the arguments belong.
+ * @param {Definition} definition
+ * @returns {{args: string, fvs?: string, subTy?: string}}
+ */
+function shapeOf({ json, kinds }) {
+  try {
+    const { args = "", fvs, subTy = "" } = JSON.parse(json || kinds);
+    return { args: String(args), fvs: typeof fvs === "string" ? fvs : undefined, subTy: String(subTy) };
+  } catch {
+    return { args: kinds };
+  }
+}
+
+function counters() {
+  const defined = new Map(data.definitions.map((definition) => [definition.row, definition]));
+  return Array.from({ length: data.rowCount + 1 }, (_, row) => {
+    const name = row ? `(counter ${row}, not named in this stretch of the log)` : `(${exact(data.counterCount - data.rowCount)} other counters)`;
+    const definition = defined.get(row) ?? { row, name, kinds: "" };
+    return { ...definition, ...shapeOf(definition), entries: 0, allocs: 0, allocd: 0 };
+  });
+}
+
+/** @typedef {ReturnType<typeof counters>[number]} Counter */
+
+/**
+ * A closure has a header and a word for each free variable; a thunk has a word more, for its result.
+ * @param {Counter} counter
+ */
+function closures({ fvs, args, subTy, allocd }) {
+  return fvs === undefined || subTy === "con" || !allocd ? null : allocd / (WORD * (fvs.length + (args ? 1 : 2)));
+}
+
+/** @param {number | null} ratio */
+const brief = (ratio) => (ratio === null ? "-" : ratio < 100 ? String(Number(ratio.toFixed(2))) : exact(ratio));
+
+export function create() {
+  if (!data.counterCount) {
+    return element("div", {}, panel("Ticky counters", missing(data.anyDefined ? "samples of its ticky counters" : "ticky counters", "+RTS -lT"),
+      element("p", { className: "faint" }, "It must be built with -ticky -ticky-allocd, by GHC 9.2 or later.")));
+  }
+  const slots = new Slots(data, 3);
+  const rows = counters();
+  let total = 0;
+  /** @type {Table<Counter>} */
+  const table = new Table([
+    { title: "Counter", value: (row) => row.name },
+    { title: "Allocates", value: (row) => row.allocs, show: bytes, hint: "What its code allocated" },
+    { title: "Share", value: (row) => row.allocs, show: (size) => percent(size, total), hint: "Of what all counters allocated" },
+    { title: "Entries", value: (row) => row.entries, show: exact },
+    { title: "Bytes per entry", value: (row) => (row.entries ? row.allocs / row.entries : null), show: brief },
+    { title: "Allocated as", value: (row) => row.allocd || null, show: bytes, hint: "The bytes of its own closures (allocd)" },
+    { title: "Closures", value: closures, show: exact, hint: "About how many of those there were" },
+    { title: "Entries per closure", value: (row) => closures(row) && row.entries / (closures(row) ?? 1), show: brief },
+    { title: "Arguments", value: (row) => row.args, hint: "A character for each one's kind" },
+    { title: "Free variables", value: (row) => row.fvs ?? "" },
+    { title: "Source", value: (row) => row.place ?? "" },
+    { title: "Type", value: (row) => row.type ?? "" },
+  ], { search: true, empty: "No counter was sampled in the selection." });
+  const summary = element("p");
+  onCovered(table.element, () => {
+    const [entries, allocs, allocd] = slots.sums(rows.length);
+    rows.forEach((row, i) => Object.assign(row, { entries: entries[i], allocs: allocs[i], allocd: allocd[i] }));
+    total = allocs.reduce((sum, one) => sum + one, 0);
+    fill(summary, `Code with counters allocated ${bytes(total)}`, selection()
+      ? ` in the selection, by the samples in it. Those are taken in steps of at least ${duration(slots.ns)}.`
+      : allocated ? `: ${percent(total, allocated)} of the program's ${bytes(allocated)}.` : ".");
+    table.setRows(rows.filter((row) => row.entries || row.allocs || row.allocd).sort((a, b) => b.allocs - a.allocs || b.entries - a.entries));
+  });
+  return element("div", {}, panel("Ticky counters", summary, table.element));
+}
