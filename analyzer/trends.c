@@ -159,6 +159,9 @@ uint64_t trends_turn(struct analyzer *analyzer, uint64_t until_ns)
 	add_rates(analyzer, now_ns - 1);
 	trends->turned_ns = now_ns;
 
+	if (analyzer->opts.to_ns)
+		until_ns = min_u64(until_ns, analyzer->opts.to_ns);
+
 	/* Of a silence, only the last day can show. */
 	size_t cell = cell_at(trends, max_u64(now_ns, until_ns - min_u64(until_ns, REACH_NS)));
 

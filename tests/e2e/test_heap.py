@@ -82,7 +82,8 @@ def test_a_read_only_folder_and_a_late_recording(spawn):
 
 @pytest.mark.parametrize("flags, options, cause", [
     ([], [], "-rtsopts"), (STATIC, [], "-rtsopts"),
-    (["-rtsopts"], ["+RTS", "--nonmoving-gc"], "non-moving"), (["-rtsopts"], ["+RTS", "-V0"], "-V0"),
+    (["-rtsopts"], ["+RTS", "--nonmoving-gc"], "non-moving"),
+    (["-rtsopts"], ["+RTS", "-V0"], "-V0"),
 ])
 def test_where_it_cannot_be_had_tracing_goes_on(flags, options, cause):
     result = evtap("run", "--heap", "--record", "r.eventlog", "--", hoard(*flags), 2, *options)

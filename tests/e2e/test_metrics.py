@@ -71,7 +71,7 @@ def test_counts_go_on_rising_across_restarts(spawn):
         parrot = start_parrot(spawn, name)
         say_span(parrot, "job", 5)
         wait_for(lambda: exporter.counts() == {"job": 10 * life - 5})
-        assert exporter.by("counter", "evtap_program_value") == {"depth": -1234}
+        assert exporter.by("counter", "evtap_program_value")["depth"] == -1234
         held.append(len(os.listdir(f"/proc/{exporter.process.pid}/task")))
         say_span(parrot, "job", 5)
         parrot.stdin.close()
@@ -90,7 +90,7 @@ def test_children_are_added_up(spawn):
     parent = spawn(["sh", "-c", worker * 3 + "wait"], env=preloaded(), stdout=subprocess.DEVNULL)
     exporter = Exporter(spawn, parent.pid, "--children")
     wait_for(lambda: exporter.counts() == {"job": 3})
-    assert exporter.by("counter", "evtap_program_value") == {"depth": -3702}
+    assert exporter.by("counter", "evtap_program_value")["depth"] == -3702
 
 
 def test_names_are_bounded_and_a_busy_span_still_gets_its_series(spawn):

@@ -105,6 +105,13 @@ def test_threads_past_the_limit_and_the_busiest_spans():
     assert found["busy"]["latest"] == pytest.approx(50, rel=0.02)
 
 
+def test_a_healthy_worker_does_not_hide_a_leaking_one():
+    healthy = log_of(lambda t: 5000, HOUR).save("healthy.eventlog")
+    leaking = log_of(lambda t: 100 + 20 * t, HOUR).save("leaking.eventlog")
+    rows = totals(healthy, leaking)["trends"]
+    assert [(row["verdict"], row["latest"]) for row in rows] == [("rising", 120 * MIB)] * 2
+
+
 def test_top_and_the_picture_show_a_trend(terminal):
     path = log_of(lambda t: 100 + 20 * t, 20 * HOUR).save()
     terminal.start(EVTAP, "top", path, until="Spans")
