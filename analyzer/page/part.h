@@ -31,6 +31,7 @@ struct page_part {
 	X(tables)                                                                                  \
 	X(pauses)                                                                                  \
 	X(instances)                                                                               \
+	X(timeline)                                                                                \
 	X(sparks)                                                                                  \
 	X(nonmoving) X(heap) X(flame) X(ticky)
 

@@ -10,6 +10,7 @@
 /** @type {View[]} */
 export const VIEWS = [
   { id: "overview", title: "Overview", module: "evtap/overview/overview.js" },
+  { id: "timeline", title: "Timeline", module: "evtap/timeline/timeline.js" },
   { id: "heap", title: "Heap", module: "evtap/heap/view.js" },
   { id: "profile", title: "Time profile", module: "evtap/profile/flame.js" },
   { id: "ticky", title: "Ticky", module: "evtap/profile/ticky.js" },

@@ -1,0 +1,210 @@
+#include "analyzer/page/timeline/detail.h"
+
+#include <stdlib.h>
+
+#define LONG_STRETCHES 12288 /* of each kind */
+#define UNWANTED (UINT64_C(1) << 32)
+#define DROPPED UINT64_MAX
+#define REACH_INSIDE 24 /* chunks from each end of a wanted stretch */
+#define REACH_OUTSIDE 3
+#define CROWDED_BYTES (8192 * sizeof(struct stretch))
+
+static void chunk_finish(struct chunk *chunk)
+{
+	buffer_finish(&chunk->events);
+	buffer_finish(&chunk->stretches);
+}
+
+void detail_close(struct detail *detail, uint64_t now_ns)
+{
+	struct chunk *open = &detail->open;
+	struct chunk next = {.number = open->number + 1, .from_ns = now_ns};
+
+	open->to_ns = now_ns;
+	open->rank = UNWANTED + open->number;
+	detail->failed |= open->events.failed || open->stretches.failed;
+	if (!buffer_append(&detail->held, open, sizeof(*open))) {
+		chunk_finish(open);
+		detail->failed = true;
+	}
+	if (detail->spare.size) {
+		detail->spare.size -= sizeof(next);
+
+		const struct chunk *spare = (void *)(detail->spare.bytes + detail->spare.size);
+
+		next.events = spare->events;
+		next.stretches = spare->stretches;
+		next.events.size = next.stretches.size = 0;
+	}
+	*open = next;
+}
+
+/* The first chunk that ends at this time or later. */
+static size_t find(const struct detail *detail, uint64_t time_ns)
+{
+	size_t low = 0;
+
+	for (size_t high = detail_count(detail); low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (detail_at(detail, middle)->to_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool detail_overlaps(const struct detail *detail, uint64_t from_ns, uint64_t to_ns)
+{
+	size_t at = find(detail, from_ns);
+
+	return at == detail_count(detail) || detail_at(detail, at)->from_ns <= to_ns;
+}
+
+/* Goes one way from an end of the stretch, for as long as no chunk is missing. */
+static void want_from(struct detail *detail, uint64_t end_ns, int step, uint64_t from_ns,
+		      uint64_t to_ns, uint64_t rank)
+{
+	size_t at = find(detail, end_ns);
+
+	if (at == detail_count(detail) || detail_at(detail, at)->from_ns > end_ns)
+		return;
+
+	uint64_t number = detail_at(detail, at)->number;
+
+	for (unsigned inside = 0, outside = 0; at < detail_count(detail);
+	     at += step, number += step) {
+		struct chunk *chunk = detail_at(detail, at);
+
+		if (chunk->to_ns < from_ns || chunk->from_ns > to_ns)
+			outside++;
+		else
+			inside++;
+		if (chunk->number != number || inside > REACH_INSIDE || outside > REACH_OUTSIDE)
+			return;
+		chunk->rank = min_u64(chunk->rank, rank * (3 + inside + 4 * outside * outside));
+	}
+}
+
+void detail_want(struct detail *detail, uint64_t from_ns, uint64_t to_ns, uint64_t rank)
+{
+	for (int step = -1; step <= 1; step += 2) {
+		want_from(detail, from_ns, step, from_ns, to_ns, rank);
+		want_from(detail, to_ns, step, from_ns, to_ns, rank);
+	}
+}
+
+static NOINLINE void keep_long(struct detail *detail, const struct stretch *stretch)
+{
+	struct long_stretches *longs = &detail->longs[stretch->kind];
+	struct buffer *kept = &longs->stretches;
+
+	detail->failed |= !buffer_append(kept, stretch, sizeof(*stretch));
+	while (BUFFER_COUNT(kept, struct stretch) > LONG_STRETCHES) {
+		struct stretch *all = BUFFER_ITEMS(kept, struct stretch);
+		size_t count = 0;
+
+		longs->least_ns += longs->least_ns / 2 + 1000;
+		for (size_t i = 0; i < BUFFER_COUNT(kept, struct stretch); i++) {
+			if (stretch_ns(&all[i]) >= longs->least_ns)
+				all[count++] = all[i];
+		}
+		kept->size = count * sizeof(*all);
+	}
+}
+
+/* Thousands of threads that sleep right through a chunk would leave no room for other chunks. */
+static bool belongs(const struct stretch *stretch, const struct chunk *chunk)
+{
+	return chunk->stretches.size < CROWDED_BYTES || stretch->from_ns >= chunk->from_ns ||
+	       stretch->kind != STRETCH_THREAD || !stretch->state;
+}
+
+static void drop(struct detail *detail, struct chunk *chunk, struct chunk *before)
+{
+	const struct stretch *stretch = BUFFER_ITEMS(&chunk->stretches, struct stretch);
+	const struct stretch *end = stretch + BUFFER_COUNT(&chunk->stretches, struct stretch);
+	const uint64_t before_ns = before ? before->to_ns : 0;
+
+	for (; stretch < end; stretch++) {
+		if (unlikely(stretch->from_ns < before_ns) && belongs(stretch, before))
+			detail->failed |=
+				!buffer_append(&before->stretches, stretch, sizeof(*stretch));
+		else if (stretch->kind != STRETCH_ARROW &&
+			 unlikely(stretch_ns(stretch) >= detail->longs[stretch->kind].least_ns))
+			keep_long(detail, stretch);
+	}
+	if (chunk->stretches.capacity > CROWDED_BYTES / 4)
+		buffer_finish(&chunk->stretches);
+	if (!buffer_append(&detail->spare, chunk, sizeof(*chunk)))
+		chunk_finish(chunk);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	const struct chunk *left = *(struct chunk *const *)a, *right = *(struct chunk *const *)b;
+
+	if (left->rank != right->rank)
+		return left->rank < right->rank ? -1 : 1;
+	return left < right ? -1 : 1;
+}
+
+static size_t choose(struct detail *detail, size_t count, size_t size)
+{
+	struct chunk **order = malloc((count + 1) * sizeof(*order));
+	size_t taken = 0;
+
+	if (!order) {
+		detail->failed = true;
+		return 0;
+	}
+	for (size_t i = 0; i < count; i++)
+		order[i] = detail_at(detail, i);
+	qsort(order, count, sizeof(*order), by_rank);
+	for (size_t i = 0; i < count; i++) {
+		size_t more = order[i]->events.size + order[i]->stretches.size;
+
+		if (taken + more > size)
+			order[i]->rank = DROPPED;
+		else
+			taken += more;
+	}
+	free(order);
+	return taken;
+}
+
+size_t detail_trim(struct detail *detail, size_t size, size_t spared)
+{
+	size_t count = detail_count(detail), kept = 0;
+	size_t taken = choose(detail, count - min_u64(count, spared), size);
+
+	for (size_t i = 0; i < count; i++) {
+		struct chunk *chunk = detail_at(detail, i);
+
+		if (chunk->rank == DROPPED) {
+			drop(detail, chunk, kept ? detail_at(detail, kept - 1) : NULL);
+		} else {
+			chunk->rank = UNWANTED + chunk->number;
+			*detail_at(detail, kept++) = *chunk;
+		}
+	}
+	detail->held.size = kept * sizeof(struct chunk);
+	return taken;
+}
+
+static void chunks_finish(struct buffer *chunks)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(chunks, struct chunk); i++)
+		chunk_finish(BUFFER_ITEMS(chunks, struct chunk) + i);
+	buffer_finish(chunks);
+}
+
+void detail_finish(struct detail *detail)
+{
+	chunk_finish(&detail->open);
+	chunks_finish(&detail->held);
+	chunks_finish(&detail->spare);
+	for (size_t i = 0; i < ARRAY_SIZE(detail->longs); i++)
+		buffer_finish(&detail->longs[i].stretches);
+}

@@ -1,0 +1,241 @@
+#include "analyzer/page/timeline/points.h"
+
+#include "analyzer/state.h"
+
+#define NOTES_MAX 3000
+#define COUNTERS_MAX 64
+#define READINGS_MAX 32768 /* of all counters together */
+
+struct reading {
+	uint64_t time_ns;
+	int64_t min, max, last;
+};
+
+struct counter {
+	struct slice name; /* the analyzer's */
+	uint64_t gap_ns;
+	struct buffer readings;
+};
+
+static struct slice site_name(const struct analyzer *analyzer, const struct event *event)
+{
+	static const char unknown[32] = "(unknown site)";
+	struct site **sites = BUFFER_ITEMS(&analyzer->sites, struct site *);
+	uint32_t number = load_be32(event->payload + 4);
+
+	if (number < BUFFER_COUNT(&analyzer->sites, struct site *) && sites[number])
+		return sites[number]->name;
+	return (struct slice){unknown, strlen(unknown)};
+}
+
+enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
+			 struct slice *text)
+{
+	static const char lost[32] = "events were lost";
+
+	*text = event_text(event, event->type == EVENT_TEXT ? 4 : 0);
+	switch (event->type) {
+	case EVENT_USER_MESSAGE:
+	case EVENT_TEXT:
+		return span_text_take_prefix(&analyzer->syntax, text) ? NOTE_KINDS : NOTE_MESSAGE;
+	case EVENT_USER_MARKER:
+		return NOTE_MARKER;
+	case EVENT_MARK:
+		if (event->size < 8)
+			return NOTE_KINDS;
+		*text = site_name(analyzer, event);
+		return NOTE_MARKER;
+	case EVENT_LOST:
+		*text = (struct slice){lost, strlen(lost)};
+		return NOTE_LOSS;
+	default:
+		return NOTE_KINDS;
+	}
+}
+
+static uint64_t wider(uint64_t gap_ns)
+{
+	return 2 * gap_ns + 1000;
+}
+
+static bool join_note(struct notes *notes, uint8_t family, uint64_t time_ns, uint64_t count)
+{
+	if (!notes->latest[family])
+		return false;
+
+	struct note *latest = BUFFER_ITEMS(&notes->all, struct note) + notes->latest[family] - 1;
+
+	if (time_ns - latest->time_ns >= notes->gap_ns)
+		return false;
+	latest->count += count;
+	return true;
+}
+
+static void thin_notes(struct notes *notes)
+{
+	struct note *all = BUFFER_ITEMS(&notes->all, struct note);
+	size_t kept = 0;
+
+	notes->gap_ns = wider(notes->gap_ns);
+	memset(notes->latest, 0, sizeof(notes->latest));
+	for (size_t i = 0; i < BUFFER_COUNT(&notes->all, struct note); i++) {
+		if (join_note(notes, all[i].family, all[i].time_ns, all[i].count))
+			continue;
+		all[kept] = all[i];
+		notes->latest[all[i].family] = ++kept;
+	}
+	notes->all.size = kept * sizeof(*all);
+}
+
+void notes_add(struct notes *notes, uint64_t time_ns, struct slice text)
+{
+	unsigned family = 0;
+
+	for (size_t i = 0; i < min_u64(text.size, 16); i++) {
+		if (text.bytes[i] > '9')
+			family = 31 * family + text.bytes[i];
+	}
+	family %= NOTE_FAMILIES;
+	if (join_note(notes, family, time_ns, 1))
+		return;
+
+	struct note *note = buffer_append(&notes->all, NULL, sizeof(*note));
+
+	if (!note)
+		return;
+	*note = (struct note){time_ns, 1, family};
+	memcpy(note->text, text.bytes, min_u64(text.size, NOTE_TEXT_MAX));
+	notes->latest[family] = BUFFER_COUNT(&notes->all, struct note);
+	while (BUFFER_COUNT(&notes->all, struct note) > NOTES_MAX)
+		thin_notes(notes);
+}
+
+/* Sites that have one name are one counter. */
+static struct counter *counter_of(struct counters *counters, const struct analyzer *analyzer,
+				  const struct event *event)
+{
+	uint32_t site = load_be32(event->payload + 4) % EVENT_SITE_LIMIT;
+	size_t count = BUFFER_COUNT(&counters->all, struct counter);
+	size_t at = (uintptr_t)map_get(&counters->by_site, site);
+
+	if (at)
+		return BUFFER_ITEMS(&counters->all, struct counter) + at - 1;
+
+	struct counter made = {site_name(analyzer, event)};
+
+	while (at < count &&
+	       !slice_equals(BUFFER_ITEMS(&counters->all, struct counter)[at].name, made.name))
+		at++;
+	if (at == COUNTERS_MAX ||
+	    (at == count && !buffer_append(&counters->all, &made, sizeof(made))))
+		return NULL;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds an index */
+	counters->failed |= !map_put(&counters->by_site, site, (void *)(at + 1));
+	return BUFFER_ITEMS(&counters->all, struct counter) + at;
+}
+
+/* Puts a reading after the first `count`, which may take it in. Returns their new count. */
+static size_t put_reading(struct counter *counter, size_t count, struct reading next)
+{
+	struct reading *all = BUFFER_ITEMS(&counter->readings, struct reading);
+
+	if (!count || next.time_ns - all[count - 1].time_ns >= counter->gap_ns) {
+		all[count] = next;
+		return count + 1;
+	}
+
+	struct reading *last = &all[count - 1];
+
+	last->min = next.min < last->min ? next.min : last->min;
+	last->max = next.max > last->max ? next.max : last->max;
+	last->last = next.last;
+	return count;
+}
+
+static void thin_readings(struct counters *counters, struct counter *counter)
+{
+	const size_t limit =
+		READINGS_MAX / max_u64(BUFFER_COUNT(&counters->all, struct counter), 4);
+	struct buffer *readings = &counter->readings;
+
+	while (BUFFER_COUNT(readings, struct reading) > limit) {
+		size_t kept = 0;
+
+		counter->gap_ns = wider(counter->gap_ns);
+		for (size_t i = 0; i < BUFFER_COUNT(readings, struct reading); i++)
+			kept = put_reading(counter, kept,
+					   BUFFER_ITEMS(readings, struct reading)[i]);
+		readings->size = kept * sizeof(struct reading);
+	}
+}
+
+void counters_add(struct counters *counters, const struct analyzer *analyzer,
+		  const struct event *event)
+{
+	struct counter *counter = counter_of(counters, analyzer, event);
+	int64_t value = (int64_t)load_be64(event->payload + 8);
+	struct reading next = {analyzer->now_ns, value, value, value};
+
+	if (!counter) {
+		counters->left_out++;
+	} else if (buffer_reserve(&counter->readings, sizeof(next))) {
+		size_t count = BUFFER_COUNT(&counter->readings, struct reading);
+
+		counter->readings.size = put_reading(counter, count, next) * sizeof(next);
+		thin_readings(counters, counter);
+	} else {
+		counters->failed = true;
+	}
+}
+
+/* A reading is the time since the last, its value's size and sign, and how far it fell and rose. */
+static void pack_readings(const struct counter *counter, struct buffer *packed)
+{
+	const struct reading *all = BUFFER_ITEMS(&counter->readings, struct reading);
+
+	for (size_t i = 0; i < BUFFER_COUNT(&counter->readings, struct reading); i++) {
+		uint64_t last = all[i].last;
+
+		packed_add(packed, all[i].time_ns - (i ? all[i - 1].time_ns : 0));
+		packed_add(packed, all[i].last < 0 ? -last : last);
+		packed_add(packed, all[i].last < 0);
+		packed_add(packed, last - all[i].min);
+		packed_add(packed, all[i].max - last);
+	}
+}
+
+size_t counters_write(struct counters *counters, struct json *json)
+{
+	size_t size = 0;
+
+	json_figure(json, "updatesLeftOut", counters->left_out);
+	json_begin(json, "counters", "[");
+	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter); i++) {
+		struct counter *counter = BUFFER_ITEMS(&counters->all, struct counter) + i;
+		struct buffer packed = {0};
+		char name[NOTE_TEXT_MAX + 1] = "";
+
+		memcpy(name, counter->name.bytes, min_u64(counter->name.size, NOTE_TEXT_MAX));
+		thin_readings(counters, counter);
+		pack_readings(counter, &packed);
+		json_begin(json, NULL, "{");
+		json_string(json, "name", name);
+		json_figure(json, "gap", counter->gap_ns);
+		json_packed(json, "readings", &packed);
+		json_end(json, '}');
+		size += packed.size;
+		counters->failed |= packed.failed;
+		buffer_finish(&packed);
+	}
+	json_end(json, ']');
+	counters->failed |= counters->all.failed;
+	return size;
+}
+
+void counters_finish(struct counters *counters)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter); i++)
+		buffer_finish(&BUFFER_ITEMS(&counters->all, struct counter)[i].readings);
+	buffer_finish(&counters->all);
+	map_finish(&counters->by_site);
+}

@@ -1,0 +1,76 @@
+// The events of the selection, or else of the view. Only the lines that show are made.
+import { lowerBound } from "evtap/data.js";
+import { button, element, fill } from "evtap/dom.js";
+import { exact, harmless, instant } from "evtap/format.js";
+import { changed, onChange, selection, set, setView, setting, view } from "evtap/state.js";
+import { data, events, isKept } from "evtap/timeline/model.js";
+
+const LINE = 18;
+const LINES = 7;
+
+let pointed = -Infinity;
+
+/** The time of the event that the pointer is on. */
+export const pointedTime = () => pointed;
+
+/** @param {number} time */
+function pointAt(time) {
+  if (pointed !== time) changed();
+  pointed = time;
+}
+
+/**
+ * The indices of the events that have this in their lines.
+ * @param {string} sought
+ */
+function matching(sought) {
+  const [, cap, rest] = /^(?:cap (\d+):? *)?(.*)$/s.exec(sought.toLowerCase()) ?? [];
+  const matches = data.texts.map((text) => !rest || text.toLowerCase().includes(rest));
+  return Uint32Array.from(events.texts.keys()).filter((i) => matches[events.texts[i]] && (!cap || events.caps[i] === Number(cap)));
+}
+
+/** @param {number} index */
+function line(index) {
+  const time = events.times[index];
+  return element("div", {
+    onpointerenter: () => pointAt(time),
+    onclick() {
+      const half = (view()[1] - view()[0]) / 8;
+      setView(time - half, time + half);
+    },
+  }, element("span", {}, instant(time, 1)), element("span", {}, events.caps[index] < 0 ? "" : `cap ${events.caps[index]}`),
+  element("span", {}, harmless(data.texts[events.texts[index]])));
+}
+
+export function eventList() {
+  const count = element("span", { className: "faint" });
+  const filter = element("input", { type: "search", placeholder: "Filter, such as: cap 1 GC", oninput: changed });
+  const lines = element("div", { className: "lines" });
+  const spacer = element("div", {}, lines);
+  const scroller = element("div", { className: "scroller", onscroll: changed, onpointerleave: () => pointAt(-Infinity) }, spacer);
+  const toggle = button("", "", () => set("events", setting("events") ? "" : "off"));
+  const list = element("div", { className: "events" }, element("div", { className: "bar" }, toggle, filter, count), scroller);
+  /** @type {Uint32Array} */
+  let chosen = matching("");
+  let [sought, covered, drawn] = ["", "", ""];
+  scroller.style.height = `${LINES * LINE}px`;
+
+  onChange(() => {
+    if (!list.offsetParent) return;
+    const [from, to] = selection() ?? view();
+    scroller.hidden = filter.hidden = Boolean(setting("events"));
+    toggle.textContent = `${scroller.hidden ? "▸" : "▾"} Events`;
+    if (sought !== filter.value) chosen = matching((sought = filter.value));
+    const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
+    count.textContent = `${exact(end - first)} in the ${selection() ? "selection" : "view"}${isKept(from, to) ? "" : ", of those that were kept"}`;
+    spacer.style.height = `${(end - first) * LINE}px`;
+    if (covered !== [from, to, sought].join()) scroller.scrollTop = 0;
+    covered = [from, to, sought].join();
+    const skipped = Math.floor(scroller.scrollTop / LINE);
+    if (drawn === `${covered} ${skipped}`) return;
+    drawn = `${covered} ${skipped}`;
+    lines.style.top = `${skipped * LINE}px`;
+    fill(lines, ...Array.from(chosen.subarray(first + skipped, Math.min(end, first + skipped + LINES + 1)), line));
+  });
+  return list;
+}

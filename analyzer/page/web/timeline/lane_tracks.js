@@ -1,0 +1,300 @@
+// The tracks that show lanes: activity, pauses, capabilities, threads and labels.
+import { swatch } from "evtap/dom.js";
+import { duration, instant, percent } from "evtap/format.js";
+import { select, selection, set, show } from "evtap/state.js";
+import { SERIES_COUNT, colour } from "evtap/theme.js";
+import { BREED, KIND, STATE, caps, data, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
+import { WIDE, box, columnCount, dotGaps, figure, stack } from "evtap/timeline/paint.js";
+import { KNOWN, STATES, columns, length, longest, meanColumns, within } from "evtap/timeline/shares.js";
+
+/** @import { Child } from "evtap/dom.js" */
+/** @import { Painter, Scale } from "evtap/time_chart.js" */
+/** @import { Label, Lane, Stretch, Thread } from "evtap/timeline/model.js" */
+
+/** @typedef {{colours: string[], names: string[], rest: string}} Legend by state */
+
+/** @type {Legend} */
+const CAP = {
+  colours: ["running", "gc", "gc-wait", "gc-wait", "lost"],
+  names: ["running", "GC", "waiting for GC", "waiting for the others to stop for GC", "events lost"],
+  rest: data.hasScheduler ? "idle" : "not in GC",
+};
+/** @type {Legend} */
+const HASKELL = {
+  colours: ["running", "runnable", "blocked", "foreign"],
+  names: ["running", "runnable", "blocked", "in a foreign call"],
+  rest: "",
+};
+/** @type {Legend} */
+const NATIVE = { colours: ["running"], names: ["in a span"], rest: "in none" };
+
+const BAR = 18;
+const SPAN_ROW = 15;
+const DEEPEST = 12;
+const SLACK = 2;
+
+/** @param {number} index */
+const labelColour = (index) => `series-${index % SERIES_COUNT}`;
+
+/** @param {Stretch} stretch */
+export function stretchTitle({ kind, state, what }) {
+  if (kind === KIND.span) return `${labels.get(what)?.name}${["", " (abandoned)", " (still open)"][state]}`;
+  if (kind === KIND.pause) return "GC pause";
+  if (kind === KIND.cap) return CAP.names[state];
+  if (state === STATE.running) return `running on cap ${what}`;
+  return state === STATE.blocked && what ? `blocked on ${data.reasons[what]}` : HASKELL.names[state];
+}
+
+/** @param {Stretch} stretch */
+function stretchLines(stretch) {
+  const step = Math.max(1, length(stretch) / 100);
+  return [
+    `${stretchTitle(stretch)}: ${duration(length(stretch))}`,
+    stretch.key >= 0 && threadTitle(stretch.key),
+    `${instant(stretch.from, step)} to ${instant(stretch.to, step)}`,
+  ];
+}
+
+/**
+ * @param {Lane[]} lanes
+ * @param {Legend} legend
+ * @param {number} x
+ * @param {Scale} scale
+ * @returns {Child[]}
+ */
+function shareLines(lanes, legend, x, scale) {
+  const step = scale.nsPerPixel;
+  const { shares, known } = meanColumns(lanes, scale.time(x), step, 1);
+  if (known[0] === KNOWN.not) return ["This was left out of the page"];
+  const rest = 1 - shares.reduce((a, b) => a + b);
+  const over = known[0] === KNOWN.exactly ? step : Math.max(step, lanes[0].bucket);
+  return [
+    `${duration(over)} at ${instant(scale.time(x), step)}`,
+    ...legend.names.map((name, state) =>
+      shares[state] > 1e-4 && swatch(`var(--${legend.colours[state]})`, `${percent(shares[state], 1)} ${name}`)),
+    legend.rest && rest > 2e-3 && swatch("var(--grid)", `${percent(rest, 1)} ${legend.rest}`),
+  ];
+}
+
+/**
+ * The first state's share of the selection, or else of the view.
+ * @param {Lane[]} lanes
+ * @param {Scale} scale
+ */
+function shareText(lanes, scale) {
+  const [from, to] = selection() ?? [scale.from, scale.to];
+  const { shares, known } = meanColumns(lanes, from, to - from, 1);
+  const isClose = known[0] === KNOWN.exactly || to - from > 50 * lanes[0].bucket;
+  return known[0] === KNOWN.not ? "" : `${isClose ? "" : "~"}${percent(shares[0], 1)}`;
+}
+
+/**
+ * @param {Lane} lane
+ * @param {number} x
+ * @param {Scale} scale
+ */
+function wideAt(lane, x, scale) {
+  return within(lane, scale.time(x), scale.time(x)).find((one) => length(one) >= scale.nsPerPixel);
+}
+
+/**
+ * @param {Lane} lane
+ * @param {number} x
+ * @param {Scale} scale
+ */
+const near = (lane, x, scale) => within(lane, scale.time(x - SLACK), scale.time(x + SLACK));
+
+/**
+ * Selects a stretch, and goes closer if it is too small to see.
+ * @param {Stretch | undefined} stretch
+ * @param {Scale} scale
+ */
+function choose(stretch, scale) {
+  if (stretch && length(stretch) < 2 * WIDE * scale.nsPerPixel) show(stretch.from, stretch.to);
+  else select(stretch ? [stretch.from, stretch.to] : null);
+}
+
+/** @param {number} key */
+export function reveal(key) {
+  const { id, breed } = threadOf(key);
+  set("thread", `${["", "native", "cap"][breed]}${id}`);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scale} scale
+ * @param {Lane} lane
+ * @param {Legend} legend
+ * @param {(stretch: Stretch) => string} textOf
+ */
+function drawBar(context, scale, lane, { colours }, textOf) {
+  const look = { top: 2, height: BAR };
+  stack(context, scale, columns(lane, scale.from, scale.nsPerPixel, columnCount(scale)), { ...look, colours });
+  for (const stretch of within(lane, scale.from, scale.to)) {
+    if (length(stretch) < WIDE * scale.nsPerPixel) continue;
+    box(context, scale, stretch, { ...look, colour: colours[stretch.kind === KIND.span ? 0 : stretch.state], text: textOf(stretch) });
+  }
+  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText([lane], scale), 2 + BAR / 2);
+}
+
+/** @returns {Painter} */
+export function activityPainter() {
+  const lanes = [...caps.values()];
+  const height = 52;
+  return {
+    height: () => height + 6,
+    draw(context, scale) {
+      const mean = meanColumns(lanes, scale.from, scale.nsPerPixel, columnCount(scale));
+      stack(context, scale, mean, { top: 3, height, colours: CAP.colours });
+      figure(context, scale, `${lanes.length} cap${lanes.length > 1 ? "s" : ""}`, 11);
+      if (data.hasScheduler) figure(context, scale, `${shareText(lanes, scale)} running`, 30);
+      figure(context, scale, "0", height - 2);
+    },
+    describe: (x, _y, scale) => shareLines(lanes, CAP, x, scale),
+  };
+}
+
+/** @returns {Painter} */
+export function pausePainter() {
+  const height = 36;
+  return {
+    height: () => height + 4,
+    draw(context, scale) {
+      const inView = within(pauses, scale.from, scale.to);
+      const most = inView.reduce((ns, pause) => Math.max(ns, length(pause)), 0);
+      let [drawnX, drawnHeight] = [0, 0];
+      for (const pause of inView) {
+        const tall = Math.ceil((height * length(pause)) / (most || 1));
+        const x = Math.round(scale.x(pause.to));
+        if (x === drawnX && tall <= drawnHeight) continue;
+        [drawnX, drawnHeight] = [x, tall];
+        box(context, scale, pause, { top: 2 + height - tall, height: tall, colour: "gc", text: tall > 12 ? duration(length(pause)) : "" });
+      }
+      if (most) figure(context, scale, duration(most), 11);
+      figure(context, scale, `${shareText([pauses], scale) || "0%"} of the time`, height - 6);
+    },
+    describe(x, _y, scale) {
+      const pause = longest(near(pauses, x, scale));
+      return pause ? [...stretchLines(pause), "Click to select it"] : null;
+    },
+    click: (x, _y, scale) => choose(longest(near(pauses, x, scale)), scale),
+  };
+}
+
+/**
+ * @param {Lane} lane
+ * @returns {Painter}
+ */
+export function capPainter(lane) {
+  return {
+    height: () => BAR + 4,
+    draw: (context, scale) => drawBar(context, scale, lane, CAP, (one) => (one.key < 0 ? stretchTitle(one) : threadTitle(one.key))),
+    describe(x, _y, scale) {
+      const stretch = wideAt(lane, x, scale);
+      return stretch ? stretchLines(stretch) : shareLines([lane], CAP, x, scale);
+    },
+    click: (x, _y, scale) => choose(wideAt(lane, x, scale), scale),
+  };
+}
+
+/**
+ * Puts each span under those that are open when it starts. Returns how many rows that takes.
+ * @param {Thread} thread
+ */
+function nest({ spans, lane, breed }) {
+  /** @type {number[]} */
+  const ends = [];
+  let rows = 0;
+  spans.sorted();
+  for (const span of spans.stretches) {
+    while (ends.length && ends[ends.length - 1] <= span.from) ends.pop();
+    span.depth = Math.min(ends.push(span.to), DEEPEST) - 1;
+    rows = Math.max(rows, span.depth + 1);
+    if (!span.depth && breed !== BREED.haskell) lane.stretches.push(span);
+  }
+  lane.reaches = null;
+  return rows;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scale} scale
+ * @param {Lane} spans
+ */
+function drawSpans(context, scale, spans) {
+  const drawnTo = new Float64Array(DEEPEST);
+  for (const span of within(spans, scale.from, scale.to)) {
+    const right = scale.x(span.to);
+    if (right < drawnTo[span.depth]) continue;
+    drawnTo[span.depth] = Math.round(right) + 1;
+    const text = length(span) > 28 * scale.nsPerPixel ? `${stretchTitle(span)} ${duration(length(span))}` : "";
+    box(context, scale, span, { top: BAR + 3 + span.depth * SPAN_ROW, height: SPAN_ROW - 1, colour: labelColour(span.what), text });
+  }
+}
+
+/**
+ * @param {Thread} thread
+ * @returns {Painter}
+ */
+export function threadPainter(thread) {
+  const { lane, spans, first, last } = thread;
+  const legend = thread.breed === BREED.haskell ? HASKELL : NATIVE;
+  const rows = nest(thread);
+  const life = `seen from ${instant(first)} ${thread.finished ? "until it finished at" : "to"} ${instant(last)}`;
+  /** @type {(x: number, y: number, scale: Scale) => Stretch | undefined} */
+  const at = (x, y, scale) => {
+    if (y < BAR + 3) return wideAt(lane, x, scale);
+    const inRow = near(spans, x, scale).filter(({ depth }) => depth === Math.floor((y - BAR - 3) / SPAN_ROW));
+    return inRow.find(({ from, to }) => from <= scale.time(x) && scale.time(x) <= to) ?? longest(inRow);
+  };
+  return {
+    height: () => BAR + 4 + rows * SPAN_ROW,
+    draw(context, scale) {
+      drawBar(context, scale, lane, legend, (one) => (one.kind === KIND.span ? "" : stretchTitle(one)));
+      context.fillStyle = colour("paper");
+      if (first > scale.from) context.fillRect(scale.left, 2, Math.floor(Math.min(scale.x(first), scale.right + 1) - scale.left), BAR);
+      if (last < scale.to) context.fillRect(Math.ceil(Math.max(scale.x(last), scale.left)), 2, scale.right, BAR);
+      if (rows) dotGaps(context, scale, BAR + 10);
+      drawSpans(context, scale, spans);
+    },
+    describe(x, y, scale) {
+      const stretch = at(x, y, scale);
+      if (stretch) return stretchLines(stretch);
+      if (scale.time(x + 1) < first || scale.time(x) > last) return [threadTitle(thread.key), life];
+      if (y < BAR + 3) return [...shareLines([lane], legend, x, scale), `${threadTitle(thread.key)}, ${life}`];
+      return isKept(scale.time(x), scale.time(x)) ? null : [`Spans under ${duration(data.shortest[KIND.span])} were left out here`];
+    },
+    click: (x, y, scale) => choose(at(x, y, scale), scale),
+  };
+}
+
+/**
+ * @param {Label} label
+ * @returns {Painter}
+ */
+export function labelPainter({ lane, index, name }) {
+  return {
+    height: () => BAR + 4,
+    draw(context, scale) {
+      const all = columns(lane, scale.from, scale.nsPerPixel, columnCount(scale));
+      let most = 0;
+      for (let at = 0; at < all.shares.length; at += STATES) most = Math.max(most, all.shares[at]);
+      const full = Math.max(1, Math.ceil(most - 0.02));
+      stack(context, scale, all, { top: 2, height: BAR, colours: [labelColour(index)], full });
+      figure(context, scale, `${full} open`, 2 + BAR / 2);
+    },
+    describe(x, _y, scale) {
+      const { shares, known } = columns(lane, scale.time(x), scale.nsPerPixel, 1);
+      const span = longest(near(lane, x, scale));
+      return [
+        known[0] === KNOWN.not ? name : `${name}: ${shares[0].toFixed(2)} open on average`,
+        span && `Click for the longest here: ${duration(length(span))}, on ${threadTitle(span.key)}`,
+      ];
+    },
+    click(x, _y, scale) {
+      const span = longest(near(lane, x, scale));
+      choose(span, scale);
+      if (span) reveal(span.key);
+    },
+  };
+}

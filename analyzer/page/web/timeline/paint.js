@@ -1,0 +1,114 @@
+// What the tracks are drawn with.
+import { colour } from "evtap/theme.js";
+import { fitText } from "evtap/time_chart.js";
+import { kept } from "evtap/timeline/model.js";
+import { KNOWN, STATES } from "evtap/timeline/shares.js";
+
+/** @import { Scale } from "evtap/time_chart.js" */
+/** @import { Columns } from "evtap/timeline/shares.js" */
+
+/** A stretch this many pixels wide is drawn as itself. */
+export const WIDE = 4;
+const VISIBLE_SHARE = 0.004;
+
+/** @param {string} hex */
+function channels(hex) {
+  const digits = hex.length === 4 ? hex.replace(/\w/g, "$&$&") : hex;
+  return [1, 3, 5].map((at) => parseInt(digits.slice(at, at + 2), 16));
+}
+
+/**
+ * @param {string} name
+ * @param {number} strength
+ */
+function pixel(name, strength) {
+  const back = channels(colour("shade"));
+  const mixed = channels(colour(name)).map((value, i) => back[i] + (value - back[i]) * strength);
+  return new Uint32Array(Uint8Array.of(...mixed, 255).buffer)[0];
+}
+
+/** @param {Scale} scale */
+export const columnCount = (scale) => Math.ceil(scale.right - scale.left);
+
+/**
+ * Stacks each column's shares from the bottom. Mere averages are paler, and the unknown is blank.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scale} scale
+ * @param {Columns} columns
+ * @param {{top: number, height: number, colours: string[], full?: number}} look
+ */
+export function stack(context, scale, { shares, known }, { top, height, colours, full = 1 }) {
+  const ratio = devicePixelRatio;
+  const image = context.createImageData(Math.floor(known.length * ratio), Math.round(height * ratio));
+  const pixels = new Uint32Array(image.data.buffer).fill(pixel("shade", 1));
+  const [strong, pale] = [1, 0.45].map((strength) => colours.map((name) => pixel(name, strength)));
+  const blank = pixel("paper", 1);
+  const { width, height: rows } = image;
+  for (let x = 0; x < width; x++) {
+    const column = Math.floor(x / ratio);
+    const inks = known[column] === KNOWN.roughly ? pale : strong;
+    let row = 0;
+    for (let state = 0, sum = 0; state < inks.length; state++) {
+      const share = shares[column * STATES + state] / full;
+      sum += share;
+      const end = Math.min(rows, Math.max(Math.round(sum * rows), share > VISIBLE_SHARE ? row + 1 : 0));
+      for (; row < end; row++) pixels[(rows - 1 - row) * width + x] = inks[state];
+    }
+    for (; known[column] === KNOWN.not && row < rows; row++) pixels[row * width + x] = blank;
+  }
+  const corner = context.getTransform().transformPoint({ x: scale.left, y: top });
+  context.putImageData(image, Math.round(corner.x), Math.round(corner.y));
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scale} scale
+ * @param {{from: number, to: number}} stretch
+ * @param {{top: number, height: number, colour: string, text?: string}} look
+ */
+export function box(context, scale, { from, to }, { top, height, colour: name, text }) {
+  const left = Math.round(Math.max(scale.x(from), scale.left));
+  const width = Math.max(1, Math.round(Math.min(scale.x(to), scale.right)) - left);
+  context.fillStyle = colour(name);
+  context.fillRect(left, top, width, height);
+  if (width < WIDE) return;
+  context.fillStyle = colour("paper");
+  if (from > scale.from) context.fillRect(left, top, 0.5, height);
+  if (!text || width < 28) return;
+  const [red, green, blue] = channels(colour(name));
+  context.fillStyle = 0.3 * red + 0.6 * green + 0.1 * blue > 120 ? "#000" : "#fff";
+  fitText(context, text, left + 4, top + height / 2 + 0.5, width - 6);
+}
+
+/**
+ * A dotted line wherever detail was left out, so that a blank is not taken for nothing.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scale} scale
+ * @param {number} y
+ */
+export function dotGaps(context, scale, y) {
+  context.strokeStyle = colour("line");
+  context.setLineDash([1, 3]);
+  context.beginPath();
+  for (let i = 0; i <= kept.length; i++) {
+    const from = Math.max(kept[i - 1]?.[1] ?? 0, scale.from);
+    const to = Math.min(kept[i]?.[0] ?? Infinity, scale.to);
+    if (from >= to) continue;
+    context.moveTo(Math.round(scale.x(from)), y + 0.5);
+    context.lineTo(scale.x(to), y + 0.5);
+  }
+  context.stroke();
+  context.setLineDash([]);
+}
+
+/**
+ * Writes a figure at the right of the gutter.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scale} scale
+ * @param {string} text
+ * @param {number} y
+ */
+export function figure(context, scale, text, y) {
+  context.fillStyle = colour("faint");
+  context.fillText(text, scale.left - 5 - context.measureText(text).width, y);
+}
