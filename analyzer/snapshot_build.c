@@ -323,8 +323,10 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	add_rows(build, RECORD_CAP, NULL, add_cap);
 	add_rows(build, RECORD_COUNTER, NULL, add_counter);
 	add_rows(build, RECORD_MARK, NULL, add_mark);
-	trends_add_rows(&build->draft, build->analyzer);
-	growth_add_rows(&build->draft, build->analyzer);
+	if (!build->analyzer->offence) {
+		trends_add_rows(&build->draft, build->analyzer);
+		growth_add_rows(&build->draft, build->analyzer);
+	}
 	if (period && draft_is_sound(&build->draft))
 		strips_fill(&build->draft, build->tally, period, first);
 	return draft_seal(&build->draft, out);
@@ -339,6 +341,7 @@ static void start_from_offence(struct draft *draft, const struct snapshot *offen
 				      snapshot_count(offence, table) * snapshot_row_size(table));
 	}
 	draft->head.offender = offence->offender;
+	draft->head.profile = offence->profile;
 	draft->head.offenders_skipped = offence->offenders_skipped;
 	draft->head.flight_bytes = offence->flight_bytes;
 	draft->head.flight_ns = offence->flight_ns;

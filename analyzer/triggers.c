@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/heap/growth.h"
 #include "analyzer/snapshot_causes.h"
 #include "analyzer/spans.h"
 
@@ -135,6 +136,8 @@ static void hold(struct analyzer *analyzer, struct trigger *trigger, const struc
 	draft.head.program = draft_add_text(&draft, analyzer->program);
 	if (span)
 		offender->instance = causes_add_span(&draft, analyzer, span, is_open);
+	trends_add_rows(&draft, analyzer);
+	growth_add_rows(&draft, analyzer);
 	if (draft_seal(&draft, &offence))
 		return;
 	if (!trigger->pending)

@@ -1,6 +1,7 @@
 /*
  * Watches for spans, pauses and heaps that pass a limit, and chooses which of them to report. An
- * offence is a small snapshot that holds nothing but its `offender`.
+ * offence is a small snapshot that holds its `offender`, and the trends, which no replay could
+ * give.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * Tracing that is switched off for a while. Native events are then not recorded at all. Of what
- * still arrives, only what names a site or a thread, or ends a thread, goes any further.
+ * still arrives, only names, the ends of threads and samples of memory go any further.
  */
 #pragma once
 

@@ -92,7 +92,7 @@ def test_a_bad_stderr_neither_blocks_nor_kills(state):
     if state == "broken":
         os.close(reader)
     run([HOST, "spans", 1], env=preloaded(keep="many"), capture_output=False, stderr=writer)
-    assert len(files()) == 2
+    assert len(files()) == 3
 
 
 @pytest.mark.parametrize("way", ["catch", "sigwait"])
@@ -114,7 +114,7 @@ def test_an_ignored_signal_stays_ignored(spawn):
 @plain_build
 def test_a_thousand_forks_while_eight_threads_emit():
     assert run_host("emitters", 8, "forks", 1000).stderr == ""
-    assert len(files()) == 2
+    assert len(files()) == 3
 
 
 @plain_build
@@ -157,7 +157,7 @@ def test_jemalloc_may_come_before_or_after_us(order):
     if run(["true"], env={**os.environ, "LD_PRELOAD": "libjemalloc.so.2"}).stderr:
         pytest.skip("jemalloc is not installed")
     result = run([HOST, "emitters", 2, "forks", 60], env={**os.environ, "LD_PRELOAD": libraries})
-    assert (result.stderr, len(files())) == ("", 2)
+    assert (result.stderr, len(files())) == ("", 3)
 
 
 def test_main_returns_while_other_threads_emit():
@@ -166,7 +166,7 @@ def test_main_returns_while_other_threads_emit():
         hosts = [subprocess.Popen([HOST, "emitters", "4", "exit", "7"], env=preloaded())
                  for _ in range(4)]
         assert [host.wait() for host in hosts] == [7] * 4
-    assert len(files()) == 2 * rounds
+    assert len(files()) == 3 * rounds
 
 
 @needs_root

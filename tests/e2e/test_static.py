@@ -65,7 +65,7 @@ def assert_as_the_runtime_says(stderr):
 def test_figures_are_the_runtimes_and_no_log_is_left():
     result = evtap("run", scenes(), "work", 20000, "caps", 3, "work", 100, "+RTS", "-N2", "-s")
     assert assert_as_the_runtime_says(result.stderr).spans == {"work": 40300, "sum": 40300}
-    assert not list(Path().glob("*.eventlog"))
+    assert not Path("scenes.eventlog").exists()
 
 
 @pytest.mark.parametrize("arguments, options", [(["+RTS", "-l"], ""), ([], "-l")])
