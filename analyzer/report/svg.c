@@ -239,6 +239,14 @@ static void add_spans(struct picture *picture, size_t room)
 		add_other_spans(picture, rows + shown, count - shown);
 }
 
+static bool is_offending_thread(const struct snapshot *snapshot, const struct thread_row *row)
+{
+	const struct instance_row *offender = offender_instance(snapshot);
+
+	return offender && !row->folded && offender->thread == row->id &&
+	       offender->native == row->native;
+}
+
 static void add_thread(struct picture *picture, const struct thread_row *row, const float *values,
 		       const char *whole)
 {
@@ -257,10 +265,7 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 	};
 
 	if (!row->folded) {
-		const struct instance_row *offender = offender_instance(picture->snapshot);
-
-		line.highlighted =
-			offender && offender->thread == row->id && offender->native == row->native;
+		line.highlighted = is_offending_thread(picture->snapshot, row);
 		line.figures[2] = units_duration(row->finished_ns - row->born_ns);
 		line.born_ns = row->born_ns;
 		line.finished_ns = row->finished_ns;
@@ -287,8 +292,16 @@ static void add_threads(struct picture *picture, size_t room)
 	struct thread_row others = describe_other_threads(snapshot, shown);
 
 	sum_clear(picture);
-	for (size_t i = shown; i < count; i++)
-		sum_add(picture, rows[i].strip);
+	for (size_t i = shown; i < count; i++) {
+		if (!is_offending_thread(snapshot, &rows[i])) {
+			sum_add(picture, rows[i].strip);
+			continue;
+		}
+		add_thread(picture, &rows[i], snapshot_strip(snapshot, rows[i].strip), NULL);
+		others.folded--;
+		others.run_ns -= rows[i].run_ns == FIGURE_NONE ? 0 : rows[i].run_ns;
+		others.span_ns -= rows[i].span_ns == FIGURE_NONE ? 0 : rows[i].span_ns;
+	}
 	add_thread(picture, &others, picture->sum, scale_others(picture));
 }
 

@@ -21,7 +21,7 @@ def scenes():
 
 
 def logs():
-    return [name for name in os.listdir() if not name.endswith((".svg", ".txt"))]
+    return [name for name in os.listdir() if not re.search(r"\.\d+\.\d+\.[a-z.]+$", name)]
 
 
 def greeted():

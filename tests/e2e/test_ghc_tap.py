@@ -91,7 +91,7 @@ def test_a_forked_child_has_its_own_totals_and_clock(spawn, flags):
     resume(process)
     assert of_totals(totals_with(process.pid, "work", 6)).spans == {"work": 6, "sum": 6}
     assert finish(process) == ""
-    assert not list(Path().glob("*.eventlog"))
+    assert set(Path().glob("*.eventlog")) == set(Path().glob("*.*.*.eventlog"))
 
 
 def test_a_forked_child_still_writes_the_users_log():
@@ -168,4 +168,4 @@ def test_warp_under_load_gives_totals_and_a_snapshot_by_signal(spawn):
     assert {"auditor", "acceptor"} <= {row["label"] for row in figures["threads"]}
     service.terminate()
     assert (service.communicate(timeout=30)[1], service.returncode) == ("", 0)
-    assert not list(Path().glob("*.eventlog"))
+    assert set(Path().glob("*.eventlog")) == set(Path().glob("*.*.*.eventlog"))

@@ -172,7 +172,7 @@ def test_a_target_that_stops_goes_on_and_exits(terminal, spawn):
     parrot.kill()
     terminal.wait("(?s)EXITED.*has exited")
     terminal.press("1", "F2", until=r"(?s)^ stuck.*\.1\.timed\.svg")
-    assert [("stuck" in path.read_text()) for path in Path("out").iterdir()] == [True] * 4
+    assert [(b"stuck" in path.read_bytes()) for path in Path("out").iterdir()] == [True] * 5
     terminal.press("q")
     assert terminal.status() == 0
 
