@@ -184,6 +184,9 @@ int analyzer_write_prelude(struct analyzer *analyzer, struct buffer *events)
 	if (analyzer->has_events)
 		event_put_loss(put_fixed(&prelude, EVENT_LOST, CAP_NONE, EVENT_LOST_SIZE),
 			       LOSS_JOINED, 0, 0, 0);
+	if (analyzer->flags & SNAPSHOT_PAUSED)
+		event_put_loss(put_fixed(&prelude, EVENT_LOST, CAP_NONE, EVENT_LOST_SIZE),
+			       LOSS_PAUSED, 0, 0, 0);
 	put_process(&prelude);
 	put_caps(&prelude);
 	heap_write_prelude(analyzer, events);

@@ -108,7 +108,7 @@ static uint64_t hurry_ns(const struct capture *capture)
 	return since_ns + (analyzer_now_ns(capture->analyzer) - since_ns) / 3;
 }
 
-void capture_offences(struct capture *capture, bool last)
+static void capture_offences(struct capture *capture, bool last)
 {
 	struct snapshot *offence;
 
@@ -116,10 +116,61 @@ void capture_offences(struct capture *capture, bool last)
 	       (offence = analyzer_take_offence(capture->analyzer,
 						last ? TIME_NEVER : hurry_ns(capture))))
 		capture_offence(capture, offence);
+}
 
-	uint64_t skipped = last ? analyzer_offenders_skipped(capture->analyzer) : 0;
+void capture_last_offences(struct capture *capture)
+{
+	capture_offences(capture, true);
+
+	uint64_t skipped = analyzer_offenders_skipped(capture->analyzer);
 
 	if (skipped)
 		capture->say("triggers skipped %" PRIu64 " offender%s in all", skipped,
 			     skipped == 1 ? "" : "s");
+}
+
+int capture_feed(struct capture *capture, const struct event_batch *batch)
+{
+	/* A foreign clock's time, and so the first prelude's, starts with its first event. */
+	if (!capture->has_time && batch->size) {
+		struct event clock[1 + EVENT_OVERREAD / sizeof(struct event)] = {
+			{((const struct event *)(void *)batch->bytes)->time_ns, EVENT_CLOCK,
+			 CAP_NONE}};
+
+		analyzer_feed(capture->analyzer,
+			      &(struct event_batch){(uint8_t *)clock, sizeof(*clock)});
+		capture->has_time = true;
+	}
+	flight_feed(&capture->flight, batch);
+
+	int err = analyzer_feed(capture->analyzer, batch);
+
+	capture_offences(capture, false);
+	return err;
+}
+
+int capture_advance(struct capture *capture, uint64_t time_ns)
+{
+	int err = analyzer_advance(capture->analyzer, time_ns);
+
+	capture->has_time = true;
+	flight_feed(&capture->flight, &(struct event_batch){0});
+	capture_offences(capture, false);
+	return err;
+}
+
+int capture_retune(struct capture *capture, const struct settings *settings)
+{
+	const struct analyzer_opts analysis = {
+		.history_ns = settings->history_ns,
+		.bucket_ns = settings->bucket_ns,
+		.every_ns = settings->every_ns,
+		.window = *settings->window ? settings->window : NULL,
+	};
+	int err = analyzer_retune(capture->analyzer, &analysis);
+
+	writer_retune(capture->writer, settings);
+	flight_resize(&capture->flight, settings->flight_bytes);
+	capture->has_triggers = settings->triggers.count;
+	return err ? err : analyzer_set_triggers(capture->analyzer, &settings->triggers);
 }

@@ -10,9 +10,16 @@ struct capture {
 	struct writer *writer;
 	say_function *say;
 	struct flight flight;
-	bool has_triggers;
+	bool has_time, has_triggers;
 	bool said_busy;
 };
+
+/* Takes what the settings say of snapshots, triggers and the recorder. Returns 0 or -ENOMEM. */
+int capture_retune(struct capture *capture, const struct settings *settings);
+
+/* The same calls on the analyzer, with the flight recorder and the triggers kept in step. */
+int capture_feed(struct capture *capture, const struct event_batch *batch);
+int capture_advance(struct capture *capture, uint64_t time_ns);
 
 /* For the snapshots of periods and spans. */
 struct snapshot_taker capture_taker(struct capture *capture);
@@ -23,5 +30,5 @@ void capture_annotate(const struct capture *capture, struct snapshot *snapshot);
 /* Signals that come together each get their files, from one reading of the figures. */
 void capture_history(struct capture *capture, unsigned copies);
 
-/* Of the offenders that are due. With `last`, of all. */
-void capture_offences(struct capture *capture, bool last);
+/* Of the offenders that still wait for their window to end. */
+void capture_last_offences(struct capture *capture);

@@ -45,7 +45,6 @@ struct session {
 	struct recorder recorder;
 	struct record_file *record_file;
 	unsigned signals_seen;
-	bool fed;   /* there has been an event */
 	bool asked; /* a client has had a question */
 };
 
@@ -143,17 +142,8 @@ static void poll_sources(struct session *session, bool last)
 static int feed(void *context, const struct event_batch *batch)
 {
 	struct session *session = context;
+	int err = capture_feed(&session->capture, batch);
 
-	/* A foreign clock's time, and so the first prelude's, starts with its first event. */
-	if (session->opts.foreign_clock && !session->fed && batch->size)
-		analyzer_advance(session->analyzer,
-				 ((const struct event *)(void *)batch->bytes)->time_ns);
-	session->fed |= batch->size != 0;
-	flight_feed(&session->capture.flight, batch);
-
-	int err = analyzer_feed(session->analyzer, batch);
-
-	capture_offences(&session->capture, false);
 	subscriptions_feed(&session->subscriptions, batch);
 	recorder_feed(&session->recorder, batch);
 	if (recorder_waiting(&session->recorder) > RECORDER_PORTION)
@@ -164,10 +154,8 @@ static int feed(void *context, const struct event_batch *batch)
 static int advance(void *context, uint64_t time_ns)
 {
 	struct session *session = context;
-	int err = analyzer_advance(session->analyzer, time_ns);
+	int err = capture_advance(&session->capture, time_ns);
 
-	flight_feed(&session->capture.flight, &(struct event_batch){0});
-	capture_offences(&session->capture, false);
 	recorder_advance(&session->recorder);
 	if (recorder_is_on(&session->recorder) && !collector_is_behind(session->collector))
 		record_file_offer(session->record_file, &session->recorder);
@@ -187,24 +175,6 @@ static void drain(struct session *session, uint64_t limit_ns)
 
 	if (!session->err)
 		note_failure(session, collector_drain(session->collector, limit_ns, &sink));
-}
-
-/* Brings everything into line with the settings, but for the pause. */
-static int retune(struct session *session)
-{
-	const struct settings *settings = &session->settings;
-	const struct analyzer_opts analysis = {
-		.history_ns = settings->history_ns,
-		.bucket_ns = settings->bucket_ns,
-		.every_ns = settings->every_ns,
-		.window = *settings->window ? settings->window : NULL,
-	};
-	int err = analyzer_retune(session->analyzer, &analysis);
-
-	writer_retune(session->capture.writer, settings);
-	flight_resize(&session->capture.flight, settings->flight_bytes);
-	session->capture.has_triggers = settings->triggers.count;
-	return err ? err : analyzer_set_triggers(session->analyzer, &settings->triggers);
 }
 
 static int follow_pause(struct session *session)
@@ -243,7 +213,7 @@ int session_start(struct session *session)
 	err = analyzer_create(&analysis, &session->analyzer);
 	session->capture.analyzer = session->capture.flight.analyzer = session->analyzer;
 	session->capture.say = opts->say;
-	err = err ? err : retune(session);
+	err = err ? err : capture_retune(&session->capture, &session->settings);
 	if (err) {
 		stop_threads(session);
 		return err;
@@ -257,7 +227,7 @@ int session_start(struct session *session)
 		(struct subscriptions){session->server, session->collector, session->analyzer,
 				       &session->capture.flight, opts->unlisted};
 	if (!opts->foreign_clock)
-		flight_feed(&session->capture.flight, &(struct event_batch){0});
+		note_failure(session, capture_advance(&session->capture, 0));
 	if (*settings->record)
 		start_recording(session);
 	note_failure(session, follow_pause(session));
@@ -279,7 +249,8 @@ static void change_settings(struct session *session, size_t seat, size_t size)
 		buffer_append(&answer, why, strlen(why));
 	} else {
 		session->settings = settings;
-		note_failure(session, size ? retune(session) : 0);
+		note_failure(session,
+			     size ? capture_retune(&session->capture, &session->settings) : 0);
 		note_failure(session, follow_pause(session));
 		settings_list(&settings, &answer);
 		err = answer.failed ? -ENOMEM : session->err;
@@ -447,7 +418,7 @@ static void finish(struct session *session)
 	open_errands(session); /* signals that came while an earlier one waited */
 	settle_signals(session, true);
 	if (!session->err)
-		capture_offences(&session->capture, true);
+		capture_last_offences(&session->capture);
 	if (!session->err)
 		note_failure(session, analyzer_end(session->analyzer));
 	if (!session->err && session->opts.snapshot_at_end)

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import evtap, haskell, preloaded, run, spans, totals, wait_for
+from harness import EVTAP, evtap, haskell, preloaded, run, spans, totals, wait_for
 from hosting import files, finish, resume, run_host, snapshots, start_host, work_count
 from parrot import MS, PARROT
 
@@ -213,3 +213,9 @@ def test_a_pause_records_nothing_and_leaves_no_false_span(spawn):
     job = wait_for(lambda: (row := spans(totals(parrot.pid))["job"])["unmatched_stops"] and row)
     assert (job["count"], job["abandoned"]) == (0, 1)
     assert totals(parrot.pid)["paused_ns"] >= 50 * MS
+
+
+def test_top_shows_the_reach_and_the_pause(spawn, terminal):
+    parrot = Parrot(spawn, tracing="off")
+    terminal.start(EVTAP, "top", parrot.pid)
+    terminal.wait(r"(?s)flight \d.*TRACING IS PAUSED")

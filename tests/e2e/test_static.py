@@ -86,6 +86,19 @@ def test_it_is_live_and_takes_the_signal_and_passes_others_on(spawn):
     assert re.search(r"^work +5 ", last_snapshot(), re.M)
 
 
+def test_it_can_be_paused_and_has_a_flight_recorder(spawn):
+    process = start(spawn, "work 5 wait work 900 wait work 7 wait")
+    wait_for(lambda: counted(process.resting, "work") == 5)
+    evtap("set", process.resting, "pause")
+    resume(process)
+    assert counted(process.resting, "work") == 5
+    evtap("set", process.resting, "resume")
+    resume(process)
+    assert counted(process.resting, "work") == 12
+    assert evtap("dump", process.resting).stdout.count("STOP work") == 12
+    assert finish(process) == ""
+
+
 def test_the_view_opens(terminal):
     terminal.start(EVTAP, "run", "--top", scenes(), "work", 7, "wait", until=r"^ *work .*\d")
     terminal.press("q", until="goes on")
