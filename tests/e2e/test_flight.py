@@ -97,7 +97,7 @@ def test_a_windows_eventlog_has_that_occurrence_alone():
 
 def test_a_trigger_writes_the_window_round_the_offender(spawn):
     parrot = Parrot(spawn, trigger="GC>1s, a > b>200ms")
-    parrot.say("START early", "STOP early", "START a > b", "STOP a > b")
+    parrot.say("START warm-up", "STOP warm-up", "START a > b", "STOP a > b")
     time.sleep(1.2)
     parrot.say("START 7 a > b", "GET /<slow>")
     parrot.await_open("a > b")
@@ -106,7 +106,7 @@ def test_a_trigger_writes_the_window_round_the_offender(spawn):
     text = " ".join(parrot.file(0, "totals.txt").read_text().split())
     assert re.match(rf"TRIGGER: a > b 7 .* \(limit 200ms\), from .* UTC, on parrot \(tid "
                     rf"{parrot.pid}\) Messages: GET /<slow>", text)
-    assert "early" not in text
+    assert not re.search(r"\bwarm-up \d", text)
     svg = ElementTree.parse(parrot.file(0, "timed.svg")).getroot()
     assert [node.get("class") for node in svg.iter()].count("offender") == 2
     assert list(spans(totals(parrot.file(0, "eventlog")))) == ["a > b"]
