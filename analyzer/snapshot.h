@@ -183,7 +183,7 @@ struct trend_row {
 	struct text_ref name;
 	struct text_ref module, place; /* a band's, or a label's category; may be empty */
 	uint32_t pid;                  /* as a thread's */
-	uint8_t kind, verdict;
+	uint32_t kind, verdict;
 	uint64_t start_ns, end_ns;
 	double first, latest, peak;
 	double per_hour, growth;    /* the slope after the warm-up, and what it has come to */

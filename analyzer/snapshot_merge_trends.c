@@ -24,7 +24,8 @@ static int compare_picks(const void *a, const void *b)
 {
 	const struct trend_row *left = a, *right = b;
 
-	return left->kind != right->kind ? left->kind - right->kind : trend_compare(a, b);
+	return left->kind != right->kind ? (left->kind < right->kind ? -1 : 1)
+					 : trend_compare(a, b);
 }
 
 static void add_table(struct merging *merging, enum snapshot_table table)

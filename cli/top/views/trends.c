@@ -86,8 +86,8 @@ const struct view trends_view = {
 
 const struct view bands_view = {
 	.title = "Bands",
-	.when_empty =
-		"No heap census yet. To have them taken, start a GHC program with evtap run --heap.",
+	.when_empty = "No heap census yet. To have them taken, start a GHC program with evtap run "
+		      "--heap.",
 	.table = SNAPSHOT_BANDS,
 	.row_size = sizeof(struct trend_row),
 	.columns = band_columns,
