@@ -76,11 +76,10 @@ const struct command set_command = {
 	.name = "set",
 	.summary = "change a process's triggers and periods, or pause its tracing",
 	.synopsis = "TARGET [NAME=VALUE...] [pause | resume]",
-	.details =
-		"Makes all of the changes or none, and prints the settings as they then stand.\n"
-		"NAME is trigger, every, window, keep, history, bucket, flight, out or tracing;\n"
-		"'evtap run --help' describes them. TARGET is a pid, name:PROG or unit:NAME, and\n"
-		"stands for one traced process.\n",
+	.details = "Makes all of the changes or none, and prints the settings as they then stand.\n"
+		   "NAME is trigger, every, window, keep, history, bucket, flight, html, out or\n"
+		   "tracing; 'evtap run --help' describes them. TARGET is a pid, name:PROG or\n"
+		   "unit:NAME, and stands for one traced process.\n",
 	.examples = "  evtap set name:service 'trigger=request>250ms,GC>50ms' flight=32MB\n"
 		    "  evtap set 4242 pause\n",
 	.required_operand = "TARGET",

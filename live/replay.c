@@ -36,6 +36,24 @@ int replay_measure(struct replay *replay, const struct snapshot *offence, struct
 	return err;
 }
 
+int replay_make_page(struct replay *replay, struct page_opts opts, struct page **out)
+{
+	struct clip_reader *reader = clip_reader_create(&replay->clip, false);
+	const struct snapshot *figures;
+	struct event_batch batch;
+
+	opts.live = true;
+	opts.first_ns = opts.from_ns = max_u64(replay->from_ns, replay->clip.start_ns);
+	opts.last_ns = opts.to_ns = replay->to_ns;
+
+	int err = reader ? page_create(&opts, out) : -ENOMEM;
+
+	while (!err && clip_read(reader, replay->to_ns, &batch))
+		err = page_feed(*out, &batch);
+	clip_reader_destroy(reader);
+	return err ? err : page_end(*out, &figures);
+}
+
 /* A stretch that starts after the clip does needs a prelude of its own. */
 static int write_prelude(struct replay *replay)
 {

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analyzer/page/page.h"
 #include "collector/log_writer.h"
 #include "live/flight.h"
 
@@ -21,6 +22,9 @@ static inline bool replay_has_events(const struct replay *replay)
 
 /* The stretch's figures, in fine buckets, with the offender that `offence` tells of. */
 int replay_measure(struct replay *replay, const struct snapshot *offence, struct snapshot **out);
+
+/* The stretch as a page, ready to write. Sets the times in `opts`. Destroy it also on failure. */
+int replay_make_page(struct replay *replay, struct page_opts opts, struct page **out);
 
 /* Adds the eventlog's next bytes. Returns 1 if more follow, 0 with the last, or -ENOMEM. */
 int replay_write(struct replay *replay, struct buffer *bytes);

@@ -20,6 +20,11 @@ static bool is_off(const char *text)
 	return !strcasecmp(text, "off") || !strcasecmp(text, "none") || !strcmp(text, "0");
 }
 
+static bool is_on(const char *text)
+{
+	return !strcasecmp(text, "on") || !strcmp(text, "1");
+}
+
 static int set_duration(uint64_t *field, const char *text, uint64_t least_ns)
 {
 	uint64_t ns;
@@ -138,10 +143,8 @@ static int set_keep(struct settings *settings, const char *text)
 
 static int set_heap(struct settings *settings, const char *text)
 {
-	bool is_on = !strcmp(text, "1") || !strcasecmp(text, "on");
-
 	if (!is_off(text))
-		return set_duration(&settings->heap_ns, is_on ? "5s" : text, 10 * NS_PER_MS);
+		return set_duration(&settings->heap_ns, is_on(text) ? "5s" : text, 10 * NS_PER_MS);
 	settings->heap_ns = 0;
 	return 0;
 }
@@ -171,9 +174,17 @@ static int set_trigger(struct settings *settings, const char *text)
 
 static int set_tracing(struct settings *settings, const char *text)
 {
-	if (!is_off(text) && strcasecmp(text, "on") != 0 && strcmp(text, "1") != 0)
+	if (!is_off(text) && !is_on(text))
 		return -EINVAL;
 	settings->paused = is_off(text);
+	return 0;
+}
+
+static int set_html(struct settings *settings, const char *text)
+{
+	if (!is_off(text) && !is_on(text))
+		return -EINVAL;
+	settings->html = is_on(text);
 	return 0;
 }
 
@@ -246,6 +257,11 @@ static void show_tracing(const struct settings *settings, char text[SETTING_VALU
 	show_text(text, settings->paused ? "off" : "on");
 }
 
+static void show_html(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_text(text, settings->html ? "on" : "off");
+}
+
 const struct setting setting_table[] = {
 	{"out", "EVTAP_OUT", "DIR", ".", "folder for snapshots; under systemd, LOGS_DIRECTORY",
 	 "the path of a folder", set_out, show_out},
@@ -265,6 +281,8 @@ const struct setting setting_table[] = {
 	 "a number from 1 to 1000000", set_keep, show_keep},
 	{"flight", "EVTAP_FLIGHT", "SIZE", "8MB", "memory for the most recent events",
 	 "a size from 1MB to 1GB, or off", set_flight, show_flight},
+	{"html", "EVTAP_HTML", "on|off", "off", "add a web page of those events to each snapshot",
+	 "on or off", set_html, show_html, .bare_text = "on"},
 	{"trigger", "EVTAP_TRIGGER", "LIMITS", "off",
 	 "write a snapshot round what passes one, as in 'request>250ms, GC>50ms, live>2GB'",
 	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},

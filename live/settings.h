@@ -17,6 +17,7 @@ struct settings {
 	char window[1024];
 	uint64_t keep;
 	uint64_t flight_bytes;
+	bool html;
 	struct trigger_rules triggers;
 	bool paused;
 	char record[PATH_MAX];

@@ -18,6 +18,7 @@
 #define SVG_SUFFIX ".timed.svg"
 #define TEXT_SUFFIX ".totals.txt"
 #define EVENTS_SUFFIX ".eventlog"
+#define PAGE_SUFFIX ".html"
 #define OWN_DESCRIPTORS "/proc/thread-self/fd"
 #define STEM_SIZE 160
 #define NAMING_TRIES 1000
@@ -27,6 +28,13 @@ struct draft {
 	int fd;
 	uint64_t size;
 	char name[NAME_MAX + 1]; /* empty while it has none */
+};
+
+/* A report of a snapshot, or else a page. */
+struct content {
+	int (*report)(FILE *out, const struct snapshot *snapshot);
+	const struct snapshot *snapshot;
+	struct page *page;
 };
 
 int snapshot_folder_open(const char *path)
@@ -58,6 +66,7 @@ static void name_files(struct snapshot_files *files, const char *stem, uint64_t 
 	snprintf(files->svg, sizeof(files->svg), "%s%" PRIu64 SVG_SUFFIX, stem, number);
 	snprintf(files->text, sizeof(files->text), "%s%" PRIu64 TEXT_SUFFIX, stem, number);
 	snprintf(files->events, sizeof(files->events), "%s%" PRIu64 EVENTS_SUFFIX, stem, number);
+	snprintf(files->page, sizeof(files->page), "%s%" PRIu64 PAGE_SUFFIX, stem, number);
 }
 
 /* A folder that we may write but not list yields `number`, and publish() steps past the rest. */
@@ -83,7 +92,7 @@ static uint64_t first_free_number(int folder, const char *stem, uint64_t number)
 
 		if (taken >= number && taken < INT64_MAX &&
 		    (!strcmp(suffix, SVG_SUFFIX) || !strcmp(suffix, TEXT_SUFFIX) ||
-		     !strcmp(suffix, EVENTS_SUFFIX)))
+		     !strcmp(suffix, EVENTS_SUFFIX) || !strcmp(suffix, PAGE_SUFFIX)))
 			number = taken + 1;
 	}
 	closedir(listing);
@@ -126,8 +135,7 @@ static int fill_draft(struct draft *draft, const void *bytes, size_t size, bool 
  * A report is drawn in memory: a host's exit() or fflush(NULL) would flush a FILE of ours into
  * whatever the host has under the same descriptor number.
  */
-static int write_draft(int folder, const struct snapshot *snapshot,
-		       int (*report)(FILE *, const struct snapshot *), struct draft *draft)
+static int write_draft(int folder, const struct content *content, struct draft *draft)
 {
 	char *bytes = NULL;
 	size_t size = 0;
@@ -136,7 +144,8 @@ static int write_draft(int folder, const struct snapshot *snapshot,
 	if (!memory)
 		return -ENOMEM;
 
-	int err = report(memory, snapshot);
+	int err = content->page ? page_write(content->page, memory)
+				: content->report(memory, content->snapshot);
 	bool failed = ferror(memory);
 
 	if (fclose(memory) || failed)
@@ -209,10 +218,10 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 {
 	struct draft text = {.fd = -1}, svg = {.fd = -1}, log = {.fd = -1};
 	char stem[STEM_SIZE];
-	int err = write_draft(folder, snapshot, report_text, &text);
+	int err = write_draft(folder, &(struct content){report_text, snapshot}, &text);
 
 	make_stem(stem, snapshot);
-	err = err ? err : write_draft(folder, snapshot, report_svg, &svg);
+	err = err ? err : write_draft(folder, &(struct content){report_svg, snapshot}, &svg);
 	out->events_err = events && !err ? write_events(folder, events, &log) : 0;
 	if (out->events_err) {
 		close_draft(folder, &log, true);
@@ -225,6 +234,17 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 	close_draft(folder, &text, err);
 	close_draft(folder, &log, err);
 	close_draft(folder, &svg, err);
+	return err;
+}
+
+int snapshot_files_add_page(int folder, struct page *page, struct snapshot_files *files)
+{
+	struct draft draft = {.fd = -1};
+	int err = write_draft(folder, &(struct content){.page = page}, &draft);
+
+	err = err ? err : rename_draft(folder, &draft, files->page);
+	close_draft(folder, &draft, err);
+	files->event_bytes += err ? 0 : draft.size;
 	return err;
 }
 
@@ -241,4 +261,5 @@ void snapshot_files_remove(int folder, const struct snapshot *snapshot, uint64_t
 		unlinkat(folder, files.text, 0);
 	}
 	unlinkat(folder, files.events, 0);
+	unlinkat(folder, files.page, 0);
 }

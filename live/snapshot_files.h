@@ -1,9 +1,9 @@
-/* A snapshot on disk: PROG.PID.K.timed.svg, .totals.txt and .eventlog. */
+/* A snapshot on disk: PROG.PID.K.timed.svg, .totals.txt, .eventlog and .html. */
 #pragma once
 
 #include <limits.h>
 
-#include "analyzer/snapshot.h"
+#include "analyzer/page/page.h"
 #include "base/buffer.h"
 
 /* Adds an eventlog's next bytes. Returns 1 if more follow, 0 with the last, or a negative errno. */
@@ -15,8 +15,8 @@ struct event_supply {
 /* Names within the folder. */
 struct snapshot_files {
 	uint64_t number; /* K */
-	char svg[NAME_MAX + 1], text[NAME_MAX + 1], events[NAME_MAX + 1];
-	uint64_t event_bytes; /* 0 if there is no eventlog */
+	char svg[NAME_MAX + 1], text[NAME_MAX + 1], events[NAME_MAX + 1], page[NAME_MAX + 1];
+	uint64_t event_bytes; /* of the eventlog and the page; 0 if there is neither */
 	int events_err;       /* why not, if there was to be one */
 };
 
@@ -35,6 +35,10 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 			 const struct event_supply *events, uint64_t least_number,
 			 struct snapshot_files *out);
 
-/* Removes the files `number` of the process that `snapshot` is of, or only that eventlog. */
+/* Adds the page to those files, in the same way. */
+int snapshot_files_add_page(int folder, struct page *page, struct snapshot_files *files);
+
+/* Removes the files `number` of the process that `snapshot` is of, or only its eventlog and page.
+ */
 void snapshot_files_remove(int folder, const struct snapshot *snapshot, uint64_t number,
 			   bool only_events);

@@ -47,6 +47,7 @@ struct writer {
 	bool closing;
 	char next_out[PATH_MAX];
 	uint64_t next_keep;
+	bool next_html;
 
 	/* The submitter's. */
 	uint64_t skipped, skipped_said, next_complaint_ns;
@@ -54,8 +55,9 @@ struct writer {
 	/* The writing thread's. */
 	char out[PATH_MAX];
 	uint64_t keep;
+	bool html;
 	int folder; /* or a negative errno */
-	int last_err, last_events_err;
+	int last_err, last_events_err, last_page_err;
 	uint64_t failed, next_number;
 	struct shelf routine, triggered;
 };
@@ -101,6 +103,36 @@ static int write_files(struct writer *writer, const struct snapshot *snapshot,
 		return writer->folder;
 	return snapshot_files_write(writer->folder, snapshot, events->reader ? NULL : supply,
 				    writer->next_number, files);
+}
+
+/* The page is measured first, as writing the eventlog uses the events up, and written last. */
+static int write_files_and_page(struct writer *writer, const struct snapshot *snapshot,
+				struct writer_job *job, struct snapshot_files *files)
+{
+	struct phrase cause =
+		job->cause == WRITER_TRIGGERED ? describe_offence(snapshot) : phrase("%s", "");
+	const struct page_opts opts = {
+		.source = files->events,
+		.cause = *cause.text ? cause.text : NULL,
+		.program = snapshot_text(snapshot, snapshot->program),
+	};
+	struct page *page = NULL;
+	int page_err = replay_has_events(&job->events) ? replay_make_page(&job->events, opts, &page)
+						       : -ENODATA;
+	int err = write_files(writer, snapshot, &job->events, files);
+
+	if (!err) {
+		page_err =
+			page_err ? page_err : snapshot_files_add_page(writer->folder, page, files);
+		if (page_err && page_err != writer->last_page_err)
+			writer->say("cannot write %s: %s", files->page,
+				    page_err == -ENODATA
+					    ? "the flight recorder has no events for it"
+					    : strerrordesc_np(-page_err));
+		writer->last_page_err = page_err;
+	}
+	page_destroy(page);
+	return err;
 }
 
 /* The oldest of the mildest, but never the newest. NULL if there is none. */
@@ -173,7 +205,9 @@ static void do_job(struct writer *writer, struct writer_job *job)
 			  : 0;
 	const struct snapshot *snapshot = replayed ? replayed : job->snapshot;
 
-	err = err ? err : write_files(writer, snapshot, &job->events, &files);
+	if (!err)
+		err = writer->html ? write_files_and_page(writer, snapshot, job, &files)
+				   : write_files(writer, snapshot, &job->events, &files);
 	note_result(writer, err);
 	if (triggered)
 		say_offence(writer, snapshot, err ? NULL : files.svg);
@@ -209,6 +243,7 @@ static void take_settings(struct writer *writer)
 
 	memcpy(writer->out, writer->next_out, sizeof(writer->out));
 	writer->keep = writer->next_keep;
+	writer->html = writer->next_html;
 	pthread_mutex_unlock(&writer->lock);
 	if (moves)
 		leave_folder(writer);
@@ -261,6 +296,7 @@ void writer_retune(struct writer *writer, const struct settings *settings)
 	pthread_mutex_lock(&writer->lock);
 	memcpy(writer->next_out, settings->out, sizeof(writer->next_out));
 	writer->next_keep = settings->keep;
+	writer->next_html = settings->html;
 	pthread_mutex_unlock(&writer->lock);
 }
 

@@ -26,7 +26,7 @@ int writer_create(const struct settings *settings, bool check_out, say_function 
 /* Writes what is still queued first. */
 void writer_destroy(struct writer *writer);
 
-/* Takes `out` and `keep` anew. */
+/* Takes `out`, `keep` and `html` anew. */
 void writer_retune(struct writer *writer, const struct settings *settings);
 
 /* The two below are for one thread. If there is no room, this counts a snapshot as skipped. */

@@ -8,7 +8,8 @@
 
 #define FULL 1000
 
-static void add_strip(const struct snapshot *snapshot, struct strip_ref strip, float weight, float *sums)
+static void add_strip(const struct snapshot *snapshot, struct strip_ref strip, float weight,
+		      float *sums)
 {
 	const float *values = snapshot_strip(snapshot, strip);
 
@@ -27,12 +28,15 @@ static void put_sums(struct json *json, const char *key, float *sums)
 	json_end(json, ']');
 }
 
-/* How busy the capabilities were or, with none, how much of the time native threads were in spans. */
+/* How busy the capabilities were or, with none, how much of the time native threads were in spans.
+ */
 static void add_activity(const struct snapshot *snapshot, float *sums)
 {
 	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
 	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
-	size_t count = snapshot->flags & SNAPSHOT_HAS_SCHEDULER ? snapshot_count(snapshot, SNAPSHOT_CAPS) : 0;
+	size_t count = snapshot->flags & SNAPSHOT_HAS_SCHEDULER
+			       ? snapshot_count(snapshot, SNAPSHOT_CAPS)
+			       : 0;
 
 	for (size_t i = 0; i < count; i++)
 		add_strip(snapshot, caps[i].strip, 1.0F / count, sums);
@@ -40,7 +44,8 @@ static void add_activity(const struct snapshot *snapshot, float *sums)
 		add_strip(snapshot, spans->strip, 1, sums);
 }
 
-static int frame_write(void *state UNUSED, const struct page_opts *opts, struct analyzer *analyzer UNUSED, struct json *json)
+static int frame_write(void *state UNUSED, const struct page_opts *opts,
+		       struct analyzer *analyzer UNUSED, struct json *json)
 {
 	const struct snapshot *snapshot = json->snapshot;
 	float *sums = calloc(snapshot->bucket_count + 1, sizeof(*sums));
@@ -52,6 +57,8 @@ static int frame_write(void *state UNUSED, const struct page_opts *opts, struct 
 	json_string(json, "period", describe_period(snapshot).text);
 	json_string(json, "source", opts->source ? opts->source : "");
 	json_begin(json, "warnings", "[");
+	if (opts->cause)
+		json_string(json, NULL, opts->cause);
 	for (size_t cursor = 0; describe_warning(snapshot, &cursor, &warning);)
 		json_string(json, NULL, warning.text);
 	json_end(json, ']');

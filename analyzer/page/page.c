@@ -29,6 +29,8 @@ int page_create(const struct page_opts *opts, struct page **out)
 {
 	struct page *page = calloc(1, sizeof(*page));
 	struct analyzer_opts analysis = {
+		.live = opts->live,
+		.program = opts->program,
 		.picture = true,
 		.start_prefix = opts->start_prefix,
 		.stop_prefix = opts->stop_prefix,
@@ -82,12 +84,33 @@ bool page_is_done(const struct page *page)
 
 int page_end(struct page *page, const struct snapshot **out)
 {
-	int err = analyzer_end(page->analyzer);
+	int err = page->opts.live ? analyzer_advance(page->analyzer, page->opts.to_ns) : 0;
 
+	if (!err)
+		err = analyzer_end(page->analyzer);
 	if (!err)
 		err = analyzer_snapshot(page->analyzer, SCOPE_HISTORY, &page->snapshot);
 	*out = page->snapshot;
 	return err;
+}
+
+bool page_is_colour(const char *text)
+{
+	int length = (int)strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-");
+	const char *value = text + length;
+
+	return !strncmp(value, "=#", 2) && strspn(value + 2, "0123456789abcdefABCDEF") == 6 &&
+	       !value[8] && strstr(page_assets, phrase(" --%.*s: #", length, text).text);
+}
+
+static void write_colours(FILE *out, const char *const *colours)
+{
+	for (; colours && *colours; colours++) {
+		int length = (int)strcspn(*colours, "=");
+
+		fprintf(out, "<style>:root[data-theme] { --%.*s: %s; }</style>\n", length, *colours,
+			*colours + length + 1);
+	}
 }
 
 static void open_section(FILE *out, const char *name)
@@ -100,10 +123,9 @@ int page_write(struct page *page, FILE *out)
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>",
 	      out);
 	text_write(out, describe_program(page->snapshot).text, TEXT_XML);
-	fprintf(out,
-		" - evtap</title>\n%s</head>\n<body>\n<noscript>This report needs "
-		"JavaScript.</noscript>\n",
-		page_assets);
+	fprintf(out, " - evtap</title>\n%s", page_assets);
+	write_colours(out, page->opts.colours);
+	fputs("</head>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n", out);
 	open_section(out, "totals");
 
 	int err = report_json_rows(out, page->snapshot, TOTALS_ROWS);

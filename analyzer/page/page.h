@@ -30,7 +30,14 @@ struct page_opts {
 	const char *start_prefix, *stop_prefix;
 	struct trace_filter traces;
 	struct heap_chart_opts heap;
+	const char **colours; /* each passes page_is_colour(); the list ends with NULL */
+	const char *cause;    /* why the page was made, to be said at its top */
+	const char *program;  /* these two as in analyzer_opts */
+	bool live;
 };
+
+/* Whether this is NAME=#RRGGBB, for one of the page's colours. */
+bool page_is_colour(const char *text);
 
 /* Each returns 0 or a negative errno. */
 int page_create(const struct page_opts *opts, struct page **out);

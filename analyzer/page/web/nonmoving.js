@@ -160,7 +160,8 @@ export function create() {
     { title: "live blocks", value: (row) => row.blocks, show: exact },
     { title: "live", value: (row) => row.live, show: bytes },
     { title: "in segments", value: (row) => row.held, show: bytes },
-    { title: "occupancy", value: (row) => (row.held ? row.live / row.held : null), show: (share) => percent(share, 1), hint: "A low one means fragmentation" },
+    { title: "occupancy", value: (row) => (row.held ? Math.min(row.live / row.held, 1) : null), show: (share) => percent(share, 1),
+      hint: "Low means fragmented. At most this: GHC does not count the segment that each capability is filling" },
   ], { page: 64, empty: "No census had been taken by then." });
   const heading = element("p", { className: "faint" });
   const remark = (/** @type {string} */ text) => element("p", { className: "faint" }, text);

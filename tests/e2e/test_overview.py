@@ -1,0 +1,168 @@
+"""The page's overview, spark graphs and non-moving view, against `evtap totals` and ghc-events."""
+import random
+import re
+import shlex
+import struct
+
+import pytest
+
+from harness import evtap, spans, totals
+from synthetic import GLOBAL, MVAR, Log
+
+MS = 10**6
+
+SUMS = """Object.fromEntries(["run", "spans", "threads", "capabilities", "generations", "waits"]
+    .map((kind) => [kind, m.sums(kind, m.stretch()).map((row) => ({...row.sum, key: row.key,
+        name: row.name, p50: m.percentile(row, 500), p99: m.percentile(row, 990)}))]))"""
+
+
+def cells(browser, selector):
+    return browser.driver.execute_script(
+        "return [...document.querySelectorAll(arguments[0] + ' tbody tr')]"
+        ".map((row) => [...row.cells].map((cell) => cell.textContent))", selector)
+
+
+def busy_log():
+    """A second of jobs of all lengths, which wait and meet collections."""
+    chance = random.Random(1)
+    log = Log().cap_create(0).create(1, 1).create(1, 2).label(1, 2, "helper").run(2, 1)
+    time = 10
+    while time < 1000 * MS:
+        name, step = chance.choice(["read", "write"]), int(chance.lognormvariate(10, 1)) + 10
+        log.say(time, f"START {name}").stop(time + step, 1, MVAR).run(time + step + 1, 2)
+        log.wake(time + 2 * step, 1).stop(time + 2 * step + 1, 2).gc(time + 3 * step,
+                                                                     time + 4 * step)
+        log.run(time + 4 * step + 1, 1).say(time + 5 * step, f"STOP {name}")
+        time += 6 * step
+    return log.save()
+
+
+def assert_selection_equals_totals(browser, log):
+    browser.report(log)
+    start, bucket, count = browser.call("overview/sums.js", """[m.stretch().from, m.tables.bucket,
+                                                                m.tables.buckets]""")
+    start, end = start + count // 4 * bucket, start + count * 2 // 3 * bucket
+    page = browser.open("page.html", f"selection={start}-{end}").call("overview/sums.js", SUMS)
+    exact = totals(log, "--from", f"{start}ns", "--to", f"{end}ns")
+    assert "more than" not in browser.text("#covered")
+    [run], gc = page["run"], exact["gc"]
+    assert gc["pauses"] > 0
+    assert [run[key] for key in ("events", "count", "stopped", "max", "p50", "p99")] == [
+        exact["events"], gc["pauses"], gc["stopped_ns"], gc["max_pause_ns"], gc["p50_pause_ns"],
+        gc["p99_pause_ns"]]
+    assert run["allocated"] == (exact["heap"]["allocated_bytes"] or 0)
+    assert [row["total"] for row in page["generations"]] == [
+        row["total_ns"] for row in gc["generations"]]
+    figures = ("total", "self", "runnable", "gc", "blocked", "p50", "p99")
+    assert {row["name"]: [row["count"], *(row[key] for key in figures)]
+            for row in page["spans"]} == {
+        name: [row["count"], *(row[f"{key}_ns"] for key in figures)]
+        for name, row in spans(exact).items()}
+    assert {row["key"]: row["running"] for row in page["threads"] if row["running"]} == {
+        row["id"]: row["run_ns"] for row in exact["threads"] if row["run_ns"]}
+    assert [(row["running"], row["gc"]) for row in page["capabilities"]] == [
+        (row["run_ns"], row["gc_ns"]) for row in exact["capabilities"]]
+    assert sorted((row["count"], row["total"]) for row in page["waits"]) == sorted(
+        (row["count"], row["total_ns"]) for row in exact["waits"] if not row["ongoing"])
+    return exact
+
+
+def test_a_selection_on_bucket_edges_equals_totals(browser):
+    exact = assert_selection_equals_totals(browser, busy_log())
+    assert {row[0]: row[1] for row in cells(browser, "#spans")} == {
+        name: f"{row['count']:,}" for name, row in spans(exact).items()}
+
+
+def test_a_selection_of_a_real_log_equals_totals(browser, test_data):
+    assert_selection_equals_totals(browser, next((test_data / "cases/pargc").glob("*.eventlog")))
+
+
+def test_a_finer_selection_is_said_to_be_so_with_the_command_for_it(browser):
+    log = busy_log().rename("it's here.eventlog")
+    browser.report(log, address=f"selection={500 * MS + 1}-{501 * MS}")
+    assert "more than the selection" in browser.text("#covered")
+    evtap(*shlex.split(browser.text("#covered code"))[1:], "-o", "fine.html")
+    assert browser.open("fine.html").call("state.js", "m.view()") == [500 * MS + 1, 501 * MS]
+
+
+def test_a_click_shows_an_instance_or_a_pause_on_the_timeline(browser):
+    log = Log().cap_create(0).create(1, 7).run(2, 7).span(10, 400 * MS, "long")
+    log.span(410 * MS, 420 * MS, "short").stop(430 * MS, 7).gc(500 * MS, 520 * MS)
+    browser.report(log.run(1000 * MS, 7).save())
+    browser.click(browser.chart("GC pauses"), 0.51)
+    assert browser.call("state.js", '[m.selection(), m.setting("tab")]') == [
+        [500 * MS, 520 * MS], "timeline"]
+    browser.open("page.html").find_all("#spans tbody tr")[1].click()
+    browser.settle().find("#instances tbody tr").click()
+    assert browser.call("state.js", '[m.selection(), m.setting("tab"), m.setting("thread")]') == [
+        [410 * MS, 420 * MS], "timeline", "7"]
+
+
+def test_a_calm_stretch_has_slow_instances_of_its_own(browser):
+    log = Log().cap_create(0).create(1, 1).run(2, 1)
+    for i in range(1, 2000):
+        log.span(i * MS, i * MS + (900_000 if i < 100 else 50_000 if i == 1500 else 1000),
+                 f"{i} job")
+    browser.report(log.save(), address=f"selection={1000 * MS}-{1800 * MS}")
+    slowest = cells(browser, "#instances")[0]
+    assert slowest[0] == "50.0us" and "1500" in slowest
+
+
+def test_counters_and_loss_follow_the_selection(browser):
+    log = Log().site(0, 1, "depth")
+    for i, value in enumerate([-9, 5, -3, 2, 40]):
+        log.native(i * 100 * MS, 914, 1, 1, struct.pack(">q", value))
+    log.lost(390 * MS, 0, events=12, cap=GLOBAL)
+    browser.report(log.save(), status=None, address=f"selection={50 * MS}-{350 * MS}")
+    assert cells(browser, "#counters") == [["depth", "2", "-3", "5", "3"]]
+    assert "Lost" not in browser.text("#summary")
+    assert "Lost events 12" in browser.press("Clear").text("#summary")
+
+
+def test_labels_past_the_limit_are_one_row(browser):
+    log = Log().cap_create(0).create(1, 1).run(2, 1)
+    for i in range(1, 20_001):
+        log.span(i * 1000, i * 1000 + 100, f"label{i}")
+    browser.report(log.save())
+    rows = browser.call("overview/sums.js", SUMS)["spans"]
+    assert (len(rows), sum(row["count"] for row in rows)) == (201, 20_000)
+    browser.find("#spans input").send_keys("others")
+    assert cells(browser, "#spans")[0][:2] == ["(19,800 others)", "19,800"]
+
+
+SPARK_TIPS = """import("evtap/time_chart.js").then(({Scale}) => Object.fromEntries(m.sparkTracks()
+    .map(({id, painter}) => [id, painter.describe(%d, 0, new Scale([0, 1e9], 1192, 80))
+        ?.slice(1).map((line) => line.textContent ?? line)]))).then(arguments[0])"""
+
+
+def test_sparks_by_kind_and_the_quartiles_of_the_pool(browser):
+    log = Log().cap_create(0).cap_create(0, 1).event(1, 34).event(1000 * MS, 34, cap=1)
+    for i in range(1, 9):
+        log.event(505 * MS + i, 34, struct.pack(">7Q", *(i * n for n in range(1, 7)), 10 * i))
+    browser.report(log.save())
+    tips = browser.driver.execute_async_script(
+        f'import("evtap/sparks.js").then((m) => {SPARK_TIPS % 400})')
+    assert tips["spark-creation"] == ["8 created", "16 dud", "24 overflowed"]
+    assert tips["spark-conversion-0"] == ["32 converted", "48 fizzled", "40 GC'd"]
+    assert tips["spark-pool-0"] == ["median 40", "quartiles 20 and 60", "min 10, max 80"]
+    assert tips["spark-creation-1"] == ["0 created", "0 dud", "0 overflowed"]
+
+
+@pytest.mark.parametrize("name", ["nonmoving-gc-census", "nonmoving-gc-census-T23340"])
+def test_phases_and_census_equal_those_of_ghc_events(browser, test_data, name):
+    log = test_data / "corpus/eventlog" / f"{name}.eventlog"
+    reference = log.with_suffix(".eventlog.reference").read_text()
+    browser.report(log, status=None, address="tab=nonmoving")
+    rows = cells(browser, "#nonmoving")
+    assert [row[1] for row in rows[:3]] == [
+        str(reference.count(f"{phase} ended")) for phase in ("mark", "synchronization", "sweep")]
+    census = {size: counts for size, *counts in re.findall(
+        r"heap census (\d+): (\d+) active segments, (\d+) filled segments, (\d+) live", reference)}
+    shown = {row[0][:-1]: [cell.replace(",", "") for cell in row[1:4]] for row in rows[3:]}
+    assert shown and shown == {size: census[size] for size in shown}
+
+
+def test_with_no_data_the_flag_is_named(browser):
+    browser.report(Log().cap_create(0).create(9, 1).save(), address="tab=nonmoving")
+    assert "--nonmoving-gc -ln" in browser.text()
+    assert browser.call("sparks.js", "m.sparkTracks()") == []
