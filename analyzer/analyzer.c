@@ -51,6 +51,8 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 		return -ENOMEM;
 	analyzer->opts = *opts;
 	analyzer->limits = opts->live ? live_limits : file_limits;
+	if (opts->label_limit)
+		analyzer->limits.names = min_u64(analyzer->limits.names, opts->label_limit);
 	analyzer->labels = (struct names){sizeof(struct label), analyzer->limits.names,
 					  analyzer->limits.name_bytes};
 	analyzer->gauges[GAUGE_COUNTER] = analyzer->gauges[GAUGE_MARK] =

@@ -32,6 +32,7 @@ struct analyzer_opts {
 	struct snapshot_taker taker;
 	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
+	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
 	struct heap_sink heap_sink;
 	bool matching_only; /* for an observer that needs no figures of spans or waits */

@@ -177,6 +177,8 @@ const struct command report_command = {
 				 "write one web page with every view, in place of the three"},
 	.options[OPTION_OUT] = {"out", "the page's file, or - [the log's name plus .html]", "FILE",
 				'o'},
+	.options[OPTION_COLOUR] = {"colour", "a colour of the page, as gc=#d55e00; may repeat",
+				   "COLOUR"},
 	.options[OPTION_BANDS] = {"bands", "heap bands to draw; 0 for all [15]", "N"},
 	.options[OPTION_SORT] = {"sort", "order them by size, stddev, name, number or gradient",
 				 "FIELD"},

@@ -55,9 +55,21 @@ int save_snapshot(const char *folder, const struct snapshot *snapshot, struct bu
 
 	snprintf(out->svg, sizeof(out->svg), "%s%s%s", prefix, slash, files.svg);
 	snprintf(out->text, sizeof(out->text), "%s%s%s", prefix, slash, files.text);
+	snprintf(out->page, sizeof(out->page), "%s%s%s", prefix, slash, files.page);
+	out->files = files;
 	*out->events = 0;
 	if (files.event_bytes)
 		snprintf(out->events, sizeof(out->events), "%s%s%s", prefix, slash, files.events);
-	out->events_err = files.events_err;
 	return 0;
+}
+
+int save_page(const char *folder, struct page *page, struct snapshot_paths *paths)
+{
+	int fd = snapshot_folder_open(folder ? folder : ".");
+	if (fd < 0)
+		return fd;
+
+	int err = snapshot_files_add_page(fd, page, &paths->files);
+	close(fd);
+	return err;
 }

@@ -5,9 +5,10 @@
 #include "live/snapshot_files.h"
 
 struct snapshot_paths {
+	struct snapshot_files files;
+	char page[PATH_MAX + NAME_MAX + 1]; /* where one would go */
 	char svg[PATH_MAX + NAME_MAX + 1], text[PATH_MAX + NAME_MAX + 1];
 	char events[PATH_MAX + NAME_MAX + 1]; /* empty if there is no eventlog */
-	int events_err;                       /* why not, if there was to be one */
 };
 
 /* What the target's flight recorder holds, as an eventlog. Empty if it has no such thing. */
@@ -16,3 +17,6 @@ int save_fetch_events(struct target *target, struct buffer *events);
 /* A NULL `folder` is the current one. It may empty `events`. Returns 0 or a negative errno. */
 int save_snapshot(const char *folder, const struct snapshot *snapshot, struct buffer *events,
 		  struct snapshot_paths *out);
+
+/* Adds a page to what that wrote. */
+int save_page(const char *folder, struct page *page, struct snapshot_paths *paths);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/report/page_job.h"
 #include "cli/save.h"
 #include "cli/target/merged.h"
 #include "cli/target/stream.h"
@@ -10,11 +11,47 @@
 enum {
 	OPTION_OUT,
 	OPTION_CHILDREN,
+	OPTION_HTML,
 	OPTION_RANGE,
 };
 
-static int save_and_name(const char *folder, struct target *target, const struct snapshot *snapshot)
+/* Of the log itself, or else of the eventlog that was just saved. */
+static int add_page(const struct invocation *invocation, const struct target *target,
+		    const struct snapshot *snapshot, struct snapshot_paths *paths)
 {
+	struct page_opts opts = {
+		.source = target->input ? invocation->operands[0] : paths->events,
+		.program = snapshot_text(snapshot, snapshot->program),
+	};
+	const struct snapshot *figures;
+	struct input saved = {0};
+	struct page *page = NULL;
+
+	if (!target->input && !*paths->events)
+		return complain("the snapshot has no page: that takes a log, or one process with a "
+				"flight recorder");
+
+	int status =
+		target->input ? STATUS_DONE : input_open(paths->events, INPUT_EVENTLOG, &saved);
+	if (!status)
+		status = page_job_measure(invocation, OPTION_RANGE,
+					  target->input ? target->input : &saved, &opts, &page,
+					  &figures);
+
+	int err = status ? 0 : save_page(invocation->options[OPTION_OUT], page, paths);
+	if (err)
+		status = complain("cannot write %s: %s", paths->page, strerror(-err));
+	if (!status)
+		puts(paths->page);
+	page_destroy(page);
+	input_close(&saved);
+	return status;
+}
+
+static int save_and_name(const struct invocation *invocation, struct target *target,
+			 const struct snapshot *snapshot)
+{
+	const char *folder = invocation->options[OPTION_OUT];
 	struct snapshot_paths paths;
 	struct buffer events = {0};
 	int events_err = save_fetch_events(target, &events);
@@ -27,10 +64,14 @@ static int save_and_name(const char *folder, struct target *target, const struct
 	printf("%s\n%s\n", paths.svg, paths.text);
 	if (*paths.events)
 		puts(paths.events);
-	if (events_err || paths.events_err)
+	if (events_err || paths.files.events_err)
 		complain("the snapshot has no eventlog: %s",
-			 strerror(events_err ? -events_err : -paths.events_err));
-	return finish_output(0);
+			 strerror(events_err ? -events_err : -paths.files.events_err));
+
+	int status = invocation->options[OPTION_HTML]
+			     ? add_page(invocation, target, snapshot, &paths)
+			     : STATUS_DONE;
+	return status ? status : finish_output(0);
 }
 
 static int snapshot_run(const struct invocation *invocation)
@@ -46,7 +87,7 @@ static int snapshot_run(const struct invocation *invocation)
 	if (!status)
 		status = target_measure(target, SCOPE_HISTORY, 0, &snapshot);
 	if (!status)
-		status = save_and_name(invocation->options[OPTION_OUT], target, snapshot);
+		status = save_and_name(invocation, target, snapshot);
 	if (!status)
 		status = target_judge(target, snapshot);
 	free(snapshot);
@@ -57,7 +98,7 @@ static int snapshot_run(const struct invocation *invocation)
 const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "write a picture and totals of the recent past, or of a log",
-	.synopsis = "TARGET... [--children] [-o DIR]",
+	.synopsis = "TARGET... [--children] [--html] [-o DIR]",
 	.details =
 		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
 		"They cover a process's rolling history, or the whole of a log. Of one process,\n"
@@ -67,6 +108,7 @@ const struct command snapshot_command = {
 		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",
 	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
+	.options[OPTION_HTML] = {"html", "add PROG.PID.K.html, a web page of those events"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define TOTALS_ROWS 64
+#define LABELS_MAX 8192
 
 #define LIST_PART(name) &name##_part,
 static const struct page_part *const parts[] = {FOR_EACH_PART(LIST_PART)};
@@ -32,6 +33,7 @@ int page_create(const struct page_opts *opts, struct page **out)
 		.live = opts->live,
 		.program = opts->program,
 		.picture = true,
+		.label_limit = LABELS_MAX,
 		.start_prefix = opts->start_prefix,
 		.stop_prefix = opts->stop_prefix,
 		.from_ns = opts->from_ns,

@@ -29,7 +29,8 @@ enum {
 	OPTION_HELP_SCRIPT,
 	OPTION_HTML,
 	OPTION_OUT,
-	OPTION_BANDS, /* from here to OPTION_JSON, each implies --html */
+	OPTION_COLOUR, /* from here to OPTION_JSON, each implies --html */
+	OPTION_BANDS,
 	OPTION_SORT,
 	OPTION_REVERSE,
 	OPTION_LIMIT_DETAILED,

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analyzer/page/page.h"
 #include "cli/report/files.h"
 #include "cli/report/options.h"
 #include "cli/report/page_options.h"
@@ -25,12 +24,12 @@ static int write_heap(FILE *out, void *page)
 	return page_write_heap(page, out);
 }
 
-static int read_stretch(const struct invocation *invocation, const struct input *input,
-			struct page_opts *opts)
+static int read_stretch(const struct invocation *invocation, int range_option,
+			const struct input *input, struct page_opts *opts)
 {
 	struct input_survey survey = {0};
 	struct range range = {0};
-	int status = range_read(invocation, OPTION_RANGE, input, &range);
+	int status = range_read(invocation, range_option, input, &range);
 
 	if (!status)
 		status = input_survey(input, &survey);
@@ -41,19 +40,28 @@ static int read_stretch(const struct invocation *invocation, const struct input 
 	return status;
 }
 
+int page_job_measure(const struct invocation *invocation, int range_option,
+		     const struct input *input, struct page_opts *opts, struct page **page,
+		     const struct snapshot **snapshot)
+{
+	int status = read_stretch(invocation, range_option, input, opts);
+	int err = status ? 0 : page_create(opts, page);
+
+	if (!err && !status)
+		status = input_read(input, false, feed, *page);
+	if (!err && !status)
+		err = page_end(*page, snapshot);
+	return err ? complain("cannot make a page of %s: %s", input->name, strerror(-err)) : status;
+}
+
 static int make_page(const struct invocation *invocation, const struct input *input,
-		     const struct page_opts *opts)
+		     struct page_opts *opts)
 {
 	const struct snapshot *snapshot = NULL;
 	bool json = invocation->options[OPTION_JSON];
 	struct page *page = NULL;
-	int err = page_create(opts, &page);
-	int status = err ? STATUS_DONE : input_read(input, false, feed, page);
+	int status = page_job_measure(invocation, OPTION_RANGE, input, opts, &page, &snapshot);
 
-	if (!err && !status)
-		err = page_end(page, &snapshot);
-	if (err)
-		status = complain("cannot make a page of %s: %s", input->name, strerror(-err));
 	if (!status)
 		status = output_write(invocation->options[OPTION_OUT], input,
 				      json ? ".json" : ".html", json ? write_heap : write_page,
@@ -77,8 +85,6 @@ int page_job_run(const struct invocation *invocation)
 	if (!status)
 		status = target_open_input(opts.source, INPUT_EVENTS, invocation, OPTION_FOR,
 					   &input);
-	if (!status)
-		status = read_stretch(invocation, &input, &opts);
 	if (!status)
 		status = make_page(invocation, &input, &opts);
 	input_close(&input);

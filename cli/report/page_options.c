@@ -34,7 +34,7 @@ static const struct {
 
 bool page_options_given(const struct invocation *invocation)
 {
-	for (int i = OPTION_BANDS; i <= OPTION_JSON; i++) {
+	for (int i = OPTION_COLOUR; i <= OPTION_JSON; i++) {
 		if (invocation->options[i])
 			return true;
 	}
@@ -98,6 +98,22 @@ static int read_texts(const struct invocation *invocation, int option, const cha
 	return *texts ? STATUS_DONE : complain("out of memory");
 }
 
+static int read_colours(const struct invocation *invocation, const char ***colours)
+{
+	int status = read_texts(invocation, OPTION_COLOUR, colours);
+
+	for (const char **at = *colours; !status && at && *at; at++) {
+		if (!page_is_colour(*at))
+			status = complain_of_usage(
+				invocation->command,
+				"--colour '%s': expected NAME=#RRGGBB, with a name such as "
+				"running, "
+				"runnable, gc, gc-wait, blocked, foreign, lost or series-0",
+				*at);
+	}
+	return status;
+}
+
 int page_options_read(const struct invocation *invocation, struct page_opts *opts)
 {
 	const char *top = invocation->options[OPTION_Y_AXIS];
@@ -113,6 +129,8 @@ int page_options_read(const struct invocation *invocation, struct page_opts *opt
 		status = read_order(invocation, &heap->order);
 	if (!status)
 		status = read_scheme(invocation, &heap->colours);
+	if (!status)
+		status = read_colours(invocation, &opts->colours);
 	if (!status && top && (parse_size(top, &heap->top_bytes) || !heap->top_bytes))
 		status = refuse(invocation, OPTION_Y_AXIS, "a size above 0, such as 500M");
 	if (!status)
@@ -122,6 +140,7 @@ int page_options_read(const struct invocation *invocation, struct page_opts *opt
 
 void page_options_finish(struct page_opts *opts)
 {
+	free((void *)opts->colours);
 	free((void *)opts->traces.included);
 	free((void *)opts->traces.excluded);
 }

@@ -127,7 +127,8 @@ def test_labels_past_the_limit_are_one_row(browser):
     rows = browser.call("overview/sums.js", SUMS)["spans"]
     assert (len(rows), sum(row["count"] for row in rows)) == (201, 20_000)
     browser.find("#spans input").send_keys("others")
-    assert cells(browser, "#spans")[0][:2] == ["(19,800 others)", "19,800"]
+    assert cells(browser, "#spans")[0][:2] == ["(7,993 others)", "7,993"]
+    assert "the last 11,808 names" in browser.text("#spans")
 
 
 SPARK_TIPS = """import("evtap/time_chart.js").then(({Scale}) => Object.fromEntries(m.sparkTracks()

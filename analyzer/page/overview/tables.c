@@ -8,7 +8,6 @@
 #include "analyzer/waits.h"
 
 #define PACKED_BYTES_MAX (560 * 1024)
-#define NAME_BYTES 300
 #define CONVOY_THREAD_BITS 20 /* so that the figure fits a double */
 
 struct row {
@@ -25,21 +24,13 @@ struct rows {
 	struct map by_key;
 };
 
-static void put_name(struct json *json, const char *key, struct slice name)
-{
-	json_string(json, key,
-		    phrase("%.*s%s", (int)min_u64(name.size, NAME_BYTES),
-			   name.size ? name.bytes : "", name.size > NAME_BYTES ? "..." : "")
-			    .text);
-}
-
 static void put_span(struct json *json, const struct analyzer *analyzer,
 		     const struct tally_row *row)
 {
 	const struct label *label = (struct label *)names_at(&analyzer->labels, row->key);
 
-	put_name(json, "name", label->name.text);
-	put_name(json, "category", label->name.category);
+	json_slice(json, "name", label->name.text);
+	json_slice(json, "category", label->name.category);
 	json_bool(json, "hasStates", label->has_states);
 	json_bool(json, "hasThreads", label->has_threads);
 	json_figure(json, "open", label->open[false] + label->open[true]);
@@ -48,19 +39,19 @@ static void put_span(struct json *json, const struct analyzer *analyzer,
 static void put_thread(struct json *json, const struct analyzer *analyzer UNUSED,
 		       const struct tally_row *row)
 {
-	put_name(json, "name", row->text);
+	json_slice(json, "name", row->text);
 }
 
 static void put_counter(struct json *json, const struct analyzer *analyzer,
 			const struct tally_row *row)
 {
-	put_name(json, "name", names_at(&analyzer->gauges[GAUGE_COUNTER], row->key)->text);
+	json_slice(json, "name", names_at(&analyzer->gauges[GAUGE_COUNTER], row->key)->text);
 }
 
 static void put_mark(struct json *json, const struct analyzer *analyzer,
 		     const struct tally_row *row)
 {
-	put_name(json, "name", names_at(&analyzer->gauges[GAUGE_MARK], row->key)->text);
+	json_slice(json, "name", names_at(&analyzer->gauges[GAUGE_MARK], row->key)->text);
 }
 
 static void put_wait(struct json *json, const struct analyzer *analyzer,
@@ -69,12 +60,13 @@ static void put_wait(struct json *json, const struct analyzer *analyzer,
 	struct wait_key key = wait_key_unpack(row->key);
 
 	if (key.label) {
-		put_name(json, "name", names_at(&analyzer->labels, key.label - 1)->text);
-		put_name(json, "outermost", names_at(&analyzer->labels, key.outermost - 1)->text);
+		json_slice(json, "name", names_at(&analyzer->labels, key.label - 1)->text);
+		json_slice(json, "outermost", names_at(&analyzer->labels, key.outermost - 1)->text);
 	}
 	json_string(json, "reason", describe_reason(key.reason));
 	if (key.waker >= WAKER_NAMED)
-		put_name(json, "waker", names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text);
+		json_slice(json, "waker",
+			   names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text);
 	else
 		json_string(json, "waker",
 			    describe_wakers(json->snapshot,
@@ -302,6 +294,7 @@ static int tables_write(void *state UNUSED, const struct page_opts *opts UNUSED,
 	}
 	json_figure(json, "bucket", stride * json->snapshot->bucket_ns);
 	json_figure(json, "buckets", (json->snapshot->bucket_count + stride - 1) / stride);
+	json_figure(json, "foldedNames", analyzer->labels.folded.count);
 	json_bool(json, "hasScheduler", json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER);
 	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
 		if (!err)

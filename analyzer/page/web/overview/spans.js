@@ -145,7 +145,10 @@ export function spans() {
   });
   const [heading, note, spread] = [element("h2"), element("p", { className: "faint" }), element("div")];
   const detail = element("section", { id: "instances", className: "panel" }, heading, spread, note, instances.element);
-  const all = panel("Spans", tables.spans.rows.some((row) => row.hasStates) && key(STATES), table.element);
+  const all = panel("Spans", tables.spans.rows.some((row) => row.hasStates) && key(STATES), table.element,
+    tables.spans.others > 0 && element("p", { className: "faint" }, "Only the run's largest spans have rows here",
+      tables.foldedNames > 0 && `, and the last ${exact(tables.foldedNames)} names to appear are "(other names)"`, ". ",
+      element("code", {}, "evtap totals"), " lists them all."));
   all.id = "spans";
   if (!tables.spans.rows.length) {
     fill(table.element, element("p", { className: "missing" }, "This log has no spans. Mark them with ",

@@ -29,7 +29,7 @@ import { covered } from "evtap/state.js";
 /** @typedef {About & Sums} Row */
 
 export const tables =
-  /** @type {Record<Kind, PackedTable> & {bucket: number, buckets: number, hasScheduler: boolean}} */ (section("tables"));
+  /** @type {Record<Kind, PackedTable> & {bucket: number, buckets: number, foldedNames: number, hasScheduler: boolean}} */ (section("tables"));
 
 /**
  * The buckets from `first` to `last` that hold the selection, and their outer edges.
@@ -73,12 +73,12 @@ function addValues({ sum }, pairs) {
 }
 
 /**
- * The rows that have figures in the stretch.
+ * The rows that have figures in the stretch. The run's last instant may be a bucket of its own.
  * @param {Kind} kind
  * @param {Stretch} within
  * @returns {Row[]}
  */
-export function sums(kind, { first, last }) {
+export function sums(kind, { first, last, toEnd }) {
   const { figures, rows } = tables[kind];
   const greatest = figures.map((name) => /^(max|last)/.test(name));
   return rows.flatMap((packed) => {
@@ -87,7 +87,7 @@ export function sums(kind, { first, last }) {
     /** @type {Row} */
     const row = { ...packed, sum: {}, bins: [] };
     let found = false;
-    for (let at = 0, next; at < numbers.length && numbers[at] <= last; at = next) {
+    for (let at = 0, next; at < numbers.length && (toEnd || numbers[at] <= last); at = next) {
       const pairs = at + figures.length + 2;
       next = pairs + 2 * numbers[pairs - 1];
       if (numbers[at] < first) continue;
