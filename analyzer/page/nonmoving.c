@@ -51,6 +51,13 @@ static void keep_later(void *earlier, const void *later)
 static const struct cell_type phase_type = {sizeof(struct phase), 2048, join_phases};
 static const struct cell_type census_type = {sizeof(struct census), 512, keep_later};
 
+/* Some versions of GHC tell of each sync's start twice, and of its end. */
+static void begin_phase(struct nonmoving *nonmoving, const struct analyzer *analyzer, size_t phase)
+{
+	if (!nonmoving->begun_ns[phase])
+		nonmoving->begun_ns[phase] = analyzer->now_ns + 1;
+}
+
 static void end_phase(struct nonmoving *nonmoving, const struct analyzer *analyzer, size_t phase,
 		      uint32_t marked)
 {
@@ -90,7 +97,8 @@ static void on_census(struct nonmoving *nonmoving, uint64_t now_ns, const struct
 
 static bool wants(uint16_t type)
 {
-	return type >= EVENT_CONC_MARK_BEGIN && type <= EVENT_NONMOVING_PRUNED;
+	return (type >= EVENT_CONC_MARK_BEGIN && type <= EVENT_NONMOVING_PRUNED) ||
+	       type == EVENT_LOST;
 }
 
 static void on_event(void *context, const struct analyzer *analyzer, const struct event *event)
@@ -98,8 +106,10 @@ static void on_event(void *context, const struct analyzer *analyzer, const struc
 	struct nonmoving *nonmoving = context;
 	size_t step = event->type - EVENT_CONC_MARK_BEGIN;
 
-	if (step / 2 < PHASES && step % 2 == 0)
-		nonmoving->begun_ns[step / 2] = analyzer->now_ns + 1;
+	if (event->type == EVENT_LOST)
+		memset(nonmoving->begun_ns, 0, sizeof(nonmoving->begun_ns));
+	else if (step / 2 < PHASES && step % 2 == 0)
+		begin_phase(nonmoving, analyzer, step / 2);
 	else if (step / 2 < PHASES)
 		end_phase(nonmoving, analyzer, step / 2,
 			  event->size >= 4 ? load_be32(event->payload) : 0);

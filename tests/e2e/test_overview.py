@@ -156,7 +156,8 @@ def test_phases_and_census_equal_those_of_ghc_events(browser, test_data, name):
     browser.report(log, status=None, address="tab=nonmoving")
     rows = cells(browser, "#nonmoving")
     assert [row[1] for row in rows[:3]] == [
-        str(reference.count(f"{phase} ended")) for phase in ("mark", "synchronization", "sweep")]
+        str("".join(re.findall(f"{phase} (began|ended)", reference)).count("beganended"))
+        for phase in ("mark", "synchronization", "sweep")]
     census = {size: counts for size, *counts in re.findall(
         r"heap census (\d+): (\d+) active segments, (\d+) filled segments, (\d+) live", reference)}
     shown = {row[0][:-1]: [cell.replace(",", "") for cell in row[1:4]] for row in rows[3:]}
