@@ -236,6 +236,7 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 	} else if (event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE &&
 		   (cap = caps_get(analyzer, event->cap))) {
 		on_loss(analyzer, cap, event);
+		heap_on_event(analyzer, event);
 	} else {
 		prelude_on_event(analyzer, event);
 	}
@@ -297,6 +298,9 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_INFO_TABLE:
 		heap_on_event(analyzer, event);
 		break;
+	case EVENT_TICKY_SAMPLE:
+		analyzer->awaits_exit |= analyzer->opts.observer.event != NULL;
+		break;
 	case EVENT_RTS_IDENTIFIER:
 	case EVENT_PROGRAM_ARGS:
 	case EVENT_PROCESS_ID:
@@ -308,6 +312,14 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 	}
 }
 
+static NOINLINE void on_event_past_end(struct analyzer *analyzer, const struct event *event)
+{
+	if (event->type == EVENT_TICKY_DEFINITION)
+		OBSERVE(analyzer, event, event);
+	else if (heap_breakdown(analyzer) == HEAP_BY_BIOGRAPHY)
+		heap_on_event(analyzer, event);
+}
+
 int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 {
 	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
@@ -315,8 +327,12 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 	analyzer->has_events |= batch->size != 0;
 	event_batch_for_each (event, batch) {
 		if (unlikely(event->time_ns >= analyzer->next_cut_ns) &&
-		    !slices_pass(analyzer, event->time_ns))
-			break;
+		    !slices_pass(analyzer, event->time_ns)) {
+			if (!analyzer->awaits_exit)
+				break;
+			on_event_past_end(analyzer, event);
+			continue;
+		}
 		if (likely(event->time_ns >= analyzer->now_ns))
 			analyzer->now_ns = event->time_ns;
 		else
@@ -361,6 +377,11 @@ uint64_t analyzer_now_ns(const struct analyzer *analyzer)
 bool analyzer_is_done(const struct analyzer *analyzer)
 {
 	return analyzer->done;
+}
+
+bool analyzer_needs_no_more(const struct analyzer *analyzer)
+{
+	return analyzer->done && !analyzer->awaits_exit;
 }
 
 int analyzer_end(struct analyzer *analyzer)

@@ -64,6 +64,9 @@ int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events)
 /* `to_ns` has come: events are ignored from here on. */
 bool analyzer_is_done(const struct analyzer *analyzer);
 
+/* The same, unless it still wants what GHC logs at exit: biographies, and ticky counters' names. */
+bool analyzer_needs_no_more(const struct analyzer *analyzer);
+
 /*
  * No event follows: hands over the `every` period and the `window` that are under way, and tells
  * the observer of whatever is still open. Snapshots can still be taken.

@@ -203,7 +203,7 @@ struct analyzer {
 	struct buffer gauges_in_slice[2];
 
 	/* slices.c */
-	bool started, has_events, done;
+	bool started, has_events, done, awaits_exit;
 	bool joined; /* the runtime's running totals began before we did */
 	uint64_t start_ns;
 	struct buffer records; /* drained, and not yet shared out */

@@ -125,9 +125,6 @@ static bool read_line(struct hp_reader *reader, char *line, size_t size, struct 
 		reader->skipping = false;
 		if (!read_time(reader, rest))
 			return false;
-		/* This shows that censuses have ends, so that one without is not taken as whole. */
-		if (!reader->has_sample)
-			add(reader, events, EVENT_HEAP_SAMPLE_END, NULL, 8);
 		add(reader, events, EVENT_HEAP_SAMPLE_BEGIN, NULL, 8);
 		reader->in_sample = reader->has_sample = true;
 	} else if (reader->skipping) {

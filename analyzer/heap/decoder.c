@@ -48,7 +48,8 @@ static void end_sample(struct analyzer *analyzer)
 					   BUFFER_COUNT(&heap->values, struct heap_value)};
 
 	/* No heap is empty: such a census is one that the runtime did not log the bands of. */
-	if (heap->in_sample && sample.count && sample.time_ns >= analyzer->opts.from_ns) {
+	if (heap->in_sample && sample.count && sample.time_ns >= analyzer->opts.from_ns &&
+	    (!analyzer->opts.to_ns || sample.time_ns < analyzer->opts.to_ns)) {
 		growth_add(heap, &sample);
 		if (sink->take)
 			sink->take(sink->context, &sample);
@@ -121,6 +122,11 @@ void heap_on_event(struct analyzer *analyzer, const struct event *event)
 		if (!heap->begin.bytes)
 			heap->begin = slice_copy(event_text(event, 0));
 		analyzer_got(analyzer, (void *)heap->begin.bytes);
+		analyzer->awaits_exit |= heap_breakdown(analyzer) == HEAP_BY_BIOGRAPHY;
+		break;
+	case EVENT_LOST: /* part of this census may be missing, or its end and the next one's start
+			  */
+		heap->in_sample &= event->size >= 2 && load_be16(event->payload) == LOSS_RING_FULL;
 		break;
 	case EVENT_COST_CENTRE:
 	case EVENT_INFO_TABLE:

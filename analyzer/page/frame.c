@@ -56,6 +56,7 @@ static int frame_write(void *state UNUSED, const struct page_opts *opts,
 	json_string(json, "title", describe_program(snapshot).text);
 	json_string(json, "period", describe_period(snapshot).text);
 	json_string(json, "source", opts->source ? opts->source : "");
+	json_string(json, "firstView", opts->first_view ? opts->first_view : "");
 	json_begin(json, "warnings", "[");
 	if (opts->cause)
 		json_string(json, NULL, opts->cause);

@@ -81,7 +81,7 @@ int page_feed(struct page *page, const struct event_batch *batch)
 
 bool page_is_done(const struct page *page)
 {
-	return analyzer_is_done(page->analyzer);
+	return analyzer_needs_no_more(page->analyzer);
 }
 
 int page_end(struct page *page, const struct snapshot **out)

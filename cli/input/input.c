@@ -189,7 +189,7 @@ static int feed(void *analyzer, const struct event_batch *batch)
 {
 	int err = analyzer_feed(analyzer, batch);
 
-	return err ? err : analyzer_is_done(analyzer);
+	return err ? err : analyzer_needs_no_more(analyzer);
 }
 
 int input_analyze(const struct input *input, const struct analyzer_opts *opts,

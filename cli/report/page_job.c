@@ -85,6 +85,8 @@ int page_job_run(const struct invocation *invocation)
 	if (!status)
 		status = target_open_input(opts.source, INPUT_EVENTS, invocation, OPTION_FOR,
 					   &input);
+	if (input.kind == INPUT_HEAP_PROFILE || !invocation->options[OPTION_HTML])
+		opts.first_view = "heap";
 	if (!status)
 		status = make_page(invocation, &input, &opts);
 	input_close(&input);

@@ -196,7 +196,7 @@ SMALL = jobs(3).bytes()
 
 @pytest.mark.parametrize("data, cause", [
     (b"", "it is empty"), (gzip.compress(SMALL), "zcat"), (lzma.compress(SMALL), "xzcat"),
-    (b"\x7fELF\2\1", "a program"), (b'JOB "a"\nDATE', "heap profile"),
+    (b"\x7fELF\2\1", "a program"),
     (b"Event Types:\n", "ghc-events"), (b"[INFO] up\n", "be text"), (bytes(99), "zeros"),
     (b'{"schema": 1}', "JSON"), (b"<?xml?><svg", "SVG"),
     (b"starting\n" + SMALL, "other bytes before it"), (jobs(3).blocks()[0], "without their header"),

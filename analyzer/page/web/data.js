@@ -72,6 +72,7 @@ export function lowerBound(array, value) {
  * @property {string} title
  * @property {string} period
  * @property {string} source
+ * @property {string} firstView
  * @property {string[]} warnings
  * @property {number} start
  * @property {number} end

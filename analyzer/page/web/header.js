@@ -64,7 +64,7 @@ function selectionNote() {
 }
 
 export function currentView() {
-  return VIEWS.find(({ id }) => id === setting("tab")) ?? VIEWS.at(0);
+  return VIEWS.find(({ id }) => id === setting("tab", frame.firstView)) ?? VIEWS.at(0);
 }
 
 export function header() {

@@ -88,16 +88,16 @@ function drawLabel(context, label, left, [lower, upper], fill) {
 function drawAreas(context, scale, { xs, edges }) {
   const [left, right] = [Math.max(xs[0], scale.left), Math.min(xs[xs.length - 1], scale.right)].map(Math.round);
   const along = edges.map((edge) => alongPixels(xs, edge, left, right));
-  layers().forEach(({ band }, k) => {
-    const [lower, upper] = [along[k], along[k + 1]];
-    context.fillStyle = bandColour(band);
-    // A jagged path is slow to fill, and thin bars are not.
+  // A jagged path is slow to fill, and thin bars are not. Each layer blends into the one above it.
+  for (let k = layers().length - 1; k >= 0; k--) {
+    const upper = along[k + 1].map((y) => Math.round(4 * y) / 4);
+    const lower = along[k].map((y, x) => (y - along[k + 1][x] < 0.1 ? 0 : Math.ceil(y - 0.1)));
+    context.fillStyle = bandColour(layers()[k].band);
     for (let x = 0, width; x < lower.length; x += width) {
-      const [from, to] = [Math.round(upper[x]), Math.round(lower[x])];
-      for (width = 1; Math.round(upper[x + width]) === from && Math.round(lower[x + width]) === to; ) width++;
-      if (to > from) context.fillRect(left + x, from, width, to - from);
+      for (width = 1; upper[x + width] === upper[x] && lower[x + width] === lower[x]; ) width++;
+      if (lower[x] > upper[x]) context.fillRect(left + x, upper[x], width, lower[x] - upper[x]);
     }
-  });
+  }
   layers().forEach(({ band, label }, k) => drawLabel(context, label, left, along.slice(k, k + 2), bandColour(band)));
 }
 

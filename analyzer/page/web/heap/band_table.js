@@ -1,7 +1,7 @@
 // The table of the heap profile's bands.
 import { element } from "evtap/dom.js";
 import { bytes, harmless, percent } from "evtap/format.js";
-import { bands, heap, inOrder, measurer, selectedColumns, times, totals } from "evtap/heap/bands.js";
+import { bands, heap, inOrder, selectedColumns, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, layers, singled } from "evtap/heap/chosen.js";
 import { CallTree } from "evtap/profile/call_tree.js";
 import { onChange, set } from "evtap/state.js";
@@ -34,7 +34,7 @@ const callers = new Map(bands.map((band) => [band, stacks?.callers(band.node ?? 
  */
 export function whereabouts(band) {
   const { type, module, place } = band.text;
-  return [[closureType(band), type].filter(Boolean).join(" :: "), [module, place].filter(Boolean).join(", "),
+  return [[closureType(band), type].filter(Boolean).join(" :: "), [band.unit, module, place].filter(Boolean).join(", "),
     callers.get(band) ? `Called from ${callers.get(band)?.slice(0, 300)}` : ""].map(harmless);
 }
 
@@ -65,24 +65,24 @@ function sparkline(band) {
 
 /** @param {HTMLElement} chart where a click on a row shows the band */
 export function bandTable(chart) {
-  let wholeHeap = 0;
+  let wholeMean = 0;
 
   /** @type {Column<Band>[]} */
   const columns = [
     { title: "Over time", value: ({ now }) => now.bytes_per_s / now.peak_bytes, show: (_, band) => sparkline(band), hint: "Each to its own scale. Sorts by growth for its size" },
-    { title: "Band", value: ({ text }) => text.name ?? "" },
+    { title: "Band", value: ({ name }) => name },
     { title: "Integrated", value: ({ now }) => now.byte_seconds, show: (area) => `${bytes(area)}·s`, hint: "Its area in the chart: bytes times seconds" },
-    { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => percent(mean, wholeHeap), hint: "Of the whole heap's area" },
-    { title: "Mean", value: ({ now }) => now.mean_bytes, show: bytes },
+    { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => percent(mean, wholeMean), hint: "Of the whole heap's area" },
     { title: "Peak", value: ({ now }) => now.peak_bytes, show: bytes },
     { title: "Deviation", value: ({ now }) => now.deviation_bytes, show: bytes, hint: "Standard deviation" },
     { title: "Slope", value: ({ now }) => now.bytes_per_s, show: slope, hint: "Of the straight line that fits best" },
     { title: "Fit", value: ({ now }) => now.fit, show: (fit) => fit?.toFixed(2) ?? "-", hint: "R squared: 1 is a straight line" },
-    { title: "Source", value: ({ text }) => text.place ?? "" },
+    { title: "Source", value: ({ source }) => source },
+    { title: "Called from", value: (band) => callers.get(band) ?? "" },
     { title: "Type", value: ({ text }) => text.type ?? "" },
     { title: "Closure", value: closureType },
     { title: "Module", value: ({ text }) => text.module ?? "" },
-    { title: "Called from", value: (band) => callers.get(band) ?? "" },
+    { title: "Package", value: ({ unit }) => unit },
     { title: "Info table", value: ({ text }) => text.table ?? "" },
   ];
   const table = new Table(columns, {
@@ -103,9 +103,8 @@ export function bandTable(chart) {
     const now = [layers(), colour("paper"), layers().map(({ band }) => bandColour(band)).join()];
     if (now.every((one, i) => one === drawnFor[i])) return;
     drawnFor = now;
-    const [first, end] = selectedColumns();
     const present = bands.filter((band) => band.now.peak_bytes).sort((a, b) => b.now.mean_bytes - a.now.mean_bytes);
-    wholeHeap = measurer(first, end)(totals).mean_bytes;
+    wholeMean = wholeHeap().mean_bytes;
     table.setRows(inOrder(present.slice(0, heap.options.rows || undefined), "now"));
   });
   return table.element;

@@ -69,10 +69,20 @@ function bytesOf(packed) {
 export const totals = bytesOf(heap.total);
 const nodes = unpack(heap.nodes ?? "");
 
+/**
+ * Under -hT a constructor comes after its package, whose hash would crowd it out.
+ * @param {BandText} band
+ */
+function namesOf({ name = "(no name)", table, place = "" }) {
+  const [, unit = "", short = name] = /^([\w.+-]+):([A-Z][\w.']*\..+)$/.exec(name) ?? [];
+  const source = place.replace(/^.*\//, "");
+  return { name: short, unit: unit.replace(/(-[\d.]+)-.*/, "$1"), source, label: harmless(table ? `${short} ${source}`.trim() : short) };
+}
+
 /** `whole` has its figures over every census, and `now` those over the selection. */
 export const bands = heap.bands.map((band, i) => ({
+  ...namesOf(band),
   text: /** @type {BandText} */ (band),
-  label: harmless(band.name ?? "(no name)") + (band.table && band.place ? ` ${harmless(band.place.replace(/^.*\//, ""))}` : ""),
   node: nodes.at(i),
   values: bytesOf(band.packed),
   whole: /** @type {Figures} */ (band),
@@ -93,7 +103,7 @@ export function selectedColumns() {
  * @param {number} end
  * @returns {(values: Float64Array) => Figures}
  */
-export function measurer(first, end) {
+function measurer(first, end) {
   const within = weights.subarray(first, end);
   const weight = within.reduce((sum, one) => sum + one, 0) || 1;
   const middle = within.reduce((sum, one, i) => sum + one * (times[first + i] - times[first]), 0) / weight;
@@ -125,6 +135,12 @@ export function measurer(first, end) {
 }
 
 let measured = `0,${times.length}`;
+
+/** The whole heap's figures over the selection. */
+export function wholeHeap() {
+  const [first, end] = selectedColumns();
+  return measurer(first, end)(totals);
+}
 
 /** Brings every band's `now` up to date, and returns the columns that it covers. */
 export function measure() {

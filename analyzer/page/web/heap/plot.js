@@ -10,7 +10,7 @@ import { fitText } from "evtap/time_chart.js";
 
 const TOP = heap.markers.length ? 20 : 8;
 const BOTTOM = 8;
-const TICK_ROOM = 30;
+const TICK_ROOM = 22;
 const MARKER_REACH = 4;
 const markerTimes = heap.markers.map((marker) => marker.time_ns);
 
@@ -32,7 +32,7 @@ export function heightOf(scale, top) {
 export function drawAxis(context, scale, top, shares) {
   const power = Math.max(0, Math.min(5, Math.floor(Math.log2(top / 2) / 10)));
   const unit = 1024 ** power;
-  const step = roundStep(Math.max(1 / unit, (top / unit) * (TICK_ROOM / (scale.height - TOP))));
+  const step = roundStep(Math.max(1 / unit, (top / unit) * Math.max(TICK_ROOM / (scale.height - TOP), 0.12)));
   const y = heightOf(scale, top);
   drawGrid(context, scale);
   context.textAlign = "right";
@@ -41,7 +41,7 @@ export function drawAxis(context, scale, top, shares) {
     context.fillStyle = colour(i ? "grid" : "line");
     context.fillRect(scale.left, at, scale.right - scale.left, 1);
     context.fillStyle = colour("faint");
-    context.fillText(Number((i * step).toPrecision(6)) + (shares ? "%" : power ? `${" KMGTP"[power]}iB` : "B"), scale.left - 8, at);
+    context.fillText(Number((i * step).toPrecision(6)) + (!i ? "" : shares ? "%" : power ? `${" KMGTP"[power]}iB` : "B"), scale.left - 8, at);
   }
   context.textAlign = "left";
 }

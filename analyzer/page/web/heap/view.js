@@ -3,7 +3,7 @@ import { choice, element, fill, missing, panel, swatch } from "evtap/dom.js";
 import { bytes, exact } from "evtap/format.js";
 import { bandChart } from "evtap/heap/band_chart.js";
 import { bandTable, slope, stacks } from "evtap/heap/band_table.js";
-import { bands, heap, measure } from "evtap/heap/bands.js";
+import { bands, heap, measure, selectedColumns, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, growing, layers, singled } from "evtap/heap/chosen.js";
 import { hasReadings, memoryPanel } from "evtap/heap/memory_chart.js";
 import { FlameGraph } from "evtap/profile/flame_graph.js";
@@ -14,7 +14,7 @@ import { onChange, onCovered, set, setting } from "evtap/state.js";
 /** @import { CallTree } from "evtap/profile/call_tree.js" */
 
 const KEY_ENTRIES = 60;
-const STEADY_FIT = 0.7;
+const NOTABLE_GROWTH = 0.02; // of the heap
 
 /** @type {Record<string, string>} */
 const BREAKDOWNS = {
@@ -54,9 +54,11 @@ function key() {
 }
 
 function suspects() {
-  const steady = growing().filter(({ now }) => (now.fit ?? 0) >= STEADY_FIT && now.bytes_per_s >= 1).slice(0, 3);
-  return [element("span", { className: "faint" }, steady.length ? "Growing steadily:" : "No band grows steadily here."),
-    ...steady.map((band) => entry(band, `${band.label} ${slope(band.now.bytes_per_s)}`))];
+  const [first, end] = selectedColumns();
+  const least = (NOTABLE_GROWTH * wholeHeap().mean_bytes) / ((times[end - 1] - times[first]) / 1e9);
+  const fastest = growing().filter(({ now }) => now.bytes_per_s >= least).slice(0, 3);
+  return [element("span", { className: "faint" }, fastest.length ? "Growing fastest:" : "No band grows by much here."),
+    ...fastest.map((band) => entry(band, `${slope(band.now.bytes_per_s)} ${band.label}`))];
 }
 
 function whatWasFolded() {

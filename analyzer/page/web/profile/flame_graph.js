@@ -126,7 +126,7 @@ export class FlameGraph {
       context.fillRect(Math.round(x), depth * ROW, Math.max(Math.round(x + room) - Math.round(x) - 1, 1), ROW - 1);
       context.globalAlpha = 1;
       context.fillStyle = colour(lit ? "paper" : "ink");
-      const text = harmless(tree.centres[centre].name) + (room > 200 ? `  ${percent(this.all[node], this.all[0])}` : "");
+      const text = harmless(tree.centres[centre].name) + (room > 130 ? `  ${percent(this.all[node], this.all[0])}` : "");
       if (room > 28) fitText(context, text, x + 4, depth * ROW + ROW / 2, room - 8);
     }
   }

@@ -1,0 +1,308 @@
+"""The HTML report's heap, time profile and ticky views."""
+import json
+import re
+import statistics
+import struct
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from selenium.webdriver import ActionChains
+
+from harness import EVTAP, evtap, haskell, not_sanitized, run
+from synthetic import GLOBAL, VARIABLE
+from test_heap import MIB, S, Profile
+from test_static import PANDOC, needs_pandoc
+
+HEAP = "tab=heap"
+MARKUP = "</script><img src=x onerror=alert(1)>"
+
+
+def exported(log, *options):
+    return json.loads(evtap("report", "--json", log, "-o", "-", *options).stdout)
+
+
+def censuses(data):
+    names = {band["number"]: band["name"] for band in data["bands"]}
+    return [[(names[band], size) for band, size in sample["bytes"]] for sample in data["samples"]]
+
+
+def hp_censuses(path):
+    found = [[(name, int(size)) for name, size in re.findall(r"(.*)\t(\d+)", text)]
+             for text in Path(path).read_text().split("BEGIN_SAMPLE")]
+    return [census for census in found if census]
+
+
+def added_up(census):
+    """By the innermost cost centre, which is all that a .hp file is sure to give whole."""
+    sums = Counter()
+    for name, size in census:
+        sums[re.sub(r"^\(\d+\)|/.*", "", name)] += size
+    return +sums
+
+
+def page_censuses(browser):
+    columns = browser.call("heap/bands.js", "m.bands.map((b) => [b.text.name, [...b.values]])")
+    return [[(name, values[i]) for name, values in columns] for i in range(len(columns[0][1]))]
+
+
+def rows(browser):
+    """The table that shows, as a dictionary for each row."""
+    head, *body = browser.driver.execute_script(
+        "return [...arguments[0].rows].map((r) => [...r.cells].map((c) => c.textContent))",
+        browser.find("main table"))
+    return [dict(zip(head, row)) for row in body]
+
+
+def column(browser, title):
+    return [row[title] for row in rows(browser)]
+
+
+def drawn(browser):
+    return browser.call("heap/chosen.js", "m.layers().map((layer) => layer.label)")
+
+
+def profiled(*flags):
+    """Without -threaded, the runtime writes its ticks into the middle of other events."""
+    program = haskell("tests/programs/Profiled.hs", "-prof", "-fprof-auto", "-eventlog",
+                      "-threaded", "-rtsopts")
+    run([program, 1000, "+RTS", "-l", *flags])
+    return "Profiled.eventlog"
+
+
+@pytest.mark.parametrize("flag", ["-hc", "-hm", "-hd", "-hy", "-hr", "-hb"])
+def test_bands_equal_the_hp_file(browser, flag):
+    browser.report(profiled(flag, "-i0.01"), address=HEAP)
+    expected = hp_censuses("Profiled.hp")
+    assert len(expected) > 1 and f"({flag}), {len(expected)} censuses" in browser.text()
+    assert list(map(added_up, page_censuses(browser))) == list(map(added_up, expected))
+    assert censuses(exported("Profiled.hp")) == expected
+    assert exported("Profiled.hp")["breakdown"] == flag
+    assert ("Cost-centre tree" in browser.text()) == (flag == "-hc")
+
+
+@needs_pandoc
+def test_pandocs_bands_equal_its_hp_file(browser):
+    Path("book.md").write_text("# Title\n\nSome *text*, [a link](x).\n\n- one\n- two\n\n" * 1000)
+    run([PANDOC, "book.md", "+RTS", "-l", "-hT", "-i0.02"])
+    expected = hp_censuses("pandoc.hp")
+    assert len(expected) > 1 and censuses(exported("pandoc.eventlog")) == expected
+    browser.report("pandoc.hp")
+    assert list(map(added_up, page_censuses(browser))) == list(map(added_up, expected))
+    browser.find("#heap input").send_keys("Internal.Text")
+    assert rows(browser)[0]["Band"] == "Data.Text.Internal.Text"
+    assert re.fullmatch(r"text-[\d.]+", rows(browser)[0]["Package"])
+
+
+def test_every_profile_of_the_corpus_draws_in_every_way(browser, test_data):
+    logs = [log for pattern in ("*.h*.eventlog", "*heapprof*.eventlog", "bio*.eventlog")
+            for log in (test_data / "corpus" / "eventlog").glob(pattern)]
+    assert len(logs) > 5
+    for log in logs:
+        evtap("report", "--html", log, "-o", "page.html", status=None)
+        browser.open("page.html", HEAP)
+        for shape in ("Normalised", "Stream", "Lines"):
+            browser.press(shape)
+        assert rows(browser) and "ensus" in browser.hover(browser.chart("the heap profile"), 0.5)
+
+
+def leaky():
+    """Censuses come unevenly, so that a plain sum and an area differ."""
+    log = Profile()
+    for second in (0, 1, 2, 3, 4, 5, 6, 10):
+        log.sample(second * S, {"leak": second * MIB, "steady": 6 * MIB, "ramp": min(second, 4) * 1024,
+                                MARKUP: 8, **({"burst": 20 * MIB} if second == 2 else {})})
+    return log
+
+
+def test_figures_are_weighted_by_time():
+    bands = {band["name"]: band for band in exported(leaky().save())["bands"]}
+    assert [bands[name]["byte_seconds"] / MIB for name in ("steady", "leak", "burst")] == [60, 50, 20]
+    assert (bands["leak"]["bytes_per_s"], bands["leak"]["fit"]) == (MIB, 1)
+    assert (bands["steady"]["deviation_bytes"], bands["steady"]["fit"]) == (0, None)
+    times = [0, *[1, 2, 3, 4, 5] * 2, *[6] * 5, *[10] * 4]  # one for each half second
+    sizes = [min(time, 4) * 1024 for time in times]
+    assert bands["ramp"]["deviation_bytes"] == round(statistics.pstdev(sizes))
+    assert bands["ramp"]["bytes_per_s"] == round(statistics.linear_regression(times, sizes).slope)
+    assert bands["ramp"]["fit"] == round(statistics.correlation(times, sizes) ** 2, 3)
+
+
+def test_the_table_follows_the_selection_and_shows_a_band(browser):
+    browser.report(leaky().save(), address=HEAP)
+    assert column(browser, "Band") == ["steady", "leak", "burst", "ramp", MARKUP]
+    assert browser.text(".suspects").endswith("+1.00MiB/s leak")
+    chart = browser.chart("the heap profile")
+    assert "steady\n6.00MiB (6,291,456 bytes), 55% of the heap" in browser.hover(chart, 0.5, 300)
+
+    browser.drag(browser.chart("the time axis"), 0.35, 0.65)
+    leak, = [row for row in rows(browser) if row["Band"] == "leak"]
+    assert [leak[key] for key in ("Integrated", "Peak", "Slope", "Fit")] == [
+        "24.0MiB·s", "6.00MiB", "+1.00MiB/s", "1.00"]
+    assert "burst" not in column(browser, "Band")
+
+    assert column(browser.press("Slope"), "Band")[0] == "leak"
+    browser.find("#heap tbody tr").click()
+    assert drawn(browser.settle()) == ["leak"]
+    assert len(drawn(browser.press("Show all bands"))) == 5
+    assert drawn(browser.click(chart, 0.5, 300)) == ["steady"]
+    assert drawn(browser.press("Growing")) == ["leak"]
+
+
+def test_flags_choose_and_order_the_bands(browser):
+    log = leaky().save()
+    evtap("report", log, "--bands", 3, "--sort", "name", "--reverse", "--limit-detailed", 2,
+          "--colour-scheme", "category10", "--y-axis", "64M")
+    browser.open(f"{log}.html")
+    assert drawn(browser) == ["steady", "leak", "burst", "2 other"]
+    assert browser.call("heap/chosen.js", "m.layers()[3].values[7]") == 4096 + 8
+    assert browser.call("heap/chosen.js", "m.bandColour(m.layers()[0].band)") == "#1f77b4"
+    assert column(browser, "Band") == ["steady", "leak"]
+    assert "burst" not in browser.hover(browser.chart("the heap profile"), 0.2, 120)
+    assert drawn(browser.report(log, "--sort", "gradient", address=HEAP))[0] == "leak"
+    for flag in ("--bands", "--sort", "--limit-detailed", "--y-axis", "--colour-scheme"):
+        assert "expected" in evtap("report", log, flag, "odd", status=2).stderr
+
+
+@pytest.mark.parametrize("flags, shown", [
+    ("", "ab ac bc"), ("--no-traces", ""), ("--include-trace-events", "ab ac bc said"),
+    ("-i ab -i bc", "ab bc"), ("-x ab -x bc", "ac"), ("-x a -i ab", "ab bc")])
+def test_markers_are_filtered(flags, shown):
+    log = Profile().event(1, 58, b"ab").event(2, 58, b"ac").event(3, 58, b"bc").say(4, "said")
+    assert [one["text"] for one in exported(log.save(), *flags.split())["markers"]] == shown.split()
+
+
+def test_an_info_table_shows_its_source(browser):
+    log = Profile(breakdown=8).info_table(0x40a0, "cache").sample(S, {"0x40a0": 64, "0x1": 8})
+    browser.report(log.save(), address=HEAP)
+    known, unknown = rows(browser)
+    assert [known[key] for key in ("Band", "Source", "Type", "Closure", "Info table")] == [
+        "cache", "Module.hs:12:3-40", "Int", "THUNK", "cache_info"]
+    assert unknown["Band"] == "0x1"
+
+
+def test_a_stretch_has_the_biographies_that_were_logged_after_it():
+    log = Profile(breakdown=6)
+    for second in range(1, 6):
+        log.sample(9 * S, {"LAG": second}, taken=second * S)
+    assert censuses(exported(log.save(), "--from", "2s", "--to", "4s")) == [[("LAG", 2)], [("LAG", 3)]]
+
+
+def test_thinned_readings_keep_their_peak():
+    log = Profile()
+    for i in range(9000):
+        log.event(i * 1000, 50, struct.pack(">IQ", 0, 99 * MIB if i == 4321 else MIB + i % 7))
+    size = exported(log.save())["heap_size"]
+    assert size["count"] == 9000 and len(size["bytes"]) <= 3000
+    assert size["time_ns"] == sorted(size["time_ns"])
+    assert max(zip(size["bytes"], size["time_ns"])) == (99 * MIB, 4321000)
+
+
+def test_many_bands_and_censuses_are_folded_and_still_add_up(browser):
+    log = Profile()
+    for i in range(5000):
+        log.sample(i * S, {"leak": 1000 * i, **{f"brief {i}.{k}": 64 + k for k in range(20)},
+                           **({"spike": 9 * MIB} if i == 777 else {})})
+    browser.report(log.save(), address=f"{HEAP}&selection={1000 * S - 1}-{2000 * S - 1}")
+    assert Path("page.html").stat().st_size < 2.5e6
+    assert "2,000 of the 100,002 bands" in browser.text() and "mean of 5 censuses" in browser.text()
+    assert browser.call("heap/bands.js", "m.bands.slice(0, 2).map((b) => b.whole.peak_bytes)") == [
+        4999000, 9 * MIB]
+    leak = browser.call("heap/bands.js", "m.bands[0].now")
+    assert leak["byte_seconds"] == sum(1000 * i for i in range(1000, 2000))
+    assert leak["bytes_per_s"] == pytest.approx(1000)
+
+
+@not_sanitized("measures memory")
+def test_memory_does_not_follow_the_number_of_censuses():
+    census = "".join(f"band {i}\t{2**40 + i}\n" for i in range(500))
+    peaks = []
+    for count in (1000, 4000):
+        Path("a.hp").write_text('JOB "a"\n' + "".join(
+            f"BEGIN_SAMPLE {i}\n{census}END_SAMPLE {i}\n" for i in range(count)))
+        peaks.append(int(run(["time", "-f", "%M", EVTAP, "report", "--html", "a.hp"]).stderr))
+    assert peaks[1] < peaks[0] + 2048
+
+
+def test_the_flame_graph_agrees_with_the_prof_file(browser):
+    browser.report(profiled("-P"), address="tab=profile")
+    text = Path("Profiled.prof").read_text()
+    expected = Counter()
+    for line in text[text.index("entries"):].splitlines()[2:]:
+        name, module, *_, ticks, _ = line.split()
+        expected[f"{module}.CAF" if name == "CAF" else name] += int(ticks)
+    shown = Counter({row["Cost centre"]: int(row["Ticks"].replace(",", "")) for row in rows(browser)})
+    assert +shown == +expected and {"audit", "checksum"} <= set(+shown)
+
+    marked, = [one["time_ns"] for one in exported("Profiled.eventlog", "-i", "audit")["markers"]]
+    browser.open("page.html", f"tab=profile&selection={marked + 2 * 10**6}-{1000 * S}")
+    assert "audit" in column(browser, "Cost centre") and "checksum" not in column(browser, "Cost centre")
+
+
+def sampled(stacks):
+    """A stack is of cost centres' numbers, the outermost first."""
+    log = Profile()
+    log.sizes.update({167: VARIABLE, 168: 8})
+    log.event(0, 168, struct.pack(">Q", 10**6), GLOBAL)
+    for centre in sorted({centre for stack in stacks for centre in stack}):
+        log.event(0, 161, struct.pack(">I", centre) + b"f%d\0M\0M.hs:1\0\0" % centre, GLOBAL)
+    for tick, stack in enumerate(stacks):
+        log.event(tick * 10**6, 167,
+                  struct.pack(f">IQB{len(stack)}I", 0, tick, len(stack), *stack[::-1]), GLOBAL)
+    return log.save()
+
+
+def test_the_flame_graph_zooms_and_searches(browser):
+    browser.report(sampled([(1, 2, 1)] * 60 + [(1, 3)] * 30 + [(4, 3)] * 10), address="tab=profile")
+    assert [(row["Cost centre"], row["Ticks"], row["Inherited"]) for row in rows(browser)][:2] == [
+        ("f1", "60", "90"), ("f3", "40", "40")]
+
+    def point(share, depth):
+        graph = browser.chart("the flame graph")
+        actions = ActionChains(browser.driver, duration=0)
+        actions.move_to_element_with_offset(graph, (share - 0.5) * graph.size["width"],
+                                            19 * depth + 9 - graph.size["height"] // 2).perform()
+        return browser.text("#tooltip")
+
+    assert point(0.95, 1).startswith("f4\nM, M.hs:1\n10 ticks, 10.0ms (10%)")
+    ActionChains(browser.driver, duration=0).click().perform()
+    browser.settle()
+    assert point(0.1, 2).startswith("f3\nM, M.hs:1\n10 ticks")
+    browser.press("Zoom out").find("#profile .tools input").send_keys("F3")
+    assert "Found in 40 ticks" in browser.settle().text()
+    assert point(0.1, 2).startswith("f2")
+
+
+def test_light_stacks_are_folded_and_no_tick_is_lost(browser):
+    light = [(1, 10 + i % 100, 200 + i // 100) for i in range(10000)]
+    browser.report(sampled(light + [(2,)] * 500), address="tab=profile")
+    assert "10,500 ticks" in browser.text() and "folded into their callers" in browser.text()
+    assert column(browser, "Ticks")[:2] == ["10,000", "500"]
+
+
+def test_ticky_counters_follow_the_selection_and_keep_their_names(browser):
+    log = Profile().info_table(0x40a0, "go")
+    log.sizes.update({210: VARIABLE, 211: 32})
+    for second in range(1, 5):
+        log.event(second * S, 211, struct.pack(">4Q", 7, 100, 1024 * second, 320), GLOBAL)
+    shape = b'{"type":"entCntr","subTy":"fun","fvs_c":3,"fvs":"++i","args":"M"}'
+    log.event(5 * S, 210, struct.pack(">QH", 7, 1) + b"M\0" + MARKUP.encode() + b"\0"
+              + struct.pack(">Q", 0x40a0) + shape + b"\0", GLOBAL)
+    browser.report(log.save(), "--to", "4s", address="tab=ticky")
+    assert list(rows(browser)[0].values()) == [
+        MARKUP, "6.00KiB", "100%", "300", "20.48", "960B", "30", "10", "M", "++i",
+        "src/Some/Module.hs:12:3-40", "Int"]
+    browser.drag(browser.chart("the time axis"), 0.4, 0.6)
+    assert column(browser, "Allocates") == ["2.00KiB"]
+
+
+def test_ticky_entries_equal_those_that_ghc_events_shows(browser, test_data):
+    log = test_data / "corpus" / "eventlog" / "ticky-new.eventlog"
+    counts = re.findall(r"sample 8790096: entry count: (\d+)", Path(f"{log}.reference").read_text())
+    first = rows(browser.report(log, address="tab=ticky"))[0]
+    assert (first["Entries"], first["Free variables"]) == (f"{sum(map(int, counts)):,}", "+++")
+
+
+def test_an_empty_view_names_the_flags_that_fill_it(browser):
+    browser.report(Profile(breakdown=0).save())
+    for tab, flags in (("Heap", "+RTS -l -hT"), ("Time profile", "+RTS -l -p"), ("Ticky", "-lT")):
+        assert flags in browser.press(tab).text()
