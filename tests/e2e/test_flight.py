@@ -166,7 +166,8 @@ def test_set_changes_everything_or_nothing(spawn):
     parrot = Parrot(spawn)
     before = settings_of(parrot.pid)
     assert (before["history"], before["flight"], before["trigger"]) == ("60s", "8MB", "off")
-    for bad, cause in (("bucket=0", "expected a time"), ("signal=USR1", "fixed"), ("x=1", "no such")):
+    for bad, cause in (("bucket=0", "expected a time"), ("signal=USR1", "fixed"),
+                       ("x=1", "no such")):
         assert cause in evtap("set", parrot.pid, "keep=1", bad, status=2).stderr
     assert settings_of(parrot.pid) == before
 
