@@ -17,6 +17,9 @@
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
+/* Rows are copied whole and go down a socket, so they have a `zero` where padding would be unset.
+ */
+
 /* Names a string, for snapshot_text(). Its bytes come from the trace: escape them. */
 struct text_ref {
 	uint32_t at;
@@ -97,6 +100,7 @@ struct instance_row {
 
 struct inner_row {
 	struct text_ref name;
+	uint32_t zero;
 	uint64_t count, total_ns;
 };
 
@@ -136,6 +140,7 @@ struct thread_row {
 	uint16_t state;         /* at end_ns */
 	struct text_ref label;  /* may be empty */
 	struct strip_ref strip; /* the share of each bucket in run_ns, or else in span_ns */
+	uint32_t zero;
 	uint64_t folded;  /* not 0: this row stands for so many threads; its strip may pass 1 */
 	uint64_t run_ns;  /* on a capability */
 	uint64_t span_ns; /* of a native thread: with a span open */
@@ -144,19 +149,22 @@ struct thread_row {
 
 struct cap_row {
 	uint32_t number;
-	uint32_t pid;                            /* as a thread's */
-	struct strip_ref strip;                  /* the share of each bucket in run_ns */
+	uint32_t pid;           /* as a thread's */
+	struct strip_ref strip; /* the share of each bucket in run_ns */
+	uint32_t zero;
 	uint64_t run_ns, gc_ns, allocated_bytes; /* the rest of the time it was idle */
 };
 
 struct counter_row {
 	struct text_ref name;
+	uint32_t zero;
 	uint64_t updates;
 	int64_t last, min, max;
 };
 
 struct mark_row {
 	struct text_ref name;
+	uint32_t zero;
 	uint64_t count, last_ns;
 };
 
