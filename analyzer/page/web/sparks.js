@@ -69,28 +69,47 @@ function drawKey(context, entries) {
 }
 
 /**
+ * Sparks a second in each pixel, each kind on top of those before. Capabilities tell their counts
+ * at different times, so each one's are spread over the time since it last did.
+ * @param {Cells[]} sources
+ * @param {Kinds} kinds
+ * @param {Scale} scale
+ */
+function stackedRates(sources, kinds, scale) {
+  const width = Math.ceil(scale.right - scale.left);
+  const tops = kinds.map(() => new Float64Array(width));
+  for (const { from, to, values } of sources.flatMap((cells) => cells.inView(scale))) {
+    const [left, right] = [scale.x(from) - scale.left, scale.x(to) - scale.left];
+    let rate = 0;
+    kinds.forEach(([column], i) => {
+      rate += (1e9 * values[column]) / (to - from);
+      for (let x = Math.max(Math.floor(left), 0); x < Math.min(right, width); x++) {
+        tops[i][x] += rate * (Math.min(right, x + 1) - Math.max(left, x));
+      }
+    });
+  }
+  return tops;
+}
+
+/**
  * @param {Cells} cells
+ * @param {Cells[]} sources those of the capabilities that it covers
  * @param {string} title
  * @param {Kinds} kinds
  * @returns {Painter}
  */
-function rates(cells, title, kinds) {
+function rates(cells, sources, title, kinds) {
   return {
     height: () => HEIGHT,
     draw(context, scale) {
-      const shown = cells.inView(scale).map((cell) => {
-        let sum = 0;
-        return { ...cell, tops: kinds.map(([column]) => (sum += (1e9 * cell.values[column]) / (cell.to - cell.from))) };
-      });
-      // A cell of under a pixel would set the scale by a rate that held for next to no time.
-      const wide = shown.filter(({ from, to }) => to - from >= scale.nsPerPixel);
-      const most = Math.max(0, ...(wide.length ? wide : shown).map(({ tops }) => tops[kinds.length - 1]));
+      const tops = stackedRates(sources, kinds, scale);
+      const most = Math.max(...tops[kinds.length - 1]);
       drawGrid(context, scale);
       const y = drawValueAxis(context, scale, title, most, (rate) => `${brief(rate)}/s`);
       drawKey(context, kinds.map(([, name, shade]) => [name, shade]));
       scale.clipped(context, () => kinds.forEach(([, , shade], i) => {
         context.fillStyle = colour(shade);
-        for (const { left, width, tops } of shown) context.fillRect(left, y(tops[i]), width, y(tops[i - 1] ?? 0) - y(tops[i]));
+        tops[i].forEach((top, x) => context.fillRect(scale.left + x, y(top), 1, y(tops[i - 1]?.[x] ?? 0) - y(top)));
       }));
     },
     describe(x, _y, scale) {
@@ -137,13 +156,15 @@ function pool(cells, title) {
  * @returns {{id: string, title: string, capability: number | null, painter: Painter}[]}
  */
 export function sparkTracks() {
+  const all = data.tracks.map((packed) => new Cells(packed));
   return data.tracks.flatMap((packed, i) => {
     if (!packed.fine || (i && data.tracks.length === 2)) return [];
-    const [cells, capability] = [new Cells(packed), i ? i - 1 : null];
+    const [cells, capability] = [all[i], i ? i - 1 : null];
+    const sources = i ? [cells] : all.slice(1);
     const whose = i ? `capability ${capability}` : "all capabilities";
     const painters = {
-      creation: rates(cells, `Spark creation\n${whose}`, CREATION),
-      conversion: rates(cells, `Spark conversion\n${whose}`, CONVERSION),
+      creation: rates(cells, sources, `Spark creation\n${whose}`, CREATION),
+      conversion: rates(cells, sources, `Spark conversion\n${whose}`, CONVERSION),
       pool: pool(cells, `Spark pool\n${whose}`),
     };
     return Object.entries(painters).map(([name, painter]) =>
