@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from harness import evtap, spans, totals
+from harness import evtap, spans, totals, wait_for
 from synthetic import GLOBAL, MVAR, Log
 
 MS = 10**6
@@ -96,6 +96,8 @@ def test_a_click_shows_an_instance_or_a_pause_on_the_timeline(browser):
     browser.settle().find("#instances tbody tr").click()
     assert browser.call("state.js", '[m.selection(), m.setting("tab"), m.setting("thread")]') == [
         [410 * MS, 420 * MS], "timeline", "7"]
+    browser.driver.back()
+    wait_for(lambda: browser.settle().find_all("#spans"))
 
 
 def test_a_calm_stretch_has_slow_instances_of_its_own(browser):
@@ -160,7 +162,7 @@ def test_phases_and_census_equal_those_of_ghc_events(browser, test_data, name):
         for phase in ("mark", "synchronization", "sweep")]
     census = {size: counts for size, *counts in re.findall(
         r"heap census (\d+): (\d+) active segments, (\d+) filled segments, (\d+) live", reference)}
-    shown = {row[0][:-1]: [cell.replace(",", "") for cell in row[1:4]] for row in rows[3:]}
+    shown = {row[1][:-1]: [cell.replace(",", "") for cell in row[2:5]] for row in rows[3:]}
     assert shown and shown == {size: census[size] for size in shown}
 
 

@@ -75,12 +75,12 @@ export function header() {
   addEventListener("keydown", onKey);
   return element("header", {},
     element("div", { className: "bar" }, element("h1", {}, harmless(frame.title)), element("nav", {}, ...tabs),
-      element("span", { className: "faint grows" }, frame.period), themeMenu(), helpMenu()),
+      element("span", { className: "grows" }), themeMenu(), helpMenu()),
     ...frame.warnings.map((text) => element("p", { className: "warning" }, harmless(text))),
     element("div", { className: "bar" },
       choice([["pan", "Pan"], ["zoom", "Zoom"], ["select", "Select"]], () => setting("tool", "pan"), (tool) => set("tool", tool)),
       element("span", { className: "choice" }, button("+", "Zoom in (w)", () => zoom(0.5)),
         button("−", "Zoom out (s)", () => zoom(2)), button("All", "The whole run (0)", showAll)),
-      selectionNote()),
+      selectionNote(), element("span", { id: "period", className: "faint grows" }, frame.period)),
     wholeRun(), timeAxis());
 }

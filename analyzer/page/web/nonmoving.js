@@ -4,7 +4,7 @@ import { element, fill, missing, panel, swatch } from "evtap/dom.js";
 import { bytes, duration, exact, instant, percent } from "evtap/format.js";
 import { covered, onChange, show } from "evtap/state.js";
 import { Table } from "evtap/table.js";
-import { colour, seriesColour } from "evtap/theme.js";
+import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
 import { drawGrid } from "evtap/time_axis.js";
 import { timeChart } from "evtap/time_chart.js";
 import { drawValueAxis } from "evtap/value_axis.js";
@@ -154,7 +154,8 @@ export function create() {
   ]);
   /** @type {Table<Census>} */
   const censusTable = new Table([
-    { title: "Block size", value: (row) => row.block, show: (_, row) => swatch(`var(--series-${row.series % 10})`, `${row.block}B`) },
+    { title: "", value: (row) => row.block, show: (_, row) => swatch(`var(--series-${row.series % SERIES_COUNT})`, "") },
+    { title: "Block size", value: (row) => row.block, show: (size) => `${size}B` },
     { title: "active segments", value: (row) => row.active, show: exact, hint: "Partly in use" },
     { title: "filled segments", value: (row) => row.filled, show: exact },
     { title: "live blocks", value: (row) => row.blocks, show: exact },

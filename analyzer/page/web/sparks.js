@@ -14,7 +14,6 @@ import { drawValueAxis } from "evtap/value_axis.js";
 const HEIGHT = 84;
 const COLUMNS = 12;
 const POOL = 7;
-const FINE_PIXELS = 2;
 
 /** @type {Kinds} */
 const CREATION = [[1, "created", "running"], [2, "dud", "blocked"], [3, "overflowed", "gc"]];
@@ -35,7 +34,7 @@ class Cells {
 
   /** @param {Scale} scale */
   inView(scale) {
-    const columns = this.fineCell >= FINE_PIXELS * scale.nsPerPixel ? this.fine : this.coarse;
+    const columns = this.fineCell >= scale.nsPerPixel ? this.fine : this.coarse;
     const [ends] = columns;
     const first = lowerBound(ends, scale.from);
     return Array.from(ends.subarray(first, lowerBound(ends, scale.to) + 1), (to, i) => {

@@ -46,6 +46,7 @@ export function setting(name, otherwise = "") {
  * @param {string} value empty for the default
  */
 export function set(name, value) {
+  if (name === "tab" && value !== setting(name)) history.pushState(null, "", location.href); // for Back
   if (value) params.set(name, value);
   else params.delete(name);
   clearTimeout(saving);

@@ -127,6 +127,7 @@ export function timeChart(label, painter) {
     else setView(scale.from + grabbed - now, scale.to + grabbed - now);
   };
   canvas.onpointerup = (event) => {
+    tooltip(event, null);
     if (drag?.range && drag.tool === "zoom") setView(...drag.range);
     else if (drag && !drag.range && painter.click) painter.click(event.offsetX, event.offsetY, drag.scale);
     else if (drag && !drag.range) select(null);

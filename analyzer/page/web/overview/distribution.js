@@ -13,9 +13,8 @@ const shortDuration = (log) => duration(10 ** log).replace(/\.0+(?=\D)/, "");
 /**
  * @param {HTMLElement} holder
  * @param {Sums} row
- * @param {string} colour the name of one
  */
-export function drawDistribution(holder, row, colour) {
+export function drawDistribution(holder, row) {
   const { sum, bins } = row;
   if (!sum.count) {
     fill(holder);
@@ -41,9 +40,8 @@ export function drawDistribution(holder, row, colour) {
   const marks = [["p50", 500], ["p99", 990], ["p99.9", 999], ["max", 1000]]
     .map(([name, thousandths]) => `${name} ${duration(percentile(row, Number(thousandths)))}`);
   holder.className = "distribution";
-  holder.style.setProperty("--bar", `var(--${colour})`);
   fill(holder,
-    element("div", { className: "bars" }, element("small", {}, `${exact(most)} (log scale)`), ...bars),
+    element("div", { className: "bars" }, element("small", {}, `How many of each length: up to ${exact(most)}, on a log scale`), ...bars),
     element("div", { className: "edges" }, ...Array.from({ length: decades }, (_, i) => element("span", {}, shortDuration(low + i)))),
     element("div", {}, marks.join(" · ")));
 }

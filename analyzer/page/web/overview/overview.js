@@ -13,7 +13,8 @@ import { covered, onChange, selection, setting } from "evtap/state.js";
 
 function findings() {
   return totals.findings.length > 0 && panel("Findings in the whole run", element("ul", { id: "findings" },
-    ...totals.findings.map(({ text, instance }) => element("li", {}, harmless(text), " ", instance &&
+    ...totals.findings.map(({ text, instance }) => element("li", {}, element("span", { className: "grows" },
+      ...harmless(text).split("`").map((piece, i) => (i % 2 ? element("b", {}, piece) : piece))), instance &&
       button("Show it", "On the timeline", () => showOnTimeline(instance.start_ns, instance.duration_ns, instance.thread))))));
 }
 

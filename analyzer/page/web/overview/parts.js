@@ -57,6 +57,13 @@ export function key(entries) {
   return element("span", { className: "key" }, ...entries.map(([name, text]) => swatch(`var(--${name})`, text)));
 }
 
+/** @param {number | null} [thread] */
+export function openTimeline(thread) {
+  set("thread", String(thread ?? ""));
+  set("tab", "timeline");
+  scrollTo(0, 0);
+}
+
 /**
  * @param {number} start
  * @param {number} length
@@ -64,7 +71,5 @@ export function key(entries) {
  */
 export function showOnTimeline(start, length, thread) {
   show(start, start + length);
-  set("thread", String(thread ?? ""));
-  set("tab", "timeline");
-  scrollTo(0, 0);
+  openTimeline(thread);
 }

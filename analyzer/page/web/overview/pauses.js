@@ -102,7 +102,7 @@ export function pauses() {
     element: holder,
     update(within) {
       const ended = between(within.from, within.to).filter((i) => within.toEnd || starts[i] + lengths[i] < within.to);
-      sums("run", within).forEach((run) => drawDistribution(spread, run, "gc"));
+      sums("run", within).forEach((run) => drawDistribution(spread, run));
       table.setRows(ended.sort((a, b) => lengths[b] - lengths[a]).slice(0, 100));
     },
   };

@@ -168,7 +168,7 @@ export function spans() {
       const which = cell === 0 ? "" : `These are the ten slowest of the run${cell ? `, and the slowest of each ${duration(cell)}` : ""}. `;
       fill(heading, "Lengths and slowest instances of ", element("q", {}, harmless(rowName("spans", chosen))));
       fill(note, `${which}Click one to see it on the timeline.`);
-      drawDistribution(spread, chosen, "series-0");
+      drawDistribution(spread, chosen);
       instances.setRows(instancesOf(chosen, within));
     },
   };

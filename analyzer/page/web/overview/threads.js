@@ -1,7 +1,7 @@
 // The plain tables: threads, capabilities, counters and marks.
 import { panel } from "evtap/dom.js";
 import { bytes, exact, instant, percent } from "evtap/format.js";
-import { key, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
+import { key, openTimeline, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
 import { sums, tables, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
 
@@ -53,7 +53,7 @@ export function threads() {
     sumColumn("in spans", "inSpans"),
   ], {
     weight: ({ sum }) => sum.running || sum.inSpans,
-    click: (row) => showOnTimeline(shown.from, period(), row.key === null ? null : row.key % NATIVE),
+    click: (row) => openTimeline(row.key === null ? null : row.key % NATIVE),
   });
 }
 
