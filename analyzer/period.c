@@ -19,7 +19,7 @@ int period_create(const struct period *shape, uint64_t start_ns, struct period *
 	period->due_ns = start_ns;
 	list_init(&period->link);
 
-	int err = period_turn(period);
+	int err = period_turn(period, start_ns);
 
 	if (err)
 		period_destroy(period);
@@ -119,7 +119,7 @@ static int join_one_pair(struct period *period)
 	return join_with_next(period, best);
 }
 
-int period_turn(struct period *period)
+int period_turn(struct period *period, uint64_t until_ns)
 {
 	struct bucket next = {.start_ns = period->due_ns};
 	size_t count = period_bucket_count(period);
@@ -133,6 +133,11 @@ int period_turn(struct period *period)
 			remove_bucket(period, 0);
 		while (!err && is_too_heavy(period))
 			err = join_one_pair(period);
+		/* What will have left the period by then needs no buckets of its own. */
+		if (until_ns > period->due_ns + 2 * length_ns)
+			period->due_ns +=
+				((until_ns - length_ns - period->due_ns) / period->bucket_ns - 1) *
+				period->bucket_ns;
 	} else if (count % 2 == 0 && (count >= period->bucket_limit || is_too_heavy(period))) {
 		for (size_t i = 0; !err && i < count / 2; i++)
 			err = join_with_next(period, i);

@@ -28,8 +28,8 @@ void period_destroy(struct period *period);
 /* Adds to the last bucket. */
 int period_add(struct period *period, const struct buffer *records);
 
-/* Starts the next bucket, now that `due_ns` has come. */
-int period_turn(struct period *period);
+/* Starts the next bucket, now that `due_ns` has come on the way to `until_ns`. */
+int period_turn(struct period *period, uint64_t until_ns);
 
 static inline size_t period_bucket_count(const struct period *period)
 {

@@ -164,7 +164,7 @@ static void turn(struct analyzer *analyzer, uint64_t until_ns)
 		struct period *period = container_of(link, struct period, link);
 
 		if (period->due_ns == analyzer->now_ns)
-			analyzer_check(analyzer, period_turn(period));
+			analyzer_check(analyzer, period_turn(period, until_ns));
 		analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, period->due_ns);
 	}
 }

@@ -122,6 +122,23 @@ static void the_history_forgets_and_a_stuck_span_still_shows(void **state UNUSED
 	run_finish(&run);
 }
 
+static void a_leap_of_years_takes_no_longer_than_the_history(void **state UNUSED)
+{
+	const uint64_t leap_ns = 3000 * UINT64_C(86400) * NS_PER_S;
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.history_ns = 1000, .bucket_ns = 100});
+	put_text(&run.wire, 10, 1, "START stuck");
+	run_until(&run, leap_ns + 50);
+
+	const struct snapshot *history = run_snapshot(&run, SCOPE_HISTORY);
+
+	assert_int_equal(history->start_ns, leap_ns - 1000);
+	assert_int_equal(history->bucket_count, 11);
+	assert_int_equal(span_named(history, "stuck")->total_ns, 1050);
+	run_finish(&run);
+}
+
 static void a_window_has_the_edges_of_its_span(void **state UNUSED)
 {
 	struct run run;
@@ -261,6 +278,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_span_across_three_periods_adds_up_to_the_whole),
 		cmocka_unit_test(the_history_forgets_and_a_stuck_span_still_shows),
+		cmocka_unit_test(a_leap_of_years_takes_no_longer_than_the_history),
 		cmocka_unit_test(a_window_has_the_edges_of_its_span),
 		cmocka_unit_test(the_history_keeps_its_own_slowest_as_older_ones_leave),
 		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
