@@ -8,6 +8,7 @@ engine_sources += files(
   'check/unmatched.c',
   'diagnosis.c',
   'gc.c',
+  'grouping.c',
   'heap/decoder.c',
   'heap/definitions.c',
   'heap/growth.c',

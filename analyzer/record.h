@@ -30,6 +30,7 @@ enum run_figure {
 	RUN_LOSSES,
 	RUN_LATE_EVENTS,
 	RUN_UNTRACED_NS,
+	RUN_IN_SPANS_NS, /* with at least one open */
 	RUN_STOPPED_NS,
 	RUN_SYNC_NS,
 	RUN_PAUSES, /* the histogram has their lengths */

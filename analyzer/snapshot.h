@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 6
+#define SNAPSHOT_LAYOUT 7
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
@@ -157,14 +157,14 @@ struct cap_row {
 
 struct counter_row {
 	struct text_ref name;
-	uint32_t zero;
+	struct strip_ref strip; /* its highest value in each bucket; NAN before one is known */
 	uint64_t updates;
 	int64_t last, min, max;
 };
 
 struct mark_row {
 	struct text_ref name;
-	uint32_t zero;
+	struct strip_ref strip; /* how many fell in each bucket */
 	uint64_t count, last_ns;
 };
 
@@ -315,7 +315,8 @@ struct snapshot {
 	uint64_t lost_events, lost_bytes;
 	uint64_t late_events; /* came after their time had passed, and count as of their arrival */
 
-	uint64_t paused_ns; /* of the period, for so long tracing was paused */
+	uint64_t paused_ns;        /* of the period, for so long tracing was paused */
+	uint64_t outside_spans_ns; /* of the rest, for so long no thread had a span open */
 
 	uint64_t flight_bytes, flight_ns; /* the flight recorder's size or 0, and its reach */
 	uint64_t offenders_skipped;

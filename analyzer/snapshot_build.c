@@ -281,6 +281,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	const struct analyzer *analyzer = build->analyzer;
 	struct draft *draft = &build->draft;
 	struct snapshot *head = &draft->head;
+	uint64_t period_ns = head->end_ns - head->start_ns;
 
 	head->flags = analyzer->flags & (run[RUN_LOSSES] ? ~0u : ~(unsigned)SNAPSHOT_DAMAGED);
 	head->flags |= run[RUN_LOSSES] ? SNAPSHOT_GAPS : 0;
@@ -293,6 +294,8 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->lost_events = run[RUN_LOST_EVENTS];
 	head->lost_bytes = run[RUN_LOST_BYTES];
 	head->paused_ns = run[RUN_UNTRACED_NS];
+	head->outside_spans_ns =
+		period_ns - min_u64(period_ns, head->paused_ns + run[RUN_IN_SPANS_NS]);
 	head->late_events = run[RUN_LATE_EVENTS];
 	head->lost_strip = draft_add_strip(draft);
 	head->rest_strip = draft_add_strip(draft);

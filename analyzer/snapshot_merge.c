@@ -14,6 +14,7 @@ static const size_t sums[] = {
 	AT(lost_events),
 	AT(lost_bytes),
 	AT(late_events),
+	AT(outside_spans_ns),
 	AT(gc.count),
 	AT(gc.total_ns),
 	AT(gc.stopped_ns),

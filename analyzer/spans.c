@@ -160,7 +160,8 @@ static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span,
 		if (!thread->top)
 			thread_release(analyzer, thread);
 	}
-	analyzer->span_count--;
+	if (!--analyzer->span_count)
+		analyzer->run[RUN_IN_SPANS_NS] += analyzer->now_ns - analyzer->in_spans_mark_ns;
 	span->below = analyzer->spare_spans;
 	analyzer->spare_spans = span;
 	if (unlikely(span->is_window))
@@ -214,7 +215,8 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 	if (unlikely(!span) && !(span = span_allocate(analyzer)))
 		return;
 	analyzer->spare_spans = span->below;
-	analyzer->span_count++;
+	if (!analyzer->span_count++)
+		analyzer->in_spans_mark_ns = analyzer->now_ns;
 	span->label = label;
 	span->is_window = unlikely(label->is_window) && slices_open_window(analyzer, span);
 	span->thread = thread;
@@ -440,6 +442,9 @@ void spans_drain(struct analyzer *analyzer)
 	size_t kept = 0;
 
 	spans_settle(analyzer);
+	if (analyzer->span_count)
+		analyzer->run[RUN_IN_SPANS_NS] += analyzer->now_ns - analyzer->in_spans_mark_ns;
+	analyzer->in_spans_mark_ns = analyzer->now_ns;
 	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->labels_in_slice, struct label *); i++) {
 		struct label *label = labels[i];
 

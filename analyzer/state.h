@@ -161,6 +161,7 @@ struct analyzer {
 	struct buffer labels_in_slice; /* of struct label * */
 	struct link spans, orphans;    /* oldest first */
 	size_t span_count, orphan_count;
+	uint64_t in_spans_mark_ns; /* while any is open: when RUN_IN_SPANS_NS was brought up */
 	struct span *spare_spans;
 	struct link *span_index; /* by key, of the oldest spans: filled only when one is sought */
 	uint64_t whole_since_ns; /* nothing was lost after this; 0 if nothing ever was */

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/report/groups.h"
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/members.h"
 #include "cli/target/merged.h"
@@ -12,6 +14,8 @@ enum {
 	OPTION_FOR,
 	OPTION_SLOWEST,
 	OPTION_ALL,
+	OPTION_BY,
+	OPTION_VERBOSE,
 	OPTION_CHILDREN,
 	OPTION_RANGE,
 };
@@ -27,11 +31,36 @@ static bool has_span(const struct snapshot *snapshot, const char *name)
 	return false;
 }
 
+static int read_grouping(const struct invocation *invocation, struct groups_opts *opts)
+{
+	const char *const *options = invocation->options;
+
+	*opts = (struct groups_opts){
+		.most_groups = options[OPTION_ALL] ? SIZE_MAX : 100,
+		.listed_from_ns = !options[OPTION_VERBOSE] ? FIGURE_NONE
+				  : options[OPTION_ALL]    ? 0
+							   : NS_PER_MS,
+	};
+	if (!options[OPTION_BY] && options[OPTION_VERBOSE])
+		return complain_of_usage(invocation->command, "--verbose needs --by");
+	if (!options[OPTION_BY])
+		return STATUS_DONE;
+	if (options[OPTION_SLOWEST])
+		return complain_of_usage(invocation->command, "--slowest does not go with --by");
+	for (; opts->key < GROUPING_KEYS; opts->key++) {
+		if (!strcmp(options[OPTION_BY], grouping_key_name(opts->key)))
+			return STATUS_DONE;
+	}
+	return complain_of_usage(invocation->command, "--by takes category, not '%s'",
+				 options[OPTION_BY]);
+}
+
 static int totals_run(const struct invocation *invocation)
 {
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
 	uint64_t length_ns = 0;
+	struct groups_opts groups;
 	struct text_opts opts = {.most_spans = 100, .most_slowest = 3, .most_waits = 10};
 
 	if (invocation->options[OPTION_ALL])
@@ -39,6 +68,8 @@ static int totals_run(const struct invocation *invocation)
 	opts.slowest_of = invocation->options[OPTION_SLOWEST];
 
 	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
+	if (!status)
+		status = read_grouping(invocation, &groups);
 	target_plan_streams(length_ns);
 	if (!status)
 		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
@@ -48,7 +79,11 @@ static int totals_run(const struct invocation *invocation)
 		status = target_measure(target, SCOPE_TOTALS, length_ns, &snapshot);
 	if (!status && opts.slowest_of && !has_span(snapshot, opts.slowest_of))
 		status = complain("%s has no span named '%s'", target->name, opts.slowest_of);
-	if (!status) {
+	if (!status && invocation->options[OPTION_BY]) {
+		status = finish_output(invocation->options[OPTION_JSON]
+					       ? report_groups_json(stdout, snapshot, &groups)
+					       : report_groups_text(stdout, snapshot, &groups));
+	} else if (!status) {
 		int err = invocation->options[OPTION_JSON]
 				  ? members_report_json(stdout, target, snapshot)
 				  : members_report_text(stdout, target, snapshot, &opts);
@@ -65,19 +100,22 @@ static int totals_run(const struct invocation *invocation)
 const struct command totals_command = {
 	.name = "totals",
 	.summary = "print the totals of a process or a saved log",
-	.synopsis = "TARGET... [--children] [--json] [--for TIME] [--all]",
+	.synopsis = "TARGET... [--children] [--json] [--for TIME] [--all] [--by category]",
 	.details = "Prints the figures for spans, threads, GC and heap, with what stands out, the\n"
 		   "slowest spans and who made them wait. For a process they run from its start,\n"
 		   "and take in every event up to now. Several targets are merged.\n\n" TARGET_HELP,
 	.examples = "  evtap totals name:service\n"
 		    "  evtap totals 4242 --for 5s --json | jq '.spans[0]'\n"
 		    "  evtap totals name:server --children\n"
+		    "  evtap totals name:compiler --by category --verbose\n"
 		    "  zcat service.eventlog.gz | evtap totals -\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
 	.options[OPTION_SLOWEST] = {"slowest", "list the slowest of this span, not of the busiest",
 				    "NAME"},
 	.options[OPTION_ALL] = {"all", "list every span and wait, and the slowest of each span"},
+	.options[OPTION_BY] = {"by", "print only self time, added up by category", "KEY"},
+	.options[OPTION_VERBOSE] = {"verbose", "with --by, list the spans of 1ms or more too"},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",

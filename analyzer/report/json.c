@@ -243,8 +243,9 @@ static void put_sparks(struct json *json, const struct spark_figures *sparks, bo
 	json_end(json, '}');
 }
 
-static void put_heading(struct json *json, const struct snapshot *snapshot)
+void report_json_heading(struct json *json)
 {
+	const struct snapshot *snapshot = json->snapshot;
 	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
 
 	json_figure(json, "schema", 1);
@@ -267,6 +268,7 @@ static void put_heading(struct json *json, const struct snapshot *snapshot)
 	json->separator = ",\n ";
 	json_bool(json, "paused", snapshot->flags & SNAPSHOT_PAUSED);
 	json_figure(json, "paused_ns", snapshot->paused_ns);
+	json_figure(json, "outside_spans_ns", snapshot->outside_spans_ns);
 	json_figure_if(json, snapshot->flight_bytes, "flight_bytes", snapshot->flight_bytes);
 	json_figure_if(json, snapshot->flight_bytes, "flight_ns", snapshot->flight_ns);
 	json_figure(json, "offenders_skipped", snapshot->offenders_skipped);
@@ -310,7 +312,7 @@ int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limi
 
 	flockfile(out);
 	json_begin(&json, NULL, "{");
-	put_heading(&json, snapshot);
+	report_json_heading(&json);
 	put_findings(&json, snapshot);
 	json_rows(&json, "spans", SNAPSHOT_SPANS, sizeof(struct span_row), put_span);
 	json_rows(&json, "waits", SNAPSHOT_WAITS, sizeof(struct wait_row), put_wait);

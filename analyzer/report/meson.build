@@ -6,6 +6,7 @@ engine_sources += files(
   'drawing.c',
   'event_line.c',
   'event_wording.c',
+  'groups.c',
   'json.c',
   'json_writer.c',
   'metrics.c',

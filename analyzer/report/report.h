@@ -16,5 +16,10 @@ int report_text(FILE *out, const struct snapshot *snapshot);
 int report_json(FILE *out, const struct snapshot *snapshot);
 int report_svg(FILE *out, const struct snapshot *snapshot);
 
+/* What every text, and every JSON object, starts with. */
+struct json;
+void report_text_heading(FILE *out, const struct snapshot *snapshot);
+void report_json_heading(struct json *json);
+
 /* The JSON with only the first rows of each table; 0 means all. */
 int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit);

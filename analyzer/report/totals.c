@@ -43,7 +43,7 @@ static void write_paragraph(FILE *out, struct phrase words)
 	table_write_paragraph(out, words.text);
 }
 
-static void write_heading(FILE *out, const struct snapshot *snapshot)
+void report_text_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const char *rts = snapshot_text(snapshot, snapshot->rts);
 	struct phrase warning;
@@ -389,7 +389,7 @@ int report_text_with(FILE *out, const struct snapshot *snapshot, const struct te
 		trends_write_text, write_sparks, write_counters,    write_marks,
 	};
 
-	write_heading(out, snapshot);
+	report_text_heading(out, snapshot);
 
 	int err = write_spans(out, snapshot, opts->most_spans);
 
