@@ -3,6 +3,8 @@
 #include "analyzer/page/part.h"
 #include "base/varint.h"
 
+#define BASE64_PIECE 768
+
 void packed_add(struct buffer *varints, uint64_t value)
 {
 	uint8_t *at = buffer_reserve(varints, VARINT_MAX);
@@ -28,15 +30,20 @@ void json_packed(struct json *json, const char *key, const struct buffer *varint
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 	json_literal(json, key, "\"");
-	for (size_t at = 0; at < varints->size; at += 3) {
-		size_t size = min_u64(varints->size - at, 3);
-		uint8_t group[4] = {0};
+	for (size_t at = 0; at < varints->size; at += BASE64_PIECE) {
+		size_t size = min_u64(varints->size - at, BASE64_PIECE), length = 0;
+		uint8_t piece[BASE64_PIECE + 3] = {0};
+		char text[BASE64_PIECE / 3 * 4];
 
-		memcpy(group, varints->bytes + at, size);
-		for (size_t i = 0; i < 4; i++)
-			putc_unlocked(i <= size ? digits[load_be32(group) >> (26 - 6 * i) & 63]
-						: '=',
-				      json->out);
+		memcpy(piece, varints->bytes + at, size);
+		for (size_t i = 0; i < size; i += 3) {
+			uint32_t group = load_be32(piece + i);
+
+			for (int shift = 26; shift >= 8; shift -= 6)
+				text[length++] = digits[group >> shift & 63];
+		}
+		memset(text + length - (3 - size % 3) % 3, '=', (3 - size % 3) % 3);
+		fwrite_unlocked(text, 1, length, json->out);
 	}
 	putc_unlocked('"', json->out);
 }

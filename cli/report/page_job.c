@@ -6,6 +6,7 @@
 #include "cli/report/options.h"
 #include "cli/report/page_options.h"
 #include "cli/target/recording.h"
+#include "collector/log_file.h"
 
 static int feed(void *page, const struct event_batch *batch)
 {
@@ -37,6 +38,9 @@ static int read_stretch(const struct invocation *invocation, int range_option,
 	opts->to_ns = range.to_ns;
 	opts->first_ns = max_u64(survey.first_ns, range.from_ns);
 	opts->last_ns = min_u64(survey.last_ns, range.to_ns ? range.to_ns : TIME_NEVER);
+	/* What has no header, such as an .hp file, has none; a fault shows when it is read. */
+	if (!status)
+		log_file_read_flushes(input->fd, &opts->flushes);
 	return status;
 }
 
@@ -90,6 +94,7 @@ int page_job_run(const struct invocation *invocation)
 	if (!status)
 		status = make_page(invocation, &input, &opts);
 	input_close(&input);
+	buffer_finish(&opts.flushes);
 	page_options_finish(&opts);
 	return status;
 }

@@ -5,6 +5,7 @@
 #include "analyzer/page/timeline/timeline.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/event_line.h"
+#include "collector/log_file.h"
 
 #define PAGE_BYTES (4200 << 10) /* before base64 */
 #define LINE_KEPT 400
@@ -17,11 +18,12 @@ enum list {
 	LIST_LABELS,
 	LIST_NOTES,
 	LIST_KEPT,
+	LIST_FLUSHES,
 	LISTS,
 };
 
-static const char *const list_names[LISTS] = {"events", "stretches", "threads",
-					      "labels", "notes",     "kept"};
+static const char *const list_names[LISTS] = {"events", "stretches", "threads", "labels",
+					      "notes",  "kept",      "flushes"};
 
 struct packer {
 	struct timeline *timeline;
@@ -72,9 +74,8 @@ static void pack_events(struct packer *packer, const struct buffer *events)
 
 		struct slice line = {packer->line, end - packer->line};
 
-		packed_add(list, event->time_ns - packer->event_ns);
-		packed_add(list, (uint16_t)(event->cap + 1));
-		packed_add(list, text_index(packer, line) * (NOTE_KINDS + 1) + kind);
+		PACKED_ADD(list, event->time_ns - packer->event_ns, (uint16_t)(event->cap + 1),
+			   text_index(packer, line) * (NOTE_KINDS + 1) + kind);
 		if (kind != NOTE_KINDS)
 			packed_add(list, text_index(packer, kind == NOTE_LOSS ? line : note));
 		packer->event_ns = event->time_ns;
@@ -92,12 +93,8 @@ static void pack_thread(struct packer *packer, struct thread_lane *thread)
 
 	uint64_t first_ns = min_u64(thread->first_ns, thread->last_ns);
 
-	packed_add(list, thread->lane.key);
-	packed_add(list, text_index(packer, thread->name));
-	packed_add(list, first_ns);
-	packed_add(list, thread->last_ns - first_ns);
-	packed_add(list, thread->busy_ns);
-	packed_add(list, thread->has_finished);
+	PACKED_ADD(list, thread->lane.key, text_index(packer, thread->name), first_ns,
+		   thread->last_ns - first_ns, thread->busy_ns, thread->has_finished);
 }
 
 /* A label is its index, its name and its spans' time. */
@@ -110,9 +107,9 @@ static void pack_label(struct packer *packer, size_t index)
 	if (!label || label->is_on_page)
 		return;
 	label->is_on_page = true;
-	packed_add(list, index);
-	packed_add(list, text_index(packer, names_at(&packer->analyzer->labels, index)->text));
-	packed_add(list, label->lane.score);
+	PACKED_ADD(list, index,
+		   text_index(packer, names_at(&packer->analyzer->labels, index)->text),
+		   label->lane.score);
 }
 
 /* A stretch is its kind and state, its end less the last one's, its length, then what it has. */
@@ -131,8 +128,7 @@ static void pack_stretches(struct packer *packer, const struct buffer *stretches
 		packed_add(list, stretch->kind << 4 | stretch->state << 1 | is_earlier);
 		packed_add(list, is_earlier ? packer->stretch_ns - stretch->to_ns
 					    : stretch->to_ns - packer->stretch_ns);
-		packed_add(list, stretch_ns(stretch));
-		packed_add(list, is_on_cap ? stretch->cap : stretch->what);
+		PACKED_ADD(list, stretch_ns(stretch), is_on_cap ? stretch->cap : stretch->what);
 		packer->stretch_ns = stretch->to_ns;
 		if (stretch->kind == STRETCH_CAP || stretch->kind == STRETCH_PAUSE)
 			continue;
@@ -152,13 +148,24 @@ static void pack_notes(struct packer *packer, enum note_kind kind)
 	for (size_t i = 0; i < BUFFER_COUNT(notes, struct note); i++) {
 		const struct note *note = BUFFER_ITEMS(notes, struct note) + i;
 
-		packed_add(list, kind);
-		packed_add(list, note->time_ns);
-		packed_add(list, note->count);
+		PACKED_ADD(list, kind, note->time_ns, note->count);
 		packed_add(list,
 			   text_index(packer, (struct slice){packer->line,
 							     stpcpy(packer->line, note->text) -
 								     packer->line}));
+	}
+}
+
+static void pack_flushes(struct packer *packer)
+{
+	const struct page_opts *opts = packer->timeline->opts;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&opts->flushes, struct log_flush); i++) {
+		const struct log_flush *flush = BUFFER_ITEMS(&opts->flushes, struct log_flush) + i;
+
+		if (flush->to_ns > opts->first_ns && flush->from_ns < opts->last_ns)
+			PACKED_ADD(&packer->lists[LIST_FLUSHES], flush->cap, flush->from_ns,
+				   flush->to_ns);
 	}
 }
 
@@ -201,6 +208,7 @@ static size_t pack(struct packer *packer)
 
 	packer_clear(packer);
 	pack_lanes(packer);
+	pack_flushes(packer);
 	for (size_t i = 0; i < detail_count(detail); i++) {
 		const struct chunk *chunk = detail_at(detail, i);
 

@@ -1,7 +1,7 @@
 // Arrows from where a thread was woken or moved to where it next ran.
 import { colour } from "evtap/theme.js";
 import { STATE, arrows, caps, isKept, threadOf } from "evtap/timeline/model.js";
-import { within } from "evtap/timeline/shares.js";
+import { firstAfter, within } from "evtap/timeline/shares.js";
 
 /** @import { Scale } from "evtap/time_chart.js" */
 
@@ -34,7 +34,7 @@ function arrow(context, x0, y0, x1, y1) {
 export function arrowsInView(scale) {
   const all = within(arrows, scale.from, scale.to);
   return all.length > MOST ? [] : all.flatMap(({ from, key, what: cap, state }) => {
-    const run = within(threadOf(key).lane, from, Infinity).find((one) => one.state === STATE.running && one.from >= from);
+    const run = firstAfter(threadOf(key).lane, from, (one) => one.state === STATE.running);
     const lane = caps.get(cap);
     const waker = lane && within(lane, from, from).find((one) => one.key >= 0 && one.key !== key);
     return run && isKept(from, run.from) ? [{ from, cap, run, waker: waker?.key, isMigration: state > 0 }] : [];

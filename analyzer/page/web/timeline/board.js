@@ -7,9 +7,7 @@ import { drawGrid } from "evtap/time_axis.js";
 import { Scale, timeChart } from "evtap/time_chart.js";
 import { drawArrows } from "evtap/timeline/arrows.js";
 import { pointedTime } from "evtap/timeline/event_list.js";
-import { NOTE, notes, pauses } from "evtap/timeline/model.js";
-import { WIDE } from "evtap/timeline/paint.js";
-import { length, within } from "evtap/timeline/shares.js";
+import { NOTE, notes } from "evtap/timeline/model.js";
 import { arrangement, chosenTracks, isFolded, move, revealedId, setShown, toggleGroup, tracks } from "evtap/timeline/tracks.js";
 
 /** @import { Track } from "evtap/timeline/tracks.js" */
@@ -39,7 +37,7 @@ function nameOf({ track, top, height }, index) {
     element("span", { className: "controls" }, button("↑", "Move up", () => shift(-1)),
       button("↓", "Move down", () => shift(1)), button("×", "Hide", () => setShown(track, false))));
   made.dataset.track = track.id;
-  made.style.cssText = `top: ${top}px; height: ${height}px`;
+  made.style.cssText = `top: ${top}px; height: ${height}px; line-height: ${Math.min(height + 1, 22)}px`;
   title.onpointerdown = (event) => title.setPointerCapture(event.pointerId);
   title.onpointermove = (event) => {
     if (title.hasPointerCapture(event.pointerId)) made.style.top = `${event.clientY - names.getBoundingClientRect().top - 10}px`;
@@ -88,19 +86,12 @@ function layOut() {
 }
 
 /**
- * What concerns all tracks: pauses, markers, and the event that the pointer is on in the list.
+ * What concerns all tracks: markers, the event that the pointer is on in the list, and arrows.
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
  * @param {number} offset
  */
 function drawAcross(context, scale, offset) {
-  const threadRows = rows.filter(({ track, top }) => track.id.startsWith("thread") && top > offset - 200 && top < offset + scale.height);
-  context.fillStyle = colour("gc");
-  for (const pause of within(pauses, scale.from, scale.to)) {
-    if (length(pause) < WIDE * scale.nsPerPixel) continue;
-    const [left, right] = [Math.max(pause.from, scale.from), Math.min(pause.to, scale.to)].map((time) => scale.x(time));
-    for (const { top } of threadRows) context.fillRect(left, top - offset + 1, right - left, 3);
-  }
   const markers = notes[NOTE.marker].filter(({ time }) => time >= scale.from && time <= scale.to);
   context.fillStyle = colour("accent");
   context.globalAlpha = 0.5;
@@ -108,7 +99,7 @@ function drawAcross(context, scale, offset) {
   context.globalAlpha = 1;
   context.fillStyle = colour("ink");
   context.fillRect(Math.round(scale.x(pointedTime())), 0, 1, scale.height);
-  const middles = new Map(rows.map(({ track, top }) => [track.id, top - offset + 11]));
+  const middles = new Map(rows.map(({ track, top, height }) => [track.id, top - offset + Math.min(11, height / 2)]));
   if (!setting("arrows")) drawArrows(context, scale, (id) => middles.get(id));
 }
 

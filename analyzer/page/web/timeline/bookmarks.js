@@ -57,7 +57,7 @@ export function bookmarkPainter() {
     draw(context, scale) {
       for (const { from, to, name } of bookmarks()) {
         if (to < scale.from || from > scale.to) continue;
-        box(context, scale, { from, to: Math.max(to, from + 4 * scale.nsPerPixel) }, { top: 3, height: 16, colour: "accent", text: name });
+        box(context, scale, { from, to: Math.max(to, from + 4 * scale.nsPerPixel) }, { top: 3, height: 16, colour: "accent", texts: () => [name] });
       }
     },
     describe(x, _y, scale) {

@@ -6,7 +6,7 @@ import { changed, onChange, selection, set, setView, setting, view } from "evtap
 import { data, events, isKept } from "evtap/timeline/model.js";
 
 const LINE = 18;
-const LINES = 7;
+const LINES = 6;
 
 let pointed = -Infinity;
 
@@ -26,7 +26,12 @@ function pointAt(time) {
 function matching(sought) {
   const [, cap, rest] = /^(?:cap (\d+):? *)?(.*)$/s.exec(sought.toLowerCase()) ?? [];
   const matches = data.texts.map((text) => !rest || text.toLowerCase().includes(rest));
-  return Uint32Array.from(events.texts.keys()).filter((i) => matches[events.texts[i]] && (!cap || events.caps[i] === Number(cap)));
+  const found = new Uint32Array(events.texts.length);
+  let count = 0;
+  for (let i = 0; i < found.length; i++) {
+    if (matches[events.texts[i]] && (!cap || events.caps[i] === Number(cap))) found[count++] = i;
+  }
+  return found.subarray(0, count);
 }
 
 /** @param {number} index */
@@ -42,14 +47,15 @@ function line(index) {
   element("span", {}, harmless(data.texts[events.texts[index]])));
 }
 
-export function eventList() {
-  const count = element("span", { className: "faint" });
+/** @param {HTMLElement} key shares the list's heading */
+export function eventList(key) {
+  const count = element("span", { className: "faint grows" });
   const filter = element("input", { type: "search", placeholder: "Filter, such as: cap 1 GC", oninput: changed });
   const lines = element("div", { className: "lines" });
   const spacer = element("div", {}, lines);
   const scroller = element("div", { className: "scroller", onscroll: changed, onpointerleave: () => pointAt(-Infinity) }, spacer);
   const toggle = button("", "", () => set("events", setting("events") ? "" : "off"));
-  const list = element("div", { className: "events" }, element("div", { className: "bar" }, toggle, filter, count), scroller);
+  const list = element("div", { className: "events" }, element("div", { className: "bar" }, toggle, filter, count, key), scroller);
   /** @type {Uint32Array} */
   let chosen = matching("");
   let [sought, covered, drawn] = ["", "", ""];
@@ -62,7 +68,7 @@ export function eventList() {
     toggle.textContent = `${scroller.hidden ? "▸" : "▾"} Events`;
     if (sought !== filter.value) chosen = matching((sought = filter.value));
     const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
-    count.textContent = `${exact(end - first)} in the ${selection() ? "selection" : "view"}${isKept(from, to) ? "" : ", of those that were kept"}`;
+    count.textContent = `${exact(end - first)}${isKept(from, to) ? "" : " kept"} in the ${selection() ? "selection" : "view"}`;
     spacer.style.height = `${(end - first) * LINE}px`;
     if (covered !== [from, to, sought].join()) scroller.scrollTop = 0;
     covered = [from, to, sought].join();

@@ -3,7 +3,7 @@ import { swatch } from "evtap/dom.js";
 import { duration, instant, percent } from "evtap/format.js";
 import { select, selection, set, show } from "evtap/state.js";
 import { SERIES_COUNT, colour } from "evtap/theme.js";
-import { BREED, KIND, STATE, caps, data, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
+import { BREED, KIND, STATE, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, dotGaps, figure, stack } from "evtap/timeline/paint.js";
 import { KNOWN, STATES, columns, length, longest, meanColumns, within } from "evtap/timeline/shares.js";
 
@@ -29,7 +29,8 @@ const HASKELL = {
 const NATIVE = { colours: ["running"], names: ["in a span"], rest: "in none" };
 
 const BAR = 18;
-const SPAN_ROW = 15;
+const CAP_BAR = caps.size > 16 ? 11 : BAR;
+const SPAN_ROW = 16;
 const DEEPEST = 12;
 const SLACK = 2;
 
@@ -40,18 +41,41 @@ const labelColour = (index) => `series-${index % SERIES_COUNT}`;
 export function stretchTitle({ kind, state, what }) {
   if (kind === KIND.span) return `${labels.get(what)?.name}${["", " (abandoned)", " (still open)"][state]}`;
   if (kind === KIND.pause) return "GC pause";
+  if (kind === KIND.flush) return `cap ${what} flushing the log`;
   if (kind === KIND.cap) return CAP.names[state];
   if (state === STATE.running) return `running on cap ${what}`;
   return state === STATE.blocked && what ? `blocked on ${data.reasons[what]}` : HASKELL.names[state];
 }
 
+/**
+ * What to write on a stretch, from the most to the least.
+ * @param {Stretch} stretch
+ */
+function textsOf(stretch) {
+  const title = stretchTitle(stretch);
+  const short = stretch.kind === KIND.span ? title
+    : title.replace(/^(blocked|running) on |^in a | for .*|^cap \d+ (?=flush)/g, "");
+  return [`${title} ${duration(length(stretch))}`, title, short];
+}
+
+/** @param {Stretch} stretch */
+const isRunnable = ({ kind, state }) => kind === KIND.thread && state === STATE.runnable;
+
+/** @param {Stretch} stretch */
+function pausesIn({ from, to }) {
+  return within(pauses, from, to).map((pause) => ({ from: Math.max(from, pause.from), to: Math.min(to, pause.to) }));
+}
+
 /** @param {Stretch} stretch */
 function stretchLines(stretch) {
   const step = Math.max(1, length(stretch) / 100);
+  const isComplete = !data.shortest[KIND.pause] || isKept(stretch.from, stretch.to);
+  const paused = isRunnable(stretch) || stretch.kind === KIND.span ? pausesIn(stretch).reduce((ns, { from, to }) => ns + to - from, 0) : 0;
   return [
     `${stretchTitle(stretch)}: ${duration(length(stretch))}`,
     stretch.key >= 0 && threadTitle(stretch.key),
     `${instant(stretch.from, step)} to ${instant(stretch.to, step)}`,
+    paused > 0 && `GC pauses cover ${isComplete ? "" : "at least "}${duration(paused)} of it`,
   ];
 }
 
@@ -125,16 +149,19 @@ export function reveal(key) {
  * @param {Scale} scale
  * @param {Lane} lane
  * @param {Legend} legend
- * @param {(stretch: Stretch) => string} textOf
+ * @param {(stretch: Stretch) => string[]} texts
  */
-function drawBar(context, scale, lane, { colours }, textOf) {
-  const look = { top: 2, height: BAR };
+function drawBar(context, scale, lane, { colours }, texts) {
+  const look = { top: 2, height: colours === CAP.colours ? CAP_BAR : BAR };
   stack(context, scale, columns(lane, scale.from, scale.nsPerPixel, columnCount(scale)), { ...look, colours });
   for (const stretch of within(lane, scale.from, scale.to)) {
     if (length(stretch) < WIDE * scale.nsPerPixel) continue;
-    box(context, scale, stretch, { ...look, colour: colours[stretch.kind === KIND.span ? 0 : stretch.state], text: textOf(stretch) });
+    box(context, scale, stretch, { ...look, colour: colours[stretch.kind === KIND.span ? 0 : stretch.state], texts: () => texts(stretch) });
+    for (const pause of isRunnable(stretch) ? pausesIn({ ...stretch, from: Math.max(stretch.from, scale.from), to: Math.min(stretch.to, scale.to) }) : []) {
+      if (pause.to - pause.from >= scale.nsPerPixel) box(context, scale, pause, { top: 2, height: 3, colour: "gc" });
+    }
   }
-  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText([lane], scale), 2 + BAR / 2);
+  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText([lane], scale), 2 + look.height / 2);
 }
 
 /** @returns {Painter} */
@@ -168,7 +195,7 @@ export function pausePainter() {
         const x = Math.round(scale.x(pause.to));
         if (x === drawnX && tall <= drawnHeight) continue;
         [drawnX, drawnHeight] = [x, tall];
-        box(context, scale, pause, { top: 2 + height - tall, height: tall, colour: "gc", text: tall > 12 ? duration(length(pause)) : "" });
+        box(context, scale, pause, { top: 2 + height - tall, height: tall, colour: "gc", texts: () => (tall > 12 ? [duration(length(pause))] : []) });
       }
       if (most) figure(context, scale, duration(most), 11);
       figure(context, scale, `${shareText([pauses], scale) || "0%"} of the time`, height - 6);
@@ -181,19 +208,38 @@ export function pausePainter() {
   };
 }
 
+/** @param {Stretch} stretch */
+function capTexts(stretch) {
+  if (stretch.key < 0) return textsOf(stretch);
+  return [`${threadTitle(stretch.key)} ${duration(length(stretch))}`, threadTitle(stretch.key), String(threadOf(stretch.key).id)];
+}
+
 /**
+ * @param {number} number
  * @param {Lane} lane
  * @returns {Painter}
  */
-export function capPainter(lane) {
+export function capPainter(number, lane) {
+  /** @type {(x: number, scale: Scale) => Stretch | undefined} */
+  const at = (x, scale) => near(flushes, x, scale).find(({ what }) => what === number) ?? wideAt(lane, x, scale);
   return {
-    height: () => BAR + 4,
-    draw: (context, scale) => drawBar(context, scale, lane, CAP, (one) => (one.key < 0 ? stretchTitle(one) : threadTitle(one.key))),
+    height: () => CAP_BAR + 3,
+    draw(context, scale) {
+      drawBar(context, scale, lane, CAP, capTexts);
+      for (const flush of within(flushes, scale.from, scale.to).filter(({ what }) => what === number)) {
+        const height = length(flush) < WIDE * scale.nsPerPixel ? 5 : CAP_BAR;
+        box(context, scale, flush, { top: 2 + CAP_BAR - height, height, colour: "ink", texts: () => textsOf(flush) });
+      }
+    },
     describe(x, _y, scale) {
-      const stretch = wideAt(lane, x, scale);
+      const stretch = at(x, scale);
       return stretch ? stretchLines(stretch) : shareLines([lane], CAP, x, scale);
     },
-    click: (x, _y, scale) => choose(wideAt(lane, x, scale), scale),
+    click(x, _y, scale) {
+      const stretch = at(x, scale);
+      choose(stretch, scale);
+      if (stretch && stretch.key >= 0) reveal(stretch.key);
+    },
   };
 }
 
@@ -227,8 +273,8 @@ function drawSpans(context, scale, spans) {
     const right = scale.x(span.to);
     if (right < drawnTo[span.depth]) continue;
     drawnTo[span.depth] = Math.round(right) + 1;
-    const text = length(span) > 28 * scale.nsPerPixel ? `${stretchTitle(span)} ${duration(length(span))}` : "";
-    box(context, scale, span, { top: BAR + 3 + span.depth * SPAN_ROW, height: SPAN_ROW - 1, colour: labelColour(span.what), text });
+    const top = BAR + 3 + span.depth * SPAN_ROW;
+    box(context, scale, span, { top, height: SPAN_ROW - 1, colour: labelColour(span.what), pale: true, texts: () => textsOf(span) });
   }
 }
 
@@ -250,7 +296,7 @@ export function threadPainter(thread) {
   return {
     height: () => BAR + 4 + rows * SPAN_ROW,
     draw(context, scale) {
-      drawBar(context, scale, lane, legend, (one) => (one.kind === KIND.span ? "" : stretchTitle(one)));
+      drawBar(context, scale, lane, legend, (one) => (one.kind === KIND.span ? [] : textsOf(one)));
       context.fillStyle = colour("paper");
       if (first > scale.from) context.fillRect(scale.left, 2, Math.floor(Math.min(scale.x(first), scale.right + 1) - scale.left), BAR);
       if (last < scale.to) context.fillRect(Math.ceil(Math.max(scale.x(last), scale.left)), 2, scale.right, BAR);
@@ -281,7 +327,7 @@ export function labelPainter({ lane, index, name }) {
       for (let at = 0; at < all.shares.length; at += STATES) most = Math.max(most, all.shares[at]);
       const full = Math.max(1, Math.ceil(most - 0.02));
       stack(context, scale, all, { top: 2, height: BAR, colours: [labelColour(index)], full });
-      figure(context, scale, `${full} open`, 2 + BAR / 2);
+      figure(context, scale, `0 to ${full}`, 2 + BAR / 2);
     },
     describe(x, _y, scale) {
       const { shares, known } = columns(lane, scale.time(x), scale.nsPerPixel, 1);

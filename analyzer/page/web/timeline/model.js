@@ -19,9 +19,9 @@ import { harmless } from "evtap/format.js";
  * @property {{name: string, gap: number, readings: string}[]} counters
  */
 export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadSheet" | "labelSheet", Sheet> &
-  Record<"events" | "stretches" | "threads" | "labels" | "notes" | "kept", string>} */ (section("timeline"));
+  Record<"events" | "stretches" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
 
-export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4 };
+export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
 export const STATE = { running: 0, runnable: 1, blocked: 2, foreign: 3 };
 export const BREED = { haskell: 0, native: 1, standIn: 2 };
 export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
@@ -56,7 +56,7 @@ export class Lane {
       let reach = 0;
       this.stretches.sort((a, b) => a.from - b.from || b.to - a.to);
       this.reaches = new Float64Array(this.stretches.length);
-      this.reaches = this.reaches.map((_, i) => (reach = Math.max(reach, this.stretches[i].to)));
+      for (let i = 0; i < this.reaches.length; i++) this.reaches[i] = reach = Math.max(reach, this.stretches[i].to);
     }
     return this.reaches;
   }
@@ -146,6 +146,10 @@ readAll(data.labels, (next) => {
 export const caps = new Map(data.capabilities.map((number) => [number, new Lane()]));
 export const pauses = new Lane();
 export const arrows = new Lane();
+export const flushes = new Lane();
+readAll(data.flushes, (next) => {
+  flushes.stretches.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, depth: 0 });
+});
 
 let end = 0;
 readAll(data.stretches, (next) => {

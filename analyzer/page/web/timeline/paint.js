@@ -18,14 +18,20 @@ function channels(hex) {
 }
 
 /**
+ * A colour, thinned with the tracks' background.
  * @param {string} name
  * @param {number} strength
  */
-function pixel(name, strength) {
+function tint(name, strength) {
   const back = channels(colour("shade"));
-  const mixed = channels(colour(name)).map((value, i) => back[i] + (value - back[i]) * strength);
-  return new Uint32Array(Uint8Array.of(...mixed, 255).buffer)[0];
+  return channels(colour(name)).map((value, i) => Math.round(back[i] + (value - back[i]) * strength));
 }
+
+/**
+ * @param {string} name
+ * @param {number} strength
+ */
+const pixel = (name, strength) => new Uint32Array(Uint8Array.of(...tint(name, strength), 255).buffer)[0];
 
 /** @param {Scale} scale */
 export const columnCount = (scale) => Math.ceil(scale.right - scale.left);
@@ -61,23 +67,30 @@ export function stack(context, scale, { shares, known }, { top, height, colours,
 }
 
 /**
+ * Writes the first of `texts` that fits; else the last, cut, if that leaves enough to read.
+ * A pale box is a span, which then cannot be taken for a state of the same colour.
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
  * @param {{from: number, to: number}} stretch
- * @param {{top: number, height: number, colour: string, text?: string}} look
+ * @param {{top: number, height: number, colour: string, pale?: boolean, texts?: () => string[]}} look
  */
-export function box(context, scale, { from, to }, { top, height, colour: name, text }) {
+export function box(context, scale, { from, to }, { top, height, colour: name, pale, texts }) {
   const left = Math.round(Math.max(scale.x(from), scale.left));
   const width = Math.max(1, Math.round(Math.min(scale.x(to), scale.right)) - left);
   context.fillStyle = colour(name);
   context.fillRect(left, top, width, height);
   if (width < WIDE) return;
-  context.fillStyle = colour("paper");
-  if (from > scale.from) context.fillRect(left, top, 0.5, height);
-  if (!text || width < 28) return;
+  context.fillStyle = colour(pale ? "shade" : "paper");
+  context.globalAlpha = 0.65;
+  if (pale) context.fillRect(left + Number(from > scale.from), top, width - Number(from > scale.from), height - 1);
+  else if (from > scale.from) context.fillRect(left, top, 1, height);
+  context.globalAlpha = 1;
+  if (!texts || width < 22) return;
   const [red, green, blue] = channels(colour(name));
-  context.fillStyle = 0.3 * red + 0.6 * green + 0.1 * blue > 120 ? "#000" : "#fff";
-  fitText(context, text, left + 4, top + height / 2 + 0.5, width - 6);
+  const all = texts();
+  const text = all.find((one) => context.measureText(one).width <= width - 6) ?? (width > 60 && all.at(-1));
+  context.fillStyle = pale ? colour("ink") : 0.3 * red + 0.6 * green + 0.1 * blue > 110 ? "#000" : "#fff";
+  if (text) fitText(context, text, left + 4, top + height / 2 + 0.5, width - 6);
 }
 
 /**

@@ -3,7 +3,7 @@ import { button, element, fill } from "evtap/dom.js";
 import { duration, exact, instant } from "evtap/format.js";
 import { select, setView, show, view } from "evtap/state.js";
 import { reveal, stretchTitle } from "evtap/timeline/lane_tracks.js";
-import { kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
+import { flushes, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
 import { length } from "evtap/timeline/shares.js";
 
 /** @import { Note, Stretch, Thread } from "evtap/timeline/model.js" */
@@ -22,7 +22,7 @@ function hitsFor(sought) {
   const lower = sought.toLowerCase();
   const matches = (/** @type {string} */ text) => text.toLowerCase().includes(lower);
   const isExactly = (/** @type {Thread} */ { id, name }) => Number([String(id), `thread ${id}`, name.toLowerCase()].includes(lower));
-  const lanes = [...labels.values(), { name: PAUSE, lane: pauses }].filter(({ name }) => matches(name));
+  const lanes = [...labels.values(), { name: PAUSE, lane: pauses }, { name: "flushing the log", lane: flushes }].filter(({ name }) => matches(name));
   return [
     ...[...threads.values()].filter((thread) => matches(threadTitle(thread.key)) || isExactly(thread))
       .sort((a, b) => isExactly(b) - isExactly(a) || b.busy - a.busy),
@@ -58,7 +58,7 @@ export function search() {
   /** @type {Hit[]} */
   let hits = [];
   let current = -1;
-  const input = element("input", { type: "search", placeholder: "Find a thread, span, marker or message (/)" });
+  const input = element("input", { type: "search", title: "Press / to come here", placeholder: "Find a thread, span, marker, message" });
   const count = element("span", { className: "faint" });
   const list = element("div", { className: "hits", hidden: true, onmousedown: (event) => event.preventDefault() });
 

@@ -12,6 +12,9 @@ export const KNOWN = { not: 0, roughly: 1, well: 2, exactly: 3 };
 /** A column narrower than this part of a bucket shows only the bucket's average. */
 const ROUGH = 1 / 4;
 
+/** Columns of so many buckets look no different for the stretches. */
+const FINE = 2;
+
 /**
  * @param {Lane} lane
  * @param {number} from
@@ -26,6 +29,18 @@ export function within(lane, from, to) {
   return found;
 }
 
+/**
+ * The first stretch that starts at this time or later, and passes a test.
+ * @param {Lane} lane
+ * @param {number} time
+ * @param {(stretch: Stretch) => boolean} passes
+ */
+export function firstAfter(lane, time, passes) {
+  let at = lowerBound(lane.sorted(), time);
+  while (at < lane.stretches.length && !(lane.stretches[at].from >= time && passes(lane.stretches[at]))) at++;
+  return lane.stretches.at(at);
+}
+
 /** @param {Stretch} stretch */
 export const length = (stretch) => stretch.to - stretch.from;
 
@@ -34,7 +49,7 @@ export function longest(stretches) {
   return stretches.length ? stretches.reduce((a, b) => (length(b) > length(a) ? b : a)) : undefined;
 }
 
-/** @typedef {{shares: Float32Array, known: Uint8Array}} Columns a column has STATES shares */
+/** @typedef {{shares: Float64Array, known: Uint8Array}} Columns a column has STATES shares */
 
 /**
  * @param {Lane} lane
@@ -68,10 +83,11 @@ function addBuckets({ sums, bucket, since }, from, step, { shares, known }) {
  * @returns {Columns}
  */
 export function columns(lane, from, step, count) {
-  const shares = new Float32Array(count * STATES);
+  const shares = new Float64Array(count * STATES);
   const known = new Uint8Array(count);
   if (lane.since < Infinity) addBuckets(lane, from, step, { shares, known });
-  for (const range of kept) {
+  const hasFineBuckets = lane.since <= from && lane.sums.length > 0 && step >= FINE * lane.bucket && count > 1;
+  for (const range of hasFineBuckets ? [] : kept) {
     const first = Math.max(0, Math.ceil((range[0] - from) / step));
     const end = Math.min(count, Math.floor((range[1] - from) / step + 1e-6));
     if (first >= end) continue;

@@ -6,7 +6,7 @@ import { onChange, selection, set, setting, view } from "evtap/state.js";
 import { board } from "evtap/timeline/board.js";
 import { addBookmark, bookmarkMenu } from "evtap/timeline/bookmarks.js";
 import { eventList } from "evtap/timeline/event_list.js";
-import { KIND, NOTE, data, isKept, labels, notes, threads } from "evtap/timeline/model.js";
+import { KIND, NOTE, data, flushes, isKept, labels, notes, threads } from "evtap/timeline/model.js";
 import { search } from "evtap/timeline/search.js";
 import { chosenTracks, resetTracks, setShown, tracks } from "evtap/timeline/tracks.js";
 
@@ -47,7 +47,8 @@ function key() {
   const entries = [
     [threads.size > 0, "running", hasScheduler ? "running" : "in a span"], [hasGc, "gc", "GC"], [hasGc, "gc-wait", "waiting for GC"],
     [hasScheduler, "grid", "idle"], [hasScheduler, "runnable", "runnable"], [hasScheduler, "blocked", "blocked"],
-    [hasScheduler, "foreign", "foreign call"], [notes[NOTE.loss].length > 0, "lost", "lost"],
+    [hasScheduler, "foreign", "foreign call"], [flushes.stretches.length > 0, "ink", "flushing the log"],
+    [notes[NOTE.loss].length > 0, "lost", "lost"],
   ];
   return element("span", { className: "key" }, ...entries.map(([shows, name, text]) => shows && swatch(`var(--${name})`, text)),
     hasScheduler && element("span", { className: "swatch" }, "→ wake-up"), hasScheduler && element("span", { className: "swatch" }, "⇢ migration"));
@@ -80,13 +81,14 @@ function detailNote() {
       fill(note, "The page has every event in this view.");
       return;
     }
-    const [start, end] = selection() && !isKept(...(selection() ?? view())) ? selection() ?? view() : view();
+    const chosen = selection();
+    const [start, end] = chosen && !isKept(...chosen) ? chosen : [from, to];
     const command = `evtap report --html ${quoted(frame.source || "FILE")} --from ${start}ns --to ${end}ns -o detail.html`;
     const isAll = end - start === frame.end - frame.start;
-    const least = (/** @type {string} */ what, /** @type {number} */ ns) => (ns ? `${what} from ${duration(ns)}` : `all ${what}`);
+    const least = (/** @type {string} */ what, /** @type {number} */ ns) => (ns ? `${what}s over ${duration(ns)}` : `every ${what}`);
     fill(note, element("span", {}, element("b", {}, "Detail was left out. "),
-      `Here are shares of each ${duration((data.capabilities.length ? capSheet : threadSheet).bucket)}, `,
-      `${least("pauses", shortest[KIND.pause])} and ${least("spans", shortest[KIND.span])}. `,
+      `Kept: shares of each ${duration((data.capabilities.length ? capSheet : threadSheet).bucket)}, `,
+      `${least("pause", shortest[KIND.pause])}, ${least("span", shortest[KIND.span])}. `,
       isAll ? "Zoom in for the command that shows the rest." : "For the rest:"),
     !isAll && element("code", {}, harmless(command)));
   });
@@ -95,11 +97,11 @@ function detailNote() {
 
 export function create() {
   const finder = search();
-  const tools = element("div", { className: "tools" },
-    element("div", { className: "bar" }, finder, element("span", { className: "grows" }), key(), bookmarkMenu(), trackMenu()),
+  const tools = element("div", { className: "over-tracks" },
+    element("div", { className: "bar" }, finder, element("span", { className: "grows" }), bookmarkMenu(), trackMenu()),
     !data.isWhole && detailNote(),
     data.updatesLeftOut > 0 && element("p", { className: "warning" }, `Only the first ${data.counters.length} counters have tracks.`));
-  const events = eventList();
+  const events = eventList(key());
   addEventListener("keydown", (event) => {
     if (!tools.offsetParent || event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "b") addBookmark();

@@ -17,7 +17,8 @@ import { counterPainter, keptPainter, notePainter } from "evtap/timeline/point_t
  * @property {() => Painter} painter
  */
 
-const USUAL = { labels: 8, named: 100, unnamed: 24 };
+const USUAL = { labels: 8, named: 100, unnamed: 32, own: 8 };
+const RUNTIME_THREAD = /^(IOManager|TimerManager|weak finalizer)/;
 
 /**
  * @param {string} group
@@ -32,14 +33,15 @@ function track(group, id, title, make, usual = true) {
   return { id, group, title, usual, painter: () => (painter ??= make()) };
 }
 
+/** The program's named threads by id, the rest with the busiest first, then the runtime's own. */
 function threadTracks() {
   const busiest = [...threads.values()].sort((a, b) => b.busy - a.busy || a.key - b.key);
-  const named = busiest.filter(({ name }) => name);
+  const own = busiest.filter(({ name }) => RUNTIME_THREAD.test(name));
+  const named = busiest.filter(({ name }) => name && !RUNTIME_THREAD.test(name));
   const unnamed = busiest.filter(({ name }) => !name);
-  return [named, unnamed].flatMap((some) => some.map((thread, rank) => {
-    const usual = rank < (thread.name ? USUAL.named : USUAL.unnamed);
-    return track("Threads", `thread${thread.key}`, threadTitle(thread.key), () => threadPainter(thread), usual);
-  }));
+  const usual = new Set([...named.slice(0, USUAL.named), ...unnamed.slice(0, USUAL.unnamed), ...own.slice(0, USUAL.own)]);
+  return [...named.sort((a, b) => a.key - b.key), ...unnamed, ...own].map((thread) =>
+    track("Threads", `thread${thread.key}`, threadTitle(thread.key), () => threadPainter(thread), usual.has(thread)));
 }
 
 /** @type {[number, string, string, string][]} */
@@ -55,12 +57,12 @@ export const tracks = [
     .map(([kind, id, title, ink]) => track("Run", id, title, () => notePainter(notes[kind], ink))),
   ...(data.hasGc ? [track("Run", "pauses", "GC pauses", pausePainter)] : []),
   ...(hasCaps ? [track("Run", "activity", "Activity", activityPainter)] : []),
-  ...(hasCaps ? [...caps] : []).map(([number, lane]) => track("Capabilities", `cap${number}`, `cap ${number}`, () => capPainter(lane))),
+  ...(hasCaps ? [...caps] : []).map(([number, lane]) => track("Capabilities", `cap${number}`, `cap ${number}`, () => capPainter(number, lane))),
   ...sparkTracks().map(({ id, title, capability, painter }) =>
     track("Sparks", id.replaceAll("-", ""), title, () => painter, capability === null)),
   ...counters.map((counter, i) => track("Counters", `counter${i}`, counter.name, () => counterPainter(counter))),
   ...[...labels.values()].sort((a, b) => b.total - a.total)
-    .map((label, rank) => track("Spans", `label${label.index}`, label.name, () => labelPainter(label), rank < USUAL.labels)),
+    .map((label, rank) => track("Spans open", `label${label.index}`, label.name, () => labelPainter(label), rank < USUAL.labels)),
   ...threadTracks(),
 ];
 
