@@ -77,7 +77,7 @@ def check_watchable(uid, pid, name):
         figures = json.loads(evtap_as(uid, "totals", "--json", target).stdout)
         assert spans(figures)["work"]["count"] == 7
     for path in evtap_as(uid, "snapshot", pid, "-o", f"of-{uid}").stdout.split():
-        assert "work" in Path(path).read_text() and Path(path).stat().st_uid == uid
+        assert b"work" in Path(path).read_bytes() and Path(path).stat().st_uid == uid
 
 
 def check_closed(uid, pid):

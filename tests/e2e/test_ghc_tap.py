@@ -97,7 +97,8 @@ def test_a_forked_child_has_its_own_totals_and_clock(spawn, flags):
 def test_a_forked_child_still_writes_the_users_log():
     run([scenes(), *"work 5 fork work 70 join +RTS -l".split()], env=preloaded())
     assert of_log("scenes.eventlog").spans["work"] == 5
-    assert [of_log(log).spans["work"] for log in Path().glob("scenes.*.eventlog")] == [70]
+    logs = [log for log in Path().iterdir() if re.fullmatch(r"scenes\.\d+\.eventlog", log.name)]
+    assert [of_log(log).spans["work"] for log in logs] == [70]
 
 
 def test_haskell_and_c_share_one_clock(spawn):

@@ -97,7 +97,7 @@ def flatten(value, path=()):
     if not isinstance(value, dict):
         return {path: value}
     return {key: leaf for name, inner in value.items()
-            if name not in ("slowest", "oldest_open", "waits", "findings")
+            if name not in ("slowest", "oldest_open", "waits", "findings", "trends")
             for key, leaf in flatten(inner, (*path, name)).items()}
 
 
