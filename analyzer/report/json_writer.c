@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/macros.h"
+#include "analyzer/report/describe.h"
 #include "base/text.h"
 
 void json_key(struct json *json, const char *key)
@@ -52,7 +52,7 @@ void json_bool(struct json *json, const char *key, bool value)
 void json_string(struct json *json, const char *key, const char *text)
 {
 	json_literal(json, key, "\"");
-	text_write(json->out, text, TEXT_JSON);
+	text_write(json->out, json->row_limit ? phrase("%s", text).text : text, TEXT_JSON);
 	putc_unlocked('"', json->out);
 }
 

@@ -11,7 +11,7 @@ struct json {
 	FILE *out;
 	const struct snapshot *snapshot;
 	const char *separator; /* goes before the next member */
-	size_t row_limit;      /* not 0: json_rows() writes no more than this */
+	size_t row_limit;      /* not 0: tables are cut to this, and strings to a phrase */
 };
 
 /* `key` is NULL for an element of an array. */

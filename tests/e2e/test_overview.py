@@ -133,6 +133,15 @@ def test_labels_past_the_limit_are_one_row(browser):
     assert "the last 11,808 names" in browser.text("#spans")
 
 
+def test_long_names_leave_the_totals_small():
+    log = Log().cap_create(0).create(1, 1).run(2, 1)
+    for i in range(1, 11):
+        log.say(10 * i, "START outer").span(10 * i + 1, 10 * i + 2, "x" * 60_000)
+        log.say(10 * i + 3, "STOP outer")
+    page = evtap("report", "--html", log.save(), "-o", "-").stdout
+    assert len(re.search('id="totals-data">(.*?)</script>', page, re.S)[1]) < 60_000
+
+
 SPARK_TIPS = """import("evtap/time_chart.js").then(({Scale}) => Object.fromEntries(m.sparkTracks()
     .map(({id, painter}) => [id, painter.describe(%d, 0, new Scale([0, 1e9], 1192, 80))
         ?.slice(1).map((line) => line.textContent ?? line)]))).then(arguments[0])"""

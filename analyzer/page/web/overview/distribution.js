@@ -16,17 +16,17 @@ const shortDuration = (log) => duration(10 ** log).replace(/\.0+(?=\D)/, "");
  */
 export function drawDistribution(holder, row) {
   const { sum, bins } = row;
-  if (!sum.count) {
+  if (!bins) {
     fill(holder);
     return;
   }
   const logOf = (/** @type {number} */ ns) => Math.log10(Math.max(ns, 1));
   const low = Math.floor(logOf(binMiddle(bins.findIndex(Boolean))));
-  const decades = Math.floor(logOf(binMiddle(bins.length - 1))) + 1 - low;
+  const decades = Math.floor(logOf(binMiddle(bins.findLastIndex(Boolean)))) + 1 - low;
   const perDecade = Math.min(20, Math.floor(BARS_MAX / decades));
   const counts = new Array(decades * perDecade).fill(0);
   bins.forEach((count, bin) => {
-    counts[Math.floor((logOf(binMiddle(bin)) - low) * perDecade)] += count;
+    if (count) counts[Math.floor((logOf(binMiddle(bin)) - low) * perDecade)] += count;
   });
   const most = Math.max(...counts);
   let upTo = 0;

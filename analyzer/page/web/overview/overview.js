@@ -40,7 +40,7 @@ export function create() {
     element("p", { id: "program" }, totals.command && element("code", {}, harmless(totals.command)), " ",
       element("span", { className: "faint" }, harmless(totals.rts))),
     findings(), note, ...wide.map((one) => one.element),
-    element("div", { className: "columns" }, ...narrow.map((one) => one.element)));
+    element("div", { id: "plain", className: "columns" }, ...narrow.map((one) => one.element)));
   let drawn = "";
   onChange(() => {
     if (!holder.offsetParent) return;

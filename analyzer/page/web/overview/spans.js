@@ -183,7 +183,7 @@ export function waits() {
     update(within) {
       /** @type {Row[]} */
       const ongoing = totals.waits.filter((wait) => wait.ongoing && within.toEnd).map((wait) => ({
-        ...wait, key: -1, name: wait.span, waker: "not yet", bins: [], sum: { count: wait.count, total: wait.total_ns, max: wait.max_ns },
+        ...wait, key: -1, name: wait.span, waker: "not yet", sum: { count: wait.count, total: wait.total_ns, max: wait.max_ns },
       }));
       const rows = ranked([...sums("waits", within), ...ongoing], (row) => row.sum.total);
       table.setRows(rows.sort((a, b) => Number(a.name === undefined) - Number(b.name === undefined)));

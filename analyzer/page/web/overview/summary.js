@@ -89,7 +89,7 @@ function collections(generations, { sum }) {
   ];
   return [
     ...generations.map((row) => ({ ...row, name: `generation ${row.key}` })),
-    ...phases.filter((phase) => phase.sum.count).map((phase) => ({ ...phase, key: null, bins: [] })),
+    ...phases.filter((phase) => phase.sum.count).map((phase) => ({ ...phase, key: null })),
   ];
 }
 

@@ -23,10 +23,12 @@ import { covered } from "evtap/state.js";
 /**
  * @typedef {object} Sums
  * @property {Record<string, number>} sum
- * @property {number[]} bins counts of durations, with holes
+ * @property {Float64Array} [bins] counts of durations
  */
 
 /** @typedef {About & Sums} Row */
+
+const BINS = 59 * 64;
 
 export const tables =
   /** @type {Record<Kind, PackedTable> & {bucket: number, buckets: number, foldedNames: number, hasScheduler: boolean}} */ (section("tables"));
@@ -54,10 +56,11 @@ export function stretch() {
  * @param {Sums} row
  * @param {Float64Array} pairs how far each bin is from the one before, and its count
  */
-function addBins({ bins }, pairs) {
+function addBins(row, pairs) {
+  const bins = (row.bins ??= new Float64Array(BINS));
   for (let at = 0, bin = 0; at < pairs.length; at += 2) {
     bin += pairs[at];
-    bins[bin] = (bins[bin] ?? 0) + pairs[at + 1];
+    bins[bin] += pairs[at + 1];
   }
 }
 
@@ -85,7 +88,7 @@ export function sums(kind, { first, last, toEnd }) {
     const numbers = (packed.numbers ??= unpack(packed.packed));
     const added = figures.map(() => 0);
     /** @type {Row} */
-    const row = { ...packed, sum: {}, bins: [] };
+    const row = { ...packed, sum: {} };
     let found = false;
     for (let at = 0, next; at < numbers.length && (toEnd || numbers[at] <= last); at = next) {
       const pairs = at + figures.length + 2;
@@ -120,8 +123,10 @@ export function binMiddle(bin) {
  */
 export function percentile({ sum, bins }, thousandths) {
   let rank = Math.ceil((sum.count * thousandths) / 1000);
-  if (rank === sum.count) return sum.count ? sum.max : null;
-  return Math.min(binMiddle(bins.findIndex((count) => (rank -= count ?? 0) <= 0)), sum.max);
+  let bin = 0;
+  if (!bins || rank === sum.count) return sum.count ? sum.max : null;
+  for (; bins[bin] < rank; bin++) rank -= bins[bin];
+  return Math.min(binMiddle(bin), sum.max);
 }
 
 /**
