@@ -144,8 +144,8 @@ static int write_draft(int folder, const struct content *content, struct draft *
 	if (!memory)
 		return -ENOMEM;
 
-	int err = content->page ? page_write(content->page, memory)
-				: content->report(memory, content->snapshot);
+	int err = content->report ? content->report(memory, content->snapshot)
+				  : page_write(content->page, memory);
 	bool failed = ferror(memory);
 
 	if (fclose(memory) || failed)

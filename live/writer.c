@@ -44,10 +44,9 @@ struct writer {
 	pthread_mutex_t lock; /* guards this group, and is never held over a system call */
 	struct writer_job queue[QUEUE_SLOTS];
 	size_t first, count, bytes; /* a job stays in the queue until it is written */
-	bool closing;
+	bool closing, next_html;
 	char next_out[PATH_MAX];
 	uint64_t next_keep;
-	bool next_html;
 
 	/* The submitter's. */
 	uint64_t skipped, skipped_said, next_complaint_ns;

@@ -223,7 +223,7 @@ static int pack_rows(struct rows *tables, const struct period *period, size_t st
 	size_t count = period ? period_bucket_count(period) : 0;
 	int err = 0;
 
-	for (size_t first = 0; !err && first < count; first += stride) {
+	for (size_t first = 0, bucket = 0; !err && first < count; first += stride, bucket++) {
 		for (size_t i = first; !err && i < min_u64(first + stride, count); i++)
 			err = add_records(tables, &period_bucket(period, i)->records);
 		*bytes = 0;
@@ -231,9 +231,10 @@ static int pack_rows(struct rows *tables, const struct period *period, size_t st
 			for (size_t i = 0; i < tables[kind].count; i++) {
 				struct row *row = &tables[kind].all[i];
 
-				row->packed.size *= first != 0;
+				if (!bucket)
+					row->packed.size = 0;
 				if (row->touched)
-					pack_bucket(row, kind, first / stride);
+					pack_bucket(row, kind, bucket);
 				*bytes += row->packed.size;
 				err = row->packed.failed ? -ENOMEM : err;
 			}
