@@ -5,6 +5,7 @@
 #include "analyzer/state.h"
 #include "analyzer/trend_fit.h"
 
+#define SHORTEST_HASH 16
 #define BANDS_PICKED 32 /* by growth, and as many again by size */
 
 static struct band *band_at(const struct heap_profile *heap, size_t number)
@@ -123,6 +124,21 @@ static void pick(struct heap_profile *heap)
 	}
 }
 
+/* -hT names a constructor as package-1.0-HASH:Module.Name, and the hash differs between builds. */
+static struct slice without_hash(struct slice name, struct buffer *copy)
+{
+	const char *colon = name.size ? memchr(name.bytes, ':', name.size) : NULL;
+	const char *dash = colon ? memrchr(name.bytes, '-', colon - name.bytes) : NULL;
+
+	if (!dash || colon - dash < SHORTEST_HASH || dash == name.bytes || dash[-1] < '0' ||
+	    dash[-1] > '9')
+		return name;
+	copy->size = 0;
+	buffer_append(copy, name.bytes, dash - name.bytes);
+	buffer_append(copy, colon, name.bytes + name.size - colon);
+	return copy->failed ? name : (struct slice){(const char *)copy->bytes, copy->size};
+}
+
 void growth_add_rows(struct draft *draft, struct analyzer *analyzer)
 {
 	struct heap_profile *heap = &analyzer->heap;
@@ -139,9 +155,10 @@ void growth_add_rows(struct draft *draft, struct analyzer *analyzer)
 		struct heap_band_text text = heap_band_describe(analyzer, band);
 
 		trend_sketch(&row, points, judge(heap, band_at(heap, band), &row, points));
-		row.name = draft_add_text(draft, text.stack.size   ? text.stack
-						 : text.table.size ? text.table
-								   : text.name);
+		row.name = draft_add_text(
+			draft, text.stack.size   ? text.stack
+			       : text.table.size ? text.table
+						 : without_hash(text.name, &heap->stack_text));
 		row.module = draft_add_text(draft, text.module);
 		row.place = draft_add_text(draft, text.place);
 		draft_add_row(draft, SNAPSHOT_BANDS, &row);

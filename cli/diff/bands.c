@@ -24,6 +24,14 @@ static struct band_pair *pair_for(struct buffer *pairs, const char *name, const 
 			     sizeof(*all));
 }
 
+/* A .hp file starts a stack with its number, as in "(299)main", which differs between builds. */
+static const char *without_number(const char *name)
+{
+	size_t digits = *name == '(' ? strspn(name + 1, "0123456789") : 0;
+
+	return digits && name[digits + 1] == ')' && name[digits + 2] ? name + digits + 2 : name;
+}
+
 static void add_side(struct comparison *comparison, enum side side)
 {
 	const struct snapshot *snapshot = comparison->snapshots[side];
@@ -31,9 +39,9 @@ static void add_side(struct comparison *comparison, enum side side)
 	size_t count = snapshot_count(snapshot, SNAPSHOT_BANDS);
 
 	for (const struct trend_row *row = rows; row < rows + count; row++) {
-		struct band_pair *pair =
-			pair_for(&comparison->bands, snapshot_text(snapshot, row->name),
-				 snapshot_text(snapshot, row->module));
+		struct band_pair *pair = pair_for(
+			&comparison->bands, without_number(snapshot_text(snapshot, row->name)),
+			snapshot_text(snapshot, row->module));
 		size_t larger = 0;
 
 		if (!pair)

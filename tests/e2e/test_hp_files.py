@@ -55,3 +55,13 @@ def test_totals_diff_and_dump_take_one():
     assert evtap("dump", "old.hp", "--text", "Map", "--from", "1s", "--to", "2s").stdout == (
         "1250000000: heap prof sample 0, residency 300, label Map\n")
     assert "heap profile (.hp)" in evtap("check", "old.hp", status=1).stderr
+
+
+@pytest.mark.parametrize("old, new, name", [
+    ("(299)go/main", "(305)go/main", "go/main"),
+    (f"shop-1.0-{'a' * 64}:Cart.Item", f"shop-1.0-{'b' * 64}:Cart.Item", "shop-1.0:Cart.Item")])
+def test_diff_pairs_the_bands_of_two_builds(old, new, name):
+    Path("old.hp").write_text(TEXT.replace("Map", old))
+    Path("new.hp").write_text(TEXT.replace("Map", new).replace("\t500", "\t900"))
+    band = json.loads(evtap("diff", "--json", "old.hp", "new.hp").stdout)["bands"][0]
+    assert (band["name"], band["old"], band["new"]) == (name, 500, 900)

@@ -110,6 +110,6 @@ export function create() {
   return element("div", {},
     panel("Time profile",
       timeChart("the samples over time", { height: () => 50, tool: "select", draw: (context, scale) => drawShare(graph, context, scale) }),
-      slots.ns > (data.tickNs ?? 0) && element("p", { className: "faint" }, `A selection takes the samples in steps of ${duration(slots.ns)}.`)),
+      slots.ns > (data.tickNs ?? 0) && element("p", { className: "faint" }, `A selection's ends count to the nearest ${duration(slots.ns)}.`)),
     panel("Flame graph", graph.element), panel("Cost centres", table.element));
 }

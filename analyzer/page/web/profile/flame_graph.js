@@ -34,11 +34,11 @@ export class FlameGraph {
     this.note = element("span", { className: "faint" });
     this.back = button("Zoom out", "", () => set(name, ""));
     this.tools = element("div", { className: "tools" }, this.search, this.back, this.note);
-    this.canvas = element("canvas", { className: "flames", role: "img", ariaLabel: label });
+    this.canvas = element("canvas", { role: "img", ariaLabel: label });
     this.canvas.onpointermove = (event) => tooltip(event, this.describe(this.nodeAt(event)));
     this.canvas.onpointerleave = (event) => tooltip(event, null);
     this.canvas.onclick = (event) => set(name, String((this.nodeAt(event) ?? this.root()) || ""));
-    this.element = element("div", {}, this.tools, this.canvas, tree.folded && element("p", { className: "faint" },
+    this.element = element("div", {}, this.tools, element("div", { className: "flames" }, this.canvas), tree.folded && element("p", { className: "faint" },
       "There are too many stacks to show each: the lightest are folded into their callers."));
     onChange(() => this.draw());
   }
@@ -127,7 +127,7 @@ export class FlameGraph {
       context.globalAlpha = 1;
       context.fillStyle = colour(lit ? "paper" : "ink");
       const text = harmless(tree.centres[centre].name) + (room > 130 ? `  ${percent(this.all[node], this.all[0])}` : "");
-      if (room > 28) fitText(context, text, x + 4, depth * ROW + ROW / 2, room - 8);
+      if (room > 40) fitText(context, text, x + 4, depth * ROW + ROW / 2, room - 8);
     }
   }
 }

@@ -39,7 +39,7 @@ function shapeOf({ json, kinds }) {
 function counters() {
   const defined = new Map(data.definitions.map((definition) => [definition.row, definition]));
   return Array.from({ length: data.rowCount + 1 }, (_, row) => {
-    const name = row ? `(counter ${row}, not named in this stretch of the log)` : `(${exact(data.counterCount - data.rowCount)} other counters)`;
+    const name = row ? `(counter ${row}, whose name the log lacks)` : `(${exact(data.counterCount - data.rowCount)} other counters)`;
     const definition = defined.get(row) ?? { row, name, kinds: "" };
     return { ...definition, ...shapeOf(definition), entries: 0, allocs: 0, allocd: 0 };
   });
@@ -87,7 +87,7 @@ export function create() {
     rows.forEach((row, i) => Object.assign(row, { entries: entries[i], allocs: allocs[i], allocd: allocd[i] }));
     total = allocs.reduce((sum, one) => sum + one, 0);
     fill(summary, `Code with counters allocated ${bytes(total)}`, selection()
-      ? ` in the selection, by the samples in it. Those are taken in steps of at least ${duration(slots.ns)}.`
+      ? ` by the samples in the selection, whose ends count to the nearest ${duration(slots.ns)}.`
       : allocated ? `: ${percent(total, allocated)} of the program's ${bytes(allocated)}.` : ".");
     table.setRows(rows.filter((row) => row.entries || row.allocs || row.allocd).sort((a, b) => b.allocs - a.allocs || b.entries - a.entries));
   });
