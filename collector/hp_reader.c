@@ -89,7 +89,7 @@ static void read_job(struct hp_reader *reader, char *job, struct buffer *events)
 	uint8_t *arguments = add(reader, events, EVENT_PROGRAM_ARGS, NULL, 4 + size + 1);
 
 	if (arguments)
-		memcpy(arguments + 4, job, size);
+		memcpy(arguments + 4, job, size + 1);
 	add(reader, events, EVENT_HEAP_PROFILE_BEGIN, profile, sizeof(profile));
 	reader->has_job = true;
 }

@@ -89,7 +89,7 @@ int page_job_run(const struct invocation *invocation)
 	if (!status)
 		status = target_open_input(opts.source, INPUT_EVENTS, invocation, OPTION_FOR,
 					   &input);
-	if (input.kind == INPUT_HEAP_PROFILE || !invocation->options[OPTION_HTML])
+	if (input.kind == INPUT_HEAP_PROFILE || opts.heap.bands || opts.heap.order)
 		opts.first_view = "heap";
 	if (!status)
 		status = make_page(invocation, &input, &opts);

@@ -110,14 +110,16 @@ def leaky():
     """Censuses come unevenly, so that a plain sum and an area differ."""
     log = Profile()
     for second in (0, 1, 2, 3, 4, 5, 6, 10):
-        log.sample(second * S, {"leak": second * MIB, "steady": 6 * MIB, "ramp": min(second, 4) * 1024,
-                                MARKUP: 8, **({"burst": 20 * MIB} if second == 2 else {})})
+        log.sample(second * S, {"leak": second * MIB, "steady": 6 * MIB, MARKUP: 8,
+                                "ramp": min(second, 4) * 1024,
+                                **({"burst": 20 * MIB} if second == 2 else {})})
     return log
 
 
 def test_figures_are_weighted_by_time():
     bands = {band["name"]: band for band in exported(leaky().save())["bands"]}
-    assert [bands[name]["byte_seconds"] / MIB for name in ("steady", "leak", "burst")] == [60, 50, 20]
+    areas = [bands[name]["byte_seconds"] / MIB for name in ("steady", "leak", "burst")]
+    assert areas == [60, 50, 20]
     assert (bands["leak"]["bytes_per_s"], bands["leak"]["fit"]) == (MIB, 1)
     assert (bands["steady"]["deviation_bytes"], bands["steady"]["fit"]) == (0, None)
     times = [0, *[1, 2, 3, 4, 5] * 2, *[6] * 5, *[10] * 4]  # one for each half second
@@ -153,12 +155,12 @@ def test_flags_choose_and_order_the_bands(browser):
     evtap("report", log, "--bands", 3, "--sort", "name", "--reverse", "--limit-detailed", 2,
           "--colour-scheme", "category10", "--y-axis", "64M")
     browser.open(f"{log}.html")
-    assert drawn(browser) == ["steady", "leak", "burst", "2 other"]
+    assert drawn(browser) == ["steady", "leak", "burst", "2 other bands"]
     assert browser.call("heap/chosen.js", "m.layers()[3].values[7]") == 4096 + 8
     assert browser.call("heap/chosen.js", "m.bandColour(m.layers()[0].band)") == "#1f77b4"
     assert column(browser, "Band") == ["steady", "leak"]
     assert "burst" not in browser.hover(browser.chart("the heap profile"), 0.2, 120)
-    assert drawn(browser.report(log, "--sort", "gradient", address=HEAP))[0] == "leak"
+    assert drawn(browser.report(log, "--sort", "gradient"))[0] == "leak"
     for flag in ("--bands", "--sort", "--limit-detailed", "--y-axis", "--colour-scheme"):
         assert "expected" in evtap("report", log, flag, "odd", status=2).stderr
 
@@ -184,7 +186,8 @@ def test_a_stretch_has_the_biographies_that_were_logged_after_it():
     log = Profile(breakdown=6)
     for second in range(1, 6):
         log.sample(9 * S, {"LAG": second}, taken=second * S)
-    assert censuses(exported(log.save(), "--from", "2s", "--to", "4s")) == [[("LAG", 2)], [("LAG", 3)]]
+    stretch = exported(log.save(), "--from", "2s", "--to", "4s")
+    assert censuses(stretch) == [[("LAG", 2)], [("LAG", 3)]]
 
 
 def test_thinned_readings_keep_their_peak():
@@ -230,12 +233,13 @@ def test_the_flame_graph_agrees_with_the_prof_file(browser):
     for line in text[text.index("entries"):].splitlines()[2:]:
         name, module, *_, ticks, _ = line.split()
         expected[f"{module}.CAF" if name == "CAF" else name] += int(ticks)
-    shown = Counter({row["Cost centre"]: int(row["Ticks"].replace(",", "")) for row in rows(browser)})
+    shown = Counter({row["Cost centre"]: int(row["Ticks"].replace(",", ""))
+                     for row in rows(browser)})
     assert +shown == +expected and {"audit", "checksum"} <= set(+shown)
 
     marked, = [one["time_ns"] for one in exported("Profiled.eventlog", "-i", "audit")["markers"]]
     browser.open("page.html", f"tab=profile&selection={marked + 2 * 10**6}-{1000 * S}")
-    assert "audit" in column(browser, "Cost centre") and "checksum" not in column(browser, "Cost centre")
+    assert {"audit", "checksum"} & set(column(browser, "Cost centre")) == {"audit"}
 
 
 def sampled(stacks):

@@ -107,7 +107,7 @@ function drawAreas(context, scale, { xs, edges }) {
  */
 function draw(context, scale) {
   const layout = layOut(scale);
-  drawAxis(context, scale, layout.top, layout.shape === "normalised");
+  drawAxis(context, scale, layout.top, layout.shape);
   scale.clipped(context, () => {
     context.fillStyle = colour("faint");
     if (layout.peaks) drawLine(context, scale, layout.xs, layout.peaks);

@@ -1,4 +1,5 @@
 // Which bands the chart draws, and in which colours.
+import { exact } from "evtap/format.js";
 import { bands, heap, inOrder, measure, totals } from "evtap/heap/bands.js";
 import { setting } from "evtap/state.js";
 import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
@@ -58,7 +59,8 @@ function choose() {
   const layers = inOrder(alone ? [alone] : [...chosen], "whole").map((band) => ({ band, label: band.label, values: band.values }));
   if (alone || rising || chosen.size === heap.bandCount) return layers;
   const rest = totals.map((total, i) => Math.max(0, layers.reduce((left, { values }) => left - values[i], total)));
-  return [...layers, { band: null, label: `${(heap.bandCount - chosen.size).toLocaleString("en-US")} other`, values: rest }];
+  const others = heap.bandCount - chosen.size;
+  return [...layers, { band: null, label: `${exact(others)} other band${others > 1 ? "s" : ""}`, values: rest }];
 }
 
 /** @type {Layer[]} */

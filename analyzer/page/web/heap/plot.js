@@ -27,13 +27,15 @@ export function heightOf(scale, top) {
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
  * @param {number} top
- * @param {boolean} [shares] the values are percentages, not bytes
+ * @param {string} [shape] "normalised" has percentages, and "stream" no baseline
  */
-export function drawAxis(context, scale, top, shares) {
+export function drawAxis(context, scale, top, shape) {
   const power = Math.max(0, Math.min(5, Math.floor(Math.log2(top / 2) / 10)));
   const unit = 1024 ** power;
   const step = roundStep(Math.max(1 / unit, (top / unit) * Math.max(TICK_ROOM / (scale.height - TOP), 0.12)));
   const y = heightOf(scale, top);
+  const label = (/** @type {number} */ steps) =>
+    Number((steps * step).toPrecision(6)) + (shape === "normalised" ? "%" : power ? `${" KMGTP"[power]}iB` : "B");
   drawGrid(context, scale);
   context.textAlign = "right";
   for (let i = 0; i * step * unit <= top; i++) {
@@ -41,8 +43,9 @@ export function drawAxis(context, scale, top, shares) {
     context.fillStyle = colour(i ? "grid" : "line");
     context.fillRect(scale.left, at, scale.right - scale.left, 1);
     context.fillStyle = colour("faint");
-    context.fillText(Number((i * step).toPrecision(6)) + (!i ? "" : shares ? "%" : power ? `${" KMGTP"[power]}iB` : "B"), scale.left - 8, at);
+    if (shape !== "stream") context.fillText(i ? label(i) : "0", scale.left - 8, at);
   }
+  if (shape === "stream") context.fillText(`${label(1)} between lines`, scale.left - 8, y(top / 2));
   context.textAlign = "left";
 }
 

@@ -61,8 +61,11 @@ function suspects() {
     ...fastest.map((band) => entry(band, `${slope(band.now.bytes_per_s)} ${band.label}`))];
 }
 
-function whatWasFolded() {
+function remarks() {
   return [
+    heap.breakdown === "-hT" && "To see where in the source a band comes from, build with -finfo-table-map -fdistinct-constructor-tables and run with +RTS -l -hi.",
+    heap.breakdown === "-hi" && !bands.some(({ text }) => text.table) &&
+      "These bands are only addresses, as the log has no info tables. They come with -finfo-table-map, in the eventlog from its start.",
     heap.perColumn > 1 && `Each point is the mean of ${exact(heap.perColumn)} censuses, and the line over the stack is the largest of them. ` +
       "A selection's figures come from those means. With --from and --to, a page has every census of a shorter stretch.",
     bands.length < heap.bandCount && `The page holds ${exact(bands.length)} of the ${exact(heap.bandCount)} bands. ` +
@@ -98,7 +101,7 @@ function profilePanels() {
         }),
         following("suspects", suspects)),
       chart, following("key", key)),
-    panel("Bands", bandTable(chart), ...whatWasFolded()),
+    panel("Bands", bandTable(chart), ...remarks()),
     stacks && treePanel(stacks),
   ];
 }
