@@ -1,5 +1,6 @@
 #include "cli/report/page_job.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "cli/report/files.h"
@@ -15,14 +16,23 @@ static int feed(void *page, const struct event_batch *batch)
 	return err ? err : page_is_done(page);
 }
 
+/* A failure of the page's own file shows only when that is closed. */
+static int explain(int err)
+{
+	if (err && err != -ENOMEM)
+		complain(
+			"cannot keep the samples in a temporary file; TMPDIR says where that goes");
+	return err;
+}
+
 static int write_page(FILE *out, void *page)
 {
-	return page_write(page, out);
+	return explain(page_write(page, out));
 }
 
 static int write_heap(FILE *out, void *page)
 {
-	return page_write_heap(page, out);
+	return explain(page_write_heap(page, out));
 }
 
 static int read_stretch(const struct invocation *invocation, int range_option,

@@ -224,6 +224,7 @@ def test_memory_does_not_follow_the_number_of_censuses():
             f"BEGIN_SAMPLE {i}\n{census}END_SAMPLE {i}\n" for i in range(count)))
         peaks.append(int(run(["time", "-f", "%M", EVTAP, "report", "--html", "a.hp"]).stderr))
     assert peaks[1] < peaks[0] + 2048
+    assert "TMPDIR" in evtap("report", "--html", "a.hp", env={"TMPDIR": "none"}, status=1).stderr
 
 
 def test_the_flame_graph_agrees_with_the_prof_file(browser):
@@ -235,7 +236,9 @@ def test_the_flame_graph_agrees_with_the_prof_file(browser):
         expected[f"{module}.CAF" if name == "CAF" else name] += int(ticks)
     shown = Counter({row["Cost centre"]: int(row["Ticks"].replace(",", ""))
                      for row in rows(browser)})
-    assert +shown == +expected and {"audit", "checksum"} <= set(+shown)
+    # The runtime reads the running stack once for each of the two, and it can change in between.
+    assert (shown - expected).total() + (expected - shown).total() <= 4 + expected.total() / 10
+    assert {"audit", "checksum"} <= set(+shown)
 
     marked, = [one["time_ns"] for one in exported("Profiled.eventlog", "-i", "audit")["markers"]]
     browser.open("page.html", f"tab=profile&selection={marked + 2 * 10**6}-{1000 * S}")
