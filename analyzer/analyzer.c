@@ -220,6 +220,11 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 		return;
 	} else if (event->type == EVENT_TEXT && (thread = threads_get(analyzer, id, true))) {
 		spans_on_text(analyzer, thread, event_text(event, 4));
+	} else if (event->type == EVENT_NATIVE_STATE && event->size >= EVENT_NATIVE_STATE_HEAD) {
+		threads_on_native_state(analyzer, event);
+	} else if (event->type == EVENT_SPAN_ABANDON && event->size >= 8) {
+		spans_on_abandon(analyzer, threads_find(analyzer, id, true),
+				 sites_get_labelled(analyzer, event));
 	} else if (event->type == EVENT_COUNTER && event->size >= 16) {
 		gauges_on_counter(analyzer, event);
 	} else if (event->type == EVENT_RESIDENT && event->size >= 8) {

@@ -208,7 +208,7 @@ static void on_thread(struct analyzer *analyzer, const uint8_t *payload)
 	} else if (thread) {
 		thread->stop_status = load_be16(payload + 6);
 		/* Which capability runs it, an EVENT_RUN_THREAD has said. */
-		if (state != THREAD_RUNNING)
+		if (state != THREAD_RUNNING || thread->native)
 			thread_set_state(analyzer, thread, state);
 		thread->waiting_since_ns = min_u64(load_be64(payload + 8), analyzer->now_ns);
 		thread->known_since_ns = load_be64(payload + 16);

@@ -334,6 +334,19 @@ void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const
 	span_stop(analyzer, thread, site->key.label, site->key.subscript, false);
 }
 
+void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
+		      const struct site *site)
+{
+	struct span *span = thread && site ? span_seek(analyzer, thread, site->key.label,
+						       site->key.subscript, false)
+					   : NULL;
+
+	if (span) {
+		thread_touch(analyzer, thread);
+		span_abandon(analyzer, span);
+	}
+}
+
 void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
 		 const struct span *past)
 {

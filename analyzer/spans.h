@@ -24,6 +24,10 @@ void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site);
 void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site);
 
+/* The thread's newest span of that site will have no end. Either may be NULL. */
+void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
+		      const struct site *site);
+
 /* A message from the program, which may start or stop a span. */
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct slice text);
 

@@ -23,6 +23,8 @@ static ALWAYS_INLINE void set_state(struct analyzer *analyzer, struct traced_thr
 void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 		      enum thread_state state)
 {
+	if (state == THREAD_RUNNING && !(thread->cap = caps_get(analyzer, CAP_NONE)))
+		return;
 	set_state(analyzer, thread, state);
 }
 
@@ -241,6 +243,45 @@ void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_
 		thread->early_waker = waker->id;
 		thread->early_wakeup_ns = analyzer->now_ns;
 	}
+}
+
+/* The waker may be of any process. */
+static void end_native_wait(struct analyzer *analyzer, struct traced_thread *thread,
+			    const struct event *event)
+{
+	uint32_t id = load_be32(event->payload + 6);
+	const struct traced_thread *known = id ? threads_find(analyzer, id, true) : NULL;
+
+	thread->stop_status = event->payload[5];
+	if (known || !id) {
+		waits_on_end(analyzer, thread, known);
+		return;
+	}
+
+	struct traced_thread stranger = {
+		.id = id,
+		.changed_ns = analyzer->now_ns,
+		.name = thread_name_create(event_text(event, EVENT_NATIVE_STATE_HEAD)),
+	};
+
+	waits_on_end(analyzer, thread, &stranger);
+	thread_name_release(stranger.name);
+}
+
+void threads_on_native_state(struct analyzer *analyzer, const struct event *event)
+{
+	struct traced_thread *thread = threads_get(analyzer, load_be32(event->payload), true);
+	enum thread_state state =
+		event->payload[4] <= THREAD_BLOCKED ? event->payload[4] : THREAD_UNKNOWN;
+
+	if (!thread)
+		return;
+	if (thread->state == THREAD_BLOCKED && state < THREAD_BLOCKED &&
+	    !analyzer->opts.matching_only)
+		end_native_wait(analyzer, thread, event);
+	thread_set_state(analyzer, thread, state);
+	thread->stop_status = 0;
+	thread->blocked_mark_ns = thread->stopped_mark_ns;
 }
 
 void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label)

@@ -32,6 +32,8 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 	uint64_t stopped_ns = gc_stopped_ns(analyzer);
 
 	if (thread->state == THREAD_RUNNING) {
+		/* A native thread's figure is its time in spans, and it has no capability. */
+		passed_ns = thread->native ? 0 : passed_ns;
 		thread->figures[THREAD_RUN_NS] += passed_ns;
 		thread->cap->figures[CAP_RUN_NS] += passed_ns;
 	} else if (thread->state == THREAD_RUNNABLE) {
@@ -45,7 +47,7 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 	thread->stopped_mark_ns = stopped_ns;
 }
 
-/* To any state but running and finished. */
+/* To any state but finished. Only a native thread may be set running. */
 void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 		      enum thread_state state);
 
@@ -54,6 +56,7 @@ void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
 void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
 		     enum stop_status status);
 void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
+void threads_on_native_state(struct analyzer *analyzer, const struct event *event);
 void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct slice label);
 
 /* We no longer know what runs on the capability. */

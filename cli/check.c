@@ -82,5 +82,6 @@ const struct command check_command = {
 	FOR_OPTION(OPTION_FOR),
 	.required_operand = "FILE",
 	.max_operands = 1,
+	.probes = true,
 	.run = check_run,
 };

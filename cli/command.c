@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
-#include "live/settings.h"
+#include "cli/probe_options.h"
 
 #define MAX_SETTINGS 32
 #define HELP_INDENT 23
@@ -18,12 +19,13 @@
 /* What getopt_long() returns for a long option: one of these, plus its place in its table. */
 enum {
 	CODE_OPTION = 256,
-	CODE_SETTING = CODE_OPTION + COMMAND_MAX_OPTIONS,
+	CODE_PROBE = CODE_OPTION + COMMAND_MAX_OPTIONS,
+	CODE_SETTING = CODE_PROBE + PROBE_OPTIONS,
 };
 
 struct getopt_tables {
 	char letters[2 * COMMAND_MAX_OPTIONS + sizeof("+:h")];
-	struct option words[COMMAND_MAX_OPTIONS + MAX_SETTINGS + 2];
+	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 2];
 };
 
 static void say(const char *format, va_list arguments)
@@ -78,9 +80,34 @@ static size_t count_options(const struct command *command)
 	return count;
 }
 
-static size_t count_settings(const struct command *command)
+/* An option of the command's own hides a shared one of the same name. */
+static bool shares_option(const struct command *command, const char *name)
 {
-	return command->starts_program ? MIN(setting_count, MAX_SETTINGS) : 0;
+	for (size_t i = 0; i < count_options(command); i++) {
+		if (!strcmp(command->options[i].name, name))
+			return false;
+	}
+	return command->probes;
+}
+
+static bool takes_setting(const struct command *command, const struct setting *setting)
+{
+	return command->starts_program ||
+	       (probes_take_setting(setting) && shares_option(command, setting->name));
+}
+
+void catch_interruptions(void (*handler)(int number))
+{
+	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+	const struct sigaction once = {.sa_handler = handler,
+				       .sa_flags = SA_RESETHAND | SA_RESTART};
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction before;
+
+		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &once, NULL);
+	}
 }
 
 static void print_option(const struct command_option *option)
@@ -104,12 +131,20 @@ void command_print_help(const struct command *command)
 	for (size_t i = 0; i < count_options(command); i++)
 		print_option(&command->options[i]);
 	print_option(&(struct command_option){"help", "show this help", .letter = 'h'});
-	if (count_settings(command))
+	if (command->probes)
+		puts("\nFor a running process with no evtap in it, while this command runs:");
+	for (size_t i = 0; i < PROBE_OPTIONS; i++) {
+		if (shares_option(command, probe_option_table[i].name))
+			print_option(&probe_option_table[i]);
+	}
+	if (command->starts_program)
 		puts("\nSettings, each also EVTAP_NAME in the environment:");
-	for (size_t i = 0; i < count_settings(command); i++) {
+	for (size_t i = 0; i < setting_count; i++) {
 		const struct setting *setting = &setting_table[i];
 		char help[512], bare[32];
 
+		if (!takes_setting(command, setting))
+			continue;
 		snprintf(bare, sizeof(bare), "%s[=%s]", setting->name, setting->value_name);
 		snprintf(help, sizeof(help), "%s [%s]", setting->help, setting->default_text);
 		print_option(setting->bare_text ? &(struct command_option){bare, help}
@@ -135,11 +170,20 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 		if (option->letter && option->value)
 			*letter++ = ':';
 	}
-	for (size_t i = 0; i < count_settings(command); i++)
-		*word++ = (struct option){setting_table[i].name,
-					  setting_table[i].bare_text ? optional_argument
-								     : required_argument,
-					  NULL, CODE_SETTING + i};
+	for (size_t i = 0; i < PROBE_OPTIONS; i++) {
+		const struct command_option *option = &probe_option_table[i];
+
+		if (shares_option(command, option->name))
+			*word++ = (struct option){option->name, !!option->value, NULL,
+						  CODE_PROBE + i};
+	}
+	for (size_t i = 0; i < MIN(setting_count, MAX_SETTINGS); i++) {
+		const struct setting *setting = &setting_table[i];
+		int value = setting->bare_text ? optional_argument : required_argument;
+
+		if (takes_setting(command, setting))
+			*word++ = (struct option){setting->name, value, NULL, CODE_SETTING + i};
+	}
 }
 
 static int take_setting(const struct command *command, const struct setting *setting,
@@ -153,6 +197,8 @@ static int take_setting(const struct command *command, const struct setting *set
 		setting_explain(setting, text, why);
 		return complain_of_usage(command, "--%s '%s': %s", setting->name, text, why);
 	}
+	if (command->probes)
+		probe_options_note_setting(setting);
 	return setenv(setting->variable, text, 1) ? complain("out of memory") : STATUS_DONE;
 }
 
@@ -172,6 +218,8 @@ static int take_option(struct invocation *invocation, int code, const char *word
 		return complain_of_usage(command, "unknown option '%s'", word);
 	if (code >= CODE_SETTING)
 		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
+	if (code >= CODE_PROBE)
+		return probe_options_take(command, code - CODE_PROBE, optarg);
 	for (int i = 0; i < COMMAND_MAX_OPTIONS; i++) {
 		if (code != CODE_OPTION + i && code != command->options[i].letter)
 			continue;
@@ -209,7 +257,10 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	if (invocation->operand_count > command->max_operands)
 		return complain_of_usage(command, "unexpected argument '%s'",
 					 invocation->operands[command->max_operands]);
-	return command->run(invocation);
+
+	int status = probe_options_check(invocation);
+
+	return status ? status : command->run(invocation);
 }
 
 int command_run(const struct command *command, int argc, char **argv)

@@ -48,6 +48,7 @@ struct command {
 	int max_operands;
 	/* Its operands are a command line, and it takes the settings, which it finds in environ. */
 	bool starts_program;
+	bool probes; /* it also takes what probe_options.h describes */
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
 };
 
@@ -76,6 +77,9 @@ void command_print_help(const struct command *command);
 
 /* Reads an option as a time, or leaves `ns` alone if it is absent. Returns an exit status. */
 int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns);
+
+/* The first interruption calls the handler, to end in order, and a second ends the command. */
+void catch_interruptions(void (*handler)(int number));
 
 /* One line on stderr, after "evtap: ", made safe for a terminal. Returns STATUS_FAILED. */
 int complain(const char *format, ...) PRINTF_LIKE(1, 2);

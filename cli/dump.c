@@ -98,6 +98,7 @@ static bool names_thread(uint16_t type)
 	return type <= EVENT_MIGRATE_THREAD || type == EVENT_THREAD_WAKEUP ||
 	       type == EVENT_THREAD_LABEL || type == EVENT_CREATE_SPARK_THREAD ||
 	       type == EVENT_NATIVE_THREAD || type == EVENT_NATIVE_THREAD_END ||
+	       type == EVENT_NATIVE_STATE || type == EVENT_SPAN_ABANDON ||
 	       (type >= EVENT_SPAN_BEGIN && type <= EVENT_TEXT);
 }
 
@@ -268,5 +269,6 @@ const struct command dump_command = {
 	FOR_OPTION(OPTION_FOR),
 	.required_operand = "FILE",
 	.max_operands = 1,
+	.probes = true,
 	.run = dump_run,
 };

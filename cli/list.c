@@ -2,10 +2,16 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/probes/probes.h"
 #include "cli/processes.h"
+
+enum {
+	OPTION_PROBES,
+};
 
 static void print_processes(const struct process_list *list)
 {
@@ -31,9 +37,17 @@ static void print_processes(const struct process_list *list)
 	}
 }
 
-static int list_run(UNUSED const struct invocation *invocation)
+static int list_run(const struct invocation *invocation)
 {
+	const char *probed = invocation->options[OPTION_PROBES];
 	struct process_list list;
+	uint64_t pid;
+
+	if (probed && (parse_count(probed, &pid) || !pid || pid > INT_MAX))
+		return complain_of_usage(invocation->command, "--probes '%s': expected a pid",
+					 probed);
+	if (probed)
+		return probes_list((pid_t)pid);
 
 	int err = process_list_traced(&list);
 	if (err)
@@ -49,10 +63,13 @@ static int list_run(UNUSED const struct invocation *invocation)
 const struct command list_command = {
 	.name = "list",
 	.summary = "list the processes that can be watched",
-	.synopsis = "",
+	.synopsis = "[--probes PID]",
 	.details =
 		"Lists your traced processes, or everyone's for root. A process appears once it\n"
 		"has had something to trace.\n",
-	.examples = "  evtap list\n",
+	.examples = "  evtap list\n"
+		    "  evtap list --probes 4242 | grep usdt\n",
+	.options[OPTION_PROBES] = {"probes", "list what --usdt and --uprobe can name in a process",
+				   "PID"},
 	.run = list_run,
 };

@@ -18,6 +18,7 @@ cli_sources = files(
   'members.c',
   'metrics.c',
   'metrics/exporter.c',
+  'probe_options.c',
   'processes.c',
   'record.c',
   'report.c',
@@ -80,6 +81,8 @@ cli_sources = files(
   'totals.c',
 )
 
+subdir('probes')
+
 # The command finds the library from its own place, so an installed tree can be moved.
 libdir_from_bindir = run_command(
   'realpath',
@@ -95,6 +98,7 @@ evtap = executable(
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
   dependencies: [
     engine,
+    probes,
     dependency('libmicrohttpd'),
     dependency('libpcre2-8'),
     dependency('ncursesw'),

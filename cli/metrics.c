@@ -181,5 +181,6 @@ const struct command metrics_command = {
 				  "N"},
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.probes = true,
 	.run = metrics_run,
 };

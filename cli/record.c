@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,21 +17,6 @@ static atomic_bool interrupted;
 static void on_interrupt(int number UNUSED)
 {
 	interrupted = true;
-}
-
-/* The first interruption ends the recording in order, and a second ends the command. */
-static void catch_interruptions(void)
-{
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-	const struct sigaction once = {.sa_handler = on_interrupt,
-				       .sa_flags = SA_RESETHAND | SA_RESTART};
-
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		struct sigaction before;
-
-		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
-			sigaction(numbers[i], &once, NULL);
-	}
 }
 
 static int record_run(const struct invocation *invocation)
@@ -62,7 +46,7 @@ static int record_run(const struct invocation *invocation)
 		status = target_read_range(target, invocation, OPTION_RANGE);
 	if (!status) {
 		if (target->kind->live)
-			catch_interruptions();
+			catch_interruptions(on_interrupt);
 		status = target_record(target, &opts);
 	}
 	if (opts.fd >= 0 && close(opts.fd) && !status)
@@ -87,5 +71,6 @@ const struct command record_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = 1,
+	.probes = true,
 	.run = record_run,
 };

@@ -202,5 +202,6 @@ const struct command report_command = {
 	.options[OPTION_JSON] = {"json", "write the heap's data as JSON, in place of the page",
 				 NULL, 'j'},
 	.max_operands = 1,
+	.probes = true,
 	.run = report_run,
 };

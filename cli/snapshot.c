@@ -12,6 +12,7 @@ enum {
 	OPTION_OUT,
 	OPTION_CHILDREN,
 	OPTION_HTML,
+	OPTION_FOR,
 	OPTION_RANGE,
 };
 
@@ -78,14 +79,16 @@ static int snapshot_run(const struct invocation *invocation)
 {
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
+	uint64_t length_ns = 0;
 
-	target_plan_streams(0);
-
-	int status = target_open_operands(invocation, OPTION_CHILDREN, &target);
+	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
+	target_plan_streams(length_ns);
+	if (!status)
+		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
 	if (!status)
 		status = target_read_range(target, invocation, OPTION_RANGE);
 	if (!status)
-		status = target_measure(target, SCOPE_HISTORY, 0, &snapshot);
+		status = target_measure(target, SCOPE_HISTORY, length_ns, &snapshot);
 	if (!status)
 		status = save_and_name(invocation, target, snapshot);
 	if (!status)
@@ -98,7 +101,7 @@ static int snapshot_run(const struct invocation *invocation)
 const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "write a picture and totals of the recent past, or of a log",
-	.synopsis = "TARGET... [--children] [--html] [-o DIR]",
+	.synopsis = "TARGET... [--children] [--for TIME] [--html] [-o DIR]",
 	.details =
 		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
 		"They cover a process's rolling history, or the whole of a log. Of one process,\n"
@@ -109,8 +112,10 @@ const struct command snapshot_command = {
 	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	.options[OPTION_HTML] = {"html", "add PROG.PID.K.html, a web page of those events"},
+	.options[OPTION_FOR] = {"for", "wait so long, and draw only that period", "TIME"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.probes = true,
 	.run = snapshot_run,
 };

@@ -72,5 +72,6 @@ const struct command top_command = {
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.max_operands = INT_MAX,
+	.probes = true,
 	.run = top_run,
 };

@@ -120,5 +120,6 @@ const struct command totals_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.probes = true,
 	.run = totals_run,
 };

@@ -114,6 +114,10 @@ enum event_type {
 	EVENT_TEXT = 915,       /* thread, rest */
 	EVENT_FOREIGN = 916,    /* u16 type, rest: an event that a recording's header lacks */
 	EVENT_RESIDENT = 920,   /* u64 bytes of the process that are in memory */
+	/* thread, u8 thread_state; then of a wait that ends: u8 stop_status, waker, rest its name
+	 */
+	EVENT_NATIVE_STATE = 930,
+	EVENT_SPAN_ABANDON = 931, /* thread, site: its newest such span will have no end */
 
 	EVENT_END_OF_DATA = 0xffff,
 };
@@ -160,6 +164,7 @@ enum stop_status {
 
 #define EVENT_PAYLOAD_MAX 0xffff
 #define EVENT_LOST_SIZE 22
+#define EVENT_NATIVE_STATE_HEAD 10
 
 /* This many bytes past any payload's end may be read; they mean nothing. */
 #define EVENT_OVERREAD 64

@@ -110,6 +110,8 @@ static const struct type own_types[] = {
 	{EVENT_TEXT, VARIABLE, "evtap: text"},
 	{EVENT_FOREIGN, VARIABLE, "evtap: event of another producer"},
 	{EVENT_RESIDENT, 8, "evtap: resident memory"},
+	{EVENT_NATIVE_STATE, VARIABLE, "evtap: native thread state"},
+	{EVENT_SPAN_ABANDON, 8, "evtap: span abandoned"},
 };
 
 static void put_types(struct buffer *header, const struct type *types, size_t count)

@@ -5,7 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "cli/command.h"
+#include "cli/probe_options.h"
+#include "cli/probes/probes.h"
 #include "cli/target/selector.h"
 
 /* A process is looked at in every refresh while it is young, and after that only now and then. */
@@ -273,7 +274,8 @@ static int open_branch(struct group *group, struct branch *branch, const char *t
 {
 	struct selector *selector = &branch->selector;
 	struct target *target = NULL;
-	int status = selector_init(selector, text, group->opts.children);
+	int status =
+		selector_init(selector, text, group->opts.children || probe_options()->children);
 
 	if (status)
 		return status;
@@ -282,6 +284,8 @@ static int open_branch(struct group *group, struct branch *branch, const char *t
 			return STATUS_DONE;
 	if (selector->kind == SELECT_NOTHING) {
 		status = target_open(text, &target);
+	} else if (probes_are_wanted()) {
+		status = target_open_probed(selector, &target);
 	} else if (selector->kind == SELECT_PID && !selector->descendants) {
 		if (has_member(group, selector->root))
 			return STATUS_DONE;

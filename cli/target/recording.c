@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/scratch.h"
+#include "cli/probe_options.h"
 #include "cli/target/stream.h"
 #include "live/client.h"
 #include "live/record_file.h"
@@ -186,7 +187,7 @@ int target_open_input(const char *text, unsigned kinds, const struct invocation 
 		return input_open(text, kinds, input);
 
 	struct recording_opts opts = {"a temporary file", scratch_open(), length_ns,
-				      !length_ns && !is_stream};
+				      !length_ns && !is_stream && !probes_are_wanted()};
 	struct target *target = NULL;
 
 	status = opts.fd < 0 ? complain("cannot make a temporary file: %s", strerror(-opts.fd))

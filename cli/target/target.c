@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/probe_options.h"
 #include "cli/target/merged.h"
 #include "cli/target/selector.h"
 #include "cli/target/stream.h"
@@ -47,6 +47,9 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 {
 	const struct target_kind *kind = target->kind;
 
+	/* Probes have no past. */
+	if (!length_ns && scope != SCOPE_VIEW && probes_are_wanted())
+		length_ns = PROBES_LONGEST_NS;
 	for (size_t i = 0; length_ns && target_part(target, i); i++)
 		if (!target_part(target, i)->kind->live)
 			return complain_of_usage(

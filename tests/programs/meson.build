@@ -5,3 +5,6 @@ executable('lookalike', 'lookalike.c')
 shared_module('no_peeking', 'no_peeking.c', include_directories: includes)
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)
 executable('prefork', 'prefork.c', include_directories: includes, dependencies: system_deps)
+if has_probes and cc.has_header('sys/sdt.h')
+  executable('probed', 'probed.cpp', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
+endif

@@ -236,7 +236,10 @@ static void on_thread_changing(void *context, const struct analyzer *analyzer,
 
 	if (unlikely(thread->state >= THREAD_FINISHED) && !thread->native)
 		return;
-	if (thread->state == THREAD_BLOCKED) {
+	/* A native thread's lane is drawn from its spans. */
+	enum thread_state state = thread->native ? THREAD_UNKNOWN : thread->state;
+
+	if (state == THREAD_BLOCKED) {
 		reason = reason_for(context, analyzer, thread, next == THREAD_RUNNABLE);
 		if (next == THREAD_RUNNABLE)
 			add_arrow(context, analyzer, thread->id, ARROW_WAKE_UP);
@@ -246,9 +249,9 @@ static void on_thread_changing(void *context, const struct analyzer *analyzer,
 		    .from_ns = thread->changed_ns,
 		    .thread = thread->id,
 		    .what = reason,
-		    .cap = thread->state == THREAD_RUNNING ? thread->cap->number : 0,
+		    .cap = state == THREAD_RUNNING ? thread->cap->number : 0,
 		    .kind = STRETCH_THREAD,
-		    .state = thread->state,
+		    .state = state,
 		    .breed = thread->native,
 		    .is_last = next == THREAD_FINISHED,
 	    });

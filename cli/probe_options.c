@@ -1,0 +1,78 @@
+#include "cli/probe_options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/target/selector.h"
+
+const struct command_option probe_option_table[PROBE_OPTIONS] = {
+	[PROBE_OPTION_USDT] = {"usdt", "time from probe to probe: PROVIDER:START,DONE; may repeat",
+			       "PAIR"},
+	[PROBE_OPTION_UPROBE] = {"uprobe", "time each call of [FILE:]FUNCTION; may repeat", "NAME"},
+	[PROBE_OPTION_CHILDREN] = {"children", "probe the process's descendants too"},
+};
+
+static struct probe_options given;
+
+const struct probe_options *probe_options(void)
+{
+	return &given;
+}
+
+bool probes_take_setting(const struct setting *setting)
+{
+	return setting->show && strcmp(setting->name, "tracing") != 0;
+}
+
+void probe_options_note_setting(const struct setting *setting)
+{
+	given.has_settings = true;
+	given.dependent = setting->name;
+}
+
+int probe_options_take(const struct command *command, enum probe_option option, const char *text)
+{
+	if (option == PROBE_OPTION_CHILDREN) {
+		given.children = true;
+		given.dependent = probe_option_table[option].name;
+		return STATUS_DONE;
+	}
+	for (size_t i = 0; i < given.count; i++) {
+		if (!strcmp(given.values[i].text, text))
+			return STATUS_DONE;
+	}
+	if (given.count == PROBES_MAX)
+		return complain_of_usage(command, "there can be %d probes at the most", PROBES_MAX);
+	given.values[given.count++] = (struct option_value){option, text};
+	return STATUS_DONE;
+}
+
+int probe_options_check(const struct invocation *invocation)
+{
+	const struct command *command = invocation->command;
+
+	if (!given.count && given.dependent)
+		return complain_of_usage(
+			command, "--%s goes with --usdt or --uprobe%s", given.dependent,
+			given.has_settings ? "; for a traced process, use 'evtap set'" : "");
+	if (!given.count)
+		return STATUS_DONE;
+	if (!invocation->operand_count)
+		return complain_of_usage(command, "probes need a TARGET");
+	for (int i = 0; i < invocation->operand_count; i++) {
+		if (selector_kind_of(invocation->operands[i]) == SELECT_NOTHING)
+			return complain_of_usage(
+				command, "probes need a pid, name:PROG or unit:NAME, not %s",
+				invocation->operands[i]);
+	}
+	/* A command's own folder for snapshots is that of the triggers too. */
+	for (size_t i = 0; i < invocation->value_count; i++) {
+		const struct option_value *value = &invocation->values[i];
+		const struct command_option *option = &command->options[value->option];
+
+		if (!strcmp(option->name, "out") && !strcmp(option->value, "DIR") &&
+		    setenv("EVTAP_OUT", value->text, 1))
+			return complain("out of memory");
+	}
+	return STATUS_DONE;
+}

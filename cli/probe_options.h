@@ -1,0 +1,43 @@
+/* The options that every command takes if it `probes`. Given any, they decide how TARGETs open. */
+#pragma once
+
+#include "cli/command.h"
+#include "live/settings.h"
+
+enum probe_option {
+	PROBE_OPTION_USDT,
+	PROBE_OPTION_UPROBE,
+	PROBE_OPTION_CHILDREN,
+	PROBE_OPTIONS,
+};
+
+#define PROBES_MAX 256
+
+/* Without --for, probes run until their processes end or the user interrupts. */
+#define PROBES_LONGEST_NS (UINT64_C(1000000) * 1000000000)
+
+struct probe_options {
+	struct option_value values[PROBES_MAX]; /* each --usdt and --uprobe */
+	size_t count;
+	bool children;
+	bool has_settings;
+	const char *dependent; /* the name of an option that was given, and needs a probe */
+};
+
+extern const struct command_option probe_option_table[PROBE_OPTIONS];
+
+/* Those of the running command. */
+const struct probe_options *probe_options(void);
+
+static inline bool probes_are_wanted(void)
+{
+	return probe_options()->count;
+}
+
+/* Whether the setting means anything for a process that has no evtap in it. */
+bool probes_take_setting(const struct setting *setting);
+void probe_options_note_setting(const struct setting *setting);
+
+/* These return an exit status. The second comes once all options are taken. */
+int probe_options_take(const struct command *command, enum probe_option option, const char *text);
+int probe_options_check(const struct invocation *invocation);

@@ -1,0 +1,50 @@
+/* What the programs in the kernel and the command tell each other. */
+#pragma once
+
+#include <linux/types.h>
+
+#define PROBE_COMM_SIZE 16
+
+enum probe_kind {
+	/* A probe's cookie is one of these, plus its site times PROBE_KINDS. */
+	PROBE_START,
+	PROBE_DONE,
+	PROBE_ABORT,
+	PROBE_ENTER,
+	PROBE_LEAVE,    /* the function is about to return */
+	PROBE_RETURNED, /* it just has */
+	PROBE_CATCH,    /* an exception has arrived */
+
+	PROBE_ON_CPU,
+	PROBE_PREEMPTED,
+	PROBE_ASLEEP,
+	PROBE_WOKEN,
+	PROBE_WOKEN_BY_TIMER,
+	PROBE_WOKEN_BY_DEVICE,
+	PROBE_THREAD_END,
+
+	PROBE_KINDS = 16,
+};
+
+/* Thread and process ids are those of the command's pid namespace. */
+struct probe_record {
+	__u64 time_ns; /* CLOCK_MONOTONIC, read after the record had its place in the ring */
+	__u32 lost;    /* the low bits of the count of lost records, just before that */
+	__u32 thread;
+	__u32 cookie;
+	__u32 waker; /* or 0 */
+	union {
+		struct {
+			__u64 stack;          /* the stack pointer */
+			__u64 return_address; /* what it points to */
+		};
+		char comm[PROBE_COMM_SIZE]; /* the thread's name, or its waker's */
+	};
+};
+
+struct probe_globals {
+	__u64 lost;
+	__u64 lost_forks;
+	__u64 namespace; /* the command's pid namespace, */
+	__u32 level;     /* and how deep that lies */
+};

@@ -1,0 +1,11 @@
+/* Spans of a process that has no evtap in it, from USDT probes and functions, through BPF. */
+#pragma once
+
+#include "cli/target/selector.h"
+#include "cli/target/target.h"
+
+/* As target_open(): one target, for all the processes that the selector means. */
+int target_open_probed(const struct selector *selector, struct target **out);
+
+/* Prints what can be probed in a process. Returns an exit status. */
+int probes_list(pid_t pid);

@@ -1,0 +1,302 @@
+"""USDT probes, uprobes and scheduler events of processes that have no evtap in them."""
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from harness import EVTAP, evtap, free_port, program, run, spans, totals, wait_for
+
+PROBED = program("probed")
+ORDER = ("--usdt", "shop:order__start,order__done")
+MS = 1_000_000
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0 or not PROBED.exists(),
+                                reason="probes need root, and a build with the feature bpf")
+
+
+class Probed:
+    def __init__(self, spawn, command=(PROBED,)):
+        self.process = spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.pid = self.process.pid
+        self.is_probed()
+
+    def do(self, what, count=1):
+        print(what, count, file=self.process.stdin, flush=True)
+        return int(self.process.stdout.readline().split()[0])
+
+    def is_probed(self):
+        return self.do("nothing", 0) > 0
+
+
+@pytest.fixture
+def probed(spawn):
+    return Probed(spawn)
+
+
+def thread_names(pid):
+    return run(["ps", "-L", "-o", "comm=", "-p", pid], status=None).stdout.split()
+
+
+@pytest.fixture
+def watch(spawn):
+    """Starts a command, and waits until its probes are set."""
+    def start(*arguments):
+        command = spawn([EVTAP, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        wait_for(lambda: command.poll() is not None or "evtap-collect" in thread_names(command.pid))
+        assert command.poll() is None, command.stderr.read()
+        return command
+    return start
+
+
+def finish(command):
+    command.send_signal(signal.SIGINT)
+    output, errors = command.communicate(timeout=30)
+    assert command.returncode == 0, errors
+    return output
+
+
+@pytest.fixture
+def measure(watch, probed):
+    def figures(options, **jobs):
+        command = watch("totals", "--json", probed.pid, *options)
+        for what, count in jobs.items():
+            probed.do(what, count)
+        return json.loads(finish(command))
+    return figures
+
+
+def uprobes(*names):
+    return [word for name in names for word in ("--uprobe", name)]
+
+
+def counts(figures):
+    return {row["name"]: (row["count"], row["abandoned"], row["open"], row["unmatched_stops"])
+            for row in figures["spans"]}
+
+
+def test_each_call_is_a_span(measure):
+    figures = measure(uprobes("leaf", "descend", "choose", "libc:getppid", "hand_over"),
+                      leaf=5000, descend=7, choose=60, libc=11, hand_over=2)
+    assert counts(figures) == {"leaf": (5000, 0, 0, 0), "descend": (70, 0, 0, 0),
+                               "choose": (60, 0, 0, 0), "getppid": (11, 0, 0, 0),
+                               "hand_over": (2, 0, 0, 0)}
+    assert spans(figures)["hand_over"]["total_ns"] > 42 * MS
+
+
+def test_a_library_that_is_loaded_later(measure):
+    path = run(["gcc", "-print-file-name=libz.so.1"]).stdout.strip()
+    assert counts(measure(uprobes(f"{path}:compressBound"), compress=9)) == {
+        "compressBound": (9, 0, 0, 0)}
+
+
+def test_a_program_that_unwinds_or_switches_stacks_is_unharmed(measure, probed):
+    figures = measure(uprobes("shop::check", "jump_if", "pause_inside", "leaf"),
+                      switch=3, jump=9, throw=10)
+    assert counts(figures)["shop::check"] == (5, 5, 0, 0)
+    assert counts(figures)["jump_if"] == (5, 4, 0, 0)
+    assert sum(counts(figures)["pause_inside"][:2]) == 3
+    assert probed.process.poll() is None
+
+
+def test_a_span_is_split_by_what_its_thread_did(watch, probed, spawn):
+    cpu = {min(os.sched_getaffinity(0))}
+    os.sched_setaffinity(probed.pid, cpu)
+    command = watch("totals", "--json", probed.pid, *uprobes("nap", "spin", "await_byte"))
+    probed.do("nap", 5)
+    probed.do("woken", 2)
+    rival = spawn(["sh", "-c", "while :; do :; done"])
+    os.sched_setaffinity(rival.pid, cpu)
+    before = Path(f"/proc/{probed.pid}/schedstat").read_text().split()
+    probed.do("spin", 10)
+    after = Path(f"/proc/{probed.pid}/schedstat").read_text().split()
+    rival.kill()
+    figures = json.loads(finish(command))
+    nap, spin = spans(figures)["nap"], spans(figures)["spin"]
+    for row in figures["spans"]:
+        assert row["run_ns"] + row["runnable_ns"] + row["blocked_ns"] == row["total_ns"]
+    assert nap["blocked_ns"] > 80 * MS > nap["run_ns"]
+    assert spin["blocked_ns"] < 10 * MS and spin["run_ns"] > 195 * MS
+    assert 50 * MS < spin["runnable_ns"] < int(after[1]) - int(before[1]) + 5 * MS
+    waits = {(row["span"], row["reason"], row["woken_by"]) for row in figures["waits"]}
+    assert {("nap", "timer", None), ("await_byte", "unknown", "courier")} <= waits
+
+
+def test_only_a_start_and_its_own_end_make_a_span(measure):
+    figures = measure(ORDER, done=3, start=2, order=100, abort=4)
+    assert counts(figures) == {"order": (100, 6, 0, 0)}
+
+
+def test_a_full_ring_is_counted_and_makes_no_false_span(watch, probed):
+    command = watch("totals", "--json", probed.pid, *ORDER)
+    command.send_signal(signal.SIGSTOP)
+    probed.do("order", 200_000)
+    probed.do("start")
+    probed.do("nap", 25)
+    command.send_signal(signal.SIGCONT)
+    probed.do("nap", 5)
+    probed.do("done")
+    figures = json.loads(finish(command))
+    order = spans(figures)["order"]
+    assert 100_000 < order["count"] < 200_000 and order["open"] == 0
+    assert 2 * order["count"] + figures["lost_events"] >= 400_000
+    assert order["max_ns"] < 500 * MS
+
+
+@pytest.mark.parametrize("children", [[], ["--children"]])
+def test_only_the_target_is_probed(watch, probed, spawn, children):
+    bystander = Probed(spawn)
+    command = watch("totals", "--json", probed.pid, *ORDER, *children)
+    assert not bystander.do("order", 1000)
+    probed.do("order", 5)
+    links = len(os.listdir(f"/proc/{command.pid}/fd"))
+    probed.do("fork")
+    if children:
+        wait_for(lambda: len(os.listdir(f"/proc/{command.pid}/fd")) >= links + 2)
+    probed.do("order", 70)
+    probed.do("exit")
+    assert counts(json.loads(finish(command))) == {"order": (75 if children else 5, 0, 0, 0)}
+
+
+def test_nothing_stays_attached_after_a_kill(watch, probed):
+    def code():
+        line = next(line for line in open(f"/proc/{probed.pid}/maps") if " r-xp " in line)
+        start, end = (int(address, 16) for address in line.split()[0].split("-"))
+        with open(f"/proc/{probed.pid}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), end - start, start)
+
+    before = code()
+    command = watch("totals", probed.pid, *ORDER, *uprobes("nap", "leaf"))
+    assert probed.is_probed() and code() != before
+    command.kill()
+    wait_for(lambda: not probed.is_probed() and code() == before)
+
+
+def test_a_process_in_a_container_whose_file_has_gone(watch, spawn):
+    os.mkdir("hidden")
+    inside = f"mount -t tmpfs none hidden && cp {PROBED} hidden/app && exec hidden/app"
+    contained = Probed(spawn, ["unshare", "--mount", "--pid", "--fork", "sh", "-c", inside])
+    pid = int(run(["pgrep", "-P", contained.pid]).stdout)
+    os.unlink(f"/proc/{pid}/cwd/hidden/app")
+    command = watch("totals", "--json", pid, *ORDER, *uprobes("app:leaf"))
+    contained.do("order", 3)
+    contained.do("leaf", 4)
+    contained.process.stdin.close()
+    figures = json.loads(command.communicate(timeout=30)[0])
+    assert counts(figures) == {"order": (3, 0, 0, 0), "leaf": (4, 0, 0, 0)}
+    assert [(row["id"], row["label"]) for row in figures["threads"]] == [(pid, "app")]
+
+
+def test_a_recording_and_a_trigger(watch, probed):
+    command = watch("record", probed.pid, "-o", "naps.eventlog", *ORDER, *uprobes("nap"),
+                    "--trigger", "nap>10ms")
+    wait_for(Path("naps.eventlog").exists)
+    probed.do("nap", 3)
+    probed.do("abort", 2)
+    finish(command)
+    figures = totals("naps.eventlog")
+    assert counts(figures) == {"nap": (3, 0, 0, 0), "order": (0, 2, 0, 0)}
+    assert spans(figures)["nap"]["blocked_ns"] > 30 * MS
+    assert any("nap" in path.read_text() for path in Path().glob("probed.*.totals.txt"))
+    evtap("report", "naps.eventlog", "--html")
+    assert "abandons order" in evtap("dump", "naps.eventlog").stdout
+
+
+@pytest.mark.parametrize("name", ["snapshot", "report"])
+def test_pictures(watch, probed, name):
+    command = watch(name, probed.pid, *uprobes("nap"))
+    probed.do("nap", 3)
+    finish(command)
+    assert ">nap<" in next(Path().glob("*.timed.svg")).read_text()
+
+
+def test_metrics(watch, probed):
+    address = f"127.0.0.1:{free_port()}"
+    command = watch("metrics", probed.pid, "--listen", address, *ORDER)
+    assert "serving" in command.stderr.readline()
+    probed.do("order", 4321)
+    wait_for(lambda: b"} 4321\n" in urllib.request.urlopen(f"http://{address}/metrics").read())
+    finish(command)
+
+
+def test_listing(probed):
+    lines = evtap("list", "--probes", probed.pid).stdout.splitlines()
+    assert {"--usdt   shop:order__start", "--uprobe probed:shop::check(long)",
+            "--uprobe libc.so.6:getppid"} <= set(lines)
+    evtap("totals", probed.pid, "--for", "10ms", *uprobes("probed:shop::check(long)"))
+
+
+@pytest.mark.parametrize("options, status, message", [
+    (["--usdt", "shop:order__start"], 2, "two of its probes"),
+    (["--usdt", "shop:order__start,nowhere"], 1, "no probe shop:nowhere"),
+    (["--uprobe", "nowhere"], 1, "no function nowhere"),
+    (["--uprobe", "libnone:leaf"], 1, "no file named libnone"),
+    (["--uprobe", "/etc/passwd:leaf"], 1, "cannot read /etc/passwd"),
+    (["--uprobe", "libc:strlen"], 1, "only picks the code"),
+    (["--trigger", "nap>1s"], 2, "goes with --usdt or --uprobe"),
+])
+def test_mistakes_are_explained(probed, options, status, message):
+    assert message in evtap("totals", probed.pid, *options, status=status).stderr
+
+
+def test_go_is_refused(spawn):
+    run(["objcopy", "--add-section", ".go.buildinfo=/etc/passwd", PROBED, "gopher"])
+    gopher = Probed(spawn, ["./gopher"])
+    assert "Go program" in evtap("totals", gopher.pid, *uprobes("leaf"), status=1).stderr
+
+
+def test_a_lack_of_privilege_is_one_message(probed):
+    result = run(["setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin", EVTAP, "totals",
+                  probed.pid, *ORDER], status=1)
+    assert len(result.stderr.splitlines()) == 1 and "CAP_BPF" in result.stderr
+
+
+@pytest.fixture
+def postgres(spawn):
+    """A cluster of our own: its pid, and how to call one of its programs."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+    if not programs:
+        pytest.skip("PostgreSQL is not installed")
+    folder = tempfile.mkdtemp()
+    shutil.chown(folder, "postgres")
+    how = {"user": "postgres", "cwd": folder, "env": {"PGHOST": folder}}
+    run([programs / "initdb", "--no-sync", "data"], **how)
+    server = spawn([programs / "postgres", "-D", "data", "-k", folder, "--listen_addresses=",
+                    "--fsync=off", "--autovacuum=off"], stderr=subprocess.DEVNULL, **how)
+    wait_for(lambda: run([programs / "pg_isready"], status=None, **how).returncode == 0)
+    yield server.pid, lambda name, *words, **more: run([programs / name, *words], **how, **more)
+    server.send_signal(signal.SIGQUIT)
+    server.wait()
+    shutil.rmtree(folder)
+
+
+def test_postgresql_counts_the_same_transactions(postgres, watch):
+    pid, call = postgres
+
+    def server_counts():
+        """Of `template1`, so that asking changes nothing. A backend reports as it leaves."""
+        wait_for(lambda: "template1" not in run(["ps", "-o", "args=", "--ppid", pid]).stdout)
+        row = call("psql", "-Atc", "select xact_commit, xact_rollback from pg_stat_database "
+                   "where datname = 'template1'").stdout
+        return [int(count) for count in row.split("|")]
+
+    call("pgbench", "-i", "template1")
+    before = server_counts()
+    command = watch("totals", "--json", pid, "--children", "--usdt",
+                    "postgresql:transaction__start,transaction__commit")
+    # Each backend logs in with a transaction, which may come before its probes do.
+    call("pgbench", "-n", "-c", "4", "-t", "500", "template1")
+    call("psql", "template1", input="\\! sleep 0.3\n" + "select 1/0;\n" * 25 + "\\! sleep 1\n")
+    figures = json.loads(finish(command))
+    commits, rollbacks = (now - then for now, then in zip(server_counts(), before))
+    row = spans(figures)["transaction"]
+    print(commits, row)
+    assert commits > 2000 and figures["lost_events"] == 0
+    assert row["count"] == commits
+    assert (row["abandoned"], row["open"]) == (rollbacks, 0) == (25, 0)
+    assert row["run_ns"] + row["runnable_ns"] + row["blocked_ns"] == row["total_ns"]

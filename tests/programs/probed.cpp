@@ -1,0 +1,210 @@
+// A program with no evtap in it. It does each line of stdin, "WHAT COUNT", and then prints
+// whether its probes are on, and the nanoseconds that it took.
+#define _SDT_HAS_SEMAPHORES 1
+#include <sys/sdt.h>
+
+#include <chrono>
+#include <csetjmp>
+#include <dlfcn.h>
+#include <iostream>
+#include <map>
+#include <stdexcept>
+#include <sys/wait.h>
+#include <thread>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define KEPT __attribute__((noinline, used))
+#define SEMAPHORE(name)                                                                            \
+	volatile unsigned short shop_##name##_semaphore __attribute__((section(".probes")))
+#define FIRE(name)                                                                                 \
+	if (shop_##name##_semaphore)                                                               \
+	DTRACE_PROBE(shop, name)
+
+SEMAPHORE(order__start);
+SEMAPHORE(order__done);
+SEMAPHORE(order__abort);
+
+static volatile long sink;
+static std::jmp_buf landing;
+static ucontext_t outside, inside;
+
+extern "C" {
+KEPT void leaf(long n)
+{
+	sink = n;
+}
+KEPT void nap(long ms)
+{
+	usleep(ms * 1000);
+	sink = 0;
+}
+KEPT void hand_over(long ms)
+{
+	nap(ms + 1);
+}
+KEPT void descend(long depth)
+{
+	if (depth > 1)
+		descend(depth - 1);
+	sink = depth;
+}
+KEPT void jump_if(long odd)
+{
+	if (odd % 2)
+		std::longjmp(landing, 1);
+	sink = 0;
+}
+KEPT void pause_inside()
+{
+	swapcontext(&inside, &outside);
+	sink = 0;
+}
+KEPT void await_byte(int fd)
+{
+	char byte;
+	sink = read(fd, &byte, 1);
+}
+
+KEPT void spin(long ms)
+{
+	timespec from, now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &from);
+	do
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	while ((now.tv_sec - from.tv_sec) * 1000000000 + now.tv_nsec - from.tv_nsec < ms * 1000000);
+}
+
+KEPT long choose(long n)
+{
+	switch (n % 6) {
+	case 0:
+		return sink + 3;
+	case 1:
+		return sink * sink;
+	case 2:
+		return sink = 7;
+	case 3:
+		return sink ^ n;
+	case 4:
+		return sink / 5;
+	default:
+		return -sink;
+	}
+}
+}
+
+namespace shop
+{
+KEPT void check(long n)
+{
+	if (n % 2)
+		throw std::runtime_error("odd");
+	sink = n;
+}
+} // namespace shop
+
+static void order(bool starts, bool is_done, bool aborts)
+{
+	if (starts)
+		FIRE(order__start);
+	if (is_done)
+		FIRE(order__done);
+	if (aborts)
+		FIRE(order__abort);
+}
+
+static void throw_and_catch(long n)
+{
+	try {
+		shop::check(n);
+	} catch (const std::runtime_error &) {
+		sink = 0;
+	}
+}
+
+static void jump_and_land(long n)
+{
+	if (!setjmp(landing))
+		jump_if(n);
+}
+
+static void switch_stacks(long)
+{
+	static char stack[1 << 16];
+
+	getcontext(&inside);
+	inside.uc_stack = {stack, 0, sizeof(stack)};
+	inside.uc_link = &outside;
+	makecontext(&inside, pause_inside, 0);
+	swapcontext(&outside, &inside);
+	leaf(0);
+	swapcontext(&outside, &inside);
+}
+
+static void be_woken(long)
+{
+	int ends[2];
+
+	if (pipe(ends))
+		return;
+	std::thread waker([&] {
+		pthread_setname_np(pthread_self(), "courier");
+		usleep(50000);
+		sink = write(ends[1], "", 1);
+	});
+	await_byte(ends[0]);
+	waker.join();
+	close(ends[0]);
+	close(ends[1]);
+}
+
+// The parent waits, and the child takes the lines until "exit".
+static void fork_and_wait(long)
+{
+	if (fork())
+		wait(nullptr);
+}
+
+static void compress(long n)
+{
+	static void *bound = dlsym(dlopen("libz.so.1", RTLD_NOW), "compressBound");
+
+	sink = reinterpret_cast<long (*)(long)>(bound)(n);
+}
+
+int main()
+{
+	const std::map<std::string, void (*)(long)> jobs = {
+		{"leaf", leaf},
+		{"nap", [](long) { nap(20); }},
+		{"spin", [](long) { spin(20); }},
+		{"hand_over", [](long) { hand_over(20); }},
+		{"descend", [](long) { descend(10); }},
+		{"choose", [](long n) { sink = choose(n); }},
+		{"throw", throw_and_catch},
+		{"jump", jump_and_land},
+		{"switch", switch_stacks},
+		{"woken", be_woken},
+		{"libc", [](long) { sink = getppid(); }},
+		{"compress", compress},
+		{"order", [](long) { order(true, true, false); }},
+		{"start", [](long) { order(true, false, false); }},
+		{"done", [](long) { order(false, true, false); }},
+		{"abort", [](long) { order(true, false, true); }},
+		{"fork", fork_and_wait},
+		{"exit", [](long) { _exit(0); }},
+	};
+	std::string what;
+
+	for (long count; std::cin >> what >> count;) {
+		auto job = count ? jobs.at(what) : nullptr;
+		auto from = std::chrono::steady_clock::now();
+
+		for (long n = 0; n < count; n++)
+			job(n);
+		std::cout << shop_order__start_semaphore << ' '
+			  << (std::chrono::steady_clock::now() - from).count() << std::endl;
+	}
+}
