@@ -100,7 +100,7 @@ static int totals_run(const struct invocation *invocation)
 const struct command totals_command = {
 	.name = "totals",
 	.summary = "print the totals of a process or a saved log",
-	.synopsis = "TARGET... [--children] [--json] [--for TIME] [--all] [--by category]",
+	.synopsis = "TARGET... [--json] [--for TIME] [OPTIONS]",
 	.details = "Prints the figures for spans, threads, GC and heap, with what stands out, the\n"
 		   "slowest spans and who made them wait. For a process they run from its start,\n"
 		   "and take in every event up to now. Several targets are merged.\n\n" TARGET_HELP,
