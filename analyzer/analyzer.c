@@ -206,6 +206,21 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 		label_count(analyzer, site->key.label, SPAN_CACHE_HITS);
 }
 
+static void on_detailed_event(struct analyzer *analyzer, const struct event *event)
+{
+	struct traced_thread *thread = threads_get(analyzer, load_be32(event->payload), true);
+	const struct site *site = sites_get_labelled(analyzer, event);
+	uint64_t number = load_be64(event->payload + 8);
+
+	if (!thread || !site)
+		return;
+	if (event->type == EVENT_DETAILED_BEGIN)
+		spans_on_detailed_begin(analyzer, thread, site, number, event_text(event, 16));
+	else
+		spans_on_detailed_end(analyzer, thread, site, number,
+				      event->size > 16 && event->payload[16]);
+}
+
 /* Our own events, but for the frequent ones. All but the notice start with a number. */
 static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event *event)
 {
@@ -218,6 +233,9 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 		about_on_event(analyzer, event);
 	} else if (event->size < 4) {
 		return;
+	} else if ((event->type == EVENT_DETAILED_BEGIN || event->type == EVENT_DETAILED_END) &&
+		   event->size >= 16) {
+		on_detailed_event(analyzer, event);
 	} else if (event->type == EVENT_TEXT && (thread = threads_get(analyzer, id, true))) {
 		spans_on_text(analyzer, thread, event_text(event, 4));
 	} else if (event->type == EVENT_NATIVE_STATE && event->size >= EVENT_NATIVE_STATE_HEAD) {

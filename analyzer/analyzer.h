@@ -35,6 +35,7 @@ struct analyzer_opts {
 	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
 	struct heap_sink heap_sink;
+	bool by_detail;     /* a span's detail counts as part of its name */
 	bool matching_only; /* for an observer that needs no figures of spans or waits */
 };
 

@@ -9,6 +9,8 @@ static const struct {
 	size_t offset; /* of a text_ref in a span's row */
 } keys[GROUPING_KEYS] = {
 	[GROUPING_CATEGORY] = {"category", offsetof(struct span_row, category)},
+	[GROUPING_NAME] = {"name", offsetof(struct span_row, name)},
+	[GROUPING_DETAIL] = {"detail", offsetof(struct span_row, name)},
 };
 
 struct ordering {
@@ -61,6 +63,7 @@ static void add_span(struct span_group *group, const struct span_row *span)
 {
 	group->span_count++;
 	group->self_ns = sum_if_known(group->self_ns, span->self_ns);
+	group->total_ns += span->total_ns;
 	group->count += span->count;
 	group->cache_hits += span->cache_hits;
 	group->open += span->open;

@@ -5,6 +5,8 @@
 
 enum grouping_key {
 	GROUPING_CATEGORY,
+	GROUPING_NAME,
+	GROUPING_DETAIL, /* for a snapshot of an analyzer that went `by_detail` */
 	GROUPING_KEYS,
 };
 
@@ -14,7 +16,7 @@ const char *grouping_key_name(enum grouping_key key);
 struct span_group {
 	const char *name; /* the snapshot's text; empty for the spans that have no such key */
 	uint64_t self_ns; /* FIGURE_NONE unless it is known for all of its spans */
-	uint64_t count, cache_hits, open, recent_count;
+	uint64_t total_ns, count, cache_hits, open, recent_count;
 	const struct span_row **spans; /* the largest self_ns first */
 	size_t span_count;
 };

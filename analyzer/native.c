@@ -54,6 +54,11 @@ static struct site *site_get(struct analyzer *analyzer, uint32_t number)
 			   (struct slice){name, snprintf(name, sizeof(name), "(site %u)", number)});
 }
 
+struct site *sites_get(struct analyzer *analyzer, const struct event *event)
+{
+	return site_get(analyzer, load_be32(event->payload + 4));
+}
+
 struct site *sites_resolve(struct analyzer *analyzer, uint32_t number)
 {
 	struct site *site = site_get(analyzer, number);
@@ -76,7 +81,7 @@ static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind
 static struct gauge *gauge_of(struct analyzer *analyzer, enum gauge_kind kind,
 			      const struct event *event)
 {
-	struct site *site = site_get(analyzer, load_be32(event->payload + 4));
+	struct site *site = sites_get(analyzer, event);
 
 	if (site && !site->gauges[kind])
 		site->gauges[kind] = gauge_named(analyzer, kind, site->name);

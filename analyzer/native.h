@@ -12,6 +12,9 @@ enum gauge_kind {
 void sites_on_definition(struct analyzer *analyzer, const struct event *event);
 struct site *sites_resolve(struct analyzer *analyzer, uint32_t number);
 
+/* The site that an event names. NULL when memory runs out. */
+struct site *sites_get(struct analyzer *analyzer, const struct event *event);
+
 /* The site that an event names, with its label set. NULL when memory runs out. */
 static inline struct site *sites_get_labelled(struct analyzer *analyzer, const struct event *event)
 {

@@ -7,6 +7,7 @@
 #include "analyzer/threads.h"
 #include "analyzer/triggers.h"
 
+#define DETAILED_NAME_BYTES 4096
 #define INDEX_SLOTS 16384
 #define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
 
@@ -344,6 +345,44 @@ void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
 	if (span) {
 		thread_touch(analyzer, thread);
 		span_abandon(analyzer, span);
+	}
+}
+
+static struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
+				       struct slice detail)
+{
+	char name[DETAILED_NAME_BYTES + SLICE_PADDING];
+	size_t stem = min_u64(site->name.size, DETAILED_NAME_BYTES / 2);
+	char *end = mempcpy(mempcpy(name, site->name.bytes, stem), " ", 1);
+
+	end = mempcpy(end, detail.bytes, min_u64(detail.size, DETAILED_NAME_BYTES / 2 - 1));
+	memset(end, 0, SLICE_PADDING);
+	return labels_get(analyzer, (struct slice){name, end - name}, site->category, 0).label;
+}
+
+void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,
+			     const struct site *site, uint64_t subscript, struct slice detail)
+{
+	struct label *label = analyzer->opts.by_detail && detail.size
+				      ? label_with_detail(analyzer, site, detail)
+				      : site->key.label;
+
+	if (label)
+		span_open(analyzer, thread, label, subscript ^ site->key.subscript, false);
+}
+
+void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
+			   const struct site *site, uint64_t start_ns, bool abandoned)
+{
+	struct span *span = thread->top;
+
+	while (span && span->start_ns > start_ns)
+		span = span->below;
+	if (span && span->start_ns == start_ns) {
+		span_end(analyzer, span, abandoned ? SPAN_END_ABANDONED : SPAN_END_STOPPED);
+	} else {
+		label_count(analyzer, site->key.label, SPAN_UNMATCHED_STOPS);
+		OBSERVE(analyzer, stop_unmatched, thread, &site->key);
 	}
 }
 

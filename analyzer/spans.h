@@ -28,6 +28,12 @@ void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const
 void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
 		      const struct site *site);
 
+/* The spans of an imported trace, in which an end says when its span began. */
+void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,
+			     const struct site *site, uint64_t subscript, struct slice detail);
+void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
+			   const struct site *site, uint64_t start_ns, bool abandoned);
+
 /* A message from the program, which may start or stop a span. */
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct slice text);
 

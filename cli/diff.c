@@ -11,6 +11,7 @@ enum {
 	OPTION_FAIL_OVER,
 	OPTION_FLOOR,
 	OPTION_PER,
+	OPTION_BY,
 	OPTION_JSON,
 	OPTION_FOR,
 };
@@ -19,6 +20,7 @@ static int read_options(const struct invocation *invocation, struct comparison *
 {
 	const struct command *command = invocation->command;
 	const char *text = invocation->options[OPTION_FAIL_OVER];
+	const char *by = invocation->options[OPTION_BY];
 	char *rest;
 
 	if (invocation->operand_count < SIDES)
@@ -34,14 +36,17 @@ static int read_options(const struct invocation *invocation, struct comparison *
 				command, "--fail-over '%s': expected a percentage, such as 10%%",
 				text);
 	}
+	if (by && strcmp(by, "name") != 0 && strcmp(by, "detail") != 0)
+		return complain_of_usage(command, "--by takes name or detail, not '%s'", by);
 	comparison->per = invocation->options[OPTION_PER];
 	return invocation_duration(invocation, OPTION_FLOOR, &comparison->floor_ns);
 }
 
-static int read_log(const struct input *input, struct snapshot **out)
+static int read_log(const struct input *input, bool by_detail, struct snapshot **out)
 {
 	struct analyzer *analyzer;
-	int status = input_analyze(input, &(struct analyzer_opts){0}, &analyzer);
+	int status =
+		input_analyze(input, &(struct analyzer_opts){.by_detail = by_detail}, &analyzer);
 
 	if (!status && analyzer_snapshot(analyzer, SCOPE_TOTALS, out))
 		status = complain("out of memory");
@@ -52,6 +57,8 @@ static int read_log(const struct input *input, struct snapshot **out)
 static int read_side(const struct invocation *invocation, const char *path, const char **name,
 		     struct snapshot **out)
 {
+	const char *by = invocation->options[OPTION_BY];
+	bool by_detail = by && !strcmp(by, "detail");
 	struct input input;
 	int status = target_open_input(path, INPUT_EVENTS | INPUT_TOTALS, invocation, OPTION_FOR,
 				       &input);
@@ -59,8 +66,12 @@ static int read_side(const struct invocation *invocation, const char *path, cons
 	if (status)
 		return status;
 	*name = input.name;
-	status =
-		input.kind == INPUT_TOTALS ? saved_totals_read(&input, out) : read_log(&input, out);
+	if (input.kind != INPUT_TOTALS)
+		status = read_log(&input, by_detail, out);
+	else if (by_detail)
+		status = complain("%s holds saved totals, which have no details", input.name);
+	else
+		status = saved_totals_read(&input, out);
 	input_close(&input);
 	return status;
 }
@@ -138,8 +149,9 @@ const struct command diff_command = {
 	.summary = "compare the spans, GC and allocation of two runs",
 	.synopsis = "OLD NEW [--fail-over PERCENT] [--per SPAN] [--json]",
 	.details =
-		"Lists what changed, largest first. Each of OLD and NEW is an eventlog, or what\n"
-		"'evtap totals --json' printed; one may be - for stdin.\n\n"
+		"Lists what changed, largest first. Each of OLD and NEW is an eventlog, a Chrome\n"
+		"trace or a build folder of them, or what 'evtap totals --json' printed; one may\n"
+		"be - for stdin.\n\n"
 		"--fail-over gates each span's total and median, GC time, allocation and maximum\n"
 		"residency. The status is 4 if one rose by more, or else 3 if a run is partial.\n",
 	.examples = "  evtap diff before.eventlog after.eventlog\n"
@@ -149,6 +161,7 @@ const struct command diff_command = {
 				      "PERCENT"},
 	.options[OPTION_FLOOR] = {"floor", "let a rise of less time than this pass [1ms]", "TIME"},
 	.options[OPTION_PER] = {"per", "scale NEW's sums to OLD's count of this span", "SPAN"},
+	.options[OPTION_BY] = {"by", "tell spans apart by name, or by detail too [name]", "KEY"},
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	FOR_OPTION(OPTION_FOR),
 	.max_operands = SIDES,

@@ -99,6 +99,7 @@ static bool names_thread(uint16_t type)
 	       type == EVENT_THREAD_LABEL || type == EVENT_CREATE_SPARK_THREAD ||
 	       type == EVENT_NATIVE_THREAD || type == EVENT_NATIVE_THREAD_END ||
 	       type == EVENT_NATIVE_STATE || type == EVENT_SPAN_ABANDON ||
+	       type == EVENT_DETAILED_BEGIN || type == EVENT_DETAILED_END ||
 	       (type >= EVENT_SPAN_BEGIN && type <= EVENT_TEXT);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "cli/command.h"
+#include "cli/report/chrome_job.h"
 #include "cli/report/options.h"
 #include "cli/report/page_job.h"
 #include "cli/report/page_options.h"
@@ -103,11 +104,16 @@ static int report_run(const struct invocation *invocation)
 	}
 	if (!invocation->operand_count)
 		return complain_of_usage(invocation->command, "report needs a FILE");
+	if (options[OPTION_CHROME])
+		return chrome_job_run(invocation);
+	if (options[OPTION_GRANULARITY])
+		return complain_of_usage(invocation->command, "--granularity goes with --chrome");
 	if (options[OPTION_HTML] || page_options_given(invocation))
 		return page_job_run(invocation);
 	if (options[OPTION_OUT])
-		return complain_of_usage(invocation->command,
-					 "-o goes with --html; the other reports have fixed names");
+		return complain_of_usage(
+			invocation->command,
+			"-o goes with --html or --chrome; the other reports have fixed names");
 	for (size_t i = 0; i < REPORT_FILES; i++)
 		job.wanted[i] = wants_all || options[i];
 
@@ -144,7 +150,8 @@ const struct command report_command = {
 		"ghc-events-analyze. FILE may be a pipe, or - for stdin.\n"
 		"\n"
 		"--html writes one web page instead, of an eventlog or a .hp file. The options\n"
-		"from --bands on are eventlog2html's, and each implies --html.\n",
+		"from --bands on are eventlog2html's, and each implies --html.\n"
+		"--chrome writes Trace Event JSON instead, for Perfetto and the like.\n",
 	.examples = "  evtap report service.eventlog\n"
 		    "  evtap report service.eventlog --by-label --no-runtime --last 10s\n"
 		    "  evtap report compiler.eventlog --timed --window 'type check'\n",
@@ -175,7 +182,7 @@ const struct command report_command = {
 	.options[OPTION_HELP_SCRIPT] = {"help-script", "describe the script language"},
 	.options[OPTION_HTML] = {"html",
 				 "write one web page with every view, in place of the three"},
-	.options[OPTION_OUT] = {"out", "the page's file, or - [the log's name plus .html]", "FILE",
+	.options[OPTION_OUT] = {"out", "the file, or - [FILE.html or FILE.trace.json]", "FILE",
 				'o'},
 	.options[OPTION_COLOUR] = {"colour", "a colour of the page, as gc=#d55e00; may repeat",
 				   "COLOUR"},
@@ -201,6 +208,9 @@ const struct command report_command = {
 					 'p'},
 	.options[OPTION_JSON] = {"json", "write the heap's data as JSON, in place of the page",
 				 NULL, 'j'},
+	.options[OPTION_CHROME] = {"chrome", "write Chrome's Trace Event JSON"},
+	.options[OPTION_GRANULARITY] = {"granularity", "with --chrome, leave out what is shorter",
+					"TIME"},
 	.max_operands = 1,
 	.probes = true,
 	.run = report_run,

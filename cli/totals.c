@@ -51,7 +51,8 @@ static int read_grouping(const struct invocation *invocation, struct groups_opts
 		if (!strcmp(options[OPTION_BY], grouping_key_name(opts->key)))
 			return STATUS_DONE;
 	}
-	return complain_of_usage(invocation->command, "--by takes category, not '%s'",
+	return complain_of_usage(invocation->command,
+				 "--by takes category, name or detail, not '%s'",
 				 options[OPTION_BY]);
 }
 
@@ -75,6 +76,8 @@ static int totals_run(const struct invocation *invocation)
 		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
 	if (!status)
 		status = target_read_range(target, invocation, OPTION_RANGE);
+	for (size_t i = 0; !status && target_part(target, i); i++)
+		target_part(target, i)->by_detail = groups.key == GROUPING_DETAIL;
 	if (!status)
 		status = target_measure(target, SCOPE_TOTALS, length_ns, &snapshot);
 	if (!status && opts.slowest_of && !has_span(snapshot, opts.slowest_of))
@@ -108,13 +111,14 @@ const struct command totals_command = {
 		    "  evtap totals 4242 --for 5s --json | jq '.spans[0]'\n"
 		    "  evtap totals name:server --children\n"
 		    "  evtap totals name:compiler --by category --verbose\n"
+		    "  evtap totals build/ --by detail\n"
 		    "  zcat service.eventlog.gz | evtap totals -\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
 	.options[OPTION_SLOWEST] = {"slowest", "list the slowest of this span, not of the busiest",
 				    "NAME"},
 	.options[OPTION_ALL] = {"all", "list every span and wait, and the slowest of each span"},
-	.options[OPTION_BY] = {"by", "print only self time, added up by category", "KEY"},
+	.options[OPTION_BY] = {"by", "print only self time, by category, name or detail", "KEY"},
 	.options[OPTION_VERBOSE] = {"verbose", "with --by, list the spans of 1ms or more too"},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),

@@ -119,6 +119,10 @@ enum event_type {
 	EVENT_NATIVE_STATE = 930,
 	EVENT_SPAN_ABANDON = 931, /* thread, site: its newest such span will have no end */
 
+	/* A span of an imported trace. Its end names it by its start, so any may overlap. */
+	EVENT_DETAILED_BEGIN = 940, /* thread, site, signed 64-bit subscript, rest detail */
+	EVENT_DETAILED_END = 941,   /* thread, site, u64 time of its start, u8 abandoned */
+
 	EVENT_END_OF_DATA = 0xffff,
 };
 

@@ -112,6 +112,8 @@ static const struct type own_types[] = {
 	{EVENT_RESIDENT, 8, "evtap: resident memory"},
 	{EVENT_NATIVE_STATE, VARIABLE, "evtap: native thread state"},
 	{EVENT_SPAN_ABANDON, 8, "evtap: span abandoned"},
+	{EVENT_DETAILED_BEGIN, VARIABLE, "evtap: span begin with a detail"},
+	{EVENT_DETAILED_END, 17, "evtap: span end by its start"},
 };
 
 static void put_types(struct buffer *header, const struct type *types, size_t count)

@@ -184,6 +184,9 @@ const struct phrase *const event_wordings[WORDED_TYPES] = {
 	[EVENT_SPAN_END] = SAYS(NATIVE, OTHER(": STOP ", SITE, 4, 4), END("")),
 	[EVENT_SPAN_ABANDON] = SAYS(NATIVE, OTHER(": abandons ", SITE, 4, 4), END("")),
 	[EVENT_NATIVE_STATE] = SAYS(NATIVE, U8(" enters state ", 4), U32(", waker ", 6), END("")),
+	[EVENT_DETAILED_BEGIN] =
+		SAYS(NATIVE, OTHER(": START ", SITE, 4, 4), REST(" \"", 16), END("\"")),
+	[EVENT_DETAILED_END] = SAYS(NATIVE, OTHER(": STOP ", SITE, 4, 4), END("")),
 	[EVENT_CACHE_HIT] = SAYS(NATIVE, OTHER(": cache hit: ", SITE, 4, 4), END("")),
 	[EVENT_MARK] = SAYS(NATIVE, OTHER(": marker: ", SITE, 4, 4), END("")),
 	[EVENT_COUNTER] =

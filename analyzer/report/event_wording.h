@@ -42,7 +42,7 @@ struct phrase {
 	uint8_t nth;
 };
 
-#define WORDED_TYPES 932
+#define WORDED_TYPES 942
 
 /* NULL for a type that we do not know. */
 extern const struct phrase *const event_wordings[WORDED_TYPES];

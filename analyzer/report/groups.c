@@ -20,8 +20,10 @@ static size_t count_listed(const struct span_group *group, const struct groups_o
 
 static struct span_group group_of_one(const struct span_row *span)
 {
-	return (struct span_group){
-		.self_ns = span->self_ns, .count = span->count, .cache_hits = span->cache_hits};
+	return (struct span_group){.self_ns = span->self_ns,
+				   .total_ns = span->total_ns,
+				   .count = span->count,
+				   .cache_hits = span->cache_hits};
 }
 
 static void add_row(struct table *table, const struct grouping *grouping, const char *name,
@@ -34,6 +36,9 @@ static void add_row(struct table *table, const struct grouping *grouping, const 
 	table_add(table, units_duration(row.self_ns).text);
 	table_add(table, units_percent(row.self_ns, grouping->whole_ns).text);
 	table_add(table, is_outside ? "-" : units_percent(row.self_ns, grouping->self_ns).text);
+	table_add(table, is_outside || grouping->key == GROUPING_CATEGORY
+				 ? "-"
+				 : units_duration(row.total_ns).text);
 	table_add(table, units_exact(row.count).text);
 	table_add(table, units_exact(hits).text);
 	table_add(table, units_percent(hits, row.cache_hits + row.count).text);
@@ -57,10 +62,9 @@ int report_groups_text(FILE *out, const struct snapshot *snapshot, const struct 
 {
 	struct phrase title = phrase("%s", grouping_key_name(opts->key));
 	const struct table_column columns[] = {
-		{title.text, TEXT_LEFT},  {"self", TEXT_RIGHT},
-		{"share", TEXT_RIGHT},    {"of spans", TEXT_RIGHT},
-		{"count", TEXT_RIGHT},    {"cache hits", TEXT_RIGHT},
-		{"hit rate", TEXT_RIGHT}, {NULL},
+		{title.text, TEXT_LEFT},    {"self", TEXT_RIGHT},     {"share", TEXT_RIGHT},
+		{"of spans", TEXT_RIGHT},   {"total", TEXT_RIGHT},    {"count", TEXT_RIGHT},
+		{"cache hits", TEXT_RIGHT}, {"hit rate", TEXT_RIGHT}, {NULL},
 	};
 	struct table table = {columns};
 	struct span_group all = {0};
@@ -85,6 +89,7 @@ int report_groups_text(FILE *out, const struct snapshot *snapshot, const struct 
 					    .count = FIGURE_NONE});
 		table_add(&table, "(all)");
 		table_add(&table, units_duration(grouping.whole_ns).text);
+		table_add(&table, "");
 		table_add(&table, "");
 		table_add(&table, "");
 		table_add(&table, units_exact(all.count).text);
@@ -159,6 +164,8 @@ int report_groups_json(FILE *out, const struct snapshot *snapshot, const struct 
 
 		json.separator = i ? ",\n  " : "\n  ";
 		begin_row(&json, &grouping, group->name, *group);
+		if (opts->key != GROUPING_CATEGORY)
+			json_figure(&json, "total_ns", group->total_ns);
 		if (opts->listed_from_ns != FIGURE_NONE)
 			put_spans(&json, &grouping, group, count_listed(group, opts));
 		json_end(&json, '}');

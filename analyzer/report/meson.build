@@ -1,6 +1,8 @@
 engine_sources += files(
   'axis.c',
   'chart.c',
+  'chrome.c',
+  'chrome_lines.c',
   'describe.c',
   'describe_causes.c',
   'drawing.c',

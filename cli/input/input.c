@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "cli/command.h"
+#include "cli/input/chrome/import.h"
 #include "cli/input/progress.h"
 #include "collector/hp_reader.h"
 #include "collector/log_file.h"
@@ -28,6 +29,15 @@ int input_check_kind(struct input *input, unsigned kinds, const char *head, size
 			kinds & INPUT_TOTALS ? " or what totals --json prints" : "",
 			size ? "seems to be" : "is", sniffed.what, sniffed.remedy ? "; " : "",
 			sniffed.remedy ? sniffed.remedy : "");
+}
+
+/* Any JSON may be a Chrome trace, whose events need not come first. */
+static int check_head(struct input *input, unsigned kinds, const char *head, size_t size)
+{
+	input->kind = sniff(head, min_u64(size, SNIFF_BYTES)).kind;
+	return input->kind & (INPUT_CHROME | INPUT_TOTALS)
+		       ? STATUS_DONE
+		       : input_check_kind(input, kinds, head, size);
 }
 
 static int complain_of_reading(const struct input *input, int err)
@@ -57,7 +67,7 @@ static int spool(struct input *input, unsigned kinds)
 
 	size_t size = fread(piece, 1, SNIFF_BYTES, pipe);
 	int status = ferror(pipe) ? complain_of_reading(input, -errno)
-				  : input_check_kind(input, kinds, piece, size);
+				  : check_head(input, kinds, piece, size);
 	int err = input->fd < 0 ? input->fd : 0;
 
 	for (; !status && !err && size; size = fread(piece, 1, sizeof(piece), pipe)) {
@@ -75,6 +85,25 @@ static int spool(struct input *input, unsigned kinds)
 	return status;
 }
 
+static int import(struct input *input, unsigned kinds)
+{
+	char head[SNIFF_BYTES];
+	int status = chrome_import(input);
+
+	if (status || input->kind == INPUT_EVENTLOG)
+		return status;
+
+	ssize_t size = pread(input->fd, head, sizeof(head), 0);
+
+	if (size < 0)
+		return complain_of_reading(input, -errno);
+	if (input->kind == INPUT_CHROME)
+		return complain(
+			"%s is not a Chrome trace: its \"traceEvents\" is no list of events",
+			input->name);
+	return input_check_kind(input, kinds, head, size);
+}
+
 static int examine(struct input *input, unsigned kinds)
 {
 	char head[SNIFF_BYTES];
@@ -82,8 +111,12 @@ static int examine(struct input *input, unsigned kinds)
 
 	if (fstat(input->fd, &status))
 		return complain_of_reading(input, -errno);
-	if (S_ISDIR(status.st_mode))
-		return complain("%s is a folder, not an eventlog", input->name);
+	input->device = S_ISFIFO(status.st_mode) ? 0 : status.st_dev;
+	input->inode = S_ISFIFO(status.st_mode) ? 0 : status.st_ino;
+	if (S_ISDIR(status.st_mode)) {
+		input->kind = INPUT_FOLDER;
+		return STATUS_DONE;
+	}
 	if (isatty(input->fd))
 		return complain("%s is a terminal: pipe an eventlog in, or name its file",
 				input->name);
@@ -93,8 +126,7 @@ static int examine(struct input *input, unsigned kinds)
 
 	ssize_t size = pread(input->fd, head, sizeof(head), 0);
 
-	return size < 0 ? complain_of_reading(input, -errno)
-			: input_check_kind(input, kinds, head, size);
+	return size < 0 ? complain_of_reading(input, -errno) : check_head(input, kinds, head, size);
 }
 
 int input_open(const char *path, unsigned kinds, struct input *input)
@@ -110,6 +142,8 @@ int input_open(const char *path, unsigned kinds, struct input *input)
 
 	int status = examine(input, kinds);
 
+	if (!status && input->kind & (INPUT_CHROME | INPUT_TOTALS | INPUT_FOLDER))
+		status = import(input, kinds);
 	if (status)
 		input_close(input);
 	return status;
@@ -122,12 +156,19 @@ void input_close(struct input *input)
 	input->fd = -1;
 }
 
+const char *input_own_name(const struct input *input, char real[PATH_MAX])
+{
+	const char *last = basename(input->name);
+
+	return !last[strspn(last, ".")] && realpath(input->name, real) ? real : input->name;
+}
+
 bool input_is_at(const struct input *input, const char *path)
 {
-	struct stat a, b;
+	struct stat status;
 
-	return !fstat(input->fd, &a) && !stat(path, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	return !stat(path, &status) && status.st_dev == input->device &&
+	       status.st_ino == input->inode;
 }
 
 static int read_heap_profile(const struct input *input, batch_taker *take, void *context)

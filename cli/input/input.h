@@ -1,6 +1,9 @@
 /* A file or pipe that a command reads. Each int here is an exit status, already complained of. */
 #pragma once
 
+#include <limits.h>
+#include <sys/types.h>
+
 #include "analyzer/analyzer.h"
 #include "cli/input/sniff.h"
 
@@ -9,11 +12,16 @@ struct input {
 	int fd;           /* a regular file: a pipe has been copied to one */
 	uint64_t size;
 	enum input_kind kind;
+	dev_t device; /* of what was opened, of which `fd` may be a conversion */
+	ino_t inode;
 };
 
 /* `path` may be "-", and must outlive the input. `kinds` is a mask of those that will do. */
 int input_open(const char *path, unsigned kinds, struct input *input);
 void input_close(struct input *input);
+
+/* What to name results after: its name, unless that is such as "." or "build/". */
+const char *input_own_name(const struct input *input, char real[PATH_MAX]);
 
 /* Whether `path` names the very file that is being read. */
 bool input_is_at(const struct input *input, const char *path);

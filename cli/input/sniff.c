@@ -10,7 +10,7 @@
 #define WRITE_ONE "a GHC program writes one under +RTS -l"
 #define THE_LOG_ITSELF "give the eventlog that it was made from"
 #define SAVED_AS_TEXT "copy the log again, as binary"
-#define SAVE_AS_UTF8 "saved totals and .hp files must be UTF-8"
+#define SAVE_AS_UTF8 "saved totals, Chrome traces and .hp files must be UTF-8"
 
 /* The first that fits wins. */
 static const struct {
@@ -86,7 +86,7 @@ struct sniffed sniff(const char *bytes, size_t size)
 		return signs[0].sniffed;
 	if (is_json(bytes, size))
 		return memmem(bytes, size, MAGIC("\"traceEvents\""))
-			       ? (struct sniffed){0, "a Chrome trace", NULL}
+			       ? (struct sniffed){INPUT_CHROME, "a Chrome trace", NULL}
 			       : (struct sniffed){INPUT_TOTALS, "JSON", THE_LOG_ITSELF};
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
 		if (memmem(bytes, min_u64(size, signs[i].within + signs[i].size), signs[i].magic,

@@ -8,6 +8,9 @@ enum input_kind {
 	INPUT_EVENTLOG = 1 << 0,
 	INPUT_TOTALS = 1 << 1,       /* what `evtap totals --json` prints */
 	INPUT_HEAP_PROFILE = 1 << 2, /* a .hp file */
+	/* input_open() makes an eventlog of these two. */
+	INPUT_CHROME = 1 << 3,
+	INPUT_FOLDER = 1 << 4,
 	INPUT_EVENTS = INPUT_EVENTLOG | INPUT_HEAP_PROFILE,
 };
 

@@ -77,18 +77,21 @@ static int write_to(const char *path, bool special, int (*fill)(FILE *out, void 
 int output_write(const char *path, const struct input *input, const char *suffix,
 		 int (*fill)(FILE *out, void *context), void *context)
 {
-	char named[PATH_MAX];
+	char named[PATH_MAX + 16], real[PATH_MAX];
 	struct stat status;
 
-	if (path && !strcmp(path, "-"))
-		return finish_output(fill(stdout, context));
+	if (path && !strcmp(path, "-")) {
+		int err = fill(stdout, context);
+
+		return err == -ECANCELED ? STATUS_FAILED : finish_output(err);
+	}
 	if (!path) {
 		/* A pipe's or a process's result goes into the current folder. */
+		const char *name = input_own_name(input, real);
 		bool beside =
 			input_is_at(input, input->name) && strncmp(input->name, "/dev/", 5) != 0;
 
-		snprintf(named, sizeof(named), "%s%s", beside ? input->name : basename(input->name),
-			 suffix);
+		snprintf(named, sizeof(named), "%s%s", beside ? name : basename(name), suffix);
 		path = named;
 	}
 	if (input_is_at(input, path))
@@ -96,6 +99,8 @@ int output_write(const char *path, const struct input *input, const char *suffix
 
 	int err = write_to(path, !stat(path, &status) && !S_ISREG(status.st_mode), fill, context);
 
+	if (err == -ECANCELED)
+		return STATUS_FAILED;
 	if (err)
 		return complain("cannot write %s: %s", path, strerror(-err));
 	text_write(stdout, path, TEXT_TERMINAL);

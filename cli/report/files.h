@@ -13,7 +13,8 @@ int draft_close(FILE *draft, const char *name);
 
 /*
  * Has `fill` write one result of `input`, and prints its name. `path` may be "-", or NULL for the
- * input's own with `suffix` after it. `fill` returns 0 or a negative errno; this an exit status.
+ * input's own with `suffix` after it. `fill` returns 0 or a negative errno, -ECANCELED if it
+ * has complained; this an exit status.
  */
 int output_write(const char *path, const struct input *input, const char *suffix,
 		 int (*fill)(FILE *out, void *context), void *context);

@@ -34,7 +34,9 @@ static const char *base_name(const struct job *job)
 static void name_file(const struct work *work, enum report_file file, char name[PATH_MAX])
 {
 	static const char *const endings[] = {"totals.txt", "timed.svg", "timed.txt"};
-	const char *base = base_name(work->job), *dot = strrchr(base, '.');
+	char real[PATH_MAX];
+	const char *base = basename(input_own_name(&work->job->input, real));
+	const char *dot = strrchr(base, '.');
 	int stem = (int)(dot ? (size_t)(dot - base) : strlen(base));
 
 	if (work->job->watching.window)

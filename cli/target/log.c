@@ -17,6 +17,7 @@ static int log_snapshot(struct target *target, enum snapshot_scope scope, UNUSED
 		.picture = scope != SCOPE_TOTALS,
 		.from_ns = target->range.from_ns,
 		.to_ns = target->range.to_ns,
+		.by_detail = target->by_detail,
 	};
 	struct analyzer *analyzer;
 	int err = input_analyze(target->input, &opts, &analyzer) ? TARGET_COMPLAINED : 0;

@@ -9,7 +9,8 @@
 #define TARGET_HELP                                                                                \
 	"TARGET is a pid, name:PROG for the traced process of that name, unit:NAME for\n"          \
 	"those of a systemd unit, unix:PATH or tcp:HOST:PORT for a socket that serves an\n"        \
-	"eventlog, an eventlog's file, or - for one on stdin.\n"
+	"eventlog, an eventlog's file, a Chrome trace or a build folder of them, or - for\n"       \
+	"a file on stdin.\n"
 
 /* Long enough for a busy machine, and short enough to wait out at a prompt. */
 #define TARGET_TIMEOUT_MS 10000
@@ -27,6 +28,7 @@ struct target {
 	pid_t pid;                 /* 0 unless it is a process on this machine */
 	const struct input *input; /* NULL unless it is a saved log */
 	struct range range;        /* of a saved log */
+	bool by_detail;            /* of a saved log: as in analyzer_opts */
 	struct client *client; /* of the one session behind it; NULL if there is none just now */
 };
 

@@ -202,7 +202,8 @@ static ALWAYS_INLINE bool is_plain(const struct analyzer *analyzer, const struct
 	if (event->type == EVENT_USER_MESSAGE)
 		return span_text_take_prefix(&analyzer->syntax, &text);
 	return event->type <= EVENT_STOP_THREAD || event->type == EVENT_SPAN_BEGIN ||
-	       event->type == EVENT_SPAN_END;
+	       event->type == EVENT_SPAN_END || event->type == EVENT_DETAILED_BEGIN ||
+	       event->type == EVENT_DETAILED_END;
 }
 
 static void on_event(void *context, const struct analyzer *analyzer, const struct event *event)

@@ -1,0 +1,27 @@
+/* Writes what an analyzer sees as Chrome's Trace Event JSON, as docs/chrome.md lays it out. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/analyzer.h"
+
+/* The category of what is no span: a capability's work, a thread's state, a pause. */
+#define CHROME_RUNTIME "evtap.runtime"
+
+/* The values of a span's "unfinished". */
+#define CHROME_OPEN "open"
+#define CHROME_ABANDONED "abandoned"
+
+struct chrome_writer;
+
+/* Whatever lasts less than `granularity_ns` is left out. Returns 0 or -ENOMEM. */
+int chrome_writer_create(FILE *out, uint64_t granularity_ns, struct chrome_writer **writer);
+void chrome_writer_destroy(struct chrome_writer *writer);
+
+struct observer chrome_writer_observer(struct chrome_writer *writer);
+
+/* The first failure so far, as a negative errno; or 0. */
+int chrome_writer_error(const struct chrome_writer *writer);
+
+/* After analyzer_end(). Returns the same. */
+int chrome_writer_end(struct chrome_writer *writer, const struct analyzer *analyzer);

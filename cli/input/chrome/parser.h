@@ -1,0 +1,54 @@
+/* Takes Chrome's Trace Event JSON apart, an event at a time. It does no I/O. */
+#pragma once
+
+#include "analyzer/names.h"
+
+enum chrome_text {
+	CHROME_NAME,
+	CHROME_CATEGORY,
+	CHROME_PID,
+	CHROME_TID,
+	CHROME_ID,
+	CHROME_LOCAL_ID, /* one that holds only within its process */
+	CHROME_PLACE,
+	CHROME_DETAIL,     /* from here on, of `args` */
+	CHROME_GIVEN_NAME, /* of a process or thread */
+	CHROME_SUBSCRIPT,
+	CHROME_UNFINISHED,
+	CHROME_TEXTS,
+};
+
+#define CHROME_NO_TIME INT64_MIN
+
+/* A text past this length is cut, and ends in a hash of the whole, so that it stays distinct. */
+#define CHROME_TEXT_MAX 1024
+
+/* A text that is absent is empty, and a number is its digits. */
+struct chrome_event {
+	char phase;  /* or 0 */
+	bool is_sum; /* one of clang's totals */
+	int64_t time_ns, length_ns;
+	struct slice texts[CHROME_TEXTS];
+	struct slice values; /* of a counter: each is an int64_t, then its key and a NUL */
+	uint64_t offset, size;
+};
+
+struct chrome_parser_opts {
+	void (*take)(void *context, const struct chrome_event *event);
+	void *context;
+	bool refuses_own; /* what evtap wrote counts as no trace */
+};
+
+struct chrome_parser;
+
+int chrome_parser_create(const struct chrome_parser_opts *opts, struct chrome_parser **out);
+void chrome_parser_destroy(struct chrome_parser *parser);
+
+/* Returns 0, -ENOMEM, -ENOMSG if this is no trace, or -EBADMSG for a trace that is bad JSON. */
+int chrome_parser_feed(struct chrome_parser *parser, const char *bytes, size_t size);
+
+/* Returns 0, -ENOMSG, or -ENODATA for a trace that is cut short. */
+int chrome_parser_end(const struct chrome_parser *parser);
+
+/* After -EBADMSG: what is wrong, and at which byte. */
+const char *chrome_parser_fault(const struct chrome_parser *parser);

@@ -1,0 +1,59 @@
+/* Takes one trace's spans, counters and marks in any order, and gives events in time order. */
+#pragma once
+
+#include "analyzer/activity/sorter.h"
+#include "collector/event.h"
+
+enum item_kind {
+	ITEM_SPAN,
+	ITEM_OPEN_SPAN, /* it lasts to the end of the trace */
+	ITEM_ABANDONED_SPAN,
+	ITEM_END, /* with no beginning */
+	ITEM_MARK,
+	ITEM_COUNTER,
+};
+
+struct item {
+	int64_t time_ns, end_ns;
+	int64_t value; /* a counter's, or a span's subscript */
+	uint32_t thread, site;
+	uint32_t kind;
+	uint32_t detail_size;
+};
+
+/* Set the first three. */
+struct timeline {
+	int (*take)(void *context, const struct event_batch *batch);
+	void (*meet_thread)(struct timeline *timeline, uint32_t thread); /* before each item */
+	void *context;
+	int error;
+
+	uint64_t now_ns; /* of the events. The next trace starts here */
+	struct buffer events;
+	size_t event_count;
+
+	struct sorter halves, items;
+	struct item last_span;
+	uint64_t ties;       /* spans just before that one, with its very times */
+	struct buffer begun; /* each a detail, then its struct item */
+	uint64_t pairing_key;
+	struct buffer ends; /* a heap */
+	uint64_t shift_ns, last_ns, serial;
+	bool has_shift;
+};
+
+void timeline_add(struct timeline *timeline, const struct item *item, const char *detail);
+
+/* An ITEM_OPEN_SPAN or an ITEM_END. Those of one key pair up, the innermost first. */
+void timeline_add_half(struct timeline *timeline, uint64_t key, const struct item *item,
+		       const char *detail);
+
+/* Puts out all that was added. */
+void timeline_drain(struct timeline *timeline);
+
+/* Puts out an event at `now_ns`, of which `tail` is the end. Returns its front, to be filled. */
+uint8_t *timeline_put(struct timeline *timeline, uint16_t type, size_t size, struct slice tail);
+
+/* Hands over the events that were put out. Returns `error`. */
+int timeline_flush(struct timeline *timeline);
+void timeline_finish(struct timeline *timeline);
