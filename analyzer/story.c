@@ -104,6 +104,11 @@ void story_pass_on(struct analyzer *analyzer, struct span *span)
 	/* Spans that share only a capability are not known to be inside one another. */
 	struct span *outer = span->thread->stand_in ? NULL : span->below;
 
+	/* Its own length takes in that of its namesakes inside it. */
+	for (size_t i = 0; own && i < own->inner_count; i++) {
+		if (own->inner[i].label == span->label)
+			own->inner[i].total_ns = 0;
+	}
 	if (own && outer && !outer->story) {
 		outer->story = own;
 	} else if (own) {
