@@ -140,7 +140,7 @@ def test_public_logs_keep_their_gc_and_running_time(test_data):
         log = test_data / "corpus" / "eventlog" / f"{name}.eventlog"
         events, figures = export(log), totals(log)
         assert sum(event["dur"] for event in named(events, "running")) == sum(
-            cap["run_ns"] for cap in figures["capabilities"])
+            cap["run_ns"] or 0 for cap in figures["capabilities"])
         assert sum(event["dur"] for event in named(events, "GC pause")) == (
             figures["gc"]["stopped_ns"])
 

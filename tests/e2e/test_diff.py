@@ -190,7 +190,7 @@ HEAD = '{"schema": 1, "end_ns": 5, "spans": '
     (HEAD + '[{"name": "a", "total_ns": "1ms"}]}', ".spans[].total_ns should be a number"),
     (HEAD + '[{"name": "a", "count": -1}]}', "cannot be -1"),
     ('{"a": ' + "[" * 1000, "nested more than"),
-    ('{"traceEvents": []}', "a Chrome trace"),
+    ('{"traceEvents": 7}', "not a Chrome trace"),
     ("hello", "or what totals --json prints: it seems to be text"),
 ], ids=lambda text: text[:20])
 def test_other_files_are_explained(text, cause):
