@@ -58,15 +58,20 @@ static bool is_foldable(const struct tally *tally, const struct tally_row *threa
 static int fold_threads(struct tally *tally)
 {
 	struct tally_row *others = row_for(tally, RECORD_THREAD, THREAD_KEY_OTHERS);
-	struct ranked_row *ranked =
-		others ? tally_rank(tally, RECORD_THREAD, thread_busy_ns) : NULL;
+	const struct map *rows = &tally->rows[RECORD_THREAD];
+	struct ranked_row *ranked = others ? calloc(rows->count + 1, sizeof(*ranked)) : NULL;
+	struct tally_row *row;
+	size_t count = 0;
 
 	if (!ranked)
 		return -ENOMEM;
+	for (size_t at = 0; (row = map_next(rows, &at));) {
+		if (is_foldable(tally, row))
+			ranked[count++] = (struct ranked_row){thread_busy_ns(row->figures), row};
+	}
+	qsort(ranked, count, sizeof(*ranked), compare_ranked);
 	tally->foldable = 0;
 	for (struct ranked_row *next = ranked; next->row; next++) {
-		if (!is_foldable(tally, next->row))
-			continue;
 		if (tally->foldable < tally->thread_limit) {
 			tally->foldable++;
 			tally->fold_below_ns = next->weight + 1;
@@ -78,6 +83,12 @@ static int fold_threads(struct tally *tally)
 	}
 	free(ranked);
 	return 0;
+}
+
+/* A fold visits the living threads too, so the more of them there are, the longer it waits. */
+static size_t fold_at(const struct tally *tally)
+{
+	return max_u64(2 * tally->thread_limit, tally->rows[RECORD_THREAD].count / 8);
 }
 
 int tally_add(struct tally *tally, const struct buffer *records)
@@ -96,7 +107,7 @@ int tally_add(struct tally *tally, const struct buffer *records)
 			row->text = slice_copy(record.text);
 		}
 		if (record.kind == RECORD_THREAD && is_foldable(tally, row) &&
-		    ++tally->foldable > 2 * tally->thread_limit && fold_threads(tally))
+		    ++tally->foldable > fold_at(tally) && fold_threads(tally))
 			return -ENOMEM;
 	}
 	return 0;
