@@ -10,7 +10,6 @@
 #define SLOWEST_WANTED 5
 #define MARKERS_WANTED 128
 #define FINISHED_THREADS 32768
-#define THREAD_NAME_MAX 80
 
 static const struct sheet_limits sheet_limits[SHEETS] = {
 	[SHEET_PAUSES] = {2, 32768, 32768, 64 << 10},
@@ -41,8 +40,15 @@ void *lanes_add(struct timeline *timeline, struct buffer *lanes, size_t index, s
 
 static NOINLINE struct thread_lane *add_thread(struct timeline *timeline, uint64_t key)
 {
-	struct thread_lane *thread = malloc(sizeof(*thread));
+	struct buffer *spare = &timeline->spare_threads;
+	struct thread_lane *thread;
 
+	if (spare->size) {
+		spare->size -= sizeof(thread);
+		thread = BUFFER_ITEMS(spare, struct thread_lane *)[BUFFER_COUNT(spare, void *)];
+	} else {
+		thread = malloc(sizeof(*thread));
+	}
 	if (!thread || !map_put(&timeline->threads, key, thread)) {
 		free(thread);
 		timeline->failed = true;
@@ -59,12 +65,6 @@ static ALWAYS_INLINE struct thread_lane *thread_of(struct timeline *timeline, ui
 	return likely(thread) ? thread : add_thread(timeline, key);
 }
 
-static void thread_destroy(struct thread_lane *thread)
-{
-	free((void *)thread->name.bytes);
-	free(thread);
-}
-
 /* A name counts for as much as running for a tenth of the time. */
 void lanes_name_thread(struct timeline *timeline, uint64_t key, struct slice name)
 {
@@ -72,16 +72,16 @@ void lanes_name_thread(struct timeline *timeline, uint64_t key, struct slice nam
 
 	if (!thread)
 		return;
-	if (!thread->name.bytes)
+	if (!thread->name_size)
 		thread->lane.score += (timeline->opts->last_ns - timeline->opts->first_ns) / 10;
-	free((void *)thread->name.bytes);
-	thread->name = slice_copy((struct slice){name.bytes, min_u64(name.size, THREAD_NAME_MAX)});
-	timeline->failed |= !thread->name.bytes;
+	thread->name_size = min_u64(name.size, THREAD_NAME_MAX);
+	memcpy(thread->name, name.bytes, thread->name_size);
 }
 
 static void forget_threads(struct timeline *timeline, const struct analyzer *analyzer)
 {
-	struct buffer gone = {0};
+	struct buffer *spare = &timeline->spare_threads;
+	size_t first_gone = BUFFER_COUNT(spare, void *);
 	struct thread_lane *thread;
 	size_t room = FINISHED_THREADS;
 
@@ -96,14 +96,11 @@ static void forget_threads(struct timeline *timeline, const struct analyzer *ana
 		    detail_overlaps(&timeline->detail, thread->first_ns, thread->last_ns))
 			room--;
 		else
-			timeline->failed |= !buffer_append(&gone, &thread, sizeof(thread));
+			timeline->failed |= !buffer_append(spare, &thread, sizeof(thread));
 	}
-	for (size_t i = 0; i < BUFFER_COUNT(&gone, struct thread_lane *); i++) {
-		thread = BUFFER_ITEMS(&gone, struct thread_lane *)[i];
-		map_remove(&timeline->threads, thread->lane.key);
-		thread_destroy(thread);
-	}
-	buffer_finish(&gone);
+	for (size_t i = first_gone; i < BUFFER_COUNT(spare, void *); i++)
+		map_remove(&timeline->threads,
+			   BUFFER_ITEMS(spare, struct thread_lane *)[i]->lane.key);
 	timeline->threads_limit = timeline->threads.count + FINISHED_THREADS;
 }
 
@@ -246,8 +243,9 @@ void lanes_finish(struct timeline *timeline)
 	for (size_t i = 0; i < SHEETS; i++)
 		share_sheet_finish(&timeline->sheets[i]);
 	for (size_t at = 0; (thread = map_next(&timeline->threads, &at));)
-		thread_destroy(thread);
+		free(thread);
 	map_finish(&timeline->threads);
+	free_lanes(&timeline->spare_threads);
 	free_lanes(&timeline->caps);
 	free_lanes(&timeline->labels);
 }

@@ -10,6 +10,7 @@
 
 #define DETAIL_BYTES (13 << 20)
 #define PAYLOAD_KEPT 256
+#define THREAD_NAME_MAX 61
 
 enum sheet_kind {
 	SHEET_PAUSES,
@@ -30,8 +31,9 @@ struct thread_lane {
 	struct lane lane;
 	uint64_t first_ns, last_ns;
 	uint64_t busy_ns; /* running or, where that is not known, in spans */
-	struct slice name;
 	bool has_finished, is_on_page;
+	uint8_t name_size;
+	char name[THREAD_NAME_MAX + SLICE_PADDING];
 };
 
 struct label_lane {
@@ -55,8 +57,9 @@ struct timeline {
 	size_t added;    /* chunks that the lanes have had */
 	struct share_sheet sheets[SHEETS];
 	struct lane pauses;
-	struct buffer caps, labels; /* of pointers, by number and by index */
-	struct map threads;         /* by lane_key() */
+	struct buffer caps, labels;  /* of pointers, by number and by index */
+	struct map threads;          /* by lane_key() */
+	struct buffer spare_threads; /* of pointers */
 	size_t threads_limit;
 };
 

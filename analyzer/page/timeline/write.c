@@ -93,7 +93,8 @@ static void pack_thread(struct packer *packer, struct thread_lane *thread)
 
 	uint64_t first_ns = min_u64(thread->first_ns, thread->last_ns);
 
-	PACKED_ADD(list, thread->lane.key, text_index(packer, thread->name), first_ns,
+	PACKED_ADD(list, thread->lane.key,
+		   text_index(packer, (struct slice){thread->name, thread->name_size}), first_ns,
 		   thread->last_ns - first_ns, thread->busy_ns, thread->has_finished);
 }
 

@@ -6,7 +6,7 @@ import { firstAfter, within } from "evtap/timeline/shares.js";
 /** @import { Scale } from "evtap/time_chart.js" */
 
 /** More than this in view would hide the tracks. */
-const MOST = 60;
+const MOST = 32;
 
 /**
  * @param {CanvasRenderingContext2D} context
