@@ -113,7 +113,7 @@ export const threads = new Map();
 export function threadOf(key) {
   let thread = threads.get(key);
   if (!thread) {
-    thread = { key, id: Math.floor(key / 4), breed: key % 4, name: "", first: 0, last: 0, busy: 0,
+    thread = { key, id: Math.floor(key / 4), breed: key % 4, name: "", first: Infinity, last: 0, busy: 0,
       finished: false, lane: new Lane(), spans: new Lane() };
     threads.set(key, thread);
   }
@@ -160,14 +160,18 @@ readAll(data.stretches, (next) => {
   const what = next();
   const key = kind === KIND.cap || kind === KIND.pause ? -1 : next();
   const stretch = { kind, state, from, to: end, what, key, depth: 0 };
-  if (kind === KIND.thread && state <= STATE.foreign) threadOf(key).lane.stretches.push(stretch);
+  if (kind === KIND.thread || kind === KIND.span) {
+    // Of very many threads, some are known only by their stretches.
+    const thread = threadOf(key);
+    thread.first = Math.min(thread.first, from);
+    if (!thread.finished) thread.last = Math.max(thread.last, end);
+    if (kind === KIND.span) thread.spans.stretches.push(stretch);
+    else if (state <= STATE.foreign) thread.lane.stretches.push(stretch);
+  }
   if (kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) caps.get(what)?.stretches.push(stretch);
   if (kind === KIND.pause) pauses.stretches.push(stretch);
   if (kind === KIND.arrow) arrows.stretches.push(stretch);
-  if (kind === KIND.span) {
-    threadOf(key).spans.stretches.push(stretch);
-    labels.get(what)?.lane.stretches.push(stretch);
-  }
+  if (kind === KIND.span) labels.get(what)?.lane.stretches.push(stretch);
 });
 
 /**
