@@ -187,8 +187,14 @@ static void add_chunk(struct timeline *timeline, const struct chunk *chunk)
 static void want_longest(struct detail *detail, const struct row_of_cells *row, size_t count,
 			 uint64_t rank)
 {
-	for (size_t i = 0; row && i < count && row->longest[i].to_ns; i++)
-		detail_want(detail, row->longest[i].from_ns, row->longest[i].to_ns, rank * (i + 1));
+	for (size_t i = 0; row && i < count && row->longest[i].to_ns; i++) {
+		const struct stretch *one = &row->longest[i];
+		uint64_t margin_ns = stretch_ns(one) / 4; /* as the page shows round it */
+
+		detail_want(detail, one->from_ns, one->to_ns, rank * (i + 1));
+		detail_want(detail, one->from_ns - min_u64(margin_ns, one->from_ns),
+			    one->to_ns + margin_ns, 2 * rank * (i + 1));
+	}
 }
 
 size_t lanes_trim(struct timeline *timeline, size_t size, size_t spared)

@@ -2,8 +2,9 @@
 import { lowerBound } from "evtap/data.js";
 import { button, element, fill } from "evtap/dom.js";
 import { exact, harmless, instant } from "evtap/format.js";
-import { changed, onChange, selection, set, setView, setting, view } from "evtap/state.js";
+import { changed, onChange, set, setView, setting, view } from "evtap/state.js";
 import { data, events, isKept } from "evtap/timeline/model.js";
+import { followed } from "evtap/timeline/shares.js";
 
 const LINE = 18;
 const LINES = 6;
@@ -63,12 +64,12 @@ export function eventList(key) {
 
   onChange(() => {
     if (!list.offsetParent) return;
-    const [from, to] = selection() ?? view();
+    const { range: [from, to], name } = followed();
     scroller.hidden = filter.hidden = Boolean(setting("events"));
     toggle.textContent = `${scroller.hidden ? "▸" : "▾"} Events`;
     if (sought !== filter.value) chosen = matching((sought = filter.value));
     const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
-    count.textContent = `${exact(end - first)}${isKept(from, to) ? "" : " kept"} in the ${selection() ? "selection" : "view"}`;
+    count.textContent = `${exact(end - first)}${isKept(from, to) ? "" : " kept"} in the ${name}`;
     spacer.style.height = `${(end - first) * LINE}px`;
     if (covered !== [from, to, sought].join()) scroller.scrollTop = 0;
     covered = [from, to, sought].join();

@@ -1,11 +1,11 @@
 // The tracks that show lanes: activity, pauses, capabilities, threads and labels.
 import { swatch } from "evtap/dom.js";
 import { duration, instant, percent } from "evtap/format.js";
-import { select, selection, set, show } from "evtap/state.js";
+import { select, set, show } from "evtap/state.js";
 import { SERIES_COUNT, colour } from "evtap/theme.js";
 import { BREED, KIND, STATE, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, dotGaps, figure, stack } from "evtap/timeline/paint.js";
-import { KNOWN, STATES, columns, length, longest, meanColumns, within } from "evtap/timeline/shares.js";
+import { KNOWN, STATES, columns, followed, length, longest, meanColumns, within } from "evtap/timeline/shares.js";
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Painter, Scale } from "evtap/time_chart.js" */
@@ -101,12 +101,11 @@ function shareLines(lanes, legend, x, scale) {
 }
 
 /**
- * The first state's share of the selection, or else of the view.
+ * The first state's share.
  * @param {Lane[]} lanes
- * @param {Scale} scale
  */
-function shareText(lanes, scale) {
-  const [from, to] = selection() ?? [scale.from, scale.to];
+function shareText(lanes) {
+  const [from, to] = followed().range;
   const { shares, known } = meanColumns(lanes, from, to - from, 1);
   const isClose = known[0] === KNOWN.exactly || to - from > 50 * lanes[0].bucket;
   return known[0] === KNOWN.not ? "" : `${isClose ? "" : "~"}${percent(shares[0], 1)}`;
@@ -161,7 +160,7 @@ function drawBar(context, scale, lane, { colours }, texts) {
       if (pause.to - pause.from >= scale.nsPerPixel) box(context, scale, pause, { top: 2, height: 3, colour: "gc" });
     }
   }
-  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText([lane], scale), 2 + look.height / 2);
+  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText([lane]), 2 + look.height / 2);
 }
 
 /** @returns {Painter} */
@@ -174,7 +173,7 @@ export function activityPainter() {
       const mean = meanColumns(lanes, scale.from, scale.nsPerPixel, columnCount(scale));
       stack(context, scale, mean, { top: 3, height, colours: CAP.colours });
       figure(context, scale, `${lanes.length} cap${lanes.length > 1 ? "s" : ""}`, 11);
-      if (data.hasScheduler) figure(context, scale, `${shareText(lanes, scale)} running`, 30);
+      if (data.hasScheduler) figure(context, scale, `${shareText(lanes)} running`, 30);
       figure(context, scale, "0", height - 2);
     },
     describe: (x, _y, scale) => shareLines(lanes, CAP, x, scale),
@@ -198,7 +197,7 @@ export function pausePainter() {
         box(context, scale, pause, { top: 2 + height - tall, height: tall, colour: "gc", texts: () => (tall > 12 ? [duration(length(pause))] : []) });
       }
       if (most) figure(context, scale, duration(most), 11);
-      figure(context, scale, `${shareText([pauses], scale) || "0%"} of the time`, height - 6);
+      figure(context, scale, `${shareText([pauses]) || "0%"} of the time`, height - 6);
     },
     describe(x, _y, scale) {
       const pause = longest(near(pauses, x, scale));

@@ -12,6 +12,9 @@ import { box, dotGaps, figure } from "evtap/timeline/paint.js";
 
 const SLACK = 5;
 
+/** @param {Note} note */
+const textOf = ({ text, count }) => (count > 1 ? `${text} (and ${exact(count - 1)} more, left out)` : text);
+
 /**
  * @param {Note[]} notes
  * @param {string} ink
@@ -31,18 +34,18 @@ export function notePainter(notes, ink) {
         context.fillStyle = colour(ink);
         context.fillRect(x, 4, 1, 16);
         context.fillRect(x - 2, 3, 5, 4);
+        if (notes.slice(at, next).some(({ count }) => count > 1)) context.fillRect(x, 18, room + 8, 2);
         context.fillStyle = colour("ink");
-        if (room > 16) fitText(context, notes[next - 1].text, x + 5, 12, room);
+        if (room > 16) fitText(context, textOf(notes[next - 1]), x + 5, 12, room);
         at = next;
       }
     }),
     describe(x, _y, scale) {
       const here = notes.slice(...near(x, scale));
       const shown = here.slice(0, 6);
-      const isMore = here.length > shown.length || here.some(({ count }) => count > 1);
       return !here.length ? null : [
-        ...shown.map(({ time, text }) => `${instant(time, scale.nsPerPixel / 10)}  ${text}`),
-        isMore && "There are more near these",
+        ...shown.map((note) => `${instant(note.time, scale.nsPerPixel / 10)}  ${textOf(note)}`),
+        here.length > shown.length && "There are more near these",
         "Click to select from here to the next",
       ];
     },

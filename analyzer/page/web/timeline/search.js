@@ -86,7 +86,9 @@ export function search() {
   };
   input.onkeydown = (event) => {
     if (event.key === "Enter") visit(event.shiftKey ? Math.max(current, 0) - 1 : current + 1);
-    if (event.key === "Escape") input.blur();
+    if (event.key !== "Escape") return;
+    event.preventDefault(); // the text stays, for the buttons
+    input.blur();
   };
   const longestPause = button("Longest GC pause", "Again for the next longest", () => {
     if (input.value !== PAUSE) {

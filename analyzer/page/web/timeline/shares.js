@@ -1,5 +1,6 @@
 // Picks out what a lane has in a stretch of time, at the finest resolution that was kept.
 import { frame, lowerBound } from "evtap/data.js";
+import { selection, view } from "evtap/state.js";
 import { KIND, kept } from "evtap/timeline/model.js";
 
 /** @import { Lane, Stretch } from "evtap/timeline/model.js" */
@@ -14,6 +15,13 @@ const ROUGH = 1 / 4;
 
 /** Columns of so many buckets look no different for the stretches. */
 const FINE = 2;
+
+/** What figures and the event list cover: the selection, unless the view lies inside it; else the view. */
+export function followed() {
+  const [chosen, shown] = [selection(), view()];
+  const isSelection = chosen !== null && !(chosen[0] <= shown[0] && shown[1] <= chosen[1]);
+  return { range: isSelection ? chosen : shown, name: isSelection ? "selection" : "view" };
+}
 
 /**
  * @param {Lane} lane

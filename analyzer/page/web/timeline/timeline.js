@@ -86,9 +86,9 @@ function detailNote() {
     const command = `evtap report --html ${quoted(frame.source || "FILE")} --from ${start}ns --to ${end}ns -o detail.html`;
     const isAll = end - start === frame.end - frame.start;
     const least = (/** @type {string} */ what, /** @type {number} */ ns) => (ns ? `${what}s over ${duration(ns)}` : `every ${what}`);
-    fill(note, element("span", {}, element("b", {}, "Detail was left out. "),
-      `Kept: shares of each ${duration((data.capabilities.length ? capSheet : threadSheet).bucket)}, `,
-      `${least("pause", shortest[KIND.pause])}, ${least("span", shortest[KIND.span])}. `,
+    const what = `Kept: shares of each ${duration((data.capabilities.length ? capSheet : threadSheet).bucket)}, ` +
+      `${least("pause", shortest[KIND.pause])}, ${least("span", shortest[KIND.span])}. `;
+    fill(note, element("span", { title: what }, element("b", {}, "Detail was left out. "), what,
       isAll ? "Zoom in for the command that shows the rest." : "For the rest:"),
     !isAll && element("code", {}, harmless(command)));
   });
