@@ -65,19 +65,6 @@ static ALWAYS_INLINE struct thread_lane *thread_of(struct timeline *timeline, ui
 	return likely(thread) ? thread : add_thread(timeline, key);
 }
 
-/* A name counts for as much as running for a tenth of the time. */
-void lanes_name_thread(struct timeline *timeline, uint64_t key, struct slice name)
-{
-	struct thread_lane *thread = thread_of(timeline, key);
-
-	if (!thread)
-		return;
-	if (!thread->name_size)
-		thread->lane.score += (timeline->opts->last_ns - timeline->opts->first_ns) / 10;
-	thread->name_size = min_u64(name.size, THREAD_NAME_MAX);
-	memcpy(thread->name, name.bytes, thread->name_size);
-}
-
 static void forget_threads(struct timeline *timeline, const struct analyzer *analyzer)
 {
 	struct buffer *spare = &timeline->spare_threads;
@@ -102,6 +89,25 @@ static void forget_threads(struct timeline *timeline, const struct analyzer *ana
 		map_remove(&timeline->threads,
 			   BUFFER_ITEMS(spare, struct thread_lane *)[i]->lane.key);
 	timeline->threads_limit = timeline->threads.count + FINISHED_THREADS;
+}
+
+/* A name counts for as much as running for a tenth of the time. */
+void lanes_name_thread(struct timeline *timeline, const struct analyzer *analyzer, uint64_t key,
+		       struct slice name)
+{
+	/* No chunk closes before the page's stretch begins. */
+	if (analyzer->now_ns < timeline->opts->first_ns &&
+	    timeline->threads.count > timeline->threads_limit)
+		forget_threads(timeline, analyzer);
+
+	struct thread_lane *thread = thread_of(timeline, key);
+
+	if (!thread)
+		return;
+	if (!thread->name_size)
+		thread->lane.score += (timeline->opts->last_ns - timeline->opts->first_ns) / 10;
+	thread->name_size = min_u64(name.size, THREAD_NAME_MAX);
+	memcpy(thread->name, name.bytes, thread->name_size);
 }
 
 static ALWAYS_INLINE void add_time(struct timeline *timeline, enum sheet_kind sheet,

@@ -179,7 +179,8 @@ void counters_add(struct counters *counters, const struct analyzer *analyzer,
 	if (!counter) {
 		counters->left_out++;
 	} else if (buffer_reserve(&counter->readings, sizeof(next))) {
-		size_t count = BUFFER_COUNT(&counter->readings, struct reading);
+		bool is_early = analyzer->now_ns < analyzer->opts.from_ns; /* the last will do */
+		size_t count = is_early ? 0 : BUFFER_COUNT(&counter->readings, struct reading);
 
 		counter->readings.size = put_reading(counter, count, next) * sizeof(next);
 		thin_readings(counters, counter);

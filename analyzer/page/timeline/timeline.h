@@ -90,7 +90,8 @@ static ALWAYS_INLINE struct cap_lane *lanes_cap(struct timeline *timeline, uint1
 	return lanes_get(timeline, &timeline->caps, number, sizeof(struct cap_lane));
 }
 
-void lanes_name_thread(struct timeline *timeline, uint64_t key, struct slice name);
+void lanes_name_thread(struct timeline *timeline, const struct analyzer *analyzer, uint64_t key,
+		       struct slice name);
 void lanes_close_chunk(struct timeline *timeline, const struct analyzer *analyzer, bool is_last);
 
 /* As detail_trim(), keeping what is round the longest pauses, the slowest spans and markers. */

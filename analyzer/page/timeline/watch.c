@@ -277,10 +277,11 @@ static void on_span_ended(void *context, const struct analyzer *analyzer, const 
 	    });
 }
 
-static void on_thread_labelled(void *context, UNUSED const struct analyzer *analyzer, uint32_t id,
+static void on_thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id,
 			       bool native, struct slice label)
 {
-	lanes_name_thread(context, lane_key(id, native ? BREED_NATIVE : BREED_HASKELL), label);
+	lanes_name_thread(context, analyzer, lane_key(id, native ? BREED_NATIVE : BREED_HASKELL),
+			  label);
 }
 
 struct observer timeline_observer(struct timeline *timeline)
