@@ -5,3 +5,4 @@ lttng_ust = dependency('lttng-ust', version: '>=2.13', required: false)
 if lttng_ust.found()
   executable('spans_lttng', 'spans_lttng.c', include_directories: includes, dependencies: lttng_ust)
 endif
+executable('probes', 'probes.c', include_directories: includes)

@@ -107,16 +107,21 @@ int target_open_local(const struct local_opts *opts, struct source *source, stru
 
 	if (!err)
 		err = collector_add_source(session_collector(local->session), source);
-	if (err)
-		source->destroy(source);
-	else
+
+	bool is_taken = !err;
+
+	if (!err)
 		err = session_start(local->session);
 	if (err >= 0)
 		err = thread_start(&local->thread, "evtap-collect", run_session, local->session);
 	if (err) {
+		/* The name may be the source's. */
+		complain("cannot follow %s: %s", opts->name, strerror(-err));
 		if (local)
 			local_destroy(&local->target);
-		return complain("cannot follow %s: %s", opts->name, strerror(-err));
+		if (!is_taken)
+			source->destroy(source);
+		return STATUS_FAILED;
 	}
 	local->target.kind = &local_kind;
 	local->target.name = opts->name;

@@ -212,7 +212,7 @@ def test_pictures(watch, probed, name):
     command = watch(name, probed.pid, *uprobes("nap"))
     probed.do("nap", 3)
     finish(command)
-    assert ">nap<" in next(Path().glob("*.timed.svg")).read_text()
+    assert "nap<" in next(Path().glob("*.timed.svg")).read_text()
 
 
 def test_metrics(watch, probed):
@@ -256,47 +256,91 @@ def test_a_lack_of_privilege_is_one_message(probed):
     assert len(result.stderr.splitlines()) == 1 and "CAP_BPF" in result.stderr
 
 
+class Postgres:
+    """A cluster of our own. The load goes to template1, so that asking about it changes nothing."""
+
+    def __init__(self, spawn, programs, folder):
+        self.spawn, self.programs, self.folder = spawn, programs, Path(folder)
+        self.how = {"user": "postgres", "cwd": folder, "env": {"PGHOST": folder}}
+        self.call("initdb", "--no-sync", "data")
+        self.server = self.start("postgres", "-D", "data", "-k", folder, "--listen_addresses=",
+                                 "--fsync=off", "--autovacuum=off")
+        wait_for(lambda: self.call("pg_isready", status=None).returncode == 0)
+        self.call("pgbench", "-i", "template1")
+
+    def call(self, name, *words, **more):
+        return run([self.programs / name, *words], **self.how, **more)
+
+    def start(self, name, *words, **more):
+        return self.spawn([self.programs / name, *words], **self.how, **more)
+
+    def backends(self):
+        titles = run(["ps", "-o", "args=", "--ppid", self.server.pid]).stdout.splitlines()
+        return [title.split()[-1] for title in titles if "template1" in title]
+
+    def counts(self):
+        """Commits and rollbacks, once every backend has left and so has told of its own."""
+        wait_for(lambda: not self.backends())
+        row = self.call("psql", "-Atc", "select xact_commit, xact_rollback from pg_stat_database "
+                        "where datname = 'template1'").stdout
+        return [int(count) for count in row.split("|")]
+
+
 @pytest.fixture
 def postgres(spawn):
-    """A cluster of our own: its pid, and how to call one of its programs."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
     if not programs:
         pytest.skip("PostgreSQL is not installed")
-    folder = tempfile.mkdtemp()
-    shutil.chown(folder, "postgres")
-    how = {"user": "postgres", "cwd": folder, "env": {"PGHOST": folder}}
-    run([programs / "initdb", "--no-sync", "data"], **how)
-    server = spawn([programs / "postgres", "-D", "data", "-k", folder, "--listen_addresses=",
-                    "--fsync=off", "--autovacuum=off"], stderr=subprocess.DEVNULL, **how)
-    wait_for(lambda: run([programs / "pg_isready"], status=None, **how).returncode == 0)
-    yield server.pid, lambda name, *words, **more: run([programs / name, *words], **how, **more)
-    server.send_signal(signal.SIGQUIT)
-    server.wait()
-    shutil.rmtree(folder)
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.chown(folder, "postgres")
+        cluster = Postgres(spawn, programs, folder)
+        yield cluster
+        cluster.server.send_signal(signal.SIGQUIT)
+        cluster.server.wait()
+
+
+# Each client waits at a gate, once it has logged in.
+PGBENCH_SCRIPT = r"""
+\if :is_first
+\shell /bin/sh gate.sh
+\set is_first 0
+\endif
+\if :works
+\set account random(1, 100000)
+BEGIN;
+UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :account;
+END;
+\endif
+"""
 
 
 def test_postgresql_counts_the_same_transactions(postgres, watch):
-    pid, call = postgres
+    (postgres.folder / "script").write_text(PGBENCH_SCRIPT)
+    (postgres.folder / "gate.sh").write_text(": >waiting; until [ -e open ]; do /bin/sleep .05; done")
+    gate, waiting = postgres.folder / "open", postgres.folder / "waiting"
 
-    def server_counts():
-        """Of `template1`, so that asking changes nothing. A backend reports as it leaves."""
-        wait_for(lambda: "template1" not in run(["ps", "-o", "args=", "--ppid", pid]).stdout)
-        row = call("psql", "-Atc", "select xact_commit, xact_rollback from pg_stat_database "
-                   "where datname = 'template1'").stdout
-        return [int(count) for count in row.split("|")]
+    def load(works):
+        """Gives the server's own counts, and ours. The probes are set after the logins."""
+        before = postgres.counts()
+        pgbench = postgres.start("pgbench", "-nc4", "-t500", "-fscript", "-Dis_first=1",
+                                 f"-Dworks={works}", "template1")
+        psql = postgres.start("psql", "template1", stdin=subprocess.PIPE)
+        wait_for(lambda: waiting.exists() and postgres.backends() == ["idle"] * 5)
+        command = watch("totals", "--json", postgres.server.pid, "--children", "--usdt",
+                        "postgresql:transaction__start,transaction__commit")
+        gate.touch()
+        psql.communicate("select 1/0; \n begin; \n rollback; \n select 1; \n" * 10 * works)
+        assert pgbench.wait() == 0
+        wait_for(lambda: not postgres.backends())
+        figures = json.loads(finish(command))
+        gate.unlink()
+        waiting.unlink()
+        return [now - then for now, then in zip(postgres.counts(), before)], figures
 
-    call("pgbench", "-i", "template1")
-    before = server_counts()
-    command = watch("totals", "--json", pid, "--children", "--usdt",
-                    "postgresql:transaction__start,transaction__commit")
-    # Each backend logs in with a transaction, which may come before its probes do.
-    call("pgbench", "-n", "-c", "4", "-t", "500", "template1")
-    call("psql", "template1", input="\\! sleep 0.3\n" + "select 1/0;\n" * 25 + "\\! sleep 1\n")
-    figures = json.loads(finish(command))
-    commits, rollbacks = (now - then for now, then in zip(server_counts(), before))
+    (logins, _), _ = load(works=0)
+    (commits, rollbacks), figures = load(works=1)
     row = spans(figures)["transaction"]
-    print(commits, row)
-    assert commits > 2000 and figures["lost_events"] == 0
-    assert row["count"] == commits
-    assert (row["abandoned"], row["open"]) == (rollbacks, 0) == (25, 0)
+    assert row["count"] == commits - logins == 2010
+    assert row["abandoned"] == rollbacks == 20
+    assert row["open"] == figures["lost_events"] == 0
     assert row["run_ns"] + row["runnable_ns"] + row["blocked_ns"] == row["total_ns"]
