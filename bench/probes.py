@@ -3,7 +3,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -42,8 +41,11 @@ def measure(build: Build, function: str, tracer: str) -> Optional[tuple[float, f
                 time.sleep(0.05)
             time.sleep(0.3)
             call_ns = min(call(CALLS) for _ in range(ROUNDS))
-            watcher.send_signal(signal.SIGINT)
-            output = watcher.communicate()[0]
+            watcher.terminate()
+            try:
+                output = watcher.communicate(timeout=10)[0]
+            finally:
+                watcher.kill()
     if tracer == "evtap":
         figures = json.loads(output)
         count = figures["spans"][0]["count"]

@@ -11,9 +11,11 @@ enum probe_kind {
 	PROBE_DONE,
 	PROBE_ABORT,
 	PROBE_ENTER,
-	PROBE_LEAVE,    /* the function is about to return */
-	PROBE_RETURNED, /* it just has */
-	PROBE_CATCH,    /* an exception has arrived */
+	PROBE_ENTER_LOOP,    /* of a function that may jump back to its first instruction */
+	PROBE_ENTER_SWAPPED, /* of one whose return address the kernel is about to replace */
+	PROBE_LEAVE,         /* the function is about to return */
+	PROBE_RETURNED,      /* it just has */
+	PROBE_CATCH,         /* an exception has arrived */
 
 	PROBE_ON_CPU,
 	PROBE_PREEMPTED,
@@ -25,6 +27,11 @@ enum probe_kind {
 
 	PROBE_KINDS = 16,
 };
+
+static inline int probe_is_entry(enum probe_kind kind)
+{
+	return kind >= PROBE_ENTER && kind <= PROBE_ENTER_SWAPPED;
+}
 
 /* Thread and process ids are those of the command's pid namespace. */
 struct probe_record {

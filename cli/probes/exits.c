@@ -9,6 +9,7 @@
 
 struct walk {
 	const struct image *image;
+	uint64_t entry;
 	bool into_calls; /* it only asks whether the function is closed */
 	struct exits *exits;
 	ZydisDecoder decoder;
@@ -80,6 +81,7 @@ static void on_jump(struct walk *walk, const struct instruction *at, ZydisRegist
 	uint64_t to = destination(at);
 
 	if (to && !image_is_stub(walk->image, to)) {
+		walk->exits->loops |= to == walk->entry;
 		visit_later(walk, to);
 		return;
 	}
@@ -185,9 +187,9 @@ static int follow(struct walk *walk, uint64_t address)
 	return 0;
 }
 
-static int run(struct walk walk, uint64_t entry)
+static int run(struct walk walk)
 {
-	const struct image_function *function = image_function_at(walk.image, entry);
+	const struct image_function *function = image_function_at(walk.image, walk.entry);
 	int err = 0;
 
 	ZydisDecoderInit(&walk.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -195,7 +197,7 @@ static int run(struct walk walk, uint64_t entry)
 	/* No jump leads to the code that catches an exception. */
 	if (function && !walk.into_calls && walk.image->catches)
 		visit_all(&walk, function);
-	visit_later(&walk, entry);
+	visit_later(&walk, walk.entry);
 	while (!err && walk.ahead.size && (!walk.into_calls || walk.exits->is_closed)) {
 		walk.ahead.size -= sizeof(uint64_t);
 		err = follow(&walk, *(uint64_t *)(void *)(walk.ahead.bytes + walk.ahead.size));
@@ -213,9 +215,9 @@ int exits_find(const struct image *image, uint64_t entry, struct exits *out)
 
 	*out = (struct exits){0};
 
-	int err = run((struct walk){image, false, out}, entry);
+	int err = run((struct walk){image, entry, false, out});
 
-	out->is_closed = !run((struct walk){image, true, &deep}, entry) && deep.is_closed;
+	out->is_closed = !run((struct walk){image, entry, true, &deep}) && deep.is_closed;
 	buffer_finish(&deep.addresses);
 	return err;
 }

@@ -11,6 +11,7 @@ struct exits {
 	struct buffer
 		addresses; /* of uint64_t; also those of functions that it ends by jumping to */
 	bool is_closed;    /* all that it can run is known, and leaves the stack alone */
+	bool loops;        /* it may jump back to its first instruction */
 	bool hands_over;   /* one is a jump to code that we cannot follow */
 };
 

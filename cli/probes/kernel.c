@@ -14,6 +14,7 @@
 #include "cli/command.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define KERNEL_ENOTSUPP 524
 #define RECORD_STRIDE (BPF_RINGBUF_HDR_SZ + sizeof(struct probe_record))
 
 /* Linux 6.6 sets many uprobes with one link. The headers that we build with may be older. */
@@ -179,6 +180,10 @@ int kernel_explain(pid_t pid, int err)
 {
 	if (err == -ESRCH)
 		return complain("there is no process %d", pid);
+	if (err == -KERNEL_ENOTSUPP)
+		return complain("cannot probe process %d: a function starts or ends with an "
+				"instruction that the kernel cannot probe",
+				pid);
 	if (err == -EPERM || err == -EACCES)
 		return complain("may not probe process %d: that needs root, or the capabilities "
 				"CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE",

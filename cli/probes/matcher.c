@@ -10,7 +10,7 @@
 
 struct opening {
 	uint32_t site;
-	bool is_call;
+	enum probe_kind kind; /* of its start */
 	uint64_t stack, return_address;
 };
 
@@ -110,19 +110,21 @@ static void close_span(struct matcher *matcher, struct probed_thread *thread,
 
 /*
  * The stack grows down, so a call whose return address lies below the stack pointer has been left
- * by an exception or a longjmp. A START that comes again, and no deeper, replaces the last.
+ * by an exception or a longjmp. So has one in whose place another address lies, unless the kernel
+ * put that there. A START that comes again, and no deeper, replaces the last.
  */
-static bool is_over(const struct opening *opening, const struct probe_record *record)
+static bool is_over(const struct opening *opening, const struct probe_record *record,
+		    bool is_swapped)
 {
 	enum probe_kind kind = record->cookie % PROBE_KINDS;
-	bool same_site = opening->site == record->cookie / PROBE_KINDS;
+	bool starts_again = opening->site == record->cookie / PROBE_KINDS && opening->kind == kind;
 
-	if (!opening->is_call)
-		return same_site && kind == PROBE_START && opening->stack <= record->stack;
+	if (opening->kind == PROBE_START)
+		return starts_again && opening->stack <= record->stack;
 	if (opening->stack != record->stack || kind < PROBE_ENTER)
 		return opening->stack < record->stack;
-	return opening->return_address != record->return_address ||
-	       (same_site && kind == PROBE_ENTER);
+	return (!is_swapped && opening->return_address != record->return_address) ||
+	       (starts_again && kind != PROBE_ENTER_LOOP);
 }
 
 static bool is_ended(const struct opening *opening, const struct probe_record *record)
@@ -139,24 +141,29 @@ static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 		     const struct probe_record *record)
 {
 	enum probe_kind kind = record->cookie % PROBE_KINDS;
-	struct opening fresh = {record->cookie / PROBE_KINDS, kind == PROBE_ENTER, record->stack,
+	struct opening fresh = {record->cookie / PROBE_KINDS, kind, record->stack,
 				record->return_address};
+	bool is_swapped = false;
 
 	set_state(matcher, thread, THREAD_RUNNING, NULL);
 	for (size_t i = BUFFER_COUNT(&thread->open, struct opening); i--;) {
 		struct opening *opening = &BUFFER_ITEMS(&thread->open, struct opening)[i];
 
-		if (is_over(opening, record)) {
+		is_swapped |=
+			opening->kind == PROBE_ENTER_SWAPPED && opening->stack == record->stack;
+		if (is_over(opening, record, is_swapped)) {
 			close_span(matcher, thread, opening, EVENT_SPAN_ABANDON);
 		} else if (is_ended(opening, record)) {
 			close_span(matcher, thread, opening,
 				   kind == PROBE_ABORT ? EVENT_SPAN_ABANDON : EVENT_SPAN_END);
 			return;
-		} else if (opening->is_call && opening->site == fresh.site) {
+		} else if (probe_is_entry(opening->kind) && opening->site == fresh.site) {
+			if (kind == PROBE_ENTER_LOOP && opening->stack == record->stack)
+				return;
 			break; /* a caller of this one, and what is older still stands */
 		}
 	}
-	if (kind != PROBE_START && kind != PROBE_ENTER)
+	if (kind != PROBE_START && !probe_is_entry(kind))
 		return;
 	if (BUFFER_COUNT(&thread->open, struct opening) == OPEN_MAX)
 		lose_spans(matcher, thread);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "cli/command.h"
 #include "cli/probes/abi.h"
@@ -43,7 +44,7 @@ static bool add_place(struct places *places, const struct image *image, uint64_t
 		const struct place *other = &BUFFER_ITEMS(&places->found, struct place)[i];
 
 		if (other->image == image && other->offset == place.offset && other->kind == kind &&
-		    (other->site == place.site || kind == PROBE_ENTER))
+		    (other->site == place.site || probe_is_entry(kind)))
 			return false;
 	}
 	return place.offset && buffer_append(&places->found, &place, sizeof(place));
@@ -141,6 +142,15 @@ static bool is_named(const char *symbol, const char *wanted)
 	return matches || (!strcmp(symbol, wanted) && !strstr(symbol, ".cold"));
 }
 
+/* In these kernels a return probe makes a system call that a seccomp filter does not expect. */
+static bool return_probes_can_kill(void)
+{
+	struct utsname kernel;
+
+	return uname(&kernel) ||
+	       (strverscmp(kernel.release, "6.11") >= 0 && strverscmp(kernel.release, "6.14") < 0);
+}
+
 static int add_body(struct places *places, const struct image *image,
 		    const struct image_function *function, const char *name)
 {
@@ -154,21 +164,24 @@ static int add_body(struct places *places, const struct image *image,
 		return complain("%s in %s only picks the code for this processor, and is never "
 				"called itself: probe a function that calls it",
 				name, image->path);
-	if (!add_place(places, image, function->address, 0, PROBE_ENTER))
-		return STATUS_DONE;
 
 	int err = exits_find(image, function->address, &exits);
-	bool by_return = exits.is_closed && !places->sandboxed;
+	bool by_return = exits.is_closed && !exits.loops && !return_probes_can_kill();
+	enum probe_kind entry = by_return     ? PROBE_ENTER_SWAPPED
+				: exits.loops ? PROBE_ENTER_LOOP
+					      : PROBE_ENTER;
+	bool is_new = add_place(places, image, function->address, 0, entry);
 
-	if (by_return)
+	if (is_new && by_return)
 		add_place(places, image, function->address, 0, PROBE_RETURNED);
-	for (size_t i = 0; !by_return && i < BUFFER_COUNT(&exits.addresses, uint64_t); i++)
+	for (size_t i = 0; is_new && !by_return && i < BUFFER_COUNT(&exits.addresses, uint64_t);
+	     i++)
 		add_place(places, image, BUFFER_ITEMS(&exits.addresses, uint64_t)[i], 0,
 			  PROBE_LEAVE);
 	buffer_finish(&exits.addresses);
 	if (err)
 		return complain("cannot find where %s returns: %s", name, strerror(-err));
-	if (exits.hands_over)
+	if (is_new && exits.hands_over)
 		complain("%s may end by jumping to another library or through a pointer; its span "
 			 "then stops at the jump",
 			 name);
@@ -256,7 +269,7 @@ static void add_catches(struct places *places)
 	bool is_needed = false;
 
 	for (size_t i = 0; i < BUFFER_COUNT(&places->found, struct place); i++)
-		is_needed |= BUFFER_ITEMS(&places->found, struct place)[i].kind == PROBE_ENTER;
+		is_needed |= probe_is_entry(BUFFER_ITEMS(&places->found, struct place)[i].kind);
 	for (size_t i = 0; is_needed && i < image_count(places); i++) {
 		const struct image *image = image_at(places, i);
 		const struct image_function *at =
@@ -274,7 +287,7 @@ static int rank(const struct place *place)
 {
 	if (place->kind == PROBE_RETURNED)
 		return 0;
-	return place->kind == PROBE_START || place->kind == PROBE_ENTER ? 2 : 1;
+	return place->kind == PROBE_START || probe_is_entry(place->kind) ? 2 : 1;
 }
 
 static int compare_places(const void *a, const void *b)

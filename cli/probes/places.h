@@ -22,7 +22,6 @@ struct places {
 	struct buffer sets;   /* of struct place_set, in the order in which to set them */
 	struct buffer found;  /* until places_seal() */
 	pid_t pid;            /* whose root folder paths start from */
-	bool sandboxed;       /* a return probe makes a system call, which a filter may punish */
 };
 
 /* Each takes an option's text. They return an exit status, and have complained unless it is 0. */

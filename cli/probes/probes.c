@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "cli/probe_options.h"
 #include "cli/probes/source.h"
 #include "cli/target/local.h"
@@ -45,19 +44,6 @@ static int choose(const struct selector *selector, struct buffer *pids)
 	return pids->size ? STATUS_DONE : complain("no process is running as %s", selector->text);
 }
 
-static bool is_sandboxed(pid_t pid)
-{
-	struct buffer status = {0};
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-
-	bool is_free = !file_read(path, &status) && strstr((char *)status.bytes, "\nSeccomp:\t0");
-
-	buffer_finish(&status);
-	return !is_free;
-}
-
 static int find_places(struct places *places, const struct buffer *pids)
 {
 	const struct probe_options *options = probe_options();
@@ -69,7 +55,6 @@ static int find_places(struct places *places, const struct buffer *pids)
 
 		if (err && (err != -ESRCH || pid == places->pid))
 			return kernel_explain(pid, err);
-		places->sandboxed |= !err && is_sandboxed(pid);
 	}
 	for (size_t i = 0; !status && i < options->count; i++)
 		status = options->values[i].option == PROBE_OPTION_USDT

@@ -55,7 +55,7 @@ def watch(spawn):
 
 
 def finish(command):
-    command.send_signal(signal.SIGINT)
+    command.terminate()
     output, errors = command.communicate(timeout=30)
     assert command.returncode == 0, errors
     return output
@@ -87,6 +87,13 @@ def test_each_call_is_a_span(measure):
                                "choose": (60, 0, 0, 0), "getppid": (11, 0, 0, 0),
                                "hand_over": (2, 0, 0, 0)}
     assert spans(figures)["hand_over"]["total_ns"] > 42 * MS
+
+
+def test_jumps_to_a_first_instruction(measure):
+    figures = measure(uprobes("leaf", "pass_on", "relay", "count_down"),
+                      pass_on=3, relay=4, count_down=5)
+    assert counts(figures) == {"leaf": (7, 0, 0, 0), "pass_on": (3, 0, 0, 0),
+                               "relay": (4, 0, 0, 0), "count_down": (5, 0, 0, 0)}
 
 
 def test_a_library_that_is_loaded_later(measure):

@@ -43,6 +43,19 @@ KEPT void hand_over(long ms)
 {
 	nap(ms + 1);
 }
+KEPT void pass_on(long n)
+{
+	leaf(n + 1);
+}
+KEPT void relay(long n)
+{
+	leaf(n + getuid());
+}
+KEPT void count_down()
+{
+	while (sink-- > 0)
+		continue;
+}
 KEPT void descend(long depth)
 {
 	if (depth > 1)
@@ -178,6 +191,13 @@ int main()
 {
 	const std::map<std::string, void (*)(long)> jobs = {
 		{"leaf", leaf},
+		{"pass_on", pass_on},
+		{"relay", relay},
+		{"count_down",
+		 [](long) {
+			 sink = 50;
+			 count_down();
+		 }},
 		{"nap", [](long) { nap(20); }},
 		{"spin", [](long) { spin(20); }},
 		{"hand_over", [](long) { hand_over(20); }},
