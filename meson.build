@@ -54,6 +54,7 @@ engine = declare_dependency(
 
 subdir('preload')
 subdir('cli')
+subdir('lttng')
 
 if get_option('tests')
   subdir('examples')

@@ -134,6 +134,8 @@ static void add_mark(struct analyzer *analyzer, struct gauge *gauge)
 	const uint64_t figures[] = {[MARK_COUNT] = 1, [MARK_LAST_NS] = analyzer->now_ns};
 
 	gauge_add(analyzer, GAUGE_MARK, gauge, figures);
+	if (gauge)
+		OBSERVE(analyzer, marked, &gauge->name);
 }
 
 void gauges_on_mark(struct analyzer *analyzer, const struct event *event)

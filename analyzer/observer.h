@@ -49,6 +49,8 @@ struct observer {
 			      const struct cap *cap);
 	/* The first capability has stopped for GC, or the last has gone on. */
 	void (*pause_changed)(void *context, const struct analyzer *analyzer, bool paused);
+
+	void (*marked)(void *context, const struct analyzer *analyzer, const struct name *name);
 };
 
 #define OBSERVE(analyzer, function, ...)                                                           \

@@ -1,7 +1,6 @@
 executable('spans', 'spans.c', dependencies: engine)
 executable('spans_cxx', 'spans_cxx.cpp', include_directories: includes, dependencies: system_deps)
 
-lttng_ust = dependency('lttng-ust', version: '>=2.13', required: false)
 if lttng_ust.found()
   executable('spans_lttng', 'spans_lttng.c', include_directories: includes, dependencies: lttng_ust)
 endif

@@ -9,6 +9,8 @@ engine_sources += files(
   'record_file.c',
   'recorder.c',
   'identity.c',
+  'lttng_feed.c',
+  'lttng_module.c',
   'namespaces.c',
   'replay.c',
   'server.c',

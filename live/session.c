@@ -10,6 +10,7 @@
 #include "analyzer/triggers.h"
 #include "base/clock.h"
 #include "live/capture.h"
+#include "live/lttng_feed.h"
 #include "live/pause.h"
 #include "live/record_file.h"
 #include "live/server.h"
@@ -44,6 +45,7 @@ struct session {
 	struct subscriptions subscriptions;
 	struct recorder recorder;
 	struct record_file *record_file;
+	struct lttng_feed *lttng;
 	unsigned signals_seen;
 	bool asked; /* a client has had a question */
 };
@@ -86,6 +88,7 @@ void session_destroy(struct session *session)
 	flight_finish(&session->capture.flight);
 	pause_finish(&session->pause);
 	analyzer_destroy(session->analyzer);
+	lttng_feed_destroy(session->lttng);
 	collector_destroy(session->collector);
 	free(session);
 }
@@ -145,6 +148,7 @@ static int feed(void *context, const struct event_batch *batch)
 	int err = capture_feed(&session->capture, batch);
 
 	subscriptions_feed(&session->subscriptions, batch);
+	lttng_feed_flush(session->lttng);
 	recorder_feed(&session->recorder, batch);
 	if (recorder_waiting(&session->recorder) > RECORDER_PORTION)
 		record_file_offer(session->record_file, &session->recorder);
@@ -198,6 +202,7 @@ int session_start(struct session *session)
 
 	if (err)
 		return err;
+	session->lttng = lttng_feed_create(opts);
 
 	struct analyzer_opts analysis = {
 		.live = !opts->foreign_clock,
@@ -208,6 +213,7 @@ int session_start(struct session *session)
 					   : clock_read_ns(CLOCK_REALTIME) -
 						     collector_now_ns(session->collector),
 		.taker = capture_taker(&session->capture),
+		.observer = lttng_feed_observer(session->lttng),
 	};
 
 	err = analyzer_create(&analysis, &session->analyzer);
@@ -393,7 +399,7 @@ static uint64_t next_appointment(const struct session *session)
 	for (size_t seat = 0; seat < SERVER_SEATS; seat++)
 		if (session->questions[seat].open)
 			due_ns = MIN(due_ns, session->questions[seat].due_ns);
-	if (session->subscriptions.count || recorder_is_on(&session->recorder))
+	if (session->subscriptions.count || recorder_is_on(&session->recorder) || session->lttng)
 		due_ns = MIN(due_ns, now_ns + RECORDING_PACE_NS);
 	if (session->capture.has_triggers)
 		due_ns = MIN(due_ns, now_ns + 2 * TRIGGER_PACE_NS);
@@ -423,6 +429,7 @@ static void finish(struct session *session)
 		note_failure(session, analyzer_end(session->analyzer));
 	if (!session->err && session->opts.snapshot_at_end)
 		capture_history(&session->capture, 1);
+	lttng_feed_end(session->lttng);
 	stop_threads(session);
 }
 
@@ -456,7 +463,10 @@ void session_run(struct session *session)
 		catch_up(session);
 		if (is_over(session))
 			break;
-		collector_sleep(session->collector, next_appointment(session));
+		collector_sleep(session->collector,
+				lttng_feed_flush(session->lttng)
+					? collector_now_ns(session->collector) + RETRY_NS
+					: next_appointment(session));
 	}
 	finish(session);
 }

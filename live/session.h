@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/collector.h"
+#include "live/lttng_module.h"
 #include "live/settings.h"
 
 struct session;
@@ -18,6 +19,7 @@ struct session_opts {
 	int client_fd;  /* if above 0, a connected socket of a first client; the session takes it */
 	bool check_out; /* say at once if snapshots can't be written */
 	bool snapshot_at_end;
+	const struct lttng_module *lttng; /* or NULL */
 	say_function *say; /* called on any of the session's threads */
 };
 

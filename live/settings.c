@@ -188,6 +188,14 @@ static int set_html(struct settings *settings, const char *text)
 	return 0;
 }
 
+static int set_lttng(struct settings *settings, const char *text)
+{
+	if (!is_off(text) && !is_on(text))
+		return -EINVAL;
+	settings->lttng = is_on(text);
+	return 0;
+}
+
 static void show_text(char *text, const char *value)
 {
 	snprintf(text, SETTING_VALUE_SIZE, "%s", *value ? value : "off");
@@ -288,6 +296,8 @@ const struct setting setting_table[] = {
 	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},
 	{"tracing", "EVTAP_TRACING", "on|off", "on", "off waits for 'evtap set PID resume'",
 	 "on or off", set_tracing, show_tracing},
+	{"lttng", "EVTAP_LTTNG", "on|off", "off", "also give spans, GC and marks to LTTng",
+	 "on or off", set_lttng, .bare_text = "on"},
 	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
 	 "the path of a file, or off", set_record},
 	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",

@@ -18,6 +18,7 @@ struct settings {
 	uint64_t keep;
 	uint64_t flight_bytes;
 	bool html;
+	bool lttng;
 	struct trigger_rules triggers;
 	bool paused;
 	char record[PATH_MAX];

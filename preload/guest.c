@@ -5,7 +5,9 @@
  */
 #include "preload/guest.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +34,7 @@
 static struct {
 	struct settings settings;
 	char program[NAME_MAX + 1];
+	struct lttng_module lttng;
 	pid_t pid;
 	uint64_t time_ns;
 } loaded;
@@ -78,6 +81,16 @@ PRINTF_LIKE(1, 2) static void say_through_keeper(const char *format, ...)
 	bell_ring(&stay.keeper_bell);
 }
 
+static void note_lttng_module(void)
+{
+	char path[PATH_MAX];
+	Dl_info self;
+
+	bool found = dladdr(&loaded, &self) && realpath(self.dli_fname, path);
+
+	lttng_module_init(&loaded.lttng, found ? dirname(path) : "");
+}
+
 /* The host may yet change its folder, environment, arguments or stderr. */
 static void note_surroundings(void)
 {
@@ -86,6 +99,8 @@ static void note_surroundings(void)
 	snprintf(loaded.program, sizeof(loaded.program), "%s", program_invocation_short_name);
 	voice_init();
 	settings_init(&loaded.settings, say_through_keeper);
+	if (loaded.settings.lttng)
+		note_lttng_module();
 }
 
 __attribute__((constructor)) static void load(void)
@@ -325,6 +340,7 @@ static int start_session(struct source *source)
 		.origin_ns = stay.origin_ns,
 		.check_out = first,
 		.snapshot_at_end = first,
+		.lttng = loaded.settings.lttng ? &loaded.lttng : NULL,
 		.say = say_through_keeper,
 	};
 	int err = session_create(&opts, &session);

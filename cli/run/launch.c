@@ -19,8 +19,7 @@ enum {
 	STATUS_NOT_FOUND = 127,
 };
 
-/* Fills in the library's folder, which has PATH_MAX bytes. */
-static int find_library(char *folder)
+int launch_find_library(char *folder)
 {
 	/* From the command's own folder: in the build tree, and once installed. */
 	static const char *const places[] = {"../preload", LIBDIR_FROM_BINDIR};
@@ -69,7 +68,7 @@ static int add_preload(void)
 {
 	char folder[PATH_MAX], path[PATH_MAX + sizeof(LIBRARY)];
 
-	int status = find_library(folder);
+	int status = launch_find_library(folder);
 	if (status)
 		return status;
 	if (!strpbrk(folder, PRELOAD_SEPARATORS)) {

@@ -15,3 +15,6 @@ int launch_exec(char **argv);
 
 /* Becomes the program; or complains, and returns 126 or 127 as a shell would. */
 int launch_become(const char *program, char **argv);
+
+/* Fills in the library's folder, which has PATH_MAX bytes. Returns an exit status. */
+int launch_find_library(char *folder);

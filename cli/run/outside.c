@@ -122,8 +122,14 @@ static void follow(struct outside *run)
 		.marks = run->spool.marks,
 	};
 	struct target *target = NULL;
+	struct lttng_module lttng;
+	char folder[PATH_MAX];
 	unsigned asked = 0;
 
+	if (run->settings.lttng && !launch_find_library(folder)) {
+		lttng_module_init(&lttng, folder);
+		opts.session.lttng = &lttng;
+	}
 	while ((opts.log_fd = open_log(run)) < 0 && !run->child.ended)
 		asked += tend(run, clock_now_ns() - run->born_ns < EAGER_NS ? 1 : SELDOM_MS);
 	if (opts.log_fd >= 0)
