@@ -121,7 +121,7 @@ void gauges_on_counter(struct analyzer *analyzer, const struct event *event)
 
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)
 {
-	static const char name[16 + SLICE_PADDING] = "resident memory";
+	static const char name[16 + SLICE_PADDING] = COUNTER_RESIDENT;
 
 	set_counter(analyzer,
 		    gauge_named(analyzer, GAUGE_COUNTER, (struct slice){name, strlen(name)}),

@@ -116,6 +116,11 @@ enum counter_figure {
 
 #define COUNTER_BIAS (UINT64_C(1) << 63)
 
+static inline int64_t counter_last(const uint64_t *figures)
+{
+	return (int64_t)((figures[COUNTER_LAST_HIGH] - 1) << 32 | (figures[COUNTER_LAST_LOW] - 1));
+}
+
 enum mark_figure {
 	MARK_COUNT,
 	MARK_MAXIMA,

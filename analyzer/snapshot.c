@@ -1,5 +1,7 @@
 #include "analyzer/snapshot.h"
 
+#include "base/macros.h"
+
 static const size_t row_sizes[SNAPSHOT_TABLES] = {
 	[SNAPSHOT_SPANS] = sizeof(struct span_row),
 	[SNAPSHOT_THREADS] = sizeof(struct thread_row),
@@ -77,6 +79,13 @@ const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref st
 	if (!end || end > snapshot_count(snapshot, SNAPSHOT_STRIPS))
 		return NULL;
 	return all + end - snapshot->bucket_count;
+}
+
+size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns)
+{
+	uint64_t after_ns = time_ns - min_u64(time_ns, snapshot->buckets_start_ns);
+
+	return min_u64(after_ns / snapshot->bucket_ns, snapshot->bucket_count - 1);
 }
 
 const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,

@@ -155,6 +155,8 @@ struct cap_row {
 	uint64_t run_ns, gc_ns, allocated_bytes; /* the rest of the time it was idle */
 };
 
+#define COUNTER_RESIDENT "resident memory" /* evtap's own, in bytes */
+
 struct counter_row {
 	struct text_ref name;
 	struct strip_ref strip; /* its highest value in each bucket; NAN before one is known */
@@ -355,6 +357,9 @@ const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)
 
 /* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
 const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);
+
+/* The bucket that holds the time, or the nearest. There must be buckets. */
+size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns);
 
 /* The rows that a range names, and in `count` how many of them there are. */
 const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,

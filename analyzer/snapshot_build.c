@@ -159,11 +159,13 @@ static void add_counter(struct build *build, struct tally_row *row)
 	struct counter_row counter = {
 		.name = gauge_name(build, GAUGE_COUNTER, row->key),
 		.updates = figures[COUNTER_UPDATES],
-		.last = (figures[COUNTER_LAST_HIGH] - 1) << 32 | (figures[COUNTER_LAST_LOW] - 1),
+		.last = counter_last(figures),
 		.min = ~figures[COUNTER_INVERTED_MIN] ^ COUNTER_BIAS,
 		.max = figures[COUNTER_MAX] ^ COUNTER_BIAS,
 	};
 
+	if (row->place <= ROWS_WITH_STRIPS)
+		counter.strip = draft_add_levels(&build->draft);
 	draft_add_row(&build->draft, SNAPSHOT_COUNTERS, &counter);
 }
 
@@ -171,6 +173,7 @@ static void add_mark(struct build *build, struct tally_row *row)
 {
 	struct mark_row mark = {
 		.name = gauge_name(build, GAUGE_MARK, row->key),
+		.strip = strip_for(build, row),
 		.count = row->figures[MARK_COUNT],
 		.last_ns = row->figures[MARK_LAST_NS],
 	};

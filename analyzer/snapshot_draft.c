@@ -1,6 +1,7 @@
 #include "analyzer/snapshot_draft.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row)
@@ -65,6 +66,16 @@ struct strip_ref draft_add_strip(struct draft *draft)
 	if (!size || !buffer_append(strips, NULL, size))
 		return (struct strip_ref){0};
 	return (struct strip_ref){strips->size / size};
+}
+
+struct strip_ref draft_add_levels(struct draft *draft)
+{
+	struct strip_ref strip = draft_add_strip(draft);
+	float *cells = draft_strip(draft, strip);
+
+	for (size_t i = 0; cells && i < draft->head.bucket_count; i++)
+		cells[i] = NAN;
+	return strip;
 }
 
 float *draft_strip(struct draft *draft, struct strip_ref strip)

@@ -27,6 +27,7 @@ struct text_ref draft_add_words(struct draft *draft, struct slice text); /* a NU
 
 /* A strip of head.bucket_count zeros; none if there are no buckets. */
 struct strip_ref draft_add_strip(struct draft *draft);
+struct strip_ref draft_add_levels(struct draft *draft); /* of NANs */
 
 /* Valid until the next one is added. NULL if there is no such strip. */
 float *draft_strip(struct draft *draft, struct strip_ref strip);

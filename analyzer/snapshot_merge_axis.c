@@ -1,4 +1,5 @@
 /* Puts the parts of a merged snapshot on one axis of time. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "analyzer/snapshot_merging.h"
@@ -162,5 +163,49 @@ void merging_add_strip(struct merging *merging, struct strip_ref to, const struc
 			if (whole > 0)
 				cells[at] += (float)(density * (double)shared_ns / whole);
 		}
+	}
+}
+
+void merging_add_levels(struct merging *merging, struct strip_ref to, const struct merge_part *part,
+			struct strip_ref from)
+{
+	const struct snapshot *head = &merging->draft.head, *source = part->snapshot;
+	const float *values = snapshot_strip(source, from);
+	float *cells = draft_strip(&merging->draft, to);
+
+	/* A part whose last bucket is a little behind the others' has not ended. */
+	uint64_t end_ns = source->end_ns + part->shift_ns;
+
+	if (head->end_ns - end_ns < head->bucket_ns)
+		end_ns = head->end_ns;
+	for (size_t at = 0; values && cells && at < head->bucket_count; at++) {
+		uint64_t from_ns =
+			max_u64(bucket_start(head, at), source->buckets_start_ns + part->shift_ns);
+		uint64_t to_ns = min_u64(bucket_start(head, at + 1), end_ns);
+		float level = NAN;
+
+		if (from_ns >= to_ns)
+			continue;
+		for (size_t i = snapshot_bucket_at(source, from_ns - part->shift_ns);
+		     i <= snapshot_bucket_at(source, to_ns - 1 - part->shift_ns); i++)
+			level = fmaxf(level, values[i]);
+		if (!isnan(level))
+			cells[at] = isnan(cells[at]) ? level : cells[at] + level;
+	}
+}
+
+void merging_add_counts(struct merging *merging, struct strip_ref to, const struct merge_part *part,
+			struct strip_ref from)
+{
+	const struct snapshot *head = &merging->draft.head, *source = part->snapshot;
+	const float *values = snapshot_strip(source, from);
+	float *cells = draft_strip(&merging->draft, to);
+
+	for (size_t i = 0; values && cells && i < source->bucket_count; i++) {
+		uint64_t middle_ns = (bucket_start(source, i) + bucket_start(source, i + 1)) / 2 +
+				     part->shift_ns;
+
+		if (middle_ns >= head->buckets_start_ns)
+			cells[snapshot_bucket_at(head, middle_ns)] += values[i];
 	}
 }

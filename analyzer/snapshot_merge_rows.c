@@ -177,12 +177,14 @@ static void add_cap(struct merging *merging, const struct group *group, size_t p
 	draft_add_row(&merging->draft, SNAPSHOT_CAPS, &cap);
 }
 
-static void add_counter(struct merging *merging, const struct group *group, size_t place UNUSED)
+static void add_counter(struct merging *merging, const struct group *group, size_t place)
 {
 	const struct counter_row *first = group->rows->row;
 	struct counter_row sum = {
 		.name = merging_copy_text(merging, group->rows->part, first->name)};
 
+	if (place < ROWS_WITH_STRIPS)
+		sum.strip = draft_add_levels(&merging->draft);
 	for (size_t i = 0; i < group->count; i++) {
 		const struct counter_row *counter = group->rows[i].row;
 
@@ -190,19 +192,23 @@ static void add_counter(struct merging *merging, const struct group *group, size
 		level_add(&sum.last, counter->last);
 		level_add(&sum.min, counter->min);
 		level_add(&sum.max, counter->max);
+		merging_add_levels(merging, sum.strip, group->rows[i].part, counter->strip);
 	}
 	draft_add_row(&merging->draft, SNAPSHOT_COUNTERS, &sum);
 }
 
-static void add_mark(struct merging *merging, const struct group *group, size_t place UNUSED)
+static void add_mark(struct merging *merging, const struct group *group, size_t place)
 {
 	const struct mark_row *first = group->rows->row;
 	struct mark_row sum = {.name = merging_copy_text(merging, group->rows->part, first->name)};
 
+	if (place < ROWS_WITH_STRIPS)
+		sum.strip = draft_add_strip(&merging->draft);
 	for (size_t i = 0; i < group->count; i++) {
 		const struct mark_row *mark = group->rows[i].row;
 
 		sum.count += mark->count;
+		merging_add_counts(merging, sum.strip, group->rows[i].part, mark->strip);
 		sum.last_ns = max_u64(sum.last_ns, mark->last_ns + group->rows[i].part->shift_ns);
 	}
 	draft_add_row(&merging->draft, SNAPSHOT_MARKS, &sum);

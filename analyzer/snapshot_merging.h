@@ -32,6 +32,12 @@ enum strip_unit {
 void merging_add_strip(struct merging *merging, struct strip_ref to, const struct merge_part *part,
 		       struct strip_ref from, enum strip_unit unit);
 
+/* The same for a counter's levels, and for counts, which stay whole. */
+void merging_add_levels(struct merging *merging, struct strip_ref to, const struct merge_part *part,
+			struct strip_ref from);
+void merging_add_counts(struct merging *merging, struct strip_ref to, const struct merge_part *part,
+			struct strip_ref from);
+
 struct text_ref merging_copy_text(struct merging *merging, const struct merge_part *part,
 				  struct text_ref text);
 

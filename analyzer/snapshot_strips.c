@@ -1,5 +1,7 @@
 #include "analyzer/snapshot_strips.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 
 #define RECENT_NS (2 * NS_PER_S)
@@ -10,6 +12,7 @@ struct stretch {
 	size_t first_cell, cell_count;
 	double length_ns;
 	bool recent;
+	float *levels; /* of the counters that have strips, so far */
 };
 
 size_t strips_lay_out(struct draft *draft, const struct period *period, size_t limit)
@@ -58,6 +61,60 @@ static void add_run(const struct stretch *stretch, const uint64_t *figures)
 	}
 }
 
+static float *counter_cells(struct draft *draft, size_t index)
+{
+	return draft_strip(
+		draft,
+		BUFFER_ITEMS(&draft->tables[SNAPSHOT_COUNTERS], struct counter_row)[index].strip);
+}
+
+static size_t counters_with_strips(const struct draft *draft)
+{
+	return min_u64(BUFFER_COUNT(&draft->tables[SNAPSHOT_COUNTERS], struct counter_row),
+		       ROWS_WITH_STRIPS);
+}
+
+/* A counter holds its value until it is next set. */
+static void hold_levels(const struct stretch *stretch, size_t from, size_t until)
+{
+	for (size_t i = 0; from < until && i < counters_with_strips(stretch->draft); i++) {
+		float *cells = counter_cells(stretch->draft, i) + stretch->first_cell;
+
+		for (size_t cell = from; cell < until; cell++)
+			cells[cell] = fmaxf(cells[cell], stretch->levels[i]);
+	}
+}
+
+static void add_level(const struct stretch *stretch, size_t index, const uint64_t *figures)
+{
+	float *cell = counter_cells(stretch->draft, index) + stretch->first_cell;
+
+	*cell = fmaxf(*cell, (float)(int64_t)(figures[COUNTER_MAX] ^ COUNTER_BIAS));
+	stretch->levels[index] = (float)counter_last(figures);
+}
+
+/* One that was last set before the first bucket has had that value all along. */
+static void fill_still_levels(struct draft *draft, const float *levels)
+{
+	const struct counter_row *rows =
+		BUFFER_ITEMS(&draft->tables[SNAPSHOT_COUNTERS], struct counter_row);
+
+	for (size_t i = 0; i < counters_with_strips(draft); i++) {
+		for (size_t cell = 0; isnan(levels[i]) && cell < draft->head.bucket_count; cell++)
+			counter_cells(draft, i)[cell] = (float)rows[i].last;
+	}
+}
+
+static void add_marks(struct draft *draft, size_t index, const uint64_t *figures)
+{
+	float *cells = draft_strip(
+		draft, BUFFER_ITEMS(&draft->tables[SNAPSHOT_MARKS], struct mark_row)[index].strip);
+
+	if (cells)
+		cells[snapshot_bucket_at(&draft->head, figures[MARK_LAST_NS])] +=
+			(float)figures[MARK_COUNT];
+}
+
 static void add_record(const struct stretch *stretch, const struct tally *tally,
 		       const struct record *record)
 {
@@ -79,6 +136,10 @@ static void add_record(const struct stretch *stretch, const struct tally *tally,
 		add_share(stretch,
 			  BUFFER_ITEMS(&tables[SNAPSHOT_CAPS], struct cap_row)[place - 1].strip,
 			  record->figures[CAP_RUN_NS]);
+	} else if (record->kind == RECORD_COUNTER && place && place <= ROWS_WITH_STRIPS) {
+		add_level(stretch, place - 1, record->figures);
+	} else if (record->kind == RECORD_MARK && place) {
+		add_marks(stretch->draft, place - 1, record->figures);
 	} else if (record->kind == RECORD_THREAD && tables[SNAPSHOT_THREADS].size) {
 		const struct thread_row *threads =
 			BUFFER_ITEMS(&tables[SNAPSHOT_THREADS], struct thread_row);
@@ -95,7 +156,10 @@ void strips_fill(struct draft *draft, const struct tally *tally, const struct pe
 {
 	struct snapshot *head = &draft->head;
 	size_t count = period_bucket_count(period);
+	float levels[ROWS_WITH_STRIPS];
 
+	for (size_t i = 0; i < ROWS_WITH_STRIPS; i++)
+		levels[i] = NAN;
 	for (size_t i = first; i < count; i++) {
 		const struct bucket *bucket = period_bucket(period, i);
 		uint64_t end_ns = i + 1 < count ? bucket[1].start_ns : head->end_ns;
@@ -106,12 +170,16 @@ void strips_fill(struct draft *draft, const struct tally *tally, const struct pe
 			.cell_count = max_u64((end_ns - bucket->start_ns) / head->bucket_ns, 1),
 			.length_ns = max_u64(end_ns - bucket->start_ns, 1),
 			.recent = head->end_ns - end_ns < RECENT_NS,
+			.levels = levels,
 		};
 		struct record record;
 
 		if (stretch.recent)
 			head->recent_ns += end_ns - bucket->start_ns;
+		hold_levels(&stretch, 0, 1);
 		for (size_t at = 0; record_next(&bucket->records, &at, &record);)
 			add_record(&stretch, tally, &record);
+		hold_levels(&stretch, 1, stretch.cell_count);
 	}
+	fill_still_levels(draft, levels);
 }

@@ -73,6 +73,7 @@ cli_sources = files(
   'top/terminal.c',
   'top/view.c',
   'top/views/caps.c',
+  'top/views/categories.c',
   'top/views/counters.c',
   'top/views/gc.c',
   'top/views/instances.c',

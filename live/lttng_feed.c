@@ -165,7 +165,8 @@ bool lttng_feed_flush(struct lttng_feed *feed)
 		return false;
 
 	struct buffer *backlog = &feed->backlog;
-	ssize_t written = write(feed->pipe, backlog->bytes + feed->sent, backlog->size - feed->sent);
+	ssize_t written =
+		write(feed->pipe, backlog->bytes + feed->sent, backlog->size - feed->sent);
 
 	if (written < 0 && errno != EAGAIN) {
 		feed->say("nothing more goes to LTTng: " LTTNG_MODULE_NAME " has ended");

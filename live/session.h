@@ -20,7 +20,7 @@ struct session_opts {
 	bool check_out; /* say at once if snapshots can't be written */
 	bool snapshot_at_end;
 	const struct lttng_module *lttng; /* or NULL */
-	say_function *say; /* called on any of the session's threads */
+	say_function *say;                /* called on any of the session's threads */
 };
 
 /* Only allocates. Sources go to session_collector(), at any time. */

@@ -16,10 +16,11 @@
 /* clang-format off */
 #define ARGUMENTS LTTNG_UST_TP_ARGS(uint32_t, pid, const struct lttng_record *, record, \
 				    const char *, name, const char *, category)
+/* For an empty string, babeltrace 2.0 shows that of an earlier event. */
+#define TEXT(field) lttng_ust_field_string(field, *(field) ? (field) : "-")
 #define PID lttng_ust_field_integer(uint32_t, pid, pid)
 #define SPAN                                                        \
-	lttng_ust_field_string(name, name)                          \
-	lttng_ust_field_string(category, category)                  \
+	TEXT(name) TEXT(category)                                   \
 	lttng_ust_field_integer(int64_t, subscript, record->number) \
 	lttng_ust_field_integer(uint32_t, thread, record->thread)   \
 	lttng_ust_field_integer(uint8_t, native, record->native)
@@ -36,7 +37,7 @@ LTTNG_UST_TRACEPOINT_EVENT(evtap, span_end, ARGUMENTS, LTTNG_UST_TP_FIELDS(PID S
 	lttng_ust_field_enum(evtap, ending, uint8_t, ending, record->ending)))
 LTTNG_UST_TRACEPOINT_EVENT(evtap, gc_pause, ARGUMENTS, LTTNG_UST_TP_FIELDS(PID START DURATION))
 LTTNG_UST_TRACEPOINT_EVENT(evtap, mark, ARGUMENTS, LTTNG_UST_TP_FIELDS(PID
-	lttng_ust_field_string(name, name)
+	TEXT(name)
 	lttng_ust_field_integer(uint64_t, time_ns, record->start_ns)))
 LTTNG_UST_TRACEPOINT_EVENT(evtap, lost, ARGUMENTS, LTTNG_UST_TP_FIELDS(PID
 	lttng_ust_field_integer(uint64_t, count, record->number)))

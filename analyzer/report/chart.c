@@ -51,6 +51,7 @@ static int height_of(const struct chart *chart, int row_height)
 	for (size_t i = 0; i < BUFFER_COUNT(&chart->rows, struct chart_row); i++)
 		height += rows[i].kind == CHART_WARNING   ? WARNING_HEIGHT
 			  : rows[i].kind == CHART_HEADING ? HEADING_HEIGHT
+			  : rows[i].kind == CHART_MARK    ? 0
 							  : row_height;
 	return height;
 }
@@ -97,8 +98,9 @@ static void plan(struct drawing *drawing)
 
 		if (row->kind == CHART_WARNING)
 			drawing->top += WARNING_HEIGHT;
-		else if (row->kind != CHART_HEADING)
+		else if (row->kind != CHART_HEADING && row->kind != CHART_MARK)
 			drawing->name_columns = MAX(drawing->name_columns, columns);
+		drawing->has_marks |= row->kind == CHART_MARK;
 		drawing->has_lifetimes |= row->born_ns != row->finished_ns;
 	}
 	for (size_t i = 0; chart->lost && i < chart->bucket_count; i++)

@@ -16,6 +16,8 @@ enum chart_kind {
 	CHART_SPAN,
 	CHART_THREAD,
 	CHART_CAP,
+	CHART_COUNTER, /* its values are heights, or NAN for none */
+	CHART_MARK,    /* no row: its values are counts, shown on the axis */
 };
 
 /* Every pointer but `name` may be NULL. Text may hold any bytes. */
@@ -28,6 +30,7 @@ struct chart_row {
 	const char *whole;                   /* what a value of 1 is; "the time" if NULL */
 	uint64_t born_ns, finished_ns;       /* a lifetime, unless they are equal */
 	bool highlighted; /* it has a part in the chart's highlight; a warning tells of that */
+	float baseline;   /* the height of a counter's 0 */
 };
 
 /* In pixels. Zero lets the chart choose, so as to fit a screen. */

@@ -102,6 +102,16 @@ struct phrase describe_span(const struct snapshot *snapshot, const struct span_r
 	return phrase("%s", snapshot_text(snapshot, row->name));
 }
 
+struct phrase describe_pid(uint32_t pid)
+{
+	return pid ? phrase("pid %u: ", pid) : (struct phrase){""};
+}
+
+struct phrase describe_cap(const struct cap_row *row)
+{
+	return phrase("%scap %u", describe_pid(row->pid).text, row->number);
+}
+
 struct phrase describe_thread(const struct snapshot *snapshot, const struct thread_row *row)
 {
 	const char *label = snapshot_text(snapshot, row->label);
@@ -110,8 +120,9 @@ struct phrase describe_thread(const struct snapshot *snapshot, const struct thre
 	if (row->folded)
 		return describe_many(row->folded, "other");
 	if (*label)
-		return phrase("%s (%s%u)", label, kind, row->id);
-	return phrase("%s%u", row->native ? kind : "thread ", row->id);
+		return phrase("%s%s (%s%u)", describe_pid(row->pid).text, label, kind, row->id);
+	return phrase("%s%s%u", describe_pid(row->pid).text, row->native ? kind : "thread ",
+		      row->id);
 }
 
 struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t first)

@@ -25,6 +25,10 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 
 struct phrase describe_span(const struct snapshot *snapshot, const struct span_row *row);
 struct phrase describe_thread(const struct snapshot *snapshot, const struct thread_row *row);
+struct phrase describe_cap(const struct cap_row *row);
+
+/* "pid 17: ", to go before a row of a merged snapshot; nothing for 0. */
+struct phrase describe_pid(uint32_t pid);
 
 /* One row that stands for the threads from `first` on. It has no strip. */
 struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t first);

@@ -21,6 +21,7 @@ static const uint32_t inks[] = {
 	[CHART_THREAD] = 0x004f9e, [CHART_CAP] = 0x6f3385,
 };
 #define LEGEND_INK 0x303840
+#define MARK_NAMES 8 /* in one tooltip */
 
 static const char style_sheet[] =
 	"<style>\n"
@@ -31,6 +32,8 @@ static const char style_sheet[] =
 	".evtap .figure{text-anchor:end}\n"
 	".evtap .tick,.evtap .legend{text-anchor:middle}\n"
 	".evtap path{fill:none;shape-rendering:crispEdges}\n"
+	".evtap .level{fill:#b5dbe0;stroke:#00626e}\n"
+	".evtap .mark,.evtap .sample{fill:#8f6200;stroke:#fff;shape-rendering:auto}\n"
 	".evtap .back{fill:#f6f7f9;fill-opacity:0}\n"
 	".evtap .row:nth-of-type(odd) .back{fill-opacity:1}\n"
 	".evtap .row:hover .back{fill:#fff3c4;fill-opacity:1}\n"
@@ -207,6 +210,75 @@ static void draw_cells(const struct drawing *drawing, const struct chart_row *ro
 	}
 }
 
+/* Steps, each as high as the highest value in its cell. */
+static void draw_levels(const struct drawing *drawing, const struct chart_row *row, int y,
+			int height)
+{
+	int zero = y + height - (int)lroundf(row->baseline * (float)height), pen = -1;
+
+	fputs("<path class=\"level\" d=\"M0 0", drawing->out);
+	for (size_t cell = 0; cell <= drawing->cell_count; cell++) {
+		size_t end = MIN((cell + 1) * drawing->cell_buckets, drawing->chart->bucket_count);
+		float level = NAN;
+
+		for (size_t i = cell * drawing->cell_buckets; i < end; i++)
+			level = fmaxf(level, row->values[i]);
+
+		int top = isnan(level) ? -1 : y + height - (int)lroundf(level * (float)height);
+
+		if (top == pen)
+			continue;
+		if (pen < 0)
+			fprintf(drawing->out, "M%d %dV%d", x_of_cell(drawing, cell), zero, top);
+		else
+			fprintf(drawing->out, "H%dV%d", x_of_cell(drawing, cell),
+				top < 0 ? zero : top);
+		pen = top;
+	}
+	fputs("\"/>", drawing->out);
+}
+
+static uint64_t count_marks(const struct drawing *drawing, const struct chart_row *row, size_t cell)
+{
+	size_t end = MIN((cell + 1) * drawing->cell_buckets, drawing->chart->bucket_count);
+	double count = 0;
+
+	for (size_t i = cell * drawing->cell_buckets; row->kind == CHART_MARK && i < end; i++)
+		count += row->values[i];
+	return count >= 1 ? (uint64_t)fmin(count, 1e18) : 0;
+}
+
+static void open_pointer(FILE *out, const char *class, int x, int y)
+{
+	fprintf(out, "<path class=\"%s\" d=\"M%d %dl5 10h-10z\">", class, x, y);
+}
+
+/* One pointer for the marks of a cell, whose tooltip names them. */
+static void draw_marks(const struct drawing *drawing, size_t cell)
+{
+	FILE *out = drawing->out;
+	size_t names = 0;
+
+	for (size_t i = 0; i < drawing->row_count; i++) {
+		uint64_t count = count_marks(drawing, &drawing->rows[i], cell);
+
+		if (!count || ++names > MARK_NAMES)
+			continue;
+		if (names == 1)
+			open_pointer(out, "mark",
+				     (x_of_cell(drawing, cell) + x_of_cell(drawing, cell + 1)) / 2,
+				     drawing->top + 1);
+		fputs(names == 1 ? "<title>" : "\n", out);
+		write_fitted(out, drawing->rows[i].name, 100);
+		if (count > 1)
+			fprintf(out, " (%s times)", units_exact(count).text);
+	}
+	if (names > MARK_NAMES)
+		fprintf(out, "\nand %zu more", names - MARK_NAMES);
+	if (names)
+		fputs("</title></path>\n", out);
+}
+
 static void draw_tooltip(FILE *out, const struct chart_row *row)
 {
 	char lines[TEXT_BYTES], *rest = lines;
@@ -256,7 +328,9 @@ static void draw_row(const struct drawing *drawing, const struct chart_row *row,
 		draw_box(out, from, y + height / 2 - 1, MAX(to - from, 1), 2,
 			 "class=\"life\" fill=\"#aab2bb\"");
 	}
-	if (row->values)
+	if (row->values && row->kind == CHART_COUNTER)
+		draw_levels(drawing, row, y + 2 * gap, height - 4 * gap);
+	else if (row->values)
 		draw_cells(drawing, row, y + gap, height - 2 * gap);
 	if (row->highlighted)
 		draw_highlight(drawing, y + 1, height - 2, "class=\"offender\"");
@@ -278,7 +352,7 @@ static void draw_rows(const struct drawing *drawing)
 			y += HEADING_HEIGHT;
 			draw_text(drawing->out, "heading", MARGIN, y - 6, row->name, 100);
 			draw_figures(drawing, row, y - 6);
-		} else if (row->kind != CHART_WARNING) {
+		} else if (row->kind != CHART_WARNING && row->kind != CHART_MARK) {
 			draw_row(drawing, row, y);
 			y += drawing->row_height;
 		}
@@ -351,6 +425,12 @@ static void draw_legend(const struct drawing *drawing)
 		draw_text(out, "faint", x + SWATCH_WIDTH + 8, y + 10, "thread alive", LINE_COLUMNS);
 		x += 160;
 	}
+	if (drawing->has_marks) {
+		open_pointer(out, "sample", x + 5, y + 1);
+		fputs("</path>", out);
+		draw_text(out, "faint", x + 18, y + 10, "mark", LINE_COLUMNS);
+		x += 80;
+	}
 	if (drawing->has_losses) {
 		draw_box(out, x, y, SWATCH_WIDTH, SWATCH_HEIGHT, "fill=\"url(#hatch)\"");
 		draw_text(out, "faint", x + SWATCH_WIDTH + 8, y + 10, "events lost", LINE_COLUMNS);
@@ -376,6 +456,8 @@ void drawing_write(const struct drawing *drawing)
 	draw_borders(drawing);
 	draw_axis(drawing);
 	draw_losses(drawing);
+	for (size_t cell = 0; drawing->has_marks && cell < drawing->cell_count; cell++)
+		draw_marks(drawing, cell);
 	if (chart->has_highlight)
 		draw_highlight(drawing, drawing->top, drawing->bottom - drawing->top,
 			       "class=\"highlight\"");

@@ -36,7 +36,7 @@ struct drawing {
 	size_t name_columns;
 	size_t cell_buckets; /* more than 1 when there are more buckets than pixels */
 	size_t cell_count;
-	bool has_lifetimes, has_losses;
+	bool has_lifetimes, has_losses, has_marks;
 };
 
 void drawing_write(const struct drawing *drawing);

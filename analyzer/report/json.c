@@ -128,6 +128,8 @@ static void put_thread(struct json *json, const void *item)
 	bool one = !row->folded;
 
 	json_figure_if(json, one, "id", row->id);
+	if (row->pid)
+		json_figure(json, "pid", row->pid);
 	json_text(json, "label", row->label);
 	json_figure(json, "run_ns", row->run_ns);
 	json_figure(json, "span_ns", row->span_ns);
@@ -145,6 +147,8 @@ static void put_cap(struct json *json, const void *item)
 	bool has_gc = json->snapshot->flags & SNAPSHOT_HAS_GC;
 
 	json_figure(json, "number", row->number);
+	if (row->pid)
+		json_figure(json, "pid", row->pid);
 	json_figure_if(json, json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER, "run_ns", row->run_ns);
 	json_figure_if(json, has_gc, "gc_ns", row->gc_ns);
 	json_figure_if(json, knows_allocation(json->snapshot), "allocated_bytes",

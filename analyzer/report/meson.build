@@ -8,6 +8,7 @@ engine_sources += files(
   'drawing.c',
   'event_line.c',
   'event_wording.c',
+  'gauges_svg.c',
   'groups.c',
   'json.c',
   'json_writer.c',

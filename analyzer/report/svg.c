@@ -9,6 +9,7 @@
 
 #include "analyzer/report/chart.h"
 #include "analyzer/report/describe.h"
+#include "analyzer/report/gauges_svg.h"
 #include "analyzer/report/offender.h"
 #include "analyzer/report/trends.h"
 #include "base/text.h"
@@ -310,7 +311,7 @@ static void add_cap_group(struct picture *picture, const struct cap_row *rows, s
 {
 	bool has_gc = picture->snapshot->flags & SNAPSHOT_HAS_GC;
 	uint64_t run_ns = 0, gc_ns = 0, whole_ns = picture->period_ns * count;
-	struct phrase name = phrase("cap %u", rows[0].number);
+	struct phrase name = describe_cap(&rows[0]);
 
 	sum_clear(picture);
 	for (size_t i = 0; i < count; i++) {
@@ -319,8 +320,11 @@ static void add_cap_group(struct picture *picture, const struct cap_row *rows, s
 		sum_add(picture, rows[i].strip);
 	}
 	sum_scale(picture, (float)count);
-	if (count > 1)
-		name = phrase("caps %u-%u", rows[0].number, rows[count - 1].number);
+	if (rows[0].pid != rows[count - 1].pid)
+		name = phrase("%s to %s", name.text, describe_cap(&rows[count - 1]).text);
+	else if (count > 1)
+		name = phrase("%scaps %u-%u", describe_pid(rows[0].pid).text, rows[0].number,
+			      rows[count - 1].number);
 
 	struct chart_row line = {
 		.kind = CHART_CAP,
@@ -366,6 +370,7 @@ static void add_rows(struct picture *picture)
 	size_t caps = snapshot->flags & SNAPSHOT_HAS_SCHEDULER
 			      ? snapshot_count(snapshot, SNAPSHOT_CAPS)
 			      : 0;
+	size_t counters = gauges_counter_rows(snapshot);
 
 	add_warnings(picture);
 	if (snapshot->flags & SNAPSHOT_HAS_GC) {
@@ -373,19 +378,23 @@ static void add_rows(struct picture *picture)
 		add_pauses(picture, &snapshot->gc);
 		if (knows_allocation(snapshot))
 			add_allocation(picture, &snapshot->heap);
-	} else if (!spans && !threads && !caps) {
+	} else if (!spans && !threads && !caps && !snapshot_count(snapshot, SNAPSHOT_MARKS)) {
 		add_heading(picture, "Nothing happened in this period", NULL);
 	}
 
 	/* Spans come first, but leave the threads a third of the room if they can use it. */
-	size_t room =
-		chart_room(&picture->chart, !!spans + !!threads + !!caps) - MIN(caps, MOST_CAPS);
+	size_t room = chart_room(&picture->chart, !!spans + !!threads + !!caps + !!counters);
+
+	room -= MIN(room, MIN(caps, MOST_CAPS) + counters);
+
 	size_t span_room = MIN(spans, room - MIN(threads, room / 3));
 
 	add_spans(picture, span_room);
 	add_threads(picture, MIN(room - span_room, MOST_THREADS));
 	if (caps)
 		add_caps(picture, caps);
+	gauges_add_counters(&picture->chart, snapshot, picture->sum);
+	gauges_add_marks(&picture->chart, snapshot, picture->sum);
 }
 
 int report_svg(FILE *out, const struct snapshot *snapshot)

@@ -193,7 +193,8 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 			has_scheduler && has_gc ? idle_ns : FIGURE_NONE,
 		};
 
-		add_count(&table, rows[i].number);
+		table_add(&table,
+			  phrase("%s%u", describe_pid(rows[i].pid).text, rows[i].number).text);
 		for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
 			add_duration(&table, parts[part]);
 			add_percent(&table, parts[part], period_ns);

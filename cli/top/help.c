@@ -10,6 +10,7 @@ static const struct entry keys[] = {
 	{"Tab Left Right 0-9", "change the view"},
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
 	{"Enter", "a span's slowest instances and its waits; Esc goes back"},
+	{"c", "add the spans up by category, or list them again"},
 	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},
 	{"F4 /", "show only rows that hold some text"},
 	{"Esc", "clear the filter, or let go of the row"},

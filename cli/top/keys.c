@@ -106,6 +106,9 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 		else if (screen->tab == WORKERS_TAB && sheet_length(sheet))
 			screen_focus(screen, sheet_row(sheet, sheet->selected));
 		break;
+	case 'c':
+		screen_regroup(screen);
+		break;
 	case 'a':
 		screen_focus(screen, NULL);
 		break;

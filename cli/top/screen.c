@@ -40,7 +40,7 @@ void screen_load(struct screen *screen, const struct figures *figures)
 	screen->tab_count = merged ? VIEW_COUNT : WORKERS_TAB;
 	screen->tab %= screen->tab_count;
 	for (int i = 0; i < VIEW_COUNT; i++) {
-		screen->sheets[i].view = views[i];
+		screen->sheets[i].view = !i && screen->by_category ? &categories_view : views[i];
 		sheet_load(&screen->sheets[i], i == WORKERS_TAB ? figures : &screen->figures);
 	}
 	pane_load(&screen->pane, &screen->figures);
@@ -66,6 +66,18 @@ void screen_focus(struct screen *screen, const struct member_row *member)
 	screen_load(screen, &whole);
 	if (screen->worker.chosen)
 		screen->tab = 0;
+}
+
+void screen_regroup(struct screen *screen)
+{
+	const struct figures whole = screen->whole;
+
+	pane_shut(&screen->pane);
+	sheet_finish(&screen->sheets[0]);
+	screen->sheets[0] = (struct sheet){0};
+	screen->by_category = !screen->by_category;
+	screen->tab = 0;
+	screen_load(screen, &whole);
 }
 
 void screen_finish(struct screen *screen)

@@ -47,6 +47,7 @@ struct screen {
 	enum screen_mode mode;
 	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
 	bool paused;
+	bool by_category; /* the first sheet is */
 };
 
 /* The screen refers to the figures until the next load. */
@@ -54,6 +55,9 @@ void screen_load(struct screen *screen, const struct figures *figures);
 
 /* Shows one worker's figures, given its row in the whole; or with NULL, the whole. */
 void screen_focus(struct screen *screen, const struct member_row *member);
+
+/* Goes to the first sheet, and turns it from spans to categories or back. */
+void screen_regroup(struct screen *screen);
 
 /* The share of the worker on show; NULL if the whole is. */
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);

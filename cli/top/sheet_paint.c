@@ -99,7 +99,7 @@ static void fit_strips(const struct sheet *sheet, struct layout *layout, int ind
 	layout->full_share = strip_round_share(peak);
 }
 
-static void paint_strip_title(struct pen pen, const struct layout *layout)
+static void paint_strip_title(struct pen pen, const struct layout *layout, bool own_scale)
 {
 	const struct strip_axis *axis = &layout->axis;
 	char title[96];
@@ -107,7 +107,7 @@ static void paint_strip_title(struct pen pen, const struct layout *layout)
 			      axis->figures->live ? "LAST" : "ALL", strip_reach(axis).text,
 			      100 * layout->full_share);
 
-	if (length > pen_room(&pen))
+	if (own_scale || length > pen_room(&pen))
 		*strchr(title, ',') = '\0';
 	pen_align(&pen, STYLE_HEADING, title, TEXT_LEFT);
 }
@@ -138,7 +138,7 @@ static void paint_heading(struct pen line, const struct sheet *sheet, const stru
 		snprintf(title, sizeof(title), "%s%s", sorted ? arrow : " ", columns[i].title);
 		if (columns[i].format == CELL_STRIP) {
 			pen_take(&pen, 1);
-			paint_strip_title(pen, layout);
+			paint_strip_title(pen, layout, columns[i].own_scale);
 		} else {
 			pen_align(&pen, sorted ? STYLE_SORTED : STYLE_HEADING, title,
 				  columns[i].format == CELL_TEXT ? TEXT_LEFT : TEXT_RIGHT);
@@ -185,7 +185,9 @@ static void paint_row(struct pen line, const struct sheet *sheet, const struct l
 		/* The highlight stops short of the strip, which would read upside down in it. */
 		if (columns[i].format == CELL_STRIP) {
 			strip_paint(pen, &layout->axis, cell.strip,
-				    (struct strip_look){style, layout->full_share, 1});
+				    columns[i].own_scale
+					    ? strip_own_look(&layout->axis, cell.strip, style)
+					    : (struct strip_look){style, layout->full_share, 1});
 			return;
 		}
 

@@ -52,7 +52,7 @@ struct units strip_reach(const struct strip_axis *axis)
 static double cell_value(const struct strip_axis *axis, const float *values, int cell)
 {
 	if (!values || cell < axis->blank_cells)
-		return 0;
+		return NAN;
 
 	uint64_t from_ns = axis->start_ns + (cell - axis->blank_cells) * axis->cell_ns;
 	return figures_mean(axis->figures, values, from_ns, from_ns + axis->cell_ns);
@@ -65,6 +65,16 @@ double strip_peak(const struct strip_axis *axis, const float *values)
 	for (int cell = 0; values && cell < axis->cells; cell++)
 		peak = fmax(peak, cell_value(axis, values, cell));
 	return peak;
+}
+
+struct strip_look strip_own_look(const struct strip_axis *axis, const float *values,
+				 enum style style)
+{
+	struct strip_look look = {style, strip_peak(axis, values), 1};
+
+	for (int cell = 0; cell < axis->cells; cell++)
+		look.empty = fmin(look.empty, cell_value(axis, values, cell));
+	return look;
 }
 
 double strip_round_share(double share)
@@ -85,8 +95,9 @@ void strip_paint(struct pen pen, const struct strip_axis *axis, const float *val
 	int steps = look.height * STEPS - 1; /* leaves a gap below the row above */
 
 	for (int cell = 0; cell < axis->cells; cell++) {
-		double value = cell_value(axis, values, cell);
-		int level = value > 0 ? (int)fmax(round(fmin(value / look.full, 1) * steps), 1) : 0;
+		double value =
+			(cell_value(axis, values, cell) - look.empty) / (look.full - look.empty);
+		int level = value > 0 ? (int)fmax(round(fmin(value, 1) * steps), 1) : 0;
 		struct pen column = pen_take(&pen, 1);
 
 		for (int line = 0; line < look.height; line++) {

@@ -30,7 +30,12 @@ struct strip_look {
 	enum style style;
 	double full; /* the value that fills all `height` lines */
 	int height;
+	double empty; /* the value that fills none */
 };
+
+/* One line, from 0 or the lowest cell to the highest. */
+struct strip_look strip_own_look(const struct strip_axis *axis, const float *values,
+				 enum style style);
 
 /* From the pen's line down. A cell that lost events shows as "!". */
 void strip_paint(struct pen pen, const struct strip_axis *axis, const float *values,

@@ -46,6 +46,7 @@ struct column {
 	bool rare;       /* zeros count as no figure */
 	bool identity;   /* these columns together tell a row from the others */
 	bool first_sort; /* the first such column with a figure in it orders the sheet at first */
+	bool own_scale;  /* of a strip that is no share: each row fills its own height */
 };
 
 struct view {
@@ -61,7 +62,7 @@ struct view {
 };
 
 extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
-	waits_view, trends_view, bands_view, workers_view;
+	waits_view, trends_view, bands_view, workers_view, categories_view;
 extern const struct view slowest_view, recent_view; /* for a pane */
 
 struct cell column_read(const struct column *column, const struct figures *figures,

@@ -1,0 +1,90 @@
+/* The spans added up by category. It takes the place of the spans' view when asked. */
+#include "analyzer/grouping.h"
+#include "cli/top/view.h"
+
+struct category_row {
+	struct span_group group; /* without its spans */
+	uint64_t whole_ns, spans_ns;
+};
+
+#define FIELD(name) .field = offsetof(struct category_row, group.name)
+
+static void make_rows(const struct figures *figures, struct buffer *rows)
+{
+	struct grouping grouping;
+
+	grouping_init(&grouping, figures->snapshot, GROUPING_CATEGORY);
+	for (size_t i = 0; i < grouping.count; i++) {
+		struct category_row row = {grouping.groups[i], grouping.whole_ns, grouping.self_ns};
+
+		row.group.spans = NULL;
+		buffer_append(rows, &row, sizeof(row));
+	}
+
+	struct category_row outside = {
+		.group = {.self_ns = figures->snapshot->outside_spans_ns,
+			  .count = FIGURE_NONE,
+			  .open = FIGURE_NONE,
+			  .cache_hits = FIGURE_NONE,
+			  .recent_count = FIGURE_NONE},
+		.whole_ns = grouping.whole_ns,
+		.spans_ns = FIGURE_NONE,
+	};
+
+	if (grouping.count)
+		buffer_append(rows, &outside, sizeof(outside));
+	grouping_finish(&grouping);
+}
+
+static struct cell get_name(UNUSED const struct figures *figures, const void *row)
+{
+	const char *name = ((const struct category_row *)row)->group.name;
+
+	if (name && *name)
+		return (struct cell){.text = name};
+	return (struct cell){.text = name ? "(no category)" : "(outside any span)",
+			     .style = STYLE_FAINT};
+}
+
+static struct cell get_rate(const struct figures *figures, const void *row)
+{
+	const struct span_group *group = &((const struct category_row *)row)->group;
+
+	return (struct cell){.number = figures_rate(figures, group->recent_count, group->count)};
+}
+
+static struct cell get_hit_rate(UNUSED const struct figures *figures, const void *row)
+{
+	const struct span_group *group = &((const struct category_row *)row)->group;
+	uint64_t hits = group->cache_hits ? group->cache_hits : FIGURE_NONE;
+
+	return (struct cell){.number = {hits, group->cache_hits + group->count}};
+}
+
+static const struct column columns[] = {
+	{"CATEGORY", "its name; c goes back to the spans", CELL_TEXT, 0, .get = get_name,
+	 .style = STYLE_STRONG, .identity = true},
+	{"SELF", "its spans' time as their thread's newest open span", CELL_DURATION, 0,
+	 FIELD(self_ns), .first_sort = true},
+	{"SHARE%", "of all the rows' time", CELL_SHARE, 1, FIELD(self_ns),
+	 .whole_field = offsetof(struct category_row, whole_ns), .style = STYLE_RUN},
+	{"SPANS%", "of the time in spans", CELL_SHARE, 4, FIELD(self_ns),
+	 .whole_field = offsetof(struct category_row, spans_ns), .style = STYLE_RUN},
+	{"RATE", "how many spans end each second", CELL_RATE, 5, .get = get_rate},
+	{"COUNT", "how many have ended", CELL_COUNT, 2, FIELD(count)},
+	{"OPEN", "started and not yet stopped", CELL_COUNT, 7, FIELD(open)},
+	{"HITS", "answers from a cache, which needed no span", CELL_COUNT, 6, FIELD(cache_hits),
+	 .rare = true},
+	{"HIT%", "of HITS and COUNT together", CELL_SHARE, 3, .get = get_hit_rate},
+	{0},
+};
+
+const struct view categories_view = {
+	.title = "Categories",
+	.short_title = "Categ",
+	.when_empty = "No spans. C and C++ give one a category with EVTAP_SCOPE_IN(\"category\", "
+		      "\"name\").",
+	.row_size = sizeof(struct category_row),
+	.make_rows = make_rows,
+	.columns = columns,
+};
