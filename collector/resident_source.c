@@ -7,8 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* It rides on the polls that happen anyway, which are at most a second apart. */
+/*
+ * It rides on the polls that happen anyway, which are at most a second apart. A young process is
+ * read more often, and each once more at its end, so that a short run has a shape and a peak.
+ */
 #define INTERVAL_NS (950 * NS_PER_MS)
+#define FIRST_INTERVAL_NS (20 * NS_PER_MS)
 
 struct resident_source {
 	struct source source;
@@ -43,9 +47,12 @@ static int resident_poll(struct source *source, struct source_poll *poll)
 	struct resident_source *resident = container_of(source, struct resident_source, source);
 	uint8_t payload[8];
 
-	if (poll->now_ns < resident->due_ns || poll->last)
+	if (resident->due_ns == TIME_NEVER || (poll->now_ns < resident->due_ns && !poll->last))
 		return 0;
-	resident->due_ns = poll->now_ns + INTERVAL_NS;
+
+	uint64_t interval_ns = min_u64(FIRST_INTERVAL_NS + poll->now_ns / 8, INTERVAL_NS);
+
+	resident->due_ns = poll->last ? TIME_NEVER : poll->now_ns + interval_ns;
 
 	uint64_t bytes = read_bytes(resident->pid);
 

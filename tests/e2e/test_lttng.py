@@ -159,3 +159,22 @@ def test_a_missing_module_is_one_line():
     said = run([HOST, "spans", 10], env=environment).stderr
     assert re.fullmatch(r"evtap: nothing goes to LTTng: .*/lib/evtap/evtap-lttng: No such .*\n", said)
     assert list(Path().glob("host.*.totals.txt"))
+
+
+def test_an_installed_library_finds_its_module(isolated):
+    Path("lib/evtap").mkdir(parents=True)
+    shutil.copy(MODULE, "lib/evtap")
+    moved = os.path.abspath(shutil.copy(LIBRARY, "lib"))
+    command = [str(word).replace(str(LIBRARY), moved) for word in traced(HOST, "spans", 10)]
+    assert isolated(RECORD, *command).stderr == ""
+    assert len(only(read_trace(), "span_end", name="work")) == 10
+
+
+def test_the_host_outlives_its_module(isolated):
+    script = """mkfifo in out; "$@" <in >out & exec 3>in; read -r pid <out
+        module=$(pgrep -P 1 -x evtap-lttng); kill -KILL "$module"
+        while [ -e "/proc/$module/fd/0" ]; do sleep 0.02; done; echo >&3; wait $!
+    """
+    result = isolated(START + script, *traced(HOST, "spans", 1, "rest", "spans", 9, record="log"))
+    assert result.stderr == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"
+    assert spans(totals("log"))["work"]["count"] == 10

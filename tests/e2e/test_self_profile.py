@@ -1,11 +1,12 @@
 """The table by category, and counters and marks over time."""
 import re
 import struct
+import sys
 import xml.etree.ElementTree as tree
 
 import pytest
 
-from harness import EVTAP, evtap, totals
+from harness import EVTAP, evtap, not_sanitized, preloaded, run, totals
 from hosting import finish, start_host
 from synthetic import GLOBAL, Log
 
@@ -90,6 +91,15 @@ def test_live_processes_have_resident_memory_and_say_whose_each_thread_is(spawn)
     assert all(f"\npid {pid}: host (tid {pid})" in text for pid in pids)
     for host in hosts:
         finish(host)
+
+
+@not_sanitized("Python is not built for it")
+def test_a_short_run_has_the_resident_memory_of_its_end():
+    script = ("import ctypes; c = ctypes.CDLL(None); c.evtap_trace(b'hello'); "
+              "kept = b'x' * (64 << 20); c.exit(0)")
+    run([sys.executable, "-c", script], env=preloaded(record="run.eventlog"))
+    resident, = totals("run.eventlog")["counters"]
+    assert resident["last"] > 64 << 20
 
 
 @pytest.mark.parametrize("copies", [1, 2])
