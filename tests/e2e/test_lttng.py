@@ -115,7 +115,7 @@ def test_a_forked_child_shows_under_its_own_pid(isolated):
 
 def test_the_host_has_no_new_thread_descriptor_child_or_library(isolated):
     script = """mkfifo in out; "$@" <in >out & exec 3>in; read -r pid <out; cd /proc/$pid
-        cat task/*/comm task/*/children; ls fd; grep -c liblttng maps || :
+        ls task | wc -l; cat task/*/children; ls fd; grep -c liblttng maps || :
         pgrep -P 1 -xc evtap-lttng || :; echo >&3; wait $!; rm "$OLDPWD/in" "$OLDPWD/out"
     """
     with_it = isolated(START + script, *traced(HOST, "spans", 10, "rest")).stdout.split()
