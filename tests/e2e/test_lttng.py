@@ -157,7 +157,8 @@ def test_a_missing_module_is_one_line():
     environment["LD_PRELOAD"] = environment["LD_PRELOAD"].replace(
         str(LIBRARY), os.path.abspath(shutil.copy(LIBRARY, "lib")))
     said = run([HOST, "spans", 10], env=environment).stderr
-    assert re.fullmatch(r"evtap: nothing goes to LTTng: .*/lib/evtap/evtap-lttng: No such .*\n", said)
+    assert re.fullmatch(r"evtap: nothing goes to LTTng: .*/lib/evtap/evtap-lttng: No such .*\n",
+                        said)
     assert list(Path().glob("host.*.totals.txt"))
 
 

@@ -30,7 +30,8 @@ def compiler(name="made.eventlog"):
             (50, COUNTER, 1, "depth", 8), (60, END, 2, "emit"), *[(61, HIT, 1, "emit")] * 6,
             *[(75, MARK, 1, "<flushed>")] * 2, (80, END, 1, "emit"), (80, COUNTER, 1, "depth", 2),
             (90, END, 1, "compile")]:
-        log.native(int(ms * MS), kind, thread, numbers[site], struct.pack(f">{len(value)}q", *value))
+        log.native(int(ms * MS), kind, thread, numbers[site],
+                   struct.pack(f">{len(value)}q", *value))
     return log.event(100 * MS, 12, cap=GLOBAL).save(name)
 
 
