@@ -10,7 +10,7 @@ from typing import Optional
 
 from common import Build, Command, print_table
 
-CALLS = 30_000
+CALLS = 10_000
 ROUNDS = 7
 ATTACHED_NS = 100  # a call takes longer than this only under a probe
 

@@ -98,7 +98,8 @@ static int read_sections(struct image *image)
 		image->catches |= !strcmp(name, ".gcc_except_table");
 		image->is_go |= strstr(name, ".gopclntab") || !strcmp(name, ".go.buildinfo");
 	}
-	read_probes(image, notes, landmark);
+	if (notes)
+		read_probes(image, notes, landmark);
 	if (image->functions.size)
 		qsort(image->functions.bytes,
 		      BUFFER_COUNT(&image->functions, struct image_function),
@@ -181,7 +182,7 @@ static int add_mapping(struct buffer *images, pid_t pid, char *line)
 int images_add_mapped(struct buffer *images, pid_t pid)
 {
 	struct buffer maps = {0};
-	struct image *program;
+	struct image *program = NULL;
 	char way[32], path[PATH_MAX] = "";
 
 	snprintf(way, sizeof(way), "/proc/%d/exe", pid);
@@ -189,7 +190,7 @@ int images_add_mapped(struct buffer *images, pid_t pid)
 	int err = readlink(way, path, sizeof(path) - 1) < 0 ? -errno
 							    : add(images, way, path, &program);
 
-	if (err)
+	if (err || !program)
 		return err == -ENOENT ? -ESRCH : err;
 	program->is_program = true;
 	snprintf(way, sizeof(way), "/proc/%d/maps", pid);

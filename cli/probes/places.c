@@ -116,7 +116,7 @@ int places_add_usdt(struct places *places, const char *text)
 	int stem = stem_length(names[PROBE_START], names[PROBE_DONE]);
 
 	memcpy(site.name, names[PROBE_START], stem);
-	strcpy(stpcpy(names[PROBE_ABORT], site.name), "abort");
+	snprintf(names[PROBE_ABORT], sizeof(*names), "%.*sabort", stem, site.name);
 	if (count == 2 && strcmp(names[PROBE_ABORT], names[PROBE_DONE]) != 0 &&
 	    strcmp(names[PROBE_ABORT], names[PROBE_START]) != 0)
 		add_probe(places, site.category, names[PROBE_ABORT], PROBE_ABORT);

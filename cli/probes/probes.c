@@ -100,7 +100,7 @@ static int set_up(struct probe_source *self, const struct selector *selector, ui
 	int status = choose(selector, &pids);
 
 	allow_many_descriptors();
-	if (!status) {
+	if (!status && pids.bytes) {
 		self->places.pid = selector->kind == SELECT_PID ? selector->root.pid
 								: *BUFFER_ITEMS(&pids, pid_t);
 		process_read(self->places.pid, &process);

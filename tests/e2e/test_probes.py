@@ -323,7 +323,8 @@ END;
 
 def test_postgresql_counts_the_same_transactions(postgres, watch):
     (postgres.folder / "script").write_text(PGBENCH_SCRIPT)
-    (postgres.folder / "gate.sh").write_text(": >waiting; until [ -e open ]; do /bin/sleep .05; done")
+    (postgres.folder / "gate.sh").write_text(
+        ": >waiting; until [ -e open ]; do /bin/sleep .05; done")
     gate, waiting = postgres.folder / "open", postgres.folder / "waiting"
 
     def load(works):
