@@ -18,6 +18,7 @@
 static const struct limits live_limits = {
 	.names = 4096,
 	.name_bytes = 2 << 20,
+	.names_reserved = 1024,
 	.open_spans = 32768,
 	.orphan_spans = 4096,
 	.threads = 40960,
@@ -194,7 +195,7 @@ static NOINLINE void end_darkness(struct analyzer *analyzer, const struct event 
 static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event)
 {
 	struct traced_thread *thread = threads_get(analyzer, load_be32(event->payload), true);
-	const struct site *site = sites_get_labelled(analyzer, event);
+	struct site *site = sites_get_labelled(analyzer, event);
 
 	if (unlikely(!thread || !site))
 		return;
@@ -202,6 +203,8 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 		spans_on_begin(analyzer, thread, site);
 	else if (likely(event->type == EVENT_SPAN_END))
 		spans_on_end(analyzer, thread, site);
+	else if (event->type == EVENT_SPAN_SKIPPED)
+		spans_on_skipped(analyzer, thread, site, load_be64(event->payload + 8));
 	else
 		label_count(analyzer, site->key.label, SPAN_CACHE_HITS);
 }
@@ -247,6 +250,8 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 		gauges_on_counter(analyzer, event);
 	} else if (event->type == EVENT_RESIDENT && event->size >= 8) {
 		gauges_on_resident(analyzer, load_be64(event->payload));
+	} else if (event->type == EVENT_SPAN_SKIPPED && event->size >= 16) {
+		on_site_event(analyzer, event);
 	} else if (event->type == EVENT_MARK && event->size >= 8) {
 		gauges_on_mark(analyzer, event);
 	} else if (event->type == EVENT_SITE && event->size >= 8) {

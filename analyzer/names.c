@@ -27,20 +27,25 @@ static struct name *entry_create(struct names *names, struct slice text, struct 
 	return name;
 }
 
-struct name *names_add(struct names *names, struct slice text, struct slice category)
+struct name *names_fold(struct names *names, uint64_t hash)
 {
 	static const char others[] = NAMES_OTHERS;
+
+	if (!names->overflow)
+		names->overflow = entry_create(names, (struct slice){others, strlen(others)},
+					       (struct slice){0});
+	if (names->folded.count < FOLDED_COUNTED_MAX && !map_put(&names->folded, hash, names))
+		return NULL;
+	return names->overflow;
+}
+
+struct name *names_add(struct names *names, struct slice text, struct slice category)
+{
 	uint64_t hash = name_hash(text, category);
 
-	if (names->by_hash.count >= names->count_limit || names->bytes >= names->bytes_limit) {
-		if (!names->overflow)
-			names->overflow = entry_create(
-				names, (struct slice){others, strlen(others)}, (struct slice){0});
-		if (names->folded.count < FOLDED_COUNTED_MAX &&
-		    !map_put(&names->folded, hash, names))
-			return NULL;
-		return names->overflow;
-	}
+	if (names->by_hash.count >= names->count_limit || names->bytes >= names->bytes_limit)
+		return names_fold(names, hash);
+	map_remove(&names->folded, hash);
 
 	struct name *name = entry_create(names, text, category);
 

@@ -81,6 +81,9 @@ static ALWAYS_INLINE struct name *names_find(const struct names *names, struct s
 /* A zeroed entry for a name that is not there, or else `overflow`. NULL when memory runs out. */
 struct name *names_add(struct names *names, struct slice text, struct slice category);
 
+/* `overflow`, for a name with this hash, whether or not there is room. */
+struct name *names_fold(struct names *names, uint64_t hash);
+
 struct name *names_intern(struct names *names, struct slice text, struct slice category);
 
 static inline size_t names_count(const struct names *names)

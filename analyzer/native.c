@@ -5,6 +5,10 @@
 
 #include "analyzer/spans.h"
 
+#define HEAT_OF_CALL_NS NS_PER_US
+#define HEAT_LEAST_NS (100 * NS_PER_US)
+#define HEAT_DOUBLINGS 16
+
 static void site_destroy(struct site *site)
 {
 	if (site)
@@ -34,6 +38,7 @@ static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint
 	site->category = slice_take_string(&strings);
 	site->file = slice_take_string(&strings);
 	site->line = line;
+	site->hash = name_hash(site->name, site->category);
 	return sites[number] = site;
 }
 
@@ -59,17 +64,48 @@ struct site *sites_get(struct analyzer *analyzer, const struct event *event)
 	return site_get(analyzer, load_be32(event->payload + 4));
 }
 
+/* How hot a site must be to get a name. That doubles as the reserve goes, so some is long left. */
+static uint64_t heat_needed_ns(const struct analyzer *analyzer)
+{
+	const struct limits *limits = &analyzer->limits;
+	const size_t left = limits->names - analyzer->labels.by_hash.count;
+
+	if (!left)
+		return UINT64_MAX;
+	if (left > limits->names_reserved)
+		return 0;
+	return HEAT_LEAST_NS << (limits->names_reserved - left) * HEAT_DOUBLINGS /
+					limits->names_reserved;
+}
+
+static void site_label(struct analyzer *analyzer, struct site *site)
+{
+	if (site->heat_ns >= heat_needed_ns(analyzer) ||
+	    names_find(&analyzer->labels, site->name, site->category))
+		site->key = labels_get(analyzer, site->name, site->category, 0);
+	else
+		site->key = (struct span_key){
+			analyzer_got(analyzer, names_fold(&analyzer->labels, site->hash)),
+			site->hash};
+	site->labels_seen = names_count(&analyzer->labels);
+	if (site->key.label && !site->key.label->site && !site->key.subscript)
+		site->key.label->site = site;
+}
+
 struct site *sites_resolve(struct analyzer *analyzer, uint32_t number)
 {
 	struct site *site = site_get(analyzer, number);
 
-	if (site && !site->key.label)
-		site->key = labels_get(analyzer, site->name, site->category, 0);
-	if (!site || !site->key.label)
-		return NULL;
-	if (!site->key.label->site && !site->key.subscript)
-		site->key.label->site = site;
-	return site;
+	if (site && (!site->key.label || site->labels_seen != names_count(&analyzer->labels)))
+		site_label(analyzer, site);
+	return site && site->key.label ? site : NULL;
+}
+
+void site_warm(struct analyzer *analyzer, struct site *site, uint64_t length_ns)
+{
+	site->heat_ns += length_ns + HEAT_OF_CALL_NS;
+	if (site->heat_ns >= heat_needed_ns(analyzer))
+		site_label(analyzer, site);
 }
 
 static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind, struct slice name)

@@ -22,10 +22,13 @@ static inline struct site *sites_get_labelled(struct analyzer *analyzer, const s
 	struct site **sites = BUFFER_ITEMS(&analyzer->sites, struct site *);
 
 	if (likely(number < BUFFER_COUNT(&analyzer->sites, struct site *) && sites[number] &&
-		   sites[number]->key.label))
+		   sites[number]->key.label && !sites[number]->key.subscript))
 		return sites[number];
 	return sites_resolve(analyzer, number);
 }
+
+/* A span of a folded site has ended. Enough of them earn it a name, if one is left. */
+void site_warm(struct analyzer *analyzer, struct site *site, uint64_t length_ns);
 
 void gauges_on_counter(struct analyzer *analyzer, const struct event *event);
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/native.h"
 #include "analyzer/slices.h"
 #include "analyzer/slowest.h"
 #include "analyzer/threads.h"
@@ -9,6 +10,7 @@
 
 #define DETAILED_NAME_BYTES 4096
 #define INDEX_SLOTS 16384
+#define SKIP_DOUBT_NS NS_PER_MS
 #define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
 
 void label_find_roles(struct analyzer *analyzer, struct label *label)
@@ -327,12 +329,66 @@ static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thr
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site)
 {
+	thread->heard_ns = analyzer->now_ns;
 	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
 }
 
-void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site)
+/* The span may have begun while its site was folded, here or in the analyzer that carried it. */
+static struct span *span_of_site(struct analyzer *analyzer, struct traced_thread *thread,
+				 const struct site *site)
 {
-	span_stop(analyzer, thread, site->key.label, site->key.subscript, false);
+	const struct label *others = (struct label *)analyzer->labels.overflow;
+
+	if (thread->top && thread->top->subscript == site->hash)
+		return thread->top;
+
+	struct span *span =
+		span_seek(analyzer, thread, site->key.label, site->key.subscript, false);
+
+	return span || !others ? span : span_seek(analyzer, thread, others, site->hash, false);
+}
+
+static NOINLINE void stop_site_slowly(struct analyzer *analyzer, struct traced_thread *thread,
+				      struct site *site)
+{
+	struct span *span = span_of_site(analyzer, thread, site);
+	const struct span_key key =
+		span ? (struct span_key){span->label, span->subscript} : site->key;
+
+	if (span && site->key.subscript)
+		site_warm(analyzer, site, analyzer->now_ns - span->start_ns);
+	span_stop(analyzer, thread, key.label, key.subscript, false);
+}
+
+void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site)
+{
+	struct span *span = thread->top;
+
+	thread->heard_ns = analyzer->now_ns;
+	if (likely(span && span->label == site->key.label &&
+		   !(span->subscript | site->key.subscript)))
+		span_end(analyzer, span, SPAN_END_STOPPED);
+	else
+		stop_site_slowly(analyzer, thread, site);
+}
+
+void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, struct site *site,
+		      bool unseen)
+{
+	struct span *span = span_of_site(analyzer, thread, site);
+
+	if (!span)
+		return;
+	/* The scopes that were open inside it have been left too. */
+	for (struct span *inner = thread->top, *below; inner != span; inner = below) {
+		below = inner->below;
+		if (!inner->is_text)
+			span_abandon(analyzer, inner);
+	}
+	if (analyzer->now_ns - (unseen ? span->start_ns : thread->heard_ns) > SKIP_DOUBT_NS)
+		span_abandon(analyzer, span);
+	else
+		stop_site_slowly(analyzer, thread, site);
 }
 
 void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,

@@ -22,7 +22,11 @@ static inline void label_count(struct analyzer *analyzer, struct label *label,
 
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site);
-void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, const struct site *site);
+void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site);
+
+/* The span was left with no end, as by longjmp(). If that may be long ago, it is abandoned. */
+void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, struct site *site,
+		      bool unseen);
 
 /* The thread's newest span of that site will have no end. Either may be NULL. */
 void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,

@@ -21,6 +21,7 @@
 
 struct limits {
 	size_t names, name_bytes;
+	size_t names_reserved; /* of those, the last go to a site only once it has proved hot */
 	size_t open_spans, orphan_spans;
 	size_t threads, thread_rows;
 	size_t period_bytes;
@@ -64,6 +65,9 @@ struct site {
 	struct gauge *gauges[2]; /* as a counter, and as a mark */
 	struct slice storage, name, category, file;
 	uint32_t line;
+	uint32_t labels_seen; /* while it is folded: how many there were when it last looked */
+	uint64_t hash;        /* of its name: the subscript of its spans while it is folded */
+	uint64_t heat_ns;     /* of those spans */
 };
 
 struct span {
@@ -115,6 +119,7 @@ struct traced_thread {
 	uint64_t waited_ns[WAITS];
 	struct span *top;
 	uint64_t top_since_ns;
+	uint64_t heard_ns;        /* when a site last began or ended a span on it */
 	struct cap *cap;          /* while it runs */
 	uint64_t known_since_ns;  /* we saw all that it did after this */
 	struct link in_slice;     /* `next` is NULL when it is not */

@@ -1,5 +1,6 @@
 executable('spans', 'spans.c', dependencies: engine)
 executable('spans_cxx', 'spans_cxx.cpp', include_directories: includes, dependencies: system_deps)
+executable('calls', 'calls.c', c_args: '-finstrument-functions', include_directories: includes)
 
 if lttng_ust.found()
   executable('spans_lttng', 'spans_lttng.c', include_directories: includes, dependencies: lttng_ust)

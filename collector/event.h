@@ -113,7 +113,9 @@ enum event_type {
 	EVENT_COUNTER = 914,    /* thread, site, signed 64-bit value */
 	EVENT_TEXT = 915,       /* thread, rest */
 	EVENT_FOREIGN = 916,    /* u16 type, rest: an event that a recording's header lacks */
-	EVENT_RESIDENT = 920,   /* u64 bytes of the process that are in memory */
+	/* Left with no end: since the thread's last begin or end or, if `unseen`, at any time. */
+	EVENT_SPAN_SKIPPED = 919, /* thread, site, u64 unseen */
+	EVENT_RESIDENT = 920,     /* u64 bytes of the process that are in memory */
 	/* thread, u8 thread_state; then of a wait that ends: u8 stop_status, waker, rest its name
 	 */
 	EVENT_NATIVE_STATE = 930,

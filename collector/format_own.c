@@ -109,6 +109,7 @@ static const struct type own_types[] = {
 	{EVENT_COUNTER, 16, "evtap: counter"},
 	{EVENT_TEXT, VARIABLE, "evtap: text"},
 	{EVENT_FOREIGN, VARIABLE, "evtap: event of another producer"},
+	{EVENT_SPAN_SKIPPED, 16, "evtap: span skipped"},
 	{EVENT_RESIDENT, 8, "evtap: resident memory"},
 	{EVENT_NATIVE_STATE, VARIABLE, "evtap: native thread state"},
 	{EVENT_SPAN_ABANDON, 8, "evtap: span abandoned"},

@@ -4,6 +4,7 @@ engine_sources += files(
   'event.c',
   'format.c',
   'format_own.c',
+  'function_names.c',
   'ghc_file.c',
   'ghc_lane.c',
   'ghc_log.c',
@@ -24,6 +25,7 @@ engine_sources += files(
   'ring_reader.c',
   'ring_source.c',
   'stream.c',
+  'symbols.c',
   'wire_log.c',
   'wire_source.c',
 )

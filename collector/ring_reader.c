@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "runtime/functions.h"
+
 /* No slot becomes more bytes than a RECORD_THREAD that tells of a loss. */
 #define WIRE_PER_SLOT_MAX (WIRE_FIXED_HEAD + 22)
 #define RECORD_SLOTS_MAX (2 + EVTAP_TEXT_MAX / 8)
@@ -9,7 +11,7 @@
 static const uint16_t event_of_kind[] = {
 	[EVTAP_KIND_BEGIN] = EVENT_SPAN_BEGIN,    [EVTAP_KIND_END] = EVENT_SPAN_END,
 	[EVTAP_KIND_CACHE_HIT] = EVENT_CACHE_HIT, [EVTAP_KIND_MARK] = EVENT_MARK,
-	[RECORD_COUNTER] = EVENT_COUNTER,
+	[RECORD_COUNTER] = EVENT_COUNTER,         [RECORD_SKIPPED] = EVENT_SPAN_SKIPPED,
 };
 
 static const _Atomic uint64_t *slot_at(const struct ring_reader *reader, uint32_t position)
@@ -29,15 +31,34 @@ static uint64_t slot_take(struct ring_reader *reader)
 	return slot_load(slot_at(reader, reader->tail++));
 }
 
+static bool is_muted(uint32_t id)
+{
+	return atomic_load_explicit(&functions.muted[id], memory_order_relaxed);
+}
+
+/* A function's category is its module. One that is filtered out is muted instead. */
 static int define_site(struct ring_context *context, uint32_t id)
 {
 	const struct site *site = site_get(id);
+	const struct module *module = function_module(site);
 	uint8_t payload[8 + SITE_STRINGS_MAX];
+	char *end = (char *)store_be32(store_be32(payload, id), module ? 0 : site->line);
 
+	if (module) {
+		const char *category = function_names_get(&context->names, module, site->line, end);
+
+		if (!category) {
+			atomic_store_explicit(&functions.muted[id], true, memory_order_relaxed);
+			return 0;
+		}
+		end = mempcpy(stpcpy(end + strlen(end) + 1, category), "\0", 2);
+	} else {
+		end = mempcpy(end, site->strings, site->size);
+	}
 	context->site_defined[id] = true;
-	memcpy(store_be32(store_be32(payload, id), site->line), site->strings, site->size);
 	return stream_inject(context->definitions, EVENT_SITE,
-			     context->floor_ns - context->origin_ns, payload, 8 + site->size);
+			     context->floor_ns - context->origin_ns, payload,
+			     end - (char *)payload);
 }
 
 /* The usual case: a run of one-slot records of known sites, within a chunk. */
@@ -100,10 +121,20 @@ static int read_any(struct ring_reader *reader, struct ring_context *context, ui
 		*out = at + argument;
 		return err;
 	}
+
+	const bool has_value =
+		record_kind(record) == RECORD_COUNTER || record_kind(record) == RECORD_SKIPPED;
+	const uint64_t value = has_value ? slot_take(reader) : 0;
+
+	if (!err && !context->site_defined[argument] && !is_muted(argument))
+		err = define_site(context, argument);
+	*out = at;
+	if (is_muted(argument))
+		return err;
 	at = wire_put_fixed(at, event_of_kind[record_kind(record)], time_ns);
 	at = store_be32(store_be32(at, reader->tid), argument);
-	*out = record_kind(record) == RECORD_COUNTER ? store_be64(at, slot_take(reader)) : at;
-	return err || context->site_defined[argument] ? err : define_site(context, argument);
+	*out = has_value ? store_be64(at, value) : at;
+	return err;
 }
 
 int ring_reader_drain(struct ring_reader *reader, struct ring_context *context, uint32_t quota)

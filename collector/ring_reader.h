@@ -1,6 +1,7 @@
 /* Turns one ring's records into the events of a stream. Times are CLOCK_MONOTONIC. */
 #pragma once
 
+#include "collector/function_names.h"
 #include "collector/native_threads.h"
 #include "collector/ring_clock.h"
 
@@ -14,7 +15,8 @@ struct ring_context {
 	uint64_t floor_ns;
 	struct stream *definitions;
 	struct native_threads threads;
-	bool site_defined[SITE_LIMIT];
+	struct function_names names;
+	bool site_defined[SITE_LIMIT]; /* never, for a function that is filtered out */
 };
 
 static inline int ring_context_touch(struct ring_context *context, uint32_t tid)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "collector/ring_reader.h"
+#include "runtime/functions.h"
 #include "runtime/tsc.h"
 
 /* How many slots a poll reads, of all rings and of one. This keeps the streams small. */
@@ -34,6 +35,7 @@ struct ring_source {
 	uint64_t rings_known[RING_COUNT / 64];
 	struct ring_reader readers[RING_COUNT], *readers_end;
 	struct ring_context context;
+	bool crowded; /* that has been said */
 	bool closing; /* the last polls have begun */
 	int err;      /* from tell_loser() */
 };
@@ -99,13 +101,10 @@ static void survey(struct ring_source *self)
 			atomic_load_explicit(&reader->ring->head, memory_order_acquire) >> 32;
 	}
 
-	bool per_cpu = atomic_load_explicit(&rings.per_cpu, memory_order_relaxed);
-	struct clock_sample now = per_cpu ? clock_sample_tsc() : (struct clock_sample){0};
+	struct clock_sample now = ring_source_now();
 
-	if (per_cpu)
+	if (atomic_load_explicit(&rings.per_cpu, memory_order_relaxed))
 		ring_clock_extend(&self->tsc, now);
-	else
-		now.ns = clock_now_ns();
 	self->monotonic = ring_clock_identity(self->context.floor_ns, now.ns);
 }
 
@@ -224,6 +223,19 @@ static int check_tsc(struct ring_source *self, uint64_t now_ns)
 			     sizeof(notice) - 1);
 }
 
+static int check_crowding(struct ring_source *self)
+{
+	static const char notice[] =
+		"some calls were too deep or in too many threads to be traced: "
+		"their time goes to their callers";
+
+	if (self->crowded || !atomic_load_explicit(&functions.crowded, memory_order_relaxed))
+		return 0;
+	self->crowded = true;
+	return stream_inject(self->present, EVENT_NOTICE, merge_now_ns(self), notice,
+			     sizeof(notice) - 1);
+}
+
 static int ring_source_poll(struct source *source, struct source_poll *poll)
 {
 	struct ring_source *self = container_of(source, struct ring_source, source);
@@ -247,6 +259,7 @@ static int ring_source_poll(struct source *source, struct source_poll *poll)
 		  : read_shares(self, watermark_ns + STORE_DELAY_NS, &watermark_ns, &pause_ns);
 	if (!err && poll->last && pause_ns)
 		err = read_everything(self);
+	err = err ? err : check_crowding(self);
 	err = err ? err : check_tsc(self, watermark_ns);
 	if (err)
 		return err;
@@ -267,11 +280,20 @@ static void ring_source_destroy(struct source *source)
 	struct ring_source *self = container_of(source, struct ring_source, source);
 
 	native_threads_finish(&self->context.threads);
+	function_names_finish(&self->context.names);
 	format_destroy(self->format);
 	free(self);
 }
 
-int ring_source_create(struct source **out)
+struct clock_sample ring_source_now(void)
+{
+	return atomic_load_explicit(&rings.per_cpu, memory_order_relaxed)
+		       ? clock_sample_tsc()
+		       : (struct clock_sample){.ns = clock_now_ns()};
+}
+
+int ring_source_create(struct clock_sample since, const struct function_filter *filter,
+		       struct source **out)
 {
 	struct ring_source *self = calloc(1, sizeof(*self));
 
@@ -287,8 +309,9 @@ int ring_source_create(struct source **out)
 	self->readers_end = self->readers;
 	self->source = (struct source){ring_source_poll, ring_source_destroy};
 	if (atomic_load_explicit(&rings.per_cpu, memory_order_relaxed))
-		ring_clock_init(&self->tsc, clock_sample_tsc());
-	self->context.floor_ns = self->idle_ns = self->tsc_checked_ns = clock_now_ns();
+		ring_clock_init(&self->tsc, since);
+	self->context.floor_ns = self->idle_ns = self->tsc_checked_ns = since.ns;
+	self->context.names.filter = filter;
 	*out = &self->source;
 	return 0;
 }

@@ -87,14 +87,15 @@ struct evtap_table {
 #endif
 
 /* Not static, so that the caller's own inline functions may use these. */
-#define EVTAP_INLINE_ extern __inline__ __attribute__((gnu_inline, always_inline))
+#define EVTAP_INLINE_                                                                              \
+	extern __inline__ __attribute__((gnu_inline, always_inline, no_instrument_function))
 
 /* One for each program or shared library; null without libevtap.so. */
 extern const struct evtap_table *evtap_found_ __attribute__((visibility("hidden")));
 __attribute__((weak)) const struct evtap_table *evtap_found_; /* NOLINT(misc-definitions-*) */
 
 /* A weak reference would do without dlsym(), but the linker nulls it in code that is not PIE. */
-__attribute__((constructor(101))) static void evtap_find_(void)
+__attribute__((constructor(101), no_instrument_function)) static void evtap_find_(void)
 {
 	const struct evtap_table *table;
 

@@ -36,8 +36,8 @@ int pause_begin(struct pause *pause, const struct collector_sink *sink, uint64_t
 int pause_end(struct pause *pause, const struct collector_sink *sink, uint64_t sink_ns,
 	      const struct collector *collector)
 {
-	record_pause(false);
 	pause->until_ns = collector ? collector_now_ns(collector) : 0;
+	record_pause(false);
 	return tell(pause, sink, sink_ns, LOSS_RESUMED);
 }
 

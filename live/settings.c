@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "runtime/calls.h"
 
 #define LONGEST_NS (NS_PER_S * 86400 * 365)
 
@@ -196,6 +197,37 @@ static int set_lttng(struct settings *settings, const char *text)
 	return 0;
 }
 
+static int set_globs(char field[FUNCTION_GLOBS_SIZE], const char *text)
+{
+	if (strlen(text) >= FUNCTION_GLOBS_SIZE)
+		return -ENAMETOOLONG;
+	snprintf(field, FUNCTION_GLOBS_SIZE, "%s", strcmp(text, "off") ? text : "");
+	return 0;
+}
+
+static int set_functions(struct settings *settings, const char *text)
+{
+	return set_globs(settings->functions.keep, text);
+}
+
+static int set_skip(struct settings *settings, const char *text)
+{
+	return set_globs(settings->functions.drop, text);
+}
+
+static int set_depth(struct settings *settings, const char *text)
+{
+	uint64_t depth = 0;
+	int err = is_off(text) ? 0 : parse_count(text, &depth);
+
+	if (err)
+		return err;
+	if (depth > CALLS_DEPTH_MAX)
+		return -ERANGE;
+	settings->depth = depth;
+	return 0;
+}
+
 static void show_text(char *text, const char *value)
 {
 	snprintf(text, SETTING_VALUE_SIZE, "%s", *value ? value : "off");
@@ -305,6 +337,13 @@ const struct setting setting_table[] = {
 	{"heap", "EVTAP_HEAP", "TIME", "off",
 	 "take a heap census, which costs a major GC, every 5s or this often",
 	 "1, a time from 10ms to 365d such as 30s, or off", set_heap, .bare_text = "1"},
+	{"functions", "EVTAP_FUNCTIONS", "GLOBS", "*",
+	 "which instrumented functions to trace, as in 'parse_*,db::*'",
+	 "globs with commas between, in at most 2047 bytes", set_functions},
+	{"skip", "EVTAP_SKIP", "GLOBS", "off", "which of those to leave out",
+	 "globs with commas between, in at most 2047 bytes, or off", set_skip},
+	{"depth", "EVTAP_DEPTH", "COUNT", "off", "leave out calls that are nested deeper",
+	 "a number from 1 to 16000, or off", set_depth},
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

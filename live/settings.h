@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "collector/endpoint.h"
+#include "collector/function_names.h"
 
 /* Zero or empty means off. */
 struct settings {
@@ -23,6 +24,8 @@ struct settings {
 	bool paused;
 	char record[PATH_MAX];
 	struct endpoint eventlog;
+	struct function_filter functions;
+	uint32_t depth;
 	uint64_t heap_ns; /* between censuses */
 };
 

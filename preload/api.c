@@ -1,4 +1,6 @@
 /* What evtap.h and other languages call. Tracing starts when one of them first asks. */
+#include "preload/api.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -13,10 +15,13 @@
 static pthread_once_t rings_once = PTHREAD_ONCE_INIT;
 static int rings_err;
 static atomic_bool started;
+static struct clock_sample rings_since;
 
 static void make_rings(void)
 {
+	guest_settings(); /* time 0 is when they are read */
 	rings_err = rings_init();
+	rings_since = ring_source_now();
 	if (rings_err)
 		guest_say("cannot map the rings, so spans are not traced: %s",
 			  strerror(-rings_err));
@@ -26,7 +31,7 @@ static void make_rings(void)
 static void add_source(void)
 {
 	struct source *source;
-	int err = ring_source_create(&source);
+	int err = ring_source_create(rings_since, &guest_settings()->functions, &source);
 
 	if (err)
 		guest_say("cannot read the rings, so spans are not traced: %s", strerror(-err));
@@ -39,17 +44,23 @@ static void restart_in_child(void)
 	record_forget_thread();
 	record_pause(false);
 	rings_reset();
+	rings_since = ring_source_now();
 	add_source();
 }
 
+int api_make_rings(void)
+{
+	pthread_once(&rings_once, make_rings);
+	return rings_err;
+}
+
 /* Only the rings are waited for: the rest calls malloc(), which may itself be traced. */
-static int start(void)
+int api_start(void)
 {
 	int saved_errno = errno;
 
-	pthread_once(&rings_once, make_rings);
 	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
-	if (!rings_err && !atomic_exchange_explicit(&started, true, memory_order_release)) {
+	if (!api_make_rings() && !atomic_exchange_explicit(&started, true, memory_order_release)) {
 		guest_on_fork(restart_in_child);
 		add_source();
 	}
@@ -58,7 +69,7 @@ static int start(void)
 }
 
 EXPORTED const struct evtap_table evtap_table_v1 = {
-	.start = start,
+	.start = api_start,
 	.record = record_site,
 	.count = record_counter,
 	.trace = record_text,
@@ -66,6 +77,6 @@ EXPORTED const struct evtap_table evtap_table_v1 = {
 
 EXPORTED void evtap_trace(const char *text)
 {
-	if (likely(atomic_load_explicit(&started, memory_order_acquire)) || start() == 0)
+	if (likely(atomic_load_explicit(&started, memory_order_acquire)) || api_start() == 0)
 		record_text(text);
 }

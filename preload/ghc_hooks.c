@@ -98,7 +98,7 @@ static void give_up(const char *reason)
 /* Whether to add -hT. If it was asked for and cannot be had, says why. */
 static bool takes_census(const struct ghc_runtime *runtime, const char *reason)
 {
-	if (!guest_census_interval_ns() || runtime->options.profiles_heap)
+	if (!guest_settings()->heap_ns || runtime->options.profiles_heap)
 		return false;
 	if (!reason)
 		reason = ghc_options_census_obstacle(&runtime->options,
@@ -152,7 +152,7 @@ static char *add_options(char *given)
 	bool logs = tap.runtime.options.logs;
 
 	if (tap.census)
-		ghc_options_census_interval(&tap.runtime.options, guest_census_interval_ns(),
+		ghc_options_census_interval(&tap.runtime.options, guest_settings()->heap_ns,
 					    interval);
 	if ((logs && !tap.census) ||
 	    asprintf(&options, "%s %s %s %s", logs ? "" : "-l", tap.census ? "-hT" : "", interval,

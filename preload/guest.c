@@ -23,6 +23,7 @@
 #include "live/session.h"
 #include "preload/host.h"
 #include "preload/voice.h"
+#include "runtime/calls.h"
 
 #define START_WAIT_NS NS_PER_S
 #define EXIT_WAIT_NS (3 * NS_PER_S)
@@ -222,6 +223,7 @@ __attribute__((destructor)) static void unload(void)
 	uint64_t deadline_ns = clock_now_ns() + EXIT_WAIT_NS;
 	bool finished;
 
+	calls_end_all();
 	atomic_store_explicit(&stay.exiting, true, memory_order_release);
 	session_stop(current_session());
 	bell_ring(&stay.keeper_bell);
@@ -387,10 +389,10 @@ int guest_add_source(struct source *source)
 	return err;
 }
 
-uint64_t guest_census_interval_ns(void)
+const struct settings *guest_settings(void)
 {
 	load();
-	return loaded.settings.heap_ns;
+	return &loaded.settings;
 }
 
 bool guest_follow_eventlog(const uint64_t *clock_zero_ns)

@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "collector/source.h"
+#include "live/settings.h"
 
 /*
  * Hands the collector a source, which it then owns. The first call starts our threads, the socket
@@ -26,8 +27,8 @@ bool guest_follow_eventlog(const uint64_t *clock_zero_ns);
  */
 void guest_on_fork(void (*restart)(void));
 
-/* The HEAP setting. */
-uint64_t guest_census_interval_ns(void);
+/* As they were when the library was loaded. */
+const struct settings *guest_settings(void);
 
 /* Makes the collector poll soon. Never blocks, and is safe in a signal handler. */
 void guest_wake(void);

@@ -1,5 +1,6 @@
-preload_sources = files(
+preload_sources = hook_sources + files(
   'api.c',
+  'functions.c',
   'ghc_hooks.c',
   'ghc_runtime.c',
   'guest.c',

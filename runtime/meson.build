@@ -1,6 +1,11 @@
 engine_sources += files(
+  'call_stacks.c',
+  'functions.c',
   'record.c',
   'rings.c',
   'sites.c',
   'tsc.c',
 )
+
+# Only for the library: these stand in for libc's.
+hook_sources = files('calls.c')

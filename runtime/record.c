@@ -5,34 +5,31 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "runtime/rseq.h"
+#include "runtime/record_thread.h"
 #include "runtime/tsc.h"
 
 #define TAG_UNKNOWN (1u << 31)
 #define TAG_ONE_DROP (1u << TID_BITS)
 #define TAG_DROPPED (1u << 30)
 
-/*
- * The thread's id. Until that is known, and from a drop until a record has told of it, higher
- * bits are set too. It then matches no ring's last writer, so one comparison guards the fast path.
- * Shared only with the thread's own signal handlers.
- */
-static _Thread_local _Atomic uint32_t thread_tag __attribute__((tls_model("initial-exec"))) =
-	TAG_UNKNOWN;
+THREAD_OWN _Atomic uint32_t thread_tag = TAG_UNKNOWN;
+THREAD_OWN _Atomic uint32_t thread_epoch;
 
 void record_forget_thread(void)
 {
 	atomic_store_explicit(&thread_tag, TAG_UNKNOWN, memory_order_relaxed);
+	atomic_store_explicit(&thread_epoch, 0, memory_order_relaxed);
 }
 
 void record_pause(bool paused)
 {
-	atomic_store(&rings.paused, paused);
+	if (paused != epoch_is_paused(atomic_load(&rings.epoch)))
+		atomic_fetch_add(&rings.epoch, 1);
 }
 
 static bool is_paused(void)
 {
-	return unlikely(atomic_load_explicit(&rings.paused, memory_order_relaxed));
+	return unlikely(epoch_is_paused(atomic_load_explicit(&rings.epoch, memory_order_relaxed)));
 }
 
 static uint32_t tag_get(void)
@@ -61,6 +58,7 @@ static NOINLINE void drop(struct ring *ring, uint32_t tid)
 {
 	atomic_store_explicit(&thread_tag, (tag_get() + TAG_ONE_DROP) % TAG_DROPPED | TAG_DROPPED,
 			      memory_order_relaxed);
+	atomic_store_explicit(&thread_epoch, 0, memory_order_relaxed);
 	ring_count_drop(ring, tid);
 }
 
@@ -149,21 +147,27 @@ static uint32_t site_id(struct evtap_site *site)
 	return id;
 }
 
+void record_numbered(unsigned int kind, uint32_t site)
+{
+	put((uint64_t[]){0, record_make(kind, site, 0)}, 1);
+}
+
+void record_skipped(uint32_t site, bool unseen)
+{
+	put((uint64_t[]){0, record_make(RECORD_SKIPPED, site, 0), unseen}, 2);
+}
+
 static NOINLINE void record_site_slowly(struct evtap_site *site, enum evtap_kind kind)
 {
-	put((uint64_t[]){0, record_make(kind, site_id(site), 0)}, 1);
+	record_numbered(kind, site_id(site));
 }
 
 void record_site(struct evtap_site *site, enum evtap_kind kind)
 {
 	uint32_t id = site_known_id(site);
 
-	if (is_paused())
-		return;
-	if (likely(id && atomic_load_explicit(&rings.per_cpu, memory_order_relaxed)) &&
-	    likely(rseq_put_one(record_make(kind, id, 0), &thread_tag)))
-		return;
-	record_site_slowly(site, kind);
+	if (!is_paused() && !(likely(id) && record_quickly(kind, id)))
+		record_site_slowly(site, kind);
 }
 
 void record_counter(struct evtap_site *site, int64_t value)

@@ -12,7 +12,7 @@ void record_site(struct evtap_site *site, enum evtap_kind kind);
 void record_counter(struct evtap_site *site, int64_t value);
 void record_text(const char *text);
 
-/* From any thread, at any time. While paused, those three return at once. */
+/* From one thread at a time. While paused, those three return at once. */
 void record_pause(bool paused);
 
 /* In a forked child, whose thread has a new id. */

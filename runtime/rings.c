@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/bitmap.h"
 #include "base/macros.h"
 #include "runtime/rseq.h"
 #include "runtime/tsc.h"
@@ -40,6 +41,7 @@ int rings_init(void)
 	/* Otherwise each fork would make the parent's writers fault on every page again. */
 	madvise(memory, memory_size(), MADV_WIPEONFORK);
 	rings.memory = memory;
+	atomic_fetch_add(&rings.epoch, 2);
 	atomic_init(&rings.per_cpu, rseq_locate(&rings.rseq_offset) && tsc_is_reliable());
 	return 0;
 }
@@ -49,11 +51,6 @@ void rings_reset(void)
 	madvise(rings.memory, memory_size(), MADV_DONTNEED);
 }
 
-static uint64_t bit_of(size_t index)
-{
-	return UINT64_C(1) << index % 64;
-}
-
 /* Looks first, so that a bit that stays set costs no write to a shared line. */
 static void bit_set(_Atomic uint64_t *bitmap, size_t index)
 {
@@ -61,33 +58,16 @@ static void bit_set(_Atomic uint64_t *bitmap, size_t index)
 		atomic_fetch_or(&bitmap[index / 64], bit_of(index));
 }
 
-/* The lowest free chunk, which is the likeliest to be resident and cached. */
 static struct chunk *pool_take(void)
 {
-	for (uint32_t first = 0; first < rings.pool_chunks; first += 64) {
-		_Atomic uint64_t *word = &rings.memory->pool_taken[first / 64];
-		uint64_t taken = atomic_load_explicit(word, memory_order_relaxed);
+	int index = bitmap_take(rings.memory->pool_taken, rings.pool_chunks);
 
-		while (~taken) {
-			uint32_t index = first + __builtin_ctzll(~taken);
-
-			if (index >= rings.pool_chunks)
-				return NULL;
-			/* Pairs with pool_give(): no reuse until the reader is done with it. */
-			taken = atomic_fetch_or_explicit(word, bit_of(index), memory_order_acquire);
-			if (!(taken & bit_of(index)))
-				return &rings.memory->pool[index];
-		}
-	}
-	return NULL;
+	return index < 0 ? NULL : &rings.memory->pool[index];
 }
 
 static void pool_give(const struct chunk *chunk)
 {
-	size_t index = chunk - rings.memory->pool;
-
-	atomic_fetch_and_explicit(&rings.memory->pool_taken[index / 64], ~bit_of(index),
-				  memory_order_release);
+	bitmap_give(rings.memory->pool_taken, chunk - rings.memory->pool);
 }
 
 /* A writer that was held up may fill an entry that the reader has passed: the next lap uses it. */

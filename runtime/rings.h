@@ -34,6 +34,7 @@
 
 /* These follow enum evtap_kind, whose argument is a site. */
 enum record_kind {
+	RECORD_SKIPPED, /* the argument is a site; the last field of EVENT_SPAN_SKIPPED follows */
 	RECORD_COUNTER = EVTAP_KIND_MARK + 1, /* the argument is a site; the value follows */
 	RECORD_TEXT,                          /* the argument is a length; the bytes follow */
 	/*
@@ -88,7 +89,7 @@ extern struct rings {
 	uint32_t pool_chunks;
 	uint32_t portables;
 	atomic_bool per_cpu;
-	atomic_bool paused; /* see record_pause() */
+	_Atomic uint32_t epoch; /* never 0. It rises when tracing pauses or resumes */
 } rings __attribute__((visibility("hidden")));
 
 /* Once, before anything is recorded. Does not call malloc(). Returns 0 or a negative errno. */

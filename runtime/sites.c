@@ -8,8 +8,6 @@
 
 #include "base/macros.h"
 
-#define SITE_OVERFLOW 1
-
 /* Any thread adds to it, and nothing is ever changed or removed. */
 static struct site_table {
 	_Atomic uint32_t count;

@@ -8,6 +8,7 @@
 
 #define SITE_BITS 16
 #define SITE_LIMIT (1u << SITE_BITS)
+#define SITE_OVERFLOW 1 /* shared by all that find no room */
 #define SITE_STRINGS_MAX 8192
 
 struct site {

@@ -187,6 +187,7 @@ const struct phrase *const event_wordings[WORDED_TYPES] = {
 	[EVENT_DETAILED_BEGIN] =
 		SAYS(NATIVE, OTHER(": START ", SITE, 4, 4), REST(" \"", 16), END("\"")),
 	[EVENT_DETAILED_END] = SAYS(NATIVE, OTHER(": STOP ", SITE, 4, 4), END("")),
+	[EVENT_SPAN_SKIPPED] = SAYS(NATIVE, OTHER(": skipped the end of ", SITE, 4, 4), END("")),
 	[EVENT_CACHE_HIT] = SAYS(NATIVE, OTHER(": cache hit: ", SITE, 4, 4), END("")),
 	[EVENT_MARK] = SAYS(NATIVE, OTHER(": marker: ", SITE, 4, 4), END("")),
 	[EVENT_COUNTER] =

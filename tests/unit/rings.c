@@ -423,7 +423,7 @@ static int start(bool per_cpu)
 	self = NULL;
 	run = (struct run){.origin_ns = clock_now_ns()};
 	return merge_create(&run.merge) || event_batch_init(&run.batch, false) ||
-	       ring_source_create(&run.source);
+	       ring_source_create(ring_source_now(), NULL, &run.source);
 }
 
 static int start_per_cpu(void **state UNUSED)

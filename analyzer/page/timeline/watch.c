@@ -203,7 +203,7 @@ static ALWAYS_INLINE bool is_plain(const struct analyzer *analyzer, const struct
 		return span_text_take_prefix(&analyzer->syntax, &text);
 	return event->type <= EVENT_STOP_THREAD || event->type == EVENT_SPAN_BEGIN ||
 	       event->type == EVENT_SPAN_END || event->type == EVENT_DETAILED_BEGIN ||
-	       event->type == EVENT_DETAILED_END;
+	       event->type == EVENT_DETAILED_END || event->type == EVENT_SPAN_SKIPPED;
 }
 
 static void on_event(void *context, const struct analyzer *analyzer, const struct event *event)

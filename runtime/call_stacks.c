@@ -1,0 +1,46 @@
+#include "runtime/call_stacks.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "base/bitmap.h"
+
+#define POOL_FRAMES (1u << 20)
+#define FRAMES_LEAST 128
+
+static const uint32_t frames_of_size[CALL_STACK_SIZES] = {FRAMES_LEAST, 1024, 16384};
+
+static struct pool {
+	struct frame frames[POOL_FRAMES];
+	_Alignas(4096) _Atomic uint64_t taken[POOL_FRAMES / FRAMES_LEAST / 64];
+} * pools;
+
+int call_stacks_init(void)
+{
+	void *memory = mmap(NULL, CALL_STACK_SIZES * sizeof(*pools), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return -errno;
+	madvise(memory, CALL_STACK_SIZES * sizeof(*pools), MADV_NOHUGEPAGE);
+	pools = memory;
+	return 0;
+}
+
+uint32_t call_stack_frames(unsigned int size)
+{
+	return frames_of_size[size];
+}
+
+struct frame *call_stack_take(unsigned int size)
+{
+	int index = bitmap_take(pools[size].taken, POOL_FRAMES / frames_of_size[size]);
+
+	return index < 0 ? NULL : &pools[size].frames[(size_t)index * frames_of_size[size]];
+}
+
+void call_stack_give(unsigned int size, const struct frame *stack)
+{
+	bitmap_give(pools[size].taken, (stack - pools[size].frames) / frames_of_size[size]);
+}

@@ -1,0 +1,30 @@
+/*
+ * The hooks of -finstrument-functions. Each thread has a stack of its open calls, by which it
+ * notices those that were left without an exit hook, and opens them again after a loss.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CALLS_DEPTH_MAX 16000
+
+/* Once, after rings_init(). Deeper calls than `depth` are left out. 0 or a negative errno. */
+int calls_init(uint32_t depth);
+
+/*
+ * Whoever links the hooks defines this. A thread's first hook calls it, and is traced if it returns
+ * true, which it may once calls_init() has succeeded. The hooks do nothing while it runs.
+ */
+bool calls_may_start(void);
+
+/* Calls that now, with the hooks off as they would be. */
+bool calls_start(void);
+
+/* Ends this thread's open calls, which will never return. */
+void calls_end_all(void);
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the compilers chose these names */
+void __cyg_profile_func_enter(void *function, void *call_site);
+void __cyg_profile_func_exit(void *function, void *call_site);
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,0 +1,187 @@
+#include "runtime/functions.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/macros.h"
+
+#define PROBE_STEPS 32
+#define ONE_UNLOAD (UINTPTR_MAX / 1024 + 1)
+#define PATH_KEPT 1024 /* on a stack that may be small. A longer one is sought by build id */
+
+/* In place of a probe's function. */
+enum {
+	PROBE_FREE,
+	PROBE_CLAIMED,
+	PROBE_UNLOADED
+};
+
+struct place {
+	const struct link_map *map; /* NULL for code in no module */
+	const ElfW(Ehdr) * header;
+};
+
+struct functions functions;
+
+int functions_init(void)
+{
+	const size_t size = PROBE_SLOTS * sizeof(struct probe);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return -errno;
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	functions.probes = memory;
+	return 0;
+}
+
+static struct place place_of(uintptr_t address)
+{
+#if __GLIBC_PREREQ(2, 35)
+	struct dl_find_object found;
+
+	if (_dl_find_object((void *)address, &found))
+		return (struct place){0};
+	/* Of a program with gaps between its segments, that finds only the one segment. */
+	return (struct place){found.dlfo_link_map,
+			      *found.dlfo_link_map->l_name ? found.dlfo_map_start : NULL};
+#else
+	Dl_info found;
+	struct link_map *map;
+
+	if (!dladdr1((void *)address, &found, (void **)&map, RTLD_DL_LINKMAP))
+		return (struct place){0};
+	return (struct place){map, *map->l_name ? found.dli_fbase : NULL};
+#endif
+}
+
+bool functions_share_module(uintptr_t one, uintptr_t other)
+{
+	return place_of(one).map == place_of(other).map;
+}
+
+static struct build_id build_id_of(struct place place)
+{
+	const ElfW(Ehdr) *header = place.header;
+	const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
+	size_t count = place.map && !header ? getauxval(AT_PHNUM) : 0;
+	struct build_id id = {0};
+
+	/* Only the first page is sure to be there. */
+	if (header && !memcmp(header, ELFMAG, SELFMAG) &&
+	    header->e_phoff + header->e_phnum * sizeof(*segments) <= 4096) {
+		segments = (const void *)((const char *)header + header->e_phoff);
+		count = header->e_phnum;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (segments[i].p_type == PT_NOTE)
+			build_id_find(&id, (const char *)(place.map->l_addr + segments[i].p_vaddr),
+				      segments[i].p_filesz);
+	}
+	return id;
+}
+
+static uint16_t module_intern(struct place place)
+{
+	const char *path = place.map ? place.map->l_name : "(no module)";
+	const size_t size = strlen(path) + 1, kept = min_u64(size, PATH_KEPT);
+	const struct build_id id = build_id_of(place);
+	char strings[sizeof(id) + PATH_KEPT];
+
+	memcpy(mempcpy(strings, &id, sizeof(id)), path + size - kept, kept);
+	return site_intern(&(struct evtap_site){strings, sizeof(id) + kept});
+}
+
+/* Its strings are its module's number, which is shorter than any other site's three NULs. */
+static uint16_t function_intern(uintptr_t function, struct place place, uint16_t module)
+{
+	if (module == SITE_OVERFLOW)
+		return SITE_OVERFLOW;
+	return site_intern(&(struct evtap_site){(const char *)&module, sizeof(module),
+						function - (place.map ? place.map->l_addr : 0)});
+}
+
+const struct module *function_module(const struct site *site)
+{
+	uint16_t module;
+
+	if (site->size != sizeof(module))
+		return NULL;
+	memcpy(&module, site->strings, sizeof(module));
+	return (const void *)site_get(module)->strings;
+}
+
+struct probe *probe_get(uintptr_t function, uintptr_t pc, struct probe *spare)
+{
+	struct probe *vacant = NULL;
+	uintptr_t state = PROBE_CLAIMED;
+
+	for (unsigned int step = 0; step < PROBE_STEPS; step++) {
+		struct probe *probe = probe_at(pc, step);
+		uintptr_t seen = atomic_load_explicit(&probe->function, memory_order_relaxed);
+
+		if (probe_matches(probe, function, pc))
+			return probe;
+		if (!vacant && (seen == PROBE_FREE || seen == PROBE_UNLOADED)) {
+			vacant = probe;
+			state = seen;
+		}
+		if (seen == PROBE_FREE)
+			break;
+	}
+
+	const int saved = errno;
+	const struct place place = place_of(function);
+	const uint16_t site = function_intern(function, place, module_intern(place));
+
+	errno = saved;
+	if (!vacant || atomic_load(&functions.unloading) ||
+	    !atomic_compare_exchange_strong(&vacant->function, &state, PROBE_CLAIMED))
+		vacant = spare;
+	vacant->pc = pc;
+	vacant->site = site;
+	atomic_store_explicit(&vacant->frame_words, 0, memory_order_relaxed);
+	/* Pairs with probe_matches(): whoever sees the function sees its site. */
+	atomic_store_explicit(&vacant->function, function, memory_order_release);
+	return vacant;
+}
+
+void functions_begin_unload(void)
+{
+	atomic_fetch_add(&functions.unloading, ONE_UNLOAD);
+}
+
+/* Another thread may have loaded something else in the gap already, so sites are compared. */
+static int forget_unloaded(struct dl_phdr_info *first UNUSED, size_t size UNUSED, void *data UNUSED)
+{
+	struct place last = {0};
+	uint16_t module = 0;
+
+	for (size_t i = 0; i < PROBE_SLOTS; i++) {
+		struct probe *probe = &functions.probes[i];
+		/* Pairs with probe_get(), as probe_matches() does. */
+		uintptr_t function = atomic_load_explicit(&probe->function, memory_order_acquire);
+
+		if (function <= PROBE_UNLOADED)
+			continue;
+
+		struct place place = place_of(function);
+
+		if (place.map && place.map != last.map)
+			module = module_intern(last = place);
+		if (!place.map || function_intern(function, place, module) != probe->site)
+			atomic_store(&probe->function, PROBE_UNLOADED);
+	}
+	return 1;
+}
+
+void functions_end_unload(bool started)
+{
+	/* For its lock, which keeps other threads from unloading what we look at. */
+	if (started)
+		dl_iterate_phdr(forget_unloaded, NULL);
+	/* Pairs with probe_matches(): no probe of the code that has gone is seen again. */
+	atomic_fetch_sub_explicit(&functions.unloading, ONE_UNLOAD, memory_order_release);
+}
