@@ -55,7 +55,8 @@ def main() -> int:
         print("uftrace is not installed", file=sys.stderr)
         return 1
     cases: list[tuple[str, int, dict[str, str], list[str]]] = [
-        *((f"traced, {depth} deep", depth, {}, []) for depth in DEPTHS),
+        (f"traced, {depth} deep", depth, {}, []) for depth in DEPTHS]
+    cases += [
         ("filtered by name", 1, {"EVTAP_SKIP": "work"}, ["--notrace=work"]),
         ("filtered by depth", 1, {"EVTAP_DEPTH": "1"}, ["--depth=1"])]
     rows, cheap = [], True
