@@ -1,7 +1,6 @@
 project(
   'evtap',
   'c',
-  'cpp',
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=0.61',
@@ -55,8 +54,12 @@ engine = declare_dependency(
 subdir('preload')
 subdir('cli')
 subdir('lttng')
+subdir('man')
+
+install_subdir('docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/evtap')
 
 if get_option('tests')
+  add_languages('cpp', native: false)
   subdir('examples')
   subdir('tests')
   subdir('bench')

@@ -10,11 +10,10 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/probe_options.h"
 
 #define MAX_SETTINGS 32
-#define HELP_INDENT 23
-#define HELP_WIDTH (80 - HELP_INDENT)
 
 /* What getopt_long() returns for a long option: one of these, plus its place in its table. */
 enum {
@@ -27,6 +26,9 @@ struct getopt_tables {
 	char letters[2 * COMMAND_MAX_OPTIONS + sizeof("+:h")];
 	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 2];
 };
+
+#define COMMAND_ADDRESS(name) &name##_command,
+const struct command *const command_table[] = {FOR_EACH_COMMAND(COMMAND_ADDRESS) NULL};
 
 static void say(const char *format, va_list arguments)
 {
@@ -71,7 +73,7 @@ int finish_output(int err)
 	return err ? complain("cannot make the report: %s", strerror(-err)) : STATUS_DONE;
 }
 
-static size_t count_options(const struct command *command)
+size_t command_count_options(const struct command *command)
 {
 	size_t count = 0;
 
@@ -80,20 +82,19 @@ static size_t count_options(const struct command *command)
 	return count;
 }
 
-/* An option of the command's own hides a shared one of the same name. */
-static bool shares_option(const struct command *command, const char *name)
+bool command_shares_option(const struct command *command, const char *name)
 {
-	for (size_t i = 0; i < count_options(command); i++) {
+	for (size_t i = 0; i < command_count_options(command); i++) {
 		if (!strcmp(command->options[i].name, name))
 			return false;
 	}
 	return command->probes;
 }
 
-static bool takes_setting(const struct command *command, const struct setting *setting)
+bool command_takes_setting(const struct command *command, const struct setting *setting)
 {
 	return command->starts_program ||
-	       (probes_take_setting(setting) && shares_option(command, setting->name));
+	       (probes_take_setting(setting) && command_shares_option(command, setting->name));
 }
 
 void catch_interruptions(void (*handler)(int number))
@@ -110,50 +111,6 @@ void catch_interruptions(void (*handler)(int number))
 	}
 }
 
-static void print_option(const struct command_option *option)
-{
-	char letter[] = {'-', option->letter, ',', '\0'}, form[64];
-	const char *help = option->help;
-
-	snprintf(form, sizeof(form), "--%s %s", option->name, option->value ? option->value : "");
-	printf("  %3s %-*s ", option->letter ? letter : "", HELP_INDENT - 7, form);
-	for (const char *space;
-	     strlen(help) > HELP_WIDTH && (space = memrchr(help, ' ', HELP_WIDTH));
-	     help = space + 1)
-		printf("%.*s\n%*s", (int)(space - help), help, HELP_INDENT, "");
-	puts(help);
-}
-
-void command_print_help(const struct command *command)
-{
-	printf("Usage: evtap %s%s%s\n\n%s\nOptions:\n", command->name,
-	       *command->synopsis ? " " : "", command->synopsis, command->details);
-	for (size_t i = 0; i < count_options(command); i++)
-		print_option(&command->options[i]);
-	print_option(&(struct command_option){"help", "show this help", .letter = 'h'});
-	if (command->probes)
-		puts("\nFor a running process with no evtap in it, while this command runs:");
-	for (size_t i = 0; i < PROBE_OPTIONS; i++) {
-		if (shares_option(command, probe_option_table[i].name))
-			print_option(&probe_option_table[i]);
-	}
-	if (command->starts_program)
-		puts("\nSettings, each also EVTAP_NAME in the environment:");
-	for (size_t i = 0; i < setting_count; i++) {
-		const struct setting *setting = &setting_table[i];
-		char help[512], bare[32];
-
-		if (!takes_setting(command, setting))
-			continue;
-		snprintf(bare, sizeof(bare), "%s[=%s]", setting->name, setting->value_name);
-		snprintf(help, sizeof(help), "%s [%s]", setting->help, setting->default_text);
-		print_option(setting->bare_text ? &(struct command_option){bare, help}
-						: &(struct command_option){setting->name, help,
-									   setting->value_name});
-	}
-	printf("\nExamples:\n%s", command->examples);
-}
-
 static void fill_getopt_tables(const struct command *command, struct getopt_tables *tables)
 {
 	/* With "+", options end at the first operand: what follows is the program's. */
@@ -161,7 +118,7 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 	struct option *word = tables->words;
 
 	*word++ = (struct option){"help", no_argument, NULL, 'h'};
-	for (size_t i = 0; i < count_options(command); i++) {
+	for (size_t i = 0; i < command_count_options(command); i++) {
 		const struct command_option *option = &command->options[i];
 
 		*word++ = (struct option){option->name, !!option->value, NULL, CODE_OPTION + i};
@@ -173,7 +130,7 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 	for (size_t i = 0; i < PROBE_OPTIONS; i++) {
 		const struct command_option *option = &probe_option_table[i];
 
-		if (shares_option(command, option->name))
+		if (command_shares_option(command, option->name))
 			*word++ = (struct option){option->name, !!option->value, NULL,
 						  CODE_PROBE + i};
 	}
@@ -181,7 +138,7 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 		const struct setting *setting = &setting_table[i];
 		int value = setting->bare_text ? optional_argument : required_argument;
 
-		if (takes_setting(command, setting))
+		if (command_takes_setting(command, setting))
 			*word++ = (struct option){setting->name, value, NULL, CODE_SETTING + i};
 	}
 }
@@ -240,7 +197,7 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	fill_getopt_tables(command, &tables);
 	while ((code = getopt_long(argc, argv, tables.letters, tables.words, NULL)) != -1) {
 		if (code == 'h') {
-			command_print_help(command);
+			help_print(command);
 			return STATUS_DONE;
 		}
 

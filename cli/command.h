@@ -1,4 +1,4 @@
-/* What a subcommand is: a constant description, from which its parsing and its help follow. */
+/* What a subcommand is: a constant description, from which its parsing and its manual follow. */
 #pragma once
 
 #include <stdbool.h>
@@ -42,13 +42,15 @@ struct invocation {
 struct command {
 	const char *name, *summary;
 	const char *synopsis; /* what follows the name */
-	const char *details, *examples;
+	const char *details;  /* paragraphs, with an empty line between; the printer wraps them */
+	const char *examples; /* a command to a line, after two spaces */
 	struct command_option options[COMMAND_MAX_OPTIONS];
 	const char *required_operand; /* what the first operand is called, if there must be one */
 	int max_operands;
 	/* Its operands are a command line, and it takes the settings, which it finds in environ. */
 	bool starts_program;
-	bool probes; /* it also takes what probe_options.h describes */
+	bool changes_settings; /* its operands may be NAME=VALUE */
+	bool probes;           /* it also takes what probe_options.h describes */
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
 };
 
@@ -70,10 +72,18 @@ struct command {
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)
 
+extern const struct command *const command_table[]; /* ends with NULL */
+
 /* Parses the arguments, of which the first is the command's name. Returns the exit status. */
 int command_run(const struct command *command, int argc, char **argv);
 
-void command_print_help(const struct command *command);
+size_t command_count_options(const struct command *command);
+
+/* Of the probes' options: one of the command's own hides a shared one of the same name. */
+bool command_shares_option(const struct command *command, const char *name);
+
+struct setting;
+bool command_takes_setting(const struct command *command, const struct setting *setting);
 
 /* Reads an option as a time, or leaves `ns` alone if it is absent. Returns an exit status. */
 int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns);

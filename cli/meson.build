@@ -8,6 +8,7 @@ cli_sources = files(
   'diff/compare.c',
   'diff/print.c',
   'dump.c',
+  'help.c',
   'input/chrome/import.c',
   'input/chrome/parser.c',
   'input/chrome/reader.c',
@@ -18,7 +19,6 @@ cli_sources = files(
   'input/saved_totals.c',
   'input/sniff.c',
   'list.c',
-  'main.c',
   'members.c',
   'metrics.c',
   'metrics/exporter.c',
@@ -98,8 +98,9 @@ libdir_from_bindir = run_command(
   check: true,
 ).stdout().strip()
 
-evtap = executable(
-  'evtap',
+# All but main(), as the manual is made from the same tables.
+commands = static_library(
+  'commands',
   cli_sources,
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
   dependencies: [
@@ -111,5 +112,12 @@ evtap = executable(
     dependency('yajl'),
     cc.find_library('util'),
   ],
-  install: true,
+)
+
+evtap = executable('evtap', 'main.c', link_with: commands, dependencies: engine, install: true)
+
+install_data(
+  'completion.bash',
+  rename: 'evtap',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
 )

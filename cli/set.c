@@ -77,12 +77,11 @@ const struct command set_command = {
 	.summary = "change a process's triggers and periods, or pause its tracing",
 	.synopsis = "TARGET [NAME=VALUE...] [pause | resume]",
 	.details = "Makes all of the changes or none, and prints the settings as they then stand.\n"
-		   "NAME is trigger, every, window, keep, history, bucket, flight, html, out or\n"
-		   "tracing; 'evtap run --help' describes them. TARGET is a pid, name:PROG or\n"
-		   "unit:NAME, and stands for one traced process.\n",
+		   "TARGET is a pid, name:PROG or unit:NAME, and stands for one traced process.\n",
 	.examples = "  evtap set name:service 'trigger=request>250ms,GC>50ms' flight=32MB\n"
 		    "  evtap set 4242 pause\n",
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.changes_settings = true,
 	.run = set_run,
 };

@@ -1,0 +1,167 @@
+#include "cli/help.h"
+
+#include <string.h>
+
+#include "cli/probe_options.h"
+
+#define SCREEN_WIDTH 80
+#define OPTION_INDENT 24
+#define SUMMARY_INDENT 13
+#define EXAMPLE_INDENT 6
+
+static struct help_entry option_entry(const struct command_option *option)
+{
+	struct help_entry entry = {option->letter};
+
+	snprintf(entry.name, sizeof(entry.name), "--%s", option->name);
+	if (option->value)
+		snprintf(entry.value, sizeof(entry.value), " %s", option->value);
+	snprintf(entry.text, sizeof(entry.text), "%s", option->help);
+	return entry;
+}
+
+static struct help_entry setting_entry(const struct setting *setting, bool operand)
+{
+	struct help_entry entry = {0};
+	bool optional = !operand && setting->bare_text;
+
+	snprintf(entry.name, sizeof(entry.name), "%s%s", operand ? "" : "--", setting->name);
+	snprintf(entry.value, sizeof(entry.value),
+		 optional  ? "[=%s]"
+		 : operand ? "=%s"
+			   : " %s",
+		 setting->value_name);
+	snprintf(entry.text, sizeof(entry.text), "%s [%s]", setting->help, setting->default_text);
+	return entry;
+}
+
+size_t help_list(const struct command *command, enum help_group group,
+		 struct help_entry entries[HELP_MAX_ENTRIES])
+{
+	size_t count = 0;
+
+	for (size_t i = 0; group == HELP_OWN && i < command_count_options(command); i++)
+		entries[count++] = option_entry(&command->options[i]);
+	for (size_t i = 0; group == HELP_PROBES && i < PROBE_OPTIONS; i++) {
+		if (command_shares_option(command, probe_option_table[i].name))
+			entries[count++] = option_entry(&probe_option_table[i]);
+	}
+	for (size_t i = 0; i < setting_count && count < HELP_MAX_ENTRIES; i++) {
+		const struct setting *setting = &setting_table[i];
+
+		if ((group == HELP_SETTINGS && command_takes_setting(command, setting)) ||
+		    (group == HELP_CHANGES && command->changes_settings && setting->show))
+			entries[count++] = setting_entry(setting, group == HELP_CHANGES);
+	}
+	return count;
+}
+
+/* Goes on from `column`. A single newline is a space, and an empty line ends a paragraph. */
+static void print_wrapped(FILE *out, const char *text, int column, int indent)
+{
+	for (const char *gap = ""; *text; text += strspn(text, " \n")) {
+		int length = (int)strcspn(text, " \n");
+
+		if (*gap && column + 1 + length > SCREEN_WIDTH)
+			column = fprintf(out, "\n%*s%.*s", indent, "", length, text) - 1;
+		else
+			column += fprintf(out, "%s%.*s", gap, length, text);
+		text += length;
+		gap = " ";
+		if (!strncmp(text, "\n\n", 2)) {
+			column = fprintf(out, "\n\n%*s", indent, "") - 2;
+			gap = "";
+		}
+	}
+	fputc('\n', out);
+}
+
+/* The last space outside quotes that is within `width` bytes, or NULL. */
+static const char *find_shell_break(const char *line, int width)
+{
+	const char *found = NULL;
+	char quote = 0;
+
+	for (const char *at = line + 1; at <= line + width; at++) {
+		if (quote)
+			quote = *at == quote ? 0 : quote;
+		else if (*at == '\'' || *at == '"')
+			quote = *at;
+		else if (*at == ' ')
+			found = at;
+	}
+	return found;
+}
+
+/* A long one goes on after a backslash, so that it can still be pasted into a shell. */
+static void print_examples(FILE *out, const char *text)
+{
+	fputs("\nExamples:\n", out);
+	for (int indent = 0; *text;) {
+		int length = (int)strcspn(text, "\n"), room = SCREEN_WIDTH - indent;
+		const char *cut = length > room ? find_shell_break(text, room - 2) : NULL;
+
+		length = cut ? (int)(cut - text) : length;
+		fprintf(out, "%*s%.*s%s\n", indent, "", length, text, cut ? " \\" : "");
+		text += length + !!text[length];
+		indent = cut ? EXAMPLE_INDENT : 0;
+	}
+}
+
+static void print_entry(const struct help_entry *entry)
+{
+	int column = entry->letter ? printf("  -%c, ", entry->letter) : printf("%6s", "");
+
+	column += printf("%s%s", entry->name, entry->value);
+	if (column + 2 > OPTION_INDENT) {
+		putchar('\n');
+		column = 0;
+	}
+	printf("%*s", OPTION_INDENT - column, "");
+	print_wrapped(stdout, entry->text, OPTION_INDENT, OPTION_INDENT);
+}
+
+static void print_group(const struct command *command, enum help_group group, const char *heading)
+{
+	struct help_entry entries[HELP_MAX_ENTRIES];
+	size_t count = help_list(command, group, entries);
+
+	if (count && heading)
+		printf("\n%s:\n", heading);
+	for (size_t i = 0; i < count; i++)
+		print_entry(&entries[i]);
+}
+
+void help_print(const struct command *command)
+{
+	int column = printf("Usage: evtap %s%s", command->name, *command->synopsis ? " " : "");
+
+	print_wrapped(stdout, command->synopsis, column, column);
+	putchar('\n');
+	print_wrapped(stdout, command->details, 0, 0);
+	puts("\nOptions:");
+	print_group(command, HELP_OWN, NULL);
+	print_entry(&(struct help_entry){'h', "--help", "", "show this help"});
+	print_group(command, HELP_PROBES,
+		    "For a running process with no evtap in it, while this command runs");
+	print_group(command, HELP_SETTINGS,
+		    command->starts_program ? "Settings, each also EVTAP_NAME in the environment"
+					    : NULL);
+	print_group(command, HELP_CHANGES, "Settings");
+	print_examples(stdout, command->examples);
+}
+
+void help_print_overview(FILE *out)
+{
+	fputs("evtap shows where a running program's time goes.\n\n"
+	      "Usage: evtap COMMAND [ARGUMENTS]\n"
+	      "       evtap --help | --version\n\n"
+	      "Commands:\n",
+	      out);
+	for (const struct command *const *at = command_table; *at; at++) {
+		fprintf(out, "  %-*s", SUMMARY_INDENT - 2, (*at)->name);
+		print_wrapped(out, (*at)->summary, SUMMARY_INDENT, SUMMARY_INDENT);
+	}
+	print_examples(out, HELP_EXAMPLES);
+	fputs("\n'evtap COMMAND --help' gives a command's options and examples.\n", out);
+}

@@ -1,0 +1,33 @@
+/* What --help prints. completion.bash reads it too, so it relies on the columns of the options. */
+#pragma once
+
+#include "cli/command.h"
+
+#define HELP_EXAMPLES                                                                              \
+	"  evtap run --top -- ./service\n"                                                         \
+	"  LD_PRELOAD=libevtap.so ./service & evtap top\n"                                         \
+	"  evtap totals name:service --for 5s\n"                                                   \
+	"  evtap report service.eventlog --html\n"
+
+enum help_group {
+	HELP_OWN,
+	HELP_PROBES,
+	HELP_SETTINGS, /* as options */
+	HELP_CHANGES,  /* settings as operands */
+};
+
+struct help_entry {
+	char letter;    /* 0 if it has no short form */
+	char name[48];  /* "--for" */
+	char value[48]; /* " TIME", "[=TIME]", "=TIME" or "" */
+	char text[512];
+};
+
+#define HELP_MAX_ENTRIES COMMAND_MAX_OPTIONS
+
+/* What the command takes of that group. Returns how many. */
+size_t help_list(const struct command *command, enum help_group group,
+		 struct help_entry entries[HELP_MAX_ENTRIES]);
+
+void help_print(const struct command *command);
+void help_print_overview(FILE *out);
