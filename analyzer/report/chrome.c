@@ -231,8 +231,21 @@ static void put_async(struct chrome_writer *writer, char phase, struct track tra
 
 /*
  * Spans that are innermost on their thread when they end nest with each other, and so do those
- * that are open at the end. Any other becomes an async pair, for which a viewer finds a lane.
+ * that are open at the end. But of two that start together, some viewers take the first that is
+ * written for the outer one.
  */
+static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct analyzer *analyzer,
+				const struct span *span, enum span_end end)
+{
+	uint64_t first_ns = max_u64(analyzer->opts.from_ns, analyzer->start_ns);
+
+	if (span->below && span->start_ns <= max_u64(span->below->start_ns, first_ns))
+		return false;
+	return end == SPAN_END_STILL_OPEN ||
+	       (span == span->thread->top && !changed_threads(writer->event, span));
+}
+
+/* One that does not nest becomes an async pair, for which a viewer finds a lane. */
 static void on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
 			  enum span_end end)
 {
@@ -248,8 +261,7 @@ static void on_span_ended(void *context, const struct analyzer *analyzer, const 
 			&span->label->name == analyzer->labels.overflow ? 0 : span->subscript;
 		char *at;
 
-		if (end != SPAN_END_STILL_OPEN &&
-		    (span != span->thread->top || changed_threads(writer->event, span))) {
+		if (!nests(writer, analyzer, span, end)) {
 			writer->async_count++;
 			put_async(writer, 'b', track, start_ns, head, subscript, SPAN_END_STOPPED);
 			put_async(writer, 'e', track, analyzer->now_ns, head, 0, end);

@@ -65,6 +65,9 @@ static ALWAYS_INLINE char *put_microseconds(char *at, uint64_t ns)
 	*at++ = (char)('0' + rest / 100);
 	*at++ = (char)('0' + rest / 10 % 10);
 	*at++ = (char)('0' + rest % 10);
+	/* A viewer that truncates a double would come out a nanosecond short. */
+	if (unlikely((double)ns / 1000 * 1000 < (double)ns))
+		*at++ = '2';
 	return at;
 }
 

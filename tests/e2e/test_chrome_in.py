@@ -188,7 +188,8 @@ EVENT = json.dumps(whole("a", 1, 2))
 @pytest.mark.parametrize("text", [
     f"[{EVENT}]", f"[{EVENT}", f"[\n{EVENT},\n", f"[{EVENT},{{}}]",
     f'\ufeff{{\r\n"traceEvents": [\r\n{EVENT}\r\n]}}\r\n',
-    f'{{"about": {{"ph": "{"x" * 2000}", "traceEvents": 1}}, "traceEvents": [{EVENT}], "z": [{{}}]}}',
+    f'{{"about": {{"ph": "{"x" * 2000}", "traceEvents": 1}}, '
+    f'"traceEvents": [{EVENT}], "z": [{{}}]}}',
 ], ids=range(6))
 def test_every_wrapping_reads_the_same(text):
     Path("t.json").write_text(text)

@@ -20,12 +20,15 @@ def export(log, *options, status=0):
     events = json.loads(Path("out.json").read_text(), parse_float=Decimal)["traceEvents"]
     tracks, pairs = defaultdict(list), defaultdict(list)
     for event in events:
+        assert int(float(event["ts"]) * 1000) == int(event["ts"] * 1000)
         event.update({key: int(event[key] * 1000) for key in ("ts", "dur") if key in event})
         if event["ph"] == "X":
             tracks[event["pid"], event["tid"]].append((event["ts"], -event["dur"]))
         elif event["ph"] in "be":
             pairs[event["id2"]["local"]].append(event)
     for slices in tracks.values():
+        starts = [start for start, less in slices if less]
+        assert len(set(starts)) == len(starts)
         ends = []
         for start, less in sorted(slices):
             while ends and ends[-1] <= start:
@@ -103,8 +106,9 @@ def test_granularity_and_a_stretch():
     stretch = "--from", "1025ns", "--to", "1065ns"
     events = export(log, *stretch)
     assert {event["name"]: (event["ts"], event["dur"]) for event in events if "dur" in event} == {
-        "outer": (1025, 40), "inner": (1025, 6), "second": (1050, 15), "running": (1025, 40),
+        "outer": (1025, 40), "second": (1050, 15), "running": (1025, 40),
         'thread 1 ma"in': (1025, 40)}
+    assert [event["ts"] for event in named(events, "inner")] == [1025, 1031]
 
 
 def test_names_stay_text():

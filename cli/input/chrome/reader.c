@@ -221,17 +221,18 @@ static void add_span(struct chrome_reader *reader, const struct chrome_event *ev
 {
 	struct slice detail = event->texts[CHROME_DETAIL];
 	struct slice unfinished = event->texts[CHROME_UNFINISHED];
+	enum item_kind ending = is(unfinished, CHROME_OPEN)        ? ITEM_OPEN_SPAN
+				: is(unfinished, CHROME_ABANDONED) ? ITEM_ABANDONED_SPAN
+								   : ITEM_SPAN;
 	bool is_end = event->phase == 'E' || event->phase == 'e';
 
 	item.kind = is_end ? ITEM_END : ITEM_OPEN_SPAN;
-	item.value = is_end ? is(unfinished, CHROME_ABANDONED) : subscript_of(event);
+	item.value = is_end ? ending : subscript_of(event);
 	item.detail_size = detail.size;
 	if (event->phase == 'X') {
 		if (event->length_ns >= 0) {
 			item.end_ns += event->length_ns;
-			item.kind = is(unfinished, CHROME_OPEN)        ? ITEM_OPEN_SPAN
-				    : is(unfinished, CHROME_ABANDONED) ? ITEM_ABANDONED_SPAN
-								       : ITEM_SPAN;
+			item.kind = ending;
 		}
 		timeline_add(&reader->timeline, &item, detail.bytes);
 	} else if (event->phase == 'B' || event->phase == 'E') {

@@ -106,7 +106,7 @@ static void close_begun(struct timeline *timeline, const struct item *end)
 	memcpy(&span, begun->bytes + begun->size - sizeof(span), sizeof(span));
 	begun->size -= sizeof(span) + span.detail_size;
 	if (end) {
-		span.kind = end->value ? ITEM_ABANDONED_SPAN : ITEM_SPAN;
+		span.kind = end->value;
 		span.end_ns = end->time_ns;
 	}
 	timeline_add(timeline, &span, (const char *)begun->bytes + begun->size);

@@ -15,7 +15,7 @@ enum item_kind {
 
 struct item {
 	int64_t time_ns, end_ns;
-	int64_t value; /* a counter's, or a span's subscript */
+	int64_t value; /* a counter's; a span's subscript; the kind of span that an end makes */
 	uint32_t thread, site;
 	uint32_t kind;
 	uint32_t detail_size;
