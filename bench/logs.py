@@ -19,7 +19,8 @@ class Log(NamedTuple):
     commands: Sequence[str]
 
 
-EVERYTHING = ("totals", "report --totals", "report", "dump", "check")
+EVERYTHING = ("totals", "report --totals", "report", "dump", "check", "snapshot",
+              "record -o /dev/null")
 TABLES = ("totals", "report --totals")
 LOGS = (
     Log("usual", "730000 8 plain", 2, EVERYTHING),

@@ -92,3 +92,10 @@ def browser(chromium):
     opened = Browser(chromium)
     yield opened
     assert opened.errors() == []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
