@@ -10,6 +10,8 @@ project(
     'buildtype=debugoptimized',
     'warning_level=2',
     'b_lundef=false',
+    # Without dpkg-dev, meson would pick lib64, where Debian's loader does not look.
+    'libdir=lib',
   ],
 )
 
