@@ -14,6 +14,9 @@
 #define FINE_BUCKET_NS 15625
 #define PICTURE_BUCKETS 256
 
+/* A silence of more `every` periods than this, as after SIGSTOP, is one period. */
+#define SILENT_PERIODS_MAX 16
+
 static void discard(struct analyzer *analyzer, struct period *period)
 {
 	if (period)
@@ -78,27 +81,40 @@ static struct period *begin_picture(struct analyzer *analyzer, uint64_t bucket_n
 		     (struct period){.bucket_ns = bucket_ns, .bucket_limit = PICTURE_BUCKETS});
 }
 
+/* The least multiple of the bucket that was asked for, of which the history has few enough. */
+static uint64_t history_bucket_ns(const struct analyzer_opts *opts)
+{
+	return ((opts->history_ns - 1) / opts->bucket_ns / HISTORY_BUCKETS_MAX + 1) *
+	       opts->bucket_ns;
+}
+
 static size_t history_buckets(const struct analyzer_opts *opts)
 {
-	return (opts->history_ns - 1) / opts->bucket_ns + 1;
+	return (opts->history_ns - 1) / history_bucket_ns(opts) + 1;
 }
 
 static void begin_history(struct analyzer *analyzer)
 {
 	analyzer->history =
-		begin(analyzer, (struct period){.bucket_ns = analyzer->opts.bucket_ns,
+		begin(analyzer, (struct period){.bucket_ns = history_bucket_ns(&analyzer->opts),
 						.bucket_limit = history_buckets(&analyzer->opts),
 						.rolling = true});
 }
 
-static void begin_every(struct analyzer *analyzer)
+/* No event comes for the first `silent_ns`. */
+static void begin_every(struct analyzer *analyzer, uint64_t silent_ns)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
 	uint64_t bucket_ns = opts->bucket_ns ? opts->bucket_ns : FINE_BUCKET_NS;
+	uint64_t length_ns = opts->every_ns;
 
+	if (silent_ns / length_ns > SILENT_PERIODS_MAX) {
+		length_ns *= silent_ns / length_ns;
+		bucket_ns = length_ns / SILENT_PERIODS_MAX;
+	}
 	analyzer->every = begin(analyzer, (struct period){.bucket_ns = bucket_ns,
 							  .bucket_limit = 4 * PICTURE_BUCKETS});
-	analyzer->every_due_ns = analyzer->now_ns + opts->every_ns;
+	analyzer->every_due_ns = analyzer->now_ns + length_ns;
 	analyzer->next_cut_ns = min_u64(analyzer->next_cut_ns, analyzer->every_due_ns);
 }
 
@@ -128,7 +144,7 @@ static void start_figures(struct analyzer *analyzer)
 	else if (opts->history_ns && opts->bucket_ns)
 		begin_history(analyzer);
 	if (opts->every_ns)
-		begin_every(analyzer);
+		begin_every(analyzer, 0);
 }
 
 void slices_restart(struct analyzer *analyzer)
@@ -152,7 +168,7 @@ static void turn(struct analyzer *analyzer, uint64_t until_ns)
 		start_figures(analyzer);
 	if (analyzer->now_ns == analyzer->every_due_ns) {
 		hand_over(analyzer, analyzer->every, (struct slice){0});
-		begin_every(analyzer);
+		begin_every(analyzer, until_ns - analyzer->now_ns);
 	}
 	analyzer->next_cut_ns =
 		min_u64(analyzer->every_due_ns, opts->to_ns ? opts->to_ns : TIME_NEVER);
@@ -257,7 +273,6 @@ static void end_every(struct analyzer *analyzer)
 
 void slices_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
 {
-	bool new_bucket = opts->bucket_ns != analyzer->opts.bucket_ns;
 	bool new_every = opts->every_ns != analyzer->opts.every_ns;
 
 	analyzer->opts.history_ns = opts->history_ns;
@@ -267,14 +282,14 @@ void slices_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
 		return;
 	slices_cut(analyzer);
 	analyzer->history->bucket_limit = history_buckets(opts);
-	if (new_bucket) {
+	if (history_bucket_ns(opts) != analyzer->history->bucket_ns) {
 		discard(analyzer, analyzer->history);
 		begin_history(analyzer);
 	}
 	if (new_every)
 		end_every(analyzer);
 	if (new_every && opts->every_ns)
-		begin_every(analyzer);
+		begin_every(analyzer, 0);
 }
 
 void slices_end(struct analyzer *analyzer)

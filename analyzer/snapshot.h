@@ -15,6 +15,8 @@
 /* Raise this with any change to the layout below. */
 #define SNAPSHOT_LAYOUT 7
 
+#define HISTORY_BUCKETS_MAX 10000
+
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
 /* Rows are copied whole and go down a socket, so they have a `zero` where padding would be unset.
@@ -343,7 +345,10 @@ struct snapshot {
 	} tables[SNAPSHOT_TABLES];
 };
 
-/* Whether `size` bytes from elsewhere are a snapshot that the functions below can read safely. */
+/*
+ * Whether `size` bytes from elsewhere are a snapshot that the functions below can read safely, and
+ * that takes time and memory in proportion to its size to draw or merge.
+ */
 bool snapshot_is_valid(const struct snapshot *snapshot, size_t size);
 
 /* Nothing was lost, cut or damaged. */

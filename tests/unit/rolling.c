@@ -139,6 +139,37 @@ static void a_leap_of_years_takes_no_longer_than_the_history(void **state UNUSED
 	run_finish(&run);
 }
 
+static void a_long_silence_is_one_period(void **state UNUSED)
+{
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.every_ns = 1000, .bucket_ns = 100});
+	put_text(&run.wire, 300, 1, "START job");
+	put_text(&run.wire, NS_PER_S + 400, 1, "STOP job");
+	run_until(&run, NS_PER_S + 1000);
+	assert_int_equal(run.taken_count, 3);
+	assert_int_equal(span_named(run.taken[0], "job")->total_ns, 700);
+	assert_int_equal(span_named(run.taken[1], "job")->total_ns, NS_PER_S - 1000);
+	assert_int_equal(span_named(run.taken[2], "job")->total_ns, 400);
+	run_finish(&run);
+}
+
+static void a_history_of_too_many_buckets_gets_longer_ones(void **state UNUSED)
+{
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){.history_ns = 2500000, .bucket_ns = 100});
+	put_text(&run.wire, 10, 1, "START stuck");
+	run_until(&run, 2400000);
+
+	const struct snapshot *history = run_snapshot(&run, SCOPE_HISTORY);
+
+	assert_int_equal(history->bucket_ns, 300);
+	assert_int_equal(history->bucket_count, 8000);
+	assert_int_equal(span_named(history, "stuck")->total_ns, 2399990);
+	run_finish(&run);
+}
+
 static void a_window_has_the_edges_of_its_span(void **state UNUSED)
 {
 	struct run run;
@@ -279,6 +310,8 @@ int main(void)
 		cmocka_unit_test(a_span_across_three_periods_adds_up_to_the_whole),
 		cmocka_unit_test(the_history_forgets_and_a_stuck_span_still_shows),
 		cmocka_unit_test(a_leap_of_years_takes_no_longer_than_the_history),
+		cmocka_unit_test(a_long_silence_is_one_period),
+		cmocka_unit_test(a_history_of_too_many_buckets_gets_longer_ones),
 		cmocka_unit_test(a_window_has_the_edges_of_its_span),
 		cmocka_unit_test(the_history_keeps_its_own_slowest_as_older_ones_leave),
 		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
