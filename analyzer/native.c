@@ -11,8 +11,9 @@
 
 static void site_destroy(struct site *site)
 {
-	if (site)
-		free((void *)site->storage.bytes);
+	if (!site)
+		return;
+	free((void *)site->storage.bytes);
 	free(site);
 }
 

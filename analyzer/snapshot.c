@@ -1,5 +1,7 @@
 #include "analyzer/snapshot.h"
 
+#include <string.h>
+
 #include "base/macros.h"
 
 static const size_t row_sizes[SNAPSHOT_TABLES] = {
@@ -21,9 +23,87 @@ static const size_t row_sizes[SNAPSHOT_TABLES] = {
 	[SNAPSHOT_TEXT] = sizeof(char),
 };
 
+/* A field in each row of one table that names something in another. */
+#define REFERENCE(table, row, field, to)                                                           \
+	{                                                                                          \
+		table, to, offsetof(struct row, field)                                             \
+	}
+
+static const struct reference {
+	enum snapshot_table from, to;
+	size_t at;
+} references[] = {
+	REFERENCE(SNAPSHOT_SPANS, span_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_SPANS, span_row, category, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_SPANS, span_row, file, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_SPANS, span_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_SPANS, span_row, duration_bins, SNAPSHOT_BINS),
+	REFERENCE(SNAPSHOT_SPANS, span_row, instances, SNAPSHOT_INSTANCES),
+	REFERENCE(SNAPSHOT_THREADS, thread_row, label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_THREADS, thread_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_CAPS, cap_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_COUNTERS, counter_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_COUNTERS, counter_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_MARKS, mark_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_MARKS, mark_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, thread_label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, waker_label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, inner, SNAPSHOT_INNER),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, messages, SNAPSHOT_MESSAGES),
+	REFERENCE(SNAPSHOT_INNER, inner_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_MESSAGES, text_ref, at, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_WAITS, wait_row, span, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_WAITS, wait_row, outermost, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_WAITS, wait_row, waker, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_TRENDS, trend_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_TRENDS, trend_row, module, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_TRENDS, trend_row, place, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_BANDS, trend_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_BANDS, trend_row, module, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_BANDS, trend_row, place, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_NOTICES, text_ref, at, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_MEMBERS, member_row, program, SNAPSHOT_TEXT),
+};
+
 size_t snapshot_row_size(enum snapshot_table table)
 {
 	return row_sizes[table];
+}
+
+static size_t rows_named(const struct snapshot *snapshot, enum snapshot_table table,
+			 const void *field)
+{
+	switch (table) {
+	case SNAPSHOT_TEXT:
+		return strlen(snapshot_text(snapshot, *(const struct text_ref *)field));
+	case SNAPSHOT_STRIPS:
+		return ((const struct strip_ref *)field)->number ? snapshot->bucket_count : 0;
+	case SNAPSHOT_BINS:
+		return ((const struct bins_ref *)field)->size;
+	default:
+		return ((const struct row_range *)field)->count;
+	}
+}
+
+/* Each row has a text or a range of its own. If all named one, a few megabytes would read as more
+ * than memory holds.
+ */
+static bool names_no_more_than_it_has(const struct snapshot *snapshot)
+{
+	uint64_t named[SNAPSHOT_TABLES] = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(references); i++) {
+		const struct reference *ref = &references[i];
+		const char *rows = snapshot_rows(snapshot, ref->from);
+
+		for (size_t j = 0; j < snapshot_count(snapshot, ref->from); j++) {
+			named[ref->to] += rows_named(snapshot, ref->to,
+						     rows + j * row_sizes[ref->from] + ref->at);
+			if (named[ref->to] > snapshot_count(snapshot, ref->to))
+				return false;
+		}
+	}
+	return true;
 }
 
 bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
@@ -44,7 +124,9 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
 
 	return text_size && !text[text_size - 1] && snapshot->start_ns <= snapshot->end_ns &&
 	       snapshot->bucket_count <= snapshot_count(snapshot, SNAPSHOT_STRIPS) &&
-	       (snapshot->bucket_ns || !snapshot->bucket_count);
+	       (snapshot->bucket_ns || !snapshot->bucket_count) &&
+	       snapshot->bucket_count <= 2 * HISTORY_BUCKETS_MAX &&
+	       names_no_more_than_it_has(snapshot);
 }
 
 bool snapshot_is_complete(const struct snapshot *snapshot)

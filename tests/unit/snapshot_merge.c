@@ -156,6 +156,26 @@ static void bins_that_make_no_sense_are_not_read(void **state UNUSED)
 	free(snapshot);
 }
 
+static void rows_that_share_what_they_name_are_refused(void **state UNUSED)
+{
+	struct buffer wire = {0};
+
+	put_span(&wire, 0, 500, "a name that is longer than all the other text");
+	put_span(&wire, 600, 10, "b");
+	put_span(&wire, 700, 10, "a name that is longer than all the other text");
+
+	struct snapshot *snapshot = snapshot_of(&wire, 1, 0, 9000);
+	struct span_row *spans = spans_of(snapshot), sound = spans[1];
+
+	assert_true(snapshot_is_valid(snapshot, snapshot->size));
+	spans[1].name = spans[0].name;
+	assert_false(snapshot_is_valid(snapshot, snapshot->size));
+	spans[1] = sound;
+	spans[1].instances = spans[0].instances;
+	assert_false(snapshot_is_valid(snapshot, snapshot->size));
+	free(snapshot);
+}
+
 static void an_accounts_bounds_are_exact(void **state UNUSED)
 {
 	struct account account;
@@ -184,6 +204,7 @@ int main(void)
 		cmocka_unit_test(buckets_line_up_by_the_wall_clock),
 		cmocka_unit_test(an_unknown_figure_never_counts_as_a_number),
 		cmocka_unit_test(bins_that_make_no_sense_are_not_read),
+		cmocka_unit_test(rows_that_share_what_they_name_are_refused),
 		cmocka_unit_test(an_accounts_bounds_are_exact),
 	};
 
