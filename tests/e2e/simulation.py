@@ -2,13 +2,16 @@
 import random
 from collections import Counter, defaultdict
 
-from synthetic import FINISHED, FOREIGN_CALL, MVAR, YIELD, Log
+from synthetic import BACKLOG, FINISHED, FOREIGN_CALL, MVAR, RING_FULL, YIELD, Log
 
+SPAN_BEGIN, SPAN_END, MARK = 910, 911, 913
 STATE_AFTER = {YIELD: "runnable", MVAR: "blocked", FOREIGN_CALL: "foreign"}
 
 
 class Simulation:
-    def __init__(self, seed, steps=3000, caps=3):
+    """The figures that it works out take no account of `native` events and of `losses`."""
+
+    def __init__(self, seed, steps=3000, caps=3, native=False, losses=False):
         self.random = random.Random(seed)
         self.log = Log()
         self.running = dict.fromkeys(range(caps))
@@ -20,10 +23,18 @@ class Simulation:
         self.thread_run = Counter()
         self.stopped = 0
         self.now = 1
+        self.native_stacks = defaultdict(list)
         self.log.cap_create(self.now)
+        for site in range(1, 4) if native else ():
+            self.log.site(self.now, site, f"native {site}")
         for _ in range(steps):
             self.pass_time(self.random.choice((1, 2, 7, 40)))
-            self.step(self.random.randrange(caps))
+            if losses and self.random.random() < 0.01:
+                self.lose(self.random.randrange(caps))
+            elif native and self.random.random() < 0.3:
+                self.step_native(100 + self.random.randrange(3), self.random.randrange(1, 4))
+            else:
+                self.step(self.random.randrange(caps))
         self.log.say(self.now, "the end")
 
     def pass_time(self, length):
@@ -44,6 +55,20 @@ class Simulation:
     def some_thread(self, *states):
         found = [thread for thread, state in self.states.items() if state in states]
         return self.random.choice(found) if found else None
+
+    def lose(self, cap):
+        cause, thread = self.random.choice(((BACKLOG, 0), (RING_FULL, 100)))
+        self.log.lost(self.now, cause, self.random.randrange(1, 9), thread, cap)
+
+    def step_native(self, thread, site):
+        stack, luck = self.native_stacks[thread], self.random.random()
+        if luck < 0.1:
+            self.log.native(self.now, MARK, thread, site)
+        elif luck < 0.55 and stack:
+            self.log.native(self.now, SPAN_END, thread, stack.pop())
+        elif len(stack) < 6:
+            stack.append(site)
+            self.log.native(self.now, SPAN_BEGIN, thread, site)
 
     def step(self, cap):
         luck = self.random.random()
