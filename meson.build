@@ -28,6 +28,9 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+endif
 
 includes = include_directories('.', 'include')
 system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl')]

@@ -1,0 +1,97 @@
+"""Usage: seeds.py TARGET FOLDER      Writes the inputs from which a fuzz target starts."""
+import json
+import random
+import struct
+import sys
+from pathlib import Path
+
+from simulation import Simulation
+from synthetic import GLOBAL, Log
+
+WAYS = 21  # An input's first byte picks a command line or a drawing, of which there are fewer.
+
+HP = ('JOB "shop 5 +RTS -hy"\nDATE "Fri Jan  1 07:28 2027"\nSAMPLE_UNIT "seconds"\n'
+      'VALUE_UNIT "bytes"\nMARK 0.1\n' + "".join(
+          f"BEGIN_SAMPLE {n / 4}\nMap\t{100 * n}\n(12)main/λ\t8\nEND_SAMPLE {n / 4}\n"
+          for n in range(6)))
+
+SCRIPTS = [
+    'GC section "A \\"b\\" \\955\\x41\\SOH\\  \\" all user by total sum user as "all" uncovered',
+    '{- a {- b -} -} "a" #1 as "x" -- c\n1 all [label "a", thread "-^I.*"] except runtime by start',
+    'all thread "(a|b)+" except [1, "b"] by name sum [GC, [thread]]',
+]
+
+SETTINGS = ["off", "on", "1.5ms", "100", "8MB", "USR1", "RTMIN+2", "unix:s", "tcp:[::1]:80",
+            "request>250ms, GC>50ms, live>2GB", "EVTAP_EVERY=1s", "trigger=a b>1us"]
+
+
+def logs():
+    made = Simulation(1, steps=60, native=True, losses=True).log
+    other = Log().label(1, 1, "main").run(2, 1).span(3, 9, "a").gc(10, 20)
+    other.event(21, 30, b"\0\0\0\0shop\0-x\0", GLOBAL).event(22, 53).event(23, 51, bytes(11) + b"d")
+    other.event(24, 169, bytes(8) + b"a\0b\0c\0d\0e\0f\0", GLOBAL)
+    return [made.bytes(per_block=9), other.bytes() + other.bytes()[:-9]]
+
+
+def recipes():
+    """Steps of every kind with tame fields, and then anything. See tests/fuzz/recipe.c."""
+    for seed, wild in enumerate((0.03, 0.1, 0.1, 0.2, 0.5)):
+        chance = random.Random(seed)
+        yield bytes(chance.randrange(128) + 128 * (chance.random() < wild) for _ in range(700))
+
+
+def traces():
+    events = [{"ph": "M", "name": "thread_name", "args": {"name": "main"}},
+              {"ph": "X", "name": "a", "cat": "c", "ts": 1.5, "dur": 9, "args": {"detail": "é"}},
+              {"ph": "C", "name": "n", "ts": 2, "args": {"x": 1, "y": -2.5e3}},
+              *({"ph": phase, "name": "b", "ts": 3 + n, "id": "0x1", "s": "t"}
+                for n, phase in enumerate("BbniIeEsf"))]
+    events = [{"pid": 1, "tid": 2, **event} for event in events]
+    whole = {"traceEvents": events, "displayTimeUnit": "ns", "beginningOfTime": 10**15}
+    return [json.dumps(whole).encode(), json.dumps(events)[:-1].encode()]
+
+
+def saved_totals():
+    return [path.read_bytes() for path in Path(__file__).parent.glob("../recordings/*.json")]
+
+
+def requests():
+    words = b"every=10ms\0window=a\0trigger=a>1ms\0tracing=off\0flight=1MB\0bucket=1ms\0"
+    asked = [struct.pack("=QQ", kind, argument) for kind in range(5) for argument in (0, 2)]
+    settings = struct.pack("=QQ", 5, len(words)) + words
+    return [*asked, settings + asked[1], asked[0] + asked[8] + settings]
+
+
+def replies():
+    for shape in range(8):
+        yield bytes([shape]) + random.Random(shape).randbytes(8 * (shape > 1))
+        yield bytes([shape, shape, 0x80, shape, 0xE0])
+
+
+def each_way(inputs, ways=WAYS):
+    return [bytes([way]) + data for data in inputs for way in range(ways)]
+
+
+SEEDS = {
+    "eventlog": lambda: each_way(logs()),
+    "events": lambda: each_way(recipes()),
+    "stream": lambda: each_way(logs(), 7),
+    "live": lambda: [bytes([way]) + data for data in recipes() for way in range(0xE0, 0xE7)],
+    "hp": lambda: each_way([HP.encode()], 5),
+    "chrome": lambda: each_way(traces()),
+    "totals": lambda: each_way(saved_totals(), 3),
+    "script": lambda: each_way([script.encode() for script in SCRIPTS], 1),
+    "settings": lambda: [text.encode() for text in SETTINGS],
+    "requests": requests,
+    "replies": lambda: each_way(replies(), 7),
+}
+
+
+def write(target, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(SEEDS[target]()):
+        (folder / f"seed-{number}").write_bytes(data)
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,94 @@
+/* Everything that the commands do with a snapshot. */
+#include <curses.h>
+
+#include "analyzer/report/groups.h"
+#include "analyzer/report/metrics.h"
+#include "analyzer/report/report.h"
+#include "cli/diff/print.h"
+#include "cli/top/screen.h"
+#include "tests/fuzz/fuzz.h"
+
+enum way {
+	WAY_TEXT,
+	WAY_JSON,
+	WAY_SVG,
+	WAY_GROUPS,
+	WAY_METRICS,
+	WAY_DIFF,
+	WAY_TOP,
+	WAYS,
+};
+
+static void draw_metrics(const struct snapshot *snapshot, const struct snapshot *before)
+{
+	struct account account;
+
+	account_init(&account, "target", 8);
+	REQUIRE(!account_add(&account, NULL, before) && !account_add(&account, before, snapshot));
+	account_clear_levels(&account);
+	account_add_levels(&account, snapshot);
+	report_metrics(stdout, &account, 1, 1);
+	account_finish(&account);
+}
+
+static void draw_diff(const struct snapshot *snapshot, const struct snapshot *before)
+{
+	struct comparison comparison = {{"old", "new"}, {before, snapshot}, 5};
+
+	REQUIRE(!comparison_make(&comparison));
+	comparison_print_text(stdout, &comparison);
+	fuzz_check_output(OUTPUT_TEXT);
+	comparison_print_json(stdout, &comparison);
+	comparison_finish(&comparison);
+}
+
+static void draw_top(const struct snapshot *snapshot, bool live)
+{
+	static SCREEN *terminal;
+	struct screen screen = {.source_name = "target", .state = "LIVE"};
+
+	if (!terminal) {
+		FILE *nowhere = fopen("/dev/null", "r+");
+
+		terminal = newterm("xterm", nowhere, nowhere);
+		REQUIRE(terminal);
+		resizeterm(50, 160);
+		paint_init();
+	}
+	screen_load(&screen, &(struct figures){snapshot, live});
+	for (const char *key = "1\n\t\n234567890"; *key; key++) {
+		screen_take_key(&screen, *key);
+		screen_paint(&screen);
+	}
+	screen_finish(&screen);
+}
+
+void draw_snapshot(const struct snapshot *snapshot, const struct snapshot *other, uint8_t way)
+{
+	const struct groups_opts groups = {way / WAYS % GROUPING_KEYS, SIZE_MAX};
+
+	switch (way % WAYS) {
+	case WAY_TEXT:
+		report_text(stdout, snapshot);
+		break;
+	case WAY_JSON:
+		report_json(stdout, snapshot);
+		break;
+	case WAY_SVG:
+		report_svg(stdout, snapshot);
+		break;
+	case WAY_GROUPS:
+		report_groups_text(stdout, snapshot, &groups);
+		break;
+	case WAY_METRICS:
+		draw_metrics(snapshot, other);
+		break;
+	case WAY_DIFF:
+		draw_diff(snapshot, other);
+		break;
+	default:
+		draw_top(snapshot, way / WAYS % 2);
+	}
+	fuzz_check_output(way % WAYS == WAY_JSON || way % WAYS == WAY_DIFF ? OUTPUT_JSON
+									   : OUTPUT_TEXT);
+}
