@@ -64,6 +64,15 @@ void check_note(struct check *check, enum finding_kind kind, struct place place,
 	va_end(arguments);
 }
 
+void check_fit_name(char *copy, size_t size, const struct name *name, size_t width)
+{
+	char text[8 * LABEL_WIDTH];
+
+	snprintf(text, sizeof(text), "%.*s", (int)min_u64(name->text.size, sizeof(text) - 1),
+		 name->text.bytes);
+	text_fit(copy, size, text, width);
+}
+
 void check_count_label(struct check *check, enum finding_kind kind, size_t index, uint64_t count)
 {
 	uint64_t *counts =
@@ -129,9 +138,8 @@ static void print_labels(FILE *out, const struct check *check, const struct buff
 			if (counts[i] < ceiling) {
 				next = max_u64(next, counts[i]);
 			} else if (counts[i] == ceiling && printed++ < check->listed) {
-				text_fit(name, sizeof(name),
-					 names_at(&check->analyzer->labels, i)->text.bytes,
-					 LABEL_WIDTH);
+				check_fit_name(name, sizeof(name),
+					       names_at(&check->analyzer->labels, i), LABEL_WIDTH);
 				fprintf(out, "  in all, %s of \"%s\"\n", units_exact(ceiling).text,
 					name);
 			}

@@ -104,6 +104,9 @@ struct check {
 void check_note(struct check *check, enum finding_kind kind, struct place place, const char *format,
 		...) PRINTF_LIKE(4, 5);
 
+/* As text_fit(). The name alone: its category follows it with no NUL between. */
+void check_fit_name(char *copy, size_t size, const struct name *name, size_t width);
+
 void check_count_label(struct check *check, enum finding_kind kind, size_t index, uint64_t count);
 
 /* Turns the findings of one kind into another, or forgets them. */

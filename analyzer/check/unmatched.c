@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "analyzer/check/state.h"
-#include "base/text.h"
 
 #define LABEL_WIDTH 40
 
@@ -67,7 +66,7 @@ static void note_span(struct check *check, enum finding_kind kind, struct place 
 
 	if (key.subscript && &key.label->name != analyzer->labels.overflow)
 		snprintf(subscript, sizeof(subscript), "%" PRId64 " ", (int64_t)key.subscript);
-	text_fit(name, sizeof(name), key.label->name.text.bytes, LABEL_WIDTH);
+	check_fit_name(name, sizeof(name), &key.label->name, LABEL_WIDTH);
 	if (!thread->stand_in)
 		snprintf(where, sizeof(where), " on %sthread %u", thread->native ? "native " : "",
 			 thread->id);

@@ -86,7 +86,7 @@ def test_many_findings_are_counted_and_the_earliest_listed():
 
 
 def test_native_spans():
-    log = Log().site(1, 1, "read").native(10, 911, 7, 1).native(20, 910, 7, 1)
+    log = Log().site(1, 1, "read", "io").native(10, 911, 7, 1).native(20, 910, 7, 1)
     found = check(log.event(30, 903, struct.pack(">I", 7), GLOBAL), 4)
     assert {title: rows[0][2] for title, rows in found.items()} == {
         "stop with no start": '"read" on native thread 7',
