@@ -172,7 +172,8 @@ const struct command metrics_command = {
 	.details = "Serves /metrics until it is interrupted. Each TARGET's processes are added up\n"
 		   "under one label, and its counts go on rising across their restarts. A name or\n"
 		   "a unit need not be running yet. Whoever can reach the address can read the\n"
-		   "figures and the names of spans.\n\n" TARGET_HELP,
+		   "figures and the names of spans.\n\n"
+		   "TARGET is a pid, name:PROG, unit:NAME, unix:PATH or tcp:HOST:PORT.\n",
 	.examples = "  evtap metrics name:service\n"
 		    "  evtap metrics unit:shop unit:search --listen 10.0.0.7:9464\n",
 	.options[OPTION_LISTEN] = {"listen", "serve here, not on " DEFAULT_ADDRESS, "ADDR:PORT"},
