@@ -96,6 +96,7 @@ export function timeAxis() {
         const x = Math.round(scale.x(time));
         context.fillStyle = colour("faint");
         context.fillRect(x, 6, 1, scale.height);
+        if (x + context.measureText(utc(time, step) || instant(time, step)).width > scale.right) continue;
         context.fillText(utc(time, step), x + 4, 27);
         context.fillStyle = colour("ink");
         context.fillText(instant(time, step), x + 4, 12);
