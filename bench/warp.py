@@ -17,7 +17,7 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, Mapping, Optional, Sequence
+from typing import IO, Iterator, Mapping, Optional, Sequence
 
 from common import ROOT, Build, print_table, run, status_mb
 
@@ -58,13 +58,19 @@ class Service:
                    for task in self.tracer_tasks()) / 1e9
 
 
+def example() -> str:
+    return run([ROOT / "tools" / "ghc-build", ROOT / "examples" / "warp-service.hs",
+                "-threaded", "-eventlog"]).strip()
+
+
 @contextlib.contextmanager
 def serving(program: str, folder: str, options: Sequence[str] = (),
-            env: Optional[Mapping[str, str]] = None) -> Iterator[Service]:
+            env: Optional[Mapping[str, str]] = None,
+            stderr: Optional[IO[str]] = None) -> Iterator[Service]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    with subprocess.Popen([program, str(port), *options], cwd=folder, env=env,
+    with subprocess.Popen([program, str(port), *options], cwd=folder, env=env, stderr=stderr,
                           preexec_fn=lambda: os.sched_setaffinity(0, SERVICE_CORES)) as process:
         try:
             service = Service(process.pid, port)
@@ -116,8 +122,7 @@ def delay_ms(build: Build, service: Service) -> float:
 
 
 def main(build: Build, folder: str, path: str, title: str) -> None:
-    program = run([ROOT / "tools" / "ghc-build", ROOT / "examples" / "warp-service.hs",
-                   "-threaded", "-eventlog"]).strip()
+    program = example()
     os.sched_setaffinity(0, LOAD_CORES)
     with serving(program, folder) as untraced, \
             serving(program, folder, ["+RTS", "-l"]) as logging, \
