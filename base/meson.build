@@ -8,4 +8,5 @@ engine_sources += files(
   'text.c',
   'thread.c',
   'units.c',
+  'utf8_locale.c',
 )

@@ -1,12 +1,12 @@
 #include "base/text.h"
 
-#include <locale.h>
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
+
+#include "base/utf8_locale.h"
 
 #define ELLIPSIS "\xe2\x80\xa6"
 #define NOT_UTF8 UINT32_MAX
@@ -20,21 +20,11 @@ struct glyph {
 	char shown[8];
 };
 
-static locale_t utf8_locale;
-
-static void load_locale(void)
-{
-	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
-
 static void decode_wide(struct glyph *glyph, const char *at)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	mbstate_t state = {0};
 	wchar_t code;
-
-	pthread_once(&once, load_locale);
-	locale_t previous = uselocale(utf8_locale);
+	locale_t previous = uselocale(utf8_locale());
 	size_t taken = mbrtowc(&code, at, strnlen(at, 4), &state);
 
 	if (taken <= 4 && code <= 0x10ffff) {

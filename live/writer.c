@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "base/utf8_locale.h"
 #include "live/snapshot_files.h"
 
 #define QUEUE_SLOTS 160
@@ -269,6 +270,7 @@ static void write_jobs(void *context)
 	struct writer *writer = context;
 	struct writer_job job;
 
+	utf8_locale_watch_forks();
 	take_settings(writer);
 	if (writer->check_out) {
 		writer->folder = snapshot_folder_open(writer->out);

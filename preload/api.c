@@ -24,7 +24,7 @@ static void make_rings(void)
 	rings_since = ring_source_now();
 	if (rings_err)
 		guest_say("cannot map the rings, so spans are not traced: %s",
-			  strerror(-rings_err));
+			  strerrordesc_np(-rings_err));
 }
 
 /* If this fails the rings merely fill, and the program runs on. */
@@ -34,7 +34,8 @@ static void add_source(void)
 	int err = ring_source_create(rings_since, &guest_settings()->functions, &source);
 
 	if (err)
-		guest_say("cannot read the rings, so spans are not traced: %s", strerror(-err));
+		guest_say("cannot read the rings, so spans are not traced: %s",
+			  strerrordesc_np(-err));
 	else
 		guest_add_source(source);
 }
