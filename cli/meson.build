@@ -45,6 +45,7 @@ cli_sources = files(
   'run/relay.c',
   'run/spool.c',
   'run/supervise.c',
+  'run/witness.c',
   'save.c',
   'set.c',
   'snapshot.c',

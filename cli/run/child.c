@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "cli/run/witness.h"
 
 int run_child_fork(struct run_child *child, int own_signal)
 {
@@ -30,7 +31,11 @@ int run_child_fork(struct run_child *child, int own_signal)
 
 	int err = child->pid < 0 ? -errno : 0;
 
-	if (child->pid <= 0) {
+	if (!child->pid && own_signal)
+		signal(own_signal, SIG_IGN);
+	if (child->pid > 0) {
+		child->witness = witness_start();
+	} else {
 		signal(SIGCHLD, old_action);
 		sigprocmask(SIG_SETMASK, &old_mask, NULL);
 	}
@@ -44,14 +49,14 @@ unsigned run_child_take_signals(struct run_child *child, int own_signal)
 
 	while (read(child->signals, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
-		/* What the terminal's keys send goes to the whole job, so the child has it too. */
-		bool from_keys = info.ssi_code == SI_KERNEL && number != SIGHUP;
+		bool had_it =
+			witness_saw(child->witness, number) && getpgid(child->pid) == getpgrp();
 		bool from_us = (pid_t)info.ssi_pid == child->pid || (pid_t)info.ssi_pid == getpid();
 
 		child->interrupted |= number == SIGINT || number == SIGQUIT || number == SIGTERM;
 		if (number == own_signal)
 			own++;
-		else if (!child->ended && number != SIGCHLD && !from_keys && !from_us)
+		else if (!child->ended && number != SIGCHLD && !had_it && !from_us)
 			kill(child->pid, number);
 	}
 	if (!child->ended)

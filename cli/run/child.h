@@ -7,12 +7,15 @@
 struct run_child {
 	pid_t pid;   /* 0 in the child */
 	int signals; /* readable when there is something for run_child_take_signals() */
+	int witness;
 	bool ended;
 	bool interrupted; /* it was asked to end */
 	int wait_status;
 };
 
-/* Forks. We keep `own_signal`, if that is not 0, and pass others on. The child's are as they were.
+/*
+ * Forks. We keep `own_signal`, if that is not 0, and the child ignores it. We pass others on,
+ * unless the child has had them too, and its handling of them is as it was.
  */
 int run_child_fork(struct run_child *child, int own_signal);
 

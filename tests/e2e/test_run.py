@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -128,6 +129,26 @@ def test_signals_are_passed_on_and_death_by_one_is_copied(terminal):
     os.kill(terminal.command_pid(), signal.SIGTERM)
     assert terminal.status() == 128 + signal.SIGTERM
     assert "Terminated" in terminal.screen()
+
+
+def test_a_signal_arrives_once_whether_sent_to_evtap_or_to_its_group(terminal):
+    """Real-time signals queue, and the lowest comes first."""
+    Path("count.py").write_text("""if True:
+        import os, signal
+        wanted, count = [signal.SIGRTMIN, signal.SIGRTMIN + 1], 0
+        signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+        print("under", os.getppid(), "now")
+        while signal.sigwait(wanted) == wanted[0]:
+            count += 1
+        print("got", count)""")
+    screen = terminal.start("bash", "-mc", '"$@"; exit', "-", EVTAP, "run", "--top", sys.executable,
+                            "count.py", until="now")
+    pid = int(re.search(r"under (\d+)", screen)[1])
+    os.killpg(pid, signal.SIGRTMIN)
+    os.kill(pid, signal.SIGRTMIN)
+    os.kill(pid, signal.SIGRTMIN + 1)
+    assert terminal.status() == 0
+    assert "got 2" in terminal.screen()
 
 
 def test_a_program_with_nothing_to_trace_runs_as_usual(terminal):

@@ -86,6 +86,15 @@ def test_it_is_live_and_takes_the_signal_and_passes_others_on(spawn):
     assert re.search(r"^work +5 ", last_snapshot(), re.M)
 
 
+def test_the_snapshot_signal_harms_it_neither_alone_nor_in_its_group(spawn):
+    process = start(spawn, "work 5 wait")
+    wait_for(lambda: counted(process.resting, "work") == 5)
+    os.kill(process.resting, signal.SIGUSR2)
+    os.killpg(process.pid, signal.SIGUSR2)
+    wait_for(Path(f"scenes.{process.resting}.0.totals.txt").exists)
+    assert finish(process) == ""
+
+
 def test_it_can_be_paused_and_has_a_flight_recorder(spawn):
     process = start(spawn, "work 5 wait work 900 wait work 7 wait")
     wait_for(lambda: counted(process.resting, "work") == 5)

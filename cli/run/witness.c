@@ -1,0 +1,71 @@
+#include "cli/run/witness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define NAME "signal-witness"
+#define PATIENCE_S 1
+
+/* Under our arguments, `pkill -f evtap` would look like a signal to the group. */
+static void take_own_name(void)
+{
+	int fd = open("/proc/self/cmdline", O_RDONLY);
+	size_t size = 0;
+	char piece[4096];
+
+	for (ssize_t got; (got = read(fd, piece, sizeof(piece))) > 0;)
+		size += got;
+	close(fd);
+	if (size)
+		strncpy(program_invocation_name, NAME, size - 1);
+	prctl(PR_SET_NAME, NAME);
+}
+
+static void be_witness(int line)
+{
+	sigset_t asked;
+	int number;
+
+	dup2(line, 0);
+	close_range(1, ~0U, 0);
+	take_own_name();
+	while (read(0, &number, sizeof(number)) == sizeof(number)) {
+		sigemptyset(&asked);
+		sigaddset(&asked, number);
+
+		bool seen = sigtimedwait(&asked, NULL, &(struct timespec){0}) == number;
+
+		send(0, &seen, sizeof(seen), MSG_NOSIGNAL);
+	}
+	_exit(0);
+}
+
+int witness_start(void)
+{
+	const struct timeval patience = {PATIENCE_S};
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -1;
+	if (!fork())
+		be_witness(ends[1]);
+	close(ends[1]);
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	return ends[0];
+}
+
+/* Linux signals a group's newest members first, so the witness has it by the time that we do. */
+bool witness_saw(int line, int number)
+{
+	bool seen = false;
+
+	if (send(line, &number, sizeof(number), MSG_NOSIGNAL) > 0 &&
+	    TEMP_FAILURE_RETRY(recv(line, &seen, sizeof(seen), 0)) < 0)
+		shutdown(line, SHUT_RDWR); /* a late answer would pass for the next one */
+	return seen;
+}
