@@ -13,6 +13,7 @@
 #define MARGIN_MIN_NS (50 * NS_PER_MS) /* before the offender; half as much after it */
 #define MARGIN_MAX_NS NS_PER_S
 #define QUIET_MIN_NS NS_PER_S
+#define CROWD 16384
 #define QUIET_MAX_NS (300 * NS_PER_S)
 #define STORM_GAP_NS (60 * NS_PER_S)
 
@@ -354,4 +355,9 @@ int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *
 
 	analyzer->offence = NULL;
 	return err;
+}
+
+bool analyzer_is_crowded(const struct analyzer *analyzer)
+{
+	return analyzer->threads.count + analyzer->span_count > CROWD;
 }

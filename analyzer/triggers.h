@@ -35,3 +35,6 @@ void triggers_on_span_end(struct analyzer *analyzer, struct span *span);
 void triggers_on_pause_end(struct analyzer *analyzer);
 void triggers_on_live(struct analyzer *analyzer, uint64_t bytes);
 void triggers_finish(struct analyzer *analyzer);
+
+/* Whether it follows so many threads and open spans that a replay's copy would take over 5 MB. */
+bool analyzer_is_crowded(const struct analyzer *analyzer);

@@ -18,7 +18,9 @@ void capture_annotate(const struct capture *capture, struct snapshot *snapshot)
 /* It has no events if the recorder has none of that stretch. */
 static struct replay take_events(struct capture *capture, uint64_t from_ns, uint64_t to_ns)
 {
-	struct replay events = {.from_ns = from_ns, .to_ns = to_ns};
+	/* To start at `from_ns` takes a second analyzer; to start where the clip does, none. */
+	struct replay events = {.from_ns = analyzer_is_crowded(capture->analyzer) ? 0 : from_ns,
+				.to_ns = to_ns};
 	int err = flight_since_ns(&capture->flight) < to_ns
 			  ? flight_clip(&capture->flight, from_ns, &events.clip)
 			  : 0;
@@ -86,7 +88,8 @@ static void capture_offence(struct capture *capture, struct snapshot *offence)
 	struct replay events = take_events(capture, offence->start_ns, offence->end_ns);
 	struct snapshot *history;
 
-	if (replay_has_events(&events) && events.clip.start_ns <= offence->offender.start_ns) {
+	if (replay_has_events(&events) && events.clip.start_ns <= offence->offender.start_ns &&
+	    !analyzer_is_crowded(capture->analyzer)) {
 		submit(capture, offence, events, WRITER_TRIGGERED);
 		return;
 	}

@@ -111,7 +111,7 @@ static struct phrase tell_reach(const struct snapshot *snapshot,
 	if (!snapshot->offender.from_history)
 		return (struct phrase){0};
 	return phrase("The flight recorder %s, so this is the rolling history: see EVTAP_FLIGHT",
-		      snapshot->flight_bytes ? "does not reach back to its start" : "is off");
+		      snapshot->flight_bytes ? "cannot replay it from its start" : "is off");
 }
 
 static struct phrase tell_skipped(const struct snapshot *snapshot,

@@ -130,6 +130,17 @@ def test_without_the_offenders_start_the_history_stands_in(spawn):
     assert text.startswith("TRIGGER: hang") and "so this is the rolling history" in text
 
 
+def test_a_crowd_of_open_spans_is_not_replayed(spawn):
+    parrot = Parrot(spawn)
+    for first in range(0, 30000, 10000):
+        parrot.say(*(f"START {first + n} job" for n in range(10000)))
+        wait_for(lambda: spans(totals(parrot.pid)).get("job", {}).get("open") == first + 10000)
+    evtap("set", parrot.pid, "trigger=hang>30ms")
+    parrot.say("START hang")
+    assert "so this is the rolling history" in parrot.file(0, "totals.txt").read_text()
+    assert spans(totals(parrot.file(0, "eventlog")))["job"]["open"] == 30000
+
+
 def test_a_storm_is_counted_and_does_not_hide_a_worse_offender(spawn):
     parrot = Parrot(spawn, trigger="job>1ns", keep=2)
     began = time.monotonic()
