@@ -9,6 +9,9 @@
 #define HEAT_LEAST_NS (100 * NS_PER_US)
 #define HEAT_DOUBLINGS 16
 
+/* More than any source of ours defines. Higher numbers all stand for this one. */
+#define OTHER_SITES 300000
+
 static void site_destroy(struct site *site)
 {
 	if (!site)
@@ -21,7 +24,13 @@ static void site_destroy(struct site *site)
 static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint32_t line,
 				struct slice strings)
 {
-	number %= EVENT_SITE_LIMIT;
+	static const char others[] = "(other sites)";
+
+	if (number >= OTHER_SITES) {
+		number = OTHER_SITES;
+		line = 0;
+		strings = (struct slice){others, strlen(others)};
+	}
 
 	struct site **sites = buffer_extend_to(&analyzer->sites, (number + 1) * sizeof(*sites));
 

@@ -5,5 +5,15 @@
 /* Appends a whole file, such as one in /proc. A NUL follows, which `size` does not count. */
 int file_read(const char *path, struct buffer *out);
 
+/* Likewise, but gives -EFBIG once `out` holds more than `most` bytes. */
+int file_read_at_most(const char *path, size_t most, struct buffer *out);
+
+/* Whether it is a symbolic link that another user may have planted: theirs, in a folder like /tmp.
+ */
+bool file_is_planted_link(const char *path);
+
+/* Whether it is a device or the like, to be written as it is. A planted link is not. */
+bool file_is_special(const char *path);
+
 /* Returns 0 or a negative errno. */
 int file_write_all(int fd, const void *bytes, size_t size);

@@ -26,24 +26,30 @@ struct record_file {
 	atomic_bool failed;
 };
 
+/* Another user's FIFO must not get the events, nor keep us waiting for a reader. */
+static bool is_fit(const struct stat *status)
+{
+	return S_ISCHR(status->st_mode) ||
+	       (S_ISFIFO(status->st_mode) && (status->st_uid == geteuid() || !status->st_uid));
+}
+
 int record_file_open(const char *path)
 {
 	struct stat status;
-	bool special = !stat(path, &status) && !S_ISREG(status.st_mode);
+	bool special = file_is_special(path);
 
 	if (!special && unlink(path) && errno != ENOENT)
 		return -errno;
+	if (special && !stat(path, &status) && !is_fit(&status))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -EPERM;
 
 	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (special ? 0 : O_CREAT | O_EXCL),
 		      0600);
 
 	if (fd < 0)
 		return -errno;
-	/* Another user's FIFO, or a file put in its place meanwhile, must not get the events. */
-	if (special &&
-	    (fstat(fd, &status) ||
-	     !(S_ISCHR(status.st_mode) ||
-	       (S_ISFIFO(status.st_mode) && (status.st_uid == geteuid() || !status.st_uid))))) {
+	/* Something else may have been put in its place meanwhile. */
+	if (special && (fstat(fd, &status) || !is_fit(&status) || file_is_planted_link(path))) {
 		close(fd);
 		return -EPERM;
 	}

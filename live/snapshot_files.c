@@ -39,10 +39,13 @@ struct content {
 
 int snapshot_folder_open(const char *path)
 {
+	if (access(path, F_OK) && errno == ENOENT && mkdir(path, 0700) && errno != EEXIST)
+		return -errno;
+	if (file_is_planted_link(path))
+		return -EACCES;
+
 	int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (folder < 0 && errno == ENOENT && (!mkdir(path, 0700) || errno == EEXIST))
-		folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return folder < 0 ? -errno : folder;
 }
 

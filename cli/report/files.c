@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
 
@@ -57,7 +57,7 @@ int draft_close(FILE *draft, const char *name)
 	return err;
 }
 
-/* A device or a FIFO is written as it is. */
+/* A device or a FIFO that the user has named is written as it is. */
 static int write_to(const char *path, bool special, int (*fill)(FILE *out, void *context),
 		    void *context)
 {
@@ -78,7 +78,6 @@ int output_write(const char *path, const struct input *input, const char *suffix
 		 int (*fill)(FILE *out, void *context), void *context)
 {
 	char named[PATH_MAX + 16], real[PATH_MAX];
-	struct stat status;
 
 	if (path && !strcmp(path, "-")) {
 		int err = fill(stdout, context);
@@ -97,7 +96,7 @@ int output_write(const char *path, const struct input *input, const char *suffix
 	if (input_is_at(input, path))
 		return complain("%s is the log that is being read: write to another file", path);
 
-	int err = write_to(path, !stat(path, &status) && !S_ISREG(status.st_mode), fill, context);
+	int err = write_to(path, path != named && file_is_special(path), fill, context);
 
 	if (err == -ECANCELED)
 		return STATUS_FAILED;

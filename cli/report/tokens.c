@@ -11,6 +11,7 @@
 #include "cli/command.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
+#define SCRIPT_MAX_MIB 1
 #define LAST_CODE_POINT 0x10ffff
 
 static bool append_as_utf8(struct buffer *out, const char *encoding, void *bytes, size_t size)
@@ -32,7 +33,7 @@ static bool append_as_utf8(struct buffer *out, const char *encoding, void *bytes
 int tokens_load(const char *path, struct buffer *text)
 {
 	struct buffer saved = {0};
-	int err = file_read(path, &saved);
+	int err = file_read_at_most(path, SCRIPT_MAX_MIB << 20, &saved);
 	const char *bytes = err ? "" : (const char *)saved.bytes;
 	bool is_wide = !strncmp(bytes, "\xff\xfe", 2) || !strncmp(bytes, "\xfe\xff", 2);
 	size_t mark = strncmp(bytes, UTF8_MARK, 3) ? 0 : 3;
@@ -42,6 +43,9 @@ int tokens_load(const char *path, struct buffer *text)
 	buffer_finish(&saved);
 	if (!err && !buffer_append(text, NULL, 1))
 		err = -ENOMEM;
+	if (err == -EFBIG)
+		return complain("%s is larger than %d MiB, the limit for a script", path,
+				SCRIPT_MAX_MIB);
 	if (err)
 		return complain("cannot read %s: %s", path, strerror(-err));
 	if (!is_text || strlen((char *)text->bytes) + 1 < text->size)

@@ -186,8 +186,13 @@ def test_no_output_shows_the_environment():
     log = log.event(3, 31, b"\0\0\0\0TOKEN=hunter2\0", GLOBAL).save()
     outputs = [evtap(*words).stdout for words in (
         ("totals", log), ("totals", log, "--json"), ("diff", log, log),
-        ("diff", log, log, "--json"))]
-    outputs += [Path(name).read_text() for name in evtap("snapshot", log).stdout.split()]
+        ("diff", log, log, "--json"), ("dump", log), ("check", log))]
+    for words in (("snapshot", "--html"), ("report",), ("report", "--html"),
+                  ("report", "--chrome"), ("record", "-o", "copy.eventlog")):
+        evtap(*words, log)
+    written = [path for path in Path().iterdir() if path != log]
+    assert {path.suffix for path in written} == {".svg", ".txt", ".html", ".json", ".eventlog"}
+    outputs += [path.read_text(errors="replace") for path in written]
     assert "prog" in outputs[0] and not any("hunter2" in output for output in outputs)
 
 
