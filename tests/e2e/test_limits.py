@@ -1,7 +1,6 @@
 """What docs/limits.md promises, under a cap on memory; other users; and a disk that fills."""
 import json
 import os
-import re
 import stat
 import struct
 import subprocess
