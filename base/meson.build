@@ -4,6 +4,7 @@ engine_sources += files(
   'file.c',
   'parse.c',
   'map.c',
+  'proc.c',
   'scratch.c',
   'text.c',
   'thread.c',

@@ -1,7 +1,6 @@
 #include "cli/processes.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/proc.h"
 #include "cli/attach/attach.h"
 #include "cli/command.h"
 #include "live/client.h"
@@ -23,30 +23,12 @@ enum {
 	STAT_START_TIME = 22,
 };
 
-/* Reads as much as fits, adds a NUL and returns the length: 0 if it cannot be read. */
-static size_t read_proc_file(pid_t pid, const char *name, char *text, size_t size)
-{
-	char path[64];
-	ssize_t length = 0;
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0) {
-		length = read(fd, text, size - 1);
-		close(fd);
-	}
-	if (length < 0)
-		length = 0;
-	text[length] = '\0';
-	return length;
-}
-
 static int read_stat(struct process *process)
 {
 	char text[1024];
 	const char *fields[STAT_START_TIME + 1];
 
-	read_proc_file(process->pid, "stat", text, sizeof(text));
+	proc_read(proc_path(process->pid, "stat").text, text, sizeof(text));
 	char *comm = strchr(text, '(');
 	char *rest = strrchr(text, ')');
 	if (!comm || !rest)
@@ -79,7 +61,7 @@ static int read_user(struct process *process)
 {
 	char text[1024];
 
-	read_proc_file(process->pid, "status", text, sizeof(text));
+	proc_read(proc_path(process->pid, "status").text, text, sizeof(text));
 	const char *line = strstr(text, "\nUid:\t");
 	const char *effective = line ? strchr(line + strlen("\nUid:\t"), '\t') : NULL;
 	if (!effective)
@@ -97,7 +79,8 @@ static int read_user(struct process *process)
 static void read_command(struct process *process)
 {
 	char *command = process->command;
-	size_t length = read_proc_file(process->pid, "cmdline", command, sizeof(process->command));
+	size_t length = proc_read(proc_path(process->pid, "cmdline").text, command,
+				  sizeof(process->command));
 
 	if (!*command)
 		length = snprintf(command, sizeof(process->command), "%s", process->comm);

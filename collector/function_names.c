@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/proc.h"
 #include "runtime/functions.h"
 
 #define SYMBOL_SIZE 4096
@@ -24,11 +25,10 @@ static void open_mapped(struct symbols *symbols, const struct build_id *id)
 	struct buffer maps = {0};
 	char *rest = file_read("/proc/thread-self/maps", &maps) ? NULL : (char *)maps.bytes;
 
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		const char *path = strchr(line, '/');
-
-		if (path && strstr(line, " r-xp ") && strncmp(path, "/dev/", 5) != 0 &&
-		    !symbols_init(symbols, path, id))
+	for (struct mapping mapping; (mapping = proc_next_mapping(&rest)).end;) {
+		if (mapping.path && !strcmp(mapping.mode, "r-xp") &&
+		    strncmp(mapping.path, "/dev/", 5) != 0 &&
+		    !symbols_init(symbols, mapping.path, id))
 			break;
 	}
 	buffer_finish(&maps);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "collector/format.h"
 
 #define AREA_SIZE (2u << 20)
@@ -124,39 +125,25 @@ static int search_bss(struct ghc_memory *memory, uintptr_t start, uintptr_t end,
 	return -ENOENT;
 }
 
-struct mapping {
-	uintptr_t start, end;
-	bool writable, of_file;
-};
-
-static struct mapping parse_mapping(const char *line)
+static bool is_writable(const struct mapping *mapping)
 {
-	struct mapping mapping = {0};
-	char *rest;
-
-	if (line && *line) {
-		mapping.start = strtoul(line, &rest, 16);
-		mapping.end = strtoul(rest + 1, &rest, 16);
-		mapping.writable = !strncmp(rest, " rw-p", 5);
-		mapping.of_file = strchr(rest, '/');
-	}
-	return mapping;
+	return !strcmp(mapping->mode, "rw-p");
 }
 
 /* A .bss starts in the last page of a file's writable mapping, and goes on in a nameless one. */
 static int search_mappings(struct ghc_memory *memory, char *maps, uintptr_t *window)
 {
-	struct mapping next = parse_mapping(strsep(&maps, "\n"));
+	struct mapping next = proc_next_mapping(&maps);
 	int err = -ENOENT;
 
 	while (err == -ENOENT && next.end) {
 		struct mapping data = next;
 
-		next = parse_mapping(strsep(&maps, "\n"));
-		if (!data.writable || !data.of_file)
+		next = proc_next_mapping(&maps);
+		if (!is_writable(&data) || !data.path)
 			continue;
 
-		bool goes_on = next.start == data.end && next.writable && !next.of_file;
+		bool goes_on = next.start == data.end && is_writable(&next) && !next.path;
 
 		err = search_bss(memory, data.end - getpagesize(),
 				 goes_on ? min_u64(next.end, next.start + BSS_MAX) : data.end,
@@ -169,11 +156,8 @@ int ghc_memory_find(struct ghc_memory *memory)
 {
 	uintptr_t *window = malloc(WINDOW_WORDS * sizeof(*window));
 	struct buffer maps = {0};
-	char path[32] = "/proc/self/maps";
-
-	if (memory->pid != getpid())
-		snprintf(path, sizeof(path), "/proc/%d/maps", memory->pid);
-
+	const struct proc_path other = proc_path(memory->pid, "maps");
+	const char *path = memory->pid == getpid() ? "/proc/self/maps" : other.text;
 	int err = window ? file_read(path, &maps) : -ENOMEM;
 
 	if (!err)

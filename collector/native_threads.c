@@ -1,13 +1,13 @@
 #include "collector/native_threads.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 
 #define SWEEP_NS (100 * NS_PER_MS)
 #define CHECK_GAP_MAX_NS (2 * NS_PER_S)
@@ -27,19 +27,13 @@ struct native_thread {
 /* Leaves `name` alone if the thread has gone. */
 static void read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
 {
-	char text[48];
+	char path[48], text[THREAD_NAME_SIZE + 1];
 
-	snprintf(text, sizeof(text), "/proc/self/task/%u/comm", tid);
+	snprintf(path, sizeof(path), "/proc/self/task/%u/comm", tid);
 
-	int fd = open(text, O_RDONLY | O_CLOEXEC);
+	size_t length = proc_read(path, text, sizeof(text));
 
-	if (fd < 0)
-		return;
-
-	ssize_t length = read(fd, text, THREAD_NAME_SIZE);
-
-	close(fd);
-	if (length > 0) {
+	if (length) {
 		text[length - 1] = '\0';
 		memcpy(name, text, length);
 	}

@@ -1,11 +1,11 @@
 #include "collector/resident_source.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/proc.h"
 
 /*
  * It rides on the polls that happen anyway, which are at most a second apart. A young process is
@@ -25,20 +25,14 @@ struct resident_source {
 /* 0 if it cannot be read, or the process has ended. */
 static uint64_t read_bytes(pid_t pid)
 {
+	char text[128];
+
 	/* The main thread may have gone, and then has no memory. */
-	char path[32] = "/proc/thread-self/statm", text[128] = "";
+	proc_read(pid ? proc_path(pid, "statm").text : "/proc/thread-self/statm", text,
+		  sizeof(text));
 
-	if (pid)
-		snprintf(path, sizeof(path), "/proc/%d/statm", pid);
+	const char *second = strchr(text, ' ');
 
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return 0;
-
-	const char *second = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
-
-	close(fd);
 	return second ? strtoull(second, NULL, 10) * getpagesize() : 0;
 }
 

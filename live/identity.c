@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/proc.h"
 
 static void parse_pids(char *at, struct identity *identity)
 {
@@ -17,12 +18,9 @@ static void parse_pids(char *at, struct identity *identity)
 
 int identity_read(pid_t pid, struct identity *out)
 {
-	char path[32], *line = NULL;
+	char *line = NULL;
 	size_t size = 0;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-
-	FILE *status = fopen(path, "re");
+	FILE *status = fopen(proc_path(pid, "status").text, "re");
 
 	if (!status)
 		return errno == ENOENT ? -ESRCH : -errno;

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -24,24 +25,19 @@ struct route {
 	uid_t inner_uid;
 };
 
-struct path {
-	char text[48];
-};
-
-static struct path path_of(pid_t pid, const char *kind)
+static struct proc_path path_of(pid_t pid, const char *kind)
 {
-	struct path path;
+	struct proc_path own;
 
 	if (pid)
-		snprintf(path.text, sizeof(path.text), "/proc/%d/ns/%s", pid, kind);
-	else
-		snprintf(path.text, sizeof(path.text), "/proc/thread-self/ns/%s", kind);
-	return path;
+		return proc_path(pid, "ns/%s", kind);
+	snprintf(own.text, sizeof(own.text), "/proc/thread-self/ns/%s", kind);
+	return own;
 }
 
 ino_t namespace_id(pid_t pid, const char *kind)
 {
-	struct path path = path_of(pid, kind);
+	struct proc_path path = path_of(pid, kind);
 	struct stat status;
 
 	return stat(path.text, &status) ? 0 : status.st_ino;
@@ -56,7 +52,7 @@ bool namespace_is_foreign(pid_t pid, const char *kind)
 
 static int open_namespace(pid_t pid, const char *kind)
 {
-	struct path path = path_of(pid, kind);
+	struct proc_path path = path_of(pid, kind);
 
 	return pid ? open(path.text, O_RDONLY | O_CLOEXEC) : -1;
 }
@@ -66,11 +62,10 @@ static uid_t map_inwards(pid_t pid, uid_t uid, bool *has_root)
 {
 	struct buffer map = {0};
 	uid_t mapped = (uid_t)-1;
-	char path[32];
 
 	*has_root = false;
-	snprintf(path, sizeof(path), "/proc/%d/uid_map", pid);
-	for (char *at = file_read(path, &map) ? NULL : (char *)map.bytes; at;) {
+	for (char *at = file_read(proc_path(pid, "uid_map").text, &map) ? NULL : (char *)map.bytes;
+	     at;) {
 		unsigned long inner = strtoul(at, &at, 10);
 		unsigned long outer = strtoul(at, &at, 10);
 		unsigned long count = strtoul(at, &at, 10);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "cli/attach/tap.h"
 #include "cli/processes.h"
 #include "collector/ghc_memory.h"
@@ -45,25 +46,23 @@ static bool is_inherited(pid_t pid, int number, const struct stat *file)
 {
 	struct process process;
 	struct stat status;
-	char link[48];
 
 	if (process_read(pid, &process))
 		return true;
-	snprintf(link, sizeof(link), "/proc/%d/fd/%d", process.parent, number);
-	return writes_file(link, &status) && status.st_dev == file->st_dev &&
-	       status.st_ino == file->st_ino;
+	return writes_file(proc_path(process.parent, "fd/%d", number).text, &status) &&
+	       status.st_dev == file->st_dev && status.st_ino == file->st_ino;
 }
 
 static int open_by_descriptor(pid_t pid)
 {
 	struct stat status;
-	char link[48];
 	int fd = -1;
 
 	for (int number = 0; fd < 0 && number < DESCRIPTORS_MAX; number++) {
-		snprintf(link, sizeof(link), "/proc/%d/fd/%d", pid, number);
-		if (writes_file(link, &status) && !is_inherited(pid, number, &status))
-			fd = open_if_log(link);
+		const struct proc_path link = proc_path(pid, "fd/%d", number);
+
+		if (writes_file(link.text, &status) && !is_inherited(pid, number, &status))
+			fd = open_if_log(link.text);
 	}
 	return fd;
 }
@@ -74,10 +73,8 @@ static int open_by_argument(pid_t pid)
 	struct ghc_options options = {0};
 	struct process process;
 	struct stat status;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
-	ghc_options_note_command_line(&options, path);
+	ghc_options_note_command_line(&options, proc_path(pid, "cmdline").text);
 	if (*options.path != '/' || stat(options.path, &status) || !S_ISREG(status.st_mode) ||
 	    process_read(pid, &process) ||
 	    status.st_mtime < time(NULL) - (time_t)(process.age_ns / NS_PER_S) - FILE_TIME_SLACK_S)
@@ -87,10 +84,9 @@ static int open_by_argument(pid_t pid)
 
 int attach_open_log(pid_t pid)
 {
-	char path[32], link[1];
+	char link[1];
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	if (readlink(path, link, sizeof(link)) >= 0)
+	if (readlink(proc_path(pid, "exe").text, link, sizeof(link)) >= 0)
 		return open_by_descriptor(pid);
 	return errno == EACCES ? open_by_argument(pid) : -1;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 
 #define NOTE_USDT 3
 
@@ -162,17 +163,16 @@ int images_add_path(struct buffer *images, pid_t pid, const char *path, struct i
 }
 
 /* map_files leads even to a file that an upgrade has replaced, but takes more privilege. */
-static int add_mapping(struct buffer *images, pid_t pid, char *line)
+static int add_mapping(struct buffer *images, pid_t pid, const struct mapping *mapping)
 {
-	char *path = strchr(line, '/'), *rest, way[80];
-	unsigned long from = strtoul(line, &rest, 16), to = strtoul(rest + !!*rest, &rest, 16);
+	const char *path = mapping->path;
 	struct image *image;
 
-	if (!path || rest[3] != 'x')
+	if (!path || mapping->mode[2] != 'x')
 		return 0;
-	snprintf(way, sizeof(way), "/proc/%d/map_files/%lx-%lx", pid, from, to);
 
-	int err = add(images, way, path, &image);
+	struct proc_path way = proc_path(pid, "map_files/%lx-%lx", mapping->start, mapping->end);
+	int err = add(images, way.text, path, &image);
 
 	if (err == -EPERM || err == -EACCES)
 		err = images_add_path(images, pid, path, &image);
@@ -183,20 +183,21 @@ int images_add_mapped(struct buffer *images, pid_t pid)
 {
 	struct buffer maps = {0};
 	struct image *program = NULL;
-	char way[32], path[PATH_MAX] = "";
-
-	snprintf(way, sizeof(way), "/proc/%d/exe", pid);
-
-	int err = readlink(way, path, sizeof(path) - 1) < 0 ? -errno
-							    : add(images, way, path, &program);
+	const struct proc_path way = proc_path(pid, "exe");
+	char path[PATH_MAX] = "";
+	int err = readlink(way.text, path, sizeof(path) - 1) < 0
+			  ? -errno
+			  : add(images, way.text, path, &program);
 
 	if (err || !program)
 		return err == -ENOENT ? -ESRCH : err;
 	program->is_program = true;
-	snprintf(way, sizeof(way), "/proc/%d/maps", pid);
-	err = file_read(way, &maps);
-	for (char *rest = (char *)maps.bytes, *line; !err && (line = strsep(&rest, "\n"));)
-		err = add_mapping(images, pid, line);
+	err = file_read(proc_path(pid, "maps").text, &maps);
+
+	char *rest = (char *)maps.bytes;
+
+	for (struct mapping mapping; !err && (mapping = proc_next_mapping(&rest)).end;)
+		err = add_mapping(images, pid, &mapping);
 	buffer_finish(&maps);
 	return err == -ENOENT ? -ESRCH : err;
 }

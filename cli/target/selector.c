@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "cli/command.h"
 #include "cli/target/target.h"
 
@@ -67,11 +68,7 @@ static bool is_in_unit(pid_t pid, const char *name)
 {
 	struct buffer text = {0};
 	bool found = false;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
-
-	char *rest = file_read(path, &text) ? NULL : (char *)text.bytes;
+	char *rest = file_read(proc_path(pid, "cgroup").text, &text) ? NULL : (char *)text.bytes;
 
 	for (char *line; !found && (line = strsep(&rest, "\n"));) {
 		strsep(&line, ":");

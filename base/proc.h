@@ -1,0 +1,27 @@
+/* Files in /proc. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/macros.h"
+
+/* Lasts to the end of the statement, like struct units. */
+struct proc_path {
+	char text[80];
+};
+
+/* Of a file in the process's folder: proc_path(pid, "fd/%d", number).text. */
+PRINTF_LIKE(2, 3) struct proc_path proc_path(pid_t pid, const char *format, ...);
+
+/* Reads as much as fits, adds a NUL and returns the length: 0 if it cannot be read. */
+size_t proc_read(const char *path, char *text, size_t size);
+
+struct mapping {
+	uintptr_t start, end; /* 0 past the last one */
+	char mode[5];         /* such as "r-xp" */
+	const char *path;     /* NULL if it is of no file */
+};
+
+/* Takes a line off the text of a `maps` file, which it cuts up. `*rest` may be NULL. */
+struct mapping proc_next_mapping(char **rest);
