@@ -1,13 +1,23 @@
-/* Adding up the figures of several processes. */
+/* Arithmetic on figures that may be FIGURE_NONE. */
 #pragma once
 
 #include "analyzer/snapshot.h"
 
+/* So that a column of zeros is left out. */
+static inline uint64_t unless_zero(uint64_t figure)
+{
+	return figure ? figure : FIGURE_NONE;
+}
+
 /* FIGURE_NONE only if neither is known. */
+static inline uint64_t figure_sum(uint64_t a, uint64_t b)
+{
+	return a == FIGURE_NONE ? b : b == FIGURE_NONE ? a : a + b;
+}
+
 static inline void figure_add(uint64_t *sum, uint64_t figure)
 {
-	if (figure != FIGURE_NONE)
-		*sum = *sum == FIGURE_NONE ? figure : *sum + figure;
+	*sum = figure_sum(*sum, figure);
 }
 
 static inline void figure_raise(uint64_t *max, uint64_t figure)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/figure.h"
 #include "analyzer/heap/growth.h"
 #include "analyzer/native.h"
 #include "analyzer/snapshot_causes.h"
@@ -232,11 +233,6 @@ static void set_gc(struct build *build, const uint64_t *run)
 	uint64_t period_ns = build->draft.head.end_ns - build->draft.head.start_ns;
 
 	gc->mutator_ns = period_ns - min_u64(gc->total_ns, period_ns);
-}
-
-static uint64_t unless_zero(uint64_t figure)
-{
-	return figure ? figure : FIGURE_NONE;
 }
 
 /* GHC divides by the mutator's CPU time. The nearest in a log is the capabilities' running time. */

@@ -3,6 +3,8 @@
 
 #include "analyzer/names.h"
 
+#include "base/bytes.h"
+
 #define MEMO_BITS 8
 #define MEMO_WORDS 3
 
@@ -37,14 +39,6 @@ void span_syntax_finish(struct span_syntax *syntax);
 
 /* A subscript is a signed 64-bit number with white space and a label after it. Else it is 0. */
 struct slice span_text_split(struct slice text, uint64_t *subscript);
-
-static ALWAYS_INLINE uint64_t load_word(const void *at)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	return word;
-}
 
 static ALWAYS_INLINE bool prefix_begins(const struct prefix *prefix, struct slice text)
 {

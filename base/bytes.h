@@ -1,9 +1,18 @@
-/* Unaligned big-endian integers, as the eventlog stores them. */
+/* Unaligned integers. The eventlog stores them big-endian. */
 #pragma once
 
 #include <endian.h>
 #include <stdint.h>
 #include <string.h>
+
+/* In the machine's own order. */
+static inline uint64_t load_word(const void *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return word;
+}
 
 static inline uint16_t load_be16(const uint8_t *at)
 {
@@ -23,10 +32,7 @@ static inline uint32_t load_be32(const uint8_t *at)
 
 static inline uint64_t load_be64(const uint8_t *at)
 {
-	uint64_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return be64toh(value);
+	return be64toh(load_word(at));
 }
 
 /* Each store returns the address that follows it. */

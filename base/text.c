@@ -156,6 +156,13 @@ size_t text_fit(char *copy, size_t size, const char *text, size_t width)
 	return columns;
 }
 
+size_t text_byte_order_mark(const char *bytes, size_t size)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark)) ? strlen(mark) : 0;
+}
+
 void text_write_padded(FILE *out, const char *text, size_t width, enum text_align align)
 {
 	char copy[2048];

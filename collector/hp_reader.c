@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 
 #define LINE_BYTES_MAX 60000
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 #define VALUE_HEAD 9    /* the profile's number, and the bytes */
 #define PROFILE_SIZE 20 /* its number, its period, its breakdown, and seven empty filters */
@@ -155,10 +155,11 @@ static void end_line(struct hp_reader *reader, struct buffer *events)
 	while (size && line[size - 1] && strchr(BLANKS, line[size - 1]))
 		size--;
 	line[size] = '\0';
-	if (!reader->line_count++ && !strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))) {
-		line += strlen(BYTE_ORDER_MARK);
-		size -= strlen(BYTE_ORDER_MARK);
-	}
+
+	size_t mark = reader->line_count++ ? 0 : text_byte_order_mark(line, size);
+
+	line += mark;
+	size -= mark;
 	if (size && (reader->line_bytes > LINE_BYTES_MAX || strlen(line) != size ||
 		     !read_line(reader, line, size, events))) {
 		if (reader->skipping)

@@ -1,5 +1,6 @@
 #include "live/packing.h"
 
+#include "base/bytes.h"
 #include "base/varint.h"
 
 /* A record starts with these bits, from the low end: a slot, two flags, and the step in time. */
@@ -14,14 +15,6 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the size is its high half");
 #define HEAD_AT offsetof(struct event, type)
 #define REMEMBERED_BYTES (8 * (PACKING_WORDS - 1))
-
-static ALWAYS_INLINE uint64_t load_word(const void *at)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	return word;
-}
 
 static ALWAYS_INLINE void store_word(void *at, uint64_t word)
 {

@@ -1,5 +1,4 @@
 /* Copies a manual page from stdin to stdout, filling each @PART@ from the command's own tables. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/help.h"

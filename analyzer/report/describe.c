@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analyzer/figure.h"
 #include "base/units.h"
 
 struct phrase phrase(const char *format, ...)
@@ -132,8 +133,8 @@ struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t
 
 	for (size_t i = first; i < snapshot_count(snapshot, SNAPSHOT_THREADS); i++) {
 		sum.folded += rows[i].folded ? rows[i].folded : 1;
-		sum.run_ns = figure_add(sum.run_ns, rows[i].run_ns);
-		sum.span_ns = figure_add(sum.span_ns, rows[i].span_ns);
+		figure_add(&sum.run_ns, rows[i].run_ns);
+		figure_add(&sum.span_ns, rows[i].span_ns);
 	}
 	return sum;
 }

@@ -33,12 +33,6 @@ struct phrase describe_pid(uint32_t pid);
 /* One row that stands for the threads from `first` on. It has no strip. */
 struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t first);
 
-/* A sum of figures, of which any may be FIGURE_NONE; it is so only when both are. */
-static inline uint64_t figure_add(uint64_t a, uint64_t b)
-{
-	return a == FIGURE_NONE ? b : b == FIGURE_NONE ? a : a + b;
-}
-
 /* Logs from before GHC 7.6 have collections, but nothing on the heap. */
 static inline bool knows_allocation(const struct snapshot *snapshot)
 {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "analyzer/figure.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/json_writer.h"
 #include "analyzer/report/report.h"
@@ -30,7 +31,7 @@ static void add_row(struct table *table, const struct grouping *grouping, const 
 		    struct span_group row)
 {
 	bool is_outside = row.count == FIGURE_NONE;
-	uint64_t hits = row.cache_hits ? row.cache_hits : FIGURE_NONE;
+	uint64_t hits = unless_zero(row.cache_hits);
 
 	table_add(table, name);
 	table_add(table, units_duration(row.self_ns).text);

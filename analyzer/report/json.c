@@ -1,8 +1,6 @@
 /* The figures as JSON, one row a line. Keys may be added; those of schema 1 keep their meaning. */
 #include "analyzer/report/report.h"
 
-#include <inttypes.h>
-
 #include "analyzer/report/describe_causes.h"
 #include "analyzer/report/json_writer.h"
 #include "analyzer/report/trends.h"

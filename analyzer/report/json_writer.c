@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzer/report/describe.h"
+#include "base/digits.h"
 #include "base/text.h"
 
 void json_key(struct json *json, const char *key)
@@ -24,12 +25,9 @@ void json_literal(struct json *json, const char *key, const char *literal)
 
 void json_figure(struct json *json, const char *key, uint64_t value)
 {
-	char digits[21] = "", *first = digits + sizeof(digits) - 1;
-	uint64_t rest = value;
+	char digits[DIGITS_MAX + 1] = "";
+	const char *first = digits_before(digits + DIGITS_MAX, value);
 
-	do
-		*--first = (char)('0' + rest % 10);
-	while (rest /= 10);
 	json_literal(json, key, value == FIGURE_NONE ? "null" : first);
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzer/figure.h"
 #include "analyzer/report/chart.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/gauges_svg.h"
@@ -315,8 +316,8 @@ static void add_cap_group(struct picture *picture, const struct cap_row *rows, s
 
 	sum_clear(picture);
 	for (size_t i = 0; i < count; i++) {
-		run_ns = figure_add(run_ns, rows[i].run_ns);
-		gc_ns = figure_add(gc_ns, rows[i].gc_ns);
+		figure_add(&run_ns, rows[i].run_ns);
+		figure_add(&gc_ns, rows[i].gc_ns);
 		sum_add(picture, rows[i].strip);
 	}
 	sum_scale(picture, (float)count);

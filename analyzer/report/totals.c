@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "analyzer/figure.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/offender.h"
 #include "analyzer/report/table.h"
@@ -30,12 +31,6 @@ static void add_percent(struct table *table, uint64_t part, uint64_t whole)
 static void add_count(struct table *table, uint64_t count)
 {
 	table_add(table, units_exact(count).text);
-}
-
-/* So that a column of zeros is left out. */
-static uint64_t unless_zero(uint64_t figure)
-{
-	return figure ? figure : FIGURE_NONE;
 }
 
 static void write_paragraph(FILE *out, struct phrase words)
@@ -185,7 +180,7 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 	if (!has_scheduler && !has_gc)
 		return 0;
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++) {
-		uint64_t busy_ns = figure_add(rows[i].run_ns, rows[i].gc_ns);
+		uint64_t busy_ns = figure_sum(rows[i].run_ns, rows[i].gc_ns);
 		uint64_t idle_ns = busy_ns < period_ns ? period_ns - busy_ns : 0;
 		uint64_t parts[] = {
 			has_scheduler ? rows[i].run_ns : FIGURE_NONE,
@@ -247,7 +242,7 @@ static int write_collections(FILE *out, const struct snapshot *snapshot)
 		if (!generation.count)
 			continue;
 		add_collections(&table, phrase("generation %d", i).text, generation);
-		all.parallel_count = figure_add(all.parallel_count, generation.parallel_count);
+		figure_add(&all.parallel_count, generation.parallel_count);
 		all.max_ns = generation.max_ns > all.max_ns ? generation.max_ns : all.max_ns;
 	}
 	all.max_ns = unless_zero(all.max_ns);

@@ -1,7 +1,6 @@
 #include "cli/attach/attach.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -8,6 +8,7 @@
 
 #include "analyzer/report/describe.h"
 #include "analyzer/snapshot_draft.h"
+#include "base/text.h"
 #include "cli/command.h"
 
 #define SCHEMA 1
@@ -241,7 +242,7 @@ static int parse(const struct input *input, yajl_handle parser)
 		if (size < 0)
 			return complain("cannot read %s: %s", input->name, strerror(errno));
 
-		size_t skip = offset ? 0 : sniff_byte_order_mark((const char *)piece, size);
+		size_t skip = offset ? 0 : text_byte_order_mark((const char *)piece, size);
 
 		status = size ? yajl_parse(parser, piece + skip, size - skip)
 			      : yajl_complete_parse(parser);

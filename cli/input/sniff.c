@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 #define MAGIC(text) text, sizeof(text) - 1
 #define WRITE_ONE "a GHC program writes one under +RTS -l"
@@ -61,16 +62,9 @@ static const struct {
 	  "a log is left so when it is truncated while its program runs"}},
 };
 
-size_t sniff_byte_order_mark(const char *bytes, size_t size)
-{
-	static const char mark[] = "\xef\xbb\xbf";
-
-	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark)) ? strlen(mark) : 0;
-}
-
 static bool is_json(const char *bytes, size_t size)
 {
-	size_t at = sniff_byte_order_mark(bytes, size);
+	size_t at = text_byte_order_mark(bytes, size);
 
 	while (at < size && (isspace((unsigned char)bytes[at]) || bytes[at] == '['))
 		at++;

@@ -23,6 +23,3 @@ struct sniffed {
 };
 
 struct sniffed sniff(const char *bytes, size_t size);
-
-/* The length of the UTF-8 byte-order mark with which these bytes start, or 0. */
-size_t sniff_byte_order_mark(const char *bytes, size_t size);

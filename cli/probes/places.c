@@ -1,6 +1,5 @@
 #include "cli/probes/places.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 #include "cli/report/job.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,5 @@
 #include "cli/run/supervise.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "cli/top/feed.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,7 +10,7 @@
 
 #define GRACE_NS (200 * NS_PER_MS)
 
-static void *answer_requests(void *context)
+static void answer_requests(void *context)
 {
 	struct feed *feed = context;
 	struct target *target = feed->target;
@@ -27,7 +26,6 @@ static void *answer_requests(void *context)
 			save_fetch_events(target, &answer.events);
 		send(feed->thread_fd, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}
-	return NULL;
 }
 
 void feed_answer_finish(struct feed_answer *answer)
@@ -40,18 +38,14 @@ void feed_answer_finish(struct feed_answer *answer)
 
 int feed_init(struct feed *feed, struct target *target)
 {
-	sigset_t all, old;
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 	*feed = (struct feed){.target = target, .fd = ends[0], .thread_fd = ends[1]};
 
-	/* Signals are for the thread that owns the terminal. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	int err = -pthread_create(&feed->thread, NULL, answer_requests, feed);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	int err = thread_start(&feed->thread, "evtap-feed", answer_requests, feed);
+
 	if (err) {
 		close(ends[0]);
 		close(ends[1]);
@@ -75,10 +69,10 @@ void feed_finish(struct feed *feed)
 	struct feed_answer answer;
 
 	shutdown(feed->fd, SHUT_WR);
-	if (pthread_timedjoin_np(feed->thread, NULL, &deadline)) {
+	if (pthread_timedjoin_np(feed->thread.id, NULL, &deadline)) {
 		/* It waits for a target that does not answer. */
-		pthread_cancel(feed->thread);
-		pthread_join(feed->thread, NULL);
+		pthread_cancel(feed->thread.id);
+		thread_join(&feed->thread);
 	}
 	while (feed_take(feed, &answer))
 		feed_answer_finish(&answer);

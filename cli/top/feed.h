@@ -1,14 +1,13 @@
 /* Takes snapshots on a thread of its own, so that a slow target never holds up the keys. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "cli/target/merged.h"
 
 /* The thread has the target to itself. All that the two share goes through the sockets. */
 struct feed {
 	struct target *target;
-	pthread_t thread;
+	struct thread thread;
 	int fd; /* readable when there is an answer */
 	int thread_fd;
 };

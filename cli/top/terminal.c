@@ -1,7 +1,6 @@
 #include "cli/top/terminal.h"
 
 #include <curses.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>

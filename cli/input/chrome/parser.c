@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
-#include "cli/input/sniff.h"
+#include "base/text.h"
 
 #define HASH_BYTES 20 /* an ellipsis, '#' and 16 digits */
 #define VALUES_BYTES 16384
@@ -301,7 +301,7 @@ void chrome_parser_destroy(struct chrome_parser *parser)
 
 int chrome_parser_feed(struct chrome_parser *parser, const char *bytes, size_t size)
 {
-	size_t skip = parser->offset ? 0 : sniff_byte_order_mark(bytes, size);
+	size_t skip = parser->offset ? 0 : text_byte_order_mark(bytes, size);
 
 	parser->offset += skip;
 	if (yajl_parse(parser->yajl, (const unsigned char *)bytes + skip, size - skip) ==

@@ -1,4 +1,5 @@
 /* The spans added up by category. It takes the place of the spans' view when asked. */
+#include "analyzer/figure.h"
 #include "analyzer/grouping.h"
 #include "cli/top/view.h"
 
@@ -56,7 +57,7 @@ static struct cell get_rate(const struct figures *figures, const void *row)
 static struct cell get_hit_rate(UNUSED const struct figures *figures, const void *row)
 {
 	const struct span_group *group = &((const struct category_row *)row)->group;
-	uint64_t hits = group->cache_hits ? group->cache_hits : FIGURE_NONE;
+	uint64_t hits = unless_zero(group->cache_hits);
 
 	return (struct cell){.number = {hits, group->cache_hits + group->count}};
 }
