@@ -4,137 +4,15 @@
 
 #include "analyzer/native.h"
 #include "analyzer/slices.h"
-#include "analyzer/slowest.h"
+#include "analyzer/span_charges.h"
+#include "analyzer/span_index.h"
 #include "analyzer/threads.h"
-#include "analyzer/triggers.h"
 
-#define DETAILED_NAME_BYTES 4096
-#define INDEX_SLOTS 16384
 #define SKIP_DOUBT_NS NS_PER_MS
-#define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
-
-void label_find_roles(struct analyzer *analyzer, struct label *label)
-{
-	const char *window = analyzer->opts.window;
-	struct slice name = label->name.text;
-
-	label->is_window =
-		window && name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
-	if (analyzer->triggers)
-		triggers_on_label(analyzer, label);
-}
-
-struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
-			   uint64_t subscript)
-{
-	struct name *found = names_find(&analyzer->labels, name, category);
-
-	if (likely(found))
-		return (struct span_key){(struct label *)found, subscript};
-
-	struct label *label = analyzer_got(analyzer, names_add(&analyzer->labels, name, category));
-
-	if (label && &label->name == analyzer->labels.overflow)
-		subscript ^= name_hash(name, category);
-	else if (label)
-		label_find_roles(analyzer, label);
-	return (struct span_key){label, subscript};
-}
-
-void label_enter_slice(struct analyzer *analyzer, struct label *label)
-{
-	label->in_slice = analyzer_got(
-		analyzer, buffer_append(&analyzer->labels_in_slice, &label, sizeof(label)));
-}
-
-/* A clock that runs while the label's spans are active. Haskell spans are not, during a GC. */
-static ALWAYS_INLINE uint64_t label_clock(const struct analyzer *analyzer,
-					  const struct label *label)
-{
-	uint64_t haskell_ns = label->open[false] ? analyzer->now_ns - gc_stopped_ns(analyzer) : 0;
-
-	return label->open[true] ? analyzer->now_ns : haskell_ns;
-}
-
-static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct label *label,
-					    bool native, int change)
-{
-	if (likely(!label->open[!native])) {
-		uint64_t clock_ns = analyzer->now_ns - (native ? 0 : gc_stopped_ns(analyzer));
-
-		if (label->open[native])
-			label->figures[SPAN_ACTIVE_NS] += clock_ns - label->active_mark_ns;
-		label->open[native] += change;
-		label->active_mark_ns = clock_ns;
-		return;
-	}
-	label->figures[SPAN_ACTIVE_NS] += label_clock(analyzer, label) - label->active_mark_ns;
-	label->open[native] += change;
-	label->active_mark_ns = label_clock(analyzer, label);
-}
-
-static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread)
-{
-	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
-
-	thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
-	thread->figures[THREAD_SPAN_NS] += thread->native ? passed_ns : 0;
-	thread->top_since_ns = analyzer->now_ns;
-}
 
 void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	settle_top(analyzer, thread);
-}
-
-/* Charges the label with the span's time up to now. */
-static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *span)
-{
-	struct traced_thread *thread = span->thread;
-	uint64_t *figures = span->label->figures;
-
-	if (unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
-		thread_settle(analyzer, thread);
-
-	bool has_changed = thread->since_ns >= span->settled_ns;
-
-	if (span == thread->top)
-		settle_top(analyzer, thread);
-	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
-	span->settled_ns = analyzer->now_ns;
-	for (size_t i = 0; has_changed && i < WAITS; i++) {
-		uint64_t waited_ns = thread->waited_ns[i] - span->waited_ns[i];
-
-		figures[SPAN_RUNNABLE_NS + i] += waited_ns;
-		span->earlier_waits_ns[i] += waited_ns;
-		span->waited_ns[i] = thread->waited_ns[i];
-	}
-}
-
-/* Charges the label with the rest of the span's time, and with its length if it was stopped. */
-static ALWAYS_INLINE void account_for_end(struct analyzer *analyzer, struct span *span,
-					  bool stopped)
-{
-	struct label *label = span->label;
-	uint64_t length_ns = analyzer->now_ns - span->start_ns;
-
-	label_change_open(analyzer, label, span->thread->native, -1);
-	if (stopped) {
-		label->figures[SPAN_COUNT]++;
-		label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
-		if (unlikely(!histogram_add(&label->durations, length_ns)))
-			analyzer->error = -ENOMEM;
-		if (unlikely(length_ns >= label->slow_from_ns)) {
-			slowest_consider(analyzer, span);
-			if (label->trigger)
-				triggers_on_span_end(analyzer, span);
-		}
-		thread_touch(analyzer, span->thread);
-	} else {
-		label->figures[SPAN_ABANDONED]++;
-	}
-	if (span->story || span->below)
-		story_pass_on(analyzer, span);
 }
 
 static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
@@ -188,28 +66,6 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 	return analyzer->spare_spans;
 }
 
-/* The span is not yet on its thread. */
-static ALWAYS_INLINE void account_for_start(struct analyzer *analyzer, struct span *span)
-{
-	struct traced_thread *thread = span->thread;
-	struct label *label = span->label;
-
-	span->settled_ns = analyzer->now_ns;
-	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
-	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
-	span->story = NULL;
-	span->outermost = thread->top ? thread->top->outermost : label;
-	if (thread->top)
-		settle_top(analyzer, thread);
-	thread->top_since_ns = analyzer->now_ns;
-	thread_touch(analyzer, thread);
-	if (unlikely(!label->in_slice))
-		label_enter_slice(analyzer, label);
-	label->has_states |= thread->state != THREAD_UNKNOWN;
-	label->has_threads |= !thread->stand_in;
-	label_change_open(analyzer, label, thread->native, 1);
-}
-
 static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
 				    struct label *label, uint64_t subscript, bool is_text)
 {
@@ -237,78 +93,6 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 		thread->top->above = span;
 	thread->top = span;
 	OBSERVE(analyzer, span_opened, span);
-}
-
-static struct link *index_slot(const struct analyzer *analyzer, const struct label *label,
-			       uint64_t subscript)
-{
-	return &analyzer->span_index[hash_mix(subscript ^ hash_mix(label->name.index)) %
-				     INDEX_SLOTS];
-}
-
-/* Adds the spans that have opened since the index was last asked. */
-static bool index_update(struct analyzer *analyzer)
-{
-	struct link *link = &analyzer->spans;
-
-	if (!analyzer->span_index) {
-		analyzer->span_index = malloc(INDEX_SLOTS * sizeof(struct link));
-		if (!analyzer_got(analyzer, analyzer->span_index))
-			return false;
-		for (size_t i = 0; i < INDEX_SLOTS; i++)
-			list_init(&analyzer->span_index[i]);
-	}
-	while (link->previous != &analyzer->spans &&
-	       !container_of(link->previous, struct span, by_age)->is_indexed)
-		link = link->previous;
-	for (; link != &analyzer->spans; link = link->next) {
-		struct span *span = container_of(link, struct span, by_age);
-
-		list_append(index_slot(analyzer, span->label, span->subscript), &span->by_key);
-		span->is_indexed = true;
-	}
-	return true;
-}
-
-/*
- * Whether a stop may close a span of another thread. Once events have been lost, its own start may
- * be among them: unless its thread was born since, or a subscript says which span it means.
- */
-static bool may_cross_threads(const struct analyzer *analyzer, const struct traced_thread *thread,
-			      uint64_t subscript)
-{
-	return subscript || thread->known_since_ns >= analyzer->whole_since_ns;
-}
-
-static NOINLINE struct span *span_seek(struct analyzer *analyzer, struct traced_thread *thread,
-				       const struct label *label, uint64_t subscript, bool is_text)
-{
-	struct span *span = thread->top;
-
-	for (size_t depth = 0; span && depth < NEAR_TOP; span = span->below, depth++) {
-		if (span->label == label && span->subscript == subscript)
-			return span;
-	}
-	if (!(label->open[false] || label->open[true]) || !index_update(analyzer))
-		return NULL;
-
-	struct link *slot = index_slot(analyzer, label, subscript);
-	bool has_more = span;
-
-	for (struct link *link = slot->previous; has_more && link != slot; link = link->previous) {
-		span = container_of(link, struct span, by_key);
-		if (span->thread == thread && span->label == label && span->subscript == subscript)
-			return span;
-	}
-	if (!is_text || !may_cross_threads(analyzer, thread, subscript))
-		return NULL;
-	for (struct link *link = slot->next; link != slot; link = link->next) {
-		span = container_of(link, struct span, by_key);
-		if (span->is_text && span->label == label && span->subscript == subscript &&
-		    span->start_ns >= analyzer->whole_since_ns)
-			return span;
-	}
-	return NULL;
 }
 
 static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thread *thread,
@@ -402,18 +186,6 @@ void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
 		thread_touch(analyzer, thread);
 		span_abandon(analyzer, span);
 	}
-}
-
-static struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
-				       struct slice detail)
-{
-	char name[DETAILED_NAME_BYTES + SLICE_PADDING];
-	size_t stem = min_u64(site->name.size, DETAILED_NAME_BYTES / 2);
-	char *end = mempcpy(mempcpy(name, site->name.bytes, stem), " ", 1);
-
-	end = mempcpy(end, detail.bytes, min_u64(detail.size, DETAILED_NAME_BYTES / 2 - 1));
-	memset(end, 0, SLICE_PADDING);
-	return labels_get(analyzer, (struct slice){name, end - name}, site->category, 0).label;
 }
 
 void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,

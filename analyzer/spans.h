@@ -1,24 +1,7 @@
 /* Matches starts with stops, and charges the time between to their label. */
 #pragma once
 
-#include "analyzer/state.h"
-
-/* No label when memory runs out. A folded name is kept apart from others by its subscript. */
-struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
-			   uint64_t subscript);
-
-/* Whether it is the `window`, and has a trigger. */
-void label_find_roles(struct analyzer *analyzer, struct label *label);
-
-void label_enter_slice(struct analyzer *analyzer, struct label *label);
-
-static inline void label_count(struct analyzer *analyzer, struct label *label,
-			       enum span_figure figure)
-{
-	if (!label->in_slice)
-		label_enter_slice(analyzer, label);
-	label->figures[figure]++;
-}
+#include "analyzer/labels.h"
 
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site);

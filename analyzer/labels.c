@@ -1,0 +1,51 @@
+#include "analyzer/labels.h"
+
+#include "analyzer/triggers.h"
+
+#define DETAILED_NAME_BYTES 4096
+
+void label_find_roles(struct analyzer *analyzer, struct label *label)
+{
+	const char *window = analyzer->opts.window;
+	struct slice name = label->name.text;
+
+	label->is_window =
+		window && name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
+	if (analyzer->triggers)
+		triggers_on_label(analyzer, label);
+}
+
+struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct slice category,
+			   uint64_t subscript)
+{
+	struct name *found = names_find(&analyzer->labels, name, category);
+
+	if (likely(found))
+		return (struct span_key){(struct label *)found, subscript};
+
+	struct label *label = analyzer_got(analyzer, names_add(&analyzer->labels, name, category));
+
+	if (label && &label->name == analyzer->labels.overflow)
+		subscript ^= name_hash(name, category);
+	else if (label)
+		label_find_roles(analyzer, label);
+	return (struct span_key){label, subscript};
+}
+
+void label_enter_slice(struct analyzer *analyzer, struct label *label)
+{
+	label->in_slice = analyzer_got(
+		analyzer, buffer_append(&analyzer->labels_in_slice, &label, sizeof(label)));
+}
+
+struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
+				struct slice detail)
+{
+	char name[DETAILED_NAME_BYTES + SLICE_PADDING];
+	size_t stem = min_u64(site->name.size, DETAILED_NAME_BYTES / 2);
+	char *end = mempcpy(mempcpy(name, site->name.bytes, stem), " ", 1);
+
+	end = mempcpy(end, detail.bytes, min_u64(detail.size, DETAILED_NAME_BYTES / 2 - 1));
+	memset(end, 0, SLICE_PADDING);
+	return labels_get(analyzer, (struct slice){name, end - name}, site->category, 0).label;
+}

@@ -1,0 +1,96 @@
+#include "analyzer/losses.h"
+
+#include "analyzer/gc.h"
+#include "analyzer/spans.h"
+#include "analyzer/threads.h"
+
+static void lose_cap(struct analyzer *analyzer, struct cap *cap)
+{
+	if (!cap)
+		return;
+	threads_lose_cap(analyzer, cap);
+	gc_on_end(analyzer, cap);
+	cap->requested_ns = 0;
+}
+
+static void lose_all_caps(struct analyzer *analyzer)
+{
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
+		lose_cap(analyzer, BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);
+}
+
+/* At either end of a pause, all that we knew of spans and threads stops being true. */
+static void on_pause(struct analyzer *analyzer, bool begins)
+{
+	struct traced_thread *thread;
+
+	if (analyzer->flags & SNAPSHOT_PAUSED)
+		analyzer->run[RUN_UNTRACED_NS] += analyzer->now_ns - analyzer->paused_mark_ns;
+	analyzer->paused_mark_ns = analyzer->now_ns;
+	analyzer->flags = (analyzer->flags & ~SNAPSHOT_PAUSED) | begins * SNAPSHOT_PAUSED;
+	analyzer->whole_since_ns = analyzer->now_ns + 1;
+	analyzer->cycle_start_ns = 0;
+	spans_abandon_all(analyzer, true);
+	lose_all_caps(analyzer);
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+		thread_set_state(analyzer, thread, THREAD_UNKNOWN);
+	gc_forget_totals(analyzer, true);
+}
+
+void losses_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event)
+{
+	enum loss_cause cause = load_be16(event->payload);
+
+	if (cause == LOSS_PAUSED || cause == LOSS_RESUMED) {
+		on_pause(analyzer, cause == LOSS_PAUSED);
+		return;
+	}
+	analyzer->run[RUN_LOST_EVENTS] += load_be64(event->payload + 6);
+	analyzer->run[RUN_LOST_BYTES] += load_be64(event->payload + 14);
+	analyzer->run[RUN_LOSSES] +=
+		cause != LOSS_CUT && cause != LOSS_JOINED && cause != LOSS_RESTART;
+	analyzer->whole_since_ns = analyzer->now_ns + 1;
+	if (cause == LOSS_RING_FULL) {
+		struct traced_thread *thread =
+			threads_find(analyzer, load_be32(event->payload + 2), true);
+
+		if (thread)
+			spans_abandon(analyzer, thread);
+		return;
+	}
+	analyzer->heap.in_sample &= event->cap != CAP_NONE && cause != LOSS_CUT;
+	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
+			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
+						  : 0;
+	if (cause == LOSS_JOINED || cause == LOSS_RESTART)
+		gc_forget_totals(analyzer, cause == LOSS_JOINED);
+	if (cause == LOSS_RESTART) {
+		threads_finish_haskell(analyzer);
+		return;
+	}
+	if (cause == LOSS_RECORDING || (cause == LOSS_JOINED && event->cap == CAP_NONE)) {
+		lose_all_caps(analyzer);
+		spans_abandon_all(analyzer, cause == LOSS_RECORDING);
+		return;
+	}
+	lose_cap(analyzer, cap);
+
+	/* The global buffer holds no spans. Those open at a cut stay so, as at any other end. */
+	if (event->cap != CAP_NONE && cause != LOSS_CUT) {
+		spans_abandon_all(analyzer, false);
+		analyzer->dark_caps += !cap->dark;
+		cap->dark = true;
+	}
+}
+
+NOINLINE void losses_end_darkness(struct analyzer *analyzer, const struct event *event)
+{
+	struct cap *cap = caps_get(analyzer, event->cap);
+
+	if (!cap || !cap->dark || !event_is_traced(event->type))
+		return;
+	cap->dark = false;
+	analyzer->dark_caps--;
+	analyzer->whole_since_ns = analyzer->now_ns;
+	spans_abandon_all(analyzer, false);
+}
