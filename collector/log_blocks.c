@@ -1,8 +1,10 @@
 #include "collector/log_blocks.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#define HEADER_MAX (4 << 20)
 #define SEARCH_BYTES 16384
 #define HEADER_START "hdrbhetb"
 
@@ -196,4 +198,27 @@ struct extent block_walk_next(struct block_walk *walk)
 	extent.gaps = walk->gaps;
 	walk->offset = extent.end;
 	return extent;
+}
+
+int block_walk_read_header(struct block_walk *walk, struct format **format)
+{
+	ssize_t length = 0;
+
+	for (size_t size = 8192, got; !length; size *= 8) {
+		uint8_t *bytes = malloc(size);
+
+		if (!bytes)
+			return -ENOMEM;
+		got = block_walk_read(walk, walk->offset, bytes, size);
+		length = walk->error ? walk->error : format_parse(bytes, got, format);
+		free(bytes);
+		if (!length && (got < size || size >= HEADER_MAX))
+			length = got < size ? -ENODATA : -EBADMSG;
+	}
+	if (length < 0)
+		return (int)length;
+	walk->format = *format;
+	walk->offset += length;
+	walk->gaps = 0;
+	return 0;
 }

@@ -34,6 +34,9 @@ struct block_walk {
 	uint8_t window[2048];
 };
 
+/* Reads the header at the walk's offset, and steps over it. -ENODATA if the file stops inside. */
+int block_walk_read_header(struct block_walk *walk, struct format **format);
+
 /* The next extent. Past EXTENT_END or EXTENT_CUT there is none. */
 struct extent block_walk_next(struct block_walk *walk);
 

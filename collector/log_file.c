@@ -15,12 +15,10 @@
 #include "collector/read_ahead.h"
 #include "collector/stream_state.h"
 
-#define HEADER_MAX (4 << 20)
 #define INDEX_MAX 100000 /* past so many blocks, each cursor hops on by itself */
 #define CURSORS_MAX 4096
 #define LAST_BLOCKS 2 /* the very last may hold no event */
 #define READ_AHEAD_FROM (4 << 20)
-#define FULL_BLOCK (2000 * 1024) /* GHC's buffers have 2 MiB */
 #define PIECE_MAX (64 * 1024)
 #define PIECES_BYTES (4 << 20) /* of all cursors together */
 
@@ -227,82 +225,14 @@ static void part_close(struct log_file *log)
 	log->format = NULL;
 }
 
-/* Reads the header at the walk's offset, and steps over it. -ENODATA if the file stops inside. */
-static int read_header(struct block_walk *walk, struct format **format)
-{
-	ssize_t length = 0;
-
-	for (size_t size = 8192, got; !length; size *= 8) {
-		uint8_t *bytes = malloc(size);
-
-		if (!bytes)
-			return -ENOMEM;
-		got = block_walk_read(walk, walk->offset, bytes, size);
-		length = walk->error ? walk->error : format_parse(bytes, got, format);
-		free(bytes);
-		if (!length && (got < size || size >= HEADER_MAX))
-			length = got < size ? -ENODATA : -EBADMSG;
-	}
-	if (length < 0)
-		return (int)length;
-	walk->format = *format;
-	walk->offset += length;
-	walk->gaps = 0;
-	return 0;
-}
-
 int log_file_read_format(int fd, struct format **out)
 {
-	return read_header(&(struct block_walk){.fd = fd, .file_size = INT64_MAX}, out);
-}
-
-/* A block is closed before it is written, and the capability's next one is opened after. */
-static int walk_flushes(struct block_walk *walk, struct buffer *flushes)
-{
-	struct buffer closed = {0}; /* by capability: when its last block was, if that was full */
-	struct extent block;
-
-	while ((block = block_walk_next(walk)).kind < EXTENT_END) {
-		uint64_t *closed_ns = buffer_extend_to(&closed, (block.cap + 1) * sizeof(uint64_t));
-
-		if (!closed_ns)
-			break;
-		if (block.cap == CAP_NONE || block.gaps)
-			continue;
-
-		struct log_flush flush = {closed_ns[block.cap], block.opened_ns, block.cap};
-
-		if (flush.from_ns && flush.from_ns < flush.to_ns)
-			buffer_append(flushes, &flush, sizeof(flush));
-		closed_ns[block.cap] = block.end - block.start >= FULL_BLOCK ? block.closed_ns : 0;
-	}
-
-	bool failed = closed.failed || flushes->failed;
-
-	buffer_finish(&closed);
-	return failed ? -ENOMEM : walk->error;
-}
-
-int log_file_read_flushes(int fd, struct buffer *flushes)
-{
-	struct format *format = NULL;
-	struct stat status;
-
-	if (fstat(fd, &status))
-		return -errno;
-
-	struct block_walk walk = {.fd = fd, .file_size = status.st_size};
-	int err = read_header(&walk, &format);
-
-	if (!err && format_payload_size(format, EVENT_FORMAT_VERSION) == FORMAT_UNDECLARED)
-		err = walk_flushes(&walk, flushes);
-	format_destroy(format);
-	return err;
+	return block_walk_read_header(&(struct block_walk){.fd = fd, .file_size = INT64_MAX}, out);
 }
 
 static int part_open(struct log_file *log)
 {
-	int err = read_header(&log->walk, &log->format);
+	int err = block_walk_read_header(&log->walk, &log->format);
 
 	if (!err)
 		err = merge_create(&log->merge);

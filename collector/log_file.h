@@ -23,14 +23,5 @@ int log_file_next(struct log_file *log, const struct event_batch **batch);
 /* The log's first header alone. -ENODATA if the file stops inside it. */
 int log_file_read_format(int fd, struct format **out);
 
-/* GHC writing a capability's full buffer to the log, while that capability waits. */
-struct log_flush {
-	uint64_t from_ns, to_ns;
-	uint16_t cap;
-};
-
-/* Appends each struct log_flush of the log's first part. A recording of ours has none. */
-int log_file_read_flushes(int fd, struct buffer *flushes);
-
 /* About how many of the file's bytes have been read. */
 uint64_t log_file_progress(const struct log_file *log);

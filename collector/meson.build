@@ -16,6 +16,7 @@ engine_sources += files(
   'inlet.c',
   'log_blocks.c',
   'log_file.c',
+  'log_flushes.c',
   'log_writer.c',
   'merge.c',
   'native_threads.c',

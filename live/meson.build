@@ -2,6 +2,7 @@ engine_sources += files(
   'admission.c',
   'capture.c',
   'client.c',
+  'errands.c',
   'finder.c',
   'flight.c',
   'packing.c',

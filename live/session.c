@@ -9,46 +9,11 @@
 
 #include "analyzer/triggers.h"
 #include "base/clock.h"
-#include "live/capture.h"
-#include "live/lttng_feed.h"
-#include "live/pause.h"
-#include "live/record_file.h"
-#include "live/server.h"
-#include "live/subscriptions.h"
+#include "live/errands.h"
+#include "live/session_state.h"
 
 #define RETRY_NS NS_PER_MS
 #define FIRST_QUESTION_NS NS_PER_S
-
-/* A client's question, or the signal's, from when the collector first sees it. */
-struct errand {
-	bool open;
-	struct request request;
-	uint64_t due_ns; /* the time that the figures must reach */
-	struct period *period;
-};
-
-struct session {
-	struct session_opts opts;
-	struct collector *collector;
-	/* Set by any thread with release, so that the poll that follows sees its events. */
-	atomic_uint signals;
-	atomic_bool stopping;
-
-	/* The collector's thread's. */
-	struct analyzer *analyzer;
-	struct settings settings; /* as they stand now */
-	struct capture capture;
-	struct pause pause;
-	struct server *server; /* NULL if there could be no socket */
-	int err;               /* not 0: the figures are wrong, and we only tell clients so */
-	struct errand questions[SERVER_SEATS], signal;
-	struct subscriptions subscriptions;
-	struct recorder recorder;
-	struct record_file *record_file;
-	struct lttng_feed *lttng;
-	unsigned signals_seen;
-	bool asked; /* a client has had a question */
-};
 
 int session_create(const struct session_opts *opts, struct session **out)
 {
@@ -126,7 +91,7 @@ static void start_recording(struct session *session)
 		recorder_init(&session->recorder, session->analyzer);
 }
 
-static void note_failure(struct session *session, int err)
+void session_note_failure(struct session *session, int err)
 {
 	if (!err || session->err)
 		return;
@@ -178,10 +143,10 @@ static void drain(struct session *session, uint64_t limit_ns)
 	struct collector_sink sink = {session, feed_unless_paused, advance};
 
 	if (!session->err)
-		note_failure(session, collector_drain(session->collector, limit_ns, &sink));
+		session_note_failure(session, collector_drain(session->collector, limit_ns, &sink));
 }
 
-static int follow_pause(struct session *session)
+int session_follow_pause(struct session *session)
 {
 	const struct collector_sink sink = {session, feed};
 	uint64_t now_ns = analyzer_now_ns(session->analyzer);
@@ -233,144 +198,11 @@ int session_start(struct session *session)
 		(struct subscriptions){session->server, session->collector, session->analyzer,
 				       &session->capture.flight, opts->unlisted};
 	if (!opts->foreign_clock)
-		note_failure(session, capture_advance(&session->capture, 0));
+		session_note_failure(session, capture_advance(&session->capture, 0));
 	if (*settings->record)
 		start_recording(session);
-	note_failure(session, follow_pause(session));
+	session_note_failure(session, session_follow_pause(session));
 	return 1 + (session->server != NULL) + (session->record_file != NULL);
-}
-
-static void change_settings(struct session *session, size_t seat, size_t size)
-{
-	const char *words = server_question_text(session->server, seat);
-	struct settings settings = session->settings;
-	const struct setting *changed;
-	struct buffer answer = {0};
-	char why[SETTING_WHY_SIZE];
-	int err = 0;
-
-	for (size_t at = 0; at < size && !err; at += strlen(words + at) + 1)
-		err = settings_change(&settings, words + at, &changed, why);
-	if (err) {
-		buffer_append(&answer, why, strlen(why));
-	} else {
-		session->settings = settings;
-		note_failure(session,
-			     size ? capture_retune(&session->capture, &session->settings) : 0);
-		note_failure(session, follow_pause(session));
-		settings_list(&settings, &answer);
-		err = answer.failed ? -ENOMEM : session->err;
-	}
-	server_answer(session->server, seat, err, answer.bytes, answer.size);
-}
-
-/* Answers a seat's question with the figures as they stand, or else with `err`. */
-static void answer(struct session *session, size_t seat, int err)
-{
-	struct errand *question = &session->questions[seat];
-	struct request request = question->request;
-	struct snapshot *snapshot = NULL;
-
-	if (!err && request.kind == REQUEST_SETTINGS) {
-		*question = (struct errand){0};
-		change_settings(session, seat, request.argument);
-		return;
-	}
-	if (question->period) {
-		int closed = analyzer_period_close(session->analyzer, question->period,
-						   err ? NULL : &snapshot);
-
-		err = err ? err : closed;
-	} else if (!err && request.kind == REQUEST_SNAPSHOT && request.argument <= SCOPE_VIEW) {
-		err = analyzer_snapshot(session->analyzer, request.argument, &snapshot);
-	} else if (!err) {
-		err = -EINVAL;
-	}
-	if (snapshot)
-		capture_annotate(&session->capture, snapshot);
-	*question = (struct errand){0};
-	server_answer(session->server, seat, err, snapshot, snapshot ? snapshot->size : 0);
-}
-
-/* Notes what has been asked. It comes before the poll, which then sees every earlier event. */
-static void open_errands(struct session *session)
-{
-	for (size_t seat = 0; session->server && seat < SERVER_SEATS; seat++) {
-		struct errand *question = &session->questions[seat];
-		enum seat_state state = server_question(session->server, seat, &question->request);
-
-		if (state == SEAT_WITHDRAWN) {
-			answer(session, seat, -ECANCELED);
-		} else if (state == SEAT_ASKING && question->request.kind == REQUEST_SETTINGS &&
-			   session->opts.unlisted) {
-			answer(session, seat, -ENOTSUP);
-		} else if (state == SEAT_ASKING && !question->open) {
-			session->asked = true;
-			question->open = !request_is_for_events(&question->request);
-			question->due_ns = collector_now_ns(session->collector);
-		}
-	}
-	subscriptions_update(&session->subscriptions);
-	if (session->signal.open)
-		return;
-	session->signals_seen =
-		atomic_exchange_explicit(&session->signals, 0, memory_order_acquire);
-	session->signal.open = session->signals_seen;
-	session->signal.due_ns = collector_now_ns(session->collector);
-}
-
-/* A period begins or ends at exactly its time, so the drain stops there. */
-static uint64_t next_period_edge(const struct session *session)
-{
-	uint64_t edge_ns =
-		session->err ? TIME_NEVER : subscriptions_next_edge(&session->subscriptions);
-
-	for (size_t seat = 0; seat < SERVER_SEATS; seat++) {
-		const struct errand *question = &session->questions[seat];
-
-		if (question->open && question->request.kind == REQUEST_PERIOD)
-			edge_ns = MIN(edge_ns, question->due_ns);
-	}
-	return edge_ns;
-}
-
-static bool is_due(const struct session *session, const struct errand *errand, bool last)
-{
-	if (!errand->open)
-		return false;
-	if (last || session->err || collector_drained_ns(session->collector) >= errand->due_ns)
-		return true;
-	return errand->request.kind != REQUEST_PERIOD &&
-	       !(session->opts.ends_with_source && collector_is_behind(session->collector)) &&
-	       collector_now_ns(session->collector) > errand->due_ns + PATIENCE_NS;
-}
-
-static void settle_questions(struct session *session, bool last)
-{
-	for (size_t seat = 0; seat < SERVER_SEATS; seat++) {
-		struct errand *question = &session->questions[seat];
-		int err = session->err;
-
-		if (!is_due(session, question, last))
-			continue;
-		if (!err && question->request.kind == REQUEST_PERIOD && !question->period) {
-			err = analyzer_period_open(session->analyzer, &question->period);
-			question->due_ns = collector_drained_ns(session->collector) +
-					   MIN(question->request.argument, TIME_NEVER / 2);
-			if (!err && !last)
-				continue;
-		}
-		answer(session, seat, err);
-	}
-}
-
-static void settle_signals(struct session *session, bool last)
-{
-	if (!is_due(session, &session->signal, last))
-		return;
-	if (!session->err)
-		capture_history(&session->capture, session->signals_seen);
-	session->signal.open = false;
 }
 
 /* Takes in all that the latest poll allows, stopping at the edges of periods on the way. */
@@ -379,12 +211,12 @@ static void catch_up(struct session *session)
 	uint64_t edge_ns;
 
 	do {
-		edge_ns = next_period_edge(session);
+		edge_ns = errands_next_edge(session);
 		drain(session, edge_ns);
-		settle_questions(session, false);
+		errands_settle_questions(session, false);
 		subscriptions_settle(&session->subscriptions, session->err);
 	} while (collector_drained_ns(session->collector) >= edge_ns);
-	settle_signals(session, false);
+	errands_settle_signals(session, false);
 }
 
 /* When the figures should next be brought up to date, whatever the sources say. */
@@ -413,20 +245,20 @@ static void finish(struct session *session)
 	if (session->server)
 		server_last_call(session->server);
 	session->subscriptions.closing = true;
-	open_errands(session);
+	errands_open(session);
 	do {
 		poll_sources(session, true);
 		catch_up(session);
 	} while (!session->err && !collector_has_ended(session->collector));
 	drain(session, TIME_NEVER);
-	settle_questions(session, true);
+	errands_settle_questions(session, true);
 	subscriptions_settle(&session->subscriptions, true);
-	open_errands(session); /* signals that came while an earlier one waited */
-	settle_signals(session, true);
+	errands_open(session); /* signals that came while an earlier one waited */
+	errands_settle_signals(session, true);
 	if (!session->err)
 		capture_last_offences(&session->capture);
 	if (!session->err)
-		note_failure(session, analyzer_end(session->analyzer));
+		session_note_failure(session, analyzer_end(session->analyzer));
 	if (!session->err && session->opts.snapshot_at_end)
 		capture_history(&session->capture, 1);
 	lttng_feed_end(session->lttng);
@@ -453,7 +285,7 @@ void session_run(struct session *session)
 	uint64_t started_ns = clock_now_ns();
 
 	while (!atomic_load_explicit(&session->stopping, memory_order_acquire)) {
-		open_errands(session);
+		errands_open(session);
 		if (waits_for_client(session, started_ns)) {
 			subscriptions_settle(&session->subscriptions, false);
 			collector_doze(session->collector, RECORDING_PACE_NS);

@@ -7,7 +7,7 @@
 #include "cli/report/options.h"
 #include "cli/report/page_options.h"
 #include "cli/target/recording.h"
-#include "collector/log_file.h"
+#include "collector/log_flushes.h"
 
 static int feed(void *page, const struct event_batch *batch)
 {
@@ -50,7 +50,7 @@ static int read_stretch(const struct invocation *invocation, int range_option,
 	opts->last_ns = min_u64(survey.last_ns, range.to_ns ? range.to_ns : TIME_NEVER);
 	/* What has no header, such as an .hp file, has none; a fault shows when it is read. */
 	if (!status)
-		log_file_read_flushes(input->fd, &opts->flushes);
+		log_flushes_read(input->fd, &opts->flushes);
 	return status;
 }
 
