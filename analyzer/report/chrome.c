@@ -3,279 +3,10 @@
 #include <stdlib.h>
 
 #include "analyzer/native.h"
-#include "analyzer/report/chrome_lines.h"
+#include "analyzer/report/chrome_state.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/threads.h"
 #include "analyzer/waits.h"
-
-/* The trace's "processes". A thread's spans and its states do not nest, so they lie apart. */
-enum group {
-	GROUP_PROGRAM = 1, /* native threads' spans, and counters */
-	GROUP_HASKELL,
-	GROUP_CAPS,
-	GROUP_STATES,
-	GROUP_NATIVE_STATES,
-	GROUP_NO_THREAD,
-	GROUPS,
-};
-
-/* Viewers take thread 0 for the kernel's, and one with its process's id for the main thread. */
-#define CAP_TRACKS 1000
-#define PAUSE_TRACK (CAP_TRACKS - 1)
-
-struct chrome_writer {
-	struct lines lines;
-	uint64_t granularity_ns;
-	const struct event *event; /* that the analyzer is taking */
-	unsigned used_groups;
-	bool has_pauses;
-	uint64_t async_count;
-
-	/* A span's head is its members up to the inside of "args". */
-	struct buffer heads; /* each a u32 length, then the bytes. A label's note is past the u32 */
-	struct map own_heads; /* by span, a struct slice: of those that differ from their label's */
-	struct buffer caps_busy_until; /* of uint64_t, by number plus 1; 0 while it has no track */
-	struct buffer text;
-};
-
-static struct slice string(const char *text)
-{
-	return (struct slice){text, strlen(text)};
-}
-
-static void add(struct buffer *text, const char *words)
-{
-	buffer_append(text, words, strlen(words));
-}
-
-/* Starts `text` anew, with a name that is still to be closed. */
-static struct buffer *begin_name(struct chrome_writer *writer, const char *key, struct slice name)
-{
-	writer->text.size = 0;
-	add(&writer->text, key);
-	lines_escape(&writer->lines, &writer->text, name);
-	return &writer->text;
-}
-
-static struct slice text_of(struct chrome_writer *writer)
-{
-	writer->lines.held.failed |= writer->text.failed;
-	return (struct slice){writer->text.bytes ? (char *)writer->text.bytes : "",
-			      writer->text.size};
-}
-
-static void put_text(struct chrome_writer *writer, char phase, struct track track, uint64_t time_ns)
-{
-	char *at = line_begin(&writer->lines, phase, track, time_ns, writer->text.size);
-
-	writer->used_groups |= 1 << track.group;
-	if (at)
-		line_end(&writer->lines, put_slice(at, text_of(writer)));
-}
-
-static void name_track(struct chrome_writer *writer, struct track track, struct slice name)
-{
-	add(begin_name(writer, "\"name\":\"thread_name\",\"args\":{\"name\":\"", name), "\"}");
-	put_text(writer, 'M', track, 0);
-}
-
-static enum group group_of(bool native, bool of_states)
-{
-	return of_states ? (native ? GROUP_NATIVE_STATES : GROUP_STATES)
-			 : (native ? GROUP_PROGRAM : GROUP_HASKELL);
-}
-
-/* A thread's note has a bit for each group in which it has been named. */
-static ALWAYS_INLINE struct track track_of(struct chrome_writer *writer,
-					   const struct traced_thread *thread, bool of_states)
-{
-	struct track track = {group_of(thread->native, of_states), thread->id};
-
-	if (unlikely(thread->stand_in))
-		track = (struct track){GROUP_NO_THREAD,
-				       CAP_TRACKS +
-					       container_of(thread, struct cap, stand_in)->number};
-	if (likely(thread->note & 1 << track.group))
-		return track;
-	((struct traced_thread *)thread)->note |= 1 << track.group;
-	name_track(writer, track,
-		   thread->stand_in ? string(phrase("capability %u", track.id - CAP_TRACKS).text)
-		   : thread->name   ? thread->name->text
-				    : string("thread"));
-	return track;
-}
-
-/* Moves the start up to that of the stretch. False if what ends now is not to be written. */
-static ALWAYS_INLINE bool clip(const struct chrome_writer *writer, const struct analyzer *analyzer,
-			       uint64_t *start_ns)
-{
-	*start_ns = max_u64(*start_ns, max_u64(analyzer->opts.from_ns, analyzer->start_ns));
-	return analyzer->now_ns >= *start_ns &&
-	       analyzer->now_ns - *start_ns >= writer->granularity_ns;
-}
-
-static void add_place(struct chrome_writer *writer, const struct site *site)
-{
-	add(&writer->text, "\"loc\":\"");
-	lines_escape(&writer->lines, &writer->text, site->file);
-	add(&writer->text, site->line ? phrase(":%u\"", site->line).text : "\"");
-}
-
-static struct slice make_head(struct chrome_writer *writer, const struct label *label,
-			      const struct site *site, struct slice detail)
-{
-	struct buffer *text = begin_name(writer, "\"name\":\"", label->name.text);
-	bool has_place = site && site->file.size;
-
-	add(text, "\",\"cat\":\"");
-	lines_escape(&writer->lines, text, label->name.category);
-	add(text, "\",");
-	if (has_place) {
-		add_place(writer, site);
-		add(text, ",");
-	}
-	add(text, "\"args\":{");
-	if (has_place)
-		add_place(writer, site);
-	if (detail.size) {
-		add(text, has_place ? ",\"detail\":\"" : "\"detail\":\"");
-		lines_escape(&writer->lines, text, detail);
-		add(text, "\"");
-	}
-	return text_of(writer);
-}
-
-static ALWAYS_INLINE struct slice head_of(struct chrome_writer *writer, struct label *label)
-{
-	uint32_t size;
-
-	if (unlikely(!label->note)) {
-		struct slice head = make_head(writer, label, label->site, (struct slice){0});
-
-		size = head.size;
-		if (!buffer_reserve(&writer->heads, sizeof(size) + size)) {
-			writer->lines.error = -ENOMEM;
-			return head;
-		}
-		buffer_append(&writer->heads, &size, sizeof(size));
-		label->note = writer->heads.size;
-		buffer_append(&writer->heads, head.bytes, size);
-	}
-	memcpy(&size, writer->heads.bytes + label->note - sizeof(size), sizeof(size));
-	return (struct slice){(char *)writer->heads.bytes + label->note, size};
-}
-
-static void on_span_opened(void *context, const struct analyzer *analyzer, const struct span *span)
-{
-	struct chrome_writer *writer = context;
-	const struct event *event = writer->event;
-
-	if (event->type != EVENT_SPAN_BEGIN && event->type != EVENT_DETAILED_BEGIN)
-		return;
-
-	const struct site *site = sites_get_labelled((struct analyzer *)analyzer, event);
-	struct slice detail = event_text(event, event->type == EVENT_SPAN_BEGIN ? event->size : 16);
-
-	if (likely(site == span->label->site && !detail.size))
-		return;
-
-	struct slice head = make_head(writer, span->label, site, detail);
-	struct slice *own = malloc(sizeof(*own) + head.size);
-
-	if (own && map_put(&writer->own_heads, (uintptr_t)span, own)) {
-		*own = (struct slice){memcpy(own + 1, head.bytes, head.size), head.size};
-	} else {
-		free(own);
-		writer->lines.error = -ENOMEM;
-	}
-}
-
-/* Whether the event that stops it is another thread's. */
-static ALWAYS_INLINE bool changed_threads(const struct event *event, const struct span *span)
-{
-	const struct traced_thread *thread = span->thread;
-
-	if (event->type == EVENT_TEXT)
-		return !thread->native || thread->id != load_be32(event->payload);
-	if (event->type != EVENT_USER_MESSAGE)
-		return false;
-	return thread->stand_in ? container_of(thread, struct cap, stand_in)->number != event->cap
-				: thread->native || thread->state != THREAD_RUNNING ||
-					  thread->cap->number != event->cap;
-}
-
-/* Adds to "args", and closes it. */
-static ALWAYS_INLINE char *put_args(char *at, uint64_t subscript, enum span_end end)
-{
-	if (subscript)
-		at = put_signed(PUT(at[-1] == '{' ? at : PUT(at, ","), "\"subscript\":"),
-				(int64_t)subscript);
-	if (unlikely(end != SPAN_END_STOPPED)) {
-		at = PUT(at[-1] == '{' ? at : PUT(at, ","), "\"unfinished\":\"");
-		at = stpcpy(at,
-			    end == SPAN_END_ABANDONED ? CHROME_ABANDONED "\"" : CHROME_OPEN "\"");
-	}
-	return PUT(at, "}");
-}
-
-static void put_async(struct chrome_writer *writer, char phase, struct track track,
-		      uint64_t time_ns, struct slice head, uint64_t subscript, enum span_end end)
-{
-	char *at = line_begin(&writer->lines, phase, track, time_ns, head.size);
-
-	if (!at)
-		return;
-	at = PUT(put_digits(PUT(at, "\"id2\":{\"local\":\""), writer->async_count), "\"},");
-	line_end(&writer->lines, put_args(put_slice(at, head), subscript, end));
-}
-
-/*
- * Spans that are innermost on their thread when they end nest with each other, and so do those
- * that are open at the end. But of two that start together, some viewers take the first that is
- * written for the outer one.
- */
-static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct analyzer *analyzer,
-				const struct span *span, enum span_end end)
-{
-	uint64_t first_ns = max_u64(analyzer->opts.from_ns, analyzer->start_ns);
-
-	if (span->below && span->start_ns <= max_u64(span->below->start_ns, first_ns))
-		return false;
-	return end == SPAN_END_STILL_OPEN ||
-	       (span == span->thread->top && !changed_threads(writer->event, span));
-}
-
-/* One that does not nest becomes an async pair, for which a viewer finds a lane. */
-static void on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
-			  enum span_end end)
-{
-	struct chrome_writer *writer = context;
-	struct slice *own =
-		writer->own_heads.count ? map_get(&writer->own_heads, (uintptr_t)span) : NULL;
-	uint64_t start_ns = span->start_ns;
-
-	if (clip(writer, analyzer, &start_ns)) {
-		struct track track = track_of(writer, span->thread, false);
-		struct slice head = own ? *own : head_of(writer, span->label);
-		uint64_t subscript =
-			&span->label->name == analyzer->labels.overflow ? 0 : span->subscript;
-		char *at;
-
-		if (!nests(writer, analyzer, span, end)) {
-			writer->async_count++;
-			put_async(writer, 'b', track, start_ns, head, subscript, SPAN_END_STOPPED);
-			put_async(writer, 'e', track, analyzer->now_ns, head, 0, end);
-		} else if ((at = line_begin(&writer->lines, 'X', track, start_ns, head.size))) {
-			at = put_microseconds(PUT(at, "\"dur\":"), analyzer->now_ns - start_ns);
-			line_end(&writer->lines,
-				 put_args(put_slice(PUT(at, ","), head), subscript, end));
-		}
-	}
-	if (own) {
-		map_remove(&writer->own_heads, (uintptr_t)span);
-		free(own);
-	}
-}
 
 /* Something that is no span, up to its name. */
 static ALWAYS_INLINE char *begin_slice(struct chrome_writer *writer, struct track track,
@@ -302,8 +33,9 @@ static ALWAYS_INLINE char *begin_cap_slice(struct chrome_writer *writer,
 	if (!until_ns)
 		return NULL;
 	if (unlikely(!until_ns[slot]))
-		name_track(writer, track,
-			   string(slot ? phrase("capability %u", cap->number).text : "collector"));
+		name_track(
+			writer, track,
+			slice_of(slot ? phrase("capability %u", cap->number).text : "collector"));
 	start_ns = max_u64(start_ns, until_ns[slot]);
 	until_ns[slot] = analyzer->now_ns;
 	return begin_slice(writer, track, start_ns, analyzer->now_ns, name_bytes);
@@ -387,7 +119,7 @@ static void on_pause_changed(void *context, const struct analyzer *analyzer, boo
 	if (paused || !clip(writer, analyzer, &start_ns))
 		return;
 	if (!writer->has_pauses)
-		name_track(writer, track, string("GC pauses"));
+		name_track(writer, track, slice_of("GC pauses"));
 	writer->has_pauses = true;
 
 	char *at = begin_slice(writer, track, start_ns, analyzer->now_ns, 0);
@@ -403,7 +135,7 @@ static void put_counter(struct chrome_writer *writer, const struct analyzer *ana
 
 	*PUT(put_signed(PUT(end, "\",\"args\":{\"value\":"), (int64_t)load_be64(value)), "}") =
 		'\0';
-	add(begin_name(writer, "\"name\":\"", name), end);
+	add_words(begin_name(writer, "\"name\":\"", name), end);
 	put_text(writer, 'C', (struct track){GROUP_PROGRAM, GROUP_PROGRAM}, analyzer->now_ns);
 }
 
@@ -415,9 +147,9 @@ static void put_mark(struct chrome_writer *writer, const struct analyzer *analyz
 				    : (struct track){GROUP_PROGRAM, GROUP_PROGRAM};
 	struct buffer *text = begin_name(writer, "\"name\":\"", name);
 
-	add(text, thread ? "\",\"s\":\"t\",\"cat\":\"" : "\",\"s\":\"g\",\"cat\":\"");
-	add(text, category);
-	add(text, "\"");
+	add_words(text, thread ? "\",\"s\":\"t\",\"cat\":\"" : "\",\"s\":\"g\",\"cat\":\"");
+	add_words(text, category);
+	add_words(text, "\"");
 	put_text(writer, 'i', track, analyzer->now_ns);
 }
 
@@ -445,14 +177,14 @@ static void on_event(void *context, const struct analyzer *analyzer, const struc
 	case EVENT_HEAP_SIZE:
 	case EVENT_HEAP_LIVE:
 		if (event->size >= 12)
-			put_counter(
-				writer, analyzer,
-				string(event->type == EVENT_HEAP_SIZE ? "heap size" : "heap live"),
-				event->payload + 4);
+			put_counter(writer, analyzer,
+				    slice_of(event->type == EVENT_HEAP_SIZE ? "heap size"
+									    : "heap live"),
+				    event->payload + 4);
 		break;
 	case EVENT_RESIDENT:
 		if (event->size >= 8)
-			put_counter(writer, analyzer, string("resident memory"), event->payload);
+			put_counter(writer, analyzer, slice_of("resident memory"), event->payload);
 		break;
 	case EVENT_COUNTER:
 	case EVENT_MARK:
@@ -465,7 +197,7 @@ static void on_event(void *context, const struct analyzer *analyzer, const struc
 	case EVENT_LOST:
 		if (event->size >= EVENT_LOST_SIZE &&
 		    (load_be64(event->payload + 6) || load_be64(event->payload + 14)))
-			put_mark(writer, analyzer, NULL, string("events were lost"),
+			put_mark(writer, analyzer, NULL, slice_of("events were lost"),
 				 CHROME_RUNTIME);
 		break;
 	default:
@@ -480,8 +212,8 @@ int chrome_writer_create(FILE *out, uint64_t granularity_ns, struct chrome_write
 		return -ENOMEM;
 	(*writer)->lines.out = out;
 	(*writer)->granularity_ns = granularity_ns;
-	add(&(*writer)->lines.held,
-	    "{\"evtap\":\"1\",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+	add_words(&(*writer)->lines.held,
+		  "{\"evtap\":\"1\",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
 	return 0;
 }
 
@@ -506,8 +238,8 @@ struct observer chrome_writer_observer(struct chrome_writer *writer)
 	return (struct observer){
 		.context = writer,
 		.event = on_event,
-		.span_opened = on_span_opened,
-		.span_ended = on_span_ended,
+		.span_opened = chrome_on_span_opened,
+		.span_ended = chrome_on_span_ended,
 		.thread_changing = on_thread_changing,
 		.thread_labelled = on_thread_labelled,
 		.cap_collected = on_cap_collected,
@@ -534,17 +266,18 @@ int chrome_writer_end(struct chrome_writer *writer, const struct analyzer *analy
 	for (enum group group = GROUP_HASKELL; group < GROUPS; group++) {
 		if (!(writer->used_groups & 1 << group))
 			continue;
-		add(begin_name(writer, "\"name\":\"process_name\",\"args\":{\"name\":\"",
-			       string(names[group])),
-		    "\"}");
+		add_words(begin_name(writer, "\"name\":\"process_name\",\"args\":{\"name\":\"",
+				     slice_of(names[group])),
+			  "\"}");
 		put_text(writer, 'M', (struct track){group, group}, 0);
 	}
 	/* The last line has no comma. */
-	add(begin_name(writer,
-		       "{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"ts\":0,\"name\":\"process_name\","
-		       "\"args\":{\"name\":\"",
-		       analyzer->program.size ? analyzer->program : string(names[GROUP_PROGRAM])),
-	    "\"}}\n]}\n");
+	add_words(begin_name(writer,
+			     "{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"ts\":0,\"name\":\"process_name\","
+			     "\"args\":{\"name\":\"",
+			     analyzer->program.size ? analyzer->program
+						    : slice_of(names[GROUP_PROGRAM])),
+		  "\"}}\n]}\n");
 	buffer_append(&writer->lines.held, text_of(writer).bytes, writer->text.size);
 	lines_flush(&writer->lines);
 	return writer->lines.error;

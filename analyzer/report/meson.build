@@ -3,6 +3,7 @@ engine_sources += files(
   'chart.c',
   'chrome.c',
   'chrome_lines.c',
+  'chrome_spans.c',
   'describe.c',
   'describe_causes.c',
   'drawing.c',
