@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EVTAP_BUILD", ROOT / "build")).resolve()
 EVTAP = BUILD / "cli" / "evtap"
 LIBRARY = BUILD / "preload" / "libevtap.so"
+PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
 def asan_runtime():
@@ -42,6 +43,10 @@ def haskell(source, *flags):
     return Path(built.stdout.strip())
 
 
+def scenes():
+    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
+
+
 def preloaded(**settings):
     """An environment with the library, and with EVTAP_NAME for each name=value."""
     named = {f"EVTAP_{name.upper()}": str(value) for name, value in settings.items()}
@@ -69,6 +74,10 @@ def totals(*arguments, **options):
 
 def spans(figures):
     return {row["name"]: row for row in figures["spans"]}
+
+
+def pick(row, *keys):
+    return tuple(row[key] for key in keys)
 
 
 def wait_for(condition, seconds=30):

@@ -1,12 +1,11 @@
 """Drives tests/programs/host.c."""
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import not_sanitized, preloaded, program, run, spans, totals
+from harness import PIPES, not_sanitized, preloaded, program, run, spans, totals
 
 HOST = program("host")
 
@@ -20,8 +19,7 @@ def run_host(*steps, status=0, **settings):
 
 def start_host(spawn, *steps, before=(), **settings):
     """Returns once the host has reached its first `rest`; `resting` is the pid that has."""
-    host = spawn([*before, HOST, *steps], env=preloaded(**settings), stdin=subprocess.PIPE,
-                 stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    host = spawn([*before, HOST, *steps], env=preloaded(**settings), **PIPES)
     host.resting = int(host.stdout.readline())
     return host
 

@@ -4,21 +4,15 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from ghc_figures import of_log, of_totals
-from harness import (EVTAP, evtap, haskell, not_sanitized, program, run, spans, totals, wait_for)
+from harness import (EVTAP, PIPES, evtap, not_sanitized, program, run, scenes, spans, totals,
+                     wait_for)
 from hosting import finish, needs_root, resume
-
-PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-
-
-def scenes():
-    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
 
 
 def start(spawn, script, *options):

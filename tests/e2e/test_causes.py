@@ -1,7 +1,7 @@
 """The slowest instances, and who made them wait, on logs whose times are chosen."""
 import pytest
 
-from harness import spans, totals
+from harness import pick, spans, totals
 from simulation import Simulation
 from synthetic import BLACK_HOLE, FINISHED, MVAR, STM, Log
 
@@ -11,10 +11,6 @@ MS = 1_000_000
 
 def waits(figures):
     return {(row["span"], row["reason"], row["woken_by"]): row for row in figures["waits"]}
-
-
-def pick(row, *keys):
-    return tuple(row[key] for key in keys)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -4,15 +4,11 @@ import struct
 
 import pytest
 
-from harness import spans, totals
+from harness import pick, spans, totals
 from simulation import Simulation
 from synthetic import BACKLOG, FINISHED, GLOBAL, JOINED, MVAR, RING_FULL, Log
 
 BEGIN, END, CACHE_HIT, MARK, COUNTER = range(910, 915)
-
-
-def pick(row, *keys):
-    return tuple(row[key] for key in keys)
 
 
 def two_threads():

@@ -7,17 +7,13 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, of_log, of_snapshot
-from harness import ROOT, haskell, not_sanitized, preloaded, program, run
+from harness import ROOT, haskell, not_sanitized, preloaded, program, run, scenes
 
 JEMALLOC = next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None)
 
 
 def greeter(*flags):
     return haskell("tests/programs/greeter.hs", "-dynamic", *flags)
-
-
-def scenes():
-    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
 
 
 def logs():

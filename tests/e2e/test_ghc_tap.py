@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot, of_totals
-from harness import (free_port, haskell, not_sanitized, preloaded, program, run, spans, totals,
-                     wait_for)
+from harness import (PIPES, free_port, haskell, not_sanitized, preloaded, program, run, spans,
+                     totals, wait_for)
 from hosting import finish, resume, status_field
 
 THREADED = ["-threaded", "-eventlog", "-rtsopts"]
@@ -24,8 +24,7 @@ def scenes(flags=THREADED):
 
 def start(spawn, script, flags=THREADED, env=None):
     """Returns once the program has reached its first `wait`; `resting` is the pid that has."""
-    process = spawn([scenes(flags), *script.split()], env=env or preloaded(),
-                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = spawn([scenes(flags), *script.split()], env=env or preloaded(), **PIPES)
     process.resting = int(process.stdout.readline())
     return process
 

@@ -9,17 +9,15 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import of_log, of_totals
-from harness import EVTAP, ROOT, evtap, haskell, preloaded, program, run, spans, totals, wait_for
+from harness import (EVTAP, PIPES, ROOT, evtap, preloaded, program, run, scenes, spans, totals,
+                     wait_for)
 from hosting import finish, resume
 from simulation import Simulation
 from synthetic import Log
 
-PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-
 
 def start_scenes(spawn, script, **settings):
-    scenes = haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
-    process = spawn([scenes, *script.split()], env=preloaded(**settings), **PIPES)
+    process = spawn([scenes(), *script.split()], env=preloaded(**settings), **PIPES)
     process.stdout.readline()
     return process
 

@@ -3,19 +3,17 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot
-from harness import EVTAP, ROOT, evtap, haskell, run, spans, totals, wait_for
+from harness import EVTAP, PIPES, ROOT, evtap, haskell, run, spans, totals, wait_for
 from hosting import finish, needs_root, resume
 
 STATIC = ["-optl-static", "-optl-pthread"]
 PANDOC = ROOT / "build-conda" / "pandoc" / "bin" / "pandoc"
-PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 needs_pandoc = pytest.mark.skipif(not PANDOC.exists(),
                                   reason="no static pandoc: ./dev test gets it with micromamba")
 

@@ -5,22 +5,16 @@ import os
 import signal
 import socket
 import struct
-import subprocess
 import threading
 from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, free_port, haskell, preloaded, run, spans, totals
+from harness import EVTAP, PIPES, evtap, free_port, preloaded, run, scenes, spans, totals
 from hosting import finish
 from synthetic import END, Log
 
-PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 S = 10**9
-
-
-def scenes():
-    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
 
 
 def pieces(data):
