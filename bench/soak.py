@@ -29,6 +29,7 @@ KEEP = 3
 KEPT_LIMIT = 2 * KEEP + 2  # KEEP each of periods and triggers, and what is being written
 SIGNALS_KEPT = 30
 PATIENCE_S = 30
+FIRED = ": see /"  # in what the service says when a trigger fires
 SETTINGS = (
     ["every=1s", "trigger=reprice>100us,GC>1ms", "history=5s", "bucket=50ms", "html=0"],
     ["every=off", "window=audit", "trigger=request>200us", "html=1"],
@@ -190,6 +191,7 @@ def judge(soak: Soak, length_s: float) -> bool:
     middle, last = (statistics.median(sample.memory_mb for sample in part)
                     for part in (samples[-2 * third:-third], samples[-third:]))
     kept = max(sample.kept for sample in samples)
+    fired = (soak.folder / "said").read_text().count(FIRED)
     rows = [
         ("requests: evtap's count, the server's", counted,
          f"{request_count(soak.build, service):,}, {int(service.get('/count')):,}"),
@@ -197,6 +199,7 @@ def judge(soak: Soak, length_s: float) -> bool:
          f"{middle:.1f} MB, {last:.1f} MB; at most {status_mb(service.pid, 'VmHWM'):.1f} MB"),
         ("evtap's threads: before, after", settled, f"{before[0]}, {after[0]}"),
         ("descriptors: before, after", settled, f"{before[1]}, {after[1]}"),
+        ("snapshots from triggers", fired > 0, f"{fired:,}"),
         ("snapshots kept, and the folder's size: at most", 0 < kept <= KEPT_LIMIT,
          f"{kept}, {max(sample.disk_mb for sample in samples):.1f} MB"),
     ]
@@ -218,7 +221,7 @@ def main(build: Build, length_s: float) -> int:
                 return 0 if judge(Soak(build, service, folder), length_s) else 1
             finally:
                 with open(said.name) as lines:
-                    sys.stderr.writelines(line for line in lines if ": see /" not in line)
+                    sys.stderr.writelines(line for line in lines if FIRED not in line)
 
 
 if __name__ == "__main__":

@@ -179,6 +179,8 @@ def test_memory_and_reports_stay_small_with_very_many_threads_and_info_tables():
     assert job_count(figures) == sum(row["folded"] or 1 for row in figures["threads"]) == count
     for name in run([*limited, "snapshot"]).stdout.split():
         assert os.path.getsize(name) < 1 << 20
+    run(["prlimit", f"--data={192 << 20}", EVTAP, "report", "--html", "many.eventlog", "-opage"])
+    assert os.path.getsize("page") < 6 << 20
 
 
 def test_no_output_shows_the_environment():
