@@ -23,6 +23,14 @@ def sanitizer_reports(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """A run in the background or under nohup ignores these. Unlike that, a handler ends at exec."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 @pytest.fixture(autouse=True)
 def no_sanitizer_report(sanitizer_reports):
     yield
