@@ -168,9 +168,7 @@ static uint64_t rise(uint64_t *total, uint64_t value)
 uint64_t gc_spark_rise(const struct analyzer *analyzer, const struct event *event, size_t counter)
 {
 	uint16_t slot = event->cap + 1;
-	const struct cap *cap = slot < caps_slots(analyzer)
-					? BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]
-					: NULL;
+	const struct cap *cap = caps_at(analyzer, slot);
 	uint64_t total = cap ? cap->sparks[counter] : 0;
 
 	if (analyzer->joined && !(cap && cap->has_sparks))
@@ -182,7 +180,7 @@ void gc_forget_totals(struct analyzer *analyzer, bool joined)
 {
 	analyzer->joined = joined;
 	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
-		struct cap *cap = BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot];
+		struct cap *cap = caps_at(analyzer, slot);
 
 		if (!cap)
 			continue;
@@ -255,7 +253,7 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 void gc_tell_unfinished(struct analyzer *analyzer)
 {
 	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
-		const struct cap *cap = BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot];
+		const struct cap *cap = caps_at(analyzer, slot);
 
 		if (cap && cap->in_gc)
 			OBSERVE(analyzer, cap_collected, cap);
@@ -269,7 +267,7 @@ void gc_drain(struct analyzer *analyzer)
 	const struct slice no_text = {0};
 
 	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		struct cap *cap = BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot];
+		struct cap *cap = caps_at(analyzer, slot);
 
 		if (!cap)
 			continue;
@@ -293,7 +291,7 @@ void gc_drain(struct analyzer *analyzer)
 void gc_finish(struct analyzer *analyzer)
 {
 	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
-		free(BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);
+		free(caps_at(analyzer, slot));
 	buffer_finish(&analyzer->caps);
 	histogram_finish(&analyzer->pauses);
 }

@@ -11,6 +11,13 @@ static inline size_t caps_slots(const struct analyzer *analyzer)
 	return BUFFER_COUNT(&analyzer->caps, struct cap *);
 }
 
+/* A slot is a capability's number plus 1. NULL if none has been met there. */
+static inline struct cap *caps_at(const struct analyzer *analyzer, size_t slot)
+{
+	return slot < caps_slots(analyzer) ? BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]
+					   : NULL;
+}
+
 /* NULL when memory runs out. */
 static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
 {

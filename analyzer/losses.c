@@ -16,7 +16,7 @@ static void lose_cap(struct analyzer *analyzer, struct cap *cap)
 static void lose_all_caps(struct analyzer *analyzer)
 {
 	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
-		lose_cap(analyzer, BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]);
+		lose_cap(analyzer, caps_at(analyzer, slot));
 }
 
 /* At either end of a pause, all that we knew of spans and threads stops being true. */

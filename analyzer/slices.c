@@ -51,7 +51,8 @@ void slices_relieve(struct analyzer *analyzer)
 		share_out(analyzer);
 }
 
-void slices_cut(struct analyzer *analyzer)
+/* Ends the slice now. */
+static void slices_cut(struct analyzer *analyzer)
 {
 	spans_drain(analyzer);
 	threads_drain(analyzer);

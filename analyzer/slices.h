@@ -9,9 +9,6 @@ bool slices_pass(struct analyzer *analyzer, uint64_t time_ns);
 /* If no time has passed yet, the events so far only set the scene: they leave the figures. */
 void slices_restart(struct analyzer *analyzer);
 
-/* Ends the slice now. */
-void slices_cut(struct analyzer *analyzer);
-
 /* Shares out the records drained so far, if they are many. */
 void slices_relieve(struct analyzer *analyzer);
 

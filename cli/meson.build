@@ -56,6 +56,7 @@ cli_sources = files(
   'target/process.c',
   'target/recording.c',
   'target/selector.c',
+  'target/share.c',
   'target/stream.c',
   'target/target.c',
   'top.c',

@@ -30,6 +30,17 @@ struct ghc_lane *ghc_log_lane(struct ghc_log *log, uint16_t cap)
 	return lane;
 }
 
+uint64_t ghc_log_watermark(const struct ghc_log *log)
+{
+	uint64_t time_ns = TIME_NEVER;
+
+	ghc_log_for_each_lane (lane, log) {
+		if (lane->cap != CAP_NONE)
+			time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	}
+	return time_ns == TIME_NEVER ? 0 : time_ns;
+}
+
 static bool in_block(const struct ghc_log *log)
 {
 	return log->block.at < log->block.size;

@@ -36,6 +36,9 @@ struct ghc_lane *ghc_log_lane(struct ghc_log *log, uint16_t cap);
 	     (name) && (uint8_t *)(name) < (log)->lanes.bytes + (log)->lanes.size; (name)++)       \
 		if ((name)->stream)
 
+/* The time up to which every capability's events have come; 0 while there is no capability. */
+uint64_t ghc_log_watermark(const struct ghc_log *log);
+
 /* Returns 0, -EBADMSG if the bytes are no eventlog, or -ENOMEM. */
 int ghc_log_write(struct ghc_log *log, const uint8_t *bytes, size_t size);
 

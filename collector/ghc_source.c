@@ -247,21 +247,19 @@ static int take_last(struct ghc_source *self, const struct source_poll *poll)
  */
 static uint64_t flushed_watermark(struct ghc_source *self, uint64_t now_ns)
 {
-	uint64_t of_all_ns = TIME_NEVER, of_waiting_ns = TIME_NEVER;
+	uint64_t of_waiting_ns = TIME_NEVER;
 	size_t waiting = 0;
 
 	ghc_log_for_each_lane (lane, &self->log) {
 		size_t backlog = stream_backlog(lane->stream);
 
 		waiting += backlog;
-		if (lane->cap != CAP_NONE)
-			of_all_ns = min_u64(of_all_ns, ghc_lane_watermark(lane));
 		if (backlog)
 			of_waiting_ns = min_u64(of_waiting_ns, lane->floor_ns + 1);
 	}
 	if (waiting > WAITING_MAX)
 		return of_waiting_ns;
-	return of_all_ns == TIME_NEVER ? 0 : min_u64(of_all_ns, earlier_by(now_ns, PATIENCE_NS));
+	return min_u64(ghc_log_watermark(&self->log), earlier_by(now_ns, PATIENCE_NS));
 }
 
 static uint64_t watermark(struct ghc_source *self, uint64_t now_ns)

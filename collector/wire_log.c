@@ -44,7 +44,8 @@ static int lose(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, 
 	return stream_inject_loss(wire->notes, time_ns, cause, 0, 0, bytes);
 }
 
-int wire_log_note(struct wire_log *wire, const char *text)
+/* Something that whoever reads the figures should know. */
+static int wire_log_note(struct wire_log *wire, const char *text)
 {
 	return stream_inject(wire->notes, EVENT_NOTICE, end_ns(wire), text, strlen(text));
 }

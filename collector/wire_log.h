@@ -54,8 +54,5 @@ int wire_log_break(struct wire_log *wire, bool for_good);
 /* Must come before any of a log's events leaves the merge: marks one that we joined late. */
 int wire_log_tell_start(struct wire_log *wire);
 
-/* Something that whoever reads the figures should know. */
-int wire_log_note(struct wire_log *wire, const char *text);
-
 /* Frees the room of lanes that hold no event. */
 int wire_log_tidy(struct wire_log *wire);

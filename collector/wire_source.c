@@ -71,15 +71,7 @@ static int take(struct wire_source *self, uint64_t now_ns)
 /* The time up to which the blocks so far hold every event. */
 static uint64_t whole_to(const struct wire_log *wire)
 {
-	uint64_t time_ns = TIME_NEVER;
-
-	if (wire->is_recording)
-		return wire->flush_ns;
-	ghc_log_for_each_lane (lane, &wire->log) {
-		if (lane->cap != CAP_NONE)
-			time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
-	}
-	return time_ns == TIME_NEVER ? 0 : time_ns;
+	return wire->is_recording ? wire->flush_ns : ghc_log_watermark(&wire->log);
 }
 
 /* The least that empties a lane. */

@@ -91,7 +91,8 @@ struct units trend_spark(const struct trend_row *row)
 	return spark;
 }
 
-const char *trend_breakdown(const struct snapshot *snapshot)
+/* "closure type", "cost centre". */
+static const char *trend_breakdown(const struct snapshot *snapshot)
 {
 	static const char *const words[HEAP_BREAKDOWNS] = {
 		"label",    "cost centre", "module",       "closure description", "type",

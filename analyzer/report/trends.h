@@ -20,9 +20,6 @@ struct units trend_slope(const struct trend_row *row);
 double trend_level(const struct trend_row *row, size_t point);
 struct units trend_spark(const struct trend_row *row);
 
-/* "closure type", "cost centre". */
-const char *trend_breakdown(const struct snapshot *snapshot);
-
 int trends_write_text(FILE *out, const struct snapshot *snapshot);
 void trends_put_json(struct json *json);
 

@@ -8,9 +8,9 @@
 #include <wchar.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/command.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
 #define SCRIPT_MAX_MIB 1
 #define LAST_CODE_POINT 0x10ffff
 
@@ -36,7 +36,7 @@ int tokens_load(const char *path, struct buffer *text)
 	int err = file_read_at_most(path, SCRIPT_MAX_MIB << 20, &saved);
 	const char *bytes = err ? "" : (const char *)saved.bytes;
 	bool is_wide = !strncmp(bytes, "\xff\xfe", 2) || !strncmp(bytes, "\xfe\xff", 2);
-	size_t mark = strncmp(bytes, UTF8_MARK, 3) ? 0 : 3;
+	size_t mark = text_byte_order_mark(bytes, err ? 0 : saved.size);
 	bool is_text = !err && append_as_utf8(text, is_wide ? "UTF-16" : "UTF-8",
 					      saved.bytes + mark, saved.size - mark);
 

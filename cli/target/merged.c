@@ -390,20 +390,6 @@ void target_copy_shares(struct target *target, struct buffer *shares)
 	}
 }
 
-const char *share_state_name(const struct share *share)
-{
-	if (!share->err)
-		return share->live ? "running" : "log";
-	return share->err == -ESRCH ? "exited" : share->err == -EAGAIN ? "stopped" : "silent";
-}
-
-void shares_finish(struct buffer *shares)
-{
-	for (size_t i = 0; i < BUFFER_COUNT(shares, struct share); i++)
-		free(BUFFER_ITEMS(shares, struct share)[i].snapshot);
-	buffer_finish(shares);
-}
-
 int target_judge(struct target *target, const struct snapshot *snapshot)
 {
 	const struct merged *merged = as_merged(target);

@@ -1,8 +1,8 @@
 /* A group as one target, whose figures are its members' taken together. */
 #pragma once
 
-#include "base/buffer.h"
 #include "cli/target/group.h"
+#include "cli/target/share.h"
 
 #define CHILDREN_OPTION                                                                            \
 	{                                                                                          \
@@ -16,22 +16,11 @@ int target_open_merged(char *const *texts, size_t count, const struct group_opts
 /* Those of any target that are not merged themselves, by rising index; then NULL. */
 struct target *target_part(struct target *target, size_t index);
 
-/* A member's share of the latest snapshot. */
-struct share {
-	struct snapshot *snapshot;
-	int err; /* of its latest answer; if not 0, the snapshot is an earlier one */
-	bool live;
-	char name[256]; /* escape it */
-};
-
-const char *share_state_name(const struct share *share);
-
 /*
  * Appends a struct share for each member that has figures, in the order of SNAPSHOT_MEMBERS; none
  * if the target is not merged. Rows past the last share are of members that ended long ago.
  */
 void target_copy_shares(struct target *target, struct buffer *shares);
-void shares_finish(struct buffer *shares);
 
 /* As input_judge(), of any target's latest snapshot. It also says which members that lacks. */
 int target_judge(struct target *target, const struct snapshot *snapshot);

@@ -11,7 +11,6 @@ enum stretch_kind {
 	STRETCH_SPAN,   /* `state` is an enum span_end, and `what` the label's index */
 	STRETCH_PAUSE,
 	STRETCH_ARROW, /* an instant at which `cap` woke or moved the thread: an enum arrow */
-	STRETCH_KINDS,
 };
 
 enum cap_state {

@@ -33,8 +33,7 @@ static const struct cap *known_cap(const struct analyzer *analyzer, uint16_t num
 {
 	uint16_t slot = number + 1;
 
-	return slot < caps_slots(analyzer) ? BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]
-					   : NULL;
+	return caps_at(analyzer, slot);
 }
 
 /*

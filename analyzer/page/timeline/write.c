@@ -248,7 +248,7 @@ static void write_legend(const struct timeline *timeline, const struct analyzer 
 {
 	json_begin(json, "capabilities", "[");
 	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		if (BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot])
+		if (caps_at(analyzer, slot))
 			json_figure(json, NULL, slot - 1);
 	}
 	json_end(json, ']');

@@ -1,0 +1,18 @@
+#include "cli/target/share.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+const char *share_state_name(const struct share *share)
+{
+	if (!share->err)
+		return share->live ? "running" : "log";
+	return share->err == -ESRCH ? "exited" : share->err == -EAGAIN ? "stopped" : "silent";
+}
+
+void shares_finish(struct buffer *shares)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(shares, struct share); i++)
+		free(BUFFER_ITEMS(shares, struct share)[i].snapshot);
+	buffer_finish(shares);
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analyzer/snapshot.h"
+#include "base/buffer.h"
+
+/* A member's share of a merged target's latest snapshot. */
+struct share {
+	struct snapshot *snapshot;
+	int err; /* of its latest answer; if not 0, the snapshot is an earlier one */
+	bool live;
+	char name[256]; /* escape it */
+};
+
+const char *share_state_name(const struct share *share);
+
+/* Of a buffer of struct share, with their snapshots. */
+void shares_finish(struct buffer *shares);
