@@ -9,8 +9,9 @@
 #define HEAT_LEAST_NS (100 * NS_PER_US)
 #define HEAT_DOUBLINGS 16
 
-/* More than any source of ours defines. Higher numbers all stand for this one. */
+/* Both are more than any source of ours defines. Higher numbers all stand for this one. */
 #define OTHER_SITES 300000
+#define SITE_BYTES_MAX (56u << 20)
 
 static void site_destroy(struct site *site)
 {
@@ -26,8 +27,8 @@ static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint
 {
 	static const char others[] = "(other sites)";
 
-	if (number >= OTHER_SITES) {
-		number = OTHER_SITES;
+	if (number >= OTHER_SITES || analyzer->site_bytes + strings.size > SITE_BYTES_MAX) {
+		number = min_u64(number, OTHER_SITES);
 		line = 0;
 		strings = (struct slice){others, strlen(others)};
 	}
@@ -43,6 +44,7 @@ static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint
 
 	if (!site)
 		return NULL;
+	analyzer->site_bytes += strings.size;
 	site->storage = strings = slice_copy(strings);
 	site->name = slice_take_string(&strings);
 	site->category = slice_take_string(&strings);

@@ -205,6 +205,7 @@ struct analyzer {
 
 	/* native.c */
 	struct buffer sites;    /* of struct site *, by number */
+	size_t site_bytes;      /* of their strings */
 	struct names gauges[2]; /* counters, then marks */
 	struct buffer gauges_in_slice[2];
 

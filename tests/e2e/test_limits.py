@@ -12,7 +12,7 @@ import pytest
 from harness import EVTAP, LIBRARY, evtap, preloaded, run, spans, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, start_host,
                      status_field, work_count)
-from synthetic import END, Log
+from synthetic import END, GLOBAL, Log
 
 STRANGER = 54321
 
@@ -48,6 +48,15 @@ def test_high_site_numbers_fold_into_one_name():
         log.native(10 * n + 3, 910, 1, site).native(10 * n + 4, 911, 1, site)
     found = spans(capped_totals(16, log.save()))
     assert {name: row["count"] for name, row in found.items()} == {"low": 1, "(other sites)": 3}
+
+
+@plain_build
+def test_the_longest_sites_fold_before_they_fill_memory():
+    log = Log()
+    for n in range(1, 1300):
+        log.event(n, 901, struct.pack(">II", n, 1) + b"job\0\0" + b"f" * 65000 + b"\0", GLOBAL)
+    log.native(2000, 910, 1, 1299).native(2001, 911, 1, 1299)
+    assert list(spans(capped_totals(78, log.save(per_block=16)))) == ["(other sites)"]
 
 
 @plain_build
