@@ -72,6 +72,30 @@ def test_the_librarys_page_and_the_docs_have_every_setting():
     assert defined <= set(re.findall(r"^\| `(\w+)` ", table, re.M))
 
 
+def test_the_readme_lists_every_page_and_no_link_is_dead():
+    pages = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+    linked = {}
+    for path, text in pages.items():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = Path(os.path.normpath(path.parent / file)) if file else path
+            assert target.exists(), (path.name, file)
+            linked.setdefault(path, set()).add(target)
+            titles = re.findall(r"^#+ (.*)", pages.get(target, "").lower(), re.M)
+            anchors = {re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles}
+            assert anchor in anchors | {""}, (path.name, file, anchor)
+    assert set(ROOT.glob("docs/*.md")) <= linked[ROOT / "README.md"]
+
+
+def test_the_docs_have_every_command_and_every_key_of_the_totals():
+    manual = (ROOT / "docs/commands.md").read_text()
+    assert set(re.findall(r"^\| \[`evtap (\w+)`", manual, re.M)) == set(commands())
+    code = "".join((ROOT / f"analyzer/report/{name}.c").read_text()
+                   for name in ("json", "trends", "groups"))
+    keys = set(re.findall(r'\b(?:json|put)_\w+\(&?json, (?:[^"\n]*, )?"(\w+)"', code))
+    quoted = re.findall(r"`([\w.]+)`", (ROOT / "docs/figures.md").read_text())
+    assert "p99_ns" in keys and keys <= {key.split(".")[-1] for key in quoted}
+
+
 def test_the_headers_page_has_the_whole_api():
     public = (ROOT / "include/evtap.h").read_text().split("not for direct use")[0]
     names = set(re.findall(r"^(?:#define|\w+) (evtap_\w+)[( ]", public, re.M | re.I))
