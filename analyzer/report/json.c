@@ -57,10 +57,11 @@ static void put_instances(struct json *json, const struct span_row *span)
 		snapshot_range(json->snapshot, SNAPSHOT_INSTANCES, span->instances, &count);
 
 	json_begin(json, "slowest", "[");
-	for (size_t i = 0; i < count; i++) {
-		json->separator = i ? ",\n    " : "\n    ";
-		if (rows[i].roles & INSTANCE_SLOWEST)
-			put_instance(json, NULL, &rows[i]);
+	for (size_t i = 0, written = 0; i < count; i++) {
+		if (!(rows[i].roles & INSTANCE_SLOWEST))
+			continue;
+		json->separator = written++ ? ",\n    " : "\n    ";
+		put_instance(json, NULL, &rows[i]);
 	}
 	json_end_in_line(json, ']');
 	if (count && rows[count - 1].roles & INSTANCE_OPEN)

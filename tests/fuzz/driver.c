@@ -83,7 +83,9 @@ void fuzz_check_output(enum output_kind kind)
 	if (kind == OUTPUT_JSON && size) {
 		yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
 
-		REQUIRE(!yajl_parse(parser, bytes, size) && !yajl_complete_parse(parser));
+		if (yajl_parse(parser, bytes, size) || yajl_complete_parse(parser))
+			fuzz_fail((char *)yajl_get_error(parser, true, bytes, size), __FILE__,
+				  __LINE__);
 		yajl_free(parser);
 	}
 	free(bytes);

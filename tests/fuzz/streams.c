@@ -66,7 +66,7 @@ static void follow(struct fuzz_input log, uint8_t way, size_t piece_size)
 	int taken = 0;
 	const struct analyzer_opts opts = {
 		.live = true,
-		.history_ns = 60 * NS_PER_S,
+		.history_ns = 2 * NS_PER_S,
 		.bucket_ns = 100 * NS_PER_MS,
 		.every_ns = way & 0x80 ? NS_PER_S : 0,
 		.window = way & 0x40 ? "a" : NULL,
