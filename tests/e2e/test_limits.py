@@ -53,10 +53,10 @@ def test_high_site_numbers_fold_into_one_name():
 @plain_build
 def test_the_longest_sites_fold_before_they_fill_memory():
     log = Log()
-    for n in range(1, 1300):
+    for n in range(1, 1900):
         log.event(n, 901, struct.pack(">II", n, 1) + b"job\0\0" + b"f" * 65000 + b"\0", GLOBAL)
-    log.native(2000, 910, 1, 1299).native(2001, 911, 1, 1299)
-    assert list(spans(capped_totals(78, log.save(per_block=16)))) == ["(other sites)"]
+    log.native(2000, 910, 1, 1899).native(2001, 911, 1, 1899)
+    assert list(spans(capped_totals(112, log.save(per_block=16)))) == ["(other sites)"]
 
 
 @plain_build
