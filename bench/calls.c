@@ -21,7 +21,7 @@ __attribute__((noinline)) static void work(int depth)
 
 int main(int count, char **words)
 {
-	const int depth = count > 1 ? atoi(words[1]) : 1;
+	const int depth = count > 1 ? (int)strtol(words[1], NULL, 10) : 1;
 	uint64_t best_ns = UINT64_MAX;
 
 	for (int burst = 0; burst < BURSTS; burst++) {

@@ -127,7 +127,7 @@ static int diff_run(const struct invocation *invocation)
 		status = read_side(invocation, invocation->operands[side], &comparison.names[side],
 				   &snapshots[side]);
 		comparison.snapshots[side] = snapshots[side];
-		if (!status && comparison.per)
+		if (!status && snapshots[side] && comparison.per)
 			status = count_work(&comparison, side);
 	}
 	if (!status && comparison_make(&comparison))

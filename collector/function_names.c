@@ -134,7 +134,7 @@ static bool matches(const char *globs, const char *name, const char *bare)
 			depth += (*globs == '(') - (*globs == ')');
 			glob[size++] = *globs;
 		}
-		while (glob[size - 1] == ' ')
+		while (size && glob[size - 1] == ' ')
 			size--;
 		glob[size] = '\0';
 		if (!strcmp(glob, name) || !fnmatch(glob, name, 0) || !fnmatch(glob, bare, 0))

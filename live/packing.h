@@ -7,8 +7,9 @@
 #include "collector/event.h"
 
 #define PACKING_SLOT_BITS 11
-#define PACKING_WORDS 8 /* of an event that a slot holds: its head, and the front of its payload   \
-			 */
+
+/* Of an event that a slot holds: its head, and the front of its payload. */
+#define PACKING_WORDS 8
 
 /* What an event can take besides its payload, with the bytes that are touched past its end. */
 #define PACKING_OVERHEAD 64
