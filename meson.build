@@ -25,6 +25,7 @@ add_project_arguments(
   '-Wstrict-prototypes',
   '-Wmissing-prototypes',
   '-Wno-missing-field-initializers',
+  '-Wno-psabi',
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')

@@ -4,7 +4,7 @@
 #include "analyzer/gc.h"
 #include "analyzer/native.h"
 #include "analyzer/slowest.h"
-#include "analyzer/snapshot_build.h"
+#include "analyzer/snapshot/build.h"
 #include "analyzer/spans.h"
 #include "analyzer/threads.h"
 

@@ -1,7 +1,7 @@
 /* A coarse history of the last 24 hours, in fixed memory. Its cells lengthen as the run goes on. */
 #pragma once
 
-#include "analyzer/snapshot_draft.h"
+#include "analyzer/snapshot/draft.h"
 #include "analyzer/trend_fit.h"
 
 #define TREND_LABELS 8

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "analyzer/heap/growth.h"
-#include "analyzer/snapshot_causes.h"
+#include "analyzer/snapshot/causes.h"
 #include "analyzer/spans.h"
 
 #define MARGIN_MIN_NS (50 * NS_PER_MS) /* before the offender; half as much after it */

@@ -11,7 +11,7 @@
 #include "cli/input/progress.h"
 #include "cli/input/range.h"
 #include "cli/target/recording.h"
-#include "collector/log_file.h"
+#include "collector/log/file.h"
 
 #define WRITE_BYTES (64 * 1024)
 #define DAMAGE_TOLD 20

@@ -12,8 +12,8 @@
 #include "base/proc.h"
 #include "cli/attach/attach.h"
 #include "cli/command.h"
-#include "live/client.h"
-#include "live/identity.h"
+#include "live/socket/client.h"
+#include "live/socket/identity.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "live/client.h"
+#include "live/socket/client.h"
 
 int save_fetch_events(struct target *target, struct buffer *events)
 {

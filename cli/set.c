@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/target/target.h"
-#include "live/client.h"
 #include "live/settings.h"
+#include "live/socket/client.h"
 
 /* Judged here first, for a relative path is from our folder. Each word ends in NUL. */
 static int add_change(const struct invocation *invocation, const char *word, struct buffer *words)

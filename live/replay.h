@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyzer/page/page.h"
-#include "collector/log_writer.h"
+#include "collector/log/writer.h"
 #include "live/flight.h"
 
 /* Set the first three and zero the rest. It must not move once it has been used. */

@@ -7,9 +7,9 @@
 #include "live/lttng_feed.h"
 #include "live/pause.h"
 #include "live/record_file.h"
-#include "live/server.h"
 #include "live/session.h"
-#include "live/subscriptions.h"
+#include "live/socket/server.h"
+#include "live/socket/subscriptions.h"
 
 /* A client's question, or the signal's, from when the collector first sees it. */
 struct errand {

@@ -7,8 +7,8 @@
 #include "analyzer/trigger_rules.h"
 #include "base/buffer.h"
 #include "base/macros.h"
-#include "collector/endpoint.h"
-#include "collector/function_names.h"
+#include "collector/rings/function_names.h"
+#include "collector/wire/endpoint.h"
 
 /* Zero or empty means off. */
 struct settings {

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "collector/ring_source.h"
+#include "collector/rings/source.h"
 #include "preload/guest.h"
 #include "runtime/record.h"
 #include "runtime/rings.h"

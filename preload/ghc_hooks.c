@@ -14,7 +14,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "collector/ghc_queue.h"
+#include "collector/ghc/queue.h"
 #include "preload/ghc_runtime.h"
 #include "preload/guest.h"
 #include "preload/wrapper.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "collector/ghc_memory.h"
+#include "collector/ghc/memory.h"
 
 /* These read other objects' variables, and the padding between them. */
 #define UNCHECKED __attribute__((no_sanitize("address", "thread")))

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collector/ghc_options.h"
+#include "collector/ghc/options.h"
 
 /* The runtime's RtsOptsEnabledEnum, which -rtsopts sets. */
 enum ghc_rtsopts {

@@ -19,7 +19,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "collector/resident_source.h"
-#include "collector/wire_source.h"
+#include "collector/wire/source.h"
 #include "live/session.h"
 #include "preload/host.h"
 #include "preload/voice.h"

@@ -7,9 +7,9 @@
 #include "base/proc.h"
 #include "cli/attach/tap.h"
 #include "cli/processes.h"
-#include "collector/ghc_memory.h"
-#include "collector/ghc_options.h"
-#include "collector/log_file.h"
+#include "collector/ghc/memory.h"
+#include "collector/ghc/options.h"
+#include "collector/log/file.h"
 
 /* The runtime opens its log before the program runs, so only inherited descriptors come first. */
 #define DESCRIPTORS_MAX 64

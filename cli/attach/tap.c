@@ -6,8 +6,8 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-#include "collector/ghc_memory.h"
-#include "collector/log_file.h"
+#include "collector/ghc/memory.h"
+#include "collector/log/file.h"
 #include "collector/resident_source.h"
 
 /* The buffers can't be found just after the header is written, nor during a flush. */

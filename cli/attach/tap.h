@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/target/local.h"
-#include "collector/ghc_file.h"
+#include "collector/ghc/file.h"
 
 struct tap_opts {
 	/* `session.pid` is the process. Its `program` and `origin_ns` are filled in. */

@@ -14,7 +14,7 @@
 #include "cli/input/chrome/import.h"
 #include "cli/input/progress.h"
 #include "collector/hp_reader.h"
-#include "collector/log_file.h"
+#include "collector/log/file.h"
 
 #define SPOOL_PIECE (1 << 16)
 

@@ -7,7 +7,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "analyzer/report/describe.h"
-#include "analyzer/snapshot_draft.h"
+#include "analyzer/snapshot/draft.h"
 #include "base/text.h"
 #include "cli/command.h"
 

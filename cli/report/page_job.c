@@ -7,7 +7,7 @@
 #include "cli/report/options.h"
 #include "cli/report/page_options.h"
 #include "cli/target/recording.h"
-#include "collector/log_flushes.h"
+#include "collector/log/flushes.h"
 
 static int feed(void *page, const struct event_batch *batch)
 {

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "collector/ghc_options.h"
+#include "collector/ghc/options.h"
 
 /* Zeroed means that there will be none of ours. */
 struct census {

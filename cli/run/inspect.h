@@ -1,7 +1,7 @@
 /* What can be known of a program before it runs, if the library cannot be preloaded into it. */
 #pragma once
 
-#include "collector/ghc_options.h"
+#include "collector/ghc/options.h"
 
 struct inspection {
 	bool is_static, is_haskell;

@@ -13,7 +13,7 @@
 #include "cli/run/child.h"
 #include "cli/run/launch.h"
 #include "cli/run/spool.h"
-#include "collector/log_file.h"
+#include "collector/log/file.h"
 
 /* For so long we look for the log every millisecond; after that, seldom. */
 #define EAGER_NS (2 * NS_PER_S)

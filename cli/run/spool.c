@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "base/scratch.h"
-#include "collector/ghc_options.h"
-#include "collector/log_file.h"
+#include "collector/ghc/options.h"
+#include "collector/log/file.h"
 
 #define SWEEP_MS 50
 

@@ -6,7 +6,7 @@
 
 #include <limits.h>
 
-#include "collector/ghc_file.h"
+#include "collector/ghc/file.h"
 
 struct spool {
 	char folder[PATH_MAX - 16], path[PATH_MAX];

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/thread.h"
-#include "live/client.h"
+#include "live/socket/client.h"
 
 struct local_target {
 	struct target target;

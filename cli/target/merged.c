@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/snapshot_merge.h"
+#include "analyzer/snapshot/merge.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "cli/command.h"

@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/processes.h"
 #include "cli/target/target.h"
-#include "live/client.h"
+#include "live/socket/client.h"
 
 struct process_target {
 	struct target target;

@@ -8,8 +8,8 @@
 #include "base/scratch.h"
 #include "cli/probe_options.h"
 #include "cli/target/stream.h"
-#include "live/client.h"
 #include "live/record_file.h"
+#include "live/socket/client.h"
 
 static int write_bytes(struct recording_opts *opts, struct buffer *bytes)
 {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli/target/local.h"
-#include "collector/wire_source.h"
+#include "collector/wire/source.h"
 
 #define GLANCE_MS 20
 #define GROWTH_WAIT_NS (1200 * NS_PER_MS)

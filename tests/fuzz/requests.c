@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/thread.h"
-#include "live/protocol.h"
 #include "live/session.h"
+#include "live/socket/protocol.h"
 #include "tests/fuzz/fuzz.h"
 
 #define QUIET_MS 30

@@ -1,5 +1,5 @@
 /* Targets for what a traced process does with a log that comes on a socket. */
-#include "collector/wire_log.h"
+#include "collector/wire/log.h"
 #include "live/replay.h"
 #include "tests/fuzz/fuzz.h"
 

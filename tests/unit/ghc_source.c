@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "collector/ghc_memory.h"
-#include "collector/ghc_queue.h"
+#include "collector/ghc/memory.h"
+#include "collector/ghc/queue.h"
 
 #define AREA_SIZE (2u << 20)
 #define CAPS_MAX 3

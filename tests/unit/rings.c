@@ -11,8 +11,8 @@
 #include <cmocka.h>
 
 #include "base/clock.h"
-#include "collector/ring_clock.h"
-#include "collector/ring_source.h"
+#include "collector/rings/clock.h"
+#include "collector/rings/source.h"
 #include "runtime/record.h"
 
 #define WRITERS 16

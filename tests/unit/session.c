@@ -12,8 +12,8 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "live/client.h"
 #include "live/session.h"
+#include "live/socket/client.h"
 
 #define LONG_MS 30000
 

@@ -4,7 +4,7 @@
 #include "analyzer/account.h"
 #include "analyzer/analyzer.h"
 #include "analyzer/histogram.h"
-#include "analyzer/snapshot_merge.h"
+#include "analyzer/snapshot/merge.h"
 #include "tests/unit/wire.h"
 
 #define WALL_NS UINT64_C(1700000000000000000)

@@ -5,7 +5,7 @@
 #include "analyzer/page/timeline/timeline.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/event_line.h"
-#include "collector/log_flushes.h"
+#include "collector/log/flushes.h"
 
 #define PAGE_BYTES (4200 << 10) /* before base64 */
 #define LINE_KEPT 400

@@ -1,0 +1,365 @@
+#include "collector/ghc/source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collector/ghc/memory.h"
+
+/* Taken from one buffer, or from the feed, in one poll: it is still in cache when it is merged. */
+#define CHUNK_SIZE (128u << 10)
+_Static_assert(CHUNK_SIZE > WIRE_EVENT_MAX + 2, "a read holds any event");
+
+#define SHORTEST_PAUSE_NS NS_PER_MS
+#define LONGEST_PAUSE_NS (50 * NS_PER_MS)
+
+/* How long we look for the buffers, and wait for a block that has left memory to be flushed. */
+#define PATIENCE_NS NS_PER_S
+
+/* With flushed blocks alone, events wait for every capability's block, up to this many bytes. */
+#define WAITING_MAX (4u << 20)
+#define LAST_ROUNDS 8
+
+struct ghc_source {
+	struct source source;
+	struct ghc_source_opts opts;
+	struct ghc_log log;
+	struct stream *notes;
+
+	enum {
+		MEMORY_SEARCHING,
+		MEMORY_READING,
+		MEMORY_UNUSED,
+	} state;
+	struct ghc_memory memory;
+	uint64_t searching_since_ns;
+
+	uint64_t pumped; /* from the feed, ever */
+	uint64_t polled_ns, watermark_ns;
+	uint64_t behind_ns; /* the least floor of the lanes that have more to read, or TIME_NEVER */
+	uint64_t pause_ns;
+	size_t most_read; /* from one buffer in this poll */
+	uint8_t chunk[CHUNK_SIZE];
+};
+
+static uint64_t earlier_by(uint64_t time_ns, uint64_t span_ns)
+{
+	return time_ns - min_u64(time_ns, span_ns);
+}
+
+static int announce(struct ghc_source *self, const char *cause, const char *outcome)
+{
+	char text[256];
+	int length = snprintf(text, sizeof(text), "%s; %s", cause, outcome);
+
+	self->opts.say("%s", text);
+	return stream_inject(self->notes, EVENT_NOTICE, self->watermark_ns++, text,
+			     min_u64(length, sizeof(text) - 1));
+}
+
+static int fall_back(struct ghc_source *self, int err)
+{
+	char cause[128];
+
+	if (err == -ENOMEM)
+		return err;
+	if (err == -ENOENT || err == -EBADMSG)
+		strcpy(cause, "this GHC runtime's eventlog buffers are not laid out as expected");
+	else if (err == -EILSEQ)
+		strcpy(cause, "the GHC runtime's buffers did not match what it flushed");
+	else
+		snprintf(cause, sizeof(cause), "cannot read the GHC runtime's buffers: %s",
+			 strerrordesc_np(-err));
+	self->state = MEMORY_UNUSED;
+	return announce(self, cause,
+			"Haskell events will show only as it flushes them, 2 MiB at a time");
+}
+
+/* The runtime opens its first blocks only after it has flushed the header. */
+static int search(struct ghc_source *self, uint64_t now_ns)
+{
+	int err = ghc_memory_find(&self->memory);
+
+	if (!self->searching_since_ns)
+		self->searching_since_ns = now_ns;
+	if (!err)
+		self->state = MEMORY_READING;
+	return err == -ENOENT && now_ns - self->searching_since_ns < PATIENCE_NS ? 0 : err;
+}
+
+/* A lane may begin a block once the feed has given all that was flushed before that block. */
+static int reach_lap(struct ghc_source *self, struct ghc_lane *lane, uint64_t lap, uint64_t now_ns)
+{
+	struct ghc_feed *feed = self->opts.feed;
+
+	if (feed->holds && feed->holds(feed, lane->cap))
+		return -EAGAIN;
+	if (lane->met_lap != lap) {
+		lane->met_lap = lap;
+		lane->met_ns = now_ns;
+		lane->met_feed_end = feed->holds ? 0 : self->pumped + feed->waiting(feed);
+	}
+	if (self->pumped < lane->met_feed_end)
+		return -EAGAIN;
+	if (lane->taken && lane->broken) {
+		lane->taken = 0;
+		return -EAGAIN;
+	}
+	if (lane->taken)
+		return now_ns - lane->met_ns < PATIENCE_NS ? -EAGAIN : -EILSEQ;
+	ghc_lane_begin(lane, lap);
+	return 0;
+}
+
+enum lane_state {
+	LANE_STALLED,  /* its writer is in the middle of an event */
+	LANE_FLUSHING, /* what we have not read, however old, is on its way to the feed */
+	LANE_CAUGHT_UP,
+	LANE_BEHIND,
+};
+
+/* Returns a lane_state or a negative errno. `quiet`: nothing had been flushed at the peek. */
+static int read_lane(struct ghc_source *self, const struct source_poll *poll, struct ghc_lane *lane,
+		     size_t index, bool quiet)
+{
+	size_t filled = ghc_descriptor_filled(ghc_memory_descriptor(&self->memory, index));
+	size_t from = lane->taken && lane->summed <= filled ? lane->summed : WIRE_MARKER_SIZE;
+	size_t to = min_u64(filled, from + CHUNK_SIZE);
+	struct ghc_excerpt excerpt;
+
+	if (!filled)
+		return -EAGAIN;
+	if (quiet && filled == max_u64(lane->taken, WIRE_MARKER_SIZE))
+		return LANE_CAUGHT_UP;
+	if (lane->floor_ns > self->behind_ns && stream_backlog(lane->stream) > CHUNK_SIZE &&
+	    !poll->last)
+		return LANE_BEHIND;
+
+	int err = ghc_memory_read(&self->memory, index, from, to, self->chunk, &excerpt);
+
+	if (!err && (!lane->taken || lane->lap != excerpt.lap))
+		err = reach_lap(self, lane, excerpt.lap, poll->now_ns);
+	if (err || filled < lane->taken)
+		return err ? err : -EAGAIN;
+
+	int all_taken = ghc_lane_take(lane, self->chunk, to - from, excerpt.passed,
+				      poll->last ? TIME_NEVER : poll->now_ns);
+
+	if (all_taken < 0)
+		return all_taken;
+	if (self->opts.feed->note_progress)
+		self->opts.feed->note_progress(self->opts.feed, lane);
+	self->most_read = max_u64(self->most_read, to - from);
+	return to < filled ? LANE_BEHIND : all_taken ? LANE_CAUGHT_UP : LANE_STALLED;
+}
+
+static void raise_floor(struct ghc_lane *lane, enum lane_state state, uint64_t now_ns)
+{
+	if (state != LANE_FLUSHING)
+		lane->flushing_since_ns = 0;
+	else if (!lane->flushing_since_ns)
+		lane->flushing_since_ns = now_ns;
+
+	/* The runtime moves `pos` before it reads the clock for an event. */
+	if (state == LANE_CAUGHT_UP)
+		lane->floor_ns = max_u64(lane->floor_ns, now_ns);
+	else if (state == LANE_STALLED ||
+		 (state == LANE_FLUSHING && now_ns - lane->flushing_since_ns > PATIENCE_NS))
+		lane->floor_ns = max_u64(lane->floor_ns, earlier_by(now_ns, GHC_HOLD_NS));
+}
+
+static int read_lanes(struct ghc_source *self, const struct source_poll *poll)
+{
+	struct ghc_feed *feed = self->opts.feed;
+	int peeked = ghc_memory_peek(&self->memory);
+	bool quiet = !feed->waiting(feed);
+	uint64_t behind_ns = TIME_NEVER;
+
+	for (size_t i = 0; i < self->memory.count; i++) {
+		struct ghc_lane *lane = ghc_log_lane(&self->log, i - 1);
+		int state = !lane ? -ENOMEM : peeked;
+
+		if (!state)
+			state = feed->holds && feed->holds(feed, lane->cap)
+					? -EAGAIN
+					: read_lane(self, poll, lane, i, quiet);
+
+		if (state == -EAGAIN)
+			state = feed->waiting(feed) ? LANE_BEHIND : LANE_FLUSHING;
+		if (state < 0)
+			return state;
+
+		raise_floor(lane, state, poll->now_ns);
+		if (state == LANE_BEHIND)
+			behind_ns = min_u64(behind_ns, lane->floor_ns);
+	}
+	self->behind_ns = behind_ns;
+	return 0;
+}
+
+static int take(struct ghc_source *self, const struct source_poll *poll)
+{
+	struct ghc_feed *feed = self->opts.feed;
+	ssize_t pumped = feed->pump(feed, &self->log, poll->last ? SIZE_MAX : CHUNK_SIZE);
+	int err = 0;
+
+	if (pumped < 0)
+		return (int)pumped;
+	self->pumped += pumped;
+	self->behind_ns =
+		self->state == MEMORY_READING && !self->log.ended ? self->behind_ns : TIME_NEVER;
+	if (self->state == MEMORY_UNUSED || !self->log.format)
+		return 0;
+	if (self->log.differed)
+		return fall_back(self, -EILSEQ);
+	if (self->log.ended)
+		return 0;
+	if (self->state == MEMORY_SEARCHING)
+		err = search(self, poll->now_ns);
+	if (self->state == MEMORY_READING)
+		err = read_lanes(self, poll);
+	/* A process that has just ended leaves only what it flushed. */
+	if (err == -ESRCH)
+		self->state = MEMORY_UNUSED;
+	return err && err != -ESRCH ? fall_back(self, err) : 0;
+}
+
+static bool has_more(struct ghc_source *self)
+{
+	return self->behind_ns != TIME_NEVER || self->opts.feed->waiting(self->opts.feed);
+}
+
+/* Takes all that there is, but does not chase a program that goes on writing. */
+static int take_last(struct ghc_source *self, const struct source_poll *poll)
+{
+	int err = take(self, poll);
+
+	for (size_t i = 0; !err && has_more(self) && i < LAST_ROUNDS * (2u << 20) / CHUNK_SIZE; i++)
+		err = take(self, poll);
+	if (!err && !self->log.ended && self->state != MEMORY_READING)
+		err = stream_inject_loss(self->notes, poll->now_ns, LOSS_CUT, 0, 0, 0);
+	return err;
+}
+
+/*
+ * A quiet capability can be a whole run late. We wait for it while memory allows, as late events
+ * make wrong times; and a moment in any case, for one whose first block we have yet to see.
+ */
+static uint64_t flushed_watermark(struct ghc_source *self, uint64_t now_ns)
+{
+	uint64_t of_waiting_ns = TIME_NEVER;
+	size_t waiting = 0;
+
+	ghc_log_for_each_lane (lane, &self->log) {
+		size_t backlog = stream_backlog(lane->stream);
+
+		waiting += backlog;
+		if (backlog)
+			of_waiting_ns = min_u64(of_waiting_ns, lane->floor_ns + 1);
+	}
+	if (waiting > WAITING_MAX)
+		return of_waiting_ns;
+	return min_u64(ghc_log_watermark(&self->log), earlier_by(now_ns, PATIENCE_NS));
+}
+
+static uint64_t watermark(struct ghc_source *self, uint64_t now_ns)
+{
+	uint64_t time_ns = now_ns;
+
+	if (self->log.ended)
+		return has_more(self) ? 0 : now_ns;
+	if (self->state == MEMORY_UNUSED)
+		return flushed_watermark(self, now_ns);
+	if (self->state == MEMORY_SEARCHING)
+		return earlier_by(now_ns, PATIENCE_NS);
+	ghc_log_for_each_lane (lane, &self->log) {
+		time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	}
+	return time_ns;
+}
+
+static uint64_t unread_since(struct ghc_source *self)
+{
+	struct ghc_feed *feed = self->opts.feed;
+	uint64_t time_ns = TIME_NEVER;
+
+	if (!feed->holds || !feed->waiting(feed))
+		return TIME_NEVER;
+	ghc_log_for_each_lane (lane, &self->log) {
+		if (feed->holds(feed, lane->cap))
+			time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	}
+	return time_ns;
+}
+
+/* Long enough for the busiest buffer to gain most of a chunk. It lengthens only by steps. */
+static uint64_t next_pause(struct ghc_source *self, uint64_t now_ns)
+{
+	if (self->state == MEMORY_SEARCHING && self->searching_since_ns) {
+		self->pause_ns = now_ns - self->searching_since_ns;
+	} else {
+		uint64_t fitting_ns = min_u64(now_ns - self->polled_ns, NS_PER_S) *
+				      (CHUNK_SIZE * 3 / 4) / (self->most_read + 1);
+
+		self->pause_ns = min_u64(fitting_ns, 2 * self->pause_ns);
+	}
+	self->pause_ns = min_u64(max_u64(self->pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
+	self->polled_ns = now_ns;
+	self->most_read = 0;
+	return has_more(self) ? 0 : self->pause_ns;
+}
+
+static int ghc_source_poll(struct source *source, struct source_poll *poll)
+{
+	struct ghc_source *self = container_of(source, struct ghc_source, source);
+
+	if (!self->notes) {
+		if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes))
+			return -ENOMEM;
+		self->log.merge = poll->merge;
+		self->log.origin_ns = poll->origin_ns;
+	}
+
+	int err = poll->last ? take_last(self, poll) : take(self, poll);
+
+	if (err == -EBADMSG) {
+		stream_inject_loss(self->notes, self->watermark_ns, LOSS_CUT, 0, 0, 0);
+		announce(self, "the GHC runtime's eventlog is truncated or damaged",
+			 "no more Haskell events will show");
+	}
+	if (err)
+		return err;
+	self->watermark_ns = max_u64(self->watermark_ns,
+				     min_u64(watermark(self, poll->now_ns), unread_since(self)));
+	poll->watermark_ns = min_u64(poll->watermark_ns, self->watermark_ns);
+	poll->pause_ns = min_u64(poll->pause_ns, next_pause(self, poll->now_ns));
+	return 0;
+}
+
+static void ghc_source_destroy(struct source *source)
+{
+	struct ghc_source *self = container_of(source, struct ghc_source, source);
+
+	self->opts.feed->destroy(self->opts.feed);
+	ghc_log_finish(&self->log);
+	ghc_memory_finish(&self->memory);
+	free(self);
+}
+
+int ghc_source_create(const struct ghc_source_opts *opts, struct source **out)
+{
+	struct ghc_source *self = calloc(1, sizeof(*self));
+
+	if (!self) {
+		opts->feed->destroy(opts->feed);
+		return -ENOMEM;
+	}
+	self->source = (struct source){.poll = ghc_source_poll, .destroy = ghc_source_destroy};
+	self->opts = *opts;
+	self->log.clock_zero_ns = opts->clock_zero_ns;
+	self->state = opts->pid ? MEMORY_SEARCHING : MEMORY_UNUSED;
+	self->memory.pid = opts->pid;
+	self->behind_ns = TIME_NEVER;
+	*out = &self->source;
+	return 0;
+}

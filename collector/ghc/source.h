@@ -1,0 +1,35 @@
+/* A running GHC program as a source: what it flushes, and ahead of that what its buffers hold. */
+#pragma once
+
+#include "collector/ghc/log.h"
+#include "collector/source.h"
+
+/* Where the flushed bytes come from. Embedded in its own struct; used on the collector's thread. */
+struct ghc_feed {
+	/* How much waits. That includes all that the runtime had flushed before this call. */
+	uint64_t (*waiting)(struct ghc_feed *feed);
+
+	/* Hands the log some `limit` bytes or fewer. Returns what that took off `waiting`. */
+	ssize_t (*pump)(struct ghc_feed *feed, struct ghc_log *log, size_t limit);
+
+	/* May be NULL. Tells how far a lane has summed its open block: see ghc_log_skip(). */
+	void (*note_progress)(struct ghc_feed *feed, const struct ghc_lane *lane);
+
+	void (*destroy)(struct ghc_feed *feed);
+
+	/*
+	 * NULL unless it gives the lanes' blocks in an order of its own. Whether any of this lane's
+	 * bytes wait, of all that the runtime had flushed before this call.
+	 */
+	bool (*holds)(struct ghc_feed *feed, uint16_t cap);
+};
+
+struct ghc_source_opts {
+	struct ghc_feed *feed; /* becomes the source's, even on failure */
+	pid_t pid;             /* whose buffers to read; 0 to go by flushed bytes alone */
+	uint64_t
+		clock_zero_ns; /* CLOCK_MONOTONIC at the log's time 0; with no pid, or TIME_NEVER */
+	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
+};
+
+int ghc_source_create(const struct ghc_source_opts *opts, struct source **out);

@@ -1,0 +1,111 @@
+#include "collector/rings/clock.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "runtime/tsc.h"
+
+#define SAMPLE_TRIES 8
+#define SAMPLE_TIGHT_TICKS 400
+#define RATE_KNOWN_AFTER_NS NS_PER_MS
+#define JUMP_NS 100e3
+#define SLEW_MAX 0.25 /* a time daemon may run CLOCK_MONOTONIC 10% fast, or 10% slow */
+
+/* A stamp's bits last for hours. In a process that was frozen for longer, they mean the recent end.
+ */
+#define LENGTH_MAX_TICKS (UINT64_C(1) << (62 - RECORD_STAMP_SHIFT))
+
+struct clock_sample clock_sample_tsc(void)
+{
+	struct clock_sample best = {0};
+	uint64_t best_ticks = UINT64_MAX;
+
+	for (int i = 0; i < SAMPLE_TRIES && best_ticks > SAMPLE_TIGHT_TICKS; i++) {
+		uint64_t before = tsc_read_ordered();
+		uint64_t ns = clock_now_ns();
+		uint64_t ticks = tsc_read_ordered() - before;
+
+		if (ticks < best_ticks) {
+			best_ticks = ticks;
+			best = (struct clock_sample){before + ticks / 2, ns};
+		}
+	}
+	return best;
+}
+
+void ring_clock_init(struct ring_clock *clock, struct clock_sample now)
+{
+	*clock = (struct ring_clock){.from = now, .first = now, .latest = now};
+}
+
+struct ring_clock ring_clock_identity(uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t length = min_u64(to_ns - from_ns, LENGTH_MAX_TICKS);
+
+	return (struct ring_clock){{to_ns - length, to_ns - length}, length, .ns_per_tick = 1};
+}
+
+static double rate_between(struct clock_sample from, struct clock_sample to)
+{
+	return to.ticks > from.ticks ? (double)(to.ns - from.ns) / (double)(to.ticks - from.ticks)
+				     : 0;
+}
+
+static bool has_jumped(const struct ring_clock *clock, struct clock_sample now)
+{
+	if (now.ticks < clock->latest.ticks)
+		return true;
+	if (clock->latest.ns - clock->first.ns < RATE_KNOWN_AFTER_NS)
+		return false;
+
+	double elapsed_ns = (double)(now.ns - clock->latest.ns);
+	double ticked_ns = (double)(now.ticks - clock->latest.ticks) *
+			   rate_between(clock->first, clock->latest);
+
+	return fabs(ticked_ns - elapsed_ns) > JUMP_NS + SLEW_MAX * elapsed_ns;
+}
+
+void ring_clock_freeze(struct ring_clock *clock, uint64_t ns)
+{
+	clock->broken = true;
+	if (clock->ns_per_tick > 0)
+		clock->length_ticks = (double)(ns - clock->from.ns) / clock->ns_per_tick;
+}
+
+void ring_clock_extend(struct ring_clock *clock, struct clock_sample now)
+{
+	if (clock->broken || has_jumped(clock, now)) {
+		ring_clock_freeze(clock, now.ns);
+		return;
+	}
+	clock->latest = now;
+	clock->length_ticks = now.ticks - clock->from.ticks;
+	clock->ns_per_tick = rate_between(clock->from, now);
+	if (clock->length_ticks > LENGTH_MAX_TICKS)
+		ring_clock_advance(clock,
+				   now.ns - (uint64_t)(LENGTH_MAX_TICKS * clock->ns_per_tick));
+}
+
+void ring_clock_advance(struct ring_clock *clock, uint64_t ns)
+{
+	if (clock->broken || ns <= clock->from.ns || clock->ns_per_tick <= 0)
+		return;
+
+	uint64_t ticks =
+		min_u64((double)(ns - clock->from.ns) / clock->ns_per_tick, clock->length_ticks);
+
+	clock->from = (struct clock_sample){clock->from.ticks + ticks, ns};
+	clock->length_ticks -= ticks;
+}
+
+/* An early stamp is a writer that was held up. One from the future is a CPU out of step. */
+uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t record)
+{
+	int64_t ticks = ring_clock_ticks(clock, record);
+
+	if (ticks < 0)
+		return clock->from.ns;
+	if ((double)(ticks - (int64_t)clock->length_ticks) * clock->ns_per_tick > JUMP_NS)
+		clock->broken = true;
+	return ring_clock_ns(clock, (int64_t)min_u64(ticks, clock->length_ticks));
+}

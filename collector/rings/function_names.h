@@ -1,0 +1,35 @@
+/* Names the sites of instrumented functions, and says which of them the user wants. */
+#pragma once
+
+#include <limits.h>
+
+#include "collector/rings/symbols.h"
+
+#define FUNCTION_GLOBS_SIZE 2048
+#define FUNCTION_NAME_SIZE 512
+#define MODULES_OPEN 64
+
+struct module;
+
+/* Globs with commas between. If `keep` is empty, all that is not dropped is kept. */
+struct function_filter {
+	char keep[FUNCTION_GLOBS_SIZE], drop[FUNCTION_GLOBS_SIZE];
+};
+
+/* Zeroed means empty, with no filter. */
+struct function_names {
+	const struct function_filter *filter;
+	struct open_module {
+		const struct module *module;
+		struct symbols symbols;
+		char name[NAME_MAX + 1];
+	} open[MODULES_OPEN];
+	size_t opened;
+	char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+};
+
+/* Fills `name`, and returns that of the module, or NULL if the function is filtered out. */
+const char *function_names_get(struct function_names *names, const struct module *module,
+			       uint32_t address, char name[FUNCTION_NAME_SIZE]);
+
+void function_names_finish(struct function_names *names);

@@ -1,0 +1,135 @@
+#include "collector/rings/native_threads.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/proc.h"
+
+#define SWEEP_NS (100 * NS_PER_MS)
+#define CHECK_GAP_MAX_NS (2 * NS_PER_S)
+
+/* A name costs three system calls. Past this many, a thread goes by its process's for a while. */
+#define NAMES_PER_SWEEP 128
+
+struct native_thread {
+	uint32_t tid;
+	bool active; /* it has recorded something since its name was read */
+	uint64_t seen_ns;
+	uint64_t next_check_ns;
+	uint64_t gone_ns; /* when it was first missed, or 0 */
+	char name[THREAD_NAME_SIZE];
+};
+
+/* Leaves `name` alone if the thread has gone. */
+static void read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
+{
+	char path[48], text[THREAD_NAME_SIZE + 1];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%u/comm", tid);
+
+	size_t length = proc_read(path, text, sizeof(text));
+
+	if (length) {
+		text[length - 1] = '\0';
+		memcpy(name, text, length);
+	}
+}
+
+static int announce(const struct native_thread *thread, struct stream *stream, uint64_t time_ns)
+{
+	uint8_t payload[4 + THREAD_NAME_SIZE];
+
+	memcpy(store_be32(payload, thread->tid), thread->name, THREAD_NAME_SIZE);
+	return stream_inject(stream, EVENT_NATIVE_THREAD, time_ns, payload,
+			     4 + strlen(thread->name));
+}
+
+int native_threads_touch(struct native_threads *threads, uint32_t tid, struct stream *stream,
+			 uint64_t time_ns)
+{
+	struct native_thread *thread = map_get(&threads->by_tid, tid);
+
+	if (thread) {
+		thread->active = true;
+		return 0;
+	}
+	thread = malloc(sizeof(*thread));
+	if (!thread || !buffer_append(&threads->by_age, &thread, sizeof(thread))) {
+		free(thread);
+		return -ENOMEM;
+	}
+	*thread = (struct native_thread){.tid = tid, .active = true, .seen_ns = time_ns};
+	if (!threads->process_name[0])
+		read_name(getpid(), threads->process_name);
+	memcpy(thread->name, threads->process_name, THREAD_NAME_SIZE);
+	if (threads->names_read++ < NAMES_PER_SWEEP)
+		read_name(tid, thread->name);
+	return map_put(&threads->by_tid, tid, thread) ? announce(thread, stream, time_ns) : -ENOMEM;
+}
+
+static int refresh_name(struct native_thread *thread, struct stream *stream, uint64_t now_ns)
+{
+	struct native_thread before = *thread;
+
+	/* A young thread may still be setting itself up. */
+	thread->active = now_ns - thread->seen_ns < CHECK_GAP_MAX_NS;
+	read_name(thread->tid, thread->name);
+	return strcmp(before.name, thread->name) ? announce(thread, stream, now_ns) : 0;
+}
+
+int native_threads_sweep(struct native_threads *threads, struct stream *stream, uint64_t now_ns,
+			 uint64_t read_ns)
+{
+	const bool last = read_ns == TIME_NEVER;
+
+	if (now_ns < threads->next_sweep_ns && !last)
+		return 0;
+
+	struct native_thread **all = BUFFER_ITEMS(&threads->by_age, struct native_thread *);
+	const pid_t pid = getpid();
+	unsigned int names_read = 0;
+	size_t kept = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&threads->by_age, struct native_thread *); i++) {
+		struct native_thread *thread = all[i];
+		uint8_t payload[4];
+
+		all[kept++] = thread;
+		if (err || (now_ns < thread->next_check_ns && !last))
+			continue;
+		if (tgkill(pid, (pid_t)thread->tid, 0) == 0 || errno != ESRCH) {
+			thread->gone_ns = 0;
+			if (thread->active && names_read++ < NAMES_PER_SWEEP)
+				err = refresh_name(thread, stream, now_ns);
+			thread->next_check_ns =
+				now_ns + min_u64((now_ns - thread->seen_ns) / 2, CHECK_GAP_MAX_NS);
+			continue;
+		}
+		thread->gone_ns = thread->gone_ns ? thread->gone_ns : now_ns;
+		/* It went during the sweep that missed it, so allow for that sweep's length. */
+		if (thread->gone_ns + SWEEP_NS / 2 > read_ns)
+			continue;
+		store_be32(payload, thread->tid);
+		err = stream_inject(stream, EVENT_NATIVE_THREAD_END, now_ns, payload, 4);
+		map_remove(&threads->by_tid, thread->tid);
+		free(thread);
+		kept--;
+	}
+	threads->by_age.size = kept * sizeof(*all);
+	threads->next_sweep_ns = now_ns + SWEEP_NS;
+	threads->names_read = 0;
+	return err;
+}
+
+void native_threads_finish(struct native_threads *threads)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&threads->by_age, struct native_thread *); i++)
+		free(BUFFER_ITEMS(&threads->by_age, struct native_thread *)[i]);
+	buffer_finish(&threads->by_age);
+	map_finish(&threads->by_tid);
+}
