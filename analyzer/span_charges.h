@@ -58,7 +58,10 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 		settle_top(analyzer, thread);
 	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
 	span->settled_ns = analyzer->now_ns;
-	for (size_t i = 0; has_changed && i < WAITS; i++) {
+	if (!has_changed)
+		return;
+#pragma GCC unroll 3
+	for (size_t i = 0; i < WAITS; i++) {
 		uint64_t waited_ns = thread->waited_ns[i] - span->waited_ns[i];
 
 		figures[SPAN_RUNNABLE_NS + i] += waited_ns;
@@ -84,8 +87,10 @@ static ALWAYS_INLINE void account_for_start(struct analyzer *analyzer, struct sp
 	thread_touch(analyzer, thread);
 	if (unlikely(!label->in_slice))
 		label_enter_slice(analyzer, label);
-	label->has_states |= thread->state != THREAD_UNKNOWN;
-	label->has_threads |= !thread->stand_in;
+	if (!label->has_states) {
+		label->has_states = thread->state != THREAD_UNKNOWN;
+		label->has_threads |= !thread->stand_in;
+	}
 	label_change_open(analyzer, label, thread->native, 1);
 }
 
