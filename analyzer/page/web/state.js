@@ -133,7 +133,8 @@ export function show(from, to) {
   setView(from - margin, to + margin);
 }
 
-addEventListener("hashchange", () => {
+addEventListener("popstate", () => {
+  clearTimeout(saving);
   params = new URLSearchParams(location.hash.slice(1));
   changed();
 });
