@@ -13,6 +13,7 @@ import pytest
 
 from harness import (BUILD, LIBRARY, ROOT, free_port, not_sanitized, preloaded, program, run,
                      spans, totals, wait_for)
+from hosting import plain_build
 
 HEADER_USER = ROOT / "tests" / "programs" / "header_user.c"
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wundef", "-Werror",
@@ -185,6 +186,7 @@ def test_main_may_return_while_others_emit(ring):
         assert run([program("native"), "leave-early"], env={**preloaded(), **ring}).stderr == ""
 
 
+@plain_build
 @either_ring
 def test_a_forked_child_has_its_own_totals(start, ring):
     parent = start(program("native"), "forked", env={**preloaded(), **ring})

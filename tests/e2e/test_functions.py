@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, evtap, not_sanitized, preloaded, run, spans, totals, wait_for
+from hosting import plain_build
 from test_c_api import collector_stopped
 
 NEST = {"main": 1, "nest": 1, "middle": 1000, "scope": 1000, "inlined": 2000, "leaf": 2000}
@@ -239,6 +240,7 @@ def live_rows(pid, name, count):
     return wait_for(arrived)
 
 
+@plain_build
 def test_a_forked_child_goes_on_in_its_callers(spawn, calls):
     _, child = start(spawn, calls, "forks")
     assert live_rows(child, "nest", 1)["leaf"]["count"] == 2000

@@ -12,7 +12,7 @@ import pytest
 from ghc_figures import last_snapshot, number, of_log, of_snapshot, of_totals
 from harness import (PIPES, free_port, haskell, not_sanitized, preloaded, program, run, spans,
                      totals, wait_for)
-from hosting import finish, resume, status_field
+from hosting import finish, plain_build, resume, status_field
 
 THREADED = ["-threaded", "-eventlog", "-rtsopts"]
 PLAIN_DYNAMIC = ["-dynamic", "-eventlog", "-rtsopts"]
@@ -80,6 +80,7 @@ def test_a_program_that_exits_without_flushing_loses_nothing():
     assert of_snapshot(last_snapshot()).spans == {"work": 6000, "sum": 6000}
 
 
+@plain_build
 @pytest.mark.parametrize("flags", [THREADED, PLAIN_DYNAMIC])
 def test_a_forked_child_has_its_own_totals_and_clock(spawn, flags):
     process = start(spawn, "work 5 fork work 70 nap wait join work 1 wait", flags)
@@ -93,6 +94,7 @@ def test_a_forked_child_has_its_own_totals_and_clock(spawn, flags):
     assert set(Path().glob("*.eventlog")) == set(Path().glob("*.*.*.eventlog"))
 
 
+@plain_build
 def test_a_forked_child_still_writes_the_users_log():
     run([scenes(), *"work 5 fork work 70 join +RTS -l".split()], env=preloaded())
     assert of_log("scenes.eventlog").spans["work"] == 5

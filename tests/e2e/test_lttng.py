@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, EVTAP, LIBRARY, haskell, preloaded, program, run, spans, totals
-from hosting import HOST
+from hosting import HOST, plain_build
 
 MODULE = BUILD / "lttng" / "evtap-lttng"
 # Nothing in here meets a daemon of the machine's, and whatever starts here ends with it.
@@ -107,6 +107,7 @@ def test_a_c_program_shows_with_its_categories_and_threads(isolated):
     assert list(Counter(end["thread"] for end in outer).values()) == [1000] * 4
 
 
+@plain_build
 def test_a_forked_child_shows_under_its_own_pid(isolated):
     assert isolated(RECORD, *traced(program("native"), "forked")).stderr == ""
     outer = only(read_trace(), "span_end", name="outer")

@@ -11,7 +11,7 @@ import pytest
 from ghc_figures import of_log, of_totals
 from harness import (EVTAP, PIPES, ROOT, evtap, preloaded, program, run, scenes, spans, totals,
                      wait_for)
-from hosting import finish, resume
+from hosting import finish, plain_build, resume
 from simulation import Simulation
 from synthetic import Log
 
@@ -62,6 +62,7 @@ def test_native_spans_keep_their_categories_places_and_threads(spawn):
     assert replay(live)["threads"] == live["threads"]
 
 
+@plain_build
 def test_a_descendant_records_to_a_file_of_its_own(spawn):
     process = start_scenes(spawn, "work 5 fork work 7 join wait", record="r.eventlog")
     finish(process)
