@@ -18,6 +18,7 @@ from typing import Iterator, Mapping, Optional
 from common import ROOT, Build, Command, other_threads_cpu_ns, print_table, run, status_mb
 
 RATES = (10, 15, 20, 25, 35)  # millions of spans a second
+RECORDED_RATES = (10, 8.5, 7, 5)
 IDLE_SECONDS = 2
 TRIES = 2
 
@@ -150,7 +151,7 @@ def measure_collector(build: Build, scratch: str) -> None:
         share = (other_threads_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)
         rows = [["idle", f"{share:.2%}", "", f"{status_mb(pid) - bare_mb:.1f}"]]
 
-    def add_row(rate: int, how: str, figures: Optional[Figures]) -> bool:
+    def add_row(rate: float, how: str, figures: Optional[Figures]) -> bool:
         title = f"{rate} million spans a second{how}"
         if not figures:
             rows.append([title, "lost events", "", ""])
@@ -160,11 +161,13 @@ def measure_collector(build: Build, scratch: str) -> None:
                      f"{figures['peak_mb'] - bare_mb:.1f}"])
         return True
 
-    all(add_row(rate, "", traced(build, [spans, rate], env)) for rate in RATES)
+    all(add_row(rate, "", traced(build, [spans, str(rate)], env)) for rate in RATES)
     recording = Path(scratch) / "spans.eventlog"
-    figures = traced(build, [spans, RATES[0]], {**env, "EVTAP_RECORD": str(recording)})
-    whole = json.loads(run([build.evtap, "totals", "--json", recording]))["complete"]
-    add_row(RATES[0], ", recorded", figures if whole else None)
+    for rate in RECORDED_RATES:
+        figures = traced(build, [spans, str(rate)], {**env, "EVTAP_RECORD": str(recording)})
+        whole = json.loads(run([build.evtap, "totals", "--json", recording]))["complete"]
+        if add_row(rate, ", recorded", figures if whole else None):
+            break
     print_table(["Sustained, none lost", "collector's CPU", "ns a span", "added MB"], rows)
 
 
