@@ -19,9 +19,9 @@ struct proc_path proc_path(pid_t pid, const char *format, ...)
 	return path;
 }
 
-size_t proc_read(const char *path, char *text, size_t size)
+size_t proc_read_at(int folder, const char *path, char *text, size_t size)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
 	ssize_t length = 0;
 
 	if (fd >= 0) {
@@ -32,6 +32,11 @@ size_t proc_read(const char *path, char *text, size_t size)
 		length = 0;
 	text[length] = '\0';
 	return length;
+}
+
+size_t proc_read(const char *path, char *text, size_t size)
+{
+	return proc_read_at(AT_FDCWD, path, text, size);
 }
 
 struct mapping proc_next_mapping(char **rest)

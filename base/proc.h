@@ -17,6 +17,9 @@ PRINTF_LIKE(2, 3) struct proc_path proc_path(pid_t pid, const char *format, ...)
 /* Reads as much as fits, adds a NUL and returns the length: 0 if it cannot be read. */
 size_t proc_read(const char *path, char *text, size_t size);
 
+/* The same, within an open folder. Safe in a signal handler. */
+size_t proc_read_at(int folder, const char *path, char *text, size_t size);
+
 struct mapping {
 	uintptr_t start, end; /* 0 past the last one */
 	char mode[5];         /* such as "r-xp" */

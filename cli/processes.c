@@ -59,15 +59,12 @@ static int read_stat(struct process *process)
 
 static int read_user(struct process *process)
 {
-	char text[1024];
+	struct identity identity;
 
-	proc_read(proc_path(process->pid, "status").text, text, sizeof(text));
-	const char *line = strstr(text, "\nUid:\t");
-	const char *effective = line ? strchr(line + strlen("\nUid:\t"), '\t') : NULL;
-	if (!effective)
+	if (identity_read(process->pid, &identity))
 		return -ESRCH;
 
-	uid_t uid = (uid_t)strtoul(effective, NULL, 10);
+	uid_t uid = identity.uids[1]; /* the effective one */
 	const struct passwd *user = getpwuid(uid);
 	if (user)
 		snprintf(process->user, sizeof(process->user), "%s", user->pw_name);

@@ -26,6 +26,14 @@ static bool is_on(const char *text)
 	return !strcasecmp(text, "on") || !strcmp(text, "1");
 }
 
+static int set_switch(bool *field, const char *text)
+{
+	if (!is_off(text) && !is_on(text))
+		return -EINVAL;
+	*field = is_on(text);
+	return 0;
+}
+
 static int set_duration(uint64_t *field, const char *text, uint64_t least_ns)
 {
 	uint64_t ns;
@@ -175,26 +183,22 @@ static int set_trigger(struct settings *settings, const char *text)
 
 static int set_tracing(struct settings *settings, const char *text)
 {
-	if (!is_off(text) && !is_on(text))
-		return -EINVAL;
-	settings->paused = is_off(text);
-	return 0;
+	bool tracing;
+	int err = set_switch(&tracing, text);
+
+	if (!err)
+		settings->paused = !tracing;
+	return err;
 }
 
 static int set_html(struct settings *settings, const char *text)
 {
-	if (!is_off(text) && !is_on(text))
-		return -EINVAL;
-	settings->html = is_on(text);
-	return 0;
+	return set_switch(&settings->html, text);
 }
 
 static int set_lttng(struct settings *settings, const char *text)
 {
-	if (!is_off(text) && !is_on(text))
-		return -EINVAL;
-	settings->lttng = is_on(text);
-	return 0;
+	return set_switch(&settings->lttng, text);
 }
 
 static int set_globs(char field[FUNCTION_GLOBS_SIZE], const char *text)

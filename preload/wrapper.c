@@ -13,6 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "live/settings.h"
 
 #define MAX_DEPTH 8
@@ -49,17 +50,7 @@ bool wrapper_is_build_tool(void)
 	return is_among(build_tools);
 }
 
-/* From here to pass_on(), everything runs in a signal handler. Files are read as far as they fit.
- */
-static void read_in(int folder, const char *name, char *text, size_t size)
-{
-	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
-
-	text[length > 0 ? length : 0] = '\0';
-	if (fd >= 0)
-		close(fd);
-}
+/* From here to pass_on(), everything runs in a signal handler. */
 
 struct walk {
 	int proc, signal;
@@ -100,10 +91,10 @@ static bool is_collector(struct walk *walk, int task, UNUSED int depth)
 {
 	char text[4096];
 
-	read_in(task, "comm", text, sizeof(text));
+	proc_read_at(task, "comm", text, sizeof(text));
 	if (strcmp(text, "evtap-collect\n") != 0)
 		return false;
-	read_in(task, "status", text, sizeof(text));
+	proc_read_at(task, "status", text, sizeof(text));
 
 	const char *caught = strstr(text, "\nSigCgt:\t");
 
@@ -115,7 +106,7 @@ static bool signal_children(struct walk *walk, int task, int depth)
 {
 	char text[1024];
 
-	read_in(task, "children", text, sizeof(text));
+	proc_read_at(task, "children", text, sizeof(text));
 	for (char *name = text, *end; (end = strchr(name, ' ')); name = end + 1) {
 		*end = '\0';
 
