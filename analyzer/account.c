@@ -76,12 +76,14 @@ static struct name *find(const struct names *names, const char *name, const char
 static void *entry_for(struct names *names, const char *name, const char *category, bool frequent)
 {
 	struct name *entry = find(names, name, category);
+
+	if (entry)
+		return entry;
+
 	size_t limit = names->count_limit - 1;
 	size_t named = names_count(names) - !!find(names, NAMES_OTHERS, "");
 	struct label_text labels[2] = {0};
 
-	if (entry)
-		return entry;
 	if (named >= (frequent ? limit : limit - limit / 2)) {
 		name = NAMES_OTHERS;
 		category = "";

@@ -58,7 +58,6 @@ void losses_on_event(struct analyzer *analyzer, struct cap *cap, const struct ev
 			spans_abandon(analyzer, thread);
 		return;
 	}
-	analyzer->heap.in_sample &= event->cap != CAP_NONE && cause != LOSS_CUT;
 	analyzer->flags |= cause == LOSS_CUT      ? SNAPSHOT_CUT
 			   : cause == LOSS_DAMAGE ? SNAPSHOT_DAMAGED
 						  : 0;

@@ -62,11 +62,11 @@ void sites_on_definition(struct analyzer *analyzer, const struct event *event)
 
 static struct site *site_get(struct analyzer *analyzer, uint32_t number)
 {
+	struct site *site = sites_find(analyzer, number);
 	char name[32];
 
-	if (number < BUFFER_COUNT(&analyzer->sites, struct site *) &&
-	    BUFFER_ITEMS(&analyzer->sites, struct site *)[number])
-		return BUFFER_ITEMS(&analyzer->sites, struct site *)[number];
+	if (site)
+		return site;
 	return site_define(analyzer, number, 0,
 			   (struct slice){name, snprintf(name, sizeof(name), "(site %u)", number)});
 }

@@ -12,6 +12,14 @@ enum gauge_kind {
 void sites_on_definition(struct analyzer *analyzer, const struct event *event);
 struct site *sites_resolve(struct analyzer *analyzer, uint32_t number);
 
+/* NULL if it has not been defined. */
+static inline struct site *sites_find(const struct analyzer *analyzer, uint32_t number)
+{
+	return number < BUFFER_COUNT(&analyzer->sites, struct site *)
+		       ? BUFFER_ITEMS(&analyzer->sites, struct site *)[number]
+		       : NULL;
+}
+
 /* The site that an event names. NULL when memory runs out. */
 struct site *sites_get(struct analyzer *analyzer, const struct event *event);
 
@@ -19,11 +27,10 @@ struct site *sites_get(struct analyzer *analyzer, const struct event *event);
 static inline struct site *sites_get_labelled(struct analyzer *analyzer, const struct event *event)
 {
 	uint32_t number = load_be32(event->payload + 4);
-	struct site **sites = BUFFER_ITEMS(&analyzer->sites, struct site *);
+	struct site *site = sites_find(analyzer, number);
 
-	if (likely(number < BUFFER_COUNT(&analyzer->sites, struct site *) && sites[number] &&
-		   sites[number]->key.label && !sites[number]->key.subscript))
-		return sites[number];
+	if (likely(site && site->key.label && !site->key.subscript))
+		return site;
 	return sites_resolve(analyzer, number);
 }
 

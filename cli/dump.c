@@ -73,7 +73,7 @@ static void print_header(struct dump *dump)
 /* Takes note of one of evtap's events about the log. True if it is for stderr alone. */
 static NOINLINE bool take_remark(struct dump *dump, const struct event *event)
 {
-	bool is_loss = event->type == EVENT_LOST && event->size >= 22;
+	bool is_loss = event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE;
 
 	if (event->type == EVENT_SITE && event->size >= 8) {
 		sites_on_definition(dump->analyzer, event);

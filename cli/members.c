@@ -1,16 +1,10 @@
 #include "cli/members.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <errno.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/target/merged.h"
-
-static void print_figure(FILE *out, uint64_t figure, struct units (*format)(uint64_t))
-{
-	fprintf(out, "  %8s", figure == FIGURE_NONE ? "-" : format(figure).text);
-}
 
 int members_report_text(FILE *out, struct target *target, const struct snapshot *snapshot,
 			const struct text_opts *opts)
@@ -33,39 +27,18 @@ int members_report_text(FILE *out, struct target *target, const struct snapshot 
 		else
 			fprintf(out, "%7s", "-");
 		fprintf(out, "  %-7s", share_state_name(share));
-		print_figure(out, member->end_ns - member->start_ns, units_duration);
-		print_figure(out, member->span_count, units_count);
-		print_figure(out, member->span_ns, units_duration);
-		print_figure(out, member->gc_stopped_ns, units_duration);
-		print_figure(out, member->live_bytes, units_bytes);
-		print_figure(out, member->lost_events, units_count);
-		fputs("  ", out);
+		fprintf(out, "  %8s  %8s  %8s  %8s  %8s  %8s  ",
+			units_duration(member->end_ns - member->start_ns).text,
+			units_count(member->span_count).text, units_duration(member->span_ns).text,
+			units_duration(member->gc_stopped_ns).text,
+			units_bytes(member->live_bytes).text,
+			units_count(member->lost_events).text);
 		text_write(out, share->name, TEXT_TERMINAL);
 		fputc('\n', out);
 	}
 	if (shares.failed)
 		err = -ENOMEM;
 	shares_finish(&shares);
-	return err;
-}
-
-/* The whole, short of the brace that closes it. */
-static int open_json(FILE *out, const struct snapshot *snapshot)
-{
-	char *text = NULL;
-	size_t size;
-	FILE *memory = open_memstream(&text, &size);
-
-	if (!memory)
-		return -ENOMEM;
-
-	int err = report_json(memory, snapshot);
-
-	if (fclose(memory))
-		err = -ENOMEM;
-	if (!err)
-		fwrite(text, 1, strrchr(text, '}') - text, out);
-	free(text);
 	return err;
 }
 
@@ -77,7 +50,10 @@ int members_report_json(FILE *out, struct target *target, const struct snapshot 
 		return report_json(out, snapshot);
 	target_copy_shares(target, &shares);
 
-	int err = shares.failed ? -ENOMEM : open_json(out, snapshot);
+	int err = shares.failed ? -ENOMEM : 0;
+
+	if (!err)
+		report_json_open(out, snapshot, 0);
 
 	for (size_t i = 0; !err && i < BUFFER_COUNT(&shares, struct share); i++) {
 		fputs(i ? "," : ", \"workers\": [\n", out);

@@ -98,11 +98,13 @@ int process_read(pid_t pid, struct process *out)
 	return 0;
 }
 
-bool process_exists(struct process_id id)
+int process_state(struct process_id id)
 {
 	struct process now = {.pid = id.pid};
 
-	return !read_stat(&now) && process_is(&now, id);
+	if (read_stat(&now) || !process_is(&now, id))
+		return -ESRCH;
+	return now.stopped ? -EAGAIN : 0;
 }
 
 bool process_is_named(struct process *process, const char *name)

@@ -31,7 +31,8 @@ static inline bool process_is(const struct process *process, struct process_id i
 	return process->pid == id.pid && process->born_ns == id.born_ns;
 }
 
-bool process_exists(struct process_id id);
+/* -ESRCH if it has ended, -EAGAIN if it is stopped, or else 0. */
+int process_state(struct process_id id);
 
 /* Returns -ESRCH if there is none, or it has exited and waits to be reaped. */
 int process_read(pid_t pid, struct process *out);

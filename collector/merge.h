@@ -8,7 +8,10 @@ struct merge;
 int merge_create(struct merge **out);
 void merge_destroy(struct merge *merge);
 
-/* The merge owns the stream. `format` must outlive the last commit to it. */
+/*
+ * The merge owns the stream. `format` must outlive the last commit to it; it is NULL for a stream
+ * that only gets injected events.
+ */
 int merge_add_stream(struct merge *merge, const struct format *format, uint16_t cap,
 		     struct stream **out);
 

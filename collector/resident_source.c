@@ -17,7 +17,6 @@
 struct resident_source {
 	struct source source;
 	pid_t pid;
-	struct format *format;
 	struct stream *stream;
 	uint64_t due_ns;
 };
@@ -52,8 +51,7 @@ static int resident_poll(struct source *source, struct source_poll *poll)
 
 	if (!bytes)
 		return 0;
-	if (!resident->stream &&
-	    merge_add_stream(poll->merge, resident->format, CAP_NONE, &resident->stream))
+	if (!resident->stream && merge_add_stream(poll->merge, NULL, CAP_NONE, &resident->stream))
 		return -ENOMEM;
 	store_be64(payload, bytes);
 	return stream_inject(resident->stream, EVENT_RESIDENT, poll->now_ns, payload,
@@ -62,10 +60,7 @@ static int resident_poll(struct source *source, struct source_poll *poll)
 
 static void resident_destroy(struct source *source)
 {
-	struct resident_source *resident = container_of(source, struct resident_source, source);
-
-	format_destroy(resident->format);
-	free(resident);
+	free(container_of(source, struct resident_source, source));
 }
 
 int resident_source_add(struct collector *collector, pid_t pid)
@@ -77,10 +72,8 @@ int resident_source_add(struct collector *collector, pid_t pid)
 	resident->source = (struct source){resident_poll, resident_destroy};
 	resident->pid = pid;
 
-	int err = format_create_own(&resident->format);
+	int err = collector_add_source(collector, &resident->source);
 
-	if (!err)
-		err = collector_add_source(collector, &resident->source);
 	if (err)
 		resident_destroy(&resident->source);
 	return err;

@@ -1,10 +1,9 @@
 /*
  * Our stand-ins for the libc functions that a GHC runtime calls as it starts, in this order:
- *   getenv("GHCRTS")      we add -l, and -hT if asked, to the answer; the environment stays as it
- * is fopen() of its log    we return a stream that writes to the collector, and to the user's file
+ *   getenv("GHCRTS")      we add -l, and -hT if asked, to the answer, not to the environment
+ *   fopen() of its log    we return a stream that writes to the collector and to the user's file
  *   fopen() of its .hp    if the heap profile is ours, we return a stream that goes nowhere
- *   getrlimit(RLIMIT_AS)  by now it is clear whether it logs; under ignoreAll, our first sight of
- * it
+ *   getrlimit(RLIMIT_AS)  by now it is clear whether it logs; under ignoreAll, our first sign
  */
 #include <dlfcn.h>
 #include <errno.h>

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "live/settings.h"
+#include "preload/guest.h"
 
 #define MAX_DEPTH 8
 
@@ -146,23 +146,18 @@ static void pass_on(int number)
 	errno = saved;
 }
 
-/* The service will say what is wrong with the settings. */
-PRINTF_LIKE(1, 2) static void say_nothing(UNUSED const char *format, ...)
-{
-}
-
 __attribute__((constructor)) static void load(void)
 {
 	const struct sigaction wanted = {.sa_handler = pass_on, .sa_flags = SA_RESTART};
 	struct sigaction present;
-	struct settings settings;
 	int saved = errno;
 
 	if (!is_among(wrappers))
 		return;
-	settings_init(&settings, say_nothing);
-	if (settings.signal && !sigaction(settings.signal, NULL, &present) &&
-	    present.sa_handler == SIG_DFL)
-		sigaction(settings.signal, &wanted, NULL);
+
+	int number = guest_settings()->signal;
+
+	if (number && !sigaction(number, NULL, &present) && present.sa_handler == SIG_DFL)
+		sigaction(number, &wanted, NULL);
 	errno = saved;
 }

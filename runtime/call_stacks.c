@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 
 #include "base/bitmap.h"
+#include "base/pages.h"
 
 #define POOL_FRAMES (1u << 20)
 #define FRAMES_LEAST 128
@@ -18,12 +18,10 @@ static struct pool {
 
 int call_stacks_init(void)
 {
-	void *memory = mmap(NULL, CALL_STACK_SIZES * sizeof(*pools), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *memory = pages_reserve(CALL_STACK_SIZES * sizeof(*pools));
 
-	if (memory == MAP_FAILED)
+	if (!memory)
 		return -errno;
-	madvise(memory, CALL_STACK_SIZES * sizeof(*pools), MADV_NOHUGEPAGE);
 	pools = memory;
 	return 0;
 }

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include "base/macros.h"
+#include "base/pages.h"
 
 #define PROBE_STEPS 32
 #define ONE_UNLOAD (UINTPTR_MAX / 1024 + 1)
@@ -27,12 +27,10 @@ struct functions functions;
 int functions_init(void)
 {
 	const size_t size = PROBE_SLOTS * sizeof(struct probe);
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *memory = pages_reserve(size);
 
-	if (memory == MAP_FAILED)
+	if (!memory)
 		return -errno;
-	madvise(memory, size, MADV_NOHUGEPAGE);
 	functions.probes = memory;
 	return 0;
 }

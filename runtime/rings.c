@@ -8,6 +8,7 @@
 
 #include "base/bitmap.h"
 #include "base/macros.h"
+#include "base/pages.h"
 #include "runtime/rseq.h"
 #include "runtime/tsc.h"
 
@@ -32,12 +33,10 @@ int rings_init(void)
 	rings.pool_chunks = MIN(POOL_CHUNKS + cpus, RING_CHUNKS - 1);
 	rings.portables = MIN(2 * cpus, RING_PORTABLES);
 
-	void *memory = mmap(NULL, memory_size(), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *memory = pages_reserve(memory_size());
 
-	if (memory == MAP_FAILED)
+	if (!memory)
 		return -errno;
-	madvise(memory, memory_size(), MADV_NOHUGEPAGE);
 	/* Otherwise each fork would make the parent's writers fault on every page again. */
 	madvise(memory, memory_size(), MADV_WIPEONFORK);
 	rings.memory = memory;

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/macros.h"
+#include "base/pages.h"
 
 /* Any thread adds to it, and nothing is ever changed or removed. */
 static struct site_table {
@@ -53,12 +53,10 @@ static uint16_t site_copy(const struct evtap_site *site)
 int sites_init(void)
 {
 	static const char overflow[] = "(other sites)\0\0";
-	void *memory = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *memory = pages_reserve(sizeof(*table));
 
-	if (memory == MAP_FAILED)
+	if (!memory)
 		return -errno;
-	madvise(memory, sizeof(*table), MADV_NOHUGEPAGE);
 	table = memory;
 	atomic_init(&table->count, SITE_OVERFLOW);
 	site_copy(&(struct evtap_site){.strings = overflow, .size = sizeof(overflow)});

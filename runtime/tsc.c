@@ -1,8 +1,8 @@
 #include "runtime/tsc.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/proc.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -28,17 +28,12 @@ static bool is_invariant(void)
 /* Gives `unknown` if the kernel's choice cannot be read. */
 static bool kernel_uses_tsc(bool unknown)
 {
-	char name[8] = "";
-	int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-		      O_RDONLY | O_CLOEXEC);
+	char name[8];
 
-	if (fd < 0)
+	if (!proc_read("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
+		       sizeof(name)))
 		return unknown;
-
-	ssize_t length = read(fd, name, sizeof(name) - 1);
-
-	close(fd);
-	return length > 0 ? strcmp(name, "tsc\n") == 0 : unknown;
+	return strcmp(name, "tsc\n") == 0;
 }
 
 bool tsc_is_reliable(void)

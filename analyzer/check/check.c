@@ -36,7 +36,7 @@ static void on_event(void *context, const struct analyzer *analyzer UNUSED,
 
 	check->here = (struct place){event->time_ns, *check->next_offset++};
 	if (unlikely(!event_is_traced(event->type))) {
-		if (event->type == EVENT_LOST && event->size >= 22)
+		if (event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE)
 			on_loss(check, event);
 		return;
 	}

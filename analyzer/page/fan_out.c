@@ -16,21 +16,10 @@ static void event(void *context, const struct analyzer *analyzer, const struct e
 	TELL(event[min_u64(next->type, OBSERVED_TYPES - 1)], event, next);
 }
 
-static void span_opened(void *context, const struct analyzer *analyzer, const struct span *span)
-{
-	TELL_ALL(span_opened, span);
-}
-
 static void span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
 		       enum span_end end)
 {
 	TELL_ALL(span_ended, span, end);
-}
-
-static void stop_unmatched(void *context, const struct analyzer *analyzer,
-			   const struct traced_thread *thread, const struct span_key *key)
-{
-	TELL_ALL(stop_unmatched, thread, key);
 }
 
 static void thread_changing(void *context, const struct analyzer *analyzer,
@@ -63,9 +52,7 @@ void observers_add(struct observers *observers, const struct observer *observer,
 	observers->all[observers->count++] = *observer;
 	for (uint16_t type = 0; observer->event && type < OBSERVED_TYPES; type++)
 		observers->event[type] |= !wants || wants(type) ? bit : 0;
-	observers->span_opened |= observer->span_opened ? bit : 0;
 	observers->span_ended |= observer->span_ended ? bit : 0;
-	observers->stop_unmatched |= observer->stop_unmatched ? bit : 0;
 	observers->thread_changing |= observer->thread_changing ? bit : 0;
 	observers->thread_labelled |= observer->thread_labelled ? bit : 0;
 	observers->cap_collected |= observer->cap_collected ? bit : 0;
@@ -74,7 +61,13 @@ void observers_add(struct observers *observers, const struct observer *observer,
 
 struct observer observers_join(struct observers *observers)
 {
-	return (struct observer){observers,       event,          span_opened,
-				 span_ended,      stop_unmatched, thread_changing,
-				 thread_labelled, cap_collected,  pause_changed};
+	return (struct observer){
+		.context = observers,
+		.event = event,
+		.span_ended = span_ended,
+		.thread_changing = thread_changing,
+		.thread_labelled = thread_labelled,
+		.cap_collected = cap_collected,
+		.pause_changed = pause_changed,
+	};
 }

@@ -5,12 +5,14 @@
 #define OBSERVERS_MAX 16
 #define OBSERVED_TYPES 1024 /* later types of event count as the last of these */
 
-/* Zeroed means none. Each set has a bit for each observer that has such a function. */
+/*
+ * Zeroed means none. Each set has a bit for each observer that has such a function. A function
+ * with no set here is not called.
+ */
 struct observers {
 	struct observer all[OBSERVERS_MAX];
 	size_t count;
-	uint16_t span_opened, span_ended, stop_unmatched, thread_changing, thread_labelled;
-	uint16_t cap_collected, pause_changed;
+	uint16_t span_ended, thread_changing, thread_labelled, cap_collected, pause_changed;
 	uint16_t event[OBSERVED_TYPES];
 };
 

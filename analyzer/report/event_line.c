@@ -1,5 +1,6 @@
 #include "analyzer/report/event_line.h"
 
+#include "analyzer/native.h"
 #include "analyzer/report/event_wording.h"
 #include "analyzer/state.h"
 #include "base/text.h"
@@ -207,9 +208,7 @@ static char *put_census(char *out, const uint8_t *at, size_t size)
 
 static char *put_site(char *out, uint32_t number, const struct analyzer *analyzer)
 {
-	const struct site *site = analyzer && number < BUFFER_COUNT(&analyzer->sites, struct site *)
-					  ? BUFFER_ITEMS(&analyzer->sites, struct site *)[number]
-					  : NULL;
+	const struct site *site = analyzer ? sites_find(analyzer, number) : NULL;
 
 	if (!site)
 		return PUT(put_number(PUT(out, "(site "), number), ")");

@@ -309,7 +309,7 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 	json_end(json, ']');
 }
 
-int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit)
+void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_limit)
 {
 	struct json json = {out, snapshot, "", row_limit};
 
@@ -317,18 +317,23 @@ int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limi
 	json_begin(&json, NULL, "{");
 	report_json_heading(&json);
 	put_findings(&json, snapshot);
-	json_rows(&json, "spans", SNAPSHOT_SPANS, sizeof(struct span_row), put_span);
-	json_rows(&json, "waits", SNAPSHOT_WAITS, sizeof(struct wait_row), put_wait);
-	json_rows(&json, "threads", SNAPSHOT_THREADS, sizeof(struct thread_row), put_thread);
-	json_rows(&json, "capabilities", SNAPSHOT_CAPS, sizeof(struct cap_row), put_cap);
-	json_rows(&json, "counters", SNAPSHOT_COUNTERS, sizeof(struct counter_row), put_counter);
-	json_rows(&json, "marks", SNAPSHOT_MARKS, sizeof(struct mark_row), put_mark);
+	json_rows(&json, "spans", SNAPSHOT_SPANS, put_span);
+	json_rows(&json, "waits", SNAPSHOT_WAITS, put_wait);
+	json_rows(&json, "threads", SNAPSHOT_THREADS, put_thread);
+	json_rows(&json, "capabilities", SNAPSHOT_CAPS, put_cap);
+	json_rows(&json, "counters", SNAPSHOT_COUNTERS, put_counter);
+	json_rows(&json, "marks", SNAPSHOT_MARKS, put_mark);
 	put_gc(&json, &snapshot->gc, snapshot->flags & SNAPSHOT_HAS_GC);
 	put_heap(&json, &snapshot->heap, snapshot->flags & SNAPSHOT_HAS_GC);
 	trends_put_json(&json);
 	put_sparks(&json, &snapshot->sparks, snapshot->flags & SNAPSHOT_HAS_SPARKS);
-	fputs_unlocked("}\n", out);
 	funlockfile(out);
+}
+
+int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit)
+{
+	report_json_open(out, snapshot, row_limit);
+	fputs("}\n", out);
 	return 0;
 }
 

@@ -97,7 +97,7 @@ void json_range(struct json *json, const char *key, enum snapshot_table table,
 	json_end_in_line(json, ']');
 }
 
-void json_rows(struct json *json, const char *key, enum snapshot_table table, size_t row_size,
+void json_rows(struct json *json, const char *key, enum snapshot_table table,
 	       void (*put_row)(struct json *json, const void *item))
 {
 	const char *rows = snapshot_rows(json->snapshot, table);
@@ -107,7 +107,7 @@ void json_rows(struct json *json, const char *key, enum snapshot_table table, si
 	for (size_t i = 0; i < (json->row_limit ? min_u64(count, json->row_limit) : count); i++) {
 		json->separator = i ? ",\n  " : "\n  ";
 		json_begin(json, NULL, "{");
-		put_row(json, rows + i * row_size);
+		put_row(json, rows + i * snapshot_row_size(table));
 		json_end(json, '}');
 	}
 	json_end(json, ']');

@@ -30,5 +30,5 @@ void json_end(struct json *json, char bracket);
 void json_end_in_line(struct json *json, char bracket);
 void json_range(struct json *json, const char *key, enum snapshot_table table,
 		struct row_range range, void (*put_item)(struct json *json, const void *item));
-void json_rows(struct json *json, const char *key, enum snapshot_table table, size_t row_size,
+void json_rows(struct json *json, const char *key, enum snapshot_table table,
 	       void (*put_row)(struct json *json, const void *item));

@@ -212,7 +212,7 @@ void trends_put_json(struct json *json)
 {
 	const struct profile_figures *profile = &json->snapshot->profile;
 
-	json_rows(json, "trends", SNAPSHOT_TRENDS, sizeof(struct trend_row), put_row);
+	json_rows(json, "trends", SNAPSHOT_TRENDS, put_row);
 	if (!profile->sample_count) {
 		json_literal(json, "heap_profile", "null");
 		return;
@@ -221,6 +221,6 @@ void trends_put_json(struct json *json)
 	json_string(json, "breakdown", trend_breakdown(json->snapshot));
 	json_figure(json, "samples", profile->sample_count);
 	json_figure(json, "band_count", profile->band_count);
-	json_rows(json, "bands", SNAPSHOT_BANDS, sizeof(struct trend_row), put_row);
+	json_rows(json, "bands", SNAPSHOT_BANDS, put_row);
 	json_end(json, '}');
 }

@@ -132,11 +132,8 @@ static struct text_ref add_label_name(struct draft *draft, const struct analyzer
 }
 
 static void add_waits(struct draft *draft, const struct analyzer *analyzer,
-		      const struct tally *tally, bool in_span)
+		      const struct ranked_row *ranked, bool in_span)
 {
-	struct ranked_row *ranked = tally_rank(tally, RECORD_WAIT, wait_total_ns);
-
-	draft->failed |= !ranked;
 	for (const struct ranked_row *next = ranked; next && next->row; next++) {
 		struct wait_key key = wait_key_unpack(next->row->key);
 		const uint64_t *figures = next->row->figures;
@@ -162,7 +159,6 @@ static void add_waits(struct draft *draft, const struct analyzer *analyzer,
 				draft, names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text);
 		draft_add_row(draft, SNAPSHOT_WAITS, &row);
 	}
-	free(ranked);
 }
 
 void causes_add_waits(struct draft *draft, const struct analyzer *analyzer,
@@ -173,9 +169,16 @@ void causes_add_waits(struct draft *draft, const struct analyzer *analyzer,
 
 	waits_describe_ongoing(analyzer, &records);
 	draft->failed |= records.failed || tally_add(&ongoing, &records);
-	add_waits(draft, analyzer, tally, true);
-	add_waits(draft, analyzer, &ongoing, true);
-	add_waits(draft, analyzer, tally, false);
+
+	struct ranked_row *ended = tally_rank(tally, RECORD_WAIT, wait_total_ns);
+	struct ranked_row *unended = tally_rank(&ongoing, RECORD_WAIT, wait_total_ns);
+
+	draft->failed |= !ended || !unended;
+	add_waits(draft, analyzer, ended, true);
+	add_waits(draft, analyzer, unended, true);
+	add_waits(draft, analyzer, ended, false);
+	free(ended);
+	free(unended);
 	tally_finish(&ongoing);
 	buffer_finish(&records);
 }

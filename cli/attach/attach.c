@@ -21,15 +21,11 @@
 static int open_if_log(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct format *format;
 
-	if (fd < 0)
-		return -1;
-	if (log_file_read_format(fd, &format)) {
+	if (fd >= 0 && !log_file_header_size(fd)) {
 		close(fd);
 		return -1;
 	}
-	format_destroy(format);
 	return fd;
 }
 

@@ -72,13 +72,10 @@ static uint64_t first_lap(int log_fd, struct ghc_memory *memory)
 	uint64_t lap = TIME_NEVER;
 	struct ghc_file_block block;
 	struct ghc_excerpt excerpt;
-	struct format *format;
+	size_t header_size = log_file_header_size(log_fd);
 
-	if (!log_file_read_format(log_fd, &format)) {
-		if (!ghc_file_read_block(log_fd, format->header_size, &block))
-			lap = block.opened_ns;
-		format_destroy(format);
-	}
+	if (header_size && !ghc_file_read_block(log_fd, header_size, &block))
+		lap = block.opened_ns;
 	if (memory->count && !ghc_memory_peek(memory) &&
 	    !ghc_memory_read(memory, 0, WIRE_MARKER_SIZE, WIRE_MARKER_SIZE, NULL, &excerpt))
 		lap = min_u64(lap, excerpt.lap);

@@ -13,7 +13,7 @@
 
 static int define_sites(struct probe_source *self, const struct source_poll *poll)
 {
-	int err = merge_add_stream(poll->merge, self->format, CAP_NONE, &self->matcher.stream);
+	int err = merge_add_stream(poll->merge, NULL, CAP_NONE, &self->matcher.stream);
 	struct buffer payload = {0};
 
 	self->origin_ns = poll->origin_ns;
@@ -132,7 +132,6 @@ static void probe_source_destroy(struct source *source)
 	places_finish(&self->places);
 	matcher_finish(&self->matcher);
 	buffer_finish(&self->waiting);
-	format_destroy(self->format);
 	free(self);
 }
 
@@ -140,10 +139,8 @@ struct probe_source *probe_source_create(void)
 {
 	struct probe_source *self = calloc(1, sizeof(*self));
 
-	if (!self || format_create_own(&self->format)) {
-		free(self);
+	if (!self)
 		return NULL;
-	}
 	self->source = (struct source){probe_source_poll, probe_source_destroy};
 	return self;
 }

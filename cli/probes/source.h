@@ -19,7 +19,6 @@ struct probe_source {
 	struct settings settings;       /* of its session */
 	char program[256], name[300];
 
-	struct format *format;
 	struct matcher matcher;
 	struct buffer waiting; /* of struct probe_record: those past the watermark */
 	uint64_t origin_ns;

@@ -93,14 +93,9 @@ static int exec_logging(const struct outside *run, const char *path, char **argv
 
 static int open_log(const struct outside *run)
 {
-	struct format *format;
-
 	if (run->options.logs)
 		return run->child.ended ? -1 : attach_open_log(run->child.pid);
-	if (log_file_read_format(run->spool.fd, &format))
-		return -1;
-	format_destroy(format);
-	return run->spool.fd;
+	return log_file_header_size(run->spool.fd) ? run->spool.fd : -1;
 }
 
 /* Returns how many snapshots were asked for. */

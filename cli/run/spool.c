@@ -100,12 +100,9 @@ static int hide_once_opened(const struct spool *spool, int program)
 static uint64_t drop_backlog(int fd, struct ghc_file_marks *marks, uint64_t from, uint64_t size)
 {
 	struct ghc_file_block block;
-	struct format *format;
 
-	if (!from && !log_file_read_format(fd, &format)) {
-		from = format->header_size;
-		format_destroy(format);
-	}
+	if (!from)
+		from = log_file_header_size(fd);
 	for (; from + BACKLOG_MAX / 2 < size; from = block.end) {
 		if (ghc_file_read_block(fd, from, &block)) {
 			from = size;

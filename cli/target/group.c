@@ -263,7 +263,8 @@ void group_refresh(struct group *group)
 
 		if (member->pid && !member->ended)
 			member->ended =
-				!process_exists((struct process_id){member->pid, member->born_ns});
+				process_state((struct process_id){member->pid, member->born_ns}) ==
+				-ESRCH;
 	}
 	search_all(group);
 }

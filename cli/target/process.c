@@ -24,11 +24,7 @@ static struct process_target *process_of(struct target *target)
 /* -EAGAIN if it is stopped, and so would only make us wait out a timeout. */
 static int check_state(const struct process_target *process)
 {
-	struct process now;
-
-	if (process_read(process->target.pid, &now) || now.born_ns != process->born_ns)
-		return -ESRCH;
-	return now.stopped ? -EAGAIN : 0;
+	return process_state((struct process_id){process->target.pid, process->born_ns});
 }
 
 /* A process in a container knows itself by another pid than ours for it. */

@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "base/pages.h"
+
 /* Only the part that is in use is resident. */
 #define RING_SIZE (12u << 20)
 #define RELEASE_STEP (256u << 10)
@@ -220,12 +222,10 @@ static void leave(struct ghc_feed *feed UNUSED)
 
 int ghc_queue_create(struct ghc_queue **out)
 {
-	struct ghc_queue *queue = mmap(NULL, sizeof(*queue), PROT_READ | PROT_WRITE,
-				       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct ghc_queue *queue = pages_reserve(sizeof(*queue));
 
-	if (queue == MAP_FAILED)
+	if (!queue)
 		return -errno;
-	madvise(queue, sizeof(*queue), MADV_NOHUGEPAGE);
 	queue->feed = (struct ghc_feed){waiting, pump, note_progress, leave, NULL};
 	*out = queue;
 	return 0;

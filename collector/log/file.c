@@ -230,6 +230,19 @@ int log_file_read_format(int fd, struct format **out)
 	return block_walk_read_header(&(struct block_walk){.fd = fd, .file_size = INT64_MAX}, out);
 }
 
+size_t log_file_header_size(int fd)
+{
+	struct format *format;
+
+	if (log_file_read_format(fd, &format))
+		return 0;
+
+	size_t size = format->header_size;
+
+	format_destroy(format);
+	return size;
+}
+
 static int part_open(struct log_file *log)
 {
 	int err = block_walk_read_header(&log->walk, &log->format);

@@ -23,5 +23,8 @@ int log_file_next(struct log_file *log, const struct event_batch **batch);
 /* The log's first header alone. -ENODATA if the file stops inside it. */
 int log_file_read_format(int fd, struct format **out);
 
+/* The size of that header, or 0 if it is not whole. */
+size_t log_file_header_size(int fd);
+
 /* About how many of the file's bytes have been read. */
 uint64_t log_file_progress(const struct log_file *log);

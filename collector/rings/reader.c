@@ -5,7 +5,7 @@
 #include "runtime/functions.h"
 
 /* No slot becomes more bytes than a RECORD_THREAD that tells of a loss. */
-#define WIRE_PER_SLOT_MAX (WIRE_FIXED_HEAD + 22)
+#define WIRE_PER_SLOT_MAX (WIRE_FIXED_HEAD + EVENT_LOST_SIZE)
 #define RECORD_SLOTS_MAX (2 + EVTAP_TEXT_MAX / 8)
 
 static const uint16_t event_of_kind[] = {
@@ -110,8 +110,9 @@ static int read_any(struct ring_reader *reader, struct ring_context *context, ui
 
 	reader->last_ns = time_ns;
 	if (after_loss) {
-		at = store_be16(wire_put_fixed(at, EVENT_LOST, time_ns), LOSS_RING_FULL);
-		at = store_be64(store_be64(store_be32(at, reader->tid), 0), 0);
+		at = wire_put_fixed(at, EVENT_LOST, time_ns);
+		event_put_loss(at, LOSS_RING_FULL, reader->tid, 0, 0);
+		at += EVENT_LOST_SIZE;
 	}
 	if (record_kind(record) == RECORD_TEXT) {
 		at = wire_put_variable(at, EVENT_TEXT, time_ns, 4 + argument);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "live/socket/identity.h"
 #include "live/socket/namespaces.h"
 #include "live/socket/protocol.h"
@@ -72,11 +73,10 @@ static int read_table(const char *path, pid_t network, struct buffer *candidates
 static void read_foreign_table(pid_t pid, struct buffer *candidates)
 {
 	struct stat ours, theirs;
-	char path[32];
+	struct proc_path path = proc_path(pid, "net/unix");
 
-	snprintf(path, sizeof(path), "/proc/%d/net/unix", pid);
-	if (!stat(path, &theirs) && !stat(OUR_SOCKETS, &ours) && theirs.st_ino != ours.st_ino)
-		read_table(path, pid, candidates);
+	if (!stat(path.text, &theirs) && !stat(OUR_SOCKETS, &ours) && theirs.st_ino != ours.st_ino)
+		read_table(path.text, pid, candidates);
 }
 
 static int read_foreign_tables(struct buffer *candidates)

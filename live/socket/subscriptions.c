@@ -81,8 +81,7 @@ uint64_t subscriptions_next_edge(const struct subscriptions *subscriptions)
 {
 	uint64_t edge_ns = TIME_NEVER;
 
-	for_each_open(subscription, subscriptions)
-	{
+	for_each_open (subscription, subscriptions) {
 		if (!subscription->ended)
 			edge_ns = min_u64(edge_ns, subscription->edge_ns);
 	}
@@ -91,7 +90,8 @@ uint64_t subscriptions_next_edge(const struct subscriptions *subscriptions)
 
 void subscriptions_feed(struct subscriptions *subscriptions, const struct event_batch *batch)
 {
-	for_each_open(subscription, subscriptions) recorder_feed(&subscription->recorder, batch);
+	for_each_open (subscription, subscriptions)
+		recorder_feed(&subscription->recorder, batch);
 }
 
 static void take_past(struct subscriptions *subscriptions, struct subscription *subscription)
@@ -173,8 +173,7 @@ static void answer(struct subscriptions *subscriptions, struct subscription *sub
 
 void subscriptions_settle(struct subscriptions *subscriptions, bool last)
 {
-	for_each_open(subscription, subscriptions)
-	{
+	for_each_open (subscription, subscriptions) {
 		if (!subscription->ended)
 			pass_edges(subscriptions, subscription, last);
 		answer(subscriptions, subscription);
@@ -183,5 +182,6 @@ void subscriptions_settle(struct subscriptions *subscriptions, bool last)
 
 void subscriptions_finish(struct subscriptions *subscriptions)
 {
-	for_each_open(subscription, subscriptions) close_subscription(subscriptions, subscription);
+	for_each_open (subscription, subscriptions)
+		close_subscription(subscriptions, subscription);
 }

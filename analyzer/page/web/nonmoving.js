@@ -2,7 +2,7 @@
 import { lowerBound, section, unpackRows } from "evtap/data.js";
 import { element, fill, missing, panel, swatch } from "evtap/dom.js";
 import { bytes, duration, exact, instant, percent } from "evtap/format.js";
-import { covered, onChange, show } from "evtap/state.js";
+import { covered, onCovered, show } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
 import { drawGrid } from "evtap/time_axis.js";
@@ -172,8 +172,7 @@ export function create() {
     !allocators.length ? panel("Census", missing("census", FLAGS)) : panel("Census",
       remark(`The line is the size of the active and filled segments.${data.censusCell ? ` Only the last census in each ${duration(data.censusCell)} is kept.` : ""}`),
       timeChart("the non-moving heap's census", censusPainter), heading, censusTable.element));
-  onChange(() => {
-    if (!holder.offsetParent) return;
+  onCovered(holder, () => {
     const [start, end] = covered();
     phaseTable.setRows(phaseRows(start, end));
     censusTable.setRows(censuses[censusBy(end)] ?? []);

@@ -62,6 +62,12 @@ export function themeMenu() {
   return menu;
 }
 
+/** @param {string} hex such as #abc or #aabbcc */
+export function channels(hex) {
+  const digits = hex.length < 7 ? hex.replace(/\w/g, "$&$&") : hex;
+  return [1, 3, 5].map((at) => parseInt(digits.slice(at, at + 2), 16));
+}
+
 apply();
 onChange(apply);
 prefersDark.addEventListener("change", changed);

@@ -3,10 +3,10 @@ import { element, swatch } from "evtap/dom.js";
 import { bytes, exact, instant, percent } from "evtap/format.js";
 import { heap, peaks, times, totals } from "evtap/heap/bands.js";
 import { whereabouts } from "evtap/heap/band_table.js";
-import { bandColour, channels, layers, singled } from "evtap/heap/chosen.js";
+import { bandColour, layers, singled } from "evtap/heap/chosen.js";
 import { drawAxis, drawLine, drawMarkers, heightOf, inView, markersAt, nearest } from "evtap/heap/plot.js";
 import { select, set, setting } from "evtap/state.js";
-import { colour } from "evtap/theme.js";
+import { channels, colour } from "evtap/theme.js";
 import { fitText, timeChart } from "evtap/time_chart.js";
 
 /** @import { Scale } from "evtap/time_chart.js" */

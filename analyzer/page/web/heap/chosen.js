@@ -2,7 +2,7 @@
 import { exact } from "evtap/format.js";
 import { bands, heap, inOrder, measure, totals } from "evtap/heap/bands.js";
 import { setting } from "evtap/state.js";
-import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
+import { SERIES_COUNT, channels, colour, seriesColour } from "evtap/theme.js";
 
 /** @import { Band } from "evtap/heap/bands.js" */
 
@@ -12,12 +12,6 @@ const scheme = heap.options.colours.match(/.{6}/g);
 
 /** A band keeps its colour for as long as it is drawn. @type {Map<Band, number>} */
 const slots = new Map();
-
-/** @param {string} hex such as #abc or #aabbcc */
-export function channels(hex) {
-  const digits = hex.length < 7 ? hex.replace(/\w/g, "$&$&") : hex;
-  return [1, 3, 5].map((at) => parseInt(digits.slice(at, at + 2), 16));
-}
 
 /** @param {Band | null} band */
 export function bandColour(band) {

@@ -18,7 +18,7 @@ import { covered } from "evtap/state.js";
 /** @typedef {About & {packed: string, numbers?: Float64Array}} PackedRow */
 /** @typedef {{others: number, figures: string[], rows: PackedRow[]}} PackedTable */
 /** @typedef {"run" | "spans" | "threads" | "capabilities" | "generations" | "counters" | "marks" | "waits"} Kind */
-/** @typedef {{first: number, last: number, from: number, to: number, whole: boolean, toEnd: boolean}} Stretch */
+/** @typedef {{first: number, last: number, from: number, to: number, toEnd: boolean}} Stretch */
 
 /**
  * @typedef {object} Sums
@@ -47,7 +47,6 @@ export function stretch() {
     last,
     from: frame.bucketsStart + first * tables.bucket,
     to: last === final ? totals.end_ns : frame.bucketsStart + (last + 1) * tables.bucket,
-    whole: first === 0 && last === final,
     toEnd: last === final,
   };
 }

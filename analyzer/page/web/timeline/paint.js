@@ -1,5 +1,5 @@
 // What the tracks are drawn with.
-import { colour } from "evtap/theme.js";
+import { channels, colour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
 import { kept } from "evtap/timeline/model.js";
 import { KNOWN, STATES } from "evtap/timeline/shares.js";
@@ -10,12 +10,6 @@ import { KNOWN, STATES } from "evtap/timeline/shares.js";
 /** A stretch this many pixels wide is drawn as itself. */
 export const WIDE = 4;
 const VISIBLE_SHARE = 0.004;
-
-/** @param {string} hex */
-function channels(hex) {
-  const digits = hex.length === 4 ? hex.replace(/\w/g, "$&$&") : hex;
-  return [1, 3, 5].map((at) => parseInt(digits.slice(at, at + 2), 16));
-}
 
 /**
  * A colour, thinned with the tracks' background.
