@@ -210,6 +210,7 @@ static void on_thread(struct analyzer *analyzer, const uint8_t *payload)
 		/* Which capability runs it, an EVENT_RUN_THREAD has said. */
 		if (state != THREAD_RUNNING || thread->native)
 			thread_set_state(analyzer, thread, state);
+		thread->blocked_mark_ns = thread->stopped_mark_ns;
 		thread->waiting_since_ns = min_u64(load_be64(payload + 8), analyzer->now_ns);
 		thread->known_since_ns = load_be64(payload + 16);
 	}
@@ -235,8 +236,11 @@ static void on_span(struct analyzer *analyzer, const struct event *event)
 	for (size_t i = 0; i < WAITS; i++)
 		left_ns -= past.earlier_waits_ns[i] =
 			min_u64(load_be64(payload + 24 + 8 * i), left_ns);
-	if (thread && key.label)
-		spans_carry(analyzer, thread, key, &past);
+	if (!thread || !key.label)
+		return;
+	if (!past.is_text)
+		thread->heard_ns = max_u64(thread->heard_ns, past.start_ns);
+	spans_carry(analyzer, thread, key, &past);
 }
 
 static void on_end(struct analyzer *analyzer, const uint8_t *payload)

@@ -178,9 +178,7 @@ void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, s
 void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
 		      const struct site *site)
 {
-	struct span *span = thread && site ? span_seek(analyzer, thread, site->key.label,
-						       site->key.subscript, false)
-					   : NULL;
+	struct span *span = thread && site ? span_of_site(analyzer, thread, site) : NULL;
 
 	if (span) {
 		thread_touch(analyzer, thread);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 #define MESSAGE_LEAST 16 /* a message that must be cut shorter than this is left out */
 
 void story_init(struct story *story)
@@ -56,10 +58,7 @@ static void add_message(struct story *story, struct slice text)
 	if (text.size >= room) {
 		if (room <= MESSAGE_LEAST)
 			return;
-		/* Cut between two characters. */
-		for (text.size = room - 1;
-		     text.size > room - 4 && (text.bytes[text.size] & 0xc0) == 0x80;)
-			text.size--;
+		text.size = text_cut(text.bytes, text.size, room - 1);
 	}
 	*at = (char)text.size;
 	memcpy(at + 1, text.bytes, text.size);

@@ -6,6 +6,7 @@
 #include "analyzer/slices.h"
 #include "analyzer/spans.h"
 #include "analyzer/waits.h"
+#include "base/text.h"
 
 #define LABEL_MAX 256
 
@@ -117,6 +118,7 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->early_wakeup_ns = 0;
 	thread->note = 0;
 	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;
+	thread->heard_ns = thread->blocked_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
 	thread->figures[THREAD_COUNT] = native || id >= analyzer->forgotten_below;
@@ -290,7 +292,7 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 		native ? threads_get(analyzer, id, true) : get_unfinished(analyzer, id);
 
 	OBSERVE(analyzer, thread_labelled, id, native, label);
-	label.size = min_u64(label.size, LABEL_MAX);
+	label.size = text_cut(label.bytes, label.size, LABEL_MAX);
 	if (!thread) {
 		uint64_t nothing[THREAD_FIGURES] = {0};
 

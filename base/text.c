@@ -156,6 +156,17 @@ size_t text_fit(char *copy, size_t size, const char *text, size_t width)
 	return columns;
 }
 
+size_t text_cut(const char *bytes, size_t size, size_t most)
+{
+	size_t kept = most;
+
+	if (size <= most)
+		return size;
+	while (kept && most - kept < 3 && (bytes[kept] & 0xc0) == 0x80)
+		kept--;
+	return kept;
+}
+
 size_t text_byte_order_mark(const char *bytes, size_t size)
 {
 	static const char mark[] = "\xef\xbb\xbf";

@@ -32,5 +32,8 @@ size_t text_fit(char *copy, size_t size, const char *text, size_t width);
 /* Takes exactly `width` columns of a terminal, by cutting or padding. */
 void text_write_padded(FILE *out, const char *text, size_t width, enum text_align align);
 
+/* How many of these bytes to keep, at most `most`, so that no character is cut in two. */
+size_t text_cut(const char *bytes, size_t size, size_t most);
+
 /* The length of the UTF-8 byte-order mark with which these bytes start, or 0. */
 size_t text_byte_order_mark(const char *bytes, size_t size);

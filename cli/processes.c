@@ -65,7 +65,10 @@ static int read_user(struct process *process)
 		return -ESRCH;
 
 	uid_t uid = identity.uids[1]; /* the effective one */
-	const struct passwd *user = getpwuid(uid);
+	struct passwd entry, *user = NULL;
+	char strings[16384];
+
+	getpwuid_r(uid, &entry, strings, sizeof(strings), &user);
 	if (user)
 		snprintf(process->user, sizeof(process->user), "%s", user->pw_name);
 	else

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analyzer/state.h"
+#include "base/text.h"
 #include "live/lttng_module.h"
 #include "live/lttng_wire.h"
 
@@ -45,11 +46,10 @@ struct lttng_feed *lttng_feed_create(const struct session_opts *opts)
 
 static uint8_t *put_text(uint8_t *at, struct slice text)
 {
-	size_t size = text.size ? strnlen(text.bytes, MIN(text.size, LTTNG_TEXT_MAX)) : 0;
+	size_t size = text.size
+			      ? strnlen(text.bytes, text_cut(text.bytes, text.size, LTTNG_TEXT_MAX))
+			      : 0;
 
-	/* Never in the middle of a character. */
-	while (size && size < text.size && (text.bytes[size] & 0xc0) == 0x80)
-		size--;
 	if (size)
 		memcpy(at, text.bytes, size);
 	at[size] = '\0';

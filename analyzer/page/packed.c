@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "analyzer/page/part.h"
+#include "base/text.h"
 #include "base/varint.h"
 
 #define BASE64_PIECE 768
@@ -60,10 +61,8 @@ int json_packed_finish(struct json *json, const char *key, struct buffer *varint
 void json_slice_within(struct json *json, const char *key, struct slice text, size_t most)
 {
 	char copy[JSON_SLICE_MAX + sizeof("\u2026")];
-	size_t size = min_u64(text.size, most);
+	size_t size = text_cut(text.bytes, text.size, most);
 
-	while (size && size < text.size && (text.bytes[size] & 0xc0) == 0x80)
-		size--;
 	snprintf(copy, sizeof(copy), "%.*s%s", (int)size, size ? text.bytes : "",
 		 size < text.size ? "\u2026" : "");
 	json_string(json, key, copy);

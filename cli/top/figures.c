@@ -20,9 +20,14 @@ uint64_t figures_elapsed_ns(const struct figures *figures)
 	return figures->snapshot->end_ns - figures->snapshot->start_ns;
 }
 
+static bool shows_recent(const struct figures *figures)
+{
+	return figures->live && figures->snapshot->recent_ns;
+}
+
 struct ratio figures_rate(const struct figures *figures, uint64_t recent, uint64_t all)
 {
-	if (figures->live && figures->snapshot->recent_ns)
+	if (shows_recent(figures))
 		return (struct ratio){recent, figures->snapshot->recent_ns};
 	return (struct ratio){all, figures_elapsed_ns(figures)};
 }
@@ -40,6 +45,15 @@ struct ratio figures_share(const struct figures *figures, struct strip_ref strip
 		part_ns = (uint64_t)llround(share * (double)recent_ns);
 	}
 	return figures_rate(figures, part_ns, all_ns);
+}
+
+struct ratio figures_gc_share(const struct figures *figures)
+{
+	const struct gc_figures *gc = &figures->snapshot->gc;
+
+	if (shows_recent(figures))
+		return figures_share(figures, gc->strip, gc->stopped_ns);
+	return (struct ratio){gc->stopped_ns, snapshot_process_ns(figures->snapshot)};
 }
 
 double figures_mean(const struct figures *figures, const float *strip, uint64_t from_ns,

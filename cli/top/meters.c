@@ -91,8 +91,7 @@ static int paint_bars(struct pen pen, const struct figures *figures, int max_cap
 	if (!(snapshot->flags & SNAPSHOT_HAS_GC))
 		return taken;
 	pen.y += taken;
-	paint_share(pen, "GC", figures_share(figures, snapshot->gc.strip, snapshot->gc.stopped_ns),
-		    STYLE_GC);
+	paint_share(pen, "GC", figures_gc_share(figures), STYLE_GC);
 	pen.y++;
 	snprintf(text, sizeof(text), "%s/%s", units_bytes(heap->live_bytes).text,
 		 units_bytes(heap->size_bytes).text);
@@ -239,6 +238,8 @@ void alerts_paint(const struct figures *figures, struct band *band, int max_line
 		 units_percent(lost, lost + snapshot->events).text);
 	if (lost)
 		paint_alert(&room, STYLE_ALARM, text, 1);
+	else if ((snapshot->flags & (SNAPSHOT_GAPS | SNAPSHOT_DAMAGED)) == SNAPSHOT_GAPS)
+		paint_alert(&room, STYLE_ALARM, "GAPS: events were missed", 1);
 	snprintf(text, sizeof(text), "DAMAGED: %s of the log could not be read",
 		 units_bytes(snapshot->lost_bytes).text);
 	if (snapshot->flags & SNAPSHOT_DAMAGED)

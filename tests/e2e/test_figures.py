@@ -6,9 +6,11 @@ import pytest
 
 from harness import pick, spans, totals
 from simulation import Simulation
-from synthetic import BACKLOG, FINISHED, GLOBAL, JOINED, MVAR, RING_FULL, Log
+from synthetic import BACKLOG, FINISHED, GLOBAL, JOINED, MVAR, RING_FULL, VARIABLE, Log
 
 BEGIN, END, CACHE_HIT, MARK, COUNTER = range(910, 915)
+CARRIED_THREAD, CARRIED_SPAN, SKIPPED = 907, 908, 919
+BLOCKED = 2
 
 
 def two_threads():
@@ -146,3 +148,30 @@ def test_gc_time_is_the_leaders_and_stopped_time_is_everyones():
 def test_a_gap_of_unknown_size_makes_the_figures_incomplete():
     figures = totals(two_threads().lost(150, BACKLOG).run(900, 1).save(), status=None)
     assert pick(figures, "lost_events", "complete") == (0, False)
+
+
+def carried_span(log, time, start, name):
+    head = struct.pack(">IHHQq24x", 7, 1, len(name), start, 0)
+    return log.event(time, CARRIED_SPAN, head + name, GLOBAL)
+
+
+@pytest.mark.parametrize("start, counts", [(9_900_000, (1, 0)), (5_000_000, (0, 1))])
+def test_a_carried_span_that_is_skipped_ends_only_if_it_began_just_before(start, counts):
+    log = Log({CARRIED_SPAN: VARIABLE, SKIPPED: 16}).site(0, 1, "job")
+    carried_span(log, 10_000_000, start, b"job").native(10_100_000, SKIPPED, 7, 1)
+    assert pick(spans(totals(log.save()))["job"], "count", "abandoned") == counts
+
+
+def test_pauses_from_before_threads_were_carried_do_not_hide_their_convoy():
+    log = Log({CARRIED_THREAD: 24}).gc(0, 200_000_000).create(250_000_000, 1).run(250_000_000, 1)
+    for thread in (2, 3, 4):
+        blocked = struct.pack(">IBBHQQ", thread, 0, BLOCKED, MVAR, 300_000_000, 0)
+        log.event(300_000_000, CARRIED_THREAD, blocked, GLOBAL).wake(380_000_000, thread)
+    wait, = totals(log.save())["waits"]
+    assert pick(wait, "convoy_threads", "convoy_ns") == (3, 80_000_000)
+
+
+def test_a_long_thread_label_is_cut_between_characters():
+    log = Log().create(1, 1).label(1, 1, "xx" + "\u20ac" * 1000).run(2, 1).stop(9, 1)
+    thread, = totals(log.save())["threads"]
+    assert set(thread["label"]) == {"x", "\u20ac"}

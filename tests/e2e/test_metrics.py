@@ -210,3 +210,6 @@ def test_prometheus_scrapes_two_services(spawn):
 
     wait_for(lambda: agrees("evtap_gc_pause_seconds_count", "gc", "pauses"))
     wait_for(lambda: agrees("evtap_heap_allocated_bytes_total", "heap", "allocated_bytes"))
+    wait_for(lambda: agrees("evtap_heap_live_bytes", "heap", "live_bytes"))
+    wait_for(lambda: agrees("evtap_heap_size_bytes", "heap", "size_bytes"))
+    assert query("evtap_lost_events_total") == query("evtap_lost_bytes_total") == [0, 0]

@@ -142,3 +142,11 @@ def test_the_snapshot_command_adds_a_page_of_a_process_or_a_log(browser, spawn):
         "work", "45"]
     page = evtap("snapshot", one_second(), "--html", "-o", "out").stdout.split()[-1]
     assert spans_on(browser, page) == ["job", "1"]
+
+
+def test_figures_read_as_in_the_text_reports(browser):
+    browser.report(Log().span(1, 2, "job").save())
+    assert browser.call("format.js", "[994, 996, 1000].map((n) => m.percent(n, 1000))") == [
+        "99%", ">99%", "100%"]
+    assert browser.call("format.js", "[1000.6e9, 3640e9, 4e14].map(m.duration)") == [
+        "16m41s", "1h01m", "4d15h"]

@@ -214,3 +214,14 @@ def test_capabilities_agree_with_the_totals(browser, test_data, case):
         running, collecting, waiting, *_ = shares(browser, cap["number"], start, end)
         assert [running, collecting + waiting] == pytest.approx(
             [cap["run_ns"], cap["gc_ns"]], rel=1e-4)
+
+
+def test_counters_whose_sites_were_lost_keep_their_own_tracks(browser):
+    log = Log().site(0, 3, "x" + "\u20ac" * 100)
+    for time in (0, 100 * MS):
+        for site in (1, 2, 3):
+            log.native(time, COUNTER, 77, site, struct.pack(">q", 10 * site))
+    browser.report(log.save(), address="tab=timeline")
+    assert "(site 1): 10" in hover(browser, "counter0", 0.5)
+    assert "(site 2): 20" in hover(browser, "counter1", 0.5)
+    assert "\u20ac: 30" in hover(browser, "counter2", 0.5)  # cut between characters

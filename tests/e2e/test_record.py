@@ -58,6 +58,10 @@ def test_native_spans_keep_their_categories_places_and_threads(spawn):
     live = totals(process.pid)
     process.communicate("\n")
     assert spans(live)["outer"]["cache_hits"] == 4000
+    outer = spans(live)["outer"]
+    source = (ROOT / "tests/programs/native.c").read_text().splitlines()
+    assert outer["file"].endswith("native.c")
+    assert 'EVTAP_SCOPE_IN("frontend", "outer")' in source[outer["line"] - 1]
     assert figures_of(replay(live)) == figures_of(live)
     assert replay(live)["threads"] == live["threads"]
 

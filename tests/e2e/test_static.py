@@ -11,6 +11,7 @@ import pytest
 from ghc_figures import last_snapshot, number, of_log, of_snapshot
 from harness import EVTAP, PIPES, ROOT, evtap, haskell, run, spans, totals, wait_for
 from hosting import finish, needs_root, resume
+from parrot import is_ready
 
 STATIC = ["-optl-static", "-optl-pthread"]
 PANDOC = ROOT / "build-conda" / "pandoc" / "bin" / "pandoc"
@@ -43,7 +44,7 @@ def start(spawn, script, **env):
 
 def counted(pid, name):
     """Waits for the socket, which comes a moment after the program has started."""
-    wait_for(lambda: f"{pid}" in Path("/proc/net/unix").read_text())
+    wait_for(lambda: is_ready(pid))
     return spans(totals(pid)).get(name, {}).get("count")
 
 

@@ -2,6 +2,7 @@
 import os
 import re
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from harness import EVTAP, evtap, preloaded, run, spans, totals, wait_for
 from hosting import resume, start_host
 from parrot import MS, PARROT, known_log, say, say_span, start_parrot
-from synthetic import RING_FULL, Log
+from synthetic import BACKLOG, RING_FULL, Log
 
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
@@ -241,3 +242,20 @@ def test_no_target_offers_a_choice(terminal):
     terminal.press("Down", "Enter", until=rf"pid {pid} .*LIVE")
     terminal.press("q")
     assert terminal.status() == 0
+
+
+def test_a_gap_is_explained(terminal):
+    log = known_log().lost(1000 * MS, BACKLOG).save()
+    terminal.start(EVTAP, "top", log, until="GAPS: events were missed")
+
+
+def test_the_share_of_gc_is_out_of_all_merged_processes(terminal):
+    stats = struct.pack(">IH", 0, 0)
+    log = Log().create(0, 1).event(0, 9).event(30 * MS, 53, stats).event(30 * MS, 10)
+    log.run(30 * MS, 1).stop(100 * MS, 1)
+    screen = terminal.start(EVTAP, "top", log.save("a"), log.save("b"), size=(120, 24),
+                            until=r"GC\[")
+    assert re.search(r"GC\[\|* +30%\]", screen)
+    terminal.press("4")
+    terminal.wait(r"TIME%(.|\n)* 30 ")
+    assert " 60 " not in terminal.screen()

@@ -304,6 +304,39 @@ static void memory_is_flat_with_a_new_thread_and_subscript_for_each_request(void
 	run_finish(&run);
 }
 
+static void put_native(struct buffer *wire, uint16_t type, uint64_t time_ns, uint32_t thread,
+		       uint32_t site)
+{
+	uint8_t event[WIRE_FIXED_HEAD + 8];
+
+	store_be32(store_be32(wire_put_fixed(event, type, time_ns), thread), site);
+	buffer_append(wire, event, sizeof(event));
+}
+
+static void a_folded_span_can_be_abandoned_once_its_site_has_a_name(void **state UNUSED)
+{
+	const uint32_t last = 5000; /* more sites than there are names */
+	struct run run;
+
+	run_init(&run, (struct analyzer_opts){0});
+	for (uint32_t site = 1; site <= last; site++) {
+		put_native(&run.wire, EVENT_SPAN_BEGIN, site, 7, site);
+		put_native(&run.wire, EVENT_SPAN_END, site, 7, site);
+	}
+	put_native(&run.wire, EVENT_SPAN_BEGIN, last, 7, last);
+	put_native(&run.wire, EVENT_SPAN_BEGIN, last, 8, last);
+	put_native(&run.wire, EVENT_SPAN_END, NS_PER_S, 8, last);
+	put_native(&run.wire, EVENT_SPAN_ABANDON, NS_PER_S, 7, last);
+	run_until(&run, 2 * NS_PER_S);
+
+	const struct span_row *others =
+		span_named(run_snapshot(&run, SCOPE_TOTALS), "(other names)");
+
+	assert_int_equal(others->open, 0);
+	assert_int_equal(others->abandoned, 1);
+	run_finish(&run);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -315,6 +348,7 @@ int main(void)
 		cmocka_unit_test(a_window_has_the_edges_of_its_span),
 		cmocka_unit_test(the_history_keeps_its_own_slowest_as_older_ones_leave),
 		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
+		cmocka_unit_test(a_folded_span_can_be_abandoned_once_its_site_has_a_name),
 		cmocka_unit_test(memory_is_flat_with_a_new_thread_and_subscript_for_each_request),
 	};
 

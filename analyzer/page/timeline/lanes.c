@@ -3,6 +3,7 @@
 
 #include "analyzer/page/timeline/timeline.h"
 #include "analyzer/threads.h"
+#include "base/text.h"
 
 #define SMALL_LOG_CHUNKS 64
 #define TRIM_EVERY 64
@@ -106,7 +107,7 @@ void lanes_name_thread(struct timeline *timeline, const struct analyzer *analyze
 		return;
 	if (!thread->name_size)
 		thread->lane.score += (timeline->opts->last_ns - timeline->opts->first_ns) / 10;
-	thread->name_size = min_u64(name.size, THREAD_NAME_MAX);
+	thread->name_size = text_cut(name.bytes, name.size, THREAD_NAME_MAX);
 	memcpy(thread->name, name.bytes, thread->name_size);
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/page/timeline/points.h"
 
-#include "analyzer/state.h"
+#include "analyzer/native.h"
+#include "base/text.h"
 
 #define NOTES_MAX 3000
 #define COUNTERS_MAX 64
@@ -12,7 +13,8 @@ struct reading {
 };
 
 struct counter {
-	struct slice name; /* the analyzer's */
+	struct slice name; /* the analyzer's; no bytes if the site's definition was lost */
+	uint32_t site;
 	uint64_t gap_ns;
 	struct buffer readings;
 };
@@ -20,12 +22,9 @@ struct counter {
 static struct slice site_name(const struct analyzer *analyzer, const struct event *event)
 {
 	static const char unknown[32] = "(unknown site)";
-	struct site **sites = BUFFER_ITEMS(&analyzer->sites, struct site *);
-	uint32_t number = load_be32(event->payload + 4);
+	const struct site *site = sites_find(analyzer, load_be32(event->payload + 4));
 
-	if (number < BUFFER_COUNT(&analyzer->sites, struct site *) && sites[number])
-		return sites[number]->name;
-	return (struct slice){unknown, strlen(unknown)};
+	return site ? site->name : (struct slice){unknown, strlen(unknown)};
 }
 
 enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
@@ -104,10 +103,15 @@ void notes_add(struct notes *notes, uint64_t time_ns, struct slice text)
 	if (!note)
 		return;
 	*note = (struct note){time_ns, 1, family};
-	memcpy(note->text, text.bytes, min_u64(text.size, NOTE_TEXT_MAX));
+	memcpy(note->text, text.bytes, text_cut(text.bytes, text.size, NOTE_TEXT_MAX));
 	notes->latest[family] = BUFFER_COUNT(&notes->all, struct note);
 	while (BUFFER_COUNT(&notes->all, struct note) > NOTES_MAX)
 		thin_notes(notes);
+}
+
+static bool have_one_name(const struct counter *a, const struct counter *b)
+{
+	return a->name.bytes && b->name.bytes && slice_equals(a->name, b->name);
 }
 
 /* Sites that have one name are one counter. */
@@ -121,10 +125,11 @@ static struct counter *counter_of(struct counters *counters, const struct analyz
 	if (at)
 		return BUFFER_ITEMS(&counters->all, struct counter) + at - 1;
 
-	struct counter made = {site_name(analyzer, event)};
+	const struct site *defined = sites_find(analyzer, load_be32(event->payload + 4));
+	struct counter made = {defined ? defined->name : (struct slice){0}, site};
 
 	while (at < count &&
-	       !slice_equals(BUFFER_ITEMS(&counters->all, struct counter)[at].name, made.name))
+	       !have_one_name(BUFFER_ITEMS(&counters->all, struct counter) + at, &made))
 		at++;
 	if (at == COUNTERS_MAX ||
 	    (at == count && !buffer_append(&counters->all, &made, sizeof(made))))
@@ -216,7 +221,11 @@ size_t counters_write(struct counters *counters, struct json *json)
 		struct buffer packed = {0};
 		char name[NOTE_TEXT_MAX + 1] = "";
 
-		memcpy(name, counter->name.bytes, min_u64(counter->name.size, NOTE_TEXT_MAX));
+		if (counter->name.bytes)
+			memcpy(name, counter->name.bytes,
+			       text_cut(counter->name.bytes, counter->name.size, NOTE_TEXT_MAX));
+		else
+			snprintf(name, sizeof(name), "(site %u)", counter->site);
 		thin_readings(counters, counter);
 		pack_readings(counter, &packed);
 		json_begin(json, NULL, "{");

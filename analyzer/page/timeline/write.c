@@ -5,6 +5,7 @@
 #include "analyzer/page/timeline/timeline.h"
 #include "analyzer/report/describe.h"
 #include "analyzer/report/event_line.h"
+#include "base/text.h"
 #include "collector/log/flushes.h"
 
 #define PAGE_BYTES (4200 << 10) /* before base64 */
@@ -39,9 +40,10 @@ struct packer {
 static uint64_t text_index(struct packer *packer, struct slice text)
 {
 	size_t count = names_count(&packer->texts);
-	const struct name *name = names_intern(
-		&packer->texts, (struct slice){text.bytes, min_u64(text.size, LINE_KEPT)},
-		(struct slice){0});
+	const struct name *name =
+		names_intern(&packer->texts,
+			     (struct slice){text.bytes, text_cut(text.bytes, text.size, LINE_KEPT)},
+			     (struct slice){0});
 
 	packer->failed |= !name;
 	if (!name)

@@ -16,8 +16,10 @@ export function duration(ns) {
   if (ns < 999.5e3) return `${threeDigits(ns / 1e3)}us`;
   if (ns < 999.5e6) return `${threeDigits(ns / 1e6)}ms`;
   if (ns < 999.5e9) return `${threeDigits(ns / 1e9)}s`;
-  const [whole, unit, part] = ns < 3600e9 ? [ns / 1e9, "m", "s"] : [ns / 60e9, "h", "m"];
-  return `${Math.floor(whole / 60)}${unit}${String(Math.floor(whole % 60)).padStart(2, "0")}${part}`;
+  const seconds = Math.round(ns / 1e9), minutes = Math.round(seconds / 60), hours = Math.round(seconds / 3600);
+  const [whole, per, unit, part] = seconds < 3600 ? [seconds, 60, "m", "s"]
+    : hours < 100 ? [minutes, 60, "h", "m"] : [hours, 24, "d", "h"];
+  return `${Math.floor(whole / per)}${unit}${String(whole % per).padStart(2, "0")}${part}`;
 }
 
 /** @param {Figure} size */
@@ -49,6 +51,7 @@ export function brief(count) {
 export function percent(part, whole) {
   if (part == null || !whole) return "-";
   const share = (100 * part) / whole;
+  if (share >= 99.5 && share < 100 - 1e-4) return ">99%"; // sums of floats fall just short
   return share && share < 0.1 ? "<0.1%" : `${share.toFixed(share && share < 9.95 ? 1 : 0)}%`;
 }
 

@@ -55,7 +55,7 @@ static uint64_t position(const struct chrome_parser *parser)
 
 static NOINLINE size_t shorten(char *copy, const char *text, size_t size)
 {
-	size_t kept = CHROME_TEXT_MAX - HASH_BYTES;
+	size_t kept = text_cut(text, size, CHROME_TEXT_MAX - HASH_BYTES);
 	uint64_t hash = size;
 
 	for (size_t at = 0; at < size; at += sizeof(hash)) {
@@ -64,8 +64,6 @@ static NOINLINE size_t shorten(char *copy, const char *text, size_t size)
 		memcpy(&word, text + at, min_u64(sizeof(word), size - at));
 		hash = hash_mix(hash ^ word);
 	}
-	while (kept && (text[kept] & 0xc0) == 0x80)
-		kept--;
 	return kept + sprintf(mempcpy(copy, text, kept), "\xe2\x80\xa6#%016" PRIx64, hash);
 }
 

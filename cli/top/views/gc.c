@@ -48,7 +48,7 @@ static struct cell get_share(const struct figures *figures, const void *row)
 {
 	const struct gc_row *gc = row;
 
-	return (struct cell){.number = {gc->total_ns, figures_elapsed_ns(figures)}};
+	return (struct cell){.number = {gc->total_ns, snapshot_process_ns(figures->snapshot)}};
 }
 
 static struct cell get_mean(UNUSED const struct figures *figures, const void *row)
