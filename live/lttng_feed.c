@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -159,6 +160,12 @@ static void hang_up(struct lttng_feed *feed)
 	buffer_finish(&feed->backlog);
 }
 
+static void lose_module(struct lttng_feed *feed)
+{
+	feed->say("nothing more goes to LTTng: " LTTNG_MODULE_NAME " has ended");
+	hang_up(feed);
+}
+
 bool lttng_feed_flush(struct lttng_feed *feed)
 {
 	if (!feed || !feed->backlog.size)
@@ -169,8 +176,7 @@ bool lttng_feed_flush(struct lttng_feed *feed)
 		write(feed->pipe, backlog->bytes + feed->sent, backlog->size - feed->sent);
 
 	if (written < 0 && errno != EAGAIN) {
-		feed->say("nothing more goes to LTTng: " LTTNG_MODULE_NAME " has ended");
-		hang_up(feed);
+		lose_module(feed);
 		return false;
 	}
 	feed->sent += MAX(written, 0);
@@ -188,6 +194,7 @@ void lttng_feed_end(struct lttng_feed *feed)
 		return;
 
 	uint64_t deadline_ns = clock_now_ns() + LAST_WAIT_NS;
+	int unread;
 
 	tell_of_drops(feed);
 	put(feed, (struct lttng_record){.kind = LTTNG_LAST}, &no_name);
@@ -199,8 +206,9 @@ void lttng_feed_end(struct lttng_feed *feed)
 		}
 	}
 	/* The module closes its end after the last, so a script can stop its session at once. */
-	if (feed->pipe >= 0)
-		poll(&(struct pollfd){feed->pipe}, 1, STANDSTILL_MS);
+	if (feed->pipe >= 0 && poll(&(struct pollfd){feed->pipe}, 1, STANDSTILL_MS) > 0 &&
+	    !ioctl(feed->pipe, FIONREAD, &unread) && unread)
+		lose_module(feed);
 	hang_up(feed);
 }
 

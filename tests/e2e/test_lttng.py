@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -153,20 +154,22 @@ def test_what_a_stalled_module_misses_is_counted(isolated):
 
 
 def test_a_missing_module_is_one_line():
-    Path("lib").mkdir()
     environment = preloaded(lttng=1)
-    environment["LD_PRELOAD"] = environment["LD_PRELOAD"].replace(
-        str(LIBRARY), os.path.abspath(shutil.copy(LIBRARY, "lib")))
-    said = run([HOST, "spans", 10], env=environment).stderr
+    environment["LD_PRELOAD"] = environment["LD_PRELOAD"].replace(str(LIBRARY), install_library())
+    said =  run([HOST, "spans", 10], env=environment).stderr
     assert re.fullmatch(r"evtap: nothing goes to LTTng: .*/lib/evtap/evtap-lttng: No such .*\n",
                         said)
     assert list(Path().glob("host.*.totals.txt"))
 
 
-def test_an_installed_library_finds_its_module(isolated):
+def install_library():
     Path("lib/evtap").mkdir(parents=True)
+    return os.path.abspath(shutil.copy(LIBRARY, "lib"))
+
+
+def test_an_installed_library_finds_its_module(isolated):
+    moved = install_library()
     shutil.copy(MODULE, "lib/evtap")
-    moved = os.path.abspath(shutil.copy(LIBRARY, "lib"))
     command = [str(word).replace(str(LIBRARY), moved) for word in traced(HOST, "spans", 10)]
     assert isolated(RECORD, *command).stderr == ""
     assert len(only(read_trace(), "span_end", name="work")) == 10
@@ -175,8 +178,27 @@ def test_an_installed_library_finds_its_module(isolated):
 def test_the_host_outlives_its_module(isolated):
     script = """mkfifo in out; "$@" <in >out & exec 3>in; read -r pid <out
         module=$(pgrep -P 1 -x evtap-lttng); kill -KILL "$module"
-        while [ -e "/proc/$module/fd/0" ]; do sleep 0.02; done; echo >&3; wait $!
+        while [ -e "/proc/$module" ]; do sleep 0.02; done; echo >&3; wait $!
     """
     result = isolated(START + script, *traced(HOST, "spans", 1, "rest", "spans", 9, record="log"))
     assert result.stderr == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"
     assert spans(totals("log"))["work"]["count"] == 10
+
+
+def test_a_module_that_ends_without_the_last_events_is_told_of():
+    environment = preloaded(lttng=1)
+    environment["LD_PRELOAD"] = environment["LD_PRELOAD"].replace(str(LIBRARY), install_library())
+    # It closes its input on the first byte of the host's last name, and so before any write fails.
+    module = Path("lib/evtap/evtap-lttng")
+    module.write_text(f"""#!{sys.executable}
+import os
+open("{os.getcwd()}/ready", "w").close()
+seen = b""
+while b"name0" not in seen:
+    seen += os.read(0, 1) or exit()
+os.close(0)
+""")
+    module.chmod(0o755)
+    wait = "until [ -e ready ]; do sleep 0.02; done"
+    said = run([HOST, "spans", 1, "shell", wait, "names", 1], env=environment).stderr
+    assert said == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"
