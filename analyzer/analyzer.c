@@ -142,7 +142,7 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 {
 	uint32_t id = load_be32(event->payload);
 	struct traced_thread *thread;
-	struct cap *cap;
+	struct loss loss;
 
 	analyzer->run[RUN_EVENTS] -= !event_is_traced(event->type);
 	if (event->type == EVENT_NOTICE) {
@@ -174,9 +174,8 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 	} else if (event->type == EVENT_NATIVE_THREAD_END &&
 		   (thread = threads_find(analyzer, id, true))) {
 		thread_finish(analyzer, thread);
-	} else if (event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE &&
-		   (cap = caps_get(analyzer, event->cap))) {
-		losses_on_event(analyzer, cap, event);
+	} else if (event_read_loss(event, &loss)) {
+		losses_on_event(analyzer, event->cap, &loss);
 		heap_on_event(analyzer, event);
 	} else {
 		prelude_on_event(analyzer, event);

@@ -37,22 +37,24 @@ static void on_pause(struct analyzer *analyzer, bool begins)
 	gc_forget_totals(analyzer, true);
 }
 
-void losses_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event)
+void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struct loss *loss)
 {
-	enum loss_cause cause = load_be16(event->payload);
+	struct cap *cap = caps_get(analyzer, cap_number);
+	enum loss_cause cause = loss->cause;
 
+	if (!cap)
+		return;
 	if (cause == LOSS_PAUSED || cause == LOSS_RESUMED) {
 		on_pause(analyzer, cause == LOSS_PAUSED);
 		return;
 	}
-	analyzer->run[RUN_LOST_EVENTS] += load_be64(event->payload + 6);
-	analyzer->run[RUN_LOST_BYTES] += load_be64(event->payload + 14);
+	analyzer->run[RUN_LOST_EVENTS] += loss->events;
+	analyzer->run[RUN_LOST_BYTES] += loss->bytes;
 	analyzer->run[RUN_LOSSES] +=
 		cause != LOSS_CUT && cause != LOSS_JOINED && cause != LOSS_RESTART;
 	analyzer->whole_since_ns = analyzer->now_ns + 1;
 	if (cause == LOSS_RING_FULL) {
-		struct traced_thread *thread =
-			threads_find(analyzer, load_be32(event->payload + 2), true);
+		struct traced_thread *thread = threads_find(analyzer, loss->thread, true);
 
 		if (thread)
 			spans_abandon(analyzer, thread);
@@ -67,7 +69,7 @@ void losses_on_event(struct analyzer *analyzer, struct cap *cap, const struct ev
 		threads_finish_haskell(analyzer);
 		return;
 	}
-	if (cause == LOSS_RECORDING || (cause == LOSS_JOINED && event->cap == CAP_NONE)) {
+	if (cause == LOSS_RECORDING || (cause == LOSS_JOINED && cap_number == CAP_NONE)) {
 		lose_all_caps(analyzer);
 		spans_abandon_all(analyzer, cause == LOSS_RECORDING);
 		return;
@@ -75,7 +77,7 @@ void losses_on_event(struct analyzer *analyzer, struct cap *cap, const struct ev
 	lose_cap(analyzer, cap);
 
 	/* The global buffer holds no spans. Those open at a cut stay so, as at any other end. */
-	if (event->cap != CAP_NONE && cause != LOSS_CUT) {
+	if (cap_number != CAP_NONE && cause != LOSS_CUT) {
 		spans_abandon_all(analyzer, false);
 		analyzer->dark_caps += !cap->dark;
 		cap->dark = true;

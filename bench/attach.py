@@ -10,12 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
-from common import ROOT, Build, Command, print_table, run
+from common import Build, Command, haskell, print_table
 
 
-def haskell(source: str) -> str:
-    return run([ROOT / "tools" / "ghc-build", ROOT / source, "-threaded", "-eventlog", "-rtsopts",
-                "-optl-static", "-optl-pthread"]).strip()
+def static(source: str) -> str:
+    return haskell(source, "-rtsopts", "-optl-static", "-optl-pthread")
 
 
 @contextmanager
@@ -95,7 +94,7 @@ def throughput(build: Build, program: str) -> None:
 
 
 def main() -> None:
-    build, program = Build(sys.argv[1]), haskell("bench/attach.hs")
+    build, program = Build(sys.argv[1]), static("bench/attach.hs")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(Path(folder))
         first_figures(build, program)

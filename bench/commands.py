@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 from typing import Iterator, Mapping
 
-from common import ROOT, Build, print_table, run
+from common import Build, print_table, run
 from logs import LOGS, make_log, measure
-from warp import serving
+from warp import example, serving
 
 STARTS = 400
 LIVE_COMMANDS = ("totals", "totals --json", "snapshot", "dump", "check", "report --totals",
@@ -54,8 +54,7 @@ def relaying(log: Path, path: str) -> Iterator[str]:
 
 
 def time_live(build: Build, folder: str) -> None:
-    program = run([ROOT / "tools" / "ghc-build", ROOT / "examples" / "warp-service.hs",
-                   "-threaded", "-eventlog"]).strip()
+    program = example()
     log = make_log(build, LOGS[0])
     with serving(program, folder, env=build.preloaded(folder)) as preloaded, \
             serving(program, folder, ["+RTS", "-l"]) as logging, \

@@ -36,6 +36,12 @@ def run(command: Command, env: Optional[Mapping[str, str]] = None) -> str:
                           text=True, check=True, timeout=120).stdout
 
 
+def haskell(source: str, *flags: str) -> str:
+    """A threaded Haskell program that can log, built on first use."""
+    return run([ROOT / "tools" / "ghc-build", ROOT / source, "-threaded", "-eventlog",
+                *flags]).strip()
+
+
 def status_mb(pid: int, field: str = "VmRSS") -> float:
     """A memory figure of /proc/PID/status."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()

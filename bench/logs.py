@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
-from common import ROOT, Build, Command, print_table, run
+from common import Build, Command, haskell, print_table, run
 
 
 class Log(NamedTuple):
@@ -36,8 +36,7 @@ def make_log(build: Build, log: Log) -> Path:
     path = build.folder / "logs" / f"{log.name}.eventlog"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        program = run([ROOT / "tools" / "ghc-build", ROOT / "bench" / "workload.hs", "-threaded",
-                       "-eventlog", "-rtsopts"]).strip()
+        program = haskell("bench/workload.hs", "-rtsopts")
         run([program, *log.arguments.split(), "+RTS", "-l", f"-ol{path}.new", "-qg",
              f"-N{log.capabilities}"])
         path.with_suffix(".eventlog.new").rename(path)

@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Iterator, Mapping, Optional, Sequence
 
-from common import ROOT, Build, print_table, run, status_mb
+from common import Build, haskell, print_table, status_mb
 
 ROUNDS = 20
 SLICE_S = 0.2
@@ -59,8 +59,7 @@ class Service:
 
 
 def example() -> str:
-    return run([ROOT / "tools" / "ghc-build", ROOT / "examples" / "warp-service.hs",
-                "-threaded", "-eventlog"]).strip()
+    return haskell("examples/warp-service.hs")
 
 
 @contextlib.contextmanager

@@ -52,9 +52,8 @@ static int check_run(const struct invocation *invocation)
 
 	if (options[OPTION_LIMIT] &&
 	    (parse_count(options[OPTION_LIMIT], &listed) || listed > LISTED_MAX))
-		return complain_of_usage(invocation->command,
-					 "--limit '%s': expected a number from 0 to %d",
-					 options[OPTION_LIMIT], LISTED_MAX);
+		return invocation_refuse(invocation, OPTION_LIMIT, "a number from 0 to %d",
+					 LISTED_MAX);
 
 	int status = target_open_input(invocation->operands[0], INPUT_EVENTLOG, invocation,
 				       OPTION_FOR, &input);
@@ -68,19 +67,20 @@ static int check_run(const struct invocation *invocation)
 
 const struct command check_command = {
 	.name = "check",
-	.summary = "find what is wrong with a saved log",
-	.synopsis = "FILE [--limit N] [--start TEXT] [--stop TEXT]",
-	.details = "Lists damage, unmatched spans, and events that break the rules of GHC's\n"
-		   "scheduler and collector, each with its time and its offset in the file.\n"
-		   "Exits with 0 if the log is healthy, 3 if it is cut or damaged, and otherwise\n"
-		   "4 if it has faults. FILE may be - for stdin.\n",
+	.summary = "find what is wrong with a log",
+	.synopsis = "TARGET [--limit N] [--start TEXT] [--stop TEXT]",
+	.details =
+		"Lists damage, unmatched spans, and events that break the rules of GHC's\n"
+		"scheduler and collector, each with its time and its offset in the file.\n"
+		"Exits with 0 if the log is healthy, 3 if it is cut or damaged, and otherwise\n"
+		"4 if it has faults. TARGET is a saved log, - for stdin, or a running process.\n",
 	.examples = "  evtap check service.eventlog\n"
 		    "  evtap check service.eventlog --start 'BEGIN ' --stop 'END '\n",
 	.options[OPTION_LIMIT] = {"limit", "list so many findings of each kind [10]", "N"},
 	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
 	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
 	FOR_OPTION(OPTION_FOR),
-	.required_operand = "FILE",
+	.required_operand = "TARGET",
 	.max_operands = 1,
 	.probes = true,
 	.run = check_run,

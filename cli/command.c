@@ -231,13 +231,24 @@ int command_run(const struct command *command, int argc, char **argv)
 	return status;
 }
 
+int invocation_refuse(const struct invocation *invocation, int option, const char *expected, ...)
+{
+	char text[512];
+	va_list arguments;
+
+	va_start(arguments, expected);
+	vsnprintf(text, sizeof(text), expected, arguments);
+	va_end(arguments);
+	return complain_of_usage(invocation->command, "--%s '%s': expected %s",
+				 invocation->command->options[option].name,
+				 invocation->options[option], text);
+}
+
 int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns)
 {
 	const char *text = invocation->options[option];
 
 	if (text && (parse_duration(text, ns) || !*ns || *ns > INT64_MAX / 2))
-		return complain_of_usage(invocation->command,
-					 "--%s '%s': expected a time above 0, such as 5s or 250ms",
-					 invocation->command->options[option].name, text);
+		return invocation_refuse(invocation, option, "a time above 0, such as 5s or 250ms");
 	return STATUS_DONE;
 }

@@ -85,6 +85,10 @@ bool command_shares_option(const struct command *command, const char *name);
 struct setting;
 bool command_takes_setting(const struct command *command, const struct setting *setting);
 
+/* Says what an option's value should have been. Returns STATUS_USAGE. */
+int invocation_refuse(const struct invocation *invocation, int option, const char *expected, ...)
+	PRINTF_LIKE(3, 4);
+
 /* Reads an option as a time, or leaves `ns` alone if it is absent. Returns an exit status. */
 int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns);
 

@@ -83,7 +83,7 @@ _evtap() {
 	elif [[ $usage == *NAME=VALUE* && $operands != 0 ]]; then
 		_evtap_offer < <(printf '%s=\n' "${!values[@]}" | grep -v '^-'; printf '%s\n' pause resume)
 		if [[ ${COMPREPLY-} == *= ]]; then compopt -o nospace; fi
-	elif [[ $usage =~ TARGET|FILE|OLD ]]; then
+	elif [[ $usage =~ TARGET|OLD ]]; then
 		if [[ $usage != *NAME=VALUE* ]]; then _filedir; fi
 		if [[ $usage == *TARGET* || $cur ]]; then _evtap_offer < <(_evtap_processes "$evtap"); fi
 		if [[ $cur == unit:* ]]; then _evtap_offer < <(_evtap_units); fi

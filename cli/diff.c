@@ -32,9 +32,8 @@ static int read_options(const struct invocation *invocation, struct comparison *
 		comparison->threshold_percent = strtod(text, &rest);
 		if (rest == text || rest != text + strspn(text, "0123456789.") ||
 		    strcmp(rest, "%") != 0)
-			return complain_of_usage(
-				command, "--fail-over '%s': expected a percentage, such as 10%%",
-				text);
+			return invocation_refuse(invocation, OPTION_FAIL_OVER,
+						 "a percentage, such as 10%%");
 	}
 	if (by && strcmp(by, "name") != 0 && strcmp(by, "detail") != 0)
 		return complain_of_usage(command, "--by takes name or detail, not '%s'", by);
@@ -150,8 +149,8 @@ const struct command diff_command = {
 	.synopsis = "OLD NEW [--fail-over PERCENT] [--per SPAN] [--json]",
 	.details =
 		"Lists what changed, largest first. Each of OLD and NEW is an eventlog, a Chrome\n"
-		"trace or a build folder of them, or what 'evtap totals --json' printed; one may\n"
-		"be - for stdin.\n\n"
+		"trace or a build folder of them, a running process, or what\n"
+		"'evtap totals --json' printed; one may be - for stdin.\n\n"
 		"--fail-over gates each span's total and median, GC time, allocation and maximum\n"
 		"residency. The status is 4 if one rose by more, or else 3 if a run is partial.\n",
 	.examples = "  evtap diff before.eventlog after.eventlog\n"

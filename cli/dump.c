@@ -73,15 +73,16 @@ static void print_header(struct dump *dump)
 /* Takes note of one of evtap's events about the log. True if it is for stderr alone. */
 static NOINLINE bool take_remark(struct dump *dump, const struct event *event)
 {
-	bool is_loss = event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE;
+	struct loss loss;
+	bool is_loss = event_read_loss(event, &loss);
 
 	if (event->type == EVENT_SITE && event->size >= 8) {
 		sites_on_definition(dump->analyzer, event);
-	} else if (is_loss && load_be16(event->payload) == LOSS_CUT) {
+	} else if (is_loss && loss.cause == LOSS_CUT) {
 		return dump->cut = true;
-	} else if (is_loss && load_be16(event->payload) == LOSS_DAMAGE) {
+	} else if (is_loss && loss.cause == LOSS_DAMAGE) {
 		dump->damaged_places++;
-		dump->damaged_bytes += load_be64(event->payload + 14);
+		dump->damaged_bytes += loss.bytes;
 		return dump->damage_notice_due = true;
 	} else if (event->type == EVENT_NOTICE && dump->damage_notice_due) {
 		dump->damage_notice_due = false;
@@ -164,9 +165,7 @@ static int read_numbers(const struct invocation *invocation, int option, struct 
 		snprintf(word, sizeof(word), "%.*s", (int)strcspn(at, ","), at);
 		if (!(of_caps && !strcmp(word, "none")) &&
 		    (parse_count(word, &number) || number > (of_caps ? CAP_NONE : UINT32_MAX)))
-			return complain_of_usage(invocation->command,
-						 "--%s '%s': expected numbers, such as 3 or 3,7",
-						 invocation->command->options[option].name, list);
+			return invocation_refuse(invocation, option, "numbers, such as 3 or 3,7");
 		if (!map_put(set, number, set))
 			return complain("out of memory");
 	}
@@ -251,11 +250,12 @@ static int dump_run(const struct invocation *invocation)
 
 const struct command dump_command = {
 	.name = "dump",
-	.summary = "print a saved log's events, one to a line",
-	.synopsis = "FILE [--cap N] [--thread N] [--text TEXT] [--from T] [--to T]",
+	.summary = "print a log's events, one to a line",
+	.synopsis = "TARGET [--cap N] [--thread N] [--text TEXT] [--from T] [--to T]",
 	.details =
 		"Prints the events in time order, worded as 'ghc-events show' words them. A line\n"
-		"must pass every filter that is given. FILE may be - for stdin.\n",
+		"must pass every filter that is given. TARGET is a saved log, - for stdin, or a "
+		"running process.\n",
 	.examples = "  evtap dump service.eventlog | less\n"
 		    "  evtap dump service.eventlog --thread 42 --from 1.5s --to 1.6s\n"
 		    "  evtap dump service.eventlog --cap 0,1 --text 'blocked on'\n",
@@ -268,7 +268,7 @@ const struct command dump_command = {
 	.options[OPTION_HEADER] = {"header", "first list the event types that the log declares"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	FOR_OPTION(OPTION_FOR),
-	.required_operand = "FILE",
+	.required_operand = "TARGET",
 	.max_operands = 1,
 	.probes = true,
 	.run = dump_run,

@@ -44,8 +44,7 @@ static int list_run(const struct invocation *invocation)
 	uint64_t pid;
 
 	if (probed && (parse_count(probed, &pid) || !pid || pid > INT_MAX))
-		return complain_of_usage(invocation->command, "--probes '%s': expected a pid",
-					 probed);
+		return invocation_refuse(invocation, OPTION_PROBES, "a pid");
 	if (probed)
 		return probes_list((pid_t)pid);
 

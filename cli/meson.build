@@ -6,6 +6,7 @@ cli_sources = files(
   'diff.c',
   'diff/bands.c',
   'diff/compare.c',
+  'diff/json.c',
   'diff/print.c',
   'dump.c',
   'help.c',

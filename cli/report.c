@@ -29,9 +29,8 @@ static bool read_count(const struct invocation *invocation, int option, uint32_t
 	uint64_t value = *count;
 
 	if (text && (parse_count(text, &value) || !value || value > MOST_COUNT))
-		return !complain_of_usage(
-			invocation->command, "--%s '%s': expected a whole number from 1 to %d",
-			invocation->command->options[option].name, text, MOST_COUNT);
+		return !invocation_refuse(invocation, option, "a whole number from 1 to %d",
+					  MOST_COUNT);
 	*count = value;
 	return true;
 }
@@ -47,9 +46,7 @@ static bool read_pixels(const struct invocation *invocation, int option, double 
 	*pixels = strtod(text, &end);
 	if (end != text && !*end && *pixels >= least && *pixels <= MOST_PIXELS)
 		return true;
-	return !complain_of_usage(invocation->command, "--%s '%s': expected a number from %g to %d",
-				  invocation->command->options[option].name, text, least,
-				  MOST_PIXELS);
+	return !invocation_refuse(invocation, option, "a number from %g to %d", least, MOST_PIXELS);
 }
 
 static int read_layout(const struct invocation *invocation, struct job *job)
@@ -103,7 +100,7 @@ static int report_run(const struct invocation *invocation)
 		return finish_output(0);
 	}
 	if (!invocation->operand_count)
-		return complain_of_usage(invocation->command, "report needs a FILE");
+		return complain_of_usage(invocation->command, "report needs a TARGET");
 	if (options[OPTION_CHROME])
 		return chrome_job_run(invocation);
 	if (options[OPTION_GRANULARITY])
@@ -142,12 +139,12 @@ static int report_run(const struct invocation *invocation)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "write ghc-events-analyze's reports of a saved log",
-	.synopsis = "FILE [OPTIONS]",
+	.summary = "write ghc-events-analyze's reports of a log",
+	.synopsis = "TARGET [OPTIONS]",
 	.details =
 		"Writes NAME.totals.txt, NAME.timed.svg and NAME.timed.txt into the current\n"
 		"folder: all three, unless some are asked for. It takes the flags and scripts of\n"
-		"ghc-events-analyze. FILE may be a pipe, or - for stdin.\n"
+		"ghc-events-analyze. TARGET is a saved log, - for stdin, or a running process.\n"
 		"\n"
 		"--html writes one web page instead, of an eventlog or a .hp file. The options\n"
 		"from --bands on are eventlog2html's, and each implies --html.\n"
@@ -182,7 +179,7 @@ const struct command report_command = {
 	.options[OPTION_HELP_SCRIPT] = {"help-script", "describe the script language"},
 	.options[OPTION_HTML] = {"html",
 				 "write one web page with every view, in place of the three"},
-	.options[OPTION_OUT] = {"out", "the file, or - [FILE.html or FILE.trace.json]", "FILE",
+	.options[OPTION_OUT] = {"out", "the file, or - [TARGET.html or TARGET.trace.json]", "FILE",
 				'o'},
 	.options[OPTION_COLOUR] = {"colour", "a colour of the page, as gc=#d55e00; may repeat",
 				   "COLOUR"},
@@ -204,7 +201,7 @@ const struct command report_command = {
 	.options[OPTION_COLOUR_SCHEME] = {"colour-scheme",
 					  "the bands' colours, such as category20b", "NAME"},
 	.options[OPTION_HEAP_PROFILE] = {"heap-profile",
-					 "FILE is a .hp file; evtap can tell without this", NULL,
+					 "TARGET is a .hp file; evtap can tell without this", NULL,
 					 'p'},
 	.options[OPTION_JSON] = {"json", "write the heap's data as JSON, in place of the page",
 				 NULL, 'j'},

@@ -222,6 +222,24 @@ static inline void event_read_wall_clock(const struct event *event, uint64_t *un
 				   load_be32(event->payload + 12) - event->time_ns;
 }
 
+struct loss {
+	enum loss_cause cause;
+	uint32_t thread;
+	uint64_t events, bytes;
+};
+
+/* False unless the event is a whole EVENT_LOST. */
+static inline bool event_read_loss(const struct event *event, struct loss *out)
+{
+	const uint8_t *at = event->payload;
+
+	if (event->type != EVENT_LOST || event->size < EVENT_LOST_SIZE)
+		return false;
+	*out = (struct loss){load_be16(at), load_be32(at + 2), load_be64(at + 6),
+			     load_be64(at + 14)};
+	return true;
+}
+
 /* Adds an event to a buffer that is laid out as a batch. Returns its payload, zeroed if given none.
  */
 uint8_t *event_append(struct buffer *events, struct event head, const void *payload);

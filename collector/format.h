@@ -94,6 +94,23 @@ static ALWAYS_INLINE enum frame_status format_frame(const struct format *format,
 /* How many whole events these bytes start with, block markers aside. Allocates nothing. */
 size_t format_count_events(const struct format *format, const uint8_t *bytes, size_t size);
 
+struct block_marker {
+	uint64_t opened_ns, closed_ns;
+	uint32_t size; /* of the block, this marker included; 0 while it is open */
+	uint16_t cap;
+};
+
+/* Of WIRE_MARKER_SIZE bytes, whatever type they start with. */
+static inline struct block_marker wire_read_marker(const uint8_t *at)
+{
+	return (struct block_marker){
+		.opened_ns = load_be64(at + 2),
+		.size = load_be32(at + WIRE_FIXED_HEAD),
+		.closed_ns = load_be64(at + WIRE_FIXED_HEAD + 4),
+		.cap = load_be16(at + WIRE_FIXED_HEAD + 12),
+	};
+}
+
 /* Each writes the head of an event, and returns where its payload goes. */
 static inline uint8_t *wire_put_fixed(uint8_t *at, uint16_t type, uint64_t time_ns)
 {

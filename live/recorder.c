@@ -50,9 +50,10 @@ void recorder_feed(struct recorder *recorder, const struct event_batch *batch)
 		return;
 	}
 	event_batch_for_each (event, batch) {
-		recorder->dropped += event_is_traced(event->type);
-		if (event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE)
-			recorder->dropped += load_be64(event->payload + 6);
+		struct loss loss;
+
+		recorder->dropped +=
+			event_read_loss(event, &loss) ? loss.events : event_is_traced(event->type);
 	}
 }
 

@@ -29,7 +29,6 @@
 #define EXIT_WAIT_NS (3 * NS_PER_S)
 #define HOST_CHECK_NS (500 * NS_PER_MS)
 #define EXEC_WAIT_NS (2 * NS_PER_MS)
-#define RESTARTS_MAX 4
 
 /* Fixed when the library is loaded, and inherited by forked children. */
 static struct {
@@ -59,8 +58,7 @@ static struct stay {
 	struct bell keeper_bell, started, finished;
 } stay = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void (*_Atomic restarts[RESTARTS_MAX])(void);
-static atomic_uint restart_count;
+static void (*_Atomic restart_rings)(void);
 
 static struct session *current_session(void)
 {
@@ -253,12 +251,11 @@ static void restart_in_child(void)
 		.forked = current_session() || stay.forked,
 		.origin_ns = clock_now_ns(),
 	};
-	for (size_t i = 0; i < RESTARTS_MAX; i++) {
-		void (*restart)(void) = atomic_load_explicit(&restarts[i], memory_order_acquire);
 
-		if (restart)
-			restart();
-	}
+	void (*restart)(void) = atomic_load_explicit(&restart_rings, memory_order_acquire);
+
+	if (restart)
+		restart();
 	if (!current_session())
 		swap_handler(on_signal, SIG_DFL);
 	errno = saved;
@@ -282,11 +279,8 @@ static void watch_forks(void)
 
 void guest_on_fork(void (*restart)(void))
 {
-	unsigned slot = atomic_fetch_add_explicit(&restart_count, 1, memory_order_relaxed);
-
 	/* Pairs with the acquire in restart_in_child(): what `restart` needs is in place. */
-	if (slot < RESTARTS_MAX)
-		atomic_store_explicit(&restarts[slot], restart, memory_order_release);
+	atomic_store_explicit(&restart_rings, restart, memory_order_release);
 	watch_forks();
 }
 

@@ -23,7 +23,7 @@ bool guest_follow_eventlog(const uint64_t *clock_zero_ns);
 
 /*
  * A forked child starts with no threads and no sources: the parent's are forgotten, not
- * destroyed. `restart` then runs in each child, and may add a source again.
+ * destroyed. `restart` then runs in each child, and may add a source again. Only one is kept.
  */
 void guest_on_fork(void (*restart)(void));
 

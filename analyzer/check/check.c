@@ -3,13 +3,13 @@
 
 #include "analyzer/check/state.h"
 
-static void on_loss(struct check *check, const struct event *event)
+static void on_loss(struct check *check, uint16_t cap, const struct loss *loss)
 {
-	enum loss_cause cause = load_be16(event->payload);
+	enum loss_cause cause = loss->cause;
 
 	if (cause == LOSS_DAMAGE)
 		check_note(check, FOUND_DAMAGE, check->here, "%" PRIu64 " bytes were skipped",
-			   load_be64(event->payload + 14));
+			   loss->bytes);
 	else if (cause == LOSS_JOINED)
 		check_note(check, FOUND_GAP, check->here, "logging starts, in a running program");
 	else if (cause == LOSS_PAUSED || cause == LOSS_RESUMED)
@@ -17,7 +17,7 @@ static void on_loss(struct check *check, const struct event *event)
 			   cause == LOSS_PAUSED ? "paused" : "resumed");
 	else if (cause != LOSS_CUT)
 		check_note(check, FOUND_GAP, check->here, "%" PRIu64 " events were lost",
-			   load_be64(event->payload + 6));
+			   loss->events);
 	check->cut |= cause == LOSS_CUT;
 	if (cause == LOSS_JOINED) {
 		check->latest_ns = 0;
@@ -26,7 +26,7 @@ static void on_loss(struct check *check, const struct event *event)
 
 	/* Damage outside a block comes with CAP_NONE, and may hide a block of any capability. */
 	if (cause != LOSS_RING_FULL)
-		machines_forget(check, event->cap);
+		machines_forget(check, cap);
 }
 
 static void on_event(void *context, const struct analyzer *analyzer UNUSED,
@@ -36,8 +36,10 @@ static void on_event(void *context, const struct analyzer *analyzer UNUSED,
 
 	check->here = (struct place){event->time_ns, *check->next_offset++};
 	if (unlikely(!event_is_traced(event->type))) {
-		if (event->type == EVENT_LOST && event->size >= EVENT_LOST_SIZE)
-			on_loss(check, event);
+		struct loss loss;
+
+		if (event_read_loss(event, &loss))
+			on_loss(check, event->cap, &loss);
 		return;
 	}
 	check->events++;

@@ -124,10 +124,13 @@ void heap_on_event(struct analyzer *analyzer, const struct event *event)
 		analyzer_got(analyzer, (void *)heap->begin.bytes);
 		analyzer->awaits_exit |= heap_breakdown(analyzer) == HEAP_BY_BIOGRAPHY;
 		break;
-	case EVENT_LOST: /* part of this census may be missing, or its end and the next one's start
-			  */
-		heap->in_sample &= event->size >= 2 && load_be16(event->payload) == LOSS_RING_FULL;
+	case EVENT_LOST: {
+		struct loss loss;
+
+		/* Part of this census may be missing, or its end and the next one's start. */
+		heap->in_sample &= event_read_loss(event, &loss) && loss.cause == LOSS_RING_FULL;
 		break;
+	}
 	case EVENT_COST_CENTRE:
 	case EVENT_INFO_TABLE:
 		add_definition(analyzer, event);

@@ -194,12 +194,14 @@ static void on_event(void *context, const struct analyzer *analyzer, const struc
 	case EVENT_USER_MARKER:
 		put_mark(writer, analyzer, NULL, event_text(event, 0), "mark");
 		break;
-	case EVENT_LOST:
-		if (event->size >= EVENT_LOST_SIZE &&
-		    (load_be64(event->payload + 6) || load_be64(event->payload + 14)))
+	case EVENT_LOST: {
+		struct loss loss;
+
+		if (event_read_loss(event, &loss) && (loss.events || loss.bytes))
 			put_mark(writer, analyzer, NULL, slice_of("events were lost"),
 				 CHROME_RUNTIME);
 		break;
+	}
 	default:
 		break;
 	}

@@ -97,18 +97,22 @@ void json_range(struct json *json, const char *key, enum snapshot_table table,
 	json_end_in_line(json, ']');
 }
 
-void json_rows(struct json *json, const char *key, enum snapshot_table table,
-	       void (*put_row)(struct json *json, const void *item))
+void json_objects(struct json *json, const char *key, const void *rows, size_t row_size,
+		  size_t count, void (*put_row)(struct json *json, const void *item))
 {
-	const char *rows = snapshot_rows(json->snapshot, table);
-	size_t count = snapshot_count(json->snapshot, table);
-
 	json_begin(json, key, "[");
 	for (size_t i = 0; i < (json->row_limit ? min_u64(count, json->row_limit) : count); i++) {
 		json->separator = i ? ",\n  " : "\n  ";
 		json_begin(json, NULL, "{");
-		put_row(json, rows + i * snapshot_row_size(table));
+		put_row(json, (const char *)rows + i * row_size);
 		json_end(json, '}');
 	}
 	json_end(json, ']');
+}
+
+void json_rows(struct json *json, const char *key, enum snapshot_table table,
+	       void (*put_row)(struct json *json, const void *item))
+{
+	json_objects(json, key, snapshot_rows(json->snapshot, table), snapshot_row_size(table),
+		     snapshot_count(json->snapshot, table), put_row);
 }

@@ -30,5 +30,8 @@ void json_end(struct json *json, char bracket);
 void json_end_in_line(struct json *json, char bracket);
 void json_range(struct json *json, const char *key, enum snapshot_table table,
 		struct row_range range, void (*put_item)(struct json *json, const void *item));
+/* An array with an object to a line, whose members `put_row` writes. */
+void json_objects(struct json *json, const char *key, const void *rows, size_t row_size,
+		  size_t count, void (*put_row)(struct json *json, const void *item));
 void json_rows(struct json *json, const char *key, enum snapshot_table table,
 	       void (*put_row)(struct json *json, const void *item));

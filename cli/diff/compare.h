@@ -72,6 +72,16 @@ struct comparison {
 	size_t gated, over;  /* how many figures the gate could judge, and how many failed it */
 };
 
+static inline const char *side_name(enum side side)
+{
+	return side == OLD ? "old" : "new";
+}
+
+static inline const char *span_pair_presence(const struct span_pair *pair)
+{
+	return !pair->rows[OLD] ? "new" : !pair->rows[NEW] ? "gone" : "both";
+}
+
 /* Returns 0 or -ENOMEM. */
 int comparison_make(struct comparison *comparison);
 void comparison_finish(struct comparison *comparison);

@@ -1,6 +1,5 @@
 #include "cli/diff/print.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "analyzer/report/describe.h"
@@ -9,8 +8,6 @@
 #include "cli/command.h"
 
 #define MOST_COMPLAINTS 20
-
-static const char *const side_names[SIDES] = {"old", "new"};
 
 static struct units show(const struct change *change, uint64_t value)
 {
@@ -33,11 +30,6 @@ static struct phrase show_percent(const struct change *change)
 static const char *pair_name(const struct span_pair *pair)
 {
 	return pair->folded ? "(names past the limit)" : pair->name;
-}
-
-static const char *presence(const struct span_pair *pair)
-{
-	return !pair->rows[OLD] ? "new" : !pair->rows[NEW] ? "gone" : "both";
 }
 
 /* The old value, the new one and their difference. */
@@ -82,7 +74,7 @@ static int print_spans(FILE *out, const struct comparison *comparison)
 		}
 		table_add(&table, over                                 ? "OVER"
 				  : pair->rows[OLD] && pair->rows[NEW] ? ""
-								       : presence(pair));
+								       : span_pair_presence(pair));
 	}
 	return table_finish(&table, out);
 }
@@ -156,11 +148,10 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct snapshot *snapshot = comparison->snapshots[side];
 
-		print_line(out,
-			   phrase("%s: %s, %s, %s%s", side_names[side], comparison->names[side],
-				  units_duration(snapshot->end_ns - snapshot->start_ns).text,
-				  describe_many(snapshot->events, "event").text,
-				  snapshot_is_complete(snapshot) ? "" : ", INCOMPLETE"));
+		print_line(out, phrase("%s: %s, %s, %s%s", side_name(side), comparison->names[side],
+				       units_duration(snapshot->end_ns - snapshot->start_ns).text,
+				       describe_many(snapshot->events, "event").text,
+				       snapshot_is_complete(snapshot) ? "" : ", INCOMPLETE"));
 	}
 	if (comparison->per)
 		print_line(out, phrase("The new sums are scaled from %s of \"%s\" to %s.",
@@ -206,101 +197,4 @@ void comparison_complain(const struct comparison *comparison)
 	}
 	if (count > MOST_COMPLAINTS)
 		complain("and so did %s", describe_many(count - MOST_COMPLAINTS, "other").text);
-}
-
-static void put_string(FILE *out, const char *before, const char *text)
-{
-	fprintf(out, "%s\"", before);
-	text_write(out, text, TEXT_JSON);
-	putc('"', out);
-}
-
-static void put_values(FILE *out, const uint64_t *values)
-{
-	for (enum side side = OLD; side < SIDES; side++) {
-		fprintf(out, "%s\"%s\": ", side ? ", " : "", side_names[side]);
-		if (values[side] == FIGURE_NONE)
-			fputs("null", out);
-		else
-			fprintf(out, "%" PRIu64, values[side]);
-	}
-}
-
-static void put_percent(FILE *out, const char *before, double percent)
-{
-	if (isfinite(percent))
-		fprintf(out, "%s%.6g", before, percent);
-	else
-		fprintf(out, "%snull", before);
-}
-
-static const char *truth(bool value)
-{
-	return value ? "true" : "false";
-}
-
-static void put_change(FILE *out, const struct change *change)
-{
-	put_values(out, change->values);
-	put_percent(out, ", \"percent\": ", change_percent(change));
-	fprintf(out, ", \"over\": %s}", truth(change->over));
-}
-
-static void put_pair(FILE *out, const struct span_pair *pair)
-{
-	put_string(out, "{\"name\": ", pair->name);
-	put_string(out, ", \"category\": ", pair->category);
-	put_string(out, ", \"presence\": ", presence(pair));
-	fprintf(out, ", \"folded\": %s", truth(pair->folded));
-	for (size_t i = 0; i < SPAN_CHANGES; i++) {
-		fprintf(out, ", \"%s\": {", pair->changes[i].figure->key);
-		put_change(out, &pair->changes[i]);
-	}
-	putc('}', out);
-}
-
-int comparison_print_json(FILE *out, const struct comparison *comparison)
-{
-	const struct change *changes = BUFFER_ITEMS(&comparison->run, struct change);
-
-	put_percent(out, "{\"schema\": 1, \"fail_over_percent\": ",
-		    comparison->threshold_percent < 0 ? NAN : comparison->threshold_percent);
-	fprintf(out, ", \"gated\": %zu, \"over\": %zu", comparison->gated, comparison->over);
-	for (enum side side = OLD; side < SIDES; side++) {
-		const struct snapshot *snapshot = comparison->snapshots[side];
-
-		fprintf(out, ",\n \"%s\": ", side_names[side]);
-		put_string(out, "{\"name\": ", comparison->names[side]);
-		fprintf(out, ", \"length_ns\": %" PRIu64 ", \"complete\": %s}",
-			snapshot->end_ns - snapshot->start_ns,
-			truth(snapshot_is_complete(snapshot)));
-	}
-	if (comparison->per) {
-		put_string(out, ",\n \"per\": {\"name\": ", comparison->per);
-		fputs(", ", out);
-		put_values(out, comparison->work);
-		putc('}', out);
-	}
-	fputs(",\n \"spans\": [", out);
-	for (size_t i = 0; i < BUFFER_COUNT(&comparison->spans, struct span_pair); i++) {
-		fputs(i ? ",\n  " : "\n  ", out);
-		put_pair(out, &BUFFER_ITEMS(&comparison->spans, struct span_pair)[i]);
-	}
-	fputs("],\n \"run\": [", out);
-	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++) {
-		fprintf(out, "%s\n  {\"figure\": \"%s\", ", i ? "," : "", changes[i].figure->key);
-		put_change(out, &changes[i]);
-	}
-	fputs("],\n \"bands\": [", out);
-	for (size_t i = 0; i < BUFFER_COUNT(&comparison->bands, struct band_pair); i++) {
-		const struct band_pair *pair =
-			&BUFFER_ITEMS(&comparison->bands, struct band_pair)[i];
-
-		put_string(out, i ? ",\n  {\"name\": " : "\n  {\"name\": ", pair->name);
-		put_string(out, ", \"module\": ", pair->module);
-		fputs(", ", out);
-		put_change(out, &pair->change);
-	}
-	fputs("]}\n", out);
-	return 0;
 }

@@ -52,9 +52,7 @@ static int read_options(const struct invocation *invocation, struct chrome_job *
 						 invocation->command->options[i].name);
 	}
 	if (granularity && parse_duration(granularity, &job->granularity_ns))
-		return complain_of_usage(invocation->command,
-					 "--granularity '%s': expected a time, such as 500us",
-					 granularity);
+		return invocation_refuse(invocation, OPTION_GRANULARITY, "a time, such as 500us");
 	job->opts.start_prefix = invocation->options[OPTION_START];
 	job->opts.stop_prefix = invocation->options[OPTION_STOP];
 	return STATUS_DONE;

@@ -41,13 +41,6 @@ bool page_options_given(const struct invocation *invocation)
 	return false;
 }
 
-static int refuse(const struct invocation *invocation, int option, const char *expected)
-{
-	return complain_of_usage(invocation->command, "--%s '%s': expected %s",
-				 invocation->command->options[option].name,
-				 invocation->options[option], expected);
-}
-
 static int read_limit(const struct invocation *invocation, int option, uint32_t *limit)
 {
 	uint64_t count;
@@ -55,7 +48,7 @@ static int read_limit(const struct invocation *invocation, int option, uint32_t 
 	if (!invocation->options[option])
 		return STATUS_DONE;
 	if (parse_count(invocation->options[option], &count))
-		return refuse(invocation, option, "a whole number, or 0 for all");
+		return invocation_refuse(invocation, option, "a whole number, or 0 for all");
 	*limit = count ? min_u64(count, UINT32_MAX) : UINT32_MAX;
 	return STATUS_DONE;
 }
@@ -68,9 +61,9 @@ static int read_order(const struct invocation *invocation, const char **order)
 		if (!strcmp(name, orders[i]))
 			*order = name;
 	}
-	return !name || *order
-		       ? STATUS_DONE
-		       : refuse(invocation, OPTION_SORT, "size, stddev, name, number or gradient");
+	return !name || *order ? STATUS_DONE
+			       : invocation_refuse(invocation, OPTION_SORT,
+						   "size, stddev, name, number or gradient");
 }
 
 static int read_scheme(const struct invocation *invocation, const char **colours)
@@ -83,7 +76,8 @@ static int read_scheme(const struct invocation *invocation, const char **colours
 			*colours = schemes[i].colours;
 		end = stpcpy(stpcpy(end, i ? ", " : " "), schemes[i].name);
 	}
-	return !name || *colours ? STATUS_DONE : refuse(invocation, OPTION_COLOUR_SCHEME, names);
+	return !name || *colours ? STATUS_DONE
+				 : invocation_refuse(invocation, OPTION_COLOUR_SCHEME, "%s", names);
 }
 
 static int read_texts(const struct invocation *invocation, int option, const char ***texts)
@@ -107,8 +101,8 @@ static int read_colours(const struct invocation *invocation, const char ***colou
 			status = complain_of_usage(
 				invocation->command,
 				"--colour '%s': expected NAME=#RRGGBB, with a name such as "
-				"running, "
-				"runnable, gc, gc-wait, blocked, foreign, lost or series-0",
+				"running, runnable, gc, gc-wait, blocked, foreign, lost or "
+				"series-0",
 				*at);
 	}
 	return status;
@@ -132,7 +126,8 @@ int page_options_read(const struct invocation *invocation, struct page_opts *opt
 	if (!status)
 		status = read_colours(invocation, &opts->colours);
 	if (!status && top && (parse_size(top, &heap->top_bytes) || !heap->top_bytes))
-		status = refuse(invocation, OPTION_Y_AXIS, "a size above 0, such as 500M");
+		status = invocation_refuse(invocation, OPTION_Y_AXIS,
+					   "a size above 0, such as 500M");
 	if (!status)
 		status = read_texts(invocation, OPTION_INCLUDE, &opts->traces.included);
 	return status ? status : read_texts(invocation, OPTION_EXCLUDE, &opts->traces.excluded);

@@ -1,21 +1,14 @@
 #include "cli/target/target.h"
 
-#include <string.h>
-
 #include "cli/probe_options.h"
 #include "cli/target/merged.h"
 #include "cli/target/selector.h"
 #include "cli/target/stream.h"
+#include "collector/wire/endpoint.h"
 
 bool target_is_path(const char *text)
 {
-	static const char *const prefixes[] = {"name:", "unit:", "unix:", "tcp:"};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (!strncmp(text, prefixes[i], strlen(prefixes[i])))
-			return false;
-	}
-	return text[strspn(text, "0123456789")];
+	return *text && selector_kind_of(text) == SELECT_NOTHING && !endpoint_is_meant(text);
 }
 
 int target_open(const char *text, struct target **out)

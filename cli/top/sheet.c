@@ -15,7 +15,10 @@ void sheet_finish(struct sheet *sheet)
 
 static const void *source_row(const struct sheet *sheet, size_t index)
 {
-	return sheet->rows + index * sheet->view->row_size;
+	const struct view *view = sheet->view;
+
+	return sheet->rows +
+	       index * (view->make_rows ? view->row_size : snapshot_row_size(view->table));
 }
 
 static void measure_column(struct sheet *sheet, int index)

@@ -52,10 +52,10 @@ struct column {
 struct view {
 	const char *title, *short_title; /* the second may be NULL */
 	const char *when_empty;
-	size_t row_size;
 	enum snapshot_table table;
 	/* If not NULL, it makes the rows, in place of `table`. */
 	void (*make_rows)(const struct figures *figures, struct buffer *rows);
+	size_t row_size; /* of those */
 	/* If not NULL, it gets the lines that the rows leave. */
 	void (*paint_panel)(const struct figures *figures, struct band band);
 	const struct column *columns; /* a strip comes last, and then an empty one ends them */

@@ -51,10 +51,10 @@ int ghc_file_read_block(int fd, uint64_t offset, struct ghc_file_block *out)
 		return -ENODATA;
 	if (size < WIRE_MARKER_SIZE)
 		return size < 0 ? -EBADMSG : -EAGAIN;
-	out->opened_ns = load_be64(marker + 2);
-	out->end = offset + load_be32(marker + WIRE_FIXED_HEAD);
-	out->closed_ns = load_be64(marker + WIRE_FIXED_HEAD + 4);
-	out->cap = load_be16(marker + WIRE_MARKER_SIZE - 2);
+	out->opened_ns = wire_read_marker(marker).opened_ns;
+	out->end = offset + wire_read_marker(marker).size;
+	out->closed_ns = wire_read_marker(marker).closed_ns;
+	out->cap = wire_read_marker(marker).cap;
 	return load_be16(marker) == EVENT_BLOCK_MARKER && out->end >= offset + WIRE_MARKER_SIZE &&
 			       (out->cap == CAP_NONE || out->cap < CAPS_MAX)
 		       ? 0

@@ -116,9 +116,9 @@ int ghc_lane_take(struct ghc_lane *lane, const uint8_t *bytes, size_t size, bool
 struct ghc_block ghc_lane_open_block(const struct ghc_lane *lane, const uint8_t *marker)
 {
 	struct ghc_block block = {
-		.lap = load_be64(marker + 2),
-		.size = load_be32(marker + WIRE_FIXED_HEAD),
-		.closed_at = load_be64(marker + WIRE_FIXED_HEAD + 4),
+		.lap = wire_read_marker(marker).opened_ns,
+		.size = wire_read_marker(marker).size,
+		.closed_at = wire_read_marker(marker).closed_ns,
 		.at = WIRE_MARKER_SIZE,
 	};
 

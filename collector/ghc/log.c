@@ -80,11 +80,11 @@ static ssize_t read_marker(struct ghc_log *log)
 
 	if (log->pending.size < WIRE_MARKER_SIZE)
 		return 0;
-	if (load_be32(marker + WIRE_FIXED_HEAD) < WIRE_MARKER_SIZE)
+	if (wire_read_marker(marker).size < WIRE_MARKER_SIZE)
 		return -EBADMSG;
 	if (log->clock_zero_ns == TIME_NEVER)
-		log->clock_zero_ns = clock_now_ns() - load_be64(marker + WIRE_FIXED_HEAD + 4);
-	log->block_cap = load_be16(marker + WIRE_MARKER_SIZE - 2);
+		log->clock_zero_ns = clock_now_ns() - wire_read_marker(marker).closed_ns;
+	log->block_cap = wire_read_marker(marker).cap;
 
 	struct ghc_lane *lane = ghc_log_lane(log, log->block_cap);
 

@@ -58,8 +58,8 @@ size_t ghc_descriptor_filled(const struct ghc_descriptor *descriptor)
 /* A marker's size is filled in only when its block is closed. */
 static bool is_open_marker(const uint8_t *marker, uint16_t cap)
 {
-	return load_be16(marker) == EVENT_BLOCK_MARKER && !load_be32(marker + WIRE_FIXED_HEAD) &&
-	       load_be16(marker + WIRE_MARKER_SIZE - 2) == cap;
+	return load_be16(marker) == EVENT_BLOCK_MARKER && !wire_read_marker(marker).size &&
+	       wire_read_marker(marker).cap == cap;
 }
 
 static bool describes(pid_t pid, const struct ghc_descriptor *descriptor, uint16_t cap)
@@ -255,6 +255,7 @@ int ghc_memory_read(const struct ghc_memory *memory, size_t index, size_t from, 
 	    memcmp(before, after, sizeof(before)) != 0 || now.marker != peeked->marker ||
 	    ghc_descriptor_filled(&now) < to)
 		return -EAGAIN;
-	*excerpt = (struct ghc_excerpt){load_be64(before + 2), ghc_descriptor_filled(&now) > to};
+	*excerpt = (struct ghc_excerpt){wire_read_marker(before).opened_ns,
+					ghc_descriptor_filled(&now) > to};
 	return 0;
 }

@@ -82,9 +82,9 @@ static bool push(struct ghc_queue *queue, const struct record *record, const uin
 /* How much of the block the collector has. It may get further before it comes to the record. */
 static size_t known_part(struct ghc_queue *queue, const uint8_t *block, size_t size)
 {
-	_Atomic uint64_t *slot = progress_of(queue, load_be16(block + WIRE_MARKER_SIZE - 2));
+	_Atomic uint64_t *slot = progress_of(queue, wire_read_marker(block).cap);
 	uint64_t progress = slot ? atomic_load_explicit(slot, memory_order_relaxed) : 0;
-	uint64_t offset = progress - (load_be64(block + 2) << OFFSET_BITS);
+	uint64_t offset = progress - (wire_read_marker(block).opened_ns << OFFSET_BITS);
 
 	return offset >= WIRE_MARKER_SIZE && offset <= size ? offset : WIRE_MARKER_SIZE;
 }
@@ -119,7 +119,7 @@ void ghc_queue_put(struct ghc_queue *queue, const uint8_t *bytes, size_t size)
 {
 	while (queue->format && size >= WIRE_MARKER_SIZE &&
 	       load_be16(bytes) == EVENT_BLOCK_MARKER) {
-		size_t length = load_be32(bytes + WIRE_FIXED_HEAD);
+		size_t length = wire_read_marker(bytes).size;
 
 		if (length < WIRE_MARKER_SIZE || length > size)
 			break;

@@ -52,14 +52,16 @@ bool block_walk_is_at_header(struct block_walk *walk)
 	return starts_header(bytes, peek(walk, walk->offset, bytes, sizeof(bytes)));
 }
 
-static struct extent read_marker(const uint8_t *marker, uint64_t offset)
+static struct extent read_marker(const uint8_t *at, uint64_t offset)
 {
+	struct block_marker marker = wire_read_marker(at);
+
 	return (struct extent){
 		.start = offset + WIRE_MARKER_SIZE,
-		.end = offset + load_be32(marker + 10),
-		.opened_ns = load_be64(marker + 2),
-		.closed_ns = load_be64(marker + 14),
-		.cap = load_be16(marker + 22),
+		.end = offset + marker.size,
+		.opened_ns = marker.opened_ns,
+		.closed_ns = marker.closed_ns,
+		.cap = marker.cap,
 	};
 }
 

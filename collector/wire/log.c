@@ -221,7 +221,7 @@ static int open_block(struct wire_log *wire, const uint8_t *marker, const struct
 static ssize_t take_marker(struct wire_log *wire, const uint8_t *marker)
 {
 	struct ghc_block block = ghc_lane_open_block(&(struct ghc_lane){0}, marker);
-	uint16_t cap = load_be16(marker + WIRE_MARKER_SIZE - 2);
+	uint16_t cap = wire_read_marker(marker).cap;
 
 	if (block.size < WIRE_MARKER_SIZE || block.size > BLOCK_MAX ||
 	    block.lap > block.closed_at || block.closed_at > UPTIME_MAX_NS ||

@@ -200,5 +200,5 @@ os.close(0)
 """)
     module.chmod(0o755)
     wait = "until [ -e ready ]; do sleep 0.02; done"
-    said = run([HOST, "spans", 1, "shell", wait, "names", 1], env=environment).stderr
+    said = run([HOST, "spans", 1, "system", wait, "names", 1], env=environment).stderr
     assert said == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"

@@ -164,11 +164,14 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, const struct analy
 		if (event->size >= 4)
 			add_arrow(timeline, analyzer, load_be32(event->payload), ARROW_MIGRATION);
 		return true;
-	case EVENT_LOST:
-		if (event->size >= EVENT_LOST_SIZE && load_be16(event->payload) != LOSS_JOINED)
+	case EVENT_LOST: {
+		struct loss loss;
+
+		if (event_read_loss(event, &loss) && loss.cause != LOSS_JOINED)
 			set_lost(timeline, analyzer, event->cap, true);
 		on_note(timeline, analyzer, event);
 		return true;
+	}
 	case EVENT_USER_MESSAGE:
 	case EVENT_USER_MARKER:
 	case EVENT_TEXT:

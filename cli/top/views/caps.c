@@ -50,6 +50,5 @@ const struct view caps_view = {
 	.short_title = "Caps",
 	.when_empty = "No capabilities: they are the virtual processors of a GHC program.",
 	.table = SNAPSHOT_CAPS,
-	.row_size = sizeof(struct cap_row),
 	.columns = columns,
 };

@@ -18,6 +18,5 @@ const struct view counters_view = {
 	.title = "Counters",
 	.when_empty = "No counters. C and C++ set one with EVTAP_COUNTER(\"name\", value).",
 	.table = SNAPSHOT_COUNTERS,
-	.row_size = sizeof(struct counter_row),
 	.columns = columns,
 };

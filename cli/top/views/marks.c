@@ -24,6 +24,5 @@ const struct view marks_view = {
 	.when_empty = "No marks. Haskell leaves one with traceMarkerIO; C and C++ with "
 		      "EVTAP_MARK(\"name\").",
 	.table = SNAPSHOT_MARKS,
-	.row_size = sizeof(struct mark_row),
 	.columns = columns,
 };

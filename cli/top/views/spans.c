@@ -48,6 +48,5 @@ const struct view spans_view = {
 		"No spans. Haskell marks one with traceEventIO \"START name\" and \"STOP name\"; "
 		"C and C++ with EVTAP_SCOPE(\"name\").",
 	.table = SNAPSHOT_SPANS,
-	.row_size = sizeof(struct span_row),
 	.columns = columns,
 };

@@ -91,6 +91,5 @@ const struct view threads_view = {
 	.title = "Threads",
 	.when_empty = "No thread has been seen.",
 	.table = SNAPSHOT_THREADS,
-	.row_size = sizeof(struct thread_row),
 	.columns = columns,
 };

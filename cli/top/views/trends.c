@@ -80,7 +80,6 @@ const struct view trends_view = {
 	.title = "Trends",
 	.when_empty = "No trends yet: they start after the first second.",
 	.table = SNAPSHOT_TRENDS,
-	.row_size = sizeof(struct trend_row),
 	.columns = trend_columns,
 };
 
@@ -89,6 +88,5 @@ const struct view bands_view = {
 	.when_empty = "No heap census yet. To have them taken, start a GHC program with evtap run "
 		      "--heap.",
 	.table = SNAPSHOT_BANDS,
-	.row_size = sizeof(struct trend_row),
 	.columns = band_columns,
 };

@@ -61,6 +61,5 @@ const struct view workers_view = {
 	.title = "Workers",
 	.when_empty = "There is one process.",
 	.table = SNAPSHOT_MEMBERS,
-	.row_size = sizeof(struct member_row),
 	.columns = columns,
 };

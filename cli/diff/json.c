@@ -1,0 +1,96 @@
+#include <math.h>
+
+#include "analyzer/report/json_writer.h"
+#include "cli/diff/print.h"
+
+static void put_values(struct json *json, const uint64_t *values)
+{
+	for (enum side side = OLD; side < SIDES; side++)
+		json_figure(json, side_name(side), values[side]);
+}
+
+static void put_percent(struct json *json, const char *key, double percent)
+{
+	json_key(json, key);
+	if (isfinite(percent))
+		fprintf(json->out, "%.6g", percent);
+	else
+		fputs("null", json->out);
+}
+
+static void put_change(struct json *json, const struct change *change)
+{
+	put_values(json, change->values);
+	put_percent(json, "percent", change_percent(change));
+	json_bool(json, "over", change->over);
+}
+
+static void put_span(struct json *json, const void *item)
+{
+	const struct span_pair *pair = item;
+
+	json_string(json, "name", pair->name);
+	json_string(json, "category", pair->category);
+	json_string(json, "presence", span_pair_presence(pair));
+	json_bool(json, "folded", pair->folded);
+	for (size_t i = 0; i < SPAN_CHANGES; i++) {
+		json_begin(json, pair->changes[i].figure->key, "{");
+		put_change(json, &pair->changes[i]);
+		json_end_in_line(json, '}');
+	}
+}
+
+static void put_run_figure(struct json *json, const void *item)
+{
+	const struct change *change = item;
+
+	json_string(json, "figure", change->figure->key);
+	put_change(json, change);
+}
+
+static void put_band(struct json *json, const void *item)
+{
+	const struct band_pair *pair = item;
+
+	json_string(json, "name", pair->name);
+	json_string(json, "module", pair->module);
+	put_change(json, &pair->change);
+}
+
+int comparison_print_json(FILE *out, const struct comparison *comparison)
+{
+	struct json json = {out, NULL, ""};
+
+	flockfile(out);
+	json_begin(&json, NULL, "{");
+	json_figure(&json, "schema", 1);
+	put_percent(&json, "fail_over_percent",
+		    comparison->threshold_percent < 0 ? NAN : comparison->threshold_percent);
+	json_figure(&json, "gated", comparison->gated);
+	json_figure(&json, "over", comparison->over);
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct snapshot *snapshot = comparison->snapshots[side];
+
+		json_begin(&json, side_name(side), "{");
+		json_string(&json, "name", comparison->names[side]);
+		json_figure(&json, "length_ns", snapshot->end_ns - snapshot->start_ns);
+		json_bool(&json, "complete", snapshot_is_complete(snapshot));
+		json_end(&json, '}');
+	}
+	if (comparison->per) {
+		json_begin(&json, "per", "{");
+		json_string(&json, "name", comparison->per);
+		put_values(&json, comparison->work);
+		json_end(&json, '}');
+	}
+	json_objects(&json, "spans", comparison->spans.bytes, sizeof(struct span_pair),
+		     BUFFER_COUNT(&comparison->spans, struct span_pair), put_span);
+	json_objects(&json, "run", comparison->run.bytes, sizeof(struct change),
+		     BUFFER_COUNT(&comparison->run, struct change), put_run_figure);
+	json_objects(&json, "bands", comparison->bands.bytes, sizeof(struct band_pair),
+		     BUFFER_COUNT(&comparison->bands, struct band_pair), put_band);
+	json_end(&json, '}');
+	putc_unlocked('\n', out);
+	funlockfile(out);
+	return 0;
+}
