@@ -1,4 +1,5 @@
 """Fixtures that every end-to-end test can use. EVTAP_BUILD names the build folder."""
+import ctypes
 import os
 import signal
 import subprocess
@@ -7,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from browser import Browser, start_chromium
+from harness import SANITIZED, children
 from terminal import Terminal
 
-from harness import SANITIZED
+PR_SET_CHILD_SUBREAPER = 36
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -53,9 +55,22 @@ def scratch(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+def adopt_orphans(wanted):
+    assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(wanted)) == 0
+
+
+def end_orphans(sessions):
+    """Only our own children are signalled: until we reap one, no other process can have its pid."""
+    while orphans := [pid for pid in children(os.getpid()) if os.getsid(pid) in sessions]:
+        for pid in orphans:
+            os.kill(pid, signal.SIGKILL)
+        for pid in orphans:
+            os.waitpid(pid, 0)  # which leaves its children to us
+
+
 @pytest.fixture
 def spawn():
-    """Popen, for processes that must not outlive the test."""
+    """Popen, for processes that must not outlive the test. Nor must the rest of their sessions."""
     started = []
 
     def start(command, **options):
@@ -64,11 +79,14 @@ def spawn():
                                         start_new_session=True, **options))
         return started[-1]
 
+    adopt_orphans(True)
     yield start
     for process in started:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+    end_orphans({process.pid for process in started})
+    adopt_orphans(False)
 
 
 @pytest.fixture

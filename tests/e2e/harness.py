@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import time
@@ -14,6 +15,7 @@ BUILD = Path(os.environ.get("EVTAP_BUILD", ROOT / "build")).resolve()
 EVTAP = BUILD / "cli" / "evtap"
 LIBRARY = BUILD / "preload" / "libevtap.so"
 PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+STATIC = ["-optl-static", "-optl-pthread"]
 
 
 def asan_runtime():
@@ -43,8 +45,14 @@ def haskell(source, *flags):
     return Path(built.stdout.strip())
 
 
-def scenes():
-    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts")
+def scenes(*flags, way="-threaded"):
+    return haskell("tests/programs/scenes.hs", way, "-eventlog", "-rtsopts", *flags)
+
+
+def need(tool):
+    """Its path. The test is skipped without it."""
+    found = shutil.which(tool, path=f"{os.environ['PATH']}:/usr/sbin")
+    return found or pytest.skip(f"{tool} is not installed")
 
 
 def preloaded(**settings):
@@ -72,6 +80,11 @@ def totals(*arguments, **options):
     return json.loads(evtap("totals", "--json", *arguments, **options).stdout)
 
 
+def is_ready(pid):
+    """Whether evtap can watch it yet."""
+    return evtap("totals", pid, status=None).returncode == 0
+
+
 def spans(figures):
     return {row["name"]: row for row in figures["spans"]}
 
@@ -93,3 +106,16 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def children(pid):
+    """Those of its main thread. Nothing, once it has gone."""
+    try:
+        return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    except (FileNotFoundError, ProcessLookupError):
+        return []

@@ -1,26 +1,18 @@
 """Drives tests/programs/parrot.c, and makes a log whose figures are known."""
 import subprocess
 
-from harness import preloaded, program, totals, wait_for
-from synthetic import Log
+from harness import is_ready, preloaded, program, wait_for
+from synthetic import MS, Log
 
 PARROT = program("parrot")
-MS = 1_000_000
 
 
-def start_parrot(spawn, name="parrot", **settings):
+def start_parrot(spawn, name="parrot", stderr=None, **settings):
     """Returns once it can be watched. `name` is its argv[0]."""
     parrot = spawn([name], executable=PARROT, env=preloaded(**settings), stdin=subprocess.PIPE,
-                   stdout=subprocess.DEVNULL, errors="surrogateescape")
+                   stdout=subprocess.DEVNULL, stderr=stderr, errors="surrogateescape")
     wait_for(lambda: is_ready(parrot.pid))
     return parrot
-
-
-def is_ready(pid):
-    try:
-        return totals(pid)
-    except AssertionError:
-        return None
 
 
 def say(parrot, *lines):

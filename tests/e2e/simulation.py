@@ -2,9 +2,9 @@
 import random
 from collections import Counter, defaultdict
 
-from synthetic import BACKLOG, FINISHED, FOREIGN_CALL, MVAR, RING_FULL, YIELD, Log
+from synthetic import (BACKLOG, FINISHED, FOREIGN_CALL, MARK, MVAR, RING_FULL, SPAN_BEGIN, SPAN_END,
+                       YIELD, Log)
 
-SPAN_BEGIN, SPAN_END, MARK = 910, 911, 913
 STATE_AFTER = {YIELD: "runnable", MVAR: "blocked", FOREIGN_CALL: "foreign"}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import run, wait_for
+from harness import children, run, wait_for
 
 # Outlives the command, to tell how it ended and how it left the terminal.
 WRAPPER = """export TERM=screen; trap : INT; echo $$ >shell.pid; stty -g >modes.before
@@ -52,8 +52,8 @@ class Terminal:
         self.tmux("resize-window", "-x", columns, "-y", lines)
 
     def command_pid(self):
-        shell = Path("shell.pid").read_text().strip()
-        return int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
+        pid, = children(int(Path("shell.pid").read_text()))
+        return pid
 
     def status(self):
         """Waits for the command's end, and checks that it put the terminal back."""

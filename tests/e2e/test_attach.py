@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import of_log, of_totals
-from harness import (EVTAP, PIPES, evtap, not_sanitized, program, run, scenes, spans, totals,
-                     wait_for)
+from harness import (EVTAP, PIPES, children, evtap, not_sanitized, program, run, scenes, spans,
+                     totals, wait_for)
 from hosting import finish, needs_root, resume
 
 
@@ -126,7 +126,7 @@ def test_it_is_reached_in_namespaces_of_its_own(spawn):
     outer = spawn(["unshare", "-mnpf", "sh", "-c", 'mount -t tmpfs x private && cd private && '
                    'exec "$@"', "sh", scenes(), "work", 30000, "wait", "+RTS", "-l"], **PIPES)
     assert outer.stdout.readline() == "1\n"
-    pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+    pid, = children(outer.pid)
     assert spans(totals(pid))["work"]["count"] == 30000
 
 

@@ -1,7 +1,6 @@
 """evtap.h and the rings, in real programs."""
 import ctypes
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -11,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILD, LIBRARY, ROOT, free_port, not_sanitized, preloaded, program, run,
-                     spans, totals, wait_for)
+from harness import (BUILD, LIBRARY, ROOT, free_port, is_ready, need, not_sanitized, preloaded,
+                     program, run, spans, totals, wait_for)
 from hosting import plain_build
 
 HEADER_USER = ROOT / "tests" / "programs" / "header_user.c"
@@ -24,12 +23,6 @@ PORTABLE = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_ALL = 17, 0x4206, 0x4207, 0x40000000
 
 either_ring = pytest.mark.parametrize("ring", [{}, PORTABLE], ids=["per-cpu", "portable"])
-
-
-def need(tool):
-    if not shutil.which(tool):
-        pytest.skip(f"{tool} is not installed")
-    return tool
 
 
 def until_done(process):
@@ -191,7 +184,7 @@ def test_main_may_return_while_others_emit(ring):
 def test_a_forked_child_has_its_own_totals(start, ring):
     parent = start(program("native"), "forked", env={**preloaded(), **ring})
     child = until_done(parent)
-    wait_for(lambda: run([BUILD / "cli" / "evtap", "totals", child], status=None).returncode == 0)
+    wait_for(lambda: is_ready(child))
     check_everything(child, 1)
     assert [thread["id"] for thread in totals(child)["threads"]] == [child]
     assert counts(totals_of(parent.pid, 9002))["parent"] == 1

@@ -3,10 +3,9 @@ import pytest
 
 from harness import pick, spans, totals
 from simulation import Simulation
-from synthetic import BLACK_HOLE, FINISHED, MVAR, STM, Log
+from synthetic import BLACK_HOLE, FINISHED, MS, MVAR, STM, Log
 
 DELAY, READ = 11, 9
-MS = 1_000_000
 
 
 def waits(figures):

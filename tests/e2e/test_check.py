@@ -1,15 +1,14 @@
 """evtap check: each kind of finding, and healthy logs that must pass."""
 import re
 import signal
-import socket
 import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import evtap, free_port, haskell, run, wait_for
-from synthetic import BACKLOG, END, FINISHED, GLOBAL, JOINED, Log
+from harness import evtap, free_port, haskell, is_listening, run, wait_for
+from synthetic import BACKLOG, END, FINISHED, GLOBAL, JOINED, SPAN_BEGIN, SPAN_END, Log
 
 
 def findings(output):
@@ -86,7 +85,7 @@ def test_many_findings_are_counted_and_the_earliest_listed():
 
 
 def test_native_spans():
-    log = Log().site(1, 1, "read", "io").native(10, 911, 7, 1).native(20, 910, 7, 1)
+    log = Log().site(1, 1, "read", "io").native(10, SPAN_END, 7, 1).native(20, SPAN_BEGIN, 7, 1)
     found = check(log.event(30, 903, struct.pack(">I", 7), GLOBAL), 4)
     assert {title: rows[0][2] for title, rows in found.items()} == {
         "stop with no start": '"read" on native thread 7',
@@ -114,11 +113,6 @@ def test_damage_and_cut():
     assert found["damage"] == [(10, whole.index(b"\x77" * 40), "40 bytes were skipped")]
     assert found["cut short"][0][:2] == (50, len(whole) - len(END))
     assert len(found) == 3 and "note: span open at a gap or at the end" in found
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def rough(*flags):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import evtap, totals
-from synthetic import FINISHED, MVAR, RING_FULL, Log
+from synthetic import COUNTER, FINISHED, MVAR, RING_FULL, SPAN_BEGIN, SPAN_END, Log
 
 RUNTIME = "evtap.runtime"
 
@@ -88,8 +88,8 @@ def test_capabilities_threads_gc_and_marks():
 def test_native_spans_have_the_place_of_their_own_site():
     log = Log().site(1, 1, "parse", "front").site(1, 2, "parse", "front").site(1, 3, "depth")
     for time, site in (10, 1), (20, 2):
-        log.native(time, 910, 77, site).native(time + 5, 911, 77, site)
-    log.native(30, 914, 77, 3, struct.pack(">q", -3)).native(31, 910, 77, 1)
+        log.native(time, SPAN_BEGIN, 77, site).native(time + 5, SPAN_END, 77, site)
+    log.native(30, COUNTER, 77, 3, struct.pack(">q", -3)).native(31, SPAN_BEGIN, 77, 1)
     events = export(log.lost(40, RING_FULL, 5, 77, cap=0xFFFF).save())
     assert [(event["cat"], event["loc"], event["args"]["loc"]) for event in named(events, "parse")
             ] == [("front", place, place) for place in ("main.c:11", "main.c:12", "main.c:11")]

@@ -11,7 +11,8 @@ import pytest
 
 from harness import EVTAP, evtap, not_sanitized, run, spans, totals, wait_for
 from hosting import needs_root, status_field
-from parrot import MS, known_log, say, say_span, start_parrot
+from parrot import known_log, say, say_span, start_parrot
+from synthetic import MS
 
 
 def test_help_covers_every_command_and_fits_the_screen():

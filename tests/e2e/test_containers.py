@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, LIBRARY, evtap, haskell, run, spans, totals, wait_for
+from harness import EVTAP, LIBRARY, STATIC, children, evtap, run, scenes, spans, totals, wait_for
 from hosting import HOST, finish, needs_root, plain_build
 
 pytestmark = [needs_root, plain_build]
@@ -123,17 +123,15 @@ def test_containers_with_the_same_inner_pid_are_told_apart(spawn, public):
         box = spawn([*ISOLATE, "env", f"LD_PRELOAD={LIBRARY}", HOST, "spans", count, "rest"],
                     stdin=-1, stdout=-1)
         assert box.stdout.readline() == "1\n"
-        pids[count] = int(run(["pgrep", "-P", box.pid]).stdout)
+        pids[count], = children(box.pid)
     listing = evtap("totals", *pids.values()).stdout
     for count, pid in pids.items():
         assert re.search(rf"^ *{pid} +running +\S+ +{count} ", listing, re.M), listing
 
 
 def test_a_static_program_under_evtap_run_in_a_container(spawn, public):
-    static = haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts",
-                     "-optl-static", "-optl-pthread")
     name = f"box{public.name}"
-    shutil.copy(static, name)
+    shutil.copy(scenes(*STATIC), name)
     box = spawn([*ISOLATE, EVTAP, "run", f"./{name}", "work", 7, "wait"], stdin=-1, stdout=-1)
     box.name = name
     pid = await_service(box)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, ROOT, evtap, haskell, preloaded, program, run, spans, totals, wait_for
-from hosting import HOST, files, finish, needs_root, snapshots, plain_build, start_host, work_count
-from parrot import is_ready, known_log, say_span, start_parrot
+from harness import (EVTAP, ROOT, evtap, is_ready, preloaded, program, run, scenes, spans, totals,
+                     wait_for)
+from hosting import HOST, files, finish, needs_root, plain_build, snapshots, start_host, work_count
+from parrot import known_log, say_span, start_parrot
 
 
 def start_server(spawn):
@@ -122,8 +123,7 @@ def test_cabal_run(spawn, tmp_path, monkeypatch):
 
 @plain_build
 def test_a_build_tool_that_could_log_is_traced_only_on_request():
-    os.symlink(haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts"),
-               "ghc-9.8.2")
+    os.symlink(scenes(), "ghc-9.8.2")
     assert evtap("run", "./ghc-9.8.2", "work", 1).stderr == "" and files() == ["ghc-9.8.2"]
     evtap("run", "./ghc-9.8.2", "work", 1, "+RTS", "-l")
     assert list(Path().glob("*.timed.svg"))

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import evtap, spans, totals
-from synthetic import BACKLOG, Log
+from synthetic import BACKLOG, MIB, MS, SPAN_BEGIN, SPAN_END, US, Log
 
-US, MS, MIB = 1000, 1000_000, 1 << 20
 GATE = ("--fail-over", "10%")
 
 
@@ -145,7 +144,7 @@ def test_one_name_in_two_categories_is_two_spans():
         log = Log().site(1, 0, "parse", "front").site(1, 1, "parse", "back")
         for site, length in enumerate(lengths):
             start = site * 10**8 + 5
-            log.native(start, 910, 5, site).native(start + length, 911, 5, site)
+            log.native(start, SPAN_BEGIN, 5, site).native(start + length, SPAN_END, 5, site)
         log.save(name)
     assert [(row["category"], row["total_ns"]["percent"])
             for row in diff(saved("old"), "new")["spans"]] == [("front", 800), ("back", 0)]

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import EVTAP, evtap, haskell, run
-from synthetic import END, FINISHED, GLOBAL, MVAR, RING_FULL, VARIABLE, Log
+from synthetic import (COUNTER, END, FINISHED, GLOBAL, MARK, MVAR, RING_FULL, SPAN_BEGIN, SPAN_END,
+                       VARIABLE, Log)
 
 needs_ghc_events = pytest.mark.skipif(not shutil.which("ghc-events"), reason="needs ghc-events")
 
@@ -120,8 +121,9 @@ def test_text_is_harmless_and_the_environment_hidden():
 
 def test_our_own_events_name_their_sites():
     log = Log().site(1, 1, "parse", "front").site(1, 2, "depth")
-    log.native(10, 910, 77, 1).native(11, 914, 77, 2, struct.pack(">q", -5))
-    log.native(12, 911, 77, 1).native(13, 913, 78, 9).lost(14, RING_FULL, 3, 77, GLOBAL).save()
+    log.native(10, SPAN_BEGIN, 77, 1).native(11, COUNTER, 77, 2, struct.pack(">q", -5))
+    log.native(12, SPAN_END, 77, 1).native(13, MARK, 78, 9)
+    log.lost(14, RING_FULL, 3, 77, GLOBAL).save()
     expected = ["native thread 77: START parse [front]", "native thread 77: counter depth = -5",
                 "native thread 77: STOP parse [front]", "native thread 78: marker: (site 9)",
                 "evtap: gap (a ring was full): lost 3 events, 0 bytes, native thread 77"]

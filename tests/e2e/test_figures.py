@@ -6,10 +6,10 @@ import pytest
 
 from harness import pick, spans, totals
 from simulation import Simulation
-from synthetic import BACKLOG, FINISHED, GLOBAL, JOINED, MVAR, RING_FULL, VARIABLE, Log
+from synthetic import (BACKLOG, CACHE_HIT, CARRIED_SPAN, CARRIED_THREAD, COUNTER, FINISHED, GLOBAL,
+                       JOINED, MARK, MVAR, RING_FULL, SPAN_BEGIN, SPAN_END, SPAN_SKIPPED, VARIABLE,
+                       Log)
 
-BEGIN, END, CACHE_HIT, MARK, COUNTER = range(910, 915)
-CARRIED_THREAD, CARRIED_SPAN, SKIPPED = 907, 908, 919
 BLOCKED = 2
 
 
@@ -113,8 +113,8 @@ def test_a_stop_whose_start_came_before_we_joined_takes_no_other_span():
 
 
 def test_a_ring_loss_costs_only_its_own_thread():
-    log = Log().site(1, 0, "work").native(10, BEGIN, 5, 0).native(10, BEGIN, 6, 0)
-    log.lost(20, RING_FULL, events=1, thread=5, cap=GLOBAL).native(100, END, 6, 0)
+    log = Log().site(1, 0, "work").native(10, SPAN_BEGIN, 5, 0).native(10, SPAN_BEGIN, 6, 0)
+    log.lost(20, RING_FULL, events=1, thread=5, cap=GLOBAL).native(100, SPAN_END, 6, 0)
     figures = totals(log.save(), status=None)
     assert pick(figures, "events", "lost_events") == (3, 1)
     assert pick(spans(figures)["work"], "count", "total_ns", "open", "abandoned") == (1, 100, 0, 1)
@@ -122,7 +122,7 @@ def test_a_ring_loss_costs_only_its_own_thread():
 
 def test_native_spans_lose_nothing_to_gc_and_keep_their_category():
     log = Log().gc(20, 60).site(1, 0, "parse", "frontend").site(1, 1, "parse", "frontend")
-    log.native(10, BEGIN, 5, 0).native(30, CACHE_HIT, 5, 0).native(110, END, 5, 1)
+    log.native(10, SPAN_BEGIN, 5, 0).native(30, CACHE_HIT, 5, 0).native(110, SPAN_END, 5, 1)
     assert pick(spans(totals(log.save()))["parse"], "category", "active_ns", "cache_hits",
                 "run_ns") == ("frontend", 100, 1, None)
 
@@ -157,8 +157,8 @@ def carried_span(log, time, start, name):
 
 @pytest.mark.parametrize("start, counts", [(9_900_000, (1, 0)), (5_000_000, (0, 1))])
 def test_a_carried_span_that_is_skipped_ends_only_if_it_began_just_before(start, counts):
-    log = Log({CARRIED_SPAN: VARIABLE, SKIPPED: 16}).site(0, 1, "job")
-    carried_span(log, 10_000_000, start, b"job").native(10_100_000, SKIPPED, 7, 1)
+    log = Log({CARRIED_SPAN: VARIABLE, SPAN_SKIPPED: 16}).site(0, 1, "job")
+    carried_span(log, 10_000_000, start, b"job").native(10_100_000, SPAN_SKIPPED, 7, 1)
     assert pick(spans(totals(log.save()))["job"], "count", "abandoned") == counts
 
 

@@ -4,9 +4,7 @@ import re
 import pytest
 
 from harness import EVTAP, evtap, totals
-from synthetic import MVAR, Log
-
-MS = 1_000_000
+from synthetic import MS, MVAR, Log
 
 
 def usual(count=200):

@@ -2,7 +2,6 @@
 import os
 import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,34 +10,27 @@ import pytest
 
 from harness import EVTAP, evtap, haskell, preloaded, run, spans, totals, wait_for
 from hosting import files, finish, resume, run_host, snapshots, start_host, work_count
-from parrot import MS, PARROT
+from parrot import say, start_parrot
+from synthetic import MS
 
 
-class Parrot:
-    """Traces what it is told."""
+def start(spawn, **settings):
+    with open("stderr", "w") as stderr:
+        return start_parrot(spawn, stderr=stderr, **settings)
 
-    def __init__(self, spawn, **settings):
-        with open("stderr", "w") as stderr:
-            self.process = spawn([PARROT], env=preloaded(**settings), stdin=subprocess.PIPE,
-                                 stdout=subprocess.DEVNULL, stderr=stderr)
-        self.pid = self.process.pid
-        wait_for(lambda: evtap("totals", self.pid, status=None).returncode == 0)
 
-    def say(self, *lines):
-        self.process.stdin.write("".join(f"{line}\n" for line in lines))
-        self.process.stdin.flush()
+def await_open(parrot, name):
+    wait_for(lambda: spans(totals(parrot.pid)).get(name, {}).get("open"))
 
-    def await_open(self, name):
-        label = name.lstrip("0123456789 ")
-        wait_for(lambda: spans(totals(self.pid)).get(label, {}).get("open"))
 
-    def file(self, number, kind):
-        wait_for(Path(f"parrot.{self.pid}.{number}.timed.svg").exists)
-        return Path(f"parrot.{self.pid}.{number}.{kind}")
+def first_snapshot(parrot, kind):
+    wait_for(Path(f"parrot.{parrot.pid}.0.timed.svg").exists)
+    return Path(f"parrot.{parrot.pid}.0.{kind}")
 
-    def end(self):
-        self.process.communicate(timeout=30)
-        return said()
+
+def end(parrot):
+    parrot.communicate(timeout=30)
+    return said()
 
 
 def said():
@@ -96,62 +88,62 @@ def test_a_windows_eventlog_has_that_occurrence_alone():
 
 
 def test_a_trigger_writes_the_window_round_the_offender(spawn):
-    parrot = Parrot(spawn, trigger="GC>1s, a > b>200ms")
-    parrot.say("START warm-up", "STOP warm-up", "START a > b", "STOP a > b")
+    parrot = start(spawn, trigger="GC>1s, a > b>200ms")
+    say(parrot, "START warm-up", "STOP warm-up", "START a > b", "STOP a > b")
     time.sleep(1.2)
-    parrot.say("START 7 a > b", "GET /<slow>")
-    parrot.await_open("a > b")
+    say(parrot, "START 7 a > b", "GET /<slow>")
+    await_open(parrot, "a > b")
     time.sleep(0.2)
-    parrot.say("STOP 7 a > b")
-    text = " ".join(parrot.file(0, "totals.txt").read_text().split())
+    say(parrot, "STOP 7 a > b")
+    text = " ".join(first_snapshot(parrot, "totals.txt").read_text().split())
     assert re.match(rf"TRIGGER: a > b 7 .* \(limit 200ms\), from .* UTC, on parrot \(tid "
                     rf"{parrot.pid}\) Messages: GET /<slow>", text)
     assert not re.search(r"\bwarm-up \d", text)
-    svg = ElementTree.parse(parrot.file(0, "timed.svg")).getroot()
+    svg = ElementTree.parse(first_snapshot(parrot, "timed.svg")).getroot()
     assert [node.get("class") for node in svg.iter()].count("offender") == 2
-    assert list(spans(totals(parrot.file(0, "eventlog")))) == ["a > b"]
-    (line,) = parrot.end()
+    assert list(spans(totals(first_snapshot(parrot, "eventlog")))) == ["a > b"]
+    (line,) = end(parrot)
     assert line.startswith("evtap: a > b 7 ") and line.endswith(f"parrot.{parrot.pid}.0.timed.svg")
 
 
 def test_a_stuck_span_is_reported_once(spawn):
-    parrot = Parrot(spawn, trigger="hang>30ms")
-    parrot.say("START hang")
-    assert "hang is still open after" in parrot.file(0, "totals.txt").read_text()
+    parrot = start(spawn, trigger="hang>30ms")
+    say(parrot, "START hang")
+    assert "hang is still open after" in first_snapshot(parrot, "totals.txt").read_text()
     time.sleep(1.3)
-    parrot.say("STOP hang")
-    assert len(parrot.end()) == 1
+    say(parrot, "STOP hang")
+    assert len(end(parrot)) == 1
 
 
 def test_without_the_offenders_start_the_history_stands_in(spawn):
-    parrot = Parrot(spawn, trigger="hang>30ms", flight="off")
-    parrot.say("START hang")
-    text = parrot.file(0, "totals.txt").read_text()
+    parrot = start(spawn, trigger="hang>30ms", flight="off")
+    say(parrot, "START hang")
+    text = first_snapshot(parrot, "totals.txt").read_text()
     assert text.startswith("TRIGGER: hang") and "so this is the rolling history" in text
 
 
 def test_a_crowd_of_open_spans_is_not_replayed(spawn):
-    parrot = Parrot(spawn)
+    parrot = start(spawn)
     for first in range(0, 30000, 10000):
-        parrot.say(*(f"START {first + n} job" for n in range(10000)))
+        say(parrot, *(f"START {first + n} job" for n in range(10000)))
         wait_for(lambda: spans(totals(parrot.pid)).get("job", {}).get("open") == first + 10000)
     evtap("set", parrot.pid, "trigger=hang>30ms")
-    parrot.say("START hang")
-    assert "so this is the rolling history" in parrot.file(0, "totals.txt").read_text()
-    assert spans(totals(parrot.file(0, "eventlog")))["job"]["open"] == 30000
+    say(parrot, "START hang")
+    assert "so this is the rolling history" in first_snapshot(parrot, "totals.txt").read_text()
+    assert spans(totals(first_snapshot(parrot, "eventlog")))["job"]["open"] == 30000
 
 
 def test_a_storm_is_counted_and_does_not_hide_a_worse_offender(spawn):
-    parrot = Parrot(spawn, trigger="job>1ns", keep=2)
+    parrot = start(spawn, trigger="job>1ns", keep=2)
     began = time.monotonic()
     for _ in range(20):
-        parrot.say(*["START job", "STOP job"] * 20)
+        say(parrot, *["START job", "STOP job"] * 20)
         time.sleep(0.01)
     wait_for(said)
-    parrot.say("START 9 job")
+    say(parrot, "START 9 job")
     wait_for(lambda: any("job 9" in line for line in said()))
-    parrot.say("STOP 9 job")
-    *lines, last = parrot.end()
+    say(parrot, "STOP 9 job")
+    *lines, last = end(parrot)
     assert len(lines) < 15 + time.monotonic() - began
     assert last == f"evtap: triggers skipped {401 - len(lines)} offenders in all"
     kept = [path.read_text() for path in Path().glob("*.totals.txt")]
@@ -174,7 +166,7 @@ def test_a_bad_trigger_names_the_cause(value, cause):
 
 
 def test_set_changes_everything_or_nothing(spawn):
-    parrot = Parrot(spawn)
+    parrot = start(spawn)
     before = settings_of(parrot.pid)
     assert (before["history"], before["flight"], before["trigger"]) == ("60s", "8MB", "off")
     for bad, cause in (("bucket=0", "expected a time"), ("signal=USR1", "fixed"),
@@ -182,15 +174,15 @@ def test_set_changes_everything_or_nothing(spawn):
         assert cause in evtap("set", parrot.pid, "keep=1", bad, status=2).stderr
     assert settings_of(parrot.pid) == before
 
-    parrot.say("START job")
-    parrot.await_open("job")
+    say(parrot, "START job")
+    await_open(parrot, "job")
     settings_of(parrot.pid, "trigger=job>1ms", "flight=1.5M")
-    assert parrot.file(0, "totals.txt").read_text().startswith("TRIGGER: job is still open")
+    assert first_snapshot(parrot, "totals.txt").read_text().startswith("TRIGGER: job is still open")
     assert totals(parrot.pid)["flight_bytes"] == 1536 << 10
 
     assert settings_of(parrot.pid, "trigger=off", "window=job", "out=there")["out"] == \
         os.path.abspath("there")
-    parrot.say("START 1 job", "STOP 1 job")
+    say(parrot, "START 1 job", "STOP 1 job")
     picture = wait_for(lambda: list(Path("there").glob("*.svg")))[0]
     assert 'during one "job"' in "".join(ElementTree.parse(picture).getroot().itertext())
 
@@ -200,7 +192,7 @@ def test_set_changes_everything_or_nothing(spawn):
     settings_of(parrot.pid, "every=off")
     text = Path(evtap("snapshot", parrot.pid).stdout.split()[1]).read_text()
     assert re.search(r"^(19\d|20\d|210)ms from", text, re.M)
-    parrot.end()
+    end(parrot)
     assert len(files("there")) == 9
 
 
@@ -215,19 +207,19 @@ def test_a_pause_records_nothing_and_leaves_no_false_span(spawn):
     resume(host)
     assert work_count(host.pid) == 12 and not totals(host.pid)["paused"]
 
-    parrot = Parrot(spawn)
-    parrot.say("START job")
-    parrot.await_open("job")
+    parrot = start(spawn)
+    say(parrot, "START job")
+    await_open(parrot, "job")
     evtap("set", parrot.pid, "pause")
     time.sleep(0.05)
     evtap("set", parrot.pid, "resume")
-    parrot.say("STOP job")
+    say(parrot, "STOP job")
     job = wait_for(lambda: (row := spans(totals(parrot.pid))["job"])["unmatched_stops"] and row)
     assert (job["count"], job["abandoned"]) == (0, 1)
     assert totals(parrot.pid)["paused_ns"] >= 50 * MS
 
 
 def test_top_shows_the_reach_and_the_pause(spawn, terminal):
-    parrot = Parrot(spawn, tracing="off")
+    parrot = start(spawn, tracing="off")
     terminal.start(EVTAP, "top", parrot.pid)
     terminal.wait(r"(?s)flight \d.*TRACING IS PAUSED")

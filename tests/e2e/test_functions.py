@@ -1,12 +1,12 @@
 """Programs built with -finstrument-functions."""
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, evtap, not_sanitized, preloaded, run, spans, totals, wait_for
+from harness import (ROOT, evtap, is_ready, need, not_sanitized, preloaded, run, spans, totals,
+                     wait_for)
 from hosting import plain_build
 from test_c_api import collector_stopped
 
@@ -54,10 +54,8 @@ __attribute__((constructor)) static void early(void) { malloc(1); }
 
 
 def build(output, compiler, source, *flags):
-    if not shutil.which(compiler):
-        pytest.skip(f"{compiler} is not installed")
-    run([compiler, "-finstrument-functions", f"-I{ROOT / 'include'}", "-pthread", "-o", output,
-         "-x", "c++" if "++" in compiler else "c", "-", *flags], input=source)
+    run([need(compiler), "-finstrument-functions", f"-I{ROOT / 'include'}", "-pthread",
+         "-o", output, "-x", "c++" if "++" in compiler else "c", "-", *flags], input=source)
     return Path(output).resolve()
 
 
@@ -234,8 +232,7 @@ def go_on(process):
 
 def live_rows(pid, name, count):
     def arrived():
-        result = evtap("totals", pid, status=None)
-        rows = spans(totals(pid)) if result.returncode == 0 else {}
+        rows = spans(totals(pid)) if is_ready(pid) else {}
         return name in rows and rows[name]["count"] >= count and rows
     return wait_for(arrived)
 

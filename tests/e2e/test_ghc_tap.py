@@ -10,21 +10,16 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot, of_totals
-from harness import (PIPES, free_port, haskell, not_sanitized, preloaded, program, run, spans,
-                     totals, wait_for)
+from harness import (PIPES, free_port, haskell, not_sanitized, preloaded, program, run, scenes,
+                     spans, totals, wait_for)
 from hosting import finish, plain_build, resume, status_field
 
-THREADED = ["-threaded", "-eventlog", "-rtsopts"]
-PLAIN_DYNAMIC = ["-dynamic", "-eventlog", "-rtsopts"]
+THREADED, PLAIN_DYNAMIC = "-threaded", "-dynamic"
 
 
-def scenes(flags=THREADED):
-    return haskell("tests/programs/scenes.hs", *flags)
-
-
-def start(spawn, script, flags=THREADED, env=None):
+def start(spawn, script, way=THREADED, env=None):
     """Returns once the program has reached its first `wait`; `resting` is the pid that has."""
-    process = spawn([scenes(flags), *script.split()], env=env or preloaded(), **PIPES)
+    process = spawn([scenes(way=way), *script.split()], env=env or preloaded(), **PIPES)
     process.resting = int(process.stdout.readline())
     return process
 
@@ -39,15 +34,15 @@ def totals_with(pid, name, count):
     return figures
 
 
-@pytest.mark.parametrize("flags, script, count", [
+@pytest.mark.parametrize("way, script, count", [
     (THREADED, "work 30000 +RTS -N1", 30000),
     (THREADED, "work 10000 +RTS -N2 -A8m", 20000),
     (THREADED, "work 2000 +RTS -N7 -qg", 14000),
     (THREADED, "work 100 caps 3 work 100 caps 1 work 100 caps 40 work 100 +RTS -qg", 4500),
     (PLAIN_DYNAMIC, "work 30000 +RTS", 30000),
 ])
-def test_figures_at_exit_are_those_of_the_log_and_of_the_runtime(flags, script, count):
-    result = run([scenes(flags), *script.split(), "-l", "-s"], env=preloaded())
+def test_figures_at_exit_are_those_of_the_log_and_of_the_runtime(way, script, count):
+    result = run([scenes(way=way), *script.split(), "-l", "-s"], env=preloaded())
     figures = of_snapshot(last_snapshot())
     assert "evtap" not in result.stderr
     assert figures == of_log("scenes.eventlog")
@@ -56,12 +51,12 @@ def test_figures_at_exit_are_those_of_the_log_and_of_the_runtime(flags, script, 
     assert figures.collections == sum(map(int, re.findall(r"(\d+) colls", result.stderr)))
 
 
-@pytest.mark.parametrize("flags, script, count", [
+@pytest.mark.parametrize("way, script, count", [
     (THREADED, "work 10 caps 3 work 500 wait +RTS -l -I0 -qg", 1510),
     (PLAIN_DYNAMIC, "work 500 wait +RTS -l", 500),
 ])
-def test_an_idle_program_shows_all_that_it_has_not_flushed(spawn, flags, script, count):
-    process = start(spawn, script, flags)
+def test_an_idle_program_shows_all_that_it_has_not_flushed(spawn, way, script, count):
+    process = start(spawn, script, way)
     totals_with(process.pid, "work", count)
     assert os.path.getsize("scenes.eventlog") < 20000
     # Its last event is the one that says it is blocked.
@@ -81,9 +76,9 @@ def test_a_program_that_exits_without_flushing_loses_nothing():
 
 
 @plain_build
-@pytest.mark.parametrize("flags", [THREADED, PLAIN_DYNAMIC])
-def test_a_forked_child_has_its_own_totals_and_clock(spawn, flags):
-    process = start(spawn, "work 5 fork work 70 nap wait join work 1 wait", flags)
+@pytest.mark.parametrize("way", [THREADED, PLAIN_DYNAMIC])
+def test_a_forked_child_has_its_own_totals_and_clock(spawn, way):
+    process = start(spawn, "work 5 fork work 70 nap wait join work 1 wait", way)
     assert process.resting != process.pid
     child = totals_with(process.resting, "nap", 1)
     assert of_totals(child).spans == {"work": 70, "sum": 70, "nap": 1}

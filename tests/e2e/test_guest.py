@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, SANITIZED, evtap, preloaded, run, wait_for
-from hosting import (HOST, files, finish, needs_root, plain_build, snapshots, resume,
-                     run_host, start_host, status_field, work_count)
+from harness import LIBRARY, ROOT, SANITIZED, evtap, is_ready, preloaded, run, wait_for
+from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
+                     start_host, status_field, work_count)
 
 
 def test_exports_are_those_of_the_version_script():
@@ -120,7 +120,7 @@ def test_a_thousand_forks_while_eight_threads_emit():
 @plain_build
 def test_a_forked_child_has_totals_of_its_own(spawn):
     host = start_host(spawn, "spans", 5, "fork", "spans", 2, "rest")
-    wait_for(lambda: evtap("totals", host.resting, status=None).returncode == 0)
+    wait_for(lambda: is_ready(host.resting))
     assert (work_count(host.pid), work_count(host.resting)) == (5, 2)
     finish(host)
     assert files() == snapshots(host.pid, 0)

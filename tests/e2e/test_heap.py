@@ -7,12 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, haskell, not_sanitized, preloaded, run, totals, wait_for
-from synthetic import GLOBAL, VARIABLE, Log
+from harness import EVTAP, STATIC, evtap, haskell, not_sanitized, preloaded, run, totals, wait_for
+from synthetic import GLOBAL, MIB, S, VARIABLE, Log
 
-S, MIB = 10**9, 2**20
 SIZES = {160: VARIABLE, 161: VARIABLE, 162: 8, 163: VARIABLE, 164: VARIABLE, 165: 8, 166: 16}
-STATIC = ["-optl-static", "-optl-pthread"]
 
 
 def hoard(*flags):

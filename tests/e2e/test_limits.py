@@ -12,7 +12,7 @@ import pytest
 from harness import EVTAP, LIBRARY, evtap, preloaded, run, spans, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, start_host,
                      status_field, work_count)
-from synthetic import END, GLOBAL, Log
+from synthetic import END, GLOBAL, SPAN_BEGIN, SPAN_END, Log
 
 STRANGER = 54321
 
@@ -45,7 +45,7 @@ def test_a_log_that_passes_four_gigabytes_is_read_in_little_memory():
 def test_high_site_numbers_fold_into_one_name():
     log = Log().site(1, 7, "low").site(2, (1 << 22) - 1, "high")
     for n, site in enumerate((7, (1 << 22) - 1, (1 << 22) + 7, (1 << 32) - 1)):
-        log.native(10 * n + 3, 910, 1, site).native(10 * n + 4, 911, 1, site)
+        log.native(10 * n + 3, SPAN_BEGIN, 1, site).native(10 * n + 4, SPAN_END, 1, site)
     found = spans(capped_totals(16, log.save()))
     assert {name: row["count"] for name, row in found.items()} == {"low": 1, "(other sites)": 3}
 
@@ -55,7 +55,7 @@ def test_the_longest_sites_fold_before_they_fill_memory():
     log = Log()
     for n in range(1, 1900):
         log.event(n, 901, struct.pack(">II", n, 1) + b"job\0\0" + b"f" * 65000 + b"\0", GLOBAL)
-    log.native(2000, 910, 1, 1899).native(2001, 911, 1, 1899)
+    log.native(2000, SPAN_BEGIN, 1, 1899).native(2001, SPAN_END, 1, 1899)
     assert list(spans(capped_totals(112, log.save(per_block=16)))) == ["(other sites)"]
 
 
@@ -63,7 +63,7 @@ def test_the_longest_sites_fold_before_they_fill_memory():
 def test_spans_nested_past_the_limit_lose_only_the_outermost():
     depth, log = 70000, Log().site(1, 1, "deep")
     for n in range(2 * depth):
-        log.native(n + 2, 910 + n // depth, 1, 1)
+        log.native(n + 2, SPAN_BEGIN if n < depth else SPAN_END, 1, 1)
     assert spans(capped_totals(32, log.save()))["deep"]["count"] == 65536
 
 

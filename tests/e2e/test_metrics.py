@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, ROOT, evtap, free_port, haskell, preloaded, run, spans, totals,
-                     wait_for)
-from parrot import PARROT, is_ready, known_log, say, say_span, start_parrot
+from harness import (EVTAP, ROOT, evtap, free_port, haskell, is_ready, preloaded, run, spans,
+                     totals, wait_for)
+from parrot import PARROT, known_log, say, say_span, start_parrot
 
 COUNT = "evtap_span_duration_seconds_count"
 

@@ -7,9 +7,8 @@ import struct
 import pytest
 
 from harness import evtap, spans, totals, wait_for
-from synthetic import GLOBAL, MVAR, Log
+from synthetic import COUNTER, GLOBAL, MS, MVAR, Log
 
-MS = 10**6
 
 SUMS = """Object.fromEntries(["run", "spans", "threads", "capabilities", "generations", "waits"]
     .map((kind) => [kind, m.sums(kind, m.stretch()).map((row) => ({...row.sum, key: row.key,
@@ -113,7 +112,7 @@ def test_a_calm_stretch_has_slow_instances_of_its_own(browser):
 def test_counters_and_loss_follow_the_selection(browser):
     log = Log().site(0, 1, "depth")
     for i, value in enumerate([-9, 5, -3, 2, 40]):
-        log.native(i * 100 * MS, 914, 1, 1, struct.pack(">q", value))
+        log.native(i * 100 * MS, COUNTER, 1, 1, struct.pack(">q", value))
     log.lost(390 * MS, 0, events=12, cap=GLOBAL)
     browser.report(log.save(), status=None, address=f"selection={50 * MS}-{350 * MS}")
     assert cells(browser, "#counters") == [["depth", "2", "-3", "5", "3"]]

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, free_port, program, run, spans, totals, wait_for
+from harness import EVTAP, children, evtap, free_port, program, run, spans, totals, wait_for
+from synthetic import MS
 
 PROBED = program("probed")
 ORDER = ("--usdt", "shop:order__start,order__done")
-MS = 1_000_000
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0 or not PROBED.exists(),
                                 reason="probes need root, and a build with the feature bpf")
@@ -155,19 +155,19 @@ def test_a_full_ring_is_counted_and_makes_no_false_span(watch, probed):
     assert order["max_ns"] < 500 * MS
 
 
-@pytest.mark.parametrize("children", [[], ["--children"]])
-def test_only_the_target_is_probed(watch, probed, spawn, children):
+@pytest.mark.parametrize("options", [[], ["--children"]])
+def test_only_the_target_is_probed(watch, probed, spawn, options):
     bystander = Probed(spawn)
-    command = watch("totals", "--json", probed.pid, *ORDER, *children)
+    command = watch("totals", "--json", probed.pid, *ORDER, *options)
     assert not bystander.do("order", 1000)
     probed.do("order", 5)
     links = len(os.listdir(f"/proc/{command.pid}/fd"))
     probed.do("fork")
-    if children:
+    if options:
         wait_for(lambda: len(os.listdir(f"/proc/{command.pid}/fd")) >= links + 2)
     probed.do("order", 70)
     probed.do("exit")
-    assert counts(json.loads(finish(command))) == {"order": (75 if children else 5, 0, 0, 0)}
+    assert counts(json.loads(finish(command))) == {"order": (75 if options else 5, 0, 0, 0)}
 
 
 def test_nothing_stays_attached_after_a_kill(watch, probed):
@@ -188,7 +188,7 @@ def test_a_process_in_a_container_whose_file_has_gone(watch, spawn):
     os.mkdir("hidden")
     inside = f"mount -t tmpfs none hidden && cp {PROBED} hidden/app && exec hidden/app"
     contained = Probed(spawn, ["unshare", "--mount", "--pid", "--fork", "sh", "-c", inside])
-    pid = int(run(["pgrep", "-P", contained.pid]).stdout)
+    pid, = children(contained.pid)
     os.unlink(f"/proc/{pid}/cwd/hidden/app")
     command = watch("totals", "--json", pid, *ORDER, *uprobes("app:leaf"))
     contained.do("order", 3)

@@ -13,7 +13,7 @@ import pytest
 from harness import evtap
 from reporting import (SVG, drawn_rows, figures, lasting, of_class, picture, report, timed_of,
                        timed_rows, total_of, total_rows)
-from synthetic import FINISHED
+from synthetic import FINISHED, SPAN_BEGIN, SPAN_END
 
 # The rows that ghc-events-analyze gets wrong in each public case.
 WRONG_ROWS = {
@@ -114,7 +114,7 @@ def test_by_label_takes_the_union_of_subscripts():
 
 
 def test_native_spans_lose_nothing_to_gc():
-    log = lasting().site(0, 1, "c").native(100, 910, 9, 1).native(500, 911, 9, 1)
+    log = lasting().site(0, 1, "c").native(100, SPAN_BEGIN, 9, 1).native(500, SPAN_END, 9, 1)
     report(log.gc(200, 300), "-b5")
     assert (total_of()["c"], timed_of()["c"]) == (400, "0.50 1.00 0.50")
 

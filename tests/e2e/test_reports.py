@@ -9,11 +9,10 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import evtap, run, spans, totals
-from synthetic import FINISHED, GLOBAL, RING_FULL, Log
+from reporting import SVG
+from synthetic import FINISHED, GLOBAL, MS, RING_FULL, Log
 
-SVG = "{http://www.w3.org/2000/svg}"
-MS = 10**6
-ARGUMENTS, WALL_CLOCK, MARK = 30, 43, 58
+ARGUMENTS, WALL_CLOCK, USER_MARKER = 30, 43, 58
 
 # Each name, and how it must show.
 HOSTILE = {
@@ -60,7 +59,7 @@ def columns(line):
 def hostile_log():
     everything = b"".join(HOSTILE).replace(b"/", b"")
     log = in_turn(HOSTILE).event(0, ARGUMENTS, bytes(4) + everything + b"\0", GLOBAL)
-    return log.event(0, MARK, everything, GLOBAL).save()
+    return log.event(0, USER_MARKER, everything, GLOBAL).save()
 
 
 def test_json_gives_valid_names_back_unchanged(hostile_log):

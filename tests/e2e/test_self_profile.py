@@ -8,13 +8,11 @@ import pytest
 
 from harness import EVTAP, evtap, not_sanitized, preloaded, run, totals
 from hosting import finish, start_host
-from synthetic import GLOBAL, Log
+from reporting import SVG
+from synthetic import CACHE_HIT, COUNTER, GLOBAL, MARK, MS, SPAN_BEGIN, SPAN_END, Log
 
-MS = 1_000_000
-BEGIN, END, HIT, MARK, COUNTER = 910, 911, 912, 913, 914
 SITES = [("compile", ""), ("parse", "front"), ("lex", "front"), ("emit", "back"),
          ("depth", ""), ("<flushed>", "")]
-SVG = "{http://www.w3.org/2000/svg}"
 
 
 def compiler(name="made.eventlog"):
@@ -24,12 +22,12 @@ def compiler(name="made.eventlog"):
     for site, category in SITES:
         log.site(0, numbers[site], site, category)
     for ms, kind, thread, site, *value in [
-            (10, BEGIN, 1, "compile"), (20, BEGIN, 1, "parse"), (20, COUNTER, 1, "depth", 4),
-            (21, BEGIN, 1, "lex"), (21.5, END, 1, "lex"), (25, MARK, 1, "<flushed>"),
-            (40, END, 1, "parse"), (40, BEGIN, 1, "emit"), (50, BEGIN, 2, "emit"),
-            (50, COUNTER, 1, "depth", 8), (60, END, 2, "emit"), *[(61, HIT, 1, "emit")] * 6,
-            *[(75, MARK, 1, "<flushed>")] * 2, (80, END, 1, "emit"), (80, COUNTER, 1, "depth", 2),
-            (90, END, 1, "compile")]:
+            (10, SPAN_BEGIN, 1, "compile"), (20, SPAN_BEGIN, 1, "parse"),
+            (20, COUNTER, 1, "depth", 4), (21, SPAN_BEGIN, 1, "lex"), (21.5, SPAN_END, 1, "lex"),
+            (25, MARK, 1, "<flushed>"), (40, SPAN_END, 1, "parse"), (40, SPAN_BEGIN, 1, "emit"),
+            (50, SPAN_BEGIN, 2, "emit"), (50, COUNTER, 1, "depth", 8), (60, SPAN_END, 2, "emit"),
+            *[(61, CACHE_HIT, 1, "emit")] * 6, *[(75, MARK, 1, "<flushed>")] * 2,
+            (80, SPAN_END, 1, "emit"), (80, COUNTER, 1, "depth", 2), (90, SPAN_END, 1, "compile")]:
         log.native(int(ms * MS), kind, thread, numbers[site],
                    struct.pack(f">{len(value)}q", *value))
     return log.event(100 * MS, 12, cap=GLOBAL).save(name)

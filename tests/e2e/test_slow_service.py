@@ -2,15 +2,14 @@
 import datetime
 import re
 import shutil
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, ROOT, evtap, free_port, haskell, preloaded, run, spans, totals,
-                     wait_for)
+from harness import (EVTAP, ROOT, evtap, free_port, haskell, is_listening, preloaded, run, spans,
+                     totals, wait_for)
 
 needs_wrk = pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
 
@@ -39,12 +38,7 @@ def serve(spawn, name, *switches):
     program = haskell("examples/faulty-service.hs", "-threaded", "-eventlog", "-rtsopts")
     service = spawn([program, port, *switches, "+RTS", "-N2", "-A8m"],
                     env=preloaded(record=f"{name}.eventlog", heap="300ms"))
-
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_for(listening)
+    wait_for(lambda: is_listening(port))
     load = spawn(["wrk", "-t1", "-c30", "-d10m", "-s", ROOT / "examples" / "faulty-service.lua",
                   f"http://127.0.0.1:{port}"], stdout=subprocess.DEVNULL)
     return service, load

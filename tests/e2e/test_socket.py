@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import evtap, run, totals, wait_for
-from hosting import (finish, needs_root, plain_build, resume, start_host, status_field,
-                     work_count)
+from harness import children, evtap, is_ready, run, totals, wait_for
+from hosting import finish, needs_root, plain_build, resume, start_host, status_field, work_count
 
 REQUEST = struct.Struct("=QQ")
 REPLY = struct.Struct("=QQiIQ")
@@ -112,7 +111,7 @@ def test_a_process_in_a_pid_namespace_is_found_by_its_outer_pid(spawn):
         pytest.skip("there are no pid namespaces")
     host = start_host(spawn, "spans", 8, "rest", before=["unshare", "--pid", "--fork"])
     assert host.resting == 1
-    assert work_count(run(["pgrep", "-P", host.pid]).stdout.strip()) == 8
+    assert work_count(*children(host.pid)) == 8
 
 
 @plain_build
@@ -136,7 +135,7 @@ def test_clients_are_bounded_and_their_seats_come_back(spawn):
     for client, request in zip(clients, [VIEW, REQUEST.pack(1, 2**64 - 1), b"cut", b""] * 8):
         client.send(request)
         client.close()
-    wait_for(lambda: evtap("totals", host.pid, status=None).returncode == 0)
+    wait_for(lambda: is_ready(host.pid))
     for client in [connect(address) for _ in range(30)]:
         client.send(TOTALS)
         assert read_reply(client)[0] == 0

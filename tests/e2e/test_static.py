@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot
-from harness import EVTAP, PIPES, ROOT, evtap, haskell, run, spans, totals, wait_for
+from harness import (EVTAP, PIPES, ROOT, STATIC, children, evtap, haskell, is_ready, run, scenes,
+                     spans, totals, wait_for)
 from hosting import finish, needs_root, resume
-from parrot import is_ready
 
-STATIC = ["-optl-static", "-optl-pthread"]
 PANDOC = ROOT / "build-conda" / "pandoc" / "bin" / "pandoc"
 needs_pandoc = pytest.mark.skipif(not PANDOC.exists(),
                                   reason="no static pandoc: ./dev test gets it with micromamba")
@@ -28,16 +27,13 @@ def nothing_left_behind(scratch, monkeypatch):
     wait_for(lambda: not list(folder.glob("evtap.*")))
 
 
-def scenes():
-    return haskell("tests/programs/scenes.hs", "-threaded", "-eventlog", "-rtsopts", *STATIC)
-
-
 def greeter(*flags):
     return haskell("tests/programs/greeter.hs", *flags, *STATIC)
 
 
 def start(spawn, script, **env):
-    process = spawn([EVTAP, "run", scenes(), *script.split()], env={**os.environ, **env}, **PIPES)
+    process = spawn([EVTAP, "run", scenes(*STATIC), *script.split()], env={**os.environ, **env},
+                    **PIPES)
     process.resting = int(process.stdout.readline())
     return process
 
@@ -62,7 +58,8 @@ def assert_as_the_runtime_says(stderr):
 
 
 def test_figures_are_the_runtimes_and_no_log_is_left():
-    result = evtap("run", scenes(), "work", 20000, "caps", 3, "work", 100, "+RTS", "-N2", "-s")
+    result = evtap("run", scenes(*STATIC), "work", 20000, "caps", 3, "work", 100,
+                   "+RTS", "-N2", "-s")
     assert assert_as_the_runtime_says(result.stderr).spans == {"work": 40300, "sum": 40300}
     assert not Path("scenes.eventlog").exists()
 
@@ -108,14 +105,14 @@ def test_it_can_be_paused_and_has_a_flight_recorder(spawn):
 
 
 def test_the_view_opens(terminal):
-    terminal.start(EVTAP, "run", "--top", scenes(), "work", 7, "wait", until=r"^ *work .*\d")
+    terminal.start(EVTAP, "run", "--top", scenes(*STATIC), "work", 7, "wait", until=r"^ *work .*\d")
     terminal.press("q", until="goes on")
     terminal.press("Enter")
     assert terminal.status() == 0
 
 
 def test_programs_that_it_starts_are_unharmed_and_stay_out_of_its_log():
-    result = evtap("run", scenes(), "work", 30000, "shell", greeter(), "fork", "work", 30000,
+    result = evtap("run", scenes(*STATIC), "work", 30000, "shell", greeter(), "fork", "work", 30000,
                    "join", "work", 10, "env")
     assert (result.stdout, result.stderr) == ("Nothing\nNothing\n", "")
     assert of_snapshot(last_snapshot()).spans["work"] == 30010
@@ -123,7 +120,7 @@ def test_programs_that_it_starts_are_unharmed_and_stay_out_of_its_log():
 
 def test_the_arguments_and_the_exit_status_are_its_own():
     assert "no such scene: a b --RTS\n" in evtap(
-        "run", scenes(), "a b", "--RTS", "--RTS", status=1).stderr.replace(")", "")
+        "run", scenes(*STATIC), "a b", "--RTS", "--RTS", status=1).stderr.replace(")", "")
 
 
 @pytest.mark.parametrize("blow", [None, signal.SIGSTOP, signal.SIGKILL])
@@ -162,8 +159,8 @@ def test_one_that_cannot_log_runs_once_as_usual_with_a_line_on_why(flags, cause)
 
 
 def test_a_limit_on_file_sizes_does_not_kill_it():
-    result = run(["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", EVTAP, "run", scenes(), "flood",
-                  100000])
+    result = run(["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", EVTAP, "run", scenes(*STATIC),
+                  "flood", 100000])
     assert "ulimit -f" in result.stderr
 
 
@@ -197,7 +194,7 @@ def test_pandoc_serves_under_load(spawn):
     wait_for(lambda: ":0BD6 " in Path(f"/proc/{server.pid}/net/tcp").read_text()
              and os.readlink(f"/proc/{server.pid}/ns/net") != os.readlink("/proc/self/ns/net"))
     run(["nsenter", "-n", "-t", server.pid, sys.executable, "-c", CLIENT])
-    pid = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()[0]
+    pid = children(server.pid)[0]
     live = totals(pid)
     assert (live["complete"], live["lost_events"]) == (True, 0)
     assert live["events"] > 3000 and live["gc"]["count"] > 0

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, evtap, run, wait_for
+from harness import LIBRARY, ROOT, children, evtap, need, run, wait_for
 from hosting import files, needs_root, plain_build, status_field
 
 pytestmark = plain_build
@@ -21,11 +21,6 @@ SETTINGS = dict(out="out", signal="USR2", history="5s", bucket="10ms", every="10
                 keep=2, flight="1MB", html=1, trigger="work>1ns,GC>1ns", tracing="on",
                 record="run.eventlog", eventlog="unix:events.socket", heap="10ms",
                 lttng=1, functions="*", skip="x", depth=9)
-
-
-def need(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    return found or pytest.skip(f"{name} is not installed")
 
 
 def holdings(pid):
@@ -121,10 +116,6 @@ def test_ghc():
 
     compiled, asked = assert_alike(scenario)
     assert (compiled[0], asked) == (1, (0, "[]\n", ""))
-
-
-def children(pid):
-    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
 
 def test_nginx(spawn):

@@ -12,9 +12,7 @@ import pytest
 
 from harness import EVTAP, PIPES, evtap, free_port, preloaded, run, scenes, spans, totals
 from hosting import finish
-from synthetic import END, Log
-
-S = 10**9
+from synthetic import END, S, Log
 
 
 def pieces(data):

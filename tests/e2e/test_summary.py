@@ -8,7 +8,7 @@ import pytest
 
 from harness import evtap, haskell, run, totals
 from simulation import Simulation
-from synthetic import GLOBAL, Log
+from synthetic import COUNTER, GLOBAL, MARK, SPAN_BEGIN, SPAN_END, Log
 
 LOG = "collect.eventlog"
 
@@ -109,8 +109,8 @@ def real_log():
 def native_log():
     log = Log().site(1, 0, "work").site(1, 1, "tick")
     for time in range(10, 5000, 100):
-        log.native(time, 910, 5, 0).native(time + 5, 913, 5, 1)
-        log.native(time + 6, 914, 5, 1, bytes(8)).native(time + 90, 911, 5, 0)
+        log.native(time, SPAN_BEGIN, 5, 0).native(time + 5, MARK, 5, 1)
+        log.native(time + 6, COUNTER, 5, 1, bytes(8)).native(time + 90, SPAN_END, 5, 0)
     return log.save()
 
 

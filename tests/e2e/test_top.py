@@ -9,8 +9,8 @@ import pytest
 
 from harness import EVTAP, evtap, preloaded, run, spans, totals, wait_for
 from hosting import resume, start_host
-from parrot import MS, PARROT, known_log, say, say_span, start_parrot
-from synthetic import BACKLOG, RING_FULL, Log
+from parrot import PARROT, known_log, say, say_span, start_parrot
+from synthetic import BACKLOG, MS, RING_FULL, Log
 
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 

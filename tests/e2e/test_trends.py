@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness import EVTAP, evtap, haskell, preloaded, totals, wait_for
-from synthetic import FINISHED, GLOBAL, Log
+from synthetic import FINISHED, GLOBAL, MIB, RESIDENT, S, Log
 
-S, HOUR, MIB = 10**9, 3600 * 10**9, 2**20
-LIVE, CAP_DELETE, RESIDENT = 51, 46, 920
+HOUR = 3600 * S
+LIVE, CAP_DELETE = 51, 46
 
 
 def log_of(mebibytes, length, samples=3000):
