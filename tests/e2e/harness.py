@@ -1,8 +1,10 @@
 """Finds what was built, and runs it."""
+import contextlib
 import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -16,6 +18,7 @@ EVTAP = BUILD / "cli" / "evtap"
 LIBRARY = BUILD / "preload" / "libevtap.so"
 PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 STATIC = ["-optl-static", "-optl-pthread"]
+PORT_HOLDERS = []
 
 
 def asan_runtime():
@@ -93,7 +96,7 @@ def pick(row, *keys):
     return tuple(row[key] for key in keys)
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=60):
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -103,9 +106,15 @@ def wait_for(condition, seconds=30):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A loopback port that stays reserved: the kernel gives it to no other test or connection.
+
+    A server can still listen there, if it sets SO_REUSEADDR.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    PORT_HOLDERS.append(holder)
+    return holder.getsockname()[1]
 
 
 def is_listening(port):
@@ -119,3 +128,23 @@ def children(pid):
         return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     except (FileNotFoundError, ProcessLookupError):
         return []
+
+
+def state(task):
+    """The kernel's letter for a process or a thread, or None once it has gone."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{task}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def thread_named(pid, name):
+    """Its id, or None."""
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if (task / "comm").read_text() == name + "\n":
+                return int(task.name)
+
+
+def halt(pid):
+    """Stops a process. Its threads run on until one of them has taken the signal."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_for(lambda: state(pid) == "T")

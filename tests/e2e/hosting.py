@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PIPES, not_sanitized, preloaded, program, run, spans, totals
+from harness import PIPES, evtap, not_sanitized, preloaded, program, run, spans, totals
 
 HOST = program("host")
 
@@ -40,6 +40,11 @@ def finish(host):
 
 def work_count(pid, **options):
     return spans(totals(pid, **options))["work"]["count"]
+
+
+def has_socket(pid):
+    """Whether it is traced by the library or by `evtap run`, as opposed to only keeping a log."""
+    return evtap("set", pid, status=None).returncode == 0
 
 
 def files(folder="."):

@@ -11,7 +11,7 @@ import pytest
 
 from ghc_figures import of_log, of_totals
 from harness import (EVTAP, PIPES, children, evtap, not_sanitized, program, run, scenes, spans,
-                     totals, wait_for)
+                     thread_named, totals, wait_for)
 from hosting import finish, needs_root, resume
 
 
@@ -100,6 +100,7 @@ def test_joining_a_busy_process_loses_and_repeats_nothing(spawn):
     process.stdin.flush()
     reader = spawn([EVTAP, "totals", "--json", "--for", "1h", process.pid], **PIPES)
     busy = totals(process.pid)
+    wait_for(lambda: thread_named(reader.pid, "evtap-collect"))
     process.stdout.readline()
     idle = totals(process.pid)
     finish(process)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import (BUILD, LIBRARY, ROOT, free_port, is_ready, need, not_sanitized, preloaded,
-                     program, run, spans, totals, wait_for)
+                     program, run, spans, thread_named, totals, wait_for)
 from hosting import plain_build
 
 HEADER_USER = ROOT / "tests" / "programs" / "header_user.c"
@@ -145,8 +145,7 @@ def collector_stopped(pid):
     def ptrace(request):
         return ctypes.CDLL(None).ptrace(request, tid, None, None)
 
-    tid = next(int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()
-               if (task / "comm").read_text() == "evtap-collect\n")
+    tid = wait_for(lambda: thread_named(pid, "evtap-collect"))
     if ptrace(PTRACE_SEIZE):
         pytest.skip("ptrace is not allowed")
     assert ptrace(PTRACE_INTERRUPT) == 0

@@ -2,15 +2,14 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, not_sanitized, run, spans, totals, wait_for
-from hosting import needs_root, status_field
+from harness import EVTAP, evtap, halt, not_sanitized, run, spans, state, totals, wait_for
+from hosting import needs_root
 from parrot import known_log, say, say_span, start_parrot
 from synthetic import MS
 
@@ -128,13 +127,12 @@ def test_a_process_that_is_untraced_stopped_or_gone(spawn):
     assert re.search("is not traced.*evtap run", evtap("totals", untraced.pid, status=1).stderr)
 
     parrot = start_parrot(spawn)
-    parrot.send_signal(signal.SIGSTOP)
-    wait_for(lambda: status_field(parrot.pid, "State") == "T")
+    halt(parrot.pid)
     assert f"kill -CONT {parrot.pid}" in evtap("totals", parrot.pid, status=1).stderr
     assert re.search(rf"^ *{parrot.pid} .* stopped ", evtap("list").stdout, re.M)
 
     parrot.kill()
-    wait_for(lambda: status_field(parrot.pid, "State") == "Z")
+    wait_for(lambda: state(parrot.pid) == "Z")
     wait_for(lambda: "has exited" in evtap("totals", parrot.pid, status=1).stderr)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import EVTAP, LIBRARY, STATIC, children, evtap, run, scenes, spans, totals, wait_for
-from hosting import HOST, finish, needs_root, plain_build
+from hosting import HOST, finish, has_socket, needs_root, plain_build
 
 pytestmark = [needs_root, plain_build]
 
@@ -135,7 +135,7 @@ def test_a_static_program_under_evtap_run_in_a_container(spawn, public):
     box = spawn([*ISOLATE, EVTAP, "run", f"./{name}", "work", 7, "wait"], stdin=-1, stdout=-1)
     box.name = name
     pid = await_service(box)
-    wait_for(lambda: re.search(r"@evtap\.", Path(f"/proc/{pid}/net/unix").read_text()))
+    wait_for(lambda: has_socket(pid) and spans(totals(pid)).get("work", {}).get("count") == 7)
     assert is_listed(0, pid)
     for target in (pid, box.pid, f"name:{name}"):
         figures = totals(target)
@@ -149,7 +149,6 @@ def test_top_watches_it_until_it_ends(spawn, public, terminal):
     terminal.start(EVTAP, "top", pid, "-d", "50ms", until=r"^ work +\S+ +7 ")
     assert f"pid {pid}" in terminal.screen()
     os.kill(pid, signal.SIGKILL)
-    wait_for(lambda: "EXITED" in terminal.screen())
+    terminal.wait("EXITED")
     terminal.press("q")
     assert terminal.status() == 0
-    terminal.tmux("kill-server")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, haskell, not_sanitized, run, spans, totals, wait_for
+from harness import EVTAP, evtap, haskell, not_sanitized, run, spans, state, totals, wait_for
 from simulation import Simulation
 from synthetic import END, FINISHED, GLOBAL, VARIABLE, Log
 
@@ -240,8 +240,19 @@ def test_progress_shows_on_a_terminal_and_is_then_wiped(terminal):
     assert "100,000" in terminal.screen() and "reading" not in terminal.screen()
 
 
-def bytes_read(process):
-    return int(re.search(r"rchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1])
+def stop_early(process, size):
+    """Whether it could be stopped after its first reads, and with a fifth of `size` to go."""
+    def bytes_read():
+        try:
+            return int(re.search(r"rchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1])
+        except PermissionError:  # it has ended
+            return size
+
+    while bytes_read() < 1 << 20 and state(process.pid) != "Z":
+        continue
+    os.kill(process.pid, signal.SIGSTOP)  # send_signal() would reap it, if it has ended
+    change = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    return change.si_code == os.CLD_STOPPED and bytes_read() < size * 0.8
 
 
 @pytest.mark.parametrize("change", ["shrink", "grow"])
@@ -250,16 +261,13 @@ def test_a_file_that_changes_while_it_is_read(spawn, change):
     body = b"".join(data for _, data in log.buffers[0]) * (copies // 100)
     block = struct.pack(">HQIQH", 18, 5, MARKER + len(body), 5, 0) + body
     data = log.header() + block * 100
-    for _ in range(50):
-        Path("a.eventlog").write_bytes(data)
-        process = spawn([EVTAP, "totals", "--json", "a.eventlog"], stdout=subprocess.PIPE)
-        while bytes_read(process) < 1 << 20:
-            assert process.poll() is None
-        process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        if bytes_read(process) < len(data) * 0.8:
-            break
-        process.kill()
+    Path("a.eventlog").write_bytes(data)
+
+    def stopped_reader():
+        reader = spawn([EVTAP, "totals", "--json", "a.eventlog"], stdout=subprocess.PIPE)
+        return reader if stop_early(reader, len(data)) else reader.kill()
+
+    process = wait_for(stopped_reader)
     with open("a.eventlog", "ab") as file:
         if change == "grow":
             file.write(block + END)

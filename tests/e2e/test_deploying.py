@@ -4,12 +4,13 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, ROOT, evtap, is_ready, preloaded, program, run, scenes, spans, totals,
-                     wait_for)
+from harness import (EVTAP, ROOT, evtap, halt, is_ready, preloaded, program, run, scenes, spans,
+                     state, thread_named, totals, wait_for)
 from hosting import HOST, files, finish, needs_root, plain_build, snapshots, start_host, work_count
 from parrot import known_log, say_span, start_parrot
 
@@ -143,14 +144,21 @@ def test_top_follows_a_name_through_a_restart(spawn, terminal):
 
 
 def test_a_period_covers_both_sides_of_a_restart(spawn):
-    name = f"relay-{os.getpid()}"
-    first = start_parrot(spawn, name)
-    command = spawn([EVTAP, "totals", "--json", f"name:{name}", "--for", "3s"], stdout=-1)
-    wait_for(lambda: len(os.listdir(f"/proc/{command.pid}/task")) > 1)
-    totals(first.pid)  # by now the question has been heard
-    say_span(first, "request", 2)
-    first.communicate()
-    say_span(start_parrot(spawn, name), "request", 3)
+    for seconds in (2, 8, 32, 128):  # until the restart falls well within the period
+        name = f"relay-{os.getpid()}-{seconds}"
+        first = start_parrot(spawn, name)
+        began = time.monotonic()
+        command = spawn([EVTAP, "totals", "--json", f"name:{name}", f"--for={seconds}s"], stdout=-1)
+        wait_for(lambda: command.poll() is not None
+                 or state(thread_named(command.pid, "evtap-period")) == "S")
+        totals(first.pid)  # by now the question has been heard
+        say_span(first, "request", 2)
+        first.communicate()
+        second = start_parrot(spawn, name)
+        say_span(second, "request", 3)
+        wait_for(lambda: requests(totals(second.pid)) == 3)
+        if time.monotonic() - began < seconds / 2:
+            break
     assert requests(json.loads(command.communicate()[0])) == 5
 
 
@@ -212,8 +220,7 @@ def test_a_worker_that_does_not_answer_is_said_to_be_missing(spawn):
     server = start_server(spawn)
     add_worker(server, 3)
     stopped = add_worker(server, 40)
-    os.kill(stopped, signal.SIGSTOP)
-    wait_for(lambda: "T (stopped)" in Path(f"/proc/{stopped}/status").read_text())
+    halt(stopped)
     result = evtap("totals", "--json", server.pid, "--children", status=3)
     assert requests(json.loads(result.stdout)) == 3
     assert f"process {stopped} (prefork) is stopped" in result.stderr

@@ -68,7 +68,9 @@ def test_a_full_recorder_keeps_the_latest_events(spawn):
     log = totals(evtap("snapshot", host.pid).stdout.split()[2])
     assert 100000 < spans(log)["work"]["count"] < (1 << 20) / 6
     assert log["complete"] and not spans(log)["work"]["unmatched_stops"]
-    assert log["start_ns"] == live["end_ns"] - live["flight_ns"] > 0
+    # A sample of resident memory may have pushed a block out in between.
+    assert 0 < log["start_ns"] in {now["end_ns"] - now["flight_ns"]
+                                   for now in (live, totals(host.pid))}
     finish(host)
 
 
@@ -89,8 +91,9 @@ def test_a_windows_eventlog_has_that_occurrence_alone():
 
 def test_a_trigger_writes_the_window_round_the_offender(spawn):
     parrot = start(spawn, trigger="GC>1s, a > b>200ms")
-    say(parrot, "START warm-up", "STOP warm-up", "START a > b", "STOP a > b")
-    time.sleep(1.2)
+    say(parrot, "START a > b", "STOP a > b", "START warm-up", "STOP warm-up")
+    wait_for(lambda: spans(totals(parrot.pid)).get("warm-up", {}).get("count"))
+    time.sleep(1.2)  # a window starts at most a second before its offender
     say(parrot, "START 7 a > b", "GET /<slow>")
     await_open(parrot, "a > b")
     time.sleep(0.2)

@@ -8,6 +8,7 @@ import pytest
 from harness import (ROOT, evtap, is_ready, need, not_sanitized, preloaded, run, spans, totals,
                      wait_for)
 from hosting import plain_build
+from synthetic import MS
 from test_c_api import collector_stopped
 
 NEST = {"main": 1, "nest": 1, "middle": 1000, "scope": 1000, "inlined": 2000, "leaf": 2000}
@@ -99,6 +100,12 @@ def ended(row):
     return row["count"] + row["abandoned"]
 
 
+def is_apart_from_nap(rows, name, caller, nap="nap"):
+    """Whether no span of that name was left open into the nap that their caller takes."""
+    assert rows[nap]["max_ns"] >= 200 * MS
+    return (rows[name]["max_ns"] or 0) + rows[nap]["max_ns"] <= rows[caller]["max_ns"]
+
+
 def test_each_function_is_a_span(each_build):
     rows, _ = trace(each_build, "nest")
     assert counts(rows) == NEST
@@ -140,7 +147,7 @@ def test_longjmp(each_build):
     assert (ended(rows["dive"]), ended(rows["jump"]), rows["jumps"]["count"]) == (500, 100, 1)
     assert rows["dive"]["count"] > 250
     assert (rows["cut short"]["abandoned"], rows["cut short"]["open"]) == (100, 0)
-    assert rows["dive"]["max_ns"] < 200e6 <= rows["nap"]["max_ns"]
+    assert is_apart_from_nap(rows, "dive", "jumps")
 
 
 def test_a_jump_that_is_noticed_late_makes_no_long_span(each_build):
@@ -177,7 +184,7 @@ def test_a_signal_handler_on_its_own_stack(each_build):
 def test_swapcontext(each_build):
     rows, _ = trace(each_build, "coroutines")
     assert (ended(rows["dive"]), ended(rows["resume"]), rows["leaf"]["count"]) == (600, 202, 202)
-    assert rows["main"]["max_ns"] >= 200e6 > rows["dive"]["max_ns"]
+    assert is_apart_from_nap(rows, "dive", "main")
 
 
 def test_another_library_at_the_same_address(calls):
@@ -198,7 +205,7 @@ def test_exceptions_and_cxx_names(compiler):
     assert {name: ended(row) for name, row in rows.items()} == {
         "main": 1, "entry": 1, "nap()": 1, "toss()": 1, "int shop::twice<int>(int)": 1,
         "shop::Till::ring(char) const": 100, "shop::Till::ring(int, long) const": 100}
-    assert {name for name, row in rows.items() if (row["max_ns"] or 0) >= 200e6} == {
+    assert {name for name in rows if not is_apart_from_nap(rows, name, "entry", "nap()")} == {
         "main", "entry", "nap()"}
     rows, _ = trace(program, functions="shop::*,nap", skip="*::ring(int, long) const")
     assert set(rows) == {"nap()", "int shop::twice<int>(int)", "shop::Till::ring(char) const"}

@@ -126,11 +126,14 @@ def test_where_memory_cannot_be_read_flushed_blocks_serve(spawn):
 
 @not_sanitized("it keeps freed memory")
 def test_memory_is_flat_with_a_new_thread_and_subscript_for_each_request(spawn):
-    process = start(spawn, "requests 150000 wait requests 450000 wait", PLAIN_DYNAMIC)
-    totals_with(process.pid, "request", 150000)
-    before_kb = int(status_field(process.pid, "VmRSS"))
-    resume(process)
-    totals_with(process.pid, "request", 600000)
+    step = 15000  # few enough for their events to wait in 3 MB, however slow the collector
+    process = start(spawn, f"requests {step} wait " * 40, PLAIN_DYNAMIC)
+    for count in range(step, 40 * step, step):
+        totals_with(process.pid, "request", count)
+        if count == 10 * step:
+            before_kb = int(status_field(process.pid, "VmRSS"))
+        resume(process)
+    totals_with(process.pid, "request", 40 * step)
     # A leak of 20 bytes for each request would show.
     assert int(status_field(process.pid, "VmRSS")) - before_kb < 8192
     assert finish(process) == ""
@@ -150,7 +153,8 @@ def test_warp_under_load_gives_totals_and_a_snapshot_by_signal(spawn):
             return None
 
     wait_for(count)
-    load = spawn(["wrk", "-t1", "-c8", "-d1", f"http://127.0.0.1:{port}/"], stdout=subprocess.PIPE)
+    load = spawn(["wrk", "-t1", "-c8", "-d10m", f"http://127.0.0.1:{port}/"],
+                 stdout=subprocess.PIPE)
     totals_with(service.pid, "request", 100)
     service.send_signal(signal.SIGUSR2)
     picture, table = (Path(f"service.{service.pid}.0.{kind}")
@@ -159,6 +163,8 @@ def test_warp_under_load_gives_totals_and_a_snapshot_by_signal(spawn):
     assert "request" in picture.read_text()
     assert of_snapshot(table.read_text()).spans["request"] >= 100
 
+    totals_with(service.pid, "request", 10000)
+    load.terminate()
     load.communicate()
     wait_for(lambda: count() == [spans(totals(service.pid))["request"]["count"]])
     figures = totals_with(service.pid, "respond", count()[0])

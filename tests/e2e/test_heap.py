@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, STATIC, evtap, haskell, not_sanitized, preloaded, run, totals, wait_for
+from harness import (EVTAP, STATIC, evtap, haskell, is_ready, not_sanitized, preloaded, run, totals,
+                     wait_for)
 from synthetic import GLOBAL, MIB, S, VARIABLE, Log
 
 SIZES = {160: VARIABLE, 161: VARIABLE, 162: 8, 163: VARIABLE, 164: VARIABLE, 165: 8, 166: 16}
@@ -70,9 +71,14 @@ def test_heap_finds_the_leak_and_leaves_no_file(flags):
 def test_a_read_only_folder_and_a_late_recording(spawn):
     process = spawn([hoard("-rtsopts"), 10000], cwd="/proc",
                     env=preloaded(heap="20ms", out=Path.cwd()))
-    wait_for(lambda: str(process.pid) in evtap("list").stdout)
+    wait_for(lambda: is_ready(process.pid))
     wait_for(lambda: totals(process.pid)["heap_profile"])
-    evtap("record", process.pid, "--for", "1s", "-o", "late.eventlog")
+    recorder = spawn([EVTAP, "record", process.pid, "-o", "late.eventlog"])
+    wait_for(Path("late.eventlog").exists)
+    earlier = totals(process.pid)["heap_profile"]["samples"]
+    wait_for(lambda: totals(process.pid)["heap_profile"]["samples"] > earlier + 1)
+    recorder.terminate()
+    assert recorder.wait(30) == 0
     figures = totals("late.eventlog")
     assert figures["heap_profile"]["breakdown"] == "closure type"
     assert bands(figures)["main:Main.Ballast"]["latest"] == 40000 * 24

@@ -1,4 +1,5 @@
 """evtap metrics, read directly, by promtool and by a real Prometheus."""
+import functools
 import http.client
 import json
 import os
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, ROOT, evtap, free_port, haskell, is_ready, preloaded, run, spans,
+from harness import (EVTAP, ROOT, evtap, free_port, halt, haskell, is_ready, preloaded, run, spans,
                      totals, wait_for)
 from parrot import PARROT, known_log, say, say_span, start_parrot
 
@@ -125,7 +126,7 @@ def test_a_stopped_target_and_stalled_clients_hold_up_nobody(spawn):
         say_span(stopped, f"wide{number}")
     exporter = Exporter(spawn, stopped.pid, running.pid)
     wait_for(lambda: len(exporter.counts()) == 32)
-    stopped.send_signal(signal.SIGSTOP)
+    halt(stopped.pid)
     stalled = [socket.create_connection(("127.0.0.1", exporter.port)) for _ in range(8)]
     for number, client in enumerate(stalled):
         client.sendall(b"GET /metrics HTTP/1.0\r\n" + b"\r\n" * (number % 2))
@@ -154,7 +155,7 @@ def test_what_cannot_be_served_is_said(spawn):
 
 
 def start_prometheus(spawn, exporters):
-    """Returns a function that gives the values of a query."""
+    """Returns a function that gives the values of a query, now or at some `time`."""
     addresses = [f"127.0.0.1:{exporter.port}" for exporter in exporters]
     job = {"job_name": "evtap", "scrape_interval": "250ms",
            "static_configs": [{"targets": addresses}]}
@@ -164,8 +165,9 @@ def start_prometheus(spawn, exporters):
            f"--web.listen-address=127.0.0.1:{port}", "--log.level=error"])
     wait_for(lambda: get(port, "/-/ready"))
 
-    def query(text):
-        answer = json.loads(get(port, "/api/v1/query?" + urllib.parse.urlencode({"query": text})))
+    def query(text, **when):
+        question = urllib.parse.urlencode({"query": text, **when})
+        answer = json.loads(get(port, f"/api/v1/query?{question}"))
         return sorted(float(row["value"][1]) for row in answer["data"]["result"])
 
     return query
@@ -177,7 +179,7 @@ def test_prometheus_scrapes_two_services(spawn):
     ports = [free_port(), free_port()]
     services = [spawn([f"./{name}", port], env=preloaded()) for port in ports]
     for port, service in zip(ports, services):
-        wait_for(lambda: get(port, "/") and is_ready(service.pid))
+        wait_for(lambda: is_ready(service.pid) and get(port, "/"))
     exporters = [Exporter(spawn, service.pid) for service in services]
     query = start_prometheus(spawn, exporters)
     requests = COUNT + '{span="request"}'
@@ -190,14 +192,20 @@ def test_prometheus_scrapes_two_services(spawn):
     wait_for(lambda: query(requests) == [701, 1301])
     exporters[0].check()
 
-    # rate() stretches each series by its own factor, which nears 1 as the samples add up.
-    wait_for(lambda: min(query(f"count_over_time({requests}[5m])")) >= 12)
+    def good_moment():
+        """A scrape that is late leaves a gap. Up to a time that both have passed, all is final."""
+        time = min(query("timestamp(up)"))
+        # rate() stretches each series by its own factor, which nears 1 as the samples add up.
+        return query(f"{requests} and count_over_time({requests}[5m]) >= 12 "
+                     "and on (instance) evtap_up == 1", time=time) == [701, 1301] and time
+
+    then = functools.partial(query, time=wait_for(good_moment))
     documented = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/metrics.md").read_text(), re.S)
-    fleet, pauses, gc_share, use, states, alerts = map(query, documented)
+    fleet, pauses, gc_share, use, states, alerts = map(then, documented)
     merged = spans(totals(f"name:{name}", "--children"))["request"]
     assert merged["count"] == 2002
     buckets = 'sum by (le) (evtap_span_duration_seconds_bucket{span="request"})'
-    low, p99, high = (query(f"histogram_quantile({rank}, {buckets})")[0]
+    low, p99, high = (then(f"histogram_quantile({rank}, {buckets})")[0]
                       for rank in (0.987, 0.99, 0.993))
     assert p99 == pytest.approx(merged["p99_ns"] / 1e9, rel=0.26)
     assert low <= fleet[0] <= high  # rate() leaves out the requests before the first scrape
@@ -212,4 +220,4 @@ def test_prometheus_scrapes_two_services(spawn):
     wait_for(lambda: agrees("evtap_heap_allocated_bytes_total", "heap", "allocated_bytes"))
     wait_for(lambda: agrees("evtap_heap_live_bytes", "heap", "live_bytes"))
     wait_for(lambda: agrees("evtap_heap_size_bytes", "heap", "size_bytes"))
-    assert query("evtap_lost_events_total") == query("evtap_lost_bytes_total") == [0, 0]
+    assert then("evtap_lost_events_total") == then("evtap_lost_bytes_total") == [0, 0]

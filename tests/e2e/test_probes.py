@@ -5,12 +5,14 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 import urllib.request
 from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, children, evtap, free_port, program, run, spans, totals, wait_for
+from harness import (EVTAP, children, evtap, free_port, halt, program, run, spans, thread_named,
+                     totals, wait_for)
 from synthetic import MS
 
 PROBED = program("probed")
@@ -39,16 +41,12 @@ def probed(spawn):
     return Probed(spawn)
 
 
-def thread_names(pid):
-    return run(["ps", "-L", "-o", "comm=", "-p", pid], status=None).stdout.split()
-
-
 @pytest.fixture
 def watch(spawn):
     """Starts a command, and waits until its probes are set."""
     def start(*arguments):
         command = spawn([EVTAP, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        wait_for(lambda: command.poll() is not None or "evtap-collect" in thread_names(command.pid))
+        wait_for(lambda: command.poll() is not None or thread_named(command.pid, "evtap-collect"))
         assert command.poll() is None, command.stderr.read()
         return command
     return start
@@ -141,8 +139,10 @@ def test_only_a_start_and_its_own_end_make_a_span(measure):
 
 def test_a_full_ring_is_counted_and_makes_no_false_span(watch, probed):
     command = watch("totals", "--json", probed.pid, *ORDER)
-    command.send_signal(signal.SIGSTOP)
+    halt(command.pid)
+    began_ns = time.monotonic_ns()
     probed.do("order", 200_000)
+    ordering_ns = time.monotonic_ns() - began_ns
     probed.do("start")
     probed.do("nap", 25)
     command.send_signal(signal.SIGCONT)
@@ -152,7 +152,7 @@ def test_a_full_ring_is_counted_and_makes_no_false_span(watch, probed):
     order = spans(figures)["order"]
     assert 100_000 < order["count"] < 200_000 and order["open"] == 0
     assert 2 * order["count"] + figures["lost_events"] >= 400_000
-    assert order["max_ns"] < 500 * MS
+    assert order["max_ns"] < max(500 * MS, ordering_ns)  # a false one would hold the naps
 
 
 @pytest.mark.parametrize("options", [[], ["--children"]])

@@ -9,15 +9,17 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import of_log, of_totals
-from harness import (EVTAP, PIPES, ROOT, evtap, preloaded, program, run, scenes, spans, totals,
-                     wait_for)
+from harness import (EVTAP, PIPES, ROOT, evtap, halt, preloaded, program, run, scenes, spans,
+                     totals, wait_for)
 from hosting import finish, plain_build, resume
 from simulation import Simulation
 from synthetic import Log
 
 
 def start_scenes(spawn, script, **settings):
-    process = spawn([scenes(), *script.split()], env=preloaded(**settings), **PIPES)
+    """With no idle GC, so that it logs nothing while it waits."""
+    process = spawn([scenes(), "+RTS", "-I0", "-RTS", *script.split()], env=preloaded(**settings),
+                    **PIPES)
     process.stdout.readline()
     return process
 
@@ -114,7 +116,7 @@ def test_a_killed_program_leaves_its_last_events_where_its_own_log_has_none(spaw
     process = start_scenes(spawn, "wait work 100 wait +RTS -l")
     recorder = start_recording(spawn, process.pid)
     resume(process)
-    wait_for(lambda: b"waiting" in Path("r.eventlog").read_bytes())
+    wait_for(lambda: b"waiting" in Path("r.eventlog").read_bytes().partition(b"STOP work")[2])
     process.kill()
     assert recorder.wait(30) == 3
     assert spans(totals("r.eventlog", status=3))["work"]["count"] == 100
@@ -124,7 +126,7 @@ def test_a_killed_program_leaves_its_last_events_where_its_own_log_has_none(spaw
 def test_a_stopped_recorder_stalls_nobody_and_counts_what_it_missed(spawn):
     process = start_scenes(spawn, "wait" + " flood 40000 nap" * 12 + " wait")
     recorder = start_recording(spawn, process.pid)
-    recorder.send_signal(signal.SIGSTOP)
+    halt(recorder.pid)
     before = totals(process.pid)
     resume(process)
     after = totals(process.pid)

@@ -72,11 +72,14 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     healthy, its_load = serve(spawn, "healthy", "--no-slow", "--no-convoy", "--no-leak")
     service, load = serve(spawn, "service")
 
-    def leak_is_named():
+    def each_has_shown():
         time.sleep(0.5)
-        return any(leak["band"] for leak in findings(totals(service.pid), "leak"))
+        figures = totals(service.pid)
+        return (findings(figures, "slow") and findings(figures, "convoy")
+                and any(leak["band"] for leak in findings(figures, "leak")))
 
-    wait_for(leak_is_named, 90)
+    wait_for(each_has_shown, 180)
+    wait_for(lambda: spans(totals(healthy.pid))["request"]["count"] > 2100)
     check_blame(totals(service.pid))
     live = totals(healthy.pid)
     stop(its_load, healthy)

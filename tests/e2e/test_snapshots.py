@@ -1,6 +1,7 @@
 """Snapshot files, by each of their causes, and on disks that misbehave."""
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import LIBRARY, preloaded, run, wait_for
-from hosting import (HOST, files, finish, needs_root, snapshots, plain_build, resume, run_host,
+from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
                      start_host, work_count)
 
 
@@ -101,11 +102,11 @@ def test_systemds_folder_is_the_default(tmp_path):
 
 
 def test_a_folder_that_is_removed_is_made_again(spawn):
-    host = start_host(spawn, "rest", out="out")
-    wait_for(files)
-    os.rmdir("out")
+    host = start_host(spawn, "raise", 1, "rest", out="out")
+    wait_for(lambda: files() and files("out") == snapshots(host.pid, 0))
+    shutil.rmtree("out")
     assert finish(host) == ""
-    assert files("out") == snapshots(host.pid, 0)
+    assert files("out") == snapshots(host.pid, 1)
 
 
 def test_a_folder_that_cannot_be_written_is_said_once_at_start_up(spawn):

@@ -4,12 +4,12 @@ import os
 import re
 import socket
 import struct
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from harness import children, evtap, is_ready, run, totals, wait_for
+from harness import children, evtap, run, totals, wait_for
 from hosting import finish, needs_root, plain_build, resume, start_host, status_field, work_count
 
 REQUEST = struct.Struct("=QQ")
@@ -20,7 +20,10 @@ OWNER, STRANGER, NOBODY = 54321, 54322, 65534
 
 def address_of(pid):
     """The name of the socket that this process holds."""
-    held = {os.readlink(link) for link in Path(f"/proc/{pid}/task").glob("*/fd/*")}
+    held = set()
+    for link in Path(f"/proc/{pid}/task").glob("*/fd/*"):
+        with suppress(FileNotFoundError):  # some are open only for a moment
+            held.add(os.readlink(link))
     return next("\0" + name for inode, name in
                 re.findall(r"(\d+) @(evtap\S+)", Path("/proc/net/unix").read_text())
                 if f"socket:[{inode}]" in held)
@@ -55,13 +58,15 @@ def acting_as(uid):
         os.seteuid(0)
 
 
+def error_of(client):
+    with suppress(BrokenPipeError):  # a refusal may come before the question
+        client.send(TOTALS)
+    return read_reply(client)[0]
+
+
 def error_for(uid, address):
     with acting_as(uid), connect(address) as client:
-        try:
-            client.send(TOTALS)
-        except BrokenPipeError:
-            pass
-        return read_reply(client)[0]
+        return error_of(client)
 
 
 def test_an_answer_takes_in_every_event_before_the_question(spawn):
@@ -135,10 +140,9 @@ def test_clients_are_bounded_and_their_seats_come_back(spawn):
     for client, request in zip(clients, [VIEW, REQUEST.pack(1, 2**64 - 1), b"cut", b""] * 8):
         client.send(request)
         client.close()
-    wait_for(lambda: is_ready(host.pid))
-    for client in [connect(address) for _ in range(30)]:
-        client.send(TOTALS)
-        assert read_reply(client)[0] == 0
+    seated = []
+    while len(seated) < 32:
+        seated.append(wait_for(lambda: error_of(client := connect(address)) == 0 and client))
     assert finish(host) == ""
 
 

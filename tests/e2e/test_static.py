@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot
-from harness import (EVTAP, PIPES, ROOT, STATIC, children, evtap, haskell, is_ready, run, scenes,
-                     spans, totals, wait_for)
-from hosting import finish, needs_root, resume
+from harness import (EVTAP, PIPES, ROOT, STATIC, children, evtap, halt, haskell, run, scenes, spans,
+                     totals, wait_for)
+from hosting import finish, has_socket, needs_root, resume
 
 PANDOC = ROOT / "build-conda" / "pandoc" / "bin" / "pandoc"
 needs_pandoc = pytest.mark.skipif(not PANDOC.exists(),
@@ -40,7 +40,7 @@ def start(spawn, script, **env):
 
 def counted(pid, name):
     """Waits for the socket, which comes a moment after the program has started."""
-    wait_for(lambda: is_ready(pid))
+    wait_for(lambda: has_socket(pid))
     return spans(totals(pid)).get(name, {}).get("count")
 
 
@@ -128,8 +128,11 @@ def test_the_disk_does_not_fill_whatever_becomes_of_evtap(spawn, blow):
     rounds = 4000000 if blow == signal.SIGSTOP else 1000000
     process = start(spawn, f"work 3 wait flood {rounds} wait work 4 wait")
     wait_for(lambda: counted(process.resting, "work") == 3)
-    if blow:
+    if blow == signal.SIGSTOP:
+        halt(process.pid)
+    elif blow:
         process.send_signal(blow)
+        process.wait()
     try:
         resume(process)
         assert log_status(process.resting).st_size > rounds * 40

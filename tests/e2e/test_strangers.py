@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, children, evtap, need, run, wait_for
-from hosting import files, needs_root, plain_build, status_field
+from harness import LIBRARY, ROOT, children, evtap, need, run, state, wait_for
+from hosting import files, needs_root, plain_build
 
 pytestmark = plain_build
 
@@ -33,7 +33,7 @@ def holdings(pid):
                            for fd in (process / "fd").iterdir()),
                     re.findall(r"^Sig(?:Cgt|Ign):.*", (process / "status").read_text(), re.M))
 
-    return wait_for(lambda: status_field(pid, "State") == "S" and look())
+    return wait_for(lambda: state(pid) == "S" and look())
 
 
 def assert_alike(scenario, user=None):

@@ -44,6 +44,22 @@ def serve(*connections, host=None):
     return target
 
 
+def over_a_period(command, *connections):
+    """Runs with --for, and longer each time, until it has come back for more within the period."""
+    def signal_of(event):
+        event.set()
+        yield b""
+
+    for seconds in (1, 4, 16, 64):
+        came_back = threading.Event()
+        target = serve(*connections, signal_of(came_back), host="127.0.0.1")
+        result = evtap(*command, target, f"--for={seconds}s", status=None)
+        if came_back.is_set():
+            break
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
 def jobs(start, count, name="job"):
     log = Log().run(start, 1)
     for i in range(count):
@@ -86,7 +102,7 @@ def test_a_gap_makes_no_span_and_no_burst():
     before.say(9 * S + 700, "START torn")
     after = allocated(allocated(jobs(10 * S, 4), 10 * S + 500, 2 * 10**9), 10 * S + 600,
                       2 * 10**9 + 7).say(10 * S + 700, "STOP torn")
-    figures = totals(serve(unfinished(before), after.bytes()), "--for=1s")
+    figures = json.loads(over_a_period(["totals", "--json"], unfinished(before), after.bytes()))
     assert spans(figures)["job"]["count"] == 7
     assert spans(figures)["torn"]["count"] == 0
     assert figures["heap"]["allocated_bytes"] == 12
@@ -97,7 +113,7 @@ def test_a_gap_makes_no_span_and_no_burst():
 def test_a_restart_adds_its_run_and_a_repeat_adds_nothing():
     first = allocated(jobs(1000, 3), 5 * S, 900).bytes()
     second = allocated(jobs(2000, 4), 9000, 50).bytes()
-    figures = totals(serve(first, first, second), "--for=1s")
+    figures = json.loads(over_a_period(["totals", "--json"], first, first, second))
     assert (spans(figures)["job"]["count"], spans(figures)["job"]["total_ns"]) == (7, 350)
     assert figures["heap"]["allocated_bytes"] == 950
     assert figures["late_events"] == 0
@@ -122,7 +138,7 @@ def test_an_interrupt_gives_the_figures_so_far(spawn):
 
 
 def test_a_recording_of_a_socket_starts_at_its_first_event():
-    evtap("record", serve(jobs(1000, 3).bytes()), "-o", "r.eventlog", "--for=500ms")
+    over_a_period(["record", "-o", "r.eventlog"], jobs(1000, 3).bytes())
     assert spans(totals("r.eventlog"))["job"]["count"] == 3
 
 

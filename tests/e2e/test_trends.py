@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, haskell, preloaded, totals, wait_for
+from harness import EVTAP, evtap, haskell, is_ready, preloaded, totals, wait_for
+from hosting import has_socket
 from synthetic import FINISHED, GLOBAL, MIB, RESIDENT, S, Log
 
 HOUR = 3600 * S
@@ -125,7 +126,7 @@ def test_top_and_the_picture_show_a_trend(terminal):
 def test_resident_memory_is_the_kernels(spawn, inside):
     hoard = haskell("tests/programs/hoard.hs", "-eventlog", "-rtsopts")
     process = spawn([hoard, 10000, "+RTS", "-l"], env=preloaded() if inside else None)
-    wait_for(lambda: Path("hoard.eventlog").exists())
+    wait_for(lambda: (has_socket if inside else is_ready)(process.pid))
 
     def agrees():
         row = trends(process.pid, "--for", "1500ms").get("resident memory")

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csetjmp>
 #include <dlfcn.h>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <stdexcept>
@@ -156,6 +157,14 @@ static void switch_stacks(long)
 	swapcontext(&outside, &inside);
 }
 
+static bool main_thread_sleeps()
+{
+	std::string pid, name, state;
+
+	std::ifstream("/proc/self/stat") >> pid >> name >> state;
+	return state == "S";
+}
+
 static void be_woken(long)
 {
 	int ends[2];
@@ -164,6 +173,8 @@ static void be_woken(long)
 		return;
 	std::thread waker([&] {
 		pthread_setname_np(pthread_self(), "courier");
+		while (!main_thread_sleeps())
+			usleep(1000);
 		usleep(50000);
 		sink = write(ends[1], "", 1);
 	});
