@@ -5,14 +5,18 @@ import re
 import shutil
 import signal
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
 
-from ghc_figures import of_log, of_totals
-from harness import (EVTAP, PIPES, children, evtap, not_sanitized, program, run, scenes, spans,
-                     thread_named, totals, wait_for)
-from hosting import finish, needs_root, resume
+from exporting import Exporter
+from ghc_figures import number, of_log, of_snapshot, of_totals
+from harness import (EVTAP, PIPES, children, evtap, not_sanitized, pick, program, run, scenes,
+                     spans, state, thread_named, totals, wait_for)
+from hosting import finish, needs_root, resume, status_field
+from reporting import total_of
+from synthetic import Log
 
 
 def start(spawn, script, *options):
@@ -65,6 +69,78 @@ def test_a_deleted_log_is_read_and_only_its_writer_is_listed(spawn):
     os.unlink("scenes.eventlog")
     assert listed() & {process.pid, child} == {process.pid}
     assert spans(totals(process.pid))["work"]["count"] == 30000
+
+
+@pytest.fixture
+def pid(spawn):
+    """Of a program with 30,007 spans named work: most in its file, and the last in its buffers."""
+    process = start(spawn, "work 30007 wait")
+    assert 0 < Path("scenes.eventlog").read_bytes().count(b"STOP work") < 30007
+    return process.pid
+
+
+def test_top_shows_it_until_it_ends(spawn, terminal):
+    process = start(spawn, "work 7 wait work 5 wait")
+    screen = terminal.start(EVTAP, "top", process.pid, "-d", "50ms", size=(160, 24),
+                            until=r"^ work +\S+ +7 ")
+    assert re.search(rf"scenes +pid {process.pid} .*LIVE", screen)
+    resume(process)
+    terminal.wait(r"^ work +\S+ +12 ")
+    finish(process)
+    terminal.wait("EXITED")
+
+
+def test_snapshot_and_report_take_its_pid(pid):
+    picture, table = map(Path, evtap("snapshot", pid).stdout.split()[:2])
+    assert picture.name == f"scenes.{pid}.0.timed.svg" and ">work<" in picture.read_text()
+    assert of_snapshot(table.read_text()).spans == {"work": 30007, "sum": 30007}
+    evtap("report", pid, "--totals")
+    written, = set(Path().glob("*.totals.txt")) - {table}
+    assert total_of(written.name.removesuffix(".totals.txt"))["work"] == (
+        spans(totals(pid))["work"]["active_ns"])
+
+
+def test_dump_check_and_diff_take_its_pid(pid):
+    assert evtap("dump", pid, "--text", "STOP work").stdout.count("\n") == 30007
+    checked = evtap("check", pid).stdout
+    assert "no faults" in checked and number(r"([\d,]+) events", checked) > 4 * 30007
+    compared = json.loads(evtap("diff", "--json", Log().span(1, 2, "work").save(), pid).stdout)
+    assert pick(spans(compared)["work"]["count"], "old", "new") == (1, 30007)
+
+
+def test_metrics_take_its_pid(spawn, pid):
+    exporter = Exporter(spawn, pid)
+    wait_for(lambda: exporter.counts() == {"work": 30007, "sum": 30007})
+
+
+def condition_of(pid):
+    """How often it has left the CPU, as any stop or signal would make it, and all of its memory."""
+    found = {name: status_field(pid, name) for name in (
+        "Threads", "TracerPid", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")}
+    with open(f"/proc/{pid}/mem", "rb") as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            if area := re.match(r"(\w+)-(\w+) r(?!.*\[v)", line):  # but for the kernel's own
+                start, end = (int(address, 16) for address in area.groups())
+                found[line] = zlib.crc32(os.pread(memory.fileno(), end - start, start))
+    return found
+
+
+@needs_root
+def test_it_is_neither_stopped_nor_written_to(spawn):
+    """With one thread and no timer, it does not run at all while it waits for its input."""
+    process = spawn([scenes(way="-dynamic"), *"work 9 wait +RTS -l -V0".split()], **PIPES)
+    process.stdout.readline()
+    # Unlike its state, this file names a call only once it is off the CPU.
+    wait_for(lambda: state(process.pid) == "S"
+             and Path(f"/proc/{process.pid}/syscall").read_text() != "running\n")
+    before = condition_of(process.pid)
+    recorder = follow(spawn, process.pid)
+    assert process.pid in listed()
+    assert spans(totals(process.pid))["work"]["count"] == 9  # which only its memory holds
+    assert condition_of(process.pid) == before
+    recorder.terminate()
+    assert recorder.wait(30) == 0
+    assert condition_of(process.pid) == before
 
 
 def test_a_forked_child_has_its_own_figures_and_age(spawn):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, LIBRARY, evtap, preloaded, run, spans, wait_for
+from harness import EVTAP, LIBRARY, ROOT, evtap, preloaded, run, spans, totals, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, start_host,
                      status_field, work_count)
 from synthetic import END, GLOBAL, SPAN_BEGIN, SPAN_END, Log
@@ -75,6 +75,28 @@ def test_the_longest_names_fold_before_they_fill_memory():
     found = spans(capped_totals(160, log.save(per_block=16)))
     assert sum(row["count"] for row in found.values()) == 700
     assert found["(other names)"]["count"] > 100
+
+
+def counts_after(statements):
+    """Of the spans of a C program in "f.c"."""
+    run(["cc", f"-I{ROOT / 'include'}", "-xc", "-", "-o", "long"],
+        input=f'#include <evtap.h>\n#line 1 "f.c"\nint main(void) {{ {statements} }}')
+    run(["./long"], env=preloaded(record="run.eventlog"))
+    return {name: row["count"] for name, row in spans(totals("run.eventlog")).items()}
+
+
+def test_a_text_is_cut_after_1024_bytes():
+    """A start's label has 1,018 of them, and a stop's one more."""
+    fits, cut = "a" * 1018, "b" * 1018
+    texts = [f"START {fits}", f"STOP {fits}", f"START {cut}{'c' * 9000}", f"STOP {cut}"]
+    assert counts_after("".join(f'evtap_trace("{text}");' for text in texts)) == {fits: 1, cut: 1}
+
+
+def test_a_site_keeps_its_name_up_to_8192_bytes():
+    name = "n" * (8192 - len("\0io\0f.c\0"))
+    assert counts_after("".join(f'{{ EVTAP_SCOPE_IN("io", "{each}"); }}'
+                                for each in (name, name + "x", name + "y"))) == {
+        name: 1, "(other sites)": 2}
 
 
 @plain_build

@@ -1,6 +1,5 @@
 """evtap metrics, read directly, by promtool and by a real Prometheus."""
 import functools
-import http.client
 import json
 import os
 import re
@@ -13,50 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, ROOT, evtap, free_port, halt, haskell, is_ready, preloaded, run, spans,
-                     totals, wait_for)
+from exporting import COUNT, Exporter, get
+from harness import (EVTAP, ROOT, evtap, free_port, halt, haskell, is_ready, need, preloaded, run,
+                     spans, totals, wait_for)
 from parrot import PARROT, known_log, say, say_span, start_parrot
-
-COUNT = "evtap_span_duration_seconds_count"
-
-
-def get(port, path):
-    """The body, or None if nothing answers with 200."""
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
-    try:
-        connection.request("GET", path)
-        response = connection.getresponse()
-        return response.read().decode() if response.status == 200 else None
-    except ConnectionError:
-        return None
-    finally:
-        connection.close()
-
-
-class Exporter:
-    def __init__(self, spawn, *arguments):
-        self.port = free_port()
-        self.process = spawn([EVTAP, "metrics", *arguments, "--listen", f":{self.port}"])
-        wait_for(self.page)
-
-    def page(self):
-        return get(self.port, "/metrics")
-
-    def samples(self, name):
-        """Each sample's labels and value."""
-        for labels, value in re.findall(rf"^{name}{{(.*)}} (\S+)$", self.page(), re.M):
-            pairs = re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels)
-            yield {key: re.sub(r"\\(.)", r"\1", text) for key, text in pairs}, float(value)
-
-    def by(self, label, name):
-        return {labels[label]: value for labels, value in self.samples(name)}
-
-    def counts(self):
-        return self.by("span", COUNT)
-
-    def check(self):
-        checked = run(["promtool", "check", "metrics"], input=self.page())
-        assert checked.stdout + checked.stderr == ""
 
 
 def unique(name):
@@ -152,6 +111,17 @@ def test_what_cannot_be_served_is_said(spawn):
     for address in ("9464", "127.0.0.1:", "127.0.0.1:70000"):
         assert "ADDR:PORT" in evtap("metrics", target, "--listen", address, status=2).stderr
     assert "saved log" in evtap("metrics", known_log().save("a.eventlog"), status=2).stderr
+
+
+def test_it_listens_on_loopback_alone_by_default(spawn):
+    isolated = ["unshare", "--map-root-user", "--net"]
+    if run([*isolated, "true"], status=None).returncode:
+        pytest.skip("the default port needs a network namespace")
+    server = spawn([*isolated, "sh", "-c", f'{need("ip")} link set lo up && exec "$@"', "sh",
+                    EVTAP, "metrics", f"name:{unique('absent')}"], stderr=subprocess.PIPE)
+    assert server.stderr.readline() == "evtap: serving http://127.0.0.1:9464/metrics\n"
+    sockets = "".join(path.read_text() for path in Path(f"/proc/{server.pid}/net").glob("tcp*"))
+    assert re.findall(r"(\S+) \S+ 0A ", sockets) == [f"0100007F:{9464:04X}"]
 
 
 def start_prometheus(spawn, exporters):

@@ -1,6 +1,7 @@
 """USDT probes, uprobes and scheduler events of processes that have no evtap in them."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -220,6 +221,18 @@ def test_pictures(watch, probed, name):
     probed.do("nap", 3)
     finish(command)
     assert "nap<" in next(Path().glob("*.timed.svg")).read_text()
+
+
+def test_top(terminal, probed):
+    terminal.start(EVTAP, "top", probed.pid, "-d", "50ms", *ORDER, *uprobes("leaf"),
+                   size=(160, 24), until="LIVE")
+    probed.do("order", 12)
+    probed.do("leaf", 34)
+    terminal.wait(r"^ order .* 12 ")
+    assert re.search(r" COUNT .* RUN% ", terminal.wait(r"^ leaf .* 34 "))
+    terminal.wait(r" 46 in all")
+    terminal.press("q")
+    assert terminal.status() == 0
 
 
 def test_metrics(watch, probed):

@@ -1,6 +1,7 @@
 """`evtap report`: its figures, scripts, picture and files."""
 import os
 import random
+import re
 import resource
 import shlex
 import shutil
@@ -13,7 +14,7 @@ import pytest
 from harness import evtap
 from reporting import (SVG, drawn_rows, figures, lasting, of_class, picture, report, timed_of,
                        timed_rows, total_of, total_rows)
-from synthetic import FINISHED, SPAN_BEGIN, SPAN_END
+from synthetic import FINISHED, MS, SPAN_BEGIN, SPAN_END
 
 # The rows that ghc-events-analyze gets wrong in each public case.
 WRONG_ROWS = {
@@ -226,3 +227,31 @@ def test_a_failed_write_leaves_the_old_file(action, status):
     report(lasting().span(0, 1000, "a"), "--timed-txt", status=status, preexec_fn=limit)
     assert sorted(os.listdir()) == ["made.eventlog", "made.timed.txt"]
     assert Path("made.timed.txt").read_text() == "old"
+
+
+def test_the_legend_gives_each_shade_its_share():
+    def tints(colours):
+        """How far each is from white, where the last is 1."""
+        depths = [255 - min(bytes.fromhex(colour[1:])) for colour in colours]
+        return [depth / depths[-1] for depth in depths]
+
+    floors = [0, 1, 3, 10, 20, 30, 45, 60, 75, 90]
+    log = lasting(10 * MS).run(0, 1)
+    for bucket, percent in enumerate(floors):
+        log.span(bucket * MS, bucket * MS + percent * MS // 100 + 1000, "job")
+    report(log, "--buckets", 10, "--timed")
+    parts = list(picture())
+    labels = of_class(picture(), "legend faint")
+    assert [label.text for label in labels] == [">0", *map(str, floors[1:]), "100%"]
+    swatches = [box for box, label in zip(parts, parts[1:])
+                if box.tag == SVG + "rect" and label.get("class") == "legend faint"]
+    assert [box.get("x") for box in swatches] == [label.get("x") for label in labels[:-1]]
+    assert "share of each 1.00ms" in picture().itertext()
+
+    cells = sorted(drawn_rows()["job"].iter(SVG + "path"),
+                   key=lambda cell: int(re.match(r"M(\d+)", cell.get("d"))[1]))
+    assert [cell[0].text for cell in cells] == [
+        f"job: {low}-{high}% of the time" for low, high in zip(floors, [*floors[1:], 100])]
+    shown = tints([box.get("fill") for box in swatches])
+    assert shown == sorted(set(shown))
+    assert shown == pytest.approx(tints([cell.get("stroke") for cell in cells]), abs=0.01)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from ghc_figures import last_snapshot
 from harness import EVTAP, PIPES, evtap, free_port, preloaded, run, scenes, spans, totals
 from hosting import finish
 from synthetic import END, S, Log
@@ -21,12 +22,12 @@ def pieces(data):
         yield data[at:(at := at + next(sizes))]
 
 
-def serve(*connections, host=None):
+def serve(*connections, host=None, port=0):
     """Gives each client in turn some bytes, or what an iterator yields. Returns the TARGET."""
     if host:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            server = socket.create_server((host.strip("[]"), 0), family=family)
+            server = socket.create_server((host.strip("[]"), port), family=family)
         except OSError:
             pytest.skip(f"cannot listen on {host}")
     else:
@@ -85,12 +86,15 @@ def test_a_relayed_log_gives_the_totals_of_its_file(host):
         assert relayed[key] == saved[key], key
 
 
-def test_the_setting_lines_a_running_program_up_with_its_c_spans(spawn):
+@pytest.mark.parametrize("host", [None, "127.0.0.1"])
+def test_the_setting_lines_a_running_program_up_with_its_c_spans(spawn, host):
+    port = free_port()
+    address = f"tcp:{host}:{port}" if host else "unix:s.sock"
     os.mkfifo("log")
     process = spawn([scenes(), *"work 20000 mixed nap +RTS -N2 -l -ollog".split()],
-                    env=preloaded(eventlog="unix:s.sock", record="r.eventlog"), **PIPES)
+                    env=preloaded(eventlog=address, record="r.eventlog"), **PIPES)
     with open("log", "rb", buffering=0) as log:
-        serve(iter(lambda: log.read(4099), b""))
+        serve(iter(lambda: log.read(4099), b""), host=host, port=port)
         assert finish(process) == ""
     found = spans(totals("r.eventlog"))
     assert found["work"]["count"] == 40000
@@ -135,6 +139,41 @@ def test_an_interrupt_gives_the_figures_so_far(spawn):
     process.send_signal(signal.SIGINT)
     assert spans(json.load(process.stdout))["job"]["count"] == 3
     done.set()
+
+
+def two_capabilities(go):
+    """A log, and its pieces. The second capability's block is of the past, and waits for `go`."""
+    log = jobs(1000, 3).cap_create(1).cap_create(1, 1).say(2000, "the end")
+    quiet = Log().run(1000, 2, cap=1).span(1005, 1105, "behind", cap=1)
+    parts = [unfinished(log), quiet.blocks()[0] + END]
+
+    def held_back():
+        yield parts[0]
+        go.wait()
+        yield parts[1]
+
+    return b"".join(parts), held_back()
+
+
+def test_totals_wait_for_a_block_that_comes_late(spawn):
+    go = threading.Event()
+    whole, parts = two_capabilities(go)
+    process = spawn([EVTAP, "totals", "--json", serve(parts)], **PIPES)
+    assert "Ctrl-C" in process.stderr.readline()
+    go.set()
+    figures = json.load(process.stdout)
+    assert figures["spans"] == totals("-", input=whole, text=False)["spans"]
+    assert (spans(figures)["behind"]["total_ns"], figures["late_events"]) == (100, 0)
+
+
+def test_top_goes_on_without_a_quiet_capability_and_counts_its_block_as_late(terminal):
+    go = threading.Event()
+    terminal.start(EVTAP, "top", serve(two_capabilities(go)[1]), "-d", "50ms", size=(160, 24),
+                   until=r"^ job +\S+ +3 ")
+    go.set()
+    terminal.wait(r"^ behind +\S+ +1 ")
+    terminal.press("s", until="Wrote")
+    assert "3 events came late" in last_snapshot()
 
 
 def test_a_recording_of_a_socket_starts_at_its_first_event():

@@ -10,7 +10,7 @@ import pytest
 from harness import EVTAP, evtap, preloaded, run, spans, totals, wait_for
 from hosting import resume, start_host
 from parrot import PARROT, known_log, say, say_span, start_parrot
-from synthetic import BACKLOG, MS, RING_FULL, Log
+from synthetic import BACKLOG, HEAP_LIVE, HEAP_SIZE, MIB, MS, RING_FULL, Log
 
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
@@ -48,6 +48,15 @@ def test_the_figures_of_a_log_at_80_by_24(terminal):
     terminal.press("Right", until="No counters")
     terminal.press("q")
     assert terminal.status() == 0
+
+
+def test_the_heap_meter_has_the_latest_live_data_out_of_the_heaps_size(terminal):
+    log = known_log()
+    for time, live, size in (1001 * MS, 90, 100), (1002 * MS, 10, 40):
+        log.event(time, HEAP_LIVE, struct.pack(">IQ", 0, live * MIB))
+        log.event(time, HEAP_SIZE, struct.pack(">IQ", 0, size * MIB))
+    bar = re.search(r"Heap\[(\|+ +10\.0MiB/40\.0MiB)\]", open_log(terminal, log, size=(160, 24)))
+    assert bar and bar[1].count("|") == pytest.approx(len(bar[1]) / 4, abs=1)
 
 
 def test_strips_show_when_each_span_ran(terminal):
@@ -158,6 +167,22 @@ def test_the_selection_follows_its_row_and_pause_holds_the_figures(terminal, spa
     terminal.press("F3", until="^ new ")
     terminal.press("5", until=r"depth +-1,234")
     terminal.press("6", until=r"ready +1 ")
+
+
+def test_the_slowest_of_late_are_those_within_the_history(terminal, spawn):
+    def subscripts():
+        return sorted(row[1] for row in rows(terminal) if re.match(r"\d\d:\d\d:", row[0]))
+
+    parrot = start_parrot(spawn, history="100ms", bucket="10ms")
+    say_span(parrot, "41 job")
+    terminal.start(EVTAP, "top", parrot.pid, "-d", "50ms", until=r"^ job +\S+ +1 ")
+    terminal.press("Enter", until="2 Slowest of late")
+    terminal.press("2", until="None has ended within the history")
+    evtap("set", parrot.pid, "history=1h")
+    say_span(parrot, "42 job")
+    terminal.wait("job 42, from")
+    assert subscripts() == ["42"]
+    terminal.press("1", until=lambda _: subscripts() == ["41", "42"])
 
 
 def test_a_target_that_stops_goes_on_and_exits(terminal, spawn):

@@ -10,10 +10,10 @@ import pytest
 
 from harness import EVTAP, evtap, haskell, is_ready, preloaded, totals, wait_for
 from hosting import has_socket
-from synthetic import FINISHED, GLOBAL, MIB, RESIDENT, S, Log
+from synthetic import FINISHED, GLOBAL, HEAP_LIVE, MIB, RESIDENT, S, Log
 
 HOUR = 3600 * S
-LIVE, CAP_DELETE = 51, 46
+CAP_DELETE = 46
 
 
 def log_of(mebibytes, length, samples=3000):
@@ -21,7 +21,7 @@ def log_of(mebibytes, length, samples=3000):
     log = Log({RESIDENT: 8, CAP_DELETE: 2})
     for i in range(samples + 1):
         time, size = length * i // samples, int(mebibytes(i / samples) * MIB)
-        log.event(time, LIVE, struct.pack(">IQ", 0, size))
+        log.event(time, HEAP_LIVE, struct.pack(">IQ", 0, size))
         log.event(time, RESIDENT, struct.pack(">Q", size), GLOBAL)
     return log
 
@@ -81,8 +81,9 @@ def test_a_silence_of_a_year():
 def test_collections_that_come_at_each_doubling_and_at_exit():
     log = Log({CAP_DELETE: 2})
     for i in range(12):
-        log.event(S << i, LIVE, struct.pack(">IQ", 0, MIB << i))
-    log.event(3000 * S, LIVE, struct.pack(">IQ", 0, 5000)).event(3001 * S, CAP_DELETE, cap=GLOBAL)
+        log.event(S << i, HEAP_LIVE, struct.pack(">IQ", 0, MIB << i))
+    log.event(3000 * S, HEAP_LIVE, struct.pack(">IQ", 0, 5000))
+    log.event(3001 * S, CAP_DELETE, cap=GLOBAL)
     row = trends(log.save())["live bytes"]
     assert (row["verdict"], row["latest"]) == ("rising", MIB << 11)
     assert row["per_hour"] == pytest.approx(3600 * MIB)
