@@ -265,6 +265,8 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
 		slices_move_start(analyzer, ((const struct event *)(void *)batch->bytes)->time_ns);
 	analyzer->has_events |= batch->size != 0;
+	if (names_count(&analyzer->labels) > LABELS_MANY)
+		labels_prefetch(analyzer, batch);
 	event_batch_for_each (event, batch) {
 		if (unlikely(event->time_ns >= analyzer->next_cut_ns) &&
 		    !slices_pass(analyzer, event->time_ns)) {

@@ -3,6 +3,7 @@
 #include "analyzer/triggers.h"
 
 #define DETAILED_NAME_BYTES 4096
+#define PREFETCH_LAG 16 /* spans between asking for a slot of the map and reading it */
 
 void label_find_roles(struct analyzer *analyzer, struct label *label)
 {
@@ -30,6 +31,31 @@ struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct 
 	else if (label)
 		label_find_roles(analyzer, label);
 	return (struct span_key){label, subscript};
+}
+
+void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *batch)
+{
+	const struct map *map = &analyzer->labels.by_hash;
+	uint64_t hashes[PREFETCH_LAG] = {0};
+	size_t count = 0;
+
+	event_batch_for_each (event, batch) {
+		struct slice text = event_text(event, 0);
+		const struct prefix *prefix;
+		uint64_t subscript, *hash = &hashes[count % PREFETCH_LAG];
+
+		if (event->type != EVENT_USER_MESSAGE ||
+		    !(prefix = span_text_take_prefix(&analyzer->syntax, &text)) || !prefix->starts)
+			continue;
+
+		const void *label = map_get(map, *hash);
+
+		if (label)
+			label_prefetch(label);
+		*hash = name_hash(span_text_split(text, &subscript), (struct slice){0});
+		__builtin_prefetch(map_home(map, *hash));
+		count++;
+	}
 }
 
 void label_enter_slice(struct analyzer *analyzer, struct label *label)

@@ -11,6 +11,18 @@ struct span_key labels_get(struct analyzer *analyzer, struct slice name, struct 
 struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
 				struct slice detail);
 
+/* With so many labels, they no longer stay in the processor's cache. */
+#define LABELS_MANY 4096
+
+/* With the start of its name, which follows it. */
+static inline void label_prefetch(const void *label)
+{
+	prefetch_bytes(label, sizeof(struct label) + 64);
+}
+
+/* Fetches those that the batch will need, all at once. */
+void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *batch);
+
 /* Whether it is the `window`, and has a trigger. */
 void label_find_roles(struct analyzer *analyzer, struct label *label);
 

@@ -25,6 +25,12 @@ static inline uint64_t hash_mix(uint64_t value)
 	return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }
 
+/* Where the search for a key starts. The map has slots. */
+static inline const struct map_slot *map_home(const struct map *map, uint64_t key)
+{
+	return &map->slots[hash_mix(key) & (map->capacity - 1)];
+}
+
 /* The slot that holds the key, or the free one where it would go. The map has slots. */
 static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 {

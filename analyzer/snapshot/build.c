@@ -4,12 +4,14 @@
 
 #include "analyzer/figure.h"
 #include "analyzer/heap/growth.h"
+#include "analyzer/labels.h"
 #include "analyzer/native.h"
 #include "analyzer/snapshot/causes.h"
 #include "analyzer/snapshot/strips.h"
 #include "analyzer/threads.h"
 
 #define VIEW_BUCKETS 200
+#define PREFETCH_ROWS 16
 
 struct build {
 	struct draft draft;
@@ -190,6 +192,13 @@ static void add_rows(struct build *build, enum record_kind kind,
 
 	build->draft.failed |= !ranked;
 	for (size_t i = 0; ranked && ranked[i].row; i++) {
+		if (i + PREFETCH_ROWS < build->tally->rows[kind].count)
+			prefetch_bytes(ranked[i + PREFETCH_ROWS].row,
+				       sizeof(struct tally_row) +
+					       record_figure_count(kind) * sizeof(uint64_t));
+		if (kind == RECORD_SPAN && i + PREFETCH_ROWS / 2 < build->tally->rows[kind].count)
+			label_prefetch(names_at(&build->analyzer->labels,
+						ranked[i + PREFETCH_ROWS / 2].row->key));
 		ranked[i].row->place = i + 1;
 		add(build, ranked[i].row);
 	}

@@ -95,6 +95,15 @@ bool draft_is_sound(const struct draft *draft)
 	return !draft->failed;
 }
 
+static void place_table(struct snapshot *snapshot, const struct snapshot *head,
+			enum snapshot_table table, const void *rows, size_t size)
+{
+	char *at = (char *)snapshot + head->tables[table].at;
+
+	if (size)
+		memset((char *)memmove(at, rows, size) + size, 0, -size % 8);
+}
+
 int draft_seal(struct draft *draft, struct snapshot **out)
 {
 	struct snapshot *head = &draft->head;
@@ -108,13 +117,21 @@ int draft_seal(struct draft *draft, struct snapshot **out)
 		head->size += (draft->tables[table].size + 7) & ~(size_t)7;
 	}
 
-	struct snapshot *snapshot = draft_is_sound(draft) ? calloc(1, head->size) : NULL;
+	/* The spans may be most of it, so their table's memory becomes the snapshot's. */
+	struct buffer *spans = &draft->tables[SNAPSHOT_SPANS];
+	struct snapshot *snapshot =
+		draft_is_sound(draft) ? realloc(spans->bytes, head->size) : NULL;
 
+	if (snapshot) {
+		place_table(snapshot, head, SNAPSHOT_SPANS, snapshot, spans->size);
+		*spans = (struct buffer){0};
+	}
 	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {
-		if (snapshot && draft->tables[table].size)
-			memcpy((char *)snapshot + head->tables[table].at,
-			       draft->tables[table].bytes, draft->tables[table].size);
-		buffer_finish(&draft->tables[table]);
+		struct buffer *rows = &draft->tables[table];
+
+		if (snapshot)
+			place_table(snapshot, head, table, rows->bytes, rows->size);
+		buffer_finish(rows);
 	}
 	if (!snapshot)
 		return -ENOMEM;
