@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/metrics/exporter.h"
+#include "cli/target/local.h"
 
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_ADDRESS DEFAULT_HOST ":9464"
@@ -153,9 +154,8 @@ static int metrics_run(const struct invocation *invocation)
 	uint64_t name_limit = DEFAULT_NAMES;
 
 	if (names && (parse_count(names, &name_limit) || name_limit > NAMES_MAX))
-		return complain_of_usage(&metrics_command,
-					 "--max-names takes a number up to %d, and not '%s'",
-					 NAMES_MAX, names);
+		return invocation_refuse(invocation, OPTION_NAMES, "a number up to %d", NAMES_MAX);
+	target_plan_figures_only();
 
 	int status = exporter_create(invocation->operands, invocation->operand_count,
 				     invocation->options[OPTION_CHILDREN], name_limit, &exporter);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/members.h"
+#include "cli/target/local.h"
 #include "cli/target/merged.h"
 #include "cli/target/stream.h"
 
@@ -72,6 +73,7 @@ static int totals_run(const struct invocation *invocation)
 	if (!status)
 		status = read_grouping(invocation, &groups);
 	target_plan_streams(length_ns);
+	target_plan_figures_only();
 	if (!status)
 		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
 	if (!status)

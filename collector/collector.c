@@ -6,9 +6,12 @@
 
 #include "base/bell.h"
 #include "base/clock.h"
+#include "collector/read_ahead.h"
 
 #define SOURCES_MAX 16
 #define LONGEST_PAUSE_NS NS_PER_S
+#define SPRINT_AFTER_POLLS 4 /* in a row that left more: one or two may be a passing burst */
+#define SPRINT_NS (100 * NS_PER_MS)
 
 struct collector {
 	/* Any thread fills the first empty slot; none is ever emptied. */
@@ -21,7 +24,8 @@ struct collector {
 	struct merge *merge;
 	struct event_batch batch;
 	uint64_t polled_ns, watermark_ns, drained_ns, next_poll_ns;
-	bool behind, exhausted, ended, fed;
+	unsigned polls_behind;
+	bool exhausted, ended, fed;
 };
 
 int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out)
@@ -115,7 +119,8 @@ int collector_poll(struct collector *collector, bool last)
 					  ? collector_now_ns(collector)
 					  : poll.watermark_ns;
 	collector->polled_ns = now_ns;
-	collector->behind = !poll.pause_ns;
+	collector->polls_behind =
+		poll.pause_ns ? 0 : MIN(collector->polls_behind + 1, SPRINT_AFTER_POLLS);
 	collector->exhausted |= poll.exhausted || failure;
 	collector->next_poll_ns = now_ns + poll.pause_ns;
 	return failure;
@@ -123,7 +128,7 @@ int collector_poll(struct collector *collector, bool last)
 
 bool collector_is_behind(const struct collector *collector)
 {
-	return collector->behind;
+	return collector->polls_behind;
 }
 
 bool collector_is_exhausted(const struct collector *collector)
@@ -153,7 +158,7 @@ static int drain_foreign(struct collector *collector, const struct collector_sin
 	uint64_t time_ns = collector->ended ? TIME_NEVER : collector->watermark_ns;
 	int err = feed_before(collector, time_ns, sink);
 
-	if (!collector->behind)
+	if (!collector->polls_behind)
 		collector->drained_ns = collector->polled_ns;
 	return err || !collector->fed || time_ns == TIME_NEVER
 		       ? err
@@ -173,6 +178,51 @@ int collector_drain(struct collector *collector, uint64_t limit_ns,
 
 	collector->drained_ns = time_ns;
 	return err ? err : sink->advance(sink->context, time_ns);
+}
+
+/* Until it is over, its thread has the sources and the merge. */
+struct sprint {
+	struct collector *collector;
+	uint64_t limit_ns, until_ns;
+	int failure;
+};
+
+static int fill_ahead(void *context, struct event_batch *batch)
+{
+	struct sprint *sprint = context;
+	struct collector *collector = sprint->collector;
+
+	while (!merge_next(collector->merge, MIN(sprint->limit_ns, collector->watermark_ns),
+			   batch)) {
+		if (sprint->failure || !collector->polls_behind ||
+		    collector->polled_ns > sprint->until_ns ||
+		    collector->watermark_ns >= sprint->limit_ns)
+			return 0;
+		sprint->failure = collector_poll(collector, false);
+	}
+	collector->fed = true;
+	return 1;
+}
+
+int collector_sprint(struct collector *collector, uint64_t limit_ns,
+		     const struct collector_sink *sink, int *poll_failure)
+{
+	struct sprint sprint = {collector, collector->foreign_clock ? TIME_NEVER : limit_ns,
+				collector->polled_ns + SPRINT_NS};
+	const struct event_batch *batch;
+	struct read_ahead *ahead;
+	int err = 0;
+
+	*poll_failure = 0;
+	/* Without the thread, ordinary polls get there too. */
+	if (collector->polls_behind < SPRINT_AFTER_POLLS ||
+	    read_ahead_create(fill_ahead, &sprint, false, &ahead))
+		return 0;
+	while (!err && read_ahead_next(ahead, &batch))
+		err = sink->feed(sink->context, batch);
+	read_ahead_destroy(ahead);
+	*poll_failure = sprint.failure;
+	return err;
 }
 
 uint64_t collector_drained_ns(const struct collector *collector)

@@ -45,6 +45,13 @@ bool collector_has_ended(const struct collector *collector);
 int collector_drain(struct collector *collector, uint64_t limit_ns,
 		    const struct collector_sink *sink);
 
+/*
+ * If the sources have a backlog, polls them on another thread for a moment, and meanwhile feeds the
+ * sink on this one, up to `limit_ns`. A drain must follow. Returns the sink's error.
+ */
+int collector_sprint(struct collector *collector, uint64_t limit_ns,
+		     const struct collector_sink *sink, int *poll_failure);
+
 /* The time before which everything has been drained. It never falls. */
 uint64_t collector_drained_ns(const struct collector *collector);
 

@@ -99,12 +99,15 @@ void session_note_failure(struct session *session, int err)
 	session->opts.say("tracing has stopped: %s", strerrordesc_np(-err));
 }
 
-static void poll_sources(struct session *session, bool last)
+static void note_poll_failure(struct session *session, int err)
 {
-	int err = session->err ? 0 : collector_poll(session->collector, last);
-
 	if (err)
 		session->opts.say("a source of events has failed: %s", strerrordesc_np(-err));
+}
+
+static void poll_sources(struct session *session, bool last)
+{
+	note_poll_failure(session, session->err ? 0 : collector_poll(session->collector, last));
 }
 
 static int feed(void *context, const struct event_batch *batch)
@@ -144,6 +147,20 @@ static void drain(struct session *session, uint64_t limit_ns)
 
 	if (!session->err)
 		session_note_failure(session, collector_drain(session->collector, limit_ns, &sink));
+}
+
+/* A session that lives for one client may use a second core, unless that client sets the pace. */
+static void sprint(struct session *session)
+{
+	const struct collector_sink sink = {session, feed_unless_paused};
+	int poll_failure;
+
+	if (session->err || !session->opts.unlisted || session->subscriptions.count)
+		return;
+	session_note_failure(session,
+			     collector_sprint(session->collector, errands_next_edge(session), &sink,
+					      &poll_failure));
+	note_poll_failure(session, poll_failure);
 }
 
 int session_follow_pause(struct session *session)
@@ -292,6 +309,7 @@ void session_run(struct session *session)
 			continue;
 		}
 		poll_sources(session, false);
+		sprint(session);
 		catch_up(session);
 		if (is_over(session))
 			break;

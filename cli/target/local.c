@@ -16,6 +16,13 @@ struct local_target {
 	struct thread thread;
 };
 
+static bool wants_figures_only;
+
+void target_plan_figures_only(void)
+{
+	wants_figures_only = true;
+}
+
 static struct local_target *local_of(struct target *target)
 {
 	return container_of(target, struct local_target, target);
@@ -82,6 +89,8 @@ static int connect_session(struct local_target *local, struct session_opts opts)
 
 	if (!opts.settings) {
 		settings_set_defaults(&local->defaults);
+		if (wants_figures_only)
+			local->defaults.flight_bytes = 0;
 		opts.settings = &local->defaults;
 		opts.unlisted = true;
 	}

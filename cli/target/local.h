@@ -14,6 +14,9 @@ struct local_opts {
 	struct session_opts session;
 };
 
+/* The command will ask for no events, so the sessions that it opens keep no flight recorder. */
+void target_plan_figures_only(void);
+
 /* Takes the source, even on failure. Returns an exit status, and has complained unless it is 0. */
 int target_open_local(const struct local_opts *opts, struct source *source, struct target **out);
 

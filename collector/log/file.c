@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "collector/log/blocks.h"
-#include "collector/log/read_ahead.h"
+#include "collector/read_ahead.h"
 #include "collector/stream_state.h"
 
 #define INDEX_MAX 100000 /* past so many blocks, each cursor hops on by itself */

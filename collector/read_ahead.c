@@ -1,4 +1,4 @@
-#include "collector/log/read_ahead.h"
+#include "collector/read_ahead.h"
 
 #include <errno.h>
 #include <stdlib.h>
