@@ -35,7 +35,7 @@ struct analyzer_opts {
 	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
 	struct heap_sink heap_sink;
-	bool by_detail;     /* a span's detail counts as part of its name */
+	bool by_detail;     /* a detail is part of its span's name; no trends or slowest are kept */
 	bool matching_only; /* for an observer that needs no figures of spans or waits */
 };
 

@@ -139,7 +139,8 @@ static void start_figures(struct analyzer *analyzer)
 
 	clear_totals(analyzer);
 	analyzer->start_ns = analyzer->now_ns;
-	trends_start(analyzer);
+	if (!opts->by_detail)
+		trends_start(analyzer);
 	if (opts->picture)
 		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
 	else if (opts->history_ns && opts->bucket_ns)

@@ -173,7 +173,7 @@ void slowest_consider(struct analyzer *analyzer, const struct span *span)
 				      .from_ns = TIME_NEVER};
 	struct link *head = &analyzer->periods;
 
-	if (span->label->name.index < SLOWEST_LABELS) {
+	if (span->label->name.index < SLOWEST_LABELS && !analyzer->opts.by_detail) {
 		offer(analyzer, &candidate, &analyzer->slowest, 0, 0);
 		for (struct link *link = head->next; link != head; link = link->next) {
 			struct period *period = container_of(link, struct period, link);
