@@ -19,7 +19,7 @@ from common import ROOT, Build, Command, other_threads_cpu_ns, print_table, run,
 
 RATES = (10, 15, 20, 25, 35)  # millions of spans a second
 RECORDED_RATES = (10, 8.5, 7, 5)
-IDLE_SECONDS = 2
+IDLE_SECONDS = 3
 TRIES = 2
 
 # A peer sees no network and no daemon of the machine's, and its own daemons end with it.
@@ -145,7 +145,7 @@ def measure_collector(build: Build, scratch: str) -> None:
     spans, env = build.program("spans"), build.preloaded(scratch)
     bare_mb = untraced([spans, "idle"])["peak_mb"]
     with finished([spans, "idle"], env) as (pid, _):
-        time.sleep(0.2)
+        time.sleep(IDLE_SECONDS)
         before_ns = other_threads_cpu_ns(pid)
         time.sleep(IDLE_SECONDS)
         share = (other_threads_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)

@@ -14,6 +14,8 @@
 #define QUOTA_MIN 256
 
 /* The pool outlasts the longest pause at any rate that the analyzer can keep up with. */
+#define PAUSE_SILENT_NS (36 * NS_PER_MS) /* waking is nearly all that an idle host pays for */
+#define SILENCE_NS NS_PER_S
 #define PAUSE_MAX_NS (25 * NS_PER_MS)
 #define PAUSE_MIN_NS (NS_PER_MS / 2)
 #define PAUSE_SLOTS (8 * CHUNK_SLOTS) /* under load, how many we let pile up */
@@ -32,6 +34,7 @@ struct ring_source {
 	uint64_t tsc_checked_ns;
 	uint64_t idle_ns;    /* when we last caught up */
 	uint64_t slots_read; /* since then */
+	uint64_t heard_ns;   /* when there last were any */
 	uint64_t rings_known[RING_COUNT / 64];
 	struct ring_reader readers[RING_COUNT], *readers_end;
 	struct ring_context context;
@@ -144,8 +147,11 @@ static int read_shares(struct ring_source *self, uint64_t now_ns, uint64_t *wate
 		*pause_ns = held ? PAUSE_MIN_NS : 0;
 		return 0;
 	}
-	*pause_ns = clamp((now_ns - self->idle_ns) * PAUSE_SLOTS / (self->slots_read + 1),
-			  PAUSE_MIN_NS, PAUSE_MAX_NS);
+	if (self->slots_read)
+		self->heard_ns = now_ns;
+	*pause_ns =
+		clamp((now_ns - self->idle_ns) * PAUSE_SLOTS / (self->slots_read + 1), PAUSE_MIN_NS,
+		      now_ns - self->heard_ns > SILENCE_NS ? PAUSE_SILENT_NS : PAUSE_MAX_NS);
 	self->idle_ns = now_ns;
 	self->slots_read = 0;
 	return 0;
@@ -310,7 +316,8 @@ int ring_source_create(struct clock_sample since, const struct function_filter *
 	self->source = (struct source){ring_source_poll, ring_source_destroy};
 	if (atomic_load_explicit(&rings.per_cpu, memory_order_relaxed))
 		ring_clock_init(&self->tsc, since);
-	self->context.floor_ns = self->idle_ns = self->tsc_checked_ns = since.ns;
+	self->context.floor_ns = self->idle_ns = self->heard_ns = since.ns;
+	self->tsc_checked_ns = since.ns;
 	self->context.names.filter = filter;
 	*out = &self->source;
 	return 0;
