@@ -13,7 +13,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 7
+#define SNAPSHOT_LAYOUT 8
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -154,7 +154,8 @@ struct cap_row {
 	uint32_t pid;           /* as a thread's */
 	struct strip_ref strip; /* the share of each bucket in run_ns */
 	uint32_t zero;
-	uint64_t run_ns, gc_ns, allocated_bytes; /* the rest of the time it was idle */
+	uint64_t period_ns;                      /* of its own process */
+	uint64_t run_ns, gc_ns, allocated_bytes; /* for the rest of that it was idle */
 };
 
 #define COUNTER_RESIDENT "resident memory" /* evtap's own, in bytes */

@@ -311,11 +311,12 @@ static void add_threads(struct picture *picture, size_t room)
 static void add_cap_group(struct picture *picture, const struct cap_row *rows, size_t count)
 {
 	bool has_gc = picture->snapshot->flags & SNAPSHOT_HAS_GC;
-	uint64_t run_ns = 0, gc_ns = 0, whole_ns = picture->period_ns * count;
+	uint64_t run_ns = 0, gc_ns = 0, whole_ns = 0;
 	struct phrase name = describe_cap(&rows[0]);
 
 	sum_clear(picture);
 	for (size_t i = 0; i < count; i++) {
+		whole_ns += rows[i].period_ns;
 		figure_add(&run_ns, rows[i].run_ns);
 		figure_add(&gc_ns, rows[i].gc_ns);
 		sum_add(picture, rows[i].strip);

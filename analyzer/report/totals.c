@@ -174,12 +174,12 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 	bool has_scheduler = snapshot->flags & SNAPSHOT_HAS_SCHEDULER;
 	bool has_gc = snapshot->flags & SNAPSHOT_HAS_GC;
 	bool has_heap = knows_allocation(snapshot);
-	uint64_t period_ns = period_of(snapshot);
 	struct table table = {columns};
 
 	if (!has_scheduler && !has_gc)
 		return 0;
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++) {
+		uint64_t period_ns = rows[i].period_ns;
 		uint64_t busy_ns = figure_sum(rows[i].run_ns, rows[i].gc_ns);
 		uint64_t idle_ns = busy_ns < period_ns ? period_ns - busy_ns : 0;
 		uint64_t parts[] = {

@@ -143,6 +143,7 @@ static void add_cap(struct build *build, struct tally_row *row)
 	struct cap_row cap = {
 		.number = row->key,
 		.strip = strip_for(build, row),
+		.period_ns = build->draft.head.end_ns - build->draft.head.start_ns,
 		.run_ns = scheduled ? row->figures[CAP_RUN_NS] : FIGURE_NONE,
 		.gc_ns = row->figures[CAP_GC_NS],
 		.allocated_bytes = row->figures[CAP_ALLOCATED],

@@ -47,6 +47,13 @@ struct ratio figures_share(const struct figures *figures, struct strip_ref strip
 	return figures_rate(figures, part_ns, all_ns);
 }
 
+struct ratio figures_cap_share(const struct figures *figures, const struct cap_row *cap)
+{
+	if (shows_recent(figures))
+		return figures_share(figures, cap->strip, cap->run_ns);
+	return (struct ratio){cap->run_ns, cap->period_ns};
+}
+
 struct ratio figures_gc_share(const struct figures *figures)
 {
 	const struct gc_figures *gc = &figures->snapshot->gc;

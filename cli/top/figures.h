@@ -28,6 +28,9 @@ struct ratio figures_rate(const struct figures *figures, uint64_t recent, uint64
 /* The same for time, with the recent part read from a strip of shares. */
 struct ratio figures_share(const struct figures *figures, struct strip_ref strip, uint64_t all_ns);
 
+/* The same for a capability's running time. Of a log it is out of its own process's time. */
+struct ratio figures_cap_share(const struct figures *figures, const struct cap_row *cap);
+
 /* The same for GC pauses. Of several processes it is the mean, not the sum. */
 struct ratio figures_gc_share(const struct figures *figures);
 

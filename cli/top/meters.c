@@ -65,7 +65,7 @@ static int paint_caps(struct pen pen, const struct figures *figures, int max_lin
 	int width = pen_room(&pen) / across;
 
 	for (int i = 0; i < count; i++) {
-		struct ratio busy = figures_share(figures, caps[i].strip, caps[i].run_ns);
+		struct ratio busy = figures_cap_share(figures, &caps[i]);
 		int x = pen.x + i / down * width;
 
 		snprintf(label, sizeof(label), count <= 10 ? "Cap%u" : "%u", caps[i].number);

@@ -63,6 +63,12 @@ def test_a_long_history_beside_a_quiet_capability_takes_little_memory(spawn):
     assert int(result.stderr) < 32 << 10
 
 
+def test_a_period_leaves_out_a_long_history(spawn):
+    process = start(spawn, "flood 500000 wait")
+    assert "flood" not in spans(totals(process.pid, "--for", "1ms"))
+    assert spans(totals(process.pid))["flood"]["count"] == 500000
+
+
 def test_a_deleted_log_is_read_and_only_its_writer_is_listed(spawn):
     process = spawn([scenes(), "work", 30000, "shell", "echo $$; read line", "+RTS", "-l"], **PIPES)
     child = int(process.stdout.readline())

@@ -9,19 +9,18 @@ static struct cell get_number(UNUSED const struct figures *figures, const void *
 
 static struct cell get_busy(const struct figures *figures, const void *row)
 {
-	const struct cap_row *cap = row;
-
-	return (struct cell){.number = figures_share(figures, cap->strip, cap->run_ns)};
+	return (struct cell){.number = figures_cap_share(figures, row)};
 }
 
-static struct cell get_idle(const struct figures *figures, const void *row)
+static struct cell get_idle(UNUSED const struct figures *figures, const void *row)
 {
 	const struct cap_row *cap = row;
-	uint64_t elapsed_ns = figures_elapsed_ns(figures), used_ns = cap->run_ns + cap->gc_ns;
+	uint64_t used_ns = cap->run_ns + cap->gc_ns;
 
 	if (cap->run_ns == FIGURE_NONE || cap->gc_ns == FIGURE_NONE)
 		return (struct cell){.number.part = FIGURE_NONE};
-	return (struct cell){.number.part = elapsed_ns > used_ns ? elapsed_ns - used_ns : 0};
+	return (struct cell){.number.part =
+				     cap->period_ns > used_ns ? cap->period_ns - used_ns : 0};
 }
 
 static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
