@@ -33,10 +33,13 @@ def test_each_way_of_waiting_has_its_reason_and_waker(caps):
 
 
 def serve(spawn, name, *switches):
-    """The service and its load. It records itself in NAME.eventlog."""
+    """The service and its load. It records itself in NAME.eventlog.
+
+    GC is sequential: on a busy machine, a parallel one would take up the slow request's time.
+    """
     port = free_port()
     program = haskell("examples/faulty-service.hs", "-threaded", "-eventlog", "-rtsopts")
-    service = spawn([program, port, *switches, "+RTS", "-N2", "-A8m"],
+    service = spawn([program, port, *switches, "+RTS", "-N2", "-A8m", "-qg"],
                     env=preloaded(record=f"{name}.eventlog", heap="300ms"))
     wait_for(lambda: is_listening(port))
     load = spawn(["wrk", "-t1", "-c30", "-d10m", "-s", ROOT / "examples" / "faulty-service.lua",
@@ -76,11 +79,11 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
         time.sleep(0.5)
         figures = totals(service.pid)
         return (findings(figures, "slow") and findings(figures, "convoy")
-                and any(leak["band"] for leak in findings(figures, "leak")))
+                and any(leak["band"] for leak in findings(figures, "leak")) and figures)
 
-    wait_for(each_has_shown, 180)
+    blamed = wait_for(each_has_shown, 180)
+    check_blame(blamed)
     wait_for(lambda: spans(totals(healthy.pid))["request"]["count"] > 2100)
-    check_blame(totals(service.pid))
     live = totals(healthy.pid)
     stop(its_load, healthy)
     assert spans(live)["request"]["count"] > 2000
@@ -94,7 +97,8 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     assert "in `checkout`, released by `cache-refresh`" in Path(table).read_text()
     stop(load, service)
 
-    slow = check_blame(totals("service.eventlog"))
+    # Short of the last GC, which cannot always be told from one that found the leak gone.
+    slow = check_blame(totals("service.eventlog", f"--to={blamed['end_ns']}ns"))
     start = datetime.datetime.fromisoformat(slow["utc"])
     assert began < start < datetime.datetime.utcnow()
     end = start + datetime.timedelta(seconds=slow["duration_ns"] / 1e9 + 0.001)

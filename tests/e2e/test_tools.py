@@ -1,4 +1,5 @@
 """The scripts behind ./dev."""
+import os
 import re
 from pathlib import Path
 
@@ -7,7 +8,9 @@ from harness import BUILD, ROOT, not_sanitized, run
 
 @not_sanitized("the script preloads the library by itself")
 def test_the_demo_without_a_terminal_prints_totals_draws_and_cleans_up():
-    shown = run([ROOT / "tools" / "demo", BUILD], timeout=300).stdout
+    # On a busy machine, parallel GC would take up the slow request's time, and GC is not blamed.
+    shown = run([ROOT / "tools" / "demo", BUILD], timeout=300,
+                env={**os.environ, "GHCRTS": "-qg"}).stdout
     pid = re.match(r"faulty-service \(pid (\d+)\)", shown)[1]
     assert re.search(r"^request +[1-9]", shown, re.M)
     assert "(GET /search?q=*) took" in shown and "released by `cache-refresh`" in shown
