@@ -108,5 +108,5 @@ export function rangeCommand(from, to) {
   const source = frame.source || "LOG";
   const quoted = /^[\w./:@%+=,-]+$/.test(source) ? source : `'${source.replaceAll("'", "'\\''")}'`;
   const seconds = (/** @type {number} */ ns) => `${(ns / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
-  return harmless(`evtap report --html ${quoted} --from ${seconds(from)} --to ${seconds(to)}`);
+  return harmless(`evtap report --html ${quoted} --from ${seconds(from)} --to ${seconds(to)} -o detail.html`);
 }

@@ -97,8 +97,9 @@ export function timeChart(label, painter) {
     if (!context) return;
     const scale = scaleNow();
     canvas.style.height = `${scale.height}px`;
-    canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-    canvas.height = Math.round(scale.height * devicePixelRatio);
+    const [width, height] = [canvas.clientWidth, scale.height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width === width && canvas.height === height) context.reset();
+    else Object.assign(canvas, { width, height });
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = "12px system-ui, sans-serif";
     context.textBaseline = "middle";

@@ -3,9 +3,9 @@ import { swatch } from "evtap/dom.js";
 import { duration, instant, percent } from "evtap/format.js";
 import { select, set, show } from "evtap/state.js";
 import { SERIES_COUNT, colour } from "evtap/theme.js";
-import { BREED, KIND, STATE, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
+import { BREED, KIND, STATE, activity, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, dotGaps, figure, stack } from "evtap/timeline/paint.js";
-import { KNOWN, STATES, columns, followed, length, longest, meanColumns, within } from "evtap/timeline/shares.js";
+import { KNOWN, STATES, around, columns, followed, length, longest, within } from "evtap/timeline/shares.js";
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Painter, Scale } from "evtap/time_chart.js" */
@@ -61,9 +61,12 @@ function textsOf(stretch) {
 /** @param {Stretch} stretch */
 const isRunnable = ({ kind, state }) => kind === KIND.thread && state === STATE.runnable;
 
-/** @param {Stretch} stretch */
-function pausesIn({ from, to }) {
-  return within(pauses, from, to).map((pause) => ({ from: Math.max(from, pause.from), to: Math.min(to, pause.to) }));
+/**
+ * @param {{from: number, to: number}} stretch
+ * @param {number} [least] leaves out shorter pauses
+ */
+function pausesIn({ from, to }, least) {
+  return within(pauses, from, to, least).map((pause) => ({ from: Math.max(from, pause.from), to: Math.min(to, pause.to) }));
 }
 
 /** @param {Stretch} stretch */
@@ -80,34 +83,34 @@ function stretchLines(stretch) {
 }
 
 /**
- * @param {Lane[]} lanes
+ * @param {Lane} lane
  * @param {Legend} legend
  * @param {number} x
  * @param {Scale} scale
  * @returns {Child[]}
  */
-function shareLines(lanes, legend, x, scale) {
+function shareLines(lane, legend, x, scale) {
   const step = scale.nsPerPixel;
-  const { shares, known } = meanColumns(lanes, scale.time(x), step, 1);
+  const { shares, known } = columns(lane, scale.time(x), step, 1);
   if (known[0] === KNOWN.not) return ["This was left out of the page"];
   const rest = 1 - shares.reduce((a, b) => a + b);
-  const over = known[0] === KNOWN.exactly ? step : Math.max(step, lanes[0].bucket);
+  const over = known[0] === KNOWN.exactly ? step : Math.max(step, lane.bucket);
   return [
     `${duration(over)} at ${instant(scale.time(x), step)}`,
     ...legend.names.map((name, state) =>
       shares[state] > 1e-4 && swatch(`var(--${legend.colours[state]})`, `${percent(shares[state], 1)} ${name}`)),
-    legend.rest && rest > 2e-3 && swatch("var(--grid)", `${percent(rest, 1)} ${legend.rest}`),
+    legend.rest && rest > 2e-3 && swatch("var(--shade)", `${percent(rest, 1)} ${legend.rest}`),
   ];
 }
 
 /**
  * The first state's share.
- * @param {Lane[]} lanes
+ * @param {Lane} lane
  */
-function shareText(lanes) {
+function shareText(lane) {
   const [from, to] = followed().range;
-  const { shares, known } = meanColumns(lanes, from, to - from, 1);
-  const isClose = known[0] === KNOWN.exactly || to - from > 50 * lanes[0].bucket;
+  const { shares, known } = columns(lane, from, to - from, 1);
+  const isClose = known[0] === KNOWN.exactly || to - from > 50 * lane.bucket;
   return known[0] === KNOWN.not ? "" : `${isClose ? "" : "~"}${percent(shares[0], 1)}`;
 }
 
@@ -117,7 +120,7 @@ function shareText(lanes) {
  * @param {Scale} scale
  */
 function wideAt(lane, x, scale) {
-  return within(lane, scale.time(x), scale.time(x)).find((one) => length(one) >= scale.nsPerPixel);
+  return within(lane, scale.time(x), scale.time(x), scale.nsPerPixel).at(0);
 }
 
 /**
@@ -153,30 +156,28 @@ export function reveal(key) {
 function drawBar(context, scale, lane, { colours }, texts) {
   const look = { top: 2, height: colours === CAP.colours ? CAP_BAR : BAR };
   stack(context, scale, columns(lane, scale.from, scale.nsPerPixel, columnCount(scale)), { ...look, colours });
-  for (const stretch of within(lane, scale.from, scale.to)) {
-    if (length(stretch) < WIDE * scale.nsPerPixel) continue;
+  for (const stretch of within(lane, scale.from, scale.to, WIDE * scale.nsPerPixel)) {
     box(context, scale, stretch, { ...look, colour: colours[stretch.kind === KIND.span ? 0 : stretch.state], texts: () => texts(stretch) });
-    for (const pause of isRunnable(stretch) ? pausesIn({ ...stretch, from: Math.max(stretch.from, scale.from), to: Math.min(stretch.to, scale.to) }) : []) {
+    for (const pause of isRunnable(stretch) ? pausesIn({ from: Math.max(stretch.from, scale.from), to: Math.min(stretch.to, scale.to) }, scale.nsPerPixel) : []) {
       if (pause.to - pause.from >= scale.nsPerPixel) box(context, scale, pause, { top: 2, height: 3, colour: "gc" });
     }
   }
-  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText([lane]), 2 + look.height / 2);
+  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText(lane), 2 + look.height / 2);
 }
 
 /** @returns {Painter} */
 export function activityPainter() {
-  const lanes = [...caps.values()];
   const height = 52;
   return {
     height: () => height + 6,
     draw(context, scale) {
-      const mean = meanColumns(lanes, scale.from, scale.nsPerPixel, columnCount(scale));
+      const mean = columns(activity, scale.from, scale.nsPerPixel, columnCount(scale));
       stack(context, scale, mean, { top: 3, height, colours: CAP.colours });
-      figure(context, scale, `${lanes.length} cap${lanes.length > 1 ? "s" : ""}`, 11);
-      if (data.hasScheduler) figure(context, scale, `${shareText(lanes)} running`, 30);
+      figure(context, scale, `${caps.size} cap${caps.size > 1 ? "s" : ""}`, 11);
+      if (data.hasScheduler) figure(context, scale, `${shareText(activity)} running`, 30);
       figure(context, scale, "0", height - 2);
     },
-    describe: (x, _y, scale) => shareLines(lanes, CAP, x, scale),
+    describe: (x, _y, scale) => shareLines(activity, CAP, x, scale),
   };
 }
 
@@ -186,18 +187,20 @@ export function pausePainter() {
   return {
     height: () => height + 4,
     draw(context, scale) {
-      const inView = within(pauses, scale.from, scale.to);
-      const most = inView.reduce((ns, pause) => Math.max(ns, length(pause)), 0);
-      let [drawnX, drawnHeight] = [0, 0];
-      for (const pause of inView) {
-        const tall = Math.ceil((height * length(pause)) / (most || 1));
-        const x = Math.round(scale.x(pause.to));
+      const { starts, ends, first, end } = around(pauses, scale.from, scale.to);
+      let most = 0;
+      for (let at = first; at < end; at++) most = Math.max(most, ends[at] - starts[at]);
+      for (let at = first, drawnX = 0, drawnHeight = 0; at < end; at++) {
+        const ns = ends[at] - starts[at];
+        const tall = Math.ceil((height * ns) / (most || 1));
+        const x = Math.round(scale.x(ends[at]));
         if (x === drawnX && tall <= drawnHeight) continue;
-        [drawnX, drawnHeight] = [x, tall];
-        box(context, scale, pause, { top: 2 + height - tall, height: tall, colour: "gc", texts: () => (tall > 12 ? [duration(length(pause))] : []) });
+        drawnX = x;
+        drawnHeight = tall;
+        box(context, scale, pauses.stretches[at], { top: 2 + height - tall, height: tall, colour: "gc", texts: () => (tall > 12 ? [duration(ns)] : []) });
       }
       if (most) figure(context, scale, duration(most), 11);
-      figure(context, scale, `${shareText([pauses]) || "0%"} of the time`, height - 6);
+      figure(context, scale, `${shareText(pauses) || "0%"} of the time`, height - 6);
     },
     describe(x, _y, scale) {
       const pause = longest(near(pauses, x, scale));
@@ -232,7 +235,7 @@ export function capPainter(number, lane) {
     },
     describe(x, _y, scale) {
       const stretch = at(x, scale);
-      return stretch ? stretchLines(stretch) : shareLines([lane], CAP, x, scale);
+      return stretch ? stretchLines(stretch) : shareLines(lane, CAP, x, scale);
     },
     click(x, _y, scale) {
       const stretch = at(x, scale);
@@ -257,7 +260,7 @@ function nest({ spans, lane, breed }) {
     rows = Math.max(rows, span.depth + 1);
     if (!span.depth && breed !== BREED.haskell) lane.stretches.push(span);
   }
-  lane.reaches = null;
+  lane.times = null;
   return rows;
 }
 
@@ -268,9 +271,11 @@ function nest({ spans, lane, breed }) {
  */
 function drawSpans(context, scale, spans) {
   const drawnTo = new Float64Array(DEEPEST);
-  for (const span of within(spans, scale.from, scale.to)) {
-    const right = scale.x(span.to);
-    if (right < drawnTo[span.depth]) continue;
+  const { ends, first, end } = around(spans, scale.from, scale.to);
+  for (let at = first; at < end; at++) {
+    const span = spans.stretches[at];
+    const right = scale.x(ends[at]);
+    if (ends[at] < scale.from || right < drawnTo[span.depth]) continue;
     drawnTo[span.depth] = Math.round(right) + 1;
     const top = BAR + 3 + span.depth * SPAN_ROW;
     box(context, scale, span, { top, height: SPAN_ROW - 1, colour: labelColour(span.what), pale: true, texts: () => textsOf(span) });
@@ -306,7 +311,7 @@ export function threadPainter(thread) {
       const stretch = at(x, y, scale);
       if (stretch) return stretchLines(stretch);
       if (scale.time(x + 1) < first || scale.time(x) > last) return [threadTitle(thread.key), life];
-      if (y < BAR + 3) return [...shareLines([lane], legend, x, scale), `${threadTitle(thread.key)}, ${life}`];
+      if (y < BAR + 3) return [...shareLines(lane, legend, x, scale), `${threadTitle(thread.key)}, ${life}`];
       return isKept(scale.time(x), scale.time(x)) ? null : [`Spans under ${duration(data.shortest[KIND.span])} were left out here`];
     },
     click: (x, y, scale) => choose(at(x, y, scale), scale),
@@ -318,6 +323,7 @@ export function threadPainter(thread) {
  * @returns {Painter}
  */
 export function labelPainter({ lane, index, name }) {
+  lane.sorted(); // now, and not in the middle of a zoom
   return {
     height: () => BAR + 4,
     draw(context, scale) {

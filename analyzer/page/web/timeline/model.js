@@ -42,23 +42,31 @@ export class Lane {
   constructor() {
     /** @type {Stretch[]} */
     this.stretches = [];
-    /** @type {Float64Array | null} */
-    this.reaches = null;
+    /** @type {Record<"starts" | "ends" | "reaches", Float64Array> | null} */
+    this.times = null;
     /** @type {Float64Array[]} for each state, the time up to the start of each bucket */
     this.sums = [];
     this.bucket = 0;
     this.since = Infinity;
+    this.parts = 1; // how many lanes it is the sum of
   }
 
-  /** Sorts the stretches by their starts. Gives the latest end up to each. */
+  /**
+   * Sorts the stretches by their starts. Gives their times, which are far quicker to scan than they are.
+   * `reaches` has the latest end up to each.
+   */
   sorted() {
-    if (!this.reaches) {
-      let reach = 0;
-      this.stretches.sort((a, b) => a.from - b.from || b.to - a.to);
-      this.reaches = new Float64Array(this.stretches.length);
-      for (let i = 0; i < this.reaches.length; i++) this.reaches[i] = reach = Math.max(reach, this.stretches[i].to);
+    if (!this.times) {
+      const all = this.stretches.sort((a, b) => a.from - b.from || b.to - a.to);
+      const [starts, ends, reaches] = [0, 1, 2].map(() => new Float64Array(all.length));
+      for (let i = 0, reach = 0; i < all.length; i++) {
+        starts[i] = all[i].from;
+        ends[i] = all[i].to;
+        reaches[i] = reach = Math.max(reach, ends[i]);
+      }
+      this.times = { starts, ends, reaches };
     }
-    return this.reaches;
+    return this.times;
   }
 }
 
@@ -144,6 +152,7 @@ readAll(data.labels, (next) => {
 });
 
 export const caps = new Map(data.capabilities.map((number) => [number, new Lane()]));
+export const activity = Object.assign(new Lane(), { parts: caps.size });
 export const pauses = new Lane();
 export const arrows = new Lane();
 export const flushes = new Lane();
@@ -168,7 +177,10 @@ readAll(data.stretches, (next) => {
     if (kind === KIND.span) thread.spans.stretches.push(stretch);
     else if (state <= STATE.foreign) thread.lane.stretches.push(stretch);
   }
-  if (kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) caps.get(what)?.stretches.push(stretch);
+  if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) && caps.has(what)) {
+    caps.get(what)?.stretches.push(stretch);
+    activity.stretches.push(stretch);
+  }
   if (kind === KIND.pause) pauses.stretches.push(stretch);
   if (kind === KIND.arrow) arrows.stretches.push(stretch);
   if (kind === KIND.span) labels.get(what)?.lane.stretches.push(stretch);
@@ -193,12 +205,22 @@ function readSheet({ bucket, count, unit, rows }, laneOf) {
   });
 }
 
+/** @param {Lane} cap */
+function addToActivity({ sums, bucket }) {
+  sums.forEach((own, state) => {
+    const all = (activity.sums[state] ??= new Float64Array(own.length));
+    for (let at = 0; at < own.length; at++) all[at] += own[at];
+    activity.bucket = bucket;
+  });
+}
+
 if (!data.isWhole) {
-  for (const lane of [pauses, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
+  for (const lane of [pauses, activity, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
   readSheet(data.pauseSheet, () => pauses);
   readSheet(data.capSheet, (key) => caps.get(key));
   readSheet(data.threadSheet, (key) => threadOf(key).lane);
   readSheet(data.labelSheet, (key) => labels.get(key)?.lane);
+  caps.forEach(addToActivity);
 }
 
 /** @type {Note[][]} by kind: all of them where detail was kept, and elsewhere perhaps fewer */

@@ -11,21 +11,37 @@ import { KNOWN, STATES } from "evtap/timeline/shares.js";
 export const WIDE = 4;
 const VISIBLE_SHARE = 0.004;
 
+/** @type {Map<string, number>} */
+const mixed = new Map();
+
+/** @type {Map<number, ImageData>} by height */
+const images = new Map();
+
 /**
  * A colour, thinned with the tracks' background.
  * @param {string} name
  * @param {number} strength
  */
-function tint(name, strength) {
-  const back = channels(colour("shade"));
-  return channels(colour(name)).map((value, i) => Math.round(back[i] + (value - back[i]) * strength));
+function pixel(name, strength) {
+  const key = `${colour(name)}${colour("shade")}${strength}`;
+  if (!mixed.has(key)) {
+    const back = channels(colour("shade"));
+    const tint = channels(colour(name)).map((value, i) => Math.round(back[i] + (value - back[i]) * strength));
+    mixed.set(key, new Int32Array(Uint8Array.of(...tint, 255).buffer)[0]);
+  }
+  return mixed.get(key) ?? 0;
 }
 
 /**
- * @param {string} name
- * @param {number} strength
+ * One image serves all tracks of its size.
+ * @param {number} width
+ * @param {number} height
  */
-const pixel = (name, strength) => new Uint32Array(Uint8Array.of(...tint(name, strength), 255).buffer)[0];
+function imageOf(width, height) {
+  let image = images.get(height);
+  if (image?.width !== width) images.set(height, (image = new ImageData(width, height)));
+  return image;
+}
 
 /** @param {Scale} scale */
 export const columnCount = (scale) => Math.ceil(scale.right - scale.left);
@@ -39,9 +55,9 @@ export const columnCount = (scale) => Math.ceil(scale.right - scale.left);
  */
 export function stack(context, scale, { shares, known }, { top, height, colours, full = 1 }) {
   const ratio = devicePixelRatio;
-  const image = context.createImageData(Math.floor(known.length * ratio), Math.round(height * ratio));
-  const pixels = new Uint32Array(image.data.buffer).fill(pixel("shade", 1));
-  const [strong, pale] = [1, 0.45].map((strength) => colours.map((name) => pixel(name, strength)));
+  const image = imageOf(Math.floor(known.length * ratio), Math.round(height * ratio));
+  const pixels = new Int32Array(image.data.buffer).fill(pixel("shade", 1));
+  const [strong, pale] = [1, 0.45].map((strength) => Int32Array.from(colours, (name) => pixel(name, strength)));
   const blank = pixel("paper", 1);
   const { width, height: rows } = image;
   for (let x = 0; x < width; x++) {
@@ -50,6 +66,7 @@ export function stack(context, scale, { shares, known }, { top, height, colours,
     let row = 0;
     for (let state = 0, sum = 0; state < inks.length; state++) {
       const share = shares[column * STATES + state] / full;
+      if (!share) continue;
       sum += share;
       const end = Math.min(rows, Math.max(Math.round(sum * rows), share > VISIBLE_SHARE ? row + 1 : 0));
       for (; row < end; row++) pixels[(rows - 1 - row) * width + x] = inks[state];

@@ -3,6 +3,7 @@ import { frame, lowerBound } from "evtap/data.js";
 import { selection, view } from "evtap/state.js";
 import { KIND, kept } from "evtap/timeline/model.js";
 
+/** @import { Range } from "evtap/state.js" */
 /** @import { Lane, Stretch } from "evtap/timeline/model.js" */
 
 export const STATES = 5;
@@ -24,15 +25,28 @@ export function followed() {
 }
 
 /**
+ * The lane's times, and the indices between which lie all stretches that touch a range.
  * @param {Lane} lane
  * @param {number} from
  * @param {number} to
  */
-export function within(lane, from, to) {
+export function around(lane, from, to) {
+  const { starts, ends, reaches } = lane.sorted();
+  return { starts, ends, first: lowerBound(reaches, from), end: lowerBound(starts, Math.floor(to) + 1) };
+}
+
+/**
+ * @param {Lane} lane
+ * @param {number} from
+ * @param {number} to
+ * @param {number} [least] leaves out shorter ones
+ */
+export function within(lane, from, to, least = 0) {
+  const { starts, ends, first, end } = around(lane, from, to);
   /** @type {Stretch[]} */
   const found = [];
-  for (let at = lowerBound(lane.sorted(), from); lane.stretches[at]?.from <= to; at++) {
-    if (lane.stretches[at].to >= from) found.push(lane.stretches[at]);
+  for (let at = first; at < end; at++) {
+    if (ends[at] >= from && ends[at] - starts[at] >= least) found.push(lane.stretches[at]);
   }
   return found;
 }
@@ -44,8 +58,8 @@ export function within(lane, from, to) {
  * @param {(stretch: Stretch) => boolean} passes
  */
 export function firstAfter(lane, time, passes) {
-  let at = lowerBound(lane.sorted(), time);
-  while (at < lane.stretches.length && !(lane.stretches[at].from >= time && passes(lane.stretches[at]))) at++;
+  let at = lowerBound(lane.sorted().starts, time);
+  while (at < lane.stretches.length && !passes(lane.stretches[at])) at++;
   return lane.stretches.at(at);
 }
 
@@ -65,25 +79,57 @@ export function longest(stretches) {
  * @param {number} step
  * @param {Columns} out
  */
-function addBuckets({ sums, bucket, since }, from, step, { shares, known }) {
+function addBuckets({ sums, bucket, since, parts }, from, step, { shares, known }) {
   const first = Math.max(0, Math.ceil((since - from) / step));
+  const { start, end } = frame;
   known.fill(step < bucket * ROUGH ? KNOWN.roughly : KNOWN.well, first);
-  sums.forEach((all, state) => {
+  for (let state = 0; state < sums.length; state++) {
+    const all = sums[state];
+    if (!all) continue;
     const last = all.length - 2;
-    const lastLength = Math.max(1, frame.end - frame.start - last * bucket);
+    const lastLength = Math.max(1, end - start - last * bucket);
     let before = 0;
     for (let column = first; column <= known.length; column++) {
-      const time = from + column * step - frame.start;
+      const time = from + column * step - start;
       const at = Math.max(0, Math.min(Math.floor(time / bucket), last));
       const sum = all[at] + (all[at + 1] - all[at]) * Math.min(1, (time - at * bucket) / (at < last ? bucket : lastLength));
-      if (column > first) shares[(column - 1) * STATES + state] = (sum - before) / step;
+      if (column > first) shares[(column - 1) * STATES + state] = (sum - before) / (step * parts);
       before = sum;
     }
-  });
+  }
 }
 
 /**
- * The share of each state in each of `count` columns, `step` long.
+ * Takes the columns that lie wholly in a kept range from the stretches themselves.
+ * @param {Lane} lane
+ * @param {Range} range
+ * @param {number} from
+ * @param {number} step
+ * @param {Columns} out
+ */
+function addStretches(lane, range, from, step, { shares, known }) {
+  const first = Math.max(0, Math.ceil((range[0] - from) / step));
+  const end = Math.min(known.length, Math.floor((range[1] - from) / step + 1e-6));
+  if (first >= end) return;
+  known.fill(KNOWN.exactly, first, end);
+  shares.fill(0, first * STATES, end * STATES);
+  const { starts, ends, first: earliest, end: stop } = around(lane, from + first * step, from + end * step);
+  for (let at = earliest; at < stop; at++) {
+    const left = Math.max(first, (starts[at] - from) / step);
+    const right = Math.min(end, (ends[at] - from) / step);
+    const stretch = lane.stretches[at];
+    const state = stretch.kind === KIND.span ? 0 : stretch.state;
+    for (let column = Math.floor(left); column < right; column++) {
+      shares[column * STATES + state] += (Math.min(right, column + 1) - Math.max(left, column)) / lane.parts;
+    }
+  }
+}
+
+/** @type {Columns} */
+let room = { shares: new Float64Array(), known: new Uint8Array() };
+
+/**
+ * The share of each state in each of `count` columns, `step` long. The next call overwrites them.
  * @param {Lane} lane
  * @param {number} from
  * @param {number} step
@@ -91,42 +137,10 @@ function addBuckets({ sums, bucket, since }, from, step, { shares, known }) {
  * @returns {Columns}
  */
 export function columns(lane, from, step, count) {
-  const shares = new Float64Array(count * STATES);
-  const known = new Uint8Array(count);
-  if (lane.since < Infinity) addBuckets(lane, from, step, { shares, known });
+  if (room.known.length < count) room = { shares: new Float64Array(count * STATES), known: new Uint8Array(count) };
+  const out = { shares: room.shares.subarray(0, count * STATES).fill(0), known: room.known.subarray(0, count).fill(KNOWN.not) };
+  if (lane.since < Infinity) addBuckets(lane, from, step, out);
   const hasFineBuckets = lane.since <= from && lane.sums.length > 0 && step >= FINE * lane.bucket && count > 1;
-  for (const range of hasFineBuckets ? [] : kept) {
-    const first = Math.max(0, Math.ceil((range[0] - from) / step));
-    const end = Math.min(count, Math.floor((range[1] - from) / step + 1e-6));
-    if (first >= end) continue;
-    known.fill(KNOWN.exactly, first, end);
-    shares.fill(0, first * STATES, end * STATES);
-    for (const stretch of within(lane, from + first * step, from + end * step)) {
-      const left = Math.max(first, (stretch.from - from) / step);
-      const right = Math.min(end, (stretch.to - from) / step);
-      const state = stretch.kind === KIND.span ? 0 : stretch.state;
-      for (let column = Math.floor(left); column < right; column++) {
-        shares[column * STATES + state] += Math.min(right, column + 1) - Math.max(left, column);
-      }
-    }
-  }
-  return { shares, known };
-}
-
-/**
- * The mean of some lanes' columns.
- * @param {Lane[]} lanes
- * @param {number} from
- * @param {number} step
- * @param {number} count
- */
-export function meanColumns(lanes, from, step, count) {
-  const mean = columns(lanes[0], from, step, count);
-  for (const lane of lanes.slice(1)) {
-    const { shares, known } = columns(lane, from, step, count);
-    for (let i = 0; i < shares.length; i++) mean.shares[i] += shares[i];
-    if (lane.sums.length) mean.known = known;
-  }
-  for (let i = 0; i < mean.shares.length; i++) mean.shares[i] /= lanes.length;
-  return mean;
+  if (!hasFineBuckets) kept.forEach((range) => addStretches(lane, range, from, step, out));
+  return out;
 }

@@ -1,7 +1,7 @@
 // The timeline: its tools and key, the tracks, and the event list.
 import { frame } from "evtap/data.js";
 import { button, element, fill, swatch } from "evtap/dom.js";
-import { duration, exact, harmless } from "evtap/format.js";
+import { duration, exact, rangeCommand } from "evtap/format.js";
 import { onChange, selection, set, setting, view } from "evtap/state.js";
 import { board } from "evtap/timeline/board.js";
 import { addBookmark, bookmarkMenu } from "evtap/timeline/bookmarks.js";
@@ -46,7 +46,7 @@ function key() {
   /** @type {[boolean, string, string][]} */
   const entries = [
     [threads.size > 0, "running", hasScheduler ? "running" : "in a span"], [hasGc, "gc", "GC"], [hasGc, "gc-wait", "waiting for GC"],
-    [hasScheduler, "grid", "idle"], [hasScheduler, "runnable", "runnable"], [hasScheduler, "blocked", "blocked"],
+    [hasScheduler, "shade", "idle"], [hasScheduler, "runnable", "runnable"], [hasScheduler, "blocked", "blocked"],
     [hasScheduler, "foreign", "foreign call"], [flushes.stretches.length > 0, "ink", "flushing the log"],
     [notes[NOTE.loss].length > 0, "lost", "lost"],
   ];
@@ -67,11 +67,6 @@ function lacks() {
     ...lines.map(([what, flags, more]) => element("div", {}, `This log has nothing for the tracks of ${what}. They take `, element("code", {}, flags), more, ".")));
 }
 
-/** @param {string} word */
-function quoted(word) {
-  return /^[\w./+=:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 function detailNote() {
   const note = element("div", { id: "left-out" });
   const { capSheet, threadSheet, shortest } = data;
@@ -83,14 +78,13 @@ function detailNote() {
     }
     const chosen = selection();
     const [start, end] = chosen && !isKept(...chosen) ? chosen : [from, to];
-    const command = `evtap report --html ${quoted(frame.source || "FILE")} --from ${start}ns --to ${end}ns -o detail.html`;
     const isAll = end - start === frame.end - frame.start;
     const least = (/** @type {string} */ what, /** @type {number} */ ns) => (ns ? `${what}s over ${duration(ns)}` : `every ${what}`);
     const what = `Kept: shares of each ${duration((data.capabilities.length ? capSheet : threadSheet).bucket)}, ` +
       `${least("pause", shortest[KIND.pause])}, ${least("span", shortest[KIND.span])}. `;
     fill(note, element("span", { title: what }, element("b", {}, "Detail was left out. "), what,
       isAll ? "Zoom in for the command that shows the rest." : "For the rest:"),
-    !isAll && element("code", {}, harmless(command)));
+    !isAll && element("code", {}, rangeCommand(start, end)));
   });
   return note;
 }
