@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static bool share_a_cell(const struct cells *cells, const void *a, const void *b)
+static uint64_t time_of(const void *item)
 {
-	return !((*(const uint64_t *)a ^ *(const uint64_t *)b) >> cells->shift);
+	return *(const uint64_t *)item;
 }
 
 static void widen(struct cells *cells, const struct cell_type *type)
@@ -13,7 +13,7 @@ static void widen(struct cells *cells, const struct cell_type *type)
 
 	cells->shift++;
 	for (const uint8_t *next = kept + type->size; next < end; next += type->size) {
-		if (share_a_cell(cells, kept, next))
+		if (cells_share_one(cells, time_of(kept), time_of(next)))
 			type->merge(kept, next);
 		else
 			memmove(kept += type->size, next, type->size);
@@ -24,9 +24,10 @@ static void widen(struct cells *cells, const struct cell_type *type)
 void cells_add(struct cells *cells, const struct cell_type *type, const void *item)
 {
 	struct buffer *items = &cells->items;
+	void *last = cells_last_at(cells, type, time_of(item));
 
-	if (cells->shift && share_a_cell(cells, items->bytes + items->size - type->size, item)) {
-		type->merge(items->bytes + items->size - type->size, item);
+	if (last) {
+		type->merge(last, item);
 		return;
 	}
 	buffer_append(items, item, type->size);

@@ -18,6 +18,20 @@ struct cells {
 	unsigned shift; /* a cell is 2 to this power nanoseconds long; 0 while all items are kept */
 };
 
+static inline bool cells_share_one(const struct cells *cells, uint64_t a_ns, uint64_t b_ns)
+{
+	return !((a_ns ^ b_ns) >> cells->shift);
+}
+
+/* The item that one of this time would be merged into, or NULL. */
+static inline void *cells_last_at(const struct cells *cells, const struct cell_type *type,
+				  uint64_t time_ns)
+{
+	void *last = cells->shift ? cells->items.bytes + cells->items.size - type->size : NULL;
+
+	return last && cells_share_one(cells, *(const uint64_t *)last, time_ns) ? last : NULL;
+}
+
 void cells_add(struct cells *cells, const struct cell_type *type, const void *item);
 
 /* 0 while all items are kept. */

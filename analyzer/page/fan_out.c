@@ -45,13 +45,13 @@ static void pause_changed(void *context, const struct analyzer *analyzer, bool p
 }
 
 void observers_add(struct observers *observers, const struct observer *observer,
-		   bool (*wants)(uint16_t type))
+		   const struct page_part *part, const struct page_opts *opts)
 {
 	uint16_t bit = 1 << observers->count;
 
 	observers->all[observers->count++] = *observer;
 	for (uint16_t type = 0; observer->event && type < OBSERVED_TYPES; type++)
-		observers->event[type] |= !wants || wants(type) ? bit : 0;
+		observers->event[type] |= !part->wants || part->wants(opts, type) ? bit : 0;
 	observers->span_ended |= observer->span_ended ? bit : 0;
 	observers->thread_changing |= observer->thread_changing ? bit : 0;
 	observers->thread_labelled |= observer->thread_labelled ? bit : 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analyzer/observer.h"
+#include "analyzer/page/part.h"
 
 #define OBSERVERS_MAX 16
 #define OBSERVED_TYPES 1024 /* later types of event count as the last of these */
@@ -16,9 +17,9 @@ struct observers {
 	uint16_t event[OBSERVED_TYPES];
 };
 
-/* `wants` chooses the types of event that it is told of; NULL means all. */
+/* It is told of the types of event that its part wants. */
 void observers_add(struct observers *observers, const struct observer *observer,
-		   bool (*wants)(uint16_t type));
+		   const struct page_part *part, const struct page_opts *opts);
 
 /* One observer that calls all of these, which must stay where they are. */
 struct observer observers_join(struct observers *observers);

@@ -95,7 +95,7 @@ static void on_census(struct nonmoving *nonmoving, uint64_t now_ns, const struct
 	}
 }
 
-static bool wants(uint16_t type)
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
 	return (type >= EVENT_CONC_MARK_BEGIN && type <= EVENT_NONMOVING_PRUNED) ||
 	       type == EVENT_LOST;

@@ -49,7 +49,7 @@ int page_create(const struct page_opts *opts, struct page **out)
 
 		if (parts[i]->create)
 			err = parts[i]->create(&page->opts, &analysis, &observer, &page->states[i]);
-		observers_add(&page->observers, &observer, parts[i]->wants);
+		observers_add(&page->observers, &observer, parts[i], &page->opts);
 	}
 	analysis.observer = observers_join(&page->observers);
 	if (!err)

@@ -22,7 +22,7 @@ struct page_part {
 	void (*destroy)(void *state); /* also after `create` has failed */
 
 	/* Which types of event its observer is told of; without this, all. */
-	bool (*wants)(uint16_t type);
+	bool (*wants)(const struct page_opts *opts, uint16_t type);
 };
 
 /* NAME_part is defined in NAME.c, or in the folder NAME. */

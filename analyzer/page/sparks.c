@@ -80,7 +80,7 @@ static void add_to_track(const struct sparks *sparks, struct track *track, size_
 	}
 }
 
-static bool wants(uint16_t type)
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
 	return type == EVENT_SPARK_COUNTERS;
 }

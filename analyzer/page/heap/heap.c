@@ -94,10 +94,12 @@ static void add_marker(struct heap_view *view, const struct event *event)
 	view->marker_count++;
 }
 
-static bool wants(uint16_t type)
+static bool wants(const struct page_opts *opts, uint16_t type)
 {
+	if (type == EVENT_USER_MESSAGE || type == EVENT_LOG_MESSAGE)
+		return opts->traces.with_messages;
 	return type == EVENT_HEAP_SIZE || type == EVENT_BLOCKS_SIZE || type == EVENT_HEAP_LIVE ||
-	       type == EVENT_USER_MARKER || type == EVENT_USER_MESSAGE || type == EVENT_LOG_MESSAGE;
+	       type == EVENT_USER_MARKER;
 }
 
 static void on_event(void *state, const struct analyzer *analyzer UNUSED, const struct event *event)

@@ -34,6 +34,12 @@ static void on_span_ended(void *context, const struct analyzer *analyzer, const 
 	    analyzer->now_ns < analyzer->opts.from_ns)
 		return;
 
+	struct cells *cells = (struct cells *)context + index;
+	const struct slow_span *rival = cells_last_at(cells, &type, analyzer->now_ns);
+
+	if (likely(rival && rival->length_ns >= analyzer->now_ns - span->start_ns))
+		return;
+
 	struct slow_span slow = {
 		.end_ns = analyzer->now_ns,
 		.length_ns = analyzer->now_ns - span->start_ns,
@@ -44,7 +50,7 @@ static void on_span_ended(void *context, const struct analyzer *analyzer, const 
 	};
 
 	memcpy(slow.waits_ns, span->earlier_waits_ns, sizeof(slow.waits_ns));
-	cells_add((struct cells *)context + index, &type, &slow);
+	cells_add(cells, &type, &slow);
 }
 
 static int instances_create(const struct page_opts *opts UNUSED,

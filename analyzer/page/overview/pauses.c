@@ -56,7 +56,7 @@ static void on_pause(void *context, const struct analyzer *analyzer, bool paused
 	pauses->latest.count = analyzer->now_ns >= analyzer->opts.from_ns;
 }
 
-static bool wants(uint16_t type)
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
 	return type == EVENT_GC_STATS || type == EVENT_CONC_SYNC_END;
 }

@@ -14,7 +14,7 @@ struct flame {
 	struct slots slots;
 };
 
-static bool wants(uint16_t type)
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
 	return type == EVENT_TIME_PROFILE_BEGIN || type == EVENT_TIME_SAMPLE;
 }

@@ -36,7 +36,7 @@ struct ticky {
 	bool failed;
 };
 
-static bool wants(uint16_t type)
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
 	return type == EVENT_TICKY_DEFINITION || type == EVENT_TICKY_SAMPLE;
 }

@@ -13,6 +13,25 @@ static void chunk_finish(struct chunk *chunk)
 {
 	buffer_finish(&chunk->events);
 	buffer_finish(&chunk->stretches);
+	buffer_finish(&chunk->notable);
+}
+
+static bool is_long(const struct detail *detail, const struct stretch *stretch)
+{
+	return stretch->kind != STRETCH_ARROW &&
+	       stretch_ns(stretch) >= detail->longs[stretch->kind].least_ns;
+}
+
+/* While the stretches are in the cache, so that dropping the chunk need not read them all. */
+static void note_stretches(const struct detail *detail, struct chunk *chunk, uint32_t first)
+{
+	const struct stretch *all = BUFFER_ITEMS(&chunk->stretches, struct stretch);
+	const size_t count = BUFFER_COUNT(&chunk->stretches, struct stretch);
+
+	for (uint32_t i = first; i < count; i++) {
+		if (unlikely(all[i].from_ns < chunk->from_ns || is_long(detail, &all[i])))
+			buffer_append(&chunk->notable, &i, sizeof(i));
+	}
 }
 
 void detail_close(struct detail *detail, uint64_t now_ns)
@@ -22,7 +41,8 @@ void detail_close(struct detail *detail, uint64_t now_ns)
 
 	open->to_ns = now_ns;
 	open->rank = UNWANTED + open->number;
-	detail->failed |= open->events.failed || open->stretches.failed;
+	note_stretches(detail, open, 0);
+	detail->failed |= open->events.failed || open->stretches.failed || open->notable.failed;
 	if (!buffer_append(&detail->held, open, sizeof(*open))) {
 		chunk_finish(open);
 		detail->failed = true;
@@ -34,7 +54,8 @@ void detail_close(struct detail *detail, uint64_t now_ns)
 
 		next.events = spare->events;
 		next.stretches = spare->stretches;
-		next.events.size = next.stretches.size = 0;
+		next.notable = spare->notable;
+		next.events.size = next.stretches.size = next.notable.size = 0;
 	}
 	*open = next;
 }
@@ -121,22 +142,30 @@ static bool belongs(const struct stretch *stretch, const struct chunk *chunk)
 	       stretch->kind != STRETCH_THREAD || !stretch->state;
 }
 
+static void hand_back(struct detail *detail, struct chunk *before, const struct stretch *stretch)
+{
+	const size_t count = BUFFER_COUNT(&before->stretches, struct stretch);
+
+	buffer_append(&before->stretches, stretch, sizeof(*stretch));
+	note_stretches(detail, before, count);
+	detail->failed |= before->stretches.failed || before->notable.failed;
+}
+
 static void drop(struct detail *detail, struct chunk *chunk, struct chunk *before)
 {
-	const struct stretch *stretch = BUFFER_ITEMS(&chunk->stretches, struct stretch);
-	const struct stretch *end = stretch + BUFFER_COUNT(&chunk->stretches, struct stretch);
-	const uint64_t before_ns = before ? before->to_ns : 0;
+	for (size_t i = 0; i < BUFFER_COUNT(&chunk->notable, uint32_t); i++) {
+		const struct stretch *stretch = BUFFER_ITEMS(&chunk->stretches, struct stretch) +
+						BUFFER_ITEMS(&chunk->notable, uint32_t)[i];
 
-	for (; stretch < end; stretch++) {
-		if (unlikely(stretch->from_ns < before_ns) && belongs(stretch, before))
-			detail->failed |=
-				!buffer_append(&before->stretches, stretch, sizeof(*stretch));
-		else if (stretch->kind != STRETCH_ARROW &&
-			 unlikely(stretch_ns(stretch) >= detail->longs[stretch->kind].least_ns))
+		if (before && stretch->from_ns < before->to_ns && belongs(stretch, before))
+			hand_back(detail, before, stretch);
+		else if (is_long(detail, stretch))
 			keep_long(detail, stretch);
 	}
-	if (chunk->stretches.capacity > CROWDED_BYTES / 4)
+	if (chunk->stretches.capacity > CROWDED_BYTES / 4) {
 		buffer_finish(&chunk->stretches);
+		buffer_finish(&chunk->notable);
+	}
 	if (!buffer_append(&detail->spare, chunk, sizeof(*chunk)))
 		chunk_finish(chunk);
 }

@@ -13,6 +13,7 @@ struct chunk {
 	uint64_t rank;           /* the lowest are kept */
 	struct buffer events;    /* laid out as a batch */
 	struct buffer stretches; /* of struct stretch */
+	struct buffer notable;   /* of uint32_t: which of those may outlive the chunk */
 };
 
 struct long_stretches {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define SMALL_LOG_CHUNKS 64
-#define TRIM_EVERY 64
+#define TRIM_EVERY 128
 #define RECENT_CHUNKS 96 /* a span that proves slow finds so many still there */
 #define SLOWEST_WANTED 5
 #define MARKERS_WANTED 128

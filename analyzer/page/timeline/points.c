@@ -19,16 +19,23 @@ struct counter {
 	struct buffer readings;
 };
 
-static struct slice site_name(const struct analyzer *analyzer, const struct event *event)
+/* What the analyzer calls a site whose definition was lost. */
+static struct slice name_by_number(uint32_t site, struct note_room *room)
 {
-	static const char unknown[32] = "(unknown site)";
-	const struct site *site = sites_find(analyzer, load_be32(event->payload + 4));
+	return (struct slice){room->text,
+			      snprintf(room->text, sizeof(room->text), "(site %u)", site)};
+}
 
-	return site ? site->name : (struct slice){unknown, strlen(unknown)};
+static struct slice site_name(const struct analyzer *analyzer, uint32_t number,
+			      struct note_room *room)
+{
+	const struct site *site = sites_find(analyzer, number);
+
+	return site ? site->name : name_by_number(number, room);
 }
 
 enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
-			 struct slice *text)
+			 struct note_room *room, struct slice *text)
 {
 	static const char lost[32] = "events were lost";
 
@@ -42,7 +49,7 @@ enum note_kind note_read(const struct analyzer *analyzer, const struct event *ev
 	case EVENT_MARK:
 		if (event->size < 8)
 			return NOTE_KINDS;
-		*text = site_name(analyzer, event);
+		*text = site_name(analyzer, load_be32(event->payload + 4), room);
 		return NOTE_MARKER;
 	case EVENT_LOST:
 		*text = (struct slice){lost, strlen(lost)};
@@ -219,13 +226,12 @@ size_t counters_write(struct counters *counters, struct json *json)
 	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter); i++) {
 		struct counter *counter = BUFFER_ITEMS(&counters->all, struct counter) + i;
 		struct buffer packed = {0};
+		struct note_room room;
+		struct slice whole =
+			counter->name.bytes ? counter->name : name_by_number(counter->site, &room);
 		char name[NOTE_TEXT_MAX + 1] = "";
 
-		if (counter->name.bytes)
-			memcpy(name, counter->name.bytes,
-			       text_cut(counter->name.bytes, counter->name.size, NOTE_TEXT_MAX));
-		else
-			snprintf(name, sizeof(name), "(site %u)", counter->site);
+		memcpy(name, whole.bytes, text_cut(whole.bytes, whole.size, NOTE_TEXT_MAX));
 		thin_readings(counters, counter);
 		pack_readings(counter, &packed);
 		json_begin(json, NULL, "{");

@@ -33,9 +33,14 @@ struct counters {
 	bool failed;
 };
 
-/* The kind of note that an event is. `text` lasts as long as the event and the analyzer. */
+/* For a text that neither the event nor the analyzer holds. */
+struct note_room {
+	char text[sizeof("(site 4294967295)") + SLICE_PADDING];
+};
+
+/* The kind of note that an event is. `text` lasts as long as the event, analyzer and room. */
 enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
-			 struct slice *text);
+			 struct note_room *room, struct slice *text);
 void notes_add(struct notes *notes, uint64_t time_ns, struct slice text);
 
 void counters_add(struct counters *counters, const struct analyzer *analyzer,

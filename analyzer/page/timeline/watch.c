@@ -5,6 +5,7 @@
 
 #define CHUNK_BYTES (16 << 10) /* of events */
 #define COPY_STEP 32
+#define PREFETCH_BYTES 768 /* a chunk's buffers have left the cache by the time they are reused */
 
 /* Ends a stretch now. */
 static ALWAYS_INLINE void add(struct timeline *timeline, const struct analyzer *analyzer,
@@ -16,6 +17,7 @@ static ALWAYS_INLINE void add(struct timeline *timeline, const struct analyzer *
 	stretch.to_ns = analyzer->now_ns;
 	if (unlikely(!room || stretch.to_ns < timeline->opts->first_ns))
 		return;
+	__builtin_prefetch((char *)room + PREFETCH_BYTES, 1);
 	*room = stretch;
 	stretches->size += sizeof(stretch);
 }
@@ -124,6 +126,7 @@ static ALWAYS_INLINE void keep_event(struct timeline *timeline, const struct ana
 
 	if (unlikely(!room))
 		return;
+	__builtin_prefetch(room + PREFETCH_BYTES, 1);
 	*kept = (struct event){analyzer->now_ns, event->type, event->cap, size};
 	memcpy(kept->payload, event->payload, COPY_STEP);
 	if (unlikely(size > COPY_STEP))
@@ -134,8 +137,9 @@ static ALWAYS_INLINE void keep_event(struct timeline *timeline, const struct ana
 static NOINLINE void on_note(struct timeline *timeline, const struct analyzer *analyzer,
 			     const struct event *event)
 {
+	struct note_room room;
 	struct slice text;
-	enum note_kind kind = note_read(analyzer, event, &text);
+	enum note_kind kind = note_read(analyzer, event, &room, &text);
 
 	if (kind != NOTE_KINDS && analyzer->now_ns >= timeline->opts->first_ns)
 		notes_add(&timeline->notes[kind], analyzer->now_ns, text);

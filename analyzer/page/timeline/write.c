@@ -68,8 +68,9 @@ static void pack_events(struct packer *packer, const struct buffer *events)
 
 	event_batch_for_each (event, &batch) {
 		char *end = event_line_text(packer->line, event, &names);
+		struct note_room room;
 		struct slice note;
-		enum note_kind kind = note_read(packer->analyzer, event, &note);
+		enum note_kind kind = note_read(packer->analyzer, event, &room, &note);
 
 		if (event->size == PAYLOAD_KEPT)
 			end = stpcpy(end, "...");
