@@ -14,6 +14,18 @@ from harness import evtap, wait_for
 
 GUTTER, MARGIN = 180, 12
 
+# Reads a copy, as Chromium warns of a canvas that is read often.
+PAINTED = """
+const [chart, share, name, gutter, margin, done] = arguments;
+import("evtap/theme.js").then(({channels, colour}) => {
+    const copy = new OffscreenCanvas(1, chart.height).getContext("2d");
+    copy.drawImage(chart, -Math.floor(gutter + share * (chart.width - gutter - margin)), 0);
+    const {data} = copy.getImageData(0, 0, 1, chart.height), sought = channels(colour(name));
+    done([...Array(chart.height).keys()].filter((y) =>
+        data[4 * y + 3] > 80 && sought.every((part, i) => Math.abs(data[4 * y + i] - part) < 12)));
+});
+"""
+
 
 def start_chromium(profile):
     if not shutil.which("chromium") or not shutil.which("chromedriver"):
@@ -104,6 +116,10 @@ class Browser:
             actions.key_up(holding)
         actions.perform()
         return self.settle()
+
+    def painted(self, chart, share, colour):
+        """At a share of the view, how far down each pixel of one of the page's colours lies."""
+        return self.driver.execute_async_script(PAINTED, chart, share, colour, GUTTER, MARGIN)
 
     def call(self, module, expression):
         """Evaluates an expression in which `m` is one of the page's modules."""

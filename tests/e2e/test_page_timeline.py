@@ -216,6 +216,20 @@ def test_capabilities_agree_with_the_totals(browser, test_data, case):
             [cap["run_ns"], cap["gc_ns"]], rel=1e-4)
 
 
+def test_a_mark_whose_site_was_lost_has_one_name_where_detail_is_left_out(browser):
+    log = Log()
+    for i in range(24_000):
+        log.say(i * 1000, f"{i:0250}")
+    for site in range(1, 241):
+        log.native(site * 100_000, MARK, 77, site)
+    browser.report(log.save(), address="tab=timeline")
+    marks = browser.call(
+        "timeline/model.js",
+        "m.notes[m.NOTE.marker].map(({time, text}) => [text, m.isKept(time, time)])")
+    assert not all(is_kept for _, is_kept in marks)
+    assert [text for text, _ in marks] == [f"(site {site})" for site in range(1, 241)]
+
+
 def test_counters_whose_sites_were_lost_keep_their_own_tracks(browser):
     log = Log().site(0, 3, "x" + "\u20ac" * 100)
     for time in (0, 100 * MS):

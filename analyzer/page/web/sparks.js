@@ -137,7 +137,8 @@ function pool(cells, title) {
       scale.clipped(context, () => bands.forEach(([, shade, low, high]) => {
         context.fillStyle = colour(shade);
         for (const { left, width, values } of shown) {
-          context.fillRect(left, y(values[POOL + high]) - 0.75, width, y(values[POOL + low]) - y(values[POOL + high]) + 1.5);
+          const [top, bottom] = [high, low].map((which) => Math.round(y(values[POOL + which])));
+          context.fillRect(left, top - 1, width, bottom - top + 2);
         }
       }));
     },

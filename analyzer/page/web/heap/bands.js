@@ -164,7 +164,7 @@ export function inOrder(some, over) {
     size: (band) => -band[over].mean_bytes,
     stddev: (band) => -band[over].deviation_bytes,
     gradient: (band) => -band[over].bytes_per_s,
-    name: (band) => band.label,
+    name: ({ label }) => (heap.breakdown === "-he" ? Number(label) : label),
     number: (band) => band.text.number,
   };
   const key = keys[heap.options.order];
