@@ -198,6 +198,7 @@ static struct cap_row all_caps(const struct snapshot *snapshot)
 	struct cap_row sum = {0};
 
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++) {
+		sum.period_ns += caps[i].period_ns;
 		sum.run_ns += rise(0, caps[i].run_ns);
 		sum.gc_ns += caps[i].gc_ns;
 	}
@@ -222,7 +223,7 @@ static void add_head(struct account *account, struct change change)
 	account->cap_run_ns += run_ns;
 	account->cap_gc_ns += gc_ns;
 	account->cap_idle_ns +=
-		rise(run_ns + gc_ns, period_ns * snapshot_count(now, SNAPSHOT_CAPS));
+		rise(run_ns + gc_ns, rise(caps_before.period_ns, caps_now.period_ns));
 	account->allocated_bytes += rise(before->heap.allocated_bytes, now->heap.allocated_bytes);
 	account->copied_bytes += rise(before->heap.copied_bytes, now->heap.copied_bytes);
 	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++)
@@ -272,8 +273,8 @@ void account_add_levels(struct account *account, const struct snapshot *now)
 	const struct counter_row *counters = snapshot_rows(now, SNAPSHOT_COUNTERS);
 
 	account->answering++;
-	if (snapshot_count(now, SNAPSHOT_CAPS))
-		figure_add(&account->levels.caps, snapshot_count(now, SNAPSHOT_CAPS));
+	if (snapshot_enabled_caps(now))
+		figure_add(&account->levels.caps, snapshot_enabled_caps(now));
 	figure_add(&account->levels.live_bytes, now->heap.live_bytes);
 	figure_add(&account->levels.size_bytes, now->heap.size_bytes);
 	for (size_t i = 0; i < snapshot_count(now, SNAPSHOT_SPANS); i++) {

@@ -229,8 +229,10 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 		gauges_on_marker(analyzer, event_text(event, 0));
 		break;
 	case EVENT_CAP_CREATE:
+	case EVENT_CAP_DISABLE:
+	case EVENT_CAP_ENABLE:
 		if (event->size >= 2)
-			caps_get(analyzer, load_be16(event->payload));
+			caps_on_change(analyzer, event->type, load_be16(event->payload));
 		break;
 	case EVENT_CAP_DELETE:
 		trends_on_exit(analyzer);

@@ -32,7 +32,29 @@ struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 	cap->running = &cap->stand_in;
 	cap->generation = -1;
 	cap->number = number;
+	cap->off_mark_ns = analyzer->now_ns;
 	return *seen = caps[slot] = cap;
+}
+
+void cap_settle_off(const struct analyzer *analyzer, struct cap *cap)
+{
+	if (cap->disabled || analyzer->flags & SNAPSHOT_PAUSED)
+		cap->figures[CAP_OFF_NS] += analyzer->now_ns - cap->off_mark_ns;
+	cap->off_mark_ns = analyzer->now_ns;
+}
+
+void caps_on_change(struct analyzer *analyzer, enum event_type type, uint16_t number)
+{
+	bool is_new = !caps_at(analyzer, (uint16_t)(number + 1));
+	struct cap *cap = caps_get(analyzer, number);
+
+	if (!cap)
+		return;
+	if (is_new && type == EVENT_CAP_CREATE &&
+	    analyzer->flags & (SNAPSHOT_HAS_SCHEDULER | SNAPSHOT_HAS_GC | SNAPSHOT_PAUSED))
+		cap->added_ns = analyzer->now_ns;
+	cap_settle_off(analyzer, cap);
+	cap->disabled = type == EVENT_CAP_DISABLE;
 }
 
 static void raise_to(uint64_t *figure, uint64_t value)
@@ -273,6 +295,7 @@ void gc_drain(struct analyzer *analyzer)
 			continue;
 		if (cap->in_gc)
 			cap->figures[CAP_GC_NS] += rise(&cap->gc_mark_ns, analyzer->now_ns);
+		cap_settle_off(analyzer, cap);
 		record_drain(&analyzer->records, RECORD_CAP, slot - 1, cap->figures, no_text, NULL);
 	}
 	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++) {

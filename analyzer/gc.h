@@ -26,6 +26,12 @@ static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
 	return likely(cap && cap->number == number) ? cap : caps_add(analyzer, number);
 }
 
+/* The capability is created, disabled or enabled. */
+void caps_on_change(struct analyzer *analyzer, enum event_type type, uint16_t number);
+
+/* Brings CAP_OFF_NS up to now, as before anything changes whether it grows. */
+void cap_settle_off(const struct analyzer *analyzer, struct cap *cap);
+
 void gc_on_end(struct analyzer *analyzer, struct cap *cap);
 
 /* Takes the events about collections, the heap and sparks, and ignores others. */

@@ -24,6 +24,10 @@ static void on_pause(struct analyzer *analyzer, bool begins)
 {
 	struct traced_thread *thread;
 
+	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
+		if (caps_at(analyzer, slot))
+			cap_settle_off(analyzer, caps_at(analyzer, slot));
+	}
 	if (analyzer->flags & SNAPSHOT_PAUSED)
 		analyzer->run[RUN_UNTRACED_NS] += analyzer->now_ns - analyzer->paused_mark_ns;
 	analyzer->paused_mark_ns = analyzer->now_ns;

@@ -97,6 +97,8 @@ static void put_cap(struct prelude *prelude, const struct cap *cap)
 		for (size_t i = 0; i < ARRAY_SIZE(cap->sparks); i++)
 			at = store_be64(at, cap->sparks[i]);
 	}
+	if (cap->disabled)
+		store_be16(put_fixed(prelude, EVENT_CAP_DISABLE, CAP_NONE, 2), cap->number);
 	if (cap->in_gc)
 		put_fixed(prelude, EVENT_GC_START, cap->number, 0);
 	if (!cap->running->stand_in)

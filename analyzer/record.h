@@ -90,6 +90,7 @@ enum cap_figure {
 	CAP_RUN_NS,
 	CAP_GC_NS,
 	CAP_ALLOCATED,
+	CAP_OFF_NS, /* disabled, or tracing was paused */
 	CAP_FIGURES,
 };
 

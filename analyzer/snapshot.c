@@ -135,15 +135,31 @@ bool snapshot_is_complete(const struct snapshot *snapshot)
 	       !(snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED | SNAPSHOT_GAPS));
 }
 
+static uint64_t traced_ns(uint64_t start_ns, uint64_t end_ns, uint64_t paused_ns)
+{
+	return end_ns - start_ns - min_u64(end_ns - start_ns, paused_ns);
+}
+
 uint64_t snapshot_process_ns(const struct snapshot *snapshot)
 {
 	const struct member_row *members = snapshot_rows(snapshot, SNAPSHOT_MEMBERS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_MEMBERS);
-	uint64_t total_ns = count ? 0 : snapshot->end_ns - snapshot->start_ns;
+	uint64_t total_ns =
+		count ? 0 : traced_ns(snapshot->start_ns, snapshot->end_ns, snapshot->paused_ns);
 
 	for (size_t i = 0; i < count; i++)
-		total_ns += members[i].end_ns - members[i].start_ns;
+		total_ns += traced_ns(members[i].start_ns, members[i].end_ns, members[i].paused_ns);
 	return total_ns;
+}
+
+size_t snapshot_enabled_caps(const struct snapshot *snapshot)
+{
+	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
+	size_t count = 0;
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++)
+		count += !caps[i].disabled;
+	return count;
 }
 
 const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)

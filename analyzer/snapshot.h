@@ -151,10 +151,10 @@ struct thread_row {
 
 struct cap_row {
 	uint32_t number;
-	uint32_t pid;           /* as a thread's */
-	struct strip_ref strip; /* the share of each bucket in run_ns */
-	uint32_t zero;
-	uint64_t period_ns;                      /* of its own process */
+	uint32_t pid;                            /* as a thread's */
+	struct strip_ref strip;                  /* the share of each bucket in run_ns */
+	uint32_t disabled;                       /* at the end */
+	uint64_t period_ns;                      /* in which it was there, enabled and traced */
 	uint64_t run_ns, gc_ns, allocated_bytes; /* for the rest of that it was idle */
 };
 
@@ -213,7 +213,7 @@ struct member_row {
 	uint32_t pid, flags;
 	struct text_ref program;
 	uint32_t cap_count;
-	uint64_t start_ns, end_ns;
+	uint64_t start_ns, end_ns, paused_ns;
 	uint64_t events, lost_events, span_count, span_ns, open_spans;
 	uint64_t recent_ns, recent_span_count;
 	uint64_t run_ns; /* of all its capabilities */
@@ -238,7 +238,7 @@ struct gc_figures {
 	struct bins_ref pause_bins;
 	struct generation_figures generations[SNAPSHOT_GENERATIONS];
 	struct phase_figures nonmoving_syncs, nonmoving_cycles;
-	uint64_t mutator_ns;    /* the period, less total_ns */
+	uint64_t mutator_ns;    /* the time traced, less total_ns */
 	struct strip_ref strip; /* the share of each bucket in stopped_ns */
 };
 
@@ -355,8 +355,10 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size);
 /* Nothing was lost, cut or damaged. */
 bool snapshot_is_complete(const struct snapshot *snapshot);
 
-/* The period, or the members' periods added up: what a share of GC or of active_ns is out of. */
+/* The time traced, of all members: what a share of GC or of active_ns is out of. */
 uint64_t snapshot_process_ns(const struct snapshot *snapshot);
+
+size_t snapshot_enabled_caps(const struct snapshot *snapshot);
 
 /* Never NULL. A NUL in the trace's text reads as U+2400. */
 const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text);

@@ -138,10 +138,12 @@ struct cap {
 	uint16_t number;
 	struct traced_thread *running; /* never NULL */
 	uint64_t figures[CAP_FIGURES];
-	bool in_gc;
+	bool in_gc, disabled;
 	bool dark;      /* we lost its events, and have had none since */
 	int generation; /* of the collection that it leads, if told before its end; else -1 */
 	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
+	uint64_t added_ns; /* if the program added it as it ran; else 0 */
+	uint64_t off_mark_ns;
 	uint64_t slop;                  /* of the last collection that it led */
 	uint64_t allocated, sparks[6];  /* the runtime's running totals */
 	bool has_allocated, has_sparks; /* it has told them since we last joined */

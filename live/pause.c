@@ -48,6 +48,8 @@ static bool is_needed_later(const struct event *event)
 		return event->size >= 6 && load_be16(event->payload + 4) == STOP_FINISHED;
 	case EVENT_THREAD_LABEL:
 	case EVENT_CAP_CREATE:
+	case EVENT_CAP_DISABLE:
+	case EVENT_CAP_ENABLE:
 	case EVENT_RTS_IDENTIFIER:
 	case EVENT_PROGRAM_ARGS:
 	case EVENT_PROCESS_ID:

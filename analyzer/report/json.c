@@ -148,6 +148,7 @@ static void put_cap(struct json *json, const void *item)
 	json_figure(json, "number", row->number);
 	if (row->pid)
 		json_figure(json, "pid", row->pid);
+	json_figure(json, "enabled_ns", row->period_ns);
 	json_figure_if(json, json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER, "run_ns", row->run_ns);
 	json_figure_if(json, has_gc, "gc_ns", row->gc_ns);
 	json_figure_if(json, knows_allocation(json->snapshot), "allocated_bytes",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/figure.h"
+#include "analyzer/gc.h"
 #include "analyzer/heap/growth.h"
 #include "analyzer/labels.h"
 #include "analyzer/native.h"
@@ -137,13 +138,27 @@ static void add_threads(struct build *build)
 	draft_add_row(&build->draft, SNAPSHOT_THREADS, &folded);
 }
 
+/* A disabled capability still finishes what it was doing, and may take part in a collection. */
+static uint64_t cap_period_ns(const struct snapshot *head, const struct cap *cap,
+			      const uint64_t *figures)
+{
+	uint64_t gone_ns = max_u64(head->start_ns, cap->added_ns) + figures[CAP_OFF_NS];
+
+	if (gone_ns >= head->end_ns)
+		return 0;
+	return max_u64(head->end_ns - gone_ns, min_u64(figures[CAP_RUN_NS] + figures[CAP_GC_NS],
+						       head->end_ns - head->start_ns));
+}
+
 static void add_cap(struct build *build, struct tally_row *row)
 {
 	bool scheduled = build->analyzer->flags & SNAPSHOT_HAS_SCHEDULER;
+	const struct cap *state = caps_at(build->analyzer, row->key + 1);
 	struct cap_row cap = {
 		.number = row->key,
+		.disabled = state->disabled,
 		.strip = strip_for(build, row),
-		.period_ns = build->draft.head.end_ns - build->draft.head.start_ns,
+		.period_ns = cap_period_ns(&build->draft.head, state, row->figures),
 		.run_ns = scheduled ? row->figures[CAP_RUN_NS] : FIGURE_NONE,
 		.gc_ns = row->figures[CAP_GC_NS],
 		.allocated_bytes = row->figures[CAP_ALLOCATED],
@@ -240,9 +255,9 @@ static void set_gc(struct build *build, const uint64_t *run)
 		(struct phase_figures){run[RUN_NONMOVING_CYCLES], run[RUN_NONMOVING_CYCLE_NS],
 				       run[RUN_MAX_NONMOVING_CYCLE_NS]};
 
-	uint64_t period_ns = build->draft.head.end_ns - build->draft.head.start_ns;
+	uint64_t traced_ns = snapshot_process_ns(&build->draft.head);
 
-	gc->mutator_ns = period_ns - min_u64(gc->total_ns, period_ns);
+	gc->mutator_ns = traced_ns - min_u64(gc->total_ns, traced_ns);
 }
 
 /* GHC divides by the mutator's CPU time. The nearest in a log is the capabilities' running time. */

@@ -175,6 +175,7 @@ static struct member_row member_of(const struct snapshot *snapshot)
 		.cap_count = snapshot_count(snapshot, SNAPSHOT_CAPS),
 		.start_ns = snapshot->start_ns,
 		.end_ns = snapshot->end_ns,
+		.paused_ns = snapshot->paused_ns,
 		.events = snapshot->events,
 		.lost_events = snapshot->lost_events,
 		.recent_ns = snapshot->recent_ns,

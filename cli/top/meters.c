@@ -53,8 +53,8 @@ static void paint_share(struct pen pen, const char *label, struct ratio ratio, e
 /* A bar each if they fit in `max_lines`, or else one for their mean. Returns the lines taken. */
 static int paint_caps(struct pen pen, const struct figures *figures, int max_lines)
 {
-	const struct cap_row *caps = snapshot_rows(figures->snapshot, SNAPSHOT_CAPS);
-	int count = (int)snapshot_count(figures->snapshot, SNAPSHOT_CAPS);
+	const struct cap_row *cap = snapshot_rows(figures->snapshot, SNAPSHOT_CAPS);
+	int count = (int)snapshot_enabled_caps(figures->snapshot);
 	struct ratio sum = {0};
 	char label[16];
 
@@ -64,11 +64,14 @@ static int paint_caps(struct pen pen, const struct figures *figures, int max_lin
 	int across = howmany(count, max_lines), down = howmany(count, across);
 	int width = pen_room(&pen) / across;
 
-	for (int i = 0; i < count; i++) {
-		struct ratio busy = figures_cap_share(figures, &caps[i]);
+	for (int i = 0; i < count; i++, cap++) {
+		while (cap->disabled)
+			cap++;
+
+		struct ratio busy = figures_cap_share(figures, cap);
 		int x = pen.x + i / down * width;
 
-		snprintf(label, sizeof(label), count <= 10 ? "Cap%u" : "%u", caps[i].number);
+		snprintf(label, sizeof(label), count <= 10 ? "Cap%u" : "%u", cap->number);
 		if (width >= LEAST_METER_WIDTH)
 			paint_share((struct pen){pen.y + i % down, x, x + width}, label, busy,
 				    STYLE_RUN);
