@@ -234,9 +234,6 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 		if (event->size >= 2)
 			caps_on_change(analyzer, event->type, load_be16(event->payload));
 		break;
-	case EVENT_CAP_DELETE:
-		trends_on_exit(analyzer);
-		break;
 	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_INFO_TABLE:
 		heap_on_event(analyzer, event);
 		break;

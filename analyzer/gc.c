@@ -70,6 +70,7 @@ static uint64_t field64(const struct event *event, size_t at)
 
 static void on_start(struct analyzer *analyzer, struct cap *cap)
 {
+	analyzer->live_is_last = false;
 	analyzer->flags |= SNAPSHOT_HAS_GC;
 	if (cap->requested_ns)
 		analyzer->run[RUN_SYNC_NS] += analyzer->now_ns - cap->requested_ns;
@@ -170,6 +171,7 @@ static void on_cycle_end(struct analyzer *analyzer)
 static void on_live(struct analyzer *analyzer, const struct cap *cap, uint64_t bytes)
 {
 	analyzer->live_bytes = bytes;
+	analyzer->live_is_last = true;
 	trends_note(analyzer, TREND_LIVE, bytes);
 	if (analyzer->triggers)
 		triggers_on_live(analyzer, bytes);
@@ -245,6 +247,12 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 	case EVENT_HEAP_ALLOCATED: {
 		uint64_t bytes = rise(&cap->allocated, field64(event, 4));
 
+		/*
+		 * Outside a collection, the runtime tells this only as it exits. It deletes its
+		 * capabilities then too, but not if any thread is still in a foreign call.
+		 */
+		if (analyzer->live_is_last && !analyzer->caps_in_gc && cap->has_allocated)
+			trends_on_exit(analyzer);
 		if (analyzer->joined && !cap->has_allocated)
 			bytes = 0;
 		cap->has_allocated = true;

@@ -203,6 +203,7 @@ struct analyzer {
 	uint64_t generations[SNAPSHOT_GENERATIONS][GENERATION_FIGURES];
 	uint64_t live_bytes, size_bytes;
 	bool has_gc_stats;
+	bool live_is_last;       /* no collection has started since live_bytes was told */
 	uint64_t cycle_start_ns; /* of the non-moving collector; 0 between cycles */
 
 	/* native.c */

@@ -41,9 +41,12 @@ struct kernel {
 	_Atomic uint64_t *consumed, *produced;
 };
 
+static atomic_uint closing; /* links */
+
 static void *close_link(void *fd)
 {
 	close((int)(intptr_t)fd);
+	closing--;
 	return NULL;
 }
 
@@ -51,16 +54,23 @@ static void *close_link(void *fd)
 void kernel_detach(struct buffer *links)
 {
 	for (size_t i = 0; i < BUFFER_COUNT(links, int); i++) {
-		int fd = BUFFER_ITEMS(links, int)[i];
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		void *fd = (void *)(intptr_t)BUFFER_ITEMS(links, int)[i];
 		pthread_t thread;
 
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		if (pthread_create(&thread, NULL, close_link, (void *)(intptr_t)fd))
-			close(fd);
+		closing++;
+		if (pthread_create(&thread, NULL, close_link, fd))
+			close_link(fd);
 		else
 			pthread_detach(thread);
 	}
 	buffer_finish(links);
+}
+
+void kernel_await_detached(void)
+{
+	while (closing)
+		usleep(1000);
 }
 
 void kernel_destroy(struct kernel *kernel)

@@ -24,6 +24,10 @@ int kernel_attach(const struct kernel *kernel, const struct places *places, pid_
 /* Closes and frees those, without waiting for the kernel. */
 void kernel_detach(struct buffer *links);
 
+/* A thread that is killed in the middle of such a close leaves the probe in the program for good.
+ */
+void kernel_await_detached(void);
+
 /* Appends the records in the ring. False if one that was begun before the call is not yet whole. */
 bool kernel_take_records(struct kernel *kernel, struct buffer *records);
 

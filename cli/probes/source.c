@@ -1,6 +1,7 @@
 #include "cli/probes/source.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 
 /* The ring holds 350,000 records, and a CPU makes under two million a second. */
@@ -126,9 +127,15 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 static void probe_source_destroy(struct source *source)
 {
 	struct probe_source *self = container_of(source, struct probe_source, source);
+	sigset_t all, before;
 
+	/* A second Ctrl-C must not end us while the probes are being taken out. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
 	family_destroy(self->family);
 	kernel_destroy(self->kernel);
+	kernel_await_detached();
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	places_finish(&self->places);
 	matcher_finish(&self->matcher);
 	buffer_finish(&self->waiting);

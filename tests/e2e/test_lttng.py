@@ -156,7 +156,7 @@ def test_what_a_stalled_module_misses_is_counted(isolated):
 def test_a_missing_module_is_one_line():
     environment = preloaded(lttng=1)
     environment["LD_PRELOAD"] = environment["LD_PRELOAD"].replace(str(LIBRARY), install_library())
-    said =  run([HOST, "spans", 10], env=environment).stderr
+    said = run([HOST, "spans", 10], env=environment).stderr
     assert re.fullmatch(r"evtap: nothing goes to LTTng: .*/lib/evtap/evtap-lttng: No such .*\n",
                         said)
     assert list(Path().glob("host.*.totals.txt"))

@@ -171,7 +171,8 @@ def test_only_the_target_is_probed(watch, probed, spawn, options):
     assert counts(json.loads(finish(command))) == {"order": (75 if options else 5, 0, 0, 0)}
 
 
-def test_nothing_stays_attached_after_a_kill(watch, probed):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_nothing_stays_attached(watch, probed, ending):
     def code():
         line = next(line for line in open(f"/proc/{probed.pid}/maps") if " r-xp " in line)
         start, end = (int(address, 16) for address in line.split()[0].split("-"))
@@ -181,7 +182,8 @@ def test_nothing_stays_attached_after_a_kill(watch, probed):
     before = code()
     command = watch("totals", probed.pid, *ORDER, *uprobes("nap", "leaf"))
     assert probed.is_probed() and code() != before
-    command.kill()
+    command.send_signal(ending)
+    command.wait()
     wait_for(lambda: not probed.is_probed() and code() == before)
 
 
@@ -233,6 +235,7 @@ def test_top(terminal, probed):
     terminal.wait(r" 46 in all")
     terminal.press("q")
     assert terminal.status() == 0
+    assert not probed.is_probed()
 
 
 def test_metrics(watch, probed):

@@ -97,8 +97,7 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     assert "in `checkout`, released by `cache-refresh`" in Path(table).read_text()
     stop(load, service)
 
-    # Short of the last GC, which cannot always be told from one that found the leak gone.
-    slow = check_blame(totals("service.eventlog", f"--to={blamed['end_ns']}ns"))
+    slow = check_blame(totals("service.eventlog"))
     start = datetime.datetime.fromisoformat(slow["utc"])
     assert began < start < datetime.datetime.utcnow()
     end = start + datetime.timedelta(seconds=slow["duration_ns"] / 1e9 + 0.001)

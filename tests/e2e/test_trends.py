@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, haskell, is_ready, preloaded, totals, wait_for
+from harness import EVTAP, evtap, haskell, is_ready, preloaded, run, scenes, totals, wait_for
 from hosting import has_socket
 from synthetic import FINISHED, GLOBAL, HEAP_LIVE, MIB, RESIDENT, S, Log
 
 HOUR = 3600 * S
-CAP_DELETE = 46
+HEAP_ALLOCATED = 49
 
 
 def log_of(mebibytes, length, samples=3000):
     """Live bytes and resident memory both follow the function, of the share of the run."""
-    log = Log({RESIDENT: 8, CAP_DELETE: 2})
+    log = Log({RESIDENT: 8})
     for i in range(samples + 1):
         time, size = length * i // samples, int(mebibytes(i / samples) * MIB)
         log.event(time, HEAP_LIVE, struct.pack(">IQ", 0, size))
@@ -79,14 +79,21 @@ def test_a_silence_of_a_year():
 
 
 def test_collections_that_come_at_each_doubling_and_at_exit():
-    log = Log({CAP_DELETE: 2})
+    log = Log().event(0, HEAP_ALLOCATED)
     for i in range(12):
         log.event(S << i, HEAP_LIVE, struct.pack(">IQ", 0, MIB << i))
     log.event(3000 * S, HEAP_LIVE, struct.pack(">IQ", 0, 5000))
-    log.event(3001 * S, CAP_DELETE, cap=GLOBAL)
+    log.event(3001 * S, HEAP_ALLOCATED)
     row = trends(log.save())["live bytes"]
     assert (row["verdict"], row["latest"]) == ("rising", MIB << 11)
     assert row["per_hour"] == pytest.approx(3600 * MIB)
+
+
+def test_an_exit_in_the_middle_of_a_foreign_call():
+    run([scenes(), "linger", "collect", "+RTS", "-l", "-I0"])
+    shown = run(["ghc-events", "show", "scenes.eventlog"]).stdout
+    kept, at_exit = map(int, re.findall(r"live data in heap capset 0: (\d+)", shown))
+    assert trends("scenes.eventlog")["live bytes"]["latest"] == kept != at_exit
 
 
 def test_threads_past_the_limit_and_the_busiest_spans():

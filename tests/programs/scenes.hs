@@ -5,7 +5,7 @@ import Control.Concurrent
 import Control.Exception (bracket_, evaluate)
 import Control.Monad (forM, forM_, replicateM_, void)
 import Debug.Trace (traceEventIO, traceMarkerIO)
-import Foreign.C (CString, withCString)
+import Foreign.C (CString, CUInt (..), withCString)
 import Foreign.Ptr (FunPtr)
 import System.Environment (getArgs, lookupEnv)
 import System.Exit (ExitCode (..))
@@ -16,6 +16,8 @@ import System.Posix.Process (exitImmediately, forkProcess, getProcessID, getProc
 import System.Process (callCommand)
 
 foreign import ccall "dynamic" callWithText :: FunPtr (CString -> IO ()) -> CString -> IO ()
+
+foreign import ccall safe "sleep" sleep :: CUInt -> IO CUInt
 
 traced :: String -> IO a -> IO a
 traced name = bracket_ (traceEventIO ("START " ++ name)) (traceEventIO ("STOP " ++ name))
@@ -57,6 +59,8 @@ play ("requests" : n : rest) = do
     _ <- forkIO (traced (show i ++ " request") yield >> putMVar end ())
     takeMVar end
   play rest
+play ("linger" : rest) = forkIO (void (sleep 600)) >> threadDelay 30000 >> play rest
+play ("collect" : rest) = performGC >> play rest
 play ("caps" : n : rest) = setNumCapabilities (read n) >> play rest
 play ("nap" : rest) = traced "nap" (threadDelay 30000) >> play rest
 play ("mixed" : rest) = mixed >> play rest
