@@ -17,23 +17,33 @@ export function section(name) {
 }
 
 /**
- * The numbers that json_packed() wrote.
+ * Calls `readOne` until it has taken all the numbers that json_packed() wrote. They are decoded as
+ * it asks: an array of millions would have the browser collect garbage just as the page opens.
  * @param {string} base64
+ * @param {(next: () => number) => void} readOne
  */
-export function unpack(base64) {
+export function readAll(base64, readOne) {
   const bytes = atob(base64);
-  const numbers = new Float64Array(bytes.length);
-  let count = 0;
-  for (let at = 0, value = 0, scale = 1; at < bytes.length; at++) {
-    const byte = bytes.charCodeAt(at);
-    value += (byte & 127) * scale;
-    scale *= 128;
-    if (byte < 128) {
-      numbers[count++] = value;
-      value = 0;
-      scale = 1;
+  let at = 0;
+  const next = () => {
+    let byte = bytes.charCodeAt(at++);
+    let value = byte & 127;
+    for (let scale = 128; byte > 127; scale *= 128) {
+      byte = bytes.charCodeAt(at++);
+      value += (byte & 127) * scale;
     }
-  }
+    return value;
+  };
+  while (at < bytes.length) readOne(next);
+}
+
+/** @param {string} base64 */
+export function unpack(base64) {
+  const numbers = new Float64Array(base64.length);
+  let count = 0;
+  readAll(base64, (next) => {
+    numbers[count++] = next();
+  });
   return numbers.slice(0, count);
 }
 

@@ -1,5 +1,5 @@
 // Unpacks what analyzer/page/timeline/write.c wrote, and sorts it into lanes.
-import { frame, section, unpack } from "evtap/data.js";
+import { frame, readAll, section } from "evtap/data.js";
 import { harmless } from "evtap/format.js";
 
 /** @import { Range } from "evtap/state.js" */
@@ -86,17 +86,6 @@ export class Lane {
 
 /** @typedef {{index: number, name: string, total: number, lane: Lane}} Label */
 /** @typedef {{time: number, count: number, text: string}} Note */
-
-/**
- * @param {string} packed
- * @param {(next: () => number) => void} readOne
- */
-function readAll(packed, readOne) {
-  const numbers = unpack(packed);
-  let at = 0;
-  const next = () => numbers[at++];
-  while (at < numbers.length) readOne(next);
-}
 
 /** @param {number} index */
 const text = (index) => harmless(data.texts[index]);
