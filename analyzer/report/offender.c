@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/report/describe_causes.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -48,12 +49,7 @@ static struct phrase tell_headline(const struct snapshot *snapshot,
 			      units_utc(snapshot->unix_ns_at_zero + offender->start_ns, 3).text);
 	if (!instance || instance->thread == FIGURE_NONE)
 		return line;
-
-	struct thread_row thread = {.id = instance->thread,
-				    .native = instance->native,
-				    .label = instance->thread_label};
-
-	return phrase("%s, on %s", line.text, describe_thread(snapshot, &thread).text);
+	return phrase("%s, on %s", line.text, describe_owner(snapshot, instance).text);
 }
 
 static struct phrase tell_states(const struct snapshot *snapshot,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/figure.h"
 #include "analyzer/report/describe_causes.h"
 #include "analyzer/report/table.h"
 
@@ -22,7 +23,7 @@ static void write_findings(FILE *out, const struct snapshot *snapshot,
 
 static void add_part(struct table *table, uint64_t ns)
 {
-	table_add(table, ns ? units_duration(ns).text : "-");
+	table_add(table, units_duration(unless_zero(ns)).text);
 }
 
 static void add_instance(struct table *table, const struct snapshot *snapshot,

@@ -46,6 +46,9 @@ static const struct layout {
 	{EVENT_NATIVE_STATE, "4114r"},
 
 	{EVENT_MIGRATE_THREAD, "42"},
+	{EVENT_CAP_CREATE, "2"},
+	{EVENT_CAP_DISABLE, "2"},
+	{EVENT_CAP_ENABLE, "2"},
 	{EVENT_RTS_IDENTIFIER, "4r"},
 	{EVENT_PROGRAM_ARGS, "4zzz"},
 	{EVENT_PROCESS_ID, "44"},
