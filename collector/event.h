@@ -201,10 +201,16 @@ static inline const struct event *event_next(const struct event *event)
 	return (const void *)((const uint8_t *)event + event_stride(event->size));
 }
 
+/* An empty batch may have no bytes to add to. */
+static inline const struct event *event_batch_end(const struct event_batch *batch)
+{
+	return (const void *)(batch->size ? batch->bytes + batch->size : batch->bytes);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here */
 #define event_batch_for_each(name, batch)                                                          \
 	for (const struct event *name = (const void *)(batch)->bytes,                              \
-				*name##_end = (const void *)((batch)->bytes + (batch)->size);      \
+				*name##_end = event_batch_end(batch);                              \
 	     (name) < name##_end; (name) = event_next(name))
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -49,7 +49,7 @@ def resized():
         log.event(time * MS, kind, struct.pack(">H", 1), GLOBAL)
     for start, end in (250, 400), (700, 750):
         log.run(start * MS, 2, cap=1).stop(end * MS, 2, cap=1)
-    return log.stop(1000 * MS, 1).save()
+    return log.stop(1000 * MS, 1).gc(1000 * MS, 1000 * MS).save()
 
 
 def test_only_the_time_while_it_is_enabled_counts():
@@ -62,15 +62,26 @@ def test_only_the_time_while_it_is_enabled_counts():
     assert figures("--from", "900ms") == [(100 * MS, 100 * MS), (0, 0)]
 
 
-def test_a_pause_in_tracing_is_neither_idle_nor_mutator_time():
+def paused():
     log = Log().cap_create(0).create(0, 1).run(0, 1).stop(50 * MS, 1).gc(50 * MS, 75 * MS)
-    log.lost(80 * MS, PAUSED, cap=GLOBAL).lost(980 * MS, RESUMED, cap=GLOBAL).say(1000 * MS, "end")
+    log.lost(80 * MS, PAUSED, cap=GLOBAL).lost(980 * MS, RESUMED, cap=GLOBAL)
+    return log.say(1000 * MS, "end")
+
+
+def test_a_pause_in_tracing_is_neither_idle_nor_mutator_time():
+    log = paused()
     for targets in [log.save()], [log.save(), log.save("twin.eventlog")]:
         text = evtap("totals", *targets).stdout
         assert re.search(r"50.0ms +50% +25.0ms +25% +25.0ms +25%", text)
         assert re.search(r"Stopped for GC .*, 25% of", text)
     gc = totals(log.save())["gc"]
     assert gc["mutator_ns"] + gc["total_ns"] == 100 * MS
+
+
+def test_the_page_agrees(browser):
+    assert re.search(r"^1 50% 0% 50%$", browser.report(resized()).text("#capabilities"), re.M)
+    text = browser.report(paused().save()).text()
+    assert re.search(r"^0 50% 25% 25%$", text, re.M) and "25%, in 1 pause" in text
 
 
 def test_a_disabled_capability_has_no_meter(terminal):

@@ -1,4 +1,6 @@
 /* Targets for what a traced process does with a log that comes on a socket. */
+#include <errno.h>
+
 #include "collector/wire/log.h"
 #include "live/replay.h"
 #include "tests/fuzz/fuzz.h"
@@ -32,7 +34,10 @@ static void feed(void *context, const struct event_batch *batch)
 	struct flight *flight = context;
 
 	flight_feed(flight, batch);
-	REQUIRE(!analyzer_feed(flight->analyzer, batch));
+
+	int err = analyzer_feed(flight->analyzer, batch);
+
+	REQUIRE(!err || err == -EPROTONOSUPPORT);
 }
 
 /* No more than a few, as with a writer that is busy. */
@@ -80,11 +85,12 @@ static void follow(struct fuzz_input log, uint8_t way, size_t piece_size)
 	stream_decode_log(log, piece_size, feed, &flight);
 	if (way & 0x20)
 		replay_flight(&flight, analyzer_now_ns(flight.analyzer) / 2);
-	REQUIRE(!analyzer_end(flight.analyzer));
-	REQUIRE(!analyzer_snapshot(flight.analyzer, way % 3, &snapshot));
-	REQUIRE(snapshot_is_valid(snapshot, snapshot->size));
-	draw_snapshot(snapshot, snapshot, way);
-	free(snapshot);
+	if (analyzer_end(flight.analyzer) != -EPROTONOSUPPORT) { /* a later format is refused */
+		REQUIRE(!analyzer_snapshot(flight.analyzer, way % 3, &snapshot));
+		REQUIRE(snapshot_is_valid(snapshot, snapshot->size));
+		draw_snapshot(snapshot, snapshot, way);
+		free(snapshot);
+	}
 	flight_finish(&flight);
 	analyzer_destroy(flight.analyzer);
 }

@@ -2,6 +2,7 @@
  * The analyzer's records by bucket, for the tables that follow the selection. For each bucket in
  * which it has any, a row has: the bucket, its figures, then its histogram's size and bytes.
  */
+#include "analyzer/gc.h"
 #include "analyzer/native.h"
 #include "analyzer/page/part.h"
 #include "analyzer/report/describe.h"
@@ -40,6 +41,11 @@ static void put_thread(struct json *json, const struct analyzer *analyzer UNUSED
 		       const struct tally_row *row)
 {
 	json_slice(json, "name", row->text);
+}
+
+static void put_cap(struct json *json, const struct analyzer *analyzer, const struct tally_row *row)
+{
+	json_figure(json, "added", caps_at(analyzer, row->key + 1)->added_ns);
 }
 
 static void put_counter(struct json *json, const struct analyzer *analyzer,
@@ -94,14 +100,14 @@ static const struct kind {
 		 .figures = FIGURES(
 			 [RUN_EVENTS] = "events", [RUN_LOST_EVENTS] = "lostEvents",
 			 [RUN_LOST_BYTES] = "lostBytes", [RUN_LATE_EVENTS] = "lateEvents",
-			 [RUN_STOPPED_NS] = "stopped", [RUN_SYNC_NS] = "sync",
-			 [RUN_PAUSES] = "count", [RUN_NONMOVING_SYNCS] = "syncs",
-			 [RUN_NONMOVING_SYNC_NS] = "syncTime", [RUN_NONMOVING_CYCLES] = "cycles",
-			 [RUN_NONMOVING_CYCLE_NS] = "cycleTime", [RUN_ALLOCATED] = "allocated",
-			 [RUN_COPIED] = "copied", [RUN_PARALLEL_COPIED] = "parallelCopied",
-			 [RUN_BALANCED] = "balanced", [RUN_LIVE_SAMPLES] = "liveSamples",
-			 [RUN_SPARKS_CREATED] = "created", [RUN_SPARKS_DUD] = "dud",
-			 [RUN_SPARKS_OVERFLOWED] = "overflowed",
+			 [RUN_UNTRACED_NS] = "untraced", [RUN_STOPPED_NS] = "stopped",
+			 [RUN_SYNC_NS] = "sync", [RUN_PAUSES] = "count",
+			 [RUN_NONMOVING_SYNCS] = "syncs", [RUN_NONMOVING_SYNC_NS] = "syncTime",
+			 [RUN_NONMOVING_CYCLES] = "cycles", [RUN_NONMOVING_CYCLE_NS] = "cycleTime",
+			 [RUN_ALLOCATED] = "allocated", [RUN_COPIED] = "copied",
+			 [RUN_PARALLEL_COPIED] = "parallelCopied", [RUN_BALANCED] = "balanced",
+			 [RUN_LIVE_SAMPLES] = "liveSamples", [RUN_SPARKS_CREATED] = "created",
+			 [RUN_SPARKS_DUD] = "dud", [RUN_SPARKS_OVERFLOWED] = "overflowed",
 			 [RUN_SPARKS_CONVERTED] = "converted", [RUN_SPARKS_COLLECTED] = "collected",
 			 [RUN_SPARKS_FIZZLED] = "fizzled", [RUN_MAX_PAUSE_NS] = "max",
 			 [RUN_MAX_NONMOVING_SYNC_NS] = "maxSync",
@@ -115,9 +121,9 @@ static const struct kind {
 				 [SPAN_UNMATCHED_STOPS] = "unmatched", [SPAN_MAX_NS] = "max")},
 	[RECORD_THREAD] = {"threads", 200, thread_busy_ns, put_thread,
 			   FIGURES([THREAD_RUN_NS] = "running", [THREAD_SPAN_NS] = "inSpans")},
-	[RECORD_CAP] = {"capabilities", 256,
+	[RECORD_CAP] = {"capabilities", 256, .put = put_cap,
 			.figures = FIGURES([CAP_RUN_NS] = "running", [CAP_GC_NS] = "gc",
-					   [CAP_ALLOCATED] = "allocated")},
+					   [CAP_ALLOCATED] = "allocated", [CAP_OFF_NS] = "off")},
 	[RECORD_GENERATION] =
 		{"generations", SNAPSHOT_GENERATIONS,
 		 .figures =

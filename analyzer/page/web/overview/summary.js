@@ -34,16 +34,18 @@ const addedUp = (rows, name) => rows.reduce((total, row) => total + row.sum[name
  */
 function timeLines(run, period, collecting) {
   const { sum } = run;
-  const mutator = Math.max(period - collecting, 0);
+  const traced = period - sum.untraced;
+  const mutator = Math.max(traced - collecting, 0);
   const hasGc = totals.gc.count !== null;
   return [
     ["Period", duration(period), `${exact(sum.events)} events`],
+    sum.untraced > 0 && ["Tracing paused", duration(sum.untraced)],
     sum.lostEvents > 0 && ["Lost events", exact(sum.lostEvents), `${percent(sum.lostEvents, sum.lostEvents + sum.events)} of all`],
     sum.lostBytes > 0 && ["Damaged", bytes(sum.lostBytes), "of the log"],
     sum.lateEvents > 0 && ["Late events", exact(sum.lateEvents)],
-    hasGc && ["Mutator", duration(mutator), `a productivity of ${percent(mutator, period)}`],
-    hasGc && ["Collecting", duration(collecting), percent(collecting, period)],
-    hasGc && ["Stopped for GC", duration(sum.stopped), `${percent(sum.stopped, period)}, in ${exact(sum.count)} pause${sum.count === 1 ? "" : "s"}`],
+    hasGc && ["Mutator", duration(mutator), `a productivity of ${percent(mutator, traced)}`],
+    hasGc && ["Collecting", duration(collecting), percent(collecting, traced)],
+    hasGc && ["Stopped for GC", duration(sum.stopped), `${percent(sum.stopped, traced)}, in ${exact(sum.count)} pause${sum.count === 1 ? "" : "s"}`],
     sum.count > 0 && ["Longest pause", duration(sum.max), `p50 ${duration(percentile(run, 500))}, p99 ${duration(percentile(run, 990))}`],
     sum.sync > 0 && ["Wait before GC", duration(sum.sync), "for capabilities to stop"],
   ];

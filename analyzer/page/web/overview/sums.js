@@ -10,6 +10,7 @@ import { covered } from "evtap/state.js";
  * @property {boolean} [hasStates]
  * @property {boolean} [hasThreads]
  * @property {number} [open] at the end of the run
+ * @property {number} [added] when a capability came, or 0
  * @property {string} [outermost]
  * @property {string} [reason]
  * @property {string} [waker]

@@ -57,18 +57,29 @@ export function threads() {
   });
 }
 
+/**
+ * For how long a capability was there, enabled and traced.
+ * @param {Row} row
+ */
+function enabled({ key: number, added = 0, sum }) {
+  if (number === null) return period();
+  const length = shown.to - Math.max(shown.from, added) - sum.off;
+  return length > 0 ? Math.max(length, sum.running + sum.gc) : 0;
+}
+
 export function capabilities() {
-  const share = (/** @type {number | null} */ ns) => percent(ns, period());
+  /** @type {(title: string, part: (row: Row) => number | null) => Column<Row>} */
+  const share = (title, part) => ({ title, value: (row) => (enabled(row) && part(row) !== null ? Number(part(row)) / enabled(row) : null), show: (value) => percent(value, 1) });
   const knowsIdle = tables.hasScheduler && totals.gc.count !== null;
   return plain("Capabilities", "capabilities", [
     { title: "Number", value: (row) => row.key, show: (number) => (number === null ? "others" : String(number)) },
-    sumColumn("running", "running", share),
-    sumColumn("GC", "gc", share),
-    { title: "idle", value: ({ key: number, sum }) => (knowsIdle && number !== null ? Math.max(period() - sum.running - sum.gc, 0) : null), show: share },
+    share("running", ({ sum }) => sum.running),
+    share("GC", ({ sum }) => sum.gc),
+    share("idle", (row) => (knowsIdle && row.key !== null ? enabled(row) - row.sum.running - row.sum.gc : null)),
     {
       title: "split",
       value: ({ sum }) => sum.running + sum.gc || null,
-      show: (_, { sum }) => shareBar([["running", "running", sum.running], ["gc", "GC", sum.gc]], period()),
+      show: (_, row) => shareBar([["running", "running", row.sum.running], ["gc", "GC", row.sum.gc]], enabled(row) || period()),
     },
     sumColumn("allocated", "allocated", bytes),
   ], { above: key([["running", "running"], ["gc", "GC"]]) });
