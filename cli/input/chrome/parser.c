@@ -77,7 +77,7 @@ static NOINLINE bool read_scaled(const char *text, size_t size, int scale, int64
 
 	long double value = strtold(digits, &end);
 
-	if (!size || end != digits + size || !(value >= -most && value <= most))
+	if (!size || (size_t)(end - digits) != size || !(value >= -most && value <= most))
 		return false;
 	*out = (int64_t)(value * scale + (value < 0 ? -0.5L : 0.5L));
 	return true;
