@@ -26,8 +26,8 @@ class Build:
         """An environment with the library, which writes its snapshots to `out`."""
         return {**os.environ, "LD_PRELOAD": str(self.library), "EVTAP_OUT": str(out)}
 
-    def totals(self, pid: int) -> Any:
-        return json.loads(run([self.evtap, "totals", "--json", pid]))
+    def totals(self, target: Union[int, Path]) -> Any:
+        return json.loads(run([self.evtap, "totals", "--json", target]))
 
 
 def run(command: Command, env: Optional[Mapping[str, str]] = None) -> str:

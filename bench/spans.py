@@ -4,7 +4,6 @@
 Set TRACY_PREFIX to where Tracy's client library is installed to include it.
 """
 import argparse
-import json
 import os
 import shutil
 import subprocess
@@ -165,7 +164,7 @@ def measure_collector(build: Build, scratch: str) -> None:
     recording = Path(scratch) / "spans.eventlog"
     for rate in RECORDED_RATES:
         figures = traced(build, [spans, str(rate)], {**env, "EVTAP_RECORD": str(recording)})
-        whole = json.loads(run([build.evtap, "totals", "--json", recording]))["complete"]
+        whole = build.totals(recording)["complete"]
         if add_row(rate, ", recorded", figures if whole else None):
             break
     print_table(["Sustained, none lost", "collector's CPU", "ns a span", "added MB"], rows)

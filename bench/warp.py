@@ -17,7 +17,7 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Iterator, Mapping, Optional, Sequence
+from typing import IO, Any, Iterator, Mapping, Optional, Sequence, Union
 
 from common import Build, haskell, print_table, status_mb
 
@@ -102,10 +102,15 @@ def take_turns(services: Sequence[Service], path: str) -> None:
                 service.take_turn(wrk)
 
 
-def request_count(build: Build, service: Service) -> int:
-    totals = build.totals(service.pid)
+def lossless_totals(build: Build, target: Union[int, Path]) -> Any:
+    totals = build.totals(target)
     if totals["lost_events"]:
         sys.exit("warp.py: events were lost, so the costs would mean nothing")
+    return totals
+
+
+def request_count(build: Build, service: Service) -> int:
+    totals = lossless_totals(build, service.pid)
     return sum(row["count"] for row in totals["spans"] if row["name"] == "request")
 
 
@@ -121,13 +126,13 @@ def delay_ms(build: Build, service: Service) -> float:
 
 
 def main(build: Build, folder: str, path: str, title: str) -> None:
-    program = example()
+    program, recording = example(), Path(folder, "recording")
     os.sched_setaffinity(0, LOAD_CORES)
     with serving(program, folder) as untraced, \
             serving(program, folder, ["+RTS", "-l"]) as logging, \
             serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
             serving(program, folder, env={**build.preloaded(folder),
-                                          "EVTAP_RECORD": f"{folder}/recording"}) as recorded, \
+                                          "EVTAP_RECORD": str(recording)}) as recorded, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
         before_s = traced.tracer_cpu_s()
         take_turns([untraced, logging, discarding, recorded, traced], path)
@@ -141,6 +146,7 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
         time.sleep(IDLE_S)
         idle_s = traced.tracer_cpu_s() - before_s
         delays = [delay_ms(build, traced) for _ in range(DELAYS)]
+    lossless_totals(build, recording)
 
     def throughput(service: Service) -> str:
         share = statistics.median(a / b for a, b in zip(service.rates, untraced.rates))
