@@ -34,15 +34,20 @@ if get_option('fuzz')
 endif
 
 includes = include_directories('.', 'include')
-system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl')]
+# Only liburcu's inline parts are used, so nothing links to it.
+urcu = dependency('liburcu', version: '>=0.13').partial_dependency(compile_args: true)
+system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl'), urcu]
 
 # Each folder adds its files. No folder includes from one that comes after it.
 engine_sources = []
 subdir('base')
 subdir('include')
 subdir('runtime')
+subdir('eventlog')
 subdir('collector')
+subdir('snapshot')
 subdir('analyzer')
+subdir('report')
 subdir('live')
 
 engine = declare_dependency(

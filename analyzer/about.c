@@ -4,28 +4,28 @@
 
 #include "base/bytes.h"
 
-static void replace(struct slice *kept, struct slice text)
+static void replace(struct strview *kept, struct strview text)
 {
 	free((void *)kept->bytes);
-	*kept = slice_copy(text);
+	*kept = strview_copy(text);
 }
 
-static void on_arguments(struct analyzer *analyzer, struct slice arguments)
+static void on_arguments(struct analyzer *analyzer, struct strview arguments)
 {
 	while (arguments.size && !arguments.bytes[arguments.size - 1])
 		arguments.size--;
 	replace(&analyzer->arguments, arguments);
 
-	struct slice path = slice_take_string(&arguments);
+	struct strview path = strview_take_string(&arguments);
 	const char *slash = memrchr(path.bytes, '/', path.size);
 
 	if (slash)
-		path = (struct slice){slash + 1, path.bytes + path.size - slash - 1};
+		path = (struct strview){slash + 1, path.bytes + path.size - slash - 1};
 	if (!analyzer->opts.program)
 		replace(&analyzer->program, path);
 }
 
-void about_add_notice(struct analyzer *analyzer, struct slice text)
+void about_add_notice(struct analyzer *analyzer, struct strview text)
 {
 	for (size_t i = 0; i < analyzer->notice_count; i++) {
 		if (analyzer->notices[i].size == text.size &&
@@ -40,9 +40,9 @@ void about_on_event(struct analyzer *analyzer, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_RTS_IDENTIFIER: {
-		struct slice text = event_text(event, 4);
+		struct strview text = event_text(event, 4);
 
-		replace(&analyzer->rts, slice_take_string(&text));
+		replace(&analyzer->rts, strview_take_string(&text));
 		break;
 	}
 	case EVENT_PROGRAM_ARGS:

@@ -7,6 +7,6 @@
 void about_on_event(struct analyzer *analyzer, const struct event *event);
 
 /* Keeps the first few different ones. */
-void about_add_notice(struct analyzer *analyzer, struct slice text);
+void about_add_notice(struct analyzer *analyzer, struct strview text);
 
 void about_finish(struct analyzer *analyzer);

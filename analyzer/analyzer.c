@@ -2,14 +2,14 @@
 #include <stdlib.h>
 
 #include "analyzer/about.h"
-#include "analyzer/gc.h"
+#include "analyzer/gc/gc.h"
+#include "analyzer/history/checkpoint.h"
+#include "analyzer/history/intervals.h"
 #include "analyzer/losses.h"
-#include "analyzer/native.h"
-#include "analyzer/prelude.h"
-#include "analyzer/slices.h"
-#include "analyzer/spans.h"
-#include "analyzer/story.h"
-#include "analyzer/threads.h"
+#include "analyzer/spans/context.h"
+#include "analyzer/spans/sites.h"
+#include "analyzer/spans/spans.h"
+#include "analyzer/threads/threads.h"
 #include "analyzer/triggers.h"
 
 #define GAUGE_NAMES 1024
@@ -37,9 +37,9 @@ static const struct limits file_limits = {
 	.period_bytes = 12 << 20,
 };
 
-static struct slice copy_string(struct analyzer *analyzer, const char *string)
+static struct strview copy_string(struct analyzer *analyzer, const char *string)
 {
-	struct slice copy = slice_copy((struct slice){string, strlen(string)});
+	struct strview copy = strview_copy((struct strview){string, strlen(string)});
 
 	analyzer_got(analyzer, (void *)copy.bytes);
 	return copy;
@@ -63,10 +63,10 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
 	analyzer->unix_ns_at_zero = opts->unix_ns_at_zero ? opts->unix_ns_at_zero : FIGURE_NONE;
 	analyzer->pid = opts->pid;
-	list_init(&analyzer->spans);
-	list_init(&analyzer->orphans);
-	list_init(&analyzer->threads_in_slice);
-	list_init(&analyzer->periods);
+	CDS_INIT_LIST_HEAD(&analyzer->spans);
+	CDS_INIT_LIST_HEAD(&analyzer->orphans);
+	CDS_INIT_LIST_HEAD(&analyzer->threads_in_interval);
+	CDS_INIT_LIST_HEAD(&analyzer->periods);
 	heap_init(analyzer);
 
 	analyzer->error = span_syntax_init(&analyzer->syntax,
@@ -93,8 +93,8 @@ void analyzer_destroy(struct analyzer *analyzer)
 	threads_finish(analyzer);
 	gc_finish(analyzer);
 	native_finish(analyzer);
-	slices_finish(analyzer);
-	stories_finish(analyzer);
+	intervals_finish(analyzer);
+	span_contexts_finish(analyzer);
 	waits_finish(analyzer);
 	if (analyzer->triggers)
 		triggers_finish(analyzer);
@@ -178,7 +178,7 @@ static NOINLINE void on_own_event(struct analyzer *analyzer, const struct event 
 		losses_on_event(analyzer, event->cap, &loss);
 		heap_on_event(analyzer, event);
 	} else {
-		prelude_on_event(analyzer, event);
+		checkpoint_on_event(analyzer, event);
 	}
 }
 
@@ -262,13 +262,14 @@ static NOINLINE void on_event_past_end(struct analyzer *analyzer, const struct e
 int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 {
 	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
-		slices_move_start(analyzer, ((const struct event *)(void *)batch->bytes)->time_ns);
+		intervals_move_start(analyzer,
+				     ((const struct event *)(void *)batch->bytes)->time_ns);
 	analyzer->has_events |= batch->size != 0;
 	if (names_count(&analyzer->labels) > LABELS_MANY)
 		labels_prefetch(analyzer, batch);
 	event_batch_for_each (event, batch) {
 		if (unlikely(event->time_ns >= analyzer->next_cut_ns) &&
-		    !slices_pass(analyzer, event->time_ns)) {
+		    !intervals_pass(analyzer, event->time_ns)) {
 			if (!analyzer->awaits_exit)
 				break;
 			on_event_past_end(analyzer, event);
@@ -280,8 +281,8 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 			analyzer->run[RUN_LATE_EVENTS] += event_is_traced(event->type);
 		analyzer->run[RUN_EVENTS]++;
 		OBSERVE(analyzer, event, event);
-		if (unlikely(analyzer->dark_caps))
-			losses_end_darkness(analyzer, event);
+		if (unlikely(analyzer->caps_with_lost_events))
+			losses_on_cap_resumed(analyzer, event);
 
 		if (event->type < EVENT_FORMAT_VERSION)
 			on_ghc_event(analyzer, event);
@@ -296,7 +297,7 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns)
 {
-	slices_pass(analyzer, time_ns);
+	intervals_pass(analyzer, time_ns);
 	return analyzer->error;
 }
 
@@ -306,7 +307,7 @@ int analyzer_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
 	analyzer->opts.window = opts->window ? copy_string(analyzer, opts->window).bytes : NULL;
 	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
 		label_find_roles(analyzer, (struct label *)names_at(&analyzer->labels, i));
-	slices_retune(analyzer, opts);
+	intervals_retune(analyzer, opts);
 	return analyzer->error;
 }
 
@@ -328,7 +329,7 @@ bool analyzer_needs_no_more(const struct analyzer *analyzer)
 int analyzer_end(struct analyzer *analyzer)
 {
 	heap_end(analyzer);
-	slices_end(analyzer);
+	intervals_end(analyzer);
 	spans_tell_open(analyzer);
 	threads_tell_living(analyzer);
 	gc_tell_unfinished(analyzer);

@@ -1,10 +1,10 @@
 /* One pass over events in time order, in bounded memory. An analyzer belongs to one thread. */
 #pragma once
 
-#include "analyzer/heap/sample.h"
 #include "analyzer/observer.h"
-#include "analyzer/snapshot.h"
-#include "collector/event.h"
+#include "eventlog/event.h"
+#include "snapshot/heap_sample.h"
+#include "snapshot/snapshot.h"
 
 struct analyzer;
 
@@ -59,7 +59,7 @@ uint64_t analyzer_now_ns(const struct analyzer *analyzer);
  * Appends events, laid out as in a batch, from which another analyzer can take over at the present
  * time: its figures then start there. The second gives only the names of sites and threads.
  */
-int analyzer_write_prelude(struct analyzer *analyzer, struct buffer *events);
+int analyzer_write_checkpoint(struct analyzer *analyzer, struct buffer *events);
 int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events);
 
 /* `to_ns` has come: events are ignored from here on. */

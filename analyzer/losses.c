@@ -1,8 +1,8 @@
 #include "analyzer/losses.h"
 
-#include "analyzer/gc.h"
-#include "analyzer/spans.h"
-#include "analyzer/threads.h"
+#include "analyzer/gc/gc.h"
+#include "analyzer/spans/spans.h"
+#include "analyzer/threads/threads.h"
 
 static void lose_cap(struct analyzer *analyzer, struct cap *cap)
 {
@@ -83,19 +83,19 @@ void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struc
 	/* The global buffer holds no spans. Those open at a cut stay so, as at any other end. */
 	if (cap_number != CAP_NONE && cause != LOSS_CUT) {
 		spans_abandon_all(analyzer, false);
-		analyzer->dark_caps += !cap->dark;
-		cap->dark = true;
+		analyzer->caps_with_lost_events += !cap->events_lost;
+		cap->events_lost = true;
 	}
 }
 
-NOINLINE void losses_end_darkness(struct analyzer *analyzer, const struct event *event)
+NOINLINE void losses_on_cap_resumed(struct analyzer *analyzer, const struct event *event)
 {
 	struct cap *cap = caps_get(analyzer, event->cap);
 
-	if (!cap || !cap->dark || !event_is_traced(event->type))
+	if (!cap || !cap->events_lost || !event_is_traced(event->type))
 		return;
-	cap->dark = false;
-	analyzer->dark_caps--;
+	cap->events_lost = false;
+	analyzer->caps_with_lost_events--;
 	analyzer->whole_since_ns = analyzer->now_ns;
 	spans_abandon_all(analyzer, false);
 }

@@ -6,4 +6,4 @@
 void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struct loss *loss);
 
 /* A capability's events are back. A span that began meanwhile may have ended there, unseen. */
-void losses_end_darkness(struct analyzer *analyzer, const struct event *event);
+void losses_on_cap_resumed(struct analyzer *analyzer, const struct event *event);

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "analyzer/names.h"
-#include "analyzer/snapshot.h"
-#include "collector/event.h"
+#include "base/names.h"
+#include "eventlog/event.h"
+#include "snapshot/snapshot.h"
 
 struct analyzer;
 struct cap;
@@ -42,7 +42,7 @@ struct observer {
 				const struct traced_thread *thread, enum thread_state next);
 	/* Also for a thread that has finished. */
 	void (*thread_labelled)(void *context, const struct analyzer *analyzer, uint32_t id,
-				bool native, struct slice label);
+				bool native, struct strview label);
 
 	/* One capability's part in a collection, from its `gc_start_ns` until now. */
 	void (*cap_collected)(void *context, const struct analyzer *analyzer,

@@ -1,7 +1,7 @@
 /*
- * The analyzer's state. Events add to the figures of the current slice of time, which lie in the
+ * The analyzer's state. Events add to the figures of the current interval of time, which lie in the
  * labels, threads and capabilities themselves. A cut brings whatever is open up to the present,
- * and drains the slice as records into the totals and into every period.
+ * and drains the interval as deltas into the totals and into every period.
  */
 #pragma once
 
@@ -9,10 +9,10 @@
 
 #include "analyzer/analyzer.h"
 #include "analyzer/heap/decoder.h"
-#include "analyzer/period.h"
-#include "analyzer/span_text.h"
-#include "analyzer/tally.h"
-#include "analyzer/trends.h"
+#include "analyzer/history/period.h"
+#include "analyzer/history/tally.h"
+#include "analyzer/history/trends.h"
+#include "analyzer/spans/text.h"
 #include "base/clock.h"
 
 #define NOTICES_MAX 16
@@ -41,7 +41,7 @@ struct label {
 	uint64_t active_mark_ns; /* label_clock() when SPAN_ACTIVE_NS was last brought up */
 	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest */
 	struct trigger *trigger; /* or NULL */
-	bool in_slice;
+	bool in_interval;
 	bool is_window;
 	uint32_t note;    /* the observer's to use */
 	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
@@ -56,14 +56,14 @@ struct label {
 /* A counter or a mark. */
 struct gauge {
 	struct name name;
-	bool in_slice;
+	bool in_interval;
 	uint64_t figures[COUNTER_FIGURES];
 };
 
 struct site {
 	struct span_key key;     /* no label until it is used for a span */
 	struct gauge *gauges[2]; /* as a counter, and as a mark */
-	struct slice storage, name, category, file;
+	struct strview storage, name, category, file;
 	uint32_t line;
 	uint32_t labels_seen; /* while it is folded: how many there were when it last looked */
 	uint64_t hash;        /* of its name: the subscript of its spans while it is folded */
@@ -72,17 +72,17 @@ struct site {
 
 struct span {
 	struct span *below, *above; /* on its thread */
-	struct link by_age;
+	struct cds_list_head by_age;
 	struct label *label;
 	struct traced_thread *thread;
 	uint64_t subscript;
-	struct label *outermost; /* of its thread when it opened */
-	struct story *story;     /* or NULL */
+	struct label *outermost;      /* of its thread when it opened */
+	struct span_context *context; /* or NULL */
 	uint64_t start_ns, settled_ns;
 	uint64_t waited_ns[WAITS];        /* its thread's, at settled_ns */
 	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
-	struct link by_key;               /* if is_indexed */
-	struct link orphans;              /* if its thread has finished */
+	struct cds_list_head by_key;      /* if is_indexed */
+	struct cds_list_head orphans;     /* if its thread has finished */
 	bool is_text, is_indexed, is_reported, is_window;
 };
 
@@ -109,28 +109,29 @@ struct traced_thread {
 	uint32_t id;
 	uint8_t state; /* enum thread_state */
 	bool native;
-	bool stand_in; /* for whatever runs on a capability while we cannot tell what that is */
-	bool drained;  /* there is a record of it */
-	uint16_t stop_status;               /* of its latest stop */
-	uint32_t note;                      /* the observer's to use */
-	uint64_t changed_ns;                /* when it entered its state */
+	bool unknown_thread;  /* for whatever runs on a capability while we cannot tell what that is
+			       */
+	bool drained;         /* there is a delta of it */
+	uint16_t stop_status; /* of its latest stop */
+	uint32_t note;        /* the observer's to use */
+	uint64_t changed_ns;  /* when it entered its state */
 	uint64_t waiting_since_ns;          /* the same, also if that was before the trace began */
 	uint64_t since_ns, stopped_mark_ns; /* the time and gc_stopped_ns() when last settled */
 	uint64_t waited_ns[WAITS];
 	struct span *top;
 	uint64_t top_since_ns;
-	uint64_t heard_ns;        /* when a site last began or ended a span on it */
-	struct cap *cap;          /* while it runs */
-	uint64_t known_since_ns;  /* we saw all that it did after this */
-	struct link in_slice;     /* `next` is NULL when it is not */
-	struct thread_name *name; /* or NULL */
+	uint64_t heard_ns;                /* when a site last began or ended a span on it */
+	struct cap *cap;                  /* while it runs */
+	uint64_t known_since_ns;          /* we saw all that it did after this */
+	struct cds_list_head in_interval; /* `next` is NULL when it is not */
+	struct thread_name *name;         /* or NULL */
 	uint64_t figures[THREAD_FIGURES];
 
 	/* waits.c */
-	struct past_wait last_wait;        /* that a thread of the program's ended */
-	struct wait_account *wait_account; /* of its last wait */
-	uint64_t blocked_mark_ns;          /* gc_stopped_ns() when it blocked */
-	uint64_t early_wakeup_ns;          /* or 0 */
+	struct past_wait last_wait;    /* that a thread of the program's ended */
+	struct wait_total *wait_total; /* of its last wait */
+	uint64_t blocked_mark_ns;      /* gc_stopped_ns() when it blocked */
+	uint64_t early_wakeup_ns;      /* or 0 */
 	uint32_t early_waker;
 };
 
@@ -139,15 +140,15 @@ struct cap {
 	struct traced_thread *running; /* never NULL */
 	uint64_t figures[CAP_FIGURES];
 	bool in_gc, disabled;
-	bool dark;      /* we lost its events, and have had none since */
-	int generation; /* of the collection that it leads, if told before its end; else -1 */
+	bool events_lost; /* we lost its events, and have had none since */
+	int generation;   /* of the collection that it leads, if told before its end; else -1 */
 	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
 	uint64_t added_ns; /* if the program added it as it ran; else 0 */
 	uint64_t off_mark_ns;
 	uint64_t slop;                  /* of the last collection that it led */
 	uint64_t allocated, sparks[6];  /* the runtime's running totals */
 	bool has_allocated, has_sparks; /* it has told them since we last joined */
-	struct traced_thread stand_in;
+	struct traced_thread unknown_thread;
 };
 
 struct window {
@@ -165,36 +166,37 @@ struct analyzer {
 
 	/* spans.c */
 	struct names labels;
-	struct buffer labels_in_slice; /* of struct label * */
-	struct link spans, orphans;    /* oldest first */
+	struct buffer labels_in_interval;    /* of struct label * */
+	struct cds_list_head spans, orphans; /* oldest first */
 	size_t span_count, orphan_count;
 	uint64_t in_spans_mark_ns; /* while any is open: when RUN_IN_SPANS_NS was brought up */
 	struct span *spare_spans;
-	struct link *span_index; /* by key, of the oldest spans: filled only when one is sought */
+	struct cds_list_head
+		*span_index;     /* by key, of the oldest spans: filled only when one is sought */
 	uint64_t whole_since_ns; /* nothing was lost after this; 0 if nothing ever was */
 	struct span_syntax syntax;
 
 	/* threads.c */
 	struct map threads; /* by thread_key() */
-	struct link threads_in_slice;
+	struct cds_list_head threads_in_interval;
 	struct traced_thread *spare_threads;
 	uint64_t other_threads[THREAD_FIGURES];
 	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
 	size_t forgotten_threads; /* of those, how many still live */
 
-	/* waits.c, story.c and slowest.c */
-	struct map wait_accounts;
-	struct buffer waits_in_slice; /* of struct wait_account * */
+	/* waits.c, context.c and slowest.c */
+	struct map wait_totals;
+	struct buffer waits_in_interval; /* of struct wait_total * */
 	struct names wakers;
-	struct story *spare_stories;
+	struct span_context *spare_contexts;
 	struct map slowest; /* from the start */
 	size_t instance_bytes;
 
 	/* gc.c */
 	struct buffer caps;         /* of struct cap *, by number plus 1: the first is CAP_NONE's */
 	struct cap *caps_seen[256]; /* by the low bits of the number */
-	size_t dark_caps;
+	size_t caps_with_lost_events;
 	size_t caps_in_gc;
 	uint64_t stopped_ns; /* of the pauses that have ended */
 	uint64_t pause_start_ns, stopped_mark_ns;
@@ -210,15 +212,15 @@ struct analyzer {
 	struct buffer sites;    /* of struct site *, by number */
 	size_t site_bytes;      /* of their strings */
 	struct names gauges[2]; /* counters, then marks */
-	struct buffer gauges_in_slice[2];
+	struct buffer gauges_in_interval[2];
 
-	/* slices.c */
+	/* intervals.c */
 	bool started, has_events, done, awaits_exit;
 	bool joined; /* the runtime's running totals began before we did */
 	uint64_t start_ns;
-	struct buffer records; /* drained, and not yet shared out */
+	struct buffer deltas; /* drained, and not yet shared out */
 	struct tally totals;
-	struct link periods;
+	struct cds_list_head periods;
 	struct period *history, *every;
 	uint64_t every_due_ns;
 	struct window windows[WINDOWS_MAX];
@@ -235,10 +237,10 @@ struct analyzer {
 
 	/* about.c */
 	uint32_t pid;
-	struct slice program, rts;
-	struct slice arguments; /* with NULs between */
+	struct strview program, rts;
+	struct strview arguments; /* with NULs between */
 	uint64_t unix_ns_at_zero;
-	struct slice notices[NOTICES_MAX];
+	struct strview notices[NOTICES_MAX];
 	size_t notice_count;
 };
 
@@ -262,8 +264,8 @@ static inline uint64_t gc_stopped_ns(const struct analyzer *analyzer)
 	       (unlikely(analyzer->caps_in_gc) ? analyzer->now_ns - analyzer->pause_start_ns : 0);
 }
 
-static inline struct slice event_text(const struct event *event, size_t from)
+static inline struct strview event_text(const struct event *event, size_t from)
 {
-	return (struct slice){(const char *)event->payload + from,
-			      event->size > from ? event->size - from : 0};
+	return (struct strview){(const char *)event->payload + from,
+				event->size > from ? event->size - from : 0};
 }

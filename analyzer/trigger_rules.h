@@ -1,7 +1,7 @@
 /* Triggers as people write them: request>250ms,GC>50ms,live>2GB. */
 #pragma once
 
-#include "analyzer/snapshot.h"
+#include "snapshot/snapshot.h"
 
 #define TRIGGERS_MAX 16
 #define TRIGGER_TEXT_MAX 1024

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "analyzer/heap/growth.h"
-#include "analyzer/snapshot/causes.h"
-#include "analyzer/spans.h"
+#include "analyzer/history/causes.h"
+#include "analyzer/spans/spans.h"
 
 #define MARGIN_MIN_NS (50 * NS_PER_MS) /* before the offender; half as much after it */
 #define MARGIN_MAX_NS NS_PER_S
@@ -43,17 +43,17 @@ struct triggers {
 	for (struct trigger * (name) = (triggers)->all;                                            \
 	     (name) < (triggers)->all + (triggers)->count; (name)++)
 
-static struct slice name_of(const struct triggers *triggers, const struct trigger *trigger)
+static struct strview name_of(const struct triggers *triggers, const struct trigger *trigger)
 {
-	return (struct slice){triggers->text + trigger->rule.name_at, trigger->rule.name_size};
+	return (struct strview){triggers->text + trigger->rule.name_at, trigger->rule.name_size};
 }
 
 /* Only a span's trigger is known by its name. */
-static struct trigger *find(struct triggers *triggers, enum offender_kind kind, struct slice name)
+static struct trigger *find(struct triggers *triggers, enum offender_kind kind, struct strview name)
 {
 	for_each_trigger (trigger, triggers) {
 		if (trigger->rule.kind == kind &&
-		    (kind != OFFENDER_SPAN || slice_equals(name, name_of(triggers, trigger))))
+		    (kind != OFFENDER_SPAN || strview_equals(name, name_of(triggers, trigger))))
 			return trigger;
 	}
 	return NULL;
@@ -197,7 +197,7 @@ void triggers_on_span_end(struct analyzer *analyzer, struct span *span)
 
 static void consider_pause(struct analyzer *analyzer, bool is_open)
 {
-	struct trigger *trigger = find(analyzer->triggers, OFFENDER_GC, (struct slice){0});
+	struct trigger *trigger = find(analyzer->triggers, OFFENDER_GC, (struct strview){0});
 	uint64_t start_ns = analyzer->pause_start_ns, length_ns = analyzer->now_ns - start_ns;
 
 	if (trigger && trigger->stuck_reported_ns <= start_ns &&
@@ -214,7 +214,7 @@ void triggers_on_pause_end(struct analyzer *analyzer)
 
 void triggers_on_live(struct analyzer *analyzer, uint64_t bytes)
 {
-	struct trigger *trigger = find(analyzer->triggers, OFFENDER_LIVE, (struct slice){0});
+	struct trigger *trigger = find(analyzer->triggers, OFFENDER_LIVE, (struct strview){0});
 
 	if (!trigger)
 		return;
@@ -239,7 +239,7 @@ static void scan(struct analyzer *analyzer)
 		if (trigger->rule.kind == OFFENDER_SPAN)
 			least_ns = min_u64(least_ns, trigger->rule.limit);
 	}
-	for (struct link *link = analyzer->spans.next; link != &analyzer->spans;
+	for (struct cds_list_head *link = analyzer->spans.next; link != &analyzer->spans;
 	     link = link->next) {
 		const struct span *span = container_of(link, struct span, by_age);
 		struct trigger *trigger = span->label->trigger;
@@ -278,7 +278,7 @@ static void refresh(struct analyzer *analyzer, struct trigger *trigger)
 		       is_pending(trigger, NULL, analyzer->pause_start_ns);
 	struct span *span = NULL;
 
-	for (struct link *link = analyzer->spans.next;
+	for (struct cds_list_head *link = analyzer->spans.next;
 	     trigger->pending->offender.is_open && !is_open && link != &analyzer->spans;
 	     link = link->next) {
 		span = container_of(link, struct span, by_age);

@@ -12,7 +12,7 @@ static bool grow(struct map *map)
 		return false;
 	for (size_t i = 0; i < map->capacity; i++) {
 		if (map->slots[i].value)
-			*map_probe(&grown, map->slots[i].key) = map->slots[i];
+			*map_slot_for(&grown, map->slots[i].key) = map->slots[i];
 	}
 	free(map->slots);
 	*map = grown;
@@ -24,7 +24,7 @@ bool map_put(struct map *map, uint64_t key, void *value)
 	if (2 * map->count >= map->capacity && !grow(map))
 		return false;
 
-	struct map_slot *slot = map_probe(map, key);
+	struct map_slot *slot = map_slot_for(map, key);
 
 	map->count += !slot->value;
 	*slot = (struct map_slot){key, value};
@@ -33,7 +33,7 @@ bool map_put(struct map *map, uint64_t key, void *value)
 
 void map_remove(struct map *map, uint64_t key)
 {
-	struct map_slot *slot = map->capacity ? map_probe(map, key) : NULL;
+	struct map_slot *slot = map->capacity ? map_slot_for(map, key) : NULL;
 
 	if (!slot || !slot->value)
 		return;

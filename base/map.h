@@ -32,7 +32,7 @@ static inline const struct map_slot *map_home(const struct map *map, uint64_t ke
 }
 
 /* The slot that holds the key, or the free one where it would go. The map has slots. */
-static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
+static inline struct map_slot *map_slot_for(const struct map *map, uint64_t key)
 {
 	for (size_t at = hash_mix(key);; at++) {
 		struct map_slot *slot = &map->slots[at & (map->capacity - 1)];
@@ -44,7 +44,7 @@ static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 
 static inline void *map_get(const struct map *map, uint64_t key)
 {
-	return map->capacity ? map_probe(map, key)->value : NULL;
+	return map->capacity ? map_slot_for(map, key)->value : NULL;
 }
 
 /* Adds or replaces. False when memory runs out. */

@@ -10,7 +10,7 @@
 
 #define DIGITS "0123456789"
 
-struct unit {
+struct unit_suffix {
 	const char *name;
 	uint64_t worth;
 };
@@ -33,7 +33,7 @@ int parse_count(const char *text, uint64_t *count)
 }
 
 /* A decimal number and one of `units`, in integers, so that 0.1s is exact. */
-static int parse_scaled(const char *text, const struct unit *units, size_t unit_count,
+static int parse_scaled(const char *text, const struct unit_suffix *units, size_t unit_count,
 			uint64_t *out)
 {
 	size_t whole_length = strspn(text, DIGITS);
@@ -44,7 +44,7 @@ static int parse_scaled(const char *text, const struct unit *units, size_t unit_
 	if (!whole_length && !fraction_length)
 		return -EINVAL;
 	name += strspn(name, " ");
-	for (const struct unit *unit = units; unit < units + unit_count; unit++) {
+	for (const struct unit_suffix *unit = units; unit < units + unit_count; unit++) {
 		uint64_t whole, part = 0;
 
 		if (strcasecmp(name, unit->name) != 0)
@@ -63,7 +63,7 @@ static int parse_scaled(const char *text, const struct unit *units, size_t unit_
 
 int parse_duration(const char *text, uint64_t *ns)
 {
-	static const struct unit units[] = {
+	static const struct unit_suffix units[] = {
 		{"ns", 1},
 		{"us", NS_PER_US},
 		{"µs", NS_PER_US},
@@ -81,7 +81,7 @@ int parse_duration(const char *text, uint64_t *ns)
 
 int parse_size(const char *text, uint64_t *bytes)
 {
-	static const struct unit units[] = {
+	static const struct unit_suffix units[] = {
 		{"", 1},          {"B", 1},        {"k", 1 << 10},   {"kB", 1 << 10},
 		{"KiB", 1 << 10}, {"M", 1 << 20},  {"MB", 1 << 20},  {"MiB", 1 << 20},
 		{"G", 1 << 30},   {"GB", 1 << 30}, {"GiB", 1 << 30},

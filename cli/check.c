@@ -1,4 +1,4 @@
-#include "analyzer/check/check.h"
+#include "report/check/check.h"
 
 #include "base/parse.h"
 #include "cli/command.h"

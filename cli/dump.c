@@ -3,15 +3,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/gc.h"
-#include "analyzer/native.h"
-#include "analyzer/report/event_line.h"
+#include "analyzer/gc/gc.h"
+#include "analyzer/spans/sites.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/input/progress.h"
 #include "cli/input/range.h"
 #include "cli/target/recording.h"
 #include "collector/log/file.h"
+#include "report/text/event_line.h"
 
 #define WRITE_BYTES (64 * 1024)
 #define DAMAGE_TOLD 20
@@ -32,7 +32,7 @@ struct dump {
 
 	uint64_t from_ns, last_ns;
 	struct map caps, threads; /* sets; empty for all */
-	struct slice text;
+	struct strview text;
 
 	bool cut;
 	bool damage_notice_due; /* the reader's notice follows its loss */
@@ -112,7 +112,7 @@ static bool is_of_threads(struct dump *dump, const struct event *event)
 	if (names_thread(event->type) && event->size >= 4 &&
 	    map_get(&dump->threads, load_be32(event->payload)))
 		return true;
-	return cap && !cap->running->stand_in && map_get(&dump->threads, cap->running->id);
+	return cap && !cap->running->unknown_thread && map_get(&dump->threads, cap->running->id);
 }
 
 static ALWAYS_INLINE void print_event(struct dump *dump, const struct event *event)
@@ -230,7 +230,7 @@ static int dump_run(const struct invocation *invocation)
 
 	if (!dump)
 		return complain("out of memory");
-	dump->text = (struct slice){text, text ? strlen(text) : 0};
+	dump->text = (struct strview){text, text ? strlen(text) : 0};
 
 	int status = read_numbers(invocation, OPTION_CAP, &dump->caps);
 

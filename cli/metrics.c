@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyzer/report/metrics.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/metrics/exporter.h"
 #include "cli/target/local.h"
+#include "report/prometheus/metrics.h"
 
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_ADDRESS DEFAULT_HOST ":9464"

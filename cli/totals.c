@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/report/groups.h"
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/members.h"
 #include "cli/target/local.h"
 #include "cli/target/merged.h"
 #include "cli/target/stream.h"
+#include "report/text/groups.h"
 
 enum {
 	OPTION_JSON,

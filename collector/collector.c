@@ -9,7 +9,7 @@
 #include "collector/read_ahead.h"
 
 #define SOURCES_MAX 16
-#define LONGEST_PAUSE_NS NS_PER_S
+#define LONGEST_POLL_DELAY_NS NS_PER_S
 #define SPRINT_AFTER_POLLS 4 /* in a row that left more: one or two may be a passing burst */
 #define SPRINT_NS (100 * NS_PER_MS)
 
@@ -99,7 +99,7 @@ int collector_poll(struct collector *collector, bool last)
 		.now_ns = now_ns,
 		.last = last,
 		.watermark_ns = collector->foreign_clock ? TIME_NEVER : now_ns,
-		.pause_ns = LONGEST_PAUSE_NS,
+		.poll_delay_ns = LONGEST_POLL_DELAY_NS,
 	};
 	struct source *source;
 	int failure = 0;
@@ -120,9 +120,9 @@ int collector_poll(struct collector *collector, bool last)
 					  : poll.watermark_ns;
 	collector->polled_ns = now_ns;
 	collector->polls_behind =
-		poll.pause_ns ? 0 : MIN(collector->polls_behind + 1, SPRINT_AFTER_POLLS);
+		poll.poll_delay_ns ? 0 : MIN(collector->polls_behind + 1, SPRINT_AFTER_POLLS);
 	collector->exhausted |= poll.exhausted || failure;
-	collector->next_poll_ns = now_ns + poll.pause_ns;
+	collector->next_poll_ns = now_ns + poll.poll_delay_ns;
 	return failure;
 }
 
@@ -233,7 +233,7 @@ uint64_t collector_drained_ns(const struct collector *collector)
 void collector_sleep(struct collector *collector, uint64_t until_ns)
 {
 	until_ns = MIN(until_ns, collector->next_poll_ns);
-	collector->next_poll_ns = collector_now_ns(collector) + LONGEST_PAUSE_NS;
+	collector->next_poll_ns = collector_now_ns(collector) + LONGEST_POLL_DELAY_NS;
 	if (until_ns > collector_now_ns(collector))
 		bell_wait(&collector->bell, collector->origin_ns + until_ns);
 }

@@ -1,7 +1,7 @@
 /* Reads the .hp file that GHC writes under +RTS -h, into the events that +RTS -l would give. */
 #pragma once
 
-#include "collector/event.h"
+#include "eventlog/event.h"
 
 /* Zeroed means at the file's start. */
 struct hp_reader {

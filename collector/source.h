@@ -15,8 +15,8 @@ struct source_poll {
 	bool last;
 
 	/* Results. They start at their loosest, and each source only tightens them. */
-	uint64_t watermark_ns; /* no event earlier than this will come; starts at now_ns */
-	uint64_t pause_ns;     /* poll again within this long; 0 if there is more to take now */
+	uint64_t watermark_ns;  /* no event earlier than this will come; starts at now_ns */
+	uint64_t poll_delay_ns; /* poll again within this long; 0 if there is more to take now */
 	bool exhausted; /* set once nothing more will come; a session with only this source ends */
 };
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "collector/format.h"
+#include "eventlog/format.h"
 
 struct stream;
 

@@ -134,7 +134,7 @@ void capture_last_offences(struct capture *capture)
 
 int capture_feed(struct capture *capture, const struct event_batch *batch)
 {
-	/* A foreign clock's time, and so the first prelude's, starts with its first event. */
+	/* A foreign clock's time, and so the first checkpoint's, starts with its first event. */
 	if (!capture->has_time && batch->size) {
 		struct event clock[1 + EVENT_OVERREAD / sizeof(struct event)] = {
 			{((const struct event *)(void *)batch->bytes)->time_ns, EVENT_CLOCK,

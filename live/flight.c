@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "live/packing.h"
+#include "eventlog/packing.h"
 
 #define BLOCK_BYTES (68 * 1024)
-#define PRELUDES 32 /* in a full ring, if they are small */
+#define CHECKPOINTS 32 /* in a full ring, if they are small */
 #define READ_BYTES (64 * 1024)
-#define NO_PRELUDE UINT32_MAX
+#define NO_CHECKPOINT UINT32_MAX
 
 /* Mapped, so that it is touched only as it fills, and stays out of the host's heap. */
 struct block {
@@ -20,11 +20,11 @@ struct block {
 };
 _Static_assert(BLOCK_BYTES > EVENT_PAYLOAD_MAX + 2 * PACKING_OVERHEAD, "any event fits a block");
 
-/* A block, and how far it was filled. At most one prelude starts in it. */
-struct piece {
+/* A block, and how far it was filled. At most one checkpoint starts in it. */
+struct filled_block {
 	struct block *block;
-	uint32_t size, prelude_at;
-	uint64_t prelude_ns;
+	uint32_t size, checkpoint_at;
+	uint64_t checkpoint_ns;
 };
 
 struct clip_reader {
@@ -37,12 +37,12 @@ struct clip_reader {
 
 static size_t count_of(const struct buffer *pieces)
 {
-	return BUFFER_COUNT(pieces, struct piece);
+	return BUFFER_COUNT(pieces, struct filled_block);
 }
 
-static struct piece *piece_at(const struct buffer *pieces, size_t index)
+static struct filled_block *piece_at(const struct buffer *pieces, size_t index)
 {
-	return BUFFER_ITEMS(pieces, struct piece) + index;
+	return BUFFER_ITEMS(pieces, struct filled_block) + index;
 }
 
 static bool is_read(struct block *block)
@@ -82,7 +82,7 @@ static struct block *shorten(struct flight *flight, size_t count)
 		else
 			spare = block;
 	}
-	buffer_drop_front(&flight->pieces, dropped * sizeof(struct piece));
+	buffer_drop_front(&flight->pieces, dropped * sizeof(struct filled_block));
 	return spare;
 }
 
@@ -96,14 +96,14 @@ static void shrink(struct flight *flight, uint64_t size_bytes)
 	if (!size_bytes) {
 		free(flight->packing);
 		flight->packing = NULL;
-		flight->until_prelude_bytes = 0;
+		flight->until_checkpoint_bytes = 0;
 	}
 }
 
 void flight_resize(struct flight *flight, uint64_t size_bytes)
 {
 	if (size_bytes != flight->size_bytes) {
-		flight->until_prelude_bytes = 0;
+		flight->until_checkpoint_bytes = 0;
 		flight->has_wrapped = false;
 	}
 	flight->size_bytes = size_bytes;
@@ -118,7 +118,7 @@ void flight_finish(struct flight *flight)
 }
 
 /* The ring gives way to lent blocks, so that the two together never pass 1.5 times the size. */
-static struct piece *add_piece(struct flight *flight)
+static struct filled_block *add_piece(struct flight *flight)
 {
 	uint64_t size = flight->size_bytes, lent = min_u64(lent_bytes(flight), size);
 	struct block *block =
@@ -131,15 +131,15 @@ static struct piece *add_piece(struct flight *flight)
 	if (block == MAP_FAILED)
 		return NULL;
 
-	struct piece *piece = buffer_append(&flight->pieces, &(struct piece){block, 0, NO_PRELUDE},
-					    sizeof(*piece));
+	struct filled_block *piece = buffer_append(
+		&flight->pieces, &(struct filled_block){block, 0, NO_CHECKPOINT}, sizeof(*piece));
 
 	if (!piece)
 		munmap(block, BLOCK_BYTES);
 	return piece;
 }
 
-static struct piece *last_piece(const struct flight *flight)
+static struct filled_block *last_piece(const struct flight *flight)
 {
 	size_t count = count_of(&flight->pieces);
 
@@ -151,7 +151,7 @@ static uint64_t put(struct flight *flight, struct event_batch events)
 {
 	uint64_t taken = 0;
 
-	for (struct piece *piece = last_piece(flight); piece; piece = add_piece(flight)) {
+	for (struct filled_block *piece = last_piece(flight); piece; piece = add_piece(flight)) {
 		uint8_t *bytes = piece->block->bytes, *at = bytes + piece->size;
 		size_t size = packing_put(flight->packing, &events, at,
 					  bytes + sizeof(piece->block->bytes)) -
@@ -166,27 +166,27 @@ static uint64_t put(struct flight *flight, struct event_batch events)
 	return taken;
 }
 
-/* A large prelude puts off the next one, which bounds their share of the time and the room. */
-static void put_prelude(struct flight *flight)
+/* A large checkpoint puts off the next one, which bounds their share of the time and the room. */
+static void put_checkpoint(struct flight *flight)
 {
-	struct piece *piece = last_piece(flight);
+	struct filled_block *piece = last_piece(flight);
 	struct buffer events = {0};
 
-	if (!piece || piece->prelude_at != NO_PRELUDE)
+	if (!piece || piece->checkpoint_at != NO_CHECKPOINT)
 		piece = add_piece(flight);
 	if (!flight->packing)
 		flight->packing = malloc(sizeof(*flight->packing));
-	if (!piece || !flight->packing || analyzer_write_prelude(flight->analyzer, &events)) {
+	if (!piece || !flight->packing || analyzer_write_checkpoint(flight->analyzer, &events)) {
 		shrink(flight, 0);
 	} else {
 		memset(flight->packing, 0, sizeof(*flight->packing));
-		piece->prelude_at = piece->size;
-		piece->prelude_ns = analyzer_now_ns(flight->analyzer);
+		piece->checkpoint_at = piece->size;
+		piece->checkpoint_ns = analyzer_now_ns(flight->analyzer);
 
 		uint64_t size = put(flight, (struct event_batch){events.bytes, events.size});
 
-		flight->until_prelude_bytes =
-			max_u64(max_u64(flight->size_bytes / PRELUDES, BLOCK_BYTES + 2 * size),
+		flight->until_checkpoint_bytes =
+			max_u64(max_u64(flight->size_bytes / CHECKPOINTS, BLOCK_BYTES + 2 * size),
 				min_u64(8 * size, flight->size_bytes / 3));
 	}
 	buffer_finish(&events);
@@ -196,8 +196,8 @@ void flight_feed(struct flight *flight, const struct event_batch *batch)
 {
 	if (!flight->size_bytes)
 		return;
-	if (!flight->until_prelude_bytes || !flight->packing)
-		put_prelude(flight);
+	if (!flight->until_checkpoint_bytes || !flight->packing)
+		put_checkpoint(flight);
 	if (!batch->size)
 		return;
 
@@ -211,19 +211,19 @@ void flight_feed(struct flight *flight, const struct event_batch *batch)
 
 	uint64_t size = flight->packing ? put(flight, *batch) : 0;
 
-	flight->until_prelude_bytes -= min_u64(size, flight->until_prelude_bytes);
+	flight->until_checkpoint_bytes -= min_u64(size, flight->until_checkpoint_bytes);
 }
 
-static const struct piece *find_start(const struct flight *flight, uint64_t from_ns)
+static const struct filled_block *find_start(const struct flight *flight, uint64_t from_ns)
 {
-	const struct piece *start = NULL;
+	const struct filled_block *start = NULL;
 
 	for (size_t i = 0; i < count_of(&flight->pieces); i++) {
-		const struct piece *piece = piece_at(&flight->pieces, i);
+		const struct filled_block *piece = piece_at(&flight->pieces, i);
 
-		if (piece->prelude_at == NO_PRELUDE)
+		if (piece->checkpoint_at == NO_CHECKPOINT)
 			continue;
-		if (start && piece->prelude_ns >= from_ns)
+		if (start && piece->checkpoint_ns >= from_ns)
 			break;
 		start = piece;
 	}
@@ -232,14 +232,14 @@ static const struct piece *find_start(const struct flight *flight, uint64_t from
 
 uint64_t flight_since_ns(const struct flight *flight)
 {
-	const struct piece *start = find_start(flight, 0);
+	const struct filled_block *start = find_start(flight, 0);
 
-	return start ? start->prelude_ns : TIME_NEVER;
+	return start ? start->checkpoint_ns : TIME_NEVER;
 }
 
 int flight_clip(struct flight *flight, uint64_t from_ns, struct clip *out)
 {
-	const struct piece *start = find_start(flight, from_ns);
+	const struct filled_block *start = find_start(flight, from_ns);
 
 	*out = (struct clip){0};
 	if (!start)
@@ -248,13 +248,13 @@ int flight_clip(struct flight *flight, uint64_t from_ns, struct clip *out)
 		return -EBUSY;
 	if (!buffer_append(&out->pieces, start, (last_piece(flight) + 1 - start) * sizeof(*start)))
 		return -ENOMEM;
-	out->start_ns = start->prelude_ns;
+	out->start_ns = start->checkpoint_ns;
 	for (size_t i = 0; i < count_of(&out->pieces); i++)
 		atomic_fetch_add_explicit(&start[i].block->readers, 1, memory_order_relaxed);
 	return 0;
 }
 
-static void let_go(struct piece *piece)
+static void let_go(struct filled_block *piece)
 {
 	if (piece->block)
 		atomic_fetch_sub_explicit(&piece->block->readers, 1, memory_order_release);
@@ -276,7 +276,7 @@ struct clip_reader *clip_reader_create(struct clip *clip, bool consume)
 		return NULL;
 	reader->clip = clip;
 	reader->consume = consume;
-	reader->at = piece_at(&clip->pieces, 0)->prelude_at;
+	reader->at = piece_at(&clip->pieces, 0)->checkpoint_at;
 	return reader;
 }
 
@@ -291,11 +291,11 @@ bool clip_read(struct clip_reader *reader, uint64_t before_ns, struct event_batc
 	size_t size = 0;
 
 	while (size < READ_BYTES && reader->index < count_of(pieces)) {
-		struct piece *piece = piece_at(pieces, reader->index);
+		struct filled_block *piece = piece_at(pieces, reader->index);
 		const uint8_t *bytes = piece->block->bytes;
 		struct event *event = (void *)(reader->events + size);
 
-		if (reader->at == piece->prelude_at && reader->index && !reader->skipping) {
+		if (reader->at == piece->checkpoint_at && reader->index && !reader->skipping) {
 			memset(&reader->packing, 0, sizeof(reader->packing));
 			reader->skipping = true;
 		}
@@ -310,7 +310,7 @@ bool clip_read(struct clip_reader *reader, uint64_t before_ns, struct event_batc
 			break;
 		reader->at = packing_take(&reader->packing, bytes + reader->at, event) - bytes;
 		if (reader->skipping)
-			reader->skipping = event->type != EVENT_PRELUDE_END;
+			reader->skipping = event->type != EVENT_CHECKPOINT_END;
 		else
 			size += event_stride(event->size);
 	}

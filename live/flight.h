@@ -1,6 +1,6 @@
 /*
  * The flight recorder: an analyzer's most recent events, packed into a ring of blocks. Every so
- * often a prelude comes between them, from which a replay can start.
+ * often a checkpoint comes between them, from which a replay can start.
  */
 #pragma once
 
@@ -10,17 +10,17 @@
 struct flight {
 	struct analyzer *analyzer;
 	uint64_t size_bytes;
-	struct packing *packing; /* NULL until the first prelude */
-	struct buffer pieces;    /* of struct piece: the ring, oldest first */
+	struct packing *packing; /* NULL until the first checkpoint */
+	struct buffer pieces;    /* of struct filled_block: the ring, oldest first */
 	struct buffer lent;      /* of struct block *: out of the ring, but still in a clip */
-	uint64_t until_prelude_bytes;
+	uint64_t until_checkpoint_bytes;
 	bool has_wrapped;
 };
 
 /* A stretch of the recorder's events, which stays as it is. It may go to another thread. */
 struct clip {
 	struct buffer pieces;
-	uint64_t start_ns; /* of its prelude */
+	uint64_t start_ns; /* of its checkpoint */
 };
 
 /* 0 turns it off. */
@@ -36,8 +36,8 @@ void flight_feed(struct flight *flight, const struct event_batch *batch);
 uint64_t flight_since_ns(const struct flight *flight);
 
 /*
- * All since the last prelude at or before `from_ns`, or else since the first. Returns -ENODATA if
- * there is nothing, and -EBUSY while earlier clips hold too much memory.
+ * All since the last checkpoint at or before `from_ns`, or else since the first. Returns -ENODATA
+ * if there is nothing, and -EBUSY while earlier clips hold too much memory.
  */
 int flight_clip(struct flight *flight, uint64_t from_ns, struct clip *out);
 
@@ -49,5 +49,6 @@ struct clip_reader;
 struct clip_reader *clip_reader_create(struct clip *clip, bool consume);
 void clip_reader_destroy(struct clip_reader *reader);
 
-/* The next events before that time: the first prelude, then no other. False if there are none. */
+/* The next events before that time: the first checkpoint, then no other. False if there are none.
+ */
 bool clip_read(struct clip_reader *reader, uint64_t before_ns, struct event_batch *batch);

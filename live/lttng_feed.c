@@ -45,7 +45,7 @@ struct lttng_feed *lttng_feed_create(const struct session_opts *opts)
 	return NULL;
 }
 
-static uint8_t *put_text(uint8_t *at, struct slice text)
+static uint8_t *put_text(uint8_t *at, struct strview text)
 {
 	size_t size = text.size
 			      ? strnlen(text.bytes, text_cut(text.bytes, text.size, LTTNG_TEXT_MAX))
@@ -103,7 +103,7 @@ static void add(struct lttng_feed *feed, struct lttng_record record, const struc
 static void add_span(struct lttng_feed *feed, const struct span *span, struct lttng_record record)
 {
 	record.native = span->thread->native;
-	record.thread = span->thread->stand_in ? 0 : span->thread->id;
+	record.thread = span->thread->unknown_thread ? 0 : span->thread->id;
 	record.start_ns = span->start_ns;
 	record.number = (int64_t)span->subscript;
 	add(feed, record, &span->label->name);

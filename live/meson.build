@@ -1,11 +1,9 @@
 engine_sources += files(
   'capture.c',
-  'errands.c',
+  'commands.c',
   'flight.c',
   'lttng_feed.c',
   'lttng_module.c',
-  'packing.c',
-  'pause.c',
   'record_file.c',
   'recorder.c',
   'replay.c',
@@ -19,5 +17,6 @@ engine_sources += files(
   'socket/namespaces.c',
   'socket/server.c',
   'socket/subscriptions.c',
+  'suspension.c',
   'writer.c',
 )

@@ -18,7 +18,7 @@ void recorder_init(struct recorder *recorder, struct analyzer *analyzer)
 
 	*recorder = (struct recorder){.analyzer = analyzer, .floor_ns = analyzer_now_ns(analyzer)};
 	log_writer_init(&recorder->writer, recorder->floor_ns);
-	add_described(recorder, analyzer_write_prelude(analyzer, &events), &events);
+	add_described(recorder, analyzer_write_checkpoint(analyzer, &events), &events);
 }
 
 void recorder_finish(struct recorder *recorder)

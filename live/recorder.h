@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analyzer/analyzer.h"
-#include "collector/log/writer.h"
+#include "eventlog/writer.h"
 
 /* So much is worth taking at once. */
 #define RECORDER_PORTION (1 << 20)

@@ -54,15 +54,15 @@ int replay_make_page(struct replay *replay, struct page_opts opts, struct page *
 	return err ? err : page_end(*out, &figures);
 }
 
-/* A stretch that starts after the clip does needs a prelude of its own. */
-static int write_prelude(struct replay *replay)
+/* A stretch that starts after the clip does needs a checkpoint of its own. */
+static int write_checkpoint(struct replay *replay)
 {
 	struct analyzer *analyzer = NULL;
 	struct buffer events = {0};
 	int err = analyzer_create(&(struct analyzer_opts){.live = true}, &analyzer);
 
 	err = err ? err : feed_until(analyzer, replay->reader, replay->from_ns);
-	err = err ? err : analyzer_write_prelude(analyzer, &events);
+	err = err ? err : analyzer_write_checkpoint(analyzer, &events);
 	log_writer_add(&replay->writer, &(struct event_batch){events.bytes, events.size}, 0);
 	buffer_finish(&events);
 	analyzer_destroy(analyzer);
@@ -75,7 +75,7 @@ static int begin(struct replay *replay)
 	if (!replay->reader)
 		return -ENOMEM;
 	log_writer_init(&replay->writer, max_u64(replay->from_ns, replay->clip.start_ns));
-	return replay->from_ns > replay->clip.start_ns ? write_prelude(replay) : 0;
+	return replay->from_ns > replay->clip.start_ns ? write_checkpoint(replay) : 0;
 }
 
 int replay_write(struct replay *replay, struct buffer *bytes)

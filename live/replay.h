@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "analyzer/page/page.h"
-#include "collector/log/writer.h"
+#include "eventlog/writer.h"
 #include "live/flight.h"
+#include "report/html/page.h"
 
 /* Set the first three and zero the rest. It must not move once it has been used. */
 struct replay {

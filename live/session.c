@@ -9,7 +9,7 @@
 
 #include "analyzer/triggers.h"
 #include "base/clock.h"
-#include "live/errands.h"
+#include "live/commands.h"
 #include "live/session_state.h"
 
 #define RETRY_NS NS_PER_MS
@@ -51,7 +51,7 @@ void session_destroy(struct session *session)
 		return;
 	stop_threads(session);
 	flight_finish(&session->capture.flight);
-	pause_finish(&session->pause);
+	suspension_finish(&session->suspension);
 	analyzer_destroy(session->analyzer);
 	lttng_feed_destroy(session->lttng);
 	collector_destroy(session->collector);
@@ -138,7 +138,8 @@ static int feed_unless_paused(void *context, const struct event_batch *batch)
 {
 	struct session *session = context;
 
-	return pause_feed(&session->pause, &(struct collector_sink){session, feed}, batch);
+	return suspension_feed(&session->suspension, &(struct collector_sink){session, feed},
+			       batch);
 }
 
 static void drain(struct session *session, uint64_t limit_ns)
@@ -158,22 +159,22 @@ static void sprint(struct session *session)
 	if (session->err || !session->opts.unlisted || session->subscriptions.count)
 		return;
 	session_note_failure(session,
-			     collector_sprint(session->collector, errands_next_edge(session), &sink,
-					      &poll_failure));
+			     collector_sprint(session->collector, commands_next_edge(session),
+					      &sink, &poll_failure));
 	note_poll_failure(session, poll_failure);
 }
 
-int session_follow_pause(struct session *session)
+int session_follow_suspension(struct session *session)
 {
 	const struct collector_sink sink = {session, feed};
 	uint64_t now_ns = analyzer_now_ns(session->analyzer);
 
-	if (session->settings.paused == pause_is_on(&session->pause))
+	if (session->settings.paused == suspension_is_on(&session->suspension))
 		return 0;
 	if (session->settings.paused)
-		return pause_begin(&session->pause, &sink, now_ns);
-	return pause_end(&session->pause, &sink, now_ns,
-			 session->opts.foreign_clock ? NULL : session->collector);
+		return suspension_begin(&session->suspension, &sink, now_ns);
+	return suspension_end(&session->suspension, &sink, now_ns,
+			      session->opts.foreign_clock ? NULL : session->collector);
 }
 
 int session_start(struct session *session)
@@ -218,7 +219,7 @@ int session_start(struct session *session)
 		session_note_failure(session, capture_advance(&session->capture, 0));
 	if (*settings->record)
 		start_recording(session);
-	session_note_failure(session, session_follow_pause(session));
+	session_note_failure(session, session_follow_suspension(session));
 	return 1 + (session->server != NULL) + (session->record_file != NULL);
 }
 
@@ -228,12 +229,12 @@ static void catch_up(struct session *session)
 	uint64_t edge_ns;
 
 	do {
-		edge_ns = errands_next_edge(session);
+		edge_ns = commands_next_edge(session);
 		drain(session, edge_ns);
-		errands_settle_questions(session, false);
+		commands_settle_questions(session, false);
 		subscriptions_settle(&session->subscriptions, session->err);
 	} while (collector_drained_ns(session->collector) >= edge_ns);
-	errands_settle_signals(session, false);
+	commands_settle_signals(session, false);
 }
 
 /* When the figures should next be brought up to date, whatever the sources say. */
@@ -245,9 +246,9 @@ static uint64_t next_appointment(const struct session *session)
 
 	if (atomic_load_explicit(&session->signals, memory_order_relaxed))
 		due_ns = now_ns;
-	for (size_t seat = 0; seat < SERVER_SEATS; seat++)
-		if (session->questions[seat].open)
-			due_ns = MIN(due_ns, session->questions[seat].due_ns);
+	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++)
+		if (session->questions[slot].open)
+			due_ns = MIN(due_ns, session->questions[slot].due_ns);
 	if (session->subscriptions.count || recorder_is_on(&session->recorder) || session->lttng)
 		due_ns = MIN(due_ns, now_ns + RECORDING_PACE_NS);
 	if (session->capture.has_triggers)
@@ -262,16 +263,16 @@ static void finish(struct session *session)
 	if (session->server)
 		server_last_call(session->server);
 	session->subscriptions.closing = true;
-	errands_open(session);
+	commands_open(session);
 	do {
 		poll_sources(session, true);
 		catch_up(session);
 	} while (!session->err && !collector_has_ended(session->collector));
 	drain(session, TIME_NEVER);
-	errands_settle_questions(session, true);
+	commands_settle_questions(session, true);
 	subscriptions_settle(&session->subscriptions, true);
-	errands_open(session); /* signals that came while an earlier one waited */
-	errands_settle_signals(session, true);
+	commands_open(session); /* signals that came while an earlier one waited */
+	commands_settle_signals(session, true);
 	if (!session->err)
 		capture_last_offences(&session->capture);
 	if (!session->err)
@@ -302,7 +303,7 @@ void session_run(struct session *session)
 	uint64_t started_ns = clock_now_ns();
 
 	while (!atomic_load_explicit(&session->stopping, memory_order_acquire)) {
-		errands_open(session);
+		commands_open(session);
 		if (waits_for_client(session, started_ns)) {
 			subscriptions_settle(&session->subscriptions, false);
 			collector_doze(session->collector, RECORDING_PACE_NS);

@@ -1,18 +1,18 @@
-/* Shared by session.c and errands.c. */
+/* Shared by session.c and commands.c. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "live/capture.h"
 #include "live/lttng_feed.h"
-#include "live/pause.h"
 #include "live/record_file.h"
 #include "live/session.h"
 #include "live/socket/server.h"
 #include "live/socket/subscriptions.h"
+#include "live/suspension.h"
 
 /* A client's question, or the signal's, from when the collector first sees it. */
-struct errand {
+struct pending_command {
 	bool open;
 	struct request request;
 	uint64_t due_ns; /* the time that the figures must reach */
@@ -30,10 +30,10 @@ struct session {
 	struct analyzer *analyzer;
 	struct settings settings; /* as they stand now */
 	struct capture capture;
-	struct pause pause;
+	struct suspension suspension;
 	struct server *server; /* NULL if there could be no socket */
 	int err;               /* not 0: the figures are wrong, and we only tell clients so */
-	struct errand questions[SERVER_SEATS], signal;
+	struct pending_command questions[SERVER_CLIENT_SLOTS], signal;
 	struct subscriptions subscriptions;
 	struct recorder recorder;
 	struct record_file *record_file;
@@ -46,4 +46,4 @@ struct session {
 void session_note_failure(struct session *session, int err);
 
 /* Pauses or resumes, as the settings now say. */
-int session_follow_pause(struct session *session);
+int session_follow_suspension(struct session *session);

@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/report/report.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "report/report.h"
 
 #define SVG_SUFFIX ".timed.svg"
 #define TEXT_SUFFIX ".totals.txt"
@@ -24,7 +24,7 @@
 #define NAMING_TRIES 1000
 
 /* A file on its way to its place. */
-struct draft {
+struct pending_file {
 	int fd;
 	uint64_t size;
 	char name[NAME_MAX + 1]; /* empty while it has none */
@@ -103,7 +103,7 @@ static uint64_t first_free_number(int folder, const char *stem, uint64_t number)
 }
 
 /* A file with no name vanishes if we are killed. NFS has none, and it takes /proc to name one. */
-static int open_draft(int folder, struct draft *draft)
+static int open_draft(int folder, struct pending_file *draft)
 {
 	char hidden[sizeof(draft->name)];
 
@@ -119,7 +119,7 @@ static int open_draft(int folder, struct draft *draft)
 	return 0;
 }
 
-static int fill_draft(struct draft *draft, const void *bytes, size_t size, bool last)
+static int fill_draft(struct pending_file *draft, const void *bytes, size_t size, bool last)
 {
 	struct rlimit limit;
 
@@ -138,7 +138,7 @@ static int fill_draft(struct draft *draft, const void *bytes, size_t size, bool 
  * A report is drawn in memory: a host's exit() or fflush(NULL) would flush a FILE of ours into
  * whatever the host has under the same descriptor number.
  */
-static int write_draft(int folder, const struct content *content, struct draft *draft)
+static int write_draft(int folder, const struct content *content, struct pending_file *draft)
 {
 	char *bytes = NULL;
 	size_t size = 0;
@@ -159,7 +159,7 @@ static int write_draft(int folder, const struct content *content, struct draft *
 	return err;
 }
 
-static int write_events(int folder, const struct event_supply *events, struct draft *draft)
+static int write_events(int folder, const struct event_supply *events, struct pending_file *draft)
 {
 	struct buffer bytes = {0};
 	int err = open_draft(folder, draft);
@@ -173,7 +173,7 @@ static int write_events(int folder, const struct event_supply *events, struct dr
 }
 
 /* Never replaces another file. */
-static int rename_draft(int folder, struct draft *draft, const char *name)
+static int rename_draft(int folder, struct pending_file *draft, const char *name)
 {
 	char path[sizeof(OWN_DESCRIPTORS) + 16];
 
@@ -191,7 +191,7 @@ static int rename_draft(int folder, struct draft *draft, const char *name)
 	return 0;
 }
 
-static void close_draft(int folder, struct draft *draft, bool discard)
+static void close_draft(int folder, struct pending_file *draft, bool discard)
 {
 	if (draft->fd >= 0)
 		close(draft->fd);
@@ -200,8 +200,9 @@ static void close_draft(int folder, struct draft *draft, bool discard)
 }
 
 /* The picture comes last, so whoever sees it finds the others too. */
-static int publish(int folder, const char *stem, uint64_t number, struct draft *text,
-		   struct draft *events, struct draft *svg, struct snapshot_files *out)
+static int publish(int folder, const char *stem, uint64_t number, struct pending_file *text,
+		   struct pending_file *events, struct pending_file *svg,
+		   struct snapshot_files *out)
 {
 	int err = -EEXIST;
 
@@ -219,7 +220,7 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 			 const struct event_supply *events, uint64_t least_number,
 			 struct snapshot_files *out)
 {
-	struct draft text = {.fd = -1}, svg = {.fd = -1}, log = {.fd = -1};
+	struct pending_file text = {.fd = -1}, svg = {.fd = -1}, log = {.fd = -1};
 	char stem[STEM_SIZE];
 	int err = write_draft(folder, &(struct content){report_text, snapshot}, &text);
 
@@ -228,7 +229,7 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 	out->events_err = events && !err ? write_events(folder, events, &log) : 0;
 	if (out->events_err) {
 		close_draft(folder, &log, true);
-		log = (struct draft){.fd = -1};
+		log = (struct pending_file){.fd = -1};
 	}
 	out->event_bytes = log.size;
 	if (!err)
@@ -242,7 +243,7 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 
 int snapshot_files_add_page(int folder, struct page *page, struct snapshot_files *files)
 {
-	struct draft draft = {.fd = -1};
+	struct pending_file draft = {.fd = -1};
 	int err = write_draft(folder, &(struct content){.page = page}, &draft);
 
 	err = err ? err : rename_draft(folder, &draft, files->page);

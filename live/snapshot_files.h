@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
-#include "analyzer/page/page.h"
 #include "base/buffer.h"
+#include "report/html/page.h"
 
 /* Adds an eventlog's next bytes. Returns 1 if more follow, 0 with the last, or a negative errno. */
 struct event_supply {

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/report/offender.h"
 #include "base/bell.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/utf8_locale.h"
 #include "live/snapshot_files.h"
+#include "report/text/offender.h"
 
 #define QUEUE_SLOTS 160
 #define ROUTINE_SLOTS 128

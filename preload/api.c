@@ -7,7 +7,7 @@
 
 #include "collector/rings/source.h"
 #include "preload/guest.h"
-#include "runtime/record.h"
+#include "runtime/emit.h"
 #include "runtime/rings.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -42,8 +42,8 @@ static void add_source(void)
 
 static void restart_in_child(void)
 {
-	record_forget_thread();
-	record_pause(false);
+	emit_forget_thread();
+	emit_suspend(false);
 	rings_reset();
 	rings_since = ring_source_now();
 	add_source();
@@ -71,13 +71,13 @@ int api_start(void)
 
 EXPORTED const struct evtap_table evtap_table_v1 = {
 	.start = api_start,
-	.record = record_site,
-	.count = record_counter,
-	.trace = record_text,
+	.record = emit_site,
+	.count = emit_counter,
+	.trace = emit_text,
 };
 
 EXPORTED void evtap_trace(const char *text)
 {
 	if (likely(atomic_load_explicit(&started, memory_order_acquire)) || api_start() == 0)
-		record_text(text);
+		emit_text(text);
 }

@@ -22,7 +22,7 @@
 #include "collector/wire/source.h"
 #include "live/session.h"
 #include "preload/host.h"
-#include "preload/voice.h"
+#include "preload/log.h"
 #include "runtime/calls.h"
 
 #define START_WAIT_NS NS_PER_S
@@ -75,7 +75,7 @@ PRINTF_LIKE(1, 2) static void say_through_keeper(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	voice_keep(format, arguments);
+	log_keep(format, arguments);
 	va_end(arguments);
 	bell_ring(&stay.keeper_bell);
 }
@@ -96,7 +96,7 @@ static void note_surroundings(void)
 	loaded.time_ns = clock_now_ns();
 	loaded.pid = getpid();
 	snprintf(loaded.program, sizeof(loaded.program), "%s", program_invocation_short_name);
-	voice_init();
+	log_init();
 	settings_init(&loaded.settings, say_through_keeper);
 	if (loaded.settings.lttng)
 		note_lttng_module();
@@ -119,10 +119,10 @@ void guest_say(const char *format, ...)
 	load();
 	va_start(arguments, format);
 	if (thread_is_ours() && !on_keeper_thread()) {
-		voice_keep(format, arguments);
+		log_keep(format, arguments);
 		bell_ring(&stay.keeper_bell);
 	} else {
-		voice_say(format, arguments);
+		log_say(format, arguments);
 	}
 	va_end(arguments);
 	errno = saved;
@@ -197,7 +197,7 @@ static void keep(void *session)
 	if (err)
 		say_cannot_start(err);
 	while (!err && !atomic_load_explicit(&stay.collector_done, memory_order_acquire)) {
-		voice_flush();
+		log_flush();
 		if (!bell_wait(&stay.keeper_bell, clock_now_ns() + HOST_CHECK_NS) &&
 		    should_exit_for_host()) {
 			pthread_sigmask(SIG_SETMASK, &stay.host_mask, NULL);
@@ -205,7 +205,7 @@ static void keep(void *session)
 		}
 	}
 	thread_join(&stay.collector);
-	voice_flush();
+	log_flush();
 	bell_ring(&stay.started);
 	bell_ring(&stay.finished);
 }
@@ -230,7 +230,7 @@ __attribute__((destructor)) static void unload(void)
 							 memory_order_acquire)) &&
 		       bell_wait(&stay.keeper_bell, deadline_ns))
 			continue;
-		voice_flush();
+		log_flush();
 	} else {
 		finished = bell_wait(&stay.finished, deadline_ns);
 	}
@@ -244,7 +244,7 @@ static void restart_in_child(void)
 	int saved = errno;
 
 	if (current_session())
-		voice_forget();
+		log_forget();
 	stay = (struct stay){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.err = stay.err,
@@ -301,7 +301,7 @@ static bool follows_eventlog(void)
 static int add_eventlog(struct session *session)
 {
 	const struct wire_source_opts opts = {
-		.inlet = {.fd = -1, .endpoint = &loaded.settings.eventlog},
+		.input = {.fd = -1, .endpoint = &loaded.settings.eventlog},
 		.length_ns = TIME_NEVER,
 		.clock_zero_ns = &stay.clock_zero_ns,
 		.say = say_through_keeper,

@@ -5,7 +5,7 @@ preload_sources = hook_sources + files(
   'ghc_runtime.c',
   'guest.c',
   'host.c',
-  'voice.c',
+  'log.c',
   'wrapper.c',
 )
 

@@ -52,15 +52,15 @@ bool wrapper_is_build_tool(void)
 
 /* From here to pass_on(), everything runs in a signal handler. */
 
-struct walk {
+struct process_walk {
 	int proc, signal;
 	bool passed;
 };
 
-typedef bool task_visitor(struct walk *walk, int task, int depth);
+typedef bool task_visitor(struct process_walk *walk, int task, int depth);
 
 /* Whether the visitor says yes to any of the process's threads. */
-static bool visit_tasks(struct walk *walk, int process, task_visitor *visit, int depth)
+static bool visit_tasks(struct process_walk *walk, int process, task_visitor *visit, int depth)
 {
 	int tasks = openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct dirent64 entries[2];
@@ -87,7 +87,7 @@ static bool visit_tasks(struct walk *walk, int process, task_visitor *visit, int
 }
 
 /* One that has another snapshot signal would die of this one. */
-static bool is_collector(struct walk *walk, int task, UNUSED int depth)
+static bool is_collector(struct process_walk *walk, int task, UNUSED int depth)
 {
 	char text[4096];
 
@@ -102,7 +102,7 @@ static bool is_collector(struct walk *walk, int task, UNUSED int depth)
 	       strtoull(caught + strlen("\nSigCgt:\t"), NULL, 16) >> (walk->signal - 1) & 1;
 }
 
-static bool signal_children(struct walk *walk, int task, int depth)
+static bool signal_children(struct process_walk *walk, int task, int depth)
 {
 	char text[1024];
 
@@ -127,7 +127,7 @@ static bool signal_children(struct walk *walk, int task, int depth)
 static void pass_on(int number)
 {
 	int saved = errno;
-	struct walk walk = {open("/proc", O_PATH | O_CLOEXEC), number};
+	struct process_walk walk = {open("/proc", O_PATH | O_CLOEXEC), number};
 	int self = openat(walk.proc, "self", O_PATH | O_CLOEXEC);
 	char pid[16] = "";
 

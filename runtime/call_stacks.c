@@ -12,7 +12,7 @@
 static const uint32_t frames_of_size[CALL_STACK_SIZES] = {FRAMES_LEAST, 1024, 16384};
 
 static struct pool {
-	struct frame frames[POOL_FRAMES];
+	struct call_frame frames[POOL_FRAMES];
 	_Alignas(4096) _Atomic uint64_t taken[POOL_FRAMES / FRAMES_LEAST / 64];
 } * pools;
 
@@ -31,14 +31,14 @@ uint32_t call_stack_frames(unsigned int size)
 	return frames_of_size[size];
 }
 
-struct frame *call_stack_take(unsigned int size)
+struct call_frame *call_stack_take(unsigned int size)
 {
 	int index = bitmap_take(pools[size].taken, POOL_FRAMES / frames_of_size[size]);
 
 	return index < 0 ? NULL : &pools[size].frames[(size_t)index * frames_of_size[size]];
 }
 
-void call_stack_give(unsigned int size, const struct frame *stack)
+void call_stack_give(unsigned int size, const struct call_frame *stack)
 {
 	bitmap_give(pools[size].taken, (stack - pools[size].frames) / frames_of_size[size]);
 }

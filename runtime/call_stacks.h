@@ -5,7 +5,7 @@
 
 #define CALL_STACK_SIZES 3
 
-struct frame {
+struct call_frame {
 	uintptr_t function;
 	uintptr_t slot; /* where its return address lies; if misjudged, lower in the same frame */
 	uintptr_t call_site; /* that address. An inlined function has its host's */
@@ -19,5 +19,5 @@ int call_stacks_init(void);
 uint32_t call_stack_frames(unsigned int size);
 
 /* NULL if all of that size are taken. */
-struct frame *call_stack_take(unsigned int size);
-void call_stack_give(unsigned int size, const struct frame *stack);
+struct call_frame *call_stack_take(unsigned int size);
+void call_stack_give(unsigned int size, const struct call_frame *stack);

@@ -10,8 +10,8 @@
 
 #include "base/thread.h"
 #include "runtime/call_stacks.h"
+#include "runtime/emit_thread.h"
 #include "runtime/functions.h"
-#include "runtime/record_thread.h"
 
 #define FRAME_WORDS_NEAR 32 /* so far above the stack pointer, it is always safe to read */
 
@@ -22,82 +22,83 @@
 extern const char image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char code_end[] __asm__("_etext") __attribute__((visibility("hidden")));
 
-static const struct frame no_frame;
+static const struct call_frame no_frame;
 
 /*
  * A stack starts with an empty frame. One more may follow `last`: it has no function, and stands
  * for all the calls that are too deep.
  */
 static _Thread_local struct {
-	struct frame *top, *last;
-	struct frame *stacks[CALL_STACK_SIZES]; /* it uses the last of those that it has */
+	struct call_frame *top, *last;
+	struct call_frame *stacks[CALL_STACK_SIZES]; /* it uses the last of those that it has */
 	uint8_t stack_count;
 	uint8_t exit_rounds;
 	bool ignored;
-} self __attribute__((tls_model("initial-exec"))) = {(struct frame *)&no_frame,
-						     (struct frame *)&no_frame};
+} self __attribute__((tls_model("initial-exec"))) = {(struct call_frame *)&no_frame,
+						     (struct call_frame *)&no_frame};
 
 static uint32_t depth_max;
 static pthread_key_t exit_key;
 
-static struct frame *bottom(void)
+static struct call_frame *bottom(void)
 {
 	return self.stack_count ? self.stacks[self.stack_count - 1] : self.top;
 }
 
 /* The analyzer has abandoned this thread's spans. Starts those of the frames up to `top` anew. */
-static bool reopen(const struct frame *top)
+static bool reopen(const struct call_frame *top)
 {
 	uint32_t epoch = atomic_load_explicit(&rings.epoch, memory_order_relaxed);
 
 	if (epoch_is_paused(epoch))
 		return false;
 	atomic_store_explicit(&thread_epoch, epoch, memory_order_relaxed);
-	for (const struct frame *frame = bottom() + 1; frame <= top && thread_is_whole(); frame++) {
+	for (const struct call_frame *frame = bottom() + 1; frame <= top && thread_is_whole();
+	     frame++) {
 		if (frame->site)
-			record_numbered(EVTAP_KIND_BEGIN, frame->site);
+			emit_numbered(EVTAP_KIND_BEGIN, frame->site);
 	}
 	return thread_is_whole();
 }
 
-static NOINLINE void emit_slowly(unsigned int kind, const struct frame *frame)
+static NOINLINE void call_emit_slowly(unsigned int kind, const struct call_frame *frame)
 {
 	if (thread_is_whole() || reopen(kind == EVTAP_KIND_BEGIN ? frame - 1 : frame))
-		record_numbered(kind, frame->site);
+		emit_numbered(kind, frame->site);
 }
 
-static ALWAYS_INLINE bool emit_quickly(unsigned int kind, uint32_t site)
+static ALWAYS_INLINE bool call_emit_quickly(unsigned int kind, uint32_t site)
 {
-	return !site || likely(thread_is_whole() && record_quickly(kind, site));
+	return !site || likely(thread_is_whole() && emit_quickly(kind, site));
 }
 
-static NOINLINE void pop_slowly(struct frame *top)
+static NOINLINE void pop_slowly(struct call_frame *top)
 {
-	emit_slowly(EVTAP_KIND_END, top);
+	call_emit_slowly(EVTAP_KIND_END, top);
 	self.top = top - 1;
 }
 
-static ALWAYS_INLINE void pop(struct frame *top)
+static ALWAYS_INLINE void pop(struct call_frame *top)
 {
-	if (emit_quickly(EVTAP_KIND_END, top->site))
+	if (call_emit_quickly(EVTAP_KIND_END, top->site))
 		self.top = top - 1;
 	else
 		pop_slowly(top);
 }
 
 /* A frame that was inlined into `live` may have been left long ago, with nothing to show for it. */
-static void skip_to(const struct frame *live)
+static void skip_to(const struct call_frame *live)
 {
 	for (ptrdiff_t count = self.top - live; count > 0; count--) {
-		struct frame *top = self.top;
+		struct call_frame *top = self.top;
 
 		if (top->site && (thread_is_whole() || reopen(top)))
-			record_skipped(top->site, top->slot == live->slot);
+			emit_skipped(top->site, top->slot == live->slot);
 		self.top = top - 1;
 	}
 }
 
-static ALWAYS_INLINE void push(struct frame *top, struct frame frame)
+static ALWAYS_INLINE void push(struct call_frame *top, struct call_frame frame)
 {
 	if (atomic_load_explicit(&functions.muted[frame.site], memory_order_relaxed))
 		frame.site = 0;
@@ -108,8 +109,8 @@ static ALWAYS_INLINE void push(struct frame *top, struct frame frame)
 	self.top = ++top;
 	atomic_signal_fence(memory_order_seq_cst);
 	*top = frame;
-	if (!emit_quickly(EVTAP_KIND_BEGIN, frame.site))
-		emit_slowly(EVTAP_KIND_BEGIN, top);
+	if (!call_emit_quickly(EVTAP_KIND_BEGIN, frame.site))
+		call_emit_slowly(EVTAP_KIND_BEGIN, top);
 }
 
 /* Moves to a larger stack. The old one is kept, as an interrupted hook may still write to it. */
@@ -117,7 +118,7 @@ static bool grow(void)
 {
 	const size_t depth = self.top - bottom();
 	const unsigned int size = self.stack_count;
-	struct frame *stack = depth < depth_max ? call_stack_take(size) : NULL;
+	struct call_frame *stack = depth < depth_max ? call_stack_take(size) : NULL;
 
 	if (!stack) {
 		if (depth < depth_max || depth == CALLS_DEPTH_MAX)
@@ -141,7 +142,7 @@ static void on_thread_exit(void *value)
 		return;
 	}
 	self.ignored = true;
-	self.top = self.last = (struct frame *)&no_frame;
+	self.top = self.last = (struct call_frame *)&no_frame;
 	atomic_signal_fence(memory_order_seq_cst);
 	for (; self.stack_count; self.stack_count--)
 		call_stack_give(self.stack_count - 1, self.stacks[self.stack_count - 1]);
@@ -149,12 +150,12 @@ static void on_thread_exit(void *value)
 
 bool calls_start(void)
 {
-	struct frame *const top = self.top;
+	struct call_frame *const top = self.top;
 
 	if (self.ignored || thread_is_ours())
 		return false;
 	self.ignored = true;
-	self.top = (struct frame *)&no_frame;
+	self.top = (struct call_frame *)&no_frame;
 	atomic_signal_fence(memory_order_seq_cst);
 
 	bool ready = calls_may_start();
@@ -169,12 +170,12 @@ bool calls_start(void)
 
 #ifdef __x86_64__
 /* The stack pointer will not do: by it, a function with a large frame seems inside its sibling. */
-static uintptr_t find_slot(struct probe *probe, const uintptr_t *sp, uintptr_t call_site)
+static uintptr_t find_slot(struct hook_site *hook, const uintptr_t *sp, uintptr_t call_site)
 	__attribute__((no_sanitize("address")));
 
-static uintptr_t find_slot(struct probe *probe, const uintptr_t *sp, uintptr_t call_site)
+static uintptr_t find_slot(struct hook_site *hook, const uintptr_t *sp, uintptr_t call_site)
 {
-	size_t words = atomic_load_explicit(&probe->frame_words, memory_order_relaxed);
+	size_t words = atomic_load_explicit(&hook->frame_words, memory_order_relaxed);
 
 	/* After an alloca(), the hint may point past the end of the stack. */
 	if ((words < FRAME_WORDS_NEAR || (uintptr_t)&sp[words] <= self.top->slot) &&
@@ -182,7 +183,7 @@ static uintptr_t find_slot(struct probe *probe, const uintptr_t *sp, uintptr_t c
 		return (uintptr_t)&sp[words];
 	for (words = 0; sp[words] != call_site;)
 		words++;
-	atomic_store_explicit(&probe->frame_words, words, memory_order_relaxed);
+	atomic_store_explicit(&hook->frame_words, words, memory_order_relaxed);
 	return (uintptr_t)&sp[words];
 }
 
@@ -197,7 +198,7 @@ static bool is_signal_handler(uintptr_t call_site)
 	return same == sizeof(code);
 }
 #else
-#define find_slot(probe, sp, call_site) ((uintptr_t)(sp))
+#define find_slot(hook, sp, call_site) ((uintptr_t)(sp))
 #define is_signal_handler(call_site) false
 #endif
 
@@ -205,9 +206,10 @@ static bool is_signal_handler(uintptr_t call_site)
  * The innermost frame that is still open when `next` starts. Of those that lie no higher on the
  * stack than it does, only the ones that it was inlined into can be.
  */
-static ALWAYS_INLINE const struct frame *find_caller(const struct frame *top, struct frame next)
+static ALWAYS_INLINE const struct call_frame *find_caller(const struct call_frame *top,
+							  struct call_frame next)
 {
-	const struct frame *caller = top;
+	const struct call_frame *caller = top;
 
 	for (; top->slot <= next.slot && top->slot; top--) {
 		if (top->call_site != next.call_site ||
@@ -223,10 +225,10 @@ static NOINLINE void enter_slowly(uintptr_t function, uintptr_t call_site, uintp
 	if (self.top == &no_frame && !(calls_start() && grow()))
 		return;
 
-	struct probe spare, *probe = probe_get(function, pc, &spare);
-	struct frame frame = {function, find_slot(probe, sp, call_site), call_site, pc,
-			      probe->site};
-	const struct frame *caller = find_caller(self.top, frame);
+	struct hook_site spare, *hook = hook_site_get(function, pc, &spare);
+	struct call_frame frame = {function, find_slot(hook, sp, call_site), call_site, pc,
+				   hook->site};
+	const struct call_frame *caller = find_caller(self.top, frame);
 
 	if (caller != self.top && !is_signal_handler(call_site))
 		skip_to(caller);
@@ -243,20 +245,20 @@ __cyg_profile_func_enter(void *address, void *return_address)
 	const uintptr_t function = (uintptr_t)address, call_site = (uintptr_t)return_address;
 	const uintptr_t pc = (uintptr_t)__builtin_return_address(0);
 	const uintptr_t *const sp = __builtin_dwarf_cfa();
-	struct frame *const top = self.top;
+	struct call_frame *const top = self.top;
 
 	/* We may be the caller, of the host's own malloc() or clock_gettime(). */
 	if (unlikely(call_site >= (uintptr_t)image_start && call_site < (uintptr_t)code_end))
 		return;
 	if (likely(top != &no_frame)) {
-		const struct probe *probe = probe_at(pc, 0);
+		const struct hook_site *hook = hook_site_at(pc, 0);
 		const uintptr_t *slot =
-			sp + atomic_load_explicit(&probe->frame_words, memory_order_relaxed);
+			sp + atomic_load_explicit(&hook->frame_words, memory_order_relaxed);
 
-		if (likely(probe_matches(probe, function, pc) && (uintptr_t)slot <= top->slot &&
+		if (likely(hook_site_matches(hook, function, pc) && (uintptr_t)slot <= top->slot &&
 			   *slot == call_site)) {
-			struct frame frame = {function, (uintptr_t)slot, call_site, pc,
-					      probe->site};
+			struct call_frame frame = {function, (uintptr_t)slot, call_site, pc,
+						   hook->site};
 
 			if (unlikely(top > self.last) && frame.slot < top->slot)
 				return;
@@ -270,11 +272,11 @@ __cyg_profile_func_enter(void *address, void *return_address)
 }
 
 /* A function that jumps to the hook has given up its stack frame, and the hook has its slot. */
-static struct frame *find_returning(uintptr_t function, uintptr_t slot, bool jumped)
+static struct call_frame *find_returning(uintptr_t function, uintptr_t slot, bool jumped)
 {
-	struct frame *found = NULL;
+	struct call_frame *found = NULL;
 
-	for (struct frame *frame = self.top; frame->slot; frame--) {
+	for (struct call_frame *frame = self.top; frame->slot; frame--) {
 		if (frame->function != function)
 			continue;
 		if (jumped ? frame->slot == slot : frame->slot > slot)
@@ -292,7 +294,7 @@ static NOINLINE void exit_slowly(uintptr_t function, uintptr_t slot, bool jumped
 		return;
 	}
 
-	const struct frame *frame = find_returning(function, slot, jumped);
+	const struct call_frame *frame = find_returning(function, slot, jumped);
 
 	if (frame) {
 		skip_to(frame);
@@ -305,7 +307,7 @@ __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *addres
 {
 	const bool jumped = __builtin_return_address(0) == return_address;
 	const uintptr_t function = (uintptr_t)address, slot = HOOK_SLOT();
-	struct frame *const top = self.top;
+	struct call_frame *const top = self.top;
 
 	if (unlikely((const char *)return_address >= image_start &&
 		     (const char *)return_address < code_end))

@@ -6,18 +6,18 @@
 #include "base/macros.h"
 #include "base/pages.h"
 
-#define PROBE_STEPS 32
+#define HOOK_SITE_STEPS 32
 #define ONE_UNLOAD (UINTPTR_MAX / 1024 + 1)
 #define PATH_KEPT 1024 /* on a stack that may be small. A longer one is sought by build id */
 
 /* In place of a probe's function. */
 enum {
-	PROBE_FREE,
-	PROBE_CLAIMED,
-	PROBE_UNLOADED
+	HOOK_SITE_FREE,
+	HOOK_SITE_CLAIMED,
+	HOOK_SITE_UNLOADED
 };
 
-struct place {
+struct loaded_object {
 	const struct link_map *map; /* NULL for code in no module */
 	const ElfW(Ehdr) * header;
 };
@@ -26,32 +26,32 @@ struct functions functions;
 
 int functions_init(void)
 {
-	const size_t size = PROBE_SLOTS * sizeof(struct probe);
+	const size_t size = HOOK_SITE_SLOTS * sizeof(struct hook_site);
 	void *memory = pages_reserve(size);
 
 	if (!memory)
 		return -errno;
-	functions.probes = memory;
+	functions.hook_sites = memory;
 	return 0;
 }
 
-static struct place place_of(uintptr_t address)
+static struct loaded_object place_of(uintptr_t address)
 {
 #if __GLIBC_PREREQ(2, 35)
 	struct dl_find_object found;
 
 	if (_dl_find_object((void *)address, &found))
-		return (struct place){0};
+		return (struct loaded_object){0};
 	/* Of a program with gaps between its segments, that finds only the one segment. */
-	return (struct place){found.dlfo_link_map,
-			      *found.dlfo_link_map->l_name ? found.dlfo_map_start : NULL};
+	return (struct loaded_object){found.dlfo_link_map,
+				      *found.dlfo_link_map->l_name ? found.dlfo_map_start : NULL};
 #else
 	Dl_info found;
 	struct link_map *map;
 
 	if (!dladdr1((void *)address, &found, (void **)&map, RTLD_DL_LINKMAP))
-		return (struct place){0};
-	return (struct place){map, *map->l_name ? found.dli_fbase : NULL};
+		return (struct loaded_object){0};
+	return (struct loaded_object){map, *map->l_name ? found.dli_fbase : NULL};
 #endif
 }
 
@@ -60,7 +60,7 @@ bool functions_share_module(uintptr_t one, uintptr_t other)
 	return place_of(one).map == place_of(other).map;
 }
 
-static struct build_id build_id_of(struct place place)
+static struct build_id build_id_of(struct loaded_object place)
 {
 	const ElfW(Ehdr) *header = place.header;
 	const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
@@ -81,7 +81,7 @@ static struct build_id build_id_of(struct place place)
 	return id;
 }
 
-static uint16_t module_intern(struct place place)
+static uint16_t module_intern(struct loaded_object place)
 {
 	const char *path = place.map ? place.map->l_name : "(no module)";
 	const size_t size = strlen(path) + 1, kept = min_u64(size, PATH_KEPT);
@@ -93,7 +93,7 @@ static uint16_t module_intern(struct place place)
 }
 
 /* Its strings are its module's number, which is shorter than any other site's three NULs. */
-static uint16_t function_intern(uintptr_t function, struct place place, uint16_t module)
+static uint16_t function_intern(uintptr_t function, struct loaded_object place, uint16_t module)
 {
 	if (module == SITE_OVERFLOW)
 		return SITE_OVERFLOW;
@@ -101,7 +101,7 @@ static uint16_t function_intern(uintptr_t function, struct place place, uint16_t
 						function - (place.map ? place.map->l_addr : 0)});
 }
 
-const struct module *function_module(const struct site *site)
+const struct module *function_module(const struct site_copy *site)
 {
 	uint16_t module;
 
@@ -111,37 +111,37 @@ const struct module *function_module(const struct site *site)
 	return (const void *)site_get(module)->strings;
 }
 
-struct probe *probe_get(uintptr_t function, uintptr_t pc, struct probe *spare)
+struct hook_site *hook_site_get(uintptr_t function, uintptr_t pc, struct hook_site *spare)
 {
-	struct probe *vacant = NULL;
-	uintptr_t state = PROBE_CLAIMED;
+	struct hook_site *vacant = NULL;
+	uintptr_t state = HOOK_SITE_CLAIMED;
 
-	for (unsigned int step = 0; step < PROBE_STEPS; step++) {
-		struct probe *probe = probe_at(pc, step);
-		uintptr_t seen = atomic_load_explicit(&probe->function, memory_order_relaxed);
+	for (unsigned int step = 0; step < HOOK_SITE_STEPS; step++) {
+		struct hook_site *hook = hook_site_at(pc, step);
+		uintptr_t seen = atomic_load_explicit(&hook->function, memory_order_relaxed);
 
-		if (probe_matches(probe, function, pc))
-			return probe;
-		if (!vacant && (seen == PROBE_FREE || seen == PROBE_UNLOADED)) {
-			vacant = probe;
+		if (hook_site_matches(hook, function, pc))
+			return hook;
+		if (!vacant && (seen == HOOK_SITE_FREE || seen == HOOK_SITE_UNLOADED)) {
+			vacant = hook;
 			state = seen;
 		}
-		if (seen == PROBE_FREE)
+		if (seen == HOOK_SITE_FREE)
 			break;
 	}
 
 	const int saved = errno;
-	const struct place place = place_of(function);
+	const struct loaded_object place = place_of(function);
 	const uint16_t site = function_intern(function, place, module_intern(place));
 
 	errno = saved;
 	if (!vacant || atomic_load(&functions.unloading) ||
-	    !atomic_compare_exchange_strong(&vacant->function, &state, PROBE_CLAIMED))
+	    !atomic_compare_exchange_strong(&vacant->function, &state, HOOK_SITE_CLAIMED))
 		vacant = spare;
 	vacant->pc = pc;
 	vacant->site = site;
 	atomic_store_explicit(&vacant->frame_words, 0, memory_order_relaxed);
-	/* Pairs with probe_matches(): whoever sees the function sees its site. */
+	/* Pairs with hook_site_matches(): whoever sees the function sees its site. */
 	atomic_store_explicit(&vacant->function, function, memory_order_release);
 	return vacant;
 }
@@ -154,23 +154,23 @@ void functions_begin_unload(void)
 /* Another thread may have loaded something else in the gap already, so sites are compared. */
 static int forget_unloaded(struct dl_phdr_info *first UNUSED, size_t size UNUSED, void *data UNUSED)
 {
-	struct place last = {0};
+	struct loaded_object last = {0};
 	uint16_t module = 0;
 
-	for (size_t i = 0; i < PROBE_SLOTS; i++) {
-		struct probe *probe = &functions.probes[i];
-		/* Pairs with probe_get(), as probe_matches() does. */
-		uintptr_t function = atomic_load_explicit(&probe->function, memory_order_acquire);
+	for (size_t i = 0; i < HOOK_SITE_SLOTS; i++) {
+		struct hook_site *hook = &functions.hook_sites[i];
+		/* Pairs with hook_site_get(), as hook_site_matches() does. */
+		uintptr_t function = atomic_load_explicit(&hook->function, memory_order_acquire);
 
-		if (function <= PROBE_UNLOADED)
+		if (function <= HOOK_SITE_UNLOADED)
 			continue;
 
-		struct place place = place_of(function);
+		struct loaded_object place = place_of(function);
 
 		if (place.map && place.map != last.map)
 			module = module_intern(last = place);
-		if (!place.map || function_intern(function, place, module) != probe->site)
-			atomic_store(&probe->function, PROBE_UNLOADED);
+		if (!place.map || function_intern(function, place, module) != hook->site)
+			atomic_store(&hook->function, HOOK_SITE_UNLOADED);
 	}
 	return 1;
 }
@@ -180,6 +180,6 @@ void functions_end_unload(bool started)
 	/* For its lock, which keeps other threads from unloading what we look at. */
 	if (started)
 		dl_iterate_phdr(forget_unloaded, NULL);
-	/* Pairs with probe_matches(): no probe of the code that has gone is seen again. */
+	/* Pairs with hook_site_matches(): no probe of the code that has gone is seen again. */
 	atomic_fetch_sub_explicit(&functions.unloading, ONE_UNLOAD, memory_order_release);
 }

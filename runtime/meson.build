@@ -1,7 +1,7 @@
 engine_sources += files(
   'call_stacks.c',
+  'emit.c',
   'functions.c',
-  'record.c',
   'rings.c',
   'sites.c',
   'tsc.c',

@@ -80,7 +80,7 @@ struct chunk *ring_grow(struct ring *ring, uint32_t position)
 		return NULL;
 	if (ring_is_portable(ring))
 		memset(chunk, 0, sizeof(*chunk)); /* there, 0 means reserved but not yet written */
-	if (atomic_compare_exchange_strong_explicit(ring_entry(ring, position), &present, chunk,
+	if (atomic_compare_exchange_strong_explicit(ring_chunk_at(ring, position), &present, chunk,
 						    memory_order_acq_rel, memory_order_acquire))
 		return chunk;
 	pool_give(chunk);
@@ -90,7 +90,7 @@ struct chunk *ring_grow(struct ring *ring, uint32_t position)
 void ring_release(struct ring *ring, uint32_t from, uint32_t to)
 {
 	for (from &= ~(CHUNK_SLOTS - 1); to - from >= CHUNK_SLOTS; from += CHUNK_SLOTS)
-		pool_give(atomic_exchange_explicit(ring_entry(ring, from), NULL,
+		pool_give(atomic_exchange_explicit(ring_chunk_at(ring, from), NULL,
 						   memory_order_relaxed));
 }
 

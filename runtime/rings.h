@@ -29,34 +29,34 @@
 #define TID_BITS 22 /* the kernel's PID_MAX_LIMIT */
 
 /* A record's first slot is never 0. From its low end: a kind, an argument, a stamp's low bits. */
-#define RECORD_KIND_BITS 3
-#define RECORD_STAMP_SHIFT (RECORD_KIND_BITS + SITE_BITS)
+#define ENTRY_KIND_BITS 3
+#define ENTRY_STAMP_SHIFT (ENTRY_KIND_BITS + SITE_BITS)
 
 /* These follow enum evtap_kind, whose argument is a site. */
-enum record_kind {
-	RECORD_SKIPPED, /* the argument is a site; the last field of EVENT_SPAN_SKIPPED follows */
-	RECORD_COUNTER = EVTAP_KIND_MARK + 1, /* the argument is a site; the value follows */
-	RECORD_TEXT,                          /* the argument is a length; the bytes follow */
+enum ring_entry_kind {
+	ENTRY_SKIPPED, /* the argument is a site; the last field of EVENT_SPAN_SKIPPED follows */
+	ENTRY_COUNTER = EVTAP_KIND_MARK + 1, /* the argument is a site; the value follows */
+	ENTRY_TEXT,                          /* the argument is a length; the bytes follow */
 	/*
 	 * In place of a stamp, the thread that wrote the records from here on. The argument is 1
 	 * if it has dropped some since its last. Always committed together with the next record.
 	 */
-	RECORD_THREAD,
+	ENTRY_THREAD,
 };
 
-static inline uint64_t record_make(unsigned int kind, uint32_t argument, uint64_t stamp)
+static inline uint64_t entry_make(unsigned int kind, uint32_t argument, uint64_t stamp)
 {
-	return kind | argument << RECORD_KIND_BITS | stamp << RECORD_STAMP_SHIFT;
+	return kind | argument << ENTRY_KIND_BITS | stamp << ENTRY_STAMP_SHIFT;
 }
 
-static inline unsigned int record_kind(uint64_t record)
+static inline unsigned int entry_kind(uint64_t entry)
 {
-	return record & ((1u << RECORD_KIND_BITS) - 1);
+	return entry & ((1u << ENTRY_KIND_BITS) - 1);
 }
 
-static inline uint32_t record_argument(uint64_t record)
+static inline uint32_t entry_argument(uint64_t entry)
 {
-	return (record >> RECORD_KIND_BITS) & (SITE_LIMIT - 1);
+	return (entry >> ENTRY_KIND_BITS) & (SITE_LIMIT - 1);
 }
 
 struct chunk {
@@ -103,7 +103,7 @@ static inline bool ring_is_portable(const struct ring *ring)
 	return ring >= &rings.memory->rings[RING_CPUS];
 }
 
-static inline struct chunk *_Atomic *ring_entry(struct ring *ring, uint32_t position)
+static inline struct chunk *_Atomic *ring_chunk_at(struct ring *ring, uint32_t position)
 {
 	return &ring->chunks[(position >> CHUNK_SHIFT) % RING_CHUNKS];
 }
@@ -117,7 +117,7 @@ static inline struct chunk *ring_provide(struct ring *ring, uint32_t position)
 {
 	/* Pairs with the exchange in ring_grow(): a portable chunk is seen cleared. */
 	struct chunk *chunk =
-		atomic_load_explicit(ring_entry(ring, position), memory_order_acquire);
+		atomic_load_explicit(ring_chunk_at(ring, position), memory_order_acquire);
 
 	return chunk ? chunk : ring_grow(ring, position);
 }

@@ -72,7 +72,7 @@ _Static_assert(offsetof(struct ring_memory, rings) == 0 && offsetof(struct ring,
  * Stamps and commits a record of one slot. Fails if it is interrupted, if it needs a new chunk, or
  * if the ring's last writer is not `*tag`.
  */
-static ALWAYS_INLINE bool rseq_put_one(uint64_t record, const _Atomic uint32_t *tag)
+static ALWAYS_INLINE bool rseq_put_one(uint64_t entry, const _Atomic uint32_t *tag)
 {
 	__asm__ goto(RSEQ_ENTER
 		     "rdtsc\n"
@@ -87,7 +87,7 @@ static ALWAYS_INLINE bool rseq_put_one(uint64_t record, const _Atomic uint32_t *
 		     RSEQ_FIND_SLOT
 		     "shlq %[stamp_shift], %%rax\n"
 		     "shlq %[stamp_shift] + 32, %%rdx\n"
-		     "orq %[record], %%rax\n"
+		     "orq %[entry], %%rax\n"
 		     "orq %%rdx, %%rax\n"
 		     "movq %%rax, (%%r9, %%r10, 8)\n"
 		     "addq %[step], %%r8\n"
@@ -95,7 +95,7 @@ static ALWAYS_INLINE bool rseq_put_one(uint64_t record, const _Atomic uint32_t *
 		     "2:\n"
 		     :
 		     : RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)tag),
-		       [record] "r"(record), [stamp_shift] "i"(RECORD_STAMP_SHIFT)
+		       [entry] "r"(entry), [stamp_shift] "i"(ENTRY_STAMP_SHIFT)
 		     : RSEQ_CLOBBERS
 		     : failed);
 	return true;

@@ -12,9 +12,9 @@
 static struct site_table {
 	_Atomic uint32_t count;
 	_Atomic uint32_t arena_used;
-	const struct site *by_id[SITE_LIMIT];
+	const struct site_copy *by_id[SITE_LIMIT];
 	_Atomic uint16_t by_hash[2 * SITE_LIMIT]; /* open addressing; 0 is empty */
-	_Alignas(struct site) char arena[4 << 20];
+	_Alignas(struct site_copy) char arena[4 << 20];
 } * table;
 
 /* Takes `amount` from a counter that must not pass `limit`. */
@@ -32,7 +32,7 @@ static bool claim(_Atomic uint32_t *counter, uint32_t amount, uint32_t limit, ui
 /* Returns the copy's number, or 0 if there is no room. */
 static uint16_t site_copy(const struct evtap_site *site)
 {
-	uint32_t size = sizeof(struct site) + ((site->size + 3) & ~3u);
+	uint32_t size = sizeof(struct site_copy) + ((site->size + 3) & ~3u);
 	uint32_t offset;
 	uint32_t id;
 
@@ -41,7 +41,7 @@ static uint16_t site_copy(const struct evtap_site *site)
 	    !claim(&table->count, 1, SITE_LIMIT, &id))
 		return 0;
 
-	struct site *copy = (void *)(table->arena + offset);
+	struct site_copy *copy = (void *)(table->arena + offset);
 
 	copy->line = site->line;
 	copy->size = site->size;
@@ -84,7 +84,7 @@ uint32_t site_intern(const struct evtap_site *site)
 				return mine;
 		}
 
-		const struct site *known = table->by_id[id];
+		const struct site_copy *known = table->by_id[id];
 
 		if (known->line == site->line && known->size == site->size &&
 		    memcmp(known->strings, site->strings, site->size) == 0)
@@ -92,7 +92,7 @@ uint32_t site_intern(const struct evtap_site *site)
 	}
 }
 
-const struct site *site_get(uint32_t id)
+const struct site_copy *site_get(uint32_t id)
 {
 	return table->by_id[id];
 }

@@ -11,7 +11,7 @@
 #define SITE_OVERFLOW 1 /* shared by all that find no room */
 #define SITE_STRINGS_MAX 8192
 
-struct site {
+struct site_copy {
 	uint32_t line;
 	uint32_t size;
 	char strings[]; /* as in struct evtap_site */
@@ -23,4 +23,4 @@ int sites_init(void);
 /* The site's number, never 0. Sites that find no room share one. Lock-free. */
 uint32_t site_intern(const struct evtap_site *site);
 
-const struct site *site_get(uint32_t id);
+const struct site_copy *site_get(uint32_t id);

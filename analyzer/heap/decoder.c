@@ -11,11 +11,11 @@
 #define LIVE_BAND_BYTES (1u << 20)
 #define FILE_BANDS 110000
 #define FILE_BAND_BYTES (8u << 20)
-#define PRELUDE_BYTES (1u << 20)
+#define CHECKPOINT_BYTES (1u << 20)
 
 #define VALUE_HEAD 9 /* the profile's number, and the bytes */
 
-static const char stack_category[1 + SLICE_PADDING] = "s";
+static const char stack_category[1 + STRVIEW_PADDING] = "s";
 
 void heap_init(struct analyzer *analyzer)
 {
@@ -75,15 +75,15 @@ static void begin_sample(struct analyzer *analyzer, uint64_t time_ns)
 static void add_value(struct analyzer *analyzer, const struct event *event)
 {
 	struct heap_profile *heap = &analyzer->heap;
-	struct slice key = event_text(event, VALUE_HEAD), category = {0};
+	struct strview key = event_text(event, VALUE_HEAD), category = {0};
 
 	if (!heap->in_sample || !key.size)
 		return;
 	if (event->type == EVENT_HEAP_SAMPLE_STACK) {
 		size_t depth = min_u64(event->payload[VALUE_HEAD], (key.size - 1) / 4);
 
-		key = (struct slice){key.bytes + 1, 4 * depth};
-		category = (struct slice){stack_category, 1};
+		key = (struct strview){key.bytes + 1, 4 * depth};
+		category = (struct strview){stack_category, 1};
 	} else {
 		key.size = strnlen(key.bytes, key.size);
 	}
@@ -120,7 +120,7 @@ void heap_on_event(struct analyzer *analyzer, const struct event *event)
 	switch (event->type) {
 	case EVENT_HEAP_PROFILE_BEGIN:
 		if (!heap->begin.bytes)
-			heap->begin = slice_copy(event_text(event, 0));
+			heap->begin = strview_copy(event_text(event, 0));
 		analyzer_got(analyzer, (void *)heap->begin.bytes);
 		analyzer->awaits_exit |= heap_breakdown(analyzer) == HEAP_BY_BIOGRAPHY;
 		break;
@@ -157,7 +157,7 @@ void heap_on_event(struct analyzer *analyzer, const struct event *event)
 
 enum heap_breakdown heap_breakdown(const struct analyzer *analyzer)
 {
-	struct slice begin = analyzer->heap.begin;
+	struct strview begin = analyzer->heap.begin;
 	uint32_t breakdown = begin.size >= 13 ? load_be32((const uint8_t *)begin.bytes + 9) : 0;
 
 	return breakdown < HEAP_BREAKDOWNS ? breakdown : HEAP_BY_UNKNOWN;
@@ -172,21 +172,21 @@ struct heap_band_text heap_cost_centre_describe(struct analyzer *analyzer, uint3
 {
 	const struct event *event =
 		definitions_find(&analyzer->heap.definitions, EVENT_COST_CENTRE, id);
-	struct slice rest = event ? event_text(event, 4) : (struct slice){0};
-	struct heap_band_text text = {.name = slice_take_string(&rest)};
+	struct strview rest = event ? event_text(event, 4) : (struct strview){0};
+	struct heap_band_text text = {.name = strview_take_string(&rest)};
 
-	text.module = slice_take_string(&rest);
-	text.place = slice_take_string(&rest);
+	text.module = strview_take_string(&rest);
+	text.place = strview_take_string(&rest);
 	return text;
 }
 
-static uint32_t stack_id(struct slice ids, size_t depth)
+static uint32_t stack_id(struct strview ids, size_t depth)
 {
 	return load_be32((const uint8_t *)ids.bytes + 4 * depth);
 }
 
 /* The runtime leaves MAIN out of a stack, so that one is empty. */
-static struct heap_band_text describe_stack(struct analyzer *analyzer, struct slice ids)
+static struct heap_band_text describe_stack(struct analyzer *analyzer, struct strview ids)
 {
 	struct buffer *stack = &analyzer->heap.stack_text;
 	struct heap_band_text text = {0};
@@ -201,8 +201,8 @@ static struct heap_band_text describe_stack(struct analyzer *analyzer, struct sl
 		struct heap_band_text centre = heap_cost_centre_describe(analyzer, id);
 
 		if (!centre.name.size)
-			centre.name = (struct slice){number,
-						     snprintf(number, sizeof(number), "(%u)", id)};
+			centre.name = (struct strview){
+				number, snprintf(number, sizeof(number), "(%u)", id)};
 		buffer_append(stack, "/", depth > 0);
 		if (centre.name.size == 3 && !memcmp(centre.name.bytes, "CAF", 3)) {
 			buffer_append(stack, centre.module.bytes, centre.module.size);
@@ -212,12 +212,12 @@ static struct heap_band_text describe_stack(struct analyzer *analyzer, struct sl
 		if (!depth)
 			leaf_size = stack->size;
 	}
-	if (!analyzer_got(analyzer, buffer_reserve(stack, SLICE_PADDING)) || stack->failed)
+	if (!analyzer_got(analyzer, buffer_reserve(stack, STRVIEW_PADDING)) || stack->failed)
 		return text;
 	if (ids.size)
 		text = heap_cost_centre_describe(analyzer, stack_id(ids, 0));
-	text.stack = (struct slice){(const char *)stack->bytes, stack->size};
-	text.name = (struct slice){text.stack.bytes, leaf_size};
+	text.stack = (struct strview){(const char *)stack->bytes, stack->size};
+	text.name = (struct strview){text.stack.bytes, leaf_size};
 	return text;
 }
 
@@ -236,14 +236,14 @@ static const struct event *find_info_table(struct heap_profile *heap, const stru
 
 static struct heap_band_text describe_info_table(const struct event *event)
 {
-	struct slice rest = event ? event_text(event, 8) : (struct slice){0};
-	struct heap_band_text text = {.table = slice_take_string(&rest)};
+	struct strview rest = event ? event_text(event, 8) : (struct strview){0};
+	struct heap_band_text text = {.table = strview_take_string(&rest)};
 
-	text.closure_type = slice_take_string(&rest);
-	text.type = slice_take_string(&rest);
-	text.name = slice_take_string(&rest);
-	text.module = slice_take_string(&rest);
-	text.place = slice_take_string(&rest);
+	text.closure_type = strview_take_string(&rest);
+	text.type = strview_take_string(&rest);
+	text.name = strview_take_string(&rest);
+	text.module = strview_take_string(&rest);
+	text.place = strview_take_string(&rest);
 	return text;
 }
 
@@ -253,7 +253,7 @@ struct heap_band_text heap_info_table_describe(struct analyzer *analyzer, uint64
 		definitions_find(&analyzer->heap.definitions, EVENT_INFO_TABLE, address));
 }
 
-bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct slice *ids)
+bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct strview *ids)
 {
 	const struct name *name = names_at(&analyzer->heap.bands, band);
 
@@ -288,7 +288,7 @@ static void repeat(const struct analyzer *analyzer, struct buffer *events,
 static void repeat_used(struct analyzer *analyzer, struct buffer *events)
 {
 	struct heap_profile *heap = &analyzer->heap;
-	size_t limit = events->size + PRELUDE_BYTES;
+	size_t limit = events->size + CHECKPOINT_BYTES;
 	struct map done = {0};
 
 	for (size_t i = 0; i < names_count(&heap->bands) && events->size < limit; i++) {
@@ -308,7 +308,7 @@ static void repeat_used(struct analyzer *analyzer, struct buffer *events)
 	map_finish(&done);
 }
 
-void heap_write_prelude(struct analyzer *analyzer, struct buffer *events)
+void heap_write_checkpoint(struct analyzer *analyzer, struct buffer *events)
 {
 	const struct heap_profile *heap = &analyzer->heap;
 	const struct event_batch all = {heap->definitions.events.bytes,
@@ -319,7 +319,7 @@ void heap_write_prelude(struct analyzer *analyzer, struct buffer *events)
 			     (struct event){analyzer->now_ns, EVENT_HEAP_PROFILE_BEGIN, CAP_NONE,
 					    heap->begin.size},
 			     heap->begin.bytes);
-	if (heap->definitions.spilled || all.size > PRELUDE_BYTES) {
+	if (heap->definitions.spilled || all.size > CHECKPOINT_BYTES) {
 		repeat_used(analyzer, events);
 	} else if (all.size) {
 		event_batch_for_each (event, &all)

@@ -6,17 +6,17 @@
 #pragma once
 
 #include "analyzer/heap/definitions.h"
-#include "analyzer/heap/sample.h"
+#include "snapshot/heap_sample.h"
 
 struct analyzer;
 
 /* Bytes from the trace. Any but the name may be empty. */
 struct heap_band_text {
-	struct slice name;   /* a label, the innermost cost centre, or an info table's binding */
-	struct slice module; /* these two of a cost centre or an info table */
-	struct slice place;
-	struct slice table, closure_type, type; /* of an info table; the second is a number */
-	struct slice stack;                     /* "leaf/caller/...", of a cost-centre stack */
+	struct strview name;   /* a label, the innermost cost centre, or an info table's binding */
+	struct strview module; /* these two of a cost centre or an info table */
+	struct strview place;
+	struct strview table, closure_type, type; /* of an info table; the second is a number */
+	struct strview stack;                     /* "leaf/caller/...", of a cost-centre stack */
 };
 
 enum heap_breakdown heap_breakdown(const struct analyzer *analyzer);
@@ -34,7 +34,7 @@ struct heap_band_text heap_cost_centre_describe(struct analyzer *analyzer, uint3
 struct heap_band_text heap_info_table_describe(struct analyzer *analyzer, uint64_t address);
 
 /* False if the band is no stack; else gives its cost centres, big-endian, the innermost first. */
-bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct slice *ids);
+bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct strview *ids);
 
 /* The rest is the analyzer's own. */
 
@@ -51,7 +51,7 @@ struct band {
 
 struct heap_profile {
 	/* decoder.c */
-	struct slice begin; /* the payload of EVENT_HEAP_PROFILE_BEGIN */
+	struct strview begin; /* the payload of EVENT_HEAP_PROFILE_BEGIN */
 	struct names bands;
 	struct definitions definitions;
 	struct buffer values; /* of the sample under way */
@@ -72,4 +72,4 @@ void heap_on_event(struct analyzer *analyzer, const struct event *event);
 void heap_end(struct analyzer *analyzer);
 
 /* Appends the events that a recording which starts now would lack. */
-void heap_write_prelude(struct analyzer *analyzer, struct buffer *events);
+void heap_write_checkpoint(struct analyzer *analyzer, struct buffer *events);

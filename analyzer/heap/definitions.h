@@ -1,8 +1,8 @@
 /* The events that define cost centres and info tables, kept to be looked up. */
 #pragma once
 
-#include "analyzer/names.h"
-#include "collector/event.h"
+#include "base/names.h"
+#include "eventlog/event.h"
 
 /* Zeroed, with `may_spill` set, means empty. */
 struct definitions {

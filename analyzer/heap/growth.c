@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/state.h"
-#include "analyzer/trend_fit.h"
+#include "snapshot/trend_fit.h"
 
 #define SHORTEST_HASH 16
 #define BANDS_PICKED 32 /* by growth, and as many again by size */
@@ -125,7 +125,7 @@ static void pick(struct heap_profile *heap)
 }
 
 /* -hT names a constructor as package-1.0-HASH:Module.Name, and the hash differs between builds. */
-static struct slice without_hash(struct slice name, struct buffer *copy)
+static struct strview without_hash(struct strview name, struct buffer *copy)
 {
 	const char *colon = name.size ? memchr(name.bytes, ':', name.size) : NULL;
 	const char *dash = colon ? memrchr(name.bytes, '-', colon - name.bytes) : NULL;
@@ -136,7 +136,7 @@ static struct slice without_hash(struct slice name, struct buffer *copy)
 	copy->size = 0;
 	buffer_append(copy, name.bytes, dash - name.bytes);
 	buffer_append(copy, colon, name.bytes + name.size - colon);
-	return copy->failed ? name : (struct slice){(const char *)copy->bytes, copy->size};
+	return copy->failed ? name : (struct strview){(const char *)copy->bytes, copy->size};
 }
 
 void growth_add_rows(struct draft *draft, struct analyzer *analyzer)

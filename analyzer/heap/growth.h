@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/heap/decoder.h"
-#include "analyzer/snapshot/draft.h"
+#include "snapshot/draft.h"
 
 void growth_add(struct heap_profile *heap, const struct heap_sample *sample);
 

@@ -40,7 +40,7 @@ static int tap_poll(struct source *source, struct source_poll *poll)
 	if (!result && last && !poll->last)
 		result = SOURCE_MORE;
 	poll->last = last;
-	if (poll->pause_ns && has_exited(tap) && !tap->feed->waiting(tap->feed))
+	if (poll->poll_delay_ns && has_exited(tap) && !tap->feed->waiting(tap->feed))
 		poll->exhausted = true;
 	return result;
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/figure.h"
 #include "cli/diff/compare.h"
+#include "snapshot/figure.h"
 
 #define LARGEST 10 /* of each side */
 

@@ -1,8 +1,8 @@
 /* Sets two snapshots side by side, and judges the changes. docs/diff.md gives the rules. */
 #pragma once
 
-#include "analyzer/snapshot.h"
 #include "base/buffer.h"
+#include "snapshot/snapshot.h"
 
 enum side {
 	OLD,

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "analyzer/report/json_writer.h"
 #include "cli/diff/print.h"
+#include "report/json/writer.h"
 
 static void put_values(struct json *json, const uint64_t *values)
 {

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "analyzer/report/describe.h"
-#include "analyzer/report/table.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "report/text/describe.h"
+#include "report/text/table.h"
 
 #define MOST_COMPLAINTS 20
 

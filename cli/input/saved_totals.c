@@ -6,10 +6,10 @@
 #include <unistd.h>
 #include <yajl/yajl_parse.h>
 
-#include "analyzer/report/describe.h"
-#include "analyzer/snapshot/draft.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "report/text/describe.h"
+#include "snapshot/draft.h"
 
 #define SCHEMA 1
 #define PATH_BYTES 64
@@ -48,7 +48,7 @@ struct reader {
 	}
 
 /* Other keys are skipped, whatever they hold. */
-static const struct field {
+static const struct saved_field {
 	const char *path;
 	enum value_kind kind;
 	size_t at;
@@ -100,7 +100,8 @@ static void *place_for(struct reader *reader, enum value_kind kind)
 	static const char *const names[] = {"a number", "a string", "true or false", "an object",
 					    "an array"};
 
-	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
+	for (const struct saved_field *field = fields; field < fields + ARRAY_SIZE(fields);
+	     field++) {
 		if (!is_at(reader, field->path))
 			continue;
 		if (field->kind == kind)
@@ -152,7 +153,7 @@ static int on_string(void *context, const unsigned char *text, size_t size)
 	struct text_ref *place = place_for(reader, VALUE_TEXT);
 
 	if (place)
-		*place = draft_add_text(&reader->draft, (struct slice){(const char *)text, size});
+		*place = draft_add_text(&reader->draft, (struct strview){(const char *)text, size});
 	reader->has_name |= place == &reader->span.name;
 	return goes_on(reader);
 }

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "analyzer/report/metrics.h"
 #include "base/bell.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "cli/command.h"
+#include "report/prometheus/metrics.h"
 
 /* Between scrapes too, so that a process that is killed takes little with it. */
 #define ASK_EVERY_NS NS_PER_S

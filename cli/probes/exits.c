@@ -7,7 +7,7 @@
 
 #define INSTRUCTIONS_MAX (1 << 20)
 
-struct walk {
+struct code_walk {
 	const struct image *image;
 	uint64_t entry;
 	bool into_calls; /* it only asks whether the function is closed */
@@ -23,7 +23,7 @@ struct instruction {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static bool decode(const struct walk *walk, uint64_t address, struct instruction *out)
+static bool decode(const struct code_walk *walk, uint64_t address, struct instruction *out)
 {
 	size_t size;
 	const uint8_t *code = image_code(walk->image, address, &size);
@@ -33,12 +33,12 @@ static bool decode(const struct walk *walk, uint64_t address, struct instruction
 							   out->operands));
 }
 
-static void visit_later(struct walk *walk, uint64_t address)
+static void visit_later(struct code_walk *walk, uint64_t address)
 {
 	buffer_append(&walk->ahead, &address, sizeof(address));
 }
 
-static void add_exit(struct walk *walk, uint64_t address)
+static void add_exit(struct code_walk *walk, uint64_t address)
 {
 	buffer_append(&walk->exits->addresses, &address, sizeof(address));
 }
@@ -65,7 +65,7 @@ static bool is_switch(const struct instruction *at, ZydisRegister last_sum)
 }
 
 /* We don't read tables, so any instruction of the function may be next. */
-static void visit_all(struct walk *walk, const struct image_function *function)
+static void visit_all(struct code_walk *walk, const struct image_function *function)
 {
 	struct instruction at;
 
@@ -75,7 +75,7 @@ static void visit_all(struct walk *walk, const struct image_function *function)
 		visit_later(walk, address);
 }
 
-static void on_jump(struct walk *walk, const struct instruction *at, ZydisRegister last_sum)
+static void on_jump(struct code_walk *walk, const struct instruction *at, ZydisRegister last_sum)
 {
 	const struct image_function *function = image_function_at(walk->image, at->address);
 	uint64_t to = destination(at);
@@ -137,7 +137,7 @@ static int64_t frame_growth(const struct instruction *at)
 }
 
 /* Returns whether the next instruction can follow it. */
-static bool step(struct walk *walk, const struct instruction *at, ZydisRegister last_sum)
+static bool step(struct code_walk *walk, const struct instruction *at, ZydisRegister last_sum)
 {
 	switch (at->is.meta.category) {
 	case ZYDIS_CATEGORY_RET:
@@ -160,7 +160,7 @@ static bool step(struct walk *walk, const struct instruction *at, ZydisRegister 
 	}
 }
 
-static int follow(struct walk *walk, uint64_t address)
+static int follow(struct code_walk *walk, uint64_t address)
 {
 	const struct image_function *function = image_function_at(walk->image, address);
 	/* A call that never returns may be a function's last instruction. */
@@ -187,7 +187,7 @@ static int follow(struct walk *walk, uint64_t address)
 	return 0;
 }
 
-static int run(struct walk walk)
+static int run(struct code_walk walk)
 {
 	const struct image_function *function = image_function_at(walk.image, walk.entry);
 	int err = 0;
@@ -215,9 +215,9 @@ int exits_find(const struct image *image, uint64_t entry, struct exits *out)
 
 	*out = (struct exits){0};
 
-	int err = run((struct walk){image, entry, false, out});
+	int err = run((struct code_walk){image, entry, false, out});
 
-	out->is_closed = !run((struct walk){image, entry, true, &deep}) && deep.is_closed;
+	out->is_closed = !run((struct code_walk){image, entry, true, &deep}) && deep.is_closed;
 	buffer_finish(&deep.addresses);
 	return err;
 }

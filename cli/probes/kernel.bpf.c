@@ -41,7 +41,7 @@ enum interrupt {
 	INTERRUPTS,
 };
 
-struct thread {
+struct task_state {
 	__u32 id;
 	__u32 woken; /* a PROBE_WOKEN of some kind */
 	__u32 waker;
@@ -66,7 +66,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, THREADS_MAX);
 	__type(key, __u32);
-	__type(value, struct thread);
+	__type(value, struct task_state);
 } threads SEC(".maps");
 
 /* The processes whose children we want. */
@@ -120,7 +120,7 @@ int find_namespace(void *context)
 	return 0;
 }
 
-static __always_inline struct probe_record *reserve(const struct thread *thread, __u32 cookie)
+static __always_inline struct probe_record *reserve(const struct task_state *thread, __u32 cookie)
 {
 	struct probe_record *record =
 		thread ? bpf_ringbuf_reserve(&records, sizeof(*record), 0) : NULL;
@@ -136,14 +136,14 @@ static __always_inline struct probe_record *reserve(const struct thread *thread,
 	return record;
 }
 
-static __always_inline struct thread *thread_of(struct task_struct *task)
+static __always_inline struct task_state *thread_of(struct task_struct *task)
 {
 	__u32 key = BPF_CORE_READ(task, pid);
 
 	return key ? bpf_map_lookup_elem(&threads, &key) : NULL;
 }
 
-static __always_inline void tell_state(const struct thread *thread, struct task_struct *task,
+static __always_inline void tell_state(const struct task_state *thread, struct task_struct *task,
 				       enum probe_kind kind)
 {
 	struct probe_record *record = thread ? reserve(thread, kind) : NULL;
@@ -158,10 +158,10 @@ SEC("uprobe")
 int on_probe(struct pt_regs *registers)
 {
 	__u32 key = bpf_get_current_pid_tgid(), cookie = bpf_get_attach_cookie(registers);
-	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+	struct task_state *thread = bpf_map_lookup_elem(&threads, &key);
 
 	if (!thread) {
-		struct thread fresh = {id_of(current_task()), PROBE_WOKEN};
+		struct task_state fresh = {id_of(current_task()), PROBE_WOKEN};
 
 		bpf_map_update_elem(&threads, &key, &fresh, BPF_ANY);
 		thread = bpf_map_lookup_elem(&threads, &key);
@@ -187,7 +187,7 @@ SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *from = (void *)context->args[1], *to = (void *)context->args[2];
-	struct thread *thread = thread_of(from);
+	struct task_state *thread = thread_of(from);
 	bool preempted = context->args[0];
 
 	if (thread)
@@ -207,7 +207,7 @@ static __always_inline __u8 *interrupts_here(void)
 SEC("raw_tp/sched_waking")
 int on_waking(struct bpf_raw_tracepoint_args *context)
 {
-	struct thread *thread = thread_of((void *)context->args[0]);
+	struct task_state *thread = thread_of((void *)context->args[0]);
 	const __u8 *inside = thread ? interrupts_here() : NULL;
 
 	if (!thread || !inside)
@@ -224,7 +224,7 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(struct bpf_raw_tracepoint_args *context)
 {
-	struct thread *thread = thread_of((void *)context->args[0]);
+	struct task_state *thread = thread_of((void *)context->args[0]);
 	struct probe_record *record = thread ? reserve(thread, thread->woken) : NULL;
 
 	if (record) {

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "analyzer/snapshot.h"
+#include "snapshot/snapshot.h"
 
 #define OPEN_MAX 4096
 

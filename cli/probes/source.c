@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 /* The ring holds 350,000 records, and a CPU makes under two million a second. */
-#define PAUSE_NS (10 * NS_PER_MS)
-#define PAUSE_MIN_NS (NS_PER_MS / 2)
-#define PAUSE_RECORDS 32768
+#define POLL_DELAY_NS (10 * NS_PER_MS)
+#define POLL_DELAY_MIN_NS (NS_PER_MS / 2)
+#define POLL_DELAY_RECORDS 32768
 
 /* The clock that BPF reads may be this far from ours while the kernel adjusts it. */
 #define CLOCK_SLACK_NS (2 * NS_PER_US)
@@ -104,7 +104,7 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 		return err;
 
 	bool is_whole = kernel_take_records(self->kernel, &self->waiting);
-	bool is_busy = BUFFER_COUNT(&self->waiting, struct probe_record) > PAUSE_RECORDS;
+	bool is_busy = BUFFER_COUNT(&self->waiting, struct probe_record) > POLL_DELAY_RECORDS;
 
 	if (is_whole || poll->last) {
 		match_before(self, poll->last ? TIME_NEVER : now_ns - CLOCK_SLACK_NS);
@@ -119,7 +119,8 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 		tell_once(self, &self->told_of_misses,
 			  "some new processes could not be probed, or ended before they were");
 	poll->watermark_ns = min_u64(poll->watermark_ns, self->matcher.now_ns);
-	poll->pause_ns = min_u64(poll->pause_ns, is_whole && !is_busy ? PAUSE_NS : PAUSE_MIN_NS);
+	poll->poll_delay_ns = min_u64(poll->poll_delay_ns,
+				      is_whole && !is_busy ? POLL_DELAY_NS : POLL_DELAY_MIN_NS);
 	poll->exhausted |= is_whole && (news.has_ended || *self->interrupted);
 	return self->waiting.failed ? -ENOMEM : self->matcher.err;
 }

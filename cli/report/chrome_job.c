@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "analyzer/report/chrome.h"
 #include "base/parse.h"
 #include "cli/report/files.h"
 #include "cli/report/options.h"
 #include "cli/target/recording.h"
+#include "report/chrome/chrome.h"
 
 struct chrome_job {
 	struct input input;

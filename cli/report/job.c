@@ -9,8 +9,8 @@
 #include "cli/command.h"
 #include "cli/input/progress.h"
 #include "cli/report/files.h"
-#include "cli/report/picture.h"
-#include "cli/report/tables.h"
+#include "report/timed/picture.h"
+#include "report/timed/tables.h"
 
 #define COMPLAINED 1 /* beside 0 and negative errnos */
 #define MANY_CELLS 50000000
@@ -193,29 +193,29 @@ static int find_ends(struct job *job, struct buffer *ends)
 	return ends->failed ? complain("out of memory") : status;
 }
 
-static void warn_of_misfits(const struct misfits *misfits, const char *what)
+static void warn_of_unmatched(const struct unmatched *unmatched, const char *what)
 {
-	uint64_t rest = misfits->count;
+	uint64_t rest = unmatched->count;
 
-	for (size_t i = 0; i < MISFITS_NAMED && misfits->named[i].label; i++) {
-		struct slice label = misfits->named[i].label->text;
+	for (size_t i = 0; i < UNMATCHED_NAMED && unmatched->named[i].label; i++) {
+		struct strview label = unmatched->named[i].label->text;
 
 		complain("warning: %s: '%.*s' (%s)", what, (int)min_u64(label.size, 200),
-			 label.bytes, units_exact(misfits->named[i].count).text);
-		rest -= misfits->named[i].count;
+			 label.bytes, units_exact(unmatched->named[i].count).text);
+		rest -= unmatched->named[i].count;
 	}
 	if (rest)
 		complain("warning: %s: other labels (%s)", what, units_exact(rest).text);
 }
 
-static int judge(const struct job *job, const struct findings *findings)
+static int judge(const struct job *job, const struct watch_results *findings)
 {
 	struct analyzer *analyzer = findings->analyzer;
 	struct snapshot *snapshot = NULL;
 
-	warn_of_misfits(&findings->stray_stops, "stopped with no start");
-	warn_of_misfits(&findings->open_spans, "never stopped, so counted to the end");
-	warn_of_misfits(&findings->abandoned_spans, "given up on, with no stop in sight");
+	warn_of_unmatched(&findings->stray_stops, "stopped with no start");
+	warn_of_unmatched(&findings->open_spans, "never stopped, so counted to the end");
+	warn_of_unmatched(&findings->abandoned_spans, "given up on, with no stop in sight");
 	if (findings->ended_in_gc)
 		complain("warning: the log ends during a GC, which is counted to the end");
 	if (analyzer->labels.overflow)

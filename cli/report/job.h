@@ -1,10 +1,10 @@
 /* Reads a log and writes ghc-events-analyze's three reports of it. */
 #pragma once
 
-#include "analyzer/activity/watcher.h"
-#include "analyzer/report/chart.h"
 #include "cli/input/input.h"
-#include "cli/report/script.h"
+#include "report/svg/chart.h"
+#include "report/timed/script.h"
+#include "report/timed/watcher.h"
 
 /* In the order in which they are written. */
 enum report_file {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analyzer/page/page.h"
 #include "cli/command.h"
 #include "cli/input/input.h"
+#include "report/html/page.h"
 
 /* `evtap report --html`. Returns the exit status. */
 int page_job_run(const struct invocation *invocation);

@@ -1,8 +1,8 @@
 /* eventlog2html's flags. */
 #pragma once
 
-#include "analyzer/page/page.h"
 #include "cli/command.h"
+#include "report/html/page.h"
 
 /* Whether any flag was given that only the page has a use for. */
 bool page_options_given(const struct invocation *invocation);

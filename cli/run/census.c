@@ -15,7 +15,7 @@
 #define SINK "/dev/zero"
 #define PATIENCE_MS 5000
 
-void census_prepare(struct census *census, const char *path, const char *name,
+void census_prepare(struct census_setup *census, const char *path, const char *name,
 		    const struct ghc_options *options, uint64_t interval_ns)
 {
 	if (!interval_ns || options->profiles_heap)
@@ -60,7 +60,7 @@ static bool has_opened_sink(pid_t pid)
 	return opened;
 }
 
-void census_tidy(const struct census *census, pid_t pid)
+void census_tidy(const struct census_setup *census, pid_t pid)
 {
 	if (!*census->link)
 		return;

@@ -23,8 +23,8 @@ struct outside {
 	const char *name;
 	struct settings settings;
 	struct ghc_options options; /* the user's */
-	struct spool spool;         /* unless they log already */
-	struct census census;
+	struct private_log spool;   /* unless they log already */
+	struct census_setup census;
 	struct run_child child;
 	uint64_t born_ns;
 };

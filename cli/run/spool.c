@@ -29,13 +29,13 @@
 
 #define PUNCH (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)
 
-void spool_remove(const struct spool *spool)
+void spool_remove(const struct private_log *spool)
 {
 	unlink(spool->path);
 	rmdir(spool->folder);
 }
 
-int spool_init(struct spool *spool)
+int spool_init(struct private_log *spool)
 {
 	char template[PATH_MAX], folder[PATH_MAX];
 
@@ -75,7 +75,7 @@ static bool has_ended(int pidfd, int timeout_ms)
  * forkProcess opens the path again, and would truncate the file. So while the lease holds up the
  * program's own opening, the name goes to /dev/null. Returns the file, open for writing.
  */
-static int hide_once_opened(const struct spool *spool, int program)
+static int hide_once_opened(const struct private_log *spool, int program)
 {
 	char other[PATH_MAX];
 	sigset_t mask;
@@ -137,7 +137,7 @@ static void sweep(int fd, struct ghc_file_marks *marks, int program, int reader)
 }
 
 /* A fork has its parent's arguments, and dies if it forks again and finds the folder gone. */
-static pid_t find_fork(const struct spool *spool)
+static pid_t find_fork(const struct private_log *spool)
 {
 	pid_t pid = 0;
 	glob_t found;
@@ -155,7 +155,7 @@ static pid_t find_fork(const struct spool *spool)
 	return pid;
 }
 
-static void be_sweeper(struct spool *spool, pid_t program_pid, pid_t reader_pid)
+static void be_sweeper(struct private_log *spool, pid_t program_pid, pid_t reader_pid)
 {
 	sigset_t all;
 
@@ -182,7 +182,7 @@ static void be_sweeper(struct spool *spool, pid_t program_pid, pid_t reader_pid)
 	_exit(0);
 }
 
-int spool_sweep_for(struct spool *spool, pid_t program)
+int spool_sweep_for(struct private_log *spool, pid_t program)
 {
 	pid_t reader = getpid(), pid = fork();
 	int err = pid < 0 ? -errno : 0;

@@ -8,7 +8,7 @@
 
 #include "collector/ghc/file.h"
 
-struct spool {
+struct private_log {
 	char folder[PATH_MAX - 16], path[PATH_MAX];
 	int fd;    /* for reading */
 	int lease; /* holds up the first opening for writing, until the sweeper has seen it */
@@ -16,10 +16,10 @@ struct spool {
 };
 
 /* In TMPDIR. Returns 0 or a negative errno. */
-int spool_init(struct spool *spool);
+int spool_init(struct private_log *spool);
 
 /* Starts the sweeper, which removes the spool once the program and its forks have ended. */
-int spool_sweep_for(struct spool *spool, pid_t program);
+int spool_sweep_for(struct private_log *spool, pid_t program);
 
 /* Only if no program was given the path. */
-void spool_remove(const struct spool *spool);
+void spool_remove(const struct private_log *spool);

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/snapshot/merge.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "cli/command.h"
+#include "snapshot/merge.h"
 
 /* One member that hangs holds up the others' figures for this long, once it has given some. */
 #define STRAGGLER_MS 500

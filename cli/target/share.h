@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analyzer/snapshot.h"
 #include "base/buffer.h"
+#include "snapshot/snapshot.h"
 
 /* A member's share of a merged target's latest snapshot. */
 struct share {

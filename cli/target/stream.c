@@ -99,43 +99,43 @@ static const char *explain_refusal(int err)
 	}
 }
 
-static int open_socket(const char *text, struct endpoint *endpoint, struct inlet *inlet)
+static int open_socket(const char *text, struct endpoint *endpoint, struct byte_source *input)
 {
 	const char *fault = endpoint_parse(text, true, endpoint);
 	int err = 0;
 
 	if (fault)
 		return complain("cannot connect to %s: %s", text, fault);
-	inlet->endpoint = endpoint;
+	input->endpoint = endpoint;
 	for (size_t i = 0; i < endpoint->count; i++) {
-		inlet->fd = endpoint_dial(endpoint, i);
-		err = inlet->fd < 0 ? inlet->fd : endpoint_await(inlet->fd, TARGET_TIMEOUT_MS);
+		input->fd = endpoint_dial(endpoint, i);
+		err = input->fd < 0 ? input->fd : endpoint_await(input->fd, TARGET_TIMEOUT_MS);
 		if (!err)
 			return STATUS_DONE;
-		inlet_finish(inlet);
+		byte_source_finish(input);
 	}
 	return complain("cannot connect to %s: %s", text, explain_refusal(err));
 }
 
 /* Waits for the first bytes, so that a stream of anything else fails here, with its cause. */
-static int read_head(const char *name, struct inlet *inlet, char *head, size_t *size)
+static int read_head(const char *name, struct byte_source *input, char *head, size_t *size)
 {
 	uint64_t deadline_ns = clock_now_ns() + TARGET_TIMEOUT_MS * NS_PER_MS;
 	ssize_t got = -EAGAIN;
 
 	while (got && *size < strlen("hdrbhetb")) {
-		if (inlet->endpoint && clock_now_ns() > deadline_ns)
+		if (input->endpoint && clock_now_ns() > deadline_ns)
 			return complain(
 				"%s sends no eventlog: it may be serving another client, or "
 				"the program may lack +RTS -l",
 				name);
-		got = inlet_read(inlet, (uint8_t *)head + *size, SNIFF_BYTES - *size);
+		got = byte_source_read(input, (uint8_t *)head + *size, SNIFF_BYTES - *size);
 		if (got < 0)
-			inlet_wait(inlet, GLANCE_MS);
+			byte_source_wait(input, GLANCE_MS);
 		else
 			*size += got;
 	}
-	if (!*size && inlet->endpoint)
+	if (!*size && input->endpoint)
 		return complain("%s closed the connection without sending anything", name);
 	return input_check_kind(&(struct input){.name = name}, INPUT_EVENTLOG, head, *size);
 }
@@ -166,7 +166,7 @@ int target_open_stream(const char *text, struct target **out)
 	const char *name = strcmp(text, "-") ? text : "stdin";
 	char head[SNIFF_BYTES];
 	struct wire_source_opts opts = {
-		.inlet.fd = -1,
+		.input.fd = -1,
 		.head.bytes = head,
 		.length_ns = plan.length_ns,
 		.stop = &interrupted,
@@ -178,16 +178,16 @@ int target_open_stream(const char *text, struct target **out)
 	if (!followed)
 		return complain("out of memory");
 	if (endpoint_is_meant(text))
-		status = open_socket(text, &followed->endpoint, &opts.inlet);
-	else if ((opts.inlet.fd = open_path(text)) < 0)
+		status = open_socket(text, &followed->endpoint, &opts.input);
+	else if ((opts.input.fd = open_path(text)) < 0)
 		status = complain("cannot open %s: %s", name, strerror(errno));
 	else if (name == text)
-		opts.inlet.path = text;
-	inlet_init(&opts.inlet);
+		opts.input.path = text;
+	byte_source_init(&opts.input);
 	if (!status)
-		status = read_head(name, &opts.inlet, head, &opts.head.size);
+		status = read_head(name, &opts.input, head, &opts.head.size);
 	if (status)
-		inlet_finish(&opts.inlet);
+		byte_source_finish(&opts.input);
 	if (status || wire_source_create(&opts, &followed->wire)) {
 		free(followed);
 		return status ? status : complain("out of memory");

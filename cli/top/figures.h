@@ -1,8 +1,8 @@
 /* The snapshot on show, and what "now" means for it: the last moments, or the whole of a log. */
 #pragma once
 
-#include "analyzer/snapshot.h"
 #include "base/buffer.h"
+#include "snapshot/snapshot.h"
 
 struct figures {
 	const struct snapshot *snapshot;

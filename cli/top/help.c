@@ -2,11 +2,11 @@
 
 #define TERM_WIDTH 18
 
-struct entry {
+struct help_term {
 	const char *term, *meaning;
 };
 
-static const struct entry keys[] = {
+static const struct help_term keys[] = {
 	{"Tab Left Right 0-9", "change the view"},
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
 	{"Enter", "a span's slowest instances and its waits; Esc goes back"},
@@ -20,7 +20,7 @@ static const struct entry keys[] = {
 	{"Mouse", "click a tab, a title, a row or a key"},
 };
 
-static const struct entry meters[] = {
+static const struct help_term meters[] = {
 	{"Cap", "how much each capability runs Haskell threads"},
 	{"GC", "how much of the time any of them is stopped for GC"},
 	{"Heap", "live data at the last major GC, and the heap's size"},
@@ -28,19 +28,19 @@ static const struct entry meters[] = {
 };
 
 /* Lines outside the band are counted and not drawn. */
-struct page {
-	struct band band;
+struct help_page {
+	struct line_range band;
 	int y;
 };
 
-static struct pen next_line(struct page *page)
+static struct pen next_line(struct help_page *page)
 {
 	int y = page->y++;
 
 	return pen_on_line(y >= page->band.top && y < page->band.bottom ? y : -1);
 }
 
-static void put_heading(struct page *page, const char *title)
+static void put_heading(struct help_page *page, const char *title)
 {
 	struct pen pen = next_line(page);
 
@@ -48,7 +48,7 @@ static void put_heading(struct page *page, const char *title)
 	pen_fill(&pen, STYLE_HEADING);
 }
 
-static void put_entry(struct page *page, struct entry entry)
+static void put_entry(struct help_page *page, struct help_term entry)
 {
 	struct pen pen = next_line(page);
 
@@ -56,7 +56,7 @@ static void put_entry(struct page *page, struct entry entry)
 	pen_put(&pen, STYLE_PLAIN, "%s", entry.meaning);
 }
 
-static void put_notices(struct page *page, const struct snapshot *snapshot)
+static void put_notices(struct help_page *page, const struct snapshot *snapshot)
 {
 	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
 
@@ -69,24 +69,24 @@ static void put_notices(struct page *page, const struct snapshot *snapshot)
 	}
 }
 
-int help_paint(const struct sheet *sheet, struct band band, int first_line)
+int help_paint(const struct table_view *table, struct line_range band, int first_line)
 {
-	struct page page = {band, band.top - first_line};
+	struct help_page page = {band, band.top - first_line};
 
 	put_heading(&page, "Keys");
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		put_entry(&page, keys[i]);
 
-	put_heading(&page, sheet->view->title);
-	for (const struct column *column = sheet->view->columns; column->title; column++)
-		put_entry(&page, (struct entry){column->title, column->help});
+	put_heading(&page, table->view->title);
+	for (const struct column *column = table->view->columns; column->title; column++)
+		put_entry(&page, (struct help_term){column->title, column->help});
 
-	put_heading(&page, sheet->figures.live
+	put_heading(&page, table->figures.live
 				   ? "Meters and rates are of now; the rest is from the start"
 				   : "Meters and rates are of the whole log");
 	for (size_t i = 0; i < ARRAY_SIZE(meters); i++)
 		put_entry(&page, meters[i]);
 
-	put_notices(&page, sheet->figures.snapshot);
+	put_notices(&page, table->figures.snapshot);
 	return page.y - (band.top - first_line);
 }

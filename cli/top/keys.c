@@ -6,27 +6,27 @@
 
 #include "cli/top/screen.h"
 
-static void edit_filter(struct screen *screen, struct sheet *sheet, int key)
+static void edit_filter(struct screen *screen, struct table_view *table, int key)
 {
-	size_t length = strlen(sheet->filter);
+	size_t length = strlen(table->filter);
 
 	if (key == '\n' || key == ESCAPE)
 		screen->mode = MODE_TABLE;
 	if (key == ESCAPE || key == CONTROL('U')) {
 		length = 0;
 	} else if (key == BACKSPACE) {
-		while (length && (sheet->filter[--length] & 0xc0) == 0x80)
+		while (length && (table->filter[--length] & 0xc0) == 0x80)
 			continue;
 	} else if (key >= SPECIAL(0)) {
-		sheet_take_key(sheet, key);
-	} else if (iswprint(key) && length + MB_LEN_MAX < sizeof(sheet->filter)) {
-		length += sprintf(sheet->filter + length, "%lc", (wint_t)key);
+		table_view_take_key(table, key);
+	} else if (iswprint(key) && length + MB_LEN_MAX < sizeof(table->filter)) {
+		length += sprintf(table->filter + length, "%lc", (wint_t)key);
 	}
-	sheet->filter[length] = '\0';
-	sheet_arrange(sheet);
+	table->filter[length] = '\0';
+	table_view_arrange(table);
 }
 
-static void choose_sort(struct screen *screen, struct sheet *sheet, int key)
+static void choose_sort(struct screen *screen, struct table_view *table, int key)
 {
 	int goal = move_by_key(key, screen->place, VIEW_MAX_COLUMNS);
 	int step = goal < screen->place ? -1 : 1;
@@ -34,13 +34,13 @@ static void choose_sort(struct screen *screen, struct sheet *sheet, int key)
 	if (goal < 0) {
 		screen->mode = MODE_TABLE;
 		if (key == '\n')
-			sheet_sort_by(sheet, screen->place);
+			table_view_sort_by(table, screen->place);
 		else if (key >= CLICK_COLUMN)
-			sheet_take_key(sheet, key);
+			table_view_take_key(table, key);
 		return;
 	}
 	for (int i = screen->place + step; i >= 0 && i < VIEW_MAX_COLUMNS; i += step)
-		if (sheet_can_sort_by(sheet, i) && (goal - screen->place) * step > 0)
+		if (table_view_can_sort_by(table, i) && (goal - screen->place) * step > 0)
 			screen->place = i;
 }
 
@@ -51,7 +51,7 @@ static void scroll_help(struct screen *screen, int key)
 		screen->mode = MODE_TABLE;
 }
 
-static enum screen_request take_table_key(struct screen *screen, struct sheet *sheet, int key)
+static enum screen_request take_table_key(struct screen *screen, struct table_view *table, int key)
 {
 	bool in_pane = pane_is_open(&screen->pane);
 	int *tab = in_pane ? &screen->pane.tab : &screen->tab;
@@ -84,7 +84,7 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 	case 'o':
 	case SPECIAL(KEY_F(6)):
 		screen->mode = MODE_SORT;
-		screen->place = sheet->sort_column;
+		screen->place = table->sort_column;
 		break;
 	case '\t':
 	case SPECIAL(KEY_RIGHT):
@@ -101,10 +101,10 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 	case '\n':
 		if (in_pane)
 			pane_shut(&screen->pane);
-		else if (pane_can_open(sheet))
-			pane_open(&screen->pane, sheet);
-		else if (screen->tab == WORKERS_TAB && sheet_length(sheet))
-			screen_focus(screen, sheet_row(sheet, sheet->selected));
+		else if (pane_can_open(table))
+			pane_open(&screen->pane, table);
+		else if (screen->tab == WORKERS_TAB && table_view_length(table))
+			screen_focus(screen, table_view_row(table, table->selected));
 		break;
 	case 'c':
 		screen_regroup(screen);
@@ -116,20 +116,20 @@ static enum screen_request take_table_key(struct screen *screen, struct sheet *s
 		*tab = (key - CLICK_TAB) % tab_count;
 		break;
 	case ESCAPE:
-		if (in_pane && !*sheet->filter)
+		if (in_pane && !*table->filter)
 			pane_shut(&screen->pane);
 		else
-			sheet_reset(sheet);
+			table_view_reset(table);
 		break;
 	default:
-		sheet_take_key(sheet, key);
+		table_view_take_key(table, key);
 	}
 	return REQUEST_NONE;
 }
 
 enum screen_request screen_take_key(struct screen *screen, int key)
 {
-	struct sheet *sheet = screen_sheet(screen);
+	struct table_view *table = screen_table_view(screen);
 
 	if (key == SPECIAL(KEY_RESIZE) || key == CONTROL('L'))
 		return REQUEST_NONE;
@@ -139,12 +139,12 @@ enum screen_request screen_take_key(struct screen *screen, int key)
 	*screen->message.text = '\0';
 	switch (screen->mode) {
 	case MODE_TABLE:
-		return take_table_key(screen, sheet, key);
+		return take_table_key(screen, table, key);
 	case MODE_FILTER:
-		edit_filter(screen, sheet, key);
+		edit_filter(screen, table, key);
 		break;
 	case MODE_SORT:
-		choose_sort(screen, sheet, key);
+		choose_sort(screen, table, key);
 		break;
 	case MODE_HELP:
 		scroll_help(screen, key);

@@ -4,16 +4,16 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/report/describe_causes.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "report/text/describe_causes.h"
 
 #define LABEL_WIDTH 5
 #define LEAST_METER_WIDTH 18
 #define LEAST_TWO_COLUMNS 72
 #define LEAST_LINES_FOR_METERS 13
 
-struct segment {
+struct meter_segment {
 	double share;
 	enum style style;
 };
@@ -25,7 +25,8 @@ static double share_of(struct ratio ratio)
 }
 
 /* "  GC [|||||      12%]": the text, in ASCII, lies over the end of the bar. */
-static void paint_bar(struct pen pen, const char *label, struct segment segment, const char *text)
+static void paint_bar(struct pen pen, const char *label, struct meter_segment segment,
+		      const char *text)
 {
 	struct pen name = pen_take(&pen, LABEL_WIDTH);
 
@@ -46,7 +47,7 @@ static void paint_bar(struct pen pen, const char *label, struct segment segment,
 
 static void paint_share(struct pen pen, const char *label, struct ratio ratio, enum style style)
 {
-	paint_bar(pen, label, (struct segment){share_of(ratio), style},
+	paint_bar(pen, label, (struct meter_segment){share_of(ratio), style},
 		  units_percent(ratio.part, ratio.whole).text);
 }
 
@@ -99,8 +100,8 @@ static int paint_bars(struct pen pen, const struct figures *figures, int max_cap
 	snprintf(text, sizeof(text), "%s/%s", units_bytes(heap->live_bytes).text,
 		 units_bytes(heap->size_bytes).text);
 	paint_bar(pen, "Heap",
-		  (struct segment){share_of((struct ratio){heap->live_bytes, heap->size_bytes}),
-				   STYLE_HEAP},
+		  (struct meter_segment){
+			  share_of((struct ratio){heap->live_bytes, heap->size_bytes}), STYLE_HEAP},
 		  text);
 	return taken + 2;
 }
@@ -196,7 +197,7 @@ static int paint_readings(struct pen pen, const struct figures *figures, int max
 	return taken;
 }
 
-void meters_paint(const struct figures *figures, struct band *band)
+void meters_paint(const struct figures *figures, struct line_range *band)
 {
 	struct pen pen = pen_on_line(band->top);
 	int height = band->bottom - band->top, width = pen_room(&pen);
@@ -217,7 +218,7 @@ void meters_paint(const struct figures *figures, struct band *band)
 	band->top += MAX(bars, lines);
 }
 
-static void paint_alert(struct band *band, enum style style, const char *text, int max_lines)
+static void paint_alert(struct line_range *band, enum style style, const char *text, int max_lines)
 {
 	struct pen pen = pen_on_line(band->top);
 
@@ -225,11 +226,11 @@ static void paint_alert(struct band *band, enum style style, const char *text, i
 	band->top += pen_wrap(pen, style, text, MIN(max_lines, band->bottom - band->top));
 }
 
-void alerts_paint(const struct figures *figures, struct band *band, int max_lines)
+void alerts_paint(const struct figures *figures, struct line_range *band, int max_lines)
 {
 	const struct snapshot *snapshot = figures->snapshot;
 	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
-	struct band room = {band->top, MIN(band->top + max_lines, band->bottom)};
+	struct line_range room = {band->top, MIN(band->top + max_lines, band->bottom)};
 	uint64_t lost = snapshot->lost_events;
 	char text[160];
 
@@ -254,7 +255,7 @@ void alerts_paint(const struct figures *figures, struct band *band, int max_line
 	band->top = room.top;
 }
 
-void findings_paint(const struct figures *figures, struct band *band, int max_lines)
+void findings_paint(const struct figures *figures, struct line_range *band, int max_lines)
 {
 	struct diagnosis diagnosis = diagnose(figures->snapshot);
 	int count = MIN((int)diagnosis.count, max_lines);

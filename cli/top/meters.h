@@ -6,10 +6,10 @@
 /* Each paints at the top of the band, if there is room, and takes those lines from it. */
 
 /* Bars for the capabilities, GC and heap, and the main rates beside them. */
-void meters_paint(const struct figures *figures, struct band *band);
+void meters_paint(const struct figures *figures, struct line_range *band);
 
 /* What was lost, then the source's notices, latest first. */
-void alerts_paint(const struct figures *figures, struct band *band, int max_lines);
+void alerts_paint(const struct figures *figures, struct line_range *band, int max_lines);
 
 /* What the analyzer blames: a line each, or two where there is room. */
-void findings_paint(const struct figures *figures, struct band *band, int max_lines);
+void findings_paint(const struct figures *figures, struct line_range *band, int max_lines);

@@ -58,11 +58,11 @@ void paint_init(void)
 		init_pair((short)(i + 1), styles[i].foreground, styles[i].background);
 }
 
-struct band paint_begin(void)
+struct line_range paint_begin(void)
 {
 	erase();
 	bindings.size = 0;
-	return (struct band){0, LINES};
+	return (struct line_range){0, LINES};
 }
 
 void paint_end(void)

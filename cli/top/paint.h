@@ -33,14 +33,14 @@ struct pen {
 };
 
 /* Whole lines, from `top` to before `bottom`. */
-struct band {
+struct line_range {
 	int top, bottom;
 };
 
 void paint_init(void);
 
 /* A frame is painted between these two. The first gives the whole screen. */
-struct band paint_begin(void);
+struct line_range paint_begin(void);
 void paint_end(void);
 
 /* Across the screen. */

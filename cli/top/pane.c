@@ -5,17 +5,17 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/report/describe_causes.h"
+#include "report/text/describe_causes.h"
 
 #define TERM_WIDTH 14
 #define DETAIL_LINES 6
-#define LEAST_SHEET_LINES 4
-#define FULL_SHEET_LINES (SLOWEST_KEPT + 2) /* with the heading and the open one */
+#define LEAST_TABLE_VIEW_LINES 4
+#define FULL_TABLE_VIEW_LINES (SLOWEST_KEPT + 2) /* with the heading and the open one */
 
 void pane_shut(struct pane *pane)
 {
 	for (int i = 0; i < PANE_TABS; i++)
-		sheet_finish(&pane->sheets[i]);
+		table_view_finish(&pane->tables[i]);
 	free(pane->name);
 	free(pane->category);
 	*pane = (struct pane){0};
@@ -43,39 +43,39 @@ void pane_load(struct pane *pane, const struct figures *figures)
 		return;
 	}
 	pane->tab_count = 0;
-	pane->sheets[pane->tab_count++].view = &slowest_view;
+	pane->tables[pane->tab_count++].view = &slowest_view;
 	if (figures->live)
-		pane->sheets[pane->tab_count++].view = &recent_view;
-	pane->sheets[pane->tab_count++].view = &waits_view;
+		pane->tables[pane->tab_count++].view = &recent_view;
+	pane->tables[pane->tab_count++].view = &waits_view;
 	pane->tab %= pane->tab_count;
 	for (int i = 0; i < pane->tab_count; i++)
-		sheet_load(&pane->sheets[i], &focused);
+		table_view_load(&pane->tables[i], &focused);
 }
 
-bool pane_can_open(const struct sheet *sheet)
+bool pane_can_open(const struct table_view *table)
 {
-	if (!sheet_length(sheet))
+	if (!table_view_length(table))
 		return false;
-	if (sheet->view == &waits_view)
-		return ((const struct wait_row *)sheet_row(sheet, sheet->selected))->in_span;
-	return sheet->view == &spans_view;
+	if (table->view == &waits_view)
+		return ((const struct wait_row *)table_view_row(table, table->selected))->in_span;
+	return table->view == &spans_view;
 }
 
-void pane_open(struct pane *pane, const struct sheet *sheet)
+void pane_open(struct pane *pane, const struct table_view *table)
 {
-	const struct snapshot *snapshot = sheet->figures.snapshot;
+	const struct snapshot *snapshot = table->figures.snapshot;
 
-	if (sheet->view == &spans_view) {
-		const struct span_row *span = sheet_row(sheet, sheet->selected);
+	if (table->view == &spans_view) {
+		const struct span_row *span = table_view_row(table, table->selected);
 
 		pane->name = strdup(snapshot_text(snapshot, span->name));
 		pane->category = strdup(snapshot_text(snapshot, span->category));
 	} else {
-		const struct wait_row *wait = sheet_row(sheet, sheet->selected);
+		const struct wait_row *wait = table_view_row(table, table->selected);
 
 		pane->name = strdup(snapshot_text(snapshot, wait->span));
 	}
-	pane_load(pane, &sheet->figures);
+	pane_load(pane, &table->figures);
 }
 
 static void put_figure(struct pen *pen, const char *label, struct units figure)
@@ -84,12 +84,12 @@ static void put_figure(struct pen *pen, const char *label, struct units figure)
 	pen_put(pen, STYLE_PLAIN, "%s", figure.text);
 }
 
-void pane_paint_summary(const struct pane *pane, struct band *band)
+void pane_paint_summary(const struct pane *pane, struct line_range *band)
 {
-	const struct figures *figures = &pane->sheets[0].figures;
+	const struct figures *figures = &pane->tables[0].figures;
 	const struct span_row *span = figures->span;
 
-	if (band->bottom - band->top <= LEAST_SHEET_LINES)
+	if (band->bottom - band->top <= LEAST_TABLE_VIEW_LINES)
 		return;
 
 	struct pen pen = pen_on_line(band->top++);
@@ -102,7 +102,7 @@ void pane_paint_summary(const struct pane *pane, struct band *band)
 	put_figure(&pen, "open", units_count(span->open));
 }
 
-static void put_detail(struct band *band, const char *term, struct phrase text)
+static void put_detail(struct line_range *band, const char *term, struct phrase text)
 {
 	if (!*text.text || band->top >= band->bottom)
 		return;
@@ -114,7 +114,7 @@ static void put_detail(struct band *band, const char *term, struct phrase text)
 }
 
 static void paint_instance(const struct figures *figures, const struct instance_row *row,
-			   struct band band)
+			   struct line_range band)
 {
 	const struct snapshot *snapshot = figures->snapshot;
 	struct pen heading = pen_on_line(band.top++);
@@ -146,15 +146,15 @@ static void paint_instance(const struct figures *figures, const struct instance_
 				  units_duration(row->blocked_ns).text));
 }
 
-void pane_paint_details(const struct pane *pane, struct band *band)
+void pane_paint_details(const struct pane *pane, struct line_range *band)
 {
-	const struct sheet *sheet = &pane->sheets[pane->tab];
-	int top = MIN(band->top + FULL_SHEET_LINES + 1, band->bottom - DETAIL_LINES);
+	const struct table_view *table = &pane->tables[pane->tab];
+	int top = MIN(band->top + FULL_TABLE_VIEW_LINES + 1, band->bottom - DETAIL_LINES);
 
-	if (sheet->view == &waits_view || !sheet_length(sheet) ||
-	    top < band->top + LEAST_SHEET_LINES)
+	if (table->view == &waits_view || !table_view_length(table) ||
+	    top < band->top + LEAST_TABLE_VIEW_LINES)
 		return;
-	paint_instance(&sheet->figures, sheet_row(sheet, sheet->selected),
-		       (struct band){top, band->bottom});
+	paint_instance(&table->figures, table_view_row(table, table->selected),
+		       (struct line_range){top, band->bottom});
 	band->bottom = top;
 }

@@ -1,7 +1,7 @@
 /* One span in full: its slowest instances, each one's details, and its waits. */
 #pragma once
 
-#include "cli/top/sheet.h"
+#include "cli/top/table_view.h"
 
 #define PANE_TABS 3
 
@@ -9,7 +9,7 @@
 struct pane {
 	char *name, *category; /* of the span; any category will do if that is NULL */
 	int tab, tab_count;
-	struct sheet sheets[PANE_TABS];
+	struct table_view tables[PANE_TABS];
 };
 
 static inline bool pane_is_open(const struct pane *pane)
@@ -17,14 +17,14 @@ static inline bool pane_is_open(const struct pane *pane)
 	return pane->name;
 }
 
-/* Whether the sheet's selected row names a span, which the second opens. */
-bool pane_can_open(const struct sheet *sheet);
-void pane_open(struct pane *pane, const struct sheet *sheet);
+/* Whether the table's selected row names a span, which the second opens. */
+bool pane_can_open(const struct table_view *table);
+void pane_open(struct pane *pane, const struct table_view *table);
 void pane_shut(struct pane *pane);
 
-/* As sheet_load(). It shuts if the span has gone. */
+/* As table_view_load(). It shuts if the span has gone. */
 void pane_load(struct pane *pane, const struct figures *figures);
 
-/* Each takes its lines from the band, and leaves the rest for the sheet. */
-void pane_paint_summary(const struct pane *pane, struct band *band);
-void pane_paint_details(const struct pane *pane, struct band *band);
+/* Each takes its lines from the band, and leaves the rest for the table. */
+void pane_paint_summary(const struct pane *pane, struct line_range *band);
+void pane_paint_details(const struct pane *pane, struct line_range *band);

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/processes.h"
-#include "cli/top/sheet.h"
+#include "cli/top/table_view.h"
 
 #define REFRESH_MS 1000
 
@@ -61,23 +61,23 @@ static const struct view processes_view = {
 	.columns = columns,
 };
 
-static void paint_picker(struct sheet *sheet)
+static void paint_picker(struct table_view *table)
 {
 	static const struct key_hint hints[] = {
 		{"Enter", "Watch", '\n'},
 		{"F10", "Quit", SPECIAL(KEY_F(10))},
 		{0},
 	};
-	struct band band = paint_begin();
+	struct line_range band = paint_begin();
 	struct pen title = pen_on_line(band.top++), keys = pen_on_line(--band.bottom);
 
 	pen_put(&title, STYLE_STRONG, " Which process do you want to watch?");
 	paint_key_bar(&keys, hints);
-	sheet_paint(sheet, band);
+	table_view_paint(table, band);
 	paint_end();
 }
 
-static pid_t run_picker(struct sheet *sheet)
+static pid_t run_picker(struct table_view *table)
 {
 	struct pollfd keys = {terminal_fd(), POLLIN};
 
@@ -85,14 +85,15 @@ static pid_t run_picker(struct sheet *sheet)
 		for (int key; (key = terminal_read_key()) != NO_KEY;) {
 			if (key == 'q' || key == ESCAPE || key == SPECIAL(KEY_F(10)))
 				return 0;
-			if (key == '\n' && sheet_length(sheet))
-				return ((const struct process *)sheet_row(sheet, sheet->selected))
+			if (key == '\n' && table_view_length(table))
+				return ((const struct process *)table_view_row(table,
+									       table->selected))
 					->pid;
-			sheet_take_key(sheet, key);
+			table_view_take_key(table, key);
 		}
-		paint_picker(sheet);
+		paint_picker(table);
 		if (poll(&keys, 1, REFRESH_MS) == 0)
-			sheet_load(sheet, &(struct figures){0});
+			table_view_load(table, &(struct figures){0});
 	}
 	return 0;
 }
@@ -113,10 +114,10 @@ int pick_process(pid_t *pid)
 	if (status)
 		return status;
 
-	struct sheet sheet = {.view = &processes_view};
-	sheet_load(&sheet, &(struct figures){0});
-	*pid = run_picker(&sheet);
-	sheet_finish(&sheet);
+	struct table_view table = {.view = &processes_view};
+	table_view_load(&table, &(struct figures){0});
+	*pid = run_picker(&table);
+	table_view_finish(&table);
 	terminal_close();
 	return STATUS_DONE;
 }

@@ -40,17 +40,17 @@ void screen_load(struct screen *screen, const struct figures *figures)
 	screen->tab_count = merged ? VIEW_COUNT : WORKERS_TAB;
 	screen->tab %= screen->tab_count;
 	for (int i = 0; i < VIEW_COUNT; i++) {
-		screen->sheets[i].view = !i && screen->by_category ? &categories_view : views[i];
-		sheet_load(&screen->sheets[i], i == WORKERS_TAB ? figures : &screen->figures);
+		screen->tables[i].view = !i && screen->by_category ? &categories_view : views[i];
+		table_view_load(&screen->tables[i], i == WORKERS_TAB ? figures : &screen->figures);
 	}
 	pane_load(&screen->pane, &screen->figures);
 }
 
-struct sheet *screen_sheet(struct screen *screen)
+struct table_view *screen_table_view(struct screen *screen)
 {
 	struct pane *pane = &screen->pane;
 
-	return pane_is_open(pane) ? &pane->sheets[pane->tab] : &screen->sheets[screen->tab];
+	return pane_is_open(pane) ? &pane->tables[pane->tab] : &screen->tables[screen->tab];
 }
 
 void screen_focus(struct screen *screen, const struct member_row *member)
@@ -73,8 +73,8 @@ void screen_regroup(struct screen *screen)
 	const struct figures whole = screen->whole;
 
 	pane_shut(&screen->pane);
-	sheet_finish(&screen->sheets[0]);
-	screen->sheets[0] = (struct sheet){0};
+	table_view_finish(&screen->tables[0]);
+	screen->tables[0] = (struct table_view){0};
 	screen->by_category = !screen->by_category;
 	screen->tab = 0;
 	screen_load(screen, &whole);
@@ -83,7 +83,7 @@ void screen_regroup(struct screen *screen)
 void screen_finish(struct screen *screen)
 {
 	for (int i = 0; i < VIEW_COUNT; i++)
-		sheet_finish(&screen->sheets[i]);
+		table_view_finish(&screen->tables[i]);
 	pane_shut(&screen->pane);
 }
 
@@ -141,12 +141,12 @@ enum brevity {
 	TITLES_NONE,
 };
 
-static const char *tab_title(const struct sheet *sheet, bool chosen, enum brevity brevity)
+static const char *tab_title(const struct table_view *table, bool chosen, enum brevity brevity)
 {
-	const struct view *view = sheet->view;
+	const struct view *view = table->view;
 
 	if (!chosen && view != &workers_view &&
-	    brevity >= (sheet->row_count ? TITLES_NONE : TITLES_IF_FILLED))
+	    brevity >= (table->row_count ? TITLES_NONE : TITLES_IF_FILLED))
 		return "";
 	return brevity && view->short_title ? view->short_title : view->title;
 }
@@ -156,44 +156,45 @@ static int tab_width(const char *title, enum brevity brevity)
 	return (*title ? (int)strlen(title) + 3 : 2) + (brevity == TITLES_FULL);
 }
 
-static void paint_tabs(const struct sheet *sheets, int count, int chosen, struct pen line)
+static void paint_tabs(const struct table_view *tables, int count, int chosen, struct pen line)
 {
-	const struct sheet *sheet = &sheets[chosen];
+	const struct table_view *table = &tables[chosen];
 	enum brevity brevity = TITLES_FULL;
 
 	for (; brevity < TITLES_NONE; brevity++) {
 		int width = 0;
 
 		for (int i = 0; i < count; i++)
-			width += tab_width(tab_title(&sheets[i], i == chosen, brevity), brevity);
+			width += tab_width(tab_title(&tables[i], i == chosen, brevity), brevity);
 		if (width <= pen_room(&line))
 			break;
 	}
 	for (int i = 0; i < count; i++) {
-		const char *title = tab_title(&sheets[i], i == chosen, brevity);
+		const char *title = tab_title(&tables[i], i == chosen, brevity);
 		struct pen pen = pen_take(&line, tab_width(title, brevity));
-		enum style style = sheets[i].row_count ? STYLE_LABEL : STYLE_FAINT;
+		enum style style = tables[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 
 		pen_bind(&pen, CLICK_TAB + i);
 		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d%s%s%s", (i + 1) % 10,
 			*title ? " " : "", title, brevity ? "" : " ");
 	}
-	if (sheet_length(sheet) > sheet->page && sheet->page) {
+	if (table_view_length(table) > table->page && table->page) {
 		char place[32];
 
-		if (snprintf(place, sizeof(place), "%d/%d ", sheet->selected + 1,
-			     sheet_length(sheet)) <= pen_room(&line))
+		if (snprintf(place, sizeof(place), "%d/%d ", table->selected + 1,
+			     table_view_length(table)) <= pen_room(&line))
 			pen_align(&line, STYLE_FAINT, place, TEXT_RIGHT);
 	}
 }
 
 static void paint_keys(struct screen *screen, struct pen pen)
 {
-	const char *filter = screen_sheet(screen)->filter;
-	struct key_hint step =
-		pane_is_open(&screen->pane)           ? (struct key_hint){"Esc", "Back", ESCAPE}
-		: pane_can_open(screen_sheet(screen)) ? (struct key_hint){"Enter", "Slowest", '\n'}
-						      : (struct key_hint){"Tab", "Next", '\t'};
+	const char *filter = screen_table_view(screen)->filter;
+	struct key_hint step = pane_is_open(&screen->pane)
+				       ? (struct key_hint){"Esc", "Back", ESCAPE}
+			       : pane_can_open(screen_table_view(screen))
+				       ? (struct key_hint){"Enter", "Slowest", '\n'}
+				       : (struct key_hint){"Tab", "Next", '\t'};
 	const struct key_hint hints[][8] = {
 		[MODE_TABLE] =
 			{
@@ -217,20 +218,20 @@ static void paint_keys(struct screen *screen, struct pen pen)
 		pen_put(&pen, STYLE_CAUTION, " /%s ", filter);
 }
 
-static void paint_sort_menu(struct screen *screen, struct band band)
+static void paint_sort_menu(struct screen *screen, struct line_range band)
 {
-	const struct sheet *sheet = screen_sheet(screen);
+	const struct table_view *table = screen_table_view(screen);
 	struct pen heading = pen_on_line(band.top++);
 	int skipped = band.top - band.bottom + 1;
 
 	pen_align(&heading, STYLE_HEADING, " Sort by", TEXT_LEFT);
 	for (int i = 0; i < screen->place; i++)
-		skipped += sheet_can_sort_by(sheet, i);
+		skipped += table_view_can_sort_by(table, i);
 	for (int i = 0; i < VIEW_MAX_COLUMNS && band.top < band.bottom; i++) {
-		if (!sheet_can_sort_by(sheet, i) || skipped-- > 0)
+		if (!table_view_can_sort_by(table, i) || skipped-- > 0)
 			continue;
 
-		const struct column *column = &sheet->view->columns[i];
+		const struct column *column = &table->view->columns[i];
 		struct pen pen = pen_on_line(band.top++);
 		bool picked = i == screen->place;
 
@@ -240,7 +241,7 @@ static void paint_sort_menu(struct screen *screen, struct band band)
 	}
 }
 
-static int spare_lines(struct band band)
+static int spare_lines(struct line_range band)
 {
 	return band.bottom - band.top - TABLE_LINES;
 }
@@ -253,7 +254,7 @@ static void paint_remark(const struct remark *remark, int y)
 	pen_align(&pen, remark->style, remark->text, TEXT_LEFT);
 }
 
-static void paint_figures(struct screen *screen, struct band band)
+static void paint_figures(struct screen *screen, struct line_range band)
 {
 	const struct remark *note = *screen->message.text ? &screen->message : &screen->output;
 	struct pane *pane = pane_is_open(&screen->pane) ? &screen->pane : NULL;
@@ -278,27 +279,27 @@ static void paint_figures(struct screen *screen, struct band band)
 	if (screen->mode == MODE_SORT)
 		paint_sort_menu(screen, band);
 	else
-		sheet_paint(screen_sheet(screen), band);
+		table_view_paint(screen_table_view(screen), band);
 	if (pane)
-		paint_tabs(pane->sheets, pane->tab_count, pane->tab, pen_on_line(tabs_line));
+		paint_tabs(pane->tables, pane->tab_count, pane->tab, pen_on_line(tabs_line));
 	else
-		paint_tabs(screen->sheets, screen->tab_count, screen->tab, pen_on_line(tabs_line));
+		paint_tabs(screen->tables, screen->tab_count, screen->tab, pen_on_line(tabs_line));
 }
 
 void screen_paint(struct screen *screen)
 {
-	struct band band = paint_begin();
+	struct line_range band = paint_begin();
 
 	if (spare_lines(band) >= 0)
 		paint_title(screen, pen_on_line(band.top++));
 	if (spare_lines(band) > 0 || screen->mode == MODE_FILTER)
 		paint_keys(screen, pen_on_line(--band.bottom));
 	if (screen->mode == MODE_HELP) {
-		const struct sheet *sheet = screen_sheet(screen);
-		int length = help_paint(sheet, (struct band){0}, 0);
+		const struct table_view *table = screen_table_view(screen);
+		int length = help_paint(table, (struct line_range){0}, 0);
 
 		screen->place = MAX(MIN(screen->place, length - (band.bottom - band.top)), 0);
-		help_paint(sheet, band, screen->place);
+		help_paint(table, band, screen->place);
 	} else {
 		paint_figures(screen, band);
 	}

@@ -41,13 +41,13 @@ struct screen {
 		size_t index; /* tells logs apart, which have no pid */
 	} worker;
 	int tab_count;
-	struct sheet sheets[VIEW_COUNT];
+	struct table_view tables[VIEW_COUNT];
 	int tab;
-	struct pane pane; /* covers the sheets while it is open */
+	struct pane pane; /* covers the tables while it is open */
 	enum screen_mode mode;
 	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
 	bool paused;
-	bool by_category; /* the first sheet is */
+	bool by_category; /* the first table is */
 };
 
 /* The screen refers to the figures until the next load. */
@@ -56,14 +56,14 @@ void screen_load(struct screen *screen, const struct figures *figures);
 /* Shows one worker's figures, given its row in the whole; or with NULL, the whole. */
 void screen_focus(struct screen *screen, const struct member_row *member);
 
-/* Goes to the first sheet, and turns it from spans to categories or back. */
+/* Goes to the first table, and turns it from spans to categories or back. */
 void screen_regroup(struct screen *screen);
 
 /* The share of the worker on show; NULL if the whole is. */
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);
 
 /* The one on show. */
-struct sheet *screen_sheet(struct screen *screen);
+struct table_view *screen_table_view(struct screen *screen);
 
 void screen_finish(struct screen *screen);
 
@@ -71,6 +71,6 @@ void screen_paint(struct screen *screen);
 enum screen_request screen_take_key(struct screen *screen, int key);
 
 /* Returns its length in lines, of which `first_line` and those after it fill the band. */
-int help_paint(const struct sheet *sheet, struct band band, int first_line);
+int help_paint(const struct table_view *table, struct line_range band, int first_line);
 
 void remark_set(struct remark *remark, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -45,7 +45,7 @@ struct column {
 	int least_width; /* keeps the layout still as the cells change */
 	bool rare;       /* zeros count as no figure */
 	bool identity;   /* these columns together tell a row from the others */
-	bool first_sort; /* the first such column with a figure in it orders the sheet at first */
+	bool first_sort; /* the first such column with a figure in it orders the table at first */
 	bool own_scale;  /* of a strip that is no share: each row fills its own height */
 };
 
@@ -57,7 +57,7 @@ struct view {
 	void (*make_rows)(const struct figures *figures, struct buffer *rows);
 	size_t row_size; /* of those */
 	/* If not NULL, it gets the lines that the rows leave. */
-	void (*paint_panel)(const struct figures *figures, struct band band);
+	void (*paint_panel)(const struct figures *figures, struct line_range band);
 	const struct column *columns; /* a strip comes last, and then an empty one ends them */
 };
 

@@ -10,7 +10,7 @@
 #define PIECE_SIZE (64u << 10)
 #define CAPS_MAX 4096
 
-struct cursor {
+struct block_cursor {
 	uint64_t at;            /* its next byte, or the next marker to look at */
 	uint64_t end;           /* of its last block that the scout has met */
 	struct ghc_block block; /* the one that it is in, if any */
@@ -22,7 +22,7 @@ struct ghc_file {
 	int fd;
 	struct ghc_file_marks *marks;
 	struct format *format;
-	struct buffer cursors; /* in the order of the log's lanes */
+	struct buffer cursors; /* in the order of the log's readers */
 	struct stream *gaps;
 	bool ends_in_block;
 
@@ -34,7 +34,7 @@ struct ghc_file {
 };
 
 #define for_each_cursor(name, file)                                                                \
-	for (struct cursor * (name) = BUFFER_ITEMS(&(file)->cursors, struct cursor);               \
+	for (struct block_cursor * (name) = BUFFER_ITEMS(&(file)->cursors, struct block_cursor);   \
 	     (name) && (uint8_t *)(name) < (file)->cursors.bytes + (file)->cursors.size; (name)++)
 
 static struct ghc_file *file_of(struct ghc_feed *feed)
@@ -61,10 +61,10 @@ int ghc_file_read_block(int fd, uint64_t offset, struct ghc_file_block *out)
 		       : -EBADMSG;
 }
 
-static struct cursor *cursor_of(struct ghc_file *file, uint16_t cap)
+static struct block_cursor *cursor_of(struct ghc_file *file, uint16_t cap)
 {
 	size_t index = (uint16_t)(cap + 1);
-	struct cursor *all = buffer_extend_to(&file->cursors, (index + 1) * sizeof(*all));
+	struct block_cursor *all = buffer_extend_to(&file->cursors, (index + 1) * sizeof(*all));
 
 	return all ? all + index : NULL;
 }
@@ -81,7 +81,7 @@ static void scout(struct ghc_file *file)
 	file->size = status.st_size;
 	while (!file->stop && file->scouted < file->size) {
 		int err = ghc_file_read_block(file->fd, file->scouted, &block);
-		struct cursor *cursor = err ? NULL : cursor_of(file, block.cap);
+		struct block_cursor *cursor = err ? NULL : cursor_of(file, block.cap);
 
 		if (!cursor) {
 			file->stop = err == -EAGAIN ? 0 : err ? err : -ENOMEM;
@@ -94,7 +94,7 @@ static void scout(struct ghc_file *file)
 	}
 }
 
-static uint64_t readable(const struct ghc_file *file, const struct cursor *cursor)
+static uint64_t readable(const struct ghc_file *file, const struct block_cursor *cursor)
 {
 	uint64_t end = min_u64(cursor->end, file->size);
 
@@ -127,7 +127,7 @@ static uint64_t waiting(struct ghc_feed *feed)
 static bool holds(struct ghc_feed *feed, uint16_t cap)
 {
 	struct ghc_file *file = file_of(feed);
-	struct cursor *cursor = cursor_of(file, cap);
+	struct block_cursor *cursor = cursor_of(file, cap);
 
 	if (cursor && cursor->at >= cursor->end) {
 		scout(file);
@@ -148,11 +148,11 @@ static int pass_gap(struct ghc_file *file, struct ghc_log *log, uint64_t to)
 		cursor->at = to;
 		cursor->block = (struct ghc_block){0};
 	}
-	ghc_log_for_each_lane (lane, log) {
-		const struct cursor *cursor = cursor_of(file, lane->cap);
+	ghc_log_for_each_cap_reader (reader, log) {
+		const struct block_cursor *cursor = cursor_of(file, reader->cap);
 
 		if (!err && cursor && cursor->block.at == cursor->block.size)
-			err = ghc_lane_break(lane);
+			err = ghc_cap_reader_break(reader);
 	}
 	file->dropped_to = to;
 	file->scouted = max_u64(file->scouted, to);
@@ -167,7 +167,7 @@ static int pass_gap(struct ghc_file *file, struct ghc_log *log, uint64_t to)
 }
 
 /* Moves a cursor on by a marker or a piece. Returns how far, which is 0 if it met a gap. */
-static ssize_t step(struct ghc_file *file, struct ghc_log *log, struct cursor *cursor)
+static ssize_t step(struct ghc_file *file, struct ghc_log *log, struct block_cursor *cursor)
 {
 	size_t size = min_u64(cursor->block.size - cursor->block.at, readable(file, cursor));
 	const uint8_t *bytes = file->piece;
@@ -194,7 +194,7 @@ static ssize_t step(struct ghc_file *file, struct ghc_log *log, struct cursor *c
 	return err ? err : (ssize_t)size;
 }
 
-static int find_earliest(struct ghc_file *file, struct ghc_log *log, struct cursor **out)
+static int find_earliest(struct ghc_file *file, struct ghc_log *log, struct block_cursor **out)
 {
 	uint64_t earliest_ns = TIME_NEVER;
 
@@ -203,12 +203,12 @@ static int find_earliest(struct ghc_file *file, struct ghc_log *log, struct curs
 		if (!readable(file, cursor))
 			continue;
 
-		const struct ghc_lane *lane = ghc_log_lane(log, cursor->cap);
+		const struct ghc_cap_reader *reader = ghc_log_cap_reader(log, cursor->cap);
 
-		if (!lane)
+		if (!reader)
 			return -ENOMEM;
-		if (!*out || ghc_lane_watermark(lane) < earliest_ns) {
-			earliest_ns = ghc_lane_watermark(lane);
+		if (!*out || ghc_cap_reader_watermark(reader) < earliest_ns) {
+			earliest_ns = ghc_cap_reader_watermark(reader);
 			*out = cursor;
 		}
 	}
@@ -231,7 +231,7 @@ static void mark_read(struct ghc_file *file)
 static ssize_t pump(struct ghc_feed *feed, struct ghc_log *log, size_t limit)
 {
 	struct ghc_file *file = file_of(feed);
-	struct cursor *cursor;
+	struct block_cursor *cursor;
 	size_t done = 0;
 	int err = log->format ? 0
 			      : ghc_log_write(log, file->format->header, file->format->header_size);

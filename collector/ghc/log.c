@@ -8,35 +8,36 @@
 void ghc_log_finish(struct ghc_log *log)
 {
 	format_destroy(log->format);
-	buffer_finish(&log->lanes);
+	buffer_finish(&log->cap_readers);
 	buffer_finish(&log->pending);
 }
 
-struct ghc_lane *ghc_log_lane(struct ghc_log *log, uint16_t cap)
+struct ghc_cap_reader *ghc_log_cap_reader(struct ghc_log *log, uint16_t cap)
 {
 	size_t index = (uint16_t)(cap + 1);
-	struct ghc_lane *lane = buffer_extend_to(&log->lanes, (index + 1) * sizeof(*lane));
+	struct ghc_cap_reader *reader =
+		buffer_extend_to(&log->cap_readers, (index + 1) * sizeof(*reader));
 
-	if (!lane)
+	if (!reader)
 		return NULL;
-	lane += index;
-	if (!lane->stream) {
-		if (merge_add_stream(log->merge, log->format, cap, &lane->stream))
+	reader += index;
+	if (!reader->stream) {
+		if (merge_add_stream(log->merge, log->format, cap, &reader->stream))
 			return NULL;
-		lane->cap = cap;
-		lane->time_offset_ns = (int64_t)(log->clock_zero_ns - log->origin_ns);
-		stream_set_time_offset(lane->stream, lane->time_offset_ns);
+		reader->cap = cap;
+		reader->time_offset_ns = (int64_t)(log->clock_zero_ns - log->origin_ns);
+		stream_set_time_offset(reader->stream, reader->time_offset_ns);
 	}
-	return lane;
+	return reader;
 }
 
 uint64_t ghc_log_watermark(const struct ghc_log *log)
 {
 	uint64_t time_ns = TIME_NEVER;
 
-	ghc_log_for_each_lane (lane, log) {
-		if (lane->cap != CAP_NONE)
-			time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	ghc_log_for_each_cap_reader (reader, log) {
+		if (reader->cap != CAP_NONE)
+			time_ns = min_u64(time_ns, ghc_cap_reader_watermark(reader));
 	}
 	return time_ns == TIME_NEVER ? 0 : time_ns;
 }
@@ -50,7 +51,7 @@ static int close_if_whole(struct ghc_log *log, int err)
 {
 	if (err || in_block(log))
 		return err;
-	err = ghc_lane_close_block(ghc_log_lane(log, log->block_cap), &log->block);
+	err = ghc_cap_reader_close_block(ghc_log_cap_reader(log, log->block_cap), &log->block);
 	log->ended |= log->block.ends_log;
 	log->differed |= err == -EILSEQ;
 	return err == -EILSEQ ? 0 : err;
@@ -64,10 +65,10 @@ static ssize_t read_header(struct ghc_log *log)
 
 	if (length <= 0)
 		return !length && log->pending.size > HEADER_MAX ? -EBADMSG : length;
-	ghc_log_for_each_lane (lane, log) {
-		merge_close_stream(log->merge, lane->stream);
+	ghc_log_for_each_cap_reader (reader, log) {
+		merge_close_stream(log->merge, reader->stream);
 	}
-	log->lanes.size = 0;
+	log->cap_readers.size = 0;
 	format_destroy(log->format);
 	log->format = format;
 	log->ended = false;
@@ -86,11 +87,11 @@ static ssize_t read_marker(struct ghc_log *log)
 		log->clock_zero_ns = clock_now_ns() - wire_read_marker(marker).closed_ns;
 	log->block_cap = wire_read_marker(marker).cap;
 
-	struct ghc_lane *lane = ghc_log_lane(log, log->block_cap);
+	struct ghc_cap_reader *reader = ghc_log_cap_reader(log, log->block_cap);
 
-	if (!lane)
+	if (!reader)
 		return -ENOMEM;
-	log->block = ghc_lane_open_block(lane, marker);
+	log->block = ghc_cap_reader_open_block(reader, marker);
 
 	int err = close_if_whole(log, 0);
 
@@ -135,8 +136,8 @@ static ssize_t write_in_block(struct ghc_log *log, const uint8_t *bytes, size_t 
 {
 	size = min_u64(size, log->block.size - log->block.at);
 
-	int err = close_if_whole(
-		log, ghc_lane_write(ghc_log_lane(log, log->block_cap), &log->block, bytes, size));
+	int err = close_if_whole(log, ghc_cap_reader_write(ghc_log_cap_reader(log, log->block_cap),
+							   &log->block, bytes, size));
 
 	return err ? err : (ssize_t)size;
 }
@@ -180,6 +181,6 @@ int ghc_log_lose(struct ghc_log *log, size_t events)
 {
 	if (!in_block(log))
 		return 0;
-	return close_if_whole(
-		log, ghc_lane_lose(ghc_log_lane(log, log->block_cap), &log->block, events));
+	return close_if_whole(log, ghc_cap_reader_lose(ghc_log_cap_reader(log, log->block_cap),
+						       &log->block, events));
 }

@@ -1,12 +1,12 @@
 /*
  * The bytes that a GHC runtime flushes, in pieces of any size: a header, blocks, an end marker, and
- * perhaps another header. Each block goes to its buffer's lane.
+ * perhaps another header. Each block goes to its buffer's reader.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "collector/ghc/lane.h"
+#include "collector/ghc/cap_reader.h"
 #include "collector/merge.h"
 
 struct ghc_log {
@@ -16,7 +16,8 @@ struct ghc_log {
 	uint64_t clock_zero_ns; /* TIME_NEVER: the first block is taken to be closed just now */
 
 	struct format *format; /* NULL until a header is whole */
-	struct buffer lanes;   /* of struct ghc_lane: the global buffer's, then by capability */
+	struct buffer
+		cap_readers; /* of struct ghc_cap_reader: the global buffer's, then by capability */
 	bool ended;
 	bool differed; /* a block was not what had been read from memory */
 
@@ -27,13 +28,16 @@ struct ghc_log {
 
 void ghc_log_finish(struct ghc_log *log);
 
-/* Makes the lane on first use, which moves the others. Needs a format. NULL if memory runs out. */
-struct ghc_lane *ghc_log_lane(struct ghc_log *log, uint16_t cap);
+/* Makes the reader on first use, which moves the others. Needs a format. NULL if memory runs out.
+ */
+struct ghc_cap_reader *ghc_log_cap_reader(struct ghc_log *log, uint16_t cap);
 
 /* Those that were never used have no stream. */
-#define ghc_log_for_each_lane(name, log)                                                           \
-	for (struct ghc_lane * (name) = BUFFER_ITEMS(&(log)->lanes, struct ghc_lane);              \
-	     (name) && (uint8_t *)(name) < (log)->lanes.bytes + (log)->lanes.size; (name)++)       \
+#define ghc_log_for_each_cap_reader(name, log)                                                     \
+	for (struct ghc_cap_reader * (name) =                                                      \
+		     BUFFER_ITEMS(&(log)->cap_readers, struct ghc_cap_reader);                     \
+	     (name) && (uint8_t *)(name) < (log)->cap_readers.bytes + (log)->cap_readers.size;     \
+	     (name)++)                                                                             \
 		if ((name)->stream)
 
 /* The time up to which every capability's events have come; 0 while there is no capability. */
@@ -46,7 +50,7 @@ int ghc_log_write(struct ghc_log *log, const uint8_t *bytes, size_t size);
 int ghc_log_write_apart(struct ghc_log *log, uint16_t cap, struct ghc_block *block,
 			const uint8_t *bytes, size_t size);
 
-/* Right after a marker: stands in for bytes that the lane has summed, by their ghc_digest(). */
+/* Right after a marker: stands in for bytes that the reader has summed, by their ghc_digest(). */
 int ghc_log_skip(struct ghc_log *log, size_t size, uint64_t digest);
 
 /* Right after a marker: the block, which held `events`, is lost. */

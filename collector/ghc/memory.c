@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
-#include "collector/format.h"
+#include "eventlog/format.h"
 
 #define AREA_SIZE (2u << 20)
 
@@ -20,13 +20,13 @@
 #define PIECES_MAX 6
 
 /* One piece of a read. The kernel copies the pieces in order. */
-struct piece {
+struct memory_read {
 	uintptr_t address;
 	void *out;
 	size_t size;
 };
 
-static ssize_t gather(pid_t pid, const struct piece *pieces, size_t count)
+static ssize_t gather(pid_t pid, const struct memory_read *pieces, size_t count)
 {
 	struct iovec here[PIECES_MAX], there[PIECES_MAX];
 
@@ -42,7 +42,7 @@ static ssize_t gather(pid_t pid, const struct piece *pieces, size_t count)
 
 ssize_t ghc_memory_copy(pid_t pid, uintptr_t address, void *out, size_t size)
 {
-	return gather(pid, &(struct piece){address, out, size}, 1);
+	return gather(pid, &(struct memory_read){address, out, size}, 1);
 }
 
 size_t ghc_descriptor_filled(const struct ghc_descriptor *descriptor)
@@ -207,7 +207,7 @@ int ghc_memory_peek(struct ghc_memory *memory)
 		all[count].size = 0;
 
 		/* Nothing gives the array's length: it is as long as its entries look right. */
-		const struct piece pieces[] = {
+		const struct memory_read pieces[] = {
 			{memory->global_at, all, each},
 			{memory->array_at, all + 1, (count - 1) * each},
 			{memory->pointer_at, &array_at, sizeof(array_at)},
@@ -239,7 +239,7 @@ int ghc_memory_read(const struct ghc_memory *memory, size_t index, size_t from, 
 	struct ghc_descriptor now;
 
 	/* A flush changes the marker first. If that stood still, all between is of one block. */
-	const struct piece pieces[] = {
+	const struct memory_read pieces[] = {
 		{peeked->marker, before, sizeof(before)},
 		{index ? memory->array_at + (index - 1) * sizeof(now) : memory->global_at, &now,
 		 sizeof(now)},

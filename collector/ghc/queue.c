@@ -11,7 +11,7 @@
 #define RING_SIZE (12u << 20)
 #define RELEASE_STEP (256u << 10)
 
-/* Kept free of blocks, for the records of those that are lost, and for headers. */
+/* Kept free of blocks, for the entries of those that are lost, and for headers. */
 #define RESERVE (256u << 10)
 
 /* A capability above this has its blocks queued whole. */
@@ -19,7 +19,7 @@
 #define OFFSET_BITS 22
 
 /* In the ring, each is followed by `size` bytes. */
-struct record {
+struct flush_entry {
 	uint8_t marker[WIRE_MARKER_SIZE];
 	uint64_t digest; /* of the `skipped` bytes that follow the marker */
 	uint32_t skipped, size;
@@ -33,13 +33,13 @@ struct ghc_queue {
 
 	/* Written by the runtime's threads. */
 	alignas(64) _Atomic uint64_t head;
-	_Atomic uint64_t unrecorded_events; /* lost when not even a record had room */
+	_Atomic uint64_t unrecorded_events; /* lost when not even a entry had room */
 	struct format *format;
 
 	/* Written by the collector. */
 	alignas(64) _Atomic uint64_t tail; /* the ring is free before this */
 	uint64_t next;                     /* the next byte to read */
-	size_t record_left;
+	size_t entry_left;
 	_Atomic uint64_t progress[PROGRESS_SLOTS]; /* a lap's low bits, then an offset */
 };
 
@@ -63,23 +63,23 @@ static void copy_in(struct ghc_queue *queue, uint64_t position, const void *byte
 	memcpy(queue->ring, (const uint8_t *)bytes + first, size - first);
 }
 
-static bool push(struct ghc_queue *queue, const struct record *record, const uint8_t *bytes,
+static bool push(struct ghc_queue *queue, const struct flush_entry *entry, const uint8_t *bytes,
 		 size_t spare)
 {
 	uint64_t head = atomic_load_explicit(&queue->head, memory_order_relaxed);
-	uint64_t end = head + sizeof(*record) + record->size;
+	uint64_t end = head + sizeof(*entry) + entry->size;
 
 	/* Pairs with the release in release_read(): the collector is done with those pages. */
 	if (end + spare - atomic_load_explicit(&queue->tail, memory_order_acquire) > RING_SIZE)
 		return false;
-	copy_in(queue, head, record, sizeof(*record));
-	copy_in(queue, head + sizeof(*record), bytes, record->size);
-	/* Pairs with the acquire in waiting(): the collector never reads half a record. */
+	copy_in(queue, head, entry, sizeof(*entry));
+	copy_in(queue, head + sizeof(*entry), bytes, entry->size);
+	/* Pairs with the acquire in waiting(): the collector never reads half a entry. */
 	atomic_store_explicit(&queue->head, end, memory_order_release);
 	return true;
 }
 
-/* How much of the block the collector has. It may get further before it comes to the record. */
+/* How much of the block the collector has. It may get further before it comes to the entry. */
 static size_t known_part(struct ghc_queue *queue, const uint8_t *block, size_t size)
 {
 	_Atomic uint64_t *slot = progress_of(queue, wire_read_marker(block).cap);
@@ -92,26 +92,26 @@ static size_t known_part(struct ghc_queue *queue, const uint8_t *block, size_t s
 static void put_block(struct ghc_queue *queue, const uint8_t *block, size_t size)
 {
 	size_t known = known_part(queue, block, size), skipped = known - WIRE_MARKER_SIZE;
-	struct record record = {
+	struct flush_entry entry = {
 		.digest = ghc_digest(block + WIRE_MARKER_SIZE, skipped, WIRE_MARKER_SIZE),
 		.skipped = skipped,
 		.size = size - known,
 		.is_block = true,
 	};
 
-	memcpy(record.marker, block, WIRE_MARKER_SIZE);
-	if (push(queue, &record, block + known, RESERVE))
+	memcpy(entry.marker, block, WIRE_MARKER_SIZE);
+	if (push(queue, &entry, block + known, RESERVE))
 		return;
-	record.skipped = record.size = 0;
-	record.lost = true;
-	record.lost_events = format_count_events(queue->format, block, size);
-	if (push(queue, &record, block, 0))
+	entry.skipped = entry.size = 0;
+	entry.lost = true;
+	entry.lost_events = format_count_events(queue->format, block, size);
+	if (push(queue, &entry, block, 0))
 		return;
 
 	/* The collector has stood still for gigabytes. One byte more completes what it took. */
 	size_t taken = format_count_events(queue->format, block, min_u64(known + 1, size));
 
-	atomic_fetch_add_explicit(&queue->unrecorded_events, record.lost_events - taken,
+	atomic_fetch_add_explicit(&queue->unrecorded_events, entry.lost_events - taken,
 				  memory_order_relaxed);
 }
 
@@ -130,7 +130,7 @@ void ghc_queue_put(struct ghc_queue *queue, const uint8_t *bytes, size_t size)
 	if (!queue->format)
 		format_parse(bytes, size, &queue->format);
 	if (size)
-		push(queue, &(struct record){.size = size}, bytes, 0);
+		push(queue, &(struct flush_entry){.size = size}, bytes, 0);
 }
 
 static uint64_t waiting(struct ghc_feed *feed)
@@ -140,30 +140,30 @@ static uint64_t waiting(struct ghc_feed *feed)
 	return atomic_load_explicit(&queue->head, memory_order_acquire) - queue->next;
 }
 
-static int pump_record(struct ghc_queue *queue, struct ghc_log *log)
+static int pump_entry(struct ghc_queue *queue, struct ghc_log *log)
 {
-	struct record record;
-	size_t first = before_wrap(queue->next, sizeof(record));
+	struct flush_entry entry;
+	size_t first = before_wrap(queue->next, sizeof(entry));
 
-	memcpy(mempcpy(&record, queue->ring + queue->next % RING_SIZE, first), queue->ring,
-	       sizeof(record) - first);
-	queue->next += sizeof(record);
-	queue->record_left = record.size;
+	memcpy(mempcpy(&entry, queue->ring + queue->next % RING_SIZE, first), queue->ring,
+	       sizeof(entry) - first);
+	queue->next += sizeof(entry);
+	queue->entry_left = entry.size;
 
-	int err = record.is_block ? ghc_log_write(log, record.marker, WIRE_MARKER_SIZE) : 0;
+	int err = entry.is_block ? ghc_log_write(log, entry.marker, WIRE_MARKER_SIZE) : 0;
 
-	if (!err && record.skipped)
-		err = ghc_log_skip(log, record.skipped, record.digest);
-	return !err && record.lost ? ghc_log_lose(log, record.lost_events) : err;
+	if (!err && entry.skipped)
+		err = ghc_log_skip(log, entry.skipped, entry.digest);
+	return !err && entry.lost ? ghc_log_lose(log, entry.lost_events) : err;
 }
 
 static int pump_bytes(struct ghc_queue *queue, struct ghc_log *log, size_t limit)
 {
 	const uint8_t *bytes = queue->ring + queue->next % RING_SIZE;
-	size_t size = before_wrap(queue->next, min_u64(queue->record_left, limit));
+	size_t size = before_wrap(queue->next, min_u64(queue->entry_left, limit));
 
 	queue->next += size;
-	queue->record_left -= size;
+	queue->entry_left -= size;
 	return ghc_log_write(log, bytes, size);
 }
 
@@ -184,11 +184,11 @@ static int report_unrecorded(struct ghc_queue *queue, struct ghc_log *log)
 	if (!events)
 		return 0;
 
-	struct ghc_lane *lane = ghc_log_lane(log, CAP_NONE);
+	struct ghc_cap_reader *reader = ghc_log_cap_reader(log, CAP_NONE);
 
-	return lane ? stream_inject_loss(lane->stream, clock_now_ns() - log->origin_ns,
-					 LOSS_BACKLOG, 0, events, 0)
-		    : -ENOMEM;
+	return reader ? stream_inject_loss(reader->stream, clock_now_ns() - log->origin_ns,
+					   LOSS_BACKLOG, 0, events, 0)
+		      : -ENOMEM;
 }
 
 static ssize_t pump(struct ghc_feed *feed, struct ghc_log *log, size_t limit)
@@ -198,20 +198,21 @@ static ssize_t pump(struct ghc_feed *feed, struct ghc_log *log, size_t limit)
 	int err = 0;
 
 	while (!err && queue->next < end)
-		err = queue->record_left ? pump_bytes(queue, log, end - queue->next)
-					 : pump_record(queue, log);
+		err = queue->entry_left ? pump_bytes(queue, log, end - queue->next)
+					: pump_entry(queue, log);
 	release_read(queue);
 	if (!err && log->format && !waiting(feed))
 		err = report_unrecorded(queue, log);
 	return err ? err : (ssize_t)(queue->next - start);
 }
 
-static void note_progress(struct ghc_feed *feed, const struct ghc_lane *lane)
+static void note_progress(struct ghc_feed *feed, const struct ghc_cap_reader *reader)
 {
-	_Atomic uint64_t *slot = progress_of(container_of(feed, struct ghc_queue, feed), lane->cap);
+	_Atomic uint64_t *slot =
+		progress_of(container_of(feed, struct ghc_queue, feed), reader->cap);
 
 	if (slot)
-		atomic_store_explicit(slot, lane->lap << OFFSET_BITS | lane->summed,
+		atomic_store_explicit(slot, reader->lap << OFFSET_BITS | reader->summed,
 				      memory_order_relaxed);
 }
 

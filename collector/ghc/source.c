@@ -10,8 +10,8 @@
 #define CHUNK_SIZE (128u << 10)
 _Static_assert(CHUNK_SIZE > WIRE_EVENT_MAX + 2, "a read holds any event");
 
-#define SHORTEST_PAUSE_NS NS_PER_MS
-#define LONGEST_PAUSE_NS (50 * NS_PER_MS)
+#define SHORTEST_POLL_DELAY_NS NS_PER_MS
+#define LONGEST_POLL_DELAY_NS (50 * NS_PER_MS)
 
 /* How long we look for the buffers, and wait for a block that has left memory to be flushed. */
 #define PATIENCE_NS NS_PER_S
@@ -36,8 +36,9 @@ struct ghc_source {
 
 	uint64_t pumped; /* from the feed, ever */
 	uint64_t polled_ns, watermark_ns;
-	uint64_t behind_ns; /* the least floor of the lanes that have more to read, or TIME_NEVER */
-	uint64_t pause_ns;
+	uint64_t behind_ns; /* the least floor of the readers that have more to read, or TIME_NEVER
+			     */
+	uint64_t poll_delay_ns;
 	size_t most_read; /* from one buffer in this poll */
 	uint8_t chunk[CHUNK_SIZE];
 };
@@ -87,88 +88,91 @@ static int search(struct ghc_source *self, uint64_t now_ns)
 	return err == -ENOENT && now_ns - self->searching_since_ns < PATIENCE_NS ? 0 : err;
 }
 
-/* A lane may begin a block once the feed has given all that was flushed before that block. */
-static int reach_lap(struct ghc_source *self, struct ghc_lane *lane, uint64_t lap, uint64_t now_ns)
+/* A reader may begin a block once the feed has given all that was flushed before that block. */
+static int reach_lap(struct ghc_source *self, struct ghc_cap_reader *reader, uint64_t lap,
+		     uint64_t now_ns)
 {
 	struct ghc_feed *feed = self->opts.feed;
 
-	if (feed->holds && feed->holds(feed, lane->cap))
+	if (feed->holds && feed->holds(feed, reader->cap))
 		return -EAGAIN;
-	if (lane->met_lap != lap) {
-		lane->met_lap = lap;
-		lane->met_ns = now_ns;
-		lane->met_feed_end = feed->holds ? 0 : self->pumped + feed->waiting(feed);
+	if (reader->met_lap != lap) {
+		reader->met_lap = lap;
+		reader->met_ns = now_ns;
+		reader->met_feed_end = feed->holds ? 0 : self->pumped + feed->waiting(feed);
 	}
-	if (self->pumped < lane->met_feed_end)
+	if (self->pumped < reader->met_feed_end)
 		return -EAGAIN;
-	if (lane->taken && lane->broken) {
-		lane->taken = 0;
+	if (reader->taken && reader->broken) {
+		reader->taken = 0;
 		return -EAGAIN;
 	}
-	if (lane->taken)
-		return now_ns - lane->met_ns < PATIENCE_NS ? -EAGAIN : -EILSEQ;
-	ghc_lane_begin(lane, lap);
+	if (reader->taken)
+		return now_ns - reader->met_ns < PATIENCE_NS ? -EAGAIN : -EILSEQ;
+	ghc_cap_reader_begin(reader, lap);
 	return 0;
 }
 
-enum lane_state {
-	LANE_STALLED,  /* its writer is in the middle of an event */
-	LANE_FLUSHING, /* what we have not read, however old, is on its way to the feed */
-	LANE_CAUGHT_UP,
-	LANE_BEHIND,
+enum cap_reader_state {
+	CAP_READER_STALLED,  /* its writer is in the middle of an event */
+	CAP_READER_FLUSHING, /* what we have not read, however old, is on its way to the feed */
+	CAP_READER_CAUGHT_UP,
+	CAP_READER_BEHIND,
 };
 
-/* Returns a lane_state or a negative errno. `quiet`: nothing had been flushed at the peek. */
-static int read_lane(struct ghc_source *self, const struct source_poll *poll, struct ghc_lane *lane,
-		     size_t index, bool quiet)
+/* Returns a cap_reader_state or a negative errno. `quiet`: nothing had been flushed at the peek. */
+static int read_cap_reader(struct ghc_source *self, const struct source_poll *poll,
+			   struct ghc_cap_reader *reader, size_t index, bool quiet)
 {
 	size_t filled = ghc_descriptor_filled(ghc_memory_descriptor(&self->memory, index));
-	size_t from = lane->taken && lane->summed <= filled ? lane->summed : WIRE_MARKER_SIZE;
+	size_t from = reader->taken && reader->summed <= filled ? reader->summed : WIRE_MARKER_SIZE;
 	size_t to = min_u64(filled, from + CHUNK_SIZE);
 	struct ghc_excerpt excerpt;
 
 	if (!filled)
 		return -EAGAIN;
-	if (quiet && filled == max_u64(lane->taken, WIRE_MARKER_SIZE))
-		return LANE_CAUGHT_UP;
-	if (lane->floor_ns > self->behind_ns && stream_backlog(lane->stream) > CHUNK_SIZE &&
+	if (quiet && filled == max_u64(reader->taken, WIRE_MARKER_SIZE))
+		return CAP_READER_CAUGHT_UP;
+	if (reader->floor_ns > self->behind_ns && stream_backlog(reader->stream) > CHUNK_SIZE &&
 	    !poll->last)
-		return LANE_BEHIND;
+		return CAP_READER_BEHIND;
 
 	int err = ghc_memory_read(&self->memory, index, from, to, self->chunk, &excerpt);
 
-	if (!err && (!lane->taken || lane->lap != excerpt.lap))
-		err = reach_lap(self, lane, excerpt.lap, poll->now_ns);
-	if (err || filled < lane->taken)
+	if (!err && (!reader->taken || reader->lap != excerpt.lap))
+		err = reach_lap(self, reader, excerpt.lap, poll->now_ns);
+	if (err || filled < reader->taken)
 		return err ? err : -EAGAIN;
 
-	int all_taken = ghc_lane_take(lane, self->chunk, to - from, excerpt.passed,
-				      poll->last ? TIME_NEVER : poll->now_ns);
+	int all_taken = ghc_cap_reader_take(reader, self->chunk, to - from, excerpt.passed,
+					    poll->last ? TIME_NEVER : poll->now_ns);
 
 	if (all_taken < 0)
 		return all_taken;
 	if (self->opts.feed->note_progress)
-		self->opts.feed->note_progress(self->opts.feed, lane);
+		self->opts.feed->note_progress(self->opts.feed, reader);
 	self->most_read = max_u64(self->most_read, to - from);
-	return to < filled ? LANE_BEHIND : all_taken ? LANE_CAUGHT_UP : LANE_STALLED;
+	return to < filled ? CAP_READER_BEHIND
+	       : all_taken ? CAP_READER_CAUGHT_UP
+			   : CAP_READER_STALLED;
 }
 
-static void raise_floor(struct ghc_lane *lane, enum lane_state state, uint64_t now_ns)
+static void raise_floor(struct ghc_cap_reader *reader, enum cap_reader_state state, uint64_t now_ns)
 {
-	if (state != LANE_FLUSHING)
-		lane->flushing_since_ns = 0;
-	else if (!lane->flushing_since_ns)
-		lane->flushing_since_ns = now_ns;
+	if (state != CAP_READER_FLUSHING)
+		reader->flushing_since_ns = 0;
+	else if (!reader->flushing_since_ns)
+		reader->flushing_since_ns = now_ns;
 
 	/* The runtime moves `pos` before it reads the clock for an event. */
-	if (state == LANE_CAUGHT_UP)
-		lane->floor_ns = max_u64(lane->floor_ns, now_ns);
-	else if (state == LANE_STALLED ||
-		 (state == LANE_FLUSHING && now_ns - lane->flushing_since_ns > PATIENCE_NS))
-		lane->floor_ns = max_u64(lane->floor_ns, earlier_by(now_ns, GHC_HOLD_NS));
+	if (state == CAP_READER_CAUGHT_UP)
+		reader->floor_ns = max_u64(reader->floor_ns, now_ns);
+	else if (state == CAP_READER_STALLED ||
+		 (state == CAP_READER_FLUSHING && now_ns - reader->flushing_since_ns > PATIENCE_NS))
+		reader->floor_ns = max_u64(reader->floor_ns, earlier_by(now_ns, GHC_HOLD_NS));
 }
 
-static int read_lanes(struct ghc_source *self, const struct source_poll *poll)
+static int read_cap_readers(struct ghc_source *self, const struct source_poll *poll)
 {
 	struct ghc_feed *feed = self->opts.feed;
 	int peeked = ghc_memory_peek(&self->memory);
@@ -176,22 +180,22 @@ static int read_lanes(struct ghc_source *self, const struct source_poll *poll)
 	uint64_t behind_ns = TIME_NEVER;
 
 	for (size_t i = 0; i < self->memory.count; i++) {
-		struct ghc_lane *lane = ghc_log_lane(&self->log, i - 1);
-		int state = !lane ? -ENOMEM : peeked;
+		struct ghc_cap_reader *reader = ghc_log_cap_reader(&self->log, i - 1);
+		int state = !reader ? -ENOMEM : peeked;
 
 		if (!state)
-			state = feed->holds && feed->holds(feed, lane->cap)
+			state = feed->holds && feed->holds(feed, reader->cap)
 					? -EAGAIN
-					: read_lane(self, poll, lane, i, quiet);
+					: read_cap_reader(self, poll, reader, i, quiet);
 
 		if (state == -EAGAIN)
-			state = feed->waiting(feed) ? LANE_BEHIND : LANE_FLUSHING;
+			state = feed->waiting(feed) ? CAP_READER_BEHIND : CAP_READER_FLUSHING;
 		if (state < 0)
 			return state;
 
-		raise_floor(lane, state, poll->now_ns);
-		if (state == LANE_BEHIND)
-			behind_ns = min_u64(behind_ns, lane->floor_ns);
+		raise_floor(reader, state, poll->now_ns);
+		if (state == CAP_READER_BEHIND)
+			behind_ns = min_u64(behind_ns, reader->floor_ns);
 	}
 	self->behind_ns = behind_ns;
 	return 0;
@@ -217,7 +221,7 @@ static int take(struct ghc_source *self, const struct source_poll *poll)
 	if (self->state == MEMORY_SEARCHING)
 		err = search(self, poll->now_ns);
 	if (self->state == MEMORY_READING)
-		err = read_lanes(self, poll);
+		err = read_cap_readers(self, poll);
 	/* A process that has just ended leaves only what it flushed. */
 	if (err == -ESRCH)
 		self->state = MEMORY_UNUSED;
@@ -250,12 +254,12 @@ static uint64_t flushed_watermark(struct ghc_source *self, uint64_t now_ns)
 	uint64_t of_waiting_ns = TIME_NEVER;
 	size_t waiting = 0;
 
-	ghc_log_for_each_lane (lane, &self->log) {
-		size_t backlog = stream_backlog(lane->stream);
+	ghc_log_for_each_cap_reader (reader, &self->log) {
+		size_t backlog = stream_backlog(reader->stream);
 
 		waiting += backlog;
 		if (backlog)
-			of_waiting_ns = min_u64(of_waiting_ns, lane->floor_ns + 1);
+			of_waiting_ns = min_u64(of_waiting_ns, reader->floor_ns + 1);
 	}
 	if (waiting > WAITING_MAX)
 		return of_waiting_ns;
@@ -272,8 +276,8 @@ static uint64_t watermark(struct ghc_source *self, uint64_t now_ns)
 		return flushed_watermark(self, now_ns);
 	if (self->state == MEMORY_SEARCHING)
 		return earlier_by(now_ns, PATIENCE_NS);
-	ghc_log_for_each_lane (lane, &self->log) {
-		time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	ghc_log_for_each_cap_reader (reader, &self->log) {
+		time_ns = min_u64(time_ns, ghc_cap_reader_watermark(reader));
 	}
 	return time_ns;
 }
@@ -285,28 +289,29 @@ static uint64_t unread_since(struct ghc_source *self)
 
 	if (!feed->holds || !feed->waiting(feed))
 		return TIME_NEVER;
-	ghc_log_for_each_lane (lane, &self->log) {
-		if (feed->holds(feed, lane->cap))
-			time_ns = min_u64(time_ns, ghc_lane_watermark(lane));
+	ghc_log_for_each_cap_reader (reader, &self->log) {
+		if (feed->holds(feed, reader->cap))
+			time_ns = min_u64(time_ns, ghc_cap_reader_watermark(reader));
 	}
 	return time_ns;
 }
 
 /* Long enough for the busiest buffer to gain most of a chunk. It lengthens only by steps. */
-static uint64_t next_pause(struct ghc_source *self, uint64_t now_ns)
+static uint64_t next_poll_delay(struct ghc_source *self, uint64_t now_ns)
 {
 	if (self->state == MEMORY_SEARCHING && self->searching_since_ns) {
-		self->pause_ns = now_ns - self->searching_since_ns;
+		self->poll_delay_ns = now_ns - self->searching_since_ns;
 	} else {
 		uint64_t fitting_ns = min_u64(now_ns - self->polled_ns, NS_PER_S) *
 				      (CHUNK_SIZE * 3 / 4) / (self->most_read + 1);
 
-		self->pause_ns = min_u64(fitting_ns, 2 * self->pause_ns);
+		self->poll_delay_ns = min_u64(fitting_ns, 2 * self->poll_delay_ns);
 	}
-	self->pause_ns = min_u64(max_u64(self->pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
+	self->poll_delay_ns = min_u64(max_u64(self->poll_delay_ns, SHORTEST_POLL_DELAY_NS),
+				      LONGEST_POLL_DELAY_NS);
 	self->polled_ns = now_ns;
 	self->most_read = 0;
-	return has_more(self) ? 0 : self->pause_ns;
+	return has_more(self) ? 0 : self->poll_delay_ns;
 }
 
 static int ghc_source_poll(struct source *source, struct source_poll *poll)
@@ -332,7 +337,7 @@ static int ghc_source_poll(struct source *source, struct source_poll *poll)
 	self->watermark_ns = max_u64(self->watermark_ns,
 				     min_u64(watermark(self, poll->now_ns), unread_since(self)));
 	poll->watermark_ns = min_u64(poll->watermark_ns, self->watermark_ns);
-	poll->pause_ns = min_u64(poll->pause_ns, next_pause(self, poll->now_ns));
+	poll->poll_delay_ns = min_u64(poll->poll_delay_ns, next_poll_delay(self, poll->now_ns));
 	return 0;
 }
 

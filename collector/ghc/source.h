@@ -12,14 +12,14 @@ struct ghc_feed {
 	/* Hands the log some `limit` bytes or fewer. Returns what that took off `waiting`. */
 	ssize_t (*pump)(struct ghc_feed *feed, struct ghc_log *log, size_t limit);
 
-	/* May be NULL. Tells how far a lane has summed its open block: see ghc_log_skip(). */
-	void (*note_progress)(struct ghc_feed *feed, const struct ghc_lane *lane);
+	/* May be NULL. Tells how far a reader has summed its open block: see ghc_log_skip(). */
+	void (*note_progress)(struct ghc_feed *feed, const struct ghc_cap_reader *reader);
 
 	void (*destroy)(struct ghc_feed *feed);
 
 	/*
-	 * NULL unless it gives the lanes' blocks in an order of its own. Whether any of this lane's
-	 * bytes wait, of all that the runtime had flushed before this call.
+	 * NULL unless it gives the readers' blocks in an order of its own. Whether any of this
+	 * reader's bytes wait, of all that the runtime had flushed before this call.
 	 */
 	bool (*holds)(struct ghc_feed *feed, uint16_t cap);
 };

@@ -1,7 +1,7 @@
 /* Finds the blocks of a saved eventlog by hopping from marker to marker, and round any damage. */
 #pragma once
 
-#include "collector/format.h"
+#include "eventlog/format.h"
 
 enum extent_kind {
 	EXTENT_EVENTS, /* a block without its marker, or events that stand outside any block */

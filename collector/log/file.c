@@ -22,7 +22,7 @@
 #define PIECE_MAX (64 * 1024)
 #define PIECES_BYTES (4 << 20) /* of all cursors together */
 
-struct cursor {
+struct cap_cursor {
 	struct log_file *log;
 	struct stream *stream;
 	struct buffer index; /* of struct extent */
@@ -56,7 +56,7 @@ static void note_error(struct log_file *log, int err)
 		log->error = err;
 }
 
-static bool cursor_advance(struct cursor *cursor)
+static bool cursor_advance(struct cap_cursor *cursor)
 {
 	if (cursor->next_indexed < BUFFER_COUNT(&cursor->index, struct extent)) {
 		cursor->rest = BUFFER_ITEMS(&cursor->index, struct extent)[cursor->next_indexed++];
@@ -74,7 +74,7 @@ static bool cursor_advance(struct cursor *cursor)
 	return false;
 }
 
-static void cursor_skip_rest(struct cursor *cursor)
+static void cursor_skip_rest(struct cap_cursor *cursor)
 {
 	struct stream *stream = cursor->stream;
 
@@ -84,7 +84,7 @@ static void cursor_skip_rest(struct cursor *cursor)
 }
 
 /* A block that lost its marker may have been this capability's: no span may reach across it. */
-static void cursor_pass_gaps(struct cursor *cursor, uint16_t gaps, uint64_t time_ns)
+static void cursor_pass_gaps(struct cap_cursor *cursor, uint16_t gaps, uint64_t time_ns)
 {
 	if (cursor->gaps != gaps && cursor->stream->cap != CAP_NONE)
 		note_error(cursor->log,
@@ -92,7 +92,7 @@ static void cursor_pass_gaps(struct cursor *cursor, uint16_t gaps, uint64_t time
 	cursor->gaps = gaps;
 }
 
-static void cursor_end(struct cursor *cursor)
+static void cursor_end(struct cap_cursor *cursor)
 {
 	struct stream *stream = cursor->stream;
 
@@ -118,7 +118,7 @@ static uint64_t latest_credible_ns(const struct extent *extent)
 
 static void cursor_refill(struct stream *stream)
 {
-	struct cursor *cursor = stream->refill_context;
+	struct cap_cursor *cursor = stream->refill_context;
 	struct log_file *log = cursor->log;
 	struct extent *rest = &cursor->rest;
 
@@ -159,9 +159,9 @@ static void cursor_refill(struct stream *stream)
 	}
 }
 
-static struct cursor *cursor_for(struct log_file *log, uint16_t cap)
+static struct cap_cursor *cursor_for(struct log_file *log, uint16_t cap)
 {
-	struct cursor *cursor = map_get(&log->cursors, cap);
+	struct cap_cursor *cursor = map_get(&log->cursors, cap);
 
 	if (cursor)
 		return cursor;
@@ -191,7 +191,7 @@ static int part_index(struct log_file *log)
 		if (extent.start == extent.end)
 			continue;
 
-		struct cursor *cursor = cursor_for(log, extent.cap);
+		struct cap_cursor *cursor = cursor_for(log, extent.cap);
 
 		if (!cursor)
 			return -ENOMEM;
@@ -212,7 +212,7 @@ static int part_index(struct log_file *log)
 
 static void part_close(struct log_file *log)
 {
-	struct cursor *cursor;
+	struct cap_cursor *cursor;
 
 	for (size_t at = 0; (cursor = map_next(&log->cursors, &at));) {
 		buffer_finish(&cursor->index);
@@ -318,7 +318,7 @@ static int fill_batch(void *context, struct event_batch *batch)
 			return log->error ? log->error : 1;
 		}
 
-		struct cursor *cursor;
+		struct cap_cursor *cursor;
 
 		for (size_t at = 0; (cursor = map_next(&log->cursors, &at));)
 			log->last_ns = max_u64(log->last_ns, cursor->stream->last_ns);

@@ -13,7 +13,7 @@
 
 /* A stamp's bits last for hours. In a process that was frozen for longer, they mean the recent end.
  */
-#define LENGTH_MAX_TICKS (UINT64_C(1) << (62 - RECORD_STAMP_SHIFT))
+#define LENGTH_MAX_TICKS (UINT64_C(1) << (62 - ENTRY_STAMP_SHIFT))
 
 struct clock_sample clock_sample_tsc(void)
 {
@@ -99,9 +99,9 @@ void ring_clock_advance(struct ring_clock *clock, uint64_t ns)
 }
 
 /* An early stamp is a writer that was held up. One from the future is a CPU out of step. */
-uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t record)
+uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t entry)
 {
-	int64_t ticks = ring_clock_ticks(clock, record);
+	int64_t ticks = ring_clock_ticks(clock, entry);
 
 	if (ticks < 0)
 		return clock->from.ns;

@@ -38,12 +38,12 @@ void ring_clock_freeze(struct ring_clock *clock, uint64_t ns);
 void ring_clock_advance(struct ring_clock *clock, uint64_t ns);
 
 /* A record's time. A stamp that is not on the line counts as its nearer end. */
-uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t record);
+uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t entry);
 
 /* The two steps of that, for stamps on the line: those up to `length_ticks` from its start. */
-static inline int64_t ring_clock_ticks(const struct ring_clock *clock, uint64_t record)
+static inline int64_t ring_clock_ticks(const struct ring_clock *clock, uint64_t entry)
 {
-	return (int64_t)(record - (clock->from.ticks << RECORD_STAMP_SHIFT)) >> RECORD_STAMP_SHIFT;
+	return (int64_t)(entry - (clock->from.ticks << ENTRY_STAMP_SHIFT)) >> ENTRY_STAMP_SHIFT;
 }
 
 static inline uint64_t ring_clock_ns(const struct ring_clock *clock, int64_t ticks)

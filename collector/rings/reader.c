@@ -4,19 +4,19 @@
 
 #include "runtime/functions.h"
 
-/* No slot becomes more bytes than a RECORD_THREAD that tells of a loss. */
+/* No slot becomes more bytes than a ENTRY_THREAD that tells of a loss. */
 #define WIRE_PER_SLOT_MAX (WIRE_FIXED_HEAD + EVENT_LOST_SIZE)
-#define RECORD_SLOTS_MAX (2 + EVTAP_TEXT_MAX / 8)
+#define ENTRY_SLOTS_MAX (2 + EVTAP_TEXT_MAX / 8)
 
 static const uint16_t event_of_kind[] = {
 	[EVTAP_KIND_BEGIN] = EVENT_SPAN_BEGIN,    [EVTAP_KIND_END] = EVENT_SPAN_END,
 	[EVTAP_KIND_CACHE_HIT] = EVENT_CACHE_HIT, [EVTAP_KIND_MARK] = EVENT_MARK,
-	[RECORD_COUNTER] = EVENT_COUNTER,         [RECORD_SKIPPED] = EVENT_SPAN_SKIPPED,
+	[ENTRY_COUNTER] = EVENT_COUNTER,          [ENTRY_SKIPPED] = EVENT_SPAN_SKIPPED,
 };
 
 static const _Atomic uint64_t *slot_at(const struct ring_reader *reader, uint32_t position)
 {
-	return &atomic_load_explicit(ring_entry(reader->ring, position), memory_order_relaxed)
+	return &atomic_load_explicit(ring_chunk_at(reader->ring, position), memory_order_relaxed)
 			->slots[position % CHUNK_SLOTS];
 }
 
@@ -39,7 +39,7 @@ static bool is_muted(uint32_t id)
 /* A function's category is its module. One that is filtered out is muted instead. */
 static int define_site(struct ring_context *context, uint32_t id)
 {
-	const struct site *site = site_get(id);
+	const struct site_copy *site = site_get(id);
 	const struct module *module = function_module(site);
 	uint8_t payload[8 + SITE_STRINGS_MAX];
 	char *end = (char *)store_be32(store_be32(payload, id), module ? 0 : site->line);
@@ -74,15 +74,15 @@ static uint8_t *read_plain(struct ring_reader *reader, const struct ring_context
 	uint64_t time_ns = reader->last_ns;
 
 	for (; slot < end; slot++) {
-		uint64_t record = slot_load(slot);
-		uint64_t ticks = ring_clock_ticks(&clock, record);
-		uint32_t site = record_argument(record);
+		uint64_t entry = slot_load(slot);
+		uint64_t ticks = ring_clock_ticks(&clock, entry);
+		uint32_t site = entry_argument(entry);
 
-		if (unlikely(record_kind(record) - 1 >= EVTAP_KIND_MARK ||
+		if (unlikely(entry_kind(entry) - 1 >= EVTAP_KIND_MARK ||
 			     !context->site_defined[site] || ticks > clock.length_ticks))
 			break;
 		time_ns = max_u64(time_ns, ring_clock_ns(&clock, ticks));
-		at = wire_put_fixed(at, event_of_kind[record_kind(record)], time_ns);
+		at = wire_put_fixed(at, event_of_kind[entry_kind(entry)], time_ns);
 		at = store_be64(at, thread | site);
 	}
 	reader->tail += slot - first;
@@ -90,23 +90,23 @@ static uint8_t *read_plain(struct ring_reader *reader, const struct ring_context
 	return at;
 }
 
-/* Any one record, and the RECORD_THREAD before it. */
+/* Any one record, and the ENTRY_THREAD before it. */
 static int read_any(struct ring_reader *reader, struct ring_context *context, uint8_t **out)
 {
-	uint64_t record = slot_take(reader);
+	uint64_t entry = slot_take(reader);
 	uint8_t *at = *out;
 	bool after_loss = false;
 	int err = 0;
 
-	if (record_kind(record) == RECORD_THREAD) {
-		after_loss = record_argument(record);
-		reader->tid = record >> RECORD_STAMP_SHIFT;
+	if (entry_kind(entry) == ENTRY_THREAD) {
+		after_loss = entry_argument(entry);
+		reader->tid = entry >> ENTRY_STAMP_SHIFT;
 		err = ring_context_touch(context, reader->tid);
-		record = slot_take(reader);
+		entry = slot_take(reader);
 	}
 
-	uint32_t argument = record_argument(record);
-	uint64_t time_ns = max_u64(reader->last_ns, ring_clock_convert(reader->clock, record));
+	uint32_t argument = entry_argument(entry);
+	uint64_t time_ns = max_u64(reader->last_ns, ring_clock_convert(reader->clock, entry));
 
 	reader->last_ns = time_ns;
 	if (after_loss) {
@@ -114,7 +114,7 @@ static int read_any(struct ring_reader *reader, struct ring_context *context, ui
 		event_put_loss(at, LOSS_RING_FULL, reader->tid, 0, 0);
 		at += EVENT_LOST_SIZE;
 	}
-	if (record_kind(record) == RECORD_TEXT) {
+	if (entry_kind(entry) == ENTRY_TEXT) {
 		at = wire_put_variable(at, EVENT_TEXT, time_ns, 4 + argument);
 		at = store_be32(at, reader->tid);
 		for (uint32_t done = 0; done < argument; done += 8)
@@ -124,7 +124,7 @@ static int read_any(struct ring_reader *reader, struct ring_context *context, ui
 	}
 
 	const bool has_value =
-		record_kind(record) == RECORD_COUNTER || record_kind(record) == RECORD_SKIPPED;
+		entry_kind(entry) == ENTRY_COUNTER || entry_kind(entry) == ENTRY_SKIPPED;
 	const uint64_t value = has_value ? slot_take(reader) : 0;
 
 	if (!err && !context->site_defined[argument] && !is_muted(argument))
@@ -132,7 +132,7 @@ static int read_any(struct ring_reader *reader, struct ring_context *context, ui
 	*out = at;
 	if (is_muted(argument))
 		return err;
-	at = wire_put_fixed(at, event_of_kind[record_kind(record)], time_ns);
+	at = wire_put_fixed(at, event_of_kind[entry_kind(entry)], time_ns);
 	at = store_be32(store_be32(at, reader->tid), argument);
 	*out = has_value ? store_be64(at, value) : at;
 	return err;
@@ -143,9 +143,9 @@ int ring_reader_drain(struct ring_reader *reader, struct ring_context *context, 
 	const uint32_t first = reader->tail;
 	const uint32_t limit = min_u64(quota, reader->head - first);
 	uint8_t *const start =
-		stream_reserve(reader->stream, (limit + RECORD_SLOTS_MAX) * WIRE_PER_SLOT_MAX);
+		stream_reserve(reader->stream, (limit + ENTRY_SLOTS_MAX) * WIRE_PER_SLOT_MAX);
 	uint8_t *at = start;
-	uint64_t record = slot_load(slot_at(reader, first));
+	uint64_t entry = slot_load(slot_at(reader, first));
 	int err = 0;
 
 	if (!start)
@@ -155,9 +155,9 @@ int ring_reader_drain(struct ring_reader *reader, struct ring_context *context, 
 	 * writer had not returned by then, so that time is as true as the stamp.
 	 */
 	reader->last_ns = max_u64(reader->last_ns, context->floor_ns + 1);
-	if (!record)
+	if (!entry)
 		return 0;
-	if (record_kind(record) != RECORD_THREAD)
+	if (entry_kind(entry) != ENTRY_THREAD)
 		err = ring_context_touch(context, reader->tid);
 	while (!err && reader->tail - first < limit) {
 		at = read_plain(reader, context, limit - (reader->tail - first), at);

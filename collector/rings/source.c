@@ -14,11 +14,12 @@
 #define QUOTA_MIN 256
 
 /* The pool outlasts the longest pause at any rate that the analyzer can keep up with. */
-#define PAUSE_SILENT_NS (36 * NS_PER_MS) /* waking is nearly all that an idle host pays for */
+#define POLL_DELAY_SILENT_NS (36 * NS_PER_MS) /* waking is nearly all that an idle host pays for   \
+					       */
 #define SILENCE_NS NS_PER_S
-#define PAUSE_MAX_NS (25 * NS_PER_MS)
-#define PAUSE_MIN_NS (NS_PER_MS / 2)
-#define PAUSE_SLOTS (8 * CHUNK_SLOTS) /* under load, how many we let pile up */
+#define POLL_DELAY_MAX_NS (25 * NS_PER_MS)
+#define POLL_DELAY_MIN_NS (NS_PER_MS / 2)
+#define POLL_DELAY_SLOTS (8 * CHUNK_SLOTS) /* under load, how many we let pile up */
 
 #define STORE_DELAY_NS (2 * NS_PER_US) /* until a commit is visible on another CPU */
 #define HOLD_MAX_NS NS_PER_S           /* for a half-written record */
@@ -116,7 +117,7 @@ static void survey(struct ring_source *self)
  * is ahead of the last watermark waits for the others, so no stream holds more than one share.
  */
 static int read_shares(struct ring_source *self, uint64_t now_ns, uint64_t *watermark_ns,
-		       uint64_t *pause_ns)
+		       uint64_t *poll_delay_ns)
 {
 	const uint64_t floor_ns = self->context.floor_ns;
 	const uint32_t quota = clamp(POLL_SLOTS / max_u64(self->readers_end - self->readers, 1),
@@ -144,14 +145,15 @@ static int read_shares(struct ring_source *self, uint64_t now_ns, uint64_t *wate
 		more = true;
 	}
 	if (more) {
-		*pause_ns = held ? PAUSE_MIN_NS : 0;
+		*poll_delay_ns = held ? POLL_DELAY_MIN_NS : 0;
 		return 0;
 	}
 	if (self->slots_read)
 		self->heard_ns = now_ns;
-	*pause_ns =
-		clamp((now_ns - self->idle_ns) * PAUSE_SLOTS / (self->slots_read + 1), PAUSE_MIN_NS,
-		      now_ns - self->heard_ns > SILENCE_NS ? PAUSE_SILENT_NS : PAUSE_MAX_NS);
+	*poll_delay_ns = clamp((now_ns - self->idle_ns) * POLL_DELAY_SLOTS / (self->slots_read + 1),
+			       POLL_DELAY_MIN_NS,
+			       now_ns - self->heard_ns > SILENCE_NS ? POLL_DELAY_SILENT_NS
+								    : POLL_DELAY_MAX_NS);
 	self->idle_ns = now_ns;
 	self->slots_read = 0;
 	return 0;
@@ -174,7 +176,7 @@ static int read_everything(struct ring_source *self)
 							   reader->head - reader->tail, 0);
 				break;
 			}
-			nanosleep(&(struct timespec){.tv_nsec = PAUSE_MIN_NS}, NULL);
+			nanosleep(&(struct timespec){.tv_nsec = POLL_DELAY_MIN_NS}, NULL);
 		}
 	}
 	return taken < 0 ? taken : 0;
@@ -259,11 +261,11 @@ static int ring_source_poll(struct source *source, struct source_poll *poll)
 	}
 	self->closing = poll->last;
 
-	uint64_t pause_ns = 0;
+	uint64_t poll_delay_ns = 0;
 
 	err = err ? err
-		  : read_shares(self, watermark_ns + STORE_DELAY_NS, &watermark_ns, &pause_ns);
-	if (!err && poll->last && pause_ns)
+		  : read_shares(self, watermark_ns + STORE_DELAY_NS, &watermark_ns, &poll_delay_ns);
+	if (!err && poll->last && poll_delay_ns)
 		err = read_everything(self);
 	err = err ? err : check_crowding(self);
 	err = err ? err : check_tsc(self, watermark_ns);
@@ -273,12 +275,12 @@ static int ring_source_poll(struct source *source, struct source_poll *poll)
 	ring_clock_advance(&self->tsc, context->floor_ns);
 
 	uint64_t read_ns =
-		poll->last && pause_ns ? TIME_NEVER : context->floor_ns - poll->origin_ns;
+		poll->last && poll_delay_ns ? TIME_NEVER : context->floor_ns - poll->origin_ns;
 
 	poll->watermark_ns = min_u64(poll->watermark_ns, read_ns);
-	poll->pause_ns = min_u64(poll->pause_ns, pause_ns);
+	poll->poll_delay_ns = min_u64(poll->poll_delay_ns, poll_delay_ns);
 	err = native_threads_sweep(&context->threads, self->present, merge_now_ns(self), read_ns);
-	return !err && poll->last && !pause_ns ? SOURCE_MORE : err;
+	return !err && poll->last && !poll_delay_ns ? SOURCE_MORE : err;
 }
 
 static void ring_source_destroy(struct source *source)

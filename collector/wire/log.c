@@ -15,7 +15,7 @@
 /* A runtime opens its first blocks sooner than this after its clock starts. */
 #define START_NS (250 * NS_PER_MS)
 
-#define LANE_SPARE_BYTES (32u << 10)
+#define CAP_READER_SPARE_BYTES (32u << 10)
 
 int wire_log_init(struct wire_log *wire, struct merge *merge, uint64_t origin_ns)
 {
@@ -137,10 +137,11 @@ static uint64_t find_clock_zero(const struct wire_log *wire, uint64_t opened_ns,
 }
 
 /* The first block that a log adds. A run's blocks follow each other, so an overlap is a restart. */
-static int begin_flow(struct wire_log *wire, const struct ghc_block *block, uint64_t lane_closed_ns)
+static int begin_flow(struct wire_log *wire, const struct ghc_block *block,
+		      uint64_t cap_reader_closed_ns)
 {
 	bool is_new = wire->state != WIRE_REPEATING &&
-		      (!wire->has_run || block->lap < max_u64(lane_closed_ns, START_NS));
+		      (!wire->has_run || block->lap < max_u64(cap_reader_closed_ns, START_NS));
 	int err = wire->has_run ? tell_break(wire) : 0;
 
 	if (!err && is_new && wire->has_run)
@@ -204,11 +205,11 @@ static int open_block(struct wire_log *wire, const uint8_t *marker, const struct
 	if (err)
 		return err;
 
-	struct ghc_lane *lane = ghc_log_lane(&wire->log, cap);
-	int64_t opened_ns = (int64_t)block->lap + lane->time_offset_ns;
+	struct ghc_cap_reader *reader = ghc_log_cap_reader(&wire->log, cap);
+	int64_t opened_ns = (int64_t)block->lap + reader->time_offset_ns;
 
-	lane->stream->offset = wire->offset + WIRE_MARKER_SIZE;
-	lane->stream->latest_ns = block->closed_at + NS_PER_S;
+	reader->stream->offset = wire->offset + WIRE_MARKER_SIZE;
+	reader->stream->latest_ns = block->closed_at + NS_PER_S;
 	closed_ns[slot] = block->closed_at;
 	wire->late_blocks += cap != CAP_NONE && opened_ns < (int64_t)wire->released_ns;
 	wire->opened_ns = min_u64(wire->opened_ns, block->lap);
@@ -220,7 +221,7 @@ static int open_block(struct wire_log *wire, const uint8_t *marker, const struct
 
 static ssize_t take_marker(struct wire_log *wire, const uint8_t *marker)
 {
-	struct ghc_block block = ghc_lane_open_block(&(struct ghc_lane){0}, marker);
+	struct ghc_block block = ghc_cap_reader_open_block(&(struct ghc_cap_reader){0}, marker);
 	uint16_t cap = wire_read_marker(marker).cap;
 
 	if (block.size < WIRE_MARKER_SIZE || block.size > BLOCK_MAX ||
@@ -250,8 +251,9 @@ static ssize_t take_events(struct wire_log *wire, const uint8_t *bytes, size_t s
 
 	if (err)
 		return err;
-	wire->latest_ns = max_u64(wire->latest_ns,
-				  ghc_log_lane(&wire->log, wire->log.block_cap)->stream->last_ns);
+	wire->latest_ns =
+		max_u64(wire->latest_ns,
+			ghc_log_cap_reader(&wire->log, wire->log.block_cap)->stream->last_ns);
 	return (ssize_t)size;
 }
 
@@ -295,15 +297,15 @@ int wire_log_take(struct wire_log *wire)
 
 int wire_log_tidy(struct wire_log *wire)
 {
-	ghc_log_for_each_lane (lane, &wire->log) {
-		const struct stream *stream = lane->stream;
+	ghc_log_for_each_cap_reader (reader, &wire->log) {
+		const struct stream *stream = reader->stream;
 
-		if (lane->cap == wire->log.block_cap || stream_waiting(stream) ||
-		    stream->bytes.capacity < LANE_SPARE_BYTES)
+		if (reader->cap == wire->log.block_cap || stream_waiting(stream) ||
+		    stream->bytes.capacity < CAP_READER_SPARE_BYTES)
 			continue;
-		merge_close_stream(wire->log.merge, lane->stream);
-		lane->stream = NULL;
-		if (!ghc_log_lane(&wire->log, lane->cap))
+		merge_close_stream(wire->log.merge, reader->stream);
+		reader->stream = NULL;
+		if (!ghc_log_cap_reader(&wire->log, reader->cap))
 			return -ENOMEM;
 	}
 	return 0;

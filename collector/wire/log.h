@@ -35,7 +35,7 @@ struct wire_log {
 
 	/* The present run of the program, which may send several logs. */
 	bool has_run, gap_told;
-	struct buffer closed; /* of uint64_t: when each lane's last block was, on its own clock */
+	struct buffer closed; /* of uint64_t: when each reader's last block was, on its own clock */
 	uint8_t first_marker[WIRE_MARKER_SIZE];
 	uint64_t taken_to; /* the end of the last block that was begun in that marker's log */
 	uint64_t heard_ns; /* clock_now_ns() at that block */
@@ -54,5 +54,5 @@ int wire_log_break(struct wire_log *wire, bool for_good);
 /* Must come before any of a log's events leaves the merge: marks one that we joined late. */
 int wire_log_tell_start(struct wire_log *wire);
 
-/* Frees the room of lanes that hold no event. */
+/* Frees the room of readers that hold no event. */
 int wire_log_tidy(struct wire_log *wire);

@@ -6,7 +6,7 @@
 #include "collector/wire/log.h"
 
 #define CHUNK_SIZE (128u << 10)
-#define PAUSE_MS 10
+#define POLL_DELAY_MS 10
 
 /* Events wait for other capabilities' blocks, in this much memory: in the command, and as guests.
  */
@@ -46,13 +46,13 @@ static bool is_flowing(const struct wire_log *wire)
 /* Returns 1 if there may be more at once, 0 if not, or a negative errno. */
 static int take(struct wire_source *self, uint64_t now_ns)
 {
-	struct inlet *inlet = &self->opts.inlet;
+	struct byte_source *input = &self->opts.input;
 	uint8_t *room = buffer_reserve(&self->wire.unread, CHUNK_SIZE);
 
 	if (!room)
 		return -ENOMEM;
 
-	ssize_t got = inlet_read(inlet, room, CHUNK_SIZE);
+	ssize_t got = byte_source_read(input, room, CHUNK_SIZE);
 
 	if (got > 0) {
 		self->wire.unread.size += got;
@@ -63,7 +63,7 @@ static int take(struct wire_source *self, uint64_t now_ns)
 
 	if (err || got)
 		return err ? err : got > 0;
-	self->over = !self->opts.length_ns || !(inlet->endpoint || inlet->path || inlet->is_file);
+	self->over = !self->opts.length_ns || !(input->endpoint || input->path || input->is_file);
 	self->settled_ns = TIME_NEVER;
 	return wire_log_break(&self->wire, self->over || self->parting_ns);
 }
@@ -74,12 +74,12 @@ static uint64_t whole_to(const struct wire_log *wire)
 	return wire->is_recording ? wire->flush_ns : ghc_log_watermark(&wire->log);
 }
 
-/* The least that empties a lane. */
+/* The least that empties a reader. */
 static uint64_t relief(const struct wire_log *wire, uint64_t all_ns)
 {
-	ghc_log_for_each_lane (lane, &wire->log) {
-		if (stream_backlog(lane->stream))
-			all_ns = min_u64(all_ns, lane->floor_ns + 1);
+	ghc_log_for_each_cap_reader (reader, &wire->log) {
+		if (stream_backlog(reader->stream))
+			all_ns = min_u64(all_ns, reader->floor_ns + 1);
 	}
 	return all_ns;
 }
@@ -116,7 +116,7 @@ static uint64_t watermark(struct wire_source *self, uint64_t now_ns, bool full)
 	if (is_flowing(wire) && self->settled_ns == TIME_NEVER)
 		self->settled_ns = now_ns + SETTLING_NS;
 	if (wire->is_recording || (prompt && now_ns >= self->settled_ns) ||
-	    (self->opts.inlet.is_file && self->began_ns == now_ns))
+	    (self->opts.input.is_file && self->began_ns == now_ns))
 		time_ns = max_u64(time_ns, whole_to(wire));
 	if (prompt && (wire->has_run || !self->opts.foreign_clock))
 		time_ns = max_u64(time_ns, overdue(self, now_ns, all_ns));
@@ -135,33 +135,33 @@ static bool is_time_up(const struct wire_source *self, uint64_t now_ns)
 /* Whether a guest's last poll should be followed by another. */
 static bool lingers(struct wire_source *self, uint64_t now_ns, bool more)
 {
-	const struct inlet *inlet = &self->opts.inlet;
+	const struct byte_source *input = &self->opts.input;
 
 	if (now_ns - self->parting_ns < PARTING_NS &&
-	    (more || (inlet->fd >= 0 && !self->wire.log.ended &&
+	    (more || (input->fd >= 0 && !self->wire.log.ended &&
 		      now_ns - max_u64(self->heard_ns, self->parting_ns) < PARTING_QUIET_NS))) {
-		inlet_wait(inlet, PAUSE_MS);
+		byte_source_wait(input, POLL_DELAY_MS);
 		return true;
 	}
 	if (!self->wire.log.format)
-		self->opts.say("no eventlog came from %s: %s", inlet->endpoint->name,
-			       inlet->dial_err ? strerrordesc_np(-inlet->dial_err)
+		self->opts.say("no eventlog came from %s: %s", input->endpoint->name,
+			       input->dial_err ? strerrordesc_np(-input->dial_err)
 					       : "it sent no header");
 	return false;
 }
 
 /* With a pause of 0, questions wait for the stream's end. */
-static uint64_t pause_ns(struct wire_source *self, uint64_t now_ns, bool more)
+static uint64_t poll_delay_ns(struct wire_source *self, uint64_t now_ns, bool more)
 {
 	if (self->over || self->opts.length_ns)
-		return more && !self->over ? 0 : PAUSE_MS * NS_PER_MS;
+		return more && !self->over ? 0 : POLL_DELAY_MS * NS_PER_MS;
 	if (!self->hinted && now_ns - self->began_ns > HINT_NS) {
 		self->hinted = true;
 		self->opts.say("reading until the stream ends; press Ctrl-C for the figures so "
 			       "far, or use --for");
 	}
 	if (!more)
-		inlet_wait(&self->opts.inlet, PAUSE_MS);
+		byte_source_wait(&self->opts.input, POLL_DELAY_MS);
 	return 0;
 }
 
@@ -182,7 +182,7 @@ static int wire_source_poll(struct source *source, struct source_poll *poll)
 	/* A period opens with the first poll, which takes nothing new, so that it misses nothing.
 	 */
 	if (!self->over && !full &&
-	    (!first || self->opts.length_ns == TIME_NEVER || self->opts.inlet.is_file))
+	    (!first || self->opts.length_ns == TIME_NEVER || self->opts.input.is_file))
 		more = take(self, poll->now_ns);
 	if (more < 0)
 		return more;
@@ -196,7 +196,7 @@ static int wire_source_poll(struct source *source, struct source_poll *poll)
 		err = wire_log_tell_start(wire);
 	wire->released_ns = wire->has_run || guest ? time_ns : 0;
 	poll->watermark_ns = min_u64(poll->watermark_ns, wire->has_run || guest ? time_ns : 0);
-	poll->pause_ns = min_u64(poll->pause_ns, pause_ns(self, poll->now_ns, more));
+	poll->poll_delay_ns = min_u64(poll->poll_delay_ns, poll_delay_ns(self, poll->now_ns, more));
 	poll->exhausted |= self->over && !guest;
 	if (err || !poll->last || !guest)
 		return err;
@@ -207,7 +207,7 @@ static void wire_source_destroy(struct source *source)
 {
 	struct wire_source *self = container_of(source, struct wire_source, source);
 
-	inlet_finish(&self->opts.inlet);
+	byte_source_finish(&self->opts.input);
 	wire_log_finish(&self->wire);
 	free(self);
 }
@@ -215,10 +215,10 @@ static void wire_source_destroy(struct source *source)
 int wire_source_create(const struct wire_source_opts *opts, struct source **out)
 {
 	struct wire_source *self = malloc(sizeof(*self));
-	struct inlet inlet = opts->inlet;
+	struct byte_source input = opts->input;
 
 	if (!self) {
-		inlet_finish(&inlet);
+		byte_source_finish(&input);
 		return -ENOMEM;
 	}
 	*self = (struct wire_source){

@@ -5,10 +5,10 @@
 
 #include "base/macros.h"
 #include "collector/source.h"
-#include "collector/wire/inlet.h"
+#include "collector/wire/byte_source.h"
 
 struct wire_source_opts {
-	struct inlet inlet; /* becomes the source's, even on failure */
+	struct byte_source input; /* becomes the source's, even on failure */
 	struct {
 		const void *bytes;
 		size_t size;

@@ -15,7 +15,7 @@
 #define OUR_SOCKETS "/proc/thread-self/net/unix"
 
 /* A listening socket that claims to be ours. */
-struct candidate {
+struct found_socket {
 	long version, inner_pid;
 	pid_t network; /* a process in its network namespace; 0 if that is ours */
 	struct sockaddr_un address;
@@ -34,11 +34,11 @@ static bool may_watch(const struct identity *process)
 }
 
 /* A line of /proc/net/unix: slot, references, protocol, flags, type, state, inode, name. */
-static bool parse_candidate(const char *line, struct candidate *candidate)
+static bool parse_candidate(const char *line, struct found_socket *candidate)
 {
 	char flags[9], *name = candidate->address.sun_path + 1, *at;
 
-	*candidate = (struct candidate){.address.sun_family = AF_UNIX};
+	*candidate = (struct found_socket){.address.sun_family = AF_UNIX};
 	if (sscanf(line, "%*s %*s %*s %8s %*s %*s %*s @%100s", flags, name) != 2 ||
 	    strcmp(flags, "00010000") != 0 || /* listening */
 	    strncmp(name, PROTOCOL_NAME_PREFIX, strlen(PROTOCOL_NAME_PREFIX)) != 0)
@@ -54,7 +54,7 @@ static bool parse_candidate(const char *line, struct candidate *candidate)
 static int read_table(const char *path, pid_t network, struct buffer *candidates)
 {
 	FILE *table = fopen(path, "re");
-	struct candidate candidate;
+	struct found_socket candidate;
 	char line[512];
 
 	if (!table)
@@ -107,7 +107,7 @@ static int read_foreign_tables(struct buffer *candidates)
  * matters too: a socket can outlive the process that made it, whose pid may then be reused.
  * Returns a socket; -ENOENT if nobody is behind the candidate.
  */
-static int connect_candidate(const struct candidate *candidate, struct visit visit,
+static int connect_candidate(const struct found_socket *candidate, struct visit visit,
 			     struct identity *server)
 {
 	int fd = namespaces_connect(visit, &candidate->address, candidate->address_size);
@@ -126,7 +126,7 @@ static int connect_candidate(const struct candidate *candidate, struct visit vis
 }
 
 /* A process serves itself, or is served by the `evtap run` that taps it from outside. */
-static bool serves(const struct identity *server, const struct candidate *candidate,
+static bool serves(const struct identity *server, const struct found_socket *candidate,
 		   const struct identity *process)
 {
 	if (process->depth < server->depth || process->pids[server->depth] != candidate->inner_pid)
@@ -135,7 +135,7 @@ static bool serves(const struct identity *server, const struct candidate *candid
 	       (server->is_evtap && identity_descends_from(process, server->pids[0]));
 }
 
-static bool find_served(const struct identity *server, const struct candidate *candidate,
+static bool find_served(const struct identity *server, const struct found_socket *candidate,
 			struct identity *process)
 {
 	*process = *server;
@@ -168,8 +168,9 @@ int finder_list(struct buffer *pids)
 
 	if (!err)
 		err = read_foreign_tables(&candidates);
-	for (size_t i = 0; !err && i < BUFFER_COUNT(&candidates, struct candidate); i++) {
-		const struct candidate *candidate = &BUFFER_ITEMS(&candidates, struct candidate)[i];
+	for (size_t i = 0; !err && i < BUFFER_COUNT(&candidates, struct found_socket); i++) {
+		const struct found_socket *candidate =
+			&BUFFER_ITEMS(&candidates, struct found_socket)[i];
 		struct identity server = {0}, process;
 		int fd = connect_candidate(candidate, (struct visit){candidate->network}, &server);
 
@@ -186,7 +187,7 @@ int finder_list(struct buffer *pids)
 	return err;
 }
 
-static bool may_be_named(const struct identity *process, const struct candidate *candidate)
+static bool may_be_named(const struct identity *process, const struct found_socket *candidate)
 {
 	for (size_t i = 0; i <= process->depth; i++)
 		if (process->pids[i] == candidate->inner_pid)
@@ -194,7 +195,7 @@ static bool may_be_named(const struct identity *process, const struct candidate 
 	return false;
 }
 
-static int connect_if_serving(const struct candidate *candidate, const struct identity *process)
+static int connect_if_serving(const struct found_socket *candidate, const struct identity *process)
 {
 	struct visit visit = {candidate->network};
 	struct identity server = {0};
@@ -234,9 +235,10 @@ int finder_connect(pid_t pid)
 		err = read_table(OUR_SOCKETS, 0, &candidates);
 	if (!err)
 		read_foreign_table(pid, &candidates);
-	for (size_t i = 0; !err && result < 0 && i < BUFFER_COUNT(&candidates, struct candidate);
+	for (size_t i = 0; !err && result < 0 && i < BUFFER_COUNT(&candidates, struct found_socket);
 	     i++) {
-		const struct candidate *candidate = &BUFFER_ITEMS(&candidates, struct candidate)[i];
+		const struct found_socket *candidate =
+			&BUFFER_ITEMS(&candidates, struct found_socket)[i];
 		int fd = may_be_named(&process, candidate) ? connect_if_serving(candidate, &process)
 							   : -ENOENT;
 

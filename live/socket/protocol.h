@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "analyzer/snapshot.h"
+#include "snapshot/snapshot.h"
 
 /* Raise the first term with any change to this file. */
 #define PROTOCOL_VERSION (3000 + SNAPSHOT_LAYOUT)

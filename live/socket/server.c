@@ -22,12 +22,12 @@
 #define RETRY_MS 100
 
 enum turn {
-	TURN_CLIENT,    /* the serving thread owns the seat */
+	TURN_CLIENT,    /* the serving thread owns the slot */
 	TURN_COLLECTOR, /* the collector reads `request`, and writes `err` and `answer` */
 	TURN_ANSWERED,
 };
 
-struct seat {
+struct client_slot {
 	/* Stored with release and loaded with acquire: it hands over the next four fields. */
 	_Atomic enum turn turn;
 	struct request request;
@@ -50,17 +50,17 @@ struct server {
 	struct thread thread;
 	atomic_bool closing;
 	bool last_round; /* set once the thread has gone, and its earlier answers with it */
-	struct seat seats[SERVER_SEATS];
+	struct client_slot slots[SERVER_CLIENT_SLOTS];
 };
 
-static enum turn whose_turn(struct seat *seat)
+static enum turn whose_turn(struct client_slot *slot)
 {
-	return atomic_load_explicit(&seat->turn, memory_order_acquire);
+	return atomic_load_explicit(&slot->turn, memory_order_acquire);
 }
 
-static void give_turn(struct seat *seat, enum turn turn)
+static void give_turn(struct client_slot *slot, enum turn turn)
 {
-	atomic_store_explicit(&seat->turn, turn, memory_order_release);
+	atomic_store_explicit(&slot->turn, turn, memory_order_release);
 }
 
 static bool is_closing(struct server *server)
@@ -76,134 +76,135 @@ static void refuse(int fd, int err)
 	close(fd);
 }
 
-static struct seat *find_vacant_seat(struct server *server)
+static struct client_slot *find_vacant_client_slot(struct server *server)
 {
-	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
-		if (seat->fd < 0 && whose_turn(seat) == TURN_CLIENT)
-			return seat;
+	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
+	     slot++)
+		if (slot->fd < 0 && whose_turn(slot) == TURN_CLIENT)
+			return slot;
 	return NULL;
 }
 
-static void seat_client(struct seat *seat, int fd)
+static void client_slot_client(struct client_slot *slot, int fd)
 {
 	/* So that the last answer fits, and exit need not wait for the client to read it. */
 	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
-	seat->fd = fd;
-	seat->request = (struct request){0};
-	seat->err = 0;
-	atomic_store_explicit(&seat->vacant, false, memory_order_relaxed);
+	slot->fd = fd;
+	slot->request = (struct request){0};
+	slot->err = 0;
+	atomic_store_explicit(&slot->vacant, false, memory_order_relaxed);
 }
 
 static int admit_client(struct server *server)
 {
 	int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct seat *seat = find_vacant_seat(server);
+	struct client_slot *slot = find_vacant_client_slot(server);
 
 	if (fd < 0)
 		return -errno;
 	if (!admission_allows(fd)) {
 		refuse(fd, -EACCES);
-	} else if (!seat) {
+	} else if (!slot) {
 		refuse(fd, -EBUSY);
 	} else {
-		seat_client(seat, fd);
+		client_slot_client(slot, fd);
 	}
 	return 0;
 }
 
-static void hang_up(struct server *server, struct seat *seat)
+static void hang_up(struct server *server, struct client_slot *slot)
 {
-	close(seat->fd);
-	seat->fd = -1;
-	seat->received = seat->sent = 0;
-	buffer_finish(&seat->outgoing);
-	atomic_store_explicit(&seat->vacant, true, memory_order_relaxed);
-	atomic_fetch_add_explicit(&seat->serial, 1, memory_order_relaxed);
-	if (whose_turn(seat) == TURN_COLLECTOR)
+	close(slot->fd);
+	slot->fd = -1;
+	slot->received = slot->sent = 0;
+	buffer_finish(&slot->outgoing);
+	atomic_store_explicit(&slot->vacant, true, memory_order_relaxed);
+	atomic_fetch_add_explicit(&slot->serial, 1, memory_order_relaxed);
+	if (whose_turn(slot) == TURN_COLLECTOR)
 		collector_wake(server->collector);
 }
 
-static void take_answer(struct server *server, struct seat *seat)
+static void take_answer(struct server *server, struct client_slot *slot)
 {
 	struct reply reply = {
-		.request = seat->request,
-		.err = seat->err,
+		.request = slot->request,
+		.err = slot->err,
 		.last = server->last_round,
-		.size = seat->answer.size,
+		.size = slot->answer.size,
 	};
 
-	if (seat->fd >= 0) {
-		buffer_append(&seat->outgoing, &reply, sizeof(reply));
-		buffer_append(&seat->outgoing, seat->answer.bytes, reply.size);
+	if (slot->fd >= 0) {
+		buffer_append(&slot->outgoing, &reply, sizeof(reply));
+		buffer_append(&slot->outgoing, slot->answer.bytes, reply.size);
 	}
-	buffer_finish(&seat->answer);
-	give_turn(seat, TURN_CLIENT);
-	if (seat->outgoing.failed)
-		hang_up(server, seat);
+	buffer_finish(&slot->answer);
+	give_turn(slot, TURN_CLIENT);
+	if (slot->outgoing.failed)
+		hang_up(server, slot);
 }
 
 /* These two return false once the connection is of no more use. */
-static bool send_some(struct seat *seat)
+static bool send_some(struct client_slot *slot)
 {
-	ssize_t size = send(seat->fd, seat->outgoing.bytes + seat->sent,
-			    seat->outgoing.size - seat->sent, MSG_NOSIGNAL);
+	ssize_t size = send(slot->fd, slot->outgoing.bytes + slot->sent,
+			    slot->outgoing.size - slot->sent, MSG_NOSIGNAL);
 
 	if (size < 0)
 		return errno == EAGAIN;
-	seat->sent += size;
-	if (seat->sent == seat->outgoing.size) {
-		seat->sent = 0;
-		buffer_finish(&seat->outgoing);
+	slot->sent += size;
+	if (slot->sent == slot->outgoing.size) {
+		slot->sent = 0;
+		buffer_finish(&slot->outgoing);
 	}
 	return true;
 }
 
 /* Where the next bytes of a request go, and in `room` how many are due. NULL if there is no place.
  */
-static uint8_t *incoming_place(struct seat *seat, size_t *room)
+static uint8_t *incoming_place(struct client_slot *slot, size_t *room)
 {
-	size_t head = sizeof(seat->incoming);
+	size_t head = sizeof(slot->incoming);
 
-	*room = head - min_u64(seat->received, head);
-	if (*room || seat->incoming.kind != REQUEST_SETTINGS)
-		return (uint8_t *)&seat->incoming + seat->received;
-	if (seat->received == head)
-		seat->text.size = 0;
-	if (seat->incoming.argument > REQUEST_TEXT_MAX ||
-	    !buffer_extend_to(&seat->text, seat->incoming.argument + 1))
+	*room = head - min_u64(slot->received, head);
+	if (*room || slot->incoming.kind != REQUEST_SETTINGS)
+		return (uint8_t *)&slot->incoming + slot->received;
+	if (slot->received == head)
+		slot->text.size = 0;
+	if (slot->incoming.argument > REQUEST_TEXT_MAX ||
+	    !buffer_extend_to(&slot->text, slot->incoming.argument + 1))
 		return NULL;
-	*room = head + seat->incoming.argument - seat->received;
-	return seat->text.bytes + seat->received - head;
+	*room = head + slot->incoming.argument - slot->received;
+	return slot->text.bytes + slot->received - head;
 }
 
-static bool receive_some(struct server *server, struct seat *seat)
+static bool receive_some(struct server *server, struct client_slot *slot)
 {
 	size_t room;
-	uint8_t *place = incoming_place(seat, &room);
-	ssize_t size = place ? recv(seat->fd, place, room, 0) : 0;
+	uint8_t *place = incoming_place(slot, &room);
+	ssize_t size = place ? recv(slot->fd, place, room, 0) : 0;
 
 	if (size <= 0)
 		return size < 0 && errno == EAGAIN;
-	seat->received += size;
-	if (!incoming_place(seat, &room))
+	slot->received += size;
+	if (!incoming_place(slot, &room))
 		return false;
 	if (!room) {
-		seat->received = 0;
-		seat->request = seat->incoming;
-		give_turn(seat, TURN_COLLECTOR);
+		slot->received = 0;
+		slot->request = slot->incoming;
+		give_turn(slot, TURN_COLLECTOR);
 		collector_wake(server->collector);
 	}
 	return true;
 }
 
 /* A request is read only when the previous reply has gone, which bounds what a client costs. */
-static short seat_interest(struct server *server, struct seat *seat)
+static short client_slot_interest(struct server *server, struct client_slot *slot)
 {
-	enum turn turn = whose_turn(seat);
+	enum turn turn = whose_turn(slot);
 
 	if (turn == TURN_ANSWERED)
-		take_answer(server, seat);
-	if (seat->outgoing.size)
+		take_answer(server, slot);
+	if (slot->outgoing.size)
 		return POLLOUT;
 	return turn == TURN_CLIENT ? POLLIN : 0;
 }
@@ -211,17 +212,18 @@ static short seat_interest(struct server *server, struct seat *seat)
 /* Waits for something to happen, and deals with it. */
 static void serve_once(struct server *server, int timeout_ms)
 {
-	struct pollfd fds[2 + SERVER_SEATS] = {{server->doorbell, POLLIN},
-					       {server->listener, POLLIN}};
-	struct seat *polled[ARRAY_SIZE(fds)];
+	struct pollfd fds[2 + SERVER_CLIENT_SLOTS] = {{server->doorbell, POLLIN},
+						      {server->listener, POLLIN}};
+	struct client_slot *polled[ARRAY_SIZE(fds)];
 	size_t count = 2; /* poll() refuses more entries than the host's RLIMIT_NOFILE */
 
-	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++) {
-		short events = seat_interest(server, seat);
+	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
+	     slot++) {
+		short events = client_slot_interest(server, slot);
 
-		if (seat->fd >= 0) {
-			polled[count] = seat;
-			fds[count++] = (struct pollfd){seat->fd, events};
+		if (slot->fd >= 0) {
+			polled[count] = slot;
+			fds[count++] = (struct pollfd){slot->fd, events};
 		}
 	}
 
@@ -277,14 +279,14 @@ int server_create(struct collector *collector, pid_t pid, int client_fd, struct 
 		return -ENOMEM;
 	server->collector = collector;
 	server->listener = -1;
-	for (size_t i = 0; i < SERVER_SEATS; i++)
-		server->seats[i].fd = -1;
+	for (size_t i = 0; i < SERVER_CLIENT_SLOTS; i++)
+		server->slots[i].fd = -1;
 	server->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
 	int err = server->doorbell < 0 ? -errno : pid ? listen_on_new_name(server, pid) : 0;
 
 	if (client_fd > 0)
-		seat_client(server->seats, client_fd);
+		client_slot_client(server->slots, client_fd);
 	if (!err)
 		err = thread_start(&server->thread, "evtap-socket", serve, server);
 	if (err) {
@@ -307,14 +309,15 @@ void server_last_call(struct server *server)
 {
 	stop_thread(server);
 	/* Seats those who have only just connected, and hears what they asked. */
-	for (size_t i = 0; i < SERVER_SEATS && !admit_client(server); i++)
+	for (size_t i = 0; i < SERVER_CLIENT_SLOTS && !admit_client(server); i++)
 		continue;
 	serve_once(server, 0);
 	server->last_round = true;
-	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++)
-		if (seat->fd >= 0 && seat->request.kind != REQUEST_PERIOD &&
-		    seat->request.kind != REQUEST_SETTINGS && seat->err <= 0)
-			give_turn(seat, TURN_COLLECTOR);
+	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
+	     slot++)
+		if (slot->fd >= 0 && slot->request.kind != REQUEST_PERIOD &&
+		    slot->request.kind != REQUEST_SETTINGS && slot->err <= 0)
+			give_turn(slot, TURN_COLLECTOR);
 }
 
 /* Hangs up on those who have been sent everything. Returns whether anyone is left. */
@@ -322,10 +325,11 @@ static bool dismiss_served(struct server *server, bool everyone)
 {
 	bool anyone_left = false;
 
-	for (struct seat *seat = server->seats; seat < server->seats + SERVER_SEATS; seat++) {
-		if ((seat_interest(server, seat) != POLLOUT || everyone) && seat->fd >= 0)
-			hang_up(server, seat);
-		anyone_left |= seat->fd >= 0;
+	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
+	     slot++) {
+		if ((client_slot_interest(server, slot) != POLLOUT || everyone) && slot->fd >= 0)
+			hang_up(server, slot);
+		anyone_left |= slot->fd >= 0;
 	}
 	return anyone_left;
 }
@@ -342,38 +346,38 @@ void server_destroy(struct server *server)
 	server->listener = -1;
 	while (dismiss_served(server, clock_now_ns() > deadline_ns))
 		serve_once(server, RETRY_MS);
-	for (size_t i = 0; i < SERVER_SEATS; i++)
-		buffer_finish(&server->seats[i].text);
+	for (size_t i = 0; i < SERVER_CLIENT_SLOTS; i++)
+		buffer_finish(&server->slots[i].text);
 	if (server->doorbell >= 0)
 		close(server->doorbell);
 	free(server);
 }
 
-enum seat_state server_question(struct server *server, size_t seat, struct request *request)
+enum client_slot_state server_question(struct server *server, size_t slot, struct request *request)
 {
-	struct seat *asker = &server->seats[seat];
+	struct client_slot *asker = &server->slots[slot];
 
 	if (whose_turn(asker) != TURN_COLLECTOR)
-		return SEAT_QUIET;
+		return CLIENT_SLOT_QUIET;
 	*request = asker->request;
-	return atomic_load_explicit(&asker->vacant, memory_order_relaxed) ? SEAT_WITHDRAWN
-									  : SEAT_ASKING;
+	return atomic_load_explicit(&asker->vacant, memory_order_relaxed) ? CLIENT_SLOT_WITHDRAWN
+									  : CLIENT_SLOT_ASKING;
 }
 
-const char *server_question_text(struct server *server, size_t seat)
+const char *server_question_text(struct server *server, size_t slot)
 {
-	return (const char *)server->seats[seat].text.bytes;
+	return (const char *)server->slots[slot].text.bytes;
 }
 
-unsigned server_seat_serial(struct server *server, size_t seat)
+unsigned server_client_slot_serial(struct server *server, size_t slot)
 {
-	return atomic_load_explicit(&server->seats[seat].serial, memory_order_relaxed);
+	return atomic_load_explicit(&server->slots[slot].serial, memory_order_relaxed);
 }
 
-void server_answer(struct server *server, size_t seat, int err, void *body, size_t size)
+void server_answer(struct server *server, size_t slot, int err, void *body, size_t size)
 {
-	server->seats[seat].err = err;
-	server->seats[seat].answer = (struct buffer){body, size, size};
-	give_turn(&server->seats[seat], TURN_ANSWERED);
+	server->slots[slot].err = err;
+	server->slots[slot].answer = (struct buffer){body, size, size};
+	give_turn(&server->slots[slot], TURN_ANSWERED);
 	eventfd_write(server->doorbell, 1);
 }

@@ -3,8 +3,9 @@
 #include <errno.h>
 
 #define for_each_open(name, subscriptions)                                                         \
-	for (struct subscription * (name) = (struct subscription *)(subscriptions)->seats;         \
-	     (subscriptions)->count && (name) < (subscriptions)->seats + SERVER_SEATS; (name)++)   \
+	for (struct subscription * (name) = (struct subscription *)(subscriptions)->slots;         \
+	     (subscriptions)->count && (name) < (subscriptions)->slots + SERVER_CLIENT_SLOTS;      \
+	     (name)++)                                                                             \
 		if ((name)->open)
 
 static void close_subscription(struct subscriptions *subscriptions,
@@ -25,21 +26,21 @@ static void start(struct subscriptions *subscriptions, struct subscription *subs
 	subscription->edge_ns = end_ns;
 }
 
-static void open_subscription(struct subscriptions *subscriptions, size_t seat,
+static void open_subscription(struct subscriptions *subscriptions, size_t slot,
 			      const struct request *request)
 {
-	struct subscription *subscription = &subscriptions->seats[seat];
+	struct subscription *subscription = &subscriptions->slots[slot];
 	uint64_t now_ns = collector_now_ns(subscriptions->collector);
 	bool past = request->kind != REQUEST_EVENTS;
 	bool from_flight = request->kind == REQUEST_FLIGHT || (past && !subscriptions->exclusive);
 
 	if (from_flight && !subscriptions->flight->size_bytes) {
-		server_answer(subscriptions->server, seat, -ENOTSUP, NULL, 0);
+		server_answer(subscriptions->server, slot, -ENOTSUP, NULL, 0);
 		return;
 	}
 	*subscription = (struct subscription){
 		.open = true,
-		.serial = server_seat_serial(subscriptions->server, seat),
+		.serial = server_client_slot_serial(subscriptions->server, slot),
 		.from_flight = from_flight,
 		.edge_ns = now_ns,
 		.length_ns = request->argument ? min_u64(request->argument, TIME_NEVER / 2)
@@ -52,18 +53,19 @@ static void open_subscription(struct subscriptions *subscriptions, size_t seat,
 
 void subscriptions_update(struct subscriptions *subscriptions)
 {
-	for (size_t seat = 0; subscriptions->server && seat < SERVER_SEATS; seat++) {
-		struct subscription *subscription = &subscriptions->seats[seat];
+	for (size_t slot = 0; subscriptions->server && slot < SERVER_CLIENT_SLOTS; slot++) {
+		struct subscription *subscription = &subscriptions->slots[slot];
 		struct request request;
-		bool asking = server_question(subscriptions->server, seat, &request) == SEAT_ASKING;
+		bool asking = server_question(subscriptions->server, slot, &request) ==
+			      CLIENT_SLOT_ASKING;
 
 		if (subscription->open &&
-		    subscription->serial != server_seat_serial(subscriptions->server, seat))
+		    subscription->serial != server_client_slot_serial(subscriptions->server, slot))
 			close_subscription(subscriptions, subscription);
 		if (!asking || !request_is_for_events(&request))
 			continue;
 		if (!subscription->open)
-			open_subscription(subscriptions, seat, &request);
+			open_subscription(subscriptions, slot, &request);
 		if (subscription->open && request.kind == REQUEST_EVENTS &&
 		    request.argument == EVENTS_END_NOW)
 			subscription->edge_ns = min_u64(subscription->edge_ns,
@@ -74,7 +76,7 @@ void subscriptions_update(struct subscriptions *subscriptions)
 bool subscriptions_are_full(const struct subscriptions *subscriptions)
 {
 	return subscriptions->exclusive &&
-	       recorder_waiting(&subscriptions->seats[0].recorder) > 2 * RECORDER_PORTION;
+	       recorder_waiting(&subscriptions->slots[0].recorder) > 2 * RECORDER_PORTION;
 }
 
 uint64_t subscriptions_next_edge(const struct subscriptions *subscriptions)
@@ -138,12 +140,12 @@ static void pass_edges(struct subscriptions *subscriptions, struct subscription 
 
 static void answer(struct subscriptions *subscriptions, struct subscription *subscription)
 {
-	size_t seat = subscription - subscriptions->seats;
+	size_t slot = subscription - subscriptions->slots;
 	uint64_t now_ns = collector_now_ns(subscriptions->collector);
 	struct buffer bytes = subscription->rest;
 	struct request request;
 
-	if (server_question(subscriptions->server, seat, &request) != SEAT_ASKING ||
+	if (server_question(subscriptions->server, slot, &request) != CLIENT_SLOT_ASKING ||
 	    !request_is_for_events(&request))
 		return;
 
@@ -162,7 +164,7 @@ static void answer(struct subscriptions *subscriptions, struct subscription *sub
 		   : bytes.failed            ? -ENOMEM
 					     : !subscription->ended;
 
-	server_answer(subscriptions->server, seat,
+	server_answer(subscriptions->server, slot,
 		      more < 0 ? more
 		      : more   ? 0
 			       : REPLY_END_OF_EVENTS,

@@ -13,7 +13,7 @@
 
 struct subscription {
 	bool open;
-	unsigned serial;  /* of the seat's client */
+	unsigned serial;  /* of the slot's client */
 	bool from_flight; /* the client gets `past`, which is taken when it ends, and no more */
 	struct replay past;
 	int past_err;
@@ -35,7 +35,7 @@ struct subscriptions {
 	bool exclusive;
 	bool closing; /* each client gets one more answer, which must be the end of its recording */
 
-	struct subscription seats[SERVER_SEATS];
+	struct subscription slots[SERVER_CLIENT_SLOTS];
 	size_t count;
 };
 

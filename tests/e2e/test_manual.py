@@ -89,8 +89,8 @@ def test_the_readme_lists_every_page_and_no_link_is_dead():
 def test_the_docs_have_every_command_and_every_key_of_the_totals():
     manual = (ROOT / "docs/commands.md").read_text()
     assert set(re.findall(r"^\| \[`evtap (\w+)`", manual, re.M)) == set(commands())
-    code = "".join((ROOT / f"analyzer/report/{name}.c").read_text()
-                   for name in ("json", "trends", "groups"))
+    code = "".join((ROOT / f"report/{name}.c").read_text()
+                   for name in ("json/totals", "text/trends", "text/groups"))
     keys = set(re.findall(r'\b(?:json|put)_\w+\(&?json, (?:[^"\n]*, )?"(\w+)"', code))
     quoted = re.findall(r"`([\w.]+)`", (ROOT / "docs/figures.md").read_text())
     assert "p99_ns" in keys and keys <= {key.split(".")[-1] for key in quoted}

@@ -1,11 +1,11 @@
 /* Everything that the commands do with a snapshot. */
 #include <curses.h>
 
-#include "analyzer/report/groups.h"
-#include "analyzer/report/metrics.h"
-#include "analyzer/report/report.h"
 #include "cli/diff/print.h"
 #include "cli/top/screen.h"
+#include "report/prometheus/metrics.h"
+#include "report/report.h"
+#include "report/text/groups.h"
 #include "tests/fuzz/fuzz.h"
 
 enum way {

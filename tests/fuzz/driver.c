@@ -13,7 +13,7 @@
 #define OUTPUT_MAX (64 << 20)
 
 #define TARGET_ENTRY(name) {#name, fuzz_##name},
-static const struct target {
+static const struct fuzz_target {
 	const char *name;
 	void (*run)(struct fuzz_input input);
 } targets[] = {FOR_EACH_TARGET(TARGET_ENTRY)}, *chosen;

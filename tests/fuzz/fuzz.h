@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyzer/snapshot.h"
 #include "base/buffer.h"
-#include "collector/event.h"
+#include "eventlog/event.h"
+#include "snapshot/snapshot.h"
 
 /* The rest of an input. Past its end come zeros. */
 struct fuzz_input {

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "collector/format.h"
+#include "eventlog/format.h"
 #include "tests/fuzz/fuzz.h"
 
 #define STEPS_MAX 4000
@@ -20,7 +20,7 @@
  * often.
  */
 #define COMMON_LAYOUTS 20
-static const struct layout {
+static const struct event_recipe {
 	uint16_t type;
 	const char *fields;
 } layouts[] = {
@@ -69,7 +69,7 @@ static const struct layout {
 	{EVENT_LOST, "2488"},
 	{EVENT_CARRIED_THREAD, "4112TT"},
 	{EVENT_CARRIED_SPAN, "422T8888rr"},
-	{EVENT_PRELUDE_END, "T4"},
+	{EVENT_CHECKPOINT_END, "T4"},
 	{EVENT_CACHE_HIT, "4s"},
 	{EVENT_TEXT, "4r"},
 	{EVENT_FOREIGN, "2r"},
@@ -150,7 +150,7 @@ static void put_field(struct kitchen *kitchen, struct fuzz_input *recipe, char f
 }
 
 /* The common ones, then any type that our own header declares. */
-static struct layout pick_layout(const struct format *format, uint8_t step)
+static struct event_recipe pick_layout(const struct format *format, uint8_t step)
 {
 	struct declaration declared = {0};
 	size_t cursor = 0;
@@ -166,11 +166,11 @@ static struct layout pick_layout(const struct format *format, uint8_t step)
 
 	int32_t size = declared.size;
 
-	return (struct layout){declared.type, size < 0    ? "r"
-					      : size == 0 ? ""
-					      : size == 2 ? "2"
-					      : size < 8  ? "42"
-							  : "8888"};
+	return (struct event_recipe){declared.type, size < 0    ? "r"
+						    : size == 0 ? ""
+						    : size == 2 ? "2"
+						    : size < 8  ? "42"
+								: "8888"};
 }
 
 static void move_time(struct kitchen *kitchen, struct fuzz_input *recipe)
@@ -201,7 +201,7 @@ static void open_block(struct kitchen *kitchen, uint16_t cap)
 
 static void put_event(struct kitchen *kitchen, struct fuzz_input *recipe, uint8_t step)
 {
-	struct layout layout = pick_layout(kitchen->format, step);
+	struct event_recipe layout = pick_layout(kitchen->format, step);
 	int32_t size = format_payload_size(kitchen->format, layout.type);
 	struct buffer *log = kitchen->log, payload = {0};
 	uint8_t place = fuzz_byte(recipe);

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "analyzer/snapshot/merge.h"
 #include "live/socket/client.h"
+#include "snapshot/merge.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PLACE_REPLY 0xff

@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "analyzer/report/axis.h"
-#include "analyzer/report/chart.h"
 #include "base/clock.h"
+#include "report/svg/axis.h"
+#include "report/svg/chart.h"
 
 #define COLUMNS 120
 #define HOUR (3600 * NS_PER_S)

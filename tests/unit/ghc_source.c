@@ -126,7 +126,7 @@ static void collect(uint64_t after_ns, bool last)
 				note(event);
 			}
 		}
-	} while (!poll.pause_ns && !last);
+	} while (!poll.poll_delay_ns && !last);
 }
 
 static void assert_all_read(void)

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "live/packing.h"
+#include "eventlog/packing.h"
 
 #define ROOM (68 * 1024)
 

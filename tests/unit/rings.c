@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "collector/rings/clock.h"
 #include "collector/rings/source.h"
-#include "runtime/record.h"
+#include "runtime/emit.h"
 
 #define WRITERS 16
 #define ROUNDS 60000
@@ -27,7 +27,7 @@ static struct evtap_site step_site = SITE("step");
 static struct evtap_site signal_site = SITE("signal");
 
 /* A writer records its steps as BEGIN, COUNTER, TEXT and END in turn; two carry their number. */
-struct writer {
+struct ring_writer {
 	pthread_t thread;
 	_Atomic uint32_t tid;
 	_Atomic uint64_t steps, signals;
@@ -38,7 +38,7 @@ struct writer {
 	char name[16];
 };
 
-static struct run {
+static struct ring_test {
 	struct source *source;
 	struct merge *merge;
 	struct event_batch batch;
@@ -46,30 +46,30 @@ static struct run {
 	uint64_t read, lost, notices;
 	size_t largest_poll;
 	bool site_known[SITE_LIMIT];
-	struct writer writers[WRITERS];
+	struct ring_writer writers[WRITERS];
 	atomic_int finished;
 	atomic_bool stop;
 } run;
 
-static _Thread_local struct writer *self;
+static _Thread_local struct ring_writer *self;
 
-static void record_step(struct writer *writer)
+static void record_step(struct ring_writer *writer)
 {
 	uint64_t step = atomic_load_explicit(&writer->steps, memory_order_relaxed);
 	char text[64];
 
 	if (step % 4 == 1) {
-		record_counter(&step_site, -(int64_t)step);
+		emit_counter(&step_site, -(int64_t)step);
 	} else if (step % 4 == 2) {
 		snprintf(text, sizeof(text), "%*lu", (int)(step % 41), (unsigned long)step);
-		record_text(text);
+		emit_text(text);
 	} else {
-		record_site(&span_site, step % 4 ? EVTAP_KIND_END : EVTAP_KIND_BEGIN);
+		emit_site(&span_site, step % 4 ? EVTAP_KIND_END : EVTAP_KIND_BEGIN);
 	}
 	atomic_store_explicit(&writer->steps, step + 1, memory_order_relaxed);
 }
 
-static struct writer *writer_of(uint32_t tid)
+static struct ring_writer *writer_of(uint32_t tid)
 {
 	for (int i = 0; i < WRITERS; i++)
 		if (run.writers[i].tid == tid)
@@ -79,7 +79,7 @@ static struct writer *writer_of(uint32_t tid)
 }
 
 /* Steps may be missing only where a loss has been told of. */
-static void check_step(struct writer *writer, const struct event *event)
+static void check_step(struct ring_writer *writer, const struct event *event)
 {
 	uint64_t step = writer->next_step;
 	char text[64];
@@ -132,7 +132,7 @@ static void check_event(const struct event *event)
 		assert_false(writer_of(first)->ended);
 		writer_of(first)->ended = true;
 	} else {
-		struct writer *writer = writer_of(first);
+		struct ring_writer *writer = writer_of(first);
 
 		run.read++;
 		assert_true(writer->name[0] && !writer->ended);
@@ -154,7 +154,7 @@ static uint64_t poll_once(bool last)
 
 	int result = run.source->poll(run.source, &poll);
 
-	assert_int_equal(result, last && !poll.pause_ns ? SOURCE_MORE : 0);
+	assert_int_equal(result, last && !poll.poll_delay_ns ? SOURCE_MORE : 0);
 	while (merge_next(run.merge, last && !result ? TIME_NEVER : poll.watermark_ns,
 			  &run.batch)) {
 		event_batch_for_each (event, &run.batch) {
@@ -166,7 +166,7 @@ static uint64_t poll_once(bool last)
 	assert_true(run.last_ns <= clock_now_ns() - run.origin_ns);
 	run.watermark_ns = poll.watermark_ns;
 	run.largest_poll = max_u64(run.largest_poll, count);
-	return poll.pause_ns;
+	return poll.poll_delay_ns;
 }
 
 static void catch_up(void)
@@ -176,7 +176,7 @@ static void catch_up(void)
 	while (poll_once(false) == 0);
 }
 
-static void become(struct writer *writer)
+static void become(struct ring_writer *writer)
 {
 	writer->tid = gettid();
 	self = writer;
@@ -185,7 +185,7 @@ static void become(struct writer *writer)
 static void on_signal(int number UNUSED)
 {
 	if (self) {
-		record_site(&signal_site, EVTAP_KIND_MARK);
+		emit_site(&signal_site, EVTAP_KIND_MARK);
 		self->signals++;
 	}
 }
@@ -245,7 +245,7 @@ static void check_sixteen_writers(void)
 		pthread_join(run.writers[i].thread, NULL);
 	while (poll_once(true) == 0)
 		continue;
-	for (struct writer *writer = run.writers; writer < run.writers + WRITERS; writer++) {
+	for (struct ring_writer *writer = run.writers; writer < run.writers + WRITERS; writer++) {
 		emitted += writer->steps + writer->signals;
 		signals += writer->signals;
 		assert_true(writer->next_step == writer->steps || writer->gap_allowed);
@@ -328,7 +328,7 @@ static void *write_once(void *writer)
 
 static void a_thread_is_followed_to_its_end(void **state UNUSED)
 {
-	struct writer *writer = &run.writers[0];
+	struct ring_writer *writer = &run.writers[0];
 
 	pthread_create(&writer->thread, NULL, write_once, writer);
 	while (!run.read)
@@ -347,7 +347,7 @@ static void a_stamp_from_the_future_ends_the_use_of_the_tsc(void **state UNUSED)
 {
 	become(&run.writers[0]);
 	record_step(self);
-	rings.memory->pool[0].slots[1] += UINT64_C(1) << (RECORD_STAMP_SHIFT + 40);
+	rings.memory->pool[0].slots[1] += UINT64_C(1) << (ENTRY_STAMP_SHIFT + 40);
 	catch_up();
 	assert_false(rings.per_cpu);
 	while (self->steps < 100)
@@ -359,13 +359,13 @@ static void a_stamp_from_the_future_ends_the_use_of_the_tsc(void **state UNUSED)
 
 static uint64_t time_of(struct ring_clock *clock, uint64_t ticks)
 {
-	return ring_clock_convert(clock, record_make(EVTAP_KIND_MARK, 1, ticks));
+	return ring_clock_convert(clock, entry_make(EVTAP_KIND_MARK, 1, ticks));
 }
 
 /* Two ticks a nanosecond, starting just before the stamp's bits wrap. */
 static void check_jump(int64_t jump_ticks)
 {
-	const uint64_t start = (UINT64_C(1) << (64 - RECORD_STAMP_SHIFT)) - 1000;
+	const uint64_t start = (UINT64_C(1) << (64 - ENTRY_STAMP_SHIFT)) - 1000;
 	const uint64_t ms = NS_PER_MS;
 	struct ring_clock clock;
 
@@ -419,9 +419,9 @@ static int start(bool per_cpu)
 	rings.portables = 3;
 	rings.per_cpu = per_cpu;
 	rings_reset();
-	record_forget_thread();
+	emit_forget_thread();
 	self = NULL;
-	run = (struct run){.origin_ns = clock_now_ns()};
+	run = (struct ring_test){.origin_ns = clock_now_ns()};
 	return merge_create(&run.merge) || event_batch_init(&run.batch, false) ||
 	       ring_source_create(ring_source_now(), NULL, &run.source);
 }

@@ -5,7 +5,7 @@
 #include "analyzer/analyzer.h"
 #include "tests/unit/wire.h"
 
-struct run {
+struct rolling_test {
 	struct rig rig;
 	struct stream *stream;
 	struct analyzer *analyzer;
@@ -16,22 +16,22 @@ struct run {
 
 static void take(void *context, struct snapshot *snapshot)
 {
-	struct run *run = context;
+	struct rolling_test *run = context;
 
 	assert_true(run->taken_count < ARRAY_SIZE(run->taken));
 	run->taken[run->taken_count++] = snapshot;
 }
 
-static void run_init(struct run *run, struct analyzer_opts opts)
+static void run_init(struct rolling_test *run, struct analyzer_opts opts)
 {
-	*run = (struct run){.rig = rig_create()};
+	*run = (struct rolling_test){.rig = rig_create()};
 	run->stream = rig_add_stream(&run->rig);
 	opts.live = true;
 	opts.taker = (struct snapshot_taker){.context = run, .take = take};
 	assert_int_equal(analyzer_create(&opts, &run->analyzer), 0);
 }
 
-static void run_until(struct run *run, uint64_t time_ns)
+static void run_until(struct rolling_test *run, uint64_t time_ns)
 {
 	assert_int_equal(stream_append(run->stream, run->wire.bytes, run->wire.size), 0);
 	run->wire.size = 0;
@@ -40,7 +40,7 @@ static void run_until(struct run *run, uint64_t time_ns)
 	assert_int_equal(analyzer_advance(run->analyzer, time_ns), 0);
 }
 
-static struct snapshot *run_snapshot(struct run *run, enum snapshot_scope scope)
+static struct snapshot *run_snapshot(struct rolling_test *run, enum snapshot_scope scope)
 {
 	struct snapshot *snapshot;
 
@@ -50,7 +50,7 @@ static struct snapshot *run_snapshot(struct run *run, enum snapshot_scope scope)
 	return snapshot;
 }
 
-static void run_finish(struct run *run)
+static void run_finish(struct rolling_test *run)
 {
 	for (size_t i = 0; i < run->taken_count; i++)
 		free(run->taken[i]);
@@ -74,7 +74,7 @@ static const struct span_row *span_named(const struct snapshot *snapshot, const 
 static void a_span_across_three_periods_adds_up_to_the_whole(void **state UNUSED)
 {
 	static const uint64_t parts_ns[] = {700, 1000, 400};
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.every_ns = 1000, .bucket_ns = 100});
 	put_text(&run.wire, 300, 1, "START job");
@@ -96,7 +96,7 @@ static void a_span_across_three_periods_adds_up_to_the_whole(void **state UNUSED
 
 static void the_history_forgets_and_a_stuck_span_still_shows(void **state UNUSED)
 {
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.history_ns = 1000, .bucket_ns = 100});
 	put_text(&run.wire, 10, 1, "START stuck");
@@ -125,7 +125,7 @@ static void the_history_forgets_and_a_stuck_span_still_shows(void **state UNUSED
 static void a_leap_of_years_takes_no_longer_than_the_history(void **state UNUSED)
 {
 	const uint64_t leap_ns = 3000 * UINT64_C(86400) * NS_PER_S;
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.history_ns = 1000, .bucket_ns = 100});
 	put_text(&run.wire, 10, 1, "START stuck");
@@ -141,7 +141,7 @@ static void a_leap_of_years_takes_no_longer_than_the_history(void **state UNUSED
 
 static void a_long_silence_is_one_period(void **state UNUSED)
 {
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.every_ns = 1000, .bucket_ns = 100});
 	put_text(&run.wire, 300, 1, "START job");
@@ -156,7 +156,7 @@ static void a_long_silence_is_one_period(void **state UNUSED)
 
 static void a_history_of_too_many_buckets_gets_longer_ones(void **state UNUSED)
 {
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.history_ns = 2500000, .bucket_ns = 100});
 	put_text(&run.wire, 10, 1, "START stuck");
@@ -172,7 +172,7 @@ static void a_history_of_too_many_buckets_gets_longer_ones(void **state UNUSED)
 
 static void a_window_has_the_edges_of_its_span(void **state UNUSED)
 {
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.window = "round"});
 	put_text(&run.wire, 50, 2, "START job");
@@ -192,7 +192,7 @@ static void a_window_has_the_edges_of_its_span(void **state UNUSED)
 
 static void a_heavy_history_gets_coarser_and_stays_exact(void **state UNUSED)
 {
-	struct run run;
+	struct rolling_test run;
 	char text[32];
 
 	run_init(&run, (struct analyzer_opts){.history_ns = 120000000, .bucket_ns = 1000000});
@@ -245,7 +245,7 @@ static void the_history_keeps_its_own_slowest_as_older_ones_leave(void **state U
 	};
 	static uint64_t lengths[BUCKETS * EACH];
 	uint64_t seed = 5;
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.history_ns = HISTORY * EACH * NS_PER_MS,
 					      .bucket_ns = EACH * NS_PER_MS});
@@ -263,7 +263,7 @@ static void the_history_keeps_its_own_slowest_as_older_ones_leave(void **state U
 	run_finish(&run);
 }
 
-static size_t serve(struct run *run, uint32_t first, uint32_t end)
+static size_t serve(struct rolling_test *run, uint32_t first, uint32_t end)
 {
 	uint8_t finish[WIRE_FIXED_HEAD + 4];
 	char text[32];
@@ -288,7 +288,7 @@ static size_t serve(struct run *run, uint32_t first, uint32_t end)
 
 static void memory_is_flat_with_a_new_thread_and_subscript_for_each_request(void **state UNUSED)
 {
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){.history_ns = NS_PER_S, .bucket_ns = NS_PER_S / 10});
 
@@ -316,7 +316,7 @@ static void put_native(struct buffer *wire, uint16_t type, uint64_t time_ns, uin
 static void a_folded_span_can_be_abandoned_once_its_site_has_a_name(void **state UNUSED)
 {
 	const uint32_t last = 5000; /* more sites than there are names */
-	struct run run;
+	struct rolling_test run;
 
 	run_init(&run, (struct analyzer_opts){0});
 	for (uint32_t site = 1; site <= last; site++) {

@@ -1,10 +1,10 @@
 /* Several processes' snapshots as one; and as an account's counts. */
 #include <stdio.h>
 
-#include "analyzer/account.h"
 #include "analyzer/analyzer.h"
-#include "analyzer/histogram.h"
-#include "analyzer/snapshot/merge.h"
+#include "report/prometheus/counters.h"
+#include "snapshot/histogram.h"
+#include "snapshot/merge.h"
 #include "tests/unit/wire.h"
 
 #define WALL_NS UINT64_C(1700000000000000000)

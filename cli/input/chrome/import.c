@@ -11,7 +11,7 @@
 #include "cli/command.h"
 #include "cli/input/chrome/reader.h"
 #include "cli/input/progress.h"
-#include "collector/log/writer.h"
+#include "eventlog/writer.h"
 
 #define PIECE_BYTES (1 << 16)
 

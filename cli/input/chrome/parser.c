@@ -14,7 +14,7 @@
 #define MOST_US (INT64_MAX / 2000) /* so that a time and a length can be added */
 
 /* What a key's value is to us. The first are those of enum chrome_text. */
-enum field {
+enum chrome_field {
 	FIELD_PHASE = CHROME_TEXTS,
 	FIELD_TIME,
 	FIELD_LENGTH,
@@ -32,12 +32,13 @@ struct chrome_parser {
 	bool is_trace, is_bare;
 
 	size_t depth;
-	size_t event_depth;      /* inside an event; 0 outside the array of them */
-	enum field field, inner; /* of the latest key; of the event's member that we are in */
+	size_t event_depth; /* inside an event; 0 outside the array of them */
+	enum chrome_field field,
+		inner; /* of the latest key; of the event's member that we are in */
 
 	struct chrome_event event;
-	char texts[CHROME_TEXTS][CHROME_TEXT_MAX + SLICE_PADDING];
-	char values[VALUES_BYTES + CHROME_TEXT_MAX + SLICE_PADDING];
+	char texts[CHROME_TEXTS][CHROME_TEXT_MAX + STRVIEW_PADDING];
+	char values[VALUES_BYTES + CHROME_TEXT_MAX + STRVIEW_PADDING];
 	size_t key_size; /* of the value that may come next, which lies in place; 0 if none may */
 	char fault[160];
 };
@@ -104,7 +105,7 @@ static int64_t read_microseconds(const char *text, size_t size)
 static ALWAYS_INLINE int on_scalar(struct chrome_parser *parser, const char *text, size_t size)
 {
 	struct chrome_event *event = &parser->event;
-	enum field field = parser->field;
+	enum chrome_field field = parser->field;
 
 	parser->field = FIELD_NONE;
 	if (field < FIELD_PHASE) {

@@ -1,7 +1,7 @@
 /* Takes Chrome's Trace Event JSON apart, an event at a time. It does no I/O. */
 #pragma once
 
-#include "analyzer/names.h"
+#include "base/names.h"
 
 enum chrome_text {
 	CHROME_NAME,
@@ -28,8 +28,8 @@ struct chrome_event {
 	char phase;  /* or 0 */
 	bool is_sum; /* one of clang's totals */
 	int64_t time_ns, length_ns;
-	struct slice texts[CHROME_TEXTS];
-	struct slice values; /* of a counter: each is an int64_t, then its key and a NUL */
+	struct strview texts[CHROME_TEXTS];
+	struct strview values; /* of a counter: each is an int64_t, then its key and a NUL */
 	uint64_t offset, size;
 };
 

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyzer/report/chrome.h"
 #include "cli/input/chrome/parser.h"
 #include "cli/input/chrome/timeline.h"
+#include "report/chrome/chrome.h"
 
 /* docs/limits.md states these. */
 #define MOST_SITES 262144
@@ -17,14 +17,14 @@
 
 #define TEXT_BYTES (2 * CHROME_TEXT_MAX + 128)
 
-struct thread {
-	struct name name;   /* its tid, with its pid as the category */
-	struct slice label; /* or NULL */
+struct chrome_thread {
+	struct name name;     /* its tid, with its pid as the category */
+	struct strview label; /* or NULL */
 	bool is_met;
 };
 
 struct chrome_reader {
-	struct timeline timeline;
+	struct chrome_timeline timeline;
 	struct names sites; /* the category is followed by a NUL and the place */
 
 	/* Of the present trace. */
@@ -39,14 +39,14 @@ struct chrome_reader {
 	uint64_t bad_events, bad_bytes, first_bad_offset;
 };
 
-static bool is(struct slice text, const char *word)
+static bool is(struct strview text, const char *word)
 {
 	return text.size == strlen(word) && !memcmp(text.bytes, word, text.size);
 }
 
-static struct slice printed(const char *text)
+static struct strview printed(const char *text)
 {
-	return (struct slice){text, strlen(text)};
+	return (struct strview){text, strlen(text)};
 }
 
 static void *got(struct chrome_reader *reader, void *allocated)
@@ -56,21 +56,23 @@ static void *got(struct chrome_reader *reader, void *allocated)
 	return allocated;
 }
 
-static struct thread *thread_of(struct chrome_reader *reader, const struct chrome_event *event)
+static struct chrome_thread *thread_of(struct chrome_reader *reader,
+				       const struct chrome_event *event)
 {
-	struct slice tid = event->texts[CHROME_TID], pid = event->texts[CHROME_PID];
+	struct strview tid = event->texts[CHROME_TID], pid = event->texts[CHROME_PID];
 	const struct name *last = reader->last_thread;
 
-	if (!last || !slice_equals(last->text, tid) || !slice_equals(last->category, pid))
+	if (!last || !strview_equals(last->text, tid) || !strview_equals(last->category, pid))
 		reader->last_thread = got(reader, names_intern(&reader->threads, tid, pid));
-	return (struct thread *)reader->last_thread;
+	return (struct chrome_thread *)reader->last_thread;
 }
 
-static void meet_thread(struct timeline *timeline, uint32_t id)
+static void meet_thread(struct chrome_timeline *timeline, uint32_t id)
 {
 	struct chrome_reader *reader = container_of(timeline, struct chrome_reader, timeline);
-	struct thread *thread = (void *)names_at(&reader->threads, id - reader->first_thread);
-	struct slice tid = thread->name.text;
+	struct chrome_thread *thread =
+		(void *)names_at(&reader->threads, id - reader->first_thread);
+	struct strview tid = thread->name.text;
 	char label[TEXT_BYTES];
 
 	if (likely(thread->is_met))
@@ -84,7 +86,7 @@ static void meet_thread(struct timeline *timeline, uint32_t id)
 	store_be32(timeline_put(timeline, EVENT_NATIVE_THREAD, 4, printed(label)), id);
 }
 
-static char *put_string(char *at, struct slice text)
+static char *put_string(char *at, struct strview text)
 {
 	for (size_t i = 0; i < text.size; i++)
 		*at++ = (char)(text.bytes[i] ? text.bytes[i] : ' ');
@@ -94,7 +96,7 @@ static char *put_string(char *at, struct slice text)
 
 /* A place is FILE:LINE, perhaps with :COLUMN after it. */
 static void define_site(struct chrome_reader *reader, const struct name *site,
-			struct slice category, struct slice place)
+			struct strview category, struct strview place)
 {
 	char strings[2 * TEXT_BYTES];
 	char *file = put_string(put_string(strings, site->text), category);
@@ -106,16 +108,17 @@ static void define_site(struct chrome_reader *reader, const struct name *site,
 		line = strtoul(colon + 1, NULL, 10);
 		*colon = '\0';
 	}
-	store_be32(store_be32(timeline_put(&reader->timeline, EVENT_SITE, 8,
-					   (struct slice){strings, strchr(file, 0) + 1 - strings}),
-			      site->index),
-		   line);
+	store_be32(
+		store_be32(timeline_put(&reader->timeline, EVENT_SITE, 8,
+					(struct strview){strings, strchr(file, 0) + 1 - strings}),
+			   site->index),
+		line);
 }
 
 static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event *event,
-			struct slice name)
+			struct strview name)
 {
-	struct slice category = event->texts[CHROME_CATEGORY], place = event->texts[CHROME_PLACE];
+	struct strview category = event->texts[CHROME_CATEGORY], place = event->texts[CHROME_PLACE];
 	struct names *sites = &reader->sites;
 	size_t count = names_count(sites);
 	char joined[TEXT_BYTES];
@@ -127,20 +130,20 @@ static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event 
 	if (is(place, "<no file>") || count > MOST_SITES / 2 || sites->bytes > SITES_BYTES / 2)
 		place.size = 0;
 
-	struct slice key = category;
+	struct strview key = category;
 
 	if (place.size) {
 		char *end = mempcpy(put_string(joined, category), place.bytes, place.size);
 
-		memset(end, 0, SLICE_PADDING);
-		key = (struct slice){joined, end - joined};
+		memset(end, 0, STRVIEW_PADDING);
+		key = (struct strview){joined, end - joined};
 	}
 
 	struct name *site = names_find(sites, name, key);
 
 	if (unlikely(!site) && (site = got(reader, names_add(sites, name, key))) &&
 	    site->index == count)
-		define_site(reader, site, site == sites->overflow ? (struct slice){0} : category,
+		define_site(reader, site, site == sites->overflow ? (struct strview){0} : category,
 			    place);
 	return site ? site->index : 0;
 }
@@ -149,32 +152,32 @@ static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event 
 static void add_counters(struct chrome_reader *reader, const struct chrome_event *event,
 			 struct item item)
 {
-	struct slice stem = event->texts[CHROME_NAME];
+	struct strview stem = event->texts[CHROME_NAME];
 	char name[TEXT_BYTES] = "";
 
 	item.kind = ITEM_COUNTER;
-	for (struct slice rest = event->values; rest.size;) {
+	for (struct strview rest = event->values; rest.size;) {
 		memcpy(&item.value, rest.bytes, sizeof(item.value));
-		rest = (struct slice){rest.bytes + sizeof(item.value),
-				      rest.size - sizeof(item.value)};
+		rest = (struct strview){rest.bytes + sizeof(item.value),
+					rest.size - sizeof(item.value)};
 
-		struct slice key = slice_take_string(&rest);
+		struct strview key = strview_take_string(&rest);
 		char *end = mempcpy(name, stem.bytes, stem.size);
 
 		if (!is(key, "value"))
 			end = mempcpy(stpcpy(end, " "), key.bytes, key.size);
-		item.site = site_of(reader, event, (struct slice){name, end - name});
+		item.site = site_of(reader, event, (struct strview){name, end - name});
 		timeline_add(&reader->timeline, &item, "");
 	}
 }
 
 static uint64_t async_key(const struct chrome_event *event)
 {
-	const struct slice *texts = event->texts;
+	const struct strview *texts = event->texts;
 	uint64_t key = name_hash(texts[CHROME_ID], texts[CHROME_CATEGORY]);
 
 	if (texts[CHROME_LOCAL_ID].size)
-		key = slice_hash(texts[CHROME_LOCAL_ID], slice_hash(texts[CHROME_PID], key));
+		key = strview_hash(texts[CHROME_LOCAL_ID], strview_hash(texts[CHROME_PID], key));
 	return key | UINT64_C(1) << 32; /* never a thread's */
 }
 
@@ -207,7 +210,7 @@ static bool takes_source(struct chrome_reader *reader, const struct chrome_event
 
 static int64_t subscript_of(const struct chrome_event *event)
 {
-	struct slice text = event->texts[CHROME_SUBSCRIPT];
+	struct strview text = event->texts[CHROME_SUBSCRIPT];
 	char digits[24];
 
 	if (likely(!text.size) || text.size >= sizeof(digits))
@@ -219,8 +222,8 @@ static int64_t subscript_of(const struct chrome_event *event)
 static void add_span(struct chrome_reader *reader, const struct chrome_event *event,
 		     struct item item)
 {
-	struct slice detail = event->texts[CHROME_DETAIL];
-	struct slice unfinished = event->texts[CHROME_UNFINISHED];
+	struct strview detail = event->texts[CHROME_DETAIL];
+	struct strview unfinished = event->texts[CHROME_UNFINISHED];
 	enum item_kind ending = is(unfinished, CHROME_OPEN)        ? ITEM_OPEN_SPAN
 				: is(unfinished, CHROME_ABANDONED) ? ITEM_ABANDONED_SPAN
 								   : ITEM_SPAN;
@@ -245,13 +248,13 @@ static void add_span(struct chrome_reader *reader, const struct chrome_event *ev
 static void take_event(void *context, const struct chrome_event *event)
 {
 	struct chrome_reader *reader = context;
-	struct slice name = event->texts[CHROME_NAME];
-	struct thread *thread;
+	struct strview name = event->texts[CHROME_NAME];
+	struct chrome_thread *thread;
 	char phase = event->phase;
 
 	if (phase == 'M' && is(name, "thread_name") && (thread = thread_of(reader, event))) {
 		free((void *)thread->label.bytes);
-		thread->label = slice_copy(event->texts[CHROME_GIVEN_NAME]);
+		thread->label = strview_copy(event->texts[CHROME_GIVEN_NAME]);
 	}
 	if (!strchr("XBEbeCiInR", phase) || is(event->texts[CHROME_CATEGORY], CHROME_RUNTIME) ||
 	    (event->is_sum && name.size > 6 && !memcmp(name.bytes, "Total ", 6)))
@@ -287,11 +290,11 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 
 	if (!reader)
 		return -ENOMEM;
-	reader->timeline = (struct timeline){take, meet_thread, context};
+	reader->timeline = (struct chrome_timeline){take, meet_thread, context};
 	reader->sites = (struct names){sizeof(struct name), MOST_SITES, SITES_BYTES};
 	reader->first_thread = 1;
 	timeline_put(&reader->timeline, EVENT_PROGRAM_ARGS, 4,
-		     (struct slice){program, strlen(program) + 1});
+		     (struct strview){program, strlen(program) + 1});
 	*out = reader;
 	return 0;
 }
@@ -299,7 +302,7 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 static void forget_trace(struct chrome_reader *reader)
 {
 	for (size_t i = 0; i < names_count(&reader->threads); i++)
-		free((void *)((struct thread *)names_at(&reader->threads, i))->label.bytes);
+		free((void *)((struct chrome_thread *)names_at(&reader->threads, i))->label.bytes);
 	reader->first_thread += names_count(&reader->threads);
 	names_finish(&reader->threads);
 	chrome_parser_destroy(reader->parser);
@@ -320,7 +323,7 @@ int chrome_reader_begin(struct chrome_reader *reader, const char *member)
 {
 	forget_trace(reader);
 	reader->member = member;
-	reader->threads = (struct names){sizeof(struct thread), MOST_THREADS, THREADS_BYTES};
+	reader->threads = (struct names){sizeof(struct chrome_thread), MOST_THREADS, THREADS_BYTES};
 	reader->last_thread = NULL;
 	reader->in_source = false;
 	reader->bad_events = reader->bad_bytes = 0;
@@ -341,7 +344,7 @@ static void put_loss(struct chrome_reader *reader, enum loss_cause cause, const 
 	bool is_cut = cause == LOSS_CUT;
 
 	event_put_loss(
-		timeline_put(&reader->timeline, EVENT_LOST, EVENT_LOST_SIZE, (struct slice){0}),
+		timeline_put(&reader->timeline, EVENT_LOST, EVENT_LOST_SIZE, (struct strview){0}),
 		cause, 0, is_cut ? 0 : reader->bad_events, is_cut ? 0 : reader->bad_bytes);
 	snprintf(notice, sizeof(notice), "%s %s", reader->member ? reader->member : "the trace",
 		 what);
@@ -351,7 +354,7 @@ static void put_loss(struct chrome_reader *reader, enum loss_cause cause, const 
 
 int chrome_reader_end(struct chrome_reader *reader)
 {
-	struct timeline *timeline = &reader->timeline;
+	struct chrome_timeline *timeline = &reader->timeline;
 	int err = chrome_parser_end(reader->parser);
 	char what[128];
 
@@ -361,9 +364,9 @@ int chrome_reader_end(struct chrome_reader *reader)
 		timeline_add(timeline, &reader->source, reader->source_detail);
 	timeline_drain(timeline);
 	for (size_t i = 0; reader->member && i < names_count(&reader->threads); i++) {
-		if (((struct thread *)names_at(&reader->threads, i))->is_met)
+		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_met)
 			store_be32(timeline_put(timeline, EVENT_NATIVE_THREAD_END, 4,
-						(struct slice){0}),
+						(struct strview){0}),
 				   reader->first_thread + i);
 	}
 	if (reader->bad_events) {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collector/event.h"
+#include "eventlog/event.h"
 
 struct chrome_reader;
 

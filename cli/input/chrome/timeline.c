@@ -13,13 +13,13 @@ struct end {
 	bool abandoned;
 };
 
-static void note(struct timeline *timeline, int err)
+static void note(struct chrome_timeline *timeline, int err)
 {
 	if (unlikely(err) && !timeline->error)
 		timeline->error = err;
 }
 
-int timeline_flush(struct timeline *timeline)
+int timeline_flush(struct chrome_timeline *timeline)
 {
 	struct event_batch batch = {timeline->events.bytes, timeline->events.size,
 				    timeline->event_count};
@@ -30,7 +30,8 @@ int timeline_flush(struct timeline *timeline)
 	return timeline->error;
 }
 
-uint8_t *timeline_put(struct timeline *timeline, uint16_t type, size_t size, struct slice tail)
+uint8_t *timeline_put(struct chrome_timeline *timeline, uint16_t type, size_t size,
+		      struct strview tail)
 {
 	static uint8_t nowhere[EVENT_OVERREAD];
 
@@ -55,7 +56,7 @@ static uint64_t ordinal(int64_t time_ns)
 	return (uint64_t)time_ns ^ (UINT64_C(1) << 63);
 }
 
-static void sort(struct timeline *timeline, struct sorter *sorter, struct sort_key key,
+static void sort(struct chrome_timeline *timeline, struct sorter *sorter, struct sort_key key,
 		 const struct item *item, const char *detail)
 {
 	uint8_t *at = sorter_reserve(sorter, sizeof(*item) + item->detail_size);
@@ -70,7 +71,7 @@ static void sort(struct timeline *timeline, struct sorter *sorter, struct sort_k
  * Of spans that start together the longest is outermost. If they end together too it is the last,
  * as a span is written when it ends.
  */
-void timeline_add(struct timeline *timeline, const struct item *item, const char *detail)
+void timeline_add(struct chrome_timeline *timeline, const struct item *item, const char *detail)
 {
 	const struct item *last = &timeline->last_span;
 	uint64_t length_ns = ordinal(item->end_ns) - ordinal(item->time_ns);
@@ -90,7 +91,7 @@ void timeline_add(struct timeline *timeline, const struct item *item, const char
 	     item, detail);
 }
 
-void timeline_add_half(struct timeline *timeline, uint64_t key, const struct item *item,
+void timeline_add_half(struct chrome_timeline *timeline, uint64_t key, const struct item *item,
 		       const char *detail)
 {
 	sort(timeline, &timeline->halves, (struct sort_key){key, ordinal(item->time_ns)}, item,
@@ -98,7 +99,7 @@ void timeline_add_half(struct timeline *timeline, uint64_t key, const struct ite
 }
 
 /* Adds the innermost span that has begun. With no `end` it stays open. */
-static void close_begun(struct timeline *timeline, const struct item *end)
+static void close_begun(struct chrome_timeline *timeline, const struct item *end)
 {
 	struct buffer *begun = &timeline->begun;
 	struct item span;
@@ -112,9 +113,9 @@ static void close_begun(struct timeline *timeline, const struct item *end)
 	timeline_add(timeline, &span, (const char *)begun->bytes + begun->size);
 }
 
-static void pair(void *context, struct sort_key key, struct slice record)
+static void pair(void *context, struct sort_key key, struct strview record)
 {
-	struct timeline *timeline = context;
+	struct chrome_timeline *timeline = context;
 	struct buffer *begun = &timeline->begun;
 	const char *detail = record.bytes + sizeof(struct item);
 	struct item half;
@@ -140,7 +141,7 @@ static bool ends_sooner(const struct end *a, const struct end *b)
 	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial > b->serial;
 }
 
-static void push_end(struct timeline *timeline, struct end end)
+static void push_end(struct chrome_timeline *timeline, struct end end)
 {
 	size_t at = BUFFER_COUNT(&timeline->ends, struct end);
 
@@ -157,17 +158,17 @@ static void push_end(struct timeline *timeline, struct end end)
 	timeline->ends.size += sizeof(end);
 }
 
-static void put_end(struct timeline *timeline, const struct end *end)
+static void put_end(struct chrome_timeline *timeline, const struct end *end)
 {
 	timeline->now_ns = end->time_ns;
 
-	uint8_t *at = timeline_put(timeline, EVENT_DETAILED_END, 17, (struct slice){0});
+	uint8_t *at = timeline_put(timeline, EVENT_DETAILED_END, 17, (struct strview){0});
 
 	*store_be64(store_be32(store_be32(at, end->thread), end->site), end->start_ns) =
 		end->abandoned;
 }
 
-static void put_ends_until(struct timeline *timeline, uint64_t time_ns)
+static void put_ends_until(struct chrome_timeline *timeline, uint64_t time_ns)
 {
 	struct end *ends = BUFFER_ITEMS(&timeline->ends, struct end);
 	size_t count = BUFFER_COUNT(&timeline->ends, struct end);
@@ -190,15 +191,15 @@ static void put_ends_until(struct timeline *timeline, uint64_t time_ns)
 }
 
 /* Only traces that add up to centuries reach the limit. */
-static uint64_t shifted(struct timeline *timeline, uint64_t time_ns)
+static uint64_t shifted(struct chrome_timeline *timeline, uint64_t time_ns)
 {
 	note(timeline, time_ns + timeline->shift_ns > INT64_MAX ? -EOVERFLOW : 0);
 	return time_ns + timeline->shift_ns;
 }
 
-static void put_item(void *context, struct sort_key key, struct slice record)
+static void put_item(void *context, struct sort_key key, struct strview record)
 {
-	struct timeline *timeline = context;
+	struct chrome_timeline *timeline = context;
 	struct item item;
 
 	memcpy(&item, record.bytes, sizeof(item));
@@ -224,7 +225,7 @@ static void put_item(void *context, struct sort_key key, struct slice record)
 			: item.kind == ITEM_COUNTER ? EVENT_COUNTER
 						    : EVENT_DETAILED_BEGIN;
 	uint8_t *at = timeline_put(timeline, type, type == EVENT_MARK ? 8 : 16,
-				   (struct slice){record.bytes + sizeof(item), item.detail_size});
+				   (struct strview){record.bytes + sizeof(item), item.detail_size});
 
 	at = store_be32(store_be32(at, item.thread), item.site);
 	if (type != EVENT_MARK)
@@ -233,7 +234,7 @@ static void put_item(void *context, struct sort_key key, struct slice record)
 		push_end(timeline, end);
 }
 
-void timeline_drain(struct timeline *timeline)
+void timeline_drain(struct chrome_timeline *timeline)
 {
 	note(timeline, sorter_drain(&timeline->halves, pair, timeline));
 	note(timeline, timeline->begun.failed ? -ENOMEM : 0);
@@ -242,12 +243,12 @@ void timeline_drain(struct timeline *timeline)
 	note(timeline, sorter_drain(&timeline->items, put_item, timeline));
 	if (timeline->has_shift)
 		put_ends_until(timeline, shifted(timeline, timeline->last_ns));
-	timeline_put(timeline, EVENT_CLOCK, 0, (struct slice){0});
+	timeline_put(timeline, EVENT_CLOCK, 0, (struct strview){0});
 	timeline->has_shift = false;
 	timeline->last_ns = 0;
 }
 
-void timeline_finish(struct timeline *timeline)
+void timeline_finish(struct chrome_timeline *timeline)
 {
 	sorter_finish(&timeline->halves);
 	sorter_finish(&timeline->items);

@@ -1,8 +1,8 @@
 /* Takes one trace's spans, counters and marks in any order, and gives events in time order. */
 #pragma once
 
-#include "analyzer/activity/sorter.h"
-#include "collector/event.h"
+#include "base/sorter.h"
+#include "eventlog/event.h"
 
 enum item_kind {
 	ITEM_SPAN,
@@ -22,9 +22,10 @@ struct item {
 };
 
 /* Set the first three. */
-struct timeline {
+struct chrome_timeline {
 	int (*take)(void *context, const struct event_batch *batch);
-	void (*meet_thread)(struct timeline *timeline, uint32_t thread); /* before each item */
+	void (*meet_thread)(struct chrome_timeline *timeline,
+			    uint32_t thread); /* before each item */
 	void *context;
 	int error;
 
@@ -42,18 +43,19 @@ struct timeline {
 	bool has_shift;
 };
 
-void timeline_add(struct timeline *timeline, const struct item *item, const char *detail);
+void timeline_add(struct chrome_timeline *timeline, const struct item *item, const char *detail);
 
 /* An ITEM_OPEN_SPAN or an ITEM_END. Those of one key pair up, the innermost first. */
-void timeline_add_half(struct timeline *timeline, uint64_t key, const struct item *item,
+void timeline_add_half(struct chrome_timeline *timeline, uint64_t key, const struct item *item,
 		       const char *detail);
 
 /* Puts out all that was added. */
-void timeline_drain(struct timeline *timeline);
+void timeline_drain(struct chrome_timeline *timeline);
 
 /* Puts out an event at `now_ns`, of which `tail` is the end. Returns its front, to be filled. */
-uint8_t *timeline_put(struct timeline *timeline, uint16_t type, size_t size, struct slice tail);
+uint8_t *timeline_put(struct chrome_timeline *timeline, uint16_t type, size_t size,
+		      struct strview tail);
 
 /* Hands over the events that were put out. Returns `error`. */
-int timeline_flush(struct timeline *timeline);
-void timeline_finish(struct timeline *timeline);
+int timeline_flush(struct chrome_timeline *timeline);
+void timeline_finish(struct chrome_timeline *timeline);

@@ -1,7 +1,7 @@
 /* The spans added up by category. It takes the place of the spans' view when asked. */
-#include "analyzer/figure.h"
-#include "analyzer/grouping.h"
 #include "cli/top/view.h"
+#include "snapshot/figure.h"
+#include "snapshot/grouping.h"
 
 struct category_row {
 	struct span_group group; /* without its spans */

@@ -58,7 +58,7 @@ static struct cell get_mean(UNUSED const struct figures *figures, const void *ro
 	return (struct cell){.number.part = gc->count ? gc->total_ns / gc->count : FIGURE_NONE};
 }
 
-static void paint_heap(const struct snapshot *snapshot, struct band *band)
+static void paint_heap(const struct snapshot *snapshot, struct line_range *band)
 {
 	const struct heap_figures *heap = &snapshot->heap;
 	const struct {
@@ -98,7 +98,7 @@ static void paint_chart(struct pen pen, const struct strip_axis *axis, const flo
 	strip_paint(pen, axis, values, look);
 }
 
-static void paint_charts(const struct figures *figures, struct band band)
+static void paint_charts(const struct figures *figures, struct line_range band)
 {
 	const struct snapshot *snapshot = figures->snapshot;
 	const float *stopped = snapshot_strip(snapshot, snapshot->gc.strip);
@@ -126,7 +126,7 @@ static void paint_charts(const struct figures *figures, struct band band)
 		    "Allocation", top);
 }
 
-static void paint_panel(const struct figures *figures, struct band band)
+static void paint_panel(const struct figures *figures, struct line_range band)
 {
 	band.top++;
 	paint_heap(figures->snapshot, &band);

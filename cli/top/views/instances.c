@@ -1,8 +1,8 @@
 /* The slowest instances of figures->span, and its oldest open one. */
 #include <inttypes.h>
 
-#include "analyzer/report/describe_causes.h"
 #include "cli/top/view.h"
+#include "report/text/describe_causes.h"
 
 #define FIELD(name) .field = offsetof(struct instance_row, name)
 

@@ -1,5 +1,5 @@
 /* Two views of one kind of row: the trends, and the heap's bands. */
-#include "analyzer/report/trends.h"
+#include "report/text/trends.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "analyzer/report/describe_causes.h"
 #include "cli/top/view.h"
+#include "report/text/describe_causes.h"
 
 #define FIELD(name) .field = offsetof(struct wait_row, name)
 

@@ -1,0 +1,328 @@
+#include "analyzer/gc/gc.h"
+
+#include <stdlib.h>
+
+#include "analyzer/triggers.h"
+#include "base/bytes.h"
+
+/* Offsets in EVENT_GC_STATS. */
+enum {
+	GENERATION = 4,
+	COPIED = 6,
+	SLOP = 14,
+	THREADS = 30,
+	PARALLEL = 42,
+	BALANCED = 50
+};
+
+struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
+{
+	uint16_t slot = number + 1;
+	struct cap **caps = buffer_extend_to(&analyzer->caps, (slot + 1) * sizeof(*caps));
+	struct cap **seen = &analyzer->caps_seen[number % ARRAY_SIZE(analyzer->caps_seen)];
+
+	if (caps && caps[slot])
+		return *seen = caps[slot];
+
+	struct cap *cap = analyzer_got(analyzer, caps ? calloc(1, sizeof(*cap)) : NULL);
+
+	if (!cap)
+		return NULL;
+	cap->unknown_thread =
+		(struct traced_thread){.state = THREAD_UNKNOWN, .unknown_thread = true};
+	cap->running = &cap->unknown_thread;
+	cap->generation = -1;
+	cap->number = number;
+	cap->off_mark_ns = analyzer->now_ns;
+	return *seen = caps[slot] = cap;
+}
+
+void cap_settle_off(const struct analyzer *analyzer, struct cap *cap)
+{
+	if (cap->disabled || analyzer->flags & SNAPSHOT_PAUSED)
+		cap->figures[CAP_OFF_NS] += analyzer->now_ns - cap->off_mark_ns;
+	cap->off_mark_ns = analyzer->now_ns;
+}
+
+void caps_on_change(struct analyzer *analyzer, enum event_type type, uint16_t number)
+{
+	bool is_new = !caps_at(analyzer, (uint16_t)(number + 1));
+	struct cap *cap = caps_get(analyzer, number);
+
+	if (!cap)
+		return;
+	if (is_new && type == EVENT_CAP_CREATE &&
+	    analyzer->flags & (SNAPSHOT_HAS_SCHEDULER | SNAPSHOT_HAS_GC | SNAPSHOT_PAUSED))
+		cap->added_ns = analyzer->now_ns;
+	cap_settle_off(analyzer, cap);
+	cap->disabled = type == EVENT_CAP_DISABLE;
+}
+
+static void raise_to(uint64_t *figure, uint64_t value)
+{
+	*figure = max_u64(*figure, value);
+}
+
+/* A field that this log's version of the event lacks reads as 0. */
+static uint64_t field64(const struct event *event, size_t at)
+{
+	return event->size >= at + 8 ? load_be64(event->payload + at) : 0;
+}
+
+static void on_start(struct analyzer *analyzer, struct cap *cap)
+{
+	analyzer->live_is_last = false;
+	analyzer->flags |= SNAPSHOT_HAS_GC;
+	if (cap->requested_ns)
+		analyzer->run[RUN_SYNC_NS] += analyzer->now_ns - cap->requested_ns;
+	cap->requested_ns = 0;
+	if (cap->in_gc)
+		return;
+	cap->in_gc = true;
+	cap->gc_start_ns = cap->gc_mark_ns = analyzer->now_ns;
+	if (analyzer->caps_in_gc++)
+		return;
+	analyzer->pause_start_ns = analyzer->now_ns;
+	OBSERVE(analyzer, pause_changed, true);
+}
+
+/* The leader's statistics and its end come in either order. This follows the later one. */
+static void charge_generation(struct analyzer *analyzer, struct cap *cap)
+{
+	uint64_t *figures = analyzer->generations[cap->generation];
+
+	figures[GENERATION_NS] += cap->last_gc_ns;
+	raise_to(&figures[GENERATION_MAX_NS], cap->last_gc_ns);
+	cap->generation = -1;
+	cap->last_gc_ns = 0;
+}
+
+void gc_on_end(struct analyzer *analyzer, struct cap *cap)
+{
+	if (!cap->in_gc)
+		return;
+	cap->in_gc = false;
+	OBSERVE(analyzer, cap_collected, cap);
+	cap->figures[CAP_GC_NS] += analyzer->now_ns - cap->gc_mark_ns;
+	cap->last_gc_ns = analyzer->now_ns - cap->gc_start_ns;
+	if (cap->generation >= 0)
+		charge_generation(analyzer, cap);
+	if (--analyzer->caps_in_gc)
+		return;
+
+	uint64_t pause_ns = analyzer->now_ns - analyzer->pause_start_ns;
+
+	analyzer->stopped_ns += pause_ns;
+	OBSERVE(analyzer, pause_changed, false);
+	if (analyzer->triggers)
+		triggers_on_pause_end(analyzer);
+	analyzer->run[RUN_PAUSES]++;
+	raise_to(&analyzer->run[RUN_MAX_PAUSE_NS], pause_ns);
+	if (!histogram_add(&analyzer->pauses, pause_ns))
+		analyzer->error = -ENOMEM;
+}
+
+static void on_stats(struct analyzer *analyzer, struct cap *cap, const struct event *event)
+{
+	unsigned generation = event->size >= COPIED ? load_be16(event->payload + GENERATION) : 0;
+	bool parallel = event->size >= THREADS + 4 && load_be32(event->payload + THREADS) > 1;
+
+	analyzer->flags |= SNAPSHOT_HAS_GC;
+	analyzer->has_gc_stats = true;
+	analyzer->run[RUN_COPIED] += field64(event, COPIED);
+	if (parallel && event->size >= BALANCED + 8) {
+		analyzer->run[RUN_PARALLEL_COPIED] += field64(event, PARALLEL);
+		analyzer->run[RUN_BALANCED] += field64(event, BALANCED);
+	}
+	cap->slop = field64(event, SLOP);
+	cap->generation = min_u64(generation, SNAPSHOT_GENERATIONS - 1);
+	analyzer->generations[cap->generation][GENERATION_COUNT]++;
+	analyzer->generations[cap->generation][GENERATION_PARALLEL] += parallel;
+	if (!cap->in_gc)
+		charge_generation(analyzer, cap);
+}
+
+static void on_sync_end(struct analyzer *analyzer, struct cap *cap)
+{
+	if (!cap->in_gc)
+		return;
+
+	uint64_t sync_ns = analyzer->now_ns - cap->gc_start_ns;
+
+	analyzer->run[RUN_NONMOVING_SYNCS]++;
+	analyzer->run[RUN_NONMOVING_SYNC_NS] += sync_ns;
+	raise_to(&analyzer->run[RUN_MAX_NONMOVING_SYNC_NS], sync_ns);
+	gc_on_end(analyzer, cap);
+}
+
+static void on_cycle_end(struct analyzer *analyzer)
+{
+	if (!analyzer->cycle_start_ns)
+		return;
+
+	uint64_t cycle_ns = analyzer->now_ns - analyzer->cycle_start_ns;
+
+	analyzer->run[RUN_NONMOVING_CYCLES]++;
+	analyzer->run[RUN_NONMOVING_CYCLE_NS] += cycle_ns;
+	raise_to(&analyzer->run[RUN_MAX_NONMOVING_CYCLE_NS], cycle_ns);
+	analyzer->cycle_start_ns = 0;
+}
+
+/* Only a major collection tells the live bytes, and only its slop counts. */
+static void on_live(struct analyzer *analyzer, const struct cap *cap, uint64_t bytes)
+{
+	analyzer->live_bytes = bytes;
+	analyzer->live_is_last = true;
+	trends_note(analyzer, TREND_LIVE, bytes);
+	if (analyzer->triggers)
+		triggers_on_live(analyzer, bytes);
+	analyzer->run[RUN_LIVE_SAMPLES]++;
+	raise_to(&analyzer->run[RUN_MAX_LIVE], bytes);
+	raise_to(&analyzer->run[RUN_MAX_SLOP], cap->slop);
+}
+
+/* How far one of the runtime's running totals has risen. */
+static uint64_t rise(uint64_t *total, uint64_t value)
+{
+	uint64_t risen = value > *total ? value - *total : 0;
+
+	*total += risen;
+	return risen;
+}
+
+uint64_t gc_spark_rise(const struct analyzer *analyzer, const struct event *event, size_t counter)
+{
+	uint16_t slot = event->cap + 1;
+	const struct cap *cap = caps_at(analyzer, slot);
+	uint64_t total = cap ? cap->sparks[counter] : 0;
+
+	if (analyzer->joined && !(cap && cap->has_sparks))
+		return 0;
+	return rise(&total, field64(event, 8 * counter));
+}
+
+void gc_forget_totals(struct analyzer *analyzer, bool joined)
+{
+	analyzer->joined = joined;
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
+		struct cap *cap = caps_at(analyzer, slot);
+
+		if (!cap)
+			continue;
+		cap->has_allocated = cap->has_sparks = false;
+		cap->allocated = 0;
+		memset(cap->sparks, 0, sizeof(cap->sparks));
+	}
+}
+
+void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_REQUEST_SEQ_GC:
+	case EVENT_REQUEST_PAR_GC:
+		cap->requested_ns = analyzer->now_ns;
+		break;
+	case EVENT_CONC_SYNC_BEGIN: /* a pause of the non-moving collector, in the global buffer */
+	case EVENT_GC_START:
+		on_start(analyzer, cap);
+		break;
+	case EVENT_GC_END:
+		gc_on_end(analyzer, cap);
+		break;
+	case EVENT_CONC_SYNC_END:
+		on_sync_end(analyzer, cap);
+		break;
+	case EVENT_CONC_MARK_BEGIN: /* a cycle marks several times, then sweeps once */
+		if (!analyzer->cycle_start_ns)
+			analyzer->cycle_start_ns = analyzer->now_ns;
+		break;
+	case EVENT_CONC_SWEEP_END:
+		on_cycle_end(analyzer);
+		break;
+	case EVENT_GC_STATS:
+		on_stats(analyzer, cap, event);
+		break;
+	case EVENT_HEAP_INFO:
+		analyzer->flags |= SNAPSHOT_HAS_GC;
+		break;
+	case EVENT_HEAP_ALLOCATED: {
+		uint64_t bytes = rise(&cap->allocated, field64(event, 4));
+
+		/*
+		 * Outside a collection, the runtime tells this only as it exits. It deletes its
+		 * capabilities then too, but not if any thread is still in a foreign call.
+		 */
+		if (analyzer->live_is_last && !analyzer->caps_in_gc && cap->has_allocated)
+			trends_on_exit(analyzer);
+		if (analyzer->joined && !cap->has_allocated)
+			bytes = 0;
+		cap->has_allocated = true;
+		cap->figures[CAP_ALLOCATED] += bytes;
+		analyzer->run[RUN_ALLOCATED] += bytes;
+		break;
+	}
+	case EVENT_HEAP_SIZE:
+		analyzer->size_bytes = field64(event, 4);
+		raise_to(&analyzer->run[RUN_MAX_SIZE], analyzer->size_bytes);
+		break;
+	case EVENT_HEAP_LIVE:
+		on_live(analyzer, cap, field64(event, 4));
+		break;
+	case EVENT_SPARK_COUNTERS:
+		analyzer->flags |= SNAPSHOT_HAS_SPARKS;
+		for (size_t i = 0; i < ARRAY_SIZE(cap->sparks); i++) {
+			analyzer->run[RUN_SPARKS_CREATED + i] += gc_spark_rise(analyzer, event, i);
+			raise_to(&cap->sparks[i], field64(event, 8 * i));
+		}
+		cap->has_sparks = true;
+		break;
+	default:
+		break;
+	}
+}
+
+void gc_tell_unfinished(struct analyzer *analyzer)
+{
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
+		const struct cap *cap = caps_at(analyzer, slot);
+
+		if (cap && cap->in_gc)
+			OBSERVE(analyzer, cap_collected, cap);
+	}
+	if (analyzer->caps_in_gc)
+		OBSERVE(analyzer, pause_changed, false);
+}
+
+void gc_drain(struct analyzer *analyzer)
+{
+	const struct strview no_text = {0};
+
+	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
+		struct cap *cap = caps_at(analyzer, slot);
+
+		if (!cap)
+			continue;
+		if (cap->in_gc)
+			cap->figures[CAP_GC_NS] += rise(&cap->gc_mark_ns, analyzer->now_ns);
+		cap_settle_off(analyzer, cap);
+		delta_drain(&analyzer->deltas, DELTA_CAP, slot - 1, cap->figures, no_text, NULL);
+	}
+	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++) {
+		uint64_t *figures = analyzer->generations[i];
+
+		if (figures[GENERATION_COUNT] || figures[GENERATION_NS])
+			delta_drain(&analyzer->deltas, DELTA_GENERATION, i, figures, no_text, NULL);
+	}
+	if (analyzer->flags & SNAPSHOT_PAUSED)
+		analyzer->run[RUN_UNTRACED_NS] += rise(&analyzer->paused_mark_ns, analyzer->now_ns);
+	analyzer->run[RUN_STOPPED_NS] = rise(&analyzer->stopped_mark_ns, gc_stopped_ns(analyzer));
+	delta_drain(&analyzer->deltas, DELTA_RUN, 0, analyzer->run, no_text, &analyzer->pauses);
+}
+
+void gc_finish(struct analyzer *analyzer)
+{
+	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
+		free(caps_at(analyzer, slot));
+	buffer_finish(&analyzer->caps);
+	histogram_finish(&analyzer->pauses);
+}

@@ -1,0 +1,11 @@
+/* Makes snapshots that end now, where the analyzer has just cut a interval. */
+#pragma once
+
+#include "analyzer/state.h"
+
+int snapshot_of_period(struct analyzer *analyzer, const struct period *period,
+		       struct strview subject, struct snapshot **out);
+
+/* With the latest buckets of `history`, unless that is NULL. */
+int snapshot_of_totals(struct analyzer *analyzer, const struct period *history,
+		       struct snapshot **out);

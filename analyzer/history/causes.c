@@ -1,0 +1,184 @@
+#include "analyzer/history/causes.h"
+
+#include "analyzer/spans/slowest.h"
+
+void causes_find_open(struct draft *draft, const struct analyzer *analyzer,
+		      struct slow_sources *sources)
+{
+	for (struct cds_list_head *link = analyzer->spans.prev;
+	     link != &analyzer->spans && !analyzer->opts.matching_only; link = link->prev) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		draft->failed |= !map_put(&sources->oldest_open, span->label->name.index, span);
+	}
+}
+
+static struct text_ref add_thread_name(struct draft *draft, struct waker thread)
+{
+	return draft_add_text(draft, thread.name ? thread.name->text : (struct strview){0});
+}
+
+static int compare_inner(const void *left, const void *right)
+{
+	const struct inner *a = left, *b = right;
+
+	if (a->total_ns != b->total_ns)
+		return a->total_ns > b->total_ns ? -1 : 1;
+	return a->label->name.index < b->label->name.index ? -1 : 1;
+}
+
+static void add_details(struct draft *draft, const struct instance *instance,
+			struct instance_row *row)
+{
+	const char *messages = (const char *)(instance->inner + instance->inner_count);
+	struct inner inner[SPAN_CONTEXT_INNER];
+
+	memcpy(inner, instance->inner, instance->inner_count * sizeof(*inner));
+	qsort(inner, instance->inner_count, sizeof(*inner), compare_inner);
+	for (size_t i = 0; i < instance->inner_count; i++)
+		draft_add_to_range(
+			draft, SNAPSHOT_INNER, &row->inner,
+			&(struct inner_row){draft_add_text(draft, inner[i].label->name.text),
+					    .count = inner[i].count, inner[i].total_ns});
+	for (size_t at = 0; at < instance->message_bytes; at += 1 + (uint8_t)messages[at]) {
+		struct text_ref text = draft_add_text(
+			draft, (struct strview){messages + at + 1, (uint8_t)messages[at]});
+
+		draft_add_to_range(draft, SNAPSHOT_MESSAGES, &row->messages, &text);
+	}
+}
+
+static void add_instance(struct draft *draft, const struct instance *instance, unsigned roles,
+			 struct row_range *range)
+{
+	const uint64_t *waits_ns = instance->waits_ns;
+	struct instance_row row = {
+		.roles = roles,
+		.native = instance->native,
+		.more_inner = instance->more_inner,
+		.wait_reason = instance->wait_reason,
+		.thread = instance->thread.is_known ? instance->thread.id : FIGURE_NONE,
+		.thread_label = add_thread_name(draft, instance->thread),
+		.waker = instance->waker.is_known ? instance->waker.id : FIGURE_NONE,
+		.waker_label = add_thread_name(draft, instance->waker),
+		.subscript = (int64_t)instance->subscript,
+		.start_ns = instance->start_ns,
+		.duration_ns = instance->length_ns,
+		.run_ns = instance->length_ns - waits_ns[WAIT_RUNNABLE] - waits_ns[WAIT_GC] -
+			  waits_ns[WAIT_BLOCKED],
+		.runnable_ns = waits_ns[WAIT_RUNNABLE],
+		.gc_ns = waits_ns[WAIT_GC],
+		.blocked_ns = waits_ns[WAIT_BLOCKED],
+		.longest_wait_ns = instance->longest_wait_ns,
+	};
+
+	if (!instance->has_states)
+		row.run_ns = row.runnable_ns = row.gc_ns = row.blocked_ns = FIGURE_NONE;
+	add_details(draft, instance, &row);
+	draft_add_to_range(draft, SNAPSHOT_INSTANCES, range, &row);
+}
+
+struct row_range causes_add_span(struct draft *draft, struct analyzer *analyzer,
+				 const struct span *span, bool is_open)
+{
+	struct instance *instance = instance_create(analyzer, span);
+	struct row_range range = {0};
+
+	if (instance)
+		add_instance(draft, instance, is_open ? INSTANCE_OPEN : INSTANCE_SLOWEST, &range);
+	instance_release(analyzer, instance);
+	return range;
+}
+
+struct row_range causes_add_instances(struct draft *draft, struct analyzer *analyzer,
+				      const struct slow_sources *sources, const struct label *label)
+{
+	const struct period *history = sources->history;
+	const struct instance *all[SLOWEST_KEPT], *recent[SLOWEST_KEPT];
+	size_t all_count = slowest_of(sources->slowest, label, draft->head.start_ns, all);
+	size_t recent_count = history ? slowest_of(&history->slowest, label,
+						   period_bucket(history, 0)->start_ns, recent)
+				      : 0;
+	const struct span *open = label->name.index < SLOWEST_LABELS
+					  ? map_get(&sources->oldest_open, label->name.index)
+					  : NULL;
+	struct row_range range = {0};
+
+	for (size_t a = 0, r = 0; a < all_count || r < recent_count;) {
+		if (a < all_count && r < recent_count && all[a] == recent[r]) {
+			add_instance(draft, all[a++], INSTANCE_SLOWEST | INSTANCE_RECENT, &range);
+			r++;
+		} else if (r == recent_count ||
+			   (a < all_count && all[a]->length_ns >= recent[r]->length_ns)) {
+			add_instance(draft, all[a++], INSTANCE_SLOWEST, &range);
+		} else {
+			add_instance(draft, recent[r++], INSTANCE_RECENT, &range);
+		}
+	}
+
+	struct instance *instance = open ? instance_create(analyzer, open) : NULL;
+
+	if (instance)
+		add_instance(draft, instance, INSTANCE_OPEN, &range);
+	instance_release(analyzer, instance);
+	return range;
+}
+
+static struct text_ref add_label_name(struct draft *draft, const struct analyzer *analyzer,
+				      uint32_t number)
+{
+	return draft_add_text(draft, number ? names_at(&analyzer->labels, number - 1)->text
+					    : (struct strview){0});
+}
+
+static void add_waits(struct draft *draft, const struct analyzer *analyzer,
+		      const struct ranked_row *ranked, bool in_span)
+{
+	for (const struct ranked_row *next = ranked; next && next->row; next++) {
+		struct wait_key key = wait_key_unpack(next->row->key);
+		const uint64_t *figures = next->row->figures;
+
+		if (in_span != (key.label != 0))
+			continue;
+
+		struct wait_row row = {
+			.span = add_label_name(draft, analyzer, key.label),
+			.outermost = add_label_name(draft, analyzer, key.outermost),
+			.in_span = in_span,
+			.reason = key.reason,
+			.waker_kind = min_u64(key.waker, WAKER_NAMED),
+			.count = figures[WAIT_COUNT],
+			.total_ns = figures[WAIT_TOTAL_NS],
+			.max_ns = figures[WAIT_MAX_NS],
+			.convoy_threads = (uint32_t)figures[WAIT_CONVOY],
+			.convoy_ns = (figures[WAIT_CONVOY] >> 32) * NS_PER_US,
+		};
+
+		if (key.waker >= WAKER_NAMED)
+			row.waker = draft_add_text(
+				draft, names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text);
+		draft_add_row(draft, SNAPSHOT_WAITS, &row);
+	}
+}
+
+void causes_add_waits(struct draft *draft, const struct analyzer *analyzer,
+		      const struct tally *tally)
+{
+	struct buffer deltas = {0};
+	struct tally ongoing = {0};
+
+	waits_describe_ongoing(analyzer, &deltas);
+	draft->failed |= deltas.failed || tally_add(&ongoing, &deltas);
+
+	struct ranked_row *ended = tally_rank(tally, DELTA_WAIT, wait_total_ns);
+	struct ranked_row *unended = tally_rank(&ongoing, DELTA_WAIT, wait_total_ns);
+
+	draft->failed |= !ended || !unended;
+	add_waits(draft, analyzer, ended, true);
+	add_waits(draft, analyzer, unended, true);
+	add_waits(draft, analyzer, ended, false);
+	free(ended);
+	free(unended);
+	tally_finish(&ongoing);
+	buffer_finish(&deltas);
+}

@@ -1,0 +1,79 @@
+#include "analyzer/spans/index.h"
+
+#include <stdlib.h>
+
+#define INDEX_SLOTS 16384
+#define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
+
+static struct cds_list_head *index_slot(const struct analyzer *analyzer, const struct label *label,
+					uint64_t subscript)
+{
+	return &analyzer->span_index[hash_mix(subscript ^ hash_mix(label->name.index)) %
+				     INDEX_SLOTS];
+}
+
+/* Adds the spans that have opened since the index was last asked. */
+static bool index_update(struct analyzer *analyzer)
+{
+	struct cds_list_head *link = &analyzer->spans;
+
+	if (!analyzer->span_index) {
+		analyzer->span_index = malloc(INDEX_SLOTS * sizeof(struct cds_list_head));
+		if (!analyzer_got(analyzer, analyzer->span_index))
+			return false;
+		for (size_t i = 0; i < INDEX_SLOTS; i++)
+			CDS_INIT_LIST_HEAD(&analyzer->span_index[i]);
+	}
+	while (link->prev != &analyzer->spans &&
+	       !container_of(link->prev, struct span, by_age)->is_indexed)
+		link = link->prev;
+	for (; link != &analyzer->spans; link = link->next) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		cds_list_add_tail(&span->by_key,
+				  index_slot(analyzer, span->label, span->subscript));
+		span->is_indexed = true;
+	}
+	return true;
+}
+
+/*
+ * Whether a stop may close a span of another thread. Once events have been lost, its own start may
+ * be among them: unless its thread was born since, or a subscript says which span it means.
+ */
+static bool may_cross_threads(const struct analyzer *analyzer, const struct traced_thread *thread,
+			      uint64_t subscript)
+{
+	return subscript || thread->known_since_ns >= analyzer->whole_since_ns;
+}
+
+NOINLINE struct span *span_seek(struct analyzer *analyzer, struct traced_thread *thread,
+				const struct label *label, uint64_t subscript, bool is_text)
+{
+	struct span *span = thread->top;
+
+	for (size_t depth = 0; span && depth < NEAR_TOP; span = span->below, depth++) {
+		if (span->label == label && span->subscript == subscript)
+			return span;
+	}
+	if (!(label->open[false] || label->open[true]) || !index_update(analyzer))
+		return NULL;
+
+	struct cds_list_head *slot = index_slot(analyzer, label, subscript);
+	bool has_more = span;
+
+	for (struct cds_list_head *link = slot->prev; has_more && link != slot; link = link->prev) {
+		span = container_of(link, struct span, by_key);
+		if (span->thread == thread && span->label == label && span->subscript == subscript)
+			return span;
+	}
+	if (!is_text || !may_cross_threads(analyzer, thread, subscript))
+		return NULL;
+	for (struct cds_list_head *link = slot->next; link != slot; link = link->next) {
+		span = container_of(link, struct span, by_key);
+		if (span->is_text && span->label == label && span->subscript == subscript &&
+		    span->start_ns >= analyzer->whole_since_ns)
+			return span;
+	}
+	return NULL;
+}

@@ -1,0 +1,220 @@
+/*
+ * A period has a list for each label. In a rolling one an instance is of use until ten that are
+ * slower will stay in the period at least as long, which leaves about 10 ln(buckets) of them.
+ */
+#include "analyzer/spans/slowest.h"
+
+#define LIST_MAX 256
+#define LIST_MAX_WHEN_SHORT (2 * SLOWEST_KEPT) /* of memory */
+#define INSTANCE_BYTES_MAX (4 << 20)
+
+struct slow_entry {
+	struct instance *instance;
+	uint64_t length_ns;
+	uint64_t bucket_ns; /* the start of its bucket, if the period rolls */
+	uint32_t beaten;
+};
+
+/* What a span inside this one has to tell counts too, and so do the messages of those round it. */
+static void gather_context(const struct analyzer *analyzer, const struct span *span,
+			   struct span_context *context)
+{
+	const struct traced_thread *thread = span->thread;
+	const struct span *outer = span;
+
+	span_context_init(context);
+	for (size_t depth = 0; outer->below && depth < SPAN_CONTEXT_INNER; depth++)
+		outer = outer->below;
+	for (; outer != span; outer = outer->above) {
+		if (outer->context)
+			span_context_add_messages(context, outer->context);
+	}
+	for (size_t depth = 0; depth < SPAN_CONTEXT_INNER; depth++) {
+		if (span->context)
+			span_context_merge(context, span->context);
+		if (span == thread->top || thread->unknown_thread)
+			break;
+		span = span->above;
+		span_context_add_inner(
+			context, (struct inner){span->label, 1, analyzer->now_ns - span->start_ns});
+	}
+	if (thread->state == THREAD_BLOCKED)
+		span_context_add_wait(context, analyzer->now_ns - thread->waiting_since_ns,
+				      wait_reason_of(thread->stop_status), (struct waker){0});
+}
+
+struct instance *instance_create(struct analyzer *analyzer, const struct span *span)
+{
+	const struct traced_thread *thread = span->thread;
+	struct span_context context;
+
+	gather_context(analyzer, span, &context);
+
+	size_t inner_bytes = context.inner_count * sizeof(struct inner);
+	size_t size = sizeof(struct instance) + inner_bytes + context.message_bytes;
+	struct instance *instance = analyzer_got(analyzer, malloc(size));
+
+	if (!instance) {
+		thread_name_release(context.waker.name);
+		return NULL;
+	}
+	*instance = (struct instance){
+		.references = 1,
+		.size = size,
+		.start_ns = span->start_ns,
+		.length_ns = analyzer->now_ns - span->start_ns,
+		.subscript = &span->label->name == analyzer->labels.overflow ? 0 : span->subscript,
+		.longest_wait_ns = context.wait_ns,
+		.waker = context.waker,
+		.native = thread->native,
+		.has_states = thread->state != THREAD_UNKNOWN,
+		.more_inner = context.more_inner,
+		.wait_reason = context.wait_reason,
+		.inner_count = context.inner_count,
+		.message_bytes = context.message_bytes,
+	};
+	waker_assign(&instance->thread,
+		     (struct waker){thread->name, thread->id, !thread->unknown_thread});
+	memcpy(instance->waits_ns, span->earlier_waits_ns, sizeof(instance->waits_ns));
+	memcpy(mempcpy(instance->inner, context.inner, inner_bytes), context.messages,
+	       context.message_bytes);
+	analyzer->instance_bytes += size;
+	return instance;
+}
+
+void instance_release(struct analyzer *analyzer, struct instance *instance)
+{
+	if (!instance || --instance->references)
+		return;
+	analyzer->instance_bytes -= instance->size;
+	thread_name_release(instance->waker.name);
+	thread_name_release(instance->thread.name);
+	free(instance);
+}
+
+/* One span, on its way past every list. */
+struct slow_candidate {
+	const struct span *span;
+	uint64_t length_ns;
+	struct instance *instance; /* made once a list wants it */
+	uint64_t from_ns;          /* the least length that any list will want next */
+};
+
+/* The least length that would be among the slowest of this bucket. The list is slowest first. */
+static uint64_t wanted_from(const struct buffer *list, uint64_t bucket_ns)
+{
+	const struct slow_entry *entries = BUFFER_ITEMS(list, struct slow_entry);
+
+	for (size_t i = 0, seen = 0; i < BUFFER_COUNT(list, struct slow_entry); i++) {
+		if (entries[i].bucket_ns == bucket_ns && ++seen == SLOWEST_KEPT)
+			return entries[i].length_ns + 1;
+	}
+	return 0;
+}
+
+static void insert(struct analyzer *analyzer, struct buffer *list, struct slow_entry new,
+		   uint64_t since_ns)
+{
+	if (!analyzer_got(analyzer, buffer_append(list, &new, sizeof(new))))
+		return;
+	new.instance->references++;
+
+	struct slow_entry *entries = BUFFER_ITEMS(list, struct slow_entry);
+	size_t count = BUFFER_COUNT(list, struct slow_entry), place = count - 1, kept = 0;
+	size_t limit =
+		analyzer->instance_bytes > INSTANCE_BYTES_MAX ? LIST_MAX_WHEN_SHORT : LIST_MAX;
+
+	for (; place && entries[place - 1].length_ns < new.length_ns; place--) {
+		entries[place] = entries[place - 1];
+		entries[place].beaten++;
+	}
+	for (size_t i = 0; i < place; i++)
+		new.beaten += entries[i].bucket_ns == new.bucket_ns;
+	entries[place] = new;
+	for (size_t i = 0; i < count; i++) {
+		if (entries[i].beaten < SLOWEST_KEPT && entries[i].bucket_ns >= since_ns &&
+		    (kept < limit || entries[i].bucket_ns == new.bucket_ns))
+			entries[kept++] = entries[i];
+		else
+			instance_release(analyzer, entries[i].instance);
+	}
+	list->size = kept * sizeof(*entries);
+}
+
+static void offer(struct analyzer *analyzer, struct slow_candidate *candidate, struct map *lists,
+		  uint64_t since_ns, uint64_t bucket_ns)
+{
+	uint32_t index = candidate->span->label->name.index;
+	struct buffer *list = map_get(lists, index);
+
+	if (!list && (!(list = calloc(1, sizeof(*list))) || !map_put(lists, index, list))) {
+		free(list);
+		analyzer->error = -ENOMEM;
+		return;
+	}
+
+	uint64_t from_ns = wanted_from(list, bucket_ns);
+
+	if (candidate->length_ns >= from_ns) {
+		if (!candidate->instance)
+			candidate->instance = instance_create(analyzer, candidate->span);
+		if (candidate->instance)
+			insert(analyzer, list,
+			       (struct slow_entry){candidate->instance, candidate->length_ns,
+						   bucket_ns},
+			       since_ns);
+		from_ns = wanted_from(list, bucket_ns);
+	}
+	candidate->from_ns = min_u64(candidate->from_ns, from_ns);
+}
+
+void slowest_consider(struct analyzer *analyzer, const struct span *span)
+{
+	struct slow_candidate candidate = {span, analyzer->now_ns - span->start_ns,
+					   .from_ns = TIME_NEVER};
+	struct cds_list_head *head = &analyzer->periods;
+
+	if (span->label->name.index < SLOWEST_LABELS && !analyzer->opts.by_detail) {
+		offer(analyzer, &candidate, &analyzer->slowest, 0, 0);
+		for (struct cds_list_head *link = head->next; link != head; link = link->next) {
+			struct period *period = container_of(link, struct period, link);
+			size_t last = period_bucket_count(period) - 1;
+
+			offer(analyzer, &candidate, &period->slowest,
+			      period->rolling ? period_bucket(period, 0)->start_ns : 0,
+			      period->rolling ? period_bucket(period, last)->start_ns : 0);
+		}
+	}
+	instance_release(analyzer, candidate.instance);
+	span->label->slow_from_ns = candidate.from_ns;
+}
+
+size_t slowest_of(const struct map *lists, const struct label *label, uint64_t since_ns,
+		  const struct instance *out[SLOWEST_KEPT])
+{
+	const struct buffer *list = map_get(lists, label->name.index);
+	size_t count = 0;
+
+	for (size_t i = 0;
+	     list && i < BUFFER_COUNT(list, struct slow_entry) && count < SLOWEST_KEPT; i++) {
+		const struct instance *instance = BUFFER_ITEMS(list, struct slow_entry)[i].instance;
+
+		if (instance->start_ns + instance->length_ns >= since_ns)
+			out[count++] = instance;
+	}
+	return count;
+}
+
+void slowest_finish(struct analyzer *analyzer, struct map *lists)
+{
+	struct buffer *list;
+
+	for (size_t at = 0; (list = map_next(lists, &at));) {
+		for (size_t i = 0; i < BUFFER_COUNT(list, struct slow_entry); i++)
+			instance_release(analyzer,
+					 BUFFER_ITEMS(list, struct slow_entry)[i].instance);
+		buffer_finish(list);
+		free(list);
+	}
+	map_finish(lists);
+}

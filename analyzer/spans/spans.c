@@ -1,0 +1,356 @@
+#include "analyzer/spans/spans.h"
+
+#include <stdlib.h>
+
+#include "analyzer/history/intervals.h"
+#include "analyzer/spans/charges.h"
+#include "analyzer/spans/index.h"
+#include "analyzer/spans/sites.h"
+#include "analyzer/threads/threads.h"
+
+#define SKIP_DOUBT_NS NS_PER_MS
+
+void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	settle_top(analyzer, thread);
+}
+
+static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
+{
+	struct traced_thread *thread = span->thread;
+
+	if (!analyzer->opts.matching_only)
+		span_settle(analyzer, span);
+	OBSERVE(analyzer, span_ended, span, how);
+	if (analyzer->opts.matching_only)
+		span->label->open[thread->native]--;
+	else
+		charge_end(analyzer, span, how == SPAN_END_STOPPED);
+	if (likely(span == thread->top))
+		thread->top = span->below;
+	else
+		span->above->below = span->below;
+	if (span->below)
+		span->below->above = span->above;
+	cds_list_del(&span->by_age);
+	if (unlikely(span->is_indexed))
+		cds_list_del(&span->by_key);
+	if (unlikely(thread->state == THREAD_FINISHED)) {
+		cds_list_del(&span->orphans);
+		analyzer->orphan_count--;
+		if (!thread->top)
+			thread_release(analyzer, thread);
+	}
+	if (!--analyzer->span_count)
+		analyzer->run[RUN_IN_SPANS_NS] += analyzer->now_ns - analyzer->in_spans_mark_ns;
+	span->below = analyzer->spare_spans;
+	analyzer->spare_spans = span;
+	if (unlikely(span->is_window))
+		intervals_close_window(analyzer, span);
+}
+
+static NOINLINE void span_abandon(struct analyzer *analyzer, struct span *span)
+{
+	span_end(analyzer, span, SPAN_END_ABANDONED);
+}
+
+static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
+{
+	if (analyzer->span_count < analyzer->limits.open_spans) {
+		analyzer->spare_spans = analyzer_got(analyzer, calloc(1, sizeof(struct span)));
+	} else if (!cds_list_empty(&analyzer->orphans)) {
+		span_abandon(analyzer, container_of(analyzer->orphans.next, struct span, orphans));
+	} else {
+		span_abandon(analyzer, container_of(analyzer->spans.next, struct span, by_age));
+	}
+	return analyzer->spare_spans;
+}
+
+static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
+				    struct label *label, uint64_t subscript, bool is_text)
+{
+	struct span *span = analyzer->spare_spans;
+
+	if (unlikely(!span) && !(span = span_allocate(analyzer)))
+		return;
+	analyzer->spare_spans = span->below;
+	if (!analyzer->span_count++)
+		analyzer->in_spans_mark_ns = analyzer->now_ns;
+	span->label = label;
+	span->is_window = unlikely(label->is_window) && intervals_open_window(analyzer, span);
+	span->thread = thread;
+	span->subscript = subscript;
+	span->start_ns = analyzer->now_ns;
+	span->is_text = is_text;
+	span->is_indexed = span->is_reported = false;
+	if (analyzer->opts.matching_only)
+		label->open[thread->native]++;
+	else
+		charge_start(analyzer, span);
+	cds_list_add_tail(&span->by_age, &analyzer->spans);
+	span->below = thread->top;
+	if (thread->top)
+		thread->top->above = span;
+	thread->top = span;
+	OBSERVE(analyzer, span_opened, span);
+}
+
+static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thread *thread,
+				    struct label *label, uint64_t subscript, bool is_text)
+{
+	struct span *span = thread->top;
+
+	if (unlikely(!span || span->label != label || span->subscript != subscript))
+		span = span_seek(analyzer, thread, label, subscript, is_text);
+	if (likely(span)) {
+		span_end(analyzer, span, SPAN_END_STOPPED);
+	} else {
+		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
+		OBSERVE(analyzer, stop_unmatched, thread, &((struct span_key){label, subscript}));
+	}
+}
+
+void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
+		    const struct site *site)
+{
+	thread->heard_ns = analyzer->now_ns;
+	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
+}
+
+/* The span may have begun while its site was folded, here or in the analyzer that carried it. */
+static struct span *span_of_site(struct analyzer *analyzer, struct traced_thread *thread,
+				 const struct site *site)
+{
+	const struct label *others = (struct label *)analyzer->labels.overflow;
+
+	if (thread->top && thread->top->subscript == site->hash)
+		return thread->top;
+
+	struct span *span =
+		span_seek(analyzer, thread, site->key.label, site->key.subscript, false);
+
+	return span || !others ? span : span_seek(analyzer, thread, others, site->hash, false);
+}
+
+static NOINLINE void stop_site_slowly(struct analyzer *analyzer, struct traced_thread *thread,
+				      struct site *site)
+{
+	struct span *span = span_of_site(analyzer, thread, site);
+	const struct span_key key =
+		span ? (struct span_key){span->label, span->subscript} : site->key;
+
+	if (span && site->key.subscript)
+		site_warm(analyzer, site, analyzer->now_ns - span->start_ns);
+	span_stop(analyzer, thread, key.label, key.subscript, false);
+}
+
+void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site)
+{
+	struct span *span = thread->top;
+
+	thread->heard_ns = analyzer->now_ns;
+	if (likely(span && span->label == site->key.label &&
+		   !(span->subscript | site->key.subscript)))
+		span_end(analyzer, span, SPAN_END_STOPPED);
+	else
+		stop_site_slowly(analyzer, thread, site);
+}
+
+void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, struct site *site,
+		      bool unseen)
+{
+	struct span *span = span_of_site(analyzer, thread, site);
+
+	if (!span)
+		return;
+	/* The scopes that were open inside it have been left too. */
+	for (struct span *inner = thread->top, *below; inner != span; inner = below) {
+		below = inner->below;
+		if (!inner->is_text)
+			span_abandon(analyzer, inner);
+	}
+	if (analyzer->now_ns - (unseen ? span->start_ns : thread->heard_ns) > SKIP_DOUBT_NS)
+		span_abandon(analyzer, span);
+	else
+		stop_site_slowly(analyzer, thread, site);
+}
+
+void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
+		      const struct site *site)
+{
+	struct span *span = thread && site ? span_of_site(analyzer, thread, site) : NULL;
+
+	if (span) {
+		thread_touch(analyzer, thread);
+		span_abandon(analyzer, span);
+	}
+}
+
+void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,
+			     const struct site *site, uint64_t subscript, struct strview detail)
+{
+	struct label *label = analyzer->opts.by_detail && detail.size
+				      ? label_with_detail(analyzer, site, detail)
+				      : site->key.label;
+
+	if (label)
+		span_open(analyzer, thread, label, subscript ^ site->key.subscript, false);
+}
+
+void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
+			   const struct site *site, uint64_t start_ns, bool abandoned)
+{
+	struct span *span = thread->top;
+
+	while (span && span->start_ns > start_ns)
+		span = span->below;
+	if (span && span->start_ns == start_ns) {
+		span_end(analyzer, span, abandoned ? SPAN_END_ABANDONED : SPAN_END_STOPPED);
+	} else {
+		label_count(analyzer, site->key.label, SPAN_UNMATCHED_STOPS);
+		OBSERVE(analyzer, stop_unmatched, thread, &site->key);
+	}
+}
+
+void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
+		 const struct span *past)
+{
+	span_open(analyzer, thread, key.label, key.subscript, past->is_text);
+	if (analyzer->error)
+		return;
+	thread->top->start_ns = past->start_ns;
+	memcpy(thread->top->earlier_waits_ns, past->earlier_waits_ns,
+	       sizeof(past->earlier_waits_ns));
+}
+
+static NOINLINE struct span_key text_key(struct analyzer *analyzer, struct strview text)
+{
+	uint64_t subscript;
+	struct strview name = span_text_split(text, &subscript);
+
+	return labels_get(analyzer, name, (struct strview){0}, subscript);
+}
+
+void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
+{
+	const struct prefix *prefix = span_text_take_prefix(&analyzer->syntax, &text);
+
+	if (!prefix) {
+		if (thread->top && !thread->unknown_thread && !analyzer->opts.matching_only)
+			span_context_on_message(analyzer, thread->top, text);
+		return;
+	}
+
+	struct text_memo *memo = span_text_memo(&analyzer->syntax, text);
+
+	if (!memo->key.label)
+		memo->key = text_key(analyzer, text);
+	if (unlikely(!memo->key.label))
+		return;
+	if (prefix->starts)
+		span_open(analyzer, thread, memo->key.label, memo->key.subscript, true);
+	else
+		span_stop(analyzer, thread, memo->key.label, memo->key.subscript, true);
+}
+
+void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	struct span *span = thread->top, *oldest = NULL;
+
+	for (; span; span = span->below)
+		oldest = span;
+	for (span = oldest; span; span = span == thread->top ? NULL : span->above) {
+		cds_list_add_tail(&span->orphans, &analyzer->orphans);
+		analyzer->orphan_count++;
+	}
+	for (struct span *below, *next = thread->top; next; next = below) {
+		below = next->below;
+		if (!next->is_text)
+			span_abandon(analyzer, next);
+	}
+	while (analyzer->orphan_count > analyzer->limits.orphan_spans)
+		span_abandon(analyzer, container_of(analyzer->orphans.next, struct span, orphans));
+}
+
+void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	if (thread->top)
+		thread_touch(analyzer, thread);
+	while (thread->top)
+		span_abandon(analyzer, thread->top);
+}
+
+void spans_abandon_all(struct analyzer *analyzer, bool native_too)
+{
+	for (struct cds_list_head *link = analyzer->spans.next, *next; link != &analyzer->spans;
+	     link = next) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		next = link->next;
+		if (native_too || !span->thread->native)
+			span_abandon(analyzer, span);
+	}
+}
+
+void spans_tell_open(struct analyzer *analyzer)
+{
+	for (struct cds_list_head *link = analyzer->spans.prev; link != &analyzer->spans;
+	     link = link->prev)
+		OBSERVE(analyzer, span_ended, container_of(link, struct span, by_age),
+			SPAN_END_STILL_OPEN);
+}
+
+void spans_settle(struct analyzer *analyzer)
+{
+	if (analyzer->opts.matching_only)
+		return;
+	for (struct cds_list_head *link = analyzer->spans.next; link != &analyzer->spans;
+	     link = link->next) {
+		struct span *span = container_of(link, struct span, by_age);
+
+		span_settle(analyzer, span);
+		if (span->thread->native)
+			thread_touch(analyzer, span->thread);
+	}
+}
+
+void spans_drain(struct analyzer *analyzer)
+{
+	struct label **labels = BUFFER_ITEMS(&analyzer->labels_in_interval, struct label *);
+	size_t kept = 0;
+
+	spans_settle(analyzer);
+	if (analyzer->span_count)
+		analyzer->run[RUN_IN_SPANS_NS] += analyzer->now_ns - analyzer->in_spans_mark_ns;
+	analyzer->in_spans_mark_ns = analyzer->now_ns;
+	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->labels_in_interval, struct label *); i++) {
+		struct label *label = labels[i];
+
+		label_change_open(analyzer, label, false, 0);
+		label->slow_from_ns = 0; /* a bucket or a period may start here */
+		delta_drain(&analyzer->deltas, DELTA_SPAN, label->name.index, label->figures,
+			    (struct strview){0}, &label->durations);
+		label->in_interval = label->open[false] || label->open[true];
+		if (label->in_interval)
+			labels[kept++] = label;
+		intervals_relieve(analyzer);
+	}
+	analyzer->labels_in_interval.size = kept * sizeof(*labels);
+}
+
+void spans_finish(struct analyzer *analyzer)
+{
+	while (!cds_list_empty(&analyzer->spans)) {
+		struct span *span = container_of(analyzer->spans.next, struct span, by_age);
+
+		span->is_window = false;
+		span_abandon(analyzer, span);
+	}
+	for (struct span *span; (span = analyzer->spare_spans); free(span))
+		analyzer->spare_spans = span->below;
+	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
+		histogram_finish(&((struct label *)names_at(&analyzer->labels, i))->durations);
+	names_finish(&analyzer->labels);
+	buffer_finish(&analyzer->labels_in_interval);
+	free(analyzer->span_index);
+}

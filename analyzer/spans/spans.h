@@ -1,0 +1,46 @@
+/* Matches starts with stops, and charges the time between to their label. */
+#pragma once
+
+#include "analyzer/spans/labels.h"
+
+void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
+		    const struct site *site);
+void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site);
+
+/* The span was left with no end, as by longjmp(). If that may be long ago, it is abandoned. */
+void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, struct site *site,
+		      bool unseen);
+
+/* The thread's newest span of that site will have no end. Either may be NULL. */
+void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
+		      const struct site *site);
+
+/* The spans of an imported trace, in which an end says when its span began. */
+void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,
+			     const struct site *site, uint64_t subscript, struct strview detail);
+void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
+			   const struct site *site, uint64_t start_ns, bool abandoned);
+
+/* A message from the program, which may start or stop a span. */
+void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text);
+
+/* Brings the self time of the thread's newest span up to now. */
+void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread);
+
+/* The thread has finished. Its text spans wait for a stop from another. */
+void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread);
+
+/* The ends of these may have been lost: one thread's spans, or those of every Haskell thread. */
+void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread);
+void spans_abandon_all(struct analyzer *analyzer, bool native_too);
+
+/* Opens a span that began before the trace did. `past` has its start, its waits and `is_text`. */
+void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
+		 const struct span *past);
+
+/* Charges every open span's time so far. */
+void spans_settle(struct analyzer *analyzer);
+
+void spans_tell_open(struct analyzer *analyzer);
+void spans_drain(struct analyzer *analyzer);
+void spans_finish(struct analyzer *analyzer);

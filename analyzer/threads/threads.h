@@ -1,0 +1,74 @@
+/* What each thread is doing, and for how long it has done each thing. */
+#pragma once
+
+#include "analyzer/state.h"
+
+/* Begins a thread at its first mention. NULL when memory runs out. */
+struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
+
+static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id,
+						 bool native)
+{
+	return map_get(&analyzer->threads, thread_key(id, native));
+}
+
+static inline struct traced_thread *threads_get(struct analyzer *analyzer, uint32_t id, bool native)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, native);
+
+	return likely(thread) ? thread : threads_add(analyzer, id, native);
+}
+
+static inline void thread_touch(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	if (unlikely(!thread->in_interval.next))
+		cds_list_add_tail(&thread->in_interval, &analyzer->threads_in_interval);
+}
+
+/* Brings the thread's times up to now. */
+static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	uint64_t passed_ns = analyzer->now_ns - thread->since_ns;
+	uint64_t stopped_ns = gc_stopped_ns(analyzer);
+
+	if (thread->state == THREAD_RUNNING) {
+		/* A native thread's figure is its time in spans, and it has no capability. */
+		passed_ns = thread->native ? 0 : passed_ns;
+		thread->figures[THREAD_RUN_NS] += passed_ns;
+		thread->cap->figures[CAP_RUN_NS] += passed_ns;
+	} else if (thread->state == THREAD_RUNNABLE) {
+		thread->waited_ns[WAIT_GC] += stopped_ns - thread->stopped_mark_ns;
+		thread->waited_ns[WAIT_RUNNABLE] +=
+			passed_ns - (stopped_ns - thread->stopped_mark_ns);
+	} else if (thread->state == THREAD_BLOCKED || thread->state == THREAD_FINISHED) {
+		thread->waited_ns[WAIT_BLOCKED] += passed_ns;
+	}
+	thread->since_ns = analyzer->now_ns;
+	thread->stopped_mark_ns = stopped_ns;
+}
+
+/* To any state but finished. Only a native thread may be set running. */
+void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
+		      enum thread_state state);
+
+void threads_on_create(struct analyzer *analyzer, uint32_t id);
+void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
+void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
+		     enum stop_status status);
+void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
+void threads_on_native_state(struct analyzer *analyzer, const struct event *event);
+void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct strview label);
+
+/* We no longer know what runs on the capability. */
+void threads_lose_cap(struct analyzer *analyzer, struct cap *cap);
+
+/* The thread lives on while it has open spans; thread_release() follows the last. */
+void thread_finish(struct analyzer *analyzer, struct traced_thread *thread);
+void thread_release(struct analyzer *analyzer, struct traced_thread *thread);
+
+/* The runtime has gone, and another may use the same ids. */
+void threads_finish_haskell(struct analyzer *analyzer);
+
+void threads_tell_living(struct analyzer *analyzer);
+void threads_drain(struct analyzer *analyzer);
+void threads_finish(struct analyzer *analyzer);

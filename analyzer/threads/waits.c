@@ -1,0 +1,240 @@
+#include "analyzer/threads/waits.h"
+
+#include "analyzer/spans/context.h"
+#include "analyzer/threads/threads.h"
+#include "snapshot/findings.h"
+
+#define ROWS_MAX 8192
+#define LABEL_BITS 18
+#define WAKER_BITS 13
+#define REASON_BITS 4
+
+struct wait_total {
+	uint64_t key;
+	bool in_interval;
+	uint64_t figures[WAIT_FIGURES];
+
+	/* The latest release: those who were all waiting for it are a convoy. */
+	struct release release;
+	uint32_t convoy_threads;
+	uint64_t convoy_ns;
+};
+
+static bool starts_with(struct strview text, const char *start)
+{
+	return text.size >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
+}
+
+struct thread_name *thread_name_create(struct strview text)
+{
+	struct thread_name *name =
+		text.size ? calloc(1, sizeof(*name) + text.size + STRVIEW_PADDING) : NULL;
+
+	if (!name)
+		return NULL;
+	name->references = 1;
+	name->text = (struct strview){memcpy(name + 1, text.bytes, text.size), text.size};
+	name->serves = starts_with(text, "TimerManager") ? WAIT_REASON_TIMER
+		       : starts_with(text, "IOManager")  ? WAIT_REASON_IO
+							 : WAIT_REASON_MVAR;
+	return name;
+}
+
+enum wait_reason wait_reason_of(enum stop_status status)
+{
+	switch (status) {
+	case STOP_MVAR:
+	case STOP_READ_MVAR:
+		return WAIT_REASON_MVAR;
+	case STOP_STM:
+		return WAIT_REASON_STM;
+	case STOP_BLACK_HOLE:
+		return WAIT_REASON_BLACK_HOLE;
+	case STOP_READ:
+	case STOP_WRITE:
+		return WAIT_REASON_IO;
+	case STOP_DELAY:
+		return WAIT_REASON_TIMER;
+	case STOP_THROW_TO:
+		return WAIT_REASON_THROW_TO;
+	default:
+		return WAIT_REASON_UNKNOWN;
+	}
+}
+
+static uint64_t key_for(const struct span *span, uint32_t waker, enum wait_reason reason)
+{
+	uint64_t labels = span ? (uint64_t)(span->outermost->name.index + 1) << LABEL_BITS |
+					  (span->label->name.index + 1)
+			       : 0;
+
+	return (labels << WAKER_BITS | waker) << REASON_BITS | reason;
+}
+
+struct wait_key wait_key_unpack(uint64_t key)
+{
+	return (struct wait_key){
+		.reason = key % (1 << REASON_BITS),
+		.waker = (key >> REASON_BITS) % (1 << WAKER_BITS),
+		.label = (key >> (REASON_BITS + WAKER_BITS)) % (1 << LABEL_BITS),
+		.outermost = key >> (REASON_BITS + WAKER_BITS + LABEL_BITS),
+	};
+}
+
+static uint32_t waker_number(struct analyzer *analyzer, struct waker waker)
+{
+	if (!waker.name)
+		return waker.is_known ? WAKER_UNNAMED : WAKER_UNKNOWN;
+	if (!waker.name->waker_number) {
+		struct name *name =
+			analyzer_got(analyzer, names_intern(&analyzer->wakers, waker.name->text,
+							    (struct strview){0}));
+
+		waker.name->waker_number = name ? WAKER_NAMED + name->index : WAKER_UNNAMED;
+	}
+	return waker.name->waker_number;
+}
+
+/* Past the limit, a new row keeps only its reason. */
+static NOINLINE struct wait_total *row_for(struct analyzer *analyzer, uint64_t key)
+{
+	struct wait_total *row = map_get(&analyzer->wait_totals, key);
+
+	if (!row && analyzer->wait_totals.count >= ROWS_MAX) {
+		key = key_for(NULL, WAKER_FOLDED, wait_key_unpack(key).reason);
+		row = map_get(&analyzer->wait_totals, key);
+	}
+	if (row)
+		return row;
+	row = calloc(1, sizeof(*row));
+	if (!row || !map_put(&analyzer->wait_totals, key, row)) {
+		free(row);
+		return analyzer_got(analyzer, NULL);
+	}
+	row->key = key;
+	return row;
+}
+
+static void join_convoy(struct wait_total *row, const struct release *release, uint64_t from_ns,
+			uint64_t wait_ns)
+{
+	if (row->release.turn_ns != release->turn_ns || row->release.by.id != release->by.id ||
+	    from_ns > row->release.time_ns) {
+		row->release = *release;
+		row->convoy_threads = 1;
+		row->convoy_ns = wait_ns;
+		return;
+	}
+	row->convoy_threads++;
+	row->convoy_ns = max_u64(row->convoy_ns, wait_ns);
+
+	uint64_t rank = min_u64(row->convoy_ns / NS_PER_US, UINT32_MAX) << 32;
+	uint64_t *figures = row->figures;
+
+	figures[WAIT_CONVOY] = max_u64(figures[WAIT_CONVOY], rank | row->convoy_threads);
+}
+
+/*
+ * Whom a wait is owed to. If the waker spent most of that time waiting too, it only passed on what
+ * it was given, and the wait is owed to whoever the waker's was.
+ */
+static struct release trace_back(const struct analyzer *analyzer, const struct traced_thread *waker,
+				 uint64_t from_ns)
+{
+	const struct past_wait *past = &waker->last_wait;
+
+	if (past->release.by.is_known && past->release.time_ns >= from_ns &&
+	    2 * (past->until_ns - max_u64(past->from_ns, from_ns)) >= analyzer->now_ns - from_ns)
+		return past->release;
+	return (struct release){
+		{waker->name, waker->id, true}, analyzer->now_ns, waker->changed_ns};
+}
+
+/* The wait was mostly pauses for GC, and would have been short without them. */
+static bool is_collectors_doing(const struct analyzer *analyzer, const struct traced_thread *thread,
+				uint64_t wait_ns)
+{
+	uint64_t stopped_ns = gc_stopped_ns(analyzer) - thread->blocked_mark_ns;
+
+	return stopped_ns > wait_ns / 2 && wait_ns < stopped_ns + CONVOY_LEAST_NS;
+}
+
+void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
+		  const struct traced_thread *waker)
+{
+	uint64_t from_ns = thread->waiting_since_ns, wait_ns = analyzer->now_ns - from_ns;
+	enum wait_reason reason = wait_reason_of(thread->stop_status);
+	struct release release = {0};
+
+	if (!waker && thread->early_wakeup_ns)
+		waker = threads_find(analyzer, thread->early_waker, false);
+	thread->early_wakeup_ns = 0;
+	if (waker && waker->name && waker->name->serves != WAIT_REASON_MVAR) {
+		/* With -threaded, timers and sockets are waited for on an MVar. They head no
+		 * convoy. */
+		release.by = (struct waker){waker->name, waker->id, true};
+		reason = reason == WAIT_REASON_MVAR ? waker->name->serves : reason;
+	} else if (waker) {
+		release = trace_back(analyzer, waker, from_ns);
+		waker_assign(&thread->last_wait.release.by, release.by);
+		thread->last_wait = (struct past_wait){from_ns, analyzer->now_ns, release};
+	}
+	if (thread->top && span_context_of(analyzer, thread->top))
+		span_context_add_wait(thread->top->context, wait_ns, reason, release.by);
+
+	uint64_t key = key_for(thread->top, waker_number(analyzer, release.by), reason);
+	struct wait_total *row = thread->wait_total;
+
+	if ((!row || row->key != key) && !(row = thread->wait_total = row_for(analyzer, key)))
+		return;
+	if (unlikely(!row->in_interval))
+		row->in_interval = analyzer_got(
+			analyzer, buffer_append(&analyzer->waits_in_interval, &row, sizeof(row)));
+	row->figures[WAIT_COUNT]++;
+	row->figures[WAIT_TOTAL_NS] += wait_ns;
+	row->figures[WAIT_MAX_NS] = max_u64(row->figures[WAIT_MAX_NS], wait_ns);
+	if (release.time_ns && !is_collectors_doing(analyzer, thread, wait_ns))
+		join_convoy(row, &release, from_ns, wait_ns);
+}
+
+void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *deltas)
+{
+	const struct traced_thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+		uint64_t wait_ns = analyzer->now_ns - thread->waiting_since_ns;
+		uint64_t figures[WAIT_FIGURES] = {
+			[WAIT_COUNT] = 1, [WAIT_TOTAL_NS] = wait_ns, [WAIT_MAX_NS] = wait_ns};
+
+		if (thread->top && thread->state == THREAD_BLOCKED && !analyzer->opts.matching_only)
+			delta_drain(deltas, DELTA_WAIT,
+				    key_for(thread->top, WAKER_NOT_YET,
+					    wait_reason_of(thread->stop_status)),
+				    figures, (struct strview){0}, NULL);
+	}
+}
+
+void waits_drain(struct analyzer *analyzer)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->waits_in_interval, struct wait_total *);
+	     i++) {
+		struct wait_total *row =
+			BUFFER_ITEMS(&analyzer->waits_in_interval, struct wait_total *)[i];
+
+		delta_drain(&analyzer->deltas, DELTA_WAIT, row->key, row->figures,
+			    (struct strview){0}, NULL);
+		row->in_interval = false;
+	}
+	analyzer->waits_in_interval.size = 0;
+}
+
+void waits_finish(struct analyzer *analyzer)
+{
+	struct wait_total *row;
+
+	for (size_t at = 0; (row = map_next(&analyzer->wait_totals, &at));)
+		free(row);
+	map_finish(&analyzer->wait_totals);
+	buffer_finish(&analyzer->waits_in_interval);
+	names_finish(&analyzer->wakers);
+}

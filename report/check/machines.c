@@ -1,0 +1,184 @@
+/* The rules that a scheduler and a collector keep. State that we have not seen breaks none. */
+#include "analyzer/threads/threads.h"
+#include "report/check/state.h"
+
+static size_t count_caps(const struct check *check)
+{
+	return BUFFER_COUNT(&check->caps, struct cap_state);
+}
+
+static struct cap_state *cap_at(const struct check *check, size_t number)
+{
+	return BUFFER_ITEMS(&check->caps, struct cap_state) + number;
+}
+
+/* The capability's thread should have stopped by now. */
+static void suspect(struct check *check, struct cap_state *cap, enum finding_kind kind,
+		    uint16_t other_cap)
+{
+	if (cap->running != YES || cap->suspected)
+		return;
+	cap->suspected = true;
+	cap->suspicion = kind;
+	cap->other_cap = other_cap;
+	cap->clash = check->here;
+}
+
+static void confirm(struct check *check, uint16_t number)
+{
+	struct cap_state *cap = cap_at(check, number);
+
+	check_note(check, cap->suspicion, cap->clash, "thread %u still runs on cap %u as cap %u %s",
+		   cap->thread, number, cap->other_cap,
+		   cap->suspicion == FOUND_RUN_IN_GC ? "collects" : "runs it");
+	cap->suspected = false;
+	cap->running = UNKNOWN;
+}
+
+static void on_create(struct check *check, uint32_t id)
+{
+	const struct analyzer *analyzer = check->analyzer;
+	const struct traced_thread *thread = threads_find(analyzer, id, false);
+
+	if (thread && thread->known_since_ns && thread->known_since_ns >= analyzer->whole_since_ns)
+		check_note(check, FOUND_CREATED_TWICE, check->here, "thread %u exists already", id);
+	if (!check->first_created)
+		check->first_created = id;
+	check->last_created = id;
+}
+
+static void on_run(struct check *check, uint16_t number, uint32_t id)
+{
+	const struct analyzer *analyzer = check->analyzer;
+	const struct traced_thread *thread = threads_find(analyzer, id, false);
+	bool has_finished = !thread && analyzer->finished[id % FINISHED_MEMORY] == id + 1;
+	struct cap_state *cap = cap_at(check, number);
+
+	if (cap->running == YES)
+		check_note(check, FOUND_CAP_BUSY, check->here,
+			   "cap %u runs thread %u, but thread %u has not stopped", number, id,
+			   cap->thread);
+	if (cap->collecting == YES)
+		check_note(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
+			   "cap %u went on to run thread %u", number, id);
+	if (thread && thread->state == THREAD_RUNNING && thread->cap->number != number &&
+	    thread->cap->number < count_caps(check))
+		suspect(check, cap_at(check, thread->cap->number), FOUND_ON_TWO_CAPS, number);
+
+	/* Ids rise, so a thread below the first that we saw created is older than the log. */
+	if (!thread && !has_finished && check->first_created && id > check->first_created &&
+	    id >= analyzer->forgotten_below && !analyzer->whole_since_ns)
+		check_note(check, FOUND_NEVER_CREATED, check->here, "cap %u runs thread %u", number,
+			   id);
+
+	/* GHC can run a thread that has finished, and need not stop it. */
+	*cap = (struct cap_state){has_finished ? UNKNOWN : YES, NO, id};
+}
+
+static void on_stop(struct check *check, uint16_t number, uint32_t id)
+{
+	struct cap_state *cap = cap_at(check, number);
+
+	if (cap->running == NO)
+		check_note(check, FOUND_NOT_RUNNING, check->here,
+			   "cap %u stops thread %u, but runs none", number, id);
+	else if (cap->running == YES && cap->thread != id)
+		check_note(check, FOUND_NOT_RUNNING, check->here,
+			   "cap %u stops thread %u, but runs thread %u", number, id, cap->thread);
+	cap->running = cap->running == YES && cap->thread != id ? UNKNOWN : NO;
+	cap->suspected = false;
+}
+
+static void on_gc_start(struct check *check, uint16_t number)
+{
+	struct cap_state *cap = cap_at(check, number);
+
+	if (cap->collecting == YES)
+		check_note(check, FOUND_GC_TWICE, check->here, "cap %u is collecting already",
+			   number);
+	if (cap->running == YES)
+		check_note(check, FOUND_RUN_IN_GC, check->here,
+			   "cap %u starts a GC, but thread %u has not stopped", number,
+			   cap->thread);
+	*cap = (struct cap_state){cap->running == NO ? NO : UNKNOWN, YES, .gc_start = check->here};
+}
+
+/*
+ * A capability starts its GC while others still run, but works only once all have stopped. GHC 7
+ * logs a sequential collection's work on capability 0, whichever does it.
+ */
+static void on_gc_work(struct check *check, uint16_t number)
+{
+	bool is_started = false;
+
+	for (size_t other = 0; other < count_caps(check); other++) {
+		is_started |= cap_at(check, other)->collecting != NO;
+		if (other != number)
+			suspect(check, cap_at(check, other), FOUND_RUN_IN_GC, number);
+	}
+	if (!is_started) {
+		check_note(check, FOUND_GC_NOT_STARTED, check->here, "cap %u works on a GC",
+			   number);
+		cap_at(check, number)->collecting = UNKNOWN;
+	}
+}
+
+static void on_gc_end(struct check *check, uint16_t number)
+{
+	struct cap_state *cap = cap_at(check, number);
+
+	if (cap->collecting == NO)
+		check_note(check, FOUND_GC_NOT_STARTED, check->here, "cap %u finishes a GC",
+			   number);
+	cap->collecting = NO;
+}
+
+void machines_on_event(struct check *check, const struct event *event)
+{
+	uint16_t number = event->cap;
+	uint32_t id = load_be32(event->payload);
+	bool has_id = event->size >= 4;
+
+	if (unlikely(number >= count_caps(check)) &&
+	    !buffer_extend_to(&check->caps, (number + 1) * sizeof(struct cap_state))) {
+		check->error = -ENOMEM;
+		return;
+	}
+	if (unlikely(cap_at(check, number)->suspected) &&
+	    event->time_ns > cap_at(check, number)->clash.time_ns)
+		confirm(check, number);
+
+	if (event->type == EVENT_RUN_THREAD && has_id)
+		on_run(check, number, id);
+	else if (event->type == EVENT_STOP_THREAD && has_id)
+		on_stop(check, number, id);
+	else if (event->type == EVENT_CREATE_THREAD && has_id)
+		on_create(check, id);
+	else if (event->type == EVENT_GC_START)
+		on_gc_start(check, number);
+	else if (event->type == EVENT_GC_WORK)
+		on_gc_work(check, number);
+	else if (event->type == EVENT_GC_END)
+		on_gc_end(check, number);
+}
+
+void machines_forget(struct check *check, uint16_t cap)
+{
+	for (size_t number = 0; number < count_caps(check); number++) {
+		if (cap == CAP_NONE || cap == number)
+			*cap_at(check, number) = (struct cap_state){UNKNOWN};
+	}
+}
+
+void machines_end(struct check *check)
+{
+	for (size_t number = 0; check->exited && number < count_caps(check); number++) {
+		const struct cap_state *cap = cap_at(check, number);
+
+		if (cap->suspected)
+			confirm(check, number);
+		if (cap->collecting == YES)
+			check_note(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
+				   "cap %zu was still collecting when the program exited", number);
+	}
+}

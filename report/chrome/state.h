@@ -1,0 +1,122 @@
+/* What the parts of the Chrome trace's writer share: its tracks, and a text in the making. */
+#pragma once
+
+#include "analyzer/threads/waits.h"
+#include "report/chrome/lines.h"
+#include "report/text/describe.h"
+
+/* The trace's "processes". A thread's spans and its states do not nest, so they lie apart. */
+enum track_group {
+	GROUP_PROGRAM = 1, /* native threads' spans, and counters */
+	GROUP_HASKELL,
+	GROUP_CAPS,
+	GROUP_STATES,
+	GROUP_NATIVE_STATES,
+	GROUP_NO_THREAD,
+	GROUPS,
+};
+
+/* Viewers take thread 0 for the kernel's, and one with its process's id for the main thread. */
+#define CAP_TRACKS 1000
+#define PAUSE_TRACK (CAP_TRACKS - 1)
+
+struct chrome_writer {
+	struct chrome_lines lines;
+	uint64_t granularity_ns;
+	const struct event *event; /* that the analyzer is taking */
+	unsigned used_groups;
+	bool has_pauses;
+	uint64_t async_count;
+
+	/* A span's head is its members up to the inside of "args". */
+	struct buffer heads; /* each a u32 length, then the bytes. A label's note is past the u32 */
+	struct map
+		own_heads; /* by span, a struct strview: of those that differ from their label's */
+	struct buffer caps_busy_until; /* of uint64_t, by number plus 1; 0 while it has no track */
+	struct buffer text;
+};
+
+static inline struct strview strview_of(const char *text)
+{
+	return (struct strview){text, strlen(text)};
+}
+
+static inline void add_words(struct buffer *text, const char *words)
+{
+	buffer_append(text, words, strlen(words));
+}
+
+/* Starts `text` anew, with a name that is still to be closed. */
+static inline struct buffer *begin_name(struct chrome_writer *writer, const char *key,
+					struct strview name)
+{
+	writer->text.size = 0;
+	add_words(&writer->text, key);
+	lines_escape(&writer->lines, &writer->text, name);
+	return &writer->text;
+}
+
+static inline struct strview text_of(struct chrome_writer *writer)
+{
+	writer->lines.held.failed |= writer->text.failed;
+	return (struct strview){writer->text.bytes ? (char *)writer->text.bytes : "",
+				writer->text.size};
+}
+
+static inline void put_text(struct chrome_writer *writer, char phase, struct track track,
+			    uint64_t time_ns)
+{
+	char *at = line_begin(&writer->lines, phase, track, time_ns, writer->text.size);
+
+	writer->used_groups |= 1 << track.group;
+	if (at)
+		line_end(&writer->lines, put_strview(at, text_of(writer)));
+}
+
+static inline void name_track(struct chrome_writer *writer, struct track track, struct strview name)
+{
+	add_words(begin_name(writer, "\"name\":\"thread_name\",\"args\":{\"name\":\"", name),
+		  "\"}");
+	put_text(writer, 'M', track, 0);
+}
+
+static inline enum track_group group_of(bool native, bool of_states)
+{
+	return of_states ? (native ? GROUP_NATIVE_STATES : GROUP_STATES)
+			 : (native ? GROUP_PROGRAM : GROUP_HASKELL);
+}
+
+/* A thread's note has a bit for each group in which it has been named. */
+static ALWAYS_INLINE struct track track_of(struct chrome_writer *writer,
+					   const struct traced_thread *thread, bool of_states)
+{
+	struct track track = {group_of(thread->native, of_states), thread->id};
+
+	if (unlikely(thread->unknown_thread))
+		track = (struct track){
+			GROUP_NO_THREAD,
+			CAP_TRACKS + container_of(thread, struct cap, unknown_thread)->number};
+	if (likely(thread->note & 1 << track.group))
+		return track;
+	((struct traced_thread *)thread)->note |= 1 << track.group;
+	name_track(writer, track,
+		   thread->unknown_thread
+			   ? strview_of(phrase("capability %u", track.id - CAP_TRACKS).text)
+		   : thread->name ? thread->name->text
+				  : strview_of("thread"));
+	return track;
+}
+
+/* Moves the start up to that of the stretch. False if what ends now is not to be written. */
+static ALWAYS_INLINE bool clip(const struct chrome_writer *writer, const struct analyzer *analyzer,
+			       uint64_t *start_ns)
+{
+	*start_ns = max_u64(*start_ns, max_u64(analyzer->opts.from_ns, analyzer->start_ns));
+	return analyzer->now_ns >= *start_ns &&
+	       analyzer->now_ns - *start_ns >= writer->granularity_ns;
+}
+
+/* The observer's calls for spans, in chrome_spans.c. */
+void chrome_on_span_opened(void *context, const struct analyzer *analyzer, const struct span *span);
+void chrome_on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+			  enum span_end end);

@@ -1,0 +1,81 @@
+/* What every view shares: the time axis, and the strip of the whole run above it. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "report/html/part.h"
+#include "report/text/describe.h"
+
+#define FULL 1000
+
+static void add_strip(const struct snapshot *snapshot, struct strip_ref strip, float weight,
+		      float *sums)
+{
+	const float *values = snapshot_strip(snapshot, strip);
+
+	for (size_t i = 0; values && i < snapshot->bucket_count; i++)
+		sums[i] += weight * values[i];
+}
+
+/* In thousandths, rounded up. Leaves `sums` zeroed. */
+static void put_sums(struct json *json, const char *key, float *sums)
+{
+	json_begin(json, key, "[");
+	for (size_t i = 0; i < json->snapshot->bucket_count; i++) {
+		json_figure(json, NULL, sums[i] >= 1 ? FULL : (uint64_t)ceilf(FULL * sums[i]));
+		sums[i] = 0;
+	}
+	json_end(json, ']');
+}
+
+/* How busy the capabilities were or, with none, how much of the time native threads were in spans.
+ */
+static void add_activity(const struct snapshot *snapshot, float *sums)
+{
+	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
+	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+	size_t count = snapshot->flags & SNAPSHOT_HAS_SCHEDULER
+			       ? snapshot_count(snapshot, SNAPSHOT_CAPS)
+			       : 0;
+
+	for (size_t i = 0; i < count; i++)
+		add_strip(snapshot, caps[i].strip, 1.0F / count, sums);
+	if (!count && snapshot_count(snapshot, SNAPSHOT_SPANS))
+		add_strip(snapshot, spans->strip, 1, sums);
+}
+
+static int frame_write(void *state UNUSED, const struct page_opts *opts,
+		       struct analyzer *analyzer UNUSED, struct json *json)
+{
+	const struct snapshot *snapshot = json->snapshot;
+	float *sums = calloc(snapshot->bucket_count + 1, sizeof(*sums));
+	struct phrase warning;
+
+	if (!sums)
+		return -ENOMEM;
+	json_string(json, "title", describe_program(snapshot).text);
+	json_string(json, "period", describe_period(snapshot).text);
+	json_string(json, "source", opts->source ? opts->source : "");
+	json_string(json, "firstView", opts->first_view ? opts->first_view : "");
+	json_begin(json, "warnings", "[");
+	if (opts->cause)
+		json_string(json, NULL, opts->cause);
+	for (size_t cursor = 0; describe_warning(snapshot, &cursor, &warning);)
+		json_string(json, NULL, warning.text);
+	json_end(json, ']');
+	json_figure(json, "start", opts->first_ns);
+	json_figure(json, "end", max_u64(opts->last_ns, opts->first_ns + 1));
+	json_figure(json, "unixAtZero", snapshot->unix_ns_at_zero);
+	json_figure(json, "bucketsStart", snapshot->buckets_start_ns);
+	json_figure(json, "bucket", snapshot->bucket_ns);
+	add_activity(snapshot, sums);
+	put_sums(json, "busy", sums);
+	add_strip(snapshot, snapshot->gc.strip, 1, sums);
+	put_sums(json, "stopped", sums);
+	add_strip(snapshot, snapshot->lost_strip, 1, sums);
+	put_sums(json, "lost", sums);
+	free(sums);
+	return 0;
+}
+
+const struct page_part frame_part = {"frame", .write = frame_write};

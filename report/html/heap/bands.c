@@ -1,0 +1,284 @@
+#include "report/html/heap/bands.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzer/heap/decoder.h"
+#include "report/html/call_tree.h"
+
+/* docs/html-heap.md states these. */
+#define MOST_COLUMNS 1000
+#define MOST_ROWS 2000
+#define ROWS_BYTES 900000
+
+#define ROW_TEXT_BYTES 130 /* its keys and figures */
+#define PEAK_SHARE 0.1     /* a brief band counts as if it had held this much of its peak */
+#define LARGEST 9e18
+
+/* A band's bytes in each column: a change, zigzag; or 0 and how many columns bring none. */
+struct band_row {
+	struct buffer packed;
+	uint64_t bytes, unchanged;
+	double sum;
+};
+
+/* A column is the mean of `per_column` censuses. The row after the bands' is of the whole heap. */
+struct grid {
+	struct band_row *rows;
+	size_t row_count;
+	uint32_t *row_of; /* by band, counting from 1 */
+	uint64_t per_column, taken, left;
+	double weight_ns, time_sum;
+	uint64_t peak_bytes;
+	struct buffer columns; /* packed: a time, a weight and the largest census, for each */
+};
+
+static uint64_t rounded(double value)
+{
+	return llround(fmin(value, LARGEST));
+}
+
+static void end_run(struct band_row *row)
+{
+	if (row->unchanged) {
+		packed_add(&row->packed, 0);
+		packed_add(&row->packed, row->unchanged);
+	}
+	row->unchanged = 0;
+}
+
+static void end_column(struct grid *grid)
+{
+	for (struct band_row *row = grid->rows; row <= grid->rows + grid->row_count; row++) {
+		uint64_t bytes = rounded(row->sum / grid->weight_ns);
+
+		if (bytes == row->bytes) {
+			row->unchanged++;
+		} else {
+			end_run(row);
+			packed_add(&row->packed, bytes > row->bytes ? 2 * (bytes - row->bytes)
+								    : 2 * (row->bytes - bytes) - 1);
+		}
+		row->bytes = bytes;
+		row->sum = 0;
+	}
+	packed_add(&grid->columns, rounded(grid->time_sum / grid->weight_ns));
+	packed_add(&grid->columns, rounded(grid->weight_ns));
+	packed_add(&grid->columns, grid->peak_bytes);
+	grid->weight_ns = grid->time_sum = 0;
+	grid->peak_bytes = 0;
+}
+
+static void add_to_grid(void *context, const struct heap_sample *sample, double weight_ns)
+{
+	struct grid *grid = context;
+	uint64_t total = 0;
+
+	for (const struct heap_value *value = sample->values;
+	     value < sample->values + sample->count; value++) {
+		total += value->bytes;
+		if (grid->row_of[value->band])
+			grid->rows[grid->row_of[value->band] - 1].sum +=
+				weight_ns * (double)value->bytes;
+	}
+	grid->rows[grid->row_count].sum += weight_ns * (double)total;
+	grid->peak_bytes = max_u64(grid->peak_bytes, total);
+	grid->weight_ns += weight_ns;
+	grid->time_sum += weight_ns * (double)sample->time_ns;
+	if (!--grid->left || ++grid->taken % grid->per_column == 0)
+		end_column(grid);
+}
+
+static size_t put_text(struct json *json, const char *key, struct strview text)
+{
+	if (text.size)
+		json_strview(json, key, text);
+	return text.size ? min_u64(text.size, JSON_STRVIEW_MAX) + strlen(key) : 0;
+}
+
+/* Returns about how many bytes that took. */
+static size_t put_band(struct json *json, const struct band_figures *figures,
+		       const struct heap_band_text *text, const struct censuses *censuses)
+{
+	double seconds = (double)(censuses->latest_ns - censuses->first_ns) / NS_PER_S;
+	size_t size = ROW_TEXT_BYTES + put_text(json, "name", text->name);
+	unsigned fit = lround(1000 * figures->fit);
+	char number[32];
+
+	size += put_text(json, "module", text->module);
+	size += put_text(json, "place", text->place);
+	size += put_text(json, "table", text->table);
+	size += put_text(json, "closure_type", text->closure_type);
+	size += put_text(json, "type", text->type);
+	json_figure(json, "number", figures->band);
+	json_figure(json, "byte_seconds", rounded(figures->mean_bytes * seconds));
+	json_figure(json, "mean_bytes", rounded(figures->mean_bytes));
+	json_figure(json, "peak_bytes", figures->peak_bytes);
+	json_figure(json, "deviation_bytes", rounded(figures->deviation_bytes));
+	json_signed(json, "bytes_per_s",
+		    (figures->bytes_per_s < 0 ? -1 : 1) *
+			    (int64_t)rounded(fabs(figures->bytes_per_s)));
+	snprintf(number, sizeof(number), "%u.%03u", fit / 1000, fit % 1000); /* in any locale */
+	json_literal(json, "fit", figures->deviation_bytes > 0 ? number : "null");
+	return size;
+}
+
+static int compare_claims(const void *a, const void *b)
+{
+	const struct band_figures *left = a, *right = b;
+	double lead = left->mean_bytes - right->mean_bytes +
+		      PEAK_SHARE * ((double)left->peak_bytes - (double)right->peak_bytes);
+
+	return lead != 0 ? (lead < 0) - (lead > 0) : (int)(left->band - right->band);
+}
+
+static int put_row(struct json *json, const char *key, struct band_row *row)
+{
+	end_run(row);
+	json_packed(json, key, &row->packed);
+	return row->packed.failed ? -ENOMEM : 0;
+}
+
+/* The tree of the stacks of the first `count` bands, and each one's node in it. */
+static int put_stacks(const struct band_figures *figures, size_t count, struct analyzer *analyzer,
+		      struct json *json)
+{
+	struct call_tree tree = {0};
+	struct buffer nodes = {0};
+	struct strview ids;
+
+	for (size_t i = 0; i < count && heap_band_stack(analyzer, figures[i].band, &ids); i++)
+		call_tree_add(&tree, ids, rounded(figures[i].mean_bytes));
+	if (!tree.nodes.size)
+		return tree.nodes.failed ? -ENOMEM : 0;
+
+	int err = call_tree_write(&tree, analyzer, json);
+
+	for (size_t i = 0; !err && i < count; i++) {
+		bool has_stack = heap_band_stack(analyzer, figures[i].band, &ids);
+
+		packed_add(&nodes,
+			   has_stack ? call_tree_shown_as(&tree, call_tree_add(&tree, ids, 0)) : 0);
+	}
+	json_packed(json, "nodes", &nodes);
+	err = nodes.failed ? -ENOMEM : err;
+	buffer_finish(&nodes);
+	call_tree_finish(&tree);
+	return err;
+}
+
+/* Past the first `promised` rows, stops when the page has had its fill. */
+static int put_grid(struct grid *grid, const struct band_figures *figures, size_t promised,
+		    const struct censuses *censuses, struct analyzer *analyzer, struct json *json)
+{
+	int err = grid->columns.failed ? -ENOMEM
+				       : put_row(json, "total", &grid->rows[grid->row_count]);
+	size_t count = 0;
+
+	json_figure(json, "perColumn", grid->per_column);
+	json_packed(json, "columns", &grid->columns);
+	json_begin(json, "bands", "[");
+	for (size_t size = 0;
+	     !err && count < grid->row_count && (count < promised || size < ROWS_BYTES); count++) {
+		struct heap_band_text text = heap_band_describe(analyzer, figures[count].band);
+
+		json_begin(json, NULL, "{");
+		size += put_band(json, &figures[count], &text, censuses);
+		err = put_row(json, "packed", &grid->rows[count]);
+		size += grid->rows[count].packed.size * 4 / 3;
+		json_end(json, '}');
+	}
+	json_end(json, ']');
+	return err ? err : put_stacks(figures, count, analyzer, json);
+}
+
+/* Those that some census held: others were named outside the stretch, or in a cut census. */
+static size_t count_held(const struct band_figures *figures, size_t count)
+{
+	while (count && !figures[count - 1].peak_bytes)
+		count--;
+	return count;
+}
+
+int bands_write(struct censuses *censuses, const struct heap_chart_opts *opts,
+		struct analyzer *analyzer, struct json *json)
+{
+	size_t band_count = heap_band_count(analyzer);
+	struct band_figures *figures = NULL;
+	int err = censuses_measure(censuses, band_count, &figures);
+	size_t held = err ? 0 : count_held(figures, band_count);
+	size_t promised = min_u64(held, max_u64(opts->bands, opts->table_rows));
+	struct grid grid = {
+		.row_count = min_u64(held, max_u64(promised, opts->table_rows ? 0 : MOST_ROWS)),
+		.row_of = calloc(band_count + 1, sizeof(*grid.row_of)),
+		.per_column = (censuses->count + MOST_COLUMNS - 1) / MOST_COLUMNS,
+		.left = censuses->count,
+	};
+
+	grid.rows = calloc(grid.row_count + 1, sizeof(*grid.rows));
+	if (!grid.rows || !grid.row_of)
+		err = -ENOMEM;
+	if (!err) {
+		qsort(figures + promised, held - promised, sizeof(*figures), compare_claims);
+		for (size_t i = 0; i < grid.row_count; i++)
+			grid.row_of[figures[i].band] = i + 1;
+		err = censuses_replay(censuses, add_to_grid, &grid);
+	}
+	json_figure(json, "bandCount", held);
+	json_figure(json, "censusCount", censuses->count);
+	if (!err)
+		err = put_grid(&grid, figures, promised, censuses, analyzer, json);
+	for (size_t i = 0; grid.rows && i <= grid.row_count; i++)
+		buffer_finish(&grid.rows[i].packed);
+	buffer_finish(&grid.columns);
+	free(grid.rows);
+	free(grid.row_of);
+	free(figures);
+	return err;
+}
+
+static void export_census(void *json, const struct heap_sample *sample, double weight_ns UNUSED)
+{
+	json_begin(json, NULL, "{");
+	json_figure(json, "time_ns", sample->time_ns);
+	json_begin(json, "bytes", "[");
+	for (size_t i = 0; i < sample->count; i++) {
+		json_begin(json, NULL, "[");
+		json_figure(json, NULL, sample->values[i].band);
+		json_figure(json, NULL, sample->values[i].bytes);
+		json_end_in_line(json, ']');
+	}
+	json_end(json, ']');
+	json_end(json, '}');
+}
+
+int bands_export(struct censuses *censuses, struct analyzer *analyzer, struct json *json)
+{
+	size_t count = heap_band_count(analyzer);
+	struct band_figures *figures = NULL;
+	int err = censuses_measure(censuses, count, &figures);
+
+	json_begin(json, "bands", "[");
+	for (size_t i = 0; !err && i < count; i++) {
+		struct heap_band_text text = heap_band_describe(analyzer, figures[i].band);
+
+		json_begin(json, NULL, "{");
+		put_band(json, &figures[i], &text, censuses);
+		if (text.stack.size) {
+			struct strview stack = strview_copy(text.stack);
+
+			err = stack.bytes ? 0 : -ENOMEM;
+			json_string_if(json, stack.bytes, "stack", stack.bytes);
+			free((void *)stack.bytes);
+		}
+		json_end(json, '}');
+	}
+	json_end(json, ']');
+	free(figures);
+	json_begin(json, "samples", "[");
+	if (!err)
+		err = censuses_replay(censuses, export_census, json);
+	json_end(json, ']');
+	return err;
+}

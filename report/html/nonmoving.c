@@ -1,0 +1,199 @@
+/* The non-moving collector: its phases, and its census of each size of block. */
+#include <stdlib.h>
+
+#include "analyzer/state.h"
+#include "report/html/cells.h"
+#include "report/html/part.h"
+
+#define PHASES 3 /* mark, sync and sweep, in the order of their events */
+#define BLOCK_SIZES_MAX 64
+#define CENSUS_COUNTS_SIZE 12
+
+/* One or, once they are many, several that lie close together. */
+struct phase {
+	uint64_t start_ns, end_ns, count, total_ns, max_ns, marked;
+};
+
+struct segment_census {
+	uint64_t time_ns;
+	uint32_t counts[3]; /* active segments, filled segments and live blocks; or pruned and free
+			     */
+};
+
+struct nonmoving {
+	uint64_t begun_ns[PHASES]; /* plus 1; 0 when it is not under way */
+	struct cells phases[PHASES];
+	struct allocator {
+		uint64_t block_bytes;
+		struct cells censuses;
+	} allocators[BLOCK_SIZES_MAX];
+	struct cells prunings;
+};
+
+static void join_phases(void *earlier, const void *later)
+{
+	struct phase *a = earlier;
+	const struct phase *b = later;
+
+	*a = (struct phase){a->start_ns,
+			    b->end_ns,
+			    a->count + b->count,
+			    a->total_ns + b->total_ns,
+			    max_u64(a->max_ns, b->max_ns),
+			    a->marked + b->marked};
+}
+
+static void keep_later(void *earlier, const void *later)
+{
+	*(struct segment_census *)earlier = *(const struct segment_census *)later;
+}
+
+static const struct cell_type phase_type = {sizeof(struct phase), 2048, join_phases};
+static const struct cell_type census_type = {sizeof(struct segment_census), 512, keep_later};
+
+/* Some versions of GHC tell of each sync's start twice, and of its end. */
+static void begin_phase(struct nonmoving *nonmoving, const struct analyzer *analyzer, size_t phase)
+{
+	if (!nonmoving->begun_ns[phase])
+		nonmoving->begun_ns[phase] = analyzer->now_ns + 1;
+}
+
+static void end_phase(struct nonmoving *nonmoving, const struct analyzer *analyzer, size_t phase,
+		      uint32_t marked)
+{
+	uint64_t start_ns = nonmoving->begun_ns[phase] - 1, ns = analyzer->now_ns - start_ns;
+
+	if (nonmoving->begun_ns[phase] && analyzer->now_ns >= analyzer->opts.from_ns)
+		cells_add(&nonmoving->phases[phase], &phase_type,
+			  &(struct phase){start_ns, analyzer->now_ns, 1, ns, ns, marked});
+	nonmoving->begun_ns[phase] = 0;
+}
+
+static void add_census(struct cells *cells, uint64_t now_ns, const uint8_t *counts, size_t count)
+{
+	struct segment_census census = {now_ns};
+
+	for (size_t i = 0; i < count; i++)
+		census.counts[i] = load_be32(counts + 4 * i);
+	cells_add(cells, &census_type, &census);
+}
+
+/* Before GHC 9.10 the block size was one byte, its logarithm. */
+static void on_census(struct nonmoving *nonmoving, uint64_t now_ns, const struct event *event)
+{
+	bool wide = event->size > CENSUS_COUNTS_SIZE + 1;
+	uint64_t bytes = wide ? load_be16(event->payload) : UINT64_C(1) << (event->payload[0] & 31);
+
+	for (size_t i = 0; bytes && i < BLOCK_SIZES_MAX; i++) {
+		struct allocator *allocator = &nonmoving->allocators[i];
+
+		if (allocator->block_bytes && allocator->block_bytes != bytes)
+			continue;
+		allocator->block_bytes = bytes;
+		add_census(&allocator->censuses, now_ns, event->payload + 1 + wide, 3);
+		return;
+	}
+}
+
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
+{
+	return (type >= EVENT_CONC_MARK_BEGIN && type <= EVENT_NONMOVING_PRUNED) ||
+	       type == EVENT_LOST;
+}
+
+static void on_event(void *context, const struct analyzer *analyzer, const struct event *event)
+{
+	struct nonmoving *nonmoving = context;
+	size_t step = event->type - EVENT_CONC_MARK_BEGIN;
+
+	if (event->type == EVENT_LOST)
+		memset(nonmoving->begun_ns, 0, sizeof(nonmoving->begun_ns));
+	else if (step / 2 < PHASES && step % 2 == 0)
+		begin_phase(nonmoving, analyzer, step / 2);
+	else if (step / 2 < PHASES)
+		end_phase(nonmoving, analyzer, step / 2,
+			  event->size >= 4 ? load_be32(event->payload) : 0);
+	else if (analyzer->now_ns < analyzer->opts.from_ns)
+		return;
+	else if (event->type == EVENT_NONMOVING_CENSUS && event->size > CENSUS_COUNTS_SIZE)
+		on_census(nonmoving, analyzer->now_ns, event);
+	else if (event->type == EVENT_NONMOVING_PRUNED && event->size >= 8)
+		add_census(&nonmoving->prunings, analyzer->now_ns, event->payload, 2);
+}
+
+static int nonmoving_create(const struct page_opts *opts UNUSED,
+			    struct analyzer_opts *analysis UNUSED, struct observer *observer,
+			    void **state)
+{
+	*state = calloc(1, sizeof(struct nonmoving));
+	*observer = (struct observer){*state, on_event};
+	return *state ? 0 : -ENOMEM;
+}
+
+static int put_phases(struct json *json, const struct cells *cells)
+{
+	const struct phase *all = BUFFER_ITEMS(&cells->items, struct phase);
+	struct buffer packed = {.failed = cells->items.failed};
+
+	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, struct phase); i++)
+		PACKED_ADD(&packed, all[i].start_ns - (i ? all[i - 1].start_ns : 0),
+			   all[i].end_ns - all[i].start_ns, all[i].count, all[i].total_ns,
+			   all[i].max_ns, all[i].marked);
+	return json_packed_finish(json, NULL, &packed);
+}
+
+static int put_censuses(struct json *json, const char *key, const struct cells *cells)
+{
+	const struct segment_census *all = BUFFER_ITEMS(&cells->items, struct segment_census);
+	struct buffer packed = {.failed = cells->items.failed};
+
+	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, struct segment_census); i++)
+		PACKED_ADD(&packed, all[i].time_ns - (i ? all[i - 1].time_ns : 0), all[i].counts[0],
+			   all[i].counts[1], all[i].counts[2]);
+	return json_packed_finish(json, key, &packed);
+}
+
+static int nonmoving_write(void *state, const struct page_opts *opts UNUSED,
+			   struct analyzer *analyzer UNUSED, struct json *json)
+{
+	const struct nonmoving *nonmoving = state;
+	uint64_t phase_cell_ns = 0, census_cell_ns = 0;
+	int err = put_censuses(json, "prunings", &nonmoving->prunings);
+
+	json_begin(json, "phases", "[");
+	for (size_t i = 0; !err && i < PHASES; i++) {
+		err = put_phases(json, &nonmoving->phases[i]);
+		phase_cell_ns = max_u64(phase_cell_ns, cells_width_ns(&nonmoving->phases[i]));
+	}
+	json_end(json, ']');
+	json_begin(json, "allocators", "[");
+	for (size_t i = 0; !err && i < BLOCK_SIZES_MAX && nonmoving->allocators[i].block_bytes;
+	     i++) {
+		const struct allocator *allocator = &nonmoving->allocators[i];
+
+		json_begin(json, NULL, "{");
+		json_figure(json, "block", allocator->block_bytes);
+		err = put_censuses(json, "packed", &allocator->censuses);
+		json_end(json, '}');
+		census_cell_ns = max_u64(census_cell_ns, cells_width_ns(&allocator->censuses));
+	}
+	json_end(json, ']');
+	json_figure(json, "phaseCell", phase_cell_ns);
+	json_figure(json, "censusCell", census_cell_ns);
+	return err;
+}
+
+static void nonmoving_destroy(void *state)
+{
+	struct nonmoving *nonmoving = state;
+
+	for (size_t i = 0; i < PHASES; i++)
+		buffer_finish(&nonmoving->phases[i].items);
+	for (size_t i = 0; i < BLOCK_SIZES_MAX; i++)
+		buffer_finish(&nonmoving->allocators[i].censuses.items);
+	buffer_finish(&nonmoving->prunings.items);
+	free(nonmoving);
+}
+
+const struct page_part nonmoving_part = {"nonmoving", nonmoving_create, nonmoving_write,
+					 nonmoving_destroy, wants};

@@ -1,0 +1,69 @@
+/* A part computes the data for some of the page's views. Its script finds that by the part's name.
+ */
+#pragma once
+
+#include "analyzer/analyzer.h"
+#include "report/html/page.h"
+#include "report/json/writer.h"
+
+/* Functions that can fail return 0 or a negative errno. Only `write` must be set. */
+struct page_part {
+	const char *name;
+
+	/* Sets `observer`, which is its own and zeroed, and whatever else it needs in `analysis`.
+	 */
+	int (*create)(const struct page_opts *opts, struct analyzer_opts *analysis,
+		      struct observer *observer, void **state);
+
+	/* Writes the members of its JSON object. json->snapshot covers the whole, with buckets. */
+	int (*write)(void *state, const struct page_opts *opts, struct analyzer *analyzer,
+		     struct json *json);
+
+	void (*destroy)(void *state); /* also after `create` has failed */
+
+	/* Which types of event its observer is told of; without this, all. */
+	bool (*wants)(const struct page_opts *opts, uint16_t type);
+};
+
+/* NAME_part is defined in NAME.c, or in the folder NAME. */
+#define FOR_EACH_PART(X)                                                                           \
+	X(frame)                                                                                   \
+	X(tables)                                                                                  \
+	X(pauses)                                                                                  \
+	X(instances)                                                                               \
+	X(timeline)                                                                                \
+	X(sparks)                                                                                  \
+	X(nonmoving) X(heap) X(flame) X(ticky)
+
+#define DECLARE_PART(name) extern const struct page_part name##_part;
+FOR_EACH_PART(DECLARE_PART)
+
+/* Whether the filter lets a marker or message with this text be drawn. */
+bool trace_filter_passes(const struct trace_filter *filter, bool is_marker, struct strview text);
+
+#define JSON_STRVIEW_MAX 400
+
+/* Text from a trace. Past `most` bytes, at most JSON_STRVIEW_MAX, it is cut with an ellipsis. */
+void json_strview_within(struct json *json, const char *key, struct strview text, size_t most);
+
+static inline void json_strview(struct json *json, const char *key, struct strview text)
+{
+	json_strview_within(json, key, text, JSON_STRVIEW_MAX);
+}
+
+/* Varints as a base64 string, which the script's unpack() reads: far smaller than an array. */
+void json_packed(struct json *json, const char *key, const struct buffer *varints);
+
+void packed_add(struct buffer *varints, uint64_t value);
+
+/* Two numbers: 1 if it is negative, and its size. */
+void packed_add_signed(struct buffer *varints, int64_t value);
+
+void packed_add_all(struct buffer *varints, const uint64_t *values, size_t count);
+
+#define PACKED_ADD(varints, ...)                                                                   \
+	packed_add_all(varints, (const uint64_t[]){__VA_ARGS__},                                   \
+		       sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+
+/* Also finishes the buffer. Returns -ENOMEM if that had failed. */
+int json_packed_finish(struct json *json, const char *key, struct buffer *varints);

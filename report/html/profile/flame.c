@@ -1,0 +1,80 @@
+/* The samples of a time profile: their tree of stacks, and when each stack was sampled. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "report/html/call_tree.h"
+#include "report/html/profile/slots.h"
+
+#define SLOTS_BYTES 300000
+#define SAMPLE_HEAD 13 /* a capability, the tick's number, and the stack's depth */
+
+struct flame {
+	uint64_t from_ns, tick_ns;
+	struct call_tree tree;
+	struct slots slots;
+};
+
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
+{
+	return type == EVENT_TIME_PROFILE_BEGIN || type == EVENT_TIME_SAMPLE;
+}
+
+static void on_event(void *state, const struct analyzer *analyzer UNUSED, const struct event *event)
+{
+	static const uint64_t one = 1;
+	struct flame *flame = state;
+
+	if (event->type == EVENT_TIME_PROFILE_BEGIN && event->size >= 8)
+		flame->tick_ns = load_be64(event->payload);
+	if (event->type != EVENT_TIME_SAMPLE || event->size < SAMPLE_HEAD ||
+	    event->time_ns < flame->from_ns)
+		return;
+
+	size_t depth = min_u64(event->payload[SAMPLE_HEAD - 1], (event->size - SAMPLE_HEAD) / 4);
+	struct strview ids = {(const char *)event->payload + SAMPLE_HEAD, 4 * depth};
+
+	slots_add(&flame->slots, event->time_ns, call_tree_add(&flame->tree, ids, one), &one);
+}
+
+static int flame_create(const struct page_opts *opts, struct analyzer_opts *analysis UNUSED,
+			struct observer *observer, void **state)
+{
+	struct flame *flame = *state = calloc(1, sizeof(*flame));
+
+	if (!flame)
+		return -ENOMEM;
+	flame->from_ns = opts->from_ns;
+	flame->slots.width = 1;
+	*observer = (struct observer){flame, .event = on_event};
+	return 0;
+}
+
+static int flame_write(void *state, const struct page_opts *opts UNUSED, struct analyzer *analyzer,
+		       struct json *json)
+{
+	struct flame *flame = state;
+	size_t count = BUFFER_COUNT(&flame->tree.nodes, struct call_node), shown = 0;
+	uint32_t *shown_as = calloc(count + 1, sizeof(*shown_as));
+	int err = shown_as ? call_tree_write(&flame->tree, analyzer, json) : -ENOMEM;
+
+	for (size_t i = 0; !err && i < count; i++) {
+		shown_as[i] = call_tree_shown_as(&flame->tree, i);
+		shown = max_u64(shown, shown_as[i] + 1);
+	}
+	json_figure_if(json, flame->tick_ns, "tickNs", flame->tick_ns);
+	if (!err)
+		err = slots_write(&flame->slots, shown_as, shown, SLOTS_BYTES, json);
+	free(shown_as);
+	return err;
+}
+
+static void flame_destroy(void *state)
+{
+	struct flame *flame = state;
+
+	call_tree_finish(&flame->tree);
+	spool_finish(&flame->slots.spool);
+	free(flame);
+}
+
+const struct page_part flame_part = {"flame", flame_create, flame_write, flame_destroy, wants};

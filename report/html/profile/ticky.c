@@ -1,0 +1,195 @@
+/* Ticky-ticky counters: what each is, and its entries and allocation over time. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analyzer/heap/decoder.h"
+#include "analyzer/state.h"
+#include "report/html/profile/slots.h"
+
+/* docs/html-heap.md states these. */
+#define COUNTERS_KEPT 100000
+#define COUNTERS_SHOWN 1000
+#define SLOTS_BYTES 120000
+
+#define DEFINITION_HEAD 10 /* the id and the arity */
+#define PIECE_BYTES 65536
+
+enum {
+	ENTRIES,
+	ALLOCS,
+	ALLOCD,
+	COUNTS
+};
+
+struct ticky_counter {
+	struct name name; /* its id's bytes */
+	uint64_t counts[COUNTS];
+	double claim;
+	bool defined;
+};
+
+struct ticky {
+	uint64_t from_ns;
+	struct names counters;
+	struct slots slots;
+	struct spool definitions; /* their payloads: which are wanted is known only at the end */
+	bool failed;
+};
+
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
+{
+	return type == EVENT_TICKY_DEFINITION || type == EVENT_TICKY_SAMPLE;
+}
+
+static void on_event(void *state, const struct analyzer *analyzer UNUSED, const struct event *event)
+{
+	struct ticky *ticky = state;
+
+	if (event->type == EVENT_TICKY_DEFINITION && event->size >= DEFINITION_HEAD)
+		spool_add(&ticky->definitions, (struct strview){0}, event_text(event, 0));
+	if (event->type != EVENT_TICKY_SAMPLE || event->size < 8 + 8 * COUNTS ||
+	    event->time_ns < ticky->from_ns)
+		return;
+
+	struct strview id = {(const char *)event->payload, 8};
+	struct ticky_counter *counter =
+		(void *)names_intern(&ticky->counters, id, (struct strview){0});
+	uint64_t counts[COUNTS];
+
+	ticky->failed |= !counter;
+	if (!counter)
+		return;
+	for (size_t i = 0; i < COUNTS; i++) {
+		counts[i] = load_be64(event->payload + 8 + 8 * i);
+		counter->counts[i] += counts[i];
+	}
+	slots_add(&ticky->slots, event->time_ns, counter->name.index, counts);
+}
+
+static int ticky_create(const struct page_opts *opts, struct analyzer_opts *analysis UNUSED,
+			struct observer *observer, void **state)
+{
+	struct ticky *ticky = *state = calloc(1, sizeof(*ticky));
+
+	if (!ticky)
+		return -ENOMEM;
+	ticky->from_ns = opts->from_ns;
+	ticky->counters = (struct names){sizeof(struct ticky_counter), COUNTERS_KEPT, SIZE_MAX};
+	ticky->slots.width = COUNTS;
+	*observer = (struct observer){ticky, .event = on_event};
+	return 0;
+}
+
+static int compare_claims(const void *a, const void *b)
+{
+	const struct ticky_counter *left = *(struct ticky_counter *const *)a,
+				   *right = *(struct ticky_counter *const *)b;
+
+	if (left->claim != right->claim)
+		return left->claim < right->claim ? 1 : -1;
+	return (int)(left->name.index - right->name.index);
+}
+
+/* Numbers from 1 the counters with the largest share of any count. The rest stay 0. */
+static int choose_rows(const struct names *counters, uint32_t *row_of)
+{
+	size_t count = names_count(counters);
+	struct ticky_counter **ranked = calloc(count + 1, sizeof(void *));
+	double totals[COUNTS] = {1, 1, 1};
+
+	if (!ranked)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		ranked[i] = (void *)names_at(counters, i);
+		for (size_t k = 0; k < COUNTS; k++)
+			totals[k] += (double)ranked[i]->counts[k];
+	}
+	for (size_t i = 0; i < count; i++) {
+		for (size_t k = 0; k < COUNTS; k++)
+			ranked[i]->claim += (double)ranked[i]->counts[k] / totals[k];
+	}
+	qsort((void *)ranked, count, sizeof(void *), compare_claims);
+	for (size_t i = 0, row = 0; i < count && row < COUNTERS_SHOWN; i++) {
+		if (&ranked[i]->name != counters->overflow)
+			row_of[ranked[i]->name.index] = ++row;
+	}
+	free((void *)ranked);
+	return 0;
+}
+
+static void put_definition(struct strview payload, uint32_t row, struct analyzer *analyzer,
+			   struct json *json)
+{
+	struct strview rest = {payload.bytes + DEFINITION_HEAD, payload.size - DEFINITION_HEAD};
+
+	json_begin(json, NULL, "{");
+	json_figure(json, "row", row);
+	json_strview(json, "kinds", strview_take_string(&rest));
+	json_strview(json, "name", strview_take_string(&rest));
+	if (rest.size >= 8) {
+		struct heap_band_text table =
+			heap_info_table_describe(analyzer, load_be64((const uint8_t *)rest.bytes));
+
+		rest = (struct strview){rest.bytes + 8, rest.size - 8};
+		json_strview(json, "json", strview_take_string(&rest));
+		json_strview(json, "type", table.type);
+		json_strview(json, "place", table.place);
+	}
+	json_end(json, '}');
+}
+
+static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct analyzer *analyzer,
+			   struct json *json)
+{
+	struct spool_reader reader = {&ticky->definitions, 0, spool_size(&ticky->definitions),
+				      PIECE_BYTES};
+	char id[8 + STRVIEW_PADDING] = "";
+	struct strview payload;
+
+	json_begin(json, "definitions", "[");
+	while (spool_read(&reader, &payload)) {
+		memcpy(id, payload.bytes, 8);
+
+		struct ticky_counter *counter = (void *)names_find(
+			&ticky->counters, (struct strview){id, 8}, (struct strview){0});
+
+		if (counter && row_of[counter->name.index] && !counter->defined) {
+			put_definition(payload, row_of[counter->name.index], analyzer, json);
+			counter->defined = true;
+		}
+	}
+	json_end(json, ']');
+	spool_reader_finish(&reader);
+	return ticky->definitions.error;
+}
+
+static int ticky_write(void *state, const struct page_opts *opts UNUSED, struct analyzer *analyzer,
+		       struct json *json)
+{
+	struct ticky *ticky = state;
+	size_t count = names_count(&ticky->counters), rows = min_u64(count, COUNTERS_SHOWN);
+	uint32_t *row_of = calloc(count + 1, sizeof(*row_of));
+	int err = row_of && !ticky->failed ? choose_rows(&ticky->counters, row_of) : -ENOMEM;
+
+	json_figure(json, "counterCount", count);
+	json_figure(json, "rowCount", rows);
+	json_bool(json, "anyDefined", spool_size(&ticky->definitions));
+	if (!err)
+		err = put_definitions(ticky, row_of, analyzer, json);
+	if (!err)
+		err = slots_write(&ticky->slots, row_of, rows + 1, SLOTS_BYTES, json);
+	free(row_of);
+	return err;
+}
+
+static void ticky_destroy(void *state)
+{
+	struct ticky *ticky = state;
+
+	names_finish(&ticky->counters);
+	spool_finish(&ticky->slots.spool);
+	spool_finish(&ticky->definitions);
+	free(ticky);
+}
+
+const struct page_part ticky_part = {"ticky", ticky_create, ticky_write, ticky_destroy, wants};

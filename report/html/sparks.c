@@ -1,0 +1,177 @@
+/*
+ * The spark counters, for all capabilities and for each, at two resolutions. A row has the time
+ * of its cell's last sample, the rise of each counter, and the quartiles of the pool's size.
+ */
+#include <stdlib.h>
+
+#include "analyzer/gc/gc.h"
+#include "report/html/part.h"
+
+#define COUNTERS 6
+#define POOL_AT 48 /* in EVENT_SPARK_COUNTERS */
+#define CAPS_MAX 256
+#define COARSE_CELLS 96
+#define FINE_CELLS 2048
+#define FINE_CELLS_OF_ALL_CAPS 8192
+
+struct spark_series {
+	uint64_t cell_ns, due_ns, sampled_ns, packed_ns;
+	uint64_t rises[COUNTERS];
+	struct histogram pool;
+	uint64_t samples, least, most;
+	struct buffer packed;
+};
+
+struct spark_track {
+	struct spark_series levels[2];
+	uint64_t pool;
+};
+
+struct sparks {
+	const struct page_opts *opts;
+	uint64_t quiet_until_ns;
+	struct buffer tracks; /* all, then each capability; empty until there is a spark */
+};
+
+static void end_cell(struct spark_series *series)
+{
+	if (!series->samples)
+		return;
+	packed_add(&series->packed, series->sampled_ns - series->packed_ns);
+	packed_add_all(&series->packed, series->rises, COUNTERS);
+	packed_add(&series->packed, series->least);
+	for (unsigned quarter = 1; quarter <= 4; quarter++)
+		packed_add(
+			&series->packed,
+			max_u64(series->least, histogram_percentile(&series->pool, series->samples,
+								    250 * quarter, series->most)));
+	histogram_finish(&series->pool);
+	*series = (struct spark_series){series->cell_ns, .packed_ns = series->sampled_ns,
+					.packed = series->packed};
+}
+
+static void add_sample(struct spark_series *series, uint64_t now_ns, const uint64_t *rises,
+		       uint64_t pool)
+{
+	if (now_ns >= series->due_ns) {
+		end_cell(series);
+		series->due_ns = now_ns - now_ns % series->cell_ns + series->cell_ns;
+	}
+	for (size_t i = 0; i < COUNTERS; i++)
+		series->rises[i] += rises[i];
+	series->sampled_ns = now_ns;
+	series->least = series->samples ? min_u64(series->least, pool) : pool;
+	series->most = max_u64(series->most, pool);
+	if (histogram_add(&series->pool, pool))
+		series->samples++;
+	else
+		series->packed.failed = true;
+}
+
+static void add_to_track(const struct sparks *sparks, struct spark_track *track, size_t fine_cells,
+			 uint64_t now_ns, const uint64_t *rises)
+{
+	const struct page_opts *opts = sparks->opts;
+	uint64_t run_ns = max_u64(opts->last_ns, now_ns) - min_u64(opts->first_ns, now_ns);
+
+	for (size_t i = 0; i < ARRAY_SIZE(track->levels); i++) {
+		if (!track->levels[i].cell_ns)
+			track->levels[i].cell_ns = run_ns / (i ? fine_cells : COARSE_CELLS) + 1;
+		add_sample(&track->levels[i], now_ns, rises, track->pool);
+	}
+}
+
+static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
+{
+	return type == EVENT_SPARK_COUNTERS;
+}
+
+static void on_counters(void *context, const struct analyzer *analyzer, const struct event *event)
+{
+	struct sparks *sparks = context;
+	uint64_t rises[COUNTERS];
+
+	if (event->cap >= CAPS_MAX || event->size < POOL_AT + 8)
+		return;
+
+	uint64_t pool = load_be64(event->payload + POOL_AT), any = pool;
+
+	for (size_t i = 0; i < COUNTERS; i++)
+		any |= rises[i] = gc_spark_rise(analyzer, event, i);
+	if (!any && !sparks->tracks.size) {
+		sparks->quiet_until_ns = analyzer->now_ns;
+		return;
+	}
+
+	struct spark_track *all =
+		buffer_extend_to(&sparks->tracks, (event->cap + 2) * sizeof(*all));
+
+	if (!all)
+		return;
+
+	struct spark_track *own = all + 1 + event->cap;
+
+	all->pool += pool - own->pool;
+	own->pool = pool;
+	if (analyzer->now_ns < analyzer->opts.from_ns)
+		return;
+	add_to_track(sparks, all, FINE_CELLS, analyzer->now_ns, rises);
+	add_to_track(sparks, own,
+		     FINE_CELLS_OF_ALL_CAPS / max_u64(min_u64(caps_slots(analyzer), CAPS_MAX), 4),
+		     analyzer->now_ns, rises);
+}
+
+static int sparks_create(const struct page_opts *opts, struct analyzer_opts *analysis UNUSED,
+			 struct observer *observer, void **state)
+{
+	struct sparks *sparks = *state = calloc(1, sizeof(*sparks));
+
+	if (!sparks)
+		return -ENOMEM;
+	sparks->opts = opts;
+	*observer = (struct observer){sparks, on_counters};
+	return 0;
+}
+
+static int sparks_write(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED,
+			struct json *json)
+{
+	struct sparks *sparks = state;
+	bool failed = sparks->tracks.failed;
+
+	json_figure(json, "since", max_u64(sparks->quiet_until_ns, opts->first_ns));
+	json_begin(json, "tracks", "[");
+	for (size_t i = 0; i < BUFFER_COUNT(&sparks->tracks, struct spark_track); i++) {
+		struct spark_series *levels =
+			BUFFER_ITEMS(&sparks->tracks, struct spark_track)[i].levels;
+
+		end_cell(&levels[0]);
+		end_cell(&levels[1]);
+		failed |= levels[0].packed.failed || levels[1].packed.failed;
+		json_begin(json, NULL, "{");
+		json_figure(json, "fineCell", levels[1].cell_ns);
+		json_packed(json, "coarse", &levels[0].packed);
+		json_packed(json, "fine", &levels[1].packed);
+		json_end(json, '}');
+	}
+	json_end(json, ']');
+	return failed ? -ENOMEM : 0;
+}
+
+static void sparks_destroy(void *state)
+{
+	struct sparks *sparks = state;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&sparks->tracks, struct spark_track); i++) {
+		struct spark_track *track = BUFFER_ITEMS(&sparks->tracks, struct spark_track) + i;
+
+		for (size_t level = 0; level < ARRAY_SIZE(track->levels); level++) {
+			histogram_finish(&track->levels[level].pool);
+			buffer_finish(&track->levels[level].packed);
+		}
+	}
+	buffer_finish(&sparks->tracks);
+	free(sparks);
+}
+
+const struct page_part sparks_part = {"sparks", sparks_create, sparks_write, sparks_destroy, wants};

@@ -1,0 +1,74 @@
+/*
+ * The time that some tracks spent in each state, in buckets over the whole run. As tracks are added
+ * the buckets double, and past a limit only the tracks with the highest scores keep a row.
+ */
+#pragma once
+
+#include "report/html/part.h"
+#include "report/html/timeline/segment.h"
+
+#define ROW_STATES CAP_STATES
+#define ROW_LONGEST 12
+
+/* A capability, a thread or a label. */
+struct track {
+	uint64_t key, score;
+	struct row_of_cells *row; /* or NULL */
+	bool has_missed;          /* some of its time is in no row */
+};
+
+struct row_of_cells {
+	struct track *track;
+	uint64_t since_ns; /* its cells lack what came before this */
+
+	/* Each bucket's time less that of the one before, so that any segment costs four sums. */
+	uint64_t *cells[ROW_STATES];
+	struct segment longest[ROW_LONGEST]; /* of pauses or spans: longest first */
+};
+
+struct grid_limits {
+	size_t rows, buckets, cells, page_bytes;
+};
+
+struct bucket_grid {
+	struct grid_limits limits;
+	uint64_t first_ns, last_ns;
+	unsigned shift; /* a bucket is 2 to this power long */
+	size_t series_count;
+	uint64_t least_score; /* that earns a row */
+	struct buffer rows;   /* of struct row_of_cells * */
+	bool failed;
+};
+
+void bucket_grid_init(struct bucket_grid *grid, const struct page_opts *opts,
+		      struct grid_limits limits);
+void bucket_grid_finish(struct bucket_grid *grid);
+
+/* The track's cells for a state, or NULL if it has earned no row. */
+uint64_t *bucket_grid_admit(struct bucket_grid *grid, struct track *track, unsigned state,
+			    uint64_t from_ns);
+
+/* Highest score first. */
+void bucket_grid_sort(struct bucket_grid *grid);
+
+/* Returns about how many bytes it wrote. Nothing can be added afterwards. */
+size_t bucket_grid_write(struct bucket_grid *grid, struct json *json, const char *key);
+
+static ALWAYS_INLINE void bucket_grid_add(struct bucket_grid *grid, struct track *track,
+					  unsigned state, const struct segment *segment)
+{
+	uint64_t *cells = track->row ? track->row->cells[state] : NULL;
+
+	if (unlikely(!cells) && !(cells = bucket_grid_admit(grid, track, state, segment->from_ns)))
+		return;
+
+	uint64_t to = min_u64(segment->to_ns, grid->last_ns) - grid->first_ns;
+	uint64_t from = min_u64(max_u64(segment->from_ns, grid->first_ns) - grid->first_ns, to);
+	const unsigned shift = grid->shift;
+	const uint64_t size = UINT64_C(1) << shift;
+
+	cells[from >> shift] += size - (from & (size - 1));
+	cells[(from >> shift) + 1] += from & (size - 1);
+	cells[to >> shift] -= size - (to & (size - 1));
+	cells[(to >> shift) + 1] -= to & (size - 1);
+}

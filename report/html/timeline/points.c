@@ -1,0 +1,260 @@
+#include "report/html/timeline/points.h"
+
+#include "analyzer/spans/sites.h"
+#include "base/text.h"
+
+#define NOTES_MAX 3000
+#define COUNTERS_MAX 64
+#define READINGS_MAX 32768 /* of all counters together */
+
+struct counter_reading {
+	uint64_t time_ns;
+	int64_t min, max, last;
+};
+
+struct counter_track {
+	struct strview name; /* the analyzer's; no bytes if the site's definition was lost */
+	uint32_t site;
+	uint64_t gap_ns;
+	struct buffer readings;
+};
+
+/* What the analyzer calls a site whose definition was lost. */
+static struct strview name_by_number(uint32_t site, struct note_room *room)
+{
+	return (struct strview){room->text,
+				snprintf(room->text, sizeof(room->text), "(site %u)", site)};
+}
+
+static struct strview site_name(const struct analyzer *analyzer, uint32_t number,
+				struct note_room *room)
+{
+	const struct site *site = sites_find(analyzer, number);
+
+	return site ? site->name : name_by_number(number, room);
+}
+
+enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
+			 struct note_room *room, struct strview *text)
+{
+	static const char lost[32] = "events were lost";
+
+	*text = event_text(event, event->type == EVENT_TEXT ? 4 : 0);
+	switch (event->type) {
+	case EVENT_USER_MESSAGE:
+	case EVENT_TEXT:
+		return span_text_take_prefix(&analyzer->syntax, text) ? NOTE_KINDS : NOTE_MESSAGE;
+	case EVENT_USER_MARKER:
+		return NOTE_MARKER;
+	case EVENT_MARK:
+		if (event->size < 8)
+			return NOTE_KINDS;
+		*text = site_name(analyzer, load_be32(event->payload + 4), room);
+		return NOTE_MARKER;
+	case EVENT_LOST:
+		*text = (struct strview){lost, strlen(lost)};
+		return NOTE_LOSS;
+	default:
+		return NOTE_KINDS;
+	}
+}
+
+static uint64_t wider(uint64_t gap_ns)
+{
+	return 2 * gap_ns + 1000;
+}
+
+static bool join_note(struct notes *notes, uint8_t family, uint64_t time_ns, uint64_t count)
+{
+	if (!notes->latest[family])
+		return false;
+
+	struct note *latest = BUFFER_ITEMS(&notes->all, struct note) + notes->latest[family] - 1;
+
+	if (time_ns - latest->time_ns >= notes->gap_ns)
+		return false;
+	latest->count += count;
+	return true;
+}
+
+static void thin_notes(struct notes *notes)
+{
+	struct note *all = BUFFER_ITEMS(&notes->all, struct note);
+	size_t kept = 0;
+
+	notes->gap_ns = wider(notes->gap_ns);
+	memset(notes->latest, 0, sizeof(notes->latest));
+	for (size_t i = 0; i < BUFFER_COUNT(&notes->all, struct note); i++) {
+		if (join_note(notes, all[i].family, all[i].time_ns, all[i].count))
+			continue;
+		all[kept] = all[i];
+		notes->latest[all[i].family] = ++kept;
+	}
+	notes->all.size = kept * sizeof(*all);
+}
+
+void notes_add(struct notes *notes, uint64_t time_ns, struct strview text)
+{
+	unsigned family = 0;
+
+	for (size_t i = 0; i < min_u64(text.size, 16); i++) {
+		if (text.bytes[i] > '9')
+			family = 31 * family + text.bytes[i];
+	}
+	family %= NOTE_FAMILIES;
+	if (join_note(notes, family, time_ns, 1))
+		return;
+
+	struct note *note = buffer_append(&notes->all, NULL, sizeof(*note));
+
+	if (!note)
+		return;
+	*note = (struct note){time_ns, 1, family};
+	memcpy(note->text, text.bytes, text_cut(text.bytes, text.size, NOTE_TEXT_MAX));
+	notes->latest[family] = BUFFER_COUNT(&notes->all, struct note);
+	while (BUFFER_COUNT(&notes->all, struct note) > NOTES_MAX)
+		thin_notes(notes);
+}
+
+static bool have_one_name(const struct counter_track *a, const struct counter_track *b)
+{
+	return a->name.bytes && b->name.bytes && strview_equals(a->name, b->name);
+}
+
+/* Sites that have one name are one counter. */
+static struct counter_track *counter_of(struct counters *counters, const struct analyzer *analyzer,
+					const struct event *event)
+{
+	uint32_t site = load_be32(event->payload + 4) % EVENT_SITE_LIMIT;
+	size_t count = BUFFER_COUNT(&counters->all, struct counter_track);
+	size_t at = (uintptr_t)map_get(&counters->by_site, site);
+
+	if (at)
+		return BUFFER_ITEMS(&counters->all, struct counter_track) + at - 1;
+
+	const struct site *defined = sites_find(analyzer, load_be32(event->payload + 4));
+	struct counter_track made = {defined ? defined->name : (struct strview){0}, site};
+
+	while (at < count &&
+	       !have_one_name(BUFFER_ITEMS(&counters->all, struct counter_track) + at, &made))
+		at++;
+	if (at == COUNTERS_MAX ||
+	    (at == count && !buffer_append(&counters->all, &made, sizeof(made))))
+		return NULL;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds an index */
+	counters->failed |= !map_put(&counters->by_site, site, (void *)(at + 1));
+	return BUFFER_ITEMS(&counters->all, struct counter_track) + at;
+}
+
+/* Puts a reading after the first `count`, which may take it in. Returns their new count. */
+static size_t put_reading(struct counter_track *counter, size_t count, struct counter_reading next)
+{
+	struct counter_reading *all = BUFFER_ITEMS(&counter->readings, struct counter_reading);
+
+	if (!count || next.time_ns - all[count - 1].time_ns >= counter->gap_ns) {
+		all[count] = next;
+		return count + 1;
+	}
+
+	struct counter_reading *last = &all[count - 1];
+
+	last->min = next.min < last->min ? next.min : last->min;
+	last->max = next.max > last->max ? next.max : last->max;
+	last->last = next.last;
+	return count;
+}
+
+static void thin_readings(struct counters *counters, struct counter_track *counter)
+{
+	const size_t limit =
+		READINGS_MAX / max_u64(BUFFER_COUNT(&counters->all, struct counter_track), 4);
+	struct buffer *readings = &counter->readings;
+
+	while (BUFFER_COUNT(readings, struct counter_reading) > limit) {
+		size_t kept = 0;
+
+		counter->gap_ns = wider(counter->gap_ns);
+		for (size_t i = 0; i < BUFFER_COUNT(readings, struct counter_reading); i++)
+			kept = put_reading(counter, kept,
+					   BUFFER_ITEMS(readings, struct counter_reading)[i]);
+		readings->size = kept * sizeof(struct counter_reading);
+	}
+}
+
+void counters_add(struct counters *counters, const struct analyzer *analyzer,
+		  const struct event *event)
+{
+	struct counter_track *counter = counter_of(counters, analyzer, event);
+	int64_t value = (int64_t)load_be64(event->payload + 8);
+	struct counter_reading next = {analyzer->now_ns, value, value, value};
+
+	if (!counter) {
+		counters->left_out++;
+	} else if (buffer_reserve(&counter->readings, sizeof(next))) {
+		bool is_early = analyzer->now_ns < analyzer->opts.from_ns; /* the last will do */
+		size_t count =
+			is_early ? 0 : BUFFER_COUNT(&counter->readings, struct counter_reading);
+
+		counter->readings.size = put_reading(counter, count, next) * sizeof(next);
+		thin_readings(counters, counter);
+	} else {
+		counters->failed = true;
+	}
+}
+
+/* A reading is the time since the last, its value's size and sign, and how far it fell and rose. */
+static void pack_readings(const struct counter_track *counter, struct buffer *packed)
+{
+	const struct counter_reading *all =
+		BUFFER_ITEMS(&counter->readings, struct counter_reading);
+
+	for (size_t i = 0; i < BUFFER_COUNT(&counter->readings, struct counter_reading); i++) {
+		uint64_t last = all[i].last;
+
+		packed_add(packed, all[i].time_ns - (i ? all[i - 1].time_ns : 0));
+		packed_add(packed, all[i].last < 0 ? -last : last);
+		packed_add(packed, all[i].last < 0);
+		packed_add(packed, last - all[i].min);
+		packed_add(packed, all[i].max - last);
+	}
+}
+
+size_t counters_write(struct counters *counters, struct json *json)
+{
+	size_t size = 0;
+
+	json_figure(json, "updatesLeftOut", counters->left_out);
+	json_begin(json, "counters", "[");
+	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter_track); i++) {
+		struct counter_track *counter =
+			BUFFER_ITEMS(&counters->all, struct counter_track) + i;
+		struct buffer packed = {0};
+		struct note_room room;
+		struct strview whole =
+			counter->name.bytes ? counter->name : name_by_number(counter->site, &room);
+		char name[NOTE_TEXT_MAX + 1] = "";
+
+		memcpy(name, whole.bytes, text_cut(whole.bytes, whole.size, NOTE_TEXT_MAX));
+		thin_readings(counters, counter);
+		pack_readings(counter, &packed);
+		json_begin(json, NULL, "{");
+		json_string(json, "name", name);
+		json_figure(json, "gap", counter->gap_ns);
+		json_packed(json, "readings", &packed);
+		json_end(json, '}');
+		size += packed.size;
+		counters->failed |= packed.failed;
+		buffer_finish(&packed);
+	}
+	json_end(json, ']');
+	counters->failed |= counters->all.failed;
+	return size;
+}
+
+void counters_finish(struct counters *counters)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter_track); i++)
+		buffer_finish(&BUFFER_ITEMS(&counters->all, struct counter_track)[i].readings);
+	buffer_finish(&counters->all);
+	map_finish(&counters->by_site);
+}

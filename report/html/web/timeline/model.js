@@ -1,0 +1,246 @@
+// Unpacks what report/html/timeline/write.c wrote, and sorts it into lanes.
+import { frame, readAll, section } from "evtap/data.js";
+import { harmless } from "evtap/format.js";
+
+/** @import { Range } from "evtap/state.js" */
+
+/** @typedef {{bucket: number, count: number, unit: number, rows: string}} Sheet */
+
+/**
+ * @typedef {object} Data
+ * @property {number[]} capabilities
+ * @property {boolean} hasScheduler
+ * @property {boolean} hasGc
+ * @property {boolean} isWhole
+ * @property {string[]} reasons
+ * @property {number[]} shortest by kind: all stretches that are this long were kept
+ * @property {string[]} texts
+ * @property {number} updatesLeftOut
+ * @property {{name: string, gap: number, readings: string}[]} counters
+ */
+export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadSheet" | "labelSheet", Sheet> &
+  Record<"events" | "stretches" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
+
+export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
+export const STATE = { running: 0, runnable: 1, blocked: 2, foreign: 3 };
+export const BREED = { haskell: 0, native: 1, standIn: 2 };
+export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
+
+/**
+ * @typedef {object} Stretch
+ * @property {number} kind
+ * @property {number} state
+ * @property {number} from
+ * @property {number} to
+ * @property {number} what its capability, its label, or why it is blocked
+ * @property {number} key its thread's
+ * @property {number} depth of a span
+ */
+
+/** The stretches that were kept of one thing, and its time in each state over the whole run. */
+export class Lane {
+  constructor() {
+    /** @type {Stretch[]} */
+    this.stretches = [];
+    /** @type {Record<"starts" | "ends" | "reaches", Float64Array> | null} */
+    this.times = null;
+    /** @type {Float64Array[]} for each state, the time up to the start of each bucket */
+    this.sums = [];
+    this.bucket = 0;
+    this.since = Infinity;
+    this.parts = 1; // how many lanes it is the sum of
+  }
+
+  /**
+   * Sorts the stretches by their starts. Gives their times, which are far quicker to scan than they are.
+   * `reaches` has the latest end up to each.
+   */
+  sorted() {
+    if (!this.times) {
+      const all = this.stretches.sort((a, b) => a.from - b.from || b.to - a.to);
+      const [starts, ends, reaches] = [0, 1, 2].map(() => new Float64Array(all.length));
+      for (let i = 0, reach = 0; i < all.length; i++) {
+        starts[i] = all[i].from;
+        ends[i] = all[i].to;
+        reaches[i] = reach = Math.max(reach, ends[i]);
+      }
+      this.times = { starts, ends, reaches };
+    }
+    return this.times;
+  }
+}
+
+/**
+ * @typedef {object} Thread
+ * @property {number} key
+ * @property {number} id
+ * @property {number} breed
+ * @property {string} name
+ * @property {number} first
+ * @property {number} last
+ * @property {number} busy
+ * @property {boolean} finished
+ * @property {Lane} lane
+ * @property {Lane} spans
+ */
+
+/** @typedef {{index: number, name: string, total: number, lane: Lane}} Label */
+/** @typedef {{time: number, count: number, text: string}} Note */
+
+/** @param {number} index */
+const text = (index) => harmless(data.texts[index]);
+
+/** @type {Range[]} the stretches of which every event was kept */
+export const kept = [];
+if (data.isWhole) kept.push([0, Infinity]);
+else readAll(data.kept, (next) => kept.push([next(), next()]));
+
+/**
+ * @param {number} from
+ * @param {number} to
+ */
+export function isKept(from, to) {
+  return kept.some((range) => range[0] <= from && to <= range[1]);
+}
+
+/** @type {Map<number, Thread>} */
+export const threads = new Map();
+
+/** @param {number} key */
+export function threadOf(key) {
+  let thread = threads.get(key);
+  if (!thread) {
+    thread = { key, id: Math.floor(key / 4), breed: key % 4, name: "", first: Infinity, last: 0, busy: 0,
+      finished: false, lane: new Lane(), spans: new Lane() };
+    threads.set(key, thread);
+  }
+  return thread;
+}
+
+/** @param {number} key */
+export function threadTitle(key) {
+  const { name, id, breed } = threadOf(key);
+  if (breed === BREED.standIn) return id === 0xffff ? "no thread" : `a thread on cap ${id}`;
+  return name ? `${name} (${id})` : `${breed === BREED.native ? "native " : ""}thread ${id}`;
+}
+
+readAll(data.threads, (next) => {
+  const thread = threadOf(next());
+  thread.name = text(next());
+  thread.first = next();
+  thread.last = thread.first + next();
+  thread.busy = next();
+  thread.finished = next() > 0;
+});
+
+/** @type {Map<number, Label>} */
+export const labels = new Map();
+readAll(data.labels, (next) => {
+  const index = next();
+  labels.set(index, { index, name: text(next()), total: next(), lane: new Lane() });
+});
+
+export const caps = new Map(data.capabilities.map((number) => [number, new Lane()]));
+export const activity = Object.assign(new Lane(), { parts: caps.size });
+export const pauses = new Lane();
+export const arrows = new Lane();
+export const flushes = new Lane();
+readAll(data.flushes, (next) => {
+  flushes.stretches.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, depth: 0 });
+});
+
+let end = 0;
+readAll(data.stretches, (next) => {
+  const head = next();
+  const [kind, state] = [head >> 4, (head >> 1) & 7];
+  end += head & 1 ? -next() : next();
+  const from = end - next();
+  const what = next();
+  const key = kind === KIND.cap || kind === KIND.pause ? -1 : next();
+  const stretch = { kind, state, from, to: end, what, key, depth: 0 };
+  if (kind === KIND.thread || kind === KIND.span) {
+    // Of very many threads, some are known only by their stretches.
+    const thread = threadOf(key);
+    thread.first = Math.min(thread.first, from);
+    if (!thread.finished) thread.last = Math.max(thread.last, end);
+    if (kind === KIND.span) thread.spans.stretches.push(stretch);
+    else if (state <= STATE.foreign) thread.lane.stretches.push(stretch);
+  }
+  if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) && caps.has(what)) {
+    caps.get(what)?.stretches.push(stretch);
+    activity.stretches.push(stretch);
+  }
+  if (kind === KIND.pause) pauses.stretches.push(stretch);
+  if (kind === KIND.arrow) arrows.stretches.push(stretch);
+  if (kind === KIND.span) labels.get(what)?.lane.stretches.push(stretch);
+});
+
+/**
+ * @param {Sheet} sheet
+ * @param {(key: number) => Lane | undefined} laneOf
+ */
+function readSheet({ bucket, count, unit, rows }, laneOf) {
+  readAll(rows, (next) => {
+    const lane = Object.assign(laneOf(next()) ?? new Lane(), { bucket, since: next() });
+    for (let states = next(), state = 0; states >> state; state++) {
+      if (!((states >> state) & 1)) continue;
+      const sums = (lane.sums[state] = new Float64Array(count + 1));
+      for (let at = 0; at < count; ) {
+        const value = next();
+        const ns = Math.floor(value / 2) * unit;
+        for (let left = value % 2 ? next() : 1; left--; at++) sums[at + 1] = sums[at] + ns;
+      }
+    }
+  });
+}
+
+/** @param {Lane} cap */
+function addToActivity({ sums, bucket }) {
+  sums.forEach((own, state) => {
+    const all = (activity.sums[state] ??= new Float64Array(own.length));
+    for (let at = 0; at < own.length; at++) all[at] += own[at];
+    activity.bucket = bucket;
+  });
+}
+
+if (!data.isWhole) {
+  for (const lane of [pauses, activity, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
+  readSheet(data.pauseSheet, () => pauses);
+  readSheet(data.capSheet, (key) => caps.get(key));
+  readSheet(data.threadSheet, (key) => threadOf(key).lane);
+  readSheet(data.labelSheet, (key) => labels.get(key)?.lane);
+  caps.forEach(addToActivity);
+}
+
+/** @type {Note[][]} by kind: all of them where detail was kept, and elsewhere perhaps fewer */
+export const notes = [[], [], []];
+
+/** Each one's time, capability (or -1) and index in data.texts. */
+export const events = { times: /** @type {number[]} */ ([]), caps: /** @type {number[]} */ ([]), texts: /** @type {number[]} */ ([]) };
+
+let now = 0;
+readAll(data.events, (next) => {
+  events.times.push((now += next()));
+  events.caps.push(next() - 1);
+  const tagged = next();
+  events.texts.push(tagged >> 2);
+  if ((tagged & 3) !== NOTE.none) notes[tagged & 3].push({ time: now, count: 1, text: text(next()) });
+});
+readAll(data.notes, (next) => {
+  const [kind, time, count, index] = [next(), next(), next(), next()];
+  if (!isKept(time, time)) notes[kind].push({ time, count, text: text(index) });
+});
+notes.forEach((all) => all.sort((a, b) => a.time - b.time));
+
+/** @typedef {{time: number, last: number, min: number, max: number}} Reading */
+
+export const counters = data.counters.map(({ name, gap, readings }) => {
+  /** @type {Reading[]} */
+  const all = [];
+  readAll(readings, (next) => {
+    const time = (all.at(-1)?.time ?? 0) + next();
+    const last = next() * (next() ? -1 : 1);
+    all.push({ time, last, min: last - next(), max: last + next() });
+  });
+  return { name: harmless(name), gap, readings: all };
+});

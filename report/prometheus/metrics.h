@@ -1,0 +1,11 @@
+/* Accounts in Prometheus's text format, as docs/metrics.md lists them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "report/prometheus/counters.h"
+
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* `epoch` labels every count, and is new whenever the accounts are. Errors show in ferror(out). */
+void report_metrics(FILE *out, const struct account *accounts, size_t count, uint64_t epoch);

@@ -1,0 +1,28 @@
+/* Each draws a snapshot in one format. Errors show in ferror(out), or as a negative errno. */
+#pragma once
+
+#include <stdio.h>
+
+#include "snapshot/snapshot.h"
+
+/* How many rows of spans and waits the text has, and of how many spans it lists the slowest. */
+struct text_opts {
+	size_t most_spans, most_slowest, most_waits;
+	const char *slowest_of; /* if not NULL, it lists those of this span alone */
+};
+
+int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);
+int report_text(FILE *out, const struct snapshot *snapshot);
+int report_json(FILE *out, const struct snapshot *snapshot);
+int report_svg(FILE *out, const struct snapshot *snapshot);
+
+/* What every text, and every JSON object, starts with. */
+struct json;
+void report_text_heading(FILE *out, const struct snapshot *snapshot);
+void report_json_heading(struct json *json);
+
+/* The JSON with only the first rows of each table; 0 means all. */
+int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit);
+
+/* The same, short of the brace that closes it. */
+void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_limit);

@@ -1,0 +1,92 @@
+#include "report/svg/gauges.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "report/text/describe.h"
+
+#define MOST_COUNTERS 6
+
+static struct units short_level(const char *name, int64_t value)
+{
+	struct units level = units_count(value < 0 ? -(uint64_t)value : (uint64_t)value), negative;
+
+	if (value >= 0)
+		return strcmp(name, COUNTER_RESIDENT) ? level : units_bytes(value);
+	snprintf(negative.text, sizeof(negative.text), "-%.8s", level.text);
+	return negative;
+}
+
+static void add_counter(struct chart *chart, const struct snapshot *snapshot,
+			const struct counter_row *row, float *scratch)
+{
+	const char *name = snapshot_text(snapshot, row->name);
+	const float *levels = snapshot_strip(snapshot, row->strip);
+	struct phrase tooltip =
+		phrase("last %s, min %s, max %s\nits highest value at each time, drawn up from 0",
+		       units_exact_signed(row->last).text, units_exact_signed(row->min).text,
+		       units_exact_signed(row->max).text);
+	struct chart_row line = {
+		.kind = CHART_COUNTER,
+		.name = name,
+		.tooltip = tooltip.text,
+		.figures = {short_level(name, row->last), short_level(name, row->min),
+			    short_level(name, row->max), units_count(row->updates)},
+		.values = levels ? scratch : NULL,
+	};
+	float low = 0, high = 0;
+
+	for (size_t i = 0; levels && i < snapshot->bucket_count; i++) {
+		low = fminf(low, levels[i]);
+		high = fmaxf(high, levels[i]);
+	}
+	for (size_t i = 0; levels && i < snapshot->bucket_count; i++)
+		scratch[i] = (levels[i] - low) / fmaxf(high - low, 1);
+	line.baseline = -low / fmaxf(high - low, 1);
+	chart_add(chart, &line);
+}
+
+size_t gauges_counter_rows(const struct snapshot *snapshot)
+{
+	return min_u64(snapshot_count(snapshot, SNAPSHOT_COUNTERS), MOST_COUNTERS);
+}
+
+void gauges_add_counters(struct chart *chart, const struct snapshot *snapshot, float *scratch)
+{
+	const struct counter_row *rows = snapshot_rows(snapshot, SNAPSHOT_COUNTERS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_COUNTERS);
+	size_t shown = gauges_counter_rows(snapshot);
+	struct phrase title =
+		shown < count ? phrase("Counters, %zu of %zu", shown, count) : phrase("Counters");
+
+	if (shown)
+		chart_add(chart,
+			  &(struct chart_row){CHART_HEADING, title.text,
+					      .figures = {{"last"}, {"min"}, {"max"}, {"set"}}});
+	for (size_t i = 0; i < shown; i++)
+		add_counter(chart, snapshot, &rows[i], scratch);
+}
+
+void gauges_add_marks(struct chart *chart, const struct snapshot *snapshot, float *scratch)
+{
+	const struct mark_row *rows = snapshot_rows(snapshot, SNAPSHOT_MARKS);
+	bool has_others = false;
+
+	memset(scratch, 0, snapshot->bucket_count * sizeof(float));
+	for (size_t i = 0; snapshot->bucket_count && i < snapshot_count(snapshot, SNAPSHOT_MARKS);
+	     i++) {
+		const float *counts = snapshot_strip(snapshot, rows[i].strip);
+
+		if (counts) {
+			chart_add(chart, &(struct chart_row){CHART_MARK,
+							     snapshot_text(snapshot, rows[i].name),
+							     .values = counts});
+		} else if (rows[i].last_ns >= snapshot->buckets_start_ns) {
+			scratch[snapshot_bucket_at(snapshot, rows[i].last_ns)]++;
+			has_others = true;
+		}
+	}
+	if (has_others)
+		chart_add(chart, &(struct chart_row){CHART_MARK, "the last of other marks",
+						     .values = scratch});
+}

@@ -1,0 +1,49 @@
+/* What the text and the picture both say of a snapshot. Results still hold the trace's bytes. */
+#pragma once
+
+#include "base/macros.h"
+#include "snapshot/snapshot.h"
+
+/* Lasts to the end of the statement, like struct units. What does not fit is dropped. */
+struct phrase {
+	char text[1024];
+};
+
+PRINTF_LIKE(1, 2) struct phrase phrase(const char *format, ...);
+
+/* "1 thread", "1,200 threads". */
+struct phrase describe_many(uint64_t count, const char *noun);
+
+/* The program, its pid, and the span of which this is an occurrence. */
+struct phrase describe_program(const struct snapshot *snapshot);
+
+/* How long, from when, and how many events. */
+struct phrase describe_period(const struct snapshot *snapshot);
+
+/* Gives each reason to doubt the figures in turn, then each notice. False after the last. */
+bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct phrase *out);
+
+struct phrase describe_span(const struct snapshot *snapshot, const struct span_row *row);
+struct phrase describe_thread(const struct snapshot *snapshot, const struct thread_row *row);
+struct phrase describe_cap(const struct cap_row *row);
+
+/* "pid 17: ", to go before a row of a merged snapshot; nothing for 0. */
+struct phrase describe_pid(uint32_t pid);
+
+/* One row that stands for the threads from `first` on. It has no strip. */
+struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t first);
+
+/* Logs from before GHC 7.6 have collections, but nothing on the heap. */
+static inline bool knows_allocation(const struct snapshot *snapshot)
+{
+	return (snapshot->flags & SNAPSHOT_HAS_GC) && snapshot->heap.allocated_bytes != FIGURE_NONE;
+}
+
+/* "MVar", "I/O", "unknown". */
+const char *describe_reason(enum wait_reason reason);
+
+/* Whom an instance's longest wait is owed to: a label, "thread 17" or "unknown". */
+struct phrase describe_waker(const struct snapshot *snapshot, const struct instance_row *instance);
+
+/* The same for a row of waits: a label, "unlabelled threads", "not yet" or "unknown". */
+const char *describe_wakers(const struct snapshot *snapshot, const struct wait_row *wait);

@@ -1,0 +1,25 @@
+/* Words for symptoms, instances and waits. As in describe.h, they still hold the trace's bytes. */
+#pragma once
+
+#include "base/units.h"
+#include "report/text/describe.h"
+#include "snapshot/findings.h"
+
+/* "slow", "convoy". */
+const char *describe_symptom_kind(enum symptom_kind kind);
+
+/* One sentence, with what matters most at its start. */
+struct phrase describe_symptom(const struct snapshot *snapshot, const struct symptom *symptom);
+
+/* "14:03:20.125", in UTC; or without a wall clock, "1.250s" into the run. */
+struct units describe_moment(const struct snapshot *snapshot, uint64_t time_ns);
+
+/* Of an instance. Each is empty if there is nothing to tell. */
+struct phrase describe_owner(const struct snapshot *snapshot, const struct instance_row *row);
+struct phrase describe_messages(const struct snapshot *snapshot, const struct instance_row *row);
+struct phrase describe_inner(const struct snapshot *snapshot, const struct instance_row *row);
+struct phrase describe_longest_wait(const struct snapshot *snapshot,
+				    const struct instance_row *row);
+
+/* "request > checkout", "(no span)". */
+struct phrase describe_wait_place(const struct snapshot *snapshot, const struct wait_row *wait);

@@ -1,0 +1,342 @@
+#include "report/text/event_line.h"
+
+#include "analyzer/spans/sites.h"
+#include "analyzer/state.h"
+#include "base/text.h"
+#include "report/text/event_wording.h"
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+#define EIGHT_DIGITS 100000000
+#define FIRST_MESSAGE_TAG 0x50
+#define PUT(out, literal) ((char *)mempcpy(out, literal, sizeof(literal) - 1))
+#define NAME_IN(names, number) ((number) < ARRAY_SIZE(names) ? (names)[number] : NULL)
+
+static const char *const stop_statuses[] = {
+	[STOP_HEAP_OVERFLOW] = "heap overflow",
+	[STOP_STACK_OVERFLOW] = "stack overflow",
+	[STOP_YIELD] = "thread yielding",
+	[STOP_BLOCKED] = "thread blocked",
+	[STOP_FINISHED] = "thread finished",
+	[STOP_FOREIGN_CALL] = "making a foreign call",
+	[STOP_MVAR] = "blocked on an MVar",
+	[STOP_BLACK_HOLE] = "blocked on a black hole",
+	[STOP_READ] = "blocked on I/O read",
+	[STOP_WRITE] = "blocked on I/O write",
+	[STOP_DELAY] = "blocked on threadDelay",
+	[STOP_STM] = "blocked in STM retry",
+	[13] = "blocked on asyncDoProc",
+	[16] = "blocked in a foreign call",
+	[17] = "blocked in a foreign call",
+	[STOP_THROW_TO] = "blocked in throwTo",
+	[19] = "thread migrating",
+	[STOP_READ_MVAR] = "blocked reading an MVar",
+	[21] = "blocked on I/O completion",
+};
+
+static const char *const capset_kinds[] = {"CapsetUnknown", "CapsetCustom", "CapsetOsProcess",
+					   "CapsetClockDomain"};
+
+static const char *const breakdowns[] = {
+	NULL,       "cost centre", "module",       "closure description", "type description",
+	"retainer", "biography",   "closure type", "info table",          "era",
+};
+
+static const char *const message_tags[] = {
+	"Ready",   "NewPE", "PETIDS", "Finish", "FailPE",    "RFork",  "Connect",
+	"DataMes", "Head",  "Constr", "Part",   "Terminate", "Packet",
+};
+
+static const char *const loss_causes[] = {
+	[LOSS_RING_FULL] = "a ring was full",
+	[LOSS_BACKLOG] = "events came too fast",
+	[LOSS_DAMAGE] = "damage",
+	[LOSS_CUT] = "cut short",
+	[LOSS_JOINED] = "logging starts here",
+	[LOSS_RECORDING] = "the recording fell behind",
+	[LOSS_PAUSED] = "tracing is paused",
+	[LOSS_RESUMED] = "tracing is resumed",
+};
+
+/* A digit in each byte, the first in the lowest. Each step halves every lane, all at once. */
+static ALWAYS_INLINE uint64_t spread_digits(uint32_t value)
+{
+	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x7f0000007f); /* each over 100 */
+	uint64_t twos = high | (fours - 100 * high) << 16;
+
+	high = (twos * 103 >> 10) & UINT64_C(0xf000f000f000f); /* each over 10 */
+	return high | (twos - 10 * high) << 8;
+}
+
+static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, unsigned skipped)
+{
+	uint64_t word = htole64((digits | EACH_BYTE('0')) >> 8 * skipped);
+
+	memcpy(out, &word, sizeof(word));
+	return out + 8 - skipped;
+}
+
+static ALWAYS_INLINE char *put_small(char *out, uint32_t value)
+{
+	uint64_t digits = spread_digits(value);
+
+	return put_digits(out, digits, __builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+}
+
+static ALWAYS_INLINE char *put_number(char *out, uint64_t value)
+{
+	uint64_t high = value / EIGHT_DIGITS;
+
+	if (!high)
+		return put_small(out, value);
+	if (unlikely(high >= EIGHT_DIGITS))
+		out = put_digits(put_small(out, high / EIGHT_DIGITS),
+				 spread_digits(high % EIGHT_DIGITS), 0);
+	else
+		out = put_small(out, high);
+	return put_digits(out, spread_digits(value % EIGHT_DIGITS), 0);
+}
+
+static char *put_hex(char *out, uint64_t value)
+{
+	for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[value >> shift & 0xf];
+	return out;
+}
+
+static char *put_name(char *out, const char *name, uint64_t number)
+{
+	return name ? stpcpy(out, name) : put_number(PUT(out, "unknown "), number);
+}
+
+static NOINLINE char *put_escaped(char *out, struct strview text)
+{
+	char copy[EVENT_PAYLOAD_MAX + 1];
+	size_t size = min_u64(text.size, EVENT_PAYLOAD_MAX);
+
+	*(char *)mempcpy(copy, text.bytes, size) = '\0';
+	for (const char *at = copy;; at++) {
+		text_fit(out, EVENT_LINE_MAX, at, SIZE_MAX);
+		out += strlen(out);
+		at += strlen(at);
+		if (at == copy + size)
+			return out;
+		out = PUT(out, "\\x00");
+	}
+}
+
+/* Copies a word at a time, and starts again if a byte was not printable ASCII. */
+static ALWAYS_INLINE char *put_text(char *out, struct strview text)
+{
+	uint64_t odd = 0;
+
+	for (size_t at = 0; at < text.size; at += 8) {
+		uint64_t word = le64toh(load_word(text.bytes + at));
+		uint64_t flags = word | (word + EACH_BYTE(1)) | (word - EACH_BYTE(' '));
+
+		memcpy(out + at, text.bytes + at, 8);
+		odd |= flags << 8 * (8 - min_u64(text.size - at, 8));
+	}
+	return unlikely(odd & EACH_BYTE(0x80)) ? put_escaped(out, text) : out + text.size;
+}
+
+static char *put_stop_status(char *out, const struct event *event)
+{
+	uint16_t status = load_be16(event->payload + 4);
+	uint32_t detail = load_be32(event->payload + 6);
+
+	if (status == STOP_BLACK_HOLE && event->size >= 10)
+		return put_number(PUT(out, "blocked on black hole owned by thread "), detail);
+	if (status == STOP_STACK_OVERFLOW && event->size >= 10)
+		return put_number(PUT(out, "stack overflow, size "), detail);
+	return put_name(out, NAME_IN(stop_statuses, status), status);
+}
+
+static char *put_arguments(char *out, struct strview rest)
+{
+	while (rest.size) {
+		struct strview argument = strview_take_string(&rest);
+		size_t from = 0;
+
+		*out++ = '"';
+		for (size_t at = 0; at < argument.size; at++) {
+			if (argument.bytes[at] != '"' && argument.bytes[at] != '\\')
+				continue;
+			out = put_text(out, (struct strview){argument.bytes + from, at - from});
+			*out++ = '\\';
+			from = at;
+		}
+		out = put_text(out, (struct strview){argument.bytes + from, argument.size - from});
+		out = stpcpy(out, rest.size ? "\"," : "\"");
+	}
+	return out;
+}
+
+static char *put_filters(char *out, struct strview rest)
+{
+	for (const char *lead = " filtered by "; rest.size;) {
+		struct strview filter = strview_take_string(&rest);
+
+		if (filter.size) {
+			out = PUT(put_text(stpcpy(out, lead), filter), ", ");
+			lead = "";
+		}
+	}
+	return out;
+}
+
+static char *put_stack(char *out, const uint8_t *at, size_t size)
+{
+	size_t depth = min_u64(at[0], (size - 1) / 4);
+
+	for (size_t i = 0; i < depth; i++)
+		out = put_number(i ? PUT(out, ", ") : out, load_be32(at + 1 + 4 * i));
+	return out;
+}
+
+/* The block size was one byte, a logarithm, before GHC 9.10. */
+static char *put_census(char *out, const uint8_t *at, size_t size)
+{
+	const uint8_t *counts = at + (size > 13 ? 2 : 1);
+
+	out = put_number(out, size > 13 ? load_be16(at) : UINT64_C(1) << at[0] % 64);
+	out = put_number(PUT(out, ": "), load_be32(counts));
+	out = put_number(PUT(out, " active segments, "), load_be32(counts + 4));
+	out = put_number(PUT(out, " filled segments, "), load_be32(counts + 8));
+	return PUT(out, " live blocks");
+}
+
+static char *put_site(char *out, uint32_t number, const struct analyzer *analyzer)
+{
+	const struct site *site = analyzer ? sites_find(analyzer, number) : NULL;
+
+	if (!site)
+		return PUT(put_number(PUT(out, "(site "), number), ")");
+	out = put_text(out, site->name);
+	return site->category.size ? PUT(put_text(PUT(out, " ["), site->category), "]") : out;
+}
+
+static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phrase,
+				     const struct event *event, const struct event_names *names)
+{
+	struct strview rest = event_text(event, phrase->at);
+
+	for (size_t i = 0; i < phrase->nth; i++)
+		strview_take_string(&rest);
+
+	const uint8_t *at = (const uint8_t *)rest.bytes;
+
+	switch (phrase->field) {
+	case FIELD_U8:
+		return put_number(out, *at);
+	case FIELD_I64:
+		return *at & 0x80 ? put_number(PUT(out, "-"), -load_be64(at))
+				  : put_number(out, load_be64(at));
+	case FIELD_HEX64:
+		return put_hex(out, load_be64(at));
+	case FIELD_LINE:
+		rest.size -= rest.size && at[rest.size - 1] == '\n';
+		return put_text(out, rest);
+	case FIELD_STRING:
+		return put_text(out, strview_take_string(&rest));
+	case FIELD_INTERNED:
+		rest.size -= 4;
+		return put_number(PUT(put_text(out, rest), "\" with id "),
+				  load_be32(at + rest.size));
+	case FIELD_BINARY:
+		for (size_t i = 0; i < rest.size; i++)
+			*out++ = (char)(at[i] >= ' ' && at[i] <= '~' ? at[i] : '.');
+		return out;
+	case FIELD_ARGUMENTS:
+		return put_arguments(out, rest);
+	case FIELD_FILTERS:
+		return put_filters(out, rest);
+	case FIELD_STACK:
+		return put_stack(out, at, rest.size);
+	case FIELD_CAF:
+		return rest.size && *at & 1 ? PUT(out, " CAF") : out;
+	case FIELD_TICKY_TABLE:
+		return put_hex(out, rest.size >= 8 ? load_be64(at) : 0);
+	case FIELD_CENSUS:
+		return put_census(out, at, rest.size);
+	case FIELD_CAPSET_KIND:
+		return put_name(out, NAME_IN(capset_kinds, load_be16(at)), load_be16(at));
+	case FIELD_BREAKDOWN:
+		return put_name(out, NAME_IN(breakdowns, load_be32(at)), load_be32(at));
+	case FIELD_MESSAGE_TAG:
+		return put_name(out, NAME_IN(message_tags, (size_t)*at - FIRST_MESSAGE_TAG), *at);
+	case FIELD_LOSS_CAUSE:
+		return put_name(out, NAME_IN(loss_causes, load_be16(at)), load_be16(at));
+	default:
+		return put_site(out, load_be32(at), names->analyzer);
+	}
+}
+
+static char *put_description(char *out, const struct declaration *declaration)
+{
+	return put_escaped(
+		out, (struct strview){declaration->description, declaration->description_size});
+}
+
+static NOINLINE char *put_unknown(char *out, uint16_t type, const struct format *format)
+{
+	struct declaration declaration;
+
+	for (size_t at = 0; format && format_next_declaration(format, &at, &declaration);) {
+		if (declaration.type == type)
+			return put_description(out, &declaration);
+	}
+	return put_number(PUT(out, "Unknown event type "), type);
+}
+
+char *event_line_head(char *out, const struct event *event)
+{
+	out = put_number(out, event->time_ns);
+	if (event->cap < 10) {
+		PUT(out, ": cap 0: ")[-3] = (char)('0' + event->cap);
+		return out + strlen(": cap 0: ");
+	}
+	if (event->cap != CAP_NONE)
+		out = put_small(PUT(out, ": cap "), event->cap);
+	return PUT(out, ": ");
+}
+
+char *event_line_text(char *out, const struct event *event, const struct event_names *names)
+{
+	const struct event_phrase *phrase = NAME_IN(event_wordings, event->type);
+	const size_t size = event->size;
+
+	if (unlikely(!phrase))
+		return put_unknown(out, event->type, names->format);
+	for (;; phrase++) {
+		const uint8_t *at = event->payload + phrase->at;
+		const enum phrase_field field = phrase->field;
+		const bool is_missing = (size_t)phrase->at + phrase->width > size;
+
+		out = (char *)memcpy(out, phrase->words, PHRASE_WORDS) + phrase->length;
+		if (field == FIELD_END || (field == FIELD_LATER_U64 && phrase->at + 8u > size))
+			return out;
+		if (unlikely(is_missing))
+			*out++ = '?';
+		else if (field == FIELD_U32)
+			out = put_number(out, load_be32(at));
+		else if (field == FIELD_REST)
+			out = put_text(out, event_text(event, phrase->at));
+		else if (field == FIELD_U16)
+			out = put_small(out, load_be16(at));
+		else if (field == FIELD_STOP_STATUS)
+			out = put_stop_status(out, event);
+		else if (field == FIELD_U64 || field == FIELD_LATER_U64)
+			out = put_number(field == FIELD_U64 ? out : PUT(out, ", "), load_be64(at));
+		else
+			out = put_rare_field(out, phrase, event, names);
+	}
+}
+
+char *event_line_declaration(char *out, const struct declaration *declaration)
+{
+	out = put_description(PUT(put_number(out, declaration->type), ": "), declaration);
+	if (declaration->size == FORMAT_VARIABLE)
+		return PUT(out, " (size variable)");
+	return PUT(put_number(PUT(out, " (size "), declaration->size), ")");
+}

@@ -1,0 +1,135 @@
+#include "report/text/offender.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/text/describe_causes.h"
+
+const struct instance_row *offender_instance(const struct snapshot *snapshot)
+{
+	size_t count;
+	const struct instance_row *row =
+		snapshot_range(snapshot, SNAPSHOT_INSTANCES, snapshot->offender.instance, &count);
+
+	return count ? row : NULL;
+}
+
+struct phrase describe_offence(const struct snapshot *snapshot)
+{
+	const struct offender *offender = &snapshot->offender;
+	const struct instance_row *instance = offender_instance(snapshot);
+	struct phrase subject = phrase("a GC pause");
+	char name[160];
+
+	if (offender->kind == OFFENDER_LIVE)
+		return phrase("the live heap reached %s (limit %s)",
+			      units_bytes(offender->value).text, units_bytes(offender->limit).text);
+	text_fit(name, sizeof(name), snapshot_text(snapshot, offender->name), 80);
+	if (offender->kind == OFFENDER_SPAN)
+		subject = instance && instance->subscript
+				  ? phrase("%s %" PRId64, name, instance->subscript)
+				  : phrase("%s", name);
+	return phrase("%s %s %s (limit %s)", subject.text,
+		      !offender->is_open              ? "took"
+		      : offender->kind == OFFENDER_GC ? "is still under way after"
+						      : "is still open after",
+		      units_duration(offender->value).text, units_duration(offender->limit).text);
+}
+
+static struct phrase tell_headline(const struct snapshot *snapshot,
+				   const struct instance_row *instance)
+{
+	const struct offender *offender = &snapshot->offender;
+	struct phrase line = phrase("TRIGGER: %s", describe_offence(snapshot).text);
+
+	if (snapshot->unix_ns_at_zero != FIGURE_NONE)
+		line = phrase("%s, %s %s UTC", line.text,
+			      offender->kind == OFFENDER_LIVE ? "at" : "from",
+			      units_utc(snapshot->unix_ns_at_zero + offender->start_ns, 3).text);
+	if (!instance || instance->thread == FIGURE_NONE)
+		return line;
+	return phrase("%s, on %s", line.text, describe_owner(snapshot, instance).text);
+}
+
+static struct phrase tell_states(const struct snapshot *snapshot,
+				 const struct instance_row *instance)
+{
+	if (!instance || instance->run_ns == FIGURE_NONE)
+		return (struct phrase){0};
+
+	struct phrase line = phrase(
+		"Running %s, runnable %s, GC %s, blocked %s", units_duration(instance->run_ns).text,
+		units_duration(instance->runnable_ns).text, units_duration(instance->gc_ns).text,
+		units_duration(instance->blocked_ns).text);
+
+	if (!instance->longest_wait_ns)
+		return line;
+	return phrase("%s; longest wait %s (%s), released by: %s", line.text,
+		      units_duration(instance->longest_wait_ns).text,
+		      describe_reason(instance->wait_reason),
+		      describe_waker(snapshot, instance).text);
+}
+
+static struct phrase tell_messages(const struct snapshot *snapshot,
+				   const struct instance_row *instance)
+{
+	struct phrase line = {0};
+	size_t count = 0;
+	const struct text_ref *messages =
+		instance ? snapshot_range(snapshot, SNAPSHOT_MESSAGES, instance->messages, &count)
+			 : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		line = phrase("%s%s", i ? phrase("%s; ", line.text).text : "Messages: ",
+			      snapshot_text(snapshot, messages[i]));
+	return line;
+}
+
+static struct phrase tell_inner(const struct snapshot *snapshot,
+				const struct instance_row *instance)
+{
+	struct phrase line = {0};
+	size_t count = 0;
+	const struct inner_row *inner =
+		instance ? snapshot_range(snapshot, SNAPSHOT_INNER, instance->inner, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		line = phrase("%s%s %s", i ? phrase("%s, ", line.text).text : "Inside it: ",
+			      snapshot_text(snapshot, inner[i].name),
+			      units_duration(inner[i].total_ns).text);
+	return line;
+}
+
+static struct phrase tell_reach(const struct snapshot *snapshot,
+				UNUSED const struct instance_row *instance)
+{
+	if (!snapshot->offender.from_history)
+		return (struct phrase){0};
+	return phrase("The flight recorder %s, so this is the rolling history: see EVTAP_FLIGHT",
+		      snapshot->flight_bytes ? "cannot replay it from its start" : "is off");
+}
+
+static struct phrase tell_skipped(const struct snapshot *snapshot,
+				  UNUSED const struct instance_row *instance)
+{
+	if (!snapshot->offender.skipped)
+		return (struct phrase){0};
+	return phrase("Skipped since this trigger's last snapshot: %s",
+		      describe_many(snapshot->offender.skipped, "other offender").text);
+}
+
+bool describe_offender(const struct snapshot *snapshot, size_t *cursor, struct phrase *out)
+{
+	static struct phrase (*const lines[])(const struct snapshot *,
+					      const struct instance_row *) = {
+		tell_headline, tell_states, tell_messages, tell_inner, tell_reach, tell_skipped,
+	};
+
+	while (snapshot->offender.kind != OFFENDER_NONE && *cursor < ARRAY_SIZE(lines)) {
+		*out = lines[(*cursor)++](snapshot, offender_instance(snapshot));
+		if (*out->text)
+			return true;
+	}
+	return false;
+}

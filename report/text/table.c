@@ -1,0 +1,162 @@
+#include "report/text/table.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/units.h"
+
+#define NOTE_INDENT 4
+#define WIDEST_LATER_CELL 27
+#define NARROWEST_FIRST_CELL 8
+
+struct table_layout {
+	const struct table_column *columns;
+	size_t count, cell_count;         /* a note is a cell, and no column */
+	size_t widths[TABLE_MAX_COLUMNS]; /* 0 leaves a column out */
+	size_t gap, note_width;
+};
+
+void table_add(struct table *table, const char *cell)
+{
+	buffer_append(&table->cells, cell, strlen(cell) + 1);
+}
+
+/* Points `row` at one row's cells. Returns where the next row starts. */
+static const char *split_row(const char *at, size_t count, const char **row)
+{
+	for (size_t i = 0; i < count; i++) {
+		row[i] = at;
+		at += strlen(at) + 1;
+	}
+	return at;
+}
+
+static void measure(struct table_layout *layout, const char *at, const char *end)
+{
+	const char *row[TABLE_MAX_COLUMNS + 1];
+	size_t *widths = layout->widths;
+	size_t later_width = 0, gaps = 0;
+
+	while (at < end) {
+		at = split_row(at, layout->cell_count, row);
+		for (size_t i = 0; i < layout->count; i++) {
+			size_t width = strcmp(row[i], "-") ? text_width(row[i]) : 0;
+
+			widths[i] = MAX(widths[i], width);
+		}
+		if (layout->cell_count > layout->count)
+			layout->note_width =
+				MAX(layout->note_width, text_width(row[layout->count]));
+	}
+	widths[0] = MAX(widths[0], strlen(layout->columns[0].title));
+	for (size_t i = 1; i < layout->count; i++) {
+		if (!widths[i])
+			continue;
+		widths[i] =
+			MAX(MIN(widths[i], WIDEST_LATER_CELL), strlen(layout->columns[i].title));
+		later_width += widths[i];
+		gaps++;
+	}
+	layout->gap = widths[0] + later_width + 2 * gaps <= TABLE_WIDTH ? 2 : 1;
+	later_width = MIN(later_width + layout->gap * gaps, TABLE_WIDTH - NARROWEST_FIRST_CELL);
+	widths[0] = MIN(widths[0], TABLE_WIDTH - later_width);
+}
+
+/* Goes on from `column`. Later lines start at `indent`. */
+static void write_words(FILE *out, const char *text, size_t column, size_t indent)
+{
+	for (bool first = true; *text; first = false) {
+		char word[1024], fitted[sizeof(word)];
+		size_t length = strcspn(text, " ");
+
+		snprintf(word, sizeof(word), "%.*s", (int)length, text);
+		text += length + (text[length] == ' ');
+
+		size_t width = text_fit(fitted, sizeof(fitted), word, TABLE_WIDTH - indent);
+		bool wraps = !first && column + 1 + width > TABLE_WIDTH;
+
+		fprintf(out, "%s%*s%s", wraps ? "\n" : "", wraps ? (int)indent : !first, "",
+			fitted);
+		column = width + (wraps ? indent : column + !first);
+	}
+}
+
+void table_write_paragraph(FILE *out, const char *text)
+{
+	write_words(out, text, 0, 2);
+	putc('\n', out);
+}
+
+static void write_note(const struct table_layout *layout, const char *note, size_t owed, FILE *out)
+{
+	size_t column = 0;
+
+	for (size_t i = 0; i < layout->count; i++)
+		column += layout->widths[i] ? layout->widths[i] + layout->gap : 0;
+	if (column + layout->note_width > TABLE_WIDTH) {
+		putc('\n', out);
+		owed = column = NOTE_INDENT;
+	}
+	fprintf(out, "%*s", (int)owed, "");
+	write_words(out, note, column, NOTE_INDENT);
+}
+
+static void write_row(const struct table_layout *layout, const char *const *row, FILE *out)
+{
+	size_t owed = 0; /* spaces, held back so that no line ends in them */
+
+	for (size_t i = 0; i < layout->count; i++) {
+		char cell[1024];
+		size_t room = layout->widths[i];
+		bool right = layout->columns[i].align == TEXT_RIGHT;
+
+		if (i && !room)
+			continue;
+
+		size_t width = text_fit(cell, sizeof(cell), row[i], i ? room : TABLE_WIDTH);
+
+		if (width > room) {
+			fprintf(out, "%s\n", cell);
+			owed = room;
+		} else if (*cell) {
+			fprintf(out, "%*s%s", (int)(owed + (right ? room - width : 0)), "", cell);
+			owed = right ? 0 : room - width;
+		} else {
+			owed += room;
+		}
+		owed += layout->gap;
+	}
+	if (row[layout->count] && *row[layout->count])
+		write_note(layout, row[layout->count], owed, out);
+	putc('\n', out);
+}
+
+int table_finish(struct table *table, FILE *out)
+{
+	struct table_layout layout = {.columns = table->columns};
+	const char *row[TABLE_MAX_COLUMNS + 1] = {0};
+	int err = table->cells.failed ? -ENOMEM : 0;
+
+	for (; table->columns[layout.count].title; layout.count++)
+		row[layout.count] = table->columns[layout.count].title;
+	layout.cell_count = layout.count + table->has_notes;
+	if (!err && layout.count && table->cells.size) {
+		const char *at = BUFFER_ITEMS(&table->cells, char), *end = at + table->cells.size;
+
+		measure(&layout, at, end);
+		putc('\n', out);
+		if (table->caption)
+			table_write_paragraph(out, table->caption);
+		write_row(&layout, row, out);
+		while (at < end) {
+			at = split_row(at, layout.cell_count, row);
+			write_row(&layout, row, out);
+		}
+	}
+	if (table->left_out)
+		fprintf(out, "and %s more, which evtap totals --all lists\n",
+			units_exact(table->left_out).text);
+	buffer_finish(&table->cells);
+	return err;
+}

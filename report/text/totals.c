@@ -1,0 +1,408 @@
+/* The figures as text, for people. */
+#include "report/report.h"
+
+#include <sys/param.h>
+
+#include "base/units.h"
+#include "report/text/describe.h"
+#include "report/text/offender.h"
+#include "report/text/table.h"
+#include "report/text/totals_causes.h"
+#include "report/text/trends.h"
+#include "snapshot/figure.h"
+
+#define MOST_THREADS 15
+
+static uint64_t period_of(const struct snapshot *snapshot)
+{
+	return snapshot->end_ns - snapshot->start_ns;
+}
+
+static void add_duration(struct table *table, uint64_t ns)
+{
+	table_add(table, units_duration(ns).text);
+}
+
+static void add_percent(struct table *table, uint64_t part, uint64_t whole)
+{
+	table_add(table, units_percent(part, whole).text);
+}
+
+static void add_count(struct table *table, uint64_t count)
+{
+	table_add(table, units_exact(count).text);
+}
+
+static void write_paragraph(FILE *out, struct phrase words)
+{
+	table_write_paragraph(out, words.text);
+}
+
+void report_text_heading(FILE *out, const struct snapshot *snapshot)
+{
+	const char *rts = snapshot_text(snapshot, snapshot->rts);
+	struct phrase warning;
+
+	for (size_t cursor = 0; describe_offender(snapshot, &cursor, &warning);)
+		write_paragraph(out, warning);
+	if (snapshot->offender.kind != OFFENDER_NONE)
+		putc('\n', out);
+	write_paragraph(out,
+			phrase("%s%s%s", describe_program(snapshot).text, *rts ? ", " : "", rts));
+	write_paragraph(out, describe_period(snapshot));
+	if (snapshot->flight_bytes)
+		fprintf(out, "The flight recorder (%s) holds the last %s\n",
+			units_bytes(snapshot->flight_bytes).text,
+			units_duration(snapshot->flight_ns).text);
+	if (snapshot->offenders_skipped)
+		fprintf(out, "Triggers have skipped %s\n",
+			describe_many(snapshot->offenders_skipped, "offender").text);
+	for (size_t cursor = 0, written = 0; describe_warning(snapshot, &cursor, &warning);) {
+		if (!written++)
+			putc('\n', out);
+		write_paragraph(out, warning);
+	}
+	if (!snapshot_count(snapshot, SNAPSHOT_SPANS))
+		fputs("\nNo spans in this period.\n", out);
+}
+
+static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
+{
+	static const struct table_column columns[] = {
+		{"Span", TEXT_LEFT},      {"category", TEXT_LEFT},
+		{"count", TEXT_RIGHT},    {"cached", TEXT_RIGHT},
+		{"total", TEXT_RIGHT},    {"self", TEXT_RIGHT},
+		{"p50", TEXT_RIGHT},      {"p99", TEXT_RIGHT},
+		{"max", TEXT_RIGHT},      {"running", TEXT_RIGHT},
+		{"runnable", TEXT_RIGHT}, {"GC", TEXT_RIGHT},
+		{"blocked", TEXT_RIGHT},  {NULL},
+	};
+	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_SPANS), shown = MIN(count, most);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct span_row *row = &rows[i];
+		char category[64];
+
+		text_fit(category, sizeof(category), snapshot_text(snapshot, row->category), 12);
+		table_add(&table, describe_span(snapshot, row).text);
+		table_add(&table, category);
+		add_count(&table, row->count);
+		table_add(&table, units_count(unless_zero(row->cache_hits)).text);
+		add_duration(&table, row->total_ns);
+		add_duration(&table, row->self_ns);
+		add_duration(&table, row->durations.p50_ns);
+		add_duration(&table, row->durations.p99_ns);
+		add_duration(&table, row->durations.max_ns);
+		add_percent(&table, row->run_ns, row->total_ns);
+		add_percent(&table, row->runnable_ns, row->total_ns);
+		add_percent(&table, row->gc_ns, row->total_ns);
+		add_percent(&table, row->blocked_ns, row->total_ns);
+	}
+	table.left_out = count - shown;
+	return table_finish(&table, out);
+}
+
+static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot, size_t most)
+{
+	static const struct table_column columns[] = {
+		{"Unpaired span", TEXT_LEFT},
+		{"still open", TEXT_RIGHT},
+		{"abandoned", TEXT_RIGHT},
+		{"unmatched stops", TEXT_RIGHT},
+		{NULL},
+	};
+	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
+		const struct span_row *row = &rows[i];
+
+		if (!row->open && !row->abandoned && !row->unmatched_stops)
+			continue;
+		if (!most) {
+			table.left_out++;
+			continue;
+		}
+		most--;
+		table_add(&table, describe_span(snapshot, row).text);
+		add_count(&table, unless_zero(row->open));
+		add_count(&table, unless_zero(row->abandoned));
+		add_count(&table, unless_zero(row->unmatched_stops));
+	}
+	return table_finish(&table, out);
+}
+
+static void add_thread(struct table *table, const struct snapshot *snapshot,
+		       const struct thread_row *row)
+{
+	table_add(table, describe_thread(snapshot, row).text);
+	add_duration(table, row->run_ns);
+	add_percent(table, row->run_ns, period_of(snapshot));
+	add_duration(table, unless_zero(row->span_ns));
+	add_duration(table, row->folded ? FIGURE_NONE : row->finished_ns - row->born_ns);
+}
+
+static int write_threads(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"Thread", TEXT_LEFT},    {"running", TEXT_RIGHT}, {"of period", TEXT_RIGHT},
+		{"in spans", TEXT_RIGHT}, {"alive", TEXT_RIGHT},   {NULL},
+	};
+	const struct thread_row *rows = snapshot_rows(snapshot, SNAPSHOT_THREADS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_THREADS);
+	size_t shown = count > MOST_THREADS ? MOST_THREADS - 1 : count;
+	struct thread_row others = describe_other_threads(snapshot, shown);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < shown; i++)
+		add_thread(&table, snapshot, &rows[i]);
+	if (others.folded)
+		add_thread(&table, snapshot, &others);
+	return table_finish(&table, out);
+}
+
+static int write_caps(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"Capability", TEXT_LEFT}, {"running", TEXT_RIGHT},   {"", TEXT_RIGHT},
+		{"GC", TEXT_RIGHT},        {"", TEXT_RIGHT},          {"idle", TEXT_RIGHT},
+		{"", TEXT_RIGHT},          {"allocated", TEXT_RIGHT}, {NULL},
+	};
+	const struct cap_row *rows = snapshot_rows(snapshot, SNAPSHOT_CAPS);
+	bool has_scheduler = snapshot->flags & SNAPSHOT_HAS_SCHEDULER;
+	bool has_gc = snapshot->flags & SNAPSHOT_HAS_GC;
+	bool has_heap = knows_allocation(snapshot);
+	struct table table = {columns};
+
+	if (!has_scheduler && !has_gc)
+		return 0;
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++) {
+		uint64_t period_ns = rows[i].period_ns;
+		uint64_t busy_ns = figure_sum(rows[i].run_ns, rows[i].gc_ns);
+		uint64_t idle_ns = busy_ns < period_ns ? period_ns - busy_ns : 0;
+		uint64_t parts[] = {
+			has_scheduler ? rows[i].run_ns : FIGURE_NONE,
+			has_gc ? rows[i].gc_ns : FIGURE_NONE,
+			has_scheduler && has_gc ? idle_ns : FIGURE_NONE,
+		};
+
+		table_add(&table,
+			  phrase("%s%u", describe_pid(rows[i].pid).text, rows[i].number).text);
+		for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
+			add_duration(&table, parts[part]);
+			add_percent(&table, parts[part], period_ns);
+		}
+		table_add(&table,
+			  units_bytes(has_heap ? rows[i].allocated_bytes : FIGURE_NONE).text);
+	}
+	return table_finish(&table, out);
+}
+
+static void add_collections(struct table *table, const char *name,
+			    struct generation_figures figures)
+{
+	table_add(table, name);
+	add_count(table, figures.count);
+	add_count(table, figures.parallel_count);
+	add_duration(table, figures.total_ns);
+	add_duration(table, figures.count ? figures.total_ns / figures.count : FIGURE_NONE);
+	add_duration(table, figures.max_ns);
+}
+
+static void add_phase(struct table *table, const char *name, struct phase_figures phase)
+{
+	if (phase.count)
+		add_collections(table, name,
+				(struct generation_figures){phase.count, FIGURE_NONE,
+							    phase.total_ns, phase.max_ns});
+}
+
+static int write_collections(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"GC", TEXT_LEFT},
+		{"count", TEXT_RIGHT},
+		{"parallel", TEXT_RIGHT},
+		{"total", TEXT_RIGHT},
+		{"mean", TEXT_RIGHT},
+		{"max", TEXT_RIGHT},
+		{NULL},
+	};
+	const struct gc_figures *gc = &snapshot->gc;
+	struct generation_figures all = {gc->count, FIGURE_NONE, gc->total_ns, 0};
+	struct table table = {columns};
+
+	if (!(snapshot->flags & SNAPSHOT_HAS_GC))
+		return 0;
+	for (int i = 0; i < SNAPSHOT_GENERATIONS; i++) {
+		struct generation_figures generation = gc->generations[i];
+
+		if (!generation.count)
+			continue;
+		add_collections(&table, phrase("generation %d", i).text, generation);
+		figure_add(&all.parallel_count, generation.parallel_count);
+		all.max_ns = generation.max_ns > all.max_ns ? generation.max_ns : all.max_ns;
+	}
+	all.max_ns = unless_zero(all.max_ns);
+	add_collections(&table, "all", all);
+	add_phase(&table, "non-moving syncs", gc->nonmoving_syncs);
+	add_phase(&table, "non-moving cycles", gc->nonmoving_cycles);
+	return table_finish(&table, out);
+}
+
+static int write_pauses(FILE *out, const struct snapshot *snapshot)
+{
+	const struct gc_figures *gc = &snapshot->gc;
+	const struct heap_figures *heap = &snapshot->heap;
+
+	if (!(snapshot->flags & SNAPSHOT_HAS_GC) || !gc->pause_count)
+		return 0;
+	fprintf(out, "\nMutator             %s of %s, a productivity of %s\n",
+		units_duration(gc->mutator_ns).text,
+		units_duration(snapshot_process_ns(snapshot)).text,
+		units_percent(gc->mutator_ns, snapshot_process_ns(snapshot)).text);
+	if (heap->allocation_rate != FIGURE_NONE)
+		fprintf(out, "Allocation rate     %s for each second of running\n",
+			units_bytes(heap->allocation_rate).text);
+	fprintf(out, "Stopped for GC      %s, %s of the period, in %s\n",
+		units_duration(gc->stopped_ns).text,
+		units_percent(gc->stopped_ns, snapshot_process_ns(snapshot)).text,
+		describe_many(gc->pause_count, "pause").text);
+	fprintf(out, "Pauses              p50 %s, p99 %s, p99.9 %s, max %s\n",
+		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
+		units_duration(gc->pauses.p999_ns).text, units_duration(gc->pauses.max_ns).text);
+	if (unless_zero(gc->sync_ns) != FIGURE_NONE)
+		fprintf(out, "Wait before GC      %s in all, for the capabilities to stop\n",
+			units_duration(gc->sync_ns).text);
+	if (unless_zero(heap->parallel_copied_bytes) != FIGURE_NONE &&
+	    heap->balanced_bytes != FIGURE_NONE)
+		fprintf(out, "Parallel balance    %s (0%% is serial, 100%% is perfect)\n",
+			units_percent(heap->balanced_bytes, heap->parallel_copied_bytes).text);
+	return 0;
+}
+
+static void add_bytes(struct table *table, const char *name, uint64_t bytes, const char *remark)
+{
+	if (bytes == FIGURE_NONE)
+		return;
+	table_add(table, name);
+	add_count(table, bytes);
+	table_add(table, units_bytes(bytes).text);
+	table_add(table, remark);
+}
+
+static int write_heap(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"Heap", TEXT_LEFT},
+		{"bytes", TEXT_RIGHT},
+		{"", TEXT_RIGHT},
+		{"", TEXT_LEFT},
+		{NULL},
+	};
+	const struct heap_figures *heap = &snapshot->heap;
+	double seconds = (double)period_of(snapshot) / 1e9;
+	double rate = seconds > 0 ? (double)heap->allocated_bytes / seconds : 0;
+	struct table table = {columns};
+
+	if (!(snapshot->flags & SNAPSHOT_HAS_GC))
+		return 0;
+	add_bytes(&table, "allocated", heap->allocated_bytes,
+		  rate > 0 && rate < 1e18 ? phrase("%s/s", units_bytes((uint64_t)rate).text).text
+					  : "");
+	add_bytes(&table, "copied during GC", heap->copied_bytes, "");
+	add_bytes(&table, "maximum residency", unless_zero(heap->max_live_bytes),
+		  describe_many(heap->live_samples, "sample").text);
+	add_bytes(&table, "latest residency", unless_zero(heap->live_bytes), "");
+	add_bytes(&table, "maximum slop", unless_zero(heap->max_slop_bytes), "");
+	add_bytes(&table, "maximum size", unless_zero(heap->max_size_bytes), "");
+	return table_finish(&table, out);
+}
+
+static int write_sparks(FILE *out, const struct snapshot *snapshot)
+{
+	const struct spark_figures *sparks = &snapshot->sparks;
+
+	if (!(snapshot->flags & SNAPSHOT_HAS_SPARKS) ||
+	    !(sparks->created | sparks->dud | sparks->overflowed | sparks->converted |
+	      sparks->collected | sparks->fizzled))
+		return 0;
+	putc('\n', out);
+	write_paragraph(
+		out,
+		phrase("Sparks: %s (%s converted, %s overflowed, %s dud, %s GC'd, %s fizzled)",
+		       units_exact(sparks->created + sparks->dud + sparks->overflowed).text,
+		       units_exact(sparks->converted).text, units_exact(sparks->overflowed).text,
+		       units_exact(sparks->dud).text, units_exact(sparks->collected).text,
+		       units_exact(sparks->fizzled).text));
+	return 0;
+}
+
+static int write_counters(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"Counter", TEXT_LEFT}, {"last", TEXT_RIGHT},    {"min", TEXT_RIGHT},
+		{"max", TEXT_RIGHT},    {"updates", TEXT_RIGHT}, {NULL},
+	};
+	const struct counter_row *rows = snapshot_rows(snapshot, SNAPSHOT_COUNTERS);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_COUNTERS); i++) {
+		table_add(&table, snapshot_text(snapshot, rows[i].name));
+		table_add(&table, units_exact_signed(rows[i].last).text);
+		table_add(&table, units_exact_signed(rows[i].min).text);
+		table_add(&table, units_exact_signed(rows[i].max).text);
+		table_add(&table, units_count(rows[i].updates).text);
+	}
+	return table_finish(&table, out);
+}
+
+static int write_marks(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"Mark", TEXT_LEFT},
+		{"count", TEXT_RIGHT},
+		{"last at", TEXT_RIGHT},
+		{NULL},
+	};
+	const struct mark_row *rows = snapshot_rows(snapshot, SNAPSHOT_MARKS);
+	struct table table = {columns};
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_MARKS); i++) {
+		table_add(&table, snapshot_text(snapshot, rows[i].name));
+		add_count(&table, rows[i].count);
+		add_duration(&table, rows[i].last_ns);
+	}
+	return table_finish(&table, out);
+}
+
+int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
+{
+	static int (*const sections[])(FILE *, const struct snapshot *) = {
+		write_threads,     write_caps,   write_collections, write_pauses, write_heap,
+		trends_write_text, write_sparks, write_counters,    write_marks,
+	};
+
+	report_text_heading(out, snapshot);
+
+	int err = write_spans(out, snapshot, opts->most_spans);
+
+	if (!err)
+		err = report_causes(out, snapshot, opts);
+	if (!err)
+		err = write_unpaired_spans(out, snapshot, opts->most_spans);
+	for (size_t i = 0; i < ARRAY_SIZE(sections) && !err; i++)
+		err = sections[i](out, snapshot);
+	return err;
+}
+
+int report_text(FILE *out, const struct snapshot *snapshot)
+{
+	/* A file has room for more than a screen, and can't be asked for the rest. */
+	static const struct text_opts opts = {
+		.most_spans = 2000, .most_slowest = 20, .most_waits = 50};
+
+	return report_text_with(out, snapshot, &opts);
+}

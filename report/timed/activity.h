@@ -1,0 +1,57 @@
+/* What went on in one stretch of a log: a row for each key, over equal buckets of time. */
+#pragma once
+
+#include "base/spool.h"
+#include "report/timed/row.h"
+
+struct activity {
+	uint64_t start_ns, end_ns;
+	uint64_t bucket_ns;    /* the last bucket runs on to the end */
+	uint32_t bucket_count; /* 1 if no buckets were asked for */
+	uint64_t *edges;       /* at each bucket's start, a clock that stands still during GC */
+	struct spool rows;     /* by series, then by id as a signed number */
+	const struct names *labels;
+	struct buffer ranks; /* of uint32_t: each label's place in the order of names */
+};
+
+/* Nanoseconds by bucket. Only those from `first` up to `end` have been touched. */
+struct bucket_times {
+	uint64_t *ns;
+	uint32_t first, end;
+};
+
+/* Free `ns`. False when memory runs out. */
+bool cells_init(struct bucket_times *cells, const struct activity *activity);
+void cells_add_row(struct bucket_times *cells, const struct activity *activity,
+		   const struct row *row);
+void cells_clear(struct bucket_times *cells);
+
+/* Never 0. */
+static inline uint64_t activity_bucket_ns(const struct activity *activity, uint32_t bucket)
+{
+	uint64_t start_ns = activity->start_ns + bucket * activity->bucket_ns;
+
+	return bucket + 1 < activity->bucket_count || activity->end_ns <= start_ns
+		       ? activity->bucket_ns
+		       : activity->end_ns - start_ns;
+}
+
+static inline struct strview activity_label(const struct activity *activity, uint32_t series)
+{
+	return names_at(activity->labels, series - SERIES_LABELS)->text;
+}
+
+/* In the order of names: GC, the labels, the time that they leave uncovered, the threads. */
+static inline uint64_t activity_rank(const struct activity *activity, uint32_t series)
+{
+	if (series >= SERIES_LABELS)
+		return 1 + BUFFER_ITEMS(&activity->ranks, uint32_t)[series - SERIES_LABELS];
+	return series == SERIES_GC ? 0 : names_count(activity->labels) + series;
+}
+
+/* Brings the ranks up to date. Returns 0 or -ENOMEM. */
+int activity_rank_labels(struct activity *activity);
+
+/* A row's name, which lies in `room` and may hold any bytes. "" if `room` has failed. */
+const char *activity_row_name(const struct activity *activity, const struct row *row,
+			      struct buffer *room);

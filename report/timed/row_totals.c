@@ -1,0 +1,262 @@
+#include "report/timed/row_totals.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "report/timed/join.h"
+
+#define FIRST_LIMIT 8192
+#define SIGN_BIT (UINT64_C(1) << 63)
+
+static bool resize(struct row_totals *totals, size_t limit)
+{
+	struct key_total *accounts = reallocarray(totals->accounts, limit, sizeof(*accounts));
+	uint32_t *slots = accounts ? calloc(4 * limit, sizeof(*slots)) : NULL;
+
+	if (accounts)
+		totals->accounts = accounts;
+	if (!slots)
+		return false;
+	free(totals->slots);
+	totals->slots = slots;
+	totals->limit = limit;
+	return true;
+}
+
+int row_totals_init(struct row_totals *totals)
+{
+	totals->last_edge_ns = totals->next_edge_ns = TIME_NEVER;
+	return resize(totals, FIRST_LIMIT) ? 0 : -ENOMEM;
+}
+
+void row_totals_finish(struct row_totals *totals)
+{
+	free(totals->accounts);
+	free(totals->slots);
+	free(totals->activity.edges);
+	sorter_finish(&totals->parts);
+	spool_finish(&totals->activity.rows);
+	buffer_finish(&totals->activity.ranks);
+}
+
+void row_totals_add_part(struct row_totals *totals, const struct row *part)
+{
+	uint8_t *at =
+		totals->recording ? sorter_reserve(&totals->parts, row_max_bytes(part)) : NULL;
+
+	if (at)
+		sorter_commit(&totals->parts, (struct sort_key){part->series, part->id ^ SIGN_BIT},
+			      row_put(at, part));
+}
+
+/* Moves what the account holds to the sorter, along with some full buckets if `full` has any. */
+static void flush(struct row_totals *totals, struct key_total *account, struct bucket_fill full)
+{
+	uint8_t stretches[2 * BUCKET_FILL_MAX_BYTES], *end = stretches;
+
+	if (totals->has_buckets && account->bucket != NO_BUCKET)
+		end = bucket_fill_put(
+			end, (struct bucket_fill){account->bucket, .amount = account->bucket_ns});
+	if (full.count)
+		end = bucket_fill_put(end, full);
+	if (account->flags || account->born_ns || account->finished_ns)
+		row_totals_add_part(totals,
+				    &(struct row){
+					    .series = account->series,
+					    .flags = account->flags,
+					    .id = account->id,
+					    .total_ns = account->total_ns,
+					    .start_ns = account->start_ns,
+					    .born_ns = account->born_ns,
+					    .finished_ns = account->finished_ns,
+					    .stretches = {(char *)stretches, end - stretches},
+				    });
+	account->total_ns = account->bucket_ns = account->born_ns = account->finished_ns = 0;
+	account->flags = 0;
+	account->bucket = NO_BUCKET;
+}
+
+/* Leaves only the accounts that are open, and at least a quarter of the table free. */
+static NOINLINE void sweep(struct row_totals *totals)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < totals->count; i++) {
+		if (totals->accounts[i].depth)
+			totals->accounts[kept++] = totals->accounts[i];
+		else
+			flush(totals, &totals->accounts[i], (struct bucket_fill){0});
+	}
+	if (kept > totals->limit / 4 * 3 && !resize(totals, 2 * totals->limit)) {
+		totals->error = -ENOMEM;
+		kept = 0;
+	}
+	memset(totals->slots, 0, 4 * totals->limit * sizeof(*totals->slots));
+	for (size_t i = 0; i < kept; i++)
+		*row_totals_slot_for(totals, totals->accounts[i].series, totals->accounts[i].id) =
+			i + 1;
+	totals->count = kept;
+}
+
+struct key_total *row_totals_add_key(struct row_totals *totals, uint32_t *slot, uint32_t series,
+				     uint64_t id)
+{
+	if (unlikely(totals->count == totals->limit)) {
+		sweep(totals);
+		slot = row_totals_slot_for(totals, series, id);
+	}
+
+	struct key_total *account = &totals->accounts[totals->count++];
+
+	*slot = totals->count;
+	*account = (struct key_total){.id = id, .series = series, .bucket = NO_BUCKET};
+	return account;
+}
+
+static NOINLINE void pass_edges(struct row_totals *totals, uint64_t now_ns)
+{
+	struct activity *activity = &totals->activity;
+
+	while (totals->next_edge_ns <= now_ns && totals->next_edge_ns != TIME_NEVER) {
+		totals->last_edge_ns = totals->next_edge_ns;
+		activity->edges[totals->edge_count++] =
+			row_totals_clock(totals, totals->last_edge_ns, true);
+		totals->next_edge_ns = totals->edge_count < activity->bucket_count
+					       ? totals->last_edge_ns + activity->bucket_ns
+					       : TIME_NEVER;
+	}
+}
+
+static uint64_t clock_at_edge(const struct activity *activity, uint32_t bucket, bool skips_gc)
+{
+	return skips_gc ? activity->edges[bucket]
+			: activity->start_ns + bucket * activity->bucket_ns;
+}
+
+static ALWAYS_INLINE void charge(struct key_total *account, uint64_t start_ns, uint64_t ns)
+{
+	if (!(account->flags & ROW_EXISTS))
+		account->start_ns = start_ns;
+	account->flags |= ROW_EXISTS;
+	account->total_ns += ns;
+}
+
+static ALWAYS_INLINE void charge_bucket(struct row_totals *totals, struct key_total *account,
+					uint32_t bucket, uint64_t start_ns, uint64_t ns)
+{
+	if (unlikely(account->bucket != bucket && account->bucket != NO_BUCKET))
+		flush(totals, account, (struct bucket_fill){0});
+	charge(account, start_ns, ns);
+	account->bucket = bucket;
+	account->bucket_ns += ns;
+}
+
+/* For an interval that did not start in the present bucket. */
+static NOINLINE void settle_across(struct row_totals *totals, struct key_total *account,
+				   uint64_t clock, uint64_t weight)
+{
+	const struct activity *activity = &totals->activity;
+	uint64_t since_ns = account->since_ns, since = account->since_clock;
+	bool skips_gc = account->skips_gc;
+
+	if (!totals->recording)
+		return;
+	if (since_ns < activity->start_ns) {
+		uint64_t start = totals->edge_count ? clock_at_edge(activity, 0, skips_gc) : clock;
+
+		if (!totals->clips && account->series != SERIES_UNCOVERED)
+			charge(account, since_ns, weight * (start - since));
+		since_ns = activity->start_ns;
+		since = start;
+	}
+	if (!totals->edge_count)
+		return;
+
+	uint32_t last = totals->edge_count - 1;
+	uint32_t first = min_u64((since_ns - activity->start_ns) / activity->bucket_ns, last);
+
+	if (first < last) {
+		uint64_t full_from = clock_at_edge(activity, first + 1, skips_gc);
+		uint64_t full_to = clock_at_edge(activity, last, skips_gc);
+
+		charge_bucket(totals, account, first, since_ns, weight * (full_from - since));
+		account->total_ns += weight * (full_to - full_from);
+		flush(totals, account,
+		      (struct bucket_fill){first + 1, last - first - 1, skips_gc, weight});
+		since = full_to;
+	}
+	charge_bucket(totals, account, last, since_ns, weight * (clock - since));
+}
+
+void row_totals_settle(struct row_totals *totals, struct key_total *account, uint64_t now_ns)
+{
+	uint64_t clock = row_totals_clock(totals, now_ns, account->skips_gc);
+	uint64_t weight = totals->adds_overlaps ? account->depth : 1;
+
+	if (unlikely(now_ns >= totals->next_edge_ns))
+		pass_edges(totals, now_ns);
+	if (likely(account->since_ns >= totals->last_edge_ns && totals->recording))
+		charge_bucket(totals, account, totals->edge_count - 1, account->since_ns,
+			      weight * (clock - account->since_clock));
+	else
+		settle_across(totals, account, clock, weight);
+	account->since_ns = now_ns;
+	account->since_clock = clock;
+}
+
+void row_totals_pause(struct row_totals *totals, uint64_t now_ns, bool paused)
+{
+	struct key_total *account = row_totals_key(totals, SERIES_GC, 0);
+
+	pass_edges(totals, now_ns);
+	if (paused) {
+		row_totals_open(totals, account, now_ns, false);
+		totals->pause_start_ns = now_ns;
+	} else {
+		row_totals_close(totals, account, now_ns);
+		totals->stopped_ns += now_ns - totals->pause_start_ns;
+	}
+	totals->paused = paused;
+}
+
+void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end_ns,
+		      uint32_t buckets, bool clips)
+{
+	struct activity *activity = &totals->activity;
+	uint64_t length_ns = end_ns > start_ns ? end_ns - start_ns : 1;
+
+	sweep(totals);
+	for (size_t i = 0; i < totals->count; i++)
+		flush(totals, &totals->accounts[i], (struct bucket_fill){0});
+	spool_finish(&activity->rows);
+	free(activity->edges);
+	activity->start_ns = start_ns;
+	activity->bucket_count = min_u64(max_u64(buckets, 1), length_ns);
+	activity->bucket_ns = length_ns / activity->bucket_count;
+	activity->edges = calloc(activity->bucket_count, sizeof(*activity->edges));
+	if (!activity->edges) {
+		totals->error = -ENOMEM;
+		return;
+	}
+	totals->recording = true;
+	totals->clips = clips;
+	totals->edge_count = 0;
+	totals->next_edge_ns = start_ns;
+}
+
+int row_totals_end(struct row_totals *totals, uint64_t now_ns)
+{
+	for (size_t i = 0; i < totals->count; i++) {
+		if (totals->accounts[i].depth)
+			row_totals_settle(totals, &totals->accounts[i], now_ns);
+		flush(totals, &totals->accounts[i], (struct bucket_fill){0});
+	}
+	totals->recording = false;
+	totals->last_edge_ns = totals->next_edge_ns = TIME_NEVER;
+	totals->activity.end_ns = max_u64(now_ns, totals->activity.start_ns);
+
+	int err =
+		totals->error ? totals->error : join_parts(&totals->parts, &totals->activity.rows);
+
+	return err ? err : activity_rank_labels(&totals->activity);
+}

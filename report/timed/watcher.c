@@ -1,0 +1,339 @@
+#include "report/timed/watcher.h"
+
+#include <stdlib.h>
+
+#include "analyzer/gc/gc.h"
+#include "analyzer/threads/threads.h"
+#include "report/timed/row_totals.h"
+
+/* What a living thread brings into each window. */
+struct thread_info {
+	uint32_t id, flags;
+	struct buffer labels;
+};
+
+struct watcher {
+	struct watcher_opts opts;
+	struct row_totals totals;
+	struct watch_results findings;
+	int result;
+	bool started, ending;
+	size_t open_spans, window_depth;
+	struct strview window;
+	uint64_t window_subscript;
+	struct map thread_infos; /* by thread */
+	struct buffer label;
+};
+
+static void add_thread_part(struct watcher *watcher, uint32_t id, uint32_t flags,
+			    const struct buffer *labels)
+{
+	struct row part = {SERIES_THREADS, flags, id,
+			   .labels = {(const char *)labels->bytes, labels->size}};
+
+	watcher->totals.error = labels->failed ? -ENOMEM : watcher->totals.error;
+	row_totals_add_part(&watcher->totals, &part);
+}
+
+static void begin(struct watcher *watcher, uint64_t start_ns)
+{
+	const struct watcher_opts *opts = &watcher->opts;
+	size_t number = BUFFER_COUNT(&watcher->findings.ends, uint64_t);
+	const struct thread_info *info;
+
+	if (!opts->take)
+		return;
+	row_totals_begin(&watcher->totals, max_u64(start_ns, opts->from_ns),
+			 number < opts->end_count ? opts->ends[number] : 0, opts->buckets,
+			 opts->window || opts->from_ns);
+	for (size_t at = 0; (info = map_next(&watcher->thread_infos, &at));)
+		add_thread_part(watcher, info->id, info->flags, &info->labels);
+}
+
+static void end(struct watcher *watcher)
+{
+	const struct analyzer *analyzer = watcher->findings.analyzer;
+	const struct watcher_opts *opts = &watcher->opts;
+	int result = opts->take ? row_totals_end(&watcher->totals, analyzer->now_ns) : 0;
+
+	if (watcher->result || (opts->window && analyzer->now_ns < opts->from_ns))
+		return;
+	if (!buffer_append(&watcher->findings.ends, &analyzer->now_ns, sizeof(uint64_t)))
+		result = -ENOMEM;
+	if (!result && opts->take)
+		result = opts->take(opts->context, analyzer, &watcher->totals.activity);
+	watcher->result = result;
+}
+
+static NOINLINE void note_unmatched(struct unmatched *unmatched, const struct label *label)
+{
+	unmatched->count++;
+	for (size_t i = 0; i < UNMATCHED_NAMED; i++) {
+		if (!unmatched->named[i].label || unmatched->named[i].label == &label->name) {
+			unmatched->named[i].label = &label->name;
+			unmatched->named[i].count++;
+			return;
+		}
+	}
+}
+
+static ALWAYS_INLINE bool is_window(const struct watcher *watcher, const struct span *span)
+{
+	return unlikely(watcher->opts.window) && span->subscript == watcher->window_subscript &&
+	       strview_equals(span->label->name.text, watcher->window);
+}
+
+static ALWAYS_INLINE struct key_total *span_total(struct watcher *watcher, const struct span *span)
+{
+	return row_totals_key_near(&watcher->totals, SERIES_LABELS + span->label->name.index,
+				   watcher->opts.by_label ? 0 : span->subscript,
+				   &span->label->note);
+}
+
+static struct key_total *uncovered(struct watcher *watcher)
+{
+	return row_totals_key(&watcher->totals, SERIES_UNCOVERED, 0);
+}
+
+static void on_span_opened(void *context, const struct analyzer *analyzer, const struct span *span)
+{
+	struct watcher *watcher = context;
+
+	if (is_window(watcher, span)) {
+		if (!watcher->window_depth++)
+			begin(watcher, analyzer->now_ns);
+		return;
+	}
+	if (unlikely(watcher->opts.wants_uncovered) && !watcher->open_spans++)
+		row_totals_close(&watcher->totals, uncovered(watcher), analyzer->now_ns);
+	row_totals_open(&watcher->totals, span_total(watcher, span), analyzer->now_ns,
+			!span->thread->native);
+}
+
+static void on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+			  enum span_end how)
+{
+	struct watcher *watcher = context;
+	struct watch_results *findings = &watcher->findings;
+
+	if (unlikely(how != SPAN_END_STOPPED) && !analyzer->done &&
+	    analyzer->now_ns >= watcher->opts.from_ns)
+		note_unmatched(how == SPAN_END_ABANDONED ? &findings->abandoned_spans
+							 : &findings->open_spans,
+			       span->label);
+	if (unlikely(how == SPAN_END_STILL_OPEN))
+		return;
+	if (is_window(watcher, span)) {
+		if (!--watcher->window_depth)
+			end(watcher);
+		return;
+	}
+	row_totals_close(&watcher->totals, span_total(watcher, span), analyzer->now_ns);
+	if (unlikely(watcher->opts.wants_uncovered) && !--watcher->open_spans)
+		row_totals_open(&watcher->totals, uncovered(watcher), analyzer->now_ns, true);
+}
+
+static void on_stop_unmatched(void *context, const struct analyzer *analyzer,
+			      UNUSED const struct traced_thread *thread, const struct span_key *key)
+{
+	struct watcher *watcher = context;
+
+	if (analyzer->now_ns >= watcher->opts.from_ns)
+		note_unmatched(&watcher->findings.stray_stops, key->label);
+}
+
+static void thread_info_destroy(struct thread_info *info)
+{
+	if (info)
+		buffer_finish(&info->labels);
+	free(info);
+}
+
+static void on_thread_changing(void *context, const struct analyzer *analyzer,
+			       const struct traced_thread *thread, enum thread_state next)
+{
+	struct watcher *watcher = context;
+	struct row_totals *totals = &watcher->totals;
+
+	if (unlikely(thread->native))
+		return;
+
+	struct key_total *account =
+		row_totals_key_near(totals, SERIES_THREADS, thread->id, (uint32_t *)&thread->note);
+
+	if (thread->state == THREAD_RUNNING)
+		row_totals_close(totals, account, analyzer->now_ns);
+	else if (unlikely(thread->state == THREAD_UNKNOWN) && !thread->stop_status &&
+		 !account->born_ns)
+		account->born_ns = analyzer->now_ns + 1;
+	if (next == THREAD_RUNNING) {
+		row_totals_open(totals, account, analyzer->now_ns, false);
+	} else if (unlikely(next == THREAD_FINISHED)) {
+		struct thread_info *info = map_get(&watcher->thread_infos, thread->id);
+
+		account->finished_ns = analyzer->now_ns + 1;
+		if (info)
+			map_remove(&watcher->thread_infos, thread->id);
+		thread_info_destroy(info);
+	}
+}
+
+static void describe_thread(struct watcher *watcher, uint32_t id, uint32_t flags, bool lives)
+{
+	add_thread_part(watcher, id, flags, &watcher->label);
+	if (!watcher->opts.window || !lives)
+		return;
+
+	struct thread_info *info = map_get(&watcher->thread_infos, id);
+
+	if (!info &&
+	    (!(info = calloc(1, sizeof(*info))) || !map_put(&watcher->thread_infos, id, info))) {
+		free(info);
+		watcher->totals.error = -ENOMEM;
+		return;
+	}
+	info->id = id;
+	info->flags |= flags;
+	thread_labels_add(&info->labels, (struct strview){(const char *)watcher->label.bytes,
+							  watcher->label.size});
+}
+
+static void on_thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id,
+			       bool native, struct strview label)
+{
+	struct watcher *watcher = context;
+
+	watcher->label.size = 0;
+	label_append(&watcher->label, label);
+	if (!native && !watcher->label.failed)
+		describe_thread(watcher, id, 0, threads_find(analyzer, id, false));
+}
+
+/* The only threads that a capability creates while it collects are those that run finalizers. */
+static void on_event(void *context, UNUSED const struct analyzer *analyzer,
+		     const struct event *event)
+{
+	struct watcher *watcher = context;
+
+	if (likely(event->type != EVENT_CREATE_THREAD) || event->size < 4)
+		return;
+
+	const struct cap *cap = caps_get(watcher->findings.analyzer, event->cap);
+
+	watcher->label.size = 0;
+	if (cap && cap->in_gc)
+		describe_thread(watcher, load_be32(event->payload), ROW_FINALIZER, true);
+}
+
+static void on_pause_changed(void *context, const struct analyzer *analyzer, bool paused)
+{
+	struct watcher *watcher = context;
+
+	watcher->findings.ended_in_gc = watcher->ending && !analyzer->done;
+	row_totals_pause(&watcher->totals, analyzer->now_ns, paused);
+}
+
+int watcher_create(const struct watcher_opts *opts, struct watcher **out)
+{
+	struct watcher *watcher = calloc(1, sizeof(*watcher));
+	struct analyzer_opts analysis = {
+		.start_prefix = opts->start_prefix,
+		.stop_prefix = opts->stop_prefix,
+		.to_ns = opts->to_ns,
+		.matching_only = true,
+		.observer =
+			{
+				.context = watcher,
+				.event = opts->wants_finalizers ? on_event : NULL,
+				.span_opened = on_span_opened,
+				.span_ended = on_span_ended,
+				.stop_unmatched = on_stop_unmatched,
+				.thread_changing = opts->take ? on_thread_changing : NULL,
+				.thread_labelled = opts->take ? on_thread_labelled : NULL,
+				.pause_changed = on_pause_changed,
+			},
+	};
+
+	if (!watcher)
+		return -ENOMEM;
+	watcher->opts = *opts;
+	watcher->totals.has_buckets = opts->buckets;
+	watcher->totals.adds_overlaps = opts->adds_overlaps;
+	if (opts->window)
+		watcher->window = strview_copy(
+			span_text_split((struct strview){opts->window, strlen(opts->window)},
+					&watcher->window_subscript));
+	if ((opts->window && !watcher->window.bytes) || row_totals_init(&watcher->totals) ||
+	    analyzer_create(&analysis, &watcher->findings.analyzer)) {
+		watcher_destroy(watcher);
+		return -ENOMEM;
+	}
+	watcher->totals.activity.labels = &watcher->findings.analyzer->labels;
+	if (opts->wants_uncovered)
+		row_totals_open(&watcher->totals, uncovered(watcher), 0, true);
+	*out = watcher;
+	return 0;
+}
+
+void watcher_destroy(struct watcher *watcher)
+{
+	struct thread_info *info;
+
+	if (!watcher)
+		return;
+	analyzer_destroy(watcher->findings.analyzer);
+	for (size_t at = 0; (info = map_next(&watcher->thread_infos, &at));)
+		thread_info_destroy(info);
+	map_finish(&watcher->thread_infos);
+	row_totals_finish(&watcher->totals);
+	buffer_finish(&watcher->findings.ends);
+	buffer_finish(&watcher->label);
+	free((void *)watcher->window.bytes);
+	free(watcher);
+}
+
+/* A run starts when its first capability does. A log that lacks this starts at its first event. */
+static uint64_t find_start(const struct event_batch *batch)
+{
+	event_batch_for_each (event, batch) {
+		if (event->type == EVENT_STARTUP ||
+		    (event->type == EVENT_CAP_CREATE && event->size >= 2 &&
+		     !load_be16(event->payload)))
+			return event->time_ns;
+	}
+	return ((const struct event *)(const void *)batch->bytes)->time_ns;
+}
+
+int watcher_feed(struct watcher *watcher, const struct event_batch *batch)
+{
+	if (!watcher->findings.has_events) {
+		event_batch_for_each (event, batch)
+			watcher->findings.has_events |= event_is_traced(event->type);
+	}
+	if (!watcher->started && batch->count && !watcher->opts.window) {
+		watcher->started = true;
+		begin(watcher, find_start(batch));
+	}
+
+	int err = analyzer_feed(watcher->findings.analyzer, batch);
+
+	return err ? err : watcher->result;
+}
+
+int watcher_end(struct watcher *watcher)
+{
+	watcher->ending = true;
+
+	int err = analyzer_end(watcher->findings.analyzer);
+
+	if (!watcher->started && !watcher->opts.window)
+		begin(watcher, 0);
+	if (!err && (!watcher->opts.window || watcher->window_depth))
+		end(watcher);
+	return err ? err : watcher->result;
+}
+
+const struct watch_results *watcher_findings(const struct watcher *watcher)
+{
+	return &watcher->findings;
+}

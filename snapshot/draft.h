@@ -1,0 +1,39 @@
+/* A snapshot while its tables grow. Failures show at the end, in draft_seal(). */
+#pragma once
+
+#include "base/names.h"
+#include "snapshot/histogram.h"
+#include "snapshot/snapshot.h"
+
+#define ROWS_WITH_STRIPS 256
+
+struct draft {
+	struct snapshot head;
+	struct buffer tables[SNAPSHOT_TABLES];
+	bool failed;
+};
+
+/* The row is of the table's own struct. */
+void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row);
+
+/* The same, for a row that belongs to a range. That starts zeroed, and nothing comes between its
+ * rows. */
+void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct row_range *range,
+			const void *row);
+
+struct text_ref draft_add_text(struct draft *draft, struct strview text);
+struct bins_ref draft_add_bins(struct draft *draft, struct histogram *histogram);
+struct text_ref draft_add_words(struct draft *draft, struct strview text); /* a NUL is a space */
+
+/* A strip of head.bucket_count zeros; none if there are no buckets. */
+struct strip_ref draft_add_strip(struct draft *draft);
+struct strip_ref draft_add_levels(struct draft *draft); /* of NANs */
+
+/* Valid until the next one is added. NULL if there is no such strip. */
+float *draft_strip(struct draft *draft, struct strip_ref strip);
+
+/* Everything that was added is there. */
+bool draft_is_sound(const struct draft *draft);
+
+/* Finishes the draft. Returns 0 or -ENOMEM. */
+int draft_seal(struct draft *draft, struct snapshot **out);

@@ -1,0 +1,239 @@
+#include "snapshot/merge.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "snapshot/merging.h"
+
+#define AT(field) offsetof(struct snapshot, field)
+
+/* Figures of the head that add up, where they are known. */
+static const size_t sums[] = {
+	AT(events),
+	AT(lost_events),
+	AT(lost_bytes),
+	AT(late_events),
+	AT(outside_spans_ns),
+	AT(gc.count),
+	AT(gc.total_ns),
+	AT(gc.stopped_ns),
+	AT(gc.sync_ns),
+	AT(gc.pause_count),
+	AT(gc.mutator_ns),
+	AT(heap.allocated_bytes),
+	AT(heap.copied_bytes),
+	AT(heap.max_live_bytes),
+	AT(heap.live_samples),
+	AT(heap.max_slop_bytes),
+	AT(heap.max_size_bytes),
+	AT(heap.live_bytes),
+	AT(heap.size_bytes),
+	AT(heap.parallel_copied_bytes),
+	AT(heap.balanced_bytes),
+	AT(sparks.created),
+	AT(sparks.dud),
+	AT(sparks.overflowed),
+	AT(sparks.converted),
+	AT(sparks.collected),
+	AT(sparks.fizzled),
+};
+
+struct text_ref merging_copy_text(struct merging *merging, const struct merge_part *part,
+				  struct text_ref text)
+{
+	const char *string = snapshot_text(part->snapshot, text);
+
+	return draft_add_text(&merging->draft, (struct strview){string, strlen(string)});
+}
+
+void merging_add_bins(struct merging *merging, struct histogram *to, const struct merge_part *part,
+		      struct bins_ref from)
+{
+	struct bin_reader reader = histogram_read(part->snapshot, from);
+
+	while (histogram_read_next(&reader))
+		merging->draft.failed |= !histogram_add_to_bin(to, reader.bin, reader.count);
+}
+
+static void add_sums(struct merging *merging)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++) {
+		uint64_t *sum = (void *)((char *)&merging->draft.head + sums[i]);
+
+		*sum = FIGURE_NONE;
+		for (size_t j = 0; j < merging->part_count; j++) {
+			const void *figure = (const char *)merging->parts[j].snapshot + sums[i];
+
+			figure_add(sum, *(const uint64_t *)figure);
+		}
+	}
+}
+
+static void add_phase(struct phase_figures *sum, const struct phase_figures *phase)
+{
+	sum->count += phase->count;
+	sum->total_ns += phase->total_ns;
+	sum->max_ns = max_u64(sum->max_ns, phase->max_ns);
+}
+
+static void add_gc(struct merging *merging)
+{
+	struct gc_figures *sum = &merging->draft.head.gc;
+	struct histogram pauses = {0};
+	uint64_t max_ns = FIGURE_NONE;
+
+	sum->strip = draft_add_strip(&merging->draft);
+	for (size_t i = 0; i < merging->part_count; i++) {
+		const struct merge_part *part = &merging->parts[i];
+		const struct gc_figures *gc = &part->snapshot->gc;
+
+		for (size_t j = 0; j < SNAPSHOT_GENERATIONS; j++) {
+			struct generation_figures *generation = &sum->generations[j];
+
+			generation->count += gc->generations[j].count;
+			generation->parallel_count += gc->generations[j].parallel_count;
+			generation->total_ns += gc->generations[j].total_ns;
+			generation->max_ns = max_u64(generation->max_ns, gc->generations[j].max_ns);
+		}
+		add_phase(&sum->nonmoving_syncs, &gc->nonmoving_syncs);
+		add_phase(&sum->nonmoving_cycles, &gc->nonmoving_cycles);
+		figure_raise(&max_ns, gc->pauses.max_ns);
+		merging_add_bins(merging, &pauses, part, gc->pause_bins);
+		merging_add_strip(merging, sum->strip, part, gc->strip, STRIP_PROCESS_SHARE);
+	}
+	sum->pauses = histogram_percentiles(&pauses, max_ns);
+	sum->pause_bins = draft_add_bins(&merging->draft, &pauses);
+	histogram_finish(&pauses);
+}
+
+/* Over the running time of those parts that have a rate. */
+static uint64_t allocation_rate(const struct merging *merging)
+{
+	unsigned __int128 bytes = 0;
+	uint64_t run_ns = 0;
+
+	for (size_t i = 0; i < merging->part_count; i++) {
+		const struct snapshot *part = merging->parts[i].snapshot;
+		const struct cap_row *caps = snapshot_rows(part, SNAPSHOT_CAPS);
+
+		if (part->heap.allocation_rate == FIGURE_NONE)
+			continue;
+		bytes += part->heap.allocated_bytes;
+		for (size_t j = 0; j < snapshot_count(part, SNAPSHOT_CAPS); j++)
+			figure_add(&run_ns, caps[j].run_ns);
+	}
+	return run_ns ? (uint64_t)(bytes * NS_PER_S / run_ns) : FIGURE_NONE;
+}
+
+static void set_head(struct merging *merging)
+{
+	struct snapshot *head = &merging->draft.head;
+	const struct merge_part *first = merging->parts;
+
+	head->pid = first->snapshot->pid;
+	head->program = merging_copy_text(merging, first, first->snapshot->program);
+	head->command = merging_copy_text(merging, first, first->snapshot->command);
+	head->subject = merging_copy_text(merging, first, first->snapshot->subject);
+	head->heap.allocation_rate = allocation_rate(merging);
+	head->heap.allocated_strip = draft_add_strip(&merging->draft);
+	head->lost_strip = draft_add_strip(&merging->draft);
+	head->rest_strip = draft_add_strip(&merging->draft);
+	for (size_t i = 0; i < merging->part_count; i++) {
+		const struct merge_part *part = &merging->parts[i];
+		const struct snapshot *from = part->snapshot;
+
+		if (!head->rts.at)
+			head->rts = merging_copy_text(merging, part, from->rts);
+		head->flags |= from->flags;
+		head->paused_ns = max_u64(head->paused_ns, from->paused_ns);
+		head->offenders_skipped += from->offenders_skipped;
+		if (from->flight_bytes &&
+		    (!head->flight_bytes || from->flight_ns < head->flight_ns)) {
+			head->flight_bytes = from->flight_bytes;
+			head->flight_ns = from->flight_ns;
+		}
+		head->recent_events += merging_recent(merging, part, from->recent_events);
+		head->recent_allocated_bytes +=
+			merging_recent(merging, part, from->recent_allocated_bytes);
+		merging_add_strip(merging, head->heap.allocated_strip, part,
+				  from->heap.allocated_strip, STRIP_AMOUNT);
+		merging_add_strip(merging, head->lost_strip, part, from->lost_strip, STRIP_AMOUNT);
+		merging_add_strip(merging, head->rest_strip, part, from->rest_strip,
+				  STRIP_PROCESS_SHARE);
+	}
+}
+
+static struct member_row member_of(const struct snapshot *snapshot)
+{
+	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
+	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
+	struct member_row member = {
+		.pid = snapshot->pid,
+		.flags = snapshot->flags,
+		.program = snapshot->program,
+		.cap_count = snapshot_count(snapshot, SNAPSHOT_CAPS),
+		.start_ns = snapshot->start_ns,
+		.end_ns = snapshot->end_ns,
+		.paused_ns = snapshot->paused_ns,
+		.events = snapshot->events,
+		.lost_events = snapshot->lost_events,
+		.recent_ns = snapshot->recent_ns,
+		.run_ns = FIGURE_NONE,
+		.gc_stopped_ns =
+			snapshot->flags & SNAPSHOT_HAS_GC ? snapshot->gc.stopped_ns : FIGURE_NONE,
+		.max_pause_ns = snapshot->gc.pauses.max_ns,
+		.allocated_bytes = snapshot->heap.allocated_bytes,
+		.live_bytes = snapshot->heap.live_bytes,
+		.size_bytes = snapshot->heap.size_bytes,
+	};
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
+		member.span_count += spans[i].count;
+		member.span_ns += spans[i].total_ns;
+		member.open_spans += spans[i].open;
+		member.recent_span_count += spans[i].recent_count;
+	}
+	for (size_t i = 0; i < member.cap_count; i++)
+		figure_add(&member.run_ns, caps[i].run_ns);
+	return member;
+}
+
+static void add_members(struct merging *merging, const struct merge_part *part)
+{
+	const struct member_row *members = snapshot_rows(part->snapshot, SNAPSHOT_MEMBERS);
+	size_t count = snapshot_count(part->snapshot, SNAPSHOT_MEMBERS);
+
+	for (size_t i = 0; i < max_u64(count, 1); i++) {
+		struct member_row member = count ? members[i] : member_of(part->snapshot);
+
+		member.program = merging_copy_text(merging, part, member.program);
+		member.start_ns += part->shift_ns;
+		member.end_ns += part->shift_ns;
+		draft_add_row(&merging->draft, SNAPSHOT_MEMBERS, &member);
+	}
+}
+
+int snapshot_merge(const struct snapshot *const *parts, size_t count, struct snapshot **out)
+{
+	struct merging merging = {.parts = calloc(count, sizeof(*merging.parts)),
+				  .part_count = count};
+
+	if (!merging.parts)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		merging.parts[i].snapshot = parts[i];
+	merging_lay_out(&merging);
+	if (draft_is_sound(&merging.draft)) {
+		set_head(&merging);
+		add_sums(&merging);
+		add_gc(&merging);
+		merging_add_rows(&merging);
+		merging_add_trends(&merging);
+		for (size_t i = 0; i < count; i++)
+			add_members(&merging, &merging.parts[i]);
+	}
+	free(merging.process_ns);
+	free(merging.parts);
+	return draft_seal(&merging.draft, out);
+}

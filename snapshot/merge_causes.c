@@ -1,0 +1,134 @@
+/* Joins the slow instances and the waits of several snapshots. */
+#include <stdlib.h>
+
+#include "snapshot/merging.h"
+
+struct part_instance {
+	const struct merge_part *part;
+	const struct instance_row *row;
+};
+
+static int compare_instances(const void *left, const void *right)
+{
+	const struct instance_row *a = ((const struct part_instance *)left)->row,
+				  *b = ((const struct part_instance *)right)->row;
+	int order = (a->roles & INSTANCE_OPEN) - (b->roles & INSTANCE_OPEN);
+
+	return order ? order
+		     : (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+}
+
+static struct instance_row copy_instance(struct merging *merging, struct part_instance from)
+{
+	const struct snapshot *snapshot = from.part->snapshot;
+	struct instance_row row = *from.row;
+	size_t count;
+
+	row.pid = row.pid ? row.pid : snapshot->pid;
+	row.start_ns += from.part->shift_ns;
+	row.thread_label = merging_copy_text(merging, from.part, row.thread_label);
+	row.waker_label = merging_copy_text(merging, from.part, row.waker_label);
+	row.inner = row.messages = (struct row_range){0};
+	for (const struct inner_row *inner =
+		     snapshot_range(snapshot, SNAPSHOT_INNER, from.row->inner, &count);
+	     count--; inner++) {
+		struct inner_row copy = *inner;
+
+		copy.name = merging_copy_text(merging, from.part, inner->name);
+		draft_add_to_range(&merging->draft, SNAPSHOT_INNER, &row.inner, &copy);
+	}
+	for (const struct text_ref *text =
+		     snapshot_range(snapshot, SNAPSHOT_MESSAGES, from.row->messages, &count);
+	     count--; text++) {
+		struct text_ref copy = merging_copy_text(merging, from.part, *text);
+
+		draft_add_to_range(&merging->draft, SNAPSHOT_MESSAGES, &row.messages, &copy);
+	}
+	return row;
+}
+
+/* Counts an instance in a role that it has, or takes that role away if it is full. */
+static void cast(struct instance_row *row, enum instance_role role, size_t *room)
+{
+	if (row->roles & role && *room)
+		--*room;
+	else
+		row->roles &= ~role;
+}
+
+struct row_range merging_add_instances(struct merging *merging, const struct row_group *spans)
+{
+	size_t slowest = SLOWEST_KEPT, recent = SLOWEST_KEPT, open = 1, count;
+	struct row_range range = {0};
+	struct buffer all = {0};
+
+	for (size_t i = 0; i < spans->count; i++) {
+		const struct merge_part *part = spans->rows[i].part;
+		const struct span_row *span = spans->rows[i].row;
+
+		for (const struct instance_row *row = snapshot_range(
+			     part->snapshot, SNAPSHOT_INSTANCES, span->instances, &count);
+		     count--; row++)
+			buffer_append(&all, &(struct part_instance){part, row},
+				      sizeof(struct part_instance));
+	}
+	count = BUFFER_COUNT(&all, struct part_instance);
+	if (count)
+		qsort(all.bytes, count, sizeof(struct part_instance), compare_instances);
+	for (size_t i = 0; i < count; i++) {
+		struct part_instance next = BUFFER_ITEMS(&all, struct part_instance)[i];
+		struct instance_row row = *next.row;
+
+		cast(&row, INSTANCE_SLOWEST, &slowest);
+		cast(&row, INSTANCE_RECENT, &recent);
+		cast(&row, INSTANCE_OPEN, &open);
+		if (!row.roles)
+			continue;
+		row = copy_instance(merging, (struct part_instance){next.part, &row});
+		draft_add_to_range(&merging->draft, SNAPSHOT_INSTANCES, &range, &row);
+	}
+	merging->draft.failed |= all.failed;
+	buffer_finish(&all);
+	return range;
+}
+
+int merging_compare_waits(const struct part_row *a, const struct part_row *b)
+{
+	const struct wait_row *x = a->row, *y = b->row;
+	int order = memcmp(&x->in_span, &y->in_span,
+			   offsetof(struct wait_row, convoy_threads) -
+				   offsetof(struct wait_row, in_span));
+
+	if (!order)
+		order = merging_compare_texts(a, x->span, b, y->span);
+	if (!order)
+		order = merging_compare_texts(a, x->outermost, b, y->outermost);
+	return order ? order : merging_compare_texts(a, x->waker, b, y->waker);
+}
+
+uint64_t merging_weigh_wait(const void *row)
+{
+	return ((const struct wait_row *)row)->total_ns;
+}
+
+void merging_add_wait(struct merging *merging, const struct row_group *group, size_t place UNUSED)
+{
+	const struct merge_part *part = group->rows->part;
+	struct wait_row sum = *(const struct wait_row *)group->rows->row;
+
+	sum.span = merging_copy_text(merging, part, sum.span);
+	sum.outermost = merging_copy_text(merging, part, sum.outermost);
+	sum.waker = merging_copy_text(merging, part, sum.waker);
+	for (size_t i = 1; i < group->count; i++) {
+		const struct wait_row *wait = group->rows[i].row;
+
+		sum.count += wait->count;
+		sum.total_ns += wait->total_ns;
+		sum.max_ns = max_u64(sum.max_ns, wait->max_ns);
+		if (wait->convoy_ns > sum.convoy_ns) {
+			sum.convoy_ns = wait->convoy_ns;
+			sum.convoy_threads = wait->convoy_threads;
+		}
+	}
+	draft_add_row(&merging->draft, SNAPSHOT_WAITS, &sum);
+}

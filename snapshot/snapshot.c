@@ -1,0 +1,197 @@
+#include "snapshot/snapshot.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+static const size_t row_sizes[SNAPSHOT_TABLES] = {
+	[SNAPSHOT_SPANS] = sizeof(struct span_row),
+	[SNAPSHOT_THREADS] = sizeof(struct thread_row),
+	[SNAPSHOT_CAPS] = sizeof(struct cap_row),
+	[SNAPSHOT_COUNTERS] = sizeof(struct counter_row),
+	[SNAPSHOT_MARKS] = sizeof(struct mark_row),
+	[SNAPSHOT_INSTANCES] = sizeof(struct instance_row),
+	[SNAPSHOT_INNER] = sizeof(struct inner_row),
+	[SNAPSHOT_MESSAGES] = sizeof(struct text_ref),
+	[SNAPSHOT_WAITS] = sizeof(struct wait_row),
+	[SNAPSHOT_TRENDS] = sizeof(struct trend_row),
+	[SNAPSHOT_BANDS] = sizeof(struct trend_row),
+	[SNAPSHOT_NOTICES] = sizeof(struct text_ref),
+	[SNAPSHOT_MEMBERS] = sizeof(struct member_row),
+	[SNAPSHOT_BINS] = sizeof(uint8_t),
+	[SNAPSHOT_STRIPS] = sizeof(float),
+	[SNAPSHOT_TEXT] = sizeof(char),
+};
+
+/* A field in each row of one table that names something in another. */
+#define REFERENCE(table, row, field, to)                                                           \
+	{                                                                                          \
+		table, to, offsetof(struct row, field)                                             \
+	}
+
+static const struct reference {
+	enum snapshot_table from, to;
+	size_t at;
+} references[] = {
+	REFERENCE(SNAPSHOT_SPANS, span_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_SPANS, span_row, category, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_SPANS, span_row, file, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_SPANS, span_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_SPANS, span_row, duration_bins, SNAPSHOT_BINS),
+	REFERENCE(SNAPSHOT_SPANS, span_row, instances, SNAPSHOT_INSTANCES),
+	REFERENCE(SNAPSHOT_THREADS, thread_row, label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_THREADS, thread_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_CAPS, cap_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_COUNTERS, counter_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_COUNTERS, counter_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_MARKS, mark_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_MARKS, mark_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, thread_label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, waker_label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, inner, SNAPSHOT_INNER),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, messages, SNAPSHOT_MESSAGES),
+	REFERENCE(SNAPSHOT_INNER, inner_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_MESSAGES, text_ref, at, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_WAITS, wait_row, span, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_WAITS, wait_row, outermost, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_WAITS, wait_row, waker, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_TRENDS, trend_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_TRENDS, trend_row, module, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_TRENDS, trend_row, place, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_BANDS, trend_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_BANDS, trend_row, module, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_BANDS, trend_row, place, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_NOTICES, text_ref, at, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_MEMBERS, member_row, program, SNAPSHOT_TEXT),
+};
+
+size_t snapshot_row_size(enum snapshot_table table)
+{
+	return row_sizes[table];
+}
+
+static size_t rows_named(const struct snapshot *snapshot, enum snapshot_table table,
+			 const void *field)
+{
+	switch (table) {
+	case SNAPSHOT_TEXT:
+		return strlen(snapshot_text(snapshot, *(const struct text_ref *)field));
+	case SNAPSHOT_STRIPS:
+		return ((const struct strip_ref *)field)->number ? snapshot->bucket_count : 0;
+	case SNAPSHOT_BINS:
+		return ((const struct bins_ref *)field)->size;
+	default:
+		return ((const struct row_range *)field)->count;
+	}
+}
+
+/* Each row has a text or a range of its own. If all named one, a few megabytes would read as more
+ * than memory holds.
+ */
+static bool names_no_more_than_it_has(const struct snapshot *snapshot)
+{
+	uint64_t named[SNAPSHOT_TABLES] = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(references); i++) {
+		const struct reference *ref = &references[i];
+		const char *rows = snapshot_rows(snapshot, ref->from);
+
+		for (size_t j = 0; j < snapshot_count(snapshot, ref->from); j++) {
+			named[ref->to] += rows_named(snapshot, ref->to,
+						     rows + j * row_sizes[ref->from] + ref->at);
+			if (named[ref->to] > snapshot_count(snapshot, ref->to))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
+{
+	if (size < sizeof(*snapshot) || snapshot->layout != SNAPSHOT_LAYOUT ||
+	    snapshot->size != size)
+		return false;
+	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {
+		uint64_t at = snapshot->tables[table].at;
+
+		if (at > size || at % sizeof(uint64_t) ||
+		    snapshot_count(snapshot, table) > (size - at) / row_sizes[table])
+			return false;
+	}
+
+	const char *text = snapshot_rows(snapshot, SNAPSHOT_TEXT);
+	size_t text_size = snapshot_count(snapshot, SNAPSHOT_TEXT);
+
+	return text_size && !text[text_size - 1] && snapshot->start_ns <= snapshot->end_ns &&
+	       snapshot->bucket_count <= snapshot_count(snapshot, SNAPSHOT_STRIPS) &&
+	       (snapshot->bucket_ns || !snapshot->bucket_count) &&
+	       snapshot->bucket_count <= 2 * HISTORY_BUCKETS_MAX &&
+	       names_no_more_than_it_has(snapshot);
+}
+
+bool snapshot_is_complete(const struct snapshot *snapshot)
+{
+	return !snapshot->lost_events && !snapshot->lost_bytes &&
+	       !(snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED | SNAPSHOT_GAPS));
+}
+
+static uint64_t traced_ns(uint64_t start_ns, uint64_t end_ns, uint64_t paused_ns)
+{
+	return end_ns - start_ns - min_u64(end_ns - start_ns, paused_ns);
+}
+
+uint64_t snapshot_process_ns(const struct snapshot *snapshot)
+{
+	const struct member_row *members = snapshot_rows(snapshot, SNAPSHOT_MEMBERS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_MEMBERS);
+	uint64_t total_ns =
+		count ? 0 : traced_ns(snapshot->start_ns, snapshot->end_ns, snapshot->paused_ns);
+
+	for (size_t i = 0; i < count; i++)
+		total_ns += traced_ns(members[i].start_ns, members[i].end_ns, members[i].paused_ns);
+	return total_ns;
+}
+
+size_t snapshot_enabled_caps(const struct snapshot *snapshot)
+{
+	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
+	size_t count = 0;
+
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++)
+		count += !caps[i].disabled;
+	return count;
+}
+
+const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)
+{
+	const char *all = snapshot_rows(snapshot, SNAPSHOT_TEXT);
+
+	return text.at < snapshot_count(snapshot, SNAPSHOT_TEXT) ? all + text.at : "";
+}
+
+const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip)
+{
+	const float *all = snapshot_rows(snapshot, SNAPSHOT_STRIPS);
+	uint64_t end = (uint64_t)strip.number * snapshot->bucket_count;
+
+	if (!end || end > snapshot_count(snapshot, SNAPSHOT_STRIPS))
+		return NULL;
+	return all + end - snapshot->bucket_count;
+}
+
+size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns)
+{
+	uint64_t after_ns = time_ns - min_u64(time_ns, snapshot->buckets_start_ns);
+
+	return min_u64(after_ns / snapshot->bucket_ns, snapshot->bucket_count - 1);
+}
+
+const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,
+			   struct row_range range, size_t *count)
+{
+	bool inside = (uint64_t)range.first + range.count <= snapshot_count(snapshot, table);
+
+	*count = inside ? range.count : 0;
+	return (const char *)snapshot_rows(snapshot, table) +
+	       (inside ? range.first * row_sizes[table] : 0);
+}
