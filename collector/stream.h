@@ -28,6 +28,16 @@ int stream_append(struct stream *stream, const void *bytes, size_t size);
  */
 int stream_inject(struct stream *stream, uint16_t type, uint64_t time_ns, const void *payload,
 		  size_t size);
+
+/* The same, for a PAYLOAD(). */
+static inline int stream_add(struct stream *stream, uint64_t time_ns, struct payload payload)
+{
+	uint8_t bytes[payload_size(&payload) + 1];
+
+	return stream_inject(stream, payload.type, time_ns, bytes,
+			     payload_store(bytes, &payload) - bytes);
+}
+
 int stream_inject_loss(struct stream *stream, uint64_t time_ns, enum loss_cause cause,
 		       uint32_t thread, uint64_t events, uint64_t bytes);
 

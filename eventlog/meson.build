@@ -1,7 +1,7 @@
 engine_sources += files(
   'event.c',
   'format.c',
-  'format_own.c',
   'packing.c',
+  'types.c',
   'writer.c',
 )

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "eventlog/schema.h"
+
 /* A figure that the source cannot give. */
 #define FIGURE_NONE UINT64_MAX
 
@@ -123,15 +125,6 @@ struct wait_row {
 	/* The longest time that two or more threads waited for one release; 0 if none did. */
 	uint64_t convoy_threads, convoy_ns;
 	uint64_t count, total_ns, max_ns;
-};
-
-enum thread_state {
-	THREAD_RUNNING,
-	THREAD_RUNNABLE,
-	THREAD_BLOCKED,
-	THREAD_FOREIGN, /* in a foreign call */
-	THREAD_FINISHED,
-	THREAD_UNKNOWN, /* a native thread, of whose scheduling we see nothing */
 };
 
 /* Busiest first: by run_ns, or else by span_ns. The folded row comes last. */
