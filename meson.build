@@ -40,6 +40,11 @@ system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl'
 
 # Each folder adds its files. No folder includes from one that comes after it.
 engine_sources = []
+# These are only for the command. base/library.h explains the last two.
+command_sources = []
+command_deps = []
+library_sources = []
+library_deps = []
 subdir('base')
 subdir('include')
 subdir('runtime')

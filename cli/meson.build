@@ -1,6 +1,4 @@
-cli_sources = script_sources + files(
-  'attach/attach.c',
-  'attach/tap.c',
+command_sources += script_sources + files(
   'check.c',
   'command.c',
   'diff.c',
@@ -10,10 +8,7 @@ cli_sources = script_sources + files(
   'diff/print.c',
   'dump.c',
   'help.c',
-  'input/chrome/import.c',
-  'input/chrome/parser.c',
-  'input/chrome/reader.c',
-  'input/chrome/timeline.c',
+  'input/chrome_import.c',
   'input/input.c',
   'input/progress.c',
   'input/range.c',
@@ -85,7 +80,29 @@ cli_sources = script_sources + files(
   'totals.c',
 )
 
-subdir('probes')
+command_sources += has_probes ? files('probes/listing.c', 'probes/probes.c') : files('probes/absent.c')
+library_sources += files('metrics/microhttpd.c')
+library_deps += dependency('libmicrohttpd')
+
+# This is linked to the libraries that the command loads on first use, and is never installed. The
+# link checks that their functions exist, and gives their sonames and the .deb's dependencies.
+linked = shared_library(
+  'linked',
+  library_sources,
+  c_args: '-DLIBRARY_LINKED',
+  include_directories: includes,
+  dependencies: library_deps,
+)
+sonames = custom_target(
+  input: linked,
+  output: 'sonames.h',
+  command: [files('../tools/sonames'), '@INPUT@'],
+  capture: true,
+)
+command_sources += [library_sources, sonames]
+foreach library : library_deps
+  command_deps += library.partial_dependency(compile_args: true, includes: true)
+endforeach
 
 # The command finds the library from its own place, so an installed tree can be moved.
 libdir_from_bindir = run_command(
@@ -99,12 +116,11 @@ libdir_from_bindir = run_command(
 # All but main(), as the manual is made from the same tables.
 commands = static_library(
   'commands',
-  cli_sources,
+  command_sources,
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
   dependencies: [
     engine,
-    probes,
-    dependency('libmicrohttpd'),
+    command_deps,
     dependency('libpcre2-8'),
     dependency('ncursesw'),
     dependency('yajl'),

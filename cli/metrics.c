@@ -1,5 +1,4 @@
 #include <limits.h>
-#include <microhttpd.h>
 #include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/metrics/exporter.h"
+#include "cli/metrics/microhttpd.h"
 #include "cli/target/local.h"
 #include "report/prometheus/metrics.h"
 
@@ -32,12 +32,13 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 {
 	if (!response)
 		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, METRICS_CONTENT_TYPE);
-	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	libmicrohttpd.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+					      METRICS_CONTENT_TYPE);
+	libmicrohttpd.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-	enum MHD_Result result = MHD_queue_response(connection, status, response);
+	enum MHD_Result result = libmicrohttpd.MHD_queue_response(connection, status, response);
 
-	MHD_destroy_response(response);
+	libmicrohttpd.MHD_destroy_response(response);
 	return result;
 }
 
@@ -55,7 +56,8 @@ static struct MHD_Response *page_of_metrics(struct exporter *exporter)
 	bool failed = ferror(out);
 
 	if (!fclose(out) && !failed)
-		response = MHD_create_response_from_buffer(size, page, MHD_RESPMEM_MUST_FREE);
+		response = libmicrohttpd.MHD_create_response_from_buffer(size, page,
+									 MHD_RESPMEM_MUST_FREE);
 	if (!response)
 		free(page);
 	return response;
@@ -72,7 +74,8 @@ static enum MHD_Result answer(void *exporter, struct MHD_Connection *connection,
 	if (reads && !strcmp(path, "/metrics"))
 		return respond(connection, MHD_HTTP_OK, page_of_metrics(exporter));
 	return respond(connection, reads ? MHD_HTTP_NOT_FOUND : MHD_HTTP_METHOD_NOT_ALLOWED,
-		       MHD_create_response_from_buffer(strlen(hint), hint, MHD_RESPMEM_PERSISTENT));
+		       libmicrohttpd.MHD_create_response_from_buffer(strlen(hint), hint,
+								     MHD_RESPMEM_PERSISTENT));
 }
 
 static int resolve(const char *address, struct addrinfo **out)
@@ -132,7 +135,7 @@ static int serve(struct exporter *exporter, const char *address)
 	if (status)
 		return status;
 
-	struct MHD_Daemon *daemon = MHD_start_daemon(
+	struct MHD_Daemon *daemon = libmicrohttpd.MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, exporter,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
@@ -142,7 +145,7 @@ static int serve(struct exporter *exporter, const char *address)
 	complain("serving http://%s%s/metrics", *address == ':' ? DEFAULT_HOST : "", address);
 	while (sigtimedwait(&endings, NULL, &pause) < 0)
 		exporter_refresh(exporter);
-	MHD_stop_daemon(daemon);
+	libmicrohttpd.MHD_stop_daemon(daemon);
 	return STATUS_DONE;
 }
 
@@ -152,9 +155,12 @@ static int metrics_run(const struct invocation *invocation)
 	const char *names = invocation->options[OPTION_NAMES];
 	struct exporter *exporter = NULL;
 	uint64_t name_limit = DEFAULT_NAMES;
+	struct error error;
 
 	if (names && (parse_count(names, &name_limit) || name_limit > NAMES_MAX))
 		return invocation_refuse(invocation, OPTION_NAMES, "a number up to %d", NAMES_MAX);
+	if (libmicrohttpd_load(&error))
+		return complain("%s", error.text);
 	target_plan_figures_only();
 
 	int status = exporter_create(invocation->operands, invocation->operand_count,

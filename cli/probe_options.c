@@ -38,12 +38,12 @@ int probe_options_take(const struct command *command, enum probe_option option, 
 		return STATUS_DONE;
 	}
 	for (size_t i = 0; i < given.count; i++) {
-		if (!strcmp(given.values[i].text, text))
+		if (!strcmp(given.specs[i].text, text))
 			return STATUS_DONE;
 	}
 	if (given.count == PROBES_MAX)
 		return complain_of_usage(command, "there can be %d probes at the most", PROBES_MAX);
-	given.values[given.count++] = (struct option_value){option, text};
+	given.specs[given.count++] = (struct probe_spec){option == PROBE_OPTION_USDT, text};
 	return STATUS_DONE;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "collector/probes/source.h"
 #include "live/settings.h"
 
 enum probe_option {
@@ -17,7 +18,7 @@ enum probe_option {
 #define PROBES_LONGEST_NS (UINT64_C(1000000) * 1000000000)
 
 struct probe_options {
-	struct option_value values[PROBES_MAX]; /* each --usdt and --uprobe */
+	struct probe_spec specs[PROBES_MAX]; /* each --usdt and --uprobe */
 	size_t count;
 	bool children;
 	bool has_settings;

@@ -8,54 +8,11 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "base/clock.h"
 #include "base/proc.h"
-#include "cli/attach/attach.h"
 #include "cli/command.h"
+#include "collector/attach/attach.h"
 #include "live/socket/client.h"
 #include "live/socket/identity.h"
-
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-	STAT_STATE = 3,
-	STAT_PARENT = 4,
-	STAT_THREADS = 20,
-	STAT_START_TIME = 22,
-};
-
-static int read_stat(struct process *process)
-{
-	char text[1024];
-	const char *fields[STAT_START_TIME + 1];
-
-	proc_read(proc_path(process->pid, "stat").text, text, sizeof(text));
-	char *comm = strchr(text, '(');
-	char *rest = strrchr(text, ')');
-	if (!comm || !rest)
-		return -ESRCH;
-	*rest++ = '\0';
-	for (int i = STAT_STATE; i <= STAT_START_TIME; i++) {
-		fields[i] = strtok_r(NULL, " ", &rest);
-		if (!fields[i])
-			return -ESRCH;
-	}
-
-	/* The state is the main thread's, which the others may outlive. */
-	char state = *fields[STAT_STATE];
-	if (state == 'Z' && strtol(fields[STAT_THREADS], NULL, 10) <= 1)
-		return -ESRCH;
-
-	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
-
-	uint64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
-
-	snprintf(process->comm, sizeof(process->comm), "%s", comm + 1);
-	process->stopped = state == 'T' || state == 't';
-	process->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
-	process->born_ns = strtoull(fields[STAT_START_TIME], NULL, 10) * tick_ns;
-	process->age_ns = now_ns > process->born_ns ? now_ns - process->born_ns : 0;
-	return 0;
-}
 
 static int read_user(struct process *process)
 {
@@ -95,7 +52,7 @@ static void read_command(struct process *process)
 int process_read(pid_t pid, struct process *out)
 {
 	*out = (struct process){.pid = pid};
-	if (read_stat(out) || read_user(out))
+	if (process_read_stat(out) || read_user(out))
 		return -ESRCH;
 	read_command(out);
 	return 0;
@@ -105,7 +62,7 @@ int process_state(struct process_id id)
 {
 	struct process now = {.pid = id.pid};
 
-	if (read_stat(&now) || !process_is(&now, id))
+	if (process_read_stat(&now) || !process_is(&now, id))
 		return -ESRCH;
 	return now.stopped ? -EAGAIN : 0;
 }
@@ -131,7 +88,7 @@ int process_list_all(struct process_list *out)
 	if (!proc)
 		return -errno;
 	for (struct process process = {0}; (process.pid = identity_next_pid(proc));)
-		if (!read_stat(&process))
+		if (!process_read_stat(&process))
 			buffer_append(&all, &process, sizeof(process));
 	closedir(proc);
 	if (all.failed) {

@@ -1,20 +1,7 @@
-/* What /proc says of processes. Nothing here talks to them. */
+/* Lists processes, and reads their users and commands from /proc. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-/* Its strings are the process's own choice: escape them. */
-struct process {
-	pid_t pid, parent;
-	bool stopped;
-	uint64_t born_ns, age_ns; /* with the pid, born_ns tells it from any other */
-	char user[33];
-	char name[256];    /* the last part of argv[0] */
-	char comm[16];     /* the kernel's name for it */
-	char command[512]; /* its arguments, with spaces between */
-};
+#include "base/process.h"
 
 struct process_id {
 	pid_t pid;
@@ -54,5 +41,5 @@ const struct process *process_list_find(const struct process_list *list, pid_t p
 /* The processes that the caller may watch: the traced, and those that write an eventlog. */
 int process_list_traced(struct process_list *out);
 
-/* Of that function's error, or with 0 of an empty list. Returns STATUS_FAILED. */
+/* Reports an error of that function, or an empty list if `err` is 0. Returns STATUS_FAILED. */
 int complain_of_listing(int err);

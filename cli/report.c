@@ -72,12 +72,16 @@ static int read_script(const struct invocation *invocation, int option, const ch
 	script->path = invocation->options[option];
 	script->hides_runtime = invocation->options[OPTION_NO_RUNTIME];
 
-	int status = script->path ? script_read(script) : script_parse(script, halves[0]);
+	struct error error;
+	int err = script->path ? script_read(script, &error)
+			       : script_parse(script, halves[0], &error);
 
-	if (!status && invocation->options[OPTION_UNCOVERED] &&
+	if (!err && invocation->options[OPTION_UNCOVERED] &&
 	    !script_has_term(script, TERM_UNCOVERED))
-		status = script_parse(script, "uncovered");
-	return status || script->path ? status : script_parse(script, halves[1]);
+		err = script_parse(script, "uncovered", &error);
+	if (!err && !script->path)
+		err = script_parse(script, halves[1], &error);
+	return err ? complain("%s", error.text) : STATUS_DONE;
 }
 
 static int report_run(const struct invocation *invocation)

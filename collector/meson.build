@@ -26,3 +26,12 @@ engine_sources += files(
   'wire/log.c',
   'wire/source.c',
 )
+
+command_sources += files(
+  'attach/attach.c',
+  'attach/tap.c',
+  'chrome/parser.c',
+  'chrome/reader.c',
+  'chrome/timeline.c',
+)
+subdir('probes')

@@ -1,4 +1,4 @@
-/* In place of the rest of this folder, in a build without the feature `bpf`. */
+/* Replaces the rest of this folder in a build without the feature `bpf`. */
 #include "cli/probes/probes.h"
 
 static int complain_of_absence(void)

@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/probes/kernel.h"
 #include "cli/probes/probes.h"
+#include "collector/probes/kernel.h"
+#include "collector/probes/libraries.h"
 
 static int compare_lines(const void *a, const void *b)
 {
@@ -55,6 +56,11 @@ static void add_functions(struct buffer *lines, const struct image *image)
 int probes_list(pid_t pid)
 {
 	struct buffer images = {0}, lines = {0};
+	struct error error;
+
+	if (libelf_load(&error))
+		return complain("%s", error.text);
+
 	int err = images_add_mapped(&images, pid);
 	size_t count = err ? 0 : BUFFER_COUNT(&images, struct image *);
 
@@ -71,7 +77,9 @@ int probes_list(pid_t pid)
 		print_lines(&lines);
 	}
 
-	int status = err ? kernel_explain(pid, err) : finish_output(lines.failed ? -ENOMEM : 0);
+	int status = err && kernel_explain(pid, err, &error)
+			     ? complain("%s", error.text)
+			     : finish_output(lines.failed ? -ENOMEM : 0);
 
 	buffer_finish(&lines);
 	images_finish(&images);

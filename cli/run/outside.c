@@ -7,12 +7,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/attach/attach.h"
-#include "cli/attach/tap.h"
 #include "cli/run/census.h"
 #include "cli/run/child.h"
 #include "cli/run/launch.h"
 #include "cli/run/spool.h"
+#include "cli/target/local.h"
+#include "collector/attach/attach.h"
 #include "collector/log/file.h"
 
 /* For so long we look for the log every millisecond; after that, seldom. */
@@ -107,15 +107,9 @@ static unsigned tend(struct outside *run, int timeout_ms)
 
 static void follow(struct outside *run)
 {
-	struct tap_opts opts = {
-		.session = {.settings = &run->settings,
-			    .pid = run->child.pid,
-			    .check_out = true,
-			    .snapshot_at_end = true},
-		.program = run->name,
-		.born_ns = run->born_ns,
-		.marks = run->spool.marks,
-	};
+	struct tap_opts tap = {run->child.pid, .born_ns = run->born_ns, .marks = run->spool.marks};
+	struct session_opts opts = {&run->settings, run->name, .check_out = true,
+				    .snapshot_at_end = true};
 	struct target *target = NULL;
 	struct lttng_module lttng;
 	char folder[PATH_MAX];
@@ -123,12 +117,12 @@ static void follow(struct outside *run)
 
 	if (run->settings.lttng && !launch_find_library(folder)) {
 		lttng_module_init(&lttng, folder);
-		opts.session.lttng = &lttng;
+		opts.lttng = &lttng;
 	}
-	while ((opts.log_fd = open_log(run)) < 0 && !run->child.ended)
+	while ((tap.log_fd = open_log(run)) < 0 && !run->child.ended)
 		asked += tend(run, clock_now_ns() - run->born_ns < EAGER_NS ? 1 : SELDOM_MS);
-	if (opts.log_fd >= 0)
-		tap_open(&opts, &target);
+	if (tap.log_fd >= 0)
+		target_open_tap(tap, opts, &target);
 	else if (run->options.logs)
 		complain("%s was not traced: evtap saw no eventlog file of its own", run->name);
 	for (;; asked = tend(run, -1)) {

@@ -7,11 +7,13 @@
 #include <unistd.h>
 
 #include "base/thread.h"
+#include "collector/resident_source.h"
 #include "live/socket/client.h"
 
 struct local_target {
 	struct target target;
-	struct settings defaults;
+	char name[PATH_MAX], program[PATH_MAX];
+	struct settings settings;
 	struct session *session;
 	struct thread thread;
 };
@@ -87,12 +89,18 @@ static int connect_session(struct local_target *local, struct session_opts opts)
 {
 	int ends[2];
 
-	if (!opts.settings) {
-		settings_set_defaults(&local->defaults);
+	if (opts.settings) {
+		local->settings = *opts.settings;
+	} else {
+		settings_set_defaults(&local->settings);
 		if (wants_figures_only)
-			local->defaults.flight_bytes = 0;
-		opts.settings = &local->defaults;
+			local->settings.flight_bytes = 0;
 		opts.unlisted = true;
+	}
+	opts.settings = &local->settings;
+	if (opts.program) {
+		snprintf(local->program, sizeof(local->program), "%s", opts.program);
+		opts.program = local->program;
 	}
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
 		return -errno;
@@ -109,10 +117,11 @@ static int connect_session(struct local_target *local, struct session_opts opts)
 	return err;
 }
 
-int target_open_local(const struct local_opts *opts, struct source *source, struct target **out)
+int target_open_local(const char *name, struct session_opts opts, struct source *source,
+		      struct target **out)
 {
 	struct local_target *local = calloc(1, sizeof(*local));
-	int err = local ? connect_session(local, opts->session) : -ENOMEM;
+	int err = local ? connect_session(local, opts) : -ENOMEM;
 
 	if (!err)
 		err = collector_add_source(session_collector(local->session), source);
@@ -124,8 +133,7 @@ int target_open_local(const struct local_opts *opts, struct source *source, stru
 	if (err >= 0)
 		err = thread_start(&local->thread, "evtap-collect", run_session, local->session);
 	if (err) {
-		/* The name may be the source's. */
-		complain("cannot follow %s: %s", opts->name, strerror(-err));
+		complain("cannot follow %s: %s", name, strerror(-err));
 		if (local)
 			local_destroy(&local->target);
 		if (!is_taken)
@@ -133,9 +141,31 @@ int target_open_local(const struct local_opts *opts, struct source *source, stru
 		return STATUS_FAILED;
 	}
 	local->target.kind = &local_kind;
-	local->target.name = opts->name;
-	local->target.pid = (pid_t)opts->session.pid;
+	snprintf(local->name, sizeof(local->name), "%s", name);
+	local->target.name = local->name;
+	local->target.pid = (pid_t)opts.pid;
 	*out = &local->target;
+	return STATUS_DONE;
+}
+
+int target_open_tap(struct tap_opts tap, struct session_opts opts, struct target **out)
+{
+	struct source *source;
+	char name[32];
+
+	snprintf(name, sizeof(name), "process %d", tap.pid);
+	tap.say = target_local_say;
+	opts.pid = tap.pid;
+
+	int err = tap_create(&tap, &opts.origin_ns, &source);
+
+	if (err)
+		return complain("cannot read the eventlog of %s: %s", name, strerror(-err));
+	if (target_open_local(name, opts, source, out))
+		return STATUS_FAILED;
+	err = resident_source_add(session_collector(target_local_session(*out)), tap.pid);
+	if (err)
+		complain("cannot follow the resident memory of %s: %s", name, strerror(-err));
 	return STATUS_DONE;
 }
 

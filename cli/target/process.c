@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/attach/attach.h"
 #include "cli/command.h"
 #include "cli/processes.h"
+#include "cli/target/local.h"
 #include "cli/target/target.h"
+#include "collector/attach/attach.h"
 #include "live/socket/client.h"
 
 struct process_target {
@@ -161,11 +162,27 @@ int target_try_pid(pid_t pid, struct target **out)
 	return 0;
 }
 
+/* The target's first snapshot waits until the log has been read from its start. */
+static int open_attached(pid_t pid, struct target **out)
+{
+	uint64_t now_ns = clock_now_ns();
+	struct process process;
+
+	if (process_read(pid, &process))
+		return complain("there is no process %d", pid);
+
+	struct tap_opts tap = {pid, attach_open_log(pid), now_ns - min_u64(now_ns, process.age_ns)};
+
+	if (tap.log_fd < 0)
+		return complain("cannot find an eventlog that process %d is writing", pid);
+	return target_open_tap(tap, (struct session_opts){.program = process.name}, out);
+}
+
 int target_reach_pid(pid_t pid, struct target **out)
 {
 	int err = target_try_pid(pid, out);
 
 	if (err != -ENOENT || !attach_is_possible(pid))
 		return err;
-	return target_open_attached(pid, out) ? TARGET_COMPLAINED : 0;
+	return open_attached(pid, out) ? TARGET_COMPLAINED : 0;
 }

@@ -199,6 +199,6 @@ int target_open_stream(const char *text, struct target **out)
 			  NULL);
 	followed->source = (struct source){.poll = followed_poll, .destroy = followed_destroy};
 	return target_open_local(
-		&(struct local_opts){name, {.origin_ns = clock_now_ns(), .foreign_clock = true}},
+		name, (struct session_opts){.origin_ns = clock_now_ns(), .foreign_clock = true},
 		&followed->source, out);
 }

@@ -4,13 +4,7 @@
 #include <stdio.h>
 
 #include "analyzer/analyzer.h"
-
-/* The category of what is no span: a capability's work, a thread's state, a pause. */
-#define CHROME_RUNTIME "evtap.runtime"
-
-/* The values of a span's "unfinished". */
-#define CHROME_OPEN "open"
-#define CHROME_ABANDONED "abandoned"
+#include "collector/chrome/reader.h"
 
 struct chrome_writer;
 

@@ -1,8 +1,8 @@
 #include "report/timed/script.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
 #include "report/timed/tokens.h"
 
 const char script_help[] =
@@ -139,7 +139,7 @@ static struct term *add_term(struct tokens *tokens, struct step *step, bool excl
 					     sizeof(struct term)));
 }
 
-/* Lists within lists come to one list. */
+/* Nested lists are flattened. */
 static void take_filter(struct tokens *tokens, struct step *step, bool excludes)
 {
 	for (size_t depth = 0; !tokens->failed;) {
@@ -201,9 +201,9 @@ static void take_step(struct tokens *tokens, struct step *step)
 		step->title = take_string(tokens).bytes;
 }
 
-int script_parse(struct script *script, const char *text)
+int script_parse(struct script *script, const char *text, struct error *error)
 {
-	struct tokens tokens = {script->path ? script->path : "default script", text, text};
+	struct tokens tokens = {script->path ? script->path : "default script", text, text, error};
 
 	tokens_next(&tokens);
 	if (!script->match)
@@ -216,18 +216,18 @@ int script_parse(struct script *script, const char *text)
 			take_step(&tokens, step);
 	} while (tokens.kind != TOKEN_END);
 	buffer_finish(&tokens.string);
-	return tokens.failed ? STATUS_FAILED : STATUS_DONE;
+	return tokens.failed ? -EINVAL : 0;
 }
 
-int script_read(struct script *script)
+int script_read(struct script *script, struct error *error)
 {
 	struct buffer text = {0};
-	int status = tokens_load(script->path, &text);
+	int err = tokens_load(script->path, &text, error);
 
-	if (!status)
-		status = script_parse(script, (const char *)text.bytes);
+	if (!err)
+		err = script_parse(script, (const char *)text.bytes, error);
 	buffer_finish(&text);
-	return status;
+	return err;
 }
 
 void script_finish(struct script *script)

@@ -4,6 +4,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/error.h"
 #include "report/timed/activity.h"
 
 enum term_kind {
@@ -51,16 +52,16 @@ struct step {
 /* Zero it, and set the first two. */
 struct script {
 	const char *path;   /* NULL for a default script */
-	bool hides_runtime; /* `thread` passes none of the runtime's own */
+	bool hides_runtime; /* the filter `thread` leaves out the runtime's threads */
 	struct buffer steps;
 	pcre2_match_data *match;
 };
 
 extern const char script_help[];
 
-/* Each adds to the script, and returns an exit status. */
-int script_read(struct script *script);
-int script_parse(struct script *script, const char *text);
+/* Each adds to the script, and returns 0 or a negative errno. */
+int script_read(struct script *script, struct error *error);
+int script_parse(struct script *script, const char *text, struct error *error);
 
 void script_finish(struct script *script);
 bool script_has_term(const struct script *script, enum term_kind kind);

@@ -9,7 +9,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/command.h"
 
 #define SCRIPT_MAX_MIB 1
 #define LAST_CODE_POINT 0x10ffff
@@ -30,7 +29,7 @@ static bool append_as_utf8(struct buffer *out, const char *encoding, void *bytes
 	return converted;
 }
 
-int tokens_load(const char *path, struct buffer *text)
+int tokens_load(const char *path, struct buffer *text, struct error *error)
 {
 	struct buffer saved = {0};
 	int err = file_read_at_most(path, SCRIPT_MAX_MIB << 20, &saved);
@@ -44,13 +43,14 @@ int tokens_load(const char *path, struct buffer *text)
 	if (!err && !buffer_append(text, NULL, 1))
 		err = -ENOMEM;
 	if (err == -EFBIG)
-		return complain("%s is larger than %d MiB, the limit for a script", path,
-				SCRIPT_MAX_MIB);
+		return error_set(error, err, "%s is larger than %d MiB, the limit for a script",
+				 path, SCRIPT_MAX_MIB);
 	if (err)
-		return complain("cannot read %s: %s", path, strerror(-err));
+		return error_set(error, err, "cannot read %s: %s", path, strerror(-err));
 	if (!is_text || strlen((char *)text->bytes) + 1 < text->size)
-		return complain("%s is not UTF-8 text: save the script as that", path);
-	return STATUS_DONE;
+		return error_set(error, -EILSEQ, "%s is not UTF-8 text: save the script as that",
+				 path);
+	return 0;
 }
 
 void tokens_fail(struct tokens *tokens, const char *at, const char *format, ...)
@@ -69,7 +69,8 @@ void tokens_fail(struct tokens *tokens, const char *at, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	if (!tokens->failed)
-		complain("%s:%zu:%zu: %s", tokens->path, line, column, message);
+		error_set(tokens->error, -EINVAL, "%s:%zu:%zu: %s", tokens->path, line, column,
+			  message);
 	tokens->failed = true;
 	tokens->kind = TOKEN_END;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 enum token_kind {
 	TOKEN_END, /* also after an error */
@@ -14,6 +15,7 @@ enum token_kind {
 struct tokens {
 	const char *path;
 	const char *text, *at; /* UTF-8, ending in NUL */
+	struct error *error;
 	bool failed;
 
 	enum token_kind kind; /* of the present token, which runs from `start` to `at` */
@@ -22,13 +24,13 @@ struct tokens {
 	struct buffer string; /* with a NUL that `size` counts */
 };
 
-/* Reads a file as UTF-8, whether it was saved as that or as UTF-16. Returns an exit status. */
-int tokens_load(const char *path, struct buffer *text);
+/* Reads a file as UTF-8, whether it was saved as that or as UTF-16. Returns 0 or -errno. */
+int tokens_load(const char *path, struct buffer *text, struct error *error);
 
 void tokens_next(struct tokens *tokens);
 
 /* Moves on if the present token is this word or sign. */
 bool tokens_accept(struct tokens *tokens, const char *spelling);
 
-/* Complains, with the line and column of `at`, unless an error has been told already. */
+/* Sets the error, with the line and column of `at`. Only the first error is kept. */
 void tokens_fail(struct tokens *tokens, const char *at, const char *format, ...) PRINTF_LIKE(3, 4);

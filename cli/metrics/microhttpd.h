@@ -1,0 +1,13 @@
+#pragma once
+
+#include <microhttpd.h>
+
+#include "base/library.h"
+
+/* clang-format off */
+#define MICROHTTPD_FUNCTIONS(X) \
+	X(MHD_add_response_header) X(MHD_create_response_from_buffer) X(MHD_destroy_response) \
+	X(MHD_queue_response) X(MHD_start_daemon) X(MHD_stop_daemon)
+/* clang-format on */
+
+LIBRARY_DECLARE(libmicrohttpd, MICROHTTPD_FUNCTIONS);

@@ -1,0 +1,385 @@
+#include "collector/chrome/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collector/chrome/parser.h"
+#include "collector/chrome/timeline.h"
+
+/* docs/limits.md states these. */
+#define MOST_SITES 262144
+#define SITES_BYTES (48 << 20)
+#define MOST_THREADS 131072
+#define THREADS_BYTES (8 << 20)
+
+#define TEXT_BYTES (2 * CHROME_TEXT_MAX + 128)
+
+struct chrome_thread {
+	struct name name;     /* its tid, with its pid as the category */
+	struct strview label; /* or NULL */
+	bool is_met;
+};
+
+struct chrome_reader {
+	struct chrome_timeline timeline;
+	struct names sites; /* the category is followed by a NUL and the place */
+
+	/* Of the present trace. */
+	struct chrome_parser *parser;
+	const char *member;
+	struct names threads;
+	struct name *last_thread;
+	uint32_t first_thread;
+	struct item source; /* clang's `b`, until its `e` */
+	char source_detail[CHROME_TEXT_MAX];
+	bool in_source;
+	uint64_t bad_events, bad_bytes, first_bad_offset;
+};
+
+static bool is(struct strview text, const char *word)
+{
+	return text.size == strlen(word) && !memcmp(text.bytes, word, text.size);
+}
+
+static struct strview printed(const char *text)
+{
+	return (struct strview){text, strlen(text)};
+}
+
+static void *got(struct chrome_reader *reader, void *allocated)
+{
+	if (unlikely(!allocated))
+		reader->timeline.error = -ENOMEM;
+	return allocated;
+}
+
+static struct chrome_thread *thread_of(struct chrome_reader *reader,
+				       const struct chrome_event *event)
+{
+	struct strview tid = event->texts[CHROME_TID], pid = event->texts[CHROME_PID];
+	const struct name *last = reader->last_thread;
+
+	if (!last || !strview_equals(last->text, tid) || !strview_equals(last->category, pid))
+		reader->last_thread = got(reader, names_intern(&reader->threads, tid, pid));
+	return (struct chrome_thread *)reader->last_thread;
+}
+
+static void meet_thread(struct chrome_timeline *timeline, uint32_t id)
+{
+	struct chrome_reader *reader = container_of(timeline, struct chrome_reader, timeline);
+	struct chrome_thread *thread =
+		(void *)names_at(&reader->threads, id - reader->first_thread);
+	struct strview tid = thread->name.text;
+	char label[TEXT_BYTES];
+
+	if (likely(thread->is_met))
+		return;
+	thread->is_met = true;
+	if (reader->member || thread->label.size)
+		snprintf(label, sizeof(label), "%s",
+			 reader->member ? reader->member : thread->label.bytes);
+	else
+		snprintf(label, sizeof(label), "tid %.*s", (int)tid.size, tid.bytes);
+	store_be32(timeline_put(timeline, EVENT_NATIVE_THREAD, 4, printed(label)), id);
+}
+
+static char *put_string(char *at, struct strview text)
+{
+	for (size_t i = 0; i < text.size; i++)
+		*at++ = (char)(text.bytes[i] ? text.bytes[i] : ' ');
+	*at = '\0';
+	return at + 1;
+}
+
+/* A place is FILE:LINE, perhaps with :COLUMN after it. */
+static void define_site(struct chrome_reader *reader, const struct name *site,
+			struct strview category, struct strview place)
+{
+	char strings[2 * TEXT_BYTES];
+	char *file = put_string(put_string(strings, site->text), category);
+	uint32_t line = 0;
+
+	put_string(file, place);
+	for (char *colon; (colon = strrchr(file, ':')) && colon[1] &&
+			  !colon[1 + strspn(colon + 1, "0123456789")];) {
+		line = strtoul(colon + 1, NULL, 10);
+		*colon = '\0';
+	}
+	store_be32(
+		store_be32(timeline_put(&reader->timeline, EVENT_SITE, 8,
+					(struct strview){strings, strchr(file, 0) + 1 - strings}),
+			   site->index),
+		line);
+}
+
+static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event *event,
+			struct strview name)
+{
+	struct strview category = event->texts[CHROME_CATEGORY], place = event->texts[CHROME_PLACE];
+	struct names *sites = &reader->sites;
+	size_t count = names_count(sites);
+	char joined[TEXT_BYTES];
+
+	/* Only some versions of clang give it, and builds must compare. */
+	if (is(category, "Source") && is(name, "Source"))
+		category.size = 0;
+	/* The second half of the table is kept for names. */
+	if (is(place, "<no file>") || count > MOST_SITES / 2 || sites->bytes > SITES_BYTES / 2)
+		place.size = 0;
+
+	struct strview key = category;
+
+	if (place.size) {
+		char *end = mempcpy(put_string(joined, category), place.bytes, place.size);
+
+		memset(end, 0, STRVIEW_PADDING);
+		key = (struct strview){joined, end - joined};
+	}
+
+	struct name *site = names_find(sites, name, key);
+
+	if (unlikely(!site) && (site = got(reader, names_add(sites, name, key))) &&
+	    site->index == count)
+		define_site(reader, site, site == sites->overflow ? (struct strview){0} : category,
+			    place);
+	return site ? site->index : 0;
+}
+
+/* Each value is a counter of its own, named as Perfetto names it. */
+static void add_counters(struct chrome_reader *reader, const struct chrome_event *event,
+			 struct item item)
+{
+	struct strview stem = event->texts[CHROME_NAME];
+	char name[TEXT_BYTES] = "";
+
+	item.kind = ITEM_COUNTER;
+	for (struct strview rest = event->values; rest.size;) {
+		memcpy(&item.value, rest.bytes, sizeof(item.value));
+		rest = (struct strview){rest.bytes + sizeof(item.value),
+					rest.size - sizeof(item.value)};
+
+		struct strview key = strview_take_string(&rest);
+		char *end = mempcpy(name, stem.bytes, stem.size);
+
+		if (!is(key, "value"))
+			end = mempcpy(stpcpy(end, " "), key.bytes, key.size);
+		item.site = site_of(reader, event, (struct strview){name, end - name});
+		timeline_add(&reader->timeline, &item, "");
+	}
+}
+
+static uint64_t async_key(const struct chrome_event *event)
+{
+	const struct strview *texts = event->texts;
+	uint64_t key = name_hash(texts[CHROME_ID], texts[CHROME_CATEGORY]);
+
+	if (texts[CHROME_LOCAL_ID].size)
+		key = strview_hash(texts[CHROME_LOCAL_ID], strview_hash(texts[CHROME_PID], key));
+	return key | UINT64_C(1) << 32; /* never a thread's */
+}
+
+/* All of clang's Source spans share an id, and only their order in the file says which are pairs.
+ */
+static bool takes_source(struct chrome_reader *reader, const struct chrome_event *event,
+			 const struct item *item)
+{
+	struct item *source = &reader->source;
+
+	if (!is(event->texts[CHROME_CATEGORY], "Source") || !is(event->texts[CHROME_ID], "0"))
+		return false;
+
+	bool closes = reader->in_source && event->phase == 'e' && item->thread == source->thread &&
+		      item->time_ns >= source->time_ns;
+
+	if (closes) {
+		source->kind = ITEM_SPAN;
+		source->end_ns = item->time_ns;
+		timeline_add(&reader->timeline, source, reader->source_detail);
+	} else if (reader->in_source) {
+		timeline_add_half(&reader->timeline, async_key(event), source,
+				  reader->source_detail);
+	}
+	reader->in_source = event->phase == 'b';
+	*source = *item;
+	memcpy(reader->source_detail, event->texts[CHROME_DETAIL].bytes, item->detail_size);
+	return closes || reader->in_source;
+}
+
+static int64_t subscript_of(const struct chrome_event *event)
+{
+	struct strview text = event->texts[CHROME_SUBSCRIPT];
+	char digits[24];
+
+	if (likely(!text.size) || text.size >= sizeof(digits))
+		return 0;
+	put_string(digits, text);
+	return strtoll(digits, NULL, 10);
+}
+
+static void add_span(struct chrome_reader *reader, const struct chrome_event *event,
+		     struct item item)
+{
+	struct strview detail = event->texts[CHROME_DETAIL];
+	struct strview unfinished = event->texts[CHROME_UNFINISHED];
+	enum item_kind ending = is(unfinished, CHROME_OPEN)        ? ITEM_OPEN_SPAN
+				: is(unfinished, CHROME_ABANDONED) ? ITEM_ABANDONED_SPAN
+								   : ITEM_SPAN;
+	bool is_end = event->phase == 'E' || event->phase == 'e';
+
+	item.kind = is_end ? ITEM_END : ITEM_OPEN_SPAN;
+	item.value = is_end ? ending : subscript_of(event);
+	item.detail_size = detail.size;
+	if (event->phase == 'X') {
+		if (event->length_ns >= 0) {
+			item.end_ns += event->length_ns;
+			item.kind = ending;
+		}
+		timeline_add(&reader->timeline, &item, detail.bytes);
+	} else if (event->phase == 'B' || event->phase == 'E') {
+		timeline_add_half(&reader->timeline, item.thread, &item, detail.bytes);
+	} else if (!takes_source(reader, event, &item)) {
+		timeline_add_half(&reader->timeline, async_key(event), &item, detail.bytes);
+	}
+}
+
+static void take_event(void *context, const struct chrome_event *event)
+{
+	struct chrome_reader *reader = context;
+	struct strview name = event->texts[CHROME_NAME];
+	struct chrome_thread *thread;
+	char phase = event->phase;
+
+	if (phase == 'M' && is(name, "thread_name") && (thread = thread_of(reader, event))) {
+		free((void *)thread->label.bytes);
+		thread->label = strview_copy(event->texts[CHROME_GIVEN_NAME]);
+	}
+	if (!strchr("XBEbeCiInR", phase) || is(event->texts[CHROME_CATEGORY], CHROME_RUNTIME) ||
+	    (event->is_sum && name.size > 6 && !memcmp(name.bytes, "Total ", 6)))
+		return;
+	if (!phase || event->time_ns == CHROME_NO_TIME) {
+		/* Some writers end the array with {}, to spare themselves the last comma. */
+		if ((phase || name.size) && !reader->bad_events++)
+			reader->first_bad_offset = event->offset;
+		reader->bad_bytes += phase || name.size ? event->size : 0;
+		return;
+	}
+	if (!(thread = thread_of(reader, event)))
+		return;
+
+	struct item item = {event->time_ns, event->time_ns, .kind = ITEM_MARK,
+			    .thread = reader->first_thread + thread->name.index};
+
+	if (phase == 'C') {
+		add_counters(reader, event, item);
+		return;
+	}
+	item.site = site_of(reader, event, name.size ? name : printed("(no name)\0\0\0\0\0\0\0"));
+	if (phase != 'X' && strchr("iInR", phase))
+		timeline_add(&reader->timeline, &item, "");
+	else
+		add_span(reader, event, item);
+}
+
+int chrome_reader_create(int (*take)(void *context, const struct event_batch *batch), void *context,
+			 const char *program, struct chrome_reader **out)
+{
+	struct chrome_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader)
+		return -ENOMEM;
+	reader->timeline = (struct chrome_timeline){take, meet_thread, context};
+	reader->sites = (struct names){sizeof(struct name), MOST_SITES, SITES_BYTES};
+	reader->first_thread = 1;
+	timeline_put(&reader->timeline, EVENT_PROGRAM_ARGS, 4,
+		     (struct strview){program, strlen(program) + 1});
+	*out = reader;
+	return 0;
+}
+
+static void forget_trace(struct chrome_reader *reader)
+{
+	for (size_t i = 0; i < names_count(&reader->threads); i++)
+		free((void *)((struct chrome_thread *)names_at(&reader->threads, i))->label.bytes);
+	reader->first_thread += names_count(&reader->threads);
+	names_finish(&reader->threads);
+	chrome_parser_destroy(reader->parser);
+	reader->parser = NULL;
+}
+
+void chrome_reader_destroy(struct chrome_reader *reader)
+{
+	if (!reader)
+		return;
+	forget_trace(reader);
+	names_finish(&reader->sites);
+	timeline_finish(&reader->timeline);
+	free(reader);
+}
+
+int chrome_reader_begin(struct chrome_reader *reader, const char *member)
+{
+	forget_trace(reader);
+	reader->member = member;
+	reader->threads = (struct names){sizeof(struct chrome_thread), MOST_THREADS, THREADS_BYTES};
+	reader->last_thread = NULL;
+	reader->in_source = false;
+	reader->bad_events = reader->bad_bytes = 0;
+	return chrome_parser_create(&(struct chrome_parser_opts){take_event, reader, member},
+				    &reader->parser);
+}
+
+int chrome_reader_feed(struct chrome_reader *reader, const char *bytes, size_t size)
+{
+	int err = chrome_parser_feed(reader->parser, bytes, size);
+
+	return err ? err : reader->timeline.error;
+}
+
+static void put_loss(struct chrome_reader *reader, enum loss_cause cause, const char *what)
+{
+	char notice[TEXT_BYTES];
+	bool is_cut = cause == LOSS_CUT;
+
+	event_put_loss(
+		timeline_put(&reader->timeline, EVENT_LOST, EVENT_LOST_SIZE, (struct strview){0}),
+		cause, 0, is_cut ? 0 : reader->bad_events, is_cut ? 0 : reader->bad_bytes);
+	snprintf(notice, sizeof(notice), "%s %s", reader->member ? reader->member : "the trace",
+		 what);
+	if (reader->member || !is_cut)
+		timeline_put(&reader->timeline, EVENT_NOTICE, 0, printed(notice));
+}
+
+int chrome_reader_end(struct chrome_reader *reader)
+{
+	struct chrome_timeline *timeline = &reader->timeline;
+	int err = chrome_parser_end(reader->parser);
+	char what[128];
+
+	if (err == -ENOMSG)
+		return err;
+	if (reader->in_source)
+		timeline_add(timeline, &reader->source, reader->source_detail);
+	timeline_drain(timeline);
+	for (size_t i = 0; reader->member && i < names_count(&reader->threads); i++) {
+		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_met)
+			store_be32(timeline_put(timeline, EVENT_NATIVE_THREAD_END, 4,
+						(struct strview){0}),
+				   reader->first_thread + i);
+	}
+	if (reader->bad_events) {
+		snprintf(what, sizeof(what),
+			 "has events with no usable \"ph\" or \"ts\", the first at byte %" PRIu64,
+			 reader->first_bad_offset);
+		put_loss(reader, LOSS_DAMAGE, what);
+	}
+	if (err)
+		put_loss(reader, LOSS_CUT, "is cut short");
+	return timeline_flush(timeline);
+}
+
+const char *chrome_reader_fault(const struct chrome_reader *reader)
+{
+	return chrome_parser_fault(reader->parser);
+}

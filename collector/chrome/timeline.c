@@ -1,0 +1,258 @@
+#include "collector/chrome/timeline.h"
+
+#include <errno.h>
+
+#define BATCH_BYTES (128 * 1024)
+#define BEGUN_BYTES (8 << 20)
+#define TIE_BITS 8
+#define MOST_LENGTH_NS (UINT64_MAX >> TIE_BITS)
+
+struct end {
+	uint64_t time_ns, serial, start_ns;
+	uint32_t thread, site;
+	bool abandoned;
+};
+
+static void note(struct chrome_timeline *timeline, int err)
+{
+	if (unlikely(err) && !timeline->error)
+		timeline->error = err;
+}
+
+int timeline_flush(struct chrome_timeline *timeline)
+{
+	struct event_batch batch = {timeline->events.bytes, timeline->events.size,
+				    timeline->event_count};
+
+	if (batch.size && !timeline->error)
+		note(timeline, timeline->take(timeline->context, &batch));
+	timeline->events.size = timeline->event_count = 0;
+	return timeline->error;
+}
+
+uint8_t *timeline_put(struct chrome_timeline *timeline, uint16_t type, size_t size,
+		      struct strview tail)
+{
+	static uint8_t nowhere[EVENT_OVERREAD];
+
+	if (timeline->events.size > BATCH_BYTES)
+		timeline_flush(timeline);
+
+	struct event head = {timeline->now_ns, type, CAP_NONE, size + tail.size};
+	uint8_t *payload = event_append(&timeline->events, head, NULL);
+
+	note(timeline, payload ? 0 : -ENOMEM);
+	if (!payload)
+		return nowhere;
+	if (tail.size)
+		memcpy(payload + size, tail.bytes, tail.size);
+	timeline->event_count++;
+	return payload;
+}
+
+/* A time that sorts without its sign. */
+static uint64_t ordinal(int64_t time_ns)
+{
+	return (uint64_t)time_ns ^ (UINT64_C(1) << 63);
+}
+
+static void sort(struct chrome_timeline *timeline, struct sorter *sorter, struct sort_key key,
+		 const struct item *item, const char *detail)
+{
+	uint8_t *at = sorter_reserve(sorter, sizeof(*item) + item->detail_size);
+
+	if (at)
+		sorter_commit(sorter, key,
+			      mempcpy(mempcpy(at, item, sizeof(*item)), detail, item->detail_size));
+	note(timeline, at ? 0 : -ENOMEM);
+}
+
+/*
+ * Of spans that start together the longest is outermost. If they end together too it is the last,
+ * as a span is written when it ends.
+ */
+void timeline_add(struct chrome_timeline *timeline, const struct item *item, const char *detail)
+{
+	const struct item *last = &timeline->last_span;
+	uint64_t length_ns = ordinal(item->end_ns) - ordinal(item->time_ns);
+
+	timeline->last_ns = max_u64(timeline->last_ns, ordinal(item->end_ns));
+	if (length_ns || item->kind == ITEM_OPEN_SPAN) {
+		bool ties = item->time_ns == last->time_ns && item->end_ns == last->end_ns;
+
+		timeline->ties = ties ? min_u64(timeline->ties + 1, (1 << TIE_BITS) - 1) : 0;
+		timeline->last_span = *item;
+	}
+	length_ns = item->kind == ITEM_OPEN_SPAN ? MOST_LENGTH_NS
+						 : min_u64(length_ns, MOST_LENGTH_NS - 1);
+	sort(timeline, &timeline->items,
+	     (struct sort_key){ordinal(item->time_ns),
+			       ~(length_ns << TIE_BITS | (length_ns ? timeline->ties : 0))},
+	     item, detail);
+}
+
+void timeline_add_half(struct chrome_timeline *timeline, uint64_t key, const struct item *item,
+		       const char *detail)
+{
+	sort(timeline, &timeline->halves, (struct sort_key){key, ordinal(item->time_ns)}, item,
+	     detail);
+}
+
+/* Adds the innermost span that has begun. With no `end` it stays open. */
+static void close_begun(struct chrome_timeline *timeline, const struct item *end)
+{
+	struct buffer *begun = &timeline->begun;
+	struct item span;
+
+	memcpy(&span, begun->bytes + begun->size - sizeof(span), sizeof(span));
+	begun->size -= sizeof(span) + span.detail_size;
+	if (end) {
+		span.kind = end->value;
+		span.end_ns = end->time_ns;
+	}
+	timeline_add(timeline, &span, (const char *)begun->bytes + begun->size);
+}
+
+static void pair(void *context, struct sort_key key, struct strview record)
+{
+	struct chrome_timeline *timeline = context;
+	struct buffer *begun = &timeline->begun;
+	const char *detail = record.bytes + sizeof(struct item);
+	struct item half;
+
+	memcpy(&half, record.bytes, sizeof(half));
+	if (key.high != timeline->pairing_key || begun->size > BEGUN_BYTES) {
+		while (begun->size)
+			close_begun(timeline, NULL);
+	}
+	timeline->pairing_key = key.high;
+	if (half.kind == ITEM_OPEN_SPAN && buffer_reserve(begun, record.size)) {
+		buffer_append(begun, detail, half.detail_size);
+		buffer_append(begun, &half, sizeof(half));
+	} else if (half.kind == ITEM_END && begun->size) {
+		close_begun(timeline, &half);
+	} else {
+		timeline_add(timeline, &half, detail);
+	}
+}
+
+static bool ends_sooner(const struct end *a, const struct end *b)
+{
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial > b->serial;
+}
+
+static void push_end(struct chrome_timeline *timeline, struct end end)
+{
+	size_t at = BUFFER_COUNT(&timeline->ends, struct end);
+
+	if (!buffer_reserve(&timeline->ends, sizeof(end))) {
+		note(timeline, -ENOMEM);
+		return;
+	}
+
+	struct end *ends = BUFFER_ITEMS(&timeline->ends, struct end);
+
+	for (; at && ends_sooner(&end, &ends[(at - 1) / 2]); at = (at - 1) / 2)
+		ends[at] = ends[(at - 1) / 2];
+	ends[at] = end;
+	timeline->ends.size += sizeof(end);
+}
+
+static void put_end(struct chrome_timeline *timeline, const struct end *end)
+{
+	timeline->now_ns = end->time_ns;
+
+	uint8_t *at = timeline_put(timeline, EVENT_DETAILED_END, 17, (struct strview){0});
+
+	*store_be64(store_be32(store_be32(at, end->thread), end->site), end->start_ns) =
+		end->abandoned;
+}
+
+static void put_ends_until(struct chrome_timeline *timeline, uint64_t time_ns)
+{
+	struct end *ends = BUFFER_ITEMS(&timeline->ends, struct end);
+	size_t count = BUFFER_COUNT(&timeline->ends, struct end);
+
+	while (count && ends->time_ns <= time_ns) {
+		size_t at = 0;
+
+		put_end(timeline, ends);
+		count--;
+		for (size_t child; (child = 2 * at + 1) < count; at = child) {
+			child += child + 1 < count && ends_sooner(&ends[child + 1], &ends[child]);
+			if (!ends_sooner(&ends[child], &ends[count]))
+				break;
+			ends[at] = ends[child];
+		}
+		ends[at] = ends[count];
+	}
+	timeline->ends.size = count * sizeof(*ends);
+	timeline->now_ns = time_ns;
+}
+
+/* Only traces that add up to centuries reach the limit. */
+static uint64_t shifted(struct chrome_timeline *timeline, uint64_t time_ns)
+{
+	note(timeline, time_ns + timeline->shift_ns > INT64_MAX ? -EOVERFLOW : 0);
+	return time_ns + timeline->shift_ns;
+}
+
+static void put_item(void *context, struct sort_key key, struct strview record)
+{
+	struct chrome_timeline *timeline = context;
+	struct item item;
+
+	memcpy(&item, record.bytes, sizeof(item));
+	if (!timeline->has_shift)
+		timeline->shift_ns = timeline->now_ns - key.high;
+	timeline->has_shift = true;
+	put_ends_until(timeline, shifted(timeline, key.high));
+	timeline->meet_thread(timeline, item.thread);
+
+	struct end end = {shifted(timeline, ordinal(item.end_ns)),
+			  timeline->serial++,
+			  item.kind == ITEM_END ? TIME_NEVER : timeline->now_ns,
+			  item.thread,
+			  item.site,
+			  item.kind == ITEM_ABANDONED_SPAN};
+
+	if (item.kind == ITEM_END) {
+		put_end(timeline, &end);
+		return;
+	}
+
+	uint16_t type = item.kind == ITEM_MARK      ? EVENT_MARK
+			: item.kind == ITEM_COUNTER ? EVENT_COUNTER
+						    : EVENT_DETAILED_BEGIN;
+	uint8_t *at = timeline_put(timeline, type, type == EVENT_MARK ? 8 : 16,
+				   (struct strview){record.bytes + sizeof(item), item.detail_size});
+
+	at = store_be32(store_be32(at, item.thread), item.site);
+	if (type != EVENT_MARK)
+		store_be64(at, item.value);
+	if (item.kind == ITEM_SPAN || item.kind == ITEM_ABANDONED_SPAN)
+		push_end(timeline, end);
+}
+
+void timeline_drain(struct chrome_timeline *timeline)
+{
+	note(timeline, sorter_drain(&timeline->halves, pair, timeline));
+	note(timeline, timeline->begun.failed ? -ENOMEM : 0);
+	while (timeline->begun.size)
+		close_begun(timeline, NULL);
+	note(timeline, sorter_drain(&timeline->items, put_item, timeline));
+	if (timeline->has_shift)
+		put_ends_until(timeline, shifted(timeline, timeline->last_ns));
+	timeline_put(timeline, EVENT_CLOCK, 0, (struct strview){0});
+	timeline->has_shift = false;
+	timeline->last_ns = 0;
+}
+
+void timeline_finish(struct chrome_timeline *timeline)
+{
+	sorter_finish(&timeline->halves);
+	sorter_finish(&timeline->items);
+	buffer_finish(&timeline->events);
+	buffer_finish(&timeline->begun);
+	buffer_finish(&timeline->ends);
+}

@@ -1,0 +1,28 @@
+/*
+ * The processes that are probed. Each has probes of its own, so that no other process that runs
+ * the same file is touched. A thread gives them to each new child, and takes them from the dead.
+ */
+#pragma once
+
+#include "collector/probes/kernel.h"
+
+struct family;
+
+/* The two must outlive it. These return 0 or a negative errno. */
+int family_create(const struct kernel *kernel, const struct places *places, struct family **out);
+
+/* Only before family_start(). A process that is a member already stays one. */
+int family_add(struct family *family, pid_t pid);
+
+/* From here on, the process's children will be added. */
+void family_expect_children(struct family *family, pid_t pid);
+int family_start(struct family *family);
+void family_destroy(struct family *family);
+
+struct family_news {
+	bool has_ended;
+	unsigned born;   /* children that came after the start */
+	unsigned missed; /* those of them that could not be probed, or ended before they were */
+};
+
+struct family_news family_news(struct family *family);

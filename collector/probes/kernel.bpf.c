@@ -1,0 +1,292 @@
+/* What runs in the kernel. It only reports: the command matches starts with ends. */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <asm/ptrace.h>
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "collector/probes/abi.h"
+
+#define THREADS_MAX 32768
+
+/* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
+char licence[] SEC("license") = "Dual BSD/GPL";
+
+/* libbpf finds where these fields lie in the running kernel. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct task_struct {
+	unsigned int __state;
+	int pid, tgid;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	char comm[PROBE_COMM_SIZE];
+};
+#pragma clang attribute pop
+
+enum interrupt {
+	IN_TIMER,
+	IN_HARD_IRQ,
+	IN_SOFT_IRQ,
+	INTERRUPTS,
+};
+
+struct task_state {
+	__u32 id;
+	__u32 woken; /* a PROBE_WOKEN of some kind */
+	__u32 waker;
+	char waker_comm[PROBE_COMM_SIZE];
+};
+
+struct probe_globals globals;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 16 << 20);
+} records SEC(".maps");
+
+/* Of pids. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 20);
+} forks SEC(".maps");
+
+/* Those that have hit a probe, by the kernel's own id. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, THREADS_MAX);
+	__type(key, __u32);
+	__type(value, struct task_state);
+} threads SEC(".maps");
+
+/* The processes whose children we want. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, THREADS_MAX);
+	__type(key, __u32);
+	__type(value, __u8);
+} parents SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u8[INTERRUPTS]);
+} interrupts SEC(".maps");
+
+static __always_inline struct task_struct *current_task(void)
+{
+	return (void *)bpf_get_current_task();
+}
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+	return (void *)pid->numbers + level * bpf_core_type_size(struct upid);
+}
+
+/* 0 if the task is outside the command's pid namespace. */
+static __always_inline __u32 id_of(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, globals.level);
+
+	if (BPF_CORE_READ(pid, level) < globals.level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != globals.namespace)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
+}
+
+/* The command runs this once, itself. */
+SEC("raw_tp")
+int find_namespace(void *context)
+{
+	struct task_struct *task = current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	struct upid *upid = upid_at(pid, level);
+
+	globals.level = level;
+	globals.namespace = (__u64)BPF_CORE_READ(upid, ns);
+	return 0;
+}
+
+static __always_inline struct probe_record *reserve(const struct task_state *thread, __u32 cookie)
+{
+	struct probe_record *record =
+		thread ? bpf_ringbuf_reserve(&records, sizeof(*record), 0) : NULL;
+
+	if (!record) {
+		__sync_fetch_and_add(&globals.lost, 1);
+		return NULL;
+	}
+	record->lost = globals.lost;
+	record->thread = thread->id;
+	record->cookie = cookie;
+	record->time_ns = bpf_ktime_get_ns();
+	return record;
+}
+
+static __always_inline struct task_state *thread_of(struct task_struct *task)
+{
+	__u32 key = BPF_CORE_READ(task, pid);
+
+	return key ? bpf_map_lookup_elem(&threads, &key) : NULL;
+}
+
+static __always_inline void tell_state(const struct task_state *thread, struct task_struct *task,
+				       enum probe_kind kind)
+{
+	struct probe_record *record = thread ? reserve(thread, kind) : NULL;
+
+	if (record) {
+		BPF_CORE_READ_INTO(&record->comm, task, comm);
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	}
+}
+
+SEC("uprobe")
+int on_probe(struct pt_regs *registers)
+{
+	__u32 key = bpf_get_current_pid_tgid(), cookie = bpf_get_attach_cookie(registers);
+	struct task_state *thread = bpf_map_lookup_elem(&threads, &key);
+
+	if (!thread) {
+		struct task_state fresh = {id_of(current_task()), PROBE_WOKEN};
+
+		bpf_map_update_elem(&threads, &key, &fresh, BPF_ANY);
+		thread = bpf_map_lookup_elem(&threads, &key);
+		tell_state(thread, current_task(), PROBE_ON_CPU);
+	}
+
+	struct probe_record *record = reserve(thread, cookie);
+
+	if (!record)
+		return 0;
+	if (cookie % PROBE_KINDS == PROBE_RETURNED) {
+		record->stack = registers->rsp - sizeof(__u64);
+		record->return_address = registers->rip;
+	} else {
+		record->stack = registers->rsp;
+		bpf_probe_read_user(&record->return_address, sizeof(__u64), (void *)registers->rsp);
+	}
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+SEC("raw_tp/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *from = (void *)context->args[1], *to = (void *)context->args[2];
+	struct task_state *thread = thread_of(from);
+	bool preempted = context->args[0];
+
+	if (thread)
+		tell_state(thread, from,
+			   preempted || !BPF_CORE_READ(from, __state) ? PROBE_PREEMPTED
+								      : PROBE_ASLEEP);
+	tell_state(thread_of(to), to, PROBE_ON_CPU);
+	return 0;
+}
+
+static __always_inline __u8 *interrupts_here(void)
+{
+	return bpf_map_lookup_elem(&interrupts, &(__u32){0});
+}
+
+/* This runs where the waker does, but may come before the thread has gone to sleep. */
+SEC("raw_tp/sched_waking")
+int on_waking(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_state *thread = thread_of((void *)context->args[0]);
+	const __u8 *inside = thread ? interrupts_here() : NULL;
+
+	if (!thread || !inside)
+		return 0;
+	thread->woken = inside[IN_TIMER]                             ? PROBE_WOKEN_BY_TIMER
+			: inside[IN_HARD_IRQ] || inside[IN_SOFT_IRQ] ? PROBE_WOKEN_BY_DEVICE
+								     : PROBE_WOKEN;
+	/* An interrupt has nothing to do with the task that it interrupts. */
+	thread->waker = thread->woken == PROBE_WOKEN ? id_of(current_task()) : 0;
+	bpf_get_current_comm(thread->waker_comm, sizeof(thread->waker_comm));
+	return 0;
+}
+
+SEC("raw_tp/sched_wakeup")
+int on_wakeup(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_state *thread = thread_of((void *)context->args[0]);
+	struct probe_record *record = thread ? reserve(thread, thread->woken) : NULL;
+
+	if (record) {
+		record->waker = thread->waker;
+		__builtin_memcpy(record->comm, thread->waker_comm, sizeof(record->comm));
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	}
+	return 0;
+}
+
+static __always_inline int end_thread(__u32 key)
+{
+	tell_state(bpf_map_lookup_elem(&threads, &key), current_task(), PROBE_THREAD_END);
+	bpf_map_delete_elem(&threads, &key);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *context)
+{
+	return end_thread(bpf_get_current_pid_tgid());
+}
+
+/* The old program's spans will never end. */
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *context)
+{
+	return end_thread(context->args[1]);
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *parent = (void *)context->args[0], *child = (void *)context->args[1];
+
+	if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+		return 0;
+
+	__u32 parent_id = id_of(BPF_CORE_READ(parent, group_leader)), id = id_of(child);
+
+	if (!bpf_map_lookup_elem(&parents, &parent_id))
+		bpf_map_delete_elem(&parents, &id); /* a stranger may get a pid that was ours */
+	else if (bpf_map_update_elem(&parents, &id, &(__u8){1}, BPF_ANY) ||
+		 bpf_ringbuf_output(&forks, &id, sizeof(id), BPF_RB_FORCE_WAKEUP))
+		__sync_fetch_and_add(&globals.lost_forks, 1);
+	return 0;
+}
+
+#define NOTE_INTERRUPT(tracepoint, which, value)                                                   \
+	SEC("raw_tp/" #tracepoint)                                                                 \
+	int on_##tracepoint(void *context)                                                         \
+	{                                                                                          \
+		__u8 *inside = interrupts_here();                                                  \
+                                                                                                   \
+		if (inside)                                                                        \
+			inside[which] = value;                                                     \
+		return 0;                                                                          \
+	}
+
+NOTE_INTERRUPT(hrtimer_expire_exit, IN_TIMER, false)
+NOTE_INTERRUPT(hrtimer_expire_entry, IN_TIMER, true)
+NOTE_INTERRUPT(irq_handler_exit, IN_HARD_IRQ, false)
+NOTE_INTERRUPT(irq_handler_entry, IN_HARD_IRQ, true)
+NOTE_INTERRUPT(softirq_exit, IN_SOFT_IRQ, false)
+NOTE_INTERRUPT(softirq_entry, IN_SOFT_IRQ, true)

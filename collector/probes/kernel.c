@@ -1,0 +1,262 @@
+#include "collector/probes/kernel.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collector/probes/libraries.h"
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define KERNEL_ENOTSUPP 524
+#define RECORD_STRIDE (BPF_RINGBUF_HDR_SZ + sizeof(struct probe_record))
+
+/* Linux 6.6 sets many uprobes with one link. The headers that we build with may be older. */
+#define ATTACH_UPROBES 48
+#define UPROBES_RETURN 1
+
+struct uprobes_request {
+	uint32_t program_fd, target_fd, attach_type, link_flags;
+	uint64_t path, offsets, semaphores, cookies;
+	uint32_t count, flags, pid, unused;
+};
+
+static _Alignas(8) const uint8_t probe_object[] = {
+#include "collector/probes/kernel_object.h"
+};
+
+struct kernel {
+	struct bpf_object *object;
+	struct buffer tracepoints; /* of descriptors */
+	int probe_fd, globals_fd;
+
+	/* The ring is mapped twice in a row, so no record wraps. */
+	size_t page_size, ring_size;
+	_Atomic uint64_t *consumed, *produced;
+};
+
+static atomic_uint closing; /* links */
+
+static void *close_link(void *fd)
+{
+	close((int)(intptr_t)fd);
+	closing--;
+	return NULL;
+}
+
+/* Each close waits tens of milliseconds for the kernel's readers, and many can wait together. */
+void kernel_detach(struct buffer *links)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(links, int); i++) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		void *fd = (void *)(intptr_t)BUFFER_ITEMS(links, int)[i];
+		pthread_t thread;
+
+		closing++;
+		if (pthread_create(&thread, NULL, close_link, fd))
+			close_link(fd);
+		else
+			pthread_detach(thread);
+	}
+	buffer_finish(links);
+}
+
+void kernel_await_detached(void)
+{
+	while (closing)
+		usleep(1000);
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	for (size_t i = 0; i < BUFFER_COUNT(&kernel->tracepoints, int); i++)
+		close(BUFFER_ITEMS(&kernel->tracepoints, int)[i]);
+	buffer_finish(&kernel->tracepoints);
+	if (kernel->consumed)
+		munmap(kernel->consumed, kernel->page_size);
+	if (kernel->produced)
+		munmap(kernel->produced, kernel->page_size + 2 * kernel->ring_size);
+	libbpf.bpf_object__close(kernel->object);
+	free(kernel);
+}
+
+int kernel_map_fd(const struct kernel *kernel, const char *name)
+{
+	return libbpf.bpf_object__find_map_fd_by_name(kernel->object, name);
+}
+
+struct probe_globals kernel_globals(const struct kernel *kernel)
+{
+	struct probe_globals globals = {0};
+
+	libbpf.bpf_map_lookup_elem(kernel->globals_fd, &(uint32_t){0}, &globals);
+	return globals;
+}
+
+/* Takes the result of a call that makes a descriptor. */
+static int keep_link(struct buffer *links, int fd)
+{
+	if (fd < 0)
+		return -errno;
+	if (buffer_append(links, &fd, sizeof(fd)))
+		return 0;
+	close(fd);
+	return -ENOMEM;
+}
+
+static int map_ring(struct kernel *kernel)
+{
+	const struct bpf_map *ring = libbpf.bpf_object__find_map_by_name(kernel->object, "records");
+	size_t page = kernel->page_size = getpagesize();
+	void *mapped =
+		mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, libbpf.bpf_map__fd(ring), 0);
+
+	if (mapped == MAP_FAILED)
+		return -errno;
+	kernel->consumed = mapped;
+	kernel->ring_size = libbpf.bpf_map__max_entries(ring);
+	mapped = mmap(NULL, page + 2 * kernel->ring_size, PROT_READ, MAP_SHARED,
+		      libbpf.bpf_map__fd(ring), (off_t)page);
+	if (mapped == MAP_FAILED)
+		return -errno;
+	kernel->produced = mapped;
+	return 0;
+}
+
+static int load(struct kernel *kernel, bool follows_forks)
+{
+	struct bpf_object *object = kernel->object =
+		libbpf.bpf_object__open_mem(probe_object, sizeof(probe_object), NULL);
+
+	if (!object)
+		return -errno;
+
+	struct bpf_program *probe = libbpf.bpf_object__find_program_by_name(object, "on_probe"),
+			   *program;
+	struct bpf_program *finder =
+		libbpf.bpf_object__find_program_by_name(object, "find_namespace");
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	libbpf.bpf_program__set_expected_attach_type(probe, ATTACH_UPROBES);
+	libbpf.bpf_program__set_autoload(libbpf.bpf_object__find_program_by_name(object, "on_fork"),
+					 follows_forks);
+
+	int err = libbpf.bpf_object__load(object);
+
+	err = err ? err : libbpf.bpf_prog_test_run_opts(libbpf.bpf_program__fd(finder), &run);
+	kernel->probe_fd = libbpf.bpf_program__fd(probe);
+	kernel->globals_fd = kernel_map_fd(kernel, ".bss");
+	for (program = NULL;
+	     !err && (program = libbpf.bpf_object__next_program(object, program));) {
+		const char *tracepoint = strchr(libbpf.bpf_program__section_name(program), '/');
+
+		if (tracepoint && libbpf.bpf_program__autoload(program))
+			err = keep_link(&kernel->tracepoints,
+					libbpf.bpf_raw_tracepoint_open(
+						tracepoint + 1, libbpf.bpf_program__fd(program)));
+	}
+	return err ? err : map_ring(kernel);
+}
+
+int kernel_load(bool follows_forks, struct kernel **out, struct error *error)
+{
+	struct kernel *kernel = calloc(1, sizeof(*kernel));
+
+	libbpf.libbpf_set_print(NULL);
+
+	int err = kernel ? load(kernel, follows_forks) : -ENOMEM;
+
+	if (!err) {
+		*out = kernel;
+		return 0;
+	}
+	kernel_destroy(kernel);
+	if (err == -EPERM)
+		return error_set(error, err,
+				 "may not load BPF programs: probes need root, or the capabilities "
+				 "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");
+	if (err != -ENOSYS && access(KERNEL_TYPES, R_OK))
+		return error_set(error, err,
+				 "probes need " KERNEL_TYPES
+				 ": a kernel with CONFIG_DEBUG_INFO_BTF");
+	return error_set(error, err,
+			 "cannot load the BPF programs (%s): probes need Linux 6.6 or later, with "
+			 "CONFIG_BPF_EVENTS",
+			 strerror(-err));
+}
+
+int kernel_explain(pid_t pid, int err, struct error *error)
+{
+	if (err == -ESRCH)
+		return error_set(error, err, "there is no process %d", pid);
+	if (err == -KERNEL_ENOTSUPP)
+		return error_set(error, err,
+				 "cannot probe process %d: a function starts or ends with an "
+				 "instruction that the kernel cannot probe",
+				 pid);
+	if (err == -EPERM || err == -EACCES)
+		return error_set(error, err,
+				 "may not probe process %d: that needs root, or the capabilities "
+				 "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE",
+				 pid);
+	return error_set(error, err, "cannot probe process %d: %s%s", pid, strerror(-err),
+			 err == -EINVAL || err == -EOPNOTSUPP
+				 ? "; probes need Linux 6.6 or later, with CONFIG_UPROBE_EVENTS"
+				 : "");
+}
+
+int kernel_attach(const struct kernel *kernel, const struct places *places, pid_t pid,
+		  struct buffer *links)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < BUFFER_COUNT(&places->sets, struct place_set); i++) {
+		const struct place_set *set = &BUFFER_ITEMS(&places->sets, struct place_set)[i];
+		char path[32];
+		struct uprobes_request request = {
+			.program_fd = kernel->probe_fd,
+			.attach_type = ATTACH_UPROBES,
+			.path = (uintptr_t)path,
+			.offsets = (uintptr_t)set->offsets.bytes,
+			.semaphores = (uintptr_t)set->semaphores.bytes,
+			.cookies = (uintptr_t)set->cookies.bytes,
+			.count = BUFFER_COUNT(&set->offsets, uint64_t),
+			.flags = set->on_return ? UPROBES_RETURN : 0,
+			.pid = pid,
+		};
+
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", set->image->fd);
+		err = keep_link(links,
+				(int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)));
+	}
+	return err;
+}
+
+/* libbpf's reader cannot tell an empty ring from a half-written record, and a watermark must. */
+bool kernel_take_records(struct kernel *kernel, struct buffer *records)
+{
+	const uint8_t *ring = (const uint8_t *)kernel->produced + kernel->page_size;
+	uint64_t at = atomic_load_explicit(kernel->consumed, memory_order_relaxed);
+	/* Pairs with the kernel's release: each record below this has its header. */
+	uint64_t end = atomic_load_explicit(kernel->produced, memory_order_acquire);
+
+	for (; at < end; at += RECORD_STRIDE) {
+		const uint8_t *header = ring + (at & (kernel->ring_size - 1));
+
+		/* Pairs with the exchange that submits it: its fields are written. */
+		if (atomic_load_explicit((const _Atomic uint32_t *)header, memory_order_acquire) &
+		    BPF_RINGBUF_BUSY_BIT)
+			break;
+		buffer_append(records, header + BPF_RINGBUF_HDR_SZ, sizeof(struct probe_record));
+	}
+	/* Pairs with the kernel's acquire: it reuses no record before we have copied it. */
+	atomic_store_explicit(kernel->consumed, at, memory_order_release);
+	return at == end;
+}

@@ -1,0 +1,30 @@
+/* The libraries that probes use. */
+#pragma once
+
+#include <Zydis/Zydis.h>
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <gelf.h>
+
+#include "base/library.h"
+
+/* clang-format off */
+#define BPF_FUNCTIONS(X) \
+	X(bpf_map__fd) X(bpf_map__max_entries) X(bpf_map_delete_elem) X(bpf_map_lookup_elem) \
+	X(bpf_map_update_elem) X(bpf_object__close) X(bpf_object__find_map_by_name) \
+	X(bpf_object__find_map_fd_by_name) X(bpf_object__find_program_by_name) \
+	X(bpf_object__load) X(bpf_object__next_program) X(bpf_object__open_mem) \
+	X(bpf_prog_test_run_opts) X(bpf_program__autoload) X(bpf_program__fd) \
+	X(bpf_program__section_name) X(bpf_program__set_autoload) \
+	X(bpf_program__set_expected_attach_type) X(bpf_raw_tracepoint_open) X(libbpf_set_print) \
+	X(ring_buffer__consume) X(ring_buffer__free) X(ring_buffer__new)
+#define ELF_FUNCTIONS(X) \
+	X(elf_begin) X(elf_end) X(elf_getdata) X(elf_getshdrstrndx) X(elf_nextscn) \
+	X(elf_rawfile) X(elf_strptr) X(elf_version) X(gelf_getehdr) X(gelf_getnote) \
+	X(gelf_getphdr) X(gelf_getshdr) X(gelf_getsym)
+#define ZYDIS_FUNCTIONS(X) X(ZydisDecoderDecodeFull) X(ZydisDecoderInit)
+/* clang-format on */
+
+LIBRARY_DECLARE(libbpf, BPF_FUNCTIONS);
+LIBRARY_DECLARE(libelf, ELF_FUNCTIONS);
+LIBRARY_DECLARE(libZydis, ZYDIS_FUNCTIONS);

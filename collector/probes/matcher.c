@@ -1,0 +1,244 @@
+#include "collector/probes/matcher.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define OPEN_MAX 4096
+
+struct opening {
+	uint32_t site;
+	enum probe_kind kind; /* of its start */
+	uint64_t stack, return_address;
+};
+
+struct probed_thread {
+	uint32_t id;
+	enum thread_state state;
+	char comm[PROBE_COMM_SIZE];
+	struct buffer open; /* of struct opening, oldest first */
+};
+
+static void emit(struct matcher *matcher, uint16_t type, const uint8_t *payload, const uint8_t *end)
+{
+	if (!matcher->err)
+		matcher->err = stream_inject(matcher->stream, type, matcher->now_ns, payload,
+					     end - payload);
+}
+
+static void emit_span(struct matcher *matcher, const struct probed_thread *thread, uint16_t type,
+		      uint32_t site)
+{
+	uint8_t payload[8];
+
+	emit(matcher, type, payload, store_be32(store_be32(payload, thread->id), site));
+}
+
+static uint8_t *store_comm(uint8_t *at, const char *comm)
+{
+	return mempcpy(at, comm, strnlen(comm, PROBE_COMM_SIZE));
+}
+
+/* `waking` is the record that ended a wait, or NULL. */
+static void set_state(struct matcher *matcher, struct probed_thread *thread,
+		      enum thread_state state, const struct probe_record *waking)
+{
+	uint8_t payload[EVENT_NATIVE_STATE_HEAD + PROBE_COMM_SIZE];
+
+	if (thread->state == state)
+		return;
+
+	uint8_t *at = store_be32(payload, thread->id);
+	uint32_t how = waking ? waking->cookie : PROBE_WOKEN, waker = waking ? waking->waker : 0;
+
+	*at++ = thread->state = state;
+	*at++ = how == PROBE_WOKEN ? 0 : how == PROBE_WOKEN_BY_TIMER ? STOP_DELAY : STOP_READ;
+	at = store_be32(at, waker);
+	emit(matcher, EVENT_NATIVE_STATE, payload, waker ? store_comm(at, waking->comm) : at);
+}
+
+static void set_name(struct matcher *matcher, struct probed_thread *thread, const char *comm)
+{
+	uint8_t payload[4 + PROBE_COMM_SIZE];
+
+	if (!strncmp(thread->comm, comm, PROBE_COMM_SIZE))
+		return;
+	memcpy(thread->comm, comm, PROBE_COMM_SIZE);
+	emit(matcher, EVENT_NATIVE_THREAD, payload,
+	     store_comm(store_be32(payload, thread->id), comm));
+}
+
+static void thread_destroy(struct probed_thread *thread)
+{
+	buffer_finish(&thread->open);
+	free(thread);
+}
+
+static void end_thread(struct matcher *matcher, struct probed_thread *thread)
+{
+	uint8_t payload[4];
+
+	emit(matcher, EVENT_NATIVE_THREAD_END, payload, store_be32(payload, thread->id));
+	map_remove(&matcher->threads, thread->id);
+	thread_destroy(thread);
+}
+
+static void emit_loss(struct matcher *matcher, uint32_t thread, uint64_t count)
+{
+	uint8_t payload[EVENT_LOST_SIZE];
+
+	event_put_loss(payload, LOSS_RING_FULL, thread, count, 0);
+	emit(matcher, EVENT_LOST, payload, payload + sizeof(payload));
+}
+
+static void lose_spans(struct matcher *matcher, struct probed_thread *thread)
+{
+	if (thread->open.size)
+		emit_loss(matcher, thread->id, 0);
+	thread->open.size = 0;
+}
+
+static void close_span(struct matcher *matcher, struct probed_thread *thread,
+		       struct opening *opening, uint16_t type)
+{
+	emit_span(matcher, thread, type, opening->site);
+	thread->open.size -= sizeof(*opening);
+	memmove(opening, opening + 1, thread->open.bytes + thread->open.size - (uint8_t *)opening);
+}
+
+/*
+ * The stack grows down, so a call whose return address lies below the stack pointer has been left
+ * by an exception or a longjmp. So has one in whose place another address lies, unless the kernel
+ * put that there. A START that comes again, and no deeper, replaces the last.
+ */
+static bool is_over(const struct opening *opening, const struct probe_record *record,
+		    bool is_swapped)
+{
+	enum probe_kind kind = record->cookie % PROBE_KINDS;
+	bool starts_again = opening->site == record->cookie / PROBE_KINDS && opening->kind == kind;
+
+	if (opening->kind == PROBE_START)
+		return starts_again && opening->stack <= record->stack;
+	if (opening->stack != record->stack || kind < PROBE_ENTER)
+		return opening->stack < record->stack;
+	return (!is_swapped && opening->return_address != record->return_address) ||
+	       (starts_again && kind != PROBE_ENTER_LOOP);
+}
+
+static bool is_ended(const struct opening *opening, const struct probe_record *record)
+{
+	enum probe_kind kind = record->cookie % PROBE_KINDS;
+
+	if (opening->site != record->cookie / PROBE_KINDS)
+		return false;
+	return kind == PROBE_DONE || kind == PROBE_ABORT ||
+	       ((kind == PROBE_LEAVE || kind == PROBE_RETURNED) && opening->stack == record->stack);
+}
+
+static void on_probe(struct matcher *matcher, struct probed_thread *thread,
+		     const struct probe_record *record)
+{
+	enum probe_kind kind = record->cookie % PROBE_KINDS;
+	struct opening fresh = {record->cookie / PROBE_KINDS, kind, record->stack,
+				record->return_address};
+	bool is_swapped = false;
+
+	set_state(matcher, thread, THREAD_RUNNING, NULL);
+	for (size_t i = BUFFER_COUNT(&thread->open, struct opening); i--;) {
+		struct opening *opening = &BUFFER_ITEMS(&thread->open, struct opening)[i];
+
+		is_swapped |=
+			opening->kind == PROBE_ENTER_SWAPPED && opening->stack == record->stack;
+		if (is_over(opening, record, is_swapped)) {
+			close_span(matcher, thread, opening, EVENT_SPAN_ABANDON);
+		} else if (is_ended(opening, record)) {
+			close_span(matcher, thread, opening,
+				   kind == PROBE_ABORT ? EVENT_SPAN_ABANDON : EVENT_SPAN_END);
+			return;
+		} else if (probe_is_entry(opening->kind) && opening->site == fresh.site) {
+			if (kind == PROBE_ENTER_LOOP && opening->stack == record->stack)
+				return;
+			break; /* a caller of this one, and what is older still stands */
+		}
+	}
+	if (kind != PROBE_START && !probe_is_entry(kind))
+		return;
+	if (BUFFER_COUNT(&thread->open, struct opening) == OPEN_MAX)
+		lose_spans(matcher, thread);
+	if (!buffer_append(&thread->open, &fresh, sizeof(fresh)))
+		matcher->err = -ENOMEM;
+	emit_span(matcher, thread, EVENT_SPAN_BEGIN, fresh.site);
+}
+
+static struct probed_thread *get_thread(struct matcher *matcher, uint32_t id)
+{
+	struct probed_thread *thread = map_get(&matcher->threads, id);
+
+	if (thread)
+		return thread;
+	thread = malloc(sizeof(*thread));
+	if (!thread || !map_put(&matcher->threads, id, thread)) {
+		free(thread);
+		matcher->err = -ENOMEM;
+		return NULL;
+	}
+	*thread = (struct probed_thread){id, THREAD_UNKNOWN};
+	return thread;
+}
+
+void matcher_take(struct matcher *matcher, const struct probe_record *record)
+{
+	struct probed_thread *thread = get_thread(matcher, record->thread);
+
+	if (!thread)
+		return;
+	switch (record->cookie % PROBE_KINDS) {
+	case PROBE_ON_CPU:
+		set_name(matcher, thread, record->comm);
+		set_state(matcher, thread, THREAD_RUNNING, NULL);
+		break;
+	case PROBE_PREEMPTED:
+		set_state(matcher, thread, THREAD_RUNNABLE, NULL);
+		break;
+	case PROBE_ASLEEP:
+		set_state(matcher, thread, THREAD_BLOCKED, NULL);
+		break;
+	case PROBE_WOKEN ... PROBE_WOKEN_BY_DEVICE:
+		if (thread->state == THREAD_BLOCKED)
+			set_state(matcher, thread, THREAD_RUNNABLE, record);
+		break;
+	case PROBE_THREAD_END:
+		set_name(matcher, thread, record->comm);
+		end_thread(matcher, thread);
+		break;
+	default:
+		on_probe(matcher, thread, record);
+	}
+}
+
+void matcher_lose(struct matcher *matcher, uint64_t count)
+{
+	struct probed_thread *thread;
+	struct buffer gone = {0};
+
+	emit_loss(matcher, 0, count);
+	for (size_t at = 0; (thread = map_next(&matcher->threads, &at));) {
+		lose_spans(matcher, thread);
+		set_state(matcher, thread, THREAD_UNKNOWN, NULL);
+		/* Its end may be among what was lost. */
+		if (kill((pid_t)thread->id, 0) && errno == ESRCH)
+			buffer_append(&gone, &thread, sizeof(struct probed_thread *));
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&gone, struct probed_thread *); i++)
+		end_thread(matcher, BUFFER_ITEMS(&gone, struct probed_thread *)[i]);
+	buffer_finish(&gone);
+}
+
+void matcher_finish(struct matcher *matcher)
+{
+	struct probed_thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&matcher->threads, &at));)
+		thread_destroy(thread);
+	map_finish(&matcher->threads);
+}

@@ -1,0 +1,48 @@
+bpf = get_option('bpf').require(
+  host_machine.cpu_family() == 'x86_64',
+  error_message: 'probes need x86-64',
+)
+clang = find_program('clang', required: bpf)
+probe_deps = [
+  dependency('libbpf', version: '>=1.0', required: bpf),
+  dependency('libelf', required: bpf),
+  cc.find_library('Zydis', has_headers: 'Zydis/Disassembler.h', required: bpf),
+]
+demangler = cc.find_library('supc++', required: bpf) # a static library
+has_probes = clang.found() and demangler.found()
+foreach needed : probe_deps
+  has_probes = has_probes and needed.found()
+endforeach
+
+if not has_probes
+  subdir_done()
+endif
+
+# With the BPF target, clang does not search the multiarch folder for <asm/...>.
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+probe_object = custom_target(
+  input: 'kernel.bpf.c',
+  output: 'kernel.bpf.o',
+  depend_files: files('abi.h'),
+  command: [
+    clang,
+    ['-target', 'bpf', '-O2', '-g', '-Wall', get_option('werror') ? '-Werror' : []],
+    '-fdebug-prefix-map=@SOURCE_ROOT@=.',
+    ['-I', '@SOURCE_ROOT@', '-idirafter', '/usr/include' / multiarch],
+    ['-I', probe_deps[0].get_variable('includedir')],
+    ['-c', '@INPUT@', '-o', '@OUTPUT@'],
+  ],
+)
+
+command_sources += [
+  files('exits.c', 'family.c', 'image.c', 'kernel.c', 'matcher.c', 'places.c', 'source.c'),
+  custom_target(
+    input: probe_object,
+    output: 'kernel_object.h',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+    capture: true,
+  ),
+]
+command_deps += demangler
+library_sources += files('libraries.c')
+library_deps += probe_deps

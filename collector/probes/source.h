@@ -1,0 +1,34 @@
+/* A source of spans from USDT probes and functions of other processes, through BPF. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "collector/source.h"
+
+struct probe_spec {
+	bool is_usdt;
+	const char *text; /* PROVIDER:START,DONE, or else [FILE:]FUNCTION */
+};
+
+struct probe_source_opts {
+	const struct probe_spec *specs;
+	size_t spec_count;
+	struct buffer *pids; /* of pid_t: the processes to probe */
+	pid_t main_pid;      /* paths start from its root folder, and errors name it */
+
+	/* If it is set, descendants are probed too. It fills `pids` again. */
+	int (*list_again)(const void *context, struct buffer *pids, struct error *error);
+	const void *context;
+
+	const atomic_bool *interrupted; /* once true, the source is exhausted */
+	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
+};
+
+/*
+ * Sets the probes. `origin_ns` gets clock_now_ns() from just before that. Returns 0 or a negative
+ * errno, which is -EBADMSG if a spec has bad syntax.
+ */
+int probe_source_create(const struct probe_source_opts *opts, uint64_t *origin_ns,
+			struct source **out, struct error *error);
