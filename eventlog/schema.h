@@ -226,8 +226,8 @@
 	E(FORMAT_VERSION, format_version, 900, "evtap: format version", \
 	  "evtap: format version {version}", F(U32, version)) \
 	E(SITE, site, 901, "evtap: site", \
-	  "evtap: site {id} is \"{strings:0}\" in category \"{strings:1}\" at " \
-	  "{strings:2}:{line}", F(U32, id) F(U32, line) F(STRINGS, strings)) \
+	  "evtap: site {id:number} is \"{strings:0}\" in category \"{strings:1}\" at " \
+	  "{strings:2}:{line}", F(SITE, id) F(U32, line) F(STRINGS, strings)) \
 	E(NATIVE_THREAD, native_thread, 902, "evtap: native thread", \
 	  "native thread {thread} has label \"{name}\"", F(TID, thread) F(TEXT, name)) \
 	E(NATIVE_THREAD_END, native_thread_end, 903, "evtap: native thread end", \

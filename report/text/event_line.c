@@ -142,12 +142,12 @@ static ALWAYS_INLINE char *put_text(char *out, struct strview text)
 
 static char *put_stop_status(char *out, const struct event *event)
 {
-	uint16_t status = load_be16(event->payload + 4);
-	uint32_t detail = load_be32(event->payload + 6);
+	const uint16_t status = as_stop_thread(event).status;
+	const uint32_t detail = as_stop_thread(event).detail;
 
-	if (status == STOP_BLACK_HOLE && event->size >= 10)
+	if (status == STOP_BLACK_HOLE && EVENT_HAS(event, stop_thread, detail))
 		return put_number(PUT(out, "blocked on black hole owned by thread "), detail);
-	if (status == STOP_STACK_OVERFLOW && event->size >= 10)
+	if (status == STOP_STACK_OVERFLOW && EVENT_HAS(event, stop_thread, detail))
 		return put_number(PUT(out, "stack overflow, size "), detail);
 	return put_name(out, NAME_IN(stop_statuses, status), status);
 }
@@ -194,15 +194,15 @@ static char *put_stack(char *out, const uint8_t *at, size_t size)
 	return out;
 }
 
-/* The block size was one byte, a logarithm, before GHC 9.10. */
-static char *put_census(char *out, const uint8_t *at, size_t size)
+static char *put_census(char *out, const struct event *event)
 {
-	const uint8_t *counts = at + (size > 13 ? 2 : 1);
+	struct nonmoving_census_fields census;
 
-	out = put_number(out, size > 13 ? load_be16(at) : UINT64_C(1) << at[0] % 64);
-	out = put_number(PUT(out, ": "), load_be32(counts));
-	out = put_number(PUT(out, " active segments, "), load_be32(counts + 4));
-	out = put_number(PUT(out, " filled segments, "), load_be32(counts + 8));
+	if (!event_read_census(event, &census))
+		return PUT(out, "?");
+	out = put_number(PUT(put_number(out, census.block_bytes), ": "), census.active);
+	out = put_number(PUT(out, " active segments, "), census.filled);
+	out = put_number(PUT(out, " filled segments, "), census.live);
 	return PUT(out, " live blocks");
 }
 
@@ -216,56 +216,64 @@ static char *put_site(char *out, uint32_t number, const struct analyzer *analyze
 	return site->category.size ? PUT(put_text(PUT(out, " ["), site->category), "]") : out;
 }
 
+static struct strview text_at(const struct event *event, const struct event_phrase *phrase)
+{
+	return (struct strview){(const char *)event->payload + phrase->at,
+				event->size - phrase->at};
+}
+
 static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phrase,
 				     const struct event *event, const struct event_names *names)
 {
-	struct strview rest = event_text(event, phrase->at);
+	struct strview rest = text_at(event, phrase);
 
 	for (size_t i = 0; i < phrase->nth; i++)
 		strview_take_string(&rest);
 
 	const uint8_t *at = (const uint8_t *)rest.bytes;
 
-	switch (phrase->field) {
-	case FIELD_U8:
+	switch (phrase->style) {
+	case STYLE_U8:
 		return put_number(out, *at);
-	case FIELD_I64:
+	case STYLE_I64:
 		return *at & 0x80 ? put_number(PUT(out, "-"), -load_be64(at))
 				  : put_number(out, load_be64(at));
-	case FIELD_HEX64:
+	case STYLE_HEX:
 		return put_hex(out, load_be64(at));
-	case FIELD_LINE:
+	case STYLE_LINE:
 		rest.size -= rest.size && at[rest.size - 1] == '\n';
 		return put_text(out, rest);
-	case FIELD_STRING:
+	case STYLE_STRING:
 		return put_text(out, strview_take_string(&rest));
-	case FIELD_INTERNED:
+	case STYLE_INTERNED:
+		if (rest.size < 4)
+			return PUT(out, "?");
 		rest.size -= 4;
 		return put_number(PUT(put_text(out, rest), "\" with id "),
 				  load_be32(at + rest.size));
-	case FIELD_BINARY:
+	case STYLE_BINARY:
 		for (size_t i = 0; i < rest.size; i++)
 			*out++ = (char)(at[i] >= ' ' && at[i] <= '~' ? at[i] : '.');
 		return out;
-	case FIELD_ARGUMENTS:
+	case STYLE_ARGUMENTS:
 		return put_arguments(out, rest);
-	case FIELD_FILTERS:
+	case STYLE_FILTERS:
 		return put_filters(out, rest);
-	case FIELD_STACK:
+	case STYLE_STACK:
 		return put_stack(out, at, rest.size);
-	case FIELD_CAF:
+	case STYLE_CAF:
 		return rest.size && *at & 1 ? PUT(out, " CAF") : out;
-	case FIELD_TICKY_TABLE:
+	case STYLE_TICKY_TABLE:
 		return put_hex(out, rest.size >= 8 ? load_be64(at) : 0);
-	case FIELD_CENSUS:
-		return put_census(out, at, rest.size);
-	case FIELD_CAPSET_KIND:
+	case STYLE_CENSUS:
+		return put_census(out, event);
+	case STYLE_CAPSET_KIND:
 		return put_name(out, NAME_IN(capset_kinds, load_be16(at)), load_be16(at));
-	case FIELD_BREAKDOWN:
+	case STYLE_BREAKDOWN:
 		return put_name(out, NAME_IN(breakdowns, load_be32(at)), load_be32(at));
-	case FIELD_MESSAGE_TAG:
+	case STYLE_MESSAGE_TAG:
 		return put_name(out, NAME_IN(message_tags, (size_t)*at - FIRST_MESSAGE_TAG), *at);
-	case FIELD_LOSS_CAUSE:
+	case STYLE_LOSS_CAUSE:
 		return put_name(out, NAME_IN(loss_causes, load_be16(at)), load_be16(at));
 	default:
 		return put_site(out, load_be32(at), names->analyzer);
@@ -303,31 +311,31 @@ char *event_line_head(char *out, const struct event *event)
 
 char *event_line_text(char *out, const struct event *event, const struct event_names *names)
 {
-	const struct event_phrase *phrase = NAME_IN(event_wordings, event->type);
+	const struct event_phrase *phrase = event_wording(event->type);
 	const size_t size = event->size;
 
 	if (unlikely(!phrase))
 		return put_unknown(out, event->type, names->format);
 	for (;; phrase++) {
 		const uint8_t *at = event->payload + phrase->at;
-		const enum phrase_field field = phrase->field;
+		const enum phrase_style style = phrase->style;
 		const bool is_missing = (size_t)phrase->at + phrase->width > size;
 
 		out = (char *)memcpy(out, phrase->words, PHRASE_WORDS) + phrase->length;
-		if (field == FIELD_END || (field == FIELD_LATER_U64 && phrase->at + 8u > size))
+		if (style == STYLE_END || (style == STYLE_LATER && is_missing))
 			return out;
 		if (unlikely(is_missing))
 			*out++ = '?';
-		else if (field == FIELD_U32)
+		else if (style == STYLE_U32)
 			out = put_number(out, load_be32(at));
-		else if (field == FIELD_REST)
-			out = put_text(out, event_text(event, phrase->at));
-		else if (field == FIELD_U16)
+		else if (style == STYLE_TEXT)
+			out = put_text(out, text_at(event, phrase));
+		else if (style == STYLE_U16)
 			out = put_small(out, load_be16(at));
-		else if (field == FIELD_STOP_STATUS)
+		else if (style == STYLE_STOP_STATUS)
 			out = put_stop_status(out, event);
-		else if (field == FIELD_U64 || field == FIELD_LATER_U64)
-			out = put_number(field == FIELD_U64 ? out : PUT(out, ", "), load_be64(at));
+		else if (style == STYLE_U64 || style == STYLE_LATER)
+			out = put_number(style == STYLE_U64 ? out : PUT(out, ", "), load_be64(at));
 		else
 			out = put_rare_field(out, phrase, event, names);
 	}
