@@ -29,6 +29,9 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+if get_option('b_sanitize') == 'thread'
+  add_project_arguments('-DTHREAD_SANITIZER', language: 'c')
+endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
 endif

@@ -4,6 +4,7 @@ engine_sources += files(
   'error.c',
   'file.c',
   'library.c',
+  'mailbox.c',
   'map.c',
   'names.c',
   'parse.c',

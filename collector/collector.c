@@ -4,23 +4,19 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/bell.h"
 #include "base/clock.h"
 #include "collector/read_ahead.h"
 
-#define SOURCES_MAX 16
 #define LONGEST_POLL_DELAY_NS NS_PER_S
 #define SPRINT_AFTER_POLLS 4 /* in a row that left more: one or two may be a passing burst */
 #define SPRINT_NS (100 * NS_PER_MS)
 
 struct collector {
-	/* Any thread fills the first empty slot; none is ever emptied. */
-	struct source *_Atomic sources[SOURCES_MAX];
-	struct bell bell;
+	MAILBOX(struct source) new_sources; /* the collector sleeps on its bell */
 	uint64_t origin_ns;
 	bool foreign_clock;
 
-	bool done[SOURCES_MAX];
+	struct cds_list_head sources;
 	struct merge *merge;
 	struct event_batch batch;
 	uint64_t polled_ns, watermark_ns, drained_ns, next_poll_ns;
@@ -34,6 +30,7 @@ int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **
 
 	if (!collector)
 		return -ENOMEM;
+	CDS_INIT_LIST_HEAD(&collector->sources);
 	collector->origin_ns = origin_ns;
 	collector->foreign_clock = foreign_clock;
 	if (merge_create(&collector->merge) || event_batch_init(&collector->batch, false)) {
@@ -44,45 +41,34 @@ int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **
 	return 0;
 }
 
-static struct source *source_at(struct collector *collector, size_t slot)
+static void take_new_sources(struct collector *collector)
 {
-	/* Pairs with the release in collector_add_source(): the source is whole when we poll it. */
-	return slot < SOURCES_MAX
-		       ? atomic_load_explicit(&collector->sources[slot], memory_order_acquire)
-		       : NULL;
+	for (struct source *source; (source = mailbox_take(&collector->new_sources));)
+		cds_list_add_tail(&source->in_collector, &collector->sources);
 }
 
 void collector_destroy(struct collector *collector)
 {
-	struct source *source;
+	struct source *source, *next;
 
 	if (!collector)
 		return;
-	for (size_t i = 0; (source = source_at(collector, i)); i++)
+	take_new_sources(collector);
+	cds_list_for_each_entry_safe (source, next, &collector->sources, in_collector)
 		source->destroy(source);
 	event_batch_finish(&collector->batch);
 	merge_destroy(collector->merge);
 	free(collector);
 }
 
-int collector_add_source(struct collector *collector, struct source *source)
+void collector_add_source(struct collector *collector, struct source *source)
 {
-	for (size_t i = 0; i < SOURCES_MAX; i++) {
-		struct source *empty = NULL;
-
-		if (atomic_compare_exchange_strong_explicit(&collector->sources[i], &empty, source,
-							    memory_order_release,
-							    memory_order_relaxed)) {
-			collector_wake(collector);
-			return 0;
-		}
-	}
-	return -ENOSPC;
+	mailbox_send(&collector->new_sources, source);
 }
 
 void collector_wake(struct collector *collector)
 {
-	bell_ring(&collector->bell);
+	bell_ring(&collector->new_sources.box.bell);
 }
 
 uint64_t collector_now_ns(const struct collector *collector)
@@ -105,13 +91,14 @@ int collector_poll(struct collector *collector, bool last)
 	int failure = 0;
 
 	collector->ended = last;
-	for (size_t i = 0; (source = source_at(collector, i)); i++) {
-		int result = collector->done[i] ? 0 : source->poll(source, &poll);
+	take_new_sources(collector);
+	cds_list_for_each_entry (source, &collector->sources, in_collector) {
+		int result = source->done ? 0 : source->poll(source, &poll);
 
 		if (result == SOURCE_MORE)
 			collector->ended = false;
 		else if (result || last)
-			collector->done[i] = true;
+			source->done = true;
 		if (result < 0)
 			failure = result;
 	}
@@ -235,10 +222,10 @@ void collector_sleep(struct collector *collector, uint64_t until_ns)
 	until_ns = MIN(until_ns, collector->next_poll_ns);
 	collector->next_poll_ns = collector_now_ns(collector) + LONGEST_POLL_DELAY_NS;
 	if (until_ns > collector_now_ns(collector))
-		bell_wait(&collector->bell, collector->origin_ns + until_ns);
+		bell_wait(&collector->new_sources.box.bell, collector->origin_ns + until_ns);
 }
 
 void collector_doze(struct collector *collector, uint64_t length_ns)
 {
-	bell_wait(&collector->bell, clock_now_ns() + length_ns);
+	bell_wait(&collector->new_sources.box.bell, clock_now_ns() + length_ns);
 }

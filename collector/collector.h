@@ -23,8 +23,8 @@ struct collector_sink {
 int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out);
 void collector_destroy(struct collector *collector);
 
-/* From any thread. The collector owns the source, unless this returns -ENOSPC. */
-int collector_add_source(struct collector *collector, struct source *source);
+/* From any thread. The collector then owns the source. */
+void collector_add_source(struct collector *collector, struct source *source);
 
 /* Ends collector_sleep(). From any thread or a signal handler. */
 void collector_wake(struct collector *collector);

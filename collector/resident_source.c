@@ -71,10 +71,6 @@ int resident_source_add(struct collector *collector, pid_t pid)
 		return -ENOMEM;
 	resident->source = (struct source){resident_poll, resident_destroy};
 	resident->pid = pid;
-
-	int err = collector_add_source(collector, &resident->source);
-
-	if (err)
-		resident_destroy(&resident->source);
-	return err;
+	collector_add_source(collector, &resident->source);
+	return 0;
 }

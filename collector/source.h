@@ -1,6 +1,9 @@
 /* A live source of events: something that fills streams of a merge when it is polled. */
 #pragma once
 
+#include <urcu/list.h>
+
+#include "base/mailbox.h"
 #include "collector/merge.h"
 
 /* All times here are in the merge's base: CLOCK_MONOTONIC less `origin_ns`. */
@@ -10,11 +13,11 @@ struct source_poll {
 	uint64_t now_ns;     /* read before this poll */
 	/*
 	 * Take everything, and hold nothing back. A source that has too much for one poll returns
-	 * SOURCE_MORE with a sound watermark, and gets another.
+	 * SOURCE_MORE with a correct watermark, and is polled again.
 	 */
 	bool last;
 
-	/* Results. They start at their loosest, and each source only tightens them. */
+	/* Results, shared by all sources. A source may lower the times, but never raise them. */
 	uint64_t watermark_ns;  /* no event earlier than this will come; starts at now_ns */
 	uint64_t poll_delay_ns; /* poll again within this long; 0 if there is more to take now */
 	bool exhausted; /* set once nothing more will come; a session with only this source ends */
@@ -27,4 +30,9 @@ struct source {
 	/* Returns 0, or a negative errno, after which it is not polled again. */
 	int (*poll)(struct source *source, struct source_poll *poll);
 	void (*destroy)(struct source *source);
+
+	/* Used by the collector. */
+	struct cds_lfs_node link;
+	struct cds_list_head in_collector;
+	bool done;
 };

@@ -172,7 +172,6 @@ int capture_retune(struct capture *capture, const struct settings *settings)
 	};
 	int err = analyzer_retune(capture->analyzer, &analysis);
 
-	writer_retune(capture->writer, settings);
 	flight_resize(&capture->flight, settings->flight_bytes);
 	capture->has_triggers = settings->triggers.count;
 	return err ? err : analyzer_set_triggers(capture->analyzer, &settings->triggers);

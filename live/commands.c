@@ -6,9 +6,10 @@
 
 #include "live/session_state.h"
 
-static void change_settings(struct session *session, size_t slot, size_t size)
+static void change_settings(struct session *session, struct client_message *message)
 {
-	const char *words = server_question_text(session->server, slot);
+	const char *words = (const char *)message->text.bytes;
+	size_t size = message->request.argument;
 	struct settings settings = session->settings;
 	const struct setting *changed;
 	struct buffer answer = {0};
@@ -27,62 +28,75 @@ static void change_settings(struct session *session, size_t slot, size_t size)
 		settings_list(&settings, &answer);
 		err = answer.failed ? -ENOMEM : session->err;
 	}
-	server_answer(session->server, slot, err, answer.bytes, answer.size);
+	server_answer(session->server, message, err, answer.bytes, answer.size);
 }
 
-/* Answers a slot's question with the figures as they stand, or else with `err`. */
-static void answer(struct session *session, size_t slot, int err)
+/* Answers with the figures as they are now, or with `err` if that is not 0. */
+static void answer(struct session *session, struct pending_command *command, int err)
 {
-	struct pending_command *question = &session->questions[slot];
-	struct request request = question->request;
+	struct client_message *message = command->message;
+	const struct request *request = &message->request;
+	struct period *period = command->period;
 	struct snapshot *snapshot = NULL;
 
-	if (!err && request.kind == REQUEST_SETTINGS) {
-		*question = (struct pending_command){0};
-		change_settings(session, slot, request.argument);
+	*command = (struct pending_command){0};
+	if (!err && request->kind == REQUEST_SETTINGS) {
+		change_settings(session, message);
 		return;
 	}
-	if (question->period) {
-		int closed = analyzer_period_close(session->analyzer, question->period,
-						   err ? NULL : &snapshot);
+	if (period) {
+		int closed =
+			analyzer_period_close(session->analyzer, period, err ? NULL : &snapshot);
 
 		err = err ? err : closed;
-	} else if (!err && request.kind == REQUEST_SNAPSHOT && request.argument <= SCOPE_VIEW) {
-		err = analyzer_snapshot(session->analyzer, request.argument, &snapshot);
+	} else if (!err && request->kind == REQUEST_SNAPSHOT && request->argument <= SCOPE_VIEW) {
+		err = analyzer_snapshot(session->analyzer, request->argument, &snapshot);
 	} else if (!err) {
 		err = -EINVAL;
 	}
 	if (snapshot)
 		capture_annotate(&session->capture, snapshot);
-	*question = (struct pending_command){0};
-	server_answer(session->server, slot, err, snapshot, snapshot ? snapshot->size : 0);
+	server_answer(session->server, message, err, snapshot, snapshot ? snapshot->size : 0);
 }
 
-void commands_open(struct session *session)
+static void receive(struct session *session, struct client_message *message)
 {
-	for (size_t slot = 0; session->server && slot < SERVER_CLIENT_SLOTS; slot++) {
-		struct pending_command *question = &session->questions[slot];
-		enum client_slot_state state =
-			server_question(session->server, slot, &question->request);
+	struct pending_command *command = &session->commands[message->slot];
 
-		if (state == CLIENT_SLOT_WITHDRAWN) {
-			answer(session, slot, -ECANCELED);
-		} else if (state == CLIENT_SLOT_ASKING &&
-			   question->request.kind == REQUEST_SETTINGS && session->opts.unlisted) {
-			answer(session, slot, -ENOTSUP);
-		} else if (state == CLIENT_SLOT_ASKING && !question->open) {
-			session->asked = true;
-			question->open = !request_is_for_events(&question->request);
-			question->due_ns = collector_now_ns(session->collector);
-		}
-	}
-	subscriptions_update(&session->subscriptions);
-	if (session->signal.open)
+	if (message->hung_up) {
+		if (command->message)
+			answer(session, command, -ECANCELED);
+		subscriptions_cancel(&session->subscriptions, message->slot);
+		server_answer(session->server, message, 0, NULL, 0);
 		return;
-	session->signals_seen =
+	}
+	if (message->request.kind == REQUEST_SETTINGS && session->opts.unlisted) {
+		server_answer(session->server, message, -ENOTSUP, NULL, 0);
+		return;
+	}
+	session->had_request = true;
+	if (request_is_for_events(&message->request))
+		subscriptions_request(&session->subscriptions, message);
+	else
+		*command = (struct pending_command){message, collector_now_ns(session->collector)};
+}
+
+void commands_receive(struct session *session)
+{
+	struct client_message *message;
+
+	while (session->server && (message = server_receive(session->server)))
+		receive(session, message);
+	if (session->pending_signals)
+		return;
+	session->pending_signals =
 		atomic_exchange_explicit(&session->signals, 0, memory_order_acquire);
-	session->signal.open = session->signals_seen;
-	session->signal.due_ns = collector_now_ns(session->collector);
+	session->signals_due_ns = collector_now_ns(session->collector);
+}
+
+static bool is_for_period(const struct pending_command *command)
+{
+	return command->message && command->message->request.kind == REQUEST_PERIOD;
 }
 
 uint64_t commands_next_edge(const struct session *session)
@@ -90,50 +104,48 @@ uint64_t commands_next_edge(const struct session *session)
 	uint64_t edge_ns =
 		session->err ? TIME_NEVER : subscriptions_next_edge(&session->subscriptions);
 
-	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++) {
-		const struct pending_command *question = &session->questions[slot];
-
-		if (question->open && question->request.kind == REQUEST_PERIOD)
-			edge_ns = MIN(edge_ns, question->due_ns);
-	}
+	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++)
+		if (is_for_period(&session->commands[slot]))
+			edge_ns = MIN(edge_ns, session->commands[slot].due_ns);
 	return edge_ns;
 }
 
-static bool is_due(const struct session *session, const struct pending_command *command, bool last)
+/* Unless the time must be `exact`, a source that lags delays an answer only by PATIENCE_NS. */
+static bool is_due(const struct session *session, uint64_t due_ns, bool exact)
 {
-	if (!command->open)
-		return false;
-	if (last || session->err || collector_drained_ns(session->collector) >= command->due_ns)
+	if (session->err || collector_drained_ns(session->collector) >= due_ns)
 		return true;
-	return command->request.kind != REQUEST_PERIOD &&
+	return !exact &&
 	       !(session->opts.ends_with_source && collector_is_behind(session->collector)) &&
-	       collector_now_ns(session->collector) > command->due_ns + PATIENCE_NS;
+	       collector_now_ns(session->collector) > due_ns + PATIENCE_NS;
 }
 
-void commands_settle_questions(struct session *session, bool last)
+void commands_answer_clients(struct session *session, bool last)
 {
 	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++) {
-		struct pending_command *question = &session->questions[slot];
+		struct pending_command *command = &session->commands[slot];
 		int err = session->err;
 
-		if (!is_due(session, question, last))
+		if (!command->message ||
+		    !(last || is_due(session, command->due_ns, is_for_period(command))))
 			continue;
-		if (!err && question->request.kind == REQUEST_PERIOD && !question->period) {
-			err = analyzer_period_open(session->analyzer, &question->period);
-			question->due_ns = collector_drained_ns(session->collector) +
-					   MIN(question->request.argument, TIME_NEVER / 2);
+		/* A period is due twice: at its start, and then at its end. */
+		if (!err && is_for_period(command) && !command->period) {
+			err = analyzer_period_open(session->analyzer, &command->period);
+			command->due_ns = collector_drained_ns(session->collector) +
+					  MIN(command->message->request.argument, TIME_NEVER / 2);
 			if (!err && !last)
 				continue;
 		}
-		answer(session, slot, err);
+		answer(session, command, err);
 	}
 }
 
-void commands_settle_signals(struct session *session, bool last)
+void commands_answer_signals(struct session *session, bool last)
 {
-	if (!is_due(session, &session->signal, last))
+	if (!session->pending_signals || !(last || is_due(session, session->signals_due_ns, false)))
 		return;
 	if (!session->err)
-		capture_history(&session->capture, session->signals_seen);
-	session->signal.open = false;
+		capture_history(&session->capture, session->pending_signals);
+	session->pending_signals = 0;
 }

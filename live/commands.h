@@ -1,14 +1,17 @@
-/* What clients and the signal ask of a session, answered once the figures reach its time. */
+/*
+ * Serves the requests of clients, and the snapshot signal. Each is answered once the figures
+ * include every event from before it arrived.
+ */
 #pragma once
 
 #include "live/session.h"
 
-/* Notes what has been asked. It comes before the poll, which then sees every earlier event. */
-void commands_open(struct session *session);
+/* Takes in new requests and signals. Call it before a poll, which then sees every earlier event. */
+void commands_receive(struct session *session);
 
-/* A period begins or ends at exactly its time, so the drain stops there. */
+/* The next time at which a period or a recording begins or ends. A drain must stop there. */
 uint64_t commands_next_edge(const struct session *session);
 
 /* Both answer those that are due; with `last`, all. */
-void commands_settle_questions(struct session *session, bool last);
-void commands_settle_signals(struct session *session, bool last);
+void commands_answer_clients(struct session *session, bool last);
+void commands_answer_signals(struct session *session, bool last);

@@ -8,26 +8,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/bell.h"
 #include "base/file.h"
+#include "base/mailbox.h"
 #include "base/thread.h"
+
+struct record_portion {
+	struct cds_lfs_node link;
+	struct buffer bytes;
+	bool last;
+	int err; /* the file's first; nothing is written after it */
+};
 
 struct record_file {
 	char path[PATH_MAX + 16];
 	say_function *say;
 	struct thread thread;
-	struct bell wanted, done;
-
-	/* Stored with release and loaded with acquire: while it is set, `bytes` are the thread's.
-	 */
-	atomic_bool busy;
-	struct buffer bytes;
-	bool last;
-	atomic_bool failed;
+	struct record_portion portion; /* goes to the thread full, and comes back empty */
+	MAILBOX(struct record_portion) full, empty;
 };
 
-/* Another user's FIFO must not get the events, nor keep us waiting for a reader. */
-static bool is_fit(const struct stat *status)
+/* Another user's FIFO must not get the events, or keep us waiting for a reader. */
+static bool is_safe_target(const struct stat *status)
 {
 	return S_ISCHR(status->st_mode) ||
 	       (S_ISFIFO(status->st_mode) && (status->st_uid == geteuid() || !status->st_uid));
@@ -40,7 +41,7 @@ int record_file_open(const char *path)
 
 	if (!special && unlink(path) && errno != ENOENT)
 		return -errno;
-	if (special && !stat(path, &status) && !is_fit(&status))
+	if (special && !stat(path, &status) && !is_safe_target(&status))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EPERM;
 
 	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (special ? 0 : O_CREAT | O_EXCL),
@@ -49,40 +50,46 @@ int record_file_open(const char *path)
 	if (fd < 0)
 		return -errno;
 	/* Something else may have been put in its place meanwhile. */
-	if (special && (fstat(fd, &status) || !is_fit(&status) || file_is_planted_link(path))) {
+	if (special &&
+	    (fstat(fd, &status) || !is_safe_target(&status) || file_is_planted_link(path))) {
 		close(fd);
 		return -EPERM;
 	}
 	return fd;
 }
 
-static void note_failure(struct record_file *file, int err)
+/* Returns `err`. */
+static int say_if_failed(struct record_file *file, int err)
 {
-	if (err && !atomic_exchange_explicit(&file->failed, true, memory_order_relaxed))
+	if (err)
 		file->say("cannot record to %s: %s; tracing goes on", file->path,
 			  strerrordesc_np(-err));
+	return err;
 }
 
-/* It stays after a failure too, as the guest counts its threads. */
+static int write_bytes(int fd, const struct buffer *bytes)
+{
+	return bytes->failed ? -ENOMEM : file_write_all(fd, bytes->bytes, bytes->size);
+}
+
+/* The thread runs on after a failure, because the preloaded library counts its threads. */
 static void write_recording(void *context)
 {
 	struct record_file *file = context;
-	int fd = record_file_open(file->path), err = fd < 0 ? fd : 0;
+	int fd = record_file_open(file->path), err = say_if_failed(file, fd < 0 ? fd : 0);
 
 	for (bool last = false; !last;) {
-		note_failure(file, err);
-		while (!atomic_load_explicit(&file->busy, memory_order_acquire))
-			bell_wait(&file->wanted, TIME_NEVER);
+		struct record_portion *portion = mailbox_wait(&file->full);
+
 		if (!err)
-			err = file->bytes.failed
-				      ? -ENOMEM
-				      : file_write_all(fd, file->bytes.bytes, file->bytes.size);
-		file->bytes.size = 0;
-		last = file->last;
-		atomic_store_explicit(&file->busy, false, memory_order_release);
-		bell_ring(&file->done);
+			err = say_if_failed(file, write_bytes(fd, &portion->bytes));
+		portion->bytes.size = 0;
+		portion->err = err;
+		last = portion->last;
+		mailbox_send(&file->empty, portion);
 	}
-	note_failure(file, fd >= 0 && close(fd) && !err ? -errno : err);
+	if (fd >= 0 && close(fd) && !err)
+		say_if_failed(file, -errno);
 }
 
 int record_file_create(const char *path, say_function *say, struct record_file **out)
@@ -93,6 +100,7 @@ int record_file_create(const char *path, say_function *say, struct record_file *
 		return -ENOMEM;
 	snprintf(file->path, sizeof(file->path), "%s", path);
 	file->say = say;
+	mailbox_send(&file->empty, &file->portion);
 
 	int err = thread_start(&file->thread, "evtap-record", write_recording, file);
 
@@ -103,35 +111,33 @@ int record_file_create(const char *path, say_function *say, struct record_file *
 	return err;
 }
 
-/* Returns false if the thread is still busy. */
-static bool hand_over(struct record_file *file, struct recorder *recorder, bool last)
+static void fill_and_send(struct record_file *file, struct record_portion *portion,
+			  struct recorder *recorder, bool last)
 {
-	if (atomic_load_explicit(&file->busy, memory_order_acquire))
-		return false;
-	if (atomic_load_explicit(&file->failed, memory_order_relaxed))
+	if (portion->err)
 		recorder_finish(recorder);
 	else
-		recorder_take(recorder, last, &file->bytes);
-	file->last = last;
-	if (file->bytes.size || file->bytes.failed || last) {
-		atomic_store_explicit(&file->busy, true, memory_order_release);
-		bell_ring(&file->wanted);
-	}
-	return true;
+		recorder_take(recorder, last, &portion->bytes);
+	portion->last = last;
+	mailbox_send(portion->bytes.size || portion->bytes.failed || last ? &file->full
+									  : &file->empty,
+		     portion);
 }
 
 void record_file_offer(struct record_file *file, struct recorder *recorder)
 {
-	hand_over(file, recorder, false);
+	struct record_portion *portion = mailbox_take(&file->empty);
+
+	if (portion)
+		fill_and_send(file, portion, recorder, false);
 }
 
 void record_file_destroy(struct record_file *file, struct recorder *recorder)
 {
 	if (!file)
 		return;
-	while (!hand_over(file, recorder, true))
-		bell_wait(&file->done, TIME_NEVER);
+	fill_and_send(file, mailbox_wait(&file->empty), recorder, true);
 	thread_join(&file->thread);
-	buffer_finish(&file->bytes);
+	buffer_finish(&file->portion.bytes);
 	free(file);
 }

@@ -1,4 +1,4 @@
-/* A recording's file, and the thread that writes it, so that a slow disk holds up nobody else. */
+/* The thread that writes a recording's file, so that a slow disk does not delay the collector. */
 #pragma once
 
 #include "live/recorder.h"
@@ -12,7 +12,7 @@ struct record_file;
  */
 int record_file_open(const char *path);
 
-/* The thread opens the file. It says so once if that or a write fails, and then writes no more. */
+/* The thread opens the file. If that or a write fails, it reports the error and writes no more. */
 int record_file_create(const char *path, say_function *say, struct record_file **out);
 
 /* Hands over what the recorder has, unless the thread is still busy. */

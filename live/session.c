@@ -13,7 +13,7 @@
 #include "live/session_state.h"
 
 #define RETRY_NS NS_PER_MS
-#define FIRST_QUESTION_NS NS_PER_S
+#define FIRST_REQUEST_NS NS_PER_S
 
 int session_create(const struct session_opts *opts, struct session **out)
 {
@@ -150,7 +150,7 @@ static void drain(struct session *session, uint64_t limit_ns)
 		session_note_failure(session, collector_drain(session->collector, limit_ns, &sink));
 }
 
-/* A session that lives for one client may use a second core, unless that client sets the pace. */
+/* An unlisted session may use a second core, unless it is sending its client the events. */
 static void sprint(struct session *session)
 {
 	const struct collector_sink sink = {session, feed_unless_paused};
@@ -181,7 +181,8 @@ int session_start(struct session *session)
 {
 	const struct session_opts *opts = &session->opts;
 	const struct settings *settings = opts->settings;
-	int err = writer_create(settings, opts->check_out, opts->say, &session->capture.writer);
+	int err = writer_create(&session->settings, opts->check_out, opts->say,
+				&session->capture.writer);
 
 	if (err)
 		return err;
@@ -231,24 +232,24 @@ static void catch_up(struct session *session)
 	do {
 		edge_ns = commands_next_edge(session);
 		drain(session, edge_ns);
-		commands_settle_questions(session, false);
+		commands_answer_clients(session, false);
 		subscriptions_settle(&session->subscriptions, session->err);
 	} while (collector_drained_ns(session->collector) >= edge_ns);
-	commands_settle_signals(session, false);
+	commands_answer_signals(session, false);
 }
 
 /* When the figures should next be brought up to date, whatever the sources say. */
-static uint64_t next_appointment(const struct session *session)
+static uint64_t next_deadline(const struct session *session)
 {
 	uint64_t every_ns = session->settings.every_ns;
 	uint64_t now_ns = collector_now_ns(session->collector);
-	uint64_t due_ns = session->signal.open ? session->signal.due_ns : TIME_NEVER;
+	uint64_t due_ns = session->pending_signals ? session->signals_due_ns : TIME_NEVER;
 
 	if (atomic_load_explicit(&session->signals, memory_order_relaxed))
 		due_ns = now_ns;
 	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++)
-		if (session->questions[slot].open)
-			due_ns = MIN(due_ns, session->questions[slot].due_ns);
+		if (session->commands[slot].message)
+			due_ns = MIN(due_ns, session->commands[slot].due_ns);
 	if (session->subscriptions.count || recorder_is_on(&session->recorder) || session->lttng)
 		due_ns = MIN(due_ns, now_ns + RECORDING_PACE_NS);
 	if (session->capture.has_triggers)
@@ -261,18 +262,18 @@ static uint64_t next_appointment(const struct session *session)
 static void finish(struct session *session)
 {
 	if (session->server)
-		server_last_call(session->server);
+		server_begin_closing(session->server);
 	session->subscriptions.closing = true;
-	commands_open(session);
+	commands_receive(session);
 	do {
 		poll_sources(session, true);
 		catch_up(session);
 	} while (!session->err && !collector_has_ended(session->collector));
 	drain(session, TIME_NEVER);
-	commands_settle_questions(session, true);
+	commands_answer_clients(session, true);
 	subscriptions_settle(&session->subscriptions, true);
-	commands_open(session); /* signals that came while an earlier one waited */
-	commands_settle_signals(session, true);
+	commands_receive(session); /* signals that came while an earlier one waited */
+	commands_answer_signals(session, true);
 	if (!session->err)
 		capture_last_offences(&session->capture);
 	if (!session->err)
@@ -283,18 +284,18 @@ static void finish(struct session *session)
 	stop_threads(session);
 }
 
-/* An unlisted session lives for its one client, so it waits to hear what that wants. */
+/* An unlisted session has one client, and does not end before that client's first request. */
 static bool is_over(const struct session *session)
 {
 	return session->opts.ends_with_source && collector_is_exhausted(session->collector) &&
-	       (session->asked || !session->opts.unlisted);
+	       (session->had_request || !session->opts.unlisted);
 }
 
-/* Such a client may want the events from the very first, and gets them at its own pace. */
+/* That client may ask for every event from the start, and reads them at its own pace. */
 static bool waits_for_client(const struct session *session, uint64_t started_ns)
 {
-	if (session->opts.unlisted && !session->asked)
-		return clock_now_ns() < started_ns + FIRST_QUESTION_NS;
+	if (session->opts.unlisted && !session->had_request)
+		return clock_now_ns() < started_ns + FIRST_REQUEST_NS;
 	return subscriptions_are_full(&session->subscriptions);
 }
 
@@ -303,7 +304,7 @@ void session_run(struct session *session)
 	uint64_t started_ns = clock_now_ns();
 
 	while (!atomic_load_explicit(&session->stopping, memory_order_acquire)) {
-		commands_open(session);
+		commands_receive(session);
 		if (waits_for_client(session, started_ns)) {
 			subscriptions_settle(&session->subscriptions, false);
 			collector_doze(session->collector, RECORDING_PACE_NS);
@@ -317,7 +318,7 @@ void session_run(struct session *session)
 		collector_sleep(session->collector,
 				lttng_feed_flush(session->lttng)
 					? collector_now_ns(session->collector) + RETRY_NS
-					: next_appointment(session));
+					: next_deadline(session));
 	}
 	finish(session);
 }

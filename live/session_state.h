@@ -11,38 +11,38 @@
 #include "live/socket/subscriptions.h"
 #include "live/suspension.h"
 
-/* A client's question, or the signal's, from when the collector first sees it. */
+/* A request that waits until the figures include every event from before it arrived. */
 struct pending_command {
-	bool open;
-	struct request request;
-	uint64_t due_ns; /* the time that the figures must reach */
-	struct period *period;
+	struct client_message *message; /* NULL if the client has no such request */
+	uint64_t due_ns;                /* the time that the figures must reach */
+	struct period *period;          /* of a REQUEST_PERIOD that has begun */
 };
 
 struct session {
 	struct session_opts opts;
 	struct collector *collector;
-	/* Set by any thread with release, so that the poll that follows sees its events. */
+	/* Set by any thread with release, so that the next poll sees that thread's events. */
 	atomic_uint signals;
 	atomic_bool stopping;
 
-	/* The collector's thread's. */
+	/* Used by the collector's thread. */
 	struct analyzer *analyzer;
-	struct settings settings; /* as they stand now */
+	struct settings settings; /* as they are now */
 	struct capture capture;
 	struct suspension suspension;
-	struct server *server; /* NULL if there could be no socket */
-	int err;               /* not 0: the figures are wrong, and we only tell clients so */
-	struct pending_command questions[SERVER_CLIENT_SLOTS], signal;
+	struct server *server; /* NULL if the socket could not be opened */
+	int err;               /* if not 0, tracing has stopped, and clients get this error */
+	struct pending_command commands[SERVER_CLIENT_SLOTS];
+	unsigned pending_signals; /* snapshots to write once the figures reach `signals_due_ns` */
+	uint64_t signals_due_ns;
 	struct subscriptions subscriptions;
 	struct recorder recorder;
 	struct record_file *record_file;
 	struct lttng_feed *lttng;
-	unsigned signals_seen;
-	bool asked; /* a client has had a question */
+	bool had_request;
 };
 
-/* The first error stops tracing, and is told. Does nothing for 0. */
+/* The first error stops tracing, and is reported. Does nothing for 0. */
 void session_note_failure(struct session *session, int err);
 
 /* Pauses or resumes, as the settings now say. */

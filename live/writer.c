@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/bell.h"
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/mailbox.h"
 #include "base/thread.h"
 #include "base/utf8_locale.h"
 #include "live/snapshot_files.h"
@@ -21,45 +21,47 @@
 #define QUEUE_BYTES (32u << 20)
 #define COMPLAINT_INTERVAL_NS (60 * NS_PER_S)
 
-/* Past these, the eventlogs of the snapshots that are next to go are removed ahead of them. */
+/* Above these sizes on disk, eventlogs are deleted, though their pictures and totals stay. */
 #define ROUTINE_EVENT_BYTES (1u << 30)
 #define TRIGGERED_EVENT_BYTES (256u << 20)
 
-struct kept {
+struct saved_snapshot {
 	uint64_t number, event_bytes;
 	uint64_t severity; /* how many times its limit the offender took; else 0 */
 };
 
-/* Snapshots of one cause that are on disk, oldest first. */
-struct shelf {
-	struct buffer kept;
+/* The snapshots of one cause that are on disk. */
+struct saved_list {
+	struct buffer items; /* oldest first */
 	uint64_t event_bytes;
+};
+
+struct queued_job {
+	struct cds_lfs_node link;
+	struct writer_job job;
+	uint64_t keep;
+	bool html;
+	char out[PATH_MAX];
 };
 
 struct writer {
 	say_function *say;
 	bool check_out;
 	struct thread thread;
-	struct bell bell;
+	MAILBOX(struct queued_job) queue;
+	struct queued_job stop;     /* the last message */
+	atomic_size_t count, bytes; /* of the jobs that are not written yet */
 
-	pthread_mutex_t lock; /* guards this group, and is never held over a system call */
-	struct writer_job queue[QUEUE_SLOTS];
-	size_t first, count, bytes; /* a job stays in the queue until it is written */
-	bool closing, next_html;
-	char next_out[PATH_MAX];
-	uint64_t next_keep;
-
-	/* The submitter's. */
+	/* Used by the submitting thread. */
+	const struct settings *settings;
 	uint64_t skipped, skipped_said, next_complaint_ns;
 
-	/* The writing thread's. */
+	/* Used by the writing thread. */
 	char out[PATH_MAX];
-	uint64_t keep;
-	bool html;
 	int folder; /* or a negative errno */
 	int last_err, last_events_err, last_page_err;
 	uint64_t failed, next_number;
-	struct shelf routine, triggered;
+	struct saved_list routine, triggered;
 };
 
 static void note_result(struct writer *writer, int err)
@@ -105,7 +107,7 @@ static int write_files(struct writer *writer, const struct snapshot *snapshot,
 				    writer->next_number, files);
 }
 
-/* The page is measured first, as writing the eventlog uses the events up, and written last. */
+/* Writing the eventlog consumes the events, so the page is made first and written last. */
 static int write_files_and_page(struct writer *writer, const struct snapshot *snapshot,
 				struct writer_job *job, struct snapshot_files *files)
 {
@@ -135,12 +137,13 @@ static int write_files_and_page(struct writer *writer, const struct snapshot *sn
 	return err;
 }
 
-/* The oldest of the mildest, but never the newest. NULL if there is none. */
-static struct kept *next_to_go(const struct shelf *shelf, bool with_events)
+/* The oldest of those with the least severity, but never the newest. NULL if there is none. */
+static struct saved_snapshot *next_to_delete(const struct saved_list *list, bool with_events)
 {
-	struct kept *all = BUFFER_ITEMS(&shelf->kept, struct kept), *found = NULL;
+	struct saved_snapshot *all = BUFFER_ITEMS(&list->items, struct saved_snapshot);
+	struct saved_snapshot *found = NULL;
 
-	for (size_t i = 0; i + 1 < BUFFER_COUNT(&shelf->kept, struct kept); i++) {
+	for (size_t i = 0; i + 1 < BUFFER_COUNT(&list->items, struct saved_snapshot); i++) {
 		if ((all[i].event_bytes || !with_events) &&
 		    (!found || all[i].severity < found->severity))
 			found = &all[i];
@@ -150,30 +153,34 @@ static struct kept *next_to_go(const struct shelf *shelf, bool with_events)
 	return found;
 }
 
-static void shelve(struct writer *writer, struct shelf *shelf, const struct snapshot *snapshot,
-		   const struct snapshot_files *files, uint64_t most_event_bytes)
+/* Notes a snapshot that was just written, and deletes earlier ones that exceed the limits. */
+static void rotate(struct writer *writer, const struct queued_job *queued,
+		   const struct snapshot *snapshot, const struct snapshot_files *files)
 {
+	bool triggered = queued->job.cause == WRITER_TRIGGERED;
+	struct saved_list *list = triggered ? &writer->triggered : &writer->routine;
+	uint64_t max_event_bytes = triggered ? TRIGGERED_EVENT_BYTES : ROUTINE_EVENT_BYTES;
 	const struct offender *offender = &snapshot->offender;
-	struct kept new = {files->number, files->event_bytes,
-			   offender->limit ? offender->value / offender->limit : 0};
+	struct saved_snapshot new = {files->number, files->event_bytes,
+				     offender->limit ? offender->value / offender->limit : 0};
 
-	if (buffer_append(&shelf->kept, &new, sizeof(new)))
-		shelf->event_bytes += new.event_bytes;
+	if (buffer_append(&list->items, &new, sizeof(new)))
+		list->event_bytes += new.event_bytes;
 	for (;;) {
-		bool too_many = BUFFER_COUNT(&shelf->kept, struct kept) > writer->keep;
-		struct kept *old = too_many || shelf->event_bytes > most_event_bytes
-					   ? next_to_go(shelf, !too_many)
-					   : NULL;
+		bool too_many = BUFFER_COUNT(&list->items, struct saved_snapshot) > queued->keep;
+		struct saved_snapshot *old = too_many || list->event_bytes > max_event_bytes
+						     ? next_to_delete(list, !too_many)
+						     : NULL;
 
 		if (!old)
 			return;
 		snapshot_files_remove(writer->folder, snapshot, old->number, !too_many);
-		shelf->event_bytes -= old->event_bytes;
+		list->event_bytes -= old->event_bytes;
 		old->event_bytes = 0;
 		if (too_many) {
-			shelf->kept.size -= sizeof(*old);
+			list->items.size -= sizeof(*old);
 			memmove(old, old + 1,
-				shelf->kept.bytes + shelf->kept.size - (uint8_t *)old);
+				list->items.bytes + list->items.size - (uint8_t *)old);
 		}
 	}
 }
@@ -195,8 +202,9 @@ static void say_offence(struct writer *writer, const struct snapshot *snapshot, 
 		    name ? phrase("see %s/%s", writer->out, name).text : "no snapshot was written");
 }
 
-static void do_job(struct writer *writer, struct writer_job *job)
+static void do_job(struct writer *writer, struct queued_job *queued)
 {
+	struct writer_job *job = &queued->job;
 	struct snapshot_files files = {0};
 	struct snapshot *replayed = NULL;
 	bool triggered = job->cause == WRITER_TRIGGERED;
@@ -206,7 +214,7 @@ static void do_job(struct writer *writer, struct writer_job *job)
 	const struct snapshot *snapshot = replayed ? replayed : job->snapshot;
 
 	if (!err)
-		err = writer->html ? write_files_and_page(writer, snapshot, job, &files)
+		err = queued->html ? write_files_and_page(writer, snapshot, job, &files)
 				   : write_files(writer, snapshot, &job->events, &files);
 	note_result(writer, err);
 	if (triggered)
@@ -217,88 +225,49 @@ static void do_job(struct writer *writer, struct writer_job *job)
 		note_events_result(writer, &files);
 		writer->next_number = files.number + 1;
 		if (job->cause != WRITER_ASKED)
-			shelve(writer, triggered ? &writer->triggered : &writer->routine, snapshot,
-			       &files, triggered ? TRIGGERED_EVENT_BYTES : ROUTINE_EVENT_BYTES);
+			rotate(writer, queued, snapshot, &files);
 	}
 	free(replayed);
 }
 
-/* What was written there stays, whatever `keep` says. */
+/* The files in the old folder no longer count against `keep`, and are never deleted. */
 static void leave_folder(struct writer *writer)
 {
 	if (writer->folder >= 0)
 		close(writer->folder);
 	writer->folder = -EBADF;
 	writer->last_err = 0;
-	buffer_finish(&writer->routine.kept);
-	buffer_finish(&writer->triggered.kept);
+	buffer_finish(&writer->routine.items);
+	buffer_finish(&writer->triggered.items);
 	writer->routine.event_bytes = writer->triggered.event_bytes = 0;
-}
-
-static void take_settings(struct writer *writer)
-{
-	pthread_mutex_lock(&writer->lock);
-
-	bool moves = strcmp(writer->out, writer->next_out) != 0;
-
-	memcpy(writer->out, writer->next_out, sizeof(writer->out));
-	writer->keep = writer->next_keep;
-	writer->html = writer->next_html;
-	pthread_mutex_unlock(&writer->lock);
-	if (moves)
-		leave_folder(writer);
-}
-
-/* Waits for the first job. False once there will be no more. */
-static bool await_job(struct writer *writer, struct writer_job *job)
-{
-	for (;;) {
-		pthread_mutex_lock(&writer->lock);
-
-		bool found = writer->count, closing = writer->closing;
-
-		*job = writer->queue[writer->first];
-		pthread_mutex_unlock(&writer->lock);
-		if (found || closing)
-			return found;
-		bell_wait(&writer->bell, TIME_NEVER);
-	}
 }
 
 static void write_jobs(void *context)
 {
 	struct writer *writer = context;
-	struct writer_job job;
+	struct queued_job *queued;
 
 	utf8_locale_watch_forks();
-	take_settings(writer);
 	if (writer->check_out) {
 		writer->folder = snapshot_folder_open(writer->out);
 		check_folder(writer);
 	}
-	while (await_job(writer, &job)) {
-		take_settings(writer);
-		do_job(writer, &job);
-		replay_finish(&job.events);
-		pthread_mutex_lock(&writer->lock);
-		writer->first = (writer->first + 1) % QUEUE_SLOTS;
-		writer->count--;
-		writer->bytes -= job.snapshot->size;
-		pthread_mutex_unlock(&writer->lock);
-		free(job.snapshot);
+	while ((queued = mailbox_wait(&writer->queue)) != &writer->stop) {
+		if (strcmp(writer->out, queued->out) != 0) {
+			leave_folder(writer);
+			memcpy(writer->out, queued->out, sizeof(writer->out));
+		}
+		do_job(writer, queued);
+		replay_finish(&queued->job.events);
+		atomic_fetch_sub_explicit(&writer->count, 1, memory_order_relaxed);
+		atomic_fetch_sub_explicit(&writer->bytes, queued->job.snapshot->size,
+					  memory_order_relaxed);
+		free(queued->job.snapshot);
+		free(queued);
 	}
 	if (writer->failed > 1)
 		writer->say("%" PRIu64 " snapshots could not be written", writer->failed);
 	leave_folder(writer);
-}
-
-void writer_retune(struct writer *writer, const struct settings *settings)
-{
-	pthread_mutex_lock(&writer->lock);
-	memcpy(writer->next_out, settings->out, sizeof(writer->next_out));
-	writer->next_keep = settings->keep;
-	writer->next_html = settings->html;
-	pthread_mutex_unlock(&writer->lock);
 }
 
 int writer_create(const struct settings *settings, bool check_out, say_function *say,
@@ -308,13 +277,8 @@ int writer_create(const struct settings *settings, bool check_out, say_function 
 
 	if (!writer)
 		return -ENOMEM;
-	*writer = (struct writer){
-		.say = say,
-		.check_out = check_out,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.folder = -EBADF,
-	};
-	writer_retune(writer, settings);
+	*writer = (struct writer){say, check_out, .settings = settings, .folder = -EBADF};
+	memcpy(writer->out, settings->out, sizeof(writer->out));
 
 	int err = thread_start(&writer->thread, "evtap-write", write_jobs, writer);
 
@@ -340,42 +304,46 @@ void writer_destroy(struct writer *writer)
 		return;
 	if (writer->skipped != writer->skipped_said)
 		say_skipped(writer);
-	pthread_mutex_lock(&writer->lock);
-	writer->closing = true;
-	pthread_mutex_unlock(&writer->lock);
-	bell_ring(&writer->bell);
+	mailbox_send(&writer->queue, &writer->stop);
 	thread_join(&writer->thread);
 	free(writer);
 }
 
-bool writer_admit(struct writer *writer, enum writer_cause cause)
+static void count_skipped(struct writer *writer)
 {
-	bool routine = cause == WRITER_ROUTINE;
-
-	pthread_mutex_lock(&writer->lock);
-
-	bool has_room = writer->count < (routine ? ROUTINE_SLOTS : QUEUE_SLOTS) &&
-			writer->bytes < (routine ? ROUTINE_BYTES : QUEUE_BYTES);
-
-	pthread_mutex_unlock(&writer->lock);
-	if (has_room)
-		return true;
 	writer->skipped++;
 	if (clock_now_ns() >= writer->next_complaint_ns)
 		say_skipped(writer);
-	return false;
+}
+
+bool writer_admit(struct writer *writer, enum writer_cause cause)
+{
+	size_t count = atomic_load_explicit(&writer->count, memory_order_relaxed);
+	size_t bytes = atomic_load_explicit(&writer->bytes, memory_order_relaxed);
+	bool has_room = cause == WRITER_ROUTINE ? count < ROUTINE_SLOTS && bytes < ROUTINE_BYTES
+						: count < QUEUE_SLOTS && bytes < QUEUE_BYTES;
+
+	if (!has_room)
+		count_skipped(writer);
+	return has_room;
 }
 
 void writer_submit(struct writer *writer, struct writer_job *job)
 {
-	if (!writer_admit(writer, job->cause)) {
+	const struct settings *settings = writer->settings;
+	bool admitted = writer_admit(writer, job->cause);
+	struct queued_job *queued = admitted ? malloc(sizeof(*queued)) : NULL;
+
+	if (!queued) {
+		if (admitted)
+			count_skipped(writer);
 		free(job->snapshot);
 		replay_finish(&job->events);
 		return;
 	}
-	pthread_mutex_lock(&writer->lock);
-	writer->queue[(writer->first + writer->count++) % QUEUE_SLOTS] = *job;
-	writer->bytes += job->snapshot->size;
-	pthread_mutex_unlock(&writer->lock);
-	bell_ring(&writer->bell);
+	*queued = (struct queued_job){.job = *job, .keep = settings->keep, .html = settings->html};
+	memcpy(queued->out, settings->out, sizeof(queued->out));
+	atomic_fetch_add_explicit(&writer->count, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&writer->bytes, job->snapshot->size, memory_order_relaxed);
+	mailbox_send(&writer->queue, queued);
 }

@@ -1,4 +1,4 @@
-/* The thread that puts snapshots on disk, so that a slow disk holds up nobody else. */
+/* The thread that writes snapshot files, so that a slow disk does not delay the collector. */
 #pragma once
 
 #include "live/replay.h"
@@ -6,30 +6,32 @@
 
 struct writer;
 
+/* Routine snapshots may fill only part of the queue, which leaves room for the others. */
 enum writer_cause {
-	WRITER_ROUTINE, /* of a period or a span: only the newest `keep` stay */
-	WRITER_ASKED, /* by the signal or at exit: stays, and has room when the others have none */
-	WRITER_TRIGGERED, /* has the same room; only `keep` stay, the mildest going first */
+	WRITER_ROUTINE,   /* of a period or a span: only the newest `keep` stay on disk */
+	WRITER_ASKED,     /* by the signal or at exit: never deleted */
+	WRITER_TRIGGERED, /* only `keep` stay; those nearest to their limit are deleted first */
 };
 
-/* For a trigger, the snapshot may be a mere offence: the figures then come from the events. */
+/* A trigger's snapshot may hold only the offender. The figures then come from the events. */
 struct writer_job {
 	struct snapshot *snapshot;
 	struct replay events; /* may have none */
 	enum writer_cause cause;
 };
 
-/* With `check_out`, a folder that can't be written is said at once. */
+/*
+ * All calls are for one thread, which may change `settings` between them: each job follows the
+ * settings of the moment when it is submitted. With `check_out`, a folder that can't be written is
+ * reported at once.
+ */
 int writer_create(const struct settings *settings, bool check_out, say_function *say,
 		  struct writer **out);
 
 /* Writes what is still queued first. */
 void writer_destroy(struct writer *writer);
 
-/* Takes `out`, `keep` and `html` anew. */
-void writer_retune(struct writer *writer, const struct settings *settings);
-
-/* The two below are for one thread. If there is no room, this counts a snapshot as skipped. */
+/* Whether the queue has room. If not, this counts a snapshot as skipped. */
 bool writer_admit(struct writer *writer, enum writer_cause cause);
 
 /* Takes what the job holds, and queues or skips it. */

@@ -309,7 +309,9 @@ static int add_eventlog(struct session *session)
 	struct source *source;
 	int err = wire_source_create(&opts, &source);
 
-	return err ? err : collector_add_source(session_collector(session), source);
+	if (!err)
+		collector_add_source(session_collector(session), source);
+	return err;
 }
 
 /* `source` may be NULL. */
@@ -343,7 +345,7 @@ static int start_session(struct source *source)
 
 	/* The first poll must find the source there, or it would pass its earliest events by. */
 	if (!err && source)
-		err = collector_add_source(session_collector(session), source);
+		collector_add_source(session_collector(session), source);
 	if (!err)
 		err = resident_source_add(session_collector(session), 0);
 	if (!err && follows_eventlog())
@@ -366,18 +368,15 @@ static int start_session(struct source *source)
 
 int guest_add_source(struct source *source)
 {
-	int saved = errno, err;
+	int saved = errno, err = 0;
 
 	load();
 	watch_forks();
 	pthread_mutex_lock(&stay.lock);
-	if (current_session()) {
-		err = collector_add_source(session_collector(current_session()), source);
-		if (err)
-			say_cannot_start(err);
-	} else {
+	if (current_session())
+		collector_add_source(session_collector(current_session()), source);
+	else
 		err = stay.err = stay.err ? stay.err : start_session(source);
-	}
 	pthread_mutex_unlock(&stay.lock);
 	errno = saved;
 	return err;

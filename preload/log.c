@@ -10,20 +10,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/mailbox.h"
+
 #define PREFIX "evtap: "
-#define LINE_BYTES 640
+#define LINE_BYTES 640 /* below PIPE_BUF, so a pipe with any room takes a line whole */
 
 static struct stat first_stderr;
 static bool has_stderr;
 
-/* At most PIPE_BUF, so that a pipe with any room takes it whole. */
-struct log_lines {
-	char text[4096];
+/* Not allocated: a line may be about a lack of memory, or come before malloc() works. */
+static struct log_line {
+	struct cds_lfs_node link;
+	atomic_bool in_use;
 	size_t size;
-};
+	char text[LINE_BYTES];
+} lines[32];
 
-static pthread_mutex_t waiting_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct log_lines waiting;
+static MAILBOX(struct log_line) waiting;
 
 void log_init(void)
 {
@@ -83,27 +86,28 @@ void log_say(const char *format, va_list arguments)
 
 void log_keep(const char *format, va_list arguments)
 {
-	pthread_mutex_lock(&waiting_lock);
-	if (waiting.size + LINE_BYTES <= sizeof(waiting.text))
-		waiting.size += format_line(waiting.text + waiting.size, format, arguments);
-	pthread_mutex_unlock(&waiting_lock);
+	for (struct log_line *line = lines; line < lines + ARRAY_SIZE(lines); line++) {
+		/* Pairs with the release in log_flush(): the line's old text has been written. */
+		if (!atomic_exchange_explicit(&line->in_use, true, memory_order_acquire)) {
+			line->size = format_line(line->text, format, arguments);
+			mailbox_send(&waiting, line);
+			return;
+		}
+	}
 }
 
 void log_flush(void)
 {
-	struct log_lines taken;
-
-	pthread_mutex_lock(&waiting_lock);
-	taken.size = waiting.size;
-	memcpy(taken.text, waiting.text, waiting.size);
-	waiting.size = 0;
-	pthread_mutex_unlock(&waiting_lock);
-	if (taken.size)
-		write_quietly(taken.text, taken.size);
+	for (struct log_line *line; (line = mailbox_take(&waiting));) {
+		write_quietly(line->text, line->size);
+		atomic_store_explicit(&line->in_use, false, memory_order_release);
+	}
 }
 
 void log_forget(void)
 {
-	waiting_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	waiting.size = 0;
+	waiting.box = (struct mailbox){0};
+	for (struct log_line *line = lines; line < lines + ARRAY_SIZE(lines); line++)
+		if (atomic_load_explicit(&line->in_use, memory_order_relaxed))
+			atomic_store_explicit(&line->in_use, false, memory_order_relaxed);
 }

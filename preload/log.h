@@ -1,4 +1,4 @@
-/* The way to the host's stderr. guest_say() is built on it. */
+/* Writes our messages to the host's stderr. guest_say() is built on it. */
 #pragma once
 
 #include <stdarg.h>
@@ -8,12 +8,15 @@
 /* Notes which file stderr is. Nothing is ever written to another. */
 void log_init(void);
 
-/* For a thread that shares the host's descriptors. Drops the line sooner than wait for room. */
+/* For a thread that shares the host's descriptors. Drops the line if stderr has no room. */
 void log_say(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
-/* For our other threads, and for lines that may never be needed: they wait for log_flush(). */
+/*
+ * Queues a line, or drops it if the queue is full. For our other threads, and for lines that may
+ * never be needed. Only one thread calls log_flush(), which writes them.
+ */
 void log_keep(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 void log_flush(void);
 
-/* In a forked child: the lines that wait are the parent's to say. */
+/* In a forked child: drops the queued lines, which the parent will write. */
 void log_forget(void);

@@ -8,25 +8,26 @@
 #include "cli/command.h"
 #include "report/prometheus/metrics.h"
 
-/* Between scrapes too, so that a process that is killed takes little with it. */
-#define ASK_EVERY_NS NS_PER_S
-#define ASK_TIMEOUT_MS 2000
+/* We also poll between scrapes, so that few counts are lost when a process is killed. */
+#define POLL_EVERY_NS NS_PER_S
+#define POLL_TIMEOUT_MS 2000
 #define SCRAPE_WAIT_NS (250 * NS_PER_MS)
 
-struct asker {
+/* A thread that asks one process for its totals. */
+struct poller {
 	struct exporter *exporter;
 	struct member *member;
 	struct account *account;
 	struct thread thread;
 	struct bell bell;
-	bool founder; /* it was there when the exporter started */
+	bool initial; /* its process existed when the exporter started */
 
 	/* Guarded by the exporter's lock. */
 	struct snapshot *latest;
-	uint64_t asked_ns;    /* when the question under way was put; TIME_NEVER if none is */
-	uint64_t answered_ns; /* when the last one to be settled was put; 0 if none was */
+	uint64_t asked_ns;    /* when the open request was sent; TIME_NEVER if there is none */
+	uint64_t answered_ns; /* when the last finished request was sent; 0 before the first */
 	bool answering;
-	bool leaving, done; /* its next question is its last; and that one is settled */
+	bool stopping, done; /* its next request is the last; that request has finished */
 };
 
 struct exporter {
@@ -34,51 +35,51 @@ struct exporter {
 	uint64_t epoch;
 	size_t account_count;
 
-	/* Guards what follows. Only the creator's thread changes `askers`. */
+	/* Guards what follows. Only the creator's thread changes `pollers`. */
 	pthread_mutex_t lock;
-	pthread_cond_t settled;
+	pthread_cond_t answered;
 	struct account *accounts;
-	struct map askers; /* by the address of their member */
+	struct map pollers; /* by the address of their member */
 	bool scraped;
 };
 
-static int take_answer(struct asker *asker, struct snapshot *snapshot)
+static int take_answer(struct poller *poller, struct snapshot *snapshot)
 {
-	/* An old process's past, added to counts that have been served, would be a jump. */
-	bool too_late = !asker->latest && asker->founder && asker->exporter->scraped &&
-			asker->account->has_counts;
-	int err = account_add(asker->account, too_late ? snapshot : asker->latest, snapshot);
+	/* Adding an old process's totals to counters that were scraped would make them jump. */
+	bool too_late = !poller->latest && poller->initial && poller->exporter->scraped &&
+			poller->account->has_counts;
+	int err = account_add(poller->account, too_late ? snapshot : poller->latest, snapshot);
 
-	free(asker->latest);
-	asker->latest = snapshot;
+	free(poller->latest);
+	poller->latest = snapshot;
 	return err;
 }
 
-static void asker_run(void *context)
+static void poller_run(void *context)
 {
-	struct asker *asker = context;
-	struct exporter *exporter = asker->exporter;
-	struct target *target = asker->member->target;
+	struct poller *poller = context;
+	struct exporter *exporter = poller->exporter;
+	struct target *target = poller->member->target;
 
 	for (bool last = false; !last;) {
 		struct snapshot *snapshot;
 
 		pthread_mutex_lock(&exporter->lock);
-		last = asker->leaving;
-		asker->asked_ns = clock_now_ns();
+		last = poller->stopping;
+		poller->asked_ns = clock_now_ns();
 		pthread_mutex_unlock(&exporter->lock);
 
-		int err = target->kind->snapshot(target, SCOPE_TOTALS, ASK_TIMEOUT_MS, &snapshot);
+		int err = target->kind->snapshot(target, SCOPE_TOTALS, POLL_TIMEOUT_MS, &snapshot);
 
 		pthread_mutex_lock(&exporter->lock);
-		asker->answering = !err && !take_answer(asker, snapshot);
-		asker->answered_ns = asker->asked_ns;
-		asker->asked_ns = TIME_NEVER;
-		asker->done = last;
-		pthread_cond_broadcast(&exporter->settled);
+		poller->answering = !err && !take_answer(poller, snapshot);
+		poller->answered_ns = poller->asked_ns;
+		poller->asked_ns = TIME_NEVER;
+		poller->done = last;
+		pthread_cond_broadcast(&exporter->answered);
 		pthread_mutex_unlock(&exporter->lock);
 		if (!last)
-			bell_wait(&asker->bell, clock_now_ns() + ASK_EVERY_NS);
+			bell_wait(&poller->bell, clock_now_ns() + POLL_EVERY_NS);
 	}
 }
 
@@ -92,55 +93,55 @@ static struct account *account_named(const struct exporter *exporter, const char
 }
 
 /* With the lock held. If it fails, the next refresh tries again. */
-static void asker_start(struct exporter *exporter, struct member *member, bool founder)
+static void poller_start(struct exporter *exporter, struct member *member, bool initial)
 {
-	struct asker *asker = malloc(sizeof(*asker));
+	struct poller *poller = malloc(sizeof(*poller));
 
-	if (!asker)
+	if (!poller)
 		return;
-	*asker = (struct asker){.exporter = exporter,
-				.member = member,
-				.account = account_named(exporter, member->text),
-				.founder = founder,
-				.asked_ns = TIME_NEVER};
-	if (!map_put(&exporter->askers, (uintptr_t)member, asker) ||
-	    thread_start(&asker->thread, "evtap-asker", asker_run, asker)) {
-		map_remove(&exporter->askers, (uintptr_t)member);
-		free(asker);
+	*poller = (struct poller){.exporter = exporter,
+				  .member = member,
+				  .account = account_named(exporter, member->text),
+				  .initial = initial,
+				  .asked_ns = TIME_NEVER};
+	if (!map_put(&exporter->pollers, (uintptr_t)member, poller) ||
+	    thread_start(&poller->thread, "evtap-poller", poller_run, poller)) {
+		map_remove(&exporter->pollers, (uintptr_t)member);
+		free(poller);
 	}
 }
 
 /* With the lock held. */
-static void asker_dismiss(struct asker *asker)
+static void poller_stop(struct poller *poller)
 {
-	asker->leaving = true;
-	bell_ring(&asker->bell);
+	poller->stopping = true;
+	bell_ring(&poller->bell);
 }
 
-static void asker_destroy(struct asker *asker)
+static void poller_destroy(struct poller *poller)
 {
-	thread_join(&asker->thread);
-	free(asker->latest);
-	free(asker);
+	thread_join(&poller->thread);
+	free(poller->latest);
+	free(poller);
 }
 
 /* Returns whether the member can be removed. */
-static bool tend(struct exporter *exporter, struct member *member, bool founder)
+static bool update_member(struct exporter *exporter, struct member *member, bool initial)
 {
 	pthread_mutex_lock(&exporter->lock);
 
-	struct asker *asker = map_get(&exporter->askers, (uintptr_t)member);
-	bool done = asker && asker->done;
+	struct poller *poller = map_get(&exporter->pollers, (uintptr_t)member);
+	bool done = poller && poller->done;
 
-	if (!asker)
-		asker_start(exporter, member, founder);
+	if (!poller)
+		poller_start(exporter, member, initial);
 	else if (done)
-		map_remove(&exporter->askers, (uintptr_t)member);
+		map_remove(&exporter->pollers, (uintptr_t)member);
 	else if (member->ended)
-		asker_dismiss(asker);
+		poller_stop(poller);
 	pthread_mutex_unlock(&exporter->lock);
 	if (done)
-		asker_destroy(asker);
+		poller_destroy(poller);
 	return done;
 }
 
@@ -148,19 +149,19 @@ void exporter_refresh(struct exporter *exporter)
 {
 	group_refresh(exporter->group);
 	for (size_t i = group_count(exporter->group); i--;) {
-		if (tend(exporter, group_at(exporter->group, i), false))
+		if (update_member(exporter, group_at(exporter->group, i), false))
 			group_remove(exporter->group, i);
 	}
 }
 
-/* One that has not answered before, or has been at its question for long, is not waited for. */
+/* A scrape does not wait for a process whose last request failed, or has been open for long. */
 static bool is_awaited(const struct exporter *exporter, uint64_t since_ns)
 {
-	const struct asker *asker;
+	const struct poller *poller;
 
-	for (size_t at = 0; (asker = map_next(&exporter->askers, &at));) {
-		if (!asker->done && (asker->answering || !asker->answered_ns) &&
-		    asker->answered_ns < since_ns && asker->asked_ns > since_ns - SCRAPE_WAIT_NS)
+	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));) {
+		if (!poller->done && (poller->answering || !poller->answered_ns) &&
+		    poller->answered_ns < since_ns && poller->asked_ns > since_ns - SCRAPE_WAIT_NS)
 			return true;
 	}
 	return false;
@@ -170,27 +171,28 @@ void exporter_scrape(struct exporter *exporter, FILE *out)
 {
 	uint64_t now_ns = clock_now_ns();
 	struct timespec deadline = clock_timespec(now_ns + SCRAPE_WAIT_NS);
-	struct asker *asker;
+	struct poller *poller;
 
 	pthread_mutex_lock(&exporter->lock);
-	for (size_t at = 0; (asker = map_next(&exporter->askers, &at));)
-		bell_ring(&asker->bell);
+	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));)
+		bell_ring(&poller->bell);
 	while (is_awaited(exporter, now_ns) &&
-	       !pthread_cond_clockwait(&exporter->settled, &exporter->lock, CLOCK_MONOTONIC,
+	       !pthread_cond_clockwait(&exporter->answered, &exporter->lock, CLOCK_MONOTONIC,
 				       &deadline))
 		;
 	for (size_t i = 0; i < exporter->account_count; i++)
 		account_clear_levels(&exporter->accounts[i]);
-	for (size_t at = 0; (asker = map_next(&exporter->askers, &at));) {
-		if (!asker->leaving)
-			account_add_levels(asker->account, asker->answering ? asker->latest : NULL);
+	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));) {
+		if (!poller->stopping)
+			account_add_levels(poller->account,
+					   poller->answering ? poller->latest : NULL);
 	}
 	report_metrics(out, exporter->accounts, exporter->account_count, exporter->epoch);
 	exporter->scraped = true;
 	pthread_mutex_unlock(&exporter->lock);
 }
 
-static int start_founders(struct exporter *exporter)
+static int start_initial_pollers(struct exporter *exporter)
 {
 	for (size_t i = 0; i < group_count(exporter->group); i++) {
 		struct member *member = group_at(exporter->group, i);
@@ -200,7 +202,7 @@ static int start_founders(struct exporter *exporter)
 				&metrics_command,
 				"%s is a saved log, and metrics are of running programs",
 				member->text);
-		tend(exporter, member, true);
+		update_member(exporter, member, true);
 	}
 	return STATUS_DONE;
 }
@@ -218,7 +220,7 @@ int exporter_create(char *const *texts, size_t count, bool children, size_t name
 	}
 	*exporter = (struct exporter){.epoch = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
-				      .settled = PTHREAD_COND_INITIALIZER,
+				      .answered = PTHREAD_COND_INITIALIZER,
 				      .accounts = accounts};
 	for (size_t i = 0; i < count; i++) {
 		if (!account_named(exporter, texts[i]))
@@ -230,7 +232,7 @@ int exporter_create(char *const *texts, size_t count, bool children, size_t name
 				&exporter->group);
 
 	if (!status)
-		status = start_founders(exporter);
+		status = start_initial_pollers(exporter);
 	if (status)
 		exporter_destroy(exporter);
 	else
@@ -240,17 +242,17 @@ int exporter_create(char *const *texts, size_t count, bool children, size_t name
 
 void exporter_destroy(struct exporter *exporter)
 {
-	struct asker *asker;
+	struct poller *poller;
 
 	if (!exporter)
 		return;
 	pthread_mutex_lock(&exporter->lock);
-	for (size_t at = 0; (asker = map_next(&exporter->askers, &at));)
-		asker_dismiss(asker);
+	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));)
+		poller_stop(poller);
 	pthread_mutex_unlock(&exporter->lock);
-	for (size_t at = 0; (asker = map_next(&exporter->askers, &at));)
-		asker_destroy(asker);
-	map_finish(&exporter->askers);
+	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));)
+		poller_destroy(poller);
+	map_finish(&exporter->pollers);
 	group_destroy(exporter->group);
 	for (size_t i = 0; i < exporter->account_count; i++)
 		account_finish(&exporter->accounts[i]);

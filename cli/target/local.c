@@ -124,7 +124,7 @@ int target_open_local(const char *name, struct session_opts opts, struct source 
 	int err = local ? connect_session(local, opts) : -ENOMEM;
 
 	if (!err)
-		err = collector_add_source(session_collector(local->session), source);
+		collector_add_source(session_collector(local->session), source);
 
 	bool is_taken = !err;
 

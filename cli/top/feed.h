@@ -1,10 +1,10 @@
-/* Takes snapshots on a thread of its own, so that a slow target never holds up the keys. */
+/* Takes snapshots on a thread of its own, so that a slow target never delays the keyboard. */
 #pragma once
 
 #include "base/thread.h"
 #include "cli/target/merged.h"
 
-/* The thread has the target to itself. All that the two share goes through the sockets. */
+/* Only the thread uses the target. Requests and answers cross a socket pair, for poll(). */
 struct feed {
 	struct target *target;
 	struct thread thread;
@@ -20,7 +20,7 @@ struct feed_answer {
 	struct buffer events; /* with SCOPE_HISTORY, an eventlog; may be empty */
 };
 
-/* The taker's to call. */
+/* For each answer that feed_take() gave. */
 void feed_answer_finish(struct feed_answer *answer);
 
 /* Both return 0 or a negative errno. Each request gets one answer, in order. */

@@ -18,27 +18,15 @@
 #include "live/socket/admission.h"
 
 #define SEND_BUFFER_BYTES (4 << 20)
-#define FAREWELL_NS NS_PER_S
+#define CLOSING_TIMEOUT_NS NS_PER_S
 #define RETRY_MS 100
 
-enum turn {
-	TURN_CLIENT,    /* the serving thread owns the slot */
-	TURN_COLLECTOR, /* the collector reads `request`, and writes `err` and `answer` */
-	TURN_ANSWERED,
-};
-
+/* Used by the serving thread, except for a message that is with the collector. */
 struct client_slot {
-	/* Stored with release and loaded with acquire: it hands over the next four fields. */
-	_Atomic enum turn turn;
-	struct request request;
-	struct buffer text;
-	int err;
-	struct buffer answer;
-	atomic_bool vacant;
-	atomic_uint serial;
-
-	/* The serving thread's. */
-	int fd;
+	int fd; /* -1 once the client has gone */
+	struct client_message request, hang_up;
+	unsigned unanswered; /* how many of those two are with the collector */
+	bool subscribed;     /* it has asked for events, so the collector has state for it */
 	struct request incoming;
 	size_t received, sent;
 	struct buffer outgoing;
@@ -46,27 +34,17 @@ struct client_slot {
 
 struct server {
 	struct collector *collector;
-	int listener, doorbell;
+	int listener, wake_fd;
 	struct thread thread;
+	MAILBOX(struct client_message) requests, answers;
 	atomic_bool closing;
-	bool last_round; /* set once the thread has gone, and its earlier answers with it */
+	bool last_round; /* the thread has ended, and each answer is now a client's last */
 	struct client_slot slots[SERVER_CLIENT_SLOTS];
 };
 
-static enum turn whose_turn(struct client_slot *slot)
-{
-	return atomic_load_explicit(&slot->turn, memory_order_acquire);
-}
-
-static void give_turn(struct client_slot *slot, enum turn turn)
-{
-	atomic_store_explicit(&slot->turn, turn, memory_order_release);
-}
-
-static bool is_closing(struct server *server)
-{
-	return atomic_load_explicit(&server->closing, memory_order_relaxed);
-}
+#define for_each_slot(slot, server)                                                                \
+	for (struct client_slot * (slot) = (server)->slots;                                        \
+	     (slot) < (server)->slots + SERVER_CLIENT_SLOTS; (slot)++)
 
 static void refuse(int fd, int err)
 {
@@ -76,74 +54,71 @@ static void refuse(int fd, int err)
 	close(fd);
 }
 
-static struct client_slot *find_vacant_client_slot(struct server *server)
+static void add_client(struct server *server, int fd)
 {
-	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
-	     slot++)
-		if (slot->fd < 0 && whose_turn(slot) == TURN_CLIENT)
-			return slot;
-	return NULL;
+	for_each_slot (slot, server) {
+		size_t index = slot - server->slots;
+
+		if (slot->fd >= 0 || slot->unanswered)
+			continue;
+		/* So that the last answer fits, and exit need not wait for the client to read. */
+		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
+		*slot = (struct client_slot){.fd = fd,
+					     .request = {.slot = index, .text = slot->request.text},
+					     .hang_up = {.slot = index, .hung_up = true}};
+		return;
+	}
+	refuse(fd, -EBUSY);
 }
 
-static void client_slot_client(struct client_slot *slot, int fd)
-{
-	/* So that the last answer fits, and exit need not wait for the client to read it. */
-	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
-	slot->fd = fd;
-	slot->request = (struct request){0};
-	slot->err = 0;
-	atomic_store_explicit(&slot->vacant, false, memory_order_relaxed);
-}
-
-static int admit_client(struct server *server)
+static int accept_client(struct server *server)
 {
 	int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct client_slot *slot = find_vacant_client_slot(server);
 
 	if (fd < 0)
 		return -errno;
-	if (!admission_allows(fd)) {
+	if (admission_allows(fd))
+		add_client(server, fd);
+	else
 		refuse(fd, -EACCES);
-	} else if (!slot) {
-		refuse(fd, -EBUSY);
-	} else {
-		client_slot_client(slot, fd);
-	}
 	return 0;
+}
+
+static void send_to_collector(struct server *server, struct client_message *message)
+{
+	server->slots[message->slot].unanswered++;
+	mailbox_send(&server->requests, message);
+	collector_wake(server->collector);
 }
 
 static void hang_up(struct server *server, struct client_slot *slot)
 {
 	close(slot->fd);
 	slot->fd = -1;
-	slot->received = slot->sent = 0;
 	buffer_finish(&slot->outgoing);
-	atomic_store_explicit(&slot->vacant, true, memory_order_relaxed);
-	atomic_fetch_add_explicit(&slot->serial, 1, memory_order_relaxed);
-	if (whose_turn(slot) == TURN_COLLECTOR)
-		collector_wake(server->collector);
+	if (slot->unanswered || slot->subscribed)
+		send_to_collector(server, &slot->hang_up);
 }
 
-static void take_answer(struct server *server, struct client_slot *slot)
+static void take_answers(struct server *server)
 {
-	struct reply reply = {
-		.request = slot->request,
-		.err = slot->err,
-		.last = server->last_round,
-		.size = slot->answer.size,
-	};
+	for (struct client_message *message; (message = mailbox_take(&server->answers));) {
+		struct client_slot *slot = &server->slots[message->slot];
+		struct reply reply = {message->request, message->err, server->last_round,
+				      message->answer.size};
 
-	if (slot->fd >= 0) {
-		buffer_append(&slot->outgoing, &reply, sizeof(reply));
-		buffer_append(&slot->outgoing, slot->answer.bytes, reply.size);
+		if (slot->fd >= 0) {
+			buffer_append(&slot->outgoing, &reply, sizeof(reply));
+			buffer_append(&slot->outgoing, message->answer.bytes, reply.size);
+		}
+		buffer_finish(&message->answer);
+		slot->unanswered--;
+		if (slot->outgoing.failed)
+			hang_up(server, slot);
 	}
-	buffer_finish(&slot->answer);
-	give_turn(slot, TURN_CLIENT);
-	if (slot->outgoing.failed)
-		hang_up(server, slot);
 }
 
-/* These two return false once the connection is of no more use. */
+/* These two return false if the connection has ended or failed. */
 static bool send_some(struct client_slot *slot)
 {
 	ssize_t size = send(slot->fd, slot->outgoing.bytes + slot->sent,
@@ -159,8 +134,7 @@ static bool send_some(struct client_slot *slot)
 	return true;
 }
 
-/* Where the next bytes of a request go, and in `room` how many are due. NULL if there is no place.
- */
+/* Where a request's next bytes go, and in `room` how many remain. NULL if they don't fit. */
 static uint8_t *incoming_place(struct client_slot *slot, size_t *room)
 {
 	size_t head = sizeof(slot->incoming);
@@ -169,12 +143,12 @@ static uint8_t *incoming_place(struct client_slot *slot, size_t *room)
 	if (*room || slot->incoming.kind != REQUEST_SETTINGS)
 		return (uint8_t *)&slot->incoming + slot->received;
 	if (slot->received == head)
-		slot->text.size = 0;
+		slot->request.text.size = 0;
 	if (slot->incoming.argument > REQUEST_TEXT_MAX ||
-	    !buffer_extend_to(&slot->text, slot->incoming.argument + 1))
+	    !buffer_extend_to(&slot->request.text, slot->incoming.argument + 1))
 		return NULL;
 	*room = head + slot->incoming.argument - slot->received;
-	return slot->text.bytes + slot->received - head;
+	return slot->request.text.bytes + slot->received - head;
 }
 
 static bool receive_some(struct server *server, struct client_slot *slot)
@@ -190,40 +164,32 @@ static bool receive_some(struct server *server, struct client_slot *slot)
 		return false;
 	if (!room) {
 		slot->received = 0;
-		slot->request = slot->incoming;
-		give_turn(slot, TURN_COLLECTOR);
-		collector_wake(server->collector);
+		slot->request.request = slot->incoming;
+		slot->subscribed |= request_is_for_events(&slot->incoming);
+		send_to_collector(server, &slot->request);
 	}
 	return true;
 }
 
 /* A request is read only when the previous reply has gone, which bounds what a client costs. */
-static short client_slot_interest(struct server *server, struct client_slot *slot)
+static short poll_events(const struct client_slot *slot)
 {
-	enum turn turn = whose_turn(slot);
-
-	if (turn == TURN_ANSWERED)
-		take_answer(server, slot);
-	if (slot->outgoing.size)
-		return POLLOUT;
-	return turn == TURN_CLIENT ? POLLIN : 0;
+	return (short)(slot->outgoing.size ? POLLOUT : slot->unanswered ? 0 : POLLIN);
 }
 
 /* Waits for something to happen, and deals with it. */
 static void serve_once(struct server *server, int timeout_ms)
 {
-	struct pollfd fds[2 + SERVER_CLIENT_SLOTS] = {{server->doorbell, POLLIN},
+	struct pollfd fds[2 + SERVER_CLIENT_SLOTS] = {{server->wake_fd, POLLIN},
 						      {server->listener, POLLIN}};
 	struct client_slot *polled[ARRAY_SIZE(fds)];
 	size_t count = 2; /* poll() refuses more entries than the host's RLIMIT_NOFILE */
 
-	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
-	     slot++) {
-		short events = client_slot_interest(server, slot);
-
+	take_answers(server);
+	for_each_slot (slot, server) {
 		if (slot->fd >= 0) {
 			polled[count] = slot;
-			fds[count++] = (struct pollfd){slot->fd, events};
+			fds[count++] = (struct pollfd){slot->fd, poll_events(slot)};
 		}
 	}
 
@@ -237,9 +203,9 @@ static void serve_once(struct server *server, int timeout_ms)
 			hang_up(server, polled[i]);
 	}
 	if (fds[0].revents)
-		eventfd_read(server->doorbell, &(eventfd_t){0});
+		eventfd_read(server->wake_fd, &(eventfd_t){0});
 	if (fds[1].revents)
-		err = admit_client(server);
+		err = accept_client(server);
 	if (err && err != -EINTR && err != -EAGAIN)
 		poll(NULL, 0, RETRY_MS); /* out of descriptors or memory: don't spin */
 }
@@ -248,7 +214,7 @@ static void serve(void *context)
 {
 	struct server *server = context;
 
-	while (!is_closing(server))
+	while (!atomic_load_explicit(&server->closing, memory_order_relaxed))
 		serve_once(server, -1);
 }
 
@@ -279,14 +245,14 @@ int server_create(struct collector *collector, pid_t pid, int client_fd, struct 
 		return -ENOMEM;
 	server->collector = collector;
 	server->listener = -1;
-	for (size_t i = 0; i < SERVER_CLIENT_SLOTS; i++)
-		server->slots[i].fd = -1;
-	server->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	for_each_slot (slot, server)
+		slot->fd = -1;
+	server->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
-	int err = server->doorbell < 0 ? -errno : pid ? listen_on_new_name(server, pid) : 0;
+	int err = server->wake_fd < 0 ? -errno : pid ? listen_on_new_name(server, pid) : 0;
 
 	if (client_fd > 0)
-		client_slot_client(server->slots, client_fd);
+		add_client(server, client_fd);
 	if (!err)
 		err = thread_start(&server->thread, "evtap-socket", serve, server);
 	if (err) {
@@ -301,33 +267,35 @@ static void stop_thread(struct server *server)
 {
 	atomic_store_explicit(&server->closing, true, memory_order_relaxed);
 	if (server->thread.name)
-		eventfd_write(server->doorbell, 1);
+		eventfd_write(server->wake_fd, 1);
 	thread_join(&server->thread);
 }
 
-void server_last_call(struct server *server)
+void server_begin_closing(struct server *server)
 {
 	stop_thread(server);
-	/* Seats those who have only just connected, and hears what they asked. */
-	for (size_t i = 0; i < SERVER_CLIENT_SLOTS && !admit_client(server); i++)
+	/* Clients that have only just connected are served too. */
+	for (size_t i = 0; i < SERVER_CLIENT_SLOTS && !accept_client(server); i++)
 		continue;
 	serve_once(server, 0);
 	server->last_round = true;
-	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
-	     slot++)
-		if (slot->fd >= 0 && slot->request.kind != REQUEST_PERIOD &&
-		    slot->request.kind != REQUEST_SETTINGS && slot->err <= 0)
-			give_turn(slot, TURN_COLLECTOR);
+	for_each_slot (slot, server) {
+		uint64_t kind = slot->request.request.kind;
+
+		if (slot->fd >= 0 && !slot->unanswered && kind != REQUEST_PERIOD &&
+		    kind != REQUEST_SETTINGS && slot->request.err != REPLY_END_OF_EVENTS)
+			send_to_collector(server, &slot->request);
+	}
 }
 
-/* Hangs up on those who have been sent everything. Returns whether anyone is left. */
-static bool dismiss_served(struct server *server, bool everyone)
+/* Hangs up on the clients that have been sent everything. Returns whether any is left. */
+static bool hang_up_on_served(struct server *server, bool everyone)
 {
 	bool anyone_left = false;
 
-	for (struct client_slot *slot = server->slots; slot < server->slots + SERVER_CLIENT_SLOTS;
-	     slot++) {
-		if ((client_slot_interest(server, slot) != POLLOUT || everyone) && slot->fd >= 0)
+	take_answers(server);
+	for_each_slot (slot, server) {
+		if (slot->fd >= 0 && (!slot->outgoing.size || everyone))
 			hang_up(server, slot);
 		anyone_left |= slot->fd >= 0;
 	}
@@ -336,7 +304,7 @@ static bool dismiss_served(struct server *server, bool everyone)
 
 void server_destroy(struct server *server)
 {
-	uint64_t deadline_ns = clock_now_ns() + FAREWELL_NS;
+	uint64_t deadline_ns = clock_now_ns() + CLOSING_TIMEOUT_NS;
 
 	if (!server)
 		return;
@@ -344,40 +312,25 @@ void server_destroy(struct server *server)
 	if (server->listener >= 0)
 		close(server->listener);
 	server->listener = -1;
-	while (dismiss_served(server, clock_now_ns() > deadline_ns))
+	while (hang_up_on_served(server, clock_now_ns() > deadline_ns))
 		serve_once(server, RETRY_MS);
-	for (size_t i = 0; i < SERVER_CLIENT_SLOTS; i++)
-		buffer_finish(&server->slots[i].text);
-	if (server->doorbell >= 0)
-		close(server->doorbell);
+	for_each_slot (slot, server)
+		buffer_finish(&slot->request.text);
+	if (server->wake_fd >= 0)
+		close(server->wake_fd);
 	free(server);
 }
 
-enum client_slot_state server_question(struct server *server, size_t slot, struct request *request)
+struct client_message *server_receive(struct server *server)
 {
-	struct client_slot *asker = &server->slots[slot];
-
-	if (whose_turn(asker) != TURN_COLLECTOR)
-		return CLIENT_SLOT_QUIET;
-	*request = asker->request;
-	return atomic_load_explicit(&asker->vacant, memory_order_relaxed) ? CLIENT_SLOT_WITHDRAWN
-									  : CLIENT_SLOT_ASKING;
+	return mailbox_take(&server->requests);
 }
 
-const char *server_question_text(struct server *server, size_t slot)
+void server_answer(struct server *server, struct client_message *message, int err, void *body,
+		   size_t size)
 {
-	return (const char *)server->slots[slot].text.bytes;
-}
-
-unsigned server_client_slot_serial(struct server *server, size_t slot)
-{
-	return atomic_load_explicit(&server->slots[slot].serial, memory_order_relaxed);
-}
-
-void server_answer(struct server *server, size_t slot, int err, void *body, size_t size)
-{
-	server->slots[slot].err = err;
-	server->slots[slot].answer = (struct buffer){body, size, size};
-	give_turn(&server->slots[slot], TURN_ANSWERED);
-	eventfd_write(server->doorbell, 1);
+	message->err = err;
+	message->answer = (struct buffer){body, size, size};
+	mailbox_send(&server->answers, message);
+	eventfd_write(server->wake_fd, 1);
 }

@@ -1,6 +1,6 @@
 /*
- * A traced process's socket, and the thread that serves it. That thread only moves bytes: the
- * collector's thread, which makes every call below, gives the answers.
+ * A traced process's socket, and the thread that serves it. That thread only moves bytes. The
+ * collector's thread makes every call below, and gives the answers.
  */
 #pragma once
 
@@ -11,32 +11,32 @@
 
 struct server;
 
+/* A client's request, or the news that it has hung up. Each goes back with server_answer(). */
+struct client_message {
+	struct cds_lfs_node link;
+	size_t slot;  /* identifies the client, which has one request at a time */
+	bool hung_up; /* if so, answer the client's open request before this message */
+	struct request request;
+	struct buffer text; /* what came with a REQUEST_SETTINGS, followed by a NUL */
+	int err;
+	struct buffer answer;
+};
+
 /*
- * Listens under a name that says it serves process `pid`, unless that is 0, and slots `client_fd`
- * if that is above 0. Wakes `collector` whenever there is a new question, or one is withdrawn.
+ * Listens under a name that says it serves process `pid`, unless that is 0. If `client_fd` is above
+ * 0, it is a first client. Wakes `collector` whenever there is a message.
  */
 int server_create(struct collector *collector, pid_t pid, int client_fd, struct server **out);
 
 /* Sends the answers that are still on their way, for a bounded time, and hangs up. */
 void server_destroy(struct server *server);
 
-enum client_slot_state {
-	CLIENT_SLOT_QUIET,
-	CLIENT_SLOT_ASKING,
-	CLIENT_SLOT_WITHDRAWN, /* its client left while asking; it still needs server_answer() */
-};
+/* The oldest message, or NULL. */
+struct client_message *server_receive(struct server *server);
 
-/* Whether the client in a slot waits for an answer, and if so to what. */
-enum client_slot_state server_question(struct server *server, size_t slot, struct request *request);
+/* Takes the message back, and the body, which is from malloc() or NULL. */
+void server_answer(struct server *server, struct client_message *message, int err, void *body,
+		   size_t size);
 
-/* What came with a REQUEST_SETTINGS, until it is answered. A NUL follows it. */
-const char *server_question_text(struct server *server, size_t slot);
-
-/* Takes the body, which is from malloc() or NULL. */
-void server_answer(struct server *server, size_t slot, int err, void *body, size_t size);
-
-/* Changes whenever the client in a slot leaves. */
-unsigned server_client_slot_serial(struct server *server, size_t slot);
-
-/* Stops the thread. Each client that was not asking now repeats its latest question. */
-void server_last_call(struct server *server);
+/* Stops the thread, and repeats each client's latest request so that it gets a final answer. */
+void server_begin_closing(struct server *server);

@@ -26,21 +26,20 @@ static void start(struct subscriptions *subscriptions, struct subscription *subs
 	subscription->edge_ns = end_ns;
 }
 
-static void open_subscription(struct subscriptions *subscriptions, size_t slot,
-			      const struct request *request)
+static void open_subscription(struct subscriptions *subscriptions, struct client_message *message)
 {
-	struct subscription *subscription = &subscriptions->slots[slot];
+	struct subscription *subscription = &subscriptions->slots[message->slot];
+	const struct request *request = &message->request;
 	uint64_t now_ns = collector_now_ns(subscriptions->collector);
 	bool past = request->kind != REQUEST_EVENTS;
 	bool from_flight = request->kind == REQUEST_FLIGHT || (past && !subscriptions->exclusive);
 
 	if (from_flight && !subscriptions->flight->size_bytes) {
-		server_answer(subscriptions->server, slot, -ENOTSUP, NULL, 0);
+		server_answer(subscriptions->server, message, -ENOTSUP, NULL, 0);
 		return;
 	}
 	*subscription = (struct subscription){
 		.open = true,
-		.serial = server_client_slot_serial(subscriptions->server, slot),
 		.from_flight = from_flight,
 		.edge_ns = now_ns,
 		.length_ns = request->argument ? min_u64(request->argument, TIME_NEVER / 2)
@@ -51,26 +50,28 @@ static void open_subscription(struct subscriptions *subscriptions, size_t slot,
 		start(subscriptions, subscription, past ? now_ns : TIME_NEVER);
 }
 
-void subscriptions_update(struct subscriptions *subscriptions)
+void subscriptions_request(struct subscriptions *subscriptions, struct client_message *message)
 {
-	for (size_t slot = 0; subscriptions->server && slot < SERVER_CLIENT_SLOTS; slot++) {
-		struct subscription *subscription = &subscriptions->slots[slot];
-		struct request request;
-		bool asking = server_question(subscriptions->server, slot, &request) ==
-			      CLIENT_SLOT_ASKING;
+	struct subscription *subscription = &subscriptions->slots[message->slot];
 
-		if (subscription->open &&
-		    subscription->serial != server_client_slot_serial(subscriptions->server, slot))
-			close_subscription(subscriptions, subscription);
-		if (!asking || !request_is_for_events(&request))
-			continue;
-		if (!subscription->open)
-			open_subscription(subscriptions, slot, &request);
-		if (subscription->open && request.kind == REQUEST_EVENTS &&
-		    request.argument == EVENTS_END_NOW)
-			subscription->edge_ns = min_u64(subscription->edge_ns,
-							collector_now_ns(subscriptions->collector));
-	}
+	if (!subscription->open)
+		open_subscription(subscriptions, message);
+	if (!subscription->open)
+		return;
+	subscription->request = message;
+	if (message->request.kind == REQUEST_EVENTS && message->request.argument == EVENTS_END_NOW)
+		subscription->edge_ns =
+			min_u64(subscription->edge_ns, collector_now_ns(subscriptions->collector));
+}
+
+void subscriptions_cancel(struct subscriptions *subscriptions, size_t slot)
+{
+	struct subscription *subscription = &subscriptions->slots[slot];
+
+	if (subscription->request)
+		server_answer(subscriptions->server, subscription->request, -ECANCELED, NULL, 0);
+	if (subscription->open)
+		close_subscription(subscriptions, subscription);
 }
 
 bool subscriptions_are_full(const struct subscriptions *subscriptions)
@@ -140,13 +141,10 @@ static void pass_edges(struct subscriptions *subscriptions, struct subscription 
 
 static void answer(struct subscriptions *subscriptions, struct subscription *subscription)
 {
-	size_t slot = subscription - subscriptions->slots;
 	uint64_t now_ns = collector_now_ns(subscriptions->collector);
 	struct buffer bytes = subscription->rest;
-	struct request request;
 
-	if (server_question(subscriptions->server, slot, &request) != CLIENT_SLOT_ASKING ||
-	    !request_is_for_events(&request))
+	if (!subscription->request)
 		return;
 
 	bool worth_it = now_ns >= subscription->answered_ns + RECORDING_PACE_NS / 2 ||
@@ -164,11 +162,12 @@ static void answer(struct subscriptions *subscriptions, struct subscription *sub
 		   : bytes.failed            ? -ENOMEM
 					     : !subscription->ended;
 
-	server_answer(subscriptions->server, slot,
+	server_answer(subscriptions->server, subscription->request,
 		      more < 0 ? more
 		      : more   ? 0
 			       : REPLY_END_OF_EVENTS,
 		      bytes.bytes, bytes.size);
+	subscription->request = NULL;
 	if (more <= 0)
 		close_subscription(subscriptions, subscription);
 }

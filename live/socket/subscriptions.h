@@ -1,11 +1,11 @@
-/* The clients who take a session's events as a recording. Times are the collector's. */
+/* The clients that receive a session's events as a recording. Times are the collector's. */
 #pragma once
 
 #include "live/recorder.h"
 #include "live/replay.h"
 #include "live/socket/server.h"
 
-/* How long an event may wait for a recording to take it. */
+/* The longest delay before an event is passed to a recording. */
 #define RECORDING_PACE_NS (20 * NS_PER_MS)
 
 /* For how long an answer waits for a source that holds the watermark back. */
@@ -13,8 +13,8 @@
 
 struct subscription {
 	bool open;
-	unsigned serial;  /* of the slot's client */
-	bool from_flight; /* the client gets `past`, which is taken when it ends, and no more */
+	struct client_message *request; /* that waits for its answer, or NULL */
+	bool from_flight; /* the client gets only `past`, a clip of the flight recorder */
 	struct replay past;
 	int past_err;
 	struct recorder recorder;
@@ -30,8 +30,7 @@ struct subscriptions {
 	struct collector *collector;
 	struct analyzer *analyzer;
 	struct flight *flight;
-	/* The session runs for its one client: it waits for that one, who gets all from the start.
-	 */
+	/* The session has one client. It gets every event, and the session waits for it. */
 	bool exclusive;
 	bool closing; /* each client gets one more answer, which must be the end of its recording */
 
@@ -39,10 +38,13 @@ struct subscriptions {
 	size_t count;
 };
 
-/* Before each poll: notes who has come and gone. */
-void subscriptions_update(struct subscriptions *subscriptions);
+/* Takes a request for events. A client's first one opens its subscription. */
+void subscriptions_request(struct subscriptions *subscriptions, struct client_message *message);
 
-/* Whether the session should poll no more until its client has taken what waits. */
+/* Closes the subscription of a client that has hung up, if it has one. */
+void subscriptions_cancel(struct subscriptions *subscriptions, size_t slot);
+
+/* Whether the session should stop polling until its client has read more. */
 bool subscriptions_are_full(const struct subscriptions *subscriptions);
 
 /* The next time at which a drain must stop, or TIME_NEVER. */

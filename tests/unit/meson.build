@@ -4,6 +4,7 @@ unit_tests = [
   'rings',
   'chart',
   'ghc_source',
+  'mailbox',
   'merge',
   'packing',
   'rolling',
