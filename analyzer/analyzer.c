@@ -6,6 +6,7 @@
 #include "analyzer/history/checkpoint.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/losses.h"
+#include "analyzer/notify.h"
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -221,9 +222,12 @@ static ALWAYS_INLINE void on_ghc_event(struct analyzer *analyzer, const struct e
 			threads_on_label(analyzer, id, false, event_text(event, 4));
 		break;
 	case EVENT_MIGRATE_THREAD:
+		break;
 	case EVENT_GC_IDLE:
 	case EVENT_GC_WORK:
 	case EVENT_GC_DONE:
+		if (IS_OBSERVED(analyzer, gc_phase_ended))
+			gc_on_phase(analyzer, cap, event->type);
 		break;
 	case EVENT_USER_MARKER:
 		gauges_on_marker(analyzer, event_text(event, 0));

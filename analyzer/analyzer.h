@@ -2,9 +2,7 @@
 #pragma once
 
 #include "analyzer/observer.h"
-#include "eventlog/event.h"
-#include "snapshot/heap_sample.h"
-#include "snapshot/snapshot.h"
+#include "analyzer/trigger_rules.h"
 
 struct analyzer;
 
@@ -34,7 +32,6 @@ struct analyzer_opts {
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
 	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
-	struct heap_sink heap_sink;
 	bool by_detail;     /* a detail is part of its span's name; no trends or slowest are kept */
 	bool matching_only; /* for an observer that needs no figures of spans or waits */
 };
@@ -87,3 +84,25 @@ int analyzer_period_open(struct analyzer *analyzer, struct period **out);
 
 /* Ends and frees it. `out` gets its figures and buckets, unless it is NULL. */
 int analyzer_period_close(struct analyzer *analyzer, struct period *period, struct snapshot **out);
+
+/* How often analyzer_take_offence() should be asked, while there are triggers. */
+#define TRIGGER_PACE_NS (20 * NS_PER_MS)
+
+/* A trigger that stays as it was keeps its state. Returns 0 or -ENOMEM. */
+int analyzer_set_triggers(struct analyzer *analyzer, const struct trigger_rules *rules);
+
+/*
+ * An offence whose window, from its start_ns to its end_ns, is over; or NULL. One that began before
+ * `hurry_ns` does not wait for that. The caller frees it.
+ */
+struct snapshot *analyzer_take_offence(struct analyzer *analyzer, uint64_t hurry_ns);
+
+/* How many have passed a limit and will have no report. */
+uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer);
+
+/* SCOPE_HISTORY, with the offender. */
+int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *offence,
+			      struct snapshot **out);
+
+/* Whether it follows so many threads and open spans that a replay's copy would take over 5 MB. */
+bool analyzer_is_crowded(const struct analyzer *analyzer);

@@ -15,6 +15,7 @@ engine_sources += files(
   'history/tally.c',
   'history/trends.c',
   'losses.c',
+  'observer.c',
   'spans/context.c',
   'spans/index.c',
   'spans/labels.c',

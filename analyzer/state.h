@@ -27,14 +27,6 @@ struct limits {
 	size_t period_bytes;
 };
 
-/* What a span's thread does when it is not running. */
-enum wait {
-	WAIT_RUNNABLE,
-	WAIT_GC,
-	WAIT_BLOCKED,
-	WAITS,
-};
-
 struct label {
 	struct name name;
 	uint32_t open[2];        /* Haskell spans, then native ones */
@@ -43,7 +35,6 @@ struct label {
 	struct trigger *trigger; /* or NULL */
 	bool in_interval;
 	bool is_window;
-	uint32_t note;    /* the observer's to use */
 	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
 	bool has_threads; /* a span of it ran on a thread that we can tell from others */
 	struct histogram durations;
@@ -63,8 +54,8 @@ struct gauge {
 struct site {
 	struct span_key key;     /* no label until it is used for a span */
 	struct gauge *gauges[2]; /* as a counter, and as a mark */
-	struct strview storage, name, category, file;
-	uint32_t line;
+	struct site_view view;
+	struct strview storage;
 	uint32_t labels_seen; /* while it is folded: how many there were when it last looked */
 	uint64_t hash;        /* of its name: the subscript of its spans while it is folded */
 	uint64_t heat_ns;     /* of those spans */
@@ -143,11 +134,14 @@ struct cap {
 	bool events_lost; /* we lost its events, and have had none since */
 	int generation;   /* of the collection that it leads, if told before its end; else -1 */
 	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
+	enum gc_phase phase; /* this and the next three are for an observer of phases */
+	uint64_t phase_start_ns;
+	bool leads, has_phases;
 	uint64_t added_ns; /* if the program added it as it ran; else 0 */
 	uint64_t off_mark_ns;
-	uint64_t slop;                  /* of the last collection that it led */
-	uint64_t allocated, sparks[6];  /* the runtime's running totals */
-	bool has_allocated, has_sparks; /* it has told them since we last joined */
+	uint64_t slop;                              /* of the last collection that it led */
+	uint64_t allocated, sparks[SPARK_COUNTERS]; /* the runtime's running totals */
+	bool has_allocated, has_sparks;             /* it has told them since we last joined */
 	struct traced_thread unknown_thread;
 };
 
@@ -198,13 +192,14 @@ struct analyzer {
 	struct cap *caps_seen[256]; /* by the low bits of the number */
 	size_t caps_with_lost_events;
 	size_t caps_in_gc;
-	uint64_t stopped_ns; /* of the pauses that have ended */
-	uint64_t pause_start_ns, stopped_mark_ns;
+	uint64_t stopped_ns;     /* of the pauses that have ended */
+	struct pause_view pause; /* the latest, if `has_paused` */
+	uint64_t stopped_mark_ns;
 	struct histogram pauses;
 	uint64_t run[RUN_FIGURES];
 	uint64_t generations[SNAPSHOT_GENERATIONS][GENERATION_FIGURES];
 	uint64_t live_bytes, size_bytes;
-	bool has_gc_stats;
+	bool has_paused, has_gc_stats;
 	bool live_is_last;       /* no collection has started since live_bytes was told */
 	uint64_t cycle_start_ns; /* of the non-moving collector; 0 between cycles */
 
@@ -261,11 +256,5 @@ static inline void *analyzer_got(struct analyzer *analyzer, void *allocated)
 static inline uint64_t gc_stopped_ns(const struct analyzer *analyzer)
 {
 	return analyzer->stopped_ns +
-	       (unlikely(analyzer->caps_in_gc) ? analyzer->now_ns - analyzer->pause_start_ns : 0);
-}
-
-static inline struct strview event_text(const struct event *event, size_t from)
-{
-	return (struct strview){(const char *)event->payload + from,
-				event->size > from ? event->size - from : 0};
+	       (unlikely(analyzer->caps_in_gc) ? analyzer->now_ns - analyzer->pause.start_ns : 0);
 }

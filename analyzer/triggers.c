@@ -198,7 +198,7 @@ void triggers_on_span_end(struct analyzer *analyzer, struct span *span)
 static void consider_pause(struct analyzer *analyzer, bool is_open)
 {
 	struct trigger *trigger = find(analyzer->triggers, OFFENDER_GC, (struct strview){0});
-	uint64_t start_ns = analyzer->pause_start_ns, length_ns = analyzer->now_ns - start_ns;
+	uint64_t start_ns = analyzer->pause.start_ns, length_ns = analyzer->now_ns - start_ns;
 
 	if (trigger && trigger->stuck_reported_ns <= start_ns &&
 	    is_offender(analyzer, trigger, start_ns) &&
@@ -275,7 +275,7 @@ static void refresh(struct analyzer *analyzer, struct trigger *trigger)
 {
 	uint64_t start_ns = trigger->pending->offender.start_ns;
 	bool is_open = trigger->rule.kind == OFFENDER_GC && analyzer->caps_in_gc &&
-		       is_pending(trigger, NULL, analyzer->pause_start_ns);
+		       is_pending(trigger, NULL, analyzer->pause.start_ns);
 	struct span *span = NULL;
 
 	for (struct cds_list_head *link = analyzer->spans.next;

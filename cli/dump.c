@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/gc/gc.h"
-#include "analyzer/spans/sites.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/input/progress.h"
@@ -27,7 +25,7 @@ enum {
 
 struct dump {
 	const char *name;
-	struct analyzer *analyzer; /* follows every event only if threads are picked */
+	struct analyzer *analyzer; /* gets every event if threads are picked; else only sites */
 	struct event_names names;
 
 	uint64_t from_ns, last_ns;
@@ -38,7 +36,7 @@ struct dump {
 	bool damage_notice_due; /* the reader's notice follows its loss */
 	uint64_t damaged_places, damaged_bytes;
 
-	int write_error;
+	int error, write_error;
 	char *end;
 	char lines[WRITE_BYTES + EVENT_LINE_MAX];
 };
@@ -76,8 +74,10 @@ static NOINLINE bool take_remark(struct dump *dump, const struct event *event)
 	struct loss loss;
 	bool is_loss = event_read_loss(event, &loss);
 
-	if (event->type == EVENT_SITE && event->size >= 8) {
-		sites_on_definition(dump->analyzer, event);
+	if (event->type == EVENT_SITE && !dump->threads.count) {
+		const struct event_batch one = {(uint8_t *)event, event_stride(event->size), 1};
+
+		dump->error = analyzer_feed(dump->analyzer, &one);
 	} else if (is_loss && loss.cause == LOSS_CUT) {
 		return dump->cut = true;
 	} else if (is_loss && loss.cause == LOSS_DAMAGE) {
@@ -107,12 +107,12 @@ static bool names_thread(uint16_t type)
 /* Whether the event names a thread that was picked, or was logged while one ran. */
 static bool is_of_threads(struct dump *dump, const struct event *event)
 {
-	const struct cap *cap = caps_get(dump->analyzer, event->cap);
+	const struct cap_view cap = analyzer_cap(dump->analyzer, event->cap);
 
 	if (names_thread(event->type) && event->size >= 4 &&
 	    map_get(&dump->threads, load_be32(event->payload)))
 		return true;
-	return cap && !cap->running->unknown_thread && map_get(&dump->threads, cap->running->id);
+	return cap.has_thread && map_get(&dump->threads, cap.thread);
 }
 
 static ALWAYS_INLINE void print_event(struct dump *dump, const struct event *event)
@@ -131,8 +131,7 @@ static ALWAYS_INLINE void print_event(struct dump *dump, const struct event *eve
 		end_line(dump, end);
 }
 
-static void observe_event(void *dump, const struct analyzer *analyzer UNUSED,
-			  const struct event *event)
+static void observe_event(void *dump, uint64_t now_ns UNUSED, const struct event *event)
 {
 	print_event(dump, event);
 }
@@ -144,12 +143,12 @@ static int take_batch(void *context, const struct event_batch *batch)
 	if (((const struct event *)(const void *)batch->bytes)->time_ns > dump->last_ns)
 		return 1;
 	if (dump->threads.count) {
-		analyzer_feed(dump->analyzer, batch);
+		dump->error = analyzer_feed(dump->analyzer, batch);
 	} else {
 		event_batch_for_each (event, batch)
 			print_event(dump, event);
 	}
-	return dump->analyzer->error ? dump->analyzer->error : dump->write_error != 0;
+	return dump->error ? dump->error : dump->write_error != 0;
 }
 
 /* Reads "1,2,3" into a set. Returns an exit status. */
@@ -191,7 +190,8 @@ static int judge(const struct dump *dump)
 static int dump_input(struct dump *dump, const struct invocation *invocation,
 		      const struct input *input)
 {
-	const struct analyzer_opts opts = {.observer = {dump, .event = observe_event}};
+	const struct analyzer_opts opts = {
+		.observer = {dump, .event = dump->threads.count ? observe_event : NULL}};
 	struct format *format = NULL;
 	struct range range;
 	struct stat out;

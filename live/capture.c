@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/triggers.h"
+#include "analyzer/analyzer.h"
 
 void capture_annotate(const struct capture *capture, struct snapshot *snapshot)
 {

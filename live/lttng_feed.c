@@ -1,12 +1,12 @@
 #include "live/lttng_feed.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "analyzer/state.h"
 #include "base/text.h"
 #include "live/lttng_module.h"
 #include "live/lttng_wire.h"
@@ -100,42 +100,40 @@ static void add(struct lttng_feed *feed, struct lttng_record record, const struc
 	feed->has_dropped = true;
 }
 
-static void add_span(struct lttng_feed *feed, const struct span *span, struct lttng_record record)
+static void add_span(struct lttng_feed *feed, const struct span_view *span,
+		     struct lttng_record record)
 {
-	record.native = span->thread->native;
-	record.thread = span->thread->unknown_thread ? 0 : span->thread->id;
+	record.native = span->thread.native;
+	record.thread = span->thread.is_unknown ? 0 : span->thread.id;
 	record.start_ns = span->start_ns;
 	record.number = (int64_t)span->subscript;
-	add(feed, record, &span->label->name);
+	add(feed, record, span->label);
 }
 
-static void on_span_opened(void *feed, const struct analyzer *analyzer UNUSED,
-			   const struct span *span)
+static void on_span_opened(void *feed, uint64_t now_ns UNUSED, const struct span_view *span)
 {
 	add_span(feed, span, (struct lttng_record){.kind = LTTNG_SPAN_BEGIN});
 }
 
-static void on_span_ended(void *feed, const struct analyzer *analyzer, const struct span *span,
+static void on_span_ended(void *feed, uint64_t now_ns, const struct span_view *span,
 			  enum span_end end)
 {
 	add_span(feed, span,
-		 (struct lttng_record){
-			 .kind = LTTNG_SPAN_END, .ending = end, .end_ns = analyzer->now_ns});
+		 (struct lttng_record){.kind = LTTNG_SPAN_END, .ending = end, .end_ns = now_ns});
 }
 
-static void on_pause_changed(void *feed, const struct analyzer *analyzer, bool paused)
+static void on_pause_changed(void *feed, uint64_t now_ns, const struct pause_view *pause)
 {
-	struct lttng_record record = {.kind = LTTNG_GC_PAUSE,
-				      .start_ns = analyzer->pause_start_ns,
-				      .end_ns = analyzer->now_ns};
+	struct lttng_record record = {
+		.kind = LTTNG_GC_PAUSE, .start_ns = pause->start_ns, .end_ns = now_ns};
 
-	if (!paused)
+	if (pause->end_ns != TIME_NEVER)
 		add(feed, record, &no_name);
 }
 
-static void on_marked(void *feed, const struct analyzer *analyzer, const struct name *name)
+static void on_marked(void *feed, uint64_t now_ns, const struct name *name)
 {
-	add(feed, (struct lttng_record){.kind = LTTNG_MARK, .start_ns = analyzer->now_ns}, name);
+	add(feed, (struct lttng_record){.kind = LTTNG_MARK, .start_ns = now_ns}, name);
 }
 
 struct observer lttng_feed_observer(struct lttng_feed *feed)

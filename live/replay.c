@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "analyzer/triggers.h"
+#include "analyzer/analyzer.h"
 
 #define PORTION_BYTES (256 * 1024)
 

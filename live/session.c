@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/triggers.h"
+#include "analyzer/analyzer.h"
 #include "base/clock.h"
 #include "live/commands.h"
 #include "live/session_state.h"

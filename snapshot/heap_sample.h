@@ -30,8 +30,3 @@ struct heap_sample {
 	const struct heap_value *values;
 	size_t count;
 };
-
-struct heap_sink {
-	void *context;
-	void (*take)(void *context, const struct heap_sample *sample); /* may be NULL */
-};

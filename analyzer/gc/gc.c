@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/notify.h"
 #include "analyzer/triggers.h"
 #include "base/bytes.h"
 
@@ -69,21 +70,77 @@ static uint64_t field64(const struct event *event, size_t at)
 	return event->size >= at + 8 ? load_be64(event->payload + at) : 0;
 }
 
+static void end_phase(struct analyzer *analyzer, const struct cap *cap, enum gc_phase phase,
+		      uint64_t start_ns)
+{
+	if (start_ns < analyzer->now_ns && cap->number != CAP_NONE)
+		OBSERVE(analyzer, gc_phase_ended, cap->number, phase, start_ns);
+}
+
+/*
+ * The capability that leads a collection works from start to end, except when it says that it is
+ * idle. The others wait until they say that they work, unless they log no phases at all.
+ */
+void gc_on_phase(struct analyzer *analyzer, struct cap *cap, enum event_type type)
+{
+	bool works = type == EVENT_GC_WORK || (type == EVENT_GC_DONE && cap->leads);
+	enum gc_phase next = works ? GC_PHASE_WORKING : GC_PHASE_WAITING;
+
+	if (!cap->in_gc)
+		return;
+	if (!cap->has_phases && !cap->leads)
+		cap->phase = GC_PHASE_WAITING;
+	cap->has_phases = true;
+	if (next == cap->phase)
+		return;
+	end_phase(analyzer, cap, cap->phase, cap->phase_start_ns);
+	cap->phase = next;
+	cap->phase_start_ns = analyzer->now_ns;
+}
+
+static void complete_pause(struct analyzer *analyzer)
+{
+	if (analyzer->has_paused)
+		OBSERVE(analyzer, pause_completed, &analyzer->pause);
+}
+
 static void on_start(struct analyzer *analyzer, struct cap *cap)
 {
+	uint64_t requested_ns = cap->requested_ns;
+
 	analyzer->live_is_last = false;
 	analyzer->flags |= SNAPSHOT_HAS_GC;
-	if (cap->requested_ns)
-		analyzer->run[RUN_SYNC_NS] += analyzer->now_ns - cap->requested_ns;
+	if (requested_ns)
+		analyzer->run[RUN_SYNC_NS] += analyzer->now_ns - requested_ns;
 	cap->requested_ns = 0;
 	if (cap->in_gc)
 		return;
+	if (requested_ns)
+		end_phase(analyzer, cap, GC_PHASE_SYNCING, requested_ns);
 	cap->in_gc = true;
-	cap->gc_start_ns = cap->gc_mark_ns = analyzer->now_ns;
+	cap->leads = requested_ns || analyzer_cap_limit(analyzer) <= 1;
+	cap->has_phases = false;
+	cap->phase = GC_PHASE_WORKING;
+	cap->gc_start_ns = cap->gc_mark_ns = cap->phase_start_ns = analyzer->now_ns;
 	if (analyzer->caps_in_gc++)
 		return;
-	analyzer->pause_start_ns = analyzer->now_ns;
-	OBSERVE(analyzer, pause_changed, true);
+	complete_pause(analyzer);
+	analyzer->has_paused = true;
+	analyzer->pause = (struct pause_view){analyzer->now_ns, TIME_NEVER, analyzer->stopped_ns,
+					      .generation = -1};
+	OBSERVE(analyzer, pause_changed, &analyzer->pause);
+}
+
+static void notify_collected(struct analyzer *analyzer, const struct cap *cap)
+{
+	end_phase(analyzer, cap, cap->phase, cap->phase_start_ns);
+	OBSERVE(analyzer, cap_collected, cap->number, cap->gc_start_ns);
+}
+
+static void end_pause(struct analyzer *analyzer)
+{
+	analyzer->pause.end_ns = analyzer->now_ns;
+	OBSERVE(analyzer, pause_changed, &analyzer->pause);
 }
 
 /* The leader's statistics and its end come in either order. This follows the later one. */
@@ -102,7 +159,7 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 	if (!cap->in_gc)
 		return;
 	cap->in_gc = false;
-	OBSERVE(analyzer, cap_collected, cap);
+	notify_collected(analyzer, cap);
 	cap->figures[CAP_GC_NS] += analyzer->now_ns - cap->gc_mark_ns;
 	cap->last_gc_ns = analyzer->now_ns - cap->gc_start_ns;
 	if (cap->generation >= 0)
@@ -110,10 +167,10 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 	if (--analyzer->caps_in_gc)
 		return;
 
-	uint64_t pause_ns = analyzer->now_ns - analyzer->pause_start_ns;
+	uint64_t pause_ns = analyzer->now_ns - analyzer->pause.start_ns;
 
 	analyzer->stopped_ns += pause_ns;
-	OBSERVE(analyzer, pause_changed, false);
+	end_pause(analyzer);
 	if (analyzer->triggers)
 		triggers_on_pause_end(analyzer);
 	analyzer->run[RUN_PAUSES]++;
@@ -134,6 +191,8 @@ static void on_stats(struct analyzer *analyzer, struct cap *cap, const struct ev
 		analyzer->run[RUN_PARALLEL_COPIED] += field64(event, PARALLEL);
 		analyzer->run[RUN_BALANCED] += field64(event, BALANCED);
 	}
+	if (event->size >= COPIED && (int)generation > analyzer->pause.generation)
+		analyzer->pause.generation = (int)generation;
 	cap->slop = field64(event, SLOP);
 	cap->generation = min_u64(generation, SNAPSHOT_GENERATIONS - 1);
 	analyzer->generations[cap->generation][GENERATION_COUNT]++;
@@ -144,6 +203,7 @@ static void on_stats(struct analyzer *analyzer, struct cap *cap, const struct ev
 
 static void on_sync_end(struct analyzer *analyzer, struct cap *cap)
 {
+	analyzer->pause.is_nonmoving_sync = true;
 	if (!cap->in_gc)
 		return;
 
@@ -190,15 +250,20 @@ static uint64_t rise(uint64_t *total, uint64_t value)
 	return risen;
 }
 
-uint64_t gc_spark_rise(const struct analyzer *analyzer, const struct event *event, size_t counter)
+static void on_sparks(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
-	uint16_t slot = event->cap + 1;
-	const struct cap *cap = caps_at(analyzer, slot);
-	uint64_t total = cap ? cap->sparks[counter] : 0;
+	struct spark_view view = {cap->number, .pool = field64(event, 48)};
 
-	if (analyzer->joined && !(cap && cap->has_sparks))
-		return 0;
-	return rise(&total, field64(event, 8 * counter));
+	analyzer->flags |= SNAPSHOT_HAS_SPARKS;
+	for (size_t i = 0; i < SPARK_COUNTERS; i++) {
+		uint64_t risen = rise(&cap->sparks[i], field64(event, 8 * i));
+
+		view.rises[i] = analyzer->joined && !cap->has_sparks ? 0 : risen;
+		analyzer->run[RUN_SPARKS_CREATED + i] += view.rises[i];
+	}
+	cap->has_sparks = true;
+	if (event->size >= 56)
+		OBSERVE(analyzer, sparks_counted, &view);
 }
 
 void gc_forget_totals(struct analyzer *analyzer, bool joined)
@@ -269,12 +334,7 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		on_live(analyzer, cap, field64(event, 4));
 		break;
 	case EVENT_SPARK_COUNTERS:
-		analyzer->flags |= SNAPSHOT_HAS_SPARKS;
-		for (size_t i = 0; i < ARRAY_SIZE(cap->sparks); i++) {
-			analyzer->run[RUN_SPARKS_CREATED + i] += gc_spark_rise(analyzer, event, i);
-			raise_to(&cap->sparks[i], field64(event, 8 * i));
-		}
-		cap->has_sparks = true;
+		on_sparks(analyzer, cap, event);
 		break;
 	default:
 		break;
@@ -287,10 +347,11 @@ void gc_tell_unfinished(struct analyzer *analyzer)
 		const struct cap *cap = caps_at(analyzer, slot);
 
 		if (cap && cap->in_gc)
-			OBSERVE(analyzer, cap_collected, cap);
+			notify_collected(analyzer, cap);
 	}
 	if (analyzer->caps_in_gc)
-		OBSERVE(analyzer, pause_changed, false);
+		end_pause(analyzer);
+	complete_pause(analyzer);
 }
 
 void gc_drain(struct analyzer *analyzer)

@@ -34,15 +34,15 @@ void cap_settle_off(const struct analyzer *analyzer, struct cap *cap);
 
 void gc_on_end(struct analyzer *analyzer, struct cap *cap);
 
-/* Takes the events about collections, the heap and sparks, and ignores others. */
 /* The runtime's running totals start again: from their next values if `joined`, else from 0. */
 void gc_forget_totals(struct analyzer *analyzer, bool joined);
 
+/* For an observer of phases: takes EVENT_GC_IDLE, EVENT_GC_WORK and EVENT_GC_DONE. */
+void gc_on_phase(struct analyzer *analyzer, struct cap *cap, enum event_type type);
+
+/* Takes the other events about collections, the heap and sparks, and ignores the rest. */
 void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event);
 
 void gc_tell_unfinished(struct analyzer *analyzer);
 void gc_drain(struct analyzer *analyzer);
 void gc_finish(struct analyzer *analyzer);
-
-/* What an EVENT_SPARK_COUNTERS, not yet taken, adds to one of its six counters. */
-uint64_t gc_spark_rise(const struct analyzer *analyzer, const struct event *event, size_t counter);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analyzer/heap/growth.h"
-#include "analyzer/state.h"
+#include "analyzer/notify.h"
 
 /* docs/leaks.md states these. */
 #define LIVE_BANDS 8192
@@ -42,7 +42,6 @@ void heap_finish(struct analyzer *analyzer)
 static void end_sample(struct analyzer *analyzer)
 {
 	struct heap_profile *heap = &analyzer->heap;
-	const struct heap_sink *sink = &analyzer->opts.heap_sink;
 	const struct heap_sample sample = {heap->sample_ns,
 					   BUFFER_ITEMS(&heap->values, struct heap_value),
 					   BUFFER_COUNT(&heap->values, struct heap_value)};
@@ -51,8 +50,7 @@ static void end_sample(struct analyzer *analyzer)
 	if (heap->in_sample && sample.count && sample.time_ns >= analyzer->opts.from_ns &&
 	    (!analyzer->opts.to_ns || sample.time_ns < analyzer->opts.to_ns)) {
 		growth_add(heap, &sample);
-		if (sink->take)
-			sink->take(sink->context, &sample);
+		OBSERVE(analyzer, heap_sampled, &sample);
 	}
 	heap->in_sample = false;
 }

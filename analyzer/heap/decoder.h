@@ -1,42 +1,8 @@
-/*
- * Turns the events of a heap profile, of any breakdown, into samples. They go to the sink in
- * analyzer_opts, the last of them by analyzer_end(). Ask for the bands' names after that, as a
- * definition may come after its use.
- */
+/* Turns the events of a heap profile, of any breakdown, into samples for the observer. */
 #pragma once
 
 #include "analyzer/heap/definitions.h"
-#include "snapshot/heap_sample.h"
-
-struct analyzer;
-
-/* Bytes from the trace. Any but the name may be empty. */
-struct heap_band_text {
-	struct strview name;   /* a label, the innermost cost centre, or an info table's binding */
-	struct strview module; /* these two of a cost centre or an info table */
-	struct strview place;
-	struct strview table, closure_type, type; /* of an info table; the second is a number */
-	struct strview stack;                     /* "leaf/caller/...", of a cost-centre stack */
-};
-
-enum heap_breakdown heap_breakdown(const struct analyzer *analyzer);
-
-/* Past the limit, one band named NAMES_OTHERS stands for all new ones. */
-size_t heap_band_count(const struct analyzer *analyzer);
-
-/* The texts last until the next call of either function. */
-struct heap_band_text heap_band_describe(struct analyzer *analyzer, uint32_t band);
-
-/* Its label, module and place. The name is empty if it was not defined. */
-struct heap_band_text heap_cost_centre_describe(struct analyzer *analyzer, uint32_t id);
-
-/* All empty if it was not defined. */
-struct heap_band_text heap_info_table_describe(struct analyzer *analyzer, uint64_t address);
-
-/* False if the band is no stack; else gives its cost centres, big-endian, the innermost first. */
-bool heap_band_stack(const struct analyzer *analyzer, uint32_t band, struct strview *ids);
-
-/* The rest is the analyzer's own. */
+#include "analyzer/observer.h"
 
 #define BAND_CELLS 24
 

@@ -69,8 +69,8 @@ static void add_span(struct build *build, struct tally_row *row)
 		span.instances =
 			causes_add_instances(&build->draft, build->analyzer, &build->slow, label);
 	if (label->site) {
-		span.file = draft_add_text(&build->draft, label->site->file);
-		span.line = label->site->line;
+		span.file = draft_add_text(&build->draft, label->site->view.file);
+		span.line = label->site->view.line;
 	}
 	draft_add_row(&build->draft, SNAPSHOT_SPANS, &span);
 }

@@ -77,7 +77,7 @@ static void put_names(struct checkpoint *checkpoint)
 			store_be32(
 				store_be32(put(checkpoint, EVENT_SITE, CAP_NONE, 8, site->storage),
 					   i),
-				site->line);
+				site->view.line);
 	}
 	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
 		if (thread->name)

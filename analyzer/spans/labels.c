@@ -68,10 +68,11 @@ struct label *label_with_detail(struct analyzer *analyzer, const struct site *si
 				struct strview detail)
 {
 	char name[DETAILED_NAME_BYTES + STRVIEW_PADDING];
-	size_t stem = min_u64(site->name.size, DETAILED_NAME_BYTES / 2);
-	char *end = mempcpy(mempcpy(name, site->name.bytes, stem), " ", 1);
+	size_t stem = min_u64(site->view.name.size, DETAILED_NAME_BYTES / 2);
+	char *end = mempcpy(mempcpy(name, site->view.name.bytes, stem), " ", 1);
 
 	end = mempcpy(end, detail.bytes, min_u64(detail.size, DETAILED_NAME_BYTES / 2 - 1));
 	memset(end, 0, STRVIEW_PADDING);
-	return labels_get(analyzer, (struct strview){name, end - name}, site->category, 0).label;
+	return labels_get(analyzer, (struct strview){name, end - name}, site->view.category, 0)
+		.label;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analyzer/notify.h"
 #include "analyzer/spans/spans.h"
 
 #define HEAT_OF_CALL_NS NS_PER_US
@@ -46,11 +47,12 @@ static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint
 		return NULL;
 	analyzer->site_bytes += strings.size;
 	site->storage = strings = strview_copy(strings);
-	site->name = strview_take_string(&strings);
-	site->category = strview_take_string(&strings);
-	site->file = strview_take_string(&strings);
-	site->line = line;
-	site->hash = name_hash(site->name, site->category);
+	site->view.name = strview_take_string(&strings);
+	site->view.category = strview_take_string(&strings);
+	site->view.file = strview_take_string(&strings);
+	site->view.number = number;
+	site->view.line = line;
+	site->hash = name_hash(site->view.name, site->view.category);
 	return sites[number] = site;
 }
 
@@ -60,7 +62,7 @@ void sites_on_definition(struct analyzer *analyzer, const struct event *event)
 		    event_text(event, 8));
 }
 
-static struct site *site_get(struct analyzer *analyzer, uint32_t number)
+struct site *sites_get(struct analyzer *analyzer, uint32_t number)
 {
 	struct site *site = sites_find(analyzer, number);
 	char name[32];
@@ -70,11 +72,6 @@ static struct site *site_get(struct analyzer *analyzer, uint32_t number)
 	return site_define(
 		analyzer, number, 0,
 		(struct strview){name, snprintf(name, sizeof(name), "(site %u)", number)});
-}
-
-struct site *sites_get(struct analyzer *analyzer, const struct event *event)
-{
-	return site_get(analyzer, load_be32(event->payload + 4));
 }
 
 /* How hot a site must be to get a name. That doubles as the reserve goes, so some is long left. */
@@ -94,8 +91,8 @@ static uint64_t heat_needed_ns(const struct analyzer *analyzer)
 static void site_label(struct analyzer *analyzer, struct site *site)
 {
 	if (site->heat_ns >= heat_needed_ns(analyzer) ||
-	    names_find(&analyzer->labels, site->name, site->category))
-		site->key = labels_get(analyzer, site->name, site->category, 0);
+	    names_find(&analyzer->labels, site->view.name, site->view.category))
+		site->key = labels_get(analyzer, site->view.name, site->view.category, 0);
 	else
 		site->key = (struct span_key){
 			analyzer_got(analyzer, names_fold(&analyzer->labels, site->hash)),
@@ -107,7 +104,7 @@ static void site_label(struct analyzer *analyzer, struct site *site)
 
 struct site *sites_resolve(struct analyzer *analyzer, uint32_t number)
 {
-	struct site *site = site_get(analyzer, number);
+	struct site *site = sites_get(analyzer, number);
 
 	if (site && (!site->key.label || site->labels_seen != names_count(&analyzer->labels)))
 		site_label(analyzer, site);
@@ -131,10 +128,10 @@ static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind
 static struct gauge *gauge_of(struct analyzer *analyzer, enum gauge_kind kind,
 			      const struct event *event)
 {
-	struct site *site = sites_get(analyzer, event);
+	struct site *site = sites_get(analyzer, load_be32(event->payload + 4));
 
 	if (site && !site->gauges[kind])
-		site->gauges[kind] = gauge_named(analyzer, kind, site->name);
+		site->gauges[kind] = gauge_named(analyzer, kind, site->view.name);
 	return site ? site->gauges[kind] : NULL;
 }
 

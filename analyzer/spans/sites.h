@@ -20,8 +20,8 @@ static inline struct site *sites_find(const struct analyzer *analyzer, uint32_t 
 		       : NULL;
 }
 
-/* The site that an event names. NULL when memory runs out. */
-struct site *sites_get(struct analyzer *analyzer, const struct event *event);
+/* Defines it if need be, with its number for a name. NULL when memory runs out. */
+struct site *sites_get(struct analyzer *analyzer, uint32_t number);
 
 /* The site that an event names, with its label set. NULL when memory runs out. */
 static inline struct site *sites_get_labelled(struct analyzer *analyzer, const struct event *event)

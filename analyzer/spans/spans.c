@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/history/intervals.h"
+#include "analyzer/notify.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/index.h"
 #include "analyzer/spans/sites.h"
@@ -21,7 +22,7 @@ static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span,
 
 	if (!analyzer->opts.matching_only)
 		span_settle(analyzer, span);
-	OBSERVE(analyzer, span_ended, span, how);
+	OBSERVE_VIEW(analyzer, span_ended, span, how);
 	if (analyzer->opts.matching_only)
 		span->label->open[thread->native]--;
 	else
@@ -92,7 +93,7 @@ static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thr
 	if (thread->top)
 		thread->top->above = span;
 	thread->top = span;
-	OBSERVE(analyzer, span_opened, span);
+	OBSERVE_VIEW(analyzer, span_opened, span);
 }
 
 static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thread *thread,
@@ -106,7 +107,8 @@ static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thr
 		span_end(analyzer, span, SPAN_END_STOPPED);
 	} else {
 		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
-		OBSERVE(analyzer, stop_unmatched, thread, &((struct span_key){label, subscript}));
+		OBSERVE_VIEW(analyzer, stop_unmatched, thread,
+			     ((struct span_key){label, subscript}));
 	}
 }
 
@@ -208,7 +210,7 @@ void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thre
 		span_end(analyzer, span, abandoned ? SPAN_END_ABANDONED : SPAN_END_STOPPED);
 	} else {
 		label_count(analyzer, site->key.label, SPAN_UNMATCHED_STOPS);
-		OBSERVE(analyzer, stop_unmatched, thread, &site->key);
+		OBSERVE_VIEW(analyzer, stop_unmatched, thread, site->key);
 	}
 }
 
@@ -296,8 +298,8 @@ void spans_tell_open(struct analyzer *analyzer)
 {
 	for (struct cds_list_head *link = analyzer->spans.prev; link != &analyzer->spans;
 	     link = link->prev)
-		OBSERVE(analyzer, span_ended, container_of(link, struct span, by_age),
-			SPAN_END_STILL_OPEN);
+		OBSERVE_VIEW(analyzer, span_ended, container_of(link, struct span, by_age),
+			     SPAN_END_STILL_OPEN);
 }
 
 void spans_settle(struct analyzer *analyzer)

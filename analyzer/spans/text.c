@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analyzer/observer.h"
+
 static bool prefix_init(struct prefix *prefix, const char *text, bool starts)
 {
 	*prefix = (struct prefix){.text = strview_copy((struct strview){text, strlen(text)}),

@@ -37,9 +37,6 @@ struct span_syntax {
 int span_syntax_init(struct span_syntax *syntax, const char *start, const char *stop);
 void span_syntax_finish(struct span_syntax *syntax);
 
-/* A subscript is a signed 64-bit number with white space and a label after it. Else it is 0. */
-struct strview span_text_split(struct strview text, uint64_t *subscript);
-
 static ALWAYS_INLINE bool prefix_begins(const struct prefix *prefix, struct strview text)
 {
 	size_t size = prefix->text.size;

@@ -4,6 +4,7 @@
 
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
+#include "analyzer/notify.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/waits.h"
 #include "base/text.h"
@@ -13,7 +14,7 @@
 static ALWAYS_INLINE void set_state(struct analyzer *analyzer, struct traced_thread *thread,
 				    enum thread_state state)
 {
-	OBSERVE(analyzer, thread_changing, thread, state);
+	OBSERVE_VIEW(analyzer, thread_changing, thread, state);
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
 	thread_settle(analyzer, thread);
 	if (thread->state == THREAD_RUNNING)
@@ -309,10 +310,10 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 
 void threads_tell_living(struct analyzer *analyzer)
 {
-	const struct traced_thread *thread;
+	struct traced_thread *thread;
 
 	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
-		OBSERVE(analyzer, thread_changing, thread, THREAD_UNKNOWN);
+		OBSERVE_VIEW(analyzer, thread_changing, thread, THREAD_UNKNOWN);
 }
 
 void threads_drain(struct analyzer *analyzer)

@@ -41,8 +41,6 @@ struct wait_key {
 
 struct wait_key wait_key_unpack(uint64_t key);
 
-enum wait_reason wait_reason_of(enum stop_status status);
-
 /* The blocked thread can run again. `waker` is the thread that said so, or NULL. */
 void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		  const struct traced_thread *waker);

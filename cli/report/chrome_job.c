@@ -27,17 +27,13 @@ static int feed(void *context, const struct event_batch *batch)
 static int write_trace(FILE *out, void *context)
 {
 	struct chrome_job *job = context;
-	int err = chrome_writer_create(out, job->granularity_ns, &job->writer);
+	int err = chrome_writer_create(out, job->granularity_ns, job->opts, &job->writer);
 
 	if (err)
 		return err;
-	job->opts.observer = chrome_writer_observer(job->writer);
-	err = analyzer_create(&job->opts, &job->analyzer);
-	if (!err && input_read(&job->input, false, feed, job))
-		err = -ECANCELED;
-	if (!err)
-		err = analyzer_end(job->analyzer);
-	return err ? err : chrome_writer_end(job->writer, job->analyzer);
+	job->analyzer = chrome_writer_analyzer(job->writer);
+	return input_read(&job->input, false, feed, job) ? -ECANCELED
+							 : chrome_writer_end(job->writer);
 }
 
 static int read_options(const struct invocation *invocation, struct chrome_job *job)
@@ -80,7 +76,6 @@ int chrome_job_run(const struct invocation *invocation)
 				 ? complain("out of memory")
 				 : input_judge(job.input.name, snapshot);
 	free(snapshot);
-	analyzer_destroy(job.analyzer);
 	chrome_writer_destroy(job.writer);
 	input_close(&job.input);
 	return status;

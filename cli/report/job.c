@@ -1,10 +1,10 @@
 #include "cli/report/job.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyzer/state.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input/progress.h"
@@ -44,14 +44,14 @@ static void name_file(const struct work *work, enum report_file file, char name[
 		snprintf(name, PATH_MAX, "%.*s.%s", stem, base, endings[file]);
 }
 
-static int write_picture(FILE *out, const struct work *work, const struct analyzer *analyzer,
-			 struct selection *selection)
+static int write_picture(FILE *out, const struct work *work, struct selection *selection)
 {
 	const struct job *job = work->job;
 	const struct activity *activity = selection->activity;
+	const struct run_view run = analyzer_run(activity->analyzer);
 	char window[256] = "", subtitle[512];
 	struct chart chart = {base_name(job), subtitle, .style = job->style,
-			      .unix_ns_at_zero = analyzer->unix_ns_at_zero,
+			      .unix_ns_at_zero = run.unix_ns_at_zero,
 			      .footnote = "Haskell spans leave out the time stopped for GC."};
 
 	if (job->watching.window)
@@ -60,11 +60,11 @@ static int write_picture(FILE *out, const struct work *work, const struct analyz
 	snprintf(subtitle, sizeof(subtitle), "%s in %s buckets%s",
 		 units_duration(activity->end_ns - activity->start_ns).text,
 		 units_exact(activity->bucket_count).text, window);
-	if (analyzer->flags & PARTIAL)
+	if (run.flags & PARTIAL)
 		chart_add(&chart, &(struct chart_row){CHART_WARNING,
 						      "Partial: the log is cut short or damaged, "
 						      "and this covers what could be read"});
-	else if (analyzer->whole_since_ns)
+	else if (run.whole_since_ns)
 		chart_add(&chart,
 			  &(struct chart_row){CHART_WARNING, "The recording lacks some events"});
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
@@ -87,8 +87,7 @@ static void warn_of_size(const struct selection *selection, const char *name)
 				 .text);
 }
 
-static int write_file(const struct work *work, const struct analyzer *analyzer,
-		      struct selection *selection, enum report_file file)
+static int write_file(const struct work *work, struct selection *selection, enum report_file file)
 {
 	const char *script = selection->script->path;
 	char name[PATH_MAX];
@@ -99,7 +98,7 @@ static int write_file(const struct work *work, const struct analyzer *analyzer,
 	if (out && file == FILE_TOTALS) {
 		err = table_write_totals(out, selection);
 	} else if (out && file == FILE_PICTURE) {
-		err = write_picture(out, work, analyzer, selection);
+		err = write_picture(out, work, selection);
 	} else if (out) {
 		warn_of_size(selection, name);
 		err = table_write_timed(out, selection, work->job->watching.adds_overlaps);
@@ -119,8 +118,8 @@ static int write_file(const struct work *work, const struct analyzer *analyzer,
 }
 
 /* Writes those that are wanted of some files that share a script. */
-static int write_files(const struct work *work, const struct analyzer *analyzer,
-		       struct activity *activity, enum report_file first, enum report_file last)
+static int write_files(const struct work *work, struct activity *activity, enum report_file first,
+		       enum report_file last)
 {
 	const struct job *job = work->job;
 	bool timed = first != FILE_TOTALS;
@@ -133,18 +132,18 @@ static int write_files(const struct work *work, const struct analyzer *analyzer,
 				    activity, timed);
 
 	for (enum report_file file = first; file <= last && !result; file++)
-		result = job->wanted[file] ? write_file(work, analyzer, &selection, file) : 0;
+		result = job->wanted[file] ? write_file(work, &selection, file) : 0;
 	selection_finish(&selection);
 	return result;
 }
 
-static int take_activity(void *context, const struct analyzer *analyzer, struct activity *activity)
+static int take_activity(void *context, struct activity *activity)
 {
 	struct work *work = context;
-	int result = write_files(work, analyzer, activity, FILE_TOTALS, FILE_TOTALS);
+	int result = write_files(work, activity, FILE_TOTALS, FILE_TOTALS);
 
 	if (!result)
-		result = write_files(work, analyzer, activity, FILE_PICTURE, FILE_TIMED);
+		result = write_files(work, activity, FILE_PICTURE, FILE_TIMED);
 	work->number++;
 	return result;
 }
@@ -211,6 +210,7 @@ static void warn_of_unmatched(const struct unmatched *unmatched, const char *wha
 static int judge(const struct job *job, const struct watch_results *findings)
 {
 	struct analyzer *analyzer = findings->analyzer;
+	const struct run_view run = analyzer_run(analyzer);
 	struct snapshot *snapshot = NULL;
 
 	warn_of_unmatched(&findings->stray_stops, "stopped with no start");
@@ -218,7 +218,7 @@ static int judge(const struct job *job, const struct watch_results *findings)
 	warn_of_unmatched(&findings->abandoned_spans, "given up on, with no stop in sight");
 	if (findings->ended_in_gc)
 		complain("warning: the log ends during a GC, which is counted to the end");
-	if (analyzer->labels.overflow)
+	if (analyzer_folded_label(analyzer))
 		complain("warning: there are too many labels; the later ones are '(other names)'");
 	if (!findings->has_events)
 		complain("warning: %s has no events", job->input.name);
@@ -226,8 +226,8 @@ static int judge(const struct job *job, const struct watch_results *findings)
 		complain("warning: no span '%s' was found, so there is no window to report",
 			 job->watching.window);
 	/* A whole snapshot can be large, and only damage needs one to be described. */
-	if (!(analyzer->flags & SNAPSHOT_DAMAGED))
-		return input_judge(job->input.name, &(struct snapshot){.flags = analyzer->flags});
+	if (!(run.flags & SNAPSHOT_DAMAGED))
+		return input_judge(job->input.name, &(struct snapshot){.flags = run.flags});
 
 	int status = analyzer_snapshot(analyzer, SCOPE_TOTALS, &snapshot)
 			     ? complain("out of memory")

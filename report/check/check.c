@@ -29,8 +29,7 @@ static void on_loss(struct check *check, uint16_t cap, const struct loss *loss)
 		machines_forget(check, cap);
 }
 
-static void on_event(void *context, const struct analyzer *analyzer UNUSED,
-		     const struct event *event)
+static void on_event(void *context, uint64_t now_ns UNUSED, const struct event *event)
 {
 	struct check *check = context;
 
@@ -104,7 +103,7 @@ int check_end(struct check *check, uint64_t file_size)
 	machines_end(check);
 	if (check->cut)
 		check_note(check, FOUND_CUT,
-			   (struct log_position){check->analyzer->now_ns, file_size},
+			   (struct log_position){analyzer_now_ns(check->analyzer), file_size},
 			   "an end marker is missing: the program was killed or still runs, or "
 			   "the copy is partial");
 

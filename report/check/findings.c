@@ -140,7 +140,7 @@ static void print_labels(FILE *out, const struct check *check, const struct buff
 				next = max_u64(next, counts[i]);
 			} else if (counts[i] == ceiling && printed++ < check->listed) {
 				check_fit_name(name, sizeof(name),
-					       names_at(&check->analyzer->labels, i), LABEL_WIDTH);
+					       analyzer_label(check->analyzer, i), LABEL_WIDTH);
 				fprintf(out, "  in all, %s of \"%s\"\n", units_exact(ceiling).text,
 					name);
 			}

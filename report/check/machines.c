@@ -1,5 +1,4 @@
 /* The rules that a scheduler and a collector keep. State that we have not seen breaks none. */
-#include "analyzer/threads/threads.h"
 #include "report/check/state.h"
 
 static size_t count_caps(const struct check *check)
@@ -37,10 +36,7 @@ static void confirm(struct check *check, uint16_t number)
 
 static void on_create(struct check *check, uint32_t id)
 {
-	const struct analyzer *analyzer = check->analyzer;
-	const struct traced_thread *thread = threads_find(analyzer, id, false);
-
-	if (thread && thread->known_since_ns && thread->known_since_ns >= analyzer->whole_since_ns)
+	if (analyzer_saw_creation(check->analyzer, id))
 		check_note(check, FOUND_CREATED_TWICE, check->here, "thread %u exists already", id);
 	if (!check->first_created)
 		check->first_created = id;
@@ -49,9 +45,8 @@ static void on_create(struct check *check, uint32_t id)
 
 static void on_run(struct check *check, uint16_t number, uint32_t id)
 {
-	const struct analyzer *analyzer = check->analyzer;
-	const struct traced_thread *thread = threads_find(analyzer, id, false);
-	bool has_finished = !thread && analyzer->finished[id % FINISHED_MEMORY] == id + 1;
+	struct thread_view thread;
+	enum thread_presence presence = analyzer_find_thread(check->analyzer, id, false, &thread);
 	struct cap_state *cap = cap_at(check, number);
 
 	if (cap->running == YES)
@@ -61,18 +56,18 @@ static void on_run(struct check *check, uint16_t number, uint32_t id)
 	if (cap->collecting == YES)
 		check_note(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
 			   "cap %u went on to run thread %u", number, id);
-	if (thread && thread->state == THREAD_RUNNING && thread->cap->number != number &&
-	    thread->cap->number < count_caps(check))
-		suspect(check, cap_at(check, thread->cap->number), FOUND_ON_TWO_CAPS, number);
+	if (presence == THREAD_IS_ALIVE && thread.state == THREAD_RUNNING && thread.cap != number &&
+	    thread.cap < count_caps(check))
+		suspect(check, cap_at(check, thread.cap), FOUND_ON_TWO_CAPS, number);
 
 	/* Ids rise, so a thread below the first that we saw created is older than the log. */
-	if (!thread && !has_finished && check->first_created && id > check->first_created &&
-	    id >= analyzer->forgotten_below && !analyzer->whole_since_ns)
+	if (presence == THREAD_IS_UNSEEN && check->first_created && id > check->first_created &&
+	    !analyzer_run(check->analyzer).whole_since_ns)
 		check_note(check, FOUND_NEVER_CREATED, check->here, "cap %u runs thread %u", number,
 			   id);
 
 	/* GHC can run a thread that has finished, and need not stop it. */
-	*cap = (struct cap_state){has_finished ? UNKNOWN : YES, NO, id};
+	*cap = (struct cap_state){presence == THREAD_HAS_FINISHED ? UNKNOWN : YES, NO, id};
 }
 
 static void on_stop(struct check *check, uint16_t number, uint32_t id)

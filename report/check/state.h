@@ -1,7 +1,9 @@
 /* A check follows an analyzer, which matches the spans and knows the threads. */
 #pragma once
 
-#include "analyzer/state.h"
+#include <errno.h>
+
+#include "analyzer/analyzer.h"
 #include "report/check/check.h"
 
 #define FINDING_TEXT 320
@@ -95,7 +97,7 @@ struct check {
 	uint32_t first_created, last_created;
 
 	/* unmatched.c */
-	struct map start_offsets; /* each plus 1, by the address of its span */
+	struct map start_offsets; /* each plus 1, by its span's id */
 	uint64_t near_miss_count;
 	struct near_miss near_misses[2][NEAR_MISSES]; /* of stops, then of starts */
 };

@@ -18,7 +18,7 @@ static const struct {
 
 void unmatched_on_message(struct check *check, struct strview text)
 {
-	if (span_text_take_prefix(&check->analyzer->syntax, &text))
+	if (analyzer_is_span_message(check->analyzer, text))
 		return;
 
 	const char *space = memchr(text.bytes, ' ', min_u64(text.size, sizeof(mistakes->word)));
@@ -46,9 +46,9 @@ void unmatched_on_message(struct check *check, struct strview text)
 	}
 }
 
-static struct near_miss *find_near_miss(struct check *check, const struct label *label, bool starts)
+static struct near_miss *find_near_miss(struct check *check, const struct name *label, bool starts)
 {
-	uint64_t hash = strview_hash(label->name.text, 0);
+	uint64_t hash = strview_hash(label->text, 0);
 	struct near_miss *miss = &check->near_misses[starts][hash % NEAR_MISSES];
 
 	return miss->word[0] && miss->label_hash == hash && !miss->is_innocent ? miss : NULL;
@@ -56,37 +56,34 @@ static struct near_miss *find_near_miss(struct check *check, const struct label 
 
 /* `miss` may be NULL. */
 static void note_span(struct check *check, enum finding_kind kind, struct log_position place,
-		      struct span_key key, const struct traced_thread *thread,
-		      const struct near_miss *miss)
+		      const struct span_view *span, const struct near_miss *miss)
 {
-	const struct analyzer *analyzer = check->analyzer;
-	const struct prefix *prefixes = analyzer->syntax.prefixes;
+	const struct thread_view *thread = &span->thread;
 	bool lacks_start = kind == FOUND_STOP_UNMATCHED || kind == FOUND_STOP_EXCUSED;
 	char subscript[32] = "", name[4 * LABEL_WIDTH], where[64] = "", hint[128] = "";
 
-	if (key.subscript && &key.label->name != analyzer->labels.overflow)
-		snprintf(subscript, sizeof(subscript), "%" PRId64 " ", (int64_t)key.subscript);
-	check_fit_name(name, sizeof(name), &key.label->name, LABEL_WIDTH);
-	if (!thread->unknown_thread)
+	if (span->subscript && span->label != analyzer_folded_label(check->analyzer))
+		snprintf(subscript, sizeof(subscript), "%" PRId64 " ", (int64_t)span->subscript);
+	check_fit_name(name, sizeof(name), span->label, LABEL_WIDTH);
+	if (!thread->is_unknown)
 		snprintf(where, sizeof(where), " on %sthread %u", thread->native ? "native " : "",
 			 thread->id);
 	if (miss)
 		snprintf(hint, sizeof(hint),
 			 "; was \"%s \" at %" PRIu64 " ns, offset %" PRIu64 ", meant as \"%.20s\"?",
 			 miss->word, miss->place.time_ns, miss->place.offset,
-			 prefixes[prefixes->starts != lacks_start].text.bytes);
+			 analyzer_span_prefix(check->analyzer, lacks_start));
 	check_note(check, kind, place, "\"%s%s\"%s%s", subscript, name, where, hint);
-	check_count_label(check, kind, key.label->name.index, 1);
+	check_count_label(check, kind, span->label->index, 1);
 }
 
-static void on_opened(void *context, const struct analyzer *analyzer UNUSED,
-		      const struct span *span)
+static void on_opened(void *context, uint64_t now_ns UNUSED, const struct span_view *span)
 {
 	struct check *check = context;
 
-	/* The analyzer uses its spans again, so the map grows no further than they do. */
+	/* Ids are used again, so the map stays as small as the most spans ever open. */
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): a map holds pointers */
-	if (!map_put(&check->start_offsets, (uintptr_t)span, (void *)(check->here.offset + 1)))
+	if (!map_put(&check->start_offsets, span->id, (void *)(check->here.offset + 1)))
 		check->error = -ENOMEM;
 }
 
@@ -94,14 +91,14 @@ static void on_opened(void *context, const struct analyzer *analyzer UNUSED,
  * Whether the thread could still have stopped its span. An exiting runtime creates one last thread,
  * to flush the standard handles. Then it ends those that are left, and none logs a message.
  */
-static bool was_cut_off(const struct check *check, const struct traced_thread *thread)
+static bool was_cut_off(const struct check *check, const struct thread_view *thread)
 {
 	return thread->state != THREAD_FINISHED ||
 	       (!thread->native && thread->id != check->last_created &&
-		thread->changed_ns > check->last_lively_ns);
+		thread->since_ns > check->last_lively_ns);
 }
 
-static void on_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+static void on_ended(void *context, uint64_t now_ns UNUSED, const struct span_view *span,
 		     enum span_end end)
 {
 	struct check *check = context;
@@ -117,26 +114,24 @@ static void on_ended(void *context, const struct analyzer *analyzer, const struc
 	if (end == SPAN_END_STOPPED)
 		return;
 
-	uintptr_t offset = (uintptr_t)map_get(&check->start_offsets, (uintptr_t)span) - 1;
-	bool may_be_lost = span->start_ns < analyzer->whole_since_ns ||
-			   analyzer->caps_with_lost_events || check->cut;
+	uintptr_t offset = (uintptr_t)map_get(&check->start_offsets, span->id) - 1;
+	const struct run_view run = analyzer_run(check->analyzer);
+	bool may_be_lost = span->start_ns < run.whole_since_ns || run.is_in_gap || check->cut;
 	bool excused =
-		may_be_lost || (end == SPAN_END_STILL_OPEN && was_cut_off(check, span->thread));
+		may_be_lost || (end == SPAN_END_STILL_OPEN && was_cut_off(check, &span->thread));
 
 	note_span(check, excused && !miss ? FOUND_START_EXCUSED : FOUND_NEVER_STOPPED,
-		  (struct log_position){span->start_ns, offset},
-		  (struct span_key){span->label, span->subscript}, span->thread, miss);
+		  (struct log_position){span->start_ns, offset}, span, miss);
 }
 
-static void on_stop_unmatched(void *context, const struct analyzer *analyzer,
-			      const struct traced_thread *thread, const struct span_key *key)
+static void on_stop_unmatched(void *context, uint64_t now_ns UNUSED, const struct span_view *span)
 {
 	struct check *check = context;
-	bool excused =
-		analyzer->whole_since_ns; /* any thread may have had the start that we lack */
+	/* After any loss, the missing start may have been on any thread. */
+	bool excused = analyzer_run(check->analyzer).whole_since_ns;
 
-	note_span(check, excused ? FOUND_STOP_EXCUSED : FOUND_STOP_UNMATCHED, check->here, *key,
-		  thread, find_near_miss(check, key->label, true));
+	note_span(check, excused ? FOUND_STOP_EXCUSED : FOUND_STOP_UNMATCHED, check->here, span,
+		  find_near_miss(check, span->label, true));
 }
 
 void unmatched_observe(struct observer *observer)

@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analyzer/spans/sites.h"
-#include "analyzer/threads/threads.h"
-#include "analyzer/threads/waits.h"
 #include "report/chrome/state.h"
 #include "report/text/describe.h"
 
@@ -20,12 +17,11 @@ static ALWAYS_INLINE char *begin_slice(struct chrome_writer *writer, struct trac
 }
 
 /* A damaged log can have a capability do two things at once. The later is then cut. */
-static ALWAYS_INLINE char *begin_cap_slice(struct chrome_writer *writer,
-					   const struct analyzer *analyzer, const struct cap *cap,
-					   uint64_t start_ns, size_t name_bytes)
+static ALWAYS_INLINE char *begin_cap_slice(struct chrome_writer *writer, uint64_t now_ns,
+					   uint16_t cap, uint64_t start_ns, size_t name_bytes)
 {
-	struct track track = {GROUP_CAPS, CAP_TRACKS + cap->number};
-	uint16_t slot = cap->number + 1;
+	struct track track = {GROUP_CAPS, CAP_TRACKS + cap};
+	uint16_t slot = cap + 1;
 	uint64_t *until_ns =
 		buffer_extend_to(&writer->caps_busy_until, (slot + 1) * sizeof(uint64_t));
 
@@ -33,19 +29,18 @@ static ALWAYS_INLINE char *begin_cap_slice(struct chrome_writer *writer,
 	if (!until_ns)
 		return NULL;
 	if (unlikely(!until_ns[slot]))
-		name_track(
-			writer, track,
-			strview_of(slot ? phrase("capability %u", cap->number).text : "collector"));
+		name_track(writer, track,
+			   strview_of(slot ? phrase("capability %u", cap).text : "collector"));
 	start_ns = max_u64(start_ns, until_ns[slot]);
-	until_ns[slot] = analyzer->now_ns;
-	return begin_slice(writer, track, start_ns, analyzer->now_ns, name_bytes);
+	until_ns[slot] = now_ns;
+	return begin_slice(writer, track, start_ns, now_ns, name_bytes);
 }
 
-static void put_turn(struct chrome_writer *writer, const struct analyzer *analyzer,
-		     const struct traced_thread *thread, uint64_t start_ns)
+static void put_turn(struct chrome_writer *writer, uint64_t now_ns,
+		     const struct thread_view *thread, uint64_t start_ns)
 {
-	struct strview label = thread->name ? thread->name->text : (struct strview){0};
-	char *at = begin_cap_slice(writer, analyzer, thread->cap, start_ns,
+	struct strview label = thread->label;
+	char *at = begin_cap_slice(writer, now_ns, thread->cap, start_ns,
 				   ESCAPED_BYTES_MAX * label.size);
 
 	if (!at)
@@ -58,24 +53,23 @@ static void put_turn(struct chrome_writer *writer, const struct analyzer *analyz
 	line_end(&writer->lines, PUT(at, "\""));
 }
 
-static void on_thread_changing(void *context, const struct analyzer *analyzer,
-			       const struct traced_thread *thread, enum thread_state next UNUSED)
+static void on_thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
+			       enum thread_state next UNUSED)
 {
 	static const char *const states[] = {"running", "runnable", "blocked", "foreign call"};
 	struct chrome_writer *writer = context;
-	uint64_t start_ns = thread->changed_ns;
+	uint64_t start_ns = thread->since_ns;
 
-	if (thread->state > THREAD_FOREIGN || !clip(writer, analyzer, &start_ns) ||
-	    start_ns == analyzer->now_ns)
+	if (thread->state > THREAD_FOREIGN || !clip(writer, now_ns, &start_ns) ||
+	    start_ns == now_ns)
 		return;
 	if (thread->state == THREAD_RUNNING && !thread->native)
-		put_turn(writer, analyzer, thread, start_ns);
+		put_turn(writer, now_ns, thread, start_ns);
 
 	enum wait_reason reason = thread->state == THREAD_BLOCKED
 					  ? wait_reason_of(thread->stop_status)
 					  : WAIT_REASON_UNKNOWN;
-	char *at =
-		begin_slice(writer, track_of(writer, thread, true), start_ns, analyzer->now_ns, 0);
+	char *at = begin_slice(writer, track_of(writer, thread, true), start_ns, now_ns, 0);
 
 	if (!at)
 		return;
@@ -86,62 +80,64 @@ static void on_thread_changing(void *context, const struct analyzer *analyzer,
 }
 
 /* A track that is not there yet gets its name when it comes. */
-static void on_thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id,
-			       bool native, struct strview label)
+static void on_thread_labelled(void *context, uint64_t now_ns UNUSED, uint32_t id, bool native,
+			       struct strview label)
 {
-	const struct traced_thread *thread = threads_find(analyzer, id, native);
+	struct chrome_writer *writer = context;
+	struct thread_view thread;
+	bool is_alive =
+		analyzer_find_thread(writer->analyzer, id, native, &thread) == THREAD_IS_ALIVE;
 
 	for (int of_states = false; of_states <= true; of_states++) {
 		struct track track = {group_of(native, of_states), id};
 
-		if (thread ? (thread->note & 1 << track.group) != 0 : of_states)
-			name_track(context, track, label);
+		if (is_alive ? (*thread.note & 1 << track.group) != 0 : of_states)
+			name_track(writer, track, label);
 	}
 }
 
-static void on_cap_collected(void *context, const struct analyzer *analyzer, const struct cap *cap)
+static void on_cap_collected(void *context, uint64_t now_ns, uint16_t cap, uint64_t start_ns)
 {
 	struct chrome_writer *writer = context;
-	uint64_t start_ns = cap->gc_start_ns;
 	char *at;
 
-	if (clip(writer, analyzer, &start_ns) && start_ns < analyzer->now_ns &&
-	    (at = begin_cap_slice(writer, analyzer, cap, start_ns, 0)))
+	if (clip(writer, now_ns, &start_ns) && start_ns < now_ns &&
+	    (at = begin_cap_slice(writer, now_ns, cap, start_ns, 0)))
 		line_end(&writer->lines, PUT(at, "GC\""));
 }
 
-static void on_pause_changed(void *context, const struct analyzer *analyzer, bool paused)
+static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
 	const struct track track = {GROUP_CAPS, PAUSE_TRACK};
 	struct chrome_writer *writer = context;
-	uint64_t start_ns = analyzer->pause_start_ns;
+	uint64_t start_ns = pause->start_ns;
 
-	if (paused || !clip(writer, analyzer, &start_ns))
+	if (pause->end_ns == TIME_NEVER || !clip(writer, now_ns, &start_ns))
 		return;
 	if (!writer->has_pauses)
 		name_track(writer, track, strview_of("GC pauses"));
 	writer->has_pauses = true;
 
-	char *at = begin_slice(writer, track, start_ns, analyzer->now_ns, 0);
+	char *at = begin_slice(writer, track, start_ns, now_ns, 0);
 
 	if (at)
 		line_end(&writer->lines, PUT(at, "GC pause\""));
 }
 
-static void put_counter(struct chrome_writer *writer, const struct analyzer *analyzer,
-			struct strview name, const uint8_t *value)
+static void put_counter(struct chrome_writer *writer, uint64_t now_ns, struct strview name,
+			const uint8_t *value)
 {
 	char end[2 * DIGITS_MAX + 32];
 
 	*PUT(put_signed(PUT(end, "\",\"args\":{\"value\":"), (int64_t)load_be64(value)), "}") =
 		'\0';
 	add_words(begin_name(writer, "\"name\":\"", name), end);
-	put_text(writer, 'C', (struct track){GROUP_PROGRAM, GROUP_PROGRAM}, analyzer->now_ns);
+	put_text(writer, 'C', (struct track){GROUP_PROGRAM, GROUP_PROGRAM}, now_ns);
 }
 
 /* One with no thread goes across all tracks. */
-static void put_mark(struct chrome_writer *writer, const struct analyzer *analyzer,
-		     const struct traced_thread *thread, struct strview name, const char *category)
+static void put_mark(struct chrome_writer *writer, uint64_t now_ns,
+		     const struct thread_view *thread, struct strview name, const char *category)
 {
 	struct track track = thread ? track_of(writer, thread, false)
 				    : (struct track){GROUP_PROGRAM, GROUP_PROGRAM};
@@ -150,56 +146,60 @@ static void put_mark(struct chrome_writer *writer, const struct analyzer *analyz
 	add_words(text, thread ? "\",\"s\":\"t\",\"cat\":\"" : "\",\"s\":\"g\",\"cat\":\"");
 	add_words(text, category);
 	add_words(text, "\"");
-	put_text(writer, 'i', track, analyzer->now_ns);
+	put_text(writer, 'i', track, now_ns);
 }
 
-/* The analyzer is about to look the same site and thread up. */
-static NOINLINE void on_gauge(struct chrome_writer *writer, const struct analyzer *analyzer,
+static NOINLINE void on_gauge(struct chrome_writer *writer, uint64_t now_ns,
 			      const struct event *event)
 {
-	const struct site *site = sites_get((struct analyzer *)analyzer, event);
+	const struct site_view *site =
+		analyzer_get_site(writer->analyzer, load_be32(event->payload + 4));
+	struct thread_view thread;
+	bool is_alive = analyzer_find_thread(writer->analyzer, load_be32(event->payload), true,
+					     &thread) == THREAD_IS_ALIVE;
 
 	if (site && event->type == EVENT_MARK)
-		put_mark(writer, analyzer, threads_find(analyzer, load_be32(event->payload), true),
-			 site->name, "mark");
+		put_mark(writer, now_ns, is_alive ? &thread : NULL, site->name, "mark");
 	else if (site && event->size >= 16)
-		put_counter(writer, analyzer, site->name, event->payload + 8);
+		put_counter(writer, now_ns, site->name, event->payload + 8);
 }
 
-static void on_event(void *context, const struct analyzer *analyzer, const struct event *event)
+static void on_event(void *context, uint64_t now_ns, const struct event *event)
 {
 	struct chrome_writer *writer = context;
 
 	writer->event = event;
-	if (analyzer->now_ns < analyzer->opts.from_ns)
+	if (unlikely(writer->first_ns == TIME_NEVER))
+		writer->first_ns =
+			max_u64(writer->from_ns, analyzer_run(writer->analyzer).start_ns);
+	if (now_ns < writer->from_ns)
 		return;
 	switch (event->type) {
 	case EVENT_HEAP_SIZE:
 	case EVENT_HEAP_LIVE:
 		if (event->size >= 12)
-			put_counter(writer, analyzer,
+			put_counter(writer, now_ns,
 				    strview_of(event->type == EVENT_HEAP_SIZE ? "heap size"
 									      : "heap live"),
 				    event->payload + 4);
 		break;
 	case EVENT_RESIDENT:
 		if (event->size >= 8)
-			put_counter(writer, analyzer, strview_of("resident memory"),
-				    event->payload);
+			put_counter(writer, now_ns, strview_of("resident memory"), event->payload);
 		break;
 	case EVENT_COUNTER:
 	case EVENT_MARK:
 		if (event->size >= 8)
-			on_gauge(writer, analyzer, event);
+			on_gauge(writer, now_ns, event);
 		break;
 	case EVENT_USER_MARKER:
-		put_mark(writer, analyzer, NULL, event_text(event, 0), "mark");
+		put_mark(writer, now_ns, NULL, event_text(event, 0), "mark");
 		break;
 	case EVENT_LOST: {
 		struct loss loss;
 
 		if (event_read_loss(event, &loss) && (loss.events || loss.bytes))
-			put_mark(writer, analyzer, NULL, strview_of("events were lost"),
+			put_mark(writer, now_ns, NULL, strview_of("events were lost"),
 				 CHROME_RUNTIME);
 		break;
 	}
@@ -208,37 +208,20 @@ static void on_event(void *context, const struct analyzer *analyzer, const struc
 	}
 }
 
-int chrome_writer_create(FILE *out, uint64_t granularity_ns, struct chrome_writer **writer)
+int chrome_writer_create(FILE *out, uint64_t granularity_ns, struct analyzer_opts opts,
+			 struct chrome_writer **out_writer)
 {
-	*writer = calloc(1, sizeof(**writer));
-	if (!*writer)
-		return -ENOMEM;
-	(*writer)->lines.out = out;
-	(*writer)->granularity_ns = granularity_ns;
-	add_words(&(*writer)->lines.held,
-		  "{\"evtap\":\"1\",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
-	return 0;
-}
-
-void chrome_writer_destroy(struct chrome_writer *writer)
-{
-	void *own;
+	struct chrome_writer *writer = *out_writer = calloc(1, sizeof(*writer));
 
 	if (!writer)
-		return;
-	for (size_t at = 0; (own = map_next(&writer->own_heads, &at));)
-		free(own);
-	map_finish(&writer->own_heads);
-	buffer_finish(&writer->heads);
-	buffer_finish(&writer->caps_busy_until);
-	buffer_finish(&writer->text);
-	lines_finish(&writer->lines);
-	free(writer);
-}
-
-struct observer chrome_writer_observer(struct chrome_writer *writer)
-{
-	return (struct observer){
+		return -ENOMEM;
+	writer->lines.out = out;
+	writer->granularity_ns = granularity_ns;
+	writer->from_ns = opts.from_ns;
+	writer->first_ns = TIME_NEVER;
+	add_words(&writer->lines.held,
+		  "{\"evtap\":\"1\",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+	opts.observer = (struct observer){
 		.context = writer,
 		.event = on_event,
 		.span_opened = chrome_on_span_opened,
@@ -248,6 +231,31 @@ struct observer chrome_writer_observer(struct chrome_writer *writer)
 		.cap_collected = on_cap_collected,
 		.pause_changed = on_pause_changed,
 	};
+	return analyzer_create(&opts, &writer->analyzer);
+}
+
+void chrome_writer_destroy(struct chrome_writer *writer)
+{
+	void *own;
+
+	if (!writer)
+		return;
+	analyzer_destroy(writer->analyzer);
+	for (size_t at = 0; (own = map_next(&writer->own_heads, &at));)
+		free(own);
+	map_finish(&writer->own_heads);
+	for (size_t i = 0; i < BUFFER_COUNT(&writer->label_heads, void *); i++)
+		free(BUFFER_ITEMS(&writer->label_heads, void *)[i]);
+	buffer_finish(&writer->label_heads);
+	buffer_finish(&writer->caps_busy_until);
+	buffer_finish(&writer->text);
+	lines_finish(&writer->lines);
+	free(writer);
+}
+
+struct analyzer *chrome_writer_analyzer(const struct chrome_writer *writer)
+{
+	return writer->analyzer;
 }
 
 int chrome_writer_error(const struct chrome_writer *writer)
@@ -255,7 +263,7 @@ int chrome_writer_error(const struct chrome_writer *writer)
 	return writer->lines.error;
 }
 
-int chrome_writer_end(struct chrome_writer *writer, const struct analyzer *analyzer)
+int chrome_writer_end(struct chrome_writer *writer)
 {
 	static const char *const names[GROUPS] = {
 		[GROUP_PROGRAM] = "program",
@@ -265,7 +273,11 @@ int chrome_writer_end(struct chrome_writer *writer, const struct analyzer *analy
 		[GROUP_NATIVE_STATES] = "States of native threads",
 		[GROUP_NO_THREAD] = "Spans of unknown threads",
 	};
+	int err = analyzer_end(writer->analyzer);
+	struct strview program = analyzer_run(writer->analyzer).program;
 
+	if (err)
+		return err;
 	for (enum track_group group = GROUP_HASKELL; group < GROUPS; group++) {
 		if (!(writer->used_groups & 1 << group))
 			continue;
@@ -278,8 +290,7 @@ int chrome_writer_end(struct chrome_writer *writer, const struct analyzer *analy
 	add_words(begin_name(writer,
 			     "{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"ts\":0,\"name\":\"process_name\","
 			     "\"args\":{\"name\":\"",
-			     analyzer->program.size ? analyzer->program
-						    : strview_of(names[GROUP_PROGRAM])),
+			     program.size ? program : strview_of(names[GROUP_PROGRAM])),
 		  "\"}}\n]}\n");
 	buffer_append(&writer->lines.held, text_of(writer).bytes, writer->text.size);
 	lines_flush(&writer->lines);

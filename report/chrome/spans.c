@@ -1,25 +1,25 @@
 /* The spans of a Chrome trace. */
 #include <stdlib.h>
 
-#include "analyzer/spans/sites.h"
 #include "report/chrome/chrome.h"
 #include "report/chrome/state.h"
 
-static void add_place(struct chrome_writer *writer, const struct site *site)
+static void add_place(struct chrome_writer *writer, const struct site_view *site)
 {
 	add_words(&writer->text, "\"loc\":\"");
 	lines_escape(&writer->lines, &writer->text, site->file);
 	add_words(&writer->text, site->line ? phrase(":%u\"", site->line).text : "\"");
 }
 
-static struct strview make_head(struct chrome_writer *writer, const struct label *label,
-				const struct site *site, struct strview detail)
+/* Returns one block to free(), or NULL when memory runs out. */
+static struct strview *make_head(struct chrome_writer *writer, const struct name *label,
+				 const struct site_view *site, struct strview detail)
 {
-	struct buffer *text = begin_name(writer, "\"name\":\"", label->name.text);
+	struct buffer *text = begin_name(writer, "\"name\":\"", label->text);
 	bool has_place = site && site->file.size;
 
 	add_words(text, "\",\"cat\":\"");
-	lines_escape(&writer->lines, text, label->name.category);
+	lines_escape(&writer->lines, text, label->category);
 	add_words(text, "\",");
 	if (has_place) {
 		add_place(writer, site);
@@ -33,30 +33,33 @@ static struct strview make_head(struct chrome_writer *writer, const struct label
 		lines_escape(&writer->lines, text, detail);
 		add_words(text, "\"");
 	}
-	return text_of(writer);
+
+	struct strview made = text_of(writer), *head = malloc(sizeof(*head) + made.size);
+
+	if (head)
+		*head = (struct strview){memcpy(head + 1, made.bytes, made.size), made.size};
+	writer->lines.held.failed |= !head;
+	return head;
 }
 
-static ALWAYS_INLINE struct strview head_of(struct chrome_writer *writer, struct label *label)
+static ALWAYS_INLINE const struct strview *head_of(struct chrome_writer *writer,
+						   const struct name *label)
 {
-	uint32_t size;
+	struct strview **heads = BUFFER_ITEMS(&writer->label_heads, struct strview *);
 
-	if (unlikely(!label->note)) {
-		struct strview head = make_head(writer, label, label->site, (struct strview){0});
-
-		size = head.size;
-		if (!buffer_reserve(&writer->heads, sizeof(size) + size)) {
-			writer->lines.error = -ENOMEM;
-			return head;
-		}
-		buffer_append(&writer->heads, &size, sizeof(size));
-		label->note = writer->heads.size;
-		buffer_append(&writer->heads, head.bytes, size);
-	}
-	memcpy(&size, writer->heads.bytes + label->note - sizeof(size), sizeof(size));
-	return (struct strview){(char *)writer->heads.bytes + label->note, size};
+	if (likely(label->index < BUFFER_COUNT(&writer->label_heads, void *) &&
+		   heads[label->index]))
+		return heads[label->index];
+	heads = buffer_extend_to(&writer->label_heads, (label->index + 1) * sizeof(void *));
+	writer->lines.held.failed |= !heads;
+	if (!heads)
+		return NULL;
+	return heads[label->index] =
+		       make_head(writer, label, analyzer_label_site(writer->analyzer, label),
+				 (struct strview){0});
 }
 
-void chrome_on_span_opened(void *context, const struct analyzer *analyzer, const struct span *span)
+void chrome_on_span_opened(void *context, uint64_t now_ns UNUSED, const struct span_view *span)
 {
 	struct chrome_writer *writer = context;
 	const struct event *event = writer->event;
@@ -64,37 +67,32 @@ void chrome_on_span_opened(void *context, const struct analyzer *analyzer, const
 	if (event->type != EVENT_SPAN_BEGIN && event->type != EVENT_DETAILED_BEGIN)
 		return;
 
-	const struct site *site = sites_get_labelled((struct analyzer *)analyzer, event);
+	const struct site_view *site =
+		analyzer_get_site(writer->analyzer, load_be32(event->payload + 4));
 	struct strview detail =
 		event_text(event, event->type == EVENT_SPAN_BEGIN ? event->size : 16);
 
-	if (likely(site == span->label->site && !detail.size))
+	if (likely(site == analyzer_label_site(writer->analyzer, span->label) && !detail.size))
 		return;
 
-	struct strview head = make_head(writer, span->label, site, detail);
-	struct strview *own = malloc(sizeof(*own) + head.size);
+	struct strview *own = make_head(writer, span->label, site, detail);
 
-	if (own && map_put(&writer->own_heads, (uintptr_t)span, own)) {
-		*own = (struct strview){memcpy(own + 1, head.bytes, head.size), head.size};
-	} else {
+	if (own && !map_put(&writer->own_heads, span->id, own)) {
 		free(own);
 		writer->lines.error = -ENOMEM;
 	}
 }
 
 /* Whether the event that stops it is another thread's. */
-static ALWAYS_INLINE bool changed_threads(const struct event *event, const struct span *span)
+static ALWAYS_INLINE bool changed_threads(const struct event *event,
+					  const struct thread_view *thread)
 {
-	const struct traced_thread *thread = span->thread;
-
 	if (event->type == EVENT_TEXT)
 		return !thread->native || thread->id != load_be32(event->payload);
 	if (event->type != EVENT_USER_MESSAGE)
 		return false;
-	return thread->unknown_thread
-		       ? container_of(thread, struct cap, unknown_thread)->number != event->cap
-		       : thread->native || thread->state != THREAD_RUNNING ||
-				 thread->cap->number != event->cap;
+	return thread->cap != event->cap ||
+	       (!thread->is_unknown && (thread->native || thread->state != THREAD_RUNNING));
 }
 
 /* Adds to "args", and closes it. */
@@ -127,45 +125,46 @@ static void put_async(struct chrome_writer *writer, char phase, struct track tra
  * that are open at the end. But of two that start together, some viewers take the first that is
  * written for the outer one.
  */
-static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct analyzer *analyzer,
-				const struct span *span, enum span_end end)
+static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct span_view *span,
+				enum span_end end)
 {
-	uint64_t first_ns = max_u64(analyzer->opts.from_ns, analyzer->start_ns);
-
-	if (span->below && span->start_ns <= max_u64(span->below->start_ns, first_ns))
+	if (span->outer_start_ns != TIME_NEVER &&
+	    span->start_ns <= max_u64(span->outer_start_ns, writer->first_ns))
 		return false;
 	return end == SPAN_END_STILL_OPEN ||
-	       (span == span->thread->top && !changed_threads(writer->event, span));
+	       (span->is_innermost && !changed_threads(writer->event, &span->thread));
 }
 
 /* One that does not nest becomes an async pair, for which a viewer finds a lane. */
-void chrome_on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+void chrome_on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 			  enum span_end end)
 {
 	struct chrome_writer *writer = context;
 	struct strview *own =
-		writer->own_heads.count ? map_get(&writer->own_heads, (uintptr_t)span) : NULL;
+		writer->own_heads.count ? map_get(&writer->own_heads, span->id) : NULL;
 	uint64_t start_ns = span->start_ns;
 
-	if (clip(writer, analyzer, &start_ns)) {
-		struct track track = track_of(writer, span->thread, false);
-		struct strview head = own ? *own : head_of(writer, span->label);
-		uint64_t subscript =
-			&span->label->name == analyzer->labels.overflow ? 0 : span->subscript;
+	if (clip(writer, now_ns, &start_ns)) {
+		struct track track = track_of(writer, &span->thread, false);
+		const struct strview *kept = own ? own : head_of(writer, span->label);
+		struct strview head = kept ? *kept : strview_of("");
+		bool is_hash =
+			span->subscript && span->label == analyzer_folded_label(writer->analyzer);
+		uint64_t subscript = is_hash ? 0 : span->subscript;
 		char *at;
 
-		if (!nests(writer, analyzer, span, end)) {
+		if (!nests(writer, span, end)) {
 			writer->async_count++;
 			put_async(writer, 'b', track, start_ns, head, subscript, SPAN_END_STOPPED);
-			put_async(writer, 'e', track, analyzer->now_ns, head, 0, end);
+			put_async(writer, 'e', track, now_ns, head, 0, end);
 		} else if ((at = line_begin(&writer->lines, 'X', track, start_ns, head.size))) {
-			at = put_microseconds(PUT(at, "\"dur\":"), analyzer->now_ns - start_ns);
+			at = put_microseconds(PUT(at, "\"dur\":"), now_ns - start_ns);
 			line_end(&writer->lines,
 				 put_args(put_strview(PUT(at, ","), head), subscript, end));
 		}
 	}
 	if (own) {
-		map_remove(&writer->own_heads, (uintptr_t)span);
+		map_remove(&writer->own_heads, span->id);
 		free(own);
 	}
 }

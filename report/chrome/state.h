@@ -1,7 +1,9 @@
 /* What the parts of the Chrome trace's writer share: its tracks, and a text in the making. */
 #pragma once
 
-#include "analyzer/threads/waits.h"
+#include <errno.h>
+
+#include "analyzer/analyzer.h"
 #include "report/chrome/lines.h"
 #include "report/text/describe.h"
 
@@ -22,16 +24,17 @@ enum track_group {
 
 struct chrome_writer {
 	struct chrome_lines lines;
-	uint64_t granularity_ns;
+	struct analyzer *analyzer;
+	uint64_t granularity_ns, from_ns;
+	uint64_t first_ns;         /* of the trace; TIME_NEVER until the first event */
 	const struct event *event; /* that the analyzer is taking */
 	unsigned used_groups;
 	bool has_pauses;
 	uint64_t async_count;
 
 	/* A span's head is its members up to the inside of "args". */
-	struct buffer heads; /* each a u32 length, then the bytes. A label's note is past the u32 */
-	struct map
-		own_heads; /* by span, a struct strview: of those that differ from their label's */
+	struct buffer label_heads; /* of struct strview *, by the label's index; NULL until used */
+	struct map own_heads;      /* the same by span id, where it differs from the label's */
 	struct buffer caps_busy_until; /* of uint64_t, by number plus 1; 0 while it has no track */
 	struct buffer text;
 };
@@ -88,35 +91,31 @@ static inline enum track_group group_of(bool native, bool of_states)
 
 /* A thread's note has a bit for each group in which it has been named. */
 static ALWAYS_INLINE struct track track_of(struct chrome_writer *writer,
-					   const struct traced_thread *thread, bool of_states)
+					   const struct thread_view *thread, bool of_states)
 {
 	struct track track = {group_of(thread->native, of_states), thread->id};
 
-	if (unlikely(thread->unknown_thread))
-		track = (struct track){
-			GROUP_NO_THREAD,
-			CAP_TRACKS + container_of(thread, struct cap, unknown_thread)->number};
-	if (likely(thread->note & 1 << track.group))
+	if (unlikely(thread->is_unknown))
+		track = (struct track){GROUP_NO_THREAD, CAP_TRACKS + thread->cap};
+	if (likely(*thread->note & 1 << track.group))
 		return track;
-	((struct traced_thread *)thread)->note |= 1 << track.group;
+	*thread->note |= 1 << track.group;
 	name_track(writer, track,
-		   thread->unknown_thread
-			   ? strview_of(phrase("capability %u", track.id - CAP_TRACKS).text)
-		   : thread->name ? thread->name->text
-				  : strview_of("thread"));
+		   thread->is_unknown   ? strview_of(phrase("capability %u", thread->cap).text)
+		   : thread->label.size ? thread->label
+					: strview_of("thread"));
 	return track;
 }
 
-/* Moves the start up to that of the stretch. False if what ends now is not to be written. */
-static ALWAYS_INLINE bool clip(const struct chrome_writer *writer, const struct analyzer *analyzer,
+/* Moves the start up to that of the trace. False if what ends now is not to be written. */
+static ALWAYS_INLINE bool clip(const struct chrome_writer *writer, uint64_t now_ns,
 			       uint64_t *start_ns)
 {
-	*start_ns = max_u64(*start_ns, max_u64(analyzer->opts.from_ns, analyzer->start_ns));
-	return analyzer->now_ns >= *start_ns &&
-	       analyzer->now_ns - *start_ns >= writer->granularity_ns;
+	*start_ns = max_u64(*start_ns, writer->first_ns);
+	return now_ns >= *start_ns && now_ns - *start_ns >= writer->granularity_ns;
 }
 
-/* The observer's calls for spans, in chrome_spans.c. */
-void chrome_on_span_opened(void *context, const struct analyzer *analyzer, const struct span *span);
-void chrome_on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+/* The observer's calls for spans, in spans.c. */
+void chrome_on_span_opened(void *context, uint64_t now_ns, const struct span_view *span);
+void chrome_on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 			  enum span_end end);

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "analyzer/heap/decoder.h"
-
 /* docs/html-heap.md states these. */
 #define NODES_KEPT 250000
 #define NODES_SHOWN 6000

@@ -5,69 +5,79 @@
 		const struct observers *observers = context;                                       \
 		for (unsigned rest = observers->set; rest; rest &= rest - 1) {                     \
 			const struct observer *one = &observers->all[__builtin_ctz(rest)];         \
-			one->function(one->context, analyzer, __VA_ARGS__);                        \
+			one->function(one->context, now_ns, __VA_ARGS__);                          \
 		}                                                                                  \
 	} while (0)
 
 #define TELL_ALL(function, ...) TELL(function, function, __VA_ARGS__)
 
-static void event(void *context, const struct analyzer *analyzer, const struct event *next)
+static void event(void *context, uint64_t now_ns, const struct event *next)
 {
 	TELL(event[min_u64(next->type, OBSERVED_TYPES - 1)], event, next);
 }
 
-static void span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+static void span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 		       enum span_end end)
 {
 	TELL_ALL(span_ended, span, end);
 }
 
-static void thread_changing(void *context, const struct analyzer *analyzer,
-			    const struct traced_thread *thread, enum thread_state next)
+static void thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
+			    enum thread_state next)
 {
 	TELL_ALL(thread_changing, thread, next);
 }
 
-static void thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id,
-			    bool native, struct strview label)
+static void thread_labelled(void *context, uint64_t now_ns, uint32_t id, bool native,
+			    struct strview label)
 {
 	TELL_ALL(thread_labelled, id, native, label);
 }
 
-static void cap_collected(void *context, const struct analyzer *analyzer, const struct cap *cap)
+static void pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
-	TELL_ALL(cap_collected, cap);
+	TELL_ALL(pause_changed, pause);
 }
 
-static void pause_changed(void *context, const struct analyzer *analyzer, bool paused)
+static void pause_completed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
-	TELL_ALL(pause_changed, paused);
+	TELL_ALL(pause_completed, pause);
 }
 
-void observers_add(struct observers *observers, const struct observer *observer,
-		   const struct page_part *part, const struct page_opts *opts)
+static void gc_phase_ended(void *context, uint64_t now_ns, uint16_t cap, enum gc_phase phase,
+			   uint64_t start_ns)
+{
+	TELL_ALL(gc_phase_ended, cap, phase, start_ns);
+}
+
+static void sparks_counted(void *context, uint64_t now_ns, const struct spark_view *sparks)
+{
+	TELL_ALL(sparks_counted, sparks);
+}
+
+static void heap_sampled(void *context, uint64_t now_ns, const struct heap_sample *sample)
+{
+	TELL_ALL(heap_sampled, sample);
+}
+
+#define ADD_TO_SET(function) observers->function |= observer->function ? bit : 0;
+
+void observers_add(struct observers *observers, const struct page_part *part, void *state,
+		   const struct page_opts *opts)
 {
 	uint16_t bit = 1 << observers->count;
+	struct observer *observer = &observers->all[observers->count++];
 
-	observers->all[observers->count++] = *observer;
+	*observer = part->observer;
+	observer->context = state;
 	for (uint16_t type = 0; observer->event && type < OBSERVED_TYPES; type++)
 		observers->event[type] |= !part->wants || part->wants(opts, type) ? bit : 0;
-	observers->span_ended |= observer->span_ended ? bit : 0;
-	observers->thread_changing |= observer->thread_changing ? bit : 0;
-	observers->thread_labelled |= observer->thread_labelled ? bit : 0;
-	observers->cap_collected |= observer->cap_collected ? bit : 0;
-	observers->pause_changed |= observer->pause_changed ? bit : 0;
+	FOR_EACH_PART_CALL(ADD_TO_SET)
 }
+
+#define JOIN(function) .function = (function),
 
 struct observer observers_join(struct observers *observers)
 {
-	return (struct observer){
-		.context = observers,
-		.event = event,
-		.span_ended = span_ended,
-		.thread_changing = thread_changing,
-		.thread_labelled = thread_labelled,
-		.cap_collected = cap_collected,
-		.pause_changed = pause_changed,
-	};
+	return (struct observer){observers, event, FOR_EACH_PART_CALL(JOIN)};
 }

@@ -19,7 +19,6 @@ engine_sources += files(
   'timeline/bucket_grid.c',
   'timeline/detail.c',
   'timeline/points.c',
-  'timeline/timeline.c',
   'timeline/tracks.c',
   'timeline/watch.c',
   'timeline/write.c',

@@ -1,7 +1,6 @@
 /* The non-moving collector: its phases, and its census of each size of block. */
 #include <stdlib.h>
 
-#include "analyzer/state.h"
 #include "report/html/cells.h"
 #include "report/html/part.h"
 
@@ -21,6 +20,7 @@ struct segment_census {
 };
 
 struct nonmoving {
+	uint64_t from_ns;
 	uint64_t begun_ns[PHASES]; /* plus 1; 0 when it is not under way */
 	struct cells phases[PHASES];
 	struct allocator {
@@ -52,20 +52,19 @@ static const struct cell_type phase_type = {sizeof(struct phase), 2048, join_pha
 static const struct cell_type census_type = {sizeof(struct segment_census), 512, keep_later};
 
 /* Some versions of GHC tell of each sync's start twice, and of its end. */
-static void begin_phase(struct nonmoving *nonmoving, const struct analyzer *analyzer, size_t phase)
+static void begin_phase(struct nonmoving *nonmoving, uint64_t now_ns, size_t phase)
 {
 	if (!nonmoving->begun_ns[phase])
-		nonmoving->begun_ns[phase] = analyzer->now_ns + 1;
+		nonmoving->begun_ns[phase] = now_ns + 1;
 }
 
-static void end_phase(struct nonmoving *nonmoving, const struct analyzer *analyzer, size_t phase,
-		      uint32_t marked)
+static void end_phase(struct nonmoving *nonmoving, uint64_t now_ns, size_t phase, uint32_t marked)
 {
-	uint64_t start_ns = nonmoving->begun_ns[phase] - 1, ns = analyzer->now_ns - start_ns;
+	uint64_t start_ns = nonmoving->begun_ns[phase] - 1, ns = now_ns - start_ns;
 
-	if (nonmoving->begun_ns[phase] && analyzer->now_ns >= analyzer->opts.from_ns)
+	if (nonmoving->begun_ns[phase] && now_ns >= nonmoving->from_ns)
 		cells_add(&nonmoving->phases[phase], &phase_type,
-			  &(struct phase){start_ns, analyzer->now_ns, 1, ns, ns, marked});
+			  &(struct phase){start_ns, now_ns, 1, ns, ns, marked});
 	nonmoving->begun_ns[phase] = 0;
 }
 
@@ -101,7 +100,7 @@ static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 	       type == EVENT_LOST;
 }
 
-static void on_event(void *context, const struct analyzer *analyzer, const struct event *event)
+static void on_event(void *context, uint64_t now_ns, const struct event *event)
 {
 	struct nonmoving *nonmoving = context;
 	size_t step = event->type - EVENT_CONC_MARK_BEGIN;
@@ -109,25 +108,22 @@ static void on_event(void *context, const struct analyzer *analyzer, const struc
 	if (event->type == EVENT_LOST)
 		memset(nonmoving->begun_ns, 0, sizeof(nonmoving->begun_ns));
 	else if (step / 2 < PHASES && step % 2 == 0)
-		begin_phase(nonmoving, analyzer, step / 2);
+		begin_phase(nonmoving, now_ns, step / 2);
 	else if (step / 2 < PHASES)
-		end_phase(nonmoving, analyzer, step / 2,
+		end_phase(nonmoving, now_ns, step / 2,
 			  event->size >= 4 ? load_be32(event->payload) : 0);
-	else if (analyzer->now_ns < analyzer->opts.from_ns)
+	else if (now_ns < nonmoving->from_ns)
 		return;
 	else if (event->type == EVENT_NONMOVING_CENSUS && event->size > CENSUS_COUNTS_SIZE)
-		on_census(nonmoving, analyzer->now_ns, event);
+		on_census(nonmoving, now_ns, event);
 	else if (event->type == EVENT_NONMOVING_PRUNED && event->size >= 8)
-		add_census(&nonmoving->prunings, analyzer->now_ns, event->payload, 2);
+		add_census(&nonmoving->prunings, now_ns, event->payload, 2);
 }
 
-static int nonmoving_create(const struct page_opts *opts UNUSED,
-			    struct analyzer_opts *analysis UNUSED, struct observer *observer,
-			    void **state)
+static void nonmoving_init(void *state, const struct page_opts *opts,
+			   struct analyzer *analyzer UNUSED)
 {
-	*state = calloc(1, sizeof(struct nonmoving));
-	*observer = (struct observer){*state, on_event};
-	return *state ? 0 : -ENOMEM;
+	((struct nonmoving *)state)->from_ns = opts->from_ns;
 }
 
 static int put_phases(struct json *json, const struct cells *cells)
@@ -183,7 +179,7 @@ static int nonmoving_write(void *state, const struct page_opts *opts UNUSED,
 	return err;
 }
 
-static void nonmoving_destroy(void *state)
+static void nonmoving_finish(void *state)
 {
 	struct nonmoving *nonmoving = state;
 
@@ -192,8 +188,14 @@ static void nonmoving_destroy(void *state)
 	for (size_t i = 0; i < BLOCK_SIZES_MAX; i++)
 		buffer_finish(&nonmoving->allocators[i].censuses.items);
 	buffer_finish(&nonmoving->prunings.items);
-	free(nonmoving);
 }
 
-const struct page_part nonmoving_part = {"nonmoving", nonmoving_create, nonmoving_write,
-					 nonmoving_destroy, wants};
+const struct page_part nonmoving_part = {
+	.name = "nonmoving",
+	.state_size = sizeof(struct nonmoving),
+	.init = nonmoving_init,
+	.finish = nonmoving_finish,
+	.observer = {.event = on_event},
+	.wants = wants,
+	.write = nonmoving_write,
+};

@@ -39,21 +39,21 @@ int page_create(const struct page_opts *opts, struct page **out)
 		.from_ns = opts->from_ns,
 		.to_ns = opts->to_ns,
 	};
-	int err = 0;
 
 	if (!page)
 		return -ENOMEM;
 	page->opts = *opts;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
-		struct observer observer = {0};
-
-		if (parts[i]->create)
-			err = parts[i]->create(&page->opts, &analysis, &observer, &page->states[i]);
-		observers_add(&page->observers, &observer, parts[i], &page->opts);
-	}
 	analysis.observer = observers_join(&page->observers);
-	if (!err)
-		err = analyzer_create(&analysis, &page->analyzer);
+
+	int err = analyzer_create(&analysis, &page->analyzer);
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
+		if (parts[i]->state_size && !(page->states[i] = calloc(1, parts[i]->state_size)))
+			err = -ENOMEM;
+		else if (parts[i]->init)
+			parts[i]->init(page->states[i], &page->opts, page->analyzer);
+		observers_add(&page->observers, parts[i], page->states[i], &page->opts);
+	}
 	if (err)
 		page_destroy(page);
 	else
@@ -68,7 +68,8 @@ void page_destroy(struct page *page)
 	analyzer_destroy(page->analyzer);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (page->states[i])
-			parts[i]->destroy(page->states[i]);
+			parts[i]->finish(page->states[i]);
+		free(page->states[i]);
 	}
 	free(page->snapshot);
 	free(page);

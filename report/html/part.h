@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <errno.h>
+
 #include "analyzer/analyzer.h"
 #include "report/html/page.h"
 #include "report/json/writer.h"
@@ -10,19 +12,18 @@
 struct page_part {
 	const char *name;
 
-	/* Sets `observer`, which is its own and zeroed, and whatever else it needs in `analysis`.
-	 */
-	int (*create)(const struct page_opts *opts, struct analyzer_opts *analysis,
-		      struct observer *observer, void **state);
+	/* A part with state gets so many zeroed bytes, which are also its observer's context. */
+	size_t state_size;
+	void (*init)(void *state, const struct page_opts *opts, struct analyzer *analyzer);
+	void (*finish)(void *state);
+
+	struct observer observer;
+	/* Which types of event its observer gets; without this, all. */
+	bool (*wants)(const struct page_opts *opts, uint16_t type);
 
 	/* Writes the members of its JSON object. json->snapshot covers the whole, with buckets. */
 	int (*write)(void *state, const struct page_opts *opts, struct analyzer *analyzer,
 		     struct json *json);
-
-	void (*destroy)(void *state); /* also after `create` has failed */
-
-	/* Which types of event its observer is told of; without this, all. */
-	bool (*wants)(const struct page_opts *opts, uint16_t type);
 };
 
 /* NAME_part is defined in NAME.c, or in the folder NAME. */

@@ -4,11 +4,9 @@
  */
 #include <stdlib.h>
 
-#include "analyzer/gc/gc.h"
 #include "report/html/part.h"
+#include "snapshot/histogram.h"
 
-#define COUNTERS 6
-#define POOL_AT 48 /* in EVENT_SPARK_COUNTERS */
 #define CAPS_MAX 256
 #define COARSE_CELLS 96
 #define FINE_CELLS 2048
@@ -16,7 +14,7 @@
 
 struct spark_series {
 	uint64_t cell_ns, due_ns, sampled_ns, packed_ns;
-	uint64_t rises[COUNTERS];
+	uint64_t rises[SPARK_COUNTERS];
 	struct histogram pool;
 	uint64_t samples, least, most;
 	struct buffer packed;
@@ -29,6 +27,7 @@ struct spark_track {
 
 struct sparks {
 	const struct page_opts *opts;
+	const struct analyzer *analyzer;
 	uint64_t quiet_until_ns;
 	struct buffer tracks; /* all, then each capability; empty until there is a spark */
 };
@@ -38,7 +37,7 @@ static void end_cell(struct spark_series *series)
 	if (!series->samples)
 		return;
 	packed_add(&series->packed, series->sampled_ns - series->packed_ns);
-	packed_add_all(&series->packed, series->rises, COUNTERS);
+	packed_add_all(&series->packed, series->rises, SPARK_COUNTERS);
 	packed_add(&series->packed, series->least);
 	for (unsigned quarter = 1; quarter <= 4; quarter++)
 		packed_add(
@@ -57,7 +56,7 @@ static void add_sample(struct spark_series *series, uint64_t now_ns, const uint6
 		end_cell(series);
 		series->due_ns = now_ns - now_ns % series->cell_ns + series->cell_ns;
 	}
-	for (size_t i = 0; i < COUNTERS; i++)
+	for (size_t i = 0; i < SPARK_COUNTERS; i++)
 		series->rises[i] += rises[i];
 	series->sampled_ns = now_ns;
 	series->least = series->samples ? min_u64(series->least, pool) : pool;
@@ -81,56 +80,42 @@ static void add_to_track(const struct sparks *sparks, struct spark_track *track,
 	}
 }
 
-static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
-{
-	return type == EVENT_SPARK_COUNTERS;
-}
-
-static void on_counters(void *context, const struct analyzer *analyzer, const struct event *event)
+static void on_counted(void *context, uint64_t now_ns, const struct spark_view *view)
 {
 	struct sparks *sparks = context;
-	uint64_t rises[COUNTERS];
+	uint64_t any = view->pool;
 
-	if (event->cap >= CAPS_MAX || event->size < POOL_AT + 8)
+	if (view->cap >= CAPS_MAX)
 		return;
-
-	uint64_t pool = load_be64(event->payload + POOL_AT), any = pool;
-
-	for (size_t i = 0; i < COUNTERS; i++)
-		any |= rises[i] = gc_spark_rise(analyzer, event, i);
+	for (size_t i = 0; i < SPARK_COUNTERS; i++)
+		any |= view->rises[i];
 	if (!any && !sparks->tracks.size) {
-		sparks->quiet_until_ns = analyzer->now_ns;
+		sparks->quiet_until_ns = now_ns;
 		return;
 	}
 
-	struct spark_track *all =
-		buffer_extend_to(&sparks->tracks, (event->cap + 2) * sizeof(*all));
+	struct spark_track *all = buffer_extend_to(&sparks->tracks, (view->cap + 2) * sizeof(*all));
 
 	if (!all)
 		return;
 
-	struct spark_track *own = all + 1 + event->cap;
+	struct spark_track *own = all + 1 + view->cap;
 
-	all->pool += pool - own->pool;
-	own->pool = pool;
-	if (analyzer->now_ns < analyzer->opts.from_ns)
+	all->pool += view->pool - own->pool;
+	own->pool = view->pool;
+	if (now_ns < sparks->opts->from_ns)
 		return;
-	add_to_track(sparks, all, FINE_CELLS, analyzer->now_ns, rises);
-	add_to_track(sparks, own,
-		     FINE_CELLS_OF_ALL_CAPS / max_u64(min_u64(caps_slots(analyzer), CAPS_MAX), 4),
-		     analyzer->now_ns, rises);
+	add_to_track(sparks, all, FINE_CELLS, now_ns, view->rises);
+	add_to_track(
+		sparks, own,
+		FINE_CELLS_OF_ALL_CAPS /
+			max_u64(min_u64(analyzer_cap_limit(sparks->analyzer) + 1, CAPS_MAX), 4),
+		now_ns, view->rises);
 }
 
-static int sparks_create(const struct page_opts *opts, struct analyzer_opts *analysis UNUSED,
-			 struct observer *observer, void **state)
+static void sparks_init(void *state, const struct page_opts *opts, struct analyzer *analyzer)
 {
-	struct sparks *sparks = *state = calloc(1, sizeof(*sparks));
-
-	if (!sparks)
-		return -ENOMEM;
-	sparks->opts = opts;
-	*observer = (struct observer){sparks, on_counters};
-	return 0;
+	*(struct sparks *)state = (struct sparks){opts, analyzer};
 }
 
 static int sparks_write(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED,
@@ -158,7 +143,7 @@ static int sparks_write(void *state, const struct page_opts *opts, struct analyz
 	return failed ? -ENOMEM : 0;
 }
 
-static void sparks_destroy(void *state)
+static void sparks_finish(void *state)
 {
 	struct sparks *sparks = state;
 
@@ -171,7 +156,13 @@ static void sparks_destroy(void *state)
 		}
 	}
 	buffer_finish(&sparks->tracks);
-	free(sparks);
 }
 
-const struct page_part sparks_part = {"sparks", sparks_create, sparks_write, sparks_destroy, wants};
+const struct page_part sparks_part = {
+	.name = "sparks",
+	.state_size = sizeof(struct sparks),
+	.init = sparks_init,
+	.finish = sparks_finish,
+	.observer = {.sparks_counted = on_counted},
+	.write = sparks_write,
+};

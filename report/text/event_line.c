@@ -1,7 +1,6 @@
 #include "report/text/event_line.h"
 
-#include "analyzer/spans/sites.h"
-#include "analyzer/state.h"
+#include "analyzer/observer.h"
 #include "base/text.h"
 #include "report/text/event_wording.h"
 
@@ -208,7 +207,7 @@ static char *put_census(char *out, const struct event *event)
 
 static char *put_site(char *out, uint32_t number, const struct analyzer *analyzer)
 {
-	const struct site *site = analyzer ? sites_find(analyzer, number) : NULL;
+	const struct site_view *site = analyzer ? analyzer_find_site(analyzer, number) : NULL;
 
 	if (!site)
 		return PUT(put_number(PUT(out, "(site "), number), ")");

@@ -51,22 +51,22 @@ static int compare_names(const void *left, const void *right)
 
 int activity_rank_labels(struct activity *activity)
 {
-	const struct buffer *names = &activity->labels->by_index;
-	size_t count = names_count(activity->labels);
-	struct buffer copy = {0};
+	size_t count = analyzer_label_count(activity->analyzer);
 
 	if (BUFFER_COUNT(&activity->ranks, uint32_t) == count)
 		return 0;
 
 	uint32_t *ranks = buffer_extend_to(&activity->ranks, count * sizeof(*ranks));
-	const struct name **sorted = ranks ? buffer_append(&copy, names->bytes, names->size) : NULL;
+	const struct name **sorted = ranks ? calloc(count, sizeof(void *)) : NULL;
 
 	if (!sorted)
 		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = analyzer_label(activity->analyzer, i);
 	qsort((void *)sorted, count, sizeof(void *), compare_names);
 	for (size_t i = 0; i < count; i++)
 		ranks[sorted[i]->index] = i;
-	buffer_finish(&copy);
+	free((void *)sorted);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* What went on in one stretch of a log: a row for each key, over equal buckets of time. */
 #pragma once
 
+#include "analyzer/observer.h"
 #include "base/spool.h"
 #include "report/timed/row.h"
 
@@ -10,8 +11,8 @@ struct activity {
 	uint32_t bucket_count; /* 1 if no buckets were asked for */
 	uint64_t *edges;       /* at each bucket's start, a clock that stands still during GC */
 	struct spool rows;     /* by series, then by id as a signed number */
-	const struct names *labels;
-	struct buffer ranks; /* of uint32_t: each label's place in the order of names */
+	const struct analyzer *analyzer; /* has the labels */
+	struct buffer ranks;             /* of uint32_t: each label's place in the order of names */
 };
 
 /* Nanoseconds by bucket. Only those from `first` up to `end` have been touched. */
@@ -38,7 +39,7 @@ static inline uint64_t activity_bucket_ns(const struct activity *activity, uint3
 
 static inline struct strview activity_label(const struct activity *activity, uint32_t series)
 {
-	return names_at(activity->labels, series - SERIES_LABELS)->text;
+	return analyzer_label(activity->analyzer, series - SERIES_LABELS)->text;
 }
 
 /* In the order of names: GC, the labels, the time that they leave uncovered, the threads. */
@@ -46,7 +47,7 @@ static inline uint64_t activity_rank(const struct activity *activity, uint32_t s
 {
 	if (series >= SERIES_LABELS)
 		return 1 + BUFFER_ITEMS(&activity->ranks, uint32_t)[series - SERIES_LABELS];
-	return series == SERIES_GC ? 0 : names_count(activity->labels) + series;
+	return series == SERIES_GC ? 0 : BUFFER_COUNT(&activity->ranks, uint32_t) + series;
 }
 
 /* Brings the ranks up to date. Returns 0 or -ENOMEM. */

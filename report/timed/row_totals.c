@@ -204,19 +204,16 @@ void row_totals_settle(struct row_totals *totals, struct key_total *account, uin
 	account->since_clock = clock;
 }
 
-void row_totals_pause(struct row_totals *totals, uint64_t now_ns, bool paused)
+void row_totals_pause(struct row_totals *totals, uint64_t now_ns, const struct pause_view *pause)
 {
 	struct key_total *account = row_totals_key(totals, SERIES_GC, 0);
 
 	pass_edges(totals, now_ns);
-	if (paused) {
+	if (pause->end_ns == TIME_NEVER)
 		row_totals_open(totals, account, now_ns, false);
-		totals->pause_start_ns = now_ns;
-	} else {
+	else
 		row_totals_close(totals, account, now_ns);
-		totals->stopped_ns += now_ns - totals->pause_start_ns;
-	}
-	totals->paused = paused;
+	totals->pause = *pause;
 }
 
 void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end_ns,

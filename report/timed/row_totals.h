@@ -30,8 +30,7 @@ struct row_totals {
 	size_t count, limit;
 	uint32_t *slots; /* 4 * limit of them: an account's place plus 1, or 0 */
 
-	bool paused;
-	uint64_t pause_start_ns, stopped_ns;
+	struct pause_view pause; /* the latest; zeroed before the first */
 
 	bool recording, clips;
 	uint32_t edge_count;                 /* how many of the activity's edges have passed */
@@ -56,14 +55,13 @@ int row_totals_end(struct row_totals *totals, uint64_t now_ns);
 
 /* These take times that never fall. Settling charges an open account with its time up to now. */
 void row_totals_settle(struct row_totals *totals, struct key_total *account, uint64_t now_ns);
-void row_totals_pause(struct row_totals *totals, uint64_t now_ns, bool paused);
+void row_totals_pause(struct row_totals *totals, uint64_t now_ns, const struct pause_view *pause);
 
 /* For any time since the last pause began or ended. */
 static ALWAYS_INLINE uint64_t row_totals_clock(const struct row_totals *totals, uint64_t time_ns,
 					       bool skips_gc)
 {
-	return skips_gc ? (totals->paused ? totals->pause_start_ns : time_ns) - totals->stopped_ns
-			: time_ns;
+	return skips_gc ? pause_clock_ns(&totals->pause, time_ns) : time_ns;
 }
 
 static ALWAYS_INLINE void row_totals_open(struct row_totals *totals, struct key_total *account,

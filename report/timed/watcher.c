@@ -1,10 +1,11 @@
 #include "report/timed/watcher.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-#include "analyzer/gc/gc.h"
-#include "analyzer/threads/threads.h"
 #include "report/timed/row_totals.h"
+
+#define LABEL_HINTS 4096
 
 /* What a living thread brings into each window. */
 struct thread_info {
@@ -23,6 +24,7 @@ struct watcher {
 	uint64_t window_subscript;
 	struct map thread_infos; /* by thread */
 	struct buffer label;
+	uint32_t label_hints[LABEL_HINTS]; /* for row_totals_key_near(), by a label's index */
 };
 
 static void add_thread_part(struct watcher *watcher, uint32_t id, uint32_t flags,
@@ -52,42 +54,43 @@ static void begin(struct watcher *watcher, uint64_t start_ns)
 
 static void end(struct watcher *watcher)
 {
-	const struct analyzer *analyzer = watcher->findings.analyzer;
+	const uint64_t now_ns = analyzer_now_ns(watcher->findings.analyzer);
 	const struct watcher_opts *opts = &watcher->opts;
-	int result = opts->take ? row_totals_end(&watcher->totals, analyzer->now_ns) : 0;
+	int result = opts->take ? row_totals_end(&watcher->totals, now_ns) : 0;
 
-	if (watcher->result || (opts->window && analyzer->now_ns < opts->from_ns))
+	if (watcher->result || (opts->window && now_ns < opts->from_ns))
 		return;
-	if (!buffer_append(&watcher->findings.ends, &analyzer->now_ns, sizeof(uint64_t)))
+	if (!buffer_append(&watcher->findings.ends, &now_ns, sizeof(uint64_t)))
 		result = -ENOMEM;
 	if (!result && opts->take)
-		result = opts->take(opts->context, analyzer, &watcher->totals.activity);
+		result = opts->take(opts->context, &watcher->totals.activity);
 	watcher->result = result;
 }
 
-static NOINLINE void note_unmatched(struct unmatched *unmatched, const struct label *label)
+static NOINLINE void note_unmatched(struct unmatched *unmatched, const struct name *label)
 {
 	unmatched->count++;
 	for (size_t i = 0; i < UNMATCHED_NAMED; i++) {
-		if (!unmatched->named[i].label || unmatched->named[i].label == &label->name) {
-			unmatched->named[i].label = &label->name;
+		if (!unmatched->named[i].label || unmatched->named[i].label == label) {
+			unmatched->named[i].label = label;
 			unmatched->named[i].count++;
 			return;
 		}
 	}
 }
 
-static ALWAYS_INLINE bool is_window(const struct watcher *watcher, const struct span *span)
+static ALWAYS_INLINE bool is_window(const struct watcher *watcher, const struct span_view *span)
 {
 	return unlikely(watcher->opts.window) && span->subscript == watcher->window_subscript &&
-	       strview_equals(span->label->name.text, watcher->window);
+	       strview_equals(span->label->text, watcher->window);
 }
 
-static ALWAYS_INLINE struct key_total *span_total(struct watcher *watcher, const struct span *span)
+static ALWAYS_INLINE struct key_total *span_total(struct watcher *watcher,
+						  const struct span_view *span)
 {
-	return row_totals_key_near(&watcher->totals, SERIES_LABELS + span->label->name.index,
+	return row_totals_key_near(&watcher->totals, SERIES_LABELS + span->label->index,
 				   watcher->opts.by_label ? 0 : span->subscript,
-				   &span->label->note);
+				   &watcher->label_hints[span->label->index % LABEL_HINTS]);
 }
 
 static struct key_total *uncovered(struct watcher *watcher)
@@ -95,29 +98,28 @@ static struct key_total *uncovered(struct watcher *watcher)
 	return row_totals_key(&watcher->totals, SERIES_UNCOVERED, 0);
 }
 
-static void on_span_opened(void *context, const struct analyzer *analyzer, const struct span *span)
+static void on_span_opened(void *context, uint64_t now_ns, const struct span_view *span)
 {
 	struct watcher *watcher = context;
 
 	if (is_window(watcher, span)) {
 		if (!watcher->window_depth++)
-			begin(watcher, analyzer->now_ns);
+			begin(watcher, now_ns);
 		return;
 	}
 	if (unlikely(watcher->opts.wants_uncovered) && !watcher->open_spans++)
-		row_totals_close(&watcher->totals, uncovered(watcher), analyzer->now_ns);
-	row_totals_open(&watcher->totals, span_total(watcher, span), analyzer->now_ns,
-			!span->thread->native);
+		row_totals_close(&watcher->totals, uncovered(watcher), now_ns);
+	row_totals_open(&watcher->totals, span_total(watcher, span), now_ns, !span->thread.native);
 }
 
-static void on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+static void on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 			  enum span_end how)
 {
 	struct watcher *watcher = context;
 	struct watch_results *findings = &watcher->findings;
 
-	if (unlikely(how != SPAN_END_STOPPED) && !analyzer->done &&
-	    analyzer->now_ns >= watcher->opts.from_ns)
+	if (unlikely(how != SPAN_END_STOPPED) && !analyzer_is_done(watcher->findings.analyzer) &&
+	    now_ns >= watcher->opts.from_ns)
 		note_unmatched(how == SPAN_END_ABANDONED ? &findings->abandoned_spans
 							 : &findings->open_spans,
 			       span->label);
@@ -128,18 +130,17 @@ static void on_span_ended(void *context, const struct analyzer *analyzer, const 
 			end(watcher);
 		return;
 	}
-	row_totals_close(&watcher->totals, span_total(watcher, span), analyzer->now_ns);
+	row_totals_close(&watcher->totals, span_total(watcher, span), now_ns);
 	if (unlikely(watcher->opts.wants_uncovered) && !--watcher->open_spans)
-		row_totals_open(&watcher->totals, uncovered(watcher), analyzer->now_ns, true);
+		row_totals_open(&watcher->totals, uncovered(watcher), now_ns, true);
 }
 
-static void on_stop_unmatched(void *context, const struct analyzer *analyzer,
-			      UNUSED const struct traced_thread *thread, const struct span_key *key)
+static void on_stop_unmatched(void *context, uint64_t now_ns, const struct span_view *span)
 {
 	struct watcher *watcher = context;
 
-	if (analyzer->now_ns >= watcher->opts.from_ns)
-		note_unmatched(&watcher->findings.stray_stops, key->label);
+	if (now_ns >= watcher->opts.from_ns)
+		note_unmatched(&watcher->findings.stray_stops, span->label);
 }
 
 static void thread_info_destroy(struct thread_info *info)
@@ -149,8 +150,8 @@ static void thread_info_destroy(struct thread_info *info)
 	free(info);
 }
 
-static void on_thread_changing(void *context, const struct analyzer *analyzer,
-			       const struct traced_thread *thread, enum thread_state next)
+static void on_thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
+			       enum thread_state next)
 {
 	struct watcher *watcher = context;
 	struct row_totals *totals = &watcher->totals;
@@ -159,19 +160,19 @@ static void on_thread_changing(void *context, const struct analyzer *analyzer,
 		return;
 
 	struct key_total *account =
-		row_totals_key_near(totals, SERIES_THREADS, thread->id, (uint32_t *)&thread->note);
+		row_totals_key_near(totals, SERIES_THREADS, thread->id, thread->note);
 
 	if (thread->state == THREAD_RUNNING)
-		row_totals_close(totals, account, analyzer->now_ns);
+		row_totals_close(totals, account, now_ns);
 	else if (unlikely(thread->state == THREAD_UNKNOWN) && !thread->stop_status &&
 		 !account->born_ns)
-		account->born_ns = analyzer->now_ns + 1;
+		account->born_ns = now_ns + 1;
 	if (next == THREAD_RUNNING) {
-		row_totals_open(totals, account, analyzer->now_ns, false);
+		row_totals_open(totals, account, now_ns, false);
 	} else if (unlikely(next == THREAD_FINISHED)) {
 		struct thread_info *info = map_get(&watcher->thread_infos, thread->id);
 
-		account->finished_ns = analyzer->now_ns + 1;
+		account->finished_ns = now_ns + 1;
 		if (info)
 			map_remove(&watcher->thread_infos, thread->id);
 		thread_info_destroy(info);
@@ -198,39 +199,39 @@ static void describe_thread(struct watcher *watcher, uint32_t id, uint32_t flags
 							  watcher->label.size});
 }
 
-static void on_thread_labelled(void *context, const struct analyzer *analyzer, uint32_t id,
-			       bool native, struct strview label)
+static void on_thread_labelled(void *context, uint64_t now_ns UNUSED, uint32_t id, bool native,
+			       struct strview label)
 {
 	struct watcher *watcher = context;
 
 	watcher->label.size = 0;
 	label_append(&watcher->label, label);
 	if (!native && !watcher->label.failed)
-		describe_thread(watcher, id, 0, threads_find(analyzer, id, false));
+		describe_thread(watcher, id, 0,
+				analyzer_find_thread(watcher->findings.analyzer, id, false, NULL) ==
+					THREAD_IS_ALIVE);
 }
 
 /* The only threads that a capability creates while it collects are those that run finalizers. */
-static void on_event(void *context, UNUSED const struct analyzer *analyzer,
-		     const struct event *event)
+static void on_event(void *context, uint64_t now_ns UNUSED, const struct event *event)
 {
 	struct watcher *watcher = context;
 
 	if (likely(event->type != EVENT_CREATE_THREAD) || event->size < 4)
 		return;
 
-	const struct cap *cap = caps_get(watcher->findings.analyzer, event->cap);
-
 	watcher->label.size = 0;
-	if (cap && cap->in_gc)
+	if (analyzer_cap(watcher->findings.analyzer, event->cap).in_gc)
 		describe_thread(watcher, load_be32(event->payload), ROW_FINALIZER, true);
 }
 
-static void on_pause_changed(void *context, const struct analyzer *analyzer, bool paused)
+static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
 	struct watcher *watcher = context;
 
-	watcher->findings.ended_in_gc = watcher->ending && !analyzer->done;
-	row_totals_pause(&watcher->totals, analyzer->now_ns, paused);
+	watcher->findings.ended_in_gc =
+		watcher->ending && !analyzer_is_done(watcher->findings.analyzer);
+	row_totals_pause(&watcher->totals, now_ns, pause);
 }
 
 int watcher_create(const struct watcher_opts *opts, struct watcher **out)
@@ -268,7 +269,7 @@ int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 		watcher_destroy(watcher);
 		return -ENOMEM;
 	}
-	watcher->totals.activity.labels = &watcher->findings.analyzer->labels;
+	watcher->totals.activity.analyzer = watcher->findings.analyzer;
 	if (opts->wants_uncovered)
 		row_totals_open(&watcher->totals, uncovered(watcher), 0, true);
 	*out = watcher;

@@ -16,7 +16,7 @@ struct watcher_opts {
 	size_t end_count;
 	bool by_label, adds_overlaps, wants_uncovered, wants_finalizers;
 	/* The activity lasts for the call. What is not 0 stops the work, and is passed on. */
-	int (*take)(void *context, const struct analyzer *analyzer, struct activity *activity);
+	int (*take)(void *context, struct activity *activity);
 	void *context;
 };
 

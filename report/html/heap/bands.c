@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/heap/decoder.h"
 #include "report/html/call_tree.h"
 
 /* docs/html-heap.md states these. */

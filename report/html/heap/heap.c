@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analyzer/heap/decoder.h"
-#include "analyzer/state.h"
 #include "report/html/cells.h"
 #include "report/html/heap/bands.h"
 
@@ -102,7 +100,7 @@ static bool wants(const struct page_opts *opts, uint16_t type)
 	       type == EVENT_USER_MARKER;
 }
 
-static void on_event(void *state, const struct analyzer *analyzer UNUSED, const struct event *event)
+static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *event)
 {
 	struct heap_view *view = state;
 
@@ -118,22 +116,14 @@ static void on_event(void *state, const struct analyzer *analyzer UNUSED, const 
 		add_marker(view, event);
 }
 
-static void on_census(void *censuses, const struct heap_sample *sample)
+static void on_census(void *state, uint64_t now_ns UNUSED, const struct heap_sample *sample)
 {
-	censuses_add(censuses, sample);
+	censuses_add(&((struct heap_view *)state)->censuses, sample);
 }
 
-static int heap_create(const struct page_opts *opts, struct analyzer_opts *analysis,
-		       struct observer *observer, void **state)
+static void view_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
 {
-	struct heap_view *view = *state = calloc(1, sizeof(*view));
-
-	if (!view)
-		return -ENOMEM;
-	view->opts = opts;
-	*observer = (struct observer){view, .event = on_event};
-	analysis->heap_sink = (struct heap_sink){&view->censuses, on_census};
-	return 0;
+	((struct heap_view *)state)->opts = opts;
 }
 
 static void put_readings(struct json *json, const char *key, const struct cells *cells, bool times)
@@ -217,7 +207,7 @@ int heap_export(void *state, struct analyzer *analyzer, struct json *json)
 	return err ? err : bands_export(&view->censuses, analyzer, json);
 }
 
-static void heap_destroy(void *state)
+static void view_finish(void *state)
 {
 	struct heap_view *view = state;
 
@@ -225,7 +215,14 @@ static void heap_destroy(void *state)
 	for (size_t i = 0; i < CURVES; i++)
 		buffer_finish(&view->curves[i].cells.items);
 	buffer_finish(&view->markers.items);
-	free(view);
 }
 
-const struct page_part heap_part = {"heap", heap_create, heap_write, heap_destroy, wants};
+const struct page_part heap_part = {
+	.name = "heap",
+	.state_size = sizeof(struct heap_view),
+	.init = view_init,
+	.finish = view_finish,
+	.observer = {.event = on_event, .heap_sampled = on_census},
+	.wants = wants,
+	.write = heap_write,
+};

@@ -1,7 +1,6 @@
 /* A label's slowest span in each stretch of the run, so that any selection has some to show. */
 #include <stdlib.h>
 
-#include "analyzer/state.h"
 #include "report/html/cells.h"
 #include "report/html/part.h"
 
@@ -10,9 +9,14 @@
 
 struct slow_span {
 	uint64_t end_ns, length_ns;
-	uint64_t thread; /* its thread_key() plus 1; 0 if unknown */
+	uint64_t thread; /* its key in the threads' table, plus 1; 0 if unknown */
 	uint64_t subscript;
 	uint64_t waits_ns[WAITS];
+};
+
+struct instances {
+	uint64_t from_ns;
+	struct cells by_label[LABELS_MAX];
 };
 
 static void keep_slower(void *earlier, const void *later)
@@ -24,42 +28,39 @@ static void keep_slower(void *earlier, const void *later)
 		*a = *b;
 }
 
-static void on_span_ended(void *context, const struct analyzer *analyzer, const struct span *span,
+static void on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 			  enum span_end end)
 {
 	static const struct cell_type type = {sizeof(struct slow_span), 256, keep_slower};
-	uint32_t index = span->label->name.index;
+	struct instances *instances = context;
+	uint32_t index = span->label->index;
 
-	if (index >= LABELS_MAX || end != SPAN_END_STOPPED ||
-	    analyzer->now_ns < analyzer->opts.from_ns)
+	if (index >= LABELS_MAX || end != SPAN_END_STOPPED || now_ns < instances->from_ns)
 		return;
 
-	struct cells *cells = (struct cells *)context + index;
-	const struct slow_span *rival = cells_last_at(cells, &type, analyzer->now_ns);
+	struct cells *cells = &instances->by_label[index];
+	const struct slow_span *rival = cells_last_at(cells, &type, now_ns);
 
-	if (likely(rival && rival->length_ns >= analyzer->now_ns - span->start_ns))
+	if (likely(rival && rival->length_ns >= now_ns - span->start_ns))
 		return;
 
 	struct slow_span slow = {
-		.end_ns = analyzer->now_ns,
-		.length_ns = analyzer->now_ns - span->start_ns,
-		.thread = span->thread->unknown_thread
+		.end_ns = now_ns,
+		.length_ns = now_ns - span->start_ns,
+		.thread = span->thread.is_unknown
 				  ? 0
-				  : thread_key(span->thread->id, span->thread->native) + 1,
+				  : ((uint64_t)span->thread.native << 32 | span->thread.id) + 1,
 		.subscript = span->subscript,
 	};
 
-	memcpy(slow.waits_ns, span->earlier_waits_ns, sizeof(slow.waits_ns));
+	memcpy(slow.waits_ns, span->waits_ns, sizeof(slow.waits_ns));
 	cells_add(cells, &type, &slow);
 }
 
-static int instances_create(const struct page_opts *opts UNUSED,
-			    struct analyzer_opts *analysis UNUSED, struct observer *observer,
-			    void **state)
+static void instances_init(void *state, const struct page_opts *opts,
+			   struct analyzer *analyzer UNUSED)
 {
-	*state = calloc(LABELS_MAX, sizeof(struct cells));
-	*observer = (struct observer){*state, .span_ended = on_span_ended};
-	return *state ? 0 : -ENOMEM;
+	((struct instances *)state)->from_ns = opts->from_ns;
 }
 
 static int put_label(struct json *json, uint64_t key, const struct cells *cells, size_t *bytes)
@@ -87,28 +88,32 @@ static int put_label(struct json *json, uint64_t key, const struct cells *cells,
 static int instances_write(void *state, const struct page_opts *opts UNUSED,
 			   struct analyzer *analyzer, struct json *json)
 {
-	struct ranked_row *ranked = tally_rank(&analyzer->totals, DELTA_SPAN, span_total_ns);
+	const struct instances *instances = state;
+	uint32_t *ranked = analyzer_rank_labels(analyzer);
 	int err = ranked ? 0 : -ENOMEM;
 	size_t bytes = 0;
 
 	json_begin(json, "labels", "[");
-	for (size_t i = 0; !err && ranked[i].row && bytes < PACKED_BYTES_MAX; i++) {
-		uint64_t key = ranked[i].row->key;
-
-		if (key < LABELS_MAX)
-			err = put_label(json, key, (struct cells *)state + key, &bytes);
+	for (size_t i = 0; !err && ranked[i] != LABEL_NONE && bytes < PACKED_BYTES_MAX; i++) {
+		if (ranked[i] < LABELS_MAX)
+			err = put_label(json, ranked[i], &instances->by_label[ranked[i]], &bytes);
 	}
 	json_end(json, ']');
 	free(ranked);
 	return err;
 }
 
-static void instances_destroy(void *state)
+static void instances_finish(void *state)
 {
 	for (size_t i = 0; i < LABELS_MAX; i++)
-		buffer_finish(&((struct cells *)state)[i].items);
-	free(state);
+		buffer_finish(&((struct instances *)state)->by_label[i].items);
 }
 
-const struct page_part instances_part = {"instances", instances_create, instances_write,
-					 instances_destroy};
+const struct page_part instances_part = {
+	.name = "instances",
+	.state_size = sizeof(struct instances),
+	.init = instances_init,
+	.finish = instances_finish,
+	.observer = {.span_ended = on_span_ended},
+	.write = instances_write,
+};

@@ -1,11 +1,6 @@
 /* Each GC pause or, when there are too many, the longest of those that lie close together. */
-#include <stdlib.h>
-
-#include "analyzer/state.h"
 #include "report/html/cells.h"
 #include "report/html/part.h"
-
-#define GENERATION_AT 4 /* in EVENT_GC_STATS */
 
 enum {
 	CAUSE_UNKNOWN,
@@ -19,8 +14,8 @@ struct gc_pause {
 };
 
 struct pauses {
+	uint64_t from_ns;
 	struct cells kept;
-	struct gc_pause latest; /* its generation may be told after its end */
 };
 
 static void keep_longer(void *earlier, const void *later)
@@ -34,61 +29,32 @@ static void keep_longer(void *earlier, const void *later)
 	a->count = count;
 }
 
-static void keep_latest(struct pauses *pauses)
+static void on_pause(void *context, uint64_t now_ns UNUSED, const struct pause_view *pause)
 {
 	static const struct cell_type type = {sizeof(struct gc_pause), 16384, keep_longer};
-
-	if (pauses->latest.count)
-		cells_add(&pauses->kept, &type, &pauses->latest);
-	pauses->latest = (struct gc_pause){0};
-}
-
-static void on_pause(void *context, const struct analyzer *analyzer, bool paused)
-{
 	struct pauses *pauses = context;
+	struct gc_pause one = {pause->start_ns, pause->end_ns - pause->start_ns, 1, CAUSE_UNKNOWN};
 
-	if (paused) {
-		keep_latest(pauses);
-		return;
-	}
-	pauses->latest.start_ns = analyzer->pause_start_ns;
-	pauses->latest.length_ns = analyzer->now_ns - analyzer->pause_start_ns;
-	pauses->latest.count = analyzer->now_ns >= analyzer->opts.from_ns;
+	if (pause->generation >= 0)
+		one.cause = CAUSE_GENERATION + pause->generation;
+	else if (pause->is_nonmoving_sync)
+		one.cause = CAUSE_NONMOVING_SYNC;
+	if (pause->end_ns >= pauses->from_ns)
+		cells_add(&pauses->kept, &type, &one);
 }
 
-static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
+static void pauses_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
 {
-	return type == EVENT_GC_STATS || type == EVENT_CONC_SYNC_END;
-}
-
-static void on_event(void *context, const struct analyzer *analyzer UNUSED,
-		     const struct event *event)
-{
-	struct gc_pause *latest = &((struct pauses *)context)->latest;
-
-	if (event->type == EVENT_CONC_SYNC_END)
-		latest->cause = max_u64(latest->cause, CAUSE_NONMOVING_SYNC);
-	else if (event->size >= GENERATION_AT + 2)
-		latest->cause = max_u64(latest->cause, CAUSE_GENERATION + load_be16(event->payload +
-										    GENERATION_AT));
-}
-
-static int pauses_create(const struct page_opts *opts UNUSED, struct analyzer_opts *analysis UNUSED,
-			 struct observer *observer, void **state)
-{
-	*state = calloc(1, sizeof(struct pauses));
-	*observer = (struct observer){*state, on_event, .pause_changed = on_pause};
-	return *state ? 0 : -ENOMEM;
+	((struct pauses *)state)->from_ns = opts->from_ns;
 }
 
 static int pauses_write(void *state, const struct page_opts *opts UNUSED,
 			struct analyzer *analyzer UNUSED, struct json *json)
 {
 	struct pauses *pauses = state;
-	struct buffer packed = {0};
+	struct buffer packed = {.failed = pauses->kept.items.failed};
 	uint64_t before_ns = 0;
 
-	keep_latest(pauses);
 	for (size_t i = 0; i < BUFFER_COUNT(&pauses->kept.items, struct gc_pause); i++) {
 		const struct gc_pause *pause =
 			BUFFER_ITEMS(&pauses->kept.items, struct gc_pause) + i;
@@ -98,14 +64,19 @@ static int pauses_write(void *state, const struct page_opts *opts UNUSED,
 		before_ns = pause->start_ns;
 	}
 	json_figure(json, "cell", cells_width_ns(&pauses->kept));
-	return json_packed_finish(json, "packed", &packed) || pauses->kept.items.failed ? -ENOMEM
-											: 0;
+	return json_packed_finish(json, "packed", &packed);
 }
 
-static void pauses_destroy(void *state)
+static void pauses_finish(void *state)
 {
 	buffer_finish(&((struct pauses *)state)->kept.items);
-	free(state);
 }
 
-const struct page_part pauses_part = {"pauses", pauses_create, pauses_write, pauses_destroy, wants};
+const struct page_part pauses_part = {
+	.name = "pauses",
+	.state_size = sizeof(struct pauses),
+	.init = pauses_init,
+	.finish = pauses_finish,
+	.observer = {.pause_completed = on_pause},
+	.write = pauses_write,
+};

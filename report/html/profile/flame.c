@@ -19,7 +19,7 @@ static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 	return type == EVENT_TIME_PROFILE_BEGIN || type == EVENT_TIME_SAMPLE;
 }
 
-static void on_event(void *state, const struct analyzer *analyzer UNUSED, const struct event *event)
+static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *event)
 {
 	static const uint64_t one = 1;
 	struct flame *flame = state;
@@ -36,17 +36,9 @@ static void on_event(void *state, const struct analyzer *analyzer UNUSED, const 
 	slots_add(&flame->slots, event->time_ns, call_tree_add(&flame->tree, ids, one), &one);
 }
 
-static int flame_create(const struct page_opts *opts, struct analyzer_opts *analysis UNUSED,
-			struct observer *observer, void **state)
+static void flame_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
 {
-	struct flame *flame = *state = calloc(1, sizeof(*flame));
-
-	if (!flame)
-		return -ENOMEM;
-	flame->from_ns = opts->from_ns;
-	flame->slots.width = 1;
-	*observer = (struct observer){flame, .event = on_event};
-	return 0;
+	*(struct flame *)state = (struct flame){opts->from_ns, .slots.width = 1};
 }
 
 static int flame_write(void *state, const struct page_opts *opts UNUSED, struct analyzer *analyzer,
@@ -68,13 +60,20 @@ static int flame_write(void *state, const struct page_opts *opts UNUSED, struct 
 	return err;
 }
 
-static void flame_destroy(void *state)
+static void flame_finish(void *state)
 {
 	struct flame *flame = state;
 
 	call_tree_finish(&flame->tree);
 	spool_finish(&flame->slots.spool);
-	free(flame);
 }
 
-const struct page_part flame_part = {"flame", flame_create, flame_write, flame_destroy, wants};
+const struct page_part flame_part = {
+	.name = "flame",
+	.state_size = sizeof(struct flame),
+	.init = flame_init,
+	.finish = flame_finish,
+	.observer = {.event = on_event},
+	.wants = wants,
+	.write = flame_write,
+};

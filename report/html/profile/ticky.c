@@ -2,8 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analyzer/heap/decoder.h"
-#include "analyzer/state.h"
 #include "report/html/profile/slots.h"
 
 /* docs/html-heap.md states these. */
@@ -41,7 +39,7 @@ static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 	return type == EVENT_TICKY_DEFINITION || type == EVENT_TICKY_SAMPLE;
 }
 
-static void on_event(void *state, const struct analyzer *analyzer UNUSED, const struct event *event)
+static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *event)
 {
 	struct ticky *ticky = state;
 
@@ -66,18 +64,13 @@ static void on_event(void *state, const struct analyzer *analyzer UNUSED, const 
 	slots_add(&ticky->slots, event->time_ns, counter->name.index, counts);
 }
 
-static int ticky_create(const struct page_opts *opts, struct analyzer_opts *analysis UNUSED,
-			struct observer *observer, void **state)
+static void ticky_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
 {
-	struct ticky *ticky = *state = calloc(1, sizeof(*ticky));
-
-	if (!ticky)
-		return -ENOMEM;
-	ticky->from_ns = opts->from_ns;
-	ticky->counters = (struct names){sizeof(struct ticky_counter), COUNTERS_KEPT, SIZE_MAX};
-	ticky->slots.width = COUNTS;
-	*observer = (struct observer){ticky, .event = on_event};
-	return 0;
+	*(struct ticky *)state = (struct ticky){
+		.from_ns = opts->from_ns,
+		.counters = {sizeof(struct ticky_counter), COUNTERS_KEPT, SIZE_MAX},
+		.slots.width = COUNTS,
+	};
 }
 
 static int compare_claims(const void *a, const void *b)
@@ -182,14 +175,21 @@ static int ticky_write(void *state, const struct page_opts *opts UNUSED, struct 
 	return err;
 }
 
-static void ticky_destroy(void *state)
+static void ticky_finish(void *state)
 {
 	struct ticky *ticky = state;
 
 	names_finish(&ticky->counters);
 	spool_finish(&ticky->slots.spool);
 	spool_finish(&ticky->definitions);
-	free(ticky);
 }
 
-const struct page_part ticky_part = {"ticky", ticky_create, ticky_write, ticky_destroy, wants};
+const struct page_part ticky_part = {
+	.name = "ticky",
+	.state_size = sizeof(struct ticky),
+	.init = ticky_init,
+	.finish = ticky_finish,
+	.observer = {.event = on_event},
+	.wants = wants,
+	.write = ticky_write,
+};

@@ -1,6 +1,5 @@
 #include "report/html/timeline/points.h"
 
-#include "analyzer/spans/sites.h"
 #include "base/text.h"
 
 #define NOTES_MAX 3000
@@ -13,29 +12,19 @@ struct counter_reading {
 };
 
 struct counter_track {
-	struct strview name; /* the analyzer's; no bytes if the site's definition was lost */
-	uint32_t site;
+	struct strview name; /* the analyzer's */
 	uint64_t gap_ns;
 	struct buffer readings;
 };
 
-/* What the analyzer calls a site whose definition was lost. */
-static struct strview name_by_number(uint32_t site, struct note_room *room)
+static struct strview site_name(struct analyzer *analyzer, uint32_t number)
 {
-	return (struct strview){room->text,
-				snprintf(room->text, sizeof(room->text), "(site %u)", site)};
+	const struct site_view *site = analyzer_get_site(analyzer, number);
+
+	return site ? site->name : (struct strview){""};
 }
 
-static struct strview site_name(const struct analyzer *analyzer, uint32_t number,
-				struct note_room *room)
-{
-	const struct site *site = sites_find(analyzer, number);
-
-	return site ? site->name : name_by_number(number, room);
-}
-
-enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
-			 struct note_room *room, struct strview *text)
+enum note_kind note_read(struct analyzer *analyzer, const struct event *event, struct strview *text)
 {
 	static const char lost[32] = "events were lost";
 
@@ -43,13 +32,13 @@ enum note_kind note_read(const struct analyzer *analyzer, const struct event *ev
 	switch (event->type) {
 	case EVENT_USER_MESSAGE:
 	case EVENT_TEXT:
-		return span_text_take_prefix(&analyzer->syntax, text) ? NOTE_KINDS : NOTE_MESSAGE;
+		return analyzer_is_span_message(analyzer, *text) ? NOTE_KINDS : NOTE_MESSAGE;
 	case EVENT_USER_MARKER:
 		return NOTE_MARKER;
 	case EVENT_MARK:
 		if (event->size < 8)
 			return NOTE_KINDS;
-		*text = site_name(analyzer, load_be32(event->payload + 4), room);
+		*text = site_name(analyzer, load_be32(event->payload + 4));
 		return NOTE_MARKER;
 	case EVENT_LOST:
 		*text = (struct strview){lost, strlen(lost)};
@@ -116,13 +105,8 @@ void notes_add(struct notes *notes, uint64_t time_ns, struct strview text)
 		thin_notes(notes);
 }
 
-static bool have_one_name(const struct counter_track *a, const struct counter_track *b)
-{
-	return a->name.bytes && b->name.bytes && strview_equals(a->name, b->name);
-}
-
 /* Sites that have one name are one counter. */
-static struct counter_track *counter_of(struct counters *counters, const struct analyzer *analyzer,
+static struct counter_track *counter_of(struct counters *counters, struct analyzer *analyzer,
 					const struct event *event)
 {
 	uint32_t site = load_be32(event->payload + 4) % EVENT_SITE_LIMIT;
@@ -132,11 +116,11 @@ static struct counter_track *counter_of(struct counters *counters, const struct 
 	if (at)
 		return BUFFER_ITEMS(&counters->all, struct counter_track) + at - 1;
 
-	const struct site *defined = sites_find(analyzer, load_be32(event->payload + 4));
-	struct counter_track made = {defined ? defined->name : (struct strview){0}, site};
+	struct counter_track made = {site_name(analyzer, load_be32(event->payload + 4))};
 
 	while (at < count &&
-	       !have_one_name(BUFFER_ITEMS(&counters->all, struct counter_track) + at, &made))
+	       !strview_equals(BUFFER_ITEMS(&counters->all, struct counter_track)[at].name,
+			       made.name))
 		at++;
 	if (at == COUNTERS_MAX ||
 	    (at == count && !buffer_append(&counters->all, &made, sizeof(made))))
@@ -181,17 +165,17 @@ static void thin_readings(struct counters *counters, struct counter_track *count
 	}
 }
 
-void counters_add(struct counters *counters, const struct analyzer *analyzer,
+void counters_add(struct counters *counters, struct analyzer *analyzer, uint64_t now_ns,
 		  const struct event *event)
 {
 	struct counter_track *counter = counter_of(counters, analyzer, event);
 	int64_t value = (int64_t)load_be64(event->payload + 8);
-	struct counter_reading next = {analyzer->now_ns, value, value, value};
+	struct counter_reading next = {now_ns, value, value, value};
 
 	if (!counter) {
 		counters->left_out++;
 	} else if (buffer_reserve(&counter->readings, sizeof(next))) {
-		bool is_early = analyzer->now_ns < analyzer->opts.from_ns; /* the last will do */
+		bool is_early = now_ns < counters->from_ns;
 		size_t count =
 			is_early ? 0 : BUFFER_COUNT(&counter->readings, struct counter_reading);
 
@@ -229,9 +213,7 @@ size_t counters_write(struct counters *counters, struct json *json)
 		struct counter_track *counter =
 			BUFFER_ITEMS(&counters->all, struct counter_track) + i;
 		struct buffer packed = {0};
-		struct note_room room;
-		struct strview whole =
-			counter->name.bytes ? counter->name : name_by_number(counter->site, &room);
+		struct strview whole = counter->name;
 		char name[NOTE_TEXT_MAX + 1] = "";
 
 		memcpy(name, whole.bytes, text_cut(whole.bytes, whole.size, NOTE_TEXT_MAX));

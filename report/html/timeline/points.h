@@ -27,23 +27,19 @@ struct notes {
 };
 
 struct counters {
+	uint64_t from_ns; /* of the readings before this, only the last is kept */
 	struct buffer all;
 	struct map by_site; /* to an index plus 1 */
 	uint64_t left_out;  /* updates of counters that there was no room for */
 	bool failed;
 };
 
-/* For a text that neither the event nor the analyzer holds. */
-struct note_room {
-	char text[sizeof("(site 4294967295)") + STRVIEW_PADDING];
-};
-
-/* The kind of note that an event is. `text` lasts as long as the event, analyzer and room. */
-enum note_kind note_read(const struct analyzer *analyzer, const struct event *event,
-			 struct note_room *room, struct strview *text);
+/* The kind of note that an event is. `text` lasts as long as the event and the analyzer. */
+enum note_kind note_read(struct analyzer *analyzer, const struct event *event,
+			 struct strview *text);
 void notes_add(struct notes *notes, uint64_t time_ns, struct strview text);
 
-void counters_add(struct counters *counters, const struct analyzer *analyzer,
+void counters_add(struct counters *counters, struct analyzer *analyzer, uint64_t now_ns,
 		  const struct event *event);
 
 /* Returns about how many bytes it wrote. */

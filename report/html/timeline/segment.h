@@ -14,8 +14,8 @@ enum segment_kind {
 };
 
 enum cap_activity {
-	CAP_RUNNING, /* told by the thread's segment */
-	CAP_COLLECTING,
+	CAP_RUNNING,    /* told by the thread's segment */
+	CAP_COLLECTING, /* these three in the order of enum gc_phase */
 	CAP_GC_WAITING,
 	CAP_SYNCING, /* it has asked for a collection, and others have yet to stop */
 	CAP_LOST,

@@ -22,9 +22,8 @@ enum grid_kind {
 
 struct cap_track {
 	struct track track;
-	uint64_t since_ns, lost_since_ns;
-	enum cap_activity state; /* in a collection */
-	bool leads, has_worked, is_lost;
+	uint64_t lost_since_ns;
+	bool is_lost;
 };
 
 struct thread_track {
@@ -43,6 +42,7 @@ struct label_track {
 
 struct timeline {
 	const struct page_opts *opts;
+	struct analyzer *analyzer;
 	struct detail detail;
 	struct notes notes[NOTE_KINDS];
 	struct counters counters;
@@ -63,10 +63,8 @@ struct timeline {
 	size_t threads_limit;
 };
 
-struct observer timeline_observer(struct timeline *timeline);
-
 /* Ends what the analyzer does not tell the end of. */
-void timeline_end(struct timeline *timeline, const struct analyzer *analyzer);
+void timeline_end(struct timeline *timeline, uint64_t now_ns);
 
 int timeline_write(void *state, const struct page_opts *opts, struct analyzer *analyzer,
 		   struct json *json);
@@ -90,9 +88,9 @@ static ALWAYS_INLINE struct cap_track *tracks_cap(struct timeline *timeline, uin
 	return tracks_get(timeline, &timeline->caps, number, sizeof(struct cap_track));
 }
 
-void tracks_name_thread(struct timeline *timeline, const struct analyzer *analyzer, uint64_t key,
+void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key,
 			struct strview name);
-void tracks_close_chunk(struct timeline *timeline, const struct analyzer *analyzer, bool is_last);
+void tracks_close_chunk(struct timeline *timeline, uint64_t now_ns, bool is_last);
 
 /* As detail_trim(), keeping what is round the longest pauses, the slowest spans and markers. */
 size_t tracks_trim(struct timeline *timeline, size_t size, size_t spared);

@@ -1,7 +1,6 @@
 /* Adds up each capability's, thread's and label's segments, and says which detail matters. */
 #include <stdlib.h>
 
-#include "analyzer/threads/threads.h"
 #include "base/text.h"
 #include "report/html/timeline/timeline.h"
 
@@ -66,7 +65,7 @@ static ALWAYS_INLINE struct thread_track *thread_of(struct timeline *timeline, u
 	return likely(thread) ? thread : add_thread(timeline, key);
 }
 
-static void forget_threads(struct timeline *timeline, const struct analyzer *analyzer)
+static void forget_threads(struct timeline *timeline)
 {
 	struct buffer *spare = &timeline->spare_threads;
 	size_t first_gone = BUFFER_COUNT(spare, void *);
@@ -78,7 +77,8 @@ static void forget_threads(struct timeline *timeline, const struct analyzer *ana
 
 		if (thread->track.row ||
 		    (!thread->has_finished &&
-		     threads_find(analyzer, key >> THREAD_KIND_BITS, key & THREAD_KIND_NATIVE)))
+		     analyzer_find_thread(timeline->analyzer, key >> THREAD_KIND_BITS,
+					  key & THREAD_KIND_NATIVE, NULL) == THREAD_IS_ALIVE))
 			continue;
 		if (room && thread->last_ns &&
 		    detail_overlaps(&timeline->detail, thread->first_ns, thread->last_ns))
@@ -93,13 +93,12 @@ static void forget_threads(struct timeline *timeline, const struct analyzer *ana
 }
 
 /* A name counts for as much as running for a tenth of the time. */
-void tracks_name_thread(struct timeline *timeline, const struct analyzer *analyzer, uint64_t key,
+void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key,
 			struct strview name)
 {
-	/* No chunk closes before the page's segment begins. */
-	if (analyzer->now_ns < timeline->opts->first_ns &&
-	    timeline->threads.count > timeline->threads_limit)
-		forget_threads(timeline, analyzer);
+	/* No chunk closes before the page's range of time begins. */
+	if (now_ns < timeline->opts->first_ns && timeline->threads.count > timeline->threads_limit)
+		forget_threads(timeline);
 
 	struct thread_track *thread = thread_of(timeline, key);
 
@@ -227,11 +226,11 @@ size_t tracks_trim(struct timeline *timeline, size_t size, size_t spared)
 	return detail_trim(detail, size, spared);
 }
 
-void tracks_close_chunk(struct timeline *timeline, const struct analyzer *analyzer, bool is_last)
+void tracks_close_chunk(struct timeline *timeline, uint64_t now_ns, bool is_last)
 {
 	struct detail *detail = &timeline->detail;
 
-	detail_close(detail, analyzer->now_ns);
+	detail_close(detail, now_ns);
 	timeline->has_grids = detail->open.number > SMALL_LOG_CHUNKS;
 	if (detail->failed || !(timeline->has_grids || is_last))
 		return;
@@ -241,7 +240,7 @@ void tracks_close_chunk(struct timeline *timeline, const struct analyzer *analyz
 	if (detail->open.number % TRIM_EVERY == 0)
 		tracks_trim(timeline, DETAIL_BYTES, RECENT_CHUNKS);
 	if (timeline->threads.count > timeline->threads_limit && !is_last)
-		forget_threads(timeline, analyzer);
+		forget_threads(timeline);
 }
 
 static void free_tracks(struct buffer *tracks)

@@ -1,7 +1,6 @@
 /* Packs the timeline for web/timeline/model.js, with as much detail as there is room for. */
 #include <stdlib.h>
 
-#include "analyzer/gc/gc.h"
 #include "base/text.h"
 #include "collector/log/flushes.h"
 #include "report/html/timeline/timeline.h"
@@ -28,7 +27,7 @@ static const char *const list_names[LISTS] = {"events", "stretches", "threads", 
 
 struct packer {
 	struct timeline *timeline;
-	const struct analyzer *analyzer;
+	struct analyzer *analyzer;
 	struct buffer lists[LISTS];
 	struct names texts;
 	size_t text_bytes;
@@ -68,9 +67,8 @@ static void pack_events(struct packer *packer, const struct buffer *events)
 
 	event_batch_for_each (event, &batch) {
 		char *end = event_line_text(packer->line, event, &names);
-		struct note_room room;
 		struct strview note;
-		enum note_kind kind = note_read(packer->analyzer, event, &room, &note);
+		enum note_kind kind = note_read(packer->analyzer, event, &note);
 
 		if (event->size == PAYLOAD_KEPT)
 			end = stpcpy(end, "...");
@@ -111,8 +109,7 @@ static void pack_label(struct packer *packer, size_t index)
 	if (!label || label->is_on_page)
 		return;
 	label->is_on_page = true;
-	PACKED_ADD(list, index,
-		   text_index(packer, names_at(&packer->analyzer->labels, index)->text),
+	PACKED_ADD(list, index, text_index(packer, analyzer_label(packer->analyzer, index)->text),
 		   label->track.score);
 }
 
@@ -251,13 +248,13 @@ static void write_legend(const struct timeline *timeline, const struct analyzer 
 			 struct json *json)
 {
 	json_begin(json, "capabilities", "[");
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		if (caps_at(analyzer, slot))
-			json_figure(json, NULL, slot - 1);
+	for (size_t cap = 0; cap < analyzer_cap_limit(analyzer); cap++) {
+		if (analyzer_cap(analyzer, cap).exists)
+			json_figure(json, NULL, cap);
 	}
 	json_end(json, ']');
-	json_bool(json, "hasScheduler", analyzer->flags & SNAPSHOT_HAS_SCHEDULER);
-	json_bool(json, "hasGc", analyzer->flags & SNAPSHOT_HAS_GC);
+	json_bool(json, "hasScheduler", analyzer_run(analyzer).flags & SNAPSHOT_HAS_SCHEDULER);
+	json_bool(json, "hasGc", analyzer_run(analyzer).flags & SNAPSHOT_HAS_GC);
 	json_bool(json, "isWhole", detail_count(&timeline->detail) == timeline->detail.open.number);
 	json_begin(json, "reasons", "[");
 	for (enum wait_reason reason = 0; reason < WAIT_REASONS; reason++)
@@ -293,7 +290,7 @@ int timeline_write(void *state, UNUSED const struct page_opts *opts, struct anal
 
 	if (!packer.line)
 		return -ENOMEM;
-	timeline_end(timeline, analyzer);
+	timeline_end(timeline, analyzer_now_ns(analyzer));
 
 	size_t room = PAGE_BYTES - counters_write(&timeline->counters, json);
 

@@ -1,0 +1,28 @@
+/* How the analyzer calls its observer. With no observer, each call costs one test. */
+#pragma once
+
+#include "analyzer/state.h"
+
+#define IS_OBSERVED(analyzer, function) unlikely((analyzer)->opts.observer.function)
+
+/* Passes the arguments as they are. */
+#define OBSERVE(analyzer, function, ...)                                                           \
+	do {                                                                                       \
+		if (IS_OBSERVED(analyzer, function))                                               \
+			(analyzer)->opts.observer.function((analyzer)->opts.observer.context,      \
+							   (analyzer)->now_ns, __VA_ARGS__);       \
+	} while (0)
+
+/* Passes a view of the arguments. The view is made out of line, to keep the hot paths small. */
+#define OBSERVE_VIEW(analyzer, function, ...)                                                      \
+	do {                                                                                       \
+		if (IS_OBSERVED(analyzer, function))                                               \
+			notify_##function(analyzer, __VA_ARGS__);                                  \
+	} while (0)
+
+void notify_span_opened(const struct analyzer *analyzer, const struct span *span);
+void notify_span_ended(const struct analyzer *analyzer, const struct span *span, enum span_end end);
+void notify_stop_unmatched(const struct analyzer *analyzer, struct traced_thread *thread,
+			   struct span_key key);
+void notify_thread_changing(const struct analyzer *analyzer, struct traced_thread *thread,
+			    enum thread_state next);

@@ -1,0 +1,181 @@
+/* Makes the public views from the analyzer's private state. */
+#include "analyzer/gc/gc.h"
+#include "analyzer/notify.h"
+#include "analyzer/spans/sites.h"
+#include "analyzer/threads/threads.h"
+#include "analyzer/threads/waits.h"
+
+static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_thread *thread)
+{
+	view->id = thread->id;
+	view->cap = thread->state == THREAD_RUNNING ? thread->cap->number : 0;
+	if (unlikely(thread->unknown_thread))
+		view->cap = container_of(thread, struct cap, unknown_thread)->number;
+	view->stop_status = thread->stop_status;
+	view->state = thread->state;
+	view->native = thread->native;
+	view->is_unknown = thread->unknown_thread;
+	view->since_ns = thread->changed_ns;
+	view->label = thread->name ? thread->name->text : (struct strview){0};
+	view->note = &thread->note;
+}
+
+static ALWAYS_INLINE void view_span(struct span_view *view, const struct span *span)
+{
+	view->id = (uintptr_t)span;
+	view->label = &span->label->name;
+	view->subscript = span->subscript;
+	view->start_ns = span->start_ns;
+	view->outer_start_ns = span->below ? span->below->start_ns : TIME_NEVER;
+	view->is_innermost = span == span->thread->top;
+	memcpy(view->waits_ns, span->earlier_waits_ns, sizeof(view->waits_ns));
+	view_thread(&view->thread, span->thread);
+}
+
+void notify_span_opened(const struct analyzer *analyzer, const struct span *span)
+{
+	struct span_view view;
+
+	view_span(&view, span);
+	OBSERVE(analyzer, span_opened, &view);
+}
+
+void notify_span_ended(const struct analyzer *analyzer, const struct span *span, enum span_end end)
+{
+	struct span_view view;
+
+	view_span(&view, span);
+	OBSERVE(analyzer, span_ended, &view, end);
+}
+
+void notify_stop_unmatched(const struct analyzer *analyzer, struct traced_thread *thread,
+			   struct span_key key)
+{
+	struct span_view view = {.label = &key.label->name, .subscript = key.subscript};
+
+	view_thread(&view.thread, thread);
+	OBSERVE(analyzer, stop_unmatched, &view);
+}
+
+void notify_thread_changing(const struct analyzer *analyzer, struct traced_thread *thread,
+			    enum thread_state next)
+{
+	struct thread_view view;
+
+	view_thread(&view, thread);
+	OBSERVE(analyzer, thread_changing, &view, next);
+}
+
+struct run_view analyzer_run(const struct analyzer *analyzer)
+{
+	return (struct run_view){
+		.flags = analyzer->flags,
+		.program = analyzer->program,
+		.start_ns = analyzer->start_ns,
+		.unix_ns_at_zero = analyzer->unix_ns_at_zero,
+		.whole_since_ns = analyzer->whole_since_ns,
+		.is_in_gap = analyzer->caps_with_lost_events,
+	};
+}
+
+enum thread_presence analyzer_find_thread(const struct analyzer *analyzer, uint32_t id, bool native,
+					  struct thread_view *out)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, native);
+
+	if (thread && out)
+		view_thread(out, thread);
+	if (thread || native)
+		return thread ? THREAD_IS_ALIVE : THREAD_IS_UNSEEN;
+	if (analyzer->finished[id % FINISHED_MEMORY] == id + 1)
+		return THREAD_HAS_FINISHED;
+	return id < analyzer->forgotten_below ? THREAD_MAY_BE_FORGOTTEN : THREAD_IS_UNSEEN;
+}
+
+bool analyzer_saw_creation(const struct analyzer *analyzer, uint32_t id)
+{
+	const struct traced_thread *thread = threads_find(analyzer, id, false);
+
+	return thread && thread->known_since_ns &&
+	       thread->known_since_ns >= analyzer->whole_since_ns;
+}
+
+struct cap_view analyzer_cap(const struct analyzer *analyzer, uint16_t number)
+{
+	const struct cap *cap = caps_at(analyzer, (uint16_t)(number + 1));
+
+	if (!cap)
+		return (struct cap_view){.wakes_from = WAIT_REASON_MVAR};
+	return (struct cap_view){
+		.exists = true,
+		.in_gc = cap->in_gc,
+		.has_thread = !cap->running->unknown_thread,
+		.thread = cap->running->id,
+		.wakes_from = cap->running->name ? cap->running->name->serves : WAIT_REASON_MVAR,
+	};
+}
+
+size_t analyzer_cap_limit(const struct analyzer *analyzer)
+{
+	return max_u64(caps_slots(analyzer), 1) - 1;
+}
+
+size_t analyzer_label_count(const struct analyzer *analyzer)
+{
+	return names_count(&analyzer->labels);
+}
+
+const struct name *analyzer_label(const struct analyzer *analyzer, size_t index)
+{
+	return names_at(&analyzer->labels, index);
+}
+
+const struct name *analyzer_folded_label(const struct analyzer *analyzer)
+{
+	return analyzer->labels.overflow;
+}
+
+uint32_t *analyzer_rank_labels(const struct analyzer *analyzer)
+{
+	struct ranked_row *ranked = tally_rank(&analyzer->totals, DELTA_SPAN, span_total_ns);
+	size_t count = analyzer->totals.rows[DELTA_SPAN].count;
+	uint32_t *indices = ranked ? calloc(count + 1, sizeof(*indices)) : NULL;
+
+	for (size_t i = 0; indices && i <= count; i++)
+		indices[i] = i < count ? ranked[i].row->key : LABEL_NONE;
+	free(ranked);
+	return indices;
+}
+
+const char *analyzer_span_prefix(const struct analyzer *analyzer, bool starts)
+{
+	const struct prefix *prefixes = analyzer->syntax.prefixes;
+
+	return prefixes[prefixes->starts != starts].text.bytes;
+}
+
+bool analyzer_is_span_message(const struct analyzer *analyzer, struct strview text)
+{
+	return span_text_take_prefix(&analyzer->syntax, &text);
+}
+
+static const struct site_view *view_site(const struct site *site)
+{
+	return site ? &site->view : NULL;
+}
+
+const struct site_view *analyzer_find_site(const struct analyzer *analyzer, uint32_t number)
+{
+	return view_site(sites_find(analyzer, number));
+}
+
+const struct site_view *analyzer_get_site(struct analyzer *analyzer, uint32_t number)
+{
+	return view_site(sites_get(analyzer, number));
+}
+
+const struct site_view *analyzer_label_site(const struct analyzer *analyzer UNUSED,
+					    const struct name *label)
+{
+	return view_site(((const struct label *)label)->site);
+}
