@@ -58,8 +58,8 @@ static int write_picture(FILE *out, const struct work *work, struct selection *s
 		snprintf(window, sizeof(window), ", window %zu of %s", work->number,
 			 job->watching.window);
 	snprintf(subtitle, sizeof(subtitle), "%s in %s buckets%s",
-		 units_duration(activity->end_ns - activity->start_ns).text,
-		 units_exact(activity->bucket_count).text, window);
+		 units_duration(activity->axis.end_ns - activity->axis.start_ns).text,
+		 units_exact(activity->axis.count).text, window);
 	if (run.flags & PARTIAL)
 		chart_add(&chart, &(struct chart_row){CHART_WARNING,
 						      "Partial: the log is cut short or damaged, "
@@ -79,11 +79,11 @@ static void warn_of_size(const struct selection *selection, const char *name)
 		rows += selection->choices[i].step->kind == STEP_ALL
 				? selection->choices[i].sum.count
 				: 0;
-	if (rows * selection->activity->bucket_count > MANY_CELLS)
+	if (rows * selection->activity->axis.count > MANY_CELLS)
 		complain("%s will have %s rows, perhaps %s; --by-label, a script with `sum`, or "
 			 "fewer --buckets make it smaller",
 			 name, units_exact(rows).text,
-			 units_bytes(rows * selection->activity->bucket_count * strlen(" 0.00") / 2)
+			 units_bytes(rows * selection->activity->axis.count * strlen(" 0.00") / 2)
 				 .text);
 }
 

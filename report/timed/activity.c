@@ -5,15 +5,15 @@
 
 #include "base/digits.h"
 
-bool cells_init(struct bucket_times *cells, const struct activity *activity)
+bool bucket_times_init(struct bucket_times *cells, const struct activity *activity)
 {
-	*cells = (struct bucket_times){calloc(activity->bucket_count, sizeof(uint64_t)), UINT32_MAX,
+	*cells = (struct bucket_times){calloc(activity->axis.count, sizeof(uint64_t)), UINT32_MAX,
 				       0};
 	return cells->ns;
 }
 
-void cells_add_row(struct bucket_times *cells, const struct activity *activity,
-		   const struct row *row)
+void bucket_times_add_row(struct bucket_times *cells, const struct activity *activity,
+			  const struct row *row)
 {
 	const uint8_t *at = (const uint8_t *)row->stretches.bytes, *end = at + row->stretches.size;
 	const uint64_t *edges = activity->edges;
@@ -25,13 +25,13 @@ void cells_add_row(struct bucket_times *cells, const struct activity *activity,
 			cells->ns[fill.bucket] += fill.amount;
 		for (size_t i = fill.bucket; i < fill.bucket + fill.count; i++)
 			cells->ns[i] += fill.amount * (fill.skips_gc ? edges[i + 1] - edges[i]
-								     : activity->bucket_ns);
+								     : activity->axis.bucket_ns);
 		cells->first = min_u64(cells->first, fill.bucket);
 		cells->end = max_u64(cells->end, fill.bucket + max_u64(fill.count, 1));
 	}
 }
 
-void cells_clear(struct bucket_times *cells)
+void bucket_times_clear(struct bucket_times *cells)
 {
 	if (cells->end)
 		memset(cells->ns + cells->first, 0, (cells->end - cells->first) * sizeof(uint64_t));

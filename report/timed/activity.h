@@ -2,15 +2,14 @@
 #pragma once
 
 #include "analyzer/observer.h"
+#include "base/buckets.h"
 #include "base/spool.h"
 #include "report/timed/row.h"
 
 struct activity {
-	uint64_t start_ns, end_ns;
-	uint64_t bucket_ns;    /* the last bucket runs on to the end */
-	uint32_t bucket_count; /* 1 if no buckets were asked for */
-	uint64_t *edges;       /* at each bucket's start, a clock that stands still during GC */
-	struct spool rows;     /* by series, then by id as a signed number */
+	struct bucket_axis axis; /* has one bucket if none were asked for */
+	uint64_t *edges;         /* at each bucket's start, a clock that stands still during GC */
+	struct spool rows;       /* by series, then by id as a signed number */
 	const struct analyzer *analyzer; /* has the labels */
 	struct buffer ranks;             /* of uint32_t: each label's place in the order of names */
 };
@@ -22,19 +21,18 @@ struct bucket_times {
 };
 
 /* Free `ns`. False when memory runs out. */
-bool cells_init(struct bucket_times *cells, const struct activity *activity);
-void cells_add_row(struct bucket_times *cells, const struct activity *activity,
-		   const struct row *row);
-void cells_clear(struct bucket_times *cells);
+bool bucket_times_init(struct bucket_times *cells, const struct activity *activity);
+void bucket_times_add_row(struct bucket_times *cells, const struct activity *activity,
+			  const struct row *row);
+void bucket_times_clear(struct bucket_times *cells);
 
 /* Never 0. */
 static inline uint64_t activity_bucket_ns(const struct activity *activity, uint32_t bucket)
 {
-	uint64_t start_ns = activity->start_ns + bucket * activity->bucket_ns;
+	uint64_t ns =
+		bucket + 1 < activity->axis.count ? 0 : bucket_length_ns(&activity->axis, bucket);
 
-	return bucket + 1 < activity->bucket_count || activity->end_ns <= start_ns
-		       ? activity->bucket_ns
-		       : activity->end_ns - start_ns;
+	return ns ? ns : activity->axis.bucket_ns;
 }
 
 static inline struct strview activity_label(const struct activity *activity, uint32_t series)

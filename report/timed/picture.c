@@ -43,17 +43,18 @@ static void draw(struct timed_picture *picture, const char *name, const struct r
 	char tooltip[128], whole[64];
 	double peak = 1;
 
-	for (uint32_t i = 0; i < activity->bucket_count; i++)
+	for (uint32_t i = 0; i < activity->axis.count; i++)
 		peak = MAX(peak, ceil((double)sum->cells.ns[i] /
 				      (double)activity_bucket_ns(activity, i)));
-	for (uint32_t i = 0; i < activity->bucket_count; i++)
+	for (uint32_t i = 0; i < activity->axis.count; i++)
 		picture->values[i] = (float)((double)sum->cells.ns[i] / peak /
 					     (double)activity_bucket_ns(activity, i));
 	snprintf(whole, sizeof(whole), "%.0f at once", peak);
 	snprintf(tooltip, sizeof(tooltip), "%s ns", units_exact(sum->total_ns).text);
 	row.tooltip = tooltip;
 	row.figures[0] = units_duration(sum->total_ns);
-	row.figures[1] = units_percent(sum->total_ns, activity->end_ns - activity->start_ns);
+	row.figures[1] =
+		units_percent(sum->total_ns, activity->axis.end_ns - activity->axis.start_ns);
 	if (sum->count > 1)
 		row.figures[2] = units_count(sum->count);
 	if (peak > 1) {
@@ -194,10 +195,10 @@ static int gather_groups(struct timed_picture *picture)
 	qsort(picture->kept, picture->kept_count, sizeof(struct picture_group), compare_numbers);
 	for (size_t i = 0; i < picture->kept_count; i++) {
 		picture->kept[i].sum.total_ns = 0;
-		if (!cells_init(&picture->kept[i].sum.cells, activity))
+		if (!bucket_times_init(&picture->kept[i].sum.cells, activity))
 			err = -ENOMEM;
 	}
-	if (!cells_init(&picture->others.cells, activity))
+	if (!bucket_times_init(&picture->others.cells, activity))
 		err = -ENOMEM;
 	return err ? err : visit_groups(picture, gather_row);
 }
@@ -270,14 +271,14 @@ int picture_write(FILE *out, struct selection *selection, struct chart *chart, s
 		CHART_HEADING, "", .figures = {{"time"}, {"share"}, {"rows"}, {"darkest"}}};
 	const struct activity *activity = selection->activity;
 	struct timed_picture picture = {selection, chart,
-					calloc(activity->bucket_count, sizeof(float))};
+					calloc(activity->axis.count, sizeof(float))};
 	size_t quota = find_quota(selection, chart, most_rows);
 	int err = picture.values ? 0 : -ENOMEM;
 
-	chart->start_ns = activity->start_ns;
-	chart->end_ns = activity->end_ns;
-	chart->bucket_ns = activity->bucket_ns;
-	chart->bucket_count = activity->bucket_count;
+	chart->start_ns = activity->axis.start_ns;
+	chart->end_ns = activity->axis.end_ns;
+	chart->bucket_ns = activity->axis.bucket_ns;
+	chart->bucket_count = activity->axis.count;
 	chart_add(chart, &titles);
 	for (size_t i = 0; i < selection->count && !err; i++) {
 		const struct choice *choice = &selection->choices[i];

@@ -121,16 +121,13 @@ static NOINLINE void pass_edges(struct row_totals *totals, uint64_t now_ns)
 		totals->last_edge_ns = totals->next_edge_ns;
 		activity->edges[totals->edge_count++] =
 			row_totals_clock(totals, totals->last_edge_ns, true);
-		totals->next_edge_ns = totals->edge_count < activity->bucket_count
-					       ? totals->last_edge_ns + activity->bucket_ns
-					       : TIME_NEVER;
+		totals->next_edge_ns = bucket_start_ns(&activity->axis, totals->edge_count);
 	}
 }
 
 static uint64_t clock_at_edge(const struct activity *activity, uint32_t bucket, bool skips_gc)
 {
-	return skips_gc ? activity->edges[bucket]
-			: activity->start_ns + bucket * activity->bucket_ns;
+	return skips_gc ? activity->edges[bucket] : bucket_start_ns(&activity->axis, bucket);
 }
 
 static ALWAYS_INLINE void charge(struct key_total *account, uint64_t start_ns, uint64_t ns)
@@ -161,19 +158,19 @@ static NOINLINE void settle_across(struct row_totals *totals, struct key_total *
 
 	if (!totals->recording)
 		return;
-	if (since_ns < activity->start_ns) {
+	if (since_ns < activity->axis.start_ns) {
 		uint64_t start = totals->edge_count ? clock_at_edge(activity, 0, skips_gc) : clock;
 
 		if (!totals->clips && account->series != SERIES_UNCOVERED)
 			charge(account, since_ns, weight * (start - since));
-		since_ns = activity->start_ns;
+		since_ns = activity->axis.start_ns;
 		since = start;
 	}
 	if (!totals->edge_count)
 		return;
 
 	uint32_t last = totals->edge_count - 1;
-	uint32_t first = min_u64((since_ns - activity->start_ns) / activity->bucket_ns, last);
+	uint32_t first = min_u64(bucket_holding(&activity->axis, since_ns), last);
 
 	if (first < last) {
 		uint64_t full_from = clock_at_edge(activity, first + 1, skips_gc);
@@ -221,16 +218,15 @@ void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end
 {
 	struct activity *activity = &totals->activity;
 	uint64_t length_ns = end_ns > start_ns ? end_ns - start_ns : 1;
+	size_t count = min_u64(max_u64(buckets, 1), length_ns);
 
 	sweep(totals);
 	for (size_t i = 0; i < totals->count; i++)
 		flush(totals, &totals->accounts[i], (struct bucket_fill){0});
 	spool_finish(&activity->rows);
 	free(activity->edges);
-	activity->start_ns = start_ns;
-	activity->bucket_count = min_u64(max_u64(buckets, 1), length_ns);
-	activity->bucket_ns = length_ns / activity->bucket_count;
-	activity->edges = calloc(activity->bucket_count, sizeof(*activity->edges));
+	activity->axis = (struct bucket_axis){start_ns, TIME_NEVER, length_ns / count, count};
+	activity->edges = calloc(count, sizeof(*activity->edges));
 	if (!activity->edges) {
 		totals->error = -ENOMEM;
 		return;
@@ -250,7 +246,7 @@ int row_totals_end(struct row_totals *totals, uint64_t now_ns)
 	}
 	totals->recording = false;
 	totals->last_edge_ns = totals->next_edge_ns = TIME_NEVER;
-	totals->activity.end_ns = max_u64(now_ns, totals->activity.start_ns);
+	totals->activity.axis.end_ns = max_u64(now_ns, totals->activity.axis.start_ns);
 
 	int err =
 		totals->error ? totals->error : join_parts(&totals->parts, &totals->activity.rows);

@@ -112,17 +112,18 @@ static ALWAYS_INLINE struct sort_key key_of(const struct selection *selection,
 void row_sum_add(struct row_sum *sum, const struct activity *activity, const struct row *row)
 {
 	if (row->series == SERIES_THREADS) {
-		uint64_t born_ns = row->born_ns ? row->born_ns - 1 : activity->start_ns;
+		uint64_t born_ns = row->born_ns ? row->born_ns - 1 : activity->axis.start_ns;
 
 		sum->born_ns = sum->count ? min_u64(sum->born_ns, born_ns) : born_ns;
-		sum->finished_ns = max_u64(sum->finished_ns, row->finished_ns ? row->finished_ns - 1
-									      : activity->end_ns);
+		sum->finished_ns =
+			max_u64(sum->finished_ns,
+				row->finished_ns ? row->finished_ns - 1 : activity->axis.end_ns);
 	}
 	sum->count++;
 	sum->total_ns += row->total_ns;
 	sum->kinds |= 1u << min_u64(row->series, SERIES_LABELS);
 	if (sum->cells.ns)
-		cells_add_row(&sum->cells, activity, row);
+		bucket_times_add_row(&sum->cells, activity, row);
 }
 
 static void set_name(struct selection *selection, struct choice *choice, const char *name)
@@ -195,7 +196,7 @@ int selection_init(struct selection *selection, const struct script *script,
 		choices[i].step = step;
 		set_name(selection, &choices[i], first_name(selection, step));
 		if (with_cells && (step->kind == STEP_ONE || step->kind == STEP_SUM) &&
-		    !cells_init(&choices[i].sum.cells, activity))
+		    !bucket_times_init(&choices[i].sum.cells, activity))
 			return -ENOMEM;
 	}
 	for (uint64_t offset = 0; spool_read(&reader, &record);

@@ -177,9 +177,9 @@ static void write_row_cells(void *context, const struct row *row, UNUSED struct 
 	struct timed_table *table = context;
 
 	write_row_name(table, row);
-	cells_add_row(&table->cells, table->selection->activity, row);
+	bucket_times_add_row(&table->cells, table->selection->activity, row);
 	write_cells(table, &table->cells);
-	cells_clear(&table->cells);
+	bucket_times_clear(&table->cells);
 }
 
 static void raise_peaks(struct timed_table *table, const struct bucket_times *cells)
@@ -192,15 +192,15 @@ static void raise_peaks_by_row(void *context, const struct row *row, UNUSED stru
 {
 	struct timed_table *table = context;
 
-	cells_add_row(&table->cells, table->selection->activity, row);
+	bucket_times_add_row(&table->cells, table->selection->activity, row);
 	raise_peaks(table, &table->cells);
-	cells_clear(&table->cells);
+	bucket_times_clear(&table->cells);
 }
 
 static int plan_columns(struct timed_table *table, bool may_overlap)
 {
 	struct selection *selection = table->selection;
-	uint32_t count = selection->activity->bucket_count;
+	uint32_t count = selection->activity->axis.count;
 	char figure[FIGURE_BYTES], *end = figure + sizeof(figure);
 	int err = 0;
 
@@ -232,10 +232,10 @@ static int plan_columns(struct timed_table *table, bool may_overlap)
 
 int table_write_timed(FILE *out, struct selection *selection, bool may_overlap)
 {
-	size_t count = selection->activity->bucket_count;
+	size_t count = selection->activity->axis.count;
 	struct timed_table table = {out, selection, .peaks = calloc(count, sizeof(uint64_t)),
 				    .ends = calloc(count + 1, sizeof(size_t))};
-	int err = cells_init(&table.cells, selection->activity) && table.peaks && table.ends
+	int err = bucket_times_init(&table.cells, selection->activity) && table.peaks && table.ends
 			  ? plan_columns(&table, may_overlap)
 			  : -ENOMEM;
 

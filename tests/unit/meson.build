@@ -2,6 +2,7 @@ cmocka = dependency('cmocka')
 
 unit_tests = [
   'rings',
+  'buckets',
   'chart',
   'ghc_source',
   'mailbox',

@@ -5,11 +5,6 @@
 /* The page has times in this power of 2 parts of a bucket. Rounding errors do not add up. */
 #define PRECISION_BITS 10
 
-static size_t bucket_count(const struct bucket_grid *grid)
-{
-	return ((grid->last_ns - grid->first_ns) >> grid->shift) + 1;
-}
-
 static size_t row_count(const struct bucket_grid *grid)
 {
 	return BUFFER_COUNT(&grid->rows, struct row_of_cells *);
@@ -23,10 +18,13 @@ static struct row_of_cells *row_at(const struct bucket_grid *grid, size_t index)
 void bucket_grid_init(struct bucket_grid *grid, const struct page_opts *opts,
 		      struct grid_limits limits)
 {
-	*grid = (struct bucket_grid){limits, opts->first_ns,
-				     max_u64(opts->first_ns, opts->last_ns)};
-	while (bucket_count(grid) > limits.buckets)
-		grid->shift++;
+	uint64_t last_ns = max_u64(opts->first_ns, opts->last_ns), bucket_ns = 1;
+
+	while ((last_ns - opts->first_ns) / bucket_ns >= limits.buckets)
+		bucket_ns *= 2;
+	*grid = (struct bucket_grid){
+		limits,
+		{opts->first_ns, last_ns, bucket_ns, (last_ns - opts->first_ns) / bucket_ns + 1}};
 }
 
 static void drop_last_row(struct bucket_grid *grid)
@@ -78,10 +76,11 @@ static void coarsen(struct bucket_grid *grid)
 
 		for (size_t state = 0; state < ROW_STATES; state++) {
 			if (cells[state])
-				cells[state] = halve(cells[state], bucket_count(grid));
+				cells[state] = halve(cells[state], grid->axis.count);
 		}
 	}
-	grid->shift++;
+	grid->axis.bucket_ns *= 2;
+	grid->axis.count = (grid->axis.count + 1) / 2;
 }
 
 static int by_score(const void *a, const void *b)
@@ -129,10 +128,10 @@ uint64_t *bucket_grid_admit(struct bucket_grid *grid, struct track *track, unsig
 		track->has_missed = true;
 		return NULL;
 	}
-	while ((grid->series_count + 1) * bucket_count(grid) > grid->limits.cells)
+	while ((grid->series_count + 1) * grid->axis.count > grid->limits.cells)
 		coarsen(grid);
 
-	uint64_t *cells = calloc(bucket_count(grid) + 1, sizeof(*cells));
+	uint64_t *cells = calloc(grid->axis.count + 1, sizeof(*cells));
 
 	grid->failed |= !cells;
 	grid->series_count += cells != NULL;
@@ -141,7 +140,7 @@ uint64_t *bucket_grid_admit(struct bucket_grid *grid, struct track *track, unsig
 
 static unsigned unit_shift(const struct bucket_grid *grid)
 {
-	return grid->shift > PRECISION_BITS ? grid->shift - PRECISION_BITS : 0;
+	return __builtin_ctzll(max_u64(grid->axis.bucket_ns >> PRECISION_BITS, 1));
 }
 
 /* Each value is doubled. One that is then odd is followed by how many buckets have it. */
@@ -157,7 +156,7 @@ static void pack_series(const struct bucket_grid *grid, const uint64_t *cells,
 			struct buffer *packed)
 {
 	const unsigned shift = unit_shift(grid);
-	const size_t count = bucket_count(grid);
+	const size_t count = grid->axis.count;
 	uint64_t ns = 0, sum = 0, told = 0, value = 0;
 	size_t length = 0;
 
@@ -201,13 +200,13 @@ size_t bucket_grid_write(struct bucket_grid *grid, struct json *json, const char
 	struct buffer packed = {0};
 
 	pack_rows(grid, &packed);
-	while (packed.size > grid->limits.page_bytes && bucket_count(grid) > 1) {
+	while (packed.size > grid->limits.page_bytes && grid->axis.count > 1) {
 		coarsen(grid);
 		pack_rows(grid, &packed);
 	}
 	json_begin(json, key, "{");
-	json_figure(json, "bucket", UINT64_C(1) << grid->shift);
-	json_figure(json, "count", bucket_count(grid));
+	json_figure(json, "bucket", grid->axis.bucket_ns);
+	json_figure(json, "count", grid->axis.count);
 	json_figure(json, "unit", UINT64_C(1) << unit_shift(grid));
 	json_packed(json, "rows", &packed);
 	json_end(json, '}');

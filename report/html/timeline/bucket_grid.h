@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buckets.h"
 #include "report/html/part.h"
 #include "report/html/timeline/segment.h"
 
@@ -21,8 +22,7 @@ struct row_of_cells {
 	struct track *track;
 	uint64_t since_ns; /* its cells lack what came before this */
 
-	/* Each bucket's time less that of the one before, so that any segment costs four sums. */
-	uint64_t *cells[ROW_STATES];
+	uint64_t *cells[ROW_STATES];         /* for bucket_steps_add() */
 	struct segment longest[ROW_LONGEST]; /* of pauses or spans: longest first */
 };
 
@@ -32,8 +32,7 @@ struct grid_limits {
 
 struct bucket_grid {
 	struct grid_limits limits;
-	uint64_t first_ns, last_ns;
-	unsigned shift; /* a bucket is 2 to this power long */
+	struct bucket_axis axis; /* a bucket's length is a power of 2 */
 	size_t series_count;
 	uint64_t least_score; /* that earns a row */
 	struct buffer rows;   /* of struct row_of_cells * */
@@ -59,16 +58,6 @@ static ALWAYS_INLINE void bucket_grid_add(struct bucket_grid *grid, struct track
 {
 	uint64_t *cells = track->row ? track->row->cells[state] : NULL;
 
-	if (unlikely(!cells) && !(cells = bucket_grid_admit(grid, track, state, segment->from_ns)))
-		return;
-
-	uint64_t to = min_u64(segment->to_ns, grid->last_ns) - grid->first_ns;
-	uint64_t from = min_u64(max_u64(segment->from_ns, grid->first_ns) - grid->first_ns, to);
-	const unsigned shift = grid->shift;
-	const uint64_t size = UINT64_C(1) << shift;
-
-	cells[from >> shift] += size - (from & (size - 1));
-	cells[(from >> shift) + 1] += from & (size - 1);
-	cells[to >> shift] -= size - (to & (size - 1));
-	cells[(to >> shift) + 1] -= to & (size - 1);
+	if (likely(cells) || (cells = bucket_grid_admit(grid, track, state, segment->from_ns)))
+		bucket_steps_add(&grid->axis, cells, segment->from_ns, segment->to_ns);
 }
