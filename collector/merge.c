@@ -17,6 +17,10 @@ struct head {
 	struct stream *stream;
 };
 
+/* A head with no events. It sinks to the bottom of the heap. */
+static const struct stream_entry no_entry = {.time_ns = TIME_NEVER};
+static const struct head no_head = {TIME_NEVER, &no_entry};
+
 struct merge {
 	struct buffer streams; /* of struct stream * */
 	struct buffer heads;   /* has room for a head per stream, and one more */
@@ -103,8 +107,8 @@ void event_batch_finish(struct event_batch *batch)
 	*batch = (struct event_batch){0};
 }
 
-/* False if the stream has nothing ready. One that has more to read keeps room to reorder. */
-static bool head_load(struct head *head, struct stream *stream)
+/* A stream that has more to read keeps its last events back, so that they can be reordered. */
+static struct head head_load(struct stream *stream)
 {
 	while (stream->refill && stream_waiting(stream) <= STREAM_REORDER_DEPTH)
 		stream->refill(stream);
@@ -112,18 +116,19 @@ static bool head_load(struct head *head, struct stream *stream)
 	size_t ready = stream_waiting(stream) - (stream->refill ? STREAM_REORDER_DEPTH : 0);
 
 	if (!ready)
-		return false;
-	head->next = BUFFER_ITEMS(&stream->entries, struct stream_entry) + stream->taken;
-	head->stop = head->next + ready;
-	head->time_ns = head->next->time_ns;
-	head->stream = stream;
-	return true;
+		return no_head;
+
+	const struct stream_entry *next =
+		BUFFER_ITEMS(&stream->entries, struct stream_entry) + stream->taken;
+
+	return (struct head){next->time_ns, next, next + ready, stream};
 }
 
 static void head_store(const struct head *head)
 {
-	head->stream->taken =
-		head->next - BUFFER_ITEMS(&head->stream->entries, struct stream_entry);
+	if (head->stream)
+		head->stream->taken =
+			head->next - BUFFER_ITEMS(&head->stream->entries, struct stream_entry);
 }
 
 static ALWAYS_INLINE bool head_precedes(const struct head *a, const struct head *b)
@@ -133,9 +138,11 @@ static ALWAYS_INLINE bool head_precedes(const struct head *a, const struct head 
 	return a->time_ns < b->time_ns;
 }
 
-/* Puts `head` at `at` or below it, in a binary heap. */
-static ALWAYS_INLINE void sift(struct head *heap, size_t count, size_t at, struct head head)
+/* Moves the head at `at` down to its place in a binary heap. */
+static ALWAYS_INLINE void sift(struct head *heap, size_t count, size_t at)
 {
+	const struct head head = heap[at];
+
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
 		child += child + 1 < count && head_precedes(&heap[child + 1], &heap[child]);
 		if (!head_precedes(&heap[child], &head))
@@ -152,7 +159,9 @@ static size_t gather(struct merge *merge, struct head *heap)
 	size_t kept = 0, count = 0;
 
 	for (size_t i = 0; i < BUFFER_COUNT(&merge->streams, struct stream *); i++) {
-		bool ready = head_load(&heap[count], streams[i]);
+		heap[count] = head_load(streams[i]);
+
+		bool ready = heap[count].stream;
 
 		count += ready;
 		if (!ready && streams[i]->closed)
@@ -162,59 +171,98 @@ static size_t gather(struct merge *merge, struct head *heap)
 	}
 	merge->streams.size = kept * sizeof(*streams);
 	for (size_t i = count / 2; i-- > 0;)
-		sift(heap, count, i, heap[i]);
+		sift(heap, count, i);
+	heap[count] = no_head;
 	return count;
 }
 
-static ALWAYS_INLINE uint8_t *put_event(uint8_t *out, const struct stream_entry *entry,
-					const uint8_t *bytes, uint16_t cap)
-{
-	struct event *event = (void *)out;
-	size_t size = entry->size;
+/* Exchanges two words if `mask` is all ones, and not if it is 0. */
+#define SWAP_IF(mask, a, b)                                                                        \
+	do {                                                                                       \
+		uintptr_t difference = ((uintptr_t)(a) ^ (uintptr_t)(b)) & (mask);                 \
+		(a) = (typeof(a))((uintptr_t)(a) ^ difference);                                    \
+		(b) = (typeof(b))((uintptr_t)(b) ^ difference);                                    \
+	} while (0)
 
-	*event = (struct event){entry->time_ns, entry->type, cap, size};
-	memcpy(event->payload, bytes + entry->at, SHORT_PAYLOAD);
-	if (unlikely(size > SHORT_PAYLOAD))
-		memcpy(event->payload, bytes + entry->at, size);
-	return out + event_stride(size);
+/*
+ * Moves the next event of `head` to the batch, then events of both heads while they are earlier
+ * than `until_ns`. It stops at equal times, and when a head has no more.
+ *
+ * Busy capabilities take turns in an order that the processor cannot predict, so the choice
+ * between the two heads is made with no branch.
+ */
+static ALWAYS_INLINE void merge_pair(struct head *head, struct head *other, uint64_t until_ns,
+				     struct event_batch *batch, uint64_t *offsets)
+{
+	const struct stream_entry *next = head->next, *other_next = other->next;
+	uint64_t time_ns = head->time_ns, other_ns = other->time_ns;
+	uint8_t *out = batch->bytes + batch->size, *full = batch->bytes + BATCH_BYTES;
+	size_t count = batch->count;
+
+	do {
+		const struct stream *stream = head->stream;
+		const uint8_t *payload = stream->bytes.bytes + next->at;
+		struct event *event = (void *)out;
+		size_t size = next->size;
+
+		if (offsets)
+			offsets[count] = next->offset;
+		*event = (struct event){time_ns, next->type, stream->cap, size};
+		memcpy(event->payload, payload, SHORT_PAYLOAD);
+		if (unlikely(size > SHORT_PAYLOAD))
+			memcpy(event->payload, payload, size);
+		out += event_stride(size);
+		count++;
+		if (unlikely(++next == head->stop) ||
+		    unlikely((time_ns = next->time_ns) == other_ns))
+			break;
+
+		uintptr_t other_is_first = -(uintptr_t)(other_ns < time_ns);
+
+		SWAP_IF(other_is_first, next, other_next);
+		SWAP_IF(other_is_first, time_ns, other_ns);
+		SWAP_IF(other_is_first, head, other);
+	} while (time_ns < until_ns && out < full);
+
+	head->next = next;
+	other->next = other_next;
+	batch->size = out - batch->bytes;
+	batch->count = count;
+}
+
+/* Puts a head that has given up events back in order. */
+static ALWAYS_INLINE void head_update(struct head *heap, size_t count, size_t at)
+{
+	if (unlikely(heap[at].next == heap[at].stop)) {
+		head_store(&heap[at]);
+		heap[at] = head_load(heap[at].stream);
+	}
+	heap[at].time_ns = heap[at].next->time_ns;
+	sift(heap, count, at);
 }
 
 bool merge_next(struct merge *merge, uint64_t before_ns, struct event_batch *batch)
 {
 	struct head *heap = BUFFER_ITEMS(&merge->heads, struct head);
-	size_t count = gather(merge, heap), events = 0;
-	uint8_t *out = batch->bytes, *full = out + BATCH_BYTES;
-	uint64_t *offsets = batch->offsets;
+	size_t count = heap ? gather(merge, heap) : 0;
 
-	while (count && out < full && heap->time_ns < before_ns) {
-		/* The first stream has its turn until another's next event is due. */
-		struct head next, first = *heap;
-		const uint8_t *bytes = first.stream->bytes.bytes;
-		uint16_t cap = first.stream->cap;
+	batch->size = batch->count = 0;
+	while (count && batch->size < BATCH_BYTES && heap->time_ns < before_ns) {
+		size_t second = count > 2 && head_precedes(&heap[2], &heap[1]) ? 2 : 1;
+		/* The third earliest head is the second's sibling, or one of its children. */
+		const size_t thirds[] = {3 - second, 2 * second + 1, 2 * second + 2};
 		uint64_t until_ns = before_ns;
 
-		if (count > 1)
-			until_ns = min_u64(until_ns, heap[1].time_ns);
-		if (count > 2)
-			until_ns = min_u64(until_ns, heap[2].time_ns);
-		do {
-			if (unlikely(offsets))
-				offsets[events] = first.next->offset;
-			out = put_event(out, first.next++, bytes, cap);
-			events++;
-		} while (first.next < first.stop &&
-			 (first.time_ns = first.next->time_ns) < until_ns && out < full);
-
-		if (unlikely(first.next == first.stop)) {
-			next = first;
-			head_store(&next);
-			first = head_load(&next, next.stream) ? next : heap[--count];
-		}
-		sift(heap, count, 0, first);
+		for (size_t i = 0; i < ARRAY_SIZE(thirds); i++)
+			until_ns = min_u64(until_ns, heap[min_u64(thirds[i], count)].time_ns);
+		if (unlikely(batch->offsets))
+			merge_pair(heap, &heap[second], until_ns, batch, batch->offsets);
+		else
+			merge_pair(heap, &heap[second], until_ns, batch, NULL);
+		head_update(heap, count, second);
+		head_update(heap, count, 0);
 	}
 	for (size_t i = 0; i < count; i++)
 		head_store(&heap[i]);
-	batch->size = out - batch->bytes;
-	batch->count = events;
-	return events;
+	return batch->count;
 }

@@ -43,76 +43,115 @@ uint8_t *stream_reserve(struct stream *stream, size_t size)
 	return buffer_reserve(&stream->bytes, size + EVENT_OVERREAD);
 }
 
-/* Moves the newest entry back past those that are later. */
-static NOINLINE void reorder(struct stream *stream, struct stream_entry *entry)
+/* Adds an entry, before the last few if they are later. `entries` has room for it. */
+static void add_entry(struct stream *stream, struct stream_entry entry)
 {
-	struct stream_entry *first = BUFFER_ITEMS(&stream->entries, struct stream_entry);
-	struct stream_entry moved = *entry;
+	struct stream_entry *entries = BUFFER_ITEMS(&stream->entries, struct stream_entry);
+	size_t at = BUFFER_COUNT(&stream->entries, struct stream_entry);
+	const size_t first = at - min_u64(stream_waiting(stream), STREAM_REORDER_DEPTH);
 
-	first += stream->taken;
-	if (entry - first > STREAM_REORDER_DEPTH)
-		first = entry - STREAM_REORDER_DEPTH;
-	for (; entry > first && entry[-1].time_ns > moved.time_ns; entry--)
-		*entry = entry[-1];
-	*entry = moved;
+	for (; at > first && entries[at - 1].time_ns > entry.time_ns; at--)
+		entries[at] = entries[at - 1];
+	entries[at] = entry;
+	stream->entries.size += sizeof(entry);
+	stream->last_ns = max_u64(stream->last_ns, entry.time_ns);
 }
 
-/* Returns FRAME_WHOLE if it stopped only because it had done DECODE_RUN events. */
-static enum frame_status decode_run(struct stream *stream, struct stream_entry *first)
+/* How to find the length of an event of one type, with no branch. */
+struct framing {
+	uint16_t type;
+	uint16_t head;         /* 0 if this framing is not in use */
+	uint16_t fixed_length; /* of the head, and of the payload if its size is fixed */
+	uint16_t size_mask;    /* all ones if the head gives the payload's size */
+};
+
+/*
+ * Decodes the usual events: whole, in time order, and of a type that `framings` has. It stops at
+ * any other, or after DECODE_RUN. Fixed and variable sizes alternate in an order that the processor
+ * cannot predict, so the loop has no branch on that.
+ */
+static void decode_usual(struct stream *stream, const struct framing *framings,
+			 struct stream_entry *first)
 {
-	const struct format format = *stream->format;
 	const uint8_t *bytes = stream->bytes.bytes;
-	const uint64_t earliest_ns = stream->earliest_ns,
-		       range_ns = stream->latest_ns - earliest_ns;
-	const uint64_t base = stream->offset - stream->decoded;
-	const int64_t shift_ns = stream->time_offset_ns;
+	const uint64_t base = stream->offset - stream->decoded, shift_ns = stream->time_offset_ns;
+	const uint64_t latest_ns = min_u64(stream->latest_ns, INT64_MAX / 2) + shift_ns;
 	const size_t end = stream->bytes.size;
 	size_t at = stream->decoded;
 	uint64_t last_ns = stream->last_ns;
 	struct stream_entry *entry = first;
-	enum frame_status status;
-	struct frame frame;
 
-	while ((status = format_frame(&format, bytes + at, end - at, &frame)) == FRAME_WHOLE) {
-		uint64_t time_ns = load_be64(bytes + at + 2);
+	if ((int64_t)(last_ns - shift_ns) < (int64_t)stream->earliest_ns || (int64_t)latest_ns < 0)
+		return;
+	for (; entry < first + DECODE_RUN; entry++) {
+		const struct framing *framing = &framings[bytes[at + 1]];
+		const uint64_t time_ns = load_be64(bytes + at + 2) + shift_ns;
+		const size_t head = framing->head, fixed_end = at + framing->fixed_length;
+		const size_t after =
+			fixed_end + (load_be16(bytes + at + WIRE_FIXED_HEAD) & framing->size_mask);
+		const uint16_t type = load_be16(bytes + at);
 
-		if (unlikely(time_ns - earliest_ns > range_ns)) {
-			status = FRAME_UNDECLARED;
+		if (unlikely(type != framing->type || !head || after > end || time_ns < last_ns ||
+			     time_ns > latest_ns))
 			break;
-		}
-		time_ns += shift_ns;
-		if (unlikely((int64_t)time_ns < 0))
-			time_ns = 0;
-		*entry = (struct stream_entry){time_ns, base + at, at + frame.head, frame.type,
-					       frame.size};
-		at += frame.head + frame.size;
-		if (unlikely(frame.type == EVENT_BLOCK_MARKER))
-			continue;
-		if (unlikely(time_ns < last_ns))
-			reorder(stream, entry);
-		else
-			last_ns = time_ns;
-		if (++entry == first + DECODE_RUN)
-			break;
+		*entry = (struct stream_entry){time_ns, base + at, at + head, type,
+					       after - at - head};
+		last_ns = time_ns;
+		at = after;
 	}
 	stream->entries.size += (entry - first) * sizeof(*entry);
 	stream->decoded = at;
 	stream->offset = base + at;
 	stream->last_ns = last_ns;
-	return status;
+}
+
+/* Decodes one event of any kind, and adds its type to `framings`. `entries` has room for it. */
+static enum frame_status decode_one(struct stream *stream, struct framing *framings)
+{
+	const uint8_t *at = stream->bytes.bytes + stream->decoded;
+	struct frame frame;
+	enum frame_status status =
+		format_frame(stream->format, at, stream->bytes.size - stream->decoded, &frame);
+
+	if (status != FRAME_WHOLE)
+		return status;
+
+	uint64_t time_ns = load_be64(at + 2);
+
+	if (time_ns < stream->earliest_ns || time_ns > stream->latest_ns)
+		return FRAME_UNDECLARED;
+	time_ns += stream->time_offset_ns;
+	if (frame.type != EVENT_BLOCK_MARKER)
+		add_entry(stream, (struct stream_entry){
+					  (int64_t)time_ns < 0 ? 0 : time_ns, stream->offset,
+					  stream->decoded + frame.head, frame.type, frame.size});
+	stream->decoded += frame.head + frame.size;
+	stream->offset += frame.head + frame.size;
+
+	/* GHC can state a wrong size for an info table. */
+	if (frame.type == EVENT_BLOCK_MARKER || frame.type == EVENT_INFO_TABLE)
+		return FRAME_WHOLE;
+	if (frame.head == WIRE_VARIABLE_HEAD)
+		framings[at[1]] = (struct framing){frame.type, frame.head, frame.head, UINT16_MAX};
+	else if (frame.head + frame.size <= UINT16_MAX)
+		framings[at[1]] = (struct framing){frame.type, frame.head, frame.head + frame.size};
+	return FRAME_WHOLE;
 }
 
 int stream_decode(struct stream *stream, size_t size)
 {
+	struct framing framings[UINT8_MAX + 1] = {0}; /* by the low byte of the type */
+
 	stream->bytes.size += size;
 	for (;;) {
-		void *room =
-			buffer_reserve(&stream->entries, DECODE_RUN * sizeof(struct stream_entry));
+		void *room = buffer_reserve(&stream->entries,
+					    (DECODE_RUN + 1) * sizeof(struct stream_entry));
 
 		if (!room)
 			return -ENOMEM;
+		decode_usual(stream, framings, room);
 
-		enum frame_status status = decode_run(stream, room);
+		enum frame_status status = decode_one(stream, framings);
 
 		if (status == FRAME_PARTIAL)
 			return 0;
@@ -176,22 +215,19 @@ int stream_inject(struct stream *stream, uint16_t type, uint64_t time_ns, const 
 		  size_t size)
 {
 	size = min_u64(size, EVENT_PAYLOAD_MAX);
-	if (!stream_reserve(stream, size))
+	if (!stream_reserve(stream, size) ||
+	    !buffer_reserve(&stream->entries, sizeof(struct stream_entry)))
 		return -ENOMEM;
 
-	struct stream_entry entry = {time_ns, stream->offset, stream->decoded, type, size};
-	struct stream_entry *added = buffer_append(&stream->entries, &entry, sizeof(entry));
 	uint8_t *at = stream->bytes.bytes + stream->decoded;
 
-	if (!added)
-		return -ENOMEM;
+	add_entry(stream,
+		  (struct stream_entry){time_ns, stream->offset, stream->decoded, type, size});
 	memmove(at + size, at, stream->bytes.size - stream->decoded);
 	if (size)
 		memcpy(at, payload, size);
 	stream->bytes.size += size;
 	stream->decoded += size;
-	reorder(stream, added);
-	stream->last_ns = max_u64(stream->last_ns, time_ns);
 	return 0;
 }
 
