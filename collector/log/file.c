@@ -5,6 +5,7 @@
 #include "collector/log/file.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -363,6 +364,15 @@ static int open_first_part(struct log_file *log, int fd)
 	return 0;
 }
 
+/* On one CPU a second thread only pushes the batches out of the cache. */
+static bool is_worth_a_thread(const struct log_file *log)
+{
+	cpu_set_t cpus;
+
+	return log->walk.file_size >= READ_AHEAD_FROM && !log->opts.last_blocks_only &&
+	       (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > 1);
+}
+
 int log_file_create(int fd, const struct log_file_opts *opts, struct log_file **out)
 {
 	struct log_file *log = calloc(1, sizeof(*log));
@@ -373,7 +383,7 @@ int log_file_create(int fd, const struct log_file_opts *opts, struct log_file **
 
 	int err = open_first_part(log, fd);
 
-	if (!err && log->walk.file_size >= READ_AHEAD_FROM && !opts->last_blocks_only)
+	if (!err && is_worth_a_thread(log))
 		err = read_ahead_create(fill_batch, log, opts->with_offsets, &log->ahead);
 	else if (!err)
 		err = event_batch_init(&log->batch, opts->with_offsets);
