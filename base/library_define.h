@@ -11,7 +11,7 @@
 	__attribute__((visibility("default"))) struct name##_functions name##_linked = {           \
 		FUNCTIONS(LIBRARY_ADDRESS_)};
 #else
-#include "cli/sonames.h"
+#include "sonames.h" /* made by the build */
 #define LIBRARY_DEFINE(name, FUNCTIONS)                                                            \
 	struct name##_functions name;                                                              \
 	int name##_load(struct error *error)                                                       \

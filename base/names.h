@@ -15,6 +15,12 @@ struct strview {
 	size_t size;
 };
 
+/* This adds no padding: pad the text yourself if the view is to be hashed or compared. */
+static inline struct strview strview_of(const char *text)
+{
+	return (struct strview){text, strlen(text)};
+}
+
 #define NAMES_OTHERS "(other names)"
 
 struct name {

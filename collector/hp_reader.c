@@ -9,33 +9,22 @@
 
 #define LINE_BYTES_MAX 60000
 #define BLANKS " \t\r"
-#define VALUE_HEAD 9    /* the profile's number, and the bytes */
-#define PROFILE_SIZE 20 /* its number, its period, its breakdown, and seven empty filters */
+#define PROFILE_FILTERS 7
 
-static uint8_t *add(struct hp_reader *reader, struct buffer *events, uint16_t type,
-		    const void *payload, size_t size)
+static void add(struct hp_reader *reader, struct buffer *events, struct payload payload)
 {
-	return event_append(events, (struct event){reader->time_ns, type, CAP_NONE, size}, payload);
+	event_add(events, reader->time_ns, CAP_NONE, payload);
 }
 
-static void lose(struct hp_reader *reader, struct buffer *events, enum loss_cause cause,
-		 uint64_t bytes)
-{
-	uint8_t payload[EVENT_LOST_SIZE];
-
-	event_put_loss(payload, cause, 0, 0, bytes);
-	add(reader, events, EVENT_LOST, payload, sizeof(payload));
-}
-
-static void tell_damage(struct hp_reader *reader, struct buffer *events)
+static void report_damage(struct hp_reader *reader, struct buffer *events)
 {
 	char notice[96];
 	int size = snprintf(notice, sizeof(notice), "line %" PRIu64 " does not belong there%s",
 			    reader->line_count,
 			    reader->in_sample ? ", so its census is left out" : "");
 
-	lose(reader, events, LOSS_DAMAGE, reader->line_bytes);
-	add(reader, events, EVENT_NOTICE, notice, size);
+	add(reader, events, PAYLOAD(lost, LOSS_DAMAGE, .bytes = reader->line_bytes));
+	add(reader, events, PAYLOAD(notice, {notice, size}));
 	reader->in_sample = false;
 	reader->skipping = true;
 }
@@ -64,12 +53,12 @@ static bool read_time(struct hp_reader *reader, char *text)
 	return true;
 }
 
-/* A profiling runtime gives its flags here. The others give only a name, and tell no breakdown. */
+/* Only a profiling runtime gives its flags here, from which the breakdown is known. */
 static void read_job(struct hp_reader *reader, char *job, struct buffer *events)
 {
 	static const char letters[] = "cmdyrbTie"; /* in the order of GHC's numbers */
 	const char *flags = strstr(job, " +RTS ");
-	uint8_t profile[PROFILE_SIZE] = {0};
+	uint32_t breakdown = 0;
 
 	job += *job == '"';
 
@@ -81,21 +70,18 @@ static void read_job(struct hp_reader *reader, char *job, struct buffer *events)
 		const char *letter = flags[3] ? strchr(letters, flags[3]) : NULL;
 
 		if (letter && (!flags[4] || flags[4] == ' '))
-			store_be32(profile + 9, letter - letters + 1);
+			breakdown = letter - letters + 1;
 	}
 	for (char *space = job; (space = strchr(space, ' '));)
 		*space++ = '\0';
-
-	uint8_t *arguments = add(reader, events, EVENT_PROGRAM_ARGS, NULL, 4 + size + 1);
-
-	if (arguments)
-		memcpy(arguments + 4, job, size + 1);
-	add(reader, events, EVENT_HEAP_PROFILE_BEGIN, profile, sizeof(profile));
+	add(reader, events, PAYLOAD(program_args, .arguments = {job, size + 1}));
+	add(reader, events,
+	    PAYLOAD(heap_profile_begin, .breakdown = breakdown,
+		    .filters = {(char[PROFILE_FILTERS]){0}, PROFILE_FILTERS}));
 	reader->has_job = true;
 }
 
-static bool read_value(struct hp_reader *reader, const char *line, size_t size,
-		       struct buffer *events)
+static bool read_value(struct hp_reader *reader, char *line, size_t size, struct buffer *events)
 {
 	uint64_t bytes;
 
@@ -105,37 +91,35 @@ static bool read_value(struct hp_reader *reader, const char *line, size_t size,
 		return false;
 	while (size && strchr(BLANKS, line[size - 1]))
 		size--;
-
-	uint8_t *payload =
-		add(reader, events, EVENT_HEAP_SAMPLE_LABEL, NULL, VALUE_HEAD + size + 1);
-
-	if (payload)
-		memcpy(store_be64(payload + 1, bytes), line, size);
+	line[size] = '\0';
+	add(reader, events, PAYLOAD(heap_sample_label, .bytes = bytes, .label = {line, size + 1}));
 	return true;
 }
 
-/* False if it makes no sense here. */
+/* False if the line is not valid at this point of the file. */
 static bool read_line(struct hp_reader *reader, char *line, size_t size, struct buffer *events)
 {
 	char *rest = after(line, "BEGIN_SAMPLE");
 
 	if (rest) {
 		if (reader->in_sample)
-			tell_damage(reader, events);
+			report_damage(reader, events);
 		reader->skipping = false;
 		if (!read_time(reader, rest))
 			return false;
-		add(reader, events, EVENT_HEAP_SAMPLE_BEGIN, NULL, 8);
+		add(reader, events, PAYLOAD(heap_sample_begin, 0));
 		reader->in_sample = reader->has_sample = true;
 	} else if (reader->skipping) {
 		return false;
 	} else if (reader->in_sample && after(line, "END_SAMPLE")) {
-		add(reader, events, EVENT_HEAP_SAMPLE_END, NULL, 8);
+		add(reader, events, PAYLOAD(heap_sample_end, 0));
 		reader->in_sample = false;
 	} else if (reader->in_sample) {
 		return read_value(reader, line, size, events);
 	} else if ((rest = after(line, "MARK"))) {
-		return read_time(reader, rest) && add(reader, events, EVENT_USER_MARKER, "MARK", 4);
+		if (!read_time(reader, rest))
+			return false;
+		add(reader, events, PAYLOAD(user_marker, strview_of("MARK")));
 	} else if (!reader->has_job && (rest = after(line, "JOB"))) {
 		read_job(reader, rest, events);
 	} else {
@@ -163,9 +147,10 @@ static void end_line(struct hp_reader *reader, struct buffer *events)
 	if (size && (reader->line_bytes > LINE_BYTES_MAX || strlen(line) != size ||
 		     !read_line(reader, line, size, events))) {
 		if (reader->skipping)
-			lose(reader, events, LOSS_DAMAGE, reader->line_bytes);
+			add(reader, events,
+			    PAYLOAD(lost, LOSS_DAMAGE, .bytes = reader->line_bytes));
 		else
-			tell_damage(reader, events);
+			report_damage(reader, events);
 	}
 	reader->line.size = reader->line_bytes = 0;
 }
@@ -192,11 +177,11 @@ int hp_reader_end(struct hp_reader *reader, struct buffer *events)
 {
 	static const char end[] = "END_SAMPLE ";
 
-	/* Of a last line with no newline, only the end of a census is sure to be all there. */
+	/* A last line with no newline may be cut short. Only END_SAMPLE is safe to use then. */
 	if (reader->line.size > strlen(end) && !memcmp(reader->line.bytes, end, strlen(end)))
 		end_line(reader, events);
 	if (reader->line.size || reader->in_sample || !reader->has_sample)
-		lose(reader, events, LOSS_CUT, 0);
+		add(reader, events, PAYLOAD(lost, LOSS_CUT));
 	return reader->line.failed || events->failed ? -ENOMEM : 0;
 }
 

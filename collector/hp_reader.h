@@ -5,7 +5,7 @@
 
 /* Zeroed means at the file's start. */
 struct hp_reader {
-	struct buffer line; /* what has come of it so far */
+	struct buffer line; /* the part of the current line that has been read */
 	uint64_t line_bytes, line_count, time_ns;
 	bool has_job, in_sample, has_sample;
 	bool skipping; /* the rest of a damaged sample */

@@ -8,8 +8,8 @@
 #include "base/proc.h"
 
 /*
- * It rides on the polls that happen anyway, which are at most a second apart. A young process is
- * read more often, and each once more at its end, so that a short run has a shape and a peak.
+ * It asks for no polls of its own: they are at most a second apart anyway. It samples more often at
+ * the start, and once more at the end, so that a short run has enough samples.
  */
 #define INTERVAL_NS (950 * NS_PER_MS)
 #define FIRST_INTERVAL_NS (20 * NS_PER_MS)
@@ -26,7 +26,7 @@ static uint64_t read_bytes(pid_t pid)
 {
 	char text[128];
 
-	/* The main thread may have gone, and then has no memory. */
+	/* Not /proc/self: once the main thread has exited, that shows no memory. */
 	proc_read(pid ? proc_path(pid, "statm").text : "/proc/thread-self/statm", text,
 		  sizeof(text));
 
@@ -38,7 +38,6 @@ static uint64_t read_bytes(pid_t pid)
 static int resident_poll(struct source *source, struct source_poll *poll)
 {
 	struct resident_source *resident = container_of(source, struct resident_source, source);
-	uint8_t payload[8];
 
 	if (resident->due_ns == TIME_NEVER || (poll->now_ns < resident->due_ns && !poll->last))
 		return 0;
@@ -53,9 +52,7 @@ static int resident_poll(struct source *source, struct source_poll *poll)
 		return 0;
 	if (!resident->stream && merge_add_stream(poll->merge, NULL, CAP_NONE, &resident->stream))
 		return -ENOMEM;
-	store_be64(payload, bytes);
-	return stream_inject(resident->stream, EVENT_RESIDENT, poll->now_ns, payload,
-			     sizeof(payload));
+	return stream_add(resident->stream, poll->now_ns, PAYLOAD(resident, bytes));
 }
 
 static void resident_destroy(struct source *source)

@@ -43,12 +43,7 @@ static bool is(struct strview text, const char *word)
 	return text.size == strlen(word) && !memcmp(text.bytes, word, text.size);
 }
 
-static struct strview printed(const char *text)
-{
-	return (struct strview){text, strlen(text)};
-}
-
-static void *got(struct chrome_reader *reader, void *allocated)
+static void *check_allocation(struct chrome_reader *reader, void *allocated)
 {
 	if (unlikely(!allocated))
 		reader->timeline.error = -ENOMEM;
@@ -62,7 +57,8 @@ static struct chrome_thread *thread_of(struct chrome_reader *reader,
 	const struct name *last = reader->last_thread;
 
 	if (!last || !strview_equals(last->text, tid) || !strview_equals(last->category, pid))
-		reader->last_thread = got(reader, names_intern(&reader->threads, tid, pid));
+		reader->last_thread =
+			check_allocation(reader, names_intern(&reader->threads, tid, pid));
 	return (struct chrome_thread *)reader->last_thread;
 }
 
@@ -82,7 +78,7 @@ static void meet_thread(struct chrome_timeline *timeline, uint32_t id)
 			 reader->member ? reader->member : thread->label.bytes);
 	else
 		snprintf(label, sizeof(label), "tid %.*s", (int)tid.size, tid.bytes);
-	store_be32(timeline_put(timeline, EVENT_NATIVE_THREAD, 4, printed(label)), id);
+	timeline_put(timeline, PAYLOAD(native_thread, id, strview_of(label)));
 }
 
 static char *put_string(char *at, struct strview text)
@@ -107,11 +103,8 @@ static void define_site(struct chrome_reader *reader, const struct name *site,
 		line = strtoul(colon + 1, NULL, 10);
 		*colon = '\0';
 	}
-	store_be32(
-		store_be32(timeline_put(&reader->timeline, EVENT_SITE, 8,
-					(struct strview){strings, strchr(file, 0) + 1 - strings}),
-			   site->index),
-		line);
+	timeline_put(&reader->timeline,
+		     PAYLOAD(site, site->index, line, {strings, strchr(file, 0) + 1 - strings}));
 }
 
 static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event *event,
@@ -122,10 +115,11 @@ static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event 
 	size_t count = names_count(sites);
 	char joined[TEXT_BYTES];
 
-	/* Only some versions of clang give it, and builds must compare. */
+	/* Only some versions of clang give this category. Drop it, so that builds can be compared.
+	 */
 	if (is(category, "Source") && is(name, "Source"))
 		category.size = 0;
-	/* The second half of the table is kept for names. */
+	/* Once the table is half full, new sites get no place, to leave room for new names. */
 	if (is(place, "<no file>") || count > MOST_SITES / 2 || sites->bytes > SITES_BYTES / 2)
 		place.size = 0;
 
@@ -140,7 +134,7 @@ static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event 
 
 	struct name *site = names_find(sites, name, key);
 
-	if (unlikely(!site) && (site = got(reader, names_add(sites, name, key))) &&
+	if (unlikely(!site) && (site = check_allocation(reader, names_add(sites, name, key))) &&
 	    site->index == count)
 		define_site(reader, site, site == sites->overflow ? (struct strview){0} : category,
 			    place);
@@ -180,8 +174,7 @@ static uint64_t async_key(const struct chrome_event *event)
 	return key | UINT64_C(1) << 32; /* never a thread's */
 }
 
-/* All of clang's Source spans share an id, and only their order in the file says which are pairs.
- */
+/* clang gives all Source spans one id, so they are paired by their order in the file. */
 static bool takes_source(struct chrome_reader *reader, const struct chrome_event *event,
 			 const struct item *item)
 {
@@ -275,7 +268,8 @@ static void take_event(void *context, const struct chrome_event *event)
 		add_counters(reader, event, item);
 		return;
 	}
-	item.site = site_of(reader, event, name.size ? name : printed("(no name)\0\0\0\0\0\0\0"));
+	item.site =
+		site_of(reader, event, name.size ? name : strview_of("(no name)\0\0\0\0\0\0\0"));
 	if (phase != 'X' && strchr("iInR", phase))
 		timeline_add(&reader->timeline, &item, "");
 	else
@@ -292,8 +286,8 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 	reader->timeline = (struct chrome_timeline){take, meet_thread, context};
 	reader->sites = (struct names){sizeof(struct name), MOST_SITES, SITES_BYTES};
 	reader->first_thread = 1;
-	timeline_put(&reader->timeline, EVENT_PROGRAM_ARGS, 4,
-		     (struct strview){program, strlen(program) + 1});
+	timeline_put(&reader->timeline,
+		     PAYLOAD(program_args, .arguments = {program, strlen(program) + 1}));
 	*out = reader;
 	return 0;
 }
@@ -342,13 +336,13 @@ static void put_loss(struct chrome_reader *reader, enum loss_cause cause, const 
 	char notice[TEXT_BYTES];
 	bool is_cut = cause == LOSS_CUT;
 
-	event_put_loss(
-		timeline_put(&reader->timeline, EVENT_LOST, EVENT_LOST_SIZE, (struct strview){0}),
-		cause, 0, is_cut ? 0 : reader->bad_events, is_cut ? 0 : reader->bad_bytes);
+	timeline_put(&reader->timeline,
+		     is_cut ? PAYLOAD(lost, cause)
+			    : PAYLOAD(lost, cause, 0, reader->bad_events, reader->bad_bytes));
 	snprintf(notice, sizeof(notice), "%s %s", reader->member ? reader->member : "the trace",
 		 what);
 	if (reader->member || !is_cut)
-		timeline_put(&reader->timeline, EVENT_NOTICE, 0, printed(notice));
+		timeline_put(&reader->timeline, PAYLOAD(notice, strview_of(notice)));
 }
 
 int chrome_reader_end(struct chrome_reader *reader)
@@ -364,9 +358,8 @@ int chrome_reader_end(struct chrome_reader *reader)
 	timeline_drain(timeline);
 	for (size_t i = 0; reader->member && i < names_count(&reader->threads); i++) {
 		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_met)
-			store_be32(timeline_put(timeline, EVENT_NATIVE_THREAD_END, 4,
-						(struct strview){0}),
-				   reader->first_thread + i);
+			timeline_put(timeline,
+				     PAYLOAD(native_thread_end, reader->first_thread + i));
 	}
 	if (reader->bad_events) {
 		snprintf(what, sizeof(what),

@@ -13,7 +13,7 @@ struct end {
 	bool abandoned;
 };
 
-static void note(struct chrome_timeline *timeline, int err)
+static void keep_error(struct chrome_timeline *timeline, int err)
 {
 	if (unlikely(err) && !timeline->error)
 		timeline->error = err;
@@ -25,32 +25,21 @@ int timeline_flush(struct chrome_timeline *timeline)
 				    timeline->event_count};
 
 	if (batch.size && !timeline->error)
-		note(timeline, timeline->take(timeline->context, &batch));
+		keep_error(timeline, timeline->take(timeline->context, &batch));
 	timeline->events.size = timeline->event_count = 0;
 	return timeline->error;
 }
 
-uint8_t *timeline_put(struct chrome_timeline *timeline, uint16_t type, size_t size,
-		      struct strview tail)
+void timeline_put(struct chrome_timeline *timeline, struct payload payload)
 {
-	static uint8_t nowhere[EVENT_OVERREAD];
-
 	if (timeline->events.size > BATCH_BYTES)
 		timeline_flush(timeline);
-
-	struct event head = {timeline->now_ns, type, CAP_NONE, size + tail.size};
-	uint8_t *payload = event_append(&timeline->events, head, NULL);
-
-	note(timeline, payload ? 0 : -ENOMEM);
-	if (!payload)
-		return nowhere;
-	if (tail.size)
-		memcpy(payload + size, tail.bytes, tail.size);
+	event_add(&timeline->events, timeline->now_ns, CAP_NONE, payload);
+	keep_error(timeline, timeline->events.failed ? -ENOMEM : 0);
 	timeline->event_count++;
-	return payload;
 }
 
-/* A time that sorts without its sign. */
+/* Maps a signed time to an unsigned number with the same order. */
 static uint64_t ordinal(int64_t time_ns)
 {
 	return (uint64_t)time_ns ^ (UINT64_C(1) << 63);
@@ -64,7 +53,7 @@ static void sort(struct chrome_timeline *timeline, struct sorter *sorter, struct
 	if (at)
 		sorter_commit(sorter, key,
 			      mempcpy(mempcpy(at, item, sizeof(*item)), detail, item->detail_size));
-	note(timeline, at ? 0 : -ENOMEM);
+	keep_error(timeline, at ? 0 : -ENOMEM);
 }
 
 /*
@@ -146,7 +135,7 @@ static void push_end(struct chrome_timeline *timeline, struct end end)
 	size_t at = BUFFER_COUNT(&timeline->ends, struct end);
 
 	if (!buffer_reserve(&timeline->ends, sizeof(end))) {
-		note(timeline, -ENOMEM);
+		keep_error(timeline, -ENOMEM);
 		return;
 	}
 
@@ -161,11 +150,8 @@ static void push_end(struct chrome_timeline *timeline, struct end end)
 static void put_end(struct chrome_timeline *timeline, const struct end *end)
 {
 	timeline->now_ns = end->time_ns;
-
-	uint8_t *at = timeline_put(timeline, EVENT_DETAILED_END, 17, (struct strview){0});
-
-	*store_be64(store_be32(store_be32(at, end->thread), end->site), end->start_ns) =
-		end->abandoned;
+	timeline_put(timeline,
+		     PAYLOAD(detailed_end, end->thread, end->site, end->start_ns, end->abandoned));
 }
 
 static void put_ends_until(struct chrome_timeline *timeline, uint64_t time_ns)
@@ -193,7 +179,7 @@ static void put_ends_until(struct chrome_timeline *timeline, uint64_t time_ns)
 /* Only traces that add up to centuries reach the limit. */
 static uint64_t shifted(struct chrome_timeline *timeline, uint64_t time_ns)
 {
-	note(timeline, time_ns + timeline->shift_ns > INT64_MAX ? -EOVERFLOW : 0);
+	keep_error(timeline, time_ns + timeline->shift_ns > INT64_MAX ? -EOVERFLOW : 0);
 	return time_ns + timeline->shift_ns;
 }
 
@@ -216,34 +202,29 @@ static void put_item(void *context, struct sort_key key, struct strview record)
 			  item.site,
 			  item.kind == ITEM_ABANDONED_SPAN};
 
-	if (item.kind == ITEM_END) {
+	if (item.kind == ITEM_END)
 		put_end(timeline, &end);
-		return;
-	}
-
-	uint16_t type = item.kind == ITEM_MARK      ? EVENT_MARK
-			: item.kind == ITEM_COUNTER ? EVENT_COUNTER
-						    : EVENT_DETAILED_BEGIN;
-	uint8_t *at = timeline_put(timeline, type, type == EVENT_MARK ? 8 : 16,
-				   (struct strview){record.bytes + sizeof(item), item.detail_size});
-
-	at = store_be32(store_be32(at, item.thread), item.site);
-	if (type != EVENT_MARK)
-		store_be64(at, item.value);
+	else if (item.kind == ITEM_MARK)
+		timeline_put(timeline, PAYLOAD(mark, item.thread, item.site));
+	else if (item.kind == ITEM_COUNTER)
+		timeline_put(timeline, PAYLOAD(counter, item.thread, item.site, item.value));
+	else
+		timeline_put(timeline, PAYLOAD(detailed_begin, item.thread, item.site, item.value,
+					       {record.bytes + sizeof(item), item.detail_size}));
 	if (item.kind == ITEM_SPAN || item.kind == ITEM_ABANDONED_SPAN)
 		push_end(timeline, end);
 }
 
 void timeline_drain(struct chrome_timeline *timeline)
 {
-	note(timeline, sorter_drain(&timeline->halves, pair, timeline));
-	note(timeline, timeline->begun.failed ? -ENOMEM : 0);
+	keep_error(timeline, sorter_drain(&timeline->halves, pair, timeline));
+	keep_error(timeline, timeline->begun.failed ? -ENOMEM : 0);
 	while (timeline->begun.size)
 		close_begun(timeline, NULL);
-	note(timeline, sorter_drain(&timeline->items, put_item, timeline));
+	keep_error(timeline, sorter_drain(&timeline->items, put_item, timeline));
 	if (timeline->has_shift)
 		put_ends_until(timeline, shifted(timeline, timeline->last_ns));
-	timeline_put(timeline, EVENT_CLOCK, 0, (struct strview){0});
+	timeline_put(timeline, PAYLOAD(clock));
 	timeline->has_shift = false;
 	timeline->last_ns = 0;
 }

@@ -21,7 +21,7 @@ struct item {
 	uint32_t detail_size;
 };
 
-/* Set the first three. */
+/* Zero it, and set the first three fields. */
 struct chrome_timeline {
 	int (*take)(void *context, const struct event_batch *batch);
 	void (*meet_thread)(struct chrome_timeline *timeline,
@@ -35,7 +35,7 @@ struct chrome_timeline {
 
 	struct sorter halves, items;
 	struct item last_span;
-	uint64_t ties;       /* spans just before that one, with its very times */
+	uint64_t ties;       /* spans just before that one, with the same start and end */
 	struct buffer begun; /* each a detail, then its struct item */
 	uint64_t pairing_key;
 	struct buffer ends; /* a heap */
@@ -49,13 +49,12 @@ void timeline_add(struct chrome_timeline *timeline, const struct item *item, con
 void timeline_add_half(struct chrome_timeline *timeline, uint64_t key, const struct item *item,
 		       const char *detail);
 
-/* Puts out all that was added. */
+/* Turns all the items that were added into events. */
 void timeline_drain(struct chrome_timeline *timeline);
 
-/* Puts out an event at `now_ns`, of which `tail` is the end. Returns its front, to be filled. */
-uint8_t *timeline_put(struct chrome_timeline *timeline, uint16_t type, size_t size,
-		      struct strview tail);
+/* Adds an event at `now_ns`. */
+void timeline_put(struct chrome_timeline *timeline, struct payload payload);
 
-/* Hands over the events that were put out. Returns `error`. */
+/* Passes the events to `take`. Returns `error`. */
 int timeline_flush(struct chrome_timeline *timeline);
 void timeline_finish(struct chrome_timeline *timeline);

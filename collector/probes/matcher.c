@@ -19,53 +19,40 @@ struct probed_thread {
 	struct buffer open; /* of struct opening, oldest first */
 };
 
-static void emit(struct matcher *matcher, uint16_t type, const uint8_t *payload, const uint8_t *end)
+static void emit(struct matcher *matcher, struct payload payload)
 {
 	if (!matcher->err)
-		matcher->err = stream_inject(matcher->stream, type, matcher->now_ns, payload,
-					     end - payload);
+		matcher->err = stream_add(matcher->stream, matcher->now_ns, payload);
 }
 
-static void emit_span(struct matcher *matcher, const struct probed_thread *thread, uint16_t type,
-		      uint32_t site)
+static struct strview comm_text(const char *comm)
 {
-	uint8_t payload[8];
-
-	emit(matcher, type, payload, store_be32(store_be32(payload, thread->id), site));
-}
-
-static uint8_t *store_comm(uint8_t *at, const char *comm)
-{
-	return mempcpy(at, comm, strnlen(comm, PROBE_COMM_SIZE));
+	return (struct strview){comm, strnlen(comm, PROBE_COMM_SIZE)};
 }
 
 /* `waking` is the record that ended a wait, or NULL. */
 static void set_state(struct matcher *matcher, struct probed_thread *thread,
 		      enum thread_state state, const struct probe_record *waking)
 {
-	uint8_t payload[EVENT_NATIVE_STATE_HEAD + PROBE_COMM_SIZE];
-
 	if (thread->state == state)
 		return;
 
-	uint8_t *at = store_be32(payload, thread->id);
 	uint32_t how = waking ? waking->cookie : PROBE_WOKEN, waker = waking ? waking->waker : 0;
+	uint8_t stop_status = how == PROBE_WOKEN            ? 0
+			      : how == PROBE_WOKEN_BY_TIMER ? STOP_DELAY
+							    : STOP_READ;
 
-	*at++ = thread->state = state;
-	*at++ = how == PROBE_WOKEN ? 0 : how == PROBE_WOKEN_BY_TIMER ? STOP_DELAY : STOP_READ;
-	at = store_be32(at, waker);
-	emit(matcher, EVENT_NATIVE_STATE, payload, waker ? store_comm(at, waking->comm) : at);
+	thread->state = state;
+	emit(matcher, PAYLOAD(native_state, thread->id, state, stop_status, waker,
+			      comm_text(waker ? waking->comm : "")));
 }
 
 static void set_name(struct matcher *matcher, struct probed_thread *thread, const char *comm)
 {
-	uint8_t payload[4 + PROBE_COMM_SIZE];
-
 	if (!strncmp(thread->comm, comm, PROBE_COMM_SIZE))
 		return;
 	memcpy(thread->comm, comm, PROBE_COMM_SIZE);
-	emit(matcher, EVENT_NATIVE_THREAD, payload,
-	     store_comm(store_be32(payload, thread->id), comm));
+	emit(matcher, PAYLOAD(native_thread, thread->id, comm_text(comm)));
 }
 
 static void thread_destroy(struct probed_thread *thread)
@@ -76,32 +63,23 @@ static void thread_destroy(struct probed_thread *thread)
 
 static void end_thread(struct matcher *matcher, struct probed_thread *thread)
 {
-	uint8_t payload[4];
-
-	emit(matcher, EVENT_NATIVE_THREAD_END, payload, store_be32(payload, thread->id));
+	emit(matcher, PAYLOAD(native_thread_end, thread->id));
 	map_remove(&matcher->threads, thread->id);
 	thread_destroy(thread);
-}
-
-static void emit_loss(struct matcher *matcher, uint32_t thread, uint64_t count)
-{
-	uint8_t payload[EVENT_LOST_SIZE];
-
-	event_put_loss(payload, LOSS_RING_FULL, thread, count, 0);
-	emit(matcher, EVENT_LOST, payload, payload + sizeof(payload));
 }
 
 static void lose_spans(struct matcher *matcher, struct probed_thread *thread)
 {
 	if (thread->open.size)
-		emit_loss(matcher, thread->id, 0);
+		emit(matcher, PAYLOAD(lost, LOSS_RING_FULL, thread->id));
 	thread->open.size = 0;
 }
 
 static void close_span(struct matcher *matcher, struct probed_thread *thread,
-		       struct opening *opening, uint16_t type)
+		       struct opening *opening, bool abandoned)
 {
-	emit_span(matcher, thread, type, opening->site);
+	emit(matcher, abandoned ? PAYLOAD(span_abandon, thread->id, opening->site)
+				: PAYLOAD(span_end, thread->id, opening->site));
 	thread->open.size -= sizeof(*opening);
 	memmove(opening, opening + 1, thread->open.bytes + thread->open.size - (uint8_t *)opening);
 }
@@ -150,15 +128,14 @@ static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 		is_swapped |=
 			opening->kind == PROBE_ENTER_SWAPPED && opening->stack == record->stack;
 		if (is_over(opening, record, is_swapped)) {
-			close_span(matcher, thread, opening, EVENT_SPAN_ABANDON);
+			close_span(matcher, thread, opening, true);
 		} else if (is_ended(opening, record)) {
-			close_span(matcher, thread, opening,
-				   kind == PROBE_ABORT ? EVENT_SPAN_ABANDON : EVENT_SPAN_END);
+			close_span(matcher, thread, opening, kind == PROBE_ABORT);
 			return;
 		} else if (probe_is_entry(opening->kind) && opening->site == fresh.site) {
 			if (kind == PROBE_ENTER_LOOP && opening->stack == record->stack)
 				return;
-			break; /* a caller of this one, and what is older still stands */
+			break; /* a caller of this call, so the older spans are still open */
 		}
 	}
 	if (kind != PROBE_START && !probe_is_entry(kind))
@@ -167,7 +144,7 @@ static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 		lose_spans(matcher, thread);
 	if (!buffer_append(&thread->open, &fresh, sizeof(fresh)))
 		matcher->err = -ENOMEM;
-	emit_span(matcher, thread, EVENT_SPAN_BEGIN, fresh.site);
+	emit(matcher, PAYLOAD(span_begin, thread->id, fresh.site));
 }
 
 static struct probed_thread *get_thread(struct matcher *matcher, uint32_t id)
@@ -221,7 +198,7 @@ void matcher_lose(struct matcher *matcher, uint64_t count)
 	struct probed_thread *thread;
 	struct buffer gone = {0};
 
-	emit_loss(matcher, 0, count);
+	emit(matcher, PAYLOAD(lost, LOSS_RING_FULL, .events = count));
 	for (size_t at = 0; (thread = map_next(&matcher->threads, &at));) {
 		lose_spans(matcher, thread);
 		set_state(matcher, thread, THREAD_UNKNOWN, NULL);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -28,31 +29,23 @@ struct probe_source {
 	struct buffer waiting; /* of struct probe_record: those past the watermark */
 	uint64_t origin_ns;
 	uint32_t lost; /* the count of lost records that has been reported, modulo 2^32 */
-	bool told_of_births, told_of_misses;
+	bool reported_forks, reported_misses;
 };
 
 static int define_sites(struct probe_source *self, const struct source_poll *poll)
 {
 	int err = merge_add_stream(poll->merge, NULL, CAP_NONE, &self->matcher.stream);
-	struct buffer payload = {0};
 
 	self->origin_ns = poll->origin_ns;
 	for (size_t i = 0; !err && i < BUFFER_COUNT(&self->places.sites, struct probe_site); i++) {
 		const struct probe_site *site =
 			&BUFFER_ITEMS(&self->places.sites, struct probe_site)[i];
-		uint8_t head[8] = {0};
+		char strings[sizeof(*site)];
+		size_t size = 1 + snprintf(strings, sizeof(strings), "%s%c%s%c", site->name, 0,
+					   site->category, 0);
 
-		store_be32(head, i);
-		payload.size = 0;
-		buffer_append(&payload, head, sizeof(head));
-		buffer_append(&payload, site->name, strlen(site->name) + 1);
-		buffer_append(&payload, site->category, strlen(site->category) + 1);
-		buffer_append(&payload, "", 1);
-		err = payload.failed ? -ENOMEM
-				     : stream_inject(self->matcher.stream, EVENT_SITE, 0,
-						     payload.bytes, payload.size);
+		err = stream_add(self->matcher.stream, 0, PAYLOAD(site, i, 0, {strings, size}));
 	}
-	buffer_finish(&payload);
 	return err;
 }
 
@@ -99,12 +92,12 @@ static void match_before(struct probe_source *self, uint64_t time_ns)
 		buffer_drop_front(&self->waiting, done * sizeof(*records));
 }
 
-static void tell_once(struct probe_source *self, bool *told, const char *notice)
+static void notify_once(struct probe_source *self, bool *reported, const char *notice)
 {
-	if (!*told && !self->matcher.err)
-		self->matcher.err = stream_inject(self->matcher.stream, EVENT_NOTICE,
-						  self->matcher.now_ns, notice, strlen(notice));
-	*told = true;
+	if (!*reported && !self->matcher.err)
+		self->matcher.err = stream_add(self->matcher.stream, self->matcher.now_ns,
+					       PAYLOAD(notice, strview_of(notice)));
+	*reported = true;
 }
 
 /*
@@ -131,12 +124,12 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 		move_to(self, now_ns - CLOCK_SLACK_NS);
 	}
 	if (news.born)
-		tell_once(self, &self->told_of_births,
-			  "a new process gets its probes some milliseconds after its fork: spans "
-			  "that began before then are not counted");
+		notify_once(self, &self->reported_forks,
+			    "a new process gets its probes some milliseconds after its fork: spans "
+			    "that began before then are not counted");
 	if (news.missed || globals.lost_forks)
-		tell_once(self, &self->told_of_misses,
-			  "some new processes could not be probed, or ended before they were");
+		notify_once(self, &self->reported_misses,
+			    "some new processes could not be probed, or ended before they were");
 	poll->watermark_ns = min_u64(poll->watermark_ns, self->matcher.now_ns);
 	poll->poll_delay_ns = min_u64(poll->poll_delay_ns,
 				      is_whole && !is_busy ? POLL_DELAY_NS : POLL_DELAY_MIN_NS);

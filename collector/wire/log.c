@@ -41,13 +41,13 @@ static int lose(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, 
 	wire->notes->offset = wire->foreign_clock && time_ns == end_ns(wire) ? UINT64_MAX : 0;
 	if (wire->foreign_clock)
 		wire->latest_ns = max_u64(wire->latest_ns, time_ns);
-	return stream_inject_loss(wire->notes, time_ns, cause, 0, 0, bytes);
+	return stream_add(wire->notes, time_ns, PAYLOAD(lost, cause, .bytes = bytes));
 }
 
 /* Something that whoever reads the figures should know. */
 static int wire_log_note(struct wire_log *wire, const char *text)
 {
-	return stream_inject(wire->notes, EVENT_NOTICE, end_ns(wire), text, strlen(text));
+	return stream_add(wire->notes, end_ns(wire), PAYLOAD(notice, strview_of(text)));
 }
 
 /* Any span may have ended in what is missing, except those that our own process times. */

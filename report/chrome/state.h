@@ -39,11 +39,6 @@ struct chrome_writer {
 	struct buffer text;
 };
 
-static inline struct strview strview_of(const char *text)
-{
-	return (struct strview){text, strlen(text)};
-}
-
 static inline void add_words(struct buffer *text, const char *words)
 {
 	buffer_append(text, words, strlen(words));
