@@ -1,4 +1,4 @@
-"""Times the start-up of a preloaded program, and each command from each kind of live source.
+"""Times the start-up of evtap and of a preloaded program, and each command on each live source.
 
 Usage: commands.py BUILD
 """
@@ -13,7 +13,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import Iterator, Mapping
+from typing import Iterator, Mapping, Sequence
 
 from common import Build, print_table, run
 from logs import LOGS, make_log, measure
@@ -24,19 +24,25 @@ LIVE_COMMANDS = ("totals", "totals --json", "snapshot", "dump", "check", "report
                  "report --html", "report --chrome")
 
 
-def start_ms(env: Mapping[str, str]) -> float:
-    true = shutil.which("true") or "true"
+def start_ms(words: Sequence[str], env: Mapping[str, str]) -> float:
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     started = time.perf_counter()
-    os.waitpid(os.posix_spawn(true, [true], env), 0)
+    _, status = os.waitpid(os.posix_spawn(words[0], list(words), env, file_actions=quiet), 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
     return (time.perf_counter() - started) * 1e3
 
 
 def time_start_up(build: Build, folder: str) -> None:
-    plain, preloaded = dict(os.environ), build.preloaded(folder)
-    pairs = [(start_ms(plain), start_ms(preloaded)) for _ in range(STARTS)]
-    before, after = (statistics.median(times) for times in zip(*pairs))
-    print_table(["A program that traces nothing", "Untraced", "Preloaded", "Added"],
-                [["`true`", f"{before:.2f} ms", f"{after:.2f} ms", f"{after - before:.2f} ms"]])
+    true, plain = [shutil.which("true") or "true"], dict(os.environ)
+    cases = {"`true`": (true, plain),
+             "`true`, preloaded": (true, build.preloaded(folder)),
+             "`evtap --version`": ([str(build.evtap), "--version"], plain)}
+    rounds = [[start_ms(*case) for case in cases.values()] for _ in range(STARTS)]
+    medians = [statistics.median(times) for times in zip(*rounds)]
+    print_table(["Start-up", "Median", "Over `true`"],
+                [[name, f"{ms:.2f} ms", f"{ms - medians[0]:.2f} ms"]
+                 for name, ms in zip(cases, medians)])
 
 
 @contextlib.contextmanager
