@@ -197,6 +197,13 @@ const struct site_view *analyzer_find_site(const struct analyzer *analyzer, uint
 /* Names a site that has not been defined after its number. NULL when memory runs out. */
 const struct site_view *analyzer_get_site(struct analyzer *analyzer, uint32_t number);
 
+static inline struct strview analyzer_site_name(struct analyzer *analyzer, uint32_t number)
+{
+	const struct site_view *site = analyzer_get_site(analyzer, number);
+
+	return site ? site->name : (struct strview){""};
+}
+
 /* The first site that used the label, or NULL. */
 const struct site_view *analyzer_label_site(const struct analyzer *analyzer,
 					    const struct name *label);

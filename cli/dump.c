@@ -9,10 +9,11 @@
 #include "cli/input/range.h"
 #include "cli/target/recording.h"
 #include "collector/log/file.h"
+#include "eventlog/types.h"
 #include "report/text/event_line.h"
 
 #define WRITE_BYTES (64 * 1024)
-#define DAMAGE_TOLD 20
+#define DAMAGE_LISTED 20
 
 enum {
 	OPTION_CAP,
@@ -68,11 +69,11 @@ static void print_header(struct dump *dump)
 	end_line(dump, stpcpy(dump->end, "\nEvents:"));
 }
 
-/* Takes note of one of evtap's events about the log. True if it is for stderr alone. */
-static NOINLINE bool take_remark(struct dump *dump, const struct event *event)
+/* Takes one of evtap's own events about the log. True if it goes only to stderr. */
+static NOINLINE bool take_own_event(struct dump *dump, const struct event *event)
 {
-	struct loss loss;
-	bool is_loss = event_read_loss(event, &loss);
+	const struct lost_fields loss = as_lost(event);
+	bool is_loss = event->type == EVENT_LOST && event_is_whole(event);
 
 	if (event->type == EVENT_SITE && !dump->threads.count) {
 		const struct event_batch one = {(uint8_t *)event, event_stride(event->size), 1};
@@ -87,37 +88,29 @@ static NOINLINE bool take_remark(struct dump *dump, const struct event *event)
 	} else if (event->type == EVENT_NOTICE && dump->damage_notice_due) {
 		dump->damage_notice_due = false;
 		flush_lines(dump);
-		if (dump->damaged_places <= DAMAGE_TOLD)
-			complain("%s: %.*s", dump->name, (int)event->size, event->payload);
+		if (dump->damaged_places <= DAMAGE_LISTED)
+			complain("%s: %.*s", dump->name, (int)as_notice(event).text.size,
+				 as_notice(event).text.bytes);
 		return true;
 	}
 	return false;
-}
-
-static bool names_thread(uint16_t type)
-{
-	return type <= EVENT_MIGRATE_THREAD || type == EVENT_THREAD_WAKEUP ||
-	       type == EVENT_THREAD_LABEL || type == EVENT_CREATE_SPARK_THREAD ||
-	       type == EVENT_NATIVE_THREAD || type == EVENT_NATIVE_THREAD_END ||
-	       type == EVENT_NATIVE_STATE || type == EVENT_SPAN_ABANDON ||
-	       type == EVENT_DETAILED_BEGIN || type == EVENT_DETAILED_END ||
-	       (type >= EVENT_SPAN_BEGIN && type <= EVENT_TEXT);
 }
 
 /* Whether the event names a thread that was picked, or was logged while one ran. */
 static bool is_of_threads(struct dump *dump, const struct event *event)
 {
 	const struct cap_view cap = analyzer_cap(dump->analyzer, event->cap);
+	enum field_kind first = event_field_kind(event->type, 0);
 
-	if (names_thread(event->type) && event->size >= 4 &&
-	    map_get(&dump->threads, load_be32(event->payload)))
+	if ((first == FIELD_THREAD || first == FIELD_TID) && event_is_whole(event) &&
+	    map_get(&dump->threads, as_run_thread(event).thread))
 		return true;
 	return cap.has_thread && map_get(&dump->threads, cap.thread);
 }
 
 static ALWAYS_INLINE void print_event(struct dump *dump, const struct event *event)
 {
-	if (unlikely(!event_is_traced(event->type)) && take_remark(dump, event))
+	if (unlikely(!event_is_traced(event->type)) && take_own_event(dump, event))
 		return;
 	if (event->time_ns < dump->from_ns || event->time_ns > dump->last_ns ||
 	    (dump->caps.count && !map_get(&dump->caps, event->cap)) ||
@@ -171,7 +164,7 @@ static int read_numbers(const struct invocation *invocation, int option, struct 
 	return STATUS_DONE;
 }
 
-static int judge(const struct dump *dump)
+static int report_faults(const struct dump *dump)
 {
 	if (dump->write_error == -EPIPE)
 		return STATUS_DONE;
@@ -206,7 +199,7 @@ static int dump_input(struct dump *dump, const struct invocation *invocation,
 	if (fstat(STDOUT_FILENO, &out) || !S_ISREG(out.st_mode))
 		progress_silence();
 
-	int err = log_file_read_format(input->fd, &format); /* input_read() tells of a failure */
+	int err = log_file_read_format(input->fd, &format); /* input_read() reports a failure */
 
 	dump->name = input->name;
 	dump->names = (struct event_names){dump->analyzer, format};
@@ -219,7 +212,7 @@ static int dump_input(struct dump *dump, const struct invocation *invocation,
 	flush_lines(dump);
 	format_destroy(format);
 	analyzer_destroy(dump->analyzer);
-	return status ? status : judge(dump);
+	return status ? status : report_faults(dump);
 }
 
 static int dump_run(const struct invocation *invocation)

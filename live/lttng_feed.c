@@ -12,17 +12,17 @@
 #include "live/lttng_wire.h"
 
 #define BACKLOG_BYTES (16 << 20)
-#define STANDSTILL_MS 300
+#define STALL_MS 300
 #define LAST_WAIT_NS NS_PER_S
 
-/* The collector's thread's. That takes no signals, so a broken pipe is only an error. */
+/* Only the collector thread uses it. That blocks signals, so a broken pipe raises none. */
 struct lttng_feed {
 	int pipe; /* -1 once the module has gone, or all is sent */
 	uint64_t origin_ns;
 	say_function *say;
 	struct buffer backlog;
-	size_t sent;     /* of the backlog */
-	uint64_t untold; /* dropped since the last record that says so */
+	size_t sent;         /* of the backlog */
+	uint64_t unreported; /* dropped since the last record that says so */
 	bool has_dropped;
 };
 
@@ -77,12 +77,12 @@ static bool put(struct lttng_feed *feed, struct lttng_record record, const struc
 
 static const struct name no_name;
 
-static void tell_of_drops(struct lttng_feed *feed)
+static void report_drops(struct lttng_feed *feed)
 {
-	struct lttng_record record = {.kind = LTTNG_LOST, .number = (int64_t)feed->untold};
+	struct lttng_record record = {.kind = LTTNG_LOST, .number = (int64_t)feed->unreported};
 
-	if (feed->untold && put(feed, record, &no_name))
-		feed->untold = 0;
+	if (feed->unreported && put(feed, record, &no_name))
+		feed->unreported = 0;
 }
 
 static void add(struct lttng_feed *feed, struct lttng_record record, const struct name *name)
@@ -90,11 +90,11 @@ static void add(struct lttng_feed *feed, struct lttng_record record, const struc
 	if (feed->pipe < 0)
 		return;
 	if (feed->backlog.size < BACKLOG_BYTES) {
-		tell_of_drops(feed);
+		report_drops(feed);
 		if (put(feed, record, name))
 			return;
 	}
-	feed->untold++;
+	feed->unreported++;
 	if (!feed->has_dropped)
 		feed->say("LTTng is not keeping up; its evtap:lost events count what it misses");
 	feed->has_dropped = true;
@@ -181,7 +181,7 @@ bool lttng_feed_flush(struct lttng_feed *feed)
 	if (feed->sent >= backlog->size / 2) {
 		buffer_drop_front(backlog, feed->sent);
 		feed->sent = 0;
-		tell_of_drops(feed);
+		report_drops(feed);
 	}
 	return backlog->size;
 }
@@ -194,17 +194,17 @@ void lttng_feed_end(struct lttng_feed *feed)
 	uint64_t deadline_ns = clock_now_ns() + LAST_WAIT_NS;
 	int unread;
 
-	tell_of_drops(feed);
+	report_drops(feed);
 	put(feed, (struct lttng_record){.kind = LTTNG_LAST}, &no_name);
 	while (lttng_feed_flush(feed)) {
 		if (clock_now_ns() > deadline_ns ||
-		    poll(&(struct pollfd){feed->pipe, POLLOUT}, 1, STANDSTILL_MS) <= 0) {
+		    poll(&(struct pollfd){feed->pipe, POLLOUT}, 1, STALL_MS) <= 0) {
 			feed->say("LTTng is not keeping up, and misses the last events");
 			hang_up(feed);
 		}
 	}
 	/* The module closes its end after the last, so a script can stop its session at once. */
-	if (feed->pipe >= 0 && poll(&(struct pollfd){feed->pipe}, 1, STANDSTILL_MS) > 0 &&
+	if (feed->pipe >= 0 && poll(&(struct pollfd){feed->pipe}, 1, STALL_MS) > 0 &&
 	    !ioctl(feed->pipe, FIONREAD, &unread) && unread)
 		lose_module(feed);
 	hang_up(feed);

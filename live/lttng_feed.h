@@ -6,7 +6,7 @@
 
 struct lttng_feed;
 
-/* NULL unless the options ask for it. If it cannot be had, that is said. */
+/* NULL unless the options ask for it. A failure is logged. */
 struct lttng_feed *lttng_feed_create(const struct session_opts *opts);
 
 /* These accept NULL. */
@@ -18,5 +18,5 @@ bool lttng_feed_flush(struct lttng_feed *feed);
 /* Waits a moment for the module to emit the rest. */
 void lttng_feed_end(struct lttng_feed *feed);
 
-/* The analyzer must have gone. */
+/* Destroy the analyzer first. */
 void lttng_feed_destroy(struct lttng_feed *feed);

@@ -4,17 +4,6 @@
 
 #include "analyzer/notify.h"
 #include "analyzer/triggers.h"
-#include "base/bytes.h"
-
-/* Offsets in EVENT_GC_STATS. */
-enum {
-	GENERATION = 4,
-	COPIED = 6,
-	SLOP = 14,
-	THREADS = 30,
-	PARALLEL = 42,
-	BALANCED = 50
-};
 
 struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 {
@@ -62,12 +51,6 @@ void caps_on_change(struct analyzer *analyzer, enum event_type type, uint16_t nu
 static void raise_to(uint64_t *figure, uint64_t value)
 {
 	*figure = max_u64(*figure, value);
-}
-
-/* A field that this log's version of the event lacks reads as 0. */
-static uint64_t field64(const struct event *event, size_t at)
-{
-	return event->size >= at + 8 ? load_be64(event->payload + at) : 0;
 }
 
 static void end_phase(struct analyzer *analyzer, const struct cap *cap, enum gc_phase phase,
@@ -143,7 +126,7 @@ static void end_pause(struct analyzer *analyzer)
 	OBSERVE(analyzer, pause_changed, &analyzer->pause);
 }
 
-/* The leader's statistics and its end come in either order. This follows the later one. */
+/* The leader logs its statistics and its end in either order. Call this after both. */
 static void charge_generation(struct analyzer *analyzer, struct cap *cap)
 {
 	uint64_t *figures = analyzer->generations[cap->generation];
@@ -181,20 +164,20 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 
 static void on_stats(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
-	unsigned generation = event->size >= COPIED ? load_be16(event->payload + GENERATION) : 0;
-	bool parallel = event->size >= THREADS + 4 && load_be32(event->payload + THREADS) > 1;
+	const struct gc_stats_fields stats = as_gc_stats(event);
+	bool parallel = stats.threads > 1;
 
 	analyzer->flags |= SNAPSHOT_HAS_GC;
 	analyzer->has_gc_stats = true;
-	analyzer->run[RUN_COPIED] += field64(event, COPIED);
-	if (parallel && event->size >= BALANCED + 8) {
-		analyzer->run[RUN_PARALLEL_COPIED] += field64(event, PARALLEL);
-		analyzer->run[RUN_BALANCED] += field64(event, BALANCED);
+	analyzer->run[RUN_COPIED] += stats.copied;
+	if (parallel && EVENT_HAS(event, gc_stats, balanced)) {
+		analyzer->run[RUN_PARALLEL_COPIED] += stats.parallel_copied;
+		analyzer->run[RUN_BALANCED] += stats.balanced;
 	}
-	if (event->size >= COPIED && (int)generation > analyzer->pause.generation)
-		analyzer->pause.generation = (int)generation;
-	cap->slop = field64(event, SLOP);
-	cap->generation = min_u64(generation, SNAPSHOT_GENERATIONS - 1);
+	if (EVENT_HAS(event, gc_stats, generation) && stats.generation > analyzer->pause.generation)
+		analyzer->pause.generation = stats.generation;
+	cap->slop = stats.slop;
+	cap->generation = min_u64(stats.generation, SNAPSHOT_GENERATIONS - 1);
 	analyzer->generations[cap->generation][GENERATION_COUNT]++;
 	analyzer->generations[cap->generation][GENERATION_PARALLEL] += parallel;
 	if (!cap->in_gc)
@@ -228,7 +211,7 @@ static void on_cycle_end(struct analyzer *analyzer)
 	analyzer->cycle_start_ns = 0;
 }
 
-/* Only a major collection tells the live bytes, and only its slop counts. */
+/* Only a major collection logs the live bytes, and only its slop counts. */
 static void on_live(struct analyzer *analyzer, const struct cap *cap, uint64_t bytes)
 {
 	analyzer->live_bytes = bytes;
@@ -252,17 +235,21 @@ static uint64_t rise(uint64_t *total, uint64_t value)
 
 static void on_sparks(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
-	struct spark_view view = {cap->number, .pool = field64(event, 48)};
+	const struct spark_counters_fields counts = as_spark_counters(event);
+	const uint64_t totals[SPARK_COUNTERS] = {counts.created,    counts.dud,
+						 counts.overflowed, counts.converted,
+						 counts.collected,  counts.fizzled};
+	struct spark_view view = {cap->number, .pool = counts.remaining};
 
 	analyzer->flags |= SNAPSHOT_HAS_SPARKS;
 	for (size_t i = 0; i < SPARK_COUNTERS; i++) {
-		uint64_t risen = rise(&cap->sparks[i], field64(event, 8 * i));
+		uint64_t risen = rise(&cap->sparks[i], totals[i]);
 
 		view.rises[i] = analyzer->joined && !cap->has_sparks ? 0 : risen;
 		analyzer->run[RUN_SPARKS_CREATED + i] += view.rises[i];
 	}
 	cap->has_sparks = true;
-	if (event->size >= 56)
+	if (EVENT_HAS(event, spark_counters, remaining))
 		OBSERVE(analyzer, sparks_counted, &view);
 }
 
@@ -282,6 +269,8 @@ void gc_forget_totals(struct analyzer *analyzer, bool joined)
 
 void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event *event)
 {
+	if (!event_is_whole(event))
+		return;
 	switch (event->type) {
 	case EVENT_REQUEST_SEQ_GC:
 	case EVENT_REQUEST_PAR_GC:
@@ -311,11 +300,11 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		analyzer->flags |= SNAPSHOT_HAS_GC;
 		break;
 	case EVENT_HEAP_ALLOCATED: {
-		uint64_t bytes = rise(&cap->allocated, field64(event, 4));
+		uint64_t bytes = rise(&cap->allocated, as_heap_allocated(event).bytes);
 
 		/*
-		 * Outside a collection, the runtime tells this only as it exits. It deletes its
-		 * capabilities then too, but not if any thread is still in a foreign call.
+		 * Outside a collection, the runtime logs this only as it exits. That is a surer
+		 * sign than EVENT_CAP_DELETE, which is missing if a thread is in a foreign call.
 		 */
 		if (analyzer->live_is_last && !analyzer->caps_in_gc && cap->has_allocated)
 			trends_on_exit(analyzer);
@@ -327,11 +316,11 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		break;
 	}
 	case EVENT_HEAP_SIZE:
-		analyzer->size_bytes = field64(event, 4);
+		analyzer->size_bytes = as_heap_size(event).bytes;
 		raise_to(&analyzer->run[RUN_MAX_SIZE], analyzer->size_bytes);
 		break;
 	case EVENT_HEAP_LIVE:
-		on_live(analyzer, cap, field64(event, 4));
+		on_live(analyzer, cap, as_heap_live(event).bytes);
 		break;
 	case EVENT_SPARK_COUNTERS:
 		on_sparks(analyzer, cap, event);

@@ -3,7 +3,7 @@
 
 #include "analyzer/state.h"
 
-/* Finds the capability, or begins it. */
+/* Finds the capability, or adds it. */
 struct cap *caps_add(struct analyzer *analyzer, uint16_t number);
 
 static inline size_t caps_slots(const struct analyzer *analyzer)
@@ -11,7 +11,7 @@ static inline size_t caps_slots(const struct analyzer *analyzer)
 	return BUFFER_COUNT(&analyzer->caps, struct cap *);
 }
 
-/* A slot is a capability's number plus 1. NULL if none has been met there. */
+/* A slot is a capability's number plus 1. NULL if the log has not named it. */
 static inline struct cap *caps_at(const struct analyzer *analyzer, size_t slot)
 {
 	return slot < caps_slots(analyzer) ? BUFFER_ITEMS(&analyzer->caps, struct cap *)[slot]
@@ -29,7 +29,7 @@ static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
 /* The capability is created, disabled or enabled. */
 void caps_on_change(struct analyzer *analyzer, enum event_type type, uint16_t number);
 
-/* Brings CAP_OFF_NS up to now, as before anything changes whether it grows. */
+/* Brings CAP_OFF_NS up to now. Call it before the capability or tracing is switched on or off. */
 void cap_settle_off(const struct analyzer *analyzer, struct cap *cap);
 
 void gc_on_end(struct analyzer *analyzer, struct cap *cap);

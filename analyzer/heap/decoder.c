@@ -13,8 +13,6 @@
 #define FILE_BAND_BYTES (8u << 20)
 #define CHECKPOINT_BYTES (1u << 20)
 
-#define VALUE_HEAD 9 /* the profile's number, and the bytes */
-
 static const char stack_category[1 + STRVIEW_PADDING] = "s";
 
 void heap_init(struct analyzer *analyzer)
@@ -31,7 +29,7 @@ void heap_finish(struct analyzer *analyzer)
 {
 	struct heap_profile *heap = &analyzer->heap;
 
-	free((void *)heap->begin.bytes);
+	buffer_finish(&heap->begin);
 	names_finish(&heap->bands);
 	definitions_finish(&heap->definitions);
 	buffer_finish(&heap->values);
@@ -46,7 +44,7 @@ static void end_sample(struct analyzer *analyzer)
 					   BUFFER_ITEMS(&heap->values, struct heap_value),
 					   BUFFER_COUNT(&heap->values, struct heap_value)};
 
-	/* No heap is empty: such a census is one that the runtime did not log the bands of. */
+	/* A heap is never empty, so a census with no bands was not logged: skip it. */
 	if (heap->in_sample && sample.count && sample.time_ns >= analyzer->opts.from_ns &&
 	    (!analyzer->opts.to_ns || sample.time_ns < analyzer->opts.to_ns)) {
 		growth_add(heap, &sample);
@@ -73,14 +71,13 @@ static void begin_sample(struct analyzer *analyzer, uint64_t time_ns)
 static void add_value(struct analyzer *analyzer, const struct event *event)
 {
 	struct heap_profile *heap = &analyzer->heap;
-	struct strview key = event_text(event, VALUE_HEAD), category = {0};
+	struct strview key = as_heap_sample_label(event).label, category = {0};
 
 	if (!heap->in_sample || !key.size)
 		return;
 	if (event->type == EVENT_HEAP_SAMPLE_STACK) {
-		size_t depth = min_u64(event->payload[VALUE_HEAD], (key.size - 1) / 4);
-
-		key = (struct strview){key.bytes + 1, 4 * depth};
+		key = as_heap_sample_stack(event).stack;
+		key.size = 4 * min_u64(as_heap_sample_stack(event).depth, key.size / 4);
 		category = (struct strview){stack_category, 1};
 	} else {
 		key.size = strnlen(key.bytes, key.size);
@@ -93,7 +90,7 @@ static void add_value(struct analyzer *analyzer, const struct event *event)
 	if (!band)
 		return;
 
-	struct heap_value value = {band->name.index, load_be64(event->payload + 1)};
+	struct heap_value value = {band->name.index, as_heap_sample_label(event).bytes};
 
 	if (band->slot < count && values[band->slot].band == value.band) {
 		values[band->slot].bytes += value.bytes;
@@ -103,42 +100,32 @@ static void add_value(struct analyzer *analyzer, const struct event *event)
 	}
 }
 
-static void add_definition(struct analyzer *analyzer, const struct event *event)
-{
-	int err = event->size >= 8 ? definitions_add(&analyzer->heap.definitions, event) : 0;
-
-	if (err == -ENOMEM)
-		analyzer->error = err;
-}
-
 void heap_on_event(struct analyzer *analyzer, const struct event *event)
 {
 	struct heap_profile *heap = &analyzer->heap;
 
 	switch (event->type) {
 	case EVENT_HEAP_PROFILE_BEGIN:
-		if (!heap->begin.bytes)
-			heap->begin = strview_copy(event_text(event, 0));
-		analyzer_got(analyzer, (void *)heap->begin.bytes);
+		if (!heap->begin.size)
+			analyzer_got(analyzer, event_append(&heap->begin, *event, event->payload));
 		analyzer->awaits_exit |= heap_breakdown(analyzer) == HEAP_BY_BIOGRAPHY;
 		break;
-	case EVENT_LOST: {
-		struct loss loss;
-
+	case EVENT_LOST:
 		/* Part of this census may be missing, or its end and the next one's start. */
-		heap->in_sample &= event_read_loss(event, &loss) && loss.cause == LOSS_RING_FULL;
+		heap->in_sample &= as_lost(event).cause == LOSS_RING_FULL;
 		break;
-	}
 	case EVENT_COST_CENTRE:
 	case EVENT_INFO_TABLE:
-		add_definition(analyzer, event);
+		if (event_is_whole(event) && definitions_add(&heap->definitions, event) == -ENOMEM)
+			analyzer->error = -ENOMEM;
 		break;
 	case EVENT_HEAP_SAMPLE_BEGIN:
 		begin_sample(analyzer, event->time_ns);
 		break;
 	case EVENT_HEAP_BIO_SAMPLE_BEGIN:
-		begin_sample(analyzer,
-			     event->size >= 16 ? load_be64(event->payload + 8) : event->time_ns);
+		begin_sample(analyzer, EVENT_HAS(event, heap_bio_sample_begin, time_ns)
+					       ? as_heap_bio_sample_begin(event).time_ns
+					       : event->time_ns);
 		break;
 	case EVENT_HEAP_SAMPLE_STACK:
 	case EVENT_HEAP_SAMPLE_LABEL:
@@ -155,8 +142,9 @@ void heap_on_event(struct analyzer *analyzer, const struct event *event)
 
 enum heap_breakdown heap_breakdown(const struct analyzer *analyzer)
 {
-	struct strview begin = analyzer->heap.begin;
-	uint32_t breakdown = begin.size >= 13 ? load_be32((const uint8_t *)begin.bytes + 9) : 0;
+	const struct event *begin = (const void *)analyzer->heap.begin.bytes;
+	uint32_t breakdown =
+		begin && event_is_whole(begin) ? as_heap_profile_begin(begin).breakdown : 0;
 
 	return breakdown < HEAP_BREAKDOWNS ? breakdown : HEAP_BY_UNKNOWN;
 }
@@ -170,17 +158,12 @@ struct heap_band_text heap_cost_centre_describe(struct analyzer *analyzer, uint3
 {
 	const struct event *event =
 		definitions_find(&analyzer->heap.definitions, EVENT_COST_CENTRE, id);
-	struct strview rest = event ? event_text(event, 4) : (struct strview){0};
+	struct strview rest = event ? as_cost_centre(event).strings : (struct strview){0};
 	struct heap_band_text text = {.name = strview_take_string(&rest)};
 
 	text.module = strview_take_string(&rest);
 	text.place = strview_take_string(&rest);
 	return text;
-}
-
-static uint32_t stack_id(struct strview ids, size_t depth)
-{
-	return load_be32((const uint8_t *)ids.bytes + 4 * depth);
 }
 
 /* The runtime leaves MAIN out of a stack, so that one is empty. */
@@ -195,7 +178,7 @@ static struct heap_band_text describe_stack(struct analyzer *analyzer, struct st
 	if (!ids.size)
 		buffer_append(stack, "MAIN", leaf_size);
 	for (size_t depth = 0; depth < ids.size / 4; depth++) {
-		uint32_t id = stack_id(ids, depth);
+		uint32_t id = event_stack_frame(ids, depth);
 		struct heap_band_text centre = heap_cost_centre_describe(analyzer, id);
 
 		if (!centre.name.size)
@@ -213,7 +196,7 @@ static struct heap_band_text describe_stack(struct analyzer *analyzer, struct st
 	if (!analyzer_got(analyzer, buffer_reserve(stack, STRVIEW_PADDING)) || stack->failed)
 		return text;
 	if (ids.size)
-		text = heap_cost_centre_describe(analyzer, stack_id(ids, 0));
+		text = heap_cost_centre_describe(analyzer, event_stack_frame(ids, 0));
 	text.stack = (struct strview){(const char *)stack->bytes, stack->size};
 	text.name = (struct strview){text.stack.bytes, leaf_size};
 	return text;
@@ -234,7 +217,7 @@ static const struct event *find_info_table(struct heap_profile *heap, const stru
 
 static struct heap_band_text describe_info_table(const struct event *event)
 {
-	struct strview rest = event ? event_text(event, 8) : (struct strview){0};
+	struct strview rest = event ? as_info_table(event).strings : (struct strview){0};
 	struct heap_band_text text = {.table = strview_take_string(&rest)};
 
 	text.closure_type = strview_take_string(&rest);
@@ -282,7 +265,7 @@ static void repeat(const struct analyzer *analyzer, struct buffer *events,
 			     event->payload);
 }
 
-/* When there are too many to repeat: those that the bands so far refer to. */
+/* For when there are too many definitions: repeats only those that some band uses. */
 static void repeat_used(struct analyzer *analyzer, struct buffer *events)
 {
 	struct heap_profile *heap = &analyzer->heap;
@@ -296,7 +279,7 @@ static void repeat_used(struct analyzer *analyzer, struct buffer *events)
 			repeat(analyzer, events, find_info_table(heap, name));
 		for (size_t depth = 0; name->category.size && depth < name->text.size / 4;
 		     depth++) {
-			uint32_t id = stack_id(name->text, depth);
+			uint32_t id = event_stack_frame(name->text, depth);
 
 			if (!map_get(&done, id) && map_put(&done, id, heap))
 				repeat(analyzer, events,
@@ -312,11 +295,7 @@ void heap_write_checkpoint(struct analyzer *analyzer, struct buffer *events)
 	const struct event_batch all = {heap->definitions.events.bytes,
 					heap->definitions.events.size};
 
-	if (heap->begin.bytes)
-		event_append(events,
-			     (struct event){analyzer->now_ns, EVENT_HEAP_PROFILE_BEGIN, CAP_NONE,
-					    heap->begin.size},
-			     heap->begin.bytes);
+	repeat(analyzer, events, (const void *)heap->begin.bytes);
 	if (heap->definitions.spilled || all.size > CHECKPOINT_BYTES) {
 		repeat_used(analyzer, events);
 	} else if (all.size) {

@@ -17,13 +17,14 @@ struct band {
 
 struct heap_profile {
 	/* decoder.c */
-	struct strview begin; /* the payload of EVENT_HEAP_PROFILE_BEGIN */
+	struct buffer begin; /* the first EVENT_HEAP_PROFILE_BEGIN, or empty */
 	struct names bands;
 	struct definitions definitions;
 	struct buffer values; /* of the sample under way */
 	struct buffer stack_text;
 	uint64_t sample_ns;
-	bool in_sample, marks_ends;
+	bool in_sample;
+	bool marks_ends; /* the log has EVENT_HEAP_SAMPLE_END */
 
 	/* growth.c */
 	uint32_t sample_count, samples_per_cell;

@@ -15,8 +15,8 @@
 
 static uint64_t key_of(const struct event *event)
 {
-	return event->type == EVENT_INFO_TABLE ? load_be64(event->payload)
-					       : load_be32(event->payload);
+	return event->type == EVENT_INFO_TABLE ? as_info_table(event).address
+					       : as_cost_centre(event).id;
 }
 
 static uint64_t hash_of(uint64_t key)

@@ -6,12 +6,12 @@
 
 /* Zeroed, with `may_spill` set, means empty. */
 struct definitions {
-	bool may_spill; /* to a scratch file; else what passes the memory's limit is refused */
+	bool may_spill; /* to a scratch file; else definitions past the memory limit are refused */
 	bool sorted;
 	int fd;
 	uint64_t spilled;     /* so many bytes are in the file, and `events` follows them */
 	struct buffer events; /* laid out as a batch */
-	struct buffer index;  /* of uint64_t: a key's hash, then 32 bits for an offset over 8 */
+	struct buffer index;  /* of uint64_t: a key's hash, then 32 bits for its offset / 8 */
 	struct buffer found;
 };
 

@@ -54,9 +54,9 @@ void growth_add(struct heap_profile *heap, const struct heap_sample *sample)
 	}
 }
 
-/* Leaves the names out. Returns how many points there are. */
-static size_t judge(const struct heap_profile *heap, const struct band *band, struct trend_row *row,
-		    struct trend_point *points)
+/* Fills `row`, except for its names. Returns how many points there are. */
+static size_t fit_trend(const struct heap_profile *heap, const struct band *band,
+			struct trend_row *row, struct trend_point *points)
 {
 	size_t count = 0;
 
@@ -79,37 +79,38 @@ static size_t judge(const struct heap_profile *heap, const struct band *band, st
 	return count;
 }
 
-struct contest {
+/* The first BANDS_PICKED bands in some order. */
+struct band_ranking {
 	int (*compare)(const void *a, const void *b);
 	size_t count;
-	struct entrant {
+	struct candidate {
 		struct trend_row row;
 		uint32_t band;
 	} best[BANDS_PICKED + 1];
 };
 
-static void enter(struct contest *contest, const struct entrant *entrant)
+static void ranking_add(struct band_ranking *ranking, const struct candidate *candidate)
 {
-	size_t at = contest->count;
+	size_t at = ranking->count;
 
-	for (; at && contest->compare(entrant, &contest->best[at - 1]) < 0; at--)
-		contest->best[at] = contest->best[at - 1];
-	contest->best[at] = *entrant;
-	contest->count = min_u64(contest->count + 1, BANDS_PICKED);
+	for (; at && ranking->compare(candidate, &ranking->best[at - 1]) < 0; at--)
+		ranking->best[at] = ranking->best[at - 1];
+	ranking->best[at] = *candidate;
+	ranking->count = min_u64(ranking->count + 1, BANDS_PICKED);
 }
 
 static void pick(struct heap_profile *heap)
 {
-	struct contest by_growth = {trend_compare}, by_size = {trend_compare_peaks};
+	struct band_ranking by_growth = {trend_compare}, by_size = {trend_compare_peaks};
 	struct trend_point points[BAND_CELLS];
 
-	for (struct entrant entrant = {0}; entrant.band < names_count(&heap->bands);
-	     entrant.band++) {
-		if (!band_at(heap, entrant.band)->seen_in)
+	for (struct candidate candidate = {0}; candidate.band < names_count(&heap->bands);
+	     candidate.band++) {
+		if (!band_at(heap, candidate.band)->seen_in)
 			continue;
-		judge(heap, band_at(heap, entrant.band), &entrant.row, points);
-		enter(&by_growth, &entrant);
-		enter(&by_size, &entrant);
+		fit_trend(heap, band_at(heap, candidate.band), &candidate.row, points);
+		ranking_add(&by_growth, &candidate);
+		ranking_add(&by_size, &candidate);
 	}
 	qsort(by_size.best, by_size.count, sizeof(*by_size.best), trend_compare);
 	for (size_t i = 0; i < by_growth.count; i++)
@@ -154,7 +155,7 @@ void growth_add_rows(struct draft *draft, struct analyzer *analyzer)
 		uint32_t band = BUFFER_ITEMS(&heap->picked, uint32_t)[i];
 		struct heap_band_text text = heap_band_describe(analyzer, band);
 
-		trend_sketch(&row, points, judge(heap, band_at(heap, band), &row, points));
+		trend_sketch(&row, points, fit_trend(heap, band_at(heap, band), &row, points));
 		row.name = draft_add_text(
 			draft, text.stack.size   ? text.stack
 			       : text.table.size ? text.table

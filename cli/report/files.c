@@ -11,16 +11,16 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-static char draft_name[PATH_MAX];
+static char temporary_name[PATH_MAX];
 
 static void remove_and_die(int number)
 {
-	unlink(draft_name);
+	unlink(temporary_name);
 	signal(number, SIG_DFL);
 	raise(number);
 }
 
-FILE *draft_open(const char *path)
+FILE *temporary_open(const char *path)
 {
 	static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 	static char held[256 * 1024];
@@ -29,31 +29,31 @@ FILE *draft_open(const char *path)
 
 	if (getrandom(&unique, sizeof(unique), 0) < 0)
 		return NULL;
-	snprintf(draft_name, sizeof(draft_name), "%.*s.evtap.%llx",
+	snprintf(temporary_name, sizeof(temporary_name), "%.*s.evtap.%llx",
 		 slash ? (int)(slash + 1 - path) : 0, path, unique);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
 		if (signal(fatal[i], remove_and_die) == SIG_IGN)
 			signal(fatal[i], SIG_IGN);
 	}
 
-	FILE *draft = fopen(draft_name, "wxe");
+	FILE *file = fopen(temporary_name, "wxe");
 
-	if (draft)
-		setvbuf(draft, held, _IOFBF, sizeof(held));
-	return draft;
+	if (file)
+		setvbuf(file, held, _IOFBF, sizeof(held));
+	return file;
 }
 
-int draft_close(FILE *draft, const char *name)
+int temporary_close(FILE *file, const char *name)
 {
 	/* If only an earlier write failed, errno has its cause. */
-	int err = fflush(draft) || ferror(draft) ? -errno : 0;
+	int err = fflush(file) || ferror(file) ? -errno : 0;
 
-	if (fclose(draft) && !err)
+	if (fclose(file) && !err)
 		err = -errno;
-	if (!err && name && rename(draft_name, name))
+	if (!err && name && rename(temporary_name, name))
 		err = -errno;
 	if (err || !name)
-		unlink(draft_name);
+		unlink(temporary_name);
 	return err;
 }
 
@@ -61,13 +61,13 @@ int draft_close(FILE *draft, const char *name)
 static int write_to(const char *path, bool special, int (*fill)(FILE *out, void *context),
 		    void *context)
 {
-	FILE *out = special ? fopen(path, "we") : draft_open(path);
+	FILE *out = special ? fopen(path, "we") : temporary_open(path);
 
 	if (!out)
 		return -errno;
 
 	int err = fill(out, context);
-	int close_err = !special                    ? draft_close(out, err ? NULL : path)
+	int close_err = !special                    ? temporary_close(out, err ? NULL : path)
 			: ferror(out) | fclose(out) ? -errno
 						    : 0;
 

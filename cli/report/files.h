@@ -6,15 +6,15 @@
 #include "cli/input/input.h"
 
 /* Opens a hidden file in the folder of `path`, which a fatal signal removes. NULL with errno. */
-FILE *draft_open(const char *path);
+FILE *temporary_open(const char *path);
 
-/* Gives it its name; or removes it, if that is NULL. Returns 0 or a negative errno. */
-int draft_close(FILE *draft, const char *name);
+/* Renames it to `name`, or removes it if that is NULL. Returns 0 or a negative errno. */
+int temporary_close(FILE *file, const char *name);
 
 /*
  * Has `fill` write one result of `input`, and prints its name. `path` may be "-", or NULL for the
- * input's own with `suffix` after it. `fill` returns 0 or a negative errno, -ECANCELED if it
- * has complained; this an exit status.
+ * input's own with `suffix` after it. `fill` returns 0 or a negative errno, or -ECANCELED if it
+ * has already reported the failure. Returns an exit status.
  */
 int output_write(const char *path, const struct input *input, const char *suffix,
 		 int (*fill)(FILE *out, void *context), void *context);

@@ -12,7 +12,7 @@
 #include "report/timed/picture.h"
 #include "report/timed/tables.h"
 
-#define COMPLAINED 1 /* beside 0 and negative errnos */
+#define COMPLAINED 1 /* a failure that has been reported; others are negative errnos */
 #define MANY_CELLS 50000000
 #define PARTIAL (SNAPSHOT_CUT | SNAPSHOT_DAMAGED)
 
@@ -71,7 +71,7 @@ static int write_picture(FILE *out, const struct work *work, struct selection *s
 	return picture_write(out, selection, &chart, job->most_rows);
 }
 
-static void warn_of_size(const struct selection *selection, const char *name)
+static void warn_about_size(const struct selection *selection, const char *name)
 {
 	uint64_t rows = 0;
 
@@ -91,7 +91,7 @@ static int write_file(const struct work *work, struct selection *selection, enum
 {
 	const char *script = selection->script->path;
 	char name[PATH_MAX];
-	FILE *out = draft_open(".");
+	FILE *out = temporary_open(".");
 	int err = 0, write_err = out ? 0 : -errno;
 
 	name_file(work, file, name);
@@ -100,11 +100,11 @@ static int write_file(const struct work *work, struct selection *selection, enum
 	} else if (out && file == FILE_PICTURE) {
 		err = write_picture(out, work, selection);
 	} else if (out) {
-		warn_of_size(selection, name);
+		warn_about_size(selection, name);
 		err = table_write_timed(out, selection, work->job->watching.adds_overlaps);
 	}
 	if (out)
-		write_err = draft_close(out, err ? NULL : name);
+		write_err = temporary_close(out, err ? NULL : name);
 	if (write_err)
 		complain("cannot write %s: %s", name, strerror(-write_err));
 	if (err || write_err)
@@ -117,7 +117,7 @@ static int write_file(const struct work *work, struct selection *selection, enum
 	return 0;
 }
 
-/* Writes those that are wanted of some files that share a script. */
+/* Writes the wanted files from `first` to `last`, which share a script. */
 static int write_files(const struct work *work, struct activity *activity, enum report_file first,
 		       enum report_file last)
 {
@@ -153,7 +153,7 @@ static int feed(void *context, const struct event_batch *batch)
 	struct work *work = context;
 
 	work->result = watcher_feed(work->watcher, batch);
-	return work->result || analyzer_is_done(watcher_findings(work->watcher)->analyzer);
+	return work->result || analyzer_is_done(watcher_results(work->watcher)->analyzer);
 }
 
 static int watch(struct work *work, const struct watcher_opts *opts)
@@ -179,9 +179,9 @@ static int find_ends(struct job *job, struct buffer *ends)
 
 	if (job->watching.window) {
 		status = watch(&work, &job->watching);
-		if (!status && watcher_findings(work.watcher)->ends.size)
-			buffer_append(ends, watcher_findings(work.watcher)->ends.bytes,
-				      watcher_findings(work.watcher)->ends.size);
+		if (!status && watcher_results(work.watcher)->ends.size)
+			buffer_append(ends, watcher_results(work.watcher)->ends.bytes,
+				      watcher_results(work.watcher)->ends.size);
 		watcher_destroy(work.watcher);
 	} else {
 		status = input_survey(&job->input, &survey);
@@ -192,7 +192,7 @@ static int find_ends(struct job *job, struct buffer *ends)
 	return ends->failed ? complain("out of memory") : status;
 }
 
-static void warn_of_unmatched(const struct unmatched *unmatched, const char *what)
+static void warn_about_unmatched(const struct unmatched *unmatched, const char *what)
 {
 	uint64_t rest = unmatched->count;
 
@@ -207,22 +207,22 @@ static void warn_of_unmatched(const struct unmatched *unmatched, const char *wha
 		complain("warning: %s: other labels (%s)", what, units_exact(rest).text);
 }
 
-static int judge(const struct job *job, const struct watch_results *findings)
+static int report_faults(const struct job *job, const struct watcher_results *results)
 {
-	struct analyzer *analyzer = findings->analyzer;
+	struct analyzer *analyzer = results->analyzer;
 	const struct run_view run = analyzer_run(analyzer);
 	struct snapshot *snapshot = NULL;
 
-	warn_of_unmatched(&findings->stray_stops, "stopped with no start");
-	warn_of_unmatched(&findings->open_spans, "never stopped, so counted to the end");
-	warn_of_unmatched(&findings->abandoned_spans, "given up on, with no stop in sight");
-	if (findings->ended_in_gc)
+	warn_about_unmatched(&results->stray_stops, "stopped with no start");
+	warn_about_unmatched(&results->open_spans, "never stopped, so counted to the end");
+	warn_about_unmatched(&results->abandoned_spans, "given up on, with no stop in sight");
+	if (results->ended_in_gc)
 		complain("warning: the log ends during a GC, which is counted to the end");
 	if (analyzer_folded_label(analyzer))
 		complain("warning: there are too many labels; the later ones are '(other names)'");
-	if (!findings->has_events)
+	if (!results->has_events)
 		complain("warning: %s has no events", job->input.name);
-	if (!findings->ends.size)
+	if (!results->ends.size)
 		complain("warning: no span '%s' was found, so there is no window to report",
 			 job->watching.window);
 	/* A whole snapshot can be large, and only damage needs one to be described. */
@@ -265,7 +265,7 @@ int job_run(struct job *job)
 	if (!status)
 		status = finish_output(0);
 	if (!status)
-		status = judge(job, watcher_findings(work.watcher));
+		status = report_faults(job, watcher_results(work.watcher));
 	watcher_destroy(work.watcher);
 	buffer_finish(&ends);
 	return status;

@@ -18,7 +18,7 @@ struct job {
 	struct input input;
 	bool wanted[REPORT_FILES];
 	struct script totals_script, timed_script;
-	struct watcher_opts watching; /* what the user chooses of it */
+	struct watcher_opts watching; /* the options that the user sets */
 	struct chart_style style;
 	uint32_t most_rows; /* in the picture; 0 to fit a screen */
 };

@@ -17,7 +17,7 @@ static int feed(void *page, const struct event_batch *batch)
 }
 
 /* A failure of the page's own file shows only when that is closed. */
-static int explain(int err)
+static int explain_spool_error(int err)
 {
 	if (err && err != -ENOMEM)
 		complain(
@@ -27,16 +27,16 @@ static int explain(int err)
 
 static int write_page(FILE *out, void *page)
 {
-	return explain(page_write(page, out));
+	return explain_spool_error(page_write(page, out));
 }
 
 static int write_heap(FILE *out, void *page)
 {
-	return explain(page_write_heap(page, out));
+	return explain_spool_error(page_write_heap(page, out));
 }
 
-static int read_stretch(const struct invocation *invocation, int range_option,
-			const struct input *input, struct page_opts *opts)
+static int read_range(const struct invocation *invocation, int range_option,
+		      const struct input *input, struct page_opts *opts)
 {
 	struct input_survey survey = {0};
 	struct range range = {0};
@@ -48,7 +48,7 @@ static int read_stretch(const struct invocation *invocation, int range_option,
 	opts->to_ns = range.to_ns;
 	opts->first_ns = max_u64(survey.first_ns, range.from_ns);
 	opts->last_ns = min_u64(survey.last_ns, range.to_ns ? range.to_ns : TIME_NEVER);
-	/* What has no header, such as an .hp file, has none; a fault shows when it is read. */
+	/* An .hp file has no flushes. Any other failure is reported when the log is read. */
 	if (!status)
 		log_flushes_read(input->fd, &opts->flushes);
 	return status;
@@ -58,7 +58,7 @@ int page_job_measure(const struct invocation *invocation, int range_option,
 		     const struct input *input, struct page_opts *opts, struct page **page,
 		     const struct snapshot **snapshot)
 {
-	int status = read_stretch(invocation, range_option, input, opts);
+	int status = read_range(invocation, range_option, input, opts);
 	int err = status ? 0 : page_create(opts, page);
 
 	if (!err && !status)

@@ -3,21 +3,21 @@
 
 #include "report/check/state.h"
 
-static void on_loss(struct check *check, uint16_t cap, const struct loss *loss)
+static void on_loss(struct check *check, uint16_t cap, struct lost_fields loss)
 {
-	enum loss_cause cause = loss->cause;
+	enum loss_cause cause = loss.cause;
 
 	if (cause == LOSS_DAMAGE)
-		check_note(check, FOUND_DAMAGE, check->here, "%" PRIu64 " bytes were skipped",
-			   loss->bytes);
+		check_report(check, FOUND_DAMAGE, check->here, "%" PRIu64 " bytes were skipped",
+			     loss.bytes);
 	else if (cause == LOSS_JOINED)
-		check_note(check, FOUND_GAP, check->here, "logging starts, in a running program");
+		check_report(check, FOUND_GAP, check->here, "logging starts, in a running program");
 	else if (cause == LOSS_PAUSED || cause == LOSS_RESUMED)
-		check_note(check, FOUND_GAP, check->here, "tracing is %s",
-			   cause == LOSS_PAUSED ? "paused" : "resumed");
+		check_report(check, FOUND_GAP, check->here, "tracing is %s",
+			     cause == LOSS_PAUSED ? "paused" : "resumed");
 	else if (cause != LOSS_CUT)
-		check_note(check, FOUND_GAP, check->here, "%" PRIu64 " events were lost",
-			   loss->events);
+		check_report(check, FOUND_GAP, check->here, "%" PRIu64 " events were lost",
+			     loss.events);
 	check->cut |= cause == LOSS_CUT;
 	if (cause == LOSS_JOINED) {
 		check->latest_ns = 0;
@@ -35,25 +35,25 @@ static void on_event(void *context, uint64_t now_ns UNUSED, const struct event *
 
 	check->here = (struct log_position){event->time_ns, *check->next_offset++};
 	if (unlikely(!event_is_traced(event->type))) {
-		struct loss loss;
-
-		if (event_read_loss(event, &loss))
-			on_loss(check, event->cap, &loss);
+		if (event->type == EVENT_LOST && event_is_whole(event))
+			on_loss(check, event->cap, as_lost(event));
 		return;
 	}
 	check->events++;
 	if (unlikely(event->time_ns < check->latest_ns))
-		check_note(check, FOUND_LATE_EVENT, check->here,
-			   "it follows an event that is %" PRIu64 " ns later",
-			   check->latest_ns - event->time_ns);
+		check_report(check, FOUND_LATE_EVENT, check->here,
+			     "it follows an event that is %" PRIu64 " ns later",
+			     check->latest_ns - event->time_ns);
 	check->latest_ns = event->time_ns;
 	check->exited |= event->type == EVENT_CAPSET_DELETE;
 	if (event->type == EVENT_CREATE_THREAD || event->type == EVENT_USER_MESSAGE)
-		check->last_lively_ns = event->time_ns;
+		check->last_active_ns = event->time_ns;
 	if (event->cap != CAP_NONE)
 		machines_on_event(check, event);
 	if (event->type == EVENT_USER_MESSAGE || event->type == EVENT_TEXT)
-		unmatched_on_message(check, event_text(event, event->type == EVENT_TEXT ? 4 : 0));
+		unmatched_on_message(check, event->type == EVENT_TEXT
+						    ? as_text(event).text
+						    : as_user_message(event).text);
 }
 
 int check_create(const struct check_opts *opts, struct check **out)
@@ -81,7 +81,7 @@ void check_destroy(struct check *check)
 		return;
 	analyzer_destroy(check->analyzer);
 	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
-		check_withdraw(check, kind);
+		check_discard(check, kind);
 	buffer_finish(&check->caps);
 	map_finish(&check->start_offsets);
 	free(check);
@@ -102,14 +102,14 @@ int check_end(struct check *check, uint64_t file_size)
 
 	machines_end(check);
 	if (check->cut)
-		check_note(check, FOUND_CUT,
-			   (struct log_position){analyzer_now_ns(check->analyzer), file_size},
-			   "an end marker is missing: the program was killed or still runs, or "
-			   "the copy is partial");
+		check_report(check, FOUND_CUT,
+			     (struct log_position){analyzer_now_ns(check->analyzer), file_size},
+			     "an end marker is missing: the program was killed or still runs, or "
+			     "the copy is partial");
 
-	/* Either can hide all that a capability did, from before we learn of it. */
+	/* A cut or damage can hide events of a capability that came before we saw it. */
 	if (check->cut || check->findings[FOUND_DAMAGE].count) {
-		check_withdraw(check, FOUND_NEVER_CREATED);
+		check_discard(check, FOUND_NEVER_CREATED);
 		check_move(check, FOUND_STOP_UNMATCHED, FOUND_STOP_EXCUSED);
 	}
 	return err ? err : check->error;

@@ -8,8 +8,7 @@
 struct check;
 
 struct check_opts {
-	size_t listed; /* so many findings of each kind are kept, the earliest; the rest are counted
-			*/
+	size_t listed; /* how many of the earliest findings of each kind are kept */
 	const char *start_prefix, *stop_prefix; /* as in analyzer_opts */
 };
 

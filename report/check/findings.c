@@ -29,8 +29,8 @@ static const char *const titles[FINDING_KINDS] = {
 };
 
 /* Makes room for a finding at its place in the order. NULL if it is not among the earliest. */
-static struct finding *admit(struct check *check, struct buffer *earliest,
-			     struct log_position place)
+static struct finding *insert_finding(struct check *check, struct buffer *earliest,
+				      struct log_position place)
 {
 	size_t count = BUFFER_COUNT(earliest, struct finding), at = count;
 
@@ -52,10 +52,10 @@ static struct finding *admit(struct check *check, struct buffer *earliest,
 	return finding;
 }
 
-void check_note(struct check *check, enum finding_kind kind, struct log_position place,
-		const char *format, ...)
+void check_report(struct check *check, enum finding_kind kind, struct log_position place,
+		  const char *format, ...)
 {
-	struct finding *finding = admit(check, &check->findings[kind].earliest, place);
+	struct finding *finding = insert_finding(check, &check->findings[kind].earliest, place);
 	va_list arguments;
 
 	check->findings[kind].count++;
@@ -85,7 +85,7 @@ void check_count_label(struct check *check, enum finding_kind kind, size_t index
 		check->error = -ENOMEM;
 }
 
-void check_withdraw(struct check *check, enum finding_kind kind)
+void check_discard(struct check *check, enum finding_kind kind)
 {
 	buffer_finish(&check->findings[kind].earliest);
 	buffer_finish(&check->findings[kind].by_label);
@@ -98,7 +98,8 @@ void check_move(struct check *check, enum finding_kind from, enum finding_kind t
 
 	for (size_t i = 0; i < BUFFER_COUNT(&source->earliest, struct finding); i++) {
 		const struct finding *finding = BUFFER_ITEMS(&source->earliest, struct finding) + i;
-		struct finding *copy = admit(check, &check->findings[to].earliest, finding->place);
+		struct finding *copy =
+			insert_finding(check, &check->findings[to].earliest, finding->place);
 
 		if (copy)
 			*copy = *finding;
@@ -106,7 +107,7 @@ void check_move(struct check *check, enum finding_kind from, enum finding_kind t
 	for (size_t i = 0; i < BUFFER_COUNT(&source->by_label, uint64_t); i++)
 		check_count_label(check, to, i, BUFFER_ITEMS(&source->by_label, uint64_t)[i]);
 	check->findings[to].count += source->count;
-	check_withdraw(check, from);
+	check_discard(check, from);
 }
 
 static uint64_t count_faults(const struct check *check)

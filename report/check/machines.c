@@ -1,4 +1,4 @@
-/* The rules that a scheduler and a collector keep. State that we have not seen breaks none. */
+/* The state machines of GHC's scheduler and collector. An unknown state breaks no rule. */
 #include "report/check/state.h"
 
 static size_t count_caps(const struct check *check)
@@ -27,9 +27,9 @@ static void confirm(struct check *check, uint16_t number)
 {
 	struct cap_state *cap = cap_at(check, number);
 
-	check_note(check, cap->suspicion, cap->clash, "thread %u still runs on cap %u as cap %u %s",
-		   cap->thread, number, cap->other_cap,
-		   cap->suspicion == FOUND_RUN_IN_GC ? "collects" : "runs it");
+	check_report(check, cap->suspicion, cap->clash,
+		     "thread %u still runs on cap %u as cap %u %s", cap->thread, number,
+		     cap->other_cap, cap->suspicion == FOUND_RUN_IN_GC ? "collects" : "runs it");
 	cap->suspected = false;
 	cap->running = UNKNOWN;
 }
@@ -37,7 +37,8 @@ static void confirm(struct check *check, uint16_t number)
 static void on_create(struct check *check, uint32_t id)
 {
 	if (analyzer_saw_creation(check->analyzer, id))
-		check_note(check, FOUND_CREATED_TWICE, check->here, "thread %u exists already", id);
+		check_report(check, FOUND_CREATED_TWICE, check->here, "thread %u exists already",
+			     id);
 	if (!check->first_created)
 		check->first_created = id;
 	check->last_created = id;
@@ -50,12 +51,12 @@ static void on_run(struct check *check, uint16_t number, uint32_t id)
 	struct cap_state *cap = cap_at(check, number);
 
 	if (cap->running == YES)
-		check_note(check, FOUND_CAP_BUSY, check->here,
-			   "cap %u runs thread %u, but thread %u has not stopped", number, id,
-			   cap->thread);
+		check_report(check, FOUND_CAP_BUSY, check->here,
+			     "cap %u runs thread %u, but thread %u has not stopped", number, id,
+			     cap->thread);
 	if (cap->collecting == YES)
-		check_note(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
-			   "cap %u went on to run thread %u", number, id);
+		check_report(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
+			     "cap %u went on to run thread %u", number, id);
 	if (presence == THREAD_IS_ALIVE && thread.state == THREAD_RUNNING && thread.cap != number &&
 	    thread.cap < count_caps(check))
 		suspect(check, cap_at(check, thread.cap), FOUND_ON_TWO_CAPS, number);
@@ -63,8 +64,8 @@ static void on_run(struct check *check, uint16_t number, uint32_t id)
 	/* Ids rise, so a thread below the first that we saw created is older than the log. */
 	if (presence == THREAD_IS_UNSEEN && check->first_created && id > check->first_created &&
 	    !analyzer_run(check->analyzer).whole_since_ns)
-		check_note(check, FOUND_NEVER_CREATED, check->here, "cap %u runs thread %u", number,
-			   id);
+		check_report(check, FOUND_NEVER_CREATED, check->here, "cap %u runs thread %u",
+			     number, id);
 
 	/* GHC can run a thread that has finished, and need not stop it. */
 	*cap = (struct cap_state){presence == THREAD_HAS_FINISHED ? UNKNOWN : YES, NO, id};
@@ -75,11 +76,11 @@ static void on_stop(struct check *check, uint16_t number, uint32_t id)
 	struct cap_state *cap = cap_at(check, number);
 
 	if (cap->running == NO)
-		check_note(check, FOUND_NOT_RUNNING, check->here,
-			   "cap %u stops thread %u, but runs none", number, id);
+		check_report(check, FOUND_NOT_RUNNING, check->here,
+			     "cap %u stops thread %u, but runs none", number, id);
 	else if (cap->running == YES && cap->thread != id)
-		check_note(check, FOUND_NOT_RUNNING, check->here,
-			   "cap %u stops thread %u, but runs thread %u", number, id, cap->thread);
+		check_report(check, FOUND_NOT_RUNNING, check->here,
+			     "cap %u stops thread %u, but runs thread %u", number, id, cap->thread);
 	cap->running = cap->running == YES && cap->thread != id ? UNKNOWN : NO;
 	cap->suspected = false;
 }
@@ -89,12 +90,12 @@ static void on_gc_start(struct check *check, uint16_t number)
 	struct cap_state *cap = cap_at(check, number);
 
 	if (cap->collecting == YES)
-		check_note(check, FOUND_GC_TWICE, check->here, "cap %u is collecting already",
-			   number);
+		check_report(check, FOUND_GC_TWICE, check->here, "cap %u is collecting already",
+			     number);
 	if (cap->running == YES)
-		check_note(check, FOUND_RUN_IN_GC, check->here,
-			   "cap %u starts a GC, but thread %u has not stopped", number,
-			   cap->thread);
+		check_report(check, FOUND_RUN_IN_GC, check->here,
+			     "cap %u starts a GC, but thread %u has not stopped", number,
+			     cap->thread);
 	*cap = (struct cap_state){cap->running == NO ? NO : UNKNOWN, YES, .gc_start = check->here};
 }
 
@@ -112,8 +113,8 @@ static void on_gc_work(struct check *check, uint16_t number)
 			suspect(check, cap_at(check, other), FOUND_RUN_IN_GC, number);
 	}
 	if (!is_started) {
-		check_note(check, FOUND_GC_NOT_STARTED, check->here, "cap %u works on a GC",
-			   number);
+		check_report(check, FOUND_GC_NOT_STARTED, check->here, "cap %u works on a GC",
+			     number);
 		cap_at(check, number)->collecting = UNKNOWN;
 	}
 }
@@ -123,16 +124,14 @@ static void on_gc_end(struct check *check, uint16_t number)
 	struct cap_state *cap = cap_at(check, number);
 
 	if (cap->collecting == NO)
-		check_note(check, FOUND_GC_NOT_STARTED, check->here, "cap %u finishes a GC",
-			   number);
+		check_report(check, FOUND_GC_NOT_STARTED, check->here, "cap %u finishes a GC",
+			     number);
 	cap->collecting = NO;
 }
 
 void machines_on_event(struct check *check, const struct event *event)
 {
 	uint16_t number = event->cap;
-	uint32_t id = load_be32(event->payload);
-	bool has_id = event->size >= 4;
 
 	if (unlikely(number >= count_caps(check)) &&
 	    !buffer_extend_to(&check->caps, (number + 1) * sizeof(struct cap_state))) {
@@ -143,12 +142,14 @@ void machines_on_event(struct check *check, const struct event *event)
 	    event->time_ns > cap_at(check, number)->clash.time_ns)
 		confirm(check, number);
 
-	if (event->type == EVENT_RUN_THREAD && has_id)
-		on_run(check, number, id);
-	else if (event->type == EVENT_STOP_THREAD && has_id)
-		on_stop(check, number, id);
-	else if (event->type == EVENT_CREATE_THREAD && has_id)
-		on_create(check, id);
+	if (!event_is_whole(event))
+		return;
+	if (event->type == EVENT_RUN_THREAD)
+		on_run(check, number, as_run_thread(event).thread);
+	else if (event->type == EVENT_STOP_THREAD)
+		on_stop(check, number, as_stop_thread(event).thread);
+	else if (event->type == EVENT_CREATE_THREAD)
+		on_create(check, as_create_thread(event).thread);
 	else if (event->type == EVENT_GC_START)
 		on_gc_start(check, number);
 	else if (event->type == EVENT_GC_WORK)
@@ -173,7 +174,8 @@ void machines_end(struct check *check)
 		if (cap->suspected)
 			confirm(check, number);
 		if (cap->collecting == YES)
-			check_note(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
-				   "cap %zu was still collecting when the program exited", number);
+			check_report(check, FOUND_GC_NEVER_ENDED, cap->gc_start,
+				     "cap %zu was still collecting when the program exited",
+				     number);
 	}
 }

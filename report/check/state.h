@@ -26,7 +26,7 @@ enum finding_kind {
 	FOUND_STOP_UNMATCHED,
 	FOUND_NEVER_STOPPED,
 
-	/* These are no faults. */
+	/* These are only notes, not faults. */
 	FOUND_GAP,
 	FOUND_STOP_EXCUSED,
 	FOUND_START_EXCUSED,
@@ -74,7 +74,7 @@ struct cap_state {
 struct near_miss {
 	uint64_t label_hash;
 	struct log_position place;
-	bool is_innocent;
+	bool is_harmless;
 	char word[15];
 };
 
@@ -88,8 +88,8 @@ struct check {
 	struct violations findings[FINDING_KINDS];
 
 	bool cut;
-	bool exited;             /* not every runtime says so */
-	uint64_t last_lively_ns; /* when a thread was last created, or logged a message */
+	bool exited;             /* not every runtime logs its exit */
+	uint64_t last_active_ns; /* when a thread was last created, or logged a message */
 	uint64_t latest_ns;      /* since the latest restart */
 
 	/* machines.c */
@@ -103,17 +103,17 @@ struct check {
 };
 
 /* Counts a finding, and keeps it if it is among the earliest. */
-void check_note(struct check *check, enum finding_kind kind, struct log_position place,
-		const char *format, ...) PRINTF_LIKE(4, 5);
+void check_report(struct check *check, enum finding_kind kind, struct log_position place,
+		  const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* As text_fit(). The name alone: its category follows it with no NUL between. */
 void check_fit_name(char *copy, size_t size, const struct name *name, size_t width);
 
 void check_count_label(struct check *check, enum finding_kind kind, size_t index, uint64_t count);
 
-/* Turns the findings of one kind into another, or forgets them. */
+/* Change the kind of all findings of one kind, or drop them. */
 void check_move(struct check *check, enum finding_kind from, enum finding_kind to);
-void check_withdraw(struct check *check, enum finding_kind kind);
+void check_discard(struct check *check, enum finding_kind kind);
 
 void machines_on_event(struct check *check, const struct event *event);
 void machines_forget(struct check *check, uint16_t cap); /* CAP_NONE for all */

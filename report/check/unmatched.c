@@ -1,4 +1,4 @@
-/* Judges the starts and stops that the analyzer could not match, and guesses at why. */
+/* Reports the starts and stops that the analyzer could not match, with a likely cause. */
 #include <inttypes.h>
 #include <strings.h>
 
@@ -40,7 +40,7 @@ void unmatched_on_message(struct check *check, struct strview text)
 			&check->near_misses[mistakes[i].starts][hash % NEAR_MISSES];
 
 		*miss = (struct near_miss){hash, check->here,
-					   miss->label_hash == hash && miss->is_innocent};
+					   miss->label_hash == hash && miss->is_harmless};
 		check->near_miss_count++;
 		memcpy(miss->word, text.bytes, length);
 	}
@@ -51,7 +51,7 @@ static struct near_miss *find_near_miss(struct check *check, const struct name *
 	uint64_t hash = strview_hash(label->text, 0);
 	struct near_miss *miss = &check->near_misses[starts][hash % NEAR_MISSES];
 
-	return miss->word[0] && miss->label_hash == hash && !miss->is_innocent ? miss : NULL;
+	return miss->word[0] && miss->label_hash == hash && !miss->is_harmless ? miss : NULL;
 }
 
 /* `miss` may be NULL. */
@@ -73,7 +73,7 @@ static void note_span(struct check *check, enum finding_kind kind, struct log_po
 			 "; was \"%s \" at %" PRIu64 " ns, offset %" PRIu64 ", meant as \"%.20s\"?",
 			 miss->word, miss->place.time_ns, miss->place.offset,
 			 analyzer_span_prefix(check->analyzer, lacks_start));
-	check_note(check, kind, place, "\"%s%s\"%s%s", subscript, name, where, hint);
+	check_report(check, kind, place, "\"%s%s\"%s%s", subscript, name, where, hint);
 	check_count_label(check, kind, span->label->index, 1);
 }
 
@@ -95,7 +95,7 @@ static bool was_cut_off(const struct check *check, const struct thread_view *thr
 {
 	return thread->state != THREAD_FINISHED ||
 	       (!thread->native && thread->id != check->last_created &&
-		thread->since_ns > check->last_lively_ns);
+		thread->since_ns > check->last_active_ns);
 }
 
 static void on_ended(void *context, uint64_t now_ns UNUSED, const struct span_view *span,
@@ -107,7 +107,7 @@ static void on_ended(void *context, uint64_t now_ns UNUSED, const struct span_vi
 
 	/* If a proper stop follows such a message, it was only a message. */
 	if (miss && (end == SPAN_END_STOPPED || miss->place.time_ns < span->start_ns)) {
-		miss->is_innocent |=
+		miss->is_harmless |=
 			end == SPAN_END_STOPPED && miss->place.time_ns >= span->start_ns;
 		miss = NULL;
 	}

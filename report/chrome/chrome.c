@@ -5,8 +5,8 @@
 #include "report/chrome/state.h"
 #include "report/text/describe.h"
 
-/* Something that is no span, up to its name. */
-static ALWAYS_INLINE char *begin_slice(struct chrome_writer *writer, struct track track,
+/* Starts the line of a slice that is not a span. The caller adds the name. */
+static ALWAYS_INLINE char *begin_slice(struct chrome_writer *writer, struct chrome_track track,
 				       uint64_t start_ns, uint64_t end_ns, size_t name_bytes)
 {
 	char *at = line_begin(&writer->lines, 'X', track, start_ns, name_bytes);
@@ -20,7 +20,7 @@ static ALWAYS_INLINE char *begin_slice(struct chrome_writer *writer, struct trac
 static ALWAYS_INLINE char *begin_cap_slice(struct chrome_writer *writer, uint64_t now_ns,
 					   uint16_t cap, uint64_t start_ns, size_t name_bytes)
 {
-	struct track track = {GROUP_CAPS, CAP_TRACKS + cap};
+	struct chrome_track track = {GROUP_CAPS, CAP_TRACKS + cap};
 	uint16_t slot = cap + 1;
 	uint64_t *until_ns =
 		buffer_extend_to(&writer->caps_busy_until, (slot + 1) * sizeof(uint64_t));
@@ -36,8 +36,8 @@ static ALWAYS_INLINE char *begin_cap_slice(struct chrome_writer *writer, uint64_
 	return begin_slice(writer, track, start_ns, now_ns, name_bytes);
 }
 
-static void put_turn(struct chrome_writer *writer, uint64_t now_ns,
-		     const struct thread_view *thread, uint64_t start_ns)
+static void put_running(struct chrome_writer *writer, uint64_t now_ns,
+			const struct thread_view *thread, uint64_t start_ns)
 {
 	struct strview label = thread->label;
 	char *at = begin_cap_slice(writer, now_ns, thread->cap, start_ns,
@@ -64,7 +64,7 @@ static void on_thread_changing(void *context, uint64_t now_ns, const struct thre
 	    start_ns == now_ns)
 		return;
 	if (thread->state == THREAD_RUNNING && !thread->native)
-		put_turn(writer, now_ns, thread, start_ns);
+		put_running(writer, now_ns, thread, start_ns);
 
 	enum wait_reason reason = thread->state == THREAD_BLOCKED
 					  ? wait_reason_of(thread->stop_status)
@@ -79,7 +79,7 @@ static void on_thread_changing(void *context, uint64_t now_ns, const struct thre
 	line_end(&writer->lines, PUT(at, "\""));
 }
 
-/* A track that is not there yet gets its name when it comes. */
+/* A track that does not exist yet gets the label when it is created. */
 static void on_thread_labelled(void *context, uint64_t now_ns UNUSED, uint32_t id, bool native,
 			       struct strview label)
 {
@@ -89,7 +89,7 @@ static void on_thread_labelled(void *context, uint64_t now_ns UNUSED, uint32_t i
 		analyzer_find_thread(writer->analyzer, id, native, &thread) == THREAD_IS_ALIVE;
 
 	for (int of_states = false; of_states <= true; of_states++) {
-		struct track track = {group_of(native, of_states), id};
+		struct chrome_track track = {group_of(native, of_states), id};
 
 		if (is_alive ? (*thread.note & 1 << track.group) != 0 : of_states)
 			name_track(writer, track, label);
@@ -108,7 +108,7 @@ static void on_cap_collected(void *context, uint64_t now_ns, uint16_t cap, uint6
 
 static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
-	const struct track track = {GROUP_CAPS, PAUSE_TRACK};
+	const struct chrome_track track = {GROUP_CAPS, PAUSE_TRACK};
 	struct chrome_writer *writer = context;
 	uint64_t start_ns = pause->start_ns;
 
@@ -125,43 +125,37 @@ static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_
 }
 
 static void put_counter(struct chrome_writer *writer, uint64_t now_ns, struct strview name,
-			const uint8_t *value)
+			uint64_t value)
 {
 	char end[2 * DIGITS_MAX + 32];
 
-	*PUT(put_signed(PUT(end, "\",\"args\":{\"value\":"), (int64_t)load_be64(value)), "}") =
-		'\0';
-	add_words(begin_name(writer, "\"name\":\"", name), end);
-	put_text(writer, 'C', (struct track){GROUP_PROGRAM, GROUP_PROGRAM}, now_ns);
+	*PUT(put_signed(PUT(end, "\",\"args\":{\"value\":"), (int64_t)value), "}") = '\0';
+	add_literal(begin_name(writer, "\"name\":\"", name), end);
+	put_text(writer, 'C', (struct chrome_track){GROUP_PROGRAM, GROUP_PROGRAM}, now_ns);
 }
 
-/* One with no thread goes across all tracks. */
+/* A mark with no thread is drawn across all tracks. */
 static void put_mark(struct chrome_writer *writer, uint64_t now_ns,
 		     const struct thread_view *thread, struct strview name, const char *category)
 {
-	struct track track = thread ? track_of(writer, thread, false)
-				    : (struct track){GROUP_PROGRAM, GROUP_PROGRAM};
+	struct chrome_track track = thread ? track_of(writer, thread, false)
+					   : (struct chrome_track){GROUP_PROGRAM, GROUP_PROGRAM};
 	struct buffer *text = begin_name(writer, "\"name\":\"", name);
 
-	add_words(text, thread ? "\",\"s\":\"t\",\"cat\":\"" : "\",\"s\":\"g\",\"cat\":\"");
-	add_words(text, category);
-	add_words(text, "\"");
+	add_literal(text, thread ? "\",\"s\":\"t\",\"cat\":\"" : "\",\"s\":\"g\",\"cat\":\"");
+	add_literal(text, category);
+	add_literal(text, "\"");
 	put_text(writer, 'i', track, now_ns);
 }
 
-static NOINLINE void on_gauge(struct chrome_writer *writer, uint64_t now_ns,
-			      const struct event *event)
+static void on_mark(struct chrome_writer *writer, uint64_t now_ns, struct mark_fields mark)
 {
-	const struct site_view *site =
-		analyzer_get_site(writer->analyzer, load_be32(event->payload + 4));
 	struct thread_view thread;
-	bool is_alive = analyzer_find_thread(writer->analyzer, load_be32(event->payload), true,
-					     &thread) == THREAD_IS_ALIVE;
+	bool is_alive = analyzer_find_thread(writer->analyzer, mark.thread, true, &thread) ==
+			THREAD_IS_ALIVE;
 
-	if (site && event->type == EVENT_MARK)
-		put_mark(writer, now_ns, is_alive ? &thread : NULL, site->name, "mark");
-	else if (site && event->size >= 16)
-		put_counter(writer, now_ns, site->name, event->payload + 8);
+	put_mark(writer, now_ns, is_alive ? &thread : NULL,
+		 analyzer_site_name(writer->analyzer, mark.site), "mark");
 }
 
 static void on_event(void *context, uint64_t now_ns, const struct event *event)
@@ -172,37 +166,35 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 	if (unlikely(writer->first_ns == TIME_NEVER))
 		writer->first_ns =
 			max_u64(writer->from_ns, analyzer_run(writer->analyzer).start_ns);
-	if (now_ns < writer->from_ns)
+	if (now_ns < writer->from_ns || !event_is_whole(event))
 		return;
 	switch (event->type) {
 	case EVENT_HEAP_SIZE:
+		put_counter(writer, now_ns, strview_of("heap size"), as_heap_size(event).bytes);
+		break;
 	case EVENT_HEAP_LIVE:
-		if (event->size >= 12)
-			put_counter(writer, now_ns,
-				    strview_of(event->type == EVENT_HEAP_SIZE ? "heap size"
-									      : "heap live"),
-				    event->payload + 4);
+		put_counter(writer, now_ns, strview_of("heap live"), as_heap_live(event).bytes);
 		break;
 	case EVENT_RESIDENT:
-		if (event->size >= 8)
-			put_counter(writer, now_ns, strview_of("resident memory"), event->payload);
+		put_counter(writer, now_ns, strview_of("resident memory"),
+			    as_resident(event).bytes);
 		break;
 	case EVENT_COUNTER:
+		put_counter(writer, now_ns,
+			    analyzer_site_name(writer->analyzer, as_counter(event).site),
+			    as_counter(event).value);
+		break;
 	case EVENT_MARK:
-		if (event->size >= 8)
-			on_gauge(writer, now_ns, event);
+		on_mark(writer, now_ns, as_mark(event));
 		break;
 	case EVENT_USER_MARKER:
-		put_mark(writer, now_ns, NULL, event_text(event, 0), "mark");
+		put_mark(writer, now_ns, NULL, as_user_marker(event).text, "mark");
 		break;
-	case EVENT_LOST: {
-		struct loss loss;
-
-		if (event_read_loss(event, &loss) && (loss.events || loss.bytes))
+	case EVENT_LOST:
+		if (as_lost(event).events || as_lost(event).bytes)
 			put_mark(writer, now_ns, NULL, strview_of("events were lost"),
 				 CHROME_RUNTIME);
 		break;
-	}
 	default:
 		break;
 	}
@@ -219,8 +211,8 @@ int chrome_writer_create(FILE *out, uint64_t granularity_ns, struct analyzer_opt
 	writer->granularity_ns = granularity_ns;
 	writer->from_ns = opts.from_ns;
 	writer->first_ns = TIME_NEVER;
-	add_words(&writer->lines.held,
-		  "{\"evtap\":\"1\",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+	add_literal(&writer->lines.held,
+		    "{\"evtap\":\"1\",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
 	opts.observer = (struct observer){
 		.context = writer,
 		.event = on_event,
@@ -281,17 +273,18 @@ int chrome_writer_end(struct chrome_writer *writer)
 	for (enum track_group group = GROUP_HASKELL; group < GROUPS; group++) {
 		if (!(writer->used_groups & 1 << group))
 			continue;
-		add_words(begin_name(writer, "\"name\":\"process_name\",\"args\":{\"name\":\"",
-				     strview_of(names[group])),
-			  "\"}");
-		put_text(writer, 'M', (struct track){group, group}, 0);
+		add_literal(begin_name(writer, "\"name\":\"process_name\",\"args\":{\"name\":\"",
+				       strview_of(names[group])),
+			    "\"}");
+		put_text(writer, 'M', (struct chrome_track){group, group}, 0);
 	}
 	/* The last line has no comma. */
-	add_words(begin_name(writer,
-			     "{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"ts\":0,\"name\":\"process_name\","
-			     "\"args\":{\"name\":\"",
-			     program.size ? program : strview_of(names[GROUP_PROGRAM])),
-		  "\"}}\n]}\n");
+	add_literal(
+		begin_name(writer,
+			   "{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"ts\":0,\"name\":\"process_name\","
+			   "\"args\":{\"name\":\"",
+			   program.size ? program : strview_of(names[GROUP_PROGRAM])),
+		"\"}}\n]}\n");
 	buffer_append(&writer->lines.held, text_of(writer).bytes, writer->text.size);
 	lines_flush(&writer->lines);
 	return writer->lines.error;

@@ -9,11 +9,11 @@
 /* Room for all of a line but its texts. */
 #define LINE_FIXED_BYTES 320
 
-/* What one byte of a text can become. */
+/* The longest escape of one byte. */
 #define ESCAPED_BYTES_MAX 6
 
-/* A process of the trace's, and one of its threads. */
-struct track {
+/* The "pid" and the "tid" of a line. */
+struct chrome_track {
 	uint32_t group, id;
 };
 
@@ -71,9 +71,10 @@ static ALWAYS_INLINE char *put_microseconds(char *at, uint64_t ns)
 	return at;
 }
 
-/* Starts a line that has so many bytes of texts, up to a comma. NULL when memory runs out. */
-static ALWAYS_INLINE char *line_begin(struct chrome_lines *lines, char phase, struct track track,
-				      uint64_t time_ns, size_t text_bytes)
+/* Writes the fixed fields and a comma, with room for `text_bytes` more. NULL without memory. */
+static ALWAYS_INLINE char *line_begin(struct chrome_lines *lines, char phase,
+				      struct chrome_track track, uint64_t time_ns,
+				      size_t text_bytes)
 {
 	char *at = (char *)buffer_reserve(&lines->held, LINE_FIXED_BYTES + text_bytes);
 

@@ -6,9 +6,9 @@
 
 static void add_place(struct chrome_writer *writer, const struct site_view *site)
 {
-	add_words(&writer->text, "\"loc\":\"");
+	add_literal(&writer->text, "\"loc\":\"");
 	lines_escape(&writer->lines, &writer->text, site->file);
-	add_words(&writer->text, site->line ? phrase(":%u\"", site->line).text : "\"");
+	add_literal(&writer->text, site->line ? phrase(":%u\"", site->line).text : "\"");
 }
 
 /* Returns one block to free(), or NULL when memory runs out. */
@@ -18,20 +18,20 @@ static struct strview *make_head(struct chrome_writer *writer, const struct name
 	struct buffer *text = begin_name(writer, "\"name\":\"", label->text);
 	bool has_place = site && site->file.size;
 
-	add_words(text, "\",\"cat\":\"");
+	add_literal(text, "\",\"cat\":\"");
 	lines_escape(&writer->lines, text, label->category);
-	add_words(text, "\",");
+	add_literal(text, "\",");
 	if (has_place) {
 		add_place(writer, site);
-		add_words(text, ",");
+		add_literal(text, ",");
 	}
-	add_words(text, "\"args\":{");
+	add_literal(text, "\"args\":{");
 	if (has_place)
 		add_place(writer, site);
 	if (detail.size) {
-		add_words(text, has_place ? ",\"detail\":\"" : "\"detail\":\"");
+		add_literal(text, has_place ? ",\"detail\":\"" : "\"detail\":\"");
 		lines_escape(&writer->lines, text, detail);
-		add_words(text, "\"");
+		add_literal(text, "\"");
 	}
 
 	struct strview made = text_of(writer), *head = malloc(sizeof(*head) + made.size);
@@ -68,9 +68,9 @@ void chrome_on_span_opened(void *context, uint64_t now_ns UNUSED, const struct s
 		return;
 
 	const struct site_view *site =
-		analyzer_get_site(writer->analyzer, load_be32(event->payload + 4));
-	struct strview detail =
-		event_text(event, event->type == EVENT_SPAN_BEGIN ? event->size : 16);
+		analyzer_get_site(writer->analyzer, as_span_begin(event).site);
+	struct strview detail = event->type == EVENT_SPAN_BEGIN ? (struct strview){0}
+								: as_detailed_begin(event).detail;
 
 	if (likely(site == analyzer_label_site(writer->analyzer, span->label) && !detail.size))
 		return;
@@ -83,12 +83,12 @@ void chrome_on_span_opened(void *context, uint64_t now_ns UNUSED, const struct s
 	}
 }
 
-/* Whether the event that stops it is another thread's. */
-static ALWAYS_INLINE bool changed_threads(const struct event *event,
-					  const struct thread_view *thread)
+/* Whether the event that stops a span of this thread comes from another thread. */
+static ALWAYS_INLINE bool is_stopped_elsewhere(const struct event *event,
+					       const struct thread_view *thread)
 {
 	if (event->type == EVENT_TEXT)
-		return !thread->native || thread->id != load_be32(event->payload);
+		return !thread->native || thread->id != as_text(event).thread;
 	if (event->type != EVENT_USER_MESSAGE)
 		return false;
 	return thread->cap != event->cap ||
@@ -109,7 +109,7 @@ static ALWAYS_INLINE char *put_args(char *at, uint64_t subscript, enum span_end 
 	return PUT(at, "}");
 }
 
-static void put_async(struct chrome_writer *writer, char phase, struct track track,
+static void put_async(struct chrome_writer *writer, char phase, struct chrome_track track,
 		      uint64_t time_ns, struct strview head, uint64_t subscript, enum span_end end)
 {
 	char *at = line_begin(&writer->lines, phase, track, time_ns, head.size);
@@ -132,10 +132,10 @@ static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct
 	    span->start_ns <= max_u64(span->outer_start_ns, writer->first_ns))
 		return false;
 	return end == SPAN_END_STILL_OPEN ||
-	       (span->is_innermost && !changed_threads(writer->event, &span->thread));
+	       (span->is_innermost && !is_stopped_elsewhere(writer->event, &span->thread));
 }
 
-/* One that does not nest becomes an async pair, for which a viewer finds a lane. */
+/* A span that does not nest becomes an async pair, which viewers put on a row of its own. */
 void chrome_on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 			  enum span_end end)
 {
@@ -145,7 +145,7 @@ void chrome_on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	uint64_t start_ns = span->start_ns;
 
 	if (clip(writer, now_ns, &start_ns)) {
-		struct track track = track_of(writer, &span->thread, false);
+		struct chrome_track track = track_of(writer, &span->thread, false);
 		const struct strview *kept = own ? own : head_of(writer, span->label);
 		struct strview head = kept ? *kept : strview_of("");
 		bool is_hash =

@@ -1,4 +1,4 @@
-/* What the parts of the Chrome trace's writer share: its tracks, and a text in the making. */
+/* What the parts of the Chrome trace's writer share: its tracks, and a buffer for text. */
 #pragma once
 
 #include <errno.h>
@@ -27,29 +27,29 @@ struct chrome_writer {
 	struct analyzer *analyzer;
 	uint64_t granularity_ns, from_ns;
 	uint64_t first_ns;         /* of the trace; TIME_NEVER until the first event */
-	const struct event *event; /* that the analyzer is taking */
+	const struct event *event; /* the current one */
 	unsigned used_groups;
 	bool has_pauses;
 	uint64_t async_count;
 
-	/* A span's head is its members up to the inside of "args". */
+	/* A span's head is the JSON from its name to the last fixed member of "args". */
 	struct buffer label_heads; /* of struct strview *, by the label's index; NULL until used */
 	struct map own_heads;      /* the same by span id, where it differs from the label's */
 	struct buffer caps_busy_until; /* of uint64_t, by number plus 1; 0 while it has no track */
 	struct buffer text;
 };
 
-static inline void add_words(struct buffer *text, const char *words)
+static inline void add_literal(struct buffer *text, const char *words)
 {
 	buffer_append(text, words, strlen(words));
 }
 
-/* Starts `text` anew, with a name that is still to be closed. */
+/* Replaces `text` with a key and a name. The caller adds the closing quote. */
 static inline struct buffer *begin_name(struct chrome_writer *writer, const char *key,
 					struct strview name)
 {
 	writer->text.size = 0;
-	add_words(&writer->text, key);
+	add_literal(&writer->text, key);
 	lines_escape(&writer->lines, &writer->text, name);
 	return &writer->text;
 }
@@ -61,7 +61,7 @@ static inline struct strview text_of(struct chrome_writer *writer)
 				writer->text.size};
 }
 
-static inline void put_text(struct chrome_writer *writer, char phase, struct track track,
+static inline void put_text(struct chrome_writer *writer, char phase, struct chrome_track track,
 			    uint64_t time_ns)
 {
 	char *at = line_begin(&writer->lines, phase, track, time_ns, writer->text.size);
@@ -71,10 +71,11 @@ static inline void put_text(struct chrome_writer *writer, char phase, struct tra
 		line_end(&writer->lines, put_strview(at, text_of(writer)));
 }
 
-static inline void name_track(struct chrome_writer *writer, struct track track, struct strview name)
+static inline void name_track(struct chrome_writer *writer, struct chrome_track track,
+			      struct strview name)
 {
-	add_words(begin_name(writer, "\"name\":\"thread_name\",\"args\":{\"name\":\"", name),
-		  "\"}");
+	add_literal(begin_name(writer, "\"name\":\"thread_name\",\"args\":{\"name\":\"", name),
+		    "\"}");
 	put_text(writer, 'M', track, 0);
 }
 
@@ -85,13 +86,13 @@ static inline enum track_group group_of(bool native, bool of_states)
 }
 
 /* A thread's note has a bit for each group in which it has been named. */
-static ALWAYS_INLINE struct track track_of(struct chrome_writer *writer,
-					   const struct thread_view *thread, bool of_states)
+static ALWAYS_INLINE struct chrome_track track_of(struct chrome_writer *writer,
+						  const struct thread_view *thread, bool of_states)
 {
-	struct track track = {group_of(thread->native, of_states), thread->id};
+	struct chrome_track track = {group_of(thread->native, of_states), thread->id};
 
 	if (unlikely(thread->is_unknown))
-		track = (struct track){GROUP_NO_THREAD, CAP_TRACKS + thread->cap};
+		track = (struct chrome_track){GROUP_NO_THREAD, CAP_TRACKS + thread->cap};
 	if (likely(*thread->note & 1 << track.group))
 		return track;
 	*thread->note |= 1 << track.group;

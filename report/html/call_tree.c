@@ -38,8 +38,7 @@ uint32_t call_tree_add(struct call_tree *tree, struct strview ids, uint64_t weig
 	if (!tree->nodes.size && !buffer_append(&tree->nodes, NULL, sizeof(struct call_node)))
 		return 0;
 	for (size_t depth = ids.size / 4; depth--;) {
-		uint32_t child =
-			child_of(tree, node, load_be32((const uint8_t *)ids.bytes + 4 * depth));
+		uint32_t child = child_of(tree, node, event_stack_frame(ids, depth));
 
 		if (!child)
 			break;
@@ -49,7 +48,7 @@ uint32_t call_tree_add(struct call_tree *tree, struct strview ids, uint64_t weig
 	return node;
 }
 
-/* The least weight at which few enough nodes and cost centres are left. */
+/* The weight below which nodes are folded, so that the rest fit the limits. */
 static uint64_t least_shown(const struct call_node *nodes, size_t count)
 {
 	for (uint64_t least = 0;; least += least / 4 + 1) {

@@ -1,6 +1,6 @@
 /*
  * A bounded list of items in time order. Each is kept until there are too many; from then on,
- * those in one cell of time are merged, and the cells grow as need be.
+ * those in one cell of time are merged, and the cells double as needed.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 struct cell_type {
 	size_t size; /* of an item, which starts with its time as a uint64_t */
 	size_t limit;
-	void (*merge)(void *earlier, const void *later); /* leaves the time of either */
+	void (*merge)(void *earlier, const void *later); /* may keep either time */
 };
 
 /* Zeroed means empty. */

@@ -1,6 +1,6 @@
 #include "report/html/fan_out.h"
 
-#define TELL(set, function, ...)                                                                   \
+#define CALL(set, function, ...)                                                                   \
 	do {                                                                                       \
 		const struct observers *observers = context;                                       \
 		for (unsigned rest = observers->set; rest; rest &= rest - 1) {                     \
@@ -9,55 +9,55 @@
 		}                                                                                  \
 	} while (0)
 
-#define TELL_ALL(function, ...) TELL(function, function, __VA_ARGS__)
+#define CALL_ALL(function, ...) CALL(function, function, __VA_ARGS__)
 
 static void event(void *context, uint64_t now_ns, const struct event *next)
 {
-	TELL(event[min_u64(next->type, OBSERVED_TYPES - 1)], event, next);
+	CALL(event[min_u64(next->type, OBSERVED_TYPES - 1)], event, next);
 }
 
 static void span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 		       enum span_end end)
 {
-	TELL_ALL(span_ended, span, end);
+	CALL_ALL(span_ended, span, end);
 }
 
 static void thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
 			    enum thread_state next)
 {
-	TELL_ALL(thread_changing, thread, next);
+	CALL_ALL(thread_changing, thread, next);
 }
 
 static void thread_labelled(void *context, uint64_t now_ns, uint32_t id, bool native,
 			    struct strview label)
 {
-	TELL_ALL(thread_labelled, id, native, label);
+	CALL_ALL(thread_labelled, id, native, label);
 }
 
 static void pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
-	TELL_ALL(pause_changed, pause);
+	CALL_ALL(pause_changed, pause);
 }
 
 static void pause_completed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
-	TELL_ALL(pause_completed, pause);
+	CALL_ALL(pause_completed, pause);
 }
 
 static void gc_phase_ended(void *context, uint64_t now_ns, uint16_t cap, enum gc_phase phase,
 			   uint64_t start_ns)
 {
-	TELL_ALL(gc_phase_ended, cap, phase, start_ns);
+	CALL_ALL(gc_phase_ended, cap, phase, start_ns);
 }
 
 static void sparks_counted(void *context, uint64_t now_ns, const struct spark_view *sparks)
 {
-	TELL_ALL(sparks_counted, sparks);
+	CALL_ALL(sparks_counted, sparks);
 }
 
 static void heap_sampled(void *context, uint64_t now_ns, const struct heap_sample *sample)
 {
-	TELL_ALL(heap_sampled, sample);
+	CALL_ALL(heap_sampled, sample);
 }
 
 #define ADD_TO_SET(function) observers->function |= observer->function ? bit : 0;

@@ -28,8 +28,7 @@ static void put_sums(struct json *json, const char *key, float *sums)
 	json_end(json, ']');
 }
 
-/* How busy the capabilities were or, with none, how much of the time native threads were in spans.
- */
+/* How busy the capabilities were; with none, the share of time in the top span. */
 static void add_activity(const struct snapshot *snapshot, float *sums)
 {
 	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);

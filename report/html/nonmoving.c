@@ -1,22 +1,18 @@
 /* The non-moving collector: its phases, and its census of each size of block. */
-#include <stdlib.h>
-
 #include "report/html/cells.h"
 #include "report/html/part.h"
 
 #define PHASES 3 /* mark, sync and sweep, in the order of their events */
 #define BLOCK_SIZES_MAX 64
-#define CENSUS_COUNTS_SIZE 12
 
-/* One or, once they are many, several that lie close together. */
+/* One phase; or, when there are too many, several that lie close together. */
 struct phase {
 	uint64_t start_ns, end_ns, count, total_ns, max_ns, marked;
 };
 
 struct segment_census {
 	uint64_t time_ns;
-	uint32_t counts[3]; /* active segments, filled segments and live blocks; or pruned and free
-			     */
+	uint32_t counts[3]; /* active, filled and live; or of a pruning, pruned and retained */
 };
 
 struct nonmoving {
@@ -51,7 +47,7 @@ static void keep_later(void *earlier, const void *later)
 static const struct cell_type phase_type = {sizeof(struct phase), 2048, join_phases};
 static const struct cell_type census_type = {sizeof(struct segment_census), 512, keep_later};
 
-/* Some versions of GHC tell of each sync's start twice, and of its end. */
+/* Some versions of GHC log each sync's start and end twice. */
 static void begin_phase(struct nonmoving *nonmoving, uint64_t now_ns, size_t phase)
 {
 	if (!nonmoving->begun_ns[phase])
@@ -68,20 +64,10 @@ static void end_phase(struct nonmoving *nonmoving, uint64_t now_ns, size_t phase
 	nonmoving->begun_ns[phase] = 0;
 }
 
-static void add_census(struct cells *cells, uint64_t now_ns, const uint8_t *counts, size_t count)
-{
-	struct segment_census census = {now_ns};
-
-	for (size_t i = 0; i < count; i++)
-		census.counts[i] = load_be32(counts + 4 * i);
-	cells_add(cells, &census_type, &census);
-}
-
-/* Before GHC 9.10 the block size was one byte, its logarithm. */
 static void on_census(struct nonmoving *nonmoving, uint64_t now_ns, const struct event *event)
 {
-	bool wide = event->size > CENSUS_COUNTS_SIZE + 1;
-	uint64_t bytes = wide ? load_be16(event->payload) : UINT64_C(1) << (event->payload[0] & 31);
+	struct nonmoving_census_fields census;
+	uint64_t bytes = event_read_census(event, &census) ? census.block_bytes : 0;
 
 	for (size_t i = 0; bytes && i < BLOCK_SIZES_MAX; i++) {
 		struct allocator *allocator = &nonmoving->allocators[i];
@@ -89,7 +75,9 @@ static void on_census(struct nonmoving *nonmoving, uint64_t now_ns, const struct
 		if (allocator->block_bytes && allocator->block_bytes != bytes)
 			continue;
 		allocator->block_bytes = bytes;
-		add_census(&allocator->censuses, now_ns, event->payload + 1 + wide, 3);
+		cells_add(&allocator->censuses, &census_type,
+			  &(struct segment_census){now_ns,
+						   {census.active, census.filled, census.live}});
 		return;
 	}
 }
@@ -103,6 +91,7 @@ static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 static void on_event(void *context, uint64_t now_ns, const struct event *event)
 {
 	struct nonmoving *nonmoving = context;
+	const struct nonmoving_pruned_fields pruned = as_nonmoving_pruned(event);
 	size_t step = event->type - EVENT_CONC_MARK_BEGIN;
 
 	if (event->type == EVENT_LOST)
@@ -110,14 +99,14 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 	else if (step / 2 < PHASES && step % 2 == 0)
 		begin_phase(nonmoving, now_ns, step / 2);
 	else if (step / 2 < PHASES)
-		end_phase(nonmoving, now_ns, step / 2,
-			  event->size >= 4 ? load_be32(event->payload) : 0);
+		end_phase(nonmoving, now_ns, step / 2, as_conc_mark_end(event).objects);
 	else if (now_ns < nonmoving->from_ns)
 		return;
-	else if (event->type == EVENT_NONMOVING_CENSUS && event->size > CENSUS_COUNTS_SIZE)
+	else if (event->type == EVENT_NONMOVING_CENSUS)
 		on_census(nonmoving, now_ns, event);
-	else if (event->type == EVENT_NONMOVING_PRUNED && event->size >= 8)
-		add_census(&nonmoving->prunings, now_ns, event->payload, 2);
+	else if (event->type == EVENT_NONMOVING_PRUNED && event_is_whole(event))
+		cells_add(&nonmoving->prunings, &census_type,
+			  &(struct segment_census){now_ns, {pruned.pruned, pruned.retained}});
 }
 
 static void nonmoving_init(void *state, const struct page_opts *opts,

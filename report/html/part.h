@@ -1,5 +1,4 @@
-/* A part computes the data for some of the page's views. Its script finds that by the part's name.
- */
+/* A part computes the data for some of the page's views. The script finds it by its name. */
 #pragma once
 
 #include <errno.h>
@@ -57,7 +56,7 @@ void json_packed(struct json *json, const char *key, const struct buffer *varint
 
 void packed_add(struct buffer *varints, uint64_t value);
 
-/* Two numbers: 1 if it is negative, and its size. */
+/* Two numbers: 1 if it is negative, and its magnitude. */
 void packed_add_signed(struct buffer *varints, int64_t value);
 
 void packed_add_all(struct buffer *varints, const uint64_t *values, size_t count);

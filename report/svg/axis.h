@@ -1,4 +1,4 @@
-/* Chooses the ticks of a time axis, and words them. */
+/* Chooses the ticks of a time axis, and formats their labels. */
 #pragma once
 
 #include <stdbool.h>

@@ -29,7 +29,7 @@ struct chart_row {
 	const float *values;                 /* one a bucket, from 0 to 1 */
 	const char *whole;                   /* what a value of 1 is; "the time" if NULL */
 	uint64_t born_ns, finished_ns;       /* a lifetime, unless they are equal */
-	bool highlighted; /* it has a part in the chart's highlight; a warning tells of that */
+	bool highlighted; /* it caused the chart's highlight; or, of a warning, describes it */
 	float baseline;   /* the height of a counter's 0 */
 };
 
@@ -41,7 +41,7 @@ struct chart_style {
 	bool axis_in_ms;
 };
 
-/* Something of the caller's, below the legend. */
+/* An area below the legend that the caller draws. */
 struct chart_annex {
 	int height; /* 0 for none */
 	void (*draw)(FILE *out, const void *context, int top);

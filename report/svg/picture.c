@@ -62,7 +62,7 @@ static float sum_scale(struct picture *picture, float least)
 	return peak;
 }
 
-/* A sum of rows can pass all of the time: it is then drawn against its peak. */
+/* A sum of rows can exceed 100% of the time: it is then drawn against its peak. */
 static const char *scale_others(struct picture *picture)
 {
 	return sum_scale(picture, 1) > 1 ? "this row's peak" : NULL;
@@ -356,7 +356,7 @@ static void add_warnings(struct picture *picture)
 	struct chart_row line = {.kind = CHART_WARNING, .name = warning.text};
 	size_t cursor = 0;
 
-	for (size_t told = 0; describe_offender(picture->snapshot, &told, &warning);)
+	for (size_t line_number = 0; describe_offender(picture->snapshot, &line_number, &warning);)
 		chart_add(&picture->chart,
 			  &(struct chart_row){CHART_WARNING, warning.text, .highlighted = true});
 	for (int i = 0; i < MOST_WARNINGS && describe_warning(picture->snapshot, &cursor, &warning);

@@ -15,7 +15,7 @@ bool bucket_times_init(struct bucket_times *cells, const struct activity *activi
 void bucket_times_add_row(struct bucket_times *cells, const struct activity *activity,
 			  const struct row *row)
 {
-	const uint8_t *at = (const uint8_t *)row->stretches.bytes, *end = at + row->stretches.size;
+	const uint8_t *at = (const uint8_t *)row->fills.bytes, *end = at + row->fills.size;
 	const uint64_t *edges = activity->edges;
 
 	while (at < end) {

@@ -1,4 +1,4 @@
-/* What went on in one stretch of a log: a row for each key, over equal buckets of time. */
+/* The figures of a log, or of one window in it: a row for each key, over equal buckets of time. */
 #pragma once
 
 #include "analyzer/observer.h"

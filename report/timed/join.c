@@ -11,7 +11,7 @@ struct joiner {
 	size_t parts;
 	struct buffer record; /* the first part: most rows have no other */
 	struct row row;
-	struct buffer labels, stretches;
+	struct buffer labels, fills;
 };
 
 static void join(struct joiner *joiner, struct strview record)
@@ -29,7 +29,7 @@ static void join(struct joiner *joiner, struct strview record)
 		row->born_ns = part.born_ns;
 	row->finished_ns = max_u64(row->finished_ns, part.finished_ns);
 	thread_labels_add(&joiner->labels, part.labels);
-	buffer_append(&joiner->stretches, part.stretches.bytes, part.stretches.size);
+	buffer_append(&joiner->fills, part.fills.bytes, part.fills.size);
 }
 
 static struct strview contents(const struct buffer *buffer)
@@ -41,14 +41,14 @@ static void end_row(struct joiner *joiner)
 {
 	if (joiner->parts > 1) {
 		joiner->row.labels = contents(&joiner->labels);
-		joiner->row.stretches = contents(&joiner->stretches);
+		joiner->row.fills = contents(&joiner->fills);
 		joiner->record.size = 0;
 
 		uint8_t *at = buffer_reserve(&joiner->record, row_max_bytes(&joiner->row));
 
 		joiner->record.size = at ? row_put(at, &joiner->row) - at : 0;
 		joiner->row = (struct row){0};
-		joiner->labels.size = joiner->stretches.size = 0;
+		joiner->labels.size = joiner->fills.size = 0;
 	}
 	if (joiner->record.size)
 		spool_add(joiner->rows, (struct strview){0}, contents(&joiner->record));
@@ -77,10 +77,10 @@ int join_parts(struct sorter *parts, struct spool *rows)
 	int err = sorter_drain(parts, take_part, &joiner);
 
 	end_row(&joiner);
-	if (joiner.record.failed || joiner.labels.failed || joiner.stretches.failed)
+	if (joiner.record.failed || joiner.labels.failed || joiner.fills.failed)
 		err = -ENOMEM;
 	buffer_finish(&joiner.record);
 	buffer_finish(&joiner.labels);
-	buffer_finish(&joiner.stretches);
+	buffer_finish(&joiner.fills);
 	return err ? err : joiner.rows->error;
 }

@@ -29,9 +29,9 @@ struct timed_picture {
 	/* Of the step that is being drawn. */
 	const struct choice *choice;
 	bool merges_labels;
-	struct picture_group passing; /* the one that the rows now belong to */
+	struct picture_group current; /* of the latest row */
 	uint32_t series;
-	struct picture_group *kept; /* while they are sought, a heap with the least busy on top */
+	struct picture_group *kept; /* during the first pass, a heap with the least busy on top */
 	size_t kept_count, kept_limit, next_kept;
 	struct row_sum others;
 };
@@ -78,9 +78,9 @@ static bool is_busier(const struct picture_group *a, const struct picture_group 
 						  : a->number < b->number;
 }
 
-static void offer_passing(struct timed_picture *picture)
+static void offer_current(struct timed_picture *picture)
 {
-	struct picture_group *heap = picture->kept, *group = &picture->passing;
+	struct picture_group *heap = picture->kept, *group = &picture->current;
 	size_t at = 0;
 
 	if (picture->kept_count < picture->kept_limit) {
@@ -113,11 +113,11 @@ static bool starts_group(struct timed_picture *picture, const struct row *row)
 static void weigh_row(void *context, const struct row *row, struct sort_key key)
 {
 	struct timed_picture *picture = context;
-	struct picture_group *group = &picture->passing;
+	struct picture_group *group = &picture->current;
 
 	if (starts_group(picture, row)) {
 		if (group->number)
-			offer_passing(picture);
+			offer_current(picture);
 		*group = (struct picture_group){group->number + 1, key};
 	}
 	group->sum.total_ns += row->total_ns;
@@ -146,10 +146,10 @@ static void gather_row(void *context, const struct row *row, UNUSED struct sort_
 	struct timed_picture *picture = context;
 	struct picture_group *group = &picture->kept[picture->next_kept];
 
-	picture->passing.number += starts_group(picture, row);
-	if (group->number < picture->passing.number && picture->next_kept + 1 < picture->kept_count)
+	picture->current.number += starts_group(picture, row);
+	if (group->number < picture->current.number && picture->next_kept + 1 < picture->kept_count)
 		group = &picture->kept[++picture->next_kept];
-	if (group->number != picture->passing.number) {
+	if (group->number != picture->current.number) {
 		row_sum_add(&picture->others, picture->selection->activity, row);
 		return;
 	}
@@ -178,7 +178,7 @@ static int compare_keys(const void *left, const void *right)
 
 static int visit_groups(struct timed_picture *picture, row_visitor *visit)
 {
-	picture->passing = (struct picture_group){0};
+	picture->current = (struct picture_group){0};
 	picture->series = SERIES_GC;
 
 	int err = selection_visit(picture->selection, picture->choice, false, visit, picture);
@@ -191,7 +191,7 @@ static int gather_groups(struct timed_picture *picture)
 	const struct activity *activity = picture->selection->activity;
 	int err = visit_groups(picture, weigh_row);
 
-	offer_passing(picture);
+	offer_current(picture);
 	qsort(picture->kept, picture->kept_count, sizeof(struct picture_group), compare_numbers);
 	for (size_t i = 0; i < picture->kept_count; i++) {
 		picture->kept[i].sum.total_ns = 0;

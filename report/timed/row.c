@@ -12,7 +12,7 @@ uint8_t *row_put(uint8_t *at, const struct row *row)
 		if (row->labels.size)
 			at = mempcpy(at, row->labels.bytes, row->labels.size);
 	}
-	return row->stretches.size ? mempcpy(at, row->stretches.bytes, row->stretches.size) : at;
+	return row->fills.size ? mempcpy(at, row->fills.bytes, row->fills.size) : at;
 }
 
 void row_take(struct strview record, struct row *row)
@@ -31,7 +31,7 @@ void row_take(struct strview record, struct row *row)
 	row->labels.size = is_thread ? varint_take(&at) : 0;
 	row->labels.bytes = (const char *)at;
 	at += row->labels.size;
-	row->stretches = (struct strview){(const char *)at, end - at};
+	row->fills = (struct strview){(const char *)at, end - at};
 }
 
 void label_append(struct buffer *out, struct strview text)

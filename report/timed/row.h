@@ -1,5 +1,4 @@
-/* The time charged to one key: GC, a thread, or a label with a subscript. Or a part of that time.
- */
+/* All or part of the time charged to one key: GC, a thread, or a label with a subscript. */
 #pragma once
 
 #include "base/names.h"
@@ -13,7 +12,7 @@ enum series {
 };
 
 enum row_flag {
-	ROW_EXISTS = 1 << 0, /* it has an interval, if only an empty one */
+	ROW_EXISTS = 1 << 0, /* it has at least one interval, which may be empty */
 	ROW_FINALIZER = 1 << 1,
 };
 
@@ -23,7 +22,7 @@ struct row {
 	uint64_t total_ns, start_ns;   /* the start of the first interval */
 	uint64_t born_ns, finished_ns; /* each plus 1; 0 if it was not seen */
 	struct strview labels;         /* a thread's, oldest first, each ending in NUL */
-	struct strview stretches;
+	struct strview fills;          /* each a packed struct bucket_fill */
 };
 
 /* `amount` ns in one bucket; or, with a count, so many buckets filled `amount` times over. */
@@ -50,7 +49,7 @@ static inline struct bucket_fill bucket_fill_take(const uint8_t **at)
 
 static inline size_t row_max_bytes(const struct row *row)
 {
-	return (size_t)8 * VARINT_MAX + row->labels.size + row->stretches.size;
+	return (size_t)8 * VARINT_MAX + row->labels.size + row->fills.size;
 }
 
 uint8_t *row_put(uint8_t *at, const struct row *row);

@@ -10,11 +10,11 @@
 
 static bool resize(struct row_totals *totals, size_t limit)
 {
-	struct key_total *accounts = reallocarray(totals->accounts, limit, sizeof(*accounts));
-	uint32_t *slots = accounts ? calloc(4 * limit, sizeof(*slots)) : NULL;
+	struct key_total *keys = reallocarray(totals->keys, limit, sizeof(*keys));
+	uint32_t *slots = keys ? calloc(4 * limit, sizeof(*slots)) : NULL;
 
-	if (accounts)
-		totals->accounts = accounts;
+	if (keys)
+		totals->keys = keys;
 	if (!slots)
 		return false;
 	free(totals->slots);
@@ -31,7 +31,7 @@ int row_totals_init(struct row_totals *totals)
 
 void row_totals_finish(struct row_totals *totals)
 {
-	free(totals->accounts);
+	free(totals->keys);
 	free(totals->slots);
 	free(totals->activity.edges);
 	sorter_finish(&totals->parts);
@@ -49,43 +49,42 @@ void row_totals_add_part(struct row_totals *totals, const struct row *part)
 			      row_put(at, part));
 }
 
-/* Moves what the account holds to the sorter, along with some full buckets if `full` has any. */
-static void flush(struct row_totals *totals, struct key_total *account, struct bucket_fill full)
+/* Moves the key's time to the sorter, with the whole buckets in `full`, if any. */
+static void flush(struct row_totals *totals, struct key_total *key, struct bucket_fill full)
 {
-	uint8_t stretches[2 * BUCKET_FILL_MAX_BYTES], *end = stretches;
+	uint8_t fills[2 * BUCKET_FILL_MAX_BYTES], *end = fills;
 
-	if (totals->has_buckets && account->bucket != NO_BUCKET)
-		end = bucket_fill_put(
-			end, (struct bucket_fill){account->bucket, .amount = account->bucket_ns});
+	if (totals->has_buckets && key->bucket != NO_BUCKET)
+		end = bucket_fill_put(end,
+				      (struct bucket_fill){key->bucket, .amount = key->bucket_ns});
 	if (full.count)
 		end = bucket_fill_put(end, full);
-	if (account->flags || account->born_ns || account->finished_ns)
-		row_totals_add_part(totals,
-				    &(struct row){
-					    .series = account->series,
-					    .flags = account->flags,
-					    .id = account->id,
-					    .total_ns = account->total_ns,
-					    .start_ns = account->start_ns,
-					    .born_ns = account->born_ns,
-					    .finished_ns = account->finished_ns,
-					    .stretches = {(char *)stretches, end - stretches},
-				    });
-	account->total_ns = account->bucket_ns = account->born_ns = account->finished_ns = 0;
-	account->flags = 0;
-	account->bucket = NO_BUCKET;
+	if (key->flags || key->born_ns || key->finished_ns)
+		row_totals_add_part(totals, &(struct row){
+						    .series = key->series,
+						    .flags = key->flags,
+						    .id = key->id,
+						    .total_ns = key->total_ns,
+						    .start_ns = key->start_ns,
+						    .born_ns = key->born_ns,
+						    .finished_ns = key->finished_ns,
+						    .fills = {(char *)fills, end - fills},
+					    });
+	key->total_ns = key->bucket_ns = key->born_ns = key->finished_ns = 0;
+	key->flags = 0;
+	key->bucket = NO_BUCKET;
 }
 
-/* Leaves only the accounts that are open, and at least a quarter of the table free. */
+/* Leaves only the keys that are open, and at least a quarter of the table free. */
 static NOINLINE void sweep(struct row_totals *totals)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < totals->count; i++) {
-		if (totals->accounts[i].depth)
-			totals->accounts[kept++] = totals->accounts[i];
+		if (totals->keys[i].depth)
+			totals->keys[kept++] = totals->keys[i];
 		else
-			flush(totals, &totals->accounts[i], (struct bucket_fill){0});
+			flush(totals, &totals->keys[i], (struct bucket_fill){0});
 	}
 	if (kept > totals->limit / 4 * 3 && !resize(totals, 2 * totals->limit)) {
 		totals->error = -ENOMEM;
@@ -93,8 +92,7 @@ static NOINLINE void sweep(struct row_totals *totals)
 	}
 	memset(totals->slots, 0, 4 * totals->limit * sizeof(*totals->slots));
 	for (size_t i = 0; i < kept; i++)
-		*row_totals_slot_for(totals, totals->accounts[i].series, totals->accounts[i].id) =
-			i + 1;
+		*row_totals_slot_for(totals, totals->keys[i].series, totals->keys[i].id) = i + 1;
 	totals->count = kept;
 }
 
@@ -106,11 +104,11 @@ struct key_total *row_totals_add_key(struct row_totals *totals, uint32_t *slot, 
 		slot = row_totals_slot_for(totals, series, id);
 	}
 
-	struct key_total *account = &totals->accounts[totals->count++];
+	struct key_total *key = &totals->keys[totals->count++];
 
 	*slot = totals->count;
-	*account = (struct key_total){.id = id, .series = series, .bucket = NO_BUCKET};
-	return account;
+	*key = (struct key_total){.id = id, .series = series, .bucket = NO_BUCKET};
+	return key;
 }
 
 static NOINLINE void pass_edges(struct row_totals *totals, uint64_t now_ns)
@@ -130,39 +128,39 @@ static uint64_t clock_at_edge(const struct activity *activity, uint32_t bucket, 
 	return skips_gc ? activity->edges[bucket] : bucket_start_ns(&activity->axis, bucket);
 }
 
-static ALWAYS_INLINE void charge(struct key_total *account, uint64_t start_ns, uint64_t ns)
+static ALWAYS_INLINE void charge(struct key_total *key, uint64_t start_ns, uint64_t ns)
 {
-	if (!(account->flags & ROW_EXISTS))
-		account->start_ns = start_ns;
-	account->flags |= ROW_EXISTS;
-	account->total_ns += ns;
+	if (!(key->flags & ROW_EXISTS))
+		key->start_ns = start_ns;
+	key->flags |= ROW_EXISTS;
+	key->total_ns += ns;
 }
 
-static ALWAYS_INLINE void charge_bucket(struct row_totals *totals, struct key_total *account,
+static ALWAYS_INLINE void charge_bucket(struct row_totals *totals, struct key_total *key,
 					uint32_t bucket, uint64_t start_ns, uint64_t ns)
 {
-	if (unlikely(account->bucket != bucket && account->bucket != NO_BUCKET))
-		flush(totals, account, (struct bucket_fill){0});
-	charge(account, start_ns, ns);
-	account->bucket = bucket;
-	account->bucket_ns += ns;
+	if (unlikely(key->bucket != bucket && key->bucket != NO_BUCKET))
+		flush(totals, key, (struct bucket_fill){0});
+	charge(key, start_ns, ns);
+	key->bucket = bucket;
+	key->bucket_ns += ns;
 }
 
 /* For an interval that did not start in the present bucket. */
-static NOINLINE void settle_across(struct row_totals *totals, struct key_total *account,
-				   uint64_t clock, uint64_t weight)
+static NOINLINE void settle_across(struct row_totals *totals, struct key_total *key, uint64_t clock,
+				   uint64_t weight)
 {
 	const struct activity *activity = &totals->activity;
-	uint64_t since_ns = account->since_ns, since = account->since_clock;
-	bool skips_gc = account->skips_gc;
+	uint64_t since_ns = key->since_ns, since = key->since_clock;
+	bool skips_gc = key->skips_gc;
 
 	if (!totals->recording)
 		return;
 	if (since_ns < activity->axis.start_ns) {
 		uint64_t start = totals->edge_count ? clock_at_edge(activity, 0, skips_gc) : clock;
 
-		if (!totals->clips && account->series != SERIES_UNCOVERED)
-			charge(account, since_ns, weight * (start - since));
+		if (!totals->clips && key->series != SERIES_UNCOVERED)
+			charge(key, since_ns, weight * (start - since));
 		since_ns = activity->axis.start_ns;
 		since = start;
 	}
@@ -176,40 +174,40 @@ static NOINLINE void settle_across(struct row_totals *totals, struct key_total *
 		uint64_t full_from = clock_at_edge(activity, first + 1, skips_gc);
 		uint64_t full_to = clock_at_edge(activity, last, skips_gc);
 
-		charge_bucket(totals, account, first, since_ns, weight * (full_from - since));
-		account->total_ns += weight * (full_to - full_from);
-		flush(totals, account,
+		charge_bucket(totals, key, first, since_ns, weight * (full_from - since));
+		key->total_ns += weight * (full_to - full_from);
+		flush(totals, key,
 		      (struct bucket_fill){first + 1, last - first - 1, skips_gc, weight});
 		since = full_to;
 	}
-	charge_bucket(totals, account, last, since_ns, weight * (clock - since));
+	charge_bucket(totals, key, last, since_ns, weight * (clock - since));
 }
 
-void row_totals_settle(struct row_totals *totals, struct key_total *account, uint64_t now_ns)
+void row_totals_settle(struct row_totals *totals, struct key_total *key, uint64_t now_ns)
 {
-	uint64_t clock = row_totals_clock(totals, now_ns, account->skips_gc);
-	uint64_t weight = totals->adds_overlaps ? account->depth : 1;
+	uint64_t clock = row_totals_clock(totals, now_ns, key->skips_gc);
+	uint64_t weight = totals->adds_overlaps ? key->depth : 1;
 
 	if (unlikely(now_ns >= totals->next_edge_ns))
 		pass_edges(totals, now_ns);
-	if (likely(account->since_ns >= totals->last_edge_ns && totals->recording))
-		charge_bucket(totals, account, totals->edge_count - 1, account->since_ns,
-			      weight * (clock - account->since_clock));
+	if (likely(key->since_ns >= totals->last_edge_ns && totals->recording))
+		charge_bucket(totals, key, totals->edge_count - 1, key->since_ns,
+			      weight * (clock - key->since_clock));
 	else
-		settle_across(totals, account, clock, weight);
-	account->since_ns = now_ns;
-	account->since_clock = clock;
+		settle_across(totals, key, clock, weight);
+	key->since_ns = now_ns;
+	key->since_clock = clock;
 }
 
 void row_totals_pause(struct row_totals *totals, uint64_t now_ns, const struct pause_view *pause)
 {
-	struct key_total *account = row_totals_key(totals, SERIES_GC, 0);
+	struct key_total *key = row_totals_key(totals, SERIES_GC, 0);
 
 	pass_edges(totals, now_ns);
 	if (pause->end_ns == TIME_NEVER)
-		row_totals_open(totals, account, now_ns, false);
+		row_totals_open(totals, key, now_ns, false);
 	else
-		row_totals_close(totals, account, now_ns);
+		row_totals_close(totals, key, now_ns);
 	totals->pause = *pause;
 }
 
@@ -222,7 +220,7 @@ void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end
 
 	sweep(totals);
 	for (size_t i = 0; i < totals->count; i++)
-		flush(totals, &totals->accounts[i], (struct bucket_fill){0});
+		flush(totals, &totals->keys[i], (struct bucket_fill){0});
 	spool_finish(&activity->rows);
 	free(activity->edges);
 	activity->axis = (struct bucket_axis){start_ns, TIME_NEVER, length_ns / count, count};
@@ -240,9 +238,9 @@ void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end
 int row_totals_end(struct row_totals *totals, uint64_t now_ns)
 {
 	for (size_t i = 0; i < totals->count; i++) {
-		if (totals->accounts[i].depth)
-			row_totals_settle(totals, &totals->accounts[i], now_ns);
-		flush(totals, &totals->accounts[i], (struct bucket_fill){0});
+		if (totals->keys[i].depth)
+			row_totals_settle(totals, &totals->keys[i], now_ns);
+		flush(totals, &totals->keys[i], (struct bucket_fill){0});
 	}
 	totals->recording = false;
 	totals->last_edge_ns = totals->next_edge_ns = TIME_NEVER;

@@ -26,9 +26,9 @@ struct row_totals {
 	bool has_buckets, adds_overlaps; /* for the caller to set */
 	int error;
 
-	struct key_total *accounts;
+	struct key_total *keys;
 	size_t count, limit;
-	uint32_t *slots; /* 4 * limit of them: an account's place plus 1, or 0 */
+	uint32_t *slots; /* 4 * limit of them: a key's place plus 1, or 0 */
 
 	struct pause_view pause; /* the latest; zeroed before the first */
 
@@ -53,8 +53,8 @@ void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end
 /* Completes `activity`, up to now. What is open stays so. Returns 0 or a negative errno. */
 int row_totals_end(struct row_totals *totals, uint64_t now_ns);
 
-/* These take times that never fall. Settling charges an open account with its time up to now. */
-void row_totals_settle(struct row_totals *totals, struct key_total *account, uint64_t now_ns);
+/* These take times that never fall. Settling charges an open key with its time up to now. */
+void row_totals_settle(struct row_totals *totals, struct key_total *key, uint64_t now_ns);
 void row_totals_pause(struct row_totals *totals, uint64_t now_ns, const struct pause_view *pause);
 
 /* For any time since the last pause began or ended. */
@@ -64,36 +64,34 @@ static ALWAYS_INLINE uint64_t row_totals_clock(const struct row_totals *totals, 
 	return skips_gc ? pause_clock_ns(&totals->pause, time_ns) : time_ns;
 }
 
-static ALWAYS_INLINE void row_totals_open(struct row_totals *totals, struct key_total *account,
+static ALWAYS_INLINE void row_totals_open(struct row_totals *totals, struct key_total *key,
 					  uint64_t now_ns, bool skips_gc)
 {
-	if (likely(!account->depth)) {
-		account->skips_gc = skips_gc;
-		account->since_ns = now_ns;
-		account->since_clock = row_totals_clock(totals, now_ns, skips_gc);
+	if (likely(!key->depth)) {
+		key->skips_gc = skips_gc;
+		key->since_ns = now_ns;
+		key->since_clock = row_totals_clock(totals, now_ns, skips_gc);
 	} else if (unlikely(totals->adds_overlaps)) {
-		row_totals_settle(totals, account, now_ns);
+		row_totals_settle(totals, key, now_ns);
 	}
-	account->depth++;
+	key->depth++;
 }
 
-static ALWAYS_INLINE void row_totals_close(struct row_totals *totals, struct key_total *account,
+static ALWAYS_INLINE void row_totals_close(struct row_totals *totals, struct key_total *key,
 					   uint64_t now_ns)
 {
-	if (likely(account->depth == 1 && now_ns < totals->next_edge_ns &&
-		   account->bucket + 1 == totals->edge_count &&
-		   account->since_ns >= totals->last_edge_ns && account->flags & ROW_EXISTS &&
-		   totals->recording)) {
-		/* All of it lies in the bucket that the account is filling. */
-		uint64_t ns =
-			row_totals_clock(totals, now_ns, account->skips_gc) - account->since_clock;
+	if (likely(key->depth == 1 && now_ns < totals->next_edge_ns &&
+		   key->bucket + 1 == totals->edge_count && key->since_ns >= totals->last_edge_ns &&
+		   key->flags & ROW_EXISTS && totals->recording)) {
+		/* All of it lies in the bucket that the key is filling. */
+		uint64_t ns = row_totals_clock(totals, now_ns, key->skips_gc) - key->since_clock;
 
-		account->total_ns += ns;
-		account->bucket_ns += ns;
-	} else if (account->depth == 1 || (account->depth && totals->adds_overlaps)) {
-		row_totals_settle(totals, account, now_ns);
+		key->total_ns += ns;
+		key->bucket_ns += ns;
+	} else if (key->depth == 1 || (key->depth && totals->adds_overlaps)) {
+		row_totals_settle(totals, key, now_ns);
 	}
-	account->depth -= account->depth != 0;
+	key->depth -= key->depth != 0;
 }
 
 /* Adds a part of a row to the activity, if there is one under way. */
@@ -108,30 +106,30 @@ static ALWAYS_INLINE uint32_t *row_totals_slot_for(const struct row_totals *tota
 	for (size_t at = hash_mix(id ^ (uint64_t)series << 40);; at++) {
 		uint32_t *slot = &totals->slots[at & (4 * totals->limit - 1)];
 
-		if (!*slot || (totals->accounts[*slot - 1].id == id &&
-			       totals->accounts[*slot - 1].series == series))
+		if (!*slot ||
+		    (totals->keys[*slot - 1].id == id && totals->keys[*slot - 1].series == series))
 			return slot;
 	}
 }
 
-/* The account lasts until the next is asked for. */
+/* The result is valid until the next call. */
 static ALWAYS_INLINE struct key_total *row_totals_key(struct row_totals *totals, uint32_t series,
 						      uint64_t id)
 {
 	uint32_t *slot = row_totals_slot_for(totals, series, id);
 
-	return *slot ? &totals->accounts[*slot - 1] : row_totals_add_key(totals, slot, series, id);
+	return *slot ? &totals->keys[*slot - 1] : row_totals_add_key(totals, slot, series, id);
 }
 
-/* The same, quicker if `hint` is where this account was last found. */
+/* The same, quicker if `hint` is where this key was last found. */
 static ALWAYS_INLINE struct key_total *
 row_totals_key_near(struct row_totals *totals, uint32_t series, uint64_t id, uint32_t *hint)
 {
-	struct key_total *account = &totals->accounts[*hint];
+	struct key_total *key = &totals->keys[*hint];
 
-	if (likely(*hint < totals->count && account->id == id && account->series == series))
-		return account;
-	account = row_totals_key(totals, series, id);
-	*hint = account - totals->accounts;
-	return account;
+	if (likely(*hint < totals->count && key->id == id && key->series == series))
+		return key;
+	key = row_totals_key(totals, series, id);
+	*hint = key - totals->keys;
+	return key;
 }

@@ -160,8 +160,8 @@ static void choose(struct selection *selection, struct choice *choice, const str
 	choice->last_series = row->series;
 }
 
-/* What the step is called if no row turns up to tell. */
-static const char *first_name(struct selection *selection, const struct step *step)
+/* The step's name, unless a row gives it one. */
+static const char *default_name(struct selection *selection, const struct step *step)
 {
 	const struct term *term = BUFFER_ITEMS(&step->terms, struct term);
 
@@ -194,7 +194,7 @@ int selection_init(struct selection *selection, const struct script *script,
 		const struct step *step = &BUFFER_ITEMS(&script->steps, struct step)[i];
 
 		choices[i].step = step;
-		set_name(selection, &choices[i], first_name(selection, step));
+		set_name(selection, &choices[i], default_name(selection, step));
 		if (with_cells && (step->kind == STEP_ONE || step->kind == STEP_SUM) &&
 		    !bucket_times_init(&choices[i].sum.cells, activity))
 			return -ENOMEM;

@@ -7,7 +7,7 @@
 #include "base/digits.h"
 #include "base/text.h"
 
-#define MOST_NAME_WIDTH 256 /* a longer name sticks out, so as not to pad every other */
+#define MOST_NAME_WIDTH 256 /* a longer name overruns its column, and does not widen it */
 #define FIGURE_BYTES (DIGITS_MAX + 8)
 #define GAP 3
 
@@ -29,7 +29,7 @@ struct timed_table {
 	char *zeros, *line;
 };
 
-/* Halves go to the even side. */
+/* Rounds half to even. */
 static ALWAYS_INLINE uint64_t scaled(uint64_t value, uint64_t unit, uint64_t steps)
 {
 	uint64_t rest = value % unit * steps, result = value / unit * steps + rest / unit;

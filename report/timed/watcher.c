@@ -7,7 +7,7 @@
 
 #define LABEL_HINTS 4096
 
-/* What a living thread brings into each window. */
+/* A living thread's labels and flags, which each new window needs. */
 struct thread_info {
 	uint32_t id, flags;
 	struct buffer labels;
@@ -16,7 +16,7 @@ struct thread_info {
 struct watcher {
 	struct watcher_opts opts;
 	struct row_totals totals;
-	struct watch_results findings;
+	struct watcher_results results;
 	int result;
 	bool started, ending;
 	size_t open_spans, window_depth;
@@ -40,7 +40,7 @@ static void add_thread_part(struct watcher *watcher, uint32_t id, uint32_t flags
 static void begin(struct watcher *watcher, uint64_t start_ns)
 {
 	const struct watcher_opts *opts = &watcher->opts;
-	size_t number = BUFFER_COUNT(&watcher->findings.ends, uint64_t);
+	size_t number = BUFFER_COUNT(&watcher->results.ends, uint64_t);
 	const struct thread_info *info;
 
 	if (!opts->take)
@@ -54,13 +54,13 @@ static void begin(struct watcher *watcher, uint64_t start_ns)
 
 static void end(struct watcher *watcher)
 {
-	const uint64_t now_ns = analyzer_now_ns(watcher->findings.analyzer);
+	const uint64_t now_ns = analyzer_now_ns(watcher->results.analyzer);
 	const struct watcher_opts *opts = &watcher->opts;
 	int result = opts->take ? row_totals_end(&watcher->totals, now_ns) : 0;
 
 	if (watcher->result || (opts->window && now_ns < opts->from_ns))
 		return;
-	if (!buffer_append(&watcher->findings.ends, &now_ns, sizeof(uint64_t)))
+	if (!buffer_append(&watcher->results.ends, &now_ns, sizeof(uint64_t)))
 		result = -ENOMEM;
 	if (!result && opts->take)
 		result = opts->take(opts->context, &watcher->totals.activity);
@@ -116,12 +116,12 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 			  enum span_end how)
 {
 	struct watcher *watcher = context;
-	struct watch_results *findings = &watcher->findings;
+	struct watcher_results *results = &watcher->results;
 
-	if (unlikely(how != SPAN_END_STOPPED) && !analyzer_is_done(watcher->findings.analyzer) &&
+	if (unlikely(how != SPAN_END_STOPPED) && !analyzer_is_done(watcher->results.analyzer) &&
 	    now_ns >= watcher->opts.from_ns)
-		note_unmatched(how == SPAN_END_ABANDONED ? &findings->abandoned_spans
-							 : &findings->open_spans,
+		note_unmatched(how == SPAN_END_ABANDONED ? &results->abandoned_spans
+							 : &results->open_spans,
 			       span->label);
 	if (unlikely(how == SPAN_END_STILL_OPEN))
 		return;
@@ -140,7 +140,7 @@ static void on_stop_unmatched(void *context, uint64_t now_ns, const struct span_
 	struct watcher *watcher = context;
 
 	if (now_ns >= watcher->opts.from_ns)
-		note_unmatched(&watcher->findings.stray_stops, span->label);
+		note_unmatched(&watcher->results.stray_stops, span->label);
 }
 
 static void thread_info_destroy(struct thread_info *info)
@@ -159,20 +159,19 @@ static void on_thread_changing(void *context, uint64_t now_ns, const struct thre
 	if (unlikely(thread->native))
 		return;
 
-	struct key_total *account =
+	struct key_total *key =
 		row_totals_key_near(totals, SERIES_THREADS, thread->id, thread->note);
 
 	if (thread->state == THREAD_RUNNING)
-		row_totals_close(totals, account, now_ns);
-	else if (unlikely(thread->state == THREAD_UNKNOWN) && !thread->stop_status &&
-		 !account->born_ns)
-		account->born_ns = now_ns + 1;
+		row_totals_close(totals, key, now_ns);
+	else if (unlikely(thread->state == THREAD_UNKNOWN) && !thread->stop_status && !key->born_ns)
+		key->born_ns = now_ns + 1;
 	if (next == THREAD_RUNNING) {
-		row_totals_open(totals, account, now_ns, false);
+		row_totals_open(totals, key, now_ns, false);
 	} else if (unlikely(next == THREAD_FINISHED)) {
 		struct thread_info *info = map_get(&watcher->thread_infos, thread->id);
 
-		account->finished_ns = now_ns + 1;
+		key->finished_ns = now_ns + 1;
 		if (info)
 			map_remove(&watcher->thread_infos, thread->id);
 		thread_info_destroy(info);
@@ -208,7 +207,7 @@ static void on_thread_labelled(void *context, uint64_t now_ns UNUSED, uint32_t i
 	label_append(&watcher->label, label);
 	if (!native && !watcher->label.failed)
 		describe_thread(watcher, id, 0,
-				analyzer_find_thread(watcher->findings.analyzer, id, false, NULL) ==
+				analyzer_find_thread(watcher->results.analyzer, id, false, NULL) ==
 					THREAD_IS_ALIVE);
 }
 
@@ -217,20 +216,20 @@ static void on_event(void *context, uint64_t now_ns UNUSED, const struct event *
 {
 	struct watcher *watcher = context;
 
-	if (likely(event->type != EVENT_CREATE_THREAD) || event->size < 4)
+	if (likely(event->type != EVENT_CREATE_THREAD) || !event_is_whole(event))
 		return;
 
 	watcher->label.size = 0;
-	if (analyzer_cap(watcher->findings.analyzer, event->cap).in_gc)
-		describe_thread(watcher, load_be32(event->payload), ROW_FINALIZER, true);
+	if (analyzer_cap(watcher->results.analyzer, event->cap).in_gc)
+		describe_thread(watcher, as_create_thread(event).thread, ROW_FINALIZER, true);
 }
 
 static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
 	struct watcher *watcher = context;
 
-	watcher->findings.ended_in_gc =
-		watcher->ending && !analyzer_is_done(watcher->findings.analyzer);
+	watcher->results.ended_in_gc =
+		watcher->ending && !analyzer_is_done(watcher->results.analyzer);
 	row_totals_pause(&watcher->totals, now_ns, pause);
 }
 
@@ -265,11 +264,11 @@ int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 			span_text_split((struct strview){opts->window, strlen(opts->window)},
 					&watcher->window_subscript));
 	if ((opts->window && !watcher->window.bytes) || row_totals_init(&watcher->totals) ||
-	    analyzer_create(&analysis, &watcher->findings.analyzer)) {
+	    analyzer_create(&analysis, &watcher->results.analyzer)) {
 		watcher_destroy(watcher);
 		return -ENOMEM;
 	}
-	watcher->totals.activity.analyzer = watcher->findings.analyzer;
+	watcher->totals.activity.analyzer = watcher->results.analyzer;
 	if (opts->wants_uncovered)
 		row_totals_open(&watcher->totals, uncovered(watcher), 0, true);
 	*out = watcher;
@@ -282,12 +281,12 @@ void watcher_destroy(struct watcher *watcher)
 
 	if (!watcher)
 		return;
-	analyzer_destroy(watcher->findings.analyzer);
+	analyzer_destroy(watcher->results.analyzer);
 	for (size_t at = 0; (info = map_next(&watcher->thread_infos, &at));)
 		thread_info_destroy(info);
 	map_finish(&watcher->thread_infos);
 	row_totals_finish(&watcher->totals);
-	buffer_finish(&watcher->findings.ends);
+	buffer_finish(&watcher->results.ends);
 	buffer_finish(&watcher->label);
 	free((void *)watcher->window.bytes);
 	free(watcher);
@@ -298,8 +297,8 @@ static uint64_t find_start(const struct event_batch *batch)
 {
 	event_batch_for_each (event, batch) {
 		if (event->type == EVENT_STARTUP ||
-		    (event->type == EVENT_CAP_CREATE && event->size >= 2 &&
-		     !load_be16(event->payload)))
+		    (event->type == EVENT_CAP_CREATE && event_is_whole(event) &&
+		     !as_cap_create(event).cap))
 			return event->time_ns;
 	}
 	return ((const struct event *)(const void *)batch->bytes)->time_ns;
@@ -307,16 +306,16 @@ static uint64_t find_start(const struct event_batch *batch)
 
 int watcher_feed(struct watcher *watcher, const struct event_batch *batch)
 {
-	if (!watcher->findings.has_events) {
+	if (!watcher->results.has_events) {
 		event_batch_for_each (event, batch)
-			watcher->findings.has_events |= event_is_traced(event->type);
+			watcher->results.has_events |= event_is_traced(event->type);
 	}
 	if (!watcher->started && batch->count && !watcher->opts.window) {
 		watcher->started = true;
 		begin(watcher, find_start(batch));
 	}
 
-	int err = analyzer_feed(watcher->findings.analyzer, batch);
+	int err = analyzer_feed(watcher->results.analyzer, batch);
 
 	return err ? err : watcher->result;
 }
@@ -325,7 +324,7 @@ int watcher_end(struct watcher *watcher)
 {
 	watcher->ending = true;
 
-	int err = analyzer_end(watcher->findings.analyzer);
+	int err = analyzer_end(watcher->results.analyzer);
 
 	if (!watcher->started && !watcher->opts.window)
 		begin(watcher, 0);
@@ -334,7 +333,7 @@ int watcher_end(struct watcher *watcher)
 	return err ? err : watcher->result;
 }
 
-const struct watch_results *watcher_findings(const struct watcher *watcher)
+const struct watcher_results *watcher_results(const struct watcher *watcher)
 {
-	return &watcher->findings;
+	return &watcher->results;
 }

@@ -15,14 +15,14 @@ struct watcher_opts {
 	const uint64_t *ends;
 	size_t end_count;
 	bool by_label, adds_overlaps, wants_uncovered, wants_finalizers;
-	/* The activity lasts for the call. What is not 0 stops the work, and is passed on. */
+	/* The activity lasts for the call. A result other than 0 stops the watcher. */
 	int (*take)(void *context, struct activity *activity);
 	void *context;
 };
 
 #define UNMATCHED_NAMED 5
 
-/* Messages that found no partner. The first few labels are counted one by one. */
+/* Starts with no stop, or stops with no start. The first few labels are counted one by one. */
 struct unmatched {
 	uint64_t count;
 	struct {
@@ -31,7 +31,7 @@ struct unmatched {
 	} named[UNMATCHED_NAMED];
 };
 
-struct watch_results {
+struct watcher_results {
 	struct analyzer *analyzer;
 	struct buffer ends; /* of uint64_t, one for each activity */
 	struct unmatched stray_stops, open_spans, abandoned_spans;
@@ -45,4 +45,4 @@ void watcher_destroy(struct watcher *watcher);
 int watcher_feed(struct watcher *watcher, const struct event_batch *batch);
 int watcher_end(struct watcher *watcher);
 
-const struct watch_results *watcher_findings(const struct watcher *watcher);
+const struct watcher_results *watcher_results(const struct watcher *watcher);

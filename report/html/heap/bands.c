@@ -15,7 +15,7 @@
 #define PEAK_SHARE 0.1     /* a brief band counts as if it had held this much of its peak */
 #define LARGEST 9e18
 
-/* A band's bytes in each column: a change, zigzag; or 0 and how many columns bring none. */
+/* A band's bytes in each column: a zigzag delta; or 0 and a count of unchanged columns. */
 struct band_row {
 	struct buffer packed;
 	uint64_t bytes, unchanged;
@@ -23,7 +23,7 @@ struct band_row {
 };
 
 /* A column is the mean of `per_column` censuses. The row after the bands' is of the whole heap. */
-struct grid {
+struct band_grid {
 	struct band_row *rows;
 	size_t row_count;
 	uint32_t *row_of; /* by band, counting from 1 */
@@ -47,7 +47,7 @@ static void end_run(struct band_row *row)
 	row->unchanged = 0;
 }
 
-static void end_column(struct grid *grid)
+static void end_column(struct band_grid *grid)
 {
 	for (struct band_row *row = grid->rows; row <= grid->rows + grid->row_count; row++) {
 		uint64_t bytes = rounded(row->sum / grid->weight_ns);
@@ -71,7 +71,7 @@ static void end_column(struct grid *grid)
 
 static void add_to_grid(void *context, const struct heap_sample *sample, double weight_ns)
 {
-	struct grid *grid = context;
+	struct band_grid *grid = context;
 	uint64_t total = 0;
 
 	for (const struct heap_value *value = sample->values;
@@ -123,7 +123,7 @@ static size_t put_band(struct json *json, const struct band_figures *figures,
 	return size;
 }
 
-static int compare_claims(const void *a, const void *b)
+static int compare_importance(const void *a, const void *b)
 {
 	const struct band_figures *left = a, *right = b;
 	double lead = left->mean_bytes - right->mean_bytes +
@@ -167,8 +167,8 @@ static int put_stacks(const struct band_figures *figures, size_t count, struct a
 	return err;
 }
 
-/* Past the first `promised` rows, stops when the page has had its fill. */
-static int put_grid(struct grid *grid, const struct band_figures *figures, size_t promised,
+/* Past the first `required` rows, stops after ROWS_BYTES. */
+static int put_grid(struct band_grid *grid, const struct band_figures *figures, size_t required,
 		    const struct censuses *censuses, struct analyzer *analyzer, struct json *json)
 {
 	int err = grid->columns.failed ? -ENOMEM
@@ -179,7 +179,7 @@ static int put_grid(struct grid *grid, const struct band_figures *figures, size_
 	json_packed(json, "columns", &grid->columns);
 	json_begin(json, "bands", "[");
 	for (size_t size = 0;
-	     !err && count < grid->row_count && (count < promised || size < ROWS_BYTES); count++) {
+	     !err && count < grid->row_count && (count < required || size < ROWS_BYTES); count++) {
 		struct heap_band_text text = heap_band_describe(analyzer, figures[count].band);
 
 		json_begin(json, NULL, "{");
@@ -192,7 +192,7 @@ static int put_grid(struct grid *grid, const struct band_figures *figures, size_
 	return err ? err : put_stacks(figures, count, analyzer, json);
 }
 
-/* Those that some census held: others were named outside the stretch, or in a cut census. */
+/* The bands that had bytes. Others were named only outside the range, or in a cut census. */
 static size_t count_held(const struct band_figures *figures, size_t count)
 {
 	while (count && !figures[count - 1].peak_bytes)
@@ -207,9 +207,9 @@ int bands_write(struct censuses *censuses, const struct heap_chart_opts *opts,
 	struct band_figures *figures = NULL;
 	int err = censuses_measure(censuses, band_count, &figures);
 	size_t held = err ? 0 : count_held(figures, band_count);
-	size_t promised = min_u64(held, max_u64(opts->bands, opts->table_rows));
-	struct grid grid = {
-		.row_count = min_u64(held, max_u64(promised, opts->table_rows ? 0 : MOST_ROWS)),
+	size_t required = min_u64(held, max_u64(opts->bands, opts->table_rows));
+	struct band_grid grid = {
+		.row_count = min_u64(held, max_u64(required, opts->table_rows ? 0 : MOST_ROWS)),
 		.row_of = calloc(band_count + 1, sizeof(*grid.row_of)),
 		.per_column = (censuses->count + MOST_COLUMNS - 1) / MOST_COLUMNS,
 		.left = censuses->count,
@@ -219,7 +219,7 @@ int bands_write(struct censuses *censuses, const struct heap_chart_opts *opts,
 	if (!grid.rows || !grid.row_of)
 		err = -ENOMEM;
 	if (!err) {
-		qsort(figures + promised, held - promised, sizeof(*figures), compare_claims);
+		qsort(figures + required, held - required, sizeof(*figures), compare_importance);
 		for (size_t i = 0; i < grid.row_count; i++)
 			grid.row_of[figures[i].band] = i + 1;
 		err = censuses_replay(censuses, add_to_grid, &grid);
@@ -227,7 +227,7 @@ int bands_write(struct censuses *censuses, const struct heap_chart_opts *opts,
 	json_figure(json, "bandCount", held);
 	json_figure(json, "censusCount", censuses->count);
 	if (!err)
-		err = put_grid(&grid, figures, promised, censuses, analyzer, json);
+		err = put_grid(&grid, figures, required, censuses, analyzer, json);
 	for (size_t i = 0; grid.rows && i <= grid.row_count; i++)
 		buffer_finish(&grid.rows[i].packed);
 	buffer_finish(&grid.columns);

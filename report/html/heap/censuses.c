@@ -7,7 +7,7 @@
 #include "base/clock.h"
 
 #define PIECE_BYTES 65536
-#define ROUNDING 1e-12 /* of a mean's square: a variance below that is no more than error */
+#define ROUNDING 1e-12 /* of a mean's square: a smaller variance is rounding error */
 
 void censuses_add(struct censuses *censuses, const struct heap_sample *sample)
 {

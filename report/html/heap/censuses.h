@@ -15,7 +15,7 @@ struct censuses {
 void censuses_add(struct censuses *censuses, const struct heap_sample *sample);
 void censuses_finish(struct censuses *censuses);
 
-/* A census stands for the time from halfway back to halfway on: that is its `weight_ns`. */
+/* `weight_ns` is half the time from the census before this one to the census after it. */
 typedef void census_taker(void *context, const struct heap_sample *sample, double weight_ns);
 
 /* Both return 0 or a negative errno. */

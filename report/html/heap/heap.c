@@ -63,15 +63,11 @@ static void keep_earlier(void *earlier UNUSED, const void *later UNUSED)
 {
 }
 
-static void add_reading(struct curve *curve, const struct event *event)
+static void add_reading(struct curve *curve, uint64_t time_ns, uint64_t bytes)
 {
 	static const struct cell_type type = {sizeof(struct extremes), MOST_READINGS,
 					      merge_extremes};
-
-	if (event->size < 12)
-		return;
-
-	struct memory_reading reading = {event->time_ns, load_be64(event->payload + 4)};
+	const struct memory_reading reading = {time_ns, bytes};
 
 	cells_add(&curve->cells, &type, &(struct extremes){reading, reading});
 	curve->count++;
@@ -80,7 +76,7 @@ static void add_reading(struct curve *curve, const struct event *event)
 static void add_marker(struct heap_view *view, const struct event *event)
 {
 	static const struct cell_type type = {sizeof(struct marker), MOST_MARKERS, keep_earlier};
-	struct strview text = event_text(event, 0);
+	struct strview text = as_user_message(event).text;
 
 	if (!trace_filter_passes(&view->opts->traces, event->type == EVENT_USER_MARKER, text))
 		return;
@@ -104,14 +100,15 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 {
 	struct heap_view *view = state;
 
-	if (event->time_ns < view->opts->from_ns)
+	if (event->time_ns < view->opts->from_ns || !event_is_whole(event))
 		return;
 	if (event->type == EVENT_HEAP_SIZE)
-		add_reading(&view->curves[CURVE_SIZE], event);
+		add_reading(&view->curves[CURVE_SIZE], event->time_ns, as_heap_size(event).bytes);
 	else if (event->type == EVENT_BLOCKS_SIZE)
-		add_reading(&view->curves[CURVE_BLOCKS], event);
+		add_reading(&view->curves[CURVE_BLOCKS], event->time_ns,
+			    as_blocks_size(event).bytes);
 	else if (event->type == EVENT_HEAP_LIVE)
-		add_reading(&view->curves[CURVE_LIVE], event);
+		add_reading(&view->curves[CURVE_LIVE], event->time_ns, as_heap_live(event).bytes);
 	else
 		add_marker(view, event);
 }
@@ -154,7 +151,7 @@ static int put_curve(struct json *json, const char *key, const struct curve *cur
 }
 
 /* What the page and the export have in common. */
-static int put_surroundings(struct heap_view *view, struct analyzer *analyzer, struct json *json)
+static int put_common(struct heap_view *view, struct analyzer *analyzer, struct json *json)
 {
 	static const char *const curve_keys[CURVES] = {"heap_size", "blocks_size", "live"};
 	static const char *const flags[HEAP_BREAKDOWNS] = {NULL,  "-hc", "-hm", "-hd", "-hy",
@@ -185,7 +182,7 @@ static int heap_write(void *state, const struct page_opts *opts, struct analyzer
 {
 	struct heap_view *view = state;
 	struct heap_chart_opts chart = opts->heap;
-	int err = put_surroundings(view, analyzer, json);
+	int err = put_common(view, analyzer, json);
 
 	chart.bands = chart.bands ? chart.bands : DEFAULT_BANDS;
 	json_begin(json, "options", "{");
@@ -202,7 +199,7 @@ static int heap_write(void *state, const struct page_opts *opts, struct analyzer
 int heap_export(void *state, struct analyzer *analyzer, struct json *json)
 {
 	struct heap_view *view = state;
-	int err = put_surroundings(view, analyzer, json);
+	int err = put_common(view, analyzer, json);
 
 	return err ? err : bands_export(&view->censuses, analyzer, json);
 }

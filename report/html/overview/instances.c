@@ -1,4 +1,4 @@
-/* A label's slowest span in each stretch of the run, so that any selection has some to show. */
+/* A label's slowest span in each cell of time, so that any selection has some to show. */
 #include <stdlib.h>
 
 #include "report/html/cells.h"

@@ -6,7 +6,6 @@
 #include "report/html/profile/slots.h"
 
 #define SLOTS_BYTES 300000
-#define SAMPLE_HEAD 13 /* a capability, the tick's number, and the stack's depth */
 
 struct flame {
 	uint64_t from_ns, tick_ns;
@@ -24,15 +23,16 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 	static const uint64_t one = 1;
 	struct flame *flame = state;
 
-	if (event->type == EVENT_TIME_PROFILE_BEGIN && event->size >= 8)
-		flame->tick_ns = load_be64(event->payload);
-	if (event->type != EVENT_TIME_SAMPLE || event->size < SAMPLE_HEAD ||
-	    event->time_ns < flame->from_ns)
+	if (!event_is_whole(event))
+		return;
+	if (event->type == EVENT_TIME_PROFILE_BEGIN)
+		flame->tick_ns = as_time_profile_begin(event).tick_ns;
+	if (event->type != EVENT_TIME_SAMPLE || event->time_ns < flame->from_ns)
 		return;
 
-	size_t depth = min_u64(event->payload[SAMPLE_HEAD - 1], (event->size - SAMPLE_HEAD) / 4);
-	struct strview ids = {(const char *)event->payload + SAMPLE_HEAD, 4 * depth};
+	struct strview ids = as_time_sample(event).stack;
 
+	ids.size = 4 * min_u64(as_time_sample(event).depth, ids.size / 4);
 	slots_add(&flame->slots, event->time_ns, call_tree_add(&flame->tree, ids, one), &one);
 }
 

@@ -9,7 +9,6 @@
 #define COUNTERS_SHOWN 1000
 #define SLOTS_BYTES 120000
 
-#define DEFINITION_HEAD 10 /* the id and the arity */
 #define PIECE_BYTES 65536
 
 enum {
@@ -22,7 +21,7 @@ enum {
 struct ticky_counter {
 	struct name name; /* its id's bytes */
 	uint64_t counts[COUNTS];
-	double claim;
+	double weight; /* its shares of the three counts, added up */
 	bool defined;
 };
 
@@ -30,9 +29,14 @@ struct ticky {
 	uint64_t from_ns;
 	struct names counters;
 	struct slots slots;
-	struct spool definitions; /* their payloads: which are wanted is known only at the end */
+	struct spool definitions; /* an id, then strings; only the end shows which are needed */
 	bool failed;
 };
+
+static struct strview id_bytes(const uint64_t *id)
+{
+	return (struct strview){(const char *)id, sizeof(*id)};
+}
 
 static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
@@ -43,24 +47,27 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 {
 	struct ticky *ticky = state;
 
-	if (event->type == EVENT_TICKY_DEFINITION && event->size >= DEFINITION_HEAD)
-		spool_add(&ticky->definitions, (struct strview){0}, event_text(event, 0));
-	if (event->type != EVENT_TICKY_SAMPLE || event->size < 8 + 8 * COUNTS ||
-	    event->time_ns < ticky->from_ns)
+	if (!event_is_whole(event))
+		return;
+	if (event->type == EVENT_TICKY_DEFINITION) {
+		const struct ticky_definition_fields definition = as_ticky_definition(event);
+
+		spool_add(&ticky->definitions, id_bytes(&definition.id), definition.strings);
+		return;
+	}
+	if (event->time_ns < ticky->from_ns)
 		return;
 
-	struct strview id = {(const char *)event->payload, 8};
+	const struct ticky_sample_fields sample = as_ticky_sample(event);
+	const uint64_t counts[COUNTS] = {sample.entries, sample.allocates, sample.allocated};
 	struct ticky_counter *counter =
-		(void *)names_intern(&ticky->counters, id, (struct strview){0});
-	uint64_t counts[COUNTS];
+		(void *)names_intern(&ticky->counters, id_bytes(&sample.id), (struct strview){0});
 
 	ticky->failed |= !counter;
 	if (!counter)
 		return;
-	for (size_t i = 0; i < COUNTS; i++) {
-		counts[i] = load_be64(event->payload + 8 + 8 * i);
+	for (size_t i = 0; i < COUNTS; i++)
 		counter->counts[i] += counts[i];
-	}
 	slots_add(&ticky->slots, event->time_ns, counter->name.index, counts);
 }
 
@@ -73,13 +80,13 @@ static void ticky_init(void *state, const struct page_opts *opts, struct analyze
 	};
 }
 
-static int compare_claims(const void *a, const void *b)
+static int compare_weights(const void *a, const void *b)
 {
 	const struct ticky_counter *left = *(struct ticky_counter *const *)a,
 				   *right = *(struct ticky_counter *const *)b;
 
-	if (left->claim != right->claim)
-		return left->claim < right->claim ? 1 : -1;
+	if (left->weight != right->weight)
+		return left->weight < right->weight ? 1 : -1;
 	return (int)(left->name.index - right->name.index);
 }
 
@@ -99,9 +106,9 @@ static int choose_rows(const struct names *counters, uint32_t *row_of)
 	}
 	for (size_t i = 0; i < count; i++) {
 		for (size_t k = 0; k < COUNTS; k++)
-			ranked[i]->claim += (double)ranked[i]->counts[k] / totals[k];
+			ranked[i]->weight += (double)ranked[i]->counts[k] / totals[k];
 	}
-	qsort((void *)ranked, count, sizeof(void *), compare_claims);
+	qsort((void *)ranked, count, sizeof(void *), compare_weights);
 	for (size_t i = 0, row = 0; i < count && row < COUNTERS_SHOWN; i++) {
 		if (&ranked[i]->name != counters->overflow)
 			row_of[ranked[i]->name.index] = ++row;
@@ -110,11 +117,9 @@ static int choose_rows(const struct names *counters, uint32_t *row_of)
 	return 0;
 }
 
-static void put_definition(struct strview payload, uint32_t row, struct analyzer *analyzer,
+static void put_definition(struct strview rest, uint32_t row, struct analyzer *analyzer,
 			   struct json *json)
 {
-	struct strview rest = {payload.bytes + DEFINITION_HEAD, payload.size - DEFINITION_HEAD};
-
 	json_begin(json, NULL, "{");
 	json_figure(json, "row", row);
 	json_strview(json, "kinds", strview_take_string(&rest));
@@ -136,18 +141,21 @@ static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct a
 {
 	struct spool_reader reader = {&ticky->definitions, 0, spool_size(&ticky->definitions),
 				      PIECE_BYTES};
-	char id[8 + STRVIEW_PADDING] = "";
-	struct strview payload;
+	struct strview record;
 
 	json_begin(json, "definitions", "[");
-	while (spool_read(&reader, &payload)) {
-		memcpy(id, payload.bytes, 8);
+	while (spool_read(&reader, &record)) {
+		uint64_t id;
 
-		struct ticky_counter *counter = (void *)names_find(
-			&ticky->counters, (struct strview){id, 8}, (struct strview){0});
+		memcpy(&id, record.bytes, sizeof(id));
+
+		struct ticky_counter *counter =
+			(void *)names_find(&ticky->counters, id_bytes(&id), (struct strview){0});
 
 		if (counter && row_of[counter->name.index] && !counter->defined) {
-			put_definition(payload, row_of[counter->name.index], analyzer, json);
+			put_definition((struct strview){record.bytes + sizeof(id),
+							record.size - sizeof(id)},
+				       row_of[counter->name.index], analyzer, json);
 			counter->defined = true;
 		}
 	}

@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-/* The page has times in this power of 2 parts of a bucket. Rounding errors do not add up. */
+/* The page gets times in units of 1/1024 bucket. Rounding errors do not add up. */
 #define PRECISION_BITS 10
 
 static size_t row_count(const struct bucket_grid *grid)
 {
-	return BUFFER_COUNT(&grid->rows, struct row_of_cells *);
+	return BUFFER_COUNT(&grid->rows, struct grid_row *);
 }
 
-static struct row_of_cells *row_at(const struct bucket_grid *grid, size_t index)
+static struct grid_row *row_at(const struct bucket_grid *grid, size_t index)
 {
-	return BUFFER_ITEMS(&grid->rows, struct row_of_cells *)[index];
+	return BUFFER_ITEMS(&grid->rows, struct grid_row *)[index];
 }
 
 void bucket_grid_init(struct bucket_grid *grid, const struct page_opts *opts,
@@ -29,7 +29,7 @@ void bucket_grid_init(struct bucket_grid *grid, const struct page_opts *opts,
 
 static void drop_last_row(struct bucket_grid *grid)
 {
-	struct row_of_cells *row = row_at(grid, row_count(grid) - 1);
+	struct grid_row *row = row_at(grid, row_count(grid) - 1);
 
 	for (size_t state = 0; state < ROW_STATES; state++) {
 		grid->series_count -= row->cells[state] != NULL;
@@ -85,8 +85,8 @@ static void coarsen(struct bucket_grid *grid)
 
 static int by_score(const void *a, const void *b)
 {
-	const struct track *left = (*(struct row_of_cells *const *)a)->track;
-	const struct track *right = (*(struct row_of_cells *const *)b)->track;
+	const struct track *left = (*(struct grid_row *const *)a)->track;
+	const struct track *right = (*(struct grid_row *const *)b)->track;
 
 	if (left->score != right->score)
 		return left->score > right->score ? -1 : 1;
@@ -96,7 +96,7 @@ static int by_score(const void *a, const void *b)
 void bucket_grid_sort(struct bucket_grid *grid)
 {
 	if (row_count(grid))
-		qsort(grid->rows.bytes, row_count(grid), sizeof(struct row_of_cells *), by_score);
+		qsort(grid->rows.bytes, row_count(grid), sizeof(struct grid_row *), by_score);
 }
 
 static void add_row(struct bucket_grid *grid, struct track *track, uint64_t from_ns)
@@ -107,7 +107,7 @@ static void add_row(struct bucket_grid *grid, struct track *track, uint64_t from
 			drop_last_row(grid);
 	}
 
-	struct row_of_cells *row = calloc(1, sizeof(*row));
+	struct grid_row *row = calloc(1, sizeof(*row));
 
 	if (!row || !buffer_append(&grid->rows, &row, sizeof(row))) {
 		free(row);
@@ -119,8 +119,8 @@ static void add_row(struct bucket_grid *grid, struct track *track, uint64_t from
 	track->row = row;
 }
 
-uint64_t *bucket_grid_admit(struct bucket_grid *grid, struct track *track, unsigned state,
-			    uint64_t from_ns)
+uint64_t *bucket_grid_new_series(struct bucket_grid *grid, struct track *track, unsigned state,
+				 uint64_t from_ns)
 {
 	if (!track->row && track->score >= grid->least_score)
 		add_row(grid, track, from_ns);
@@ -143,7 +143,7 @@ static unsigned unit_shift(const struct bucket_grid *grid)
 	return __builtin_ctzll(max_u64(grid->axis.bucket_ns >> PRECISION_BITS, 1));
 }
 
-/* Each value is doubled. One that is then odd is followed by how many buckets have it. */
+/* Packs twice the value, plus 1 if the length of its run follows. */
 static void pack_run(struct buffer *packed, uint64_t value, size_t length)
 {
 	if (length)
@@ -157,15 +157,15 @@ static void pack_series(const struct bucket_grid *grid, const uint64_t *cells,
 {
 	const unsigned shift = unit_shift(grid);
 	const size_t count = grid->axis.count;
-	uint64_t ns = 0, sum = 0, told = 0, value = 0;
+	uint64_t ns = 0, sum = 0, packed_sum = 0, value = 0;
 	size_t length = 0;
 
 	for (size_t i = 0; i < count; i++, length++) {
 		sum += ns += cells[i];
 
-		uint64_t next = (sum >> shift) - told;
+		uint64_t next = (sum >> shift) - packed_sum;
 
-		told += next;
+		packed_sum += next;
 		if (next != value) {
 			pack_run(packed, value, length);
 			value = next;
@@ -180,7 +180,7 @@ static void pack_rows(const struct bucket_grid *grid, struct buffer *packed)
 {
 	packed->size = 0;
 	for (size_t i = 0; i < row_count(grid); i++) {
-		const struct row_of_cells *row = row_at(grid, i);
+		const struct grid_row *row = row_at(grid, i);
 		unsigned states = 0;
 
 		for (size_t state = 0; state < ROW_STATES; state++)

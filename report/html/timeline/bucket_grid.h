@@ -14,11 +14,11 @@
 /* A capability, a thread or a label. */
 struct track {
 	uint64_t key, score;
-	struct row_of_cells *row; /* or NULL */
-	bool has_missed;          /* some of its time is in no row */
+	struct grid_row *row; /* or NULL */
+	bool has_missed;      /* some of its time is in no row */
 };
 
-struct row_of_cells {
+struct grid_row {
 	struct track *track;
 	uint64_t since_ns; /* its cells lack what came before this */
 
@@ -34,8 +34,8 @@ struct bucket_grid {
 	struct grid_limits limits;
 	struct bucket_axis axis; /* a bucket's length is a power of 2 */
 	size_t series_count;
-	uint64_t least_score; /* that earns a row */
-	struct buffer rows;   /* of struct row_of_cells * */
+	uint64_t least_score; /* that a track needs to get a row */
+	struct buffer rows;   /* of struct grid_row * */
 	bool failed;
 };
 
@@ -43,9 +43,9 @@ void bucket_grid_init(struct bucket_grid *grid, const struct page_opts *opts,
 		      struct grid_limits limits);
 void bucket_grid_finish(struct bucket_grid *grid);
 
-/* The track's cells for a state, or NULL if it has earned no row. */
-uint64_t *bucket_grid_admit(struct bucket_grid *grid, struct track *track, unsigned state,
-			    uint64_t from_ns);
+/* The track's cells for a state, or NULL if its score is too low for a row. */
+uint64_t *bucket_grid_new_series(struct bucket_grid *grid, struct track *track, unsigned state,
+				 uint64_t from_ns);
 
 /* Highest score first. */
 void bucket_grid_sort(struct bucket_grid *grid);
@@ -58,6 +58,6 @@ static ALWAYS_INLINE void bucket_grid_add(struct bucket_grid *grid, struct track
 {
 	uint64_t *cells = track->row ? track->row->cells[state] : NULL;
 
-	if (likely(cells) || (cells = bucket_grid_admit(grid, track, state, segment->from_ns)))
+	if (likely(cells) || (cells = bucket_grid_new_series(grid, track, state, segment->from_ns)))
 		bucket_steps_add(&grid->axis, cells, segment->from_ns, segment->to_ns);
 }

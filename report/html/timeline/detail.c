@@ -13,7 +13,7 @@ static void chunk_finish(struct detail_chunk *chunk)
 {
 	buffer_finish(&chunk->events);
 	buffer_finish(&chunk->segments);
-	buffer_finish(&chunk->notable);
+	buffer_finish(&chunk->survivors);
 }
 
 static bool is_long(const struct detail *detail, const struct segment *segment)
@@ -22,15 +22,15 @@ static bool is_long(const struct detail *detail, const struct segment *segment)
 	       segment_ns(segment) >= detail->longs[segment->kind].least_ns;
 }
 
-/* While the segments are in the cache, so that dropping the chunk need not read them all. */
-static void note_segments(const struct detail *detail, struct detail_chunk *chunk, uint32_t first)
+/* Finds the survivors now, while they are in the cache, so that dropping a chunk is quick. */
+static void find_survivors(const struct detail *detail, struct detail_chunk *chunk, uint32_t first)
 {
 	const struct segment *all = BUFFER_ITEMS(&chunk->segments, struct segment);
 	const size_t count = BUFFER_COUNT(&chunk->segments, struct segment);
 
 	for (uint32_t i = first; i < count; i++) {
 		if (unlikely(all[i].from_ns < chunk->from_ns || is_long(detail, &all[i])))
-			buffer_append(&chunk->notable, &i, sizeof(i));
+			buffer_append(&chunk->survivors, &i, sizeof(i));
 	}
 }
 
@@ -41,8 +41,8 @@ void detail_close(struct detail *detail, uint64_t now_ns)
 
 	open->to_ns = now_ns;
 	open->rank = UNWANTED + open->number;
-	note_segments(detail, open, 0);
-	detail->failed |= open->events.failed || open->segments.failed || open->notable.failed;
+	find_survivors(detail, open, 0);
+	detail->failed |= open->events.failed || open->segments.failed || open->survivors.failed;
 	if (!buffer_append(&detail->held, open, sizeof(*open))) {
 		chunk_finish(open);
 		detail->failed = true;
@@ -55,8 +55,8 @@ void detail_close(struct detail *detail, uint64_t now_ns)
 
 		next.events = spare->events;
 		next.segments = spare->segments;
-		next.notable = spare->notable;
-		next.events.size = next.segments.size = next.notable.size = 0;
+		next.survivors = spare->survivors;
+		next.events.size = next.segments.size = next.survivors.size = 0;
 	}
 	*open = next;
 }
@@ -84,7 +84,7 @@ bool detail_overlaps(const struct detail *detail, uint64_t from_ns, uint64_t to_
 	return at == detail_count(detail) || detail_at(detail, at)->from_ns <= to_ns;
 }
 
-/* Goes one way from an end of the segment, for as long as no chunk is missing. */
+/* Ranks the chunks on one side of `end_ns`, and stops at a missing chunk. */
 static void want_from(struct detail *detail, uint64_t end_ns, int step, uint64_t from_ns,
 		      uint64_t to_ns, uint64_t rank)
 {
@@ -137,36 +137,36 @@ static NOINLINE void keep_long(struct detail *detail, const struct segment *segm
 }
 
 /* Thousands of threads that sleep right through a chunk would leave no room for other chunks. */
-static bool belongs(const struct segment *segment, const struct detail_chunk *chunk)
+static bool fits_in(const struct segment *segment, const struct detail_chunk *chunk)
 {
 	return chunk->segments.size < CROWDED_BYTES || segment->from_ns >= chunk->from_ns ||
 	       segment->kind != SEGMENT_THREAD || !segment->state;
 }
 
-static void hand_back(struct detail *detail, struct detail_chunk *before,
-		      const struct segment *segment)
+static void move_to_earlier(struct detail *detail, struct detail_chunk *before,
+			    const struct segment *segment)
 {
 	const size_t count = BUFFER_COUNT(&before->segments, struct segment);
 
 	buffer_append(&before->segments, segment, sizeof(*segment));
-	note_segments(detail, before, count);
-	detail->failed |= before->segments.failed || before->notable.failed;
+	find_survivors(detail, before, count);
+	detail->failed |= before->segments.failed || before->survivors.failed;
 }
 
 static void drop(struct detail *detail, struct detail_chunk *chunk, struct detail_chunk *before)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&chunk->notable, uint32_t); i++) {
+	for (size_t i = 0; i < BUFFER_COUNT(&chunk->survivors, uint32_t); i++) {
 		const struct segment *segment = BUFFER_ITEMS(&chunk->segments, struct segment) +
-						BUFFER_ITEMS(&chunk->notable, uint32_t)[i];
+						BUFFER_ITEMS(&chunk->survivors, uint32_t)[i];
 
-		if (before && segment->from_ns < before->to_ns && belongs(segment, before))
-			hand_back(detail, before, segment);
+		if (before && segment->from_ns < before->to_ns && fits_in(segment, before))
+			move_to_earlier(detail, before, segment);
 		else if (is_long(detail, segment))
 			keep_long(detail, segment);
 	}
 	if (chunk->segments.capacity > CROWDED_BYTES / 4) {
 		buffer_finish(&chunk->segments);
-		buffer_finish(&chunk->notable);
+		buffer_finish(&chunk->survivors);
 	}
 	if (!buffer_append(&detail->spare, chunk, sizeof(*chunk)))
 		chunk_finish(chunk);
@@ -206,10 +206,10 @@ static size_t choose(struct detail *detail, size_t count, size_t size)
 	return taken;
 }
 
-size_t detail_trim(struct detail *detail, size_t size, size_t spared)
+size_t detail_trim(struct detail *detail, size_t size, size_t recent)
 {
 	size_t count = detail_count(detail), kept = 0;
-	size_t taken = choose(detail, count - min_u64(count, spared), size);
+	size_t taken = choose(detail, count - min_u64(count, recent), size);
 
 	for (size_t i = 0; i < count; i++) {
 		struct detail_chunk *chunk = detail_at(detail, i);

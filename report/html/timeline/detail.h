@@ -1,7 +1,6 @@
 /*
- * Every event and segment, in chunks of time, of which those that matter least are dropped.
- * A segment lies in the latest chunk that it overlaps. Of those that overlap none, the longest
- * stay.
+ * Every event and segment, in chunks of time. The least important chunks are dropped. A segment
+ * is stored in the latest chunk that it overlaps; if none is left, only a long one is kept.
  */
 #pragma once
 
@@ -10,10 +9,10 @@
 
 struct detail_chunk {
 	uint64_t number, from_ns, to_ns;
-	uint64_t rank;          /* the lowest are kept */
-	struct buffer events;   /* laid out as a batch */
-	struct buffer segments; /* of struct segment */
-	struct buffer notable;  /* of uint32_t: which of those may outlive the chunk */
+	uint64_t rank;           /* the lowest are kept */
+	struct buffer events;    /* laid out as a batch */
+	struct buffer segments;  /* of struct segment */
+	struct buffer survivors; /* of uint32_t: which of those may outlive the chunk */
 };
 
 struct long_segments {
@@ -38,14 +37,14 @@ static inline struct detail_chunk *detail_at(const struct detail *detail, size_t
 	return BUFFER_ITEMS(&detail->held, struct detail_chunk) + index;
 }
 
-/* Holds the open chunk, and opens the next. */
+/* Moves the open chunk to `held`, and opens the next. */
 void detail_close(struct detail *detail, uint64_t now_ns);
 
-/* Asks for the chunks round a segment until the next trim. A lower `rank`, from 1, goes first. */
+/* Asks the next trim to keep the chunks near a segment. A lower `rank`, from 1, goes first. */
 void detail_want(struct detail *detail, uint64_t from_ns, uint64_t to_ns, uint64_t rank);
 
-/* Drops chunks until all but the `spared` latest fit in `size` bytes. Returns what those take. */
-size_t detail_trim(struct detail *detail, size_t size, size_t spared);
+/* Drops chunks until all but the `recent` latest fit in `size` bytes. Returns what those take. */
+size_t detail_trim(struct detail *detail, size_t size, size_t recent);
 
 bool detail_overlaps(const struct detail *detail, uint64_t from_ns, uint64_t to_ns);
 void detail_finish(struct detail *detail);

@@ -17,18 +17,11 @@ struct counter_track {
 	struct buffer readings;
 };
 
-static struct strview site_name(struct analyzer *analyzer, uint32_t number)
-{
-	const struct site_view *site = analyzer_get_site(analyzer, number);
-
-	return site ? site->name : (struct strview){""};
-}
-
 enum note_kind note_read(struct analyzer *analyzer, const struct event *event, struct strview *text)
 {
 	static const char lost[32] = "events were lost";
 
-	*text = event_text(event, event->type == EVENT_TEXT ? 4 : 0);
+	*text = event->type == EVENT_TEXT ? as_text(event).text : as_user_message(event).text;
 	switch (event->type) {
 	case EVENT_USER_MESSAGE:
 	case EVENT_TEXT:
@@ -36,9 +29,9 @@ enum note_kind note_read(struct analyzer *analyzer, const struct event *event, s
 	case EVENT_USER_MARKER:
 		return NOTE_MARKER;
 	case EVENT_MARK:
-		if (event->size < 8)
+		if (!event_is_whole(event))
 			return NOTE_KINDS;
-		*text = site_name(analyzer, load_be32(event->payload + 4));
+		*text = analyzer_site_name(analyzer, as_mark(event).site);
 		return NOTE_MARKER;
 	case EVENT_LOST:
 		*text = (struct strview){lost, strlen(lost)};
@@ -109,14 +102,14 @@ void notes_add(struct notes *notes, uint64_t time_ns, struct strview text)
 static struct counter_track *counter_of(struct counters *counters, struct analyzer *analyzer,
 					const struct event *event)
 {
-	uint32_t site = load_be32(event->payload + 4) % EVENT_SITE_LIMIT;
+	uint32_t site = as_counter(event).site % EVENT_SITE_LIMIT;
 	size_t count = BUFFER_COUNT(&counters->all, struct counter_track);
 	size_t at = (uintptr_t)map_get(&counters->by_site, site);
 
 	if (at)
 		return BUFFER_ITEMS(&counters->all, struct counter_track) + at - 1;
 
-	struct counter_track made = {site_name(analyzer, load_be32(event->payload + 4))};
+	struct counter_track made = {analyzer_site_name(analyzer, as_counter(event).site)};
 
 	while (at < count &&
 	       !strview_equals(BUFFER_ITEMS(&counters->all, struct counter_track)[at].name,
@@ -130,7 +123,7 @@ static struct counter_track *counter_of(struct counters *counters, struct analyz
 	return BUFFER_ITEMS(&counters->all, struct counter_track) + at;
 }
 
-/* Puts a reading after the first `count`, which may take it in. Returns their new count. */
+/* Appends a reading to the first `count`, or merges it into the last. Returns the new count. */
 static size_t put_reading(struct counter_track *counter, size_t count, struct counter_reading next)
 {
 	struct counter_reading *all = BUFFER_ITEMS(&counter->readings, struct counter_reading);
@@ -169,7 +162,7 @@ void counters_add(struct counters *counters, struct analyzer *analyzer, uint64_t
 		  const struct event *event)
 {
 	struct counter_track *counter = counter_of(counters, analyzer, event);
-	int64_t value = (int64_t)load_be64(event->payload + 8);
+	int64_t value = as_counter(event).value;
 	struct counter_reading next = {now_ns, value, value, value};
 
 	if (!counter) {

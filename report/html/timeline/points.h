@@ -15,7 +15,7 @@ enum note_kind {
 
 struct note {
 	uint64_t time_ns;
-	uint64_t count; /* it, and later ones of its family that it stands for */
+	uint64_t count; /* itself, and later notes of its family that were merged into it */
 	uint8_t family; /* texts that differ only in their digits share one */
 	char text[NOTE_TEXT_MAX + 1];
 };

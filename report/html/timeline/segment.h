@@ -5,8 +5,7 @@
 #include <stdint.h>
 
 enum segment_kind {
-	SEGMENT_THREAD, /* `state` is an enum thread_state; `what`, if blocked, an enum wait_reason
-			 */
+	SEGMENT_THREAD, /* `state` is an enum thread_state, and `what` an enum wait_reason */
 	SEGMENT_CAP,    /* `state` is an enum cap_activity */
 	SEGMENT_SPAN,   /* `state` is an enum span_end, and `what` the label's index */
 	SEGMENT_PAUSE,
@@ -14,7 +13,7 @@ enum segment_kind {
 };
 
 enum cap_activity {
-	CAP_RUNNING,    /* told by the thread's segment */
+	CAP_RUNNING,    /* taken from the thread's segment */
 	CAP_COLLECTING, /* these three in the order of enum gc_phase */
 	CAP_GC_WAITING,
 	CAP_SYNCING, /* it has asked for a collection, and others have yet to stop */

@@ -49,12 +49,12 @@ struct timeline {
 	bool failed;
 
 	/* watch.c */
-	uint16_t cap;     /* of the event at hand */
+	uint16_t cap;     /* of the current event */
 	size_t lost_caps; /* that have had no event since a loss */
 
 	/* tracks.c */
 	bool has_grids; /* a small log needs none */
-	size_t added;   /* chunks that the tracks have had */
+	size_t added;   /* how many chunks have been added to the tracks */
 	struct bucket_grid grids[GRIDS];
 	struct track pauses;
 	struct buffer caps, labels;  /* of pointers, by number and by index */
@@ -63,7 +63,7 @@ struct timeline {
 	size_t threads_limit;
 };
 
-/* Ends what the analyzer does not tell the end of. */
+/* Ends the gaps that are still open, and the last chunk. */
 void timeline_end(struct timeline *timeline, uint64_t now_ns);
 
 int timeline_write(void *state, const struct page_opts *opts, struct analyzer *analyzer,
@@ -92,5 +92,5 @@ void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key
 			struct strview name);
 void tracks_close_chunk(struct timeline *timeline, uint64_t now_ns, bool is_last);
 
-/* As detail_trim(), keeping what is round the longest pauses, the slowest spans and markers. */
-size_t tracks_trim(struct timeline *timeline, size_t size, size_t spared);
+/* As detail_trim(), keeping the detail near the longest pauses, the slowest spans and markers. */
+size_t tracks_trim(struct timeline *timeline, size_t size, size_t recent);

@@ -6,7 +6,7 @@
 
 #define SMALL_LOG_CHUNKS 64
 #define TRIM_EVERY 128
-#define RECENT_CHUNKS 96 /* a span that proves slow finds so many still there */
+#define RECENT_CHUNKS 96 /* never trimmed: a span that is still open may turn out slow */
 #define SLOWEST_WANTED 5
 #define MARKERS_WANTED 128
 #define FINISHED_THREADS 32768
@@ -92,7 +92,7 @@ static void forget_threads(struct timeline *timeline)
 	timeline->threads_limit = timeline->threads.count + FINISHED_THREADS;
 }
 
-/* A name counts for as much as running for a tenth of the time. */
+/* A name adds as much to the score as running for a tenth of the time. */
 void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key,
 			struct strview name)
 {
@@ -146,7 +146,7 @@ static ALWAYS_INLINE void add_to_thread(struct timeline *timeline, const struct 
 		add_time(timeline, GRID_THREADS, &thread->track, state, segment);
 }
 
-static ALWAYS_INLINE void rank_length(struct row_of_cells *row, const struct segment *segment)
+static ALWAYS_INLINE void rank_length(struct grid_row *row, const struct segment *segment)
 {
 	size_t at = ROW_LONGEST - 1;
 
@@ -192,12 +192,13 @@ static void add_chunk(struct timeline *timeline, const struct detail_chunk *chun
 	}
 }
 
-static void want_longest(struct detail *detail, const struct row_of_cells *row, size_t count,
+static void want_longest(struct detail *detail, const struct grid_row *row, size_t count,
 			 uint64_t rank)
 {
 	for (size_t i = 0; row && i < count && row->longest[i].to_ns; i++) {
 		const struct segment *one = &row->longest[i];
-		uint64_t margin_ns = segment_ns(one) / 4; /* as the page shows round it */
+		uint64_t margin_ns =
+			segment_ns(one) / 4; /* the page zooms to it with this margin */
 
 		detail_want(detail, one->from_ns, one->to_ns, rank * (i + 1));
 		detail_want(detail, one->from_ns - min_u64(margin_ns, one->from_ns),
@@ -205,7 +206,7 @@ static void want_longest(struct detail *detail, const struct row_of_cells *row, 
 	}
 }
 
-size_t tracks_trim(struct timeline *timeline, size_t size, size_t spared)
+size_t tracks_trim(struct timeline *timeline, size_t size, size_t recent)
 {
 	struct detail *detail = &timeline->detail;
 	struct bucket_grid *labels = &timeline->grids[GRID_LABELS];
@@ -213,8 +214,8 @@ size_t tracks_trim(struct timeline *timeline, size_t size, size_t spared)
 
 	want_longest(detail, timeline->pauses.row, ROW_LONGEST, 2);
 	bucket_grid_sort(labels);
-	for (size_t i = 0; i < BUFFER_COUNT(&labels->rows, struct row_of_cells *); i++)
-		want_longest(detail, BUFFER_ITEMS(&labels->rows, struct row_of_cells *)[i],
+	for (size_t i = 0; i < BUFFER_COUNT(&labels->rows, struct grid_row *); i++)
+		want_longest(detail, BUFFER_ITEMS(&labels->rows, struct grid_row *)[i],
 			     SLOWEST_WANTED, 4 + i / 2);
 	for (size_t i = 0; i < min_u64(BUFFER_COUNT(markers, struct note), MARKERS_WANTED); i++) {
 		uint64_t time_ns = BUFFER_ITEMS(markers, struct note)[i].time_ns;
@@ -223,7 +224,7 @@ size_t tracks_trim(struct timeline *timeline, size_t size, size_t spared)
 	}
 	detail_want(detail, timeline->opts->first_ns, timeline->opts->first_ns, 8);
 	detail_want(detail, detail->open.from_ns, detail->open.from_ns, 8);
-	return detail_trim(detail, size, spared);
+	return detail_trim(detail, size, recent);
 }
 
 void tracks_close_chunk(struct timeline *timeline, uint64_t now_ns, bool is_last)

@@ -103,17 +103,15 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 {
 	switch (event->type) {
 	case EVENT_MIGRATE_THREAD:
-		if (event->size >= 4)
-			add_arrow(timeline, now_ns, load_be32(event->payload), ARROW_MIGRATION);
+		if (event_is_whole(event))
+			add_arrow(timeline, now_ns, as_migrate_thread(event).thread,
+				  ARROW_MIGRATION);
 		return true;
-	case EVENT_LOST: {
-		struct loss loss;
-
-		if (event_read_loss(event, &loss) && loss.cause != LOSS_JOINED)
+	case EVENT_LOST:
+		if (event_is_whole(event) && as_lost(event).cause != LOSS_JOINED)
 			set_lost(timeline, now_ns, event->cap, true);
 		on_note(timeline, now_ns, event);
 		return true;
-	}
 	case EVENT_USER_MESSAGE:
 	case EVENT_USER_MARKER:
 	case EVENT_TEXT:
@@ -121,7 +119,7 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 		on_note(timeline, now_ns, event);
 		return true;
 	case EVENT_COUNTER:
-		if (event->size >= 16)
+		if (event_is_whole(event))
 			counters_add(&timeline->counters, timeline->analyzer, now_ns, event);
 		return true;
 	case EVENT_COST_CENTRE:
@@ -130,7 +128,7 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 	case EVENT_INFO_TABLE:
 	case EVENT_TICKY_DEFINITION:
 	case EVENT_TICKY_SAMPLE:
-	case EVENT_PROGRAM_ENV: /* a page gets passed round, and this may hold secrets */
+	case EVENT_PROGRAM_ENV: /* people share pages, and this may hold secrets */
 	case EVENT_SITE:
 	case EVENT_CLOCK:
 		return false;
@@ -139,10 +137,10 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 	}
 }
 
-static ALWAYS_INLINE bool is_plain(const struct timeline *timeline, const struct event *event)
+static ALWAYS_INLINE bool is_frequent(const struct timeline *timeline, const struct event *event)
 {
 	if (event->type == EVENT_USER_MESSAGE)
-		return analyzer_is_span_message(timeline->analyzer, event_text(event, 0));
+		return analyzer_is_span_message(timeline->analyzer, as_user_message(event).text);
 	return event->type <= EVENT_STOP_THREAD || event->type == EVENT_SPAN_BEGIN ||
 	       event->type == EVENT_SPAN_END || event->type == EVENT_DETAILED_BEGIN ||
 	       event->type == EVENT_DETAILED_END || event->type == EVENT_SPAN_SKIPPED;
@@ -155,7 +153,7 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 	timeline->cap = event->cap;
 	if (unlikely(timeline->lost_caps) && event_is_traced(event->type))
 		set_lost(timeline, now_ns, event->cap, false);
-	if ((is_plain(timeline, event) || on_rare_event(timeline, now_ns, event)) &&
+	if ((is_frequent(timeline, event) || on_rare_event(timeline, now_ns, event)) &&
 	    likely(now_ns >= timeline->opts->first_ns))
 		keep_event(timeline, now_ns, event);
 }

@@ -57,8 +57,7 @@ static uint64_t text_index(struct packer *packer, struct strview text)
 	return name->index;
 }
 
-/* An event is the time since the last, its capability plus 1, its text and kind, and a note's text.
- */
+/* Each is a time delta, its capability plus 1, its text and kind, and a note's text. */
 static void pack_events(struct packer *packer, const struct buffer *events)
 {
 	const struct event_batch batch = {events->bytes, events->size};
@@ -113,7 +112,8 @@ static void pack_label(struct packer *packer, size_t index)
 		   label->track.score);
 }
 
-/* A segment is its kind and state, its end less the last one's, its length, then what it has. */
+/* A segment is its kind and state, its end less the last one's, its length, then its other fields.
+ */
 static void pack_segments(struct packer *packer, const struct buffer *segments)
 {
 	struct buffer *list = &packer->lists[LIST_SEGMENTS];

@@ -1,4 +1,4 @@
-// Lays the tracks out down the page. One canvas stays in the window, and draws those that are there.
+// Lays the tracks out down the page. One canvas stays in the window, and draws the visible tracks.
 import { button, element, fill } from "evtap/dom.js";
 import { exact } from "evtap/format.js";
 import { changed, onChange, select, setting } from "evtap/state.js";
@@ -64,7 +64,7 @@ function heading(group, top, chosen) {
   return made;
 }
 
-/** Returns the height of it all. */
+/** Returns the total height. */
 function layOut() {
   const chosen = chosenTracks();
   /** @type {HTMLElement[]} */
@@ -86,7 +86,7 @@ function layOut() {
 }
 
 /**
- * What concerns all tracks: markers, the event that the pointer is on in the list, and arrows.
+ * What is drawn across all tracks: markers, the event that the pointer is on in the list, and arrows.
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
  * @param {number} offset

@@ -1,4 +1,4 @@
-// Stretches that the reader has named. They are kept in the page's address.
+// Ranges of time that the reader has named. They are kept in the page's address.
 import { button, element, fill } from "evtap/dom.js";
 import { duration, harmless, instant } from "evtap/format.js";
 import { onChange, selection, set, setting, show, view } from "evtap/state.js";

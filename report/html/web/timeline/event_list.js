@@ -1,4 +1,4 @@
-// The events of the selection, or else of the view. Only the lines that show are made.
+// The events of the selection, or else of the view. Only the visible lines are built.
 import { lowerBound } from "evtap/data.js";
 import { button, element, fill } from "evtap/dom.js";
 import { exact, harmless, instant } from "evtap/format.js";

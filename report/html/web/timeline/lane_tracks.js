@@ -3,13 +3,13 @@ import { swatch } from "evtap/dom.js";
 import { duration, instant, percent } from "evtap/format.js";
 import { select, set, show } from "evtap/state.js";
 import { SERIES_COUNT, colour } from "evtap/theme.js";
-import { BREED, KIND, STATE, activity, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
+import { THREAD_KIND, KIND, STATE, activity, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, dotGaps, figure, stack } from "evtap/timeline/paint.js";
 import { KNOWN, STATES, around, columns, followed, length, longest, within } from "evtap/timeline/shares.js";
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Painter, Scale } from "evtap/time_chart.js" */
-/** @import { Label, Lane, Stretch, Thread } from "evtap/timeline/model.js" */
+/** @import { Label, Lane, Segment, Thread } from "evtap/timeline/model.js" */
 
 /** @typedef {{colours: string[], names: string[], rest: string}} Legend by state */
 
@@ -37,8 +37,8 @@ const SLACK = 2;
 /** @param {number} index */
 const labelColour = (index) => `series-${index % SERIES_COUNT}`;
 
-/** @param {Stretch} stretch */
-export function stretchTitle({ kind, state, what }) {
+/** @param {Segment} segment */
+export function segmentTitle({ kind, state, what }) {
   if (kind === KIND.span) return `${labels.get(what)?.name}${["", " (abandoned)", " (still open)"][state]}`;
   if (kind === KIND.pause) return "GC pause";
   if (kind === KIND.flush) return `cap ${what} flushing the log`;
@@ -48,36 +48,36 @@ export function stretchTitle({ kind, state, what }) {
 }
 
 /**
- * What to write on a stretch, from the most to the least.
- * @param {Stretch} stretch
+ * What to write on a segment, from the most to the least.
+ * @param {Segment} segment
  */
-function textsOf(stretch) {
-  const title = stretchTitle(stretch);
-  const short = stretch.kind === KIND.span ? title
+function textsOf(segment) {
+  const title = segmentTitle(segment);
+  const short = segment.kind === KIND.span ? title
     : title.replace(/^(blocked|running) on |^in a | for .*|^cap \d+ (?=flush)/g, "");
-  return [`${title} ${duration(length(stretch))}`, title, short];
+  return [`${title} ${duration(length(segment))}`, title, short];
 }
 
-/** @param {Stretch} stretch */
+/** @param {Segment} segment */
 const isRunnable = ({ kind, state }) => kind === KIND.thread && state === STATE.runnable;
 
 /**
- * @param {{from: number, to: number}} stretch
+ * @param {{from: number, to: number}} segment
  * @param {number} [least] leaves out shorter pauses
  */
 function pausesIn({ from, to }, least) {
   return within(pauses, from, to, least).map((pause) => ({ from: Math.max(from, pause.from), to: Math.min(to, pause.to) }));
 }
 
-/** @param {Stretch} stretch */
-function stretchLines(stretch) {
-  const step = Math.max(1, length(stretch) / 100);
-  const isComplete = !data.shortest[KIND.pause] || isKept(stretch.from, stretch.to);
-  const paused = isRunnable(stretch) || stretch.kind === KIND.span ? pausesIn(stretch).reduce((ns, { from, to }) => ns + to - from, 0) : 0;
+/** @param {Segment} segment */
+function segmentLines(segment) {
+  const step = Math.max(1, length(segment) / 100);
+  const isComplete = !data.shortest[KIND.pause] || isKept(segment.from, segment.to);
+  const paused = isRunnable(segment) || segment.kind === KIND.span ? pausesIn(segment).reduce((ns, { from, to }) => ns + to - from, 0) : 0;
   return [
-    `${stretchTitle(stretch)}: ${duration(length(stretch))}`,
-    stretch.key >= 0 && threadTitle(stretch.key),
-    `${instant(stretch.from, step)} to ${instant(stretch.to, step)}`,
+    `${segmentTitle(segment)}: ${duration(length(segment))}`,
+    segment.key >= 0 && threadTitle(segment.key),
+    `${instant(segment.from, step)} to ${instant(segment.to, step)}`,
     paused > 0 && `GC pauses cover ${isComplete ? "" : "at least "}${duration(paused)} of it`,
   ];
 }
@@ -131,19 +131,19 @@ function wideAt(lane, x, scale) {
 const near = (lane, x, scale) => within(lane, scale.time(x - SLACK), scale.time(x + SLACK));
 
 /**
- * Selects a stretch, and goes closer if it is too small to see.
- * @param {Stretch | undefined} stretch
+ * Selects a segment, and goes closer if it is too small to see.
+ * @param {Segment | undefined} segment
  * @param {Scale} scale
  */
-function choose(stretch, scale) {
-  if (stretch && length(stretch) < 2 * WIDE * scale.nsPerPixel) show(stretch.from, stretch.to);
-  else select(stretch ? [stretch.from, stretch.to] : null);
+function choose(segment, scale) {
+  if (segment && length(segment) < 2 * WIDE * scale.nsPerPixel) show(segment.from, segment.to);
+  else select(segment ? [segment.from, segment.to] : null);
 }
 
 /** @param {number} key */
 export function reveal(key) {
-  const { id, breed } = threadOf(key);
-  set("thread", `${["", "native", "cap"][breed]}${id}`);
+  const { id, threadKind } = threadOf(key);
+  set("thread", `${["", "native", "cap"][threadKind]}${id}`);
 }
 
 /**
@@ -151,14 +151,14 @@ export function reveal(key) {
  * @param {Scale} scale
  * @param {Lane} lane
  * @param {Legend} legend
- * @param {(stretch: Stretch) => string[]} texts
+ * @param {(segment: Segment) => string[]} texts
  */
 function drawBar(context, scale, lane, { colours }, texts) {
   const look = { top: 2, height: colours === CAP.colours ? CAP_BAR : BAR };
   stack(context, scale, columns(lane, scale.from, scale.nsPerPixel, columnCount(scale)), { ...look, colours });
-  for (const stretch of within(lane, scale.from, scale.to, WIDE * scale.nsPerPixel)) {
-    box(context, scale, stretch, { ...look, colour: colours[stretch.kind === KIND.span ? 0 : stretch.state], texts: () => texts(stretch) });
-    for (const pause of isRunnable(stretch) ? pausesIn({ from: Math.max(stretch.from, scale.from), to: Math.min(stretch.to, scale.to) }, scale.nsPerPixel) : []) {
+  for (const segment of within(lane, scale.from, scale.to, WIDE * scale.nsPerPixel)) {
+    box(context, scale, segment, { ...look, colour: colours[segment.kind === KIND.span ? 0 : segment.state], texts: () => texts(segment) });
+    for (const pause of isRunnable(segment) ? pausesIn({ from: Math.max(segment.from, scale.from), to: Math.min(segment.to, scale.to) }, scale.nsPerPixel) : []) {
       if (pause.to - pause.from >= scale.nsPerPixel) box(context, scale, pause, { top: 2, height: 3, colour: "gc" });
     }
   }
@@ -197,23 +197,23 @@ export function pausePainter() {
         if (x === drawnX && tall <= drawnHeight) continue;
         drawnX = x;
         drawnHeight = tall;
-        box(context, scale, pauses.stretches[at], { top: 2 + height - tall, height: tall, colour: "gc", texts: () => (tall > 12 ? [duration(ns)] : []) });
+        box(context, scale, pauses.segments[at], { top: 2 + height - tall, height: tall, colour: "gc", texts: () => (tall > 12 ? [duration(ns)] : []) });
       }
       if (most) figure(context, scale, duration(most), 11);
       figure(context, scale, `${shareText(pauses) || "0%"} of the time`, height - 6);
     },
     describe(x, _y, scale) {
       const pause = longest(near(pauses, x, scale));
-      return pause ? [...stretchLines(pause), "Click to select it"] : null;
+      return pause ? [...segmentLines(pause), "Click to select it"] : null;
     },
     click: (x, _y, scale) => choose(longest(near(pauses, x, scale)), scale),
   };
 }
 
-/** @param {Stretch} stretch */
-function capTexts(stretch) {
-  if (stretch.key < 0) return textsOf(stretch);
-  return [`${threadTitle(stretch.key)} ${duration(length(stretch))}`, threadTitle(stretch.key), String(threadOf(stretch.key).id)];
+/** @param {Segment} segment */
+function capTexts(segment) {
+  if (segment.key < 0) return textsOf(segment);
+  return [`${threadTitle(segment.key)} ${duration(length(segment))}`, threadTitle(segment.key), String(threadOf(segment.key).id)];
 }
 
 /**
@@ -222,7 +222,7 @@ function capTexts(stretch) {
  * @returns {Painter}
  */
 export function capPainter(number, lane) {
-  /** @type {(x: number, scale: Scale) => Stretch | undefined} */
+  /** @type {(x: number, scale: Scale) => Segment | undefined} */
   const at = (x, scale) => near(flushes, x, scale).find(({ what }) => what === number) ?? wideAt(lane, x, scale);
   return {
     height: () => CAP_BAR + 3,
@@ -234,13 +234,13 @@ export function capPainter(number, lane) {
       }
     },
     describe(x, _y, scale) {
-      const stretch = at(x, scale);
-      return stretch ? stretchLines(stretch) : shareLines(lane, CAP, x, scale);
+      const segment = at(x, scale);
+      return segment ? segmentLines(segment) : shareLines(lane, CAP, x, scale);
     },
     click(x, _y, scale) {
-      const stretch = at(x, scale);
-      choose(stretch, scale);
-      if (stretch && stretch.key >= 0) reveal(stretch.key);
+      const segment = at(x, scale);
+      choose(segment, scale);
+      if (segment && segment.key >= 0) reveal(segment.key);
     },
   };
 }
@@ -249,16 +249,16 @@ export function capPainter(number, lane) {
  * Puts each span under those that are open when it starts. Returns how many rows that takes.
  * @param {Thread} thread
  */
-function nest({ spans, lane, breed }) {
+function nest({ spans, lane, threadKind }) {
   /** @type {number[]} */
   const ends = [];
   let rows = 0;
   spans.sorted();
-  for (const span of spans.stretches) {
+  for (const span of spans.segments) {
     while (ends.length && ends[ends.length - 1] <= span.from) ends.pop();
     span.depth = Math.min(ends.push(span.to), DEEPEST) - 1;
     rows = Math.max(rows, span.depth + 1);
-    if (!span.depth && breed !== BREED.haskell) lane.stretches.push(span);
+    if (!span.depth && threadKind !== THREAD_KIND.haskell) lane.segments.push(span);
   }
   lane.times = null;
   return rows;
@@ -273,7 +273,7 @@ function drawSpans(context, scale, spans) {
   const drawnTo = new Float64Array(DEEPEST);
   const { ends, first, end } = around(spans, scale.from, scale.to);
   for (let at = first; at < end; at++) {
-    const span = spans.stretches[at];
+    const span = spans.segments[at];
     const right = scale.x(ends[at]);
     if (ends[at] < scale.from || right < drawnTo[span.depth]) continue;
     drawnTo[span.depth] = Math.round(right) + 1;
@@ -288,10 +288,10 @@ function drawSpans(context, scale, spans) {
  */
 export function threadPainter(thread) {
   const { lane, spans, first, last } = thread;
-  const legend = thread.breed === BREED.haskell ? HASKELL : NATIVE;
+  const legend = thread.threadKind === THREAD_KIND.haskell ? HASKELL : NATIVE;
   const rows = nest(thread);
   const life = `seen from ${instant(first)} ${thread.finished ? "until it finished at" : "to"} ${instant(last)}`;
-  /** @type {(x: number, y: number, scale: Scale) => Stretch | undefined} */
+  /** @type {(x: number, y: number, scale: Scale) => Segment | undefined} */
   const at = (x, y, scale) => {
     if (y < BAR + 3) return wideAt(lane, x, scale);
     const inRow = near(spans, x, scale).filter(({ depth }) => depth === Math.floor((y - BAR - 3) / SPAN_ROW));
@@ -308,8 +308,8 @@ export function threadPainter(thread) {
       drawSpans(context, scale, spans);
     },
     describe(x, y, scale) {
-      const stretch = at(x, y, scale);
-      if (stretch) return stretchLines(stretch);
+      const segment = at(x, y, scale);
+      if (segment) return segmentLines(segment);
       if (scale.time(x + 1) < first || scale.time(x) > last) return [threadTitle(thread.key), life];
       if (y < BAR + 3) return [...shareLines(lane, legend, x, scale), `${threadTitle(thread.key)}, ${life}`];
       return isKept(scale.time(x), scale.time(x)) ? null : [`Spans under ${duration(data.shortest[KIND.span])} were left out here`];

@@ -4,7 +4,7 @@ import { harmless } from "evtap/format.js";
 
 /** @import { Range } from "evtap/state.js" */
 
-/** @typedef {{bucket: number, count: number, unit: number, rows: string}} Sheet */
+/** @typedef {{bucket: number, count: number, unit: number, rows: string}} Grid */
 
 /**
  * @typedef {object} Data
@@ -13,21 +13,21 @@ import { harmless } from "evtap/format.js";
  * @property {boolean} hasGc
  * @property {boolean} isWhole
  * @property {string[]} reasons
- * @property {number[]} shortest by kind: all stretches that are this long were kept
+ * @property {number[]} shortest by kind: all segments that are this long were kept
  * @property {string[]} texts
  * @property {number} updatesLeftOut
  * @property {{name: string, gap: number, readings: string}[]} counters
  */
-export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadSheet" | "labelSheet", Sheet> &
+export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadGrid" | "labelSheet", Grid> &
   Record<"events" | "stretches" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
 
 export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
 export const STATE = { running: 0, runnable: 1, blocked: 2, foreign: 3 };
-export const BREED = { haskell: 0, native: 1, standIn: 2 };
+export const THREAD_KIND = { haskell: 0, native: 1, unknown: 2 };
 export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
 
 /**
- * @typedef {object} Stretch
+ * @typedef {object} Segment
  * @property {number} kind
  * @property {number} state
  * @property {number} from
@@ -37,11 +37,11 @@ export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
  * @property {number} depth of a span
  */
 
-/** The stretches that were kept of one thing, and its time in each state over the whole run. */
+/** The kept segments of one capability, thread or label, and its time in each state over the whole run. */
 export class Lane {
   constructor() {
-    /** @type {Stretch[]} */
-    this.stretches = [];
+    /** @type {Segment[]} */
+    this.segments = [];
     /** @type {Record<"starts" | "ends" | "reaches", Float64Array> | null} */
     this.times = null;
     /** @type {Float64Array[]} for each state, the time up to the start of each bucket */
@@ -52,12 +52,12 @@ export class Lane {
   }
 
   /**
-   * Sorts the stretches by their starts. Gives their times, which are far quicker to scan than they are.
-   * `reaches` has the latest end up to each.
+   * Sorts the segments by their starts. Returns their times as typed arrays, which are much quicker to scan.
+   * `reaches` has, for each, the latest end so far.
    */
   sorted() {
     if (!this.times) {
-      const all = this.stretches.sort((a, b) => a.from - b.from || b.to - a.to);
+      const all = this.segments.sort((a, b) => a.from - b.from || b.to - a.to);
       const [starts, ends, reaches] = [0, 1, 2].map(() => new Float64Array(all.length));
       for (let i = 0, reach = 0; i < all.length; i++) {
         starts[i] = all[i].from;
@@ -74,7 +74,7 @@ export class Lane {
  * @typedef {object} Thread
  * @property {number} key
  * @property {number} id
- * @property {number} breed
+ * @property {number} threadKind
  * @property {string} name
  * @property {number} first
  * @property {number} last
@@ -90,7 +90,7 @@ export class Lane {
 /** @param {number} index */
 const text = (index) => harmless(data.texts[index]);
 
-/** @type {Range[]} the stretches of which every event was kept */
+/** @type {Range[]} the ranges in which every event was kept */
 export const kept = [];
 if (data.isWhole) kept.push([0, Infinity]);
 else readAll(data.kept, (next) => kept.push([next(), next()]));
@@ -110,7 +110,7 @@ export const threads = new Map();
 export function threadOf(key) {
   let thread = threads.get(key);
   if (!thread) {
-    thread = { key, id: Math.floor(key / 4), breed: key % 4, name: "", first: Infinity, last: 0, busy: 0,
+    thread = { key, id: Math.floor(key / 4), threadKind: key % 4, name: "", first: Infinity, last: 0, busy: 0,
       finished: false, lane: new Lane(), spans: new Lane() };
     threads.set(key, thread);
   }
@@ -119,9 +119,9 @@ export function threadOf(key) {
 
 /** @param {number} key */
 export function threadTitle(key) {
-  const { name, id, breed } = threadOf(key);
-  if (breed === BREED.standIn) return id === 0xffff ? "no thread" : `a thread on cap ${id}`;
-  return name ? `${name} (${id})` : `${breed === BREED.native ? "native " : ""}thread ${id}`;
+  const { name, id, threadKind } = threadOf(key);
+  if (threadKind === THREAD_KIND.unknown) return id === 0xffff ? "no thread" : `a thread on cap ${id}`;
+  return name ? `${name} (${id})` : `${threadKind === THREAD_KIND.native ? "native " : ""}thread ${id}`;
 }
 
 readAll(data.threads, (next) => {
@@ -146,7 +146,7 @@ export const pauses = new Lane();
 export const arrows = new Lane();
 export const flushes = new Lane();
 readAll(data.flushes, (next) => {
-  flushes.stretches.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, depth: 0 });
+  flushes.segments.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, depth: 0 });
 });
 
 let end = 0;
@@ -157,29 +157,29 @@ readAll(data.stretches, (next) => {
   const from = end - next();
   const what = next();
   const key = kind === KIND.cap || kind === KIND.pause ? -1 : next();
-  const stretch = { kind, state, from, to: end, what, key, depth: 0 };
+  const segment = { kind, state, from, to: end, what, key, depth: 0 };
   if (kind === KIND.thread || kind === KIND.span) {
-    // Of very many threads, some are known only by their stretches.
+    // When there are very many threads, some are known only by their segments.
     const thread = threadOf(key);
     thread.first = Math.min(thread.first, from);
     if (!thread.finished) thread.last = Math.max(thread.last, end);
-    if (kind === KIND.span) thread.spans.stretches.push(stretch);
-    else if (state <= STATE.foreign) thread.lane.stretches.push(stretch);
+    if (kind === KIND.span) thread.spans.segments.push(segment);
+    else if (state <= STATE.foreign) thread.lane.segments.push(segment);
   }
   if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) && caps.has(what)) {
-    caps.get(what)?.stretches.push(stretch);
-    activity.stretches.push(stretch);
+    caps.get(what)?.segments.push(segment);
+    activity.segments.push(segment);
   }
-  if (kind === KIND.pause) pauses.stretches.push(stretch);
-  if (kind === KIND.arrow) arrows.stretches.push(stretch);
-  if (kind === KIND.span) labels.get(what)?.lane.stretches.push(stretch);
+  if (kind === KIND.pause) pauses.segments.push(segment);
+  if (kind === KIND.arrow) arrows.segments.push(segment);
+  if (kind === KIND.span) labels.get(what)?.lane.segments.push(segment);
 });
 
 /**
- * @param {Sheet} sheet
+ * @param {Grid} grid
  * @param {(key: number) => Lane | undefined} laneOf
  */
-function readSheet({ bucket, count, unit, rows }, laneOf) {
+function readGrid({ bucket, count, unit, rows }, laneOf) {
   readAll(rows, (next) => {
     const lane = Object.assign(laneOf(next()) ?? new Lane(), { bucket, since: next() });
     for (let states = next(), state = 0; states >> state; state++) {
@@ -205,10 +205,10 @@ function addToActivity({ sums, bucket }) {
 
 if (!data.isWhole) {
   for (const lane of [pauses, activity, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
-  readSheet(data.pauseSheet, () => pauses);
-  readSheet(data.capSheet, (key) => caps.get(key));
-  readSheet(data.threadSheet, (key) => threadOf(key).lane);
-  readSheet(data.labelSheet, (key) => labels.get(key)?.lane);
+  readGrid(data.pauseSheet, () => pauses);
+  readGrid(data.capSheet, (key) => caps.get(key));
+  readGrid(data.threadGrid, (key) => threadOf(key).lane);
+  readGrid(data.labelSheet, (key) => labels.get(key)?.lane);
   caps.forEach(addToActivity);
 }
 

@@ -7,7 +7,7 @@ import { KNOWN, STATES } from "evtap/timeline/shares.js";
 /** @import { Scale } from "evtap/time_chart.js" */
 /** @import { Columns } from "evtap/timeline/shares.js" */
 
-/** A stretch this many pixels wide is drawn as itself. */
+/** A segment this many pixels wide is drawn as itself. */
 export const WIDE = 4;
 const VISIBLE_SHARE = 0.004;
 
@@ -18,7 +18,7 @@ const mixed = new Map();
 const images = new Map();
 
 /**
- * A colour, thinned with the tracks' background.
+ * A colour, mixed with the tracks' background.
  * @param {string} name
  * @param {number} strength
  */
@@ -47,7 +47,7 @@ function imageOf(width, height) {
 export const columnCount = (scale) => Math.ceil(scale.right - scale.left);
 
 /**
- * Stacks each column's shares from the bottom. Mere averages are paler, and the unknown is blank.
+ * Stacks each column's shares from the bottom. Averages are paler, and unknown columns are blank.
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
  * @param {Columns} columns
@@ -82,7 +82,7 @@ export function stack(context, scale, { shares, known }, { top, height, colours,
  * A pale box is a span, which then cannot be taken for a state of the same colour.
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
- * @param {{from: number, to: number}} stretch
+ * @param {{from: number, to: number}} segment
  * @param {{top: number, height: number, colour: string, pale?: boolean, texts?: () => string[]}} look
  */
 export function box(context, scale, { from, to }, { top, height, colour: name, pale, texts }) {
@@ -105,7 +105,7 @@ export function box(context, scale, { from, to }, { top, height, colour: name, p
 }
 
 /**
- * A dotted line wherever detail was left out, so that a blank is not taken for nothing.
+ * A dotted line wherever detail was left out, so that it does not look as if nothing happened.
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
  * @param {number} y

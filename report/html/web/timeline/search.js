@@ -2,13 +2,13 @@
 import { button, element, fill } from "evtap/dom.js";
 import { duration, exact, instant } from "evtap/format.js";
 import { select, setView, show, view } from "evtap/state.js";
-import { reveal, stretchTitle } from "evtap/timeline/lane_tracks.js";
+import { reveal, segmentTitle } from "evtap/timeline/lane_tracks.js";
 import { flushes, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
 import { length } from "evtap/timeline/shares.js";
 
-/** @import { Note, Stretch, Thread } from "evtap/timeline/model.js" */
+/** @import { Note, Segment, Thread } from "evtap/timeline/model.js" */
 
-/** @typedef {Thread | Stretch | Note} Hit */
+/** @typedef {Thread | Segment | Note} Hit */
 
 const LISTED = 10;
 const PAUSE = "GC pause";
@@ -26,7 +26,7 @@ function hitsFor(sought) {
   return [
     ...[...threads.values()].filter((thread) => matches(threadTitle(thread.key)) || isExactly(thread))
       .sort((a, b) => isExactly(b) - isExactly(a) || b.busy - a.busy),
-    ...lanes.flatMap(({ lane }) => lane.stretches).sort((a, b) => length(b) - length(a)),
+    ...lanes.flatMap(({ lane }) => lane.segments).sort((a, b) => length(b) - length(a)),
     ...notes.flat().filter(({ text }) => matches(text)),
   ];
 }
@@ -35,7 +35,7 @@ function hitsFor(sought) {
 function describe(hit) {
   if ("lane" in hit) return [threadTitle(hit.key), `busy for ${duration(hit.busy)}`];
   if ("text" in hit) return [hit.text, `at ${instant(hit.time)}`];
-  return [stretchTitle(hit), `${duration(length(hit))} at ${instant(hit.from)}`];
+  return [segmentTitle(hit), `${duration(length(hit))} at ${instant(hit.from)}`];
 }
 
 /** @param {Hit} hit */
@@ -100,5 +100,5 @@ export function search() {
   return element("span", { className: "search" }, input, list,
     element("span", { className: "choice" }, button("‹", "The hit before (Shift + Enter)", () => visit(Math.max(current, 0) - 1)),
       button("›", "The next hit (Enter)", () => visit(current + 1))),
-    pauses.stretches.length > 0 && longestPause, count);
+    pauses.segments.length > 0 && longestPause, count);
 }

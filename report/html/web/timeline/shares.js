@@ -1,10 +1,10 @@
-// Picks out what a lane has in a stretch of time, at the finest resolution that was kept.
+// Picks out what a lane has in a range of time, at the finest resolution that was kept.
 import { frame, lowerBound } from "evtap/data.js";
 import { selection, view } from "evtap/state.js";
 import { KIND, kept } from "evtap/timeline/model.js";
 
 /** @import { Range } from "evtap/state.js" */
-/** @import { Lane, Stretch } from "evtap/timeline/model.js" */
+/** @import { Lane, Segment } from "evtap/timeline/model.js" */
 
 export const STATES = 5;
 
@@ -14,7 +14,7 @@ export const KNOWN = { not: 0, roughly: 1, well: 2, exactly: 3 };
 /** A column narrower than this part of a bucket shows only the bucket's average. */
 const ROUGH = 1 / 4;
 
-/** Columns of so many buckets look no different for the stretches. */
+/** A column of this many buckets looks the same without reading its segments. */
 const FINE = 2;
 
 /** What figures and the event list cover: the selection, unless the view lies inside it; else the view. */
@@ -25,7 +25,7 @@ export function followed() {
 }
 
 /**
- * The lane's times, and the indices between which lie all stretches that touch a range.
+ * The lane's times, and the range of indices that has every segment that touches `from` to `to`.
  * @param {Lane} lane
  * @param {number} from
  * @param {number} to
@@ -43,32 +43,32 @@ export function around(lane, from, to) {
  */
 export function within(lane, from, to, least = 0) {
   const { starts, ends, first, end } = around(lane, from, to);
-  /** @type {Stretch[]} */
+  /** @type {Segment[]} */
   const found = [];
   for (let at = first; at < end; at++) {
-    if (ends[at] >= from && ends[at] - starts[at] >= least) found.push(lane.stretches[at]);
+    if (ends[at] >= from && ends[at] - starts[at] >= least) found.push(lane.segments[at]);
   }
   return found;
 }
 
 /**
- * The first stretch that starts at this time or later, and passes a test.
+ * The first segment that starts at this time or later, and passes a test.
  * @param {Lane} lane
  * @param {number} time
- * @param {(stretch: Stretch) => boolean} passes
+ * @param {(segment: Segment) => boolean} passes
  */
 export function firstAfter(lane, time, passes) {
   let at = lowerBound(lane.sorted().starts, time);
-  while (at < lane.stretches.length && !passes(lane.stretches[at])) at++;
-  return lane.stretches.at(at);
+  while (at < lane.segments.length && !passes(lane.segments[at])) at++;
+  return lane.segments.at(at);
 }
 
-/** @param {Stretch} stretch */
-export const length = (stretch) => stretch.to - stretch.from;
+/** @param {Segment} segment */
+export const length = (segment) => segment.to - segment.from;
 
-/** @param {Stretch[]} stretches */
-export function longest(stretches) {
-  return stretches.length ? stretches.reduce((a, b) => (length(b) > length(a) ? b : a)) : undefined;
+/** @param {Segment[]} segments */
+export function longest(segments) {
+  return segments.length ? segments.reduce((a, b) => (length(b) > length(a) ? b : a)) : undefined;
 }
 
 /** @typedef {{shares: Float64Array, known: Uint8Array}} Columns a column has STATES shares */
@@ -100,14 +100,14 @@ function addBuckets({ sums, bucket, since, parts }, from, step, { shares, known 
 }
 
 /**
- * Takes the columns that lie wholly in a kept range from the stretches themselves.
+ * Takes the columns that lie wholly in a kept range from the segments themselves.
  * @param {Lane} lane
  * @param {Range} range
  * @param {number} from
  * @param {number} step
  * @param {Columns} out
  */
-function addStretches(lane, range, from, step, { shares, known }) {
+function addSegments(lane, range, from, step, { shares, known }) {
   const first = Math.max(0, Math.ceil((range[0] - from) / step));
   const end = Math.min(known.length, Math.floor((range[1] - from) / step + 1e-6));
   if (first >= end) return;
@@ -117,8 +117,8 @@ function addStretches(lane, range, from, step, { shares, known }) {
   for (let at = earliest; at < stop; at++) {
     const left = Math.max(first, (starts[at] - from) / step);
     const right = Math.min(end, (ends[at] - from) / step);
-    const stretch = lane.stretches[at];
-    const state = stretch.kind === KIND.span ? 0 : stretch.state;
+    const segment = lane.segments[at];
+    const state = segment.kind === KIND.span ? 0 : segment.state;
     for (let column = Math.floor(left); column < right; column++) {
       shares[column * STATES + state] += (Math.min(right, column + 1) - Math.max(left, column)) / lane.parts;
     }
@@ -141,6 +141,6 @@ export function columns(lane, from, step, count) {
   const out = { shares: room.shares.subarray(0, count * STATES).fill(0), known: room.known.subarray(0, count).fill(KNOWN.not) };
   if (lane.since < Infinity) addBuckets(lane, from, step, out);
   const hasFineBuckets = lane.since <= from && lane.sums.length > 0 && step >= FINE * lane.bucket && count > 1;
-  if (!hasFineBuckets) kept.forEach((range) => addStretches(lane, range, from, step, out));
+  if (!hasFineBuckets) kept.forEach((range) => addSegments(lane, range, from, step, out));
   return out;
 }

@@ -1,9 +1,9 @@
-// Every track that there could be, and which of them show in what order. The address keeps that.
+// Every track that there could be, and which of them show in what order. The page's URL stores the choice.
 import { sparkTracks } from "evtap/sparks.js";
 import { set, setting } from "evtap/state.js";
 import { bookmarkPainter, bookmarks } from "evtap/timeline/bookmarks.js";
 import { activityPainter, capPainter, labelPainter, pausePainter, threadPainter } from "evtap/timeline/lane_tracks.js";
-import { BREED, NOTE, caps, counters, data, labels, notes, threadTitle, threads } from "evtap/timeline/model.js";
+import { THREAD_KIND, NOTE, caps, counters, data, labels, notes, threadTitle, threads } from "evtap/timeline/model.js";
 import { counterPainter, keptPainter, notePainter } from "evtap/timeline/point_tracks.js";
 
 /** @import { Painter } from "evtap/time_chart.js" */
@@ -78,11 +78,11 @@ function list(name, item, isIn) {
   set(name, [...listed(name).filter((one) => one !== item), ...(isIn ? [item] : [])].join("."));
 }
 
-/** The track of the thread that the address names: by its id, after "native" or "cap" to be sure. */
+/** The track of the thread that the URL names: an id, with "native" or "cap" before it if it is not a Haskell thread. */
 export function revealedId() {
   const [, prefix, id] = /^(native|cap|)(\d+)$/.exec(setting("thread")) ?? [];
-  const breeds = prefix ? [prefix === "cap" ? BREED.standIn : BREED.native] : [BREED.haskell, BREED.native];
-  const key = breeds.map((breed) => Number(id) * 4 + breed).find((one) => threads.has(one));
+  const breeds = prefix ? [prefix === "cap" ? THREAD_KIND.unknown : THREAD_KIND.native] : [THREAD_KIND.haskell, THREAD_KIND.native];
+  const key = breeds.map((threadKind) => Number(id) * 4 + threadKind).find((one) => threads.has(one));
   return key === undefined ? "" : `thread${key}`;
 }
 
