@@ -1,9 +1,12 @@
 #!/usr/bin/env python3
-"""Usage: warp.py BUILD_DIR
+"""Usage: warp.py BUILD_DIR [--share SECONDS]
 
 What tracing costs the example Warp service. The service has one core to itself; wrk has another,
 and the collector may use any core but the service's. Copies of the service take short turns
 under load, so that a change in the machine's speed falls on all alike.
+
+--share measures only one thing, more exactly: the preloaded service against one that logs to
+/dev/null. Two copies of one program can differ by 2%, so it starts a new pair every few turns.
 """
 import contextlib
 import http.client
@@ -17,12 +20,15 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, Iterator, Mapping, Optional, Sequence, Union
+from typing import IO, Any, Iterable, Iterator, Mapping, Optional, Sequence, Union
 
 from common import Build, haskell, print_table, status_mb
 
 ROUNDS = 20
-SLICE_S = 0.2
+ROUNDS_OF_A_PAIR = 4
+# A turn's start is not measured: the collector of a service that was idle polls only every 50 ms.
+LEAD_IN_S = 0.05
+SLICE_S = 0.1
 DELAYS = 20
 IDLE_S = 2.0
 
@@ -35,6 +41,9 @@ class Service:
     pid: int
     port: int
     rates: list[float] = field(default_factory=list)
+    requests: int = 0
+    own_cpu_s: float = 0  # in the measured turns, like the next
+    collector_cpu_s: float = 0
 
     def get(self, path: str) -> bytes:
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
@@ -42,20 +51,35 @@ class Service:
             return connection.getresponse().read()
 
     def take_turn(self, wrk: "subprocess.Popen[bytes]") -> None:
-        before, start = int(self.get("/count")), time.monotonic()
+        def reading() -> tuple[float, ...]:
+            return int(self.get("/count")), time.monotonic(), cpu_s(own), cpu_s(tracer)
+
+        tracer = self.tracer_tasks()
+        own = set(Path(f"/proc/{self.pid}/task").iterdir()) - set(tracer)
         wrk.send_signal(signal.SIGCONT)
+        time.sleep(LEAD_IN_S)
+        before = reading()
         time.sleep(SLICE_S)
+        requests, elapsed_s, own_s, tracer_s = (b - a for a, b in zip(before, reading()))
         wrk.send_signal(signal.SIGSTOP)
-        elapsed = time.monotonic() - start
-        self.rates.append((int(self.get("/count")) - before) / elapsed)
+        self.rates.append(requests / elapsed_s)
+        self.requests += int(requests)
+        self.own_cpu_s += own_s
+        self.collector_cpu_s += tracer_s
 
     def tracer_tasks(self) -> list[Path]:
         return [task for task in Path(f"/proc/{self.pid}/task").iterdir()
                 if (task / "comm").read_text().startswith("evtap")]
 
     def tracer_cpu_s(self) -> float:
-        return sum(int((task / "schedstat").read_text().split()[0])
-                   for task in self.tracer_tasks()) / 1e9
+        return cpu_s(self.tracer_tasks())
+
+    def collector_load(self) -> float:
+        return self.collector_cpu_s / self.requests * statistics.mean(self.rates)
+
+
+def cpu_s(tasks: Iterable[Path]) -> float:
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 def example() -> str:
@@ -85,7 +109,7 @@ def serving(program: str, folder: str, options: Sequence[str] = (),
             process.terminate()
 
 
-def take_turns(services: Sequence[Service], path: str) -> None:
+def take_turns(services: Sequence[Service], path: str, rounds: int = ROUNDS) -> None:
     with contextlib.ExitStack() as stack:
         turns = []
         for service in services:
@@ -93,10 +117,9 @@ def take_turns(services: Sequence[Service], path: str) -> None:
                 ["wrk", "-t1", "-c32", "-d10m", f"http://127.0.0.1:{service.port}{path}"],
                 stdout=subprocess.DEVNULL))
             stack.callback(wrk.kill)
-            service.take_turn(wrk)
-            service.rates.clear()
+            Service(service.pid, service.port).take_turn(wrk)  # to warm up
             turns.append((service, wrk))
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             turns = turns[1:] + turns[:1]
             for service, wrk in turns:
                 service.take_turn(wrk)
@@ -134,11 +157,9 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
             serving(program, folder, env={**build.preloaded(folder),
                                           "EVTAP_RECORD": str(recording)}) as recorded, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
-        before_s = traced.tracer_cpu_s()
         take_turns([untraced, logging, discarding, recorded, traced], path)
-        busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
-        log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
+        log_rate = log_mb / int(logging.get("/count")) * statistics.mean(traced.rates)
         added_mb = status_mb(traced.pid) - status_mb(untraced.pid)
 
         time.sleep(0.5)
@@ -156,10 +177,10 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
         ["untraced", throughput(untraced), ""],
         ["with plain +RTS -l", throughput(logging), ""],
         ["with +RTS -l to /dev/null: GHC's own cost", throughput(discarding), ""],
-        ["preloaded", throughput(traced), "97%"],
+        ["preloaded", throughput(traced), "99% of that; see --share"],
         ["preloaded and recording", throughput(recorded), "within 15% of that"],
         ["collector's CPU under that load",
-         f"{busy_s / loaded_s:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
+         f"{traced.collector_load():.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
         ["collector's CPU when idle", f"{idle_s / IDLE_S:.2%} of a core", "0.3%"],
         ["delay until `evtap totals` shows a request",
          f"{statistics.median(delays):.1f} ms, at worst {max(delays):.1f} ms", "50 ms"],
@@ -167,9 +188,38 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
     ])
 
 
+def mean_and_error(shares: Sequence[float]) -> str:
+    error = statistics.stdev(shares) / len(shares) ** 0.5
+    return f"{statistics.mean(shares):.1%} ± {error:.1%}"
+
+
+def share(build: Build, folder: str, path: str, title: str, seconds: float) -> None:
+    program, deadline = example(), time.monotonic() + seconds
+    pairs: list[tuple[Service, Service]] = []
+    os.sched_setaffinity(0, LOAD_CORES)
+    while len(pairs) < 2 or time.monotonic() < deadline:
+        with serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
+                serving(program, folder, env=build.preloaded(folder)) as traced:
+            take_turns([discarding, traced][::-1 if len(pairs) % 2 else 1], path, ROUNDS_OF_A_PAIR)
+            lossless_totals(build, traced.pid)
+        pairs.append((traced, discarding))
+
+    print_table([f"{title}: preloaded, of -ol/dev/null", f"{len(pairs)} pairs, ± standard error",
+                 "Target"], [
+        ["throughput", mean_and_error([sum(a.rates) / sum(b.rates) for a, b in pairs]), "99%"],
+        ["the service's CPU time for a request",
+         mean_and_error([a.own_cpu_s / a.requests / (b.own_cpu_s / b.requests)
+                         for a, b in pairs]), ""],
+        ["collector's CPU, of a core", mean_and_error([a.collector_load() for a, _ in pairs]), ""],
+    ])
+
+
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 2 and (len(sys.argv) != 4 or sys.argv[2] != "--share"):
         sys.exit(__doc__)
     for load in (("/brief", "Warp, a span a request"), ("/basket", "Warp, four spans a request")):
         with tempfile.TemporaryDirectory() as scratch:
-            main(Build(sys.argv[1]), scratch, *load)
+            if len(sys.argv) == 2:
+                main(Build(sys.argv[1]), scratch, *load)
+            else:
+                share(Build(sys.argv[1]), scratch, *load, float(sys.argv[3]) / 2)

@@ -320,8 +320,13 @@ static void watch_limit(int resource)
 /* libc's headers rename these functions to suit the file offset size, so we name them ourselves. */
 EXPORT FILE *hook_fopen(const char *path, const char *mode) __asm__("fopen");
 EXPORT FILE *hook_fopen64(const char *path, const char *mode) __asm__("fopen64");
+#ifdef THREAD_SANITIZER /* It calls getrlimit() before instrumented code can run. */
+int hook_getrlimit(int resource, struct rlimit64 *limit);
+int hook_getrlimit64(int resource, struct rlimit64 *limit);
+#else
 EXPORT int hook_getrlimit(int resource, struct rlimit64 *limit) __asm__("getrlimit");
 EXPORT int hook_getrlimit64(int resource, struct rlimit64 *limit) __asm__("getrlimit64");
+#endif
 
 FILE *hook_fopen(const char *path, const char *mode)
 {

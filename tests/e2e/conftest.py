@@ -22,6 +22,8 @@ def sanitizer_reports(tmp_path_factory):
         os.environ["ASAN_OPTIONS"] = (f"log_path={folder}/report:verify_asan_link_order=0:"
                                       "handle_segv=0:handle_sigbus=0:handle_sigfpe=0")
         os.environ["UBSAN_OPTIONS"] = f"log_path={folder}/report:print_stacktrace=1"
+        # The library's first thread is never joined: exit() may be called on that very thread.
+        os.environ["TSAN_OPTIONS"] = f"log_path={folder}/report:report_thread_leaks=0"
     return folder
 
 
@@ -40,7 +42,7 @@ def no_sanitizer_report(sanitizer_reports):
     for path in sanitizer_reports.iterdir():
         reports += path.read_text(errors="replace")
         path.unlink()
-    if "ERROR: " in reports or "runtime error: " in reports:
+    if any(sign in reports for sign in ("ERROR: ", "runtime error: ", "ThreadSanitizer: ")):
         pytest.fail(reports, pytrace=False)
 
 

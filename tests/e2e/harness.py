@@ -21,14 +21,14 @@ STATIC = ["-optl-static", "-optl-pthread"]
 PORT_HOLDERS = []
 
 
-def asan_runtime():
-    """The path of AddressSanitizer's runtime, if the library was built with it."""
+def sanitizer_runtime():
+    """The path of ASan's or TSan's runtime, if the library was built with one."""
     needed = subprocess.run(["ldd", LIBRARY], capture_output=True, text=True).stdout
-    found = re.search(r"=> (\S*/lib(?:clang_rt\.)?asan\S*)", needed)
+    found = re.search(r"=> (\S*/lib(?:clang_rt\.)?[at]san\S*)", needed)
     return found and found[1]
 
 
-SANITIZED = asan_runtime()
+SANITIZED = sanitizer_runtime()
 
 
 def not_sanitized(reason):
