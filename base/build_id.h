@@ -1,10 +1,10 @@
-/* The note with which a linker tells one build of a program or library from another. */
+/* The build ID: an ELF note that is unique to one build of a program or library. */
 #pragma once
 
 #include <link.h>
 #include <string.h>
 
-/* The front of it. All zeros if there is none. */
+/* Its first bytes. All zeros if there is none. */
 struct build_id {
 	uint8_t bytes[20];
 };

@@ -8,11 +8,10 @@ int file_read(const char *path, struct buffer *out);
 /* Likewise, but gives -EFBIG once `out` holds more than `most` bytes. */
 int file_read_at_most(const char *path, size_t most, struct buffer *out);
 
-/* Whether it is a symbolic link that another user may have planted: theirs, in a folder like /tmp.
- */
+/* Whether it is another user's symbolic link in a folder like /tmp, which is unsafe to follow. */
 bool file_is_planted_link(const char *path);
 
-/* Whether it is a device or the like, to be written as it is. A planted link is not. */
+/* Whether it is a device or the like, to be written in place. False for such an unsafe link. */
 bool file_is_special(const char *path);
 
 /* Returns 0 or a negative errno. */

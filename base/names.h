@@ -9,7 +9,7 @@
 
 #define STRVIEW_PADDING 8
 
-/* Bytes that are no C string. At least STRVIEW_PADDING more can be read after them. */
+/* A string with a size and no NUL. At least STRVIEW_PADDING more bytes can be read after it. */
 struct strview {
 	const char *bytes;
 	size_t size;
@@ -85,10 +85,10 @@ static ALWAYS_INLINE struct name *names_find(const struct names *names, struct s
 	return name;
 }
 
-/* A zeroed entry for a name that is not there, or else `overflow`. NULL when memory runs out. */
+/* Adds a zeroed entry, or returns `overflow` if the table is full. NULL when memory runs out. */
 struct name *names_add(struct names *names, struct strview text, struct strview category);
 
-/* `overflow`, for a name with this hash, whether or not there is room. */
+/* Counts the name with this hash under `overflow`, even if there is room. Returns `overflow`. */
 struct name *names_fold(struct names *names, uint64_t hash);
 
 struct name *names_intern(struct names *names, struct strview text, struct strview category);

@@ -30,7 +30,7 @@ struct spool_reader {
 	size_t at; /* in `held` */
 };
 
-/* Brings in at least so many more bytes, if there are as many. False if it brought none. */
+/* Reads at least `size` more bytes, or all that are left. False if it read none. */
 bool spool_reader_fill(struct spool_reader *reader, size_t size);
 
 /* The record lasts until the next call. False at the end, or with the spool's `error` set. */

@@ -64,7 +64,7 @@ static struct glyph glyph_at(const char *at)
 	return glyph;
 }
 
-/* How many leading bytes mean themselves in every target. */
+/* How many leading bytes need no escape in any target. */
 static size_t plain_prefix(const char *text)
 {
 	const char *at = text;

@@ -4,8 +4,9 @@
 #include <locale.h>
 
 /*
- * Loading takes locks in libc that fork() does not reset, so a fork waits for it. A thread that may
- * load it in another's process calls this as it starts: a fork under way would miss the new wait.
+ * Loading a locale takes locks in libc that fork() does not reset, so fork() must wait until it is
+ * done. In a traced process, a thread that may load it calls this when it starts. Any later, and a
+ * fork() that has already begun would not wait.
  */
 void utf8_locale_watch_forks(void);
 

@@ -1,4 +1,4 @@
-/* What a subcommand is: a constant description, from which its parsing and its manual follow. */
+/* Each subcommand is a constant table, which drives its option parsing and its manual. */
 #pragma once
 
 #include <stdbool.h>
@@ -79,7 +79,7 @@ int command_run(const struct command *command, int argc, char **argv);
 
 size_t command_count_options(const struct command *command);
 
-/* Of the probes' options: one of the command's own hides a shared one of the same name. */
+/* Whether it takes this probe option. Its own option of the same name wins. */
 bool command_shares_option(const struct command *command, const char *name);
 
 struct setting;
@@ -92,7 +92,7 @@ int invocation_refuse(const struct invocation *invocation, int option, const cha
 /* Reads an option as a time, or leaves `ns` alone if it is absent. Returns an exit status. */
 int invocation_duration(const struct invocation *invocation, int option, uint64_t *ns);
 
-/* The first interruption calls the handler, to end in order, and a second ends the command. */
+/* The first signal calls the handler, for a clean exit. A second one kills the command. */
 void catch_interruptions(void (*handler)(int number));
 
 /* One line on stderr, after "evtap: ", made safe for a terminal. Returns STATUS_FAILED. */

@@ -56,7 +56,7 @@ size_t help_list(const struct command *command, enum help_group group,
 	return count;
 }
 
-/* Goes on from `column`. A single newline is a space, and an empty line ends a paragraph. */
+/* Starts at `column`. A single newline is a space, and an empty line ends a paragraph. */
 static void print_wrapped(FILE *out, const char *text, int column, int indent)
 {
 	for (const char *gap = ""; *text; text += strspn(text, " \n")) {
@@ -93,7 +93,7 @@ static const char *find_shell_break(const char *line, int width)
 	return found;
 }
 
-/* A long one goes on after a backslash, so that it can still be pasted into a shell. */
+/* A long example is broken with a backslash, so that it can be pasted into a shell. */
 static void print_examples(FILE *out, const char *text)
 {
 	fputs("\nExamples:\n", out);

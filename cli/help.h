@@ -25,7 +25,7 @@ struct help_entry {
 
 #define HELP_MAX_ENTRIES COMMAND_MAX_OPTIONS
 
-/* What the command takes of that group. Returns how many. */
+/* Lists the command's options in that group. Returns how many. */
 size_t help_list(const struct command *command, enum help_group group,
 		 struct help_entry entries[HELP_MAX_ENTRIES]);
 

@@ -1,4 +1,4 @@
-/* Picks the subcommand, and sees that its results reached stdout. */
+/* Runs the subcommand, and checks that its output was written. */
 #include <locale.h>
 #include <string.h>
 

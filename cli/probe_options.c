@@ -65,7 +65,7 @@ int probe_options_check(const struct invocation *invocation)
 				command, "probes need a pid, name:PROG or unit:NAME, not %s",
 				invocation->operands[i]);
 	}
-	/* A command's own folder for snapshots is that of the triggers too. */
+	/* The command's --out is also the folder for snapshots that triggers write. */
 	for (size_t i = 0; i < invocation->value_count; i++) {
 		const struct option_value *value = &invocation->values[i];
 		const struct command_option *option = &command->options[value->option];

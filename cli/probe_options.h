@@ -1,4 +1,4 @@
-/* The options that every command takes if it `probes`. Given any, they decide how TARGETs open. */
+/* The options of every command that has `probes` set. With them, TARGETs are opened by probing. */
 #pragma once
 
 #include "cli/command.h"

@@ -7,7 +7,7 @@
 #include "live/settings.h"
 #include "live/socket/client.h"
 
-/* Judged here first, for a relative path is from our folder. Each word ends in NUL. */
+/* Parses it here first, as a relative path starts from our folder. Each word ends in NUL. */
 static int add_change(const struct invocation *invocation, const char *word, struct buffer *words)
 {
 	struct settings trial = {0};

@@ -16,7 +16,7 @@ enum {
 	OPTION_RANGE,
 };
 
-/* Of the log itself, or else of the eventlog that was just saved. */
+/* Makes the page from the target's log, or else from the eventlog that was just saved. */
 static int add_page(const struct invocation *invocation, const struct target *target,
 		    const struct snapshot *snapshot, struct snapshot_paths *paths)
 {

@@ -14,7 +14,7 @@ enum {
 	OPTION_RANGE,
 };
 
-/* `out` stays NULL if the user would rather not choose. */
+/* `out` stays NULL if the user quits without choosing. */
 static int choose_target(const struct invocation *invocation, struct target **out)
 {
 	static char picked[16]; /* it must outlive the target */

@@ -51,7 +51,7 @@ static void print_entries(const struct command *command, enum help_group group)
 	}
 }
 
-/* For what is described once, elsewhere. */
+/* Prints only the names, for options that are described elsewhere. */
 static void print_names(const struct command *command, enum help_group group, const char *heading)
 {
 	struct help_entry entries[HELP_MAX_ENTRIES];
@@ -124,7 +124,7 @@ int main(void)
 	for (int byte; (byte = getchar()) != EOF;) {
 		if (byte != '@')
 			putchar(byte);
-		/* A part of whole lines ends the last of them itself. */
+		/* A part that is whole lines prints its own last newline. */
 		else if (scanf("%31[A-Z]@%*1[\n]", name) != 1 || !print_part(name))
 			return complain("the page has an @ that starts no known part");
 	}

@@ -4,7 +4,7 @@
 #include "cli/input/input.h"
 
 /*
- * The input then is that eventlog. A file that proves to be no trace is left as it is. Returns an
- * exit status, already complained of.
+ * Replaces the input with that eventlog. A file that is not a trace is left as it is. Returns an
+ * exit status, and has complained unless it is 0.
  */
 int chrome_import(struct input *input);

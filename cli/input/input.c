@@ -54,7 +54,7 @@ static int complain_of_reading(const struct input *input, int err)
 	return complain("cannot read %s: %s", input->name, strerror(-err));
 }
 
-/* Copies a pipe to a file with no name, once its first bytes show that it is worth it. */
+/* Copies a pipe to a temporary file, if its first bytes are of a kind that we accept. */
 static int spool(struct input *input, unsigned kinds)
 {
 	struct progress progress = progress_begin(input->name);
@@ -246,7 +246,7 @@ int input_analyze(const struct input *input, const struct analyzer_opts *opts,
 	return err ? complain_of_reading(input, err) : status;
 }
 
-/* The runtime tells the wall clock among its first events. */
+/* One of the runtime's first events gives the wall clock time. */
 static int survey_start(void *context, const struct event_batch *batch)
 {
 	struct input_survey *survey = context;

@@ -1,4 +1,4 @@
-/* A file or pipe that a command reads. Each int here is an exit status, already complained of. */
+/* A file or pipe that a command reads. Functions report their errors and return an exit status. */
 #pragma once
 
 #include <limits.h>
@@ -12,18 +12,18 @@ struct input {
 	int fd;           /* a regular file: a pipe has been copied to one */
 	uint64_t size;
 	enum input_kind kind;
-	dev_t device; /* of what was opened, of which `fd` may be a conversion */
+	dev_t device; /* of the original file; `fd` may be a converted copy */
 	ino_t inode;
 };
 
-/* `path` may be "-", and must outlive the input. `kinds` is a mask of those that will do. */
+/* `path` may be "-", and must outlive the input. `kinds` is a mask of the accepted kinds. */
 int input_open(const char *path, unsigned kinds, struct input *input);
 void input_close(struct input *input);
 
-/* What to name results after: its name, unless that is such as "." or "build/". */
+/* The base name for output files. A path such as "." or "build/" is resolved first. */
 const char *input_own_name(const struct input *input, char real[PATH_MAX]);
 
-/* Whether `path` names the very file that is being read. */
+/* Whether `path` is the file that is being read. */
 bool input_is_at(const struct input *input, const char *path);
 
 /* Sets its kind from its first bytes, and refuses any that is not among `kinds`. */
@@ -40,7 +40,7 @@ int input_read(const struct input *input, bool with_offsets, batch_taker *take, 
 int input_analyze(const struct input *input, const struct analyzer_opts *opts,
 		  struct analyzer **out);
 
-/* What can be told without reading it all. */
+/* What is known without reading the whole input. */
 struct input_survey {
 	uint64_t first_ns, last_ns; /* both 0 if there are no events */
 	uint64_t unix_ns_at_zero;   /* or FIGURE_NONE */
@@ -48,5 +48,5 @@ struct input_survey {
 
 int input_survey(const struct input *input, struct input_survey *survey);
 
-/* Says so if the snapshot comes from an input that was cut or damaged. */
+/* Complains if the snapshot comes from an input that was cut or damaged. */
 int input_judge(const char *name, const struct snapshot *snapshot);

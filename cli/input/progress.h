@@ -14,5 +14,5 @@ struct progress progress_begin(const char *name);
 void progress_show(struct progress *progress, uint64_t done_bytes, uint64_t total_bytes /* or 0 */);
 void progress_end(struct progress *progress);
 
-/* For a command that has the terminal in use. */
+/* Turns it off, for a command that draws on the terminal. */
 void progress_silence(void);

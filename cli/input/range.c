@@ -42,7 +42,7 @@ static int parse_utc(const char *text, uint64_t *unix_ns, bool *dated)
 	return 0;
 }
 
-/* A time of day falls on the first day on which the log has it, or else on the nearest. */
+/* Picks the first day on which the log covers this time of day, or else the nearest day. */
 static uint64_t place_in_log(uint64_t of_day_ns, const struct input_survey *survey)
 {
 	uint64_t first = survey->unix_ns_at_zero + survey->first_ns;

@@ -1,4 +1,4 @@
-/* The options that pick a stretch of a log. */
+/* The options that pick a time range of a log. */
 #pragma once
 
 #include "cli/command.h"
@@ -11,13 +11,13 @@
 	.options[(first) + 1] = {"to", "stop here", "T"},                                          \
 	.options[(first) + 2] = {"last", "cover only so much, before the end", "TIME"}
 
-/* On the trace's clock, as in analyzer_opts: without its last instant, and 0 for no bound. */
+/* On the trace's clock, as in analyzer_opts. The end is excluded, and 0 means no bound. */
 struct range {
 	uint64_t from_ns, to_ns;
 };
 
 bool range_is_given(const struct invocation *invocation, int first_option);
 
-/* Returns an exit status. A stretch that lies outside the log is refused. */
+/* Returns an exit status. A range that lies outside the log is refused. */
 int range_read(const struct invocation *invocation, int first_option, const struct input *input,
 	       struct range *range);

@@ -46,7 +46,7 @@ static void add_functions(struct buffer *lines, const struct image *image)
 	for (size_t n = BUFFER_COUNT(&image->functions, struct image_function); n--; at++) {
 		char *demangled = image_demangle(at->name);
 
-		if (!at->is_chooser && !image->is_go && !strstr(at->name, ".cold"))
+		if (!at->is_ifunc && !image->is_go && !strstr(at->name, ".cold"))
 			add_line(lines, "--uprobe", basename(image->path),
 				 demangled ? demangled : at->name);
 		free(demangled);

@@ -4,7 +4,7 @@
 #include "cli/target/selector.h"
 #include "cli/target/target.h"
 
-/* As target_open(): one target, for all the processes that the selector means. */
+/* As target_open(): one target, for all the processes that the selector matches. */
 int target_open_probed(const struct selector *selector, struct target **out);
 
 /* Prints what can be probed in a process. Returns an exit status. */

@@ -11,7 +11,7 @@
 #include "cli/command.h"
 #include "cli/run/inspect.h"
 
-/* It swallows writes as /dev/null does, but a program is not started with it open. */
+/* Like /dev/null it discards writes, but no program starts with it already open. */
 #define SINK "/dev/zero"
 #define PATIENCE_MS 5000
 

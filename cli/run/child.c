@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/macros.h"
-#include "cli/run/witness.h"
+#include "cli/run/group_signal.h"
 
 int run_child_fork(struct run_child *child, int own_signal)
 {
-	/* Those of the terminal act on each process by itself, and a fault is our own. */
+	/* Not forwarded: the terminal sends its signals to both of us, and a fault is ours. */
 	static const int left[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH,
 				   SIGSEGV, SIGBUS,  SIGILL,  SIGFPE};
 	sigset_t mask, old_mask;
@@ -34,7 +34,7 @@ int run_child_fork(struct run_child *child, int own_signal)
 	if (!child->pid && own_signal)
 		signal(own_signal, SIG_IGN);
 	if (child->pid > 0) {
-		child->witness = witness_start();
+		child->group_signal = group_signal_start();
 	} else {
 		signal(SIGCHLD, old_action);
 		sigprocmask(SIG_SETMASK, &old_mask, NULL);
@@ -49,8 +49,8 @@ unsigned run_child_take_signals(struct run_child *child, int own_signal)
 
 	while (read(child->signals, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
-		bool had_it =
-			witness_saw(child->witness, number) && getpgid(child->pid) == getpgrp();
+		bool had_it = group_signal_came(child->group_signal, number) &&
+			      getpgid(child->pid) == getpgrp();
 		bool from_us = (pid_t)info.ssi_pid == child->pid || (pid_t)info.ssi_pid == getpid();
 
 		child->interrupted |= number == SIGINT || number == SIGQUIT || number == SIGTERM;
@@ -64,7 +64,7 @@ unsigned run_child_take_signals(struct run_child *child, int own_signal)
 	return own;
 }
 
-int run_child_end_alike(const struct run_child *child)
+int run_child_mirror_exit(const struct run_child *child)
 {
 	sigset_t mask;
 
@@ -72,7 +72,7 @@ int run_child_end_alike(const struct run_child *child)
 		return WEXITSTATUS(child->wait_status);
 
 	int number = WTERMSIG(child->wait_status);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would replace the child's */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* our core file would replace the child's */
 	signal(number, SIG_DFL);
 	sigemptyset(&mask);
 	sigaddset(&mask, number);

@@ -71,8 +71,8 @@ struct inspection inspect_file(int fd)
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), VERDICT(SECCOMP_RET_ALLOW)
 
 /*
- * A runtime that ignores +RTS would go on to run the program. So it gets only the calls that it
- * takes to start and to print, and it ends where it would reserve its heap.
+ * A runtime that ignores +RTS would go on to run the program. So a seccomp filter allows only the
+ * system calls needed to start and to print, and kills it when it reserves its heap.
  */
 static bool confine(void)
 {
@@ -123,7 +123,7 @@ static void ask_runtime(const char *path, const char *option, int out)
 	_exit(1);
 }
 
-/* The runtime answers only if it takes the option. */
+/* Runs the program with one runtime option. It prints only if it accepts the option. */
 static bool ask(const char *path, const char *option, struct ghc_options *options)
 {
 	char answer[8192];
@@ -143,7 +143,10 @@ static bool ask(const char *path, const char *option, struct ghc_options *option
 	       (size = read(ends[0], answer + length, sizeof(answer) - 1 - length)) > 0)
 		length += size;
 	close(ends[0]);
-	/* If we inherited SIG_IGN for SIGCHLD, one that has ended is gone, and its pid is free. */
+	/*
+	 * If we inherited SIG_IGN for SIGCHLD, a child that has ended is reaped already, and its
+	 * pid may be in use again.
+	 */
 	if (pid > 0 && !waitpid(pid, NULL, WNOHANG) && !kill(pid, SIGKILL))
 		waitpid(pid, NULL, 0);
 	answer[length] = '\0';

@@ -8,7 +8,7 @@ struct inspection {
 	bool can_log;
 };
 
-/* Of an open executable. Only a static one is looked at further. */
+/* `fd` is an executable. Only a static one is inspected further. */
 struct inspection inspect_file(int fd);
 
 /*
@@ -17,5 +17,5 @@ struct inspection inspect_file(int fd);
  */
 bool inspect_runtime(const char *path, struct ghc_options *options);
 
-/* Whether it also takes those that -rtsopts=some refuses. */
+/* Whether it also accepts the options that -rtsopts=some refuses. */
 bool inspect_takes_all_options(const char *path);

@@ -21,7 +21,7 @@ enum {
 
 int launch_find_library(char *folder)
 {
-	/* From the command's own folder: in the build tree, and once installed. */
+	/* Relative to the command's folder: in the build tree, and once installed. */
 	static const char *const places[] = {"../preload", LIBDIR_FROM_BINDIR};
 	char self[PATH_MAX], path[2 * PATH_MAX];
 
@@ -39,7 +39,7 @@ int launch_find_library(char *folder)
 	return complain("cannot find %s; install the library along with the command", path);
 }
 
-/* What is there already stays first, as sanitizers and allocators need. */
+/* The existing entries stay first, as sanitizers and allocators need. */
 static int append_to_list(const char *variable, const char *item)
 {
 	const char *old = getenv(variable);
@@ -85,7 +85,7 @@ static int add_preload(void)
 	return status ? status : append_to_list("LD_PRELOAD", LIBRARY);
 }
 
-/* So that a script which changes folder first does not change its meaning. */
+/* A script may change its working folder before it starts the traced program. */
 static void make_out_absolute(void)
 {
 	const char *out = getenv("EVTAP_OUT");

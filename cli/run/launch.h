@@ -8,12 +8,12 @@
 int launch_prepare(void);
 
 /*
- * Becomes the program, and says so if the preload cannot reach it; or if it is a static GHC
- * program, stands in for it. Returns an exit status, as does the next.
+ * Executes the program, with a warning if the library cannot be preloaded into it. A static GHC
+ * program runs as our child instead. Returns an exit status.
  */
 int launch_exec(char **argv);
 
-/* Becomes the program; or complains, and returns 126 or 127 as a shell would. */
+/* Executes the program. If that fails, complains and returns 126 or 127 as a shell would. */
 int launch_become(const char *program, char **argv);
 
 /* Fills in the library's folder, which has PATH_MAX bytes. Returns an exit status. */

@@ -10,20 +10,20 @@
 #include "cli/run/census.h"
 #include "cli/run/child.h"
 #include "cli/run/launch.h"
-#include "cli/run/spool.h"
+#include "cli/run/private_log.h"
 #include "cli/target/local.h"
 #include "collector/attach/attach.h"
 #include "collector/log/file.h"
 
-/* For so long we look for the log every millisecond; after that, seldom. */
+/* For this long we look for the log every millisecond. After that, less often. */
 #define EAGER_NS (2 * NS_PER_S)
 #define SELDOM_MS 100
 
 struct outside {
 	const char *name;
 	struct settings settings;
-	struct ghc_options options; /* the user's */
-	struct private_log spool;   /* unless they log already */
+	struct ghc_options options; /* the runtime options that the user gave */
+	struct private_log log;     /* unused if those options turn the log on */
 	struct census_setup census;
 	struct run_child child;
 	uint64_t born_ns;
@@ -63,7 +63,7 @@ static const char *find_obstacle(struct ghc_options *options, const char *path, 
 	return NULL;
 }
 
-/* Unlike GHCRTS, arguments reach no program that it starts; and the runtime takes these out. */
+/* Unlike GHCRTS, arguments are not inherited, and the runtime hides these from the program. */
 static int exec_logging(const struct outside *run, const char *path, char **argv)
 {
 	char log[PATH_MAX + 3] = "";
@@ -78,7 +78,7 @@ static int exec_logging(const struct outside *run, const char *path, char **argv
 	if (run->options.logs && !*run->census.link)
 		return launch_become(path, argv);
 	if (!run->options.logs)
-		snprintf(log, sizeof(log), "-ol%s", run->spool.path);
+		snprintf(log, sizeof(log), "-ol%s", run->log.path);
 	buffer_append(&all, argv, sizeof(*argv));
 	for (size_t i = 0; i < ARRAY_SIZE(front); i++) {
 		if (*front[i])
@@ -95,11 +95,11 @@ static int open_log(const struct outside *run)
 {
 	if (run->options.logs)
 		return run->child.ended ? -1 : attach_open_log(run->child.pid);
-	return log_file_header_size(run->spool.fd) ? run->spool.fd : -1;
+	return log_file_header_size(run->log.fd) ? run->log.fd : -1;
 }
 
 /* Returns how many snapshots were asked for. */
-static unsigned tend(struct outside *run, int timeout_ms)
+static unsigned wait_for_signals(struct outside *run, int timeout_ms)
 {
 	poll(&(struct pollfd){run->child.signals, POLLIN}, 1, timeout_ms);
 	return run_child_take_signals(&run->child, run->settings.signal);
@@ -107,7 +107,7 @@ static unsigned tend(struct outside *run, int timeout_ms)
 
 static void follow(struct outside *run)
 {
-	struct tap_opts tap = {run->child.pid, .born_ns = run->born_ns, .marks = run->spool.marks};
+	struct tap_opts tap = {run->child.pid, .born_ns = run->born_ns, .marks = run->log.marks};
 	struct session_opts opts = {&run->settings, run->name, .check_out = true,
 				    .snapshot_at_end = true};
 	struct target *target = NULL;
@@ -120,12 +120,13 @@ static void follow(struct outside *run)
 		opts.lttng = &lttng;
 	}
 	while ((tap.log_fd = open_log(run)) < 0 && !run->child.ended)
-		asked += tend(run, clock_now_ns() - run->born_ns < EAGER_NS ? 1 : SELDOM_MS);
+		asked += wait_for_signals(run,
+					  clock_now_ns() - run->born_ns < EAGER_NS ? 1 : SELDOM_MS);
 	if (tap.log_fd >= 0)
 		target_open_tap(tap, opts, &target);
 	else if (run->options.logs)
 		complain("%s was not traced: evtap saw no eventlog file of its own", run->name);
-	for (;; asked = tend(run, -1)) {
+	for (;; asked = wait_for_signals(run, -1)) {
 		for (; target && asked; asked--)
 			session_ask_snapshot(target_local_session(target));
 		if (run->child.ended)
@@ -150,7 +151,7 @@ int outside_run(const char *path, char **argv, struct inspection inspection)
 	if (reason)
 		return refuse(&run, reason);
 
-	int err = spooled ? spool_init(&run.spool) : 0;
+	int err = spooled ? private_log_init(&run.log) : 0;
 
 	if (err) {
 		snprintf(text, sizeof(text), "there is no place for its log (%s); set TMPDIR",
@@ -163,20 +164,20 @@ int outside_run(const char *path, char **argv, struct inspection inspection)
 	err = run_child_fork(&run.child, run.settings.signal);
 	if (err) {
 		census_tidy(&run.census, 0);
-		spool_remove(&run.spool);
+		private_log_remove(&run.log);
 		return refuse(&run, strerror(-err));
 	}
 	if (!run.child.pid)
 		_exit(exec_logging(&run, path, argv));
-	if (spooled && (err = spool_sweep_for(&run.spool, run.child.pid)))
-		complain("%s will grow unchecked: %s", run.spool.path, strerror(-err));
+	if (spooled && (err = private_log_sweep_for(&run.log, run.child.pid)))
+		complain("%s will grow unchecked: %s", run.log.path, strerror(-err));
 	census_tidy(&run.census, run.child.pid);
 
-	/* Whoever is at the other end of these must see the program close them. */
+	/* Close our copies, so that a pipe's other end sees the program close its own. */
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	follow(&run);
-	return run_child_end_alike(&run.child);
+	return run_child_mirror_exit(&run.child);
 }

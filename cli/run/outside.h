@@ -1,4 +1,4 @@
-/* Running a static program, which the library cannot enter, and tapping it from outside. */
+/* Runs a static program, into which nothing can be preloaded, and taps it from outside. */
 #pragma once
 
 #include "cli/run/inspect.h"

@@ -25,7 +25,7 @@ int relay_init(struct relay *relay)
 	    tcgetattr(relay->slave, &modes))
 		return -errno;
 
-	/* The real terminal does these. */
+	/* The real terminal does this processing, so it must not be done twice. */
 	modes.c_oflag &= ~OPOST;
 	modes.c_lflag &= ~(ECHO | ISIG);
 	if (tcsetattr(relay->slave, TCSANOW, &modes) || fcntl(relay->master, F_SETFL, O_NONBLOCK) ||
@@ -157,7 +157,10 @@ void relay_finish(struct relay *relay)
 {
 	struct pollfd output = {relay->master, POLLIN};
 
-	/* All that the program wrote comes before the shell's prompt, however much others write. */
+	/*
+	 * Print all of the program's output before the shell's prompt. The limit is for other
+	 * processes that keep writing.
+	 */
 	for (int i = 0; i < LAST_READS && relay->master >= 0 && poll(&output, 1, 0) > 0; i++)
 		relay_pass_output(relay);
 	if (relay->master < 0)

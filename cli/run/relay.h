@@ -10,9 +10,9 @@
 
 struct relay {
 	int master;   /* readable when there is output; -1 once nobody has the other end */
-	int slave;    /* until the program has it */
+	int slave;    /* open only until the fork */
 	int terminal; /* where output goes */
-	int spool;    /* where it waits instead; -1 unless it is being held */
+	int spool;    /* the file in which output is held; or -1 */
 	uint64_t held_bytes;
 	char last_line[256]; /* the latest that is not blank, without its escape sequences */
 	size_t line_length;
@@ -21,14 +21,17 @@ struct relay {
 		AFTER_ESCAPE,
 		IN_SEQUENCE
 	} line_state;
-	size_t unsent; /* bytes of `chunk` that the spool refused */
+	size_t unsent; /* bytes of `chunk` that could not be written to the spool */
 	char chunk[4096];
 };
 
 /* Returns 0 or a negative errno, as relay_hold() does. */
 int relay_init(struct relay *relay);
 
-/* After the fork, one each: those of the child's 0, 1 and 2 that were terminals become ours. */
+/*
+ * Call one in each process. In the child, stdin, stdout and stderr move to the pseudo-terminal if
+ * they were terminals.
+ */
 void relay_enter_child(const struct relay *relay);
 void relay_enter_parent(struct relay *relay);
 
@@ -40,9 +43,12 @@ void relay_release(struct relay *relay);
 /* Moves some output, and never waits for it. False if no more can be held. */
 bool relay_pass_output(struct relay *relay);
 
-/* Stdin, while that is a terminal which is ours to read; else -1. */
+/* Stdin, if it is a terminal and we are in the foreground. Otherwise -1. */
 int relay_input_fd(const struct relay *relay);
 void relay_pass_input(struct relay *relay);
 
-/* Passes the last of the output: from a process of its own, if the program left others running. */
+/*
+ * Copies the remaining output. If the program left other processes running, a background process
+ * goes on copying theirs.
+ */
 void relay_finish(struct relay *relay);

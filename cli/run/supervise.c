@@ -14,7 +14,7 @@
 #include "cli/top/watch.h"
 
 #define SEARCH_NS (100 * NS_PER_MS)
-#define PATIENCE_NS (2 * NS_PER_S)
+#define WAIT_NS (2 * NS_PER_S)
 
 struct child {
 	struct companion companion;
@@ -38,8 +38,8 @@ static int start_child(struct child *child, char **argv)
 	return 0;
 }
 
-/* With the view closed: passes on signals, input and output. */
-static void serve_briefly(struct child *child)
+/* While the view is closed: waits a moment, and forwards signals, input and output. */
+static void forward_once(struct child *child)
 {
 	struct pollfd fds[] = {
 		{relay_input_fd(&child->relay), POLLIN},
@@ -55,29 +55,29 @@ static void serve_briefly(struct child *child)
 }
 
 /*
- * The child, or if that is a script or a build tool, the oldest traced process under it, and then
- * the next. NULL if the child ends, or is asked to, before it has had anything to trace.
+ * Waits until the child is traced. If it is a script or a build tool, the target follows the oldest
+ * traced process under it. NULL if the child ends or is interrupted first.
  */
 static struct target *await_target(struct child *child, struct snapshot **first)
 {
 	const struct group_opts opts = {.patient = true, .single = true};
-	uint64_t due_ns = 0, remark_ns = clock_now_ns() + PATIENCE_NS;
+	uint64_t due_ns = 0, hint_ns = clock_now_ns() + WAIT_NS;
 	struct target *target = NULL;
 
 	snprintf(child->pid_text, sizeof(child->pid_text), "%d", child->process.pid);
 	if (target_open_merged(&(char *){child->pid_text}, 1, &opts, &target))
 		return NULL;
-	for (; !child->process.ended && !child->process.interrupted; serve_briefly(child)) {
+	for (; !child->process.ended && !child->process.interrupted; forward_once(child)) {
 		uint64_t now_ns = clock_now_ns();
 
 		if (now_ns < due_ns)
 			continue;
 		due_ns = now_ns + SEARCH_NS;
-		if (!target->kind->snapshot(target, SCOPE_VIEW, PATIENCE_NS / NS_PER_MS, first))
+		if (!target->kind->snapshot(target, SCOPE_VIEW, WAIT_NS / NS_PER_MS, first))
 			return target;
-		if (now_ns >= remark_ns) {
+		if (now_ns >= hint_ns) {
 			complain("the view will open once %s has something to trace", child->name);
-			remark_ns = TIME_NEVER;
+			hint_ns = TIME_NEVER;
 		}
 	}
 	target_destroy(target);
@@ -147,7 +147,7 @@ int supervise(char **argv)
 
 	show_view(&child);
 	while (!child.process.ended)
-		serve_briefly(&child);
+		forward_once(&child);
 	relay_finish(&child.relay);
-	return run_child_end_alike(&child.process);
+	return run_child_mirror_exit(&child.process);
 }

@@ -9,20 +9,20 @@
 #include "cli/probes/probes.h"
 #include "cli/target/selector.h"
 
-/* A process is looked at in every refresh while it is young, and after that only now and then. */
+/* A new process is tried at every refresh. An older one is tried only every RETRY_NS. */
 #define YOUNG_NS (10 * NS_PER_S)
 #define RETRY_NS (2 * NS_PER_S)
 
 /* A process that has the library opens its log a moment before its socket. */
 #define ATTACH_AGE_NS NS_PER_S
 
-/* One TARGET. */
-struct branch {
+/* One TARGET of the command line. */
+struct target_spec {
 	struct selector selector;
-	bool searches;          /* else its one member came when the group was opened */
+	bool searches;          /* for new processes at each refresh */
 	bool single;            /* it has one running member at a time */
-	bool has_any;           /* the latest search met a member, if only another branch's */
-	struct process_id head; /* the oldest process that it meant then, traced or not */
+	bool has_any;           /* it has matched a member, perhaps another spec's */
+	struct process_id head; /* the oldest match of the last search, traced or not */
 	unsigned run;
 };
 
@@ -30,11 +30,11 @@ struct group {
 	struct group_opts opts;
 	struct buffer members; /* of struct member * */
 	struct buffer refused; /* of struct process_id: those that could not be attached to */
-	bool opening;          /* it may complain */
+	bool opening;          /* only then are errors reported */
 	bool left_out;
 	uint64_t retry_ns;
-	size_t branch_count;
-	struct branch branches[];
+	size_t spec_count;
+	struct target_spec specs[];
 };
 
 size_t group_count(const struct group *group)
@@ -71,7 +71,7 @@ void group_destroy(struct group *group)
 
 bool group_may_grow(const struct group *group)
 {
-	for (const struct branch *at = group->branches; at < group->branches + group->branch_count;
+	for (const struct target_spec *at = group->specs; at < group->specs + group->spec_count;
 	     at++)
 		if (at->searches && (at->selector.kind != SELECT_PID || at->head.pid))
 			return true;
@@ -84,7 +84,7 @@ bool group_left_any_out(const struct group *group)
 }
 
 /* Takes the target, even on failure. */
-static bool add_member(struct group *group, const struct branch *branch, struct target *target)
+static bool add_member(struct group *group, const struct target_spec *spec, struct target *target)
 {
 	struct member *member = calloc(1, sizeof(*member));
 	struct process process;
@@ -94,8 +94,8 @@ static bool add_member(struct group *group, const struct branch *branch, struct 
 		target_destroy(target);
 		return false;
 	}
-	*member = (struct member){target, branch->selector.text, .pid = target->pid,
-				  .run = branch->run};
+	*member =
+		(struct member){target, spec->selector.text, .pid = target->pid, .run = spec->run};
 	if (target->pid && !process_read(target->pid, &process))
 		member->born_ns = process.born_ns;
 	snprintf(member->name, sizeof(member->name), "%s",
@@ -120,7 +120,7 @@ static bool was_refused(const struct group *group, const struct process *process
 }
 
 /* NULL if it is not traced, or cannot be watched just now. */
-static struct target *open_process(struct group *group, const struct branch *branch,
+static struct target *open_process(struct group *group, const struct target_spec *spec,
 				   const struct process *process)
 {
 	struct process_id id = process_id_of(process);
@@ -132,11 +132,11 @@ static struct target *open_process(struct group *group, const struct branch *bra
 	int err = group->opening || process->age_ns > ATTACH_AGE_NS
 			  ? target_reach_pid(id.pid, &target)
 			  : target_try_pid(id.pid, &target);
-	bool namesake = err == -EACCES && branch->selector.kind == SELECT_NAME;
+	bool is_other_users = err == -EACCES && spec->selector.kind == SELECT_NAME;
 
 	if (err == TARGET_COMPLAINED)
 		buffer_append(&group->refused, &id, sizeof(id));
-	if (err && err != -ENOENT && err != -ESRCH && !namesake && group->opening) {
+	if (err && err != -ENOENT && err != -ESRCH && !is_other_users && group->opening) {
 		target_explain_pid(id.pid, err);
 		group->left_out = true;
 	}
@@ -150,9 +150,12 @@ static int compare_ages(const void *a, const void *b)
 	return x->born_ns != y->born_ns ? (x->born_ns < y->born_ns ? -1 : 1) : x->pid - y->pid;
 }
 
-/* Appends what the branch means, oldest first. A member stays its own even once it is an orphan. */
-static bool find_meant(const struct group *group, const struct branch *branch,
-		       struct process_list *all, struct buffer *meant)
+/*
+ * Appends the processes that match, oldest first. A member still matches after its parent has
+ * exited. Returns whether one of the spec's members is running.
+ */
+static bool find_matches(const struct group *group, const struct target_spec *spec,
+			 struct process_list *all, struct buffer *matches)
 {
 	bool *chosen = calloc(all->count + 1, sizeof(*chosen)), has_running = false;
 
@@ -162,75 +165,76 @@ static bool find_meant(const struct group *group, const struct branch *branch,
 		const struct member *member = group_at(group, i);
 		const struct process *process = process_list_find(all, member->pid);
 
-		if (process && !member->ended && member->text == branch->selector.text)
+		if (process && !member->ended && member->text == spec->selector.text)
 			has_running = chosen[process - all->items] = true;
 	}
-	selector_choose(&branch->selector, all, chosen);
+	selector_choose(&spec->selector, all, chosen);
 	for (size_t i = 0; i < all->count; i++)
 		if (chosen[i])
-			buffer_append(meant, &(struct process *){&all->items[i]},
+			buffer_append(matches, &(struct process *){&all->items[i]},
 				      sizeof(struct process *));
 	free(chosen);
-	if (meant->size)
-		qsort(meant->bytes, BUFFER_COUNT(meant, struct process *), sizeof(struct process *),
-		      compare_ages);
+	if (matches->size)
+		qsort(matches->bytes, BUFFER_COUNT(matches, struct process *),
+		      sizeof(struct process *), compare_ages);
 	return has_running;
 }
 
-/* Under a wrapper, a service's own children are no rivals to it. */
-static int refuse_rival(const struct branch *branch, const struct process_list *all, pid_t first,
-			const struct process *rival)
+/* Fails for a second match, unless we look under a wrapper and it descends from the first. */
+static int refuse_second_match(const struct target_spec *spec, const struct process_list *all,
+			       pid_t first, const struct process *second)
 {
-	if (branch->selector.kind == SELECT_NAME)
+	if (spec->selector.kind == SELECT_NAME)
 		return complain("several traced processes are named '%s', such as %d and %d; give "
 				"one's pid, or --children to merge them",
-				branch->selector.name, first, rival->pid);
-	for (const struct process *at = rival; (at = process_list_find(all, at->parent));)
+				spec->selector.name, first, second->pid);
+	for (const struct process *at = second; (at = process_list_find(all, at->parent));)
 		if (at->pid == first)
 			return STATUS_DONE;
 	return complain("process %d is not traced, but several under it are, such as %d and %d; "
 			"give one's pid, or --children to merge them",
-			branch->selector.root.pid, first, rival->pid);
+			spec->selector.root.pid, first, second->pid);
 }
 
-static int search(struct group *group, struct branch *branch, struct process_list *all, bool retry)
+static int search(struct group *group, struct target_spec *spec, struct process_list *all,
+		  bool retry)
 {
-	struct buffer meant = {0};
-	bool has_running = find_meant(group, branch, all, &meant);
+	struct buffer matches = {0};
+	bool has_running = find_matches(group, spec, all, &matches);
 	bool strict = group->opening && !group->opts.patient;
-	struct process **processes = BUFFER_ITEMS(&meant, struct process *);
-	const struct process *head = process_list_find(all, branch->head.pid);
+	struct process **processes = BUFFER_ITEMS(&matches, struct process *);
+	const struct process *head = process_list_find(all, spec->head.pid);
 	int status = STATUS_DONE;
 	pid_t first = 0;
 
-	if (!has_running && (branch->single || !head || !process_is(head, branch->head)))
-		branch->run++;
-	branch->head = meant.size ? process_id_of(processes[0]) : (struct process_id){0};
-	for (size_t i = 0; !status && i < BUFFER_COUNT(&meant, struct process *); i++) {
-		if (branch->single && (has_running || (first && !strict)))
+	if (!has_running && (spec->single || !head || !process_is(head, spec->head)))
+		spec->run++;
+	spec->head = matches.size ? process_id_of(processes[0]) : (struct process_id){0};
+	for (size_t i = 0; !status && i < BUFFER_COUNT(&matches, struct process *); i++) {
+		if (spec->single && (has_running || (first && !strict)))
 			break;
 		if (has_member(group, process_id_of(processes[i]))) {
-			branch->has_any = true;
+			spec->has_any = true;
 			first = first ? first : processes[i]->pid;
 			continue;
 		}
 
 		struct target *target = retry || processes[i]->age_ns < YOUNG_NS
-						? open_process(group, branch, processes[i])
+						? open_process(group, spec, processes[i])
 						: NULL;
 
-		if (target && branch->single && first) {
+		if (target && spec->single && first) {
 			target_destroy(target);
-			status = refuse_rival(branch, all, first, processes[i]);
-		} else if (target && add_member(group, branch, target)) {
-			branch->has_any = true;
+			status = refuse_second_match(spec, all, first, processes[i]);
+		} else if (target && add_member(group, spec, target)) {
+			spec->has_any = true;
 			first = processes[i]->pid;
 		}
 	}
-	buffer_finish(&meant);
-	if (strict && !status && first && branch->single && branch->selector.kind == SELECT_PID)
+	buffer_finish(&matches);
+	if (strict && !status && first && spec->single && spec->selector.kind == SELECT_PID)
 		complain("process %d is not traced; taking process %d, which runs under it",
-			 branch->selector.root.pid, first);
+			 spec->selector.root.pid, first);
 	return status;
 }
 
@@ -242,15 +246,15 @@ static int search_all(struct group *group)
 
 	if (retry)
 		group->retry_ns = clock_now_ns() + RETRY_NS;
-	for (size_t i = 0; !status && i < group->branch_count; i++) {
-		if (!group->branches[i].searches)
+	for (size_t i = 0; !status && i < group->spec_count; i++) {
+		if (!group->specs[i].searches)
 			continue;
 
 		int err = all.count ? 0 : process_list_all(&all);
 
 		if (err)
 			return group->opening ? complain_of_listing(err) : STATUS_FAILED;
-		status = search(group, &group->branches[i], &all, retry);
+		status = search(group, &group->specs[i], &all, retry);
 	}
 	free(all.items);
 	return status;
@@ -269,18 +273,17 @@ void group_refresh(struct group *group)
 	search_all(group);
 }
 
-/* Opens a TARGET that stands for one thing. A pid that is not traced stands for what is under it.
- */
-static int open_branch(struct group *group, struct branch *branch, const char *text)
+/* Opens a TARGET now, or marks it for searching. An untraced pid means its descendants. */
+static int open_spec(struct group *group, struct target_spec *spec, const char *text)
 {
-	struct selector *selector = &branch->selector;
+	struct selector *selector = &spec->selector;
 	struct target *target = NULL;
 	int status =
 		selector_init(selector, text, group->opts.children || probe_options()->children);
 
 	if (status)
 		return status;
-	for (const struct branch *earlier = group->branches; earlier < branch; earlier++)
+	for (const struct target_spec *earlier = group->specs; earlier < spec; earlier++)
 		if (!strcmp(earlier->selector.text, text))
 			return STATUS_DONE;
 	if (selector->kind == SELECT_NOTHING) {
@@ -301,29 +304,28 @@ static int open_branch(struct group *group, struct branch *branch, const char *t
 	if (status)
 		return status;
 	if (target)
-		return add_member(group, branch, target) ? STATUS_DONE : complain("out of memory");
-	branch->searches = true;
-	branch->single =
-		group->opts.single && !group->opts.children && selector->kind != SELECT_UNIT;
+		return add_member(group, spec, target) ? STATUS_DONE : complain("out of memory");
+	spec->searches = true;
+	spec->single = group->opts.single && !group->opts.children && selector->kind != SELECT_UNIT;
 	return STATUS_DONE;
 }
 
 int group_open(char *const *texts, size_t count, const struct group_opts *opts, struct group **out)
 {
-	struct group *group = calloc(1, sizeof(*group) + count * sizeof(*group->branches));
+	struct group *group = calloc(1, sizeof(*group) + count * sizeof(*group->specs));
 	int status = STATUS_DONE;
 
 	if (!group)
 		return complain("out of memory");
-	*group = (struct group){.opts = *opts, .opening = true, .branch_count = count};
+	*group = (struct group){.opts = *opts, .opening = true, .spec_count = count};
 	for (size_t i = 0; !status && i < count; i++)
-		status = open_branch(group, &group->branches[i], texts[i]);
+		status = open_spec(group, &group->specs[i], texts[i]);
 	if (!status)
 		status = search_all(group);
 	for (size_t i = 0; !status && !opts->patient && i < count; i++)
-		if (group->branches[i].searches && !group->branches[i].has_any)
+		if (group->specs[i].searches && !group->specs[i].has_any)
 			status = group->left_out ? STATUS_FAILED
-						 : selector_complain(&group->branches[i].selector);
+						 : selector_complain(&group->specs[i].selector);
 	group->opening = false;
 	if (status)
 		group_destroy(group);

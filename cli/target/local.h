@@ -23,5 +23,5 @@ int target_open_tap(struct tap_opts tap, struct session_opts opts, struct target
 /* For session_ask_snapshot() and session_stop(). Destroying the target stops it and waits. */
 struct session *target_local_session(struct target *target);
 
-/* Complains; for a source or settings that take a say_function. */
+/* complain(), with the type of a say_function. */
 void target_local_say(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -10,23 +10,23 @@
 #include "cli/command.h"
 #include "snapshot/merge.h"
 
-/* One member that hangs holds up the others' figures for this long, once it has given some. */
+/* How long to wait for a member that has answered before, and now hangs. */
 #define STRAGGLER_MS 500
 
 /* How often a period looks for new members. */
 #define SEARCH_MS 100
 
-/* Past so many members that have ended, the oldest one's figures join those before it. */
+/* Only this many ended members keep their own figures. Older ones are added together. */
 #define ENDED_MAX 64
 
 struct merged {
 	struct target target;
 	struct group *group;
-	struct buffer shares;    /* of struct share, one for each member */
-	struct buffer set_aside; /* the lasting shares, while `shares` are of the history */
+	struct buffer shares;       /* of struct share, one for each member */
+	struct buffer saved_shares; /* the shares of the totals, while `shares` holds history */
 	bool in_history;
-	struct snapshot *folded; /* may be NULL */
-	struct target *culprit;  /* whose error the latest was; may be NULL */
+	struct snapshot *folded;      /* may be NULL */
+	struct target *failed_member; /* the source of the last error; or NULL */
 	char name[32];
 };
 
@@ -56,7 +56,7 @@ static struct snapshot *copy_snapshot(const struct snapshot *snapshot)
 	return copy ? memcpy(copy, snapshot, snapshot->size) : NULL;
 }
 
-/* Makes a share for each new member. With just one running, the target can pass for that one. */
+/* Makes a share for each new member. If only one is running, the target takes its identity. */
 static int note_members(struct merged *merged)
 {
 	const struct target *only = NULL;
@@ -143,13 +143,13 @@ static void update_share(struct merged *merged, size_t index, enum snapshot_scop
 	}
 }
 
-/* 0 if any member has given figures, and no log has failed to. */
+/* Returns 0 if some member has given figures, and every saved log has. */
 static int find_error(struct merged *merged)
 {
 	int err = group_may_grow(merged->group) ? TARGET_AWAITED : -ESRCH;
 	bool answered = false;
 
-	merged->culprit = NULL;
+	merged->failed_member = NULL;
 	for (size_t i = 0; i < count_of(merged); i++) {
 		struct target *target = group_at(merged->group, i)->target;
 		int own = share_of(merged, i)->err;
@@ -157,7 +157,7 @@ static int find_error(struct merged *merged)
 		answered |= !own;
 		if (!own || own == -ESRCH)
 			continue;
-		merged->culprit = target;
+		merged->failed_member = target;
 		err = own;
 		if (!target->kind->live)
 			return err;
@@ -190,16 +190,16 @@ static int merge_shares(struct merged *merged, struct snapshot **out)
 	return err;
 }
 
-/* The history is of those that run now, and must not replace anyone's last totals. */
+/* History covers only running members, so it must not replace the totals of ended ones. */
 static void switch_shares(struct merged *merged, bool to_history)
 {
 	if (merged->in_history) {
 		shares_finish(&merged->shares);
-		merged->shares = merged->set_aside;
-		merged->set_aside = (struct buffer){0};
+		merged->shares = merged->saved_shares;
+		merged->saved_shares = (struct buffer){0};
 	}
 	if (to_history) {
-		merged->set_aside = merged->shares;
+		merged->saved_shares = merged->shares;
 		merged->shares = (struct buffer){0};
 	}
 	merged->in_history = to_history;
@@ -209,7 +209,7 @@ static int refresh(struct merged *merged, enum snapshot_scope scope)
 {
 	int state;
 
-	/* The live view cancels a thread that waits for figures, but the group must stay whole. */
+	/* The live view may cancel this thread. That must not happen while the group changes. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
 	switch_shares(merged, scope == SCOPE_HISTORY);
 	group_refresh(merged->group);
@@ -294,10 +294,10 @@ static int merged_period(struct target *target, uint64_t length_ns, struct snaps
 
 static int merged_explain(const struct target *target, int err)
 {
-	const struct target *culprit = as_merged(target)->culprit;
+	const struct target *failed_member = as_merged(target)->failed_member;
 
-	if (culprit)
-		return culprit->kind->explain(culprit, err);
+	if (failed_member)
+		return failed_member->kind->explain(failed_member, err);
 	if (err == -ESRCH || err == TARGET_AWAITED)
 		return complain("%s ended before it answered", target->name);
 	return complain("cannot watch %s: %s", target->name, strerror(-err));
@@ -309,7 +309,7 @@ static void merged_destroy(struct target *target)
 
 	group_destroy(merged->group);
 	shares_finish(&merged->shares);
-	shares_finish(&merged->set_aside);
+	shares_finish(&merged->saved_shares);
 	free(merged->folded);
 	free(merged);
 }

@@ -9,11 +9,11 @@
 		"children", "take in each process's descendants, now and later"                    \
 	}
 
-/* As target_open(). One TARGET that stands for one thing, for good, gives that thing's own. */
+/* As target_open(). If there can only ever be one member, it returns that member's target. */
 int target_open_merged(char *const *texts, size_t count, const struct group_opts *opts,
 		       struct target **out);
 
-/* Those of any target that are not merged themselves, by rising index; then NULL. */
+/* A member's target, or NULL past the last. A target that is not merged is its own only part. */
 struct target *target_part(struct target *target, size_t index);
 
 /*
@@ -22,5 +22,5 @@ struct target *target_part(struct target *target, size_t index);
  */
 void target_copy_shares(struct target *target, struct buffer *shares);
 
-/* As input_judge(), of any target's latest snapshot. It also says which members that lacks. */
+/* As input_judge(), for a target's latest snapshot. It also reports members that are missing. */
 int target_judge(struct target *target, const struct snapshot *snapshot);

@@ -22,13 +22,13 @@ static struct process_target *process_of(struct target *target)
 	return container_of(target, struct process_target, target);
 }
 
-/* -EAGAIN if it is stopped, and so would only make us wait out a timeout. */
+/* Returns -EAGAIN if it is stopped, as a request would only time out. */
 static int check_state(const struct process_target *process)
 {
 	return process_state((struct process_id){process->target.pid, process->born_ns});
 }
 
-/* A process in a container knows itself by another pid than ours for it. */
+/* A process in a container reports its pid in its own namespace. Replace that with ours. */
 static int use_our_pid(const struct target *target, int err, struct snapshot **out)
 {
 	if (!err)

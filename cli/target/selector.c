@@ -40,7 +40,7 @@ int selector_init(struct selector *selector, const char *text, bool descendants)
 	return STATUS_DONE;
 }
 
-/* As for systemctl, a name with no type is a service's. */
+/* As in systemctl, a name with no suffix means a service. */
 static const char *unit_suffix(const char *name)
 {
 	const char *type = strrchr(name, '.');
@@ -50,7 +50,7 @@ static const char *unit_suffix(const char *name)
 	return typed ? "" : ".service";
 }
 
-/* systemd puts an underscore before a name that the kernel might want for a file of its own. */
+/* systemd puts an underscore before a name that could clash with a cgroup's own files. */
 static bool path_has_unit(char *path, const char *name)
 {
 	size_t length = strlen(name);

@@ -1,4 +1,4 @@
-/* A TARGET that names processes, and which of those now running it means. */
+/* Finds the running processes that a TARGET matches. */
 #pragma once
 
 #include "cli/processes.h"
@@ -22,8 +22,8 @@ enum selector_kind selector_kind_of(const char *text);
 /* Returns an exit status, and has complained unless that is 0. */
 int selector_init(struct selector *selector, const char *text, bool descendants);
 
-/* Sets `chosen` for each of the processes that it means, beside any that are set already. */
+/* Sets `chosen` for each process that matches. Entries that are set already stay set. */
 void selector_choose(const struct selector *selector, struct process_list *all, bool *chosen);
 
-/* Says that it means no traced process. Returns STATUS_FAILED. */
+/* Reports that it matches no traced process. Returns STATUS_FAILED. */
 int selector_complain(const struct selector *selector);

@@ -13,5 +13,5 @@ struct share {
 
 const char *share_state_name(const struct share *share);
 
-/* Of a buffer of struct share, with their snapshots. */
+/* Frees a buffer of struct share, and their snapshots. */
 void shares_finish(struct buffer *shares);

@@ -21,12 +21,6 @@ static struct {
 
 static atomic_bool interrupted;
 
-/* The source, and what it points to. */
-struct followed {
-	struct source source, *wire;
-	struct endpoint endpoint;
-};
-
 void target_plan_streams(uint64_t length_ns)
 {
 	plan.length_ns = length_ns;
@@ -41,7 +35,7 @@ static int open_path(const char *text)
 /* Linux refuses a read lease while anyone has the file open for writing. */
 static bool has_writer(int fd)
 {
-	fcntl(fd, F_SETSIG, SIGURG); /* which does nothing, should one come just now */
+	fcntl(fd, F_SETSIG, SIGURG); /* ignored by default, in case a writer comes now */
 	if (fcntl(fd, F_SETLEASE, F_RDLCK))
 		return errno == EAGAIN;
 	fcntl(fd, F_SETLEASE, F_UNLCK);
@@ -145,24 +139,10 @@ static void on_interrupt(int number UNUSED)
 	atomic_store_explicit(&interrupted, true, memory_order_relaxed);
 }
 
-static int followed_poll(struct source *source, struct source_poll *poll)
-{
-	struct source *wire = container_of(source, struct followed, source)->wire;
-
-	return wire->poll(wire, poll);
-}
-
-static void followed_destroy(struct source *source)
-{
-	struct followed *followed = container_of(source, struct followed, source);
-
-	followed->wire->destroy(followed->wire);
-	free(followed);
-}
-
 int target_open_stream(const char *text, struct target **out)
 {
-	struct followed *followed = calloc(1, sizeof(*followed));
+	struct endpoint endpoint = {0};
+	struct source *source;
 	const char *name = strcmp(text, "-") ? text : "stdin";
 	char head[SNIFF_BYTES];
 	struct wire_source_opts opts = {
@@ -175,10 +155,8 @@ int target_open_stream(const char *text, struct target **out)
 	};
 	int status = STATUS_DONE;
 
-	if (!followed)
-		return complain("out of memory");
 	if (endpoint_is_meant(text))
-		status = open_socket(text, &followed->endpoint, &opts.input);
+		status = open_socket(text, &endpoint, &opts.input);
 	else if ((opts.input.fd = open_path(text)) < 0)
 		status = complain("cannot open %s: %s", name, strerror(errno));
 	else if (name == text)
@@ -188,17 +166,14 @@ int target_open_stream(const char *text, struct target **out)
 		status = read_head(name, &opts.input, head, &opts.head.size);
 	if (status)
 		byte_source_finish(&opts.input);
-	if (status || wire_source_create(&opts, &followed->wire)) {
-		free(followed);
+	if (status || wire_source_create(&opts, &source))
 		return status ? status : complain("out of memory");
-	}
 	if (!plan.length_ns)
 		sigaction(SIGINT,
 			  &(struct sigaction){.sa_handler = on_interrupt,
 					      .sa_flags = SA_RESTART | SA_RESETHAND},
 			  NULL);
-	followed->source = (struct source){.poll = followed_poll, .destroy = followed_destroy};
 	return target_open_local(
 		name, (struct session_opts){.origin_ns = clock_now_ns(), .foreign_clock = true},
-		&followed->source, out);
+		source, out);
 }

@@ -4,9 +4,9 @@
 #include "cli/target/target.h"
 
 /*
- * Says how long the command means to read the streams that it opens from now on: so long;
- * TIME_NEVER for good; or 0 to their end, where pipes and files are saved logs. A command that
- * does not say follows sockets for good, and nothing else.
+ * Sets how long streams that are opened after this are read: `length_ns`, or TIME_NEVER for ever.
+ * With 0 they are read to their end, and pipes and files count as saved logs. The default is to
+ * follow sockets for ever, and to follow nothing else.
  */
 void target_plan_streams(uint64_t length_ns);
 

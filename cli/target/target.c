@@ -40,7 +40,7 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 {
 	const struct target_kind *kind = target->kind;
 
-	/* Probes have no past. */
+	/* Probes see only what happens after they are set. */
 	if (!length_ns && scope != SCOPE_VIEW && probes_are_wanted())
 		length_ns = PROBES_LONGEST_NS;
 	for (size_t i = 0; length_ns && target_part(target, i); i++)

@@ -15,7 +15,7 @@
 /* Long enough for a busy machine, and short enough to wait out at a prompt. */
 #define TARGET_TIMEOUT_MS 10000
 
-/* An error of which the kind has already complained. */
+/* The error has been reported already. */
 #define TARGET_COMPLAINED (-ECANCELED)
 
 /* Its processes have ended, but others may take their place: try again. */
@@ -34,14 +34,13 @@ struct target {
 
 /* Functions that can fail return a negative errno and print nothing: `explain` does that. */
 struct target_kind {
-	bool live; /* its figures move on; otherwise it gives one snapshot, of all that it holds */
+	bool live; /* its figures change; otherwise it gives one snapshot of everything */
 	/* -ESRCH: it has ended. After -EAGAIN (stopped), -ETIMEDOUT or -ENOTCONN, try again. */
 	int (*snapshot)(struct target *target, enum snapshot_scope scope, int timeout_ms,
 			struct snapshot **out);
 	/* Live kinds only: waits, and gives the figures of the coming period. */
 	int (*period)(struct target *target, uint64_t length_ns, struct snapshot **out);
-	/* Complains of an error of those two, with its cause and remedy. Returns the exit status.
-	 */
+	/* Reports an error of those two, with its cause and remedy. Returns the exit status. */
 	int (*explain)(const struct target *target, int err);
 	void (*destroy)(struct target *target);
 };
@@ -50,7 +49,7 @@ struct target_kind {
 int target_open(const char *text, struct target **out);
 int target_open_log(const char *path, struct target **out);
 
-/* All of a command's operands as one target, given the place of its CHILDREN_OPTION. */
+/* Opens all operands as one target. `children_option` is the index of CHILDREN_OPTION. */
 int target_open_operands(const struct invocation *invocation, int children_option,
 			 struct target **out);
 
@@ -60,7 +59,7 @@ bool target_is_path(const char *text);
 /* For a process that may not be ready yet: silent, with the errors of client_create(). */
 int target_try_pid(pid_t pid, struct target **out);
 
-/* The same, but it attaches to one that only writes an eventlog, and that may complain. */
+/* The same, but it also attaches to a process that only writes an eventlog. That may complain. */
 int target_reach_pid(pid_t pid, struct target **out);
 
 /* Complains of an error of those two. Returns the exit status. */

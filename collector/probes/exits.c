@@ -10,7 +10,7 @@
 struct code_walk {
 	const struct image *image;
 	uint64_t entry;
-	bool into_calls; /* it only asks whether the function is closed */
+	bool into_calls; /* it only asks whether the function is self-contained */
 	struct exits *exits;
 	ZydisDecoder decoder;
 	struct map seen;
@@ -43,7 +43,7 @@ static void add_exit(struct code_walk *walk, uint64_t address)
 	buffer_append(&walk->exits->addresses, &address, sizeof(address));
 }
 
-/* Where a call or jump goes, if it says so itself. Otherwise 0. */
+/* The destination of a direct call or jump. 0 for an indirect one. */
 static uint64_t destination(const struct instruction *at)
 {
 	return at->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE
@@ -64,7 +64,7 @@ static bool is_switch(const struct instruction *at, ZydisRegister last_sum)
 	return way->type == ZYDIS_OPERAND_TYPE_REGISTER && way->reg.value == last_sum;
 }
 
-/* We don't read tables, so any instruction of the function may be next. */
+/* Jump tables are not decoded, so any instruction of the function may be next. */
 static void visit_all(struct code_walk *walk, const struct image_function *function)
 {
 	struct instruction at;
@@ -85,14 +85,17 @@ static void on_jump(struct code_walk *walk, const struct instruction *at, ZydisR
 		visit_later(walk, to);
 		return;
 	}
-	walk->exits->is_closed = false;
+	walk->exits->is_self_contained = false;
 	if (!to && function)
 		visit_all(walk, function);
 	if (!to && function && is_switch(at, last_sum))
 		return;
-	/* A conditional jump is left by way of its stub, which only it reaches with this stack. */
+	/*
+	 * For a conditional jump, probe the stub that it goes to. Only this jump reaches the stub
+	 * with this stack pointer.
+	 */
 	add_exit(walk, at->is.meta.category == ZYDIS_CATEGORY_COND_BR ? to : at->address);
-	walk->exits->hands_over = true;
+	walk->exits->jumps_away = true;
 }
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister which)
@@ -108,7 +111,7 @@ static bool may_switch_stacks(const struct instruction *at)
 		at->operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE);
 }
 
-/* Follows the frame's size along the way, to see whether the code looks at its return address. */
+/* Whether the instruction may read the return address, given the frame's size here. */
 static bool reads_return_address(const struct instruction *at, int64_t frame_size)
 {
 	for (size_t i = 0; i < at->is.operand_count_visible; i++) {
@@ -149,7 +152,7 @@ static bool step(struct code_walk *walk, const struct instruction *at, ZydisRegi
 		return at->is.meta.category == ZYDIS_CATEGORY_COND_BR;
 	case ZYDIS_CATEGORY_CALL:
 		if (!destination(at) || image_is_stub(walk->image, destination(at)))
-			walk->exits->is_closed = false;
+			walk->exits->is_self_contained = false;
 		else if (walk->into_calls)
 			visit_later(walk, destination(at));
 		return true;
@@ -175,7 +178,7 @@ static int follow(struct code_walk *walk, uint64_t address)
 		if (!map_put(&walk->seen, address, walk))
 			return -ENOMEM;
 		if (may_switch_stacks(&at) || reads_return_address(&at, frame_size))
-			walk->exits->is_closed = false;
+			walk->exits->is_self_contained = false;
 		if (!step(walk, &at, last_sum))
 			break;
 		frame_size += frame_growth(&at);
@@ -193,12 +196,12 @@ static int run(struct code_walk walk)
 	int err = 0;
 
 	libZydis.ZydisDecoderInit(&walk.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	walk.exits->is_closed = true;
+	walk.exits->is_self_contained = true;
 	/* No jump leads to the code that catches an exception. */
 	if (function && !walk.into_calls && walk.image->catches)
 		visit_all(&walk, function);
 	visit_later(&walk, walk.entry);
-	while (!err && walk.ahead.size && (!walk.into_calls || walk.exits->is_closed)) {
+	while (!err && walk.ahead.size && (!walk.into_calls || walk.exits->is_self_contained)) {
 		walk.ahead.size -= sizeof(uint64_t);
 		err = follow(&walk, *(uint64_t *)(void *)(walk.ahead.bytes + walk.ahead.size));
 	}
@@ -217,7 +220,8 @@ int exits_find(const struct image *image, uint64_t entry, struct exits *out)
 
 	int err = run((struct code_walk){image, entry, false, out});
 
-	out->is_closed = !run((struct code_walk){image, entry, true, &deep}) && deep.is_closed;
+	out->is_self_contained =
+		!run((struct code_walk){image, entry, true, &deep}) && deep.is_self_contained;
 	buffer_finish(&deep.addresses);
 	return err;
 }

@@ -8,11 +8,10 @@
 #include "collector/probes/image.h"
 
 struct exits {
-	struct buffer
-		addresses; /* of uint64_t; also those of functions that it ends by jumping to */
-	bool is_closed;    /* all that it can run is known, and leaves the stack alone */
-	bool loops;        /* it may jump back to its first instruction */
-	bool hands_over;   /* one is a jump to code that we cannot follow */
+	struct buffer addresses; /* of uint64_t */
+	bool is_self_contained;  /* all code that it reaches is known, and switches no stack */
+	bool loops;              /* it may jump back to its first instruction */
+	bool jumps_away;         /* it may end with a jump to code that we cannot follow */
 };
 
 /* Returns 0, -ENOMEM, or -ENOEXEC if the code makes no sense. Free `addresses` either way. */

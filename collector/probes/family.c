@@ -13,7 +13,7 @@
 #include "base/thread.h"
 #include "collector/probes/libraries.h"
 
-struct relative {
+struct probed_process {
 	pid_t pid;
 	int pidfd;
 	struct buffer links;
@@ -32,11 +32,11 @@ struct family {
 	atomic_bool has_ended;
 };
 
-static void relative_destroy(struct relative *relative)
+static void probed_process_destroy(struct probed_process *process)
 {
-	kernel_detach(&relative->links);
-	close(relative->pidfd);
-	free(relative);
+	kernel_detach(&process->links);
+	close(process->pidfd);
+	free(process);
 }
 
 static int watch(const struct family *family, int fd, void *tag)
@@ -51,19 +51,19 @@ int family_add(struct family *family, pid_t pid)
 	if (map_get(&family->by_pid, pid))
 		return 0;
 
-	struct relative *relative = malloc(sizeof(*relative));
+	struct probed_process *process = malloc(sizeof(*process));
 
-	if (!relative)
+	if (!process)
 		return -ENOMEM;
-	*relative = (struct relative){pid, pidfd_open(pid, 0)};
+	*process = (struct probed_process){pid, pidfd_open(pid, 0)};
 
-	int err = relative->pidfd < 0 ? -errno : watch(family, relative->pidfd, relative);
+	int err = process->pidfd < 0 ? -errno : watch(family, process->pidfd, process);
 
-	err = err ? err : kernel_attach(family->kernel, family->places, pid, &relative->links);
-	if (!err && !map_put(&family->by_pid, pid, relative))
+	err = err ? err : kernel_attach(family->kernel, family->places, pid, &process->links);
+	if (!err && !map_put(&family->by_pid, pid, process))
 		err = -ENOMEM;
 	if (err)
-		relative_destroy(relative);
+		probed_process_destroy(process);
 	return err;
 }
 
@@ -91,7 +91,7 @@ static void follow(void *context)
 	struct family *family = context;
 	struct epoll_event event;
 
-	/* A child runs unseen until we have dealt with it. What we start has the usual priority. */
+	/* A child is not traced until we attach, so hurry. Our own threads don't inherit this. */
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){1});
 	while (family->by_pid.count) {
 		if (epoll_wait(family->epoll_fd, &event, 1, -1) != 1)
@@ -100,13 +100,13 @@ static void follow(void *context)
 			return;
 		libbpf.ring_buffer__consume(family->forks);
 
-		struct relative *dead = event.data.ptr;
+		struct probed_process *dead = event.data.ptr;
 
 		if (dead) {
 			libbpf.bpf_map_delete_elem(kernel_map_fd(family->kernel, "parents"),
 						   &dead->pid);
 			map_remove(&family->by_pid, dead->pid);
-			relative_destroy(dead);
+			probed_process_destroy(dead);
 		}
 	}
 	family->has_ended = true;
@@ -137,14 +137,14 @@ int family_start(struct family *family)
 
 void family_destroy(struct family *family)
 {
-	struct relative *relative;
+	struct probed_process *process;
 
 	if (!family)
 		return;
 	eventfd_write(family->stop_fd, 1);
 	thread_join(&family->thread);
-	for (size_t at = 0; (relative = map_next(&family->by_pid, &at));)
-		relative_destroy(relative);
+	for (size_t at = 0; (process = map_next(&family->by_pid, &at));)
+		probed_process_destroy(process);
 	map_finish(&family->by_pid);
 	libbpf.ring_buffer__free(family->forks);
 	close(family->stop_fd);
@@ -152,7 +152,7 @@ void family_destroy(struct family *family)
 	free(family);
 }
 
-struct family_news family_news(struct family *family)
+struct family_status family_status(struct family *family)
 {
-	return (struct family_news){family->has_ended, family->born, family->missed};
+	return (struct family_status){family->has_ended, family->born, family->missed};
 }

@@ -1,6 +1,6 @@
 /*
- * The processes that are probed. Each has probes of its own, so that no other process that runs
- * the same file is touched. A thread gives them to each new child, and takes them from the dead.
+ * The processes that are probed. Each has its own probes, so other processes that run the same file
+ * are not touched. A thread sets them in each new child, and frees them when a process exits.
  */
 #pragma once
 
@@ -19,10 +19,10 @@ void family_expect_children(struct family *family, pid_t pid);
 int family_start(struct family *family);
 void family_destroy(struct family *family);
 
-struct family_news {
+struct family_status {
 	bool has_ended;
 	unsigned born;   /* children that came after the start */
 	unsigned missed; /* those of them that could not be probed, or ended before they were */
 };
 
-struct family_news family_news(struct family *family);
+struct family_status family_status(struct family *family);

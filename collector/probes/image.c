@@ -33,14 +33,14 @@ static void read_functions(struct image *image, Elf_Data *data, size_t names)
 			libelf.elf_strptr(image->elf, names, symbol.st_name), symbol.st_value,
 			symbol.st_size, type == STT_GNU_IFUNC};
 
-		if ((type == STT_FUNC || function.is_chooser) && symbol.st_shndx != SHN_UNDEF &&
+		if ((type == STT_FUNC || function.is_ifunc) && symbol.st_shndx != SHN_UNDEF &&
 		    function.name)
 			buffer_append(&image->functions, &function, sizeof(function));
 	}
 }
 
-/* A note has three addresses, of the probe, a landmark and the semaphore, and then its names. */
-static void read_probes(struct image *image, Elf_Data *data, uint64_t landmark)
+/* A note has three addresses (the probe, .stapsdt.base and the semaphore), then its names. */
+static void read_probes(struct image *image, Elf_Data *data, uint64_t note_base)
 {
 	size_t name_at, body_at;
 	uint64_t addresses[3];
@@ -54,7 +54,7 @@ static void read_probes(struct image *image, Elf_Data *data, uint64_t landmark)
 		memcpy(addresses, body, sizeof(addresses));
 
 		const char *provider = body + sizeof(addresses), *name = strchr(provider, 0) + 1;
-		uint64_t shift = landmark ? landmark - addresses[1] : 0; /* by prelinking */
+		uint64_t shift = note_base ? note_base - addresses[1] : 0; /* by prelinking */
 		struct image_probe probe = {provider, name, addresses[0] + shift,
 					    addresses[2] ? addresses[2] + shift : 0};
 
@@ -74,7 +74,7 @@ static int compare_functions(const void *a, const void *b)
 static int read_sections(struct image *image)
 {
 	Elf_Data *notes = NULL;
-	uint64_t landmark = 0;
+	uint64_t note_base = 0;
 	GElf_Ehdr file;
 	GElf_Shdr head;
 	size_t names;
@@ -94,14 +94,14 @@ static int read_sections(struct image *image)
 		else if (!strcmp(name, ".note.stapsdt"))
 			notes = libelf.elf_getdata(section, NULL);
 		else if (!strcmp(name, ".stapsdt.base"))
-			landmark = head.sh_addr;
+			note_base = head.sh_addr;
 		else if (!strncmp(name, ".plt", 4))
 			buffer_append(&image->stubs, &head, sizeof(head));
 		image->catches |= !strcmp(name, ".gcc_except_table");
 		image->is_go |= strstr(name, ".gopclntab") || !strcmp(name, ".go.buildinfo");
 	}
 	if (notes)
-		read_probes(image, notes, landmark);
+		read_probes(image, notes, note_base);
 	if (image->functions.size)
 		qsort(image->functions.bytes,
 		      BUFFER_COUNT(&image->functions, struct image_function),
@@ -120,12 +120,12 @@ static void image_destroy(struct image *image)
 	free(image);
 }
 
-/* `way` leads to the file from here, and `path` is what the process calls it. */
-static int add(struct buffer *images, const char *way, const char *path, struct image **out)
+/* `open_path` is where we can open the file. `path` is its name in the process. */
+static int add(struct buffer *images, const char *open_path, const char *path, struct image **out)
 {
 	struct stat file;
 
-	if (stat(way, &file))
+	if (stat(open_path, &file))
 		return -errno;
 	if (!S_ISREG(file.st_mode))
 		return -ENOEXEC;
@@ -139,8 +139,8 @@ static int add(struct buffer *images, const char *way, const char *path, struct 
 
 	if (!image)
 		return -ENOMEM;
-	*image = (struct image){open(way, O_RDONLY | O_CLOEXEC | O_NONBLOCK), NULL, file.st_dev,
-				file.st_ino};
+	*image = (struct image){open(open_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), NULL,
+				file.st_dev, file.st_ino};
 
 	int err = image->fd < 0 ? -errno : 0;
 
@@ -157,10 +157,10 @@ static int add(struct buffer *images, const char *way, const char *path, struct 
 
 int images_add_path(struct buffer *images, pid_t pid, const char *path, struct image **out)
 {
-	char way[PATH_MAX + 32];
+	char open_path[PATH_MAX + 32];
 
-	snprintf(way, sizeof(way), "/proc/%d/root%s", pid, path);
-	return add(images, *path == '/' ? way : path, path, out);
+	snprintf(open_path, sizeof(open_path), "/proc/%d/root%s", pid, path);
+	return add(images, *path == '/' ? open_path : path, path, out);
 }
 
 /* map_files leads even to a file that an upgrade has replaced, but takes more privilege. */
@@ -172,8 +172,9 @@ static int add_mapping(struct buffer *images, pid_t pid, const struct mapping *m
 	if (!path || mapping->mode[2] != 'x')
 		return 0;
 
-	struct proc_path way = proc_path(pid, "map_files/%lx-%lx", mapping->start, mapping->end);
-	int err = add(images, way.text, path, &image);
+	struct proc_path open_path =
+		proc_path(pid, "map_files/%lx-%lx", mapping->start, mapping->end);
+	int err = add(images, open_path.text, path, &image);
 
 	if (err == -EPERM || err == -EACCES)
 		err = images_add_path(images, pid, path, &image);
@@ -184,11 +185,11 @@ int images_add_mapped(struct buffer *images, pid_t pid)
 {
 	struct buffer maps = {0};
 	struct image *program = NULL;
-	const struct proc_path way = proc_path(pid, "exe");
+	const struct proc_path open_path = proc_path(pid, "exe");
 	char path[PATH_MAX] = "";
-	int err = readlink(way.text, path, sizeof(path) - 1) < 0
+	int err = readlink(open_path.text, path, sizeof(path) - 1) < 0
 			  ? -errno
-			  : add(images, way.text, path, &program);
+			  : add(images, open_path.text, path, &program);
 
 	if (err || !program)
 		return err == -ENOENT ? -ESRCH : err;

@@ -9,7 +9,7 @@
 struct image_function {
 	const char *name; /* as the linker has it */
 	uint64_t address, size;
-	bool is_chooser; /* an IFUNC, which only picks the code that will run */
+	bool is_ifunc; /* it only picks the code that will run */
 };
 
 struct image_probe {

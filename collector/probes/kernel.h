@@ -26,7 +26,7 @@ void kernel_detach(struct buffer *links);
 /* Call before exit: a thread that is killed during such a close leaves its probe in place. */
 void kernel_await_detached(void);
 
-/* Appends the records in the ring. False if one that was begun before the call is not yet whole. */
+/* Appends the ring's records. False if one that was reserved before the call is unfinished. */
 bool kernel_take_records(struct kernel *kernel, struct buffer *records);
 
 /* Describes an error of kernel_attach(), or of opening a process's files. Returns `err`. */

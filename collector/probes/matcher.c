@@ -85,9 +85,10 @@ static void close_span(struct matcher *matcher, struct probed_thread *thread,
 }
 
 /*
- * The stack grows down, so a call whose return address lies below the stack pointer has been left
- * by an exception or a longjmp. So has one in whose place another address lies, unless the kernel
- * put that there. A START that comes again, and no deeper, replaces the last.
+ * Whether an open span will never see its end. The stack grows down, so a call whose return address
+ * lies below the stack pointer was left by an exception or a longjmp. So was a call whose return
+ * address has changed, unless the kernel changed it. A START probe that fires again, no deeper in
+ * the stack, replaces the open span.
  */
 static bool is_over(const struct opening *opening, const struct probe_record *record,
 		    bool is_swapped)

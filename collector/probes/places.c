@@ -30,8 +30,8 @@ static const struct image *image_at(const struct places *places, size_t index)
 }
 
 /*
- * The place is of the site that is added next. Returns false if it is there already, under this
- * name or another: each call is one span.
+ * Adds a place for the next site. Returns false if it is there already, under any name: a call must
+ * make only one span.
  */
 static bool add_place(struct places *places, const struct image *image, uint64_t address,
 		      uint64_t semaphore, enum probe_kind kind)
@@ -129,7 +129,7 @@ int places_add_usdt(struct places *places, const char *text, struct error *error
 	return 0;
 }
 
-/* A compiler's specialised copies are the function too. Its cold or split parts are not. */
+/* Specialised copies of the function match too. Its .cold and .part pieces do not. */
 static bool is_named(const char *symbol, const char *wanted)
 {
 	char *demangled = image_demangle(symbol);
@@ -162,14 +162,14 @@ static int add_body(struct places *places, const struct image *image,
 				 "%s is a Go program, whose functions move from thread to thread: "
 				 "--uprobe cannot time them",
 				 image->path);
-	if (function->is_chooser)
+	if (function->is_ifunc)
 		return error_set(error, -ENOTSUP,
 				 "%s in %s only picks the code for this processor, and is never "
 				 "called itself: probe a function that calls it",
 				 name, image->path);
 
 	int err = exits_find(image, function->address, &exits);
-	bool by_return = exits.is_closed && !exits.loops && !return_probes_can_kill();
+	bool by_return = exits.is_self_contained && !exits.loops && !return_probes_can_kill();
 	enum probe_kind entry = by_return     ? PROBE_ENTER_SWAPPED
 				: exits.loops ? PROBE_ENTER_LOOP
 					      : PROBE_ENTER;
@@ -185,7 +185,7 @@ static int add_body(struct places *places, const struct image *image,
 	if (err)
 		return error_set(error, err, "cannot find where %s returns: %s", name,
 				 strerror(-err));
-	if (is_new && exits.hands_over)
+	if (is_new && exits.jumps_away)
 		places->say(
 			"%s may end by jumping to another library or through a pointer; its span "
 			"then stops at the jump",
@@ -198,18 +198,18 @@ static int add_bodies(struct places *places, const struct image *image, struct p
 {
 	const struct image_function *at = BUFFER_ITEMS(&image->functions, struct image_function);
 	int err = 0;
-	const struct image_function *chooser = NULL;
+	const struct image_function *ifunc = NULL;
 
 	for (size_t n = BUFFER_COUNT(&image->functions, struct image_function); n--; at++) {
 		if (err || !is_named(at->name, site->name))
 			continue;
-		if (at->is_chooser)
-			chooser = at;
+		if (at->is_ifunc)
+			ifunc = at;
 		else
 			err = add_body(places, image, at, site->name, error);
 		site->is_found = true;
 	}
-	return chooser && !err ? add_body(places, image, chooser, site->name, error) : err;
+	return ifunc && !err ? add_body(places, image, ifunc, site->name, error) : err;
 }
 
 /* libc stands for libc.so.6, and libssl.so for libssl.so.3. */
@@ -220,7 +220,7 @@ static bool is_called(const struct image *image, const char *file)
 	return !strncmp(name, file, strlen(file)) && strchr(".- ", name[strlen(file)]);
 }
 
-/* The first colon that is no part of a C++ name, or NULL. */
+/* The first colon that is not part of a C++ name, or NULL. */
 static const char *find_colon(const char *text)
 {
 	const char *colon = text + strcspn(text, ":[");

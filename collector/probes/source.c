@@ -107,7 +107,7 @@ static void notify_once(struct probe_source *self, bool *reported, const char *n
 static int probe_source_poll(struct source *source, struct source_poll *poll)
 {
 	struct probe_source *self = container_of(source, struct probe_source, source);
-	struct family_news news = family_news(self->family);
+	struct family_status status = family_status(self->family);
 	struct probe_globals globals = kernel_globals(self->kernel);
 	uint64_t now_ns = clock_now_ns();
 	int err = self->matcher.stream ? 0 : define_sites(self, poll);
@@ -123,17 +123,17 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 		note_losses(self, globals.lost);
 		move_to(self, now_ns - CLOCK_SLACK_NS);
 	}
-	if (news.born)
+	if (status.born)
 		notify_once(self, &self->reported_forks,
 			    "a new process gets its probes some milliseconds after its fork: spans "
 			    "that began before then are not counted");
-	if (news.missed || globals.lost_forks)
+	if (status.missed || globals.lost_forks)
 		notify_once(self, &self->reported_misses,
 			    "some new processes could not be probed, or ended before they were");
 	poll->watermark_ns = min_u64(poll->watermark_ns, self->matcher.now_ns);
 	poll->poll_delay_ns = min_u64(poll->poll_delay_ns,
 				      is_whole && !is_busy ? POLL_DELAY_NS : POLL_DELAY_MIN_NS);
-	poll->exhausted |= is_whole && (news.has_ended || *self->interrupted);
+	poll->exhausted |= is_whole && (status.has_ended || *self->interrupted);
 	return self->waiting.failed ? -ENOMEM : self->matcher.err;
 }
 

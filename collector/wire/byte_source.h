@@ -8,7 +8,7 @@
 
 /* The owner fills in the first three. The pointers must outlive it. */
 struct byte_source {
-	int fd;                          /* the inlet's; -1 while a socket is not connected */
+	int fd;                          /* -1 while a socket is not connected */
 	const struct endpoint *endpoint; /* NULL unless it is a socket */
 	const char *path;                /* of a file or a FIFO; NULL for stdin */
 
@@ -16,7 +16,7 @@ struct byte_source {
 	int dial_err; /* why the latest attempt failed */
 	size_t attempts;
 	uint64_t dialed_ns;
-	uint8_t tail[32]; /* a file's last bytes read, which show whether it was written anew */
+	uint8_t tail[32]; /* the last bytes read; if they change, the file was rewritten */
 	size_t tail_size;
 };
 
@@ -24,8 +24,8 @@ void byte_source_init(struct byte_source *input);
 void byte_source_finish(struct byte_source *input);
 
 /*
- * Never waits. Returns how many bytes it read; -EAGAIN if there are none just now; or 0 if their
- * writer has gone, so that whatever comes next is another's.
+ * Never waits. Returns how many bytes it read, or -EAGAIN if there are none now. Returns 0 when the
+ * writer has closed: later bytes come from a new writer.
  */
 ssize_t byte_source_read(struct byte_source *input, uint8_t *bytes, size_t size);
 

@@ -9,7 +9,7 @@
 
 struct endpoint {
 	char name[PATH_MAX]; /* "unix:" and an absolute path, or "tcp:HOST:PORT" */
-	size_t count;        /* of ways to try */
+	size_t count;        /* of addresses to try */
 	struct sockaddr_in6 addresses[ENDPOINT_ADDRESSES]; /* each of either IP family */
 };
 
@@ -25,5 +25,5 @@ const char *endpoint_parse(const char *text, bool may_wait, struct endpoint *out
 /* Starts to connect. Returns a non-blocking socket, or a negative errno. */
 int endpoint_dial(const struct endpoint *endpoint, size_t attempt);
 
-/* Of that socket: 0 once it is connected, -EINPROGRESS, or why it never will be. */
+/* Returns 0 once that socket is connected, -EINPROGRESS until then, or the error. */
 int endpoint_await(int fd, int timeout_ms);

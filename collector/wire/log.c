@@ -44,21 +44,21 @@ static int lose(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, 
 	return stream_add(wire->notes, time_ns, PAYLOAD(lost, cause, .bytes = bytes));
 }
 
-/* Something that whoever reads the figures should know. */
+/* Adds a notice for the user. */
 static int wire_log_note(struct wire_log *wire, const char *text)
 {
 	return stream_add(wire->notes, end_ns(wire), PAYLOAD(notice, strview_of(text)));
 }
 
-/* Any span may have ended in what is missing, except those that our own process times. */
-static int tell_gap(struct wire_log *wire, enum loss_cause cause, uint64_t bytes)
+/* Any open span may have ended in the gap, except the native spans of our own process. */
+static int mark_gap(struct wire_log *wire, enum loss_cause cause, uint64_t bytes)
 {
 	int err = lose(wire, end_ns(wire), cause, bytes);
 
 	return err ? err : lose(wire, end_ns(wire), LOSS_JOINED, 0);
 }
 
-static int tell_garbage(struct wire_log *wire)
+static int mark_garbage(struct wire_log *wire)
 {
 	size_t size = wire->garbage;
 
@@ -66,16 +66,16 @@ static int tell_garbage(struct wire_log *wire)
 	if (!size)
 		return 0;
 
-	int err = tell_gap(wire, LOSS_DAMAGE, size);
+	int err = mark_gap(wire, LOSS_DAMAGE, size);
 
 	return err ? err : wire_log_note(wire, "skipped bytes that are no part of an eventlog");
 }
 
-int wire_log_tell_start(struct wire_log *wire)
+int wire_log_mark_start(struct wire_log *wire)
 {
-	if (wire->state != WIRE_FLOWING || wire->start_told)
+	if (wire->state != WIRE_FLOWING || wire->start_marked)
 		return 0;
-	wire->start_told = true;
+	wire->start_marked = true;
 	if (wire->is_recording || wire->opened_ns < START_NS)
 		return 0;
 
@@ -85,13 +85,13 @@ int wire_log_tell_start(struct wire_log *wire)
 	return lose(wire, time_ns > 0 ? time_ns - 1 : 0, LOSS_JOINED, 0);
 }
 
-static int tell_break(struct wire_log *wire)
+static int mark_break(struct wire_log *wire)
 {
-	if (wire->gap_told)
+	if (wire->gap_marked)
 		return 0;
-	wire->gap_told = true;
+	wire->gap_marked = true;
 
-	int err = tell_gap(wire, wire->is_recording ? LOSS_RECORDING : LOSS_BACKLOG, 0);
+	int err = mark_gap(wire, wire->is_recording ? LOSS_RECORDING : LOSS_BACKLOG, 0);
 
 	return err ? err : wire_log_note(wire, "the stream broke off, and events are missing");
 }
@@ -99,25 +99,25 @@ static int tell_break(struct wire_log *wire)
 int wire_log_break(struct wire_log *wire, bool for_good)
 {
 	bool cut = wire->state == WIRE_FLOWING ? !wire->log.ended : !wire->has_run && for_good;
-	int err = wire_log_tell_start(wire);
+	int err = wire_log_mark_start(wire);
 
 	if (!err)
-		err = tell_garbage(wire);
+		err = mark_garbage(wire);
 	if (!err && cut)
-		err = for_good ? lose(wire, end_ns(wire), LOSS_CUT, 0) : tell_break(wire);
+		err = for_good ? lose(wire, end_ns(wire), LOSS_CUT, 0) : mark_break(wire);
 	wire->state = WIRE_NO_HEADER;
 	wire->log.block = (struct ghc_block){0};
 	wire->unread.size = wire->skip = 0;
 	return err;
 }
 
-/* Where the clock of a new run stood at 0, on ours. */
+/* Returns the time on our clock at which a new run's clock was 0. */
 static uint64_t find_clock_zero(const struct wire_log *wire, uint64_t opened_ns, uint64_t closed_ns)
 {
 	uint64_t now_ns = clock_now_ns(), origin_ns = wire->log.origin_ns;
 
 	if (wire->foreign_clock) {
-		uint64_t away_ns = now_ns - wire->heard_ns;
+		uint64_t away_ns = now_ns - wire->received_ns;
 
 		return origin_ns +
 		       (wire->has_run ? end_ns(wire) + 1 + away_ns - min_u64(away_ns, closed_ns)
@@ -136,13 +136,13 @@ static uint64_t find_clock_zero(const struct wire_log *wire, uint64_t opened_ns,
 	return max_u64(now_ns, origin_ns + end_ns(wire) + 1 + length_ns) - closed_ns;
 }
 
-/* The first block that a log adds. A run's blocks follow each other, so an overlap is a restart. */
+/* For a log's first new block. If it overlaps the previous block in time, the program restarted. */
 static int begin_flow(struct wire_log *wire, const struct ghc_block *block,
 		      uint64_t cap_reader_closed_ns)
 {
 	bool is_new = wire->state != WIRE_REPEATING &&
 		      (!wire->has_run || block->lap < max_u64(cap_reader_closed_ns, START_NS));
-	int err = wire->has_run ? tell_break(wire) : 0;
+	int err = wire->has_run ? mark_break(wire) : 0;
 
 	if (!err && is_new && wire->has_run)
 		err = lose(wire, end_ns(wire), LOSS_RESTART, 0);
@@ -154,7 +154,7 @@ static int begin_flow(struct wire_log *wire, const struct ghc_block *block,
 	}
 	wire->state = WIRE_FLOWING;
 	wire->has_run = true;
-	wire->gap_told = wire->start_told = false;
+	wire->gap_marked = wire->start_marked = false;
 	wire->opened_ns = block->lap;
 	wire->flush_ns = 0;
 	return !err && end_ns(wire) > INT64_MAX / 2 ? -EOVERFLOW : err;
@@ -178,11 +178,11 @@ static ssize_t take_header(struct wire_log *wire, const uint8_t *bytes, size_t s
 		return length;
 
 	bool is_recording = format_payload_size(format, EVENT_FORMAT_VERSION) != FORMAT_UNDECLARED;
-	int err = wire_log_tell_start(wire);
+	int err = wire_log_mark_start(wire);
 
 	format_destroy(format);
 	if (!err)
-		err = tell_garbage(wire);
+		err = mark_garbage(wire);
 	if (!err)
 		err = ghc_log_write(&wire->log, bytes, length);
 	wire->is_recording = is_recording;
@@ -196,7 +196,7 @@ static int open_block(struct wire_log *wire, const uint8_t *marker, const struct
 {
 	size_t slot = (uint16_t)(cap + 1);
 	uint64_t *closed_ns = buffer_extend_to(&wire->closed, (slot + 1) * sizeof(*closed_ns));
-	int err = closed_ns ? tell_garbage(wire) : -ENOMEM;
+	int err = closed_ns ? mark_garbage(wire) : -ENOMEM;
 
 	if (!err && wire->state != WIRE_FLOWING)
 		err = begin_flow(wire, block, closed_ns[slot]);
@@ -215,7 +215,7 @@ static int open_block(struct wire_log *wire, const uint8_t *marker, const struct
 	wire->opened_ns = min_u64(wire->opened_ns, block->lap);
 	wire->flush_ns = opened_ns > 0 ? opened_ns : 0;
 	wire->taken_to = wire->offset + block->size;
-	wire->heard_ns = clock_now_ns();
+	wire->received_ns = clock_now_ns();
 	return 0;
 }
 

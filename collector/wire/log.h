@@ -1,6 +1,6 @@
 /*
- * Eventlogs that come one after another from a writer we can't trust, made into one trace. It finds
- * the blocks among any garbage, marks the gaps, and keeps time going forward over restarts.
+ * Joins the eventlogs that an untrusted writer sends, one after another, into one trace. It finds
+ * the blocks among any garbage, marks the gaps, and keeps time increasing across restarts.
  */
 #pragma once
 
@@ -23,22 +23,22 @@ struct wire_log {
 	enum {
 		WIRE_NO_HEADER,
 		WIRE_NO_BLOCK,
-		WIRE_REPEATING, /* it starts as the one before did, and has brought nothing new */
+		WIRE_REPEATING, /* it is the previous log again, with nothing new so far */
 		WIRE_FLOWING,
 	} state;
 	bool is_recording;
-	bool start_told;
+	bool start_marked;
 	uint64_t opened_ns;   /* the earliest of its blocks, on its own clock */
 	uint64_t flush_ns;    /* of a recording: no later block holds an earlier event */
 	uint64_t offset;      /* of `unread` */
 	size_t skip, garbage; /* bytes still to pass over, and bytes not yet reported */
 
 	/* The present run of the program, which may send several logs. */
-	bool has_run, gap_told;
+	bool has_run, gap_marked;
 	struct buffer closed; /* of uint64_t: when each reader's last block was, on its own clock */
 	uint8_t first_marker[WIRE_MARKER_SIZE];
-	uint64_t taken_to; /* the end of the last block that was begun in that marker's log */
-	uint64_t heard_ns; /* clock_now_ns() at that block */
+	uint64_t taken_to;    /* the end of the last block that was begun in that marker's log */
+	uint64_t received_ns; /* clock_now_ns() at that block */
 };
 
 /* Each int here is 0 or a negative errno. */
@@ -48,11 +48,11 @@ void wire_log_finish(struct wire_log *wire);
 /* Takes what it can of `unread`. */
 int wire_log_take(struct wire_log *wire);
 
-/* The writer has gone. `for_good`: no other will be heard. */
+/* The writer has closed. `for_good` means that no other writer will follow. */
 int wire_log_break(struct wire_log *wire, bool for_good);
 
-/* Must come before any of a log's events leaves the merge: marks one that we joined late. */
-int wire_log_tell_start(struct wire_log *wire);
+/* Marks a log that we joined late. Call it before any of the log's events leaves the merge. */
+int wire_log_mark_start(struct wire_log *wire);
 
-/* Frees the room of readers that hold no event. */
+/* Frees the buffers of readers that hold no event. */
 int wire_log_tidy(struct wire_log *wire);

@@ -8,19 +8,18 @@
 #define CHUNK_SIZE (128u << 10)
 #define POLL_DELAY_MS 10
 
-/* Events wait for other capabilities' blocks, in this much memory: in the command, and as guests.
- */
+/* The most memory for events that wait for other capabilities: in the command, and in a host. */
 #define HELD_MAX (96u << 20)
 #define GUEST_HELD_MAX (16u << 20)
 
-/* They wait a moment for a capability that is yet unknown, and longer for one that is quiet. */
+/* How long events wait for a capability that is not known yet, and for one that is quiet. */
 #define SETTLING_NS NS_PER_S
-#define FIRST_PATIENCE_NS (2 * NS_PER_S)
-#define LONGEST_PATIENCE_NS (32 * NS_PER_S)
+#define FIRST_WAIT_NS (2 * NS_PER_S)
+#define LONGEST_WAIT_NS (32 * NS_PER_S)
 
 /* At our host's exit, its last blocks may still be on their way. */
-#define PARTING_QUIET_NS (200 * NS_PER_MS)
-#define PARTING_NS NS_PER_S
+#define EXIT_QUIET_NS (200 * NS_PER_MS)
+#define EXIT_WAIT_NS NS_PER_S
 
 #define HINT_NS (2 * NS_PER_S)
 
@@ -28,12 +27,13 @@
 struct wire_source {
 	struct source source;
 	struct wire_source_opts opts;
+	struct endpoint endpoint; /* a copy, to which `opts` points */
 	struct wire_log wire;
 
 	uint64_t began_ns;   /* once a file's past is read; else at the first poll; or TIME_NEVER */
 	uint64_t settled_ns; /* when the present log's capabilities count as known; or TIME_NEVER */
-	uint64_t heard_ns, parting_ns;
-	uint64_t patience_ns;
+	uint64_t received_ns, exit_ns;
+	uint64_t wait_ns;
 	uint64_t waiting_since_ns, waiting_to_ns; /* the latter is the merge's time then */
 	bool over, hinted;
 };
@@ -56,7 +56,7 @@ static int take(struct wire_source *self, uint64_t now_ns)
 
 	if (got > 0) {
 		self->wire.unread.size += got;
-		self->heard_ns = now_ns;
+		self->received_ns = now_ns;
 	}
 
 	int err = wire_log_take(&self->wire);
@@ -65,7 +65,7 @@ static int take(struct wire_source *self, uint64_t now_ns)
 		return err ? err : got > 0;
 	self->over = !self->opts.length_ns || !(input->endpoint || input->path || input->is_file);
 	self->settled_ns = TIME_NEVER;
-	return wire_log_break(&self->wire, self->over || self->parting_ns);
+	return wire_log_break(&self->wire, self->over || self->exit_ns);
 }
 
 /* The time up to which the blocks so far hold every event. */
@@ -74,8 +74,8 @@ static uint64_t whole_to(const struct wire_log *wire)
 	return wire->is_recording ? wire->flush_ns : ghc_log_watermark(&wire->log);
 }
 
-/* The least that empties a reader. */
-static uint64_t relief(const struct wire_log *wire, uint64_t all_ns)
+/* The earliest watermark that empties one reader. */
+static uint64_t least_watermark(const struct wire_log *wire, uint64_t all_ns)
 {
 	ghc_log_for_each_cap_reader (reader, &wire->log) {
 		if (stream_backlog(reader->stream))
@@ -84,18 +84,18 @@ static uint64_t relief(const struct wire_log *wire, uint64_t all_ns)
 	return all_ns;
 }
 
-/* What has waited long enough. Patience grows each time that it turns out too short. */
+/* The watermark for events that have waited long enough. The wait doubles after a late block. */
 static uint64_t overdue(struct wire_source *self, uint64_t now_ns, uint64_t all_ns)
 {
 	uint64_t time_ns = self->waiting_to_ns;
 
 	if (self->wire.late_blocks)
-		self->patience_ns = min_u64(2 * self->patience_ns, LONGEST_PATIENCE_NS);
+		self->wait_ns = min_u64(2 * self->wait_ns, LONGEST_WAIT_NS);
 	self->wire.late_blocks = 0;
 	if (!self->opts.foreign_clock)
-		return now_ns - min_u64(now_ns, self->patience_ns);
+		return now_ns - min_u64(now_ns, self->wait_ns);
 	if (time_ns > self->wire.released_ns)
-		return now_ns - self->waiting_since_ns < self->patience_ns ? 0 : time_ns;
+		return now_ns - self->waiting_since_ns < self->wait_ns ? 0 : time_ns;
 	self->waiting_since_ns = now_ns;
 	self->waiting_to_ns = all_ns;
 	return 0;
@@ -105,7 +105,7 @@ static uint64_t watermark(struct wire_source *self, uint64_t now_ns, bool full)
 {
 	const struct wire_log *wire = &self->wire;
 	uint64_t all_ns = self->opts.foreign_clock ? wire->latest_ns + 1 : now_ns;
-	uint64_t time_ns = full ? relief(wire, all_ns) : 0;
+	uint64_t time_ns = full ? least_watermark(wire, all_ns) : 0;
 	bool prompt = self->opts.length_ns == TIME_NEVER;
 
 	if (self->over)
@@ -132,14 +132,14 @@ static bool is_time_up(const struct wire_source *self, uint64_t now_ns)
 		now_ns - self->began_ns >= opts->length_ns);
 }
 
-/* Whether a guest's last poll should be followed by another. */
-static bool lingers(struct wire_source *self, uint64_t now_ns, bool more)
+/* In a host that is exiting: whether the last poll should be followed by another. */
+static bool should_poll_again(struct wire_source *self, uint64_t now_ns, bool more)
 {
 	const struct byte_source *input = &self->opts.input;
 
-	if (now_ns - self->parting_ns < PARTING_NS &&
+	if (now_ns - self->exit_ns < EXIT_WAIT_NS &&
 	    (more || (input->fd >= 0 && !self->wire.log.ended &&
-		      now_ns - max_u64(self->heard_ns, self->parting_ns) < PARTING_QUIET_NS))) {
+		      now_ns - max_u64(self->received_ns, self->exit_ns) < EXIT_QUIET_NS))) {
 		byte_source_wait(input, POLL_DELAY_MS);
 		return true;
 	}
@@ -150,7 +150,7 @@ static bool lingers(struct wire_source *self, uint64_t now_ns, bool more)
 	return false;
 }
 
-/* With a pause of 0, questions wait for the stream's end. */
+/* While the delay is 0 the session answers no request, so answers cover the whole stream. */
 static uint64_t poll_delay_ns(struct wire_source *self, uint64_t now_ns, bool more)
 {
 	if (self->over || self->opts.length_ns)
@@ -176,11 +176,10 @@ static int wire_source_poll(struct source *source, struct source_poll *poll)
 
 	if (err)
 		return err;
-	if (poll->last && !self->parting_ns)
-		self->parting_ns = poll->now_ns;
+	if (poll->last && !self->exit_ns)
+		self->exit_ns = poll->now_ns;
 	self->over |= poll->last && !guest;
-	/* A period opens with the first poll, which takes nothing new, so that it misses nothing.
-	 */
+	/* A period starts after the first poll, so that poll must not read its events. */
 	if (!self->over && !full &&
 	    (!first || self->opts.length_ns == TIME_NEVER || self->opts.input.is_file))
 		more = take(self, poll->now_ns);
@@ -193,14 +192,14 @@ static int wire_source_poll(struct source *source, struct source_poll *poll)
 	uint64_t time_ns = max_u64(wire->released_ns, watermark(self, poll->now_ns, full));
 
 	if (time_ns > wire->released_ns || poll->last)
-		err = wire_log_tell_start(wire);
+		err = wire_log_mark_start(wire);
 	wire->released_ns = wire->has_run || guest ? time_ns : 0;
 	poll->watermark_ns = min_u64(poll->watermark_ns, wire->has_run || guest ? time_ns : 0);
 	poll->poll_delay_ns = min_u64(poll->poll_delay_ns, poll_delay_ns(self, poll->now_ns, more));
 	poll->exhausted |= self->over && !guest;
 	if (err || !poll->last || !guest)
 		return err;
-	return lingers(self, poll->now_ns, more) ? SOURCE_MORE : 0;
+	return should_poll_again(self, poll->now_ns, more) ? SOURCE_MORE : 0;
 }
 
 static void wire_source_destroy(struct source *source)
@@ -228,8 +227,11 @@ int wire_source_create(const struct wire_source_opts *opts, struct source **out)
 			 .clock_zero_ns = opts->clock_zero_ns},
 		.began_ns = TIME_NEVER,
 		.settled_ns = TIME_NEVER,
-		.patience_ns = FIRST_PATIENCE_NS,
+		.wait_ns = FIRST_WAIT_NS,
 	};
+	if (input.endpoint)
+		self->opts.input.endpoint =
+			memcpy(&self->endpoint, input.endpoint, sizeof(self->endpoint));
 	if (!buffer_append(&self->wire.unread, opts->head.bytes, opts->head.size)) {
 		wire_source_destroy(&self->source);
 		return -ENOMEM;

@@ -8,15 +8,16 @@
 #include "collector/wire/byte_source.h"
 
 struct wire_source_opts {
-	struct byte_source input; /* becomes the source's, even on failure */
+	struct byte_source input; /* taken, even on failure; its endpoint is copied */
 	struct {
 		const void *bytes;
 		size_t size;
 	} head; /* what has been read from it already */
 
 	/*
-	 * TIME_NEVER follows it for good, and passes events on promptly. Otherwise they wait for as
-	 * long as memory allows, and it is exhausted after this long, or if 0 when the writer goes.
+	 * With TIME_NEVER the source never ends, and passes events on promptly. Otherwise it holds
+	 * events for as long as memory allows, and ends after this long. With 0 it ends when the
+	 * writer closes.
 	 */
 	uint64_t length_ns;
 	const atomic_bool *stop; /* exhausts it early; may be NULL */

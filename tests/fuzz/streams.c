@@ -21,7 +21,7 @@ void stream_decode_log(struct fuzz_input log, size_t piece_size,
 		err = wire_log_take(&wire);
 	}
 	wire_log_break(&wire, true);
-	wire_log_tell_start(&wire);
+	wire_log_mark_start(&wire);
 	while (merge_next(merge, TIME_NEVER, &batch))
 		take(context, &batch);
 	wire_log_finish(&wire);

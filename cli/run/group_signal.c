@@ -1,4 +1,4 @@
-#include "cli/run/witness.h"
+#include "cli/run/group_signal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #define NAME "signal-witness"
-#define PATIENCE_S 1
+#define TIMEOUT_S 1
 
-/* Under our arguments, `pkill -f evtap` would look like a signal to the group. */
+/* If it kept evtap's arguments, `pkill -f evtap` would look like a signal to the group. */
 static void take_own_name(void)
 {
 	int fd = open("/proc/self/cmdline", O_RDONLY);
@@ -26,12 +26,12 @@ static void take_own_name(void)
 	prctl(PR_SET_NAME, NAME);
 }
 
-static void be_witness(int line)
+static void run_helper(int socket_fd)
 {
 	sigset_t asked;
 	int number;
 
-	dup2(line, 0);
+	dup2(socket_fd, 0);
 	close_range(1, ~0U, 0);
 	take_own_name();
 	while (read(0, &number, sizeof(number)) == sizeof(number)) {
@@ -45,27 +45,27 @@ static void be_witness(int line)
 	_exit(0);
 }
 
-int witness_start(void)
+int group_signal_start(void)
 {
-	const struct timeval patience = {PATIENCE_S};
+	const struct timeval timeout = {TIMEOUT_S};
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -1;
 	if (!fork())
-		be_witness(ends[1]);
+		run_helper(ends[1]);
 	close(ends[1]);
-	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	return ends[0];
 }
 
-/* Linux signals a group's newest members first, so the witness has it by the time that we do. */
-bool witness_saw(int line, int number)
+/* Linux signals a group's newest members first, so the helper gets a signal before we do. */
+bool group_signal_came(int socket_fd, int number)
 {
 	bool seen = false;
 
-	if (send(line, &number, sizeof(number), MSG_NOSIGNAL) > 0 &&
-	    TEMP_FAILURE_RETRY(recv(line, &seen, sizeof(seen), 0)) < 0)
-		shutdown(line, SHUT_RDWR); /* a late answer would pass for the next one */
+	if (send(socket_fd, &number, sizeof(number), MSG_NOSIGNAL) > 0 &&
+	    TEMP_FAILURE_RETRY(recv(socket_fd, &seen, sizeof(seen), 0)) < 0)
+		shutdown(socket_fd, SHUT_RDWR); /* or a late answer would be taken for the next */
 	return seen;
 }

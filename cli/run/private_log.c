@@ -1,4 +1,4 @@
-#include "cli/run/spool.h"
+#include "cli/run/private_log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,48 +21,45 @@
 
 #define SWEEP_MS 50
 
-/* What may wait for a reader that is stopped or slow. Past it, the older half goes. */
+/* The most unread bytes that are kept for a slow reader. Past this, the older half is dropped. */
 #define BACKLOG_MAX (128u << 20)
 
-/* Its default action is none, so it can come before the sweeper is there. */
+/* It is ignored by default, so it does no harm if it comes before the sweeper has started. */
 #define LEASE_SIGNAL SIGURG
 
 #define PUNCH (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)
 
-void spool_remove(const struct private_log *spool)
+void private_log_remove(const struct private_log *log)
 {
-	unlink(spool->path);
-	rmdir(spool->folder);
+	unlink(log->path);
+	rmdir(log->folder);
 }
 
-int spool_init(struct private_log *spool)
+int private_log_init(struct private_log *log)
 {
 	char template[PATH_MAX], folder[PATH_MAX];
 
 	scratch_template(template);
 	if (!mkdtemp(template) || !realpath(template, folder))
 		return -errno;
-	snprintf(spool->folder, sizeof(spool->folder), "%.*s", (int)sizeof(spool->folder) - 1,
-		 folder);
-	snprintf(spool->path, sizeof(spool->path), "%s/log", spool->folder);
-	spool->marks = mmap(NULL, sizeof(*spool->marks), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	snprintf(log->folder, sizeof(log->folder), "%.*s", (int)sizeof(log->folder) - 1, folder);
+	snprintf(log->path, sizeof(log->path), "%s/log", log->folder);
+	log->marks = mmap(NULL, sizeof(*log->marks), PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	/* A program that has become another user must still get through to /dev/null. */
-	int fd = chmod(folder, 0711) ? -1 : creat(spool->path, 0600);
+	/* A program that has changed its user must still reach the link to /dev/null. */
+	int fd = chmod(folder, 0711) ? -1 : creat(log->path, 0600);
 
 	if (fd >= 0 && !fchmod(fd, 0600) && !fallocate(fd, PUNCH, 0, 1) && !close(fd) &&
-	    spool->marks != MAP_FAILED &&
-	    (spool->fd = open(spool->path, O_RDONLY | O_CLOEXEC)) >= 0 &&
-	    (spool->lease = open(spool->path, O_RDONLY | O_CLOEXEC)) >= 0 &&
-	    !fcntl(spool->lease, F_SETSIG, LEASE_SIGNAL) &&
-	    !fcntl(spool->lease, F_SETLEASE, F_RDLCK))
+	    log->marks != MAP_FAILED && (log->fd = open(log->path, O_RDONLY | O_CLOEXEC)) >= 0 &&
+	    (log->lease = open(log->path, O_RDONLY | O_CLOEXEC)) >= 0 &&
+	    !fcntl(log->lease, F_SETSIG, LEASE_SIGNAL) && !fcntl(log->lease, F_SETLEASE, F_RDLCK))
 		return 0;
 
 	int err = -errno;
 
 	close(fd);
-	spool_remove(spool);
+	private_log_remove(log);
 	return err;
 }
 
@@ -72,10 +69,11 @@ static bool has_ended(int pidfd, int timeout_ms)
 }
 
 /*
- * forkProcess opens the path again, and would truncate the file. So while the lease holds up the
- * program's own opening, the name goes to /dev/null. Returns the file, open for writing.
+ * forkProcess opens the path again, and would truncate the file. So while the lease blocks the
+ * program's first open(), the path is replaced by a link to /dev/null. Returns the file, open for
+ * writing.
  */
-static int hide_once_opened(const struct private_log *spool, int program)
+static int hide_once_opened(const struct private_log *log, int program)
 {
 	char other[PATH_MAX];
 	sigset_t mask;
@@ -85,18 +83,18 @@ static int hide_once_opened(const struct private_log *spool, int program)
 
 	struct pollfd fds[] = {{signalfd(-1, &mask, 0), POLLIN}, {program, POLLIN}};
 
-	fcntl(spool->lease, F_SETOWN, getpid());
-	while (fcntl(spool->lease, F_GETLEASE) == F_RDLCK && !has_ended(program, 0))
+	fcntl(log->lease, F_SETOWN, getpid());
+	while (fcntl(log->lease, F_GETLEASE) == F_RDLCK && !has_ended(program, 0))
 		poll(fds, ARRAY_SIZE(fds), SWEEP_MS);
-	snprintf(other, sizeof(other), "%s/null", spool->folder);
+	snprintf(other, sizeof(other), "%s/null", log->folder);
 	if (!symlink("/dev/null", other))
-		rename(other, spool->path);
-	fcntl(spool->lease, F_SETLEASE, F_UNLCK);
-	snprintf(other, sizeof(other), "/proc/self/fd/%d", spool->lease);
+		rename(other, log->path);
+	fcntl(log->lease, F_SETLEASE, F_UNLCK);
+	snprintf(other, sizeof(other), "/proc/self/fd/%d", log->lease);
 	return open(other, O_RDWR);
 }
 
-/* Gives up whole blocks from `from` on, until little enough is left. Returns where they end. */
+/* Drops whole blocks from `from` on, until the backlog is small. Returns where they end. */
 static uint64_t drop_backlog(int fd, struct ghc_file_marks *marks, uint64_t from, uint64_t size)
 {
 	struct ghc_file_block block;
@@ -136,8 +134,8 @@ static void sweep(int fd, struct ghc_file_marks *marks, int program, int reader)
 	}
 }
 
-/* A fork has its parent's arguments, and dies if it forks again and finds the folder gone. */
-static pid_t find_fork(const struct private_log *spool)
+/* A forked child needs the folder if it forks again. We find one by its arguments. */
+static pid_t find_fork(const struct private_log *log)
 {
 	pid_t pid = 0;
 	glob_t found;
@@ -148,14 +146,14 @@ static pid_t find_fork(const struct private_log *spool)
 		struct ghc_options options = {0};
 
 		ghc_options_note_command_line(&options, found.gl_pathv[i]);
-		if (!strcmp(options.path, spool->path))
+		if (!strcmp(options.path, log->path))
 			pid = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
 	}
 	globfree(&found);
 	return pid;
 }
 
-static void be_sweeper(struct private_log *spool, pid_t program_pid, pid_t reader_pid)
+static void run_sweeper(struct private_log *log, pid_t program_pid, pid_t reader_pid)
 {
 	sigset_t all;
 
@@ -163,32 +161,32 @@ static void be_sweeper(struct private_log *spool, pid_t program_pid, pid_t reade
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "log-sweeper");
-	spool->lease = dup2(spool->lease, 0);
+	log->lease = dup2(log->lease, 0);
 	close_range(1, ~0U, 0);
 	/* The lock keeps systemd-tmpfiles away. */
 	if (!chdir("/"))
-		flock(open(spool->folder, O_RDONLY), LOCK_SH);
+		flock(open(log->folder, O_RDONLY), LOCK_SH);
 
-	int program = pidfd_open(program_pid, 0), fd = hide_once_opened(spool, program);
+	int program = pidfd_open(program_pid, 0), fd = hide_once_opened(log, program);
 
-	sweep(fd, spool->marks, program, pidfd_open(reader_pid, 0));
+	sweep(fd, log->marks, program, pidfd_open(reader_pid, 0));
 	close(fd);
-	close(spool->lease);
-	for (pid_t pid; (pid = find_fork(spool)); close(program)) {
+	close(log->lease);
+	for (pid_t pid; (pid = find_fork(log)); close(program)) {
 		program = pidfd_open(pid, 0);
 		has_ended(program, -1);
 	}
-	spool_remove(spool);
+	private_log_remove(log);
 	_exit(0);
 }
 
-int spool_sweep_for(struct private_log *spool, pid_t program)
+int private_log_sweep_for(struct private_log *log, pid_t program)
 {
 	pid_t reader = getpid(), pid = fork();
 	int err = pid < 0 ? -errno : 0;
 
 	if (!pid)
-		be_sweeper(spool, program, reader);
-	close(spool->lease);
+		run_sweeper(log, program, reader);
+	close(log->lease);
 	return err;
 }
