@@ -5,20 +5,17 @@
 
 #define IS_OBSERVED(analyzer, function) unlikely((analyzer)->opts.observer.function)
 
+#define OBSERVER_CALL(analyzer, function, ...)                                                     \
+	(analyzer)->opts.observer.function((analyzer)->opts.observer.context, (analyzer)->now_ns,  \
+					   __VA_ARGS__)
+
 /* Passes the arguments as they are. */
 #define OBSERVE(analyzer, function, ...)                                                           \
-	do {                                                                                       \
-		if (IS_OBSERVED(analyzer, function))                                               \
-			(analyzer)->opts.observer.function((analyzer)->opts.observer.context,      \
-							   (analyzer)->now_ns, __VA_ARGS__);       \
-	} while (0)
+	(IS_OBSERVED(analyzer, function) ? OBSERVER_CALL(analyzer, function, __VA_ARGS__) : (void)0)
 
 /* Passes a view of the arguments. The view is made out of line, to keep the hot paths small. */
 #define OBSERVE_VIEW(analyzer, function, ...)                                                      \
-	do {                                                                                       \
-		if (IS_OBSERVED(analyzer, function))                                               \
-			notify_##function(analyzer, __VA_ARGS__);                                  \
-	} while (0)
+	(IS_OBSERVED(analyzer, function) ? notify_##function(analyzer, __VA_ARGS__) : (void)0)
 
 void notify_span_opened(const struct analyzer *analyzer, const struct span *span);
 void notify_span_ended(const struct analyzer *analyzer, const struct span *span, enum span_end end);

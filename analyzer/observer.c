@@ -5,47 +5,52 @@
 #include "analyzer/threads/threads.h"
 #include "analyzer/threads/waits.h"
 
-static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_thread *thread)
+static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_thread *thread,
+				      bool brief)
 {
 	view->id = thread->id;
+	view->state = thread->state;
+	view->native = thread->native;
+	view->stop_status = thread->stop_status;
+	view->note = &thread->note;
+	if (brief)
+		return;
 	view->cap = thread->state == THREAD_RUNNING ? thread->cap->number : 0;
 	if (unlikely(thread->unknown_thread))
 		view->cap = container_of(thread, struct cap, unknown_thread)->number;
-	view->stop_status = thread->stop_status;
-	view->state = thread->state;
-	view->native = thread->native;
 	view->is_unknown = thread->unknown_thread;
 	view->since_ns = thread->changed_ns;
 	view->label = thread->name ? thread->name->text : (struct strview){0};
-	view->note = &thread->note;
 }
 
-static ALWAYS_INLINE void view_span(struct span_view *view, const struct span *span)
+static ALWAYS_INLINE void view_span(struct span_view *view, const struct span *span, bool brief)
 {
-	view->id = (uintptr_t)span;
 	view->label = &span->label->name;
 	view->subscript = span->subscript;
+	view_thread(&view->thread, span->thread, brief);
+	if (brief)
+		return;
+	view->id = (uintptr_t)span;
 	view->start_ns = span->start_ns;
 	view->outer_start_ns = span->below ? span->below->start_ns : TIME_NEVER;
 	view->is_innermost = span == span->thread->top;
 	memcpy(view->waits_ns, span->earlier_waits_ns, sizeof(view->waits_ns));
-	view_thread(&view->thread, span->thread);
 }
 
 void notify_span_opened(const struct analyzer *analyzer, const struct span *span)
 {
 	struct span_view view;
 
-	view_span(&view, span);
-	OBSERVE(analyzer, span_opened, &view);
+	view_span(&view, span, analyzer->opts.observer.wants_brief_views);
+	OBSERVER_CALL(analyzer, span_opened, &view);
 }
 
 void notify_span_ended(const struct analyzer *analyzer, const struct span *span, enum span_end end)
 {
 	struct span_view view;
 
-	view_span(&view, span);
-	OBSERVE(analyzer, span_ended, &view, end);
+	view_span(&view, span, analyzer->opts.observer.wants_brief_views);
+	OBSERVER_CALL(analyzer, span_ended, &view, end);
 }
 
 void notify_stop_unmatched(const struct analyzer *analyzer, struct traced_thread *thread,
@@ -53,8 +58,8 @@ void notify_stop_unmatched(const struct analyzer *analyzer, struct traced_thread
 {
 	struct span_view view = {.label = &key.label->name, .subscript = key.subscript};
 
-	view_thread(&view.thread, thread);
-	OBSERVE(analyzer, stop_unmatched, &view);
+	view_thread(&view.thread, thread, false);
+	OBSERVER_CALL(analyzer, stop_unmatched, &view);
 }
 
 void notify_thread_changing(const struct analyzer *analyzer, struct traced_thread *thread,
@@ -62,8 +67,8 @@ void notify_thread_changing(const struct analyzer *analyzer, struct traced_threa
 {
 	struct thread_view view;
 
-	view_thread(&view, thread);
-	OBSERVE(analyzer, thread_changing, &view, next);
+	view_thread(&view, thread, analyzer->opts.observer.wants_brief_views);
+	OBSERVER_CALL(analyzer, thread_changing, &view, next);
 }
 
 struct run_view analyzer_run(const struct analyzer *analyzer)
@@ -84,7 +89,7 @@ enum thread_presence analyzer_find_thread(const struct analyzer *analyzer, uint3
 	struct traced_thread *thread = threads_find(analyzer, id, native);
 
 	if (thread && out)
-		view_thread(out, thread);
+		view_thread(out, thread, false);
 	if (thread || native)
 		return thread ? THREAD_IS_ALIVE : THREAD_IS_UNSEEN;
 	if (analyzer->finished[id % FINISHED_MEMORY] == id + 1)

@@ -19,14 +19,16 @@ static inline struct strview event_text(const struct event *event, size_t from)
 
 struct thread_view {
 	uint32_t id;
-	uint16_t cap;         /* while it runs; always, if it is unknown */
-	uint16_t stop_status; /* of its latest stop; 0 before the first */
-	uint8_t state;        /* enum thread_state */
+	uint8_t state; /* enum thread_state */
 	bool native;
+	uint16_t stop_status; /* of its latest stop; 0 before the first */
+	uint32_t *note;       /* a word for the observer to write, 0 in a new thread */
+
+	/* A brief view ends here. */
+	uint16_t cap;         /* while it runs; always, if it is unknown */
 	bool is_unknown;      /* it stands for whatever runs on `cap` while the log does not say */
 	uint64_t since_ns;    /* when it entered its state */
 	struct strview label; /* may be empty */
-	uint32_t *note;       /* a word for the observer to write, 0 in a new thread */
 };
 
 /* What a span's thread does when it is not running. */
@@ -38,14 +40,16 @@ enum wait {
 };
 
 struct span_view {
-	uint64_t id;              /* no other open span has it, but a later one may */
 	const struct name *label; /* lasts as long as the analyzer */
 	uint64_t subscript;       /* with analyzer_folded_label(), a hash of the true name */
+	struct thread_view thread;
+
+	/* A brief view ends here. */
+	uint64_t id; /* no other open span has it, but a later one may */
 	uint64_t start_ns;
 	uint64_t outer_start_ns; /* of the span round it on its thread, or TIME_NEVER */
 	bool is_innermost;
 	uint64_t waits_ns[WAITS]; /* at its end, unless the analyzer is `matching_only` */
-	struct thread_view thread;
 };
 
 enum span_end {
@@ -123,6 +127,8 @@ struct observer {
 
 	/* Each whole census between `from_ns` and `to_ns`; the last may come at analyzer_end(). */
 	void (*heap_sampled)(void *context, uint64_t now_ns, const struct heap_sample *sample);
+
+	bool wants_brief_views; /* of spans and threads: they cost half as much */
 };
 
 /* What is known of the run so far. */

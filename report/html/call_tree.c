@@ -129,15 +129,14 @@ int call_tree_write(struct call_tree *tree, struct analyzer *analyzer, struct js
 		shown.failed |= !place;
 	}
 	json_end(json, ']');
-	json_packed(json, "nodes", &shown);
+	shown.failed |= tree->nodes.failed;
+
+	int err = json_packed_finish(json, "nodes", &shown);
+
 	json_bool(json, "full", tree->full);
 	json_end(json, '}');
-
-	int err = shown.failed || tree->nodes.failed ? -ENOMEM : 0;
-
 	map_finish(&places);
 	map_finish(&folds);
-	buffer_finish(&shown);
 	return err;
 }
 

@@ -34,3 +34,18 @@ void cells_add(struct cells *cells, const struct cell_type *type, const void *it
 	while (items->size > type->limit * type->size)
 		widen(cells, type);
 }
+
+int cells_write(struct json *json, const char *key, const struct cells *cells,
+		const struct cell_type *type)
+{
+	const uint64_t *numbers = BUFFER_ITEMS(&cells->items, uint64_t);
+	const size_t width = type->size / sizeof(uint64_t);
+	struct buffer packed = {.failed = cells->items.failed};
+
+	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, uint64_t); i++)
+		packed_add(&packed, numbers[i] - (i && i % width == 0 ? numbers[i - width] : 0));
+
+	int size = (int)packed.size;
+
+	return json_packed_finish(json, key, &packed) ? -ENOMEM : size;
+}

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "report/html/part.h"
 
 struct cell_type {
 	size_t size; /* of an item, which starts with its time as a uint64_t */
@@ -39,3 +39,10 @@ static inline uint64_t cells_width_ns(const struct cells *cells)
 {
 	return cells->shift ? UINT64_C(1) << cells->shift : 0;
 }
+
+/*
+ * Writes items that are all uint64_t as packed numbers, each time as the step from the one before.
+ * Returns the packed size, or -ENOMEM.
+ */
+int cells_write(struct json *json, const char *key, const struct cells *cells,
+		const struct cell_type *type);

@@ -7,12 +7,12 @@
 
 /* One phase; or, when there are too many, several that lie close together. */
 struct phase {
-	uint64_t start_ns, end_ns, count, total_ns, max_ns, marked;
+	uint64_t start_ns, length_ns, count, total_ns, max_ns, marked;
 };
 
 struct segment_census {
 	uint64_t time_ns;
-	uint32_t counts[3]; /* active, filled and live; or of a pruning, pruned and retained */
+	uint64_t counts[3]; /* active, filled and live; or of a pruning, pruned and retained */
 };
 
 struct nonmoving {
@@ -32,7 +32,7 @@ static void join_phases(void *earlier, const void *later)
 	const struct phase *b = later;
 
 	*a = (struct phase){a->start_ns,
-			    b->end_ns,
+			    b->start_ns + b->length_ns - a->start_ns,
 			    a->count + b->count,
 			    a->total_ns + b->total_ns,
 			    max_u64(a->max_ns, b->max_ns),
@@ -60,7 +60,7 @@ static void end_phase(struct nonmoving *nonmoving, uint64_t now_ns, size_t phase
 
 	if (nonmoving->begun_ns[phase] && now_ns >= nonmoving->from_ns)
 		cells_add(&nonmoving->phases[phase], &phase_type,
-			  &(struct phase){start_ns, now_ns, 1, ns, ns, marked});
+			  &(struct phase){start_ns, ns, 1, ns, ns, marked});
 	nonmoving->begun_ns[phase] = 0;
 }
 
@@ -115,57 +115,33 @@ static void nonmoving_init(void *state, const struct page_opts *opts,
 	((struct nonmoving *)state)->from_ns = opts->from_ns;
 }
 
-static int put_phases(struct json *json, const struct cells *cells)
-{
-	const struct phase *all = BUFFER_ITEMS(&cells->items, struct phase);
-	struct buffer packed = {.failed = cells->items.failed};
-
-	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, struct phase); i++)
-		PACKED_ADD(&packed, all[i].start_ns - (i ? all[i - 1].start_ns : 0),
-			   all[i].end_ns - all[i].start_ns, all[i].count, all[i].total_ns,
-			   all[i].max_ns, all[i].marked);
-	return json_packed_finish(json, NULL, &packed);
-}
-
-static int put_censuses(struct json *json, const char *key, const struct cells *cells)
-{
-	const struct segment_census *all = BUFFER_ITEMS(&cells->items, struct segment_census);
-	struct buffer packed = {.failed = cells->items.failed};
-
-	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, struct segment_census); i++)
-		PACKED_ADD(&packed, all[i].time_ns - (i ? all[i - 1].time_ns : 0), all[i].counts[0],
-			   all[i].counts[1], all[i].counts[2]);
-	return json_packed_finish(json, key, &packed);
-}
-
 static int nonmoving_write(void *state, const struct page_opts *opts UNUSED,
 			   struct analyzer *analyzer UNUSED, struct json *json)
 {
 	const struct nonmoving *nonmoving = state;
 	uint64_t phase_cell_ns = 0, census_cell_ns = 0;
-	int err = put_censuses(json, "prunings", &nonmoving->prunings);
+	bool failed = cells_write(json, "prunings", &nonmoving->prunings, &census_type) < 0;
 
 	json_begin(json, "phases", "[");
-	for (size_t i = 0; !err && i < PHASES; i++) {
-		err = put_phases(json, &nonmoving->phases[i]);
+	for (size_t i = 0; i < PHASES; i++) {
+		failed |= cells_write(json, NULL, &nonmoving->phases[i], &phase_type) < 0;
 		phase_cell_ns = max_u64(phase_cell_ns, cells_width_ns(&nonmoving->phases[i]));
 	}
 	json_end(json, ']');
 	json_begin(json, "allocators", "[");
-	for (size_t i = 0; !err && i < BLOCK_SIZES_MAX && nonmoving->allocators[i].block_bytes;
-	     i++) {
+	for (size_t i = 0; i < BLOCK_SIZES_MAX && nonmoving->allocators[i].block_bytes; i++) {
 		const struct allocator *allocator = &nonmoving->allocators[i];
 
 		json_begin(json, NULL, "{");
 		json_figure(json, "block", allocator->block_bytes);
-		err = put_censuses(json, "packed", &allocator->censuses);
+		failed |= cells_write(json, "packed", &allocator->censuses, &census_type) < 0;
 		json_end(json, '}');
 		census_cell_ns = max_u64(census_cell_ns, cells_width_ns(&allocator->censuses));
 	}
 	json_end(json, ']');
 	json_figure(json, "phaseCell", phase_cell_ns);
 	json_figure(json, "censusCell", census_cell_ns);
-	return err;
+	return failed ? -ENOMEM : 0;
 }
 
 static void nonmoving_finish(void *state)

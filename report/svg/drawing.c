@@ -59,7 +59,7 @@ static int x_of_cell(const struct drawing *drawing, size_t cell)
 		       (double)(cell * drawing->cell_buckets) * (double)drawing->chart->bucket_ns);
 }
 
-static void write_fitted(FILE *out, const char *text, size_t columns)
+void drawing_write_fitted(FILE *out, const char *text, size_t columns)
 {
 	char fitted[TEXT_BYTES];
 
@@ -72,7 +72,7 @@ static void draw_text(FILE *out, const char *class, int x, int y, const char *te
 	if (!text || !*text)
 		return;
 	fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, x, y);
-	write_fitted(out, text, columns);
+	drawing_write_fitted(out, text, columns);
 	fputs("</text>", out);
 }
 
@@ -201,7 +201,7 @@ static void draw_cells(const struct drawing *drawing, const struct chart_row *ro
 		if (!open_runs(drawing, row->values, shade, shade, y, height))
 			continue;
 		fprintf(out, "\" stroke=\"#%06x\"><title>", colour_of(inks[row->kind], shade));
-		write_fitted(out, row->name, MOST_NAME_COLUMNS);
+		drawing_write_fitted(out, row->name, MOST_NAME_COLUMNS);
 		fprintf(out, ": %d-%d%% of ", shades[shade].floor_percent,
 			shade + 1 < (int)ARRAY_SIZE(shades) ? shades[shade + 1].floor_percent
 							    : 100);
@@ -269,7 +269,7 @@ static void draw_marks(const struct drawing *drawing, size_t cell)
 				     (x_of_cell(drawing, cell) + x_of_cell(drawing, cell + 1)) / 2,
 				     drawing->top + 1);
 		fputs(names == 1 ? "<title>" : "\n", out);
-		write_fitted(out, drawing->rows[i].name, 100);
+		drawing_write_fitted(out, drawing->rows[i].name, 100);
 		if (count > 1)
 			fprintf(out, " (%s times)", units_exact(count).text);
 	}

@@ -40,3 +40,6 @@ struct drawing {
 };
 
 void drawing_write(const struct drawing *drawing);
+
+/* Cuts the text to so many columns, and escapes it. */
+void drawing_write_fitted(FILE *out, const char *text, size_t columns);

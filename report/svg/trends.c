@@ -18,11 +18,8 @@ enum {
 
 static void draw_words(FILE *out, const char *attributes, int x, int y, const char *text)
 {
-	char fitted[TEXT_BYTES];
-
-	text_fit(fitted, sizeof(fitted), text, CARD_COLUMNS);
 	fprintf(out, "<text %s x=\"%d\" y=\"%d\">", attributes, x, y);
-	text_write(out, fitted, TEXT_XML);
+	drawing_write_fitted(out, text, CARD_COLUMNS);
 	fputs("</text>", out);
 }
 

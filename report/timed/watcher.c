@@ -251,6 +251,7 @@ int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 				.thread_changing = opts->take ? on_thread_changing : NULL,
 				.thread_labelled = opts->take ? on_thread_labelled : NULL,
 				.pause_changed = on_pause_changed,
+				.wants_brief_views = true,
 			},
 	};
 

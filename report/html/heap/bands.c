@@ -160,11 +160,8 @@ static int put_stacks(const struct band_figures *figures, size_t count, struct a
 		packed_add(&nodes,
 			   has_stack ? call_tree_shown_as(&tree, call_tree_add(&tree, ids, 0)) : 0);
 	}
-	json_packed(json, "nodes", &nodes);
-	err = nodes.failed ? -ENOMEM : err;
-	buffer_finish(&nodes);
 	call_tree_finish(&tree);
-	return err;
+	return json_packed_finish(json, "nodes", &nodes) ? -ENOMEM : err;
 }
 
 /* Past the first `required` rows, stops after ROWS_BYTES. */

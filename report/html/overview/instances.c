@@ -10,8 +10,8 @@
 struct slow_span {
 	uint64_t end_ns, length_ns;
 	uint64_t thread; /* its key in the threads' table, plus 1; 0 if unknown */
-	uint64_t subscript;
 	uint64_t waits_ns[WAITS];
+	uint64_t is_negative, magnitude; /* of its subscript */
 };
 
 struct instances {
@@ -28,10 +28,11 @@ static void keep_slower(void *earlier, const void *later)
 		*a = *b;
 }
 
+static const struct cell_type type = {sizeof(struct slow_span), 256, keep_slower};
+
 static void on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
 			  enum span_end end)
 {
-	static const struct cell_type type = {sizeof(struct slow_span), 256, keep_slower};
 	struct instances *instances = context;
 	uint32_t index = span->label->index;
 
@@ -50,7 +51,8 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 		.thread = span->thread.is_unknown
 				  ? 0
 				  : ((uint64_t)span->thread.native << 32 | span->thread.id) + 1,
-		.subscript = span->subscript,
+		.is_negative = (int64_t)span->subscript < 0,
+		.magnitude = (int64_t)span->subscript < 0 ? -span->subscript : span->subscript,
 	};
 
 	memcpy(slow.waits_ns, span->waits_ns, sizeof(slow.waits_ns));
@@ -63,44 +65,28 @@ static void instances_init(void *state, const struct page_opts *opts,
 	((struct instances *)state)->from_ns = opts->from_ns;
 }
 
-static int put_label(struct json *json, uint64_t key, const struct cells *cells, size_t *bytes)
-{
-	const struct slow_span *spans = BUFFER_ITEMS(&cells->items, struct slow_span);
-	struct buffer packed = {.failed = cells->items.failed};
-
-	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, struct slow_span); i++) {
-		PACKED_ADD(&packed, spans[i].end_ns - (i ? spans[i - 1].end_ns : 0),
-			   spans[i].length_ns, spans[i].thread, spans[i].waits_ns[WAIT_RUNNABLE],
-			   spans[i].waits_ns[WAIT_GC], spans[i].waits_ns[WAIT_BLOCKED]);
-		packed_add_signed(&packed, (int64_t)spans[i].subscript);
-	}
-	*bytes += packed.size;
-	json_begin(json, NULL, "{");
-	json_figure(json, "key", key);
-	json_figure(json, "cell", cells_width_ns(cells));
-
-	int err = json_packed_finish(json, "packed", &packed);
-
-	json_end(json, '}');
-	return err;
-}
-
 static int instances_write(void *state, const struct page_opts *opts UNUSED,
 			   struct analyzer *analyzer, struct json *json)
 {
 	const struct instances *instances = state;
 	uint32_t *ranked = analyzer_rank_labels(analyzer);
-	int err = ranked ? 0 : -ENOMEM;
-	size_t bytes = 0;
+	int size = ranked ? 0 : -ENOMEM;
 
 	json_begin(json, "labels", "[");
-	for (size_t i = 0; !err && ranked[i] != LABEL_NONE && bytes < PACKED_BYTES_MAX; i++) {
-		if (ranked[i] < LABELS_MAX)
-			err = put_label(json, ranked[i], &instances->by_label[ranked[i]], &bytes);
+	for (int i = 0, bytes = 0; size >= 0 && ranked[i] != LABEL_NONE && bytes < PACKED_BYTES_MAX;
+	     i++) {
+		if (ranked[i] >= LABELS_MAX)
+			continue;
+		json_begin(json, NULL, "{");
+		json_figure(json, "key", ranked[i]);
+		json_figure(json, "cell", cells_width_ns(&instances->by_label[ranked[i]]));
+		size = cells_write(json, "packed", &instances->by_label[ranked[i]], &type);
+		json_end(json, '}');
+		bytes += size;
 	}
 	json_end(json, ']');
 	free(ranked);
-	return err;
+	return size < 0 ? size : 0;
 }
 
 static void instances_finish(void *state)

@@ -9,8 +9,7 @@ enum {
 };
 
 struct gc_pause {
-	uint64_t start_ns, length_ns;
-	uint32_t count, cause;
+	uint64_t start_ns, length_ns, count, cause;
 };
 
 struct pauses {
@@ -22,16 +21,17 @@ static void keep_longer(void *earlier, const void *later)
 {
 	struct gc_pause *a = earlier;
 	const struct gc_pause *b = later;
-	uint32_t count = a->count + b->count;
+	uint64_t count = a->count + b->count;
 
 	if (b->length_ns > a->length_ns)
 		*a = *b;
 	a->count = count;
 }
 
+static const struct cell_type type = {sizeof(struct gc_pause), 16384, keep_longer};
+
 static void on_pause(void *context, uint64_t now_ns UNUSED, const struct pause_view *pause)
 {
-	static const struct cell_type type = {sizeof(struct gc_pause), 16384, keep_longer};
 	struct pauses *pauses = context;
 	struct gc_pause one = {pause->start_ns, pause->end_ns - pause->start_ns, 1, CAUSE_UNKNOWN};
 
@@ -52,19 +52,9 @@ static int pauses_write(void *state, const struct page_opts *opts UNUSED,
 			struct analyzer *analyzer UNUSED, struct json *json)
 {
 	struct pauses *pauses = state;
-	struct buffer packed = {.failed = pauses->kept.items.failed};
-	uint64_t before_ns = 0;
 
-	for (size_t i = 0; i < BUFFER_COUNT(&pauses->kept.items, struct gc_pause); i++) {
-		const struct gc_pause *pause =
-			BUFFER_ITEMS(&pauses->kept.items, struct gc_pause) + i;
-
-		PACKED_ADD(&packed, pause->start_ns - before_ns, pause->length_ns, pause->count,
-			   pause->cause);
-		before_ns = pause->start_ns;
-	}
 	json_figure(json, "cell", cells_width_ns(&pauses->kept));
-	return json_packed_finish(json, "packed", &packed);
+	return cells_write(json, "packed", &pauses->kept, &type) < 0 ? -ENOMEM : 0;
 }
 
 static void pauses_finish(void *state)

@@ -98,12 +98,7 @@ int slots_write(struct slots *slots, const uint32_t *written_as, size_t key_coun
 			break;
 	}
 	json_figure(json, "slotNs", slot_ns);
-	json_packed(json, "slots", &packed);
-
-	int err = packed.failed ? -ENOMEM : slots->spool.error;
-
-	buffer_finish(&packed);
 	free(slot.sums);
 	free(slot.keys);
-	return err;
+	return json_packed_finish(json, "slots", &packed) ? -ENOMEM : slots->spool.error;
 }

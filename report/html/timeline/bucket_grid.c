@@ -204,16 +204,14 @@ size_t bucket_grid_write(struct bucket_grid *grid, struct json *json, const char
 		coarsen(grid);
 		pack_rows(grid, &packed);
 	}
+
+	size_t size = packed.size;
+
 	json_begin(json, key, "{");
 	json_figure(json, "bucket", grid->axis.bucket_ns);
 	json_figure(json, "count", grid->axis.count);
 	json_figure(json, "unit", UINT64_C(1) << unit_shift(grid));
-	json_packed(json, "rows", &packed);
+	grid->failed |= json_packed_finish(json, "rows", &packed) != 0;
 	json_end(json, '}');
-
-	size_t size = packed.size;
-
-	grid->failed |= packed.failed;
-	buffer_finish(&packed);
 	return size;
 }

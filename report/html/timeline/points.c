@@ -188,11 +188,9 @@ static void pack_readings(const struct counter_track *counter, struct buffer *pa
 	for (size_t i = 0; i < BUFFER_COUNT(&counter->readings, struct counter_reading); i++) {
 		uint64_t last = all[i].last;
 
-		packed_add(packed, all[i].time_ns - (i ? all[i - 1].time_ns : 0));
-		packed_add(packed, all[i].last < 0 ? -last : last);
-		packed_add(packed, all[i].last < 0);
-		packed_add(packed, last - all[i].min);
-		packed_add(packed, all[i].max - last);
+		PACKED_ADD(packed, all[i].time_ns - (i ? all[i - 1].time_ns : 0),
+			   all[i].last < 0 ? -last : last, all[i].last < 0, last - all[i].min,
+			   all[i].max - last);
 	}
 }
 
@@ -215,11 +213,9 @@ size_t counters_write(struct counters *counters, struct json *json)
 		json_begin(json, NULL, "{");
 		json_string(json, "name", name);
 		json_figure(json, "gap", counter->gap_ns);
-		json_packed(json, "readings", &packed);
-		json_end(json, '}');
 		size += packed.size;
-		counters->failed |= packed.failed;
-		buffer_finish(&packed);
+		counters->failed |= json_packed_finish(json, "readings", &packed) != 0;
+		json_end(json, '}');
 	}
 	json_end(json, ']');
 	counters->failed |= counters->all.failed;
