@@ -2,15 +2,18 @@
 
 #include <stdlib.h>
 
-#include "base/bytes.h"
-
 static void replace(struct strview *kept, struct strview text)
 {
 	free((void *)kept->bytes);
 	*kept = strview_copy(text);
 }
 
-static void on_arguments(struct analyzer *analyzer, struct strview arguments)
+void about_on_rts(struct analyzer *analyzer, struct strview version)
+{
+	replace(&analyzer->rts, strview_take_string(&version));
+}
+
+void about_on_arguments(struct analyzer *analyzer, struct strview arguments)
 {
 	while (arguments.size && !arguments.bytes[arguments.size - 1])
 		arguments.size--;
@@ -34,33 +37,6 @@ void about_add_notice(struct analyzer *analyzer, struct strview text)
 	}
 	if (text.size && analyzer->notice_count < NOTICES_MAX)
 		replace(&analyzer->notices[analyzer->notice_count++], text);
-}
-
-void about_on_event(struct analyzer *analyzer, const struct event *event)
-{
-	switch (event->type) {
-	case EVENT_RTS_IDENTIFIER: {
-		struct strview text = event_text(event, 4);
-
-		replace(&analyzer->rts, strview_take_string(&text));
-		break;
-	}
-	case EVENT_PROGRAM_ARGS:
-		on_arguments(analyzer, event_text(event, 4));
-		break;
-	case EVENT_PROCESS_ID:
-		if (event->size >= 8 && !analyzer->opts.pid)
-			analyzer->pid = load_be32(event->payload + 4);
-		break;
-	case EVENT_WALL_CLOCK:
-		event_read_wall_clock(event, &analyzer->unix_ns_at_zero);
-		break;
-	case EVENT_NOTICE:
-		about_add_notice(analyzer, event_text(event, 0));
-		break;
-	default:
-		break;
-	}
 }
 
 void about_finish(struct analyzer *analyzer)

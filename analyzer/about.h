@@ -3,8 +3,8 @@
 
 #include "analyzer/state.h"
 
-/* Takes the events that name the process or give notices, and ignores others. */
-void about_on_event(struct analyzer *analyzer, const struct event *event);
+void about_on_rts(struct analyzer *analyzer, struct strview version);
+void about_on_arguments(struct analyzer *analyzer, struct strview arguments);
 
 /* Keeps the first few different ones. */
 void about_add_notice(struct analyzer *analyzer, struct strview text);

@@ -2,7 +2,7 @@
 
 #include "analyzer/gc/gc.h"
 #include "analyzer/spans/spans.h"
-#include "analyzer/threads/threads.h"
+#include "analyzer/threads/scheduler.h"
 
 static void lose_cap(struct analyzer *analyzer, struct cap *cap)
 {
@@ -19,8 +19,8 @@ static void lose_all_caps(struct analyzer *analyzer)
 		lose_cap(analyzer, caps_at(analyzer, slot));
 }
 
-/* At either end of a pause, all that we knew of spans and threads stops being true. */
-static void on_pause(struct analyzer *analyzer, bool begins)
+/* Tracing is switched off or on. What we knew of spans and threads is no longer true. */
+static void on_suspension(struct analyzer *analyzer, bool begins)
 {
 	struct traced_thread *thread;
 
@@ -41,24 +41,24 @@ static void on_pause(struct analyzer *analyzer, bool begins)
 	gc_forget_totals(analyzer, true);
 }
 
-void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struct loss *loss)
+void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, struct lost_fields loss)
 {
 	struct cap *cap = caps_get(analyzer, cap_number);
-	enum loss_cause cause = loss->cause;
+	enum loss_cause cause = loss.cause;
 
 	if (!cap)
 		return;
 	if (cause == LOSS_PAUSED || cause == LOSS_RESUMED) {
-		on_pause(analyzer, cause == LOSS_PAUSED);
+		on_suspension(analyzer, cause == LOSS_PAUSED);
 		return;
 	}
-	analyzer->run[RUN_LOST_EVENTS] += loss->events;
-	analyzer->run[RUN_LOST_BYTES] += loss->bytes;
+	analyzer->run[RUN_LOST_EVENTS] += loss.events;
+	analyzer->run[RUN_LOST_BYTES] += loss.bytes;
 	analyzer->run[RUN_LOSSES] +=
 		cause != LOSS_CUT && cause != LOSS_JOINED && cause != LOSS_RESTART;
 	analyzer->whole_since_ns = analyzer->now_ns + 1;
 	if (cause == LOSS_RING_FULL) {
-		struct traced_thread *thread = threads_find(analyzer, loss->thread, true);
+		struct traced_thread *thread = threads_find(analyzer, loss.thread, true);
 
 		if (thread)
 			spans_abandon(analyzer, thread);
@@ -70,7 +70,7 @@ void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struc
 	if (cause == LOSS_JOINED || cause == LOSS_RESTART)
 		gc_forget_totals(analyzer, cause == LOSS_JOINED);
 	if (cause == LOSS_RESTART) {
-		threads_finish_haskell(analyzer);
+		scheduler_finish_haskell(analyzer);
 		return;
 	}
 	if (cause == LOSS_RECORDING || (cause == LOSS_JOINED && cap_number == CAP_NONE)) {
@@ -80,7 +80,7 @@ void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struc
 	}
 	lose_cap(analyzer, cap);
 
-	/* The global buffer holds no spans. Those open at a cut stay so, as at any other end. */
+	/* GHC's global buffer holds no spans. Spans that are open where a log is cut stay open. */
 	if (cap_number != CAP_NONE && cause != LOSS_CUT) {
 		spans_abandon_all(analyzer, false);
 		analyzer->caps_with_lost_events += !cap->events_lost;
@@ -88,7 +88,7 @@ void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struc
 	}
 }
 
-NOINLINE void losses_on_cap_resumed(struct analyzer *analyzer, const struct event *event)
+void losses_on_cap_resumed(struct analyzer *analyzer, const struct event *event)
 {
 	struct cap *cap = caps_get(analyzer, event->cap);
 

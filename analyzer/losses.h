@@ -3,7 +3,7 @@
 
 #include "analyzer/state.h"
 
-void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, const struct loss *loss);
+void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, struct lost_fields loss);
 
-/* A capability's events are back. A span that began meanwhile may have ended there, unseen. */
+/* At the first event of a capability that lost some: spans may have ended there in the gap. */
 void losses_on_cap_resumed(struct analyzer *analyzer, const struct event *event);

@@ -44,6 +44,11 @@ struct label {
 	float rate, pace; /* their rate in that cell, and a moving mean of it */
 };
 
+enum gauge_kind {
+	GAUGE_COUNTER,
+	GAUGE_MARK
+};
+
 /* A counter or a mark. */
 struct gauge {
 	struct name name;

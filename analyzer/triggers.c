@@ -8,7 +8,7 @@
 
 #include "analyzer/heap/growth.h"
 #include "analyzer/history/causes.h"
-#include "analyzer/spans/spans.h"
+#include "analyzer/spans/charges.h"
 
 #define MARGIN_MIN_NS (50 * NS_PER_MS) /* before the offender; half as much after it */
 #define MARGIN_MAX_NS NS_PER_S
@@ -344,17 +344,6 @@ uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer)
 	for_each_trigger (trigger, triggers)
 		chosen += trigger->pending != NULL;
 	return triggers->passed - min_u64(triggers->passed, chosen);
-}
-
-int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *offence,
-			      struct snapshot **out)
-{
-	analyzer->offence = offence;
-
-	int err = analyzer_snapshot(analyzer, SCOPE_HISTORY, out);
-
-	analyzer->offence = NULL;
-	return err;
 }
 
 bool analyzer_is_crowded(const struct analyzer *analyzer)

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
+#include "analyzer/gauges.h"
 #include "analyzer/gc/gc.h"
 #include "analyzer/heap/growth.h"
 #include "analyzer/history/causes.h"
 #include "analyzer/history/strips.h"
 #include "analyzer/spans/labels.h"
-#include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
 #include "snapshot/figure.h"
 

@@ -6,5 +6,7 @@
 
 #include "analyzer/state.h"
 
-/* Takes the events that carry state, and ignores others. */
-void checkpoint_on_event(struct analyzer *analyzer, const struct event *event);
+void checkpoint_on_thread(struct analyzer *analyzer, struct carried_thread_fields carried);
+void checkpoint_on_span(struct analyzer *analyzer, uint16_t cap_number,
+			struct carried_span_fields carried);
+void checkpoint_on_end(struct analyzer *analyzer, struct checkpoint_end_fields end);

@@ -1,14 +1,13 @@
 #include "analyzer/history/intervals.h"
 
 #include "analyzer/about.h"
+#include "analyzer/gauges.h"
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/build.h"
-#include "analyzer/spans/sites.h"
+#include "analyzer/history/distribute.h"
+#include "analyzer/spans/charges.h"
 #include "analyzer/spans/slowest.h"
-#include "analyzer/spans/spans.h"
 #include "analyzer/threads/threads.h"
-
-#define DELTAS_BYTES (128 * 1024)
 
 /* A period of unknown length starts with buckets that double to 1 ms, and keeps at most 256. */
 #define FINE_BUCKET_NS 15625
@@ -30,27 +29,6 @@ static void clear_totals(struct analyzer *analyzer)
 	slowest_finish(analyzer, &analyzer->slowest);
 }
 
-static void share_out(struct analyzer *analyzer)
-{
-	struct cds_list_head *head = &analyzer->periods;
-
-	if (analyzer->deltas.failed) {
-		analyzer->error = -ENOMEM;
-	} else {
-		analyzer_check(analyzer, tally_add(&analyzer->totals, &analyzer->deltas));
-		for (struct cds_list_head *link = head->next; link != head; link = link->next)
-			analyzer_check(analyzer, period_add(container_of(link, struct period, link),
-							    &analyzer->deltas));
-	}
-	analyzer->deltas.size = 0;
-}
-
-void intervals_relieve(struct analyzer *analyzer)
-{
-	if (analyzer->deltas.size > DELTAS_BYTES)
-		share_out(analyzer);
-}
-
 /* Ends the interval now. */
 static void intervals_cut(struct analyzer *analyzer)
 {
@@ -59,10 +37,10 @@ static void intervals_cut(struct analyzer *analyzer)
 	gauges_drain(analyzer);
 	waits_drain(analyzer);
 	gc_drain(analyzer);
-	share_out(analyzer);
+	deltas_distribute(analyzer);
 }
 
-/* Starts a period now, which must be where a interval starts. */
+/* Starts a period now, which must be where an interval starts. */
 static struct period *begin(struct analyzer *analyzer, struct period shape)
 {
 	struct period *period = NULL;
@@ -82,7 +60,7 @@ static struct period *begin_picture(struct analyzer *analyzer, uint64_t bucket_n
 		     (struct period){.bucket_ns = bucket_ns, .bucket_limit = PICTURE_BUCKETS});
 }
 
-/* The least multiple of the bucket that was asked for, of which the history has few enough. */
+/* The least multiple of the wanted bucket that keeps the history within HISTORY_BUCKETS_MAX. */
 static uint64_t history_bucket_ns(const struct analyzer_opts *opts)
 {
 	return ((opts->history_ns - 1) / opts->bucket_ns / HISTORY_BUCKETS_MAX + 1) *
@@ -132,7 +110,7 @@ static void hand_over(struct analyzer *analyzer, struct period *period, struct s
 	discard(analyzer, period);
 }
 
-/* The figures start now: what came before only set the scene. */
+/* The figures start now: earlier events only tell which spans and threads exist. */
 static void start_figures(struct analyzer *analyzer)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
@@ -160,8 +138,8 @@ void intervals_restart(struct analyzer *analyzer)
 	start_figures(analyzer);
 }
 
-/* Does what is due now, where a interval starts, and finds when the next thing is. */
-static void turn(struct analyzer *analyzer, uint64_t until_ns)
+/* Does what is due now, and finds the time of the next cut. No event comes before `until_ns`. */
+static void start_interval(struct analyzer *analyzer, uint64_t until_ns)
 {
 	const struct analyzer_opts *opts = &analyzer->opts;
 	struct cds_list_head *head = &analyzer->periods;
@@ -194,12 +172,12 @@ bool intervals_pass(struct analyzer *analyzer, uint64_t time_ns)
 		analyzer->started = true;
 		analyzer->start_ns = analyzer->now_ns = analyzer->opts.live ? 0 : time_ns;
 		analyzer->every_due_ns = TIME_NEVER;
-		turn(analyzer, time_ns);
+		start_interval(analyzer, time_ns);
 	}
 	while (analyzer->next_cut_ns <= time_ns && !analyzer->done && !analyzer->error) {
 		analyzer->now_ns = analyzer->next_cut_ns;
 		intervals_cut(analyzer);
-		turn(analyzer, time_ns);
+		start_interval(analyzer, time_ns);
 	}
 	if (!analyzer->done)
 		analyzer->now_ns = max_u64(analyzer->now_ns, time_ns);
@@ -322,6 +300,17 @@ int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, stru
 	if (scope == SCOPE_HISTORY && analyzer->history)
 		return snapshot_of_period(analyzer, analyzer->history, (struct strview){0}, out);
 	return snapshot_of_totals(analyzer, scope == SCOPE_VIEW ? analyzer->history : NULL, out);
+}
+
+int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *offence,
+			      struct snapshot **out)
+{
+	analyzer->offence = offence;
+
+	int err = analyzer_snapshot(analyzer, SCOPE_HISTORY, out);
+
+	analyzer->offence = NULL;
+	return err;
 }
 
 int analyzer_period_open(struct analyzer *analyzer, struct period **out)

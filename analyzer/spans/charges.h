@@ -1,4 +1,4 @@
-/* Charges a span's time to its label. It is part of spans.c's hot path, and so all inline. */
+/* Charges a span's time to its label. What each span needs is inline, for speed. */
 #pragma once
 
 #include "analyzer/gc/gc.h"
@@ -7,6 +7,10 @@
 #include "analyzer/spans/slowest.h"
 #include "analyzer/threads/threads.h"
 #include "analyzer/triggers.h"
+
+/* Charges every open span's time so far. */
+void spans_settle(struct analyzer *analyzer);
+void spans_drain(struct analyzer *analyzer);
 
 /* A clock that runs while the label's spans are active. Haskell spans are not, during a GC. */
 static ALWAYS_INLINE uint64_t label_clock(const struct analyzer *analyzer,
@@ -34,6 +38,7 @@ static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct la
 	label->active_mark_ns = label_clock(analyzer, label);
 }
 
+/* Brings the self time of the thread's newest span up to now. */
 static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;

@@ -40,7 +40,7 @@ void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *
 	size_t count = 0;
 
 	event_batch_for_each (event, batch) {
-		struct strview text = event_text(event, 0);
+		struct strview text = as_user_message(event).text;
 		const struct prefix *prefix;
 		uint64_t subscript, *hash = &hashes[count % PREFETCH_LAG];
 

@@ -3,14 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyzer/notify.h"
-#include "analyzer/spans/spans.h"
+#include "analyzer/spans/labels.h"
 
 #define HEAT_OF_CALL_NS NS_PER_US
 #define HEAT_LEAST_NS (100 * NS_PER_US)
 #define HEAT_DOUBLINGS 16
 
-/* Both are more than any source of ours defines. Higher numbers all stand for this one. */
+/* No source of ours reaches these limits. All sites from OTHER_SITES on count as one. */
 #define OTHER_SITES 300000
 #define SITE_BYTES_MAX (56u << 20)
 
@@ -56,10 +55,9 @@ static struct site *site_define(struct analyzer *analyzer, uint32_t number, uint
 	return sites[number] = site;
 }
 
-void sites_on_definition(struct analyzer *analyzer, const struct event *event)
+void sites_on_definition(struct analyzer *analyzer, struct site_fields site)
 {
-	site_define(analyzer, load_be32(event->payload), load_be32(event->payload + 4),
-		    event_text(event, 8));
+	site_define(analyzer, site.id, site.line, site.strings);
 }
 
 struct site *sites_get(struct analyzer *analyzer, uint32_t number)
@@ -74,7 +72,10 @@ struct site *sites_get(struct analyzer *analyzer, uint32_t number)
 		(struct strview){name, snprintf(name, sizeof(name), "(site %u)", number)});
 }
 
-/* How hot a site must be to get a name. That doubles as the reserve goes, so some is long left. */
+/*
+ * The time that a site must spend in spans to get a label of its own. It doubles again and again as
+ * the reserved labels are used, so that some are left for sites that get hot later.
+ */
 static uint64_t heat_needed_ns(const struct analyzer *analyzer)
 {
 	const struct limits *limits = &analyzer->limits;
@@ -118,106 +119,9 @@ void site_warm(struct analyzer *analyzer, struct site *site, uint64_t length_ns)
 		site_label(analyzer, site);
 }
 
-static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind,
-				 struct strview name)
-{
-	return analyzer_got(analyzer,
-			    names_intern(&analyzer->gauges[kind], name, (struct strview){0}));
-}
-
-static struct gauge *gauge_of(struct analyzer *analyzer, enum gauge_kind kind,
-			      const struct event *event)
-{
-	struct site *site = sites_get(analyzer, load_be32(event->payload + 4));
-
-	if (site && !site->gauges[kind])
-		site->gauges[kind] = gauge_named(analyzer, kind, site->view.name);
-	return site ? site->gauges[kind] : NULL;
-}
-
-static void gauge_add(struct analyzer *analyzer, enum gauge_kind kind, struct gauge *gauge,
-		      const uint64_t *figures)
-{
-	if (!gauge)
-		return;
-	if (!gauge->in_interval)
-		gauge->in_interval =
-			analyzer_got(analyzer, buffer_append(&analyzer->gauges_in_interval[kind],
-							     &gauge, sizeof(gauge)));
-	delta_add_figures(DELTA_COUNTER + kind, gauge->figures, figures);
-}
-
-static void set_counter(struct analyzer *analyzer, struct gauge *gauge, uint64_t value)
-{
-	const uint64_t figures[] = {
-		[COUNTER_UPDATES] = 1,
-		[COUNTER_MAX] = value ^ COUNTER_BIAS,
-		[COUNTER_INVERTED_MIN] = ~(value ^ COUNTER_BIAS),
-		[COUNTER_LAST_HIGH] = (value >> 32) + 1,
-		[COUNTER_LAST_LOW] = (value & UINT32_MAX) + 1,
-	};
-
-	gauge_add(analyzer, GAUGE_COUNTER, gauge, figures);
-}
-
-void gauges_on_counter(struct analyzer *analyzer, const struct event *event)
-{
-	set_counter(analyzer, gauge_of(analyzer, GAUGE_COUNTER, event),
-		    load_be64(event->payload + 8));
-}
-
-void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)
-{
-	static const char name[16 + STRVIEW_PADDING] = COUNTER_RESIDENT;
-
-	set_counter(analyzer,
-		    gauge_named(analyzer, GAUGE_COUNTER, (struct strview){name, strlen(name)}),
-		    bytes);
-	trends_note(analyzer, TREND_RESIDENT, bytes);
-}
-
-static void add_mark(struct analyzer *analyzer, struct gauge *gauge)
-{
-	const uint64_t figures[] = {[MARK_COUNT] = 1, [MARK_LAST_NS] = analyzer->now_ns};
-
-	gauge_add(analyzer, GAUGE_MARK, gauge, figures);
-	if (gauge)
-		OBSERVE(analyzer, marked, &gauge->name);
-}
-
-void gauges_on_mark(struct analyzer *analyzer, const struct event *event)
-{
-	add_mark(analyzer, gauge_of(analyzer, GAUGE_MARK, event));
-}
-
-void gauges_on_marker(struct analyzer *analyzer, struct strview text)
-{
-	add_mark(analyzer, gauge_named(analyzer, GAUGE_MARK, text));
-}
-
-void gauges_drain(struct analyzer *analyzer)
-{
-	for (enum gauge_kind kind = GAUGE_COUNTER; kind <= GAUGE_MARK; kind++) {
-		struct buffer *in_interval = &analyzer->gauges_in_interval[kind];
-
-		for (size_t i = 0; i < BUFFER_COUNT(in_interval, struct gauge *); i++) {
-			struct gauge *gauge = BUFFER_ITEMS(in_interval, struct gauge *)[i];
-
-			delta_drain(&analyzer->deltas, DELTA_COUNTER + kind, gauge->name.index,
-				    gauge->figures, (struct strview){0}, NULL);
-			gauge->in_interval = false;
-		}
-		in_interval->size = 0;
-	}
-}
-
-void native_finish(struct analyzer *analyzer)
+void sites_finish(struct analyzer *analyzer)
 {
 	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->sites, struct site *); i++)
 		site_destroy(BUFFER_ITEMS(&analyzer->sites, struct site *)[i]);
 	buffer_finish(&analyzer->sites);
-	for (enum gauge_kind kind = GAUGE_COUNTER; kind <= GAUGE_MARK; kind++) {
-		names_finish(&analyzer->gauges[kind]);
-		buffer_finish(&analyzer->gauges_in_interval[kind]);
-	}
 }

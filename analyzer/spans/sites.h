@@ -1,15 +1,9 @@
-/* Sites, and the events that name them: native spans, cache hits, counters and marks. */
+/* Sites: the places in native code that events name by number. */
 #pragma once
 
 #include "analyzer/state.h"
-#include "base/bytes.h"
 
-enum gauge_kind {
-	GAUGE_COUNTER,
-	GAUGE_MARK
-};
-
-void sites_on_definition(struct analyzer *analyzer, const struct event *event);
+void sites_on_definition(struct analyzer *analyzer, struct site_fields site);
 struct site *sites_resolve(struct analyzer *analyzer, uint32_t number);
 
 /* NULL if it has not been defined. */
@@ -23,10 +17,9 @@ static inline struct site *sites_find(const struct analyzer *analyzer, uint32_t 
 /* Defines it if need be, with its number for a name. NULL when memory runs out. */
 struct site *sites_get(struct analyzer *analyzer, uint32_t number);
 
-/* The site that an event names, with its label set. NULL when memory runs out. */
-static inline struct site *sites_get_labelled(struct analyzer *analyzer, const struct event *event)
+/* The same, with its label set. NULL when memory runs out. */
+static inline struct site *sites_get_labelled(struct analyzer *analyzer, uint32_t number)
 {
-	uint32_t number = load_be32(event->payload + 4);
 	struct site *site = sites_find(analyzer, number);
 
 	if (likely(site && site->key.label && !site->key.subscript))
@@ -34,13 +27,7 @@ static inline struct site *sites_get_labelled(struct analyzer *analyzer, const s
 	return sites_resolve(analyzer, number);
 }
 
-/* A span of a folded site has ended. Enough of them earn it a name, if one is left. */
+/* A span of a folded site has ended. After enough of them, the site gets a label of its own. */
 void site_warm(struct analyzer *analyzer, struct site *site, uint64_t length_ns);
 
-void gauges_on_counter(struct analyzer *analyzer, const struct event *event);
-void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes);
-void gauges_on_mark(struct analyzer *analyzer, const struct event *event);
-void gauges_on_marker(struct analyzer *analyzer, struct strview text);
-
-void gauges_drain(struct analyzer *analyzer);
-void native_finish(struct analyzer *analyzer);
+void sites_finish(struct analyzer *analyzer);

@@ -11,11 +11,6 @@
 
 #define SKIP_DOUBT_NS NS_PER_MS
 
-void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread)
-{
-	settle_top(analyzer, thread);
-}
-
 static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
 {
 	struct traced_thread *thread = span->thread;
@@ -189,25 +184,25 @@ void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
 }
 
 void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,
-			     const struct site *site, uint64_t subscript, struct strview detail)
+			     const struct site *site, struct detailed_begin_fields begin)
 {
-	struct label *label = analyzer->opts.by_detail && detail.size
-				      ? label_with_detail(analyzer, site, detail)
+	struct label *label = analyzer->opts.by_detail && begin.detail.size
+				      ? label_with_detail(analyzer, site, begin.detail)
 				      : site->key.label;
 
 	if (label)
-		span_open(analyzer, thread, label, subscript ^ site->key.subscript, false);
+		span_open(analyzer, thread, label, begin.subscript ^ site->key.subscript, false);
 }
 
 void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
-			   const struct site *site, uint64_t start_ns, bool abandoned)
+			   const struct site *site, struct detailed_end_fields end)
 {
 	struct span *span = thread->top;
 
-	while (span && span->start_ns > start_ns)
+	while (span && span->start_ns > end.start_ns)
 		span = span->below;
-	if (span && span->start_ns == start_ns) {
-		span_end(analyzer, span, abandoned ? SPAN_END_ABANDONED : SPAN_END_STOPPED);
+	if (span && span->start_ns == end.start_ns) {
+		span_end(analyzer, span, end.abandoned ? SPAN_END_ABANDONED : SPAN_END_STOPPED);
 	} else {
 		label_count(analyzer, site->key.label, SPAN_UNMATCHED_STOPS);
 		OBSERVE_VIEW(analyzer, stop_unmatched, thread, site->key);
@@ -294,50 +289,12 @@ void spans_abandon_all(struct analyzer *analyzer, bool native_too)
 	}
 }
 
-void spans_tell_open(struct analyzer *analyzer)
+void spans_notify_open(struct analyzer *analyzer)
 {
 	for (struct cds_list_head *link = analyzer->spans.prev; link != &analyzer->spans;
 	     link = link->prev)
 		OBSERVE_VIEW(analyzer, span_ended, container_of(link, struct span, by_age),
 			     SPAN_END_STILL_OPEN);
-}
-
-void spans_settle(struct analyzer *analyzer)
-{
-	if (analyzer->opts.matching_only)
-		return;
-	for (struct cds_list_head *link = analyzer->spans.next; link != &analyzer->spans;
-	     link = link->next) {
-		struct span *span = container_of(link, struct span, by_age);
-
-		span_settle(analyzer, span);
-		if (span->thread->native)
-			thread_touch(analyzer, span->thread);
-	}
-}
-
-void spans_drain(struct analyzer *analyzer)
-{
-	struct label **labels = BUFFER_ITEMS(&analyzer->labels_in_interval, struct label *);
-	size_t kept = 0;
-
-	spans_settle(analyzer);
-	if (analyzer->span_count)
-		analyzer->run[RUN_IN_SPANS_NS] += analyzer->now_ns - analyzer->in_spans_mark_ns;
-	analyzer->in_spans_mark_ns = analyzer->now_ns;
-	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->labels_in_interval, struct label *); i++) {
-		struct label *label = labels[i];
-
-		label_change_open(analyzer, label, false, 0);
-		label->slow_from_ns = 0; /* a bucket or a period may start here */
-		delta_drain(&analyzer->deltas, DELTA_SPAN, label->name.index, label->figures,
-			    (struct strview){0}, &label->durations);
-		label->in_interval = label->open[false] || label->open[true];
-		if (label->in_interval)
-			labels[kept++] = label;
-		intervals_relieve(analyzer);
-	}
-	analyzer->labels_in_interval.size = kept * sizeof(*labels);
 }
 
 void spans_finish(struct analyzer *analyzer)

@@ -17,15 +17,12 @@ void spans_on_abandon(struct analyzer *analyzer, struct traced_thread *thread,
 
 /* The spans of an imported trace, in which an end says when its span began. */
 void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *thread,
-			     const struct site *site, uint64_t subscript, struct strview detail);
+			     const struct site *site, struct detailed_begin_fields begin);
 void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
-			   const struct site *site, uint64_t start_ns, bool abandoned);
+			   const struct site *site, struct detailed_end_fields end);
 
 /* A message from the program, which may start or stop a span. */
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text);
-
-/* Brings the self time of the thread's newest span up to now. */
-void spans_settle_top(struct analyzer *analyzer, struct traced_thread *thread);
 
 /* The thread has finished. Its text spans wait for a stop from another. */
 void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread);
@@ -38,9 +35,5 @@ void spans_abandon_all(struct analyzer *analyzer, bool native_too);
 void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
 		 const struct span *past);
 
-/* Charges every open span's time so far. */
-void spans_settle(struct analyzer *analyzer);
-
-void spans_tell_open(struct analyzer *analyzer);
-void spans_drain(struct analyzer *analyzer);
+void spans_notify_open(struct analyzer *analyzer);
 void spans_finish(struct analyzer *analyzer);

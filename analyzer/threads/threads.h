@@ -1,9 +1,9 @@
 /* What each thread is doing, and for how long it has done each thing. */
 #pragma once
 
-#include "analyzer/state.h"
+#include "analyzer/notify.h"
 
-/* Begins a thread at its first mention. NULL when memory runs out. */
+/* Adds a thread at its first mention. NULL when memory runs out. */
 struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
 
 static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id,
@@ -19,6 +19,19 @@ static inline struct traced_thread *threads_get(struct analyzer *analyzer, uint3
 	return likely(thread) ? thread : threads_add(analyzer, id, native);
 }
 
+/* NULL for a Haskell thread that has finished: GHC can still run, wake and label it. */
+static ALWAYS_INLINE struct traced_thread *threads_get_unfinished(struct analyzer *analyzer,
+								  uint32_t id)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, false);
+
+	if (likely(thread) || analyzer->finished[id % FINISHED_MEMORY] == id + 1)
+		return thread;
+	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
+	return threads_add(analyzer, id, false);
+}
+
+/* The thread gets a delta in this interval. */
 static inline void thread_touch(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	if (unlikely(!thread->in_interval.next))
@@ -47,28 +60,32 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 	thread->stopped_mark_ns = stopped_ns;
 }
 
+static ALWAYS_INLINE void thread_enter_state(struct analyzer *analyzer,
+					     struct traced_thread *thread, enum thread_state state)
+{
+	OBSERVE_VIEW(analyzer, thread_changing, thread, state);
+	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
+	thread_settle(analyzer, thread);
+	if (thread->state == THREAD_RUNNING)
+		thread->cap->running = &thread->cap->unknown_thread;
+	thread->state = state;
+}
+
 /* To any state but finished. Only a native thread may be set running. */
 void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 		      enum thread_state state);
 
-void threads_on_create(struct analyzer *analyzer, uint32_t id);
-void threads_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
-void threads_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
-		     enum stop_status status);
-void threads_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
-void threads_on_native_state(struct analyzer *analyzer, const struct event *event);
 void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struct strview label);
 
 /* We no longer know what runs on the capability. */
 void threads_lose_cap(struct analyzer *analyzer, struct cap *cap);
 
-/* The thread lives on while it has open spans; thread_release() follows the last. */
-void thread_finish(struct analyzer *analyzer, struct traced_thread *thread);
+/* Removes the thread from the table, and drains its last delta. */
+void thread_forget(struct analyzer *analyzer, struct traced_thread *thread);
+
+/* Frees a thread that has been forgotten, once it has no open span. */
 void thread_release(struct analyzer *analyzer, struct traced_thread *thread);
 
-/* The runtime has gone, and another may use the same ids. */
-void threads_finish_haskell(struct analyzer *analyzer);
-
-void threads_tell_living(struct analyzer *analyzer);
+void threads_notify_living(struct analyzer *analyzer);
 void threads_drain(struct analyzer *analyzer);
 void threads_finish(struct analyzer *analyzer);

@@ -1,0 +1,245 @@
+/* Passes each event to the part of the analyzer that handles it. */
+#include "analyzer/about.h"
+#include "analyzer/gauges.h"
+#include "analyzer/gc/gc.h"
+#include "analyzer/history/checkpoint.h"
+#include "analyzer/history/intervals.h"
+#include "analyzer/losses.h"
+#include "analyzer/notify.h"
+#include "analyzer/spans/sites.h"
+#include "analyzer/spans/spans.h"
+#include "analyzer/threads/scheduler.h"
+
+/* Another core may have written the batch, so its lines are fetched this far ahead. */
+#define PREFETCH_BYTES 1024
+
+/* For the events of native spans, which all start with a thread and a site. */
+static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event,
+					uint16_t type)
+{
+	struct traced_thread *thread = threads_get(analyzer, as_span_begin(event).thread, true);
+	struct site *site = sites_get_labelled(analyzer, as_span_begin(event).site);
+
+	if (unlikely(!thread || !site))
+		return;
+	if (type == EVENT_SPAN_BEGIN)
+		spans_on_begin(analyzer, thread, site);
+	else if (type == EVENT_SPAN_END)
+		spans_on_end(analyzer, thread, site);
+	else if (type == EVENT_SPAN_SKIPPED)
+		spans_on_skipped(analyzer, thread, site, as_span_skipped(event).unseen);
+	else if (type == EVENT_DETAILED_BEGIN)
+		spans_on_detailed_begin(analyzer, thread, site, as_detailed_begin(event));
+	else if (type == EVENT_DETAILED_END)
+		spans_on_detailed_end(analyzer, thread, site, as_detailed_end(event));
+	else
+		label_count(analyzer, site->key.label, SPAN_CACHE_HITS);
+}
+
+/* `type` is the event's. Where it is a constant, only that case is compiled. */
+static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, const struct event *event,
+				   uint16_t type)
+{
+	const bool is_from_ghc = type < EVENT_FORMAT_VERSION;
+	struct cap *cap = is_from_ghc ? caps_get(analyzer, event->cap) : NULL;
+	struct traced_thread *thread;
+
+	if (unlikely((is_from_ghc && !cap) || !event_is_whole(event)))
+		return;
+	switch (type) {
+	case EVENT_CREATE_THREAD:
+		scheduler_on_create(analyzer, as_create_thread(event).thread);
+		break;
+	case EVENT_RUN_THREAD:
+		scheduler_on_run(analyzer, cap, as_run_thread(event).thread);
+		break;
+	case EVENT_STOP_THREAD:
+		scheduler_on_stop(analyzer, cap, as_stop_thread(event).thread,
+				  EVENT_HAS(event, stop_thread, status)
+					  ? as_stop_thread(event).status
+					  : STOP_YIELD);
+		break;
+	case EVENT_THREAD_WAKEUP:
+	case EVENT_THREAD_RUNNABLE:
+		scheduler_on_wakeup(analyzer, cap, as_thread_runnable(event).thread);
+		break;
+	case EVENT_NATIVE_STATE:
+		scheduler_on_native_state(analyzer, as_native_state(event));
+		break;
+	case EVENT_NATIVE_THREAD_END:
+		if ((thread = threads_find(analyzer, as_native_thread_end(event).thread, true)))
+			scheduler_finish_thread(analyzer, thread);
+		break;
+	case EVENT_THREAD_LABEL:
+	case EVENT_NATIVE_THREAD:
+		threads_on_label(analyzer, as_thread_label(event).thread, !is_from_ghc,
+				 as_thread_label(event).label);
+		break;
+
+	case EVENT_USER_MESSAGE:
+		spans_on_text(analyzer, cap->running, as_user_message(event).text);
+		break;
+	case EVENT_TEXT:
+		if ((thread = threads_get(analyzer, as_text(event).thread, true)))
+			spans_on_text(analyzer, thread, as_text(event).text);
+		break;
+	case EVENT_SITE:
+		sites_on_definition(analyzer, as_site(event));
+		break;
+	case EVENT_SPAN_BEGIN:
+	case EVENT_SPAN_END:
+	case EVENT_SPAN_SKIPPED:
+	case EVENT_DETAILED_BEGIN:
+	case EVENT_DETAILED_END:
+	case EVENT_CACHE_HIT:
+		on_site_event(analyzer, event, type);
+		break;
+	case EVENT_SPAN_ABANDON:
+		spans_on_abandon(analyzer,
+				 threads_find(analyzer, as_span_abandon(event).thread, true),
+				 sites_get_labelled(analyzer, as_span_abandon(event).site));
+		break;
+
+	case EVENT_COUNTER:
+		gauges_on_counter(analyzer, as_counter(event).site, as_counter(event).value);
+		break;
+	case EVENT_RESIDENT:
+		gauges_on_resident(analyzer, as_resident(event).bytes);
+		break;
+	case EVENT_MARK:
+		gauges_on_mark(analyzer, as_mark(event).site);
+		break;
+	case EVENT_USER_MARKER:
+		gauges_on_marker(analyzer, as_user_marker(event).text);
+		break;
+
+	case EVENT_CAP_CREATE:
+	case EVENT_CAP_DISABLE:
+	case EVENT_CAP_ENABLE:
+		caps_on_change(analyzer, type, as_cap_create(event).cap);
+		break;
+	case EVENT_GC_IDLE:
+	case EVENT_GC_WORK:
+	case EVENT_GC_DONE:
+		if (IS_OBSERVED(analyzer, gc_phase_ended))
+			gc_on_phase(analyzer, cap, type);
+		break;
+	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_INFO_TABLE:
+		heap_on_event(analyzer, event);
+		break;
+	case EVENT_TICKY_SAMPLE:
+		analyzer->awaits_exit |= IS_OBSERVED(analyzer, event);
+		break;
+
+	case EVENT_RTS_IDENTIFIER:
+		about_on_rts(analyzer, as_rts_identifier(event).version);
+		break;
+	case EVENT_PROGRAM_ARGS:
+		about_on_arguments(analyzer, as_program_args(event).arguments);
+		break;
+	case EVENT_PROCESS_ID:
+		analyzer->pid = analyzer->opts.pid ? analyzer->opts.pid : as_process_id(event).pid;
+		break;
+	case EVENT_WALL_CLOCK:
+		event_read_wall_clock(event, &analyzer->unix_ns_at_zero);
+		break;
+	case EVENT_NOTICE:
+		about_add_notice(analyzer, as_notice(event).text);
+		break;
+	case EVENT_LOST:
+		losses_on_event(analyzer, event->cap, as_lost(event));
+		heap_on_event(analyzer, event);
+		break;
+	case EVENT_FORMAT_VERSION:
+		if (as_format_version(event).version > RECORDING_VERSION)
+			analyzer->error = -EPROTONOSUPPORT;
+		break;
+	case EVENT_CARRIED_THREAD:
+		checkpoint_on_thread(analyzer, as_carried_thread(event));
+		break;
+	case EVENT_CARRIED_SPAN:
+		checkpoint_on_span(analyzer, event->cap, as_carried_span(event));
+		break;
+	case EVENT_CHECKPOINT_END:
+		checkpoint_on_end(analyzer, as_checkpoint_end(event));
+		break;
+	default:
+		if (is_from_ghc)
+			gc_on_event(analyzer, cap, event);
+	}
+}
+
+/* After `to_ns`, only what GHC logs at exit is still wanted. */
+static void on_event_past_end(struct analyzer *analyzer, const struct event *event)
+{
+	if (event->type == EVENT_TICKY_DEFINITION)
+		OBSERVE(analyzer, event, event);
+	else if (heap_breakdown(analyzer) == HEAP_BY_BIOGRAPHY)
+		heap_on_event(analyzer, event);
+}
+
+/* Takes any event. Returns false once no later one is needed. */
+static NOINLINE bool take_event(struct analyzer *analyzer, const struct event *event)
+{
+	if (event->time_ns >= analyzer->next_cut_ns && !intervals_pass(analyzer, event->time_ns)) {
+		if (analyzer->awaits_exit)
+			on_event_past_end(analyzer, event);
+		return analyzer->awaits_exit;
+	}
+	if (event->time_ns >= analyzer->now_ns)
+		analyzer->now_ns = event->time_ns;
+	else
+		analyzer->run[RUN_LATE_EVENTS] += event_is_traced(event->type);
+	analyzer->run[RUN_EVENTS]++;
+	OBSERVE(analyzer, event, event);
+	if (analyzer->caps_with_lost_events)
+		losses_on_cap_resumed(analyzer, event);
+	analyzer->run[RUN_EVENTS] -= !event_is_traced(event->type);
+	dispatch(analyzer, event, event->type);
+	return true;
+}
+
+static ALWAYS_INLINE bool take_if(struct analyzer *analyzer, const struct event *event,
+				  uint16_t type)
+{
+	if (event->type != type)
+		return false;
+	analyzer->now_ns = event->time_ns;
+	analyzer->run[RUN_EVENTS]++;
+	dispatch(analyzer, event, type);
+	return true;
+}
+
+/* A quicker take_event() for the most frequent types. Returns the first event that it leaves. */
+static ALWAYS_INLINE const struct event *
+take_frequent(struct analyzer *analyzer, const struct event *event, const struct event *end)
+{
+	if (IS_OBSERVED(analyzer, event) || analyzer->caps_with_lost_events)
+		return event;
+	while (event < end && event->time_ns >= analyzer->now_ns &&
+	       event->time_ns < analyzer->next_cut_ns &&
+	       (take_if(analyzer, event, EVENT_USER_MESSAGE) ||
+		take_if(analyzer, event, EVENT_RUN_THREAD) ||
+		take_if(analyzer, event, EVENT_STOP_THREAD) ||
+		take_if(analyzer, event, EVENT_THREAD_WAKEUP) ||
+		take_if(analyzer, event, EVENT_SPAN_BEGIN) ||
+		take_if(analyzer, event, EVENT_SPAN_END))) {
+		__builtin_prefetch((const char *)event + PREFETCH_BYTES);
+		event = event_next(event);
+	}
+	return event;
+}
+
+int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
+{
+	const struct event *event = (const void *)batch->bytes, *end = event_batch_end(batch);
+
+	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
+		intervals_move_start(analyzer, event->time_ns);
+	analyzer->has_events |= batch->size != 0;
+	if (names_count(&analyzer->labels) > LABELS_MANY)
+		labels_prefetch(analyzer, batch);
+	while ((event = take_frequent(analyzer, event, end)) < end && take_event(analyzer, event))
+		event = event_next(event);
+	return analyzer->error;
+}

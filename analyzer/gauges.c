@@ -1,0 +1,103 @@
+#include "analyzer/gauges.h"
+
+#include "analyzer/notify.h"
+#include "analyzer/spans/sites.h"
+
+static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind,
+				 struct strview name)
+{
+	return analyzer_got(analyzer,
+			    names_intern(&analyzer->gauges[kind], name, (struct strview){0}));
+}
+
+static struct gauge *gauge_of(struct analyzer *analyzer, enum gauge_kind kind, uint32_t number)
+{
+	struct site *site = sites_get(analyzer, number);
+
+	if (site && !site->gauges[kind])
+		site->gauges[kind] = gauge_named(analyzer, kind, site->view.name);
+	return site ? site->gauges[kind] : NULL;
+}
+
+static void gauge_add(struct analyzer *analyzer, enum gauge_kind kind, struct gauge *gauge,
+		      const uint64_t *figures)
+{
+	if (!gauge)
+		return;
+	if (!gauge->in_interval)
+		gauge->in_interval =
+			analyzer_got(analyzer, buffer_append(&analyzer->gauges_in_interval[kind],
+							     &gauge, sizeof(gauge)));
+	delta_add_figures(DELTA_COUNTER + kind, gauge->figures, figures);
+}
+
+static void set_counter(struct analyzer *analyzer, struct gauge *gauge, uint64_t value)
+{
+	const uint64_t figures[] = {
+		[COUNTER_UPDATES] = 1,
+		[COUNTER_MAX] = value ^ COUNTER_BIAS,
+		[COUNTER_INVERTED_MIN] = ~(value ^ COUNTER_BIAS),
+		[COUNTER_LAST_HIGH] = (value >> 32) + 1,
+		[COUNTER_LAST_LOW] = (value & UINT32_MAX) + 1,
+	};
+
+	gauge_add(analyzer, GAUGE_COUNTER, gauge, figures);
+}
+
+void gauges_on_counter(struct analyzer *analyzer, uint32_t site, int64_t value)
+{
+	set_counter(analyzer, gauge_of(analyzer, GAUGE_COUNTER, site), value);
+}
+
+void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)
+{
+	static const char name[16 + STRVIEW_PADDING] = COUNTER_RESIDENT;
+
+	set_counter(analyzer,
+		    gauge_named(analyzer, GAUGE_COUNTER, (struct strview){name, strlen(name)}),
+		    bytes);
+	trends_note(analyzer, TREND_RESIDENT, bytes);
+}
+
+static void add_mark(struct analyzer *analyzer, struct gauge *gauge)
+{
+	const uint64_t figures[] = {[MARK_COUNT] = 1, [MARK_LAST_NS] = analyzer->now_ns};
+
+	gauge_add(analyzer, GAUGE_MARK, gauge, figures);
+	if (gauge)
+		OBSERVE(analyzer, marked, &gauge->name);
+}
+
+void gauges_on_mark(struct analyzer *analyzer, uint32_t site)
+{
+	add_mark(analyzer, gauge_of(analyzer, GAUGE_MARK, site));
+}
+
+void gauges_on_marker(struct analyzer *analyzer, struct strview text)
+{
+	add_mark(analyzer, gauge_named(analyzer, GAUGE_MARK, text));
+}
+
+void gauges_drain(struct analyzer *analyzer)
+{
+	for (enum gauge_kind kind = GAUGE_COUNTER; kind <= GAUGE_MARK; kind++) {
+		struct buffer *in_interval = &analyzer->gauges_in_interval[kind];
+
+		for (size_t i = 0; i < BUFFER_COUNT(in_interval, struct gauge *); i++) {
+			struct gauge *gauge = BUFFER_ITEMS(in_interval, struct gauge *)[i];
+
+			delta_drain(&analyzer->deltas, DELTA_COUNTER + kind, gauge->name.index,
+				    gauge->figures, (struct strview){0}, NULL);
+			gauge->in_interval = false;
+		}
+		in_interval->size = 0;
+	}
+}
+
+void gauges_finish(struct analyzer *analyzer)
+{
+	for (enum gauge_kind kind = GAUGE_COUNTER; kind <= GAUGE_MARK; kind++) {
+		names_finish(&analyzer->gauges[kind]);
+		buffer_finish(&analyzer->gauges_in_interval[kind]);
+	}
+}

@@ -1,0 +1,12 @@
+/* Counters and marks. A gauge is either. */
+#pragma once
+
+#include "analyzer/state.h"
+
+void gauges_on_counter(struct analyzer *analyzer, uint32_t site, int64_t value);
+void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes);
+void gauges_on_mark(struct analyzer *analyzer, uint32_t site);
+void gauges_on_marker(struct analyzer *analyzer, struct strview text);
+
+void gauges_drain(struct analyzer *analyzer);
+void gauges_finish(struct analyzer *analyzer);

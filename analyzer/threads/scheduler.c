@@ -1,0 +1,142 @@
+#include "analyzer/threads/scheduler.h"
+
+#include "analyzer/spans/charges.h"
+#include "analyzer/spans/spans.h"
+
+void scheduler_on_create(struct analyzer *analyzer, uint32_t id)
+{
+	struct traced_thread *thread = threads_get(analyzer, id, false);
+
+	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
+	if (!thread)
+		return;
+	thread->known_since_ns = analyzer->now_ns;
+	thread_enter_state(analyzer, thread, THREAD_RUNNABLE);
+}
+
+void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
+{
+	struct traced_thread *thread = threads_get_unfinished(analyzer, id);
+
+	if (unlikely(cap->in_gc))
+		gc_on_end(analyzer, cap);
+	cap->requested_ns = 0;
+	if (unlikely(cap->running != &cap->unknown_thread))
+		threads_lose_cap(analyzer, cap);
+	if (!thread)
+		return;
+	if (unlikely(thread->state == THREAD_BLOCKED) && !analyzer->opts.matching_only)
+		waits_on_end(analyzer, thread, NULL);
+	thread->early_wakeup_ns = 0;
+	thread_enter_state(analyzer, thread, THREAD_RUNNING);
+	thread->cap = cap;
+	cap->running = thread;
+	thread_touch(analyzer, thread);
+}
+
+void scheduler_finish_thread(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	thread_enter_state(analyzer, thread, THREAD_FINISHED);
+	thread->figures[THREAD_FINISHED_NS] = analyzer->now_ns + 1;
+	if (thread->top)
+		settle_top(analyzer, thread);
+	thread_forget(analyzer, thread);
+	if (thread->top)
+		spans_orphan(analyzer, thread);
+	else
+		thread_release(analyzer, thread);
+}
+
+void scheduler_finish_haskell(struct analyzer *analyzer)
+{
+	struct buffer ids = {0};
+	struct traced_thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+		if (!thread->native)
+			analyzer_got(analyzer,
+				     buffer_append(&ids, &thread->id, sizeof(thread->id)));
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&ids, uint32_t); i++) {
+		if ((thread = threads_find(analyzer, BUFFER_ITEMS(&ids, uint32_t)[i], false)))
+			scheduler_finish_thread(analyzer, thread);
+	}
+	buffer_finish(&ids);
+	analyzer->forgotten_threads = 0;
+	memset(analyzer->finished, 0, sizeof(analyzer->finished));
+}
+
+void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
+		       enum stop_status status)
+{
+	struct traced_thread *thread = cap->running;
+
+	if (unlikely(thread->id != id || thread->unknown_thread) &&
+	    !(thread = threads_get_unfinished(analyzer, id)))
+		return;
+	thread->stop_status = status;
+	if (status == STOP_FINISHED) {
+		analyzer->finished[id % FINISHED_MEMORY] = id + 1;
+		scheduler_finish_thread(analyzer, thread);
+		return;
+	}
+	thread_enter_state(analyzer, thread,
+			   status == STOP_FOREIGN_CALL ? THREAD_FOREIGN
+			   : status <= STOP_YIELD      ? THREAD_RUNNABLE
+						       : THREAD_BLOCKED);
+	thread->blocked_mark_ns = thread->stopped_mark_ns;
+}
+
+void scheduler_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, false);
+	const struct traced_thread *waker = cap->running->unknown_thread ? NULL : cap->running;
+
+	if (thread && thread->state == THREAD_BLOCKED) {
+		if (!analyzer->opts.matching_only)
+			waits_on_end(analyzer, thread, waker);
+		thread_enter_state(analyzer, thread, THREAD_RUNNABLE);
+	} else if (thread && thread->state == THREAD_RUNNING && waker && waker != thread) {
+		/* The wakeup came before its stop. Its own capability will log another. */
+		thread->early_waker = waker->id;
+		thread->early_wakeup_ns = analyzer->now_ns;
+	}
+}
+
+/* The waker may be of any process. */
+static void end_native_wait(struct analyzer *analyzer, struct traced_thread *thread,
+			    struct native_state_fields change)
+{
+	uint32_t id = change.waker;
+	const struct traced_thread *known = id ? threads_find(analyzer, id, true) : NULL;
+
+	thread->stop_status = change.stop_status;
+	if (known || !id) {
+		waits_on_end(analyzer, thread, known);
+		return;
+	}
+
+	struct traced_thread stranger = {
+		.id = id,
+		.changed_ns = analyzer->now_ns,
+		.name = thread_name_create(change.waker_name),
+	};
+
+	waits_on_end(analyzer, thread, &stranger);
+	thread_name_release(stranger.name);
+}
+
+void scheduler_on_native_state(struct analyzer *analyzer, struct native_state_fields change)
+{
+	struct traced_thread *thread = threads_get(analyzer, change.thread, true);
+	enum thread_state state = change.state <= THREAD_BLOCKED ? change.state : THREAD_UNKNOWN;
+
+	if (!thread)
+		return;
+	if (thread->state == THREAD_BLOCKED && state < THREAD_BLOCKED &&
+	    !analyzer->opts.matching_only)
+		end_native_wait(analyzer, thread, change);
+	thread_set_state(analyzer, thread, state);
+	thread->stop_status = 0;
+	thread->blocked_mark_ns = thread->stopped_mark_ns;
+}
