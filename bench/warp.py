@@ -5,8 +5,11 @@ What tracing costs the example Warp service. The service has one core to itself;
 and the collector may use any core but the service's. Copies of the service take short turns
 under load, so that a change in the machine's speed falls on all alike.
 
---share measures only one thing, more exactly: the preloaded service against one that logs to
-/dev/null. Two copies of one program can differ by 2%, so it starts a new pair every few turns.
+--share measures the preloaded service against one that logs to /dev/null, to a few tenths of a
+percent. A virtual machine's speed can change by a quarter between two turns, so both copies run at
+once on the service's core, where the kernel switches between them every few milliseconds. That
+gives their CPU time for a request. Each then runs alone, to see how much of its time it waits for
+wrk, which shares a core with the collector. Copies of one program differ, so it uses many pairs.
 """
 import contextlib
 import http.client
@@ -20,20 +23,30 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, Iterable, Iterator, Mapping, Optional, Sequence, Union
+from typing import IO, Any, Iterable, Iterator, Mapping, NamedTuple, Optional, Sequence, Union
 
 from common import Build, haskell, print_table, status_mb
 
 ROUNDS = 20
-ROUNDS_OF_A_PAIR = 4
-# A turn's start is not measured: the collector of a service that was idle polls only every 50 ms.
-LEAD_IN_S = 0.05
-SLICE_S = 0.1
+SLICE_S = 0.2
 DELAYS = 20
 IDLE_S = 2.0
+TOGETHER_S = 0.6
+WARM_UP_S = 0.1
 
 CORES = sorted(os.sched_getaffinity(0))
 SERVICE_CORES, LOAD_CORES, OTHER_CORES = {CORES[0]}, {CORES[-1]}, set(CORES[1:] or CORES)
+
+
+class Usage(NamedTuple):
+    requests: float
+    elapsed_s: float
+    own_cpu_s: float
+    tracer_cpu_s: float
+
+
+def cpu_s(tasks: Iterable[Path]) -> float:
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 @dataclass
@@ -41,9 +54,6 @@ class Service:
     pid: int
     port: int
     rates: list[float] = field(default_factory=list)
-    requests: int = 0
-    own_cpu_s: float = 0  # in the measured turns, like the next
-    collector_cpu_s: float = 0
 
     def get(self, path: str) -> bytes:
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
@@ -51,21 +61,12 @@ class Service:
             return connection.getresponse().read()
 
     def take_turn(self, wrk: "subprocess.Popen[bytes]") -> None:
-        def reading() -> tuple[float, ...]:
-            return int(self.get("/count")), time.monotonic(), cpu_s(own), cpu_s(tracer)
-
-        tracer = self.tracer_tasks()
-        own = set(Path(f"/proc/{self.pid}/task").iterdir()) - set(tracer)
+        before, start = int(self.get("/count")), time.monotonic()
         wrk.send_signal(signal.SIGCONT)
-        time.sleep(LEAD_IN_S)
-        before = reading()
         time.sleep(SLICE_S)
-        requests, elapsed_s, own_s, tracer_s = (b - a for a, b in zip(before, reading()))
         wrk.send_signal(signal.SIGSTOP)
-        self.rates.append(requests / elapsed_s)
-        self.requests += int(requests)
-        self.own_cpu_s += own_s
-        self.collector_cpu_s += tracer_s
+        elapsed = time.monotonic() - start
+        self.rates.append((int(self.get("/count")) - before) / elapsed)
 
     def tracer_tasks(self) -> list[Path]:
         return [task for task in Path(f"/proc/{self.pid}/task").iterdir()
@@ -74,12 +75,9 @@ class Service:
     def tracer_cpu_s(self) -> float:
         return cpu_s(self.tracer_tasks())
 
-    def collector_load(self) -> float:
-        return self.collector_cpu_s / self.requests * statistics.mean(self.rates)
-
-
-def cpu_s(tasks: Iterable[Path]) -> float:
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+    def usage(self) -> Usage:
+        own = set(Path(f"/proc/{self.pid}/task").iterdir()) - set(self.tracer_tasks())
+        return Usage(int(self.get("/count")), time.monotonic(), cpu_s(own), self.tracer_cpu_s())
 
 
 def example() -> str:
@@ -109,17 +107,24 @@ def serving(program: str, folder: str, options: Sequence[str] = (),
             process.terminate()
 
 
-def take_turns(services: Sequence[Service], path: str, rounds: int = ROUNDS) -> None:
+def start_wrk(stack: contextlib.ExitStack, service: Service,
+              path: str) -> "subprocess.Popen[bytes]":
+    wrk = stack.enter_context(subprocess.Popen(
+        ["wrk", "-t1", "-c32", "-d10m", f"http://127.0.0.1:{service.port}{path}"],
+        stdout=subprocess.DEVNULL))
+    stack.callback(wrk.kill)
+    return wrk
+
+
+def take_turns(services: Sequence[Service], path: str) -> None:
     with contextlib.ExitStack() as stack:
         turns = []
         for service in services:
-            wrk = stack.enter_context(subprocess.Popen(
-                ["wrk", "-t1", "-c32", "-d10m", f"http://127.0.0.1:{service.port}{path}"],
-                stdout=subprocess.DEVNULL))
-            stack.callback(wrk.kill)
-            Service(service.pid, service.port).take_turn(wrk)  # to warm up
+            wrk = start_wrk(stack, service, path)
+            service.take_turn(wrk)
+            service.rates.clear()
             turns.append((service, wrk))
-        for _ in range(rounds):
+        for _ in range(ROUNDS):
             turns = turns[1:] + turns[:1]
             for service, wrk in turns:
                 service.take_turn(wrk)
@@ -157,9 +162,11 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
             serving(program, folder, env={**build.preloaded(folder),
                                           "EVTAP_RECORD": str(recording)}) as recorded, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
+        before_s = traced.tracer_cpu_s()
         take_turns([untraced, logging, discarding, recorded, traced], path)
+        busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
-        log_rate = log_mb / int(logging.get("/count")) * statistics.mean(traced.rates)
+        log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
         added_mb = status_mb(traced.pid) - status_mb(untraced.pid)
 
         time.sleep(0.5)
@@ -180,7 +187,7 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
         ["preloaded", throughput(traced), "99% of that; see --share"],
         ["preloaded and recording", throughput(recorded), "within 15% of that"],
         ["collector's CPU under that load",
-         f"{traced.collector_load():.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
+         f"{busy_s / loaded_s:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
         ["collector's CPU when idle", f"{idle_s / IDLE_S:.2%} of a core", "0.3%"],
         ["delay until `evtap totals` shows a request",
          f"{statistics.median(delays):.1f} ms, at worst {max(delays):.1f} ms", "50 ms"],
@@ -188,30 +195,49 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
     ])
 
 
-def mean_and_error(shares: Sequence[float]) -> str:
-    error = statistics.stdev(shares) / len(shares) ** 0.5
-    return f"{statistics.mean(shares):.1%} ± {error:.1%}"
+def load_together(services: Sequence[Service], path: str, seconds: float) -> list[Usage]:
+    with contextlib.ExitStack() as stack:
+        for service in services:
+            start_wrk(stack, service, path)
+        time.sleep(WARM_UP_S)
+        before = [service.usage() for service in services]
+        time.sleep(seconds)
+        return [Usage(*(b - a for a, b in zip(earlier, service.usage())))
+                for service, earlier in zip(services, before)]
+
+
+def compare_pair(build: Build, program: str, folder: str, path: str) -> dict[str, float]:
+    with serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
+            serving(program, folder, env=build.preloaded(folder)) as traced:
+        plain, ours = load_together([discarding, traced], path, TOGETHER_S)
+        [plain_alone] = load_together([discarding], path, SLICE_S)
+        [ours_alone] = load_together([traced], path, SLICE_S)
+        lossless_totals(build, traced.pid)
+
+    cost = ours.own_cpu_s / ours.requests / (plain.own_cpu_s / plain.requests)
+    busy = (ours_alone.own_cpu_s / ours_alone.elapsed_s
+            / (plain_alone.own_cpu_s / plain_alone.elapsed_s))
+    return {
+        "the service's CPU time for a request": cost,
+        "the time that it is busy, alone on its core": busy,
+        "so its throughput (target: 99%)": busy / cost,
+        "the collector's CPU time, of the service's": ours.tracer_cpu_s / ours.own_cpu_s,
+    }
 
 
 def share(build: Build, folder: str, path: str, title: str, seconds: float) -> None:
     program, deadline = example(), time.monotonic() + seconds
-    pairs: list[tuple[Service, Service]] = []
+    pairs: list[dict[str, float]] = []
     os.sched_setaffinity(0, LOAD_CORES)
-    while len(pairs) < 2 or time.monotonic() < deadline:
-        with serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
-                serving(program, folder, env=build.preloaded(folder)) as traced:
-            take_turns([discarding, traced][::-1 if len(pairs) % 2 else 1], path, ROUNDS_OF_A_PAIR)
-            lossless_totals(build, traced.pid)
-        pairs.append((traced, discarding))
+    while len(pairs) < 3 or time.monotonic() < deadline:
+        pairs.append(compare_pair(build, program, folder, path))
 
-    print_table([f"{title}: preloaded, of -ol/dev/null", f"{len(pairs)} pairs, ± standard error",
-                 "Target"], [
-        ["throughput", mean_and_error([sum(a.rates) / sum(b.rates) for a, b in pairs]), "99%"],
-        ["the service's CPU time for a request",
-         mean_and_error([a.own_cpu_s / a.requests / (b.own_cpu_s / b.requests)
-                         for a, b in pairs]), ""],
-        ["collector's CPU, of a core", mean_and_error([a.collector_load() for a, _ in pairs]), ""],
-    ])
+    def row(name: str) -> list[str]:
+        low, median, high = statistics.quantiles(pair[name] for pair in pairs)
+        return [name, f"{median:.1%}", f"{low:.1%} to {high:.1%}"]
+
+    print_table([f"{title}: preloaded, of -ol/dev/null", f"Median of {len(pairs)} pairs",
+                 "Middle half"], [row(name) for name in pairs[0]])
 
 
 if __name__ == "__main__":
