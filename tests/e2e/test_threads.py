@@ -53,13 +53,13 @@ def test_spans_of_several_threads_reach_a_client_that_waits_for_the_exit(spawn):
     assert live and totals("recording")["complete"]
 
 
-def test_blocks_that_a_ghc_runtime_flushes():
-    result = run([scenes(), *"flood 120000 mixed +RTS -N2 -qg -A16m".split()],
-                 env=preloaded(record="recording"))
-    assert result.stderr == ""
-    figures = totals("recording")
-    assert "flood" in spans(figures)
-    assert spans(figures)["flood"]["count"] == 240000 or figures["lost_events"]
+def test_blocks_that_a_ghc_runtime_flushes(spawn):
+    """Each capability fills its buffer once, which is too little to fill the queue."""
+    process = spawn([scenes(), *"flood 60000 mixed wait +RTS -N2 -qg -A16m".split()],
+                    env=preloaded(), **PIPES)
+    process.stdout.readline()
+    wait_for(lambda: count(process.pid, "flood") == 120000)
+    assert finish(process) == ""
 
 
 def test_a_large_log_is_read_ahead_from_a_file_and_from_a_pipe():
