@@ -1,4 +1,4 @@
-/* Wakes one sleeping thread, with no lock and no descriptor. Zeroed means quiet. */
+/* Wakes one sleeping thread, with no lock and no descriptor. A zeroed bell has not rung. */
 #pragma once
 
 #include <stdatomic.h>

@@ -167,7 +167,7 @@ int collector_drain(struct collector *collector, uint64_t limit_ns,
 	return err ? err : sink->advance(sink->context, time_ns);
 }
 
-/* Until it is over, its thread has the sources and the merge. */
+/* While this lasts, only the read-ahead thread uses the sources and the merge. */
 struct sprint {
 	struct collector *collector;
 	uint64_t limit_ns, until_ns;
@@ -201,7 +201,7 @@ int collector_sprint(struct collector *collector, uint64_t limit_ns,
 	int err = 0;
 
 	*poll_failure = 0;
-	/* Without the thread, ordinary polls get there too. */
+	/* If the thread can't start, ordinary polls work off the backlog. */
 	if (collector->polls_behind < SPRINT_AFTER_POLLS ||
 	    read_ahead_create(fill_ahead, &sprint, false, &ahead))
 		return 0;

@@ -1,5 +1,5 @@
 /*
- * Polls live sources, and passes on in time order the events that none of them can still precede.
+ * Polls live sources, and passes their events on in time order, once no earlier event can come.
  * It belongs to one thread, except where said. Times are in the merge's base.
  */
 #pragma once
@@ -38,7 +38,7 @@ int collector_poll(struct collector *collector, bool last);
 bool collector_is_behind(const struct collector *collector);
 bool collector_is_exhausted(const struct collector *collector);
 
-/* Whether every source is through with its last poll. */
+/* Whether every source has finished its last poll. */
 bool collector_has_ended(const struct collector *collector);
 
 /* Feeds the sink up to the watermark, or to `limit_ns` if that is earlier. */

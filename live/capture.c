@@ -15,10 +15,10 @@ void capture_annotate(const struct capture *capture, struct snapshot *snapshot)
 	snapshot->offenders_skipped = analyzer_offenders_skipped(capture->analyzer);
 }
 
-/* It has no events if the recorder has none of that stretch. */
+/* The result is empty if the flight recorder has no event in that interval. */
 static struct replay take_events(struct capture *capture, uint64_t from_ns, uint64_t to_ns)
 {
-	/* To start at `from_ns` takes a second analyzer; to start where the clip does, none. */
+	/* Cutting at `from_ns` needs a second analyzer, which a crowded one leaves no room for. */
 	struct replay events = {.from_ns = analyzer_is_crowded(capture->analyzer) ? 0 : from_ns,
 				.to_ns = to_ns};
 	int err = flight_since_ns(&capture->flight) < to_ns
@@ -101,7 +101,7 @@ static void capture_offence(struct capture *capture, struct snapshot *offence)
 	free(offence);
 }
 
-/* An offender whose start is in the oldest third of a full recorder can wait no longer. */
+/* An offender that starts before this time is written now, before its events are overwritten. */
 static uint64_t hurry_ns(const struct capture *capture)
 {
 	uint64_t since_ns = flight_since_ns(&capture->flight);

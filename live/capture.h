@@ -4,7 +4,7 @@
 #include "live/flight.h"
 #include "live/writer.h"
 
-/* The collector's thread's. */
+/* Used by the collector's thread. */
 struct capture {
 	struct analyzer *analyzer;
 	struct writer *writer;
@@ -27,8 +27,8 @@ struct snapshot_taker capture_taker(struct capture *capture);
 /* Adds what the flight recorder holds and what the triggers have skipped. */
 void capture_annotate(const struct capture *capture, struct snapshot *snapshot);
 
-/* Signals that come together each get their files, from one reading of the figures. */
+/* Writes so many copies of one snapshot: one for each signal that came. */
 void capture_history(struct capture *capture, unsigned copies);
 
-/* Of the offenders that still wait for their window to end. */
+/* At the end: writes the snapshots of the offenders whose window is still open. */
 void capture_last_offences(struct capture *capture);

@@ -83,7 +83,7 @@ static int spawn(void *context)
 	return 0;
 }
 
-/* By way of a child that raises no SIGCHLD, and that the host's wait() does not see. */
+/* Starts it through a child that raises no SIGCHLD, and that the host's wait() does not see. */
 static int spawn_orphan(struct launch *launch)
 {
 	char *stack = malloc(STACK_BYTES);

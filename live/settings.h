@@ -70,7 +70,7 @@ typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);
 void settings_set_defaults(struct settings *settings);
 
 /*
- * The defaults, and over them what the environment sets; a bad value is said and left out.
+ * The defaults, and over them what the environment sets; a bad value is reported and ignored.
  * `out` becomes an absolute path. A setuid program takes nothing from its environment.
  */
 void settings_init(struct settings *settings, say_function *say);

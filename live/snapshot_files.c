@@ -23,7 +23,7 @@
 #define STEM_SIZE 160
 #define NAMING_TRIES 1000
 
-/* A file on its way to its place. */
+/* A file that is being written, and does not have its final name yet. */
 struct pending_file {
 	int fd;
 	uint64_t size;
@@ -49,7 +49,7 @@ int snapshot_folder_open(const char *path)
 	return folder < 0 ? -errno : folder;
 }
 
-/* "PROG.PID.". A program names itself, so its name may try to be a path, an option or hidden. */
+/* "PROG.PID.". The name is untrusted: it must not make a path, an option or a hidden file. */
 static void make_stem(char stem[STEM_SIZE], const struct snapshot *snapshot)
 {
 	const char *program = snapshot_text(snapshot, snapshot->program);
@@ -130,7 +130,7 @@ static int fill_draft(struct pending_file *draft, const void *bytes, size_t size
 
 	int err = file_write_all(draft->fd, bytes, size);
 
-	/* Only now does NFS tell of a full disk. */
+	/* NFS reports a full disk only here. */
 	return !err && last && *draft->name && fdatasync(draft->fd) ? -errno : err;
 }
 

@@ -9,7 +9,7 @@
 /* How long a writer that is in the middle of something holds the watermark back. */
 #define GHC_HOLD_NS UINT64_C(200000000)
 
-/* Offsets count from the first byte of a block's marker. Times are the merge's, laps aside. */
+/* Offsets count from the first byte of a block's marker. Times are the merge's, except `lap`. */
 struct ghc_cap_reader {
 	struct stream *stream;
 	uint16_t cap;
@@ -17,16 +17,16 @@ struct ghc_cap_reader {
 	uint64_t floor_ns; /* what is still to come was written after this */
 
 	/* What has been taken from the open block. */
-	uint64_t lap;
+	uint64_t lap; /* identifies the block: the runtime's time in its marker */
 	size_t taken; /* up to an event's end; 0 if we have not begun a block */
 	size_t events;
-	size_t summed; /* `taken`, or one less if the last byte was taken on trust */
+	size_t summed; /* `taken`, or one less if the last byte may not have been stored */
 	uint64_t digest;
 	bool broken; /* the flushed block may never come */
 
-	/* The source's: a lap that it has met in memory, when, and how long the feed was then. */
+	/* Used by the source: a block that it saw in memory, when, and the feed's length then. */
 	uint64_t met_lap, met_ns, met_feed_end;
-	uint64_t flushing_since_ns; /* likewise; 0 while it has an open block */
+	uint64_t flushing_since_ns; /* 0 while it has an open block */
 };
 
 /* A flushed block, while its bytes arrive. */

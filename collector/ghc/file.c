@@ -12,7 +12,7 @@
 
 struct block_cursor {
 	uint64_t at;            /* its next byte, or the next marker to look at */
-	uint64_t end;           /* of its last block that the scout has met */
+	uint64_t end;           /* of its last block that the scanner has met */
 	struct ghc_block block; /* the one that it is in, if any */
 	uint16_t cap;
 };
@@ -26,8 +26,8 @@ struct ghc_file {
 	struct stream *gaps;
 	bool ends_in_block;
 
-	/* The scout hops from marker to marker, ahead of the cursors. */
-	uint64_t size, scouted, dropped_to;
+	/* The scanner goes from marker to marker, ahead of the cursors. */
+	uint64_t size, scanned, dropped_to;
 	int stop; /* why it can go no further: an error of ghc_file_read_block() */
 
 	uint8_t piece[PIECE_SIZE];
@@ -69,7 +69,7 @@ static struct block_cursor *cursor_of(struct ghc_file *file, uint16_t cap)
 	return all ? all + index : NULL;
 }
 
-static void scout(struct ghc_file *file)
+static void scan(struct ghc_file *file)
 {
 	struct ghc_file_block block;
 	struct stat status;
@@ -79,8 +79,8 @@ static void scout(struct ghc_file *file)
 	if ((uint64_t)status.st_size < file->size)
 		file->stop = -EBADMSG;
 	file->size = status.st_size;
-	while (!file->stop && file->scouted < file->size) {
-		int err = ghc_file_read_block(file->fd, file->scouted, &block);
+	while (!file->stop && file->scanned < file->size) {
+		int err = ghc_file_read_block(file->fd, file->scanned, &block);
 		struct block_cursor *cursor = err ? NULL : cursor_of(file, block.cap);
 
 		if (!cursor) {
@@ -88,9 +88,9 @@ static void scout(struct ghc_file *file)
 			return;
 		}
 		if (cursor->at >= cursor->end)
-			cursor->at = file->scouted;
+			cursor->at = file->scanned;
 		cursor->cap = block.cap;
-		cursor->end = file->scouted = block.end;
+		cursor->end = file->scanned = block.end;
 	}
 }
 
@@ -101,7 +101,7 @@ static uint64_t readable(const struct ghc_file *file, const struct block_cursor 
 	return end - min_u64(end, cursor->at);
 }
 
-/* Pairs with the store of whoever punches: if a read met its hole, this shows it. */
+/* Pairs with the store of the process that punches holes: shows whether a read met one. */
 static uint64_t dropped_to(const struct ghc_file *file)
 {
 	return file->marks ? atomic_load(&file->marks->dropped_to) : 0;
@@ -120,7 +120,7 @@ static uint64_t waiting(struct ghc_feed *feed)
 {
 	struct ghc_file *file = file_of(feed);
 
-	scout(file);
+	scan(file);
 	return unread(file) + (file->stop && file->stop != -ENODATA);
 }
 
@@ -130,7 +130,7 @@ static bool holds(struct ghc_feed *feed, uint16_t cap)
 	struct block_cursor *cursor = cursor_of(file, cap);
 
 	if (cursor && cursor->at >= cursor->end) {
-		scout(file);
+		scan(file);
 		cursor = cursor_of(file, cap);
 	}
 	return !cursor || cursor->at < cursor->end || dropped_to(file) > file->dropped_to;
@@ -138,7 +138,7 @@ static bool holds(struct ghc_feed *feed, uint16_t cap)
 
 static int pass_gap(struct ghc_file *file, struct ghc_log *log, uint64_t to)
 {
-	uint64_t from = file->scouted;
+	uint64_t from = file->scanned;
 	int err = file->gaps ? 0 : merge_add_stream(log->merge, NULL, CAP_NONE, &file->gaps);
 
 	for_each_cursor (cursor, file) {
@@ -155,9 +155,9 @@ static int pass_gap(struct ghc_file *file, struct ghc_log *log, uint64_t to)
 			err = ghc_cap_reader_break(reader);
 	}
 	file->dropped_to = to;
-	file->scouted = max_u64(file->scouted, to);
+	file->scanned = max_u64(file->scanned, to);
 	file->stop = 0;
-	scout(file);
+	scan(file);
 
 	uint64_t end_ns = atomic_load(&file->marks->dropped_ns) + log->clock_zero_ns;
 
@@ -217,7 +217,7 @@ static int find_earliest(struct ghc_file *file, struct ghc_log *log, struct bloc
 
 static void mark_read(struct ghc_file *file)
 {
-	uint64_t offset = file->scouted;
+	uint64_t offset = file->scanned;
 
 	for_each_cursor (cursor, file) {
 		if (cursor->at < cursor->end)
@@ -236,7 +236,7 @@ static ssize_t pump(struct ghc_feed *feed, struct ghc_log *log, size_t limit)
 	int err = log->format ? 0
 			      : ghc_log_write(log, file->format->header, file->format->header_size);
 
-	scout(file);
+	scan(file);
 	/* Even a last poll takes little at once, as the file may be of any size. */
 	while (!err && done < min_u64(limit, 2 * PIECE_SIZE)) {
 		uint64_t gap_end = dropped_to(file);
@@ -287,7 +287,7 @@ int ghc_file_create(int fd, struct ghc_file_marks *marks, struct ghc_feed **out)
 		.waiting = waiting, .pump = pump, .holds = holds, .destroy = destroy};
 	file->fd = fd;
 	file->marks = marks;
-	file->scouted = file->format->header_size;
+	file->scanned = file->format->header_size;
 	*out = &file->feed;
 	return 0;
 }

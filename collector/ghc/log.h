@@ -15,9 +15,8 @@ struct ghc_log {
 	uint64_t origin_ns;
 	uint64_t clock_zero_ns; /* TIME_NEVER: the first block is taken to be closed just now */
 
-	struct format *format; /* NULL until a header is whole */
-	struct buffer
-		cap_readers; /* of struct ghc_cap_reader: the global buffer's, then by capability */
+	struct format *format;     /* NULL until a header is whole */
+	struct buffer cap_readers; /* the global buffer's, then one for each capability */
 	bool ended;
 	bool differed; /* a block was not what had been read from memory */
 
@@ -28,8 +27,7 @@ struct ghc_log {
 
 void ghc_log_finish(struct ghc_log *log);
 
-/* Makes the reader on first use, which moves the others. Needs a format. NULL if memory runs out.
- */
+/* Needs a format. A new reader moves the others in memory. NULL if memory runs out. */
 struct ghc_cap_reader *ghc_log_cap_reader(struct ghc_log *log, uint16_t cap);
 
 /* Those that were never used have no stream. */
@@ -50,7 +48,7 @@ int ghc_log_write(struct ghc_log *log, const uint8_t *bytes, size_t size);
 int ghc_log_write_apart(struct ghc_log *log, uint16_t cap, struct ghc_block *block,
 			const uint8_t *bytes, size_t size);
 
-/* Right after a marker: stands in for bytes that the reader has summed, by their ghc_digest(). */
+/* Right after a marker: skips bytes that the reader has already, given their ghc_digest(). */
 int ghc_log_skip(struct ghc_log *log, size_t size, uint64_t digest);
 
 /* Right after a marker: the block, which held `events`, is lost. */

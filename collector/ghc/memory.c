@@ -80,8 +80,9 @@ static bool points_to_array(pid_t pid, uintptr_t word)
 }
 
 /*
- * Going by the pointer, and not by the array's own look, follows setNumCapabilities and passes
- * over what a fork left behind. It comes from the global descriptor's source file, so it is near.
+ * Finds the variable that points to the capabilities' descriptors. Unlike a search for the array,
+ * this follows setNumCapabilities and ignores copies from before a fork. The variable lies near the
+ * global descriptor, as one source file of the runtime defines both.
  */
 static int find_pointer(struct ghc_memory *memory, uintptr_t start, uintptr_t *window)
 {
@@ -238,7 +239,7 @@ int ghc_memory_read(const struct ghc_memory *memory, size_t index, size_t from, 
 	uint8_t before[WIRE_MARKER_SIZE], after[WIRE_MARKER_SIZE];
 	struct ghc_descriptor now;
 
-	/* A flush changes the marker first. If that stood still, all between is of one block. */
+	/* A flush changes the marker first. If it is unchanged, all we read is of one block. */
 	const struct memory_read pieces[] = {
 		{peeked->marker, before, sizeof(before)},
 		{index ? memory->array_at + (index - 1) * sizeof(now) : memory->global_at, &now,

@@ -29,7 +29,7 @@ struct ghc_memory {
 
 /* Part of an open block. */
 struct ghc_excerpt {
-	uint64_t lap; /* the time in the block's marker, which no other block of its buffer has */
+	uint64_t lap; /* the time in the block's marker, which identifies it in its buffer */
 	bool passed;  /* the writer has gone further, so the last byte is surely stored */
 };
 
@@ -40,7 +40,7 @@ ssize_t ghc_memory_copy(pid_t pid, uintptr_t address, void *out, size_t size);
 int ghc_memory_find(struct ghc_memory *memory);
 void ghc_memory_finish(struct ghc_memory *memory);
 
-/* Once they are found: CLOCK_MONOTONIC at the log's time 0, which is after `born_ns`; or that. */
+/* After ghc_memory_find(): CLOCK_MONOTONIC at the log's time 0, or `born_ns` if not found. */
 uint64_t ghc_memory_clock_zero(const struct ghc_memory *memory, uint64_t born_ns);
 
 /* Takes a new look at all descriptors. Returns -EAGAIN if the runtime is moving or freeing them. */

@@ -33,7 +33,7 @@ struct ghc_queue {
 
 	/* Written by the runtime's threads. */
 	alignas(64) _Atomic uint64_t head;
-	_Atomic uint64_t unrecorded_events; /* lost when not even a entry had room */
+	_Atomic uint64_t unrecorded_events; /* lost when not even an entry had room */
 	struct format *format;
 
 	/* Written by the collector. */
@@ -74,7 +74,7 @@ static bool push(struct ghc_queue *queue, const struct flush_entry *entry, const
 		return false;
 	copy_in(queue, head, entry, sizeof(*entry));
 	copy_in(queue, head + sizeof(*entry), bytes, entry->size);
-	/* Pairs with the acquire in waiting(): the collector never reads half a entry. */
+	/* Pairs with the acquire in waiting(): the collector never reads half an entry. */
 	atomic_store_explicit(&queue->head, end, memory_order_release);
 	return true;
 }
@@ -108,7 +108,7 @@ static void put_block(struct ghc_queue *queue, const uint8_t *block, size_t size
 	if (push(queue, &entry, block, 0))
 		return;
 
-	/* The collector has stood still for gigabytes. One byte more completes what it took. */
+	/* Even the reserve is full. The collector may have taken one byte more than it summed. */
 	size_t taken = format_count_events(queue->format, block, min_u64(known + 1, size));
 
 	atomic_fetch_add_explicit(&queue->unrecorded_events, entry.lost_events - taken,

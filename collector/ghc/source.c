@@ -36,8 +36,7 @@ struct ghc_source {
 
 	uint64_t pumped; /* from the feed, ever */
 	uint64_t polled_ns, watermark_ns;
-	uint64_t behind_ns; /* the least floor of the readers that have more to read, or TIME_NEVER
-			     */
+	uint64_t behind_ns; /* the least floor of the readers with more to read, or TIME_NEVER */
 	uint64_t poll_delay_ns;
 	size_t most_read; /* from one buffer in this poll */
 	uint8_t chunk[CHUNK_SIZE];
@@ -246,8 +245,8 @@ static int take_last(struct ghc_source *self, const struct source_poll *poll)
 }
 
 /*
- * A quiet capability can be a whole run late. We wait for it while memory allows, as late events
- * make wrong times; and a moment in any case, for one whose first block we have yet to see.
+ * An idle capability may not flush until the program ends. Late events give wrong times, so we wait
+ * for it while memory allows. We always wait PATIENCE_NS, for one that has not flushed at all yet.
  */
 static uint64_t flushed_watermark(struct ghc_source *self, uint64_t now_ns)
 {

@@ -6,10 +6,10 @@
 
 /* Where the flushed bytes come from. Embedded in its own struct; used on the collector's thread. */
 struct ghc_feed {
-	/* How much waits. That includes all that the runtime had flushed before this call. */
+	/* How many bytes wait. That includes all that the runtime had flushed before this call. */
 	uint64_t (*waiting)(struct ghc_feed *feed);
 
-	/* Hands the log some `limit` bytes or fewer. Returns what that took off `waiting`. */
+	/* Passes at most `limit` bytes to the log. Returns by how much `waiting` fell. */
 	ssize_t (*pump)(struct ghc_feed *feed, struct ghc_log *log, size_t limit);
 
 	/* May be NULL. Tells how far a reader has summed its open block: see ghc_log_skip(). */
@@ -27,8 +27,8 @@ struct ghc_feed {
 struct ghc_source_opts {
 	struct ghc_feed *feed; /* becomes the source's, even on failure */
 	pid_t pid;             /* whose buffers to read; 0 to go by flushed bytes alone */
-	uint64_t
-		clock_zero_ns; /* CLOCK_MONOTONIC at the log's time 0; with no pid, or TIME_NEVER */
+	/* CLOCK_MONOTONIC at the log's time 0. With no pid, it may be TIME_NEVER. */
+	uint64_t clock_zero_ns;
 	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
 

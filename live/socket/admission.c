@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-/* In a user namespace, every user that it does not map appears under one stand-in id. */
+/* In a user namespace, every user that it does not map appears under one overflow id. */
 static bool may_be_anyone(uid_t uid)
 {
 	struct buffer stand_in = {0}, map = {0};

@@ -140,7 +140,7 @@ static int ask(struct client *client, struct request request, uint64_t deadline_
 		return err ? err : reply->err < 0 ? reply->err : -EPROTO;
 	if (memcmp(&reply->request, &request, sizeof(request)) != 0)
 		return client->ended ? -ESRCH : -EPROTO;
-	/* A process speaks for itself alone. */
+	/* A process may report only its own figures. */
 	if (!snapshot_is_valid(client->body, reply->size) ||
 	    snapshot_count(client->body, SNAPSHOT_MEMBERS))
 		return -EPROTO;

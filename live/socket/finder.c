@@ -22,7 +22,7 @@ struct found_socket {
 	socklen_t address_size;
 };
 
-/* The server decides; this spares asking one that is stopped. */
+/* The server makes the real check. This one avoids waiting for a stopped server. */
 static bool may_watch(const struct identity *process)
 {
 	uid_t us = geteuid();
@@ -103,7 +103,7 @@ static int read_foreign_tables(struct buffer *candidates)
 }
 
 /*
- * Anyone can bind any abstract name, so the kernel's word on who listens is what counts. The uid
+ * Anyone can bind any abstract name, so we trust only the kernel about who listens. The uid
  * matters too: a socket can outlive the process that made it, whose pid may then be reused.
  * Returns a socket; -ENOENT if nobody is behind the candidate.
  */
@@ -215,7 +215,7 @@ static int connect_if_serving(const struct found_socket *candidate, const struct
 	if (err)
 		return err;
 
-	/* Now that we know who listens, we can call again as someone whom it knows. */
+	/* Now that we know who listens, we can connect again as a user whom it knows. */
 	visit.user = server.pids[0];
 	visit.uid = server.uids[1];
 	fd = connect_candidate(candidate, visit, &server);

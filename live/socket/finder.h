@@ -1,4 +1,4 @@
-/* Finds the sockets of traced processes, and makes sure of who is behind each. */
+/* Finds the sockets of traced processes, and checks which process listens on each. */
 #pragma once
 
 #include <sys/types.h>

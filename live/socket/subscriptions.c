@@ -105,7 +105,7 @@ static void take_past(struct subscriptions *subscriptions, struct subscription *
 	subscription->ended = true;
 }
 
-/* A small portion at a time, so that the sources don't wait. Returns as replay_write(). */
+/* Writes a small portion at a time, so that polling is not delayed. Returns as replay_write(). */
 static int write_past(const struct subscriptions *subscriptions, struct subscription *subscription,
 		      struct buffer *bytes)
 {
