@@ -9,7 +9,7 @@
  *             libz.deflate(&stream, Z_FINISH);
  *
  * The name is that of the library's file, and each pointer has the type that its header declares.
- * Add the library itself to meson's `library_deps`.
+ * LIBRARY_DEFINE() is in base/library_define.h. Add the library itself to meson's `library_deps`.
  */
 #pragma once
 
@@ -18,7 +18,7 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names in declarations */
 #define LIBRARY_POINTER_(function) __typeof__(function) *function;
 
-/* NAME_load() returns 0 or -ELIBACC. Call it before other threads use the library. */
+/* NAME_load() returns 0 or -ELIBACC. It may be called again, on the same thread. */
 #define LIBRARY_DECLARE(name, FUNCTIONS)                                                           \
 	int name##_load(struct error *error);                                                      \
 	extern struct name##_functions {                                                           \
