@@ -27,10 +27,12 @@ static int dispatch(int argc, char **argv)
 	for (const struct command *const *at = command_table; *at; at++) {
 		if (strcmp(name, (*at)->name) != 0)
 			continue;
-		if (!help)
-			return command_run(*at, argc, argv);
-		help_print(*at);
-		return STATUS_DONE;
+		if (help) {
+			help_print(*at);
+			return STATUS_DONE;
+		}
+		setlocale(LC_CTYPE, "");
+		return command_run(*at, argc, argv);
 	}
 	return complain_of_usage(NULL, "unknown %s '%s'", *name == '-' ? "option" : "command",
 				 name);
@@ -38,8 +40,6 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	setlocale(LC_CTYPE, "");
-
 	int status = dispatch(argc - 1, argv + 1);
 
 	return finish_output(0) ? STATUS_FAILED : status;
