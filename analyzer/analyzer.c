@@ -100,6 +100,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 		triggers_finish(analyzer);
 	about_finish(analyzer);
 	heap_finish(analyzer);
+	free(analyzer->run_scratch);
 	span_syntax_finish(&analyzer->syntax);
 	free((void *)analyzer->opts.window);
 	free(analyzer);

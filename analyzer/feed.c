@@ -6,6 +6,7 @@
 #include "analyzer/history/intervals.h"
 #include "analyzer/losses.h"
 #include "analyzer/notify.h"
+#include "analyzer/spans/runs.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/scheduler.h"
@@ -199,6 +200,24 @@ static NOINLINE bool take_event(struct analyzer *analyzer, const struct event *e
 	return true;
 }
 
+/* The same, for each entry of a run. */
+static NOINLINE bool take_run(struct analyzer *analyzer, const struct event *run)
+{
+	const bool wants_each =
+		IS_OBSERVED(analyzer, event) || IS_OBSERVED(analyzer, span_opened) ||
+		IS_OBSERVED(analyzer, span_ended) || analyzer->caps_with_lost_events;
+	struct run_reader reader = run_read(run);
+	const struct event *event;
+	union run_event room;
+
+	do {
+		if (!wants_each)
+			runs_take_spans(analyzer, &reader);
+		event = run_next(&reader, &room);
+	} while (event && take_event(analyzer, event));
+	return !event;
+}
+
 static ALWAYS_INLINE bool take_if(struct analyzer *analyzer, const struct event *event,
 				  uint16_t type)
 {
@@ -239,7 +258,8 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
 	analyzer->has_events |= batch->size != 0;
 	if (names_count(&analyzer->labels) > LABELS_MANY)
 		labels_prefetch(analyzer, batch);
-	while ((event = take_frequent(analyzer, event, end)) < end && take_event(analyzer, event))
+	while ((event = take_frequent(analyzer, event, end)) < end &&
+	       (event->type == EVENT_NATIVE_RUN ? take_run : take_event)(analyzer, event))
 		event = event_next(event);
 	return analyzer->error;
 }

@@ -174,6 +174,7 @@ struct analyzer {
 		*span_index;     /* by key, of the oldest spans: filled only when one is sought */
 	uint64_t whole_since_ns; /* nothing was lost after this; 0 if nothing ever was */
 	struct span_syntax syntax;
+	struct run_scratch *run_scratch; /* NULL until the first run */
 
 	/* threads.c */
 	struct map threads; /* by thread_key() */

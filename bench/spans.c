@@ -1,4 +1,10 @@
-/* The loads of spans.py. Usage: spans clocks | scope | text | idle | MILLIONS_A_SECOND */
+/*
+ * The loads of spans.py.
+ *
+ * Usage: spans clocks | scope | text | idle
+ *        spans nested | random | pair MILLIONS      so many spans, flat out
+ */
+#include <pthread.h>
 #include <string.h>
 
 #include <evtap.h>
@@ -6,8 +12,10 @@
 #include "bench/spans_timing.h"
 #include "runtime/tsc.h"
 
-#define SUSTAINED_NS 2e9
-#define SUSTAINED_TURNS 1000
+#define SITES 200
+#define SCRIPT_STEPS (1 << 20) /* too many for a branch predictor to learn */
+#define DEPTH_MAX 12
+#define PAIR_WORK_NS 400
 
 static void read_tsc(long turns)
 {
@@ -43,18 +51,76 @@ static void text(long turns)
 	}
 }
 
-static long sustain(double spans_per_ns)
+static void nested(long spans)
 {
-	const double start_ns = now_ns();
-	long spans = 0;
-
-	while (now_ns() - start_ns < SUSTAINED_NS) {
-		if ((double)spans < (now_ns() - start_ns) * spans_per_ns) {
-			scope(SUSTAINED_TURNS);
-			spans += SUSTAINED_TURNS;
+	for (; spans > 0; spans -= 4) {
+		EVTAP_SCOPE("request");
+		{
+			EVTAP_SCOPE("parse");
+			EVTAP_SCOPE("token");
 		}
+		EVTAP_SCOPE("reply");
 	}
-	printf("rate %.1f\n", (double)spans / SUSTAINED_NS * 1e3);
+}
+
+static struct evtap_site sites[SITES];
+static uint16_t script[SCRIPT_STEPS]; /* twice a site, and 1 more for its end */
+
+/* Spans that nest at random. All have ended when the script does. */
+static void write_script(void)
+{
+	static char names[SITES][12];
+	unsigned short seed[3] = {1, 2, 3};
+	uint16_t open[DEPTH_MAX];
+
+	for (int i = 0; i < SITES; i++)
+		sites[i] = (struct evtap_site){names[i], sprintf(names[i], "site %d", i) + 3};
+	for (int step = 0, depth = 0; step < SCRIPT_STEPS; step++) {
+		if (depth == DEPTH_MAX || depth == SCRIPT_STEPS - step ||
+		    (depth && nrand48(seed) % 2))
+			script[step] = open[--depth] + 1;
+		else
+			script[step] = open[depth++] = 2 * (nrand48(seed) % SITES);
+	}
+}
+
+static void at_random(long spans)
+{
+	for (long step = 0; step < 2 * spans; step++) {
+		const unsigned code = script[step % SCRIPT_STEPS];
+
+		evtap_record_(&sites[code / 2], EVTAP_KIND_BEGIN + code % 2);
+	}
+}
+
+/* Two threads run this, so their entries interleave. */
+static void *with_work(void *spans)
+{
+	for (long left = *(long *)spans; left > 0; left--) {
+		EVTAP_SCOPE("span");
+		for (double until_ns = now_ns() + PAIR_WORK_NS; now_ns() < until_ns;)
+			continue;
+	}
+	return NULL;
+}
+
+static void in_pairs(long spans)
+{
+	pthread_t other;
+
+	spans /= 2;
+	pthread_create(&other, NULL, with_work, &spans);
+	with_work(&spans);
+	pthread_join(other, NULL);
+}
+
+static long flat_out(void (*load)(long spans), double millions)
+{
+	const long spans = ((long)(millions * 1e6) / SCRIPT_STEPS + 1) * SCRIPT_STEPS;
+	const double start_ns = now_ns();
+
+	load(spans);
+	printf("cost %.3f\n", (now_ns() - start_ns) / (double)spans);
 	return spans;
 }
 
@@ -76,5 +142,9 @@ int main(int argc, char **argv)
 		scope(1);
 		return finish(1);
 	}
-	return finish(sustain(strtod(load, NULL) / 1e3));
+	write_script();
+	return finish(flat_out(strcmp(load, "nested") == 0   ? nested
+			       : strcmp(load, "random") == 0 ? at_random
+							     : in_pairs,
+			       argc > 2 ? strtod(argv[2], NULL) : 1));
 }

@@ -16,8 +16,9 @@ from typing import Iterator, Mapping, Optional
 
 from common import ROOT, Build, Command, other_threads_cpu_ns, print_table, run, status_mb
 
-RATES = (10, 15, 20, 25, 35)  # millions of spans a second
-RECORDED_RATES = (10, 8.5, 7, 5)
+LOADS = (("nested", 100, "one thread, nested spans"),  # with millions of spans
+         ("random", 100, "one thread, 200 sites nested at random"),
+         ("pair", 4, "two threads in turn, 400 ns of work a span"))
 IDLE_SECONDS = 3
 TRIES = 2
 
@@ -148,26 +149,24 @@ def measure_collector(build: Build, scratch: str) -> None:
         before_ns = other_threads_cpu_ns(pid)
         time.sleep(IDLE_SECONDS)
         share = (other_threads_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)
-        rows = [["idle", f"{share:.2%}", "", f"{status_mb(pid) - bare_mb:.1f}"]]
+        print(f"Idle, the collector takes {share:.2%} of a core, "
+              f"and {status_mb(pid) - bare_mb:.1f} MB.\n")
 
-    def add_row(rate: float, how: str, figures: Optional[Figures]) -> bool:
-        title = f"{rate} million spans a second{how}"
-        if not figures:
-            rows.append([title, "lost events", "", ""])
-            return False
-        span_ns = figures["cpu_ns"] / figures["spans"]
-        rows.append([title, f"{span_ns * figures['rate'] / 1e3:.0%}", f"{span_ns:.1f}",
-                     f"{figures['peak_mb'] - bare_mb:.1f}"])
-        return True
-
-    all(add_row(rate, "", traced(build, [spans, str(rate)], env)) for rate in RATES)
+    rows = []
     recording = Path(scratch) / "spans.eventlog"
-    for rate in RECORDED_RATES:
-        figures = traced(build, [spans, str(rate)], {**env, "EVTAP_RECORD": str(recording)})
-        whole = build.totals(recording)["complete"]
-        if add_row(rate, ", recorded", figures if whole else None):
-            break
-    print_table(["Sustained, none lost", "collector's CPU", "ns a span", "added MB"], rows)
+    for load, millions, title in LOADS:
+        for settings in ({}, {"EVTAP_RECORD": str(recording)}):
+            row = [title + ", recorded" * bool(settings)]
+            figures = traced(build, [spans, load, millions], {**env, **settings})
+            if not figures or (settings and not build.totals(recording)["complete"]):
+                rows.append([*row, "lost events", "", "", ""])
+                continue
+            size = f"{recording.stat().st_size / figures['spans']:.1f}" if settings else ""
+            rows.append([*row, f"{figures['cost']:.1f}",
+                         f"{figures['cpu_ns'] / figures['spans']:.1f}", size,
+                         f"{figures['peak_mb'] - bare_mb:.1f}"])
+            recording.unlink(missing_ok=True)
+    print_table(["Flat out, none lost", "ns a span", "collector's ns", "bytes", "added MB"], rows)
 
 
 def main() -> int:

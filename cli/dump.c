@@ -10,6 +10,7 @@
 #include "cli/target/recording.h"
 #include "collector/log/file.h"
 #include "eventlog/types.h"
+#include "eventlog/run.h"
 #include "report/text/event_line.h"
 
 #define WRITE_BYTES (64 * 1024)
@@ -129,6 +130,15 @@ static void observe_event(void *dump, uint64_t now_ns UNUSED, const struct event
 	print_event(dump, event);
 }
 
+static void print_run(struct dump *dump, const struct event *run)
+{
+	struct run_reader reader = run_read(run);
+	union run_event room;
+
+	for (const struct event *event; (event = run_next(&reader, &room));)
+		print_event(dump, event);
+}
+
 static int take_batch(void *context, const struct event_batch *batch)
 {
 	struct dump *dump = context;
@@ -139,7 +149,8 @@ static int take_batch(void *context, const struct event_batch *batch)
 		dump->error = analyzer_feed(dump->analyzer, batch);
 	} else {
 		event_batch_for_each (event, batch)
-			print_event(dump, event);
+			unlikely(event->type == EVENT_NATIVE_RUN) ? print_run(dump, event)
+								  : print_event(dump, event);
 	}
 	return dump->error ? dump->error : dump->write_error != 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "collector/stream_state.h"
+#include "eventlog/run.h"
 
 /* A batch ends with the event that passes this size. It stays in the second-level cache. */
 #define BATCH_BYTES (128 * 1024)
@@ -24,6 +25,7 @@ static const struct head no_head = {TIME_NEVER, &no_entry};
 struct merge {
 	struct buffer streams; /* of struct stream * */
 	struct buffer heads;   /* has room for a head per stream, and one more */
+	uint64_t passed_ns;    /* an event that comes now and is earlier than this is late */
 };
 
 int merge_create(struct merge **out)
@@ -186,7 +188,7 @@ static size_t gather(struct merge *merge, struct head *heap)
 
 /*
  * Moves the next event of `head` to the batch, then events of both heads while they are earlier
- * than `until_ns`. It stops at equal times, and when a head has no more.
+ * than `until_ns`. It stops at equal times, at a run, and when a head has no more.
  *
  * Busy capabilities take turns in an order that the processor cannot predict, so the choice
  * between the two heads is made with no branch.
@@ -205,6 +207,8 @@ static ALWAYS_INLINE void merge_pair(struct head *head, struct head *other, uint
 		struct event *event = (void *)out;
 		size_t size = next->size;
 
+		if (unlikely(next->type == EVENT_NATIVE_RUN))
+			break;
 		if (offsets)
 			offsets[count] = next->offset;
 		*event = (struct event){time_ns, next->type, stream->cap, size};
@@ -228,6 +232,23 @@ static ALWAYS_INLINE void merge_pair(struct head *head, struct head *other, uint
 	other->next = other_next;
 	batch->size = out - batch->bytes;
 	batch->count = count;
+}
+
+/* Moves the part of a run that is before `until_ns` to the batch, or at least its first entry. */
+static NOINLINE void merge_run(struct head *head, uint64_t until_ns, struct event_batch *batch)
+{
+	struct stream_entry *entry = (struct stream_entry *)head->next;
+	struct event *front = (void *)(batch->bytes + batch->size);
+	size_t taken = run_split(head->stream->bytes.bytes + entry->at, entry->size,
+				 &entry->time_ns, until_ns, front);
+
+	if (batch->offsets)
+		batch->offsets[batch->count] = entry->offset;
+	batch->size += event_stride(front->size);
+	batch->count++;
+	entry->at += taken;
+	entry->size -= taken;
+	head->next += !entry->size;
 }
 
 /* Puts a head that has given up events back in order. */
@@ -255,7 +276,14 @@ bool merge_next(struct merge *merge, uint64_t before_ns, struct event_batch *bat
 
 		for (size_t i = 0; i < ARRAY_SIZE(thirds); i++)
 			until_ns = min_u64(until_ns, heap[min_u64(thirds[i], count)].time_ns);
-		if (unlikely(batch->offsets))
+		/* A late run goes an entry at a time, as a late event's time gets changed. */
+		if (unlikely(heap->next->type == EVENT_NATIVE_RUN))
+			merge_run(heap,
+				  heap->time_ns < merge->passed_ns
+					  ? 0
+					  : min_u64(until_ns, heap[second].time_ns),
+				  batch);
+		else if (unlikely(batch->offsets))
 			merge_pair(heap, &heap[second], until_ns, batch, batch->offsets);
 		else
 			merge_pair(heap, &heap[second], until_ns, batch, NULL);
@@ -264,5 +292,7 @@ bool merge_next(struct merge *merge, uint64_t before_ns, struct event_batch *bat
 	}
 	for (size_t i = 0; i < count; i++)
 		head_store(&heap[i]);
+	if (!batch->count && before_ns != TIME_NEVER)
+		merge->passed_ns = max_u64(merge->passed_ns, before_ns);
 	return batch->count;
 }

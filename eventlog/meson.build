@@ -2,6 +2,7 @@ engine_sources += files(
   'event.c',
   'format.c',
   'packing.c',
+  'run.c',
   'types.c',
   'writer.c',
 )

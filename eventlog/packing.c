@@ -81,32 +81,6 @@ static ALWAYS_INLINE uint8_t *put_any(struct packing *packing, const struct even
 	return unlikely(size > front) ? mempcpy(at, event->payload + front, size - front) : at;
 }
 
-/* The usual case at the highest rates: native events that have been seen before, close in time. */
-static NOINLINE const struct event *put_repeats(struct packing *packing, const struct event *event,
-						size_t count, uint8_t **out)
-{
-	const size_t stride = event_stride(8);
-	const uint8_t *next = (const uint8_t *)event, *const end = next + count * stride;
-	uint64_t time_ns = packing->time_ns;
-	uint8_t *at = *out;
-
-	for (; next < end; next += stride, at += 3) {
-		uint64_t head = load_word(next + HEAD_AT), first = load_word(next + sizeof(*event));
-		uint64_t event_ns = ((const struct event *)(const void *)next)->time_ns;
-		uint32_t slot = slot_of(head, first);
-		const uint64_t *known = packing->slots[slot];
-
-		if (unlikely(known[0] != head || known[1] != first || head >> 32 != 8 ||
-			     event_ns - time_ns >= SHORT_STEPS))
-			break;
-		store_word(at, slot | (event_ns - time_ns) << STEP_SHIFT);
-		time_ns = event_ns;
-	}
-	packing->time_ns = time_ns;
-	*out = at;
-	return (const void *)next;
-}
-
 uint8_t *packing_put(struct packing *packing, struct event_batch *events, uint8_t *at,
 		     const uint8_t *end)
 {
@@ -116,22 +90,10 @@ uint8_t *packing_put(struct packing *packing, struct event_batch *events, uint8_
 	while ((const uint8_t *)event < events_end &&
 	       (size_t)(end - at) >= event->size + PACKING_OVERHEAD) {
 		uint64_t step_ns = max_u64(event->time_ns, packing->time_ns) - packing->time_ns;
-		bool is_site_event = event->size == 8;
 
 		packing->time_ns += step_ns;
 		at = put_any(packing, event, step_ns, at);
 		event = event_next(event);
-
-		size_t left = events_end - (const uint8_t *)event;
-
-		if (is_site_event && left && event->size == 8) {
-			uint8_t *next = at;
-
-			event = put_repeats(packing, event,
-					    min_u64(left / event_stride(8), (end - at - 8) / 3),
-					    &next);
-			at = next;
-		}
 	}
 	events->size = events_end - (const uint8_t *)event;
 	events->bytes = (uint8_t *)event;

@@ -278,7 +278,9 @@
 	  F(TID, thread) F(SITE, site) F(U64, subscript) F(TEXT, detail)) \
 	E(DETAILED_END, detailed_end, 941, "evtap: span end by its start", \
 	  "native thread {thread}: STOP {site}", \
-	  F(TID, thread) F(SITE, site) F(TIME, start_ns) F(OPT_U8, abandoned))
+	  F(TID, thread) F(SITE, site) F(TIME, start_ns) F(OPT_U8, abandoned)) \
+	E(NATIVE_RUN, native_run, 950, "evtap: run of native events", NULL, \
+	  F(TID, thread) F(U32, length_ns) F(TEXT, entries))
 /* clang-format on */
 
 #define EVENT_CONSTANT_(NAME, name, number, ...) EVENT_##NAME = (number),
@@ -288,8 +290,8 @@ enum event_type {
 	EVENT_END_OF_DATA = 0xffff,
 };
 
-/* Rises only if an event changes its meaning: readers skip new types and new last fields. */
-#define RECORDING_VERSION 1
+/* Readers skip new types and new last fields. This rises if that would give wrong figures. */
+#define RECORDING_VERSION 2
 
 /* Site numbers stay below this. */
 #define EVENT_SITE_LIMIT (1u << 22)

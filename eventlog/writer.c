@@ -1,13 +1,12 @@
 #include "eventlog/writer.h"
 
+#include "eventlog/run.h"
+
 #define FLUSH_BYTES (512 * 1024)
 #define SHORT_PAYLOAD 32
-#define CENSUS_SIZE 14
 
 void log_writer_init(struct log_writer *writer, uint64_t time_ns)
 {
-	uint8_t version[4];
-
 	*writer =
 		(struct log_writer){.opened_ns = time_ns, .last_ns = time_ns, .last_cap = CAP_NONE};
 	if (format_create_own(&writer->format)) {
@@ -15,8 +14,7 @@ void log_writer_init(struct log_writer *writer, uint64_t time_ns)
 		return;
 	}
 	buffer_append(&writer->out, writer->format->header, writer->format->header_size);
-	store_be32(version, RECORDING_VERSION);
-	log_writer_put(writer, EVENT_FORMAT_VERSION, time_ns, version, sizeof(version));
+	log_writer_put(writer, time_ns, PAYLOAD(format_version, RECORDING_VERSION));
 	log_writer_flush(writer);
 }
 
@@ -77,25 +75,35 @@ static NOINLINE struct buffer *switch_block(struct log_writer *writer, uint16_t 
 
 /* An event of another GHC, in the size that our header gives its type, or wrapped if it has none.
  */
-static NOINLINE uint8_t *put_unusual(uint8_t *at, uint16_t type, uint64_t time_ns,
-				     const uint8_t *payload, size_t size, int32_t declared)
+static NOINLINE uint8_t *put_unusual(uint8_t *at, const struct event *event, uint64_t time_ns,
+				     size_t size, int32_t declared)
 {
+	const uint16_t type = event->type;
+	const uint8_t *payload = event->payload;
+	struct nonmoving_census_fields census;
+
 	if (declared == FORMAT_UNDECLARED) {
 		size = min_u64(size, EVENT_PAYLOAD_MAX - 2);
 		at = store_be16(wire_put_variable(at, EVENT_FOREIGN, time_ns, 2 + size), type);
 		return mempcpy(at, payload, size);
 	}
 	at = memset(wire_put_fixed(at, type, time_ns), 0, declared);
-	if (type == EVENT_NONMOVING_CENSUS && size == CENSUS_SIZE - 1)
-		memcpy(store_be16(at, 1u << (payload[0] & 15)), payload + 1, size - 1);
+	if (type == EVENT_NONMOVING_CENSUS && event_read_census(event, &census))
+		memcpy(at, payload_of_nonmoving_census(census).head, declared);
 	else
 		memcpy(at, payload, min_u64(size, declared));
 	return at + declared;
 }
 
-static ALWAYS_INLINE void put_event(struct log_writer *writer, struct buffer *block, uint16_t type,
-				    uint64_t time_ns, const uint8_t *payload, size_t size)
+static ALWAYS_INLINE void put_event(struct log_writer *writer, struct buffer *block,
+				    const struct event *event, uint64_t time_ns)
 {
+	const uint16_t type = event->type;
+	const uint8_t *payload = event->payload;
+	/* A recording is passed around, so it keeps no environment. */
+	const size_t size = unlikely(type == EVENT_PROGRAM_ENV)
+				    ? min_u64(event->size, sizeof(struct program_env_layout))
+				    : event->size;
 	int32_t declared = format_payload_size(writer->format, type);
 	uint8_t *start = buffer_reserve(block, size + 2 * EVENT_OVERREAD), *at = start;
 
@@ -111,11 +119,10 @@ static ALWAYS_INLINE void put_event(struct log_writer *writer, struct buffer *bl
 			memcpy(at, payload, size);
 		at += size;
 	} else {
-		at = put_unusual(at, type, time_ns, payload, size, declared);
+		at = put_unusual(at, event, time_ns, size, declared);
 	}
 	block->size += at - start;
 	writer->open_bytes += at - start;
-	writer->last_ns = time_ns;
 }
 
 void log_writer_add(struct log_writer *writer, const struct event_batch *batch, uint64_t floor_ns)
@@ -130,21 +137,18 @@ void log_writer_add(struct log_writer *writer, const struct event_batch *batch, 
 		if ((!block || event->cap != writer->last_cap) &&
 		    !(block = switch_block(writer, event->cap, time_ns)))
 			return;
-		/* A recording is passed around, so it keeps no environment. */
-		put_event(writer, block, event->type, time_ns, event->payload,
-			  unlikely(event->type == EVENT_PROGRAM_ENV) ? min_u64(event->size, 4)
-								     : event->size);
+		put_event(writer, block, event, time_ns);
+		writer->last_ns = time_ns + (event_end_ns(event) - event->time_ns);
 	}
 	if (writer->open_bytes > FLUSH_BYTES)
 		log_writer_flush(writer);
 }
 
-void log_writer_put(struct log_writer *writer, uint16_t type, uint64_t time_ns, const void *payload,
-		    size_t size)
+void log_writer_put(struct log_writer *writer, uint64_t time_ns, struct payload payload)
 {
 	struct buffer events = {0};
 
-	event_append(&events, (struct event){time_ns, type, CAP_NONE, size}, payload);
+	event_add(&events, time_ns, CAP_NONE, payload);
 	writer->out.failed |= events.failed;
 	log_writer_add(writer, &(struct event_batch){events.bytes, events.size}, 0);
 	buffer_finish(&events);

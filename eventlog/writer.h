@@ -23,8 +23,7 @@ void log_writer_finish(struct log_writer *writer);
 void log_writer_add(struct log_writer *writer, const struct event_batch *batch, uint64_t floor_ns);
 
 /* One event of ours, on no capability. */
-void log_writer_put(struct log_writer *writer, uint16_t type, uint64_t time_ns, const void *payload,
-		    size_t size);
+void log_writer_put(struct log_writer *writer, uint64_t time_ns, struct payload payload);
 
 /* Closes the open blocks, and moves them to `out`. */
 void log_writer_flush(struct log_writer *writer);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "eventlog/packing.h"
+#include "eventlog/run.h"
 
 #define BLOCK_BYTES (68 * 1024)
 #define CHECKPOINTS 32 /* in a full ring, if they are small */
@@ -32,17 +33,21 @@ struct clip_reader {
 	bool consume, skipping;
 	size_t index, at;
 	struct packing packing;
+	/* The rest of a run that passed the time that was asked for. */
+	uint64_t rest_ns;
+	size_t rest_size;
+	uint8_t rest[BLOCK_BYTES];
 	_Alignas(struct event) uint8_t events[READ_BYTES + BLOCK_BYTES];
 };
 
-static size_t count_of(const struct buffer *pieces)
+static size_t count_of(const struct buffer *blocks)
 {
-	return BUFFER_COUNT(pieces, struct filled_block);
+	return BUFFER_COUNT(blocks, struct filled_block);
 }
 
-static struct filled_block *piece_at(const struct buffer *pieces, size_t index)
+static struct filled_block *block_at(const struct buffer *blocks, size_t index)
 {
-	return BUFFER_ITEMS(pieces, struct filled_block) + index;
+	return BUFFER_ITEMS(blocks, struct filled_block) + index;
 }
 
 static bool is_read(struct block *block)
@@ -69,11 +74,11 @@ static uint64_t lent_bytes(struct flight *flight)
 /* Drops the oldest blocks until `count` are left. Returns one to use again, or NULL. */
 static struct block *shorten(struct flight *flight, size_t count)
 {
-	size_t dropped = count_of(&flight->pieces) - min_u64(count, count_of(&flight->pieces));
+	size_t dropped = count_of(&flight->blocks) - min_u64(count, count_of(&flight->blocks));
 	struct block *spare = NULL;
 
 	for (size_t i = 0; i < dropped; i++) {
-		struct block *block = piece_at(&flight->pieces, i)->block;
+		struct block *block = block_at(&flight->blocks, i)->block;
 
 		if (is_read(block))
 			buffer_append(&flight->lent, &block, sizeof(block));
@@ -82,7 +87,7 @@ static struct block *shorten(struct flight *flight, size_t count)
 		else
 			spare = block;
 	}
-	buffer_drop_front(&flight->pieces, dropped * sizeof(struct filled_block));
+	buffer_drop_front(&flight->blocks, dropped * sizeof(struct filled_block));
 	return spare;
 }
 
@@ -113,12 +118,12 @@ void flight_resize(struct flight *flight, uint64_t size_bytes)
 void flight_finish(struct flight *flight)
 {
 	flight_resize(flight, 0);
-	buffer_finish(&flight->pieces);
+	buffer_finish(&flight->blocks);
 	buffer_finish(&flight->lent);
 }
 
 /* The ring gives way to lent blocks, so that the two together never pass 1.5 times the size. */
-static struct filled_block *add_piece(struct flight *flight)
+static struct filled_block *add_block(struct flight *flight)
 {
 	uint64_t size = flight->size_bytes, lent = min_u64(lent_bytes(flight), size);
 	struct block *block =
@@ -131,19 +136,19 @@ static struct filled_block *add_piece(struct flight *flight)
 	if (block == MAP_FAILED)
 		return NULL;
 
-	struct filled_block *piece = buffer_append(
-		&flight->pieces, &(struct filled_block){block, 0, NO_CHECKPOINT}, sizeof(*piece));
+	struct filled_block *filled = buffer_append(
+		&flight->blocks, &(struct filled_block){block, 0, NO_CHECKPOINT}, sizeof(*filled));
 
-	if (!piece)
+	if (!filled)
 		munmap(block, BLOCK_BYTES);
-	return piece;
+	return filled;
 }
 
-static struct filled_block *last_piece(const struct flight *flight)
+static struct filled_block *last_block(const struct flight *flight)
 {
-	size_t count = count_of(&flight->pieces);
+	size_t count = count_of(&flight->blocks);
 
-	return count ? piece_at(&flight->pieces, count - 1) : NULL;
+	return count ? block_at(&flight->blocks, count - 1) : NULL;
 }
 
 /* Returns the bytes taken. If memory runs out the recorder is emptied, so it never has a gap. */
@@ -151,13 +156,13 @@ static uint64_t put(struct flight *flight, struct event_batch events)
 {
 	uint64_t taken = 0;
 
-	for (struct filled_block *piece = last_piece(flight); piece; piece = add_piece(flight)) {
-		uint8_t *bytes = piece->block->bytes, *at = bytes + piece->size;
+	for (struct filled_block *filled = last_block(flight); filled; filled = add_block(flight)) {
+		uint8_t *bytes = filled->block->bytes, *at = bytes + filled->size;
 		size_t size = packing_put(flight->packing, &events, at,
-					  bytes + sizeof(piece->block->bytes)) -
+					  bytes + sizeof(filled->block->bytes)) -
 			      at;
 
-		piece->size += size;
+		filled->size += size;
 		taken += size;
 		if (!events.size)
 			return taken;
@@ -169,19 +174,19 @@ static uint64_t put(struct flight *flight, struct event_batch events)
 /* A large checkpoint puts off the next one, which bounds their share of the time and the room. */
 static void put_checkpoint(struct flight *flight)
 {
-	struct filled_block *piece = last_piece(flight);
+	struct filled_block *filled = last_block(flight);
 	struct buffer events = {0};
 
-	if (!piece || piece->checkpoint_at != NO_CHECKPOINT)
-		piece = add_piece(flight);
+	if (!filled || filled->checkpoint_at != NO_CHECKPOINT)
+		filled = add_block(flight);
 	if (!flight->packing)
 		flight->packing = malloc(sizeof(*flight->packing));
-	if (!piece || !flight->packing || analyzer_write_checkpoint(flight->analyzer, &events)) {
+	if (!filled || !flight->packing || analyzer_write_checkpoint(flight->analyzer, &events)) {
 		shrink(flight, 0);
 	} else {
 		memset(flight->packing, 0, sizeof(*flight->packing));
-		piece->checkpoint_at = piece->size;
-		piece->checkpoint_ns = analyzer_now_ns(flight->analyzer);
+		filled->checkpoint_at = filled->size;
+		filled->checkpoint_ns = analyzer_now_ns(flight->analyzer);
 
 		uint64_t size = put(flight, (struct event_batch){events.bytes, events.size});
 
@@ -218,14 +223,14 @@ static const struct filled_block *find_start(const struct flight *flight, uint64
 {
 	const struct filled_block *start = NULL;
 
-	for (size_t i = 0; i < count_of(&flight->pieces); i++) {
-		const struct filled_block *piece = piece_at(&flight->pieces, i);
+	for (size_t i = 0; i < count_of(&flight->blocks); i++) {
+		const struct filled_block *filled = block_at(&flight->blocks, i);
 
-		if (piece->checkpoint_at == NO_CHECKPOINT)
+		if (filled->checkpoint_at == NO_CHECKPOINT)
 			continue;
-		if (start && piece->checkpoint_ns >= from_ns)
+		if (start && filled->checkpoint_ns >= from_ns)
 			break;
-		start = piece;
+		start = filled;
 	}
 	return start;
 }
@@ -246,26 +251,26 @@ int flight_clip(struct flight *flight, uint64_t from_ns, struct clip *out)
 		return -ENODATA;
 	if (lent_bytes(flight) > flight->size_bytes)
 		return -EBUSY;
-	if (!buffer_append(&out->pieces, start, (last_piece(flight) + 1 - start) * sizeof(*start)))
+	if (!buffer_append(&out->blocks, start, (last_block(flight) + 1 - start) * sizeof(*start)))
 		return -ENOMEM;
 	out->start_ns = start->checkpoint_ns;
-	for (size_t i = 0; i < count_of(&out->pieces); i++)
+	for (size_t i = 0; i < count_of(&out->blocks); i++)
 		atomic_fetch_add_explicit(&start[i].block->readers, 1, memory_order_relaxed);
 	return 0;
 }
 
-static void let_go(struct filled_block *piece)
+static void let_go(struct filled_block *filled)
 {
-	if (piece->block)
-		atomic_fetch_sub_explicit(&piece->block->readers, 1, memory_order_release);
-	piece->block = NULL;
+	if (filled->block)
+		atomic_fetch_sub_explicit(&filled->block->readers, 1, memory_order_release);
+	filled->block = NULL;
 }
 
 void clip_finish(struct clip *clip)
 {
-	for (size_t i = 0; i < count_of(&clip->pieces); i++)
-		let_go(piece_at(&clip->pieces, i));
-	buffer_finish(&clip->pieces);
+	for (size_t i = 0; i < count_of(&clip->blocks); i++)
+		let_go(block_at(&clip->blocks, i));
+	buffer_finish(&clip->blocks);
 }
 
 struct clip_reader *clip_reader_create(struct clip *clip, bool consume)
@@ -276,7 +281,7 @@ struct clip_reader *clip_reader_create(struct clip *clip, bool consume)
 		return NULL;
 	reader->clip = clip;
 	reader->consume = consume;
-	reader->at = piece_at(&clip->pieces, 0)->checkpoint_at;
+	reader->at = block_at(&clip->blocks, 0)->checkpoint_at;
 	return reader;
 }
 
@@ -285,23 +290,37 @@ void clip_reader_destroy(struct clip_reader *reader)
 	free(reader);
 }
 
+/* Makes `event` of the entries that are due, and returns the room that it takes. */
+static size_t take_from_rest(struct clip_reader *reader, uint64_t before_ns, struct event *event)
+{
+	if (!reader->rest_size || reader->rest_ns >= before_ns)
+		return 0;
+
+	size_t taken =
+		run_split(reader->rest, reader->rest_size, &reader->rest_ns, before_ns, event);
+
+	reader->rest_size -= taken;
+	memmove(reader->rest, reader->rest + taken, reader->rest_size);
+	return event_stride(event->size);
+}
+
 bool clip_read(struct clip_reader *reader, uint64_t before_ns, struct event_batch *batch)
 {
-	const struct buffer *pieces = &reader->clip->pieces;
-	size_t size = 0;
+	const struct buffer *blocks = &reader->clip->blocks;
+	size_t size = take_from_rest(reader, before_ns, (void *)reader->events);
 
-	while (size < READ_BYTES && reader->index < count_of(pieces)) {
-		struct filled_block *piece = piece_at(pieces, reader->index);
-		const uint8_t *bytes = piece->block->bytes;
+	while (size < READ_BYTES && !reader->rest_size && reader->index < count_of(blocks)) {
+		struct filled_block *filled = block_at(blocks, reader->index);
+		const uint8_t *bytes = filled->block->bytes;
 		struct event *event = (void *)(reader->events + size);
 
-		if (reader->at == piece->checkpoint_at && reader->index && !reader->skipping) {
+		if (reader->at == filled->checkpoint_at && reader->index && !reader->skipping) {
 			memset(&reader->packing, 0, sizeof(reader->packing));
 			reader->skipping = true;
 		}
-		if (reader->at == piece->size) {
+		if (reader->at == filled->size) {
 			if (reader->consume)
-				let_go(piece);
+				let_go(filled);
 			reader->index++;
 			reader->at = 0;
 			continue;
@@ -309,10 +328,16 @@ bool clip_read(struct clip_reader *reader, uint64_t before_ns, struct event_batc
 		if (packing_next_ns(&reader->packing, bytes + reader->at) >= before_ns)
 			break;
 		reader->at = packing_take(&reader->packing, bytes + reader->at, event) - bytes;
-		if (reader->skipping)
+		if (reader->skipping) {
 			reader->skipping = event->type != EVENT_CHECKPOINT_END;
-		else
+		} else if (event_end_ns(event) < before_ns) {
 			size += event_stride(event->size);
+		} else {
+			reader->rest_ns = event->time_ns;
+			reader->rest_size = event->size;
+			memcpy(reader->rest, event->payload, event->size);
+			size += take_from_rest(reader, before_ns, event);
+		}
 	}
 	*batch = (struct event_batch){reader->events, size};
 	return size;

@@ -11,7 +11,7 @@ struct flight {
 	struct analyzer *analyzer;
 	uint64_t size_bytes;
 	struct packing *packing; /* NULL until the first checkpoint */
-	struct buffer pieces;    /* of struct filled_block: the ring, oldest first */
+	struct buffer blocks;    /* of struct filled_block: the ring, oldest first */
 	struct buffer lent;      /* of struct block *: out of the ring, but still in a clip */
 	uint64_t until_checkpoint_bytes;
 	bool has_wrapped;
@@ -19,7 +19,7 @@ struct flight {
 
 /* A stretch of the recorder's events, which stays as it is. It may go to another thread. */
 struct clip {
-	struct buffer pieces;
+	struct buffer blocks;
 	uint64_t start_ns; /* of its checkpoint */
 };
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "eventlog/run.h"
+
 #define WAITING_MAX (8 << 20)
 #define CLOCK_EVERY_NS NS_PER_S
 
@@ -29,11 +31,25 @@ void recorder_finish(struct recorder *recorder)
 
 static void put_loss(struct recorder *recorder, uint64_t time_ns)
 {
-	uint8_t payload[EVENT_LOST_SIZE];
-
-	event_put_loss(payload, LOSS_RECORDING, 0, recorder->dropped, 0);
-	log_writer_put(&recorder->writer, EVENT_LOST, time_ns, payload, sizeof(payload));
+	log_writer_put(&recorder->writer, time_ns,
+		       PAYLOAD(lost, LOSS_RECORDING, .events = recorder->dropped));
 	recorder->dropped = 0;
+}
+
+/* How many traced events it holds, or says were lost. */
+static uint64_t count_of(const struct event *event)
+{
+	struct run_reader reader = run_read(event);
+	union run_event room;
+	uint64_t count = 0;
+
+	if (event->type == EVENT_LOST)
+		return event_is_whole(event) ? as_lost(event).events : 0;
+	if (event->type != EVENT_NATIVE_RUN)
+		return event_is_traced(event->type);
+	while (run_next(&reader, &room))
+		count++;
+	return count;
 }
 
 void recorder_feed(struct recorder *recorder, const struct event_batch *batch)
@@ -49,12 +65,8 @@ void recorder_feed(struct recorder *recorder, const struct event_batch *batch)
 		log_writer_add(&recorder->writer, batch, recorder->floor_ns);
 		return;
 	}
-	event_batch_for_each (event, batch) {
-		struct loss loss;
-
-		recorder->dropped +=
-			event_read_loss(event, &loss) ? loss.events : event_is_traced(event->type);
-	}
+	event_batch_for_each (event, batch)
+		recorder->dropped += count_of(event);
 }
 
 void recorder_advance(struct recorder *recorder)
@@ -75,7 +87,7 @@ int recorder_take(struct recorder *recorder, bool last, struct buffer *bytes)
 		recorder->dropping = false;
 	}
 	if (recorder->floor_ns > writer->last_ns + (last ? 0 : CLOCK_EVERY_NS))
-		log_writer_put(writer, EVENT_CLOCK, recorder->floor_ns, NULL, 0);
+		log_writer_put(writer, recorder->floor_ns, PAYLOAD(clock));
 	(last ? log_writer_end : log_writer_flush)(writer);
 	*bytes = writer->out;
 	writer->out = spare;

@@ -91,7 +91,7 @@ int replay_write(struct replay *replay, struct buffer *bytes)
 	       (more = clip_read(replay->reader, replay->to_ns, &batch)))
 		log_writer_add(writer, &batch, 0);
 	if (!more)
-		log_writer_put(writer, EVENT_CLOCK, replay->to_ns, NULL, 0);
+		log_writer_put(writer, replay->to_ns, PAYLOAD(clock));
 	(more ? log_writer_flush : log_writer_end)(writer);
 	buffer_append(bytes, writer->out.bytes, writer->out.size);
 	writer->out.size = 0;

@@ -17,7 +17,7 @@ struct replay {
 
 static inline bool replay_has_events(const struct replay *replay)
 {
-	return replay->clip.pieces.size;
+	return replay->clip.blocks.size;
 }
 
 /* The stretch's figures, in fine buckets, with the offender that `offence` tells of. */

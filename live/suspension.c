@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "eventlog/run.h"
 #include "runtime/emit.h"
 
 static int pass_on(struct suspension *suspension, const struct collector_sink *sink)
@@ -17,11 +18,7 @@ static int pass_on(struct suspension *suspension, const struct collector_sink *s
 static int tell(struct suspension *suspension, const struct collector_sink *sink, uint64_t time_ns,
 		enum loss_cause cause)
 {
-	uint8_t payload[EVENT_LOST_SIZE];
-
-	event_put_loss(payload, cause, 0, 0, 0);
-	event_append(&suspension->kept,
-		     (struct event){time_ns, EVENT_LOST, CAP_NONE, sizeof(payload)}, payload);
+	event_add(&suspension->kept, time_ns, CAP_NONE, PAYLOAD(lost, cause));
 	return pass_on(suspension, sink);
 }
 
@@ -46,7 +43,7 @@ static bool is_needed_later(const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_STOP_THREAD:
-		return event->size >= 6 && load_be16(event->payload + 4) == STOP_FINISHED;
+		return as_stop_thread(event).status == STOP_FINISHED;
 	case EVENT_THREAD_LABEL:
 	case EVENT_CAP_CREATE:
 	case EVENT_CAP_DISABLE:
@@ -68,10 +65,16 @@ int suspension_feed(struct suspension *suspension, const struct collector_sink *
 {
 	if (((const struct event *)(void *)batch->bytes)->time_ns >= suspension->until_ns)
 		return sink->feed(sink->context, batch);
-	event_batch_for_each (event, batch) {
+
+	struct buffer room = {0};
+	const struct event_batch singles = event_batch_expand(batch, &room);
+
+	event_batch_for_each (event, &singles) {
 		if (event->time_ns >= suspension->until_ns || is_needed_later(event))
 			buffer_append(&suspension->kept, event, event_stride(event->size));
 	}
+	suspension->kept.failed |= room.failed;
+	buffer_finish(&room);
 	return pass_on(suspension, sink);
 }
 

@@ -3,10 +3,18 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "runtime/emit_thread.h"
 #include "runtime/tsc.h"
+
+/* As eventlog/schema.h numbers them. */
+enum emitted_type {
+	TYPE_COUNTER = 914,
+	TYPE_TEXT = 915,
+	TYPE_SPAN_SKIPPED = 919,
+};
 
 #define TAG_UNKNOWN (1u << 31)
 #define TAG_ONE_DROP (1u << TID_BITS)
@@ -77,13 +85,13 @@ static bool portable_put(struct ring *ring, uint64_t head, uint64_t new_head, co
 		atomic_store_explicit(
 			&chunks[first + i >= CHUNK_SLOTS]->slots[(first + i) % CHUNK_SLOTS],
 			slots[i], memory_order_relaxed);
-	/* Pairs with the reader's load of this slot: it never takes half a record. */
+	/* Pairs with the reader's load of this slot: it never takes half an entry. */
 	atomic_store_explicit(&chunks[0]->slots[first], slots[0], memory_order_release);
 	return true;
 }
 
 /*
- * Records anything, on either kind of ring. slots[0] is spare, and the record's `count` slots
+ * Records anything, on either kind of ring. slots[0] is spare, and the entry's `count` slots
  * follow it. The clock is read after the head, and the commit fails if the head has moved since,
  * which keeps a ring in time order.
  */
@@ -114,7 +122,7 @@ static void put(uint64_t *slots, uint32_t count)
 			return;
 		}
 		if (unlikely(tag != tid))
-			rings_forget_loser(tid);
+			rings_forget_dropper(tid);
 		slots[0] = entry_make(ENTRY_THREAD, tag != tid, tid);
 		slots[1] = entry | (per_cpu ? tsc_read() : clock_now_ns()) << ENTRY_STAMP_SHIFT;
 		atomic_signal_fence(memory_order_seq_cst);
@@ -152,9 +160,36 @@ void emit_numbered(unsigned int kind, uint32_t site)
 	put((uint64_t[]){0, entry_make(kind, site, 0)}, 1);
 }
 
+static NOINLINE void emit_event_slowly(uint64_t entry, const void *fields, uint32_t size)
+{
+	uint64_t slots[2 + EVTAP_TEXT_MAX / 8];
+
+	slots[1] = entry;
+	memcpy(&slots[2], fields, size);
+	put(slots, 1 + (size + 7) / 8);
+}
+
+/* At least 8 bytes can be read at `fields`. */
+static ALWAYS_INLINE void emit_event(uint16_t type, const void *fields, uint32_t size)
+{
+	const uint64_t entry = entry_make(ENTRY_EVENT, event_argument(type, size), 0);
+
+	if (!atomic_load_explicit(&rings.per_cpu, memory_order_relaxed) ||
+	    !rseq_put_event(entry, &thread_tag, fields, max_u64(size, 8)))
+		emit_event_slowly(entry, fields, size);
+}
+
+static void emit_with_value(uint16_t type, uint32_t site, uint64_t value)
+{
+	uint8_t fields[12];
+
+	store_be64(store_be32(fields, site), value);
+	emit_event(type, fields, sizeof(fields));
+}
+
 void emit_skipped(uint32_t site, bool unseen)
 {
-	put((uint64_t[]){0, entry_make(ENTRY_SKIPPED, site, 0), unseen}, 2);
+	emit_with_value(TYPE_SPAN_SKIPPED, site, unseen);
 }
 
 static NOINLINE void emit_site_slowly(struct evtap_site *site, enum evtap_kind kind)
@@ -173,19 +208,19 @@ void emit_site(struct evtap_site *site, enum evtap_kind kind)
 void emit_counter(struct evtap_site *site, int64_t value)
 {
 	if (!is_paused())
-		put((uint64_t[]){0, entry_make(ENTRY_COUNTER, site_id(site), 0), value}, 2);
+		emit_with_value(TYPE_COUNTER, site_id(site), value);
 }
 
 void emit_text(const char *text)
 {
-	uint64_t slots[2 + EVTAP_TEXT_MAX / 8];
-
 	if (!text || is_paused())
 		return;
 
-	uint32_t size = strnlen(text, EVTAP_TEXT_MAX);
+	const uint32_t size = strnlen(text, EVTAP_TEXT_MAX);
+	uint64_t padded = 0;
 
-	slots[1] = entry_make(ENTRY_TEXT, size, 0);
-	memcpy(&slots[2], text, size);
-	put(slots, 1 + (size + 7) / 8);
+	for (uint32_t i = 0; unlikely(size < 8) && i < size; i++)
+		padded |= (uint64_t)(uint8_t)text[i] << 8 * i;
+	padded = htole64(padded);
+	emit_event(TYPE_TEXT, size < 8 ? (const void *)&padded : text, size);
 }

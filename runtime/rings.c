@@ -100,14 +100,14 @@ void ring_release(struct ring *ring, uint32_t from, uint32_t to)
  */
 void ring_count_drop(struct ring *ring, uint32_t tid)
 {
-	bit_set(rings.memory->losers, tid);
-	bit_set(rings.memory->loser_words, tid / 64);
+	bit_set(rings.memory->droppers, tid);
+	bit_set(rings.memory->dropper_words, tid / 64);
 	atomic_fetch_add(&ring->dropped, 1);
 }
 
-void rings_forget_loser(uint32_t tid)
+void rings_forget_dropper(uint32_t tid)
 {
-	atomic_fetch_and(&rings.memory->losers[tid / 64], ~bit_of(tid));
+	atomic_fetch_and(&rings.memory->droppers[tid / 64], ~bit_of(tid));
 }
 
 static uint64_t bits_take(_Atomic uint64_t *word)
@@ -115,16 +115,16 @@ static uint64_t bits_take(_Atomic uint64_t *word)
 	return atomic_load(word) ? atomic_exchange(word, 0) : 0;
 }
 
-void rings_take_losers(void (*tell)(void *context, uint32_t tid), void *context)
+void rings_take_droppers(void (*tell)(void *context, uint32_t tid), void *context)
 {
 	struct ring_memory *memory = rings.memory;
 
-	for (uint32_t i = 0; i < ARRAY_SIZE(memory->loser_words); i++) {
-		for (uint64_t words = bits_take(&memory->loser_words[i]); words;
+	for (uint32_t i = 0; i < ARRAY_SIZE(memory->dropper_words); i++) {
+		for (uint64_t words = bits_take(&memory->dropper_words[i]); words;
 		     words &= words - 1) {
 			uint32_t word = i * 64 + __builtin_ctzll(words);
 
-			for (uint64_t tids = bits_take(&memory->losers[word]); tids;
+			for (uint64_t tids = bits_take(&memory->droppers[word]); tids;
 			     tids &= tids - 1)
 				tell(context, word * 64 + __builtin_ctzll(tids));
 		}

@@ -28,21 +28,34 @@
 
 #define TID_BITS 22 /* the kernel's PID_MAX_LIMIT */
 
-/* A record's first slot is never 0. From its low end: a kind, an argument, a stamp's low bits. */
+/* An entry's first slot is never 0. From its low end: a kind, an argument, a stamp's low bits. */
 #define ENTRY_KIND_BITS 3
 #define ENTRY_STAMP_SHIFT (ENTRY_KIND_BITS + SITE_BITS)
 
-/* These follow enum evtap_kind, whose argument is a site. */
+/* These follow enum evtap_kind, whose entries are one slot with a site as the argument. */
 enum ring_entry_kind {
-	ENTRY_SKIPPED, /* the argument is a site; the last field of EVENT_SPAN_SKIPPED follows */
-	ENTRY_COUNTER = EVTAP_KIND_MARK + 1, /* the argument is a site; the value follows */
-	ENTRY_TEXT,                          /* the argument is a length; the bytes follow */
 	/*
-	 * In place of a stamp, the thread that wrote the records from here on. The argument is 1
-	 * if it has dropped some since its last. Always committed together with the next record.
+	 * In place of a stamp, the thread that wrote the entries from here on. The argument is 1
+	 * if it has dropped some since its last. Always committed together with the next entry.
 	 */
-	ENTRY_THREAD,
+	ENTRY_THREAD = EVTAP_KIND_MARK + 1,
+	/*
+	 * Any other event. The argument has its type and a size: see event_argument(). So many
+	 * bytes follow, which are the event's fields after its thread, as eventlog/schema.h has
+	 * them.
+	 */
+	ENTRY_EVENT,
 };
+
+/* An event's type is this plus an enum evtap_kind, or plus the low bits of an argument. */
+#define ENTRY_TYPE_BASE 909
+#define ENTRY_TYPE_BITS 5
+#define ENTRY_FIELDS_MAX ((SITE_LIMIT >> ENTRY_TYPE_BITS) - 1)
+
+static inline uint32_t event_argument(uint16_t type, uint32_t size)
+{
+	return size << ENTRY_TYPE_BITS | (type - ENTRY_TYPE_BASE);
+}
 
 static inline uint64_t entry_make(unsigned int kind, uint32_t argument, uint64_t stamp)
 {
@@ -76,9 +89,9 @@ struct ring_memory {
 	struct ring rings[RING_COUNT];
 	_Atomic uint64_t rings_used[RING_COUNT / 64];
 	_Alignas(128) _Atomic uint64_t pool_taken[RING_CHUNKS / 64];
-	/* Threads with a loss that no record tells of, and which words of that to look at. */
-	_Alignas(128) _Atomic uint64_t losers[(1u << TID_BITS) / 64];
-	_Atomic uint64_t loser_words[(1u << TID_BITS) / 64 / 64];
+	/* Threads that dropped events and have not yet said so, and which words of that to read. */
+	_Alignas(128) _Atomic uint64_t droppers[(1u << TID_BITS) / 64];
+	_Atomic uint64_t dropper_words[(1u << TID_BITS) / 64 / 64];
 	_Alignas(4096) struct chunk pool[];
 };
 
@@ -124,8 +137,8 @@ static inline struct chunk *ring_provide(struct ring *ring, uint32_t position)
 
 void ring_count_drop(struct ring *ring, uint32_t tid);
 
-/* The thread is about to tell of its loss in a record. */
-void rings_forget_loser(uint32_t tid);
+/* The thread is about to say in an entry that it dropped events. */
+void rings_forget_dropper(uint32_t tid);
 
 /* For the reader. */
 
@@ -133,4 +146,4 @@ void rings_forget_loser(uint32_t tid);
 void ring_release(struct ring *ring, uint32_t from, uint32_t to);
 
 /* Calls `tell` for each thread that has lost an event and has recorded nothing since. */
-void rings_take_losers(void (*tell)(void *context, uint32_t tid), void *context);
+void rings_take_droppers(void (*tell)(void *context, uint32_t tid), void *context);

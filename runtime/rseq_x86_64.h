@@ -1,4 +1,4 @@
-/* The two sequences. x86 keeps stores in order, so whoever sees the head sees the slots. */
+/* The sequences. x86 keeps stores in order, so whoever sees the head sees the slots. */
 #pragma once
 
 #include <sys/rseq.h>
@@ -68,34 +68,79 @@ static const uint64_t rseq_step = UINT64_C(1) << 32;
 _Static_assert(offsetof(struct ring_memory, rings) == 0 && offsetof(struct ring, head) == 0,
 	       "the sequences find a head by the CPU's number alone");
 
+/* Stamps an entry into rax, and finds its slot. Fails if the ring's last writer is not `tag`. */
+#define RSEQ_STAMP \
+	"rdtsc\n" \
+	"movl %%fs:%c[cpu_id](%[area]), %%ecx\n" \
+	"cmpl %[cpus], %%ecx\n" \
+	"jae %l[failed]\n" \
+	"imulq %[ring_size], %%rcx\n" \
+	"addq %[memory], %%rcx\n" \
+	"movq (%%rcx), %%r8\n" \
+	"cmpl %[tag], %%r8d\n" \
+	"jne %l[failed]\n" \
+	RSEQ_FIND_SLOT \
+	"shlq %[stamp_shift], %%rax\n" \
+	"shlq %[stamp_shift] + 32, %%rdx\n" \
+	"orq %[entry], %%rax\n" \
+	"orq %%rdx, %%rax\n"
+
+#define RSEQ_STAMP_OPERANDS \
+	RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)tag), \
+	[entry] "r"(entry), [stamp_shift] "i"(ENTRY_STAMP_SHIFT)
+
 /*
- * Stamps and commits a record of one slot. Fails if it is interrupted, if it needs a new chunk, or
+ * Stamps and commits an entry of one slot. Fails if it is interrupted, if it needs a new chunk, or
  * if the ring's last writer is not `*tag`.
  */
 static ALWAYS_INLINE bool rseq_put_one(uint64_t entry, const _Atomic uint32_t *tag)
 {
 	__asm__ goto(RSEQ_ENTER
-		     "rdtsc\n"
-		     "movl %%fs:%c[cpu_id](%[area]), %%ecx\n"
-		     "cmpl %[cpus], %%ecx\n"
-		     "jae %l[failed]\n"
-		     "imulq %[ring_size], %%rcx\n"
-		     "addq %[memory], %%rcx\n"
-		     "movq (%%rcx), %%r8\n"
-		     "cmpl %[tag], %%r8d\n"
-		     "jne %l[failed]\n"
-		     RSEQ_FIND_SLOT
-		     "shlq %[stamp_shift], %%rax\n"
-		     "shlq %[stamp_shift] + 32, %%rdx\n"
-		     "orq %[entry], %%rax\n"
-		     "orq %%rdx, %%rax\n"
+		     RSEQ_STAMP
 		     "movq %%rax, (%%r9, %%r10, 8)\n"
 		     "addq %[step], %%r8\n"
 		     "movq %%r8, (%%rcx)\n"
 		     "2:\n"
 		     :
-		     : RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)tag),
-		       [entry] "r"(entry), [stamp_shift] "i"(ENTRY_STAMP_SHIFT)
+		     : RSEQ_STAMP_OPERANDS
+		     : RSEQ_CLOBBERS
+		     : failed);
+	return true;
+failed:
+	return false;
+}
+
+/*
+ * The same, with at least 8 bytes after that slot. It also fails if they pass the chunk's end. The
+ * last word that is copied overlaps the one before it, so no byte past `size` is read.
+ */
+static ALWAYS_INLINE bool rseq_put_event(uint64_t entry, const _Atomic uint32_t *tag,
+					 const void *fields, uint64_t size)
+{
+	__asm__ goto(RSEQ_ENTER
+		     RSEQ_STAMP
+		     "leaq (%%r9, %%r10, 8), %%r9\n"
+		     "leaq 23(%[last]), %%rdx\n"
+		     "shrq $3, %%rdx\n" /* the slots that it takes */
+		     "addq %%rdx, %%r10\n"
+		     "cmpq %[slot_mask] + 1, %%r10\n"
+		     "ja %l[failed]\n"
+		     "movq %%rax, (%%r9)\n"
+		     "shlq $32, %%rdx\n"
+		     "addq %%rdx, %%r8\n"
+		     "xorl %%edx, %%edx\n"
+		     "5:\n"
+		     "movq (%[fields], %%rdx), %%rax\n"
+		     "movq %%rax, 8(%%r9, %%rdx)\n"
+		     "addq $8, %%rdx\n"
+		     "cmpq %[last], %%rdx\n"
+		     "jb 5b\n"
+		     "movq (%[fields], %[last]), %%rax\n"
+		     "movq %%rax, 8(%%r9, %[last])\n"
+		     "movq %%r8, (%%rcx)\n"
+		     "2:\n"
+		     :
+		     : RSEQ_STAMP_OPERANDS, [fields] "r"(fields), [last] "r"(size - 8)
 		     : RSEQ_CLOBBERS
 		     : failed);
 	return true;

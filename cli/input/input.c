@@ -15,6 +15,7 @@
 #include "cli/input/progress.h"
 #include "collector/hp_reader.h"
 #include "collector/log/file.h"
+#include "eventlog/run.h"
 
 #define SPOOL_PIECE (1 << 16)
 
@@ -262,7 +263,7 @@ static int survey_end(void *context, const struct event_batch *batch)
 	struct input_survey *survey = context;
 
 	event_batch_for_each (event, batch)
-		survey->last_ns = max_u64(survey->last_ns, event->time_ns);
+		survey->last_ns = max_u64(survey->last_ns, event_end_ns(event));
 	return 0;
 }
 

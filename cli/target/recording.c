@@ -8,6 +8,7 @@
 #include "base/scratch.h"
 #include "cli/probe_options.h"
 #include "cli/target/stream.h"
+#include "eventlog/run.h"
 #include "live/record_file.h"
 #include "live/socket/client.h"
 
@@ -74,7 +75,7 @@ struct excerpt {
 	struct range range;
 	struct analyzer *analyzer;
 	struct recorder recorder;
-	struct buffer bytes;
+	struct buffer bytes, expanded;
 	int status;
 };
 
@@ -94,6 +95,16 @@ static struct event_batch take_before(struct event_batch *batch, uint64_t time_n
 	return front;
 }
 
+/* Whether some run has entries both before `time_ns` and from then on. */
+static bool cuts_a_run(const struct event_batch *batch, uint64_t time_ns)
+{
+	event_batch_for_each (event, batch) {
+		if (event->time_ns >= time_ns || event_end_ns(event) >= time_ns)
+			return event->time_ns < time_ns;
+	}
+	return false;
+}
+
 static int write_excerpt(struct excerpt *excerpt, bool last)
 {
 	int err = recorder_take(&excerpt->recorder, last, &excerpt->bytes);
@@ -106,8 +117,12 @@ static int write_excerpt(struct excerpt *excerpt, bool last)
 static int take_batch(void *context, const struct event_batch *whole)
 {
 	struct excerpt *excerpt = context;
-	struct event_batch rest = *whole, before = take_before(&rest, excerpt->range.from_ns);
-	int err = analyzer_feed(excerpt->analyzer, &before);
+	struct event_batch rest =
+		cuts_a_run(whole, excerpt->range.from_ns) || cuts_a_run(whole, excerpt->range.to_ns)
+			? event_batch_expand(whole, &excerpt->expanded)
+			: *whole;
+	struct event_batch before = take_before(&rest, excerpt->range.from_ns);
+	int err = excerpt->expanded.failed ? -ENOMEM : analyzer_feed(excerpt->analyzer, &before);
 
 	if (err || !rest.size)
 		return err;
@@ -158,6 +173,7 @@ static int record_log(struct target *target, struct recording_opts *opts)
 		status = err ? complain("out of memory") : input_judge(target->name, snapshot);
 	free(snapshot);
 	buffer_finish(&excerpt.bytes);
+	buffer_finish(&excerpt.expanded);
 	recorder_finish(&excerpt.recorder);
 	analyzer_destroy(excerpt.analyzer);
 	return status;

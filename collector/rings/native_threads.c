@@ -41,11 +41,9 @@ static void read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
 
 static int announce(const struct native_thread *thread, struct stream *stream, uint64_t time_ns)
 {
-	uint8_t payload[4 + THREAD_NAME_SIZE];
+	const struct strview name = {thread->name, strlen(thread->name)};
 
-	memcpy(store_be32(payload, thread->tid), thread->name, THREAD_NAME_SIZE);
-	return stream_inject(stream, EVENT_NATIVE_THREAD, time_ns, payload,
-			     4 + strlen(thread->name));
+	return stream_add(stream, time_ns, PAYLOAD(native_thread, thread->tid, name));
 }
 
 int native_threads_touch(struct native_threads *threads, uint32_t tid, struct stream *stream,
@@ -97,7 +95,6 @@ int native_threads_sweep(struct native_threads *threads, struct stream *stream, 
 
 	for (size_t i = 0; i < BUFFER_COUNT(&threads->by_age, struct native_thread *); i++) {
 		struct native_thread *thread = all[i];
-		uint8_t payload[4];
 
 		all[kept++] = thread;
 		if (err || (now_ns < thread->next_check_ns && !last))
@@ -114,8 +111,7 @@ int native_threads_sweep(struct native_threads *threads, struct stream *stream, 
 		/* It went during the sweep that missed it, so allow for that sweep's length. */
 		if (thread->gone_ns + SWEEP_NS / 2 > read_ns)
 			continue;
-		store_be32(payload, thread->tid);
-		err = stream_inject(stream, EVENT_NATIVE_THREAD_END, now_ns, payload, 4);
+		err = stream_add(stream, now_ns, PAYLOAD(native_thread_end, thread->tid));
 		map_remove(&threads->by_tid, thread->tid);
 		free(thread);
 		kept--;

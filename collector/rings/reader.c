@@ -1,34 +1,95 @@
 #include "collector/rings/reader.h"
 
-#include <errno.h>
-
+#include "eventlog/types.h"
 #include "runtime/functions.h"
 
-/* No slot becomes more bytes than a ENTRY_THREAD that tells of a loss. */
-#define WIRE_PER_SLOT_MAX (WIRE_FIXED_HEAD + EVENT_LOST_SIZE)
-#define ENTRY_SLOTS_MAX (2 + EVTAP_TEXT_MAX / 8)
+/* A key of the tournament is a time since `floor_ns`, and below it the cursor's index. */
+#define INDEX_BITS 11
+#define NO_ENTRY UINT64_MAX
 
-static const uint16_t event_of_kind[] = {
-	[EVTAP_KIND_BEGIN] = EVENT_SPAN_BEGIN,    [EVTAP_KIND_END] = EVENT_SPAN_END,
-	[EVTAP_KIND_CACHE_HIT] = EVENT_CACHE_HIT, [EVTAP_KIND_MARK] = EVENT_MARK,
-	[ENTRY_COUNTER] = EVENT_COUNTER,          [ENTRY_SKIPPED] = EVENT_SPAN_SKIPPED,
-};
+_Static_assert(RING_COUNT <= 1 << INDEX_BITS, "a key has room for any cursor");
+_Static_assert(ENTRY_FIELDS_MAX <= RUN_FIELDS_MAX, "a run has room for any entry");
+_Static_assert(ENTRY_TYPE_BASE + EVTAP_KIND_BEGIN == EVENT_SPAN_BEGIN &&
+		       ENTRY_TYPE_BASE + EVTAP_KIND_MARK == EVENT_MARK,
+	       "the public header's kinds are in the order of their events");
 
-static const _Atomic uint64_t *slot_at(const struct ring_reader *reader, uint32_t position)
+static const _Atomic uint64_t *slot_at(const struct ring_cursor *cursor, uint32_t position)
 {
-	return &atomic_load_explicit(ring_chunk_at(reader->ring, position), memory_order_relaxed)
+	return &atomic_load_explicit(ring_chunk_at(cursor->ring, position), memory_order_relaxed)
 			->slots[position % CHUNK_SLOTS];
 }
 
-/* Pairs with the last store in portable_put(): if this is not 0, the whole record is there. */
+/* Pairs with the last store in portable_put(): if this is not 0, the whole entry is there. */
 static uint64_t slot_load(const _Atomic uint64_t *slot)
 {
 	return atomic_load_explicit(slot, memory_order_acquire);
 }
 
-static uint64_t slot_take(struct ring_reader *reader)
+static uint64_t slot_take(struct ring_cursor *cursor)
 {
-	return slot_load(slot_at(reader, reader->tail++));
+	return slot_load(slot_at(cursor, cursor->tail++));
+}
+
+bool ring_cursor_is_stuck(const struct ring_cursor *cursor)
+{
+	return cursor->tail != cursor->head && !slot_load(slot_at(cursor, cursor->tail));
+}
+
+/* The time of the cursor's next entry; TIME_NEVER at the head, and 0 if it is stuck. */
+static uint64_t peek(const struct ring_reader *reader, const struct ring_cursor *cursor)
+{
+	if (cursor->tail == cursor->head)
+		return TIME_NEVER;
+
+	uint64_t entry = slot_load(slot_at(cursor, cursor->tail));
+
+	if (!entry)
+		return 0;
+	if (entry_kind(entry) == ENTRY_THREAD)
+		entry = slot_load(slot_at(cursor, cursor->tail + 1));
+	/*
+	 * An entry that was committed after the watermark passed its stamp moves up to there. Its
+	 * writer had not returned by then, so that time is as true as the stamp.
+	 */
+	return max_u64(ring_clock_convert(cursor->clock, entry),
+		       max_u64(reader->floor_ns, reader->run.last_ns));
+}
+
+static void note(struct ring_reader *reader, int err)
+{
+	reader->err = reader->err ? reader->err : err;
+}
+
+/* What describes the open run's entries goes into the stream ahead of it. */
+static uint64_t definition_time_ns(const struct ring_reader *reader)
+{
+	const struct run_writer *run = &reader->run;
+
+	return (run->size ? run->start_ns : max_u64(run->last_ns, reader->floor_ns)) -
+	       reader->origin_ns;
+}
+
+void ring_reader_meet_thread(struct ring_reader *reader, uint32_t tid)
+{
+	note(reader, native_threads_touch(&reader->threads, tid, reader->stream,
+					  definition_time_ns(reader)));
+}
+
+static void end_run(struct ring_reader *reader)
+{
+	struct run_writer *run = &reader->run;
+
+	if (run->size)
+		note(reader, stream_inject(reader->stream, EVENT_NATIVE_RUN,
+					   run->start_ns - reader->origin_ns, run->bytes,
+					   run_writer_take(run)));
+}
+
+static void turn_to(struct ring_reader *reader, uint32_t tid, uint64_t time_ns)
+{
+	if (unlikely(run_writer_is_full(&reader->run, time_ns)))
+		end_run(reader);
+	run_writer_turn(&reader->run, tid, time_ns);
 }
 
 static bool is_muted(uint32_t id)
@@ -37,135 +98,192 @@ static bool is_muted(uint32_t id)
 }
 
 /* A function's category is its module. One that is filtered out is muted instead. */
-static int define_site(struct ring_context *context, uint32_t id)
+static void define_site(struct ring_reader *reader, uint32_t id)
 {
 	const struct site_copy *site = site_get(id);
 	const struct module *module = function_module(site);
-	uint8_t payload[8 + SITE_STRINGS_MAX];
-	char *end = (char *)store_be32(store_be32(payload, id), module ? 0 : site->line);
+	struct strview strings = {site->strings, site->size};
+	char name[SITE_STRINGS_MAX];
 
 	if (module) {
-		const char *category = function_names_get(&context->names, module, site->line, end);
+		const char *category = function_names_get(&reader->names, module, site->line, name);
 
 		if (!category) {
 			atomic_store_explicit(&functions.muted[id], true, memory_order_relaxed);
-			return 0;
+			return;
 		}
-		end = mempcpy(stpcpy(end + strlen(end) + 1, category), "\0", 2);
-	} else {
-		end = mempcpy(end, site->strings, site->size);
+
+		const char *end = mempcpy(stpcpy(name + strlen(name) + 1, category), "\0", 2);
+
+		strings = (struct strview){name, end - name};
 	}
-	context->site_defined[id] = true;
-	return stream_inject(context->definitions, EVENT_SITE,
-			     context->floor_ns - context->origin_ns, payload,
-			     end - (char *)payload);
+	reader->site_defined[id] = true;
+	note(reader, stream_add(reader->stream, definition_time_ns(reader),
+				PAYLOAD(site, id, module ? 0 : site->line, strings)));
 }
 
-/* The usual case: a run of one-slot records of known sites, within a chunk. */
-static uint8_t *read_plain(struct ring_reader *reader, const struct ring_context *context,
-			   uint32_t limit, uint8_t *at)
+static ALWAYS_INLINE bool is_plain(const struct ring_reader *reader, uint64_t entry)
 {
-	const _Atomic uint64_t *const first = slot_at(reader, reader->tail);
+	return entry_kind(entry) - EVTAP_KIND_BEGIN <= 1 &&
+	       entry_argument(entry) < RUN_SITE_LIMIT &&
+	       reader->site_defined[entry_argument(entry)];
+}
+
+/* The usual case: begins and ends of known sites, within a chunk. The first has `time_ns`. */
+static ALWAYS_INLINE void read_plain(struct ring_reader *reader, struct ring_cursor *cursor,
+				     uint64_t time_ns, uint64_t until_ns)
+{
+	struct run_writer *run = &reader->run;
+
+	turn_to(reader, cursor->tid, time_ns);
+	until_ns = min_u64(until_ns, run_writer_limit_ns(run));
+
+	const _Atomic uint64_t *const first = slot_at(cursor, cursor->tail);
 	const _Atomic uint64_t *const end =
-		first + min_u64(limit, CHUNK_SLOTS - reader->tail % CHUNK_SLOTS);
+		first +
+		min_u64(cursor->head - cursor->tail, CHUNK_SLOTS - cursor->tail % CHUNK_SLOTS);
 	const _Atomic uint64_t *slot = first;
-	const struct ring_clock clock = *reader->clock;
-	const uint64_t thread = (uint64_t)reader->tid << 32;
-	uint64_t time_ns = reader->last_ns;
+	const struct ring_clock clock = *cursor->clock;
+	uint8_t *at = run->bytes + run->size, *const full = run->bytes + RUN_BYTES;
+	uint64_t entry = slot_load(slot), last_ns = run->last_ns;
 
-	for (; slot < end; slot++) {
-		uint64_t entry = slot_load(slot);
-		uint64_t ticks = ring_clock_ticks(&clock, entry);
-		uint32_t site = entry_argument(entry);
-
-		if (unlikely(entry_kind(entry) - 1 >= EVTAP_KIND_MARK ||
-			     !context->site_defined[site] || ticks > clock.length_ticks))
+	for (;;) {
+		at = run_entry_store(at, 2 * entry_argument(entry) + (entry_kind(entry) - 1),
+				     time_ns - last_ns);
+		last_ns = time_ns;
+		if (++slot == end || at >= full)
 			break;
+		__builtin_prefetch((const void *)(slot + 128));
+		entry = slot_load(slot);
+
+		const uint64_t ticks = ring_clock_ticks(&clock, entry);
+
 		time_ns = max_u64(time_ns, ring_clock_ns(&clock, ticks));
-		at = wire_put_fixed(at, event_of_kind[entry_kind(entry)], time_ns);
-		at = store_be64(at, thread | site);
-	}
-	reader->tail += slot - first;
-	reader->last_ns = time_ns;
-	return at;
-}
-
-/* Any one record, and the ENTRY_THREAD before it. */
-static int read_any(struct ring_reader *reader, struct ring_context *context, uint8_t **out)
-{
-	uint64_t entry = slot_take(reader);
-	uint8_t *at = *out;
-	bool after_loss = false;
-	int err = 0;
-
-	if (entry_kind(entry) == ENTRY_THREAD) {
-		after_loss = entry_argument(entry);
-		reader->tid = entry >> ENTRY_STAMP_SHIFT;
-		err = ring_context_touch(context, reader->tid);
-		entry = slot_take(reader);
-	}
-
-	uint32_t argument = entry_argument(entry);
-	uint64_t time_ns = max_u64(reader->last_ns, ring_clock_convert(reader->clock, entry));
-
-	reader->last_ns = time_ns;
-	if (after_loss) {
-		at = wire_put_fixed(at, EVENT_LOST, time_ns);
-		event_put_loss(at, LOSS_RING_FULL, reader->tid, 0, 0);
-		at += EVENT_LOST_SIZE;
-	}
-	if (entry_kind(entry) == ENTRY_TEXT) {
-		at = wire_put_variable(at, EVENT_TEXT, time_ns, 4 + argument);
-		at = store_be32(at, reader->tid);
-		for (uint32_t done = 0; done < argument; done += 8)
-			memcpy(at + done, &(uint64_t){slot_take(reader)}, 8);
-		*out = at + argument;
-		return err;
-	}
-
-	const bool has_value =
-		entry_kind(entry) == ENTRY_COUNTER || entry_kind(entry) == ENTRY_SKIPPED;
-	const uint64_t value = has_value ? slot_take(reader) : 0;
-
-	if (!err && !context->site_defined[argument] && !is_muted(argument))
-		err = define_site(context, argument);
-	*out = at;
-	if (is_muted(argument))
-		return err;
-	at = wire_put_fixed(at, event_of_kind[entry_kind(entry)], time_ns);
-	at = store_be32(store_be32(at, reader->tid), argument);
-	*out = has_value ? store_be64(at, value) : at;
-	return err;
-}
-
-int ring_reader_drain(struct ring_reader *reader, struct ring_context *context, uint32_t quota)
-{
-	const uint32_t first = reader->tail;
-	const uint32_t limit = min_u64(quota, reader->head - first);
-	uint8_t *const start =
-		stream_reserve(reader->stream, (limit + ENTRY_SLOTS_MAX) * WIRE_PER_SLOT_MAX);
-	uint8_t *at = start;
-	uint64_t entry = slot_load(slot_at(reader, first));
-	int err = 0;
-
-	if (!start)
-		return -ENOMEM;
-	/*
-	 * A record that was committed after the watermark passed its stamp moves up to there. Its
-	 * writer had not returned by then, so that time is as true as the stamp.
-	 */
-	reader->last_ns = max_u64(reader->last_ns, context->floor_ns + 1);
-	if (!entry)
-		return 0;
-	if (entry_kind(entry) != ENTRY_THREAD)
-		err = ring_context_touch(context, reader->tid);
-	while (!err && reader->tail - first < limit) {
-		at = read_plain(reader, context, limit - (reader->tail - first), at);
-		if (reader->tail - first == limit || !slot_load(slot_at(reader, reader->tail)))
+		if (unlikely(!is_plain(reader, entry) || ticks > clock.length_ticks ||
+			     time_ns >= until_ns))
 			break;
-		err = read_any(reader, context, &at);
 	}
-	ring_release(reader->ring, first, reader->tail);
-	err = err ? err : stream_commit(reader->stream, at - start);
-	return err ? err : (int)(reader->tail - first);
+	cursor->tail += slot - first;
+	run->size = at - run->bytes;
+	run->last_ns = last_ns;
+}
+
+static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns)
+{
+	const uint64_t entry = slot_take(cursor);
+
+	cursor->tid = entry >> ENTRY_STAMP_SHIFT;
+	ring_reader_meet_thread(reader, cursor->tid);
+	if (entry_argument(entry)) {
+		end_run(reader);
+		reader->run.last_ns = time_ns;
+		note(reader, stream_add(reader->stream, time_ns - reader->origin_ns,
+					PAYLOAD(lost, LOSS_RING_FULL, cursor->tid)));
+	}
+}
+
+static void read_other(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns)
+{
+	const uint64_t entry = slot_take(cursor);
+	const uint32_t argument = entry_argument(entry);
+	uint16_t type = ENTRY_TYPE_BASE + entry_kind(entry);
+	uint8_t fields[ENTRY_FIELDS_MAX + 8];
+	size_t size = store_be32(fields, argument) - fields;
+
+	if (entry_kind(entry) == ENTRY_EVENT) {
+		type = ENTRY_TYPE_BASE + argument % (1 << ENTRY_TYPE_BITS);
+		size = argument >> ENTRY_TYPE_BITS;
+		for (size_t done = 0; done < size; done += 8)
+			memcpy(fields + done, &(uint64_t){slot_take(cursor)}, 8);
+	}
+	if (event_field_kind(type, 1) == FIELD_SITE) {
+		const uint32_t site = load_be32(fields) % SITE_LIMIT;
+
+		if (!reader->site_defined[site] && !is_muted(site))
+			define_site(reader, site);
+		if (is_muted(site))
+			return;
+	}
+	turn_to(reader, cursor->tid, time_ns);
+	run_writer_add(&reader->run, type, time_ns, fields, size);
+}
+
+/* Reads the entry at `time_ns`, and perhaps more before `until_ns`. Returns how many slots. */
+static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns,
+			  uint64_t until_ns)
+{
+	const uint32_t first = cursor->tail;
+
+	if (entry_kind(slot_load(slot_at(cursor, first))) == ENTRY_THREAD)
+		read_thread(reader, cursor, time_ns);
+	if (is_plain(reader, slot_load(slot_at(cursor, cursor->tail))))
+		read_plain(reader, cursor, time_ns, until_ns);
+	else
+		read_other(reader, cursor, time_ns);
+	if (unlikely((first ^ cursor->tail) >= CHUNK_SLOTS))
+		ring_release(cursor->ring, first, cursor->tail);
+	return cursor->tail - first;
+}
+
+static uint64_t key_of(const struct ring_reader *reader, size_t index, uint64_t time_ns)
+{
+	return !time_ns || time_ns == TIME_NEVER
+		       ? NO_ENTRY
+		       : (time_ns - reader->floor_ns) << INDEX_BITS | index;
+}
+
+static uint64_t key_ns(const struct ring_reader *reader, uint64_t key)
+{
+	return key == NO_ENTRY ? TIME_NEVER : reader->floor_ns + (key >> INDEX_BITS);
+}
+
+/* The leaves follow the inner nodes, and node 1 is the winner. */
+static void start_tournament(struct ring_reader *reader)
+{
+	uint64_t *nodes = reader->tournament;
+
+	nodes[1] = NO_ENTRY;
+	for (size_t i = 0; i < reader->cursor_count; i++) {
+		const struct ring_cursor *cursor = &reader->cursors[i];
+		const uint64_t key = key_of(reader, i, peek(reader, cursor));
+
+		nodes[reader->cursor_count + i] = key;
+		if (key != NO_ENTRY &&
+		    entry_kind(slot_load(slot_at(cursor, cursor->tail))) != ENTRY_THREAD)
+			ring_reader_meet_thread(reader, cursor->tid);
+	}
+	for (size_t i = reader->cursor_count; i-- > 1;)
+		nodes[i] = min_u64(nodes[2 * i], nodes[2 * i + 1]);
+}
+
+void ring_reader_drain(struct ring_reader *reader, uint64_t *until_ns, uint32_t *quota)
+{
+	uint64_t *nodes = reader->tournament;
+
+	start_tournament(reader);
+	for (uint64_t time_ns; (time_ns = key_ns(reader, nodes[1])) < *until_ns;) {
+		const size_t index = nodes[1] % (1 << INDEX_BITS),
+			     leaf = reader->cursor_count + index;
+		struct ring_cursor *cursor = &reader->cursors[index];
+		uint64_t runner_up = NO_ENTRY;
+
+		time_ns = max_u64(time_ns, reader->run.last_ns);
+		if (!*quota) {
+			*until_ns = time_ns;
+			break;
+		}
+		for (size_t node = leaf; node > 1; node /= 2)
+			runner_up = min_u64(runner_up, nodes[node ^ 1]);
+		*quota -= min_u64(*quota, read_some(reader, cursor, time_ns,
+						    min_u64(*until_ns, key_ns(reader, runner_up))));
+
+		const uint64_t next_ns = peek(reader, cursor);
+
+		if (unlikely(!next_ns))
+			*until_ns = max_u64(time_ns, reader->run.last_ns);
+		nodes[leaf] = key_of(reader, index, next_ns);
+		for (size_t node = leaf; node > 1; node /= 2)
+			nodes[node / 2] = min_u64(nodes[node], nodes[node ^ 1]);
+	}
+	end_run(reader);
 }

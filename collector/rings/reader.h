@@ -1,44 +1,44 @@
-/* Turns one ring's records into the events of a stream. Times are CLOCK_MONOTONIC. */
+/* Reads the rings' entries in time order, and makes runs of them. Times are CLOCK_MONOTONIC. */
 #pragma once
 
 #include "collector/rings/clock.h"
 #include "collector/rings/function_names.h"
 #include "collector/rings/native_threads.h"
+#include "eventlog/run.h"
 
-/* What the readers of all rings share. */
-struct ring_context {
-	uint64_t origin_ns;
-	/*
-	 * The last watermark. Sites and threads are defined at this time, in a stream of their
-	 * own, and every record comes out later: so a definition precedes its use on any ring.
-	 */
-	uint64_t floor_ns;
-	struct stream *definitions;
-	struct native_threads threads;
-	struct function_names names;
-	bool site_defined[SITE_LIMIT]; /* never, for a function that is filtered out */
-};
-
-static inline int ring_context_touch(struct ring_context *context, uint32_t tid)
-{
-	return native_threads_touch(&context->threads, tid, context->definitions,
-				    context->floor_ns - context->origin_ns);
-}
-
-struct ring_reader {
+struct ring_cursor {
 	struct ring *ring;
 	struct ring_clock *clock;
-	struct stream *stream;
 	uint32_t tail;     /* the next slot to read */
 	uint32_t head;     /* as the source last saw it */
 	uint32_t tid;      /* who wrote the slot at `tail`, unless that says otherwise */
-	uint64_t last_ns;  /* of the newest event */
 	uint64_t dropped;  /* how many drops have been told of */
 	uint64_t stuck_ns; /* since when a writer has been at work on `tail`, or 0 */
 };
 
+struct ring_reader {
+	uint64_t origin_ns;
+	uint64_t floor_ns; /* the last watermark: an earlier entry moves up to here */
+	struct stream *stream;
+	int err;
+	struct native_threads threads;
+	struct function_names names;
+	bool site_defined[SITE_LIMIT]; /* never, for a function that is filtered out */
+	struct run_writer run;
+	size_t cursor_count;
+	struct ring_cursor cursors[RING_COUNT];
+	uint64_t tournament[2 * RING_COUNT]; /* the cursors' next times, and each pair's earlier */
+};
+
+/* Names the thread in the stream, if it is new. */
+void ring_reader_meet_thread(struct ring_reader *reader, uint32_t tid);
+
+/* Whether the next slot is reserved, and its writer has yet to fill it. */
+bool ring_cursor_is_stuck(const struct ring_cursor *cursor);
+
 /*
- * Reads about `quota` slots, fewer if it comes to the head or to a record that is still being
- * written. Returns how many, or a negative errno.
+ * Reads the entries before *until_ns, in about *quota slots, and lowers *quota by those that it
+ * read. If it stops sooner, at the quota or at a cursor that gets stuck, it lowers *until_ns to the
+ * time that it came to. Cursors that are stuck already are passed over. A failure shows in `err`.
  */
-int ring_reader_drain(struct ring_reader *reader, struct ring_context *context, uint32_t quota);
+void ring_reader_drain(struct ring_reader *reader, uint64_t *until_ns, uint32_t *quota);

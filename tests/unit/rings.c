@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "collector/rings/clock.h"
 #include "collector/rings/source.h"
+#include "eventlog/run.h"
 #include "runtime/emit.h"
 
 #define WRITERS 16
@@ -42,6 +43,7 @@ static struct ring_test {
 	struct source *source;
 	struct merge *merge;
 	struct event_batch batch;
+	struct buffer singles;
 	uint64_t origin_ns, watermark_ns, last_ns;
 	uint64_t read, lost, notices;
 	size_t largest_poll;
@@ -154,19 +156,21 @@ static uint64_t poll_once(bool last)
 
 	int result = run.source->poll(run.source, &poll);
 
-	assert_int_equal(result, last && !poll.poll_delay_ns ? SOURCE_MORE : 0);
+	assert_true(!result || (last && result == SOURCE_MORE));
 	while (merge_next(run.merge, last && !result ? TIME_NEVER : poll.watermark_ns,
 			  &run.batch)) {
-		event_batch_for_each (event, &run.batch) {
+		const struct event_batch singles = event_batch_expand(&run.batch, &run.singles);
+
+		event_batch_for_each (event, &singles) {
 			assert_true(event->time_ns >= run.watermark_ns);
 			check_event(event);
 		}
-		count += run.batch.count;
+		count += singles.count;
 	}
 	assert_true(run.last_ns <= clock_now_ns() - run.origin_ns);
 	run.watermark_ns = poll.watermark_ns;
 	run.largest_poll = max_u64(run.largest_poll, count);
-	return poll.poll_delay_ns;
+	return result == SOURCE_MORE ? 0 : poll.poll_delay_ns;
 }
 
 static void catch_up(void)
@@ -440,6 +444,7 @@ static int finish(void **state UNUSED)
 {
 	run.source->destroy(run.source);
 	event_batch_finish(&run.batch);
+	buffer_finish(&run.singles);
 	merge_destroy(run.merge);
 	return 0;
 }

@@ -1,0 +1,217 @@
+#include "analyzer/spans/runs.h"
+
+#include <stdlib.h>
+
+#include "analyzer/spans/context.h"
+#include "analyzer/spans/sites.h"
+#include "analyzer/spans/spans.h"
+#include "analyzer/threads/threads.h"
+
+#define DEPTH_MAX 1024
+#define CLOSED_MAX 2048
+#define LABELS_MAX 8192
+
+/* A label's part in the closed spans that are being added up. */
+struct label_sum {
+	struct label *label;
+	uint64_t count;
+	uint64_t open_ns; /* for so long, at least one was open */
+	uint64_t from_ns; /* the earliest start so far, or TIME_NEVER */
+};
+
+struct begun_span {
+	struct label_sum *sum;
+	uint64_t start_ns;
+	uint32_t site;
+	uint32_t closed_before; /* how many had closed when it began */
+};
+
+struct closed_span {
+	struct label_sum *sum;
+	struct label_sum *outer; /* of the span round it; NULL if that began earlier than `stack` */
+	uint64_t start_ns, length_ns;
+};
+
+struct run_scratch {
+	struct label_sum *by_site[RUN_SITE_LIMIT]; /* NULL until the site has a label of its own */
+	struct label_sum sums[LABELS_MAX];         /* by the label's index */
+	struct label_sum *used[CLOSED_MAX + 1];
+	struct begun_span stack[2 + DEPTH_MAX + 1]; /* the first two stay empty */
+	struct closed_span closed[CLOSED_MAX + 1];
+};
+
+static void add_to_label(struct analyzer *analyzer, struct traced_thread *thread,
+			 struct label_sum *sum)
+{
+	struct label *label = sum->label;
+
+	if (unlikely(!label->in_interval))
+		label_enter_interval(analyzer, label);
+	label->has_threads = true;
+	label->figures[SPAN_COUNT] += sum->count;
+	/* Otherwise an open span of the label is charged for this time. */
+	if (!label->open[true] && (!label->open[false] || analyzer->caps_in_gc))
+		label->figures[SPAN_ACTIVE_NS] += sum->open_ns;
+	if (thread->top && span_context_of(analyzer, thread->top))
+		span_context_add_inner(thread->top->context,
+				       (struct inner){label, sum->count, sum->open_ns});
+	*sum = (struct label_sum){label, .from_ns = TIME_NEVER};
+}
+
+/*
+ * Adds spans that all lie inside the thread's newest open one, if it has any. Taken in reverse, a
+ * span comes before those inside it: so it covers new time if it starts before all that came so
+ * far.
+ */
+static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
+		       const struct closed_span *first, const struct closed_span *end)
+{
+	struct label_sum **const used = analyzer->run_scratch->used, **used_end = used;
+	uint64_t busy_ns = 0, from_ns = TIME_NEVER, no_label_ns = 0;
+	uint64_t *const top_self_ns =
+		thread->top ? &thread->top->label->figures[SPAN_SELF_NS] : &no_label_ns;
+
+	while (end > first) {
+		const struct closed_span span = *--end;
+		struct label_sum *sum = span.sum;
+		uint64_t *figures = sum->label->figures;
+
+		*used_end = sum;
+		used_end += !sum->count++;
+		sum->open_ns += span.length_ns & -(uint64_t)(span.start_ns < sum->from_ns);
+		sum->from_ns = min_u64(sum->from_ns, span.start_ns);
+		busy_ns += span.length_ns & -(uint64_t)(span.start_ns < from_ns);
+		from_ns = min_u64(from_ns, span.start_ns);
+		figures[SPAN_TOTAL_NS] += span.length_ns;
+		figures[SPAN_SELF_NS] += span.length_ns;
+		if (span.outer)
+			span.outer->label->figures[SPAN_SELF_NS] -= span.length_ns;
+		else
+			*top_self_ns -= span.length_ns;
+		figures[SPAN_MAX_NS] = max_u64(figures[SPAN_MAX_NS], span.length_ns);
+		if (unlikely(!histogram_add(&sum->label->durations, span.length_ns)))
+			analyzer->error = -ENOMEM;
+	}
+	for (struct label_sum **sum = used; sum < used_end; sum++)
+		add_to_label(analyzer, thread, *sum);
+	thread_touch(analyzer, thread);
+	thread->figures[THREAD_SPAN_NS] += thread->top ? 0 : busy_ns;
+	analyzer->run[RUN_IN_SPANS_NS] += analyzer->span_count ? 0 : busy_ns;
+}
+
+/*
+ * Matches ends with begins, up to the first entry that is neither, or that needs a struct span.
+ * Nesting is too irregular for the processor to predict, so each entry is written down both as a
+ * begin and as an end, and only the counts say which it was. Returns the newest begin.
+ */
+static ALWAYS_INLINE const struct begun_span *match(const struct analyzer *analyzer,
+						    struct run_reader *reader, size_t *closed_count)
+{
+	struct run_scratch *scratch = analyzer->run_scratch;
+	struct begun_span *top = scratch->stack + 1;
+	const uint64_t cut_ns = analyzer->next_cut_ns;
+	const uint8_t *at = reader->at, *const end = reader->end;
+	uint64_t now_ns = reader->time_ns;
+	size_t closed = 0;
+
+	do {
+		const struct run_entry entry = run_entry_load(at);
+		struct label_sum *sum = scratch->by_site[entry.code / 2];
+		const uint64_t time_ns = now_ns + entry.number, is_end = entry.code % 2;
+		const uint64_t length_ns = (time_ns - top->start_ns) & -is_end;
+
+		if (unlikely(!sum || entry.next > end || time_ns >= cut_ns) ||
+		    unlikely(((uintptr_t)sum ^ (uintptr_t)top->sum) & -is_end) ||
+		    unlikely(length_ns >= sum->label->slow_from_ns || sum->label->is_window))
+			break;
+		scratch->closed[closed] =
+			(struct closed_span){sum, top[-1].sum, top->start_ns, length_ns};
+		top[1] = (struct begun_span){sum, time_ns, entry.code / 2, closed};
+		closed += is_end;
+		top += 1 - 2 * (ptrdiff_t)is_end;
+		now_ns = time_ns;
+		at = entry.next;
+	} while (closed < CLOSED_MAX && top <= scratch->stack + DEPTH_MAX);
+	reader->at = at;
+	reader->time_ns = now_ns;
+	*closed_count = closed;
+	return top;
+}
+
+static void take_matched(struct analyzer *analyzer, struct traced_thread *thread,
+			 struct run_reader *reader)
+{
+	const struct run_scratch *scratch = analyzer->run_scratch;
+	size_t added = 0, closed;
+	const struct begun_span *const top = match(analyzer, reader, &closed);
+
+	for (const struct begun_span *begun = scratch->stack + 2; begun <= top; begun++) {
+		if (added < begun->closed_before)
+			add_closed(analyzer, thread, scratch->closed + added,
+				   scratch->closed + begun->closed_before);
+		added = begun->closed_before;
+		analyzer->now_ns = begun->start_ns;
+		spans_on_begin(analyzer, thread, sites_find(analyzer, begun->site));
+	}
+	if (added < closed) {
+		add_closed(analyzer, thread, scratch->closed + added, scratch->closed + closed);
+		thread->heard_ns = analyzer->now_ns = reader->time_ns;
+	}
+	analyzer->run[RUN_EVENTS] += 2 * closed + (top - scratch->stack - 1);
+}
+
+/* The site, if its spans can take the quick way. */
+static struct site *plain_site(struct analyzer *analyzer, uint32_t number)
+{
+	struct run_scratch *scratch = analyzer->run_scratch;
+	struct site *site = sites_find(analyzer, number);
+
+	if (likely(scratch->by_site[number]))
+		return site;
+	if (!number || !site || !site->key.label || site->key.subscript ||
+	    site->key.label->name.index >= LABELS_MAX)
+		return NULL;
+	scratch->by_site[number] = &scratch->sums[site->key.label->name.index];
+	*scratch->by_site[number] = (struct label_sum){site->key.label, .from_ns = TIME_NEVER};
+	return site;
+}
+
+void runs_take_spans(struct analyzer *analyzer, struct run_reader *reader)
+{
+	if (!analyzer->run_scratch)
+		analyzer->run_scratch =
+			analyzer_got(analyzer, calloc(1, sizeof(struct run_scratch)));
+	if (!analyzer->run_scratch || reader->time_ns < analyzer->now_ns)
+		return;
+	for (struct traced_thread *thread = NULL;;) {
+		const struct run_entry entry = run_entry_load(reader->at);
+		const uint64_t time_ns = reader->time_ns + entry.number;
+		const uint8_t *const start = reader->at;
+		struct site *site;
+
+		if (entry.next > reader->end)
+			return;
+		if (entry.code == RUN_CODE_THREAD) {
+			reader->thread = entry.number;
+			reader->at = entry.next;
+			thread = NULL;
+			continue;
+		}
+		if (time_ns >= analyzer->next_cut_ns ||
+		    !(site = plain_site(analyzer, entry.code / 2)) ||
+		    !(thread = thread ? thread : threads_find(analyzer, reader->thread, true)) ||
+		    thread->state != THREAD_UNKNOWN)
+			return;
+		if (entry.code % 2 == 0 && run_entry_load(entry.next).code >= RUN_CODE_SPANS)
+			take_matched(analyzer, thread, reader);
+		if (reader->at != start)
+			continue;
+		reader->at = entry.next;
+		reader->time_ns = analyzer->now_ns = time_ns;
+		analyzer->run[RUN_EVENTS]++;
+		if (entry.code % 2)
+			spans_on_end(analyzer, thread, site);
+		else
+			spans_on_begin(analyzer, thread, site);
+	}
+}
