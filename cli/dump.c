@@ -9,8 +9,8 @@
 #include "cli/input/range.h"
 #include "cli/target/recording.h"
 #include "collector/log/file.h"
-#include "eventlog/types.h"
 #include "eventlog/run.h"
+#include "eventlog/types.h"
 #include "report/text/event_line.h"
 
 #define WRITE_BYTES (64 * 1024)

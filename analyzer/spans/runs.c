@@ -14,7 +14,7 @@
 /* A label's part in the closed spans that are being added up. */
 struct label_sum {
 	struct label *label;
-	uint64_t count;
+	uint64_t count, total_ns, inner_ns, max_ns;
 	uint64_t open_ns; /* for so long, at least one was open */
 	uint64_t from_ns; /* the earliest start so far, or TIME_NEVER */
 };
@@ -28,15 +28,16 @@ struct begun_span {
 
 struct closed_span {
 	struct label_sum *sum;
-	struct label_sum *outer; /* of the span round it; NULL if that began earlier than `stack` */
+	struct label_sum *outer; /* of the span round it, if that is on the stack */
 	uint64_t start_ns, length_ns;
 };
 
 struct run_scratch {
 	struct label_sum *by_site[RUN_SITE_LIMIT]; /* NULL until the site has a label of its own */
 	struct label_sum sums[LABELS_MAX];         /* by the label's index */
+	struct label_sum no_label;
 	struct label_sum *used[CLOSED_MAX + 1];
-	struct begun_span stack[2 + DEPTH_MAX + 1]; /* the first two stay empty */
+	struct begun_span stack[2 + DEPTH_MAX + 1]; /* the first two are no spans */
 	struct closed_span closed[CLOSED_MAX + 1];
 };
 
@@ -49,6 +50,9 @@ static void add_to_label(struct analyzer *analyzer, struct traced_thread *thread
 		label_enter_interval(analyzer, label);
 	label->has_threads = true;
 	label->figures[SPAN_COUNT] += sum->count;
+	label->figures[SPAN_TOTAL_NS] += sum->total_ns;
+	label->figures[SPAN_SELF_NS] += sum->total_ns - sum->inner_ns;
+	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], sum->max_ns);
 	/* Otherwise an open span of the label is charged for this time. */
 	if (!label->open[true] && (!label->open[false] || analyzer->caps_in_gc))
 		label->figures[SPAN_ACTIVE_NS] += sum->open_ns;
@@ -67,35 +71,35 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 		       const struct closed_span *first, const struct closed_span *end)
 {
 	struct label_sum **const used = analyzer->run_scratch->used, **used_end = used;
-	uint64_t busy_ns = 0, from_ns = TIME_NEVER, no_label_ns = 0;
-	uint64_t *const top_self_ns =
-		thread->top ? &thread->top->label->figures[SPAN_SELF_NS] : &no_label_ns;
+	uint64_t busy_ns = 0, from_ns = TIME_NEVER;
 
-	while (end > first) {
-		const struct closed_span span = *--end;
-		struct label_sum *sum = span.sum;
-		uint64_t *figures = sum->label->figures;
+	for (const struct closed_span *span = end; span > first;) {
+		struct label_sum *sum = (--span)->sum;
+		const uint64_t start_ns = span->start_ns, length_ns = span->length_ns;
+		const uint64_t outermost_ns = length_ns & -(uint64_t)(start_ns < from_ns);
 
+		histogram_prefetch(&sum->label->durations, length_ns);
 		*used_end = sum;
 		used_end += !sum->count++;
-		sum->open_ns += span.length_ns & -(uint64_t)(span.start_ns < sum->from_ns);
-		sum->from_ns = min_u64(sum->from_ns, span.start_ns);
-		busy_ns += span.length_ns & -(uint64_t)(span.start_ns < from_ns);
-		from_ns = min_u64(from_ns, span.start_ns);
-		figures[SPAN_TOTAL_NS] += span.length_ns;
-		figures[SPAN_SELF_NS] += span.length_ns;
-		if (span.outer)
-			span.outer->label->figures[SPAN_SELF_NS] -= span.length_ns;
-		else
-			*top_self_ns -= span.length_ns;
-		figures[SPAN_MAX_NS] = max_u64(figures[SPAN_MAX_NS], span.length_ns);
-		if (unlikely(!histogram_add(&sum->label->durations, span.length_ns)))
+		sum->total_ns += length_ns;
+		sum->max_ns = max_u64(sum->max_ns, length_ns);
+		sum->open_ns += length_ns & -(uint64_t)(start_ns < sum->from_ns);
+		sum->from_ns = min_u64(sum->from_ns, start_ns);
+		span->outer->inner_ns += length_ns - outermost_ns;
+		busy_ns += outermost_ns;
+		from_ns = min_u64(from_ns, start_ns);
+	}
+	for (const struct closed_span *span = first; span < end; span++) {
+		if (unlikely(!histogram_add(&span->sum->label->durations, span->length_ns)))
 			analyzer->error = -ENOMEM;
 	}
 	for (struct label_sum **sum = used; sum < used_end; sum++)
 		add_to_label(analyzer, thread, *sum);
 	thread_touch(analyzer, thread);
-	thread->figures[THREAD_SPAN_NS] += thread->top ? 0 : busy_ns;
+	if (thread->top) /* it is charged for all of the time when it is next settled */
+		thread->top->label->figures[SPAN_SELF_NS] -= busy_ns;
+	else
+		thread->figures[THREAD_SPAN_NS] += busy_ns;
 	analyzer->run[RUN_IN_SPANS_NS] += analyzer->span_count ? 0 : busy_ns;
 }
 
@@ -114,6 +118,7 @@ static ALWAYS_INLINE const struct begun_span *match(const struct analyzer *analy
 	uint64_t now_ns = reader->time_ns;
 	size_t closed = 0;
 
+	top->sum = &scratch->no_label;
 	do {
 		const struct run_entry entry = run_entry_load(at);
 		struct label_sum *sum = scratch->by_site[entry.code / 2];

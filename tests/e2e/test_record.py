@@ -178,8 +178,8 @@ def test_a_recording_keeps_unknown_events_and_no_environment():
 
 
 def test_a_later_version_is_not_misread():
-    log = Log({900: 4}).event(1, 900, b"\0\0\0\2").span(2, 3, "job").save()
-    assert "version 2" in evtap("totals", log, status=1).stderr
+    log = Log({900: 4}).event(1, 900, b"\0\0\0\3").span(2, 3, "job").save()
+    assert "version 3" in evtap("totals", log, status=1).stderr
 
 
 def assert_holds(actual, expected):
