@@ -46,7 +46,7 @@ engine_sources = []
 # These are only for the command. base/library.h explains the last two.
 command_sources = []
 command_deps = []
-library_sources = []
+library_headers = []
 library_deps = []
 subdir('base')
 subdir('include')

@@ -9,7 +9,6 @@ engine_sources += files(
   'names.c',
   'parse.c',
   'proc.c',
-  'process.c',
   'scratch.c',
   'sorter.c',
   'spool.c',

@@ -1,6 +1,7 @@
 /* Files in /proc. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -28,3 +29,17 @@ struct mapping {
 
 /* Takes a line off the text of a `maps` file, which it cuts up. `*rest` may be NULL. */
 struct mapping proc_next_mapping(char **rest);
+
+/* The process chooses these strings, so escape them. */
+struct process {
+	pid_t pid, parent;
+	bool stopped;
+	uint64_t born_ns, age_ns; /* pid and born_ns together are unique */
+	char user[33];
+	char name[256];    /* the last part of argv[0] */
+	char comm[16];     /* the kernel's name for it */
+	char command[512]; /* its arguments, with spaces between */
+};
+
+/* Given `pid`, fills in all but `user`, `name` and `command`. Returns 0 or -ESRCH. */
+int process_read_stat(struct process *process);

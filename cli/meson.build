@@ -81,25 +81,28 @@ command_sources += script_sources + files(
 )
 
 command_sources += has_probes ? files('probes/listing.c', 'probes/probes.c') : files('probes/absent.c')
-library_sources += files('metrics/microhttpd.c')
+library_headers += 'cli/metrics/microhttpd.h'
 library_deps += dependency('libmicrohttpd')
 
 # This is linked to the libraries that the command loads on first use, and is never installed. The
 # link checks that their functions exist, and gives their sonames and the .deb's dependencies.
+linked_args = ['-DLIBRARY_LINKED']
+foreach header : library_headers
+  linked_args += '--include=' + header
+endforeach
 linked = shared_library(
   'linked',
-  library_sources,
-  c_args: '-DLIBRARY_LINKED',
+  '../base/library.c',
+  c_args: linked_args,
   include_directories: includes,
   dependencies: library_deps,
 )
-sonames = custom_target(
+command_sources += custom_target(
   input: linked,
-  output: 'sonames.h',
+  output: 'sonames.c',
   command: [files('../tools/sonames'), '@INPUT@'],
   capture: true,
 )
-command_sources += [library_sources, sonames]
 foreach library : library_deps
   command_deps += library.partial_dependency(compile_args: true, includes: true)
 endforeach

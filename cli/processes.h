@@ -1,7 +1,7 @@
 /* Lists processes, and reads their users and commands from /proc. */
 #pragma once
 
-#include "base/process.h"
+#include "base/proc.h"
 
 struct process_id {
 	pid_t pid;

@@ -10,4 +10,4 @@
 	X(MHD_queue_response) X(MHD_start_daemon) X(MHD_stop_daemon)
 /* clang-format on */
 
-LIBRARY_DECLARE(libmicrohttpd, MICROHTTPD_FUNCTIONS);
+LIBRARY(libmicrohttpd, MICROHTTPD_FUNCTIONS);

@@ -41,11 +41,6 @@ void relay_enter_child(const struct relay *relay)
 			dup2(relay->slave, fd);
 }
 
-void relay_enter_parent(struct relay *relay)
-{
-	close(relay->slave);
-}
-
 /* Returns how much was written. */
 static size_t write_all(int fd, const char *bytes, size_t size)
 {

@@ -10,7 +10,7 @@
 
 struct relay {
 	int master;   /* readable when there is output; -1 once nobody has the other end */
-	int slave;    /* open only until the fork */
+	int slave;    /* the parent closes it after the fork */
 	int terminal; /* where output goes */
 	int spool;    /* the file in which output is held; or -1 */
 	uint64_t held_bytes;
@@ -28,12 +28,8 @@ struct relay {
 /* Returns 0 or a negative errno, as relay_hold() does. */
 int relay_init(struct relay *relay);
 
-/*
- * Call one in each process. In the child, stdin, stdout and stderr move to the pseudo-terminal if
- * they were terminals.
- */
+/* Moves stdin, stdout and stderr to the pseudo-terminal, if they are terminals. */
 void relay_enter_child(const struct relay *relay);
-void relay_enter_parent(struct relay *relay);
 
 int relay_hold(struct relay *relay);
 

@@ -34,7 +34,7 @@ static int start_child(struct child *child, char **argv)
 		relay_enter_child(&child->relay);
 		_exit(launch_exec(argv));
 	}
-	relay_enter_parent(&child->relay);
+	close(child->relay.slave);
 	return 0;
 }
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "base/process.h"
 #include "collector/ghc/memory.h"
 #include "collector/ghc/options.h"
 #include "collector/log/file.h"

@@ -25,6 +25,6 @@
 #define ZYDIS_FUNCTIONS(X) X(ZydisDecoderDecodeFull) X(ZydisDecoderInit)
 /* clang-format on */
 
-LIBRARY_DECLARE(libbpf, BPF_FUNCTIONS);
-LIBRARY_DECLARE(libelf, ELF_FUNCTIONS);
-LIBRARY_DECLARE(libZydis, ZYDIS_FUNCTIONS);
+LIBRARY(libbpf, BPF_FUNCTIONS);
+LIBRARY(libelf, ELF_FUNCTIONS);
+LIBRARY(libZydis, ZYDIS_FUNCTIONS);

@@ -44,5 +44,5 @@ command_sources += [
   ),
 ]
 command_deps += demangler
-library_sources += files('libraries.c')
+library_headers += 'collector/probes/libraries.h'
 library_deps += probe_deps

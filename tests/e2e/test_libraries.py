@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, EVTAP, LIBRARY, ROOT, SANITIZED, evtap, run
 
 LOG = ROOT / "tests" / "recordings" / "version-1-c.eventlog"
-SONAMES = dict(re.findall(r'SONAME_(\w+) "(.*)"', (BUILD / "cli" / "sonames.h").read_text()))
+SONAMES = dict(re.findall(r'(\w+)_soname.*"(.*)"', (BUILD / "cli" / "sonames.c").read_text()))
 PROBE_LIBRARIES = {"libbpf", "libelf", "libZydis"}
 LARGE = {"libmicrohttpd", "libgnutls", "libstdc++", *PROBE_LIBRARIES}
 NO_SUCH_PID = 2 ** 22 + 1  # above the kernel's limit
