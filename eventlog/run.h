@@ -17,6 +17,8 @@ enum run_code {
 };
 
 #define RUN_SITE_LIMIT (1u << 13) /* spans of other sites need RUN_CODE_OTHER */
+#define RUN_ENTRY_LEAST 3         /* bytes */
+#define RUN_ENTRY_MOST 6          /* with nothing after its number */
 #define RUN_FIELDS_MAX 2047
 #define RUN_BYTES (16 * 1024) /* a run ends with the entry that passes this size */
 
@@ -31,7 +33,7 @@ static ALWAYS_INLINE struct run_entry run_entry_load(const uint8_t *at)
 	const uint64_t word = le64toh(load_word(at));
 
 	return (struct run_entry){(uint16_t)word >> 2, word >> 16 & masks[word & 3],
-				  at + 3 + (word & 3)};
+				  at + RUN_ENTRY_LEAST + (word & 3)};
 }
 
 /* Writes 8 bytes, and returns the entry's end. */
@@ -41,7 +43,7 @@ static ALWAYS_INLINE uint8_t *run_entry_store(uint8_t *at, uint32_t code, uint32
 	const uint64_t word = htole64(more | code << 2 | (uint64_t)number << 16);
 
 	memcpy(at, &word, sizeof(word));
-	return at + 3 + more;
+	return at + RUN_ENTRY_LEAST + more;
 }
 
 /* Room for one entry as an event. */

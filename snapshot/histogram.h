@@ -35,15 +35,6 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
 	return true;
 }
 
-/* Fetches what histogram_add() will need, as many histograms do not fit the processor's cache. */
-static inline void histogram_prefetch(const struct histogram *histogram, uint64_t value)
-{
-	const uintptr_t index = histogram_bin(value) - histogram->first_bin;
-
-	__builtin_prefetch((const void *)((uintptr_t)histogram->counts + index * sizeof(uint64_t)),
-			   1);
-}
-
 /* The largest value that falls in the bin. */
 uint64_t histogram_bin_top(unsigned bin);
 uint64_t histogram_bin_middle(unsigned bin);

@@ -7,8 +7,7 @@
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/threads.h"
 
-#define DEPTH_MAX 1024
-#define CLOSED_MAX 2048
+#define ENTRIES_MAX 4096 /* that are matched at a time */
 #define LABELS_MAX 8192
 
 /* A label's part in the closed spans that are being added up. */
@@ -22,8 +21,9 @@ struct label_sum {
 struct begun_span {
 	struct label_sum *sum;
 	uint64_t start_ns;
-	uint32_t site;
-	uint32_t closed_before; /* how many had closed when it began */
+	const struct closed_span
+		*closed_before; /* the end of those that had closed when it began */
+	const uint8_t *entry;
 };
 
 struct closed_span {
@@ -36,9 +36,9 @@ struct run_scratch {
 	struct label_sum *by_site[RUN_SITE_LIMIT]; /* NULL until the site has a label of its own */
 	struct label_sum sums[LABELS_MAX];         /* by the label's index */
 	struct label_sum no_label;
-	struct label_sum *used[CLOSED_MAX + 1];
-	struct begun_span stack[2 + DEPTH_MAX + 1]; /* the first two are no spans */
-	struct closed_span closed[CLOSED_MAX + 1];
+	struct label_sum *used[ENTRIES_MAX / 2 + 1];
+	struct begun_span stack[1 + ENTRIES_MAX]; /* the first has `no_label` */
+	struct closed_span closed[ENTRIES_MAX / 2];
 };
 
 static void add_to_label(struct analyzer *analyzer, struct traced_thread *thread,
@@ -78,7 +78,8 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 		const uint64_t start_ns = span->start_ns, length_ns = span->length_ns;
 		const uint64_t outermost_ns = length_ns & -(uint64_t)(start_ns < from_ns);
 
-		histogram_prefetch(&sum->label->durations, length_ns);
+		if (unlikely(!histogram_add(&sum->label->durations, length_ns)))
+			analyzer->error = -ENOMEM;
 		*used_end = sum;
 		used_end += !sum->count++;
 		sum->total_ns += length_ns;
@@ -88,10 +89,6 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 		span->outer->inner_ns += length_ns - outermost_ns;
 		busy_ns += outermost_ns;
 		from_ns = min_u64(from_ns, start_ns);
-	}
-	for (const struct closed_span *span = first; span < end; span++) {
-		if (unlikely(!histogram_add(&span->sum->label->durations, span->length_ns)))
-			analyzer->error = -ENOMEM;
 	}
 	for (struct label_sum **sum = used; sum < used_end; sum++)
 		add_to_label(analyzer, thread, *sum);
@@ -105,41 +102,46 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 
 /*
  * Matches ends with begins, up to the first entry that is neither, or that needs a struct span.
- * Nesting is too irregular for the processor to predict, so each entry is written down both as a
- * begin and as an end, and only the counts say which it was. Returns the newest begin.
+ * Returns the newest begin that is left.
  */
-static ALWAYS_INLINE const struct begun_span *match(const struct analyzer *analyzer,
-						    struct run_reader *reader, size_t *closed_count)
+static NOINLINE const struct begun_span *
+match(const struct analyzer *analyzer, struct run_reader *reader, struct closed_span **closed_end)
 {
 	struct run_scratch *scratch = analyzer->run_scratch;
-	struct begun_span *top = scratch->stack + 1;
+	struct begun_span *top = scratch->stack;
+	struct closed_span *closed = scratch->closed;
 	const uint64_t cut_ns = analyzer->next_cut_ns;
-	const uint8_t *at = reader->at, *const end = reader->end;
+	const uint8_t *at = reader->at;
+	const uint8_t *const end = at + min_u64(reader->end - at, ENTRIES_MAX * RUN_ENTRY_LEAST);
 	uint64_t now_ns = reader->time_ns;
-	size_t closed = 0;
 
-	top->sum = &scratch->no_label;
-	do {
+	for (top->sum = &scratch->no_label;;) {
 		const struct run_entry entry = run_entry_load(at);
 		struct label_sum *sum = scratch->by_site[entry.code / 2];
-		const uint64_t time_ns = now_ns + entry.number, is_end = entry.code % 2;
-		const uint64_t length_ns = (time_ns - top->start_ns) & -is_end;
+		const uint64_t time_ns = now_ns + entry.number;
 
-		if (unlikely(!sum || entry.next > end || time_ns >= cut_ns) ||
-		    unlikely(((uintptr_t)sum ^ (uintptr_t)top->sum) & -is_end) ||
-		    unlikely(length_ns >= sum->label->slow_from_ns || sum->label->is_window))
+		if (unlikely(entry.next > end) || unlikely(time_ns >= cut_ns))
 			break;
-		scratch->closed[closed] =
-			(struct closed_span){sum, top[-1].sum, top->start_ns, length_ns};
-		top[1] = (struct begun_span){sum, time_ns, entry.code / 2, closed};
-		closed += is_end;
-		top += 1 - 2 * (ptrdiff_t)is_end;
+		if (entry.code % 2) {
+			const uint64_t length_ns = time_ns - top->start_ns;
+
+			if (unlikely(sum != top->sum) ||
+			    unlikely(length_ns >= sum->label->slow_from_ns))
+				break;
+			*closed++ =
+				(struct closed_span){sum, top[-1].sum, top->start_ns, length_ns};
+			top--;
+		} else {
+			if (unlikely(!sum) || unlikely(sum->label->is_window))
+				break;
+			*++top = (struct begun_span){sum, time_ns, closed, at};
+		}
 		now_ns = time_ns;
 		at = entry.next;
-	} while (closed < CLOSED_MAX && top <= scratch->stack + DEPTH_MAX);
+	}
 	reader->at = at;
 	reader->time_ns = now_ns;
-	*closed_count = closed;
+	*closed_end = closed;
 	return top;
 }
 
@@ -147,22 +149,23 @@ static void take_matched(struct analyzer *analyzer, struct traced_thread *thread
 			 struct run_reader *reader)
 {
 	const struct run_scratch *scratch = analyzer->run_scratch;
-	size_t added = 0, closed;
+	const struct closed_span *added = scratch->closed;
+	struct closed_span *closed;
 	const struct begun_span *const top = match(analyzer, reader, &closed);
 
-	for (const struct begun_span *begun = scratch->stack + 2; begun <= top; begun++) {
+	for (const struct begun_span *begun = scratch->stack + 1; begun <= top; begun++) {
 		if (added < begun->closed_before)
-			add_closed(analyzer, thread, scratch->closed + added,
-				   scratch->closed + begun->closed_before);
+			add_closed(analyzer, thread, added, begun->closed_before);
 		added = begun->closed_before;
 		analyzer->now_ns = begun->start_ns;
-		spans_on_begin(analyzer, thread, sites_find(analyzer, begun->site));
+		spans_on_begin(analyzer, thread,
+			       sites_find(analyzer, run_entry_load(begun->entry).code / 2));
 	}
 	if (added < closed) {
-		add_closed(analyzer, thread, scratch->closed + added, scratch->closed + closed);
+		add_closed(analyzer, thread, added, closed);
 		thread->heard_ns = analyzer->now_ns = reader->time_ns;
 	}
-	analyzer->run[RUN_EVENTS] += 2 * closed + (top - scratch->stack - 1);
+	analyzer->run[RUN_EVENTS] += 2 * (closed - scratch->closed) + (top - scratch->stack);
 }
 
 /* The site, if its spans can take the quick way. */

@@ -11,8 +11,7 @@
 #define JUMP_NS 100e3
 #define SLEW_MAX 0.25 /* a time daemon may run CLOCK_MONOTONIC 10% fast, or 10% slow */
 
-/* A stamp's bits last for hours. In a process that was frozen for longer, they mean the recent end.
- */
+/* Stamps wrap after hours. If the process was frozen for longer, they count as recent. */
 #define LENGTH_MAX_TICKS (UINT64_C(1) << (62 - ENTRY_STAMP_SHIFT))
 
 struct clock_sample clock_sample_tsc(void)
@@ -38,11 +37,19 @@ void ring_clock_init(struct ring_clock *clock, struct clock_sample now)
 	*clock = (struct ring_clock){.from = now, .first = now, .latest = now};
 }
 
+static void set_rate(struct ring_clock *clock, double ns_per_tick)
+{
+	clock->ns_per_tick = ns_per_tick;
+	clock->scale = ceil(ldexp(ns_per_tick, 64 - ENTRY_STAMP_SHIFT));
+}
+
 struct ring_clock ring_clock_identity(uint64_t from_ns, uint64_t to_ns)
 {
 	uint64_t length = min_u64(to_ns - from_ns, LENGTH_MAX_TICKS);
+	struct ring_clock clock = {{to_ns - length, to_ns - length}, length};
 
-	return (struct ring_clock){{to_ns - length, to_ns - length}, length, .ns_per_tick = 1};
+	set_rate(&clock, 1);
+	return clock;
 }
 
 static double rate_between(struct clock_sample from, struct clock_sample to)
@@ -80,7 +87,7 @@ void ring_clock_extend(struct ring_clock *clock, struct clock_sample now)
 	}
 	clock->latest = now;
 	clock->length_ticks = now.ticks - clock->from.ticks;
-	clock->ns_per_tick = rate_between(clock->from, now);
+	set_rate(clock, rate_between(clock->from, now));
 	if (clock->length_ticks > LENGTH_MAX_TICKS)
 		ring_clock_advance(clock,
 				   now.ns - (uint64_t)(LENGTH_MAX_TICKS * clock->ns_per_tick));
@@ -101,11 +108,14 @@ void ring_clock_advance(struct ring_clock *clock, uint64_t ns)
 /* An early stamp is a writer that was held up. One from the future is a CPU out of step. */
 uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t entry)
 {
-	int64_t ticks = ring_clock_ticks(clock, entry);
+	const int64_t ticks =
+		(int64_t)(entry - (clock->from.ticks << ENTRY_STAMP_SHIFT)) >> ENTRY_STAMP_SHIFT;
 
 	if (ticks < 0)
 		return clock->from.ns;
+	if (likely((uint64_t)ticks <= clock->length_ticks))
+		return clock->from.ns + ring_clock_offset_ns(clock, entry);
 	if ((double)(ticks - (int64_t)clock->length_ticks) * clock->ns_per_tick > JUMP_NS)
 		clock->broken = true;
-	return ring_clock_ns(clock, (int64_t)min_u64(ticks, clock->length_ticks));
+	return ring_clock_end_ns(clock);
 }

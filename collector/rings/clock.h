@@ -1,5 +1,5 @@
 /*
- * Turns the rings' stamps into CLOCK_MONOTONIC. Every record that is still to be read lies between
+ * Turns the rings' stamps into CLOCK_MONOTONIC. Every entry that is still to be read lies between
  * the last watermark and the present, so a straight line through those two points does: it has no
  * jumps, follows the kernel's corrections, and needs no calibration at start-up.
  */
@@ -17,6 +17,7 @@ struct ring_clock {
 	struct clock_sample from; /* the line starts here */
 	uint64_t length_ticks;
 	double ns_per_tick;
+	uint64_t scale;                    /* the same, in fixed point */
 	struct clock_sample first, latest; /* for the usual rate */
 	bool broken;                       /* the ticks have jumped; the line then stays as it is */
 };
@@ -37,16 +38,23 @@ void ring_clock_freeze(struct ring_clock *clock, uint64_t ns);
 /* Starts the line at this time: nothing earlier is needed any more. */
 void ring_clock_advance(struct ring_clock *clock, uint64_t ns);
 
-/* A record's time. A stamp that is not on the line counts as its nearer end. */
+/* An entry's time. A stamp that is not on the line counts as its nearer end. */
 uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t entry);
 
-/* The two steps of that, for stamps on the line: those up to `length_ticks` from its start. */
-static inline int64_t ring_clock_ticks(const struct ring_clock *clock, uint64_t entry)
+/*
+ * The quick way: its time since the start of the line. This comes out past the line's end for a
+ * stamp that is before the start.
+ */
+static inline uint64_t ring_clock_offset_ns(const struct ring_clock *clock, uint64_t entry)
 {
-	return (int64_t)(entry - (clock->from.ticks << ENTRY_STAMP_SHIFT)) >> ENTRY_STAMP_SHIFT;
+	const uint64_t stamp = (entry >> ENTRY_STAMP_SHIFT) - clock->from.ticks;
+
+	return (unsigned __int128)(stamp << ENTRY_STAMP_SHIFT) * clock->scale >> 64;
 }
 
-static inline uint64_t ring_clock_ns(const struct ring_clock *clock, int64_t ticks)
+static inline uint64_t ring_clock_end_ns(const struct ring_clock *clock)
 {
-	return clock->from.ns + (int64_t)((double)ticks * clock->ns_per_tick);
+	return clock->from.ns +
+	       ring_clock_offset_ns(clock,
+				    entry_make(0, 0, clock->from.ticks + clock->length_ticks));
 }

@@ -118,54 +118,55 @@ static void define_site(struct ring_reader *reader, uint32_t id)
 		strings = (struct strview){name, end - name};
 	}
 	reader->site_defined[id] = true;
+	if (id < RUN_SITE_LIMIT) {
+		reader->short_codes[entry_make(EVTAP_KIND_BEGIN, id, 0)] = 2 * id;
+		reader->short_codes[entry_make(EVTAP_KIND_END, id, 0)] = 2 * id + 1;
+	}
 	note(reader, stream_add(reader->stream, definition_time_ns(reader),
 				PAYLOAD(site, id, module ? 0 : site->line, strings)));
 }
 
-static ALWAYS_INLINE bool is_plain(const struct ring_reader *reader, uint64_t entry)
+/* 0 unless the entry is a begin or an end that has a short form. */
+static ALWAYS_INLINE uint32_t short_code(const struct ring_reader *reader, uint64_t entry)
 {
-	return entry_kind(entry) - EVTAP_KIND_BEGIN <= 1 &&
-	       entry_argument(entry) < RUN_SITE_LIMIT &&
-	       reader->site_defined[entry_argument(entry)];
+	return reader->short_codes[entry % ARRAY_SIZE(reader->short_codes)];
 }
 
 /* The usual case: begins and ends of known sites, within a chunk. The first has `time_ns`. */
-static ALWAYS_INLINE void read_plain(struct ring_reader *reader, struct ring_cursor *cursor,
-				     uint64_t time_ns, uint64_t until_ns)
+static void read_short(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns,
+		       uint64_t until_ns)
 {
 	struct run_writer *run = &reader->run;
 
 	turn_to(reader, cursor->tid, time_ns);
-	until_ns = min_u64(until_ns, run_writer_limit_ns(run));
 
-	const _Atomic uint64_t *const first = slot_at(cursor, cursor->tail);
+	const _Atomic uint64_t *const first = slot_at(cursor, cursor->tail), *slot = first + 1;
 	const _Atomic uint64_t *const end =
-		first +
-		min_u64(cursor->head - cursor->tail, CHUNK_SLOTS - cursor->tail % CHUNK_SLOTS);
-	const _Atomic uint64_t *slot = first;
+		first + min_u64(min_u64(cursor->head - cursor->tail,
+					CHUNK_SLOTS - cursor->tail % CHUNK_SLOTS),
+				1 + (RUN_BYTES + RUN_ENTRY_MOST - run->size) / RUN_ENTRY_MOST);
 	const struct ring_clock clock = *cursor->clock;
-	uint8_t *at = run->bytes + run->size, *const full = run->bytes + RUN_BYTES;
-	uint64_t entry = slot_load(slot), last_ns = run->last_ns;
+	/* From here on, times are since the start of the clock's line. */
+	const uint64_t limit_ns =
+		min_u64(min_u64(until_ns, run_writer_limit_ns(run)), ring_clock_end_ns(&clock)) -
+		clock.from.ns;
+	uint64_t last_ns = time_ns - clock.from.ns;
+	uint8_t *at = run_entry_store(run->bytes + run->size, short_code(reader, slot_load(first)),
+				      time_ns - run->last_ns);
 
-	for (;;) {
-		at = run_entry_store(at, 2 * entry_argument(entry) + (entry_kind(entry) - 1),
-				     time_ns - last_ns);
-		last_ns = time_ns;
-		if (++slot == end || at >= full)
+	for (; slot < end; slot++) {
+		const uint64_t entry = slot_load(slot),
+			       next_ns = ring_clock_offset_ns(&clock, entry);
+		const uint32_t code = short_code(reader, entry);
+
+		if (unlikely(!code) || unlikely(next_ns >= limit_ns) || unlikely(next_ns < last_ns))
 			break;
-		__builtin_prefetch((const void *)(slot + 128));
-		entry = slot_load(slot);
-
-		const uint64_t ticks = ring_clock_ticks(&clock, entry);
-
-		time_ns = max_u64(time_ns, ring_clock_ns(&clock, ticks));
-		if (unlikely(!is_plain(reader, entry) || ticks > clock.length_ticks ||
-			     time_ns >= until_ns))
-			break;
+		at = run_entry_store(at, code, next_ns - last_ns);
+		last_ns = next_ns;
 	}
 	cursor->tail += slot - first;
 	run->size = at - run->bytes;
-	run->last_ns = last_ns;
+	run->last_ns = last_ns + clock.from.ns;
 }
 
 static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns)
@@ -216,8 +217,8 @@ static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor
 
 	if (entry_kind(slot_load(slot_at(cursor, first))) == ENTRY_THREAD)
 		read_thread(reader, cursor, time_ns);
-	if (is_plain(reader, slot_load(slot_at(cursor, cursor->tail))))
-		read_plain(reader, cursor, time_ns, until_ns);
+	if (short_code(reader, slot_load(slot_at(cursor, cursor->tail))))
+		read_short(reader, cursor, time_ns, until_ns);
 	else
 		read_other(reader, cursor, time_ns);
 	if (unlikely((first ^ cursor->tail) >= CHUNK_SLOTS))

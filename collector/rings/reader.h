@@ -24,6 +24,8 @@ struct ring_reader {
 	struct native_threads threads;
 	struct function_names names;
 	bool site_defined[SITE_LIMIT]; /* never, for a function that is filtered out */
+	uint16_t
+		short_codes[1 << ENTRY_STAMP_SHIFT]; /* by an entry's kind and argument; mostly 0 */
 	struct run_writer run;
 	size_t cursor_count;
 	struct ring_cursor cursors[RING_COUNT];
