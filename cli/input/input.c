@@ -48,8 +48,8 @@ static int complain_of_reading(const struct input *input, int err)
 				input->name);
 	if (err == -EPROTONOSUPPORT)
 		return complain(
-			"%s is a recording of version 2 or later, which needs a later evtap",
-			input->name);
+			"%s is a recording of version %d or later, which needs a later evtap",
+			input->name, RECORDING_VERSION + 1);
 	if (err == -E2BIG)
 		return complain("%s has more than 4096 capabilities", input->name);
 	return complain("cannot read %s: %s", input->name, strerror(-err));

@@ -30,7 +30,8 @@ def logs():
     other = Log().label(1, 1, "main").run(2, 1).span(3, 9, "a").gc(10, 20)
     other.event(21, 30, b"\0\0\0\0shop\0-x\0", GLOBAL).event(22, 53).event(23, 51, bytes(11) + b"d")
     other.event(24, 169, bytes(8) + b"a\0b\0c\0d\0e\0f\0", GLOBAL)
-    return [made.bytes(per_block=9), other.bytes() + other.bytes()[:-9]]
+    runs = (Path(__file__).parents[1] / "recordings" / "version-2-c.eventlog").read_bytes()
+    return [runs, made.bytes(per_block=9), other.bytes() + other.bytes()[:-9]]
 
 
 def recipes():

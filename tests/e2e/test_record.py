@@ -195,7 +195,17 @@ def assert_holds(actual, expected):
         assert actual == expected
 
 
-@pytest.mark.parametrize("name", ["version-1-haskell", "version-1-c"])
+@pytest.mark.parametrize("name", ["version-1-haskell", "version-1-c", "version-2-c"])
 def test_a_stored_recording_opens_whole(name):
     stored = ROOT / "tests" / "recordings" / name
     assert_holds(totals(f"{stored}.eventlog"), json.loads(Path(f"{stored}.json").read_text()))
+
+
+def test_a_stretch_may_start_and_end_inside_a_run():
+    stored = ROOT / "tests" / "recordings" / "version-2-c.eventlog"
+    lines = [line for line in evtap("dump", stored).stdout.splitlines() if ": ST" in line]
+    first, end = (int(lines[at].split(":")[0]) for at in (9, -9))
+    stretch = ["--from", f"{first}ns", "--to", f"{end}ns"]
+    evtap("record", stored, *stretch, "-o", "r.eventlog")
+    kept = [line for line in evtap("dump", "r.eventlog").stdout.splitlines() if ": ST" in line]
+    assert kept == lines[9:-9]

@@ -6,16 +6,9 @@
 #include <cmocka.h>
 
 #include "eventlog/packing.h"
+#include "tests/unit/random.h"
 
 #define ROOM (68 * 1024)
-
-static uint64_t draw(uint64_t below)
-{
-	static uint64_t state = 1;
-
-	state = state * 6364136223846793005 + 1442695040888963407;
-	return (state >> 24) % below;
-}
 
 /* Returns the packed size. Blocks are as small as the recorder's. */
 static size_t round_trip(struct buffer *events)
@@ -51,18 +44,27 @@ static size_t round_trip(struct buffer *events)
 static void any_event_comes_back_as_it_was(void **state UNUSED)
 {
 	struct buffer events = {0};
+	struct random random = random_start();
 	uint64_t time_ns = 0;
 
 	for (int i = 0; i < 300000; i++) {
-		size_t size = !draw(20000) ? EVENT_PAYLOAD_MAX : draw(2) ? 8 : draw(70);
+		size_t size = !random_below(&random, 20000) ? EVENT_PAYLOAD_MAX
+			      : random_below(&random, 2)    ? 8
+							    : random_below(&random, 70);
 
-		time_ns += draw(UINT64_C(1) << (draw(50) ? draw(21) : 40));
+		time_ns += random_below(&random, UINT64_C(1) << (random_below(&random, 50)
+									 ? random_below(&random, 21)
+									 : 40));
 
-		uint8_t *payload = event_append(
-			&events, (struct event){time_ns, draw(2), draw(2), size}, NULL);
+		uint8_t *payload = event_append(&events,
+						(struct event){time_ns, random_below(&random, 2),
+							       random_below(&random, 2), size},
+						NULL);
 
 		for (size_t at = 0; at < ((size + 7) & ~7u); at++)
-			payload[at] = at >= size || !draw(20) ? draw(256) : 0;
+			payload[at] = at >= size || !random_below(&random, 20)
+					      ? random_below(&random, 256)
+					      : 0;
 	}
 	round_trip(&events);
 }
