@@ -31,7 +31,7 @@ struct label {
 	struct name name;
 	uint32_t open[2];        /* Haskell spans, then native ones */
 	uint64_t active_mark_ns; /* label_clock() when SPAN_ACTIVE_NS was last brought up */
-	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest */
+	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest, and is no window */
 	struct trigger *trigger; /* or NULL */
 	bool in_interval;
 	bool is_window;

@@ -10,6 +10,14 @@
 #define BIN_STEP 64
 #define COUNT_BITS 56 /* of a count from elsewhere, so that a few can be added */
 
+static void carry_low_counts(struct histogram *histogram)
+{
+	for (unsigned i = 0; i < histogram->bin_count; i++) {
+		histogram->counts[i] += histogram_low_counts(histogram)[i];
+		histogram_low_counts(histogram)[i] = 0;
+	}
+}
+
 /* Turns the histogram into counts, over a range that takes in `bin`. */
 static bool widen(struct histogram *histogram, unsigned bin)
 {
@@ -26,10 +34,11 @@ static bool widen(struct histogram *histogram, unsigned bin)
 	low -= low % BIN_STEP;
 	high += BIN_STEP - high % BIN_STEP;
 
-	uint64_t *counts = calloc(high - low, sizeof(*counts));
+	uint64_t *counts = calloc(high - low, sizeof(*counts) + 1);
 
 	if (!counts)
 		return false;
+	carry_low_counts(histogram);
 	if (histogram->bin_count)
 		memcpy(counts + (histogram->first_bin - low), histogram->counts,
 		       histogram->bin_count * sizeof(*counts));
@@ -92,6 +101,7 @@ uint64_t histogram_pack(struct histogram *histogram, struct buffer *out)
 	if (!at)
 		return 0;
 	sort_list(histogram);
+	carry_low_counts(histogram);
 	for (size_t i = 0; i < histogram->listed; i++) {
 		at = varint_put(varint_put(at, histogram->list[i] - previous), 1);
 		previous = histogram->list[i];
@@ -187,6 +197,7 @@ uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsig
 	sort_list(histogram);
 	if (histogram->listed)
 		return min_u64(histogram_bin_middle(histogram->list[rank - 1]), max);
+	carry_low_counts(histogram);
 	for (; histogram->counts[index] < rank; index++)
 		rank -= histogram->counts[index];
 	return min_u64(histogram_bin_middle(histogram->first_bin + index), max);
@@ -197,7 +208,7 @@ struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t m
 	uint64_t total = histogram->listed;
 
 	for (unsigned i = 0; i < histogram->bin_count; i++)
-		total += histogram->counts[i];
+		total += histogram->counts[i] + histogram_low_counts(histogram)[i];
 	if (!total)
 		return (struct percentiles){FIGURE_NONE, FIGURE_NONE, FIGURE_NONE, FIGURE_NONE};
 	return (struct percentiles){

@@ -22,6 +22,12 @@ static inline unsigned histogram_bin(uint64_t value)
 	return shift * 64 + (unsigned)(value >> shift);
 }
 
+/* A byte for each bin, which adds to its count. Hundreds of these fit the processor's cache. */
+static inline uint8_t *histogram_low_counts(const struct histogram *histogram)
+{
+	return (uint8_t *)(histogram->counts + histogram->bin_count);
+}
+
 /* Both return false when memory runs out. */
 bool histogram_add_to_bin(struct histogram *histogram, unsigned bin, uint64_t count);
 
@@ -31,7 +37,8 @@ static inline bool histogram_add(struct histogram *histogram, uint64_t value)
 
 	if (unlikely(index >= histogram->bin_count))
 		return histogram_add_to_bin(histogram, bin, 1);
-	histogram->counts[index]++;
+	if (unlikely(!++histogram_low_counts(histogram)[index]))
+		histogram->counts[index] += UINT8_MAX + 1;
 	return true;
 }
 

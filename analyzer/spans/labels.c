@@ -12,6 +12,7 @@ void label_find_roles(struct analyzer *analyzer, struct label *label)
 
 	label->is_window =
 		window && name.size == strlen(window) && !memcmp(name.bytes, window, name.size);
+	label->slow_from_ns = 0;
 	if (analyzer->triggers)
 		triggers_on_label(analyzer, label);
 }

@@ -37,8 +37,8 @@ struct run_scratch {
 	struct label_sum sums[LABELS_MAX];         /* by the label's index */
 	struct label_sum no_label;
 	struct label_sum *used[ENTRIES_MAX / 2 + 1];
-	struct begun_span stack[1 + ENTRIES_MAX]; /* the first has `no_label` */
-	struct closed_span closed[ENTRIES_MAX / 2];
+	struct begun_span stack[2 + ENTRIES_MAX]; /* the first two are no spans */
+	struct closed_span closed[ENTRIES_MAX / 2 + 1];
 };
 
 static void add_to_label(struct analyzer *analyzer, struct traced_thread *thread,
@@ -103,12 +103,16 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 /*
  * Matches ends with begins, up to the first entry that is neither, or that needs a struct span.
  * Returns the newest begin that is left.
+ *
+ * Nesting can be too irregular for the processor to predict. So each entry is written down both as
+ * a begin and as an end, with no branch, and only the advance of the two pointers says which it
+ * was.
  */
 static NOINLINE const struct begun_span *
 match(const struct analyzer *analyzer, struct run_reader *reader, struct closed_span **closed_end)
 {
 	struct run_scratch *scratch = analyzer->run_scratch;
-	struct begun_span *top = scratch->stack;
+	struct begun_span *top = scratch->stack + 1;
 	struct closed_span *closed = scratch->closed;
 	const uint64_t cut_ns = analyzer->next_cut_ns;
 	const uint8_t *at = reader->at;
@@ -118,24 +122,20 @@ match(const struct analyzer *analyzer, struct run_reader *reader, struct closed_
 	for (top->sum = &scratch->no_label;;) {
 		const struct run_entry entry = run_entry_load(at);
 		struct label_sum *sum = scratch->by_site[entry.code / 2];
-		const uint64_t time_ns = now_ns + entry.number;
+		const uint64_t time_ns = now_ns + entry.number,
+			       if_end = -(uint64_t)(entry.code % 2);
+		const uint64_t length_ns = (time_ns - top->start_ns) & if_end;
 
-		if (unlikely(entry.next > end) || unlikely(time_ns >= cut_ns))
+		if (unlikely(entry.next > end) || unlikely(!sum))
 			break;
-		if (entry.code % 2) {
-			const uint64_t length_ns = time_ns - top->start_ns;
-
-			if (unlikely(sum != top->sum) ||
-			    unlikely(length_ns >= sum->label->slow_from_ns))
-				break;
-			*closed++ =
-				(struct closed_span){sum, top[-1].sum, top->start_ns, length_ns};
-			top--;
-		} else {
-			if (unlikely(!sum) || unlikely(sum->label->is_window))
-				break;
-			*++top = (struct begun_span){sum, time_ns, closed, at};
-		}
+		if (unlikely(((uintptr_t)sum ^ (uintptr_t)top->sum) & if_end))
+			break;
+		if (unlikely(length_ns >= sum->label->slow_from_ns) || unlikely(time_ns >= cut_ns))
+			break;
+		*closed = (struct closed_span){sum, top[-1].sum, top->start_ns, length_ns};
+		top[1] = (struct begun_span){sum, time_ns, closed, at};
+		closed -= (ptrdiff_t)if_end;
+		top += (ptrdiff_t)if_end | 1;
 		now_ns = time_ns;
 		at = entry.next;
 	}
@@ -153,7 +153,7 @@ static void take_matched(struct analyzer *analyzer, struct traced_thread *thread
 	struct closed_span *closed;
 	const struct begun_span *const top = match(analyzer, reader, &closed);
 
-	for (const struct begun_span *begun = scratch->stack + 1; begun <= top; begun++) {
+	for (const struct begun_span *begun = scratch->stack + 2; begun <= top; begun++) {
 		if (added < begun->closed_before)
 			add_closed(analyzer, thread, added, begun->closed_before);
 		added = begun->closed_before;
@@ -165,7 +165,7 @@ static void take_matched(struct analyzer *analyzer, struct traced_thread *thread
 		add_closed(analyzer, thread, added, closed);
 		thread->heard_ns = analyzer->now_ns = reader->time_ns;
 	}
-	analyzer->run[RUN_EVENTS] += 2 * (closed - scratch->closed) + (top - scratch->stack);
+	analyzer->run[RUN_EVENTS] += 2 * (closed - scratch->closed) + (top - scratch->stack - 1);
 }
 
 /* The site, if its spans can take the quick way. */

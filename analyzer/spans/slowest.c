@@ -186,7 +186,7 @@ void slowest_consider(struct analyzer *analyzer, const struct span *span)
 		}
 	}
 	instance_release(analyzer, candidate.instance);
-	span->label->slow_from_ns = candidate.from_ns;
+	span->label->slow_from_ns = span->label->is_window ? 0 : candidate.from_ns;
 }
 
 size_t slowest_of(const struct map *lists, const struct label *label, uint64_t since_ns,

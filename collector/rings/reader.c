@@ -7,6 +7,8 @@
 #define INDEX_BITS 11
 #define NO_ENTRY UINT64_MAX
 
+#define PREFETCH_BYTES 2048 /* the slots are in the cache of the core that wrote them */
+
 _Static_assert(RING_COUNT <= 1 << INDEX_BITS, "a key has room for any cursor");
 _Static_assert(ENTRY_FIELDS_MAX <= RUN_FIELDS_MAX, "a run has room for any entry");
 _Static_assert(ENTRY_TYPE_BASE + EVTAP_KIND_BEGIN == EVENT_SPAN_BEGIN &&
@@ -161,6 +163,7 @@ static void read_short(struct ring_reader *reader, struct ring_cursor *cursor, u
 
 		if (unlikely(!code) || unlikely(next_ns >= limit_ns) || unlikely(next_ns < last_ns))
 			break;
+		__builtin_prefetch((const char *)slot + PREFETCH_BYTES);
 		at = run_entry_store(at, code, next_ns - last_ns);
 		last_ns = next_ns;
 	}
