@@ -54,8 +54,11 @@ def test_spans_of_several_threads_reach_a_client_that_waits_for_the_exit(spawn):
 
 
 def test_blocks_that_a_ghc_runtime_flushes(spawn):
-    """Each capability fills its buffer once, which is too little to fill the queue."""
-    process = spawn([scenes(), *"flood 60000 mixed wait +RTS -N2 -qg -A16m".split()],
+    """Each capability fills its buffer once, which is too little to fill the queue.
+
+    With idle GC, ThreadSanitizer would report a race in GHC's runtime, whose atomics it can't see.
+    """
+    process = spawn([scenes(), *"flood 60000 mixed wait +RTS -N2 -qg -A16m -I0".split()],
                     env=preloaded(), **PIPES)
     process.stdout.readline()
     wait_for(lambda: count(process.pid, "flood") == 120000)
