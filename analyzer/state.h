@@ -10,10 +10,10 @@
 #include "analyzer/analyzer.h"
 #include "analyzer/heap/decoder.h"
 #include "analyzer/history/period.h"
-#include "analyzer/history/tally.h"
 #include "analyzer/history/trends.h"
 #include "analyzer/spans/text.h"
 #include "base/clock.h"
+#include "snapshot/tally.h"
 
 #define NOTICES_MAX 16
 #define FINISHED_MEMORY 1024

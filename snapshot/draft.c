@@ -49,13 +49,37 @@ struct text_ref draft_add_words(struct draft *draft, struct strview text)
 	return add_text(draft, text, " ");
 }
 
-struct bins_ref draft_add_bins(struct draft *draft, struct histogram *histogram)
+static struct bins_ref add_bins(struct draft *draft, struct histogram *histogram)
 {
 	struct buffer *all = &draft->tables[SNAPSHOT_BINS];
 	size_t at = all->size;
 
 	histogram_pack(histogram, all);
 	return (struct bins_ref){at, all->size - at};
+}
+
+void draft_add_durations(struct draft *draft, struct span_row *span, struct histogram *durations)
+{
+	uint64_t total = histogram_total(durations);
+
+	span->duration_bins = add_bins(draft, durations);
+	span->p50_ns = histogram_percentile(durations, total, 500, span->max_ns);
+	span->p99_ns = histogram_percentile(durations, total, 990, span->max_ns);
+	span->p999_ns = histogram_percentile(durations, total, 999, span->max_ns);
+	span->max_ns = total ? span->max_ns : FIGURE_NONE;
+}
+
+void draft_add_pauses(struct draft *draft, struct histogram *pauses)
+{
+	struct gc_figures *gc = &draft->head.gc;
+	struct span_row lengths = {.max_ns = gc->max_pause_ns};
+
+	draft_add_durations(draft, &lengths, pauses);
+	gc->pause_bins = lengths.duration_bins;
+	gc->p50_pause_ns = lengths.p50_ns;
+	gc->p99_pause_ns = lengths.p99_ns;
+	gc->p999_pause_ns = lengths.p999_ns;
+	gc->max_pause_ns = lengths.max_ns;
 }
 
 struct strip_ref draft_add_strip(struct draft *draft)

@@ -16,14 +16,16 @@ struct draft {
 /* The row is of the table's own struct. */
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row);
 
-/* The same, for a row that belongs to a range. That starts zeroed, and nothing comes between its
- * rows. */
+/* Also adds the row to a range, which starts zeroed. A range's rows must be added together. */
 void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct row_range *range,
 			const void *row);
 
 struct text_ref draft_add_text(struct draft *draft, struct strview text);
-struct bins_ref draft_add_bins(struct draft *draft, struct histogram *histogram);
 struct text_ref draft_add_words(struct draft *draft, struct strview text); /* a NUL is a space */
+
+/* Each stores the bins and sets the percentiles. The maximum must be set already. */
+void draft_add_durations(struct draft *draft, struct span_row *span, struct histogram *durations);
+void draft_add_pauses(struct draft *draft, struct histogram *pauses);
 
 /* A strip of head.bucket_count zeros; none if there are no buckets. */
 struct strip_ref draft_add_strip(struct draft *draft);

@@ -133,7 +133,7 @@ static bool was_in_convoy(const struct snapshot *snapshot, const struct ranking 
 /* Without waits for a turn or for the collector, which may have held up its waker too. */
 static uint64_t own_ns(const struct snapshot *snapshot, const struct instance_row *instance)
 {
-	uint64_t pause_ns = snapshot->gc.pause_count ? snapshot->gc.pauses.max_ns : 0;
+	uint64_t pause_ns = snapshot->gc.pause_count ? snapshot->gc.max_pause_ns : 0;
 
 	if (instance->run_ns == FIGURE_NONE)
 		return instance->duration_ns;
@@ -143,7 +143,7 @@ static uint64_t own_ns(const struct snapshot *snapshot, const struct instance_ro
 /* What nearly all stay within: p99, or with too few for that, all but the slowest. */
 static uint64_t usual_ns(const struct span_row *span, const struct instance_row *rows, size_t count)
 {
-	uint64_t usual = span->durations.p99_ns;
+	uint64_t usual = span->p99_ns;
 
 	for (size_t i = 0; i < count; i++) {
 		if (rows[i].roles & INSTANCE_SLOWEST)
@@ -164,12 +164,12 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 	for (const struct instance_row *row = rows; row < rows + count; row++) {
 		uint64_t ns = row->duration_ns;
 
-		if (ns / 3 < usual || ns / 20 < span->durations.p50_ns ||
+		if (ns / 3 < usual || ns / 20 < span->p50_ns ||
 		    (ns < LONG_NS && own_ns(snapshot, row) < SLOW_LEAST_NS) ||
 		    idles_by_habit(snapshot, span, row))
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
-			if (ns >= LONG_NS && ns / 2 >= span->durations.max_ns)
+			if (ns >= LONG_NS && ns / 2 >= span->max_ns)
 				rank(snapshot, &rankings[SYMPTOM_STUCK],
 				     (struct symptom){SYMPTOM_STUCK, ns, span, row});
 		} else if (!was_in_convoy(snapshot, &rankings[SYMPTOM_CONVOY], row)) {

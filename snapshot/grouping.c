@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "snapshot/figure.h"
+
 static const struct {
 	const char *name;
 	size_t offset; /* of a text_ref in a span's row */
@@ -49,25 +51,9 @@ static int order_spans(const void *left, const void *right, void *ordering)
 static int order_groups(const void *left, const void *right)
 {
 	const struct span_group *a = left, *b = right;
-	int order = longest_first(a->self_ns, b->self_ns);
+	int order = longest_first(a->sum.self_ns, b->sum.self_ns);
 
 	return order ? order : strcmp(a->name, b->name);
-}
-
-static uint64_t sum_if_known(uint64_t a, uint64_t b)
-{
-	return a == FIGURE_NONE || b == FIGURE_NONE ? FIGURE_NONE : a + b;
-}
-
-static void add_span(struct span_group *group, const struct span_row *span)
-{
-	group->span_count++;
-	group->self_ns = sum_if_known(group->self_ns, span->self_ns);
-	group->total_ns += span->total_ns;
-	group->count += span->count;
-	group->cache_hits += span->cache_hits;
-	group->open += span->open;
-	group->recent_count += span->recent_count;
 }
 
 int grouping_init(struct grouping *grouping, const struct snapshot *snapshot, enum grouping_key key)
@@ -91,11 +77,15 @@ int grouping_init(struct grouping *grouping, const struct snapshot *snapshot, en
 			group = &groups[grouping->count++];
 			*group = (struct span_group){.name = name, .spans = &spans[i]};
 		}
-		add_span(group, spans[i]);
-		grouping->self_ns = sum_if_known(grouping->self_ns, spans[i]->self_ns);
+		group->span_count++;
+		group->sum.recent_count += spans[i]->recent_count;
+		figure_set_merge(&span_figure_set, &group->sum, spans[i]);
+		figure_set_merge(&span_figure_set, &grouping->sum, spans[i]);
 	}
 	qsort(groups, grouping->count, sizeof(*groups), order_groups);
-	grouping->whole_ns = sum_if_known(grouping->self_ns, snapshot->outside_spans_ns);
+	grouping->whole_ns = grouping->sum.self_ns == FIGURE_NONE
+				     ? FIGURE_NONE
+				     : grouping->sum.self_ns + snapshot->outside_spans_ns;
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 enum grouping_key {
 	GROUPING_CATEGORY,
 	GROUPING_NAME,
-	GROUPING_DETAIL, /* for a snapshot of an analyzer that went `by_detail` */
+	GROUPING_DETAIL, /* needs an analyzer with `by_detail` set */
 	GROUPING_KEYS,
 };
 
@@ -14,9 +14,8 @@ enum grouping_key {
 const char *grouping_key_name(enum grouping_key key);
 
 struct span_group {
-	const char *name; /* the snapshot's text; empty for the spans that have no such key */
-	uint64_t self_ns; /* FIGURE_NONE unless it is known for all of its spans */
-	uint64_t total_ns, count, cache_hits, open, recent_count;
+	const char *name;    /* the snapshot's text; empty for the spans that have no such key */
+	struct span_row sum; /* only its figures and recent_count are set */
 	const struct span_row **spans; /* the largest self_ns first */
 	size_t span_count;
 };
@@ -26,12 +25,12 @@ struct grouping {
 	enum grouping_key key;
 	struct span_group *groups; /* the largest self_ns first */
 	size_t count;
-	uint64_t self_ns;  /* of all the groups, or FIGURE_NONE */
-	uint64_t whole_ns; /* that, and the time outside any span: what a share is out of */
+	struct span_row sum; /* of all the groups */
+	uint64_t whole_ns; /* sum.self_ns plus the time outside any span: shares are out of this */
 	const struct span_row **spans;
 };
 
-/* Returns 0 or -ENOMEM. Either way it is to be finished. */
+/* Returns 0 or -ENOMEM. Call grouping_finish() in both cases. */
 int grouping_init(struct grouping *grouping, const struct snapshot *snapshot,
 		  enum grouping_key key);
 void grouping_finish(struct grouping *grouping);

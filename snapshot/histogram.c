@@ -193,7 +193,7 @@ uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsig
 	unsigned index = 0;
 
 	if (rank == total)
-		return max;
+		return total ? max : FIGURE_NONE;
 	sort_list(histogram);
 	if (histogram->listed)
 		return min_u64(histogram_bin_middle(histogram->list[rank - 1]), max);
@@ -203,20 +203,13 @@ uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsig
 	return min_u64(histogram_bin_middle(histogram->first_bin + index), max);
 }
 
-struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t max)
+uint64_t histogram_total(const struct histogram *histogram)
 {
 	uint64_t total = histogram->listed;
 
 	for (unsigned i = 0; i < histogram->bin_count; i++)
 		total += histogram->counts[i] + histogram_low_counts(histogram)[i];
-	if (!total)
-		return (struct percentiles){FIGURE_NONE, FIGURE_NONE, FIGURE_NONE, FIGURE_NONE};
-	return (struct percentiles){
-		.p50_ns = histogram_percentile(histogram, total, 500, max),
-		.p99_ns = histogram_percentile(histogram, total, 990, max),
-		.p999_ns = histogram_percentile(histogram, total, 999, max),
-		.max_ns = max,
-	};
+	return total;
 }
 
 void histogram_finish(struct histogram *histogram)

@@ -67,11 +67,13 @@ struct bin_reader histogram_read(const struct snapshot *snapshot, struct bins_re
 /* Sets `bin` and `count`. False at the end, or where the bytes make no sense. */
 bool histogram_read_next(struct bin_reader *reader);
 
-/* By nearest rank. `max` is the largest value, which the bins do not tell exactly. */
-struct percentiles histogram_percentiles(struct histogram *histogram, uint64_t max);
-
-/* One of them, for a histogram that holds `total` values. */
+/*
+ * By nearest rank, of a histogram that holds `total` values; FIGURE_NONE if that is 0. `max` is the
+ * largest value, which the bins do not tell exactly.
+ */
 uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsigned thousandths,
 			      uint64_t max);
+
+uint64_t histogram_total(const struct histogram *histogram);
 
 void histogram_finish(struct histogram *histogram);

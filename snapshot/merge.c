@@ -6,39 +6,6 @@
 #include "base/clock.h"
 #include "snapshot/merging.h"
 
-#define AT(field) offsetof(struct snapshot, field)
-
-/* Figures of the head that add up, where they are known. */
-static const size_t sums[] = {
-	AT(events),
-	AT(lost_events),
-	AT(lost_bytes),
-	AT(late_events),
-	AT(outside_spans_ns),
-	AT(gc.count),
-	AT(gc.total_ns),
-	AT(gc.stopped_ns),
-	AT(gc.sync_ns),
-	AT(gc.pause_count),
-	AT(gc.mutator_ns),
-	AT(heap.allocated_bytes),
-	AT(heap.copied_bytes),
-	AT(heap.max_live_bytes),
-	AT(heap.live_samples),
-	AT(heap.max_slop_bytes),
-	AT(heap.max_size_bytes),
-	AT(heap.live_bytes),
-	AT(heap.size_bytes),
-	AT(heap.parallel_copied_bytes),
-	AT(heap.balanced_bytes),
-	AT(sparks.created),
-	AT(sparks.dud),
-	AT(sparks.overflowed),
-	AT(sparks.converted),
-	AT(sparks.collected),
-	AT(sparks.fizzled),
-};
-
 struct text_ref merging_copy_text(struct merging *merging, const struct merge_part *part,
 				  struct text_ref text)
 {
@@ -56,54 +23,27 @@ void merging_add_bins(struct merging *merging, struct histogram *to, const struc
 		merging->draft.failed |= !histogram_add_to_bin(to, reader.bin, reader.count);
 }
 
-static void add_sums(struct merging *merging)
+static void add_run_figures(struct merging *merging)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(sums); i++) {
-		uint64_t *sum = (void *)((char *)&merging->draft.head + sums[i]);
-
-		*sum = FIGURE_NONE;
-		for (size_t j = 0; j < merging->part_count; j++) {
-			const void *figure = (const char *)merging->parts[j].snapshot + sums[i];
-
-			figure_add(sum, *(const uint64_t *)figure);
-		}
-	}
-}
-
-static void add_phase(struct phase_figures *sum, const struct phase_figures *phase)
-{
-	sum->count += phase->count;
-	sum->total_ns += phase->total_ns;
-	sum->max_ns = max_u64(sum->max_ns, phase->max_ns);
-}
-
-static void add_gc(struct merging *merging)
-{
-	struct gc_figures *sum = &merging->draft.head.gc;
+	struct snapshot *head = &merging->draft.head;
 	struct histogram pauses = {0};
-	uint64_t max_ns = FIGURE_NONE;
 
-	sum->strip = draft_add_strip(&merging->draft);
+	for_each_run_set (set)
+		figure_set_clear(set, head);
+	head->gc.strip = draft_add_strip(&merging->draft);
 	for (size_t i = 0; i < merging->part_count; i++) {
 		const struct merge_part *part = &merging->parts[i];
 		const struct gc_figures *gc = &part->snapshot->gc;
 
-		for (size_t j = 0; j < SNAPSHOT_GENERATIONS; j++) {
-			struct generation_figures *generation = &sum->generations[j];
-
-			generation->count += gc->generations[j].count;
-			generation->parallel_count += gc->generations[j].parallel_count;
-			generation->total_ns += gc->generations[j].total_ns;
-			generation->max_ns = max_u64(generation->max_ns, gc->generations[j].max_ns);
-		}
-		add_phase(&sum->nonmoving_syncs, &gc->nonmoving_syncs);
-		add_phase(&sum->nonmoving_cycles, &gc->nonmoving_cycles);
-		figure_raise(&max_ns, gc->pauses.max_ns);
+		for_each_run_set (set)
+			figure_set_merge(set, head, part->snapshot);
+		for (size_t j = 0; j < SNAPSHOT_GENERATIONS; j++)
+			figure_set_merge(&generation_figure_set, &head->gc.generations[j],
+					 &gc->generations[j]);
 		merging_add_bins(merging, &pauses, part, gc->pause_bins);
-		merging_add_strip(merging, sum->strip, part, gc->strip, STRIP_PROCESS_SHARE);
+		merging_add_strip(merging, head->gc.strip, part, gc->strip, STRIP_PROCESS_SHARE);
 	}
-	sum->pauses = histogram_percentiles(&pauses, max_ns);
-	sum->pause_bins = draft_add_bins(&merging->draft, &pauses);
+	draft_add_pauses(&merging->draft, &pauses);
 	histogram_finish(&pauses);
 }
 
@@ -135,7 +75,6 @@ static void set_head(struct merging *merging)
 	head->program = merging_copy_text(merging, first, first->snapshot->program);
 	head->command = merging_copy_text(merging, first, first->snapshot->command);
 	head->subject = merging_copy_text(merging, first, first->snapshot->subject);
-	head->heap.allocation_rate = allocation_rate(merging);
 	head->heap.allocated_strip = draft_add_strip(&merging->draft);
 	head->lost_strip = draft_add_strip(&merging->draft);
 	head->rest_strip = draft_add_strip(&merging->draft);
@@ -146,7 +85,6 @@ static void set_head(struct merging *merging)
 		if (!head->rts.at)
 			head->rts = merging_copy_text(merging, part, from->rts);
 		head->flags |= from->flags;
-		head->paused_ns = max_u64(head->paused_ns, from->paused_ns);
 		head->offenders_skipped += from->offenders_skipped;
 		if (from->flight_bytes &&
 		    (!head->flight_bytes || from->flight_ns < head->flight_ns)) {
@@ -166,8 +104,13 @@ static void set_head(struct merging *merging)
 
 static struct member_row member_of(const struct snapshot *snapshot)
 {
-	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
-	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
+	struct span_row spans;
+	struct cap_row caps;
+
+	figure_set_merge_table(&span_figure_set, &spans, snapshot, SNAPSHOT_SPANS);
+	figure_set_merge_table(&cap_figure_set, &caps, snapshot, SNAPSHOT_CAPS);
+
+	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	struct member_row member = {
 		.pid = snapshot->pid,
 		.flags = snapshot->flags,
@@ -179,23 +122,20 @@ static struct member_row member_of(const struct snapshot *snapshot)
 		.events = snapshot->events,
 		.lost_events = snapshot->lost_events,
 		.recent_ns = snapshot->recent_ns,
-		.run_ns = FIGURE_NONE,
+		.span_count = zero_if_unknown(spans.count),
+		.span_ns = zero_if_unknown(spans.total_ns),
+		.open_spans = zero_if_unknown(spans.open),
+		.run_ns = caps.run_ns,
 		.gc_stopped_ns =
 			snapshot->flags & SNAPSHOT_HAS_GC ? snapshot->gc.stopped_ns : FIGURE_NONE,
-		.max_pause_ns = snapshot->gc.pauses.max_ns,
+		.max_pause_ns = snapshot->gc.max_pause_ns,
 		.allocated_bytes = snapshot->heap.allocated_bytes,
 		.live_bytes = snapshot->heap.live_bytes,
 		.size_bytes = snapshot->heap.size_bytes,
 	};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
-		member.span_count += spans[i].count;
-		member.span_ns += spans[i].total_ns;
-		member.open_spans += spans[i].open;
-		member.recent_span_count += spans[i].recent_count;
-	}
-	for (size_t i = 0; i < member.cap_count; i++)
-		figure_add(&member.run_ns, caps[i].run_ns);
+	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++)
+		member.recent_span_count += rows[i].recent_count;
 	return member;
 }
 
@@ -226,8 +166,8 @@ int snapshot_merge(const struct snapshot *const *parts, size_t count, struct sna
 	merging_lay_out(&merging);
 	if (draft_is_sound(&merging.draft)) {
 		set_head(&merging);
-		add_sums(&merging);
-		add_gc(&merging);
+		add_run_figures(&merging);
+		merging.draft.head.heap.allocation_rate = allocation_rate(&merging);
 		merging_add_rows(&merging);
 		merging_add_trends(&merging);
 		for (size_t i = 0; i < count; i++)

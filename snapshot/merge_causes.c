@@ -47,8 +47,8 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 	return row;
 }
 
-/* Counts an instance in a role that it has, or takes that role away if it is full. */
-static void cast(struct instance_row *row, enum instance_role role, size_t *room)
+/* Only `room` more instances may have the role. Past that, the row loses it. */
+static void limit_role(struct instance_row *row, enum instance_role role, size_t *room)
 {
 	if (row->roles & role && *room)
 		--*room;
@@ -79,9 +79,9 @@ struct row_range merging_add_instances(struct merging *merging, const struct row
 		struct part_instance next = BUFFER_ITEMS(&all, struct part_instance)[i];
 		struct instance_row row = *next.row;
 
-		cast(&row, INSTANCE_SLOWEST, &slowest);
-		cast(&row, INSTANCE_RECENT, &recent);
-		cast(&row, INSTANCE_OPEN, &open);
+		limit_role(&row, INSTANCE_SLOWEST, &slowest);
+		limit_role(&row, INSTANCE_RECENT, &recent);
+		limit_role(&row, INSTANCE_OPEN, &open);
 		if (!row.roles)
 			continue;
 		row = copy_instance(merging, (struct part_instance){next.part, &row});
@@ -122,9 +122,7 @@ void merging_add_wait(struct merging *merging, const struct row_group *group, si
 	for (size_t i = 1; i < group->count; i++) {
 		const struct wait_row *wait = group->rows[i].row;
 
-		sum.count += wait->count;
-		sum.total_ns += wait->total_ns;
-		sum.max_ns = max_u64(sum.max_ns, wait->max_ns);
+		figure_set_merge(&wait_figure_set, &sum, wait);
 		if (wait->convoy_ns > sum.convoy_ns) {
 			sum.convoy_ns = wait->convoy_ns;
 			sum.convoy_threads = wait->convoy_threads;

@@ -1,9 +1,9 @@
-/* Joins the rows of several snapshots. A new table needs a line in `rules`, and what that names. */
+/* Joins the rows of several snapshots. Each table has a line in `rules`. */
 #include <stdlib.h>
 
 #include "snapshot/merging.h"
 
-struct rule {
+struct table_rule {
 	enum snapshot_table table;
 	/* Rows that compare equal are a group. With none, each row is its own. */
 	int (*compare)(const struct part_row *a, const struct part_row *b);
@@ -40,32 +40,6 @@ static uint64_t weigh_span(const void *row)
 	return ((const struct span_row *)row)->total_ns;
 }
 
-/* A split of total_ns is known only if it is known for all of that time. */
-static void add_split(uint64_t *sum, uint64_t figure, uint64_t total_ns)
-{
-	if (figure == FIGURE_NONE && total_ns)
-		*sum = FIGURE_NONE;
-	else if (figure != FIGURE_NONE && *sum != FIGURE_NONE)
-		*sum += figure;
-}
-
-static void add_span_figures(struct span_row *sum, const struct span_row *span)
-{
-	sum->folded = max_u64(sum->folded, span->folded);
-	sum->count += span->count;
-	sum->total_ns += span->total_ns;
-	sum->active_ns += span->active_ns;
-	add_split(&sum->self_ns, span->self_ns, span->total_ns);
-	add_split(&sum->run_ns, span->run_ns, span->total_ns);
-	add_split(&sum->runnable_ns, span->runnable_ns, span->total_ns);
-	add_split(&sum->gc_ns, span->gc_ns, span->total_ns);
-	add_split(&sum->blocked_ns, span->blocked_ns, span->total_ns);
-	sum->cache_hits += span->cache_hits;
-	sum->open += span->open;
-	sum->abandoned += span->abandoned;
-	sum->unmatched_stops += span->unmatched_stops;
-}
-
 static void add_span(struct merging *merging, const struct row_group *group, size_t place)
 {
 	struct draft *draft = &merging->draft;
@@ -76,9 +50,8 @@ static void add_span(struct merging *merging, const struct row_group *group, siz
 		.strip = place < ROWS_WITH_STRIPS ? draft_add_strip(draft) : (struct strip_ref){0},
 	};
 	struct histogram durations = {0};
-	uint64_t max_ns = FIGURE_NONE;
-	bool has_states = false;
 
+	figure_set_clear(&span_figure_set, &sum);
 	for (size_t i = 0; i < group->count; i++) {
 		const struct merge_part *part = group->rows[i].part;
 		const struct span_row *span = group->rows[i].row;
@@ -87,18 +60,14 @@ static void add_span(struct merging *merging, const struct row_group *group, siz
 			sum.file = merging_copy_text(merging, part, span->file);
 			sum.line = span->line;
 		}
-		has_states |= span->run_ns != FIGURE_NONE;
-		add_span_figures(&sum, span);
+		figure_set_merge(&span_figure_set, &sum, span);
+		sum.folded = max_u64(sum.folded, span->folded);
 		sum.recent_count += merging_recent(merging, part, span->recent_count);
-		figure_raise(&max_ns, span->durations.max_ns);
 		merging_add_bins(merging, &durations, part, span->duration_bins);
 		merging_add_strip(merging, sum.strip.number ? sum.strip : draft->head.rest_strip,
 				  part, span->strip, STRIP_PROCESS_SHARE);
 	}
-	if (!has_states)
-		sum.run_ns = sum.runnable_ns = sum.gc_ns = sum.blocked_ns = FIGURE_NONE;
-	sum.durations = histogram_percentiles(&durations, max_ns);
-	sum.duration_bins = draft_add_bins(draft, &durations);
+	draft_add_durations(draft, &sum, &durations);
 	histogram_finish(&durations);
 	sum.instances = merging_add_instances(merging, group);
 	draft_add_row(draft, SNAPSHOT_SPANS, &sum);
@@ -147,8 +116,7 @@ static void add_thread(struct merging *merging, const struct row_group *group, s
 			return;
 		folded->native &= from->native;
 		folded->folded += max_u64(from->folded, 1);
-		figure_add(&folded->run_ns, from->run_ns);
-		figure_add(&folded->span_ns, from->span_ns);
+		figure_set_merge(&thread_figure_set, folded, from);
 		merging_add_strip(merging, folded->strip, part, from->strip, STRIP_SHARE);
 		return;
 	}
@@ -188,7 +156,7 @@ static void add_counter(struct merging *merging, const struct row_group *group, 
 	for (size_t i = 0; i < group->count; i++) {
 		const struct counter_row *counter = group->rows[i].row;
 
-		sum.updates += counter->updates;
+		figure_set_merge(&counter_figure_set, &sum, counter);
 		level_add(&sum.last, counter->last);
 		level_add(&sum.min, counter->min);
 		level_add(&sum.max, counter->max);
@@ -205,11 +173,11 @@ static void add_mark(struct merging *merging, const struct row_group *group, siz
 	if (place < ROWS_WITH_STRIPS)
 		sum.strip = draft_add_strip(&merging->draft);
 	for (size_t i = 0; i < group->count; i++) {
-		const struct mark_row *mark = group->rows[i].row;
+		struct mark_row mark = *(const struct mark_row *)group->rows[i].row;
 
-		sum.count += mark->count;
-		merging_add_counts(merging, sum.strip, group->rows[i].part, mark->strip);
-		sum.last_ns = max_u64(sum.last_ns, mark->last_ns + group->rows[i].part->shift_ns);
+		mark.last_ns += group->rows[i].part->shift_ns;
+		figure_set_merge(&mark_figure_set, &sum, &mark);
+		merging_add_counts(merging, sum.strip, group->rows[i].part, mark.strip);
 	}
 	draft_add_row(&merging->draft, SNAPSHOT_MARKS, &sum);
 }
@@ -222,7 +190,7 @@ static void add_notice(struct merging *merging, const struct row_group *group, s
 	draft_add_row(&merging->draft, SNAPSHOT_NOTICES, &notice);
 }
 
-static const struct rule rules[] = {
+static const struct table_rule rules[] = {
 	{SNAPSHOT_SPANS, compare_spans, weigh_span, add_span},
 	{SNAPSHOT_THREADS, NULL, weigh_thread, add_thread},
 	{SNAPSHOT_CAPS, NULL, NULL, add_cap},
@@ -241,7 +209,7 @@ static int compare_places(const struct part_row *a, const struct part_row *b)
 
 static int order_rows(const void *a, const void *b, void *rule)
 {
-	int order = ((const struct rule *)rule)->compare(a, b);
+	int order = ((const struct table_rule *)rule)->compare(a, b);
 
 	return order ? order : compare_places(a, b);
 }
@@ -255,7 +223,7 @@ static int order_groups(const void *left, const void *right)
 	return compare_places(a->rows, b->rows);
 }
 
-static void add_groups(struct merging *merging, struct rule rule, struct part_row *rows,
+static void add_groups(struct merging *merging, struct table_rule rule, struct part_row *rows,
 		       size_t row_count)
 {
 	struct row_group *groups = calloc(row_count, sizeof(*groups));
@@ -279,7 +247,7 @@ static void add_groups(struct merging *merging, struct rule rule, struct part_ro
 	free(groups);
 }
 
-static void add_table(struct merging *merging, struct rule rule)
+static void add_table(struct merging *merging, struct table_rule rule)
 {
 	struct buffer rows = {0};
 

@@ -1,5 +1,7 @@
 engine_sources += files(
+  'delta.c',
   'draft.c',
+  'figure.c',
   'findings.c',
   'grouping.c',
   'histogram.c',
@@ -9,5 +11,6 @@ engine_sources += files(
   'merge_rows.c',
   'merge_trends.c',
   'snapshot.c',
+  'tally.c',
   'trend_fit.c',
 )

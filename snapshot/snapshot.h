@@ -9,20 +9,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "snapshot/figure_table.h"
+
 #include "eventlog/schema.h"
 
 /* A figure that the source cannot give. */
 #define FIGURE_NONE UINT64_MAX
 
-/* Raise this with any change to the layout below. */
-#define SNAPSHOT_LAYOUT 8
+/* Raise the thousands with any change to the layout, other than a new line in the figure table. */
+#define SNAPSHOT_LAYOUT (9000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
 #define SNAPSHOT_GENERATIONS 8 /* older generations count as the last of these */
 
-/* Rows are copied whole and go down a socket, so they have a `zero` where padding would be unset.
- */
+/* Rows are sent as they are, so a `zero` field fills any gap that would be padding. */
 
 /* Names a string, for snapshot_text(). Its bytes come from the trace: escape them. */
 struct text_ref {
@@ -44,11 +45,6 @@ struct row_range {
 	uint32_t first, count;
 };
 
-/* Of durations. All are FIGURE_NONE when there were none. */
-struct percentiles {
-	uint64_t p50_ns, p99_ns, p999_ns, max_ns;
-};
-
 /* Largest total_ns first. */
 struct span_row {
 	struct text_ref name, category; /* the category may be empty */
@@ -56,13 +52,10 @@ struct span_row {
 	uint32_t line;
 	uint32_t folded;        /* not 0: this row stands for so many names past the limit */
 	struct strip_ref strip; /* the share of each bucket that counts as active_ns, 0 to 1 */
-	uint64_t count, total_ns, self_ns, active_ns;
-	uint64_t run_ns, runnable_ns, gc_ns, blocked_ns;
-	struct percentiles durations;
+	FIGURE_FIELDS(SPAN_FIGURE_LIST)
 	struct bins_ref duration_bins;
 	struct row_range instances; /* the slowest first; an open one last */
-	uint64_t cache_hits, open, abandoned, unmatched_stops;
-	uint64_t recent_count; /* spans that ended in the last `recent_ns` */
+	uint64_t recent_count;      /* spans that ended in the last `recent_ns` */
 };
 
 #define SLOWEST_KEPT 10
@@ -88,17 +81,17 @@ enum wait_reason {
 struct instance_row {
 	uint8_t roles;
 	uint8_t native;
-	uint8_t more_inner;                        /* shorter spans inside it had no room */
+	uint8_t more_inner;                        /* `inner` leaves out some shorter spans */
 	uint8_t wait_reason;                       /* of its longest wait */
-	uint32_t pid;                              /* as a thread's */
+	uint32_t pid;                              /* as in struct thread_row */
 	struct text_ref thread_label, waker_label; /* may be empty */
 	struct row_range inner; /* the spans inside it, at any depth, by label; the longest first */
-	struct row_range messages; /* its thread's plain ones, in it or in the spans round it */
+	struct row_range messages; /* that its thread logged in it, or in an enclosing span */
 	uint64_t thread;           /* or FIGURE_NONE */
-	uint64_t waker; /* the thread to which its longest wait is owed, or FIGURE_NONE */
+	uint64_t waker;            /* the thread that caused its longest wait, or FIGURE_NONE */
 	int64_t subscript;
 	uint64_t start_ns, duration_ns;
-	uint64_t run_ns, runnable_ns, gc_ns, blocked_ns;
+	FIGURE_FIELDS(INSTANCE_FIGURE_LIST)
 	uint64_t longest_wait_ns; /* 0 if it never blocked */
 };
 
@@ -112,7 +105,7 @@ enum waker_kind {
 	WAKER_UNKNOWN, /* the log does not tell */
 	WAKER_NOT_YET, /* these threads are still waiting */
 	WAKER_UNNAMED, /* threads with no label */
-	WAKER_FOLDED,  /* the row stands for all past a limit */
+	WAKER_FOLDED,  /* all the wakers past the limit on names */
 	WAKER_NAMED,
 };
 
@@ -124,7 +117,7 @@ struct wait_row {
 	uint16_t waker_kind;
 	/* The longest time that two or more threads waited for one release; 0 if none did. */
 	uint64_t convoy_threads, convoy_ns;
-	uint64_t count, total_ns, max_ns;
+	FIGURE_FIELDS(WAIT_FIGURE_LIST)
 };
 
 /* Busiest first: by run_ns, or else by span_ns. The folded row comes last. */
@@ -136,19 +129,17 @@ struct thread_row {
 	struct text_ref label;  /* may be empty */
 	struct strip_ref strip; /* the share of each bucket in run_ns, or else in span_ns */
 	uint32_t zero;
-	uint64_t folded;  /* not 0: this row stands for so many threads; its strip may pass 1 */
-	uint64_t run_ns;  /* on a capability */
-	uint64_t span_ns; /* of a native thread: with a span open */
+	uint64_t folded; /* not 0: this row stands for so many threads; its strip may pass 1 */
+	FIGURE_FIELDS(THREAD_FIGURE_LIST)
 	uint64_t born_ns, finished_ns; /* clipped to the snapshot's edges */
 };
 
 struct cap_row {
 	uint32_t number;
-	uint32_t pid;                            /* as a thread's */
-	struct strip_ref strip;                  /* the share of each bucket in run_ns */
-	uint32_t disabled;                       /* at the end */
-	uint64_t period_ns;                      /* in which it was there, enabled and traced */
-	uint64_t run_ns, gc_ns, allocated_bytes; /* for the rest of that it was idle */
+	uint32_t pid;           /* as in struct thread_row */
+	struct strip_ref strip; /* the share of each bucket in run_ns */
+	uint32_t disabled;      /* at the end */
+	FIGURE_FIELDS(CAP_FIGURE_LIST)
 };
 
 #define COUNTER_RESIDENT "resident memory" /* evtap's own, in bytes */
@@ -156,14 +147,14 @@ struct cap_row {
 struct counter_row {
 	struct text_ref name;
 	struct strip_ref strip; /* its highest value in each bucket; NAN before one is known */
-	uint64_t updates;
+	FIGURE_FIELDS(COUNTER_FIGURE_LIST)
 	int64_t last, min, max;
 };
 
 struct mark_row {
 	struct text_ref name;
 	struct strip_ref strip; /* how many fell in each bucket */
-	uint64_t count, last_ns;
+	FIGURE_FIELDS(MARK_FIGURE_LIST)
 };
 
 #define TREND_SKETCH 48
@@ -188,11 +179,11 @@ enum trend_verdict {
 struct trend_row {
 	struct text_ref name;
 	struct text_ref module, place; /* a band's, or a label's category; may be empty */
-	uint32_t pid;                  /* as a thread's */
+	uint32_t pid;                  /* as in struct thread_row */
 	uint32_t kind, verdict;
 	uint64_t start_ns, end_ns;
 	double first, latest, peak;
-	double per_hour, growth;    /* the slope after the warm-up, and what it has come to */
+	double per_hour, growth;    /* the slope after the warm-up, and the total rise */
 	float sketch[TREND_SKETCH]; /* evenly, from start_ns to end_ns */
 };
 
@@ -214,38 +205,30 @@ struct member_row {
 };
 
 struct generation_figures {
-	uint64_t count, parallel_count, total_ns, max_ns;
+	FIGURE_FIELDS(GENERATION_FIGURE_LIST)
 };
 
 /* A phase of the non-moving collector. */
 struct phase_figures {
-	uint64_t count, total_ns, max_ns;
+	FIGURE_FIELDS(SYNC_FIGURE_LIST)
 };
 
 /* Meaningless unless the snapshot has SNAPSHOT_HAS_GC. */
 struct gc_figures {
-	uint64_t count, total_ns, stopped_ns;
-	uint64_t sync_ns; /* from the request for a collection to its start on the leader */
-	uint64_t pause_count;
-	struct percentiles pauses;
+	FIGURE_FIELDS(GC_FIGURE_LIST)
 	struct bins_ref pause_bins;
 	struct generation_figures generations[SNAPSHOT_GENERATIONS];
 	struct phase_figures nonmoving_syncs, nonmoving_cycles;
-	uint64_t mutator_ns;    /* the time traced, less total_ns */
 	struct strip_ref strip; /* the share of each bucket in stopped_ns */
 };
 
 struct heap_figures {
-	uint64_t allocated_bytes, copied_bytes;
-	uint64_t allocation_rate; /* bytes for each second that a capability ran a thread */
-	uint64_t max_live_bytes, live_samples, max_slop_bytes, max_size_bytes;
-	uint64_t live_bytes, size_bytes;                /* the latest */
-	uint64_t parallel_copied_bytes, balanced_bytes; /* their ratio is the work balance */
-	struct strip_ref allocated_strip;               /* bytes allocated in each bucket */
+	FIGURE_FIELDS(HEAP_FIGURE_LIST)
+	struct strip_ref allocated_strip; /* bytes allocated in each bucket */
 };
 
 struct spark_figures {
-	uint64_t created, dud, overflowed, converted, collected, fizzled;
+	FIGURE_FIELDS(SPARK_FIGURE_LIST)
 };
 
 enum offender_kind {
@@ -255,7 +238,7 @@ enum offender_kind {
 	OFFENDER_LIVE,
 };
 
-/* What passed a trigger's limit. */
+/* The span, pause or heap size that passed a trigger's limit. */
 struct offender {
 	uint8_t kind;
 	uint8_t is_open;       /* it had not ended by end_ns */
@@ -273,7 +256,7 @@ enum snapshot_flag {
 	SNAPSHOT_HAS_SPARKS = 1 << 2,
 	SNAPSHOT_CUT = 1 << 3,     /* the log stops short */
 	SNAPSHOT_DAMAGED = 1 << 4, /* lost_bytes of it could not be decoded */
-	SNAPSHOT_PAUSED = 1 << 5,  /* tracing is, at end_ns */
+	SNAPSHOT_PAUSED = 1 << 5,  /* tracing is paused at end_ns */
 	SNAPSHOT_GAPS = 1 << 8,    /* events are missing, though we may not know how many */
 };
 
@@ -309,12 +292,9 @@ struct snapshot {
 
 	uint64_t start_ns, end_ns;
 	uint64_t recent_ns; /* the stretch before end_ns that the recent_ figures cover */
-	uint64_t events, recent_events, recent_allocated_bytes;
-	uint64_t lost_events, lost_bytes;
-	uint64_t late_events; /* came after their time had passed, and count as of their arrival */
-
-	uint64_t paused_ns;        /* of the period, for so long tracing was paused */
-	uint64_t outside_spans_ns; /* of the rest, for so long no thread had a span open */
+	uint64_t recent_events, recent_allocated_bytes;
+	FIGURE_FIELDS(HEAD_FIGURE_LIST)
+	FIGURE_FIELDS(PERIOD_FIGURE_LIST)
 
 	uint64_t flight_bytes, flight_ns; /* the flight recorder's size or 0, and its reach */
 	uint64_t offenders_skipped;

@@ -35,36 +35,37 @@ static struct strip_ref strip_for(struct build *build, const struct tally_row *r
 					      : (struct strip_ref){0};
 }
 
+/* A span was running for the part of its time in which it was in no other state. */
+static void set_states(struct span_row *span, bool known)
+{
+	span->run_ns = span->total_ns;
+	for_each_figure (figure, &span_figure_set) {
+		if (figure->is_state && !known)
+			*figure_place(figure, span) = FIGURE_NONE;
+		else if (figure->is_state && figure->source == FIGURE_COUNTED)
+			span->run_ns -= figure_get(figure, span);
+	}
+}
+
 static void add_span(struct build *build, struct tally_row *row)
 {
 	const struct names *labels = &build->analyzer->labels;
 	const struct label *label = (struct label *)names_at(labels, row->key);
-	const uint64_t *figures = row->figures;
 	struct span_row span = {
 		.name = draft_add_text(&build->draft, label->name.text),
 		.category = draft_add_text(&build->draft, label->name.category),
 		.folded = &label->name == labels->overflow ? labels->folded.count : 0,
 		.strip = strip_for(build, row),
-		.count = figures[SPAN_COUNT],
-		.total_ns = figures[SPAN_TOTAL_NS],
-		.self_ns = label->has_threads ? figures[SPAN_SELF_NS] : FIGURE_NONE,
-		.active_ns = figures[SPAN_ACTIVE_NS],
-		.runnable_ns = figures[SPAN_RUNNABLE_NS],
-		.gc_ns = figures[SPAN_GC_NS],
-		.blocked_ns = figures[SPAN_BLOCKED_NS],
-		.durations = histogram_percentiles(&row->histogram, figures[SPAN_MAX_NS]),
-		.duration_bins = draft_add_bins(&build->draft, &row->histogram),
-		.cache_hits = figures[SPAN_CACHE_HITS],
 		.open = label->open[false] + label->open[true],
-		.abandoned = figures[SPAN_ABANDONED],
-		.unmatched_stops = figures[SPAN_UNMATCHED_STOPS],
 	};
 
+	figure_set_copy_counted(&span_figure_set, &span, row->figures);
+	draft_add_durations(&build->draft, &span, &row->histogram);
+	set_states(&span, label->has_states);
 	if (!span.total_ns)
 		span.self_ns = 0;
-	span.run_ns = span.total_ns - span.runnable_ns - span.gc_ns - span.blocked_ns;
-	if (!label->has_states)
-		span.run_ns = span.runnable_ns = span.gc_ns = span.blocked_ns = FIGURE_NONE;
+	else if (!label->has_threads)
+		span.self_ns = FIGURE_NONE;
 	if (!build->slow.history || row->place <= ROWS_WITH_STRIPS)
 		span.instances =
 			causes_add_instances(&build->draft, build->analyzer, &build->slow, label);
@@ -152,18 +153,17 @@ static uint64_t cap_period_ns(const struct snapshot *head, const struct cap *cap
 
 static void add_cap(struct build *build, struct tally_row *row)
 {
-	bool scheduled = build->analyzer->flags & SNAPSHOT_HAS_SCHEDULER;
 	const struct cap *state = caps_at(build->analyzer, row->key + 1);
 	struct cap_row cap = {
 		.number = row->key,
 		.disabled = state->disabled,
 		.strip = strip_for(build, row),
 		.period_ns = cap_period_ns(&build->draft.head, state, row->figures),
-		.run_ns = scheduled ? row->figures[CAP_RUN_NS] : FIGURE_NONE,
-		.gc_ns = row->figures[CAP_GC_NS],
-		.allocated_bytes = row->figures[CAP_ALLOCATED],
 	};
 
+	figure_set_copy_counted(&cap_figure_set, &cap, row->figures);
+	if (!(build->analyzer->flags & SNAPSHOT_HAS_SCHEDULER))
+		cap.run_ns = FIGURE_NONE;
 	draft_add_row(&build->draft, SNAPSHOT_CAPS, &cap);
 }
 
@@ -177,12 +177,12 @@ static void add_counter(struct build *build, struct tally_row *row)
 	const uint64_t *figures = row->figures;
 	struct counter_row counter = {
 		.name = gauge_name(build, GAUGE_COUNTER, row->key),
-		.updates = figures[COUNTER_UPDATES],
 		.last = counter_last(figures),
-		.min = ~figures[COUNTER_INVERTED_MIN] ^ COUNTER_BIAS,
-		.max = figures[COUNTER_MAX] ^ COUNTER_BIAS,
+		.min = counter_min(figures),
+		.max = counter_max(figures),
 	};
 
+	figure_set_copy_counted(&counter_figure_set, &counter, figures);
 	if (row->place <= ROWS_WITH_STRIPS)
 		counter.strip = draft_add_levels(&build->draft);
 	draft_add_row(&build->draft, SNAPSHOT_COUNTERS, &counter);
@@ -193,10 +193,9 @@ static void add_mark(struct build *build, struct tally_row *row)
 	struct mark_row mark = {
 		.name = gauge_name(build, GAUGE_MARK, row->key),
 		.strip = strip_for(build, row),
-		.count = row->figures[MARK_COUNT],
-		.last_ns = row->figures[MARK_LAST_NS],
 	};
 
+	figure_set_copy_counted(&mark_figure_set, &mark, row->figures);
 	draft_add_row(&build->draft, SNAPSHOT_MARKS, &mark);
 }
 
@@ -221,39 +220,24 @@ static void add_rows(struct build *build, enum delta_kind kind,
 	free(ranked);
 }
 
-static void set_gc(struct build *build, const uint64_t *run)
+static void set_gc(struct build *build)
 {
 	struct gc_figures *gc = &build->draft.head.gc;
 	struct tally_row *row = map_get(&build->tally->rows[DELTA_RUN], 0);
 
-	gc->stopped_ns = run[RUN_STOPPED_NS];
-	gc->sync_ns = run[RUN_SYNC_NS];
-	gc->pause_count = run[RUN_PAUSES];
-	gc->pauses = histogram_percentiles(row ? &row->histogram : &(struct histogram){0},
-					   run[RUN_MAX_PAUSE_NS]);
-	if (row)
-		gc->pause_bins = draft_add_bins(&build->draft, &row->histogram);
+	draft_add_pauses(&build->draft, row ? &row->histogram : &(struct histogram){0});
 	gc->strip = draft_add_strip(&build->draft);
 	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++) {
-		const uint64_t *figures = figures_of(build, DELTA_GENERATION, i);
-
-		gc->generations[i] = (struct generation_figures){
-			figures[GENERATION_COUNT], figures[GENERATION_PARALLEL],
-			figures[GENERATION_NS], figures[GENERATION_MAX_NS]};
-		gc->count += figures[GENERATION_COUNT];
-		gc->total_ns += figures[GENERATION_NS];
+		figure_set_copy_counted(&generation_figure_set, &gc->generations[i],
+					figures_of(build, DELTA_GENERATION, i));
+		gc->count += gc->generations[i].count;
+		gc->total_ns += gc->generations[i].total_ns;
 	}
 	if (!build->analyzer->has_gc_stats) {
 		/* Before GHC 7.6 nothing says which capability leads. */
 		gc->count = gc->pause_count;
 		gc->total_ns = gc->stopped_ns;
 	}
-	gc->nonmoving_syncs =
-		(struct phase_figures){run[RUN_NONMOVING_SYNCS], run[RUN_NONMOVING_SYNC_NS],
-				       run[RUN_MAX_NONMOVING_SYNC_NS]};
-	gc->nonmoving_cycles =
-		(struct phase_figures){run[RUN_NONMOVING_CYCLES], run[RUN_NONMOVING_CYCLE_NS],
-				       run[RUN_MAX_NONMOVING_CYCLE_NS]};
 
 	uint64_t traced_ns = snapshot_process_ns(&build->draft.head);
 
@@ -276,28 +260,19 @@ static uint64_t allocation_rate(const struct build *build, uint64_t bytes)
 	return rate < FIGURE_NONE ? (uint64_t)rate : FIGURE_NONE;
 }
 
-static void set_heap(struct build *build, const uint64_t *run)
+static void set_heap(struct build *build)
 {
-	const struct analyzer *analyzer = build->analyzer;
+	struct heap_figures *heap = &build->draft.head.heap;
 
-	build->draft.head.heap = (struct heap_figures){
-		.allocated_bytes = analyzer->has_gc_stats ? run[RUN_ALLOCATED] : FIGURE_NONE,
-		.copied_bytes = analyzer->has_gc_stats ? run[RUN_COPIED] : FIGURE_NONE,
-		.allocation_rate = allocation_rate(build, run[RUN_ALLOCATED]),
-		.max_live_bytes = run[RUN_LIVE_SAMPLES] ? run[RUN_MAX_LIVE] : FIGURE_NONE,
-		.live_samples = run[RUN_LIVE_SAMPLES],
-		.max_slop_bytes = run[RUN_LIVE_SAMPLES] ? run[RUN_MAX_SLOP] : FIGURE_NONE,
-		.max_size_bytes = unless_zero(run[RUN_MAX_SIZE]),
-		.live_bytes = unless_zero(analyzer->live_bytes),
-		.size_bytes = unless_zero(analyzer->size_bytes),
-		.parallel_copied_bytes = run[RUN_PARALLEL_COPIED],
-		.balanced_bytes = run[RUN_BALANCED],
-		.allocated_strip = draft_add_strip(&build->draft),
-	};
-	build->draft.head.sparks = (struct spark_figures){
-		run[RUN_SPARKS_CREATED],   run[RUN_SPARKS_DUD],       run[RUN_SPARKS_OVERFLOWED],
-		run[RUN_SPARKS_CONVERTED], run[RUN_SPARKS_COLLECTED], run[RUN_SPARKS_FIZZLED],
-	};
+	heap->allocation_rate = allocation_rate(build, heap->allocated_bytes);
+	if (!build->analyzer->has_gc_stats)
+		heap->allocated_bytes = heap->copied_bytes = FIGURE_NONE;
+	if (!heap->live_samples)
+		heap->max_live_bytes = heap->max_slop_bytes = FIGURE_NONE;
+	heap->max_size_bytes = unless_zero(heap->max_size_bytes);
+	heap->live_bytes = unless_zero(build->analyzer->live_bytes);
+	heap->size_bytes = unless_zero(build->analyzer->size_bytes);
+	heap->allocated_strip = draft_add_strip(&build->draft);
 }
 
 static void set_head(struct build *build, const uint64_t *run)
@@ -314,13 +289,10 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->command = draft_add_words(draft, analyzer->arguments);
 	head->rts = draft_add_text(draft, analyzer->rts);
 	head->unix_ns_at_zero = analyzer->unix_ns_at_zero;
-	head->events = run[RUN_EVENTS];
-	head->lost_events = run[RUN_LOST_EVENTS];
-	head->lost_bytes = run[RUN_LOST_BYTES];
-	head->paused_ns = run[RUN_UNTRACED_NS];
+	for_each_run_set (set)
+		figure_set_copy_counted(set, head, run);
 	head->outside_spans_ns =
 		period_ns - min_u64(period_ns, head->paused_ns + run[RUN_IN_SPANS_NS]);
-	head->late_events = run[RUN_LATE_EVENTS];
 	head->lost_strip = draft_add_strip(draft);
 	head->rest_strip = draft_add_strip(draft);
 	for (size_t i = 0; i < analyzer->notice_count; i++) {
@@ -340,8 +312,8 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	size_t first = period ? strips_lay_out(&build->draft, period, bucket_limit) : 0;
 
 	set_head(build, run);
-	set_gc(build, run);
-	set_heap(build, run);
+	set_gc(build);
+	set_heap(build);
 	causes_find_open(&build->draft, build->analyzer, &build->slow);
 	add_rows(build, DELTA_SPAN, span_total_ns, add_span);
 	map_finish(&build->slow.oldest_open);

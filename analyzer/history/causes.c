@@ -1,6 +1,7 @@
 #include "analyzer/history/causes.h"
 
 #include "analyzer/spans/slowest.h"
+#include "snapshot/figure.h"
 
 void causes_find_open(struct draft *draft, const struct analyzer *analyzer,
 		      struct slow_sources *sources)
@@ -73,7 +74,7 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 	};
 
 	if (!instance->has_states)
-		row.run_ns = row.runnable_ns = row.gc_ns = row.blocked_ns = FIGURE_NONE;
+		figure_set_clear(&instance_figure_set, &row);
 	add_details(draft, instance, &row);
 	draft_add_to_range(draft, SNAPSHOT_INSTANCES, range, &row);
 }
@@ -147,13 +148,11 @@ static void add_waits(struct draft *draft, const struct analyzer *analyzer,
 			.in_span = in_span,
 			.reason = key.reason,
 			.waker_kind = min_u64(key.waker, WAKER_NAMED),
-			.count = figures[WAIT_COUNT],
-			.total_ns = figures[WAIT_TOTAL_NS],
-			.max_ns = figures[WAIT_MAX_NS],
 			.convoy_threads = (uint32_t)figures[WAIT_CONVOY],
 			.convoy_ns = (figures[WAIT_CONVOY] >> 32) * NS_PER_US,
 		};
 
+		figure_set_copy_counted(&wait_figure_set, &row, figures);
 		if (key.waker >= WAKER_NAMED)
 			row.waker = draft_add_text(
 				draft, names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text);

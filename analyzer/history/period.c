@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analyzer/history/tally.h"
+#include "snapshot/tally.h"
 
 #define BUCKET_THREADS 64 /* that begin and end in it, and keep their rows */
 #define UNTIDY_BYTES (64 * 1024)

@@ -3,7 +3,7 @@
 
 #include <urcu/list.h>
 
-#include "analyzer/history/delta.h"
+#include "snapshot/delta.h"
 
 struct bucket {
 	uint64_t start_ns; /* it ends where the next one starts */

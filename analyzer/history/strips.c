@@ -89,7 +89,7 @@ static void add_level(const struct stored_bucket *stored, size_t index, const ui
 {
 	float *cell = counter_cells(stored->draft, index) + stored->first_cell;
 
-	*cell = fmaxf(*cell, (float)(int64_t)(figures[COUNTER_MAX] ^ COUNTER_BIAS));
+	*cell = fmaxf(*cell, (float)counter_max(figures));
 	stored->levels[index] = (float)counter_last(figures);
 }
 

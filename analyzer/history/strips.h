@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyzer/history/period.h"
-#include "analyzer/history/tally.h"
 #include "snapshot/draft.h"
+#include "snapshot/tally.h"
 
 /* Sets the draft's buckets to the period's latest, about `limit` at most. Returns the first. */
 size_t strips_lay_out(struct draft *draft, const struct period *period, size_t limit);

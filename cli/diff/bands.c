@@ -8,7 +8,7 @@
 
 #define LARGEST 10 /* of each side */
 
-static const struct figure peak = {"peak_bytes", "peak", 0, UNIT_BYTES};
+static const struct figure peak = {.unit = FIGURE_BYTES};
 
 /* The place is left out, as lines move from one version to the next. */
 static struct band_pair *pair_for(struct buffer *pairs, const char *name, const char *module)

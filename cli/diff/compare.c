@@ -9,32 +9,6 @@
 
 #define FLOOR_BYTES (1 << 20)
 
-#define SPAN(member) offsetof(struct span_row, member)
-#define RUN(member) offsetof(struct snapshot, member)
-#define GATED_SUM (FIGURE_GATED | FIGURE_ADDS_UP)
-
-static const struct figure span_figures[SPAN_CHANGES] = {
-	[CHANGE_TOTAL] = {"total_ns", "total", SPAN(total_ns), UNIT_NS, GATED_SUM},
-	[CHANGE_COUNT] = {"count", "count", SPAN(count), UNIT_COUNT, FIGURE_ADDS_UP},
-	[CHANGE_P50] = {"p50_ns", "p50", SPAN(durations.p50_ns), UNIT_NS,
-			FIGURE_GATED | FIGURE_PER_SPAN},
-	[CHANGE_P99] = {"p99_ns", "p99", SPAN(durations.p99_ns), UNIT_NS},
-};
-
-static const struct figure run_figures[] = {
-	{"gc.total_ns", "GC time", RUN(gc.total_ns), UNIT_NS, GATED_SUM},
-	{"gc.count", "collections", RUN(gc.count), UNIT_COUNT, FIGURE_ADDS_UP},
-	{"gc.stopped_ns", "stopped for GC", RUN(gc.stopped_ns), UNIT_NS, FIGURE_ADDS_UP},
-	{"gc.p99_pause_ns", "p99 pause", RUN(gc.pauses.p99_ns), UNIT_NS},
-	{"gc.max_pause_ns", "longest pause", RUN(gc.pauses.max_ns), UNIT_NS},
-	{"heap.allocated_bytes", "allocated", RUN(heap.allocated_bytes), UNIT_BYTES, GATED_SUM},
-	{"heap.copied_bytes", "copied during GC", RUN(heap.copied_bytes), UNIT_BYTES,
-	 FIGURE_ADDS_UP},
-	{"heap.max_live_bytes", "maximum residency", RUN(heap.max_live_bytes), UNIT_BYTES,
-	 FIGURE_GATED},
-	{"heap.max_size_bytes", "maximum size", RUN(heap.max_size_bytes), UNIT_BYTES},
-};
-
 static bool is_known(const struct change *change)
 {
 	return change->values[OLD] != FIGURE_NONE && change->values[NEW] != FIGURE_NONE;
@@ -58,18 +32,18 @@ uint64_t change_size(const struct change *change)
 }
 
 /* Either row may be NULL. NEW's sums are scaled to OLD's amount of work. */
-static struct change measure(const struct comparison *comparison, const struct figure *figure,
-			     const void *old, const void *new)
+static struct change measure(const struct comparison *comparison, const struct figure_set *set,
+			     const struct figure *figure, const void *const *rows)
 {
-	struct change change = {figure, {FIGURE_NONE, FIGURE_NONE}};
+	struct change change = {figure, {FIGURE_NONE, FIGURE_NONE}, .set = set};
 	const uint64_t *work = comparison->work;
 	uint64_t *values = change.values;
 
-	if (old)
-		memcpy(&values[OLD], (const char *)old + figure->at, sizeof(*values));
-	if (new)
-		memcpy(&values[NEW], (const char *)new + figure->at, sizeof(*values));
-	if (comparison->per && (figure->traits & FIGURE_ADDS_UP) && values[NEW] != FIGURE_NONE) {
+	for (enum side side = OLD; side < SIDES; side++) {
+		if (rows[side] && figure_is_known(set, figure, comparison->snapshots[side]->flags))
+			values[side] = figure_get(figure, rows[side]);
+	}
+	if (comparison->per && figure_is_cumulative(figure) && values[NEW] != FIGURE_NONE) {
 		unsigned __int128 scaled =
 			((unsigned __int128)values[NEW] * work[OLD] + work[NEW] / 2) / work[NEW];
 
@@ -78,15 +52,14 @@ static struct change measure(const struct comparison *comparison, const struct f
 	return change;
 }
 
-/* `spans` is how many times a change in a figure per span is felt. */
+/* A rise in a figure of one span, such as the median, counts once for each of the `spans`. */
 static void judge(struct comparison *comparison, struct change *change, uint64_t spans)
 {
 	const struct figure *figure = change->figure;
-	uint64_t least = figure->unit == UNIT_BYTES ? FLOOR_BYTES : comparison->floor_ns;
-	uint64_t times = (figure->traits & FIGURE_PER_SPAN) && spans != FIGURE_NONE ? spans : 1;
+	uint64_t least = figure->unit == FIGURE_BYTES ? FLOOR_BYTES : comparison->floor_ns;
+	uint64_t times = !figure_is_cumulative(figure) && spans != FIGURE_NONE ? spans : 1;
 
-	if (comparison->threshold_percent < 0 || !(figure->traits & FIGURE_GATED) ||
-	    !is_known(change))
+	if (comparison->threshold_percent < 0 || !figure->in[FOR_DIFF].gated || !is_known(change))
 		return;
 	change->over = change_percent(change) > comparison->threshold_percent &&
 		       (unsigned __int128)change_size(change) * times >= least;
@@ -106,10 +79,12 @@ static void add_pair(struct comparison *comparison, const struct span_row *old,
 		.folded = row->folded,
 	};
 
-	for (size_t i = 0; i < SPAN_CHANGES; i++) {
-		pair.changes[i] = measure(comparison, &span_figures[i], old, new);
+	for_each_figure_in (figure, &span_figure_set, FOR_DIFF) {
+		struct change *change = &pair.changes[pair.change_count++];
+
+		*change = measure(comparison, &span_figure_set, figure, (const void *[]){old, new});
 		if (old && new && !pair.folded)
-			judge(comparison, &pair.changes[i], min_u64(old->count, new->count));
+			judge(comparison, change, min_u64(old->count, new->count));
 	}
 	buffer_append(&comparison->spans, &pair, sizeof(pair));
 }
@@ -185,7 +160,7 @@ static int order_pairs(const void *first, const void *second)
 	return order ? order : strcmp(a->category, b->category);
 }
 
-/* These have different units, so it is their shares that compare. */
+/* These have different units, so they are ordered by their change in percent. */
 static int order_changes(const void *first, const void *second)
 {
 	const struct change *a = first, *b = second;
@@ -193,12 +168,11 @@ static int order_changes(const void *first, const void *second)
 	double b_share = is_known(b) ? fabs(change_percent(b)) : -1;
 	int order = (a_share < b_share) - (a_share > b_share);
 
+	if (!order)
+		order = (int)(a->set - b->set);
+	if (!order)
+		order = a->figure->in[FOR_DIFF].order - b->figure->in[FOR_DIFF].order;
 	return order ? order : (int)(a->figure - b->figure);
-}
-
-static const struct snapshot *if_it_has_gc(const struct snapshot *snapshot)
-{
-	return snapshot->flags & SNAPSHOT_HAS_GC ? snapshot : NULL;
 }
 
 static void sort(struct buffer *items, size_t size, int (*order)(const void *, const void *))
@@ -209,16 +183,18 @@ static void sort(struct buffer *items, size_t size, int (*order)(const void *, c
 
 int comparison_make(struct comparison *comparison)
 {
+	const void *heads[SIDES] = {comparison->snapshots[OLD], comparison->snapshots[NEW]};
+
 	pair_spans(comparison);
 	comparison_pair_bands(comparison);
-	for (size_t i = 0; i < ARRAY_SIZE(run_figures); i++) {
-		struct change change = measure(comparison, &run_figures[i],
-					       if_it_has_gc(comparison->snapshots[OLD]),
-					       if_it_has_gc(comparison->snapshots[NEW]));
+	for_each_run_set (set) {
+		for_each_figure_in (figure, set, FOR_DIFF) {
+			struct change change = measure(comparison, set, figure, heads);
 
-		judge(comparison, &change, 1);
-		if (change.values[OLD] != FIGURE_NONE || change.values[NEW] != FIGURE_NONE)
-			buffer_append(&comparison->run, &change, sizeof(change));
+			judge(comparison, &change, 1);
+			if (change.values[OLD] != FIGURE_NONE || change.values[NEW] != FIGURE_NONE)
+				buffer_append(&comparison->run, &change, sizeof(change));
+		}
 	}
 	sort(&comparison->spans, sizeof(struct span_pair), order_pairs);
 	sort(&comparison->run, sizeof(struct change), order_changes);

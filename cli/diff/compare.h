@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/figure.h"
 
 enum side {
 	OLD,
@@ -10,45 +10,21 @@ enum side {
 	SIDES
 };
 
-enum unit {
-	UNIT_COUNT,
-	UNIT_NS,
-	UNIT_BYTES,
-};
-
-enum figure_trait {
-	FIGURE_GATED = 1 << 0,
-	FIGURE_ADDS_UP = 1 << 1,  /* it grows with the amount of work */
-	FIGURE_PER_SPAN = 1 << 2, /* a change in it is felt once for each of the row's spans */
-};
-
-struct figure {
-	const char *key, *title;
-	size_t at; /* of a uint64_t, in the row's struct */
-	enum unit unit;
-	unsigned traits;
-};
-
-/* Rows are ordered by the first of these. */
-enum span_change {
-	CHANGE_TOTAL,
-	CHANGE_COUNT,
-	CHANGE_P50,
-	CHANGE_P99,
-	SPAN_CHANGES,
-};
-
 struct change {
 	const struct figure *figure;
 	uint64_t values[SIDES]; /* each may be FIGURE_NONE */
 	bool over;              /* it fails the gate */
+	const struct figure_set *set;
 };
+
+#define SPAN_CHANGES_MAX 8 /* how many span figures may have a DIFF() */
 
 struct span_pair {
 	const struct span_row *rows[SIDES]; /* one is NULL for a span that is new or gone */
 	const char *name, *category;
 	bool folded;
-	struct change changes[SPAN_CHANGES];
+	struct change changes[SPAN_CHANGES_MAX]; /* pairs are ordered by the first */
+	size_t change_count;
 };
 
 struct band_pair {

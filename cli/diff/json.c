@@ -2,6 +2,7 @@
 
 #include "cli/diff/print.h"
 #include "report/json/writer.h"
+#include "report/text/describe.h"
 
 static void put_values(struct json *json, const uint64_t *values)
 {
@@ -33,8 +34,8 @@ static void put_span(struct json *json, const void *item)
 	json_string(json, "category", pair->category);
 	json_string(json, "presence", span_pair_presence(pair));
 	json_bool(json, "folded", pair->folded);
-	for (size_t i = 0; i < SPAN_CHANGES; i++) {
-		json_begin(json, pair->changes[i].figure->key, "{");
+	for (size_t i = 0; i < pair->change_count; i++) {
+		json_begin(json, figure_key(pair->changes[i].figure), "{");
 		put_change(json, &pair->changes[i]);
 		json_end_in_line(json, '}');
 	}
@@ -43,8 +44,9 @@ static void put_span(struct json *json, const void *item)
 static void put_run_figure(struct json *json, const void *item)
 {
 	const struct change *change = item;
+	const struct phrase path = phrase("%s.%s", change->set->path, figure_key(change->figure));
 
-	json_string(json, "figure", change->figure->key);
+	json_string(json, "figure", path.text + 1);
 	put_change(json, change);
 }
 

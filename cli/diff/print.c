@@ -9,13 +9,6 @@
 
 #define MOST_COMPLAINTS 20
 
-static struct units show(const struct change *change, uint64_t value)
-{
-	return change->figure->unit == UNIT_NS      ? units_duration(value)
-	       : change->figure->unit == UNIT_BYTES ? units_bytes(value)
-						    : units_exact(value);
-}
-
 static struct phrase show_percent(const struct change *change)
 {
 	double percent = change_percent(change);
@@ -40,10 +33,12 @@ static void add_sides(struct table *table, const struct change *change)
 		    (values[NEW] != FIGURE_NONE && values[NEW] > values[OLD]);
 	uint64_t size = change_size(change);
 
-	table_add(table, show(change, values[OLD]).text);
-	table_add(table, show(change, values[NEW]).text);
-	table_add(table,
-		  size ? phrase("%c%s", rose ? '+' : '-', show(change, size).text).text : "0");
+	table_add(table, table_show_figure(change->figure, values[OLD]).text);
+	table_add(table, table_show_figure(change->figure, values[NEW]).text);
+	table_add(table, size ? phrase("%c%s", rose ? '+' : '-',
+				       table_show_figure(change->figure, size).text)
+					 .text
+			      : "0");
 }
 
 static int print_spans(FILE *out, const struct comparison *comparison)
@@ -58,8 +53,9 @@ static int print_spans(FILE *out, const struct comparison *comparison)
 
 	if (!comparison->spans.size)
 		return 0;
-	for (size_t i = 0; i < SPAN_CHANGES; i++)
-		*column++ = (struct table_column){pairs->changes[i].figure->title, TEXT_RIGHT};
+	for (size_t i = 0; i < pairs->change_count; i++)
+		*column++ = (struct table_column){pairs->changes[i].figure->in[FOR_DIFF].name,
+						  TEXT_RIGHT};
 	*column = (struct table_column){"", TEXT_LEFT};
 	for (size_t at = 0; at < BUFFER_COUNT(&comparison->spans, struct span_pair); at++) {
 		const struct span_pair *pair = &pairs[at];
@@ -68,7 +64,7 @@ static int print_spans(FILE *out, const struct comparison *comparison)
 		table_add(&table, pair_name(pair));
 		table_add(&table, pair->category);
 		add_sides(&table, pair->changes);
-		for (size_t i = 0; i < SPAN_CHANGES; i++) {
+		for (size_t i = 0; i < pair->change_count; i++) {
 			table_add(&table, show_percent(&pair->changes[i]).text);
 			over |= pair->changes[i].over;
 		}
@@ -96,7 +92,7 @@ static int print_run(FILE *out, const struct comparison *comparison)
 	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++) {
 		const struct change *change = &changes[i];
 
-		table_add(&table, change->figure->title);
+		table_add(&table, change->figure->in[FOR_DIFF].name);
 		add_sides(&table, change);
 		table_add(&table, show_percent(change).text);
 		table_add(&table, change->over                    ? "OVER"
@@ -177,9 +173,10 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 static void complain_if_over(const char *subject, const struct change *change, size_t *count)
 {
 	if (change->over && ++*count <= MOST_COMPLAINTS)
-		complain("%s%s rose from %s to %s (%s)", subject, change->figure->title,
-			 show(change, change->values[OLD]).text,
-			 show(change, change->values[NEW]).text, show_percent(change).text);
+		complain("%s%s rose from %s to %s (%s)", subject, change->figure->in[FOR_DIFF].name,
+			 table_show_figure(change->figure, change->values[OLD]).text,
+			 table_show_figure(change->figure, change->values[NEW]).text,
+			 show_percent(change).text);
 }
 
 void comparison_complain(const struct comparison *comparison)
@@ -192,7 +189,7 @@ void comparison_complain(const struct comparison *comparison)
 	for (size_t at = 0; at < BUFFER_COUNT(&comparison->spans, struct span_pair); at++) {
 		struct phrase subject = phrase("%.200s: ", pairs[at].name);
 
-		for (size_t i = 0; i < SPAN_CHANGES; i++)
+		for (size_t i = 0; i < pairs[at].change_count; i++)
 			complain_if_over(subject.text, &pairs[at].changes[i], &count);
 	}
 	if (count > MOST_COMPLAINTS)

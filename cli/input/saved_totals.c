@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "report/text/describe.h"
 #include "snapshot/draft.h"
+#include "snapshot/figure.h"
 
 #define SCHEMA 1
 #define PATH_BYTES 64
@@ -38,16 +39,8 @@ struct reader {
 };
 
 #define AT(member) offsetof(struct reader, member)
-#define HEAD(member)                                                                               \
-	{                                                                                          \
-		"." #member, VALUE_FIGURE, AT(draft.head.member)                                   \
-	}
-#define SPAN(key, member)                                                                          \
-	{                                                                                          \
-		".spans[]." key, VALUE_FIGURE, AT(span.member)                                     \
-	}
 
-/* Other keys are skipped, whatever they hold. */
+/* These are read, and the figures of spans and of the run. Other keys are skipped. */
 static const struct saved_field {
 	const char *path;
 	enum value_kind kind;
@@ -59,31 +52,14 @@ static const struct saved_field {
 	{".spans[].name", VALUE_TEXT, AT(span.name)},
 	{".spans[].category", VALUE_TEXT, AT(span.category)},
 	{".spans[].folded", VALUE_FIGURE, AT(folded)},
-	SPAN("count", count),
-	SPAN("total_ns", total_ns),
-	SPAN("self_ns", self_ns),
-	SPAN("p50_ns", durations.p50_ns),
-	SPAN("p99_ns", durations.p99_ns),
 	{".schema", VALUE_FIGURE, AT(schema)},
 	{".program", VALUE_TEXT, AT(draft.head.program)},
 	{".cut", VALUE_BOOL, AT(cut)},
 	{".complete", VALUE_BOOL, AT(complete)},
-	HEAD(start_ns),
-	HEAD(end_ns),
-	HEAD(events),
-	HEAD(lost_events),
-	HEAD(lost_bytes),
+	{".start_ns", VALUE_FIGURE, AT(draft.head.start_ns)},
+	{".end_ns", VALUE_FIGURE, AT(draft.head.end_ns)},
 	{".gc", VALUE_OBJECT},
-	HEAD(gc.count),
-	HEAD(gc.total_ns),
-	HEAD(gc.stopped_ns),
-	{".gc.max_pause_ns", VALUE_FIGURE, AT(draft.head.gc.pauses.max_ns)},
-	{".gc.p99_pause_ns", VALUE_FIGURE, AT(draft.head.gc.pauses.p99_ns)},
 	{".heap", VALUE_OBJECT},
-	HEAD(heap.allocated_bytes),
-	HEAD(heap.copied_bytes),
-	HEAD(heap.max_live_bytes),
-	HEAD(heap.max_size_bytes),
 	{".heap_profile.bands[].name", VALUE_TEXT, AT(band.name)},
 	{".heap_profile.bands[].module", VALUE_TEXT, AT(band.module)},
 	{".heap_profile.bands[].peak", VALUE_FIGURE, AT(band_peak)},
@@ -94,22 +70,39 @@ static bool is_at(const struct reader *reader, const char *path)
 	return !strcmp(reader->path, path);
 }
 
+static uint64_t *find_figure(const char *path, const struct figure_set *set, void *row)
+{
+	size_t stem = strlen(set->path);
+
+	if (strncmp(path, set->path, stem) != 0 || path[stem] != '.')
+		return NULL;
+	for_each_figure (figure, set) {
+		if (!strcmp(path + stem + 1, figure_key(figure)))
+			return figure_place(figure, row);
+	}
+	return NULL;
+}
+
 /* Where a value of this kind goes. NULL if it is not wanted, or after a fault. */
 static void *place_for(struct reader *reader, enum value_kind kind)
 {
 	static const char *const names[] = {"a number", "a string", "true or false", "an object",
 					    "an array"};
+	void *place = find_figure(reader->path, &span_figure_set, &reader->span);
+	enum value_kind expected = VALUE_FIGURE;
 
-	for (const struct saved_field *field = fields; field < fields + ARRAY_SIZE(fields);
-	     field++) {
-		if (!is_at(reader, field->path))
-			continue;
-		if (field->kind == kind)
-			return (char *)reader + field->at;
-		reader->fault =
-			phrase("%s should be %s", *reader->path ? reader->path : "the whole",
-			       names[field->kind]);
+	for_each_run_set (set)
+		place = place ? place : find_figure(reader->path, set, &reader->draft.head);
+	for (size_t i = 0; !place && i < ARRAY_SIZE(fields); i++) {
+		if (is_at(reader, fields[i].path)) {
+			place = (char *)reader + fields[i].at;
+			expected = fields[i].kind;
+		}
 	}
+	if (!place || kind == expected)
+		return place;
+	reader->fault = phrase("%s should be %s", *reader->path ? reader->path : "the whole",
+			       names[expected]);
 	return NULL;
 }
 
@@ -205,7 +198,8 @@ static int on_object(void *context)
 	struct reader *reader = context;
 
 	if (is_at(reader, ".spans[]")) {
-		memset(&reader->span, 0xff, sizeof(reader->span)); /* FIGURE_NONE, and no text */
+		reader->span = (struct span_row){0};
+		figure_set_clear(&span_figure_set, &reader->span);
 		reader->folded = 0;
 		reader->has_name = false;
 	}
@@ -288,7 +282,7 @@ static void set_flags(struct reader *reader)
 {
 	struct snapshot *head = &reader->draft.head;
 
-	head->flags = SNAPSHOT_HAS_GC | (reader->cut ? SNAPSHOT_CUT : 0) |
+	head->flags = SNAPSHOT_HAS_GC | SNAPSHOT_HAS_SPARKS | (reader->cut ? SNAPSHOT_CUT : 0) |
 		      (head->lost_bytes ? SNAPSHOT_DAMAGED : 0);
 	if (!reader->complete && snapshot_is_complete(head))
 		head->flags |= SNAPSHOT_CUT;
@@ -313,8 +307,10 @@ int saved_totals_read(const struct input *input, struct snapshot **out)
 	if (!parser)
 		return complain("out of memory");
 	head->end_ns = head->events = head->unix_ns_at_zero = FIGURE_NONE;
-	memset(&head->gc, 0xff, sizeof(head->gc));
-	memset(&head->heap, 0xff, sizeof(head->heap));
+	for_each_run_set (set) {
+		if (set->needs)
+			figure_set_clear(set, head);
+	}
 
 	int status = parse(input, parser);
 

@@ -17,7 +17,7 @@
 struct poller {
 	struct exporter *exporter;
 	struct member *member;
-	struct account *account;
+	struct target_counters *counters;
 	struct thread thread;
 	struct bell bell;
 	bool initial; /* its process existed when the exporter started */
@@ -33,12 +33,12 @@ struct poller {
 struct exporter {
 	struct group *group;
 	uint64_t epoch;
-	size_t account_count;
+	size_t target_count;
 
 	/* Guards what follows. Only the creator's thread changes `pollers`. */
 	pthread_mutex_t lock;
 	pthread_cond_t answered;
-	struct account *accounts;
+	struct target_counters *targets;
 	struct map pollers; /* by the address of their member */
 	bool scraped;
 };
@@ -47,8 +47,9 @@ static int take_answer(struct poller *poller, struct snapshot *snapshot)
 {
 	/* Adding an old process's totals to counters that were scraped would make them jump. */
 	bool too_late = !poller->latest && poller->initial && poller->exporter->scraped &&
-			poller->account->has_counts;
-	int err = account_add(poller->account, too_late ? snapshot : poller->latest, snapshot);
+			poller->counters->has_counts;
+	int err = target_counters_add(poller->counters, too_late ? snapshot : poller->latest,
+				      snapshot);
 
 	free(poller->latest);
 	poller->latest = snapshot;
@@ -83,11 +84,11 @@ static void poller_run(void *context)
 	}
 }
 
-static struct account *account_named(const struct exporter *exporter, const char *text)
+static struct target_counters *counters_named(const struct exporter *exporter, const char *text)
 {
-	for (size_t i = 0; i < exporter->account_count; i++) {
-		if (!strcmp(exporter->accounts[i].name, text))
-			return &exporter->accounts[i];
+	for (size_t i = 0; i < exporter->target_count; i++) {
+		if (!strcmp(exporter->targets[i].name, text))
+			return &exporter->targets[i];
 	}
 	return NULL;
 }
@@ -101,7 +102,7 @@ static void poller_start(struct exporter *exporter, struct member *member, bool 
 		return;
 	*poller = (struct poller){.exporter = exporter,
 				  .member = member,
-				  .account = account_named(exporter, member->text),
+				  .counters = counters_named(exporter, member->text),
 				  .initial = initial,
 				  .asked_ns = TIME_NEVER};
 	if (!map_put(&exporter->pollers, (uintptr_t)member, poller) ||
@@ -180,14 +181,14 @@ void exporter_scrape(struct exporter *exporter, FILE *out)
 	       !pthread_cond_clockwait(&exporter->answered, &exporter->lock, CLOCK_MONOTONIC,
 				       &deadline))
 		;
-	for (size_t i = 0; i < exporter->account_count; i++)
-		account_clear_levels(&exporter->accounts[i]);
+	for (size_t i = 0; i < exporter->target_count; i++)
+		target_counters_clear_gauges(&exporter->targets[i]);
 	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));) {
 		if (!poller->stopping)
-			account_add_levels(poller->account,
-					   poller->answering ? poller->latest : NULL);
+			target_counters_add_gauges(poller->counters,
+						   poller->answering ? poller->latest : NULL);
 	}
-	report_metrics(out, exporter->accounts, exporter->account_count, exporter->epoch);
+	report_metrics(out, exporter->targets, exporter->target_count, exporter->epoch);
 	exporter->scraped = true;
 	pthread_mutex_unlock(&exporter->lock);
 }
@@ -211,20 +212,21 @@ int exporter_create(char *const *texts, size_t count, bool children, size_t name
 		    struct exporter **out)
 {
 	struct exporter *exporter = malloc(sizeof(*exporter));
-	struct account *accounts = calloc(count, sizeof(*accounts));
+	struct target_counters *targets = calloc(count, sizeof(*targets));
 
-	if (!exporter || !accounts) {
+	if (!exporter || !targets) {
 		free(exporter);
-		free(accounts);
+		free(targets);
 		return complain("out of memory");
 	}
 	*exporter = (struct exporter){.epoch = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .answered = PTHREAD_COND_INITIALIZER,
-				      .accounts = accounts};
+				      .targets = targets};
 	for (size_t i = 0; i < count; i++) {
-		if (!account_named(exporter, texts[i]))
-			account_init(&accounts[exporter->account_count++], texts[i], name_limit);
+		if (!counters_named(exporter, texts[i]))
+			target_counters_init(&targets[exporter->target_count++], texts[i],
+					     name_limit);
 	}
 
 	int status = group_open(texts, count,
@@ -254,8 +256,8 @@ void exporter_destroy(struct exporter *exporter)
 		poller_destroy(poller);
 	map_finish(&exporter->pollers);
 	group_destroy(exporter->group);
-	for (size_t i = 0; i < exporter->account_count; i++)
-		account_finish(&exporter->accounts[i]);
-	free(exporter->accounts);
+	for (size_t i = 0; i < exporter->target_count; i++)
+		target_counters_finish(&exporter->targets[i]);
+	free(exporter->targets);
 	free(exporter);
 }

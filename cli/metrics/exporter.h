@@ -1,5 +1,5 @@
-/* Keeps an account for each TARGET. Each process is asked by its own thread, so none waits for
- * another. */
+/* Keeps Prometheus counters for each TARGET. Each process is asked by its own thread, so none waits
+ * for another. */
 #pragma once
 
 #include <stdio.h>

@@ -78,7 +78,7 @@ int help_paint(const struct table_view *table, struct line_range band, int first
 		put_entry(&page, keys[i]);
 
 	put_heading(&page, table->view->title);
-	for (const struct column *column = table->view->columns; column->title; column++)
+	for (const struct column *column = table->columns; column->title; column++)
 		put_entry(&page, (struct help_term){column->title, column->help});
 
 	put_heading(&page, table->figures.live

@@ -155,8 +155,8 @@ static void paint_pauses(struct pen *pen, const struct figures *figures)
 	put_figure(pen, "Pauses ", units_count(gc->pause_count), "");
 	if (!gc->pause_count)
 		return;
-	put_figure(pen, ", p99 ", units_duration(gc->pauses.p99_ns), "");
-	put_figure(pen, ", max ", units_duration(gc->pauses.max_ns), "");
+	put_figure(pen, ", p99 ", units_duration(gc->p99_pause_ns), "");
+	put_figure(pen, ", max ", units_duration(gc->max_pause_ns), "");
 }
 
 static void paint_allocation(struct pen *pen, const struct figures *figures)

@@ -96,9 +96,9 @@ void pane_paint_summary(const struct pane *pane, struct line_range *band)
 
 	pen_put(&pen, STYLE_STRONG, " %s", describe_span(figures->snapshot, span).text);
 	put_figure(&pen, "count", units_count(span->count));
-	put_figure(&pen, "p50", units_duration(span->durations.p50_ns));
-	put_figure(&pen, "p99", units_duration(span->durations.p99_ns));
-	put_figure(&pen, "max", units_duration(span->durations.max_ns));
+	put_figure(&pen, "p50", units_duration(span->p50_ns));
+	put_figure(&pen, "p99", units_duration(span->p99_ns));
+	put_figure(&pen, "max", units_duration(span->max_ns));
 	put_figure(&pen, "open", units_count(span->open));
 }
 

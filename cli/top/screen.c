@@ -231,7 +231,7 @@ static void paint_sort_menu(struct screen *screen, struct line_range band)
 		if (!table_view_can_sort_by(table, i) || skipped-- > 0)
 			continue;
 
-		const struct column *column = &table->view->columns[i];
+		const struct column *column = &table->columns[i];
 		struct pen pen = pen_on_line(band.top++);
 		bool picked = i == screen->place;
 

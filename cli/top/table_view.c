@@ -23,7 +23,7 @@ static const void *source_row(const struct table_view *table, size_t index)
 
 static void measure_column(struct table_view *table, int index)
 {
-	const struct column *column = &table->view->columns[index];
+	const struct column *column = &table->columns[index];
 	int fixed_width = column_fixed_width(column);
 	int width = MAX(MAX(fixed_width, column->least_width), (int)strlen(column->title));
 	bool filled = false;
@@ -35,8 +35,8 @@ static void measure_column(struct table_view *table, int index)
 		filled |= cell_has_figure(column, &cell);
 		width = MAX(width, needed);
 	}
-	table->columns[index].filled = filled || (table->row_count && !column->drop_order);
-	table->columns[index].width = width;
+	table->layout[index].filled = filled || (table->row_count && !column->drop_order);
+	table->layout[index].width = width;
 }
 
 void table_view_load(struct table_view *table, const struct figures *figures)
@@ -44,6 +44,7 @@ void table_view_load(struct table_view *table, const struct figures *figures)
 	const struct view *view = table->view;
 
 	table->figures = *figures;
+	view_list_columns(view, table->columns);
 	if (view->make_rows) {
 		table->made_rows.size = 0;
 		view->make_rows(figures, &table->made_rows);
@@ -55,9 +56,9 @@ void table_view_load(struct table_view *table, const struct figures *figures)
 	}
 
 	bool has_order = table->sort_chosen;
-	for (int i = 0; view->columns[i].title; i++) {
+	for (int i = 0; table->columns[i].title; i++) {
 		measure_column(table, i);
-		if (!has_order && view->columns[i].first_sort && table->columns[i].filled) {
+		if (!has_order && table->columns[i].first_sort && table->layout[i].filled) {
 			table->sort_column = i;
 			has_order = true;
 		}
@@ -74,7 +75,7 @@ static bool passes_filter(const struct table_view *table, const void *row)
 {
 	if (!*table->filter)
 		return true;
-	for (const struct column *column = table->view->columns; column->title; column++) {
+	for (const struct column *column = table->columns; column->title; column++) {
 		if (!is_label(column))
 			continue;
 
@@ -89,7 +90,7 @@ static uint64_t identify(const struct table_view *table, const void *row)
 {
 	uint64_t hash = 1;
 
-	for (const struct column *column = table->view->columns; column->title; column++) {
+	for (const struct column *column = table->columns; column->title; column++) {
 		if (!column->identity)
 			continue;
 
@@ -103,7 +104,7 @@ static uint64_t identify(const struct table_view *table, const void *row)
 
 bool table_view_descends(const struct table_view *table)
 {
-	return is_label(&table->view->columns[table->sort_column]) == table->inverted;
+	return is_label(&table->columns[table->sort_column]) == table->inverted;
 }
 
 static long double magnitude(const struct column *column, struct ratio number)
@@ -127,7 +128,7 @@ static int compare_entries(const void *left_entry, const void *right_entry, void
 {
 	const struct table_view_entry *left = left_entry, *right = right_entry;
 	const struct table_view *table = context;
-	const struct column *column = &table->view->columns[table->sort_column];
+	const struct column *column = &table->columns[table->sort_column];
 	bool has_left = cell_has_figure(column, &left->key);
 	bool has_right = cell_has_figure(column, &right->key);
 
@@ -147,7 +148,7 @@ static int clamp_place(const struct table_view *table, int place)
 
 void table_view_arrange(struct table_view *table)
 {
-	const struct column *column = &table->view->columns[table->sort_column];
+	const struct column *column = &table->columns[table->sort_column];
 
 	table->order.size = 0;
 	for (size_t i = 0; i < table->row_count; i++) {
@@ -172,7 +173,7 @@ void table_view_arrange(struct table_view *table)
 
 bool table_view_can_sort_by(const struct table_view *table, int column)
 {
-	return table->columns[column].filled && table->view->columns[column].format != CELL_STRIP;
+	return table->layout[column].filled && table->columns[column].format != CELL_STRIP;
 }
 
 void table_view_sort_by(struct table_view *table, int column)
@@ -188,7 +189,7 @@ void table_view_sort_by(struct table_view *table, int column)
 static void sort_by_neighbour(struct table_view *table, int step)
 {
 	for (int i = table->sort_column + step; i >= 0 && i < VIEW_MAX_COLUMNS; i += step) {
-		if (table->columns[i].shown && table_view_can_sort_by(table, i)) {
+		if (table->layout[i].shown && table_view_can_sort_by(table, i)) {
 			table_view_sort_by(table, i);
 			return;
 		}

@@ -19,11 +19,12 @@ struct table_view {
 	size_t row_count;
 	struct buffer made_rows;
 
+	struct column columns[VIEW_MAX_COLUMNS]; /* from the first load on */
 	struct {
 		bool filled; /* some row has a figure for it */
 		bool shown;  /* in the last frame */
 		int width;   /* that its title and cells need */
-	} columns[VIEW_MAX_COLUMNS];
+	} layout[VIEW_MAX_COLUMNS];
 
 	char filter[128];
 	bool sort_chosen, inverted;

@@ -29,7 +29,7 @@ static int total_width(const struct column_layout *layout)
 /* Gives up the columns that are next in order, except the one that sorts. False if none is left. */
 static bool drop_columns(const struct table_view *table, struct column_layout *layout)
 {
-	const struct column *columns = table->view->columns;
+	const struct column *columns = table->columns;
 	int order = 0;
 
 	for (int i = 0; columns[i].title; i++)
@@ -43,10 +43,10 @@ static bool drop_columns(const struct table_view *table, struct column_layout *l
 
 static int least_width(const struct table_view *table, int index, int screen_width)
 {
-	enum cell_format format = table->view->columns[index].format;
-	int width = table->columns[index].width;
+	enum cell_format format = table->columns[index].format;
+	int width = table->layout[index].width;
 
-	if (!table->columns[index].filled)
+	if (!table->layout[index].filled)
 		return 0;
 	if (format == CELL_STRIP)
 		return MAX(screen_width / 4 - LEAST_STRIP_WIDTH, LEAST_STRIP_WIDTH);
@@ -57,7 +57,7 @@ static int least_width(const struct table_view *table, int index, int screen_wid
 static void share_out_spare(const struct table_view *table, struct column_layout *layout,
 			    int screen_width)
 {
-	const struct column *columns = table->view->columns;
+	const struct column *columns = table->columns;
 	int *strip_width = NULL;
 
 	for (int i = 0; columns[i].title; i++)
@@ -65,7 +65,7 @@ static void share_out_spare(const struct table_view *table, struct column_layout
 			strip_width = &layout->widths[i];
 	for (int i = 0; columns[i].title; i++) {
 		int spare = (screen_width - total_width(layout)) / (strip_width ? 2 : 1);
-		int width = MIN(layout->widths[i] + spare, table->columns[i].width);
+		int width = MIN(layout->widths[i] + spare, table->layout[i].width);
 
 		if (layout->widths[i] && columns[i].format == CELL_TEXT)
 			layout->widths[i] = MAX(width, LEAST_TEXT_WIDTH);
@@ -77,7 +77,7 @@ static void share_out_spare(const struct table_view *table, struct column_layout
 static void fit_columns(const struct table_view *table, struct column_layout *layout,
 			int screen_width)
 {
-	for (int i = 0; table->view->columns[i].title; i++)
+	for (int i = 0; table->columns[i].title; i++)
 		layout->widths[i] = least_width(table, i, screen_width);
 	layout->gap = 2;
 	if (screen_width < ROOMY_WIDTH && total_width(layout) > screen_width)
@@ -93,7 +93,7 @@ static void fit_strips(const struct table_view *table, struct column_layout *lay
 
 	layout->axis = strip_axis_fit(&table->figures, layout->widths[index]);
 	for (int place = 0; place < table_view_length(table); place++) {
-		struct cell cell = column_read(&table->view->columns[index], &table->figures,
+		struct cell cell = column_read(&table->columns[index], &table->figures,
 					       table_view_row(table, place));
 
 		peak = fmax(peak, strip_peak(&layout->axis, cell.strip));
@@ -123,7 +123,7 @@ static struct pen take_column(struct pen *line, const struct column_layout *layo
 static void paint_heading(struct pen line, const struct table_view *table,
 			  const struct column_layout *layout)
 {
-	const struct column *columns = table->view->columns;
+	const struct column *columns = table->columns;
 	struct pen background = line;
 
 	pen_fill(&background, STYLE_HEADING);
@@ -172,7 +172,7 @@ static void paint_text(struct pen pen, enum style style, const char *text)
 static void paint_row(struct pen line, const struct table_view *table,
 		      const struct column_layout *layout, int place)
 {
-	const struct column *columns = table->view->columns;
+	const struct column *columns = table->columns;
 	bool selected = place == table->selected;
 
 	for (int i = 0; columns[i].title; i++) {
@@ -234,9 +234,9 @@ void table_view_paint(struct table_view *table, struct line_range band)
 	if (band.top++ >= band.bottom)
 		return;
 	fit_columns(table, &layout, pen_room(&heading));
-	for (int i = 0; view->columns[i].title; i++) {
-		table->columns[i].shown = layout.widths[i];
-		if (layout.widths[i] && view->columns[i].format == CELL_STRIP)
+	for (int i = 0; table->columns[i].title; i++) {
+		table->layout[i].shown = layout.widths[i];
+		if (layout.widths[i] && table->columns[i].format == CELL_STRIP)
 			fit_strips(table, &layout, i);
 	}
 	paint_heading(heading, table, &layout);

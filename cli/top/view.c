@@ -3,6 +3,42 @@
 #include <inttypes.h>
 #include <string.h>
 
+static struct column figure_column(const struct figure_set *set, const struct figure *figure)
+{
+	static const enum cell_format formats[] = {[FIGURE_COUNT] = CELL_COUNT,
+						   [FIGURE_NS] = CELL_DURATION,
+						   [FIGURE_BYTES] = CELL_BYTES};
+	static const enum style styles[] = {
+		[FIGURE_COLOR_RUN] = STYLE_RUN,         [FIGURE_COLOR_RUNNABLE] = STYLE_RUNNABLE,
+		[FIGURE_COLOR_GC] = STYLE_GC,           [FIGURE_COLOR_BLOCKED] = STYLE_BLOCKED,
+		[FIGURE_COLOR_WARNING] = STYLE_WARNING,
+	};
+	const struct figure_use *use = &figure->in[FOR_TOP];
+
+	return (struct column){use->name,
+			       use->help,
+			       figure->is_state ? CELL_SHARE : formats[figure->unit],
+			       use->drop_order,
+			       figure->at,
+			       set->whole_at,
+			       .style = styles[figure->color],
+			       .rare = use->rare,
+			       .first_sort = use->first_sort};
+}
+
+void view_list_columns(const struct view *view, struct column *columns)
+{
+	for (const struct column *column = view->columns; column->title || column->set; column++) {
+		if (!column->set) {
+			*columns++ = *column;
+			continue;
+		}
+		for_each_figure_in (figure, column->set, FOR_TOP)
+			*columns++ = figure_column(column->set, figure);
+	}
+	*columns = (struct column){0};
+}
+
 struct cell column_read(const struct column *column, const struct figures *figures, const void *row)
 {
 	const void *field = (const char *)row + column->field;

@@ -5,12 +5,13 @@
 #include "base/units.h"
 #include "cli/top/figures.h"
 #include "cli/top/paint.h"
+#include "snapshot/figure.h"
 
-#define VIEW_MAX_COLUMNS 24
+#define VIEW_MAX_COLUMNS 32
 
 enum cell_format {
 	CELL_TEXT,
-	CELL_NUMBER, /* in full, as befits an id */
+	CELL_NUMBER, /* in full, with no commas: for an id */
 	CELL_SIGNED,
 	CELL_COUNT,
 	CELL_DURATION,
@@ -31,9 +32,7 @@ struct cell {
 struct column {
 	const char *title, *help;
 	enum cell_format format;
-	/* When narrow, the highest go first, equals together, and 0 stays. A column with no figure
-	 * in it goes too.
-	 */
+	/* On a narrow screen the columns with the highest are dropped first. 0 is never dropped. */
 	int drop_order;
 	/*
 	 * Where a row has the uint64_t, text_ref or strip_ref, and for a share its whole. `get` is
@@ -47,6 +46,8 @@ struct column {
 	bool identity;   /* these columns together tell a row from the others */
 	bool first_sort; /* the first such column with a figure in it orders the table at first */
 	bool own_scale;  /* of a strip that is no share: each row fills its own height */
+	/* If not NULL, this stands for a column for each figure of the set that has a TOP(). */
+	const struct figure_set *set;
 };
 
 struct view {
@@ -64,6 +65,9 @@ struct view {
 extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
 	waits_view, trends_view, bands_view, workers_view, categories_view;
 extern const struct view slowest_view, recent_view; /* for a pane */
+
+/* Copies the view's columns, with each set of figures spelled out, and the empty one. */
+void view_list_columns(const struct view *view, struct column *columns);
 
 struct cell column_read(const struct column *column, const struct figures *figures,
 			const void *row);

@@ -1,6 +1,8 @@
 /* The figures as JSON, one row a line. Keys may be added; those of schema 1 keep their meaning. */
 #include "report/report.h"
 
+#include <string.h>
+
 #include "base/units.h"
 #include "report/json/writer.h"
 #include "report/text/describe_causes.h"
@@ -39,10 +41,7 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_text(json, "thread_label", row->thread_label);
 	if (row->pid)
 		json_figure(json, "pid", row->pid);
-	json_figure(json, "run_ns", row->run_ns);
-	json_figure(json, "runnable_ns", row->runnable_ns);
-	json_figure(json, "gc_ns", row->gc_ns);
-	json_figure(json, "blocked_ns", row->blocked_ns);
+	json_figures(json, &instance_figure_set, row);
 	json_figure_if(json, waited, "longest_wait_ns", row->longest_wait_ns);
 	json_string_if(json, waited, "wait_reason", describe_reason(row->wait_reason));
 	json_range(json, "inner", SNAPSHOT_INNER, row->inner, put_inner);
@@ -81,9 +80,7 @@ static void put_wait(struct json *json, const void *item)
 	json_string_if(json, row->waker_kind > WAKER_NOT_YET, "woken_by",
 		       describe_wakers(snapshot, row));
 	json_bool(json, "ongoing", row->waker_kind == WAKER_NOT_YET);
-	json_figure(json, "count", row->count);
-	json_figure(json, "total_ns", row->total_ns);
-	json_figure(json, "max_ns", row->max_ns);
+	json_figures(json, &wait_figure_set, row);
 	json_figure_if(json, row->convoy_threads, "convoy_threads", row->convoy_threads);
 	json_figure_if(json, row->convoy_threads, "convoy_ns", row->convoy_ns);
 }
@@ -94,22 +91,7 @@ static void put_span(struct json *json, const void *item)
 
 	json_text(json, "name", row->name);
 	json_text(json, "category", row->category);
-	json_figure(json, "count", row->count);
-	json_figure(json, "total_ns", row->total_ns);
-	json_figure(json, "self_ns", row->self_ns);
-	json_figure(json, "active_ns", row->active_ns);
-	json_figure(json, "run_ns", row->run_ns);
-	json_figure(json, "runnable_ns", row->runnable_ns);
-	json_figure(json, "gc_ns", row->gc_ns);
-	json_figure(json, "blocked_ns", row->blocked_ns);
-	json_figure(json, "p50_ns", row->durations.p50_ns);
-	json_figure(json, "p99_ns", row->durations.p99_ns);
-	json_figure(json, "p999_ns", row->durations.p999_ns);
-	json_figure(json, "max_ns", row->durations.max_ns);
-	json_figure(json, "cache_hits", row->cache_hits);
-	json_figure(json, "open", row->open);
-	json_figure(json, "abandoned", row->abandoned);
-	json_figure(json, "unmatched_stops", row->unmatched_stops);
+	json_figures(json, &span_figure_set, row);
 	json_text(json, "file", row->file);
 	json_figure_if(json, row->line, "line", row->line);
 	json_figure(json, "folded", row->folded);
@@ -130,8 +112,7 @@ static void put_thread(struct json *json, const void *item)
 	if (row->pid)
 		json_figure(json, "pid", row->pid);
 	json_text(json, "label", row->label);
-	json_figure(json, "run_ns", row->run_ns);
-	json_figure(json, "span_ns", row->span_ns);
+	json_figures(json, &thread_figure_set, row);
 	json_bool(json, "native", row->native);
 	json_literal(json, "state",
 		     one && row->state < ARRAY_SIZE(states) ? states[row->state] : "null");
@@ -142,17 +123,14 @@ static void put_thread(struct json *json, const void *item)
 
 static void put_cap(struct json *json, const void *item)
 {
-	const struct cap_row *row = item;
-	bool has_gc = json->snapshot->flags & SNAPSHOT_HAS_GC;
+	struct cap_row row = *(const struct cap_row *)item;
 
-	json_figure(json, "number", row->number);
-	if (row->pid)
-		json_figure(json, "pid", row->pid);
-	json_figure(json, "enabled_ns", row->period_ns);
-	json_figure_if(json, json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER, "run_ns", row->run_ns);
-	json_figure_if(json, has_gc, "gc_ns", row->gc_ns);
-	json_figure_if(json, knows_allocation(json->snapshot), "allocated_bytes",
-		       row->allocated_bytes);
+	if (!knows_allocation(json->snapshot))
+		row.allocated_bytes = FIGURE_NONE;
+	json_figure(json, "number", row.number);
+	if (row.pid)
+		json_figure(json, "pid", row.pid);
+	json_figures(json, &cap_figure_set, &row);
 }
 
 static void put_counter(struct json *json, const void *item)
@@ -160,7 +138,7 @@ static void put_counter(struct json *json, const void *item)
 	const struct counter_row *row = item;
 
 	json_text(json, "name", row->name);
-	json_figure(json, "updates", row->updates);
+	json_figures(json, &counter_figure_set, row);
 	json_signed(json, "last", row->last);
 	json_signed(json, "min", row->min);
 	json_signed(json, "max", row->max);
@@ -171,79 +149,44 @@ static void put_mark(struct json *json, const void *item)
 	const struct mark_row *row = item;
 
 	json_text(json, "name", row->name);
-	json_figure(json, "count", row->count);
-	json_figure(json, "last_ns", row->last_ns);
+	json_figures(json, &mark_figure_set, row);
 }
 
-static void put_phase(struct json *json, const char *key, struct phase_figures phase, bool known)
+/* Opens the set's object, and leaves it open. */
+static void begin_run_set(struct json *json, enum run_set set, const struct snapshot *head)
 {
-	json_begin(json, key, "{");
-	json_figure_if(json, known, "count", phase.count);
-	json_figure_if(json, known, "total_ns", phase.total_ns);
-	json_figure_if(json, known && phase.count, "max_ns", phase.max_ns);
+	json_begin(json, strrchr(run_figure_sets[set].path, '.') + 1, "{");
+	json_figures(json, &run_figure_sets[set], head);
+}
+
+static void put_run_set(struct json *json, enum run_set set, const struct snapshot *head)
+{
+	begin_run_set(json, set, head);
 	json_end(json, '}');
 }
 
-static void put_gc(struct json *json, const struct gc_figures *gc, bool known)
+static void put_gc(struct json *json)
 {
-	json_begin(json, "gc", "{");
-	json_figure_if(json, known, "count", gc->count);
-	json_figure_if(json, known, "total_ns", gc->total_ns);
-	json_figure_if(json, known, "stopped_ns", gc->stopped_ns);
-	json_figure_if(json, known, "max_pause_ns", gc->pauses.max_ns);
-	json_figure_if(json, known, "p50_pause_ns", gc->pauses.p50_ns);
-	json_figure_if(json, known, "p99_pause_ns", gc->pauses.p99_ns);
-	json_figure_if(json, known, "p999_pause_ns", gc->pauses.p999_ns);
-	json_figure_if(json, known, "pauses", gc->pause_count);
-	json_figure_if(json, known, "sync_ns", gc->sync_ns);
-	json_figure_if(json, known, "mutator_ns", gc->mutator_ns);
-	put_phase(json, "nonmoving_syncs", gc->nonmoving_syncs, known);
-	put_phase(json, "nonmoving_cycles", gc->nonmoving_cycles, known);
-	json_begin(json, "generations", "[");
-	for (size_t i = 0; known && i < SNAPSHOT_GENERATIONS; i++) {
-		const struct generation_figures *generation = &gc->generations[i];
+	struct snapshot head = *json->snapshot;
+	struct gc_figures *gc = &head.gc;
 
-		if (!generation->count)
+	if (!gc->nonmoving_syncs.count)
+		gc->nonmoving_syncs.max_ns = FIGURE_NONE;
+	if (!gc->nonmoving_cycles.count)
+		gc->nonmoving_cycles.max_ns = FIGURE_NONE;
+	begin_run_set(json, RUN_SET_GC, &head);
+	put_run_set(json, RUN_SET_SYNCS, &head);
+	put_run_set(json, RUN_SET_CYCLES, &head);
+	json_begin(json, "generations", "[");
+	for (size_t i = 0; head.flags & SNAPSHOT_HAS_GC && i < SNAPSHOT_GENERATIONS; i++) {
+		if (!gc->generations[i].count)
 			continue;
 		json_begin(json, NULL, "{");
 		json_figure(json, "generation", i);
-		json_figure(json, "count", generation->count);
-		json_figure(json, "parallel_count", generation->parallel_count);
-		json_figure(json, "total_ns", generation->total_ns);
-		json_figure(json, "max_ns", generation->max_ns);
-		json_end(json, '}');
-		json->separator = ", ";
+		json_figures(json, &generation_figure_set, &gc->generations[i]);
+		json_end_in_line(json, '}');
 	}
 	json_end(json, ']');
-	json_end(json, '}');
-}
-
-static void put_heap(struct json *json, const struct heap_figures *heap, bool known)
-{
-	json_begin(json, "heap", "{");
-	json_figure_if(json, known, "allocated_bytes", heap->allocated_bytes);
-	json_figure_if(json, known, "allocation_rate", heap->allocation_rate);
-	json_figure_if(json, known, "copied_bytes", heap->copied_bytes);
-	json_figure_if(json, known, "max_live_bytes", heap->max_live_bytes);
-	json_figure_if(json, known, "live_samples", heap->live_samples);
-	json_figure_if(json, known, "max_slop_bytes", heap->max_slop_bytes);
-	json_figure_if(json, known, "max_size_bytes", heap->max_size_bytes);
-	json_figure_if(json, known, "live_bytes", heap->live_bytes);
-	json_figure_if(json, known, "size_bytes", heap->size_bytes);
-	json_figure_if(json, known, "parallel_copied_bytes", heap->parallel_copied_bytes);
-	json_figure_if(json, known, "balanced_bytes", heap->balanced_bytes);
-	json_end(json, '}');
-}
-
-static void put_sparks(struct json *json, const struct spark_figures *sparks, bool known)
-{
-	json_begin(json, "sparks", "{");
-	json_figure_if(json, known, "created", sparks->created);
-	json_figure_if(json, known, "converted", sparks->converted);
-	json_figure_if(json, known, "overflowed", sparks->overflowed);
-	json_figure_if(json, known, "dud", sparks->dud);
-	json_figure_if(json, known, "collected", sparks->collected);
-	json_figure_if(json, known, "fizzled", sparks->fizzled);
 	json_end(json, '}');
 }
 
@@ -263,16 +206,12 @@ void report_json_heading(struct json *json)
 	json_figure(json, "end_ns", snapshot->end_ns);
 	json_figure(json, "unix_ns_at_zero", snapshot->unix_ns_at_zero);
 	json->separator = ",\n ";
-	json_figure(json, "events", snapshot->events);
-	json_figure(json, "lost_events", snapshot->lost_events);
-	json_figure(json, "late_events", snapshot->late_events);
-	json_figure(json, "lost_bytes", snapshot->lost_bytes);
+	json_figures(json, &run_figure_sets[RUN_SET_HEAD], snapshot);
 	json_bool(json, "cut", snapshot->flags & SNAPSHOT_CUT);
 	json_bool(json, "complete", snapshot_is_complete(snapshot));
 	json->separator = ",\n ";
 	json_bool(json, "paused", snapshot->flags & SNAPSHOT_PAUSED);
-	json_figure(json, "paused_ns", snapshot->paused_ns);
-	json_figure(json, "outside_spans_ns", snapshot->outside_spans_ns);
+	json_figures(json, &run_figure_sets[RUN_SET_PERIOD], snapshot);
 	json_figure_if(json, snapshot->flight_bytes, "flight_bytes", snapshot->flight_bytes);
 	json_figure_if(json, snapshot->flight_bytes, "flight_ns", snapshot->flight_ns);
 	json_figure(json, "offenders_skipped", snapshot->offenders_skipped);
@@ -324,10 +263,10 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 	json_rows(&json, "capabilities", SNAPSHOT_CAPS, put_cap);
 	json_rows(&json, "counters", SNAPSHOT_COUNTERS, put_counter);
 	json_rows(&json, "marks", SNAPSHOT_MARKS, put_mark);
-	put_gc(&json, &snapshot->gc, snapshot->flags & SNAPSHOT_HAS_GC);
-	put_heap(&json, &snapshot->heap, snapshot->flags & SNAPSHOT_HAS_GC);
+	put_gc(&json);
+	put_run_set(&json, RUN_SET_HEAP, snapshot);
 	trends_put_json(&json);
-	put_sparks(&json, &snapshot->sparks, snapshot->flags & SNAPSHOT_HAS_SPARKS);
+	put_run_set(&json, RUN_SET_SPARKS, snapshot);
 	funlockfile(out);
 }
 

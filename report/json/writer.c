@@ -36,6 +36,13 @@ void json_figure_if(struct json *json, bool known, const char *key, uint64_t val
 	json_figure(json, key, known ? value : FIGURE_NONE);
 }
 
+void json_figures(struct json *json, const struct figure_set *set, const void *row)
+{
+	for_each_figure_in (figure, set, FOR_JSON)
+		json_figure_if(json, figure_is_known(set, figure, json->snapshot->flags),
+			       figure_key(figure), figure_get(figure, row));
+}
+
 void json_signed(struct json *json, const char *key, int64_t value)
 {
 	json_key(json, key);

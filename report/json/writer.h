@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "snapshot/snapshot.h"
+#include "snapshot/figure.h"
 
 /* Start with `separator` empty, and keep the stream locked. Only json_text() and rows need a
  * snapshot. */
@@ -19,6 +19,8 @@ void json_key(struct json *json, const char *key);
 void json_literal(struct json *json, const char *key, const char *literal);
 void json_figure(struct json *json, const char *key, uint64_t value);
 void json_figure_if(struct json *json, bool known, const char *key, uint64_t value);
+/* Every figure of the set. Those that the snapshot cannot tell are null. */
+void json_figures(struct json *json, const struct figure_set *set, const void *row);
 void json_signed(struct json *json, const char *key, int64_t value);
 void json_bool(struct json *json, const char *key, bool value);
 void json_string(struct json *json, const char *key, const char *text);

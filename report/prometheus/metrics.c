@@ -1,9 +1,11 @@
 #include "report/prometheus/metrics.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "snapshot/figure.h"
 
 #define SECONDS_FORMAT "%" PRIu64 ".%09" PRIu64
 #define SECONDS(ns) (ns) / NS_PER_S, (ns) % NS_PER_S
@@ -19,27 +21,29 @@ struct metric_series {
 	FILE *out;
 	uint64_t epoch;
 	const struct metric_family *family;
-	const struct account *account;
+	const struct target_counters *counters;
 	const struct name *entry; /* NULL unless the family has a table */
 };
 
 struct metric_table {
 	const char *label;
-	size_t at; /* of its names, in the account */
+	size_t at; /* of its names, in the counters */
 };
 
 struct metric_family {
 	const char *name, *help;
 	void (*put)(const struct metric_series *series);
-	size_t at; /* of its figure: in the table's entry, or else in the account */
+	size_t at; /* of its figure: in the table's entry, or else in the counters */
 	const struct metric_table *table; /* it has samples for each entry of this */
 	enum family_type type;
 	uint32_t needs; /* snapshot flags */
+	/* If not NULL, this stands for a family for each figure of the set that has a METRIC(). */
+	const struct figure_set *set;
 };
 
-static const struct metric_table spans = {"span", offsetof(struct account, spans)};
-static const struct metric_table marks = {"mark", offsetof(struct account, marks)};
-static const struct metric_table counters = {"counter", offsetof(struct account, counters)};
+static const struct metric_table spans = {"span", offsetof(struct target_counters, spans)};
+static const struct metric_table marks = {"mark", offsetof(struct target_counters, marks)};
+static const struct metric_table values = {"counter", offsetof(struct target_counters, values)};
 
 /* The text is harmless already, so it has no newline. */
 static void put_label(FILE *out, char before, const char *label, const char *text)
@@ -60,7 +64,7 @@ static void put_name(const struct metric_series *series, const char *suffix, con
 	FILE *out = series->out;
 	char target[1024];
 
-	text_fit(target, sizeof(target), series->account->name, SIZE_MAX);
+	text_fit(target, sizeof(target), series->counters->name, SIZE_MAX);
 	fprintf(out, "evtap_%s%s", series->family->name, suffix);
 	put_label(out, '{', "target", target);
 	if (series->family->type != GAUGE)
@@ -76,7 +80,7 @@ static void put_name(const struct metric_series *series, const char *suffix, con
 
 static const void *figure_of(const struct metric_series *series)
 {
-	const void *owner = series->entry ? (const void *)series->entry : series->account;
+	const void *owner = series->entry ? (const void *)series->entry : series->counters;
 
 	return (const char *)owner + series->family->at;
 }
@@ -109,15 +113,15 @@ static void put_time(const struct metric_series *series)
 
 static void put_histogram(const struct metric_series *series)
 {
-	const struct account_histogram *histogram = figure_of(series);
+	const struct metric_histogram *histogram = figure_of(series);
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < ACCOUNT_BUCKETS; i++) {
+	for (size_t i = 0; i < METRIC_BUCKETS; i++) {
 		char bound[32] = "+Inf";
 
-		if (i + 1 < ACCOUNT_BUCKETS)
+		if (i + 1 < METRIC_BUCKETS)
 			snprintf(bound, sizeof(bound), SECONDS_FORMAT,
-				 SECONDS(account_bound_ns(i)));
+				 SECONDS(metric_bucket_bound_ns(i)));
 		count += histogram->counts[i];
 		put_name(series, "_bucket", "le", bound);
 		fprintf(series->out, "%" PRIu64 "\n", count);
@@ -130,38 +134,35 @@ static void put_histogram(const struct metric_series *series)
 
 static void put_up(const struct metric_series *series)
 {
-	put_number_as(series, NULL, NULL, series->account->answering > 0);
+	put_number_as(series, NULL, NULL, series->counters->answering > 0);
 }
 
 static void put_processes(const struct metric_series *series)
 {
-	put_number_as(series, "state", "answering", series->account->answering);
-	put_number_as(series, "state", "silent", series->account->silent);
-}
-
-static void put_open_spans(const struct metric_series *series)
-{
-	if (series->account->answering)
-		put_number(series);
+	put_number_as(series, "state", "answering", series->counters->answering);
+	put_number_as(series, "state", "silent", series->counters->silent);
 }
 
 static void put_span_states(const struct metric_series *series)
 {
-	const struct account_span *span = (const struct account_span *)series->entry;
+	const struct span_counters *span = (const struct span_counters *)series->entry;
 
-	if (!span->has_states)
-		return;
-	put_time_in(series, "run", span->run_ns);
-	put_time_in(series, "runnable", span->runnable_ns);
-	put_time_in(series, "gc", span->gc_ns);
-	put_time_in(series, "blocked", span->blocked_ns);
+	for_each_figure (figure, &span_figure_set) {
+		char state[32];
+
+		if (!figure->is_state || !span->has_states)
+			continue;
+		snprintf(state, sizeof(state), "%.*s", (int)(strlen(figure->field) - strlen("_ns")),
+			 figure->field);
+		put_time_in(series, state, figure_get(figure, &span->sum));
+	}
 }
 
 static void put_cap_states(const struct metric_series *series)
 {
-	put_time_in(series, "run", series->account->cap_run_ns);
-	put_time_in(series, "gc", series->account->cap_gc_ns);
-	put_time_in(series, "idle", series->account->cap_idle_ns);
+	put_time_in(series, "run", series->counters->cap_run_ns);
+	put_time_in(series, "gc", series->counters->cap_gc_ns);
+	put_time_in(series, "idle", series->counters->cap_idle_ns);
 }
 
 /* The runtime has two generations unless it is told otherwise. */
@@ -170,15 +171,15 @@ static void put_collections(const struct metric_series *series)
 	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++) {
 		const char generation[] = {(char)('0' + i), '\0'};
 
-		if (i < 2 || series->account->collections[i])
+		if (i < 2 || series->counters->collections[i])
 			put_number_as(series, "generation", generation,
-				      series->account->collections[i]);
+				      series->counters->collections[i]);
 	}
 }
 
 static void put_value(const struct metric_series *series)
 {
-	const struct account_value *value = (const struct account_value *)series->entry;
+	const struct metric_value *value = (const struct metric_value *)series->entry;
 
 	if (!value->known)
 		return;
@@ -186,8 +187,8 @@ static void put_value(const struct metric_series *series)
 	fprintf(series->out, "%" PRId64 "\n", value->value);
 }
 
-#define OWN(field) .at = offsetof(struct account, field)
-#define SPAN(field) .at = offsetof(struct account_span, field), .table = &spans
+#define OWN(field) .at = offsetof(struct target_counters, field)
+#define SPAN(field) .at = offsetof(struct span_counters, field), .table = &spans
 
 static const struct metric_family families[] = {
 	{"up", "Whether any of the target's processes answers.", put_up},
@@ -196,47 +197,31 @@ static const struct metric_family families[] = {
 	 OWN(process_ns), .type = COUNTER},
 	{"span_duration_seconds", "Lengths of the spans that have ended.", put_histogram,
 	 SPAN(durations), .type = HISTOGRAM},
-	{"span_seconds_total", "Time in spans, open ones included.", put_time, SPAN(total_ns),
-	 .type = COUNTER},
-	{"span_state_seconds_total", "Time in spans, by what their thread was doing.",
-	 put_span_states, .table = &spans, .type = COUNTER},
-	{"spans_open", "Spans that have started and not ended.", put_open_spans, SPAN(open)},
-	{"spans_abandoned_total", "Spans whose end will never be known.", put_number,
-	 SPAN(abandoned), .type = COUNTER},
+	{.set = &span_figure_set, SPAN(sum)},
 	{"gc_pause_seconds", "Lengths of the stops for garbage collection.", put_histogram,
 	 OWN(pauses), .type = HISTOGRAM, .needs = SNAPSHOT_HAS_GC},
 	{"gc_collections_total", "Garbage collections.", put_collections, .type = COUNTER,
 	 .needs = SNAPSHOT_HAS_GC},
-	{"heap_allocated_bytes_total", "Bytes allocated, as of the last collection.", put_number,
-	 OWN(allocated_bytes), .type = COUNTER, .needs = SNAPSHOT_HAS_GC},
-	{"heap_copied_bytes_total", "Bytes copied by the collector.", put_number, OWN(copied_bytes),
-	 .type = COUNTER, .needs = SNAPSHOT_HAS_GC},
-	{"heap_live_bytes", "Live data at the last major collection.", put_number,
-	 OWN(levels.live_bytes)},
-	{"heap_size_bytes", "The heap's size at the last collection.", put_number,
-	 OWN(levels.size_bytes)},
-	{"capabilities", "The Haskell runtime's capabilities.", put_number, OWN(levels.caps)},
+	{.set = &run_figure_sets[RUN_SET_GC], OWN(sum)},
+	{.set = &run_figure_sets[RUN_SET_HEAP], OWN(sum)},
+	{.set = &run_figure_sets[RUN_SET_SPARKS], OWN(sum)},
+	{"capabilities", "The Haskell runtime's capabilities.", put_number, OWN(caps)},
 	{"capability_seconds_total", "The capabilities' time, by what they were doing.",
 	 put_cap_states, .type = COUNTER, .needs = SNAPSHOT_HAS_SCHEDULER},
 	{"program_value", "The last value that the program gave one of its counters.", put_value,
-	 .table = &counters},
+	 .table = &values},
 	{"marks_total", "Marks that the program has made.", put_value, .table = &marks,
 	 .type = COUNTER},
-	{"events_total", "Events read.", put_number, OWN(events), .type = COUNTER},
-	{"lost_events_total", "Events dropped at a full ring or queue.", put_number,
-	 OWN(lost_events), .type = COUNTER},
-	{"lost_bytes_total", "Bytes of a log that were damaged or missed.", put_number,
-	 OWN(lost_bytes), .type = COUNTER},
-	{"late_events_total", "Events that came after their time had passed.", put_number,
-	 OWN(late_events), .type = COUNTER},
+	{.set = &run_figure_sets[RUN_SET_HEAD], OWN(sum)},
 };
 
 static void put_samples(struct metric_series series)
 {
 	const struct metric_family *family = series.family;
 
-	if (family->needs & ~series.account->flags ||
-	    (family->type != GAUGE && !series.account->has_counts))
+	if (family->needs & ~series.counters->flags ||
+	    (family->type != GAUGE && !series.counters->has_counts) ||
+	    (family->type == GAUGE && family->set && !series.counters->answering))
 		return;
 	if (!family->table) {
 		family->put(&series);
@@ -244,7 +229,7 @@ static void put_samples(struct metric_series series)
 	}
 
 	const struct names *names =
-		(const void *)((const char *)series.account + family->table->at);
+		(const void *)((const char *)series.counters + family->table->at);
 
 	for (size_t i = 0; i < names_count(names); i++) {
 		series.entry = names_at(names, i);
@@ -252,16 +237,43 @@ static void put_samples(struct metric_series series)
 	}
 }
 
-void report_metrics(FILE *out, const struct account *accounts, size_t count, uint64_t epoch)
+/* The first state of a span names the family, which has a sample for each of the states. */
+static struct metric_family family_of(struct metric_family family, const struct figure *figure)
+{
+	family.name = figure->in[FOR_METRICS].name;
+	family.help = figure->in[FOR_METRICS].help;
+	family.put = figure->is_state            ? put_span_states
+		     : figure->unit == FIGURE_NS ? put_time
+						 : put_number;
+	family.at += figure->at;
+	family.type = figure->is_gauge ? GAUGE : COUNTER;
+	family.needs = figure->is_gauge ? 0 : family.set->needs | figure->needs;
+	return family;
+}
+
+static void put_family(struct metric_series series, struct metric_family family,
+		       const struct target_counters *targets, size_t count)
 {
 	static const char *const types[] = {
 		[GAUGE] = "gauge", [COUNTER] = "counter", [HISTOGRAM] = "histogram"};
 
-	for (const struct metric_family *family = families;
-	     family < families + ARRAY_SIZE(families); family++) {
-		fprintf(out, "# HELP evtap_%s %s\n# TYPE evtap_%s %s\n", family->name, family->help,
-			family->name, types[family->type]);
-		for (size_t i = 0; i < count; i++)
-			put_samples((struct metric_series){out, epoch, family, &accounts[i]});
+	fprintf(series.out, "# HELP evtap_%s %s\n# TYPE evtap_%s %s\n", family.name, family.help,
+		family.name, types[family.type]);
+	series.family = &family;
+	for (series.counters = targets; series.counters < targets + count; series.counters++)
+		put_samples(series);
+}
+
+void report_metrics(FILE *out, const struct target_counters *targets, size_t count, uint64_t epoch)
+{
+	struct metric_series series = {out, epoch};
+
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		if (!families[i].set) {
+			put_family(series, families[i], targets, count);
+			continue;
+		}
+		for_each_figure_in (figure, families[i].set, FOR_METRICS)
+			put_family(series, family_of(families[i], figure), targets, count);
 	}
 }

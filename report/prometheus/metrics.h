@@ -1,4 +1,4 @@
-/* Accounts in Prometheus's text format, as docs/metrics.md lists them. */
+/* Counters in Prometheus's text format, as docs/metrics.md lists them. */
 #pragma once
 
 #include <stdio.h>
@@ -7,5 +7,6 @@
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* `epoch` labels every count, and is new whenever the accounts are. Errors show in ferror(out). */
-void report_metrics(FILE *out, const struct account *accounts, size_t count, uint64_t epoch);
+/* `epoch` labels every count, and changes when the counters start again from 0. Errors show in
+ * ferror(out). */
+void report_metrics(FILE *out, const struct target_counters *targets, size_t count, uint64_t epoch);

@@ -84,15 +84,15 @@ static void add_pauses(struct picture *picture, const struct gc_figures *gc)
 		units_duration(gc->stopped_ns).text,
 		units_percent(gc->stopped_ns, snapshot_process_ns(picture->snapshot)).text,
 		describe_many(gc->count, "collection").text, units_duration(gc->total_ns).text,
-		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
-		units_duration(gc->pauses.max_ns).text);
+		units_duration(gc->p50_pause_ns).text, units_duration(gc->p99_pause_ns).text,
+		units_duration(gc->max_pause_ns).text);
 	struct chart_row line = {
 		.kind = CHART_GC,
 		.name = "GC pauses",
 		.tooltip = tooltip.text,
 		.figures = {units_percent(gc->stopped_ns, snapshot_process_ns(picture->snapshot)),
 			    units_duration(gc->stopped_ns), units_count(gc->pause_count),
-			    units_duration(gc->pauses.p99_ns), units_duration(gc->pauses.max_ns)},
+			    units_duration(gc->p99_pause_ns), units_duration(gc->max_pause_ns)},
 		.values = snapshot_strip(picture->snapshot, gc->strip),
 		.highlighted = picture->snapshot->offender.kind == OFFENDER_GC,
 	};
@@ -126,19 +126,16 @@ static void add_allocation(struct picture *picture, const struct heap_figures *h
 
 static struct phrase span_tooltip(const struct picture *picture, const struct span_row *row)
 {
-	const struct percentiles *durations = &row->durations;
 	struct phrase tip =
 		phrase("%s ended; total %s, self %s, active %s", units_exact(row->count).text,
 		       units_duration(row->total_ns).text, units_duration(row->self_ns).text,
 		       units_duration(row->active_ns).text);
 	char place[256];
 
-	if (durations->max_ns != FIGURE_NONE)
+	if (row->max_ns != FIGURE_NONE)
 		tip = phrase("%s\np50 %s, p99 %s, p99.9 %s, max %s", tip.text,
-			     units_duration(durations->p50_ns).text,
-			     units_duration(durations->p99_ns).text,
-			     units_duration(durations->p999_ns).text,
-			     units_duration(durations->max_ns).text);
+			     units_duration(row->p50_ns).text, units_duration(row->p99_ns).text,
+			     units_duration(row->p999_ns).text, units_duration(row->max_ns).text);
 	if (row->run_ns != FIGURE_NONE)
 		tip = phrase("%s\nrunning %s, runnable %s, GC %s, blocked %s", tip.text,
 			     units_percent(row->run_ns, row->total_ns).text,
@@ -174,8 +171,7 @@ static void add_span(struct picture *picture, const struct span_row *row)
 		.tooltip = tooltip.text,
 		.figures = {units_percent(row->active_ns, snapshot_process_ns(picture->snapshot)),
 			    units_duration(row->total_ns), units_count(row->count),
-			    units_duration(row->durations.p99_ns),
-			    units_duration(row->durations.max_ns)},
+			    units_duration(row->p99_ns), units_duration(row->max_ns)},
 		.values = snapshot_strip(snapshot, row->strip),
 		.highlighted = is_offending_span(snapshot, row),
 	};
@@ -195,8 +191,8 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 		names += MAX(row->folded, 1);
 		ended += row->count;
 		total_ns += row->total_ns;
-		if (row->count && (max_ns == FIGURE_NONE || row->durations.max_ns > max_ns))
-			max_ns = row->durations.max_ns;
+		if (row->count && (max_ns == FIGURE_NONE || row->max_ns > max_ns))
+			max_ns = row->max_ns;
 		sum_add(picture, row->strip);
 	}
 

@@ -149,7 +149,7 @@ static struct phrase describe_outlier(const struct snapshot *snapshot,
 		      snapshot->unix_ns_at_zero == FIGURE_NONE ? "" : " UTC");
 	append(&text, " on ", describe_owner(snapshot, row).text);
 	text = phrase("%s; the median is %s.", text.text,
-		      units_duration(symptom->span->durations.p50_ns).text);
+		      units_duration(symptom->span->p50_ns).text);
 	if (symptom->alike)
 		text = phrase("%s %u more of the slowest stand%s out.", text.text, symptom->alike,
 			      symptom->alike == 1 ? "s" : "");

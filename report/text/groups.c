@@ -19,30 +19,23 @@ static size_t count_listed(const struct span_group *group, const struct groups_o
 	return count;
 }
 
-static struct span_group group_of_one(const struct span_row *span)
-{
-	return (struct span_group){.self_ns = span->self_ns,
-				   .total_ns = span->total_ns,
-				   .count = span->count,
-				   .cache_hits = span->cache_hits};
-}
-
 static void add_row(struct table *table, const struct grouping *grouping, const char *name,
-		    struct span_group row)
+		    const struct span_row *row)
 {
-	bool is_outside = row.count == FIGURE_NONE;
-	uint64_t hits = unless_zero(row.cache_hits);
+	bool is_outside = row->count == FIGURE_NONE;
+	uint64_t hits = unless_zero(row->cache_hits);
 
 	table_add(table, name);
-	table_add(table, units_duration(row.self_ns).text);
-	table_add(table, units_percent(row.self_ns, grouping->whole_ns).text);
-	table_add(table, is_outside ? "-" : units_percent(row.self_ns, grouping->self_ns).text);
+	table_add(table, units_duration(row->self_ns).text);
+	table_add(table, units_percent(row->self_ns, grouping->whole_ns).text);
+	table_add(table,
+		  is_outside ? "-" : units_percent(row->self_ns, grouping->sum.self_ns).text);
 	table_add(table, is_outside || grouping->key == GROUPING_CATEGORY
 				 ? "-"
-				 : units_duration(row.total_ns).text);
-	table_add(table, units_exact(row.count).text);
+				 : units_duration(row->total_ns).text);
+	table_add(table, units_exact(row->count).text);
 	table_add(table, units_exact(hits).text);
-	table_add(table, units_percent(hits, row.cache_hits + row.count).text);
+	table_add(table, units_percent(hits, row->cache_hits + row->count).text);
 }
 
 static void add_group(struct table *table, const struct snapshot *snapshot,
@@ -52,11 +45,11 @@ static void add_group(struct table *table, const struct snapshot *snapshot,
 	add_row(table, grouping,
 		*group->name ? group->name
 			     : phrase("(no %s)", grouping_key_name(grouping->key)).text,
-		*group);
+		&group->sum);
 	for (size_t i = 0; i < listed; i++)
 		add_row(table, grouping,
 			phrase("  %s", describe_span(snapshot, group->spans[i]).text).text,
-			group_of_one(group->spans[i]));
+			group->spans[i]);
 }
 
 int report_groups_text(FILE *out, const struct snapshot *snapshot, const struct groups_opts *opts)
@@ -68,7 +61,6 @@ int report_groups_text(FILE *out, const struct snapshot *snapshot, const struct 
 		{"cache hits", TEXT_RIGHT}, {"hit rate", TEXT_RIGHT}, {NULL},
 	};
 	struct table table = {columns};
-	struct span_group all = {0};
 	struct grouping grouping;
 	int err = grouping_init(&grouping, snapshot, opts->key);
 
@@ -77,8 +69,6 @@ int report_groups_text(FILE *out, const struct snapshot *snapshot, const struct 
 	for (size_t i = 0; i < grouping.count; i++) {
 		const struct span_group *group = &grouping.groups[i];
 
-		all.count += group->count;
-		all.cache_hits += group->cache_hits;
 		if (i < opts->most_groups)
 			add_group(&table, snapshot, &grouping, group, count_listed(group, opts));
 		else
@@ -86,19 +76,20 @@ int report_groups_text(FILE *out, const struct snapshot *snapshot, const struct 
 	}
 	if (grouping.count) {
 		add_row(&table, &grouping, "(outside any span)",
-			(struct span_group){.self_ns = snapshot->outside_spans_ns,
-					    .count = FIGURE_NONE});
+			&(struct span_row){.self_ns = snapshot->outside_spans_ns,
+					   .count = FIGURE_NONE});
 		table_add(&table, "(all)");
 		table_add(&table, units_duration(grouping.whole_ns).text);
 		table_add(&table, "");
 		table_add(&table, "");
 		table_add(&table, "");
-		table_add(&table, units_exact(all.count).text);
-		table_add(&table, all.cache_hits ? units_exact(all.cache_hits).text : "");
+		table_add(&table, units_exact(grouping.sum.count).text);
+		table_add(&table,
+			  grouping.sum.cache_hits ? units_exact(grouping.sum.cache_hits).text : "");
 		table_add(&table, "");
 	}
 	err = table_finish(&table, out) ?: err;
-	if (grouping.self_ns == FIGURE_NONE)
+	if (grouping.sum.self_ns == FIGURE_NONE)
 		fputs("\nSelf time needs the scheduler's events, which +RTS -l logs.\n", out);
 	grouping_finish(&grouping);
 	return err;
@@ -115,15 +106,15 @@ static void put_ratio(struct json *json, const char *key, uint64_t part, uint64_
 }
 
 static void begin_row(struct json *json, const struct grouping *grouping, const char *name,
-		      struct span_group row)
+		      const struct span_row *row)
 {
 	json_begin(json, NULL, "{");
 	json_string(json, "name", name);
-	json_figure(json, "self_ns", row.self_ns);
-	put_ratio(json, "share", row.self_ns, grouping->whole_ns);
-	json_figure(json, "count", row.count);
-	json_figure(json, "cache_hits", row.cache_hits);
-	put_ratio(json, "cache_hit_rate", row.cache_hits, row.cache_hits + row.count);
+	json_figure(json, "self_ns", row->self_ns);
+	put_ratio(json, "share", row->self_ns, grouping->whole_ns);
+	json_figure(json, "count", row->count);
+	json_figure(json, "cache_hits", row->cache_hits);
+	put_ratio(json, "cache_hit_rate", row->cache_hits, row->cache_hits + row->count);
 }
 
 static void put_spans(struct json *json, const struct grouping *grouping,
@@ -134,8 +125,7 @@ static void put_spans(struct json *json, const struct grouping *grouping,
 		const struct span_row *span = group->spans[i];
 
 		json->separator = i ? ",\n    " : "\n    ";
-		begin_row(json, grouping, snapshot_text(json->snapshot, span->name),
-			  group_of_one(span));
+		begin_row(json, grouping, snapshot_text(json->snapshot, span->name), span);
 		json_figure(json, "total_ns", span->total_ns);
 		json_end(json, '}');
 	}
@@ -156,7 +146,7 @@ int report_groups_json(FILE *out, const struct snapshot *snapshot, const struct 
 	json_begin(&json, NULL, "{");
 	report_json_heading(&json);
 	json_string(&json, "by", grouping_key_name(opts->key));
-	json_figure(&json, "self_ns", grouping.self_ns);
+	json_figure(&json, "self_ns", grouping.sum.self_ns);
 	put_ratio(&json, "outside_spans_share", snapshot->outside_spans_ns, grouping.whole_ns);
 	json.separator = ",\n ";
 	json_begin(&json, "groups", "[");
@@ -164,9 +154,9 @@ int report_groups_json(FILE *out, const struct snapshot *snapshot, const struct 
 		const struct span_group *group = &grouping.groups[i];
 
 		json.separator = i ? ",\n  " : "\n  ";
-		begin_row(&json, &grouping, group->name, *group);
+		begin_row(&json, &grouping, group->name, &group->sum);
 		if (opts->key != GROUPING_CATEGORY)
-			json_figure(&json, "total_ns", group->total_ns);
+			json_figure(&json, "total_ns", group->sum.total_ns);
 		if (opts->listed_from_ns != FIGURE_NONE)
 			put_spans(&json, &grouping, group, count_listed(group, opts));
 		json_end(&json, '}');

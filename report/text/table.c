@@ -11,7 +11,7 @@
 #define NARROWEST_FIRST_CELL 8
 
 struct table_layout {
-	const struct table_column *columns;
+	struct table_column columns[TABLE_MAX_COLUMNS];
 	size_t count, cell_count;         /* a note is a cell, and no column */
 	size_t widths[TABLE_MAX_COLUMNS]; /* 0 leaves a column out */
 	size_t gap, note_width;
@@ -20,6 +20,48 @@ struct table_layout {
 void table_add(struct table *table, const char *cell)
 {
 	buffer_append(&table->cells, cell, strlen(cell) + 1);
+}
+
+struct units table_show_figure(const struct figure *figure, uint64_t value)
+{
+	return figure->unit == FIGURE_NS      ? units_duration(value)
+	       : figure->unit == FIGURE_BYTES ? units_bytes(value)
+					      : units_exact(value);
+}
+
+void table_add_figures(struct table *table, const void *row)
+{
+	const struct table_column *column = table->columns;
+
+	while (!column->set)
+		column++;
+	for_each_figure_in (figure, column->set, column->output) {
+		const struct figure_use *use = &figure->in[column->output];
+		uint64_t value = figure_get(figure, row);
+
+		if (use->rare)
+			value = unless_zero(value);
+		if (figure->is_state)
+			table_add(table,
+				  units_percent(value, figure_set_whole(column->set, row)).text);
+		else
+			table_add(table, (use->brief ? units_count(value)
+						     : table_show_figure(figure, value))
+						 .text);
+	}
+}
+
+static void list_columns(struct table_layout *layout, const struct table_column *column)
+{
+	for (; column->title; column++) {
+		if (!column->set) {
+			layout->columns[layout->count++] = *column;
+			continue;
+		}
+		for_each_figure_in (figure, column->set, column->output)
+			layout->columns[layout->count++] =
+				(struct table_column){figure->in[column->output].name, TEXT_RIGHT};
+	}
 }
 
 /* Points `row` at one row's cells. Returns where the next row starts. */
@@ -88,7 +130,8 @@ void table_write_paragraph(FILE *out, const char *text)
 	putc('\n', out);
 }
 
-static void write_note(const struct table_layout *layout, const char *note, size_t owed, FILE *out)
+static void write_note(const struct table_layout *layout, const char *note, size_t spaces,
+		       FILE *out)
 {
 	size_t column = 0;
 
@@ -96,15 +139,15 @@ static void write_note(const struct table_layout *layout, const char *note, size
 		column += layout->widths[i] ? layout->widths[i] + layout->gap : 0;
 	if (column + layout->note_width > TABLE_WIDTH) {
 		putc('\n', out);
-		owed = column = NOTE_INDENT;
+		spaces = column = NOTE_INDENT;
 	}
-	fprintf(out, "%*s", (int)owed, "");
+	fprintf(out, "%*s", (int)spaces, "");
 	write_words(out, note, column, NOTE_INDENT);
 }
 
 static void write_row(const struct table_layout *layout, const char *const *row, FILE *out)
 {
-	size_t owed = 0; /* spaces, held back so that no line ends in them */
+	size_t spaces = 0; /* not yet written, so that no line ends in them */
 
 	for (size_t i = 0; i < layout->count; i++) {
 		char cell[1024];
@@ -118,28 +161,29 @@ static void write_row(const struct table_layout *layout, const char *const *row,
 
 		if (width > room) {
 			fprintf(out, "%s\n", cell);
-			owed = room;
+			spaces = room;
 		} else if (*cell) {
-			fprintf(out, "%*s%s", (int)(owed + (right ? room - width : 0)), "", cell);
-			owed = right ? 0 : room - width;
+			fprintf(out, "%*s%s", (int)(spaces + (right ? room - width : 0)), "", cell);
+			spaces = right ? 0 : room - width;
 		} else {
-			owed += room;
+			spaces += room;
 		}
-		owed += layout->gap;
+		spaces += layout->gap;
 	}
 	if (row[layout->count] && *row[layout->count])
-		write_note(layout, row[layout->count], owed, out);
+		write_note(layout, row[layout->count], spaces, out);
 	putc('\n', out);
 }
 
 int table_finish(struct table *table, FILE *out)
 {
-	struct table_layout layout = {.columns = table->columns};
+	struct table_layout layout = {0};
 	const char *row[TABLE_MAX_COLUMNS + 1] = {0};
 	int err = table->cells.failed ? -ENOMEM : 0;
 
-	for (; table->columns[layout.count].title; layout.count++)
-		row[layout.count] = table->columns[layout.count].title;
+	list_columns(&layout, table->columns);
+	for (size_t i = 0; i < layout.count; i++)
+		row[i] = layout.columns[i].title;
 	layout.cell_count = layout.count + table->has_notes;
 	if (!err && layout.count && table->cells.size) {
 		const char *at = BUFFER_ITEMS(&table->cells, char), *end = at + table->cells.size;

@@ -6,14 +6,24 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "snapshot/figure.h"
 
 #define TABLE_WIDTH 100
-#define TABLE_MAX_COLUMNS 16
+#define TABLE_MAX_COLUMNS 24
 
 struct table_column {
 	const char *title; /* NULL after the last */
 	enum text_align align;
+	/* If not NULL, this stands for a column for each figure of the set that `output` shows. */
+	const struct figure_set *set;
+	enum figure_output output;
 };
+
+#define FIGURE_COLUMNS(set, output)                                                                \
+	{                                                                                          \
+		"", TEXT_RIGHT, set, output                                                        \
+	}
 
 /* Set `columns`. The rest may stay zero. */
 struct table {
@@ -21,10 +31,16 @@ struct table {
 	struct buffer cells; /* strings, row after row */
 	const char *caption; /* a line above the titles */
 	bool has_notes;  /* each row has one more cell, which goes beside or below it, in full */
-	size_t left_out; /* rows that were not added, which a last line tells of */
+	size_t left_out; /* rows that were not added, and a last line says how many */
 };
 
 void table_add(struct table *table, const char *cell);
+
+/* Adds the cells of FIGURE_COLUMNS(). A table has that at most once. */
+void table_add_figures(struct table *table, const void *row);
+
+/* A value of the figure, in its unit. */
+struct units table_show_figure(const struct figure *figure, uint64_t value);
 
 /*
  * Writes a blank line and the table, or nothing if it has no rows, and frees the cells.

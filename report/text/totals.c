@@ -69,13 +69,10 @@ void report_text_heading(FILE *out, const struct snapshot *snapshot)
 static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
 {
 	static const struct table_column columns[] = {
-		{"Span", TEXT_LEFT},      {"category", TEXT_LEFT},
-		{"count", TEXT_RIGHT},    {"cached", TEXT_RIGHT},
-		{"total", TEXT_RIGHT},    {"self", TEXT_RIGHT},
-		{"p50", TEXT_RIGHT},      {"p99", TEXT_RIGHT},
-		{"max", TEXT_RIGHT},      {"running", TEXT_RIGHT},
-		{"runnable", TEXT_RIGHT}, {"GC", TEXT_RIGHT},
-		{"blocked", TEXT_RIGHT},  {NULL},
+		{"Span", TEXT_LEFT},
+		{"category", TEXT_LEFT},
+		FIGURE_COLUMNS(&span_figure_set, FOR_TEXT),
+		{NULL},
 	};
 	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_SPANS), shown = MIN(count, most);
@@ -88,17 +85,7 @@ static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
 		text_fit(category, sizeof(category), snapshot_text(snapshot, row->category), 12);
 		table_add(&table, describe_span(snapshot, row).text);
 		table_add(&table, category);
-		add_count(&table, row->count);
-		table_add(&table, units_count(unless_zero(row->cache_hits)).text);
-		add_duration(&table, row->total_ns);
-		add_duration(&table, row->self_ns);
-		add_duration(&table, row->durations.p50_ns);
-		add_duration(&table, row->durations.p99_ns);
-		add_duration(&table, row->durations.max_ns);
-		add_percent(&table, row->run_ns, row->total_ns);
-		add_percent(&table, row->runnable_ns, row->total_ns);
-		add_percent(&table, row->gc_ns, row->total_ns);
-		add_percent(&table, row->blocked_ns, row->total_ns);
+		table_add_figures(&table, row);
 	}
 	table.left_out = count - shown;
 	return table_finish(&table, out);
@@ -108,9 +95,7 @@ static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot, size
 {
 	static const struct table_column columns[] = {
 		{"Unpaired span", TEXT_LEFT},
-		{"still open", TEXT_RIGHT},
-		{"abandoned", TEXT_RIGHT},
-		{"unmatched stops", TEXT_RIGHT},
+		FIGURE_COLUMNS(&span_figure_set, FOR_UNPAIRED),
 		{NULL},
 	};
 	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
@@ -127,9 +112,7 @@ static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot, size
 		}
 		most--;
 		table_add(&table, describe_span(snapshot, row).text);
-		add_count(&table, unless_zero(row->open));
-		add_count(&table, unless_zero(row->abandoned));
-		add_count(&table, unless_zero(row->unmatched_stops));
+		table_add_figures(&table, row);
 	}
 	return table_finish(&table, out);
 }
@@ -271,8 +254,8 @@ static int write_pauses(FILE *out, const struct snapshot *snapshot)
 		units_percent(gc->stopped_ns, snapshot_process_ns(snapshot)).text,
 		describe_many(gc->pause_count, "pause").text);
 	fprintf(out, "Pauses              p50 %s, p99 %s, p99.9 %s, max %s\n",
-		units_duration(gc->pauses.p50_ns).text, units_duration(gc->pauses.p99_ns).text,
-		units_duration(gc->pauses.p999_ns).text, units_duration(gc->pauses.max_ns).text);
+		units_duration(gc->p50_pause_ns).text, units_duration(gc->p99_pause_ns).text,
+		units_duration(gc->p999_pause_ns).text, units_duration(gc->max_pause_ns).text);
 	if (unless_zero(gc->sync_ns) != FIGURE_NONE)
 		fprintf(out, "Wait before GC      %s in all, for the capabilities to stop\n",
 			units_duration(gc->sync_ns).text);
@@ -343,8 +326,12 @@ static int write_sparks(FILE *out, const struct snapshot *snapshot)
 static int write_counters(FILE *out, const struct snapshot *snapshot)
 {
 	static const struct table_column columns[] = {
-		{"Counter", TEXT_LEFT}, {"last", TEXT_RIGHT},    {"min", TEXT_RIGHT},
-		{"max", TEXT_RIGHT},    {"updates", TEXT_RIGHT}, {NULL},
+		{"Counter", TEXT_LEFT},
+		{"last", TEXT_RIGHT},
+		{"min", TEXT_RIGHT},
+		{"max", TEXT_RIGHT},
+		FIGURE_COLUMNS(&counter_figure_set, FOR_TEXT),
+		{NULL},
 	};
 	const struct counter_row *rows = snapshot_rows(snapshot, SNAPSHOT_COUNTERS);
 	struct table table = {columns};
@@ -354,7 +341,7 @@ static int write_counters(FILE *out, const struct snapshot *snapshot)
 		table_add(&table, units_exact_signed(rows[i].last).text);
 		table_add(&table, units_exact_signed(rows[i].min).text);
 		table_add(&table, units_exact_signed(rows[i].max).text);
-		table_add(&table, units_count(rows[i].updates).text);
+		table_add_figures(&table, &rows[i]);
 	}
 	return table_finish(&table, out);
 }
@@ -363,8 +350,7 @@ static int write_marks(FILE *out, const struct snapshot *snapshot)
 {
 	static const struct table_column columns[] = {
 		{"Mark", TEXT_LEFT},
-		{"count", TEXT_RIGHT},
-		{"last at", TEXT_RIGHT},
+		FIGURE_COLUMNS(&mark_figure_set, FOR_TEXT),
 		{NULL},
 	};
 	const struct mark_row *rows = snapshot_rows(snapshot, SNAPSHOT_MARKS);
@@ -372,8 +358,7 @@ static int write_marks(FILE *out, const struct snapshot *snapshot)
 
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_MARKS); i++) {
 		table_add(&table, snapshot_text(snapshot, rows[i].name));
-		add_count(&table, rows[i].count);
-		add_duration(&table, rows[i].last_ns);
+		table_add_figures(&table, &rows[i]);
 	}
 	return table_finish(&table, out);
 }

@@ -21,11 +21,6 @@ static void write_findings(FILE *out, const struct snapshot *snapshot,
 				.text);
 }
 
-static void add_part(struct table *table, uint64_t ns)
-{
-	table_add(table, units_duration(unless_zero(ns)).text);
-}
-
 static void add_instance(struct table *table, const struct snapshot *snapshot,
 			 const struct instance_row *row)
 {
@@ -38,10 +33,7 @@ static void add_instance(struct table *table, const struct snapshot *snapshot,
 	table_add(table, row->subscript ? phrase("%" PRId64, row->subscript).text : "");
 	table_add(table, describe_owner(snapshot, row).text);
 	table_add(table, units_duration(row->duration_ns).text);
-	add_part(table, row->run_ns);
-	add_part(table, row->runnable_ns);
-	add_part(table, row->gc_ns);
-	add_part(table, row->blocked_ns);
+	table_add_figures(table, row);
 	table_add(table, row->longest_wait_ns ? describe_reason(row->wait_reason) : "");
 	table_add(table, !row->longest_wait_ns || (open && row->waker == FIGURE_NONE)
 				 ? ""
@@ -59,10 +51,7 @@ static int write_slowest(FILE *out, const struct snapshot *snapshot, const struc
 		{"subscript", TEXT_RIGHT},
 		{"thread", TEXT_LEFT},
 		{"took", TEXT_RIGHT},
-		{"running", TEXT_RIGHT},
-		{"runnable", TEXT_RIGHT},
-		{"GC", TEXT_RIGHT},
-		{"blocked", TEXT_RIGHT},
+		FIGURE_COLUMNS(&instance_figure_set, FOR_TEXT),
 		{"on", TEXT_LEFT},
 		{"released by", TEXT_LEFT},
 		{NULL},
@@ -117,8 +106,7 @@ static int write_waits(FILE *out, const struct snapshot *snapshot, const struct 
 {
 	static const struct table_column columns[] = {
 		{"Blocked in", TEXT_LEFT},      {"on", TEXT_LEFT},
-		{"released by", TEXT_LEFT},     {"waits", TEXT_RIGHT},
-		{"total", TEXT_RIGHT},          {"max", TEXT_RIGHT},
+		{"released by", TEXT_LEFT},     FIGURE_COLUMNS(&wait_figure_set, FOR_TEXT),
 		{"longest convoy", TEXT_RIGHT}, {NULL},
 	};
 	const struct wait_row *rows = snapshot_rows(snapshot, SNAPSHOT_WAITS);
@@ -137,9 +125,7 @@ static int write_waits(FILE *out, const struct snapshot *snapshot, const struct 
 		table_add(&table, describe_wait_place(snapshot, row).text);
 		table_add(&table, describe_reason(row->reason));
 		table_add(&table, describe_wakers(snapshot, row));
-		table_add(&table, units_exact(row->count).text);
-		table_add(&table, units_duration(row->total_ns).text);
-		table_add(&table, units_duration(row->max_ns).text);
+		table_add_figures(&table, row);
 		table_add(&table,
 			  row->convoy_threads
 				  ? phrase("%s, %s",

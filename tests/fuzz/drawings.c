@@ -21,14 +21,15 @@ enum way {
 
 static void draw_metrics(const struct snapshot *snapshot, const struct snapshot *before)
 {
-	struct account account;
+	struct target_counters counters;
 
-	account_init(&account, "target", 8);
-	REQUIRE(!account_add(&account, NULL, before) && !account_add(&account, before, snapshot));
-	account_clear_levels(&account);
-	account_add_levels(&account, snapshot);
-	report_metrics(stdout, &account, 1, 1);
-	account_finish(&account);
+	target_counters_init(&counters, "target", 8);
+	REQUIRE(!target_counters_add(&counters, NULL, before) &&
+		!target_counters_add(&counters, before, snapshot));
+	target_counters_clear_gauges(&counters);
+	target_counters_add_gauges(&counters, snapshot);
+	report_metrics(stdout, &counters, 1, 1);
+	target_counters_finish(&counters);
 }
 
 static void draw_diff(const struct snapshot *snapshot, const struct snapshot *before)

@@ -90,7 +90,7 @@ static void a_span_across_three_periods_adds_up_to_the_whole(void **state UNUSED
 		assert_int_equal(job->count, i == 2);
 		assert_int_equal(job->open, i != 2);
 	}
-	assert_int_equal(span_named(run.taken[2], "job")->durations.p50_ns, 2100);
+	assert_int_equal(span_named(run.taken[2], "job")->p50_ns, 2100);
 	run_finish(&run);
 }
 

@@ -1,4 +1,4 @@
-/* Several processes' snapshots as one; and as an account's counts. */
+/* Several processes' snapshots as one; and as Prometheus counters. */
 #include <stdio.h>
 
 #include "analyzer/analyzer.h"
@@ -94,8 +94,10 @@ static void percentiles_are_those_of_all_the_spans(void **state UNUSED)
 	assert_int_equal(snapshot_count(sum, SNAPSHOT_SPANS), 1);
 	assert_int_equal(spans_of(sum)->count, 3000);
 	assert_int_equal(spans_of(sum)->total_ns, spans_of(whole)->total_ns);
-	assert_memory_equal(&spans_of(sum)->durations, &spans_of(whole)->durations,
-			    sizeof(struct percentiles));
+	assert_int_equal(spans_of(sum)->p50_ns, spans_of(whole)->p50_ns);
+	assert_int_equal(spans_of(sum)->p99_ns, spans_of(whole)->p99_ns);
+	assert_int_equal(spans_of(sum)->p999_ns, spans_of(whole)->p999_ns);
+	assert_int_equal(spans_of(sum)->max_ns, spans_of(whole)->max_ns);
 	assert_int_equal(snapshot_count(sum, SNAPSHOT_MEMBERS), 3);
 	assert_int_equal(members[2].pid, 3);
 	assert_int_equal(members[2].span_count, 30);
@@ -134,7 +136,7 @@ static void an_unknown_figure_never_counts_as_a_number(void **state UNUSED)
 
 	assert_int_equal(sum->heap.live_bytes, 700);
 	assert_int_equal(sum->heap.size_bytes, FIGURE_NONE);
-	assert_int_equal(sum->gc.pauses.max_ns, FIGURE_NONE);
+	assert_int_equal(sum->gc.max_pause_ns, FIGURE_NONE);
 	assert_int_equal(spans_of(sum)->run_ns, FIGURE_NONE);
 	assert_int_equal(spans_of(sum)->total_ns, 40);
 	free(sum);
@@ -176,25 +178,25 @@ static void rows_that_share_what_they_name_are_refused(void **state UNUSED)
 	free(snapshot);
 }
 
-static void an_accounts_bounds_are_exact(void **state UNUSED)
+static void the_metrics_bucket_bounds_are_exact(void **state UNUSED)
 {
-	struct account account;
+	struct target_counters counters;
 
-	account_init(&account, "service", 8);
-	for (size_t i = 0; i + 1 < ACCOUNT_BUCKETS; i++) {
+	target_counters_init(&counters, "service", 8);
+	for (size_t i = 0; i + 1 < METRIC_BUCKETS; i++) {
 		for (uint64_t over_ns = 0; over_ns < 2; over_ns++) {
-			uint64_t length_ns = account_bound_ns(i) + over_ns;
+			uint64_t length_ns = metric_bucket_bound_ns(i) + over_ns;
 			struct snapshot *snapshot = one_span(1, 0, length_ns, length_ns + 1);
-			const struct account_span *job;
+			const struct span_counters *job;
 
-			assert_int_equal(account_add(&account, NULL, snapshot), 0);
-			job = (struct account_span *)names_at(&account.spans, 0);
+			assert_int_equal(target_counters_add(&counters, NULL, snapshot), 0);
+			job = (struct span_counters *)names_at(&counters.spans, 0);
 			assert_int_equal(job->durations.counts[i], i ? 2 : 1);
 			assert_int_equal(job->durations.counts[i + 1], over_ns);
 			free(snapshot);
 		}
 	}
-	account_finish(&account);
+	target_counters_finish(&counters);
 }
 
 int main(void)
@@ -205,7 +207,7 @@ int main(void)
 		cmocka_unit_test(an_unknown_figure_never_counts_as_a_number),
 		cmocka_unit_test(bins_that_make_no_sense_are_not_read),
 		cmocka_unit_test(rows_that_share_what_they_name_are_refused),
-		cmocka_unit_test(an_accounts_bounds_are_exact),
+		cmocka_unit_test(the_metrics_bucket_bounds_are_exact),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,11 +4,12 @@
 #include "snapshot/grouping.h"
 
 struct category_row {
-	struct span_group group; /* without its spans */
+	const char *name; /* NULL for the time outside any span */
+	struct span_row sum;
 	uint64_t whole_ns, spans_ns;
 };
 
-#define FIELD(name) .field = offsetof(struct category_row, group.name)
+#define FIELD(name) .field = offsetof(struct category_row, sum.name)
 
 static void make_rows(const struct figures *figures, struct buffer *rows)
 {
@@ -16,22 +17,18 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 
 	grouping_init(&grouping, figures->snapshot, GROUPING_CATEGORY);
 	for (size_t i = 0; i < grouping.count; i++) {
-		struct category_row row = {grouping.groups[i], grouping.whole_ns, grouping.self_ns};
+		struct category_row row = {grouping.groups[i].name, grouping.groups[i].sum,
+					   grouping.whole_ns, grouping.sum.self_ns};
 
-		row.group.spans = NULL;
 		buffer_append(rows, &row, sizeof(row));
 	}
 
-	struct category_row outside = {
-		.group = {.self_ns = figures->snapshot->outside_spans_ns,
-			  .count = FIGURE_NONE,
-			  .open = FIGURE_NONE,
-			  .cache_hits = FIGURE_NONE,
-			  .recent_count = FIGURE_NONE},
-		.whole_ns = grouping.whole_ns,
-		.spans_ns = FIGURE_NONE,
-	};
+	struct category_row outside = {.sum.recent_count = FIGURE_NONE,
+				       .whole_ns = grouping.whole_ns,
+				       .spans_ns = FIGURE_NONE};
 
+	figure_set_clear(&span_figure_set, &outside.sum);
+	outside.sum.self_ns = figures->snapshot->outside_spans_ns;
 	if (grouping.count)
 		buffer_append(rows, &outside, sizeof(outside));
 	grouping_finish(&grouping);
@@ -39,7 +36,7 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 
 static struct cell get_name(UNUSED const struct figures *figures, const void *row)
 {
-	const char *name = ((const struct category_row *)row)->group.name;
+	const char *name = ((const struct category_row *)row)->name;
 
 	if (name && *name)
 		return (struct cell){.text = name};
@@ -49,17 +46,17 @@ static struct cell get_name(UNUSED const struct figures *figures, const void *ro
 
 static struct cell get_rate(const struct figures *figures, const void *row)
 {
-	const struct span_group *group = &((const struct category_row *)row)->group;
+	const struct span_row *sum = &((const struct category_row *)row)->sum;
 
-	return (struct cell){.number = figures_rate(figures, group->recent_count, group->count)};
+	return (struct cell){.number = figures_rate(figures, sum->recent_count, sum->count)};
 }
 
 static struct cell get_hit_rate(UNUSED const struct figures *figures, const void *row)
 {
-	const struct span_group *group = &((const struct category_row *)row)->group;
-	uint64_t hits = unless_zero(group->cache_hits);
+	const struct span_row *sum = &((const struct category_row *)row)->sum;
+	uint64_t hits = unless_zero(sum->cache_hits);
 
-	return (struct cell){.number = {hits, group->cache_hits + group->count}};
+	return (struct cell){.number = {hits, sum->cache_hits + sum->count}};
 }
 
 static const struct column columns[] = {

@@ -8,7 +8,7 @@ static const struct column columns[] = {
 	 .least_width = 9},
 	{"MIN", "the lowest so far", CELL_SIGNED, 3, FIELD(min), .least_width = 9},
 	{"MAX", "the highest so far", CELL_SIGNED, 2, FIELD(max), .least_width = 9},
-	{"UPDATES", "how many times it was set", CELL_COUNT, 4, FIELD(updates)},
+	{.set = &counter_figure_set},
 	{"strip", "its highest value at each time, on a scale of its own", CELL_STRIP, 3,
 	 FIELD(strip), .style = STYLE_HEAP, .own_scale = true},
 	{0},

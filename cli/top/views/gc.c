@@ -12,8 +12,7 @@
 
 struct gc_row {
 	const char *name;
-	uint64_t count, parallel_count, total_ns;
-	struct percentiles durations;
+	uint64_t count, parallel_count, total_ns, max_ns, p50_ns, p99_ns, p999_ns;
 };
 
 static void make_rows(const struct figures *figures, struct buffer *rows)
@@ -21,19 +20,24 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 	static const char *const names[SNAPSHOT_GENERATIONS] = {"generation 0", "generation 1",
 								"generation 2", "generation 3+"};
 	const struct gc_figures *gc = &figures->snapshot->gc;
-	struct gc_row row = {"all pauses", gc->pause_count, FIGURE_NONE, gc->stopped_ns,
-			     gc->pauses};
+	struct gc_row row = {"all pauses",     gc->pause_count,  FIGURE_NONE,
+			     gc->stopped_ns,   gc->max_pause_ns, gc->p50_pause_ns,
+			     gc->p99_pause_ns, gc->p999_pause_ns};
 
 	if (!(figures->snapshot->flags & SNAPSHOT_HAS_GC))
 		return;
 	buffer_append(rows, &row, sizeof(row));
 	for (int i = 0; i < SNAPSHOT_GENERATIONS; i++) {
 		const struct generation_figures *generation = &gc->generations[i];
-		struct percentiles durations = {FIGURE_NONE, FIGURE_NONE, FIGURE_NONE,
-						generation->max_ns};
 
-		row = (struct gc_row){names[i], generation->count, generation->parallel_count,
-				      generation->total_ns, durations};
+		row = (struct gc_row){names[i],
+				      generation->count,
+				      generation->parallel_count,
+				      generation->total_ns,
+				      generation->max_ns,
+				      FIGURE_NONE,
+				      FIGURE_NONE,
+				      FIGURE_NONE};
 		if (generation->count)
 			buffer_append(rows, &row, sizeof(row));
 	}
@@ -143,10 +147,10 @@ static const struct column columns[] = {
 	{"TIME%", "TOTAL as a share of the whole run", CELL_SHARE, 5, .get = get_share,
 	 .style = STYLE_GC},
 	{"MEAN", "TOTAL over COUNT", CELL_DURATION, 6, .get = get_mean},
-	{"P50", "half took at most this long", CELL_DURATION, 7, FIELD(durations.p50_ns)},
-	{"P99", "99% took at most this long", CELL_DURATION, 4, FIELD(durations.p99_ns)},
-	{"P999", "99.9% took at most this long", CELL_DURATION, 9, FIELD(durations.p999_ns)},
-	{"MAX", "the longest", CELL_DURATION, 3, FIELD(durations.max_ns)},
+	{"P50", "half took at most this long", CELL_DURATION, 7, FIELD(p50_ns)},
+	{"P99", "99% took at most this long", CELL_DURATION, 4, FIELD(p99_ns)},
+	{"P999", "99.9% took at most this long", CELL_DURATION, 9, FIELD(p999_ns)},
+	{"MAX", "the longest", CELL_DURATION, 3, FIELD(max_ns)},
 	{0},
 };
 

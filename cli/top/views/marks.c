@@ -11,8 +11,7 @@ static struct cell get_age(const struct figures *figures, const void *row)
 
 static const struct column columns[] = {
 	{"MARK", "its text", CELL_TEXT, 0, FIELD(name), .style = STYLE_STRONG, .identity = true},
-	{"COUNT", "how many times it came", CELL_COUNT, 1, FIELD(count), .first_sort = true},
-	{"LAST", "when it last came, from the start", CELL_DURATION, 3, FIELD(last_ns)},
+	{.set = &mark_figure_set},
 	{"AGO", "how long ago that was", CELL_DURATION, 2, .get = get_age},
 	{"strip", "how often it came, on a scale of its own", CELL_STRIP, 3, FIELD(strip),
 	 .style = STYLE_RUN, .own_scale = true},

@@ -2,7 +2,7 @@
  * A delta is varints: the key and kind; a mask of the figures that are not 0, and of whether a
  * text and a histogram follow; those figures; and the text and histogram, each after its size.
  */
-#include "analyzer/history/delta.h"
+#include "snapshot/delta.h"
 
 #include "base/bytes.h"
 #include "base/varint.h"
@@ -12,13 +12,15 @@
 #define HAS_HISTOGRAM 2
 #define FIGURES_SHIFT 2
 
+_Static_assert(FIGURES_SHIFT + DELTA_FIGURES_MAX <= 64, "the mask has a bit for each figure");
+
 static const struct {
 	uint8_t maxima, latest, count;
 } shapes[DELTA_KINDS] = {
 	[DELTA_RUN] = {RUN_MAXIMA, RUN_FIGURES, RUN_FIGURES},
 	[DELTA_SPAN] = {SPAN_MAXIMA, SPAN_FIGURES, SPAN_FIGURES},
 	[DELTA_THREAD] = {THREAD_MAXIMA, THREAD_FIGURES, THREAD_FIGURES},
-	[DELTA_CAP] = {CAP_FIGURES, CAP_FIGURES, CAP_FIGURES},
+	[DELTA_CAP] = {CAP_MAXIMA, CAP_FIGURES, CAP_FIGURES},
 	[DELTA_GENERATION] = {GENERATION_MAXIMA, GENERATION_FIGURES, GENERATION_FIGURES},
 	[DELTA_COUNTER] = {COUNTER_MAXIMA, COUNTER_LATEST, COUNTER_FIGURES},
 	[DELTA_MARK] = {MARK_MAXIMA, MARK_FIGURES, MARK_FIGURES},

@@ -1,4 +1,4 @@
-#include "analyzer/history/tally.h"
+#include "snapshot/tally.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Deltas added up, a row for each kind and key. */
 #pragma once
 
-#include "analyzer/history/delta.h"
+#include "snapshot/delta.h"
 
 struct tally_row {
 	uint64_t key;
