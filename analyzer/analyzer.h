@@ -3,6 +3,7 @@
 
 #include "analyzer/observer.h"
 #include "analyzer/trigger_rules.h"
+#include "snapshot/tally.h"
 
 struct analyzer;
 
@@ -78,6 +79,14 @@ enum snapshot_scope {
 };
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out);
+
+/* The deltas behind the last snapshot: added up, and for each bucket of the history, then NULL. */
+const struct tally *analyzer_totals(const struct analyzer *analyzer);
+const struct buffer *analyzer_bucket_deltas(const struct analyzer *analyzer, size_t bucket);
+
+/* What the deltas of this kind and key are about. */
+struct delta_subject analyzer_describe_key(const struct analyzer *analyzer, enum delta_kind kind,
+					   uint64_t key);
 
 /* Starts a period at the analyzer's present time. */
 int analyzer_period_open(struct analyzer *analyzer, struct period **out);

@@ -14,6 +14,7 @@ engine_sources += files(
   'history/intervals.c',
   'history/period.c',
   'history/strips.c',
+  'history/subjects.c',
   'history/trends.c',
   'losses.c',
   'observer.c',

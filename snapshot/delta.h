@@ -109,6 +109,17 @@ static inline uint64_t thread_key(uint32_t id, bool native)
 	return id | (uint64_t)native << 32;
 }
 
+/* What a key stands for. Members that its kind does not have are zero. */
+struct delta_subject {
+	struct strview name, category; /* a wait's name is that of its span */
+	bool has_states,
+		has_threads; /* of a span: whether its split, and its self time, are known */
+	uint64_t open;       /* spans */
+	uint64_t added_ns;   /* when a capability was added */
+	struct strview outermost, waker; /* of a wait */
+	struct wait_row wait;            /* only in_span, reason and waker_kind */
+};
+
 struct figure_delta {
 	enum delta_kind kind;
 	uint64_t key;

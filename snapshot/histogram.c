@@ -6,9 +6,9 @@
 #include "base/varint.h"
 
 #define LIST_MAX 128
-#define LIST_STEP 8
+#define LIST_STEP HISTOGRAM_FEW
 #define BIN_STEP 64
-#define COUNT_BITS 56 /* of a count from elsewhere, so that a few can be added */
+#define COUNT_BITS 56 /* the most in a count from another process, so that sums cannot overflow */
 
 static void carry_low_counts(struct histogram *histogram)
 {
@@ -16,6 +16,11 @@ static void carry_low_counts(struct histogram *histogram)
 		histogram->counts[i] += histogram_low_counts(histogram)[i];
 		histogram_low_counts(histogram)[i] = 0;
 	}
+}
+
+static uint16_t *list_of(struct histogram *histogram)
+{
+	return histogram->listed > HISTOGRAM_FEW ? histogram->list : histogram->few;
 }
 
 /* Turns the histogram into counts, over a range that takes in `bin`. */
@@ -28,8 +33,8 @@ static bool widen(struct histogram *histogram, unsigned bin)
 		high = max_u64(high, histogram->first_bin + histogram->bin_count - 1);
 	}
 	for (size_t i = 0; i < histogram->listed; i++) {
-		low = min_u64(low, histogram->list[i]);
-		high = max_u64(high, histogram->list[i]);
+		low = min_u64(low, list_of(histogram)[i]);
+		high = max_u64(high, list_of(histogram)[i]);
 	}
 	low -= low % BIN_STEP;
 	high += BIN_STEP - high % BIN_STEP;
@@ -43,11 +48,8 @@ static bool widen(struct histogram *histogram, unsigned bin)
 		memcpy(counts + (histogram->first_bin - low), histogram->counts,
 		       histogram->bin_count * sizeof(*counts));
 	for (size_t i = 0; i < histogram->listed; i++)
-		counts[histogram->list[i] - low]++;
-	free(histogram->list);
-	free(histogram->counts);
-	histogram->list = NULL;
-	histogram->listed = 0;
+		counts[list_of(histogram)[i] - low]++;
+	histogram_finish(histogram);
 	histogram->counts = counts;
 	histogram->first_bin = low;
 	histogram->bin_count = high - low;
@@ -63,22 +65,28 @@ bool histogram_add_to_bin(struct histogram *histogram, unsigned bin, uint64_t co
 		return true;
 	}
 	for (; count; count--) {
-		if (histogram->listed % LIST_STEP == 0) {
-			uint16_t *list = reallocarray(histogram->list,
-						      histogram->listed + LIST_STEP, sizeof(*list));
+		size_t listed = histogram->listed;
+
+		if (listed && listed % LIST_STEP == 0) {
+			bool was_few = listed == HISTOGRAM_FEW;
+			uint16_t *list = reallocarray(was_few ? NULL : histogram->list,
+						      listed + LIST_STEP, sizeof(*list));
 
 			if (!list)
 				return false;
+			if (was_few)
+				memcpy(list, histogram->few, sizeof(histogram->few));
 			histogram->list = list;
 		}
-		histogram->list[histogram->listed++] = bin;
+		histogram->listed++;
+		list_of(histogram)[listed] = bin;
 	}
 	return true;
 }
 
 static void sort_list(struct histogram *histogram)
 {
-	uint16_t *list = histogram->list;
+	uint16_t *list = list_of(histogram);
 
 	for (size_t i = 1; i < histogram->listed; i++) {
 		uint16_t bin = list[i];
@@ -103,8 +111,8 @@ uint64_t histogram_pack(struct histogram *histogram, struct buffer *out)
 	sort_list(histogram);
 	carry_low_counts(histogram);
 	for (size_t i = 0; i < histogram->listed; i++) {
-		at = varint_put(varint_put(at, histogram->list[i] - previous), 1);
-		previous = histogram->list[i];
+		at = varint_put(varint_put(at, list_of(histogram)[i] - previous), 1);
+		previous = list_of(histogram)[i];
 	}
 	for (unsigned i = 0; i < histogram->bin_count; i++) {
 		if (!histogram->counts[i])
@@ -196,7 +204,7 @@ uint64_t histogram_percentile(struct histogram *histogram, uint64_t total, unsig
 		return total ? max : FIGURE_NONE;
 	sort_list(histogram);
 	if (histogram->listed)
-		return min_u64(histogram_bin_middle(histogram->list[rank - 1]), max);
+		return min_u64(histogram_bin_middle(list_of(histogram)[rank - 1]), max);
 	carry_low_counts(histogram);
 	for (; histogram->counts[index] < rank; index++)
 		rank -= histogram->counts[index];
@@ -214,7 +222,9 @@ uint64_t histogram_total(const struct histogram *histogram)
 
 void histogram_finish(struct histogram *histogram)
 {
-	free(histogram->list);
-	free(histogram->counts);
+	if (histogram->bin_count)
+		free(histogram->counts);
+	else if (histogram->listed > HISTOGRAM_FEW)
+		free(histogram->list);
 	*histogram = (struct histogram){0};
 }

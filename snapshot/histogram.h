@@ -1,17 +1,23 @@
-/* Counts of durations, in bins so narrow that a bin's middle is within 0.8% of all that it holds.
- */
+/* Counts of durations in narrow bins. The middle of a bin is within 0.8% of every value in it. */
 #pragma once
 
 #include "base/buffer.h"
 #include "snapshot/snapshot.h"
 
-/* Zeroed means empty. A few samples are a list of bins; more are a count for each bin in a range.
+#define HISTOGRAM_FEW 12
+
+/*
+ * Zeroed means empty. Up to 128 samples are a list of their bins, which needs no allocation while
+ * they are few. More are a count for each bin in a range.
  */
 struct histogram {
-	uint16_t *list;
-	uint64_t *counts;
 	uint16_t first_bin, bin_count; /* of `counts` */
 	uint16_t listed;
+	union {
+		uint64_t *counts;
+		uint16_t *list;
+		uint16_t few[HISTOGRAM_FEW];
+	};
 };
 
 /* Each power of two has 64 bins. */

@@ -48,56 +48,43 @@ static void set_buckets(struct merging *merging)
 	if (!head->bucket_ns)
 		return;
 
-	uint64_t count = (max_u64(head->end_ns - start_ns, 1) - 1) / head->bucket_ns + 1;
+	uint64_t count = bucket_axis_over(start_ns, head->end_ns, head->bucket_ns).count;
 
 	head->bucket_count = min_u64(count, limit);
 	head->buckets_start_ns = start_ns + (count - head->bucket_count) * head->bucket_ns;
 }
 
-static uint64_t bucket_start(const struct snapshot *snapshot, uint64_t bucket)
+/* A part's buckets, on the result's clock. */
+static struct bucket_axis part_axis(const struct merge_part *part)
 {
-	return min_u64(snapshot->buckets_start_ns + bucket * snapshot->bucket_ns, snapshot->end_ns);
+	struct bucket_axis axis = snapshot_axis(part->snapshot);
+
+	axis.start_ns += part->shift_ns;
+	axis.end_ns += part->shift_ns;
+	return axis;
 }
 
-/* The first bucket that ends after that time. */
-static uint64_t bucket_at(const struct snapshot *snapshot, uint64_t time_ns)
+/* The time that a part's processes spent between two times on the result's clock, added up. */
+static double process_time(const struct merge_part *part, uint64_t from_ns, uint64_t to_ns)
 {
-	return (time_ns - min_u64(time_ns, snapshot->buckets_start_ns)) / snapshot->bucket_ns;
-}
-
-static uint64_t overlap(uint64_t start_ns, uint64_t end_ns, uint64_t from_ns, uint64_t to_ns)
-{
-	uint64_t last_ns = min_u64(end_ns, to_ns);
-
-	return last_ns - min_u64(last_ns, max_u64(start_ns, from_ns));
-}
-
-/* The time that a part's processes spent between two of its own times, added up. */
-static uint64_t process_time(const struct snapshot *part, uint64_t from_ns, uint64_t to_ns)
-{
-	const struct member_row *members = snapshot_rows(part, SNAPSHOT_MEMBERS);
-	size_t count = snapshot_count(part, SNAPSHOT_MEMBERS);
+	const struct member_row *members = snapshot_rows(part->snapshot, SNAPSHOT_MEMBERS);
+	size_t count = snapshot_count(part->snapshot, SNAPSHOT_MEMBERS);
 	uint64_t total_ns = count ? 0 : to_ns - from_ns;
 
 	for (size_t i = 0; i < count; i++)
-		total_ns += overlap(members[i].start_ns, members[i].end_ns, from_ns, to_ns);
-	return total_ns;
+		total_ns += overlap_ns(members[i].start_ns, members[i].end_ns,
+				       from_ns - part->shift_ns, to_ns - part->shift_ns);
+	return (double)total_ns;
 }
 
 static void set_process_times(struct merging *merging, const struct merge_part *part)
 {
-	const struct snapshot *head = &merging->draft.head;
-	uint64_t from_ns = part->snapshot->buckets_start_ns + part->shift_ns;
-	uint64_t to_ns = part->snapshot->end_ns + part->shift_ns;
+	struct bucket_axis axis = snapshot_axis(&merging->draft.head), source = part_axis(part);
 
-	for (size_t i = 0; part->snapshot->bucket_count && i < head->bucket_count; i++) {
-		uint64_t start_ns = max_u64(bucket_start(head, i), from_ns);
-		uint64_t end_ns = min_u64(bucket_start(head, i + 1), to_ns);
-
-		if (start_ns < end_ns)
-			merging->process_ns[i] += (double)process_time(
-				part->snapshot, start_ns - part->shift_ns, end_ns - part->shift_ns);
-	}
+	if (!source.count)
+		return;
+	bucket_for_each_piece (piece, &axis, source.start_ns, source.end_ns)
+		merging->process_ns[piece.bucket] += process_time(part, piece.from_ns, piece.to_ns);
 }
 
 void merging_lay_out(struct merging *merging)
@@ -123,9 +110,9 @@ uint64_t merging_recent(const struct merging *merging, const struct merge_part *
 {
 	const struct snapshot *head = &merging->draft.head;
 	uint64_t recent_ns = part->snapshot->recent_ns;
-	uint64_t shared_ns = overlap(part->snapshot->start_ns + part->shift_ns,
-				     part->snapshot->end_ns + part->shift_ns,
-				     head->end_ns - head->recent_ns, head->end_ns);
+	uint64_t shared_ns = overlap_ns(part->snapshot->start_ns + part->shift_ns,
+					part->snapshot->end_ns + part->shift_ns,
+					head->end_ns - head->recent_ns, head->end_ns);
 
 	return recent_ns ? ((unsigned __int128)figure * shared_ns + recent_ns / 2) / recent_ns : 0;
 }
@@ -134,34 +121,31 @@ uint64_t merging_recent(const struct merging *merging, const struct merge_part *
 void merging_add_strip(struct merging *merging, struct strip_ref to, const struct merge_part *part,
 		       struct strip_ref from, enum strip_unit unit)
 {
-	const struct snapshot *head = &merging->draft.head, *source = part->snapshot;
-	const float *values = snapshot_strip(source, from);
+	struct bucket_axis axis = snapshot_axis(&merging->draft.head), source = part_axis(part);
+	const float *values = snapshot_strip(part->snapshot, from);
 	float *cells = draft_strip(&merging->draft, to);
 
-	for (size_t i = 0; values && cells && i < source->bucket_count; i++) {
-		uint64_t start_ns = bucket_start(source, i), end_ns = bucket_start(source, i + 1);
+	for (size_t i = 0; values && cells && i < source.count; i++) {
+		uint64_t start_ns = bucket_start_ns(&source, i),
+			 end_ns = bucket_start_ns(&source, i + 1);
 		double density = values[i];
 
 		if (density == 0 || start_ns >= end_ns)
 			continue;
 		if (unit == STRIP_PROCESS_SHARE)
-			density *= (double)process_time(source, start_ns, end_ns);
+			density *= process_time(part, start_ns, end_ns);
 		if (unit != STRIP_SHARE)
 			density /= (double)(end_ns - start_ns);
-		start_ns += part->shift_ns;
-		end_ns += part->shift_ns;
-		for (uint64_t at = bucket_at(head, start_ns); at < head->bucket_count; at++) {
-			uint64_t from_ns = bucket_start(head, at),
-				 to_ns = bucket_start(head, at + 1);
-			uint64_t shared_ns = overlap(start_ns, end_ns, from_ns, to_ns);
-			double whole = unit == STRIP_AMOUNT  ? 1
-				       : unit == STRIP_SHARE ? (double)(to_ns - from_ns)
-							     : merging->process_ns[at];
+		bucket_for_each_piece (piece, &axis, start_ns, end_ns) {
+			double whole = unit == STRIP_AMOUNT ? 1
+				       : unit == STRIP_SHARE
+					       ? (double)bucket_length_ns(&axis, piece.bucket)
+					       : merging->process_ns[piece.bucket];
 
-			if (!shared_ns)
-				break;
 			if (whole > 0)
-				cells[at] += (float)(density * (double)shared_ns / whole);
+				cells[piece.bucket] +=
+					(float)(density * (double)(piece.to_ns - piece.from_ns) /
+						whole);
 		}
 	}
 }
@@ -169,43 +153,38 @@ void merging_add_strip(struct merging *merging, struct strip_ref to, const struc
 void merging_add_levels(struct merging *merging, struct strip_ref to, const struct merge_part *part,
 			struct strip_ref from)
 {
-	const struct snapshot *head = &merging->draft.head, *source = part->snapshot;
-	const float *values = snapshot_strip(source, from);
+	struct bucket_axis axis = snapshot_axis(&merging->draft.head), source = part_axis(part);
+	const float *values = snapshot_strip(part->snapshot, from);
 	float *cells = draft_strip(&merging->draft, to);
 
-	/* A part whose last bucket is a little behind the others' has not ended. */
-	uint64_t end_ns = source->end_ns + part->shift_ns;
+	/* A part that ends less than a bucket before the others is still running. */
+	uint64_t end_ns =
+		axis.end_ns - source.end_ns < axis.bucket_ns ? axis.end_ns : source.end_ns;
 
-	if (head->end_ns - end_ns < head->bucket_ns)
-		end_ns = head->end_ns;
-	for (size_t at = 0; values && cells && at < head->bucket_count; at++) {
-		uint64_t from_ns =
-			max_u64(bucket_start(head, at), source->buckets_start_ns + part->shift_ns);
-		uint64_t to_ns = min_u64(bucket_start(head, at + 1), end_ns);
-		float level = NAN;
+	if (!values || !cells)
+		return;
+	bucket_for_each_piece (piece, &axis, source.start_ns, end_ns) {
+		float level = NAN, *cell = &cells[piece.bucket];
 
-		if (from_ns >= to_ns)
-			continue;
-		for (size_t i = snapshot_bucket_at(source, from_ns - part->shift_ns);
-		     i <= snapshot_bucket_at(source, to_ns - 1 - part->shift_ns); i++)
+		for (size_t i = bucket_holding(&source, piece.from_ns);
+		     i <= bucket_holding(&source, piece.to_ns - 1); i++)
 			level = fmaxf(level, values[i]);
 		if (!isnan(level))
-			cells[at] = isnan(cells[at]) ? level : cells[at] + level;
+			*cell = isnan(*cell) ? level : *cell + level;
 	}
 }
 
 void merging_add_counts(struct merging *merging, struct strip_ref to, const struct merge_part *part,
 			struct strip_ref from)
 {
-	const struct snapshot *head = &merging->draft.head, *source = part->snapshot;
-	const float *values = snapshot_strip(source, from);
+	struct bucket_axis axis = snapshot_axis(&merging->draft.head), source = part_axis(part);
+	const float *values = snapshot_strip(part->snapshot, from);
 	float *cells = draft_strip(&merging->draft, to);
 
-	for (size_t i = 0; values && cells && i < source->bucket_count; i++) {
-		uint64_t middle_ns = (bucket_start(source, i) + bucket_start(source, i + 1)) / 2 +
-				     part->shift_ns;
+	for (size_t i = 0; values && cells && i < source.count; i++) {
+		uint64_t middle_ns = bucket_start_ns(&source, i) + bucket_length_ns(&source, i) / 2;
 
-		if (middle_ns >= head->buckets_start_ns)
-			cells[snapshot_bucket_at(head, middle_ns)] += values[i];
+		if (middle_ns >= axis.start_ns)
+			cells[bucket_holding(&axis, middle_ns)] += values[i];
 	}
 }

@@ -85,10 +85,11 @@ static size_t rows_named(const struct snapshot *snapshot, enum snapshot_table ta
 	}
 }
 
-/* Each row has a text or a range of its own. If all named one, a few megabytes would read as more
- * than memory holds.
+/*
+ * Rows never share a text or a range. If they could, a snapshot of a few megabytes could expand to
+ * more than memory holds.
  */
-static bool names_no_more_than_it_has(const struct snapshot *snapshot)
+static bool references_fit_tables(const struct snapshot *snapshot)
 {
 	uint64_t named[SNAPSHOT_TABLES] = {0};
 
@@ -125,8 +126,7 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
 	return text_size && !text[text_size - 1] && snapshot->start_ns <= snapshot->end_ns &&
 	       snapshot->bucket_count <= snapshot_count(snapshot, SNAPSHOT_STRIPS) &&
 	       (snapshot->bucket_ns || !snapshot->bucket_count) &&
-	       snapshot->bucket_count <= 2 * HISTORY_BUCKETS_MAX &&
-	       names_no_more_than_it_has(snapshot);
+	       snapshot->bucket_count <= 2 * HISTORY_BUCKETS_MAX && references_fit_tables(snapshot);
 }
 
 bool snapshot_is_complete(const struct snapshot *snapshot)
@@ -181,9 +181,9 @@ const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref st
 
 size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns)
 {
-	uint64_t after_ns = time_ns - min_u64(time_ns, snapshot->buckets_start_ns);
+	struct bucket_axis axis = snapshot_axis(snapshot);
 
-	return min_u64(after_ns / snapshot->bucket_ns, snapshot->bucket_count - 1);
+	return bucket_holding(&axis, time_ns);
 }
 
 const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,

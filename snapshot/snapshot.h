@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/buckets.h"
 #include "snapshot/figure_table.h"
 
 #include "eventlog/schema.h"
@@ -338,6 +339,12 @@ const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)
 
 /* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
 const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);
+
+static inline struct bucket_axis snapshot_axis(const struct snapshot *snapshot)
+{
+	return (struct bucket_axis){snapshot->buckets_start_ns, snapshot->end_ns,
+				    snapshot->bucket_ns, snapshot->bucket_count};
+}
 
 /* The bucket that holds the time, or the nearest. There must be buckets. */
 size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns);

@@ -3,50 +3,111 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define BLOCK_BYTES_MIN 1024
+#define BLOCK_DOUBLINGS 6
+
+/* Rows are cut from blocks, since with 100,000 labels a malloc() and free() for each is slow. */
+static struct tally_row *row_create(struct tally *tally, enum delta_kind kind)
+{
+	size_t size = sizeof(struct tally_row) + delta_figure_count(kind) * sizeof(uint64_t);
+	struct buffer *spare = &tally->spare_threads;
+
+	if (kind == DELTA_THREAD && spare->size) {
+		spare->size -= sizeof(void *);
+		return memset(BUFFER_ITEMS(spare, void *)[BUFFER_COUNT(spare, void *)], 0, size);
+	}
+	if (size > tally->block_room) {
+		size_t bytes = (size_t)BLOCK_BYTES_MIN
+			       << min_u64(BUFFER_COUNT(&tally->blocks, void *), BLOCK_DOUBLINGS);
+		void *block = malloc(bytes);
+
+		if (!block || !buffer_append(&tally->blocks, &block, sizeof(block))) {
+			free(block);
+			return NULL;
+		}
+		tally->block_at = block;
+		tally->block_room = bytes;
+	}
+	tally->block_at += size;
+	tally->block_room -= size;
+	return memset(tally->block_at - size, 0, size);
+}
+
 static struct tally_row *row_for(struct tally *tally, enum delta_kind kind, uint64_t key)
 {
 	struct tally_row *row = map_get(&tally->rows[kind], key);
 
 	if (row)
 		return row;
-	row = calloc(1, sizeof(*row) + delta_figure_count(kind) * sizeof(uint64_t));
-	if (!row || !map_put(&tally->rows[kind], key, row)) {
-		free(row);
+	row = row_create(tally, kind);
+	if (!row || !map_put(&tally->rows[kind], key, row))
 		return NULL;
-	}
 	row->key = key;
 	return row;
 }
 
-static void row_destroy(struct tally_row *row)
+static void row_finish(struct tally_row *row)
 {
 	free((void *)row->text.bytes);
 	histogram_finish(&row->histogram);
-	free(row);
 }
 
-static int compare_ranked(const void *left, const void *right)
+/* Digits 0 to 7 are the key's bytes, and 8 to 15 the weight's, inverted so that large comes first.
+ */
+static uint8_t sort_digit(const struct ranked_row *row, unsigned digit)
 {
-	const struct ranked_row *a = left, *b = right;
+	return (digit < 8 ? row->key : ~row->weight) >> digit % 8 * 8;
+}
 
-	if (a->weight != b->weight)
-		return a->weight > b->weight ? -1 : 1;
-	return (a->row->key > b->row->key) - (a->row->key < b->row->key);
+/* A radix sort. `ranked` has room for twice the rows and one more, and gets a zeroed row at the
+ * end. */
+static void sort_ranked(struct ranked_row *ranked, size_t count)
+{
+	struct ranked_row *from = ranked, *to = ranked + count;
+	uint64_t varying[2] = {0};
+
+	for (size_t i = 1; i < count; i++) {
+		varying[0] |= ranked[i].key ^ ranked->key;
+		varying[1] |= ranked[i].weight ^ ranked->weight;
+	}
+	for (unsigned digit = 0; digit < 16; digit++) {
+		if (!(uint8_t)(varying[digit / 8] >> digit % 8 * 8))
+			continue;
+
+		uint32_t starts[257] = {0};
+		struct ranked_row *sorted = to;
+
+		for (size_t i = 0; i < count; i++)
+			starts[sort_digit(&from[i], digit) + 1]++;
+		for (size_t i = 1; i < 256; i++)
+			starts[i] += starts[i - 1];
+		for (size_t i = 0; i < count; i++)
+			to[starts[sort_digit(&from[i], digit)]++] = from[i];
+		to = from;
+		from = sorted;
+	}
+	memmove(ranked, from, count * sizeof(*ranked));
+	ranked[count] = (struct ranked_row){0};
 }
 
 struct ranked_row *tally_rank(const struct tally *tally, enum delta_kind kind,
 			      uint64_t (*weigh)(const uint64_t *figures))
 {
-	struct ranked_row *ranked = calloc(tally->rows[kind].count + 1, sizeof(*ranked));
+	const struct map *rows = &tally->rows[kind];
+	struct ranked_row *ranked = reallocarray(NULL, 2 * rows->count + 1, sizeof(*ranked));
 	struct tally_row *row;
 	size_t count = 0;
 
 	if (!ranked)
 		return NULL;
-	for (size_t at = 0; (row = map_next(&tally->rows[kind], &at));)
-		ranked[count++] = (struct ranked_row){weigh ? weigh(row->figures) : 0, row};
-	qsort(ranked, count, sizeof(*ranked), compare_ranked);
-	return ranked;
+	for (size_t at = 0; (row = map_next(rows, &at));)
+		ranked[count++].row = row;
+	/* Apart from the loop above, so that the processor can fetch many rows at once. */
+	for (struct ranked_row *next = ranked; next < ranked + count; next++)
+		*next = (struct ranked_row){weigh ? weigh(next->row->figures) : 0, next->row->key,
+					    next->row};
+	sort_ranked(ranked, count);
+	return realloc(ranked, (count + 1) * sizeof(*ranked)) ?: ranked;
 }
 
 static bool is_foldable(const struct tally *tally, const struct tally_row *thread)
@@ -58,20 +119,14 @@ static bool is_foldable(const struct tally *tally, const struct tally_row *threa
 static int fold_threads(struct tally *tally)
 {
 	struct tally_row *others = row_for(tally, DELTA_THREAD, THREAD_KEY_OTHERS);
-	const struct map *rows = &tally->rows[DELTA_THREAD];
-	struct ranked_row *ranked = others ? calloc(rows->count + 1, sizeof(*ranked)) : NULL;
-	struct tally_row *row;
-	size_t count = 0;
+	struct ranked_row *ranked = others ? tally_rank(tally, DELTA_THREAD, thread_busy_ns) : NULL;
 
 	if (!ranked)
 		return -ENOMEM;
-	for (size_t at = 0; (row = map_next(rows, &at));) {
-		if (is_foldable(tally, row))
-			ranked[count++] = (struct ranked_row){thread_busy_ns(row->figures), row};
-	}
-	qsort(ranked, count, sizeof(*ranked), compare_ranked);
 	tally->foldable = 0;
 	for (struct ranked_row *next = ranked; next->row; next++) {
+		if (!is_foldable(tally, next->row))
+			continue;
 		if (tally->foldable < tally->thread_limit) {
 			tally->foldable++;
 			tally->fold_below_ns = next->weight + 1;
@@ -79,13 +134,14 @@ static int fold_threads(struct tally *tally)
 		}
 		thread_fold(others->figures, next->row->figures);
 		map_remove(&tally->rows[DELTA_THREAD], next->row->key);
-		row_destroy(next->row);
+		row_finish(next->row);
+		buffer_append(&tally->spare_threads, &next->row, sizeof(void *));
 	}
 	free(ranked);
 	return 0;
 }
 
-/* A fold visits the living threads too, so the more of them there are, the longer it waits. */
+/* Folding also sorts the living threads, so it is done less often when there are many. */
 static size_t fold_at(const struct tally *tally)
 {
 	return max_u64(2 * tally->thread_limit, tally->rows[DELTA_THREAD].count / 8);
@@ -130,9 +186,12 @@ void tally_finish(struct tally *tally)
 
 	for (enum delta_kind kind = 0; kind < DELTA_KINDS; kind++) {
 		for (size_t at = 0; (row = map_next(&tally->rows[kind], &at));)
-			row_destroy(row);
+			row_finish(row);
 		map_finish(&tally->rows[kind]);
 	}
-	tally->foldable = 0;
-	tally->fold_below_ns = 0;
+	for (size_t i = 0; i < BUFFER_COUNT(&tally->blocks, void *); i++)
+		free(BUFFER_ITEMS(&tally->blocks, void *)[i]);
+	buffer_finish(&tally->blocks);
+	buffer_finish(&tally->spare_threads);
+	*tally = (struct tally){tally->thread_limit, tally->partial};
 }

@@ -13,12 +13,16 @@ struct tally_row {
 
 /* Zeroed, with the first two fields set, means empty. */
 struct tally {
-	/* Of the threads that the analyzer has let go, only the busiest so many keep their rows. */
+	/* How many forgotten threads keep their rows. The less busy ones fold into one row. */
 	size_t thread_limit;
 	/* The deltas are a part of a longer run, so a thread born earlier must keep its row. */
 	bool partial;
 
 	struct map rows[DELTA_KINDS];
+	struct buffer blocks; /* of pointers to the memory that holds the rows */
+	char *block_at;
+	size_t block_room;
+	struct buffer spare_threads; /* of pointers to rows that were folded */
 	size_t foldable;
 	uint64_t fold_below_ns; /* a thread less busy than this would fold */
 };
@@ -53,11 +57,11 @@ static inline void thread_fold(uint64_t *others, const uint64_t *figures)
 		others[i] += figures[i];
 }
 
-/* A kind's rows, to free(), with the largest `weight` first and then by key. NULL without memory.
- */
 struct ranked_row {
-	uint64_t weight;
-	struct tally_row *row;
+	uint64_t weight, key;
+	struct tally_row *row; /* NULL after the last */
 };
+
+/* A kind's rows, the largest weight first and then by key. Free it. NULL when memory runs out. */
 struct ranked_row *tally_rank(const struct tally *tally, enum delta_kind kind,
 			      uint64_t (*weigh)(const uint64_t *figures));

@@ -167,16 +167,17 @@ static void add_cap(struct build *build, struct tally_row *row)
 	draft_add_row(&build->draft, SNAPSHOT_CAPS, &cap);
 }
 
-static struct text_ref gauge_name(struct build *build, enum gauge_kind kind, uint64_t index)
+static struct text_ref add_name(struct build *build, enum delta_kind kind, uint64_t key)
 {
-	return draft_add_text(&build->draft, names_at(&build->analyzer->gauges[kind], index)->text);
+	return draft_add_text(&build->draft,
+			      analyzer_describe_key(build->analyzer, kind, key).name);
 }
 
 static void add_counter(struct build *build, struct tally_row *row)
 {
 	const uint64_t *figures = row->figures;
 	struct counter_row counter = {
-		.name = gauge_name(build, GAUGE_COUNTER, row->key),
+		.name = add_name(build, DELTA_COUNTER, row->key),
 		.last = counter_last(figures),
 		.min = counter_min(figures),
 		.max = counter_max(figures),
@@ -191,7 +192,7 @@ static void add_counter(struct build *build, struct tally_row *row)
 static void add_mark(struct build *build, struct tally_row *row)
 {
 	struct mark_row mark = {
-		.name = gauge_name(build, GAUGE_MARK, row->key),
+		.name = add_name(build, DELTA_MARK, row->key),
 		.strip = strip_for(build, row),
 	};
 
@@ -331,7 +332,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	return draft_seal(&build->draft, out);
 }
 
-/* An empty draft takes the offence's tables as they are, so that its references hold. */
+/* The draft is empty, so the offence's tables keep their offsets, and its references stay valid. */
 static void start_from_offence(struct draft *draft, const struct snapshot *offence)
 {
 	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {

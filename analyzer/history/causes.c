@@ -125,37 +125,23 @@ struct row_range causes_add_instances(struct draft *draft, struct analyzer *anal
 	return range;
 }
 
-static struct text_ref add_label_name(struct draft *draft, const struct analyzer *analyzer,
-				      uint32_t number)
-{
-	return draft_add_text(draft, number ? names_at(&analyzer->labels, number - 1)->text
-					    : (struct strview){0});
-}
-
 static void add_waits(struct draft *draft, const struct analyzer *analyzer,
 		      const struct ranked_row *ranked, bool in_span)
 {
 	for (const struct ranked_row *next = ranked; next && next->row; next++) {
-		struct wait_key key = wait_key_unpack(next->row->key);
+		struct delta_subject subject =
+			analyzer_describe_key(analyzer, DELTA_WAIT, next->row->key);
 		const uint64_t *figures = next->row->figures;
+		struct wait_row row = subject.wait;
 
-		if (in_span != (key.label != 0))
+		if (row.in_span != in_span)
 			continue;
-
-		struct wait_row row = {
-			.span = add_label_name(draft, analyzer, key.label),
-			.outermost = add_label_name(draft, analyzer, key.outermost),
-			.in_span = in_span,
-			.reason = key.reason,
-			.waker_kind = min_u64(key.waker, WAKER_NAMED),
-			.convoy_threads = (uint32_t)figures[WAIT_CONVOY],
-			.convoy_ns = (figures[WAIT_CONVOY] >> 32) * NS_PER_US,
-		};
-
+		row.span = draft_add_text(draft, subject.name);
+		row.outermost = draft_add_text(draft, subject.outermost);
+		row.waker = draft_add_text(draft, subject.waker);
+		row.convoy_threads = (uint32_t)figures[WAIT_CONVOY];
+		row.convoy_ns = (figures[WAIT_CONVOY] >> 32) * NS_PER_US;
 		figure_set_copy_counted(&wait_figure_set, &row, figures);
-		if (key.waker >= WAKER_NAMED)
-			row.waker = draft_add_text(
-				draft, names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text);
 		draft_add_row(draft, SNAPSHOT_WAITS, &row);
 	}
 }

@@ -5,8 +5,8 @@
 
 #include "snapshot/tally.h"
 
-#define BUCKET_THREADS 64 /* that begin and end in it, and keep their rows */
-#define UNTIDY_BYTES (64 * 1024)
+#define BUCKET_THREADS 64 /* how many threads that begin and end in a bucket keep their rows */
+#define UNCOMPACTED_BYTES (64 * 1024)
 #define BUCKETS_MIN 16 /* the bound on bytes never leaves fewer */
 
 int period_create(const struct period *shape, uint64_t start_ns, struct period **out)
@@ -40,12 +40,12 @@ void period_destroy(struct period *period)
 }
 
 /* Adds up the deltas that share a key, and gives back spare room. */
-static int bucket_tidy(struct bucket *bucket)
+static int bucket_compact(struct bucket *bucket)
 {
 	struct tally tally = {.thread_limit = BUCKET_THREADS, .partial = true};
 	struct buffer packed = {0};
 
-	if (bucket->deltas.size == bucket->tidy_size)
+	if (bucket->deltas.size == bucket->compact_size)
 		return 0;
 
 	int err = tally_add(&tally, &bucket->deltas);
@@ -54,7 +54,7 @@ static int bucket_tidy(struct bucket *bucket)
 	buffer_finish(&bucket->deltas);
 	if (!buffer_append(&bucket->deltas, packed.bytes, packed.size) || packed.failed)
 		err = -ENOMEM;
-	bucket->tidy_size = bucket->deltas.size;
+	bucket->compact_size = bucket->deltas.size;
 	buffer_finish(&packed);
 	return err;
 }
@@ -63,8 +63,8 @@ static int bucket_add(struct bucket *bucket, const struct buffer *deltas)
 {
 	if (!deltas->size)
 		return 0;
-	if (!bucket->deltas.size && deltas->size < UNTIDY_BYTES)
-		bucket->tidy_size = deltas->size;
+	if (!bucket->deltas.size && deltas->size < UNCOMPACTED_BYTES)
+		bucket->compact_size = deltas->size;
 	return buffer_append(&bucket->deltas, deltas->bytes, deltas->size) ? 0 : -ENOMEM;
 }
 
@@ -73,8 +73,8 @@ int period_add(struct period *period, const struct buffer *deltas)
 	struct bucket *last = period_bucket(period, period_bucket_count(period) - 1);
 	int err = bucket_add(last, deltas);
 
-	if (!err && last->deltas.size > 2 * last->tidy_size + UNTIDY_BYTES)
-		err = bucket_tidy(last);
+	if (!err && last->deltas.size > 2 * last->compact_size + UNCOMPACTED_BYTES)
+		err = bucket_compact(last);
 	return err;
 }
 
@@ -93,10 +93,10 @@ static int join_with_next(struct period *period, size_t index)
 	int err = bucket_add(bucket, &bucket[1].deltas);
 
 	remove_bucket(period, index + 1);
-	return err ? err : bucket_tidy(bucket);
+	return err ? err : bucket_compact(bucket);
 }
 
-static bool is_too_heavy(const struct period *period)
+static bool is_over_bytes_limit(const struct period *period)
 {
 	size_t bytes = 0;
 
@@ -123,7 +123,7 @@ int period_turn(struct period *period, uint64_t until_ns)
 {
 	struct bucket next = {.start_ns = period->due_ns};
 	size_t count = period_bucket_count(period);
-	int err = count ? bucket_tidy(period_bucket(period, count - 1)) : 0;
+	int err = count ? bucket_compact(period_bucket(period, count - 1)) : 0;
 
 	if (period->rolling) {
 		uint64_t length_ns = period->bucket_limit * period->bucket_ns;
@@ -131,14 +131,15 @@ int period_turn(struct period *period, uint64_t until_ns)
 		while (period_bucket_count(period) > 1 &&
 		       period_bucket(period, 1)->start_ns + length_ns <= next.start_ns)
 			remove_bucket(period, 0);
-		while (!err && is_too_heavy(period))
+		while (!err && is_over_bytes_limit(period))
 			err = join_one_pair(period);
-		/* What will have left the period by then needs no buckets of its own. */
+		/* Skip the buckets that would be dropped again before `until_ns`. */
 		if (until_ns > period->due_ns + 2 * length_ns)
 			period->due_ns +=
 				((until_ns - length_ns - period->due_ns) / period->bucket_ns - 1) *
 				period->bucket_ns;
-	} else if (count % 2 == 0 && (count >= period->bucket_limit || is_too_heavy(period))) {
+	} else if (count % 2 == 0 &&
+		   (count >= period->bucket_limit || is_over_bytes_limit(period))) {
 		for (size_t i = 0; !err && i < count / 2; i++)
 			err = join_with_next(period, i);
 		period->bucket_ns *= 2;

@@ -8,7 +8,7 @@
 struct bucket {
 	uint64_t start_ns; /* it ends where the next one starts */
 	struct buffer deltas;
-	size_t tidy_size; /* the size of `deltas` when no key was in it twice */
+	size_t compact_size; /* the size of `deltas` when no key was in it twice */
 };
 
 struct period {
@@ -29,7 +29,7 @@ void period_destroy(struct period *period);
 /* Adds to the last bucket. */
 int period_add(struct period *period, const struct buffer *deltas);
 
-/* Starts the next bucket, now that `due_ns` has come on the way to `until_ns`. */
+/* Starts the next bucket at `due_ns`. No event comes before `until_ns`. */
 int period_turn(struct period *period, uint64_t until_ns);
 
 static inline size_t period_bucket_count(const struct period *period)

@@ -6,7 +6,7 @@
 
 #define RECENT_NS (2 * NS_PER_S)
 
-/* One stored bucket, which may be several of the snapshot's. */
+/* A bucket of the period. After buckets were joined, it covers several cells of a strip. */
 struct stored_bucket {
 	struct draft *draft;
 	size_t first_cell, cell_count;
@@ -26,8 +26,8 @@ size_t strips_lay_out(struct draft *draft, const struct period *period, size_t l
 		first++;
 	head->buckets_start_ns = period_bucket(period, first)->start_ns;
 	head->bucket_ns = period->bucket_ns;
-	head->bucket_count = max_u64(
-		(head->end_ns - head->buckets_start_ns + head->bucket_ns - 1) / head->bucket_ns, 1);
+	head->bucket_count =
+		bucket_axis_over(head->buckets_start_ns, head->end_ns, head->bucket_ns).count;
 	return first;
 }
 
@@ -93,7 +93,7 @@ static void add_level(const struct stored_bucket *stored, size_t index, const ui
 	stored->levels[index] = (float)counter_last(figures);
 }
 
-/* One that was last set before the first bucket has had that value all along. */
+/* A counter that was last set before the first bucket has that value in every cell. */
 static void fill_still_levels(struct draft *draft, const float *levels)
 {
 	const struct counter_row *rows =
@@ -162,10 +162,9 @@ void strips_fill(struct draft *draft, const struct tally *tally, const struct pe
 	for (size_t i = first; i < count; i++) {
 		const struct bucket *bucket = period_bucket(period, i);
 		uint64_t end_ns = i + 1 < count ? bucket[1].start_ns : head->end_ns;
-		size_t cell = (bucket->start_ns - head->buckets_start_ns) / head->bucket_ns;
 		struct stored_bucket stored = {
 			.draft = draft,
-			.first_cell = min_u64(cell, head->bucket_count - 1),
+			.first_cell = snapshot_bucket_at(head, bucket->start_ns),
 			.cell_count = max_u64((end_ns - bucket->start_ns) / head->bucket_ns, 1),
 			.length_ns = max_u64(end_ns - bucket->start_ns, 1),
 			.recent = head->end_ns - end_ns < RECENT_NS,

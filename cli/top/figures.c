@@ -66,24 +66,12 @@ struct ratio figures_gc_share(const struct figures *figures)
 double figures_mean(const struct figures *figures, const float *strip, uint64_t from_ns,
 		    uint64_t to_ns)
 {
-	const struct snapshot *snapshot = figures->snapshot;
-	uint64_t first_ns = snapshot->buckets_start_ns, bucket_ns = snapshot->bucket_ns;
+	struct bucket_axis axis = snapshot_axis(figures->snapshot);
 	double sum = 0, weight = 0;
 
-	from_ns = MAX(from_ns, first_ns);
-	to_ns = MIN(to_ns, snapshot->end_ns);
-	if (!bucket_ns || from_ns >= to_ns)
-		return 0;
-	for (uint64_t i = (from_ns - first_ns) / bucket_ns; i < snapshot->bucket_count; i++) {
-		uint64_t start_ns = first_ns + i * bucket_ns;
-
-		if (start_ns >= to_ns)
-			break;
-
-		double overlap =
-			(double)(MIN(start_ns + bucket_ns, to_ns) - MAX(start_ns, from_ns));
-		sum += strip[i] * overlap;
-		weight += overlap;
+	bucket_for_each_piece (piece, &axis, from_ns, to_ns) {
+		sum += strip[piece.bucket] * (double)(piece.to_ns - piece.from_ns);
+		weight += (double)(piece.to_ns - piece.from_ns);
 	}
 	return weight > 0 ? sum / weight : 0;
 }

@@ -34,6 +34,6 @@ struct ratio figures_cap_share(const struct figures *figures, const struct cap_r
 /* The same for GC pauses. Of several processes it is the mean, not the sum. */
 struct ratio figures_gc_share(const struct figures *figures);
 
-/* The mean of a strip between two times, of which only the part with buckets counts. */
+/* The mean of a strip between two times, leaving out any time that has no buckets. */
 double figures_mean(const struct figures *figures, const float *strip, uint64_t from_ns,
 		    uint64_t to_ns);

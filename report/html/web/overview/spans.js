@@ -58,6 +58,12 @@ const SPAN_COLUMNS = [
   sumColumn("unmatched", "unmatched", exact, "Stops that closed nothing"),
 ];
 
+// Any other figure that has a PAGE() in the figure table gets a plain column.
+for (const name of tables.spans.figures) {
+  if (SPAN_COLUMNS.some(({ title }) => title.toLowerCase() === name)) continue;
+  SPAN_COLUMNS.push(sumColumn(name.replace(/_ns$/, ""), name, name.endsWith("_ns") ? duration : exact));
+}
+
 /** @type {Column<Listed>[]} */
 const INSTANCE_COLUMNS = [
   { title: "Length", value: (one) => one.duration_ns, show: (ns, one) => `${one.open ? "open, " : ""}${duration(ns)}` },

@@ -117,7 +117,7 @@ export function binMiddle(bin) {
 }
 
 /**
- * By nearest rank, as histogram_percentiles().
+ * By nearest rank, as histogram_percentile().
  * @param {Sums} row with a `count` and a `max`
  * @param {number} thousandths
  */
