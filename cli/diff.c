@@ -28,7 +28,7 @@ static int read_options(const struct invocation *invocation, struct comparison *
 	if (!strcmp(invocation->operands[OLD], "-") && !strcmp(invocation->operands[NEW], "-"))
 		return complain_of_usage(command, "only one of OLD and NEW can be stdin");
 	if (text) {
-		/* A bare 0.1 could be meant as a tenth, so the sign is not optional. */
+		/* 0.1 could mean 10%, so the percent sign is required. */
 		comparison->threshold_percent = strtod(text, &rest);
 		if (rest == text || rest != text + strspn(text, "0123456789.") ||
 		    strcmp(rest, "%") != 0)
@@ -90,7 +90,7 @@ static int count_work(struct comparison *comparison, enum side side)
 						 comparison->names[side]);
 }
 
-/* Unlike a report, a verdict is in doubt after lost events too. */
+/* For a gate, lost events make a run partial too. */
 static bool is_partial(const char *name, const struct snapshot *snapshot)
 {
 	input_judge(name, snapshot);

@@ -24,5 +24,5 @@ void report_json_heading(struct json *json);
 /* The JSON with only the first rows of each table; 0 means all. */
 int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit);
 
-/* The same, short of the brace that closes it. */
+/* The same, without the closing brace. */
 void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_limit);

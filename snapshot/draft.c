@@ -141,7 +141,7 @@ int draft_seal(struct draft *draft, struct snapshot **out)
 		head->size += (draft->tables[table].size + 7) & ~(size_t)7;
 	}
 
-	/* The spans may be most of it, so their table's memory becomes the snapshot's. */
+	/* The span table may be most of the snapshot, so its allocation is reused. */
 	struct buffer *spans = &draft->tables[SNAPSHOT_SPANS];
 	struct snapshot *snapshot =
 		draft_is_sound(draft) ? realloc(spans->bytes, head->size) : NULL;

@@ -34,7 +34,7 @@ struct strip_ref draft_add_levels(struct draft *draft); /* of NANs */
 /* Valid until the next one is added. NULL if there is no such strip. */
 float *draft_strip(struct draft *draft, struct strip_ref strip);
 
-/* Everything that was added is there. */
+/* No allocation has failed so far. */
 bool draft_is_sound(const struct draft *draft);
 
 /* Finishes the draft. Returns 0 or -ENOMEM. */

@@ -1,5 +1,4 @@
-/* A sum would hide one worker's leak, so each trend is that of the worker in which it grows most.
- */
+/* Each trend comes from the worker in which it grows most, since a sum would hide one leak. */
 #include <stdlib.h>
 
 #include "snapshot/merging.h"

@@ -16,7 +16,7 @@ struct merging {
 	double *process_ns; /* for each bucket, the time that the processes spent in it, added up */
 };
 
-/* Scales what was counted in a part's recent stretch to the result's. */
+/* Scales a count over a part's recent_ns to the time that it shares with the result's. */
 uint64_t merging_recent(const struct merging *merging, const struct merge_part *part,
 			uint64_t figure);
 

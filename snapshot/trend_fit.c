@@ -8,7 +8,7 @@
 #define PARTS 4
 #define WARM_UP 0.2 /* of the time */
 
-/* A smaller change is none: as a share of the level, and in the kind's own unit. */
+/* Smaller changes are ignored: as a share of the level, and in the kind's own unit. */
 static const struct {
 	double share, amount;
 } least_change[TREND_KINDS] = {
@@ -61,9 +61,9 @@ static double scatter_of(const struct trend_point *points, size_t count)
 }
 
 /*
- * Whether the values, times `sign`, rise through four parts of the series. The last step and the
- * ones before must each have their share, which a warm-up or a single jump has not; and the
- * troughs must rise too, which a sawtooth's do not.
+ * Whether the values, times `sign`, rise through four parts of the series. Both the last step and
+ * the earlier ones must give some of the rise, which rules out a warm-up or a single jump. The
+ * lowest values must rise too, which rules out a sawtooth.
  */
 static bool climbs(const struct trend_point *points, size_t count, double sign, double least)
 {
@@ -116,7 +116,7 @@ void trend_fit(struct trend_row *row, const struct trend_point *points, size_t c
 	double least = fmax(least_change[row->kind].amount,
 			    least_change[row->kind].share * fmin(judged->value, end->value));
 
-	/* Points that stopped coming long ago tell of then, and not of now. */
+	/* A series whose points stopped long ago says nothing about the present. */
 	if (!warm || length_ns < LEAST_NS || end->time_ns - judged->time_ns < length_ns / 4) {
 		row->verdict = TREND_TOO_EARLY;
 	} else if (climbs(judged, count - warm, 1, least)) {

@@ -10,7 +10,7 @@
 
 static const struct figure peak = {.unit = FIGURE_BYTES};
 
-/* The place is left out, as lines move from one version to the next. */
+/* Bands match without their source location, since line numbers change between versions. */
 static struct band_pair *pair_for(struct buffer *pairs, const char *name, const char *module)
 {
 	struct band_pair *all = BUFFER_ITEMS(pairs, struct band_pair);

@@ -106,8 +106,8 @@ static void *place_for(struct reader *reader, enum value_kind kind)
 	return NULL;
 }
 
-/* What each callback returns. */
-static int goes_on(const struct reader *reader)
+/* Each callback returns this. False stops the parser. */
+static int is_ok(const struct reader *reader)
 {
 	return !*reader->fault.text;
 }
@@ -118,7 +118,7 @@ static int on_boolean(void *context, int value)
 
 	if (place)
 		*place = value;
-	return goes_on(context);
+	return is_ok(context);
 }
 
 /* Tools that hold numbers as doubles write 1.5e+17, or 12.0. */
@@ -128,7 +128,7 @@ static int on_number(void *context, const char *text, size_t size)
 	uint64_t *place = place_for(reader, VALUE_FIGURE);
 
 	if (!place)
-		return goes_on(reader);
+		return is_ok(reader);
 
 	struct phrase digits = phrase("%.*s", (int)size, text);
 	long double value = strtold(digits.text, NULL);
@@ -137,7 +137,7 @@ static int on_number(void *context, const char *text, size_t size)
 		*place = (uint64_t)value;
 	else
 		reader->fault = phrase("%s cannot be %.40s", reader->path, digits.text);
-	return goes_on(reader);
+	return is_ok(reader);
 }
 
 static int on_string(void *context, const unsigned char *text, size_t size)
@@ -148,7 +148,7 @@ static int on_string(void *context, const unsigned char *text, size_t size)
 	if (place)
 		*place = draft_add_text(&reader->draft, (struct strview){(const char *)text, size});
 	reader->has_name |= place == &reader->span.name;
-	return goes_on(reader);
+	return is_ok(reader);
 }
 
 static int on_key(void *context, const unsigned char *key, size_t size)
@@ -171,7 +171,7 @@ static int enter(struct reader *reader, enum value_kind kind)
 		reader->fault = phrase("it is nested more than %d deep", MOST_DEPTH);
 	else
 		reader->stems[reader->depth++] = strlen(reader->path);
-	return goes_on(reader);
+	return is_ok(reader);
 }
 
 static int leave(void *context)
@@ -223,7 +223,7 @@ static int on_object_end(void *context)
 		reader->fault = phrase("a span has no \"name\"");
 	reader->span.folded = min_u64(reader->folded, UINT32_MAX);
 	draft_add_row(&reader->draft, SNAPSHOT_SPANS, &reader->span);
-	return goes_on(reader);
+	return is_ok(reader);
 }
 
 static int parse(const struct input *input, yajl_handle parser)
@@ -268,11 +268,11 @@ static int check(const struct input *input, struct reader *reader)
 	if (reader->schema != FIGURE_NONE && reader->schema != SCHEMA)
 		return complain("%s has schema %llu, and this evtap reads only schema %d",
 				input->name, (unsigned long long)reader->schema, SCHEMA);
-	if (goes_on(reader) && missing)
+	if (is_ok(reader) && missing)
 		reader->fault = phrase("it has no \"%s\"", missing);
-	if (goes_on(reader) && head->start_ns > head->end_ns)
+	if (is_ok(reader) && head->start_ns > head->end_ns)
 		reader->fault = phrase("it ends before it starts");
-	if (goes_on(reader))
+	if (is_ok(reader))
 		return STATUS_DONE;
 	return complain("%s is JSON, but not what totals --json prints: %s", input->name,
 			reader->fault.text);

@@ -5,13 +5,12 @@
 
 #include "snapshot/figure.h"
 
-/* Start with `separator` empty, and keep the stream locked. Only json_text() and rows need a
- * snapshot. */
+/* Start with an empty `separator`, and keep the stream locked. */
 struct json {
 	FILE *out;
-	const struct snapshot *snapshot;
-	const char *separator; /* goes before the next member */
-	size_t row_limit;      /* not 0: tables are cut to this, and strings to a phrase */
+	const struct snapshot *snapshot; /* for json_text(), json_figures() and rows */
+	const char *separator;           /* goes before the next member */
+	size_t row_limit; /* not 0: tables are cut to this, and strings to a phrase */
 };
 
 /* `key` is NULL for an element of an array. */

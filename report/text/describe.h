@@ -1,4 +1,4 @@
-/* What the text and the picture both say of a snapshot. Results still hold the trace's bytes. */
+/* Phrases that the text and the picture share. They hold text from the trace: escape them. */
 #pragma once
 
 #include "base/macros.h"
@@ -42,7 +42,7 @@ static inline bool knows_allocation(const struct snapshot *snapshot)
 /* "MVar", "I/O", "unknown". */
 const char *describe_reason(enum wait_reason reason);
 
-/* Whom an instance's longest wait is owed to: a label, "thread 17" or "unknown". */
+/* Who caused an instance's longest wait: a label, "thread 17" or "unknown". */
 struct phrase describe_waker(const struct snapshot *snapshot, const struct instance_row *instance);
 
 /* The same for a row of waits: a label, "unlabelled threads", "not yet" or "unknown". */

@@ -385,7 +385,7 @@ int report_text_with(FILE *out, const struct snapshot *snapshot, const struct te
 
 int report_text(FILE *out, const struct snapshot *snapshot)
 {
-	/* A file has room for more than a screen, and can't be asked for the rest. */
+	/* A file gets more rows than a screen, since its reader cannot ask for the rest. */
 	static const struct text_opts opts = {
 		.most_spans = 2000, .most_slowest = 20, .most_waits = 50};
 

@@ -1,8 +1,10 @@
 """The page's overview, spark graphs and non-moving view, against `evtap totals` and ghc-events."""
+import json
 import random
 import re
 import shlex
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -70,6 +72,32 @@ def test_a_selection_on_bucket_edges_equals_totals(browser):
     exact = assert_selection_equals_totals(browser, busy_log())
     assert {row[0]: row[1] for row in cells(browser, "#spans")} == {
         name: f"{row['count']:,}" for name, row in spans(exact).items()}
+
+
+MIRRORED = """import("evtap/format.js").then((format) => {
+    const pairs = (all) => all.flatMap((first, i) => (i %% 2 ? [] : [[first, all[i + 1]]]));
+    const run = {...format, middle: m.binMiddle,
+        percentile(thousandths, max, ...rest) {
+            const row = {sum: {count: 0, max}, bins: new Float64Array(4096)};
+            for (const [bin, count] of pairs(rest)) row.sum.count += row.bins[bin] = count;
+            return m.percentile(row, thousandths);
+        },
+        add(...all) {
+            const numbers = pairs(all).flatMap((figures, bucket) => [bucket, ...figures, 0]);
+            m.tables.spans = {figures: ["total", "max"], rows: [{numbers}]};
+            const [{sum}] = m.sums("spans", {first: 0, toEnd: true});
+            return `${sum.total} ${sum.max}`;
+        }};
+    return %s.map(([what, ...numbers]) => String(run[what](...numbers.map(Number))));
+})"""
+
+
+def test_the_script_passes_the_cases_that_the_c_code_does(browser):
+    lines = (Path(__file__).parents[1] / "mirrored_cases.txt").read_text().splitlines()
+    cases = dict(line.split(" = ") for line in lines if line and not line.startswith("#"))
+    browser.report(Log().say(1, "START job").say(2, "STOP job").save())
+    found = browser.call("overview/sums.js", MIRRORED % json.dumps([one.split() for one in cases]))
+    assert cases and dict(zip(cases, found)) == cases
 
 
 def test_a_selection_of_a_real_log_equals_totals(browser, test_data):

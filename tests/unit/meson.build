@@ -6,6 +6,7 @@ unit_tests = [
   'chart',
   'flight',
   'ghc_source',
+  'histogram',
   'mailbox',
   'map',
   'merge',
@@ -17,6 +18,7 @@ unit_tests = [
   'snapshot_merge',
   'sorter',
   'text',
+  'trend_fit',
   'units',
 ]
 
@@ -27,3 +29,13 @@ endforeach
 # The script parser is part of the command, not of the engine.
 script_deps = [engine, cmocka, dependency('libpcre2-8')]
 test('script', executable('script', 'script.c', link_with: commands, dependencies: script_deps))
+
+# So is the reader of saved totals. This test also reads the manual and a file of cases.
+figures_test = executable(
+  'figures',
+  'figures.c',
+  c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  link_with: commands,
+  dependencies: [engine, cmocka],
+)
+test('figures', figures_test)
