@@ -62,6 +62,8 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
 	analyzer->unix_ns_at_zero = opts->unix_ns_at_zero ? opts->unix_ns_at_zero : FIGURE_NONE;
 	analyzer->pid = opts->pid;
+	analyzer->spans_are_plain =
+		!opts->matching_only && !opts->observer.span_opened && !opts->observer.span_ended;
 	CDS_INIT_LIST_HEAD(&analyzer->spans);
 	CDS_INIT_LIST_HEAD(&analyzer->orphans);
 	CDS_INIT_LIST_HEAD(&analyzer->threads_in_interval);

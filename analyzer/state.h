@@ -18,6 +18,7 @@
 #define NOTICES_MAX 16
 #define FINISHED_MEMORY 1024
 #define WINDOWS_MAX 64
+#define RECENT_BITS 10 /* of the index of a cache in front of a table */
 
 struct limits {
 	size_t names, name_bytes;
@@ -29,8 +30,9 @@ struct limits {
 
 struct label {
 	struct name name;
-	uint32_t open[2];        /* Haskell spans, then native ones */
-	uint64_t active_mark_ns; /* label_clock() when SPAN_ACTIVE_NS was last brought up */
+	struct short_name short_name; /* zeroed until a message has named it */
+	uint32_t open[2];             /* Haskell spans, then native ones */
+	uint64_t active_mark_ns;      /* label_clock() when SPAN_ACTIVE_NS was last brought up */
 	uint64_t slow_from_ns;   /* a shorter span is among nobody's slowest, and is no window */
 	struct trigger *trigger; /* or NULL */
 	bool in_interval;
@@ -124,10 +126,9 @@ struct traced_thread {
 	uint64_t figures[THREAD_FIGURES];
 
 	/* waits.c */
-	struct past_wait last_wait;    /* that a thread of the program's ended */
-	struct wait_total *wait_total; /* of its last wait */
-	uint64_t blocked_mark_ns;      /* gc_stopped_ns() when it blocked */
-	uint64_t early_wakeup_ns;      /* or 0 */
+	struct past_wait last_wait; /* that a thread of the program's ended */
+	uint64_t blocked_mark_ns;   /* gc_stopped_ns() when it blocked */
+	uint64_t early_wakeup_ns;   /* or 0 */
 	uint32_t early_waker;
 };
 
@@ -174,10 +175,14 @@ struct analyzer {
 		*span_index;     /* by key, of the oldest spans: filled only when one is sought */
 	uint64_t whole_since_ns; /* nothing was lost after this; 0 if nothing ever was */
 	struct span_syntax syntax;
-	struct run_scratch *run_scratch; /* NULL until the first run */
+	struct run_scratch *run_scratch;               /* NULL until the first run */
+	struct label *recent_labels[1 << RECENT_BITS]; /* by a hash of the short name; or NULL */
+	bool spans_are_plain; /* they are charged to their labels, and have no observer */
 
 	/* threads.c */
 	struct map threads; /* by thread_key() */
+	struct traced_thread
+		*recent_threads[1 << RECENT_BITS]; /* by the low bits of the id; or NULL */
 	struct cds_list_head threads_in_interval;
 	struct traced_thread *spare_threads;
 	uint64_t other_threads[THREAD_FIGURES];
@@ -187,7 +192,8 @@ struct analyzer {
 
 	/* waits.c, context.c and slowest.c */
 	struct map wait_totals;
-	struct buffer waits_in_interval; /* of struct wait_total * */
+	struct wait_total *recent_waits[1 << RECENT_BITS]; /* by a hash of the key; or NULL */
+	struct buffer waits_in_interval;                   /* of struct wait_total * */
 	struct names wakers;
 	struct span_context *spare_contexts;
 	struct map slowest; /* from the start */

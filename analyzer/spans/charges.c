@@ -10,7 +10,7 @@ void spans_settle(struct analyzer *analyzer)
 	     link = link->next) {
 		struct span *span = container_of(link, struct span, by_age);
 
-		span_settle(analyzer, span);
+		span_settle(analyzer, span, false);
 		if (span->thread->native)
 			thread_touch(analyzer, span->thread);
 	}
@@ -28,7 +28,7 @@ void spans_drain(struct analyzer *analyzer)
 	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->labels_in_interval, struct label *); i++) {
 		struct label *label = labels[i];
 
-		label_change_open(analyzer, label, false, 0);
+		label_change_open(analyzer, label, false, 0, false);
 		label->slow_from_ns = 0; /* a bucket or a period may start here */
 		delta_drain(&analyzer->deltas, DELTA_SPAN, label->name.index, label->figures,
 			    (struct strview){0}, &label->durations);

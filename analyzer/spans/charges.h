@@ -12,6 +12,17 @@
 void spans_settle(struct analyzer *analyzer);
 void spans_drain(struct analyzer *analyzer);
 
+/*
+ * Most spans of a Haskell program are plain: see is_plain(). The functions that take `plain` get it
+ * as a constant, so the compiler makes a short version of each.
+ */
+static ALWAYS_INLINE bool is_plain(const struct analyzer *analyzer,
+				   const struct traced_thread *thread, const struct label *label)
+{
+	return analyzer->spans_are_plain && !analyzer->caps_in_gc &&
+	       thread->state == THREAD_RUNNING && !thread->native && !label->open[true];
+}
+
 /* A clock that runs while the label's spans are active. Haskell spans are not, during a GC. */
 static ALWAYS_INLINE uint64_t label_clock(const struct analyzer *analyzer,
 					  const struct label *label)
@@ -22,13 +33,14 @@ static ALWAYS_INLINE uint64_t label_clock(const struct analyzer *analyzer,
 }
 
 static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct label *label,
-					    bool native, int change)
+					    bool native, int change, bool plain)
 {
-	if (likely(!label->open[!native])) {
-		uint64_t clock_ns = analyzer->now_ns - (native ? 0 : gc_stopped_ns(analyzer));
+	if (plain || likely(!label->open[!native])) {
+		uint64_t stopped_ns = plain ? analyzer->stopped_ns : gc_stopped_ns(analyzer);
+		uint64_t clock_ns = analyzer->now_ns - (native ? 0 : stopped_ns);
+		uint64_t was_open = -(uint64_t)(change < 0 || label->open[native]);
 
-		if (label->open[native])
-			label->figures[SPAN_ACTIVE_NS] += clock_ns - label->active_mark_ns;
+		label->figures[SPAN_ACTIVE_NS] += (clock_ns - label->active_mark_ns) & was_open;
 		label->open[native] += change;
 		label->active_mark_ns = clock_ns;
 		return;
@@ -39,28 +51,30 @@ static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct la
 }
 
 /* Brings the self time of the thread's newest span up to now. */
-static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread)
+static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread,
+				     bool plain)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
 
 	thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
-	thread->figures[THREAD_SPAN_NS] += thread->native ? passed_ns : 0;
+	if (!plain && thread->native)
+		thread->figures[THREAD_SPAN_NS] += passed_ns;
 	thread->top_since_ns = analyzer->now_ns;
 }
 
 /* Charges the label with the span's time up to now. */
-static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *span)
+static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *span, bool plain)
 {
 	struct traced_thread *thread = span->thread;
 	uint64_t *figures = span->label->figures;
 
-	if (unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
+	if (!plain && unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
 		thread_settle(analyzer, thread);
 
 	bool has_changed = thread->since_ns >= span->settled_ns;
 
-	if (span == thread->top)
-		settle_top(analyzer, thread);
+	if (plain || span == thread->top)
+		settle_top(analyzer, thread, plain);
 	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
 	span->settled_ns = analyzer->now_ns;
 	if (!has_changed)
@@ -76,50 +90,51 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 }
 
 /* The span is not yet on its thread. */
-static ALWAYS_INLINE void charge_start(struct analyzer *analyzer, struct span *span)
+static ALWAYS_INLINE void charge_start(struct analyzer *analyzer, struct span *span, bool plain)
 {
 	struct traced_thread *thread = span->thread;
 	struct label *label = span->label;
 
 	span->settled_ns = analyzer->now_ns;
-	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
-	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
 	span->context = NULL;
 	span->outermost = thread->top ? thread->top->outermost : label;
 	if (thread->top)
-		settle_top(analyzer, thread);
+		settle_top(analyzer, thread, plain);
 	thread->top_since_ns = analyzer->now_ns;
-	thread_touch(analyzer, thread);
-	if (unlikely(!label->in_interval))
-		label_enter_interval(analyzer, label);
-	if (!label->has_states) {
-		label->has_states = thread->state != THREAD_UNKNOWN;
+	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
+	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
+	if (!plain) {
+		thread_touch(analyzer, thread);
+		if (unlikely(!label->in_interval))
+			label_enter_interval(analyzer, label);
+		label->has_states |= thread->state != THREAD_UNKNOWN;
 		label->has_threads |= !thread->unknown_thread;
 	}
-	label_change_open(analyzer, label, thread->native, 1);
+	label_change_open(analyzer, label, !plain && thread->native, 1, plain);
 }
 
-/* Charges the label with the rest of the span's time, and with its length if it was stopped. */
-static ALWAYS_INLINE void charge_end(struct analyzer *analyzer, struct span *span, bool stopped)
+/* The span has been settled. Charges the label with its length, if it was stopped. */
+static ALWAYS_INLINE void charge_end(struct analyzer *analyzer, struct span *span, bool stopped,
+				     bool plain)
 {
 	struct label *label = span->label;
 	uint64_t length_ns = analyzer->now_ns - span->start_ns;
 
-	label_change_open(analyzer, label, span->thread->native, -1);
-	if (stopped) {
-		label->figures[SPAN_COUNT]++;
-		label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
-		if (unlikely(!histogram_add(&label->durations, length_ns)))
-			analyzer->error = -ENOMEM;
-		if (unlikely(length_ns >= label->slow_from_ns)) {
-			slowest_consider(analyzer, span);
-			if (label->trigger)
-				triggers_on_span_end(analyzer, span);
-		}
-		thread_touch(analyzer, span->thread);
-	} else {
+	label_change_open(analyzer, label, !plain && span->thread->native, -1, plain);
+	if (!stopped) {
 		label->figures[SPAN_ABANDONED]++;
+		return;
 	}
-	if (span->context || span->below)
-		span_context_pass_on(analyzer, span);
+	label->figures[SPAN_COUNT]++;
+	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
+	if (unlikely(!histogram_add(&label->durations, length_ns)))
+		analyzer->error = -ENOMEM;
+	if (plain)
+		return;
+	if (unlikely(length_ns >= label->slow_from_ns)) {
+		slowest_consider(analyzer, span);
+		if (label->trigger)
+			triggers_on_span_end(analyzer, span);
+	}
+	thread_touch(analyzer, span->thread);
 }

@@ -6,25 +6,10 @@
 
 #define MESSAGE_LEAST 16 /* a message that must be cut shorter than this is left out */
 
-void span_context_init(struct span_context *context)
+void span_context_join_inner(struct span_context *context, const struct label *label,
+			     uint64_t count, uint64_t total_ns)
 {
-	memset(context, 0, offsetof(struct span_context, inner));
-}
-
-struct span_context *span_context_begin(struct analyzer *analyzer, struct span *span)
-{
-	struct span_context *context = analyzer->spare_contexts;
-
-	if (likely(context))
-		analyzer->spare_contexts = context->next_spare;
-	else if (!(context = analyzer_got(analyzer, malloc(sizeof(*context)))))
-		return NULL;
-	span_context_init(context);
-	return span->context = context;
-}
-
-static ALWAYS_INLINE void add_inner(struct span_context *context, struct inner inner)
-{
+	const struct inner inner = {label, count, total_ns};
 	struct inner *shortest = context->inner, *end = context->inner + context->inner_count;
 
 	for (struct inner *known = context->inner; known < end; known++) {
@@ -43,11 +28,6 @@ static ALWAYS_INLINE void add_inner(struct span_context *context, struct inner i
 	if (shortest->total_ns < inner.total_ns)
 		*shortest = inner;
 	context->more_inner = true;
-}
-
-void span_context_add_inner(struct span_context *context, struct inner inner)
-{
-	add_inner(context, inner);
 }
 
 static void add_message(struct span_context *context, struct strview text)
@@ -78,48 +58,26 @@ void span_context_on_message(struct analyzer *analyzer, struct span *span, struc
 		add_message(span->context, text);
 }
 
-void span_context_add_wait(struct span_context *context, uint64_t wait_ns, enum wait_reason reason,
-			   struct waker waker)
-{
-	if (wait_ns <= context->wait_ns)
-		return;
-	context->wait_ns = wait_ns;
-	context->wait_reason = reason;
-	waker_assign(&context->waker, waker);
-}
-
 void span_context_merge(struct span_context *context, const struct span_context *from)
 {
 	for (size_t i = 0; i < from->inner_count; i++)
-		add_inner(context, from->inner[i]);
+		span_context_add_inner(context, from->inner[i]);
 	context->more_inner |= from->more_inner;
 	span_context_add_messages(context, from);
 	span_context_add_wait(context, from->wait_ns, from->wait_reason, from->waker);
 }
 
-void span_context_pass_on(struct analyzer *analyzer, struct span *span)
+void span_context_move(struct span_context *own, const struct label *label, struct span *outer)
 {
-	struct span_context *own = span->context;
-	/* Spans that share only a capability are not known to be inside one another. */
-	struct span *outer = span->thread->unknown_thread ? NULL : span->below;
-
-	/* Its own length takes in that of its namesakes inside it. */
-	for (size_t i = 0; own && i < own->inner_count; i++) {
-		if (own->inner[i].label == span->label)
+	/* The span's own length includes that of the spans with the same label inside it. */
+	for (size_t i = 0; own->label_bits & label_bit(label) && i < own->inner_count; i++) {
+		if (own->inner[i].label == label)
 			own->inner[i].total_ns = 0;
 	}
-	if (own && outer && !outer->context) {
+	if (outer->context)
+		span_context_merge(outer->context, own);
+	else
 		outer->context = own;
-	} else if (own) {
-		if (outer)
-			span_context_merge(outer->context, own);
-		thread_name_release(own->waker.name);
-		own->next_spare = analyzer->spare_contexts;
-		analyzer->spare_contexts = own;
-	}
-	if (outer && span_context_of(analyzer, outer))
-		add_inner(outer->context,
-			  (struct inner){span->label, 1, analyzer->now_ns - span->start_ns});
 }
 
 void span_contexts_finish(struct analyzer *analyzer)

@@ -34,6 +34,18 @@ struct span_key labels_get(struct analyzer *analyzer, struct strview name, struc
 	return (struct span_key){label, subscript};
 }
 
+struct span_key labels_get_for_message(struct analyzer *analyzer, struct strview name,
+				       uint64_t subscript)
+{
+	struct span_key key = labels_get(analyzer, name, (struct strview){0}, subscript);
+
+	if (key.label && &key.label->name != analyzer->labels.overflow && is_short_name(name)) {
+		key.label->short_name = short_name_of(name);
+		*labels_recent(analyzer, key.label->short_name) = key.label;
+	}
+	return key;
+}
+
 void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *batch)
 {
 	const struct map *map = &analyzer->labels.by_hash;

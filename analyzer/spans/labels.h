@@ -7,6 +7,17 @@
 struct span_key labels_get(struct analyzer *analyzer, struct strview name, struct strview category,
 			   uint64_t subscript);
 
+/* labels_get() for a name in a message. It also enters the label in `recent_labels`. */
+struct span_key labels_get_for_message(struct analyzer *analyzer, struct strview name,
+				       uint64_t subscript);
+
+static ALWAYS_INLINE struct label **labels_recent(struct analyzer *analyzer, struct short_name name)
+{
+	uint64_t sum = name.words[0] + 3 * name.words[1] + 5 * name.words[2];
+
+	return &analyzer->recent_labels[sum * HASH_FACTOR >> (64 - RECENT_BITS)];
+}
+
 /* Named after the site and the detail together. NULL when memory runs out. */
 struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
 				struct strview detail);

@@ -11,27 +11,33 @@
 
 #define SKIP_DOUBT_NS NS_PER_MS
 
-static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
+static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span,
+				     enum span_end how, bool plain)
 {
 	struct traced_thread *thread = span->thread;
+	const bool charges = plain || !analyzer->opts.matching_only;
 
-	if (!analyzer->opts.matching_only)
-		span_settle(analyzer, span);
-	OBSERVE_VIEW(analyzer, span_ended, span, how);
-	if (analyzer->opts.matching_only)
+	if (charges)
+		span_settle(analyzer, span, plain);
+	if (!plain)
+		OBSERVE_VIEW(analyzer, span_ended, span, how);
+	if (charges) {
+		charge_end(analyzer, span, how == SPAN_END_STOPPED, plain);
+		span_context_pass_on(analyzer, span, plain || !thread->unknown_thread);
+	} else {
 		span->label->open[thread->native]--;
-	else
-		charge_end(analyzer, span, how == SPAN_END_STOPPED);
-	if (likely(span == thread->top))
+	}
+	if (plain || likely(span == thread->top)) {
 		thread->top = span->below;
-	else
+	} else {
 		span->above->below = span->below;
-	if (span->below)
-		span->below->above = span->above;
+		if (span->below)
+			span->below->above = span->above;
+	}
 	cds_list_del(&span->by_age);
-	if (unlikely(span->is_indexed))
+	if (!plain && unlikely(span->is_indexed))
 		cds_list_del(&span->by_key);
-	if (unlikely(thread->state == THREAD_FINISHED)) {
+	if (!plain && unlikely(thread->state == THREAD_FINISHED)) {
 		cds_list_del(&span->orphans);
 		analyzer->orphan_count--;
 		if (!thread->top)
@@ -41,11 +47,16 @@ static ALWAYS_INLINE void span_end(struct analyzer *analyzer, struct span *span,
 		analyzer->run[RUN_IN_SPANS_NS] += analyzer->now_ns - analyzer->in_spans_mark_ns;
 	span->below = analyzer->spare_spans;
 	analyzer->spare_spans = span;
-	if (unlikely(span->is_window))
+	if (!plain && unlikely(span->is_window))
 		intervals_close_window(analyzer, span);
 }
 
-static NOINLINE void span_abandon(struct analyzer *analyzer, struct span *span)
+static NOINLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
+{
+	span_close(analyzer, span, how, false);
+}
+
+static void span_abandon(struct analyzer *analyzer, struct span *span)
 {
 	span_end(analyzer, span, SPAN_END_ABANDONED);
 }
@@ -62,37 +73,46 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 	return analyzer->spare_spans;
 }
 
-static ALWAYS_INLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
-				    struct label *label, uint64_t subscript, bool is_text)
+static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thread *thread,
+				    struct label *label, uint64_t subscript, bool is_text,
+				    bool plain)
 {
 	struct span *span = analyzer->spare_spans;
 
-	if (unlikely(!span) && !(span = span_allocate(analyzer)))
+	if (!plain && unlikely(!span) && !(span = span_allocate(analyzer)))
 		return;
 	analyzer->spare_spans = span->below;
 	if (!analyzer->span_count++)
 		analyzer->in_spans_mark_ns = analyzer->now_ns;
 	span->label = label;
-	span->is_window = unlikely(label->is_window) && intervals_open_window(analyzer, span);
+	span->is_window =
+		!plain && unlikely(label->is_window) && intervals_open_window(analyzer, span);
 	span->thread = thread;
 	span->subscript = subscript;
 	span->start_ns = analyzer->now_ns;
 	span->is_text = is_text;
 	span->is_indexed = span->is_reported = false;
-	if (analyzer->opts.matching_only)
+	if (!plain && analyzer->opts.matching_only)
 		label->open[thread->native]++;
 	else
-		charge_start(analyzer, span);
+		charge_start(analyzer, span, plain);
 	cds_list_add_tail(&span->by_age, &analyzer->spans);
 	span->below = thread->top;
 	if (thread->top)
 		thread->top->above = span;
 	thread->top = span;
-	OBSERVE_VIEW(analyzer, span_opened, span);
+	if (!plain)
+		OBSERVE_VIEW(analyzer, span_opened, span);
 }
 
-static ALWAYS_INLINE void span_stop(struct analyzer *analyzer, struct traced_thread *thread,
-				    struct label *label, uint64_t subscript, bool is_text)
+static NOINLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
+			       struct label *label, uint64_t subscript, bool is_text)
+{
+	span_push(analyzer, thread, label, subscript, is_text, false);
+}
+
+static void span_stop(struct analyzer *analyzer, struct traced_thread *thread, struct label *label,
+		      uint64_t subscript, bool is_text)
 {
 	struct span *span = thread->top;
 
@@ -220,34 +240,80 @@ void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct
 	       sizeof(past->earlier_waits_ns));
 }
 
-static NOINLINE struct span_key text_key(struct analyzer *analyzer, struct strview text)
+/* For a name that the two functions below could not recognize at once. */
+static NOINLINE void on_any_name(struct analyzer *analyzer, struct traced_thread *thread,
+				 struct strview name, uint64_t subscript, bool starts)
+{
+	struct span_key key = labels_get_for_message(analyzer, name, subscript);
+
+	if (key.label && starts)
+		span_open(analyzer, thread, key.label, key.subscript, true);
+	else if (key.label)
+		span_stop(analyzer, thread, key.label, key.subscript, true);
+}
+
+static NOINLINE void on_start(struct analyzer *analyzer, struct traced_thread *thread,
+			      struct strview name, uint64_t subscript)
+{
+	struct label *label;
+
+	if (unlikely(!is_short_name(name) ||
+		     !(label = *labels_recent(analyzer, short_name_of(name))) ||
+		     !short_name_equals(&label->short_name, short_name_of(name))))
+		on_any_name(analyzer, thread, name, subscript, true);
+	else if (likely(is_plain(analyzer, thread, label) && analyzer->spare_spans &&
+			label->in_interval && label->has_states && !label->is_window))
+		span_push(analyzer, thread, label, subscript, true, true);
+	else
+		span_open(analyzer, thread, label, subscript, true);
+}
+
+/* Most stops are for the thread's newest span, so its label needs no look-up. */
+static NOINLINE void on_stop(struct analyzer *analyzer, struct traced_thread *thread,
+			     struct strview name, uint64_t subscript)
+{
+	struct span *span = thread->top;
+
+	if (unlikely(!span || span->subscript != subscript || !is_short_name(name) ||
+		     !short_name_equals(&span->label->short_name, short_name_of(name))))
+		on_any_name(analyzer, thread, name, subscript, false);
+	else if (likely(is_plain(analyzer, thread, span->label) && !span->is_indexed &&
+			!span->is_window &&
+			analyzer->now_ns - span->start_ns < span->label->slow_from_ns))
+		span_close(analyzer, span, SPAN_END_STOPPED, true);
+	else
+		span_end(analyzer, span, SPAN_END_STOPPED);
+}
+
+static NOINLINE void on_any_subscript(struct analyzer *analyzer, struct traced_thread *thread,
+				      struct strview text, bool starts)
 {
 	uint64_t subscript;
 	struct strview name = span_text_split(text, &subscript);
 
-	return labels_get(analyzer, name, (struct strview){0}, subscript);
+	(starts ? on_start : on_stop)(analyzer, thread, name, subscript);
+}
+
+static NOINLINE void on_message(struct analyzer *analyzer, struct traced_thread *thread,
+				struct strview text)
+{
+	if (thread->top && !thread->unknown_thread && !analyzer->opts.matching_only)
+		span_context_on_message(analyzer, thread->top, text);
 }
 
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
 {
 	const struct prefix *prefix = span_text_take_prefix(&analyzer->syntax, &text);
+	uint64_t subscript = 0;
 
-	if (!prefix) {
-		if (thread->top && !thread->unknown_thread && !analyzer->opts.matching_only)
-			span_context_on_message(analyzer, thread->top, text);
-		return;
-	}
-
-	struct text_memo *memo = span_text_memo(&analyzer->syntax, text);
-
-	if (!memo->key.label)
-		memo->key = text_key(analyzer, text);
-	if (unlikely(!memo->key.label))
-		return;
-	if (prefix->starts)
-		span_open(analyzer, thread, memo->key.label, memo->key.subscript, true);
+	if (!prefix)
+		on_message(analyzer, thread, text);
+	else if (span_text_may_have_subscript(text) && !span_text_take_digits(&text, &subscript))
+		on_any_subscript(analyzer, thread, text, prefix->starts);
+	else if (prefix->starts)
+		on_start(analyzer, thread, text, subscript);
 	else
-		span_stop(analyzer, thread, memo->key.label, memo->key.subscript, true);
+		on_stop(analyzer, thread, text, subscript);
 }
 
 void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread)

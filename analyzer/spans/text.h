@@ -5,8 +5,7 @@
 
 #include "base/bytes.h"
 
-#define MEMO_BITS 8
-#define MEMO_WORDS 3
+#define SHORT_NAME_WORDS 3
 
 struct label;
 
@@ -15,11 +14,10 @@ struct span_key {
 	uint64_t subscript;
 };
 
-/* What a short text after a prefix was last found to mean. */
-struct text_memo {
-	uint64_t words[MEMO_WORDS];
-	size_t size;
-	struct span_key key;
+/* A name that is compared as a few words, with no loop. */
+struct short_name {
+	uint64_t words[SHORT_NAME_WORDS]; /* zeros follow the text */
+	size_t size;                      /* plus 1, so that a zeroed one equals no text */
 };
 
 struct prefix {
@@ -30,7 +28,6 @@ struct prefix {
 
 struct span_syntax {
 	struct prefix prefixes[2]; /* the longer first: where one begins with the other, it wins */
-	struct text_memo memos[1 << MEMO_BITS];
 };
 
 /* Returns 0 or -ENOMEM. */
@@ -42,7 +39,8 @@ static ALWAYS_INLINE bool prefix_begins(const struct prefix *prefix, struct strv
 	size_t size = prefix->text.size;
 
 	return (load_word(text.bytes) & prefix->mask) == prefix->first_word && text.size >= size &&
-	       (likely(size <= 8) || !memcmp(text.bytes, prefix->text.bytes, size));
+	       (likely(size <= 8) ||
+		strview_equals((struct strview){text.bytes, size}, prefix->text));
 }
 
 /* The prefix of an event's text, which is taken off it; or NULL. */
@@ -58,26 +56,53 @@ static ALWAYS_INLINE const struct prefix *span_text_take_prefix(const struct spa
 	return prefix;
 }
 
-/* The memo for an event's text. A new one has no label yet, and a long text's is always new. */
-static ALWAYS_INLINE struct text_memo *span_text_memo(struct span_syntax *syntax,
-						      struct strview text)
+/* False if the text surely has no subscript. */
+static inline bool span_text_may_have_subscript(struct strview text)
 {
-	static const int64_t masks[2 * MEMO_WORDS] = {-1, -1, -1};
+	return (uint8_t)*text.bytes <= '9';
+}
 
-	if (unlikely(text.size > 8 * MEMO_WORDS)) {
-		syntax->memos[0] = (struct text_memo){.size = text.size};
-		return syntax->memos;
-	}
+/*
+ * Takes the usual kind of subscript off an event's text: up to seven digits, which are read all at
+ * once, and one space. If it returns false, use span_text_split().
+ */
+static ALWAYS_INLINE bool span_text_take_digits(struct strview *text, uint64_t *subscript)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t digits = le64toh(load_word(text->bytes)) ^ '0' * ones;
+	const uint64_t not_digits = ((digits + (0x80 - 10) * ones) | digits) & 0x80 * ones;
+	const size_t count = not_digits ? __builtin_ctzll(not_digits) / 8 : 0;
 
-	const char *mask = (const char *)&masks[MEMO_WORDS] - text.size;
-	uint64_t a = load_word(text.bytes) & load_word(mask);
-	uint64_t b = load_word(text.bytes + 8) & load_word(mask + 8);
-	uint64_t c = load_word(text.bytes + 16) & load_word(mask + 16);
-	struct text_memo *memo =
-		&syntax->memos[(a + 3 * b + 5 * c) * HASH_FACTOR >> (64 - MEMO_BITS)];
+	if (unlikely(!count || count + 1 >= text->size || text->bytes[count] != ' ' ||
+		     (int8_t)text->bytes[count + 1] <= ' '))
+		return false;
+	digits <<= 64 - 8 * count;
+	digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+	digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
+	*subscript = (uint32_t)(digits * 10000 + (digits >> 32));
+	*text = (struct strview){text->bytes + count + 1, text->size - count - 1};
+	return true;
+}
 
-	if ((memo->words[0] ^ a) | (memo->words[1] ^ b) | (memo->words[2] ^ c) |
-	    (memo->size ^ text.size))
-		*memo = (struct text_memo){{a, b, c}, text.size};
-	return memo;
+static inline bool is_short_name(struct strview text)
+{
+	return text.size <= 8 * SHORT_NAME_WORDS;
+}
+
+/* Of a short text in an event, which may be read past its end. */
+static ALWAYS_INLINE struct short_name short_name_of(struct strview text)
+{
+	static const int64_t masks[2 * SHORT_NAME_WORDS] = {-1, -1, -1};
+	const char *mask = (const char *)&masks[SHORT_NAME_WORDS] - text.size;
+
+	return (struct short_name){{load_word(text.bytes) & load_word(mask),
+				    load_word(text.bytes + 8) & load_word(mask + 8),
+				    load_word(text.bytes + 16) & load_word(mask + 16)},
+				   text.size + 1};
+}
+
+static ALWAYS_INLINE bool short_name_equals(const struct short_name *a, struct short_name b)
+{
+	return !((a->words[0] ^ b.words[0]) | (a->words[1] ^ b.words[1]) |
+		 (a->words[2] ^ b.words[2]) | (a->size ^ b.size));
 }

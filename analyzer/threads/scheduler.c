@@ -39,7 +39,7 @@ void scheduler_finish_thread(struct analyzer *analyzer, struct traced_thread *th
 	thread_enter_state(analyzer, thread, THREAD_FINISHED);
 	thread->figures[THREAD_FINISHED_NS] = analyzer->now_ns + 1;
 	if (thread->top)
-		settle_top(analyzer, thread);
+		settle_top(analyzer, thread, false);
 	thread_forget(analyzer, thread);
 	if (thread->top)
 		spans_orphan(analyzer, thread);
@@ -89,7 +89,7 @@ void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_
 
 void scheduler_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id)
 {
-	struct traced_thread *thread = threads_find(analyzer, id, false);
+	struct traced_thread *thread = threads_find_recent(analyzer, id, false);
 	const struct traced_thread *waker = cap->running->unknown_thread ? NULL : cap->running;
 
 	if (thread && thread->state == THREAD_BLOCKED) {

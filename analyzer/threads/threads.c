@@ -35,6 +35,7 @@ static void leave_interval(struct traced_thread *thread)
 void thread_forget(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	map_remove(&analyzer->threads, thread_key(thread->id, thread->native));
+	analyzer->recent_threads[thread->id % (1 << RECENT_BITS)] = NULL;
 	leave_interval(thread);
 	if (!thread->drained && !analyzer->window_count &&
 	    thread_busy_ns(thread->figures) < analyzer->totals.fold_below_ns) {
@@ -102,7 +103,6 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
 	thread->name = NULL;
 	thread->last_wait.release.by = (struct waker){0};
-	thread->wait_total = NULL;
 	thread->early_wakeup_ns = 0;
 	thread->note = 0;
 	thread->known_since_ns = thread->since_ns = thread->stopped_mark_ns = 0;

@@ -12,9 +12,20 @@ static inline struct traced_thread *threads_find(const struct analyzer *analyzer
 	return map_get(&analyzer->threads, thread_key(id, native));
 }
 
+/* threads_find(), with a cache in front. */
+static ALWAYS_INLINE struct traced_thread *threads_find_recent(struct analyzer *analyzer,
+							       uint32_t id, bool native)
+{
+	struct traced_thread **recent = &analyzer->recent_threads[id % (1 << RECENT_BITS)];
+
+	if (unlikely(!*recent || (*recent)->id != id || (*recent)->native != native))
+		*recent = threads_find(analyzer, id, native);
+	return *recent;
+}
+
 static inline struct traced_thread *threads_get(struct analyzer *analyzer, uint32_t id, bool native)
 {
-	struct traced_thread *thread = threads_find(analyzer, id, native);
+	struct traced_thread *thread = threads_find_recent(analyzer, id, native);
 
 	return likely(thread) ? thread : threads_add(analyzer, id, native);
 }
@@ -23,7 +34,7 @@ static inline struct traced_thread *threads_get(struct analyzer *analyzer, uint3
 static ALWAYS_INLINE struct traced_thread *threads_get_unfinished(struct analyzer *analyzer,
 								  uint32_t id)
 {
-	struct traced_thread *thread = threads_find(analyzer, id, false);
+	struct traced_thread *thread = threads_find_recent(analyzer, id, false);
 
 	if (likely(thread) || analyzer->finished[id % FINISHED_MEMORY] == id + 1)
 		return thread;

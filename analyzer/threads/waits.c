@@ -183,9 +183,11 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		span_context_add_wait(thread->top->context, wait_ns, reason, release.by);
 
 	uint64_t key = key_for(thread->top, waker_number(analyzer, release.by), reason);
-	struct wait_total *row = thread->wait_total;
+	struct wait_total **recent =
+		&analyzer->recent_waits[key * HASH_FACTOR >> (64 - RECENT_BITS)];
+	struct wait_total *row = *recent;
 
-	if ((!row || row->key != key) && !(row = thread->wait_total = row_for(analyzer, key)))
+	if (unlikely(!row || row->key != key) && !(row = *recent = row_for(analyzer, key)))
 		return;
 	if (unlikely(!row->in_interval))
 		row->in_interval = analyzer_got(
