@@ -121,7 +121,7 @@ EVENT_SCHEMA(EVENT_LAYOUT_, FIELD_BYTES_)
 #define EVENT_READER_(NAME, name, number, description, wording, loads)                             \
 	static ALWAYS_INLINE struct name##_fields as_##name(const struct event *event UNUSED)      \
 	{                                                                                          \
-		struct name##_fields fields;                                                       \
+		struct name##_fields fields = {};                                                  \
 		size_t at UNUSED = 0;                                                              \
 		loads return fields;                                                               \
 	}

@@ -14,16 +14,16 @@
 #define MESSAGES 20000
 #define ROUND_TRIPS 2000
 
-struct note {
+struct letter {
 	size_t sender, number;
 	struct cds_lfs_node link; /* not first, so that its offset matters */
 };
 
-static MAILBOX(struct note) there, back;
+static MAILBOX(struct letter) there, back;
 
 static void messages_keep_their_order_across_takes(void **state UNUSED)
 {
-	struct note notes[3];
+	struct letter notes[3];
 
 	assert_null(mailbox_take(&there));
 	mailbox_send(&there, &notes[0]);
@@ -39,11 +39,11 @@ static void messages_keep_their_order_across_takes(void **state UNUSED)
 
 static void send_many(void *context)
 {
-	static struct note notes[SENDERS][MESSAGES];
+	static struct letter notes[SENDERS][MESSAGES];
 	size_t sender = (uintptr_t)context;
 
 	for (size_t i = 0; i < MESSAGES; i++) {
-		notes[sender][i] = (struct note){sender, i};
+		notes[sender][i] = (struct letter){sender, i};
 		mailbox_send(&there, &notes[sender][i]);
 	}
 }
@@ -56,7 +56,7 @@ static void each_senders_messages_arrive_once_and_in_order(void **state UNUSED)
 	for (uintptr_t i = 0; i < SENDERS; i++)
 		assert_int_equal(thread_start(&threads[i], "sender", send_many, (void *)i), 0);
 	for (int i = 0; i < SENDERS * MESSAGES; i++) {
-		struct note *note = mailbox_wait(&there);
+		struct letter *note = mailbox_wait(&there);
 
 		assert_int_equal(note->number, received[note->sender]++);
 	}
@@ -68,7 +68,7 @@ static void each_senders_messages_arrive_once_and_in_order(void **state UNUSED)
 static void add_one_and_return(void *context UNUSED)
 {
 	for (size_t i = 0; i < ROUND_TRIPS; i++) {
-		struct note *note = mailbox_wait(&there);
+		struct letter *note = mailbox_wait(&there);
 
 		note->number++;
 		mailbox_send(&back, note);
@@ -78,7 +78,7 @@ static void add_one_and_return(void *context UNUSED)
 /* Each side sleeps for every message, so one lost wake-up would hang this. */
 static void a_sleeping_receiver_is_woken(void **state UNUSED)
 {
-	struct note note = {0};
+	struct letter note = {0};
 	struct thread thread;
 
 	assert_int_equal(thread_start(&thread, "echo", add_one_and_return, NULL), 0);
