@@ -47,8 +47,7 @@ enum figure_output {
 
 /* How one output shows a figure. */
 struct figure_use {
-	const char
-		*name; /* NULL if it does not show it; in the JSON, NULL means the field's name */
+	const char *name; /* NULL leaves it out; but in the JSON, it means the field's name */
 	const char *help;
 	int order;
 	int drop_order;  /* as in a column of top */

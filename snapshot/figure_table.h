@@ -1,27 +1,28 @@
+/* clang-format off */
 /*
  * The table of figures. One line gives a figure its field in the snapshot, its key in the JSON and
  * in saved totals, its rule for merging, and its place in every other output.
  *
- *	COUNTED(INDEX, key, unit, merge, ...)	the analyzer adds to figures[INDEX]
- *	PEAK(INDEX, key, unit, merge, ...)	the analyzer keeps its largest value there
- *	DERIVED(key, unit, merge, ...)		it is worked out when a snapshot is built
+ *   COUNTED(INDEX, key, unit, merge, ...)   the analyzer adds to figures[INDEX]
+ *   PEAK(INDEX, key, unit, merge, ...)      the analyzer keeps its largest value there
+ *   DERIVED(key, unit, merge, ...)          it is worked out when a snapshot is built
  *
  * `unit` and `merge` are from enum figure_unit and enum merge_rule, without their prefix. Then come
- * other members of struct figure, and the outputs that show it. snapshot/figure.h has all of these.
+ * other members of struct figure (see snapshot/figure.h), and the outputs that show it:
  *
- *	JSON(order, key)			its place in the JSON, and a key other than its
- *field TEXT(order, title)			a column in `evtap totals` UNPAIRED(title)
- *a column in its table of unpaired spans TOP(order, title, drop_order, help)	a column in `evtap
- *top` DIFF(order, title)			`evtap diff` compares it METRIC(name, help)
- *a Prometheus metric PAGE(name)				the page's overview adds it up for a
- *selection
+ *   JSON(order, key)                      its place in the JSON, or a key other than its field
+ *   TEXT(order, title)                    a column in `evtap totals`
+ *   UNPAIRED(title)                       a column in its table of unpaired spans
+ *   TOP(order, title, drop_order, help)   a column in `evtap top`
+ *   DIFF(order, title)                    `evtap diff` compares it (spans, GC and heap)
+ *   METRIC(name, help)                    a Prometheus metric (spans and the whole process)
+ *   PAGE(name)                            the page adds it up for a selection. A PEAK's name
+ *                                         starts with "max" or "last"; a new time's ends in "_ns"
  *
  * An output lists its figures by `order`, from 0 to 3, and then as they stand here.
  * To add a figure: add its line, count it in the analyzer, and define it in docs/figures.md.
  */
 #pragma once
-
-/* clang-format off */
 
 /* The states that are counted follow the order of enum wait. run_ns is what they leave. */
 #define SPAN_FIGURE_LIST(COUNTED, PEAK, DERIVED) \

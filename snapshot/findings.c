@@ -6,11 +6,11 @@
 #include "base/macros.h"
 
 #define CONVOY_LEAST_THREADS 3
-#define SLOW_LEAST_NS (100 * NS_PER_MS) /* of its own making */
+#define SLOW_LEAST_NS (100 * NS_PER_MS) /* not counting delays that others caused */
 #define LONG_NS NS_PER_S                /* whatever the cause */
 #define USUAL_LEAST_COUNT 5             /* fewer spans do not show what is usual */
 #define LEAK_LEAST_THREADS 100
-#define LEAK_LEAST_RESIDENT (64 << 20) /* buffers that fill once come to less, ours included */
+#define LEAK_LEAST_RESIDENT (64 << 20) /* more than buffers that fill once, ours included */
 
 struct ranking {
 	size_t count;
@@ -29,8 +29,7 @@ bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 				 same_text(snapshot, wait->outermost, span->name));
 }
 
-/* Whether the second's instance lies in one of the first's span that is kept for the same reason.
- */
+/* Whether the second's instance lies inside an instance, of the same role, of the first's span. */
 static bool contains(const struct snapshot *snapshot, const struct symptom *outer,
 		     const struct symptom *symptom)
 {
@@ -52,7 +51,7 @@ static bool contains(const struct snapshot *snapshot, const struct symptom *oute
 	return false;
 }
 
-/* A span and one inside it are one symptom, which the outer one tells. */
+/* A span and one inside it are one symptom, reported for the outer one. */
 static void rank(const struct snapshot *snapshot, struct ranking *ranking, struct symptom symptom)
 {
 	struct symptom *worst = ranking->worst;
@@ -95,12 +94,12 @@ static bool is_idling(enum wait_reason reason)
 	return reason == WAIT_REASON_TIMER || reason == WAIT_REASON_IO;
 }
 
-/* It is blocked as such spans mostly are, on a timer or a socket, and names no piece of work. */
+/* It looks like an idle loop: it waits on a timer or a socket, and names no piece of work. */
 static bool idles_by_habit(const struct snapshot *snapshot, const struct span_row *span,
 			   const struct instance_row *instance)
 {
 	const struct wait_row *waits = snapshot_rows(snapshot, SNAPSHOT_WAITS);
-	bool open = instance->roles & INSTANCE_OPEN; /* only its waker will tell its reason */
+	bool open = instance->roles & INSTANCE_OPEN; /* its reason is known only once it is woken */
 	uint64_t count = 0;
 
 	if (instance->messages.count || instance->blocked_ns == FIGURE_NONE ||
@@ -140,7 +139,7 @@ static uint64_t own_ns(const struct snapshot *snapshot, const struct instance_ro
 	return instance->run_ns + instance->blocked_ns - min_u64(instance->blocked_ns, pause_ns);
 }
 
-/* What nearly all stay within: p99, or with too few for that, all but the slowest. */
+/* The usual length: p99, or the shortest of the slowest instances if that is less. */
 static uint64_t usual_ns(const struct span_row *span, const struct instance_row *rows, size_t count)
 {
 	uint64_t usual = span->p99_ns;

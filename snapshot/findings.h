@@ -23,7 +23,7 @@ struct symptom {
 	const struct instance_row *instance;  /* likewise */
 	unsigned alike;                       /* others of the span's slowest that stand out too */
 	const struct wait_row *wait;          /* a convoy */
-	const struct trend_row *trend, *band; /* a leak, and if it is known what it is of */
+	const struct trend_row *trend, *band; /* a leak, and the band that grows, if known */
 };
 
 /* By kind, and the worst of each first. */

@@ -1,4 +1,4 @@
-/* Makes snapshots that end now, where the analyzer has just cut a interval. */
+/* Makes snapshots that end now, where the analyzer has just ended an interval. */
 #pragma once
 
 #include "analyzer/state.h"

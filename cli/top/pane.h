@@ -17,7 +17,7 @@ static inline bool pane_is_open(const struct pane *pane)
 	return pane->name;
 }
 
-/* Whether the table's selected row names a span, which the second opens. */
+/* Whether the table's selected row names a span. pane_open() shows that span. */
 bool pane_can_open(const struct table_view *table);
 void pane_open(struct pane *pane, const struct table_view *table);
 void pane_shut(struct pane *pane);

@@ -133,7 +133,7 @@ static void paint_title(const struct screen *screen, struct pen pen)
 	pen_put(&pen, STYLE_FAINT, "  %s", snapshot_text(snapshot, snapshot->rts));
 }
 
-/* The tabs give up more of their titles until they fit. */
+/* The tabs' titles get shorter until they fit. */
 enum brevity {
 	TITLES_FULL,
 	TITLES_SHORT,

@@ -29,7 +29,7 @@ struct screen {
 	/* The owner sets these. */
 	const char *source_name;
 	const char *state;     /* a word for the title: "LIVE" */
-	struct remark trouble; /* why the figures stand still */
+	struct remark trouble; /* why the figures no longer change */
 	struct remark message; /* above the keys, until the next one is pressed */
 	struct remark output;  /* there too, when there is no message */
 
@@ -47,7 +47,7 @@ struct screen {
 	enum screen_mode mode;
 	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
 	bool paused;
-	bool by_category; /* the first table is */
+	bool by_category; /* the first table shows categories, not spans */
 };
 
 /* The screen refers to the figures until the next load. */

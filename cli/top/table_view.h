@@ -50,7 +50,7 @@ void table_view_load(struct table_view *table, const struct figures *figures);
 /* After a change to `filter`. */
 void table_view_arrange(struct table_view *table);
 
-/* By the present column, it turns the order round. */
+/* If the table is sorted by that column already, the order is reversed. */
 void table_view_sort_by(struct table_view *table, int column);
 bool table_view_can_sort_by(const struct table_view *table, int column);
 bool table_view_descends(const struct table_view *table);
@@ -58,7 +58,7 @@ bool table_view_descends(const struct table_view *table);
 /* Moving, sorting and clicks. Other keys do nothing. */
 void table_view_take_key(struct table_view *table, int key);
 
-/* Clears the filter; or if there is none, lets go of the selected row. */
+/* Clears the filter; or if there is none, stops following the selected row. */
 void table_view_reset(struct table_view *table);
 
 /* Where an arrow or the like leads in a list, perhaps past its end; -1 for any other key. */

@@ -8,7 +8,7 @@
 
 #define LEAST_STRIP_WIDTH 10
 #define LEAST_TEXT_WIDTH 4
-#define ROOMY_WIDTH 110 /* from here on, columns give way before the gaps do */
+#define ROOMY_WIDTH 110 /* on a screen this wide, columns are dropped before gaps shrink */
 
 struct column_layout {
 	int widths[VIEW_MAX_COLUMNS]; /* 0 if it is left out */
@@ -26,7 +26,7 @@ static int total_width(const struct column_layout *layout)
 	return total;
 }
 
-/* Gives up the columns that are next in order, except the one that sorts. False if none is left. */
+/* Drops the columns with the highest drop_order, except the sorted one. False if none can go. */
 static bool drop_columns(const struct table_view *table, struct column_layout *layout)
 {
 	const struct column *columns = table->columns;

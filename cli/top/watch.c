@@ -12,7 +12,7 @@
 /* An answer that takes longer is worth telling the user about. */
 #define PATIENCE_NS (2 * NS_PER_S)
 
-/* What no descriptor tells of, such as a signal just before poll(), waits this long at most. */
+/* The longest poll(), so that a signal that came just before it is still noticed. */
 #define TICK_NS (250 * NS_PER_MS)
 
 /* However much the companion has to do, it causes no more frames than this allows. */

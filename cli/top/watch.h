@@ -20,5 +20,5 @@ struct watch_opts {
 	struct companion *companion; /* may be NULL */
 };
 
-/* After terminal_find(). Takes `first`, of SCOPE_VIEW, for its own. Returns an exit status. */
+/* After terminal_find(). Takes ownership of `first`, of SCOPE_VIEW. Returns an exit status. */
 int watch(struct target *target, struct snapshot *first, const struct watch_opts *opts);

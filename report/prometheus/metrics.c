@@ -213,6 +213,7 @@ static const struct metric_family families[] = {
 	{"marks_total", "Marks that the program has made.", put_value, .table = &marks,
 	 .type = COUNTER},
 	{.set = &run_figure_sets[RUN_SET_HEAD], OWN(sum)},
+	{.set = &run_figure_sets[RUN_SET_PERIOD], OWN(sum)},
 };
 
 static void put_samples(struct metric_series series)

@@ -7,6 +7,5 @@
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* `epoch` labels every count, and changes when the counters start again from 0. Errors show in
- * ferror(out). */
+/* `epoch` labels every counter, and changes when they restart. Errors show in ferror(out). */
 void report_metrics(FILE *out, const struct target_counters *targets, size_t count, uint64_t epoch);

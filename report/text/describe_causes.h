@@ -1,4 +1,4 @@
-/* Words for symptoms, instances and waits. As in describe.h, they still hold the trace's bytes. */
+/* Words for symptoms, instances and waits. As in describe.h, the caller must escape them. */
 #pragma once
 
 #include "base/units.h"

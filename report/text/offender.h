@@ -9,5 +9,5 @@ const struct instance_row *offender_instance(const struct snapshot *snapshot);
 /* "request 17 took 312ms (limit 250ms)". */
 struct phrase describe_offence(const struct snapshot *snapshot);
 
-/* Gives that, with when and where, then each further thing that is known. False after the last. */
+/* Gives that sentence with its time and place, then one for each detail. False after the last. */
 bool describe_offender(const struct snapshot *snapshot, size_t *cursor, struct phrase *out);

@@ -162,7 +162,7 @@ int trends_write_text(FILE *out, const struct snapshot *snapshot)
 	return err ? err : write_bands(out, snapshot);
 }
 
-/* Rates have three decimals. No locale has a say. */
+/* Rates have three decimals, whatever the locale. */
 static void put_number(struct json *json, const struct trend_row *row, const char *key,
 		       double value)
 {
