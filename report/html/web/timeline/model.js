@@ -18,7 +18,7 @@ import { harmless } from "evtap/format.js";
  * @property {number} updatesLeftOut
  * @property {{name: string, gap: number, readings: string}[]} counters
  */
-export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadGrid" | "labelSheet", Grid> &
+export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadSheet" | "labelSheet", Grid> &
   Record<"events" | "stretches" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
 
 export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
@@ -207,7 +207,7 @@ if (!data.isWhole) {
   for (const lane of [pauses, activity, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
   readGrid(data.pauseSheet, () => pauses);
   readGrid(data.capSheet, (key) => caps.get(key));
-  readGrid(data.threadGrid, (key) => threadOf(key).lane);
+  readGrid(data.threadSheet, (key) => threadOf(key).lane);
   readGrid(data.labelSheet, (key) => labels.get(key)?.lane);
   caps.forEach(addToActivity);
 }

@@ -81,8 +81,8 @@ function list(name, item, isIn) {
 /** The track of the thread that the URL names: an id, with "native" or "cap" before it if it is not a Haskell thread. */
 export function revealedId() {
   const [, prefix, id] = /^(native|cap|)(\d+)$/.exec(setting("thread")) ?? [];
-  const breeds = prefix ? [prefix === "cap" ? THREAD_KIND.unknown : THREAD_KIND.native] : [THREAD_KIND.haskell, THREAD_KIND.native];
-  const key = breeds.map((threadKind) => Number(id) * 4 + threadKind).find((one) => threads.has(one));
+  const kinds = prefix ? [prefix === "cap" ? THREAD_KIND.unknown : THREAD_KIND.native] : [THREAD_KIND.haskell, THREAD_KIND.native];
+  const key = kinds.map((threadKind) => Number(id) * 4 + threadKind).find((one) => threads.has(one));
   return key === undefined ? "" : `thread${key}`;
 }
 
