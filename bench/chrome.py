@@ -10,7 +10,7 @@ from pathlib import Path
 from common import Build, Command, print_table, run
 from logs import Log, make_log, measure
 
-LOG = Log("chrome", "150000 8 plain", 2, ())
+LOG = Log("chrome", "workload 150000 8 plain", 2, ())
 SOURCE = "#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }\n"
 LOAD = "import json, sys\nfor name in sys.argv[1:]: json.load(open(name))"
 

@@ -15,7 +15,15 @@ from pathlib import Path
 from common import Build, print_table, run
 from logs import Log, make_log
 
+# For each kind of log, the command that writes it, given a number of rounds.
+PROGRAMS = {
+    "pool": "pool {}",
+    "plain": "workload {} 8 plain",
+    "subscripts": "workload {} 8 subscripts",
+}
 BUDGETS = {
+    ("pool", "totals"): 290,
+    ("pool", "report --totals"): 400,
     ("plain", "totals"): 295,
     ("plain", "report --totals"): 297,
     ("subscripts", "totals"): 336,
@@ -34,9 +42,9 @@ def count(build: Build, command: str, log: Path) -> tuple[int, int]:
 
 def per_event(build: Build, style: str, command: str) -> float:
     """The difference between a short and a long log leaves out what is done once."""
-    short, long = (count(build, command, make_log(build, Log(f"{style}-{rounds}",
-                                                             f"{rounds} 8 {style}", 1, ())))
-                   for rounds in (10000, 60000))
+    logs = (Log(f"{style}-{rounds}", PROGRAMS[style].format(rounds), 1, ())
+            for rounds in (10000, 60000))
+    short, long = (count(build, command, make_log(build, log)) for log in logs)
     return (long[0] - short[0]) / (long[1] - short[1])
 
 

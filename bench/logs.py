@@ -1,7 +1,8 @@
-"""Times each command on real logs, beside `ghc-events inc`.
+"""Times each command on real logs, on every CPU and on one, beside `ghc-events inc`.
 
 Usage: logs.py BUILD [NAME...]      The logs are made on first use, and kept in BUILD/logs.
 """
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from common import Build, Command, haskell, print_table, run
 
 class Log(NamedTuple):
     name: str
-    arguments: str  # of workload.hs
+    command: str  # a program of this folder, and its arguments
     capabilities: int
     commands: Sequence[str]
 
@@ -23,12 +24,13 @@ EVERYTHING = ("totals", "report --totals", "report", "dump", "check", "snapshot"
               "record -o /dev/null")
 TABLES = ("totals", "report --totals")
 LOGS = (
-    Log("usual", "730000 8 plain", 2, EVERYTHING),
-    Log("tiny", "100 8 plain", 2, EVERYTHING),
-    Log("tenfold", "7300000 8 plain", 2, ("totals", "report")),
-    Log("subscripts", "1000000 8 subscripts", 2, TABLES),
-    Log("labels", "730000 100000 plain", 2, TABLES),
-    Log("capabilities", "730000 8 plain", 64, TABLES),
+    Log("pool", "pool 270000", 2, EVERYTHING),
+    Log("usual", "workload 730000 8 plain", 2, TABLES),
+    Log("tiny", "workload 100 8 plain", 2, EVERYTHING),
+    Log("tenfold", "workload 7300000 8 plain", 2, ("totals", "report")),
+    Log("subscripts", "workload 1000000 8 subscripts", 2, TABLES),
+    Log("labels", "workload 730000 100000 plain", 2, TABLES),
+    Log("capabilities", "workload 730000 8 plain", 64, TABLES),
 )
 
 
@@ -36,9 +38,9 @@ def make_log(build: Build, log: Log) -> Path:
     path = build.folder / "logs" / f"{log.name}.eventlog"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        program = haskell("bench/workload.hs", "-rtsopts")
-        run([program, *log.arguments.split(), "+RTS", "-l", f"-ol{path}.new", "-qg",
-             f"-N{log.capabilities}"])
+        name, *arguments = log.command.split()
+        run([haskell(f"bench/{name}.hs", "-rtsopts"), *arguments, "+RTS", "-l", f"-ol{path}.new",
+             "-qg", f"-N{log.capabilities}"])
         path.with_suffix(".eventlog.new").rename(path)
     return path
 
@@ -58,6 +60,7 @@ def measure(command: Command, runs: int) -> tuple[float, float]:
 
 def main() -> None:
     build = Build(sys.argv[1])
+    one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
     rows = []
     for log in LOGS:
         if log.name not in (sys.argv[2:] or [log.name]):
@@ -67,9 +70,11 @@ def main() -> None:
         peer, _ = measure(["ghc-events", "inc", path], 7 if size_mb < 1 else 1)
         for command in log.commands:
             seconds, peak_mb = measure([build.evtap, *command.split(), path], 7)
-            rows.append([f"{log.name}, {size_mb:.4g} MB", f"`{command}`", f"{seconds * 1e3:.1f} ms",
-                         f"{peer * 1e3:.0f} ms", f"{peer / seconds:.0f}x", f"{peak_mb:.0f} MB"])
-    print_table(["Log", "Command", "evtap", "`ghc-events inc`", "Ratio", "Peak memory"], rows)
+            alone, _ = measure([*one_cpu, build.evtap, *command.split(), path], 7)
+            rows.append([f"{log.name}, {size_mb:.4g} MB", f"`{command}`", f"{peer * 1e3:.0f} ms",
+                         *(f"{took * 1e3:.1f} ms, {peer / took:.0f}x" for took in (seconds, alone)),
+                         f"{peak_mb:.0f} MB"])
+    print_table(["Log", "Command", "`ghc-events inc`", "evtap", "On one CPU", "Peak memory"], rows)
 
 
 if __name__ == "__main__":
