@@ -58,7 +58,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 					  analyzer->limits.name_bytes};
 	analyzer->gauges[GAUGE_COUNTER] = analyzer->gauges[GAUGE_MARK] =
 		(struct names){sizeof(struct gauge), GAUGE_NAMES, GAUGE_NAME_BYTES};
-	analyzer->wakers = (struct names){sizeof(struct name), GAUGE_NAMES, GAUGE_NAME_BYTES};
+	analyzer->waits.wakers = (struct names){sizeof(struct name), GAUGE_NAMES, GAUGE_NAME_BYTES};
 	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
 	analyzer->unix_ns_at_zero = opts->unix_ns_at_zero ? opts->unix_ns_at_zero : FIGURE_NONE;
 	analyzer->pid = opts->pid;
@@ -66,7 +66,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 		!opts->matching_only && !opts->observer.span_opened && !opts->observer.span_ended;
 	CDS_INIT_LIST_HEAD(&analyzer->spans);
 	CDS_INIT_LIST_HEAD(&analyzer->orphans);
-	CDS_INIT_LIST_HEAD(&analyzer->threads_in_interval);
+	CDS_INIT_LIST_HEAD(&analyzer->threads.in_interval);
 	CDS_INIT_LIST_HEAD(&analyzer->periods);
 	heap_init(analyzer);
 

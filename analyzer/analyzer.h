@@ -10,7 +10,7 @@ struct analyzer;
 /* A stretch of time that is being measured apart from the rest. */
 struct period;
 
-/* Who takes the snapshots that the analyzer makes of its own accord. */
+/* Takes the snapshots that the analyzer makes for `every_ns` and `window`. */
 struct snapshot_taker {
 	void *context;
 	/* Asked as each occurrence of `window` starts; false skips that one. */

@@ -36,7 +36,7 @@ static void on_suspension(struct analyzer *analyzer, bool begins)
 	analyzer->cycle_start_ns = 0;
 	spans_abandon_all(analyzer, true);
 	lose_all_caps(analyzer);
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
 		thread_set_state(analyzer, thread, THREAD_UNKNOWN);
 	gc_forget_totals(analyzer, true);
 }

@@ -92,9 +92,9 @@ enum thread_presence analyzer_find_thread(const struct analyzer *analyzer, uint3
 		view_thread(out, thread, false);
 	if (thread || native)
 		return thread ? THREAD_IS_ALIVE : THREAD_IS_UNSEEN;
-	if (analyzer->finished[id % FINISHED_MEMORY] == id + 1)
+	if (analyzer->threads.finished[id % FINISHED_MEMORY] == id + 1)
 		return THREAD_HAS_FINISHED;
-	return id < analyzer->forgotten_below ? THREAD_MAY_BE_FORGOTTEN : THREAD_IS_UNSEEN;
+	return id < analyzer->threads.forgotten_below ? THREAD_MAY_BE_FORGOTTEN : THREAD_IS_UNSEEN;
 }
 
 bool analyzer_saw_creation(const struct analyzer *analyzer, uint32_t id)

@@ -22,7 +22,7 @@
 
 struct limits {
 	size_t names, name_bytes;
-	size_t names_reserved; /* of those, the last go to a site only once it has proved hot */
+	size_t names_reserved; /* so many of those are kept for sites that prove to be hot */
 	size_t open_spans, orphan_spans;
 	size_t threads, thread_rows;
 	size_t period_bytes;
@@ -63,7 +63,7 @@ struct site {
 	struct gauge *gauges[2]; /* as a counter, and as a mark */
 	struct site_view view;
 	struct strview storage;
-	uint32_t labels_seen; /* while it is folded: how many there were when it last looked */
+	uint32_t labels_seen; /* while it is folded: the count of labels at its last look-up */
 	uint64_t hash;        /* of its name: the subscript of its spans while it is folded */
 	uint64_t heat_ns;     /* of those spans */
 };
@@ -91,7 +91,7 @@ struct waker {
 	bool is_known;
 };
 
-/* One thread letting others go on. */
+/* A thread wakes one or more others. */
 struct release {
 	struct waker by;
 	uint64_t time_ns;
@@ -107,8 +107,7 @@ struct traced_thread {
 	uint32_t id;
 	uint8_t state; /* enum thread_state */
 	bool native;
-	bool unknown_thread;  /* for whatever runs on a capability while we cannot tell what that is
-			       */
+	bool unknown_thread;  /* stands for what a capability runs while the log does not say */
 	bool drained;         /* there is a delta of it */
 	uint16_t stop_status; /* of its latest stop */
 	uint32_t note;        /* the observer's to use */
@@ -126,7 +125,7 @@ struct traced_thread {
 	uint64_t figures[THREAD_FIGURES];
 
 	/* waits.c */
-	struct past_wait last_wait; /* that a thread of the program's ended */
+	struct past_wait last_wait; /* the last that one of the program's threads ended */
 	uint64_t blocked_mark_ns;   /* gc_stopped_ns() when it blocked */
 	uint64_t early_wakeup_ns;   /* or 0 */
 	uint32_t early_waker;
@@ -138,7 +137,7 @@ struct cap {
 	uint64_t figures[CAP_FIGURES];
 	bool in_gc, disabled;
 	bool events_lost; /* we lost its events, and have had none since */
-	int generation;   /* of the collection that it leads, if told before its end; else -1 */
+	int generation;   /* of the collection that it leads, if logged before its end; else -1 */
 	uint64_t requested_ns, gc_start_ns, gc_mark_ns, last_gc_ns;
 	enum gc_phase phase; /* this and the next three are for an observer of phases */
 	uint64_t phase_start_ns;
@@ -147,13 +146,31 @@ struct cap {
 	uint64_t off_mark_ns;
 	uint64_t slop;                              /* of the last collection that it led */
 	uint64_t allocated, sparks[SPARK_COUNTERS]; /* the runtime's running totals */
-	bool has_allocated, has_sparks;             /* it has told them since we last joined */
+	bool has_allocated, has_sparks;             /* it has logged them since we last joined */
 	struct traced_thread unknown_thread;
 };
 
 struct window {
 	const struct span *span;
 	struct period *period;
+};
+
+struct thread_table {
+	struct map by_key;                              /* see thread_key() */
+	struct traced_thread *recent[1 << RECENT_BITS]; /* by the low bits of the id; or NULL */
+	struct cds_list_head in_interval;
+	struct traced_thread *spare;
+	uint64_t others[THREAD_FIGURES]; /* of short-lived threads that get no delta of their own */
+	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
+	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
+	size_t forgotten_count;   /* of the forgotten threads that are still alive */
+};
+
+struct wait_table {
+	struct map totals;                           /* by a packed struct wait_key */
+	struct wait_total *recent[1 << RECENT_BITS]; /* by a hash of the key; or NULL */
+	struct buffer in_interval;                   /* of struct wait_total * */
+	struct names wakers;
 };
 
 struct analyzer {
@@ -171,30 +188,14 @@ struct analyzer {
 	size_t span_count, orphan_count;
 	uint64_t in_spans_mark_ns; /* while any is open: when RUN_IN_SPANS_NS was brought up */
 	struct span *spare_spans;
-	struct cds_list_head
-		*span_index;     /* by key, of the oldest spans: filled only when one is sought */
-	uint64_t whole_since_ns; /* nothing was lost after this; 0 if nothing ever was */
+	struct cds_list_head *span_index; /* by key; filled only when a stop needs it */
+	uint64_t whole_since_ns;          /* nothing was lost after this; 0 if nothing ever was */
 	struct span_syntax syntax;
-	struct run_scratch *run_scratch;               /* NULL until the first run */
-	struct label *recent_labels[1 << RECENT_BITS]; /* by a hash of the short name; or NULL */
+	struct run_scratch *run_scratch;                 /* NULL until the first run */
+	struct map_slot recent_labels[1 << RECENT_BITS]; /* by short_name_hash() */
 	bool spans_are_plain; /* they are charged to their labels, and have no observer */
 
-	/* threads.c */
-	struct map threads; /* by thread_key() */
-	struct traced_thread
-		*recent_threads[1 << RECENT_BITS]; /* by the low bits of the id; or NULL */
-	struct cds_list_head threads_in_interval;
-	struct traced_thread *spare_threads;
-	uint64_t other_threads[THREAD_FIGURES];
-	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
-	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
-	size_t forgotten_threads; /* of those, how many still live */
-
-	/* waits.c, context.c and slowest.c */
-	struct map wait_totals;
-	struct wait_total *recent_waits[1 << RECENT_BITS]; /* by a hash of the key; or NULL */
-	struct buffer waits_in_interval;                   /* of struct wait_total * */
-	struct names wakers;
+	/* context.c and slowest.c */
 	struct span_context *spare_contexts;
 	struct map slowest; /* from the start */
 	size_t instance_bytes;
@@ -212,10 +213,10 @@ struct analyzer {
 	uint64_t generations[SNAPSHOT_GENERATIONS][GENERATION_FIGURES];
 	uint64_t live_bytes, size_bytes;
 	bool has_paused, has_gc_stats;
-	bool live_is_last;       /* no collection has started since live_bytes was told */
+	bool live_is_last;       /* no collection has started since live_bytes was logged */
 	uint64_t cycle_start_ns; /* of the non-moving collector; 0 between cycles */
 
-	/* native.c */
+	/* sites.c and gauges.c */
 	struct buffer sites;    /* of struct site *, by number */
 	size_t site_bytes;      /* of their strings */
 	struct names gauges[2]; /* counters, then marks */
@@ -225,7 +226,7 @@ struct analyzer {
 	bool started, has_events, done, awaits_exit;
 	bool joined; /* the runtime's running totals began before we did */
 	uint64_t start_ns;
-	struct buffer deltas; /* drained, and not yet shared out */
+	struct buffer deltas; /* drained, and not yet distributed */
 	struct tally totals;
 	struct cds_list_head periods;
 	struct period *history, *every;
@@ -233,6 +234,8 @@ struct analyzer {
 	struct window windows[WINDOWS_MAX];
 	size_t window_count;
 
+	struct thread_table threads;
+	struct wait_table waits;
 	struct trends trends;
 	struct heap_profile heap;
 

@@ -1,6 +1,7 @@
 /*
- * Each trigger holds its worst offender until the window round it is over. It then keeps quiet,
- * for longer each time while a storm lasts, except for an offender twice as bad as its last.
+ * An offender is a span, pause or heap that passes a trigger's limit. A trigger keeps its worst one
+ * until the time to be shown after it has passed, and reports it. It then stays quiet, for twice as
+ * long each time while offenders keep coming, unless one is twice as bad as the last reported.
  */
 #include "analyzer/triggers.h"
 
@@ -13,17 +14,17 @@
 #define MARGIN_MIN_NS (50 * NS_PER_MS) /* before the offender; half as much after it */
 #define MARGIN_MAX_NS NS_PER_S
 #define QUIET_MIN_NS NS_PER_S
-#define CROWD 16384
+#define CROWDED_FROM 16384 /* threads and open spans */
 #define QUIET_MAX_NS (300 * NS_PER_S)
 #define STORM_GAP_NS (60 * NS_PER_S)
 
 struct trigger {
 	struct trigger_rule rule;
 	uint64_t checked_ns; /* whatever was open and past the limit by then has been counted */
-	bool is_over;        /* the live bytes are */
+	bool is_over;        /* the live bytes are over the limit */
 
 	struct snapshot *pending;
-	const struct span *pending_span; /* only to compare: it may have gone */
+	const struct span *pending_span; /* only to compare: it may have been freed */
 	uint64_t first_ns, due_ns;
 
 	uint64_t reported_ns, reported_value, quiet_ns;
@@ -171,7 +172,7 @@ static void count(struct analyzer *analyzer, struct trigger *trigger)
 	trigger->unreported++;
 }
 
-/* Counts it if it has passed the limit since the last look. Returns whether it is past it. */
+/* Whether what started then is past the limit. Counts it if it passed since the last scan. */
 static bool is_offender(struct analyzer *analyzer, struct trigger *trigger, uint64_t start_ns)
 {
 	uint64_t passes_ns = start_ns + trigger->rule.limit;
@@ -229,7 +230,7 @@ void triggers_on_live(struct analyzer *analyzer, uint64_t bytes)
 	}
 }
 
-/* While a reported span stays open, it stands for those that were stuck along with it. */
+/* Looks for offenders that are still open. Of spans that are stuck together, one is reported. */
 static void scan(struct analyzer *analyzer)
 {
 	struct triggers *triggers = analyzer->triggers;
@@ -270,7 +271,8 @@ static void scan(struct analyzer *analyzer)
 	triggers->scanned_ns = analyzer->now_ns;
 }
 
-/* Brings an offender that is still open up to now, and sees that it is reported only this once. */
+/* Brings an offender that is still open up to now, and marks it so that it is reported only once.
+ */
 static void refresh(struct analyzer *analyzer, struct trigger *trigger)
 {
 	uint64_t start_ns = trigger->pending->offender.start_ns;
@@ -348,5 +350,5 @@ uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer)
 
 bool analyzer_is_crowded(const struct analyzer *analyzer)
 {
-	return analyzer->threads.count + analyzer->span_count > CROWD;
+	return analyzer->threads.by_key.count + analyzer->span_count > CROWDED_FROM;
 }

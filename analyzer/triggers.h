@@ -1,7 +1,7 @@
 /*
  * Watches for spans, pauses and heaps that pass a limit, and chooses which of them to report. An
- * offence is a small snapshot that holds its `offender`, and the trends, which no replay could
- * give.
+ * offence is a small snapshot with the `offender`, and with the trends, which reach further back
+ * than the flight recorder.
  */
 #pragma once
 

@@ -79,7 +79,7 @@ static void add_span(struct build *build, struct tally_row *row)
 static void add_thread(struct build *build, struct tally_row *row)
 {
 	const struct snapshot *head = &build->draft.head;
-	const struct traced_thread *living = map_get(&build->analyzer->threads, row->key);
+	const struct traced_thread *living = map_get(&build->analyzer->threads.by_key, row->key);
 	const uint64_t *figures = row->figures;
 	bool finished = !living && figures[THREAD_FINISHED_NS];
 	struct thread_row thread = {

@@ -46,7 +46,7 @@ int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events)
 		if (site)
 			PUT(CAP_NONE, site, i, site->view.line, site->storage);
 	}
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));) {
 		if (thread->name && thread->native)
 			PUT(CAP_NONE, native_thread, thread->id, thread->name->text);
 		else if (thread->name)
@@ -121,7 +121,7 @@ static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer
 	const struct traced_thread *thread;
 	const struct span *span;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
 		put_thread(analyzer, events, thread);
 	cds_list_for_each_entry (span, &analyzer->spans, by_age) {
 		put_span(analyzer, events, span);

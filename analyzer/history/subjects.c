@@ -40,7 +40,7 @@ static struct delta_subject describe_wait(const struct analyzer *analyzer, struc
 	if (key.outermost)
 		subject.outermost = names_at(&analyzer->labels, key.outermost - 1)->text;
 	if (key.waker >= WAKER_NAMED)
-		subject.waker = names_at(&analyzer->wakers, key.waker - WAKER_NAMED)->text;
+		subject.waker = names_at(&analyzer->waits.wakers, key.waker - WAKER_NAMED)->text;
 	return subject;
 }
 

@@ -8,6 +8,8 @@
 #define LONGEST_CELL_NS (REACH_NS / TREND_POINTS_MAX)
 #define SHORTEST_CELL_NS (LONGEST_CELL_NS / 1024)
 
+#define PREFETCH_SLOTS 64
+
 #define for_each_series(name, trends)                                                              \
 	for (struct trend_series * (name) = (trends)->series;                                      \
 	     (name) < (trends)->series + ARRAY_SIZE((trends)->series); (name)++)
@@ -25,8 +27,7 @@ void trends_start(struct analyzer *analyzer)
 /* Cell i moves to (i - dropped) / joined. */
 static void repack(struct trends *trends, uint64_t dropped, size_t joined)
 {
-	for_each_series(series, trends)
-	{
+	for_each_series (series, trends) {
 		for (size_t i = 0; i < TREND_POINTS_MAX; i++) {
 			struct trend_cell cell = series->cells[i];
 
@@ -115,7 +116,7 @@ static void offer(struct trends *trends, struct label *label)
 		    (!series->label || series->label->pace < weakest->label->pace))
 			weakest = series;
 	}
-	/* One that has no history yet loses nothing. */
+	/* A series with no points yet is given up for any busier label. */
 	if (!weakest->label ||
 	    label->pace > weakest->label->pace * (weakest->latest.time_ns ? 2.0F : 1.0F))
 		*weakest = (struct trend_series){.label = label};
@@ -125,9 +126,20 @@ static void add_rates(struct analyzer *analyzer, uint64_t time_ns)
 {
 	struct trends *trends = &analyzer->trends;
 	double seconds = (double)(analyzer->now_ns - trends->turned_ns) / NS_PER_S;
+	const struct map *rows = &analyzer->totals.rows[DELTA_SPAN];
 	const struct tally_row *row;
 
-	for (size_t at = 0; (row = map_next(&analyzer->totals.rows[DELTA_SPAN], &at));) {
+	for (size_t at = 0, ahead = PREFETCH_SLOTS; (row = map_next(rows, &at));) {
+		const struct tally_row *later = map_next(rows, &ahead);
+
+		if (later) {
+			__builtin_prefetch(later);
+			__builtin_prefetch(&later->figures[SPAN_COUNT]);
+			__builtin_prefetch(&((struct label *)names_at(&analyzer->labels,
+								      rows->slots[ahead - 1].key))
+						    ->pace);
+		}
+
 		struct label *label = (struct label *)names_at(&analyzer->labels, row->key);
 
 		label->rate =
@@ -137,8 +149,7 @@ static void add_rates(struct analyzer *analyzer, uint64_t time_ns)
 		if (label->rate)
 			offer(trends, label);
 	}
-	for_each_series(series, trends)
-	{
+	for_each_series (series, trends) {
 		if (series->label)
 			add(trends, series, time_ns, series->label->rate);
 	}
@@ -148,7 +159,7 @@ uint64_t trends_turn(struct analyzer *analyzer, uint64_t until_ns)
 {
 	struct trends *trends = &analyzer->trends;
 	uint64_t now_ns = analyzer->now_ns;
-	size_t threads = analyzer->threads.count + analyzer->forgotten_threads;
+	size_t threads = analyzer->threads.by_key.count + analyzer->threads.forgotten_count;
 
 	if (!trends->cell_ns)
 		return TIME_NEVER;
@@ -162,7 +173,7 @@ uint64_t trends_turn(struct analyzer *analyzer, uint64_t until_ns)
 	if (analyzer->opts.to_ns)
 		until_ns = min_u64(until_ns, analyzer->opts.to_ns);
 
-	/* Of a silence, only the last day can show. */
+	/* After a long time with no events, only its last day needs cells. */
 	size_t cell = cell_at(trends, max_u64(now_ns, until_ns - min_u64(until_ns, REACH_NS)));
 
 	trends->due_ns = trends->start_ns + (cell + 1) * trends->cell_ns;

@@ -30,8 +30,7 @@ void trends_start(struct analyzer *analyzer);
 /* A reading, now, of TREND_LIVE or TREND_RESIDENT. */
 void trends_note(struct analyzer *analyzer, enum trend_kind kind, uint64_t bytes);
 
-/* The runtime is shutting down: its last collection found the heap abandoned, and does not count.
- */
+/* The runtime is exiting. Its last collection finds almost nothing live, so it is taken out. */
 void trends_on_exit(struct analyzer *analyzer);
 
 /* Call it after each cut. No event comes before `until_ns`. Returns when it needs the next cut. */

@@ -17,7 +17,7 @@ struct inner {
 struct span_context {
 	struct span_context *next_spare;
 	uint8_t inner_count;
-	bool more_inner; /* shorter ones had no room */
+	bool more_inner; /* some shorter inner spans were left out */
 	uint8_t message_bytes;
 	uint8_t wait_reason;
 	uint64_t label_bits; /* bit N is clear if no inner label has index N, modulo 64 */

@@ -38,8 +38,8 @@ static bool index_update(struct analyzer *analyzer)
 }
 
 /*
- * Whether a stop may close a span of another thread. Once events have been lost, its own start may
- * be among them: unless its thread was born since, or a subscript says which span it means.
+ * Whether a stop may close a span of another thread. After a loss of events, the start of its own
+ * span may be lost. So it may only if its thread was created after the loss, or it has a subscript.
  */
 static bool may_cross_threads(const struct analyzer *analyzer, const struct traced_thread *thread,
 			      uint64_t subscript)

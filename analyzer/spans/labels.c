@@ -41,7 +41,11 @@ struct span_key labels_get_for_message(struct analyzer *analyzer, struct strview
 
 	if (key.label && &key.label->name != analyzer->labels.overflow && is_short_name(name)) {
 		key.label->short_name = short_name_of(name);
-		*labels_recent(analyzer, key.label->short_name) = key.label;
+
+		uint64_t hash = short_name_hash(key.label->short_name);
+
+		analyzer->recent_labels[hash >> (64 - RECENT_BITS)] =
+			(struct map_slot){hash, key.label};
 	}
 	return key;
 }

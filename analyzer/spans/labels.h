@@ -3,7 +3,10 @@
 
 #include "analyzer/state.h"
 
-/* No label when memory runs out. A folded name is kept apart from others by its subscript. */
+/*
+ * Finds or adds a label; NULL when memory runs out. Past the limit, new names are folded into one
+ * label, and a hash of the name goes into the subscript so that stops still match their starts.
+ */
 struct span_key labels_get(struct analyzer *analyzer, struct strview name, struct strview category,
 			   uint64_t subscript);
 
@@ -11,30 +14,39 @@ struct span_key labels_get(struct analyzer *analyzer, struct strview name, struc
 struct span_key labels_get_for_message(struct analyzer *analyzer, struct strview name,
 				       uint64_t subscript);
 
-static ALWAYS_INLINE struct label **labels_recent(struct analyzer *analyzer, struct short_name name)
+static ALWAYS_INLINE uint64_t short_name_hash(struct short_name name)
 {
-	uint64_t sum = name.words[0] + 3 * name.words[1] + 5 * name.words[2];
+	return (name.words[0] + 3 * name.words[1] + 5 * name.words[2]) * HASH_FACTOR;
+}
 
-	return &analyzer->recent_labels[sum * HASH_FACTOR >> (64 - RECENT_BITS)];
+/* The label, if a message has named it lately. Otherwise NULL. */
+static ALWAYS_INLINE struct label *labels_find_recent(const struct analyzer *analyzer,
+						      struct short_name name)
+{
+	const uint64_t hash = short_name_hash(name);
+	const struct map_slot *slot = &analyzer->recent_labels[hash >> (64 - RECENT_BITS)];
+	struct label *label = slot->key == hash ? slot->value : NULL;
+
+	return label && short_name_equals(&label->short_name, name) ? label : NULL;
 }
 
 /* Named after the site and the detail together. NULL when memory runs out. */
 struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
 				struct strview detail);
 
-/* With so many labels, they no longer stay in the processor's cache. */
+/* More labels than this do not fit the processor's cache. */
 #define LABELS_MANY 4096
 
-/* With the start of its name, which follows it. */
+/* Also fetches the start of its name, which follows it. */
 static inline void label_prefetch(const void *label)
 {
 	prefetch_bytes(label, sizeof(struct label) + 64);
 }
 
-/* Fetches those that the batch will need, all at once. */
+/* Fetches the labels that the batch will need into the processor's cache. */
 void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *batch);
 
-/* Whether it is the `window`, and has a trigger. */
+/* Sets `is_window` and `trigger`. */
 void label_find_roles(struct analyzer *analyzer, struct label *label);
 
 void label_enter_interval(struct analyzer *analyzer, struct label *label);

@@ -1,21 +1,22 @@
 /*
- * A period has a list for each label. In a rolling one an instance is of use until ten that are
- * slower will stay in the period at least as long, which leaves about 10 ln(buckets) of them.
+ * A period has a list of slow instances for each label. A rolling period drops its oldest bucket,
+ * so it keeps an instance until ten slower ones are in the same bucket or later ones. That leaves
+ * about 10 ln(buckets) instances.
  */
 #include "analyzer/spans/slowest.h"
 
 #define LIST_MAX 256
-#define LIST_MAX_WHEN_SHORT (2 * SLOWEST_KEPT) /* of memory */
+#define LIST_MAX_LOW_MEMORY (2 * SLOWEST_KEPT)
 #define INSTANCE_BYTES_MAX (4 << 20)
 
 struct slow_entry {
 	struct instance *instance;
 	uint64_t length_ns;
 	uint64_t bucket_ns; /* the start of its bucket, if the period rolls */
-	uint32_t beaten;
+	uint32_t beaten;    /* by so many slower ones that stay at least as long */
 };
 
-/* What a span inside this one has to tell counts too, and so do the messages of those round it. */
+/* The span's context, with those of the open spans inside it and the messages of those round it. */
 static void gather_context(const struct analyzer *analyzer, const struct span *span,
 			   struct span_context *context)
 {
@@ -92,7 +93,7 @@ void instance_release(struct analyzer *analyzer, struct instance *instance)
 	free(instance);
 }
 
-/* One span, on its way past every list. */
+/* A span that is being offered to each list. */
 struct slow_candidate {
 	const struct span *span;
 	uint64_t length_ns;
@@ -122,7 +123,7 @@ static void insert(struct analyzer *analyzer, struct buffer *list, struct slow_e
 	struct slow_entry *entries = BUFFER_ITEMS(list, struct slow_entry);
 	size_t count = BUFFER_COUNT(list, struct slow_entry), place = count - 1, kept = 0;
 	size_t limit =
-		analyzer->instance_bytes > INSTANCE_BYTES_MAX ? LIST_MAX_WHEN_SHORT : LIST_MAX;
+		analyzer->instance_bytes > INSTANCE_BYTES_MAX ? LIST_MAX_LOW_MEMORY : LIST_MAX;
 
 	for (; place && entries[place - 1].length_ns < new.length_ns; place--) {
 		entries[place] = entries[place - 1];

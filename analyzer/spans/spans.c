@@ -9,6 +9,7 @@
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
 
+/* A span that was left with no end counts only if its length is known to within this. */
 #define SKIP_DOUBT_NS NS_PER_MS
 
 static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span,
@@ -134,7 +135,7 @@ void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
 }
 
-/* The span may have begun while its site was folded, here or in the analyzer that carried it. */
+/* The span may have begun while its site was folded, in this analyzer or before a checkpoint. */
 static struct span *span_of_site(struct analyzer *analyzer, struct traced_thread *thread,
 				 const struct site *site)
 {
@@ -255,11 +256,10 @@ static NOINLINE void on_any_name(struct analyzer *analyzer, struct traced_thread
 static NOINLINE void on_start(struct analyzer *analyzer, struct traced_thread *thread,
 			      struct strview name, uint64_t subscript)
 {
-	struct label *label;
+	struct label *label =
+		is_short_name(name) ? labels_find_recent(analyzer, short_name_of(name)) : NULL;
 
-	if (unlikely(!is_short_name(name) ||
-		     !(label = *labels_recent(analyzer, short_name_of(name))) ||
-		     !short_name_equals(&label->short_name, short_name_of(name))))
+	if (unlikely(!label))
 		on_any_name(analyzer, thread, name, subscript, true);
 	else if (likely(is_plain(analyzer, thread, label) && analyzer->spare_spans &&
 			label->in_interval && label->has_states && !label->is_window))
@@ -345,11 +345,9 @@ void spans_abandon(struct analyzer *analyzer, struct traced_thread *thread)
 
 void spans_abandon_all(struct analyzer *analyzer, bool native_too)
 {
-	for (struct cds_list_head *link = analyzer->spans.next, *next; link != &analyzer->spans;
-	     link = next) {
-		struct span *span = container_of(link, struct span, by_age);
+	struct span *span, *next;
 
-		next = link->next;
+	cds_list_for_each_entry_safe (span, next, &analyzer->spans, by_age) {
 		if (native_too || !span->thread->native)
 			span_abandon(analyzer, span);
 	}
@@ -357,10 +355,10 @@ void spans_abandon_all(struct analyzer *analyzer, bool native_too)
 
 void spans_notify_open(struct analyzer *analyzer)
 {
-	for (struct cds_list_head *link = analyzer->spans.prev; link != &analyzer->spans;
-	     link = link->prev)
-		OBSERVE_VIEW(analyzer, span_ended, container_of(link, struct span, by_age),
-			     SPAN_END_STILL_OPEN);
+	struct span *span;
+
+	cds_list_for_each_entry_reverse (span, &analyzer->spans, by_age)
+		OBSERVE_VIEW(analyzer, span_ended, span, SPAN_END_STILL_OPEN);
 }
 
 void spans_finish(struct analyzer *analyzer)

@@ -52,7 +52,7 @@ void scheduler_finish_haskell(struct analyzer *analyzer)
 	struct buffer ids = {0};
 	struct traced_thread *thread;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));) {
 		if (!thread->native)
 			analyzer_got(analyzer,
 				     buffer_append(&ids, &thread->id, sizeof(thread->id)));
@@ -62,8 +62,8 @@ void scheduler_finish_haskell(struct analyzer *analyzer)
 			scheduler_finish_thread(analyzer, thread);
 	}
 	buffer_finish(&ids);
-	analyzer->forgotten_threads = 0;
-	memset(analyzer->finished, 0, sizeof(analyzer->finished));
+	analyzer->threads.forgotten_count = 0;
+	memset(analyzer->threads.finished, 0, sizeof(analyzer->threads.finished));
 }
 
 void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
@@ -76,7 +76,7 @@ void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_
 		return;
 	thread->stop_status = status;
 	if (status == STOP_FINISHED) {
-		analyzer->finished[id % FINISHED_MEMORY] = id + 1;
+		analyzer->threads.finished[id % FINISHED_MEMORY] = id + 1;
 		scheduler_finish_thread(analyzer, thread);
 		return;
 	}

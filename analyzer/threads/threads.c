@@ -34,12 +34,12 @@ static void leave_interval(struct traced_thread *thread)
 /* A short-lived thread that the totals would add to the other threads is added to them here. */
 void thread_forget(struct analyzer *analyzer, struct traced_thread *thread)
 {
-	map_remove(&analyzer->threads, thread_key(thread->id, thread->native));
-	analyzer->recent_threads[thread->id % (1 << RECENT_BITS)] = NULL;
+	map_remove(&analyzer->threads.by_key, thread_key(thread->id, thread->native));
+	analyzer->threads.recent[thread->id % (1 << RECENT_BITS)] = NULL;
 	leave_interval(thread);
 	if (!thread->drained && !analyzer->window_count &&
 	    thread_busy_ns(thread->figures) < analyzer->totals.fold_below_ns) {
-		thread_fold(analyzer->other_threads, thread->figures);
+		thread_fold(analyzer->threads.others, thread->figures);
 		return;
 	}
 	thread->figures[THREAD_FORGOTTEN] = 1;
@@ -52,8 +52,8 @@ void thread_release(struct analyzer *analyzer, struct traced_thread *thread)
 	leave_interval(thread);
 	thread_name_release(thread->name);
 	thread_name_release(thread->last_wait.release.by.name);
-	thread->top = (void *)analyzer->spare_threads;
-	analyzer->spare_threads = thread;
+	thread->top = (void *)analyzer->threads.spare;
+	analyzer->threads.spare = thread;
 }
 
 /* At the limit, lets go of the threads that have no span open and are not running. */
@@ -62,16 +62,16 @@ static void make_room(struct analyzer *analyzer)
 	struct buffer idle = {0};
 	struct traced_thread *thread;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));) {
 		if (!thread->top && thread->state != THREAD_RUNNING)
 			analyzer_got(analyzer, buffer_append(&idle, &thread, sizeof(thread)));
 	}
 	for (size_t i = 0; i < BUFFER_COUNT(&idle, struct traced_thread *); i++) {
 		thread = BUFFER_ITEMS(&idle, struct traced_thread *)[i];
 		if (!thread->native)
-			analyzer->forgotten_below =
-				max_u64(analyzer->forgotten_below, thread->id + 1);
-		analyzer->forgotten_threads += !thread->native;
+			analyzer->threads.forgotten_below =
+				max_u64(analyzer->threads.forgotten_below, thread->id + 1);
+		analyzer->threads.forgotten_count += !thread->native;
 		thread_enter_state(analyzer, thread, THREAD_UNKNOWN);
 		thread_forget(analyzer, thread);
 		thread_release(analyzer, thread);
@@ -81,16 +81,16 @@ static void make_room(struct analyzer *analyzer)
 
 struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
 {
-	if (analyzer->threads.count >= analyzer->limits.threads)
+	if (analyzer->threads.by_key.count >= analyzer->limits.threads)
 		make_room(analyzer);
 
-	struct traced_thread *thread = analyzer->spare_threads;
+	struct traced_thread *thread = analyzer->threads.spare;
 
 	if (thread)
-		analyzer->spare_threads = (void *)thread->top;
+		analyzer->threads.spare = (void *)thread->top;
 	else
 		thread = malloc(sizeof(*thread));
-	if (!thread || !map_put(&analyzer->threads, thread_key(id, native), thread)) {
+	if (!thread || !map_put(&analyzer->threads.by_key, thread_key(id, native), thread)) {
 		free(thread);
 		return analyzer_got(analyzer, NULL);
 	}
@@ -109,11 +109,11 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->heard_ns = thread->blocked_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
-	thread->figures[THREAD_COUNT] = native || id >= analyzer->forgotten_below;
-	analyzer->forgotten_threads -=
-		analyzer->forgotten_threads && !thread->figures[THREAD_COUNT];
+	thread->figures[THREAD_COUNT] = native || id >= analyzer->threads.forgotten_below;
+	analyzer->threads.forgotten_count -=
+		analyzer->threads.forgotten_count && !thread->figures[THREAD_COUNT];
 	thread->figures[THREAD_BORN_NS] = analyzer->now_ns + 1;
-	cds_list_add_tail(&thread->in_interval, &analyzer->threads_in_interval);
+	cds_list_add_tail(&thread->in_interval, &analyzer->threads.in_interval);
 	return thread;
 }
 
@@ -148,13 +148,13 @@ void threads_notify_living(struct analyzer *analyzer)
 {
 	struct traced_thread *thread;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
 		OBSERVE_VIEW(analyzer, thread_changing, thread, THREAD_UNKNOWN);
 }
 
 void threads_drain(struct analyzer *analyzer)
 {
-	struct cds_list_head *head = &analyzer->threads_in_interval;
+	struct cds_list_head *head = &analyzer->threads.in_interval;
 
 	for (struct cds_list_head *link = head->next, *next; link != head; link = next) {
 		struct traced_thread *thread =
@@ -168,20 +168,20 @@ void threads_drain(struct analyzer *analyzer)
 			leave_interval(thread);
 		deltas_distribute_if_many(analyzer);
 	}
-	if (analyzer->other_threads[THREAD_COUNT] || thread_busy_ns(analyzer->other_threads))
+	if (analyzer->threads.others[THREAD_COUNT] || thread_busy_ns(analyzer->threads.others))
 		delta_drain(&analyzer->deltas, DELTA_THREAD, THREAD_KEY_OTHERS,
-			    analyzer->other_threads, (struct strview){0}, NULL);
+			    analyzer->threads.others, (struct strview){0}, NULL);
 }
 
 void threads_finish(struct analyzer *analyzer)
 {
 	struct traced_thread *thread;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));)
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
 		thread_release(analyzer, thread);
-	while ((thread = analyzer->spare_threads)) {
-		analyzer->spare_threads = (void *)thread->top;
+	while ((thread = analyzer->threads.spare)) {
+		analyzer->threads.spare = (void *)thread->top;
 		free(thread);
 	}
-	map_finish(&analyzer->threads);
+	map_finish(&analyzer->threads.by_key);
 }

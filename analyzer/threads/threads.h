@@ -9,14 +9,14 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id,
 						 bool native)
 {
-	return map_get(&analyzer->threads, thread_key(id, native));
+	return map_get(&analyzer->threads.by_key, thread_key(id, native));
 }
 
 /* threads_find(), with a cache in front. */
 static ALWAYS_INLINE struct traced_thread *threads_find_recent(struct analyzer *analyzer,
 							       uint32_t id, bool native)
 {
-	struct traced_thread **recent = &analyzer->recent_threads[id % (1 << RECENT_BITS)];
+	struct traced_thread **recent = &analyzer->threads.recent[id % (1 << RECENT_BITS)];
 
 	if (unlikely(!*recent || (*recent)->id != id || (*recent)->native != native))
 		*recent = threads_find(analyzer, id, native);
@@ -36,7 +36,7 @@ static ALWAYS_INLINE struct traced_thread *threads_get_unfinished(struct analyze
 {
 	struct traced_thread *thread = threads_find_recent(analyzer, id, false);
 
-	if (likely(thread) || analyzer->finished[id % FINISHED_MEMORY] == id + 1)
+	if (likely(thread) || analyzer->threads.finished[id % FINISHED_MEMORY] == id + 1)
 		return thread;
 	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
 	return threads_add(analyzer, id, false);
@@ -46,7 +46,7 @@ static ALWAYS_INLINE struct traced_thread *threads_get_unfinished(struct analyze
 static inline void thread_touch(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	if (unlikely(!thread->in_interval.next))
-		cds_list_add_tail(&thread->in_interval, &analyzer->threads_in_interval);
+		cds_list_add_tail(&thread->in_interval, &analyzer->threads.in_interval);
 }
 
 /* Brings the thread's times up to now. */

@@ -14,7 +14,7 @@ struct wait_total {
 	bool in_interval;
 	uint64_t figures[WAIT_FIGURES];
 
-	/* The latest release: those who were all waiting for it are a convoy. */
+	/* The latest release. The threads that were waiting for it together are a convoy. */
 	struct release release;
 	uint32_t convoy_threads;
 	uint64_t convoy_ns;
@@ -87,8 +87,8 @@ static uint32_t waker_number(struct analyzer *analyzer, struct waker waker)
 		return waker.is_known ? WAKER_UNNAMED : WAKER_UNKNOWN;
 	if (!waker.name->waker_number) {
 		struct name *name =
-			analyzer_got(analyzer, names_intern(&analyzer->wakers, waker.name->text,
-							    (struct strview){0}));
+			analyzer_got(analyzer, names_intern(&analyzer->waits.wakers,
+							    waker.name->text, (struct strview){0}));
 
 		waker.name->waker_number = name ? WAKER_NAMED + name->index : WAKER_UNNAMED;
 	}
@@ -98,16 +98,16 @@ static uint32_t waker_number(struct analyzer *analyzer, struct waker waker)
 /* Past the limit, a new row keeps only its reason. */
 static NOINLINE struct wait_total *row_for(struct analyzer *analyzer, uint64_t key)
 {
-	struct wait_total *row = map_get(&analyzer->wait_totals, key);
+	struct wait_total *row = map_get(&analyzer->waits.totals, key);
 
-	if (!row && analyzer->wait_totals.count >= ROWS_MAX) {
+	if (!row && analyzer->waits.totals.count >= ROWS_MAX) {
 		key = key_for(NULL, WAKER_FOLDED, wait_key_unpack(key).reason);
-		row = map_get(&analyzer->wait_totals, key);
+		row = map_get(&analyzer->waits.totals, key);
 	}
 	if (row)
 		return row;
 	row = calloc(1, sizeof(*row));
-	if (!row || !map_put(&analyzer->wait_totals, key, row)) {
+	if (!row || !map_put(&analyzer->waits.totals, key, row)) {
 		free(row);
 		return analyzer_got(analyzer, NULL);
 	}
@@ -135,8 +135,8 @@ static void join_convoy(struct wait_total *row, const struct release *release, u
 }
 
 /*
- * Whom a wait is owed to. If the waker spent most of that time waiting too, it only passed on what
- * it was given, and the wait is owed to whoever the waker's was.
+ * Which thread caused a wait. If the waker was itself blocked for most of that time, as in a queue
+ * for a lock, the cause is the thread that caused the waker's wait.
  */
 static struct release trace_back(const struct analyzer *analyzer, const struct traced_thread *waker,
 				 uint64_t from_ns)
@@ -151,8 +151,8 @@ static struct release trace_back(const struct analyzer *analyzer, const struct t
 }
 
 /* The wait was mostly pauses for GC, and would have been short without them. */
-static bool is_collectors_doing(const struct analyzer *analyzer, const struct traced_thread *thread,
-				uint64_t wait_ns)
+static bool is_caused_by_gc(const struct analyzer *analyzer, const struct traced_thread *thread,
+			    uint64_t wait_ns)
 {
 	uint64_t stopped_ns = gc_stopped_ns(analyzer) - thread->blocked_mark_ns;
 
@@ -170,8 +170,7 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		waker = threads_find(analyzer, thread->early_waker, false);
 	thread->early_wakeup_ns = 0;
 	if (waker && waker->name && waker->name->serves != WAIT_REASON_MVAR) {
-		/* With -threaded, timers and sockets are waited for on an MVar. They head no
-		 * convoy. */
+		/* With -threaded, timers and sockets use MVars. Their waits are no convoy. */
 		release.by = (struct waker){waker->name, waker->id, true};
 		reason = reason == WAIT_REASON_MVAR ? waker->name->serves : reason;
 	} else if (waker) {
@@ -184,18 +183,18 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 
 	uint64_t key = key_for(thread->top, waker_number(analyzer, release.by), reason);
 	struct wait_total **recent =
-		&analyzer->recent_waits[key * HASH_FACTOR >> (64 - RECENT_BITS)];
+		&analyzer->waits.recent[key * HASH_FACTOR >> (64 - RECENT_BITS)];
 	struct wait_total *row = *recent;
 
 	if (unlikely(!row || row->key != key) && !(row = *recent = row_for(analyzer, key)))
 		return;
 	if (unlikely(!row->in_interval))
 		row->in_interval = analyzer_got(
-			analyzer, buffer_append(&analyzer->waits_in_interval, &row, sizeof(row)));
+			analyzer, buffer_append(&analyzer->waits.in_interval, &row, sizeof(row)));
 	row->figures[WAIT_COUNT]++;
 	row->figures[WAIT_TOTAL_NS] += wait_ns;
 	row->figures[WAIT_MAX_NS] = max_u64(row->figures[WAIT_MAX_NS], wait_ns);
-	if (release.time_ns && !is_collectors_doing(analyzer, thread, wait_ns))
+	if (release.time_ns && !is_caused_by_gc(analyzer, thread, wait_ns))
 		join_convoy(row, &release, from_ns, wait_ns);
 }
 
@@ -203,7 +202,7 @@ void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *delt
 {
 	const struct traced_thread *thread;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads, &at));) {
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));) {
 		uint64_t wait_ns = analyzer->now_ns - thread->waiting_since_ns;
 		uint64_t figures[WAIT_FIGURES] = {
 			[WAIT_COUNT] = 1, [WAIT_TOTAL_NS] = wait_ns, [WAIT_MAX_NS] = wait_ns};
@@ -218,25 +217,25 @@ void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *delt
 
 void waits_drain(struct analyzer *analyzer)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->waits_in_interval, struct wait_total *);
+	for (size_t i = 0; i < BUFFER_COUNT(&analyzer->waits.in_interval, struct wait_total *);
 	     i++) {
 		struct wait_total *row =
-			BUFFER_ITEMS(&analyzer->waits_in_interval, struct wait_total *)[i];
+			BUFFER_ITEMS(&analyzer->waits.in_interval, struct wait_total *)[i];
 
 		delta_drain(&analyzer->deltas, DELTA_WAIT, row->key, row->figures,
 			    (struct strview){0}, NULL);
 		row->in_interval = false;
 	}
-	analyzer->waits_in_interval.size = 0;
+	analyzer->waits.in_interval.size = 0;
 }
 
 void waits_finish(struct analyzer *analyzer)
 {
 	struct wait_total *row;
 
-	for (size_t at = 0; (row = map_next(&analyzer->wait_totals, &at));)
+	for (size_t at = 0; (row = map_next(&analyzer->waits.totals, &at));)
 		free(row);
-	map_finish(&analyzer->wait_totals);
-	buffer_finish(&analyzer->waits_in_interval);
-	names_finish(&analyzer->wakers);
+	map_finish(&analyzer->waits.totals);
+	buffer_finish(&analyzer->waits.in_interval);
+	names_finish(&analyzer->waits.wakers);
 }

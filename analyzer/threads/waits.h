@@ -9,8 +9,8 @@
 struct thread_name {
 	uint32_t references;
 	uint32_t waker_number; /* in a wait's key; 0 until it has ended one */
-	enum wait_reason
-		serves; /* WAIT_REASON_MVAR, unless it is the runtime's timer or I/O manager */
+	/* WAIT_REASON_MVAR, unless it is the runtime's timer or I/O manager. */
+	enum wait_reason serves;
 	struct strview text;
 };
 
@@ -34,8 +34,7 @@ static inline void waker_assign(struct waker *kept, struct waker waker)
 /* The key of a DELTA_WAIT. Labels go by their index plus 1, and 0 is none. */
 struct wait_key {
 	uint32_t label, outermost;
-	uint32_t waker; /* an enum waker_kind, or WAKER_NAMED plus an index in the analyzer's
-			   `wakers` */
+	uint32_t waker; /* an enum waker_kind, or WAKER_NAMED plus an index in `waits.wakers` */
 	enum wait_reason reason;
 };
 

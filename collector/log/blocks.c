@@ -77,7 +77,7 @@ static bool is_boundary(struct block_walk *walk, uint64_t offset)
 	       starts_header(next, size);
 }
 
-/* Strict, as a search meets these two bytes in many a payload. */
+/* The check is strict, because many payloads contain a marker's first two bytes. */
 static bool is_credible_marker(struct block_walk *walk, const uint8_t *at, uint64_t offset)
 {
 	if (load_be16(at) != EVENT_BLOCK_MARKER)
@@ -131,7 +131,7 @@ static struct extent take_block(struct block_walk *walk, const uint8_t *marker)
 	return block;
 }
 
-/* If a block or a header comes later but not at once, this is damage that looks like the end. */
+/* An end marker is damage if more data follows it, unless that is a new header. */
 static struct extent take_end_marker(struct block_walk *walk)
 {
 	uint64_t after = walk->offset + 2, next = search_boundary(walk, after);

@@ -1,4 +1,4 @@
-/* Finds the blocks of a saved eventlog by hopping from marker to marker, and round any damage. */
+/* Finds the blocks of a saved eventlog by going from marker to marker. It skips damage. */
 #pragma once
 
 #include "eventlog/format.h"
@@ -15,10 +15,10 @@ struct extent {
 	uint64_t opened_ns, closed_ns; /* its events lie about between these; 0 if unknown */
 	enum extent_kind kind;
 	uint16_t cap;
-	uint16_t gaps; /* the walk's, up to here */
+	uint16_t gaps; /* the walk's count of them, up to here */
 };
 
-/* Where a walk over the blocks stands. A copy walks on by itself. */
+/* A position in the file. A copy can go on from there by itself. */
 struct block_walk {
 	const struct format *format;
 	int fd;

@@ -16,7 +16,7 @@
 #include "collector/read_ahead.h"
 #include "collector/stream_state.h"
 
-#define INDEX_MAX 100000 /* past so many blocks, each cursor hops on by itself */
+#define INDEX_MAX 100000 /* blocks; each cursor finds the later ones by itself */
 #define CURSORS_MAX 4096
 #define LAST_BLOCKS 2 /* the very last may hold no event */
 #define READ_AHEAD_FROM (4 << 20)
@@ -31,7 +31,7 @@ struct cap_cursor {
 	struct block_walk walk; /* from where the index ends */
 	uint64_t last_start;    /* of its last extent */
 	struct extent rest;     /* what is unread of the current one */
-	uint16_t gaps;          /* how many of the walk's it has passed */
+	uint16_t gaps;          /* how many damaged stretches it has passed */
 };
 
 struct log_file {
@@ -106,8 +106,7 @@ static void cursor_end(struct cap_cursor *cursor)
 	stream->refill = NULL;
 }
 
-/* No event is later than its block's end. Events outside a block have only earlier ones to go by.
- */
+/* No event is later than its block's end. Outside a block, the limit is a loose guess. */
 static uint64_t latest_credible_ns(const struct extent *extent)
 {
 	if (!extent->closed_ns || extent->closed_ns >= INT64_MAX / 4)
@@ -131,7 +130,7 @@ static void cursor_refill(struct stream *stream)
 		cursor_pass_gaps(cursor, rest->gaps,
 				 stream->last_ns ? stream->last_ns : rest->opened_ns);
 
-		/* Loose bounds, which only garbage fails: GHC back-dates some events. */
+		/* GHC back-dates some events, so these bounds only catch garbage. */
 		stream->offset = rest->start;
 		stream->earliest_ns = rest->opened_ns != 0;
 		stream->latest_ns = latest_credible_ns(rest);
@@ -253,8 +252,8 @@ static int part_open(struct log_file *log)
 	return err ? err : part_index(log);
 }
 
-/* A stream of our own remarks, at the walk's offset. */
-static struct stream *remarks(struct log_file *log)
+/* A stream for events that we add ourselves, at the walk's offset. */
+static struct stream *own_stream(struct log_file *log)
 {
 	struct stream *stream = NULL;
 
@@ -269,19 +268,19 @@ static struct stream *remarks(struct log_file *log)
 	return stream;
 }
 
-static void remark_cut(struct log_file *log)
+static void inject_cut(struct log_file *log)
 {
-	struct stream *stream = remarks(log);
+	struct stream *stream = own_stream(log);
 
 	log->cut = false;
 	if (stream)
 		note_error(log, stream_inject_loss(stream, log->last_ns, LOSS_CUT, 0, 0, 0));
 }
 
-/* The program went on unseen between two parts. */
-static void remark_restart(struct log_file *log)
+/* The program ran on between two parts, and the log has nothing of that time. */
+static void inject_restart(struct log_file *log)
 {
-	struct stream *stream = remarks(log);
+	struct stream *stream = own_stream(log);
 
 	log->restarts = false;
 	if (stream)
@@ -300,7 +299,7 @@ static void part_next(struct log_file *log)
 		return;
 	}
 
-	struct stream *stream = remarks(log);
+	struct stream *stream = own_stream(log);
 
 	log->cut = err == -ENODATA;
 	if (stream && !log->cut)
@@ -324,9 +323,9 @@ static int fill_batch(void *context, struct event_batch *batch)
 		for (size_t at = 0; (cursor = map_next(&log->cursors, &at));)
 			log->last_ns = max_u64(log->last_ns, cursor->stream->last_ns);
 		if (log->cut)
-			remark_cut(log);
+			inject_cut(log);
 		else if (log->restarts)
-			remark_restart(log);
+			inject_restart(log);
 		else if (log->walk.offset < log->walk.file_size)
 			part_next(log);
 		else
