@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -10,13 +11,18 @@
 
 static __thread bool is_ours __attribute__((tls_model("initial-exec")));
 
+/* Each thread counts itself, so the difference never includes one that Linux does not list. */
+static atomic_uint started, ended;
+
 static void *thread_main(void *argument)
 {
 	struct thread *thread = argument;
 
 	is_ours = true;
 	prctl(PR_SET_NAME, thread->name);
+	atomic_fetch_add(&started, 1);
 	thread->run(thread->context);
+	atomic_fetch_add(&ended, 1);
 	return NULL;
 }
 
@@ -44,6 +50,22 @@ int thread_start(struct thread *thread, const char *name, void (*run)(void *cont
 bool thread_is_ours(void)
 {
 	return is_ours;
+}
+
+unsigned threads_started(void)
+{
+	return atomic_load(&started);
+}
+
+unsigned threads_ended(void)
+{
+	return atomic_load(&ended);
+}
+
+void threads_forget(void)
+{
+	atomic_store(&started, 0);
+	atomic_store(&ended, 0);
 }
 
 void thread_join(struct thread *thread)

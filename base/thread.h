@@ -18,5 +18,12 @@ int thread_start(struct thread *thread, const char *name, void (*run)(void *cont
 /* Whether the caller was started by thread_start(). */
 bool thread_is_ours(void);
 
+/* How many threads from thread_start() have begun to run, and how many of those have returned. */
+unsigned threads_started(void);
+unsigned threads_ended(void);
+
+/* Zeroes both counts. For a forked child, which has none of those threads. */
+void threads_forget(void);
+
 /* Does nothing for a zeroed thread, or one that failed to start. */
 void thread_join(struct thread *thread);

@@ -83,6 +83,15 @@ void capture_history(struct capture *capture, unsigned copies)
 	submit(capture, snapshot, take_events(capture, 0, snapshot->end_ns + 1), WRITER_ASKED);
 }
 
+void capture_end(struct capture *capture, const char *crash)
+{
+	struct snapshot *snapshot;
+
+	if (is_taken(capture, analyzer_snapshot(capture->analyzer, SCOPE_HISTORY, &snapshot)))
+		submit(capture, snapshot, take_events(capture, 0, snapshot->end_ns + 1),
+		       crash ? WRITER_CRASH : WRITER_EXIT);
+}
+
 static void capture_offence(struct capture *capture, struct snapshot *offence)
 {
 	struct replay events = take_events(capture, offence->start_ns, offence->end_ns);

@@ -30,5 +30,8 @@ void capture_annotate(const struct capture *capture, struct snapshot *snapshot);
 /* Writes so many copies of one snapshot: one for each signal that came. */
 void capture_history(struct capture *capture, unsigned copies);
 
+/* Writes the last snapshot. `crash` says how the process ended, and is NULL if it exited. */
+void capture_end(struct capture *capture, const char *crash);
+
 /* At the end: writes the snapshots of the offenders whose window is still open. */
 void capture_last_offences(struct capture *capture);

@@ -72,7 +72,6 @@ static int write_bytes(int fd, const struct buffer *bytes)
 	return bytes->failed ? -ENOMEM : file_write_all(fd, bytes->bytes, bytes->size);
 }
 
-/* The thread runs on after a failure, because the preloaded library counts its threads. */
 static void write_recording(void *context)
 {
 	struct record_file *file = context;

@@ -75,6 +75,12 @@ void session_stop(struct session *session)
 	collector_wake(session->collector);
 }
 
+void session_stop_crashed(struct session *session, const char *ending)
+{
+	atomic_store_explicit(&session->crash, ending, memory_order_relaxed);
+	session_stop(session);
+}
+
 static void start_recording(struct session *session)
 {
 	const struct session_opts *opts = &session->opts;
@@ -221,7 +227,7 @@ int session_start(struct session *session)
 	if (*settings->record)
 		start_recording(session);
 	session_note_failure(session, session_follow_suspension(session));
-	return 1 + (session->server != NULL) + (session->record_file != NULL);
+	return 0;
 }
 
 /* Takes in all that the latest poll allows, stopping at the edges of periods on the way. */
@@ -259,8 +265,25 @@ static uint64_t next_deadline(const struct session *session)
 	return MAX(due_ns, now_ns + RETRY_NS);
 }
 
+/* As an event, so that the recording and the snapshot's eventlog have it too. */
+static void note_crash(struct session *session, const char *ending)
+{
+	struct buffer events = {0};
+	char notice[256];
+
+	snprintf(notice, sizeof(notice), "the program %s", ending);
+	event_add(&events, analyzer_now_ns(session->analyzer), CAP_NONE,
+		  PAYLOAD(notice, strview_of(notice)));
+	if (buffer_reserve(&events, EVENT_OVERREAD))
+		session_note_failure(
+			session, feed(session, &(struct event_batch){events.bytes, events.size}));
+	buffer_finish(&events);
+}
+
 static void finish(struct session *session)
 {
+	const char *crash = atomic_load_explicit(&session->crash, memory_order_relaxed);
+
 	if (session->server)
 		server_begin_closing(session->server);
 	session->subscriptions.closing = true;
@@ -270,6 +293,8 @@ static void finish(struct session *session)
 		catch_up(session);
 	} while (!session->err && !collector_has_ended(session->collector));
 	drain(session, TIME_NEVER);
+	if (crash && !session->err)
+		note_crash(session, crash);
 	commands_answer_clients(session, true);
 	subscriptions_settle(&session->subscriptions, true);
 	commands_receive(session); /* signals that came while an earlier one waited */
@@ -278,8 +303,8 @@ static void finish(struct session *session)
 		capture_last_offences(&session->capture);
 	if (!session->err)
 		session_note_failure(session, analyzer_end(session->analyzer));
-	if (!session->err && session->opts.snapshot_at_end)
-		capture_history(&session->capture, 1);
+	if (!session->err && (crash || session->opts.snapshot_at_end))
+		capture_end(&session->capture, crash);
 	lttng_feed_end(session->lttng);
 	stop_threads(session);
 }

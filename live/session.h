@@ -30,9 +30,9 @@ void session_destroy(struct session *session);
 struct collector *session_collector(struct session *session);
 
 /*
- * These two run on what becomes the collector's thread. The first opens the socket, and returns
- * how many more threads it started, or a negative errno. The second returns after session_stop(),
- * once the last figures are written and sent and those threads have gone.
+ * These two run on what becomes the collector's thread. The first opens the socket, and returns 0
+ * or a negative errno. The second returns after session_stop(), once the last figures are written
+ * and sent, and the session's other threads have ended.
  */
 int session_start(struct session *session);
 void session_run(struct session *session);
@@ -40,3 +40,10 @@ void session_run(struct session *session);
 /* These two are safe on any thread and in a signal handler, and don't wait. */
 void session_ask_snapshot(struct session *session);
 void session_stop(struct session *session);
+
+/*
+ * session_stop() for a process that crashed or was killed. It gets a last snapshot with an
+ * eventlog, even without `snapshot_at_end`. `ending` follows the program's name in a notice, as in
+ * "was killed by SIGSEGV", and must outlive the session.
+ */
+void session_stop_crashed(struct session *session, const char *ending);

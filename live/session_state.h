@@ -24,6 +24,7 @@ struct session {
 	/* Set by any thread with release, so that the next poll sees that thread's events. */
 	atomic_uint signals;
 	atomic_bool stopping;
+	const char *_Atomic crash; /* how the process ended, or NULL; published by `stopping` */
 
 	/* Used by the collector's thread. */
 	struct analyzer *analyzer;

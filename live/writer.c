@@ -46,19 +46,18 @@ struct queued_job {
 
 struct writer {
 	say_function *say;
-	bool check_out;
-	struct thread thread;
+	struct thread checker, thread;
 	MAILBOX(struct queued_job) queue;
 	struct queued_job stop;     /* the last message */
 	atomic_size_t count, bytes; /* of the jobs that are not written yet */
 
 	/* Used by the submitting thread. */
 	const struct settings *settings;
-	uint64_t skipped, skipped_said, next_complaint_ns;
+	uint64_t skipped, skipped_said, next_complaint_ns, next_start_ns;
 
-	/* Used by the writing thread. */
+	/* Used by the checker, and then by the writing thread. */
 	char out[PATH_MAX];
-	int folder; /* or a negative errno */
+	int folder; /* open during a job */
 	int last_err, last_events_err, last_page_err;
 	uint64_t failed, next_number;
 	struct saved_list routine, triggered;
@@ -73,12 +72,19 @@ static void note_result(struct writer *writer, int err)
 	writer->last_err = err;
 }
 
-static void check_folder(struct writer *writer)
+/* Has a thread of its own, because looking up a path can block on a stuck disk. */
+static void check_folder(void *context)
 {
-	if (writer->folder < 0)
-		note_result(writer, writer->folder);
-	else if (faccessat(writer->folder, ".", W_OK | X_OK, 0))
+	struct writer *writer = context;
+	int folder = snapshot_folder_open(writer->out);
+
+	if (folder < 0) {
+		note_result(writer, folder);
+		return;
+	}
+	if (faccessat(folder, ".", W_OK | X_OK, 0))
 		note_result(writer, -errno);
+	close(folder);
 }
 
 static int next_events(void *replay, struct buffer *bytes)
@@ -92,19 +98,7 @@ static int write_files(struct writer *writer, const struct snapshot *snapshot,
 	const struct event_supply replayed = {events, next_events};
 	const struct event_supply *supply = replay_has_events(events) ? &replayed : NULL;
 
-	if (writer->folder >= 0) {
-		int err = snapshot_files_write(writer->folder, snapshot, supply,
-					       writer->next_number, files);
-
-		if (err != -ENOENT && err != -ESTALE)
-			return err;
-		close(writer->folder); /* it was removed, and may have been made again */
-	}
-	writer->folder = snapshot_folder_open(writer->out);
-	if (writer->folder < 0)
-		return writer->folder;
-	return snapshot_files_write(writer->folder, snapshot, events->reader ? NULL : supply,
-				    writer->next_number, files);
+	return snapshot_files_write(writer->folder, snapshot, supply, writer->next_number, files);
 }
 
 /* Writing the eventlog consumes the events, so the page is made first and written last. */
@@ -213,6 +207,9 @@ static void do_job(struct writer *writer, struct queued_job *queued)
 			  : 0;
 	const struct snapshot *snapshot = replayed ? replayed : job->snapshot;
 
+	writer->folder = snapshot_folder_open(writer->out);
+	if (!err && writer->folder < 0)
+		err = writer->folder;
 	if (!err)
 		err = queued->html ? write_files_and_page(writer, snapshot, job, &files)
 				   : write_files(writer, snapshot, &job->events, &files);
@@ -224,18 +221,17 @@ static void do_job(struct writer *writer, struct queued_job *queued)
 	} else {
 		note_events_result(writer, &files);
 		writer->next_number = files.number + 1;
-		if (job->cause != WRITER_ASKED)
+		if (triggered || job->cause == WRITER_ROUTINE)
 			rotate(writer, queued, snapshot, &files);
 	}
+	if (writer->folder >= 0)
+		close(writer->folder);
 	free(replayed);
 }
 
 /* The files in the old folder no longer count against `keep`, and are never deleted. */
 static void leave_folder(struct writer *writer)
 {
-	if (writer->folder >= 0)
-		close(writer->folder);
-	writer->folder = -EBADF;
 	writer->last_err = 0;
 	buffer_finish(&writer->routine.items);
 	buffer_finish(&writer->triggered.items);
@@ -247,11 +243,7 @@ static void write_jobs(void *context)
 	struct writer *writer = context;
 	struct queued_job *queued;
 
-	utf8_locale_watch_forks();
-	if (writer->check_out) {
-		writer->folder = snapshot_folder_open(writer->out);
-		check_folder(writer);
-	}
+	thread_join(&writer->checker);
 	while ((queued = mailbox_wait(&writer->queue)) != &writer->stop) {
 		if (strcmp(writer->out, queued->out) != 0) {
 			leave_folder(writer);
@@ -277,10 +269,12 @@ int writer_create(const struct settings *settings, bool check_out, say_function 
 
 	if (!writer)
 		return -ENOMEM;
-	*writer = (struct writer){say, check_out, .settings = settings, .folder = -EBADF};
+	*writer = (struct writer){say, .settings = settings};
 	memcpy(writer->out, settings->out, sizeof(writer->out));
+	utf8_locale_watch_forks();
 
-	int err = thread_start(&writer->thread, "evtap-write", write_jobs, writer);
+	int err =
+		check_out ? thread_start(&writer->checker, "evtap-check", check_folder, writer) : 0;
 
 	if (err) {
 		free(writer);
@@ -305,7 +299,10 @@ void writer_destroy(struct writer *writer)
 	if (writer->skipped != writer->skipped_said)
 		say_skipped(writer);
 	mailbox_send(&writer->queue, &writer->stop);
-	thread_join(&writer->thread);
+	if (writer->thread.name)
+		thread_join(&writer->thread);
+	else
+		write_jobs(writer);
 	free(writer);
 }
 
@@ -328,6 +325,21 @@ bool writer_admit(struct writer *writer, enum writer_cause cause)
 	return has_room;
 }
 
+/* If it cannot start, the jobs stay queued until it can, or until writer_destroy(). */
+static void start_thread(struct writer *writer)
+{
+	if (writer->thread.name || clock_now_ns() < writer->next_start_ns)
+		return;
+
+	int err = thread_start(&writer->thread, "evtap-write", write_jobs, writer);
+
+	if (err) {
+		writer->say("snapshots must wait: cannot start a thread to write them: %s",
+			    strerrordesc_np(-err));
+		writer->next_start_ns = clock_now_ns() + COMPLAINT_INTERVAL_NS;
+	}
+}
+
 void writer_submit(struct writer *writer, struct writer_job *job)
 {
 	const struct settings *settings = writer->settings;
@@ -346,4 +358,7 @@ void writer_submit(struct writer *writer, struct writer_job *job)
 	atomic_fetch_add_explicit(&writer->count, 1, memory_order_relaxed);
 	atomic_fetch_add_explicit(&writer->bytes, job->snapshot->size, memory_order_relaxed);
 	mailbox_send(&writer->queue, queued);
+	/* The last job needs no thread: writer_destroy() comes next. */
+	if (job->cause != WRITER_EXIT && job->cause != WRITER_CRASH)
+		start_thread(writer);
 }

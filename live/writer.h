@@ -9,8 +9,10 @@ struct writer;
 /* Routine snapshots may fill only part of the queue, which leaves room for the others. */
 enum writer_cause {
 	WRITER_ROUTINE,   /* of a period or a span: only the newest `keep` stay on disk */
-	WRITER_ASKED,     /* by the signal or at exit: never deleted */
+	WRITER_ASKED,     /* by the signal: never deleted */
 	WRITER_TRIGGERED, /* only `keep` stay; those nearest to their limit are deleted first */
+	WRITER_EXIT,
+	WRITER_CRASH,
 };
 
 /* A trigger's snapshot may hold only the offender. The figures then come from the events. */
@@ -23,7 +25,8 @@ struct writer_job {
 /*
  * All calls are for one thread, which may change `settings` between them: each job follows the
  * settings of the moment when it is submitted. With `check_out`, a folder that can't be written is
- * reported at once.
+ * reported at once, by a thread that then ends. The writing thread starts with the first job, and
+ * the folder is open only during a job.
  */
 int writer_create(const struct settings *settings, bool check_out, say_function *say,
 		  struct writer **out);

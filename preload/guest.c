@@ -50,9 +50,8 @@ static struct stay {
 	sigset_t host_mask;
 	struct thread keeper, collector;
 
-	/* These four are stored with release and loaded with acquire: each publishes its setup. */
+	/* These three are stored with release and loaded with acquire: each publishes its setup. */
 	struct session *_Atomic session;
-	atomic_int thread_count; /* 0 until all of ours run */
 	atomic_bool exiting, collector_done;
 
 	struct bell keeper_bell, started, finished;
@@ -163,12 +162,11 @@ static void say_cannot_start(int err)
 static void collect(void *session)
 {
 	int err = host_leave_descriptors();
-	int more_threads = err ? err : session_start(session);
 
-	if (more_threads < 0) {
-		say_cannot_start(more_threads);
+	err = err ? err : session_start(session);
+	if (err) {
+		say_cannot_start(err);
 	} else {
-		atomic_store_explicit(&stay.thread_count, 2 + more_threads, memory_order_release);
 		bell_ring(&stay.started);
 		session_run(session);
 	}
@@ -179,10 +177,11 @@ static void collect(void *session)
 /* libc ends the process when its last thread returns, but it counts ours too. */
 static bool should_exit_for_host(void)
 {
-	int count = atomic_load_explicit(&stay.thread_count, memory_order_acquire);
+	unsigned ended = threads_ended();
 
-	/* Our own threads end only after `exiting` is set, so that is read last. */
-	return count && host_has_ended(count) &&
+	/* If one of ours ends meanwhile, a thread of the host may have been counted in its place.
+	 */
+	return host_has_ended((int)(threads_started() - ended)) && threads_ended() == ended &&
 	       !atomic_load_explicit(&stay.exiting, memory_order_acquire);
 }
 
@@ -245,6 +244,7 @@ static void restart_in_child(void)
 
 	if (current_session())
 		log_forget();
+	threads_forget();
 	stay = (struct stay){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.err = stay.err,

@@ -130,7 +130,7 @@ int target_open_local(const char *name, struct session_opts opts, struct source 
 
 	if (!err)
 		err = session_start(local->session);
-	if (err >= 0)
+	if (!err)
 		err = thread_start(&local->thread, "evtap-collect", run_session, local->session);
 	if (err) {
 		complain("cannot follow %s: %s", name, strerror(-err));

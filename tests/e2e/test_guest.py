@@ -51,7 +51,8 @@ def test_start_up_leaves_errno_alone():
 
 
 def test_our_threads_have_names_and_block_signals(spawn):
-    host = start_host(spawn, "rest")
+    host = start_host(spawn, "raise", 1, "rest")
+    wait_for(lambda: files() == snapshots(host.pid, 0))
     ours = set(os.listdir(f"/proc/{host.pid}/task")) - {str(host.pid)}
     wait_for(lambda: {status_field(task, "Name") for task in ours}
              == {"evtap-keep", "evtap-collect", "evtap-socket", "evtap-write"})

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import signal
+import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -151,15 +152,34 @@ def test_a_stuck_disk_holds_up_neither_answers_nor_exit(spawn):
     assert files() == []
 
 
+def test_the_folder_is_not_held_open_between_snapshots(spawn):
+    def holders():
+        links = run(["find", *Path("/proc").glob("[0-9]*/task"), "-path", "*/fd/*", "-lname",
+                     os.path.abspath("out")], status=None)
+        return links.stdout
+
+    host = start_host(spawn, "raise", 1, "rest", out="out")
+    wait_for(lambda: files() and files("out") == snapshots(host.pid, 0))
+    wait_for(lambda: not holders())
+
+
 @needs_root
 @plain_build
-@pytest.mark.parametrize("steps", [("chroot", "out"), ("setuid", 54321)])
-def test_a_host_that_confines_itself_still_gets_snapshots(spawn, steps):
-    os.mkdir("out")
-    os.chmod("out", 0o733)
-    host = start_host(spawn, "raise", 1, "rest", *steps, "rest", out="out")
-    wait_for(lambda: files("out") == snapshots(host.pid, 0))
-    resume(host)
-    Path(f"out/host.{host.pid}.1.timed.svg").touch()
-    assert finish(host) == ""
-    assert set(files("out")) == {*snapshots(host.pid, 0, 2), f"host.{host.pid}.1.timed.svg"}
+def test_a_host_that_drops_root_writes_in_a_folder_that_it_cannot_list(spawn):
+    with tempfile.TemporaryDirectory() as out:
+        os.chmod(out, 0o733)
+        host = start_host(spawn, "raise", 1, "rest", "setuid", 54321, "rest", out=out)
+        wait_for(lambda: files(out) == snapshots(host.pid, 0))
+        resume(host)
+        Path(f"{out}/host.{host.pid}.1.timed.svg").touch()
+        assert finish(host) == ""
+        assert set(files(out)) == {*snapshots(host.pid, 0, 2), f"host.{host.pid}.1.timed.svg"}
+
+
+@needs_root
+@plain_build
+def test_a_host_in_a_jail_writes_nothing_outside_it(spawn):
+    os.mkdir("jail")
+    host = start_host(spawn, "chroot", "jail", "rest")
+    assert "cannot write snapshots" in finish(host)
+    assert files() == ["jail"]

@@ -71,7 +71,7 @@ void fuzz_requests(struct fuzz_input input)
 	const struct session_opts opts = {&settings, "fuzz", .origin_ns = clock_now_ns(),
 					  .client_fd = ends[1], .say = fuzz_say_nothing};
 
-	REQUIRE(!session_create(&opts, &session) && session_start(session) > 0);
+	REQUIRE(!session_create(&opts, &session) && !session_start(session));
 	REQUIRE(!thread_start(&thread, "session", run, session));
 	while (poll(&(struct pollfd){ends[0], POLLIN}, 1, QUIET_MS) > 0 &&
 	       read(ends[0], reply, sizeof(reply)) > 0)

@@ -83,7 +83,7 @@ static int set_up(void **state UNUSED)
 		assert_int_equal(format_create_own(&rig.puppets[i].format), 0);
 		collector_add_source(session_collector(rig.session), &rig.puppets[i].source);
 	}
-	assert_int_equal(session_start(rig.session), 2);
+	assert_int_equal(session_start(rig.session), 0);
 	assert_int_equal(thread_start(&rig.thread, "rig", run, rig.session), 0);
 	return client_create(getpid(), &rig.client);
 }
