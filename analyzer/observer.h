@@ -11,12 +11,6 @@
 
 struct analyzer;
 
-static inline struct strview event_text(const struct event *event, size_t from)
-{
-	return (struct strview){(const char *)event->payload + from,
-				event->size > from ? event->size - from : 0};
-}
-
 struct thread_view {
 	uint32_t id;
 	uint8_t state; /* enum thread_state */
