@@ -12,6 +12,14 @@
 #define NOINLINE __attribute__((noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
+/*
+ * For a symbol that only newer versions of glibc have. Declare `name` with IF_PRESENT, and bind it
+ * in the function that uses it. Its address is NULL where glibc lacks it. The empty version after
+ * the "@" keeps the linker from recording a need for the glibc of the build machine.
+ */
+#define IF_PRESENT __attribute__((weak, visibility("default")))
+#define BIND_ANY_VERSION(name, symbol) __asm__(".symver " #name ", " #symbol "@")
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

@@ -1,6 +1,7 @@
 engine_sources += files(
   'bell.c',
   'buffer.c',
+  'descriptors.c',
   'error.c',
   'file.c',
   'library.c',
@@ -16,4 +17,9 @@ engine_sources += files(
   'thread.c',
   'units.c',
   'utf8_locale.c',
+)
+engine_sources += custom_target(
+  output: 'errno_text.c',
+  command: files('../tools/errno-texts.py'),
+  capture: true,
 )

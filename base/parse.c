@@ -103,6 +103,20 @@ static int parse_realtime_signal(const char *text, char sign, int *number)
 	return 0;
 }
 
+static const struct {
+	char name[8];
+	int number;
+} signal_names[] = {
+	{"HUP", SIGHUP},   {"INT", SIGINT},       {"QUIT", SIGQUIT}, {"ILL", SIGILL},
+	{"TRAP", SIGTRAP}, {"ABRT", SIGABRT},     {"BUS", SIGBUS},   {"FPE", SIGFPE},
+	{"KILL", SIGKILL}, {"USR1", SIGUSR1},     {"SEGV", SIGSEGV}, {"USR2", SIGUSR2},
+	{"PIPE", SIGPIPE}, {"ALRM", SIGALRM},     {"TERM", SIGTERM}, {"STKFLT", SIGSTKFLT},
+	{"CHLD", SIGCHLD}, {"CONT", SIGCONT},     {"STOP", SIGSTOP}, {"TSTP", SIGTSTP},
+	{"TTIN", SIGTTIN}, {"TTOU", SIGTTOU},     {"URG", SIGURG},   {"XCPU", SIGXCPU},
+	{"XFSZ", SIGXFSZ}, {"VTALRM", SIGVTALRM}, {"PROF", SIGPROF}, {"WINCH", SIGWINCH},
+	{"POLL", SIGPOLL}, {"PWR", SIGPWR},       {"SYS", SIGSYS},
+};
+
 int parse_signal(const char *text, int *number)
 {
 	uint64_t given;
@@ -119,9 +133,9 @@ int parse_signal(const char *text, int *number)
 		return parse_realtime_signal(text + 5, '+', number);
 	if (!strncasecmp(text, "RTMAX", 5))
 		return parse_realtime_signal(text + 5, '-', number);
-	for (int known = 1; known < SIGRTMIN; known++) {
-		if (sigabbrev_np(known) && !strcasecmp(text, sigabbrev_np(known))) {
-			*number = known;
+	for (size_t i = 0; i < ARRAY_SIZE(signal_names); i++) {
+		if (!strcasecmp(text, signal_names[i].name)) {
+			*number = signal_names[i].number;
 			return 0;
 		}
 	}

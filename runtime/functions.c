@@ -35,24 +35,38 @@ int functions_init(void)
 	return 0;
 }
 
-static struct loaded_object place_of(uintptr_t address)
-{
-#if __GLIBC_PREREQ(2, 35)
-	struct dl_find_object found;
+/* glibc's struct dl_find_object. The rest of it differs between architectures. */
+struct found_object {
+	unsigned long long flags;
+	void *map_start, *map_end;
+	struct link_map *map;
+	unsigned long long rest[12];
+};
 
-	if (_dl_find_object((void *)address, &found))
-		return (struct loaded_object){0};
-	/* Of a program with gaps between its segments, that finds only the one segment. */
-	return (struct loaded_object){found.dlfo_link_map,
-				      *found.dlfo_link_map->l_name ? found.dlfo_map_start : NULL};
-#else
+int glibc_find_object(void *address, struct found_object *found) IF_PRESENT;
+
+/* For glibc before 2.35. It takes the loader's lock. */
+static struct loaded_object place_by_dladdr(uintptr_t address)
+{
 	Dl_info found;
 	struct link_map *map;
 
 	if (!dladdr1((void *)address, &found, (void **)&map, RTLD_DL_LINKMAP))
 		return (struct loaded_object){0};
 	return (struct loaded_object){map, *map->l_name ? found.dli_fbase : NULL};
-#endif
+}
+
+static struct loaded_object place_of(uintptr_t address)
+{
+	struct found_object found;
+
+	BIND_ANY_VERSION(glibc_find_object, _dl_find_object);
+	if (!glibc_find_object)
+		return place_by_dladdr(address);
+	if (glibc_find_object((void *)address, &found))
+		return (struct loaded_object){0};
+	/* Of a program with gaps between its segments, that finds only the one segment. */
+	return (struct loaded_object){found.map, *found.map->l_name ? found.map_start : NULL};
 }
 
 bool functions_share_module(uintptr_t one, uintptr_t other)

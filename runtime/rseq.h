@@ -13,8 +13,7 @@
 #endif
 
 /* The thread sanitizer cannot see the ordering that assembly gives. */
-#if defined(__x86_64__) && defined(__LP64__) && __has_include(<sys/rseq.h>) &&                     \
-	!defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && defined(__LP64__) && !defined(__SANITIZE_THREAD__)
 #include "runtime/rseq_x86_64.h"
 #else
 

@@ -1,15 +1,22 @@
 /* The sequences. x86 keeps stores in order, so whoever sees the head sees the slots. */
 #pragma once
 
-#include <sys/rseq.h>
+#include <linux/rseq.h>
 
 #include "base/macros.h"
 
-/* Finds the area that glibc registers for each thread. False if it does not. */
+#define RSEQ_SIGNATURE 0x53053053 /* the one that glibc registers on x86 */
+
+extern const ptrdiff_t glibc_rseq_offset IF_PRESENT;
+extern const unsigned int glibc_rseq_size IF_PRESENT;
+
+/* Finds the area that glibc registers for each thread, from 2.35 on. False if it does not. */
 static inline bool rseq_locate(ptrdiff_t *offset)
 {
-	*offset = __rseq_offset;
-	return __rseq_size > 0;
+	BIND_ANY_VERSION(glibc_rseq_offset, __rseq_offset);
+	BIND_ANY_VERSION(glibc_rseq_size, __rseq_size);
+	*offset = &glibc_rseq_offset ? glibc_rseq_offset : 0;
+	return &glibc_rseq_size && glibc_rseq_size > 0;
 }
 
 /* Huge on a thread that has no area registered. */
@@ -54,7 +61,7 @@ static inline uint32_t rseq_cpu(void)
 	"jz %l[failed]\n"
 
 #define RSEQ_OPERANDS \
-	[area] "r"(rings.rseq_offset), [signature] "i"(RSEQ_SIG), \
+	[area] "r"(rings.rseq_offset), [signature] "i"(RSEQ_SIGNATURE), \
 	[sequence] "i"(offsetof(struct rseq, rseq_cs)), [cpu_id] "i"(offsetof(struct rseq, cpu_id)), \
 	[memory] "m"(rings.memory), [ring_size] "i"(sizeof(struct ring)), \
 	[chunks] "i"(offsetof(struct ring, chunks)), [chunk_shift] "i"(CHUNK_SHIFT), \

@@ -178,8 +178,7 @@ void exporter_scrape(struct exporter *exporter, FILE *out)
 	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));)
 		bell_ring(&poller->bell);
 	while (is_awaited(exporter, now_ns) &&
-	       !pthread_cond_clockwait(&exporter->answered, &exporter->lock, CLOCK_MONOTONIC,
-				       &deadline))
+	       !pthread_cond_timedwait(&exporter->answered, &exporter->lock, &deadline))
 		;
 	for (size_t i = 0; i < exporter->target_count; i++)
 		target_counters_clear_gauges(&exporter->targets[i]);
@@ -221,8 +220,14 @@ int exporter_create(char *const *texts, size_t count, bool children, size_t name
 	}
 	*exporter = (struct exporter){.epoch = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
-				      .answered = PTHREAD_COND_INITIALIZER,
 				      .targets = targets};
+
+	pthread_condattr_t monotonic;
+
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&exporter->answered, &monotonic);
+	pthread_condattr_destroy(&monotonic);
 	for (size_t i = 0; i < count; i++) {
 		if (!counters_named(exporter, texts[i]))
 			target_counters_init(&targets[exporter->target_count++], texts[i],

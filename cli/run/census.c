@@ -5,9 +5,9 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
+#include "base/syscalls.h"
 #include "cli/command.h"
 #include "cli/run/inspect.h"
 
@@ -65,7 +65,7 @@ void census_tidy(const struct census_setup *census, pid_t pid)
 	if (!*census->link)
 		return;
 
-	struct pollfd end = {pid ? pidfd_open(pid, 0) : -1, POLLIN};
+	struct pollfd end = {pid ? sys_pidfd_open(pid, 0) : -1, POLLIN};
 
 	for (int i = 0; end.fd >= 0 && i < PATIENCE_MS && !has_opened_sink(pid); i++) {
 		if (poll(&end, 1, 1) > 0)

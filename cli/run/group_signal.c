@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
+
 #define NAME "signal-witness"
 #define TIMEOUT_S 1
 
@@ -32,7 +34,7 @@ static void run_helper(int socket_fd)
 	int number;
 
 	dup2(socket_fd, 0);
-	close_range(1, ~0U, 0);
+	descriptors_close_from(1);
 	take_own_name();
 	while (read(0, &number, sizeof(number)) == sizeof(number)) {
 		sigemptyset(&asked);

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/macros.h"
 
 #define ANSWER_TIMEOUT_MS 5000
@@ -116,7 +117,7 @@ static void ask_runtime(const char *path, const char *option, int out)
 	dup2(out, STDOUT_FILENO);
 	fcntl(STDOUT_FILENO, F_SETFD, 0);
 	close(STDIN_FILENO);
-	close_range(STDERR_FILENO, ~0U, 0);
+	descriptors_close_from(STDERR_FILENO);
 	if (confine())
 		execve(path, (char *[]){(char *)path, "+RTS", (char *)option, "--info", NULL},
 		       (char *[]){NULL});

@@ -9,13 +9,14 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/scratch.h"
+#include "base/syscalls.h"
 #include "collector/ghc/options.h"
 #include "collector/log/file.h"
 
@@ -162,18 +163,18 @@ static void run_sweeper(struct private_log *log, pid_t program_pid, pid_t reader
 	setsid();
 	prctl(PR_SET_NAME, "log-sweeper");
 	log->lease = dup2(log->lease, 0);
-	close_range(1, ~0U, 0);
+	descriptors_close_from(1);
 	/* The lock keeps systemd-tmpfiles away. */
 	if (!chdir("/"))
 		flock(open(log->folder, O_RDONLY), LOCK_SH);
 
-	int program = pidfd_open(program_pid, 0), fd = hide_once_opened(log, program);
+	int program = sys_pidfd_open(program_pid, 0), fd = hide_once_opened(log, program);
 
-	sweep(fd, log->marks, program, pidfd_open(reader_pid, 0));
+	sweep(fd, log->marks, program, sys_pidfd_open(reader_pid, 0));
 	close(fd);
 	close(log->lease);
 	for (pid_t pid; (pid = find_fork(log)); close(program)) {
-		program = pidfd_open(pid, 0);
+		program = sys_pidfd_open(pid, 0);
 		has_ended(program, -1);
 	}
 	private_log_remove(log);

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
+#include "base/syscalls.h"
 #include "collector/ghc/memory.h"
 #include "collector/log/file.h"
 
@@ -112,7 +112,7 @@ int tap_create(const struct tap_opts *opts, uint64_t *origin_ns, struct source *
 		close(opts->log_fd);
 		return -ENOMEM;
 	}
-	*tap = (struct tap){{tap_poll, tap_destroy}, .pidfd = pidfd_open(opts->pid, 0)};
+	*tap = (struct tap){{tap_poll, tap_destroy}, .pidfd = sys_pidfd_open(opts->pid, 0)};
 	if (find_clock_zero(tap, opts, &ghc.clock_zero_ns))
 		ghc.pid = opts->pid;
 	*origin_ns = ghc.clock_zero_ns ? ghc.clock_zero_ns : opts->born_ns;

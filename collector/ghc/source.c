@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "collector/ghc/memory.h"
 
 /* Taken from one buffer, or from the feed, in one poll: it is still in cache when it is merged. */
@@ -69,7 +70,7 @@ static int fall_back(struct ghc_source *self, int err)
 		strcpy(cause, "the GHC runtime's buffers did not match what it flushed");
 	else
 		snprintf(cause, sizeof(cause), "cannot read the GHC runtime's buffers: %s",
-			 strerrordesc_np(-err));
+			 errno_text(-err));
 	self->state = MEMORY_UNUSED;
 	return announce(self, cause,
 			"Haskell events will show only as it flushes them, 2 MiB at a time");

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/map.h"
+#include "base/syscalls.h"
 #include "base/thread.h"
 #include "collector/probes/libraries.h"
 
@@ -55,7 +55,7 @@ int family_add(struct family *family, pid_t pid)
 
 	if (!process)
 		return -ENOMEM;
-	*process = (struct probed_process){pid, pidfd_open(pid, 0)};
+	*process = (struct probed_process){pid, sys_pidfd_open(pid, 0)};
 
 	int err = process->pidfd < 0 ? -errno : watch(family, process->pidfd, process);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "collector/wire/log.h"
 
 #define CHUNK_SIZE (128u << 10)
@@ -145,7 +146,7 @@ static bool should_poll_again(struct wire_source *self, uint64_t now_ns, bool mo
 	}
 	if (!self->wire.log.format)
 		self->opts.say("no eventlog came from %s: %s", input->endpoint->name,
-			       input->dial_err ? strerrordesc_np(-input->dial_err)
+			       input->dial_err ? errno_text(-input->dial_err)
 					       : "it sent no header");
 	return false;
 }

@@ -1,11 +1,11 @@
-"""The command loads its larger libraries only when it needs them."""
+"""What the binaries need of the system. The command loads its larger libraries only on demand."""
 import os
 import re
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, EVTAP, LIBRARY, ROOT, SANITIZED, evtap, run
+from harness import BUILD, EVTAP, LIBRARY, ROOT, SANITIZED, evtap, not_sanitized, run
 
 LOG = ROOT / "tests" / "recordings" / "version-1-c.eventlog"
 SONAMES = dict(re.findall(r'(\w+)_soname.*"(.*)"', (BUILD / "cli" / "sonames.c").read_text()))
@@ -70,3 +70,10 @@ def test_none_of_the_commands_own_sources_is_in_the_preloaded_library():
                      re.M | re.I)
     assert len(own.findall(run(["nm", EVTAP]).stdout)) == 3 + ("libbpf" in SONAMES)
     assert not own.findall(run(["nm", LIBRARY]).stdout)
+
+
+@not_sanitized("its runtime is part of the link")
+@pytest.mark.parametrize("binary", [EVTAP, LIBRARY], ids=lambda binary: binary.name)
+def test_glibc_2_34_is_enough(binary):
+    needs = run(["readelf", "--version-info", binary]).stdout
+    assert max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs))) <= 34
