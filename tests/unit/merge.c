@@ -50,6 +50,31 @@ static void any_split_into_pieces_gives_every_event_in_order(void **state UNUSED
 	rig_finish(&rig);
 }
 
+/* A stream's offsets count its bytes, so events of one size with equal times take turns. */
+static void equal_times_keep_the_order_of_their_offsets(void **state UNUSED)
+{
+	struct rig rig = rig_create();
+	struct stream *streams[] = {rig_add_stream(&rig), rig_add_stream(&rig)};
+	struct buffer wires[2] = {0};
+	uint32_t seen = 0;
+
+	/* This longer event puts the second stream's offsets just after the first's. */
+	put_text(&wires[0], 1, 0, "");
+	put_text(&wires[1], 2, 1, "x");
+	for (uint32_t n = 2; n < 1000; n++)
+		put_text(&wires[n % 2], 3 + n / 7, n, "");
+	for (size_t i = 0; i < 2; i++) {
+		assert_int_equal(stream_append(streams[i], wires[i].bytes, wires[i].size), 0);
+		buffer_finish(&wires[i]);
+	}
+	while (merge_next(rig.merge, TIME_NEVER, &rig.batch)) {
+		event_batch_for_each (event, &rig.batch)
+			assert_int_equal(as_text(event).thread, seen++);
+	}
+	assert_int_equal(seen, 1000);
+	rig_finish(&rig);
+}
+
 static void a_half_written_event_holds_its_stream_back(void **state UNUSED)
 {
 	struct rig rig = rig_create();
@@ -101,6 +126,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_split_into_pieces_gives_every_event_in_order),
+		cmocka_unit_test(equal_times_keep_the_order_of_their_offsets),
 		cmocka_unit_test(a_half_written_event_holds_its_stream_back),
 		cmocka_unit_test(garbage_becomes_a_counted_loss),
 		cmocka_unit_test(a_header_is_short_until_it_is_whole),

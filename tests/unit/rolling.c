@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analyzer/analyzer.h"
+#include "tests/unit/random.h"
 #include "tests/unit/wire.h"
 
 struct rolling_test {
@@ -337,6 +338,83 @@ static void a_folded_span_can_be_abandoned_once_its_site_has_a_name(void **state
 	run_finish(&run);
 }
 
+static void ignore_span(void *context UNUSED, uint64_t now_ns UNUSED,
+			const struct span_view *span UNUSED)
+{
+}
+
+/* Threads on two capabilities that start and stop spans, block, wake each other and collect. */
+static void add_random_haskell_events(struct buffer *events)
+{
+	static const char *const names[] = {"a",
+					    "b",
+					    "7 a",
+					    "12345678 b",
+					    "7\ta",
+					    "-3 c",
+					    "0 a",
+					    "9",
+					    "a name of exactly 24 b..",
+					    "a name that is longer than that"};
+	struct random random = random_start();
+	uint32_t running[2] = {0};
+	char text[64];
+
+	for (uint64_t time_ns = 1; time_ns < 20000000; time_ns += random_below(&random, 400)) {
+		uint16_t cap = random_below(&random, 2);
+		uint32_t thread = 1 + cap + 2 * random_below(&random, 3);
+		uint64_t choice = random_below(&random, 20);
+		int size = snprintf(text, sizeof(text), "%s %s", choice % 3 ? "STOP" : "START",
+				    names[random_below(&random, ARRAY_SIZE(names))]);
+
+		if (choice == 0)
+			event_add(events, time_ns, cap, PAYLOAD(run_thread, running[cap] = thread));
+		else if (choice == 1 && running[cap] && random_one_in(&random, 2))
+			event_add(events, time_ns, cap,
+				  PAYLOAD(stop_thread, running[cap], STOP_MVAR));
+		else if (choice == 2)
+			event_add(events, time_ns, !cap, PAYLOAD(thread_wakeup, thread));
+		else if (choice == 3 && random_one_in(&random, 20))
+			event_add(events, time_ns, cap, PAYLOAD(gc_start, ));
+		else
+			event_add(events, time_ns, cap, PAYLOAD(user_message, {text, size}));
+	}
+}
+
+/* With an observer of spans, no span takes the short path. */
+static void the_short_path_of_spans_gives_the_same_snapshot(void **state UNUSED)
+{
+	struct rolling_test runs[2];
+	struct snapshot *snapshots[2];
+	struct buffer events = {0};
+
+	add_random_haskell_events(&events);
+	for (size_t i = 0; i < 2; i++) {
+		run_init(&runs[i],
+			 (struct analyzer_opts){.picture = true,
+						.observer.span_opened = i ? ignore_span : NULL});
+		assert_int_equal(analyzer_feed(runs[i].analyzer,
+					       &(struct event_batch){events.bytes, events.size}),
+				 0);
+		snapshots[i] = run_snapshot(&runs[i], SCOPE_VIEW);
+	}
+	assert_true(span_named(snapshots[0], "a")->count > 1000);
+	assert_true(span_named(snapshots[0], "b")->blocked_ns > 0);
+	assert_int_equal(snapshot_count(snapshots[0], SNAPSHOT_SPANS), 6);
+	for (size_t i = 0; i < 2; i++) {
+		enum snapshot_table table = i ? SNAPSHOT_INNER : SNAPSHOT_SPANS;
+		size_t count = snapshot_count(snapshots[0], table);
+
+		assert_int_equal(snapshot_count(snapshots[1], table), count);
+		assert_memory_equal(snapshot_rows(snapshots[0], table),
+				    snapshot_rows(snapshots[1], table),
+				    count * snapshot_row_size(table));
+	}
+	run_finish(&runs[0]);
+	run_finish(&runs[1]);
+	buffer_finish(&events);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -349,6 +427,7 @@ int main(void)
 		cmocka_unit_test(the_history_keeps_its_own_slowest_as_older_ones_leave),
 		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
 		cmocka_unit_test(a_folded_span_can_be_abandoned_once_its_site_has_a_name),
+		cmocka_unit_test(the_short_path_of_spans_gives_the_same_snapshot),
 		cmocka_unit_test(memory_is_flat_with_a_new_thread_and_subscript_for_each_request),
 	};
 
