@@ -100,10 +100,14 @@ void row_totals_add_part(struct row_totals *totals, const struct row *part);
 struct key_total *row_totals_add_key(struct row_totals *totals, uint32_t *slot, uint32_t series,
 				     uint64_t id);
 
+/*
+ * Subscripts often count up, so 16 ids in a row get slots side by side, which are in the
+ * processor's cache together. After a collision the search steps over such a group.
+ */
 static ALWAYS_INLINE uint32_t *row_totals_slot_for(const struct row_totals *totals, uint32_t series,
 						   uint64_t id)
 {
-	for (size_t at = hash_mix(id ^ (uint64_t)series << 40);; at++) {
+	for (size_t at = hash_mix(id / 16 ^ (uint64_t)series << 40) + id % 16;; at += 17) {
 		uint32_t *slot = &totals->slots[at & (4 * totals->limit - 1)];
 
 		if (!*slot ||
