@@ -10,6 +10,7 @@
 /* A batch ends with the event that passes this size. It stays in the second-level cache. */
 #define BATCH_BYTES (128 * 1024)
 #define SHORT_PAYLOAD 32
+#define LONG_TURN 32 /* events of one stream in a row, which a simpler loop moves faster */
 
 /* A stream's events that are ready, as an item of the heap. */
 struct head {
@@ -191,10 +192,10 @@ static size_t gather(struct merge *merge, struct head *heap)
  * than `until_ns`. It stops at equal times, at a run, and when a head has no more.
  *
  * Busy capabilities take turns in an order that the processor cannot predict, so the choice
- * between the two heads is made with no branch.
+ * between the two heads is made with no branch. Without `takes_turns`, only `head` gives events.
  */
 static ALWAYS_INLINE void merge_pair(struct head *head, struct head *other, uint64_t until_ns,
-				     struct event_batch *batch, uint64_t *offsets)
+				     struct event_batch *batch, uint64_t *offsets, bool takes_turns)
 {
 	const struct stream_entry *next = head->next, *other_next = other->next;
 	uint64_t time_ns = head->time_ns, other_ns = other->time_ns;
@@ -221,7 +222,7 @@ static ALWAYS_INLINE void merge_pair(struct head *head, struct head *other, uint
 		    unlikely((time_ns = next->time_ns) == other_ns))
 			break;
 
-		uintptr_t other_is_first = -(uintptr_t)(other_ns < time_ns);
+		uintptr_t other_is_first = -(uintptr_t)(takes_turns && other_ns < time_ns);
 
 		SWAP_IF(other_is_first, next, other_next);
 		SWAP_IF(other_is_first, time_ns, other_ns);
@@ -284,9 +285,13 @@ bool merge_next(struct merge *merge, uint64_t before_ns, struct event_batch *bat
 					  : min_u64(until_ns, heap[second].time_ns),
 				  batch);
 		else if (unlikely(batch->offsets))
-			merge_pair(heap, &heap[second], until_ns, batch, batch->offsets);
+			merge_pair(heap, &heap[second], until_ns, batch, batch->offsets, true);
+		else if (heap->stop - heap->next > LONG_TURN &&
+			 heap->next[LONG_TURN].time_ns < heap[second].time_ns)
+			merge_pair(heap, &heap[second], min_u64(until_ns, heap[second].time_ns),
+				   batch, NULL, false);
 		else
-			merge_pair(heap, &heap[second], until_ns, batch, NULL);
+			merge_pair(heap, &heap[second], until_ns, batch, NULL, true);
 		head_update(heap, count, second);
 		head_update(heap, count, 0);
 	}
