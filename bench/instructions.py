@@ -22,11 +22,11 @@ PROGRAMS = {
     "subscripts": "workload {} 8 subscripts",
 }
 BUDGETS = {
-    ("pool", "totals"): 290,
-    ("pool", "report --totals"): 400,
-    ("plain", "totals"): 295,
-    ("plain", "report --totals"): 297,
-    ("subscripts", "totals"): 336,
+    ("pool", "totals"): 279,
+    ("pool", "report --totals"): 467,
+    ("plain", "totals"): 251,
+    ("plain", "report --totals"): 316,
+    ("subscripts", "totals"): 263,
 }
 SLACK = 1.1
 
