@@ -43,9 +43,10 @@ int save_snapshot(const char *folder, const struct snapshot *snapshot, struct bu
 	if (fd < 0)
 		return fd;
 
-	int err = snapshot_files_write(
-		fd, snapshot, events->size ? &(struct event_supply){events, give_events} : NULL, 0,
-		&files);
+	const struct event_supply supply = {events, give_events};
+	const struct snapshot_files_opts opts = {CAUSE_ASKED, events->size ? &supply : NULL};
+	int err = snapshot_files_write(fd, snapshot, &opts, &files);
+
 	close(fd);
 	if (err)
 		return err;

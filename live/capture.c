@@ -35,7 +35,7 @@ static struct replay take_events(struct capture *capture, uint64_t from_ns, uint
 }
 
 static void submit(struct capture *capture, struct snapshot *snapshot, struct replay events,
-		   enum writer_cause cause)
+		   enum snapshot_cause cause)
 {
 	capture_annotate(capture, snapshot);
 	writer_submit(capture->writer, &(struct writer_job){snapshot, events, cause});
@@ -43,7 +43,7 @@ static void submit(struct capture *capture, struct snapshot *snapshot, struct re
 
 static bool has_room(void *context)
 {
-	return writer_admit(((struct capture *)context)->writer, WRITER_ROUTINE);
+	return writer_admit(((struct capture *)context)->writer, CAUSE_ROUTINE);
 }
 
 /* A span's stop is at the last instant of its snapshot. */
@@ -51,7 +51,7 @@ static void take_routine(void *capture, struct snapshot *snapshot)
 {
 	uint64_t to_ns = snapshot->end_ns + (*snapshot_text(snapshot, snapshot->subject) != 0);
 
-	submit(capture, snapshot, take_events(capture, snapshot->start_ns, to_ns), WRITER_ROUTINE);
+	submit(capture, snapshot, take_events(capture, snapshot->start_ns, to_ns), CAUSE_ROUTINE);
 }
 
 struct snapshot_taker capture_taker(struct capture *capture)
@@ -74,22 +74,25 @@ void capture_history(struct capture *capture, unsigned copies)
 		return;
 	while (--copies) {
 		struct snapshot *copy =
-			writer_admit(capture->writer, WRITER_ASKED) ? malloc(snapshot->size) : NULL;
+			writer_admit(capture->writer, CAUSE_ASKED) ? malloc(snapshot->size) : NULL;
 
 		if (copy)
 			submit(capture, memcpy(copy, snapshot, snapshot->size),
-			       take_events(capture, 0, snapshot->end_ns + 1), WRITER_ASKED);
+			       take_events(capture, 0, snapshot->end_ns + 1), CAUSE_ASKED);
 	}
-	submit(capture, snapshot, take_events(capture, 0, snapshot->end_ns + 1), WRITER_ASKED);
+	submit(capture, snapshot, take_events(capture, 0, snapshot->end_ns + 1), CAUSE_ASKED);
 }
 
 void capture_end(struct capture *capture, const char *crash)
 {
 	struct snapshot *snapshot;
 
-	if (is_taken(capture, analyzer_snapshot(capture->analyzer, SCOPE_HISTORY, &snapshot)))
-		submit(capture, snapshot, take_events(capture, 0, snapshot->end_ns + 1),
-		       crash ? WRITER_CRASH : WRITER_EXIT);
+	if (!is_taken(capture, analyzer_snapshot(capture->analyzer, SCOPE_HISTORY, &snapshot)))
+		return;
+	capture_annotate(capture, snapshot);
+	writer_submit(capture->writer,
+		      &(struct writer_job){snapshot, take_events(capture, 0, snapshot->end_ns + 1),
+					   crash ? CAUSE_CRASH : CAUSE_EXIT, crash});
 }
 
 static void capture_offence(struct capture *capture, struct snapshot *offence)
@@ -99,12 +102,12 @@ static void capture_offence(struct capture *capture, struct snapshot *offence)
 
 	if (replay_has_events(&events) && events.clip.start_ns <= offence->offender.start_ns &&
 	    !analyzer_is_crowded(capture->analyzer)) {
-		submit(capture, offence, events, WRITER_TRIGGERED);
+		submit(capture, offence, events, CAUSE_TRIGGER);
 		return;
 	}
 	offence->offender.from_history = true;
 	if (is_taken(capture, analyzer_snapshot_offence(capture->analyzer, offence, &history)))
-		submit(capture, history, events, WRITER_TRIGGERED);
+		submit(capture, history, events, CAUSE_TRIGGER);
 	else
 		replay_finish(&events);
 	free(offence);

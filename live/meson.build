@@ -7,6 +7,7 @@ engine_sources += files(
   'record_file.c',
   'recorder.c',
   'replay.c',
+  'retention.c',
   'session.c',
   'settings.c',
   'snapshot_files.c',

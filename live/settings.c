@@ -68,7 +68,10 @@ static int set_path(char field[PATH_MAX], const char *text)
 
 static int set_out(struct settings *settings, const char *text)
 {
-	return set_path(settings->out, text);
+	int err = set_path(settings->out, text);
+
+	settings->out_is_chosen |= !err;
+	return err;
 }
 
 static int set_record(struct settings *settings, const char *text)
@@ -201,6 +204,11 @@ static int set_lttng(struct settings *settings, const char *text)
 	return set_switch(&settings->lttng, text);
 }
 
+static int set_reveal(struct settings *settings, const char *text)
+{
+	return set_switch(&settings->reveal, text);
+}
+
 static int set_globs(char field[FUNCTION_GLOBS_SIZE], const char *text)
 {
 	if (strlen(text) >= FUNCTION_GLOBS_SIZE)
@@ -321,7 +329,7 @@ const struct setting setting_table[] = {
 	 "write a snapshot of each occurrence of this span",
 	 "a span's name of at most 1023 bytes, or off", set_window, show_window},
 	{"keep", "EVTAP_KEEP", "COUNT", "100",
-	 "how many snapshots of periods and spans to keep, and of triggers",
+	 "how many snapshots to keep of each cause, but for the signal",
 	 "a number from 1 to 1000000", set_keep, show_keep},
 	{"flight", "EVTAP_FLIGHT", "SIZE", "8MB", "memory for the most recent events",
 	 "a size from 1MB to 1GB, or off", set_flight, show_flight},
@@ -336,6 +344,9 @@ const struct setting setting_table[] = {
 	 "on or off", set_lttng, .bare_text = "on"},
 	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
 	 "the path of a file, or off", set_record},
+	{"reveal", "EVTAP_REVEAL", "on|off", "off",
+	 "keep the program's arguments, which may hold secrets", "on or off", set_reveal,
+	 .bare_text = "on"},
 	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",
 	 "unix:PATH, tcp:HOST:PORT with an IP address or localhost, or off", set_eventlog},
 	{"heap", "EVTAP_HEAP", "TIME", "off",
@@ -412,6 +423,7 @@ void settings_set_defaults(struct settings *settings)
 	*settings = (struct settings){0};
 	for (size_t i = 0; i < setting_count; i++)
 		setting_table[i].set(settings, setting_table[i].default_text);
+	settings->out_is_chosen = false;
 }
 
 void settings_init(struct settings *settings, say_function *say)

@@ -13,6 +13,7 @@
 /* Zero or empty means off. */
 struct settings {
 	char out[PATH_MAX];
+	bool out_is_chosen; /* by the user: it is neither the default nor systemd's */
 	int signal;
 	uint64_t history_ns, bucket_ns, every_ns;
 	char window[1024];
@@ -20,6 +21,7 @@ struct settings {
 	uint64_t flight_bytes;
 	bool html;
 	bool lttng;
+	bool reveal;
 	struct trigger_rules triggers;
 	bool paused;
 	char record[PATH_MAX];

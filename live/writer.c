@@ -12,7 +12,7 @@
 #include "base/mailbox.h"
 #include "base/thread.h"
 #include "base/utf8_locale.h"
-#include "live/snapshot_files.h"
+#include "live/retention.h"
 #include "report/text/offender.h"
 
 #define QUEUE_SLOTS 160
@@ -21,26 +21,11 @@
 #define QUEUE_BYTES (32u << 20)
 #define COMPLAINT_INTERVAL_NS (60 * NS_PER_S)
 
-/* Above these sizes on disk, eventlogs are deleted, though their pictures and totals stay. */
-#define ROUTINE_EVENT_BYTES (1u << 30)
-#define TRIGGERED_EVENT_BYTES (256u << 20)
-
-struct saved_snapshot {
-	uint64_t number, event_bytes;
-	uint64_t severity; /* how many times its limit the offender took; else 0 */
-};
-
-/* The snapshots of one cause that are on disk. */
-struct saved_list {
-	struct buffer items; /* oldest first */
-	uint64_t event_bytes;
-};
-
 struct queued_job {
 	struct cds_lfs_node link;
 	struct writer_job job;
 	uint64_t keep;
-	bool html;
+	bool html, eventlog;
 	char out[PATH_MAX];
 };
 
@@ -60,7 +45,7 @@ struct writer {
 	int folder; /* open during a job */
 	int last_err, last_events_err, last_page_err;
 	uint64_t failed, next_number;
-	struct saved_list routine, triggered;
+	struct retention retentions[SNAPSHOT_CAUSES];
 };
 
 static void note_result(struct writer *writer, int err)
@@ -92,30 +77,42 @@ static int next_events(void *replay, struct buffer *bytes)
 	return replay_write(replay, bytes);
 }
 
-static int write_files(struct writer *writer, const struct snapshot *snapshot,
-		       struct replay *events, struct snapshot_files *files)
+static bool is_last(enum snapshot_cause cause)
 {
-	const struct event_supply replayed = {events, next_events};
-	const struct event_supply *supply = replay_has_events(events) ? &replayed : NULL;
+	return cause == CAUSE_EXIT || cause == CAUSE_CRASH;
+}
 
-	return snapshot_files_write(writer->folder, snapshot, supply, writer->next_number, files);
+static int write_files(struct writer *writer, const struct snapshot *snapshot,
+		       struct queued_job *queued, bool has_page, struct snapshot_files *files)
+{
+	struct replay *events = &queued->job.events;
+	const struct event_supply replayed = {events, next_events};
+	const struct snapshot_files_opts opts = {
+		.cause = queued->job.cause,
+		.events = queued->eventlog && replay_has_events(events) ? &replayed : NULL,
+		.has_page = has_page,
+		.least_number = writer->next_number,
+	};
+
+	return snapshot_files_write(writer->folder, snapshot, &opts, files);
 }
 
 /* Writing the eventlog consumes the events, so the page is made first and written last. */
 static int write_files_and_page(struct writer *writer, const struct snapshot *snapshot,
-				struct writer_job *job, struct snapshot_files *files)
+				struct queued_job *queued, struct snapshot_files *files)
 {
+	struct writer_job *job = &queued->job;
 	struct phrase cause =
-		job->cause == WRITER_TRIGGERED ? describe_offence(snapshot) : phrase("%s", "");
+		job->cause == CAUSE_TRIGGER ? describe_offence(snapshot) : phrase("%s", "");
 	const struct page_opts opts = {
-		.source = files->events,
+		.source = queued->eventlog ? files->events : "",
 		.cause = *cause.text ? cause.text : NULL,
 		.program = snapshot_text(snapshot, snapshot->program),
 	};
 	struct page *page = NULL;
 	int page_err = replay_has_events(&job->events) ? replay_make_page(&job->events, opts, &page)
 						       : -ENODATA;
-	int err = write_files(writer, snapshot, &job->events, files);
+	int err = write_files(writer, snapshot, queued, !page_err, files);
 
 	if (!err) {
 		page_err =
@@ -129,54 +126,6 @@ static int write_files_and_page(struct writer *writer, const struct snapshot *sn
 	}
 	page_destroy(page);
 	return err;
-}
-
-/* The oldest of those with the least severity, but never the newest. NULL if there is none. */
-static struct saved_snapshot *next_to_delete(const struct saved_list *list, bool with_events)
-{
-	struct saved_snapshot *all = BUFFER_ITEMS(&list->items, struct saved_snapshot);
-	struct saved_snapshot *found = NULL;
-
-	for (size_t i = 0; i + 1 < BUFFER_COUNT(&list->items, struct saved_snapshot); i++) {
-		if ((all[i].event_bytes || !with_events) &&
-		    (!found || all[i].severity < found->severity))
-			found = &all[i];
-		if (found && !found->severity)
-			break;
-	}
-	return found;
-}
-
-/* Notes a snapshot that was just written, and deletes earlier ones that exceed the limits. */
-static void rotate(struct writer *writer, const struct queued_job *queued,
-		   const struct snapshot *snapshot, const struct snapshot_files *files)
-{
-	bool triggered = queued->job.cause == WRITER_TRIGGERED;
-	struct saved_list *list = triggered ? &writer->triggered : &writer->routine;
-	uint64_t max_event_bytes = triggered ? TRIGGERED_EVENT_BYTES : ROUTINE_EVENT_BYTES;
-	const struct offender *offender = &snapshot->offender;
-	struct saved_snapshot new = {files->number, files->event_bytes,
-				     offender->limit ? offender->value / offender->limit : 0};
-
-	if (buffer_append(&list->items, &new, sizeof(new)))
-		list->event_bytes += new.event_bytes;
-	for (;;) {
-		bool too_many = BUFFER_COUNT(&list->items, struct saved_snapshot) > queued->keep;
-		struct saved_snapshot *old = too_many || list->event_bytes > max_event_bytes
-						     ? next_to_delete(list, !too_many)
-						     : NULL;
-
-		if (!old)
-			return;
-		snapshot_files_remove(writer->folder, snapshot, old->number, !too_many);
-		list->event_bytes -= old->event_bytes;
-		old->event_bytes = 0;
-		if (too_many) {
-			list->items.size -= sizeof(*old);
-			memmove(old, old + 1,
-				list->items.bytes + list->items.size - (uint8_t *)old);
-		}
-	}
 }
 
 static void note_events_result(struct writer *writer, const struct snapshot_files *files)
@@ -196,12 +145,18 @@ static void say_offence(struct writer *writer, const struct snapshot *snapshot, 
 		    name ? phrase("see %s/%s", writer->out, name).text : "no snapshot was written");
 }
 
+static void say_ending(struct writer *writer, const struct writer_job *job, const char *name)
+{
+	writer->say("%s %s: see %s/%s", snapshot_text(job->snapshot, job->snapshot->program),
+		    job->ending ? job->ending : "has exited", writer->out, name);
+}
+
 static void do_job(struct writer *writer, struct queued_job *queued)
 {
 	struct writer_job *job = &queued->job;
 	struct snapshot_files files = {0};
 	struct snapshot *replayed = NULL;
-	bool triggered = job->cause == WRITER_TRIGGERED;
+	bool triggered = job->cause == CAUSE_TRIGGER;
 	int err = triggered && !job->snapshot->offender.from_history
 			  ? replay_measure(&job->events, job->snapshot, &replayed)
 			  : 0;
@@ -211,8 +166,8 @@ static void do_job(struct writer *writer, struct queued_job *queued)
 	if (!err && writer->folder < 0)
 		err = writer->folder;
 	if (!err)
-		err = queued->html ? write_files_and_page(writer, snapshot, job, &files)
-				   : write_files(writer, snapshot, &job->events, &files);
+		err = queued->html ? write_files_and_page(writer, snapshot, queued, &files)
+				   : write_files(writer, snapshot, queued, false, &files);
 	note_result(writer, err);
 	if (triggered)
 		say_offence(writer, snapshot, err ? NULL : files.svg);
@@ -221,21 +176,23 @@ static void do_job(struct writer *writer, struct queued_job *queued)
 	} else {
 		note_events_result(writer, &files);
 		writer->next_number = files.number + 1;
-		if (triggered || job->cause == WRITER_ROUTINE)
-			rotate(writer, queued, snapshot, &files);
+		if (is_last(job->cause))
+			say_ending(writer, job, files.svg);
+		if (job->cause != CAUSE_ASKED)
+			retention_add(&writer->retentions[job->cause], writer->folder, job->cause,
+				      queued->keep, snapshot, &files);
 	}
 	if (writer->folder >= 0)
 		close(writer->folder);
 	free(replayed);
 }
 
-/* The files in the old folder no longer count against `keep`, and are never deleted. */
+/* The files in the old folder no longer count against `keep`. */
 static void leave_folder(struct writer *writer)
 {
 	writer->last_err = 0;
-	buffer_finish(&writer->routine.items);
-	buffer_finish(&writer->triggered.items);
-	writer->routine.event_bytes = writer->triggered.event_bytes = 0;
+	for (size_t i = 0; i < SNAPSHOT_CAUSES; i++)
+		retention_finish(&writer->retentions[i]);
 }
 
 static void write_jobs(void *context)
@@ -313,12 +270,13 @@ static void count_skipped(struct writer *writer)
 		say_skipped(writer);
 }
 
-bool writer_admit(struct writer *writer, enum writer_cause cause)
+bool writer_admit(struct writer *writer, enum snapshot_cause cause)
 {
 	size_t count = atomic_load_explicit(&writer->count, memory_order_relaxed);
 	size_t bytes = atomic_load_explicit(&writer->bytes, memory_order_relaxed);
-	bool has_room = cause == WRITER_ROUTINE ? count < ROUTINE_SLOTS && bytes < ROUTINE_BYTES
-						: count < QUEUE_SLOTS && bytes < QUEUE_BYTES;
+	bool has_room = cause == CAUSE_ROUTINE
+				? count < ROUTINE_SLOTS && bytes < ROUTINE_BYTES
+				: is_last(cause) || (count < QUEUE_SLOTS && bytes < QUEUE_BYTES);
 
 	if (!has_room)
 		count_skipped(writer);
@@ -353,12 +311,17 @@ void writer_submit(struct writer *writer, struct writer_job *job)
 		replay_finish(&job->events);
 		return;
 	}
-	*queued = (struct queued_job){.job = *job, .keep = settings->keep, .html = settings->html};
+	*queued = (struct queued_job){
+		.job = *job,
+		.keep = settings->keep,
+		.html = settings->html,
+		.eventlog = job->cause != CAUSE_EXIT || settings->out_is_chosen,
+	};
 	memcpy(queued->out, settings->out, sizeof(queued->out));
 	atomic_fetch_add_explicit(&writer->count, 1, memory_order_relaxed);
 	atomic_fetch_add_explicit(&writer->bytes, job->snapshot->size, memory_order_relaxed);
 	mailbox_send(&writer->queue, queued);
 	/* The last job needs no thread: writer_destroy() comes next. */
-	if (job->cause != WRITER_EXIT && job->cause != WRITER_CRASH)
+	if (!is_last(job->cause))
 		start_thread(writer);
 }

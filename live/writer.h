@@ -3,23 +3,16 @@
 
 #include "live/replay.h"
 #include "live/settings.h"
+#include "live/snapshot_files.h"
 
 struct writer;
-
-/* Routine snapshots may fill only part of the queue, which leaves room for the others. */
-enum writer_cause {
-	WRITER_ROUTINE,   /* of a period or a span: only the newest `keep` stay on disk */
-	WRITER_ASKED,     /* by the signal: never deleted */
-	WRITER_TRIGGERED, /* only `keep` stay; those nearest to their limit are deleted first */
-	WRITER_EXIT,
-	WRITER_CRASH,
-};
 
 /* A trigger's snapshot may hold only the offender. The figures then come from the events. */
 struct writer_job {
 	struct snapshot *snapshot;
 	struct replay events; /* may have none */
-	enum writer_cause cause;
+	enum snapshot_cause cause;
+	const char *ending; /* of a crash: as for session_stop_crashed() */
 };
 
 /*
@@ -34,8 +27,11 @@ int writer_create(const struct settings *settings, bool check_out, say_function 
 /* Writes what is still queued first. */
 void writer_destroy(struct writer *writer);
 
-/* Whether the queue has room. If not, this counts a snapshot as skipped. */
-bool writer_admit(struct writer *writer, enum writer_cause cause);
+/*
+ * Whether the queue has room. If not, this counts a snapshot as skipped. Routine snapshots may fill
+ * only part of it, and the last one always fits.
+ */
+bool writer_admit(struct writer *writer, enum snapshot_cause cause);
 
 /* Takes what the job holds, and queues or skips it. */
 void writer_submit(struct writer *writer, struct writer_job *job);

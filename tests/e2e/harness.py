@@ -75,6 +75,11 @@ def run(command, status=0, **options):
     return result
 
 
+def complaints(stderr):
+    """What was said, apart from the one line that names the snapshot at exit."""
+    return re.sub(r"(?m)^evtap: .* has exited: see .*\.timed\.svg\n", "", stderr, count=1)
+
+
 def evtap(*arguments, **options):
     return run([EVTAP, *arguments], **options)
 

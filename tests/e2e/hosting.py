@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PIPES, evtap, not_sanitized, preloaded, program, run, spans, totals
+from harness import PIPES, complaints, evtap, not_sanitized, preloaded, program, run, spans, totals
 
 HOST = program("host")
 
@@ -32,10 +32,10 @@ def resume(host):
 
 
 def finish(host):
-    """Lets it run to its end, and returns what it said on stderr."""
+    """Lets it run to its end, and returns its complaints."""
     out, err = host.communicate("\n", timeout=30)
     assert (host.returncode, out) == (0, ""), err
-    return err
+    return complaints(err)
 
 
 def work_count(pid, **options):
@@ -51,9 +51,13 @@ def files(folder="."):
     return sorted(os.listdir(folder))
 
 
-def snapshots(pid, *numbers):
-    return sorted(f"host.{pid}.{number}.{kind}"
-                  for number in numbers for kind in ("timed.svg", "totals.txt", "eventlog"))
+def snapshots(pid, *numbers, last=None):
+    """The names of their files. `last` is the one at exit, which by default has no eventlog."""
+    names = [f"{number}.{kind}" for number in numbers
+             for kind in ("timed.svg", "totals.txt", "eventlog")]
+    if last is not None:
+        names += [f"{last}.timed.svg", f"{last}.totals.txt"]
+    return sorted(f"host.{pid}.{name}" for name in names)
 
 
 def status_field(task, name):

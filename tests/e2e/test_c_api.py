@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILD, LIBRARY, ROOT, free_port, is_ready, need, not_sanitized, preloaded,
-                     program, run, spans, thread_named, totals, wait_for)
+from harness import (BUILD, LIBRARY, ROOT, complaints, free_port, is_ready, need, not_sanitized,
+                     preloaded, program, run, spans, thread_named, totals, wait_for)
 from hosting import plain_build
 
 HEADER_USER = ROOT / "tests" / "programs" / "header_user.c"
@@ -99,7 +99,7 @@ def test_a_name_must_be_a_literal(use):
 
 
 def test_without_the_library_the_program_sees_no_error():
-    assert run([program("native"), "four-threads"], input="").stderr == ""
+    assert complaints(run([program("native"), "four-threads"], input="").stderr) == ""
 
 
 @either_ring
@@ -175,7 +175,8 @@ def test_a_dropped_end_makes_no_false_span(start, ring):
 @either_ring
 def test_main_may_return_while_others_emit(ring):
     for _ in range(25):
-        assert run([program("native"), "leave-early"], env={**preloaded(), **ring}).stderr == ""
+        result = run([program("native"), "leave-early"], env={**preloaded(), **ring})
+        assert complaints(result.stderr) == ""
 
 
 @plain_build

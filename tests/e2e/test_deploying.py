@@ -63,7 +63,7 @@ def test_a_wrapper_stands_for_its_service(spawn, shell):
     wrapper.send_signal(signal.SIGUSR2)
     wait_for(lambda: files() == [*snapshots(wrapper.resting, 0), "wrapper.sh"])
     assert finish(wrapper) == ""
-    assert files() == [*snapshots(wrapper.resting, 0, 1), "wrapper.sh"]
+    assert files() == [*snapshots(wrapper.resting, 0, last=1), "wrapper.sh"]
 
 
 @plain_build

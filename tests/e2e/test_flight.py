@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import EVTAP, evtap, haskell, preloaded, run, spans, totals, wait_for
+from harness import EVTAP, complaints, evtap, haskell, preloaded, run, spans, totals, wait_for
 from hosting import files, finish, resume, run_host, snapshots, start_host, work_count
 from parrot import say, start_parrot
 from synthetic import MS
@@ -34,7 +34,7 @@ def end(parrot):
 
 
 def said():
-    return Path("stderr").read_text().splitlines()
+    return complaints(Path("stderr").read_text()).splitlines()
 
 
 def settings_of(pid, *changes):
@@ -79,11 +79,11 @@ def test_with_the_recorder_off_there_are_two_files(spawn):
     assert totals(host.pid)["flight_ns"] is None
     assert "flight recorder is off" in evtap("dump", host.pid, status=1).stderr
     finish(host)
-    assert files() == snapshots(host.pid, 0)[1:]
+    assert files() == snapshots(host.pid, last=0)
 
 
 def test_a_windows_eventlog_has_that_occurrence_alone():
-    run_host("spans", 5, window="work", keep=2)
+    run_host("spans", 5, window="work", keep=2, out=".")
     logs = sorted(Path().glob("*.eventlog"))
     assert [spans(totals(log))["work"]["count"] for log in logs] == [1, 1, 5]
     assert len(files()) == 9

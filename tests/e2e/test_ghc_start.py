@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, of_log, of_snapshot
-from harness import ROOT, haskell, not_sanitized, preloaded, program, run, scenes
+from harness import ROOT, complaints, haskell, not_sanitized, preloaded, program, run, scenes
 
 JEMALLOC = next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None)
 
@@ -27,7 +27,7 @@ def greeted():
 @pytest.mark.parametrize("flags", [[], ["-rtsopts=ignore"]])
 def test_the_log_is_turned_on_unseen(flags):
     result = run([greeter("-eventlog", *flags)], env=preloaded())
-    assert (result.stdout, result.stderr, logs()) == ("Nothing\n", "", [])
+    assert (result.stdout, complaints(result.stderr), logs()) == ("Nothing\n", "", [])
     assert greeted()
 
 
@@ -42,7 +42,7 @@ def test_the_log_is_turned_on_unseen(flags):
 ])
 def test_a_file_is_written_just_when_it_would_be_without_us(flags, arguments, options, log):
     environment = {**preloaded(), **({"GHCRTS": options} if options else {})}
-    assert run([greeter("-eventlog", *flags), *arguments], env=environment).stderr == ""
+    assert complaints(run([greeter("-eventlog", *flags), *arguments], env=environment).stderr) == ""
     assert greeted()
     assert logs() == ([log] if log else [])
     assert not log or of_log(log) == of_snapshot(last_snapshot())
@@ -52,7 +52,7 @@ def test_a_file_is_written_just_when_it_would_be_without_us(flags, arguments, op
                          [({}, []), ({"RTS_OPTION": "-l"}, ["made-up.eventlog"])])
 def test_a_runtime_started_from_c_goes_by_the_arguments_it_is_given(option, written):
     embedder = greeter("-eventlog", "-no-hs-main", ROOT / "tests/programs/embedder.c")
-    assert run([embedder], env={**preloaded(), **option}).stderr == ""
+    assert complaints(run([embedder], env={**preloaded(), **option}).stderr) == ""
     assert greeted()
     assert logs() == written
 
@@ -89,7 +89,7 @@ def test_a_stripped_program_runs_as_usual():
     command = ["shellcheck", "--version"]
     result = run(command, env=preloaded())
     assert result.stdout == run(command).stdout
-    assert len(result.stderr.splitlines()) <= 1
+    assert len(complaints(result.stderr).splitlines()) <= 1
     assert logs() == []
 
 
@@ -111,7 +111,7 @@ def test_jemalloc_may_come_before_or_after_us(order):
     environment = preloaded()
     environment["LD_PRELOAD"] = order.format(environment["LD_PRELOAD"], JEMALLOC)
     result = run([scenes(), "caps", 3, "fork", "work", 1, "join", "work", 100], env=environment)
-    assert result.stderr == ""
+    assert complaints(result.stderr) == ""
     assert of_snapshot(last_snapshot()).spans["work"] == 300
 
 
@@ -122,6 +122,7 @@ def test_a_log_that_cannot_be_opened_fails_as_it_would_without_us():
 
 def test_a_full_disk_under_the_users_log_costs_us_nothing():
     result = run([greeter("-eventlog"), "+RTS", "-l", "-ol/dev/full"], env=preloaded())
-    assert result.stderr == ("evtap: cannot write the program's own eventlog: "
-                             "No space left on device\n")
+    assert complaints(result.stderr) == (
+        "evtap: cannot write the program's own eventlog: "
+        "No space left on device\n")
     assert greeted()

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot, of_totals
-from harness import (PIPES, free_port, haskell, not_sanitized, preloaded, program, run, scenes,
-                     spans, totals, wait_for)
+from harness import (PIPES, complaints, free_port, haskell, not_sanitized, preloaded, program, run,
+                     scenes, spans, totals, wait_for)
 from hosting import finish, plain_build, resume, status_field
 
 THREADED, PLAIN_DYNAMIC = "-threaded", "-dynamic"
@@ -71,7 +71,7 @@ def test_an_idle_program_shows_all_that_it_has_not_flushed(spawn, way, script, c
 
 def test_a_program_that_exits_without_flushing_loses_nothing():
     result = run([scenes(), "work", 3000, "vanish", "+RTS", "-N2", "-qg"], env=preloaded())
-    assert result.stderr == ""
+    assert complaints(result.stderr) == ""
     assert of_snapshot(last_snapshot()).spans == {"work": 6000, "sum": 6000}
 
 
@@ -109,7 +109,7 @@ def test_haskell_and_c_share_one_clock(spawn):
 def test_a_program_that_logs_flat_out_is_counted_exactly(spawn):
     """Its log is too short to fill the queue, however slow the collector."""
     result = run([scenes(), *"flood 120000 +RTS -N2 -qg -A16m -l".split()], env=preloaded())
-    assert result.stderr == ""
+    assert complaints(result.stderr) == ""
     assert of_snapshot(last_snapshot()) == of_log("scenes.eventlog")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, SANITIZED, evtap, is_ready, preloaded, run, wait_for
+from harness import LIBRARY, ROOT, SANITIZED, complaints, evtap, is_ready, preloaded, run, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
                      start_host, status_field, work_count)
 
@@ -93,7 +93,7 @@ def test_a_bad_stderr_neither_blocks_nor_kills(state):
     if state == "broken":
         os.close(reader)
     run([HOST, "spans", 1], env=preloaded(keep="many"), capture_output=False, stderr=writer)
-    assert len(files()) == 3
+    assert len(files()) == 2
 
 
 @pytest.mark.parametrize("way", ["catch", "sigwait"])
@@ -109,13 +109,13 @@ def test_an_ignored_signal_stays_ignored(spawn):
     host = start_host(spawn, "raise", 1, "rest", before=["env", "--ignore-signal=USR2"])
     assert not int(status_field(host.pid, "SigCgt"), 16) >> signal.SIGUSR2 - 1 & 1
     finish(host)
-    assert files() == snapshots(host.pid, 0)
+    assert files() == snapshots(host.pid, last=0)
 
 
 @plain_build
 def test_a_thousand_forks_while_eight_threads_emit():
-    assert run_host("emitters", 8, "forks", 1000).stderr == ""
-    assert len(files()) == 3
+    assert complaints(run_host("emitters", 8, "forks", 1000).stderr) == ""
+    assert len(files()) == 2
 
 
 @plain_build
@@ -124,7 +124,7 @@ def test_a_forked_child_has_totals_of_its_own(spawn):
     wait_for(lambda: is_ready(host.resting))
     assert (work_count(host.pid), work_count(host.resting)) == (5, 2)
     finish(host)
-    assert files() == snapshots(host.pid, 0)
+    assert files() == snapshots(host.pid, last=0)
 
 
 @plain_build
@@ -146,9 +146,9 @@ def test_nothing_of_ours_survives_exec():
 def test_the_process_ends_with_the_hosts_last_thread(spawn):
     host = start_host(spawn, "spans", 3, "pthread_exit")
     assert work_count(host.pid) == 3
-    assert host.communicate("\n", timeout=30) == ("flushed by exit\n", "")
-    assert host.returncode == 0
-    assert files() == snapshots(host.pid, 0)
+    out, err = host.communicate("\n", timeout=30)
+    assert (host.returncode, out, complaints(err)) == (0, "flushed by exit\n", "")
+    assert files() == snapshots(host.pid, last=0)
 
 
 @plain_build
@@ -158,13 +158,14 @@ def test_jemalloc_may_come_before_or_after_us(order):
     if run(["true"], env={**os.environ, "LD_PRELOAD": "libjemalloc.so.2"}).stderr:
         pytest.skip("jemalloc is not installed")
     result = run([HOST, "emitters", 2, "forks", 60], env={**os.environ, "LD_PRELOAD": libraries})
-    assert (result.stderr, len(files())) == ("", 3)
+    assert (complaints(result.stderr), len(files())) == ("", 2)
 
 
 def test_main_returns_while_other_threads_emit():
     rounds = 20 if SANITIZED else 1000
     for _ in range(rounds // 4):
-        hosts = [subprocess.Popen([HOST, "emitters", "4", "exit", "7"], env=preloaded())
+        hosts = [subprocess.Popen([HOST, "emitters", "4", "exit", "7"],
+                                  env=preloaded(out=".", keep=rounds))
                  for _ in range(4)]
         assert [host.wait() for host in hosts] == [7] * 4
     assert len(files()) == 3 * rounds

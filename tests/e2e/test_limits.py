@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, LIBRARY, ROOT, evtap, preloaded, run, spans, totals, wait_for
+from harness import EVTAP, LIBRARY, ROOT, complaints, evtap, preloaded, run, spans, totals, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, start_host,
                      status_field, work_count)
 from synthetic import END, GLOBAL, SPAN_BEGIN, SPAN_END, Log
@@ -154,7 +154,7 @@ def test_a_planted_link_does_not_move_the_snapshots():
     evtap("snapshot", Log().span(1, 2, "job").save(), "-o", "out/", status=1)
     assert files("theirs") == []
     os.lchown("out", 0, 0)
-    assert run_host("spans", 1, out="out").stderr == "" and files("theirs")
+    assert complaints(run_host("spans", 1, out="out").stderr) == "" and files("theirs")
 
 
 @needs_root

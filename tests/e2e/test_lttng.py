@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, EVTAP, LIBRARY, haskell, preloaded, program, run, spans, totals
+from harness import (BUILD, EVTAP, LIBRARY, complaints, haskell, preloaded, program, run, spans,
+                     totals)
 from hosting import HOST, plain_build
 
 MODULE = BUILD / "lttng" / "evtap-lttng"
@@ -91,7 +92,7 @@ def test_a_haskell_program_shows_with_evtaps_own_figures(isolated, linking):
     command = ([EVTAP, "run", "--lttng", "--record", "run.eventlog", *script] if linking
                else traced(*script, record="run.eventlog"))
     began_ns = time.monotonic_ns()
-    assert isolated(RECORD, *command).stderr == ""
+    assert complaints(isolated(RECORD, *command).stderr) == ""
     events, figures = read_trace(), totals("run.eventlog")
     assert spans(figures)["work"]["count"] == 4000 and figures["gc"]["pauses"] and figures["marks"]
     assert_equal_to_totals(events, figures, began_ns)
@@ -101,7 +102,7 @@ def test_a_haskell_program_shows_with_evtaps_own_figures(isolated, linking):
 def test_a_c_program_shows_with_its_categories_and_threads(isolated):
     began_ns = time.monotonic_ns()
     command = traced(program("native"), "four-threads", record="run.eventlog")
-    assert isolated(RECORD, *command).stderr == ""
+    assert complaints(isolated(RECORD, *command).stderr) == ""
     events = read_trace()
     assert_equal_to_totals(events, totals("run.eventlog"), began_ns)
     outer = only(events, "span_end", name="outer", category="frontend", native=1)
@@ -110,7 +111,7 @@ def test_a_c_program_shows_with_its_categories_and_threads(isolated):
 
 @plain_build
 def test_a_forked_child_shows_under_its_own_pid(isolated):
-    assert isolated(RECORD, *traced(program("native"), "forked")).stderr == ""
+    assert complaints(isolated(RECORD, *traced(program("native"), "forked")).stderr) == ""
     outer = only(read_trace(), "span_end", name="outer")
     assert list(Counter(end["pid"] for end in outer).values()) == [1000] * 2
 
@@ -132,7 +133,7 @@ def test_the_host_runs_as_usual_without_a_working_daemon(isolated, daemon):
     command = traced(HOST, "spans", 100, "pthread_exit", record="run.eventlog")
     # LTTng is told to wait for its daemon for ever.
     result = isolated(daemon + 'LTTNG_UST_REGISTER_TIMEOUT=-1 "$@"', *command, timeout=30)
-    assert result.stderr == ""
+    assert complaints(result.stderr) == ""
     assert spans(totals("run.eventlog"))["work"]["count"] == 100
 
 
@@ -171,7 +172,7 @@ def test_an_installed_library_finds_its_module(isolated):
     moved = install_library()
     shutil.copy(MODULE, "lib/evtap")
     command = [str(word).replace(str(LIBRARY), moved) for word in traced(HOST, "spans", 10)]
-    assert isolated(RECORD, *command).stderr == ""
+    assert complaints(isolated(RECORD, *command).stderr) == ""
     assert len(only(read_trace(), "span_end", name="work")) == 10
 
 
@@ -181,7 +182,7 @@ def test_the_host_outlives_its_module(isolated):
         while [ -e "/proc/$module" ]; do sleep 0.02; done; echo >&3; wait $!
     """
     result = isolated(START + script, *traced(HOST, "spans", 1, "rest", "spans", 9, record="log"))
-    assert result.stderr == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"
+    assert complaints(result.stderr) == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"
     assert spans(totals("log"))["work"]["count"] == 10
 
 

@@ -119,7 +119,7 @@ def spans_on(browser, page):
 
 
 def test_the_setting_adds_a_private_page_to_each_snapshot(browser, spawn):
-    host = start_host(spawn, "spans", 123, "rest", html=1)
+    host = start_host(spawn, "spans", 123, "rest", html=1, out=".")
     assert finish(host) == ""
     page = f"host.{host.pid}.0.html"
     assert files() == sorted([page, *snapshots(host.pid, 0)])

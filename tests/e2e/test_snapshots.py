@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import LIBRARY, preloaded, run, wait_for
+from harness import LIBRARY, complaints, preloaded, run, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
                      start_host, work_count)
 
@@ -25,12 +25,12 @@ def test_the_signal_and_the_exit_each_write_a_private_pair(spawn):
     assert re.search(r"work .*\b123\b", Path(f"host.{host.pid}.0.totals.txt").read_text())
     assert ElementTree.parse(f"host.{host.pid}.0.timed.svg").getroot().tag.endswith("svg")
     assert finish(host) == ""
-    assert files() == snapshots(host.pid, 0, 1)
+    assert files() == snapshots(host.pid, 0, last=1)
     assert {os.stat(name).st_mode & 0o777 for name in files()} == {0o600}
 
 
 def test_no_signal_is_lost_during_a_write_or_just_before_exit():
-    assert run_host("spans", 1, "raise", 20).stderr == ""
+    assert complaints(run_host("spans", 1, "raise", 20).stderr) == ""
     assert numbers() == list(range(21))
 
 
@@ -53,7 +53,7 @@ def test_nothing_is_overwritten_or_written_through_a_link(spawn):
     os.symlink("victim", f"host.{host.pid}.4.totals.txt")
     before = files()
     finish(host)
-    assert files() == before + snapshots(host.pid, 5)
+    assert files() == before + snapshots(host.pid, last=5)
     assert Path(before[0]).read_text() == "older"
 
 
@@ -66,7 +66,7 @@ def test_periods_are_written_and_only_the_newest_kept(spawn):
 
 
 def test_each_occurrence_of_the_window_is_written():
-    assert run_host("spans", 30, window="work").stderr == ""
+    assert complaints(run_host("spans", 30, window="work").stderr) == ""
     assert numbers() == list(range(31))
 
 
@@ -82,13 +82,13 @@ def test_only_the_first_traced_process_writes_at_exit(spawn):
     host = start_host(spawn, "system", f"{HOST} spans 1", "system", orphan, "rest",
                       before=["sh", "-c", '"$@"; exit $?', "sh"])
     assert finish(host) == ""
-    assert files() == snapshots(host.resting, 0)
+    assert files() == snapshots(host.resting, last=0)
 
 
 def test_the_first_process_stays_first_across_exec(spawn):
     host = start_host(spawn, "exec", HOST, "rest")
     finish(host)
-    assert files() == snapshots(host.pid, 0)
+    assert files() == snapshots(host.pid, last=0)
 
 
 def test_the_folder_is_made_and_fixed_at_start_up():
@@ -99,7 +99,7 @@ def test_the_folder_is_made_and_fixed_at_start_up():
 
 def test_systemds_folder_is_the_default(tmp_path):
     run([HOST], env={**preloaded(), "LOGS_DIRECTORY": f"{tmp_path}/logs:{tmp_path}/other"})
-    assert (files(), len(files("logs"))) == (["logs"], 3)
+    assert (files(), len(files("logs"))) == (["logs"], 2)
 
 
 def test_a_folder_that_is_removed_is_made_again(spawn):
@@ -120,7 +120,7 @@ def test_a_folder_that_cannot_be_written_is_said_once_at_start_up(spawn):
 
 @plain_build
 def test_a_bad_setting_gets_one_line_and_the_default():
-    said = run_host("raise", 1, "fork", signal="KILL\n\x1b[2J").stderr
+    said = complaints(run_host("raise", 1, "fork", signal="KILL\n\x1b[2J").stderr)
     assert re.fullmatch(r"evtap: EVTAP_SIGNAL=KILL\?\?\[2J: expected a signal .*; using USR2\n",
                         said)
     assert numbers() == [0, 1]

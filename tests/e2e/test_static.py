@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot
-from harness import (EVTAP, PIPES, ROOT, STATIC, children, evtap, halt, haskell, run, scenes, spans,
-                     totals, wait_for)
+from harness import (EVTAP, PIPES, ROOT, STATIC, children, complaints, evtap, halt, haskell, run,
+                     scenes, spans, totals, wait_for)
 from hosting import finish, has_socket, needs_root, resume
 
 PANDOC = ROOT / "build-conda" / "pandoc" / "bin" / "pandoc"
@@ -114,7 +114,7 @@ def test_the_view_opens(terminal):
 def test_programs_that_it_starts_are_unharmed_and_stay_out_of_its_log():
     result = evtap("run", scenes(*STATIC), "work", 30000, "shell", greeter(), "fork", "work", 30000,
                    "join", "work", 10, "env")
-    assert (result.stdout, result.stderr) == ("Nothing\nNothing\n", "")
+    assert (result.stdout, complaints(result.stderr)) == ("Nothing\nNothing\n", "")
     assert of_snapshot(last_snapshot()).spans["work"] == 30010
 
 

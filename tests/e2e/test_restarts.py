@@ -1,0 +1,124 @@
+"""What a program leaves on disk when it exits, and over many runs."""
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from harness import evtap, preloaded, spans, totals, wait_for
+from hosting import HOST, files, finish, needs_root, plain_build, snapshots, start_host
+
+
+def pid_of_run(spawn, *steps, **settings):
+    host = start_host(spawn, *steps, "rest", **settings)
+    finish(host)
+    return host.pid
+
+
+def exit_files(pids):
+    return sorted(name for pid in pids for name in snapshots(pid, last=0))
+
+
+def test_the_snapshot_at_exit_is_named_in_one_line_and_has_no_eventlog(spawn, tmp_path):
+    host = start_host(spawn, "spans", 3, "rest")
+    _, said = host.communicate("\n", timeout=30)
+    assert said == f"evtap: host has exited: see {tmp_path}/host.{host.pid}.0.timed.svg\n"
+    assert files() == snapshots(host.pid, last=0)
+
+
+def test_it_has_an_eventlog_once_the_user_has_chosen_a_folder(spawn):
+    pid = pid_of_run(spawn, "spans", 3, out="out")
+    assert spans(totals(f"out/host.{pid}.0.eventlog"))["work"]["count"] == 3
+    host = start_host(spawn, "rest")
+    evtap("set", host.pid, "out=later")
+    finish(host)
+    assert files("later") == snapshots(host.pid, 0)
+
+
+def test_only_the_newest_runs_keep_their_snapshots(spawn):
+    pids = [pid_of_run(spawn, keep=3, out="out", html=1) for _ in range(6)]
+    assert files("out") == sorted(name for pid in pids[3:]
+                                  for name in (*snapshots(pid, 0), f"host.{pid}.0.html"))
+
+
+@plain_build
+def test_processes_that_exit_together_leave_just_as_many():
+    for _ in range(3):
+        hosts = [subprocess.Popen([HOST, "spans", "1"], env=preloaded(keep=2)) for _ in range(8)]
+        assert [host.wait() for host in hosts] == [0] * 8
+        pids = {name.split(".")[1] for name in files()}
+        assert len(pids) == 2 and files() == exit_files(pids)
+
+
+def test_what_the_user_asked_for_or_put_there_is_never_deleted(spawn):
+    host = start_host(spawn, "raise", 1, "rest")
+    wait_for(lambda: files() == snapshots(host.pid, 0))
+    evtap("snapshot", host.pid)
+    finish(host)
+    last = f"host.{host.pid}.2"
+    copies = ["other.1.0.timed.svg", "host.1.1.0.timed.svg", "host.01.0.timed.svg"]
+    for name in copies:
+        shutil.copy(f"{last}.timed.svg", name)
+    os.symlink(copies[0], "host.2.0.timed.svg")
+    os.mkfifo("host.3.0.timed.svg")
+    for name in (f"{last}.eventlog", f"{last}.html", "host.4.0.timed.svg", "host.4.0.totals.txt"):
+        Path(name).write_text("mine" * 100)
+    before = set(files())
+    pid = pid_of_run(spawn, keep=1)
+    assert set(files()) == before - {*snapshots(host.pid, last=2)} | {*snapshots(pid, last=0)}
+
+
+@needs_root
+def test_another_users_snapshots_are_left_alone(spawn):
+    theirs = pid_of_run(spawn)
+    for name in files():
+        os.chown(name, 54321, 54321)
+    ours = pid_of_run(spawn, keep=1)
+    assert files() == exit_files([theirs, ours])
+
+
+def test_old_eventlogs_are_deleted_when_they_take_too_much_room(spawn):
+    pids = [pid_of_run(spawn, out=".") for _ in range(3)]
+    for pid in pids:
+        os.truncate(f"host.{pid}.0.eventlog", 100 << 20)
+    last = pid_of_run(spawn, out=".")
+    assert files() == sorted(snapshots(pids[0], last=0)
+                             + [name for pid in (*pids[1:], last) for name in snapshots(pid, 0)])
+
+
+def test_a_clock_that_was_set_back_does_not_cost_the_new_snapshot(spawn):
+    pid_of_run(spawn)
+    for name in files():
+        os.utime(name, (0, os.stat(name).st_mtime + 86400))
+    pid = pid_of_run(spawn, keep=1)
+    assert files() == exit_files([pid])
+
+
+def test_windows_of_killed_runs_count_but_not_those_of_a_running_process(spawn):
+    def start():
+        host = start_host(spawn, "spans", 2, "rest", window="work", keep=3)
+        wait_for(lambda: Path(f"host.{host.pid}.1.timed.svg").exists())
+        return host
+
+    def windows():
+        return {name for name in files() if name.split(".")[2] in "01"}
+
+    running, killed = start(), []
+    for _ in range(3):
+        killed.append(start())
+        if len(killed) < 3:
+            killed[-1].send_signal(signal.SIGKILL)
+            killed[-1].wait()
+    wait_for(lambda: windows() == {*snapshots(running.pid, 0, 1), *snapshots(killed[1].pid, 1),
+                                   *snapshots(killed[2].pid, 0, 1)})
+
+
+def test_a_run_deletes_only_snapshots_of_the_causes_that_it_writes(spawn):
+    first = pid_of_run(spawn, "spans", 3, window="work")
+    second = pid_of_run(spawn, keep=1)
+    assert files() == sorted(snapshots(first, 0, 1, 2) + snapshots(second, last=0))
+
+
+def test_triggers_of_earlier_runs_count(spawn):
+    pids = [pid_of_run(spawn, "spans", 1, trigger="work>1ns", keep=2) for _ in range(4)]
+    assert files() == sorted(name for pid in pids[2:] for name in snapshots(pid, 0, last=1))
