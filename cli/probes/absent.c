@@ -4,7 +4,7 @@
 static int complain_of_absence(void)
 {
 	return complain("this evtap was built without probes: they need x86-64, libbpf, libelf, "
-			"Zydis and clang, and meson's -Dbpf=enabled");
+			"libdw, Zydis and clang, and meson's -Dbpf=enabled");
 }
 
 int target_open_probed(UNUSED const struct selector *selector, UNUSED struct target **out)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/probes/probes.h"
+#include "collector/probes/image.h"
 #include "collector/probes/kernel.h"
 #include "collector/probes/libraries.h"
 

@@ -6,7 +6,10 @@
 
 #include "cli/probe_options.h"
 #include "cli/target/local.h"
+#include "collector/probes/abi.h"
 #include "collector/probes/source.h"
+
+_Static_assert(PROBES_MAX <= PROBE_SITES_MAX, "each option is a site");
 
 static atomic_bool interrupted;
 
@@ -73,8 +76,7 @@ int target_open_probed(const struct selector *selector, struct target **out)
 					 &pids,
 					 .list_again = selector->descendants ? choose : NULL,
 					 .context = selector,
-					 .interrupted = &interrupted,
-					 .say = target_local_say};
+					 .interrupted = &interrupted};
 	struct source *source = NULL;
 	struct process process;
 	struct error error;

@@ -4,9 +4,9 @@
 #include <linux/types.h>
 
 #define PROBE_COMM_SIZE 16
+#define PROBE_SITES_MAX 256
 
 enum probe_kind {
-	/* A probe's cookie is one of these, plus its site times PROBE_KINDS. */
 	PROBE_START,
 	PROBE_DONE,
 	PROBE_ABORT,
@@ -14,8 +14,9 @@ enum probe_kind {
 	PROBE_ENTER_LOOP,    /* of a function that may jump back to its first instruction */
 	PROBE_ENTER_SWAPPED, /* of one whose return address the kernel is about to replace */
 	PROBE_LEAVE,         /* the function is about to return */
-	PROBE_RETURNED,      /* it just has */
-	PROBE_CATCH,         /* an exception has arrived */
+	PROBE_TAIL_CALL,     /* it is about to jump to another function */
+	PROBE_RETURNED,      /* it has just returned */
+	PROBE_UNWOUND,       /* no probe: the calls below the record's `stack` are gone */
 
 	PROBE_ON_CPU,
 	PROBE_PREEMPTED,
@@ -25,8 +26,23 @@ enum probe_kind {
 	PROBE_WOKEN_BY_DEVICE,
 	PROBE_THREAD_END,
 
-	PROBE_KINDS = 16,
+	PROBE_KINDS = 32,
 };
+
+/* A probe's cookie is its kind, plus its site times PROBE_KINDS, plus these flags. */
+#define PROBE_IS_STEPPED (1 << 16)     /* the kernel must single-step its instruction */
+#define PROBE_IS_CONDITIONAL (1 << 17) /* it is on a jump, and counts only if that is taken */
+#define PROBE_CONDITION_SHIFT 20       /* the low four bits of that jump's opcode */
+
+static inline enum probe_kind probe_kind_of(__u32 cookie)
+{
+	return cookie % PROBE_KINDS;
+}
+
+static inline __u32 probe_site_of(__u32 cookie)
+{
+	return cookie / PROBE_KINDS % PROBE_SITES_MAX;
+}
 
 static inline int probe_is_entry(enum probe_kind kind)
 {
@@ -52,6 +68,6 @@ struct probe_record {
 struct probe_globals {
 	__u64 lost;
 	__u64 lost_forks;
-	__u64 namespace; /* the command's pid namespace, */
-	__u32 level;     /* and how deep that lies */
+	__u64 namespace; /* the command's pid namespace */
+	__u32 level;     /* that namespace's depth */
 };

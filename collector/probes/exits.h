@@ -7,12 +7,20 @@
 
 #include "collector/probes/image.h"
 
-struct exits {
-	struct buffer addresses; /* of uint64_t */
-	bool is_self_contained;  /* all code that it reaches is known, and switches no stack */
-	bool loops;              /* it may jump back to its first instruction */
-	bool jumps_away;         /* it may end with a jump to code that we cannot follow */
+struct exit_point {
+	uint64_t address;
+	uint32_t cookie; /* PROBE_LEAVE, or PROBE_TAIL_CALL with the jump's condition */
 };
 
-/* Returns 0, -ENOMEM, or -ENOEXEC if the code makes no sense. Free `addresses` either way. */
-int exits_find(const struct image *image, uint64_t entry, struct exits *out);
+struct exits {
+	struct buffer
+		found; /* of struct exit_point: all lie in the function or its split-off parts */
+	bool allows_return_probe; /* all code that it reaches is known, and switches no stack */
+	bool loops;               /* it may jump back to its first instruction */
+};
+
+/* Returns 0, -ENOMEM, or -ENOEXEC if the code makes no sense. Free `found` either way. */
+int exits_find(const struct image *image, const struct image_function *function, struct exits *out);
+
+/* Whether the kernel emulates this instruction under a uprobe. It single-steps any other. */
+bool instruction_is_emulated(const struct image *image, uint64_t address);

@@ -21,11 +21,11 @@ struct probed_process {
 
 struct family {
 	const struct kernel *kernel;
-	const struct places *places;
+	const struct buffer *uprobes; /* of struct uprobe */
 	struct ring_buffer *forks;
 	int epoll_fd, stop_fd;
 	struct thread thread;
-	struct map by_pid; /* the thread's, once that runs */
+	struct map by_pid; /* once the thread runs, only it uses this */
 
 	/* The thread writes these. */
 	atomic_uint born, missed;
@@ -34,7 +34,7 @@ struct family {
 
 static void probed_process_destroy(struct probed_process *process)
 {
-	kernel_detach(&process->links);
+	links_close(&process->links);
 	close(process->pidfd);
 	free(process);
 }
@@ -59,7 +59,10 @@ int family_add(struct family *family, pid_t pid)
 
 	int err = process->pidfd < 0 ? -errno : watch(family, process->pidfd, process);
 
-	err = err ? err : kernel_attach(family->kernel, family->places, pid, &process->links);
+	err = err ? err
+		  : kernel_attach(family->kernel, BUFFER_ITEMS(family->uprobes, struct uprobe),
+				  BUFFER_COUNT(family->uprobes, struct uprobe), pid,
+				  &process->links);
 	if (!err && !map_put(&family->by_pid, pid, process))
 		err = -ENOMEM;
 	if (err)
@@ -112,14 +115,14 @@ static void follow(void *context)
 	family->has_ended = true;
 }
 
-int family_create(const struct kernel *kernel, const struct places *places, struct family **out)
+int family_create(const struct kernel *kernel, const struct buffer *uprobes, struct family **out)
 {
 	struct family *family = *out = calloc(1, sizeof(*family));
 
 	if (!family)
 		return -ENOMEM;
 	family->kernel = kernel;
-	family->places = places;
+	family->uprobes = uprobes;
 	family->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	family->stop_fd = eventfd(0, EFD_CLOEXEC);
 	family->forks =

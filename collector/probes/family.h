@@ -8,8 +8,8 @@
 
 struct family;
 
-/* The two must outlive it. These return 0 or a negative errno. */
-int family_create(const struct kernel *kernel, const struct places *places, struct family **out);
+/* `kernel` and `uprobes` must outlive it. These return 0 or a negative errno. */
+int family_create(const struct kernel *kernel, const struct buffer *uprobes, struct family **out);
 
 /* Only before family_start(). A process that is a member already stays one. */
 int family_add(struct family *family, pid_t pid);

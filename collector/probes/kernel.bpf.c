@@ -1,4 +1,7 @@
-/* What runs in the kernel. It only reports: the command matches starts with ends. */
+/*
+ * What runs in the kernel. It only reports: the command matches starts with ends. Use nothing that
+ * is newer than Linux 5.15, which brought bpf_get_attach_cookie().
+ */
 #include <linux/bpf.h>
 #include <stdbool.h>
 
@@ -9,6 +12,7 @@
 #include "collector/probes/abi.h"
 
 #define THREADS_MAX 32768
+#define WATCHED_CALLS_MAX 8
 
 /* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
 char licence[] SEC("license") = "Dual BSD/GPL";
@@ -41,11 +45,18 @@ enum interrupt {
 	INTERRUPTS,
 };
 
+/* An open call, and the return address that the stack holds for as long as it is open. */
+struct watched_call {
+	__u64 stack; /* 0 in a free entry */
+	__u64 return_address;
+};
+
 struct task_state {
-	__u32 id;
+	__u32 id, process;
 	__u32 woken; /* a PROBE_WOKEN of some kind */
 	__u32 waker;
 	char waker_comm[PROBE_COMM_SIZE];
+	struct watched_call calls[WATCHED_CALLS_MAX];
 };
 
 struct probe_globals globals;
@@ -55,13 +66,13 @@ struct {
 	__uint(max_entries, 16 << 20);
 } records SEC(".maps");
 
-/* Of pids. */
+/* The pids of new children. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 1 << 20);
 } forks SEC(".maps");
 
-/* Those that have hit a probe, by the kernel's own id. */
+/* The threads that have hit a probe, by the kernel's own id. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, THREADS_MAX);
@@ -143,8 +154,8 @@ static __always_inline struct task_state *thread_of(struct task_struct *task)
 	return key ? bpf_map_lookup_elem(&threads, &key) : NULL;
 }
 
-static __always_inline void tell_state(const struct task_state *thread, struct task_struct *task,
-				       enum probe_kind kind)
+static __always_inline void report_state(const struct task_state *thread, struct task_struct *task,
+					 enum probe_kind kind)
 {
 	struct probe_record *record = thread ? reserve(thread, kind) : NULL;
 
@@ -154,32 +165,106 @@ static __always_inline void tell_state(const struct task_state *thread, struct t
 	}
 }
 
+/* Evaluates an x86 condition code. Each odd code is the opposite of the one before it. */
+static __always_inline bool is_taken(__u32 code, __u64 flags)
+{
+	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
+	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
+	__u32 holds = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+		      parity << 5 | less << 6 | (less | zero) << 7;
+
+	return (holds >> (code >> 1 & 7) ^ code) & 1;
+}
+
+/* The stack grows down, so this forgets the call at `stack` and all that it made. */
+static __always_inline void forget_calls(struct task_state *thread, __u64 stack)
+{
+	for (int i = 0; i < WATCHED_CALLS_MAX; i++) {
+		if (thread->calls[i].stack <= stack)
+			thread->calls[i].stack = 0;
+	}
+}
+
+static __always_inline void watch_call(struct task_state *thread, __u64 stack, __u64 return_address)
+{
+	for (int i = 0; i < WATCHED_CALLS_MAX; i++) {
+		volatile struct watched_call *call = &thread->calls[i];
+
+		if (!call->stack) {
+			/* In this order, as on_switch() may run between the two. */
+			call->return_address = return_address;
+			call->stack = stack;
+			return;
+		}
+	}
+}
+
+/*
+ * A call that an exception or a longjmp leaves hits no probe. But later calls write over its return
+ * address, and that shows it without a probe on any other function. `thread` is the current one.
+ */
+static __always_inline void report_unwound(struct task_state *thread)
+{
+	for (int i = 0; i < WATCHED_CALLS_MAX; i++) {
+		struct watched_call *call = &thread->calls[i];
+		__u64 found;
+
+		if (!call->stack ||
+		    bpf_probe_read_user(&found, sizeof(found), (void *)call->stack) ||
+		    found == call->return_address)
+			continue;
+
+		struct probe_record *record = reserve(thread, PROBE_UNWOUND);
+
+		if (record) {
+			record->stack = call->stack + 1;
+			bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+		}
+		call->stack = 0;
+	}
+}
+
 SEC("uprobe")
 int on_probe(struct pt_regs *registers)
 {
-	__u32 key = bpf_get_current_pid_tgid(), cookie = bpf_get_attach_cookie(registers);
+	__u64 full_cookie = bpf_get_attach_cookie(registers);
+	__u32 key = bpf_get_current_pid_tgid(), cookie = full_cookie, process = full_cookie >> 32;
 	struct task_state *thread = bpf_map_lookup_elem(&threads, &key);
+	struct task_struct *task = current_task();
 
+	/* A perf event also fires in a child of vfork(), and its return probe in any process. */
+	if (process != (thread ? thread->process : id_of(BPF_CORE_READ(task, group_leader))))
+		return 0;
+	if (cookie & PROBE_IS_CONDITIONAL &&
+	    !is_taken(cookie >> PROBE_CONDITION_SHIFT, registers->eflags))
+		return 0;
 	if (!thread) {
-		struct task_state fresh = {id_of(current_task()), PROBE_WOKEN};
+		struct task_state fresh = {id_of(task), process, PROBE_WOKEN};
 
 		bpf_map_update_elem(&threads, &key, &fresh, BPF_ANY);
 		thread = bpf_map_lookup_elem(&threads, &key);
-		tell_state(thread, current_task(), PROBE_ON_CPU);
+		report_state(thread, task, PROBE_ON_CPU);
 	}
+
+	enum probe_kind kind = probe_kind_of(cookie);
+	__u64 stack = registers->rsp, return_address = registers->rip;
+
+	if (kind == PROBE_RETURNED)
+		stack -= sizeof(__u64);
+	else
+		bpf_probe_read_user(&return_address, sizeof(__u64), (void *)stack);
+	if (thread && kind >= PROBE_ENTER)
+		forget_calls(thread, stack);
+	if (thread && (kind == PROBE_ENTER || kind == PROBE_ENTER_LOOP))
+		watch_call(thread, stack, return_address);
 
 	struct probe_record *record = reserve(thread, cookie);
 
-	if (!record)
-		return 0;
-	if (cookie % PROBE_KINDS == PROBE_RETURNED) {
-		record->stack = registers->rsp - sizeof(__u64);
-		record->return_address = registers->rip;
-	} else {
-		record->stack = registers->rsp;
-		bpf_probe_read_user(&record->return_address, sizeof(__u64), (void *)registers->rsp);
+	if (record) {
+		record->stack = stack;
+		record->return_address = return_address;
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	}
-	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	return 0;
 }
 
@@ -190,11 +275,13 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	struct task_state *thread = thread_of(from);
 	bool preempted = context->args[0];
 
-	if (thread)
-		tell_state(thread, from,
-			   preempted || !BPF_CORE_READ(from, __state) ? PROBE_PREEMPTED
-								      : PROBE_ASLEEP);
-	tell_state(thread_of(to), to, PROBE_ON_CPU);
+	if (thread) {
+		report_unwound(thread);
+		report_state(thread, from,
+			     preempted || !BPF_CORE_READ(from, __state) ? PROBE_PREEMPTED
+									: PROBE_ASLEEP);
+	}
+	report_state(thread_of(to), to, PROBE_ON_CPU);
 	return 0;
 }
 
@@ -237,7 +324,7 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 
 static __always_inline int end_thread(__u32 key)
 {
-	tell_state(bpf_map_lookup_elem(&threads, &key), current_task(), PROBE_THREAD_END);
+	report_state(bpf_map_lookup_elem(&threads, &key), current_task(), PROBE_THREAD_END);
 	bpf_map_delete_elem(&threads, &key);
 	return 0;
 }
@@ -266,7 +353,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	__u32 parent_id = id_of(BPF_CORE_READ(parent, group_leader)), id = id_of(child);
 
 	if (!bpf_map_lookup_elem(&parents, &parent_id))
-		bpf_map_delete_elem(&parents, &id); /* a stranger may get a pid that was ours */
+		bpf_map_delete_elem(&parents, &id); /* the pid may have been one of ours */
 	else if (bpf_map_update_elem(&parents, &id, &(__u8){1}, BPF_ANY) ||
 		 bpf_ringbuf_output(&forks, &id, sizeof(id), BPF_RB_FORCE_WAKEUP))
 		__sync_fetch_and_add(&globals.lost_forks, 1);

@@ -1,13 +1,10 @@
 #include "collector/probes/kernel.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collector/probes/libraries.h"
@@ -16,15 +13,7 @@
 #define KERNEL_ENOTSUPP 524
 #define RECORD_STRIDE (BPF_RINGBUF_HDR_SZ + sizeof(struct probe_record))
 
-/* Linux 6.6 sets many uprobes with one link. The headers that we build with may be older. */
-#define ATTACH_UPROBES 48
-#define UPROBES_RETURN 1
-
-struct uprobes_request {
-	uint32_t program_fd, target_fd, attach_type, link_flags;
-	uint64_t path, offsets, semaphores, cookies;
-	uint32_t count, flags, pid, unused;
-};
+#define PRIVILEGES "root, or the capabilities CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE"
 
 static _Alignas(8) const uint8_t probe_object[] = {
 #include "collector/probes/kernel_object.h"
@@ -33,44 +22,13 @@ static _Alignas(8) const uint8_t probe_object[] = {
 struct kernel {
 	struct bpf_object *object;
 	struct buffer tracepoints; /* of descriptors */
-	int probe_fd, globals_fd;
+	struct uprobe_program probe;
+	int globals_fd;
 
 	/* The ring is mapped twice in a row, so no record wraps. */
 	size_t page_size, ring_size;
 	_Atomic uint64_t *consumed, *produced;
 };
-
-static atomic_uint closing; /* links */
-
-static void *close_link(void *fd)
-{
-	close((int)(intptr_t)fd);
-	closing--;
-	return NULL;
-}
-
-/* Each close waits tens of milliseconds for the kernel's readers, and many can wait together. */
-void kernel_detach(struct buffer *links)
-{
-	for (size_t i = 0; i < BUFFER_COUNT(links, int); i++) {
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		void *fd = (void *)(intptr_t)BUFFER_ITEMS(links, int)[i];
-		pthread_t thread;
-
-		closing++;
-		if (pthread_create(&thread, NULL, close_link, fd))
-			close_link(fd);
-		else
-			pthread_detach(thread);
-	}
-	buffer_finish(links);
-}
-
-void kernel_await_detached(void)
-{
-	while (closing)
-		usleep(1000);
-}
 
 void kernel_destroy(struct kernel *kernel)
 {
@@ -98,17 +56,6 @@ struct probe_globals kernel_globals(const struct kernel *kernel)
 
 	libbpf.bpf_map_lookup_elem(kernel->globals_fd, &(uint32_t){0}, &globals);
 	return globals;
-}
-
-/* Takes the result of a call that makes a descriptor. */
-static int keep_link(struct buffer *links, int fd)
-{
-	if (fd < 0)
-		return -errno;
-	if (buffer_append(links, &fd, sizeof(fd)))
-		return 0;
-	close(fd);
-	return -ENOMEM;
 }
 
 static int map_ring(struct kernel *kernel)
@@ -144,21 +91,21 @@ static int load(struct kernel *kernel, bool follows_forks)
 		libbpf.bpf_object__find_program_by_name(object, "find_namespace");
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
-	libbpf.bpf_program__set_expected_attach_type(probe, ATTACH_UPROBES);
 	libbpf.bpf_program__set_autoload(libbpf.bpf_object__find_program_by_name(object, "on_fork"),
 					 follows_forks);
 
-	int err = libbpf.bpf_object__load(object);
+	int err = uprobes_prepare(probe, &kernel->probe);
 
+	err = err ? err : libbpf.bpf_object__load(object);
 	err = err ? err : libbpf.bpf_prog_test_run_opts(libbpf.bpf_program__fd(finder), &run);
-	kernel->probe_fd = libbpf.bpf_program__fd(probe);
+	kernel->probe.fd = libbpf.bpf_program__fd(probe);
 	kernel->globals_fd = kernel_map_fd(kernel, ".bss");
 	for (program = NULL;
 	     !err && (program = libbpf.bpf_object__next_program(object, program));) {
 		const char *tracepoint = strchr(libbpf.bpf_program__section_name(program), '/');
 
 		if (tracepoint && libbpf.bpf_program__autoload(program))
-			err = keep_link(&kernel->tracepoints,
+			err = links_add(&kernel->tracepoints,
 					libbpf.bpf_raw_tracepoint_open(
 						tracepoint + 1, libbpf.bpf_program__fd(program)));
 	}
@@ -179,16 +126,14 @@ int kernel_load(bool follows_forks, struct kernel **out, struct error *error)
 	}
 	kernel_destroy(kernel);
 	if (err == -EPERM)
-		return error_set(error, err,
-				 "may not load BPF programs: probes need root, or the capabilities "
-				 "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");
+		return error_set(error, err, "may not load BPF programs: probes need " PRIVILEGES);
 	if (err != -ENOSYS && access(KERNEL_TYPES, R_OK))
 		return error_set(error, err,
 				 "probes need " KERNEL_TYPES
 				 ": a kernel with CONFIG_DEBUG_INFO_BTF");
 	return error_set(error, err,
-			 "cannot load the BPF programs (%s): probes need Linux 6.6 or later, with "
-			 "CONFIG_BPF_EVENTS",
+			 "cannot load the BPF programs (%s): probes need Linux 5.15 or later, with "
+			 "CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
 			 strerror(-err));
 }
 
@@ -203,40 +148,33 @@ int kernel_explain(pid_t pid, int err, struct error *error)
 				 pid);
 	if (err == -EPERM || err == -EACCES)
 		return error_set(error, err,
-				 "may not probe process %d: that needs root, or the capabilities "
-				 "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE",
+				 "may not probe process %d: that needs " PRIVILEGES
+				 "; before Linux 6.10, also CAP_SYS_ADMIN",
 				 pid);
 	return error_set(error, err, "cannot probe process %d: %s%s", pid, strerror(-err),
 			 err == -EINVAL || err == -EOPNOTSUPP
-				 ? "; probes need Linux 6.6 or later, with CONFIG_UPROBE_EVENTS"
+				 ? "; probes need Linux 5.15 or later, with CONFIG_UPROBE_EVENTS"
 				 : "");
 }
 
-int kernel_attach(const struct kernel *kernel, const struct places *places, pid_t pid,
-		  struct buffer *links)
+int kernel_attach(const struct kernel *kernel, const struct uprobe *uprobes, size_t count,
+		  pid_t pid, struct buffer *links)
 {
-	int err = 0;
+	return uprobes_attach(&kernel->probe, uprobes, count, pid, links);
+}
 
-	for (size_t i = 0; !err && i < BUFFER_COUNT(&places->sets, struct place_set); i++) {
-		const struct place_set *set = &BUFFER_ITEMS(&places->sets, struct place_set)[i];
-		char path[32];
-		struct uprobes_request request = {
-			.program_fd = kernel->probe_fd,
-			.attach_type = ATTACH_UPROBES,
-			.path = (uintptr_t)path,
-			.offsets = (uintptr_t)set->offsets.bytes,
-			.semaphores = (uintptr_t)set->semaphores.bytes,
-			.cookies = (uintptr_t)set->cookies.bytes,
-			.count = BUFFER_COUNT(&set->offsets, uint64_t),
-			.flags = set->on_return ? UPROBES_RETURN : 0,
-			.pid = pid,
-		};
+bool kernel_forget_hits(struct kernel *kernel)
+{
+	int threads_fd = kernel_map_fd(kernel, "threads");
+	uint32_t thread;
 
-		snprintf(path, sizeof(path), "/proc/self/fd/%d", set->image->fd);
-		err = keep_link(links,
-				(int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)));
-	}
-	return err;
+	while (!libbpf.bpf_map_get_next_key(threads_fd, NULL, &thread) &&
+	       !libbpf.bpf_map_delete_elem(threads_fd, &thread))
+		continue;
+
+	uint64_t end = *kernel->produced;
+
+	return atomic_exchange(kernel->consumed, end) != end;
 }
 
 /* libbpf's reader cannot tell an empty ring from a half-written record, and a watermark must. */

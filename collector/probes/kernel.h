@@ -4,8 +4,9 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "collector/probes/abi.h"
-#include "collector/probes/places.h"
+#include "collector/probes/uprobes.h"
 
 struct kernel;
 
@@ -16,15 +17,12 @@ void kernel_destroy(struct kernel *kernel);
 int kernel_map_fd(const struct kernel *kernel, const char *name);
 struct probe_globals kernel_globals(const struct kernel *kernel);
 
-/* Sets the probes in one process, and appends the descriptors that hold them, as ints. */
-int kernel_attach(const struct kernel *kernel, const struct places *places, pid_t pid,
-		  struct buffer *links);
+/* As uprobes_attach(), with our program. */
+int kernel_attach(const struct kernel *kernel, const struct uprobe *uprobes, size_t count,
+		  pid_t pid, struct buffer *links);
 
-/* Closes and frees those, without waiting for the kernel. */
-void kernel_detach(struct buffer *links);
-
-/* Call before exit: a thread that is killed during such a close leaves its probe in place. */
-void kernel_await_detached(void);
+/* Drops all records, and the threads that have hit a probe. Returns whether there was a record. */
+bool kernel_forget_hits(struct kernel *kernel);
 
 /* Appends the ring's records. False if one that was reserved before the call is unfinished. */
 bool kernel_take_records(struct kernel *kernel, struct buffer *records);

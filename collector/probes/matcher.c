@@ -10,12 +10,14 @@ struct opening {
 	uint32_t site;
 	enum probe_kind kind; /* of its start */
 	uint64_t stack, return_address;
+	uint64_t start_ns, cost_before_ns; /* the latter is the thread's `cost_ns` at the start */
 };
 
 struct probed_thread {
 	uint32_t id;
 	enum thread_state state;
 	char comm[PROBE_COMM_SIZE];
+	uint64_t cost_ns;   /* of all the probes that it has hit */
 	struct buffer open; /* of struct opening, oldest first */
 };
 
@@ -23,6 +25,11 @@ static void emit(struct matcher *matcher, struct payload payload)
 {
 	if (!matcher->err)
 		matcher->err = stream_add(matcher->stream, matcher->now_ns, payload);
+}
+
+void matcher_add_notice(struct matcher *matcher, const char *text)
+{
+	emit(matcher, PAYLOAD(notice, strview_of(text)));
 }
 
 static struct strview comm_text(const char *comm)
@@ -93,8 +100,8 @@ static void close_span(struct matcher *matcher, struct probed_thread *thread,
 static bool is_over(const struct opening *opening, const struct probe_record *record,
 		    bool is_swapped)
 {
-	enum probe_kind kind = record->cookie % PROBE_KINDS;
-	bool starts_again = opening->site == record->cookie / PROBE_KINDS && opening->kind == kind;
+	enum probe_kind kind = probe_kind_of(record->cookie);
+	bool starts_again = opening->site == probe_site_of(record->cookie) && opening->kind == kind;
 
 	if (opening->kind == PROBE_START)
 		return starts_again && opening->stack <= record->stack;
@@ -106,22 +113,47 @@ static bool is_over(const struct opening *opening, const struct probe_record *re
 
 static bool is_ended(const struct opening *opening, const struct probe_record *record)
 {
-	enum probe_kind kind = record->cookie % PROBE_KINDS;
+	enum probe_kind kind = probe_kind_of(record->cookie);
 
-	if (opening->site != record->cookie / PROBE_KINDS)
+	if (opening->site != probe_site_of(record->cookie))
 		return false;
 	return kind == PROBE_DONE || kind == PROBE_ABORT ||
-	       ((kind == PROBE_LEAVE || kind == PROBE_RETURNED) && opening->stack == record->stack);
+	       (kind >= PROBE_LEAVE && opening->stack == record->stack);
+}
+
+/*
+ * A span holds the later part of its first hit and the earlier part of its last one, which add up
+ * to about one hit. It also holds every hit between them.
+ */
+static void tally_span(struct matcher *matcher, const struct opening *opening,
+		       uint64_t thread_cost_ns, enum probe_kind end)
+{
+	struct site_tally *tally = &matcher->tallies[opening->site];
+	uint64_t length_ns = matcher->now_ns - opening->start_ns;
+	uint64_t cost_ns = min_u64(thread_cost_ns - opening->cost_before_ns, length_ns);
+
+	tally->spans++;
+	tally->total_ns += length_ns;
+	tally->cost_ns += cost_ns;
+	tally->costly_spans += cost_is_large(cost_ns, length_ns);
+	tally->has_tail_call |= end == PROBE_TAIL_CALL;
 }
 
 static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 		     const struct probe_record *record)
 {
-	enum probe_kind kind = record->cookie % PROBE_KINDS;
-	struct opening fresh = {record->cookie / PROBE_KINDS, kind, record->stack,
-				record->return_address};
+	enum probe_kind kind = probe_kind_of(record->cookie);
+	struct opening fresh = {probe_site_of(record->cookie),
+				kind,
+				record->stack,
+				record->return_address,
+				matcher->now_ns,
+				thread->cost_ns};
 	bool is_swapped = false;
 
+	if (kind != PROBE_UNWOUND)
+		thread->cost_ns += record->cookie & PROBE_IS_STEPPED ? matcher->cost.stepped_ns
+								     : matcher->cost.emulated_ns;
 	set_state(matcher, thread, THREAD_RUNNING, NULL);
 	for (size_t i = BUFFER_COUNT(&thread->open, struct opening); i--;) {
 		struct opening *opening = &BUFFER_ITEMS(&thread->open, struct opening)[i];
@@ -129,8 +161,12 @@ static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 		is_swapped |=
 			opening->kind == PROBE_ENTER_SWAPPED && opening->stack == record->stack;
 		if (is_over(opening, record, is_swapped)) {
+			matcher->tallies[opening->site].has_unwound |=
+				probe_is_entry(opening->kind);
 			close_span(matcher, thread, opening, true);
 		} else if (is_ended(opening, record)) {
+			if (kind != PROBE_ABORT)
+				tally_span(matcher, opening, fresh.cost_before_ns, kind);
 			close_span(matcher, thread, opening, kind == PROBE_ABORT);
 			return;
 		} else if (probe_is_entry(opening->kind) && opening->site == fresh.site) {
@@ -170,7 +206,7 @@ void matcher_take(struct matcher *matcher, const struct probe_record *record)
 
 	if (!thread)
 		return;
-	switch (record->cookie % PROBE_KINDS) {
+	switch (probe_kind_of(record->cookie)) {
 	case PROBE_ON_CPU:
 		set_name(matcher, thread, record->comm);
 		set_state(matcher, thread, THREAD_RUNNING, NULL);

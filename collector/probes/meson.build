@@ -6,6 +6,7 @@ clang = find_program('clang', required: bpf)
 probe_deps = [
   dependency('libbpf', version: '>=1.0', required: bpf),
   dependency('libelf', required: bpf),
+  dependency('libdw', required: bpf),
   cc.find_library('Zydis', has_headers: 'Zydis/Disassembler.h', required: bpf),
 ]
 demangler = cc.find_library('supc++', required: bpf) # a static library
@@ -35,7 +36,8 @@ probe_object = custom_target(
 )
 
 command_sources += [
-  files('exits.c', 'family.c', 'image.c', 'kernel.c', 'matcher.c', 'places.c', 'source.c'),
+  files('cost.c', 'exits.c', 'family.c', 'image.c', 'kernel.c', 'matcher.c', 'notices.c'),
+  files('places.c', 'source.c', 'uprobes.c'),
   custom_target(
     input: probe_object,
     output: 'kernel_object.h',

@@ -12,13 +12,6 @@
 
 #define NAME_SIZE 256
 
-struct place {
-	const struct image *image;
-	uint64_t offset, semaphore;
-	uint32_t site;
-	enum probe_kind kind;
-};
-
 static size_t image_count(const struct places *places)
 {
 	return BUFFER_COUNT(&places->images, struct image *);
@@ -30,24 +23,30 @@ static const struct image *image_at(const struct places *places, size_t index)
 }
 
 /*
- * Adds a place for the next site. Returns false if it is there already, under any name: a call must
- * make only one span.
+ * Adds a uprobe for the next site. `cookie` has its kind and flags. Returns false if it is there
+ * already, under any name: a call must make only one span.
  */
 static bool add_place(struct places *places, const struct image *image, uint64_t address,
-		      uint64_t semaphore, enum probe_kind kind)
+		      uint64_t semaphore, uint32_t cookie)
 {
-	struct place place = {image, image_offset(image, address),
-			      semaphore ? image_offset(image, semaphore) : 0,
-			      BUFFER_COUNT(&places->sites, struct probe_site), kind};
+	enum probe_kind kind = probe_kind_of(cookie);
+	uint32_t site = BUFFER_COUNT(&places->sites, struct probe_site);
+	bool on_return = kind == PROBE_RETURNED;
+	struct uprobe place = {image->fd, on_return, image_offset(image, address),
+			       semaphore ? image_offset(image, semaphore) : 0,
+			       cookie + site * PROBE_KINDS};
 
-	for (size_t i = 0; i < BUFFER_COUNT(&places->found, struct place); i++) {
-		const struct place *other = &BUFFER_ITEMS(&places->found, struct place)[i];
+	if (!on_return && !instruction_is_emulated(image, address))
+		place.cookie |= PROBE_IS_STEPPED;
+	for (size_t i = 0; i < BUFFER_COUNT(&places->uprobes, struct uprobe); i++) {
+		const struct uprobe *other = &BUFFER_ITEMS(&places->uprobes, struct uprobe)[i];
 
-		if (other->image == image && other->offset == place.offset && other->kind == kind &&
-		    (other->site == place.site || probe_is_entry(kind)))
+		if (other->file_fd == image->fd && other->offset == place.offset &&
+		    probe_kind_of(other->cookie) == kind &&
+		    (probe_site_of(other->cookie) == site || probe_is_entry(kind)))
 			return false;
 	}
-	return place.offset && buffer_append(&places->found, &place, sizeof(place));
+	return place.offset && buffer_append(&places->uprobes, &place, sizeof(place));
 }
 
 /* Returns whether any file has it. */
@@ -168,8 +167,8 @@ static int add_body(struct places *places, const struct image *image,
 				 "called itself: probe a function that calls it",
 				 name, image->path);
 
-	int err = exits_find(image, function->address, &exits);
-	bool by_return = exits.is_self_contained && !exits.loops && !return_probes_can_kill();
+	int err = exits_find(image, function, &exits);
+	bool by_return = exits.allows_return_probe && !return_probes_can_kill();
 	enum probe_kind entry = by_return     ? PROBE_ENTER_SWAPPED
 				: exits.loops ? PROBE_ENTER_LOOP
 					      : PROBE_ENTER;
@@ -177,20 +176,15 @@ static int add_body(struct places *places, const struct image *image,
 
 	if (is_new && by_return)
 		add_place(places, image, function->address, 0, PROBE_RETURNED);
-	for (size_t i = 0; is_new && !by_return && i < BUFFER_COUNT(&exits.addresses, uint64_t);
-	     i++)
-		add_place(places, image, BUFFER_ITEMS(&exits.addresses, uint64_t)[i], 0,
-			  PROBE_LEAVE);
-	buffer_finish(&exits.addresses);
-	if (err)
-		return error_set(error, err, "cannot find where %s returns: %s", name,
-				 strerror(-err));
-	if (is_new && exits.jumps_away)
-		places->say(
-			"%s may end by jumping to another library or through a pointer; its span "
-			"then stops at the jump",
-			name);
-	return 0;
+	for (size_t i = 0;
+	     is_new && !by_return && i < BUFFER_COUNT(&exits.found, struct exit_point); i++) {
+		const struct exit_point *way = &BUFFER_ITEMS(&exits.found, struct exit_point)[i];
+
+		add_place(places, image, way->address, 0, way->cookie);
+	}
+	buffer_finish(&exits.found);
+	return err ? error_set(error, err, "cannot find where %s returns: %s", name, strerror(-err))
+		   : 0;
 }
 
 static int add_bodies(struct places *places, const struct image *image, struct probe_site *site,
@@ -271,76 +265,37 @@ int places_add_function(struct places *places, const char *text, struct error *e
 	return err;
 }
 
-/* A function that an exception leaves never returns, and its span must not run on. */
-static void add_catches(struct places *places)
+/*
+ * Ends are set before starts, so that no span opens whose end we would miss. Also, of two uprobes
+ * on one instruction, the kernel runs the newer one first.
+ */
+static int rank(const struct uprobe *uprobe)
 {
-	bool is_needed = false;
+	enum probe_kind kind = probe_kind_of(uprobe->cookie);
 
-	for (size_t i = 0; i < BUFFER_COUNT(&places->found, struct place); i++)
-		is_needed |= probe_is_entry(BUFFER_ITEMS(&places->found, struct place)[i].kind);
-	for (size_t i = 0; is_needed && i < image_count(places); i++) {
-		const struct image *image = image_at(places, i);
-		const struct image_function *at =
-			BUFFER_ITEMS(&image->functions, struct image_function);
-
-		for (size_t n = BUFFER_COUNT(&image->functions, struct image_function); n--; at++) {
-			if (!strcmp(at->name, "__cxa_begin_catch"))
-				add_place(places, image, at->address, 0, PROBE_CATCH);
-		}
-	}
-}
-
-/* Ends are set before starts, so that no span opens whose end we would miss. */
-static int rank(const struct place *place)
-{
-	if (place->kind == PROBE_RETURNED)
+	if (uprobe->on_return)
 		return 0;
-	return place->kind == PROBE_START || probe_is_entry(place->kind) ? 2 : 1;
+	return kind == PROBE_START || probe_is_entry(kind) ? 2 : 1;
 }
 
-static int compare_places(const void *a, const void *b)
+static int compare_uprobes(const void *a, const void *b)
 {
-	const struct place *x = a, *y = b;
+	const struct uprobe *x = a, *y = b;
 
-	return rank(x) != rank(y) ? rank(x) - rank(y) : x->image->fd - y->image->fd;
+	return rank(x) != rank(y) ? rank(x) - rank(y) : x->file_fd - y->file_fd;
 }
 
 int places_seal(struct places *places)
 {
-	struct place_set *set = NULL;
-
-	add_catches(places);
-
-	struct place *place = BUFFER_ITEMS(&places->found, struct place);
-	size_t count = BUFFER_COUNT(&places->found, struct place);
-	bool failed = places->found.failed || places->sites.failed;
-
-	if (count)
-		qsort(place, count, sizeof(*place), compare_places);
-	for (; count-- && !failed; place++) {
-		struct place_set wanted = {place->image, place->kind == PROBE_RETURNED};
-		uint64_t cookie = (uint64_t)place->site * PROBE_KINDS + place->kind;
-
-		if (!set || set->image != wanted.image || set->on_return != wanted.on_return)
-			set = buffer_append(&places->sets, &wanted, sizeof(wanted));
-		failed = !set || !buffer_append(&set->offsets, &place->offset, sizeof(uint64_t)) ||
-			 !buffer_append(&set->semaphores, &place->semaphore, sizeof(uint64_t)) ||
-			 !buffer_append(&set->cookies, &cookie, sizeof(cookie));
-	}
-	return failed ? -ENOMEM : 0;
+	if (places->uprobes.size)
+		qsort(places->uprobes.bytes, BUFFER_COUNT(&places->uprobes, struct uprobe),
+		      sizeof(struct uprobe), compare_uprobes);
+	return places->uprobes.failed || places->sites.failed ? -ENOMEM : 0;
 }
 
 void places_finish(struct places *places)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&places->sets, struct place_set); i++) {
-		struct place_set *set = &BUFFER_ITEMS(&places->sets, struct place_set)[i];
-
-		buffer_finish(&set->offsets);
-		buffer_finish(&set->semaphores);
-		buffer_finish(&set->cookies);
-	}
-	buffer_finish(&places->sets);
-	buffer_finish(&places->found);
+	buffer_finish(&places->uprobes);
 	buffer_finish(&places->sites);
 	images_finish(&places->images);
 }

@@ -8,7 +8,8 @@
 
 #include "collector/probes/family.h"
 #include "collector/probes/libraries.h"
-#include "collector/probes/matcher.h"
+#include "collector/probes/notices.h"
+#include "collector/probes/places.h"
 
 /* The ring holds 350,000 records, and a CPU makes under two million a second. */
 #define POLL_DELAY_NS (10 * NS_PER_MS)
@@ -23,13 +24,15 @@ struct probe_source {
 	struct places places;
 	struct kernel *kernel;
 	struct family *family;
+	struct buffer cost_links; /* hold the probes that measured the cost */
 	const atomic_bool *interrupted;
 
 	struct matcher matcher;
+	struct site_notices notices;
 	struct buffer waiting; /* of struct probe_record: those past the watermark */
 	uint64_t origin_ns;
 	uint32_t lost; /* the count of lost records that has been reported, modulo 2^32 */
-	bool reported_forks, reported_misses;
+	bool reported_forks, reported_misses, reported_no_cost;
 };
 
 static int define_sites(struct probe_source *self, const struct source_poll *poll)
@@ -94,9 +97,8 @@ static void match_before(struct probe_source *self, uint64_t time_ns)
 
 static void notify_once(struct probe_source *self, bool *reported, const char *notice)
 {
-	if (!*reported && !self->matcher.err)
-		self->matcher.err = stream_add(self->matcher.stream, self->matcher.now_ns,
-					       PAYLOAD(notice, strview_of(notice)));
+	if (!*reported)
+		matcher_add_notice(&self->matcher, notice);
 	*reported = true;
 }
 
@@ -130,6 +132,11 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 	if (status.missed || globals.lost_forks)
 		notify_once(self, &self->reported_misses,
 			    "some new processes could not be probed, or ended before they were");
+	if (!self->matcher.cost.emulated_ns)
+		notify_once(self, &self->reported_no_cost,
+			    "the probes' own cost could not be measured: it may be a large part of "
+			    "short spans");
+	site_notices_give(&self->notices, &self->matcher, &self->places.sites);
 	poll->watermark_ns = min_u64(poll->watermark_ns, self->matcher.now_ns);
 	poll->poll_delay_ns = min_u64(poll->poll_delay_ns,
 				      is_whole && !is_busy ? POLL_DELAY_NS : POLL_DELAY_MIN_NS);
@@ -146,8 +153,9 @@ static void probe_source_destroy(struct source *source)
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
 	family_destroy(self->family);
+	links_close(&self->cost_links);
 	kernel_destroy(self->kernel);
-	kernel_await_detached();
+	links_await_closed();
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	places_finish(&self->places);
 	matcher_finish(&self->matcher);
@@ -179,7 +187,7 @@ static int attach(struct probe_source *self, const struct probe_source_opts *opt
 {
 	struct buffer *pids = opts->pids;
 	pid_t pid = opts->main_pid;
-	int err = family_create(self->kernel, &self->places, &self->family);
+	int err = family_create(self->kernel, &self->places.uprobes, &self->family);
 
 	/* A child that is born meanwhile is either reported by the kernel, or in the next list. */
 	for (int round = 0; !err && opts->list_again && round < 2; round++) {
@@ -202,7 +210,7 @@ int probe_source_create(const struct probe_source_opts *opts, uint64_t *origin_n
 {
 	struct rlimit limit;
 
-	if (libelf_load(error) || libZydis_load(error) || libbpf_load(error))
+	if (libelf_load(error) || libdw_load(error) || libZydis_load(error) || libbpf_load(error))
 		return -ELIBACC;
 
 	struct probe_source *self = malloc(sizeof(*self));
@@ -210,15 +218,17 @@ int probe_source_create(const struct probe_source_opts *opts, uint64_t *origin_n
 	if (!self)
 		return error_set(error, -ENOMEM, "out of memory");
 	*self = (struct probe_source){{probe_source_poll, probe_source_destroy},
-				      {.pid = opts->main_pid, .say = opts->say},
+				      {.pid = opts->main_pid},
 				      .interrupted = opts->interrupted};
-	/* Each process takes a few descriptors. */
+	/* Each process takes a few descriptors, or one for each uprobe. */
 	if (!getrlimit(RLIMIT_NOFILE, &limit))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 
 	int err = find_places(&self->places, opts, error);
 
 	err = err ? err : kernel_load(opts->list_again, &self->kernel, error);
+	if (!err)
+		self->matcher.cost = probe_cost_measure(self->kernel, &self->cost_links);
 	*origin_ns = clock_now_ns();
 	err = err ? err : attach(self, opts, error);
 	if (err)

@@ -14,7 +14,7 @@ struct probe_spec {
 
 struct probe_source_opts {
 	const struct probe_spec *specs;
-	size_t spec_count;
+	size_t spec_count;   /* at most PROBE_SITES_MAX */
 	struct buffer *pids; /* of pid_t: the processes to probe */
 	pid_t main_pid;      /* paths start from its root folder, and errors name it */
 
@@ -23,7 +23,6 @@ struct probe_source_opts {
 	const void *context;
 
 	const atomic_bool *interrupted; /* once true, the source is exhausted */
-	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
 
 /*

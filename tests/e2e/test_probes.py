@@ -43,10 +43,22 @@ def probed(spawn):
 
 
 @pytest.fixture
-def watch(spawn):
+def kernel():
+    """The release of Linux whose lack of uprobe_multi the command is made to see, if any."""
+    return None
+
+
+on_both_kernels = pytest.mark.parametrize("kernel", [None, "5.15"])
+
+
+@pytest.fixture
+def watch(spawn, kernel):
     """Starts a command, and waits until its probes are set."""
+    old = {"LD_PRELOAD": str(program("libold_kernel.so")), "OLD_KERNEL": kernel} if kernel else {}
+
     def start(*arguments):
-        command = spawn([EVTAP, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        command = spawn([EVTAP, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                        env={**os.environ, **old})
         wait_for(lambda: command.poll() is not None or thread_named(command.pid, "evtap-collect"))
         assert command.poll() is None, command.stderr.read()
         return command
@@ -79,13 +91,118 @@ def counts(figures):
             for row in figures["spans"]}
 
 
+def noticed(figures, words):
+    """The spans that a notice with these words names."""
+    return {notice.split(": ")[0] for notice in figures["notices"] if words in notice}
+
+
+def patches(pid):
+    """For each file, the addresses at which the process's code differs from the file's."""
+    found, bases = {}, {}
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            extent, mode, offset, *_, path = line.split()
+            start, end = (int(address, 16) for address in extent.split("-"))
+            base = bases.setdefault(path, start)
+            if "x" not in mode or not path.startswith("/"):
+                continue
+            with open(path, "rb") as file:
+                original = os.pread(file.fileno(), end - start, int(offset, 16))
+            code = os.pread(memory.fileno(), len(original), start)
+            if code != original:
+                found[Path(path)] = {start - base + at for at, byte in enumerate(code)
+                                     if byte != original[at]}
+    return found
+
+
+def addresses_of(path, *names, table=()):
+    """All the addresses in these functions, as nm has them."""
+    rows = [line.split() for line in run(["nm", "-S", *table, path]).stdout.splitlines()]
+    return {int(row[0], 16) + at for row in rows if len(row) == 4 and row[3] in names
+            for at in range(int(row[1], 16))}
+
+
+@on_both_kernels
 def test_each_call_is_a_span(measure):
     figures = measure(uprobes("leaf", "descend", "choose", "libc:getppid", "hand_over"),
                       leaf=5000, descend=7, choose=60, libc=11, hand_over=2)
     assert counts(figures) == {"leaf": (5000, 0, 0, 0), "descend": (70, 0, 0, 0),
                                "choose": (60, 0, 0, 0), "getppid": (11, 0, 0, 0),
                                "hand_over": (2, 0, 0, 0)}
-    assert spans(figures)["hand_over"]["total_ns"] > 42 * MS
+
+
+@on_both_kernels
+def test_a_span_that_stops_at_a_tail_call_says_so(measure):
+    figures = measure(uprobes("forward", "nap"), forward=3)
+    assert counts(figures) == {"forward": (3, 0, 0, 0), "nap": (3, 0, 0, 0)}
+    assert spans(figures)["forward"]["self_ns"] == spans(figures)["forward"]["total_ns"]
+    assert noticed(figures, "tail calls") == {"forward"}
+
+
+def test_a_conditional_tail_call_ends_a_span_only_if_it_is_taken(measure):
+    """An end that is missed abandons a span. One that is early leaves getpid() outside it."""
+    names = [f"branch_{code}" for code in range(16)]
+    figures = measure(uprobes(*names, "libc:getpid"), branch=32)
+    assert counts(figures) == {"getpid": (256, 0, 0, 0), **{name: (32, 0, 0, 0) for name in names}}
+    rows = spans(figures)
+    inner_ns = sum(rows[name]["total_ns"] - rows[name]["self_ns"] for name in names)
+    assert inner_ns == rows["getpid"]["total_ns"]
+    assert sum("tail calls" in notice for notice in figures["notices"]) == 4
+
+
+@pytest.mark.parametrize("strip", [[], ["--wildcard", "--strip-symbol=*.cold"]])
+def test_only_a_function_and_its_cold_part_are_patched(watch, spawn, strip):
+    run(["objcopy", *strip, PROBED, "copy"])
+    copy = Probed(spawn, ["./copy"])
+    command = watch("totals", "--json", copy.pid,
+                    *uprobes("split", "forward", "branch_4", "shop::check"))
+    (path, patched), = patches(copy.pid).items()
+    assert path.name == "copy" and patched & addresses_of(PROBED, "split.cold")
+    assert patched <= addresses_of(PROBED, "split", "split.cold", "forward", "branch_4",
+                                   "_ZN4shop5checkEl", "_ZN4shop5checkEl.cold")
+    copy.do("split", 8)
+    figures = json.loads(finish(command))
+    assert counts(figures) == {"split": (8, 0, 0, 0)} and not noticed(figures, "tail calls")
+
+
+def test_redis_is_patched_only_in_the_function_that_was_asked_for(watch, spawn):
+    if not shutil.which("redis-server"):
+        pytest.skip("Redis is not installed")
+
+    def ask(*words):
+        return run(["redis-cli", "-s", "socket", *words], status=None).stdout
+
+    server = spawn(["redis-server", "--port", 0, "--unixsocket", "socket",
+                    "--enable-debug-command", "yes"], stdout=subprocess.DEVNULL)
+    wait_for(lambda: ask("ping") == "PONG\n")
+    command = watch("totals", "--json", server.pid, *uprobes("debugCommand"))
+    (path, patched), = patches(server.pid).items()
+    own = addresses_of(path, "debugCommand", table=["-D"])
+    assert min(own) in patched and patched <= own
+    for words in "populate 100", "sleep 0.05", "object key:1", "help", "nonsense", "jmap":
+        assert ask("debug", *words.split())
+    calls = int(re.search(r"cmdstat_debug:calls=(\d+)", ask("info", "commandstats"))[1])
+    figures = json.loads(finish(command))
+    assert counts(figures) == {"debugCommand": (calls, 0, 0, 0)} and calls == 6
+    assert spans(figures)["debugCommand"]["max_ns"] >= 50 * MS
+    assert noticed(figures, "tail calls") == {"debugCommand"}
+
+
+@on_both_kernels
+def test_a_notice_names_the_spans_that_are_mostly_the_probes_cost(measure):
+    figures = measure([*ORDER, *uprobes("leaf", "call_leaves", "spin")],
+                      order=500, call_leaves=30, spin=12)
+    assert noticed(figures, "own cost") == {"order", "leaf", "call_leaves"}
+
+
+@pytest.mark.parametrize("kernel", ["5.15", "6.6"])
+def test_perf_events_probe_every_thread_where_uprobe_multi_cannot(watch, probed):
+    command = watch("totals", "--json", probed.pid, *uprobes("leaf"))
+    held = "".join(path.read_text() for path in Path(f"/proc/{command.pid}/fdinfo").iterdir())
+    assert set(re.findall(r"link_type:\s*(\w+)", held)) == {"raw_tracepoint", "perf"}
+    probed.do("leaf", 3)
+    probed.do("thread", 4)
+    assert counts(json.loads(finish(command))) == {"leaf": (7, 0, 0, 0)}
 
 
 def test_jumps_to_a_first_instruction(measure):
@@ -101,6 +218,7 @@ def test_a_library_that_is_loaded_later(measure):
         "compressBound": (9, 0, 0, 0)}
 
 
+@on_both_kernels
 def test_a_program_that_unwinds_or_switches_stacks_is_unharmed(measure, probed):
     figures = measure(uprobes("shop::check", "jump_if", "pause_inside", "leaf"),
                       switch=3, jump=9, throw=10)
@@ -108,6 +226,14 @@ def test_a_program_that_unwinds_or_switches_stacks_is_unharmed(measure, probed):
     assert counts(figures)["jump_if"] == (5, 4, 0, 0)
     assert sum(counts(figures)["pause_inside"][:2]) == 3
     assert probed.process.poll() is None
+
+
+@pytest.mark.parametrize("job, name", [("throw", "shop::check"), ("jump", "jump_if")])
+def test_a_call_that_was_left_does_not_run_on_while_its_thread_sleeps(measure, job, name):
+    figures = measure(uprobes(name), **{job: 2}, nap=3)
+    assert counts(figures) == {name: (1, 1, 0, 0)}
+    assert spans(figures)[name]["blocked_ns"] < 60 * MS  # less than the naps
+    assert noticed(figures, "exception or longjmp") == {name}
 
 
 def test_a_span_is_split_by_what_its_thread_did(watch, probed, spawn):
@@ -156,37 +282,34 @@ def test_a_full_ring_is_counted_and_makes_no_false_span(watch, probed):
     assert order["max_ns"] < max(500 * MS, ordering_ns)  # a false one would hold the naps
 
 
+@on_both_kernels
 @pytest.mark.parametrize("options", [[], ["--children"]])
-def test_only_the_target_is_probed(watch, probed, spawn, options):
+def test_only_the_target_is_probed(watch, probed, spawn, options, kernel):
     bystander = Probed(spawn)
     command = watch("totals", "--json", probed.pid, *ORDER, *options)
     assert not bystander.do("order", 1000)
     probed.do("order", 5)
     links = len(os.listdir(f"/proc/{command.pid}/fd"))
     probed.do("fork")
-    if options:
-        wait_for(lambda: len(os.listdir(f"/proc/{command.pid}/fd")) >= links + 2)
+    if options:  # the child's pidfd, and one link for all its probes or for each of them
+        added = 1 + (len(patches(probed.pid)[PROBED.resolve()]) if kernel else 1)
+        wait_for(lambda: len(os.listdir(f"/proc/{command.pid}/fd")) >= links + added)
     probed.do("order", 70)
     probed.do("exit")
     assert counts(json.loads(finish(command))) == {"order": (75 if options else 5, 0, 0, 0)}
 
 
+@on_both_kernels
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_nothing_stays_attached(watch, probed, ending):
-    def code():
-        line = next(line for line in open(f"/proc/{probed.pid}/maps") if " r-xp " in line)
-        start, end = (int(address, 16) for address in line.split()[0].split("-"))
-        with open(f"/proc/{probed.pid}/mem", "rb", buffering=0) as memory:
-            return os.pread(memory.fileno(), end - start, start)
-
-    before = code()
     command = watch("totals", probed.pid, *ORDER, *uprobes("nap", "leaf"))
-    assert probed.is_probed() and code() != before
+    assert probed.is_probed() and patches(probed.pid)
     command.send_signal(ending)
     command.wait()
-    wait_for(lambda: not probed.is_probed() and code() == before)
+    wait_for(lambda: not probed.is_probed() and not patches(probed.pid))
 
 
+@on_both_kernels
 def test_a_process_in_a_container_whose_file_has_gone(watch, spawn):
     os.mkdir("hidden")
     inside = f"mount -t tmpfs none hidden && cp {PROBED} hidden/app && exec hidden/app"

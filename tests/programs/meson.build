@@ -7,5 +7,6 @@ shared_module('no_peeking', 'no_peeking.c', include_directories: includes)
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)
 executable('prefork', 'prefork.c', include_directories: includes, dependencies: system_deps)
 if has_probes and cc.has_header('sys/sdt.h')
+  shared_module('old_kernel', 'old_kernel.c', dependencies: system_deps, override_options: 'b_sanitize=none')
   executable('probed', 'probed.cpp', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
 endif

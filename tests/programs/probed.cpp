@@ -44,6 +44,12 @@ KEPT void hand_over(long ms)
 {
 	nap(ms + 1);
 }
+KEPT void call_leaves()
+{
+	for (long n = 0; n < 100; n++)
+		leaf(n);
+	sink = 0;
+}
 KEPT void pass_on(long n)
 {
 	leaf(n + 1);
@@ -109,6 +115,73 @@ KEPT long choose(long n)
 }
 }
 
+// In assembly, as what a compiler makes of tail calls and cold code depends on its flags.
+extern "C" {
+void forward(long ms); // only jumps to nap()
+void split(long odd);  // returns from a cold part if `odd` is odd
+// For each of x86's conditions: sets the flags, and jumps to another function if it holds.
+extern void (*const branches[16])(long flags);
+}
+asm(R"(
+.macro function name
+	.type \name, @function
+\name:	.cfi_startproc
+.endm
+.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+.pushsection .text
+function forward
+	jmp nap
+end forward
+
+function split
+	push %rbx
+	.cfi_def_cfa_offset 16
+	test $1, %dil
+	jnz split.cold
+	pop %rbx
+	.cfi_def_cfa_offset 8
+	ret
+end split
+function split.cold
+	.cfi_def_cfa_offset 16
+	test $2, %dil
+	js 1f
+	pop %rbx
+	.cfi_def_cfa_offset 8
+	ret
+	.cfi_def_cfa_offset 16
+1:	call abort@PLT
+end split.cold
+function elsewhere
+	ret
+end elsewhere
+
+.pushsection .data.rel.ro, "aw"
+.balign 8
+branches:
+.popsection
+.irp code, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+function branch_\code
+	push %rdi
+	popf
+	.byte 0x0f, 0x80 + \code
+	.long elsewhere - . - 4
+	push %rax
+	call getpid@PLT
+	pop %rax
+	ret
+end branch_\code
+.pushsection .data.rel.ro
+	.quad branch_\code
+.popsection
+.endr
+.popsection
+)");
+
 namespace shop
 {
 KEPT void check(long n)
@@ -142,6 +215,15 @@ static void jump_and_land(long n)
 {
 	if (!setjmp(landing))
 		jump_if(n);
+}
+
+// The bits of `n` choose the carry, parity, zero, sign and overflow flags.
+static void branch(long n)
+{
+	long flags = (n & 1) | (n & 2) << 1 | (n & 12) << 4 | (n & 16) << 7;
+
+	for (auto function : branches)
+		function(flags);
 }
 
 static void switch_stacks(long)
@@ -202,6 +284,7 @@ int main()
 {
 	const std::map<std::string, void (*)(long)> jobs = {
 		{"leaf", leaf},
+		{"call_leaves", [](long) { call_leaves(); }},
 		{"pass_on", pass_on},
 		{"relay", relay},
 		{"count_down",
@@ -214,6 +297,10 @@ int main()
 		{"hand_over", [](long) { hand_over(20); }},
 		{"descend", [](long) { descend(10); }},
 		{"choose", [](long n) { sink = choose(n); }},
+		{"forward", [](long) { forward(20); }},
+		{"split", split},
+		{"branch", branch},
+		{"thread", [](long n) { std::thread(leaf, n).join(); }},
 		{"throw", throw_and_catch},
 		{"jump", jump_and_land},
 		{"switch", switch_stacks},
