@@ -51,6 +51,16 @@ def kernel():
 on_both_kernels = pytest.mark.parametrize("kernel", [None, "5.15"])
 
 
+def is_measuring(pid):
+    """Figures start once the collector has the main thread's request. Then all threads sleep."""
+    try:
+        return thread_named(pid, "evtap-collect") and all(
+            "State:\tS" in (task / "status").read_text()
+            for task in Path(f"/proc/{pid}/task").iterdir())
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 @pytest.fixture
 def watch(spawn, kernel):
     """Starts a command, and waits until its probes are set."""
@@ -59,7 +69,7 @@ def watch(spawn, kernel):
     def start(*arguments):
         command = spawn([EVTAP, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                         env={**os.environ, **old})
-        wait_for(lambda: command.poll() is not None or thread_named(command.pid, "evtap-collect"))
+        wait_for(lambda: command.poll() is not None or is_measuring(command.pid))
         assert command.poll() is None, command.stderr.read()
         return command
     return start
