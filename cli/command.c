@@ -12,23 +12,28 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/probe_options.h"
+#include "eventlog/arguments.h"
 
 #define MAX_SETTINGS 32
 
 /* What getopt_long() returns for a long option: one of these, plus its place in its table. */
 enum {
-	CODE_OPTION = 256,
+	CODE_REVEAL = 256,
+	CODE_OPTION,
 	CODE_PROBE = CODE_OPTION + COMMAND_MAX_OPTIONS,
 	CODE_SETTING = CODE_PROBE + PROBE_OPTIONS,
 };
 
 struct getopt_tables {
 	char letters[2 * COMMAND_MAX_OPTIONS + sizeof("+:h")];
-	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 2];
+	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 3];
 };
 
 #define COMMAND_ADDRESS(name) &name##_command,
 const struct command *const command_table[] = {FOR_EACH_COMMAND(COMMAND_ADDRESS) NULL};
+
+const struct command_option reveal_option = {
+	"reveal", "keep the program's arguments, which may hold secrets"};
 
 static void say(const char *format, va_list arguments)
 {
@@ -118,6 +123,8 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 	struct option *word = tables->words;
 
 	*word++ = (struct option){"help", no_argument, NULL, 'h'};
+	if (command->reveals)
+		*word++ = (struct option){reveal_option.name, no_argument, NULL, CODE_REVEAL};
 	for (size_t i = 0; i < command_count_options(command); i++) {
 		const struct command_option *option = &command->options[i];
 
@@ -166,13 +173,15 @@ static int take_option(struct invocation *invocation, int code, const char *word
 
 	if (code == ':')
 		return complain_of_usage(command, "%s needs a value", word);
-	if (code == '?' && optopt >= CODE_OPTION)
+	if (code == '?' && optopt >= CODE_REVEAL)
 		return complain_of_usage(command, "%.*s takes no value", (int)strcspn(word, "="),
 					 word);
 	if (code == '?' && optopt)
 		return complain_of_usage(command, "unknown option '-%c'", optopt);
 	if (code == '?')
 		return complain_of_usage(command, "unknown option '%s'", word);
+	if (code == CODE_REVEAL)
+		arguments_reveal();
 	if (code >= CODE_SETTING)
 		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
 	if (code >= CODE_PROBE)
@@ -214,6 +223,9 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	if (invocation->operand_count > command->max_operands)
 		return complain_of_usage(command, "unexpected argument '%s'",
 					 invocation->operands[command->max_operands]);
+
+	if (command->reveals && settings_reveal_is_set())
+		arguments_reveal();
 
 	int status = probe_options_check(invocation);
 

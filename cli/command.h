@@ -50,6 +50,7 @@ struct command {
 	/* Its operands are a command line, and it takes the settings, which it finds in environ. */
 	bool starts_program;
 	bool changes_settings; /* its operands may be NAME=VALUE */
+	bool reveals;          /* it takes --reveal */
 	bool probes;           /* it also takes what probe_options.h describes */
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
 };
@@ -76,6 +77,8 @@ extern const struct command *const command_table[]; /* ends with NULL */
 
 /* Parses the arguments, of which the first is the command's name. Returns the exit status. */
 int command_run(const struct command *command, int argc, char **argv);
+
+extern const struct command_option reveal_option;
 
 size_t command_count_options(const struct command *command);
 

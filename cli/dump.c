@@ -9,6 +9,7 @@
 #include "cli/input/range.h"
 #include "cli/target/recording.h"
 #include "collector/log/file.h"
+#include "eventlog/arguments.h"
 #include "eventlog/run.h"
 #include "eventlog/types.h"
 #include "report/text/event_line.h"
@@ -234,6 +235,7 @@ static int dump_run(const struct invocation *invocation)
 
 	if (!dump)
 		return complain("out of memory");
+	arguments_reveal();
 	dump->text = (struct strview){text, text ? strlen(text) : 0};
 
 	int status = read_numbers(invocation, OPTION_CAP, &dump->caps);

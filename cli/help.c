@@ -42,6 +42,8 @@ size_t help_list(const struct command *command, enum help_group group,
 
 	for (size_t i = 0; group == HELP_OWN && i < command_count_options(command); i++)
 		entries[count++] = option_entry(&command->options[i]);
+	if (group == HELP_OWN && command->reveals)
+		entries[count++] = option_entry(&reveal_option);
 	for (size_t i = 0; group == HELP_PROBES && i < PROBE_OPTIONS; i++) {
 		if (command_shares_option(command, probe_option_table[i].name))
 			entries[count++] = option_entry(&probe_option_table[i]);

@@ -62,7 +62,8 @@ const struct command record_command = {
 	.details =
 		"Records until the target ends, the time is up or you press Ctrl-C. The file has\n"
 		"every name and open span, however late it starts, and ghc-events and ThreadScope\n"
-		"open it. From a saved log, --from and --to cut out a stretch.\n\n" TARGET_HELP,
+		"open it. From a saved log, --from and --to cut out a stretch. A FILE that is\n"
+		"there already becomes FILE.old.\n\n" TARGET_HELP,
 	.examples = "  evtap record name:service -o incident.eventlog --for 30s\n"
 		    "  evtap record 4242 -o - | ghc-events inc /dev/stdin\n"
 		    "  evtap record big.eventlog --from 14:03:20 --to 14:03:25 -o small.eventlog\n",
@@ -71,6 +72,7 @@ const struct command record_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = 1,
+	.reveals = true,
 	.probes = true,
 	.run = record_run,
 };

@@ -213,6 +213,7 @@ const struct command report_command = {
 	.options[OPTION_GRANULARITY] = {"granularity", "with --chrome, leave out what is shorter",
 					"TIME"},
 	.max_operands = 1,
+	.reveals = true,
 	.probes = true,
 	.run = report_run,
 };

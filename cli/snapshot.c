@@ -116,6 +116,7 @@ const struct command snapshot_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.reveals = true,
 	.probes = true,
 	.run = snapshot_run,
 };

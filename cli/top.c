@@ -72,6 +72,7 @@ const struct command top_command = {
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.max_operands = INT_MAX,
+	.reveals = true,
 	.probes = true,
 	.run = top_run,
 };

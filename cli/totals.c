@@ -126,6 +126,7 @@ const struct command totals_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.reveals = true,
 	.probes = true,
 	.run = totals_run,
 };

@@ -6,6 +6,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "eventlog/arguments.h"
 
 #define LINE_BYTES_MAX 60000
 #define BLANKS " \t\r"
@@ -74,7 +75,8 @@ static void read_job(struct hp_reader *reader, char *job, struct buffer *events)
 	}
 	for (char *space = job; (space = strchr(space, ' '));)
 		*space++ = '\0';
-	add(reader, events, PAYLOAD(program_args, .arguments = {job, size + 1}));
+	add(reader, events,
+	    PAYLOAD(program_args, .arguments = {job, arguments_hide(job, size + 1)}));
 	add(reader, events,
 	    PAYLOAD(heap_profile_begin, .breakdown = breakdown,
 		    .filters = {(char[PROFILE_FILTERS]){0}, PROFILE_FILTERS}));

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "collector/stream_state.h"
+#include "eventlog/arguments.h"
 
 /* Events decoded between two checks for room in `entries`. */
 #define DECODE_RUN 512
@@ -108,7 +109,7 @@ static void decode_usual(struct stream *stream, const struct framing *framings,
 /* Decodes one event of any kind, and adds its type to `framings`. `entries` has room for it. */
 static enum frame_status decode_one(struct stream *stream, struct framing *framings)
 {
-	const uint8_t *at = stream->bytes.bytes + stream->decoded;
+	uint8_t *at = stream->bytes.bytes + stream->decoded;
 	struct frame frame;
 	enum frame_status status =
 		format_frame(stream->format, at, stream->bytes.size - stream->decoded, &frame);
@@ -121,15 +122,20 @@ static enum frame_status decode_one(struct stream *stream, struct framing *frami
 	if (time_ns < stream->earliest_ns || time_ns > stream->latest_ns)
 		return FRAME_UNDECLARED;
 	time_ns += stream->time_offset_ns;
+
+	bool has_arguments = event_has_arguments(frame.type);
+	size_t size = has_arguments ? event_hide_arguments(frame.type, at + frame.head, frame.size)
+				    : frame.size;
+
 	if (frame.type != EVENT_BLOCK_MARKER)
-		add_entry(stream, (struct stream_entry){
-					  (int64_t)time_ns < 0 ? 0 : time_ns, stream->offset,
-					  stream->decoded + frame.head, frame.type, frame.size});
+		add_entry(stream,
+			  (struct stream_entry){(int64_t)time_ns < 0 ? 0 : time_ns, stream->offset,
+						stream->decoded + frame.head, frame.type, size});
 	stream->decoded += frame.head + frame.size;
 	stream->offset += frame.head + frame.size;
 
-	/* GHC can state a wrong size for an info table. */
-	if (frame.type == EVENT_BLOCK_MARKER || frame.type == EVENT_INFO_TABLE)
+	/* These always come this way. GHC can state a wrong size for an info table. */
+	if (frame.type == EVENT_BLOCK_MARKER || frame.type == EVENT_INFO_TABLE || has_arguments)
 		return FRAME_WHOLE;
 	if (frame.head == WIRE_VARIABLE_HEAD)
 		framings[at[1]] = (struct framing){frame.type, frame.head, frame.head, UINT16_MAX};

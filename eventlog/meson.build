@@ -1,4 +1,5 @@
 engine_sources += files(
+  'arguments.c',
   'event.c',
   'format.c',
   'packing.c',

@@ -34,13 +34,35 @@ static bool is_safe_target(const struct stat *status)
 	       (S_ISFIFO(status->st_mode) && (status->st_uid == geteuid() || !status->st_uid));
 }
 
-int record_file_open(const char *path)
+/* Only one older file stays, so a program in a restart loop does not fill the disk. */
+static int make_way(const char *path, say_function *say)
+{
+	char old[PATH_MAX + 16 + sizeof(RECORD_OLD_SUFFIX)];
+	struct stat status;
+
+	if (lstat(path, &status))
+		return errno == ENOENT ? 0 : -errno;
+	if (!S_ISREG(status.st_mode) || !status.st_size)
+		return unlink(path) ? -errno : 0;
+	snprintf(old, sizeof(old), "%s" RECORD_OLD_SUFFIX, path);
+
+	bool had_old = !lstat(old, &status);
+
+	if (rename(path, old))
+		return -errno;
+	say("%s was there already, and is now %s%s", path, old,
+	    had_old ? "; the earlier file of that name is deleted" : "");
+	return 0;
+}
+
+int record_file_open(const char *path, say_function *say)
 {
 	struct stat status;
 	bool special = file_is_special(path);
+	int err = special ? 0 : make_way(path, say);
 
-	if (!special && unlink(path) && errno != ENOENT)
-		return -errno;
+	if (err)
+		return err;
 	if (special && !stat(path, &status) && !is_safe_target(&status))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EPERM;
 
@@ -75,7 +97,8 @@ static int write_bytes(int fd, const struct buffer *bytes)
 static void write_recording(void *context)
 {
 	struct record_file *file = context;
-	int fd = record_file_open(file->path), err = say_if_failed(file, fd < 0 ? fd : 0);
+	int fd = record_file_open(file->path, file->say);
+	int err = say_if_failed(file, fd < 0 ? fd : 0);
 
 	for (bool last = false; !last;) {
 		struct record_portion *portion = mailbox_wait(&file->full);

@@ -6,11 +6,15 @@
 
 struct record_file;
 
+/* A file that is in a recording's way gets this added to its name. */
+#define RECORD_OLD_SUFFIX ".old"
+
 /*
  * Opens where a recording goes. A file is made anew, for its owner alone, and never through a link;
- * a FIFO or a device is used as it is. Returns a descriptor or a negative errno.
+ * one that is there already is renamed, and the user is told. A FIFO or a device is used as it is.
+ * Returns a descriptor or a negative errno.
  */
-int record_file_open(const char *path);
+int record_file_open(const char *path, say_function *say);
 
 /* The thread opens the file. If that or a write fails, it reports the error and writes no more. */
 int record_file_create(const char *path, say_function *say, struct record_file **out);

@@ -9,6 +9,7 @@
 
 #include "analyzer/analyzer.h"
 #include "base/clock.h"
+#include "eventlog/arguments.h"
 #include "live/commands.h"
 #include "live/session_state.h"
 
@@ -23,6 +24,8 @@ int session_create(const struct session_opts *opts, struct session **out)
 		return -ENOMEM;
 	session->opts = *opts;
 	session->settings = *opts->settings;
+	if (session->settings.reveal)
+		arguments_reveal();
 
 	int err = collector_create(opts->origin_ns, opts->foreign_clock, &session->collector);
 

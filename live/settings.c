@@ -418,6 +418,13 @@ void settings_list(const struct settings *settings, struct buffer *words)
 			setting_append(&setting_table[i], settings, words);
 }
 
+bool settings_reveal_is_set(void)
+{
+	const char *text = secure_getenv("EVTAP_REVEAL");
+
+	return text && is_on(text);
+}
+
 void settings_set_defaults(struct settings *settings)
 {
 	*settings = (struct settings){0};

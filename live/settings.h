@@ -69,6 +69,9 @@ void settings_list(const struct settings *settings, struct buffer *words);
 /* Tells the user something, in one line with no newline. */
 typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Whether the environment turns REVEAL on. */
+bool settings_reveal_is_set(void);
+
 void settings_set_defaults(struct settings *settings);
 
 /*

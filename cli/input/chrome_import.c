@@ -85,8 +85,9 @@ static bool may_be_trace(const FTSENT *entry)
 }
 
 /* Links are not followed: a file that is reached twice would count twice. */
-static int read_folder(struct import *import, const char *folder)
+static int read_folder(struct import *import, struct input *input)
 {
+	const char *folder = input->name;
 	FTS *walk = fts_open((char *[]){(char *)folder, NULL},
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
 	int status = walk ? STATUS_DONE : refuse(import, folder, -errno);
@@ -98,6 +99,9 @@ static int read_folder(struct import *import, const char *folder)
 			const char *member = entry->fts_path + strlen(folder);
 			int fd = open(entry->fts_path, O_RDONLY | O_CLOEXEC);
 
+			/* The folder is as private as its most private trace. */
+			input->mode = input_mode_for_group(input, entry->fts_statp->st_gid) &
+				      entry->fts_statp->st_mode;
 			status = read_file(import, fd, entry->fts_path,
 					   member + strspn(member, "/"));
 			if (fd >= 0)
@@ -132,7 +136,7 @@ int chrome_import(struct input *input)
 
 	int status = err ? refuse(&import, input->name, err)
 		     : input->kind == INPUT_FOLDER
-			     ? read_folder(&import, input->name)
+			     ? read_folder(&import, input)
 			     : read_file(&import, input->fd, input->name, NULL);
 
 	progress_end(&import.progress);

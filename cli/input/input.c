@@ -114,6 +114,8 @@ static int examine(struct input *input, unsigned kinds)
 		return complain_of_reading(input, -errno);
 	input->device = S_ISFIFO(status.st_mode) ? 0 : status.st_dev;
 	input->inode = S_ISFIFO(status.st_mode) ? 0 : status.st_ino;
+	input->mode = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) ? status.st_mode : 0;
+	input->group = status.st_gid;
 	if (S_ISDIR(status.st_mode)) {
 		input->kind = INPUT_FOLDER;
 		return STATUS_DONE;
@@ -162,6 +164,13 @@ const char *input_own_name(const struct input *input, char real[PATH_MAX])
 	const char *last = basename(input->name);
 
 	return !last[strspn(last, ".")] && realpath(input->name, real) ? real : input->name;
+}
+
+mode_t input_mode_for_group(const struct input *input, gid_t group)
+{
+	mode_t for_all = input->mode & input->mode >> 3 & (S_IROTH | S_IWOTH);
+
+	return group == input->group ? input->mode & DEFFILEMODE : for_all << 3 | for_all;
 }
 
 bool input_is_at(const struct input *input, const char *path)

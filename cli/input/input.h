@@ -14,6 +14,8 @@ struct input {
 	enum input_kind kind;
 	dev_t device; /* of the original file; `fd` may be a converted copy */
 	ino_t inode;
+	mode_t mode; /* the original's permissions; 0 for a pipe or a process */
+	gid_t group;
 };
 
 /* `path` may be "-", and must outlive the input. `kinds` is a mask of the accepted kinds. */
@@ -22,6 +24,9 @@ void input_close(struct input *input);
 
 /* The base name for output files. A path such as "." or "build/" is resolved first. */
 const char *input_own_name(const struct input *input, char real[PATH_MAX]);
+
+/* The permissions for a file of `group` that let no one new read or write what the input holds. */
+mode_t input_mode_for_group(const struct input *input, gid_t group);
 
 /* Whether `path` is the file that is being read. */
 bool input_is_at(const struct input *input, const char *path);

@@ -1,10 +1,12 @@
 #include "cli/report/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -20,7 +22,18 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
-FILE *temporary_open(const char *path)
+/* If this fails, as on a file system without permissions, the file stays its owner's alone. */
+static void share_as_input(int fd, const struct input *input)
+{
+	mode_t mask = umask(0777);
+	struct stat status;
+
+	umask(mask);
+	if (!fstat(fd, &status))
+		fchmod(fd, (0600 | input_mode_for_group(input, status.st_gid)) & ~mask);
+}
+
+FILE *temporary_open(const char *path, const struct input *input)
 {
 	static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 	static char held[256 * 1024];
@@ -36,10 +49,20 @@ FILE *temporary_open(const char *path)
 			signal(fatal[i], SIG_IGN);
 	}
 
-	FILE *file = fopen(temporary_name, "wxe");
+	int fd = open(temporary_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (file)
+	if (fd < 0)
+		return NULL;
+	share_as_input(fd, input);
+
+	FILE *file = fdopen(fd, "w");
+
+	if (file) {
 		setvbuf(file, held, _IOFBF, sizeof(held));
+	} else {
+		close(fd);
+		unlink(temporary_name);
+	}
 	return file;
 }
 
@@ -58,10 +81,10 @@ int temporary_close(FILE *file, const char *name)
 }
 
 /* A device or a FIFO that the user has named is written as it is. */
-static int write_to(const char *path, bool special, int (*fill)(FILE *out, void *context),
-		    void *context)
+static int write_to(const char *path, bool special, const struct input *input,
+		    int (*fill)(FILE *out, void *context), void *context)
 {
-	FILE *out = special ? fopen(path, "we") : temporary_open(path);
+	FILE *out = special ? fopen(path, "we") : temporary_open(path, input);
 
 	if (!out)
 		return -errno;
@@ -96,7 +119,7 @@ int output_write(const char *path, const struct input *input, const char *suffix
 	if (input_is_at(input, path))
 		return complain("%s is the log that is being read: write to another file", path);
 
-	int err = write_to(path, path != named && file_is_special(path), fill, context);
+	int err = write_to(path, path != named && file_is_special(path), input, fill, context);
 
 	if (err == -ECANCELED)
 		return STATUS_FAILED;

@@ -5,8 +5,11 @@
 
 #include "cli/input/input.h"
 
-/* Opens a hidden file in the folder of `path`, which a fatal signal removes. NULL with errno. */
-FILE *temporary_open(const char *path);
+/*
+ * Opens a hidden file in the folder of `path`, which a fatal signal removes. It is as private as
+ * the input that it is made from. NULL with errno.
+ */
+FILE *temporary_open(const char *path, const struct input *input);
 
 /* Renames it to `name`, or removes it if that is NULL. Returns 0 or a negative errno. */
 int temporary_close(FILE *file, const char *name);

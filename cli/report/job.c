@@ -91,7 +91,7 @@ static int write_file(const struct work *work, struct selection *selection, enum
 {
 	const char *script = selection->script->path;
 	char name[PATH_MAX];
-	FILE *out = temporary_open(".");
+	FILE *out = temporary_open(".", &work->job->input);
 	int err = 0, write_err = out ? 0 : -errno;
 
 	name_file(work, file, name);

@@ -7,15 +7,17 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "cli/probe_options.h"
+#include "cli/target/local.h"
 #include "cli/target/stream.h"
 #include "eventlog/run.h"
 #include "live/record_file.h"
 #include "live/socket/client.h"
+#include "report/text/describe.h"
 
 static int write_bytes(struct recording_opts *opts, struct buffer *bytes)
 {
 	if (opts->fd < 0)
-		opts->fd = record_file_open(opts->name);
+		opts->fd = record_file_open(opts->name, target_local_say);
 
 	int err = opts->fd < 0 ? opts->fd : file_write_all(opts->fd, bytes->bytes, bytes->size);
 
@@ -156,6 +158,11 @@ static int record_log(struct target *target, struct recording_opts *opts)
 			NULL, "--for needs a running process, and %s is a saved log", target->name);
 	if (opts->fd < 0 && input_is_at(target->input, opts->name))
 		return complain("%s is the log that is being read: write to another file",
+				opts->name);
+	if (opts->fd < 0 && !access(opts->name, F_OK) &&
+	    input_is_at(target->input, phrase("%s" RECORD_OLD_SUFFIX, opts->name).text))
+		return complain("%s would be renamed over the log that is being read: write to "
+				"another file",
 				opts->name);
 
 	int err = analyzer_create(&(struct analyzer_opts){0}, &excerpt.analyzer);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "eventlog/arguments.h"
 
 static void note_option(struct ghc_options *options, const char *option, size_t length)
 {
@@ -32,13 +33,12 @@ void ghc_options_note_text(struct ghc_options *options, const char *text)
 
 bool ghc_options_note_argument(struct ghc_options *options, const char *argument, bool *for_runtime)
 {
-	if (!strcmp(argument, "--RTS") || !strcmp(argument, "--"))
-		return false;
-	if (!strcmp(argument, "+RTS") || !strcmp(argument, "-RTS"))
-		*for_runtime = *argument == '+';
-	else if (*for_runtime)
+	enum argument_owner owner = *for_runtime ? FOR_RUNTIME : FOR_PROGRAM;
+
+	if (!argument_changes_owner(argument, &owner) && *for_runtime)
 		note_option(options, argument, strlen(argument));
-	return true;
+	*for_runtime = owner == FOR_RUNTIME;
+	return owner != REST_FOR_PROGRAM;
 }
 
 void ghc_options_note_command_line(struct ghc_options *options, const char *path)

@@ -198,7 +198,8 @@ def assert_holds(actual, expected):
 @pytest.mark.parametrize("name", ["version-1-haskell", "version-1-c", "version-2-c"])
 def test_a_stored_recording_opens_whole(name):
     stored = ROOT / "tests" / "recordings" / name
-    assert_holds(totals(f"{stored}.eventlog"), json.loads(Path(f"{stored}.json").read_text()))
+    assert_holds(totals(f"{stored}.eventlog", "--reveal"),
+                 json.loads(Path(f"{stored}.json").read_text()))
 
 
 def test_a_stretch_may_start_and_end_inside_a_run():

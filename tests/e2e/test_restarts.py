@@ -5,8 +5,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import evtap, preloaded, spans, totals, wait_for
-from hosting import HOST, files, finish, needs_root, plain_build, snapshots, start_host
+from harness import complaints, evtap, preloaded, spans, totals, wait_for
+from hosting import HOST, files, finish, needs_root, plain_build, run_host, snapshots, start_host
+from synthetic import Log
 
 
 def pid_of_run(spawn, *steps, **settings):
@@ -122,3 +123,32 @@ def test_a_run_deletes_only_snapshots_of_the_causes_that_it_writes(spawn):
 def test_triggers_of_earlier_runs_count(spawn):
     pids = [pid_of_run(spawn, "spans", 1, trigger="work>1ns", keep=2) for _ in range(4)]
     assert files() == sorted(name for pid in pids[2:] for name in snapshots(pid, 0, last=1))
+
+
+def count_in(recording):
+    return spans(totals(recording))["work"]["count"]
+
+
+def test_the_recording_of_the_run_before_is_kept_and_the_user_is_told(tmp_path):
+    Path("r").touch()  # as mktemp leaves it
+    said = [complaints(run_host("spans", n, record="r", out="out").stderr) for n in (1, 2, 3)]
+    moved = f"evtap: {tmp_path}/r was there already, and is now {tmp_path}/r.old"
+    assert said == ["", f"{moved}\n", f"{moved}; the earlier file of that name is deleted\n"]
+    assert (files(), count_in("r"), count_in("r.old")) == (["out", "r", "r.old"], 3, 2)
+
+
+def test_the_record_command_keeps_the_file_that_was_there():
+    log = Log().span(1, 2, "work").save()
+    Path("r").write_text("mine")
+    assert evtap("record", log, "-o", "r").stderr \
+        == "evtap: r was there already, and is now r.old\n"
+    assert (count_in("r"), Path("r.old").read_text()) == (1, "mine")
+    os.replace(log, "r.old")
+    assert "being read" in evtap("record", "r.old", "-o", "r", status=1).stderr
+
+
+def test_a_file_that_cannot_be_moved_away_is_not_replaced():
+    Path("r").write_text("mine")
+    os.mkdir("r.old")
+    assert "cannot record to" in run_host("spans", 1, record="r").stderr
+    assert Path("r").read_text() == "mine"
