@@ -11,6 +11,7 @@ engine_sources += files(
   'session.c',
   'settings.c',
   'snapshot_files.c',
+  'snapshot_folder.c',
   'socket/admission.c',
   'socket/client.c',
   'socket/finder.c',

@@ -57,24 +57,21 @@ static bool is_running(uint32_t pid)
  * Processes that exit together need no lock: each lists the folder after its own files have
  * appeared, and all put them in the same order, so all delete the same ones.
  */
-static void find_earlier(struct retention *retention, int folder, enum snapshot_cause cause,
-			 const struct snapshot *snapshot, struct kept_snapshot newest)
+static void find_earlier(struct retention *retention, const struct snapshot_series *series,
+			 struct kept_snapshot newest)
 {
-	bool is_last = cause == CAUSE_EXIT || cause == CAUSE_CRASH;
 	struct buffer ids = {0};
 	struct snapshot_status status;
 
-	if (snapshot_files_examine(folder, snapshot, newest.id, cause, &status))
-		newest.unix_ns = status.unix_ns;
-	snapshot_files_list(folder, snapshot, &ids);
+	snapshot_folder_list(series->folder, series->stem, true, &ids);
 	for (size_t i = 0; i < BUFFER_COUNT(&ids, struct snapshot_id); i++) {
 		struct snapshot_id id = BUFFER_ITEMS(&ids, struct snapshot_id)[i];
 
 		/* A process that still runs keeps its own. */
 		if (id.pid == newest.id.pid ? id.number == newest.id.number
-					    : !is_last && is_running(id.pid))
+					    : !cause_is_last(series->cause) && is_running(id.pid))
 			continue;
-		if (!snapshot_files_examine(folder, snapshot, id, cause, &status))
+		if (!snapshot_series_examine(series, id, &status))
 			continue;
 		if (status.unix_ns > newest.unix_ns + FUTURE_NS)
 			status.unix_ns = 0;
@@ -109,15 +106,17 @@ void retention_add(struct retention *retention, int folder, enum snapshot_cause 
 	const struct offender *offender = &snapshot->offender;
 	struct kept_snapshot newest = {
 		.id = {snapshot->pid, files->number},
-		.unix_ns = clock_read_ns(CLOCK_REALTIME),
+		.unix_ns = files->unix_ns,
 		.event_bytes = files->event_bytes,
 		.severity = offender->limit ? offender->value / offender->limit : 0,
 	};
+	struct snapshot_series series = {folder, cause, files->owner};
 
+	snapshot_make_stem(series.stem, snapshot);
 	if (count_kept(retention))
 		remember(retention, newest);
 	else
-		find_earlier(retention, folder, cause, snapshot, newest);
+		find_earlier(retention, &series, newest);
 	for (;;) {
 		bool too_many = count_kept(retention) > keep;
 		struct kept_snapshot *old = too_many || retention->event_bytes > max_event_bytes
@@ -126,7 +125,7 @@ void retention_add(struct retention *retention, int folder, enum snapshot_cause 
 
 		if (!old)
 			return;
-		snapshot_files_remove(folder, snapshot, old->id, cause, !too_many);
+		snapshot_series_remove(&series, old->id, !too_many);
 		retention->event_bytes -= old->event_bytes;
 		old->event_bytes = 0;
 		if (too_many) {

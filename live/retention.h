@@ -1,7 +1,7 @@
 /* Deletes old snapshots, so that those of one cause fill neither a folder nor its disk. */
 #pragma once
 
-#include "live/snapshot_files.h"
+#include "live/snapshot_folder.h"
 
 /* One program's snapshots of one cause, in one folder. It starts zeroed. */
 struct retention {

@@ -77,11 +77,6 @@ static int next_events(void *replay, struct buffer *bytes)
 	return replay_write(replay, bytes);
 }
 
-static bool is_last(enum snapshot_cause cause)
-{
-	return cause == CAUSE_EXIT || cause == CAUSE_CRASH;
-}
-
 static int write_files(struct writer *writer, const struct snapshot *snapshot,
 		       struct queued_job *queued, bool has_page, struct snapshot_files *files)
 {
@@ -176,7 +171,7 @@ static void do_job(struct writer *writer, struct queued_job *queued)
 	} else {
 		note_events_result(writer, &files);
 		writer->next_number = files.number + 1;
-		if (is_last(job->cause))
+		if (cause_is_last(job->cause))
 			say_ending(writer, job, files.svg);
 		if (job->cause != CAUSE_ASKED)
 			retention_add(&writer->retentions[job->cause], writer->folder, job->cause,
@@ -274,9 +269,9 @@ bool writer_admit(struct writer *writer, enum snapshot_cause cause)
 {
 	size_t count = atomic_load_explicit(&writer->count, memory_order_relaxed);
 	size_t bytes = atomic_load_explicit(&writer->bytes, memory_order_relaxed);
-	bool has_room = cause == CAUSE_ROUTINE
-				? count < ROUTINE_SLOTS && bytes < ROUTINE_BYTES
-				: is_last(cause) || (count < QUEUE_SLOTS && bytes < QUEUE_BYTES);
+	bool has_room = cause == CAUSE_ROUTINE ? count < ROUTINE_SLOTS && bytes < ROUTINE_BYTES
+					       : cause_is_last(cause) || (count < QUEUE_SLOTS &&
+									  bytes < QUEUE_BYTES);
 
 	if (!has_room)
 		count_skipped(writer);
@@ -322,6 +317,6 @@ void writer_submit(struct writer *writer, struct writer_job *job)
 	atomic_fetch_add_explicit(&writer->bytes, job->snapshot->size, memory_order_relaxed);
 	mailbox_send(&writer->queue, queued);
 	/* The last job needs no thread: writer_destroy() comes next. */
-	if (!is_last(job->cause))
+	if (!cause_is_last(job->cause))
 		start_thread(writer);
 }

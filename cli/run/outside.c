@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/run/census.h"
@@ -112,7 +113,7 @@ static void follow(struct outside *run)
 				    .snapshot_at_end = true};
 	struct target *target = NULL;
 	struct lttng_module lttng;
-	char folder[PATH_MAX];
+	char folder[PATH_MAX], ending[64];
 	unsigned asked = 0;
 
 	if (run->settings.lttng && !launch_find_library(folder)) {
@@ -131,6 +132,13 @@ static void follow(struct outside *run)
 			session_ask_snapshot(target_local_session(target));
 		if (run->child.ended)
 			break;
+	}
+	if (target && WIFSIGNALED(run->child.wait_status) && !run->child.interrupted) {
+		int number = WTERMSIG(run->child.wait_status);
+
+		snprintf(ending, sizeof(ending), "was killed by signal %d (%s)", number,
+			 strsignal(number));
+		session_stop_crashed(target_local_session(target), ending);
 	}
 	target_destroy(target);
 }

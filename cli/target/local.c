@@ -105,7 +105,8 @@ static int connect_session(struct local_target *local, struct session_opts opts)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 	opts.say = target_local_say;
-	opts.ends_with_source = true;
+	/* The last snapshot says how the process ended, so the caller stops such a session. */
+	opts.ends_with_source = !opts.snapshot_at_end;
 	opts.client_fd = ends[1];
 
 	int err = client_adopt(ends[0], &local->target.client);

@@ -44,7 +44,7 @@ def totals_with(pid, name, count):
 def test_figures_at_exit_are_those_of_the_log_and_of_the_runtime(way, script, count):
     result = run([scenes(way=way), *script.split(), "-l", "-s"], env=preloaded())
     figures = of_snapshot(last_snapshot())
-    assert "evtap" not in result.stderr
+    assert "evtap" not in complaints(result.stderr)
     assert figures == of_log("scenes.eventlog")
     assert figures.spans == {"work": count, "sum": count}
     assert figures.allocated == number(r"([\d,]+) bytes allocated", result.stderr)
@@ -170,5 +170,5 @@ def test_warp_under_load_gives_totals_and_a_snapshot_by_signal(spawn):
     figures = totals_with(service.pid, "respond", count()[0])
     assert {"auditor", "acceptor"} <= {row["label"] for row in figures["threads"]}
     service.terminate()
-    assert (service.communicate(timeout=30)[1], service.returncode) == ("", 0)
+    assert (complaints(service.communicate(timeout=30)[1]), service.returncode) == ("", 0)
     assert set(Path().glob("*.eventlog")) == set(Path().glob("*.*.*.eventlog"))

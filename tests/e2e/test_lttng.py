@@ -146,7 +146,7 @@ def test_what_a_stalled_module_misses_is_counted(isolated):
         echo >&3; wait $!; lttng destroy >/dev/null
     """
     result = isolated(script, *traced(HOST, "spans", 1, "rest", "spans", 299999, "rest"))
-    assert result.stderr.count("\n") == 1 and "not keeping up" in result.stderr
+    assert complaints(result.stderr).count("\n") == 1 and "not keeping up" in result.stderr
     counted = run(["babeltrace2", "trace", "-c", "sink.utils.counter", "-p", "step=+0"]).stdout
     lost = run(["sh", "-c", "babeltrace2 trace | sed -n 's/.*evtap:lost.*count = //p' | tr -d }"])
     lost = lost.stdout.split()
@@ -157,7 +157,7 @@ def test_what_a_stalled_module_misses_is_counted(isolated):
 def test_a_missing_module_is_one_line():
     environment = preloaded(lttng=1)
     environment["LD_PRELOAD"] = environment["LD_PRELOAD"].replace(str(LIBRARY), install_library())
-    said = run([HOST, "spans", 10], env=environment).stderr
+    said = complaints(run([HOST, "spans", 10], env=environment).stderr)
     assert re.fullmatch(r"evtap: nothing goes to LTTng: .*/lib/evtap/evtap-lttng: No such .*\n",
                         said)
     assert list(Path().glob("host.*.totals.txt"))
@@ -201,5 +201,5 @@ os.close(0)
 """)
     module.chmod(0o755)
     wait = "until [ -e ready ]; do sleep 0.02; done"
-    said = run([HOST, "spans", 1, "system", wait, "names", 1], env=environment).stderr
+    said = complaints(run([HOST, "spans", 1, "system", wait, "names", 1], env=environment).stderr)
     assert said == "evtap: nothing more goes to LTTng: evtap-lttng has ended\n"

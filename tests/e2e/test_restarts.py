@@ -5,7 +5,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import complaints, evtap, preloaded, spans, totals, wait_for
+from harness import (EVTAP, PIPES, STATIC, children, complaints, evtap, is_ready, preloaded, scenes,
+                     spans, totals, wait_for)
 from hosting import HOST, files, finish, needs_root, plain_build, run_host, snapshots, start_host
 from synthetic import Log
 
@@ -34,6 +35,22 @@ def test_it_has_an_eventlog_once_the_user_has_chosen_a_folder(spawn):
     evtap("set", host.pid, "out=later")
     finish(host)
     assert files("later") == snapshots(host.pid, 0)
+
+
+def test_a_crash_has_an_eventlog_that_says_so_and_exits_do_not_push_it_out(spawn, tmp_path):
+    runner = spawn([EVTAP, "run", "--", scenes(*STATIC), "work", 5, "wait"], **PIPES)
+    runner.stdout.readline()
+    pid = next(pid for pid in children(runner.pid)
+               if Path(f"/proc/{pid}/comm").read_text() == "scenes\n")
+    wait_for(lambda: is_ready(pid))
+    os.kill(pid, signal.SIGKILL)
+    ending, stem = "was killed by signal 9 (Killed)", f"scenes.{pid}.0"
+    assert runner.stderr.read() == f"evtap: scenes {ending}: see {tmp_path}/{stem}.timed.svg\n"
+    for _ in range(2):
+        evtap("run", "--keep=1", "--", scenes(*STATIC), "work", 1)
+    assert len(files()) == 3 + 2
+    assert ending in Path(f"{stem}.totals.txt").read_text()
+    assert f"the program {ending}" in totals(f"{stem}.eventlog", status=3)["notices"]
 
 
 def test_only_the_newest_runs_keep_their_snapshots(spawn):

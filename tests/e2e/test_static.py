@@ -51,7 +51,7 @@ def log_status(pid):
 
 def assert_as_the_runtime_says(stderr):
     figures = of_snapshot(last_snapshot())
-    assert "evtap" not in stderr
+    assert "evtap" not in complaints(stderr)
     assert figures.allocated == number(r"([\d,]+) bytes allocated", stderr)
     assert figures.collections == sum(map(int, re.findall(r"(\d+) colls", stderr)))
     return figures
@@ -146,7 +146,8 @@ def test_the_disk_does_not_fill_whatever_becomes_of_evtap(spawn, blow):
             assert figures["complete"] == (spans(figures)["flood"]["count"] == rounds) == (not blow)
     finally:
         process.send_signal(signal.SIGCONT)
-        assert process.communicate("\n", timeout=30) == ("", "")
+        out, err = process.communicate("\n", timeout=30)
+        assert (out, complaints(err)) == ("", "")
 
 
 @pytest.mark.parametrize("flags, cause", [
