@@ -39,3 +39,17 @@ bool bell_wait(struct bell *bell, uint64_t deadline_ns)
 			continue; /* once it has rung, the call fails with EAGAIN */
 	return atomic_exchange_explicit(&bell->state, QUIET, memory_order_acquire) == RUNG;
 }
+
+void futex_wake_shared(_Atomic uint32_t *word)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+}
+
+void futex_wait_shared(_Atomic uint32_t *word, uint32_t value, uint64_t deadline_ns)
+{
+	const struct timespec deadline = clock_timespec(deadline_ns);
+
+	while (atomic_load(word) == value && clock_now_ns() < deadline_ns)
+		syscall(SYS_futex, word, FUTEX_WAIT_BITSET, value, &deadline, NULL,
+			FUTEX_BITSET_MATCH_ANY);
+}

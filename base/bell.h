@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* For a word in memory that processes share. The wait ends once it differs from `value`. */
+void futex_wake_shared(_Atomic uint32_t *word);
+void futex_wait_shared(_Atomic uint32_t *word, uint32_t value, uint64_t deadline_ns);
+
 struct bell {
 	_Atomic uint32_t state;
 };

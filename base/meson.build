@@ -8,6 +8,7 @@ engine_sources += files(
   'mailbox.c',
   'map.c',
   'names.c',
+  'pages.c',
   'parse.c',
   'proc.c',
   'scratch.c',

@@ -1,16 +1,18 @@
+/* Memory that is mapped for the life of the process. None of this calls malloc(). */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
-#include <sys/mman.h>
+#include <stdint.h>
 
 /* Zeroed memory that becomes resident a small page at a time. NULL, with errno set, on failure. */
-static inline void *pages_reserve(size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+void *pages_reserve(size_t size);
 
-	if (memory == MAP_FAILED)
-		return NULL;
-	madvise(memory, size, MADV_NOHUGEPAGE);
-	return memory;
-}
+/* The same, of the start of a file that other processes map too. */
+void *pages_share(int fd, size_t size);
+
+/* Whether either of those gave the address. */
+bool pages_are_ours(uintptr_t address);
+
+/* The size, or less if that would be a large part of a limit on the address space. */
+size_t pages_affordable(size_t size);

@@ -10,10 +10,27 @@
 
 #include "base/clock.h"
 
+#define PF_FORKNOEXEC 0x40 /* the kernel's */
+
+static const char *_Atomic folder_path = "/proc";
+
+const char *proc_folder(void)
+{
+	return folder_path;
+}
+
+int proc_enter_folder(void)
+{
+	if (chdir(folder_path))
+		return -errno;
+	folder_path = ".";
+	return 0;
+}
+
 struct proc_path proc_path(pid_t pid, const char *format, ...)
 {
 	struct proc_path path;
-	int folder = snprintf(path.text, sizeof(path.text), "/proc/%d/", pid);
+	int folder = snprintf(path.text, sizeof(path.text), "%s/%d/", proc_folder(), pid);
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -42,6 +59,24 @@ size_t proc_read(const char *path, char *text, size_t size)
 	return proc_read_at(AT_FDCWD, path, text, size);
 }
 
+bool proc_file_has(int folder, const char *path, const char *text)
+{
+	const int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+	const size_t length = strlen(text);
+	char bytes[4096] = "";
+	bool found = false;
+
+	/* Each read follows the end of the one before, in case the text lies across the two. */
+	for (ssize_t size;
+	     fd >= 0 && !found && (size = read(fd, bytes + length, sizeof(bytes) - length)) > 0;) {
+		found = memmem(bytes, length + size, text, length);
+		memmove(bytes, bytes + size, length);
+	}
+	if (fd >= 0)
+		close(fd);
+	return found;
+}
+
 struct mapping proc_next_mapping(char **rest)
 {
 	struct mapping mapping = {0};
@@ -61,14 +96,16 @@ struct mapping proc_next_mapping(char **rest)
 enum {
 	STAT_STATE = 3,
 	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
 	STAT_THREADS = 20,
 	STAT_START_TIME = 22,
+	STAT_EXIT_STATUS = 52,
 };
 
 int process_read_stat(struct process *process)
 {
 	char text[1024];
-	const char *fields[STAT_START_TIME + 1];
+	const char *fields[STAT_EXIT_STATUS + 1];
 
 	proc_read(proc_path(process->pid, "stat").text, text, sizeof(text));
 	char *comm = strchr(text, '(');
@@ -76,7 +113,7 @@ int process_read_stat(struct process *process)
 	if (!comm || !rest)
 		return -ESRCH;
 	*rest++ = '\0';
-	for (int i = STAT_STATE; i <= STAT_START_TIME; i++) {
+	for (int i = STAT_STATE; i <= STAT_EXIT_STATUS; i++) {
 		fields[i] = strtok_r(NULL, " ", &rest);
 		if (!fields[i])
 			return -ESRCH;
@@ -84,8 +121,12 @@ int process_read_stat(struct process *process)
 
 	/* This is the main thread's state. Other threads may still run after it has ended. */
 	char state = *fields[STAT_STATE];
-	if (state == 'Z' && strtol(fields[STAT_THREADS], NULL, 10) <= 1)
+
+	process->is_zombie = state == 'Z' && strtol(fields[STAT_THREADS], NULL, 10) <= 1;
+	process->exit_status = (int)strtol(fields[STAT_EXIT_STATUS], NULL, 10);
+	if (process->is_zombie || state == 'X')
 		return -ESRCH;
+	process->has_called_exec = !(strtoul(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC);
 
 	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
 	uint64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);

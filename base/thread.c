@@ -14,6 +14,17 @@ static __thread bool is_ours __attribute__((tls_model("initial-exec")));
 /* Each thread counts itself, so the difference never includes one that Linux does not list. */
 static atomic_uint started, ended;
 
+static int taken_signal;
+
+void threads_take_signal(int number)
+{
+	sigset_t one;
+
+	sigemptyset(&one);
+	sigaddset(&one, taken_signal = number);
+	pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+}
+
 static void *thread_main(void *argument)
 {
 	struct thread *thread = argument;
@@ -32,6 +43,8 @@ int thread_start(struct thread *thread, const char *name, void (*run)(void *cont
 
 	*thread = (struct thread){.name = name, .run = run, .context = context};
 	sigfillset(&all);
+	if (taken_signal)
+		sigdelset(&all, taken_signal);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
 	int err = -pthread_create(&thread->id, NULL, thread_main, thread);

@@ -15,6 +15,9 @@ struct thread {
 int thread_start(struct thread *thread, const char *name, void (*run)(void *context),
 		 void *context);
 
+/* The caller takes this one signal, and so do the threads that are started from now on. */
+void threads_take_signal(int number);
+
 /* Whether the caller was started by thread_start(). */
 bool thread_is_ours(void);
 

@@ -21,7 +21,8 @@ struct collector {
 	struct event_batch batch;
 	uint64_t polled_ns, watermark_ns, drained_ns, next_poll_ns;
 	unsigned polls_behind;
-	bool exhausted, ended, fed;
+	uint64_t stopped_ns; /* the clock goes no further */
+	bool exhausted, ended, fed, paused;
 };
 
 int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out)
@@ -32,6 +33,7 @@ int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **
 		return -ENOMEM;
 	CDS_INIT_LIST_HEAD(&collector->sources);
 	collector->origin_ns = origin_ns;
+	collector->stopped_ns = TIME_NEVER;
 	collector->foreign_clock = foreign_clock;
 	if (merge_create(&collector->merge) || event_batch_init(&collector->batch, false)) {
 		collector_destroy(collector);
@@ -43,8 +45,29 @@ int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **
 
 static void take_new_sources(struct collector *collector)
 {
-	for (struct source *source; (source = mailbox_take(&collector->new_sources));)
+	for (struct source *source; (source = mailbox_take(&collector->new_sources));) {
 		cds_list_add_tail(&source->in_collector, &collector->sources);
+		if (source->suspend)
+			source->suspend(source, collector->paused);
+	}
+}
+
+void collector_suspend(struct collector *collector, bool paused)
+{
+	struct source *source;
+
+	collector->paused = paused;
+	take_new_sources(collector);
+	cds_list_for_each_entry (source, &collector->sources, in_collector) {
+		if (source->suspend)
+			source->suspend(source, paused);
+	}
+}
+
+void collector_stop_clock(struct collector *collector, uint64_t clock_ns)
+{
+	collector->stopped_ns = MAX(MAX(clock_ns, collector->origin_ns) - collector->origin_ns,
+				    collector->drained_ns);
 }
 
 void collector_destroy(struct collector *collector)
@@ -73,7 +96,7 @@ void collector_wake(struct collector *collector)
 
 uint64_t collector_now_ns(const struct collector *collector)
 {
-	return clock_now_ns() - collector->origin_ns;
+	return MIN(clock_now_ns() - collector->origin_ns, collector->stopped_ns);
 }
 
 int collector_poll(struct collector *collector, bool last)
@@ -215,6 +238,11 @@ int collector_sprint(struct collector *collector, uint64_t limit_ns,
 uint64_t collector_drained_ns(const struct collector *collector)
 {
 	return collector->drained_ns;
+}
+
+uint64_t collector_next_poll_ns(const struct collector *collector)
+{
+	return collector->next_poll_ns;
 }
 
 void collector_sleep(struct collector *collector, uint64_t until_ns)

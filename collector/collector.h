@@ -31,6 +31,12 @@ void collector_wake(struct collector *collector);
 
 uint64_t collector_now_ns(const struct collector *collector);
 
+/* The traced process ended when clock_now_ns() was this, so the trace ends there too. */
+void collector_stop_clock(struct collector *collector, uint64_t clock_ns);
+
+/* Tells the sources, later ones too, that tracing is paused or goes on. */
+void collector_suspend(struct collector *collector, bool paused);
+
 /* Polls every source. Returns the error of one that has just failed; the others carry on. */
 int collector_poll(struct collector *collector, bool last);
 
@@ -54,6 +60,9 @@ int collector_sprint(struct collector *collector, uint64_t limit_ns,
 
 /* The time before which everything has been drained. It never falls. */
 uint64_t collector_drained_ns(const struct collector *collector);
+
+/* When the sources want their next poll. */
+uint64_t collector_next_poll_ns(const struct collector *collector);
 
 /* Sleeps for as long as the sources allow, but not past `until_ns`. */
 void collector_sleep(struct collector *collector, uint64_t until_ns);

@@ -25,11 +25,13 @@ struct source_poll {
 
 #define SOURCE_MORE 1
 
-/* Embedded in each source's own struct. Both functions run on the collector's thread. */
+/* Embedded in each source's own struct. Its functions run on the collector's thread. */
 struct source {
 	/* Returns 0, or a negative errno, after which it is not polled again. */
 	int (*poll)(struct source *source, struct source_poll *poll);
 	void (*destroy)(struct source *source);
+	void (*suspend)(struct source *source,
+			bool paused); /* NULL unless it can stop making events */
 
 	/* Used by the collector. */
 	struct cds_lfs_node link;

@@ -174,6 +174,13 @@ int capture_advance(struct capture *capture, uint64_t time_ns)
 	return err;
 }
 
+void capture_size_flight(struct capture *capture, const struct settings *settings)
+{
+	const uint64_t share = settings->flight_bytes / max_u64(capture->flight_divisor, 1);
+
+	flight_resize(&capture->flight, share ? max_u64(share, FLIGHT_BYTES_LEAST) : 0);
+}
+
 int capture_retune(struct capture *capture, const struct settings *settings)
 {
 	const struct analyzer_opts analysis = {
@@ -184,7 +191,7 @@ int capture_retune(struct capture *capture, const struct settings *settings)
 	};
 	int err = analyzer_retune(capture->analyzer, &analysis);
 
-	flight_resize(&capture->flight, settings->flight_bytes);
+	capture_size_flight(capture, settings);
 	capture->has_triggers = settings->triggers.count;
 	return err ? err : analyzer_set_triggers(capture->analyzer, &settings->triggers);
 }

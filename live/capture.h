@@ -10,12 +10,17 @@ struct capture {
 	struct writer *writer;
 	say_function *say;
 	struct flight flight;
+	size_t flight_divisor; /* above 1 where many sessions share the memory for flight recorders
+				*/
 	bool has_time, has_triggers;
 	bool said_busy;
 };
 
 /* Takes what the settings say of snapshots, triggers and the recorder. Returns 0 or -ENOMEM. */
 int capture_retune(struct capture *capture, const struct settings *settings);
+
+/* Of that, only the size of the flight recorder. */
+void capture_size_flight(struct capture *capture, const struct settings *settings);
 
 /* The same calls on the analyzer, with the flight recorder and the triggers kept in step. */
 int capture_feed(struct capture *capture, const struct event_batch *batch);

@@ -1,6 +1,7 @@
 #include "live/commands.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -18,6 +19,12 @@ static void change_settings(struct session *session, struct client_message *mess
 
 	for (size_t at = 0; at < size && !err; at += strlen(words + at) + 1)
 		err = settings_change(&settings, words + at, &changed, why);
+	/* The collector may be root's, and would write there. */
+	if (!err && !message->is_owner && strcmp(settings.out, session->settings.out) != 0) {
+		snprintf(why, sizeof(why),
+			 "out: only root and the user that the collector runs as may change it");
+		err = -EINVAL;
+	}
 	if (err) {
 		buffer_append(&answer, why, strlen(why));
 	} else {

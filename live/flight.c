@@ -33,6 +33,8 @@ struct clip_reader {
 	bool consume, skipping;
 	size_t index, at;
 	struct packing packing;
+	/* A copy, as unpacking reads a word past the end, where the recorder may be writing. */
+	uint8_t last_block[BLOCK_BYTES];
 	/* The rest of a run that passed the time that was asked for. */
 	uint64_t rest_ns;
 	size_t rest_size;
@@ -279,6 +281,10 @@ struct clip_reader *clip_reader_create(struct clip *clip, bool consume)
 
 	if (!reader)
 		return NULL;
+
+	const struct filled_block *last = block_at(&clip->blocks, count_of(&clip->blocks) - 1);
+
+	memcpy(reader->last_block, last->block->bytes, last->size);
 	reader->clip = clip;
 	reader->consume = consume;
 	reader->at = block_at(&clip->blocks, 0)->checkpoint_at;
@@ -311,7 +317,8 @@ bool clip_read(struct clip_reader *reader, uint64_t before_ns, struct event_batc
 
 	while (size < READ_BYTES && !reader->rest_size && reader->index < count_of(blocks)) {
 		struct filled_block *filled = block_at(blocks, reader->index);
-		const uint8_t *bytes = filled->block->bytes;
+		const uint8_t *bytes = reader->index + 1 < count_of(blocks) ? filled->block->bytes
+									    : reader->last_block;
 		struct event *event = (void *)(reader->events + size);
 
 		if (reader->at == filled->checkpoint_at && reader->index && !reader->skipping) {

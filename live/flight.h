@@ -6,6 +6,8 @@
 
 #include "analyzer/analyzer.h"
 
+#define FLIGHT_BYTES_LEAST (3 * 68 * 1024)
+
 /* It belongs to the analyzer's thread. Zeroed, with `analyzer` set, it is off. */
 struct flight {
 	struct analyzer *analyzer;

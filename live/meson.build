@@ -1,6 +1,10 @@
 engine_sources += files(
   'capture.c',
   'commands.c',
+  'family/family.c',
+  'family/member.c',
+  'family/privileges.c',
+  'family/process.c',
   'flight.c',
   'lttng_feed.c',
   'lttng_module.c',

@@ -39,6 +39,7 @@ int session_create(const struct session_opts *opts, struct session **out)
 
 static void stop_threads(struct session *session)
 {
+	lttng_feed_end(session->lttng);
 	subscriptions_finish(&session->subscriptions);
 	record_file_destroy(session->record_file, &session->recorder);
 	session->record_file = NULL;
@@ -180,10 +181,14 @@ int session_follow_suspension(struct session *session)
 
 	if (session->settings.paused == suspension_is_on(&session->suspension))
 		return 0;
-	if (session->settings.paused)
-		return suspension_begin(&session->suspension, &sink, now_ns);
-	return suspension_end(&session->suspension, &sink, now_ns,
-			      session->opts.foreign_clock ? NULL : session->collector);
+
+	int err = session->settings.paused
+			  ? suspension_begin(&session->suspension, &sink, now_ns)
+			  : suspension_end(&session->suspension, &sink, now_ns,
+					   session->opts.foreign_clock ? NULL : session->collector);
+
+	collector_suspend(session->collector, session->settings.paused);
+	return err;
 }
 
 int session_start(struct session *session)
@@ -218,7 +223,7 @@ int session_start(struct session *session)
 		return err;
 	}
 	err = server_create(session->collector, opts->unlisted ? 0 : opts->pid, opts->client_fd,
-			    &session->server);
+			    !opts->stepped, &session->server);
 	if (err)
 		opts->say("cannot open a socket: %s; only snapshot files will be available",
 			  strerrordesc_np(-err));
@@ -283,7 +288,7 @@ static void note_crash(struct session *session, const char *ending)
 	buffer_finish(&events);
 }
 
-static void finish(struct session *session)
+void session_finish(struct session *session)
 {
 	const char *crash = atomic_load_explicit(&session->crash, memory_order_relaxed);
 
@@ -308,8 +313,6 @@ static void finish(struct session *session)
 		session_note_failure(session, analyzer_end(session->analyzer));
 	if (!session->err && (crash || session->opts.snapshot_at_end))
 		capture_end(&session->capture, crash);
-	lttng_feed_end(session->lttng);
-	stop_threads(session);
 }
 
 /* An unlisted session has one client, and does not end before that client's first request. */
@@ -327,6 +330,16 @@ static bool waits_for_client(const struct session *session, uint64_t started_ns)
 	return subscriptions_are_full(&session->subscriptions);
 }
 
+/* Returns when the next step is due, whatever the sources say. */
+static uint64_t step(struct session *session)
+{
+	poll_sources(session, false);
+	sprint(session);
+	catch_up(session);
+	return lttng_feed_flush(session->lttng) ? collector_now_ns(session->collector) + RETRY_NS
+						: next_deadline(session);
+}
+
 void session_run(struct session *session)
 {
 	uint64_t started_ns = clock_now_ns();
@@ -338,15 +351,50 @@ void session_run(struct session *session)
 			collector_doze(session->collector, RECORDING_PACE_NS);
 			continue;
 		}
-		poll_sources(session, false);
-		sprint(session);
-		catch_up(session);
+
+		const uint64_t due_ns = step(session);
+
 		if (is_over(session))
 			break;
-		collector_sleep(session->collector,
-				lttng_feed_flush(session->lttng)
-					? collector_now_ns(session->collector) + RETRY_NS
-					: next_deadline(session));
+		collector_sleep(session->collector, due_ns);
 	}
-	finish(session);
+	session_finish(session);
+	stop_threads(session);
+}
+
+uint64_t session_step(struct session *session)
+{
+	commands_receive(session);
+
+	const uint64_t due_ns = step(session);
+
+	return session->opts.origin_ns +
+	       (session->err ? collector_now_ns(session->collector) + NS_PER_S
+			     : MIN(due_ns, collector_next_poll_ns(session->collector)));
+}
+
+void session_list_fds(struct session *session, struct buffer *fds)
+{
+	struct pollfd own[SERVER_FDS];
+
+	if (session->server)
+		buffer_append(fds, own, server_list_fds(session->server, own) * sizeof(*own));
+}
+
+size_t session_serve(struct session *session, const struct pollfd *fds)
+{
+	return session->server ? server_serve(session->server, fds) : 0;
+}
+
+void session_divide_flight(struct session *session, size_t divisor)
+{
+	if (divisor == session->capture.flight_divisor)
+		return;
+	session->capture.flight_divisor = divisor;
+	capture_size_flight(&session->capture, &session->settings);
+}
+
+const struct settings *session_settings(const struct session *session)
+{
+	return &session->settings;
 }

@@ -1,6 +1,8 @@
 /* The live tracing of one process: its sources, the analyzer, the socket and the snapshot files. */
 #pragma once
 
+#include <poll.h>
+
 #include "collector/collector.h"
 #include "live/lttng_module.h"
 #include "live/settings.h"
@@ -15,6 +17,8 @@ struct session_opts {
 	uint64_t origin_ns;    /* clock_now_ns() at the trace's time 0 */
 	bool foreign_clock;    /* as for collector_create() */
 	bool ends_with_source; /* it stops by itself once a source is exhausted or has failed */
+	bool stepped;          /* its owner calls session_step() and session_serve(), in place of
+				  session_run() */
 	bool unlisted;         /* it opens no socket for others to find */
 	int client_fd;  /* if above 0, a connected socket of a first client; the session takes it */
 	bool check_out; /* say at once if snapshots can't be written */
@@ -36,6 +40,22 @@ struct collector *session_collector(struct session *session);
  */
 int session_start(struct session *session);
 void session_run(struct session *session);
+
+/* For a thread that runs several `stepped` sessions. A step returns when clock_now_ns() needs
+ * another. */
+uint64_t session_step(struct session *session);
+
+/* Appends the struct pollfd that the socket waits for. The second takes those, and counts them. */
+void session_list_fds(struct session *session, struct buffer *fds);
+size_t session_serve(struct session *session, const struct pollfd *fds);
+
+/* Takes the last figures. session_destroy() then waits for them to be written, on any thread. */
+void session_finish(struct session *session);
+
+/* The flight recorder gets only this part of the memory that the settings give it. */
+void session_divide_flight(struct session *session, size_t divisor);
+
+const struct settings *session_settings(const struct session *session);
 
 /* These two are safe on any thread and in a signal handler, and don't wait. */
 void session_ask_snapshot(struct session *session);

@@ -194,6 +194,14 @@ static int set_tracing(struct settings *settings, const char *text)
 	return err;
 }
 
+static int set_collector(struct settings *settings, const char *text)
+{
+	if (strcmp(text, "auto") != 0 && strcmp(text, "beside") != 0)
+		return -EINVAL;
+	settings->beside = !strcmp(text, "beside");
+	return 0;
+}
+
 static int set_html(struct settings *settings, const char *text)
 {
 	return set_switch(&settings->html, text);
@@ -340,6 +348,9 @@ const struct setting setting_table[] = {
 	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},
 	{"tracing", "EVTAP_TRACING", "on|off", "on", "off waits for 'evtap set PID resume'",
 	 "on or off", set_tracing, show_tracing},
+	{"collector", "EVTAP_COLLECTOR", "PLACE", "auto",
+	 "beside runs the collector in a process of its own, for a GHC program too",
+	 "auto or beside", set_collector},
 	{"lttng", "EVTAP_LTTNG", "on|off", "off", "also give spans, GC and marks to LTTng",
 	 "on or off", set_lttng, .bare_text = "on"},
 	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
@@ -423,6 +434,12 @@ bool settings_reveal_is_set(void)
 	const char *text = secure_getenv("EVTAP_REVEAL");
 
 	return text && is_on(text);
+}
+
+bool settings_write_files(const struct settings *settings)
+{
+	return *settings->record || settings->every_ns || *settings->window ||
+	       settings->triggers.count;
 }
 
 void settings_set_defaults(struct settings *settings)

@@ -22,6 +22,7 @@ struct settings {
 	bool html;
 	bool lttng;
 	bool reveal;
+	bool beside; /* the collector of a GHC program too */
 	struct trigger_rules triggers;
 	bool paused;
 	char record[PATH_MAX];
@@ -71,6 +72,9 @@ typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Whether the environment turns REVEAL on. */
 bool settings_reveal_is_set(void);
+
+/* Whether they make a process write files of its own accord as it runs. */
+bool settings_write_files(const struct settings *settings);
 
 void settings_set_defaults(struct settings *settings);
 

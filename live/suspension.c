@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "eventlog/run.h"
-#include "runtime/emit.h"
 
 static int pass_on(struct suspension *suspension, const struct collector_sink *sink)
 {
@@ -25,7 +24,6 @@ static int tell(struct suspension *suspension, const struct collector_sink *sink
 int suspension_begin(struct suspension *suspension, const struct collector_sink *sink,
 		     uint64_t sink_ns)
 {
-	emit_suspend(true);
 	suspension->until_ns = TIME_NEVER;
 	return tell(suspension, sink, sink_ns, LOSS_PAUSED);
 }
@@ -35,7 +33,6 @@ int suspension_end(struct suspension *suspension, const struct collector_sink *s
 		   uint64_t sink_ns, const struct collector *collector)
 {
 	suspension->until_ns = collector ? collector_now_ns(collector) : 0;
-	emit_suspend(false);
 	return tell(suspension, sink, sink_ns, LOSS_RESUMED);
 }
 

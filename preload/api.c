@@ -5,33 +5,26 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "collector/rings/source.h"
+#include "collector/rings/hub.h"
+#include "preload/beside.h"
 #include "preload/guest.h"
+#include "preload/host.h"
+#include "preload/sandbox.h"
 #include "runtime/emit.h"
-#include "runtime/rings.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
-static pthread_once_t rings_once = PTHREAD_ONCE_INIT;
-static int rings_err;
+static int start_err;
 static atomic_bool started;
-static struct clock_sample rings_since;
 
-static void make_rings(void)
-{
-	guest_settings(); /* time 0 is when they are read */
-	rings_err = rings_init();
-	rings_since = ring_source_now();
-	if (rings_err)
-		guest_say("cannot map the rings, so spans are not traced: %s",
-			  strerrordesc_np(-rings_err));
-}
-
-/* If this fails the rings merely fill, and the program runs on. */
+/* In each forked child too. If this fails the rings merely fill, and the program runs on. */
 static void add_source(void)
 {
 	struct source *source;
-	int err = ring_source_create(rings_since, &guest_settings()->functions, &source);
+
+	member_join(MEMBER_FORKED, 0, NULL, 0);
+
+	int err = ring_hub_create_source(&guest_settings()->functions, guest_program(), &source);
 
 	if (err)
 		guest_say("cannot read the rings, so spans are not traced: %s",
@@ -40,33 +33,41 @@ static void add_source(void)
 		guest_add_source(source);
 }
 
-static void restart_in_child(void)
+static int start_inside(void)
 {
-	emit_forget_thread();
-	emit_suspend(false);
-	rings_reset();
-	rings_since = ring_source_now();
-	add_source();
-}
+	int err = rings_make_private();
 
-int api_make_rings(void)
-{
-	pthread_once(&rings_once, make_rings);
-	return rings_err;
-}
-
-/* Only the rings are waited for: the rest calls malloc(), which may itself be traced. */
-int api_start(void)
-{
-	int saved_errno = errno;
-
-	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
-	if (!api_make_rings() && !atomic_exchange_explicit(&started, true, memory_order_release)) {
-		guest_on_fork(restart_in_child);
+	if (err) {
+		guest_say("cannot map the rings, so spans are not traced: %s",
+			  strerrordesc_np(-err));
+	} else {
+		guest_on_fork(add_source);
 		add_source();
 	}
-	errno = saved_errno;
-	return rings_err;
+	return err;
+}
+
+static void start(void)
+{
+	const bool inside =
+		guest_has_session() || (!guest_settings()->beside && host_has_ghc_runtime());
+
+	start_err = inside ? start_inside() : beside_start();
+	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
+	atomic_store_explicit(&started, !start_err, memory_order_release);
+}
+
+int api_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const int saved = errno;
+
+	/* Even pthread_once() makes a system call, the first time. */
+	if (sandbox_is_known() && !atomic_load(&started))
+		return -EPERM;
+	pthread_once(&once, start);
+	errno = saved;
+	return start_err;
 }
 
 EXPORTED const struct evtap_table evtap_table_v1 = {

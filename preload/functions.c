@@ -1,52 +1,44 @@
 /* When the tracing of instrumented functions starts, and what a dlclose() means to it. */
 #include <errno.h>
-#include <gnu/libc-version.h>
 #include <pthread.h>
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "preload/api.h"
 #include "preload/guest.h"
+#include "preload/sandbox.h"
 #include "runtime/calls.h"
 #include "runtime/functions.h"
 
 static atomic_bool prepared, constructed;
 
-static void prepare_once(void)
+static void prepare(void)
 {
-	if (api_make_rings())
-		return;
+	static char program[PATH_MAX] = "program";
 
-	int err = calls_init(guest_settings()->depth);
+	if (api_start())
+		return;
+	if (readlink("/proc/thread-self/exe", program, sizeof(program) - 1) > 0 &&
+	    strstr(program, " (deleted)"))
+		*strstr(program, " (deleted)") = '\0';
+
+	int err = calls_init(guest_settings()->depth, program);
 
 	if (err)
 		guest_say("cannot trace functions: %s", strerrordesc_np(-err));
 	atomic_store(&prepared, !err);
 }
 
-static bool prepare(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, prepare_once);
-	return atomic_load(&prepared);
-}
-
-/*
- * Before our constructor, the hook may be deep in the host's own allocator, which the collector's
- * start would call. Events then wait in the rings. Before libc's, there are no settings yet.
- */
+/* Before libc's constructor has run, there are no settings yet. */
 bool calls_may_start(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const int saved = errno;
-	const bool late = atomic_load(&constructed);
-	const bool ready = (late || environ) && prepare();
 
-	if (ready &&
-	    (late || functions_share_module((uintptr_t)malloc, (uintptr_t)gnu_get_libc_version)))
-		api_start();
+	if ((environ || atomic_load(&constructed)) && !sandbox_is_known())
+		pthread_once(&once, prepare);
 	errno = saved;
-	return ready;
+	return atomic_load(&prepared);
 }
 
 /* The loader has relocated these entries, unless they are read-only. */
@@ -85,7 +77,7 @@ __attribute__((constructor)) static void look_for_hooks(void)
 	while (map && !imports_hook(map))
 		map = map->l_next;
 	atomic_store(&constructed, true);
-	if (map || atomic_load(&prepared))
+	if (map)
 		calls_start();
 	errno = saved;
 }

@@ -34,6 +34,7 @@
 static struct {
 	struct settings settings;
 	char program[NAME_MAX + 1];
+	char library[PATH_MAX];
 	struct lttng_module lttng;
 	pid_t pid;
 	uint64_t time_ns;
@@ -79,14 +80,18 @@ PRINTF_LIKE(1, 2) static void say_through_keeper(const char *format, ...)
 	bell_ring(&stay.keeper_bell);
 }
 
-static void note_lttng_module(void)
+static void note_library(void)
 {
-	char path[PATH_MAX];
-	Dl_info self;
+	char folder[PATH_MAX];
+	Dl_info self = {0};
 
-	bool found = dladdr(&loaded, &self) && realpath(self.dli_fname, path);
-
-	lttng_module_init(&loaded.lttng, found ? dirname(path) : "");
+	dladdr(&loaded, &self);
+	if (self.dli_fname && ((*self.dli_fname == '/' && !loaded.settings.lttng) ||
+			       !realpath(self.dli_fname, loaded.library)))
+		snprintf(loaded.library, sizeof(loaded.library), "%s", self.dli_fname);
+	if (loaded.settings.lttng)
+		lttng_module_init(&loaded.lttng,
+				  dirname(memcpy(folder, loaded.library, sizeof(folder))));
 }
 
 /* The host may yet change its folder, environment, arguments or stderr. */
@@ -97,8 +102,7 @@ static void note_surroundings(void)
 	snprintf(loaded.program, sizeof(loaded.program), "%s", program_invocation_short_name);
 	log_init();
 	settings_init(&loaded.settings, say_through_keeper);
-	if (loaded.settings.lttng)
-		note_lttng_module();
+	note_library();
 }
 
 __attribute__((constructor)) static void load(void)
@@ -143,8 +147,7 @@ static void on_signal(int number UNUSED)
 		session_ask_snapshot(session);
 }
 
-/* Changes the snapshot signal's handler, but only from `expected`: any other is the host's. */
-static void swap_handler(void (*expected)(int), void (*handler)(int))
+void guest_swap_handler(void (*expected)(int), void (*handler)(int))
 {
 	struct sigaction present,
 		wanted = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_ONSTACK};
@@ -257,7 +260,7 @@ static void restart_in_child(void)
 	if (restart)
 		restart();
 	if (!current_session())
-		swap_handler(on_signal, SIG_DFL);
+		guest_swap_handler(on_signal, SIG_DFL);
 	errno = saved;
 }
 
@@ -286,8 +289,13 @@ void guest_on_fork(void (*restart)(void))
 
 static bool is_first(void)
 {
-	if (!stay.claimed)
-		stay.first = !stay.forked && host_claim_first();
+	if (!stay.claimed && !stay.forked) {
+		struct family_mark mark = host_read_mark();
+
+		stay.first = !mark.first || mark.first == getpid();
+		if (!mark.first)
+			host_write_mark((struct family_mark){getpid()});
+	}
 	stay.claimed = true;
 	return stay.first;
 }
@@ -314,21 +322,32 @@ static int add_eventlog(struct session *session)
 	return err;
 }
 
+/* Its user would choose where a privileged process writes. */
+bool guest_may_trace(void)
+{
+	if (getauxval(AT_SECURE))
+		guest_say("%s is not traced, as it gains privileges (setuid, setgid or file "
+			  "capabilities); start it as a user who has them already",
+			  guest_program());
+	return !getauxval(AT_SECURE);
+}
+
+uint64_t guest_start_ns(void)
+{
+	load();
+	return getpid() == loaded.pid ? loaded.time_ns : clock_now_ns();
+}
+
 /* `source` may be NULL. */
 static int start_session(struct source *source)
 {
 	struct session *session;
 
-	/* Its user would choose where a privileged process writes. */
-	if (getauxval(AT_SECURE)) {
-		guest_say("%s is not traced, as it gains privileges (setuid, setgid or file "
-			  "capabilities); start it as a user who has them already",
-			  loaded.program);
+	if (!guest_may_trace())
 		return -EPERM;
-	}
 	stay.pid = getpid();
 	if (!stay.origin_ns)
-		stay.origin_ns = stay.pid == loaded.pid ? loaded.time_ns : clock_now_ns();
+		stay.origin_ns = guest_start_ns();
 
 	bool first = is_first();
 	struct session_opts opts = {
@@ -359,7 +378,7 @@ static int start_session(struct source *source)
 		return err;
 	}
 	atomic_store_explicit(&stay.session, session, memory_order_release);
-	swap_handler(SIG_DFL, on_signal);
+	guest_swap_handler(SIG_DFL, on_signal);
 	/* The socket is there when main() starts. A forked child, which may exec, does not wait. */
 	if (!stay.forked)
 		bell_wait(&stay.started, clock_now_ns() + START_WAIT_NS);
@@ -386,6 +405,29 @@ const struct settings *guest_settings(void)
 {
 	load();
 	return &loaded.settings;
+}
+
+const char *guest_program(void)
+{
+	load();
+	return loaded.program;
+}
+
+const char *guest_library_path(void)
+{
+	load();
+	return loaded.library;
+}
+
+const struct lttng_module *guest_lttng_module(void)
+{
+	load();
+	return &loaded.lttng;
+}
+
+bool guest_has_session(void)
+{
+	return current_session();
 }
 
 bool guest_follow_eventlog(const uint64_t *clock_zero_ns)

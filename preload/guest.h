@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "collector/source.h"
+#include "live/lttng_module.h"
 #include "live/settings.h"
 
 /*
@@ -29,6 +30,21 @@ void guest_on_fork(void (*restart)(void));
 
 /* As they were when the library was loaded. */
 const struct settings *guest_settings(void);
+const char *guest_program(void);
+const char *guest_library_path(void);
+const struct lttng_module *guest_lttng_module(void);
+
+/* Time 0 of this process's trace. */
+uint64_t guest_start_ns(void);
+
+/* If not, it has said why. */
+bool guest_may_trace(void);
+
+/* Whether a collector's thread runs inside this process. */
+bool guest_has_session(void);
+
+/* Changes the snapshot signal's handler, but only from `expected`: any other is the host's. */
+void guest_swap_handler(void (*expected)(int), void (*handler)(int));
 
 /* Makes the collector poll soon. Never blocks, and is safe in a signal handler. */
 void guest_wake(void);

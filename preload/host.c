@@ -3,37 +3,54 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-/* For Linux before 5.9. */
-static int unshare_and_close_all(void)
+#define RUNTIME_REACH_BYTES (1u << 20)
+
+void host_close_from(int lowest)
 {
-	DIR *listing = unshare(CLONE_FILES) ? NULL : opendir("/proc/thread-self/fd");
-	struct dirent *entry;
+	struct dirent64 entries[4];
 
-	if (!listing)
-		return -errno;
-	while ((entry = readdir(listing))) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
+	if (!syscall(SYS_close_range, lowest, ~0U, 0))
+		return;
 
-		if (*entry->d_name != '.' && fd != dirfd(listing))
-			close(fd);
+	/* For Linux before 5.9. */
+	const int listing = open("/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
+
+	for (ssize_t size;
+	     (size = syscall(SYS_getdents64, listing, entries, sizeof(entries))) > 0;) {
+		for (ssize_t at = 0; at < size;) {
+			const struct dirent64 *entry = (void *)((char *)entries + at);
+			const int fd = (int)strtol(entry->d_name, NULL, 10);
+
+			if (*entry->d_name != '.' && fd >= lowest && fd != listing)
+				close(fd);
+			at += entry->d_reclen;
+		}
 	}
-	closedir(listing);
-	return 0;
+	close(listing);
 }
 
 int host_leave_descriptors(void)
 {
-#ifdef THREAD_SANITIZER /* It takes one number in two tables for one descriptor, and reports races. */
+#ifdef THREAD_SANITIZER /* It takes one number in two tables for one descriptor, and reports       \
+			   races. */
 	return 0;
 #endif
-	int err = close_range(0, ~0U, CLOSE_RANGE_UNSHARE) ? unshare_and_close_all() : 0;
+	int err = syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) && unshare(CLONE_FILES)
+			  ? -errno
+			  : 0;
+
+	if (!err)
+		host_close_from(0);
 
 	/* What an allocator prints on "stderr" from our threads must not reach a file of ours. */
 	for (int fd = 0; !err && fd <= STDERR_FILENO; fd++)
@@ -55,23 +72,42 @@ bool host_has_ended(int our_threads)
 	       !stat("/proc/self/task", &tasks) && tasks.st_nlink == 2 + 1 + (nlink_t)our_threads;
 }
 
-/*
- * The mark is a vast soft limit on file locks, with the first process's pid in its low bits.
- * Linux has not enforced that limit since 2.4, and hands it down through fork and exec, even to
- * orphans and to children with a clean environment, which a variable would not reach.
- */
-#define MARK (UINT64_C(0x65767470) << 32)
-
-bool host_claim_first(void)
+struct family_mark host_read_mark(void)
 {
-	uint64_t ours = MARK | (uint32_t)getpid();
-	struct rlimit limit;
+	struct rlimit64 limit = {0};
 
-	if (getrlimit(RLIMIT_LOCKS, &limit))
-		return true;
-	if ((limit.rlim_cur & ~(uint64_t)UINT32_MAX) == MARK)
-		return limit.rlim_cur == ours;
-	limit.rlim_cur = ours;
-	setrlimit(RLIMIT_LOCKS, &limit);
-	return true;
+	prlimit64(0, RLIMIT_LOCKS, NULL, &limit);
+	return family_mark_decode(limit.rlim_cur);
+}
+
+void host_write_mark(struct family_mark mark)
+{
+	struct rlimit64 limit;
+
+	if (prlimit64(0, RLIMIT_LOCKS, NULL, &limit))
+		return;
+	limit.rlim_cur = family_mark_encode(mark);
+	prlimit64(0, RLIMIT_LOCKS, &limit, NULL);
+}
+
+/* The runtime is linked last, so its strings lie near the end of the program's constants. */
+static int find_ghc_runtime(struct dl_phdr_info *object, size_t size UNUSED, void *context UNUSED)
+{
+	static const char sign[] = "GHCRTS";
+
+	for (size_t i = 0; !*object->dlpi_name && i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		const size_t bytes = min_u64(segment->p_filesz, RUNTIME_REACH_BYTES);
+		const char *end = (char *)object->dlpi_addr + segment->p_vaddr + segment->p_filesz;
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+		    memmem(end - bytes, bytes, sign, sizeof(sign)))
+			return true;
+	}
+	return strstr(object->dlpi_name, "libHSrts") != NULL;
+}
+
+bool host_has_ghc_runtime(void)
+{
+	return dl_iterate_phdr(find_ghc_runtime, NULL);
 }

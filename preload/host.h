@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "live/family/memory.h"
+
 /*
  * Gives the calling thread, and those that it starts, an empty table of descriptors. The host can
  * then neither close nor inherit ours, and we hold none of its files open.
@@ -12,5 +14,13 @@ int host_leave_descriptors(void);
 /* Whether all of the host's threads have ended, so that only `our_threads` are left. */
 bool host_has_ended(int our_threads);
 
-/* Whether no traced process started this one. From now on, those that it starts answer no. */
-bool host_claim_first(void);
+/* Closes every descriptor from this one up. Safe in a signal handler. */
+void host_close_from(int lowest);
+
+/* The mark that this process has inherited or made. Those that it starts inherit the one it writes.
+ */
+struct family_mark host_read_mark(void);
+void host_write_mark(struct family_mark mark);
+
+/* Whether the program was linked with a GHC runtime, which need not have started yet. */
+bool host_has_ghc_runtime(void);

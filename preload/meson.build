@@ -1,11 +1,16 @@
 preload_sources = hook_sources + files(
   'api.c',
+  'beside.c',
+  'collector_main.c',
   'functions.c',
   'ghc_hooks.c',
   'ghc_runtime.c',
   'guest.c',
   'host.c',
   'log.c',
+  'memory_lock.c',
+  'sandbox.c',
+  'spawn.c',
   'wrapper.c',
 )
 
@@ -16,7 +21,11 @@ libevtap = shared_library(
   'evtap',
   preload_sources,
   dependencies: engine,
-  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_args: [
+    '-Wl,--version-script=' + version_script,
+    '-Wl,-z,nodelete,-z,now',
+    '-Wl,--entry=collector_main',
+  ],
   link_depends: 'libevtap.map',
   install: true,
 )

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "live/family/memory.h"
 #include "preload/guest.h"
 
 #define MAX_DEPTH 8
@@ -86,20 +87,27 @@ static bool visit_tasks(struct process_walk *walk, int process, task_visitor *vi
 	return found;
 }
 
+static bool has_collector_thread(struct process_walk *walk UNUSED, int task, UNUSED int depth)
+{
+	char name[32];
+
+	proc_read_at(task, "comm", name, sizeof(name));
+	return !strcmp(name, "evtap-collect\n");
+}
+
 /* One that has another snapshot signal would die of this one. */
-static bool is_collector(struct process_walk *walk, int task, UNUSED int depth)
+static bool takes_signal(struct process_walk *walk, int process)
 {
 	char text[4096];
 
-	proc_read_at(task, "comm", text, sizeof(text));
-	if (strcmp(text, "evtap-collect\n") != 0)
-		return false;
-	proc_read_at(task, "status", text, sizeof(text));
+	proc_read_at(process, "status", text, sizeof(text));
 
 	const char *caught = strstr(text, "\nSigCgt:\t");
 
 	return caught &&
-	       strtoull(caught + strlen("\nSigCgt:\t"), NULL, 16) >> (walk->signal - 1) & 1;
+	       strtoull(caught + strlen("\nSigCgt:\t"), NULL, 16) >> (walk->signal - 1) & 1 &&
+	       (visit_tasks(walk, process, has_collector_thread, 0) ||
+		proc_file_has(process, "maps", FAMILY_MEMORY_PATH));
 }
 
 static bool signal_children(struct process_walk *walk, int task, int depth)
@@ -114,7 +122,7 @@ static bool signal_children(struct process_walk *walk, int task, int depth)
 
 		if (child < 0)
 			continue;
-		if (visit_tasks(walk, child, is_collector, depth))
+		if (takes_signal(walk, child))
 			walk->passed |= !kill((pid_t)strtol(name, NULL, 10), walk->signal);
 		else if (depth < MAX_DEPTH)
 			visit_tasks(walk, child, signal_children, depth + 1);

@@ -12,18 +12,23 @@
 static const uint32_t frames_of_size[CALL_STACK_SIZES] = {FRAMES_LEAST, 1024, 16384};
 
 static struct pool {
-	struct call_frame frames[POOL_FRAMES];
-	_Alignas(4096) _Atomic uint64_t taken[POOL_FRAMES / FRAMES_LEAST / 64];
-} * pools;
+	struct call_frame *frames;
+	_Atomic uint64_t taken[POOL_FRAMES / FRAMES_LEAST / 64];
+} pools[CALL_STACK_SIZES];
+
+static uint32_t pool_frames;
 
 int call_stacks_init(void)
 {
-	void *memory = pages_reserve(CALL_STACK_SIZES * sizeof(*pools));
+	const size_t frame_bytes = CALL_STACK_SIZES * sizeof(struct call_frame);
 
-	if (!memory)
-		return -errno;
-	pools = memory;
-	return 0;
+	pool_frames = pages_affordable(POOL_FRAMES * frame_bytes) / frame_bytes;
+
+	struct call_frame *frames = pages_reserve(pool_frames * frame_bytes);
+
+	for (size_t size = 0; frames && size < CALL_STACK_SIZES; size++)
+		pools[size].frames = frames + size * pool_frames;
+	return frames ? 0 : -errno;
 }
 
 uint32_t call_stack_frames(unsigned int size)
@@ -33,7 +38,7 @@ uint32_t call_stack_frames(unsigned int size)
 
 struct call_frame *call_stack_take(unsigned int size)
 {
-	int index = bitmap_take(pools[size].taken, POOL_FRAMES / frames_of_size[size]);
+	int index = bitmap_take(pools[size].taken, pool_frames / frames_of_size[size]);
 
 	return index < 0 ? NULL : &pools[size].frames[(size_t)index * frames_of_size[size]];
 }

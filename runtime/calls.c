@@ -48,11 +48,11 @@ static struct call_frame *bottom(void)
 /* The analyzer has abandoned this thread's spans. Starts those of the frames up to `top` anew. */
 static bool reopen(const struct call_frame *top)
 {
-	uint32_t epoch = atomic_load_explicit(&rings.epoch, memory_order_relaxed);
+	const uint32_t epoch = emit_epoch();
 
-	if (epoch_is_paused(epoch))
+	if (epoch == NO_EPOCH)
 		return false;
-	atomic_store_explicit(&thread_epoch, epoch, memory_order_relaxed);
+	atomic_store_explicit(&thread_open_epoch, epoch, memory_order_relaxed);
 	for (const struct call_frame *frame = bottom() + 1; frame <= top && thread_is_whole();
 	     frame++) {
 		if (frame->site)
@@ -100,7 +100,7 @@ static void skip_to(const struct call_frame *live)
 
 static ALWAYS_INLINE void push(struct call_frame *top, struct call_frame frame)
 {
-	if (atomic_load_explicit(&functions.muted[frame.site], memory_order_relaxed))
+	if (atomic_load_explicit(&rings.memory->sites.muted[frame.site], memory_order_relaxed))
 		frame.site = 0;
 	/* Stored twice: a handler that comes before the push uses this place, and after it looks.
 	 */
@@ -122,7 +122,7 @@ static bool grow(void)
 
 	if (!stack) {
 		if (depth < depth_max || depth == CALLS_DEPTH_MAX)
-			atomic_store_explicit(&functions.crowded, true, memory_order_relaxed);
+			member_set(rings_own_slot(), MEMBER_CROWDED);
 		return false;
 	}
 	memcpy(stack, bottom(), (depth + 1) * sizeof(*stack));
@@ -324,9 +324,9 @@ void calls_end_all(void)
 		pop(self.top);
 }
 
-int calls_init(uint32_t depth)
+int calls_init(uint32_t depth, const char *program_path)
 {
-	int err = functions_init();
+	int err = functions_init(program_path);
 
 	depth_max = depth ? depth : CALLS_DEPTH_MAX;
 	err = err ? err : call_stacks_init();

@@ -9,8 +9,11 @@
 
 #define CALLS_DEPTH_MAX 16000
 
-/* Once, after rings_init(). Deeper calls than `depth` are left out. 0 or a negative errno. */
-int calls_init(uint32_t depth);
+/*
+ * Once, when the process has its rings. Deeper calls than `depth` are left out. `program_path` must
+ * last. Returns 0 or a negative errno.
+ */
+int calls_init(uint32_t depth, const char *program_path);
 
 /*
  * Whoever links the hooks defines this. A thread's first hook calls it, and is traced if it returns

@@ -1,6 +1,5 @@
 #include "runtime/emit.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -16,71 +15,85 @@ enum emitted_type {
 	TYPE_SPAN_SKIPPED = 919,
 };
 
-#define TAG_UNKNOWN (1u << 31)
-#define TAG_ONE_DROP (1u << TID_BITS)
-#define TAG_DROPPED (1u << 30)
+#define TAG_DROPPED (1u << 31)
 
-THREAD_OWN _Atomic uint32_t thread_tag = TAG_UNKNOWN;
-THREAD_OWN _Atomic uint32_t thread_epoch;
+THREAD_OWN _Atomic uint32_t thread_tag;
+THREAD_OWN _Atomic uint32_t thread_quick_epoch = NO_EPOCH, thread_open_epoch = NO_EPOCH;
 
-void emit_forget_thread(void)
-{
-	atomic_store_explicit(&thread_tag, TAG_UNKNOWN, memory_order_relaxed);
-	atomic_store_explicit(&thread_epoch, 0, memory_order_relaxed);
-}
-
-void emit_suspend(bool paused)
-{
-	if (paused != epoch_is_paused(atomic_load(&rings.epoch)))
-		atomic_fetch_add(&rings.epoch, 1);
-}
-
-static bool is_paused(void)
-{
-	return unlikely(epoch_is_paused(atomic_load_explicit(&rings.epoch, memory_order_relaxed)));
-}
+static _Thread_local struct {
+	_Atomic uint32_t identity; /* of the process for which the rest holds; stored last */
+	uint32_t tid, tag;
+} self __attribute__((tls_model("initial-exec")));
 
 static uint32_t tag_get(void)
 {
 	return atomic_load_explicit(&thread_tag, memory_order_relaxed);
 }
 
-/* Leaves the tag alone if a signal handler has changed it. */
-static void tag_replace(uint32_t old, uint32_t tag)
+/* At a thread's first event in a process. A signal handler that comes between does the same. */
+static NOINLINE bool identify(void)
 {
-	atomic_compare_exchange_strong_explicit(&thread_tag, &old, tag, memory_order_relaxed,
-						memory_order_relaxed);
+	struct member_slot *slot = rings_identity() ? rings_own_slot() : member_join_unannounced();
+
+	if (!slot)
+		return false;
+	member_set(slot, MEMBER_HAS_EMITTED);
+	self.tid = member_own_tid();
+	self.tag = rings_next_serial(rings.memory) % (TAG_DROPPED - 1) + 1;
+	atomic_store_explicit(&thread_tag, self.tag, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+	atomic_store_explicit(&self.identity, rings_identity(), memory_order_relaxed);
+	return true;
 }
 
-/* The kernel's name for a thread's CPU clock holds its id, which libc knows without asking. */
-static NOINLINE void tag_identify(void)
+uint32_t emit_epoch(void)
 {
-	clockid_t clock = 0;
+	const uint32_t identity = rings_identity();
 
-	pthread_getcpuclockid(pthread_self(), &clock);
-	tag_replace(TAG_UNKNOWN, (~(uint32_t)clock >> 3) % TAG_ONE_DROP);
+	if (unlikely(!identity ||
+		     atomic_load_explicit(&self.identity, memory_order_relaxed) != identity) &&
+	    !identify())
+		return NO_EPOCH;
+
+	const uint32_t epoch = process_epoch();
+
+	/* If the collector takes a process for dead, it gives the slot to another. */
+	return epoch_is_paused(epoch) ||
+			       atomic_load(&rings_own_slot()->identity) != rings_identity()
+		       ? NO_EPOCH
+		       : epoch;
+}
+
+static ALWAYS_INLINE bool is_emitting(void)
+{
+	return thread_is_quick() || emit_epoch() != NO_EPOCH;
 }
 
 /* Each drop changes the tag, so that an interrupted put() sees that there has been another. */
-static NOINLINE void drop(struct ring *ring, uint32_t tid)
+static NOINLINE void drop(void)
 {
-	atomic_store_explicit(&thread_tag, (tag_get() + TAG_ONE_DROP) % TAG_DROPPED | TAG_DROPPED,
-			      memory_order_relaxed);
-	atomic_store_explicit(&thread_epoch, 0, memory_order_relaxed);
-	ring_count_drop(ring, tid);
+	atomic_store_explicit(&thread_tag, (tag_get() + 1) | TAG_DROPPED, memory_order_relaxed);
+	atomic_store_explicit(&thread_open_epoch, NO_EPOCH, memory_order_relaxed);
+	rings_count_drop(self.tid);
 }
 
 /* `chunks` hold the first slot and the last. */
 static bool portable_put(struct ring *ring, uint64_t head, uint64_t new_head, const uint64_t *slots,
 			 struct chunk *const chunks[2])
 {
-	uint32_t first = (head >> 32) % CHUNK_SLOTS;
-	uint32_t count = (new_head >> 32) - (head >> 32);
+	const uint32_t first = (head >> 32) % CHUNK_SLOTS;
+	const uint32_t count = (new_head >> 32) - (head >> 32);
 
 	/* Pairs with the reader's load of the head: it finds the chunks in place. */
 	if (!atomic_compare_exchange_weak_explicit(&ring->head, &head, new_head,
 						   memory_order_release, memory_order_relaxed))
 		return false;
+	/* We may be killed, or a signal handler may never return. The reader then skips these
+	 * slots. */
+	atomic_store_explicit(&chunks[0]->slots[first],
+			      entry_make(ENTRY_PENDING, count, slots[0] >> ENTRY_STAMP_SHIFT),
+			      memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
 	for (uint32_t i = 1; i < count; i++)
 		atomic_store_explicit(
 			&chunks[first + i >= CHUNK_SLOTS]->slots[(first + i) % CHUNK_SLOTS],
@@ -99,40 +112,41 @@ static void put(uint64_t *slots, uint32_t count)
 {
 	const uint64_t entry = slots[1];
 
-	if (unlikely(tag_get() == TAG_UNKNOWN))
-		tag_identify();
-	for (;;) {
+	for (uint32_t epoch; (epoch = emit_epoch()) != NO_EPOCH;) {
 		uint32_t tag = tag_get();
-		uint32_t tid = tag % TAG_ONE_DROP;
-		uint32_t cpu = atomic_load_explicit(&rings.per_cpu, memory_order_relaxed)
-				       ? rseq_cpu()
-				       : UINT32_MAX;
-		bool per_cpu = cpu < RING_CPUS;
+		uint32_t cpu = rings.has_rseq && atomic_load(&rings.memory->per_cpu) ? rseq_cpu()
+										     : UINT32_MAX;
+		bool per_cpu = cpu < RING_CPUS, has_dropped = tag & TAG_DROPPED;
 		struct ring *ring =
-			&rings.memory->rings[per_cpu ? cpu : RING_CPUS + tid % rings.portables];
+			&rings.memory
+				 ->rings[per_cpu ? cpu : RING_CPUS + self.tag % rings.portables];
 		/* Pairs with portable_put(): the chunks that we look up are no older than this. */
 		uint64_t head = atomic_load_explicit(&ring->head, memory_order_acquire);
-		bool introduce = (uint32_t)head != tag;
+		bool introduce = !per_cpu || (uint32_t)head != tag;
 		uint32_t end = (uint32_t)(head >> 32) + introduce + count;
-		uint64_t new_head = (uint64_t)end << 32 | tid;
+		uint64_t new_head = (uint64_t)end << 32 | self.tag;
 		struct chunk *chunks[2] = {ring_provide(ring, head >> 32)};
 
+		atomic_store_explicit(&thread_quick_epoch, per_cpu ? epoch : NO_EPOCH,
+				      memory_order_relaxed);
 		if (unlikely(!chunks[0] || !(chunks[1] = ring_provide(ring, end - 1)))) {
-			drop(ring, tid);
+			drop();
 			return;
 		}
-		if (unlikely(tag != tid))
-			rings_forget_dropper(tid);
-		slots[0] = entry_make(ENTRY_THREAD, tag != tid, tid);
+		if (unlikely(has_dropped))
+			rings_forget_dropper(self.tid);
+		slots[0] = entry_make(ENTRY_THREAD, has_dropped,
+				      entry_writer(rings_identity() % MEMBERS_MAX, self.tid));
 		slots[1] = entry | (per_cpu ? tsc_read() : clock_now_ns()) << ENTRY_STAMP_SHIFT;
 		atomic_signal_fence(memory_order_seq_cst);
 		/* A signal handler's drop that came before our stamp must be told of first. */
 		if (unlikely(tag_get() != tag))
 			continue;
 		if (per_cpu ? rseq_put_many(cpu, head, new_head, slots + !introduce)
-			    : portable_put(ring, head, new_head, slots + !introduce, chunks)) {
-			if (unlikely(tag != tid))
-				tag_replace(tag, tid);
+			    : portable_put(ring, head, new_head, slots, chunks)) {
+			/* This leaves the tag alone if a signal handler has changed it. */
+			if (unlikely(has_dropped))
+				atomic_compare_exchange_strong(&thread_tag, &tag, self.tag);
 			return;
 		}
 	}
@@ -149,7 +163,7 @@ static uint32_t site_id(struct evtap_site *site)
 	uint32_t id = site_known_id(site);
 
 	if (unlikely(!id)) {
-		id = site_intern(site);
+		id = site_intern(&rings.memory->sites, site);
 		__atomic_store_n(&site->id, id, __ATOMIC_RELEASE);
 	}
 	return id;
@@ -174,8 +188,7 @@ static ALWAYS_INLINE void emit_event(uint16_t type, const void *fields, uint32_t
 {
 	const uint64_t entry = entry_make(ENTRY_EVENT, event_argument(type, size), 0);
 
-	if (!atomic_load_explicit(&rings.per_cpu, memory_order_relaxed) ||
-	    !rseq_put_event(entry, &thread_tag, fields, max_u64(size, 8)))
+	if (!thread_is_quick() || !rseq_put_event(entry, &thread_tag, fields, max_u64(size, 8)))
 		emit_event_slowly(entry, fields, size);
 }
 
@@ -194,26 +207,27 @@ void emit_skipped(uint32_t site, bool unseen)
 
 static NOINLINE void emit_site_slowly(struct evtap_site *site, enum evtap_kind kind)
 {
-	emit_numbered(kind, site_id(site));
+	if (emit_epoch() != NO_EPOCH)
+		emit_numbered(kind, site_id(site));
 }
 
 void emit_site(struct evtap_site *site, enum evtap_kind kind)
 {
 	uint32_t id = site_known_id(site);
 
-	if (!is_paused() && !(likely(id) && emit_quickly(kind, id)))
+	if (unlikely(!id) || !emit_quickly(kind, id))
 		emit_site_slowly(site, kind);
 }
 
 void emit_counter(struct evtap_site *site, int64_t value)
 {
-	if (!is_paused())
+	if (is_emitting())
 		emit_with_value(TYPE_COUNTER, site_id(site), value);
 }
 
 void emit_text(const char *text)
 {
-	if (!text || is_paused())
+	if (!text || !is_emitting())
 		return;
 
 	const uint32_t size = strnlen(text, EVTAP_TEXT_MAX);

@@ -6,32 +6,49 @@
 
 #define THREAD_OWN _Thread_local __attribute__((tls_model("initial-exec"), visibility("hidden")))
 
+#define NO_EPOCH UINT32_MAX
+
+/* These three are shared only with the thread's own signal handlers. */
+
 /*
- * The thread's id. Until that is known, and from a drop until a record has told of it, higher
- * bits are set too. It then matches no ring's last writer, so one comparison guards the fast path.
- * Shared only with the thread's own signal handlers.
+ * A number that no other thread of the family has. From a drop until an entry has told of it, it is
+ * one that matches no ring's last writer, so the quick path fails.
  */
 extern THREAD_OWN _Atomic uint32_t thread_tag;
 
-/* Whoever has opened the thread's spans sets this to `rings.epoch`. A drop or a fork clears it. */
-extern THREAD_OWN _Atomic uint32_t thread_epoch;
+/*
+ * The process's epoch when the thread last found that it can use a CPU's ring. A pause and a
+ * fork both change that epoch.
+ */
+extern THREAD_OWN _Atomic uint32_t thread_quick_epoch;
 
-static inline bool epoch_is_paused(uint32_t epoch)
+/* Whoever has opened the thread's spans sets this to emit_epoch(). A drop clears it. */
+extern THREAD_OWN _Atomic uint32_t thread_open_epoch;
+
+static ALWAYS_INLINE uint32_t process_epoch(void)
 {
-	return epoch & 1;
+	return atomic_load_explicit(&rings_own_slot()->epoch, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE bool thread_is_quick(void)
+{
+	return likely(atomic_load_explicit(&thread_quick_epoch, memory_order_relaxed) ==
+		      process_epoch()) &&
+	       likely(atomic_load_explicit(&rings.memory->per_cpu, memory_order_relaxed));
 }
 
 static ALWAYS_INLINE bool thread_is_whole(void)
 {
-	return atomic_load_explicit(&thread_epoch, memory_order_relaxed) ==
-	       atomic_load_explicit(&rings.epoch, memory_order_relaxed);
+	return atomic_load_explicit(&thread_open_epoch, memory_order_relaxed) == process_epoch();
 }
 
-/* A record of one slot, paused or not. If the first fails, the second is needed. */
+/* The process's epoch, or NO_EPOCH while it emits nothing. */
+uint32_t emit_epoch(void);
+
+/* An entry of one slot. If the first fails, the second is needed. */
 static ALWAYS_INLINE bool emit_quickly(unsigned int kind, uint32_t site)
 {
-	return likely(atomic_load_explicit(&rings.per_cpu, memory_order_relaxed)) &&
-	       likely(rseq_put_one(entry_make(kind, site, 0), &thread_tag));
+	return thread_is_quick() && likely(rseq_put_one(entry_make(kind, site, 0), &thread_tag));
 }
 
 void emit_numbered(unsigned int kind, uint32_t site);

@@ -5,12 +5,12 @@
 
 #include "base/macros.h"
 #include "base/pages.h"
+#include "runtime/rings.h"
 
 #define HOOK_SITE_STEPS 32
 #define ONE_UNLOAD (UINTPTR_MAX / 1024 + 1)
-#define PATH_KEPT 1024 /* on a stack that may be small. A longer one is sought by build id */
 
-/* In place of a probe's function. */
+/* In place of a hook site's function. */
 enum {
 	HOOK_SITE_FREE,
 	HOOK_SITE_CLAIMED,
@@ -24,7 +24,7 @@ struct loaded_object {
 
 struct functions functions;
 
-int functions_init(void)
+int functions_init(const char *program_path)
 {
 	const size_t size = HOOK_SITE_SLOTS * sizeof(struct hook_site);
 	void *memory = pages_reserve(size);
@@ -32,6 +32,7 @@ int functions_init(void)
 	if (!memory)
 		return -errno;
 	functions.hook_sites = memory;
+	functions.program_path = program_path;
 	return 0;
 }
 
@@ -69,11 +70,6 @@ static struct loaded_object place_of(uintptr_t address)
 	return (struct loaded_object){found.map, *found.map->l_name ? found.map_start : NULL};
 }
 
-bool functions_share_module(uintptr_t one, uintptr_t other)
-{
-	return place_of(one).map == place_of(other).map;
-}
-
 static struct build_id build_id_of(struct loaded_object place)
 {
 	const ElfW(Ehdr) *header = place.header;
@@ -97,13 +93,15 @@ static struct build_id build_id_of(struct loaded_object place)
 
 static uint16_t module_intern(struct loaded_object place)
 {
-	const char *path = place.map ? place.map->l_name : "(no module)";
-	const size_t size = strlen(path) + 1, kept = min_u64(size, PATH_KEPT);
+	const char *path = !place.map           ? "(no module)"
+			   : *place.map->l_name ? place.map->l_name
+						: functions.program_path;
+	const size_t size = strlen(path) + 1, kept = min_u64(size, MODULE_PATH_MAX);
 	const struct build_id id = build_id_of(place);
-	char strings[sizeof(id) + PATH_KEPT];
+	char strings[sizeof(id) + MODULE_PATH_MAX];
 
 	memcpy(mempcpy(strings, &id, sizeof(id)), path + size - kept, kept);
-	return site_intern(&(struct evtap_site){strings, sizeof(id) + kept});
+	return site_intern(&rings.memory->sites, &(struct evtap_site){strings, sizeof(id) + kept});
 }
 
 /* Its strings are its module's number, which is shorter than any other site's three NULs. */
@@ -111,18 +109,9 @@ static uint16_t function_intern(uintptr_t function, struct loaded_object place, 
 {
 	if (module == SITE_OVERFLOW)
 		return SITE_OVERFLOW;
-	return site_intern(&(struct evtap_site){(const char *)&module, sizeof(module),
+	return site_intern(&rings.memory->sites,
+			   &(struct evtap_site){(const char *)&module, sizeof(module),
 						function - (place.map ? place.map->l_addr : 0)});
-}
-
-const struct module *function_module(const struct site_copy *site)
-{
-	uint16_t module;
-
-	if (site->size != sizeof(module))
-		return NULL;
-	memcpy(&module, site->strings, sizeof(module));
-	return (const void *)site_get(module)->strings;
 }
 
 struct hook_site *hook_site_get(uintptr_t function, uintptr_t pc, struct hook_site *spare)
@@ -194,6 +183,6 @@ void functions_end_unload(bool started)
 	/* For its lock, which keeps other threads from unloading what we look at. */
 	if (started)
 		dl_iterate_phdr(forget_unloaded, NULL);
-	/* Pairs with hook_site_matches(): no probe of the code that has gone is seen again. */
+	/* Pairs with hook_site_matches(): no hook site of the code that has gone is seen again. */
 	atomic_fetch_sub_explicit(&functions.unloading, ONE_UNLOAD, memory_order_release);
 }

@@ -6,16 +6,20 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "base/build_id.h"
 #include "runtime/sites.h"
 
 #define HOOK_SITE_SLOTS (1u << 18)
 
+#define MODULE_PATH_MAX 1024 /* on a stack that may be small. A longer one is sought by build id   \
+			      */
+
 /* A program or library, as the strings of a site of its own. */
 struct module {
 	struct build_id build_id;
-	char path[]; /* as the loader has it: empty for the program */
+	char path[MODULE_PATH_MAX + 1]; /* as the loader has it. The site ends with its NUL */
 };
 
 /* What is known of one call of the entry hook. A function has one wherever it was inlined. */
@@ -28,13 +32,12 @@ struct hook_site {
 
 extern struct functions {
 	struct hook_site *hook_sites;
-	_Atomic uintptr_t unloading; /* high bits, which make every probe miss */
-	atomic_bool crowded;         /* a call was left out, for want of room on a thread's stack */
-	atomic_bool muted[SITE_LIMIT]; /* the collector sets these for what is filtered out */
+	_Atomic uintptr_t unloading; /* high bits, which make every hook site miss */
+	const char *program_path;
 } functions __attribute__((visibility("hidden")));
 
-/* Once, after sites_init(). Returns 0 or a negative errno. */
-int functions_init(void);
+/* Once, when the process has its rings. Returns 0 or a negative errno. */
+int functions_init(const char *program_path);
 
 static inline struct hook_site *hook_site_at(uintptr_t pc, unsigned int step)
 {
@@ -49,15 +52,22 @@ static inline bool hook_site_matches(const struct hook_site *hook, uintptr_t fun
 	       hook->pc == (uint32_t)pc;
 }
 
-/* Fills and returns `spare` if the probe cannot be kept. */
+/* Fills and returns `spare` if the hook site cannot be kept. */
 struct hook_site *hook_site_get(uintptr_t function, uintptr_t pc, struct hook_site *spare);
 
 /* Round a dlclose(), after which other code may come to the same addresses. */
 void functions_begin_unload(void);
 void functions_end_unload(bool started);
 
-/* Whether two addresses lie in one program or library. */
-bool functions_share_module(uintptr_t one, uintptr_t other);
+/*
+ * The number of the module's site, or 0 unless this site is a function's. Its `line` is then the
+ * function's address in the file.
+ */
+static inline uint16_t function_module(const struct site_copy *site)
+{
+	uint16_t module = 0;
 
-/* NULL unless the site is a function's. Its `line` is then the function's address in the file. */
-const struct module *function_module(const struct site_copy *site);
+	if (site->size == sizeof(module))
+		memcpy(&module, site->strings, sizeof(module));
+	return module;
+}

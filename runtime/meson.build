@@ -2,6 +2,7 @@ engine_sources += files(
   'call_stacks.c',
   'emit.c',
   'functions.c',
+  'members.c',
   'rings.c',
   'sites.c',
   'tsc.c',

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/bitmap.h"
 #include "base/macros.h"
@@ -12,42 +13,59 @@
 #include "runtime/rseq.h"
 #include "runtime/tsc.h"
 
+#define POOL_CHUNKS_LEAST 32
+
 struct rings rings;
 
-static size_t memory_size(void)
-{
-	return sizeof(struct ring_memory) + rings.pool_chunks * sizeof(struct chunk);
-}
-
-int rings_init(void)
+static uint32_t count_cpus(void)
 {
 	cpu_set_t allowed;
-	int err = sites_init();
 
-	if (err)
-		return err;
+	return sched_getaffinity(0, sizeof(allowed), &allowed) ? RING_CPUS : CPU_COUNT(&allowed);
+}
 
-	uint32_t cpus =
-		sched_getaffinity(0, sizeof(allowed), &allowed) ? RING_CPUS : CPU_COUNT(&allowed);
+uint32_t ring_memory_plan_chunks(void)
+{
+	const size_t usual =
+		MIN(POOL_CHUNKS + count_cpus(), RING_CHUNKS - 1) * sizeof(struct chunk);
 
-	rings.pool_chunks = MIN(POOL_CHUNKS + cpus, RING_CHUNKS - 1);
-	rings.portables = MIN(2 * cpus, RING_PORTABLES);
+	return MAX(pages_affordable(usual) / sizeof(struct chunk), POOL_CHUNKS_LEAST);
+}
 
-	void *memory = pages_reserve(memory_size());
+void ring_memory_init(struct ring_memory *memory)
+{
+	sites_init(&memory->sites);
+	atomic_init(&memory->per_cpu, tsc_is_reliable());
+}
 
-	if (!memory)
+int rings_use(struct ring_view shared)
+{
+	void *page = pages_reserve(sizeof(*rings.identity));
+
+	if (!page || madvise(page, sizeof(*rings.identity), MADV_WIPEONFORK))
 		return -errno;
-	/* Otherwise each fork would make the parent's writers fault on every page again. */
-	madvise(memory, memory_size(), MADV_WIPEONFORK);
-	rings.memory = memory;
-	atomic_fetch_add(&rings.epoch, 2);
-	atomic_init(&rings.per_cpu, rseq_locate(&rings.rseq_offset) && tsc_is_reliable());
+	rings.identity = page;
+	rings.pool_chunks = shared.pool_chunks;
+	rings.portables = MIN(2 * count_cpus(), RING_PORTABLES);
+	rings.has_rseq = rseq_locate(&rings.rseq_offset);
+	rings.pid = getpid();
+	rings.first_ring = shared.memory->rings;
+	rings.pool = shared.memory->pool;
+	rings.memory = shared.memory;
 	return 0;
 }
 
-void rings_reset(void)
+int rings_make_private(void)
 {
-	madvise(rings.memory, memory_size(), MADV_DONTNEED);
+	const uint32_t chunks = ring_memory_plan_chunks();
+	struct ring_memory *memory = pages_reserve(ring_memory_size(chunks));
+
+	if (!memory ||
+	    madvise(memory->rings, ring_memory_size(chunks) - offsetof(struct ring_memory, rings),
+		    MADV_WIPEONFORK))
+		return -errno;
+	ring_memory_init(memory);
+	return rings_use((struct ring_view){memory, chunks});
 }
 
 /* Looks first, so that a bit that stays set costs no write to a shared line. */
@@ -57,52 +75,44 @@ static void bit_set(_Atomic uint64_t *bitmap, size_t index)
 		atomic_fetch_or(&bitmap[index / 64], bit_of(index));
 }
 
-static struct chunk *pool_take(void)
-{
-	int index = bitmap_take(rings.memory->pool_taken, rings.pool_chunks);
-
-	return index < 0 ? NULL : &rings.memory->pool[index];
-}
-
-static void pool_give(const struct chunk *chunk)
-{
-	bitmap_give(rings.memory->pool_taken, chunk - rings.memory->pool);
-}
-
-/* A writer that was held up may fill an entry that the reader has passed: the next lap uses it. */
+/* A writer that was held up may fill a place that the reader has passed: the next lap uses it. */
 struct chunk *ring_grow(struct ring *ring, uint32_t position)
 {
-	struct chunk *chunk = pool_take();
-	struct chunk *present = NULL;
+	struct ring_memory *memory = rings.memory;
+	const int index = bitmap_take(memory->pool_taken, rings.pool_chunks);
+	uint16_t none = 0;
 
-	bit_set(rings.memory->rings_used, ring - rings.memory->rings);
-	if (!chunk)
+	bit_set(memory->rings_used, ring - memory->rings);
+	if (index < 0)
 		return NULL;
-	if (ring_is_portable(ring))
-		memset(chunk, 0, sizeof(*chunk)); /* there, 0 means reserved but not yet written */
-	if (atomic_compare_exchange_strong_explicit(ring_chunk_at(ring, position), &present, chunk,
-						    memory_order_acq_rel, memory_order_acquire))
-		return chunk;
-	pool_give(chunk);
-	return present;
+	if (ring_is_portable(memory, ring)) /* there, 0 means reserved but not yet written */
+		memset(&memory->pool[index], 0, sizeof(struct chunk));
+	if (!atomic_compare_exchange_strong_explicit(ring_chunk_at(ring, position), &none,
+						     index + 1, memory_order_acq_rel,
+						     memory_order_acquire))
+		bitmap_give(memory->pool_taken, index);
+	return ring_find_chunk(rings_view(), ring, position);
 }
 
-void ring_release(struct ring *ring, uint32_t from, uint32_t to)
+void ring_release(struct ring_view view, struct ring *ring, uint32_t position, bool reuse)
 {
-	for (from &= ~(CHUNK_SLOTS - 1); to - from >= CHUNK_SLOTS; from += CHUNK_SLOTS)
-		pool_give(atomic_exchange_explicit(ring_chunk_at(ring, from), NULL,
-						   memory_order_relaxed));
+	const uint32_t index =
+		atomic_exchange_explicit(ring_chunk_at(ring, position), 0, memory_order_relaxed) -
+		1u;
+
+	if (reuse && index < view.pool_chunks)
+		bitmap_give(view.memory->pool_taken, index);
 }
 
 /*
  * The reader goes through these three in the opposite order, and both sides are sequentially
  * consistent: if it sees the count rise, it finds the thread.
  */
-void ring_count_drop(struct ring *ring, uint32_t tid)
+void rings_count_drop(uint32_t tid)
 {
 	bit_set(rings.memory->droppers, tid);
 	bit_set(rings.memory->dropper_words, tid / 64);
-	atomic_fetch_add(&ring->dropped, 1);
+	atomic_fetch_add(&rings_own_slot()->dropped, 1);
 }
 
 void rings_forget_dropper(uint32_t tid)
@@ -115,10 +125,9 @@ static uint64_t bits_take(_Atomic uint64_t *word)
 	return atomic_load(word) ? atomic_exchange(word, 0) : 0;
 }
 
-void rings_take_droppers(void (*tell)(void *context, uint32_t tid), void *context)
+void rings_take_droppers(struct ring_memory *memory, void (*tell)(void *context, uint32_t tid),
+			 void *context)
 {
-	struct ring_memory *memory = rings.memory;
-
 	for (uint32_t i = 0; i < ARRAY_SIZE(memory->dropper_words); i++) {
 		for (uint64_t words = bits_take(&memory->dropper_words[i]); words;
 		     words &= words - 1) {

@@ -8,6 +8,9 @@
  * The first RING_CPUS rings each belong to a CPU, are committed with rseq and are stamped with
  * the TSC. The rest are portable: a thread keeps to one of them, reserves slots with a
  * compare-and-swap, and stamps them with CLOCK_MONOTONIC. Stamps rise along every ring.
+ *
+ * A whole family of processes may share this memory. It holds no pointers, and every index that is
+ * read from it is checked: so one process cannot make another read or write anywhere else.
  */
 #pragma once
 
@@ -15,6 +18,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "runtime/members.h"
 #include "runtime/sites.h"
 
 #define RING_CPUS 1024
@@ -26,7 +30,8 @@
 #define RING_CHUNKS 1024 /* more than the pool has, so that a ring cannot lap its reader */
 #define POOL_CHUNKS 512  /* 16 MB, and one more for each CPU to leave half used */
 
-#define TID_BITS 22 /* the kernel's PID_MAX_LIMIT */
+#define TID_BITS 22
+#define TID_LIMIT (1u << TID_BITS) /* the kernel's PID_MAX_LIMIT */
 
 /* An entry's first slot is never 0. From its low end: a kind, an argument, a stamp's low bits. */
 #define ENTRY_KIND_BITS 3
@@ -35,8 +40,9 @@
 /* These follow enum evtap_kind, whose entries are one slot with a site as the argument. */
 enum ring_entry_kind {
 	/*
-	 * In place of a stamp, the thread that wrote the entries from here on. The argument is 1
-	 * if it has dropped some since its last. Always committed together with the next entry.
+	 * In place of a stamp, the writer of the entries from here on: see entry_writer(). The
+	 * argument is 1 if it has dropped some since its last. Always committed together with the
+	 * next entry. On a portable ring, every entry has one before it.
 	 */
 	ENTRY_THREAD = EVTAP_KIND_MARK + 1,
 	/*
@@ -45,6 +51,8 @@ enum ring_entry_kind {
 	 * them.
 	 */
 	ENTRY_EVENT,
+	/* In place of a portable ring's ENTRY_THREAD, until so many slots have been written. */
+	ENTRY_PENDING,
 };
 
 /* An event's type is this plus an enum evtap_kind, or plus the low bits of an argument. */
@@ -72,78 +80,140 @@ static inline uint32_t entry_argument(uint64_t entry)
 	return (entry >> ENTRY_KIND_BITS) & (SITE_LIMIT - 1);
 }
 
+static inline uint64_t entry_writer(uint32_t member, uint32_t tid)
+{
+	return (uint64_t)member << TID_BITS | tid;
+}
+
 struct chunk {
 	_Atomic uint64_t slots[CHUNK_SLOTS];
 };
 
 struct ring {
-	/* Writers only. Above bit 32, the next slot's position; below, the last writer's tid. */
+	/* Writers only. Above bit 32, the next slot's position; below, the last writer's tag. */
 	_Alignas(128) _Atomic uint64_t head;
-	_Atomic uint64_t dropped;
-	/* Writers fill an entry that is NULL; the reader empties one that it has passed. */
-	_Alignas(128) struct chunk *_Atomic chunks[RING_CHUNKS];
+	/* Places in the pool, plus 1. Writers fill one that is 0; the reader empties those it
+	 * passes. */
+	_Alignas(128) _Atomic uint16_t chunks[RING_CHUNKS];
 };
 
-/* All zeros is the empty state. The arrays of words are bitmaps, which both sides change. */
+#define RING_MEMORY_ALIGNMENT (64 * 1024) /* the largest size of a page */
+
+/* The arrays of words are bitmaps, which both sides change. */
 struct ring_memory {
-	struct ring rings[RING_COUNT];
+	_Atomic uint32_t serial;
+	atomic_bool per_cpu; /* the reader clears it if the TSC goes wrong */
+	struct site_table sites;
+
+	/* All zeros is the empty state of the rest. A forked child with private rings gets that. */
+	_Alignas(RING_MEMORY_ALIGNMENT) struct ring rings[RING_COUNT];
 	_Atomic uint64_t rings_used[RING_COUNT / 64];
 	_Alignas(128) _Atomic uint64_t pool_taken[RING_CHUNKS / 64];
+	struct member_table members;
 	/* Threads that dropped events and have not yet said so, and which words of that to read. */
-	_Alignas(128) _Atomic uint64_t droppers[(1u << TID_BITS) / 64];
-	_Atomic uint64_t dropper_words[(1u << TID_BITS) / 64 / 64];
+	_Alignas(128) _Atomic uint64_t droppers[TID_LIMIT / 64];
+	_Atomic uint64_t dropper_words[TID_LIMIT / 64 / 64];
 	_Alignas(4096) struct chunk pool[];
 };
 
-/* Set by rings_init(). Afterwards the reader may clear `per_cpu`, if the TSC goes wrong. */
-extern struct rings {
+/* The memory, and how many chunks it has. Each process keeps this to itself. */
+struct ring_view {
 	struct ring_memory *memory;
-	ptrdiff_t rseq_offset;
 	uint32_t pool_chunks;
-	uint32_t portables;
-	atomic_bool per_cpu;
-	_Atomic uint32_t epoch; /* never 0. It rises when tracing pauses or resumes */
-} rings __attribute__((visibility("hidden")));
+};
 
-/* Once, before anything is recorded. Does not call malloc(). Returns 0 or a negative errno. */
-int rings_init(void);
-
-/* Empties everything. Nobody else may be using the rings, as in a forked child. */
-void rings_reset(void);
-
-static inline bool ring_is_portable(const struct ring *ring)
+static inline size_t ring_memory_size(uint32_t pool_chunks)
 {
-	return ring >= &rings.memory->rings[RING_CPUS];
+	return sizeof(struct ring_memory) + pool_chunks * sizeof(struct chunk);
 }
 
-static inline struct chunk *_Atomic *ring_chunk_at(struct ring *ring, uint32_t position)
+/* Fewer than usual if the process has a tight limit on its address space. */
+uint32_t ring_memory_plan_chunks(void);
+
+/* Once, on zeroed memory. */
+void ring_memory_init(struct ring_memory *memory);
+
+/* Never the same within a family, until it wraps. Epochs, tags and identities are made from it. */
+static inline uint32_t rings_next_serial(struct ring_memory *memory)
+{
+	return atomic_fetch_add_explicit(&memory->serial, 1, memory_order_relaxed) + 1;
+}
+
+static inline bool ring_is_portable(const struct ring_memory *memory, const struct ring *ring)
+{
+	return ring >= &memory->rings[RING_CPUS];
+}
+
+static inline _Atomic uint16_t *ring_chunk_at(struct ring *ring, uint32_t position)
 {
 	return &ring->chunks[(position >> CHUNK_SHIFT) % RING_CHUNKS];
 }
 
-/* For writers. All are lock-free. */
+/* The chunk that holds a position, or NULL. */
+static inline struct chunk *ring_find_chunk(struct ring_view view, struct ring *ring,
+					    uint32_t position)
+{
+	/* Pairs with the exchange in ring_grow(): a portable chunk is seen cleared. */
+	const uint32_t index =
+		atomic_load_explicit(ring_chunk_at(ring, position), memory_order_acquire) - 1u;
+
+	return index < view.pool_chunks ? &view.memory->pool[index] : NULL;
+}
+
+/* For writers. All but the first two are lock-free, and make no system call. */
+
+/* What this process knows of its rings. It does not change after rings_use(). */
+extern struct rings {
+	struct ring_memory *memory;
+	struct ring *first_ring; /* these two are parts of `memory`, for the assembly */
+	struct chunk *pool;
+	uint32_t pool_chunks, portables;
+	ptrdiff_t rseq_offset;
+	bool has_rseq;
+	uint32_t pid; /* that mapped them */
+	/* Its member's index in the low bits, or 0. The kernel clears it in any child process. */
+	_Atomic uint32_t *identity;
+} rings __attribute__((visibility("hidden")));
+
+/* One of these, once, before anything is recorded. Each returns 0 or a negative errno. */
+int rings_use(struct ring_view shared);
+int rings_make_private(void);
+
+static inline struct ring_view rings_view(void)
+{
+	return (struct ring_view){rings.memory, rings.pool_chunks};
+}
+
+static inline uint32_t rings_identity(void)
+{
+	return atomic_load_explicit(rings.identity, memory_order_relaxed);
+}
+
+static inline struct member_slot *rings_own_slot(void)
+{
+	return &rings.memory->members.slots[rings_identity() % MEMBERS_MAX];
+}
 
 struct chunk *ring_grow(struct ring *ring, uint32_t position);
 
 /* The chunk that holds a position, taken from the pool if need be. NULL if the ring is full. */
 static inline struct chunk *ring_provide(struct ring *ring, uint32_t position)
 {
-	/* Pairs with the exchange in ring_grow(): a portable chunk is seen cleared. */
-	struct chunk *chunk =
-		atomic_load_explicit(ring_chunk_at(ring, position), memory_order_acquire);
+	struct chunk *chunk = ring_find_chunk(rings_view(), ring, position);
 
 	return chunk ? chunk : ring_grow(ring, position);
 }
 
-void ring_count_drop(struct ring *ring, uint32_t tid);
+void rings_count_drop(uint32_t tid);
 
 /* The thread is about to say in an entry that it dropped events. */
 void rings_forget_dropper(uint32_t tid);
 
 /* For the reader. */
 
-/* Gives back the chunks whose ends it passed in going from one position to the other. */
-void ring_release(struct ring *ring, uint32_t from, uint32_t to);
+/* Takes the chunk that holds the position off the ring. Unless `reuse`, nobody gets it again. */
+void ring_release(struct ring_view view, struct ring *ring, uint32_t position, bool reuse);
 
 /* Calls `tell` for each thread that has lost an event and has recorded nothing since. */
-void rings_take_droppers(void (*tell)(void *context, uint32_t tid), void *context);
+void rings_take_droppers(struct ring_memory *memory, void (*tell)(void *context, uint32_t tid),
+			 void *context);

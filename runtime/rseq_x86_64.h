@@ -55,15 +55,19 @@ static inline uint32_t rseq_cpu(void)
 	"movl %%r10d, %%r9d\n" \
 	"shrl %[chunk_shift], %%r9d\n" \
 	"andl %[chunk_mask], %%r9d\n" \
-	"movq %c[chunks](%%rcx, %%r9, 8), %%r9\n" \
+	"movzwl %c[chunks](%%rcx, %%r9, 2), %%r9d\n" \
 	"andl %[slot_mask], %%r10d\n" \
-	"testq %%r9, %%r9\n" \
-	"jz %l[failed]\n"
+	"decl %%r9d\n" \
+	"cmpl %[pool_chunks], %%r9d\n" \
+	"jae %l[failed]\n" \
+	"shlq %[chunk_shift] + 3, %%r9\n" \
+	"addq %[pool], %%r9\n"
 
 #define RSEQ_OPERANDS \
 	[area] "r"(rings.rseq_offset), [signature] "i"(RSEQ_SIGNATURE), \
 	[sequence] "i"(offsetof(struct rseq, rseq_cs)), [cpu_id] "i"(offsetof(struct rseq, cpu_id)), \
-	[memory] "m"(rings.memory), [ring_size] "i"(sizeof(struct ring)), \
+	[memory] "m"(rings.first_ring), [pool] "m"(rings.pool), \
+	[pool_chunks] "m"(rings.pool_chunks), [ring_size] "i"(sizeof(struct ring)), \
 	[chunks] "i"(offsetof(struct ring, chunks)), [chunk_shift] "i"(CHUNK_SHIFT), \
 	[chunk_mask] "i"(RING_CHUNKS - 1), [slot_mask] "i"(CHUNK_SLOTS - 1), \
 	[step] "m"(rseq_step)
@@ -72,7 +76,7 @@ static inline uint32_t rseq_cpu(void)
 
 static const uint64_t rseq_step = UINT64_C(1) << 32;
 
-_Static_assert(offsetof(struct ring_memory, rings) == 0 && offsetof(struct ring, head) == 0,
+_Static_assert(offsetof(struct ring, head) == 0,
 	       "the sequences find a head by the CPU's number alone");
 
 /* Stamps an entry into rax, and finds its slot. Fails if the ring's last writer is not `tag`. */

@@ -1,5 +1,6 @@
 /* A process that has the library in it, as a target. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "cli/target/local.h"
 #include "cli/target/target.h"
 #include "collector/attach/attach.h"
+#include "live/family/memory.h"
 #include "live/socket/client.h"
 
 struct process_target {
@@ -80,6 +82,11 @@ int target_explain_pid(pid_t pid, int err)
 			pid);
 	switch (err) {
 	case -ENOENT:
+		if (proc_file_has(AT_FDCWD, proc_path(pid, "maps").text, FAMILY_MEMORY_PATH))
+			return complain(
+				"process %d (%s) has lost its collector, or has only just started; "
+				"restart it if this lasts",
+				pid, process.name);
 		return complain("process %d (%s) is not traced, or has had nothing to trace yet; "
 				"start it with 'evtap run' or LD_PRELOAD=libevtap.so",
 				pid, process.name);

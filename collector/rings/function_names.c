@@ -12,7 +12,6 @@
 #include "runtime/functions.h"
 
 #define SYMBOL_SIZE 4096
-#define PROGRAM "/proc/thread-self/exe"
 
 /* A C++ host has it. */
 extern char *host_demangle(const char *name, char *buffer, size_t *size,
@@ -20,10 +19,10 @@ extern char *host_demangle(const char *name, char *buffer, size_t *size,
 	__attribute__((weak, visibility("default")));
 
 /* For a path that no longer leads to the file, as a relative one after a chdir(). */
-static void open_mapped(struct symbols *symbols, const struct build_id *id)
+static void open_mapped(struct symbols *symbols, pid_t pid, const struct build_id *id)
 {
 	struct buffer maps = {0};
-	char *rest = file_read("/proc/thread-self/maps", &maps) ? NULL : (char *)maps.bytes;
+	char *rest = file_read(proc_path(pid, "maps").text, &maps) ? NULL : (char *)maps.bytes;
 
 	for (struct mapping mapping; (mapping = proc_next_mapping(&rest)).end;) {
 		if (mapping.path && !strcmp(mapping.mode, "r-xp") &&
@@ -50,31 +49,35 @@ static void open_debug_file(struct symbols *symbols, const struct build_id *id)
 }
 
 static const struct open_module *open_module(struct function_names *names,
-					     const struct module *module)
+					     const struct site_table *sites, pid_t pid,
+					     uint16_t number)
 {
 	for (size_t i = 0; i < MODULES_OPEN; i++) {
-		if (names->open[i].module == module)
+		if (names->open[i].site == number)
 			return &names->open[i];
 	}
 
 	struct open_module *open = &names->open[names->opened++ % MODULES_OPEN];
-	const struct build_id *id = &module->build_id;
+	struct module module = {0};
+	struct site_copy site;
+	char path[PATH_MAX];
+
+	site_read(sites, number, &site);
+	memcpy(&module, site.strings, min_u64(site.size, sizeof(module) - 1));
+
+	const struct build_id *id = &module.build_id;
 	const bool has_id = memcmp(id, &(struct build_id){0}, sizeof(*id)) != 0;
-	char program[PATH_MAX] = "";
 
-	if (!*module->path && readlink(PROGRAM, program, sizeof(program) - 1) < 0)
-		strcpy(program, "program");
-
-	char *deleted = strstr(program, " (deleted)");
-
-	if (deleted)
-		*deleted = '\0';
-	snprintf(open->name, sizeof(open->name), "%s",
-		 basename(*module->path ? module->path : program));
-	open->module = module;
+	snprintf(open->name, sizeof(open->name), "%.255s", basename(module.path));
+	snprintf(path, sizeof(path), "%s%s", *module.path == '/' ? "" : proc_path(pid, "cwd/").text,
+		 module.path);
+	open->site = number;
 	symbols_finish(&open->symbols);
-	if (symbols_init(&open->symbols, *module->path ? module->path : PROGRAM, id) && has_id)
-		open_mapped(&open->symbols, id);
+	/* The program's file may have been replaced, and a relative path may lead elsewhere by now.
+	 */
+	if (symbols_init(&open->symbols, path, id) && has_id &&
+	    symbols_init(&open->symbols, proc_path(pid, "exe").text, id))
+		open_mapped(&open->symbols, pid, id);
 	if (!open->symbols.has_locals && has_id)
 		open_debug_file(&open->symbols, id);
 	return open;
@@ -90,7 +93,8 @@ static char *demangle(struct function_names *names, const char *symbol)
 	if (!names->demangle)
 		names->demangle = host_demangle;
 	for (size_t i = 0; i < ARRAY_SIZE(libraries) && !names->demangle; i++) {
-		void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+		void *library = dlopen(libraries[i],
+				       RTLD_LAZY | (names->may_load_libraries ? 0 : RTLD_NOLOAD));
 
 		if (library)
 			names->demangle = dlsym(library, "__cxa_demangle");
@@ -166,10 +170,11 @@ static void fit(char name[FUNCTION_NAME_SIZE], const char *whole)
 	snprintf(name + FUNCTION_NAME_SIZE - 12, 12, "...%08x", (uint32_t)hash);
 }
 
-const char *function_names_get(struct function_names *names, const struct module *module,
-			       uint32_t address, char name[FUNCTION_NAME_SIZE])
+const char *function_names_get(struct function_names *names, const struct site_table *sites,
+			       pid_t pid, uint16_t module, uint32_t address,
+			       char name[FUNCTION_NAME_SIZE])
 {
-	const struct open_module *open = open_module(names, module);
+	const struct open_module *open = open_module(names, sites, pid, module);
 	char symbol[SYMBOL_SIZE];
 
 	/* What follows is a symbol's version, or a suffix of the optimiser's such as .lto_priv.0 */

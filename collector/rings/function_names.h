@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include "collector/rings/symbols.h"
 
@@ -9,7 +10,7 @@
 #define FUNCTION_NAME_SIZE 512
 #define MODULES_OPEN 64
 
-struct module;
+struct site_table;
 
 /* Globs with commas between. If `keep` is empty, all that is not dropped is kept. */
 struct function_filter {
@@ -20,16 +21,21 @@ struct function_filter {
 struct function_names {
 	const struct function_filter *filter;
 	struct open_module {
-		const struct module *module;
+		uint16_t site;
 		struct symbols symbols;
 		char name[NAME_MAX + 1];
 	} open[MODULES_OPEN];
 	size_t opened;
+	bool may_load_libraries; /* we are not inside the host */
 	char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
 };
 
-/* Fills `name`, and returns that of the module, or NULL if the function is filtered out. */
-const char *function_names_get(struct function_names *names, const struct module *module,
-			       uint32_t address, char name[FUNCTION_NAME_SIZE]);
+/*
+ * Fills `name`, and returns that of the module, or NULL if the function is filtered out. `module`
+ * is the number of a site, and `pid` a process that has that module, or had it.
+ */
+const char *function_names_get(struct function_names *names, const struct site_table *sites,
+			       pid_t pid, uint16_t module, uint32_t address,
+			       char name[FUNCTION_NAME_SIZE]);
 
 void function_names_finish(struct function_names *names);

@@ -1,9 +1,8 @@
 #include "collector/rings/native_threads.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,6 +14,8 @@
 /* A name costs three system calls. Past this many, a thread goes by its process's for a while. */
 #define NAMES_PER_SWEEP 128
 
+#define THREADS_MAX 65536 /* more than the analyzer follows */
+
 struct native_thread {
 	uint32_t tid;
 	bool active; /* it has recorded something since its name was read */
@@ -25,13 +26,10 @@ struct native_thread {
 };
 
 /* Leaves `name` alone if the thread has gone. */
-static void read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
+static void read_name(pid_t pid, uint32_t tid, char name[THREAD_NAME_SIZE])
 {
-	char path[48], text[THREAD_NAME_SIZE + 1];
-
-	snprintf(path, sizeof(path), "/proc/self/task/%u/comm", tid);
-
-	size_t length = proc_read(path, text, sizeof(text));
+	char text[THREAD_NAME_SIZE + 1];
+	size_t length = proc_read(proc_path(pid, "task/%u/comm", tid).text, text, sizeof(text));
 
 	if (length) {
 		text[length - 1] = '\0';
@@ -55,27 +53,49 @@ int native_threads_touch(struct native_threads *threads, uint32_t tid, struct st
 		thread->active = true;
 		return 0;
 	}
+	if (threads->by_tid.count >= THREADS_MAX)
+		return 0;
 	thread = malloc(sizeof(*thread));
 	if (!thread || !buffer_append(&threads->by_age, &thread, sizeof(thread))) {
 		free(thread);
 		return -ENOMEM;
 	}
 	*thread = (struct native_thread){.tid = tid, .active = true, .seen_ns = time_ns};
-	if (!threads->process_name[0])
-		read_name(getpid(), threads->process_name);
 	memcpy(thread->name, threads->process_name, THREAD_NAME_SIZE);
 	if (threads->names_read++ < NAMES_PER_SWEEP)
-		read_name(tid, thread->name);
+		read_name(threads->pid, tid, thread->name);
 	return map_put(&threads->by_tid, tid, thread) ? announce(thread, stream, time_ns) : -ENOMEM;
 }
 
-static int refresh_name(struct native_thread *thread, struct stream *stream, uint64_t now_ns)
+static bool is_alive(const struct native_threads *threads, uint32_t tid)
+{
+	return !threads->pid || !syscall(SYS_tgkill, threads->pid, tid, 0) || errno != ESRCH;
+}
+
+bool native_threads_may_have(const struct native_threads *threads, uint32_t tid)
+{
+	return map_get(&threads->by_tid, tid) || (threads->pid && is_alive(threads, tid));
+}
+
+int native_threads_end_all(struct native_threads *threads, struct stream *stream, uint64_t time_ns)
+{
+	struct native_thread **all = BUFFER_ITEMS(&threads->by_age, struct native_thread *);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < BUFFER_COUNT(&threads->by_age, struct native_thread *); i++)
+		err = stream_add(stream, time_ns, PAYLOAD(native_thread_end, all[i]->tid));
+	native_threads_finish(threads);
+	return err;
+}
+
+static int refresh_name(pid_t pid, struct native_thread *thread, struct stream *stream,
+			uint64_t now_ns)
 {
 	struct native_thread before = *thread;
 
 	/* A young thread may still be setting itself up. */
 	thread->active = now_ns - thread->seen_ns < CHECK_GAP_MAX_NS;
-	read_name(thread->tid, thread->name);
+	read_name(pid, thread->tid, thread->name);
 	return strcmp(before.name, thread->name) ? announce(thread, stream, now_ns) : 0;
 }
 
@@ -88,7 +108,6 @@ int native_threads_sweep(struct native_threads *threads, struct stream *stream, 
 		return 0;
 
 	struct native_thread **all = BUFFER_ITEMS(&threads->by_age, struct native_thread *);
-	const pid_t pid = getpid();
 	unsigned int names_read = 0;
 	size_t kept = 0;
 	int err = 0;
@@ -99,10 +118,10 @@ int native_threads_sweep(struct native_threads *threads, struct stream *stream, 
 		all[kept++] = thread;
 		if (err || (now_ns < thread->next_check_ns && !last))
 			continue;
-		if (tgkill(pid, (pid_t)thread->tid, 0) == 0 || errno != ESRCH) {
+		if (is_alive(threads, thread->tid)) {
 			thread->gone_ns = 0;
 			if (thread->active && names_read++ < NAMES_PER_SWEEP)
-				err = refresh_name(thread, stream, now_ns);
+				err = refresh_name(threads->pid, thread, stream, now_ns);
 			thread->next_check_ns =
 				now_ns + min_u64((now_ns - thread->seen_ns) / 2, CHECK_GAP_MAX_NS);
 			continue;

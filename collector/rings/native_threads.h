@@ -9,6 +9,7 @@
 
 /* Zeroed means empty. Times are in the merge's base. */
 struct native_threads {
+	pid_t pid; /* 0 if its threads cannot be looked up, as in another pid namespace */
 	struct map by_tid;
 	struct buffer by_age; /* of struct native_thread *, oldest first */
 	uint64_t next_sweep_ns;
@@ -19,6 +20,12 @@ struct native_threads {
 /* A thread has recorded something. If it is new, it gets an EVENT_NATIVE_THREAD at `time_ns`. */
 int native_threads_touch(struct native_threads *threads, uint32_t tid, struct stream *stream,
 			 uint64_t time_ns);
+
+/* Whether the thread has recorded something, or is the process's now. */
+bool native_threads_may_have(const struct native_threads *threads, uint32_t tid);
+
+/* Every thread has ended, as in an exec. */
+int native_threads_end_all(struct native_threads *threads, struct stream *stream, uint64_t time_ns);
 
 /*
  * Now and then, tells of new names and of threads that have gone, at `now_ns`. Every record

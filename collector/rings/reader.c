@@ -15,26 +15,80 @@ _Static_assert(ENTRY_TYPE_BASE + EVTAP_KIND_BEGIN == EVENT_SPAN_BEGIN &&
 		       ENTRY_TYPE_BASE + EVTAP_KIND_MARK == EVENT_MARK,
 	       "the public header's kinds are in the order of their events");
 
-static const _Atomic uint64_t *slot_at(const struct ring_cursor *cursor, uint32_t position)
-{
-	return &atomic_load_explicit(ring_chunk_at(cursor->ring, position), memory_order_relaxed)
-			->slots[position % CHUNK_SLOTS];
-}
-
-/* Pairs with the last store in portable_put(): if this is not 0, the whole entry is there. */
+/* Pairs with the last store in portable_put(): if this is an entry, the whole of it is there. */
 static uint64_t slot_load(const _Atomic uint64_t *slot)
 {
 	return atomic_load_explicit(slot, memory_order_acquire);
 }
 
-static uint64_t slot_take(struct ring_cursor *cursor)
+/* So many slots past the cursor. 0 past the head, or where the ring has no chunk. */
+static uint64_t slot_ahead(const struct ring_reader *reader, const struct ring_cursor *cursor,
+			   uint32_t ahead)
 {
-	return slot_load(slot_at(cursor, cursor->tail++));
+	const uint32_t position = cursor->tail + ahead;
+	const struct chunk *chunk = ring_find_chunk(reader->view, cursor->ring, position);
+
+	return chunk && ahead < cursor->head - cursor->tail
+		       ? slot_load(&chunk->slots[position % CHUNK_SLOTS])
+		       : 0;
 }
 
-bool ring_cursor_is_stuck(const struct ring_cursor *cursor)
+/* Stops at the head, and gives back the chunks that it leaves behind. */
+static void advance(struct ring_reader *reader, struct ring_cursor *cursor, uint32_t slots)
 {
-	return cursor->tail != cursor->head && !slot_load(slot_at(cursor, cursor->tail));
+	const uint32_t from = cursor->tail;
+
+	cursor->tail += min_u64(slots, cursor->head - from);
+
+	const uint32_t passed = (cursor->tail - (from & ~(CHUNK_SLOTS - 1))) / CHUNK_SLOTS;
+
+	for (uint32_t i = 0; unlikely(i < passed) && i < RING_CHUNKS; i++) {
+		const bool give_up =
+			cursor->doubtful && reader->chunks_given_up < reader->view.pool_chunks / 2;
+
+		cursor->doubtful -= cursor->doubtful > 0;
+		reader->chunks_given_up += give_up;
+		ring_release(reader->view, cursor->ring, from + i * CHUNK_SLOTS, !give_up);
+	}
+}
+
+static bool is_unfinished(uint64_t entry)
+{
+	return !entry || entry_kind(entry) == ENTRY_PENDING;
+}
+
+bool ring_cursor_is_stuck(const struct ring_reader *reader, const struct ring_cursor *cursor)
+{
+	return cursor->tail != cursor->head && is_unfinished(slot_ahead(reader, cursor, 0));
+}
+
+static uint32_t writer_member(uint64_t entry)
+{
+	return (entry >> (ENTRY_STAMP_SHIFT + TID_BITS)) % MEMBERS_MAX;
+}
+
+static uint32_t writer_tid(uint64_t entry)
+{
+	return (entry >> ENTRY_STAMP_SHIFT) % TID_LIMIT;
+}
+
+void ring_cursor_skip(struct ring_reader *reader, struct ring_cursor *cursor)
+{
+	const uint64_t entry = slot_ahead(reader, cursor, 0);
+	uint32_t slots = entry ? max_u64(entry_argument(entry), 1) : 1;
+	struct ring_output *output;
+
+	while (!entry && slots <= CHUNK_SLOTS && !slot_ahead(reader, cursor, slots) &&
+	       slots < cursor->head - cursor->tail)
+		slots++;
+	/* A writer that left nothing does not say who it was. */
+	cds_list_for_each_entry (output, &reader->attached, in_hub) {
+		if (!entry || output == reader->outputs[writer_member(entry)])
+			ring_output_loss(output, writer_tid(entry), 1);
+	}
+	cursor->doubtful = 2;
+	/* No writers leave more than a chunk empty, so then the head is wrong. */
+	advance(reader, cursor, slots > CHUNK_SLOTS ? UINT32_MAX : slots);
 }
 
 /* The time of the cursor's next entry; TIME_NEVER at the head, and 0 if it is stuck. */
@@ -43,123 +97,100 @@ static uint64_t peek(const struct ring_reader *reader, const struct ring_cursor 
 	if (cursor->tail == cursor->head)
 		return TIME_NEVER;
 
-	uint64_t entry = slot_load(slot_at(cursor, cursor->tail));
+	uint64_t entry = slot_ahead(reader, cursor, 0);
 
-	if (!entry)
+	if (is_unfinished(entry))
 		return 0;
 	if (entry_kind(entry) == ENTRY_THREAD)
-		entry = slot_load(slot_at(cursor, cursor->tail + 1));
+		entry = slot_ahead(reader, cursor, 1);
 	/*
 	 * An entry that was committed after the watermark passed its stamp moves up to there. Its
 	 * writer had not returned by then, so that time is as true as the stamp.
 	 */
 	return max_u64(ring_clock_convert(cursor->clock, entry),
-		       max_u64(reader->floor_ns, reader->run.last_ns));
-}
-
-static void note(struct ring_reader *reader, int err)
-{
-	reader->err = reader->err ? reader->err : err;
-}
-
-/* What describes the open run's entries goes into the stream ahead of it. */
-static uint64_t definition_time_ns(const struct ring_reader *reader)
-{
-	const struct run_writer *run = &reader->run;
-
-	return (run->size ? run->start_ns : max_u64(run->last_ns, reader->floor_ns)) -
-	       reader->origin_ns;
-}
-
-void ring_reader_meet_thread(struct ring_reader *reader, uint32_t tid)
-{
-	note(reader, native_threads_touch(&reader->threads, tid, reader->stream,
-					  definition_time_ns(reader)));
-}
-
-static void end_run(struct ring_reader *reader)
-{
-	struct run_writer *run = &reader->run;
-
-	if (run->size)
-		note(reader, stream_inject(reader->stream, EVENT_NATIVE_RUN,
-					   run->start_ns - reader->origin_ns, run->bytes,
-					   run_writer_take(run)));
-}
-
-static void turn_to(struct ring_reader *reader, uint32_t tid, uint64_t time_ns)
-{
-	if (unlikely(run_writer_is_full(&reader->run, time_ns)))
-		end_run(reader);
-	run_writer_turn(&reader->run, tid, time_ns);
-}
-
-static bool is_muted(uint32_t id)
-{
-	return atomic_load_explicit(&functions.muted[id], memory_order_relaxed);
+		       max_u64(reader->floor_ns, reader->last_ns));
 }
 
 /* A function's category is its module. One that is filtered out is muted instead. */
-static void define_site(struct ring_reader *reader, uint32_t id)
+static void define_site(struct ring_reader *reader, struct ring_output *output, uint32_t id)
 {
-	const struct site_copy *site = site_get(id);
-	const struct module *module = function_module(site);
-	struct strview strings = {site->strings, site->size};
-	char name[SITE_STRINGS_MAX];
+	struct site_table *sites = &reader->view.memory->sites;
+	struct site_copy site;
+
+	site_read(sites, id, &site);
+
+	const uint16_t module = function_module(&site);
 
 	if (module) {
-		const char *category = function_names_get(&reader->names, module, site->line, name);
+		const char *category =
+			function_names_get(&reader->names, sites, output->threads.pid, module,
+					   site.line, site.strings);
 
 		if (!category) {
-			atomic_store_explicit(&functions.muted[id], true, memory_order_relaxed);
+			atomic_store_explicit(&sites->muted[id], true, memory_order_relaxed);
 			return;
 		}
 
-		const char *end = mempcpy(stpcpy(name + strlen(name) + 1, category), "\0", 2);
+		const char *end =
+			mempcpy(stpcpy(site.strings + strlen(site.strings) + 1, category), "\0", 2);
 
-		strings = (struct strview){name, end - name};
+		site.size = end - site.strings;
+		site.line = 0;
 	}
-	reader->site_defined[id] = true;
-	if (id < RUN_SITE_LIMIT) {
-		reader->short_codes[entry_make(EVTAP_KIND_BEGIN, id, 0)] = 2 * id;
-		reader->short_codes[entry_make(EVTAP_KIND_END, id, 0)] = 2 * id + 1;
+	output->site_defined[id] = true;
+	if (id && id < RUN_SITE_LIMIT) {
+		output->short_codes[entry_make(EVTAP_KIND_BEGIN, id, 0)] = 2 * id;
+		output->short_codes[entry_make(EVTAP_KIND_END, id, 0)] = 2 * id + 1;
 	}
-	note(reader, stream_add(reader->stream, definition_time_ns(reader),
-				PAYLOAD(site, id, module ? 0 : site->line, strings)));
+	ring_output_define(output, PAYLOAD(site, id, site.line, {site.strings, site.size}));
 }
 
 /* 0 unless the entry is a begin or an end that has a short form. */
-static ALWAYS_INLINE uint32_t short_code(const struct ring_reader *reader, uint64_t entry)
+static ALWAYS_INLINE uint32_t short_code(const struct ring_output *output, uint64_t entry)
 {
-	return reader->short_codes[entry % ARRAY_SIZE(reader->short_codes)];
+	const size_t count = ARRAY_SIZE(output->short_codes);
+
+	return unlikely(entry & ((1 << ENTRY_STAMP_SHIFT) - count))
+		       ? 0
+		       : output->short_codes[entry % count];
 }
 
-/* The usual case: begins and ends of known sites, within a chunk. The first has `time_ns`. */
-static void read_short(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns,
-		       uint64_t until_ns)
+/*
+ * The usual case: begins and ends of known sites, within a chunk. The first is `entry`, at
+ * `time_ns`. Returns how many slots it read.
+ */
+static uint32_t read_short(struct ring_reader *reader, const struct ring_cursor *cursor,
+			   struct ring_output *output, uint64_t entry, uint64_t time_ns,
+			   uint64_t until_ns)
 {
-	struct run_writer *run = &reader->run;
+	const struct chunk *chunk = ring_find_chunk(reader->view, cursor->ring, cursor->tail);
+	struct run_writer *run = &output->run;
 
-	turn_to(reader, cursor->tid, time_ns);
+	if (unlikely(!chunk))
+		return 1;
+	time_ns = ring_output_turn(output, cursor->tid, time_ns);
 
-	const _Atomic uint64_t *const first = slot_at(cursor, cursor->tail), *slot = first + 1;
+	const _Atomic uint64_t *const first = &chunk->slots[cursor->tail % CHUNK_SLOTS],
+				      *slot = first + 1;
 	const _Atomic uint64_t *const end =
 		first + min_u64(min_u64(cursor->head - cursor->tail,
 					CHUNK_SLOTS - cursor->tail % CHUNK_SLOTS),
 				1 + (RUN_BYTES + RUN_ENTRY_MOST - run->size) / RUN_ENTRY_MOST);
 	const struct ring_clock clock = *cursor->clock;
 	/* From here on, times are since the start of the clock's line. */
-	const uint64_t limit_ns =
-		min_u64(min_u64(until_ns, run_writer_limit_ns(run)), ring_clock_end_ns(&clock)) -
-		clock.from.ns;
+	const uint64_t limit_ns = max_u64(min_u64(min_u64(until_ns, run_writer_limit_ns(run)),
+						  ring_clock_end_ns(&clock)),
+					  clock.from.ns) -
+				  clock.from.ns;
 	uint64_t last_ns = time_ns - clock.from.ns;
-	uint8_t *at = run_entry_store(run->bytes + run->size, short_code(reader, slot_load(first)),
+	uint8_t *at = run_entry_store(run->bytes + run->size, short_code(output, entry),
 				      time_ns - run->last_ns);
 
 	for (; slot < end; slot++) {
-		const uint64_t entry = slot_load(slot),
-			       next_ns = ring_clock_offset_ns(&clock, entry);
-		const uint32_t code = short_code(reader, entry);
+		entry = slot_load(slot);
+
+		const uint64_t next_ns = ring_clock_offset_ns(&clock, entry);
+		const uint32_t code = short_code(output, entry);
 
 		if (unlikely(!code) || unlikely(next_ns >= limit_ns) || unlikely(next_ns < last_ns))
 			break;
@@ -167,49 +198,63 @@ static void read_short(struct ring_reader *reader, struct ring_cursor *cursor, u
 		at = run_entry_store(at, code, next_ns - last_ns);
 		last_ns = next_ns;
 	}
-	cursor->tail += slot - first;
 	run->size = at - run->bytes;
-	run->last_ns = last_ns + clock.from.ns;
+	reader->last_ns = run->last_ns = last_ns + clock.from.ns;
+	return slot - first;
 }
 
-static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns)
+static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t entry,
+			uint64_t time_ns)
 {
-	const uint64_t entry = slot_take(cursor);
+	const bool is_same =
+		cursor->member == writer_member(entry) && cursor->tid == writer_tid(entry);
+	struct ring_output *output = reader->outputs[cursor->member = writer_member(entry)];
 
-	cursor->tid = entry >> ENTRY_STAMP_SHIFT;
-	ring_reader_meet_thread(reader, cursor->tid);
-	if (entry_argument(entry)) {
-		end_run(reader);
-		reader->run.last_ns = time_ns;
-		note(reader, stream_add(reader->stream, time_ns - reader->origin_ns,
-					PAYLOAD(lost, LOSS_RING_FULL, cursor->tid)));
+	cursor->tid = writer_tid(entry);
+	advance(reader, cursor, 1);
+	if (!output)
+		return;
+	if (unlikely(output->read_member != cursor->member)) {
+		output->read_member = cursor->member;
+		ring_output_tell_exec(output, time_ns);
 	}
+	if (!is_same || !output->run.size)
+		ring_output_meet_thread(output, cursor->tid);
+	if (unlikely(entry_argument(entry)))
+		ring_output_tell_drop(output, cursor->tid, time_ns);
 }
 
-static void read_other(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns)
+/* Returns how many slots the entry has. */
+static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor *cursor,
+			   struct ring_output *output, uint64_t entry, uint64_t time_ns)
 {
-	const uint64_t entry = slot_take(cursor);
 	const uint32_t argument = entry_argument(entry);
 	uint16_t type = ENTRY_TYPE_BASE + entry_kind(entry);
 	uint8_t fields[ENTRY_FIELDS_MAX + 8];
 	size_t size = store_be32(fields, argument) - fields;
+	uint32_t slots = 1;
 
 	if (entry_kind(entry) == ENTRY_EVENT) {
 		type = ENTRY_TYPE_BASE + argument % (1 << ENTRY_TYPE_BITS);
 		size = argument >> ENTRY_TYPE_BITS;
 		for (size_t done = 0; done < size; done += 8)
-			memcpy(fields + done, &(uint64_t){slot_take(cursor)}, 8);
+			memcpy(fields + done, &(uint64_t){slot_ahead(reader, cursor, slots++)}, 8);
+	} else if (entry_kind(entry) - EVTAP_KIND_BEGIN >= EVTAP_KIND_MARK) {
+		return slots;
 	}
+	if (!output || event_field_kind(type, 0) != FIELD_TID)
+		return slots;
 	if (event_field_kind(type, 1) == FIELD_SITE) {
 		const uint32_t site = load_be32(fields) % SITE_LIMIT;
 
-		if (!reader->site_defined[site] && !is_muted(site))
-			define_site(reader, site);
-		if (is_muted(site))
-			return;
+		if (!output->site_defined[site] && !reader->view.memory->sites.muted[site])
+			define_site(reader, output, site);
+		if (!output->site_defined[site])
+			return slots;
 	}
-	turn_to(reader, cursor->tid, time_ns);
-	run_writer_add(&reader->run, type, time_ns, fields, size);
+	run_writer_add(&output->run, type, ring_output_turn(output, cursor->tid, time_ns), fields,
+		       size);
+	return slots;
 }
 
 /* Reads the entry at `time_ns`, and perhaps more before `until_ns`. Returns how many slots. */
@@ -217,15 +262,20 @@ static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor
 			  uint64_t until_ns)
 {
 	const uint32_t first = cursor->tail;
+	uint64_t entry = slot_ahead(reader, cursor, 0);
 
-	if (entry_kind(slot_load(slot_at(cursor, first))) == ENTRY_THREAD)
-		read_thread(reader, cursor, time_ns);
-	if (short_code(reader, slot_load(slot_at(cursor, cursor->tail))))
-		read_short(reader, cursor, time_ns, until_ns);
-	else
-		read_other(reader, cursor, time_ns);
-	if (unlikely((first ^ cursor->tail) >= CHUNK_SLOTS))
-		ring_release(cursor->ring, first, cursor->tail);
+	reader->last_ns = time_ns;
+	if (entry_kind(entry) == ENTRY_THREAD) {
+		read_thread(reader, cursor, entry, time_ns);
+		entry = slot_ahead(reader, cursor, 0);
+	}
+
+	struct ring_output *output = reader->outputs[cursor->member];
+
+	advance(reader, cursor,
+		output && short_code(output, entry)
+			? read_short(reader, cursor, output, entry, time_ns, until_ns)
+			: read_other(reader, cursor, output, entry, time_ns));
 	return cursor->tail - first;
 }
 
@@ -252,9 +302,9 @@ static void start_tournament(struct ring_reader *reader)
 		const uint64_t key = key_of(reader, i, peek(reader, cursor));
 
 		nodes[reader->cursor_count + i] = key;
-		if (key != NO_ENTRY &&
-		    entry_kind(slot_load(slot_at(cursor, cursor->tail))) != ENTRY_THREAD)
-			ring_reader_meet_thread(reader, cursor->tid);
+		if (key != NO_ENTRY && reader->outputs[cursor->member] &&
+		    entry_kind(slot_ahead(reader, cursor, 0)) != ENTRY_THREAD)
+			ring_output_meet_thread(reader->outputs[cursor->member], cursor->tid);
 	}
 	for (size_t i = reader->cursor_count; i-- > 1;)
 		nodes[i] = min_u64(nodes[2 * i], nodes[2 * i + 1]);
@@ -263,6 +313,7 @@ static void start_tournament(struct ring_reader *reader)
 void ring_reader_drain(struct ring_reader *reader, uint64_t *until_ns, uint32_t *quota)
 {
 	uint64_t *nodes = reader->tournament;
+	struct ring_output *output;
 
 	start_tournament(reader);
 	for (uint64_t time_ns; (time_ns = key_ns(reader, nodes[1])) < *until_ns;) {
@@ -271,7 +322,7 @@ void ring_reader_drain(struct ring_reader *reader, uint64_t *until_ns, uint32_t 
 		struct ring_cursor *cursor = &reader->cursors[index];
 		uint64_t runner_up = NO_ENTRY;
 
-		time_ns = max_u64(time_ns, reader->run.last_ns);
+		time_ns = max_u64(time_ns, reader->last_ns);
 		if (!*quota) {
 			*until_ns = time_ns;
 			break;
@@ -284,10 +335,11 @@ void ring_reader_drain(struct ring_reader *reader, uint64_t *until_ns, uint32_t 
 		const uint64_t next_ns = peek(reader, cursor);
 
 		if (unlikely(!next_ns))
-			*until_ns = max_u64(time_ns, reader->run.last_ns);
+			*until_ns = max_u64(time_ns, reader->last_ns);
 		nodes[leaf] = key_of(reader, index, next_ns);
 		for (size_t node = leaf; node > 1; node /= 2)
 			nodes[node / 2] = min_u64(nodes[node], nodes[node ^ 1]);
 	}
-	end_run(reader);
+	cds_list_for_each_entry (output, &reader->attached, in_hub)
+		ring_output_end_run(output);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct symbol {
@@ -92,6 +93,12 @@ static int read_symbols(struct symbols *symbols, const struct build_id *build_id
 
 int symbols_init(struct symbols *symbols, const char *path, const struct build_id *build_id)
 {
+	struct stat status;
+
+	/* The path comes from the traced process, and merely opening a device can have effects. */
+	*symbols = (struct symbols){0};
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return -ENOENT;
 	*symbols = (struct symbols){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
 	if (symbols->fd < 0)
 		return -errno;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "live/socket/identity.h"
 
 /* In a user namespace, every user that it does not map appears under one overflow id. */
 static bool may_be_anyone(uid_t uid)
@@ -22,15 +23,23 @@ static bool may_be_anyone(uid_t uid)
 }
 
 /* As for ptrace, a process that has only borrowed a user's id is not that user's. */
-bool admission_allows(int fd)
+static bool is_only(uid_t uid, const uid_t uids[3])
+{
+	return uid == uids[0] && uid == uids[1] && uid == uids[2] && !may_be_anyone(uid);
+}
+
+enum admission admission_of(int fd, pid_t pid)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
-	uid_t real, effective, saved;
+	struct identity process;
+	uid_t own[3];
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
-	    getresuid(&real, &effective, &saved))
-		return false;
-	return !peer.uid || (peer.uid == real && peer.uid == effective && peer.uid == saved &&
-			     !may_be_anyone(peer.uid));
+	    getresuid(&own[0], &own[1], &own[2]))
+		return NOT_ADMITTED;
+	if (!peer.uid || is_only(peer.uid, own))
+		return ADMITTED_OWNER;
+	return !identity_read(pid, &process) && is_only(peer.uid, process.uids) ? ADMITTED_WATCHER
+										: NOT_ADMITTED;
 }

@@ -125,13 +125,37 @@ static int connect_candidate(const struct found_socket *candidate, struct visit 
 	return -ENOENT;
 }
 
-/* A process serves itself, or is served by the `evtap run` that taps it from outside. */
+/* Whether the process is in the server's pid namespace, or in one within that. */
+static bool is_within_namespace_of(const struct identity *server, const struct identity *process)
+{
+	struct identity at = *process;
+
+	while (at.depth > server->depth)
+		if (identity_read(at.parent, &at))
+			return false;
+	return !server->depth ||
+	       namespace_id(at.pids[0], "pid") == namespace_id(server->pids[0], "pid");
+}
+
+/* Anyone can take a collector's name, so it must be the process's own user's, or root's. */
+static bool may_collect(const struct identity *server, const struct identity *process)
+{
+	const uid_t uid = server->uids[1];
+
+	return server->is_collector && is_within_namespace_of(server, process) &&
+	       (!uid || identity_has_uid(process, uid) ||
+		(namespace_calls_root(server->pids[0], uid) &&
+		 namespace_id(server->pids[0], "user") == namespace_id(process->pids[0], "user")));
+}
+
+/* A process serves itself, or is served by its family's collector or by the `evtap run` round it.
+ */
 static bool serves(const struct identity *server, const struct found_socket *candidate,
 		   const struct identity *process)
 {
 	if (process->depth < server->depth || process->pids[server->depth] != candidate->inner_pid)
 		return false;
-	return process->pids[0] == server->pids[0] ||
+	return process->pids[0] == server->pids[0] || may_collect(server, process) ||
 	       (server->is_evtap && identity_descends_from(process, server->pids[0]));
 }
 
@@ -177,7 +201,8 @@ int finder_list(struct buffer *pids)
 		if (fd < 0)
 			continue;
 		close(fd);
-		if (find_served(&server, candidate, &process) && may_watch(&server) &&
+		if (find_served(&server, candidate, &process) &&
+		    (may_watch(&server) || may_watch(&process)) &&
 		    !buffer_append(pids, process.pids, sizeof(pid_t)))
 			err = -ENOMEM;
 	}
@@ -204,10 +229,10 @@ static int connect_if_serving(const struct found_socket *candidate, const struct
 	if (fd < 0)
 		return fd == -EPERM && !may_watch(process) ? -EACCES : fd;
 
-	int err = !serves(&server, candidate, process)     ? -ENOENT
-		  : !may_watch(&server)                    ? -EACCES
-		  : candidate->version != PROTOCOL_VERSION ? -EPROTO
-							   : 0;
+	int err = !serves(&server, candidate, process)         ? -ENOENT
+		  : !may_watch(&server) && !may_watch(process) ? -EACCES
+		  : candidate->version != PROTOCOL_VERSION     ? -EPROTO
+							       : 0;
 
 	if (!err && !namespace_is_foreign(server.pids[0], "user"))
 		return fd;

@@ -7,6 +7,7 @@
 
 #include "base/macros.h"
 #include "base/proc.h"
+#include "live/family/memory.h"
 
 static void parse_pids(char *at, struct identity *identity)
 {
@@ -39,6 +40,7 @@ int identity_read(pid_t pid, struct identity *out)
 		else if (!strncmp(line, "NStgid:\t", 8))
 			parse_pids(at, out);
 		out->is_evtap |= !strncmp(line, "Name:\tevtap", 11);
+		out->is_collector |= !strcmp(line, "Name:\t" FAMILY_COLLECTOR_NAME "\n");
 		zombie |= !strncmp(line, "State:\tZ", 8);
 		alone |= !strcmp(line, "Threads:\t1\n");
 	}

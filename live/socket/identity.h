@@ -13,7 +13,8 @@ struct identity {
 	pid_t parent;
 	size_t depth;                       /* how far its pid namespace lies within ours */
 	pid_t pids[IDENTITY_MAX_DEPTH + 1]; /* in ours, and so on inwards to its own */
-	bool is_evtap;
+	bool is_evtap;                      /* the command, or a collector */
+	bool is_collector;                  /* beside a family of processes */
 };
 
 /* Returns -ESRCH if there is no such process, or it only waits to be reaped. */

@@ -34,7 +34,9 @@ struct client_slot {
 
 struct server {
 	struct collector *collector;
+	pid_t pid;
 	int listener, wake_fd;
+	uint64_t accept_from_ns;
 	struct thread thread;
 	MAILBOX(struct client_message) requests, answers;
 	atomic_bool closing;
@@ -54,7 +56,7 @@ static void refuse(int fd, int err)
 	close(fd);
 }
 
-static void add_client(struct server *server, int fd)
+static void add_client(struct server *server, int fd, bool is_owner)
 {
 	for_each_slot (slot, server) {
 		size_t index = slot - server->slots;
@@ -64,7 +66,9 @@ static void add_client(struct server *server, int fd)
 		/* So that the last answer fits, and exit need not wait for the client to read. */
 		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
 		*slot = (struct client_slot){.fd = fd,
-					     .request = {.slot = index, .text = slot->request.text},
+					     .request = {.slot = index,
+							 .is_owner = is_owner,
+							 .text = slot->request.text},
 					     .hang_up = {.slot = index, .hung_up = true}};
 		return;
 	}
@@ -77,8 +81,11 @@ static int accept_client(struct server *server)
 
 	if (fd < 0)
 		return -errno;
-	if (admission_allows(fd))
-		add_client(server, fd);
+
+	const enum admission admission = admission_of(fd, server->pid);
+
+	if (admission)
+		add_client(server, fd, admission == ADMITTED_OWNER);
 	else
 		refuse(fd, -EACCES);
 	return 0;
@@ -177,37 +184,54 @@ static short poll_events(const struct client_slot *slot)
 	return (short)(slot->outgoing.size ? POLLOUT : slot->unanswered ? 0 : POLLIN);
 }
 
-/* Waits for something to happen, and deals with it. */
-static void serve_once(struct server *server, int timeout_ms)
+size_t server_list_fds(struct server *server, struct pollfd fds[SERVER_FDS])
 {
-	struct pollfd fds[2 + SERVER_CLIENT_SLOTS] = {{server->wake_fd, POLLIN},
-						      {server->listener, POLLIN}};
-	struct client_slot *polled[ARRAY_SIZE(fds)];
+	const bool may_accept = clock_now_ns() >= server->accept_from_ns;
 	size_t count = 2; /* poll() refuses more entries than the host's RLIMIT_NOFILE */
 
 	take_answers(server);
+	fds[0] = (struct pollfd){server->wake_fd, POLLIN};
+	fds[1] = (struct pollfd){may_accept ? server->listener : -1, POLLIN};
 	for_each_slot (slot, server) {
-		if (slot->fd >= 0) {
-			polled[count] = slot;
+		if (slot->fd >= 0)
 			fds[count++] = (struct pollfd){slot->fd, poll_events(slot)};
-		}
 	}
+	return count;
+}
 
-	int err = poll(fds, count, timeout_ms) < 0 ? -errno : 0;
+size_t server_serve(struct server *server, const struct pollfd *fds)
+{
+	const struct pollfd *next = fds + 2;
 
-	for (size_t i = 2; i < count; i++) {
-		if (!fds[i].revents)
-			continue;
-		if (fds[i].events == POLLOUT ? !send_some(polled[i])
-					     : !fds[i].events || !receive_some(server, polled[i]))
-			hang_up(server, polled[i]);
+	for_each_slot (slot, server) {
+		const struct pollfd *fd = slot->fd >= 0 ? next++ : NULL;
+
+		if (fd && fd->revents &&
+		    (fd->events == POLLOUT ? !send_some(slot)
+					   : !fd->events || !receive_some(server, slot)))
+			hang_up(server, slot);
 	}
 	if (fds[0].revents)
 		eventfd_read(server->wake_fd, &(eventfd_t){0});
-	if (fds[1].revents)
-		err = accept_client(server);
-	if (err && err != -EINTR && err != -EAGAIN)
-		poll(NULL, 0, RETRY_MS); /* out of descriptors or memory: don't spin */
+
+	const int err = fds[1].revents ? accept_client(server) : 0;
+
+	if (err && err != -EAGAIN) /* out of descriptors or memory: don't spin */
+		server->accept_from_ns = clock_now_ns() + RETRY_MS * NS_PER_MS;
+	return next - fds;
+}
+
+/* Waits for something to happen, and deals with it. */
+static void serve_once(struct server *server, int timeout_ms)
+{
+	struct pollfd fds[SERVER_FDS];
+	const size_t count = server_list_fds(server, fds);
+
+	if (poll(fds, count,
+		 timeout_ms < 0 && fds[1].fd != server->listener ? RETRY_MS : timeout_ms) >= 0)
+		server_serve(server, fds);
+	else if (errno != EINTR)
+		poll(NULL, 0, RETRY_MS);
 }
 
 static void serve(void *context)
@@ -237,13 +261,15 @@ static int listen_on_new_name(struct server *server, pid_t pid)
 	return 0;
 }
 
-int server_create(struct collector *collector, pid_t pid, int client_fd, struct server **out)
+int server_create(struct collector *collector, pid_t pid, int client_fd, bool has_thread,
+		  struct server **out)
 {
 	struct server *server = calloc(1, sizeof(*server));
 
 	if (!server)
 		return -ENOMEM;
 	server->collector = collector;
+	server->pid = pid;
 	server->listener = -1;
 	for_each_slot (slot, server)
 		slot->fd = -1;
@@ -252,8 +278,8 @@ int server_create(struct collector *collector, pid_t pid, int client_fd, struct 
 	int err = server->wake_fd < 0 ? -errno : pid ? listen_on_new_name(server, pid) : 0;
 
 	if (client_fd > 0)
-		add_client(server, client_fd);
-	if (!err)
+		add_client(server, client_fd, true);
+	if (!err && has_thread)
 		err = thread_start(&server->thread, "evtap-socket", serve, server);
 	if (err) {
 		server_destroy(server);

@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 #include "collector/rings/clock.h"
-#include "collector/rings/source.h"
+#include "collector/rings/hub.h"
 #include "eventlog/run.h"
 #include "runtime/emit.h"
 
@@ -294,12 +294,38 @@ static void a_thread_that_falls_silent_is_named_after_its_last_event(void **stat
 	rings.pool_chunks = 2;
 	become(&run.writers[0]);
 	for (uint32_t i = 0; i < 3 * CHUNK_SLOTS; i++)
-		record_step(self);
+		emit_site(&signal_site, EVTAP_KIND_MARK);
 	catch_up();
 	catch_up();
 	assert_true(self->gap_allowed);
 	assert_int_equal(self->losses, 1);
-	assert_int_equal(run.read + run.lost, self->steps);
+	assert_int_equal(run.read + run.lost, 3 * CHUNK_SLOTS);
+}
+
+/* As when the writer is killed, or a signal handler jumps away: at once, or after its first store.
+ */
+static void a_half_written_entry_is_counted_and_passed(void **state UNUSED)
+{
+	rings.portables = 1;
+	become(&run.writers[0]);
+	for (uint64_t lost = 1; lost <= 2; lost++) {
+		const uint32_t first = rings.memory->rings[RING_CPUS].head >> 32;
+
+		emit_site(&signal_site, EVTAP_KIND_MARK);
+
+		_Atomic uint64_t *slots = rings.memory->pool[0].slots + first;
+
+		slots[0] =
+			lost == 1 ? 0 : entry_make(ENTRY_PENDING, 2, slots[0] >> ENTRY_STAMP_SHIFT);
+		slots[1] = lost == 1 ? 0 : slots[1];
+		for (int i = 0; i < 100; i++)
+			record_step(self);
+		while (run.read < self->steps)
+			catch_up();
+		catch_up();
+		assert_int_equal(run.lost, lost);
+		assert_int_equal(self->signals_read, 0);
+	}
 }
 
 static void times_are_those_of_the_monotonic_clock(void **state UNUSED)
@@ -353,7 +379,7 @@ static void a_stamp_from_the_future_ends_the_use_of_the_tsc(void **state UNUSED)
 	record_step(self);
 	rings.memory->pool[0].slots[1] += UINT64_C(1) << (ENTRY_STAMP_SHIFT + 40);
 	catch_up();
-	assert_false(rings.per_cpu);
+	assert_false(rings.memory->per_cpu);
 	while (self->steps < 100)
 		record_step(self);
 	catch_up();
@@ -402,32 +428,43 @@ static void times_are_right_after_a_freeze_that_wraps_the_stamps(void **state UN
 	assert_int_equal(time_of(&clock, 2 * day_ns - 100), day_ns - 50);
 }
 
+static const struct site_copy *interned(const struct evtap_site *site)
+{
+	static struct site_copy copy;
+
+	site_read(&rings.memory->sites, site_intern(&rings.memory->sites, site), &copy);
+	return &copy;
+}
+
 static void equal_sites_share_a_number_and_the_excess_shares_one(void **state UNUSED)
 {
 	struct evtap_site site = SITE("site");
 	uint32_t line = site.line;
-	uint32_t id = site_intern(&site);
+	uint32_t id = site_intern(&rings.memory->sites, &site);
 
 	for (site.line = 1000; site.line < 1000 + SITE_LIMIT / 2; site.line++)
-		assert_int_equal(site_get(site_intern(&site))->line, site.line);
+		assert_int_equal(interned(&site)->line, site.line);
 	for (; site.line < 1000 + SITE_LIMIT; site.line++)
-		site_intern(&site);
-	assert_string_equal(site_get(site_intern(&site))->strings, "(other sites)");
+		site_intern(&rings.memory->sites, &site);
+	assert_string_equal(interned(&site)->strings, "(other sites)");
 	site.line = line;
-	assert_int_equal(site_intern(&site), id);
+	assert_int_equal(site_intern(&rings.memory->sites, &site), id);
 }
 
 static int start(bool per_cpu)
 {
 	rings.pool_chunks = POOL_CHUNKS;
 	rings.portables = 3;
-	rings.per_cpu = per_cpu;
-	rings_reset();
-	emit_forget_thread();
+	rings.memory->per_cpu = per_cpu;
+	/* As a fork would. */
+	memset(rings.memory->rings, 0,
+	       offsetof(struct ring_memory, pool) - offsetof(struct ring_memory, rings));
+	*rings.identity = 0;
+	member_join(MEMBER_FORKED, 0, NULL, 0);
 	self = NULL;
 	run = (struct ring_test){.origin_ns = clock_now_ns()};
 	return merge_create(&run.merge) || event_batch_init(&run.batch, false) ||
-	       ring_source_create(ring_source_now(), NULL, &run.source);
+	       ring_hub_create_source(NULL, "test", &run.source);
 }
 
 static int start_per_cpu(void **state UNUSED)
@@ -471,17 +508,22 @@ int main(void)
 		ON_EITHER_RING(start_portable),
 		cmocka_unit_test_setup_teardown(a_thread_is_followed_to_its_end, start_portable,
 						finish),
+		cmocka_unit_test_setup_teardown(a_half_written_entry_is_counted_and_passed,
+						start_portable, finish),
 		cmocka_unit_test(a_tsc_that_jumps_gives_no_wild_time),
 		cmocka_unit_test(times_are_right_after_a_freeze_that_wraps_the_stamps),
 		cmocka_unit_test(equal_sites_share_a_number_and_the_excess_shares_one),
 	};
 
-	if (rings_init())
+	if (rings_make_private())
 		return 1;
-	if (!rings.per_cpu)
+
+	const bool has_per_cpu = rings.has_rseq && rings.memory->per_cpu;
+
+	if (!has_per_cpu)
 		print_message("skipping the per-CPU rings: no rseq, or no reliable TSC\n");
 
-	int failed = rings.per_cpu ? cmocka_run_group_tests(per_cpu, NULL, NULL) : 0;
+	int failed = has_per_cpu ? cmocka_run_group_tests(per_cpu, NULL, NULL) : 0;
 
 	return failed + cmocka_run_group_tests(portable, NULL, NULL);
 }

@@ -1,0 +1,273 @@
+#include "live/family/family.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/bitmap.h"
+#include "base/clock.h"
+#include "base/pages.h"
+#include "live/family/member.h"
+#include "live/family/memory.h"
+#include "live/family/privileges.h"
+#include "live/family/process.h"
+
+#define FIRST_MEMBER_WAIT_NS (3 * NS_PER_S)
+#define LAST_FILES_WAIT_NS (30 * NS_PER_S) /* for a disk that may be stuck */
+#define SURROUNDINGS_NS (100 * NS_PER_MS)
+
+/*
+ * A host can't wake us, and waits for us as it exits. So after a member has come or gone we look
+ * soon, and then at this share of the time that has passed.
+ */
+#define SOON_NS (NS_PER_MS / 2)
+#define PATIENCE 8
+
+/* Up to so many sessions each have a flight recorder of the full size. More share that memory. */
+#define WHOLE_FLIGHTS 2
+
+struct family_loop {
+	struct family family;
+	struct family_header *header;
+	struct member_table *table;
+	uint64_t known[MEMBERS_MAX / 64]; /* the slots that we have seen published */
+	struct {
+		struct member *member;
+		uint64_t
+			free_from_ns; /* once it has no member: when the rings are read past this */
+	} slots[MEMBERS_MAX];
+	struct buffer fds;  /* of struct pollfd */
+	struct buffer pids; /* of the living members */
+	uint64_t changed_ns, surroundings_due_ns;
+	bool has_had_member, has_stderr, said_privileges;
+};
+
+#define for_each_member(name, loop)                                                                \
+	cds_list_for_each_entry (name, &(loop)->family.members, in_family)
+
+static void leave_slot(struct family_loop *loop, uint32_t index)
+{
+	loop->slots[index].member = NULL;
+	loop->slots[index].free_from_ns = clock_now_ns();
+}
+
+static void meet(struct family_loop *loop, uint32_t index)
+{
+	struct member *member = member_meet(&loop->family, index);
+
+	loop->known[index / 64] |= bit_of(index);
+	loop->changed_ns = clock_now_ns();
+	loop->has_had_member = true;
+	/* A child that we can't name may use its slot for as long as it lives. */
+	loop->slots[index].free_from_ns = TIME_NEVER;
+	loop->slots[index].member = member;
+}
+
+static void free_slot(struct family_loop *loop, uint32_t index)
+{
+	struct member_slot *slot = &loop->table->slots[index];
+
+	ring_hub_drop_member(loop->family.hub, index);
+	memset(slot, 0, sizeof(*slot));
+	loop->known[index / 64] &= ~bit_of(index);
+	bitmap_give(loop->table->taken, index);
+}
+
+static void follow_slots(struct family_loop *loop)
+{
+	for (uint32_t word = 0; word < ARRAY_SIZE(loop->known); word++) {
+		for (uint64_t bits = atomic_load(&loop->table->taken[word]) | loop->known[word];
+		     bits; bits &= bits - 1) {
+			const uint32_t index = word * 64 + __builtin_ctzll(bits);
+			const struct member *member = loop->slots[index].member;
+
+			if (!(loop->known[word] & bit_of(index))) {
+				if (index && atomic_load(&loop->table->slots[index].origin))
+					meet(loop, index);
+			} else if (member && member->index != index) {
+				leave_slot(loop, index);
+			} else if (!member && loop->slots[index].free_from_ns <
+						      loop->family.hub->reader.floor_ns) {
+				free_slot(loop, index);
+			}
+		}
+	}
+}
+
+/* Whoever reads a pipe waits for every writer to close it, so we keep it only while a member does.
+ */
+static void follow_stderr(struct family_loop *loop)
+{
+	struct member *member;
+
+	for_each_member(member, loop)
+	{
+		if (member->end_ns ? !atomic_load(&member->closed)
+				   : process_shares_stderr(member->pid))
+			return;
+	}
+	dup2(STDIN_FILENO, STDERR_FILENO);
+	loop->has_stderr = false;
+}
+
+static void follow_privileges(struct family_loop *loop)
+{
+	struct member *member;
+
+	loop->pids.size = 0;
+	for_each_member(member, loop)
+	{
+		if (!member->gone_ns)
+			buffer_append(&loop->pids, &member->pid, sizeof(member->pid));
+	}
+
+	int err = privileges_follow(BUFFER_ITEMS(&loop->pids, pid_t),
+				    BUFFER_COUNT(&loop->pids, pid_t));
+
+	if (err && !loop->said_privileges)
+		loop->family.say("the collector could not give up all that the program has: %s",
+				 strerror(-err));
+	loop->said_privileges |= err != 0;
+}
+
+/* Returns when the sessions next need a step. */
+static uint64_t step_members(struct family_loop *loop)
+{
+	struct member *member, *next;
+	uint64_t due_ns = TIME_NEVER;
+	size_t sessions = 0, flight_divisor = 1;
+
+	for_each_member(member, loop) sessions += member->session != NULL;
+	while (flight_divisor * WHOLE_FLIGHTS < sessions)
+		flight_divisor *= 2;
+	cds_list_for_each_entry_safe (member, next, &loop->family.members, in_family) {
+		if (member_is_ready_to_end(&loop->family, member)) {
+			if (member->session)
+				follow_privileges(loop); /* before its last files are written */
+			member_end(&loop->family, member);
+			loop->changed_ns = clock_now_ns();
+		} else if (member->session) {
+			session_divide_flight(member->session, flight_divisor);
+			due_ns = min_u64(due_ns, session_step(member->session));
+		}
+		if (member->end_ns && !member->closing && !atomic_load(&member->closed))
+			due_ns = min_u64(due_ns, clock_now_ns() + SOON_NS);
+		if (member_is_done(member)) {
+			for (uint32_t index = 0; index < MEMBERS_MAX; index++)
+				if (loop->slots[index].member == member)
+					leave_slot(loop, index);
+			member_destroy(member);
+			loop->changed_ns = clock_now_ns();
+		}
+	}
+	return due_ns;
+}
+
+/* Sleeps until a client or a member's death wakes us, or until then. */
+static void wait_until(struct family_loop *loop, uint64_t due_ns)
+{
+	struct member *member;
+
+	loop->fds.size = 0;
+	for_each_member(member, loop)
+	{
+		buffer_append(&loop->fds, &(struct pollfd){member->pidfd, POLLIN},
+			      sizeof(struct pollfd));
+		if (member->session)
+			session_list_fds(member->session, &loop->fds);
+	}
+
+	const uint64_t now_ns = clock_now_ns();
+	const struct timespec timeout = clock_timespec(due_ns - min_u64(due_ns, now_ns));
+	struct pollfd *fd = BUFFER_ITEMS(&loop->fds, struct pollfd);
+
+	if (ppoll(fd, BUFFER_COUNT(&loop->fds, struct pollfd), &timeout, NULL) <= 0 ||
+	    loop->fds.failed)
+		return;
+	for_each_member(member, loop)
+	{
+		if (fd++->revents)
+			member_note_death(member);
+		if (member->session)
+			fd += session_serve(member->session, fd);
+	}
+}
+
+static bool is_over(struct family_loop *loop, uint64_t now_ns)
+{
+	const uint64_t quiet_ns = now_ns - min_u64(now_ns, loop->changed_ns);
+	struct member *member;
+
+	if (!loop->has_had_member && quiet_ns < FIRST_MEMBER_WAIT_NS)
+		return false;
+	for_each_member(member, loop)
+	{
+		if (!member->gone_ns || quiet_ns < LAST_FILES_WAIT_NS)
+			return false;
+	}
+	if (flock(FAMILY_MEMORY_FD, LOCK_EX | LOCK_NB))
+		return false;
+	/* A process may have come and gone since we last looked. */
+	follow_slots(loop);
+	return loop->changed_ns < now_ns;
+}
+
+static void run(struct family_loop *loop)
+{
+	struct ring_hub *hub = loop->family.hub;
+	struct member *member;
+
+	for (uint64_t now_ns; !is_over(loop, now_ns = clock_now_ns());) {
+		atomic_store_explicit(&loop->header->heartbeat_ns, now_ns, memory_order_relaxed);
+		ring_hub_survey(hub);
+		follow_slots(loop);
+		for_each_member(member, loop) member_watch(&loop->family, member, now_ns);
+		if (now_ns >= loop->surroundings_due_ns && loop->has_had_member) {
+			loop->surroundings_due_ns = now_ns + SURROUNDINGS_NS;
+			follow_privileges(loop);
+			if (loop->has_stderr)
+				follow_stderr(loop);
+		}
+
+		const uint64_t read_due_ns = now_ns + ring_hub_read(hub, false);
+		const uint64_t step_due_ns = step_members(loop);
+		const uint64_t patience_ns =
+			(now_ns - min_u64(now_ns, loop->changed_ns)) / PATIENCE;
+
+		wait_until(loop, min_u64(min_u64(read_due_ns, step_due_ns),
+					 now_ns + SOON_NS + patience_ns));
+	}
+}
+
+int family_run(say_function *say)
+{
+	static struct family_loop loop;
+	struct stat status;
+
+	if (fstat(FAMILY_MEMORY_FD, &status) ||
+	    !(loop.header = pages_share(FAMILY_MEMORY_FD, status.st_size)))
+		return -errno;
+	if (!family_memory_fits(status.st_size) || loop.header->layout != FAMILY_LAYOUT)
+		return -EPROTO;
+
+	/* The host waits until we have these. They are never read again, as it could change them.
+	 */
+	loop.family = (struct family){NULL, loop.header->settings, loop.header->lttng, say};
+	CDS_INIT_LIST_HEAD(&loop.family.members);
+
+	const struct ring_view view = family_rings(loop.header, status.st_size);
+	int err = ring_hub_create(view, &loop.family.settings.functions, &loop.family.hub);
+
+	if (err)
+		return err;
+	loop.family.hub->reader.names.may_load_libraries = true;
+	loop.table = &view.memory->members;
+	loop.changed_ns = clock_now_ns();
+	loop.has_stderr = true;
+	privileges_init();
+	run(&loop);
+	return 0;
+}

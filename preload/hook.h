@@ -1,0 +1,27 @@
+/* Our stand-ins for libc's functions. Each passes its call on to the next library that has one. */
+#pragma once
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+
+/* Declares hook_NAME(), which the library exports as NAME. Add that to libevtap.map too. */
+#define HOOK(type, name)                                                                           \
+	static void *_Atomic next_##name;                                                          \
+	__attribute__((visibility("default"))) type hook_##name __asm__(#name)
+
+#define NEXT(name) ((__typeof__(&hook_##name))hook_find_next(&next_##name, #name))
+
+static inline void *hook_find_next(void *_Atomic *known, const char *name)
+{
+	void *next = atomic_load_explicit(known, memory_order_relaxed);
+
+	if (!next) {
+		const int saved = errno;
+
+		next = dlsym(RTLD_NEXT, name);
+		atomic_store_explicit(known, next, memory_order_relaxed);
+		errno = saved;
+	}
+	return next;
+}
