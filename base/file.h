@@ -1,6 +1,15 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/buffer.h"
+#include "base/clock.h"
+
+/* When it was last written, on the wall clock. */
+static inline uint64_t file_changed_ns(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+}
 
 /* Appends a whole file, such as one in /proc. A NUL follows, which `size` does not count. */
 int file_read(const char *path, struct buffer *out);

@@ -8,6 +8,7 @@ engine_sources += files(
   'flight.c',
   'lttng_feed.c',
   'lttng_module.c',
+  'old_recordings.c',
   'record_file.c',
   'recorder.c',
   'replay.c',

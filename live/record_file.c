@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/mailbox.h"
 #include "base/thread.h"
+#include "live/old_recordings.h"
 
 struct record_portion {
 	struct cds_lfs_node link;
@@ -21,6 +22,7 @@ struct record_portion {
 
 struct record_file {
 	char path[PATH_MAX + 16];
+	uint64_t start_unix_ns; /* by the clock that dates files */
 	say_function *say;
 	struct thread thread;
 	struct record_portion portion; /* goes to the thread full, and comes back empty */
@@ -34,32 +36,11 @@ static bool is_safe_target(const struct stat *status)
 	       (S_ISFIFO(status->st_mode) && (status->st_uid == geteuid() || !status->st_uid));
 }
 
-/* Only one older file stays, so a program in a restart loop does not fill the disk. */
-static int make_way(const char *path, say_function *say)
-{
-	char old[PATH_MAX + 16 + sizeof(RECORD_OLD_SUFFIX)];
-	struct stat status;
-
-	if (lstat(path, &status))
-		return errno == ENOENT ? 0 : -errno;
-	if (!S_ISREG(status.st_mode) || !status.st_size)
-		return unlink(path) ? -errno : 0;
-	snprintf(old, sizeof(old), "%s" RECORD_OLD_SUFFIX, path);
-
-	bool had_old = !lstat(old, &status);
-
-	if (rename(path, old))
-		return -errno;
-	say("%s was there already, and is now %s%s", path, old,
-	    had_old ? "; the earlier file of that name is deleted" : "");
-	return 0;
-}
-
 int record_file_open(const char *path, say_function *say)
 {
 	struct stat status;
 	bool special = file_is_special(path);
-	int err = special ? 0 : make_way(path, say);
+	int err = special ? 0 : old_recordings_move(path, say);
 
 	if (err)
 		return err;
@@ -100,6 +81,8 @@ static void write_recording(void *context)
 	int fd = record_file_open(file->path, file->say);
 	int err = say_if_failed(file, fd < 0 ? fd : 0);
 
+	if (!err)
+		old_recordings_move_descendants(file->path, file->start_unix_ns, file->say);
 	for (bool last = false; !last;) {
 		struct record_portion *portion = mailbox_wait(&file->full);
 
@@ -121,6 +104,7 @@ int record_file_create(const char *path, say_function *say, struct record_file *
 	if (!file)
 		return -ENOMEM;
 	snprintf(file->path, sizeof(file->path), "%s", path);
+	file->start_unix_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
 	file->say = say;
 	mailbox_send(&file->empty, &file->portion);
 

@@ -6,9 +6,6 @@
 
 struct record_file;
 
-/* A file that is in a recording's way gets this added to its name. */
-#define RECORD_OLD_SUFFIX ".old"
-
 /*
  * Opens where a recording goes. A file is made anew, for its owner alone, and never through a link;
  * one that is there already is renamed, and the user is told. A FIFO or a device is used as it is.

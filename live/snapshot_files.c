@@ -169,7 +169,7 @@ int snapshot_files_write(int folder, const struct snapshot *snapshot,
 		err = -errno;
 	if (!err) {
 		out->owner = picture.st_uid;
-		out->unix_ns = snapshot_time_of(&picture);
+		out->unix_ns = file_changed_ns(&picture);
 		err = publish(folder, stem, snapshot_folder_next_id(folder, stem, least), &text,
 			      &log, &svg, out);
 	}

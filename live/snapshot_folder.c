@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -167,7 +166,7 @@ bool snapshot_series_examine(const struct snapshot_series *series, struct snapsh
 		if (memcmp(tail + LABEL_SIZE - length, label, length) != 0)
 			continue;
 		*out = (struct snapshot_status){
-			snapshot_time_of(&picture),
+			file_changed_ns(&picture),
 			(has_events ? size_of_file(folder, files.events) : 0) +
 				(has_page ? size_of_file(folder, files.page) : 0),
 			has_events, has_page};

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <limits.h>
-#include <sys/stat.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
-#include "base/clock.h"
 #include "snapshot/snapshot.h"
 
 #define STEM_SIZE 160
@@ -52,11 +51,6 @@ struct snapshot_files {
  * to close(), or a negative errno.
  */
 int snapshot_folder_open(const char *path);
-
-static inline uint64_t snapshot_time_of(const struct stat *picture)
-{
-	return picture->st_mtim.tv_sec * NS_PER_S + picture->st_mtim.tv_nsec;
-}
 
 /* "PROG.". The name is untrusted: it must not make a path, an option or a hidden file. */
 void snapshot_make_stem(char stem[STEM_SIZE], const struct snapshot *snapshot);

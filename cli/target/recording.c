@@ -10,6 +10,7 @@
 #include "cli/target/local.h"
 #include "cli/target/stream.h"
 #include "eventlog/run.h"
+#include "live/old_recordings.h"
 #include "live/record_file.h"
 #include "live/socket/client.h"
 #include "report/text/describe.h"

@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from harness import (EVTAP, PIPES, STATIC, children, complaints, evtap, is_ready, preloaded, scenes,
@@ -152,6 +153,26 @@ def test_the_recording_of_the_run_before_is_kept_and_the_user_is_told(tmp_path):
     moved = f"evtap: {tmp_path}/r was there already, and is now {tmp_path}/r.old"
     assert said == ["", f"{moved}\n", f"{moved}; the earlier file of that name is deleted\n"]
     assert (files(), count_in("r"), count_in("r.old")) == (["out", "r", "r.old"], 3, 2)
+
+
+@plain_build
+def test_the_recordings_of_descendants_stay_for_two_runs_too(spawn):
+    def child_of_run():
+        time.sleep(0.02)  # files are dated by the kernel's tick
+        host = start_host(spawn, "spans", 1, "system", f"{HOST} spans 2", "rest", record="r",
+                          out="out")
+        said = finish(host)
+        child, = {name.split(".")[1] for name in files() if name.count(".") == 1} - {"old", "7"}
+        return child, said
+
+    first, _ = child_of_run()
+    for name in ("r.7", "r.old.7"):  # as a user might name copies
+        shutil.copy("r", name)
+    second, _ = child_of_run()
+    assert count_in(f"r.old.{first}") == 2
+    third, said = child_of_run()
+    assert "1 recording renamed to r.old.PID, 1 older one deleted" in said
+    assert set(files()) == {"out", "r", f"r.{third}", "r.old", f"r.old.{second}", "r.7", "r.old.7"}
 
 
 def test_the_record_command_keeps_the_file_that_was_there():
