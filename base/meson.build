@@ -1,4 +1,5 @@
 engine_sources += files(
+  'arena.c',
   'bell.c',
   'buffer.c',
   'descriptors.c',

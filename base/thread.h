@@ -3,6 +3,9 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+/* Whatever `ulimit -s` says. The tests check that less than half of it is used. */
+#define THREAD_STACK_BYTES (512u << 10)
+
 /* A named thread that takes no signals. */
 struct thread {
 	pthread_t id;

@@ -10,11 +10,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "collector/ghc/queue.h"
-#include "preload/ghc_runtime.h"
+#include "preload/ghc_tap.h"
 #include "preload/guest.h"
 #include "preload/wrapper.h"
 
@@ -33,7 +33,6 @@ static struct {
 	bool census;
 	char *path;
 	pid_t pid; /* that opened the log last */
-	struct ghc_queue *queue;
 	bool write_failed;
 } tap;
 
@@ -181,11 +180,7 @@ static ssize_t write_log(void *file, const char *bytes, size_t size)
 {
 	int saved = errno;
 
-	/* The child of a plain fork() has our queue, but no collector. */
-	if (tap.queue && tap.pid == getpid()) {
-		ghc_queue_put(tap.queue, (const uint8_t *)bytes, size);
-		guest_wake();
-	}
+	ghc_tap_write(bytes, size);
 	if (file && (fwrite(bytes, 1, size, file) < size || fflush(file)) && !tap.write_failed) {
 		tap.write_failed = true;
 		guest_say("cannot write the program's own eventlog: %s", strerrordesc_np(errno));
@@ -198,33 +193,6 @@ static int close_log(void *file)
 {
 	set_stage(STAGE_CLOSED);
 	return file ? fclose(file) : 0;
-}
-
-static void start_source(void)
-{
-	const uint64_t *clock_zero = tap.runtime.clock_zero;
-	struct ghc_queue *queue = NULL;
-	struct source *source;
-	int err = ghc_queue_create(&queue);
-
-	ghc_queue_destroy(tap.queue);
-	tap.queue = NULL;
-	if (!err)
-		err = ghc_source_create(
-			&(struct ghc_source_opts){
-				.feed = ghc_queue_feed(queue),
-				.pid = getpid(),
-				.clock_zero_ns = clock_zero ? *clock_zero
-						 : tap.pid  ? 0
-							    : clock_now_ns(),
-				.say = guest_say,
-			},
-			&source);
-	tap.pid = getpid();
-	if (err)
-		guest_say("cannot start tracing: %s", strerrordesc_np(-err));
-	else if (!guest_add_source(source))
-		tap.queue = queue;
 }
 
 static bool is_log(const char *path, const char *mode)
@@ -296,8 +264,9 @@ static FILE *open_file(const char *name, open_function *_Atomic *found, const ch
 	setvbuf(log, NULL, _IONBF, 0);
 	if (!tap.path)
 		tap.path = strdup(path);
+	tap.pid = getpid();
 	if (new_process)
-		start_source();
+		ghc_tap_start(&tap.runtime);
 	set_stage(STAGE_LOGGING);
 	errno = saved;
 	return log;

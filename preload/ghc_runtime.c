@@ -1,9 +1,11 @@
 #include "preload/ghc_runtime.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "collector/ghc/memory.h"
 
 /* These read other objects' variables, and the padding between them. */
 #define UNCHECKED __attribute__((no_sanitize("address", "thread")))
@@ -26,7 +28,8 @@ struct rts_config {
 struct search {
 	size_t reach;
 	struct dl_phdr_info object;
-	const uintptr_t *bss, *bss_end;
+	const uintptr_t *bss, *bss_end; /* as far as we reach */
+	uintptr_t bss_start;
 	const struct rts_config *config;
 };
 
@@ -88,6 +91,7 @@ static int search_object(struct dl_phdr_info *object, size_t size UNUSED, void *
 				return 0;
 			search->config = (const void *)at;
 			search->object = *object;
+			search->bss_start = (end - segment->p_memsz + segment->p_filesz) & -word;
 			return 1;
 		}
 	}
@@ -110,18 +114,36 @@ UNCHECKED static const uint64_t *find_clock_zero(const struct search *search)
 	return found;
 }
 
-/* `argv` may point to anything, or nowhere. */
-static void note_vector(struct ghc_runtime *runtime, uintptr_t argv)
+int ghc_runtime_open_memory(struct ghc_process *process)
 {
-	const pid_t pid = getpid();
+	const int fd = open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+	const int err = fd < 0 ? -errno : -EBADF;
+
+	if (fd > 0) {
+		process->fd = fd;
+		return 0;
+	}
+	if (!fd) /* the host has closed its stdin */
+		close(fd);
+	/* A process that has changed its user cannot open that. A filter may kill for the other
+	 * way. */
+	if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0))
+		return err;
+	process->pid = getpid();
+	return 0;
+}
+
+/* `argv` may point to anything, or nowhere. */
+static void note_vector(struct ghc_runtime *runtime, const struct ghc_process *self, uintptr_t argv)
+{
 	bool for_runtime = false;
 
 	for (size_t i = 1; i < ARGUMENTS_MAX; i++) {
 		uintptr_t argument = 0;
 		char front[8] = "";
 
-		ghc_memory_copy(pid, argv + i * sizeof(argument), &argument, sizeof(argument));
-		if (!argument || ghc_memory_copy(pid, argument, front, sizeof(front) - 1) <= 0 ||
+		ghc_memory_copy(self, argv + i * sizeof(argument), &argument, sizeof(argument));
+		if (!argument || ghc_memory_copy(self, argument, front, sizeof(front) - 1) <= 0 ||
 		    !ghc_options_note_argument(&runtime->options, front, &for_runtime))
 			return;
 	}
@@ -132,12 +154,17 @@ UNCHECKED static void note_given_arguments(struct ghc_runtime *runtime, const st
 {
 	const uintptr_t *config = (const void *)search->config;
 	const uintptr_t *end = config + min_u64(search->bss_end - config, NEIGHBOURHOOD);
+	struct ghc_process self = {0};
 
+	if (ghc_runtime_open_memory(&self))
+		return;
 	for (const uintptr_t *at = config - min_u64(config - search->bss, NEIGHBOURHOOD); at < end;
 	     at++) {
 		if (is_address(*at) && *at % sizeof(*at) == 0)
-			note_vector(runtime, *at);
+			note_vector(runtime, &self, *at);
 	}
+	if (self.fd)
+		close(self.fd);
 }
 
 UNCHECKED bool ghc_runtime_find(size_t reach, const char *environment, struct ghc_runtime *runtime)
@@ -149,6 +176,8 @@ UNCHECKED bool ghc_runtime_find(size_t reach, const char *environment, struct gh
 	*runtime = (struct ghc_runtime){
 		.rtsopts = search.config->rtsopts,
 		.clock_zero = find_clock_zero(&search),
+		.bss_start = search.bss_start,
+		.bss_end = (uintptr_t)search.bss_end,
 		.can_log = ghc_object_holds(&search.object, false, GHC_EVENTLOG_TEXT),
 	};
 	ghc_options_note_text(&runtime->options, search.config->built_in_options);

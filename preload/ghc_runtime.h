@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "collector/ghc/memory.h"
 #include "collector/ghc/options.h"
 
 /* The runtime's RtsOptsEnabledEnum, which -rtsopts sets. */
@@ -21,6 +22,7 @@ struct ghc_runtime {
 	bool can_log;
 	struct ghc_options options; /* the user's */
 	const uint64_t *clock_zero; /* its variable, which a forked child clears; or NULL */
+	uintptr_t bss_start, bss_end;
 };
 
 /*
@@ -28,3 +30,6 @@ struct ghc_runtime {
  * any loaded object. `environment` is the true value of GHCRTS, or NULL.
  */
 bool ghc_runtime_find(size_t reach, const char *environment, struct ghc_runtime *runtime);
+
+/* Sets `fd`, or else `pid`, so that this process can read itself. Returns 0 or a negative errno. */
+int ghc_runtime_open_memory(struct ghc_process *process);

@@ -5,6 +5,7 @@ preload_sources = hook_sources + files(
   'functions.c',
   'ghc_hooks.c',
   'ghc_runtime.c',
+  'ghc_tap.c',
   'guest.c',
   'host.c',
   'log.c',

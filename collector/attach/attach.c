@@ -88,7 +88,7 @@ int attach_open_log(pid_t pid)
 /* A program that only copies a log has no runtime buffers. False if we may not look. */
 static bool lacks_buffers(pid_t pid)
 {
-	struct ghc_memory memory = {.pid = pid};
+	struct ghc_memory memory = {.process.pid = pid};
 	int tries = 0;
 
 	while (ghc_memory_find(&memory) == -ENOENT && ++tries < FIND_TRIES)

@@ -83,17 +83,16 @@ static uint64_t first_marker_ns(int log_fd, struct ghc_memory *memory)
 /* Returns whether the buffers can be read, and gives CLOCK_MONOTONIC at the log's time 0. */
 static bool find_clock_zero(const struct tap *tap, const struct tap_opts *opts, uint64_t *zero_ns)
 {
-	struct ghc_memory memory = {.pid = opts->pid};
+	struct ghc_memory memory = {.process.pid = opts->pid};
 	int err = find_buffers(tap, &memory);
 	bool refused = err == -EPERM || err == -EACCES;
 
 	if (refused)
-		opts->say(
-			"may not read the memory of process %d, so its events show only as it "
-			"flushes "
-			"them, 2 MiB at a time; to see them at once, run evtap as root, or as its "
-			"user with kernel.yama.ptrace_scope=0",
-			opts->pid);
+		opts->say("may not read the memory of process %d, so its events show only as it "
+			  "flushes them, 2 MiB at a time; to see them at once, run evtap as root, "
+			  "or as "
+			  "its user with kernel.yama.ptrace_scope=0",
+			  opts->pid);
 	/* The child of forkProcess counts from when the machine started. */
 	if (first_marker_ns(opts->log_fd, &memory) >= max_u64(opts->born_ns, NS_PER_S))
 		*zero_ns = 0;
@@ -114,7 +113,7 @@ int tap_create(const struct tap_opts *opts, uint64_t *origin_ns, struct source *
 	}
 	*tap = (struct tap){{tap_poll, tap_destroy}, .pidfd = sys_pidfd_open(opts->pid, 0)};
 	if (find_clock_zero(tap, opts, &ghc.clock_zero_ns))
-		ghc.pid = opts->pid;
+		ghc.process.pid = opts->pid;
 	*origin_ns = ghc.clock_zero_ns ? ghc.clock_zero_ns : opts->born_ns;
 
 	int err = ghc_file_create(opts->log_fd, opts->marks, &tap->feed);

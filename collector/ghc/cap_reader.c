@@ -34,10 +34,27 @@ static uint64_t merge_time(const struct ghc_cap_reader *reader, uint64_t runtime
 	return time_ns < 0 ? 0 : time_ns;
 }
 
+/* The runtime makes its sets of capabilities as it starts, and deletes them in hs_exit(). */
+static void follow_runtime(struct ghc_cap_reader *reader, size_t new_events)
+{
+	const struct buffer *entries = &reader->stream->entries;
+	const size_t count = BUFFER_COUNT(entries, struct stream_entry);
+
+	for (size_t i = count - min_u64(count, new_events); i < count; i++) {
+		const uint16_t type = BUFFER_ITEMS(entries, struct stream_entry)[i].type;
+
+		if (type == EVENT_CAPSET_CREATE || type == EVENT_CAPSET_DELETE)
+			reader->runtime_is_up = type == EVENT_CAPSET_CREATE;
+	}
+}
+
 static int append(struct ghc_cap_reader *reader, const uint8_t *bytes, size_t size)
 {
+	const size_t waiting = stream_waiting(reader->stream);
 	int err = size ? stream_append(reader->stream, bytes, size) : 0;
 
+	if (reader->cap == CAP_NONE)
+		follow_runtime(reader, stream_waiting(reader->stream) - waiting);
 	reader->floor_ns = max_u64(reader->floor_ns, reader->stream->last_ns);
 	return err;
 }

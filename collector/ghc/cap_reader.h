@@ -14,7 +14,9 @@ struct ghc_cap_reader {
 	struct stream *stream;
 	uint16_t cap;
 	int64_t time_offset_ns;
-	uint64_t floor_ns; /* what is still to come was written after this */
+	uint64_t floor_ns;  /* what is still to come was written after this */
+	bool runtime_is_up; /* the global buffer has told of the runtime's start, but not of its end
+			     */
 
 	/* What has been taken from the open block. */
 	uint64_t lap; /* identifies the block: the runtime's time in its marker */

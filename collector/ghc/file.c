@@ -8,7 +8,6 @@
 #include "collector/log/file.h"
 
 #define PIECE_SIZE (64u << 10)
-#define CAPS_MAX 4096
 
 struct block_cursor {
 	uint64_t at;            /* its next byte, or the next marker to look at */
@@ -56,7 +55,7 @@ int ghc_file_read_block(int fd, uint64_t offset, struct ghc_file_block *out)
 	out->closed_ns = wire_read_marker(marker).closed_ns;
 	out->cap = wire_read_marker(marker).cap;
 	return load_be16(marker) == EVENT_BLOCK_MARKER && out->end >= offset + WIRE_MARKER_SIZE &&
-			       (out->cap == CAP_NONE || out->cap < CAPS_MAX)
+			       (out->cap == CAP_NONE || out->cap < GHC_CAPS_MAX)
 		       ? 0
 		       : -EBADMSG;
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "collector/ghc/memory.h"
+
 #define HEADER_START 0x6864 /* "hd" */
 #define HEADER_MAX (1u << 20)
 
@@ -81,7 +83,8 @@ static ssize_t read_marker(struct ghc_log *log)
 
 	if (log->pending.size < WIRE_MARKER_SIZE)
 		return 0;
-	if (wire_read_marker(marker).size < WIRE_MARKER_SIZE)
+	if (wire_read_marker(marker).size < WIRE_MARKER_SIZE ||
+	    (uint16_t)(wire_read_marker(marker).cap + 1) > GHC_CAPS_MAX)
 		return -EBADMSG;
 	if (log->clock_zero_ns == TIME_NEVER)
 		log->clock_zero_ns = clock_now_ns() - wire_read_marker(marker).closed_ns;

@@ -18,6 +18,7 @@
 #define WINDOW_WORDS 16384
 #define DESCRIPTOR_WORDS (sizeof(struct ghc_descriptor) / sizeof(uintptr_t))
 #define PIECES_MAX 6
+#define MOVES_MAX 4 /* of the array of descriptors, during one peek */
 
 /* One piece of a read. The kernel copies the pieces in order. */
 struct memory_read {
@@ -26,23 +27,46 @@ struct memory_read {
 	size_t size;
 };
 
-static ssize_t gather(pid_t pid, const struct memory_read *pieces, size_t count)
+static ssize_t gather_from_file(int fd, const struct memory_read *pieces, size_t count)
+{
+	ssize_t total = 0;
+
+	for (const struct memory_read *piece = pieces; piece < pieces + count; piece++) {
+		ssize_t size = pread(fd, piece->out, piece->size, (off_t)piece->address);
+
+		if (size < 0) /* nothing is mapped there */
+			return errno == ENOMEM ? -ENOMEM : total;
+		if (!size && piece->size)
+			return -ESRCH;
+		total += size;
+		if ((size_t)size < piece->size)
+			break;
+	}
+	return total;
+}
+
+/* Stops at the first byte that cannot be read. */
+static ssize_t gather(const struct ghc_process *process, const struct memory_read *pieces,
+		      size_t count)
 {
 	struct iovec here[PIECES_MAX], there[PIECES_MAX];
 
+	if (process->fd > 0)
+		return gather_from_file(process->fd, pieces, count);
 	for (size_t i = 0; i < count; i++) {
 		here[i] = (struct iovec){pieces[i].out, pieces[i].size};
 		there[i] = (struct iovec){(void *)pieces[i].address, pieces[i].size};
 	}
 
-	ssize_t size = process_vm_readv(pid, here, count, there, count, 0);
+	ssize_t size = process_vm_readv(process->pid, here, count, there, count, 0);
 
 	return size >= 0 ? size : errno == EFAULT ? 0 : -errno;
 }
 
-ssize_t ghc_memory_copy(pid_t pid, uintptr_t address, void *out, size_t size)
+ssize_t ghc_memory_copy(const struct ghc_process *process, uintptr_t address, void *out,
+			size_t size)
 {
-	return gather(pid, &(struct memory_read){address, out, size}, 1);
+	return gather(process, &(struct memory_read){address, out, size}, 1);
 }
 
 size_t ghc_descriptor_filled(const struct ghc_descriptor *descriptor)
@@ -62,21 +86,23 @@ static bool is_open_marker(const uint8_t *marker, uint16_t cap)
 	       wire_read_marker(marker).cap == cap;
 }
 
-static bool describes(pid_t pid, const struct ghc_descriptor *descriptor, uint16_t cap)
+static bool describes(const struct ghc_process *process, const struct ghc_descriptor *descriptor,
+		      uint16_t cap)
 {
 	uint8_t marker[WIRE_MARKER_SIZE];
 
 	return ghc_descriptor_filled(descriptor) && descriptor->cap == cap &&
-	       ghc_memory_copy(pid, descriptor->marker, marker, sizeof(marker)) == sizeof(marker) &&
+	       ghc_memory_copy(process, descriptor->marker, marker, sizeof(marker)) ==
+		       sizeof(marker) &&
 	       is_open_marker(marker, cap);
 }
 
-static bool points_to_array(pid_t pid, uintptr_t word)
+static bool points_to_array(const struct ghc_process *process, uintptr_t word)
 {
 	struct ghc_descriptor first;
 
-	return word && ghc_memory_copy(pid, word, &first, sizeof(first)) == sizeof(first) &&
-	       describes(pid, &first, 0);
+	return word && ghc_memory_copy(process, word, &first, sizeof(first)) == sizeof(first) &&
+	       describes(process, &first, 0);
 }
 
 /*
@@ -88,12 +114,13 @@ static int find_pointer(struct ghc_memory *memory, uintptr_t start, uintptr_t *w
 {
 	size_t middle = min_u64((memory->global_at - start) / sizeof(*window), WINDOW_WORDS / 2);
 	uintptr_t at = memory->global_at - middle * sizeof(*window);
-	ssize_t size = ghc_memory_copy(memory->pid, at, window, WINDOW_WORDS * sizeof(*window));
+	ssize_t size =
+		ghc_memory_copy(&memory->process, at, window, WINDOW_WORDS * sizeof(*window));
 
 	for (size_t step = 1; size > 0 && step < WINDOW_WORDS; step++) {
 		size_t i = step % 2 ? middle - (step + 1) / 2 : middle + step / 2;
 
-		if (i < size / sizeof(*window) && points_to_array(memory->pid, window[i])) {
+		if (i < size / sizeof(*window) && points_to_array(&memory->process, window[i])) {
 			memory->pointer_at = at + i * sizeof(*window);
 			memory->array_at = window[i];
 			memory->count = 2;
@@ -107,9 +134,10 @@ static int search_bss(struct ghc_memory *memory, uintptr_t start, uintptr_t end,
 {
 	const size_t window_size = WINDOW_WORDS * sizeof(*window);
 
-	for (uintptr_t at = start; at < end; at += window_size - sizeof(struct ghc_descriptor)) {
-		ssize_t size =
-			ghc_memory_copy(memory->pid, at, window, min_u64(end - at, window_size));
+	for (uintptr_t at = start; at - start < end - start;
+	     at += window_size - sizeof(struct ghc_descriptor)) {
+		ssize_t size = ghc_memory_copy(&memory->process, at, window,
+					       min_u64(end - at, window_size));
 
 		if (size < 0)
 			return (int)size;
@@ -117,7 +145,7 @@ static int search_bss(struct ghc_memory *memory, uintptr_t start, uintptr_t end,
 			struct ghc_descriptor candidate;
 
 			memcpy(&candidate, window + i, sizeof(candidate));
-			if (describes(memory->pid, &candidate, CAP_NONE)) {
+			if (describes(&memory->process, &candidate, CAP_NONE)) {
 				memory->global_at = at + i * sizeof(*window);
 				return find_pointer(memory, start, window);
 			}
@@ -157,11 +185,15 @@ int ghc_memory_find(struct ghc_memory *memory)
 {
 	uintptr_t *window = malloc(WINDOW_WORDS * sizeof(*window));
 	struct buffer maps = {0};
-	const struct proc_path other = proc_path(memory->pid, "maps");
-	const char *path = memory->pid == getpid() ? "/proc/self/maps" : other.text;
-	int err = window ? file_read(path, &maps) : -ENOMEM;
+	const struct ghc_process *process = &memory->process;
+	const uintptr_t start = process->bss_start, size = process->bss_end - start;
+	int err;
 
-	if (!err)
+	if (!window)
+		return -ENOMEM;
+	if (start)
+		err = search_bss(memory, start, start + min_u64(size, BSS_MAX), window);
+	else if (!(err = file_read(proc_path(process->pid, "maps").text, &maps)))
 		err = search_mappings(memory, (char *)maps.bytes, window);
 	buffer_finish(&maps);
 	free(window);
@@ -183,12 +215,12 @@ uint64_t ghc_memory_clock_zero(const struct ghc_memory *memory, uint64_t born_ns
 
 	for (uintptr_t at = (memory->global_at - reach) & -sizeof(page);
 	     at < memory->global_at + reach; at += sizeof(page)) {
-		if (ghc_memory_copy(memory->pid, at, page, sizeof(page)) != sizeof(page))
+		if (ghc_memory_copy(&memory->process, at, page, sizeof(page)) != sizeof(page))
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(page); i++) {
 			/* An address can look like a time. */
 			if (page[i] >= born_ns && page[i] < first_ns &&
-			    ghc_memory_copy(memory->pid, page[i], &byte, 1) <= 0)
+			    ghc_memory_copy(&memory->process, page[i], &byte, 1) <= 0)
 				first_ns = page[i];
 		}
 	}
@@ -197,7 +229,7 @@ uint64_t ghc_memory_clock_zero(const struct ghc_memory *memory, uint64_t born_ns
 
 int ghc_memory_peek(struct ghc_memory *memory)
 {
-	for (;;) {
+	for (size_t moves = 0; moves < MOVES_MAX;) {
 		const size_t each = sizeof(struct ghc_descriptor), count = memory->count;
 		struct ghc_descriptor *all =
 			buffer_extend_to(&memory->descriptors, (count + 1) * each);
@@ -214,22 +246,26 @@ int ghc_memory_peek(struct ghc_memory *memory)
 			{memory->pointer_at, &array_at, sizeof(array_at)},
 			{memory->array_at + (count - 1) * each, all + count, each},
 		};
-		ssize_t size = gather(memory->pid, pieces, ARRAY_SIZE(pieces));
+		ssize_t size = gather(&memory->process, pieces, ARRAY_SIZE(pieces));
 
 		if (size < 0)
 			return (int)size;
 		if (!array_at)
-			ghc_memory_copy(memory->pid, memory->pointer_at, &array_at,
+			ghc_memory_copy(&memory->process, memory->pointer_at, &array_at,
 					sizeof(array_at));
-		if (array_at && array_at != memory->array_at)
+		if (array_at && array_at != memory->array_at) {
 			memory->array_at = array_at;
-		else if (!array_at || (size_t)size < count * each)
+			moves++;
+		} else if (!array_at || (size_t)size < count * each) {
 			return -EAGAIN;
-		else if (all[count].size == AREA_SIZE && all[count].cap == count - 1)
+		} else if (all[count].size == AREA_SIZE && all[count].cap == count - 1 &&
+			   count <= GHC_CAPS_MAX) {
 			memory->count++;
-		else
+		} else {
 			return 0;
+		}
 	}
+	return -EAGAIN;
 }
 
 int ghc_memory_read(const struct ghc_memory *memory, size_t index, size_t from, size_t to,
@@ -247,7 +283,7 @@ int ghc_memory_read(const struct ghc_memory *memory, size_t index, size_t from, 
 		{peeked->marker + from, out, to - from},
 		{peeked->marker, after, sizeof(after)},
 	};
-	ssize_t size = gather(memory->pid, pieces, ARRAY_SIZE(pieces));
+	ssize_t size = gather(&memory->process, pieces, ARRAY_SIZE(pieces));
 
 	if (size < 0)
 		return (int)size;

@@ -18,8 +18,18 @@ struct ghc_descriptor {
 	uint16_t cap;
 };
 
+/* At most so many capabilities are read. */
+#define GHC_CAPS_MAX 4096
+
+/* How to read a process's memory. All zeros if there is no way. */
+struct ghc_process {
+	int fd;    /* if above 0, its /proc/PID/mem, which needs no call that a sandbox forbids */
+	pid_t pid; /* for process_vm_readv() if there is no descriptor */
+	uintptr_t bss_start, bss_end; /* the runtime's; if 0, all those of `pid` are searched */
+};
+
 struct ghc_memory {
-	pid_t pid;
+	struct ghc_process process;
 	uintptr_t global_at;  /* the descriptor of the global buffer */
 	uintptr_t pointer_at; /* the variable that points to those of the capabilities */
 	uintptr_t array_at;   /* its value at the last peek */
@@ -33,14 +43,19 @@ struct ghc_excerpt {
 	bool passed;  /* the writer has gone further, so the last byte is surely stored */
 };
 
-/* Returns how many bytes could be read, or a negative errno. */
-ssize_t ghc_memory_copy(pid_t pid, uintptr_t address, void *out, size_t size);
+/* Returns how many bytes could be read, or a negative errno: -ESRCH if the memory has gone. */
+ssize_t ghc_memory_copy(const struct ghc_process *process, uintptr_t address, void *out,
+			size_t size);
 
-/* `memory` is zeroed but for its pid. Returns -ENOENT if there are no such buffers, or not yet. */
+/* `memory` is zeroed but for its process. Returns -ENOENT if there are no such buffers, or not yet.
+ */
 int ghc_memory_find(struct ghc_memory *memory);
 void ghc_memory_finish(struct ghc_memory *memory);
 
-/* After ghc_memory_find(): CLOCK_MONOTONIC at the log's time 0, or `born_ns` if not found. */
+/*
+ * After ghc_memory_find(): CLOCK_MONOTONIC at the log's time 0, or `born_ns` if it is not found.
+ * Not for a descriptor, through which the runtime's reserved address space reads like memory.
+ */
 uint64_t ghc_memory_clock_zero(const struct ghc_memory *memory, uint64_t born_ns);
 
 /* Takes a new look at all descriptors. Returns -EAGAIN if the runtime is moving or freeing them. */

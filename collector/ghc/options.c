@@ -17,6 +17,7 @@ static void note_option(struct ghc_options *options, const char *option, size_t 
 	options->names_profiles |= !strncmp(option, "-po", 3);
 	/* Of a host's own arguments we see only the first seven bytes. */
 	options->nonmoving |= !strncmp(option, "-xn", 3) || !strncmp(option, "--nonmo", 7);
+	options->discards |= !strncmp(option, "--null-", 7);
 	if (!strncmp(option, "-V", 2))
 		options->no_ticks = 2 + strspn(option + 2, "0.") == length;
 	if (!strncmp(option, "-ol", 3))
@@ -61,6 +62,8 @@ const char *ghc_options_obstacle(const struct ghc_options *options, bool can_log
 	if (!can_log)
 		return "it was linked without eventlog support; link it with ghc -eventlog, or use "
 		       "GHC 9.4 or later";
+	if (options->discards)
+		return "+RTS --null-eventlog-writer throws its events away; leave that option out";
 	if (options->prints && !options->logs)
 		return "+RTS -v or -D sends its events to stderr; leave that option out";
 	return NULL;

@@ -10,6 +10,7 @@
 struct ghc_options {
 	bool logs;           /* -l */
 	bool prints;         /* -v or -D: its events go to stderr */
+	bool discards;       /* --null-eventlog-writer */
 	char path[PATH_MAX]; /* -ol */
 	bool profiles_heap;  /* -h */
 	bool paces_censuses; /* -i */

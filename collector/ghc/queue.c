@@ -3,9 +3,8 @@
 #include <errno.h>
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
-
-#include "base/pages.h"
 
 /* Only the part that is in use is resident. */
 #define RING_SIZE (12u << 20)
@@ -24,24 +23,35 @@ struct flush_entry {
 	uint64_t digest; /* of the `skipped` bytes that follow the marker */
 	uint32_t skipped, size;
 	uint32_t lost_events;
-	bool is_block, lost;
+	uint8_t is_block, lost;
 };
 
+/* It may be shared with another process, so it has no pointers, and the reader checks all of it. */
 struct ghc_queue {
 	uint8_t ring[RING_SIZE]; /* first, so that it starts at a page */
-	struct ghc_feed feed;
 
 	/* Written by the runtime's threads. */
 	alignas(64) _Atomic uint64_t head;
 	_Atomic uint64_t unrecorded_events; /* lost when not even an entry had room */
-	struct format *format;
 
 	/* Written by the collector. */
-	alignas(64) _Atomic uint64_t tail; /* the ring is free before this */
-	uint64_t next;                     /* the next byte to read */
-	size_t entry_left;
+	alignas(64) _Atomic uint64_t tail;         /* the ring is free before this */
 	_Atomic uint64_t progress[PROGRESS_SLOTS]; /* a lap's low bits, then an offset */
 };
+
+struct queue_reader {
+	struct ghc_feed feed;
+	struct ghc_queue *queue;
+	bool is_shared;
+	uint64_t tail;
+	uint64_t next; /* the next byte to read */
+	size_t entry_left;
+};
+
+size_t ghc_queue_size(void)
+{
+	return sizeof(struct ghc_queue);
+}
 
 static _Atomic uint64_t *progress_of(struct ghc_queue *queue, uint16_t cap)
 {
@@ -89,8 +99,9 @@ static size_t known_part(struct ghc_queue *queue, const uint8_t *block, size_t s
 	return offset >= WIRE_MARKER_SIZE && offset <= size ? offset : WIRE_MARKER_SIZE;
 }
 
-static void put_block(struct ghc_queue *queue, const uint8_t *block, size_t size)
+static void put_block(const struct ghc_queue_writer *writer, const uint8_t *block, size_t size)
 {
+	struct ghc_queue *queue = writer->queue;
 	size_t known = known_part(queue, block, size), skipped = known - WIRE_MARKER_SIZE;
 	struct flush_entry entry = {
 		.digest = ghc_digest(block + WIRE_MARKER_SIZE, skipped, WIRE_MARKER_SIZE),
@@ -104,51 +115,57 @@ static void put_block(struct ghc_queue *queue, const uint8_t *block, size_t size
 		return;
 	entry.skipped = entry.size = 0;
 	entry.lost = true;
-	entry.lost_events = format_count_events(queue->format, block, size);
+	entry.lost_events = format_count_events(writer->format, block, size);
 	if (push(queue, &entry, block, 0))
 		return;
 
 	/* Even the reserve is full. The collector may have taken one byte more than it summed. */
-	size_t taken = format_count_events(queue->format, block, min_u64(known + 1, size));
+	size_t taken = format_count_events(writer->format, block, min_u64(known + 1, size));
 
 	atomic_fetch_add_explicit(&queue->unrecorded_events, entry.lost_events - taken,
 				  memory_order_relaxed);
 }
 
-void ghc_queue_put(struct ghc_queue *queue, const uint8_t *bytes, size_t size)
+void ghc_queue_put(struct ghc_queue_writer *writer, const uint8_t *bytes, size_t size)
 {
-	while (queue->format && size >= WIRE_MARKER_SIZE &&
+	while (writer->format && size >= WIRE_MARKER_SIZE &&
 	       load_be16(bytes) == EVENT_BLOCK_MARKER) {
 		size_t length = wire_read_marker(bytes).size;
 
 		if (length < WIRE_MARKER_SIZE || length > size)
 			break;
-		put_block(queue, bytes, length);
+		put_block(writer, bytes, length);
 		bytes += length;
 		size -= length;
 	}
-	if (!queue->format)
-		format_parse(bytes, size, &queue->format);
+	if (!writer->format)
+		format_parse(bytes, size, &writer->format);
 	if (size)
-		push(queue, &(struct flush_entry){.size = size}, bytes, 0);
+		push(writer->queue, &(struct flush_entry){.size = size}, bytes, 0);
+}
+
+static struct queue_reader *reader_of(struct ghc_feed *feed)
+{
+	return container_of(feed, struct queue_reader, feed);
 }
 
 static uint64_t waiting(struct ghc_feed *feed)
 {
-	struct ghc_queue *queue = container_of(feed, struct ghc_queue, feed);
+	const struct queue_reader *reader = reader_of(feed);
 
-	return atomic_load_explicit(&queue->head, memory_order_acquire) - queue->next;
+	return atomic_load_explicit(&reader->queue->head, memory_order_acquire) - reader->next;
 }
 
-static int pump_entry(struct ghc_queue *queue, struct ghc_log *log)
+static int pump_entry(struct queue_reader *reader, struct ghc_log *log)
 {
+	const uint8_t *ring = reader->queue->ring;
 	struct flush_entry entry;
-	size_t first = before_wrap(queue->next, sizeof(entry));
+	size_t first = before_wrap(reader->next, sizeof(entry));
 
-	memcpy(mempcpy(&entry, queue->ring + queue->next % RING_SIZE, first), queue->ring,
+	memcpy(mempcpy(&entry, ring + reader->next % RING_SIZE, first), ring,
 	       sizeof(entry) - first);
-	queue->next += sizeof(entry);
-	queue->entry_left = entry.size;
+	reader->next += sizeof(entry);
+	reader->entry_left = entry.size;
 
 	int err = entry.is_block ? ghc_log_write(log, entry.marker, WIRE_MARKER_SIZE) : 0;
 
@@ -157,23 +174,22 @@ static int pump_entry(struct ghc_queue *queue, struct ghc_log *log)
 	return !err && entry.lost ? ghc_log_lose(log, entry.lost_events) : err;
 }
 
-static int pump_bytes(struct ghc_queue *queue, struct ghc_log *log, size_t limit)
+static int pump_bytes(struct queue_reader *reader, struct ghc_log *log, size_t limit)
 {
-	const uint8_t *bytes = queue->ring + queue->next % RING_SIZE;
-	size_t size = before_wrap(queue->next, min_u64(queue->entry_left, limit));
+	const uint8_t *bytes = reader->queue->ring + reader->next % RING_SIZE;
+	size_t size = before_wrap(reader->next, min_u64(reader->entry_left, limit));
 
-	queue->next += size;
-	queue->entry_left -= size;
+	reader->next += size;
+	reader->entry_left -= size;
 	return ghc_log_write(log, bytes, size);
 }
 
-static void release_read(struct ghc_queue *queue)
+static void release_read(struct queue_reader *reader)
 {
-	uint64_t tail = atomic_load_explicit(&queue->tail, memory_order_relaxed);
-
-	for (; queue->next - tail >= RELEASE_STEP; tail += RELEASE_STEP)
-		madvise(queue->ring + tail % RING_SIZE, RELEASE_STEP, MADV_DONTNEED);
-	atomic_store_explicit(&queue->tail, tail, memory_order_release);
+	for (; reader->next - reader->tail >= RELEASE_STEP; reader->tail += RELEASE_STEP)
+		madvise(reader->queue->ring + reader->tail % RING_SIZE, RELEASE_STEP,
+			reader->is_shared ? MADV_REMOVE : MADV_DONTNEED);
+	atomic_store_explicit(&reader->queue->tail, reader->tail, memory_order_release);
 }
 
 static int report_unrecorded(struct ghc_queue *queue, struct ghc_log *log)
@@ -184,63 +200,54 @@ static int report_unrecorded(struct ghc_queue *queue, struct ghc_log *log)
 	if (!events)
 		return 0;
 
-	struct ghc_cap_reader *reader = ghc_log_cap_reader(log, CAP_NONE);
+	struct ghc_cap_reader *global = ghc_log_cap_reader(log, CAP_NONE);
 
-	return reader ? stream_inject_loss(reader->stream, clock_now_ns() - log->origin_ns,
+	return global ? stream_inject_loss(global->stream, clock_now_ns() - log->origin_ns,
 					   LOSS_BACKLOG, 0, events, 0)
 		      : -ENOMEM;
 }
 
 static ssize_t pump(struct ghc_feed *feed, struct ghc_log *log, size_t limit)
 {
-	struct ghc_queue *queue = container_of(feed, struct ghc_queue, feed);
-	const uint64_t start = queue->next, end = start + min_u64(waiting(feed), limit);
-	int err = 0;
+	struct queue_reader *reader = reader_of(feed);
+	const uint64_t size = waiting(feed);
+	const uint64_t start = reader->next, end = start + min_u64(size, limit);
+	int err = size > RING_SIZE ? -EBADMSG : 0;
 
-	while (!err && queue->next < end)
-		err = queue->entry_left ? pump_bytes(queue, log, end - queue->next)
-					: pump_entry(queue, log);
-	release_read(queue);
+	while (!err && reader->next < end)
+		err = reader->entry_left ? pump_bytes(reader, log, end - reader->next)
+					 : pump_entry(reader, log);
+	release_read(reader);
 	if (!err && log->format && !waiting(feed))
-		err = report_unrecorded(queue, log);
-	return err ? err : (ssize_t)(queue->next - start);
+		err = report_unrecorded(reader->queue, log);
+	return err ? err : (ssize_t)(reader->next - start);
 }
 
-static void note_progress(struct ghc_feed *feed, const struct ghc_cap_reader *reader)
+static void note_progress(struct ghc_feed *feed, const struct ghc_cap_reader *cap_reader)
 {
-	_Atomic uint64_t *slot =
-		progress_of(container_of(feed, struct ghc_queue, feed), reader->cap);
+	_Atomic uint64_t *slot = progress_of(reader_of(feed)->queue, cap_reader->cap);
 
 	if (slot)
-		atomic_store_explicit(slot, reader->lap << OFFSET_BITS | reader->summed,
+		atomic_store_explicit(slot, cap_reader->lap << OFFSET_BITS | cap_reader->summed,
 				      memory_order_relaxed);
 }
 
-/* The runtime's threads may go on flushing until the process ends. */
-static void leave(struct ghc_feed *feed UNUSED)
+static void destroy(struct ghc_feed *feed)
 {
+	struct queue_reader *reader = reader_of(feed);
+
+	if (reader->is_shared)
+		munmap(reader->queue, sizeof(*reader->queue));
+	free(reader);
 }
 
-int ghc_queue_create(struct ghc_queue **out)
+int ghc_queue_read(struct ghc_queue *queue, bool is_shared, struct ghc_feed **out)
 {
-	struct ghc_queue *queue = pages_reserve(sizeof(*queue));
+	struct queue_reader *reader = malloc(sizeof(*reader));
 
-	if (!queue)
-		return -errno;
-	queue->feed = (struct ghc_feed){waiting, pump, note_progress, leave, NULL};
-	*out = queue;
+	if (!reader)
+		return -ENOMEM;
+	*reader = (struct queue_reader){{waiting, pump, note_progress, destroy}, queue, is_shared};
+	*out = &reader->feed;
 	return 0;
-}
-
-void ghc_queue_destroy(struct ghc_queue *queue)
-{
-	if (!queue)
-		return;
-	format_destroy(queue->format);
-	munmap(queue, sizeof(*queue));
-}
-
-struct ghc_feed *ghc_queue_feed(struct ghc_queue *queue)
-{
-	return &queue->feed;
 }

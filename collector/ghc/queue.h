@@ -1,22 +1,30 @@
 /*
- * Carries what a GHC runtime flushes from its threads to the collector of the same process. Of a
- * block it keeps only the part that was not yet read from memory. When full, it counts losses.
+ * Carries what a GHC runtime flushes from its threads to the collector, in the same process or
+ * beside it. Of a block it keeps only the part that was not yet read from memory. When it is full,
+ * it counts the events that are lost.
  */
 #pragma once
 
 #include "collector/ghc/source.h"
 
+/* A mapping of ghc_queue_size() bytes. All zeros is an empty queue. */
 struct ghc_queue;
 
-int ghc_queue_create(struct ghc_queue **out);
+size_t ghc_queue_size(void);
 
-/* Only once neither end can use it again: destroying the feed does not free it. */
-void ghc_queue_destroy(struct ghc_queue *queue);
-
-struct ghc_feed *ghc_queue_feed(struct ghc_queue *queue);
+struct ghc_queue_writer {
+	struct ghc_queue *queue;
+	struct format *format; /* NULL until the first header; format_destroy() it */
+};
 
 /*
  * Takes one write of the runtime's: a header, whole blocks or an end marker. The runtime's lock
  * lets in one thread at a time. It never waits, and allocates only for a header.
  */
-void ghc_queue_put(struct ghc_queue *queue, const uint8_t *bytes, size_t size);
+void ghc_queue_put(struct ghc_queue_writer *writer, const uint8_t *bytes, size_t size);
+
+/*
+ * Makes the feed that reads the queue. If the writer is another process (`is_shared`), the feed
+ * unmaps the queue when it is destroyed. In one process, the writer may outlast the feed.
+ */
+int ghc_queue_read(struct ghc_queue *queue, bool is_shared, struct ghc_feed **out);

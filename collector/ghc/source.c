@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/error.h"
-#include "collector/ghc/memory.h"
 
 /* Taken from one buffer, or from the feed, in one poll: it is still in cache when it is merged. */
 #define CHUNK_SIZE (128u << 10)
@@ -20,6 +20,9 @@ _Static_assert(CHUNK_SIZE > WIRE_EVENT_MAX + 2, "a read holds any event");
 /* With flushed blocks alone, events wait for every capability's block, up to this many bytes. */
 #define WAITING_MAX (4u << 20)
 #define LAST_ROUNDS 8
+
+/* No runtime's events wait for the merge in such numbers: their times must be wrong. */
+#define BACKLOG_MAX (256u << 20)
 
 struct ghc_source {
 	struct source source;
@@ -58,22 +61,33 @@ static int announce(struct ghc_source *self, const char *cause, const char *outc
 			     min_u64(length, sizeof(text) - 1));
 }
 
-static int fall_back(struct ghc_source *self, int err)
+static int use_flushed_blocks(struct ghc_source *self, const char *cause)
 {
-	char cause[128];
-
-	if (err == -ENOMEM)
-		return err;
-	if (err == -ENOENT || err == -EBADMSG)
-		strcpy(cause, "this GHC runtime's eventlog buffers are not laid out as expected");
-	else if (err == -EILSEQ)
-		strcpy(cause, "the GHC runtime's buffers did not match what it flushed");
-	else
-		snprintf(cause, sizeof(cause), "cannot read the GHC runtime's buffers: %s",
-			 errno_text(-err));
 	self->state = MEMORY_UNUSED;
 	return announce(self, cause,
 			"Haskell events will show only as it flushes them, 2 MiB at a time");
+}
+
+static int note_unreadable(struct ghc_source *self, int err)
+{
+	char cause[128];
+
+	snprintf(cause, sizeof(cause), "cannot read the GHC runtime's buffers: %s",
+		 errno_text(-err));
+	return use_flushed_blocks(self, cause);
+}
+
+static int fall_back(struct ghc_source *self, int err)
+{
+	if (err == -ENOMEM)
+		return err;
+	if (err == -ENOENT || err == -EBADMSG)
+		return use_flushed_blocks(
+			self, "this GHC runtime's eventlog buffers are not laid out as expected");
+	if (err == -EILSEQ)
+		return use_flushed_blocks(
+			self, "the GHC runtime's buffers did not match what it flushed");
+	return note_unreadable(self, err);
 }
 
 /* The runtime opens its first blocks only after it has flushed the header. */
@@ -201,6 +215,16 @@ static int read_cap_readers(struct ghc_source *self, const struct source_poll *p
 	return 0;
 }
 
+static size_t backlog(const struct ghc_source *self)
+{
+	size_t size = 0;
+
+	ghc_log_for_each_cap_reader (reader, &self->log) {
+		size += stream_backlog(reader->stream);
+	}
+	return size;
+}
+
 static int take(struct ghc_source *self, const struct source_poll *poll)
 {
 	struct ghc_feed *feed = self->opts.feed;
@@ -212,6 +236,8 @@ static int take(struct ghc_source *self, const struct source_poll *poll)
 	self->pumped += pumped;
 	self->behind_ns =
 		self->state == MEMORY_READING && !self->log.ended ? self->behind_ns : TIME_NEVER;
+	if (backlog(self) > BACKLOG_MAX)
+		return -EBADMSG;
 	if (self->state == MEMORY_UNUSED || !self->log.format)
 		return 0;
 	if (self->log.differed)
@@ -226,6 +252,14 @@ static int take(struct ghc_source *self, const struct source_poll *poll)
 	if (err == -ESRCH)
 		self->state = MEMORY_UNUSED;
 	return err && err != -ESRCH ? fall_back(self, err) : 0;
+}
+
+/* A descriptor is of the memory itself, so it also shows an exec(), which keeps the pid. */
+static bool memory_has_gone(const struct ghc_process *process)
+{
+	uint8_t byte;
+
+	return process->fd > 0 && ghc_memory_copy(process, process->bss_start, &byte, 1) == -ESRCH;
 }
 
 static bool has_more(struct ghc_source *self)
@@ -252,16 +286,12 @@ static int take_last(struct ghc_source *self, const struct source_poll *poll)
 static uint64_t flushed_watermark(struct ghc_source *self, uint64_t now_ns)
 {
 	uint64_t of_waiting_ns = TIME_NEVER;
-	size_t waiting = 0;
 
 	ghc_log_for_each_cap_reader (reader, &self->log) {
-		size_t backlog = stream_backlog(reader->stream);
-
-		waiting += backlog;
-		if (backlog)
+		if (stream_backlog(reader->stream))
 			of_waiting_ns = min_u64(of_waiting_ns, reader->floor_ns + 1);
 	}
-	if (waiting > WAITING_MAX)
+	if (backlog(self) > WAITING_MAX)
 		return of_waiting_ns;
 	return min_u64(ghc_log_watermark(&self->log), earlier_by(now_ns, PATIENCE_NS));
 }
@@ -314,25 +344,66 @@ static uint64_t next_poll_delay(struct ghc_source *self, uint64_t now_ns)
 	return has_more(self) ? 0 : self->poll_delay_ns;
 }
 
+static int begin(struct ghc_source *self, const struct source_poll *poll)
+{
+	const struct ghc_process *process = &self->memory.process;
+	const int err = self->opts.open ? self->opts.open(&self->memory.process) : 0;
+
+	if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes))
+		return -ENOMEM;
+	self->log.merge = poll->merge;
+	self->log.origin_ns = poll->origin_ns;
+	self->state = process->fd > 0 || process->pid ? MEMORY_SEARCHING : MEMORY_UNUSED;
+	return err ? note_unreadable(self, err) : 0;
+}
+
+static int announce_early_end(struct ghc_source *self)
+{
+	struct ghc_cap_reader *global = ghc_log_cap_reader(&self->log, CAP_NONE);
+
+	if (!global || !global->runtime_is_up)
+		return 0;
+	global->runtime_is_up = false;
+	return announce(self,
+			"the program has ended its eventlog, as eventlog-socket does at its first "
+			"client",
+			"no more Haskell events will show unless it starts the log again");
+}
+
+/* A session outlasts an exec(), so this comes as soon as nothing more can be read. */
+static void let_go(struct ghc_source *self)
+{
+	if (!self->opts.feed)
+		return;
+	self->opts.feed->destroy(self->opts.feed);
+	self->opts.feed = NULL;
+	if (self->memory.process.fd > 0)
+		close(self->memory.process.fd);
+}
+
 static int ghc_source_poll(struct source *source, struct source_poll *poll)
 {
 	struct ghc_source *self = container_of(source, struct ghc_source, source);
+	int err = self->notes ? 0 : begin(self, poll);
 
-	if (!self->notes) {
-		if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes))
-			return -ENOMEM;
-		self->log.merge = poll->merge;
-		self->log.origin_ns = poll->origin_ns;
-	}
+	if (err || !self->opts.feed)
+		return err;
 
-	int err = poll->last ? take_last(self, poll) : take(self, poll);
+	const bool has_gone = memory_has_gone(&self->memory.process);
 
+	if (has_gone)
+		self->state = MEMORY_UNUSED;
+	err = poll->last || has_gone ? take_last(self, poll) : take(self, poll);
+	if (!err && self->log.ended && !has_more(self))
+		err = announce_early_end(self);
 	if (err == -EBADMSG) {
 		stream_inject_loss(self->notes, self->watermark_ns, LOSS_CUT, 0, 0, 0);
 		announce(self, "the GHC runtime's eventlog is truncated or damaged",
 			 "no more Haskell events will show");
 	}
-	if (err)
+	if (has_gone)
+		let_go(self);
+	if (err || has_gone)
 		return err;
 	self->watermark_ns = max_u64(self->watermark_ns,
 				     min_u64(watermark(self, poll->now_ns), unread_since(self)));
@@ -345,7 +416,7 @@ static void ghc_source_destroy(struct source *source)
 {
 	struct ghc_source *self = container_of(source, struct ghc_source, source);
 
-	self->opts.feed->destroy(self->opts.feed);
+	let_go(self);
 	ghc_log_finish(&self->log);
 	ghc_memory_finish(&self->memory);
 	free(self);
@@ -357,13 +428,14 @@ int ghc_source_create(const struct ghc_source_opts *opts, struct source **out)
 
 	if (!self) {
 		opts->feed->destroy(opts->feed);
+		if (opts->process.fd > 0)
+			close(opts->process.fd);
 		return -ENOMEM;
 	}
 	self->source = (struct source){.poll = ghc_source_poll, .destroy = ghc_source_destroy};
 	self->opts = *opts;
 	self->log.clock_zero_ns = opts->clock_zero_ns;
-	self->state = opts->pid ? MEMORY_SEARCHING : MEMORY_UNUSED;
-	self->memory.pid = opts->pid;
+	self->memory.process = opts->process;
 	self->behind_ns = TIME_NEVER;
 	*out = &self->source;
 	return 0;

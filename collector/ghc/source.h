@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/ghc/log.h"
+#include "collector/ghc/memory.h"
 #include "collector/source.h"
 
 /* Where the flushed bytes come from. Embedded in its own struct; used on the collector's thread. */
@@ -26,10 +27,17 @@ struct ghc_feed {
 
 struct ghc_source_opts {
 	struct ghc_feed *feed; /* becomes the source's, even on failure */
-	pid_t pid;             /* whose buffers to read; 0 to go by flushed bytes alone */
-	/* CLOCK_MONOTONIC at the log's time 0. With no pid, it may be TIME_NEVER. */
+	/* Whose buffers to read, or zeros to go by flushed bytes alone. The source takes its `fd`.
+	 */
+	struct ghc_process process;
+	/* CLOCK_MONOTONIC at the log's time 0. With no process, it may be TIME_NEVER. */
 	uint64_t clock_zero_ns;
 	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
+	/*
+	 * May be NULL. Called at the first poll, and so with the collector's table of descriptors,
+	 * to complete `process`. Returns 0, or a negative errno if its memory cannot be read.
+	 */
+	int (*open)(struct ghc_process *process);
 };
 
 int ghc_source_create(const struct ghc_source_opts *opts, struct source **out);

@@ -84,6 +84,14 @@ def test_a_program_that_cannot_log_runs_and_hears_why(flags, words):
                         result.stderr)
 
 
+def test_a_runtime_that_is_told_to_discard_its_events_hears_why():
+    """Before GHC 9.4 the runtime goes on to refuse the option."""
+    command = [greeter("-eventlog", "-rtsopts"), "+RTS", "--null-eventlog-writer"]
+    said = re.findall("^evtap: .*", run(command, status=None, env=preloaded()).stderr, re.M)
+    assert said == ["evtap: greeter's Haskell code is not traced: +RTS --null-eventlog-writer "
+                    "throws its events away; leave that option out"]
+
+
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 def test_a_stripped_program_runs_as_usual():
     command = ["shellcheck", "--version"]

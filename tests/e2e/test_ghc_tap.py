@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, number, of_log, of_snapshot, of_totals
-from harness import (PIPES, complaints, free_port, haskell, not_sanitized, preloaded, program, run,
+from harness import (PIPES, complaints, free_port, haskell, not_sanitized, preloaded, run,
                      scenes, spans, totals, wait_for)
 from hosting import finish, plain_build, resume, status_field
 
@@ -113,15 +113,11 @@ def test_a_program_that_logs_flat_out_is_counted_exactly(spawn):
     assert of_snapshot(last_snapshot()) == of_log("scenes.eventlog")
 
 
-def test_where_memory_cannot_be_read_flushed_blocks_serve(spawn):
-    environment = preloaded()
-    environment["LD_PRELOAD"] = f"{program('libno_peeking.so')}:{environment['LD_PRELOAD']}"
-    process = start(spawn, "work 30000 wait +RTS -l", env=environment)
-    assert 0 < spans(totals_with(process.pid, "work", 1))["work"]["count"] < 30000
-    said = finish(process)
-    assert re.fullmatch("evtap: cannot read .* Operation not permitted; .* flushes .*\n", said)
-    assert "cannot read the GHC runtime's buffers" in last_snapshot()
-    assert of_snapshot(last_snapshot()) == of_log("scenes.eventlog")
+def test_a_program_that_ends_its_log_hears_why_nothing_more_shows(spawn):
+    process = start(spawn, "work 5 end-log work 70 wait")
+    assert of_totals(totals_with(process.pid, "work", 5)).spans == {"work": 5, "sum": 5}
+    assert re.fullmatch("evtap: the program has ended its eventlog, .*\n", finish(process))
+    assert "has ended its eventlog" in last_snapshot()
 
 
 @not_sanitized("it keeps freed memory")

@@ -7,17 +7,20 @@ import Control.Monad (forM, forM_, replicateM_, void)
 import Debug.Trace (traceEventIO, traceMarkerIO)
 import Foreign.C (CString, CUInt (..), withCString)
 import Foreign.Ptr (FunPtr)
-import System.Environment (getArgs, lookupEnv)
+import System.Environment (getArgs, getExecutablePath, lookupEnv)
 import System.Exit (ExitCode (..))
 import System.IO (hFlush, stdout)
 import System.Mem (performGC)
 import System.Posix.DynamicLinker (DL (Default), dlsym)
-import System.Posix.Process (exitImmediately, forkProcess, getProcessID, getProcessStatus)
+import System.Posix.Process
+import System.Posix.User (setUserID)
 import System.Process (callCommand)
 
 foreign import ccall "dynamic" callWithText :: FunPtr (CString -> IO ()) -> CString -> IO ()
 
 foreign import ccall safe "sleep" sleep :: CUInt -> IO CUInt
+
+foreign import ccall safe "endEventLogging" endEventLogging :: IO ()
 
 traced :: String -> IO a -> IO a
 traced name = bracket_ (traceEventIO ("START " ++ name)) (traceEventIO ("STOP " ++ name))
@@ -75,6 +78,10 @@ play ("fork" : rest) = do
   let (child, parent) = break (== "join") rest
   pid <- forkProcess (play child)
   getProcessStatus True False pid >> play (drop 1 parent)
+play ("setuid" : user : rest) = setUserID (read user) >> play rest
+play ("end-log" : rest) = endEventLogging >> play rest
+play ("exec" : rest) = getExecutablePath >>= \self -> executeFile self False rest Nothing
+play ("within" : name : rest) = traced name (play rest)
 play ("vanish" : _) = exitImmediately ExitSuccess
 play unknown = fail ("no such scene: " ++ unwords unknown)
 

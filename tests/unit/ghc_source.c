@@ -1,13 +1,15 @@
 /* The GHC source, against a stand-in for the runtime that can stop between any two stores. */
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
-#include "collector/ghc/memory.h"
+#include "base/pages.h"
 #include "collector/ghc/queue.h"
 
 #define AREA_SIZE (2u << 20)
@@ -22,7 +24,7 @@ static struct ghc_descriptor *volatile capabilities;
 static struct {
 	struct ghc_descriptor arrays[2][CAPS_MAX + 1];
 	struct format *format;
-	struct ghc_queue *queue;
+	struct ghc_queue_writer writer;
 	struct buffer file; /* all that was flushed */
 	struct source *source;
 	struct merge *merge;
@@ -46,7 +48,7 @@ PRINTF_LIKE(1, 2) static void say(const char *format, ...)
 static void write_out(const void *bytes, size_t size)
 {
 	buffer_append(&t->file, bytes, size);
-	ghc_queue_put(t->queue, bytes, size);
+	ghc_queue_put(&t->writer, bytes, size);
 }
 
 static void close_block(struct ghc_descriptor *buffer)
@@ -138,17 +140,22 @@ static void assert_all_read(void)
 
 static void use_feed(struct ghc_feed *feed, pid_t pid)
 {
+	const struct ghc_process process = {pid ? open("/proc/self/mem", O_RDONLY) : 0, pid};
+
 	if (t->source)
 		t->source->destroy(t->source);
 	assert_int_equal(
-		ghc_source_create(&(struct ghc_source_opts){feed, pid, 0, say}, &t->source), 0);
+		ghc_source_create(&(struct ghc_source_opts){feed, process, 0, say}, &t->source), 0);
 }
 
 static int start(void **state UNUSED)
 {
+	struct ghc_feed *feed;
+
 	t = calloc(1, sizeof(*t));
+	t->writer.queue = pages_reserve(ghc_queue_size());
 	t->now_ns = NS_PER_S;
-	if (format_create_own(&t->format) || ghc_queue_create(&t->queue) ||
+	if (format_create_own(&t->format) || ghc_queue_read(t->writer.queue, false, &feed) ||
 	    merge_create(&t->merge) || event_batch_init(&t->batch, false))
 		return -1;
 	capabilities = t->arrays[0];
@@ -156,7 +163,7 @@ static int start(void **state UNUSED)
 	init_buffer(&capabilities[1], 1);
 	init_buffer(&global, CAP_NONE);
 	write_out(t->format->header, t->format->header_size);
-	use_feed(ghc_queue_feed(t->queue), getpid());
+	use_feed(feed, getpid());
 	return 0;
 }
 
@@ -168,7 +175,8 @@ static int stop(void **state UNUSED)
 	free((void *)global.begin);
 	event_batch_finish(&t->batch);
 	merge_destroy(t->merge);
-	ghc_queue_destroy(t->queue);
+	munmap(t->writer.queue, ghc_queue_size());
+	format_destroy(t->writer.format);
 	format_destroy(t->format);
 	buffer_finish(&t->file);
 	free(t);
