@@ -10,6 +10,9 @@
 #include "collector/rings/function_names.h"
 #include "collector/wire/endpoint.h"
 
+/* Not a setting: `evtap run` puts the pid of its command there. */
+#define RUN_PID_VARIABLE "EVTAP_RUN_PID"
+
 /* Zero or empty means off. */
 struct settings {
 	char out[PATH_MAX];

@@ -114,7 +114,8 @@ static bool meet_runtime(size_t reach)
 
 	if (!ghc_runtime_find(reach, look_up("GHCRTS"), &runtime))
 		return false;
-	if (wrapper_is_build_tool() && !(runtime.can_log && runtime.options.logs)) {
+	if (wrapper_is_build_tool() && !wrapper_was_asked_for() &&
+	    !(runtime.can_log && runtime.options.logs)) {
 		set_stage(STAGE_UNTRACED);
 		return false;
 	}

@@ -46,6 +46,13 @@ static bool is_among(const char *const *names)
 	return false;
 }
 
+bool wrapper_was_asked_for(void)
+{
+	const char *pid = getenv(RUN_PID_VARIABLE);
+
+	return pid && strtol(pid, NULL, 10) == getpid() && !is_among(wrappers);
+}
+
 bool wrapper_is_build_tool(void)
 {
 	return is_among(build_tools);

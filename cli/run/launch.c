@@ -10,6 +10,7 @@
 
 #include "cli/command.h"
 #include "cli/run/outside.h"
+#include "live/settings.h"
 
 #define LIBRARY "libevtap.so"
 #define PRELOAD_SEPARATORS ": "
@@ -120,12 +121,22 @@ int launch_prepare(void)
 	return is_preloaded() ? STATUS_DONE : add_preload();
 }
 
+/* The library leaves build tools alone, but not the one that evtap was asked to run. */
+static void name_own_process(void)
+{
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	setenv(RUN_PID_VARIABLE, pid, 1);
+}
+
 int launch_exec(char **argv)
 {
 	char path[PATH_MAX];
 	struct stat file;
 	int status = -1, fd = open_program(argv[0], path, &file);
 
+	name_own_process();
 	if (fd < 0)
 		return launch_become(argv[0], argv);
 

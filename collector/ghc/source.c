@@ -17,6 +17,9 @@ _Static_assert(CHUNK_SIZE > WIRE_EVENT_MAX + 2, "a read holds any event");
 /* How long we look for the buffers, and wait for a block that has left memory to be flushed. */
 #define PATIENCE_NS NS_PER_S
 
+/* From the end of the log until a process that is exiting has done so. */
+#define EXIT_NS (500 * NS_PER_MS)
+
 /* With flushed blocks alone, events wait for every capability's block, up to this many bytes. */
 #define WAITING_MAX (4u << 20)
 #define LAST_ROUNDS 8
@@ -40,7 +43,8 @@ struct ghc_source {
 
 	uint64_t pumped; /* from the feed, ever */
 	uint64_t polled_ns, watermark_ns;
-	uint64_t behind_ns; /* the least floor of the readers with more to read, or TIME_NEVER */
+	uint64_t logging_ns; /* the latest poll at which the log had not ended */
+	uint64_t behind_ns;  /* the least floor of the readers with more to read, or TIME_NEVER */
 	uint64_t poll_delay_ns;
 	size_t most_read; /* from one buffer in this poll */
 	uint8_t chunk[CHUNK_SIZE];
@@ -351,14 +355,21 @@ static int begin(struct ghc_source *self, const struct source_poll *poll)
 
 	if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes))
 		return -ENOMEM;
+	self->logging_ns = poll->now_ns;
 	self->log.merge = poll->merge;
 	self->log.origin_ns = poll->origin_ns;
 	self->state = process->fd > 0 || process->pid ? MEMORY_SEARCHING : MEMORY_UNUSED;
 	return err ? note_unreadable(self, err) : 0;
 }
 
-static int announce_early_end(struct ghc_source *self)
+/* hs_exit() ends the log too. It shows as such only if no foreign call is under way, so we wait. */
+static int announce_early_end(struct ghc_source *self, uint64_t now_ns)
 {
+	if (!self->log.ended || has_more(self))
+		self->logging_ns = now_ns;
+	if (now_ns - self->logging_ns < EXIT_NS)
+		return 0;
+
 	struct ghc_cap_reader *global = ghc_log_cap_reader(&self->log, CAP_NONE);
 
 	if (!global || !global->runtime_is_up)
@@ -394,8 +405,8 @@ static int ghc_source_poll(struct source *source, struct source_poll *poll)
 	if (has_gone)
 		self->state = MEMORY_UNUSED;
 	err = poll->last || has_gone ? take_last(self, poll) : take(self, poll);
-	if (!err && self->log.ended && !has_more(self))
-		err = announce_early_end(self);
+	if (!err && !poll->last && !has_gone)
+		err = announce_early_end(self, poll->now_ns);
 	if (err == -EBADMSG) {
 		stream_inject_loss(self->notes, self->watermark_ns, LOSS_CUT, 0, 0, 0);
 		announce(self, "the GHC runtime's eventlog is truncated or damaged",

@@ -125,8 +125,9 @@ def test_cabal_run(spawn, tmp_path, monkeypatch):
 @plain_build
 def test_a_build_tool_that_could_log_is_traced_only_on_request():
     os.symlink(scenes(), "ghc-9.8.2")
-    assert evtap("run", "./ghc-9.8.2", "work", 1).stderr == "" and files() == ["ghc-9.8.2"]
-    evtap("run", "./ghc-9.8.2", "work", 1, "+RTS", "-l")
+    build = ["run", "--", "sh", "-c", '"$@" && true', "-", "./ghc-9.8.2", "work", 1]
+    assert evtap(*build).stderr == "" and files() == ["ghc-9.8.2"]
+    evtap(*build, "+RTS", "-l")
     assert list(Path().glob("*.timed.svg"))
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from ghc_figures import last_snapshot, of_log, of_snapshot
-from harness import ROOT, complaints, haskell, not_sanitized, preloaded, program, run, scenes
+from harness import (ROOT, complaints, evtap, haskell, not_sanitized, preloaded, program, run,
+                     scenes, spans, totals)
 
 JEMALLOC = next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None)
 
@@ -82,6 +83,17 @@ def test_a_program_that_cannot_log_runs_and_hears_why(flags, words):
     assert (result.stdout, os.listdir()) == ("Nothing\n", [])
     assert re.fullmatch(f"evtap: greeter's Haskell code is not traced: .*{words}.*\n",
                         result.stderr)
+
+
+def test_a_build_tool_is_traced_if_it_is_the_command_of_evtap_run():
+    """As with the real ghc, the command is a script that execs the compiler."""
+    shutil.copy(greeter("-eventlog"), "ghc-9.4.8")
+    Path("ghc").write_text('#!/bin/sh\nexec ./ghc-9.4.8 "$@"\n')
+    Path("ghc").chmod(0o755)
+    evtap("run", "--record", "built.eventlog", "--", "sh", "-c", "./ghc && true")
+    assert not Path("built.eventlog").exists()
+    evtap("run", "--record", "built.eventlog", "--", "./ghc")
+    assert spans(totals("built.eventlog"))["greet"]["count"] == 1
 
 
 def test_a_runtime_that_is_told_to_discard_its_events_hears_why():
