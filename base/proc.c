@@ -3,16 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
-#define PF_FORKNOEXEC 0x40 /* the kernel's */
+/* The kernel's flags of a task. */
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 
 static const char *_Atomic folder_path = "/proc";
+static atomic_bool is_outer;
 
 const char *proc_folder(void)
 {
@@ -27,10 +32,34 @@ int proc_enter_folder(void)
 	return 0;
 }
 
+bool proc_check_namespace(void)
+{
+	char self[16] = "";
+
+	is_outer = readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+		   strtol(self, NULL, 10) != getpid();
+	return !is_outer;
+}
+
+/* What a pidfd says of its process is as this /proc sees it. */
+static pid_t translate(pid_t pid)
+{
+	static const char key[] = "\nPid:";
+	const int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	char path[48], text[512];
+
+	snprintf(path, sizeof(path), "%s/thread-self/fdinfo/%d", proc_folder(), fd);
+	proc_read(path, text, sizeof(text));
+	if (fd >= 0)
+		close(fd);
+	return strstr(text, key) ? (pid_t)strtol(strstr(text, key) + strlen(key), NULL, 10) : -1;
+}
+
 struct proc_path proc_path(pid_t pid, const char *format, ...)
 {
 	struct proc_path path;
-	int folder = snprintf(path.text, sizeof(path.text), "%s/%d/", proc_folder(), pid);
+	int folder = snprintf(path.text, sizeof(path.text), "%s/%d/", proc_folder(),
+			      is_outer ? translate(pid) : pid);
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -126,6 +155,7 @@ int process_read_stat(struct process *process)
 	process->exit_status = (int)strtol(fields[STAT_EXIT_STATUS], NULL, 10);
 	if (process->is_zombie || state == 'X')
 		return -ESRCH;
+	process->is_exiting = strtoul(fields[STAT_FLAGS], NULL, 10) & PF_EXITING;
 	process->has_called_exec = !(strtoul(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC);
 
 	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);

@@ -20,6 +20,12 @@ PRINTF_LIKE(2, 3) struct proc_path proc_path(pid_t pid, const char *format, ...)
 const char *proc_folder(void);
 int proc_enter_folder(void);
 
+/*
+ * Whether /proc is that of our own pid namespace. If it is of an outer one, as after `unshare
+ * --pid`, proc_path() translates the pids that it gets from now on.
+ */
+bool proc_check_namespace(void);
+
 /* Reads as much as fits, adds a NUL and returns the length: 0 if it cannot be read. */
 size_t proc_read(const char *path, char *text, size_t size);
 
@@ -41,7 +47,7 @@ struct mapping proc_next_mapping(char **rest);
 /* The process chooses these strings, so escape them. */
 struct process {
 	pid_t pid, parent;
-	bool stopped, is_zombie;
+	bool stopped, is_exiting, is_zombie;
 	bool has_called_exec;     /* since it was forked */
 	int exit_status;          /* of a zombie */
 	uint64_t born_ns, age_ns; /* pid and born_ns together are unique */

@@ -20,10 +20,10 @@
 #include "runtime/calls.h"
 
 #define START_WAIT_NS (2 * NS_PER_S)
-#define EXIT_WAIT_NS (3 * NS_PER_S)
 #define SILENCE_MAX_NS (2 * NS_PER_S)    /* after which the collector counts as stopped or dead */
 #define LAST_CHANCE_NS (100 * NS_PER_MS) /* for one that was only frozen together with us */
 #define RETRY_US 100
+#define LOCK_TRIES 500
 
 static struct family_header *_Atomic family;
 
@@ -65,8 +65,14 @@ static int open_memory(pid_t collector)
 
 	if (fd < 0)
 		return -errno;
-	if (!fstat(fd, &status) && status.st_uid == geteuid() &&
-	    family_memory_fits(status.st_size) && !flock(fd, LOCK_SH | LOCK_NB))
+
+	int tries = LOCK_TRIES; /* the collector takes the lock for a moment now and then */
+
+	while (flock(fd, LOCK_SH | LOCK_NB) && --tries)
+		usleep(RETRY_US);
+	/* It keeps the lock if it ends, and then no longer has the descriptor. */
+	if (tries && !fstat(fd, &status) && status.st_uid == geteuid() &&
+	    family_memory_fits(status.st_size) && readlink(path.text, target, sizeof(target)) > 0)
 		return fd;
 	close(fd);
 	return -ESRCH;
@@ -142,6 +148,7 @@ int beside_start(void)
 	if (!guest_may_trace())
 		return -EPERM;
 	log_flush();
+	proc_check_namespace();
 	header.variables_hash = hash_variables();
 	header.settings = *guest_settings();
 	header.lttng = *guest_lttng_module();
@@ -197,7 +204,7 @@ __attribute__((destructor)) static void wait_for_files(void)
 		if (now_ns > exit_ns + LAST_CHANCE_NS && is_silent(family, now_ns))
 			trouble = "the collector has ended or is stopped, so the last snapshot is "
 				  "missing";
-		else if (now_ns > exit_ns + EXIT_WAIT_NS)
+		else if (now_ns > exit_ns + FAMILY_EXIT_WAIT_NS)
 			trouble = "gave up waiting for the last snapshot to be written";
 		else if (stage == MEMBER_ENDING && !member_has(slot, MEMBER_SANDBOXED))
 			futex_wait_shared(&slot->stage, stage, now_ns + LAST_CHANCE_NS);

@@ -10,6 +10,7 @@
 #include "base/bitmap.h"
 #include "base/clock.h"
 #include "base/pages.h"
+#include "base/proc.h"
 #include "live/family/member.h"
 #include "live/family/memory.h"
 #include "live/family/privileges.h"
@@ -41,8 +42,8 @@ struct family_loop {
 	} slots[MEMBERS_MAX];
 	struct buffer fds;  /* of struct pollfd */
 	struct buffer pids; /* of the living members */
-	uint64_t changed_ns, surroundings_due_ns;
-	bool has_had_member, has_stderr, said_privileges;
+	uint64_t changed_ns, surroundings_due_ns, lock_due_ns;
+	bool has_stderr, said_privileges;
 };
 
 #define for_each_member(name, loop)                                                                \
@@ -60,7 +61,6 @@ static void meet(struct family_loop *loop, uint32_t index)
 
 	loop->known[index / 64] |= bit_of(index);
 	loop->changed_ns = clock_now_ns();
-	loop->has_had_member = true;
 	/* A child that we can't name may use its slot for as long as it lives. */
 	loop->slots[index].free_from_ns = TIME_NEVER;
 	loop->slots[index].member = member;
@@ -105,7 +105,8 @@ static void follow_stderr(struct family_loop *loop)
 
 	for_each_member(member, loop)
 	{
-		if (member->end_ns ? !atomic_load(&member->closed)
+		if (member->end_ns ? !atomic_load(&member->closed) &&
+					     clock_now_ns() < member->end_ns + FAMILY_EXIT_WAIT_NS
 				   : process_shares_stderr(member->pid))
 			return;
 	}
@@ -196,12 +197,31 @@ static void wait_until(struct family_loop *loop, uint64_t due_ns)
 	}
 }
 
+/* If nobody has the memory, all but the first have left. That one may be back after its exec. */
+static void drop_leavers(struct family_loop *loop)
+{
+	struct member *member;
+
+	if (flock(FAMILY_MEMORY_FD, LOCK_EX | LOCK_NB))
+		return;
+	for_each_member(member, loop)
+	{
+		struct process process = {member->pid};
+
+		/* One that is dying gets its due when its pidfd says so. */
+		if (!member->first && !member->gone_ns && !process_read_stat(&process) &&
+		    !process.is_exiting)
+			member_note_gone(member);
+	}
+	flock(FAMILY_MEMORY_FD, LOCK_UN);
+}
+
 static bool is_over(struct family_loop *loop, uint64_t now_ns)
 {
 	const uint64_t quiet_ns = now_ns - min_u64(now_ns, loop->changed_ns);
 	struct member *member;
 
-	if (!loop->has_had_member && quiet_ns < FIRST_MEMBER_WAIT_NS)
+	if (!loop->family.starter && quiet_ns < FIRST_MEMBER_WAIT_NS)
 		return false;
 	for_each_member(member, loop)
 	{
@@ -212,6 +232,8 @@ static bool is_over(struct family_loop *loop, uint64_t now_ns)
 		return false;
 	/* A process may have come and gone since we last looked. */
 	follow_slots(loop);
+	if (loop->changed_ns >= now_ns)
+		flock(FAMILY_MEMORY_FD, LOCK_UN);
 	return loop->changed_ns < now_ns;
 }
 
@@ -225,11 +247,17 @@ static void run(struct family_loop *loop)
 		ring_hub_survey(hub);
 		follow_slots(loop);
 		for_each_member(member, loop) member_watch(&loop->family, member, now_ns);
-		if (now_ns >= loop->surroundings_due_ns && loop->has_had_member) {
+		if (now_ns >= loop->surroundings_due_ns && loop->family.starter) {
 			loop->surroundings_due_ns = now_ns + SURROUNDINGS_NS;
 			follow_privileges(loop);
 			if (loop->has_stderr)
 				follow_stderr(loop);
+		}
+
+		if (now_ns >= loop->lock_due_ns) {
+			if (loop->lock_due_ns)
+				drop_leavers(loop);
+			loop->lock_due_ns = now_ns + NS_PER_S;
 		}
 
 		const uint64_t read_due_ns = now_ns + ring_hub_read(hub, false);
@@ -256,6 +284,7 @@ int family_run(say_function *say)
 	/* The host waits until we have these. They are never read again, as it could change them.
 	 */
 	loop.family = (struct family){NULL, loop.header->settings, loop.header->lttng, say};
+	loop.family.can_search = proc_check_namespace();
 	CDS_INIT_LIST_HEAD(&loop.family.members);
 
 	const struct ring_view view = family_rings(loop.header, status.st_size);
@@ -265,7 +294,7 @@ int family_run(say_function *say)
 		return err;
 	loop.family.hub->reader.names.may_load_libraries = true;
 	loop.table = &view.memory->members;
-	loop.changed_ns = clock_now_ns();
+	loop.family.since_ns = loop.changed_ns = clock_now_ns();
 	loop.has_stderr = true;
 	privileges_init();
 	run(&loop);

@@ -1,6 +1,7 @@
 #include "live/family/member.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@
 #define SETTLE_NS (20 * NS_PER_MS)
 #define CHECK_NS NS_PER_S
 #define CHECK_WITHOUT_PIDFD_NS (50 * NS_PER_MS)
-#define SIGNALS_AT_ONCE 1000
+#define SIGNALS_AT_ONCE 100000
 #define FIRST_REUSED_PID 300 /* a lower one is from the early days of its namespace */
 
 static struct member *find_living(struct family *family, pid_t pid)
@@ -44,8 +45,6 @@ static bool may_be_nested(struct family *family, pid_t own_pid)
 	}
 	return own_pid < FIRST_REUSED_PID;
 }
-
-static void note_gone(struct member *member);
 
 static void set_stage(struct member *member, enum member_stage stage)
 {
@@ -72,6 +71,13 @@ struct member *member_meet(struct family *family, uint32_t index)
 	const pid_t own_pid = (pid_t)(atomic_load(&slot->tid) % TID_LIMIT);
 	struct member *member = find_living(family, own_pid);
 
+	/* Any member can write a slot, and name any process there. */
+	if (!family->starter)
+		family->starter = own_pid;
+	else if (origin == MEMBER_LOADED ? !proc_file_has(AT_FDCWD, proc_path(own_pid, "maps").text,
+							  FAMILY_MEMORY_PATH)
+					 : origin > MEMBER_CLONED || born_ns < family->since_ns)
+		return NULL;
 	if (member && origin == MEMBER_LOADED) {
 		/* After an exec of the same program, its session goes on. */
 		if (!strncmp(member->program, slot->program, sizeof(member->program))) {
@@ -81,7 +87,7 @@ struct member *member_meet(struct family *family, uint32_t index)
 				set_stage(member, MEMBER_SERVED);
 			return member;
 		}
-		note_gone(member);
+		member_note_gone(member);
 		member = NULL;
 	}
 	/* A raw clone() leaves libc with the parent's id, and we can't tell who that child is. */
@@ -91,16 +97,19 @@ struct member *member_meet(struct family *family, uint32_t index)
 	if (!own_pid || (member && origin == MEMBER_CLONED))
 		return NULL;
 
-	const pid_t pid = origin == MEMBER_LOADED
-				  ? own_pid
-				  : process_find_child(own_pid, born_ns, !member,
-						       member || may_be_nested(family, own_pid));
+	const pid_t pid =
+		origin == MEMBER_LOADED
+			? own_pid
+			: process_find_child(own_pid, born_ns, !member,
+					     family->can_search &&
+						     (member || may_be_nested(family, own_pid)));
 
 	if (!(member = calloc(1, sizeof(*member))))
 		return NULL;
 	*member = (struct member){
 		.origin = origin,
-		.first = origin == MEMBER_LOADED && member_has(slot, MEMBER_FIRST),
+		.first = origin == MEMBER_LOADED && own_pid == family->starter &&
+			 member_has(slot, MEMBER_FIRST),
 		.pid = pid ? pid : own_pid,
 		.is_nested = pid && pid != own_pid,
 		.pidfd = pid ? process_open_pidfd(pid) : -1,
@@ -197,7 +206,7 @@ static bool follow_exit(struct member *member)
 	return exit_ns;
 }
 
-static void note_gone(struct member *member)
+void member_note_gone(struct member *member)
 {
 	follow_exit(member);
 	member->gone_ns = clock_now_ns();
@@ -231,7 +240,7 @@ void member_note_death(struct member *member)
 		if (member->output)
 			member->output->has_died = true;
 	}
-	note_gone(member);
+	member_note_gone(member);
 }
 
 /* For what no descriptor tells us. The first process stays ours across an exec, as it may return.
@@ -245,14 +254,13 @@ static void check_process(struct member *member, uint64_t now_ns)
 		member_note_death(member);
 	else if (member->origin == MEMBER_LOADED ? process_has_other_collector(member->pid)
 						 : process.has_called_exec)
-		note_gone(member);
+		member_note_gone(member);
 	else if (process_is_sandboxed(member->pid))
 		member_set(member->slot, MEMBER_SANDBOXED);
 }
 
 void member_watch(struct family *family, struct member *member, uint64_t now_ns)
 {
-	const uint32_t signals = atomic_load(&member->slot->signals);
 	const bool has_settled = !member->has_had_session && now_ns > member->born_ns + SETTLE_NS;
 
 	if (!member->end_ns && follow_exit(member)) {
@@ -263,6 +271,9 @@ void member_watch(struct family *family, struct member *member, uint64_t now_ns)
 	if (!member->gone_ns &&
 	    (now_ns >= member->check_due_ns || (has_settled && !member->end_ns)))
 		check_process(member, now_ns);
+
+	const uint32_t signals = atomic_load(&member->slot->signals); /* all, if it has exited */
+
 	if (!member->has_had_session &&
 	    (member->origin == MEMBER_LOADED || member_has(member->slot, MEMBER_HAS_EMITTED) ||
 	     signals || (has_settled && !member->end_ns)))

@@ -11,6 +11,9 @@ struct family {
 	struct settings settings;
 	struct lttng_module lttng;
 	say_function *say;
+	pid_t starter; /* the process that started us; 0 until it has joined */
+	uint64_t since_ns;
+	bool can_search;              /* the pids that /proc lists are ours */
 	struct cds_list_head members; /* oldest first */
 };
 
@@ -50,6 +53,9 @@ void member_destroy(struct member *member);
 /* Before the rings are read: follows its slot and its process, and starts its session if it is due.
  */
 void member_watch(struct family *family, struct member *member, uint64_t now_ns);
+
+/* It no longer has the shared memory. */
+void member_note_gone(struct member *member);
 
 /* Its pidfd is readable. */
 void member_note_death(struct member *member);

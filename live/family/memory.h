@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "live/lttng_module.h"
 #include "live/settings.h"
 #include "runtime/rings.h"
@@ -15,6 +16,8 @@
 #define FAMILY_MEMORY_PATH "/memfd:" FAMILY_MEMORY_NAME /* as /proc shows it */
 #define FAMILY_MEMORY_FD 3                              /* in the collector */
 #define FAMILY_COLLECTOR_NAME "evtap-collector"
+
+#define FAMILY_EXIT_WAIT_NS (3 * NS_PER_S) /* how long an exiting process waits for its files */
 
 struct family_header {
 	uint64_t layout;

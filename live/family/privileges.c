@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -132,6 +133,21 @@ static int enter_root(pid_t pid)
 	return proc_enter_folder() || chroot(proc_path(pid, "root").text) ? -errno : 0;
 }
 
+static void follow_file_size_limit(const pid_t *pids, size_t count)
+{
+	struct rlimit64 own, theirs;
+	rlim64_t highest = 0;
+
+	if (!count || prlimit64(0, RLIMIT_FSIZE, NULL, &own))
+		return;
+	for (size_t i = 0; i < count && highest < own.rlim_cur; i++)
+		highest = prlimit64(pids[i], RLIMIT_FSIZE, NULL, &theirs)
+				  ? own.rlim_cur
+				  : max_u64(highest, theirs.rlim_cur);
+	if (highest < own.rlim_cur)
+		prlimit64(0, RLIMIT_FSIZE, &(struct rlimit64){highest, own.rlim_max}, NULL);
+}
+
 int privileges_follow(const pid_t *pids, size_t count)
 {
 	struct credentials first, other;
@@ -139,6 +155,7 @@ int privileges_follow(const pid_t *pids, size_t count)
 	pid_t first_pid = 0;
 	int err = 0;
 
+	follow_file_size_limit(pids, count);
 	/* Without capabilities, a process can give up nothing that it could not take back. */
 	for (size_t i = 0; i < count && ours.capabilities; i++) {
 		struct credentials *theirs = first_pid ? &other : &first;

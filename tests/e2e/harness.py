@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -147,6 +148,18 @@ def thread_named(pid, name):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             if (task / "comm").read_text() == name + "\n":
                 return int(task.name)
+
+
+def collector_of(pid):
+    """The pid of the process that listens for this one: itself, or the collector beside it."""
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(address_of(pid))
+        return struct.unpack("3i", client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+
+
+def address_of(pid):
+    """The name of its socket."""
+    return "\0" + re.search(rf"@(evtap\.\d+\.{pid}\.\w+)", Path("/proc/net/unix").read_text())[1]
 
 
 def halt(pid):

@@ -1,11 +1,14 @@
 """Drives tests/programs/host.c."""
 import os
 import re
+import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from harness import PIPES, complaints, evtap, not_sanitized, preloaded, program, run, spans, totals
+from harness import (PIPES, collector_of, complaints, evtap, halt, not_sanitized, preloaded,
+                     program, run, spans, totals)
 
 HOST = program("host")
 
@@ -36,6 +39,16 @@ def finish(host):
     out, err = host.communicate("\n", timeout=30)
     assert (host.returncode, out) == (0, ""), err
     return complaints(err)
+
+
+@contextmanager
+def collector_stopped(pid):
+    collector = collector_of(pid)
+    halt(collector)
+    try:
+        yield
+    finally:
+        os.kill(collector, signal.SIGCONT)
 
 
 def work_count(pid, **options):

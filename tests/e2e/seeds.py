@@ -82,6 +82,7 @@ SEEDS = {
     "chrome": lambda: each_way(traces()),
     "totals": lambda: each_way(saved_totals(), 3),
     "script": lambda: each_way([script.encode() for script in SCRIPTS], 1),
+    "rings": lambda: [random.Random(seed).randbytes(50 * seed) for seed in range(1, 40)],
     "settings": lambda: [text.encode() for text in SETTINGS],
     "requests": requests,
     "replies": lambda: each_way(replies(), 7),

@@ -1,18 +1,16 @@
 """evtap.h and the rings, in real programs."""
-import ctypes
 import os
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from harness import (BUILD, LIBRARY, ROOT, complaints, free_port, is_ready, need, not_sanitized,
-                     preloaded, program, run, spans, thread_named, totals, wait_for)
-from hosting import plain_build
+                     preloaded, program, run, spans, totals, wait_for)
+from hosting import collector_stopped, plain_build
 
 HEADER_USER = ROOT / "tests" / "programs" / "header_user.c"
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wundef", "-Werror",
@@ -20,7 +18,6 @@ STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wundef"
 C = ["-std=c11", "-Wstrict-prototypes"]
 CXX = ["-x", "c++", "-std=c++11", "-Wold-style-cast", "-Wzero-as-null-pointer-constant"]
 PORTABLE = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
-PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_ALL = 17, 0x4206, 0x4207, 0x40000000
 
 either_ring = pytest.mark.parametrize("ring", [{}, PORTABLE], ids=["per-cpu", "portable"])
 
@@ -138,22 +135,6 @@ def test_spans_that_threads_leave_open_do_not_stay_open(start):
     row = spans(totals_of(pid, 2000))["left open"]
     assert (row["count"], row["open"] + row["abandoned"]) == (0, 2000)
     wait_for(lambda: spans(totals(pid))["left open"]["abandoned"] == 2000)
-
-
-@contextmanager
-def collector_stopped(pid):
-    def ptrace(request):
-        return ctypes.CDLL(None).ptrace(request, tid, None, None)
-
-    tid = wait_for(lambda: thread_named(pid, "evtap-collect"))
-    if ptrace(PTRACE_SEIZE):
-        pytest.skip("ptrace is not allowed")
-    assert ptrace(PTRACE_INTERRUPT) == 0
-    os.waitpid(tid, WAIT_ALL)
-    try:
-        yield
-    finally:
-        ptrace(PTRACE_DETACH)
 
 
 @either_ring

@@ -7,9 +7,8 @@ import pytest
 
 from harness import (ROOT, evtap, is_ready, need, not_sanitized, preloaded, run, spans, totals,
                      wait_for)
-from hosting import plain_build
+from hosting import collector_stopped, plain_build
 from synthetic import MS
-from test_c_api import collector_stopped
 
 NEST = {"main": 1, "nest": 1, "middle": 1000, "scope": 1000, "inlined": 2000, "leaf": 2000}
 BUILDS = {"gcc": ["gcc", "-O2"], "clang": ["clang", "-O2"],

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, SANITIZED, complaints, evtap, is_ready, preloaded, run, wait_for
+from harness import (LIBRARY, ROOT, SANITIZED, children, complaints, evtap, is_ready, preloaded,
+                     run, wait_for)
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
                      start_host, status_field, work_count)
 
@@ -50,16 +51,11 @@ def test_start_up_leaves_errno_alone():
     assert run_host("errno", keep="99999999999999999999", out="/dev/null/out").stdout == ""
 
 
-def test_our_threads_have_names_and_block_signals(spawn):
-    host = start_host(spawn, "raise", 1, "rest")
-    wait_for(lambda: files() == snapshots(host.pid, 0))
-    ours = set(os.listdir(f"/proc/{host.pid}/task")) - {str(host.pid)}
-    wait_for(lambda: {status_field(task, "Name") for task in ours}
-             == {"evtap-keep", "evtap-collect", "evtap-socket", "evtap-write"})
-    for task in ours:
-        blocked = int(status_field(task, "SigBlk"), 16)
-        assert {number for number in signal.valid_signals() if not blocked >> number - 1 & 1} \
-            == {signal.SIGKILL, signal.SIGSTOP}
+def test_a_native_host_gets_no_thread_child_or_descriptor(spawn):
+    host = start_host(spawn, "spans", 1, "rest")
+    assert work_count(host.pid) == 1
+    assert files(f"/proc/{host.pid}/task") == [str(host.pid)]
+    assert children(host.pid) == []
     assert files(f"/proc/{host.pid}/fd") == ["0", "1", "2"]
 
 

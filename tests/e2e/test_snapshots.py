@@ -1,4 +1,5 @@
 """Snapshot files, by each of their causes, and on disks that misbehave."""
+import ctypes
 import os
 import re
 import shutil
@@ -9,9 +10,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import LIBRARY, complaints, preloaded, run, wait_for
+from harness import LIBRARY, collector_of, complaints, preloaded, run, thread_named, wait_for
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
                      start_host, work_count)
+
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_ALL = 17, 0x4206, 0x4207, 0x40000000
 
 
 def numbers():
@@ -142,14 +145,25 @@ def test_a_full_disk_leaves_no_half_written_file():
     assert result.stdout == ""
 
 
-@plain_build
 def test_a_stuck_disk_holds_up_neither_answers_nor_exit(spawn):
-    stall = HOST.with_name("libstuck_disk.so")
-    host = start_host(spawn, "raise", 1, "spans", 4, "rest",
-                      before=["env", f"LD_PRELOAD={stall} {LIBRARY}"])
-    assert work_count(host.pid) == 4
-    assert "gave up waiting" in finish(host)
-    assert files() == []
+    """A thread that is stopped stands for one that waits for the disk."""
+    host = start_host(spawn, "raise", 1, "rest", "raise", 1, "spans", 4, "rest")
+    wait_for(lambda: files() == snapshots(host.pid, 0))
+    writer = thread_named(collector_of(host.pid), "evtap-write")
+    ptrace = ctypes.CDLL(None).ptrace
+    if ptrace(PTRACE_SEIZE, writer, None, None):
+        pytest.skip("ptrace is not allowed")
+    try:
+        assert ptrace(PTRACE_INTERRUPT, writer, None, None) == 0
+        os.waitpid(writer, WAIT_ALL)
+        resume(host)
+        assert work_count(host.pid) == 4
+        host.stdin.close()
+        assert host.wait(30) == 0
+        assert "gave up waiting" in host.stderr.readline()
+        assert files() == snapshots(host.pid, 0)
+    finally:
+        ptrace(PTRACE_DETACH, writer, None, None)
 
 
 def test_the_folder_is_not_held_open_between_snapshots(spawn):

@@ -1,7 +1,6 @@
 """Who may use a traced process's socket, and what a client can cost it."""
 import errno
 import os
-import re
 import socket
 import struct
 from contextlib import contextmanager, suppress
@@ -9,24 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import children, evtap, run, totals, wait_for
+from harness import address_of, children, collector_of, evtap, run, totals, wait_for
 from hosting import finish, needs_root, plain_build, resume, start_host, status_field, work_count
 
 REQUEST = struct.Struct("=QQ")
 REPLY = struct.Struct("=QQiIQ")
 TOTALS, VIEW = REQUEST.pack(0, 0), REQUEST.pack(0, 2)
 OWNER, STRANGER, NOBODY = 54321, 54322, 65534
-
-
-def address_of(pid):
-    """The name of the socket that this process holds."""
-    held = set()
-    for link in Path(f"/proc/{pid}/task").glob("*/fd/*"):
-        with suppress(FileNotFoundError):  # some are open only for a moment
-            held.add(os.readlink(link))
-    return next("\0" + name for inode, name in
-                re.findall(r"(\d+) @(evtap\S+)", Path("/proc/net/unix").read_text())
-                if f"socket:[{inode}]" in held)
 
 
 def connect(address):
@@ -124,15 +112,15 @@ def test_a_viewer_that_never_reads_costs_nothing_more(spawn):
     host = start_host(spawn, "names", 900, "spans", 1, "rest")
     viewer = connect(address_of(host.pid))
     work_count(host.pid)
-    before_kb = int(status_field(host.pid, "VmRSS"))
+    before_kb = int(status_field(collector_of(host.pid), "VmRSS"))
     viewer.send(VIEW * 5000)
     for _ in range(20):
         assert work_count(host.pid) == 1
-    assert int(status_field(host.pid, "VmRSS")) - before_kb < 8000
+    assert int(status_field(collector_of(host.pid), "VmRSS")) - before_kb < 8000
     assert finish(host) == ""
 
 
-def test_clients_are_bounded_and_their_seats_come_back(spawn):
+def test_clients_are_bounded_and_their_slots_come_back(spawn):
     host = start_host(spawn, "spans", 1, "rest")
     address = address_of(host.pid)
     clients = [connect(address) for _ in range(32)]
@@ -140,9 +128,9 @@ def test_clients_are_bounded_and_their_seats_come_back(spawn):
     for client, request in zip(clients, [VIEW, REQUEST.pack(1, 2**64 - 1), b"cut", b""] * 8):
         client.send(request)
         client.close()
-    seated = []
-    while len(seated) < 32:
-        seated.append(wait_for(lambda: error_of(client := connect(address)) == 0 and client))
+    admitted = []
+    while len(admitted) < 32:
+        admitted.append(wait_for(lambda: error_of(client := connect(address)) == 0 and client))
     assert finish(host) == ""
 
 

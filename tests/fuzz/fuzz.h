@@ -23,6 +23,7 @@ struct fuzz_input {
 	X(chrome)                                                                                  \
 	X(totals)                                                                                  \
 	X(script)                                                                                  \
+	X(rings)                                                                                   \
 	X(settings)                                                                                \
 	X(requests)                                                                                \
 	X(replies)

@@ -6,6 +6,7 @@ executable(
   'recipe.c',
   'replies.c',
   'requests.c',
+  'rings.c',
   'streams.c',
   get_option('fuzz') ? [] : 'replay.c',
   link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],

@@ -1,13 +1,16 @@
 /* A traced program that does, in order, the things that its arguments name. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -243,6 +246,53 @@ static void change_root(void)
 	CHECK(!chroot(next_word()));
 }
 
+/* Dies of that signal inside a span, or with 0 leaves with no exit handlers. */
+static void die(void)
+{
+	const int number = next_number();
+	EVTAP_SCOPE("doomed");
+
+	raise(number);
+	_exit(0);
+}
+
+/* The child goes on with the steps, as the first process of a new pid namespace. */
+static void fork_into_namespace(void)
+{
+	CHECK(!unshare(CLONE_NEWPID));
+	fork_and_wait();
+}
+
+static void drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+
+	CHECK(!syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){0}));
+}
+
+/* Writes random bytes all over the memory that it shares with its collector, for a while. */
+static void scribble(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	unsigned short seed[3] = {next_number()};
+	char line[512], *rest;
+
+	while (fgets(line, sizeof(line), maps) && !strstr(line, "memfd:evtap"))
+		continue;
+	CHECK(!feof(maps) && !fclose(maps));
+
+	uint8_t *start = (uint8_t *)strtoul(line, &rest, 16),
+		*end = (uint8_t *)strtoul(rest + 1, NULL, 16);
+
+	for (int i = 0; i < 3000000; i++) {
+		start[nrand48(seed) % (end - start)] = nrand48(seed) % 2 ? nrand48(seed) : 1;
+		if (i % 1000 == 0) {
+			EVTAP_SCOPE("work");
+			usleep(100);
+		}
+	}
+}
+
 static void exit_with(void)
 {
 	exit(next_number());
@@ -273,6 +323,10 @@ static const struct {
 	{"pthread_exit", end_main_thread},
 	{"errno", check_errno},
 	{"chroot", change_root},
+	{"die", die},
+	{"fork-into-namespace", fork_into_namespace},
+	{"drop-capabilities", drop_capabilities},
+	{"scribble", scribble},
 	{"exit", exit_with},
 };
 

@@ -1,5 +1,4 @@
 executable('host', 'host.c', include_directories: includes, dependencies: system_deps)
-shared_module('stuck_disk', 'stuck_disk.c', include_directories: includes)
 shared_module('slow_locale', 'slow_locale.c', dependencies: system_deps)
 executable('native', 'native.c', include_directories: includes, dependencies: system_deps)
 executable('lookalike', 'lookalike.c')
