@@ -394,6 +394,11 @@ void session_divide_flight(struct session *session, size_t divisor)
 	capture_size_flight(&session->capture, &session->settings);
 }
 
+void session_skip_last_snapshot(struct session *session)
+{
+	session->opts.snapshot_at_end = false;
+}
+
 const struct settings *session_settings(const struct session *session)
 {
 	return &session->settings;

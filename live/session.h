@@ -55,6 +55,9 @@ void session_finish(struct session *session);
 /* The flight recorder gets only this part of the memory that the settings give it. */
 void session_divide_flight(struct session *session, size_t divisor);
 
+/* Takes back `snapshot_at_end`. */
+void session_skip_last_snapshot(struct session *session);
+
 const struct settings *session_settings(const struct session *session);
 
 /* These two are safe on any thread and in a signal handler, and don't wait. */

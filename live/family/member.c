@@ -229,11 +229,11 @@ void member_note_death(struct member *member)
 	const int status = process_exit_status(member->pid, member->pidfd);
 
 	if (!follow_exit(member) && !member->end_ns) {
+		member->was_killed = status >= 0 && WIFSIGNALED(status);
 		if (status < 0 && member->first)
 			snprintf(member->crash, sizeof(member->crash),
 				 "ended with no call of exit(), and we can't tell how");
-		else if (status >= 0 && WIFSIGNALED(status) &&
-			 (member->first || is_fatal(WTERMSIG(status))))
+		else if (member->was_killed && (member->first || is_fatal(WTERMSIG(status))))
 			snprintf(member->crash, sizeof(member->crash),
 				 "was killed by signal %d (%s)", WTERMSIG(status),
 				 strsignal(WTERMSIG(status)));
@@ -302,11 +302,27 @@ static void close_session(void *context)
 	atomic_store(&member->closed, true);
 }
 
+/* It has left by _exit(), and the service goes on in its child. */
+static bool has_become_daemon(const struct family *family, const struct member *member)
+{
+	const struct member *other;
+
+	if (!member->output->has_died || member->was_killed)
+		return false;
+	cds_list_for_each_entry (other, &family->members, in_family) {
+		if (!other->end_ns)
+			return true;
+	}
+	return false;
+}
+
 void member_end(struct family *family, struct member *member)
 {
 	member->closing = member->session;
 	if (member->session) {
-		if (*member->crash)
+		if (has_become_daemon(family, member))
+			session_skip_last_snapshot(member->session);
+		else if (*member->crash)
 			session_stop_crashed(member->session, member->crash);
 		session_finish(member->session);
 		ring_hub_drop_output(family->hub, member->output);

@@ -32,7 +32,8 @@ struct member {
 
 	uint64_t end_ns;  /* when it began to exit, or was found to have gone; else 0 */
 	uint64_t gone_ns; /* when it was found to have died, or to have left the family */
-	char crash[64];   /* how it ended, unless that was orderly */
+	bool was_killed;
+	char crash[96]; /* how it ended, unless that was orderly */
 
 	struct session *session; /* NULL until it is needed, and from its end on */
 	struct ring_output *output;

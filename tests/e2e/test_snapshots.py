@@ -158,7 +158,8 @@ def test_a_stuck_disk_holds_up_neither_answers_nor_exit(spawn):
         os.waitpid(writer, WAIT_ALL)
         resume(host)
         assert work_count(host.pid) == 4
-        host.stdin.close()
+        host.stdin.write("\n")
+        host.stdin.flush()
         assert host.wait(30) == 0
         assert "gave up waiting" in host.stderr.readline()
         assert files() == snapshots(host.pid, 0)
