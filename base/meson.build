@@ -13,6 +13,7 @@ engine_sources += files(
   'parse.c',
   'proc.c',
   'scratch.c',
+  'search.c',
   'sorter.c',
   'spool.c',
   'text.c',

@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/search.h"
+
 #define RUNTIME_REACH_BYTES (1u << 20)
 
 void host_close_from(int lowest)
@@ -101,7 +103,7 @@ static int find_ghc_runtime(struct dl_phdr_info *object, size_t size UNUSED, voi
 		const char *end = (char *)object->dlpi_addr + segment->p_vaddr + segment->p_filesz;
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-		    memmem(end - bytes, bytes, sign, sizeof(sign)))
+		    search_bytes(end - bytes, bytes, sign, sizeof(sign)))
 			return true;
 	}
 	return strstr(object->dlpi_name, "libHSrts") != NULL;

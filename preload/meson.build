@@ -8,10 +8,12 @@ preload_sources = hook_sources + files(
   'ghc_tap.c',
   'guest.c',
   'host.c',
+  'libm.c',
   'log.c',
   'memory_lock.c',
   'sandbox.c',
   'spawn.c',
+  'sanitizer.c',
   'wrapper.c',
 )
 

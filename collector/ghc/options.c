@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/search.h"
 #include "eventlog/arguments.h"
 
 static void note_option(struct ghc_options *options, const char *option, size_t length)
@@ -106,7 +107,7 @@ bool ghc_object_holds(const struct dl_phdr_info *object, bool as_file, const cha
 			size_t from = end - min_u64(end, step);
 			size_t to = min_u64(end + length, segment->p_filesz);
 
-			if (memmem(start + from, to - from, text, length))
+			if (search_bytes(start + from, to - from, text, length))
 				return true;
 		}
 	}

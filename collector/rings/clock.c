@@ -40,7 +40,7 @@ void ring_clock_init(struct ring_clock *clock, struct clock_sample now)
 static void set_rate(struct ring_clock *clock, double ns_per_tick)
 {
 	clock->ns_per_tick = ns_per_tick;
-	clock->scale = ceil(ldexp(ns_per_tick, 64 - ENTRY_STAMP_SHIFT));
+	clock->scale = ceil(ns_per_tick * (double)(UINT64_C(1) << (64 - ENTRY_STAMP_SHIFT)));
 }
 
 struct ring_clock ring_clock_identity(uint64_t from_ns, uint64_t to_ns)

@@ -26,6 +26,9 @@ foreach name : unit_tests
   test(name, executable(name, name + '.c', dependencies: [engine, cmocka]), timeout: 120)
 endforeach
 
+stand_in_sources = ['libc_stand_ins.c', '../../preload/libm.c']
+test('libc_stand_ins', executable('libc_stand_ins', stand_in_sources, dependencies: [engine, cmocka]))
+
 # The script parser is part of the command, not of the engine.
 script_deps = [engine, cmocka, dependency('libpcre2-8')]
 test('script', executable('script', 'script.c', link_with: commands, dependencies: script_deps))
