@@ -240,11 +240,8 @@ int stream_inject(struct stream *stream, uint16_t type, uint64_t time_ns, const 
 int stream_inject_loss(struct stream *stream, uint64_t time_ns, enum loss_cause cause,
 		       uint32_t thread, uint64_t events, uint64_t bytes)
 {
-	uint8_t payload[EVENT_LOST_SIZE];
-
-	event_put_loss(payload, cause, thread, events, bytes);
 	stream->gc_since_ns = TIME_NEVER;
-	return stream_inject(stream, EVENT_LOST, time_ns, payload, sizeof(payload));
+	return stream_add(stream, time_ns, PAYLOAD(lost, cause, thread, events, bytes));
 }
 
 int stream_inject_damage(struct stream *stream, uint64_t size)

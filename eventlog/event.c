@@ -15,12 +15,6 @@ uint8_t *event_append(struct buffer *events, struct event head, const void *payl
 	return event->payload;
 }
 
-void event_put_loss(uint8_t payload[EVENT_LOST_SIZE], enum loss_cause cause, uint32_t thread,
-		    uint64_t events, uint64_t bytes)
-{
-	store_be64(store_be64(store_be32(store_be16(payload, cause), thread), events), bytes);
-}
-
 uint8_t *payload_store(uint8_t *at, const struct payload *payload)
 {
 	at = mempcpy(at, payload->head, payload->head_size);

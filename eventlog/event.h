@@ -18,8 +18,6 @@
 #define CAP_NONE 0xffff
 
 #define EVENT_PAYLOAD_MAX 0xffff
-#define EVENT_LOST_SIZE 22
-#define EVENT_NATIVE_STATE_HEAD 10
 
 /* This many bytes past any payload's end may be read; they mean nothing. */
 #define EVENT_OVERREAD 64
@@ -82,6 +80,12 @@ static inline void event_read_wall_clock(const struct event *event, uint64_t *un
 /* In either of GHC's layouts. False if the event is too short. */
 bool event_read_census(const struct event *event, struct nonmoving_census_fields *out);
 
+/* A sample's stack: `depth` cost centres, or as many as the event has room for. */
+static inline struct strview event_stack(struct strview rest, size_t depth)
+{
+	return (struct strview){rest.bytes, 4 * min_u64(depth, rest.size / 4)};
+}
+
 /* A cost centre of a sample's stack, which starts with the innermost. */
 static inline uint32_t event_stack_frame(struct strview stack, size_t index)
 {
@@ -91,27 +95,5 @@ static inline uint32_t event_stack_frame(struct strview stack, size_t index)
 /* Adds an event to a buffer that is laid out as a batch. A text that is too long is cut. */
 void event_add(struct buffer *events, uint64_t time_ns, uint16_t cap, struct payload payload);
 
-struct loss {
-	enum loss_cause cause;
-	uint32_t thread;
-	uint64_t events, bytes;
-};
-
-/* False unless the event is a whole EVENT_LOST. */
-static inline bool event_read_loss(const struct event *event, struct loss *out)
-{
-	const uint8_t *at = event->payload;
-
-	if (event->type != EVENT_LOST || event->size < EVENT_LOST_SIZE)
-		return false;
-	*out = (struct loss){load_be16(at), load_be32(at + 2), load_be64(at + 6),
-			     load_be64(at + 14)};
-	return true;
-}
-
-/* Adds an event to a buffer that is laid out as a batch. Returns its payload, zeroed if given none.
- */
+/* The same, from raw bytes. Returns the payload, which is zeroed if `payload` is NULL. */
 uint8_t *event_append(struct buffer *events, struct event head, const void *payload);
-
-void event_put_loss(uint8_t payload[EVENT_LOST_SIZE], enum loss_cause cause, uint32_t thread,
-		    uint64_t events, uint64_t bytes);

@@ -135,10 +135,10 @@ void format_mend_stops(const struct format *format, struct event_batch *batch)
 	    format_payload_size(format, EVENT_USER_MARKER) == FORMAT_UNDECLARED)
 		return;
 	event_batch_for_each (event, batch) {
-		uint16_t status = load_be16(event->payload + 4);
+		uint16_t status = as_stop_thread(event).status;
 
-		if (event->type == EVENT_STOP_THREAD && event->size >= 6 && status > STOP_MVAR)
-			store_be16((uint8_t *)event->payload + 4,
+		if (event->type == EVENT_STOP_THREAD && status > STOP_MVAR)
+			store_be16(((struct stop_thread_layout *)event->payload)->status,
 				   status == STOP_MVAR + 1 ? STOP_READ_MVAR : status - 1);
 	}
 }

@@ -103,12 +103,10 @@ struct block_marker {
 /* Of WIRE_MARKER_SIZE bytes, whatever type they start with. */
 static inline struct block_marker wire_read_marker(const uint8_t *at)
 {
-	return (struct block_marker){
-		.opened_ns = load_be64(at + 2),
-		.size = load_be32(at + WIRE_FIXED_HEAD),
-		.closed_ns = load_be64(at + WIRE_FIXED_HEAD + 4),
-		.cap = load_be16(at + WIRE_FIXED_HEAD + 12),
-	};
+	const struct block_marker_layout *fields = (const void *)(at + WIRE_FIXED_HEAD);
+
+	return (struct block_marker){load_be64(at + 2), load_be64(fields->closed_ns),
+				     load_be32(fields->size), load_be16(fields->cap)};
 }
 
 /* Each writes the head of an event, and returns where its payload goes. */

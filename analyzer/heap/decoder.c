@@ -76,8 +76,8 @@ static void add_value(struct analyzer *analyzer, const struct event *event)
 	if (!heap->in_sample || !key.size)
 		return;
 	if (event->type == EVENT_HEAP_SAMPLE_STACK) {
-		key = as_heap_sample_stack(event).stack;
-		key.size = 4 * min_u64(as_heap_sample_stack(event).depth, key.size / 4);
+		key = event_stack(as_heap_sample_stack(event).stack,
+				  as_heap_sample_stack(event).depth);
 		category = (struct strview){stack_category, 1};
 	} else {
 		key.size = strnlen(key.bytes, key.size);

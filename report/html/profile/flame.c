@@ -30,9 +30,8 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 	if (event->type != EVENT_TIME_SAMPLE || event->time_ns < flame->from_ns)
 		return;
 
-	struct strview ids = as_time_sample(event).stack;
+	struct strview ids = event_stack(as_time_sample(event).stack, as_time_sample(event).depth);
 
-	ids.size = 4 * min_u64(as_time_sample(event).depth, ids.size / 4);
 	slots_add(&flame->slots, event->time_ns, call_tree_add(&flame->tree, ids, one), &one);
 }
 
