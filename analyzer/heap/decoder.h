@@ -40,3 +40,6 @@ void heap_end(struct analyzer *analyzer);
 
 /* Appends the events that a recording which starts now would lack. */
 void heap_write_checkpoint(struct analyzer *analyzer, struct buffer *events);
+
+/* With -hi a band's label is an address. NULL for any other label. */
+const struct event *heap_find_info_table(struct heap_profile *heap, const struct name *band);
