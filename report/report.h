@@ -21,8 +21,5 @@ struct json;
 void report_text_heading(FILE *out, const struct snapshot *snapshot);
 void report_json_heading(struct json *json);
 
-/* The JSON with only the first rows of each table; 0 means all. */
-int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit);
-
-/* The same, without the closing brace. */
+/* The JSON without its closing brace, and with only the first rows of each table; 0 means all. */
 void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_limit);

@@ -43,9 +43,9 @@ static void add_activity(const struct snapshot *snapshot, float *sums)
 		add_strip(snapshot, spans->strip, 1, sums);
 }
 
-static int frame_write(void *state UNUSED, const struct page_opts *opts,
-		       struct analyzer *analyzer UNUSED, struct json *json)
+static int frame_write(void *state, struct json *json)
 {
+	const struct page_opts *opts = ((struct part_input *)state)->opts;
 	const struct snapshot *snapshot = json->snapshot;
 	float *sums = calloc(snapshot->bucket_count + 1, sizeof(*sums));
 	struct phrase warning;

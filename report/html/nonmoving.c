@@ -16,7 +16,7 @@ struct segment_census {
 };
 
 struct nonmoving {
-	uint64_t from_ns;
+	struct part_input input;
 	uint64_t begun_ns[PHASES]; /* plus 1; 0 when it is not under way */
 	struct cells phases[PHASES];
 	struct allocator {
@@ -58,7 +58,7 @@ static void end_phase(struct nonmoving *nonmoving, uint64_t now_ns, size_t phase
 {
 	uint64_t start_ns = nonmoving->begun_ns[phase] - 1, ns = now_ns - start_ns;
 
-	if (nonmoving->begun_ns[phase] && now_ns >= nonmoving->from_ns)
+	if (nonmoving->begun_ns[phase] && now_ns >= nonmoving->input.opts->from_ns)
 		cells_add(&nonmoving->phases[phase], &phase_type,
 			  &(struct phase){start_ns, ns, 1, ns, ns, marked});
 	nonmoving->begun_ns[phase] = 0;
@@ -100,7 +100,7 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 		begin_phase(nonmoving, now_ns, step / 2);
 	else if (step / 2 < PHASES)
 		end_phase(nonmoving, now_ns, step / 2, as_conc_mark_end(event).objects);
-	else if (now_ns < nonmoving->from_ns)
+	else if (now_ns < nonmoving->input.opts->from_ns)
 		return;
 	else if (event->type == EVENT_NONMOVING_CENSUS)
 		on_census(nonmoving, now_ns, event);
@@ -109,14 +109,7 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 			  &(struct segment_census){now_ns, {pruned.pruned, pruned.retained}});
 }
 
-static void nonmoving_init(void *state, const struct page_opts *opts,
-			   struct analyzer *analyzer UNUSED)
-{
-	((struct nonmoving *)state)->from_ns = opts->from_ns;
-}
-
-static int nonmoving_write(void *state, const struct page_opts *opts UNUSED,
-			   struct analyzer *analyzer UNUSED, struct json *json)
+static int nonmoving_write(void *state, struct json *json)
 {
 	const struct nonmoving *nonmoving = state;
 	uint64_t phase_cell_ns = 0, census_cell_ns = 0;
@@ -158,7 +151,6 @@ static void nonmoving_finish(void *state)
 const struct page_part nonmoving_part = {
 	.name = "nonmoving",
 	.state_size = sizeof(struct nonmoving),
-	.init = nonmoving_init,
 	.finish = nonmoving_finish,
 	.observer = {.event = on_event},
 	.wants = wants,

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "report/html/fan_out.h"
-#include "report/html/heap/heap.h"
 #include "report/html/part.h"
 #include "report/report.h"
 #include "report/text/describe.h"
@@ -22,7 +21,7 @@ struct page {
 	struct page_opts opts;
 	struct analyzer *analyzer;
 	struct snapshot *snapshot;
-	void *states[ARRAY_SIZE(parts)];
+	struct part_input *states[ARRAY_SIZE(parts)];
 	struct observers observers;
 };
 
@@ -48,10 +47,15 @@ int page_create(const struct page_opts *opts, struct page **out)
 	int err = analyzer_create(&analysis, &page->analyzer);
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
-		if (parts[i]->state_size && !(page->states[i] = calloc(1, parts[i]->state_size)))
+		page->states[i] =
+			calloc(1, max_u64(parts[i]->state_size, sizeof(struct part_input)));
+		if (!page->states[i]) {
 			err = -ENOMEM;
-		else if (parts[i]->init)
-			parts[i]->init(page->states[i], &page->opts, page->analyzer);
+			break;
+		}
+		*page->states[i] = (struct part_input){&page->opts, page->analyzer};
+		if (parts[i]->init)
+			parts[i]->init(page->states[i]);
 		observers_add(&page->observers, parts[i], page->states[i], &page->opts);
 	}
 	if (err)
@@ -67,7 +71,7 @@ void page_destroy(struct page *page)
 		return;
 	analyzer_destroy(page->analyzer);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (page->states[i])
+		if (page->states[i] && parts[i]->finish)
 			parts[i]->finish(page->states[i]);
 		free(page->states[i]);
 	}
@@ -123,6 +127,8 @@ static void open_section(FILE *out, const char *name)
 
 int page_write(struct page *page, FILE *out)
 {
+	int err = 0;
+
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>",
 	      out);
 	text_write(out, describe_program(page->snapshot).text, TEXT_XML);
@@ -130,9 +136,8 @@ int page_write(struct page *page, FILE *out)
 	write_colours(out, page->opts.colours);
 	fputs("</head>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n", out);
 	open_section(out, "totals");
-
-	int err = report_json_rows(out, page->snapshot, TOTALS_ROWS);
-
+	report_json_open(out, page->snapshot, TOTALS_ROWS);
+	fputs("}\n", out);
 	flockfile(out);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
 		struct json json = {out, page->snapshot, ""};
@@ -140,7 +145,7 @@ int page_write(struct page *page, FILE *out)
 		fputs("</script>\n", out);
 		open_section(out, parts[i]->name);
 		json_begin(&json, NULL, "{");
-		err = parts[i]->write(page->states[i], &page->opts, page->analyzer, &json);
+		err = parts[i]->write(page->states[i], &json);
 		json_end(&json, '}');
 	}
 	fputs("</script>\n</body>\n</html>\n", out);
@@ -159,7 +164,7 @@ int page_write_heap(struct page *page, FILE *out)
 	json_begin(&json, NULL, "{");
 	json_figure(&json, "schema", 1);
 
-	int err = heap_export(page->states[part], page->analyzer, &json);
+	int err = heap_export(page->states[part], &json);
 
 	fputs("}\n", out);
 	funlockfile(out);

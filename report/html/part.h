@@ -7,13 +7,19 @@
 #include "report/html/page.h"
 #include "report/json/writer.h"
 
+/* The first member of every part's state. The page sets it before it calls `init`. */
+struct part_input {
+	const struct page_opts *opts;
+	struct analyzer *analyzer;
+};
+
 /* Functions that can fail return 0 or a negative errno. Only `write` must be set. */
 struct page_part {
 	const char *name;
 
-	/* A part with state gets so many zeroed bytes, which are also its observer's context. */
+	/* The state starts zeroed, and is the observer's context. With 0, it is just the input. */
 	size_t state_size;
-	void (*init)(void *state, const struct page_opts *opts, struct analyzer *analyzer);
+	void (*init)(void *state);
 	void (*finish)(void *state);
 
 	struct observer observer;
@@ -21,8 +27,7 @@ struct page_part {
 	bool (*wants)(const struct page_opts *opts, uint16_t type);
 
 	/* Writes the members of its JSON object. json->snapshot covers the whole, with buckets. */
-	int (*write)(void *state, const struct page_opts *opts, struct analyzer *analyzer,
-		     struct json *json);
+	int (*write)(void *state, struct json *json);
 };
 
 /* NAME_part is defined in NAME.c, or in the folder NAME. */
@@ -37,6 +42,9 @@ struct page_part {
 
 #define DECLARE_PART(name) extern const struct page_part name##_part;
 FOR_EACH_PART(DECLARE_PART)
+
+/* As heap_part's `write`, for programs: see docs/html-heap.md. */
+int heap_export(void *state, struct json *json);
 
 /* Whether the filter lets a marker or message with this text be drawn. */
 bool trace_filter_passes(const struct trace_filter *filter, bool is_marker, struct strview text);

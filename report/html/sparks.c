@@ -26,8 +26,7 @@ struct spark_track {
 };
 
 struct sparks {
-	const struct page_opts *opts;
-	const struct analyzer *analyzer;
+	struct part_input input;
 	uint64_t quiet_until_ns;
 	struct buffer tracks; /* all, then each capability; empty until there is a spark */
 };
@@ -70,7 +69,7 @@ static void add_sample(struct spark_series *series, uint64_t now_ns, const uint6
 static void add_to_track(const struct sparks *sparks, struct spark_track *track, size_t fine_cells,
 			 uint64_t now_ns, const uint64_t *rises)
 {
-	const struct page_opts *opts = sparks->opts;
+	const struct page_opts *opts = sparks->input.opts;
 	uint64_t run_ns = max_u64(opts->last_ns, now_ns) - min_u64(opts->first_ns, now_ns);
 
 	for (size_t i = 0; i < ARRAY_SIZE(track->levels); i++) {
@@ -103,28 +102,23 @@ static void on_counted(void *context, uint64_t now_ns, const struct spark_view *
 
 	all->pool += view->pool - own->pool;
 	own->pool = view->pool;
-	if (now_ns < sparks->opts->from_ns)
+	if (now_ns < sparks->input.opts->from_ns)
 		return;
 	add_to_track(sparks, all, FINE_CELLS, now_ns, view->rises);
 	add_to_track(
 		sparks, own,
 		FINE_CELLS_OF_ALL_CAPS /
-			max_u64(min_u64(analyzer_cap_limit(sparks->analyzer) + 1, CAPS_MAX), 4),
+			max_u64(min_u64(analyzer_cap_limit(sparks->input.analyzer) + 1, CAPS_MAX),
+				4),
 		now_ns, view->rises);
 }
 
-static void sparks_init(void *state, const struct page_opts *opts, struct analyzer *analyzer)
-{
-	*(struct sparks *)state = (struct sparks){opts, analyzer};
-}
-
-static int sparks_write(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED,
-			struct json *json)
+static int sparks_write(void *state, struct json *json)
 {
 	struct sparks *sparks = state;
 	bool failed = sparks->tracks.failed;
 
-	json_figure(json, "since", max_u64(sparks->quiet_until_ns, opts->first_ns));
+	json_figure(json, "since", max_u64(sparks->quiet_until_ns, sparks->input.opts->first_ns));
 	json_begin(json, "tracks", "[");
 	for (size_t i = 0; i < BUFFER_COUNT(&sparks->tracks, struct spark_track); i++) {
 		struct spark_series *levels =
@@ -132,11 +126,10 @@ static int sparks_write(void *state, const struct page_opts *opts, struct analyz
 
 		end_cell(&levels[0]);
 		end_cell(&levels[1]);
-		failed |= levels[0].packed.failed || levels[1].packed.failed;
 		json_begin(json, NULL, "{");
 		json_figure(json, "fineCell", levels[1].cell_ns);
-		json_packed(json, "coarse", &levels[0].packed);
-		json_packed(json, "fine", &levels[1].packed);
+		failed |= json_packed_finish(json, "coarse", &levels[0].packed);
+		failed |= json_packed_finish(json, "fine", &levels[1].packed);
 		json_end(json, '}');
 	}
 	json_end(json, ']');
@@ -161,7 +154,6 @@ static void sparks_finish(void *state)
 const struct page_part sparks_part = {
 	.name = "sparks",
 	.state_size = sizeof(struct sparks),
-	.init = sparks_init,
 	.finish = sparks_finish,
 	.observer = {.sparks_counted = on_counted},
 	.write = sparks_write,

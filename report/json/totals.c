@@ -270,14 +270,9 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 	funlockfile(out);
 }
 
-int report_json_rows(FILE *out, const struct snapshot *snapshot, size_t row_limit)
-{
-	report_json_open(out, snapshot, row_limit);
-	fputs("}\n", out);
-	return 0;
-}
-
 int report_json(FILE *out, const struct snapshot *snapshot)
 {
-	return report_json_rows(out, snapshot, 0);
+	report_json_open(out, snapshot, 0);
+	fputs("}\n", out);
+	return 0;
 }

@@ -1,6 +1,4 @@
 /* The heap view: the runtime's readings of its size, the markers, and the heap profile. */
-#include "report/html/heap/heap.h"
-
 #include <errno.h>
 #include <stdlib.h>
 
@@ -41,7 +39,7 @@ struct marker {
 };
 
 struct heap_view {
-	const struct page_opts *opts;
+	struct part_input input;
 	struct censuses censuses;
 	struct curve curves[CURVES];
 	struct cells markers;
@@ -78,7 +76,7 @@ static void add_marker(struct heap_view *view, const struct event *event)
 	static const struct cell_type type = {sizeof(struct marker), MOST_MARKERS, keep_earlier};
 	struct strview text = as_user_message(event).text;
 
-	if (!trace_filter_passes(&view->opts->traces, event->type == EVENT_USER_MARKER, text))
+	if (!trace_filter_passes(&view->input.opts->traces, event->type == EVENT_USER_MARKER, text))
 		return;
 
 	struct marker marker = {event->time_ns, min_u64(text.size, sizeof(marker.text))};
@@ -100,7 +98,7 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 {
 	struct heap_view *view = state;
 
-	if (event->time_ns < view->opts->from_ns || !event_is_whole(event))
+	if (event->time_ns < view->input.opts->from_ns || !event_is_whole(event))
 		return;
 	if (event->type == EVENT_HEAP_SIZE)
 		add_reading(&view->curves[CURVE_SIZE], event->time_ns, as_heap_size(event).bytes);
@@ -116,11 +114,6 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 static void on_census(void *state, uint64_t now_ns UNUSED, const struct heap_sample *sample)
 {
 	censuses_add(&((struct heap_view *)state)->censuses, sample);
-}
-
-static void view_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
-{
-	((struct heap_view *)state)->opts = opts;
 }
 
 static void put_readings(struct json *json, const char *key, const struct cells *cells, bool times)
@@ -151,13 +144,13 @@ static int put_curve(struct json *json, const char *key, const struct curve *cur
 }
 
 /* What the page and the export have in common. */
-static int put_common(struct heap_view *view, struct analyzer *analyzer, struct json *json)
+static int put_common(struct heap_view *view, struct json *json)
 {
 	static const char *const curve_keys[CURVES] = {"heap_size", "blocks_size", "live"};
 	static const char *const flags[HEAP_BREAKDOWNS] = {NULL,  "-hc", "-hm", "-hd", "-hy",
 							   "-hr", "-hb", "-hT", "-hi", "-he"};
 	const struct marker *markers = BUFFER_ITEMS(&view->markers.items, struct marker);
-	const char *flag = flags[heap_breakdown(analyzer)];
+	const char *flag = flags[heap_breakdown(view->input.analyzer)];
 	int err = view->markers.items.failed ? -ENOMEM : 0;
 
 	json_string_if(json, flag, "breakdown", flag);
@@ -177,12 +170,11 @@ static int put_common(struct heap_view *view, struct analyzer *analyzer, struct 
 	return err;
 }
 
-static int heap_write(void *state, const struct page_opts *opts, struct analyzer *analyzer,
-		      struct json *json)
+static int heap_write(void *state, struct json *json)
 {
 	struct heap_view *view = state;
-	struct heap_chart_opts chart = opts->heap;
-	int err = put_common(view, analyzer, json);
+	struct heap_chart_opts chart = view->input.opts->heap;
+	int err = put_common(view, json);
 
 	chart.bands = chart.bands ? chart.bands : DEFAULT_BANDS;
 	json_begin(json, "options", "{");
@@ -193,15 +185,15 @@ static int heap_write(void *state, const struct page_opts *opts, struct analyzer
 	json_figure(json, "top", chart.top_bytes);
 	json_string(json, "colours", chart.colours ? chart.colours : "");
 	json_end(json, '}');
-	return err ? err : bands_write(&view->censuses, &chart, analyzer, json);
+	return err ? err : bands_write(&view->censuses, &chart, view->input.analyzer, json);
 }
 
-int heap_export(void *state, struct analyzer *analyzer, struct json *json)
+int heap_export(void *state, struct json *json)
 {
 	struct heap_view *view = state;
-	int err = put_common(view, analyzer, json);
+	int err = put_common(view, json);
 
-	return err ? err : bands_export(&view->censuses, analyzer, json);
+	return err ? err : bands_export(&view->censuses, view->input.analyzer, json);
 }
 
 static void view_finish(void *state)
@@ -217,7 +209,6 @@ static void view_finish(void *state)
 const struct page_part heap_part = {
 	.name = "heap",
 	.state_size = sizeof(struct heap_view),
-	.init = view_init,
 	.finish = view_finish,
 	.observer = {.event = on_event, .heap_sampled = on_census},
 	.wants = wants,

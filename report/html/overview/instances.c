@@ -15,7 +15,7 @@ struct slow_span {
 };
 
 struct instances {
-	uint64_t from_ns;
+	struct part_input input;
 	struct cells by_label[LABELS_MAX];
 };
 
@@ -36,7 +36,8 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	struct instances *instances = context;
 	uint32_t index = span->label->index;
 
-	if (index >= LABELS_MAX || end != SPAN_END_STOPPED || now_ns < instances->from_ns)
+	if (index >= LABELS_MAX || end != SPAN_END_STOPPED ||
+	    now_ns < instances->input.opts->from_ns)
 		return;
 
 	struct cells *cells = &instances->by_label[index];
@@ -59,17 +60,10 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	cells_add(cells, &type, &slow);
 }
 
-static void instances_init(void *state, const struct page_opts *opts,
-			   struct analyzer *analyzer UNUSED)
-{
-	((struct instances *)state)->from_ns = opts->from_ns;
-}
-
-static int instances_write(void *state, const struct page_opts *opts UNUSED,
-			   struct analyzer *analyzer, struct json *json)
+static int instances_write(void *state, struct json *json)
 {
 	const struct instances *instances = state;
-	uint32_t *ranked = analyzer_rank_labels(analyzer);
+	uint32_t *ranked = analyzer_rank_labels(instances->input.analyzer);
 	int size = ranked ? 0 : -ENOMEM;
 
 	json_begin(json, "labels", "[");
@@ -98,7 +92,6 @@ static void instances_finish(void *state)
 const struct page_part instances_part = {
 	.name = "instances",
 	.state_size = sizeof(struct instances),
-	.init = instances_init,
 	.finish = instances_finish,
 	.observer = {.span_ended = on_span_ended},
 	.write = instances_write,

@@ -13,7 +13,7 @@ struct gc_pause {
 };
 
 struct pauses {
-	uint64_t from_ns;
+	struct part_input input;
 	struct cells kept;
 };
 
@@ -39,17 +39,11 @@ static void on_pause(void *context, uint64_t now_ns UNUSED, const struct pause_v
 		one.cause = CAUSE_GENERATION + pause->generation;
 	else if (pause->is_nonmoving_sync)
 		one.cause = CAUSE_NONMOVING_SYNC;
-	if (pause->end_ns >= pauses->from_ns)
+	if (pause->end_ns >= pauses->input.opts->from_ns)
 		cells_add(&pauses->kept, &type, &one);
 }
 
-static void pauses_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
-{
-	((struct pauses *)state)->from_ns = opts->from_ns;
-}
-
-static int pauses_write(void *state, const struct page_opts *opts UNUSED,
-			struct analyzer *analyzer UNUSED, struct json *json)
+static int pauses_write(void *state, struct json *json)
 {
 	struct pauses *pauses = state;
 
@@ -65,7 +59,6 @@ static void pauses_finish(void *state)
 const struct page_part pauses_part = {
 	.name = "pauses",
 	.state_size = sizeof(struct pauses),
-	.init = pauses_init,
 	.finish = pauses_finish,
 	.observer = {.pause_completed = on_pause},
 	.write = pauses_write,

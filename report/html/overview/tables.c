@@ -253,9 +253,9 @@ static void rows_finish(struct overview_table *rows)
 	map_finish(&rows->by_key);
 }
 
-static int tables_write(void *state UNUSED, const struct page_opts *opts UNUSED,
-			struct analyzer *analyzer, struct json *json)
+static int tables_write(void *state, struct json *json)
 {
+	const struct analyzer *analyzer = ((struct part_input *)state)->analyzer;
 	struct overview_table tables[DELTA_KINDS] = {0};
 	size_t stride = 1, bytes = 0;
 	int err = 0;

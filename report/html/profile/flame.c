@@ -8,7 +8,8 @@
 #define SLOTS_BYTES 300000
 
 struct flame {
-	uint64_t from_ns, tick_ns;
+	struct part_input input;
+	uint64_t tick_ns;
 	struct call_tree tree;
 	struct slots slots;
 };
@@ -27,7 +28,7 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 		return;
 	if (event->type == EVENT_TIME_PROFILE_BEGIN)
 		flame->tick_ns = as_time_profile_begin(event).tick_ns;
-	if (event->type != EVENT_TIME_SAMPLE || event->time_ns < flame->from_ns)
+	if (event->type != EVENT_TIME_SAMPLE || event->time_ns < flame->input.opts->from_ns)
 		return;
 
 	struct strview ids = event_stack(as_time_sample(event).stack, as_time_sample(event).depth);
@@ -35,18 +36,17 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 	slots_add(&flame->slots, event->time_ns, call_tree_add(&flame->tree, ids, one), &one);
 }
 
-static void flame_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
+static void flame_init(void *state)
 {
-	*(struct flame *)state = (struct flame){opts->from_ns, .slots.width = 1};
+	((struct flame *)state)->slots.width = 1;
 }
 
-static int flame_write(void *state, const struct page_opts *opts UNUSED, struct analyzer *analyzer,
-		       struct json *json)
+static int flame_write(void *state, struct json *json)
 {
 	struct flame *flame = state;
 	size_t count = BUFFER_COUNT(&flame->tree.nodes, struct call_node), shown = 0;
 	uint32_t *shown_as = calloc(count + 1, sizeof(*shown_as));
-	int err = shown_as ? call_tree_write(&flame->tree, analyzer, json) : -ENOMEM;
+	int err = shown_as ? call_tree_write(&flame->tree, flame->input.analyzer, json) : -ENOMEM;
 
 	for (size_t i = 0; !err && i < count; i++) {
 		shown_as[i] = call_tree_shown_as(&flame->tree, i);

@@ -46,8 +46,7 @@ static void end_slot(struct slot *slot, size_t width, struct buffer *packed)
 		struct key_sums *sums = &slot->sums[slot->keys[i]];
 
 		packed_add(packed, slot->keys[i]);
-		for (size_t k = 0; k < width; k++)
-			packed_add(packed, sums->counts[k]);
+		packed_add_all(packed, sums->counts, width);
 		*sums = (struct key_sums){0};
 	}
 	*slot = (struct slot){slot->sums, slot->keys};

@@ -26,7 +26,7 @@ struct ticky_counter {
 };
 
 struct ticky {
-	uint64_t from_ns;
+	struct part_input input;
 	struct names counters;
 	struct slots slots;
 	struct spool definitions; /* an id, then strings; only the end shows which are needed */
@@ -55,7 +55,7 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 		spool_add(&ticky->definitions, id_bytes(&definition.id), definition.strings);
 		return;
 	}
-	if (event->time_ns < ticky->from_ns)
+	if (event->time_ns < ticky->input.opts->from_ns)
 		return;
 
 	const struct ticky_sample_fields sample = as_ticky_sample(event);
@@ -71,13 +71,12 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 	slots_add(&ticky->slots, event->time_ns, counter->name.index, counts);
 }
 
-static void ticky_init(void *state, const struct page_opts *opts, struct analyzer *analyzer UNUSED)
+static void ticky_init(void *state)
 {
-	*(struct ticky *)state = (struct ticky){
-		.from_ns = opts->from_ns,
-		.counters = {sizeof(struct ticky_counter), COUNTERS_KEPT, SIZE_MAX},
-		.slots.width = COUNTS,
-	};
+	struct ticky *ticky = state;
+
+	ticky->counters = (struct names){sizeof(struct ticky_counter), COUNTERS_KEPT, SIZE_MAX};
+	ticky->slots.width = COUNTS;
 }
 
 static int compare_weights(const void *a, const void *b)
@@ -136,8 +135,7 @@ static void put_definition(struct strview rest, uint32_t row, struct analyzer *a
 	json_end(json, '}');
 }
 
-static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct analyzer *analyzer,
-			   struct json *json)
+static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct json *json)
 {
 	struct spool_reader reader = {&ticky->definitions, 0, spool_size(&ticky->definitions),
 				      PIECE_BYTES};
@@ -155,7 +153,7 @@ static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct a
 		if (counter && row_of[counter->name.index] && !counter->defined) {
 			put_definition((struct strview){record.bytes + sizeof(id),
 							record.size - sizeof(id)},
-				       row_of[counter->name.index], analyzer, json);
+				       row_of[counter->name.index], ticky->input.analyzer, json);
 			counter->defined = true;
 		}
 	}
@@ -164,8 +162,7 @@ static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct a
 	return ticky->definitions.error;
 }
 
-static int ticky_write(void *state, const struct page_opts *opts UNUSED, struct analyzer *analyzer,
-		       struct json *json)
+static int ticky_write(void *state, struct json *json)
 {
 	struct ticky *ticky = state;
 	size_t count = names_count(&ticky->counters), rows = min_u64(count, COUNTERS_SHOWN);
@@ -176,7 +173,7 @@ static int ticky_write(void *state, const struct page_opts *opts UNUSED, struct 
 	json_figure(json, "rowCount", rows);
 	json_bool(json, "anyDefined", spool_size(&ticky->definitions));
 	if (!err)
-		err = put_definitions(ticky, row_of, analyzer, json);
+		err = put_definitions(ticky, row_of, json);
 	if (!err)
 		err = slots_write(&ticky->slots, row_of, rows + 1, SLOTS_BYTES, json);
 	free(row_of);

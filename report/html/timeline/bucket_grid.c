@@ -185,9 +185,7 @@ static void pack_rows(const struct bucket_grid *grid, struct buffer *packed)
 
 		for (size_t state = 0; state < ROW_STATES; state++)
 			states |= (row->cells[state] != NULL) << state;
-		packed_add(packed, row->track->key);
-		packed_add(packed, row->since_ns);
-		packed_add(packed, states);
+		PACKED_ADD(packed, row->track->key, row->since_ns, states);
 		for (size_t state = 0; state < ROW_STATES; state++) {
 			if (row->cells[state])
 				pack_series(grid, row->cells[state], packed);

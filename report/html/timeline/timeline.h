@@ -41,8 +41,7 @@ struct label_track {
 };
 
 struct timeline {
-	const struct page_opts *opts;
-	struct analyzer *analyzer;
+	struct part_input input;
 	struct detail detail;
 	struct notes notes[NOTE_KINDS];
 	struct counters counters;
@@ -66,8 +65,7 @@ struct timeline {
 /* Ends the gaps that are still open, and the last chunk. */
 void timeline_end(struct timeline *timeline, uint64_t now_ns);
 
-int timeline_write(void *state, const struct page_opts *opts, struct analyzer *analyzer,
-		   struct json *json);
+int timeline_write(void *state, struct json *json);
 
 void tracks_init(struct timeline *timeline);
 void tracks_finish(struct timeline *timeline);

@@ -21,7 +21,7 @@ static const struct grid_limits grid_limits[GRIDS] = {
 void tracks_init(struct timeline *timeline)
 {
 	for (size_t i = 0; i < GRIDS; i++)
-		bucket_grid_init(&timeline->grids[i], timeline->opts, grid_limits[i]);
+		bucket_grid_init(&timeline->grids[i], timeline->input.opts, grid_limits[i]);
 	timeline->threads_limit = FINISHED_THREADS;
 }
 
@@ -77,7 +77,7 @@ static void forget_threads(struct timeline *timeline)
 
 		if (thread->track.row ||
 		    (!thread->has_finished &&
-		     analyzer_find_thread(timeline->analyzer, key >> THREAD_KIND_BITS,
+		     analyzer_find_thread(timeline->input.analyzer, key >> THREAD_KIND_BITS,
 					  key & THREAD_KIND_NATIVE, NULL) == THREAD_IS_ALIVE))
 			continue;
 		if (room && thread->last_ns &&
@@ -97,7 +97,8 @@ void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key
 			struct strview name)
 {
 	/* No chunk closes before the page's range of time begins. */
-	if (now_ns < timeline->opts->first_ns && timeline->threads.count > timeline->threads_limit)
+	if (now_ns < timeline->input.opts->first_ns &&
+	    timeline->threads.count > timeline->threads_limit)
 		forget_threads(timeline);
 
 	struct thread_track *thread = thread_of(timeline, key);
@@ -105,7 +106,8 @@ void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key
 	if (!thread)
 		return;
 	if (!thread->name_size)
-		thread->track.score += (timeline->opts->last_ns - timeline->opts->first_ns) / 10;
+		thread->track.score +=
+			(timeline->input.opts->last_ns - timeline->input.opts->first_ns) / 10;
 	thread->name_size = text_cut(name.bytes, name.size, THREAD_NAME_MAX);
 	memcpy(thread->name, name.bytes, thread->name_size);
 }
@@ -222,7 +224,7 @@ size_t tracks_trim(struct timeline *timeline, size_t size, size_t recent)
 
 		detail_want(detail, time_ns, time_ns, 8 + i / 2);
 	}
-	detail_want(detail, timeline->opts->first_ns, timeline->opts->first_ns, 8);
+	detail_want(detail, timeline->input.opts->first_ns, timeline->input.opts->first_ns, 8);
 	detail_want(detail, detail->open.from_ns, detail->open.from_ns, 8);
 	return detail_trim(detail, size, recent);
 }

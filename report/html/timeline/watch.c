@@ -12,7 +12,7 @@ static ALWAYS_INLINE void add(struct timeline *timeline, uint64_t now_ns, struct
 	struct segment *room = (void *)buffer_reserve(segments, sizeof(segment));
 
 	segment.to_ns = now_ns;
-	if (unlikely(!room || segment.to_ns < timeline->opts->first_ns))
+	if (unlikely(!room || segment.to_ns < timeline->input.opts->first_ns))
 		return;
 	__builtin_prefetch((char *)room + PREFETCH_BYTES, 1);
 	*room = segment;
@@ -84,9 +84,9 @@ static ALWAYS_INLINE void keep_event(struct timeline *timeline, uint64_t now_ns,
 static NOINLINE void on_note(struct timeline *timeline, uint64_t now_ns, const struct event *event)
 {
 	struct strview text;
-	enum note_kind kind = note_read(timeline->analyzer, event, &text);
+	enum note_kind kind = note_read(timeline->input.analyzer, event, &text);
 
-	if (kind != NOTE_KINDS && now_ns >= timeline->opts->first_ns)
+	if (kind != NOTE_KINDS && now_ns >= timeline->input.opts->first_ns)
 		notes_add(&timeline->notes[kind], now_ns, text);
 }
 
@@ -120,7 +120,7 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 		return true;
 	case EVENT_COUNTER:
 		if (event_is_whole(event))
-			counters_add(&timeline->counters, timeline->analyzer, now_ns, event);
+			counters_add(&timeline->counters, timeline->input.analyzer, now_ns, event);
 		return true;
 	case EVENT_COST_CENTRE:
 	case EVENT_HEAP_SAMPLE_STACK:
@@ -140,7 +140,8 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 static ALWAYS_INLINE bool is_frequent(const struct timeline *timeline, const struct event *event)
 {
 	if (event->type == EVENT_USER_MESSAGE)
-		return analyzer_is_span_message(timeline->analyzer, as_user_message(event).text);
+		return analyzer_is_span_message(timeline->input.analyzer,
+						as_user_message(event).text);
 	return event->type <= EVENT_STOP_THREAD || event->type == EVENT_SPAN_BEGIN ||
 	       event->type == EVENT_SPAN_END || event->type == EVENT_DETAILED_BEGIN ||
 	       event->type == EVENT_DETAILED_END || event->type == EVENT_SPAN_SKIPPED;
@@ -154,7 +155,7 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 	if (unlikely(timeline->lost_caps) && event_is_traced(event->type))
 		set_lost(timeline, now_ns, event->cap, false);
 	if ((is_frequent(timeline, event) || on_rare_event(timeline, now_ns, event)) &&
-	    likely(now_ns >= timeline->opts->first_ns))
+	    likely(now_ns >= timeline->input.opts->first_ns))
 		keep_event(timeline, now_ns, event);
 }
 
@@ -165,7 +166,7 @@ static enum wait_reason reason_for(const struct timeline *timeline,
 	enum wait_reason reason = wait_reason_of(thread->stop_status);
 
 	return is_woken && reason == WAIT_REASON_MVAR
-		       ? analyzer_cap(timeline->analyzer, timeline->cap).wakes_from
+		       ? analyzer_cap(timeline->input.analyzer, timeline->cap).wakes_from
 		       : reason;
 }
 
@@ -222,14 +223,12 @@ static void on_thread_labelled(void *context, uint64_t now_ns, uint32_t id, bool
 			   track_key(id, native ? THREAD_KIND_NATIVE : THREAD_KIND_HASKELL), label);
 }
 
-static void timeline_init(void *state, const struct page_opts *opts, struct analyzer *analyzer)
+static void timeline_init(void *state)
 {
 	struct timeline *timeline = state;
 
-	timeline->opts = opts;
-	timeline->analyzer = analyzer;
-	timeline->detail.open.from_ns = opts->first_ns;
-	timeline->counters.from_ns = opts->from_ns;
+	timeline->detail.open.from_ns = timeline->input.opts->first_ns;
+	timeline->counters.from_ns = timeline->input.opts->from_ns;
 	tracks_init(timeline);
 }
 

@@ -159,7 +159,7 @@ static void pack_notes(struct packer *packer, enum note_kind kind)
 
 static void pack_flushes(struct packer *packer)
 {
-	const struct page_opts *opts = packer->timeline->opts;
+	const struct page_opts *opts = packer->timeline->input.opts;
 
 	for (size_t i = 0; i < BUFFER_COUNT(&opts->flushes, struct log_flush); i++) {
 		const struct log_flush *flush = BUFFER_ITEMS(&opts->flushes, struct log_flush) + i;
@@ -280,12 +280,12 @@ static void write_packed(const struct packer *packer, struct json *json)
 	json_end(json, ']');
 }
 
-int timeline_write(void *state, UNUSED const struct page_opts *opts, struct analyzer *analyzer,
-		   struct json *json)
+int timeline_write(void *state, struct json *json)
 {
 	static const char *const grid_names[GRIDS] = {"pauseSheet", "capSheet", "threadSheet",
 						      "labelSheet"};
 	struct timeline *timeline = state;
+	struct analyzer *analyzer = timeline->input.analyzer;
 	struct packer packer = {timeline, analyzer, .line = malloc(EVENT_LINE_MAX)};
 
 	if (!packer.line)
