@@ -12,7 +12,7 @@
 static const struct units unknown = {"-"};
 static const char *const count_suffixes[] = {"", "k", "M", "G", "T", "P", "E", NULL};
 
-static PRINTF_LIKE(1, 2) struct units print(const char *format, ...)
+struct units units_format(const char *format, ...)
 {
 	struct units units;
 	va_list arguments;
@@ -32,10 +32,10 @@ static struct units scaled(double value, double step, const char *const *suffix)
 	long long hundredths = llround(value * 100), tenths = llround(value * 10);
 
 	if (hundredths < 1000)
-		return print("%lld.%02lld%s", hundredths / 100, hundredths % 100, *suffix);
+		return units_format("%lld.%02lld%s", hundredths / 100, hundredths % 100, *suffix);
 	if (tenths < 1000)
-		return print("%lld.%lld%s", tenths / 10, tenths % 10, *suffix);
-	return print("%lld%s", llround(value), *suffix);
+		return units_format("%lld.%lld%s", tenths / 10, tenths % 10, *suffix);
+	return units_format("%lld%s", llround(value), *suffix);
 }
 
 struct units units_duration(uint64_t ns)
@@ -45,7 +45,7 @@ struct units units_duration(uint64_t ns)
 	if (ns == UINT64_MAX)
 		return unknown;
 	if (ns < 1000)
-		return print("%" PRIu64 "%s", ns, ns ? "ns" : "");
+		return units_format("%" PRIu64 "%s", ns, ns ? "ns" : "");
 
 	uint64_t seconds = (ns / (NS_PER_S / 2) + 1) / 2;
 	uint64_t minutes = (seconds + 30) / 60, hours = (seconds + 1800) / 3600;
@@ -53,10 +53,10 @@ struct units units_duration(uint64_t ns)
 	if (seconds < 1000)
 		return scaled((double)ns, 1000, suffixes);
 	if (seconds < 3600)
-		return print("%" PRIu64 "m%02" PRIu64 "s", seconds / 60, seconds % 60);
+		return units_format("%" PRIu64 "m%02" PRIu64 "s", seconds / 60, seconds % 60);
 	if (hours < 100)
-		return print("%" PRIu64 "h%02" PRIu64 "m", minutes / 60, minutes % 60);
-	return print("%" PRIu64 "d%02" PRIu64 "h", hours / 24, hours % 24);
+		return units_format("%" PRIu64 "h%02" PRIu64 "m", minutes / 60, minutes % 60);
+	return units_format("%" PRIu64 "d%02" PRIu64 "h", hours / 24, hours % 24);
 }
 
 struct units units_bytes(uint64_t bytes)
@@ -65,7 +65,8 @@ struct units units_bytes(uint64_t bytes)
 
 	if (bytes == UINT64_MAX)
 		return unknown;
-	return bytes < 1000 ? print("%" PRIu64 "B", bytes) : scaled((double)bytes, 1024, suffixes);
+	return bytes < 1000 ? units_format("%" PRIu64 "B", bytes)
+			    : scaled((double)bytes, 1024, suffixes);
 }
 
 struct units units_count(uint64_t count)
@@ -73,7 +74,7 @@ struct units units_count(uint64_t count)
 	if (count == UINT64_MAX)
 		return unknown;
 	if (count < 10000)
-		return print("%" PRIu64, count);
+		return units_format("%" PRIu64, count);
 	return scaled((double)count, 1000, count_suffixes);
 }
 
@@ -85,7 +86,7 @@ struct units units_rate(uint64_t count, uint64_t period_ns)
 	double rate = (double)count * NS_PER_S / (double)period_ns;
 
 	if (rate < 0.005)
-		return print(count ? "<0.01" : "0");
+		return units_format(count ? "<0.01" : "0");
 	return scaled(rate, 1000, count_suffixes);
 }
 
@@ -97,12 +98,13 @@ struct units units_percent(uint64_t part, uint64_t whole)
 	double percent = 100.0 * (double)part / (double)whole;
 
 	if (percent < 0.05)
-		return print(part ? "<0.1%%" : "0%%");
+		return units_format(part ? "<0.1%%" : "0%%");
 	if (percent < 9.95)
-		return print("%ld.%ld%%", lround(percent * 10) / 10, lround(percent * 10) % 10);
+		return units_format("%ld.%ld%%", lround(percent * 10) / 10,
+				    lround(percent * 10) % 10);
 	if (percent >= 99.5 && part < whole)
-		return print(">99%%");
-	return print("%.0f%%", percent);
+		return units_format(">99%%");
+	return units_format("%.0f%%", percent);
 }
 
 struct units units_exact(uint64_t count)
@@ -110,13 +112,14 @@ struct units units_exact(uint64_t count)
 	if (count == UINT64_MAX)
 		return unknown;
 	if (count < 1000)
-		return print("%" PRIu64, count);
-	return print("%s,%03" PRIu64, units_exact(count / 1000).text, count % 1000);
+		return units_format("%" PRIu64, count);
+	return units_format("%s,%03" PRIu64, units_exact(count / 1000).text, count % 1000);
 }
 
 struct units units_exact_signed(int64_t value)
 {
-	return value < 0 ? print("-%s", units_exact(-(uint64_t)value).text) : units_exact(value);
+	return value < 0 ? units_format("-%s", units_exact(-(uint64_t)value).text)
+			 : units_exact(value);
 }
 
 static unsigned days_in(unsigned year, unsigned month)
@@ -140,7 +143,8 @@ struct units units_utc(uint64_t unix_ns, int decimals)
 		month = (month + 1) % 12;
 		year += !month;
 	}
-	return print("%u-%02u-%02u %02u:%02u:%02u%.*s", year, month + 1, day + 1, second / 3600,
-		     second / 60 % 60, second % 60, decimals ? decimals + 1 : 0,
-		     print(".%09" PRIu64, unix_ns % NS_PER_S).text);
+	return units_format("%u-%02u-%02u %02u:%02u:%02u%.*s", year, month + 1, day + 1,
+			    second / 3600, second / 60 % 60, second % 60,
+			    decimals ? decimals + 1 : 0,
+			    units_format(".%09" PRIu64, unix_ns % NS_PER_S).text);
 }

@@ -4,11 +4,14 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "base/macros.h"
 
 struct units {
 	char text[32];
 };
+
+/* What does not fit is dropped. */
+PRINTF_LIKE(1, 2) struct units units_format(const char *format, ...);
 
 /* "0", "870ns", "1.23us", "45.6ms", "789s", "17m04s", "3h20m", "12d05h": 6 columns to 100 days. */
 struct units units_duration(uint64_t ns);

@@ -10,11 +10,6 @@
 
 #define REFRESH_MS 1000
 
-static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
-{
-	return (struct cell){.number.part = ((const struct process *)row)->pid};
-}
-
 static struct cell get_user(UNUSED const struct figures *figures, const void *row)
 {
 	return (struct cell){.text = ((const struct process *)row)->user};
@@ -45,7 +40,7 @@ static void make_rows(UNUSED const struct figures *figures, struct buffer *rows)
 }
 
 static const struct column columns[] = {
-	{"PID", "", CELL_NUMBER, 0, .get = get_pid, .identity = true},
+	{"PID", "", CELL_NUMBER, 0, .field = offsetof(struct process, pid), .identity = true},
 	{"USER", "", CELL_TEXT, 3, .get = get_user},
 	{"STATE", "", CELL_TEXT, 5, .get = get_state},
 	{"AGE", "", CELL_DURATION, 4, .field = offsetof(struct process, age_ns)},

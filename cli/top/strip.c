@@ -42,11 +42,10 @@ struct strip_axis strip_axis_fit(const struct figures *figures, int cells)
 struct units strip_reach(const struct strip_axis *axis)
 {
 	uint64_t reach_ns = axis->cells * axis->cell_ns;
-	struct units reach = units_duration(reach_ns);
 
 	if (reach_ns >= NS_PER_S && reach_ns < 99 * NS_PER_S)
-		snprintf(reach.text, sizeof(reach.text), "%.2gs", (double)reach_ns / NS_PER_S);
-	return reach;
+		return units_format("%.2gs", (double)reach_ns / NS_PER_S);
+	return units_duration(reach_ns);
 }
 
 static double cell_value(const struct strip_axis *axis, const float *values, int cell)

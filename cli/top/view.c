@@ -50,6 +50,8 @@ struct cell column_read(const struct column *column, const struct figures *figur
 		cell.text = snapshot_text(figures->snapshot, *(const struct text_ref *)field);
 	else if (column->format == CELL_STRIP)
 		cell.strip = snapshot_strip(figures->snapshot, *(const struct strip_ref *)field);
+	else if (column->format == CELL_NUMBER)
+		cell.number.part = *(const uint32_t *)field;
 	else
 		cell.number.part = *(const uint64_t *)field;
 	if (column->format == CELL_SHARE)
@@ -72,41 +74,34 @@ bool cell_has_figure(const struct column *column, const struct cell *cell)
 	}
 }
 
+static struct units format_number(enum cell_format format, struct ratio number)
+{
+	switch (format) {
+	case CELL_SIGNED:
+		return units_exact_signed((int64_t)number.part);
+	case CELL_COUNT:
+		return units_count(number.part);
+	case CELL_DURATION:
+		return units_duration(number.part);
+	case CELL_BYTES:
+		return units_bytes(number.part);
+	case CELL_RATE:
+		return units_rate(number.part, number.whole);
+	case CELL_SHARE:
+		return units_percent(number.part, number.whole);
+	default:
+		return number.part == FIGURE_NONE ? (struct units){"-"}
+						  : units_format("%" PRIu64, number.part);
+	}
+}
+
 const char *cell_show(const struct column *column, struct cell *cell)
 {
-	uint64_t number = cell->number.part;
-	char *made = cell->made.text;
-
-	switch (column->format) {
-	case CELL_TEXT:
-	case CELL_STRIP:
-		return cell->text ? cell->text : made;
-	case CELL_NUMBER:
-		if (number == FIGURE_NONE)
-			return "-";
-		snprintf(made, sizeof(cell->made.text), "%" PRIu64, number);
-		break;
-	case CELL_SIGNED:
-		cell->made = units_exact_signed((int64_t)number);
-		break;
-	case CELL_COUNT:
-		cell->made = units_count(number);
-		break;
-	case CELL_DURATION:
-		cell->made = units_duration(number);
-		break;
-	case CELL_BYTES:
-		cell->made = units_bytes(number);
-		break;
-	case CELL_RATE:
-		cell->made = units_rate(number, cell->number.whole);
-		break;
-	case CELL_SHARE: /* the sign is in the column's title */
-		cell->made = units_percent(number, cell->number.whole);
-		made[strcspn(made, "%")] = '\0';
-		break;
-	}
-	return made;
+	if (column->format == CELL_TEXT || column->format == CELL_STRIP)
+		return cell->text ? cell->text : cell->made.text;
+	cell->made = format_number(column->format, cell->number);
+	cell->made.text[strcspn(cell->made.text, "%")] = '\0'; /* the column's title has the sign */
+	return cell->made.text;
 }
 
 int column_fixed_width(const struct column *column)

@@ -11,7 +11,7 @@
 
 enum cell_format {
 	CELL_TEXT,
-	CELL_NUMBER, /* in full, with no commas: for an id */
+	CELL_NUMBER, /* in full, with no commas: for an id. Its field has 32 bits */
 	CELL_SIGNED,
 	CELL_COUNT,
 	CELL_DURATION,

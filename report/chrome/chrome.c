@@ -45,7 +45,7 @@ static void put_running(struct chrome_writer *writer, uint64_t now_ns,
 
 	if (!at)
 		return;
-	at = put_digits(PUT(at, "thread "), thread->id);
+	at = put_number(PUT(at, "thread "), thread->id);
 	if (label.size) {
 		begin_name(writer, " ", label);
 		at = put_strview(at, text_of(writer));

@@ -27,8 +27,6 @@ struct chrome_lines {
 	size_t escaped_size;
 };
 
-#define PUT(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
-
 void lines_flush(struct chrome_lines *lines);
 void lines_finish(struct chrome_lines *lines);
 
@@ -40,25 +38,11 @@ static ALWAYS_INLINE char *put_strview(char *at, struct strview text)
 	return mempcpy(at, text.bytes, text.size);
 }
 
-static ALWAYS_INLINE char *put_digits(char *at, uint64_t value)
-{
-	char digits[2 * DIGITS_MAX];
-	const char *first = digits_before(digits + DIGITS_MAX, value);
-
-	memcpy(at, first, DIGITS_MAX);
-	return at + (digits + DIGITS_MAX - first);
-}
-
-static inline char *put_signed(char *at, int64_t value)
-{
-	return value < 0 ? put_digits(PUT(at, "-"), -(uint64_t)value) : put_digits(at, value);
-}
-
 static ALWAYS_INLINE char *put_microseconds(char *at, uint64_t ns)
 {
 	unsigned rest = ns % 1000;
 
-	at = put_digits(at, ns / 1000);
+	at = put_number(at, ns / 1000);
 	if (!rest)
 		return at;
 	*at++ = '.';
@@ -82,8 +66,8 @@ static ALWAYS_INLINE char *line_begin(struct chrome_lines *lines, char phase,
 		return NULL;
 	at = PUT(at, "{\"ph\":\"");
 	*at++ = phase;
-	at = put_digits(PUT(at, "\",\"pid\":"), track.group);
-	at = put_digits(PUT(at, ",\"tid\":"), track.id);
+	at = put_number(PUT(at, "\",\"pid\":"), track.group);
+	at = put_number(PUT(at, ",\"tid\":"), track.id);
 	return PUT(put_microseconds(PUT(at, ",\"ts\":"), time_ns), ",");
 }
 

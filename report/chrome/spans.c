@@ -116,7 +116,7 @@ static void put_async(struct chrome_writer *writer, char phase, struct chrome_tr
 
 	if (!at)
 		return;
-	at = PUT(put_digits(PUT(at, "\"id2\":{\"local\":\""), writer->async_count), "\"},");
+	at = PUT(put_number(PUT(at, "\"id2\":{\"local\":\""), writer->async_count), "\"},");
 	line_end(&writer->lines, put_args(put_strview(at, head), subscript, end));
 }
 

@@ -9,12 +9,9 @@
 
 static struct units short_level(const char *name, int64_t value)
 {
-	struct units level = units_count(value < 0 ? -(uint64_t)value : (uint64_t)value), negative;
-
-	if (value >= 0)
-		return strcmp(name, COUNTER_RESIDENT) ? level : units_bytes(value);
-	snprintf(negative.text, sizeof(negative.text), "-%.8s", level.text);
-	return negative;
+	if (value < 0)
+		return units_format("-%s", units_count(-(uint64_t)value).text);
+	return strcmp(name, COUNTER_RESIDENT) ? units_count(value) : units_bytes(value);
 }
 
 static void add_counter(struct chart *chart, const struct snapshot *snapshot,

@@ -1,7 +1,6 @@
 #include "report/text/describe_causes.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -26,15 +25,10 @@ static void append(struct phrase *list, const char *separator, const char *item)
 
 struct units describe_moment(const struct snapshot *snapshot, uint64_t time_ns)
 {
-	struct units moment;
-
 	if (snapshot->unix_ns_at_zero == FIGURE_NONE)
-		snprintf(moment.text, sizeof(moment.text), "%.3fs", (double)time_ns / NS_PER_S);
-	else
-		snprintf(moment.text, sizeof(moment.text), "%.12s",
-			 units_utc(snapshot->unix_ns_at_zero + time_ns, 3).text +
-				 strlen("2027-01-31 "));
-	return moment;
+		return units_format("%.3fs", (double)time_ns / NS_PER_S);
+	return units_format("%.12s", units_utc(snapshot->unix_ns_at_zero + time_ns, 3).text +
+					     strlen("2027-01-31 "));
 }
 
 struct phrase describe_owner(const struct snapshot *snapshot, const struct instance_row *row)

@@ -1,13 +1,11 @@
 #include "report/text/event_line.h"
 
 #include "analyzer/observer.h"
+#include "base/digits.h"
 #include "base/text.h"
 #include "report/text/event_wording.h"
 
-#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
-#define EIGHT_DIGITS 100000000
 #define FIRST_MESSAGE_TAG 0x50
-#define PUT(out, literal) ((char *)mempcpy(out, literal, sizeof(literal) - 1))
 #define NAME_IN(names, number) ((number) < ARRAY_SIZE(names) ? (names)[number] : NULL)
 
 static const char *const stop_statuses[] = {
@@ -55,46 +53,6 @@ static const char *const loss_causes[] = {
 	[LOSS_PAUSED] = "tracing is paused",
 	[LOSS_RESUMED] = "tracing is resumed",
 };
-
-/* A digit in each byte, the first in the lowest. Each step halves every lane, all at once. */
-static ALWAYS_INLINE uint64_t spread_digits(uint32_t value)
-{
-	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x7f0000007f); /* each over 100 */
-	uint64_t twos = high | (fours - 100 * high) << 16;
-
-	high = (twos * 103 >> 10) & UINT64_C(0xf000f000f000f); /* each over 10 */
-	return high | (twos - 10 * high) << 8;
-}
-
-static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, unsigned skipped)
-{
-	uint64_t word = htole64((digits | EACH_BYTE('0')) >> 8 * skipped);
-
-	memcpy(out, &word, sizeof(word));
-	return out + 8 - skipped;
-}
-
-static ALWAYS_INLINE char *put_small(char *out, uint32_t value)
-{
-	uint64_t digits = spread_digits(value);
-
-	return put_digits(out, digits, __builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
-}
-
-static ALWAYS_INLINE char *put_number(char *out, uint64_t value)
-{
-	uint64_t high = value / EIGHT_DIGITS;
-
-	if (!high)
-		return put_small(out, value);
-	if (unlikely(high >= EIGHT_DIGITS))
-		out = put_digits(put_small(out, high / EIGHT_DIGITS),
-				 spread_digits(high % EIGHT_DIGITS), 0);
-	else
-		out = put_small(out, high);
-	return put_digits(out, spread_digits(value % EIGHT_DIGITS), 0);
-}
 
 static char *put_hex(char *out, uint64_t value)
 {
@@ -235,8 +193,7 @@ static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phras
 	case STYLE_U8:
 		return put_number(out, *at);
 	case STYLE_I64:
-		return *at & 0x80 ? put_number(PUT(out, "-"), -load_be64(at))
-				  : put_number(out, load_be64(at));
+		return put_signed(out, (int64_t)load_be64(at));
 	case STYLE_HEX:
 		return put_hex(out, load_be64(at));
 	case STYLE_LINE:

@@ -48,14 +48,13 @@ struct units trend_value(const struct trend_row *row, double value)
 	return row->kind == TREND_THREADS ? units_count(whole(value)) : units_bytes(whole(value));
 }
 
-struct units trend_change(const struct trend_row *row, double change)
+static struct units trend_change(const struct trend_row *row, double change)
 {
-	struct units size = trend_value(row, fabs(change)), text;
+	struct units size = trend_value(row, fabs(change));
 
 	if (!strcmp(size.text, trend_value(row, 0).text))
 		return (struct units){"0"};
-	snprintf(text.text, sizeof(text.text), "%c%.20s", change < 0 ? '-' : '+', size.text);
-	return text;
+	return units_format("%c%s", change < 0 ? '-' : '+', size.text);
 }
 
 struct units trend_slope(const struct trend_row *row)

@@ -11,7 +11,6 @@
 struct phrase trend_name(const struct snapshot *snapshot, const struct trend_row *row);
 const char *trend_verdict(const struct trend_row *row);
 struct units trend_value(const struct trend_row *row, double value);
-struct units trend_change(const struct trend_row *row, double change);
 
 /* Change per hour; "-" while it is too early. */
 struct units trend_slope(const struct trend_row *row);

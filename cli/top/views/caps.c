@@ -2,11 +2,6 @@
 
 #define FIELD(name) .field = offsetof(struct cap_row, name)
 
-static struct cell get_number(UNUSED const struct figures *figures, const void *row)
-{
-	return (struct cell){.number.part = ((const struct cap_row *)row)->number};
-}
-
 static struct cell get_busy(const struct figures *figures, const void *row)
 {
 	return (struct cell){.number = figures_cap_share(figures, row)};
@@ -23,15 +18,10 @@ static struct cell get_idle(UNUSED const struct figures *figures, const void *ro
 				     cap->period_ns > used_ns ? cap->period_ns - used_ns : 0};
 }
 
-static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
-{
-	return (struct cell){.number.part = ((const struct cap_row *)row)->pid};
-}
-
 static const struct column columns[] = {
-	{"PID", "its worker, if there are several", CELL_NUMBER, 1, .get = get_pid, .rare = true,
+	{"PID", "its worker, if there are several", CELL_NUMBER, 1, FIELD(pid), .rare = true,
 	 .identity = true},
-	{"CAP", "its number", CELL_NUMBER, 0, .get = get_number, .style = STYLE_STRONG,
+	{"CAP", "its number", CELL_NUMBER, 0, FIELD(number), .style = STYLE_STRONG,
 	 .identity = true, .first_sort = true},
 	{"BUSY%", "how much it runs Haskell threads", CELL_SHARE, 1, .get = get_busy,
 	 .style = STYLE_RUN},

@@ -91,13 +91,13 @@ static void paint_heap(const struct snapshot *snapshot, struct line_range *band)
 }
 
 static void paint_chart(struct pen pen, const struct strip_axis *axis, const float *values,
-			struct strip_look look, const char *title, const char *top)
+			struct strip_look look, const char *title, struct units top)
 {
 	struct pen heading = pen;
 
 	pen_put(&heading, STYLE_LABEL, "%s", title);
 	pen_put(&heading, STYLE_FAINT, "  %s %s, up to %s", axis->figures->live ? "last" : "all",
-		strip_reach(axis).text, top);
+		strip_reach(axis).text, top.text);
 	pen.y++;
 	strip_paint(pen, axis, values, look);
 }
@@ -109,7 +109,6 @@ static void paint_charts(const struct figures *figures, struct line_range band)
 	const float *allocated = snapshot_strip(snapshot, snapshot->heap.allocated_strip);
 	int height = MIN((band.bottom - band.top) / 2 - 1, MAX_CHART_HEIGHT);
 	struct pen pen = pen_on_line(band.top);
-	char top[48];
 
 	if (height < 1 || !snapshot->bucket_ns)
 		return;
@@ -118,16 +117,16 @@ static void paint_charts(const struct figures *figures, struct line_range band)
 	struct strip_axis axis = strip_axis_fit(figures, pen_room(&pen));
 	double full = strip_round_share(strip_peak(&axis, stopped));
 
-	snprintf(top, sizeof(top), "%.0f%%", 100 * full);
 	paint_chart(pen, &axis, stopped, (struct strip_look){STYLE_GC, full, height},
-		    "Time stopped for GC", top);
+		    "Time stopped for GC", units_format("%.0f%%", 100 * full));
 
 	full = strip_peak(&axis, allocated);
-	snprintf(top, sizeof(top), "%s/s",
-		 units_bytes(llround(full * NS_PER_S / (double)snapshot->bucket_ns)).text);
 	pen.y += height + 1;
-	paint_chart(pen, &axis, allocated, (struct strip_look){STYLE_HEAP, full, height},
-		    "Allocation", top);
+	paint_chart(
+		pen, &axis, allocated, (struct strip_look){STYLE_HEAP, full, height}, "Allocation",
+		units_format(
+			"%s/s",
+			units_bytes(llround(full * NS_PER_S / (double)snapshot->bucket_ns)).text));
 }
 
 static void paint_panel(const struct figures *figures, struct line_range band)

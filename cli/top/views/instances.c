@@ -43,7 +43,7 @@ static struct cell get_subscript(UNUSED const struct figures *figures, const voi
 	struct cell cell = {0};
 
 	if (instance->subscript && !(instance->roles & INSTANCE_OPEN))
-		snprintf(cell.made.text, sizeof(cell.made.text), "%" PRId64, instance->subscript);
+		cell.made = units_format("%" PRId64, instance->subscript);
 	return cell;
 }
 
@@ -62,8 +62,7 @@ static struct cell get_waker(const struct figures *figures, const void *row)
 	struct cell cell = {.text = *label ? label : NULL};
 
 	if (instance->longest_wait_ns && !(instance->roles & INSTANCE_OPEN))
-		snprintf(cell.made.text, sizeof(cell.made.text), "%.31s",
-			 describe_waker(figures->snapshot, instance).text);
+		cell.made = units_format("%s", describe_waker(figures->snapshot, instance).text);
 	return cell;
 }
 

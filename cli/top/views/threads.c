@@ -19,13 +19,11 @@ static struct cell get_kind(UNUSED const struct figures *figures, const void *ro
 static struct cell get_label(const struct figures *figures, const void *row)
 {
 	const struct thread_row *thread = row;
-	struct cell cell = {.style = STYLE_FAINT};
 
 	if (!thread->folded)
 		return (struct cell){.text = snapshot_text(figures->snapshot, thread->label)};
-	snprintf(cell.made.text, sizeof(cell.made.text), "(%.8s more)",
-		 units_count(thread->folded).text);
-	return cell;
+	return (struct cell){.made = units_format("(%s more)", units_count(thread->folded).text),
+			     .style = STYLE_FAINT};
 }
 
 static struct cell get_state(UNUSED const struct figures *figures, const void *row)
@@ -55,21 +53,14 @@ static struct cell get_busy(const struct figures *figures, const void *row)
 static struct cell get_age(const struct figures *figures, const void *row)
 {
 	const struct thread_row *thread = row;
-	uint64_t end_ns = figures->snapshot->end_ns;
+	uint64_t end_ns = min_u64(figures->snapshot->end_ns, thread->finished_ns);
 
-	if (thread->finished_ns < end_ns)
-		end_ns = thread->finished_ns;
 	return (struct cell){.number.part =
 				     thread->folded ? FIGURE_NONE : end_ns - thread->born_ns};
 }
 
-static struct cell get_pid(UNUSED const struct figures *figures, const void *row)
-{
-	return (struct cell){.number.part = ((const struct thread_row *)row)->pid};
-}
-
 static const struct column columns[] = {
-	{"PID", "its worker, if there are several", CELL_NUMBER, 1, .get = get_pid, .rare = true,
+	{"PID", "its worker, if there are several", CELL_NUMBER, 1, FIELD(pid), .rare = true,
 	 .identity = true},
 	{"ID", "a Haskell thread's number, or the kernel's", CELL_NUMBER, 0, .get = get_id,
 	 .identity = true},

@@ -28,7 +28,6 @@ static uint64_t place_of(const struct figures *figures, const struct trend_row *
 }
 
 GETTER(get_place, .number.part = place_of(figures, row))
-GETTER(get_pid, .number.part = row->pid)
 GETTER(get_unit, .text = row->kind == TREND_RATE ? "spans/s" : "")
 GETTER(get_length, .number.part = row->end_ns - row->start_ns)
 GETTER(get_spark, .made = trend_spark(row))
@@ -49,7 +48,7 @@ static const struct column trend_columns[] = {
 	 .style = STYLE_STRONG, .identity = true},
 	{"UNIT", "for a span, its rate", CELL_TEXT, 2, .get = get_unit, .identity = true},
 	{"CATEGORY", "a span's", CELL_TEXT, 6, FIELD(module), .identity = true},
-	{"PID", "the worker in which it grows most", CELL_NUMBER, 1, .get = get_pid, .rare = true},
+	{"PID", "the worker in which it grows most", CELL_NUMBER, 1, FIELD(pid), .rare = true},
 	{"OVER", "how far back it reaches", CELL_DURATION, 5, .get = get_length},
 	{"SHAPE", "from then until now", CELL_TEXT, 3, .get = get_spark, .style = STYLE_HEAP},
 	{"FIRST", "the value then", CELL_TEXT, 4, .get = get_first, .least_width = 7},
@@ -65,7 +64,7 @@ static const struct column band_columns[] = {
 	{"BAND", "a band of the heap profile", CELL_TEXT, 0, FIELD(name), .style = STYLE_STRONG,
 	 .identity = true},
 	{"SOURCE", "where it is defined", CELL_TEXT, 7, FIELD(place), .identity = true},
-	{"PID", "the worker in which it grows most", CELL_NUMBER, 1, .get = get_pid, .rare = true},
+	{"PID", "the worker in which it grows most", CELL_NUMBER, 1, FIELD(pid), .rare = true},
 	{"SHAPE", "from the first census to the latest", CELL_TEXT, 3, .get = get_spark,
 	 .style = STYLE_HEAP},
 	{"FIRST", "its bytes at the first census", CELL_BYTES, 6, .get = get_first_bytes},

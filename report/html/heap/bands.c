@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "report/html/call_tree.h"
 
 /* docs/html-heap.md states these. */
@@ -103,7 +104,6 @@ static size_t put_band(struct json *json, const struct band_figures *figures,
 	double seconds = (double)(censuses->latest_ns - censuses->first_ns) / NS_PER_S;
 	size_t size = ROW_TEXT_BYTES + put_text(json, "name", text->name);
 	unsigned fit = lround(1000 * figures->fit);
-	char number[32];
 
 	size += put_text(json, "module", text->module);
 	size += put_text(json, "place", text->place);
@@ -118,8 +118,11 @@ static size_t put_band(struct json *json, const struct band_figures *figures,
 	json_signed(json, "bytes_per_s",
 		    (figures->bytes_per_s < 0 ? -1 : 1) *
 			    (int64_t)rounded(fabs(figures->bytes_per_s)));
-	snprintf(number, sizeof(number), "%u.%03u", fit / 1000, fit % 1000); /* in any locale */
-	json_literal(json, "fit", figures->deviation_bytes > 0 ? number : "null");
+	/* Not %f, which obeys the locale. */
+	json_literal(json, "fit",
+		     figures->deviation_bytes > 0
+			     ? units_format("%u.%03u", fit / 1000, fit % 1000).text
+			     : "null");
 	return size;
 }
 
