@@ -34,6 +34,13 @@ void *buffer_extend_to(struct buffer *buffer, size_t size)
 	return buffer->bytes;
 }
 
+void buffer_sort(struct buffer *buffer, size_t item_size,
+		 int (*compare)(const void *, const void *))
+{
+	if (buffer->size)
+		qsort(buffer->bytes, buffer->size / item_size, item_size, compare);
+}
+
 void buffer_drop_front(struct buffer *buffer, size_t size)
 {
 	if (!size)

@@ -78,12 +78,11 @@ static int read_side(const struct invocation *invocation, const char *path, cons
 static int count_work(struct comparison *comparison, enum side side)
 {
 	const struct snapshot *snapshot = comparison->snapshots[side];
-	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
-		if (!strcmp(snapshot_text(snapshot, rows[i].name), comparison->per) &&
-		    rows[i].count != FIGURE_NONE)
-			comparison->work[side] += rows[i].count;
+	snapshot_for_each (struct span_row, row, snapshot, SNAPSHOT_SPANS) {
+		if (!strcmp(snapshot_text(snapshot, row->name), comparison->per) &&
+		    row->count != FIGURE_NONE)
+			comparison->work[side] += row->count;
 	}
 	return comparison->work[side] ? STATUS_DONE
 				      : complain("--per: no span '%s' ends in %s", comparison->per,

@@ -73,10 +73,7 @@ static void rank(const struct snapshot *snapshot, struct ranking *ranking, struc
 
 static void find_convoys(const struct snapshot *snapshot, struct ranking *convoys)
 {
-	const struct wait_row *waits = snapshot_rows(snapshot, SNAPSHOT_WAITS);
-
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_WAITS); i++) {
-		const struct wait_row *wait = &waits[i];
+	snapshot_for_each (struct wait_row, wait, snapshot, SNAPSHOT_WAITS) {
 		/* Request threads take turns at locks, and any of them can be descheduled there. */
 		uint64_t least_ns = CONVOY_LEAST_NS * (wait->waker_kind == WAKER_NAMED ? 1 : 2);
 
@@ -98,7 +95,6 @@ static bool is_idling(enum wait_reason reason)
 static bool idles_by_habit(const struct snapshot *snapshot, const struct span_row *span,
 			   const struct instance_row *instance)
 {
-	const struct wait_row *waits = snapshot_rows(snapshot, SNAPSHOT_WAITS);
 	bool open = instance->roles & INSTANCE_OPEN; /* its reason is known only once it is woken */
 	uint64_t count = 0;
 
@@ -106,9 +102,9 @@ static bool idles_by_habit(const struct snapshot *snapshot, const struct span_ro
 	    instance->blocked_ns < instance->duration_ns / 2 ||
 	    !(open || is_idling(instance->wait_reason)))
 		return false;
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_WAITS); i++) {
-		if (is_idling(waits[i].reason) && wait_is_in(snapshot, &waits[i], span))
-			count += waits[i].count;
+	snapshot_for_each (struct wait_row, wait, snapshot, SNAPSHOT_WAITS) {
+		if (is_idling(wait->reason) && wait_is_in(snapshot, wait, span))
+			count += wait->count;
 	}
 	return 2 * count >= span->count;
 }
@@ -187,10 +183,9 @@ static const struct trend_row *find_rising(const struct snapshot *snapshot,
 					   enum snapshot_table table, enum trend_kind kind,
 					   uint32_t pid)
 {
-	const struct trend_row *rows = snapshot_rows(snapshot, table), *found = NULL;
+	const struct trend_row *found = NULL;
 
-	for (const struct trend_row *row = rows; row < rows + snapshot_count(snapshot, table);
-	     row++) {
+	snapshot_for_each (struct trend_row, row, snapshot, table) {
 		if (row->kind == kind && row->pid == pid && row->verdict == TREND_RISING &&
 		    (!found || row->growth > found->growth))
 			found = row;
@@ -200,11 +195,7 @@ static const struct trend_row *find_rising(const struct snapshot *snapshot,
 
 static void find_leaks(const struct snapshot *snapshot, struct ranking *leaks)
 {
-	const struct trend_row *rows = snapshot_rows(snapshot, SNAPSHOT_TRENDS);
-
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_TRENDS); i++) {
-		const struct trend_row *row = &rows[i];
-
+	snapshot_for_each (struct trend_row, row, snapshot, SNAPSHOT_TRENDS) {
 		if (row->verdict != TREND_RISING || !(row->growth > 0 && row->growth < 1e18))
 			continue;
 
@@ -222,15 +213,14 @@ static void find_leaks(const struct snapshot *snapshot, struct ranking *leaks)
 
 struct diagnosis diagnose(const struct snapshot *snapshot)
 {
-	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	struct ranking rankings[SYMPTOM_KINDS] = {0};
 	struct diagnosis diagnosis = {0};
 
 	find_leaks(snapshot, &rankings[SYMPTOM_LEAK]);
 	find_convoys(snapshot, &rankings[SYMPTOM_CONVOY]);
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
-		if (spans[i].count >= USUAL_LEAST_COUNT && !spans[i].folded)
-			examine_span(snapshot, &spans[i], rankings);
+	snapshot_for_each (struct span_row, span, snapshot, SNAPSHOT_SPANS) {
+		if (span->count >= USUAL_LEAST_COUNT && !span->folded)
+			examine_span(snapshot, span, rankings);
 	}
 	for (int kind = 0; kind < SYMPTOM_KINDS; kind++) {
 		for (size_t i = 0; i < rankings[kind].count; i++)

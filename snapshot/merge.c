@@ -55,13 +55,12 @@ static uint64_t allocation_rate(const struct merging *merging)
 
 	for (size_t i = 0; i < merging->part_count; i++) {
 		const struct snapshot *part = merging->parts[i].snapshot;
-		const struct cap_row *caps = snapshot_rows(part, SNAPSHOT_CAPS);
 
 		if (part->heap.allocation_rate == FIGURE_NONE)
 			continue;
 		bytes += part->heap.allocated_bytes;
-		for (size_t j = 0; j < snapshot_count(part, SNAPSHOT_CAPS); j++)
-			figure_add(&run_ns, caps[j].run_ns);
+		snapshot_for_each (struct cap_row, cap, part, SNAPSHOT_CAPS)
+			figure_add(&run_ns, cap->run_ns);
 	}
 	return run_ns ? (uint64_t)(bytes * NS_PER_S / run_ns) : FIGURE_NONE;
 }
@@ -110,7 +109,6 @@ static struct member_row member_of(const struct snapshot *snapshot)
 	figure_set_merge_table(&span_figure_set, &spans, snapshot, SNAPSHOT_SPANS);
 	figure_set_merge_table(&cap_figure_set, &caps, snapshot, SNAPSHOT_CAPS);
 
-	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	struct member_row member = {
 		.pid = snapshot->pid,
 		.flags = snapshot->flags,
@@ -134,8 +132,8 @@ static struct member_row member_of(const struct snapshot *snapshot)
 		.size_bytes = snapshot->heap.size_bytes,
 	};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++)
-		member.recent_span_count += rows[i].recent_count;
+	snapshot_for_each (struct span_row, row, snapshot, SNAPSHOT_SPANS)
+		member.recent_span_count += row->recent_count;
 	return member;
 }
 

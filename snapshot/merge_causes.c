@@ -72,19 +72,16 @@ struct row_range merging_add_instances(struct merging *merging, const struct row
 			buffer_append(&all, &(struct part_instance){part, row},
 				      sizeof(struct part_instance));
 	}
-	count = BUFFER_COUNT(&all, struct part_instance);
-	if (count)
-		qsort(all.bytes, count, sizeof(struct part_instance), compare_instances);
-	for (size_t i = 0; i < count; i++) {
-		struct part_instance next = BUFFER_ITEMS(&all, struct part_instance)[i];
-		struct instance_row row = *next.row;
+	buffer_sort(&all, sizeof(struct part_instance), compare_instances);
+	buffer_for_each (const struct part_instance, next, &all) {
+		struct instance_row row = *next->row;
 
 		limit_role(&row, INSTANCE_SLOWEST, &slowest);
 		limit_role(&row, INSTANCE_RECENT, &recent);
 		limit_role(&row, INSTANCE_OPEN, &open);
 		if (!row.roles)
 			continue;
-		row = copy_instance(merging, (struct part_instance){next.part, &row});
+		row = copy_instance(merging, (struct part_instance){next->part, &row});
 		draft_add_to_range(&merging->draft, SNAPSHOT_INSTANCES, &range, &row);
 	}
 	merging->draft.failed |= all.failed;

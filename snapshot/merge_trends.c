@@ -34,17 +34,15 @@ static void add_table(struct merging *merging, enum snapshot_table table)
 
 	for (const struct merge_part *part = merging->parts;
 	     part < merging->parts + merging->part_count; part++) {
-		const struct trend_row *rows = snapshot_rows(part->snapshot, table);
 
-		for (size_t i = 0; i < snapshot_count(part->snapshot, table); i++)
-			buffer_append(&all, &(struct pick){rows[i], {part}}, sizeof(struct pick));
+		snapshot_for_each (struct trend_row, row, part->snapshot, table)
+			buffer_append(&all, &(struct pick){*row, {part}}, sizeof(struct pick));
 	}
 
 	struct pick *picks = BUFFER_ITEMS(&all, struct pick);
 	size_t count = BUFFER_COUNT(&all, struct pick);
 
-	if (count)
-		qsort(picks, count, sizeof(*picks), compare_picks);
+	buffer_sort(&all, sizeof(*picks), compare_picks);
 	for (size_t i = 0; i < count && kept < ROWS_MAX; i++) {
 		const struct merge_part *part = picks[i].from.part;
 		struct trend_row row = picks[i].row;

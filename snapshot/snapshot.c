@@ -154,11 +154,10 @@ uint64_t snapshot_process_ns(const struct snapshot *snapshot)
 
 size_t snapshot_enabled_caps(const struct snapshot *snapshot)
 {
-	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
 	size_t count = 0;
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++)
-		count += !caps[i].disabled;
+	snapshot_for_each (struct cap_row, cap, snapshot, SNAPSHOT_CAPS)
+		count += !cap->disabled;
 	return count;
 }
 
@@ -177,6 +176,15 @@ const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref st
 	if (!end || end > snapshot_count(snapshot, SNAPSHOT_STRIPS))
 		return NULL;
 	return all + end - snapshot->bucket_count;
+}
+
+void snapshot_sum_strip(const struct snapshot *snapshot, struct strip_ref strip, float weight,
+			float *sums)
+{
+	const float *values = snapshot_strip(snapshot, strip);
+
+	for (size_t i = 0; values && i < snapshot->bucket_count; i++)
+		sums[i] += weight * values[i];
 }
 
 size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns)

@@ -1,5 +1,5 @@
 /*
- * The figures for one stretch of time, as docs/figures.md defines them. A snapshot is immutable
+ * The figures for one period, as docs/figures.md defines them. A snapshot is immutable
  * and is one allocation with no pointers in it, so it goes to another thread or down a socket as
  * it is: snapshot->size bytes, released with free().
  */
@@ -292,7 +292,7 @@ struct snapshot {
 	uint64_t unix_ns_at_zero; /* the wall clock at time 0, or FIGURE_NONE */
 
 	uint64_t start_ns, end_ns;
-	uint64_t recent_ns; /* the stretch before end_ns that the recent_ figures cover */
+	uint64_t recent_ns; /* the time before end_ns that the recent_ figures cover */
 	uint64_t recent_events, recent_allocated_bytes;
 	FIGURE_FIELDS(HEAD_FIGURE_LIST)
 	FIGURE_FIELDS(PERIOD_FIGURE_LIST)
@@ -329,6 +329,11 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size);
 /* Nothing was lost, cut or damaged. */
 bool snapshot_is_complete(const struct snapshot *snapshot);
 
+static inline uint64_t snapshot_length_ns(const struct snapshot *snapshot)
+{
+	return snapshot->end_ns - snapshot->start_ns;
+}
+
 /* The time traced, of all members: what a share of GC or of active_ns is out of. */
 uint64_t snapshot_process_ns(const struct snapshot *snapshot);
 
@@ -339,6 +344,10 @@ const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text)
 
 /* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
 const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);
+
+/* Adds each of the strip's values, times `weight`, to its place in `sums`. */
+void snapshot_sum_strip(const struct snapshot *snapshot, struct strip_ref strip, float weight,
+			float *sums);
 
 static inline struct bucket_axis snapshot_axis(const struct snapshot *snapshot)
 {
@@ -365,3 +374,10 @@ static inline const void *snapshot_rows(const struct snapshot *snapshot, enum sn
 {
 	return (const char *)snapshot + snapshot->tables[table].at;
 }
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `row` is declared here */
+#define snapshot_for_each(type, row, snapshot, table)                                              \
+	for (const type *row = snapshot_rows(snapshot, table),                                     \
+			*row##_end = row + snapshot_count(snapshot, table);                        \
+	     row < row##_end; row++)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -75,8 +75,7 @@ void comparison_pair_bands(struct comparison *comparison)
 	struct band_pair *pairs = BUFFER_ITEMS(&comparison->bands, struct band_pair);
 	size_t count = BUFFER_COUNT(&comparison->bands, struct band_pair);
 
-	if (count)
-		qsort(pairs, count, sizeof(*pairs), order_pairs);
+	buffer_sort(&comparison->bands, sizeof(*pairs), order_pairs);
 	while (count && !pairs[count - 1].is_large)
 		count--;
 	comparison->bands.size = count * sizeof(*pairs);

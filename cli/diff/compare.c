@@ -25,8 +25,8 @@ double change_percent(const struct change *change)
 
 uint64_t change_size(const struct change *change)
 {
-	uint64_t old = change->values[OLD] == FIGURE_NONE ? 0 : change->values[OLD];
-	uint64_t new = change->values[NEW] == FIGURE_NONE ? 0 : change->values[NEW];
+	uint64_t old = zero_if_unknown(change->values[OLD]);
+	uint64_t new = zero_if_unknown(change->values[NEW]);
 
 	return max_u64(old, new) - min_u64(old, new);
 }
@@ -175,12 +175,6 @@ static int order_changes(const void *first, const void *second)
 	return order ? order : (int)(a->figure - b->figure);
 }
 
-static void sort(struct buffer *items, size_t size, int (*order)(const void *, const void *))
-{
-	if (items->size)
-		qsort(items->bytes, items->size / size, size, order);
-}
-
 int comparison_make(struct comparison *comparison)
 {
 	const void *heads[SIDES] = {comparison->snapshots[OLD], comparison->snapshots[NEW]};
@@ -196,8 +190,8 @@ int comparison_make(struct comparison *comparison)
 				buffer_append(&comparison->run, &change, sizeof(change));
 		}
 	}
-	sort(&comparison->spans, sizeof(struct span_pair), order_pairs);
-	sort(&comparison->run, sizeof(struct change), order_changes);
+	buffer_sort(&comparison->spans, sizeof(struct span_pair), order_pairs);
+	buffer_sort(&comparison->run, sizeof(struct change), order_changes);
 	return comparison->spans.failed || comparison->run.failed || comparison->bands.failed
 		       ? -ENOMEM
 		       : 0;

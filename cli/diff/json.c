@@ -75,7 +75,7 @@ int comparison_print_json(FILE *out, const struct comparison *comparison)
 
 		json_begin(&json, side_name(side), "{");
 		json_string(&json, "name", comparison->names[side]);
-		json_figure(&json, "length_ns", snapshot->end_ns - snapshot->start_ns);
+		json_figure(&json, "length_ns", snapshot_length_ns(snapshot));
 		json_bool(&json, "complete", snapshot_is_complete(snapshot));
 		json_end(&json, '}');
 	}

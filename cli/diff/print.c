@@ -43,22 +43,15 @@ static void add_sides(struct table *table, const struct change *change)
 
 static int print_spans(FILE *out, const struct comparison *comparison)
 {
-	const struct span_pair *pairs = BUFFER_ITEMS(&comparison->spans, struct span_pair);
-	struct table_column columns[TABLE_MAX_COLUMNS] = {
-		{"Span", TEXT_LEFT}, {"category", TEXT_LEFT}, {"old", TEXT_RIGHT},
-		{"new", TEXT_RIGHT}, {"change", TEXT_RIGHT},
+	static const struct table_column columns[] = {
+		{"Span", TEXT_LEFT},    {"category", TEXT_LEFT},
+		{"old", TEXT_RIGHT},    {"new", TEXT_RIGHT},
+		{"change", TEXT_RIGHT}, FIGURE_COLUMNS(&span_figure_set, FOR_DIFF),
+		{"", TEXT_LEFT},        {NULL},
 	};
-	struct table_column *column = columns + 5;
 	struct table table = {columns};
 
-	if (!comparison->spans.size)
-		return 0;
-	for (size_t i = 0; i < pairs->change_count; i++)
-		*column++ = (struct table_column){pairs->changes[i].figure->in[FOR_DIFF].name,
-						  TEXT_RIGHT};
-	*column = (struct table_column){"", TEXT_LEFT};
-	for (size_t at = 0; at < BUFFER_COUNT(&comparison->spans, struct span_pair); at++) {
-		const struct span_pair *pair = &pairs[at];
+	buffer_for_each (const struct span_pair, pair, &comparison->spans) {
 		bool over = false;
 
 		table_add(&table, pair_name(pair));
@@ -86,12 +79,9 @@ static int print_run(FILE *out, const struct comparison *comparison)
 		{"", TEXT_LEFT},
 		{NULL},
 	};
-	const struct change *changes = BUFFER_ITEMS(&comparison->run, struct change);
 	struct table table = {columns};
 
-	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++) {
-		const struct change *change = &changes[i];
-
+	buffer_for_each (const struct change, change, &comparison->run) {
 		table_add(&table, change->figure->in[FOR_DIFF].name);
 		add_sides(&table, change);
 		table_add(&table, show_percent(change).text);
@@ -113,14 +103,13 @@ static int print_bands(FILE *out, const struct comparison *comparison)
 		{"", TEXT_RIGHT},
 		{NULL},
 	};
-	const struct band_pair *pairs = BUFFER_ITEMS(&comparison->bands, struct band_pair);
 	struct table table = {columns};
 
-	for (size_t i = 0; i < BUFFER_COUNT(&comparison->bands, struct band_pair); i++) {
-		table_add(&table, pairs[i].name);
-		table_add(&table, pairs[i].module);
-		add_sides(&table, &pairs[i].change);
-		table_add(&table, show_percent(&pairs[i].change).text);
+	buffer_for_each (const struct band_pair, pair, &comparison->bands) {
+		table_add(&table, pair->name);
+		table_add(&table, pair->module);
+		add_sides(&table, &pair->change);
+		table_add(&table, show_percent(&pair->change).text);
 	}
 	return table_finish(&table, out);
 }
@@ -145,7 +134,7 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 		const struct snapshot *snapshot = comparison->snapshots[side];
 
 		print_line(out, phrase("%s: %s, %s, %s%s", side_name(side), comparison->names[side],
-				       units_duration(snapshot->end_ns - snapshot->start_ns).text,
+				       units_duration(snapshot_length_ns(snapshot)).text,
 				       describe_many(snapshot->events, "event").text,
 				       snapshot_is_complete(snapshot) ? "" : ", INCOMPLETE"));
 	}
@@ -181,16 +170,14 @@ static void complain_if_over(const char *subject, const struct change *change, s
 
 void comparison_complain(const struct comparison *comparison)
 {
-	const struct span_pair *pairs = BUFFER_ITEMS(&comparison->spans, struct span_pair);
 	size_t count = 0;
 
-	for (size_t i = 0; i < BUFFER_COUNT(&comparison->run, struct change); i++)
-		complain_if_over("", &BUFFER_ITEMS(&comparison->run, struct change)[i], &count);
-	for (size_t at = 0; at < BUFFER_COUNT(&comparison->spans, struct span_pair); at++) {
-		struct phrase subject = phrase("%.200s: ", pairs[at].name);
-
-		for (size_t i = 0; i < pairs[at].change_count; i++)
-			complain_if_over(subject.text, &pairs[at].changes[i], &count);
+	buffer_for_each (const struct change, change, &comparison->run)
+		complain_if_over("", change, &count);
+	buffer_for_each (const struct span_pair, pair, &comparison->spans) {
+		for (size_t i = 0; i < pair->change_count; i++)
+			complain_if_over(phrase("%.200s: ", pair->name).text, &pair->changes[i],
+					 &count);
 	}
 	if (count > MOST_COMPLAINTS)
 		complain("and so did %s", describe_many(count - MOST_COMPLAINTS, "other").text);

@@ -289,11 +289,9 @@ int input_survey(const struct input *input, struct input_survey *survey)
 
 int input_judge(const char *name, const struct snapshot *snapshot)
 {
-	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
-
 	if (snapshot->flags & SNAPSHOT_DAMAGED) {
-		for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_NOTICES); i++)
-			complain("%s: %s", name, snapshot_text(snapshot, notices[i]));
+		snapshot_for_each (struct text_ref, notice, snapshot, SNAPSHOT_NOTICES)
+			complain("%s: %s", name, snapshot_text(snapshot, *notice));
 		complain("%s is damaged: the result leaves out %" PRIu64
 			 " bytes that could not be read",
 			 name, snapshot->lost_bytes);

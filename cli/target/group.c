@@ -113,8 +113,8 @@ static bool has_member(const struct group *group, struct process_id id)
 
 static bool was_refused(const struct group *group, const struct process *process)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&group->refused, struct process_id); i++)
-		if (process_is(process, BUFFER_ITEMS(&group->refused, struct process_id)[i]))
+	buffer_for_each (struct process_id, id, &group->refused)
+		if (process_is(process, *id))
 			return true;
 	return false;
 }

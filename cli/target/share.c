@@ -12,7 +12,7 @@ const char *share_state_name(const struct share *share)
 
 void shares_finish(struct buffer *shares)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(shares, struct share); i++)
-		free(BUFFER_ITEMS(shares, struct share)[i].snapshot);
+	buffer_for_each (struct share, share, shares)
+		free(share->snapshot);
 	buffer_finish(shares);
 }

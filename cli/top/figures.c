@@ -15,11 +15,6 @@ const struct share *figures_share_of(const struct figures *figures, const struct
 		       : NULL;
 }
 
-uint64_t figures_elapsed_ns(const struct figures *figures)
-{
-	return figures->snapshot->end_ns - figures->snapshot->start_ns;
-}
-
 static bool shows_recent(const struct figures *figures)
 {
 	return figures->live && figures->snapshot->recent_ns;
@@ -29,7 +24,7 @@ struct ratio figures_rate(const struct figures *figures, uint64_t recent, uint64
 {
 	if (shows_recent(figures))
 		return (struct ratio){recent, figures->snapshot->recent_ns};
-	return (struct ratio){all, figures_elapsed_ns(figures)};
+	return (struct ratio){all, snapshot_length_ns(figures->snapshot)};
 }
 
 struct ratio figures_share(const struct figures *figures, struct strip_ref strip, uint64_t all_ns)

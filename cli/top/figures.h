@@ -20,8 +20,6 @@ struct ratio {
 	uint64_t part, whole;
 };
 
-uint64_t figures_elapsed_ns(const struct figures *figures);
-
 /* `recent` over the snapshot's recent_ns; for a log, `all` over its length. */
 struct ratio figures_rate(const struct figures *figures, uint64_t recent, uint64_t all);
 

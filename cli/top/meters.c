@@ -131,13 +131,12 @@ static void paint_events(struct pen *pen, const struct figures *figures)
 
 static void paint_spans(struct pen *pen, const struct figures *figures)
 {
-	const struct span_row *spans = snapshot_rows(figures->snapshot, SNAPSHOT_SPANS);
 	uint64_t recent = 0, count = 0, open = 0;
 
-	for (size_t i = 0; i < snapshot_count(figures->snapshot, SNAPSHOT_SPANS); i++) {
-		recent += spans[i].recent_count;
-		count += spans[i].count;
-		open += spans[i].open;
+	snapshot_for_each (struct span_row, span, figures->snapshot, SNAPSHOT_SPANS) {
+		recent += span->recent_count;
+		count += span->count;
+		open += span->open;
 	}
 
 	struct ratio rate = figures_rate(figures, recent, count);

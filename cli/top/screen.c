@@ -129,7 +129,7 @@ static void paint_title(const struct screen *screen, struct pen pen)
 		pen_put(&pen, STYLE_PLAIN, "%u", snapshot->pid);
 	}
 	pen_put(&pen, STYLE_LABEL, screen->figures.live ? "  traced for " : "  ran for ");
-	pen_put(&pen, STYLE_PLAIN, "%s", units_duration(figures_elapsed_ns(&screen->figures)).text);
+	pen_put(&pen, STYLE_PLAIN, "%s", units_duration(snapshot_length_ns(snapshot)).text);
 	pen_put(&pen, STYLE_FAINT, "  %s", snapshot_text(snapshot, snapshot->rts));
 }
 

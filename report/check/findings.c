@@ -96,8 +96,7 @@ void check_move(struct check *check, enum finding_kind from, enum finding_kind t
 {
 	const struct violations *source = &check->findings[from];
 
-	for (size_t i = 0; i < BUFFER_COUNT(&source->earliest, struct finding); i++) {
-		const struct finding *finding = BUFFER_ITEMS(&source->earliest, struct finding) + i;
+	buffer_for_each (const struct finding, finding, &source->earliest) {
 		struct finding *copy =
 			insert_finding(check, &check->findings[to].earliest, finding->place);
 

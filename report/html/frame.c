@@ -8,15 +8,6 @@
 
 #define FULL 1000
 
-static void add_strip(const struct snapshot *snapshot, struct strip_ref strip, float weight,
-		      float *sums)
-{
-	const float *values = snapshot_strip(snapshot, strip);
-
-	for (size_t i = 0; values && i < snapshot->bucket_count; i++)
-		sums[i] += weight * values[i];
-}
-
 /* In thousandths, rounded up. Leaves `sums` zeroed. */
 static void put_sums(struct json *json, const char *key, float *sums)
 {
@@ -38,9 +29,9 @@ static void add_activity(const struct snapshot *snapshot, float *sums)
 			       : 0;
 
 	for (size_t i = 0; i < count; i++)
-		add_strip(snapshot, caps[i].strip, 1.0F / count, sums);
+		snapshot_sum_strip(snapshot, caps[i].strip, 1.0F / count, sums);
 	if (!count && snapshot_count(snapshot, SNAPSHOT_SPANS))
-		add_strip(snapshot, spans->strip, 1, sums);
+		snapshot_sum_strip(snapshot, spans->strip, 1, sums);
 }
 
 static int frame_write(void *state, struct json *json)
@@ -69,9 +60,9 @@ static int frame_write(void *state, struct json *json)
 	json_figure(json, "bucket", snapshot->bucket_ns);
 	add_activity(snapshot, sums);
 	put_sums(json, "busy", sums);
-	add_strip(snapshot, snapshot->gc.strip, 1, sums);
+	snapshot_sum_strip(snapshot, snapshot->gc.strip, 1, sums);
 	put_sums(json, "stopped", sums);
-	add_strip(snapshot, snapshot->lost_strip, 1, sums);
+	snapshot_sum_strip(snapshot, snapshot->lost_strip, 1, sums);
 	put_sums(json, "lost", sums);
 	free(sums);
 	return 0;

@@ -120,9 +120,8 @@ static int sparks_write(void *state, struct json *json)
 
 	json_figure(json, "since", max_u64(sparks->quiet_until_ns, sparks->input.opts->first_ns));
 	json_begin(json, "tracks", "[");
-	for (size_t i = 0; i < BUFFER_COUNT(&sparks->tracks, struct spark_track); i++) {
-		struct spark_series *levels =
-			BUFFER_ITEMS(&sparks->tracks, struct spark_track)[i].levels;
+	buffer_for_each (struct spark_track, track, &sparks->tracks) {
+		struct spark_series *levels = track->levels;
 
 		end_cell(&levels[0]);
 		end_cell(&levels[1]);
@@ -140,9 +139,7 @@ static void sparks_finish(void *state)
 {
 	struct sparks *sparks = state;
 
-	for (size_t i = 0; i < BUFFER_COUNT(&sparks->tracks, struct spark_track); i++) {
-		struct spark_track *track = BUFFER_ITEMS(&sparks->tracks, struct spark_track) + i;
-
+	buffer_for_each (struct spark_track, track, &sparks->tracks) {
 		for (size_t level = 0; level < ARRAY_SIZE(track->levels); level++) {
 			histogram_finish(&track->levels[level].pool);
 			buffer_finish(&track->levels[level].packed);

@@ -193,7 +193,6 @@ static void put_gc(struct json *json)
 void report_json_heading(struct json *json)
 {
 	const struct snapshot *snapshot = json->snapshot;
-	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
 
 	json_figure(json, "schema", 1);
 	json_text(json, "program", snapshot->program);
@@ -217,8 +216,8 @@ void report_json_heading(struct json *json)
 	json_figure(json, "offenders_skipped", snapshot->offenders_skipped);
 	json->separator = ",\n ";
 	json_begin(json, "notices", "[");
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_NOTICES); i++)
-		json_text(json, NULL, notices[i]);
+	snapshot_for_each (struct text_ref, notice, snapshot, SNAPSHOT_NOTICES)
+		json_text(json, NULL, *notice);
 	json_end(json, ']');
 }
 

@@ -282,7 +282,6 @@ void target_counters_add_gauges(struct target_counters *counters, const struct s
 	}
 
 	const struct span_row *spans = snapshot_rows(now, SNAPSHOT_SPANS);
-	const struct counter_row *values = snapshot_rows(now, SNAPSHOT_COUNTERS);
 
 	counters->answering++;
 	if (snapshot_enabled_caps(now))
@@ -299,12 +298,12 @@ void target_counters_add_gauges(struct target_counters *counters, const struct s
 		if (span)
 			add_gauges(&span_figure_set, &span->sum, &spans[i]);
 	}
-	for (size_t i = 0; i < snapshot_count(now, SNAPSHOT_COUNTERS); i++) {
+	snapshot_for_each (struct counter_row, value, now, SNAPSHOT_COUNTERS) {
 		struct metric_value *counter =
-			entry_for(&counters->values, snapshot_text(now, values[i].name), "", true);
+			entry_for(&counters->values, snapshot_text(now, value->name), "", true);
 
 		if (counter) {
-			level_add(&counter->value, values[i].last);
+			level_add(&counter->value, value->last);
 			counter->known = true;
 		}
 	}

@@ -45,14 +45,13 @@ static void free_row(const struct chart_row *row)
 
 static int height_of(const struct chart *chart, int row_height)
 {
-	const struct chart_row *rows = BUFFER_ITEMS(&chart->rows, struct chart_row);
 	int height = TITLE_HEIGHT + AXIS_HEIGHT + LEGEND_HEIGHT + chart->annex.height;
 
-	for (size_t i = 0; i < BUFFER_COUNT(&chart->rows, struct chart_row); i++)
-		height += rows[i].kind == CHART_WARNING   ? WARNING_HEIGHT
-			  : rows[i].kind == CHART_HEADING ? HEADING_HEIGHT
-			  : rows[i].kind == CHART_MARK    ? 0
-							  : row_height;
+	buffer_for_each (const struct chart_row, row, &chart->rows)
+		height += row->kind == CHART_WARNING   ? WARNING_HEIGHT
+			  : row->kind == CHART_HEADING ? HEADING_HEIGHT
+			  : row->kind == CHART_MARK    ? 0
+						       : row_height;
 	return height;
 }
 

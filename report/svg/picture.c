@@ -33,7 +33,6 @@ static const char native_note[] = "A span is shaded while one is open; a thread 
 struct picture {
 	const struct snapshot *snapshot;
 	struct chart chart;
-	uint64_t period_ns;
 	float *sum; /* one value a bucket, for a row that is made of others */
 };
 
@@ -44,10 +43,7 @@ static void sum_clear(struct picture *picture)
 
 static void sum_add(struct picture *picture, struct strip_ref strip)
 {
-	const float *values = snapshot_strip(picture->snapshot, strip);
-
-	for (size_t i = 0; values && i < picture->snapshot->bucket_count; i++)
-		picture->sum[i] += values[i];
+	snapshot_sum_strip(picture->snapshot, strip, 1, picture->sum);
 }
 
 /* Divides the sum by its peak or by `least`, whichever is more, and returns that. */
@@ -181,7 +177,8 @@ static void add_span(struct picture *picture, const struct span_row *row)
 
 static void add_other_spans(struct picture *picture, const struct span_row *rows, size_t count)
 {
-	uint64_t names = 0, ended = 0, total_ns = 0, max_ns = FIGURE_NONE;
+	struct span_row all = {.max_ns = FIGURE_NONE};
+	uint64_t names = 0;
 
 	sum_clear(picture);
 	sum_add(picture, picture->snapshot->rest_strip);
@@ -189,10 +186,7 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 		if (is_offending_span(picture->snapshot, row))
 			continue;
 		names += MAX(row->folded, 1);
-		ended += row->count;
-		total_ns += row->total_ns;
-		if (row->count && (max_ns == FIGURE_NONE || row->max_ns > max_ns))
-			max_ns = row->max_ns;
+		figure_set_merge(&span_figure_set, &all, row);
 		sum_add(picture, row->strip);
 	}
 
@@ -201,10 +195,10 @@ static void add_other_spans(struct picture *picture, const struct span_row *rows
 		.kind = CHART_SPAN,
 		.name = name.text,
 		.figures = {{""},
-			    units_duration(total_ns),
-			    units_count(ended),
+			    units_duration(all.total_ns),
+			    units_count(all.count),
 			    {""},
-			    units_duration(max_ns)},
+			    units_duration(all.max_ns)},
 		.values = picture->sum,
 		.whole = scale_others(picture),
 	};
@@ -257,7 +251,8 @@ static void add_thread(struct picture *picture, const struct thread_row *row, co
 		.kind = CHART_THREAD,
 		.name = name.text,
 		.tooltip = tooltip.text,
-		.figures = {units_percent(busy_ns, picture->period_ns), units_duration(busy_ns)},
+		.figures = {units_percent(busy_ns, snapshot_length_ns(picture->snapshot)),
+			    units_duration(busy_ns)},
 		.values = values,
 		.whole = whole,
 	};
@@ -297,8 +292,8 @@ static void add_threads(struct picture *picture, size_t room)
 		}
 		add_thread(picture, &rows[i], snapshot_strip(snapshot, rows[i].strip), NULL);
 		others.folded--;
-		others.run_ns -= rows[i].run_ns == FIGURE_NONE ? 0 : rows[i].run_ns;
-		others.span_ns -= rows[i].span_ns == FIGURE_NONE ? 0 : rows[i].span_ns;
+		others.run_ns -= zero_if_unknown(rows[i].run_ns);
+		others.span_ns -= zero_if_unknown(rows[i].span_ns);
 	}
 	add_thread(picture, &others, picture->sum, scale_others(picture));
 }
@@ -307,14 +302,12 @@ static void add_threads(struct picture *picture, size_t room)
 static void add_cap_group(struct picture *picture, const struct cap_row *rows, size_t count)
 {
 	bool has_gc = picture->snapshot->flags & SNAPSHOT_HAS_GC;
-	uint64_t run_ns = 0, gc_ns = 0, whole_ns = 0;
+	struct cap_row all = {0};
 	struct phrase name = describe_cap(&rows[0]);
 
 	sum_clear(picture);
 	for (size_t i = 0; i < count; i++) {
-		whole_ns += rows[i].period_ns;
-		figure_add(&run_ns, rows[i].run_ns);
-		figure_add(&gc_ns, rows[i].gc_ns);
+		figure_set_merge(&cap_figure_set, &all, &rows[i]);
 		sum_add(picture, rows[i].strip);
 	}
 	sum_scale(picture, (float)count);
@@ -328,8 +321,8 @@ static void add_cap_group(struct picture *picture, const struct cap_row *rows, s
 		.kind = CHART_CAP,
 		.name = name.text,
 		.tooltip = "shaded while running Haskell threads",
-		.figures = {units_percent(run_ns, whole_ns), units_duration(run_ns),
-			    units_percent(has_gc ? gc_ns : FIGURE_NONE, whole_ns)},
+		.figures = {units_percent(all.run_ns, all.period_ns), units_duration(all.run_ns),
+			    units_percent(has_gc ? all.gc_ns : FIGURE_NONE, all.period_ns)},
 		.values = picture->sum,
 	};
 
@@ -400,7 +393,6 @@ int report_svg(FILE *out, const struct snapshot *snapshot)
 	struct phrase title = describe_program(snapshot), period = describe_period(snapshot);
 	struct picture picture = {
 		.snapshot = snapshot,
-		.period_ns = snapshot->end_ns - snapshot->start_ns,
 		.sum = calloc(snapshot->bucket_count + 1UL, sizeof(float)),
 	};
 

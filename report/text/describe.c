@@ -36,7 +36,6 @@ struct phrase describe_program(const struct snapshot *snapshot)
 
 struct phrase describe_period(const struct snapshot *snapshot)
 {
-	uint64_t period_ns = snapshot->end_ns - snapshot->start_ns;
 	struct phrase from = phrase("%s into the run", units_duration(snapshot->start_ns).text);
 
 	if (snapshot->unix_ns_at_zero != FIGURE_NONE)
@@ -44,8 +43,8 @@ struct phrase describe_period(const struct snapshot *snapshot)
 			      units_utc(snapshot->unix_ns_at_zero + snapshot->start_ns, 3).text);
 	else if (!snapshot->start_ns)
 		from = phrase("the start");
-	return phrase("%s from %s, %s", units_duration(period_ns).text, from.text,
-		      describe_many(snapshot->events, "event").text);
+	return phrase("%s from %s, %s", units_duration(snapshot_length_ns(snapshot)).text,
+		      from.text, describe_many(snapshot->events, "event").text);
 }
 
 bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct phrase *out)
@@ -133,8 +132,7 @@ struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t
 
 	for (size_t i = first; i < snapshot_count(snapshot, SNAPSHOT_THREADS); i++) {
 		sum.folded += rows[i].folded ? rows[i].folded : 1;
-		figure_add(&sum.run_ns, rows[i].run_ns);
-		figure_add(&sum.span_ns, rows[i].span_ns);
+		figure_set_merge(&thread_figure_set, &sum, &rows[i]);
 	}
 	return sum;
 }

@@ -13,11 +13,6 @@
 
 #define MOST_THREADS 15
 
-static uint64_t period_of(const struct snapshot *snapshot)
-{
-	return snapshot->end_ns - snapshot->start_ns;
-}
-
 static void add_duration(struct table *table, uint64_t ns)
 {
 	table_add(table, units_duration(ns).text);
@@ -98,12 +93,9 @@ static int write_unpaired_spans(FILE *out, const struct snapshot *snapshot, size
 		FIGURE_COLUMNS(&span_figure_set, FOR_UNPAIRED),
 		{NULL},
 	};
-	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	struct table table = {columns};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
-		const struct span_row *row = &rows[i];
-
+	snapshot_for_each (struct span_row, row, snapshot, SNAPSHOT_SPANS) {
 		if (!row->open && !row->abandoned && !row->unmatched_stops)
 			continue;
 		if (!most) {
@@ -122,7 +114,7 @@ static void add_thread(struct table *table, const struct snapshot *snapshot,
 {
 	table_add(table, describe_thread(snapshot, row).text);
 	add_duration(table, row->run_ns);
-	add_percent(table, row->run_ns, period_of(snapshot));
+	add_percent(table, row->run_ns, snapshot_length_ns(snapshot));
 	add_duration(table, unless_zero(row->span_ns));
 	add_duration(table, row->folded ? FIGURE_NONE : row->finished_ns - row->born_ns);
 }
@@ -153,7 +145,6 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 		{"GC", TEXT_RIGHT},        {"", TEXT_RIGHT},          {"idle", TEXT_RIGHT},
 		{"", TEXT_RIGHT},          {"allocated", TEXT_RIGHT}, {NULL},
 	};
-	const struct cap_row *rows = snapshot_rows(snapshot, SNAPSHOT_CAPS);
 	bool has_scheduler = snapshot->flags & SNAPSHOT_HAS_SCHEDULER;
 	bool has_gc = snapshot->flags & SNAPSHOT_HAS_GC;
 	bool has_heap = knows_allocation(snapshot);
@@ -161,24 +152,22 @@ static int write_caps(FILE *out, const struct snapshot *snapshot)
 
 	if (!has_scheduler && !has_gc)
 		return 0;
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_CAPS); i++) {
-		uint64_t period_ns = rows[i].period_ns;
-		uint64_t busy_ns = figure_sum(rows[i].run_ns, rows[i].gc_ns);
+	snapshot_for_each (struct cap_row, row, snapshot, SNAPSHOT_CAPS) {
+		uint64_t period_ns = row->period_ns;
+		uint64_t busy_ns = figure_sum(row->run_ns, row->gc_ns);
 		uint64_t idle_ns = busy_ns < period_ns ? period_ns - busy_ns : 0;
 		uint64_t parts[] = {
-			has_scheduler ? rows[i].run_ns : FIGURE_NONE,
-			has_gc ? rows[i].gc_ns : FIGURE_NONE,
+			has_scheduler ? row->run_ns : FIGURE_NONE,
+			has_gc ? row->gc_ns : FIGURE_NONE,
 			has_scheduler && has_gc ? idle_ns : FIGURE_NONE,
 		};
 
-		table_add(&table,
-			  phrase("%s%u", describe_pid(rows[i].pid).text, rows[i].number).text);
+		table_add(&table, phrase("%s%u", describe_pid(row->pid).text, row->number).text);
 		for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
 			add_duration(&table, parts[part]);
 			add_percent(&table, parts[part], period_ns);
 		}
-		table_add(&table,
-			  units_bytes(has_heap ? rows[i].allocated_bytes : FIGURE_NONE).text);
+		table_add(&table, units_bytes(has_heap ? row->allocated_bytes : FIGURE_NONE).text);
 	}
 	return table_finish(&table, out);
 }
@@ -226,7 +215,7 @@ static int write_collections(FILE *out, const struct snapshot *snapshot)
 			continue;
 		add_collections(&table, phrase("generation %d", i).text, generation);
 		figure_add(&all.parallel_count, generation.parallel_count);
-		all.max_ns = generation.max_ns > all.max_ns ? generation.max_ns : all.max_ns;
+		figure_raise(&all.max_ns, generation.max_ns);
 	}
 	all.max_ns = unless_zero(all.max_ns);
 	add_collections(&table, "all", all);
@@ -286,7 +275,7 @@ static int write_heap(FILE *out, const struct snapshot *snapshot)
 		{NULL},
 	};
 	const struct heap_figures *heap = &snapshot->heap;
-	double seconds = (double)period_of(snapshot) / 1e9;
+	double seconds = (double)snapshot_length_ns(snapshot) / 1e9;
 	double rate = seconds > 0 ? (double)heap->allocated_bytes / seconds : 0;
 	struct table table = {columns};
 
@@ -333,15 +322,14 @@ static int write_counters(FILE *out, const struct snapshot *snapshot)
 		FIGURE_COLUMNS(&counter_figure_set, FOR_TEXT),
 		{NULL},
 	};
-	const struct counter_row *rows = snapshot_rows(snapshot, SNAPSHOT_COUNTERS);
 	struct table table = {columns};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_COUNTERS); i++) {
-		table_add(&table, snapshot_text(snapshot, rows[i].name));
-		table_add(&table, units_exact_signed(rows[i].last).text);
-		table_add(&table, units_exact_signed(rows[i].min).text);
-		table_add(&table, units_exact_signed(rows[i].max).text);
-		table_add_figures(&table, &rows[i]);
+	snapshot_for_each (struct counter_row, row, snapshot, SNAPSHOT_COUNTERS) {
+		table_add(&table, snapshot_text(snapshot, row->name));
+		table_add(&table, units_exact_signed(row->last).text);
+		table_add(&table, units_exact_signed(row->min).text);
+		table_add(&table, units_exact_signed(row->max).text);
+		table_add_figures(&table, row);
 	}
 	return table_finish(&table, out);
 }
@@ -353,12 +341,11 @@ static int write_marks(FILE *out, const struct snapshot *snapshot)
 		FIGURE_COLUMNS(&mark_figure_set, FOR_TEXT),
 		{NULL},
 	};
-	const struct mark_row *rows = snapshot_rows(snapshot, SNAPSHOT_MARKS);
 	struct table table = {columns};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_MARKS); i++) {
-		table_add(&table, snapshot_text(snapshot, rows[i].name));
-		table_add_figures(&table, &rows[i]);
+	snapshot_for_each (struct mark_row, row, snapshot, SNAPSHOT_MARKS) {
+		table_add(&table, snapshot_text(snapshot, row->name));
+		table_add_figures(&table, row);
 	}
 	return table_finish(&table, out);
 }

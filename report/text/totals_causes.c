@@ -109,14 +109,11 @@ static int write_waits(FILE *out, const struct snapshot *snapshot, const struct 
 		{"released by", TEXT_LEFT},     FIGURE_COLUMNS(&wait_figure_set, FOR_TEXT),
 		{"longest convoy", TEXT_RIGHT}, {NULL},
 	};
-	const struct wait_row *rows = snapshot_rows(snapshot, SNAPSHOT_WAITS);
 	size_t room[] = {opts->most_waits == SIZE_MAX ? SIZE_MAX : MOST_IDLE_WAITS,
 			 opts->most_waits};
 	struct table table = {columns};
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_WAITS); i++) {
-		const struct wait_row *row = &rows[i];
-
+	snapshot_for_each (struct wait_row, row, snapshot, SNAPSHOT_WAITS) {
 		if (!room[!!row->in_span]) {
 			table.left_out++;
 			continue;

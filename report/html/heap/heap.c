@@ -118,13 +118,11 @@ static void on_census(void *state, uint64_t now_ns UNUSED, const struct heap_sam
 
 static void put_readings(struct json *json, const char *key, const struct cells *cells, bool times)
 {
-	const struct extremes *all = BUFFER_ITEMS(&cells->items, struct extremes);
-
 	json_begin(json, key, "[");
-	for (size_t i = 0; i < BUFFER_COUNT(&cells->items, struct extremes); i++) {
-		bool rises = all[i].low.time_ns < all[i].high.time_ns;
-		struct memory_reading first = rises ? all[i].low : all[i].high;
-		struct memory_reading second = rises ? all[i].high : all[i].low;
+	buffer_for_each (const struct extremes, item, &cells->items) {
+		bool rises = item->low.time_ns < item->high.time_ns;
+		struct memory_reading first = rises ? item->low : item->high;
+		struct memory_reading second = rises ? item->high : item->low;
 
 		json_figure(json, NULL, times ? first.time_ns : first.bytes);
 		if (first.time_ns != second.time_ns || first.bytes != second.bytes)
@@ -149,7 +147,6 @@ static int put_common(struct heap_view *view, struct json *json)
 	static const char *const curve_keys[CURVES] = {"heap_size", "blocks_size", "live"};
 	static const char *const flags[HEAP_BREAKDOWNS] = {NULL,  "-hc", "-hm", "-hd", "-hy",
 							   "-hr", "-hb", "-hT", "-hi", "-he"};
-	const struct marker *markers = BUFFER_ITEMS(&view->markers.items, struct marker);
 	const char *flag = flags[heap_breakdown(view->input.analyzer)];
 	int err = view->markers.items.failed ? -ENOMEM : 0;
 
@@ -158,11 +155,10 @@ static int put_common(struct heap_view *view, struct json *json)
 		err = put_curve(json, curve_keys[i], &view->curves[i]);
 	json_figure(json, "marker_count", view->marker_count);
 	json_begin(json, "markers", "[");
-	for (size_t i = 0; i < BUFFER_COUNT(&view->markers.items, struct marker); i++) {
+	buffer_for_each (const struct marker, marker, &view->markers.items) {
 		json_begin(json, NULL, "{");
-		json_figure(json, "time_ns", markers[i].time_ns);
-		json_strview_within(json, "text",
-				    (struct strview){markers[i].text, markers[i].size},
+		json_figure(json, "time_ns", marker->time_ns);
+		json_strview_within(json, "text", (struct strview){marker->text, marker->size},
 				    MARKER_BYTES);
 		json_end(json, '}');
 	}

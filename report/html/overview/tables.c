@@ -94,11 +94,10 @@ static void put_subject(struct json *json, const struct analyzer *analyzer, enum
 
 static uint64_t count_folded_names(const struct snapshot *snapshot)
 {
-	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++)
-		count += spans[i].folded;
+	snapshot_for_each (struct span_row, span, snapshot, SNAPSHOT_SPANS)
+		count += span->folded;
 	return count;
 }
 

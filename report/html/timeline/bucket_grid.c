@@ -95,8 +95,7 @@ static int by_score(const void *a, const void *b)
 
 void bucket_grid_sort(struct bucket_grid *grid)
 {
-	if (row_count(grid))
-		qsort(grid->rows.bytes, row_count(grid), sizeof(struct grid_row *), by_score);
+	buffer_sort(&grid->rows, sizeof(struct grid_row *), by_score);
 }
 
 static void add_row(struct bucket_grid *grid, struct track *track, uint64_t from_ns)

@@ -227,8 +227,8 @@ size_t detail_trim(struct detail *detail, size_t size, size_t recent)
 
 static void chunks_finish(struct buffer *chunks)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(chunks, struct detail_chunk); i++)
-		chunk_finish(BUFFER_ITEMS(chunks, struct detail_chunk) + i);
+	buffer_for_each (struct detail_chunk, chunk, chunks)
+		chunk_finish(chunk);
 	buffer_finish(chunks);
 }
 

@@ -151,9 +151,8 @@ static void thin_readings(struct counters *counters, struct counter_track *count
 		size_t kept = 0;
 
 		counter->gap_ns = wider(counter->gap_ns);
-		for (size_t i = 0; i < BUFFER_COUNT(readings, struct counter_reading); i++)
-			kept = put_reading(counter, kept,
-					   BUFFER_ITEMS(readings, struct counter_reading)[i]);
+		buffer_for_each (struct counter_reading, reading, readings)
+			kept = put_reading(counter, kept, *reading);
 		readings->size = kept * sizeof(struct counter_reading);
 	}
 }
@@ -200,9 +199,7 @@ size_t counters_write(struct counters *counters, struct json *json)
 
 	json_figure(json, "updatesLeftOut", counters->left_out);
 	json_begin(json, "counters", "[");
-	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter_track); i++) {
-		struct counter_track *counter =
-			BUFFER_ITEMS(&counters->all, struct counter_track) + i;
+	buffer_for_each (struct counter_track, counter, &counters->all) {
 		struct buffer packed = {0};
 		struct strview whole = counter->name;
 		char name[NOTE_TEXT_MAX + 1] = "";
@@ -224,8 +221,8 @@ size_t counters_write(struct counters *counters, struct json *json)
 
 void counters_finish(struct counters *counters)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&counters->all, struct counter_track); i++)
-		buffer_finish(&BUFFER_ITEMS(&counters->all, struct counter_track)[i].readings);
+	buffer_for_each (struct counter_track, track, &counters->all)
+		buffer_finish(&track->readings);
 	buffer_finish(&counters->all);
 	map_finish(&counters->by_site);
 }

@@ -118,8 +118,7 @@ static void pack_segments(struct packer *packer, const struct buffer *segments)
 {
 	struct buffer *list = &packer->lists[LIST_SEGMENTS];
 
-	for (size_t i = 0; i < BUFFER_COUNT(segments, struct segment); i++) {
-		const struct segment *segment = BUFFER_ITEMS(segments, struct segment) + i;
+	buffer_for_each (const struct segment, segment, segments) {
 		const uint64_t key = track_key(segment->thread, segment->thread_kind);
 		const bool is_earlier = segment->to_ns < packer->segment_ns;
 		const bool is_on_cap =
@@ -146,9 +145,7 @@ static void pack_notes(struct packer *packer, enum note_kind kind)
 	struct buffer *list = &packer->lists[LIST_NOTES];
 
 	packer->failed |= notes->failed;
-	for (size_t i = 0; i < BUFFER_COUNT(notes, struct note); i++) {
-		const struct note *note = BUFFER_ITEMS(notes, struct note) + i;
-
+	buffer_for_each (const struct note, note, notes) {
 		PACKED_ADD(list, kind, note->time_ns, note->count);
 		packed_add(list,
 			   text_index(packer, (struct strview){packer->line,
@@ -161,9 +158,7 @@ static void pack_flushes(struct packer *packer)
 {
 	const struct page_opts *opts = packer->timeline->input.opts;
 
-	for (size_t i = 0; i < BUFFER_COUNT(&opts->flushes, struct log_flush); i++) {
-		const struct log_flush *flush = BUFFER_ITEMS(&opts->flushes, struct log_flush) + i;
-
+	buffer_for_each (const struct log_flush, flush, &opts->flushes) {
 		if (flush->to_ns > opts->first_ns && flush->from_ns < opts->last_ns)
 			PACKED_ADD(&packer->lists[LIST_FLUSHES], flush->cap, flush->from_ns,
 				   flush->to_ns);
