@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/diff/print.h"
-#include "cli/input/saved_totals.h"
+#include "cli/diff/compare.h"
+#include "cli/input/input.h"
 #include "cli/target/recording.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "cli/target/merged.h"
 #include "cli/target/stream.h"
-#include "cli/top/picker.h"
 #include "cli/top/watch.h"
 
 enum {

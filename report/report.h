@@ -23,3 +23,6 @@ void report_json_heading(struct json *json);
 
 /* The JSON without its closing brace, and with only the first rows of each table; 0 means all. */
 void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_limit);
+
+/* The part of the text that says why: findings, the slowest instances, and waits. */
+int report_causes(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);

@@ -1,6 +1,8 @@
 /* Sets two snapshots side by side, and judges the changes. docs/diff.md gives the rules. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/buffer.h"
 #include "snapshot/figure.h"
 
@@ -68,3 +70,10 @@ double change_percent(const struct change *change);
 
 /* How far apart the sides are. One that is not known counts as 0. */
 uint64_t change_size(const struct change *change);
+
+/* Errors show in ferror(out), or as a negative errno. */
+int comparison_print_text(FILE *out, const struct comparison *comparison);
+int comparison_print_json(FILE *out, const struct comparison *comparison);
+
+/* Names each figure that failed the gate, on stderr. */
+void comparison_complain(const struct comparison *comparison);

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "cli/diff/print.h"
+#include "cli/diff/compare.h"
 #include "report/json/writer.h"
 #include "report/text/describe.h"
 

@@ -1,4 +1,4 @@
-#include "cli/diff/print.h"
+#include "cli/diff/compare.h"
 
 #include <math.h>
 

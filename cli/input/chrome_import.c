@@ -1,4 +1,4 @@
-#include "cli/input/chrome_import.h"
+#include "cli/input/input.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "cli/command.h"
-#include "cli/input/chrome_import.h"
 #include "cli/input/progress.h"
 #include "collector/hp_reader.h"
 #include "collector/log/file.h"

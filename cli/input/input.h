@@ -40,8 +40,7 @@ typedef int batch_taker(void *context, const struct event_batch *batch);
 /* Reads the events from the start, in time order. Long work shows its progress on a terminal. */
 int input_read(const struct input *input, bool with_offsets, batch_taker *take, void *context);
 
-/* Runs an analyzer over the events, to its end. `out` is the caller's to destroy, even on failure.
- */
+/* Runs an analyzer over all the events. The caller destroys `out`, even on failure. */
 int input_analyze(const struct input *input, const struct analyzer_opts *opts,
 		  struct analyzer **out);
 
@@ -55,3 +54,9 @@ int input_survey(const struct input *input, struct input_survey *survey);
 
 /* Complains if the snapshot comes from an input that was cut or damaged. */
 int input_judge(const char *name, const struct snapshot *snapshot);
+
+/* Replaces a Chrome trace, or a folder of them, with an eventlog. Other files are left alone. */
+int chrome_import(struct input *input);
+
+/* Reads the output of `evtap totals --json`. A figure that the file lacks is FIGURE_NONE. */
+int saved_totals_read(const struct input *input, struct snapshot **out);

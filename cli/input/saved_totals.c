@@ -1,4 +1,4 @@
-#include "cli/input/saved_totals.h"
+#include "cli/input/input.h"
 
 #include <errno.h>
 #include <stdlib.h>

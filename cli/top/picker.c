@@ -1,4 +1,4 @@
-#include "cli/top/picker.h"
+#include "cli/top/watch.h"
 
 #include <curses.h>
 #include <poll.h>

@@ -22,3 +22,9 @@ struct watch_opts {
 
 /* After terminal_find(). Takes ownership of `first`, of SCOPE_VIEW. Returns an exit status. */
 int watch(struct target *target, struct snapshot *first, const struct watch_opts *opts);
+
+/*
+ * Gives the only traced process, or lets the user choose among several; 0 if they quit instead.
+ * Returns an exit status, and has complained unless that is 0.
+ */
+int pick_process(pid_t *pid);

@@ -7,7 +7,6 @@
 #include "report/text/describe.h"
 #include "report/text/offender.h"
 #include "report/text/table.h"
-#include "report/text/totals_causes.h"
 #include "report/text/trends.h"
 #include "snapshot/figure.h"
 

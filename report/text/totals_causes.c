@@ -1,4 +1,4 @@
-#include "report/text/totals_causes.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 #include <string.h>

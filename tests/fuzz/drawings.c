@@ -1,7 +1,7 @@
 /* Everything that the commands do with a snapshot. */
 #include <curses.h>
 
-#include "cli/diff/print.h"
+#include "cli/diff/compare.h"
 #include "cli/top/screen.h"
 #include "report/prometheus/metrics.h"
 #include "report/report.h"

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "base/units.h"
-#include "cli/input/saved_totals.h"
+#include "cli/input/input.h"
 #include "report/report.h"
 #include "report/text/describe.h"
 #include "snapshot/draft.h"
