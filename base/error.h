@@ -12,6 +12,5 @@ struct error {
 /* Writes the message, and returns `err`. */
 int error_set(struct error *error, int err, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* Like strerror(), but it takes no lock and ignores the locale, so it is safe in a traced process.
- */
+/* As strerror(), with no lock and no locale, so it is safe in a traced process. */
 const char *errno_text(int number);

@@ -122,14 +122,14 @@ static int listen_on(const char *address, int *out)
 
 static int serve(struct exporter *exporter, const char *address)
 {
-	struct timespec pause = clock_timespec(REFRESH_NS);
-	sigset_t endings;
+	struct timespec refresh_delay = clock_timespec(REFRESH_NS);
+	sigset_t stop_signals;
 	int fd = -1;
 
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &endings, NULL);
+	sigemptyset(&stop_signals);
+	sigaddset(&stop_signals, SIGINT);
+	sigaddset(&stop_signals, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
 
 	int status = listen_on(address, &fd);
 	if (status)
@@ -143,7 +143,7 @@ static int serve(struct exporter *exporter, const char *address)
 	if (!daemon)
 		return complain("cannot serve on %s: %s", address, strerror(errno));
 	complain("serving http://%s%s/metrics", *address == ':' ? DEFAULT_HOST : "", address);
-	while (sigtimedwait(&endings, NULL, &pause) < 0)
+	while (sigtimedwait(&stop_signals, NULL, &refresh_delay) < 0)
 		exporter_refresh(exporter);
 	libmicrohttpd.MHD_stop_daemon(daemon);
 	return STATUS_DONE;

@@ -302,8 +302,7 @@ enum loss_cause {
 	LOSS_DAMAGE,    /* bytes of a log that could not be decoded */
 	LOSS_CUT,       /* the log stops before its end marker */
 	LOSS_JOINED,    /* what happened before we joined */
-	LOSS_RECORDING, /* events of every kind: one comes where the gap starts, one where it ends
-			 */
+	LOSS_RECORDING, /* events of any kind. One marks the start of the gap, one its end */
 	LOSS_RESTART,   /* the Haskell events from here on are of another run of the program */
 	LOSS_PAUSED,    /* tracing is switched off, until a LOSS_RESUMED */
 	LOSS_RESUMED,

@@ -92,8 +92,8 @@ static bool is_idling(enum wait_reason reason)
 }
 
 /* It looks like an idle loop: it waits on a timer or a socket, and names no piece of work. */
-static bool idles_by_habit(const struct snapshot *snapshot, const struct span_row *span,
-			   const struct instance_row *instance)
+static bool is_idle_loop(const struct snapshot *snapshot, const struct span_row *span,
+			 const struct instance_row *instance)
 {
 	bool open = instance->roles & INSTANCE_OPEN; /* its reason is known only once it is woken */
 	uint64_t count = 0;
@@ -161,7 +161,7 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 
 		if (ns / 3 < usual || ns / 20 < span->p50_ns ||
 		    (ns < LONG_NS && own_ns(snapshot, row) < SLOW_LEAST_NS) ||
-		    idles_by_habit(snapshot, span, row))
+		    is_idle_loop(snapshot, span, row))
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
 			if (ns >= LONG_NS && ns / 2 >= span->max_ns)

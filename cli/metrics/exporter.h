@@ -1,5 +1,4 @@
-/* Keeps Prometheus counters for each TARGET. Each process is asked by its own thread, so none waits
- * for another. */
+/* Keeps Prometheus counters for each TARGET. Each process is polled by a thread of its own. */
 #pragma once
 
 #include <stdio.h>

@@ -17,7 +17,7 @@
 #define WAIT_NS (2 * NS_PER_S)
 
 struct child {
-	struct companion companion;
+	struct background_work background;
 	struct relay relay;
 	const char *name;
 	struct run_child process;
@@ -84,30 +84,30 @@ static struct target *await_target(struct child *child, struct snapshot **first)
 	return NULL;
 }
 
-static bool tend_child(struct companion *companion, struct screen *screen)
+static bool tend_child(struct background_work *background, struct screen *screen)
 {
-	struct child *child = container_of(companion, struct child, companion);
+	struct child *child = container_of(background, struct child, background);
 	bool can_hold = relay_pass_output(&child->relay);
 
 	run_child_take_signals(&child->process, 0);
-	companion->fds[0] = child->process.signals;
-	companion->fds[1] = child->relay.master;
+	background->fds[0] = child->process.signals;
+	background->fds[1] = child->relay.master;
 	if (child->relay.held_bytes)
-		remark_set(&screen->output, STYLE_FAINT, "Output (%s, shown on quitting): %s",
-			   units_bytes(child->relay.held_bytes).text, child->relay.last_line);
+		status_line_set(&screen->output, STYLE_FAINT, "Output (%s, shown on quitting): %s",
+				units_bytes(child->relay.held_bytes).text, child->relay.last_line);
 	if (child->process.ended && WIFSIGNALED(child->process.wait_status))
-		remark_set(&screen->trouble, STYLE_BAD, "%s was ended by signal %d (%s).",
-			   child->name, WTERMSIG(child->process.wait_status),
-			   strsignal(WTERMSIG(child->process.wait_status)));
+		status_line_set(&screen->trouble, STYLE_BAD, "%s was ended by signal %d (%s).",
+				child->name, WTERMSIG(child->process.wait_status),
+				strsignal(WTERMSIG(child->process.wait_status)));
 	else if (child->process.ended)
-		remark_set(&screen->trouble, STYLE_WARNING, "%s has exited with status %d.",
-			   child->name, WEXITSTATUS(child->process.wait_status));
+		status_line_set(&screen->trouble, STYLE_WARNING, "%s has exited with status %d.",
+				child->name, WEXITSTATUS(child->process.wait_status));
 	return can_hold && !child->process.interrupted;
 }
 
 static void show_view(struct child *child)
 {
-	const struct watch_opts opts = {WATCH_INTERVAL_NS, getenv("EVTAP_OUT"), &child->companion};
+	const struct watch_opts opts = {WATCH_INTERVAL_NS, getenv("EVTAP_OUT"), &child->background};
 	struct snapshot *first;
 
 	struct target *target = await_target(child, &first);
@@ -133,7 +133,7 @@ static void show_view(struct child *child)
 
 int supervise(char **argv)
 {
-	struct child child = {.companion.tend = tend_child, .name = basename(argv[0])};
+	struct child child = {.background.step = tend_child, .name = basename(argv[0])};
 
 	int status = terminal_find();
 	if (status)

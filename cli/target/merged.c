@@ -106,7 +106,7 @@ static bool fold(struct merged *merged, const struct snapshot *snapshot)
 	return true;
 }
 
-static void drop_the_past(struct merged *merged)
+static void drop_ended_members(struct merged *merged)
 {
 	for (size_t i = count_of(merged), ended = 0; i--;) {
 		const struct share *share = share_of(merged, i);
@@ -217,7 +217,7 @@ static int refresh(struct merged *merged, enum snapshot_scope scope)
 	int err = note_members(merged);
 
 	if (!err && !merged->in_history)
-		drop_the_past(merged);
+		drop_ended_members(merged);
 	pthread_setcancelstate(state, NULL);
 	return err;
 }

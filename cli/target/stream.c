@@ -11,7 +11,7 @@
 #include "cli/target/local.h"
 #include "collector/wire/source.h"
 
-#define GLANCE_MS 20
+#define POLL_DELAY_MS 20
 #define GROWTH_WAIT_NS (1200 * NS_PER_MS)
 
 static struct {
@@ -52,7 +52,7 @@ static bool is_growing(int fd, const struct stat *before)
 	if (has_writer(fd))
 		return true;
 	for (struct stat now; clock_read_ns(CLOCK_REALTIME) - changed_ns < GROWTH_WAIT_NS;) {
-		poll(NULL, 0, GLANCE_MS);
+		poll(NULL, 0, POLL_DELAY_MS);
 		if (!fstat(fd, &now) && now.st_size != before->st_size)
 			return true;
 	}
@@ -125,7 +125,7 @@ static int read_head(const char *name, struct byte_source *input, char *head, si
 				name);
 		got = byte_source_read(input, (uint8_t *)head + *size, SNIFF_BYTES - *size);
 		if (got < 0)
-			byte_source_wait(input, GLANCE_MS);
+			byte_source_wait(input, POLL_DELAY_MS);
 		else
 			*size += got;
 	}

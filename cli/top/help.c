@@ -27,9 +27,9 @@ static const struct help_term meters[] = {
 	{"!", "in a strip: events were lost at that time"},
 };
 
-/* Lines outside the band are counted and not drawn. */
+/* Lines outside the area are counted and not drawn. */
 struct help_page {
-	struct line_range band;
+	struct line_range area;
 	int y;
 };
 
@@ -37,7 +37,7 @@ static struct pen next_line(struct help_page *page)
 {
 	int y = page->y++;
 
-	return pen_on_line(y >= page->band.top && y < page->band.bottom ? y : -1);
+	return pen_on_line(y >= page->area.top && y < page->area.bottom ? y : -1);
 }
 
 static void put_heading(struct help_page *page, const char *title)
@@ -69,9 +69,9 @@ static void put_notices(struct help_page *page, const struct snapshot *snapshot)
 	}
 }
 
-int help_paint(const struct table_view *table, struct line_range band, int first_line)
+int help_paint(const struct table_view *table, struct line_range area, int first_line)
 {
-	struct help_page page = {band, band.top - first_line};
+	struct help_page page = {area, area.top - first_line};
 
 	put_heading(&page, "Keys");
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
@@ -88,5 +88,5 @@ int help_paint(const struct table_view *table, struct line_range band, int first
 		put_entry(&page, meters[i]);
 
 	put_notices(&page, table->figures.snapshot);
-	return page.y - (band.top - first_line);
+	return page.y - (area.top - first_line);
 }

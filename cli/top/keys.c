@@ -100,7 +100,7 @@ static enum screen_request take_table_key(struct screen *screen, struct table_vi
 		break;
 	case '\n':
 		if (in_pane)
-			pane_shut(&screen->pane);
+			pane_close(&screen->pane);
 		else if (pane_can_open(table))
 			pane_open(&screen->pane, table);
 		else if (screen->tab == WORKERS_TAB && table_view_length(table))
@@ -117,7 +117,7 @@ static enum screen_request take_table_key(struct screen *screen, struct table_vi
 		break;
 	case ESCAPE:
 		if (in_pane && !*table->filter)
-			pane_shut(&screen->pane);
+			pane_close(&screen->pane);
 		else
 			table_view_reset(table);
 		break;

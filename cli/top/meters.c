@@ -196,17 +196,17 @@ static int paint_readings(struct pen pen, const struct figures *figures, int max
 	return taken;
 }
 
-void meters_paint(const struct figures *figures, struct line_range *band)
+void meters_paint(const struct figures *figures, struct line_range *area)
 {
-	struct pen pen = pen_on_line(band->top);
-	int height = band->bottom - band->top, width = pen_room(&pen);
+	struct pen pen = pen_on_line(area->top);
+	int height = area->bottom - area->top, width = pen_room(&pen);
 	int cap_lines = MAX(height / 8, 2);
 
 	if (height < LEAST_LINES_FOR_METERS)
 		return;
 	if (width < LEAST_TWO_COLUMNS) {
 		pen.y += paint_bars(pen, figures, 1);
-		band->top = pen.y + paint_readings(pen, figures, cap_lines);
+		area->top = pen.y + paint_readings(pen, figures, cap_lines);
 		return;
 	}
 
@@ -214,22 +214,22 @@ void meters_paint(const struct figures *figures, struct line_range *band)
 	int bars = paint_bars(pen_take(&right, MAX(width / 2 - 1, width - 52)), figures, cap_lines);
 	int lines = paint_readings(bars ? right : pen, figures, ARRAY_SIZE(readings));
 
-	band->top += MAX(bars, lines);
+	area->top += MAX(bars, lines);
 }
 
-static void paint_alert(struct line_range *band, enum style style, const char *text, int max_lines)
+static void paint_alert(struct line_range *area, enum style style, const char *text, int max_lines)
 {
-	struct pen pen = pen_on_line(band->top);
+	struct pen pen = pen_on_line(area->top);
 
 	pen_take(&pen, 1);
-	band->top += pen_wrap(pen, style, text, MIN(max_lines, band->bottom - band->top));
+	area->top += pen_wrap(pen, style, text, MIN(max_lines, area->bottom - area->top));
 }
 
-void alerts_paint(const struct figures *figures, struct line_range *band, int max_lines)
+void alerts_paint(const struct figures *figures, struct line_range *area, int max_lines)
 {
 	const struct snapshot *snapshot = figures->snapshot;
 	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
-	struct line_range room = {band->top, MIN(band->top + max_lines, band->bottom)};
+	struct line_range room = {area->top, MIN(area->top + max_lines, area->bottom)};
 	uint64_t lost = snapshot->lost_events;
 	char text[160];
 
@@ -251,20 +251,20 @@ void alerts_paint(const struct figures *figures, struct line_range *band, int ma
 		paint_alert(&room, STYLE_ALARM, "CUT SHORT: the figures cover what is there", 1);
 	for (size_t i = snapshot_count(snapshot, SNAPSHOT_NOTICES); i-- > 0;)
 		paint_alert(&room, STYLE_WARNING, snapshot_text(snapshot, notices[i]), max_lines);
-	band->top = room.top;
+	area->top = room.top;
 }
 
-void findings_paint(const struct figures *figures, struct line_range *band, int max_lines)
+void findings_paint(const struct figures *figures, struct line_range *area, int max_lines)
 {
 	struct diagnosis diagnosis = diagnose(figures->snapshot);
 	int count = MIN((int)diagnosis.count, max_lines);
 
 	for (int i = 0; i < count; i++) {
 		const struct symptom *symptom = &diagnosis.symptoms[i];
-		struct pen pen = pen_on_line(band->top);
+		struct pen pen = pen_on_line(area->top);
 
 		pen_put(&pen, STYLE_BAD, " %-7s", describe_symptom_kind(symptom->kind));
-		band->top += pen_wrap(pen, STYLE_PLAIN,
+		area->top += pen_wrap(pen, STYLE_PLAIN,
 				      describe_symptom(figures->snapshot, symptom).text,
 				      MIN(max_lines / count, 2));
 	}

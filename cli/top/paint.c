@@ -35,12 +35,12 @@ static const struct {
 	[STYLE_ALARM] = {COLOR_WHITE, COLOR_RED, A_BOLD, A_BOLD | A_REVERSE},
 };
 
-/* The characters that the view draws with, of three bytes each, and their stand-ins. */
+/* The characters that the view draws with, of three bytes each, and their ASCII forms. */
 static const char drawn[] = "▁▂▃▄▅▆▇█▼▲…";
-static const char stand_ins[] = "_.-=+*##v^~";
+static const char ascii_forms[] = "_.-=+*##v^~";
 
 struct binding {
-	struct pen stretch;
+	struct pen place;
 	int key;
 };
 
@@ -106,7 +106,7 @@ static void make_ascii(char *text)
 		if (!character[1])
 			*to++ = *character;
 		else if (known)
-			*to++ = stand_ins[(known - drawn) / 3];
+			*to++ = ascii_forms[(known - drawn) / 3];
 		else
 			to = mempcpy(to, "??", text_width(character));
 	}
@@ -194,7 +194,7 @@ int paint_key_at(int y, int x)
 	for (size_t i = BUFFER_COUNT(&bindings, struct binding); i-- > 0;) {
 		const struct binding *binding = &BUFFER_ITEMS(&bindings, struct binding)[i];
 
-		if (y == binding->stretch.y && x >= binding->stretch.x && x < binding->stretch.end)
+		if (y == binding->place.y && x >= binding->place.x && x < binding->place.end)
 			return binding->key;
 	}
 	return NO_KEY;

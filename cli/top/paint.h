@@ -54,7 +54,7 @@ static inline int pen_room(const struct pen *pen)
 	return pen->end - pen->x;
 }
 
-/* Text is UTF-8. Where the locale is not, each character gets an ASCII stand-in. */
+/* Text is UTF-8. Where the locale is not, each character is replaced by an ASCII one. */
 void pen_put(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* These two use up the pen. */
@@ -64,7 +64,7 @@ void pen_align(struct pen *pen, enum style style, const char *text, enum text_al
 /* Breaks the text at spaces over at most `max_lines` lines. Returns how many it took. */
 int pen_wrap(struct pen pen, enum style style, const char *text, int max_lines);
 
-/* Until the next frame, a click on what is left of the pen's stretch counts as `key`. */
+/* Until the next frame, a click on the columns that the pen has left counts as `key`. */
 void pen_bind(const struct pen *pen, int key);
 int paint_key_at(int y, int x);
 

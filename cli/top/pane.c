@@ -12,7 +12,7 @@
 #define LEAST_TABLE_VIEW_LINES 4
 #define FULL_TABLE_VIEW_LINES (SLOWEST_KEPT + 2) /* with the heading and the open one */
 
-void pane_shut(struct pane *pane)
+void pane_close(struct pane *pane)
 {
 	for (int i = 0; i < PANE_TABS; i++)
 		table_view_finish(&pane->tables[i]);
@@ -39,7 +39,7 @@ void pane_load(struct pane *pane, const struct figures *figures)
 	struct figures focused = *figures;
 
 	if (!(focused.span = find_span(pane, figures->snapshot))) {
-		pane_shut(pane);
+		pane_close(pane);
 		return;
 	}
 	pane->tab_count = 0;
@@ -84,15 +84,15 @@ static void put_figure(struct pen *pen, const char *label, struct units figure)
 	pen_put(pen, STYLE_PLAIN, "%s", figure.text);
 }
 
-void pane_paint_summary(const struct pane *pane, struct line_range *band)
+void pane_paint_summary(const struct pane *pane, struct line_range *area)
 {
 	const struct figures *figures = &pane->tables[0].figures;
 	const struct span_row *span = figures->span;
 
-	if (band->bottom - band->top <= LEAST_TABLE_VIEW_LINES)
+	if (area->bottom - area->top <= LEAST_TABLE_VIEW_LINES)
 		return;
 
-	struct pen pen = pen_on_line(band->top++);
+	struct pen pen = pen_on_line(area->top++);
 
 	pen_put(&pen, STYLE_STRONG, " %s", describe_span(figures->snapshot, span).text);
 	put_figure(&pen, "count", units_count(span->count));
@@ -102,22 +102,22 @@ void pane_paint_summary(const struct pane *pane, struct line_range *band)
 	put_figure(&pen, "open", units_count(span->open));
 }
 
-static void put_detail(struct line_range *band, const char *term, struct phrase text)
+static void put_detail(struct line_range *area, const char *term, struct phrase text)
 {
-	if (!*text.text || band->top >= band->bottom)
+	if (!*text.text || area->top >= area->bottom)
 		return;
 
-	struct pen pen = pen_on_line(band->top);
+	struct pen pen = pen_on_line(area->top);
 
 	pen_put(&pen, STYLE_LABEL, " %-*s", TERM_WIDTH, term);
-	band->top += pen_wrap(pen, STYLE_PLAIN, text.text, MIN(band->bottom - band->top, 3));
+	area->top += pen_wrap(pen, STYLE_PLAIN, text.text, MIN(area->bottom - area->top, 3));
 }
 
 static void paint_instance(const struct figures *figures, const struct instance_row *row,
-			   struct line_range band)
+			   struct line_range area)
 {
 	const struct snapshot *snapshot = figures->snapshot;
-	struct pen heading = pen_on_line(band.top++);
+	struct pen heading = pen_on_line(area.top++);
 
 	pen_put(&heading, STYLE_HEADING, " %s", describe_span(snapshot, figures->span).text);
 	if (row->subscript)
@@ -133,12 +133,12 @@ static void paint_instance(const struct figures *figures, const struct instance_
 		units_duration(row->duration_ns).text);
 	pen_fill(&heading, STYLE_HEADING);
 
-	put_detail(&band, "Messages", describe_messages(snapshot, row));
-	put_detail(&band, "Spans inside", describe_inner(snapshot, row));
-	put_detail(&band, "Longest wait", describe_longest_wait(snapshot, row));
-	put_detail(&band, "Thread", describe_owner(snapshot, row));
+	put_detail(&area, "Messages", describe_messages(snapshot, row));
+	put_detail(&area, "Spans inside", describe_inner(snapshot, row));
+	put_detail(&area, "Longest wait", describe_longest_wait(snapshot, row));
+	put_detail(&area, "Thread", describe_owner(snapshot, row));
 	if (row->run_ns != FIGURE_NONE)
-		put_detail(&band, "Time",
+		put_detail(&area, "Time",
 			   phrase("%s running, %s runnable, %s GC, %s blocked",
 				  units_duration(row->run_ns).text,
 				  units_duration(row->runnable_ns).text,
@@ -146,15 +146,15 @@ static void paint_instance(const struct figures *figures, const struct instance_
 				  units_duration(row->blocked_ns).text));
 }
 
-void pane_paint_details(const struct pane *pane, struct line_range *band)
+void pane_paint_details(const struct pane *pane, struct line_range *area)
 {
 	const struct table_view *table = &pane->tables[pane->tab];
-	int top = MIN(band->top + FULL_TABLE_VIEW_LINES + 1, band->bottom - DETAIL_LINES);
+	int top = MIN(area->top + FULL_TABLE_VIEW_LINES + 1, area->bottom - DETAIL_LINES);
 
 	if (table->view == &waits_view || !table_view_length(table) ||
-	    top < band->top + LEAST_TABLE_VIEW_LINES)
+	    top < area->top + LEAST_TABLE_VIEW_LINES)
 		return;
 	paint_instance(&table->figures, table_view_row(table, table->selected),
-		       (struct line_range){top, band->bottom});
-	band->bottom = top;
+		       (struct line_range){top, area->bottom});
+	area->bottom = top;
 }

@@ -5,7 +5,7 @@
 
 #define PANE_TABS 3
 
-/* Zeroed, it is shut. */
+/* Zeroed, it is closed. */
 struct pane {
 	char *name, *category; /* of the span; any category will do if that is NULL */
 	int tab, tab_count;
@@ -20,11 +20,11 @@ static inline bool pane_is_open(const struct pane *pane)
 /* Whether the table's selected row names a span. pane_open() shows that span. */
 bool pane_can_open(const struct table_view *table);
 void pane_open(struct pane *pane, const struct table_view *table);
-void pane_shut(struct pane *pane);
+void pane_close(struct pane *pane);
 
-/* As table_view_load(). It shuts if the span has gone. */
+/* As table_view_load(). It closes if the span has gone. */
 void pane_load(struct pane *pane, const struct figures *figures);
 
-/* Each takes its lines from the band, and leaves the rest for the table. */
-void pane_paint_summary(const struct pane *pane, struct line_range *band);
-void pane_paint_details(const struct pane *pane, struct line_range *band);
+/* Each takes its lines from the area, and leaves the rest for the table. */
+void pane_paint_summary(const struct pane *pane, struct line_range *area);
+void pane_paint_details(const struct pane *pane, struct line_range *area);

@@ -63,12 +63,12 @@ static void paint_picker(struct table_view *table)
 		{"F10", "Quit", SPECIAL(KEY_F(10))},
 		{0},
 	};
-	struct line_range band = paint_begin();
-	struct pen title = pen_on_line(band.top++), keys = pen_on_line(--band.bottom);
+	struct line_range area = paint_begin();
+	struct pen title = pen_on_line(area.top++), keys = pen_on_line(--area.bottom);
 
 	pen_put(&title, STYLE_STRONG, " Which process do you want to watch?");
 	paint_key_bar(&keys, hints);
-	table_view_paint(table, band);
+	table_view_paint(table, area);
 	paint_end();
 }
 

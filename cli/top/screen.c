@@ -72,7 +72,7 @@ void screen_regroup(struct screen *screen)
 {
 	const struct figures whole = screen->whole;
 
-	pane_shut(&screen->pane);
+	pane_close(&screen->pane);
 	table_view_finish(&screen->tables[0]);
 	screen->tables[0] = (struct table_view){0};
 	screen->by_category = !screen->by_category;
@@ -84,16 +84,16 @@ void screen_finish(struct screen *screen)
 {
 	for (int i = 0; i < VIEW_COUNT; i++)
 		table_view_finish(&screen->tables[i]);
-	pane_shut(&screen->pane);
+	pane_close(&screen->pane);
 }
 
-void remark_set(struct remark *remark, enum style style, const char *format, ...)
+void status_line_set(struct status_line *line, enum style style, const char *format, ...)
 {
 	va_list arguments;
 
-	remark->style = style;
+	line->style = style;
 	va_start(arguments, format);
-	vsnprintf(remark->text, sizeof(remark->text), format, arguments);
+	vsnprintf(line->text, sizeof(line->text), format, arguments);
 	va_end(arguments);
 }
 
@@ -134,49 +134,49 @@ static void paint_title(const struct screen *screen, struct pen pen)
 }
 
 /* The tabs' titles get shorter until they fit. */
-enum brevity {
+enum title_style {
 	TITLES_FULL,
 	TITLES_SHORT,
 	TITLES_IF_FILLED,
 	TITLES_NONE,
 };
 
-static const char *tab_title(const struct table_view *table, bool chosen, enum brevity brevity)
+static const char *tab_title(const struct table_view *table, bool chosen, enum title_style titles)
 {
 	const struct view *view = table->view;
 
 	if (!chosen && view != &workers_view &&
-	    brevity >= (table->row_count ? TITLES_NONE : TITLES_IF_FILLED))
+	    titles >= (table->row_count ? TITLES_NONE : TITLES_IF_FILLED))
 		return "";
-	return brevity && view->short_title ? view->short_title : view->title;
+	return titles && view->short_title ? view->short_title : view->title;
 }
 
-static int tab_width(const char *title, enum brevity brevity)
+static int tab_width(const char *title, enum title_style titles)
 {
-	return (*title ? (int)strlen(title) + 3 : 2) + (brevity == TITLES_FULL);
+	return (*title ? (int)strlen(title) + 3 : 2) + (titles == TITLES_FULL);
 }
 
 static void paint_tabs(const struct table_view *tables, int count, int chosen, struct pen line)
 {
 	const struct table_view *table = &tables[chosen];
-	enum brevity brevity = TITLES_FULL;
+	enum title_style titles = TITLES_FULL;
 
-	for (; brevity < TITLES_NONE; brevity++) {
+	for (; titles < TITLES_NONE; titles++) {
 		int width = 0;
 
 		for (int i = 0; i < count; i++)
-			width += tab_width(tab_title(&tables[i], i == chosen, brevity), brevity);
+			width += tab_width(tab_title(&tables[i], i == chosen, titles), titles);
 		if (width <= pen_room(&line))
 			break;
 	}
 	for (int i = 0; i < count; i++) {
-		const char *title = tab_title(&tables[i], i == chosen, brevity);
-		struct pen pen = pen_take(&line, tab_width(title, brevity));
+		const char *title = tab_title(&tables[i], i == chosen, titles);
+		struct pen pen = pen_take(&line, tab_width(title, titles));
 		enum style style = tables[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 
 		pen_bind(&pen, CLICK_TAB + i);
 		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d%s%s%s", (i + 1) % 10,
-			*title ? " " : "", title, brevity ? "" : " ");
+			*title ? " " : "", title, titles ? "" : " ");
 	}
 	if (table_view_length(table) > table->page && table->page) {
 		char place[32];
@@ -218,21 +218,21 @@ static void paint_keys(struct screen *screen, struct pen pen)
 		pen_put(&pen, STYLE_CAUTION, " /%s ", filter);
 }
 
-static void paint_sort_menu(struct screen *screen, struct line_range band)
+static void paint_sort_menu(struct screen *screen, struct line_range area)
 {
 	const struct table_view *table = screen_table_view(screen);
-	struct pen heading = pen_on_line(band.top++);
-	int skipped = band.top - band.bottom + 1;
+	struct pen heading = pen_on_line(area.top++);
+	int skipped = area.top - area.bottom + 1;
 
 	pen_align(&heading, STYLE_HEADING, " Sort by", TEXT_LEFT);
 	for (int i = 0; i < screen->place; i++)
 		skipped += table_view_can_sort_by(table, i);
-	for (int i = 0; i < VIEW_MAX_COLUMNS && band.top < band.bottom; i++) {
+	for (int i = 0; i < VIEW_MAX_COLUMNS && area.top < area.bottom; i++) {
 		if (!table_view_can_sort_by(table, i) || skipped-- > 0)
 			continue;
 
 		const struct column *column = &table->columns[i];
-		struct pen pen = pen_on_line(band.top++);
+		struct pen pen = pen_on_line(area.top++);
 		bool picked = i == screen->place;
 
 		pen_bind(&pen, CLICK_COLUMN + i);
@@ -241,45 +241,45 @@ static void paint_sort_menu(struct screen *screen, struct line_range band)
 	}
 }
 
-static int spare_lines(struct line_range band)
+static int spare_lines(struct line_range area)
 {
-	return band.bottom - band.top - TABLE_LINES;
+	return area.bottom - area.top - TABLE_LINES;
 }
 
-static void paint_remark(const struct remark *remark, int y)
+static void paint_status_line(const struct status_line *line, int y)
 {
 	struct pen pen = pen_on_line(y);
 
 	pen_take(&pen, 1);
-	pen_align(&pen, remark->style, remark->text, TEXT_LEFT);
+	pen_align(&pen, line->style, line->text, TEXT_LEFT);
 }
 
-static void paint_figures(struct screen *screen, struct line_range band)
+static void paint_figures(struct screen *screen, struct line_range area)
 {
-	const struct remark *note = *screen->message.text ? &screen->message : &screen->output;
+	const struct status_line *note = *screen->message.text ? &screen->message : &screen->output;
 	struct pane *pane = pane_is_open(&screen->pane) ? &screen->pane : NULL;
 
 	if (pane)
-		pane_paint_summary(pane, &band);
+		pane_paint_summary(pane, &area);
 	else
-		meters_paint(&screen->figures, &band);
-	if (*screen->trouble.text && spare_lines(band) > 1)
-		paint_remark(&screen->trouble, band.top++);
-	alerts_paint(&screen->figures, &band, MIN(spare_lines(band) - 1, 3));
+		meters_paint(&screen->figures, &area);
+	if (*screen->trouble.text && spare_lines(area) > 1)
+		paint_status_line(&screen->trouble, area.top++);
+	alerts_paint(&screen->figures, &area, MIN(spare_lines(area) - 1, 3));
 	if (!pane)
-		findings_paint(&screen->figures, &band, spare_lines(band) / 2);
-	if (*note->text && spare_lines(band) > 0)
-		paint_remark(note, --band.bottom);
-	if (spare_lines(band) > 7 && !pane)
-		band.top++;
+		findings_paint(&screen->figures, &area, spare_lines(area) / 2);
+	if (*note->text && spare_lines(area) > 0)
+		paint_status_line(note, --area.bottom);
+	if (spare_lines(area) > 7 && !pane)
+		area.top++;
 
-	int tabs_line = spare_lines(band) > 0 ? band.top++ : -1;
+	int tabs_line = spare_lines(area) > 0 ? area.top++ : -1;
 	if (pane && screen->mode != MODE_SORT)
-		pane_paint_details(pane, &band);
+		pane_paint_details(pane, &area);
 	if (screen->mode == MODE_SORT)
-		paint_sort_menu(screen, band);
+		paint_sort_menu(screen, area);
 	else
-		table_view_paint(screen_table_view(screen), band);
+		table_view_paint(screen_table_view(screen), area);
 	if (pane)
 		paint_tabs(pane->tables, pane->tab_count, pane->tab, pen_on_line(tabs_line));
 	else
@@ -288,20 +288,20 @@ static void paint_figures(struct screen *screen, struct line_range band)
 
 void screen_paint(struct screen *screen)
 {
-	struct line_range band = paint_begin();
+	struct line_range area = paint_begin();
 
-	if (spare_lines(band) >= 0)
-		paint_title(screen, pen_on_line(band.top++));
-	if (spare_lines(band) > 0 || screen->mode == MODE_FILTER)
-		paint_keys(screen, pen_on_line(--band.bottom));
+	if (spare_lines(area) >= 0)
+		paint_title(screen, pen_on_line(area.top++));
+	if (spare_lines(area) > 0 || screen->mode == MODE_FILTER)
+		paint_keys(screen, pen_on_line(--area.bottom));
 	if (screen->mode == MODE_HELP) {
 		const struct table_view *table = screen_table_view(screen);
 		int length = help_paint(table, (struct line_range){0}, 0);
 
-		screen->place = MAX(MIN(screen->place, length - (band.bottom - band.top)), 0);
-		help_paint(table, band, screen->place);
+		screen->place = MAX(MIN(screen->place, length - (area.bottom - area.top)), 0);
+		help_paint(table, area, screen->place);
 	} else {
-		paint_figures(screen, band);
+		paint_figures(screen, area);
 	}
 	paint_end();
 }

@@ -20,7 +20,7 @@ enum screen_request {
 	REQUEST_QUIT,
 };
 
-struct remark {
+struct status_line {
 	enum style style;
 	char text[1024]; /* may be empty */
 };
@@ -28,10 +28,10 @@ struct remark {
 struct screen {
 	/* The owner sets these. */
 	const char *source_name;
-	const char *state;     /* a word for the title: "LIVE" */
-	struct remark trouble; /* why the figures no longer change */
-	struct remark message; /* above the keys, until the next one is pressed */
-	struct remark output;  /* there too, when there is no message */
+	const char *state;          /* a word for the title: "LIVE" */
+	struct status_line trouble; /* why the figures no longer change */
+	struct status_line message; /* above the keys, until the next one is pressed */
+	struct status_line output;  /* there too, when there is no message */
 
 	struct figures whole;
 	struct figures figures; /* the whole, or one worker's */
@@ -70,7 +70,8 @@ void screen_finish(struct screen *screen);
 void screen_paint(struct screen *screen);
 enum screen_request screen_take_key(struct screen *screen, int key);
 
-/* Returns its length in lines, of which `first_line` and those after it fill the band. */
-int help_paint(const struct table_view *table, struct line_range band, int first_line);
+/* Returns its length in lines, of which `first_line` and those after it fill the area. */
+int help_paint(const struct table_view *table, struct line_range area, int first_line);
 
-void remark_set(struct remark *remark, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
+void status_line_set(struct status_line *line, enum style style, const char *format, ...)
+	PRINTF_LIKE(3, 4);

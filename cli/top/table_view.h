@@ -74,4 +74,4 @@ static inline const void *table_view_row(const struct table_view *table, int pla
 	return BUFFER_ITEMS(&table->order, struct table_view_entry)[place].row;
 }
 
-void table_view_paint(struct table_view *table, struct line_range band);
+void table_view_paint(struct table_view *table, struct line_range area);

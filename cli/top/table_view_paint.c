@@ -209,12 +209,12 @@ static void paint_row(struct pen line, const struct table_view *table,
 	pen_fill(&line, selected ? STYLE_SELECTED : STYLE_PLAIN);
 }
 
-static void paint_remark(struct line_range band, const char *text)
+static void paint_no_rows(struct line_range area, const char *text)
 {
-	struct pen pen = pen_on_line(band.top + (band.bottom - band.top > 3));
+	struct pen pen = pen_on_line(area.top + (area.bottom - area.top > 3));
 
 	pen_take(&pen, 1);
-	pen_wrap(pen, STYLE_PLAIN, text, band.bottom - pen.y);
+	pen_wrap(pen, STYLE_PLAIN, text, area.bottom - pen.y);
 }
 
 static void scroll_to_selection(struct table_view *table)
@@ -225,13 +225,13 @@ static void scroll_to_selection(struct table_view *table)
 	table->first_shown = MAX(MIN(first, table->selected), 0);
 }
 
-void table_view_paint(struct table_view *table, struct line_range band)
+void table_view_paint(struct table_view *table, struct line_range area)
 {
 	const struct view *view = table->view;
-	struct pen heading = pen_on_line(band.top);
+	struct pen heading = pen_on_line(area.top);
 	struct column_layout layout = {0};
 
-	if (band.top++ >= band.bottom)
+	if (area.top++ >= area.bottom)
 		return;
 	fit_columns(table, &layout, pen_room(&heading));
 	for (int i = 0; table->columns[i].title; i++) {
@@ -241,19 +241,19 @@ void table_view_paint(struct table_view *table, struct line_range band)
 	}
 	paint_heading(heading, table, &layout);
 	if (!table_view_length(table)) {
-		paint_remark(band, table->row_count ? "No row matches the filter. Esc clears it."
-						    : view->when_empty);
+		paint_no_rows(area, table->row_count ? "No row matches the filter. Esc clears it."
+						     : view->when_empty);
 		return;
 	}
 
-	table->page = band.bottom - band.top;
+	table->page = area.bottom - area.top;
 	scroll_to_selection(table);
 	for (int i = 0; i < table->page && table->first_shown + i < table_view_length(table); i++) {
-		struct pen line = pen_on_line(band.top++);
+		struct pen line = pen_on_line(area.top++);
 
 		pen_bind(&line, CLICK_LINE + i);
 		paint_row(line, table, &layout, table->first_shown + i);
 	}
 	if (view->paint_panel)
-		view->paint_panel(&table->figures, band);
+		view->paint_panel(&table->figures, area);
 }

@@ -21,7 +21,7 @@ static struct {
 	struct termios modes;
 	struct sigaction
 		other_on_stop; /* curses' while the view is closed, ours while it is open */
-	char farewell[256];    /* undoes what curses has set */
+	char reset_codes[256]; /* undoes what curses has set */
 	volatile sig_atomic_t taken;
 } tty;
 
@@ -29,7 +29,8 @@ static void restore_and_die(int number)
 {
 	if (tty.taken) {
 		tcsetattr(tty.out_fd, TCSANOW, &tty.modes);
-		UNUSED ssize_t written = write(tty.out_fd, tty.farewell, strlen(tty.farewell));
+		UNUSED ssize_t written =
+			write(tty.out_fd, tty.reset_codes, strlen(tty.reset_codes));
 	}
 	raise(number); /* with the default action, once we return */
 }
@@ -52,18 +53,18 @@ static void catch_fatal_signals(void)
 			sigaction(number, &action, NULL);
 }
 
-static void compose_farewell(void)
+static void compose_reset_codes(void)
 {
 	static const char *const capabilities[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
 
-	snprintf(tty.farewell, sizeof(tty.farewell), "%s", has_mouse() ? MOUSE_OFF : "");
+	snprintf(tty.reset_codes, sizeof(tty.reset_codes), "%s", has_mouse() ? MOUSE_OFF : "");
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
 		const char *text = tigetstr(capabilities[i]);
-		size_t used = strlen(tty.farewell);
+		size_t used = strlen(tty.reset_codes);
 
 		/* What follows a '$' is a delay, which only tputs() understands. */
 		if (text)
-			snprintf(tty.farewell + used, sizeof(tty.farewell) - used, "%.*s",
+			snprintf(tty.reset_codes + used, sizeof(tty.reset_codes) - used, "%.*s",
 				 (int)strcspn(text, "$"), text);
 	}
 }
@@ -118,7 +119,7 @@ int terminal_open(void)
 	if (!tty.screen)
 		return complain("cannot start curses on this terminal");
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
-	compose_farewell();
+	compose_reset_codes();
 	tty.taken = true;
 
 	cbreak();

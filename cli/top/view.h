@@ -58,7 +58,7 @@ struct view {
 	void (*make_rows)(const struct figures *figures, struct buffer *rows);
 	size_t row_size; /* of those */
 	/* If not NULL, it gets the lines that the rows leave. */
-	void (*paint_panel)(const struct figures *figures, struct line_range band);
+	void (*paint_panel)(const struct figures *figures, struct line_range area);
 	const struct column *columns; /* a strip comes last, and then an empty one ends them */
 };
 

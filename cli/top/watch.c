@@ -10,12 +10,12 @@
 #include "cli/top/feed.h"
 
 /* An answer that takes longer is worth telling the user about. */
-#define PATIENCE_NS (2 * NS_PER_S)
+#define SLOW_ANSWER_NS (2 * NS_PER_S)
 
 /* The longest poll(), so that a signal that came just before it is still noticed. */
 #define TICK_NS (250 * NS_PER_MS)
 
-/* However much the companion has to do, it causes no more frames than this allows. */
+/* The least time between two frames, however often the background work wakes us. */
 #define FRAME_NS (50 * NS_PER_MS)
 
 struct watch {
@@ -25,7 +25,7 @@ struct watch {
 	struct feed_answer shown;
 	struct feed_answer newer; /* waits for a pause to end; may have no snapshot */
 	int err;                  /* of the latest answer */
-	bool moving;              /* the target may give further snapshots */
+	bool may_change;          /* the target may give further snapshots */
 	bool asking, saving;      /* an answer is due: for the screen; for the snapshot key */
 	uint64_t asked_ns, painted_ns;
 };
@@ -39,23 +39,24 @@ static void save(struct watch *watch, struct feed_answer *answer)
 	int err = save_snapshot(folder, worker ? worker->snapshot : answer->snapshot,
 				&answer->events, &paths);
 	if (err)
-		remark_set(&watch->screen.message, STYLE_BAD, "Cannot write a snapshot in %s: %s",
-			   folder ? folder : "this folder", strerror(-err));
+		status_line_set(&watch->screen.message, STYLE_BAD,
+				"Cannot write a snapshot in %s: %s",
+				folder ? folder : "this folder", strerror(-err));
 	else
-		remark_set(&watch->screen.message, STYLE_RUN, "Wrote %s%s and .totals.txt",
-			   paths.svg, *paths.events ? ", .eventlog" : "");
+		status_line_set(&watch->screen.message, STYLE_RUN, "Wrote %s%s and .totals.txt",
+				paths.svg, *paths.events ? ", .eventlog" : "");
 }
 
-/* Figures that stand still are saved as they are on the screen. */
+/* Figures that no longer change are saved as they are on the screen. */
 static void begin_saving(struct watch *watch)
 {
-	if (!watch->moving || watch->err || watch->screen.paused)
+	if (!watch->may_change || watch->err || watch->screen.paused)
 		save(watch, &watch->shown);
 	else if (!watch->saving)
 		watch->saving = !feed_ask(&watch->feed, SCOPE_HISTORY);
 }
 
-static bool is_silence(int err)
+static bool is_unanswered(int err)
 {
 	return err == -ETIMEDOUT || err == -ENOTCONN;
 }
@@ -73,8 +74,8 @@ static void take_answer(struct watch *watch, struct feed_answer answer)
 	}
 	watch->asking = false;
 	watch->err = answer.err;
-	watch->moving = !answer.err || answer.err == -EAGAIN || answer.err == TARGET_AWAITED ||
-			is_silence(answer.err);
+	watch->may_change = !answer.err || answer.err == -EAGAIN || answer.err == TARGET_AWAITED ||
+			    is_unanswered(answer.err);
 	if (!answer.err) {
 		feed_answer_finish(&watch->newer);
 		watch->newer = answer;
@@ -96,7 +97,7 @@ static void show_newer(struct watch *watch)
 static void describe_state(struct watch *watch, uint64_t now_ns)
 {
 	struct screen *screen = &watch->screen;
-	bool overdue = watch->asking && now_ns - watch->asked_ns > PATIENCE_NS;
+	bool overdue = watch->asking && now_ns - watch->asked_ns > SLOW_ANSWER_NS;
 	const struct share *worker = screen_find_worker(screen, &watch->shown.shares);
 	int err = watch->err || !worker ? watch->err : worker->err;
 	const char *trouble = "";
@@ -111,14 +112,14 @@ static void describe_state(struct watch *watch, uint64_t now_ns)
 	} else if (err == -EAGAIN) {
 		screen->state = "STOPPED";
 		trouble = "The process is stopped. The figures will move when it does.";
-	} else if (is_silence(err) || overdue) {
+	} else if (is_unanswered(err) || overdue) {
 		screen->state = "WAITING";
 		trouble = "The process does not answer. These are the last figures that it gave.";
 	} else if (err) {
 		screen->state = "FAILED";
 		trouble = strerror(-err);
 	}
-	remark_set(&screen->trouble, STYLE_WARNING, "%s", trouble);
+	status_line_set(&screen->trouble, STYLE_WARNING, "%s", trouble);
 }
 
 /* False if the user has quit. */
@@ -137,18 +138,18 @@ static bool take_keys(struct watch *watch)
 }
 
 /* False if the terminal has gone. */
-static bool await_news(struct watch *watch, uint64_t now_ns)
+static bool wait_for_input(struct watch *watch, uint64_t now_ns)
 {
-	const struct companion *companion = watch->opts->companion;
+	const struct background_work *background = watch->opts->background;
 	struct pollfd fds[] = {
 		{terminal_fd(), POLLIN},
 		{watch->feed.fd, POLLIN},
-		{companion ? companion->fds[0] : -1, POLLIN},
-		{companion ? companion->fds[1] : -1, POLLIN},
+		{background ? background->fds[0] : -1, POLLIN},
+		{background ? background->fds[1] : -1, POLLIN},
 	};
 	uint64_t wait_ns = TICK_NS;
 
-	if (watch->moving && !watch->asking) {
+	if (watch->may_change && !watch->asking) {
 		uint64_t due_ns = watch->asked_ns + watch->opts->interval_ns;
 
 		if (now_ns < due_ns) {
@@ -164,7 +165,7 @@ static bool await_news(struct watch *watch, uint64_t now_ns)
 
 static void run_view(struct watch *watch)
 {
-	struct companion *companion = watch->opts->companion;
+	struct background_work *background = watch->opts->background;
 	struct feed_answer answer;
 	uint64_t now_ns;
 
@@ -176,13 +177,13 @@ static void run_view(struct watch *watch)
 		}
 		show_newer(watch);
 		describe_state(watch, now_ns);
-		if (companion && !companion->tend(companion, &watch->screen))
+		if (background && !background->step(background, &watch->screen))
 			return;
 		if (now_ns - watch->painted_ns >= FRAME_NS) {
 			screen_paint(&watch->screen);
 			watch->painted_ns = now_ns;
 		}
-	} while (await_news(watch, now_ns) && take_keys(watch));
+	} while (wait_for_input(watch, now_ns) && take_keys(watch));
 }
 
 int watch(struct target *target, struct snapshot *first, const struct watch_opts *opts)
@@ -191,7 +192,7 @@ int watch(struct target *target, struct snapshot *first, const struct watch_opts
 		.opts = opts,
 		.screen.source_name = target->name,
 		.shown.snapshot = first,
-		.moving = target->kind->live,
+		.may_change = target->kind->live,
 		.asked_ns = clock_now_ns(),
 	};
 
@@ -211,7 +212,7 @@ int watch(struct target *target, struct snapshot *first, const struct watch_opts
 		terminal_close();
 	}
 	feed_finish(&watch.feed);
-	if (!status && watch.err && watch.err != -ESRCH && !watch.moving)
+	if (!status && watch.err && watch.err != -ESRCH && !watch.may_change)
 		status = target->kind->explain(target, watch.err);
 	if (!status)
 		status = input_judge(target->name, watch.shown.snapshot);

@@ -8,16 +8,16 @@
 #define WATCH_INTERVAL_NS (500 * NS_PER_MS)
 
 /* Other work that must go on while the view is open. */
-struct companion {
+struct background_work {
 	int fds[2]; /* polled for input, unless negative */
-	/* Called at every wake-up, and may set the screen's remarks. False closes the view. */
-	bool (*tend)(struct companion *companion, struct screen *screen);
+	/* Called at every wake-up, and may set the screen's status lines. False closes the view. */
+	bool (*step)(struct background_work *background, struct screen *screen);
 };
 
 struct watch_opts {
 	uint64_t interval_ns;
-	const char *folder;          /* for snapshots; NULL for the current one */
-	struct companion *companion; /* may be NULL */
+	const char *folder;                 /* for snapshots; NULL for the current one */
+	struct background_work *background; /* may be NULL */
 };
 
 /* After terminal_find(). Takes ownership of `first`, of SCOPE_VIEW. Returns an exit status. */

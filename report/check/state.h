@@ -45,8 +45,7 @@ struct finding {
 struct violations {
 	uint64_t count;
 	struct buffer earliest; /* of struct finding, in time order */
-	struct buffer
-		by_label; /* of uint64_t, by the label's index: counts, if these are of spans */
+	struct buffer by_label; /* of uint64_t: for spans, the count of each label */
 };
 
 enum knowledge {

@@ -177,7 +177,7 @@ static struct phrase describe_leak(const struct snapshot *snapshot, const struct
 		      describe_amount(trend, trend->latest).text,
 		      units_duration(trend->end_ns - trend->start_ns).text,
 		      trend->kind == TREND_LIVE && !snapshot->profile.sample_count
-			      ? " EVTAP_HEAP=1 tells of what."
+			      ? " Set EVTAP_HEAP=1 to see which types grow."
 			      : "");
 }
 

@@ -254,14 +254,14 @@ static int write_pauses(FILE *out, const struct snapshot *snapshot)
 	return 0;
 }
 
-static void add_bytes(struct table *table, const char *name, uint64_t bytes, const char *remark)
+static void add_bytes(struct table *table, const char *name, uint64_t bytes, const char *note)
 {
 	if (bytes == FIGURE_NONE)
 		return;
 	table_add(table, name);
 	add_count(table, bytes);
 	table_add(table, units_bytes(bytes).text);
-	table_add(table, remark);
+	table_add(table, note);
 }
 
 static int write_heap(FILE *out, const struct snapshot *snapshot)

@@ -62,7 +62,7 @@ static struct cell get_mean(UNUSED const struct figures *figures, const void *ro
 	return (struct cell){.number.part = gc->count ? gc->total_ns / gc->count : FIGURE_NONE};
 }
 
-static void paint_heap(const struct snapshot *snapshot, struct line_range *band)
+static void paint_heap(const struct snapshot *snapshot, struct line_range *area)
 {
 	const struct heap_figures *heap = &snapshot->heap;
 	const struct {
@@ -79,10 +79,10 @@ static void paint_heap(const struct snapshot *snapshot, struct line_range *band)
 	struct pen line = {0};
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++) {
-		if (pen_room(&line) < FACT_WIDTH && band->top >= band->bottom)
+		if (pen_room(&line) < FACT_WIDTH && area->top >= area->bottom)
 			break;
 		if (pen_room(&line) < FACT_WIDTH)
-			line = pen_on_line(band->top++);
+			line = pen_on_line(area->top++);
 
 		struct pen pen = pen_take(&line, FACT_WIDTH);
 		pen_put(&pen, STYLE_LABEL, " %-13s", facts[i].label);
@@ -102,13 +102,13 @@ static void paint_chart(struct pen pen, const struct strip_axis *axis, const flo
 	strip_paint(pen, axis, values, look);
 }
 
-static void paint_charts(const struct figures *figures, struct line_range band)
+static void paint_charts(const struct figures *figures, struct line_range area)
 {
 	const struct snapshot *snapshot = figures->snapshot;
 	const float *stopped = snapshot_strip(snapshot, snapshot->gc.strip);
 	const float *allocated = snapshot_strip(snapshot, snapshot->heap.allocated_strip);
-	int height = MIN((band.bottom - band.top) / 2 - 1, MAX_CHART_HEIGHT);
-	struct pen pen = pen_on_line(band.top);
+	int height = MIN((area.bottom - area.top) / 2 - 1, MAX_CHART_HEIGHT);
+	struct pen pen = pen_on_line(area.top);
 
 	if (height < 1 || !snapshot->bucket_ns)
 		return;
@@ -129,12 +129,12 @@ static void paint_charts(const struct figures *figures, struct line_range band)
 			units_bytes(llround(full * NS_PER_S / (double)snapshot->bucket_ns)).text));
 }
 
-static void paint_panel(const struct figures *figures, struct line_range band)
+static void paint_panel(const struct figures *figures, struct line_range area)
 {
-	band.top++;
-	paint_heap(figures->snapshot, &band);
-	band.top++;
-	paint_charts(figures, band);
+	area.top++;
+	paint_heap(figures->snapshot, &area);
+	area.top++;
+	paint_charts(figures, area);
 }
 
 static const struct column columns[] = {

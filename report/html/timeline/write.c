@@ -22,8 +22,8 @@ enum list {
 	LISTS,
 };
 
-static const char *const list_names[LISTS] = {"events", "stretches", "threads", "labels",
-					      "notes",  "kept",      "flushes"};
+static const char *const list_names[LISTS] = {"events", "segments", "threads", "labels",
+					      "notes",  "kept",     "flushes"};
 
 struct packer {
 	struct timeline *timeline;
@@ -112,8 +112,7 @@ static void pack_label(struct packer *packer, size_t index)
 		   label->track.score);
 }
 
-/* A segment is its kind and state, its end less the last one's, its length, then its other fields.
- */
+/* A segment is its kind and state, the time from the last one's end, its length, and the rest. */
 static void pack_segments(struct packer *packer, const struct buffer *segments)
 {
 	struct buffer *list = &packer->lists[LIST_SEGMENTS];
@@ -277,8 +276,8 @@ static void write_packed(const struct packer *packer, struct json *json)
 
 int timeline_write(void *state, struct json *json)
 {
-	static const char *const grid_names[GRIDS] = {"pauseSheet", "capSheet", "threadSheet",
-						      "labelSheet"};
+	static const char *const grid_names[GRIDS] = {"pauseGrid", "capGrid", "threadGrid",
+						      "labelGrid"};
 	struct timeline *timeline = state;
 	struct analyzer *analyzer = timeline->input.analyzer;
 	struct packer packer = {timeline, analyzer, .line = malloc(EVENT_LINE_MAX)};

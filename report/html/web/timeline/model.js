@@ -18,8 +18,8 @@ import { harmless } from "evtap/format.js";
  * @property {number} updatesLeftOut
  * @property {{name: string, gap: number, readings: string}[]} counters
  */
-export const data = /** @type {Data & Record<"pauseSheet" | "capSheet" | "threadSheet" | "labelSheet", Grid> &
-  Record<"events" | "stretches" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
+export const data = /** @type {Data & Record<"pauseGrid" | "capGrid" | "threadGrid" | "labelGrid", Grid> &
+  Record<"events" | "segments" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
 
 export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
 export const STATE = { running: 0, runnable: 1, blocked: 2, foreign: 3 };
@@ -150,7 +150,7 @@ readAll(data.flushes, (next) => {
 });
 
 let end = 0;
-readAll(data.stretches, (next) => {
+readAll(data.segments, (next) => {
   const head = next();
   const [kind, state] = [head >> 4, (head >> 1) & 7];
   end += head & 1 ? -next() : next();
@@ -205,10 +205,10 @@ function addToActivity({ sums, bucket }) {
 
 if (!data.isWhole) {
   for (const lane of [pauses, activity, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
-  readGrid(data.pauseSheet, () => pauses);
-  readGrid(data.capSheet, (key) => caps.get(key));
-  readGrid(data.threadSheet, (key) => threadOf(key).lane);
-  readGrid(data.labelSheet, (key) => labels.get(key)?.lane);
+  readGrid(data.pauseGrid, () => pauses);
+  readGrid(data.capGrid, (key) => caps.get(key));
+  readGrid(data.threadGrid, (key) => threadOf(key).lane);
+  readGrid(data.labelGrid, (key) => labels.get(key)?.lane);
   caps.forEach(addToActivity);
 }
 

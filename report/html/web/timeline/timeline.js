@@ -69,7 +69,7 @@ function lacks() {
 
 function detailNote() {
   const note = element("div", { id: "left-out" });
-  const { capSheet, threadSheet, shortest } = data;
+  const { capGrid, threadGrid, shortest } = data;
   onChange(() => {
     const [from, to] = view();
     if (isKept(from, to)) {
@@ -80,7 +80,7 @@ function detailNote() {
     const [start, end] = chosen && !isKept(...chosen) ? chosen : [from, to];
     const isAll = end - start === frame.end - frame.start;
     const least = (/** @type {string} */ what, /** @type {number} */ ns) => (ns ? `${what}s over ${duration(ns)}` : `every ${what}`);
-    const what = `Kept: shares of each ${duration((data.capabilities.length ? capSheet : threadSheet).bucket)}, ` +
+    const what = `Kept: shares of each ${duration((data.capabilities.length ? capGrid : threadGrid).bucket)}, ` +
       `${least("pause", shortest[KIND.pause])}, ${least("span", shortest[KIND.span])}. `;
     fill(note, element("span", { title: what }, element("b", {}, "Detail was left out. "), what,
       isAll ? "Zoom in for the command that shows the rest." : "For the rest:"),
