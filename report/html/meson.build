@@ -65,7 +65,7 @@ web_sources = files(
   'web/timeline/board.js',
   'web/timeline/bookmarks.js',
   'web/timeline/event_list.js',
-  'web/timeline/lane_tracks.js',
+  'web/timeline/segment_tracks.js',
   'web/timeline/model.js',
   'web/timeline/paint.js',
   'web/timeline/point_tracks.js',

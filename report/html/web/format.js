@@ -100,7 +100,7 @@ export function roundStep(least) {
 }
 
 /**
- * The command that makes a page of only this stretch.
+ * The command that makes a page of only this period.
  * @param {number} from
  * @param {number} to
  */

@@ -7,7 +7,7 @@ import { themeMenu } from "evtap/theme.js";
 import { timeAxis, wholeRun } from "evtap/time_axis.js";
 import { VIEWS } from "evtap/views.js";
 
-/** @param {number} share of the stretch in view */
+/** @param {number} share of the period in view */
 function pan(share) {
   const [from, to] = view();
   setView(from + (to - from) * share, to + (to - from) * share);

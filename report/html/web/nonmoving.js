@@ -13,14 +13,14 @@ import { drawValueAxis } from "evtap/value_axis.js";
 
 const FLAGS = "+RTS --nonmoving-gc -ln";
 const SEGMENT_BYTES = 32768;
-const LANE = 24;
+const ROW_HEIGHT = 24;
 const REACH = 4;
 
 const data = /** @type {{phases: string[], allocators: {block: number, packed: string}[], prunings: string,
   phaseCell: number, censusCell: number}} */ (section("nonmoving"));
 
-const lanes = [["Concurrent mark", "series-0"], ["Sync (a pause)", "gc"], ["Concurrent sweep", "series-2"]].map(([name, shade], lane) => {
-  const [starts, lengths, counts, totals, maxima, marked] = unpackRows(data.phases[lane], 6);
+const phaseKinds = [["Concurrent mark", "series-0"], ["Sync (a pause)", "gc"], ["Concurrent sweep", "series-2"]].map(([name, shade], kind) => {
+  const [starts, lengths, counts, totals, maxima, marked] = unpackRows(data.phases[kind], 6);
   const phases = Array.from(starts, (from, i) =>
     ({ from, to: from + lengths[i], count: counts[i], total: totals[i], max: maxima[i], marked: marked[i] }));
   return { name, shade, phases };
@@ -32,7 +32,7 @@ const allocators = data.allocators.sort((a, b) => a.block - b.block)
 
 const [prunedAt, pruned, free] = unpackRows(data.prunings, 4);
 
-/** A census tells of the block sizes in rising order, so it is complete with the largest. */
+/** A census lists the block sizes in rising order, so it is complete with the largest. */
 const censusTimes = allocators.at(-1)?.columns[0] ?? new Float64Array();
 
 /**
@@ -61,24 +61,24 @@ const addedUp = (census, name) => census.reduce((sum, row) => sum + row[name], 0
  * @param {Scale} scale
  */
 function phaseAt(x, y, scale) {
-  const lane = lanes[Math.floor(y / LANE)];
-  const phase = lane?.phases.find(({ from, to }) => x >= scale.left && to >= scale.time(x - REACH) && from <= scale.time(x + REACH));
-  return phase && { ...phase, name: lane.name };
+  const kind = phaseKinds[Math.floor(y / ROW_HEIGHT)];
+  const phase = kind?.phases.find(({ from, to }) => x >= scale.left && to >= scale.time(x - REACH) && from <= scale.time(x + REACH));
+  return phase && { ...phase, name: kind.name };
 }
 
 /** @type {Painter} */
 const phasePainter = {
-  height: () => lanes.length * LANE,
+  height: () => phaseKinds.length * ROW_HEIGHT,
   draw(context, scale) {
     drawGrid(context, scale);
-    lanes.forEach(({ name, shade, phases }, lane) => {
+    phaseKinds.forEach(({ name, shade, phases }, kind) => {
       context.fillStyle = colour("ink");
-      context.fillText(name, 12, (lane + 0.5) * LANE);
+      context.fillText(name, 12, (kind + 0.5) * ROW_HEIGHT);
       context.fillStyle = colour(shade);
       scale.clipped(context, () => phases.forEach(({ from, to, total }) => {
         const left = Math.max(scale.x(from), 0);
-        const height = (LANE - 6) * Math.max(to > from ? total / (to - from) : 1, 0.1);
-        context.fillRect(left, (lane + 1) * LANE - 3, Math.max(Math.min(scale.x(to), scale.right) - left, 1.5), -height);
+        const height = (ROW_HEIGHT - 6) * Math.max(to > from ? total / (to - from) : 1, 0.1);
+        context.fillRect(left, (kind + 1) * ROW_HEIGHT - 3, Math.max(Math.min(scale.x(to), scale.right) - left, 1.5), -height);
       }));
     });
   },
@@ -128,7 +128,7 @@ const censusPainter = {
  * @param {number} end
  */
 function phaseRows(start, end) {
-  return lanes.map(({ name, phases }) => phases.filter(({ to }) => to >= start && to <= end).reduce((sum, one) =>
+  return phaseKinds.map(({ name, phases }) => phases.filter(({ to }) => to >= start && to <= end).reduce((sum, one) =>
     ({ name, count: sum.count + one.count, total: sum.total + one.total, max: Math.max(sum.max, one.max), marked: sum.marked + one.marked }),
   { name, count: 0, total: 0, max: 0, marked: 0 }));
 }
@@ -141,7 +141,7 @@ function censusHeading(end) {
 }
 
 export function create() {
-  const hasPhases = lanes.some(({ phases }) => phases.length);
+  const hasPhases = phaseKinds.some(({ phases }) => phases.length);
   if (!hasPhases && !allocators.length) return missing("events of the non-moving collector", FLAGS);
   /** @type {Table<ReturnType<typeof phaseRows>[number]>} */
   const phaseTable = new Table([
@@ -165,12 +165,12 @@ export function create() {
       hint: "Low means fragmented. At most this: GHC does not count the segment that each capability is filling" },
   ], { page: 64, empty: "No census had been taken by then." });
   const heading = element("p", { className: "faint" });
-  const remark = (/** @type {string} */ text) => element("p", { className: "faint" }, text);
+  const note = (/** @type {string} */ text) => element("p", { className: "faint" }, text);
   const holder = element("div", {},
-    panel("Phases", data.phaseCell > 0 && remark(`Those within ${duration(data.phaseCell)} are shown as one; its height is their share of the time.`),
+    panel("Phases", data.phaseCell > 0 && note(`Those within ${duration(data.phaseCell)} are shown as one; its height is their share of the time.`),
       timeChart("the non-moving collector's phases", phasePainter), phaseTable.element),
     !allocators.length ? panel("Census", missing("census", FLAGS)) : panel("Census",
-      remark(`The line is the size of the active and filled segments.${data.censusCell ? ` Only the last census in each ${duration(data.censusCell)} is kept.` : ""}`),
+      note(`The line is the size of the active and filled segments.${data.censusCell ? ` Only the last census in each ${duration(data.censusCell)} is kept.` : ""}`),
       timeChart("the non-moving heap's census", censusPainter), heading, censusTable.element));
   onCovered(holder, () => {
     const [start, end] = covered();

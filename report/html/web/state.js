@@ -1,4 +1,4 @@
-// What all views share, kept in the page's address: the stretch in view, the selection, and each
+// What all views share, kept in the page's address: the period in view, the selection, and each
 // view's own settings.
 import { frame } from "evtap/data.js";
 
@@ -123,7 +123,7 @@ export function zoom(factor, around = (view()[0] + view()[1]) / 2) {
 }
 
 /**
- * Selects a stretch, and brings it into view with some room on each side.
+ * Selects a period, and brings it into view with some room on each side.
  * @param {number} from
  * @param {number} to
  */

@@ -1,4 +1,4 @@
-// The strip of the whole run, and under it the axis of the stretch in view.
+// The strip of the whole run, and under it the axis of the period in view.
 import { frame } from "evtap/data.js";
 import { duration, instant, percent, roundStep, utc } from "evtap/format.js";
 import { setView, view } from "evtap/state.js";

@@ -58,7 +58,7 @@ export class Scale {
  * @property {(context: CanvasRenderingContext2D, scale: Scale) => void} draw
  * @property {(x: number, y: number, scale: Scale) => Child[] | null} [describe] a tooltip's lines
  * @property {(x: number, y: number, scale: Scale) => void} [click] else a click selects nothing
- * @property {() => Range} [range] if not the stretch in view
+ * @property {() => Range} [range] if not the period in view
  * @property {string} [tool] what a plain drag does, if not what the toolbar says
  */
 

@@ -29,7 +29,7 @@ const closureType = ({ text }) => (text.closure_type ? CLOSURE_TYPES[Number(text
 const callers = new Map(bands.map((band) => [band, stacks?.callers(band.node ?? 0) ?? ""]));
 
 /**
- * What else the log tells of a band, for a tooltip.
+ * What else the log says about a band, for a tooltip.
  * @param {Band} band
  */
 export function whereabouts(band) {

@@ -61,7 +61,7 @@ function suspects() {
     ...fastest.map((band) => entry(band, `${slope(band.now.bytes_per_s)} ${band.label}`))];
 }
 
-function remarks() {
+function notes() {
   return [
     heap.breakdown === "-hT" && "To see where in the source a band comes from, build with -finfo-table-map -fdistinct-constructor-tables and run with +RTS -l -hi.",
     heap.breakdown === "-hi" && !bands.some(({ text }) => text.table) &&
@@ -101,7 +101,7 @@ function profilePanels() {
         }),
         following("suspects", suspects)),
       chart, following("key", key)),
-    panel("Bands", bandTable(chart), ...remarks()),
+    panel("Bands", bandTable(chart), ...notes()),
     stacks && treePanel(stacks),
   ];
 }

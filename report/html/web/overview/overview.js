@@ -5,11 +5,11 @@ import { showOnTimeline } from "evtap/overview/parts.js";
 import { pauses } from "evtap/overview/pauses.js";
 import { spans, waits } from "evtap/overview/spans.js";
 import { summary } from "evtap/overview/summary.js";
-import { stretch, tables, totals } from "evtap/overview/sums.js";
+import { period, tables, totals } from "evtap/overview/sums.js";
 import { capabilities, counters, marks, threads } from "evtap/overview/threads.js";
 import { covered, onChange, selection, setting } from "evtap/state.js";
 
-/** @import { Stretch } from "evtap/overview/sums.js" */
+/** @import { Period } from "evtap/overview/sums.js" */
 
 function findings() {
   return totals.findings.length > 0 && panel("Findings in the whole run", element("ul", { id: "findings" },
@@ -20,7 +20,7 @@ function findings() {
 
 /**
  * @param {HTMLElement} note
- * @param {Stretch} within
+ * @param {Period} within
  */
 function sayWhatIsCovered(note, { from, to }) {
   const [start, end] = covered();
@@ -44,7 +44,7 @@ export function create() {
   let drawn = "";
   onChange(() => {
     if (!holder.offsetParent) return;
-    const within = stretch();
+    const within = period();
     const wanted = `${within.first} ${within.last} ${setting("span")}`;
     sayWhatIsCovered(note, within);
     if (wanted !== drawn) [...wide, ...narrow].forEach((one) => one.update(within));

@@ -4,10 +4,10 @@ import { duration, exact, percent } from "evtap/format.js";
 import { set, show } from "evtap/state.js";
 import { tables } from "evtap/overview/sums.js";
 
-/** @import { Kind, Row, Stretch } from "evtap/overview/sums.js" */
+/** @import { Kind, Row, Period } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
-/** @typedef {{element: HTMLElement, update: (within: Stretch) => void}} Panel */
+/** @typedef {{element: HTMLElement, update: (within: Period) => void}} Panel */
 
 /**
  * A column of one of the sums. With nothing but zeros it is left out.

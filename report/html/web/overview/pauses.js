@@ -26,7 +26,7 @@ const causeName = (cause) => ["pause", "non-moving sync"][cause] ?? `generation 
 const causeColour = (cause) => ["gc", "series-2", "series-0"][cause] ?? "gc";
 
 /**
- * The indices of the pauses that touch a stretch.
+ * The indices of the pauses that touch a period.
  * @param {number} from
  * @param {number} to
  */

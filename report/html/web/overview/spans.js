@@ -9,7 +9,7 @@ import { set, setting } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 
 /** @import { Panel } from "evtap/overview/parts.js" */
-/** @import { Instance, Row, Stretch } from "evtap/overview/sums.js" */
+/** @import { Instance, Row, Period } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
 /** @typedef {Instance & {open?: boolean}} Listed */
@@ -95,7 +95,7 @@ const WAIT_COLUMNS = [
 ];
 
 /**
- * The slowest of each stretch of the run, which have fewer details than those of the whole.
+ * The slowest of each period of the run, which have fewer details than those of the whole.
  * @param {Row} span
  * @returns {Instance[]}
  */
@@ -119,7 +119,7 @@ function slowestOfCells(span) {
 
 /**
  * @param {Row} span
- * @param {Stretch} within
+ * @param {Period} within
  * @returns {Listed[]}
  */
 function instancesOf(span, within) {

@@ -1,4 +1,4 @@
-// The figures of `+RTS -s`, for the stretch that the tables cover.
+// The figures of `+RTS -s`, for the period that the tables cover.
 import { element, fill, missing, panel } from "evtap/dom.js";
 import { bytes, duration, exact, percent } from "evtap/format.js";
 import { sumColumn } from "evtap/overview/parts.js";
@@ -6,9 +6,9 @@ import { percentile, sums, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
 
 /** @import { Panel } from "evtap/overview/parts.js" */
-/** @import { Row, Stretch } from "evtap/overview/sums.js" */
+/** @import { Row, Period } from "evtap/overview/sums.js" */
 
-/** @typedef {[string, string, string?] | false} Line a name, a figure and a remark */
+/** @typedef {[string, string, string?] | false} Line a name, a figure and a note */
 
 /**
  * @param {string} title
@@ -107,7 +107,7 @@ export function summary() {
     sumColumn("max", "max"),
   ]);
 
-  /** @param {Stretch} within */
+  /** @param {Period} within */
   function update(within) {
     const [run] = sums("run", within);
     if (!run) return;

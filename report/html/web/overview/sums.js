@@ -19,7 +19,7 @@ import { covered } from "evtap/state.js";
 /** @typedef {About & {packed: string, numbers?: Float64Array}} PackedRow */
 /** @typedef {{others: number, figures: string[], rows: PackedRow[]}} PackedTable */
 /** @typedef {"run" | "spans" | "threads" | "capabilities" | "generations" | "counters" | "marks" | "waits"} Kind */
-/** @typedef {{first: number, last: number, from: number, to: number, toEnd: boolean}} Stretch */
+/** @typedef {{first: number, last: number, from: number, to: number, toEnd: boolean}} Period */
 
 /**
  * @typedef {object} Sums
@@ -36,9 +36,9 @@ export const tables =
 
 /**
  * The buckets from `first` to `last` that hold the selection, and their outer edges.
- * @returns {Stretch}
+ * @returns {Period}
  */
-export function stretch() {
+export function period() {
   const [from, to] = covered().map((time) => (time - frame.bucketsStart) / (tables.bucket || 1));
   const final = Math.max(tables.buckets - 1, 0);
   const first = Math.max(0, Math.min(Math.floor(from), final));
@@ -76,9 +76,9 @@ function addValues({ sum }, pairs) {
 }
 
 /**
- * The rows that have figures in the stretch. The run's last instant may be a bucket of its own.
+ * The rows that have figures in the period. The run's last instant may be a bucket of its own.
  * @param {Kind} kind
- * @param {Stretch} within
+ * @param {Period} within
  * @returns {Row[]}
  */
 export function sums(kind, { first, last, toEnd }) {

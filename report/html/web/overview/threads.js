@@ -6,13 +6,13 @@ import { sums, tables, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
 
 /** @import { Panel } from "evtap/overview/parts.js" */
-/** @import { Kind, Row, Stretch } from "evtap/overview/sums.js" */
+/** @import { Kind, Row, Period } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
 const NATIVE = 2 ** 32;
 const PAGE = 10;
 
-/** @type {Stretch} */
+/** @type {Period} */
 let shown;
 
 const period = () => shown.to - shown.from;

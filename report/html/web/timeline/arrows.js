@@ -34,9 +34,9 @@ function arrow(context, x0, y0, x1, y1) {
 export function arrowsInView(scale) {
   const all = within(arrows, scale.from, scale.to);
   return all.length > MOST ? [] : all.flatMap(({ from, key, what: cap, state }) => {
-    const run = firstAfter(threadOf(key).lane, from, (one) => one.state === STATE.running);
-    const lane = caps.get(cap);
-    const waker = lane && within(lane, from, from).find((one) => one.key >= 0 && one.key !== key);
+    const run = firstAfter(threadOf(key).trackData, from, (one) => one.state === STATE.running);
+    const trackData = caps.get(cap);
+    const waker = trackData && within(trackData, from, from).find((one) => one.key >= 0 && one.key !== key);
     return run && isKept(from, run.from) ? [{ from, cap, run, waker: waker?.key, isMigration: state > 0 }] : [];
   });
 }

@@ -1,4 +1,4 @@
-// Unpacks what report/html/timeline/write.c wrote, and sorts it into lanes.
+// Unpacks what report/html/timeline/write.c wrote, and sorts it into tracks.
 import { frame, readAll, section } from "evtap/data.js";
 import { harmless } from "evtap/format.js";
 
@@ -38,7 +38,7 @@ export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
  */
 
 /** The kept segments of one capability, thread or label, and its time in each state over the whole run. */
-export class Lane {
+export class TrackData {
   constructor() {
     /** @type {Segment[]} */
     this.segments = [];
@@ -48,7 +48,7 @@ export class Lane {
     this.sums = [];
     this.bucket = 0;
     this.since = Infinity;
-    this.parts = 1; // how many lanes it is the sum of
+    this.parts = 1; // how many tracks it is the sum of
   }
 
   /**
@@ -80,11 +80,11 @@ export class Lane {
  * @property {number} last
  * @property {number} busy
  * @property {boolean} finished
- * @property {Lane} lane
- * @property {Lane} spans
+ * @property {TrackData} trackData
+ * @property {TrackData} spans
  */
 
-/** @typedef {{index: number, name: string, total: number, lane: Lane}} Label */
+/** @typedef {{index: number, name: string, total: number, trackData: TrackData}} Label */
 /** @typedef {{time: number, count: number, text: string}} Note */
 
 /** @param {number} index */
@@ -111,7 +111,7 @@ export function threadOf(key) {
   let thread = threads.get(key);
   if (!thread) {
     thread = { key, id: Math.floor(key / 4), threadKind: key % 4, name: "", first: Infinity, last: 0, busy: 0,
-      finished: false, lane: new Lane(), spans: new Lane() };
+      finished: false, trackData: new TrackData(), spans: new TrackData() };
     threads.set(key, thread);
   }
   return thread;
@@ -137,14 +137,14 @@ readAll(data.threads, (next) => {
 export const labels = new Map();
 readAll(data.labels, (next) => {
   const index = next();
-  labels.set(index, { index, name: text(next()), total: next(), lane: new Lane() });
+  labels.set(index, { index, name: text(next()), total: next(), trackData: new TrackData() });
 });
 
-export const caps = new Map(data.capabilities.map((number) => [number, new Lane()]));
-export const activity = Object.assign(new Lane(), { parts: caps.size });
-export const pauses = new Lane();
-export const arrows = new Lane();
-export const flushes = new Lane();
+export const caps = new Map(data.capabilities.map((number) => [number, new TrackData()]));
+export const activity = Object.assign(new TrackData(), { parts: caps.size });
+export const pauses = new TrackData();
+export const arrows = new TrackData();
+export const flushes = new TrackData();
 readAll(data.flushes, (next) => {
   flushes.segments.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, depth: 0 });
 });
@@ -164,7 +164,7 @@ readAll(data.segments, (next) => {
     thread.first = Math.min(thread.first, from);
     if (!thread.finished) thread.last = Math.max(thread.last, end);
     if (kind === KIND.span) thread.spans.segments.push(segment);
-    else if (state <= STATE.foreign) thread.lane.segments.push(segment);
+    else if (state <= STATE.foreign) thread.trackData.segments.push(segment);
   }
   if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) && caps.has(what)) {
     caps.get(what)?.segments.push(segment);
@@ -172,19 +172,19 @@ readAll(data.segments, (next) => {
   }
   if (kind === KIND.pause) pauses.segments.push(segment);
   if (kind === KIND.arrow) arrows.segments.push(segment);
-  if (kind === KIND.span) labels.get(what)?.lane.segments.push(segment);
+  if (kind === KIND.span) labels.get(what)?.trackData.segments.push(segment);
 });
 
 /**
  * @param {Grid} grid
- * @param {(key: number) => Lane | undefined} laneOf
+ * @param {(key: number) => TrackData | undefined} dataOf
  */
-function readGrid({ bucket, count, unit, rows }, laneOf) {
+function readGrid({ bucket, count, unit, rows }, dataOf) {
   readAll(rows, (next) => {
-    const lane = Object.assign(laneOf(next()) ?? new Lane(), { bucket, since: next() });
+    const trackData = Object.assign(dataOf(next()) ?? new TrackData(), { bucket, since: next() });
     for (let states = next(), state = 0; states >> state; state++) {
       if (!((states >> state) & 1)) continue;
-      const sums = (lane.sums[state] = new Float64Array(count + 1));
+      const sums = (trackData.sums[state] = new Float64Array(count + 1));
       for (let at = 0; at < count; ) {
         const value = next();
         const ns = Math.floor(value / 2) * unit;
@@ -194,7 +194,7 @@ function readGrid({ bucket, count, unit, rows }, laneOf) {
   });
 }
 
-/** @param {Lane} cap */
+/** @param {TrackData} cap */
 function addToActivity({ sums, bucket }) {
   sums.forEach((own, state) => {
     const all = (activity.sums[state] ??= new Float64Array(own.length));
@@ -204,11 +204,11 @@ function addToActivity({ sums, bucket }) {
 }
 
 if (!data.isWhole) {
-  for (const lane of [pauses, activity, ...caps.values()]) Object.assign(lane, { since: 0, bucket: frame.end - frame.start });
+  for (const trackData of [pauses, activity, ...caps.values()]) Object.assign(trackData, { since: 0, bucket: frame.end - frame.start });
   readGrid(data.pauseGrid, () => pauses);
   readGrid(data.capGrid, (key) => caps.get(key));
-  readGrid(data.threadGrid, (key) => threadOf(key).lane);
-  readGrid(data.labelGrid, (key) => labels.get(key)?.lane);
+  readGrid(data.threadGrid, (key) => threadOf(key).trackData);
+  readGrid(data.labelGrid, (key) => labels.get(key)?.trackData);
   caps.forEach(addToActivity);
 }
 

@@ -1,4 +1,4 @@
-// The tracks of what is not in a lane: markers, messages, losses, counters and kept detail.
+// The tracks of what has no segments: markers, messages, losses, counters and kept detail.
 import { frame, lowerBound } from "evtap/data.js";
 import { duration, exact, instant } from "evtap/format.js";
 import { select, setView } from "evtap/state.js";

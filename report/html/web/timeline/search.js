@@ -2,7 +2,7 @@
 import { button, element, fill } from "evtap/dom.js";
 import { duration, exact, instant } from "evtap/format.js";
 import { select, setView, show, view } from "evtap/state.js";
-import { reveal, segmentTitle } from "evtap/timeline/lane_tracks.js";
+import { reveal, segmentTitle } from "evtap/timeline/segment_tracks.js";
 import { flushes, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
 import { length } from "evtap/timeline/shares.js";
 
@@ -22,18 +22,18 @@ function hitsFor(sought) {
   const lower = sought.toLowerCase();
   const matches = (/** @type {string} */ text) => text.toLowerCase().includes(lower);
   const isExactly = (/** @type {Thread} */ { id, name }) => Number([String(id), `thread ${id}`, name.toLowerCase()].includes(lower));
-  const lanes = [...labels.values(), { name: PAUSE, lane: pauses }, { name: "flushing the log", lane: flushes }].filter(({ name }) => matches(name));
+  const tracksData = [...labels.values(), { name: PAUSE, trackData: pauses }, { name: "flushing the log", trackData: flushes }].filter(({ name }) => matches(name));
   return [
     ...[...threads.values()].filter((thread) => matches(threadTitle(thread.key)) || isExactly(thread))
       .sort((a, b) => isExactly(b) - isExactly(a) || b.busy - a.busy),
-    ...lanes.flatMap(({ lane }) => lane.segments).sort((a, b) => length(b) - length(a)),
+    ...tracksData.flatMap(({ trackData }) => trackData.segments).sort((a, b) => length(b) - length(a)),
     ...notes.flat().filter(({ text }) => matches(text)),
   ];
 }
 
 /** @param {Hit} hit */
 function describe(hit) {
-  if ("lane" in hit) return [threadTitle(hit.key), `busy for ${duration(hit.busy)}`];
+  if ("trackData" in hit) return [threadTitle(hit.key), `busy for ${duration(hit.busy)}`];
   if ("text" in hit) return [hit.text, `at ${instant(hit.time)}`];
   return [segmentTitle(hit), `${duration(length(hit))} at ${instant(hit.from)}`];
 }
@@ -42,7 +42,7 @@ function describe(hit) {
 function go(hit) {
   const [from, to] = view();
   if ("key" in hit && hit.key >= 0) reveal(hit.key);
-  if ("lane" in hit) {
+  if ("trackData" in hit) {
     if (hit.last < from || hit.first > to || hit.last - hit.first < (to - from) / 50) show(hit.first, hit.last);
   } else if ("text" in hit) {
     const range = kept.find(([start, end]) => start <= hit.time && hit.time <= end) ?? [from, to];

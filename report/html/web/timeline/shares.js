@@ -1,10 +1,10 @@
-// Picks out what a lane has in a range of time, at the finest resolution that was kept.
+// Picks out what a track has in a range of time, at the finest resolution that was kept.
 import { frame, lowerBound } from "evtap/data.js";
 import { selection, view } from "evtap/state.js";
 import { KIND, kept } from "evtap/timeline/model.js";
 
 /** @import { Range } from "evtap/state.js" */
-/** @import { Lane, Segment } from "evtap/timeline/model.js" */
+/** @import { TrackData, Segment } from "evtap/timeline/model.js" */
 
 export const STATES = 5;
 
@@ -25,42 +25,42 @@ export function followed() {
 }
 
 /**
- * The lane's times, and the range of indices that has every segment that touches `from` to `to`.
- * @param {Lane} lane
+ * The track's times, and the range of indices that has every segment that touches `from` to `to`.
+ * @param {TrackData} trackData
  * @param {number} from
  * @param {number} to
  */
-export function around(lane, from, to) {
-  const { starts, ends, reaches } = lane.sorted();
+export function around(trackData, from, to) {
+  const { starts, ends, reaches } = trackData.sorted();
   return { starts, ends, first: lowerBound(reaches, from), end: lowerBound(starts, Math.floor(to) + 1) };
 }
 
 /**
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {number} from
  * @param {number} to
  * @param {number} [least] leaves out shorter ones
  */
-export function within(lane, from, to, least = 0) {
-  const { starts, ends, first, end } = around(lane, from, to);
+export function within(trackData, from, to, least = 0) {
+  const { starts, ends, first, end } = around(trackData, from, to);
   /** @type {Segment[]} */
   const found = [];
   for (let at = first; at < end; at++) {
-    if (ends[at] >= from && ends[at] - starts[at] >= least) found.push(lane.segments[at]);
+    if (ends[at] >= from && ends[at] - starts[at] >= least) found.push(trackData.segments[at]);
   }
   return found;
 }
 
 /**
  * The first segment that starts at this time or later, and passes a test.
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {number} time
  * @param {(segment: Segment) => boolean} passes
  */
-export function firstAfter(lane, time, passes) {
-  let at = lowerBound(lane.sorted().starts, time);
-  while (at < lane.segments.length && !passes(lane.segments[at])) at++;
-  return lane.segments.at(at);
+export function firstAfter(trackData, time, passes) {
+  let at = lowerBound(trackData.sorted().starts, time);
+  while (at < trackData.segments.length && !passes(trackData.segments[at])) at++;
+  return trackData.segments.at(at);
 }
 
 /** @param {Segment} segment */
@@ -74,7 +74,7 @@ export function longest(segments) {
 /** @typedef {{shares: Float64Array, known: Uint8Array}} Columns a column has STATES shares */
 
 /**
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {number} from
  * @param {number} step
  * @param {Columns} out
@@ -101,26 +101,26 @@ function addBuckets({ sums, bucket, since, parts }, from, step, { shares, known 
 
 /**
  * Takes the columns that lie wholly in a kept range from the segments themselves.
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {Range} range
  * @param {number} from
  * @param {number} step
  * @param {Columns} out
  */
-function addSegments(lane, range, from, step, { shares, known }) {
+function addSegments(trackData, range, from, step, { shares, known }) {
   const first = Math.max(0, Math.ceil((range[0] - from) / step));
   const end = Math.min(known.length, Math.floor((range[1] - from) / step + 1e-6));
   if (first >= end) return;
   known.fill(KNOWN.exactly, first, end);
   shares.fill(0, first * STATES, end * STATES);
-  const { starts, ends, first: earliest, end: stop } = around(lane, from + first * step, from + end * step);
+  const { starts, ends, first: earliest, end: stop } = around(trackData, from + first * step, from + end * step);
   for (let at = earliest; at < stop; at++) {
     const left = Math.max(first, (starts[at] - from) / step);
     const right = Math.min(end, (ends[at] - from) / step);
-    const segment = lane.segments[at];
+    const segment = trackData.segments[at];
     const state = segment.kind === KIND.span ? 0 : segment.state;
     for (let column = Math.floor(left); column < right; column++) {
-      shares[column * STATES + state] += (Math.min(right, column + 1) - Math.max(left, column)) / lane.parts;
+      shares[column * STATES + state] += (Math.min(right, column + 1) - Math.max(left, column)) / trackData.parts;
     }
   }
 }
@@ -130,17 +130,17 @@ let room = { shares: new Float64Array(), known: new Uint8Array() };
 
 /**
  * The share of each state in each of `count` columns, `step` long. The next call overwrites them.
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {number} from
  * @param {number} step
  * @param {number} count
  * @returns {Columns}
  */
-export function columns(lane, from, step, count) {
+export function columns(trackData, from, step, count) {
   if (room.known.length < count) room = { shares: new Float64Array(count * STATES), known: new Uint8Array(count) };
   const out = { shares: room.shares.subarray(0, count * STATES).fill(0), known: room.known.subarray(0, count).fill(KNOWN.not) };
-  if (lane.since < Infinity) addBuckets(lane, from, step, out);
-  const hasFineBuckets = lane.since <= from && lane.sums.length > 0 && step >= FINE * lane.bucket && count > 1;
-  if (!hasFineBuckets) kept.forEach((range) => addSegments(lane, range, from, step, out));
+  if (trackData.since < Infinity) addBuckets(trackData, from, step, out);
+  const hasFineBuckets = trackData.since <= from && trackData.sums.length > 0 && step >= FINE * trackData.bucket && count > 1;
+  if (!hasFineBuckets) kept.forEach((range) => addSegments(trackData, range, from, step, out));
   return out;
 }

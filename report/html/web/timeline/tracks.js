@@ -2,7 +2,7 @@
 import { sparkTracks } from "evtap/sparks.js";
 import { set, setting } from "evtap/state.js";
 import { bookmarkPainter, bookmarks } from "evtap/timeline/bookmarks.js";
-import { activityPainter, capPainter, labelPainter, pausePainter, threadPainter } from "evtap/timeline/lane_tracks.js";
+import { activityPainter, capPainter, labelPainter, pausePainter, threadPainter } from "evtap/timeline/segment_tracks.js";
 import { THREAD_KIND, NOTE, caps, counters, data, labels, notes, threadTitle, threads } from "evtap/timeline/model.js";
 import { counterPainter, keptPainter, notePainter } from "evtap/timeline/point_tracks.js";
 
@@ -57,7 +57,7 @@ export const tracks = [
     .map(([kind, id, title, ink]) => track("Run", id, title, () => notePainter(notes[kind], ink))),
   ...(data.hasGc ? [track("Run", "pauses", "GC pauses", pausePainter)] : []),
   ...(hasCaps ? [track("Run", "activity", "Activity", activityPainter)] : []),
-  ...(hasCaps ? [...caps] : []).map(([number, lane]) => track("Capabilities", `cap${number}`, `cap ${number}`, () => capPainter(number, lane))),
+  ...(hasCaps ? [...caps] : []).map(([number, trackData]) => track("Capabilities", `cap${number}`, `cap ${number}`, () => capPainter(number, trackData))),
   ...sparkTracks().map(({ id, title, capability, painter }) =>
     track("Sparks", id.replaceAll("-", ""), title, () => painter, capability === null)),
   ...counters.map((counter, i) => track("Counters", `counter${i}`, counter.name, () => counterPainter(counter))),

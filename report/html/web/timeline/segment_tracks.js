@@ -1,4 +1,4 @@
-// The tracks that show lanes: activity, pauses, capabilities, threads and labels.
+// The tracks that show tracks: activity, pauses, capabilities, threads and labels.
 import { swatch } from "evtap/dom.js";
 import { duration, instant, percent } from "evtap/format.js";
 import { select, set, show } from "evtap/state.js";
@@ -9,7 +9,7 @@ import { KNOWN, STATES, around, columns, followed, length, longest, within } fro
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Painter, Scale } from "evtap/time_chart.js" */
-/** @import { Label, Lane, Segment, Thread } from "evtap/timeline/model.js" */
+/** @import { Label, TrackData, Segment, Thread } from "evtap/timeline/model.js" */
 
 /** @typedef {{colours: string[], names: string[], rest: string}} Legend by state */
 
@@ -83,18 +83,18 @@ function segmentLines(segment) {
 }
 
 /**
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {Legend} legend
  * @param {number} x
  * @param {Scale} scale
  * @returns {Child[]}
  */
-function shareLines(lane, legend, x, scale) {
+function shareLines(trackData, legend, x, scale) {
   const step = scale.nsPerPixel;
-  const { shares, known } = columns(lane, scale.time(x), step, 1);
+  const { shares, known } = columns(trackData, scale.time(x), step, 1);
   if (known[0] === KNOWN.not) return ["This was left out of the page"];
   const rest = 1 - shares.reduce((a, b) => a + b);
-  const over = known[0] === KNOWN.exactly ? step : Math.max(step, lane.bucket);
+  const over = known[0] === KNOWN.exactly ? step : Math.max(step, trackData.bucket);
   return [
     `${duration(over)} at ${instant(scale.time(x), step)}`,
     ...legend.names.map((name, state) =>
@@ -105,30 +105,30 @@ function shareLines(lane, legend, x, scale) {
 
 /**
  * The first state's share.
- * @param {Lane} lane
+ * @param {TrackData} trackData
  */
-function shareText(lane) {
+function shareText(trackData) {
   const [from, to] = followed().range;
-  const { shares, known } = columns(lane, from, to - from, 1);
-  const isClose = known[0] === KNOWN.exactly || to - from > 50 * lane.bucket;
+  const { shares, known } = columns(trackData, from, to - from, 1);
+  const isClose = known[0] === KNOWN.exactly || to - from > 50 * trackData.bucket;
   return known[0] === KNOWN.not ? "" : `${isClose ? "" : "~"}${percent(shares[0], 1)}`;
 }
 
 /**
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {number} x
  * @param {Scale} scale
  */
-function wideAt(lane, x, scale) {
-  return within(lane, scale.time(x), scale.time(x), scale.nsPerPixel).at(0);
+function wideAt(trackData, x, scale) {
+  return within(trackData, scale.time(x), scale.time(x), scale.nsPerPixel).at(0);
 }
 
 /**
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {number} x
  * @param {Scale} scale
  */
-const near = (lane, x, scale) => within(lane, scale.time(x - SLACK), scale.time(x + SLACK));
+const near = (trackData, x, scale) => within(trackData, scale.time(x - SLACK), scale.time(x + SLACK));
 
 /**
  * Selects a segment, and goes closer if it is too small to see.
@@ -149,20 +149,20 @@ export function reveal(key) {
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @param {Legend} legend
  * @param {(segment: Segment) => string[]} texts
  */
-function drawBar(context, scale, lane, { colours }, texts) {
+function drawBar(context, scale, trackData, { colours }, texts) {
   const look = { top: 2, height: colours === CAP.colours ? CAP_BAR : BAR };
-  stack(context, scale, columns(lane, scale.from, scale.nsPerPixel, columnCount(scale)), { ...look, colours });
-  for (const segment of within(lane, scale.from, scale.to, WIDE * scale.nsPerPixel)) {
+  stack(context, scale, columns(trackData, scale.from, scale.nsPerPixel, columnCount(scale)), { ...look, colours });
+  for (const segment of within(trackData, scale.from, scale.to, WIDE * scale.nsPerPixel)) {
     box(context, scale, segment, { ...look, colour: colours[segment.kind === KIND.span ? 0 : segment.state], texts: () => texts(segment) });
     for (const pause of isRunnable(segment) ? pausesIn({ from: Math.max(segment.from, scale.from), to: Math.min(segment.to, scale.to) }, scale.nsPerPixel) : []) {
       if (pause.to - pause.from >= scale.nsPerPixel) box(context, scale, pause, { top: 2, height: 3, colour: "gc" });
     }
   }
-  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText(lane), 2 + look.height / 2);
+  if (data.hasScheduler || colours !== CAP.colours) figure(context, scale, shareText(trackData), 2 + look.height / 2);
 }
 
 /** @returns {Painter} */
@@ -218,16 +218,16 @@ function capTexts(segment) {
 
 /**
  * @param {number} number
- * @param {Lane} lane
+ * @param {TrackData} trackData
  * @returns {Painter}
  */
-export function capPainter(number, lane) {
+export function capPainter(number, trackData) {
   /** @type {(x: number, scale: Scale) => Segment | undefined} */
-  const at = (x, scale) => near(flushes, x, scale).find(({ what }) => what === number) ?? wideAt(lane, x, scale);
+  const at = (x, scale) => near(flushes, x, scale).find(({ what }) => what === number) ?? wideAt(trackData, x, scale);
   return {
     height: () => CAP_BAR + 3,
     draw(context, scale) {
-      drawBar(context, scale, lane, CAP, capTexts);
+      drawBar(context, scale, trackData, CAP, capTexts);
       for (const flush of within(flushes, scale.from, scale.to).filter(({ what }) => what === number)) {
         const height = length(flush) < WIDE * scale.nsPerPixel ? 5 : CAP_BAR;
         box(context, scale, flush, { top: 2 + CAP_BAR - height, height, colour: "ink", texts: () => textsOf(flush) });
@@ -235,7 +235,7 @@ export function capPainter(number, lane) {
     },
     describe(x, _y, scale) {
       const segment = at(x, scale);
-      return segment ? segmentLines(segment) : shareLines(lane, CAP, x, scale);
+      return segment ? segmentLines(segment) : shareLines(trackData, CAP, x, scale);
     },
     click(x, _y, scale) {
       const segment = at(x, scale);
@@ -249,7 +249,7 @@ export function capPainter(number, lane) {
  * Puts each span under those that are open when it starts. Returns how many rows that takes.
  * @param {Thread} thread
  */
-function nest({ spans, lane, threadKind }) {
+function nest({ spans, trackData, threadKind }) {
   /** @type {number[]} */
   const ends = [];
   let rows = 0;
@@ -258,16 +258,16 @@ function nest({ spans, lane, threadKind }) {
     while (ends.length && ends[ends.length - 1] <= span.from) ends.pop();
     span.depth = Math.min(ends.push(span.to), DEEPEST) - 1;
     rows = Math.max(rows, span.depth + 1);
-    if (!span.depth && threadKind !== THREAD_KIND.haskell) lane.segments.push(span);
+    if (!span.depth && threadKind !== THREAD_KIND.haskell) trackData.segments.push(span);
   }
-  lane.times = null;
+  trackData.times = null;
   return rows;
 }
 
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Scale} scale
- * @param {Lane} spans
+ * @param {TrackData} spans
  */
 function drawSpans(context, scale, spans) {
   const drawnTo = new Float64Array(DEEPEST);
@@ -287,20 +287,20 @@ function drawSpans(context, scale, spans) {
  * @returns {Painter}
  */
 export function threadPainter(thread) {
-  const { lane, spans, first, last } = thread;
+  const { trackData, spans, first, last } = thread;
   const legend = thread.threadKind === THREAD_KIND.haskell ? HASKELL : NATIVE;
   const rows = nest(thread);
   const life = `seen from ${instant(first)} ${thread.finished ? "until it finished at" : "to"} ${instant(last)}`;
   /** @type {(x: number, y: number, scale: Scale) => Segment | undefined} */
   const at = (x, y, scale) => {
-    if (y < BAR + 3) return wideAt(lane, x, scale);
+    if (y < BAR + 3) return wideAt(trackData, x, scale);
     const inRow = near(spans, x, scale).filter(({ depth }) => depth === Math.floor((y - BAR - 3) / SPAN_ROW));
     return inRow.find(({ from, to }) => from <= scale.time(x) && scale.time(x) <= to) ?? longest(inRow);
   };
   return {
     height: () => BAR + 4 + rows * SPAN_ROW,
     draw(context, scale) {
-      drawBar(context, scale, lane, legend, (one) => (one.kind === KIND.span ? [] : textsOf(one)));
+      drawBar(context, scale, trackData, legend, (one) => (one.kind === KIND.span ? [] : textsOf(one)));
       context.fillStyle = colour("paper");
       if (first > scale.from) context.fillRect(scale.left, 2, Math.floor(Math.min(scale.x(first), scale.right + 1) - scale.left), BAR);
       if (last < scale.to) context.fillRect(Math.ceil(Math.max(scale.x(last), scale.left)), 2, scale.right, BAR);
@@ -311,7 +311,7 @@ export function threadPainter(thread) {
       const segment = at(x, y, scale);
       if (segment) return segmentLines(segment);
       if (scale.time(x + 1) < first || scale.time(x) > last) return [threadTitle(thread.key), life];
-      if (y < BAR + 3) return [...shareLines(lane, legend, x, scale), `${threadTitle(thread.key)}, ${life}`];
+      if (y < BAR + 3) return [...shareLines(trackData, legend, x, scale), `${threadTitle(thread.key)}, ${life}`];
       return isKept(scale.time(x), scale.time(x)) ? null : [`Spans under ${duration(data.shortest[KIND.span])} were left out here`];
     },
     click: (x, y, scale) => choose(at(x, y, scale), scale),
@@ -322,12 +322,12 @@ export function threadPainter(thread) {
  * @param {Label} label
  * @returns {Painter}
  */
-export function labelPainter({ lane, index, name }) {
-  lane.sorted(); // now, and not in the middle of a zoom
+export function labelPainter({ trackData, index, name }) {
+  trackData.sorted(); // now, and not in the middle of a zoom
   return {
     height: () => BAR + 4,
     draw(context, scale) {
-      const all = columns(lane, scale.from, scale.nsPerPixel, columnCount(scale));
+      const all = columns(trackData, scale.from, scale.nsPerPixel, columnCount(scale));
       let most = 0;
       for (let at = 0; at < all.shares.length; at += STATES) most = Math.max(most, all.shares[at]);
       const full = Math.max(1, Math.ceil(most - 0.02));
@@ -335,15 +335,15 @@ export function labelPainter({ lane, index, name }) {
       figure(context, scale, `0 to ${full}`, 2 + BAR / 2);
     },
     describe(x, _y, scale) {
-      const { shares, known } = columns(lane, scale.time(x), scale.nsPerPixel, 1);
-      const span = longest(near(lane, x, scale));
+      const { shares, known } = columns(trackData, scale.time(x), scale.nsPerPixel, 1);
+      const span = longest(near(trackData, x, scale));
       return [
         known[0] === KNOWN.not ? name : `${name}: ${shares[0].toFixed(2)} open on average`,
         span && `Click for the longest here: ${duration(length(span))}, on ${threadTitle(span.key)}`,
       ];
     },
     click(x, _y, scale) {
-      const span = longest(near(lane, x, scale));
+      const span = longest(near(trackData, x, scale));
       choose(span, scale);
       if (span) reveal(span.key);
     },
