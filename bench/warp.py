@@ -202,8 +202,9 @@ def load_together(services: Sequence[Service], path: str, seconds: float) -> lis
         time.sleep(WARM_UP_S)
         before = [service.usage() for service in services]
         time.sleep(seconds)
-        return [Usage(*(b - a for a, b in zip(earlier, service.usage())))
-                for service, earlier in zip(services, before)]
+        after = [service.usage() for service in services]
+    return [Usage(*(b - a for a, b in zip(earlier, later)))
+            for earlier, later in zip(before, after)]
 
 
 def compare_pair(build: Build, program: str, folder: str, path: str) -> dict[str, float]:
