@@ -84,6 +84,18 @@ def selection(browser):
     return browser.call("state.js", "m.selection()")
 
 
+def test_a_capability_first_seen_in_a_collection_does_not_lead_it(browser):
+    """As in a log that lacks its start. Only the leader works before GC_WORK and after GC_DONE."""
+    log = Log({GC_IDLE: 0, GC_WORK: 0, GC_DONE: 0}).create(0, 1).run(0, 1).stop(10 * MS, 1, YIELD)
+    for cap in (0, 1):
+        for time, kind in [(20 + cap, GC_START), (30, GC_WORK), (40, GC_IDLE), (45, GC_DONE),
+                           (50, GC_END)]:
+            log.event(time * MS, kind, cap=cap)
+    browser.report(log.save(), address="tab=timeline")
+    assert shares(browser, 0, 0, 50 * MS)[1:3] == pytest.approx([25 * MS, 5 * MS])
+    assert shares(browser, 1, 0, 50 * MS)[1:3] == pytest.approx([10 * MS, 19 * MS])
+
+
 def test_tooltips_tell_each_state(browser):
     browser.report(two_caps(), address="tab=timeline")
     for track, share, down, text in [
