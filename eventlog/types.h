@@ -36,10 +36,3 @@ static inline enum field_kind event_field_kind(uint16_t type, size_t index)
 {
 	return type < EVENT_TYPES ? event_fields[type][index].kind : FIELD_NONE;
 }
-
-/* The Haskell thread that a whole event is about. False if it is about none. */
-static inline bool event_read_thread(const struct event *event, uint32_t *thread)
-{
-	*thread = as_run_thread(event).thread;
-	return event_field_kind(event->type, 0) == FIELD_THREAD && event_is_whole(event);
-}

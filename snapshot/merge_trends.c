@@ -34,7 +34,6 @@ static void add_table(struct merging *merging, enum snapshot_table table)
 
 	for (const struct merge_part *part = merging->parts;
 	     part < merging->parts + merging->part_count; part++) {
-
 		snapshot_for_each (struct trend_row, row, part->snapshot, table)
 			buffer_append(&all, &(struct pick){*row, {part}}, sizeof(struct pick));
 	}

@@ -92,8 +92,8 @@ const struct event *definitions_find(struct definitions *definitions, uint16_t t
 	uint64_t *index = BUFFER_ITEMS(&definitions->index, uint64_t), hash = hash_of(key);
 	size_t count = BUFFER_COUNT(&definitions->index, uint64_t), at = 0;
 
-	if (count && !definitions->sorted)
-		qsort(index, count, sizeof(*index), compare_entries);
+	if (!definitions->sorted)
+		buffer_sort(&definitions->index, sizeof(*index), compare_entries);
 	definitions->sorted = true;
 	for (size_t end = count; at < end;) {
 		size_t middle = (at + end) / 2;

@@ -174,9 +174,7 @@ static bool find_matches(const struct group *group, const struct target_spec *sp
 			buffer_append(matches, &(struct process *){&all->items[i]},
 				      sizeof(struct process *));
 	free(chosen);
-	if (matches->size)
-		qsort(matches->bytes, BUFFER_COUNT(matches, struct process *),
-		      sizeof(struct process *), compare_ages);
+	buffer_sort(matches, sizeof(struct process *), compare_ages);
 	return has_running;
 }
 

@@ -82,7 +82,7 @@ static bool is_in_unit(pid_t pid, const char *name)
 	return found;
 }
 
-static bool means(const struct selector *selector, struct process *process)
+static bool matches(const struct selector *selector, struct process *process)
 {
 	switch (selector->kind) {
 	case SELECT_PID:
@@ -99,7 +99,7 @@ static bool means(const struct selector *selector, struct process *process)
 void selector_choose(const struct selector *selector, struct process_list *all, bool *chosen)
 {
 	for (size_t i = 0; i < all->count; i++)
-		chosen[i] |= means(selector, &all->items[i]);
+		chosen[i] |= matches(selector, &all->items[i]);
 	for (bool more = selector->descendants; more;) {
 		more = false;
 		for (size_t i = 0; i < all->count; i++) {

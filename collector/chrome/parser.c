@@ -32,9 +32,9 @@ struct chrome_parser {
 	bool is_trace, is_bare;
 
 	size_t depth;
-	size_t event_depth; /* inside an event; 0 outside the array of them */
-	enum chrome_field field,
-		inner; /* of the latest key; of the event's member that we are in */
+	size_t event_depth;      /* inside an event; 0 outside the array of them */
+	enum chrome_field field; /* of the latest key */
+	enum chrome_field inner; /* of the event's member that we are in */
 
 	struct chrome_event event;
 	char texts[CHROME_TEXTS][CHROME_TEXT_MAX + STRVIEW_PADDING];
@@ -209,8 +209,9 @@ static int on_key(void *context, const unsigned char *key, size_t size)
 	return true;
 }
 
-static int enter(struct chrome_parser *parser)
+static int enter(void *context)
 {
+	struct chrome_parser *parser = context;
 	struct chrome_event *event = &parser->event;
 
 	if (++parser->depth == parser->event_depth) {
@@ -227,11 +228,6 @@ static int enter(struct chrome_parser *parser)
 	parser->field = FIELD_NONE;
 	parser->key_size = 0;
 	return parser->depth < MOST_DEPTH || fail(parser, -EBADMSG);
-}
-
-static int on_object(void *context)
-{
-	return enter(context);
 }
 
 static int on_array(void *context)
@@ -268,7 +264,7 @@ int chrome_parser_create(const struct chrome_parser_opts *opts, struct chrome_pa
 	static const yajl_callbacks callbacks = {
 		.yajl_number = on_number,
 		.yajl_string = on_string,
-		.yajl_start_map = on_object,
+		.yajl_start_map = enter,
 		.yajl_map_key = on_key,
 		.yajl_end_map = leave,
 		.yajl_start_array = on_array,

@@ -19,7 +19,7 @@
 struct chrome_thread {
 	struct name name;     /* its tid, with its pid as the category */
 	struct strview label; /* or NULL */
-	bool is_met;
+	bool is_declared;
 };
 
 struct chrome_reader {
@@ -62,7 +62,7 @@ static struct chrome_thread *thread_of(struct chrome_reader *reader,
 	return (struct chrome_thread *)reader->last_thread;
 }
 
-static void meet_thread(struct chrome_timeline *timeline, uint32_t id)
+static void declare_thread(struct chrome_timeline *timeline, uint32_t id)
 {
 	struct chrome_reader *reader = container_of(timeline, struct chrome_reader, timeline);
 	struct chrome_thread *thread =
@@ -70,9 +70,9 @@ static void meet_thread(struct chrome_timeline *timeline, uint32_t id)
 	struct strview tid = thread->name.text;
 	char label[TEXT_BYTES];
 
-	if (likely(thread->is_met))
+	if (likely(thread->is_declared))
 		return;
-	thread->is_met = true;
+	thread->is_declared = true;
 	if (reader->member || thread->label.size)
 		snprintf(label, sizeof(label), "%s",
 			 reader->member ? reader->member : thread->label.bytes);
@@ -115,8 +115,7 @@ static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event 
 	size_t count = names_count(sites);
 	char joined[TEXT_BYTES];
 
-	/* Only some versions of clang give this category. Drop it, so that builds can be compared.
-	 */
+	/* Only some versions of clang give this category: without it, all builds compare. */
 	if (is(category, "Source") && is(name, "Source"))
 		category.size = 0;
 	/* Once the table is half full, new sites get no place, to leave room for new names. */
@@ -283,7 +282,7 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 
 	if (!reader)
 		return -ENOMEM;
-	reader->timeline = (struct chrome_timeline){take, meet_thread, context};
+	reader->timeline = (struct chrome_timeline){take, declare_thread, context};
 	reader->sites = (struct names){sizeof(struct name), MOST_SITES, SITES_BYTES};
 	reader->first_thread = 1;
 	timeline_put(&reader->timeline,
@@ -357,7 +356,7 @@ int chrome_reader_end(struct chrome_reader *reader)
 		timeline_add(timeline, &reader->source, reader->source_detail);
 	timeline_drain(timeline);
 	for (size_t i = 0; reader->member && i < names_count(&reader->threads); i++) {
-		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_met)
+		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_declared)
 			timeline_put(timeline,
 				     PAYLOAD(native_thread_end, reader->first_thread + i));
 	}

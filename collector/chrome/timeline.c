@@ -193,7 +193,7 @@ static void put_item(void *context, struct sort_key key, struct strview record)
 		timeline->shift_ns = timeline->now_ns - key.high;
 	timeline->has_shift = true;
 	put_ends_until(timeline, shifted(timeline, key.high));
-	timeline->meet_thread(timeline, item.thread);
+	timeline->declare_thread(timeline, item.thread);
 
 	struct end end = {shifted(timeline, ordinal(item.end_ns)),
 			  timeline->serial++,

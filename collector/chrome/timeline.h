@@ -24,8 +24,8 @@ struct item {
 /* Zero it, and set the first three fields. */
 struct chrome_timeline {
 	int (*take)(void *context, const struct event_batch *batch);
-	void (*meet_thread)(struct chrome_timeline *timeline,
-			    uint32_t thread); /* before each item */
+	/* Called before each item. */
+	void (*declare_thread)(struct chrome_timeline *timeline, uint32_t thread);
 	void *context;
 	int error;
 

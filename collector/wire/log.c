@@ -36,7 +36,7 @@ static uint64_t end_ns(const struct wire_log *wire)
 	return max_u64(wire->latest_ns, wire->released_ns);
 }
 
-static int lose(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, uint64_t bytes)
+static int add_loss(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, uint64_t bytes)
 {
 	wire->notes->offset = wire->foreign_clock && time_ns == end_ns(wire) ? UINT64_MAX : 0;
 	if (wire->foreign_clock)
@@ -44,8 +44,7 @@ static int lose(struct wire_log *wire, uint64_t time_ns, enum loss_cause cause, 
 	return stream_add(wire->notes, time_ns, PAYLOAD(lost, cause, .bytes = bytes));
 }
 
-/* Adds a notice for the user. */
-static int wire_log_note(struct wire_log *wire, const char *text)
+static int add_notice(struct wire_log *wire, const char *text)
 {
 	return stream_add(wire->notes, end_ns(wire), PAYLOAD(notice, strview_of(text)));
 }
@@ -53,9 +52,9 @@ static int wire_log_note(struct wire_log *wire, const char *text)
 /* Any open span may have ended in the gap, except the native spans of our own process. */
 static int mark_gap(struct wire_log *wire, enum loss_cause cause, uint64_t bytes)
 {
-	int err = lose(wire, end_ns(wire), cause, bytes);
+	int err = add_loss(wire, end_ns(wire), cause, bytes);
 
-	return err ? err : lose(wire, end_ns(wire), LOSS_JOINED, 0);
+	return err ? err : add_loss(wire, end_ns(wire), LOSS_JOINED, 0);
 }
 
 static int mark_garbage(struct wire_log *wire)
@@ -68,7 +67,7 @@ static int mark_garbage(struct wire_log *wire)
 
 	int err = mark_gap(wire, LOSS_DAMAGE, size);
 
-	return err ? err : wire_log_note(wire, "skipped bytes that are no part of an eventlog");
+	return err ? err : add_notice(wire, "skipped bytes that are no part of an eventlog");
 }
 
 int wire_log_mark_start(struct wire_log *wire)
@@ -82,7 +81,7 @@ int wire_log_mark_start(struct wire_log *wire)
 	int64_t time_ns =
 		(int64_t)(wire->opened_ns + wire->log.clock_zero_ns - wire->log.origin_ns);
 
-	return lose(wire, time_ns > 0 ? time_ns - 1 : 0, LOSS_JOINED, 0);
+	return add_loss(wire, time_ns > 0 ? time_ns - 1 : 0, LOSS_JOINED, 0);
 }
 
 static int mark_break(struct wire_log *wire)
@@ -93,7 +92,7 @@ static int mark_break(struct wire_log *wire)
 
 	int err = mark_gap(wire, wire->is_recording ? LOSS_RECORDING : LOSS_BACKLOG, 0);
 
-	return err ? err : wire_log_note(wire, "the stream broke off, and events are missing");
+	return err ? err : add_notice(wire, "the stream broke off, and events are missing");
 }
 
 int wire_log_break(struct wire_log *wire, bool for_good)
@@ -104,7 +103,7 @@ int wire_log_break(struct wire_log *wire, bool for_good)
 	if (!err)
 		err = mark_garbage(wire);
 	if (!err && cut)
-		err = for_good ? lose(wire, end_ns(wire), LOSS_CUT, 0) : mark_break(wire);
+		err = for_good ? add_loss(wire, end_ns(wire), LOSS_CUT, 0) : mark_break(wire);
 	wire->state = WIRE_NO_HEADER;
 	wire->log.block = (struct ghc_block){0};
 	wire->unread.size = wire->skip = 0;
@@ -145,9 +144,9 @@ static int begin_flow(struct wire_log *wire, const struct ghc_block *block,
 	int err = wire->has_run ? mark_break(wire) : 0;
 
 	if (!err && is_new && wire->has_run)
-		err = lose(wire, end_ns(wire), LOSS_RESTART, 0);
+		err = add_loss(wire, end_ns(wire), LOSS_RESTART, 0);
 	if (!err && is_new && wire->has_run)
-		err = wire_log_note(wire, "the program was restarted; the figures cover each run");
+		err = add_notice(wire, "the program was restarted; the figures cover each run");
 	if (is_new) {
 		wire->log.clock_zero_ns = find_clock_zero(wire, block->lap, block->closed_at);
 		memset(wire->closed.bytes, 0, wire->closed.size);
