@@ -30,8 +30,10 @@ struct member_slot *member_join(enum member_origin origin, uint64_t born_ns, con
 
 	const int index = bitmap_take(table->taken, MEMBERS_MAX);
 
-	if (index <= 0)
+	if (index <= 0) {
+		atomic_store(&table->was_full, true);
 		return NULL;
+	}
 
 	struct member_slot *slot = &table->slots[index];
 	const uint32_t serial = rings_next_serial(rings.memory);

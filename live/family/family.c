@@ -43,7 +43,7 @@ struct family_loop {
 	struct buffer fds;  /* of struct pollfd */
 	struct buffer pids; /* of the living members */
 	uint64_t changed_ns, surroundings_due_ns, lock_due_ns;
-	bool has_stderr, said_privileges;
+	bool has_stderr, said_privileges, said_full;
 };
 
 #define for_each_member(name, loop)                                                                \
@@ -78,6 +78,9 @@ static void free_slot(struct family_loop *loop, uint32_t index)
 
 static void follow_slots(struct family_loop *loop)
 {
+	if (!loop->said_full && (loop->said_full = atomic_load(&loop->table->was_full)))
+		loop->family.say("some processes are not traced: a collector serves %u at a time",
+				 MEMBERS_MAX - 1);
 	for (uint32_t word = 0; word < ARRAY_SIZE(loop->known); word++) {
 		for (uint64_t bits = atomic_load(&loop->table->taken[word]) | loop->known[word];
 		     bits; bits &= bits - 1) {

@@ -38,7 +38,7 @@ def finish(host):
     """Lets it run to its end, and returns its complaints."""
     out, err = host.communicate("\n", timeout=30)
     assert (host.returncode, out) == (0, ""), err
-    return complaints(err)
+    return err and complaints(err)
 
 
 @contextmanager

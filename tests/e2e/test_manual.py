@@ -1,4 +1,5 @@
 """The help, the manual pages and bash completion agree with the command, and with one another."""
+import json
 import os
 import re
 import shlex
@@ -6,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, EVTAP, ROOT, evtap, run, wait_for
+from harness import BUILD, EVTAP, ROOT, evtap, run, totals, wait_for
 from parrot import start_parrot
 
 OPTION = r"^  (?:-\w,|   ) (--[\w-]+)"
@@ -89,9 +90,11 @@ def test_the_readme_lists_every_page_and_no_link_is_dead():
 def test_the_docs_have_every_command_and_every_key_of_the_totals():
     manual = (ROOT / "docs/commands.md").read_text()
     assert set(re.findall(r"^\| \[`evtap (\w+)`", manual, re.M)) == set(commands())
+    figures = totals(ROOT / "tests/recordings/version-1-haskell.eventlog")
     code = "".join((ROOT / f"report/{name}.c").read_text()
                    for name in ("json/totals", "text/trends", "text/groups"))
     keys = set(re.findall(r'\b(?:json|put)_\w+\(&?json, (?:[^"\n]*, )?"(\w+)"', code))
+    keys |= set(re.findall(r'[{ ]"(\w+)": ', json.dumps(figures)))
     quoted = re.findall(r"`([\w.]+)`", (ROOT / "docs/figures.md").read_text())
     assert "p99_ns" in keys and keys <= {key.split(".")[-1] for key in quoted}
 

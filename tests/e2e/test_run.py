@@ -89,7 +89,7 @@ def test_output_is_held_and_then_printed_in_order(terminal):
 
 
 def test_output_that_cannot_be_held_closes_the_view_and_is_not_lost(terminal):
-    start_script(terminal, "seq -f %070g 1500", before=["prlimit", "--fsize=50000"])
+    start_script(terminal, "seq -f %070g 1500", before=["prlimit", "--fsize=50000:unlimited"])
     assert terminal.status() == 0
     screen = re.sub(r"evtap: .*\n", "", terminal.screen("-J", "-S", "-"))
     assert [int(line) for line in re.findall(r"^\d{70}$", screen, re.M)] == [*range(1, 1501)]
