@@ -39,7 +39,11 @@ endif
 includes = include_directories('.', 'include')
 # Only liburcu's inline parts are used, so nothing links to it.
 urcu = dependency('liburcu', version: '>=0.13').partial_dependency(compile_args: true)
-system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl'), urcu]
+glibc_baseline = declare_dependency(
+  compile_args: '--include=base/glibc_baseline.h',
+  include_directories: includes,
+)
+system_deps = [dependency('threads'), cc.find_library('m'), cc.find_library('dl'), urcu, glibc_baseline]
 
 # Each folder adds its files. No folder includes from one that comes after it.
 engine_sources = []

@@ -1,4 +1,4 @@
-/* Closing the descriptors that a process or a thread has inherited. Safe in a forked child. */
+/* Closing the descriptors that a process or a thread has inherited. Safe in a signal handler. */
 #pragma once
 
 /* Closes `first` and every higher one. Returns 0 or a negative errno. */

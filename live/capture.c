@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyzer/analyzer.h"
+#include "base/error.h"
 
 void capture_annotate(const struct capture *capture, struct snapshot *snapshot)
 {
@@ -28,7 +29,7 @@ static struct replay take_events(struct capture *capture, uint64_t from_ns, uint
 	if (err && !capture->said_busy) {
 		capture->say("some snapshots have no eventlog: %s",
 			     err == -EBUSY ? "earlier ones are still being written"
-					   : strerrordesc_np(-err));
+					   : errno_text(-err));
 		capture->said_busy = true;
 	}
 	return events;
@@ -62,7 +63,7 @@ struct snapshot_taker capture_taker(struct capture *capture)
 static bool is_taken(const struct capture *capture, int err)
 {
 	if (err)
-		capture->say("cannot take a snapshot: %s", strerrordesc_np(-err));
+		capture->say("cannot take a snapshot: %s", errno_text(-err));
 	return !err;
 }
 

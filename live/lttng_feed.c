@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "live/lttng_module.h"
 #include "live/lttng_wire.h"
@@ -39,7 +40,7 @@ struct lttng_feed *lttng_feed_create(const struct session_opts *opts)
 		return feed;
 	}
 	opts->say("nothing goes to LTTng: cannot start %s/evtap/" LTTNG_MODULE_NAME ": %s%s",
-		  opts->lttng->folder, strerrordesc_np(-fd),
+		  opts->lttng->folder, errno_text(-fd),
 		  fd == -ENOENT ? "; build evtap with -Dlttng=enabled" : "");
 	free(feed);
 	return NULL;

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/macros.h"
 #include "live/lttng_wire.h"
 
@@ -21,9 +22,7 @@
 struct launch {
 	char path[PATH_MAX + 32];
 	char *arguments[5], *variables[VARIABLES_MAX + 1];
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	int err;
+	int input, err;
 };
 
 void lttng_module_init(struct lttng_module *module, const char *library_folder)
@@ -56,30 +55,29 @@ static int find(const struct lttng_module *module, struct launch *launch)
 	return -ENOENT;
 }
 
-/* It keeps nothing of the host's: no descriptor, folder or terminal, and no blocked signal. */
-static int prepare(struct launch *launch, int input)
-{
-	posix_spawn_file_actions_t *actions = &launch->actions;
-	sigset_t none;
-
-	sigemptyset(&none);
-	posix_spawnattr_setsigmask(&launch->attributes, &none);
-	posix_spawnattr_setflags(&launch->attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-	if (posix_spawn_file_actions_adddup2(actions, input, STDIN_FILENO) ||
-	    posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) ||
-	    posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO) ||
-	    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1) ||
-	    posix_spawn_file_actions_addchdir_np(actions, "/"))
-		return -ENOMEM;
-	return 0;
-}
-
+/*
+ * The module keeps nothing of the host's: no descriptor, folder or terminal, and no blocked signal.
+ * This runs in a child, whose descriptors and folder are its own.
+ */
 static int spawn(void *context)
 {
 	struct launch *launch = context;
+	posix_spawnattr_t attributes;
+	sigset_t none;
 
-	launch->err = -posix_spawn(NULL, launch->path, &launch->actions, &launch->attributes,
-				   launch->arguments, launch->variables);
+	if (dup2(launch->input, STDIN_FILENO) < 0 || fcntl(STDIN_FILENO, F_SETFD, 0) ||
+	    descriptors_close_from(STDOUT_FILENO) || open("/dev/null", O_WRONLY) < 0 ||
+	    dup(STDOUT_FILENO) < 0 || chdir("/")) {
+		launch->err = -errno;
+		return 0;
+	}
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+	launch->err = -posix_spawn(NULL, launch->path, NULL, &attributes, launch->arguments,
+				   launch->variables);
+	posix_spawnattr_destroy(&attributes);
 	return 0;
 }
 
@@ -117,12 +115,8 @@ int lttng_module_start(const struct lttng_module *module, const char *program, u
 		return -errno;
 	fcntl(ends[1], F_SETFL, O_NONBLOCK);
 	fcntl(ends[1], F_SETPIPE_SZ, PIPE_BYTES);
-	posix_spawn_file_actions_init(&launch.actions);
-	posix_spawnattr_init(&launch.attributes);
-	err = prepare(&launch, ends[0]);
-	err = err ? err : spawn_orphan(&launch);
-	posix_spawnattr_destroy(&launch.attributes);
-	posix_spawn_file_actions_destroy(&launch.actions);
+	launch.input = ends[0];
+	err = spawn_orphan(&launch);
 	close(ends[0]);
 	if (err)
 		close(ends[1]);

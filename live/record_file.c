@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/mailbox.h"
 #include "base/thread.h"
@@ -65,8 +66,7 @@ int record_file_open(const char *path, say_function *say)
 static int say_if_failed(struct record_file *file, int err)
 {
 	if (err)
-		file->say("cannot record to %s: %s; tracing goes on", file->path,
-			  strerrordesc_np(-err));
+		file->say("cannot record to %s: %s; tracing goes on", file->path, errno_text(-err));
 	return err;
 }
 

@@ -9,6 +9,7 @@
 
 #include "analyzer/analyzer.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "eventlog/arguments.h"
 #include "live/commands.h"
 #include "live/session_state.h"
@@ -96,7 +97,7 @@ static void start_recording(struct session *session)
 	int err = record_file_create(path, opts->say, &session->record_file);
 
 	if (err)
-		opts->say("cannot record to %s: %s", path, strerrordesc_np(-err));
+		opts->say("cannot record to %s: %s", path, errno_text(-err));
 	else
 		recorder_init(&session->recorder, session->analyzer);
 }
@@ -106,13 +107,13 @@ void session_note_failure(struct session *session, int err)
 	if (!err || session->err)
 		return;
 	session->err = err;
-	session->opts.say("tracing has stopped: %s", strerrordesc_np(-err));
+	session->opts.say("tracing has stopped: %s", errno_text(-err));
 }
 
 static void note_poll_failure(struct session *session, int err)
 {
 	if (err)
-		session->opts.say("a source of events has failed: %s", strerrordesc_np(-err));
+		session->opts.say("a source of events has failed: %s", errno_text(-err));
 }
 
 static void poll_sources(struct session *session, bool last)
@@ -226,7 +227,7 @@ int session_start(struct session *session)
 			    !opts->stepped, &session->server);
 	if (err)
 		opts->say("cannot open a socket: %s; only snapshot files will be available",
-			  strerrordesc_np(-err));
+			  errno_text(-err));
 	session->subscriptions =
 		(struct subscriptions){session->server, session->collector, session->analyzer,
 				       &session->capture.flight, opts->unlisted};

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/syscalls.h"
 #include "report/report.h"
 
 #define OWN_DESCRIPTORS "/proc/thread-self/fd"
@@ -39,7 +40,7 @@ static int open_draft(int folder, struct pending_file *draft)
 		draft->fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
 	if (draft->fd >= 0)
 		return 0;
-	snprintf(hidden, sizeof(hidden), ".evtap.%d.%" PRIx64 ".tmp", gettid(), clock_now_ns());
+	snprintf(hidden, sizeof(hidden), ".evtap.%d.%" PRIx64 ".tmp", sys_gettid(), clock_now_ns());
 	draft->fd = openat(folder, hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (draft->fd < 0)
 		return -errno;

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/mailbox.h"
 #include "base/thread.h"
 #include "base/utf8_locale.h"
@@ -53,7 +54,7 @@ static void note_result(struct writer *writer, int err)
 	if (err && err != writer->last_err)
 		writer->say("cannot write snapshots in %s: %s; set EVTAP_OUT to another folder, or "
 			    "use `evtap snapshot`",
-			    writer->out, strerrordesc_np(-err));
+			    writer->out, errno_text(-err));
 	writer->last_err = err;
 }
 
@@ -116,7 +117,7 @@ static int write_files_and_page(struct writer *writer, const struct snapshot *sn
 			writer->say("cannot write %s: %s", files->page,
 				    page_err == -ENODATA
 					    ? "the flight recorder has no events for it"
-					    : strerrordesc_np(-page_err));
+					    : errno_text(-page_err));
 		writer->last_page_err = page_err;
 	}
 	page_destroy(page);
@@ -127,7 +128,7 @@ static void note_events_result(struct writer *writer, const struct snapshot_file
 {
 	if (files->events_err && files->events_err != writer->last_events_err)
 		writer->say("cannot write %s: %s; the picture and the totals are there",
-			    files->events, strerrordesc_np(-files->events_err));
+			    files->events, errno_text(-files->events_err));
 	writer->last_events_err = files->events_err;
 }
 
@@ -288,7 +289,7 @@ static void start_thread(struct writer *writer)
 
 	if (err) {
 		writer->say("snapshots must wait: cannot start a thread to write them: %s",
-			    strerrordesc_np(-err));
+			    errno_text(-err));
 		writer->next_start_ns = clock_now_ns() + COMPLAINT_INTERVAL_NS;
 	}
 }

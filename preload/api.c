@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "collector/rings/hub.h"
 #include "preload/beside.h"
 #include "preload/guest.h"
@@ -27,8 +28,7 @@ static void add_source(void)
 	int err = ring_hub_create_source(&guest_settings()->functions, guest_program(), &source);
 
 	if (err)
-		guest_say("cannot read the rings, so spans are not traced: %s",
-			  strerrordesc_np(-err));
+		guest_say("cannot read the rings, so spans are not traced: %s", errno_text(-err));
 	else
 		guest_add_source(source);
 }
@@ -38,8 +38,7 @@ static int start_inside(void)
 	int err = rings_make_private();
 
 	if (err) {
-		guest_say("cannot map the rings, so spans are not traced: %s",
-			  strerrordesc_np(-err));
+		guest_say("cannot map the rings, so spans are not traced: %s", errno_text(-err));
 	} else {
 		guest_on_fork(add_source);
 		add_source();

@@ -10,6 +10,7 @@
 
 #include "base/bell.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/pages.h"
 #include "base/proc.h"
 #include "preload/guest.h"
@@ -163,7 +164,7 @@ int beside_start(void)
 
 	if (!slot) {
 		guest_say("%s is not traced, as its collector cannot start: %s", guest_program(),
-			  strerrordesc_np(err ? -err : EUSERS));
+			  errno_text(err ? -err : EUSERS));
 		return err ? err : -EUSERS;
 	}
 	mark.first = first ? getpid() : mark.first;

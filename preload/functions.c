@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "preload/api.h"
 #include "preload/guest.h"
 #include "preload/sandbox.h"
@@ -25,7 +26,7 @@ static void prepare(void)
 	int err = calls_init(guest_settings()->depth, program);
 
 	if (err)
-		guest_say("cannot trace functions: %s", strerrordesc_np(-err));
+		guest_say("cannot trace functions: %s", errno_text(-err));
 	atomic_store(&prepared, !err);
 }
 

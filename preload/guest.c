@@ -17,6 +17,7 @@
 
 #include "base/bell.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/thread.h"
 #include "collector/resident_source.h"
 #include "collector/wire/source.h"
@@ -159,7 +160,7 @@ void guest_swap_handler(void (*expected)(int), void (*handler)(int))
 
 static void say_cannot_start(int err)
 {
-	guest_say("cannot start tracing: %s", strerrordesc_np(-err));
+	guest_say("cannot start tracing: %s", errno_text(-err));
 }
 
 static void collect(void *session)

@@ -1,58 +1,27 @@
 #include "preload/host.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/search.h"
+#include "base/descriptors.h"
 
 #define RUNTIME_REACH_BYTES (1u << 20)
 
-void host_close_from(int lowest)
-{
-	struct dirent64 entries[4];
-
-	if (!syscall(SYS_close_range, lowest, ~0U, 0))
-		return;
-
-	/* For Linux before 5.9. */
-	const int listing = open("/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
-
-	for (ssize_t size;
-	     (size = syscall(SYS_getdents64, listing, entries, sizeof(entries))) > 0;) {
-		for (ssize_t at = 0; at < size;) {
-			const struct dirent64 *entry = (void *)((char *)entries + at);
-			const int fd = (int)strtol(entry->d_name, NULL, 10);
-
-			if (*entry->d_name != '.' && fd >= lowest && fd != listing)
-				close(fd);
-			at += entry->d_reclen;
-		}
-	}
-	close(listing);
-}
-
 int host_leave_descriptors(void)
 {
-#ifdef THREAD_SANITIZER /* It takes one number in two tables for one descriptor, and reports       \
-			   races. */
+#ifdef THREAD_SANITIZER
+	/* It takes one number in two tables for one descriptor, and reports races. */
 	return 0;
 #endif
-	int err = syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) && unshare(CLONE_FILES)
-			  ? -errno
-			  : 0;
-
-	if (!err)
-		host_close_from(0);
+	int err = descriptors_unshare();
 
 	/* What an allocator prints on "stderr" from our threads must not reach a file of ours. */
 	for (int fd = 0; !err && fd <= STDERR_FILENO; fd++)

@@ -14,9 +14,6 @@ int host_leave_descriptors(void);
 /* Whether all of the host's threads have ended, so that only `our_threads` are left. */
 bool host_has_ended(int our_threads);
 
-/* Closes every descriptor from this one up. Safe in a signal handler. */
-void host_close_from(int lowest);
-
 /* The mark that this process has inherited or made. Those that it starts inherit the one it writes.
  */
 struct family_mark host_read_mark(void);

@@ -22,7 +22,7 @@
 
 #include "base/bell.h"
 #include "base/clock.h"
-#include "preload/host.h"
+#include "base/descriptors.h"
 
 #define HELPER_WAIT_NS (2 * NS_PER_S)
 #define VARIABLES_MAX 16
@@ -94,7 +94,7 @@ static int make_memory(const struct family_header *header, uint32_t pool_chunks)
 
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
-	host_close_from(FAMILY_MEMORY_FD);
+	descriptors_close_from(FAMILY_MEMORY_FD);
 	while ((fd = open("/", O_PATH)) >= 0 && fd < FAMILY_MEMORY_FD)
 		continue;
 	if (fd < 0 || close(fd))
@@ -158,7 +158,7 @@ static void stay_as_parent(void)
 	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
 
 	prctl(PR_SET_NAME, "evtap-parent");
-	host_close_from(0);
+	descriptors_close_from(0);
 	syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){0});
 	if (!chdir("/"))
 		syscall(SYS_wait4, -1, NULL, __WALL, NULL);

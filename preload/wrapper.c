@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/syscalls.h"
 #include "live/family/memory.h"
 #include "preload/guest.h"
 
@@ -24,11 +25,15 @@ static const char *const wrappers[] = {
 };
 
 static const char *const build_tools[] = {
-	"cabal", "stack", "ghc",   "ghc-pkg", "hsc2hs",       "haddock", "alex",
-	"happy", "c2hs",  "Setup", "setup",   "Cabal-simple", NULL,
+	"cabal",          "stack",  "ghc",   "ghc-pkg", "ghc-iserv",    "ghc-iserv-dyn",
+	"ghc-iserv-prof", "runghc", "hpc",   "hsc2hs",  "haddock",      "alex",
+	"happy",          "c2hs",   "Setup", "setup",   "Cabal-simple", NULL,
 };
 
-/* A version may follow the name, as in ghc-9.4.8; or a hash, as in stack's Cabal-simple_w2MF. */
+/*
+ * A version may follow the name, as in ghc-9.4.8 and haddock-ghc-9.6.6; or a hash, as in stack's
+ * Cabal-simple_w2MF.
+ */
 static bool is_among(const char *const *names)
 {
 	const char *program = program_invocation_short_name;
@@ -39,6 +44,8 @@ static bool is_among(const char *const *names)
 
 		const char *rest = program + strlen(*names);
 
+		if (!strncmp(rest, "-ghc-", strlen("-ghc-")))
+			rest += strlen("-ghc");
 		if (!*rest || (*rest == '-' && isdigit((unsigned char)rest[1])) ||
 		    (*rest == '_' && strchr(*names, '-')))
 			return true;
@@ -76,7 +83,8 @@ static bool visit_tasks(struct process_walk *walk, int process, task_visitor *vi
 
 	if (tasks < 0)
 		return false;
-	for (ssize_t size; !found && (size = getdents64(tasks, entries, sizeof(entries))) > 0;) {
+	for (ssize_t size;
+	     !found && (size = sys_getdents64(tasks, entries, sizeof(entries))) > 0;) {
 		for (ssize_t at = 0; !found && at < size;) {
 			const struct dirent64 *entry = (void *)((char *)entries + at);
 			int task = *entry->d_name == '.'

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "base/syscalls.h"
 
 #define SWEEP_NS (100 * NS_PER_MS)
 #define CHECK_GAP_MAX_NS (2 * NS_PER_S)
@@ -69,7 +69,7 @@ int native_threads_touch(struct native_threads *threads, uint32_t tid, struct st
 
 static bool is_alive(const struct native_threads *threads, uint32_t tid)
 {
-	return !threads->pid || !syscall(SYS_tgkill, threads->pid, tid, 0) || errno != ESRCH;
+	return !threads->pid || !sys_tgkill(threads->pid, tid, 0) || errno != ESRCH;
 }
 
 bool native_threads_may_have(const struct native_threads *threads, uint32_t tid)

@@ -15,6 +15,7 @@
 
 #include "base/file.h"
 #include "base/proc.h"
+#include "base/syscalls.h"
 #include "base/thread.h"
 #include "live/socket/identity.h"
 #include "live/socket/namespaces.h"
@@ -118,7 +119,7 @@ static void set_capabilities(uint64_t capabilities)
 	atomic_store(&wanted_capabilities, capabilities);
 	set_own_capabilities(0);
 	for (pid_t tid; tasks && (tid = identity_next_pid(tasks));)
-		syscall(SYS_tgkill, getpid(), tid, CAPSET_SIGNAL);
+		sys_tgkill(getpid(), tid, CAPSET_SIGNAL);
 	if (tasks)
 		closedir(tasks);
 }

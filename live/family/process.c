@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "base/syscalls.h"
 #include "live/family/memory.h"
 #include "live/socket/identity.h"
 
@@ -55,7 +56,7 @@ pid_t process_find_child(pid_t own_pid, uint64_t born_ns, bool here, bool nested
 
 int process_open_pidfd(pid_t pid)
 {
-	return (int)syscall(SYS_pidfd_open, pid, 0);
+	return sys_pidfd_open(pid, 0);
 }
 
 int process_exit_status(pid_t pid, int pidfd)
