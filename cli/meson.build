@@ -131,7 +131,14 @@ commands = static_library(
   ],
 )
 
-evtap = executable('evtap', 'main.c', link_with: commands, dependencies: engine, install: true)
+evtap = executable(
+  'evtap',
+  'main.c',
+  link_with: commands,
+  dependencies: engine,
+  install: true,
+  install_rpath: get_option('command_rpath'),
+)
 
 install_data(
   'completion.bash',
