@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "preload/ghc_tap.h"
 #include "preload/guest.h"
 #include "preload/wrapper.h"
@@ -184,7 +185,7 @@ static ssize_t write_log(void *file, const char *bytes, size_t size)
 	ghc_tap_write(bytes, size);
 	if (file && (fwrite(bytes, 1, size, file) < size || fflush(file)) && !tap.write_failed) {
 		tap.write_failed = true;
-		guest_say("cannot write the program's own eventlog: %s", strerrordesc_np(errno));
+		guest_say("cannot write the program's own eventlog: %s", errno_text(errno));
 	}
 	errno = saved;
 	return (ssize_t)size;

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/search.h"
 #include "base/descriptors.h"
+#include "base/search.h"
 
 #define RUNTIME_REACH_BYTES (1u << 20)
 
