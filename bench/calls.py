@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Optional
 
-from common import Build, other_threads_cpu_ns, print_table
+from common import Build, collector_cpu_ns, print_table
 
 TRIES = 3
 DEPTHS = (1, 20, 1000)
@@ -37,7 +37,7 @@ def under_evtap(build: Build, command: list[str], scratch: str,
         assert process.stdout
         cost_ns, calls = process.stdout.readline().split()
         time.sleep(0.2)
-        collector_ns = other_threads_cpu_ns(process.pid)
+        collector_ns = collector_cpu_ns(process.pid)
         totals = build.totals(process.pid)
     counted = sum(row["count"] for row in totals["spans"] if row["name"] == "work")
     if totals["lost_events"] or counted != (0 if settings else int(calls)):

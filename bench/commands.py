@@ -1,4 +1,4 @@
-"""Times the start-up of evtap and of a preloaded program, and each command on each live source.
+"""Times the start-up of evtap, and each command on each live source.
 
 Usage: commands.py BUILD
 """
@@ -11,11 +11,10 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
-from typing import Iterator, Mapping, Sequence
+from typing import Iterator
 
-from common import Build, print_table, run
+from common import Build, print_table, run, start_ms
 from logs import LOGS, make_log, measure
 from warp import example, serving
 
@@ -24,19 +23,9 @@ LIVE_COMMANDS = ("totals", "totals --json", "snapshot", "dump", "check", "report
                  "report --html", "report --chrome")
 
 
-def start_ms(words: Sequence[str], env: Mapping[str, str]) -> float:
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    started = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawn(words[0], list(words), env, file_actions=quiet), 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
-    return (time.perf_counter() - started) * 1e3
-
-
-def time_start_up(build: Build, folder: str) -> None:
+def time_start_up(build: Build) -> None:
     true, plain = [shutil.which("true") or "true"], dict(os.environ)
     cases = {"`true`": (true, plain),
-             "`true`, preloaded": (true, build.preloaded(folder)),
              "`evtap --version`": ([str(build.evtap), "--version"], plain)}
     rounds = [[start_ms(*case) for case in cases.values()] for _ in range(STARTS)]
     medians = [statistics.median(times) for times in zip(*rounds)]
@@ -87,5 +76,5 @@ def time_live(build: Build, folder: str) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        time_start_up(Build(sys.argv[1]), scratch)
+        time_start_up(Build(sys.argv[1]))
         time_live(Build(sys.argv[1]), scratch)

@@ -1,7 +1,9 @@
 """What the benchmarks share: where things are, running them, and printing a table."""
+import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 from typing import Any, Mapping, Optional, Sequence, Union
 
@@ -48,10 +50,54 @@ def status_mb(pid: int, field: str = "VmRSS") -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field + ":")) / 1024
 
 
-def other_threads_cpu_ns(pid: int) -> int:
-    """The CPU time of the live threads of a process, its main thread aside."""
-    tasks = (task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid))
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
+def private_mb(pid: int) -> float:
+    """The memory that no other process shares, with the page tables."""
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    private_kb = sum(int(line.split()[1]) for line in lines if line.startswith("Private_"))
+    return private_kb / 1024 + status_mb(pid, "VmPTE")
+
+
+def shared_files(process: Path) -> set[str]:
+    """The inode of each memfd that it has mapped."""
+    return {line.split()[4] for line in (process / "maps").read_text().splitlines()
+            if "/memfd:" in line}
+
+
+def collector_beside(pid: int) -> Optional[int]:
+    """The process that reads a host's rings. None if the host has its collector inside it."""
+    rings = shared_files(Path(f"/proc/{pid}"))
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "comm").read_text() == "evtap-collector\n" and \
+                    rings & shared_files(process):
+                return int(process.name)
+    return None
+
+
+def collector_cpu_ns(pid: int) -> int:
+    """The CPU time of evtap's live threads, inside a host or beside it."""
+    collector = collector_beside(pid)
+    return sum(int((task / "schedstat").read_text().split()[0])
+               for task in Path(f"/proc/{collector or pid}/task").iterdir()
+               if collector or (task / "comm").read_text().startswith("evtap-"))
+
+
+def traced_mb(pid: int, field: str = "VmRSS") -> float:
+    """The memory of a host and of any collector beside it. The rings are counted once."""
+    collector = collector_beside(pid)
+    return status_mb(pid, field) + (
+        status_mb(collector, field) - status_mb(pid, "RssShmem") if collector else 0)
+
+
+def start_ms(words: Sequence[str], env: Mapping[str, str]) -> float:
+    """How long a command takes, with as little as possible round it."""
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    variables = dict(env)
+    started = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(words[0], list(words), variables, file_actions=quiet), 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
+    return (time.perf_counter() - started) * 1e3
 
 
 def print_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

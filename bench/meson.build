@@ -6,3 +6,4 @@ if lttng_ust.found()
   executable('spans_lttng', 'spans_lttng.c', include_directories: includes, dependencies: lttng_ust)
 endif
 executable('probes', 'probes.c', include_directories: includes)
+executable('family', 'family.c', include_directories: includes, dependencies: system_deps)

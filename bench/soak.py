@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator
 
-from common import Build, print_table, run, status_mb
+from common import Build, print_table, run, traced_mb
 from warp import CORES, Service, example, request_count, serving
 
 KEEP = 3
@@ -139,7 +139,7 @@ class Soak:
         for path in self.out.iterdir():
             with contextlib.suppress(FileNotFoundError):
                 sizes.append(path.stat().st_size)
-        return Sample(status_mb(self.service.pid), len(self.pictures()) - self.signals,
+        return Sample(traced_mb(self.service.pid), len(self.pictures()) - self.signals,
                       sum(sizes) / 2**20)
 
     def holdings(self) -> tuple[int, int]:
@@ -196,7 +196,7 @@ def judge(soak: Soak, length_s: float) -> bool:
         ("requests: evtap's count, the server's", counted,
          f"{request_count(soak.build, service):,}, {int(service.get('/count')):,}"),
         ("resident memory: middle third, last third", last - middle < allowed_mb,
-         f"{middle:.1f} MB, {last:.1f} MB; at most {status_mb(service.pid, 'VmHWM'):.1f} MB"),
+         f"{middle:.1f} MB, {last:.1f} MB; at most {traced_mb(service.pid, 'VmHWM'):.1f} MB"),
         ("evtap's threads: before, after", settled, f"{before[0]}, {after[0]}"),
         ("descriptors: before, after", settled, f"{before[1]}, {after[1]}"),
         ("snapshots from triggers", fired > 0, f"{fired:,}"),

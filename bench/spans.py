@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Mapping, Optional
 
-from common import ROOT, Build, Command, other_threads_cpu_ns, print_table, run, status_mb
+from common import ROOT, Build, Command, collector_cpu_ns, print_table, run, traced_mb
 
 LOADS = (("nested", 100, "one thread, nested spans"),  # with millions of spans
          ("random", 100, "one thread, 200 sites nested at random"),
@@ -67,7 +67,7 @@ def finished(command: Command,
 
 def untraced(command: Command) -> Figures:
     with finished(command) as (pid, figures):
-        return {**figures, "peak_mb": status_mb(pid, "VmHWM")}
+        return {**figures, "peak_mb": traced_mb(pid, "VmHWM")}
 
 
 def traced(build: Build, command: Command, env: Mapping[str, str]) -> Optional[Figures]:
@@ -75,8 +75,8 @@ def traced(build: Build, command: Command, env: Mapping[str, str]) -> Optional[F
     for _ in range(TRIES):
         with finished(command, env) as (pid, figures):
             time.sleep(0.2)
-            figures["peak_mb"] = status_mb(pid, "VmHWM")
-            figures["cpu_ns"] = other_threads_cpu_ns(pid)
+            figures["peak_mb"] = traced_mb(pid, "VmHWM")
+            figures["cpu_ns"] = collector_cpu_ns(pid)
             totals = build.totals(pid)
         counted = sum(row["count"] for row in totals["spans"])
         if counted == figures["spans"] and not totals["lost_events"]:
@@ -146,11 +146,11 @@ def measure_collector(build: Build, scratch: str) -> None:
     bare_mb = untraced([spans, "idle"])["peak_mb"]
     with finished([spans, "idle"], env) as (pid, _):
         time.sleep(IDLE_SECONDS)
-        before_ns = other_threads_cpu_ns(pid)
+        before_ns = collector_cpu_ns(pid)
         time.sleep(IDLE_SECONDS)
-        share = (other_threads_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)
+        share = (collector_cpu_ns(pid) - before_ns) / (IDLE_SECONDS * 1e9)
         print(f"Idle, the collector takes {share:.2%} of a core, "
-              f"and {status_mb(pid) - bare_mb:.1f} MB.\n")
+              f"and {traced_mb(pid) - bare_mb:.1f} MB.\n")
 
     rows = []
     recording = Path(scratch) / "spans.eventlog"
