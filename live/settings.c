@@ -439,7 +439,7 @@ bool settings_reveal_is_set(void)
 bool settings_write_files(const struct settings *settings)
 {
 	return *settings->record || settings->every_ns || *settings->window ||
-	       settings->triggers.count;
+	       settings->triggers.count || settings->lttng;
 }
 
 void settings_set_defaults(struct settings *settings)

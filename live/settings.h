@@ -76,7 +76,7 @@ typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Whether the environment turns REVEAL on. */
 bool settings_reveal_is_set(void);
 
-/* Whether they make a process write files of its own accord as it runs. */
+/* Whether they make a process write files of its own accord as it runs, or feed LTTng. */
 bool settings_write_files(const struct settings *settings);
 
 void settings_set_defaults(struct settings *settings);

@@ -59,10 +59,10 @@ int rings_make_private(void)
 {
 	const uint32_t chunks = ring_memory_plan_chunks();
 	struct ring_memory *memory = pages_reserve(ring_memory_size(chunks));
+	const size_t kept = offsetof(struct ring_memory, rings) / PAGE_BYTES_MAX * PAGE_BYTES_MAX;
 
 	if (!memory ||
-	    madvise(memory->rings, ring_memory_size(chunks) - offsetof(struct ring_memory, rings),
-		    MADV_WIPEONFORK))
+	    madvise((char *)memory + kept, ring_memory_size(chunks) - kept, MADV_WIPEONFORK))
 		return -errno;
 	ring_memory_init(memory);
 	return rings_use((struct ring_view){memory, chunks});

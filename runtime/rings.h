@@ -97,16 +97,17 @@ struct ring {
 	_Alignas(128) _Atomic uint16_t chunks[RING_CHUNKS];
 };
 
-#define RING_MEMORY_ALIGNMENT (64 * 1024) /* the largest size of a page */
+#define PAGE_BYTES_MAX (64 * 1024)
 
 /* The arrays of words are bitmaps, which both sides change. */
 struct ring_memory {
 	_Atomic uint32_t serial;
 	atomic_bool per_cpu; /* the reader clears it if the TSC goes wrong */
 	struct site_table sites;
+	char gap[PAGE_BYTES_MAX]; /* so that the rest shares no page with the above */
 
 	/* All zeros is the empty state of the rest. A forked child with private rings gets that. */
-	_Alignas(RING_MEMORY_ALIGNMENT) struct ring rings[RING_COUNT];
+	struct ring rings[RING_COUNT];
 	_Atomic uint64_t rings_used[RING_COUNT / 64];
 	_Alignas(128) _Atomic uint64_t pool_taken[RING_CHUNKS / 64];
 	struct member_table members;

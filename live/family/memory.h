@@ -32,7 +32,7 @@ struct family_header {
 	(UINT64_C(1) << 56 | (uint64_t)sizeof(struct family_header) << 32 |                        \
 	 sizeof(struct ring_memory))
 
-#define FAMILY_RINGS_AT RING_MEMORY_ALIGNMENT
+#define FAMILY_RINGS_AT PAGE_BYTES_MAX
 _Static_assert(sizeof(struct family_header) <= FAMILY_RINGS_AT, "the rings follow the header");
 
 static inline size_t family_memory_size(uint32_t pool_chunks)
