@@ -172,6 +172,7 @@ int beside_start(void)
 	pthread_atfork(NULL, NULL, on_fork);
 	guest_swap_handler(SIG_DFL, on_signal);
 	/* So the socket is there when main() starts. */
+	kill(mark.collector, FAMILY_WAKE_SIGNAL);
 	futex_wait_shared(&slot->stage, MEMBER_UNSEEN, clock_now_ns() + START_WAIT_NS);
 	return 0;
 }

@@ -40,6 +40,7 @@ struct family_loop {
 		uint64_t
 			free_from_ns; /* once it has no member: when the rings are read past this */
 	} slots[MEMBERS_MAX];
+	sigset_t waiting_mask;
 	struct buffer fds;  /* of struct pollfd */
 	struct buffer pids; /* of the living members */
 	uint64_t changed_ns, surroundings_due_ns, lock_due_ns;
@@ -188,7 +189,8 @@ static void wait_until(struct family_loop *loop, uint64_t due_ns)
 	const struct timespec timeout = clock_timespec(due_ns - min_u64(due_ns, now_ns));
 	struct pollfd *fd = BUFFER_ITEMS(&loop->fds, struct pollfd);
 
-	if (ppoll(fd, BUFFER_COUNT(&loop->fds, struct pollfd), &timeout, NULL) <= 0 ||
+	if (ppoll(fd, BUFFER_COUNT(&loop->fds, struct pollfd), &timeout, &loop->waiting_mask) <=
+		    0 ||
 	    loop->fds.failed)
 		return;
 	for_each_member(member, loop)
@@ -273,6 +275,10 @@ static void run(struct family_loop *loop)
 	}
 }
 
+static void wake(int signal UNUSED)
+{
+}
+
 int family_run(say_function *say)
 {
 	static struct family_loop loop;
@@ -300,6 +306,9 @@ int family_run(say_function *say)
 	loop.family.since_ns = loop.changed_ns = clock_now_ns();
 	loop.has_stderr = true;
 	privileges_init();
+	signal(FAMILY_WAKE_SIGNAL, wake);
+	pthread_sigmask(SIG_SETMASK, NULL, &loop.waiting_mask);
+	sigdelset(&loop.waiting_mask, FAMILY_WAKE_SIGNAL);
 	run(&loop);
 	return 0;
 }

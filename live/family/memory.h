@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "live/lttng_module.h"
 #include "live/settings.h"
@@ -15,6 +17,7 @@
 #define FAMILY_MEMORY_NAME "evtap-family"
 #define FAMILY_MEMORY_PATH "/memfd:" FAMILY_MEMORY_NAME /* as /proc shows it */
 #define FAMILY_MEMORY_FD 3                              /* in the collector */
+#define FAMILY_WAKE_SIGNAL SIGURG /* from a program that joins. It harms no other process */
 #define FAMILY_COLLECTOR_NAME "evtap-collector"
 
 #define FAMILY_EXIT_WAIT_NS (3 * NS_PER_S) /* how long an exiting process waits for its files */
