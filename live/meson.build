@@ -2,6 +2,7 @@ engine_sources += files(
   'capture.c',
   'commands.c',
   'family/family.c',
+  'family/ghc_offer.c',
   'family/member.c',
   'family/privileges.c',
   'family/process.c',

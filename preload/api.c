@@ -35,7 +35,8 @@ static void add_source(void)
 
 static int start_inside(void)
 {
-	int err = rings_make_private();
+	/* They serve one process, which must also find room for the collector's memory. */
+	int err = rings_make_private(ring_memory_plan_chunks() / 2);
 
 	if (err) {
 		guest_say("cannot map the rings, so spans are not traced: %s", errno_text(-err));
@@ -49,7 +50,7 @@ static int start_inside(void)
 static void start(void)
 {
 	const bool inside =
-		guest_has_session() || (!guest_settings()->beside && host_has_ghc_runtime());
+		guest_has_session() || (!guest_settings()->beside && host_has_haskell_main());
 
 	start_err = inside ? start_inside() : beside_start();
 	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */

@@ -177,6 +177,16 @@ int beside_start(void)
 	return 0;
 }
 
+bool beside_has_started(void)
+{
+	return atomic_load(&family);
+}
+
+bool beside_is_silent(void)
+{
+	return is_silent(family, clock_now_ns());
+}
+
 static bool has_files_to_come(const struct member_slot *slot)
 {
 	return member_has(slot, MEMBER_FIRST) || atomic_load(&slot->signals) ||

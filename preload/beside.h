@@ -4,6 +4,13 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Joins its family's collector, or starts one. Returns 0, or a negative errno once it has said why.
  */
 int beside_start(void);
+
+bool beside_has_started(void);
+
+/* Once it has: whether the collector seems to be stopped, or dead. */
+bool beside_is_silent(void);

@@ -5,7 +5,6 @@
  *   fopen() of its .hp    if the heap profile is ours, we return a stream that goes nowhere
  *   getrlimit(RLIMIT_AS)  by now it is clear whether it logs; under ignoreAll, our first sign
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -17,9 +16,9 @@
 #include "base/error.h"
 #include "preload/ghc_tap.h"
 #include "preload/guest.h"
+#include "preload/hook.h"
+#include "preload/sandbox.h"
 #include "preload/wrapper.h"
-
-#define EXPORT __attribute__((visibility("default")))
 
 /* Other programs call fopen() and getrlimit() too: there we look once, and only this far. */
 #define GLANCE_BYTES (256u << 10)
@@ -59,7 +58,6 @@ static void set_stage(enum stage next)
 	atomic_store_explicit(&stage, next, memory_order_release);
 }
 
-/* An allocator calls getenv() as it starts, when dlsym() is not safe; so we do libc's work. */
 static char *look_up(const char *name)
 {
 	size_t length = strlen(name);
@@ -69,6 +67,18 @@ static char *look_up(const char *name)
 			return *entry + length + 1;
 	}
 	return NULL;
+}
+
+typedef char *getenv_function(const char *name);
+HOOK(getenv_function, getenv);
+
+/* An allocator may call getenv() as it starts, and before glibc 2.34 dlsym() calls the allocator.
+ */
+static char *ask_next_getenv(const char *name)
+{
+	if (!__GLIBC_PREREQ(2, 34) && !atomic_load_explicit(&next_getenv, memory_order_relaxed))
+		return look_up(name);
+	return NEXT(getenv)(name);
 }
 
 static const char *obstacle(const struct ghc_runtime *runtime)
@@ -112,22 +122,26 @@ static bool takes_census(const struct ghc_runtime *runtime, const char *reason)
 static bool meet_runtime(size_t reach)
 {
 	struct ghc_runtime runtime;
+	bool has_socket;
 
-	if (!ghc_runtime_find(reach, look_up("GHCRTS"), &runtime))
+	if (sandbox_is_known() || !ghc_runtime_find(reach, ask_next_getenv("GHCRTS"), &runtime))
 		return false;
 	if (wrapper_is_build_tool() && !wrapper_was_asked_for() &&
 	    !(runtime.can_log && runtime.options.logs)) {
 		set_stage(STAGE_UNTRACED);
 		return false;
 	}
-	if (guest_follow_eventlog(runtime.clock_zero)) {
-		takes_census(&runtime, "its log goes to a socket; start it with +RTS -hT");
-		set_stage(STAGE_UNTRACED);
-		return false;
-	}
 
 	const char *reason = obstacle(&runtime);
 
+	/* A runtime that cannot log is no cause to start a collector, unless it is for a socket. */
+	if ((!reason || guest_settings()->eventlog.count) &&
+	    !ghc_tap_prepare(&runtime, &has_socket)) {
+		if (has_socket)
+			takes_census(&runtime, "its log goes to a socket; start it with +RTS -hT");
+		set_stage(STAGE_UNTRACED);
+		return false;
+	}
 	if (reason) {
 		give_up(reason);
 		return false;
@@ -163,9 +177,9 @@ static char *add_options(char *given)
 	return options;
 }
 
-EXPORT char *getenv(const char *name)
+char *hook_getenv(const char *name)
 {
-	char *value = look_up(name);
+	char *value = ask_next_getenv(name);
 
 	if (likely(strcmp(name, "GHCRTS") != 0) || get_stage() != STAGE_UNSEEN)
 		return value;
@@ -231,17 +245,9 @@ static ssize_t write_nowhere(void *cookie UNUSED, const char *bytes UNUSED, size
 
 typedef FILE *open_function(const char *path, const char *mode);
 
-static FILE *open_file(const char *name, open_function *_Atomic *found, const char *path,
-		       const char *mode)
+static FILE *open_file(open_function *next, const char *path, const char *mode)
 {
-	open_function *next = atomic_load_explicit(found, memory_order_relaxed);
 	int saved = errno;
-
-	if (!next) {
-		next = (open_function *)dlsym(RTLD_NEXT, name);
-		atomic_store_explicit(found, next, memory_order_relaxed);
-	}
-
 	bool logs = is_log(path, mode);
 
 	errno = saved;
@@ -274,6 +280,20 @@ static FILE *open_file(const char *name, open_function *_Atomic *found, const ch
 	return log;
 }
 
+HOOK(open_function, fopen);
+HOOK(open_function, fopen64);
+
+FILE *hook_fopen(const char *path, const char *mode)
+{
+	return open_file(NEXT(fopen), path, mode);
+}
+
+FILE *hook_fopen64(const char *path, const char *mode)
+{
+	return open_file(NEXT(fopen64), path, mode);
+}
+
+#ifndef THREAD_SANITIZER /* It calls getrlimit() before instrumented code can run. */
 static void watch_limit(int resource)
 {
 	static atomic_flag glanced = ATOMIC_FLAG_INIT;
@@ -288,40 +308,29 @@ static void watch_limit(int resource)
 	errno = saved;
 }
 
-/* libc's headers rename these functions to suit the file offset size, so we name them ourselves. */
-EXPORT FILE *hook_fopen(const char *path, const char *mode) __asm__("fopen");
-EXPORT FILE *hook_fopen64(const char *path, const char *mode) __asm__("fopen64");
-#ifdef THREAD_SANITIZER /* It calls getrlimit() before instrumented code can run. */
-int hook_getrlimit(int resource, struct rlimit64 *limit);
-int hook_getrlimit64(int resource, struct rlimit64 *limit);
-#else
-EXPORT int hook_getrlimit(int resource, struct rlimit64 *limit) __asm__("getrlimit");
-EXPORT int hook_getrlimit64(int resource, struct rlimit64 *limit) __asm__("getrlimit64");
-#endif
+typedef int limit_function(int resource, void *limit);
+HOOK(limit_function, getrlimit);
+HOOK(limit_function, getrlimit64);
 
-FILE *hook_fopen(const char *path, const char *mode)
-{
-	static open_function *_Atomic next;
-
-	return open_file("fopen", &next, path, mode);
-}
-
-FILE *hook_fopen64(const char *path, const char *mode)
-{
-	static open_function *_Atomic next;
-
-	return open_file("fopen64", &next, path, mode);
-}
-
-_Static_assert(sizeof(long) == sizeof(rlim64_t), "getrlimit() and getrlimit64() are one");
-
-int hook_getrlimit(int resource, struct rlimit64 *limit)
-{
-	return hook_getrlimit64(resource, limit);
-}
-
-int hook_getrlimit64(int resource, struct rlimit64 *limit)
+int hook_getrlimit(int resource, void *limit)
 {
 	watch_limit(resource);
-	return prlimit64(0, resource, NULL, limit);
+	return NEXT(getrlimit)(resource, limit);
+}
+
+int hook_getrlimit64(int resource, void *limit)
+{
+	watch_limit(resource);
+	return NEXT(getrlimit64)(resource, limit);
+}
+#endif
+
+/* dlsym() is not safe in a signal handler or a forked child, where a first call might come. */
+__attribute__((constructor)) static void find_functions(void)
+{
+	(void)NEXT(getenv);
+#ifndef THREAD_SANITIZER
+	(void)NEXT(getrlimit);
+	(void)NEXT(getrlimit64);
+#endif
 }

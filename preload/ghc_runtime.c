@@ -125,8 +125,7 @@ int ghc_runtime_open_memory(struct ghc_process *process)
 	}
 	if (!fd) /* the host has closed its stdin */
 		close(fd);
-	/* A process that has changed its user cannot open that. A filter may kill for the other
-	 * way. */
+	/* That file is closed after a change of user. A filter may kill for the other way. */
 	if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0))
 		return err;
 	process->pid = getpid();
@@ -176,6 +175,7 @@ UNCHECKED bool ghc_runtime_find(size_t reach, const char *environment, struct gh
 	*runtime = (struct ghc_runtime){
 		.rtsopts = search.config->rtsopts,
 		.clock_zero = find_clock_zero(&search),
+		.has_haskell_main = search.config->has_haskell_main,
 		.bss_start = search.bss_start,
 		.bss_end = (uintptr_t)search.bss_end,
 		.can_log = ghc_object_holds(&search.object, false, GHC_EVENTLOG_TEXT),

@@ -19,7 +19,7 @@ enum ghc_rtsopts {
 
 struct ghc_runtime {
 	enum ghc_rtsopts rtsopts;
-	bool can_log;
+	bool can_log, has_haskell_main;
 	struct ghc_options options; /* the user's */
 	const uint64_t *clock_zero; /* its variable, which a forked child clears; or NULL */
 	uintptr_t bss_start, bss_end;

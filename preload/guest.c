@@ -15,6 +15,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/bell.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -24,6 +25,7 @@
 #include "live/session.h"
 #include "preload/host.h"
 #include "preload/log.h"
+#include "preload/sandbox.h"
 #include "runtime/calls.h"
 
 #define START_WAIT_NS NS_PER_S
@@ -195,6 +197,12 @@ static void keep(void *session)
 	if (stay.forked)
 		bell_wait(&stay.keeper_bell, clock_now_ns() + EXEC_WAIT_NS);
 
+	if (!host_leave_priority() && !stay.forked)
+		guest_say("our threads keep %s's raised priority, as a sandbox forbids them to "
+			  "change "
+			  "it; under systemd, set CPUSchedulingResetOnFork=yes",
+			  loaded.program);
+
 	int err = thread_start(&stay.collector, "evtap-collect", collect, session);
 
 	if (err)
@@ -344,8 +352,10 @@ static int start_session(struct source *source)
 {
 	struct session *session;
 
-	if (!guest_may_trace())
+	/* The filter that its parent has installed may kill a child that starts threads. */
+	if ((stay.forked && sandbox_is_known()) || !guest_may_trace())
 		return -EPERM;
+	arena_offer();
 	stay.pid = getpid();
 	if (!stay.origin_ns)
 		stay.origin_ns = guest_start_ns();

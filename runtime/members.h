@@ -38,6 +38,12 @@ enum member_stage {
 	MEMBER_ENDED,  /* its files are complete */
 };
 
+/*
+ * A member whose GHC runtime is starting puts this in `ghc_offer`, with the descriptor of a queue
+ * (collector/ghc/queue.h) in the other bits. The collector answers there with 0, or with an errno.
+ */
+#define MEMBER_GHC_OFFERED (1u << 31)
+
 struct member_slot {
 	/* Read at every event. It changes at each pause and resume, and is odd during a pause. */
 	_Alignas(128) _Atomic uint32_t epoch;
@@ -46,7 +52,8 @@ struct member_slot {
 	_Atomic uint32_t tid;                 /* of its first thread, as it sees that itself */
 	_Atomic uint32_t identity;            /* as rings_identity() gives it */
 	_Atomic uint32_t flags, stage;
-	_Atomic uint32_t signals; /* how many times it has had the snapshot signal */
+	_Atomic uint32_t signals;   /* how many times it has had the snapshot signal */
+	_Atomic uint32_t ghc_offer; /* a futex */
 	_Atomic uint64_t born_ns, exit_ns, dropped;
 	char program[128]; /* empty if it is not known */
 };

@@ -55,9 +55,8 @@ int rings_use(struct ring_view shared)
 	return 0;
 }
 
-int rings_make_private(void)
+int rings_make_private(uint32_t chunks)
 {
-	const uint32_t chunks = ring_memory_plan_chunks();
 	struct ring_memory *memory = pages_reserve(ring_memory_size(chunks));
 	const size_t kept = offsetof(struct ring_memory, rings) / PAGE_BYTES_MAX * PAGE_BYTES_MAX;
 

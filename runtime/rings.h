@@ -178,7 +178,7 @@ extern struct rings {
 
 /* One of these, once, before anything is recorded. Each returns 0 or a negative errno. */
 int rings_use(struct ring_view shared);
-int rings_make_private(void);
+int rings_make_private(uint32_t chunks);
 
 static inline struct ring_view rings_view(void)
 {

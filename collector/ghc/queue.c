@@ -31,6 +31,7 @@ struct ghc_queue {
 	uint8_t ring[RING_SIZE]; /* first, so that it starts at a page */
 
 	/* Written by the runtime's threads. */
+	struct ghc_runtime_facts facts;
 	alignas(64) _Atomic uint64_t head;
 	_Atomic uint64_t unrecorded_events; /* lost when not even an entry had room */
 
@@ -51,6 +52,11 @@ struct queue_reader {
 size_t ghc_queue_size(void)
 {
 	return sizeof(struct ghc_queue);
+}
+
+struct ghc_runtime_facts *ghc_queue_facts(struct ghc_queue *queue)
+{
+	return &queue->facts;
 }
 
 static _Atomic uint64_t *progress_of(struct ghc_queue *queue, uint16_t cap)

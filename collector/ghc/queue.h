@@ -12,6 +12,18 @@ struct ghc_queue;
 
 size_t ghc_queue_size(void);
 
+/* Of the memfd in which a host shares it. */
+#define GHC_QUEUE_NAME "evtap-ghc"
+
+/* What a collector beside the host cannot find out well by itself. */
+struct ghc_runtime_facts {
+	uint64_t clock_zero_ns; /* CLOCK_MONOTONIC at the log's time 0 */
+	uintptr_t bss_start, bss_end;
+};
+
+/* The host fills these in before it offers the queue. */
+struct ghc_runtime_facts *ghc_queue_facts(struct ghc_queue *queue);
+
 struct ghc_queue_writer {
 	struct ghc_queue *queue;
 	struct format *format; /* NULL until the first header; format_destroy() it */

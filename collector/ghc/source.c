@@ -351,7 +351,8 @@ static uint64_t next_poll_delay(struct ghc_source *self, uint64_t now_ns)
 static int begin(struct ghc_source *self, const struct source_poll *poll)
 {
 	const struct ghc_process *process = &self->memory.process;
-	const int err = self->opts.open ? self->opts.open(&self->memory.process) : 0;
+	const int err =
+		self->opts.open ? self->opts.open(&self->memory.process) : self->opts.process_err;
 
 	if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes))
 		return -ENOMEM;

@@ -38,6 +38,8 @@ struct ghc_source_opts {
 	 * to complete `process`. Returns 0, or a negative errno if its memory cannot be read.
 	 */
 	int (*open)(struct ghc_process *process);
+	int process_err; /* without `open`: why there is no process to read, if the user should hear
+			  */
 };
 
 int ghc_source_create(const struct ghc_source_opts *opts, struct source **out);

@@ -13,6 +13,7 @@
 #include "base/proc.h"
 #include "collector/resident_source.h"
 #include "collector/wire/source.h"
+#include "live/family/ghc_offer.h"
 #include "live/family/memory.h"
 #include "live/family/process.h"
 
@@ -58,6 +59,7 @@ static void take_slot(struct family *family, struct member *member, uint32_t ind
 	member->slot = &family->hub->reader.view.memory->members.slots[index];
 	member->index = index;
 	member->signals_seen = 0;
+	member->has_answered = false;
 	if (member->output)
 		ring_output_take(member->output, index);
 }
@@ -283,6 +285,7 @@ void member_watch(struct family *family, struct member *member, uint64_t now_ns)
 	for (uint32_t i = min_u64(signals - member->signals_seen, SIGNALS_AT_ONCE); i; i--)
 		session_ask_snapshot(member->session);
 	member->signals_seen = signals;
+	ghc_offer_answer(family, member);
 	if (settings_write_files(session_settings(member->session)))
 		member_set(member->slot, MEMBER_WRITES_FILES);
 }

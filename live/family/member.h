@@ -29,6 +29,7 @@ struct member {
 	char program[sizeof(((struct member_slot *)0)->program)];
 	uint64_t born_ns, check_due_ns;
 	uint32_t signals_seen;
+	bool has_answered; /* the offer of a GHC runtime in that slot */
 
 	uint64_t end_ns;  /* when it began to exit, or was found to have gone; else 0 */
 	uint64_t gone_ns; /* when it was found to have died, or to have left the family */

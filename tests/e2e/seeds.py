@@ -41,6 +41,15 @@ def recipes():
         yield bytes(chance.randrange(128) + 128 * (chance.random() < wild) for _ in range(700))
 
 
+def ghc_hosts():
+    """Mostly events, flushes and polls, and then any step. See tests/fuzz/ghc_host.c."""
+    for seed, wild in enumerate((0, 0.01, 0.03, 0.1, 0.3) * 4):
+        chance = random.Random(seed)
+        yield bytes(2) + bytes(chance.randrange(256) if chance.random() < wild
+                               else 8 * chance.randrange(24) + chance.choice((0, 0, 0, 1, 2))
+                               for _ in range(600))
+
+
 def traces():
     events = [{"ph": "M", "name": "thread_name", "args": {"name": "main"}},
               {"ph": "X", "name": "a", "cat": "c", "ts": 1.5, "dur": 9, "args": {"detail": "é"}},
@@ -78,6 +87,7 @@ SEEDS = {
     "events": lambda: each_way(recipes()),
     "stream": lambda: each_way(logs(), 7),
     "live": lambda: [bytes([way]) + data for data in recipes() for way in range(0xE0, 0xE7)],
+    "ghc_host": ghc_hosts,
     "hp": lambda: each_way([HP.encode()], 5),
     "chrome": lambda: each_way(traces()),
     "totals": lambda: each_way(saved_totals(), 3),

@@ -45,10 +45,11 @@ def use_everything(pid):
     evtap("snapshot", pid, "-o", "asked")
 
 
-@pytest.mark.parametrize("script", ["work 300000 wait", "fork work 300000 wait join"])
+@pytest.mark.parametrize("script", [
+    "work 300000 wait", "fork work 300000 wait join", "mixed work 300000 wait"])
 def test_all_that_we_map_fits_in_48_mb(spawn, script):
     """Without -threaded the runtime's own threads and arenas are the same in both runs."""
-    plain = start(spawn, script, way="-dynamic", env=os.environ)
+    plain = start(spawn, script.replace("mixed", ""), way="-dynamic", env=os.environ)
     traced = start(spawn, script, way="-dynamic")
     use_everything(traced.resting)
     added_kb = (int(status_field(traced.resting, "VmPeak"))
@@ -83,6 +84,38 @@ def test_our_stacks_have_the_stated_size_and_half_of_it_is_spare(spawn):
             memory.seek(low)
             assert not any(memory.read(MB // 4))
         assert MB // 4 < int(words[-2], 16) - low < MB * 5 // 8
+
+
+def priority(tid):
+    return os.sched_getscheduler(tid), os.getpriority(os.PRIO_PROCESS, tid)
+
+
+def raise_priority(then):
+    os.nice(-5 - os.nice(0))
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(10))
+    then()
+
+
+@needs_root
+@pytest.mark.parametrize("script", ["wait", "fork wait join"])
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_our_threads_have_ordinary_priority_and_the_hosts_keep_theirs(spawn, script, sandbox):
+    confine = hardened("sched_setscheduler", "setpriority") if sandbox else lambda: None
+    process = start(spawn, script, preexec_fn=lambda: raise_priority(confine))
+    use_everything(process.resting)
+    ours, hosts = threads(process.resting)
+    assert len(ours) >= 4 and set(map(priority, ours)) == {(os.SCHED_OTHER, 0)}
+    assert set(map(priority, hosts)) == {(os.SCHED_FIFO, -5)}
+    assert finish(process) == ""
+
+
+@needs_root
+def test_a_filter_that_kills_for_a_change_of_priority_spares_the_host(spawn):
+    confine = hardened()
+    process = start(spawn, "work 70 wait", preexec_fn=lambda: raise_priority(confine))
+    assert spans(totals(process.pid))["work"]["count"] == 70
+    assert re.fullmatch("evtap: our threads keep .*ResetOnFork=yes\n", finish(process))
+    assert not list(Path().glob("core*"))
 
 
 def test_the_filter_kills_for_a_forbidden_call():

@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,18 @@ def test_jemalloc_may_come_before_or_after_us(order):
     result = run([scenes(), "caps", 3, "fork", "work", 1, "join", "work", 100], env=environment)
     assert complaints(result.stderr) == ""
     assert of_snapshot(last_snapshot()).spans["work"] == 300
+
+
+@not_sanitized("its runtime comes between")
+def test_a_later_preload_still_answers_getenv_and_getrlimit():
+    environment = preloaded()
+    environment["LD_PRELOAD"] += f":{program('liblater_preload.so')}"
+    assert run([scenes(), "env", "work", 1], env=environment).stdout == 'Just "-N3"\n'
+    assert of_snapshot(last_snapshot()).spans["work"] == 3
+    script = ("from ctypes import *; limit = (c_long * 2)()\n"
+              "for name in 'getrlimit', 'getrlimit64':\n"
+              "    CDLL(None)[name](12, limit); print(limit[0])")
+    assert run([sys.executable, "-c", script], env=environment).stdout == "32\n64\n"
 
 
 def test_a_log_that_cannot_be_opened_fails_as_it_would_without_us():

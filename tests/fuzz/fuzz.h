@@ -19,6 +19,7 @@ struct fuzz_input {
 	X(events)                                                                                  \
 	X(stream)                                                                                  \
 	X(live)                                                                                    \
+	X(ghc_host)                                                                                \
 	X(hp)                                                                                      \
 	X(chrome)                                                                                  \
 	X(totals)                                                                                  \

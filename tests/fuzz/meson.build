@@ -3,6 +3,7 @@ executable(
   'commands.c',
   'drawings.c',
   'driver.c',
+  'ghc_host.c',
   'recipe.c',
   'replies.c',
   'requests.c',

@@ -84,7 +84,7 @@ static void clear_memory(bool per_cpu, uint32_t serial)
 	static bool can_use_tsc;
 
 	if (!rings.memory) {
-		REQUIRE(!rings_make_private());
+		REQUIRE(!rings_make_private(ring_memory_plan_chunks()));
 		can_use_tsc = rings.memory->per_cpu;
 	}
 	REQUIRE(!madvise(rings.memory, ring_memory_size(CHUNKS), MADV_DONTNEED));

@@ -1,6 +1,8 @@
 executable('host', 'host.c', include_directories: includes, dependencies: system_deps)
 shared_module('slow_locale', 'slow_locale.c', dependencies: system_deps)
 executable('native', 'native.c', include_directories: includes, dependencies: system_deps)
+executable('late_runtime', 'late_runtime.c', include_directories: includes, dependencies: system_deps)
+shared_module('later_preload', 'later_preload.c', dependencies: system_deps)
 executable('lookalike', 'lookalike.c')
 shared_module('no_peeking', 'no_peeking.c', include_directories: includes)
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)

@@ -515,7 +515,7 @@ int main(void)
 		cmocka_unit_test(equal_sites_share_a_number_and_the_excess_shares_one),
 	};
 
-	if (rings_make_private())
+	if (rings_make_private(ring_memory_plan_chunks()))
 		return 1;
 
 	const bool has_per_cpu = rings.has_rseq && rings.memory->per_cpu;
