@@ -13,7 +13,7 @@ from synthetic import COUNTER, GLOBAL, MS, MVAR, Log
 
 
 SUMS = """Object.fromEntries(["run", "spans", "threads", "capabilities", "generations", "waits"]
-    .map((kind) => [kind, m.sums(kind, m.stretch()).map((row) => ({...row.sum, key: row.key,
+    .map((kind) => [kind, m.sums(kind, m.period()).map((row) => ({...row.sum, key: row.key,
         name: row.name, p50: m.percentile(row, 500), p99: m.percentile(row, 990)}))]))"""
 
 
@@ -40,7 +40,7 @@ def busy_log():
 
 def assert_selection_equals_totals(browser, log):
     browser.report(log)
-    start, bucket, count = browser.call("overview/sums.js", """[m.stretch().from, m.tables.bucket,
+    start, bucket, count = browser.call("overview/sums.js", """[m.period().from, m.tables.bucket,
                                                                 m.tables.buckets]""")
     start, end = start + count // 4 * bucket, start + count * 2 // 3 * bucket
     page = browser.open("page.html", f"selection={start}-{end}").call("overview/sums.js", SUMS)
