@@ -28,7 +28,7 @@ from typing import IO, Any, Iterable, Iterator, Mapping, NamedTuple, Optional, S
 from common import Build, haskell, print_table, status_mb
 
 ROUNDS = 20
-SLICE_S = 0.2
+TURN_S = 0.2
 DELAYS = 20
 IDLE_S = 2.0
 TOGETHER_S = 0.6
@@ -63,7 +63,7 @@ class Service:
     def take_turn(self, wrk: "subprocess.Popen[bytes]") -> None:
         before, start = int(self.get("/count")), time.monotonic()
         wrk.send_signal(signal.SIGCONT)
-        time.sleep(SLICE_S)
+        time.sleep(TURN_S)
         wrk.send_signal(signal.SIGSTOP)
         elapsed = time.monotonic() - start
         self.rates.append((int(self.get("/count")) - before) / elapsed)
@@ -164,7 +164,7 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
             serving(program, folder, env=build.preloaded(folder)) as traced:
         before_s = traced.tracer_cpu_s()
         take_turns([untraced, logging, discarding, recorded, traced], path)
-        busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * SLICE_S
+        busy_s, loaded_s = traced.tracer_cpu_s() - before_s, (ROUNDS + 1) * TURN_S
         log_mb = sum(log.stat().st_size for log in Path(folder).glob("*.eventlog")) / 1e6
         log_rate = log_mb * sum(traced.rates) / sum(logging.rates) / loaded_s
         added_mb = status_mb(traced.pid) - status_mb(untraced.pid)
@@ -211,8 +211,8 @@ def compare_pair(build: Build, program: str, folder: str, path: str) -> dict[str
     with serving(program, folder, ["+RTS", "-l", "-ol/dev/null"]) as discarding, \
             serving(program, folder, env=build.preloaded(folder)) as traced:
         plain, ours = load_together([discarding, traced], path, TOGETHER_S)
-        [plain_alone] = load_together([discarding], path, SLICE_S)
-        [ours_alone] = load_together([traced], path, SLICE_S)
+        [plain_alone] = load_together([discarding], path, TURN_S)
+        [ours_alone] = load_together([traced], path, TURN_S)
         lossless_totals(build, traced.pid)
 
     cost = ours.own_cpu_s / ours.requests / (plain.own_cpu_s / plain.requests)

@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "base/varint.h"
 
-/* A record starts with these bits, from the low end: a slot, two flags, and the step in time. */
+/* An entry starts with these bits, from the low end: a slot, two flags, and the step in time. */
 #define SLOT_MASK ((1u << PACKING_SLOT_BITS) - 1)
 #define DIFFERS (1u << PACKING_SLOT_BITS)
 #define FOUR_BYTES (2u << PACKING_SLOT_BITS)

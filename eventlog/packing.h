@@ -1,6 +1,6 @@
 /*
  * Events in three or four bytes each, without loss. Both sides remember recent events in a table.
- * A record names a slot of it, the time since the last event, and whatever differs from that slot.
+ * An entry names a slot of it, the time since the last event, and whatever differs from that slot.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 /* What an event can take besides its payload, with the bytes that are touched past its end. */
 #define PACKING_OVERHEAD 64
 
-/* Zeroed where a run of records starts, on both sides. */
+/* Zeroed where a run of entries starts, on both sides. */
 struct packing {
 	uint64_t slots[1 << PACKING_SLOT_BITS][PACKING_WORDS];
 	uint64_t time_ns;
@@ -22,12 +22,12 @@ struct packing {
 
 /*
  * Takes events off the front of `events` for as long as they fit before `end`, and returns where
- * their records stop. An event that is earlier than the one before it gets that one's time.
+ * their entries stop. An event that is earlier than the one before it gets that one's time.
  */
 uint8_t *packing_put(struct packing *packing, struct event_batch *events, uint8_t *at,
 		     const uint8_t *end);
 
 uint64_t packing_next_ns(const struct packing *packing, const uint8_t *at);
 
-/* Reads one record. `event` has room for any payload. */
+/* Reads one entry. `event` has room for any payload. */
 const uint8_t *packing_take(struct packing *packing, const uint8_t *at, struct event *event);

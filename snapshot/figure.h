@@ -98,6 +98,7 @@ enum run_set {
 
 extern const struct figure_set run_figure_sets[RUN_SETS];
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared here */
 #define for_each_run_set(set)                                                                      \
 	for (const struct figure_set *set = run_figure_sets; set < run_figure_sets + RUN_SETS;     \
 	     set++)
@@ -109,6 +110,7 @@ extern const struct figure_set run_figure_sets[RUN_SETS];
 /* Only those that the output shows, in its order. */
 #define for_each_figure_in(each, set, output)                                                      \
 	for (const struct figure *each = NULL; (each = figure_next(set, output, each));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct figure *figure_next(const struct figure_set *set, enum figure_output output,
 				 const struct figure *previous);

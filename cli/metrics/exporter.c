@@ -16,7 +16,7 @@
 /* A thread that asks one process for its totals. */
 struct poller {
 	struct exporter *exporter;
-	struct member *member;
+	struct group_member *member;
 	struct target_counters *counters;
 	struct thread thread;
 	struct bell bell;
@@ -94,7 +94,7 @@ static struct target_counters *counters_named(const struct exporter *exporter, c
 }
 
 /* With the lock held. If it fails, the next refresh tries again. */
-static void poller_start(struct exporter *exporter, struct member *member, bool initial)
+static void poller_start(struct exporter *exporter, struct group_member *member, bool initial)
 {
 	struct poller *poller = malloc(sizeof(*poller));
 
@@ -127,7 +127,7 @@ static void poller_destroy(struct poller *poller)
 }
 
 /* Returns whether the member can be removed. */
-static bool update_member(struct exporter *exporter, struct member *member, bool initial)
+static bool update_member(struct exporter *exporter, struct group_member *member, bool initial)
 {
 	pthread_mutex_lock(&exporter->lock);
 
@@ -195,7 +195,7 @@ void exporter_scrape(struct exporter *exporter, FILE *out)
 static int start_initial_pollers(struct exporter *exporter)
 {
 	for (size_t i = 0; i < group_count(exporter->group); i++) {
-		struct member *member = group_at(exporter->group, i);
+		struct group_member *member = group_at(exporter->group, i);
 
 		if (!member->target->kind->live)
 			return complain_of_usage(

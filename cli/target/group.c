@@ -28,7 +28,7 @@ struct target_spec {
 
 struct group {
 	struct group_opts opts;
-	struct buffer members; /* of struct member * */
+	struct buffer members; /* of struct group_member * */
 	struct buffer refused; /* of struct process_id: those that could not be attached to */
 	bool opening;          /* only then are errors reported */
 	bool left_out;
@@ -39,21 +39,21 @@ struct group {
 
 size_t group_count(const struct group *group)
 {
-	return BUFFER_COUNT(&group->members, struct member *);
+	return BUFFER_COUNT(&group->members, struct group_member *);
 }
 
-struct member *group_at(const struct group *group, size_t index)
+struct group_member *group_at(const struct group *group, size_t index)
 {
-	return BUFFER_ITEMS(&group->members, struct member *)[index];
+	return BUFFER_ITEMS(&group->members, struct group_member *)[index];
 }
 
 void group_remove(struct group *group, size_t index)
 {
-	struct member **members = BUFFER_ITEMS(&group->members, struct member *);
+	struct group_member **members = BUFFER_ITEMS(&group->members, struct group_member *);
 
 	target_destroy(members[index]->target);
 	free(members[index]);
-	group->members.size -= sizeof(struct member *);
+	group->members.size -= sizeof(struct group_member *);
 	for (size_t i = index; i < group_count(group); i++)
 		members[i] = members[i + 1];
 }
@@ -86,16 +86,16 @@ bool group_left_any_out(const struct group *group)
 /* Takes the target, even on failure. */
 static bool add_member(struct group *group, const struct target_spec *spec, struct target *target)
 {
-	struct member *member = calloc(1, sizeof(*member));
+	struct group_member *member = calloc(1, sizeof(*member));
 	struct process process;
 
-	if (!member || !buffer_append(&group->members, &member, sizeof(struct member *))) {
+	if (!member || !buffer_append(&group->members, &member, sizeof(struct group_member *))) {
 		free(member);
 		target_destroy(target);
 		return false;
 	}
-	*member =
-		(struct member){target, spec->selector.text, .pid = target->pid, .run = spec->run};
+	*member = (struct group_member){target, spec->selector.text, .pid = target->pid,
+					.run = spec->run};
 	if (target->pid && !process_read(target->pid, &process))
 		member->born_ns = process.born_ns;
 	snprintf(member->name, sizeof(member->name), "%s",
@@ -162,7 +162,7 @@ static bool find_matches(const struct group *group, const struct target_spec *sp
 	if (!chosen)
 		return false;
 	for (size_t i = 0; i < group_count(group); i++) {
-		const struct member *member = group_at(group, i);
+		const struct group_member *member = group_at(group, i);
 		const struct process *process = process_list_find(all, member->pid);
 
 		if (process && !member->ended && member->text == spec->selector.text)
@@ -261,7 +261,7 @@ static int search_all(struct group *group)
 void group_refresh(struct group *group)
 {
 	for (size_t i = 0; i < group_count(group); i++) {
-		struct member *member = group_at(group, i);
+		struct group_member *member = group_at(group, i);
 
 		if (member->pid && !member->ended)
 			member->ended =

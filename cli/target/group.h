@@ -12,7 +12,7 @@ struct group_opts {
 };
 
 /* Its address does not change. */
-struct member {
+struct group_member {
 	struct target *target; /* owned by the group */
 	const char *text;      /* the TARGET that matched it */
 	char name[256];        /* its program's, or else its target's; escape it */
@@ -39,7 +39,7 @@ bool group_left_any_out(const struct group *group);
 struct target *group_dissolve(struct group *group);
 
 size_t group_count(const struct group *group);
-struct member *group_at(const struct group *group, size_t index);
+struct group_member *group_at(const struct group *group, size_t index);
 
 /* A member that has ended stays until this call. The later members move down by one. */
 void group_remove(struct group *group, size_t index);

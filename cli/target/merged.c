@@ -83,10 +83,10 @@ static void remove_member(struct merged *merged, size_t index)
 
 static bool was_restarted(const struct merged *merged, size_t index)
 {
-	const struct member *old = group_at(merged->group, index);
+	const struct group_member *old = group_at(merged->group, index);
 
 	for (size_t i = index + 1; i < count_of(merged); i++) {
-		const struct member *later = group_at(merged->group, i);
+		const struct group_member *later = group_at(merged->group, i);
 
 		if (later->text == old->text && later->run != old->run)
 			return true;
@@ -373,7 +373,7 @@ void target_copy_shares(struct target *target, struct buffer *shares)
 
 	for (size_t i = 0; merged && i < count_of(merged); i++) {
 		struct share share = *share_of(merged, i);
-		const struct member *member = group_at(merged->group, i);
+		const struct group_member *member = group_at(merged->group, i);
 
 		if (!share.snapshot)
 			continue;

@@ -102,20 +102,20 @@ static void close_begun(struct chrome_timeline *timeline, const struct item *end
 	timeline_add(timeline, &span, (const char *)begun->bytes + begun->size);
 }
 
-static void pair(void *context, struct sort_key key, struct strview record)
+static void pair(void *context, struct sort_key key, struct strview entry)
 {
 	struct chrome_timeline *timeline = context;
 	struct buffer *begun = &timeline->begun;
-	const char *detail = record.bytes + sizeof(struct item);
+	const char *detail = entry.bytes + sizeof(struct item);
 	struct item half;
 
-	memcpy(&half, record.bytes, sizeof(half));
+	memcpy(&half, entry.bytes, sizeof(half));
 	if (key.high != timeline->pairing_key || begun->size > BEGUN_BYTES) {
 		while (begun->size)
 			close_begun(timeline, NULL);
 	}
 	timeline->pairing_key = key.high;
-	if (half.kind == ITEM_OPEN_SPAN && buffer_reserve(begun, record.size)) {
+	if (half.kind == ITEM_OPEN_SPAN && buffer_reserve(begun, entry.size)) {
 		buffer_append(begun, detail, half.detail_size);
 		buffer_append(begun, &half, sizeof(half));
 	} else if (half.kind == ITEM_END && begun->size) {
@@ -183,12 +183,12 @@ static uint64_t shifted(struct chrome_timeline *timeline, uint64_t time_ns)
 	return time_ns + timeline->shift_ns;
 }
 
-static void put_item(void *context, struct sort_key key, struct strview record)
+static void put_item(void *context, struct sort_key key, struct strview entry)
 {
 	struct chrome_timeline *timeline = context;
 	struct item item;
 
-	memcpy(&item, record.bytes, sizeof(item));
+	memcpy(&item, entry.bytes, sizeof(item));
 	if (!timeline->has_shift)
 		timeline->shift_ns = timeline->now_ns - key.high;
 	timeline->has_shift = true;
@@ -210,7 +210,7 @@ static void put_item(void *context, struct sort_key key, struct strview record)
 		timeline_put(timeline, PAYLOAD(counter, item.thread, item.site, item.value));
 	else
 		timeline_put(timeline, PAYLOAD(detailed_begin, item.thread, item.site, item.value,
-					       {record.bytes + sizeof(item), item.detail_size}));
+					       {entry.bytes + sizeof(item), item.detail_size}));
 	if (item.kind == ITEM_SPAN || item.kind == ITEM_ABANDONED_SPAN)
 		push_end(timeline, end);
 }

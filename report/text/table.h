@@ -15,14 +15,14 @@
 struct table_column {
 	const char *title; /* NULL after the last */
 	enum text_align align;
-	/* If not NULL, this stands for a column for each figure of the set that `output` shows. */
-	const struct figure_set *set;
+	/* With a `set`, this stands for a column for each of its figures that `output` shows. */
 	enum figure_output output;
+	const struct figure_set *set;
 };
 
 #define FIGURE_COLUMNS(set, output)                                                                \
 	{                                                                                          \
-		"", TEXT_RIGHT, set, output                                                        \
+		"", TEXT_RIGHT, output, set                                                        \
 	}
 
 /* Set `columns`. The rest may stay zero. */

@@ -11,7 +11,7 @@
 
 void censuses_add(struct censuses *censuses, const struct heap_sample *sample)
 {
-	uint8_t *start = buffer_reserve(&censuses->record, (2 * sample->count + 1) * VARINT_MAX);
+	uint8_t *start = buffer_reserve(&censuses->entry, (2 * sample->count + 1) * VARINT_MAX);
 
 	if (!start) {
 		censuses->spool.error = -ENOMEM;
@@ -32,7 +32,7 @@ void censuses_add(struct censuses *censuses, const struct heap_sample *sample)
 void censuses_finish(struct censuses *censuses)
 {
 	spool_finish(&censuses->spool);
-	buffer_finish(&censuses->record);
+	buffer_finish(&censuses->entry);
 }
 
 int censuses_replay(struct censuses *censuses, census_taker *take, void *context)
@@ -44,17 +44,17 @@ int censuses_replay(struct censuses *censuses, census_taker *take, void *context
 	struct buffer values = {0};
 
 	for (bool more = true; more && !values.failed;) {
-		struct strview record;
+		struct strview entry;
 
-		more = spool_read(&reader, &record);
+		more = spool_read(&reader, &entry);
 
-		const uint8_t *at = more ? (const uint8_t *)record.bytes : NULL;
+		const uint8_t *at = more ? (const uint8_t *)entry.bytes : NULL;
 		uint64_t next_ns = more ? varint_take(&at) : sample.time_ns;
 
 		if (sample.count)
 			take(context, &sample, fmax((double)(next_ns - before_ns) / 2, 1));
 		values.size = 0;
-		while (more && at < (const uint8_t *)record.bytes + record.size) {
+		while (more && at < (const uint8_t *)entry.bytes + entry.size) {
 			struct heap_value value = {varint_take(&at)};
 
 			value.bytes = varint_take(&at);

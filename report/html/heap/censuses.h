@@ -7,7 +7,7 @@
 /* Zeroed means empty. */
 struct censuses {
 	struct spool spool;
-	struct buffer record;
+	struct buffer entry;
 	uint64_t count, first_ns, latest_ns;
 };
 

@@ -14,33 +14,32 @@ struct key_sums {
 struct slot {
 	struct key_sums *sums; /* by key */
 	uint32_t *keys;
-	size_t key_count, records;
+	size_t key_count, entries;
 	uint64_t start_ns;
-	double offsets_ns; /* of the records from the start, added up */
+	double offsets_ns; /* of the entries from the start, added up */
 };
 
 void slots_add(struct slots *slots, uint64_t time_ns, uint32_t key, const uint64_t *counts)
 {
-	uint8_t record[(2 + SLOT_COUNTS_MAX) * VARINT_MAX];
+	uint8_t entry[(2 + SLOT_COUNTS_MAX) * VARINT_MAX];
 
 	if (!spool_size(&slots->spool))
 		slots->first_ns = slots->latest_ns = time_ns;
 	time_ns = max_u64(time_ns, slots->latest_ns);
 
-	uint8_t *at = varint_put(varint_put(record, time_ns - slots->latest_ns), key);
+	uint8_t *at = varint_put(varint_put(entry, time_ns - slots->latest_ns), key);
 
 	for (size_t i = 0; i < slots->width; i++)
 		at = varint_put(at, counts[i]);
 	slots->latest_ns = time_ns;
-	spool_add(&slots->spool, (struct strview){0},
-		  (struct strview){(char *)record, at - record});
+	spool_add(&slots->spool, (struct strview){0}, (struct strview){(char *)entry, at - entry});
 }
 
 static void end_slot(struct slot *slot, size_t width, struct buffer *packed)
 {
-	if (!slot->records)
+	if (!slot->entries)
 		return;
-	packed_add(packed, slot->start_ns + (uint64_t)(slot->offsets_ns / (double)slot->records));
+	packed_add(packed, slot->start_ns + (uint64_t)(slot->offsets_ns / (double)slot->entries));
 	packed_add(packed, slot->key_count);
 	for (size_t i = 0; i < slot->key_count; i++) {
 		struct key_sums *sums = &slot->sums[slot->keys[i]];
@@ -58,11 +57,11 @@ static void pack(struct slots *slots, const uint32_t *written_as, struct slot *s
 {
 	struct spool_reader reader = {&slots->spool, 0, spool_size(&slots->spool), PIECE_BYTES};
 	uint64_t time_ns = slots->first_ns;
-	struct strview record;
+	struct strview entry;
 
 	packed->size = 0;
-	while (packed->size <= most_bytes && spool_read(&reader, &record)) {
-		const uint8_t *at = (const uint8_t *)record.bytes;
+	while (packed->size <= most_bytes && spool_read(&reader, &entry)) {
+		const uint8_t *at = (const uint8_t *)entry.bytes;
 
 		time_ns += varint_take(&at);
 
@@ -70,7 +69,7 @@ static void pack(struct slots *slots, const uint32_t *written_as, struct slot *s
 
 		if (time_ns - slot->start_ns > slot_ns)
 			end_slot(slot, slots->width, packed);
-		if (!slot->records++)
+		if (!slot->entries++)
 			slot->start_ns = time_ns;
 		slot->offsets_ns += (double)(time_ns - slot->start_ns);
 		if (!slot->sums[key].met)

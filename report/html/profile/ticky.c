@@ -139,21 +139,21 @@ static int put_definitions(struct ticky *ticky, const uint32_t *row_of, struct j
 {
 	struct spool_reader reader = {&ticky->definitions, 0, spool_size(&ticky->definitions),
 				      PIECE_BYTES};
-	struct strview record;
+	struct strview entry;
 
 	json_begin(json, "definitions", "[");
-	while (spool_read(&reader, &record)) {
+	while (spool_read(&reader, &entry)) {
 		uint64_t id;
 
-		memcpy(&id, record.bytes, sizeof(id));
+		memcpy(&id, entry.bytes, sizeof(id));
 
 		struct ticky_counter *counter =
 			(void *)names_find(&ticky->counters, id_bytes(&id), (struct strview){0});
 
 		if (counter && row_of[counter->name.index] && !counter->defined) {
-			put_definition((struct strview){record.bytes + sizeof(id),
-							record.size - sizeof(id)},
-				       row_of[counter->name.index], ticky->input.analyzer, json);
+			put_definition(
+				(struct strview){entry.bytes + sizeof(id), entry.size - sizeof(id)},
+				row_of[counter->name.index], ticky->input.analyzer, json);
 			counter->defined = true;
 		}
 	}
