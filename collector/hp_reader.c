@@ -40,17 +40,22 @@ static char *after(char *line, const char *keyword)
 		       : NULL;
 }
 
-/* The runtime prints it in the program's locale, perhaps with a comma. */
+/*
+ * The runtime prints it in the program's locale, perhaps with a comma. It is a difference of CPU
+ * times, so it can step back, even below zero. Then the time stays as it was.
+ */
 static bool read_time(struct hp_reader *reader, char *text)
 {
 	char *comma = strchr(text, ',');
+	const bool negative = *text == '-';
 	uint64_t time_ns;
 
 	if (comma)
 		*comma = '.';
-	if (parse_duration(text, &time_ns) || time_ns > INT64_MAX)
+	if (parse_duration(text + negative, &time_ns) || time_ns > INT64_MAX)
 		return false;
-	reader->time_ns = max_u64(reader->time_ns, time_ns);
+	if (!negative)
+		reader->time_ns = max_u64(reader->time_ns, time_ns);
 	return true;
 }
 

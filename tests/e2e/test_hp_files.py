@@ -32,6 +32,11 @@ def test_it_reads_the_same_however_it_was_saved(text):
     assert read(text) == WHOLE
 
 
+@pytest.mark.parametrize("time", ["0.250000", "-3.000485"])
+def test_a_census_whose_time_steps_back_is_kept(time):
+    assert read(TEXT.replace("1.250000", time)) == [WHOLE[0], (0.5, WHOLE[1][1]), WHOLE[2]]
+
+
 @pytest.mark.parametrize("cut_after, censuses", [
     ("VALUE_UN", 0), ("Map\t10", 0), ("Map\t100\n", 0), ("MARK\t16\n", 1), ("BEGIN_SAMPLE 2.0", 2),
     ("Map\t500\nEND_SA", 2)])
