@@ -48,10 +48,11 @@ watch_live() {
 	rm input
 }
 
+# Usage: record_functions PATTERN      For the name of main() in the totals.
 # Records ./user, which was built with -finstrument-functions, in user.eventlog.
 record_functions() {
 	"${evtap[@]}" run --record user.eventlog -- ./user </dev/null
 	"${evtap[@]}" totals user.eventlog >recorded.txt
 	counted recorded.txt
-	grep -E '^main +user +1 ' recorded.txt
+	grep -E "^$1 +[^ ]+ +1 " recorded.txt
 }
