@@ -8,7 +8,15 @@
 #pragma once
 
 #include <stddef.h>
+
+/* An empty stack's head is NULL, and liburcu takes the address of that head's first member. */
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("null"))), apply_to = function)
+#endif
 #include <urcu/lfstack.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include "base/bell.h"
 
