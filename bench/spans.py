@@ -155,7 +155,7 @@ def measure_collector(build: Build, scratch: str) -> None:
     rows = []
     recording = Path(scratch) / "spans.eventlog"
     for load, millions, title in LOADS:
-        for settings in ({}, {"EVTAP_RECORD": str(recording)}):
+        for settings in (dict[str, str](), {"EVTAP_RECORD": str(recording)}):
             row = [title + ", recorded" * bool(settings)]
             figures = traced(build, [spans, load, millions], {**env, **settings})
             if not figures or (settings and not build.totals(recording)["complete"]):

@@ -26,9 +26,10 @@ static const char style_names[STYLES][12] = {
 	[STYLE_LOSS_CAUSE] = "loss",
 };
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a part of a sum */
+/* NOLINTBEGIN(bugprone-macro-parentheses): parts of a sum */
 #define COUNT_PHRASES(NAME, name, number, description, wording, fields) fields 1 +
 #define SOME_PHRASES(kind, name) 2 + /* a field may be shown in parts */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct event_phrase phrases[EVENT_SCHEMA(COUNT_PHRASES, SOME_PHRASES) 0];
 static const struct event_phrase *wordings[EVENT_TYPES];

@@ -1,4 +1,4 @@
-"""The collector beside a native host: one for the family, which it outlives and does not outrank."""
+"""The collector beside a native host: one for the family, which it outlives and never outranks."""
 import os
 import re
 import signal
