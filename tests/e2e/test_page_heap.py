@@ -227,17 +227,27 @@ def test_memory_does_not_follow_the_number_of_censuses():
     assert "TMPDIR" in evtap("report", "--html", "a.hp", env={"TMPDIR": "none"}, status=1).stderr
 
 
-def test_the_flame_graph_agrees_with_the_prof_file(browser):
+def ticks_by_ghc_events(log):
+    """The samples of each cost centre, without those that a .prof file leaves out."""
+    text = run(["ghc-events", "show", log]).stdout
+    names = {number: f"{module}.CAF" if name == "CAF" else name for number, name, module
+             in re.findall(r"cost centre (\d+) (\S+) in (\S+)", text)}
+    ticks = Counter(names[top] if top else "MAIN"
+                    for top in re.findall(r"cost centre stack (\d*)", text))
+    for overhead in ("GC", "IDLE", "SYSTEM", "OVERHEAD_of", "DONT_CARE"):
+        del ticks[overhead]
+    return ticks
+
+
+def test_the_flame_graph_agrees_with_ghc_events_and_the_prof_file(browser):
     browser.report(profiled("-P"), address="tab=profile")
-    text = Path("Profiled.prof").read_text()
-    expected = Counter()
-    for line in text[text.index("entries"):].splitlines()[2:]:
-        name, module, *_, ticks, _ = line.split()
-        expected[f"{module}.CAF" if name == "CAF" else name] += int(ticks)
     shown = Counter({row["Cost centre"]: int(row["Ticks"].replace(",", ""))
                      for row in rows(browser)})
-    # The runtime reads the running stack once for each of the two, and it can change in between.
-    assert (shown - expected).total() + (expected - shown).total() <= 4 + expected.total() / 10
+    assert shown == ticks_by_ghc_events("Profiled.eventlog")
+    # At a tick, the runtime reads the running stack once for the .prof file and once for the log.
+    # On another CPU the program goes on in between, so only the totals of the two are close.
+    total = int(re.search(r"\((\d+) ticks @", Path("Profiled.prof").read_text())[1])
+    assert abs(shown.total() - total) <= 2 + total / 20
     assert {"audit", "checksum"} <= set(+shown)
 
     marked, = [one["time_ns"] for one in exported("Profiled.eventlog", "-i", "audit")["markers"]]
