@@ -120,7 +120,8 @@ def test_a_killed_program_leaves_its_last_events_where_its_own_log_has_none(spaw
     process.kill()
     assert recorder.wait(30) == 3
     assert spans(totals("r.eventlog", status=3))["work"]["count"] == 100
-    assert totals("scenes.eventlog", status=3)["events"] == 0
+    # Newer runtimes flush the events of their start-up at once, and nothing after those.
+    assert not spans(totals("scenes.eventlog", status=3))
 
 
 def test_a_stopped_recorder_stalls_nobody_and_counts_what_it_missed(spawn):
