@@ -273,7 +273,7 @@ int ghc_memory_read(const struct ghc_memory *memory, size_t index, size_t from, 
 {
 	const struct ghc_descriptor *peeked = ghc_memory_descriptor(memory, index);
 	uint8_t before[WIRE_MARKER_SIZE], after[WIRE_MARKER_SIZE];
-	struct ghc_descriptor now;
+	struct ghc_descriptor now = {0};
 
 	/* A flush changes the marker first. If it is unchanged, all we read is of one block. */
 	const struct memory_read pieces[] = {

@@ -31,9 +31,9 @@ struct ghc_queue {
 	uint8_t ring[RING_SIZE]; /* first, so that it starts at a page */
 
 	/* Written by the runtime's threads. */
-	struct ghc_runtime_facts facts;
 	alignas(64) _Atomic uint64_t head;
 	_Atomic uint64_t unrecorded_events; /* lost when not even an entry had room */
+	struct ghc_runtime_facts facts;
 
 	/* Written by the collector. */
 	alignas(64) _Atomic uint64_t tail;         /* the ring is free before this */
@@ -57,13 +57,6 @@ size_t ghc_queue_size(void)
 struct ghc_runtime_facts *ghc_queue_facts(struct ghc_queue *queue)
 {
 	return &queue->facts;
-}
-
-static _Atomic uint64_t *progress_of(struct ghc_queue *queue, uint16_t cap)
-{
-	uint16_t slot = cap + 1;
-
-	return slot < PROGRESS_SLOTS ? &queue->progress[slot] : NULL;
 }
 
 static size_t before_wrap(uint64_t position, size_t size)
@@ -98,8 +91,12 @@ static bool push(struct ghc_queue *queue, const struct flush_entry *entry, const
 /* How much of the block the collector has. It may get further before it comes to the entry. */
 static size_t known_part(struct ghc_queue *queue, const uint8_t *block, size_t size)
 {
-	_Atomic uint64_t *slot = progress_of(queue, wire_read_marker(block).cap);
-	uint64_t progress = slot ? atomic_load_explicit(slot, memory_order_relaxed) : 0;
+	const uint16_t slot = wire_read_marker(block).cap + 1;
+
+	if (slot >= PROGRESS_SLOTS)
+		return WIRE_MARKER_SIZE;
+
+	uint64_t progress = atomic_load_explicit(&queue->progress[slot], memory_order_relaxed);
 	uint64_t offset = progress - (wire_read_marker(block).opened_ns << OFFSET_BITS);
 
 	return offset >= WIRE_MARKER_SIZE && offset <= size ? offset : WIRE_MARKER_SIZE;
@@ -231,10 +228,11 @@ static ssize_t pump(struct ghc_feed *feed, struct ghc_log *log, size_t limit)
 
 static void note_progress(struct ghc_feed *feed, const struct ghc_cap_reader *cap_reader)
 {
-	_Atomic uint64_t *slot = progress_of(reader_of(feed)->queue, cap_reader->cap);
+	const uint16_t slot = cap_reader->cap + 1;
 
-	if (slot)
-		atomic_store_explicit(slot, cap_reader->lap << OFFSET_BITS | cap_reader->summed,
+	if (slot < PROGRESS_SLOTS)
+		atomic_store_explicit(&reader_of(feed)->queue->progress[slot],
+				      cap_reader->lap << OFFSET_BITS | cap_reader->summed,
 				      memory_order_relaxed);
 }
 

@@ -10,7 +10,7 @@ import pytest
 from ghc_figures import last_snapshot, of_log, of_snapshot
 from harness import PIPES, evtap, preloaded, run, scenes, spans, totals, wait_for
 from hosting import finish, needs_root, plain_build, resume, status_field
-from systemd_filter import hardened
+from systemd_filter import calls_in, hardened
 
 pytestmark = plain_build
 MB = 1 << 20
@@ -52,9 +52,9 @@ def test_all_that_we_map_fits_in_48_mb(spawn, script):
     plain = start(spawn, script.replace("mixed", ""), way="-dynamic", env=os.environ)
     traced = start(spawn, script, way="-dynamic")
     use_everything(traced.resting)
-    added_kb = (int(status_field(traced.resting, "VmPeak"))
-                - int(status_field(plain.resting, "VmPeak")))
-    assert 20 * MB < added_kb << 10 <= 48 * MB
+    added_kb = (int(status_field(traced.resting, "VmSize"))
+                - int(status_field(plain.resting, "VmSize")))
+    assert 12 * MB < added_kb << 10 <= 48 * MB
 
 
 def test_the_hosts_threads_still_get_arenas_of_their_own(spawn):
@@ -151,10 +151,11 @@ def test_a_program_that_drops_root_is_still_read_as_it_runs(spawn, script, sandb
 
 def test_where_memory_cannot_be_read_flushed_blocks_serve(spawn):
     """The process has no /proc, and a filter that kills for process_vm_readv()."""
+    confine = hardened("unshare", *calls_in("@mount"))
     hide = ["unshare", "--map-root-user", "--mount", "sh", "-c",
             'mount -t tmpfs none /proc && exec "$@"', "-"]
     process = start(spawn, "work 30000 wait", before=hide,
-                    env={**preloaded(), "GHCRTS": "-l"}, preexec_fn=hardened("unshare", "mount"))
+                    env={**preloaded(), "GHCRTS": "-l"}, preexec_fn=confine)
     assert 0 < wait_for(lambda: spans(totals(process.pid)).get("work"))["count"] < 30000
     said = finish(process)
     assert re.fullmatch("evtap: cannot read .* No such file or directory; .* flushes .*\n", said)

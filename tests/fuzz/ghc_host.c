@@ -19,6 +19,7 @@
 
 #define AREA_SIZE (2u << 20)
 #define QUEUE_TAIL_SIZE (12u << 10) /* holds the queue's counters */
+#define COUNTERS_BEFORE_FACTS 16
 
 enum host_step {
 	STEP_POST,
@@ -152,7 +153,9 @@ static bool take_step(struct fake_host *host, struct fuzz_input *input)
 		break;
 	default:
 		if (step & 0x80)
-			spoil((uint8_t *)ghc_queue_facts(host->writer.queue), 128, input);
+			spoil((uint8_t *)ghc_queue_facts(host->writer.queue) -
+				      COUNTERS_BEFORE_FACTS,
+			      128, input);
 		else
 			spoil(queue + ghc_queue_size() - QUEUE_TAIL_SIZE, QUEUE_TAIL_SIZE, input);
 	}
