@@ -77,7 +77,7 @@ static int find_hs_main(struct dl_phdr_info *program, size_t size UNUSED, void *
 	for (size_t i = 0; i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
 		const size_t bytes = min_u64(segment->p_filesz, RUNTIME_REACH_BYTES);
-		const char *start = (char *)program->dlpi_addr + segment->p_vaddr;
+		const char *start = (char *)(program->dlpi_addr + segment->p_vaddr);
 
 		if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R)
 			continue;

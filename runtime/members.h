@@ -61,7 +61,7 @@ struct member_slot {
 /* Slot 0 is never taken. It stands for "not a member". */
 struct member_table {
 	_Atomic uint64_t taken[MEMBERS_MAX / 64]; /* the collector gives a slot back */
-	atomic_bool was_full;                     /* a process found no slot */
+	atomic_uchar was_full;                    /* a process found no slot */
 	struct member_slot slots[MEMBERS_MAX];
 };
 

@@ -102,7 +102,7 @@ struct ring {
 /* The arrays of words are bitmaps, which both sides change. */
 struct ring_memory {
 	_Atomic uint32_t serial;
-	atomic_bool per_cpu; /* the reader clears it if the TSC goes wrong */
+	atomic_uchar per_cpu; /* the reader clears it if the TSC goes wrong */
 	struct site_table sites;
 	char gap[PAGE_BYTES_MAX]; /* so that the rest shares no page with the above */
 

@@ -28,7 +28,7 @@ struct site_table {
 	_Atomic uint32_t arena_used;
 	_Atomic uint32_t offsets[SITE_LIMIT];     /* in `arena`, by number */
 	_Atomic uint16_t by_hash[2 * SITE_LIMIT]; /* open addressing; 0 is empty */
-	atomic_bool muted[SITE_LIMIT]; /* the collector sets these for what is filtered out */
+	atomic_uchar muted[SITE_LIMIT]; /* the collector sets these for what is filtered out */
 	_Alignas(struct site_copy) char arena[SITE_ARENA_BYTES + sizeof(struct site_copy)];
 };
 
