@@ -18,6 +18,7 @@
 
 #define FIRST_MEMBER_WAIT_NS (3 * NS_PER_S)
 #define LAST_FILES_WAIT_NS (30 * NS_PER_S) /* for a disk that may be stuck */
+#define STDERR_LOOKS 2
 #define SURROUNDINGS_NS (100 * NS_PER_MS)
 
 /*
@@ -44,7 +45,8 @@ struct family_loop {
 	struct buffer fds;  /* of struct pollfd */
 	struct buffer pids; /* of the living members */
 	uint64_t changed_ns, surroundings_due_ns, lock_due_ns;
-	bool has_stderr, said_privileges, said_full;
+	unsigned looks_without_stderr;
+	bool said_privileges, said_full;
 };
 
 #define for_each_member(name, loop)                                                                \
@@ -101,7 +103,17 @@ static void follow_slots(struct family_loop *loop)
 	}
 }
 
-/* Whoever reads a pipe waits for every writer to close it, so we keep it only while a member does.
+static bool needs_stderr(struct member *member)
+{
+	if (!member->end_ns)
+		return process_shares_stderr(member->pid);
+	return !atomic_load(&member->closed) &&
+	       clock_now_ns() < member->end_ns + FAMILY_EXIT_WAIT_NS;
+}
+
+/*
+ * Whoever reads a pipe waits for every writer to close it, so we keep it only while a member does.
+ * That takes two looks: a dying process closes its descriptors before its pidfd says that it ended.
  */
 static void follow_stderr(struct family_loop *loop)
 {
@@ -109,13 +121,13 @@ static void follow_stderr(struct family_loop *loop)
 
 	for_each_member(member, loop)
 	{
-		if (member->end_ns ? !atomic_load(&member->closed) &&
-					     clock_now_ns() < member->end_ns + FAMILY_EXIT_WAIT_NS
-				   : process_shares_stderr(member->pid))
+		if (needs_stderr(member)) {
+			loop->looks_without_stderr = 0;
 			return;
+		}
 	}
-	dup2(STDIN_FILENO, STDERR_FILENO);
-	loop->has_stderr = false;
+	if (++loop->looks_without_stderr == STDERR_LOOKS)
+		dup2(STDIN_FILENO, STDERR_FILENO);
 }
 
 static void follow_privileges(struct family_loop *loop)
@@ -255,7 +267,7 @@ static void run(struct family_loop *loop)
 		if (now_ns >= loop->surroundings_due_ns && loop->family.starter) {
 			loop->surroundings_due_ns = now_ns + SURROUNDINGS_NS;
 			follow_privileges(loop);
-			if (loop->has_stderr)
+			if (loop->looks_without_stderr < STDERR_LOOKS)
 				follow_stderr(loop);
 		}
 
@@ -304,7 +316,6 @@ int family_run(say_function *say)
 	loop.family.hub->reader.names.may_load_libraries = true;
 	loop.table = &view.memory->members;
 	loop.family.since_ns = loop.changed_ns = clock_now_ns();
-	loop.has_stderr = true;
 	privileges_init();
 	signal(FAMILY_WAKE_SIGNAL, wake);
 	pthread_sigmask(SIG_SETMASK, NULL, &loop.waiting_mask);
