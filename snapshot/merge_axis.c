@@ -81,7 +81,7 @@ static void set_process_times(struct merging *merging, const struct merge_part *
 {
 	struct bucket_axis axis = snapshot_axis(&merging->draft.head), source = part_axis(part);
 
-	if (!source.count)
+	if (!source.count || !axis.bucket_ns)
 		return;
 	bucket_for_each_piece (piece, &axis, source.start_ns, source.end_ns)
 		merging->process_ns[piece.bucket] += process_time(part, piece.from_ns, piece.to_ns);
