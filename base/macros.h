@@ -8,6 +8,12 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+/*
+ * For a small variable that the library uses in every program, traced or not. The loader has
+ * already written to this section's page, and each further page would cost every program a fault.
+ */
+#define AT_LOAD __attribute__((section(".data.at_load")))
+
 #define UNUSED __attribute__((unused))
 #define NOINLINE __attribute__((noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))

@@ -3,6 +3,7 @@ engine_sources += files(
   'bell.c',
   'buffer.c',
   'descriptors.c',
+  'environment.c',
   'error.c',
   'file.c',
   'library.c',

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/parse.h"
 #include "runtime/calls.h"
 
@@ -53,7 +54,7 @@ static int set_path(char field[PATH_MAX], const char *text)
 
 	if (!*text)
 		return -EINVAL;
-	if (*text != '/' && !getcwd(path, sizeof(path)))
+	if (*text != '/' && !environment_get_folder(path))
 		return -errno;
 
 	size_t length = strlen(path);
@@ -431,7 +432,7 @@ void settings_list(const struct settings *settings, struct buffer *words)
 
 bool settings_reveal_is_set(void)
 {
-	const char *text = secure_getenv("EVTAP_REVEAL");
+	const char *text = environment_get("EVTAP_REVEAL");
 
 	return text && is_on(text);
 }
@@ -452,7 +453,7 @@ void settings_set_defaults(struct settings *settings)
 
 void settings_init(struct settings *settings, say_function *say)
 {
-	const char *logs = secure_getenv("LOGS_DIRECTORY");
+	const char *logs = environment_get("LOGS_DIRECTORY");
 
 	settings_set_defaults(settings);
 	/* systemd joins several folders with colons. */
@@ -462,7 +463,7 @@ void settings_init(struct settings *settings, say_function *say)
 
 	for (size_t i = 0; i < setting_count; i++) {
 		const struct setting *setting = &setting_table[i];
-		const char *text = secure_getenv(setting->variable);
+		const char *text = environment_get(setting->variable);
 		char why[SETTING_WHY_SIZE];
 
 		if (!text || !*text || !setting->set(settings, text))

@@ -26,7 +26,7 @@
 #define RETRY_US 100
 #define LOCK_TRIES 500
 
-static struct family_header *_Atomic family;
+AT_LOAD static struct family_header *_Atomic family;
 
 static uint64_t hash_variables(void)
 {
@@ -142,7 +142,7 @@ static void on_signal(int number UNUSED)
 
 int beside_start(void)
 {
-	static struct family_header header = {FAMILY_LAYOUT};
+	static struct family_header header;
 	struct family_mark mark = host_read_mark();
 	const bool first = !mark.first || mark.first == getpid();
 
@@ -150,6 +150,7 @@ int beside_start(void)
 		return -EPERM;
 	log_flush();
 	proc_check_namespace();
+	header.layout = FAMILY_LAYOUT;
 	header.variables_hash = hash_variables();
 	header.settings = *guest_settings();
 	header.lttng = *guest_lttng_module();

@@ -11,14 +11,15 @@
 #include "runtime/calls.h"
 #include "runtime/functions.h"
 
-static atomic_bool prepared, constructed;
+AT_LOAD static atomic_bool prepared, constructed;
 
 static void prepare(void)
 {
-	static char program[PATH_MAX] = "program";
+	static char program[PATH_MAX];
 
 	if (api_start())
 		return;
+	strcpy(program, "program");
 	if (readlink("/proc/thread-self/exe", program, sizeof(program) - 1) > 0 &&
 	    strstr(program, " (deleted)"))
 		*strstr(program, " (deleted)") = '\0';

@@ -5,9 +5,9 @@
  */
 #include "preload/guest.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
+#include <link.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@
 #include "base/arena.h"
 #include "base/bell.h"
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/thread.h"
 #include "collector/resident_source.h"
@@ -34,17 +35,22 @@
 #define EXEC_WAIT_NS (2 * NS_PER_MS)
 
 /* Fixed when the library is loaded, and inherited by forked children. */
-static struct {
-	struct settings settings;
+AT_LOAD static struct {
 	char program[NAME_MAX + 1];
-	char library[PATH_MAX];
-	struct lttng_module lttng;
+	const char *library;
 	pid_t pid;
 	uint64_t time_ns;
+} arrival;
+
+/* Worked out at first need, from how things were then. Most programs are never traced. */
+static struct {
+	struct settings settings;
+	char library[PATH_MAX];
+	struct lttng_module lttng;
 } loaded;
 
 /* One process's tracing. A forked child zeroes it. */
-static struct stay {
+AT_LOAD static struct stay {
 	pthread_mutex_t lock; /* among the host's threads that add a source */
 	int err;              /* why there will be no session */
 	bool forked, claimed, first;
@@ -83,37 +89,66 @@ PRINTF_LIKE(1, 2) static void say_through_keeper(const char *format, ...)
 	bell_ring(&stay.keeper_bell);
 }
 
-static void note_library(void)
+/* As the loader was given it. */
+static const char *find_library_name(void)
 {
-	char folder[PATH_MAX];
-	Dl_info self = {0};
-
-	dladdr(&loaded, &self);
-	if (self.dli_fname && ((*self.dli_fname == '/' && !loaded.settings.lttng) ||
-			       !realpath(self.dli_fname, loaded.library)))
-		snprintf(loaded.library, sizeof(loaded.library), "%s", self.dli_fname);
-	if (loaded.settings.lttng)
-		lttng_module_init(&loaded.lttng,
-				  dirname(memcpy(folder, loaded.library, sizeof(folder))));
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+		if (map->l_ld == _DYNAMIC)
+			return map->l_name;
+	return "";
 }
 
-/* The host may yet change its folder, environment, arguments or stderr. */
-static void note_surroundings(void)
+static void note_library(void)
 {
-	loaded.time_ns = clock_now_ns();
-	loaded.pid = getpid();
-	snprintf(loaded.program, sizeof(loaded.program), "%s", program_invocation_short_name);
-	log_init();
+	char folder[PATH_MAX] = "";
+
+	if (*arrival.library != '/')
+		environment_get_folder(folder);
+	if (snprintf(loaded.library, sizeof(loaded.library), "%s%s%s", folder, *folder ? "/" : "",
+		     arrival.library) >= (int)sizeof(loaded.library))
+		*loaded.library = '\0';
+	if (loaded.settings.lttng)
+		lttng_module_init(&loaded.lttng,
+				  realpath(loaded.library, folder) ? dirname(folder) : "");
+}
+
+static void read_settings(void)
+{
 	settings_init(&loaded.settings, say_through_keeper);
 	note_library();
 }
 
-__attribute__((constructor)) static void load(void)
+static pthread_once_t settings_once = PTHREAD_ONCE_INIT;
+
+/* The host may yet change its folder, environment, arguments or stderr. */
+static void note_surroundings(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int saved = errno;
+	const char *name = program_invocation_short_name;
+
+	arrival.time_ns = clock_now_ns();
+	arrival.pid = getpid();
+	arrival.library = find_library_name();
+	memcpy(arrival.program, name, strnlen(name, sizeof(arrival.program) - 1));
+	log_init();
+	if (!environment_copy())
+		pthread_once(&settings_once, read_settings);
+}
+
+__attribute__((constructor)) static void arrive(void)
+{
+	AT_LOAD static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const int saved = errno;
 
 	pthread_once(&once, note_surroundings);
+	errno = saved;
+}
+
+static void load(void)
+{
+	const int saved = errno;
+
+	arrive();
+	pthread_once(&settings_once, read_settings);
 	errno = saved;
 }
 
@@ -344,7 +379,7 @@ bool guest_may_trace(void)
 uint64_t guest_start_ns(void)
 {
 	load();
-	return getpid() == loaded.pid ? loaded.time_ns : clock_now_ns();
+	return getpid() == arrival.pid ? arrival.time_ns : clock_now_ns();
 }
 
 /* `source` may be NULL. */
@@ -363,7 +398,7 @@ static int start_session(struct source *source)
 	bool first = is_first();
 	struct session_opts opts = {
 		.settings = &loaded.settings,
-		.program = loaded.program,
+		.program = arrival.program,
 		.pid = stay.pid,
 		.origin_ns = stay.origin_ns,
 		.check_out = first,
@@ -420,8 +455,8 @@ const struct settings *guest_settings(void)
 
 const char *guest_program(void)
 {
-	load();
-	return loaded.program;
+	arrive();
+	return arrival.program;
 }
 
 const char *guest_library_path(void)

@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <stdatomic.h>
 
+#include "base/macros.h"
+
 /* Declares hook_NAME(), which the library exports as NAME. Add that to libevtap.map too. */
 #define HOOK(type, name)                                                                           \
-	static void *_Atomic next_##name;                                                          \
+	AT_LOAD static void *_Atomic next_##name;                                                  \
 	__attribute__((visibility("default"))) type hook_##name __asm__(#name)
 
 #define NEXT(name) ((__typeof__(&hook_##name))hook_find_next(&next_##name, #name))

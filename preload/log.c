@@ -15,8 +15,8 @@
 #define PREFIX "evtap: "
 #define LINE_BYTES 640 /* below PIPE_BUF, so a pipe with any room takes a line whole */
 
-static struct stat first_stderr;
-static bool has_stderr;
+AT_LOAD static struct stat first_stderr;
+AT_LOAD static bool has_stderr;
 
 /* Not allocated: a line may be about a lack of memory, or come before malloc() works. */
 static struct log_line {

@@ -50,7 +50,7 @@ int hook_prctl(int option, long second, long third, long fourth, long fifth)
 typedef long syscall_function(long number, long a, long b, long c, long d, long e, long f);
 
 syscall_function watch_syscall;
-static void *_Atomic next_syscall __attribute__((used));
+AT_LOAD static void *_Atomic next_syscall __attribute__((used));
 
 /* Calls such as clone and vfork must find the stack as their caller left it, so this only jumps. */
 #define TEXT_(number) #number

@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/parse.h"
 
@@ -33,7 +34,7 @@ static const char *parse_unix(const char *path, struct endpoint *out)
 
 	if (!*path)
 		return "expected unix:PATH";
-	if (*path != '/' && !getcwd(folder, sizeof(folder)))
+	if (*path != '/' && !environment_get_folder(folder))
 		return errno_text(errno);
 	out->count = 1;
 	return snprintf(out->name, sizeof(out->name), UNIX_PREFIX "%s%s%s", folder,
