@@ -140,6 +140,13 @@ static void on_signal(int number UNUSED)
 		atomic_fetch_add(&slot->signals, 1);
 }
 
+static const char *explain(int err)
+{
+	return err == -ENOTSUP ? "it needs /proc, and must start before unshare(CLONE_NEWPID)"
+	       : err == -EFBIG ? "the shared memory is larger than `ulimit -f` allows"
+			       : errno_text(-err);
+}
+
 int beside_start(void)
 {
 	static struct family_header header;
@@ -165,7 +172,7 @@ int beside_start(void)
 
 	if (!slot) {
 		guest_say("%s is not traced, as its collector cannot start: %s", guest_program(),
-			  errno_text(err ? -err : EUSERS));
+			  explain(err ? err : -EUSERS));
 		return err ? err : -EUSERS;
 	}
 	mark.first = first ? getpid() : mark.first;

@@ -26,6 +26,7 @@
 
 #define HELPER_WAIT_NS (2 * NS_PER_S)
 #define VARIABLES_MAX 16
+#define DESCRIPTORS_MIN 16
 
 /* In memory that the helper shares with the host. */
 struct spawn_result {
@@ -121,8 +122,7 @@ static int make_memory(const struct family_header *header, uint32_t pool_chunks)
 
 static pid_t start(const struct family_header *header, const char *library_path)
 {
-	static const int raised[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU,
-				     RLIMIT_STACK};
+	static const int raised[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU, RLIMIT_STACK};
 	static volatile int exec_err;
 	char *arguments[] = {FAMILY_COLLECTOR_NAME, (char *)library_path, NULL},
 	     *variables[VARIABLES_MAX];
@@ -132,6 +132,9 @@ static pid_t start(const struct family_header *header, const char *library_path)
 	prctl(PR_SET_DUMPABLE, 0); /* if a filter kills the helper, no core appears */
 	for (size_t i = 0; i < ARRAY_SIZE(raised); i++)
 		raise_limit(raised[i]);
+	/* With fewer, the loader might fail, and say so on the host's stderr. */
+	if (raise_limit(RLIMIT_NOFILE).rlim_max < DESCRIPTORS_MIN)
+		return -EMFILE;
 
 	int err = make_memory(header, pool_chunks);
 

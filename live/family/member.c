@@ -290,10 +290,25 @@ void member_watch(struct family *family, struct member *member, uint64_t now_ns)
 		member_set(member->slot, MEMBER_WRITES_FILES);
 }
 
+/* When pid 1 exits, the kernel kills us. So the files of those that ended before it come first. */
+static bool must_end_later(const struct family *family, const struct member *member)
+{
+	const struct member *other;
+
+	if (member->pid != 1)
+		return false;
+	cds_list_for_each_entry (other, &family->members, in_family) {
+		if (other->end_ns && other->born_ns < member->end_ns && other->pid != 1 &&
+		    !atomic_load(&other->closed))
+			return true;
+	}
+	return false;
+}
+
 bool member_is_ready_to_end(const struct family *family, const struct member *member)
 {
 	return member->end_ns && family->hub->reader.floor_ns > member->end_ns &&
-	       !member->closing && !atomic_load(&member->closed);
+	       !member->closing && !atomic_load(&member->closed) && !must_end_later(family, member);
 }
 
 static void close_session(void *context)

@@ -192,5 +192,4 @@ void privileges_init(void)
 	prctl(PR_SET_KEEPCAPS, 1); /* so that a change of user leaves us what it left the host */
 	sigaction(CAPSET_SIGNAL, &action, NULL);
 	threads_take_signal(CAPSET_SIGNAL);
-	set_capabilities(ours.capabilities);
 }
