@@ -28,6 +28,11 @@
 
 AT_LOAD static struct family_header *_Atomic family;
 
+static struct {
+	const char *program;
+	uint32_t flags;
+} for_children;
+
 static uint64_t hash_variables(void)
 {
 	uint64_t sum = 0;
@@ -122,14 +127,15 @@ static int map_memory(int fd)
 
 static uint32_t inherited_flags(void)
 {
-	return (settings_write_files(guest_settings()) ? MEMBER_WRITES_FILES : 0) |
-	       (sandbox_is_known() ? MEMBER_SANDBOXED : 0);
+	return for_children.flags | (sandbox_is_known() ? MEMBER_SANDBOXED : 0);
 }
 
+/* In a new child, each page of code or data that this touches costs a fault. */
 static void on_fork(void)
 {
+	atomic_store(rings.identity, 0); /* It is 0 already, but a read first would fault twice. */
 	if (sandbox_allows_clock())
-		member_join(MEMBER_FORKED, clock_now_ns(), guest_program(), inherited_flags());
+		member_join(MEMBER_FORKED, clock_now_ns(), for_children.program, inherited_flags());
 }
 
 static void on_signal(int number UNUSED)
@@ -157,6 +163,8 @@ int beside_start(void)
 		return -EPERM;
 	log_flush();
 	proc_check_namespace();
+	for_children.program = guest_program();
+	for_children.flags = settings_write_files(guest_settings()) ? MEMBER_WRITES_FILES : 0;
 	header.layout = FAMILY_LAYOUT;
 	header.variables_hash = hash_variables();
 	header.settings = *guest_settings();
@@ -213,12 +221,15 @@ __attribute__((destructor)) static void wait_for_files(void)
 
 	struct member_slot *slot = rings_own_slot();
 	const uint64_t exit_ns = clock_now_ns();
+
+	atomic_store(&slot->exit_ns, exit_ns);
+	if (!has_files_to_come(slot))
+		return;
+
 	const int saved = errno;
 	const char *trouble = NULL;
 
-	atomic_store(&slot->exit_ns, exit_ns);
-	for (uint32_t stage; has_files_to_come(slot) && !trouble &&
-			     (stage = atomic_load(&slot->stage)) != MEMBER_ENDED;) {
+	for (uint32_t stage; !trouble && (stage = atomic_load(&slot->stage)) != MEMBER_ENDED;) {
 		const uint64_t now_ns = clock_now_ns();
 
 		if (now_ns > exit_ns + LAST_CHANCE_NS && is_silent(family, now_ns))

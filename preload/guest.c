@@ -67,6 +67,9 @@ AT_LOAD static struct stay {
 	struct bell keeper_bell, started, finished;
 } stay = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* What pthread_atfork() takes for this library's name. The start files would define it. */
+void *__dso_handle = &__dso_handle;
+
 static void (*_Atomic restart_rings)(void);
 
 static struct session *current_session(void)
@@ -236,7 +239,7 @@ static void keep(void *session)
 		guest_say("our threads keep %s's raised priority, as a sandbox forbids them to "
 			  "change "
 			  "it; under systemd, set CPUSchedulingResetOnFork=yes",
-			  loaded.program);
+			  arrival.program);
 
 	int err = thread_start(&stay.collector, "evtap-collect", collect, session);
 

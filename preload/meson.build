@@ -19,6 +19,7 @@ preload_sources = hook_sources + files(
 
 # Our threads and fork handlers outlive a dlclose(), and a symbol must never be looked up for the
 # first time in a signal handler or a forked child.
+# The start files only prepare for a library's unloading, at two page faults for each process.
 version_script = meson.current_source_dir() / 'libevtap.map'
 libevtap = shared_library(
   'evtap',
@@ -27,6 +28,7 @@ libevtap = shared_library(
   link_args: [
     '-Wl,--version-script=' + version_script,
     '-Wl,-z,nodelete,-z,now',
+    '-nostartfiles',
     '-Wl,--entry=collector_main',
   ],
   link_depends: 'libevtap.map',

@@ -1,7 +1,6 @@
 #include "runtime/members.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "base/bitmap.h"
 #include "base/clock.h"
@@ -43,8 +42,10 @@ struct member_slot *member_join(enum member_origin origin, uint64_t born_ns, con
 	atomic_store(&slot->tid, origin == MEMBER_LOADED ? rings.pid : member_own_tid());
 	atomic_store(&slot->born_ns, born_ns);
 	atomic_store(&slot->flags, flags);
-	if (program)
-		memcpy(slot->program, program, strnlen(program, sizeof(slot->program) - 1));
+	/* A free slot is zeroed. A call of libc would cost a new child a page fault. */
+	for (size_t i = 0; program && i + 1 < sizeof(slot->program); i++)
+		if (!(slot->program[i] = program[i]))
+			break;
 	/* Another thread, or a signal handler, may have joined meanwhile. */
 	if (atomic_compare_exchange_strong(rings.identity, &identity,
 					   serial << MEMBER_BITS | index))
