@@ -3,11 +3,13 @@ import ctypes
 import os
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from browser import Browser, start_chromium
+from differential import Stage
 from harness import SANITIZED, children
 from terminal import Terminal
 
@@ -89,6 +91,17 @@ def spawn():
         process.wait()
     end_orphans({process.pid for process in started})
     adopt_orphans(False)
+
+
+@pytest.fixture
+def stage(spawn):
+    """For running a host with and without the library."""
+    with tempfile.TemporaryDirectory() as top:
+        os.chmod(top, 0o755)
+        made = Stage(Path(top), spawn)
+        yield made
+        made.end_collectors()
+        os.chdir("/")
 
 
 @pytest.fixture

@@ -11,3 +11,4 @@ if has_probes and cc.has_header('sys/sdt.h')
   shared_module('old_kernel', 'old_kernel.c', dependencies: system_deps, override_options: 'b_sanitize=none')
   executable('probed', 'probed.cpp', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
 endif
+subdir('hosts')

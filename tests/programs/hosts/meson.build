@@ -1,0 +1,11 @@
+executable(
+  'steps',
+  'processes.c',
+  'sandboxes.c',
+  'seccomp.c',
+  'steps.c',
+  include_directories: includes,
+  dependencies: system_deps,
+)
+executable('own_allocator', 'own_allocator.c', include_directories: includes, dependencies: system_deps)
+shared_module('call_spans', 'call_spans.c', include_directories: includes, dependencies: system_deps)
