@@ -64,6 +64,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	analyzer->pid = opts->pid;
 	analyzer->spans_are_plain =
 		!opts->matching_only && !opts->observer.span_opened && !opts->observer.span_ended;
+	analyzer->threads_are_observed = opts->observer.thread_changing || opts->observer.stopwatch;
 	CDS_INIT_LIST_HEAD(&analyzer->spans);
 	CDS_INIT_LIST_HEAD(&analyzer->orphans);
 	CDS_INIT_LIST_HEAD(&analyzer->threads.in_interval);
@@ -90,6 +91,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	if (!analyzer)
 		return;
 	analyzer->opts.observer = (struct observer){0};
+	analyzer->threads_are_observed = false;
 	spans_finish(analyzer);
 	threads_finish(analyzer);
 	gc_finish(analyzer);

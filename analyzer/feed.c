@@ -6,13 +6,11 @@
 #include "analyzer/history/intervals.h"
 #include "analyzer/losses.h"
 #include "analyzer/notify.h"
+#include "analyzer/spans/lookahead.h"
 #include "analyzer/spans/runs.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/scheduler.h"
-
-/* Another core may have written the batch, so its lines are fetched this far ahead. */
-#define PREFETCH_BYTES 1024
 
 /* For the events of native spans, which all start with a thread and a site. */
 static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event,
@@ -203,9 +201,10 @@ static NOINLINE bool take_event(struct analyzer *analyzer, const struct event *e
 /* The same, for each entry of a run. */
 static NOINLINE bool take_run(struct analyzer *analyzer, const struct event *run)
 {
-	const bool wants_each =
-		IS_OBSERVED(analyzer, event) || IS_OBSERVED(analyzer, span_opened) ||
-		IS_OBSERVED(analyzer, span_ended) || analyzer->caps_with_lost_events;
+	const bool wants_each = IS_OBSERVED(analyzer, event) ||
+				IS_OBSERVED(analyzer, span_opened) ||
+				IS_OBSERVED(analyzer, span_ended) ||
+				IS_OBSERVED(analyzer, stopwatch) || analyzer->caps_with_lost_events;
 	struct run_reader reader = run_read(run);
 	const struct event *event;
 	union run_event room;
@@ -230,8 +229,10 @@ static ALWAYS_INLINE bool take_if(struct analyzer *analyzer, const struct event 
 }
 
 /* A quicker take_event() for the most frequent types. Returns the first event that it leaves. */
-static ALWAYS_INLINE const struct event *
-take_frequent(struct analyzer *analyzer, const struct event *event, const struct event *end)
+static ALWAYS_INLINE const struct event *take_frequent(struct analyzer *analyzer,
+						       const struct event *event,
+						       const struct event *end,
+						       struct lookahead *ahead)
 {
 	if (IS_OBSERVED(analyzer, event) || analyzer->caps_with_lost_events)
 		return event;
@@ -243,23 +244,42 @@ take_frequent(struct analyzer *analyzer, const struct event *event, const struct
 		take_if(analyzer, event, EVENT_THREAD_WAKEUP) ||
 		take_if(analyzer, event, EVENT_SPAN_BEGIN) ||
 		take_if(analyzer, event, EVENT_SPAN_END))) {
-		__builtin_prefetch((const char *)event + PREFETCH_BYTES);
+		if (ahead)
+			lookahead_step(ahead, analyzer);
+		else
+			event_prefetch_later(event);
 		event = event_next(event);
 	}
 	return event;
 }
 
-int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
+/* `ahead` may be NULL. The compiler makes a version for each case. */
+static ALWAYS_INLINE void take_batch(struct analyzer *analyzer, const struct event_batch *batch,
+				     struct lookahead *ahead)
 {
 	const struct event *event = (const void *)batch->bytes, *end = event_batch_end(batch);
 
-	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
-		intervals_move_start(analyzer, event->time_ns);
-	analyzer->has_events |= batch->size != 0;
-	if (names_count(&analyzer->labels) > LABELS_MANY)
-		labels_prefetch(analyzer, batch);
-	while ((event = take_frequent(analyzer, event, end)) < end &&
-	       (event->type == EVENT_NATIVE_RUN ? take_run : take_event)(analyzer, event))
+	while ((event = take_frequent(analyzer, event, end, ahead)) < end &&
+	       (event->type == EVENT_NATIVE_RUN ? take_run : take_event)(analyzer, event)) {
 		event = event_next(event);
+		if (ahead)
+			lookahead_step(ahead, analyzer);
+	}
+}
+
+int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch)
+{
+	struct lookahead ahead;
+
+	if (batch->size && !analyzer->has_events && analyzer->started && !analyzer->opts.live)
+		intervals_move_start(analyzer,
+				     ((const struct event *)(const void *)batch->bytes)->time_ns);
+	analyzer->has_events |= batch->size != 0;
+	if (names_count(&analyzer->labels) > LOOKAHEAD_FROM_LABELS) {
+		lookahead_init(&ahead, analyzer, batch);
+		take_batch(analyzer, batch, &ahead);
+	} else {
+		take_batch(analyzer, batch, NULL);
+	}
 	return analyzer->error;
 }

@@ -23,6 +23,7 @@ engine_sources += files(
   'spans/context.c',
   'spans/index.c',
   'spans/labels.c',
+  'spans/lookahead.c',
   'spans/runs.c',
   'spans/sites.c',
   'spans/slowest.c',

@@ -23,3 +23,29 @@ void notify_stop_unmatched(const struct analyzer *analyzer, struct traced_thread
 			   struct span_key key);
 void notify_thread_changing(const struct analyzer *analyzer, struct traced_thread *thread,
 			    enum thread_state next);
+
+#define STOPWATCH_CALL(analyzer, function, ...)                                                    \
+	(analyzer)->opts.observer.stopwatch->function((analyzer)->opts.observer.context,           \
+						      (analyzer)->now_ns, __VA_ARGS__)
+
+/* Tells either kind of observer that the thread is about to enter another state. */
+static ALWAYS_INLINE void notify_thread(const struct analyzer *analyzer,
+					struct traced_thread *thread, enum thread_state next)
+{
+	if (likely(!analyzer->threads_are_observed))
+		return;
+	if (!analyzer->opts.observer.stopwatch) {
+		notify_thread_changing(analyzer, thread, next);
+		return;
+	}
+	if (thread->native)
+		return;
+	if (thread->state == THREAD_RUNNING)
+		STOPWATCH_CALL(analyzer, thread_stopped, thread->id, &thread->note);
+	else if (unlikely(thread->state == THREAD_UNKNOWN) && !thread->stop_status)
+		STOPWATCH_CALL(analyzer, thread_appeared, thread->id);
+	if (next == THREAD_RUNNING)
+		STOPWATCH_CALL(analyzer, thread_resumed, thread->id, &thread->note);
+	else if (next == THREAD_FINISHED)
+		STOPWATCH_CALL(analyzer, thread_finished, thread->id);
+}

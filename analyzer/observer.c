@@ -5,16 +5,13 @@
 #include "analyzer/threads/threads.h"
 #include "analyzer/threads/waits.h"
 
-static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_thread *thread,
-				      bool brief)
+static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_thread *thread)
 {
 	view->id = thread->id;
 	view->state = thread->state;
 	view->native = thread->native;
 	view->stop_status = thread->stop_status;
 	view->note = &thread->note;
-	if (brief)
-		return;
 	view->cap = thread->state == THREAD_RUNNING ? thread->cap->number : 0;
 	if (unlikely(thread->unknown_thread))
 		view->cap = container_of(thread, struct cap, unknown_thread)->number;
@@ -23,13 +20,11 @@ static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_th
 	view->label = thread->name ? thread->name->text : (struct strview){0};
 }
 
-static ALWAYS_INLINE void view_span(struct span_view *view, const struct span *span, bool brief)
+static ALWAYS_INLINE void view_span(struct span_view *view, const struct span *span)
 {
 	view->label = &span->label->name;
 	view->subscript = span->subscript;
-	view_thread(&view->thread, span->thread, brief);
-	if (brief)
-		return;
+	view_thread(&view->thread, span->thread);
 	view->id = (uintptr_t)span;
 	view->start_ns = span->start_ns;
 	view->outer_start_ns = span->below ? span->below->start_ns : TIME_NEVER;
@@ -41,7 +36,7 @@ void notify_span_opened(const struct analyzer *analyzer, const struct span *span
 {
 	struct span_view view;
 
-	view_span(&view, span, analyzer->opts.observer.wants_brief_views);
+	view_span(&view, span);
 	OBSERVER_CALL(analyzer, span_opened, &view);
 }
 
@@ -49,7 +44,7 @@ void notify_span_ended(const struct analyzer *analyzer, const struct span *span,
 {
 	struct span_view view;
 
-	view_span(&view, span, analyzer->opts.observer.wants_brief_views);
+	view_span(&view, span);
 	OBSERVER_CALL(analyzer, span_ended, &view, end);
 }
 
@@ -58,7 +53,7 @@ void notify_stop_unmatched(const struct analyzer *analyzer, struct traced_thread
 {
 	struct span_view view = {.label = &key.label->name, .subscript = key.subscript};
 
-	view_thread(&view.thread, thread, false);
+	view_thread(&view.thread, thread);
 	OBSERVER_CALL(analyzer, stop_unmatched, &view);
 }
 
@@ -67,7 +62,7 @@ void notify_thread_changing(const struct analyzer *analyzer, struct traced_threa
 {
 	struct thread_view view;
 
-	view_thread(&view, thread, analyzer->opts.observer.wants_brief_views);
+	view_thread(&view, thread);
 	OBSERVER_CALL(analyzer, thread_changing, &view, next);
 }
 
@@ -89,7 +84,7 @@ enum thread_presence analyzer_find_thread(const struct analyzer *analyzer, uint3
 	struct traced_thread *thread = threads_find(analyzer, id, native);
 
 	if (thread && out)
-		view_thread(out, thread, false);
+		view_thread(out, thread);
 	if (thread || native)
 		return thread ? THREAD_IS_ALIVE : THREAD_IS_UNSEEN;
 	if (analyzer->threads.finished[id % FINISHED_MEMORY] == id + 1)
@@ -154,9 +149,7 @@ uint32_t *analyzer_rank_labels(const struct analyzer *analyzer)
 
 const char *analyzer_span_prefix(const struct analyzer *analyzer, bool starts)
 {
-	const struct prefix *prefixes = analyzer->syntax.prefixes;
-
-	return prefixes[prefixes->starts != starts].text.bytes;
+	return span_syntax_prefix(&analyzer->syntax, starts)->text.bytes;
 }
 
 bool analyzer_is_span_message(const struct analyzer *analyzer, struct strview text)

@@ -17,8 +17,6 @@ struct thread_view {
 	bool native;
 	uint16_t stop_status; /* of its latest stop; 0 before the first */
 	uint32_t *note;       /* a word for the observer to write, 0 in a new thread */
-
-	/* A brief view ends here. */
 	uint16_t cap;         /* while it runs; always, if it is unknown */
 	bool is_unknown;      /* it stands for whatever runs on `cap` while the log does not say */
 	uint64_t since_ns;    /* when it entered its state */
@@ -37,8 +35,6 @@ struct span_view {
 	const struct name *label; /* lasts as long as the analyzer */
 	uint64_t subscript;       /* with analyzer_folded_label(), a hash of the true name */
 	struct thread_view thread;
-
-	/* A brief view ends here. */
 	uint64_t id; /* no other open span has it, but a later one may */
 	uint64_t start_ns;
 	uint64_t outer_start_ns; /* of the span round it on its thread, or TIME_NEVER */
@@ -83,6 +79,23 @@ struct spark_view {
 };
 
 /*
+ * For an observer that only times spans and Haskell threads. It is quicker, as no views are made.
+ * It needs every function and a `matching_only` analyzer, and takes the place of `span_opened`,
+ * `span_ended` and `thread_changing`. `note` is the observer's own word in the span or thread.
+ */
+struct stopwatch {
+	void (*span_opened)(void *context, uint64_t now_ns, const struct name *label,
+			    uint64_t subscript, uint32_t *note, bool native);
+	void (*span_ended)(void *context, uint64_t now_ns, const struct name *label,
+			   uint64_t subscript, uint32_t *note, enum span_end end);
+
+	void (*thread_appeared)(void *context, uint64_t now_ns, uint32_t id);
+	void (*thread_resumed)(void *context, uint64_t now_ns, uint32_t id, uint32_t *note);
+	void (*thread_stopped)(void *context, uint64_t now_ns, uint32_t id, uint32_t *note);
+	void (*thread_finished)(void *context, uint64_t now_ns, uint32_t id);
+};
+
+/*
  * Any function may be NULL. Each is also called before `from_ns`. `now_ns` never falls, even for an
  * event that comes late. A view lasts for the call.
  */
@@ -122,7 +135,7 @@ struct observer {
 	/* Each whole census between `from_ns` and `to_ns`; the last may come at analyzer_end(). */
 	void (*heap_sampled)(void *context, uint64_t now_ns, const struct heap_sample *sample);
 
-	bool wants_brief_views; /* of spans and threads: they cost half as much */
+	const struct stopwatch *stopwatch; /* or NULL */
 };
 
 /* What is known of the run so far. */

@@ -39,11 +39,12 @@ struct label {
 	bool is_window;
 	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
 	bool has_threads; /* a span of it ran on a thread that we can tell from others */
-	struct histogram durations;
-	uint64_t figures[SPAN_FIGURES];
 	const struct site *site;
-	uint64_t counted; /* trends.c: its spans up to the last turn, */
-	float rate, pace; /* their rate in that cell, and a moving mean of it */
+	struct tally_row
+		row;      /* has the histogram of its durations; see also `labels_hold_totals` */
+	uint64_t counted; /* SPAN_COUNT at the last turn of the trends, less what was drained since
+			   */
+	uint64_t figures[SPAN_FIGURES];
 };
 
 enum gauge_kind {
@@ -82,6 +83,7 @@ struct span {
 	struct cds_list_head by_key;      /* if is_indexed */
 	struct cds_list_head orphans;     /* if its thread has finished */
 	bool is_text, is_indexed, is_reported, is_window;
+	uint32_t note; /* the stopwatch's to use */
 };
 
 /* A thread, as a wait or a slow span remembers it. */
@@ -178,12 +180,18 @@ struct analyzer {
 	uint64_t next_cut_ns;
 	int error;
 	uint32_t flags; /* enum snapshot_flag */
+	bool threads_are_observed;
 	struct limits limits;
 	struct analyzer_opts opts;
 
 	/* spans.c */
 	struct names labels;
-	struct buffer labels_in_interval;    /* of struct label * */
+	struct buffer labels_in_interval; /* of struct label * */
+	/*
+	 * While there is no period, the labels of a saved log are not drained: each label's own row
+	 * is its row in the totals. With many labels, that saves most of the work and memory.
+	 */
+	bool labels_hold_totals;
 	struct cds_list_head spans, orphans; /* oldest first */
 	size_t span_count, orphan_count;
 	uint64_t in_spans_mark_ns; /* while any is open: when RUN_IN_SPANS_NS was brought up */
@@ -197,7 +205,7 @@ struct analyzer {
 
 	/* context.c and slowest.c */
 	struct span_context *spare_contexts;
-	struct map slowest; /* from the start */
+	struct buffer slowest; /* from the start */
 	size_t instance_bytes;
 
 	/* gc.c */
@@ -265,6 +273,12 @@ static inline void *analyzer_got(struct analyzer *analyzer, void *allocated)
 {
 	analyzer_check(analyzer, allocated ? 0 : -ENOMEM);
 	return allocated;
+}
+
+/* Another core may have written the batch, so a loop over it fetches what comes later. */
+static ALWAYS_INLINE void event_prefetch_later(const struct event *event)
+{
+	__builtin_prefetch((const char *)event + 1024);
 }
 
 /* How long the world has been stopped for GC, since the start. */

@@ -36,7 +36,8 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
-static inline void prefetch_bytes(const void *start, size_t size)
+/* Always inline, as gcc removes the calls of a function that only prefetches. */
+static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 {
 	for (size_t at = 0; at < size; at += 64)
 		__builtin_prefetch((const char *)start + at, 1);

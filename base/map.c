@@ -1,15 +1,19 @@
 #include "base/map.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "base/huge_pages.h"
 
 static bool grow(struct map *map)
 {
 	struct map grown = {.capacity = map->capacity ? 2 * map->capacity : 16,
 			    .count = map->count};
 
-	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
+	grown.slots = huge_pages_malloc(grown.capacity * sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;
+	memset(grown.slots, 0, grown.capacity * sizeof(*grown.slots));
 	for (size_t i = 0; i < map->capacity; i++) {
 		if (map->slots[i].value)
 			*map_slot_for(&grown, map->slots[i].key) = map->slots[i];
@@ -61,6 +65,19 @@ void *map_next(const struct map *map, size_t *cursor)
 			return value;
 	}
 	return NULL;
+}
+
+size_t map_next_many(const struct map *map, size_t *cursor, struct map_slot *out, size_t most)
+{
+	size_t count = 0, at = *cursor;
+
+	/* The processor cannot predict which slots are free, so the loop has no branch on that. */
+	for (; at < map->capacity && count < most; at++) {
+		out[count] = map->slots[at];
+		count += map->slots[at].value != NULL;
+	}
+	*cursor = at;
+	return count;
 }
 
 void map_finish(struct map *map)

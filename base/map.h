@@ -54,4 +54,7 @@ void map_remove(struct map *map, uint64_t key);
 /* The next value, or NULL. Start with *cursor at 0, and do not change the map meanwhile. */
 void *map_next(const struct map *map, size_t *cursor);
 
+/* The same, for up to `most` slots at once. Returns how many. Quicker for a large map. */
+size_t map_next_many(const struct map *map, size_t *cursor, struct map_slot *out, size_t most);
+
 void map_finish(struct map *map);

@@ -13,13 +13,11 @@ static struct strview place(char *at, struct strview view)
 
 static struct name *entry_create(struct names *names, struct strview text, struct strview category)
 {
-	struct name *name =
-		calloc(1, names->entry_size + text.size + category.size + STRVIEW_PADDING);
+	struct name *name = region_allocate(
+		&names->entries, names->entry_size + text.size + category.size + STRVIEW_PADDING);
 
-	if (!name || !buffer_append(&names->by_index, &name, sizeof(name))) {
-		free(name);
+	if (!name || !buffer_append(&names->by_index, &name, sizeof(name)))
 		return NULL;
-	}
 	name->index = names_count(names) - 1;
 	name->text = place((char *)name + names->entry_size, text);
 	name->category = place((char *)name + names->entry_size + text.size, category);
@@ -64,8 +62,7 @@ struct name *names_intern(struct names *names, struct strview text, struct strvi
 
 void names_finish(struct names *names)
 {
-	for (size_t i = 0; i < names_count(names); i++)
-		free(names_at(names, i));
+	region_finish(&names->entries);
 	buffer_finish(&names->by_index);
 	map_finish(&names->by_hash);
 	map_finish(&names->folded);

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "base/region.h"
 
 #define STRVIEW_PADDING 8
 
@@ -32,6 +33,7 @@ struct name {
 struct names {
 	size_t entry_size, count_limit, bytes_limit;
 	size_t bytes;
+	struct region entries;
 	struct map by_hash;
 	struct buffer by_index; /* of struct name * */
 

@@ -4,9 +4,21 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/huge_pages.h"
+
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row)
 {
 	buffer_append(&draft->tables[table], row, snapshot_row_size(table));
+}
+
+void draft_expect_spans(struct draft *draft, size_t count)
+{
+	struct buffer *spans = &draft->tables[SNAPSHOT_SPANS];
+	/* draft_seal() adds the other tables to this one. Room that they leave is never touched. */
+	const size_t size = count * sizeof(struct span_row) * 2;
+
+	if (count && !spans->bytes && (spans->bytes = huge_pages_malloc(size)))
+		spans->capacity = size;
 }
 
 void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct row_range *range,

@@ -16,6 +16,9 @@ struct draft {
 /* The row is of the table's own struct. */
 void draft_add_row(struct draft *draft, enum snapshot_table table, const void *row);
 
+/* Makes room at once for the spans, which may be very many. */
+void draft_expect_spans(struct draft *draft, size_t count);
+
 /* Also adds the row to a range, which starts zeroed. A range's rows must be added together. */
 void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct row_range *range,
 			const void *row);

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define BLOCK_BYTES_MIN 1024
-#define BLOCK_DOUBLINGS 6
+#include "base/huge_pages.h"
 
-/* Rows are cut from blocks, since with 100,000 labels a malloc() and free() for each is slow. */
 static struct tally_row *row_create(struct tally *tally, enum delta_kind kind)
 {
 	size_t size = sizeof(struct tally_row) + delta_figure_count(kind) * sizeof(uint64_t);
@@ -16,34 +14,23 @@ static struct tally_row *row_create(struct tally *tally, enum delta_kind kind)
 		spare->size -= sizeof(void *);
 		return memset(BUFFER_ITEMS(spare, void *)[BUFFER_COUNT(spare, void *)], 0, size);
 	}
-	if (size > tally->block_room) {
-		size_t bytes = (size_t)BLOCK_BYTES_MIN
-			       << min_u64(BUFFER_COUNT(&tally->blocks, void *), BLOCK_DOUBLINGS);
-		void *block = malloc(bytes);
+	return region_allocate(&tally->memory, size);
+}
 
-		if (!block || !buffer_append(&tally->blocks, &block, sizeof(block))) {
-			free(block);
-			return NULL;
-		}
-		tally->block_at = block;
-		tally->block_room = bytes;
-	}
-	tally->block_at += size;
-	tally->block_room -= size;
-	return memset(tally->block_at - size, 0, size);
+struct tally_row *tally_add_row(struct tally *tally, enum delta_kind kind, uint64_t key)
+{
+	struct tally_row *row = row_create(tally, kind);
+
+	if (!row || !map_put(&tally->rows[kind], key, row))
+		return NULL;
+	row->key = key;
+	row->figures = (uint64_t *)(row + 1);
+	return row;
 }
 
 static struct tally_row *row_for(struct tally *tally, enum delta_kind kind, uint64_t key)
 {
-	struct tally_row *row = map_get(&tally->rows[kind], key);
-
-	if (row)
-		return row;
-	row = row_create(tally, kind);
-	if (!row || !map_put(&tally->rows[kind], key, row))
-		return NULL;
-	row->key = key;
-	return row;
+	return map_get(&tally->rows[kind], key) ?: tally_add_row(tally, kind, key);
 }
 
 static void row_finish(struct tally_row *row)
@@ -94,7 +81,7 @@ struct ranked_row *tally_rank(const struct tally *tally, enum delta_kind kind,
 			      uint64_t (*weigh)(const uint64_t *figures))
 {
 	const struct map *rows = &tally->rows[kind];
-	struct ranked_row *ranked = reallocarray(NULL, 2 * rows->count + 1, sizeof(*ranked));
+	struct ranked_row *ranked = huge_pages_malloc((2 * rows->count + 1) * sizeof(*ranked));
 	struct tally_row *row;
 	size_t count = 0;
 
@@ -189,9 +176,7 @@ void tally_finish(struct tally *tally)
 			row_finish(row);
 		map_finish(&tally->rows[kind]);
 	}
-	for (size_t i = 0; i < BUFFER_COUNT(&tally->blocks, void *); i++)
-		free(BUFFER_ITEMS(&tally->blocks, void *)[i]);
-	buffer_finish(&tally->blocks);
+	region_finish(&tally->memory);
 	buffer_finish(&tally->spare_threads);
 	*tally = (struct tally){tally->thread_limit, tally->partial};
 }

@@ -6,9 +6,9 @@
 struct tally_row {
 	uint64_t key;
 	struct strview text;
-	struct histogram histogram;
 	uint32_t place; /* for whoever builds a snapshot */
-	uint64_t figures[];
+	uint64_t *figures;
+	struct histogram histogram;
 };
 
 /* Zeroed, with the first two fields set, means empty. */
@@ -19,13 +19,14 @@ struct tally {
 	bool partial;
 
 	struct map rows[DELTA_KINDS];
-	struct buffer blocks; /* of pointers to the memory that holds the rows */
-	char *block_at;
-	size_t block_room;
+	struct region memory;        /* of the rows */
 	struct buffer spare_threads; /* of pointers to rows that were folded */
 	size_t foldable;
 	uint64_t fold_below_ns; /* a thread less busy than this would fold */
 };
+
+/* Adds an empty row, in place of any with that key. NULL when memory runs out. */
+struct tally_row *tally_add_row(struct tally *tally, enum delta_kind kind, uint64_t key);
 
 /* Returns 0 or -ENOMEM. */
 int tally_add(struct tally *tally, const struct buffer *deltas);

@@ -8,11 +8,12 @@
 #include "analyzer/history/causes.h"
 #include "analyzer/history/strips.h"
 #include "analyzer/spans/labels.h"
+#include "analyzer/spans/slowest.h"
 #include "analyzer/threads/threads.h"
 #include "snapshot/figure.h"
 
 #define VIEW_BUCKETS 200
-#define PREFETCH_ROWS 16
+#define PREFETCH_ROWS ((size_t)8)
 
 struct build {
 	struct draft draft;
@@ -66,7 +67,7 @@ static void add_span(struct build *build, struct tally_row *row)
 		span.self_ns = 0;
 	else if (!label->has_threads)
 		span.self_ns = FIGURE_NONE;
-	if (!build->slow.history || row->place <= ROWS_WITH_STRIPS)
+	if (row->key < SLOWEST_LABELS && (!build->slow.history || row->place <= ROWS_WITH_STRIPS))
 		span.instances =
 			causes_add_instances(&build->draft, build->analyzer, &build->slow, label);
 	if (label->site) {
@@ -200,6 +201,17 @@ static void add_mark(struct build *build, struct tally_row *row)
 	draft_add_row(&build->draft, SNAPSHOT_MARKS, &mark);
 }
 
+/* Fetches into the processor's cache what the rows after this one will need. */
+static ALWAYS_INLINE void prefetch_span(const struct build *build, const struct ranked_row *ranked)
+{
+	const struct buffer *labels = &build->analyzer->labels.by_index;
+
+	__builtin_prefetch(&BUFFER_ITEMS(labels, struct name *)[ranked[2 * PREFETCH_ROWS].key]);
+	label_prefetch(labels_at(build->analyzer, ranked[PREFETCH_ROWS].key));
+	prefetch_bytes(ranked[PREFETCH_ROWS].row,
+		       sizeof(struct tally_row) + sizeof(uint64_t[SPAN_FIGURES]));
+}
+
 static void add_rows(struct build *build, enum delta_kind kind,
 		     uint64_t (*weigh)(const uint64_t *figures),
 		     void (*add)(struct build *build, struct tally_row *row))
@@ -208,13 +220,8 @@ static void add_rows(struct build *build, enum delta_kind kind,
 
 	build->draft.failed |= !ranked;
 	for (size_t i = 0; ranked && ranked[i].row; i++) {
-		if (i + PREFETCH_ROWS < build->tally->rows[kind].count)
-			prefetch_bytes(ranked[i + PREFETCH_ROWS].row,
-				       sizeof(struct tally_row) +
-					       delta_figure_count(kind) * sizeof(uint64_t));
-		if (kind == DELTA_SPAN && i + PREFETCH_ROWS / 2 < build->tally->rows[kind].count)
-			label_prefetch(names_at(&build->analyzer->labels,
-						ranked[i + PREFETCH_ROWS / 2].row->key));
+		if (kind == DELTA_SPAN && i + 2 * PREFETCH_ROWS < build->tally->rows[kind].count)
+			prefetch_span(build, &ranked[i]);
 		ranked[i].row->place = i + 1;
 		add(build, ranked[i].row);
 	}
@@ -316,6 +323,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	set_gc(build);
 	set_heap(build);
 	causes_find_open(&build->draft, build->analyzer, &build->slow);
+	draft_expect_spans(&build->draft, build->tally->rows[DELTA_SPAN].count);
 	add_rows(build, DELTA_SPAN, span_total_ns, add_span);
 	map_finish(&build->slow.oldest_open);
 	causes_add_waits(&build->draft, build->analyzer, build->tally);

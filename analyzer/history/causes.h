@@ -6,7 +6,7 @@
 
 /* Where a snapshot's slow instances come from. */
 struct slow_sources {
-	const struct map *slowest;
+	const struct buffer *slowest;
 	const struct period *history; /* for INSTANCE_RECENT; or NULL */
 	struct map oldest_open;       /* by label index: a struct span */
 };

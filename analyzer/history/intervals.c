@@ -25,6 +25,7 @@ static void discard(struct analyzer *analyzer, struct period *period)
 
 static void clear_totals(struct analyzer *analyzer)
 {
+	spans_separate_totals(analyzer);
 	tally_finish(&analyzer->totals);
 	slowest_finish(analyzer, &analyzer->slowest);
 }
@@ -45,6 +46,7 @@ static struct period *begin(struct analyzer *analyzer, struct period shape)
 {
 	struct period *period = NULL;
 
+	spans_separate_totals(analyzer);
 	shape.bytes_limit = analyzer->limits.period_bytes;
 	analyzer_check(analyzer, period_create(&shape, analyzer->now_ns, &period));
 	if (period) {
@@ -125,6 +127,7 @@ static void start_figures(struct analyzer *analyzer)
 		begin_history(analyzer);
 	if (opts->every_ns)
 		begin_every(analyzer, 0);
+	analyzer->labels_hold_totals = !opts->live && cds_list_empty(&analyzer->periods);
 }
 
 void intervals_restart(struct analyzer *analyzer)
@@ -335,5 +338,6 @@ void intervals_finish(struct analyzer *analyzer)
 	while (!cds_list_empty(&analyzer->periods))
 		discard(analyzer, container_of(analyzer->periods.next, struct period, link));
 	clear_totals(analyzer);
+	trends_finish(analyzer);
 	buffer_finish(&analyzer->deltas);
 }

@@ -19,7 +19,7 @@ struct period {
 	size_t bytes_limit;
 	bool rolling; /* at the limit the oldest bucket goes; otherwise buckets get twice as long */
 	struct buffer buckets;
-	struct map slowest; /* analyzer/spans/slowest.c fills it, and must finish it */
+	struct buffer slowest; /* analyzer/spans/slowest.c fills it, and must finish it */
 };
 
 /* `shape` gives bucket_ns, both limits and `rolling`. Those that can fail return 0 or -ENOMEM. */

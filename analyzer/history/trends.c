@@ -2,13 +2,14 @@
 
 #include <math.h>
 
-#include "analyzer/state.h"
+#include "analyzer/spans/labels.h"
 
 #define REACH_NS (NS_PER_S * 24 * 3600)
 #define LONGEST_CELL_NS (REACH_NS / TREND_POINTS_MAX)
 #define SHORTEST_CELL_NS (LONGEST_CELL_NS / 1024)
 
-#define PREFETCH_SLOTS 64
+#define ROWS_AT_ONCE 256
+#define PREFETCH_LABELS 16
 
 #define for_each_series(name, trends)                                                              \
 	for (struct trend_series * (name) = (trends)->series;                                      \
@@ -18,10 +19,18 @@ void trends_start(struct analyzer *analyzer)
 {
 	struct trends *trends = &analyzer->trends;
 
+	trends_finish(analyzer);
 	memset(trends, 0, sizeof(*trends));
 	trends->start_ns = trends->turned_ns = analyzer->now_ns;
 	trends->cell_ns = SHORTEST_CELL_NS;
 	trends->due_ns = analyzer->now_ns + SHORTEST_CELL_NS;
+	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
+		labels_at(analyzer, i)->counted = 0;
+}
+
+void trends_finish(struct analyzer *analyzer)
+{
+	buffer_finish(&analyzer->trends.rates);
 }
 
 /* Cell i moves to (i - dropped) / joined. */
@@ -104,54 +113,88 @@ void trends_on_exit(struct analyzer *analyzer)
 	trends->has_exited = true;
 }
 
-/* Gives the label a series if it is much busier than one that has one. */
-static void offer(struct trends *trends, struct label *label)
+/* The series has a label. */
+static struct label_rate *rate_of(const struct trends *trends, const struct trend_series *series)
+{
+	return &BUFFER_ITEMS(&trends->rates, struct label_rate)[series->label - 1];
+}
+
+/* The first series for a rate that has no label, or else the one with the least busy label. */
+static struct trend_series *find_weakest(struct trends *trends)
 {
 	struct trend_series *rates = trends->series + TREND_RATE, *weakest = rates;
 
 	for (struct trend_series *series = rates; series < rates + TREND_LABELS; series++) {
-		if (series->label == label)
-			return;
-		if (weakest->label &&
-		    (!series->label || series->label->pace < weakest->label->pace))
+		if (weakest->label && (!series->label || rate_of(trends, series)->pace <
+								 rate_of(trends, weakest)->pace))
 			weakest = series;
 	}
+	return weakest;
+}
+
+/*
+ * Brings the label's pace up to date, and gives it the weakest series if it is much busier. Returns
+ * the series that is the weakest after that.
+ */
+static struct trend_series *offer(struct trends *trends, struct trend_series *weakest,
+				  uint32_t index)
+{
+	struct label_rate *label = &BUFFER_ITEMS(&trends->rates, struct label_rate)[index];
+
+	label->pace += (label->rate - label->pace) / 16;
+	if (label->has_series)
+		return find_weakest(trends);
 	/* A series with no points yet is given up for any busier label. */
-	if (!weakest->label ||
-	    label->pace > weakest->label->pace * (weakest->latest.time_ns ? 2.0F : 1.0F))
-		*weakest = (struct trend_series){.label = label};
+	if ((weakest->label && label->pace <= rate_of(trends, weakest)->pace *
+						      (weakest->latest.time_ns ? 2.0F : 1.0F)) ||
+	    !label->rate)
+		return weakest;
+	if (weakest->label)
+		rate_of(trends, weakest)->has_series = false;
+	label->has_series = true;
+	*weakest = (struct trend_series){.label = index + 1};
+	return find_weakest(trends);
+}
+
+static bool measure_rates(struct analyzer *analyzer)
+{
+	const double seconds = (double)(analyzer->now_ns - analyzer->trends.turned_ns) / NS_PER_S;
+	const size_t count = names_count(&analyzer->labels);
+	struct label_rate *rates =
+		buffer_extend_to(&analyzer->trends.rates, count * sizeof(*rates));
+
+	if (!count || !analyzer_got(analyzer, rates))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		struct label *label = labels_at(analyzer, i);
+
+		if (i + PREFETCH_LABELS < count)
+			__builtin_prefetch(&labels_at(analyzer, i + PREFETCH_LABELS)->counted, 1);
+		rates[i].rate =
+			(float)((double)(label->figures[SPAN_COUNT] - label->counted) / seconds);
+		label->counted = label->figures[SPAN_COUNT];
+	}
+	return true;
 }
 
 static void add_rates(struct analyzer *analyzer, uint64_t time_ns)
 {
-	struct trends *trends = &analyzer->trends;
-	double seconds = (double)(analyzer->now_ns - trends->turned_ns) / NS_PER_S;
 	const struct map *rows = &analyzer->totals.rows[DELTA_SPAN];
-	const struct tally_row *row;
+	struct trends *trends = &analyzer->trends;
+	struct map_slot found[ROWS_AT_ONCE];
 
-	for (size_t at = 0, ahead = PREFETCH_SLOTS; (row = map_next(rows, &at));) {
-		const struct tally_row *later = map_next(rows, &ahead);
+	if (!measure_rates(analyzer))
+		return;
 
-		if (later) {
-			__builtin_prefetch(later);
-			__builtin_prefetch(&later->figures[SPAN_COUNT]);
-			__builtin_prefetch(&((struct label *)names_at(&analyzer->labels,
-								      rows->slots[ahead - 1].key))
-						    ->pace);
-		}
+	struct trend_series *weakest = find_weakest(trends);
 
-		struct label *label = (struct label *)names_at(&analyzer->labels, row->key);
-
-		label->rate =
-			(float)((double)(row->figures[SPAN_COUNT] - label->counted) / seconds);
-		label->counted = row->figures[SPAN_COUNT];
-		label->pace += (label->rate - label->pace) / 16;
-		if (label->rate)
-			offer(trends, label);
+	for (size_t at = 0, count; (count = map_next_many(rows, &at, found, ROWS_AT_ONCE));) {
+		for (size_t i = 0; i < count; i++)
+			weakest = offer(trends, weakest, found[i].key);
 	}
 	for_each_series (series, trends) {
 		if (series->label)
-			add(trends, series, time_ns, series->label->rate);
+			add(trends, series, time_ns, rate_of(trends, series)->rate);
 	}
 }
 
@@ -208,11 +251,14 @@ static void add_row(struct draft *draft, const struct analyzer *analyzer, enum t
 	row.start_ns = first.time_ns < (double)row.end_ns ? (uint64_t)first.time_ns : row.end_ns;
 	row.first = first.value;
 	row.peak = is_whole ? series->peak : fmax(row.peak, row.latest);
-	row.name = draft_add_text(
-		draft, series->label ? series->label->name.text
-				     : (struct strview){names[kind], strlen(names[kind])});
-	if (series->label)
-		row.module = draft_add_text(draft, series->label->name.category);
+	if (series->label) {
+		const struct name *name = &labels_at(analyzer, series->label - 1)->name;
+
+		row.name = draft_add_text(draft, name->text);
+		row.module = draft_add_text(draft, name->category);
+	} else {
+		row.name = draft_add_text(draft, strview_of(names[kind]));
+	}
 	trend_fit(&row, points, count);
 	trend_sketch(&row, points, count);
 	draft_add_row(draft, SNAPSHOT_TRENDS, &row);
@@ -220,7 +266,8 @@ static void add_row(struct draft *draft, const struct analyzer *analyzer, enum t
 
 void trends_add_rows(struct draft *draft, const struct analyzer *analyzer)
 {
-	const struct trend_series *all = analyzer->trends.series, *rates[TREND_LABELS];
+	const struct trends *trends = &analyzer->trends;
+	const struct trend_series *all = trends->series, *rates[TREND_LABELS];
 	size_t count = 0;
 
 	for (enum trend_kind kind = 0; kind < TREND_RATE; kind++)
@@ -229,7 +276,8 @@ void trends_add_rows(struct draft *draft, const struct analyzer *analyzer)
 	     count < TREND_LABELS && series->label; series++) {
 		size_t at = count++;
 
-		for (; at && rates[at - 1]->label->pace < series->label->pace; at--)
+		for (; at && rate_of(trends, rates[at - 1])->pace < rate_of(trends, series)->pace;
+		     at--)
 			rates[at] = rates[at - 1];
 		rates[at] = series;
 	}

@@ -12,6 +12,9 @@
 void spans_settle(struct analyzer *analyzer);
 void spans_drain(struct analyzer *analyzer);
 
+/* Ends `labels_hold_totals`. Call it where an interval starts. */
+void spans_separate_totals(struct analyzer *analyzer);
+
 /*
  * Most spans of a Haskell program are plain: see is_plain(). The functions that take `plain` get it
  * as a constant, so the compiler makes a short version of each.
@@ -127,7 +130,7 @@ static ALWAYS_INLINE void charge_end(struct analyzer *analyzer, struct span *spa
 	}
 	label->figures[SPAN_COUNT]++;
 	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
-	if (unlikely(!histogram_add(&label->durations, length_ns)))
+	if (unlikely(!histogram_add(&label->row.histogram, length_ns)))
 		analyzer->error = -ENOMEM;
 	if (plain)
 		return;

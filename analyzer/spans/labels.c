@@ -3,7 +3,6 @@
 #include "analyzer/triggers.h"
 
 #define DETAILED_NAME_BYTES 4096
-#define PREFETCH_LAG 16 /* spans between asking for a slot of the map and reading it */
 
 void label_find_roles(struct analyzer *analyzer, struct label *label)
 {
@@ -44,35 +43,9 @@ struct span_key labels_get_for_message(struct analyzer *analyzer, struct strview
 
 		uint64_t hash = short_name_hash(key.label->short_name);
 
-		analyzer->recent_labels[hash >> (64 - RECENT_BITS)] =
-			(struct map_slot){hash, key.label};
+		*labels_recent_slot(analyzer, hash) = (struct map_slot){hash, key.label};
 	}
 	return key;
-}
-
-void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *batch)
-{
-	const struct map *map = &analyzer->labels.by_hash;
-	uint64_t hashes[PREFETCH_LAG] = {0};
-	size_t count = 0;
-
-	event_batch_for_each (event, batch) {
-		struct strview text = as_user_message(event).text;
-		const struct prefix *prefix;
-		uint64_t subscript, *hash = &hashes[count % PREFETCH_LAG];
-
-		if (event->type != EVENT_USER_MESSAGE ||
-		    !(prefix = span_text_take_prefix(&analyzer->syntax, &text)) || !prefix->starts)
-			continue;
-
-		const void *label = map_get(map, *hash);
-
-		if (label)
-			label_prefetch(label);
-		*hash = name_hash(span_text_split(text, &subscript), (struct strview){0});
-		__builtin_prefetch(map_home(map, *hash));
-		count++;
-	}
 }
 
 void label_enter_interval(struct analyzer *analyzer, struct label *label)

@@ -3,6 +3,11 @@
 
 #include "analyzer/state.h"
 
+static inline struct label *labels_at(const struct analyzer *analyzer, size_t index)
+{
+	return (struct label *)names_at(&analyzer->labels, index);
+}
+
 /*
  * Finds or adds a label; NULL when memory runs out. Past the limit, new names are folded into one
  * label, and a hash of the name goes into the subscript so that stops still match their starts.
@@ -19,12 +24,17 @@ static ALWAYS_INLINE uint64_t short_name_hash(struct short_name name)
 	return (name.words[0] + 3 * name.words[1] + 5 * name.words[2]) * HASH_FACTOR;
 }
 
+static ALWAYS_INLINE struct map_slot *labels_recent_slot(struct analyzer *analyzer, uint64_t hash)
+{
+	return &analyzer->recent_labels[hash >> (64 - RECENT_BITS)];
+}
+
 /* The label, if a message has named it lately. Otherwise NULL. */
-static ALWAYS_INLINE struct label *labels_find_recent(const struct analyzer *analyzer,
+static ALWAYS_INLINE struct label *labels_find_recent(struct analyzer *analyzer,
 						      struct short_name name)
 {
 	const uint64_t hash = short_name_hash(name);
-	const struct map_slot *slot = &analyzer->recent_labels[hash >> (64 - RECENT_BITS)];
+	const struct map_slot *slot = labels_recent_slot(analyzer, hash);
 	struct label *label = slot->key == hash ? slot->value : NULL;
 
 	return label && short_name_equals(&label->short_name, name) ? label : NULL;
@@ -34,17 +44,11 @@ static ALWAYS_INLINE struct label *labels_find_recent(const struct analyzer *ana
 struct label *label_with_detail(struct analyzer *analyzer, const struct site *site,
 				struct strview detail);
 
-/* More labels than this do not fit the processor's cache. */
-#define LABELS_MANY 4096
-
 /* Also fetches the start of its name, which follows it. */
-static inline void label_prefetch(const void *label)
+static ALWAYS_INLINE void label_prefetch(const void *label)
 {
-	prefetch_bytes(label, sizeof(struct label) + 64);
+	prefetch_bytes(label, sizeof(struct label) + 63);
 }
-
-/* Fetches the labels that the batch will need into the processor's cache. */
-void labels_prefetch(const struct analyzer *analyzer, const struct event_batch *batch);
 
 /* Sets `is_window` and `trigger`. */
 void label_find_roles(struct analyzer *analyzer, struct label *label);

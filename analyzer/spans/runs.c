@@ -78,7 +78,7 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 		const uint64_t start_ns = span->start_ns, length_ns = span->length_ns;
 		const uint64_t outermost_ns = length_ns & -(uint64_t)(start_ns < from_ns);
 
-		if (unlikely(!histogram_add(&sum->label->durations, length_ns)))
+		if (unlikely(!histogram_add(&sum->label->row.histogram, length_ns)))
 			analyzer->error = -ENOMEM;
 		*used_end = sum;
 		used_end += !sum->count++;

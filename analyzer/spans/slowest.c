@@ -142,18 +142,15 @@ static void insert(struct analyzer *analyzer, struct buffer *list, struct slow_e
 	list->size = kept * sizeof(*entries);
 }
 
-static void offer(struct analyzer *analyzer, struct slow_candidate *candidate, struct map *lists,
+static void offer(struct analyzer *analyzer, struct slow_candidate *candidate, struct buffer *lists,
 		  uint64_t since_ns, uint64_t bucket_ns)
 {
 	uint32_t index = candidate->span->label->name.index;
-	struct buffer *list = map_get(lists, index);
 
-	if (!list && (!(list = calloc(1, sizeof(*list))) || !map_put(lists, index, list))) {
-		free(list);
-		analyzer->error = -ENOMEM;
+	if (!analyzer_got(analyzer, buffer_extend_to(lists, (index + 1) * sizeof(struct buffer))))
 		return;
-	}
 
+	struct buffer *list = &BUFFER_ITEMS(lists, struct buffer)[index];
 	uint64_t from_ns = wanted_from(list, bucket_ns);
 
 	if (candidate->length_ns >= from_ns) {
@@ -190,10 +187,13 @@ void slowest_consider(struct analyzer *analyzer, const struct span *span)
 	span->label->slow_from_ns = span->label->is_window ? 0 : candidate.from_ns;
 }
 
-size_t slowest_of(const struct map *lists, const struct label *label, uint64_t since_ns,
+size_t slowest_of(const struct buffer *lists, const struct label *label, uint64_t since_ns,
 		  const struct instance *out[SLOWEST_KEPT])
 {
-	const struct buffer *list = map_get(lists, label->name.index);
+	const size_t index = label->name.index;
+	const struct buffer *list = index < BUFFER_COUNT(lists, struct buffer)
+					    ? &BUFFER_ITEMS(lists, struct buffer)[index]
+					    : NULL;
 	size_t count = 0;
 
 	for (size_t i = 0;
@@ -206,16 +206,15 @@ size_t slowest_of(const struct map *lists, const struct label *label, uint64_t s
 	return count;
 }
 
-void slowest_finish(struct analyzer *analyzer, struct map *lists)
+void slowest_finish(struct analyzer *analyzer, struct buffer *lists)
 {
-	struct buffer *list;
+	for (size_t at = 0; at < BUFFER_COUNT(lists, struct buffer); at++) {
+		struct buffer *list = &BUFFER_ITEMS(lists, struct buffer)[at];
 
-	for (size_t at = 0; (list = map_next(lists, &at));) {
 		for (size_t i = 0; i < BUFFER_COUNT(list, struct slow_entry); i++)
 			instance_release(analyzer,
 					 BUFFER_ITEMS(list, struct slow_entry)[i].instance);
 		buffer_finish(list);
-		free(list);
 	}
-	map_finish(lists);
+	buffer_finish(lists);
 }

@@ -25,8 +25,11 @@ void instance_release(struct analyzer *analyzer, struct instance *instance);
 /* The span is ending, has been settled, and is at least as long as its label's `slow_from_ns`. */
 void slowest_consider(struct analyzer *analyzer, const struct span *span);
 
-/* A label's slowest that ended at `since_ns` or later, the slowest first. Returns how many. */
-size_t slowest_of(const struct map *lists, const struct label *label, uint64_t since_ns,
+/*
+ * A label's slowest that ended at `since_ns` or later, the slowest first. Returns how many.
+ * `lists` holds a struct buffer for each label, by its index.
+ */
+size_t slowest_of(const struct buffer *lists, const struct label *label, uint64_t since_ns,
 		  const struct instance *out[SLOWEST_KEPT]);
 
-void slowest_finish(struct analyzer *analyzer, struct map *lists);
+void slowest_finish(struct analyzer *analyzer, struct buffer *lists);

@@ -12,16 +12,35 @@
 /* A span that was left with no end counts only if its length is known to within this. */
 #define SKIP_DOUBT_NS NS_PER_MS
 
+/* Where this is a constant, the compiler makes a version of a function that has only its work. */
+enum span_path {
+	PATH_ANY,
+	PATH_PLAIN,     /* see is_plain() */
+	PATH_STOPWATCH, /* a stopwatch is told, and nothing is charged */
+};
+
+static ALWAYS_INLINE void notify_end(const struct analyzer *analyzer, struct span *span,
+				     enum span_end how, enum span_path path)
+{
+	if (path == PATH_STOPWATCH || IS_OBSERVED(analyzer, stopwatch))
+		STOPWATCH_CALL(analyzer, span_ended, &span->label->name, span->subscript,
+			       &span->note, how);
+	else
+		OBSERVE_VIEW(analyzer, span_ended, span, how);
+}
+
+/* Except on PATH_ANY, the span is the newest of a living thread, and is not indexed or a window. */
 static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span,
-				     enum span_end how, bool plain)
+				     enum span_end how, enum span_path path)
 {
 	struct traced_thread *thread = span->thread;
-	const bool charges = plain || !analyzer->opts.matching_only;
+	const bool plain = path != PATH_ANY;
+	const bool charges = plain ? path == PATH_PLAIN : !analyzer->opts.matching_only;
 
 	if (charges)
 		span_settle(analyzer, span, plain);
 	if (!plain)
-		OBSERVE_VIEW(analyzer, span_ended, span, how);
+		notify_end(analyzer, span, how, path);
 	if (charges) {
 		charge_end(analyzer, span, how == SPAN_END_STOPPED, plain);
 		span_context_pass_on(analyzer, span, plain || !thread->unknown_thread);
@@ -50,11 +69,13 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 	analyzer->spare_spans = span;
 	if (!plain && unlikely(span->is_window))
 		intervals_close_window(analyzer, span);
+	if (path == PATH_STOPWATCH)
+		notify_end(analyzer, span, how, path);
 }
 
 static NOINLINE void span_end(struct analyzer *analyzer, struct span *span, enum span_end how)
 {
-	span_close(analyzer, span, how, false);
+	span_close(analyzer, span, how, PATH_ANY);
 }
 
 static void span_abandon(struct analyzer *analyzer, struct span *span)
@@ -76,8 +97,9 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 
 static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thread *thread,
 				    struct label *label, uint64_t subscript, bool is_text,
-				    bool plain)
+				    enum span_path path)
 {
+	const bool plain = path != PATH_ANY;
 	struct span *span = analyzer->spare_spans;
 
 	if (!plain && unlikely(!span) && !(span = span_allocate(analyzer)))
@@ -93,7 +115,7 @@ static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thr
 	span->start_ns = analyzer->now_ns;
 	span->is_text = is_text;
 	span->is_indexed = span->is_reported = false;
-	if (!plain && analyzer->opts.matching_only)
+	if (plain ? path == PATH_STOPWATCH : analyzer->opts.matching_only)
 		label->open[thread->native]++;
 	else
 		charge_start(analyzer, span, plain);
@@ -102,14 +124,17 @@ static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thr
 	if (thread->top)
 		thread->top->above = span;
 	thread->top = span;
-	if (!plain)
+	if (plain ? path == PATH_STOPWATCH : IS_OBSERVED(analyzer, stopwatch))
+		STOPWATCH_CALL(analyzer, span_opened, &label->name, subscript, &span->note,
+			       thread->native);
+	else if (!plain)
 		OBSERVE_VIEW(analyzer, span_opened, span);
 }
 
 static NOINLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
 			       struct label *label, uint64_t subscript, bool is_text)
 {
-	span_push(analyzer, thread, label, subscript, is_text, false);
+	span_push(analyzer, thread, label, subscript, is_text, PATH_ANY);
 }
 
 static void span_stop(struct analyzer *analyzer, struct traced_thread *thread, struct label *label,
@@ -263,7 +288,9 @@ static NOINLINE void on_start(struct analyzer *analyzer, struct traced_thread *t
 		on_any_name(analyzer, thread, name, subscript, true);
 	else if (likely(is_plain(analyzer, thread, label) && analyzer->spare_spans &&
 			label->in_interval && label->has_states && !label->is_window))
-		span_push(analyzer, thread, label, subscript, true, true);
+		span_push(analyzer, thread, label, subscript, true, PATH_PLAIN);
+	else if (analyzer->opts.observer.stopwatch && analyzer->spare_spans && !label->is_window)
+		span_push(analyzer, thread, label, subscript, true, PATH_STOPWATCH);
 	else
 		span_open(analyzer, thread, label, subscript, true);
 }
@@ -280,7 +307,10 @@ static NOINLINE void on_stop(struct analyzer *analyzer, struct traced_thread *th
 	else if (likely(is_plain(analyzer, thread, span->label) && !span->is_indexed &&
 			!span->is_window &&
 			analyzer->now_ns - span->start_ns < span->label->slow_from_ns))
-		span_close(analyzer, span, SPAN_END_STOPPED, true);
+		span_close(analyzer, span, SPAN_END_STOPPED, PATH_PLAIN);
+	else if (analyzer->opts.observer.stopwatch && thread->state != THREAD_FINISHED &&
+		 !span->is_indexed && !span->is_window)
+		span_close(analyzer, span, SPAN_END_STOPPED, PATH_STOPWATCH);
 	else
 		span_end(analyzer, span, SPAN_END_STOPPED);
 }
@@ -358,7 +388,7 @@ void spans_notify_open(struct analyzer *analyzer)
 	struct span *span;
 
 	cds_list_for_each_entry_reverse (span, &analyzer->spans, by_age)
-		OBSERVE_VIEW(analyzer, span_ended, span, SPAN_END_STILL_OPEN);
+		notify_end(analyzer, span, SPAN_END_STILL_OPEN, PATH_ANY);
 }
 
 void spans_finish(struct analyzer *analyzer)
@@ -372,7 +402,10 @@ void spans_finish(struct analyzer *analyzer)
 	for (struct span *span; (span = analyzer->spare_spans); free(span))
 		analyzer->spare_spans = span->below;
 	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
-		histogram_finish(&((struct label *)names_at(&analyzer->labels, i))->durations);
+		histogram_finish(&((struct label *)names_at(&analyzer->labels, i))->row.histogram);
+	if (analyzer->labels_hold_totals)
+		map_finish(&analyzer->totals.rows[DELTA_SPAN]);
+	analyzer->labels_hold_totals = false;
 	names_finish(&analyzer->labels);
 	buffer_finish(&analyzer->labels_in_interval);
 	free(analyzer->span_index);

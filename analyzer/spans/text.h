@@ -34,11 +34,22 @@ struct span_syntax {
 int span_syntax_init(struct span_syntax *syntax, const char *start, const char *stop);
 void span_syntax_finish(struct span_syntax *syntax);
 
+static inline const struct prefix *span_syntax_prefix(const struct span_syntax *syntax, bool starts)
+{
+	return &syntax->prefixes[syntax->prefixes->starts != starts];
+}
+
+/* Compares only the first word. */
+static ALWAYS_INLINE bool prefix_may_begin(const struct prefix *prefix, const char *text)
+{
+	return (load_word(text) & prefix->mask) == prefix->first_word;
+}
+
 static ALWAYS_INLINE bool prefix_begins(const struct prefix *prefix, struct strview text)
 {
 	size_t size = prefix->text.size;
 
-	return (load_word(text.bytes) & prefix->mask) == prefix->first_word && text.size >= size &&
+	return prefix_may_begin(prefix, text.bytes) && text.size >= size &&
 	       (likely(size <= 8) ||
 		strview_equals((struct strview){text.bytes, size}, prefix->text));
 }

@@ -149,7 +149,7 @@ void threads_notify_living(struct analyzer *analyzer)
 	struct traced_thread *thread;
 
 	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
-		OBSERVE_VIEW(analyzer, thread_changing, thread, THREAD_UNKNOWN);
+		notify_thread(analyzer, thread, THREAD_UNKNOWN);
 }
 
 void threads_drain(struct analyzer *analyzer)

@@ -74,7 +74,7 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 static ALWAYS_INLINE void thread_enter_state(struct analyzer *analyzer,
 					     struct traced_thread *thread, enum thread_state state)
 {
-	OBSERVE_VIEW(analyzer, thread_changing, thread, state);
+	notify_thread(analyzer, thread, state);
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
 	thread_settle(analyzer, thread);
 	if (thread->state == THREAD_RUNNING)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/huge_pages.h"
 #include "base/scratch.h"
 #include "cli/command.h"
 #include "cli/input/progress.h"
@@ -141,6 +142,8 @@ int input_open(const char *path, unsigned kinds, struct input *input)
 	};
 	if (input->fd < 0)
 		return complain("cannot open %s: %s", input->name, strerror(errno));
+
+	huge_pages_allow();
 
 	int status = examine(input, kinds);
 

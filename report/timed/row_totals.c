@@ -26,6 +26,7 @@ static bool resize(struct row_totals *totals, size_t limit)
 int row_totals_init(struct row_totals *totals)
 {
 	totals->last_edge_ns = totals->next_edge_ns = TIME_NEVER;
+	totals->gc_clock_mask = UINT64_MAX;
 	return resize(totals, FIRST_LIMIT) ? 0 : -ENOMEM;
 }
 
@@ -75,6 +76,22 @@ static void flush(struct row_totals *totals, struct key_total *key, struct bucke
 	key->bucket = NO_BUCKET;
 }
 
+/*
+ * Subscripts often count up, so 16 ids in a row get slots side by side, which are in the
+ * processor's cache together. After a collision the search steps over such a group.
+ */
+static ALWAYS_INLINE uint32_t *slot_for(const struct row_totals *totals, uint32_t series,
+					uint64_t id)
+{
+	for (size_t at = hash_mix(id / 16 ^ (uint64_t)series << 40) + id % 16;; at += 17) {
+		uint32_t *slot = &totals->slots[at & (4 * totals->limit - 1)];
+
+		if (!*slot ||
+		    (totals->keys[*slot - 1].id == id && totals->keys[*slot - 1].series == series))
+			return slot;
+	}
+}
+
 /* Leaves only the keys that are open, and at least a quarter of the table free. */
 static NOINLINE void sweep(struct row_totals *totals)
 {
@@ -92,22 +109,25 @@ static NOINLINE void sweep(struct row_totals *totals)
 	}
 	memset(totals->slots, 0, 4 * totals->limit * sizeof(*totals->slots));
 	for (size_t i = 0; i < kept; i++)
-		*row_totals_slot_for(totals, totals->keys[i].series, totals->keys[i].id) = i + 1;
+		*slot_for(totals, totals->keys[i].series, totals->keys[i].id) = i + 1;
 	totals->count = kept;
 }
 
-struct key_total *row_totals_add_key(struct row_totals *totals, uint32_t *slot, uint32_t series,
-				     uint64_t id)
+struct key_total *row_totals_key(struct row_totals *totals, struct key_id id)
 {
+	uint32_t *slot = slot_for(totals, id.series, id.id);
+
+	if (*slot)
+		return &totals->keys[*slot - 1];
 	if (unlikely(totals->count == totals->limit)) {
 		sweep(totals);
-		slot = row_totals_slot_for(totals, series, id);
+		slot = slot_for(totals, id.series, id.id);
 	}
 
 	struct key_total *key = &totals->keys[totals->count++];
 
 	*slot = totals->count;
-	*key = (struct key_total){.id = id, .series = series, .bucket = NO_BUCKET};
+	*key = (struct key_total){.id = id.id, .series = id.series, .bucket = NO_BUCKET};
 	return key;
 }
 
@@ -183,7 +203,7 @@ static NOINLINE void settle_across(struct row_totals *totals, struct key_total *
 	charge_bucket(totals, key, last, since_ns, weight * (clock - since));
 }
 
-void row_totals_settle(struct row_totals *totals, struct key_total *key, uint64_t now_ns)
+void row_totals_step(struct row_totals *totals, struct key_total *key, uint64_t now_ns, int change)
 {
 	uint64_t clock = row_totals_clock(totals, now_ns, key->skips_gc);
 	uint64_t weight = totals->adds_overlaps ? key->depth : 1;
@@ -197,18 +217,20 @@ void row_totals_settle(struct row_totals *totals, struct key_total *key, uint64_
 		settle_across(totals, key, clock, weight);
 	key->since_ns = now_ns;
 	key->since_clock = clock;
+	key->depth += change;
 }
 
 void row_totals_pause(struct row_totals *totals, uint64_t now_ns, const struct pause_view *pause)
 {
-	struct key_total *key = row_totals_key(totals, SERIES_GC, 0);
+	struct key_total *key = row_totals_key(totals, (struct key_id){SERIES_GC});
 
 	pass_edges(totals, now_ns);
 	if (pause->end_ns == TIME_NEVER)
 		row_totals_open(totals, key, now_ns, false);
 	else
 		row_totals_close(totals, key, now_ns);
-	totals->pause = *pause;
+	totals->gc_clock_mask = pause->end_ns == TIME_NEVER ? 0 : UINT64_MAX;
+	totals->gc_clock_base = pause_clock_ns(pause, now_ns) - (now_ns & totals->gc_clock_mask);
 }
 
 void row_totals_begin(struct row_totals *totals, uint64_t start_ns, uint64_t end_ns,
@@ -239,7 +261,7 @@ int row_totals_end(struct row_totals *totals, uint64_t now_ns)
 {
 	for (size_t i = 0; i < totals->count; i++) {
 		if (totals->keys[i].depth)
-			row_totals_settle(totals, &totals->keys[i], now_ns);
+			row_totals_step(totals, &totals->keys[i], now_ns, 0);
 		flush(totals, &totals->keys[i], (struct bucket_fill){0});
 	}
 	totals->recording = false;

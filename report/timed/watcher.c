@@ -5,7 +5,7 @@
 
 #include "report/timed/row_totals.h"
 
-#define LABEL_HINTS 4096
+#define LABEL_NOTES 4096
 
 /* A living thread's labels and flags, which each new window needs. */
 struct thread_info {
@@ -19,12 +19,14 @@ struct watcher {
 	struct watcher_results results;
 	int result;
 	bool started, ending;
+	bool is_plain; /* it follows no window, and no time between spans */
 	size_t open_spans, window_depth;
 	struct strview window;
 	uint64_t window_subscript;
 	struct map thread_infos; /* by thread */
 	struct buffer label;
-	uint32_t label_hints[LABEL_HINTS]; /* for row_totals_key_near(), by a label's index */
+	uint64_t subscript_mask;           /* 0 if the rows are by label */
+	uint32_t label_notes[LABEL_NOTES]; /* where each label's latest key was, by its index */
 };
 
 static void add_thread_part(struct watcher *watcher, uint32_t id, uint32_t flags,
@@ -79,60 +81,94 @@ static NOINLINE void note_unmatched(struct unmatched *unmatched, const struct na
 	}
 }
 
-static ALWAYS_INLINE bool is_window(const struct watcher *watcher, const struct span_view *span)
+static bool is_window(const struct watcher *watcher, const struct name *label, uint64_t subscript)
 {
-	return unlikely(watcher->opts.window) && span->subscript == watcher->window_subscript &&
-	       strview_equals(span->label->text, watcher->window);
+	return watcher->opts.window && subscript == watcher->window_subscript &&
+	       strview_equals(label->text, watcher->window);
 }
 
-static ALWAYS_INLINE struct key_total *span_total(struct watcher *watcher,
-						  const struct span_view *span)
+static ALWAYS_INLINE struct key_id span_key_id(const struct watcher *watcher,
+					       const struct name *label, uint64_t subscript)
 {
-	return row_totals_key_near(&watcher->totals, SERIES_LABELS + span->label->index,
-				   watcher->opts.by_label ? 0 : span->subscript,
-				   &watcher->label_hints[span->label->index % LABEL_HINTS]);
+	return (struct key_id){SERIES_LABELS + label->index, subscript & watcher->subscript_mask};
 }
 
 static struct key_total *uncovered(struct watcher *watcher)
 {
-	return row_totals_key(&watcher->totals, SERIES_UNCOVERED, 0);
+	return row_totals_key(&watcher->totals, (struct key_id){SERIES_UNCOVERED});
 }
 
-static void on_span_opened(void *context, uint64_t now_ns, const struct span_view *span)
+/* The usual cases of this and of end_any_span() are in their callers, which then need no stack. */
+static NOINLINE void open_any_span(struct watcher *watcher, uint64_t now_ns,
+				   const struct name *label, uint64_t subscript, uint32_t *note,
+				   bool native)
 {
-	struct watcher *watcher = context;
-
-	if (is_window(watcher, span)) {
+	if (is_window(watcher, label, subscript)) {
 		if (!watcher->window_depth++)
 			begin(watcher, now_ns);
 		return;
 	}
-	if (unlikely(watcher->opts.wants_uncovered) && !watcher->open_spans++)
+	if (watcher->opts.wants_uncovered && !watcher->open_spans++)
 		row_totals_close(&watcher->totals, uncovered(watcher), now_ns);
-	row_totals_open(&watcher->totals, span_total(watcher, span), now_ns, !span->thread.native);
+
+	struct key_total *key = row_totals_key_noted(&watcher->totals,
+						     span_key_id(watcher, label, subscript), note);
+
+	watcher->label_notes[label->index % LABEL_NOTES] = *note;
+	row_totals_open(&watcher->totals, key, now_ns, !native);
 }
 
-static void on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
-			  enum span_end how)
+static void on_span_opened(void *context, uint64_t now_ns, const struct name *label,
+			   uint64_t subscript, uint32_t *note, bool native)
 {
 	struct watcher *watcher = context;
+	const uint32_t place = *note = watcher->label_notes[label->index % LABEL_NOTES];
+
+	if (likely(watcher->is_plain &&
+		   row_totals_has_at(&watcher->totals, span_key_id(watcher, label, subscript),
+				     place)))
+		row_totals_open(&watcher->totals, &watcher->totals.keys[place], now_ns, !native);
+	else
+		open_any_span(watcher, now_ns, label, subscript, note, native);
+}
+
+static NOINLINE void end_any_span(struct watcher *watcher, uint64_t now_ns,
+				  const struct name *label, uint64_t subscript, uint32_t *note,
+				  enum span_end how)
+{
 	struct watcher_results *results = &watcher->results;
 
-	if (unlikely(how != SPAN_END_STOPPED) && !analyzer_is_done(watcher->results.analyzer) &&
+	if (how != SPAN_END_STOPPED && !analyzer_is_done(watcher->results.analyzer) &&
 	    now_ns >= watcher->opts.from_ns)
 		note_unmatched(how == SPAN_END_ABANDONED ? &results->abandoned_spans
 							 : &results->open_spans,
-			       span->label);
-	if (unlikely(how == SPAN_END_STILL_OPEN))
+			       label);
+	if (how == SPAN_END_STILL_OPEN)
 		return;
-	if (is_window(watcher, span)) {
+	if (is_window(watcher, label, subscript)) {
 		if (!--watcher->window_depth)
 			end(watcher);
 		return;
 	}
-	row_totals_close(&watcher->totals, span_total(watcher, span), now_ns);
-	if (unlikely(watcher->opts.wants_uncovered) && !--watcher->open_spans)
+	row_totals_close(&watcher->totals,
+			 row_totals_key_noted(&watcher->totals,
+					      span_key_id(watcher, label, subscript), note),
+			 now_ns);
+	if (watcher->opts.wants_uncovered && !--watcher->open_spans)
 		row_totals_open(&watcher->totals, uncovered(watcher), now_ns, true);
+}
+
+static void on_span_ended(void *context, uint64_t now_ns, const struct name *label,
+			  uint64_t subscript, uint32_t *note, enum span_end how)
+{
+	struct watcher *watcher = context;
+
+	if (likely(watcher->is_plain && how == SPAN_END_STOPPED &&
+		   row_totals_has_at(&watcher->totals, span_key_id(watcher, label, subscript),
+				     *note)))
+		row_totals_close(&watcher->totals, &watcher->totals.keys[*note], now_ns);
+	else
+		end_any_span(watcher, now_ns, label, subscript, note, how);
 }
 
 static void on_stop_unmatched(void *context, uint64_t now_ns, const struct span_view *span)
@@ -150,32 +186,58 @@ static void thread_info_destroy(struct thread_info *info)
 	free(info);
 }
 
-static void on_thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
-			       enum thread_state next)
+static void on_thread_appeared(void *context, uint64_t now_ns, uint32_t id)
 {
 	struct watcher *watcher = context;
-	struct row_totals *totals = &watcher->totals;
-
-	if (unlikely(thread->native))
-		return;
-
 	struct key_total *key =
-		row_totals_key_near(totals, SERIES_THREADS, thread->id, thread->note);
+		row_totals_key(&watcher->totals, (struct key_id){SERIES_THREADS, id});
 
-	if (thread->state == THREAD_RUNNING)
-		row_totals_close(totals, key, now_ns);
-	else if (unlikely(thread->state == THREAD_UNKNOWN) && !thread->stop_status && !key->born_ns)
+	if (!key->born_ns)
 		key->born_ns = now_ns + 1;
-	if (next == THREAD_RUNNING) {
-		row_totals_open(totals, key, now_ns, false);
-	} else if (unlikely(next == THREAD_FINISHED)) {
-		struct thread_info *info = map_get(&watcher->thread_infos, thread->id);
+}
 
-		key->finished_ns = now_ns + 1;
-		if (info)
-			map_remove(&watcher->thread_infos, thread->id);
-		thread_info_destroy(info);
-	}
+static NOINLINE void switch_any_thread(struct row_totals *totals, uint64_t now_ns, uint32_t id,
+				       uint32_t *note, bool runs)
+{
+	struct key_total *key =
+		row_totals_key_noted(totals, (struct key_id){SERIES_THREADS, id}, note);
+
+	if (runs)
+		row_totals_open(totals, key, now_ns, false);
+	else
+		row_totals_close(totals, key, now_ns);
+}
+
+static void on_thread_resumed(void *context, uint64_t now_ns, uint32_t id, uint32_t *note)
+{
+	struct row_totals *totals = &((struct watcher *)context)->totals;
+
+	if (likely(row_totals_has_at(totals, (struct key_id){SERIES_THREADS, id}, *note)))
+		row_totals_open(totals, &totals->keys[*note], now_ns, false);
+	else
+		switch_any_thread(totals, now_ns, id, note, true);
+}
+
+static void on_thread_stopped(void *context, uint64_t now_ns, uint32_t id, uint32_t *note)
+{
+	struct row_totals *totals = &((struct watcher *)context)->totals;
+
+	if (likely(row_totals_has_at(totals, (struct key_id){SERIES_THREADS, id}, *note)))
+		row_totals_close(totals, &totals->keys[*note], now_ns);
+	else
+		switch_any_thread(totals, now_ns, id, note, false);
+}
+
+static void on_thread_finished(void *context, uint64_t now_ns, uint32_t id)
+{
+	struct watcher *watcher = context;
+	struct thread_info *info = map_get(&watcher->thread_infos, id);
+
+	row_totals_key(&watcher->totals, (struct key_id){SERIES_THREADS, id})->finished_ns =
+		now_ns + 1;
+	if (info)
+		map_remove(&watcher->thread_infos, id);
+	thread_info_destroy(info);
 }
 
 static void describe_thread(struct watcher *watcher, uint32_t id, uint32_t flags, bool lives)
@@ -235,6 +297,9 @@ static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_
 
 int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 {
+	static const struct stopwatch stopwatch = {on_span_opened,     on_span_ended,
+						   on_thread_appeared, on_thread_resumed,
+						   on_thread_stopped,  on_thread_finished};
 	struct watcher *watcher = calloc(1, sizeof(*watcher));
 	struct analyzer_opts analysis = {
 		.start_prefix = opts->start_prefix,
@@ -245,19 +310,18 @@ int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 			{
 				.context = watcher,
 				.event = opts->wants_finalizers ? on_event : NULL,
-				.span_opened = on_span_opened,
-				.span_ended = on_span_ended,
 				.stop_unmatched = on_stop_unmatched,
-				.thread_changing = opts->take ? on_thread_changing : NULL,
 				.thread_labelled = opts->take ? on_thread_labelled : NULL,
 				.pause_changed = on_pause_changed,
-				.wants_brief_views = true,
+				.stopwatch = &stopwatch,
 			},
 	};
 
 	if (!watcher)
 		return -ENOMEM;
 	watcher->opts = *opts;
+	watcher->is_plain = !opts->window && !opts->wants_uncovered;
+	watcher->subscript_mask = opts->by_label ? 0 : UINT64_MAX;
 	watcher->totals.has_buckets = opts->buckets;
 	watcher->totals.adds_overlaps = opts->adds_overlaps;
 	if (opts->window)
