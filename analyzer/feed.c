@@ -35,15 +35,19 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 		label_count(analyzer, site->key.label, SPAN_CACHE_HITS);
 }
 
-/* `type` is the event's. Where it is a constant, only that case is compiled. */
-static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, const struct event *event,
-				   uint16_t type)
+/*
+ * `type` is the event's. Where it is a constant, only that case is compiled. `cap` is the event's
+ * if the event is from GHC.
+ */
+static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
+				   const struct event *event, uint16_t type)
 {
 	const bool is_from_ghc = type < EVENT_FORMAT_VERSION;
-	struct cap *cap = is_from_ghc ? caps_get(analyzer, event->cap) : NULL;
 	struct traced_thread *thread;
 
-	if (unlikely((is_from_ghc && !cap) || !event_is_whole(event)))
+	if (event->type != type)
+		__builtin_unreachable();
+	if (unlikely(!event_is_whole(event)))
 		return;
 	switch (type) {
 	case EVENT_CREATE_THREAD:
@@ -194,7 +198,12 @@ static NOINLINE bool take_event(struct analyzer *analyzer, const struct event *e
 	if (analyzer->caps_with_lost_events)
 		losses_on_cap_resumed(analyzer, event);
 	analyzer->run[RUN_EVENTS] -= !event_is_traced(event->type);
-	dispatch(analyzer, event, event->type);
+
+	const bool is_from_ghc = event->type < EVENT_FORMAT_VERSION;
+	struct cap *cap = is_from_ghc ? caps_get(analyzer, event->cap) : NULL;
+
+	if (cap || !is_from_ghc)
+		dispatch(analyzer, cap, event, event->type);
 	return true;
 }
 
@@ -217,38 +226,73 @@ static NOINLINE bool take_run(struct analyzer *analyzer, const struct event *run
 	return !event;
 }
 
-static ALWAYS_INLINE bool take_if(struct analyzer *analyzer, const struct event *event,
-				  uint16_t type)
+static ALWAYS_INLINE void begin_event(struct analyzer *analyzer, const struct event *event)
 {
-	if (event->type != type)
-		return false;
 	analyzer->now_ns = event->time_ns;
 	analyzer->run[RUN_EVENTS]++;
-	dispatch(analyzer, event, type);
+}
+
+static ALWAYS_INLINE bool take_if(struct analyzer *analyzer, struct cap *cap,
+				  const struct event *event, uint32_t peeked, uint16_t type)
+{
+	if ((uint16_t)peeked != type || unlikely(type < EVENT_FORMAT_VERSION && !cap))
+		return false;
+	begin_event(analyzer, event);
+	dispatch(analyzer, cap, event, type);
 	return true;
 }
 
-/* A quicker take_event() for the most frequent types. Returns the first event that it leaves. */
+static ALWAYS_INLINE bool take_if_span(struct analyzer *analyzer, const struct cap *cap,
+				       const struct event *event, uint32_t peeked, bool starts)
+{
+	const struct prefix *prefix = starts ? &analyzer->syntax.start : &analyzer->syntax.stop;
+	const struct strview text = {(const char *)event->payload, event->size};
+
+	if (peeked != prefix->peeked || unlikely(!cap || !prefix_surely_begins(prefix, text)))
+		return false;
+	begin_event(analyzer, event);
+	(starts ? spans_on_start_text : spans_on_stop_text)(analyzer, cap->running,
+							    prefix_skip(prefix, text));
+	return true;
+}
+
+/*
+ * A quicker take_event() for the most frequent types. Returns the first event that it leaves.
+ *
+ * The processor often guesses wrongly what comes next. So each event is peeked at one step early,
+ * and a wrong guess is found with no wait for memory. A peek at the batch's end is not used.
+ */
 static ALWAYS_INLINE const struct event *take_frequent(struct analyzer *analyzer,
 						       const struct event *event,
 						       const struct event *end,
 						       struct lookahead *ahead)
 {
-	if (IS_OBSERVED(analyzer, event) || analyzer->caps_with_lost_events)
+	if (IS_OBSERVED(analyzer, event) || analyzer->caps_with_lost_events || event >= end)
 		return event;
+
+	uint32_t peeked = span_syntax_peek(&analyzer->syntax, event);
+
 	while (event < end && event->time_ns >= analyzer->now_ns &&
-	       event->time_ns < analyzer->next_cut_ns &&
-	       (take_if(analyzer, event, EVENT_USER_MESSAGE) ||
-		take_if(analyzer, event, EVENT_RUN_THREAD) ||
-		take_if(analyzer, event, EVENT_STOP_THREAD) ||
-		take_if(analyzer, event, EVENT_THREAD_WAKEUP) ||
-		take_if(analyzer, event, EVENT_SPAN_BEGIN) ||
-		take_if(analyzer, event, EVENT_SPAN_END))) {
+	       event->time_ns < analyzer->next_cut_ns) {
+		const struct event *next = event_next(event);
+		const uint32_t next_peeked = span_syntax_peek(&analyzer->syntax, next);
+		struct cap *cap = caps_find_recent(analyzer, event->cap);
+
+		if (!(take_if_span(analyzer, cap, event, peeked, true) ||
+		      take_if_span(analyzer, cap, event, peeked, false) ||
+		      take_if(analyzer, cap, event, peeked, EVENT_RUN_THREAD) ||
+		      take_if(analyzer, cap, event, peeked, EVENT_STOP_THREAD) ||
+		      take_if(analyzer, cap, event, peeked, EVENT_THREAD_WAKEUP) ||
+		      take_if(analyzer, cap, event, peeked, EVENT_USER_MESSAGE) ||
+		      take_if(analyzer, cap, event, peeked, EVENT_SPAN_BEGIN) ||
+		      take_if(analyzer, cap, event, peeked, EVENT_SPAN_END)))
+			break;
 		if (ahead)
 			lookahead_step(ahead, analyzer);
 		else
 			event_prefetch_later(event);
-		event = event_next(event);
+		event = next;
+		peeked = next_peeked;
 	}
 	return event;
 }

@@ -149,12 +149,12 @@ uint32_t *analyzer_rank_labels(const struct analyzer *analyzer)
 
 const char *analyzer_span_prefix(const struct analyzer *analyzer, bool starts)
 {
-	return span_syntax_prefix(&analyzer->syntax, starts)->text.bytes;
+	return (starts ? &analyzer->syntax.start : &analyzer->syntax.stop)->text.bytes;
 }
 
 bool analyzer_is_span_message(const struct analyzer *analyzer, struct strview text)
 {
-	return span_text_take_prefix(&analyzer->syntax, &text);
+	return span_text_prefix(&analyzer->syntax, text);
 }
 
 static const struct site_view *view_site(const struct site *site)

@@ -42,3 +42,13 @@ static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 	for (size_t at = 0; at < size; at += 64)
 		__builtin_prefetch((const char *)start + at, 1);
 }
+
+/* For x86-64 in general, __builtin_prefetch() fetches a line only for reading. */
+static ALWAYS_INLINE void prefetch_for_writing(const void *at)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw %a0" : : "p"(at));
+#else
+	__builtin_prefetch(at, 1);
+#endif
+}

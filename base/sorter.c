@@ -12,8 +12,10 @@
 #define DIGITS (1 << DIGIT_BITS)
 
 struct sort_entry {
-	uint64_t words[2]; /* of the key, the low one first */
-	uint32_t offset, size;
+	uint64_t high;
+	uint32_t offset,
+		size; /* between the halves, or gcc copies those slowly through the stack */
+	uint64_t low;
 };
 
 struct sorted_run {
@@ -24,7 +26,7 @@ struct sorted_run {
 
 static struct sort_key key_of(const struct sort_entry *entry)
 {
-	return (struct sort_key){entry->words[1], entry->words[0]};
+	return (struct sort_key){entry->high, entry->low};
 }
 
 static struct strview record_of(const struct sorter *sorter, const struct sort_entry *entry)
@@ -32,7 +34,13 @@ static struct strview record_of(const struct sorter *sorter, const struct sort_e
 	return (struct strview){(const char *)sorter->records.bytes + entry->offset, entry->size};
 }
 
-static void sort_by_digit(struct sorter *sorter, size_t word, unsigned shift)
+/* Word 0 is the low half of the key. */
+static ALWAYS_INLINE size_t digit_of(const struct sort_entry *entry, size_t word, unsigned shift)
+{
+	return (*(word ? &entry->high : &entry->low) >> shift) % DIGITS;
+}
+
+static ALWAYS_INLINE void sort_by_digit(struct sorter *sorter, size_t word, unsigned shift)
 {
 	const struct sort_entry *from = BUFFER_ITEMS(&sorter->entries, struct sort_entry);
 	struct sort_entry *to = BUFFER_ITEMS(&sorter->spare, struct sort_entry);
@@ -41,11 +49,11 @@ static void sort_by_digit(struct sorter *sorter, size_t word, unsigned shift)
 	uint32_t places[DIGITS + 1] = {0};
 
 	for (size_t i = 0; i < count; i++)
-		places[(from[i].words[word] >> shift) % DIGITS + 1]++;
+		places[digit_of(&from[i], word, shift) + 1]++;
 	for (size_t i = 1; i < DIGITS; i++)
 		places[i] += places[i - 1];
 	for (size_t i = 0; i < count; i++)
-		to[places[(from[i].words[word] >> shift) % DIGITS]++] = from[i];
+		to[places[digit_of(&from[i], word, shift)]++] = from[i];
 	sorted.size = sorter->entries.size;
 	sorter->spare = sorter->entries;
 	sorter->spare.size = 0;
@@ -63,9 +71,10 @@ static bool sort_run(struct sorter *sorter)
 		return false;
 	}
 	for (size_t i = 1; i < BUFFER_COUNT(&sorter->entries, struct sort_entry); i++) {
-		varying[0] |= entries[i].words[0] ^ entries[0].words[0];
-		varying[1] |= entries[i].words[1] ^ entries[0].words[1];
+		varying[0] |= entries[i].low ^ entries[0].low;
+		varying[1] |= entries[i].high ^ entries[0].high;
 	}
+#pragma GCC unroll 2
 	for (size_t word = 0; word < 2; word++) {
 		while (varying[word]) {
 			unsigned shift = __builtin_ctzll(varying[word]);
@@ -110,7 +119,7 @@ void sorter_commit(struct sorter *sorter, struct sort_key key, const uint8_t *en
 	if (unlikely(!entry))
 		return;
 	sorter->records.size = end - sorter->records.bytes;
-	*entry = (struct sort_entry){{key.low, key.high}, offset, sorter->records.size - offset};
+	*entry = (struct sort_entry){key.high, offset, sorter->records.size - offset, key.low};
 	sorter->entries.size += sizeof(*entry);
 	if (unlikely(sorter->entries.size == RUN_ENTRIES * sizeof(*entry) ||
 		     sorter->records.size > RUN_BYTES))

@@ -21,7 +21,7 @@ struct sorter {
 /* Room for the next record, to be followed by sorter_commit(). NULL when memory runs out. */
 static inline uint8_t *sorter_reserve(struct sorter *sorter, size_t most_bytes)
 {
-	return buffer_reserve(&sorter->records, most_bytes);
+	return buffer_reserve(&sorter->records, most_bytes + STRVIEW_PADDING);
 }
 
 void sorter_commit(struct sorter *sorter, struct sort_key key, const uint8_t *end);

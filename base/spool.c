@@ -56,7 +56,7 @@ bool spool_reader_fill(struct spool_reader *reader, size_t size)
 		buffer_drop_front(&reader->held, reader->at);
 	reader->at = 0;
 
-	uint8_t *room = buffer_reserve(&reader->held, size);
+	uint8_t *room = buffer_reserve(&reader->held, size + STRVIEW_PADDING);
 	size_t filed = min_u64(size, max_u64(spool->filed_bytes, reader->from) - reader->from);
 
 	if (!room ||

@@ -9,6 +9,7 @@
 
 /* A batch ends with the event that passes this size. It stays in the second-level cache. */
 #define BATCH_BYTES (128 * 1024)
+#define PREFETCH_BYTES 1024 /* the core that read the batch last may still have its lines */
 #define SHORT_PAYLOAD 32
 #define LONG_TURN 32 /* events of one stream in a row, which a simpler loop moves faster */
 
@@ -212,6 +213,7 @@ static ALWAYS_INLINE void merge_pair(struct head *head, struct head *other, uint
 			break;
 		if (offsets)
 			offsets[count] = next->offset;
+		prefetch_for_writing(out + PREFETCH_BYTES);
 		*event = (struct event){time_ns, next->type, stream->cap, size};
 		memcpy(event->payload, payload, SHORT_PAYLOAD);
 		if (unlikely(size > SHORT_PAYLOAD))

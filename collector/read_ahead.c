@@ -5,7 +5,7 @@
 
 #include "base/thread.h"
 
-/* Either side that has to wait is woken only once it has half of these to work on. */
+/* After the first round, a side that waits is woken only once it has half of these to work on. */
 #define BATCHES 32
 
 struct read_ahead {
@@ -39,7 +39,8 @@ static void fill_batches(void *context)
 		pthread_mutex_lock(&ahead->lock);
 		ahead->result = result;
 		ahead->filled += result > 0;
-		if (result <= 0 || ahead->filled - ahead->released == BATCHES / 2)
+		if (result <= 0 || ahead->filled < BATCHES ||
+		    ahead->filled - ahead->released == BATCHES / 2)
 			pthread_cond_signal(&ahead->changed);
 	}
 	pthread_mutex_unlock(&ahead->lock);

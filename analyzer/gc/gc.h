@@ -18,12 +18,18 @@ static inline struct cap *caps_at(const struct analyzer *analyzer, size_t slot)
 					   : NULL;
 }
 
-/* NULL when memory runs out. */
-static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
+/* NULL unless caps_add() has lately been asked for it. */
+static inline struct cap *caps_find_recent(const struct analyzer *analyzer, uint16_t number)
 {
 	struct cap *cap = analyzer->caps_seen[number % ARRAY_SIZE(analyzer->caps_seen)];
 
-	return likely(cap && cap->number == number) ? cap : caps_add(analyzer, number);
+	return likely(cap && cap->number == number) ? cap : NULL;
+}
+
+/* NULL when memory runs out. */
+static inline struct cap *caps_get(struct analyzer *analyzer, uint16_t number)
+{
+	return caps_find_recent(analyzer, number) ?: caps_add(analyzer, number);
 }
 
 /* The capability is created, disabled or enabled. */

@@ -6,7 +6,7 @@ void lookahead_init(struct lookahead *ahead, struct analyzer *analyzer,
 		    const struct event_batch *batch)
 {
 	*ahead = (struct lookahead){(const void *)batch->bytes, event_batch_end(batch),
-				    *span_syntax_prefix(&analyzer->syntax, true)};
+				    analyzer->syntax.start};
 	for (size_t i = 0; i < LEAD_EVENTS; i++)
 		lookahead_step(ahead, analyzer);
 }

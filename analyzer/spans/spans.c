@@ -278,8 +278,8 @@ static NOINLINE void on_any_name(struct analyzer *analyzer, struct traced_thread
 		span_stop(analyzer, thread, key.label, key.subscript, true);
 }
 
-static NOINLINE void on_start(struct analyzer *analyzer, struct traced_thread *thread,
-			      struct strview name, uint64_t subscript)
+static ALWAYS_INLINE void on_start(struct analyzer *analyzer, struct traced_thread *thread,
+				   struct strview name, uint64_t subscript)
 {
 	struct label *label =
 		is_short_name(name) ? labels_find_recent(analyzer, short_name_of(name)) : NULL;
@@ -296,8 +296,8 @@ static NOINLINE void on_start(struct analyzer *analyzer, struct traced_thread *t
 }
 
 /* Most stops are for the thread's newest span, so its label needs no look-up. */
-static NOINLINE void on_stop(struct analyzer *analyzer, struct traced_thread *thread,
-			     struct strview name, uint64_t subscript)
+static ALWAYS_INLINE void on_stop(struct analyzer *analyzer, struct traced_thread *thread,
+				  struct strview name, uint64_t subscript)
 {
 	struct span *span = thread->top;
 
@@ -321,29 +321,44 @@ static NOINLINE void on_any_subscript(struct analyzer *analyzer, struct traced_t
 	uint64_t subscript;
 	struct strview name = span_text_split(text, &subscript);
 
-	(starts ? on_start : on_stop)(analyzer, thread, name, subscript);
+	if (starts)
+		on_start(analyzer, thread, name, subscript);
+	else
+		on_stop(analyzer, thread, name, subscript);
 }
 
-static NOINLINE void on_message(struct analyzer *analyzer, struct traced_thread *thread,
-				struct strview text)
+void spans_on_start_text(struct analyzer *analyzer, struct traced_thread *thread,
+			 struct strview text)
 {
-	if (thread->top && !thread->unknown_thread && !analyzer->opts.matching_only)
-		span_context_on_message(analyzer, thread->top, text);
+	uint64_t subscript = 0;
+
+	if (span_text_may_have_subscript(text) && !span_text_take_digits(&text, &subscript))
+		on_any_subscript(analyzer, thread, text, true);
+	else
+		on_start(analyzer, thread, text, subscript);
+}
+
+void spans_on_stop_text(struct analyzer *analyzer, struct traced_thread *thread,
+			struct strview text)
+{
+	uint64_t subscript = 0;
+
+	if (span_text_may_have_subscript(text) && !span_text_take_digits(&text, &subscript))
+		on_any_subscript(analyzer, thread, text, false);
+	else
+		on_stop(analyzer, thread, text, subscript);
 }
 
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
 {
-	const struct prefix *prefix = span_text_take_prefix(&analyzer->syntax, &text);
-	uint64_t subscript = 0;
+	const struct prefix *prefix = span_text_prefix(&analyzer->syntax, text);
 
-	if (!prefix)
-		on_message(analyzer, thread, text);
-	else if (span_text_may_have_subscript(text) && !span_text_take_digits(&text, &subscript))
-		on_any_subscript(analyzer, thread, text, prefix->starts);
-	else if (prefix->starts)
-		on_start(analyzer, thread, text, subscript);
-	else
-		on_stop(analyzer, thread, text, subscript);
+	if (prefix == &analyzer->syntax.start)
+		spans_on_start_text(analyzer, thread, prefix_skip(prefix, text));
+	else if (prefix)
+		spans_on_stop_text(analyzer, thread, prefix_skip(prefix, text));
+	else if (thread->top && !thread->unknown_thread && !analyzer->opts.matching_only)
+		span_context_on_message(analyzer, thread->top, text);
 }
 
 void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread)

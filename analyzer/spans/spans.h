@@ -24,6 +24,12 @@ void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thre
 /* A message from the program, which may start or stop a span. */
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text);
 
+/* The same, for the text after a prefix. */
+void spans_on_start_text(struct analyzer *analyzer, struct traced_thread *thread,
+			 struct strview text);
+void spans_on_stop_text(struct analyzer *analyzer, struct traced_thread *thread,
+			struct strview text);
+
 /* The thread has finished. Its text spans wait for a stop from another. */
 void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread);
 

@@ -5,30 +5,60 @@
 
 #include "analyzer/observer.h"
 
-static bool prefix_init(struct prefix *prefix, const char *text, bool starts)
+static bool prefix_init(struct prefix *prefix, const char *text)
 {
 	*prefix = (struct prefix){.text = strview_copy((struct strview){text, strlen(text)}),
-				  .starts = starts};
+				  .sure_from = SIZE_MAX};
 	memset(&prefix->mask, 0xff, min_u64(prefix->text.size, sizeof(prefix->mask)));
 	if (prefix->text.bytes)
 		prefix->first_word = load_word(prefix->text.bytes);
 	return prefix->text.bytes;
 }
 
+/* The other prefix has another letter at `differ_at`. */
+static void prefix_allow_quick_match(struct prefix *prefix, size_t differ_at)
+{
+	if (prefix->text.size > sizeof(prefix->mask))
+		return;
+	prefix->sure_from = prefix->text.size;
+	prefix->peeked = EVENT_USER_MESSAGE | (uint8_t)prefix->text.bytes[differ_at] << 16;
+}
+
 int span_syntax_init(struct span_syntax *syntax, const char *start, const char *stop)
 {
-	bool stop_first = strlen(stop) > strlen(start);
+	size_t at = 0;
 
-	return prefix_init(&syntax->prefixes[stop_first], start, true) &&
-			       prefix_init(&syntax->prefixes[!stop_first], stop, false)
-		       ? 0
-		       : -ENOMEM;
+	if (!prefix_init(&syntax->start, start) || !prefix_init(&syntax->stop, stop))
+		return -ENOMEM;
+	while (at < sizeof(uint64_t) && start[at] && start[at] == stop[at])
+		at++;
+	if (start[at] && stop[at] && start[at] != stop[at]) {
+		syntax->differ_at = at;
+		prefix_allow_quick_match(&syntax->start, at);
+		prefix_allow_quick_match(&syntax->stop, at);
+	}
+	return 0;
 }
 
 void span_syntax_finish(struct span_syntax *syntax)
 {
-	free((void *)syntax->prefixes[0].text.bytes);
-	free((void *)syntax->prefixes[1].text.bytes);
+	free((void *)syntax->start.text.bytes);
+	free((void *)syntax->stop.text.bytes);
+}
+
+static bool prefix_begins(const struct prefix *prefix, struct strview text)
+{
+	return prefix_may_begin(prefix, text.bytes) && text.size >= prefix->text.size &&
+	       strview_equals((struct strview){text.bytes, prefix->text.size}, prefix->text);
+}
+
+const struct prefix *span_text_prefix(const struct span_syntax *syntax, struct strview text)
+{
+	const bool starts = prefix_begins(&syntax->start, text);
+
+	if (starts && syntax->start.text.size >= syntax->stop.text.size)
+		return &syntax->start;
+	return prefix_begins(&syntax->stop, text) ? &syntax->stop : starts ? &syntax->start : NULL;
 }
 
 /* The length of the white space character at the front, as Haskell's isSpace has it; or 0. */

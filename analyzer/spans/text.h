@@ -1,9 +1,7 @@
 /* Reads the messages that start and stop spans: a prefix, an optional subscript, then the label. */
 #pragma once
 
-#include "base/names.h"
-
-#include "base/bytes.h"
+#include "eventlog/event.h"
 
 #define SHORT_NAME_WORDS 3
 
@@ -23,21 +21,18 @@ struct short_name {
 struct prefix {
 	struct strview text;
 	uint64_t first_word, mask;
-	bool starts;
+	size_t sure_from; /* the least size for prefix_surely_begins() */
+	uint32_t peeked;  /* span_syntax_peek() of a message with this prefix */
 };
 
 struct span_syntax {
-	struct prefix prefixes[2]; /* the longer first: where one begins with the other, it wins */
+	struct prefix start, stop;
+	size_t differ_at; /* the place of a letter in which they differ, or 0 */
 };
 
 /* Returns 0 or -ENOMEM. */
 int span_syntax_init(struct span_syntax *syntax, const char *start, const char *stop);
 void span_syntax_finish(struct span_syntax *syntax);
-
-static inline const struct prefix *span_syntax_prefix(const struct span_syntax *syntax, bool starts)
-{
-	return &syntax->prefixes[syntax->prefixes->starts != starts];
-}
 
 /* Compares only the first word. */
 static ALWAYS_INLINE bool prefix_may_begin(const struct prefix *prefix, const char *text)
@@ -45,27 +40,26 @@ static ALWAYS_INLINE bool prefix_may_begin(const struct prefix *prefix, const ch
 	return (load_word(text) & prefix->mask) == prefix->first_word;
 }
 
-static ALWAYS_INLINE bool prefix_begins(const struct prefix *prefix, struct strview text)
+/* An event's type, and in a message the letter that tells a start from a stop. */
+static ALWAYS_INLINE uint32_t span_syntax_peek(const struct span_syntax *syntax,
+					       const struct event *event)
 {
-	size_t size = prefix->text.size;
-
-	return prefix_may_begin(prefix, text.bytes) && text.size >= size &&
-	       (likely(size <= 8) ||
-		strview_equals((struct strview){text.bytes, size}, prefix->text));
+	return event->type | event->payload[syntax->differ_at] << 16;
 }
 
-/* The prefix of an event's text, which is taken off it; or NULL. */
-static ALWAYS_INLINE const struct prefix *span_text_take_prefix(const struct span_syntax *syntax,
-								struct strview *text)
+/* Always false for a prefix that is long, or if one prefix begins with the other. */
+static ALWAYS_INLINE bool prefix_surely_begins(const struct prefix *prefix, struct strview text)
 {
-	const struct prefix *prefix = syntax->prefixes;
-
-	if (!prefix_begins(prefix, *text) && !prefix_begins(++prefix, *text))
-		return NULL;
-	text->bytes += prefix->text.size;
-	text->size -= prefix->text.size;
-	return prefix;
+	return prefix_may_begin(prefix, text.bytes) && text.size >= prefix->sure_from;
 }
+
+static ALWAYS_INLINE struct strview prefix_skip(const struct prefix *prefix, struct strview text)
+{
+	return (struct strview){text.bytes + prefix->text.size, text.size - prefix->text.size};
+}
+
+/* The prefix of an event's text, or NULL. Where it has both, the longer wins. */
+const struct prefix *span_text_prefix(const struct span_syntax *syntax, struct strview text);
 
 /* False if the text surely has no subscript. */
 static inline bool span_text_may_have_subscript(struct strview text)

@@ -63,7 +63,11 @@ static void take_part(void *context, struct sort_key key, struct strview record)
 		end_row(joiner);
 	joiner->key = key;
 	if (!joiner->parts++) {
-		buffer_append(&joiner->record, record.bytes, record.size);
+		uint8_t *at = buffer_reserve(&joiner->record, record.size + STRVIEW_PADDING);
+
+		if (at)
+			joiner->record.size =
+				(uint8_t *)mempcpy(at, record.bytes, record.size) - at;
 		return;
 	}
 	if (joiner->parts == 2 && joiner->record.size)

@@ -1,11 +1,42 @@
 #include "report/timed/row.h"
 
+#include "base/bytes.h"
+
 #define THREAD_LABELS_BYTES 8192
 
-uint8_t *row_put(uint8_t *at, const struct row *row)
+/*
+ * A record starts with a 32-bit head: the series, the flags, and the sizes of the next three
+ * fields. Those are read with no loop, which varints would need.
+ */
+#define SIZE_BITS 3
+#define FLAG_BITS 2
+
+static ALWAYS_INLINE uint8_t *field_put(uint8_t *at, uint64_t value, uint32_t *head)
 {
-	at = varint_put(varint_put(at, row->series << 2 | row->flags), row->id);
-	at = varint_put(varint_put(at, row->total_ns), row->start_ns);
+	const unsigned last_byte = (63 - __builtin_clzll(value | 1)) / 8;
+
+	value = htole64(value);
+	memcpy(at, &value, sizeof(value));
+	*head = *head << SIZE_BITS | last_byte;
+	return at + last_byte + 1;
+}
+
+static ALWAYS_INLINE uint64_t field_take(const uint8_t **at, uint32_t size_bits)
+{
+	const unsigned last_byte = size_bits % (1 << SIZE_BITS);
+	const uint64_t word = le64toh(load_word((const char *)*at));
+
+	*at += last_byte + 1;
+	return word & UINT64_MAX >> (56 - 8 * last_byte);
+}
+
+uint8_t *row_put(uint8_t *start, const struct row *row)
+{
+	uint32_t head = row->series << FLAG_BITS | row->flags;
+	uint8_t *at = field_put(start + sizeof(head), row->id, &head);
+
+	at = field_put(field_put(at, row->total_ns, &head), row->start_ns, &head);
+	memcpy(start, &head, sizeof(head));
 	if (row->series == SERIES_THREADS) {
 		at = varint_put(varint_put(at, row->born_ns), row->finished_ns);
 		at = varint_put(at, row->labels.size);
@@ -17,15 +48,20 @@ uint8_t *row_put(uint8_t *at, const struct row *row)
 
 void row_take(struct strview record, struct row *row)
 {
-	const uint8_t *at = (const uint8_t *)record.bytes, *end = at + record.size;
-	uint32_t head = varint_take(&at);
-	bool is_thread = head >> 2 == SERIES_THREADS;
+	uint32_t head;
+	const uint8_t *at = (const uint8_t *)record.bytes + sizeof(head);
+	const uint8_t *end = (const uint8_t *)record.bytes + record.size;
 
-	row->series = head >> 2;
-	row->flags = head & 3;
-	row->id = varint_take(&at);
-	row->total_ns = varint_take(&at);
-	row->start_ns = varint_take(&at);
+	memcpy(&head, record.bytes, sizeof(head));
+
+	const uint32_t series = head >> (3 * SIZE_BITS + FLAG_BITS);
+	const bool is_thread = series == SERIES_THREADS;
+
+	row->series = series;
+	row->flags = (head >> 3 * SIZE_BITS) % (1 << FLAG_BITS);
+	row->id = field_take(&at, head >> 2 * SIZE_BITS);
+	row->total_ns = field_take(&at, head >> SIZE_BITS);
+	row->start_ns = field_take(&at, head);
 	row->born_ns = is_thread ? varint_take(&at) : 0;
 	row->finished_ns = is_thread ? varint_take(&at) : 0;
 	row->labels.size = is_thread ? varint_take(&at) : 0;

@@ -54,7 +54,7 @@ static inline size_t row_max_bytes(const struct row *row)
 
 uint8_t *row_put(uint8_t *at, const struct row *row);
 
-/* The row points into the record. */
+/* The row points into the record, which must have a strview's padding. */
 void row_take(struct strview record, struct row *row);
 
 /* Adds text and a NUL. A NUL within the text becomes an escape. */

@@ -17,6 +17,11 @@ static const char *const runtime_labels[] = {
 	"signal handler thread",
 };
 
+static uint32_t row_kind(const struct row *row)
+{
+	return 1u << min_u64(row->series, SERIES_LABELS);
+}
+
 static bool is_runtime(const struct row *row)
 {
 	for (size_t at = 0; at < row->labels.size; at += strlen(row->labels.bytes + at) + 1) {
@@ -77,6 +82,22 @@ static ALWAYS_INLINE bool term_passes(const struct selection *selection, const s
 	return false;
 }
 
+/* The row_kind() of all the rows that the step may take. */
+static uint32_t kinds_of(const struct step *step)
+{
+	static const uint8_t series[] = {
+		[TERM_GC] = SERIES_GC,           [TERM_UNCOVERED] = SERIES_UNCOVERED,
+		[TERM_SPAN] = SERIES_LABELS,     [TERM_LABEL] = SERIES_LABELS,
+		[TERM_SPANS] = SERIES_LABELS,    [TERM_THREAD] = SERIES_THREADS,
+		[TERM_THREADS] = SERIES_THREADS, [TERM_RUNTIME] = SERIES_THREADS,
+	};
+	uint32_t kinds = 0;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&step->terms, struct term); i++)
+		kinds |= 1u << series[BUFFER_ITEMS(&step->terms, struct term)[i].kind];
+	return kinds;
+}
+
 /* Which of the step's terms is the first to take the row. */
 static ALWAYS_INLINE size_t place_of(const struct selection *selection, const struct step *step,
 				     const struct row *row)
@@ -121,7 +142,7 @@ void row_sum_add(struct row_sum *sum, const struct activity *activity, const str
 	}
 	sum->count++;
 	sum->total_ns += row->total_ns;
-	sum->kinds |= 1u << min_u64(row->series, SERIES_LABELS);
+	sum->kinds |= row_kind(row);
 	if (sum->cells.ns)
 		bucket_times_add_row(&sum->cells, activity, row);
 }
@@ -194,6 +215,7 @@ int selection_init(struct selection *selection, const struct script *script,
 		const struct step *step = &BUFFER_ITEMS(&script->steps, struct step)[i];
 
 		choices[i].step = step;
+		choices[i].kinds = kinds_of(step);
 		set_name(selection, &choices[i], default_name(selection, step));
 		if (with_cells && (step->kind == STEP_ONE || step->kind == STEP_SUM) &&
 		    !bucket_times_init(&choices[i].sum.cells, activity))
@@ -202,9 +224,14 @@ int selection_init(struct selection *selection, const struct script *script,
 	for (uint64_t offset = 0; spool_read(&reader, &record);
 	     offset = spool_reader_offset(&reader)) {
 		row_take(record, &row);
+
+		const uint32_t kind = row_kind(&row);
+
 		for (struct choice *choice = choices; choice < choices + selection->count;
 		     choice++) {
-			size_t place = place_of(selection, choice->step, &row);
+			size_t place = choice->kinds & kind
+					       ? place_of(selection, choice->step, &row)
+					       : NOT_PASSED;
 
 			if (place == NOT_PASSED)
 				continue;

@@ -26,6 +26,7 @@ void row_sum_add(struct row_sum *sum, const struct activity *activity, const str
 
 struct choice {
 	const struct step *step;
+	uint32_t kinds;     /* a bit for each enum series that the step may take rows from */
 	struct row_sum sum; /* with no cells for STEP_ALL */
 	char *name;         /* of the heading or the one row */
 
