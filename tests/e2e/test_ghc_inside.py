@@ -1,4 +1,5 @@
 """What the collector takes from a GHC program that it runs in, and what it does in a sandbox."""
+import ctypes
 import os
 import re
 import signal
@@ -10,15 +11,16 @@ import pytest
 from ghc_figures import last_snapshot, of_log, of_snapshot
 from harness import PIPES, evtap, preloaded, run, scenes, spans, totals, wait_for
 from hosting import finish, needs_root, plain_build, resume, status_field
-from systemd_filter import calls_in, hardened
+from systemd_filter import hardened
 
 pytestmark = plain_build
 MB = 1 << 20
 NOBODY = 65534
+CLONE_NEWNS, MS_REC, MS_PRIVATE = 0x20000, 0x4000, 0x40000
 
 
-def start(spawn, script, *, way="-threaded", before=(), env=None, **options):
-    process = spawn([*before, scenes(way=way), *script.split()], env=env or preloaded(),
+def start(spawn, script, *, way="-threaded", env=None, **options):
+    process = spawn([scenes(way=way), *script.split()], env=env or preloaded(),
                     **PIPES, **options)
     process.resting = int(process.stdout.readline())
     return process
@@ -149,13 +151,20 @@ def test_a_program_that_drops_root_is_still_read_as_it_runs(spawn, script, sandb
     assert spans(totals(process.resting))["work"]["count"] == 70
 
 
+def hide_proc(then):
+    """In a mount namespace of the caller's own."""
+    libc = ctypes.CDLL(None)
+    assert not libc.unshare(CLONE_NEWNS)
+    assert not libc.mount(None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
+    assert not libc.mount(b"none", b"/proc", b"tmpfs", ctypes.c_ulong(0), None)
+    then()
+
+
+@needs_root
 def test_where_memory_cannot_be_read_flushed_blocks_serve(spawn):
     """The process has no /proc, and a filter that kills for process_vm_readv()."""
-    confine = hardened("unshare", *calls_in("@mount"))
-    hide = ["unshare", "--map-root-user", "--mount", "sh", "-c",
-            'mount -t tmpfs none /proc && exec "$@"', "-"]
-    process = start(spawn, "work 30000 wait", before=hide,
-                    env={**preloaded(), "GHCRTS": "-l"}, preexec_fn=confine)
+    confine = hardened()
+    process = start(spawn, "work 30000 wait +RTS -l", preexec_fn=lambda: hide_proc(confine))
     assert 0 < wait_for(lambda: spans(totals(process.pid)).get("work"))["count"] < 30000
     said = finish(process)
     assert re.fullmatch("evtap: cannot read .* No such file or directory; .* flushes .*\n", said)
