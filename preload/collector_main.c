@@ -27,11 +27,14 @@ PRINTF_LIKE(1, 2) static void say(const char *format, ...)
 #ifdef __x86_64__ /* No call leads here, so the stack is not as a function expects it. */
 __attribute__((force_align_arg_pointer))
 #endif
-__attribute__((noreturn, used)) void
+__attribute__((noreturn, used, no_sanitize("thread"))) void
 collector_main(void);
 
 void collector_main(void)
 {
+#ifdef __SANITIZE_THREAD__
+	__builtin___tsan_init(); /* a constructor would do this */
+#endif
 	prctl(PR_SET_NAME, FAMILY_COLLECTOR_NAME);
 	/* A session's large tables stay mostly zero, and take no memory as long as they are mapped.
 	 */

@@ -27,6 +27,7 @@
 #define HELPER_WAIT_NS (2 * NS_PER_S)
 #define VARIABLES_MAX 16
 #define DESCRIPTORS_MIN 16
+#define STACK_BYTES (8 << 20)
 
 /* In memory that the helper shares with the host. */
 struct spawn_result {
@@ -122,7 +123,7 @@ static int make_memory(const struct family_header *header, uint32_t pool_chunks)
 
 static pid_t start(const struct family_header *header, const char *library_path)
 {
-	static const int raised[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU, RLIMIT_STACK};
+	static const int raised[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
 	static volatile int exec_err;
 	char *arguments[] = {FAMILY_COLLECTOR_NAME, (char *)library_path, NULL},
 	     *variables[VARIABLES_MAX];
@@ -132,6 +133,11 @@ static pid_t start(const struct family_header *header, const char *library_path)
 	prctl(PR_SET_DUMPABLE, 0); /* if a filter kills the helper, no core appears */
 	for (size_t i = 0; i < ARRAY_SIZE(raised); i++)
 		raise_limit(raised[i]);
+	/* Without any limit, the kernel would lay out the collector's memory in its legacy way. */
+	const rlim64_t most_stack = raise_limit(RLIMIT_STACK).rlim_max;
+
+	prlimit64(0, RLIMIT_STACK, &(struct rlimit64){min_u64(STACK_BYTES, most_stack), most_stack},
+		  NULL);
 	/* With fewer, the loader might fail, and say so on the host's stderr. */
 	if (raise_limit(RLIMIT_NOFILE).rlim_max < DESCRIPTORS_MIN)
 		return -EMFILE;

@@ -19,7 +19,7 @@ struct probed_process {
 	struct buffer links;
 };
 
-struct family {
+struct probed_family {
 	const struct kernel *kernel;
 	const struct buffer *uprobes; /* of struct uprobe */
 	struct ring_buffer *forks;
@@ -39,14 +39,14 @@ static void probed_process_destroy(struct probed_process *process)
 	free(process);
 }
 
-static int watch(const struct family *family, int fd, void *tag)
+static int watch(const struct probed_family *family, int fd, void *tag)
 {
 	struct epoll_event event = {EPOLLIN, {.ptr = tag}};
 
 	return epoll_ctl(family->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-int family_add(struct family *family, pid_t pid)
+int probed_family_add(struct probed_family *family, pid_t pid)
 {
 	if (map_get(&family->by_pid, pid))
 		return 0;
@@ -70,7 +70,7 @@ int family_add(struct family *family, pid_t pid)
 	return err;
 }
 
-void family_expect_children(struct family *family, pid_t pid)
+void probed_family_expect_children(struct probed_family *family, pid_t pid)
 {
 	libbpf.bpf_map_update_elem(kernel_map_fd(family->kernel, "parents"), &pid, &(uint8_t){1},
 				   BPF_ANY);
@@ -78,11 +78,11 @@ void family_expect_children(struct family *family, pid_t pid)
 
 static int on_fork(void *context, void *record, UNUSED size_t size)
 {
-	struct family *family = context;
+	struct probed_family *family = context;
 	pid_t pid = *(const pid_t *)record;
 
 	family->born++;
-	if (family_add(family, pid)) {
+	if (probed_family_add(family, pid)) {
 		family->missed++;
 		libbpf.bpf_map_delete_elem(kernel_map_fd(family->kernel, "parents"), &pid);
 	}
@@ -91,7 +91,7 @@ static int on_fork(void *context, void *record, UNUSED size_t size)
 
 static void follow(void *context)
 {
-	struct family *family = context;
+	struct probed_family *family = context;
 	struct epoll_event event;
 
 	/* A child is not traced until we attach, so hurry. Our own threads don't inherit this. */
@@ -115,9 +115,10 @@ static void follow(void *context)
 	family->has_ended = true;
 }
 
-int family_create(const struct kernel *kernel, const struct buffer *uprobes, struct family **out)
+int probed_family_create(const struct kernel *kernel, const struct buffer *uprobes,
+			 struct probed_family **out)
 {
-	struct family *family = *out = calloc(1, sizeof(*family));
+	struct probed_family *family = *out = calloc(1, sizeof(*family));
 
 	if (!family)
 		return -ENOMEM;
@@ -133,12 +134,12 @@ int family_create(const struct kernel *kernel, const struct buffer *uprobes, str
 	return err ? err : watch(family, kernel_map_fd(kernel, "forks"), NULL);
 }
 
-int family_start(struct family *family)
+int probed_family_start(struct probed_family *family)
 {
 	return thread_start(&family->thread, "evtap-family", follow, family);
 }
 
-void family_destroy(struct family *family)
+void probed_family_destroy(struct probed_family *family)
 {
 	struct probed_process *process;
 
@@ -155,7 +156,7 @@ void family_destroy(struct family *family)
 	free(family);
 }
 
-struct family_status family_status(struct family *family)
+struct probed_family_status probed_family_status(struct probed_family *family)
 {
-	return (struct family_status){family->has_ended, family->born, family->missed};
+	return (struct probed_family_status){family->has_ended, family->born, family->missed};
 }

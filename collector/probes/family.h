@@ -6,23 +6,24 @@
 
 #include "collector/probes/kernel.h"
 
-struct family;
+struct probed_family;
 
 /* `kernel` and `uprobes` must outlive it. These return 0 or a negative errno. */
-int family_create(const struct kernel *kernel, const struct buffer *uprobes, struct family **out);
+int probed_family_create(const struct kernel *kernel, const struct buffer *uprobes,
+			 struct probed_family **out);
 
-/* Only before family_start(). A process that is a member already stays one. */
-int family_add(struct family *family, pid_t pid);
+/* Only before probed_family_start(). A process that is a member already stays one. */
+int probed_family_add(struct probed_family *family, pid_t pid);
 
 /* From here on, the process's children will be added. */
-void family_expect_children(struct family *family, pid_t pid);
-int family_start(struct family *family);
-void family_destroy(struct family *family);
+void probed_family_expect_children(struct probed_family *family, pid_t pid);
+int probed_family_start(struct probed_family *family);
+void probed_family_destroy(struct probed_family *family);
 
-struct family_status {
+struct probed_family_status {
 	bool has_ended;
 	unsigned born;   /* children that came after the start */
 	unsigned missed; /* those of them that could not be probed, or ended before they were */
 };
 
-struct family_status family_status(struct family *family);
+struct probed_family_status probed_family_status(struct probed_family *family);

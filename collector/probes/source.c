@@ -23,7 +23,7 @@ struct probe_source {
 	struct source source;
 	struct places places;
 	struct kernel *kernel;
-	struct family *family;
+	struct probed_family *family;
 	struct buffer cost_links; /* hold the probes that measured the cost */
 	const atomic_bool *interrupted;
 
@@ -109,7 +109,7 @@ static void notify_once(struct probe_source *self, bool *reported, const char *n
 static int probe_source_poll(struct source *source, struct source_poll *poll)
 {
 	struct probe_source *self = container_of(source, struct probe_source, source);
-	struct family_status status = family_status(self->family);
+	struct probed_family_status status = probed_family_status(self->family);
 	struct probe_globals globals = kernel_globals(self->kernel);
 	uint64_t now_ns = clock_now_ns();
 	int err = self->matcher.stream ? 0 : define_sites(self, poll);
@@ -152,7 +152,7 @@ static void probe_source_destroy(struct source *source)
 	/* A second Ctrl-C must not end us while the probes are being taken out. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	family_destroy(self->family);
+	probed_family_destroy(self->family);
 	links_close(&self->cost_links);
 	kernel_destroy(self->kernel);
 	links_await_closed();
@@ -187,21 +187,21 @@ static int attach(struct probe_source *self, const struct probe_source_opts *opt
 {
 	struct buffer *pids = opts->pids;
 	pid_t pid = opts->main_pid;
-	int err = family_create(self->kernel, &self->places.uprobes, &self->family);
+	int err = probed_family_create(self->kernel, &self->places.uprobes, &self->family);
 
 	/* A child that is born meanwhile is either reported by the kernel, or in the next list. */
 	for (int round = 0; !err && opts->list_again && round < 2; round++) {
 		if (round && (err = opts->list_again(opts->context, pids, error)))
 			return err;
 		for (size_t i = 0; i < BUFFER_COUNT(pids, pid_t); i++)
-			family_expect_children(self->family, BUFFER_ITEMS(pids, pid_t)[i]);
+			probed_family_expect_children(self->family, BUFFER_ITEMS(pids, pid_t)[i]);
 	}
 	for (size_t i = 0; !err && i < BUFFER_COUNT(pids, pid_t); i++) {
 		pid = BUFFER_ITEMS(pids, pid_t)[i];
-		err = family_add(self->family, pid);
+		err = probed_family_add(self->family, pid);
 		err = err == -ESRCH ? 0 : err;
 	}
-	err = err ? err : family_start(self->family);
+	err = err ? err : probed_family_start(self->family);
 	return err ? kernel_explain(pid, err, error) : 0;
 }
 

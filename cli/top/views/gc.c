@@ -17,8 +17,9 @@ struct gc_row {
 
 static void make_rows(const struct figures *figures, struct buffer *rows)
 {
-	static const char *const names[SNAPSHOT_GENERATIONS] = {"generation 0", "generation 1",
-								"generation 2", "generation 3+"};
+	static const char *const names[SNAPSHOT_GENERATIONS] = {
+		"generation 0", "generation 1", "generation 2", "generation 3",
+		"generation 4", "generation 5", "generation 6", "generation 7+"};
 	const struct gc_figures *gc = &figures->snapshot->gc;
 	struct gc_row row = {"all pauses",     gc->pause_count,  FIGURE_NONE,
 			     gc->stopped_ns,   gc->max_pause_ns, gc->p50_pause_ns,
