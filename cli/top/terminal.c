@@ -114,6 +114,9 @@ int terminal_open(void)
 		swap_stop_action();
 	} else {
 		sigaction(SIGTSTP, NULL, &tty.other_on_stop);
+		/* Curses would take these for the size, and ignore the terminal's own. */
+		unsetenv("LINES");
+		unsetenv("COLUMNS");
 		tty.screen = newterm(NULL, tty.out, tty.in);
 	}
 	if (!tty.screen)

@@ -1,4 +1,5 @@
 """The collector beside a native host: one for the family, which it outlives and never outranks."""
+import contextlib
 import os
 import re
 import signal
@@ -132,7 +133,9 @@ def test_a_child_in_a_new_pid_namespace_has_its_own_totals(spawn):
 
 
 def thread_fields(pid, name):
-    return {status_field(task.name, name) for task in Path(f"/proc/{pid}/task").iterdir()}
+    """None if a thread ends while they are read."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return {status_field(task.name, name) for task in Path(f"/proc/{pid}/task").iterdir()}
 
 
 @needs_root

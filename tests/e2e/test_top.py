@@ -118,6 +118,11 @@ def test_hostile_names_stay_text(terminal):
     assert re.search(r"^ [漢字]+… ?[漢字]+7 .* 8\.00ms", screen, re.M)
 
 
+def test_the_size_is_the_terminals_whatever_the_environment_says(terminal):
+    screen = open_log(terminal, before=["env", "LINES=24", "COLUMNS=80"], size=(140, 40))
+    assert "F10Quit" in screen.splitlines()[39] and max(map(len, screen.splitlines())) > 130
+
+
 def test_an_ascii_locale_and_no_colour(terminal):
     log = known_log().span(1000 * MS, 1001 * MS, "né漢")
     screen = open_log(terminal, log, before=["env", "LC_ALL=C", "NO_COLOR=1"])
