@@ -132,6 +132,23 @@ int ghc_runtime_open_memory(struct ghc_process *process)
 	return 0;
 }
 
+/* A sandbox may have no /proc to read them from. glibc gives them to every constructor. */
+static char **own_arguments;
+
+__attribute__((constructor)) static void keep_arguments(int argc, char **argv)
+{
+	own_arguments = argc ? argv + 1 : NULL;
+}
+
+static void note_own_arguments(struct ghc_runtime *runtime)
+{
+	bool for_runtime = false;
+
+	for (char **argument = own_arguments; argument && *argument; argument++)
+		if (!ghc_options_note_argument(&runtime->options, *argument, &for_runtime))
+			return;
+}
+
 /* `argv` may point to anything, or nowhere. */
 static void note_vector(struct ghc_runtime *runtime, const struct ghc_process *self, uintptr_t argv)
 {
@@ -184,7 +201,7 @@ UNCHECKED bool ghc_runtime_find(size_t reach, const char *environment, struct gh
 	if (runtime->rtsopts != RTSOPTS_NONE && runtime->rtsopts != RTSOPTS_IGNORE_ALL)
 		ghc_options_note_text(&runtime->options, environment);
 	if (runtime->rtsopts >= RTSOPTS_SOME) {
-		ghc_options_note_command_line(&runtime->options, "/proc/self/cmdline");
+		note_own_arguments(runtime);
 		if (!search.config->has_haskell_main)
 			note_given_arguments(runtime, &search);
 	}

@@ -163,7 +163,7 @@ def hide_proc(then):
 @needs_root
 def test_where_memory_cannot_be_read_flushed_blocks_serve(spawn):
     """The process has no /proc, and a filter that kills for process_vm_readv()."""
-    confine = hardened()
+    confine = hardened("get_mempolicy")  # libnuma then calls that, in a runtime that has it
     process = start(spawn, "work 30000 wait +RTS -l", preexec_fn=lambda: hide_proc(confine))
     assert 0 < wait_for(lambda: spans(totals(process.pid)).get("work"))["count"] < 30000
     said = finish(process)
