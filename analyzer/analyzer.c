@@ -121,7 +121,7 @@ int analyzer_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
 	free((void *)analyzer->opts.window);
 	analyzer->opts.window = opts->window ? copy_string(analyzer, opts->window).bytes : NULL;
 	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
-		label_find_roles(analyzer, (struct label *)names_at(&analyzer->labels, i));
+		label_find_roles(analyzer, labels_at(analyzer, i));
 	intervals_retune(analyzer, opts);
 	return analyzer->error;
 }

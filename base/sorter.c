@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define RUN_ENTRIES 40000
+#define RUN_ENTRIES 34000
 #define RUN_BYTES (1000 * 1000)
 #define MERGE_BYTES (1 << 20)
 #define LEAST_PIECE_BYTES 2048

@@ -84,16 +84,20 @@ bool histogram_add_to_bin(struct histogram *histogram, unsigned bin, uint64_t co
 	return true;
 }
 
+/* An insertion sort. A short list goes through every step, which needs no guess at a branch. */
 static void sort_list(struct histogram *histogram)
 {
+	const size_t count = histogram->listed;
 	uint16_t *list = list_of(histogram);
 
-	for (size_t i = 1; i < histogram->listed; i++) {
+	for (size_t i = 1; i < count; i++) {
 		uint16_t bin = list[i];
 		size_t at = i;
 
-		for (; at && list[at - 1] > bin; at--)
-			list[at] = list[at - 1];
+		for (; at && (count <= HISTOGRAM_FEW || list[at - 1] > bin); at--) {
+			list[at] = max_u64(list[at - 1], bin);
+			bin = min_u64(list[at - 1], bin);
+		}
 		list[at] = bin;
 	}
 }

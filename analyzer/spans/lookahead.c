@@ -1,6 +1,6 @@
 #include "analyzer/spans/lookahead.h"
 
-#define LEAD_EVENTS 128
+#define LEAD_EVENTS 192
 
 void lookahead_init(struct lookahead *ahead, struct analyzer *analyzer,
 		    const struct event_batch *batch)

@@ -10,7 +10,7 @@
 /* With more labels than this, looking ahead saves time. */
 #define LOOKAHEAD_FROM_LABELS 4096
 
-#define LOOKAHEAD_GROUP 8
+#define LOOKAHEAD_GROUP 16
 
 struct lookahead {
 	const struct event *next, *end;

@@ -417,7 +417,7 @@ void spans_finish(struct analyzer *analyzer)
 	for (struct span *span; (span = analyzer->spare_spans); free(span))
 		analyzer->spare_spans = span->below;
 	for (size_t i = 0; i < names_count(&analyzer->labels); i++)
-		histogram_finish(&((struct label *)names_at(&analyzer->labels, i))->row.histogram);
+		histogram_finish(&labels_at(analyzer, i)->row.histogram);
 	if (analyzer->labels_hold_totals)
 		map_finish(&analyzer->totals.rows[DELTA_SPAN]);
 	analyzer->labels_hold_totals = false;
