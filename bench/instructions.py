@@ -22,11 +22,11 @@ PROGRAMS = {
     "subscripts": "workload {} 8 subscripts",
 }
 BUDGETS = {
-    ("pool", "totals"): 279,
-    ("pool", "report --totals"): 467,
-    ("plain", "totals"): 251,
-    ("plain", "report --totals"): 316,
-    ("subscripts", "totals"): 263,
+    ("pool", "totals"): 275,
+    ("pool", "report --totals"): 395,
+    ("plain", "totals"): 248,
+    ("plain", "report --totals"): 260,
+    ("subscripts", "totals"): 259,
 }
 SLACK = 1.1
 
