@@ -181,10 +181,9 @@ static void put_checkpoint(struct flight *flight)
 
 	if (!filled || filled->checkpoint_at != NO_CHECKPOINT)
 		filled = add_block(flight);
-	if (flight->packing)
-		memset(flight->packing, 0, sizeof(*flight->packing));
-	else /* In a process that stays idle, most of these pages are never touched. */
-		flight->packing = calloc(1, sizeof(*flight->packing));
+	/* Unlike memset(), this need not touch the pages. A quiet process uses few of them. */
+	free(flight->packing);
+	flight->packing = calloc(1, sizeof(*flight->packing));
 	if (!filled || !flight->packing || analyzer_write_checkpoint(flight->analyzer, &events)) {
 		shrink(flight, 0);
 	} else {

@@ -39,6 +39,8 @@ void collector_main(void)
 	/* A session's large tables stay mostly zero, and take no memory as long as they are mapped.
 	 */
 	mallopt(M_MMAP_THRESHOLD, MAP_FROM_BYTES);
+	mallopt(M_TOP_PAD,
+		0); /* or calloc() would take them from this spare room, and clear them */
 	mallopt(M_ARENA_MAX, 1);
 	log_init();
 
