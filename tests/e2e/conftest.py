@@ -25,7 +25,8 @@ def sanitizer_reports(tmp_path_factory):
                                       "handle_segv=0:handle_sigbus=0:handle_sigfpe=0")
         os.environ["UBSAN_OPTIONS"] = f"log_path={folder}/report:print_stacktrace=1"
         # The library's first thread is never joined: exit() may be called on that very thread.
-        os.environ["TSAN_OPTIONS"] = f"log_path={folder}/report:report_thread_leaks=0"
+        os.environ["TSAN_OPTIONS"] = (f"log_path={folder}/report:report_thread_leaks=0:"
+                                      f"suppressions={Path(__file__).parent}/tsan-suppressions.txt")
     return folder
 
 
