@@ -20,7 +20,7 @@ pytestmark = plain_build
 SETTINGS = dict(out="out", signal="USR2", history="5s", bucket="10ms", every="10ms", window="work",
                 keep=2, flight="1MB", html=1, trigger="work>1ns,GC>1ns", tracing="on",
                 record="run.eventlog", eventlog="unix:events.socket", heap="10ms",
-                lttng=1, functions="*", skip="x", depth=9, reveal=1)
+                lttng=1, functions="*", skip="x", depth=9, reveal=1, collector="beside")
 
 
 def holdings(pid):

@@ -51,7 +51,9 @@ static void *use_everything(void *unused)
 		evtap_trace("START 7 text");
 		evtap_trace("STOP 7 text");
 		evtap_trace(NULL);
+#ifndef __SANITIZE_THREAD__ /* which changes errno as it looks up a suppression */
 		CHECK(errno == EDOM);
+#endif
 	}
 	return unused;
 }
