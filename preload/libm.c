@@ -50,7 +50,7 @@ long lround(double value)
 
 long lroundf(float value)
 {
-	return llround(value);
+	return llround((double)value);
 }
 
 #ifdef __x86_64__

@@ -52,6 +52,12 @@ struct family_loop {
 #define for_each_member(name, loop)                                                                \
 	cds_list_for_each_entry (name, &(loop)->family.members, in_family)
 
+/* Also between members: on a busy machine, a round with hundreds of them can take seconds. */
+static void show_life(struct family_loop *loop)
+{
+	atomic_store_explicit(&loop->header->heartbeat_ns, clock_now_ns(), memory_order_relaxed);
+}
+
 static void leave_slot(struct family_loop *loop, uint32_t index)
 {
 	loop->slots[index].member = NULL;
@@ -165,6 +171,7 @@ static uint64_t step_members(struct family_loop *loop)
 			if (member->session)
 				follow_privileges(loop); /* before its last files are written */
 			member_end(&loop->family, member);
+			show_life(loop);
 			loop->changed_ns = clock_now_ns();
 		} else if (member->session) {
 			session_divide_flight(member->session, flight_divisor);
@@ -260,10 +267,14 @@ static void run(struct family_loop *loop)
 	struct member *member;
 
 	for (uint64_t now_ns; !is_over(loop, now_ns = clock_now_ns());) {
-		atomic_store_explicit(&loop->header->heartbeat_ns, now_ns, memory_order_relaxed);
+		show_life(loop);
 		ring_hub_survey(hub);
 		follow_slots(loop);
-		for_each_member(member, loop) member_watch(&loop->family, member, now_ns);
+		for_each_member(member, loop)
+		{
+			member_watch(&loop->family, member, now_ns);
+			show_life(loop);
+		}
 		if (now_ns >= loop->surroundings_due_ns && loop->family.starter) {
 			loop->surroundings_due_ns = now_ns + SURROUNDINGS_NS;
 			follow_privileges(loop);

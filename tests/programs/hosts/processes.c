@@ -86,8 +86,9 @@ STEP(kill_busy_children)
 	for (long i = 0; i < number(first); i++) {
 		pid_t child = fork();
 
-		while (!child)
-			EVTAP_CACHE_HIT("", "doomed");
+		if (!child)
+			for (;;)
+				EVTAP_CACHE_HIT("", "doomed");
 		usleep(300);
 		if (child < 0 || kill(child, SIGKILL) || waitpid(child, NULL, 0) < 0)
 			return -1;
