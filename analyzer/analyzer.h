@@ -34,7 +34,7 @@ struct analyzer_opts {
 	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
 	bool by_detail;     /* a detail is part of its span's name; no trends or slowest are kept */
-	bool matching_only; /* for an observer that needs no figures of spans or waits */
+	bool matching_only; /* for an observer that needs no trends, or figures of spans or waits */
 };
 
 int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out);

@@ -180,18 +180,12 @@ struct analyzer {
 	uint64_t next_cut_ns;
 	int error;
 	uint32_t flags; /* enum snapshot_flag */
-	bool threads_are_observed;
 	struct limits limits;
 	struct analyzer_opts opts;
 
 	/* spans.c */
 	struct names labels;
-	struct buffer labels_in_interval; /* of struct label * */
-	/*
-	 * While there is no period, the labels of a saved log are not drained: each label's own row
-	 * is its row in the totals. With many labels, that saves most of the work and memory.
-	 */
-	bool labels_hold_totals;
+	struct buffer labels_in_interval;    /* of struct label * */
 	struct cds_list_head spans, orphans; /* oldest first */
 	size_t span_count, orphan_count;
 	uint64_t in_spans_mark_ns; /* while any is open: when RUN_IN_SPANS_NS was brought up */
@@ -202,6 +196,12 @@ struct analyzer {
 	struct run_scratch *run_scratch;                 /* NULL until the first run */
 	struct map_slot recent_labels[1 << RECENT_BITS]; /* by short_name_hash() */
 	bool spans_are_plain; /* they are charged to their labels, and have no observer */
+	/*
+	 * While there is no period, the labels of a saved log are not drained: each label's own row
+	 * is its row in the totals. With many labels, that saves most of the work and memory.
+	 */
+	bool labels_hold_totals;
+	bool threads_are_observed; /* see notify_thread() */
 
 	/* context.c and slowest.c */
 	struct span_context *spare_contexts;

@@ -119,7 +119,7 @@ static void start_figures(struct analyzer *analyzer)
 
 	clear_totals(analyzer);
 	analyzer->start_ns = analyzer->now_ns;
-	if (!opts->by_detail)
+	if (!opts->by_detail && !opts->matching_only)
 		trends_start(analyzer);
 	if (opts->picture)
 		analyzer->history = begin_picture(analyzer, FINE_BUCKET_NS);
