@@ -47,7 +47,7 @@ static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 static ALWAYS_INLINE void prefetch_for_writing(const void *at)
 {
 #ifdef __x86_64__
-	__asm__("prefetchw %a0" : : "p"(at));
+	__asm__("prefetchw (%0)" : : "r"(at));
 #else
 	__builtin_prefetch(at, 1);
 #endif

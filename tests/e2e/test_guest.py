@@ -63,6 +63,7 @@ def test_a_host_that_takes_every_descriptor_gets_none_of_our_bytes(spawn):
     host = start_host(spawn, "spans", 3, "take-descriptors", 1, "mine", "spans", 4, "rest",
                       "raise", 1, "rest", "limit-file-size")
     assert work_count(host.pid) == 7
+    assert host.stderr.read() == ""  # the collector closes it too
     resume(host)
     wait_for(lambda: files() == snapshots(host.pid, 0) + ["mine"])
     assert finish(host) == ""  # the last snapshot fails, and there is nowhere to say so
