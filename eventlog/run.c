@@ -74,7 +74,7 @@ size_t run_split(uint8_t *payload, size_t size, uint64_t *time_ns, uint64_t unti
 	uint64_t front_ns = *time_ns;
 
 	*front = (struct event){*time_ns, EVENT_NATIVE_RUN, CAP_NONE, RUN_HEAD};
-	/* What makes no sense stays in the front, whose reader tells of it. */
+	/* What makes no sense stays in the front, whose reader reports it. */
 	for (const uint8_t *at = payload + RUN_HEAD, *next; end_ns >= until_ns && at < end;
 	     at = next) {
 		const struct run_entry entry = run_entry_load(at);

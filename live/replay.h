@@ -20,7 +20,7 @@ static inline bool replay_has_events(const struct replay *replay)
 	return replay->clip.blocks.size;
 }
 
-/* The stretch's figures, in fine buckets, with the offender that `offence` tells of. */
+/* The stretch's figures, in fine buckets, with the offender that `offence` names. */
 int replay_measure(struct replay *replay, const struct snapshot *offence, struct snapshot **out);
 
 /* The stretch as a page, ready to write. Sets the times in `opts`. Destroy it also on failure. */

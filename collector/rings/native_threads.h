@@ -28,7 +28,7 @@ bool native_threads_may_have(const struct native_threads *threads, uint32_t tid)
 int native_threads_end_all(struct native_threads *threads, struct stream *stream, uint64_t time_ns);
 
 /*
- * Now and then, tells of new names and of threads that have gone, at `now_ns`. Every record
+ * Now and then, reports new names and threads that have gone, at `now_ns`. Every entry
  * earlier than `read_ns` has been read; TIME_NEVER there makes this the last sweep.
  */
 int native_threads_sweep(struct native_threads *threads, struct stream *stream, uint64_t now_ns,

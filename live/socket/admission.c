@@ -11,13 +11,13 @@
 /* In a user namespace, every user that it does not map appears under one overflow id. */
 static bool may_be_anyone(uid_t uid)
 {
-	struct buffer stand_in = {0}, map = {0};
-	bool known = !file_read("/proc/sys/kernel/overflowuid", &stand_in);
-	bool anyone = uid == (known ? strtoul((char *)stand_in.bytes, NULL, 10) : 65534) &&
+	struct buffer overflow_uid = {0}, map = {0};
+	bool known = !file_read("/proc/sys/kernel/overflowuid", &overflow_uid);
+	bool anyone = uid == (known ? strtoul((char *)overflow_uid.bytes, NULL, 10) : 65534) &&
 		      (file_read("/proc/thread-self/uid_map", &map) ||
 		       !strstr((char *)map.bytes, " 4294967295\n"));
 
-	buffer_finish(&stand_in);
+	buffer_finish(&overflow_uid);
 	buffer_finish(&map);
 	return anyone;
 }
