@@ -167,6 +167,7 @@ static uint64_t step_members(struct family_loop *loop)
 	while (flight_divisor * WHOLE_FLIGHTS < sessions)
 		flight_divisor *= 2;
 	cds_list_for_each_entry_safe (member, next, &loop->family.members, in_family) {
+		member_watch_exit(member);
 		if (member_is_ready_to_end(&loop->family, member)) {
 			if (member->session)
 				follow_privileges(loop); /* before its last files are written */

@@ -261,15 +261,20 @@ static void check_process(struct member *member, uint64_t now_ns)
 		member_set(member->slot, MEMBER_SANDBOXED);
 }
 
+void member_watch_exit(struct member *member)
+{
+	if (member->end_ns || !follow_exit(member))
+		return;
+	if (process_is_sandboxed(member->pid))
+		member_set(member->slot, MEMBER_SANDBOXED);
+	set_stage(member, MEMBER_ENDING);
+}
+
 void member_watch(struct family *family, struct member *member, uint64_t now_ns)
 {
 	const bool has_settled = !member->has_had_session && now_ns > member->born_ns + SETTLE_NS;
 
-	if (!member->end_ns && follow_exit(member)) {
-		if (process_is_sandboxed(member->pid))
-			member_set(member->slot, MEMBER_SANDBOXED);
-		set_stage(member, MEMBER_ENDING);
-	}
+	member_watch_exit(member);
 	if (!member->gone_ns &&
 	    (now_ns >= member->check_due_ns || (has_settled && !member->end_ns)))
 		check_process(member, now_ns);

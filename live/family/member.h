@@ -56,6 +56,9 @@ void member_destroy(struct member *member);
  */
 void member_watch(struct family *family, struct member *member, uint64_t now_ns);
 
+/* After they are read, so that its session's clock cannot pass an exit that came meanwhile. */
+void member_watch_exit(struct member *member);
+
 /* It no longer has the shared memory. */
 void member_note_gone(struct member *member);
 
