@@ -13,8 +13,8 @@
 
 #define HOOK_SITE_SLOTS (1u << 18)
 
-#define MODULE_PATH_MAX 1024 /* on a stack that may be small. A longer one is sought by build id   \
-			      */
+/* A path is kept on a stack that may be small. A module with a longer one is sought by build id. */
+#define MODULE_PATH_MAX 1024
 
 /* A program or library, as the strings of a site of its own. */
 struct module {

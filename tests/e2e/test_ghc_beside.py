@@ -164,8 +164,10 @@ def test_a_small_limit_on_file_size_costs_the_host_nothing():
 def test_a_program_in_c_that_is_linked_with_a_runtime_gets_no_thread():
     embedder = haskell("tests/programs/greeter.hs", "-dynamic", "-eventlog", "-no-hs-main",
                        ROOT / "tests/programs/embedder.c")
-    run([need("strace"), "-f", "-o", "calls", "-e", "prctl",
-         f"-ELD_PRELOAD={preloaded()['LD_PRELOAD']}", embedder])
+    env = preloaded()
+    library = env.pop("LD_PRELOAD")
+    run([need("strace"), "-f", "-o", "calls", "-e", "prctl", f"-ELD_PRELOAD={library}", embedder],
+        env=env)
     assert of_snapshot(last_snapshot()).spans == {"greet": 1}
     assert "evtap-keep" not in Path("calls").read_text()
     assert re.findall(r"PR_SET_PTRACER, (0|[1-9])", Path("calls").read_text())[1:] == ["0"]
