@@ -241,7 +241,7 @@ STEP(signal_group)
 	return kill(0, SIGINT);
 }
 
-const struct host_step process_steps[] = {
+const struct named_step process_steps[] = {
 	{"in-child", go_on_in_child},
 	{"child", work_in_child},
 	{"vfork", work_in_vfork_child},

@@ -115,7 +115,7 @@ STEP(forbid_dumps)
 	return prctl(PR_SET_DUMPABLE, 0);
 }
 
-const struct host_step sandbox_steps[] = {
+const struct named_step sandbox_steps[] = {
 	{"unshare", leave_namespace},
 	{"setns", enter_namespace},
 	{"landlock", enter_landlock},

@@ -127,7 +127,7 @@ STEP(forbid_tsc)
 	return prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
 }
 
-const struct host_step seccomp_steps[] = {
+const struct named_step seccomp_steps[] = {
 	{"punish", choose_punishment},
 	{"seccomp", filter_calls},
 	{"strict", enter_strict_mode},

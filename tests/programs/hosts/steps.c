@@ -193,7 +193,7 @@ STEP(jump_out_of_events)
 		EVTAP_CACHE_HIT("", "interrupted");
 }
 
-static const struct host_step basic_steps[] = {
+static const struct named_step basic_steps[] = {
 	{"work", do_work},
 	{"open-span", open_span},
 	{"nap", nap},
@@ -206,13 +206,13 @@ static const struct host_step basic_steps[] = {
 	{NULL},
 };
 
-static const struct host_step *find_step(const char *name)
+static const struct named_step *find_step(const char *name)
 {
-	const struct host_step *lists[] = {basic_steps, process_steps, sandbox_steps,
-					   seccomp_steps};
+	const struct named_step *lists[] = {basic_steps, process_steps, sandbox_steps,
+					    seccomp_steps};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for (const struct host_step *step = lists[i]; step->name; step++)
+		for (const struct named_step *step = lists[i]; step->name; step++)
 			if (is(step->name, name))
 				return step;
 	say("unknown step: %s\n", name);

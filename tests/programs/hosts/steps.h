@@ -10,7 +10,7 @@
 #include "base/macros.h"
 
 /* A step returns -1 with errno set if it fails, which ends the host. Unused words are "". */
-struct host_step {
+struct named_step {
 	const char *name;
 	long (*run)(const char *first, const char *second);
 };
@@ -18,7 +18,7 @@ struct host_step {
 #define STEP(name) static long name(UNUSED const char *first, UNUSED const char *second)
 
 /* Each list ends with a null name. */
-extern const struct host_step process_steps[], sandbox_steps[], seccomp_steps[];
+extern const struct named_step process_steps[], sandbox_steps[], seccomp_steps[];
 
 struct named_value {
 	const char *name;
