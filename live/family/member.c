@@ -24,12 +24,12 @@
 #define SIGNALS_AT_ONCE 100000
 #define FIRST_REUSED_PID 300 /* a lower one is from the early days of its namespace */
 
-static struct member *find_living(struct family *family, pid_t pid)
+static struct member *find_living(struct family *family, pid_t pid, uint64_t at_ns)
 {
 	struct member *member;
 
 	cds_list_for_each_entry (member, &family->members, in_family) {
-		if (member->pid == pid && !member->end_ns)
+		if (member->pid == pid && (!member->end_ns || member->end_ns > at_ns))
 			return member;
 	}
 	return NULL;
@@ -71,7 +71,9 @@ struct member *member_meet(struct family *family, uint32_t index)
 	const uint64_t now_ns = clock_now_ns(),
 		       born_ns = min_u64(atomic_load(&slot->born_ns), now_ns);
 	const pid_t own_pid = (pid_t)(atomic_load(&slot->tid) % TID_LIMIT);
-	struct member *member = find_living(family, own_pid);
+	/* The parent of a raw clone may have ended since. */
+	struct member *member =
+		find_living(family, own_pid, origin == MEMBER_CLONED ? born_ns : TIME_NEVER);
 
 	/* Any member can write a slot, and name any process there. */
 	if (!family->starter)
