@@ -20,20 +20,20 @@ struct snapshot_taker {
 
 /* Zero means the default, or off. Strings are copied. */
 struct analyzer_opts {
-	bool live; /* time starts at 0, not at the first event; and the smaller limits apply */
-	const char *program; /* these two override what the events say */
-	uint32_t pid;
 	uint64_t unix_ns_at_zero;       /* until an event tells the wall clock */
 	uint64_t history_ns, bucket_ns; /* keep a rolling history */
-	bool picture;       /* no history: keep the whole run in at most some hundred buckets */
-	uint64_t every_ns;  /* a snapshot of each such period */
-	const char *window; /* a snapshot of each occurrence of this span */
+	uint64_t every_ns;              /* a snapshot of each such period */
+	const char *window;             /* a snapshot of each occurrence of this span */
 	struct snapshot_taker taker;
 	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
 	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
-	bool by_detail;     /* a detail is part of its span's name; no trends or slowest are kept */
+	const char *program; /* these two override what the events say */
+	uint32_t pid;
+	bool live;      /* time starts at 0, not at the first event; and the smaller limits apply */
+	bool picture;   /* no history: keep the whole run in at most some hundred buckets */
+	bool by_detail; /* a detail is part of its span's name; no trends or slowest are kept */
 	bool matching_only; /* for an observer that needs no trends, or figures of spans or waits */
 };
 

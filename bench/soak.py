@@ -177,6 +177,7 @@ def judge(soak: Soak, length_s: float) -> bool:
     service = soak.service
     service.get("/basket")
     expect(lambda: request_count(soak.build, service), "the first request")
+    soak.snapshot_by_signal()  # which starts the writer's thread
     time.sleep(0.2)
     before = soak.holdings()
     samples = under_load(soak, length_s)

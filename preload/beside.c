@@ -92,6 +92,7 @@ static bool can_join(int fd, const struct family_header *ours, bool first)
 	return pread(fd, &theirs, sizeof(theirs), 0) == sizeof(theirs) &&
 	       theirs.layout == ours->layout && theirs.variables_hash == ours->variables_hash &&
 	       !is_silent(&theirs, clock_now_ns()) &&
+	       /* NOLINTNEXTLINE(*-memory-comparison,cert-exp42-c,cert-flp37-c): padding is zero */
 	       (first || !memcmp(&theirs.settings, &ours->settings, sizeof(ours->settings)));
 }
 

@@ -30,7 +30,7 @@ static uint64_t visit_mappings(bool lock, int flags)
 	for (ssize_t got; (got = read(fd, text + size, sizeof(text) - 1 - size)) > 0;) {
 		char *rest = text;
 
-		text[size += got] = '\0';
+		text[size + got] = '\0';
 		while (strchr(rest, '\n')) {
 			const struct mapping mapping = proc_next_mapping(&rest);
 

@@ -67,7 +67,7 @@ static inline uint32_t event_argument(uint16_t type, uint32_t size)
 
 static inline uint64_t entry_make(unsigned int kind, uint32_t argument, uint64_t stamp)
 {
-	return kind | argument << ENTRY_KIND_BITS | stamp << ENTRY_STAMP_SHIFT;
+	return kind | argument * (1u << ENTRY_KIND_BITS) | stamp << ENTRY_STAMP_SHIFT;
 }
 
 static inline unsigned int entry_kind(uint64_t entry)

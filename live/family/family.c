@@ -321,11 +321,13 @@ int family_run(say_function *say)
 	CDS_INIT_LIST_HEAD(&loop.family.members);
 
 	const struct ring_view view = family_rings(loop.header, status.st_size);
-	int err = ring_hub_create(view, &loop.family.settings.functions, &loop.family.hub);
+	struct ring_hub *hub;
+	int err = ring_hub_create(view, &loop.family.settings.functions, &hub);
 
 	if (err)
 		return err;
-	loop.family.hub->reader.names.may_load_libraries = true;
+	loop.family.hub = hub;
+	hub->reader.names.may_load_libraries = true;
 	loop.table = &view.memory->members;
 	loop.family.since_ns = loop.changed_ns = clock_now_ns();
 	privileges_init();

@@ -107,8 +107,8 @@ static inline struct merge *program_merge(const struct program *program)
 {
 	static struct run_writer writer;
 	const struct event_batch all = program_events(program);
-	struct stream *native, *haskell;
-	struct merge *merge;
+	struct stream *native = NULL, *haskell = NULL;
+	struct merge *merge = NULL;
 
 	assert_false(merge_create(&merge) || merge_add_stream(merge, NULL, CAP_NONE, &native) ||
 		     merge_add_stream(merge, NULL, 0, &haskell));
