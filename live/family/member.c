@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -328,16 +329,14 @@ static void close_session(void *context)
 }
 
 /* It has left by _exit(), and the service goes on in its child. */
-static bool has_become_daemon(const struct family *family, const struct member *member)
+static bool has_become_daemon(const struct member *member)
 {
-	const struct member *other;
-
 	if (!member->output->has_died || member->was_killed)
 		return false;
-	cds_list_for_each_entry (other, &family->members, in_family) {
-		if (!other->end_ns)
-			return true;
-	}
+	/* A child holds the lock from the fork on, before it has run and taken a slot. */
+	if (flock(FAMILY_MEMORY_FD, LOCK_EX | LOCK_NB))
+		return true;
+	flock(FAMILY_MEMORY_FD, LOCK_UN);
 	return false;
 }
 
@@ -345,7 +344,7 @@ void member_end(struct family *family, struct member *member)
 {
 	member->closing = member->session;
 	if (member->session) {
-		if (has_become_daemon(family, member))
+		if (has_become_daemon(member))
 			session_skip_last_snapshot(member->session);
 		else if (*member->crash)
 			session_stop_crashed(member->session, member->crash);

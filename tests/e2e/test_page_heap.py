@@ -66,7 +66,9 @@ def profiled(*flags):
     """Without -threaded, the runtime writes its ticks into the middle of other events."""
     program = haskell("tests/programs/Profiled.hs", "-prof", "-fprof-auto", "-eventlog",
                       "-threaded", "-rtsopts")
-    run([program, 1000, "+RTS", "-l", *flags])
+    # With -hb, GHC 9.0's runtime crashes by itself in about one run of fifty.
+    assert any(run([program, 1000, "+RTS", "-l", *flags], status=None).returncode == 0
+               for _ in range(4))
     return "Profiled.eventlog"
 
 
