@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bell.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/mailbox.h"
@@ -21,7 +22,10 @@ struct record_portion {
 	int err; /* the file's first; nothing is written after it */
 };
 
+#define OPEN_WAIT_NS (250 * NS_PER_MS) /* a FIFO opens only once it has a reader */
+
 struct record_file {
+	struct bell opened;
 	char path[PATH_MAX + 16];
 	uint64_t start_unix_ns; /* by the clock that dates files */
 	say_function *say;
@@ -81,6 +85,7 @@ static void write_recording(void *context)
 	int fd = record_file_open(file->path, file->say);
 	int err = say_if_failed(file, fd < 0 ? fd : 0);
 
+	bell_ring(&file->opened);
 	if (!err)
 		old_recordings_move_descendants(file->path, file->start_unix_ns, file->say);
 	for (bool last = false; !last;) {
@@ -110,11 +115,14 @@ int record_file_create(const char *path, say_function *say, struct record_file *
 
 	int err = thread_start(&file->thread, "evtap-record", write_recording, file);
 
-	if (err)
+	if (err) {
 		free(file);
-	else
-		*out = file;
-	return err;
+		return err;
+	}
+	/* The collector may be about to follow its host into a jail, or to another user. */
+	bell_wait(&file->opened, clock_now_ns() + OPEN_WAIT_NS);
+	*out = file;
+	return 0;
 }
 
 static void fill_and_send(struct record_file *file, struct record_portion *portion,
