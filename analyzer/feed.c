@@ -51,7 +51,7 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		return;
 	switch (type) {
 	case EVENT_CREATE_THREAD:
-		scheduler_on_create(analyzer, as_create_thread(event).thread);
+		scheduler_on_create(analyzer, cap, as_create_thread(event).thread);
 		break;
 	case EVENT_RUN_THREAD:
 		scheduler_on_run(analyzer, cap, as_run_thread(event).thread);

@@ -124,6 +124,7 @@ struct traced_thread {
 	uint64_t known_since_ns;          /* we saw all that it did after this */
 	struct cds_list_head in_interval; /* `next` is NULL when it is not */
 	struct thread_name *name;         /* or NULL */
+	const struct label *forked_in;    /* the newest span of its parent then, or NULL */
 	uint64_t figures[THREAD_FIGURES];
 
 	/* waits.c */

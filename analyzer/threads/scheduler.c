@@ -3,7 +3,7 @@
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/spans.h"
 
-void scheduler_on_create(struct analyzer *analyzer, uint32_t id)
+void scheduler_on_create(struct analyzer *analyzer, const struct cap *cap, uint32_t id)
 {
 	struct traced_thread *thread = threads_get(analyzer, id, false);
 
@@ -11,6 +11,8 @@ void scheduler_on_create(struct analyzer *analyzer, uint32_t id)
 	if (!thread)
 		return;
 	thread->known_since_ns = analyzer->now_ns;
+	if (cap->running->top && !cap->running->unknown_thread)
+		thread->forked_in = cap->running->top->label;
 	thread_enter_state(analyzer, thread, THREAD_RUNNABLE);
 }
 

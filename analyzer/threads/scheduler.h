@@ -3,7 +3,7 @@
 
 #include "analyzer/threads/threads.h"
 
-void scheduler_on_create(struct analyzer *analyzer, uint32_t id);
+void scheduler_on_create(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
 void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
 void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
 		       enum stop_status status);

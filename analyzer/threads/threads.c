@@ -102,6 +102,7 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->stop_status = 0;
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
 	thread->name = NULL;
+	thread->forked_in = NULL;
 	thread->last_wait.release.by = (struct waker){0};
 	thread->early_wakeup_ns = 0;
 	thread->note = 0;

@@ -18,6 +18,12 @@ struct phrase phrase(const char *format, ...)
 	return result;
 }
 
+void phrase_append(struct phrase *list, const char *separator, const char *item)
+{
+	if (*item)
+		*list = phrase("%s%s%s", list->text, *list->text ? separator : "", item);
+}
+
 struct phrase describe_many(uint64_t count, const char *noun)
 {
 	return phrase("%s %s%s", units_exact(count).text, noun, count == 1 ? "" : "s");

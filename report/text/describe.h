@@ -11,6 +11,9 @@ struct phrase {
 
 PRINTF_LIKE(1, 2) struct phrase phrase(const char *format, ...);
 
+/* Adds the item to a list, unless it is empty. */
+void phrase_append(struct phrase *list, const char *separator, const char *item);
+
 /* "1 thread", "1,200 threads". */
 struct phrase describe_many(uint64_t count, const char *noun);
 

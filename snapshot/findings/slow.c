@@ -1,26 +1,10 @@
 /* The least times are above what a busy machine does to a healthy program by descheduling it. */
-#include "snapshot/findings.h"
-
-#include <string.h>
-
-#include "base/macros.h"
+#include "snapshot/findings/rules.h"
 
 #define CONVOY_LEAST_THREADS 3
 #define SLOW_LEAST_NS (100 * NS_PER_MS) /* not counting delays that others caused */
 #define LONG_NS NS_PER_S                /* whatever the cause */
 #define USUAL_LEAST_COUNT 5             /* fewer spans do not show what is usual */
-#define LEAK_LEAST_THREADS 100
-#define LEAK_LEAST_RESIDENT (64 << 20) /* more than buffers that fill once, ours included */
-
-struct ranking {
-	size_t count;
-	struct symptom worst[SYMPTOMS_OF_A_KIND + 1];
-};
-
-static bool same_text(const struct snapshot *snapshot, struct text_ref a, struct text_ref b)
-{
-	return !strcmp(snapshot_text(snapshot, a), snapshot_text(snapshot, b));
-}
 
 bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 		const struct span_row *span)
@@ -29,49 +13,7 @@ bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 				 same_text(snapshot, wait->outermost, span->name));
 }
 
-/* Whether the second's instance lies inside an instance, of the same role, of the first's span. */
-static bool contains(const struct snapshot *snapshot, const struct symptom *outer,
-		     const struct symptom *symptom)
-{
-	const struct instance_row *inner = symptom->instance;
-	size_t count;
-
-	if (!inner || !outer->span)
-		return false;
-
-	const struct instance_row *rows =
-		snapshot_range(snapshot, SNAPSHOT_INSTANCES, outer->span->instances, &count);
-
-	for (const struct instance_row *row = rows; row < rows + count; row++) {
-		if ((row->roles & inner->roles) && row->pid == inner->pid &&
-		    row->thread == inner->thread && row->start_ns <= inner->start_ns &&
-		    row->start_ns + row->duration_ns >= inner->start_ns + inner->duration_ns)
-			return true;
-	}
-	return false;
-}
-
-/* A span and one inside it are one symptom, reported for the outer one. */
-static void rank(const struct snapshot *snapshot, struct ranking *ranking, struct symptom symptom)
-{
-	struct symptom *worst = ranking->worst;
-	size_t place = 0;
-
-	for (size_t i = 0; i < ranking->count; i++) {
-		if (contains(snapshot, &worst[i], &symptom))
-			return;
-	}
-	for (size_t i = 0; i < ranking->count; i++) {
-		if (!contains(snapshot, &symptom, &worst[i]))
-			worst[place++] = worst[i];
-	}
-	ranking->count = min_u64(place + 1, SYMPTOMS_OF_A_KIND);
-	for (; place && worst[place - 1].weight < symptom.weight; place--)
-		worst[place] = worst[place - 1];
-	worst[place] = symptom;
-}
-
-static void find_convoys(const struct snapshot *snapshot, struct ranking *convoys)
+void find_convoys(const struct snapshot *snapshot, struct ranking *rankings)
 {
 	snapshot_for_each (struct wait_row, wait, snapshot, SNAPSHOT_WAITS) {
 		/* Request threads take turns at locks, and any of them can be descheduled there. */
@@ -79,10 +21,10 @@ static void find_convoys(const struct snapshot *snapshot, struct ranking *convoy
 
 		if (wait->in_span && wait->convoy_threads >= CONVOY_LEAST_THREADS &&
 		    wait->convoy_ns >= least_ns)
-			rank(snapshot, convoys,
-			     (struct symptom){SYMPTOM_CONVOY,
-					      wait->convoy_threads * wait->convoy_ns,
-					      .wait = wait});
+			symptom_offer(snapshot, rankings,
+				      (struct symptom){SYMPTOM_CONVOY,
+						       wait->convoy_threads * wait->convoy_ns,
+						       .wait = wait});
 	}
 }
 
@@ -165,8 +107,8 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
 			if (ns >= LONG_NS && ns / 2 >= span->max_ns)
-				rank(snapshot, &rankings[SYMPTOM_STUCK],
-				     (struct symptom){SYMPTOM_STUCK, ns, span, row});
+				symptom_offer(snapshot, rankings,
+					      (struct symptom){SYMPTOM_STUCK, ns, span, row});
 		} else if (!was_in_convoy(snapshot, &rankings[SYMPTOM_CONVOY], row)) {
 			if (slow.instance)
 				slow.alike++;
@@ -175,56 +117,13 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		}
 	}
 	if (slow.instance)
-		rank(snapshot, &rankings[SYMPTOM_SLOW], slow);
+		symptom_offer(snapshot, rankings, slow);
 }
 
-/* Of the same process; the one that has grown most, if there are several. */
-static const struct trend_row *find_rising(const struct snapshot *snapshot,
-					   enum snapshot_table table, enum trend_kind kind,
-					   uint32_t pid)
+void find_slow_spans(const struct snapshot *snapshot, struct ranking *rankings)
 {
-	const struct trend_row *found = NULL;
-
-	snapshot_for_each (struct trend_row, row, snapshot, table) {
-		if (row->kind == kind && row->pid == pid && row->verdict == TREND_RISING &&
-		    (!found || row->growth > found->growth))
-			found = row;
-	}
-	return found;
-}
-
-static void find_leaks(const struct snapshot *snapshot, struct ranking *leaks)
-{
-	snapshot_for_each (struct trend_row, row, snapshot, SNAPSHOT_TRENDS) {
-		if (row->verdict != TREND_RISING || !(row->growth > 0 && row->growth < 1e18))
-			continue;
-
-		struct symptom leak = {SYMPTOM_LEAK, (uint64_t)row->growth, .trend = row};
-
-		if (row->kind == TREND_LIVE)
-			leak.band = find_rising(snapshot, SNAPSHOT_BANDS, TREND_BAND, row->pid);
-		if (row->kind == TREND_LIVE ||
-		    (row->kind == TREND_THREADS && row->growth >= LEAK_LEAST_THREADS) ||
-		    (row->kind == TREND_RESIDENT && row->growth >= LEAK_LEAST_RESIDENT &&
-		     !find_rising(snapshot, SNAPSHOT_TRENDS, TREND_LIVE, row->pid)))
-			rank(snapshot, leaks, leak);
-	}
-}
-
-struct diagnosis diagnose(const struct snapshot *snapshot)
-{
-	struct ranking rankings[SYMPTOM_KINDS] = {0};
-	struct diagnosis diagnosis = {0};
-
-	find_leaks(snapshot, &rankings[SYMPTOM_LEAK]);
-	find_convoys(snapshot, &rankings[SYMPTOM_CONVOY]);
 	snapshot_for_each (struct span_row, span, snapshot, SNAPSHOT_SPANS) {
 		if (span->count >= USUAL_LEAST_COUNT && !span->folded)
 			examine_span(snapshot, span, rankings);
 	}
-	for (int kind = 0; kind < SYMPTOM_KINDS; kind++) {
-		for (size_t i = 0; i < rankings[kind].count; i++)
-			diagnosis.symptoms[diagnosis.count++] = rankings[kind].worst[i];
-	}
-	return diagnosis;
 }

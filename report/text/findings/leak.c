@@ -1,0 +1,32 @@
+#include "report/text/findings/sentences.h"
+
+static struct units describe_amount(const struct trend_row *trend, double amount)
+{
+	uint64_t whole = amount > 0 && amount < 1e18 ? (uint64_t)amount : 0;
+
+	return trend->kind == TREND_THREADS ? units_exact(whole) : units_bytes(whole);
+}
+
+struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom)
+{
+	const struct trend_row *trend = symptom->trend, *band = symptom->band;
+	struct phrase text = phrase(trend->kind == TREND_LIVE      ? "Live data"
+				    : trend->kind == TREND_THREADS ? "The number of threads"
+								   : "Resident memory");
+
+	if (trend->pid)
+		text = phrase("%s of pid %u", text.text, trend->pid);
+	text = phrase("%s grows by %s an hour", text.text,
+		      describe_amount(trend, trend->per_hour).text);
+	if (band)
+		text = phrase("%s, led by `%s` (%s an hour)", text.text,
+			      snapshot_text(snapshot, band->name),
+			      describe_amount(band, band->per_hour).text);
+	return phrase("%s. It went from %s to %s in %s.%s", text.text,
+		      describe_amount(trend, trend->first).text,
+		      describe_amount(trend, trend->latest).text,
+		      units_duration(trend->end_ns - trend->start_ns).text,
+		      trend->kind == TREND_LIVE && !snapshot->profile.sample_count
+			      ? " Set EVTAP_HEAP=1 to see which types grow."
+			      : "");
+}

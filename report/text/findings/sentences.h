@@ -1,0 +1,8 @@
+/* A sentence for each kind of finding, with what matters most at its start. */
+#pragma once
+
+#include "report/text/describe_causes.h"
+
+struct phrase describe_outlier(const struct snapshot *snapshot, const struct symptom *symptom);
+struct phrase describe_convoy(const struct snapshot *snapshot, const struct symptom *symptom);
+struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom);

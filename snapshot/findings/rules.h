@@ -1,0 +1,26 @@
+/* The rules, each of which offers symptoms of its kinds. diagnose() calls them in turn. */
+#pragma once
+
+#include <string.h>
+
+#include "base/macros.h"
+#include "snapshot/findings.h"
+
+/* The worst symptoms of one kind so far. A rule can read those of the rules before it. */
+struct ranking {
+	size_t count;
+	struct symptom worst[SYMPTOMS_OF_A_KIND + 1];
+};
+
+/* `rankings` has one for each kind. */
+void symptom_offer(const struct snapshot *snapshot, struct ranking *rankings,
+		   struct symptom symptom);
+
+void find_leaks(const struct snapshot *snapshot, struct ranking *rankings);
+void find_convoys(const struct snapshot *snapshot, struct ranking *rankings);
+void find_slow_spans(const struct snapshot *snapshot, struct ranking *rankings);
+
+static inline bool same_text(const struct snapshot *snapshot, struct text_ref a, struct text_ref b)
+{
+	return !strcmp(snapshot_text(snapshot, a), snapshot_text(snapshot, b));
+}
