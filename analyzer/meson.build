@@ -29,6 +29,8 @@ engine_sources += files(
   'spans/slowest.c',
   'spans/spans.c',
   'spans/text.c',
+  'threads/groups.c',
+  'threads/label_pattern.c',
   'threads/scheduler.c',
   'threads/threads.c',
   'threads/waits.c',

@@ -127,6 +127,10 @@ struct traced_thread {
 	const struct label *forked_in;    /* the newest span of its parent then, or NULL */
 	uint64_t figures[THREAD_FIGURES];
 
+	/* groups.c */
+	uint64_t born_ns;                         /* when the trace first showed it */
+	const struct thread_group *recalled_from; /* if it was forgotten: its likely group */
+
 	/* waits.c */
 	struct past_wait last_wait; /* the last that one of the program's threads ended */
 	uint64_t blocked_mark_ns;   /* gc_stopped_ns() when it blocked */
@@ -167,6 +171,7 @@ struct thread_table {
 	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
 	size_t forgotten_count;   /* of the forgotten threads that are still alive */
+	struct names forgotten;   /* the same, by group */
 };
 
 struct wait_table {

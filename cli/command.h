@@ -61,6 +61,7 @@ struct command {
 	X(top)                                                                                     \
 	X(list)                                                                                    \
 	X(totals)                                                                                  \
+	X(threads)                                                                                 \
 	X(dump)                                                                                    \
 	X(check)                                                                                   \
 	X(metrics)                                                                                 \

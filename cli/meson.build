@@ -50,6 +50,7 @@ command_sources += script_sources + files(
   'target/share.c',
   'target/stream.c',
   'target/target.c',
+  'threads.c',
   'top.c',
   'top/feed.c',
   'top/figures.c',

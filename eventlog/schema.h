@@ -240,7 +240,7 @@
 	E(CARRIED_THREAD, carried_thread, 907, "evtap: carried thread", \
 	  "evtap: thread {thread} has been in state {state} since {since_ns}", \
 	  F(U32, thread) F(U8, native) F(U8, state) F(U16, stop_status) F(TIME, since_ns) \
-	  F(TIME, known_since_ns)) \
+	  F(TIME, known_since_ns) F(OPT_U64, age_ns) F(TEXT, forked_in)) \
 	E(CARRIED_SPAN, carried_span, 908, "evtap: carried span", \
 	  "evtap: thread {thread} has been in \"{texts}\" since {start_ns}", \
 	  F(U32, thread) F(U16, flags) F(U16, name_size) F(TIME, start_ns) F(U64, subscript) \

@@ -26,6 +26,7 @@ engine_sources += files(
   'text/groups.c',
   'text/offender.c',
   'text/table.c',
+  'text/thread_groups.c',
   'text/totals.c',
   'text/totals_causes.c',
   'text/trends.c',

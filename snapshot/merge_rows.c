@@ -193,6 +193,8 @@ static void add_notice(struct merging *merging, const struct row_group *group, s
 static const struct table_rule rules[] = {
 	{SNAPSHOT_SPANS, compare_spans, weigh_span, add_span},
 	{SNAPSHOT_THREADS, NULL, weigh_thread, add_thread},
+	{SNAPSHOT_THREAD_GROUPS, merging_compare_thread_groups, merging_weigh_thread_group,
+	 merging_add_thread_group},
 	{SNAPSHOT_CAPS, NULL, NULL, add_cap},
 	{SNAPSHOT_COUNTERS, compare_names, NULL, add_counter},
 	{SNAPSHOT_MARKS, compare_names, NULL, add_mark},

@@ -66,6 +66,10 @@ int merging_compare_texts(const struct part_row *a, struct text_ref a_text,
 /* The slowest of a group of spans' instances. */
 struct row_range merging_add_instances(struct merging *merging, const struct row_group *spans);
 
+int merging_compare_thread_groups(const struct part_row *a, const struct part_row *b);
+uint64_t merging_weigh_thread_group(const void *row);
+void merging_add_thread_group(struct merging *merging, const struct row_group *group, size_t place);
+
 int merging_compare_waits(const struct part_row *a, const struct part_row *b);
 uint64_t merging_weigh_wait(const void *row);
 void merging_add_wait(struct merging *merging, const struct row_group *group, size_t place);

@@ -11,6 +11,7 @@ engine_sources += files(
   'merge_axis.c',
   'merge_causes.c',
   'merge_rows.c',
+  'merge_thread_groups.c',
   'merge_trends.c',
   'snapshot.c',
   'tally.c',

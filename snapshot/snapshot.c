@@ -7,6 +7,7 @@
 static const size_t row_sizes[SNAPSHOT_TABLES] = {
 	[SNAPSHOT_SPANS] = sizeof(struct span_row),
 	[SNAPSHOT_THREADS] = sizeof(struct thread_row),
+	[SNAPSHOT_THREAD_GROUPS] = sizeof(struct thread_group_row),
 	[SNAPSHOT_CAPS] = sizeof(struct cap_row),
 	[SNAPSHOT_COUNTERS] = sizeof(struct counter_row),
 	[SNAPSHOT_MARKS] = sizeof(struct mark_row),
@@ -41,6 +42,8 @@ static const struct reference {
 	REFERENCE(SNAPSHOT_SPANS, span_row, instances, SNAPSHOT_INSTANCES),
 	REFERENCE(SNAPSHOT_THREADS, thread_row, label, SNAPSHOT_TEXT),
 	REFERENCE(SNAPSHOT_THREADS, thread_row, strip, SNAPSHOT_STRIPS),
+	REFERENCE(SNAPSHOT_THREAD_GROUPS, thread_group_row, label, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_THREAD_GROUPS, thread_group_row, forked_in, SNAPSHOT_TEXT),
 	REFERENCE(SNAPSHOT_CAPS, cap_row, strip, SNAPSHOT_STRIPS),
 	REFERENCE(SNAPSHOT_COUNTERS, counter_row, name, SNAPSHOT_TEXT),
 	REFERENCE(SNAPSHOT_COUNTERS, counter_row, strip, SNAPSHOT_STRIPS),

@@ -135,6 +135,17 @@ struct thread_row {
 	uint64_t born_ns, finished_ns; /* clipped to the snapshot's edges */
 };
 
+/* Threads that are alive at end_ns, whatever the snapshot's period. The largest group first. */
+struct thread_group_row {
+	struct text_ref label;     /* with a `*` for each number; may be empty */
+	struct text_ref forked_in; /* a span; may be empty */
+	uint8_t state, wait_reason, native;
+	uint8_t is_estimate; /* past the limit on threads, its count and ages may be off */
+	uint32_t zero;
+	uint64_t count;
+	uint64_t oldest_ns, youngest_ns; /* ages, from when the trace first showed each */
+};
+
 struct cap_row {
 	uint32_t number;
 	uint32_t pid;           /* as in struct thread_row */
@@ -264,6 +275,7 @@ enum snapshot_flag {
 enum snapshot_table {
 	SNAPSHOT_SPANS,
 	SNAPSHOT_THREADS,
+	SNAPSHOT_THREAD_GROUPS,
 	SNAPSHOT_CAPS,
 	SNAPSHOT_COUNTERS,
 	SNAPSHOT_MARKS,

@@ -9,6 +9,7 @@
 #include "analyzer/history/strips.h"
 #include "analyzer/spans/labels.h"
 #include "analyzer/spans/slowest.h"
+#include "analyzer/threads/groups.h"
 #include "analyzer/threads/threads.h"
 #include "snapshot/figure.h"
 
@@ -100,18 +101,37 @@ static void add_thread(struct build *build, struct tally_row *row)
 	draft_add_row(&build->draft, SNAPSHOT_THREADS, &thread);
 }
 
+static bool is_alive(const struct build *build, const struct tally_row *thread)
+{
+	return map_get(&build->analyzer->threads.by_key, thread->key);
+}
+
+/* Other threads get the rows that the living leave. The busiest few have a row in any case. */
+static size_t rows_for_finished(const struct build *build, const struct ranked_row *ranked)
+{
+	const size_t limit = build->analyzer->limits.thread_rows;
+	size_t living = 0;
+
+	for (const struct ranked_row *next = ranked; next && next->row; next++)
+		living += is_alive(build, next->row);
+	return max_u64(limit - min_u64(living, limit), limit / 8);
+}
+
 static void add_threads(struct build *build)
 {
 	struct ranked_row *ranked = tally_rank(build->tally, DELTA_THREAD, thread_busy_ns);
 	uint64_t others[THREAD_FIGURES] = {0};
+	size_t room[] = {rows_for_finished(build, ranked), build->analyzer->limits.thread_rows};
 	size_t count = 0;
 
 	build->draft.failed |= !ranked;
 	for (struct ranked_row *next = ranked; next && next->row; next++) {
 		struct tally_row *row = next->row;
+		size_t *left = &room[is_alive(build, row)];
 
 		row->place = 0;
-		if (row->key != THREAD_KEY_OTHERS && count < build->analyzer->limits.thread_rows) {
+		if (row->key != THREAD_KEY_OTHERS && *left) {
+			--*left;
 			row->place = ++count;
 			add_thread(build, row);
 		} else {
@@ -328,6 +348,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	map_finish(&build->slow.oldest_open);
 	causes_add_waits(&build->draft, build->analyzer, build->tally);
 	add_threads(build);
+	groups_add_rows(&build->draft, build->analyzer);
 	add_rows(build, DELTA_CAP, NULL, add_cap);
 	add_rows(build, DELTA_COUNTER, NULL, add_counter);
 	add_rows(build, DELTA_MARK, NULL, add_mark);

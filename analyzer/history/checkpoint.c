@@ -93,7 +93,9 @@ static void put_thread(const struct analyzer *analyzer, struct buffer *events,
 {
 	PUT(CAP_NONE, carried_thread, .thread = thread->id, .native = thread->native,
 	    .state = thread->state, .stop_status = thread->stop_status,
-	    .since_ns = thread->waiting_since_ns, .known_since_ns = thread->known_since_ns);
+	    .since_ns = thread->waiting_since_ns, .known_since_ns = thread->known_since_ns,
+	    .age_ns = analyzer->now_ns - thread->born_ns,
+	    .forked_in = thread->forked_in ? thread->forked_in->name.text : (struct strview){0});
 }
 
 static void put_span(const struct analyzer *analyzer, struct buffer *events,
@@ -121,6 +123,10 @@ static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer
 	const struct traced_thread *thread;
 	const struct span *span;
 
+	if (analyzer->threads.forgotten_count)
+		PUT(CAP_NONE, notice,
+		    .text = strview_of("there were too many threads: the largest groups leave out "
+				       "idle ones that began before these events"));
 	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
 		put_thread(analyzer, events, thread);
 	cds_list_for_each_entry (span, &analyzer->spans, by_age) {
@@ -162,6 +168,11 @@ void checkpoint_on_thread(struct analyzer *analyzer, struct carried_thread_field
 		thread->blocked_mark_ns = thread->stopped_mark_ns;
 		thread->waiting_since_ns = min_u64(carried.since_ns, analyzer->now_ns);
 		thread->known_since_ns = carried.known_since_ns;
+		thread->born_ns = analyzer->now_ns - min_u64(carried.age_ns, analyzer->now_ns);
+		if (carried.forked_in.size)
+			thread->forked_in =
+				labels_get(analyzer, carried.forked_in, (struct strview){0}, 0)
+					.label;
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/groups.h"
 
 void scheduler_on_create(struct analyzer *analyzer, const struct cap *cap, uint32_t id)
 {
@@ -64,7 +65,7 @@ void scheduler_finish_haskell(struct analyzer *analyzer)
 			scheduler_finish_thread(analyzer, thread);
 	}
 	buffer_finish(&ids);
-	analyzer->threads.forgotten_count = 0;
+	groups_finish(analyzer);
 	memset(analyzer->threads.finished, 0, sizeof(analyzer->threads.finished));
 }
 

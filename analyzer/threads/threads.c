@@ -4,10 +4,9 @@
 
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/distribute.h"
+#include "analyzer/threads/groups.h"
 #include "analyzer/threads/waits.h"
 #include "base/text.h"
-
-#define LABEL_MAX 256
 
 void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 		      enum thread_state state)
@@ -56,22 +55,18 @@ void thread_release(struct analyzer *analyzer, struct traced_thread *thread)
 	analyzer->threads.spare = thread;
 }
 
-/* At the limit, lets go of the threads that have no span open and are not running. */
+/* At the limit, lets go of threads that have no span open and are not running. */
 static void make_room(struct analyzer *analyzer)
 {
 	struct buffer idle = {0};
-	struct traced_thread *thread;
 
-	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));) {
-		if (!thread->top && thread->state != THREAD_RUNNING)
-			analyzer_got(analyzer, buffer_append(&idle, &thread, sizeof(thread)));
-	}
+	groups_choose_forgotten(analyzer, &idle);
 	for (size_t i = 0; i < BUFFER_COUNT(&idle, struct traced_thread *); i++) {
-		thread = BUFFER_ITEMS(&idle, struct traced_thread *)[i];
+		struct traced_thread *thread = BUFFER_ITEMS(&idle, struct traced_thread *)[i];
+
 		if (!thread->native)
 			analyzer->threads.forgotten_below =
 				max_u64(analyzer->threads.forgotten_below, thread->id + 1);
-		analyzer->threads.forgotten_count += !thread->native;
 		thread_enter_state(analyzer, thread, THREAD_UNKNOWN);
 		thread_forget(analyzer, thread);
 		thread_release(analyzer, thread);
@@ -111,8 +106,10 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
 	thread->figures[THREAD_COUNT] = native || id >= analyzer->threads.forgotten_below;
-	analyzer->threads.forgotten_count -=
-		analyzer->threads.forgotten_count && !thread->figures[THREAD_COUNT];
+	thread->born_ns = analyzer->now_ns;
+	thread->recalled_from = NULL;
+	if (!thread->figures[THREAD_COUNT])
+		groups_recall(analyzer, thread);
 	thread->figures[THREAD_BORN_NS] = analyzer->now_ns + 1;
 	cds_list_add_tail(&thread->in_interval, &analyzer->threads.in_interval);
 	return thread;
@@ -130,7 +127,7 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 		native ? threads_get(analyzer, id, true) : threads_get_unfinished(analyzer, id);
 
 	OBSERVE(analyzer, thread_labelled, id, native, label);
-	label.size = text_cut(label.bytes, label.size, LABEL_MAX);
+	label.size = text_cut(label.bytes, label.size, THREAD_LABEL_MAX);
 	if (!thread) {
 		uint64_t nothing[THREAD_FIGURES] = {0};
 
@@ -185,4 +182,5 @@ void threads_finish(struct analyzer *analyzer)
 		free(thread);
 	}
 	map_finish(&analyzer->threads.by_key);
+	groups_finish(analyzer);
 }

@@ -3,6 +3,8 @@
 
 #include "analyzer/notify.h"
 
+#define THREAD_LABEL_MAX 256
+
 /* Adds a thread at its first mention. NULL when memory runs out. */
 struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
 

@@ -11,6 +11,7 @@ static const struct help_term keys[] = {
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
 	{"Enter", "a span's slowest instances and its waits; Esc goes back"},
 	{"c", "add the spans up by category, or list them again"},
+	{"t", "group the threads that are alive, or list each thread again"},
 	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},
 	{"F4 /", "show only rows that hold some text"},
 	{"Esc", "clear the filter, or let go of the row"},

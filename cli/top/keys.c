@@ -107,7 +107,10 @@ static enum screen_request take_table_key(struct screen *screen, struct table_vi
 			screen_focus(screen, table_view_row(table, table->selected));
 		break;
 	case 'c':
-		screen_regroup(screen);
+		screen_regroup(screen, SPANS_TAB);
+		break;
+	case 't':
+		screen_regroup(screen, THREADS_TAB);
 		break;
 	case 'a':
 		screen_focus(screen, NULL);

@@ -16,6 +16,11 @@ static const struct view *const views[VIEW_COUNT] = {
 	&marks_view, &waits_view,   &trends_view, &bands_view, &workers_view,
 };
 
+static const struct view *const grouped_views[VIEW_COUNT] = {
+	[SPANS_TAB] = &categories_view,
+	[THREADS_TAB] = &thread_groups_view,
+};
+
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares)
 {
 	for (size_t i = 0; screen->worker.chosen && i < BUFFER_COUNT(shares, struct share); i++) {
@@ -40,7 +45,7 @@ void screen_load(struct screen *screen, const struct figures *figures)
 	screen->tab_count = merged ? VIEW_COUNT : WORKERS_TAB;
 	screen->tab %= screen->tab_count;
 	for (int i = 0; i < VIEW_COUNT; i++) {
-		screen->tables[i].view = !i && screen->by_category ? &categories_view : views[i];
+		screen->tables[i].view = screen->is_grouped[i] ? grouped_views[i] : views[i];
 		table_view_load(&screen->tables[i], i == WORKERS_TAB ? figures : &screen->figures);
 	}
 	pane_load(&screen->pane, &screen->figures);
@@ -68,15 +73,15 @@ void screen_focus(struct screen *screen, const struct member_row *member)
 		screen->tab = 0;
 }
 
-void screen_regroup(struct screen *screen)
+void screen_regroup(struct screen *screen, int tab)
 {
 	const struct figures whole = screen->whole;
 
 	pane_close(&screen->pane);
-	table_view_finish(&screen->tables[0]);
-	screen->tables[0] = (struct table_view){0};
-	screen->by_category = !screen->by_category;
-	screen->tab = 0;
+	table_view_finish(&screen->tables[tab]);
+	screen->tables[tab] = (struct table_view){0};
+	screen->is_grouped[tab] = !screen->is_grouped[tab];
+	screen->tab = tab;
 	screen_load(screen, &whole);
 }
 
@@ -190,11 +195,14 @@ static void paint_tabs(const struct table_view *tables, int count, int chosen, s
 static void paint_keys(struct screen *screen, struct pen pen)
 {
 	const char *filter = screen_table_view(screen)->filter;
-	struct key_hint step = pane_is_open(&screen->pane)
-				       ? (struct key_hint){"Esc", "Back", ESCAPE}
-			       : pane_can_open(screen_table_view(screen))
-				       ? (struct key_hint){"Enter", "Slowest", '\n'}
-				       : (struct key_hint){"Tab", "Next", '\t'};
+	struct key_hint step =
+		pane_is_open(&screen->pane) ? (struct key_hint){"Esc", "Back", ESCAPE}
+		: pane_can_open(screen_table_view(screen))
+			? (struct key_hint){"Enter", "Slowest", '\n'}
+		: screen->tab == THREADS_TAB
+			? (struct key_hint){"t", screen->is_grouped[THREADS_TAB] ? "List" : "Group",
+					    't'}
+			: (struct key_hint){"Tab", "Next", '\t'};
 	const struct key_hint hints[][8] = {
 		[MODE_TABLE] =
 			{

@@ -4,6 +4,8 @@
 #include "cli/top/pane.h"
 
 #define VIEW_COUNT 10
+#define SPANS_TAB 0
+#define THREADS_TAB 1
 #define WORKERS_TAB (VIEW_COUNT - 1) /* the last, and there only when there are several */
 
 enum screen_mode {
@@ -47,7 +49,7 @@ struct screen {
 	enum screen_mode mode;
 	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
 	bool paused;
-	bool by_category; /* the first table shows categories, not spans */
+	bool is_grouped[VIEW_COUNT]; /* spans by category, or threads in groups */
 };
 
 /* The screen refers to the figures until the next load. */
@@ -56,8 +58,8 @@ void screen_load(struct screen *screen, const struct figures *figures);
 /* Shows one worker's figures, given its row in the whole; or with NULL, the whole. */
 void screen_focus(struct screen *screen, const struct member_row *member);
 
-/* Goes to the first table, and turns it from spans to categories or back. */
-void screen_regroup(struct screen *screen);
+/* Goes to the table of spans or of threads, and groups its rows or lists them again. */
+void screen_regroup(struct screen *screen, int tab);
 
 /* The share of the worker on show; NULL if the whole is. */
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);

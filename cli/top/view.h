@@ -63,7 +63,7 @@ struct view {
 };
 
 extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
-	waits_view, trends_view, bands_view, workers_view, categories_view;
+	waits_view, trends_view, bands_view, workers_view, categories_view, thread_groups_view;
 extern const struct view slowest_view, recent_view; /* for a pane */
 
 /* Copies the view's columns, with each set of figures spelled out, and the empty one. */

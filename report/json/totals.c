@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/json/writer.h"
 #include "report/text/describe_causes.h"
+#include "report/text/thread_groups.h"
 #include "report/text/trends.h"
 
 static void put_inner(struct json *json, const void *item)
@@ -101,11 +102,7 @@ static void put_span(struct json *json, const void *item)
 static void put_thread(struct json *json, const void *item)
 {
 	const struct thread_row *row = item;
-	static const char *const states[] = {
-		[THREAD_RUNNING] = "\"running\"",   [THREAD_RUNNABLE] = "\"runnable\"",
-		[THREAD_BLOCKED] = "\"blocked\"",   [THREAD_FOREIGN] = "\"foreign\"",
-		[THREAD_FINISHED] = "\"finished\"",
-	};
+	const char *state = describe_thread_state(row->state);
 	bool one = !row->folded;
 
 	json_figure_if(json, one, "id", row->id);
@@ -114,8 +111,7 @@ static void put_thread(struct json *json, const void *item)
 	json_text(json, "label", row->label);
 	json_figures(json, &thread_figure_set, row);
 	json_bool(json, "native", row->native);
-	json_literal(json, "state",
-		     one && row->state < ARRAY_SIZE(states) ? states[row->state] : "null");
+	json_string_if(json, one && state, "state", state ? state : "");
 	json_figure_if(json, one, "start_ns", row->born_ns);
 	json_figure_if(json, one, "end_ns", row->finished_ns);
 	json_figure(json, "folded", row->folded);
@@ -259,6 +255,7 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 	json_rows(&json, "spans", SNAPSHOT_SPANS, put_span);
 	json_rows(&json, "waits", SNAPSHOT_WAITS, put_wait);
 	json_rows(&json, "threads", SNAPSHOT_THREADS, put_thread);
+	thread_groups_put_json(&json);
 	json_rows(&json, "capabilities", SNAPSHOT_CAPS, put_cap);
 	json_rows(&json, "counters", SNAPSHOT_COUNTERS, put_counter);
 	json_rows(&json, "marks", SNAPSHOT_MARKS, put_mark);

@@ -260,6 +260,7 @@ void target_counters_clear_gauges(struct target_counters *counters)
 {
 	counters->answering = counters->silent = 0;
 	counters->caps = FIGURE_NONE;
+	memset(counters->threads, 0, sizeof(counters->threads));
 	for_each_run_set (set)
 		set_gauges(set, &counters->sum, FIGURE_NONE);
 	for (size_t i = 0; i < names_count(&counters->spans); i++)
@@ -286,6 +287,9 @@ void target_counters_add_gauges(struct target_counters *counters, const struct s
 	counters->answering++;
 	if (snapshot_enabled_caps(now))
 		figure_add(&counters->caps, snapshot_enabled_caps(now));
+	snapshot_for_each (struct thread_group_row, group, now, SNAPSHOT_THREAD_GROUPS)
+		counters->threads[min_u64(group->state, THREAD_UNKNOWN)]
+				 [group->wait_reason % WAIT_REASONS] += group->count;
 	for_each_run_set (set)
 		add_gauges(set, &counters->sum, now);
 	for (size_t i = 0; i < snapshot_count(now, SNAPSHOT_SPANS); i++) {

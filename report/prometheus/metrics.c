@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "report/text/thread_groups.h"
 #include "snapshot/figure.h"
 
 #define SECONDS_FORMAT "%" PRIu64 ".%09" PRIu64
@@ -143,6 +144,26 @@ static void put_processes(const struct metric_series *series)
 	put_number_as(series, "state", "silent", series->counters->silent);
 }
 
+static void put_threads(const struct metric_series *series)
+{
+	for (int state = 0; series->counters->answering && state <= THREAD_UNKNOWN; state++) {
+		const char *name = describe_thread_state(state);
+		uint64_t count = 0;
+
+		for (size_t reason = 0; reason < WAIT_REASONS; reason++)
+			count += series->counters->threads[state][reason];
+		if (state != THREAD_FINISHED)
+			put_number_as(series, "state", name ? name : "unknown", count);
+	}
+}
+
+static void put_blocked_threads(const struct metric_series *series)
+{
+	for (int reason = 0; series->counters->answering && reason < WAIT_REASONS; reason++)
+		put_number_as(series, "on", describe_reason(reason),
+			      series->counters->threads[THREAD_BLOCKED][reason]);
+}
+
 static void put_span_states(const struct metric_series *series)
 {
 	const struct span_counters *span = (const struct span_counters *)series->entry;
@@ -205,6 +226,9 @@ static const struct metric_family families[] = {
 	{.set = &run_figure_sets[RUN_SET_GC], OWN(sum)},
 	{.set = &run_figure_sets[RUN_SET_HEAP], OWN(sum)},
 	{.set = &run_figure_sets[RUN_SET_SPARKS], OWN(sum)},
+	{"threads", "Threads that are alive, by state.", put_threads},
+	{"threads_blocked", "Threads that are blocked, by what they wait for.", put_blocked_threads,
+	 .needs = SNAPSHOT_HAS_SCHEDULER},
 	{"capabilities", "The Haskell runtime's capabilities.", put_number, OWN(caps)},
 	{"capability_seconds_total", "The capabilities' time, by what they were doing.",
 	 put_cap_states, .type = COUNTER, .needs = SNAPSHOT_HAS_SCHEDULER},

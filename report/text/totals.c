@@ -7,6 +7,7 @@
 #include "report/text/describe.h"
 #include "report/text/offender.h"
 #include "report/text/table.h"
+#include "report/text/thread_groups.h"
 #include "report/text/trends.h"
 #include "snapshot/figure.h"
 
@@ -134,7 +135,10 @@ static int write_threads(FILE *out, const struct snapshot *snapshot)
 		add_thread(&table, snapshot, &rows[i]);
 	if (others.folded)
 		add_thread(&table, snapshot, &others);
-	return table_finish(&table, out);
+
+	int err = table_finish(&table, out);
+
+	return err ? err : thread_groups_write_text(out, snapshot, MOST_THREADS);
 }
 
 static int write_caps(FILE *out, const struct snapshot *snapshot)

@@ -92,7 +92,7 @@ def test_the_docs_have_every_command_and_every_key_of_the_totals():
     assert set(re.findall(r"^\| \[`evtap (\w+)`", manual, re.M)) == set(commands())
     figures = totals(ROOT / "tests/recordings/version-1-haskell.eventlog")
     code = "".join((ROOT / f"report/{name}.c").read_text()
-                   for name in ("json/totals", "text/trends", "text/groups"))
+                   for name in ("json/totals", "text/trends", "text/groups", "text/thread_groups"))
     keys = set(re.findall(r'\b(?:json|put)_\w+\(&?json, (?:[^"\n]*, )?"(\w+)"', code))
     keys |= set(re.findall(r'[{ ]"(\w+)": ', json.dumps(figures)))
     quoted = re.findall(r"`([\w.]+)`", (ROOT / "docs/figures.md").read_text())

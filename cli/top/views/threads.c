@@ -1,4 +1,6 @@
+/* Two views: each thread, and the groups of those that are alive. */
 #include "cli/top/view.h"
+#include "report/text/thread_groups.h"
 
 #define FIELD(name) .field = offsetof(struct thread_row, name)
 
@@ -26,20 +28,23 @@ static struct cell get_label(const struct figures *figures, const void *row)
 			     .style = STYLE_FAINT};
 }
 
+static enum style style_of(enum thread_state state)
+{
+	static const enum style styles[] = {
+		[THREAD_RUNNING] = STYLE_RUN,     [THREAD_RUNNABLE] = STYLE_RUNNABLE,
+		[THREAD_BLOCKED] = STYLE_BLOCKED, [THREAD_FOREIGN] = STYLE_PLAIN,
+		[THREAD_FINISHED] = STYLE_FAINT,
+	};
+
+	return state < ARRAY_SIZE(styles) ? styles[state] : STYLE_PLAIN;
+}
+
 static struct cell get_state(UNUSED const struct figures *figures, const void *row)
 {
-	static const struct cell states[] = {
-		[THREAD_RUNNING] = {.text = "running", .style = STYLE_RUN},
-		[THREAD_RUNNABLE] = {.text = "runnable", .style = STYLE_RUNNABLE},
-		[THREAD_BLOCKED] = {.text = "blocked", .style = STYLE_BLOCKED},
-		[THREAD_FOREIGN] = {.text = "foreign", .style = STYLE_PLAIN},
-		[THREAD_FINISHED] = {.text = "finished", .style = STYLE_FAINT},
-	};
 	const struct thread_row *thread = row;
+	const char *state = thread->folded ? NULL : describe_thread_state(thread->state);
 
-	if (thread->folded || thread->state >= ARRAY_SIZE(states))
-		return (struct cell){.text = ""};
-	return states[thread->state];
+	return (struct cell){.text = state ? state : "", .style = style_of(thread->state)};
 }
 
 static struct cell get_busy(const struct figures *figures, const void *row)
@@ -82,4 +87,51 @@ const struct view threads_view = {
 	.when_empty = "No thread has been seen.",
 	.table = SNAPSHOT_THREADS,
 	.columns = columns,
+};
+
+static struct cell get_group_label(const struct figures *figures, const void *row)
+{
+	const struct thread_group_row *group = row;
+
+	if (!group->label.at)
+		return (struct cell){.text = "(no label)", .style = STYLE_FAINT};
+	return (struct cell){.text = snapshot_text(figures->snapshot, group->label)};
+}
+
+static struct cell get_group_state(UNUSED const struct figures *figures, const void *row)
+{
+	const struct thread_group_row *group = row;
+
+	return (struct cell){.made = describe_group_state(group), .style = style_of(group->state)};
+}
+
+static struct cell get_group_note(UNUSED const struct figures *figures, const void *row)
+{
+	const struct thread_group_row *group = row;
+
+	return (struct cell){.text = group->is_estimate ? "estimate" : ""};
+}
+
+#define GROUP_FIELD(name) .field = offsetof(struct thread_group_row, name)
+
+static const struct column group_columns[] = {
+	{"THREADS", "their label, with * for any number", CELL_TEXT, 0, .get = get_group_label,
+	 .style = STYLE_STRONG, .identity = true},
+	{"COUNT", "how many are alive", CELL_COUNT, 0, GROUP_FIELD(count), .first_sort = true},
+	{"STATE", "what they are doing", CELL_TEXT, 1, .get = get_group_state, .identity = true},
+	{"FORKED IN", "the span that forked them", CELL_TEXT, 4, GROUP_FIELD(forked_in),
+	 .identity = true},
+	{"OLDEST", "the age of the oldest", CELL_DURATION, 3, GROUP_FIELD(oldest_ns)},
+	{"YOUNGEST", "the age of the youngest", CELL_DURATION, 5, GROUP_FIELD(youngest_ns)},
+	{"NOTE", "estimate: there were too many threads to follow each one", CELL_TEXT, 2,
+	 .get = get_group_note, .style = STYLE_WARNING},
+	{0},
+};
+
+const struct view thread_groups_view = {
+	.title = "Thread groups",
+	.short_title = "Groups",
+	.when_empty = "No thread is alive.",
+	.table = SNAPSHOT_THREAD_GROUPS,
+	.columns = group_columns,
 };

@@ -6,7 +6,7 @@ import { pauses } from "evtap/overview/pauses.js";
 import { spans, waits } from "evtap/overview/spans.js";
 import { summary } from "evtap/overview/summary.js";
 import { period, tables, totals } from "evtap/overview/sums.js";
-import { capabilities, counters, marks, threads } from "evtap/overview/threads.js";
+import { capabilities, counters, marks, threadGroups, threads } from "evtap/overview/threads.js";
 import { covered, onChange, selection, setting } from "evtap/state.js";
 
 /** @import { Period } from "evtap/overview/sums.js" */
@@ -33,7 +33,7 @@ function sayWhatIsCovered(note, { from, to }) {
 }
 
 export function create() {
-  const wide = [summary(), pauses(), spans(), waits()];
+  const wide = [summary(), pauses(), spans(), waits(), threadGroups()];
   const narrow = [threads(), capabilities(), counters(), marks()];
   const note = element("p", { id: "covered" });
   const holder = element("div", {},

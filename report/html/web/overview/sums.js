@@ -147,6 +147,11 @@ export function percentile({ sum, bins }, thousandths) {
  */
 
 /**
+ * @typedef {{label: string, state: string | null, blocked_on: string | null, forked_in: string | null,
+ *   count: number, oldest_ns: number, youngest_ns: number, estimate: boolean}} ThreadGroup
+ */
+
+/**
  * @typedef {object} Totals what the overview reads of the whole run's
  * @property {string} command
  * @property {string} rts
@@ -154,6 +159,7 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {{text: string, instance?: Instance}[]} findings
  * @property {{name: string, category: string, slowest: Instance[], oldest_open: Instance | null}[]} spans
  * @property {{span: string, outermost: string, reason: string, ongoing: boolean, count: number, total_ns: number, max_ns: number}[]} waits
+ * @property {ThreadGroup[]} thread_groups
  * @property {{count: number | null}} gc
  * @property {{allocated_bytes: number | null}} heap
  */

@@ -1,12 +1,12 @@
-// The plain tables: threads, capabilities, counters and marks.
+// The plain tables: threads and their groups, capabilities, counters and marks.
 import { panel } from "evtap/dom.js";
-import { bytes, exact, instant, percent } from "evtap/format.js";
+import { bytes, duration, exact, instant, percent } from "evtap/format.js";
 import { key, openTimeline, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
 import { sums, tables, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
 
 /** @import { Panel } from "evtap/overview/parts.js" */
-/** @import { Kind, Row, Period } from "evtap/overview/sums.js" */
+/** @import { Kind, Row, Period, ThreadGroup } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
 const NATIVE = 2 ** 32;
@@ -55,6 +55,29 @@ export function threads() {
     weight: ({ sum }) => sum.running || sum.inSpans,
     click: (row) => openTimeline(row.key === null ? null : row.key % NATIVE),
   });
+}
+
+/** @param {ThreadGroup} group */
+function groupState({ state, blocked_on: reason }) {
+  if (state === "foreign") return "in a foreign call";
+  return reason && reason !== "unknown" ? `blocked on ${reason}` : state;
+}
+
+/** @returns {Panel} */
+export function threadGroups() {
+  /** @type {(title: string, value: (group: ThreadGroup) => number, show: (value: number | null) => string) => Column<ThreadGroup>} */
+  const figure = (title, value, show) => ({ title, value, show: (number, group) => (group.estimate ? "about " : "") + show(number) });
+  const groups = totals.thread_groups;
+  const table = new Table([
+    { title: "Label", value: (group) => group.label || "(no label)", hint: "A * stands for any number, address or port" },
+    { title: "state", value: groupState, hint: "With -threaded, a sleep or a wait for a socket is blocked on an MVar too" },
+    { title: "forked in", value: (group) => group.forked_in },
+    figure("count", (group) => group.count, exact),
+    figure("oldest", (group) => group.oldest_ns, duration),
+    figure("youngest", (group) => group.youngest_ns, duration),
+  ], { page: PAGE, search: groups.length > PAGE }).setRows(groups);
+  const holder = panel("Threads alive at the end of the run", table.element);
+  return { element: Object.assign(holder, { id: "thread-groups", hidden: !groups.length }), update() {} };
 }
 
 /**

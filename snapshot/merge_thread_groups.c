@@ -1,0 +1,42 @@
+/* Groups of threads add up over the workers. */
+#include "snapshot/merging.h"
+
+static uint32_t traits_of(const struct thread_group_row *row)
+{
+	return (uint32_t)row->state << 16 | row->wait_reason << 8 | row->native;
+}
+
+int merging_compare_thread_groups(const struct part_row *a, const struct part_row *b)
+{
+	const struct thread_group_row *left = a->row, *right = b->row;
+	int order = merging_compare_texts(a, left->label, b, right->label);
+
+	if (!order)
+		order = merging_compare_texts(a, left->forked_in, b, right->forked_in);
+	if (!order)
+		order = (traits_of(left) > traits_of(right)) - (traits_of(left) < traits_of(right));
+	return order;
+}
+
+uint64_t merging_weigh_thread_group(const void *row)
+{
+	return ((const struct thread_group_row *)row)->count;
+}
+
+void merging_add_thread_group(struct merging *merging, const struct row_group *group,
+			      size_t place UNUSED)
+{
+	struct thread_group_row sum = *(const struct thread_group_row *)group->rows->row;
+
+	sum.label = merging_copy_text(merging, group->rows->part, sum.label);
+	sum.forked_in = merging_copy_text(merging, group->rows->part, sum.forked_in);
+	for (size_t i = 1; i < group->count; i++) {
+		const struct thread_group_row *row = group->rows[i].row;
+
+		sum.count += row->count;
+		sum.oldest_ns = max_u64(sum.oldest_ns, row->oldest_ns);
+		sum.youngest_ns = min_u64(sum.youngest_ns, row->youngest_ns);
+		sum.is_estimate |= row->is_estimate;
+	}
+	draft_add_row(&merging->draft, SNAPSHOT_THREAD_GROUPS, &sum);
+}
