@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "analyzer/gc/gc.h"
+#include "eventlog/arguments.h"
+
 static void replace(struct strview *kept, struct strview text)
 {
 	free((void *)kept->bytes);
@@ -26,6 +29,53 @@ void about_on_arguments(struct analyzer *analyzer, struct strview arguments)
 		path = (struct strview){slash + 1, path.bytes + path.size - slash - 1};
 	if (!analyzer->opts.program)
 		replace(&analyzer->program, path);
+}
+
+void about_on_heap(struct analyzer *analyzer, struct heap_info_fields heap)
+{
+	analyzer->setup.generations = heap.generations;
+	analyzer->setup.nursery_bytes = heap.nursery_bytes;
+	analyzer->setup.max_heap_bytes = heap.max_bytes;
+}
+
+void about_on_setup(struct analyzer *analyzer, struct rts_setup_fields setup)
+{
+	analyzer->has_setup = true;
+	analyzer->setup.rtsopts = min_u64(setup.rtsopts, RTSOPTS_UNKNOWN);
+	analyzer->setup.choices = setup.choices;
+	analyzer->setup.cpus = setup.cpus;
+	analyzer->setup.millicpus = setup.millicpus;
+}
+
+static uint16_t choices_in_arguments(struct strview arguments)
+{
+	enum argument_owner owner = FOR_PROGRAM;
+	uint16_t choices = 0;
+
+	while (arguments.size) {
+		const struct strview word = strview_take_string(&arguments);
+
+		if (!argument_changes_owner(word.bytes, &owner) && owner == FOR_RUNTIME)
+			choices |= rts_flag_choice(word.bytes, word.size);
+	}
+	return choices;
+}
+
+struct rts_setup about_setup(const struct analyzer *analyzer)
+{
+	struct rts_setup setup = analyzer->setup;
+
+	if (!analyzer->has_setup)
+		setup.rtsopts = RTSOPTS_UNKNOWN;
+	if (setup.rtsopts == RTSOPTS_UNKNOWN)
+		setup.choices |= choices_in_arguments(analyzer->arguments);
+	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
+		const struct cap *cap = caps_at(analyzer, slot);
+
+		if (cap && (cap->added_ns || cap->disabled))
+			setup.choices |= GC_CHOSE_CAPABILITIES;
+	}
+	return setup;
 }
 
 void about_add_notice(struct analyzer *analyzer, struct strview text)

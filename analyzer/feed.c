@@ -137,6 +137,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_RTS_IDENTIFIER:
 		about_on_rts(analyzer, as_rts_identifier(event).version);
 		break;
+	case EVENT_RTS_SETUP:
+		about_on_setup(analyzer, as_rts_setup(event));
+		break;
 	case EVENT_PROGRAM_ARGS:
 		about_on_arguments(analyzer, as_program_args(event).arguments);
 		break;

@@ -4,6 +4,7 @@ engine_sources += files(
   'feed.c',
   'gauges.c',
   'gc/gc.c',
+  'gc/idle.c',
   'heap/bands.c',
   'heap/decoder.c',
   'heap/definitions.c',

@@ -168,6 +168,7 @@ struct thread_table {
 	struct cds_list_head in_interval;
 	struct traced_thread *spare;
 	uint64_t others[THREAD_FIGURES]; /* of short-lived threads that get no delta of their own */
+	uint64_t finished_ns;            /* when a Haskell thread last finished */
 	uint32_t finished[FINISHED_MEMORY]; /* each id plus 1, by its low bits */
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
 	size_t forgotten_count;   /* of the forgotten threads that are still alive */
@@ -263,6 +264,8 @@ struct analyzer {
 	uint32_t pid;
 	struct strview program, rts;
 	struct strview arguments; /* with NULs between */
+	struct rts_setup setup;
+	bool has_setup; /* there has been an EVENT_RTS_SETUP */
 	uint64_t unix_ns_at_zero;
 	struct strview notices[NOTICES_MAX];
 	size_t notice_count;

@@ -1,5 +1,6 @@
 engine_sources += files(
   'collector.c',
+  'cpu_limit.c',
   'ghc/cap_reader.c',
   'ghc/file.c',
   'ghc/log.c',

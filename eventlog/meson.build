@@ -3,6 +3,7 @@ engine_sources += files(
   'event.c',
   'format.c',
   'packing.c',
+  'rts_flags.c',
   'run.c',
   'types.c',
   'writer.c',

@@ -268,6 +268,10 @@
 	  F(TID, thread) F(SITE, site) F(U64, unseen)) \
 	E(RESIDENT, resident, 920, "evtap: resident memory", \
 	  "evtap: resident memory {bytes} bytes", F(U64, bytes)) \
+	E(RTS_SETUP, rts_setup, 925, "evtap: GHC runtime's setup", \
+	  "evtap: -rtsopts level {rtsopts}, GC choices {choices}, {cpus} CPUs, a quota of " \
+	  "{millicpus} thousandths of a CPU", \
+	  F(U16, rtsopts) F(U16, choices) F(U32, cpus) F(U32, millicpus)) \
 	E(NATIVE_STATE, native_state, 930, "evtap: native thread state", \
 	  "native thread {thread} enters state {state}, waker {waker}", \
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \

@@ -46,6 +46,8 @@ static bool is_needed_later(const struct event *event)
 	case EVENT_CAP_DISABLE:
 	case EVENT_CAP_ENABLE:
 	case EVENT_RTS_IDENTIFIER:
+	case EVENT_RTS_SETUP:
+	case EVENT_HEAP_INFO:
 	case EVENT_PROGRAM_ARGS:
 	case EVENT_PROCESS_ID:
 	case EVENT_WALL_CLOCK:

@@ -8,15 +8,6 @@
 #include "collector/ghc/memory.h"
 #include "collector/ghc/options.h"
 
-/* The runtime's RtsOptsEnabledEnum, which -rtsopts sets. */
-enum ghc_rtsopts {
-	RTSOPTS_NONE,
-	RTSOPTS_IGNORE,
-	RTSOPTS_IGNORE_ALL,
-	RTSOPTS_SOME,
-	RTSOPTS_ALL,
-};
-
 struct ghc_runtime {
 	enum ghc_rtsopts rtsopts;
 	bool can_log, has_haskell_main;

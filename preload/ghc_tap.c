@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -56,6 +57,7 @@ static int start_inside(const struct ghc_runtime_facts *facts)
 		.clock_zero_ns = facts->clock_zero_ns,
 		.say = guest_say,
 		.open = open_memory,
+		.host = {getpid(), facts->rtsopts, facts->gc_choices},
 	};
 	struct source *source;
 
@@ -153,6 +155,10 @@ void ghc_tap_start(const struct ghc_runtime *runtime)
 				    : clock_now_ns(),
 		runtime->bss_start,
 		runtime->bss_end,
+		/* Under -rtsopts=some, a setuid program refuses every flag. */
+		runtime->rtsopts == RTSOPTS_SOME && getauxval(AT_SECURE) ? RTSOPTS_NONE
+									 : runtime->rtsopts,
+		runtime->options.gc_choices,
 	};
 
 	if (!tap.is_forked)

@@ -20,6 +20,7 @@ engine_sources += files(
   'text/describe_causes.c',
   'text/event_line.c',
   'text/event_wording.c',
+  'text/findings/gc.c',
   'text/findings/leak.c',
   'text/findings/sentences.c',
   'text/findings/slow.c',

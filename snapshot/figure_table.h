@@ -113,7 +113,8 @@
 	COUNTED(GENERATION_COUNT, count, COUNT, SUM, PAGE("count")) \
 	COUNTED(GENERATION_PARALLEL, parallel_count, COUNT, SUM, PAGE("parallel")) \
 	COUNTED(GENERATION_NS, total_ns, NS, SUM, PAGE("total")) \
-	PEAK(GENERATION_MAX_NS, max_ns, NS, MAX, PAGE("max"))
+	PEAK(GENERATION_MAX_NS, max_ns, NS, MAX, PAGE("max")) \
+	COUNTED(GENERATION_COPIED, copied_bytes, BYTES, SUM)
 
 /* The rest are of the whole process. */
 #define HEAD_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
@@ -140,6 +141,9 @@
 	DERIVED(p999_pause_ns, NS, NONE) \
 	COUNTED(RUN_SYNC_NS, sync_ns, NS, SUM, JSON(1, NULL), PAGE("sync")) \
 	COUNTED(RUN_PAUSES, pause_count, COUNT, SUM, JSON(0, "pauses"), PAGE("count")) \
+	COUNTED(RUN_IDLE_COLLECTIONS, idle_count, COUNT, SUM, JSON(1, NULL), \
+		.needs = SNAPSHOT_HAS_SCHEDULER) \
+	COUNTED(RUN_IDLE_NS, idle_ns, NS, SUM, JSON(1, NULL), .needs = SNAPSHOT_HAS_SCHEDULER) \
 	DERIVED(mutator_ns, NS, SUM, JSON(1, NULL))
 
 /* The two phases of the non-moving collector. Both are a struct phase_figures. */

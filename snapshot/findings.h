@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "snapshot/gc_advice.h"
 #include "snapshot/snapshot.h"
 
 #define SYMPTOMS_OF_A_KIND 3
@@ -12,6 +13,7 @@ enum symptom_kind {
 	SYMPTOM_SLOW,
 	SYMPTOM_CONVOY,
 	SYMPTOM_LEAK,
+	SYMPTOM_GC,
 	SYMPTOM_KINDS,
 };
 
@@ -24,6 +26,7 @@ struct symptom {
 	unsigned alike;                       /* others of the span's slowest that stand out too */
 	const struct wait_row *wait;          /* a convoy */
 	const struct trend_row *trend, *band; /* a leak, and the band that grows, if known */
+	struct gc_advice advice;
 };
 
 /* By kind, and the worst of each first. */

@@ -3,6 +3,7 @@ engine_sources += files(
   'draft.c',
   'figure.c',
   'findings/diagnose.c',
+  'findings/gc.c',
   'findings/leak.c',
   'findings/slow.c',
   'grouping.c',

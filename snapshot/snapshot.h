@@ -11,6 +11,7 @@
 
 #include "base/buckets.h"
 #include "snapshot/figure_table.h"
+#include "snapshot/rts_setup.h"
 
 #include "eventlog/schema.h"
 
@@ -18,7 +19,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (9000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (10000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -313,6 +314,7 @@ struct snapshot {
 	uint64_t offenders_skipped;
 	struct offender offender; /* of a snapshot that a trigger took */
 
+	struct rts_setup setup;
 	struct gc_figures gc;
 	struct heap_figures heap;
 	struct profile_figures profile;

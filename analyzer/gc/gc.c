@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyzer/about.h"
+#include "analyzer/gc/idle.h"
 #include "analyzer/notify.h"
 #include "analyzer/triggers.h"
 
@@ -133,6 +135,7 @@ static void charge_generation(struct analyzer *analyzer, struct cap *cap)
 
 	figures[GENERATION_NS] += cap->last_gc_ns;
 	raise_to(&figures[GENERATION_MAX_NS], cap->last_gc_ns);
+	gc_count_if_idle(analyzer, cap);
 	cap->generation = -1;
 	cap->last_gc_ns = 0;
 }
@@ -180,6 +183,7 @@ static void on_stats(struct analyzer *analyzer, struct cap *cap, const struct ev
 	cap->generation = min_u64(stats.generation, SNAPSHOT_GENERATIONS - 1);
 	analyzer->generations[cap->generation][GENERATION_COUNT]++;
 	analyzer->generations[cap->generation][GENERATION_PARALLEL] += parallel;
+	analyzer->generations[cap->generation][GENERATION_COPIED] += stats.copied;
 	if (!cap->in_gc)
 		charge_generation(analyzer, cap);
 }
@@ -297,6 +301,7 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		on_stats(analyzer, cap, event);
 		break;
 	case EVENT_HEAP_INFO:
+		about_on_heap(analyzer, as_heap_info(event));
 		analyzer->flags |= SNAPSHOT_HAS_GC;
 		break;
 	case EVENT_HEAP_ALLOCATED: {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/about.h"
 #include "analyzer/gauges.h"
 #include "analyzer/gc/gc.h"
 #include "analyzer/heap/growth.h"
@@ -316,6 +317,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->program = draft_add_text(draft, analyzer->program);
 	head->command = draft_add_words(draft, analyzer->arguments);
 	head->rts = draft_add_text(draft, analyzer->rts);
+	head->setup = about_setup(analyzer);
 	head->unix_ns_at_zero = analyzer->unix_ns_at_zero;
 	for_each_run_set (set)
 		figure_set_copy_counted(set, head, run);

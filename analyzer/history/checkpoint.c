@@ -1,5 +1,6 @@
 #include "analyzer/history/checkpoint.h"
 
+#include "analyzer/about.h"
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/spans/charges.h"
@@ -24,6 +25,7 @@ static void put_process(const struct analyzer *analyzer, struct buffer *events)
 	struct strview arguments =
 		analyzer->arguments.size ? analyzer->arguments : analyzer->program;
 	uint64_t unix_ns = analyzer->unix_ns_at_zero + analyzer->now_ns;
+	const struct rts_setup setup = about_setup(analyzer);
 
 	if (analyzer->unix_ns_at_zero != FIGURE_NONE)
 		PUT(CAP_NONE, wall_clock, .seconds = unix_ns / NS_PER_S,
@@ -34,6 +36,11 @@ static void put_process(const struct analyzer *analyzer, struct buffer *events)
 		PUT(CAP_NONE, program_args, .arguments = {arguments.bytes, arguments.size + 1});
 	if (analyzer->rts.size)
 		PUT(CAP_NONE, rts_identifier, .version = analyzer->rts);
+	if (setup.generations)
+		PUT(CAP_NONE, heap_info, .generations = setup.generations,
+		    .max_bytes = setup.max_heap_bytes, .nursery_bytes = setup.nursery_bytes);
+	if (setup.generations || analyzer->has_setup)
+		PUT(CAP_NONE, rts_setup, setup.rtsopts, setup.choices, setup.cpus, setup.millicpus);
 }
 
 int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events)

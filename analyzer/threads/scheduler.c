@@ -41,6 +41,8 @@ void scheduler_finish_thread(struct analyzer *analyzer, struct traced_thread *th
 {
 	thread_enter_state(analyzer, thread, THREAD_FINISHED);
 	thread->figures[THREAD_FINISHED_NS] = analyzer->now_ns + 1;
+	if (!thread->native)
+		analyzer->threads.finished_ns = analyzer->now_ns;
 	if (thread->top)
 		settle_top(analyzer, thread, false);
 	thread_forget(analyzer, thread);

@@ -105,7 +105,7 @@ static bool find_clock_zero(const struct tap *tap, const struct tap_opts *opts, 
 int tap_create(const struct tap_opts *opts, uint64_t *origin_ns, struct source **out)
 {
 	struct tap *tap = malloc(sizeof(*tap));
-	struct ghc_source_opts ghc = {.say = opts->say};
+	struct ghc_source_opts ghc = {.say = opts->say, .host = {opts->pid, RTSOPTS_UNKNOWN}};
 
 	if (!tap) {
 		close(opts->log_fd);

@@ -19,6 +19,7 @@ static void note_option(struct ghc_options *options, const char *option, size_t 
 	/* Of a host's own arguments we see only the first seven bytes. */
 	options->nonmoving |= !strncmp(option, "-xn", 3) || !strncmp(option, "--nonmo", 7);
 	options->discards |= !strncmp(option, "--null-", 7);
+	options->gc_choices |= rts_flag_choice(option, length);
 	if (!strncmp(option, "-V", 2))
 		options->no_ticks = 2 + strspn(option + 2, "0.") == length;
 	if (!strncmp(option, "-ol", 3))

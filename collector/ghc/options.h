@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "eventlog/rts_flags.h"
+
 /* Zeroed, and then given the options in the runtime's order: built in, GHCRTS, arguments. */
 struct ghc_options {
 	bool logs;           /* -l */
@@ -16,7 +18,8 @@ struct ghc_options {
 	bool paces_censuses; /* -i */
 	bool names_profiles; /* -po */
 	bool nonmoving;
-	bool no_ticks; /* -V0 */
+	bool no_ticks;       /* -V0 */
+	uint16_t gc_choices; /* enum gc_choice */
 };
 
 /* Options with spaces between, or NULL. */

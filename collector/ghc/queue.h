@@ -19,6 +19,7 @@ size_t ghc_queue_size(void);
 struct ghc_runtime_facts {
 	uint64_t clock_zero_ns; /* CLOCK_MONOTONIC at the log's time 0 */
 	uintptr_t bss_start, bss_end;
+	uint16_t rtsopts, gc_choices; /* as in struct ghc_host */
 };
 
 /* The host fills these in before it offers the queue. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collector/cpu_limit.h"
 
 /* Taken from one buffer, or from the feed, in one poll: it is still in cache when it is merged. */
 #define CHUNK_SIZE (128u << 10)
@@ -348,13 +349,24 @@ static uint64_t next_poll_delay(struct ghc_source *self, uint64_t now_ns)
 	return has_more(self) ? 0 : self->poll_delay_ns;
 }
 
+static int describe_host(struct ghc_source *self)
+{
+	const struct ghc_host *host = &self->opts.host;
+
+	if (!host->pid)
+		return 0;
+	return stream_add(self->notes, self->watermark_ns++,
+			  PAYLOAD(rts_setup, host->rtsopts, host->gc_choices,
+				  cpu_limit_affinity(host->pid), cpu_limit_quota(host->pid)));
+}
+
 static int begin(struct ghc_source *self, const struct source_poll *poll)
 {
 	const struct ghc_process *process = &self->memory.process;
 	const int err =
 		self->opts.open ? self->opts.open(&self->memory.process) : self->opts.process_err;
 
-	if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes))
+	if (merge_add_stream(poll->merge, NULL, CAP_NONE, &self->notes) || describe_host(self))
 		return -ENOMEM;
 	self->logging_ns = poll->now_ns;
 	self->log.merge = poll->merge;

@@ -4,6 +4,7 @@
 #include "collector/ghc/log.h"
 #include "collector/ghc/memory.h"
 #include "collector/source.h"
+#include "eventlog/rts_flags.h"
 
 /* Where the flushed bytes come from. Embedded in its own struct; used on the collector's thread. */
 struct ghc_feed {
@@ -25,6 +26,13 @@ struct ghc_feed {
 	bool (*holds)(struct ghc_feed *feed, uint16_t cap);
 };
 
+/* What the runtime's log does not say about it. */
+struct ghc_host {
+	pid_t pid;        /* 0 if there is nothing to tell */
+	uint16_t rtsopts; /* enum ghc_rtsopts */
+	uint16_t gc_choices;
+};
+
 struct ghc_source_opts {
 	struct ghc_feed *feed; /* becomes the source's, even on failure */
 	/* Whose buffers to read, or zeros to go by flushed bytes alone. The source takes its `fd`.
@@ -40,6 +48,7 @@ struct ghc_source_opts {
 	int (*open)(struct ghc_process *process);
 	int process_err; /* without `open`: why there is no process to read, if the user should hear
 			  */
+	struct ghc_host host;
 };
 
 int ghc_source_create(const struct ghc_source_opts *opts, struct source **out);

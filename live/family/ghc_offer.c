@@ -72,6 +72,7 @@ static int create_source(struct family *family, pid_t pid, uint32_t number, stru
 	const int memory = open(proc_path(pid, "mem").text, O_RDONLY | O_CLOEXEC);
 
 	opts.clock_zero_ns = facts.clock_zero_ns;
+	opts.host = (struct ghc_host){pid, facts.rtsopts, facts.gc_choices};
 	if (memory < 0)
 		opts.process_err = -errno;
 	else

@@ -229,6 +229,8 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 		json_begin(json, NULL, "{");
 		json_string(json, "kind", describe_symptom_kind(symptom->kind));
 		json_string(json, "text", describe_symptom(snapshot, symptom).text);
+		if (symptom->kind == SYMPTOM_GC)
+			json_string(json, "flag", describe_gc_flag(symptom->advice).text);
 		if (symptom->wait)
 			put_wait(json, symptom->wait);
 		if (symptom->trend)

@@ -11,6 +11,9 @@ const char *describe_symptom_kind(enum symptom_kind kind);
 /* One sentence, with what matters most at its start. */
 struct phrase describe_symptom(const struct snapshot *snapshot, const struct symptom *symptom);
 
+/* "-A64m". */
+struct units describe_gc_flag(struct gc_advice advice);
+
 /* "14:03:20.125", in UTC; or without a wall clock, "1.250s" into the run. */
 struct units describe_moment(const struct snapshot *snapshot, uint64_t time_ns);
 

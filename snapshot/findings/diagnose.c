@@ -50,6 +50,7 @@ struct diagnosis diagnose(const struct snapshot *snapshot)
 	struct diagnosis diagnosis = {0};
 
 	find_leaks(snapshot, rankings);
+	find_gc_advice(snapshot, rankings);
 	find_convoys(snapshot, rankings);
 	find_slow_spans(snapshot, rankings);
 	for (int kind = 0; kind < SYMPTOM_KINDS; kind++) {

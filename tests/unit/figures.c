@@ -106,7 +106,8 @@ static void saved_totals_read_back_as_written(void **state UNUSED)
 	struct random random = random_start();
 
 	for (size_t round = 0; round < 100; round++) {
-		struct draft draft = {.head.flags = SNAPSHOT_HAS_GC | SNAPSHOT_HAS_SPARKS};
+		struct draft draft = {.head.flags = SNAPSHOT_HAS_SCHEDULER | SNAPSHOT_HAS_GC |
+						    SNAPSHOT_HAS_SPARKS};
 		struct span_row span = {.name = draft_add_text(&draft, (struct strview){"job", 3})};
 		struct snapshot *written, *read;
 		FILE *file = tmpfile();

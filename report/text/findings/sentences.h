@@ -5,4 +5,5 @@
 
 struct phrase describe_outlier(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_convoy(const struct snapshot *snapshot, const struct symptom *symptom);
+struct phrase describe_gc_advice(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom);
