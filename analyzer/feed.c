@@ -10,6 +10,7 @@
 #include "analyzer/spans/runs.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/native.h"
 #include "analyzer/threads/scheduler.h"
 
 /* For the events of native spans, which all start with a thread and a site. */
@@ -21,6 +22,7 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 
 	if (unlikely(!thread || !site))
 		return;
+	native_hear(analyzer, thread);
 	if (type == EVENT_SPAN_BEGIN)
 		spans_on_begin(analyzer, thread, site);
 	else if (type == EVENT_SPAN_END)
@@ -67,11 +69,16 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		scheduler_on_wakeup(analyzer, cap, as_thread_runnable(event).thread);
 		break;
 	case EVENT_NATIVE_STATE:
-		scheduler_on_native_state(analyzer, as_native_state(event));
+		native_on_state(analyzer, as_native_state(event));
+		break;
+	case EVENT_NATIVE_STRETCH:
+		native_on_stretch(analyzer, as_native_stretch(event));
+		break;
+	case EVENT_NATIVE_BLOCKED:
+		native_on_blocked(analyzer, as_native_blocked(event));
 		break;
 	case EVENT_NATIVE_THREAD_END:
-		if ((thread = threads_find(analyzer, as_native_thread_end(event).thread, true)))
-			scheduler_finish_thread(analyzer, thread);
+		native_on_end(analyzer, as_native_thread_end(event).thread);
 		break;
 	case EVENT_THREAD_LABEL:
 	case EVENT_NATIVE_THREAD:
@@ -83,8 +90,10 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		spans_on_text(analyzer, cap->running, as_user_message(event).text);
 		break;
 	case EVENT_TEXT:
-		if ((thread = threads_get(analyzer, as_text(event).thread, true)))
-			spans_on_text(analyzer, thread, as_text(event).text);
+		if (!(thread = threads_get(analyzer, as_text(event).thread, true)))
+			break;
+		native_hear(analyzer, thread);
+		spans_on_text(analyzer, thread, as_text(event).text);
 		break;
 	case EVENT_SITE:
 		sites_on_definition(analyzer, as_site(event));
@@ -165,6 +174,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		break;
 	case EVENT_CARRIED_SPAN:
 		checkpoint_on_span(analyzer, event->cap, as_carried_span(event));
+		break;
+	case EVENT_CARRIED_UNKNOWN:
+		native_on_carried_unknown(analyzer, as_carried_unknown(event));
 		break;
 	case EVENT_CHECKPOINT_END:
 		checkpoint_on_end(analyzer, as_checkpoint_end(event));

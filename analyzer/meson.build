@@ -32,6 +32,7 @@ engine_sources += files(
   'spans/text.c',
   'threads/groups.c',
   'threads/label_pattern.c',
+  'threads/native.c',
   'threads/scheduler.c',
   'threads/threads.c',
   'threads/waits.c',

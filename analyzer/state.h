@@ -80,6 +80,7 @@ struct span {
 	uint64_t start_ns, settled_ns;
 	uint64_t waited_ns[WAITS];        /* its thread's, at settled_ns */
 	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
+	uint64_t unknown_ns;              /* likewise, on a native thread */
 	struct cds_list_head by_key;      /* if is_indexed */
 	struct cds_list_head orphans;     /* if its thread has finished */
 	bool is_text, is_indexed, is_reported, is_window;
@@ -103,6 +104,14 @@ struct release {
 struct past_wait {
 	uint64_t from_ns, until_ns;
 	struct release release;
+};
+
+#define SAMPLED_STATES (THREAD_BLOCKED + 1)
+
+/* A native thread's latest sampled stretch. With no `until_ns`, only its next can't be earlier. */
+struct sampled_stretch {
+	uint64_t from_ns, until_ns;
+	uint64_t others_ns[SAMPLED_STATES]; /* for each state, the most that was not in it */
 };
 
 struct traced_thread {
@@ -130,6 +139,10 @@ struct traced_thread {
 	/* groups.c */
 	uint64_t born_ns;                         /* when the trace first showed it */
 	const struct thread_group *recalled_from; /* if it was forgotten: its likely group */
+
+	/* native.c */
+	struct sampled_stretch stretch;
+	bool is_wait_sampled; /* it is blocked, and the scheduler did not tell us so */
 
 	/* waits.c */
 	struct past_wait last_wait; /* the last that one of the program's threads ended */

@@ -5,6 +5,7 @@ engine_sources += files(
   'packing.c',
   'rts_flags.c',
   'run.c',
+  'system_calls.c',
   'types.c',
   'writer.c',
 )

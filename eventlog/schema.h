@@ -272,6 +272,17 @@
 	  "evtap: -rtsopts level {rtsopts}, GC choices {choices}, {cpus} CPUs, a quota of " \
 	  "{millicpus} thousandths of a CPU", \
 	  F(U16, rtsopts) F(U16, choices) F(U32, cpus) F(U32, millicpus)) \
+	E(NATIVE_STRETCH, native_stretch, 921, "evtap: sampled stretch of a native thread", \
+	  "native thread {thread}: of {length_ns} ns from {passed_ns} ns ago, {run_ns} running, " \
+	  "{runnable_ns} runnable, {blocked_ns} blocked", \
+	  F(TID, thread) F(U8, wait_goes_on) F(U64, passed_ns) F(U64, length_ns) F(U64, run_ns) \
+	  F(U64, runnable_ns) F(U64, blocked_ns)) \
+	E(NATIVE_BLOCKED, native_blocked, 922, "evtap: sampled wait of a native thread", \
+	  "native thread {thread} is blocked ({stop_status:wait})", \
+	  F(TID, thread) F(U8, stop_status) F(U64, earlier_ns)) \
+	E(CARRIED_UNKNOWN, carried_unknown, 923, "evtap: unknown time of a carried span", \
+	  "evtap: the state of thread {thread} is unknown for {unknown_ns} ns of that span", \
+	  F(TID, thread) F(U64, unknown_ns)) \
 	E(NATIVE_STATE, native_state, 930, "evtap: native thread state", \
 	  "native thread {thread} enters state {state}, waker {waker}", \
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \

@@ -47,6 +47,9 @@
 	COUNTED(SPAN_BLOCKED_NS, blocked_ns, NS, PART, .is_state = true, \
 		.color = FIGURE_COLOR_BLOCKED, TEXT(2, "blocked"), PAGE("blocked"), \
 		TOP(1, "BLK%", 7, "of TOTAL: blocked, as on I/O or an MVar")) \
+	COUNTED(SPAN_UNKNOWN_NS, unknown_ns, NS, PART, .is_state = true, \
+		TEXT(2, "unknown", .rare = true), PAGE("unknown"), \
+		TOP(1, "UNK%", 7, "of TOTAL: a native thread's state was not seen", .rare = true)) \
 	DERIVED(p50_ns, NS, NONE, TEXT(1, "p50"), DIFF(1, "p50", .gated = true), \
 		TOP(0, "P50", 4, "half took at most this long")) \
 	DERIVED(p99_ns, NS, NONE, TEXT(1, "p99"), DIFF(1, "p99"), \
@@ -78,7 +81,9 @@
 	DERIVED(gc_ns, NS, NONE, .color = FIGURE_COLOR_GC, TEXT(0, "GC", .rare = true), \
 		TOP(0, "GC", 3, "stopped for garbage collection")) \
 	DERIVED(blocked_ns, NS, NONE, .color = FIGURE_COLOR_BLOCKED, \
-		TEXT(0, "blocked", .rare = true), TOP(0, "BLOCKED", 2, "as on I/O or an MVar"))
+		TEXT(0, "blocked", .rare = true), TOP(0, "BLOCKED", 2, "as on I/O or an MVar")) \
+	DERIVED(unknown_ns, NS, NONE, TEXT(0, "unknown", .rare = true), \
+		TOP(0, "UNKNOWN", 3, "its native thread's state was not seen", .rare = true))
 
 #define WAIT_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	COUNTED(WAIT_COUNT, count, COUNT, SUM, TEXT(0, "waits"), PAGE("count")) \

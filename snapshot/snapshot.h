@@ -14,6 +14,7 @@
 #include "snapshot/rts_setup.h"
 
 #include "eventlog/schema.h"
+#include "eventlog/system_calls.h"
 
 /* A figure that the source cannot give. */
 #define FIGURE_NONE UINT64_MAX
@@ -77,6 +78,7 @@ enum wait_reason {
 	WAIT_REASON_TIMER,
 	WAIT_REASON_THROW_TO,
 	WAIT_REASONS,
+	WAIT_REASON_CALL = STOP_OTHER_CALL, /* from here on, as for system_call_name() */
 };
 
 /* One span. Its figures are of its whole length, also where that passes the snapshot's edge. */

@@ -65,11 +65,12 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 		.subscript = (int64_t)instance->subscript,
 		.start_ns = instance->start_ns,
 		.duration_ns = instance->length_ns,
-		.run_ns = instance->length_ns - waits_ns[WAIT_RUNNABLE] - waits_ns[WAIT_GC] -
-			  waits_ns[WAIT_BLOCKED],
+		.run_ns = instance->length_ns - instance->unknown_ns - waits_ns[WAIT_RUNNABLE] -
+			  waits_ns[WAIT_GC] - waits_ns[WAIT_BLOCKED],
 		.runnable_ns = waits_ns[WAIT_RUNNABLE],
 		.gc_ns = waits_ns[WAIT_GC],
 		.blocked_ns = waits_ns[WAIT_BLOCKED],
+		.unknown_ns = instance->unknown_ns,
 		.longest_wait_ns = instance->longest_wait_ns,
 	};
 

@@ -13,6 +13,10 @@ enum carried_span_flag {
 	CARRIED_NO_THREAD = 4
 };
 
+enum carried_thread_flag {
+	CARRIED_SAMPLED_WAIT = 2, /* beside CARRIED_NATIVE */
+};
+
 /* What earlier events showed the trace to hold. The first three are as in a snapshot's flags. */
 #define HOLDS_FLAGS (SNAPSHOT_HAS_SCHEDULER | SNAPSHOT_HAS_GC | SNAPSHOT_HAS_SPARKS)
 #define HOLDS_GC_STATS 8
@@ -98,11 +102,13 @@ static void put_caps(const struct analyzer *analyzer, struct buffer *events)
 static void put_thread(const struct analyzer *analyzer, struct buffer *events,
 		       const struct traced_thread *thread)
 {
-	PUT(CAP_NONE, carried_thread, .thread = thread->id, .native = thread->native,
+	PUT(CAP_NONE, carried_thread, .thread = thread->id,
+	    .native = thread->native | thread->is_wait_sampled * CARRIED_SAMPLED_WAIT,
 	    .state = thread->state, .stop_status = thread->stop_status,
 	    .since_ns = thread->waiting_since_ns, .known_since_ns = thread->known_since_ns,
 	    .age_ns = analyzer->now_ns - thread->born_ns,
 	    .forked_in = thread->forked_in ? thread->forked_in->name.text : (struct strview){0});
+	native_put_thread(analyzer, events, thread);
 }
 
 static void put_span(const struct analyzer *analyzer, struct buffer *events,
@@ -138,6 +144,7 @@ static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer
 		put_thread(analyzer, events, thread);
 	cds_list_for_each_entry (span, &analyzer->spans, by_age) {
 		put_span(analyzer, events, span);
+		native_put_span(analyzer, events, span);
 		if (span == span->thread->top && span->thread->state == THREAD_FINISHED)
 			put_thread(analyzer, events, span->thread);
 	}
@@ -180,6 +187,8 @@ void checkpoint_on_thread(struct analyzer *analyzer, struct carried_thread_field
 			thread->forked_in =
 				labels_get(analyzer, carried.forked_in, (struct strview){0}, 0)
 					.label;
+		thread->is_wait_sampled = thread->native && state == THREAD_BLOCKED &&
+					  carried.native & CARRIED_SAMPLED_WAIT;
 	}
 }
 
@@ -208,6 +217,8 @@ void checkpoint_on_span(struct analyzer *analyzer, uint16_t cap_number,
 	if (!past.is_text)
 		thread->heard_ns = max_u64(thread->heard_ns, past.start_ns);
 	spans_carry(analyzer, thread, key, &past);
+	if (thread->native && !analyzer->error)
+		native_on_carried_span(analyzer, thread->top);
 }
 
 void checkpoint_on_end(struct analyzer *analyzer, struct checkpoint_end_fields end)

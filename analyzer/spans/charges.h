@@ -5,6 +5,7 @@
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/labels.h"
 #include "analyzer/spans/slowest.h"
+#include "analyzer/threads/native.h"
 #include "analyzer/threads/threads.h"
 #include "analyzer/triggers.h"
 
@@ -78,6 +79,8 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 
 	if (plain || span == thread->top)
 		settle_top(analyzer, thread, plain);
+	if (!plain && thread->native)
+		native_settle(analyzer, span);
 	figures[SPAN_TOTAL_NS] += analyzer->now_ns - span->settled_ns;
 	span->settled_ns = analyzer->now_ns;
 	if (!has_changed)
@@ -107,6 +110,7 @@ static ALWAYS_INLINE void charge_start(struct analyzer *analyzer, struct span *s
 	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
 	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
 	if (!plain) {
+		span->unknown_ns = 0;
 		thread_touch(analyzer, thread);
 		if (unlikely(!label->in_interval))
 			label_enter_interval(analyzer, label);

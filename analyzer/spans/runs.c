@@ -5,6 +5,7 @@
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/native.h"
 #include "analyzer/threads/threads.h"
 
 #define ENTRIES_MAX 4096 /* that are matched at a time */
@@ -51,6 +52,7 @@ static void add_to_label(struct analyzer *analyzer, struct traced_thread *thread
 	label->has_threads = true;
 	label->figures[SPAN_COUNT] += sum->count;
 	label->figures[SPAN_TOTAL_NS] += sum->total_ns;
+	label->figures[SPAN_UNKNOWN_NS] += sum->total_ns;
 	label->figures[SPAN_SELF_NS] += sum->total_ns - sum->inner_ns;
 	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], sum->max_ns);
 	/* Otherwise an open span of the label is charged for this time. */
@@ -101,20 +103,20 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 }
 
 /*
- * Matches ends with begins, up to the first entry that is neither, or that needs a struct span.
- * Returns the newest begin that is left.
+ * Matches ends with begins, up to `cut_ns` or the first entry that is neither, or that needs a
+ * struct span. Returns the newest begin that is left.
  *
  * Nesting can be too irregular for the processor to predict. So each entry is written down both as
  * a begin and as an end, with no branch, and only the advance of the two pointers says which it
  * was.
  */
-static NOINLINE const struct begun_span *
-match(const struct analyzer *analyzer, struct run_reader *reader, struct closed_span **closed_end)
+static NOINLINE const struct begun_span *match(const struct analyzer *analyzer,
+					       struct run_reader *reader, uint64_t cut_ns,
+					       struct closed_span **closed_end)
 {
 	struct run_scratch *scratch = analyzer->run_scratch;
 	struct begun_span *top = scratch->stack + 1;
 	struct closed_span *closed = scratch->closed;
-	const uint64_t cut_ns = analyzer->next_cut_ns;
 	const uint8_t *at = reader->at;
 	const uint8_t *const end = at + min_u64(reader->end - at, ENTRIES_MAX * RUN_ENTRY_LEAST);
 	uint64_t now_ns = reader->time_ns;
@@ -151,7 +153,13 @@ static void take_matched(struct analyzer *analyzer, struct traced_thread *thread
 	const struct run_scratch *scratch = analyzer->run_scratch;
 	const struct closed_span *added = scratch->closed;
 	struct closed_span *closed;
-	const struct begun_span *const top = match(analyzer, reader, &closed);
+	/* No span that ends by then is long enough to get a share of the thread's stretch. */
+	const uint64_t first_ns = reader->time_ns + run_entry_load(reader->at).number;
+	const uint64_t cut_ns =
+		first_ns < thread->stretch.until_ns
+			? min_u64(first_ns + SAMPLED_LEAST_NS, analyzer->next_cut_ns)
+			: analyzer->next_cut_ns;
+	const struct begun_span *const top = match(analyzer, reader, cut_ns, &closed);
 
 	for (const struct begun_span *begun = scratch->stack + 2; begun <= top; begun++) {
 		if (added < begun->closed_before)

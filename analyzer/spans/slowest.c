@@ -68,7 +68,11 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 		.longest_wait_ns = context.wait_ns,
 		.waker = context.waker,
 		.native = thread->native,
-		.has_states = thread->state != THREAD_UNKNOWN,
+		.unknown_ns = thread->native ? span->unknown_ns : 0,
+		.has_states = thread->native
+				      ? span->unknown_ns < analyzer->now_ns - span->start_ns ||
+						thread->state <= THREAD_BLOCKED
+				      : thread->state != THREAD_UNKNOWN,
 		.more_inner = context.more_inner,
 		.wait_reason = context.wait_reason,
 		.inner_count = context.inner_count,

@@ -10,6 +10,7 @@ struct instance {
 	uint32_t references, size;
 	uint64_t start_ns, length_ns, subscript;
 	uint64_t waits_ns[WAITS];
+	uint64_t unknown_ns;
 	uint64_t longest_wait_ns;
 	struct waker waker;
 	struct waker thread; /* its own */

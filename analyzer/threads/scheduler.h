@@ -8,7 +8,6 @@ void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
 void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
 		       enum stop_status status);
 void scheduler_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
-void scheduler_on_native_state(struct analyzer *analyzer, struct native_state_fields change);
 
 /* The thread's memory is kept until its last open span has ended. */
 void scheduler_finish_thread(struct analyzer *analyzer, struct traced_thread *thread);

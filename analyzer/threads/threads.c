@@ -13,6 +13,7 @@ void thread_set_state(struct analyzer *analyzer, struct traced_thread *thread,
 {
 	if (state == THREAD_RUNNING && !(thread->cap = caps_get(analyzer, CAP_NONE)))
 		return;
+	thread->is_wait_sampled = false;
 	thread_enter_state(analyzer, thread, state);
 }
 
@@ -92,7 +93,8 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->id = id;
 	thread->state = THREAD_UNKNOWN;
 	thread->native = native;
-	thread->unknown_thread = thread->drained = false;
+	thread->unknown_thread = thread->drained = thread->is_wait_sampled = false;
+	thread->stretch.from_ns = thread->stretch.until_ns = 0;
 	thread->top = NULL;
 	thread->stop_status = 0;
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;

@@ -66,7 +66,8 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 		thread->waited_ns[WAIT_GC] += stopped_ns - thread->stopped_mark_ns;
 		thread->waited_ns[WAIT_RUNNABLE] +=
 			passed_ns - (stopped_ns - thread->stopped_mark_ns);
-	} else if (thread->state == THREAD_BLOCKED || thread->state == THREAD_FINISHED) {
+	} else if (thread->state == THREAD_BLOCKED ||
+		   (thread->state == THREAD_FINISHED && !thread->native)) {
 		thread->waited_ns[WAIT_BLOCKED] += passed_ns;
 	}
 	thread->since_ns = analyzer->now_ns;

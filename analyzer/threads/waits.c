@@ -7,7 +7,7 @@
 #define ROWS_MAX 8192
 #define LABEL_BITS 18
 #define WAKER_BITS 13
-#define REASON_BITS 4
+#define REASON_BITS 8
 
 struct wait_total {
 	uint64_t key;
@@ -58,7 +58,7 @@ enum wait_reason wait_reason_of(enum stop_status status)
 	case STOP_THROW_TO:
 		return WAIT_REASON_THROW_TO;
 	default:
-		return WAIT_REASON_UNKNOWN;
+		return system_call_name(status) ? (enum wait_reason)status : WAIT_REASON_UNKNOWN;
 	}
 }
 

@@ -16,6 +16,7 @@ struct ring_hub {
 	uint64_t slots_read; /* since then */
 	uint64_t heard_ns;   /* when there last were any */
 	uint64_t rings_known[RING_COUNT / 64];
+	struct sampling_pace sampling_pace;
 	uint32_t droppers_left; /* how many more this read will tell of */
 };
 

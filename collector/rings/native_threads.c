@@ -16,15 +16,6 @@
 
 #define THREADS_MAX 65536 /* more than the analyzer follows */
 
-struct native_thread {
-	uint32_t tid;
-	bool active; /* it has recorded something since its name was read */
-	uint64_t seen_ns;
-	uint64_t next_check_ns;
-	uint64_t gone_ns; /* when it was first missed, or 0 */
-	char name[THREAD_NAME_SIZE];
-};
-
 /* Leaves `name` alone if the thread has gone. */
 static void read_name(pid_t pid, uint32_t tid, char name[THREAD_NAME_SIZE])
 {

@@ -3,9 +3,28 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "collector/rings/stretches.h"
 #include "collector/stream.h"
 
 #define THREAD_NAME_SIZE 16
+
+struct native_thread {
+	uint32_t tid;
+	bool active; /* it has recorded something since its name was read */
+	uint64_t seen_ns;
+	uint64_t next_check_ns;
+	uint64_t gone_ns; /* when it was first missed, or 0 */
+	char name[THREAD_NAME_SIZE];
+
+	/* sampler.c */
+	struct heard heard;
+	struct thread_reading reading;
+	uint64_t tried_ns;        /* when it was last due */
+	uint64_t changed_ns;      /* when it last recorded something, blocked or woke */
+	uint64_t blocked_ns;      /* when it last blocked */
+	uint64_t earlier_wait_ns; /* for how long it had been blocked in the same call by then */
+	uint8_t wait_status;
+};
 
 /* Zeroed means empty. Times are in the merge's base. */
 struct native_threads {
@@ -20,6 +39,17 @@ struct native_threads {
 /* A thread has recorded something. If it is new, it gets an EVENT_NATIVE_THREAD at `time_ns`. */
 int native_threads_touch(struct native_threads *threads, uint32_t tid, struct stream *stream,
 			 uint64_t time_ns);
+
+/* The thread has recorded entries from the one time to the other. */
+static inline void native_threads_hear(struct native_threads *threads, uint32_t tid,
+				       uint64_t first_ns, uint64_t last_ns)
+{
+	struct native_thread *thread = map_get(&threads->by_tid, tid);
+
+	if (thread)
+		thread->heard = (struct heard){
+			thread->heard.first_ns ? thread->heard.first_ns : first_ns, last_ns};
+}
 
 /* Whether the thread has recorded something, or is the process's now. */
 bool native_threads_may_have(const struct native_threads *threads, uint32_t tid);

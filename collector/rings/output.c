@@ -92,6 +92,8 @@ static void suspend(struct source *source, bool paused)
 {
 	struct ring_output *output = container_of(source, struct ring_output, source);
 
+	if (paused && !output->paused)
+		sampler_reset(&output->sampler, &output->threads);
 	if (paused != output->paused)
 		atomic_store(&slot_of(output)->epoch,
 			     2 * rings_next_serial(output->hub->reader.view.memory) + paused);
@@ -115,6 +117,7 @@ static int attach(struct ring_output *output, const struct source_poll *poll)
 {
 	int err = merge_add_stream(poll->merge, NULL, CAP_NONE, &output->present);
 
+	err = err ? err : merge_add_stream(poll->merge, NULL, CAP_NONE, &output->samples);
 	err = err ? err : merge_add_stream(poll->merge, NULL, CAP_NONE, &output->entries);
 	if (err)
 		return err;
@@ -157,6 +160,10 @@ static int poll_output(struct source *source, struct source_poll *poll)
 	if (!output->has_died)
 		ring_output_check(output, native_threads_sweep(&output->threads, output->present,
 							       poll->now_ns, read_ns));
+	if (!output->paused)
+		ring_output_check(output,
+				  sampler_poll(&output->sampler, &hub->sampling_pace,
+					       &output->threads, output->samples, poll, read_ns));
 	return !output->err && poll->last && !ended ? SOURCE_MORE : output->err;
 }
 
@@ -164,6 +171,7 @@ static void destroy(struct source *source)
 {
 	struct ring_output *output = container_of(source, struct ring_output, source);
 
+	sampler_finish(&output->sampler);
 	native_threads_finish(&output->threads);
 	if (output->polls_hub)
 		ring_hub_destroy(output->hub);

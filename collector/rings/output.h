@@ -1,7 +1,7 @@
 /* One process's share of what the rings hold, as a source. Times are CLOCK_MONOTONIC. */
 #pragma once
 
-#include "collector/rings/native_threads.h"
+#include "collector/rings/sampler.h"
 #include "collector/source.h"
 #include "eventlog/run.h"
 #include "runtime/rings.h"
@@ -26,7 +26,9 @@ struct ring_output {
 	uint64_t origin_ns;
 	struct stream *entries;
 	struct stream *present; /* what we find out by ourselves, at the time when we do */
+	struct stream *samples;
 	struct native_threads threads;
+	struct sampler sampler;
 	struct run_writer run;
 	/* Most of these two stay 0, and take no memory. */
 	bool site_defined[SITE_LIMIT];

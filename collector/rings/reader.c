@@ -276,6 +276,10 @@ static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor
 		output && short_code(output, entry)
 			? read_short(reader, cursor, output, entry, time_ns, until_ns)
 			: read_other(reader, cursor, output, entry, time_ns));
+	if (output)
+		native_threads_hear(&output->threads, cursor->tid,
+				    max_u64(time_ns, output->origin_ns) - output->origin_ns,
+				    output->run.last_ns - output->origin_ns);
 	return cursor->tail - first;
 }
 

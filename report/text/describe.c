@@ -152,6 +152,8 @@ const char *describe_reason(enum wait_reason reason)
 		[WAIT_REASON_THROW_TO] = "throwTo",
 	};
 
+	if (system_call_name(reason))
+		return system_call_name(reason);
 	return names[reason < WAIT_REASONS ? reason : WAIT_REASON_UNKNOWN];
 }
 

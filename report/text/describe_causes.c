@@ -64,6 +64,9 @@ struct phrase describe_longest_wait(const struct snapshot *snapshot, const struc
 
 	if (!row->longest_wait_ns)
 		return (struct phrase){""};
+	if (row->native && row->waker == FIGURE_NONE)
+		return phrase("%s (%s)", units_duration(row->longest_wait_ns).text,
+			      describe_reason(row->wait_reason));
 	return phrase("%s (%s)%s%s", units_duration(row->longest_wait_ns).text,
 		      describe_reason(row->wait_reason), ongoing ? "" : ", released by ",
 		      ongoing ? "" : describe_waker(snapshot, row).text);

@@ -3,6 +3,7 @@
 #include "analyzer/observer.h"
 #include "base/digits.h"
 #include "base/text.h"
+#include "report/text/describe.h"
 #include "report/text/event_wording.h"
 
 #define FIRST_MESSAGE_TAG 0x50
@@ -229,6 +230,8 @@ static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phras
 		return put_name(out, NAME_IN(breakdowns, load_be32(at)), load_be32(at));
 	case STYLE_MESSAGE_TAG:
 		return put_name(out, NAME_IN(message_tags, (size_t)*at - FIRST_MESSAGE_TAG), *at);
+	case STYLE_NATIVE_WAIT:
+		return put_name(out, describe_reason(wait_reason_of(*at)), *at);
 	case STYLE_LOSS_CAUSE:
 		return put_name(out, NAME_IN(loss_causes, load_be16(at)), load_be16(at));
 	default:

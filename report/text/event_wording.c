@@ -24,6 +24,7 @@ static const char style_names[STYLES][12] = {
 	[STYLE_BREAKDOWN] = "breakdown",
 	[STYLE_MESSAGE_TAG] = "tag",
 	[STYLE_LOSS_CAUSE] = "loss",
+	[STYLE_NATIVE_WAIT] = "wait",
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): parts of a sum */

@@ -30,7 +30,8 @@ void find_convoys(const struct snapshot *snapshot, struct ranking *rankings)
 
 static bool is_idling(enum wait_reason reason)
 {
-	return reason == WAIT_REASON_TIMER || reason == WAIT_REASON_IO;
+	return reason == WAIT_REASON_TIMER || reason == WAIT_REASON_IO ||
+	       system_call_may_idle(reason);
 }
 
 /* It looks like an idle loop: it waits on a timer or a socket, and names no piece of work. */
@@ -74,7 +75,8 @@ static uint64_t own_ns(const struct snapshot *snapshot, const struct instance_ro
 
 	if (instance->run_ns == FIGURE_NONE)
 		return instance->duration_ns;
-	return instance->run_ns + instance->blocked_ns - min_u64(instance->blocked_ns, pause_ns);
+	return instance->run_ns + instance->unknown_ns + instance->blocked_ns -
+	       min_u64(instance->blocked_ns, pause_ns);
 }
 
 /* The usual length: p99, or the shortest of the slowest instances if that is less. */

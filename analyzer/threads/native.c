@@ -1,0 +1,224 @@
+#include "analyzer/threads/native.h"
+
+#include "analyzer/spans/charges.h"
+#include "analyzer/threads/scheduler.h"
+
+static uint64_t less(uint64_t value, uint64_t amount)
+{
+	return value - min_u64(value, amount);
+}
+
+/* A span's unknown time is charged by the state that its thread has when it is settled. */
+static void settle_spans(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	if (!thread->top || analyzer->opts.matching_only)
+		return;
+	thread_touch(analyzer, thread);
+	for (struct span *span = thread->top; span; span = span->below)
+		span_settle(analyzer, span, false);
+}
+
+static void set_state(struct analyzer *analyzer, struct traced_thread *thread,
+		      enum thread_state state)
+{
+	if ((state == THREAD_UNKNOWN) != (thread->state == THREAD_UNKNOWN)) {
+		settle_spans(analyzer, thread);
+		for (struct span *span = thread->top; span; span = span->below)
+			span->label->has_states = true;
+	}
+	thread_set_state(analyzer, thread, state);
+	thread->stretch = (struct sampled_stretch){analyzer->now_ns};
+	thread->stop_status = 0;
+	thread->blocked_mark_ns = thread->stopped_mark_ns;
+}
+
+/* The waker may be of any process. */
+static void end_wait(struct analyzer *analyzer, struct traced_thread *thread,
+		     struct native_state_fields change)
+{
+	uint32_t id = change.waker;
+	const struct traced_thread *known = id ? threads_find(analyzer, id, true) : NULL;
+
+	thread->stop_status = change.stop_status ? change.stop_status : thread->stop_status;
+	if (known || !id) {
+		waits_on_end(analyzer, thread, known);
+		return;
+	}
+
+	struct traced_thread stranger = {
+		.id = id,
+		.changed_ns = analyzer->now_ns,
+		.name = thread_name_create(change.waker_name),
+	};
+
+	waits_on_end(analyzer, thread, &stranger);
+	thread_name_release(stranger.name);
+}
+
+void native_on_state(struct analyzer *analyzer, struct native_state_fields change)
+{
+	struct traced_thread *thread = threads_get(analyzer, change.thread, true);
+	enum thread_state state = change.state <= THREAD_BLOCKED ? change.state : THREAD_UNKNOWN;
+
+	if (!thread)
+		return;
+	if (thread->state == THREAD_BLOCKED && state < THREAD_BLOCKED &&
+	    !analyzer->opts.matching_only)
+		end_wait(analyzer, thread, change);
+	set_state(analyzer, thread, state);
+	if (state == THREAD_BLOCKED)
+		thread->stop_status = change.stop_status;
+}
+
+void native_end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on)
+{
+	/* Of the waits outside spans, sampling sees too few to be worth a row. */
+	if (!goes_on && thread->top && !analyzer->opts.matching_only)
+		waits_on_end(analyzer, thread, NULL);
+	set_state(analyzer, thread, THREAD_UNKNOWN);
+}
+
+/* NULL if the scheduler's events tell of the thread. A wait that sampling had found is over. */
+static struct traced_thread *find_sampled(struct analyzer *analyzer, uint32_t id, bool wait_goes_on)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, true);
+
+	if (thread && thread->is_wait_sampled)
+		native_end_sampled_wait(analyzer, thread, wait_goes_on);
+	return thread && thread->state == THREAD_UNKNOWN ? thread : NULL;
+}
+
+void native_on_blocked(struct analyzer *analyzer, struct native_blocked_fields blocked)
+{
+	struct traced_thread *thread = find_sampled(analyzer, blocked.thread, false);
+
+	if (!thread)
+		return;
+	set_state(analyzer, thread, THREAD_BLOCKED);
+	thread->is_wait_sampled = true;
+	thread->stop_status = blocked.stop_status;
+	thread->waiting_since_ns = less(analyzer->now_ns, blocked.earlier_ns);
+}
+
+/* How much of the stretch the span had covered at that time. */
+static uint64_t covered_ns(const struct span *span, uint64_t time_ns)
+{
+	const struct sampled_stretch *stretch = &span->thread->stretch;
+
+	if (time_ns < span->start_ns + SAMPLED_LEAST_NS)
+		return 0;
+	return less(min_u64(time_ns, stretch->until_ns), max_u64(span->start_ns, stretch->from_ns));
+}
+
+/*
+ * The order of the states in a stretch is not known. But a span that is longer than all the other
+ * states together must have had the rest of its time in this one.
+ */
+void native_share_stretch(struct analyzer *analyzer, struct span *span, uint64_t since_ns)
+{
+	static const int waits[SAMPLED_STATES] = {-1, WAIT_RUNNABLE, WAIT_BLOCKED};
+	const uint64_t before_ns = covered_ns(span, since_ns),
+		       now_ns = covered_ns(span, analyzer->now_ns);
+	uint64_t *figures = span->label->figures;
+
+	for (size_t state = 0; now_ns > before_ns && state < SAMPLED_STATES; state++) {
+		const uint64_t others_ns = span->thread->stretch.others_ns[state];
+		const uint64_t own_ns = min_u64(
+			less(now_ns, others_ns) - less(before_ns, others_ns), span->unknown_ns);
+		/* Time that a cut has drained as unknown stays so, in its label's figures. */
+		const uint64_t label_ns = min_u64(own_ns, figures[SPAN_UNKNOWN_NS]);
+
+		span->label->has_states |= own_ns > 0;
+		span->unknown_ns -= own_ns;
+		figures[SPAN_UNKNOWN_NS] -= label_ns;
+		if (state == THREAD_RUNNING)
+			continue;
+		span->earlier_waits_ns[waits[state]] += own_ns;
+		figures[SPAN_RUNNABLE_NS + waits[state]] += label_ns;
+	}
+}
+
+void native_on_stretch(struct analyzer *analyzer, struct native_stretch_fields stretch)
+{
+	struct traced_thread *thread = find_sampled(analyzer, stretch.thread, stretch.wait_goes_on);
+	const uint64_t from_ns = less(analyzer->now_ns, stretch.passed_ns);
+	const uint64_t length_ns = min_u64(stretch.length_ns, TIME_NEVER - from_ns);
+
+	if (!thread || analyzer->opts.matching_only)
+		return;
+	settle_spans(analyzer, thread);
+	thread->stretch = (struct sampled_stretch){
+		max_u64(from_ns, max_u64(thread->stretch.from_ns, thread->stretch.until_ns)),
+		from_ns + length_ns,
+		{less(length_ns, stretch.run_ns), less(length_ns, stretch.runnable_ns),
+		 less(length_ns, stretch.blocked_ns)},
+	};
+	for (struct span *span = thread->top; span; span = span->below)
+		native_share_stretch(analyzer, span, 0);
+}
+
+void native_on_end(struct analyzer *analyzer, uint32_t id)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, true);
+
+	if (!thread)
+		return;
+	native_hear(analyzer, thread);
+	settle_spans(analyzer, thread);
+	scheduler_finish_thread(analyzer, thread);
+}
+
+void native_put_thread(const struct analyzer *analyzer, struct buffer *events,
+		       const struct traced_thread *thread)
+{
+	const struct sampled_stretch *stretch = &thread->stretch;
+	const uint64_t length_ns = less(stretch->until_ns, stretch->from_ns);
+
+	if (length_ns && thread->state == THREAD_UNKNOWN)
+		event_add(events, analyzer->now_ns, CAP_NONE,
+			  PAYLOAD(native_stretch, thread->id, false,
+				  less(analyzer->now_ns, stretch->from_ns), length_ns,
+				  less(length_ns, stretch->others_ns[THREAD_RUNNING]),
+				  less(length_ns, stretch->others_ns[THREAD_RUNNABLE]),
+				  less(length_ns, stretch->others_ns[THREAD_BLOCKED])));
+}
+
+/* The span's time so far that was no wait. */
+static uint64_t rest_ns(const struct analyzer *analyzer, const struct span *span)
+{
+	uint64_t left_ns = analyzer->now_ns - span->start_ns;
+
+	for (size_t i = 0; i < WAITS; i++)
+		left_ns = less(left_ns, span->earlier_waits_ns[i]);
+	return left_ns;
+}
+
+/* Of a carried span that has no EVENT_CARRIED_UNKNOWN. */
+static uint64_t assumed_unknown_ns(const struct analyzer *analyzer, const struct span *span)
+{
+	return span->thread->state > THREAD_BLOCKED ? rest_ns(analyzer, span) : 0;
+}
+
+void native_on_carried_span(const struct analyzer *analyzer, struct span *span)
+{
+	span->unknown_ns = assumed_unknown_ns(analyzer, span);
+}
+
+void native_put_span(const struct analyzer *analyzer, struct buffer *events,
+		     const struct span *span)
+{
+	if (span->thread->native && span->unknown_ns != assumed_unknown_ns(analyzer, span))
+		event_add(events, analyzer->now_ns, CAP_NONE,
+			  PAYLOAD(carried_unknown, span->thread->id, span->unknown_ns));
+}
+
+void native_on_carried_unknown(struct analyzer *analyzer, struct carried_unknown_fields carried)
+{
+	const struct traced_thread *thread = threads_find(analyzer, carried.thread, true);
+	struct span *span = thread ? thread->top : NULL;
+
+	if (!span || analyzer->opts.matching_only)
+		return;
+	span_settle(analyzer, span, false);
+	span->unknown_ns = min_u64(carried.unknown_ns, rest_ns(analyzer, span));
+}
