@@ -48,9 +48,13 @@ def use_everything(pid):
 
 
 @pytest.mark.parametrize("script", [
-    "work 300000 wait", "fork work 300000 wait join", "mixed work 300000 wait"])
+    "work 300000 wait", "nap nap nap fork work 300000 wait join", "mixed work 300000 wait"])
 def test_all_that_we_map_fits_in_48_mb(spawn, script):
-    """Without -threaded the runtime's own threads and arenas are the same in both runs."""
+    """Without -threaded the runtime's own threads and arenas are the same in both runs.
+
+    GHC 9.6's ticker makes an arena as it starts. A child that is forked in the middle of that
+    inherits 64 MB or more that it never uses, traced or not. So the parent naps first.
+    """
     plain = start(spawn, script.replace("mixed", ""), way="-dynamic", env=os.environ)
     traced = start(spawn, script, way="-dynamic")
     use_everything(traced.resting)
