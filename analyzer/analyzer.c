@@ -8,6 +8,8 @@
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/recent.h"
+#include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
 #include "analyzer/triggers.h"
 
@@ -51,6 +53,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	if (!analyzer)
 		return -ENOMEM;
 	analyzer->opts = *opts;
+	analyzer->opts.slow_ns = opts->slow_ns ?: SLOW_DEFAULT_NS;
 	analyzer->limits = opts->live ? live_limits : file_limits;
 	if (opts->label_limit)
 		analyzer->limits.names = min_u64(analyzer->limits.names, opts->label_limit);
@@ -93,6 +96,8 @@ void analyzer_destroy(struct analyzer *analyzer)
 	analyzer->opts.observer = (struct observer){0};
 	analyzer->threads_are_observed = false;
 	spans_finish(analyzer);
+	stalls_finish(analyzer);
+	recent_finish(analyzer);
 	threads_finish(analyzer);
 	gc_finish(analyzer);
 	sites_finish(analyzer);
@@ -118,6 +123,7 @@ int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns)
 
 int analyzer_retune(struct analyzer *analyzer, const struct analyzer_opts *opts)
 {
+	analyzer->opts.slow_ns = opts->slow_ns ?: SLOW_DEFAULT_NS;
 	free((void *)analyzer->opts.window);
 	analyzer->opts.window = opts->window ? copy_string(analyzer, opts->window).bytes : NULL;
 	for (size_t i = 0; i < names_count(&analyzer->labels); i++)

@@ -27,6 +27,7 @@ struct analyzer_opts {
 	struct snapshot_taker taker;
 	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
+	uint64_t slow_ns;        /* the least time that a finding blames */
 	size_t label_limit;      /* fewer span names than the usual limit */
 	struct observer observer;
 	const char *program; /* these two override what the events say */
@@ -34,6 +35,7 @@ struct analyzer_opts {
 	bool live;      /* time starts at 0, not at the first event; and the smaller limits apply */
 	bool picture;   /* no history: keep the whole run in at most some hundred buckets */
 	bool by_detail; /* a detail is part of its span's name; no trends or slowest are kept */
+	bool decimal_subscripts; /* only those that ghc-events-analyze knows */
 	bool matching_only; /* for an observer that needs no trends, or figures of spans or waits */
 };
 
@@ -46,8 +48,8 @@ int analyzer_feed(struct analyzer *analyzer, const struct event_batch *batch);
 int analyzer_advance(struct analyzer *analyzer, uint64_t time_ns);
 
 /*
- * Takes `history_ns`, `bucket_ns`, `every_ns` and `window` anew. Another bucket starts the history
- * afresh; another `every` hands over the period that is under way.
+ * Takes `history_ns`, `bucket_ns`, `every_ns`, `slow_ns` and `window` anew. Another bucket starts
+ * the history afresh; another `every` hands over the period that is under way.
  */
 int analyzer_retune(struct analyzer *analyzer, const struct analyzer_opts *opts);
 

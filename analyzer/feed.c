@@ -68,6 +68,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_THREAD_RUNNABLE:
 		scheduler_on_wakeup(analyzer, cap, as_thread_runnable(event).thread);
 		break;
+	case EVENT_MIGRATE_THREAD:
+		scheduler_on_migration(analyzer, as_migrate_thread(event));
+		break;
 	case EVENT_NATIVE_STATE:
 		native_on_state(analyzer, as_native_state(event));
 		break;
@@ -178,6 +181,12 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_CARRIED_UNKNOWN:
 		native_on_carried_unknown(analyzer, as_carried_unknown(event));
 		break;
+	case EVENT_CARRIED_SPAN_MORE:
+		checkpoint_on_span_more(analyzer, as_carried_span_more(event));
+		break;
+	case EVENT_CARRIED_CHILD:
+		checkpoint_on_child(analyzer, as_carried_child(event).thread);
+		break;
 	case EVENT_CHECKPOINT_END:
 		checkpoint_on_end(analyzer, as_checkpoint_end(event));
 		break;
@@ -204,10 +213,13 @@ static NOINLINE bool take_event(struct analyzer *analyzer, const struct event *e
 			on_event_past_end(analyzer, event);
 		return analyzer->awaits_exit;
 	}
-	if (event->time_ns >= analyzer->now_ns)
+	if (event->time_ns >= analyzer->now_ns) {
 		analyzer->now_ns = event->time_ns;
-	else
-		analyzer->run[RUN_LATE_EVENTS] += event_is_traced(event->type);
+	} else if (event_is_traced(event->type)) {
+		analyzer->run[RUN_LATE_EVENTS]++;
+		if (analyzer->now_ns - event->time_ns >= analyzer->opts.slow_ns / 4)
+			analyzer->late_until_ns = analyzer->now_ns;
+	}
 	analyzer->run[RUN_EVENTS]++;
 	OBSERVE(analyzer, event, event);
 	if (analyzer->caps_with_lost_events)

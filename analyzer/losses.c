@@ -9,8 +9,7 @@ static void lose_cap(struct analyzer *analyzer, struct cap *cap)
 	if (!cap)
 		return;
 	threads_lose_cap(analyzer, cap);
-	gc_on_end(analyzer, cap);
-	cap->requested_ns = 0;
+	gc_on_resume(analyzer, cap);
 }
 
 static void lose_all_caps(struct analyzer *analyzer)

@@ -1,6 +1,7 @@
 /* Makes the public views from the analyzer's private state. */
 #include "analyzer/gc/gc.h"
 #include "analyzer/notify.h"
+#include "analyzer/spans/outer.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
 #include "analyzer/threads/waits.h"
@@ -20,14 +21,28 @@ static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_th
 	view->label = thread->name ? thread->name->text : (struct strview){0};
 }
 
-static ALWAYS_INLINE void view_span(struct span_view *view, const struct span *span)
+static ALWAYS_INLINE void view_span(const struct analyzer *analyzer, struct span_view *view,
+				    const struct span *span)
 {
+	size_t depth = 0;
+
 	view->label = &span->label->name;
 	view->subscript = span->subscript;
 	view_thread(&view->thread, span->thread);
 	view->id = (uintptr_t)span;
 	view->start_ns = span->start_ns;
 	view->outer_start_ns = span->below ? span->below->start_ns : TIME_NEVER;
+	/* A span that was handed over may be older than those below it. */
+	for (const struct span *next = span->below;
+	     unlikely(next && next->was_handed && next->below) && depth++ < OUTER_DEPTH_MAX;
+	     next = next->below)
+		view->outer_start_ns = max_u64(view->outer_start_ns, next->below->start_ns);
+	view->has_subscript =
+		span->subscript_form != SUBSCRIPT_NONE && view->label != analyzer->labels.overflow;
+	view->id_text = span->subscript_form == SUBSCRIPT_ID ? span->id_text : NULL;
+	view->was_handed = span->was_handed;
+	view->has_length = !span->label->is_ambiguous;
+	view->has_waits = !span->was_stopped_elsewhere;
 	view->is_innermost = span == span->thread->top;
 	memcpy(view->waits_ns, span->earlier_waits_ns, sizeof(view->waits_ns));
 }
@@ -36,7 +51,7 @@ void notify_span_opened(const struct analyzer *analyzer, const struct span *span
 {
 	struct span_view view;
 
-	view_span(&view, span);
+	view_span(analyzer, &view, span);
 	OBSERVER_CALL(analyzer, span_opened, &view);
 }
 
@@ -44,7 +59,7 @@ void notify_span_ended(const struct analyzer *analyzer, const struct span *span,
 {
 	struct span_view view;
 
-	view_span(&view, span);
+	view_span(analyzer, &view, span);
 	OBSERVER_CALL(analyzer, span_ended, &view, end);
 }
 
@@ -105,14 +120,23 @@ struct cap_view analyzer_cap(const struct analyzer *analyzer, uint16_t number)
 	const struct cap *cap = caps_at(analyzer, (uint16_t)(number + 1));
 
 	if (!cap)
-		return (struct cap_view){.wakes_from = WAIT_REASON_MVAR};
+		return (struct cap_view){0};
 	return (struct cap_view){
 		.exists = true,
 		.in_gc = cap->in_gc,
 		.has_thread = !cap->running->unknown_thread,
 		.thread = cap->running->id,
-		.wakes_from = cap->running->name ? cap->running->name->serves : WAIT_REASON_MVAR,
 	};
+}
+
+enum wait_reason analyzer_reason_for(const struct analyzer *analyzer,
+				     const struct thread_view *thread, uint16_t waker_cap)
+{
+	const struct cap *cap = waker_cap == CAP_NONE ? NULL : caps_at(analyzer, waker_cap + 1);
+
+	if (!cap || cap->running->unknown_thread || thread->stop_status != STOP_MVAR)
+		return wait_reason_so_far(analyzer, thread->stop_status);
+	return cap->running->name ? cap->running->name->serves : WAIT_REASON_MVAR;
 }
 
 size_t analyzer_cap_limit(const struct analyzer *analyzer)

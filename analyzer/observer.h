@@ -28,17 +28,23 @@ enum wait {
 	WAIT_RUNNABLE,
 	WAIT_GC,
 	WAIT_BLOCKED,
+	WAIT_FOREIGN,
 	WAITS,
 };
 
 struct span_view {
 	const struct name *label; /* lasts as long as the analyzer */
 	uint64_t subscript;       /* with analyzer_folded_label(), a hash of the true name */
+	bool has_subscript;
+	const char *id_text; /* a subscript that is no signed number, as written; or NULL */
 	struct thread_view thread;
 	uint64_t id; /* no other open span has it, but a later one may */
 	uint64_t start_ns;
 	uint64_t outer_start_ns; /* of the span round it on its thread, or TIME_NEVER */
 	bool is_innermost;
+	bool was_handed; /* it has been on more than one thread */
+	bool has_length; /* the log tells which stop was its own */
+	bool has_waits;
 	uint64_t waits_ns[WAITS]; /* at its end, unless the analyzer is `matching_only` */
 };
 
@@ -48,15 +54,19 @@ enum span_end {
 	SPAN_END_STILL_OPEN, /* at analyzer_end() */
 };
 
-/* A GC pause: the time in which at least one capability is stopped for a collection. */
+/*
+ * A GC pause runs from the request to stop until the world goes on. From `start_ns` on, at least
+ * one capability is in the collection: ghc-events-analyze counts only that part.
+ */
 struct pause_view {
+	uint64_t requested_ns;
 	uint64_t start_ns, end_ns; /* the end is TIME_NEVER while it lasts */
-	uint64_t earlier_ns;       /* the length of all the pauses before it */
+	uint64_t earlier_ns;       /* that part of all the pauses before it */
 	int generation;            /* the oldest that it collected, or -1 */
 	bool is_nonmoving_sync;
 };
 
-/* A clock that stands still during pauses, for any time since this one began or ended. */
+/* A clock that stands still during collections, for any time since this one began or ended. */
 static inline uint64_t pause_clock_ns(const struct pause_view *latest, uint64_t time_ns)
 {
 	return latest->start_ns - latest->earlier_ns +
@@ -165,13 +175,17 @@ bool analyzer_saw_creation(const struct analyzer *analyzer, uint32_t id);
 
 enum wait_reason wait_reason_of(enum stop_status status);
 
+/*
+ * What a blocked thread waits for. With -threaded, timers and sockets use MVars, and only the waker
+ * tells them apart: that is the thread on `waker_cap`, or CAP_NONE if the wait has not ended.
+ */
+enum wait_reason analyzer_reason_for(const struct analyzer *analyzer,
+				     const struct thread_view *thread, uint16_t waker_cap);
+
 struct cap_view {
 	bool exists, in_gc;
 	bool has_thread; /* it is known to run `thread` */
 	uint32_t thread;
-	/* What an MVar wait was for, if that thread ends it: the I/O and timer managers use MVars.
-	 */
-	enum wait_reason wakes_from;
 };
 
 struct cap_view analyzer_cap(const struct analyzer *analyzer, uint16_t number);

@@ -20,6 +20,9 @@
 #define WINDOWS_MAX 64
 #define RECENT_BITS 10 /* of the index of a cache in front of a table */
 
+/* Spans and waits of this length get the closer look that would cost too much for all. */
+#define NOTABLE_NS NS_PER_MS
+
 struct limits {
 	size_t names, name_bytes;
 	size_t names_reserved; /* so many of those are kept for sites that prove to be hot */
@@ -37,8 +40,12 @@ struct label {
 	struct trigger *trigger; /* or NULL */
 	bool in_interval;
 	bool is_window;
-	bool has_states;  /* a span of it ran on a thread whose scheduling we see */
-	bool has_threads; /* a span of it ran on a thread that we can tell from others */
+	bool has_states;   /* a span of it ran on a thread whose scheduling we see */
+	bool has_threads;  /* a span of it ran on a thread that we can tell from others */
+	bool is_ambiguous; /* the log does not tell which of its open spans a stop ends */
+	bool is_handed; /* a span of it was stopped by another thread than the one that began it */
+	bool is_joined; /* a span of it worked for one on another thread, by their subscript */
+	uint8_t ends_seen; /* counts only the first few */
 	const struct site *site;
 	struct tally_row
 		row;      /* has the histogram of its durations; see also `labels_hold_totals` */
@@ -83,8 +90,14 @@ struct span {
 	uint64_t unknown_ns;              /* likewise, on a native thread */
 	struct cds_list_head by_key;      /* if is_indexed */
 	struct cds_list_head orphans;     /* if its thread has finished */
-	bool is_text, is_indexed, is_reported, is_window;
-	uint32_t note; /* the stopwatch's to use */
+	bool is_indexed, is_reported, was_handed, was_stopped_elsewhere;
+	bool is_text, is_window;
+	uint8_t subscript_form;
+	uint32_t note;                     /* the stopwatch's to use */
+	uint32_t busy_children;            /* those that have a span open */
+	struct cds_list_head children;     /* the threads that work for it */
+	struct cds_list_head by_subscript; /* if is_indexed */
+	char id_text[ID_TEXT_SIZE];        /* for SUBSCRIPT_ID */
 };
 
 /* A thread, as a wait or a slow span remembers it. */
@@ -92,6 +105,16 @@ struct waker {
 	struct thread_name *name; /* or NULL */
 	uint32_t id;
 	bool is_known;
+};
+
+/* Where the time of a wait went: what the thread that ended it, or one before that, was doing. */
+struct wait_cause {
+	uint64_t ns;               /* 0 if nothing is known */
+	const struct label *label; /* or NULL */
+	struct waker by;
+	uint8_t activity; /* enum thread_activity */
+	uint8_t reason;   /* if that is ACTIVITY_BLOCKED */
+	bool on_child;
 };
 
 /* A thread wakes one or more others. */
@@ -120,16 +143,17 @@ struct traced_thread {
 	bool native;
 	bool unknown_thread;  /* stands for what a capability runs while the log does not say */
 	bool drained;         /* there is a delta of it */
+	bool was_carried;     /* by a checkpoint, so `waited_ns` starts there */
 	uint16_t stop_status; /* of its latest stop */
 	uint32_t note;        /* the observer's to use */
 	uint64_t changed_ns;  /* when it entered its state */
 	uint64_t waiting_since_ns;          /* the same, also if that was before the trace began */
-	uint64_t since_ns, stopped_mark_ns; /* the time and gc_stopped_ns() when last settled */
+	uint64_t since_ns, stopped_mark_ns; /* the time and gc_pause_clock() when last settled */
 	uint64_t waited_ns[WAITS];
 	struct span *top;
 	uint64_t top_since_ns;
 	uint64_t heard_ns;                /* when a site last began or ended a span on it */
-	struct cap *cap;                  /* while it runs */
+	struct cap *cap;                  /* where it runs, or last did; or NULL */
 	uint64_t known_since_ns;          /* we saw all that it did after this */
 	struct cds_list_head in_interval; /* `next` is NULL when it is not */
 	struct thread_name *name;         /* or NULL */
@@ -139,16 +163,28 @@ struct traced_thread {
 	/* groups.c */
 	uint64_t born_ns;                         /* when the trace first showed it */
 	const struct thread_group *recalled_from; /* if it was forgotten: its likely group */
+	/* outer.c */
+	struct span *works_for; /* the newest open span in which it was forked, or NULL */
+	struct cds_list_head siblings;
 
 	/* native.c */
 	struct sampled_stretch stretch;
 	bool is_wait_sampled; /* it is blocked, and the scheduler did not tell us so */
 
 	/* waits.c */
+	uint64_t recent;            /* the number of its latest entry in recent.c, or 0 */
 	struct past_wait last_wait; /* the last that one of the program's threads ended */
-	uint64_t blocked_mark_ns;   /* gc_stopped_ns() when it blocked */
+	uint64_t blocked_mark_ns;   /* gc_pause_clock() when it blocked */
 	uint64_t early_wakeup_ns;   /* or 0 */
 	uint32_t early_waker;
+};
+
+/* The span in which a thread ran for long. */
+struct stall_place {
+	const struct label *label, *outermost; /* NULL if there was none */
+	struct instance *instance;
+	uint64_t turn_ns; /* when the thread began to run */
+	uint64_t end_ns;
 };
 
 struct cap {
@@ -168,6 +204,7 @@ struct cap {
 	uint64_t allocated, sparks[SPARK_COUNTERS]; /* the runtime's running totals */
 	bool has_allocated, has_sparks;             /* it has logged them since we last joined */
 	struct traced_thread unknown_thread;
+	struct stall_place long_turn; /* of the running thread, if that span has ended since */
 };
 
 struct window {
@@ -193,11 +230,13 @@ struct wait_table {
 	struct wait_total *recent[1 << RECENT_BITS]; /* by a hash of the key; or NULL */
 	struct buffer in_interval;                   /* of struct wait_total * */
 	struct names wakers;
+	bool has_managers; /* the runtime has threads for timers and I/O */
 };
 
 struct analyzer {
 	uint64_t now_ns;
 	uint64_t next_cut_ns;
+	uint64_t late_until_ns; /* when an event last came much too late, or 0 */
 	int error;
 	uint32_t flags; /* enum snapshot_flag */
 	struct limits limits;
@@ -233,7 +272,10 @@ struct analyzer {
 	struct cap *caps_seen[256]; /* by the low bits of the number */
 	size_t caps_with_lost_events;
 	size_t caps_in_gc;
-	uint64_t stopped_ns;     /* of the pauses that have ended */
+	size_t caps_requesting;
+	bool is_pausing; /* there is a capability of either kind */
+	uint64_t pausing_since_ns, pause_clock_ns;
+	uint64_t stopped_ns;     /* of the collections that have ended */
 	struct pause_view pause; /* the latest, if `has_paused` */
 	uint64_t stopped_mark_ns;
 	struct histogram pauses;
@@ -264,6 +306,8 @@ struct analyzer {
 
 	struct thread_table threads;
 	struct wait_table waits;
+	struct recent_log *recent; /* NULL until its first entry */
+	struct stall_list *stalls; /* likewise */
 	struct trends trends;
 	struct heap_profile heap;
 
@@ -303,7 +347,14 @@ static ALWAYS_INLINE void event_prefetch_later(const struct event *event)
 	__builtin_prefetch((const char *)event + 1024);
 }
 
-/* How long the world has been stopped for GC, since the start. */
+/* The length of all GC pauses so far, each from its request. */
+static inline uint64_t gc_pause_clock(const struct analyzer *analyzer)
+{
+	return analyzer->pause_clock_ns +
+	       (unlikely(analyzer->is_pausing) ? analyzer->now_ns - analyzer->pausing_since_ns : 0);
+}
+
+/* For how much of that a capability was in a collection. */
 static inline uint64_t gc_stopped_ns(const struct analyzer *analyzer)
 {
 	return analyzer->stopped_ns +

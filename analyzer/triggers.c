@@ -135,6 +135,7 @@ static void hold(struct analyzer *analyzer, struct trigger *trigger, const struc
 		.value = value,
 		.limit = trigger->rule.limit,
 	};
+	draft.head.slow_ns = analyzer->opts.slow_ns;
 	draft.head.program = draft_add_text(&draft, analyzer->program);
 	if (span)
 		offender->instance = causes_add_span(&draft, analyzer, span, is_open);
@@ -199,7 +200,7 @@ void triggers_on_span_end(struct analyzer *analyzer, struct span *span)
 static void consider_pause(struct analyzer *analyzer, bool is_open)
 {
 	struct trigger *trigger = find(analyzer->triggers, OFFENDER_GC, (struct strview){0});
-	uint64_t start_ns = analyzer->pause.start_ns, length_ns = analyzer->now_ns - start_ns;
+	uint64_t start_ns = analyzer->pausing_since_ns, length_ns = analyzer->now_ns - start_ns;
 
 	if (trigger && trigger->stuck_reported_ns <= start_ns &&
 	    is_offender(analyzer, trigger, start_ns) &&
@@ -264,7 +265,7 @@ static void scan(struct analyzer *analyzer)
 			hold(analyzer, trigger, span, length_ns, true);
 		}
 	}
-	if (analyzer->caps_in_gc)
+	if (analyzer->is_pausing)
 		consider_pause(analyzer, true);
 	for_each_trigger (trigger, triggers)
 		trigger->checked_ns = analyzer->now_ns;
@@ -276,8 +277,8 @@ static void scan(struct analyzer *analyzer)
 static void refresh(struct analyzer *analyzer, struct trigger *trigger)
 {
 	uint64_t start_ns = trigger->pending->offender.start_ns;
-	bool is_open = trigger->rule.kind == OFFENDER_GC && analyzer->caps_in_gc &&
-		       is_pending(trigger, NULL, analyzer->pause.start_ns);
+	bool is_open = trigger->rule.kind == OFFENDER_GC && analyzer->is_pausing &&
+		       is_pending(trigger, NULL, analyzer->pausing_since_ns);
 	struct span *span = NULL;
 
 	for (struct cds_list_head *link = analyzer->spans.next;

@@ -283,6 +283,11 @@
 	E(CARRIED_UNKNOWN, carried_unknown, 923, "evtap: unknown time of a carried span", \
 	  "evtap: the state of thread {thread} is unknown for {unknown_ns} ns of that span", \
 	  F(TID, thread) F(U64, unknown_ns)) \
+	E(CARRIED_SPAN_MORE, carried_span_more, 928, "evtap: more on the carried span", \
+	  "evtap: that span has been in foreign calls for {foreign_ns} ns", \
+	  F(U64, foreign_ns) F(U8, subscript_form) F(U8, was_handed) F(TEXT, id_text)) \
+	E(CARRIED_CHILD, carried_child, 929, "evtap: child of the carried span", \
+	  "evtap: thread {thread} works for that span", F(U32, thread)) \
 	E(NATIVE_STATE, native_state, 930, "evtap: native thread state", \
 	  "native thread {thread} enters state {state}, waker {waker}", \
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \

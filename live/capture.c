@@ -188,6 +188,7 @@ int capture_retune(struct capture *capture, const struct settings *settings)
 		.history_ns = settings->history_ns,
 		.bucket_ns = settings->bucket_ns,
 		.every_ns = settings->every_ns,
+		.slow_ns = settings->slow_ns,
 		.window = *settings->window ? settings->window : NULL,
 	};
 	int err = analyzer_retune(capture->analyzer, &analysis);

@@ -126,7 +126,7 @@ static void on_span_ended(void *feed, uint64_t now_ns, const struct span_view *s
 static void on_pause_changed(void *feed, uint64_t now_ns, const struct pause_view *pause)
 {
 	struct lttng_record record = {
-		.kind = LTTNG_GC_PAUSE, .start_ns = pause->start_ns, .end_ns = now_ns};
+		.kind = LTTNG_GC_PAUSE, .start_ns = pause->requested_ns, .end_ns = now_ns};
 
 	if (pause->end_ns != TIME_NEVER)
 		add(feed, record, &no_name);

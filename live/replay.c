@@ -21,6 +21,7 @@ int replay_measure(struct replay *replay, const struct snapshot *offence, struct
 	const struct analyzer_opts opts = {
 		.live = true,
 		.program = snapshot_text(offence, offence->program),
+		.slow_ns = offence->slow_ns,
 		.picture = true,
 		.from_ns = max_u64(replay->from_ns, replay->clip.start_ns),
 		.to_ns = replay->to_ns,

@@ -120,6 +120,11 @@ static int set_history(struct settings *settings, const char *text)
 	return set_duration(&settings->history_ns, text, NS_PER_MS);
 }
 
+static int set_slow(struct settings *settings, const char *text)
+{
+	return set_duration(&settings->slow_ns, text, NS_PER_MS);
+}
+
 static int set_bucket(struct settings *settings, const char *text)
 {
 	return set_duration(&settings->bucket_ns, text, 100 * NS_PER_US);
@@ -282,6 +287,11 @@ static void show_history(const struct settings *settings, char text[SETTING_VALU
 	show_duration(text, settings->history_ns);
 }
 
+static void show_slow(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	show_duration(text, settings->slow_ns);
+}
+
 static void show_bucket(const struct settings *settings, char text[SETTING_VALUE_SIZE])
 {
 	show_duration(text, settings->bucket_ns);
@@ -347,6 +357,8 @@ const struct setting setting_table[] = {
 	{"trigger", "EVTAP_TRIGGER", "LIMITS", "off",
 	 "write a snapshot round what passes one, as in 'request>250ms, GC>50ms, live>2GB'",
 	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},
+	{"slow", "EVTAP_SLOW", "TIME", "100ms", "the least time that a finding blames",
+	 "a time from 1ms to 365d, such as 20ms", set_slow, show_slow},
 	{"tracing", "EVTAP_TRACING", "on|off", "on", "off waits for 'evtap set PID resume'",
 	 "on or off", set_tracing, show_tracing},
 	{"collector", "EVTAP_COLLECTOR", "PLACE", "auto",
@@ -435,6 +447,13 @@ bool settings_reveal_is_set(void)
 	const char *text = environment_get("EVTAP_REVEAL");
 
 	return text && is_on(text);
+}
+
+int settings_read_slow(uint64_t *slow_ns)
+{
+	const char *text = environment_get("EVTAP_SLOW");
+
+	return text && *text ? set_duration(slow_ns, text, NS_PER_MS) : 0;
 }
 
 bool settings_write_files(const struct settings *settings)

@@ -18,7 +18,7 @@ struct settings {
 	char out[PATH_MAX];
 	bool out_is_chosen; /* by the user: it is neither the default nor systemd's */
 	int signal;
-	uint64_t history_ns, bucket_ns, every_ns;
+	uint64_t history_ns, bucket_ns, every_ns, slow_ns;
 	char window[1024];
 	uint64_t keep;
 	uint64_t flight_bytes;
@@ -75,6 +75,9 @@ typedef void say_function(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Whether the environment turns REVEAL on. */
 bool settings_reveal_is_set(void);
+
+/* Leaves `slow_ns` as it is unless the environment sets SLOW. Returns 0 or a negative errno. */
+int settings_read_slow(uint64_t *slow_ns);
 
 /* Whether they make a process write files of its own accord as it runs, or feed LTTng. */
 bool settings_write_files(const struct settings *settings);

@@ -102,6 +102,7 @@ static int write_files_and_page(struct writer *writer, const struct snapshot *sn
 		job->cause == CAUSE_TRIGGER ? describe_offence(snapshot) : phrase("%s", "");
 	const struct page_opts opts = {
 		.source = queued->eventlog ? files->events : "",
+		.slow_ns = snapshot->slow_ns,
 		.cause = *cause.text ? cause.text : NULL,
 		.program = snapshot_text(snapshot, snapshot->program),
 	};

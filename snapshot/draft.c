@@ -72,7 +72,8 @@ static struct bins_ref add_bins(struct draft *draft, struct histogram *histogram
 
 void draft_add_durations(struct draft *draft, struct span_row *span, struct histogram *durations)
 {
-	uint64_t total = histogram_total(durations);
+	/* Those whose lengths are known are no fair sample of the rest. */
+	uint64_t total = span->ambiguous ? 0 : histogram_total(durations);
 
 	span->duration_bins = add_bins(draft, durations);
 	span->p50_ns = histogram_percentile(durations, total, 500, span->max_ns);

@@ -36,7 +36,7 @@
 		TOP(0, "SELF", 6, "time as their thread's newest open span")) \
 	COUNTED(SPAN_ACTIVE_NS, active_ns, NS, SUM) \
 	DERIVED(run_ns, NS, PART, .is_state = true, .color = FIGURE_COLOR_RUN, TEXT(2, "running"), \
-		TOP(1, "RUN%", 7, "of TOTAL: running, or in a foreign call"), \
+		TOP(1, "RUN%", 7, "of TOTAL: running"), \
 		METRIC("span_state_seconds_total", "Time in spans, by what their thread was doing.")) \
 	COUNTED(SPAN_RUNNABLE_NS, runnable_ns, NS, PART, .is_state = true, \
 		.color = FIGURE_COLOR_RUNNABLE, TEXT(2, "runnable"), PAGE("runnable"), \
@@ -47,6 +47,9 @@
 	COUNTED(SPAN_BLOCKED_NS, blocked_ns, NS, PART, .is_state = true, \
 		.color = FIGURE_COLOR_BLOCKED, TEXT(2, "blocked"), PAGE("blocked"), \
 		TOP(1, "BLK%", 7, "of TOTAL: blocked, as on I/O or an MVar")) \
+	COUNTED(SPAN_FOREIGN_NS, foreign_ns, NS, PART, .is_state = true, \
+		TEXT(2, "foreign", .rare = true), PAGE("foreign"), \
+		TOP(1, "FFI%", 7, "of TOTAL: in a safe foreign call", .rare = true)) \
 	COUNTED(SPAN_UNKNOWN_NS, unknown_ns, NS, PART, .is_state = true, \
 		TEXT(2, "unknown", .rare = true), PAGE("unknown"), \
 		TOP(1, "UNK%", 7, "of TOTAL: a native thread's state was not seen", .rare = true)) \
@@ -69,12 +72,14 @@
 		METRIC("spans_abandoned_total", "Spans whose end will never be known.")) \
 	COUNTED(SPAN_UNMATCHED_STOPS, unmatched_stops, COUNT, SUM, .color = FIGURE_COLOR_WARNING, \
 		UNPAIRED("unmatched stops"), PAGE("unmatched"), \
-		TOP(3, "STRAY", 6, "stops that matched no start", .rare = true))
+		TOP(3, "STRAY", 6, "stops that matched no start", .rare = true)) \
+	COUNTED(SPAN_AMBIGUOUS, ambiguous, COUNT, SUM, UNPAIRED("length unknown"), \
+		PAGE("ambiguous"))
 
 /* How one span's length splits, in the same order as above. */
 #define INSTANCE_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	DERIVED(run_ns, NS, NONE, .color = FIGURE_COLOR_RUN, TEXT(0, "running", .rare = true), \
-		TOP(0, "RUN", 2, "running, or in a foreign call")) \
+		TOP(0, "RUN", 2, "running")) \
 	DERIVED(runnable_ns, NS, NONE, .color = FIGURE_COLOR_RUNNABLE, \
 		TEXT(0, "runnable", .rare = true), \
 		TOP(0, "READY", 3, "runnable, and waiting for a turn")) \
@@ -82,6 +87,8 @@
 		TOP(0, "GC", 3, "stopped for garbage collection")) \
 	DERIVED(blocked_ns, NS, NONE, .color = FIGURE_COLOR_BLOCKED, \
 		TEXT(0, "blocked", .rare = true), TOP(0, "BLOCKED", 2, "as on I/O or an MVar")) \
+	DERIVED(foreign_ns, NS, NONE, TEXT(0, "foreign", .rare = true), \
+		TOP(0, "FOREIGN", 3, "in a safe foreign call", .rare = true)) \
 	DERIVED(unknown_ns, NS, NONE, TEXT(0, "unknown", .rare = true), \
 		TOP(0, "UNKNOWN", 3, "its native thread's state was not seen", .rare = true))
 
@@ -90,10 +97,12 @@
 	COUNTED(WAIT_TOTAL_NS, total_ns, NS, SUM, TEXT(0, "total"), PAGE("total")) \
 	PEAK(WAIT_MAX_NS, max_ns, NS, MAX, TEXT(0, "max"), PAGE("max"))
 
-/* A Haskell thread has the first, and a native thread the second. */
+/* A Haskell thread has the first two, and a native thread the last. */
 #define THREAD_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	COUNTED(THREAD_RUN_NS, run_ns, NS, SUM, PAGE("running"), \
 		TOP(0, "RUN", 2, "time on a capability", .first_sort = true)) \
+	COUNTED(THREAD_FOREIGN_NS, foreign_ns, NS, SUM, PAGE("foreign"), \
+		TOP(0, "FOREIGN", 7, "time in safe foreign calls", .rare = true)) \
 	COUNTED(THREAD_SPAN_NS, span_ns, NS, SUM, PAGE("inSpans"), \
 		TOP(0, "SPANS", 6, "time with a span open", .first_sort = true))
 
@@ -134,6 +143,10 @@
 
 #define PERIOD_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	COUNTED(RUN_UNTRACED_NS, paused_ns, NS, MAX, PAGE("untraced")) \
+	COUNTED(RUN_STALLS, stall_count, COUNT, SUM, \
+		METRIC("stalls_total", "Times that a thread held others up by not yielding.")) \
+	COUNTED(RUN_STALLED_NS, stalled_ns, NS, SUM, \
+		METRIC("stalled_seconds_total", "The length of those stalls.")) \
 	DERIVED(outside_spans_ns, NS, SUM)
 
 #define GC_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
@@ -145,6 +158,7 @@
 	DERIVED(p99_pause_ns, NS, NONE, DIFF(1, "p99 pause")) \
 	DERIVED(p999_pause_ns, NS, NONE) \
 	COUNTED(RUN_SYNC_NS, sync_ns, NS, SUM, JSON(1, NULL), PAGE("sync")) \
+	PEAK(RUN_MAX_SYNC_NS, max_sync_ns, NS, MAX, JSON(1, NULL), PAGE("maxWait")) \
 	COUNTED(RUN_PAUSES, pause_count, COUNT, SUM, JSON(0, "pauses"), PAGE("count")) \
 	COUNTED(RUN_IDLE_COLLECTIONS, idle_count, COUNT, SUM, JSON(1, NULL), \
 		.needs = SNAPSHOT_HAS_SCHEDULER) \

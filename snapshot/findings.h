@@ -6,9 +6,9 @@
 #include "snapshot/snapshot.h"
 
 #define SYMPTOMS_OF_A_KIND 3
-#define CONVOY_LEAST_NS (50 * NS_PER_MS)
 
 enum symptom_kind {
+	SYMPTOM_STALL,
 	SYMPTOM_STUCK,
 	SYMPTOM_SLOW,
 	SYMPTOM_CONVOY,
@@ -21,9 +21,10 @@ enum symptom_kind {
 struct symptom {
 	enum symptom_kind kind;
 	uint64_t weight;
-	const struct span_row *span;          /* stuck or slow */
-	const struct instance_row *instance;  /* likewise */
-	unsigned alike;                       /* others of the span's slowest that stand out too */
+	const struct span_row *span;         /* stuck or slow */
+	const struct instance_row *instance; /* likewise */
+	unsigned alike;                      /* others of the slowest, or of the stalls, like it */
+	const struct stall_row *stall;
 	const struct wait_row *wait;          /* a convoy */
 	const struct trend_row *trend, *band; /* a leak, and the band that grows, if known */
 	struct gc_advice advice;
@@ -36,6 +37,17 @@ struct diagnosis {
 };
 
 struct diagnosis diagnose(const struct snapshot *snapshot);
+
+/* The span in which the thread ran, or NULL. */
+static inline const struct instance_row *stall_instance(const struct snapshot *snapshot,
+							const struct stall_row *stall)
+{
+	size_t count;
+	const struct instance_row *row =
+		snapshot_range(snapshot, SNAPSHOT_INSTANCES, stall->instance, &count);
+
+	return count ? row : NULL;
+}
 
 /* Whether the waits were in this span, or in one inside it while it was the outermost. */
 bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,

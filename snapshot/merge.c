@@ -84,6 +84,7 @@ static void set_head(struct merging *merging)
 		if (!head->rts.at)
 			head->rts = merging_copy_text(merging, part, from->rts);
 		head->flags |= from->flags;
+		head->slow_ns = max_u64(head->slow_ns, from->slow_ns);
 		head->offenders_skipped += from->offenders_skipped;
 		if (from->flight_bytes &&
 		    (!head->flight_bytes || from->flight_ns < head->flight_ns)) {
@@ -167,6 +168,7 @@ int snapshot_merge(const struct snapshot *const *parts, size_t count, struct sna
 		add_run_figures(&merging);
 		merging.draft.head.heap.allocation_rate = allocation_rate(&merging);
 		merging_add_rows(&merging);
+		merging_add_stalls(&merging);
 		merging_add_trends(&merging);
 		for (size_t i = 0; i < count; i++)
 			add_members(&merging, &merging.parts[i]);

@@ -1,4 +1,4 @@
-/* Joins the slow instances and the waits of several snapshots. */
+/* Joins the slow instances, the stalls and the waits of several snapshots. */
 #include <stdlib.h>
 
 #include "snapshot/merging.h"
@@ -28,6 +28,9 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 	row.start_ns += from.part->shift_ns;
 	row.thread_label = merging_copy_text(merging, from.part, row.thread_label);
 	row.waker_label = merging_copy_text(merging, from.part, row.waker_label);
+	row.subscript_text = merging_copy_text(merging, from.part, row.subscript_text);
+	row.cause.span = merging_copy_text(merging, from.part, row.cause.span);
+	row.cause.thread_label = merging_copy_text(merging, from.part, row.cause.thread_label);
 	row.inner = row.messages = (struct row_range){0};
 	for (const struct inner_row *inner =
 		     snapshot_range(snapshot, SNAPSHOT_INNER, from.row->inner, &count);
@@ -87,6 +90,52 @@ struct row_range merging_add_instances(struct merging *merging, const struct row
 	merging->draft.failed |= all.failed;
 	buffer_finish(&all);
 	return range;
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+	const struct stall_row *a = ((const struct part_row *)left)->row,
+			       *b = ((const struct part_row *)right)->row;
+
+	return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+}
+
+static void add_stall(struct merging *merging, const struct merge_part *part, struct stall_row row)
+{
+	size_t count;
+	const struct instance_row *instance =
+		snapshot_range(part->snapshot, SNAPSHOT_INSTANCES, row.instance, &count);
+
+	row.pid = row.pid ? row.pid : part->snapshot->pid;
+	row.start_ns += part->shift_ns;
+	row.thread_label = merging_copy_text(merging, part, row.thread_label);
+	row.span = merging_copy_text(merging, part, row.span);
+	row.outermost = merging_copy_text(merging, part, row.outermost);
+	row.instance = (struct row_range){0};
+	if (count) {
+		struct instance_row copy =
+			copy_instance(merging, (struct part_instance){part, instance});
+
+		draft_add_to_range(&merging->draft, SNAPSHOT_INSTANCES, &row.instance, &copy);
+	}
+	draft_add_row(&merging->draft, SNAPSHOT_STALLS, &row);
+}
+
+void merging_add_stalls(struct merging *merging)
+{
+	struct buffer all = {0};
+
+	for (const struct merge_part *part = merging->parts;
+	     part < merging->parts + merging->part_count; part++) {
+		snapshot_for_each (struct stall_row, row, part->snapshot, SNAPSHOT_STALLS)
+			buffer_append(&all, &(struct part_row){part, row}, sizeof(struct part_row));
+	}
+	buffer_sort(&all, sizeof(struct part_row), compare_stalls);
+	all.size = min_u64(all.size, STALLS_KEPT * sizeof(struct part_row));
+	buffer_for_each (const struct part_row, next, &all)
+		add_stall(merging, next->part, *(const struct stall_row *)next->row);
+	merging->draft.failed |= all.failed;
+	buffer_finish(&all);
 }
 
 int merging_compare_waits(const struct part_row *a, const struct part_row *b)

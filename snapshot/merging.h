@@ -46,6 +46,7 @@ void merging_add_bins(struct merging *merging, struct histogram *to, const struc
 
 /* Fills the tables of rows. */
 void merging_add_rows(struct merging *merging);
+void merging_add_stalls(struct merging *merging);
 void merging_add_trends(struct merging *merging);
 
 struct part_row {

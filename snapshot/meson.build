@@ -6,6 +6,7 @@ engine_sources += files(
   'findings/gc.c',
   'findings/leak.c',
   'findings/slow.c',
+  'findings/stall.c',
   'grouping.c',
   'histogram.c',
   'merge.c',

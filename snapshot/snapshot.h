@@ -20,7 +20,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (10000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (20000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -62,11 +62,19 @@ struct span_row {
 };
 
 #define SLOWEST_KEPT 10
+#define STALLS_KEPT 10
+#define SLOW_DEFAULT_NS UINT64_C(100000000)
 
 enum instance_role {
 	INSTANCE_SLOWEST = 1 << 0, /* among its label's slowest in the snapshot's period */
 	INSTANCE_RECENT = 1 << 1,  /* in SCOPE_VIEW: among the slowest of the rolling history */
 	INSTANCE_OPEN = 1 << 2,    /* its label's oldest open span, with its figures so far */
+};
+
+enum subscript_form {
+	SUBSCRIPT_NONE,
+	SUBSCRIPT_SIGNED,
+	SUBSCRIPT_ID, /* unsigned, in hex or a UUID */
 };
 
 enum wait_reason {
@@ -77,8 +85,29 @@ enum wait_reason {
 	WAIT_REASON_IO,
 	WAIT_REASON_TIMER,
 	WAIT_REASON_THROW_TO,
+	WAIT_REASON_FOREIGN,
 	WAIT_REASONS,
 	WAIT_REASON_CALL = STOP_OTHER_CALL, /* from here on, as for system_call_name() */
+};
+
+/* What a thread did for most of some time. After the first two, these follow enum wait. */
+enum thread_activity {
+	ACTIVITY_UNKNOWN,
+	ACTIVITY_RUNNING,
+	ACTIVITY_RUNNABLE,
+	ACTIVITY_GC,
+	ACTIVITY_BLOCKED,
+	ACTIVITY_FOREIGN,
+	ACTIVITIES,
+};
+
+/* What another thread did while a span waited for it. */
+struct cause_row {
+	uint64_t ns;                        /* 0 if nothing is known */
+	struct text_ref span, thread_label; /* may be empty */
+	uint32_t thread;
+	uint8_t activity, reason; /* the latter for ACTIVITY_BLOCKED */
+	uint8_t on_child, native;
 };
 
 /* One span. Its figures are of its whole length, also where that passes the snapshot's edge. */
@@ -93,16 +122,35 @@ struct instance_row {
 	struct row_range messages; /* that its thread logged in it, or in an enclosing span */
 	uint64_t thread;           /* or FIGURE_NONE */
 	uint64_t waker;            /* the thread that caused its longest wait, or FIGURE_NONE */
-	int64_t subscript;
+	int64_t subscript;         /* or the bits of an unsigned one */
+	struct text_ref subscript_text; /* as it was written; empty if there is none */
+	uint32_t subscript_form;
 	uint64_t start_ns, duration_ns;
 	FIGURE_FIELDS(INSTANCE_FIGURE_LIST)
-	uint64_t longest_wait_ns; /* 0 if it never blocked */
+	uint64_t longest_wait_ns;  /* 0 if it never blocked */
+	uint64_t stalled_ns;       /* it did not run, while another thread stalled the program */
+	uint64_t blocked_in_gc_ns; /* the part of its longer waits that was GC pauses */
+	struct cause_row cause;
 };
 
 struct inner_row {
 	struct text_ref name;
 	uint32_t zero;
 	uint64_t count, total_ns;
+};
+
+/* A thread ran for long without yielding, and others had to wait. The longest first. */
+struct stall_row {
+	uint64_t start_ns, duration_ns;
+	uint64_t thread; /* or FIGURE_NONE */
+	struct text_ref thread_label;
+	struct text_ref span, outermost; /* where it ran, or else was forked; may be empty */
+	uint32_t pid;                    /* as in struct thread_row */
+	struct row_range instance;       /* of `span`, if it ran in one */
+	uint32_t held_threads;           /* at least so many, unless it stopped the world */
+	uint16_t cap;
+	uint8_t stops_world; /* a collection waited for it, and so did every other thread */
+	uint8_t is_open;
 };
 
 enum waker_kind {
@@ -286,6 +334,7 @@ enum snapshot_table {
 	SNAPSHOT_INNER,
 	SNAPSHOT_MESSAGES, /* of struct text_ref */
 	SNAPSHOT_WAITS,
+	SNAPSHOT_STALLS,
 	SNAPSHOT_TRENDS,
 	SNAPSHOT_BANDS,   /* of struct trend_row: the largest and the fastest growing, by growth */
 	SNAPSHOT_NOTICES, /* of struct text_ref */
@@ -308,6 +357,7 @@ struct snapshot {
 
 	uint64_t start_ns, end_ns;
 	uint64_t recent_ns; /* the time before end_ns that the recent_ figures cover */
+	uint64_t slow_ns;   /* the least time that a finding blames */
 	uint64_t recent_events, recent_allocated_bytes;
 	FIGURE_FIELDS(HEAD_FIGURE_LIST)
 	FIGURE_FIELDS(PERIOD_FIGURE_LIST)

@@ -5,6 +5,7 @@
 #include "analyzer/about.h"
 #include "analyzer/gc/idle.h"
 #include "analyzer/notify.h"
+#include "analyzer/threads/stalls.h"
 #include "analyzer/triggers.h"
 
 struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
@@ -89,15 +90,41 @@ static void complete_pause(struct analyzer *analyzer)
 		OBSERVE(analyzer, pause_completed, &analyzer->pause);
 }
 
+/* Call it when a capability has asked for, joined or left a collection. */
+static void update_pause_clock(struct analyzer *analyzer)
+{
+	if (!analyzer->is_pausing)
+		analyzer->pausing_since_ns = analyzer->now_ns;
+	else if (!analyzer->caps_in_gc && !analyzer->caps_requesting)
+		analyzer->pause_clock_ns = gc_pause_clock(analyzer);
+	analyzer->is_pausing = analyzer->caps_in_gc || analyzer->caps_requesting;
+}
+
+static void set_request(struct analyzer *analyzer, struct cap *cap, uint64_t time_ns)
+{
+	analyzer->caps_requesting += !!time_ns - !!cap->requested_ns;
+	cap->requested_ns = time_ns;
+}
+
+void gc_on_resume(struct analyzer *analyzer, struct cap *cap)
+{
+	gc_on_end(analyzer, cap);
+	set_request(analyzer, cap, 0);
+	update_pause_clock(analyzer);
+}
+
 static void on_start(struct analyzer *analyzer, struct cap *cap)
 {
 	uint64_t requested_ns = cap->requested_ns;
 
 	analyzer->live_is_last = false;
 	analyzer->flags |= SNAPSHOT_HAS_GC;
-	if (requested_ns)
+	if (requested_ns) {
 		analyzer->run[RUN_SYNC_NS] += analyzer->now_ns - requested_ns;
-	cap->requested_ns = 0;
+		raise_to(&analyzer->run[RUN_MAX_SYNC_NS], analyzer->now_ns - requested_ns);
+		stalls_on_sync(analyzer, requested_ns);
+	}
+	set_request(analyzer, cap, 0);
 	if (cap->in_gc)
 		return;
 	if (requested_ns)
@@ -109,10 +136,11 @@ static void on_start(struct analyzer *analyzer, struct cap *cap)
 	cap->gc_start_ns = cap->gc_mark_ns = cap->phase_start_ns = analyzer->now_ns;
 	if (analyzer->caps_in_gc++)
 		return;
+	update_pause_clock(analyzer);
 	complete_pause(analyzer);
 	analyzer->has_paused = true;
-	analyzer->pause = (struct pause_view){analyzer->now_ns, TIME_NEVER, analyzer->stopped_ns,
-					      .generation = -1};
+	analyzer->pause = (struct pause_view){analyzer->pausing_since_ns, analyzer->now_ns,
+					      TIME_NEVER, analyzer->stopped_ns, .generation = -1};
 	OBSERVE(analyzer, pause_changed, &analyzer->pause);
 }
 
@@ -153,12 +181,16 @@ void gc_on_end(struct analyzer *analyzer, struct cap *cap)
 	if (--analyzer->caps_in_gc)
 		return;
 
-	uint64_t pause_ns = analyzer->now_ns - analyzer->pause.start_ns;
+	uint64_t pause_ns = analyzer->now_ns - analyzer->pausing_since_ns;
 
-	analyzer->stopped_ns += pause_ns;
+	analyzer->stopped_ns += analyzer->now_ns - analyzer->pause.start_ns;
 	end_pause(analyzer);
 	if (analyzer->triggers)
 		triggers_on_pause_end(analyzer);
+	/* If the next collection has been asked for already, its pause starts here. */
+	analyzer->pause_clock_ns += pause_ns;
+	analyzer->is_pausing = false;
+	update_pause_clock(analyzer);
 	analyzer->run[RUN_PAUSES]++;
 	raise_to(&analyzer->run[RUN_MAX_PAUSE_NS], pause_ns);
 	if (!histogram_add(&analyzer->pauses, pause_ns))
@@ -278,7 +310,8 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 	switch (event->type) {
 	case EVENT_REQUEST_SEQ_GC:
 	case EVENT_REQUEST_PAR_GC:
-		cap->requested_ns = analyzer->now_ns;
+		set_request(analyzer, cap, analyzer->now_ns);
+		update_pause_clock(analyzer);
 		break;
 	case EVENT_CONC_SYNC_BEGIN: /* a pause of the non-moving collector, in the global buffer */
 	case EVENT_GC_START:

@@ -40,6 +40,9 @@ void cap_settle_off(const struct analyzer *analyzer, struct cap *cap);
 
 void gc_on_end(struct analyzer *analyzer, struct cap *cap);
 
+/* The capability is in no collection and waits for none, whatever the log has said. */
+void gc_on_resume(struct analyzer *analyzer, struct cap *cap);
+
 /* The runtime's running totals start again: from their next values if `joined`, else from 0. */
 void gc_forget_totals(struct analyzer *analyzer, bool joined);
 

@@ -94,6 +94,7 @@ static void add_thread(struct build *build, struct tally_row *row)
 		.label = draft_add_text(&build->draft, row->text),
 		.strip = draft_add_strip(&build->draft),
 		.run_ns = row->key >> 32 ? FIGURE_NONE : figures[THREAD_RUN_NS],
+		.foreign_ns = row->key >> 32 ? FIGURE_NONE : figures[THREAD_FOREIGN_NS],
 		.span_ns = row->key >> 32 ? figures[THREAD_SPAN_NS] : FIGURE_NONE,
 		.born_ns = figures[THREAD_BORN_NS] ? figures[THREAD_BORN_NS] - 1 : head->start_ns,
 		.finished_ns = finished ? figures[THREAD_FINISHED_NS] - 1 : head->end_ns,
@@ -153,6 +154,7 @@ static void add_threads(struct build *build)
 		.strip = draft_add_strip(&build->draft),
 		.folded = max_u64(others[THREAD_COUNT], 1),
 		.run_ns = native ? FIGURE_NONE : others[THREAD_RUN_NS],
+		.foreign_ns = native ? FIGURE_NONE : others[THREAD_FOREIGN_NS],
 		.span_ns = others[THREAD_SPAN_NS] ? others[THREAD_SPAN_NS] : FIGURE_NONE,
 		.born_ns = build->draft.head.start_ns,
 		.finished_ns = build->draft.head.end_ns,
@@ -314,6 +316,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->flags = analyzer->flags & (run[RUN_LOSSES] ? ~0u : ~(unsigned)SNAPSHOT_DAMAGED);
 	head->flags |= run[RUN_LOSSES] ? SNAPSHOT_GAPS : 0;
 	head->pid = analyzer->pid;
+	head->slow_ns = analyzer->opts.slow_ns;
 	head->program = draft_add_text(draft, analyzer->program);
 	head->command = draft_add_words(draft, analyzer->arguments);
 	head->rts = draft_add_text(draft, analyzer->rts);
@@ -349,6 +352,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	add_rows(build, DELTA_SPAN, span_total_ns, add_span);
 	map_finish(&build->slow.oldest_open);
 	causes_add_waits(&build->draft, build->analyzer, build->tally);
+	causes_add_stalls(&build->draft, build->analyzer);
 	add_threads(build);
 	groups_add_rows(&build->draft, build->analyzer);
 	add_rows(build, DELTA_CAP, NULL, add_cap);

@@ -1,6 +1,8 @@
 #include "analyzer/history/causes.h"
 
-#include "analyzer/spans/slowest.h"
+#include "analyzer/spans/charges.h"
+#include "analyzer/threads/stalls.h"
+#include "base/digits.h"
 #include "snapshot/figure.h"
 
 void causes_find_open(struct draft *draft, const struct analyzer *analyzer,
@@ -17,6 +19,40 @@ void causes_find_open(struct draft *draft, const struct analyzer *analyzer,
 static struct text_ref add_thread_name(struct draft *draft, struct waker thread)
 {
 	return draft_add_text(draft, thread.name ? thread.name->text : (struct strview){0});
+}
+
+static struct text_ref add_label(struct draft *draft, const struct label *label)
+{
+	return draft_add_text(draft, label ? label->name.text : (struct strview){0});
+}
+
+static struct text_ref add_subscript(struct draft *draft, const struct instance *instance)
+{
+	char digits[2 * DIGITS_MAX];
+
+	if (instance->subscript_form != SUBSCRIPT_SIGNED)
+		return draft_add_text(draft, strview_of(instance->id_text));
+	return draft_add_text(
+		draft, (struct strview){digits,
+					put_signed(digits, (int64_t)instance->subscript) - digits});
+}
+
+static struct cause_row add_cause(struct draft *draft, const struct instance *instance)
+{
+	const struct wait_cause *cause = &instance->cause;
+
+	if (!cause->ns)
+		return (struct cause_row){0};
+	return (struct cause_row){
+		.ns = cause->ns,
+		.span = add_label(draft, cause->label),
+		.thread_label = add_thread_name(draft, cause->by),
+		.thread = cause->by.id,
+		.activity = cause->activity,
+		.reason = cause->reason,
+		.on_child = cause->on_child,
+		.native = instance->native,
+	};
 }
 
 static int compare_inner(const void *left, const void *right)
@@ -63,15 +99,20 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 		.waker = instance->waker.is_known ? instance->waker.id : FIGURE_NONE,
 		.waker_label = add_thread_name(draft, instance->waker),
 		.subscript = (int64_t)instance->subscript,
+		.subscript_text = add_subscript(draft, instance),
+		.subscript_form = instance->subscript_form,
 		.start_ns = instance->start_ns,
 		.duration_ns = instance->length_ns,
-		.run_ns = instance->length_ns - instance->unknown_ns - waits_ns[WAIT_RUNNABLE] -
-			  waits_ns[WAIT_GC] - waits_ns[WAIT_BLOCKED],
+		.run_ns = instance->length_ns - instance->unknown_ns - waits_sum(waits_ns),
 		.runnable_ns = waits_ns[WAIT_RUNNABLE],
 		.gc_ns = waits_ns[WAIT_GC],
 		.blocked_ns = waits_ns[WAIT_BLOCKED],
+		.foreign_ns = waits_ns[WAIT_FOREIGN],
 		.unknown_ns = instance->unknown_ns,
 		.longest_wait_ns = instance->longest_wait_ns,
+		.stalled_ns = instance->stalled_ns,
+		.blocked_in_gc_ns = instance->blocked_in_gc_ns,
+		.cause = add_cause(draft, instance),
 	};
 
 	if (!instance->has_states)
@@ -124,6 +165,31 @@ struct row_range causes_add_instances(struct draft *draft, struct analyzer *anal
 		add_instance(draft, instance, INSTANCE_OPEN, &range);
 	instance_release(analyzer, instance);
 	return range;
+}
+
+static void add_stall(void *draft, const struct stall *stall)
+{
+	struct stall_row row = {
+		.start_ns = stall->start_ns,
+		.duration_ns = stall->end_ns - stall->start_ns,
+		.thread = stall->by.is_known ? stall->by.id : FIGURE_NONE,
+		.thread_label = add_thread_name(draft, stall->by),
+		.span = add_label(draft, stall->place.label),
+		.outermost = add_label(draft, stall->place.outermost),
+		.held_threads = stall->held_threads,
+		.cap = stall->cap,
+		.stops_world = stall->stops_world,
+		.is_open = stall->is_open,
+	};
+
+	if (stall->place.instance)
+		add_instance(draft, stall->place.instance, 0, &row.instance);
+	draft_add_row(draft, SNAPSHOT_STALLS, &row);
+}
+
+void causes_add_stalls(struct draft *draft, struct analyzer *analyzer)
+{
+	stalls_for_longest(analyzer, draft->head.start_ns, add_stall, draft);
 }
 
 static void add_waits(struct draft *draft, const struct analyzer *analyzer,

@@ -23,6 +23,9 @@ struct row_range causes_add_instances(struct draft *draft, struct analyzer *anal
 struct row_range causes_add_span(struct draft *draft, struct analyzer *analyzer,
 				 const struct span *span, bool is_open);
 
+/* Those that reach into the draft's period. */
+void causes_add_stalls(struct draft *draft, struct analyzer *analyzer);
+
 /* The tally's waits, and those that have not ended. */
 void causes_add_waits(struct draft *draft, const struct analyzer *analyzer,
 		      const struct tally *tally);

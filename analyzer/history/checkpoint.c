@@ -77,6 +77,8 @@ static void put_cap(const struct analyzer *analyzer, struct buffer *events, cons
 		    sparks[4], sparks[5]);
 	if (cap->disabled)
 		PUT(CAP_NONE, cap_disable, cap->number);
+	if (cap->requested_ns)
+		PUT(cap->number, request_seq_gc, );
 	if (cap->in_gc)
 		PUT(cap->number, gc_start, );
 	if (!cap->running->unknown_thread)
@@ -129,6 +131,13 @@ static void put_span(const struct analyzer *analyzer, struct buffer *events,
 	    .runnable_ns = span->earlier_waits_ns[WAIT_RUNNABLE],
 	    .gc_ns = span->earlier_waits_ns[WAIT_GC],
 	    .blocked_ns = span->earlier_waits_ns[WAIT_BLOCKED], .texts = texts);
+	if (span->earlier_waits_ns[WAIT_FOREIGN] || span->was_handed ||
+	    span->subscript_form != (span->subscript ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE))
+		PUT(CAP_NONE, carried_span_more, span->earlier_waits_ns[WAIT_FOREIGN],
+		    span->subscript_form, span->was_handed,
+		    strview_of(span->subscript_form == SUBSCRIPT_ID ? span->id_text : ""));
+	cds_list_for_each_entry_reverse (thread, &span->children, siblings)
+		PUT(CAP_NONE, carried_child, thread->id);
 }
 
 static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer *events)
@@ -176,6 +185,7 @@ void checkpoint_on_thread(struct analyzer *analyzer, struct carried_thread_field
 		scheduler_finish_thread(analyzer, thread);
 	} else if (thread) {
 		thread->stop_status = carried.stop_status;
+		thread->was_carried = true;
 		/* A running Haskell thread has had its EVENT_RUN_THREAD, with its capability. */
 		if (state != THREAD_RUNNING || thread->native)
 			thread_set_state(analyzer, thread, state);
@@ -219,6 +229,38 @@ void checkpoint_on_span(struct analyzer *analyzer, uint16_t cap_number,
 	spans_carry(analyzer, thread, key, &past);
 	if (thread->native && !analyzer->error)
 		native_on_carried_span(analyzer, thread->top);
+}
+
+/* The span of the latest EVENT_CARRIED_SPAN, or NULL. */
+static struct span *carried_span(struct analyzer *analyzer)
+{
+	return analyzer->span_count && !analyzer->opts.matching_only
+		       ? container_of(analyzer->spans.prev, struct span, by_age)
+		       : NULL;
+}
+
+void checkpoint_on_span_more(struct analyzer *analyzer, struct carried_span_more_fields more)
+{
+	struct span *span = carried_span(analyzer);
+
+	if (!span)
+		return;
+	span->earlier_waits_ns[WAIT_FOREIGN] +=
+		min_u64(more.foreign_ns,
+			span->settled_ns - span->start_ns - waits_sum(span->earlier_waits_ns));
+	span->was_handed = more.was_handed;
+	span->subscript_form = more.subscript_form ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE;
+	if (more.subscript_form == SUBSCRIPT_ID)
+		span_set_id(span, more.id_text);
+}
+
+void checkpoint_on_child(struct analyzer *analyzer, uint32_t id)
+{
+	struct traced_thread *thread = threads_find(analyzer, id, false);
+	struct span *span = carried_span(analyzer);
+
+	if (span && thread && thread != span->thread && !thread->works_for)
+		span_add_child(analyzer, span, thread);
 }
 
 void checkpoint_on_end(struct analyzer *analyzer, struct checkpoint_end_fields end)

@@ -1,8 +1,21 @@
 #include "analyzer/spans/charges.h"
 
 #include "analyzer/history/distribute.h"
+#include "analyzer/threads/recent.h"
+#include "analyzer/threads/stalls.h"
 
 #define PREFETCH_LABELS 16
+
+void charge_notable(struct analyzer *analyzer, const struct span *span)
+{
+	const struct traced_thread *thread = span->thread;
+
+	if (thread->unknown_thread || span->was_stopped_elsewhere)
+		return;
+	recent_add_span(analyzer, span);
+	if (thread->state == THREAD_RUNNING && !thread->native && is_long_turn(analyzer, thread))
+		stalls_on_span_end(analyzer, span);
+}
 
 void spans_settle(struct analyzer *analyzer)
 {

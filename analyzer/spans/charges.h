@@ -4,6 +4,7 @@
 #include "analyzer/gc/gc.h"
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/labels.h"
+#include "analyzer/spans/outer.h"
 #include "analyzer/spans/slowest.h"
 #include "analyzer/threads/native.h"
 #include "analyzer/threads/threads.h"
@@ -12,6 +13,9 @@
 /* Charges every open span's time so far. */
 void spans_settle(struct analyzer *analyzer);
 void spans_drain(struct analyzer *analyzer);
+
+/* A span of NOTABLE_NS or more has been stopped and settled. */
+void charge_notable(struct analyzer *analyzer, const struct span *span);
 
 /* Ends `labels_hold_totals`. Call it where an interval starts. */
 void spans_separate_totals(struct analyzer *analyzer);
@@ -54,16 +58,36 @@ static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct la
 	label->active_mark_ns = label_clock(analyzer, label);
 }
 
-/* Brings the self time of the thread's newest span up to now. */
+/*
+ * Brings the self time of the thread's newest span up to now. While it waits, and a child is in a
+ * span, the time is that span's.
+ */
 static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread,
 				     bool plain)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
 
-	thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
+	if (plain || likely(!thread->top->busy_children) || thread->state != THREAD_BLOCKED)
+		thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
 	if (!plain && thread->native)
 		thread->figures[THREAD_SPAN_NS] += passed_ns;
 	thread->top_since_ns = analyzer->now_ns;
+}
+
+/* Call it before the thread blocks, or stops being blocked. */
+static ALWAYS_INLINE void settle_parent(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	if (thread->top && unlikely(thread->top->busy_children))
+		settle_top(analyzer, thread, false);
+}
+
+static inline uint64_t waits_sum(const uint64_t waits_ns[WAITS])
+{
+	uint64_t sum_ns = 0;
+
+	for (size_t i = 0; i < WAITS; i++)
+		sum_ns += waits_ns[i];
+	return sum_ns;
 }
 
 /* Charges the label with the span's time up to now. */
@@ -85,7 +109,7 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 	span->settled_ns = analyzer->now_ns;
 	if (!has_changed)
 		return;
-#pragma GCC unroll 3
+#pragma GCC unroll 4
 	for (size_t i = 0; i < WAITS; i++) {
 		uint64_t waited_ns = thread->waited_ns[i] - span->waited_ns[i];
 
@@ -93,6 +117,52 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 		span->earlier_waits_ns[i] += waited_ns;
 		span->waited_ns[i] = thread->waited_ns[i];
 	}
+}
+
+/* Puts the span on top of its thread. */
+static ALWAYS_INLINE void span_join_thread(struct span *span)
+{
+	struct traced_thread *thread = span->thread;
+
+	span->below = thread->top;
+	if (thread->top)
+		thread->top->above = span;
+	thread->top = span;
+}
+
+/* The span has been settled, if spans are charged. With `is_top`, it is its thread's newest. */
+static ALWAYS_INLINE void span_leave_thread(struct analyzer *analyzer, struct span *span,
+					    bool is_top)
+{
+	struct traced_thread *thread = span->thread;
+
+	if (is_top || likely(span == thread->top)) {
+		thread->top = span->below;
+		if (!span->below && unlikely(thread->works_for))
+			span_count_busy_child(analyzer, thread->works_for, -1);
+	} else {
+		span->above->below = span->below;
+		if (span->below)
+			span->below->above = span->above;
+	}
+}
+
+/* Call it before span_join_thread(). */
+static ALWAYS_INLINE void charge_join_thread(struct analyzer *analyzer, struct span *span,
+					     bool plain)
+{
+	struct traced_thread *thread = span->thread;
+
+	span->outermost = span->label;
+	if (thread->top) {
+		span->outermost = thread->top->outermost;
+		settle_top(analyzer, thread, plain);
+	} else if (unlikely(thread->works_for)) {
+		span->outermost = thread->works_for->outermost;
+		span_count_busy_child(analyzer, thread->works_for, 1);
+	}
+	thread->top_since_ns = analyzer->now_ns;
+	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
 }
 
 /* The span is not yet on its thread. */
@@ -103,11 +173,7 @@ static ALWAYS_INLINE void charge_start(struct analyzer *analyzer, struct span *s
 
 	span->settled_ns = analyzer->now_ns;
 	span->context = NULL;
-	span->outermost = thread->top ? thread->top->outermost : label;
-	if (thread->top)
-		settle_top(analyzer, thread, plain);
-	thread->top_since_ns = analyzer->now_ns;
-	memcpy(span->waited_ns, thread->waited_ns, sizeof(span->waited_ns));
+	charge_join_thread(analyzer, span, plain);
 	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
 	if (!plain) {
 		span->unknown_ns = 0;
@@ -133,6 +199,10 @@ static ALWAYS_INLINE void charge_end(struct analyzer *analyzer, struct span *spa
 		return;
 	}
 	label->figures[SPAN_COUNT]++;
+	if (!plain && unlikely(label->is_ambiguous)) {
+		label->figures[SPAN_AMBIGUOUS]++;
+		return;
+	}
 	label->figures[SPAN_MAX_NS] = max_u64(label->figures[SPAN_MAX_NS], length_ns);
 	if (unlikely(!histogram_add(&label->row.histogram, length_ns)))
 		analyzer->error = -ENOMEM;
@@ -143,5 +213,7 @@ static ALWAYS_INLINE void charge_end(struct analyzer *analyzer, struct span *spa
 		if (label->trigger)
 			triggers_on_span_end(analyzer, span);
 	}
+	if (length_ns >= NOTABLE_NS)
+		charge_notable(analyzer, span);
 	thread_touch(analyzer, span->thread);
 }

@@ -1,6 +1,7 @@
 /*
- * What has happened inside an open span: the spans within it, its thread's plain messages and its
- * longest wait. A span gets a context with the first of these, and passes it to the span round it.
+ * What has happened inside an open span: the spans within it, plain messages, its longest wait and
+ * where its waits went. A span gets a context with the first of these, and passes it to the span
+ * round it.
  */
 #pragma once
 
@@ -9,10 +10,20 @@
 #define SPAN_CONTEXT_INNER 8
 #define SPAN_CONTEXT_MESSAGE_BYTES 200
 
+/* Spans of one label. Time in which several threads had one open counts once. */
 struct inner {
 	const struct label *label;
 	uint64_t count, total_ns;
+	uint64_t first_ns;          /* the earliest start */
+	uint64_t from_ns, until_ns; /* the latest stretch with no gap */
+	bool is_shared;             /* some were on another thread */
 };
+
+static inline struct inner inner_between(const struct label *label, uint64_t count,
+					 uint64_t from_ns, uint64_t until_ns)
+{
+	return (struct inner){label, count, until_ns - from_ns, from_ns, from_ns, until_ns};
+}
 
 struct span_context {
 	struct span_context *next_spare;
@@ -22,17 +33,21 @@ struct span_context {
 	uint8_t wait_reason;
 	uint64_t label_bits; /* bit N is clear if no inner label has index N, modulo 64 */
 	uint64_t wait_ns;
+	uint64_t blocked_in_gc_ns;
 	struct waker waker;
+	struct wait_cause cause;
 	struct inner inner[SPAN_CONTEXT_INNER];
 	char messages[SPAN_CONTEXT_MESSAGE_BYTES]; /* each is a byte of length, then its text */
 };
 
 void span_context_add_messages(struct span_context *context, const struct span_context *from);
-void span_context_merge(struct span_context *context, const struct span_context *from);
+
+/* Waits count only if they were those of the `same_thread`. */
+void span_context_merge(struct span_context *context, const struct span_context *from,
+			bool same_thread);
 
 /* For a label that may be among the inner ones already, or may find no room. */
-void span_context_join_inner(struct span_context *context, const struct label *label,
-			     uint64_t count, uint64_t total_ns);
+void span_context_join_inner(struct span_context *context, const struct inner *inner);
 
 static inline void span_context_init(struct span_context *context)
 {
@@ -52,7 +67,7 @@ static ALWAYS_INLINE void span_context_add_inner(struct span_context *context, s
 	if (is_new && likely(context->inner_count < SPAN_CONTEXT_INNER))
 		context->inner[context->inner_count++] = inner;
 	else
-		span_context_join_inner(context, inner.label, inner.count, inner.total_ns);
+		span_context_join_inner(context, &inner);
 }
 
 static ALWAYS_INLINE void span_context_add_wait(struct span_context *context, uint64_t wait_ns,
@@ -63,6 +78,13 @@ static ALWAYS_INLINE void span_context_add_wait(struct span_context *context, ui
 	context->wait_ns = wait_ns;
 	context->wait_reason = reason;
 	waker_assign(&context->waker, waker);
+}
+
+static inline void span_context_forget_waits(struct span_context *context)
+{
+	waker_assign(&context->waker, (struct waker){0});
+	waker_assign(&context->cause.by, (struct waker){0});
+	context->wait_ns = context->blocked_in_gc_ns = context->cause.ns = 0;
 }
 
 /* Gives the span a context, if it has none. NULL when memory runs out. */
@@ -83,27 +105,35 @@ static ALWAYS_INLINE struct span_context *span_context_of(struct analyzer *analy
 
 void span_context_on_message(struct analyzer *analyzer, struct span *span, struct strview text);
 
-/* Adds the context of a span that ends to that of the span round it. */
-void span_context_move(struct span_context *own, const struct label *label, struct span *outer);
+/* Adds the context of a span that ends to that of a span round it, which may take it over. */
+void span_context_move(struct analyzer *analyzer, struct span *span, struct span *outer);
 
-/* The span ends. Spans that share only a capability are not known to be `nested`. */
-static ALWAYS_INLINE void span_context_pass_on(struct analyzer *analyzer, struct span *span,
-					       bool nested)
+/* The span so far, as one that is inside `outer`. */
+static ALWAYS_INLINE struct inner inner_of(const struct analyzer *analyzer, const struct span *span,
+					   const struct span *outer)
 {
-	struct span_context *own = span->context;
-	struct span *outer = nested ? span->below : NULL;
+	struct inner inner = inner_between(span->label, 1, span->start_ns, analyzer->now_ns);
 
-	if (own && outer)
-		span_context_move(own, span->label, outer);
-	if (own && !(outer && outer->context == own)) {
-		thread_name_release(own->waker.name);
-		own->next_spare = analyzer->spare_contexts;
-		analyzer->spare_contexts = own;
-	}
-	if (outer && span_context_of(analyzer, outer))
-		span_context_add_inner(
-			outer->context,
-			(struct inner){span->label, 1, analyzer->now_ns - span->start_ns});
+	inner.is_shared = span->thread != outer->thread;
+	return inner;
+}
+
+static ALWAYS_INLINE void span_context_pass_on(struct analyzer *analyzer, struct span *span,
+					       struct span *outer)
+{
+	if (span->context)
+		span_context_move(analyzer, span, outer);
+	if (span_context_of(analyzer, outer))
+		span_context_add_inner(outer->context, inner_of(analyzer, span, outer));
+}
+
+static ALWAYS_INLINE void span_context_release(struct analyzer *analyzer,
+					       struct span_context *context)
+{
+	thread_name_release(context->waker.name);
+	thread_name_release(context->cause.by.name);
+	context->next_spare = analyzer->spare_contexts;
+	analyzer->spare_contexts = context;
 }
 
 void span_contexts_finish(struct analyzer *analyzer);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define INDEX_SLOTS 16384
+#define REQUEST_STEPS_MAX 32
 #define NEAR_TOP 8 /* a stop looks at so many of its thread's spans before it asks the index */
 
 static struct cds_list_head *index_slot(const struct analyzer *analyzer, const struct label *label,
@@ -12,16 +13,21 @@ static struct cds_list_head *index_slot(const struct analyzer *analyzer, const s
 				     INDEX_SLOTS];
 }
 
+static struct cds_list_head *subscript_slot(const struct analyzer *analyzer, uint64_t subscript)
+{
+	return &analyzer->span_index[INDEX_SLOTS + hash_mix(subscript) % INDEX_SLOTS];
+}
+
 /* Adds the spans that have opened since the index was last asked. */
 static bool index_update(struct analyzer *analyzer)
 {
 	struct cds_list_head *link = &analyzer->spans;
 
 	if (!analyzer->span_index) {
-		analyzer->span_index = malloc(INDEX_SLOTS * sizeof(struct cds_list_head));
+		analyzer->span_index = malloc(sizeof(struct cds_list_head[2][INDEX_SLOTS]));
 		if (!analyzer_got(analyzer, analyzer->span_index))
 			return false;
-		for (size_t i = 0; i < INDEX_SLOTS; i++)
+		for (size_t i = 0; i < (size_t)2 * INDEX_SLOTS; i++)
 			CDS_INIT_LIST_HEAD(&analyzer->span_index[i]);
 	}
 	while (link->prev != &analyzer->spans &&
@@ -32,6 +38,11 @@ static bool index_update(struct analyzer *analyzer)
 
 		cds_list_add_tail(&span->by_key,
 				  index_slot(analyzer, span->label, span->subscript));
+		if (span->subscript && span->is_text)
+			cds_list_add_tail(&span->by_subscript,
+					  subscript_slot(analyzer, span->subscript));
+		else
+			CDS_INIT_LIST_HEAD(&span->by_subscript);
 		span->is_indexed = true;
 	}
 	return true;
@@ -74,6 +85,23 @@ NOINLINE struct span *span_seek(struct analyzer *analyzer, struct traced_thread 
 		if (span->is_text && span->label == label && span->subscript == subscript &&
 		    span->start_ns >= analyzer->whole_since_ns)
 			return span;
+	}
+	return NULL;
+}
+
+struct span *span_seek_request(struct analyzer *analyzer, const struct span *inner)
+{
+	/* An older span must be open. That saves the index while requests come one at a time. */
+	if (analyzer->spans.next == &inner->by_age || !index_update(analyzer))
+		return NULL;
+
+	struct cds_list_head *slot = subscript_slot(analyzer, inner->subscript), *link = slot->next;
+
+	for (size_t step = 0; link != slot && step < REQUEST_STEPS_MAX; link = link->next, step++) {
+		struct span *span = container_of(link, struct span, by_subscript);
+
+		if (span->subscript == inner->subscript)
+			return span->label == inner->label ? NULL : span;
 	}
 	return NULL;
 }

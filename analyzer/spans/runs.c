@@ -60,7 +60,8 @@ static void add_to_label(struct analyzer *analyzer, struct traced_thread *thread
 		label->figures[SPAN_ACTIVE_NS] += sum->open_ns;
 	if (thread->top && span_context_of(analyzer, thread->top))
 		span_context_add_inner(thread->top->context,
-				       (struct inner){label, sum->count, sum->open_ns});
+				       inner_between(label, sum->count, sum->from_ns,
+						     sum->from_ns + sum->open_ns));
 	*sum = (struct label_sum){label, .from_ns = TIME_NEVER};
 }
 

@@ -5,6 +5,10 @@
  */
 #include "analyzer/spans/slowest.h"
 
+#include "analyzer/spans/charges.h"
+#include "analyzer/threads/stalls.h"
+
+#define OPEN_INNER_MAX 64 /* open spans and children that are looked at for one instance */
 #define LIST_MAX 256
 #define LIST_MAX_LOW_MEMORY (2 * SLOWEST_KEPT)
 #define INSTANCE_BYTES_MAX (4 << 20)
@@ -16,47 +20,115 @@ struct slow_entry {
 	uint32_t beaten;    /* by so many slower ones that stay at least as long */
 };
 
+static void gather_outer_messages(struct analyzer *analyzer, const struct span *span,
+				  struct span_context *context)
+{
+	const struct span *outers[OUTER_DEPTH_MAX];
+	size_t count = 0;
+
+	for (const struct span *next = span; count < OUTER_DEPTH_MAX &&
+					     (next = span_outer(analyzer, next)) &&
+					     next->thread == span->thread;)
+		outers[count++] = next;
+	while (count--) {
+		if (outers[count]->context)
+			span_context_add_messages(context, outers[count]->context);
+	}
+}
+
+/* The open spans that are still to be looked at. */
+struct open_inner {
+	const struct span *spans[OPEN_INNER_MAX];
+	size_t count, threads;
+};
+
+/* Lists the first span of each child, and the next on the span's own thread. */
+static void list_open_inside(struct open_inner *open, const struct span *span,
+			     const struct span *whole)
+{
+	const struct traced_thread *child;
+
+	if (span != span->thread->top && !span->thread->unknown_thread &&
+	    !is_other_work(whole, span->above) && open->count < OPEN_INNER_MAX)
+		open->spans[open->count++] = span->above;
+	if (!span->busy_children)
+		return;
+	cds_list_for_each_entry (child, &span->children, siblings) {
+		const struct span *first = child->top;
+
+		if (open->count == OPEN_INNER_MAX || open->threads++ >= OPEN_INNER_MAX)
+			break;
+		for (size_t depth = 0; first && first->below && depth < OUTER_DEPTH_MAX; depth++)
+			first = first->below;
+		if (first)
+			open->spans[open->count++] = first;
+	}
+}
+
 /* The span's context, with those of the open spans inside it and the messages of those round it. */
-static void gather_context(const struct analyzer *analyzer, const struct span *span,
+static void gather_context(struct analyzer *analyzer, const struct span *span, bool has_waits,
 			   struct span_context *context)
 {
 	const struct traced_thread *thread = span->thread;
-	const struct span *outer = span;
+	struct open_inner open;
 
+	open.spans[0] = span;
+	open.count = 1;
+	open.threads = 0;
 	span_context_init(context);
-	for (size_t depth = 0; outer->below && depth < SPAN_CONTEXT_INNER; depth++)
-		outer = outer->below;
-	for (; outer != span; outer = outer->above) {
-		if (outer->context)
-			span_context_add_messages(context, outer->context);
+	gather_outer_messages(analyzer, span, context);
+	for (size_t i = 0; i < open.count; i++) {
+		const struct span *next = open.spans[i];
+
+		if (i)
+			span_context_add_inner(context, inner_of(analyzer, next, span));
+		if (next->context)
+			span_context_merge(context, next->context, next->thread == thread);
+		list_open_inside(&open, next, span);
 	}
-	for (size_t depth = 0; depth < SPAN_CONTEXT_INNER; depth++) {
-		if (span->context)
-			span_context_merge(context, span->context);
-		if (span == thread->top || thread->unknown_thread)
-			break;
-		span = span->above;
-		span_context_add_inner(
-			context, (struct inner){span->label, 1, analyzer->now_ns - span->start_ns});
+	/* Open spans of one label may be inside one another. */
+	for (struct inner *inner = context->inner; inner < context->inner + context->inner_count;
+	     inner++) {
+		if (inner->until_ns == analyzer->now_ns)
+			inner->total_ns =
+				min_u64(inner->total_ns, inner->until_ns - inner->first_ns);
 	}
-	if (thread->state == THREAD_BLOCKED)
+	if (!has_waits)
+		span_context_forget_waits(context);
+	else if (thread_is_waiting(thread))
 		span_context_add_wait(context, analyzer->now_ns - thread->waiting_since_ns,
-				      wait_reason_of(thread->stop_status), (struct waker){0});
+				      wait_reason_so_far(analyzer, thread->stop_status),
+				      (struct waker){0});
+}
+
+static void set_subscript(const struct analyzer *analyzer, const struct span *span,
+			  struct instance *instance)
+{
+	if (&span->label->name == analyzer->labels.overflow)
+		return;
+	instance->subscript = span->subscript;
+	instance->subscript_form = span->subscript_form;
+	if (span->subscript_form == SUBSCRIPT_ID)
+		memcpy(instance->id_text, span->id_text, sizeof(instance->id_text));
 }
 
 struct instance *instance_create(struct analyzer *analyzer, const struct span *span)
 {
 	const struct traced_thread *thread = span->thread;
+	/* Until a thread takes such a span, it is in a queue, whatever its first thread does. */
+	const bool is_queued = span->label->is_handed && !span->was_handed &&
+			       thread->state != THREAD_RUNNING && thread->state != THREAD_FINISHED;
+	const bool has_waits = !span->was_stopped_elsewhere && !is_queued;
 	struct span_context context;
 
-	gather_context(analyzer, span, &context);
+	gather_context(analyzer, span, has_waits, &context);
 
 	size_t inner_bytes = context.inner_count * sizeof(struct inner);
 	size_t size = sizeof(struct instance) + inner_bytes + context.message_bytes;
 	struct instance *instance = analyzer_got(analyzer, malloc(size));
 
 	if (!instance) {
-		thread_name_release(context.waker.name);
+		span_context_forget_waits(&context);
 		return NULL;
 	}
 	*instance = (struct instance){
@@ -64,20 +136,25 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 		.size = size,
 		.start_ns = span->start_ns,
 		.length_ns = analyzer->now_ns - span->start_ns,
-		.subscript = &span->label->name == analyzer->labels.overflow ? 0 : span->subscript,
 		.longest_wait_ns = context.wait_ns,
 		.waker = context.waker,
+		.blocked_in_gc_ns = context.blocked_in_gc_ns,
+		.cause = context.cause,
 		.native = thread->native,
 		.unknown_ns = thread->native ? span->unknown_ns : 0,
-		.has_states = thread->native
-				      ? span->unknown_ns < analyzer->now_ns - span->start_ns ||
-						thread->state <= THREAD_BLOCKED
-				      : thread->state != THREAD_UNKNOWN,
+		.has_states =
+			has_waits &&
+			(thread->native ? span->unknown_ns < analyzer->now_ns - span->start_ns ||
+						  thread->state <= THREAD_BLOCKED
+					: thread->state != THREAD_UNKNOWN),
 		.more_inner = context.more_inner,
 		.wait_reason = context.wait_reason,
 		.inner_count = context.inner_count,
 		.message_bytes = context.message_bytes,
 	};
+	set_subscript(analyzer, span, instance);
+	instance->stalled_ns = min_u64(stalls_overlap_ns(analyzer, thread, span->start_ns),
+				       waits_sum(span->earlier_waits_ns));
 	waker_assign(&instance->thread,
 		     (struct waker){thread->name, thread->id, !thread->unknown_thread});
 	memcpy(instance->waits_ns, span->earlier_waits_ns, sizeof(instance->waits_ns));
@@ -94,6 +171,7 @@ void instance_release(struct analyzer *analyzer, struct instance *instance)
 	analyzer->instance_bytes -= instance->size;
 	thread_name_release(instance->waker.name);
 	thread_name_release(instance->thread.name);
+	thread_name_release(instance->cause.by.name);
 	free(instance);
 }
 

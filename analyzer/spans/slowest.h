@@ -11,11 +11,13 @@ struct instance {
 	uint64_t start_ns, length_ns, subscript;
 	uint64_t waits_ns[WAITS];
 	uint64_t unknown_ns;
-	uint64_t longest_wait_ns;
+	uint64_t longest_wait_ns, stalled_ns, blocked_in_gc_ns;
+	struct wait_cause cause;
 	struct waker waker;
 	struct waker thread; /* its own */
 	bool native, has_states, more_inner;
-	uint8_t wait_reason, inner_count, message_bytes;
+	uint8_t wait_reason, inner_count, message_bytes, subscript_form;
+	char id_text[ID_TEXT_SIZE];
 	struct inner inner[]; /* then the messages, as in a context */
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/about.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/notify.h"
 #include "analyzer/spans/charges.h"
@@ -29,6 +30,22 @@ static ALWAYS_INLINE void notify_end(const struct analyzer *analyzer, struct spa
 		OBSERVE_VIEW(analyzer, span_ended, span, how);
 }
 
+static ALWAYS_INLINE void pass_on(struct analyzer *analyzer, struct span *span, bool plain)
+{
+	const struct outers outers = plain ? (struct outers){span_outer(analyzer, span)}
+					   : span_outers_at_end(analyzer, span);
+
+	/* In this order, as only a span on the same thread may take the context over. */
+	if (outers.joined)
+		span_context_pass_on(analyzer, span, outers.joined);
+	if (outers.nearest && likely(outers.nearest != span))
+		span_context_pass_on(analyzer, span, outers.nearest);
+	if (span->context)
+		span_context_release(analyzer, span->context);
+	if (unlikely(!cds_list_empty(&span->children)))
+		span_pass_children_on(analyzer, span);
+}
+
 /* Except on PATH_ANY, the span is the newest of a living thread, and is not indexed or a window. */
 static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *span,
 				     enum span_end how, enum span_path path)
@@ -43,20 +60,17 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 		notify_end(analyzer, span, how, path);
 	if (charges) {
 		charge_end(analyzer, span, how == SPAN_END_STOPPED, plain);
-		span_context_pass_on(analyzer, span, plain || !thread->unknown_thread);
+		pass_on(analyzer, span, plain);
 	} else {
 		span->label->open[thread->native]--;
+		span->label->ends_seen = 1;
 	}
-	if (plain || likely(span == thread->top)) {
-		thread->top = span->below;
-	} else {
-		span->above->below = span->below;
-		if (span->below)
-			span->below->above = span->above;
-	}
+	span_leave_thread(analyzer, span, plain);
 	cds_list_del(&span->by_age);
-	if (!plain && unlikely(span->is_indexed))
+	if (!plain && unlikely(span->is_indexed)) {
 		cds_list_del(&span->by_key);
+		cds_list_del(&span->by_subscript);
+	}
 	if (!plain && unlikely(thread->state == THREAD_FINISHED)) {
 		cds_list_del(&span->orphans);
 		analyzer->orphan_count--;
@@ -87,6 +101,8 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 {
 	if (analyzer->span_count < analyzer->limits.open_spans) {
 		analyzer->spare_spans = analyzer_got(analyzer, calloc(1, sizeof(struct span)));
+		if (analyzer->spare_spans)
+			CDS_INIT_LIST_HEAD(&analyzer->spare_spans->children);
 	} else if (!cds_list_empty(&analyzer->orphans)) {
 		span_abandon(analyzer, container_of(analyzer->orphans.next, struct span, orphans));
 	} else {
@@ -96,8 +112,8 @@ static NOINLINE struct span *span_allocate(struct analyzer *analyzer)
 }
 
 static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thread *thread,
-				    struct label *label, uint64_t subscript, bool is_text,
-				    enum span_path path)
+				    struct label *label, uint64_t subscript,
+				    enum subscript_form form, bool is_text, enum span_path path)
 {
 	const bool plain = path != PATH_ANY;
 	struct span *span = analyzer->spare_spans;
@@ -114,16 +130,15 @@ static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thr
 	span->subscript = subscript;
 	span->start_ns = analyzer->now_ns;
 	span->is_text = is_text;
+	span->subscript_form = form;
 	span->is_indexed = span->is_reported = false;
+	span->was_handed = span->was_stopped_elsewhere = false;
 	if (plain ? path == PATH_STOPWATCH : analyzer->opts.matching_only)
 		label->open[thread->native]++;
 	else
 		charge_start(analyzer, span, plain);
 	cds_list_add_tail(&span->by_age, &analyzer->spans);
-	span->below = thread->top;
-	if (thread->top)
-		thread->top->above = span;
-	thread->top = span;
+	span_join_thread(span);
 	if (plain ? path == PATH_STOPWATCH : IS_OBSERVED(analyzer, stopwatch))
 		STOPWATCH_CALL(analyzer, span_opened, &label->name, subscript, &span->note,
 			       thread->native);
@@ -132,9 +147,41 @@ static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thr
 }
 
 static NOINLINE void span_open(struct analyzer *analyzer, struct traced_thread *thread,
-			       struct label *label, uint64_t subscript, bool is_text)
+			       struct label *label, uint64_t subscript, enum subscript_form form,
+			       bool is_text)
 {
-	span_push(analyzer, thread, label, subscript, is_text, PATH_ANY);
+	span_push(analyzer, thread, label, subscript, form, is_text, PATH_ANY);
+}
+
+/* With no scheduler events, a stop may be that of any open span with the same name. */
+static NOINLINE void stop_on_unknown_thread(struct analyzer *analyzer, struct span *span)
+{
+	struct label *label = span->label;
+
+	if (!label->is_ambiguous && span->subscript_form == SUBSCRIPT_NONE && !span->subscript &&
+	    label->open[false] > 1 && !(analyzer->flags & SNAPSHOT_HAS_SCHEDULER) &&
+	    !analyzer->opts.matching_only) {
+		label->is_ambiguous = true;
+		if (!label->figures[SPAN_AMBIGUOUS])
+			about_add_notice(
+				analyzer,
+				strview_of("some spans of one name overlap, and the log does not "
+					   "say which thread ran them, so their lengths are "
+					   "unknown: log "
+					   "the scheduler (+RTS -l), or give them subscripts"));
+	}
+	span_end(analyzer, span, SPAN_END_STOPPED);
+	label->is_ambiguous &= label->open[false] > 0;
+}
+
+static NOINLINE void stop_for_other_thread(struct analyzer *analyzer, struct traced_thread *thread,
+					   struct span *span)
+{
+	struct span *request = span_prepare_hand_over(analyzer, span, thread);
+
+	span_end(analyzer, span, SPAN_END_STOPPED);
+	if (request)
+		span_hand_over(analyzer, request, thread);
 }
 
 static void span_stop(struct analyzer *analyzer, struct traced_thread *thread, struct label *label,
@@ -144,12 +191,18 @@ static void span_stop(struct analyzer *analyzer, struct traced_thread *thread, s
 
 	if (unlikely(!span || span->label != label || span->subscript != subscript))
 		span = span_seek(analyzer, thread, label, subscript, is_text);
-	if (likely(span)) {
-		span_end(analyzer, span, SPAN_END_STOPPED);
-	} else {
+	if (unlikely(!span)) {
 		label_count(analyzer, label, SPAN_UNMATCHED_STOPS);
 		OBSERVE_VIEW(analyzer, stop_unmatched, thread,
 			     ((struct span_key){label, subscript}));
+	} else if (unlikely(span->thread->unknown_thread)) {
+		span->was_handed |= span->thread != thread;
+		stop_on_unknown_thread(analyzer, span);
+	} else if (unlikely(span->thread != thread)) {
+		stop_for_other_thread(analyzer, thread, span);
+	} else {
+		label->is_handed |= span->was_handed;
+		span_end(analyzer, span, SPAN_END_STOPPED);
 	}
 }
 
@@ -157,7 +210,7 @@ void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site)
 {
 	thread->heard_ns = analyzer->now_ns;
-	span_open(analyzer, thread, site->key.label, site->key.subscript, false);
+	span_open(analyzer, thread, site->key.label, site->key.subscript, SUBSCRIPT_NONE, false);
 }
 
 /* The span may have begun while its site was folded, in this analyzer or before a checkpoint. */
@@ -237,7 +290,8 @@ void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *th
 				      : site->key.label;
 
 	if (label)
-		span_open(analyzer, thread, label, begin.subscript ^ site->key.subscript, false);
+		span_open(analyzer, thread, label, begin.subscript ^ site->key.subscript,
+			  begin.subscript ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE, false);
 }
 
 void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,
@@ -258,7 +312,8 @@ void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thre
 void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
 		 const struct span *past)
 {
-	span_open(analyzer, thread, key.label, key.subscript, past->is_text);
+	span_open(analyzer, thread, key.label, key.subscript,
+		  key.subscript ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE, past->is_text);
 	if (analyzer->error)
 		return;
 	thread->top->start_ns = past->start_ns;
@@ -266,53 +321,70 @@ void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct
 	       sizeof(past->earlier_waits_ns));
 }
 
+void span_set_id(struct span *span, struct strview id)
+{
+	span->subscript_form = SUBSCRIPT_ID;
+	*(char *)mempcpy(span->id_text, id.bytes, min_u64(id.size, ID_TEXT_SIZE - 1)) = '\0';
+}
+
 /* For a name that the two functions below could not recognize at once. */
 static NOINLINE void on_any_name(struct analyzer *analyzer, struct traced_thread *thread,
-				 struct strview name, uint64_t subscript, bool starts)
+				 struct strview name, uint64_t subscript, enum subscript_form form,
+				 bool starts)
 {
+	const struct strview id = form == SUBSCRIPT_NONE && !analyzer->opts.decimal_subscripts
+					  ? span_text_take_id(&name, &subscript)
+					  : (struct strview){0};
 	struct span_key key = labels_get_for_message(analyzer, name, subscript);
 
-	if (key.label && starts)
-		span_open(analyzer, thread, key.label, key.subscript, true);
-	else if (key.label)
+	if (!key.label)
+		return;
+	if (!starts) {
 		span_stop(analyzer, thread, key.label, key.subscript, true);
+		return;
+	}
+	span_open(analyzer, thread, key.label, key.subscript, form, true);
+	if (id.size && !analyzer->error)
+		span_set_id(thread->top, id);
 }
 
 static ALWAYS_INLINE void on_start(struct analyzer *analyzer, struct traced_thread *thread,
-				   struct strview name, uint64_t subscript)
+				   struct strview name, uint64_t subscript,
+				   enum subscript_form form)
 {
 	struct label *label =
 		is_short_name(name) ? labels_find_recent(analyzer, short_name_of(name)) : NULL;
 
 	if (unlikely(!label))
-		on_any_name(analyzer, thread, name, subscript, true);
+		on_any_name(analyzer, thread, name, subscript, form, true);
 	else if (likely(is_plain(analyzer, thread, label) && analyzer->spare_spans &&
 			label->in_interval && label->has_states && !label->is_window))
-		span_push(analyzer, thread, label, subscript, true, PATH_PLAIN);
+		span_push(analyzer, thread, label, subscript, form, true, PATH_PLAIN);
 	else if (analyzer->opts.observer.stopwatch && analyzer->spare_spans && !label->is_window)
-		span_push(analyzer, thread, label, subscript, true, PATH_STOPWATCH);
+		span_push(analyzer, thread, label, subscript, form, true, PATH_STOPWATCH);
 	else
-		span_open(analyzer, thread, label, subscript, true);
+		span_open(analyzer, thread, label, subscript, form, true);
 }
 
 /* Most stops are for the thread's newest span, so its label needs no look-up. */
 static ALWAYS_INLINE void on_stop(struct analyzer *analyzer, struct traced_thread *thread,
-				  struct strview name, uint64_t subscript)
+				  struct strview name, uint64_t subscript, enum subscript_form form)
 {
 	struct span *span = thread->top;
 
 	if (unlikely(!span || span->subscript != subscript || !is_short_name(name) ||
 		     !short_name_equals(&span->label->short_name, short_name_of(name))))
-		on_any_name(analyzer, thread, name, subscript, false);
+		on_any_name(analyzer, thread, name, subscript, form, false);
 	else if (likely(is_plain(analyzer, thread, span->label) && !span->is_indexed &&
-			!span->is_window &&
-			analyzer->now_ns - span->start_ns < span->label->slow_from_ns))
+			!span->is_window && !span->label->is_joined &&
+			analyzer->now_ns - span->start_ns <
+				min_u64(span->label->slow_from_ns, NOTABLE_NS)))
 		span_close(analyzer, span, SPAN_END_STOPPED, PATH_PLAIN);
 	else if (analyzer->opts.observer.stopwatch && thread->state != THREAD_FINISHED &&
 		 !span->is_indexed && !span->is_window)
 		span_close(analyzer, span, SPAN_END_STOPPED, PATH_STOPWATCH);
 	else
-		span_end(analyzer, span, SPAN_END_STOPPED);
+		span_stop(analyzer, thread, span->label, subscript, true);
 }
 
 static NOINLINE void on_any_subscript(struct analyzer *analyzer, struct traced_thread *thread,
@@ -320,33 +392,38 @@ static NOINLINE void on_any_subscript(struct analyzer *analyzer, struct traced_t
 {
 	uint64_t subscript;
 	struct strview name = span_text_split(text, &subscript);
+	enum subscript_form form = name.size < text.size ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE;
 
 	if (starts)
-		on_start(analyzer, thread, name, subscript);
+		on_start(analyzer, thread, name, subscript, form);
 	else
-		on_stop(analyzer, thread, name, subscript);
+		on_stop(analyzer, thread, name, subscript, form);
 }
 
 void spans_on_start_text(struct analyzer *analyzer, struct traced_thread *thread,
 			 struct strview text)
 {
+	const bool has_digits = span_text_may_have_subscript(text);
 	uint64_t subscript = 0;
 
-	if (span_text_may_have_subscript(text) && !span_text_take_digits(&text, &subscript))
+	if (has_digits && !span_text_take_digits(&text, &subscript))
 		on_any_subscript(analyzer, thread, text, true);
 	else
-		on_start(analyzer, thread, text, subscript);
+		on_start(analyzer, thread, text, subscript,
+			 has_digits ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE);
 }
 
 void spans_on_stop_text(struct analyzer *analyzer, struct traced_thread *thread,
 			struct strview text)
 {
+	const bool has_digits = span_text_may_have_subscript(text);
 	uint64_t subscript = 0;
 
-	if (span_text_may_have_subscript(text) && !span_text_take_digits(&text, &subscript))
+	if (has_digits && !span_text_take_digits(&text, &subscript))
 		on_any_subscript(analyzer, thread, text, false);
 	else
-		on_stop(analyzer, thread, text, subscript);
+		on_stop(analyzer, thread, text, subscript,
+			has_digits ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE);
 }
 
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
@@ -357,8 +434,9 @@ void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, stru
 		spans_on_start_text(analyzer, thread, prefix_skip(prefix, text));
 	else if (prefix)
 		spans_on_stop_text(analyzer, thread, prefix_skip(prefix, text));
-	else if (thread->top && !thread->unknown_thread && !analyzer->opts.matching_only)
-		span_context_on_message(analyzer, thread->top, text);
+	else if (thread_newest_span(thread) && !thread->unknown_thread &&
+		 !analyzer->opts.matching_only)
+		span_context_on_message(analyzer, thread_newest_span(thread), text);
 }
 
 void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread)

@@ -41,5 +41,8 @@ void spans_abandon_all(struct analyzer *analyzer, bool native_too);
 void spans_carry(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key,
 		 const struct span *past);
 
+/* Gives the span the text of a subscript that is no signed number. */
+void span_set_id(struct span *span, struct strview id);
+
 void spans_notify_open(struct analyzer *analyzer);
 void spans_finish(struct analyzer *analyzer);

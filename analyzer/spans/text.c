@@ -4,6 +4,12 @@
 #include <stdlib.h>
 
 #include "analyzer/observer.h"
+#include "base/map.h"
+
+#define HEX_LEAST 8      /* digits, of which two are decimal: "deadbeef" is a word */
+#define HEX_ANY_LEAST 16 /* digits of any kind */
+#define HEX_MAX 32
+#define UUID_SHAPE "........-....-....-....-............"
 
 static bool prefix_init(struct prefix *prefix, const char *text)
 {
@@ -76,6 +82,13 @@ static size_t space_size(const uint8_t *at, size_t size)
 	return is_space ? 3 : 0;
 }
 
+static const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end)
+{
+	for (size_t size; at < end && (size = space_size(at, end - at));)
+		at += size;
+	return at;
+}
+
 struct strview span_text_split(struct strview text, uint64_t *subscript)
 {
 	const uint8_t *at = (const uint8_t *)text.bytes, *end = at + text.size;
@@ -96,11 +109,56 @@ struct strview span_text_split(struct strview text, uint64_t *subscript)
 
 	const uint8_t *digits_end = at;
 
-	for (size_t size; at < end && (size = space_size(at, end - at));)
-		at += size;
+	at = skip_spaces(at, end);
 	if (digits_end == digits || at == digits_end || at == end ||
 	    value > (uint64_t)INT64_MAX + negative)
 		return text;
 	*subscript = negative ? -value : value;
 	return (struct strview){(const char *)at, end - at};
+}
+
+static int hex_digit(uint8_t letter)
+{
+	if ((unsigned)(letter - '0') < 10)
+		return letter - '0';
+	return (unsigned)((letter | 0x20) - 'a') < 6 ? (letter | 0x20) - 'a' + 10 : -1;
+}
+
+struct strview span_text_take_id(struct strview *text, uint64_t *subscript)
+{
+	const uint8_t *const start = (const uint8_t *)text->bytes, *const end = start + text->size;
+	const bool has_prefix = text->size > 2 && start[0] == '0' && (start[1] | 0x20) == 'x';
+	const uint8_t *at = start + (has_prefix ? 2 : 0);
+	unsigned __int128 hex = 0, decimal = 0;
+	size_t digits = 0, decimal_digits = 0, dashes = 0;
+
+	for (int digit; at < end && digits < HEX_MAX; at++) {
+		if (*at == '-' && !has_prefix && (size_t)(at - start) < strlen(UUID_SHAPE) &&
+		    UUID_SHAPE[at - start] == '-') {
+			dashes++;
+			continue;
+		}
+		if ((digit = hex_digit(*at)) < 0)
+			break;
+		hex = hex << 4 | (unsigned)digit;
+		decimal = decimal * 10 + digit;
+		digits++;
+		decimal_digits += digit < 10;
+	}
+
+	const bool is_id = dashes ? dashes == 4 && digits == HEX_MAX
+			   : has_prefix
+				   ? digits > 0
+				   : digits >= (decimal_digits >= 2 ? HEX_LEAST : HEX_ANY_LEAST);
+	const uint8_t *const name = is_id ? skip_spaces(at, end) : at;
+
+	if (name == at || name == end)
+		return (struct strview){0};
+
+	const unsigned __int128 value =
+		decimal_digits == digits && !has_prefix && !dashes ? decimal : hex;
+
+	*subscript = (uint64_t)value ^ (value >> 64 ? hash_mix(value >> 64) : 0);
+	*text = (struct strview){(const char *)name, end - name};
+	return (struct strview){(const char *)start, at - start};
 }

@@ -4,6 +4,7 @@
 #include "eventlog/event.h"
 
 #define SHORT_NAME_WORDS 3
+#define ID_TEXT_SIZE 40
 
 struct label;
 
@@ -61,7 +62,13 @@ static ALWAYS_INLINE struct strview prefix_skip(const struct prefix *prefix, str
 /* The prefix of an event's text, or NULL. Where it has both, the longer wins. */
 const struct prefix *span_text_prefix(const struct span_syntax *syntax, struct strview text);
 
-/* False if the text surely has no subscript. */
+/*
+ * Takes a subscript that is no signed number off the text: see docs/figures.md. Returns it as it
+ * was written, or nothing. One that has over 64 bits gives a hash as its value.
+ */
+struct strview span_text_take_id(struct strview *text, uint64_t *subscript);
+
+/* False if the text surely has no signed subscript. */
 static inline bool span_text_may_have_subscript(struct strview text)
 {
 	return (uint8_t)*text.bytes <= '9';

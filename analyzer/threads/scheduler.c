@@ -3,33 +3,41 @@
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/groups.h"
+#include "analyzer/threads/stalls.h"
 
-void scheduler_on_create(struct analyzer *analyzer, const struct cap *cap, uint32_t id)
+void scheduler_on_create(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 {
 	struct traced_thread *thread = threads_get(analyzer, id, false);
+	struct span *span = cap->running->unknown_thread ? NULL : thread_newest_span(cap->running);
 
 	analyzer->flags |= SNAPSHOT_HAS_SCHEDULER;
 	if (!thread)
 		return;
 	thread->known_since_ns = analyzer->now_ns;
-	if (cap->running->top && !cap->running->unknown_thread)
-		thread->forked_in = cap->running->top->label;
+	if (span && !thread->works_for && thread != cap->running && !analyzer->opts.matching_only) {
+		thread->forked_in = span->label;
+		span_add_child(analyzer, span, thread);
+	}
 	thread_enter_state(analyzer, thread, THREAD_RUNNABLE);
+	thread->cap = cap;
 }
 
 void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 {
 	struct traced_thread *thread = threads_get_unfinished(analyzer, id);
 
-	if (unlikely(cap->in_gc))
-		gc_on_end(analyzer, cap);
-	cap->requested_ns = 0;
+	if (unlikely(analyzer->is_pausing))
+		gc_on_resume(analyzer, cap);
 	if (unlikely(cap->running != &cap->unknown_thread))
 		threads_lose_cap(analyzer, cap);
 	if (!thread)
 		return;
-	if (unlikely(thread->state == THREAD_BLOCKED) && !analyzer->opts.matching_only)
-		waits_on_end(analyzer, thread, NULL);
+	if (unlikely(thread_is_waiting(thread)) && !analyzer->opts.matching_only) {
+		if (thread->state == THREAD_BLOCKED)
+			waits_on_end(analyzer, thread, NULL);
+		else
+			waits_on_return(analyzer, thread);
+	}
 	thread->early_wakeup_ns = 0;
 	thread_enter_state(analyzer, thread, THREAD_RUNNING);
 	thread->cap = cap;
@@ -79,6 +87,9 @@ void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_
 	if (unlikely(thread->id != id || thread->unknown_thread) &&
 	    !(thread = threads_get_unfinished(analyzer, id)))
 		return;
+	if (unlikely(is_long_turn(analyzer, thread)))
+		stalls_on_turn_end(analyzer, thread);
+	settle_parent(analyzer, thread);
 	thread->stop_status = status;
 	if (status == STOP_FINISHED) {
 		analyzer->threads.finished[id % FINISHED_MEMORY] = id + 1;
@@ -90,6 +101,14 @@ void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_
 			   : status <= STOP_YIELD      ? THREAD_RUNNABLE
 						       : THREAD_BLOCKED);
 	thread->blocked_mark_ns = thread->stopped_mark_ns;
+}
+
+void scheduler_on_migration(struct analyzer *analyzer, struct migrate_thread_fields move)
+{
+	struct traced_thread *thread = threads_find_recent(analyzer, move.thread, false);
+
+	if (thread && thread->state != THREAD_RUNNING)
+		thread->cap = caps_at(analyzer, (uint16_t)(move.cap + 1));
 }
 
 void scheduler_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id)

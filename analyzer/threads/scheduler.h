@@ -3,10 +3,11 @@
 
 #include "analyzer/threads/threads.h"
 
-void scheduler_on_create(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
+void scheduler_on_create(struct analyzer *analyzer, struct cap *cap, uint32_t id);
 void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id);
 void scheduler_on_stop(struct analyzer *analyzer, const struct cap *cap, uint32_t id,
 		       enum stop_status status);
+void scheduler_on_migration(struct analyzer *analyzer, struct migrate_thread_fields move);
 void scheduler_on_wakeup(struct analyzer *analyzer, const struct cap *cap, uint32_t id);
 
 /* The thread's memory is kept until its last open span has ended. */

@@ -51,6 +51,8 @@ void thread_release(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	leave_interval(thread);
 	thread_name_release(thread->name);
+	if (thread->works_for)
+		cds_list_del(&thread->siblings);
 	thread_name_release(thread->last_wait.release.by.name);
 	thread->top = (void *)analyzer->threads.spare;
 	analyzer->threads.spare = thread;
@@ -95,11 +97,15 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->native = native;
 	thread->unknown_thread = thread->drained = thread->is_wait_sampled = false;
 	thread->stretch.from_ns = thread->stretch.until_ns = 0;
+	thread->was_carried = false;
 	thread->top = NULL;
 	thread->stop_status = 0;
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;
 	thread->name = NULL;
 	thread->forked_in = NULL;
+	thread->works_for = NULL;
+	thread->cap = NULL;
+	thread->recent = 0;
 	thread->last_wait.release.by = (struct waker){0};
 	thread->early_wakeup_ns = 0;
 	thread->note = 0;
@@ -141,6 +147,7 @@ void threads_on_label(struct analyzer *analyzer, uint32_t id, bool native, struc
 	}
 	thread_name_release(thread->name);
 	thread->name = thread_name_create(label);
+	analyzer->waits.has_managers |= !native && thread_is_manager(thread);
 	thread_touch(analyzer, thread);
 }
 
@@ -164,7 +171,7 @@ void threads_drain(struct analyzer *analyzer)
 		thread_settle(analyzer, thread);
 		if (!thread->unknown_thread && thread->state != THREAD_FINISHED)
 			drain(analyzer, thread);
-		if (thread->state != THREAD_RUNNING)
+		if (thread->state != THREAD_RUNNING && thread->state != THREAD_FOREIGN)
 			leave_interval(thread);
 		deltas_distribute_if_many(analyzer);
 	}

@@ -55,7 +55,7 @@ static inline void thread_touch(struct analyzer *analyzer, struct traced_thread 
 static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced_thread *thread)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->since_ns;
-	uint64_t stopped_ns = gc_stopped_ns(analyzer);
+	uint64_t stopped_ns = gc_pause_clock(analyzer);
 
 	if (thread->state == THREAD_RUNNING) {
 		/* A native thread's figure is its time in spans, and it has no capability. */
@@ -69,6 +69,9 @@ static ALWAYS_INLINE void thread_settle(struct analyzer *analyzer, struct traced
 	} else if (thread->state == THREAD_BLOCKED ||
 		   (thread->state == THREAD_FINISHED && !thread->native)) {
 		thread->waited_ns[WAIT_BLOCKED] += passed_ns;
+	} else if (thread->state == THREAD_FOREIGN) {
+		thread->waited_ns[WAIT_FOREIGN] += passed_ns;
+		thread->figures[THREAD_FOREIGN_NS] += passed_ns;
 	}
 	thread->since_ns = analyzer->now_ns;
 	thread->stopped_mark_ns = stopped_ns;

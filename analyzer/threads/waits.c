@@ -1,8 +1,9 @@
 #include "analyzer/threads/waits.h"
 
-#include "analyzer/spans/context.h"
+#include "analyzer/spans/charges.h"
+#include "analyzer/threads/recent.h"
+#include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
-#include "snapshot/findings.h"
 
 #define ROWS_MAX 8192
 #define LABEL_BITS 18
@@ -57,9 +58,17 @@ enum wait_reason wait_reason_of(enum stop_status status)
 		return WAIT_REASON_TIMER;
 	case STOP_THROW_TO:
 		return WAIT_REASON_THROW_TO;
+	case STOP_FOREIGN_CALL:
+		return WAIT_REASON_FOREIGN;
 	default:
 		return system_call_name(status) ? (enum wait_reason)status : WAIT_REASON_UNKNOWN;
 	}
+}
+
+enum wait_reason wait_reason_so_far(const struct analyzer *analyzer, enum stop_status status)
+{
+	return status == STOP_MVAR && analyzer->waits.has_managers ? WAIT_REASON_UNKNOWN
+								   : wait_reason_of(status);
 }
 
 static uint64_t key_for(const struct span *span, uint32_t waker, enum wait_reason reason)
@@ -150,13 +159,60 @@ static struct release trace_back(const struct analyzer *analyzer, const struct t
 		{waker->name, waker->id, true}, analyzer->now_ns, waker->changed_ns};
 }
 
-/* The wait was mostly pauses for GC, and would have been short without them. */
-static bool is_caused_by_gc(const struct analyzer *analyzer, const struct traced_thread *thread,
-			    uint64_t wait_ns)
+/* The wait was mostly pauses for GC or stalls, and would have been short without them. */
+static bool is_caused_by_runtime(const struct analyzer *analyzer,
+				 const struct traced_thread *thread, uint64_t wait_ns)
 {
-	uint64_t stopped_ns = gc_stopped_ns(analyzer) - thread->blocked_mark_ns;
+	uint64_t stopped_ns = gc_pause_clock(analyzer) - thread->blocked_mark_ns;
 
-	return stopped_ns > wait_ns / 2 && wait_ns < stopped_ns + CONVOY_LEAST_NS;
+	if (unlikely(analyzer->stalls) && wait_ns >= analyzer->opts.slow_ns / 2)
+		stopped_ns = max_u64(stopped_ns,
+				     stalls_overlap_ns(analyzer, thread, thread->waiting_since_ns));
+	return stopped_ns > wait_ns / 2 && wait_ns < stopped_ns + analyzer->opts.slow_ns / 2;
+}
+
+/* Adds the thread's wait to its span and to a row. NULL when memory runs out. */
+static ALWAYS_INLINE struct wait_total *count_wait(struct analyzer *analyzer,
+						   const struct traced_thread *thread,
+						   enum wait_reason reason, struct waker waker)
+{
+	const uint64_t wait_ns = analyzer->now_ns - thread->waiting_since_ns;
+
+	if (thread->top && span_context_of(analyzer, thread->top))
+		span_context_add_wait(thread->top->context, wait_ns, reason, waker);
+
+	uint64_t key = key_for(thread->top, waker_number(analyzer, waker), reason);
+	struct wait_total **recent =
+		&analyzer->waits.recent[key * HASH_FACTOR >> (64 - RECENT_BITS)];
+	struct wait_total *row = *recent;
+
+	if (unlikely(!row || row->key != key) && !(row = *recent = row_for(analyzer, key)))
+		return NULL;
+	if (unlikely(!row->in_interval))
+		row->in_interval = analyzer_got(
+			analyzer, buffer_append(&analyzer->waits.in_interval, &row, sizeof(row)));
+	row->figures[WAIT_COUNT]++;
+	row->figures[WAIT_TOTAL_NS] += wait_ns;
+	row->figures[WAIT_MAX_NS] = max_u64(row->figures[WAIT_MAX_NS], wait_ns);
+	return row;
+}
+
+static NOINLINE void on_notable_wait(struct analyzer *analyzer, struct traced_thread *thread,
+				     const struct traced_thread *waker, enum wait_reason reason)
+{
+	struct wait_cause cause = {0};
+
+	if (waker && !thread_is_manager(waker) && thread_newest_span(thread))
+		cause = recent_find_cause(analyzer, waker, thread);
+	if (thread->top && span_context_of(analyzer, thread->top)) {
+		wait_cause_add(&thread->top->context->cause, &cause);
+		thread->top->context->blocked_in_gc_ns +=
+			thread->native ? 0 : gc_pause_clock(analyzer) - thread->blocked_mark_ns;
+	}
+	recent_add_wait(analyzer, thread, reason, &cause);
+	if (analyzer->stalls && !thread->native &&
+	    (reason == WAIT_REASON_TIMER || reason == WAIT_REASON_IO))
+		stalls_on_wakeup(analyzer, waker ? waker->cap : thread->cap, thread);
 }
 
 void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
@@ -166,10 +222,11 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 	enum wait_reason reason = wait_reason_of(thread->stop_status);
 	struct release release = {0};
 
+	settle_parent(analyzer, thread);
 	if (!waker && thread->early_wakeup_ns)
 		waker = threads_find(analyzer, thread->early_waker, false);
 	thread->early_wakeup_ns = 0;
-	if (waker && waker->name && waker->name->serves != WAIT_REASON_MVAR) {
+	if (waker && thread_is_manager(waker)) {
 		/* With -threaded, timers and sockets use MVars. Their waits are no convoy. */
 		release.by = (struct waker){waker->name, waker->id, true};
 		reason = reason == WAIT_REASON_MVAR ? waker->name->serves : reason;
@@ -178,24 +235,23 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		waker_assign(&thread->last_wait.release.by, release.by);
 		thread->last_wait = (struct past_wait){from_ns, analyzer->now_ns, release};
 	}
-	if (thread->top && span_context_of(analyzer, thread->top))
-		span_context_add_wait(thread->top->context, wait_ns, reason, release.by);
+	if (wait_ns >= NOTABLE_NS)
+		on_notable_wait(analyzer, thread, waker, reason);
 
-	uint64_t key = key_for(thread->top, waker_number(analyzer, release.by), reason);
-	struct wait_total **recent =
-		&analyzer->waits.recent[key * HASH_FACTOR >> (64 - RECENT_BITS)];
-	struct wait_total *row = *recent;
+	struct wait_total *row = count_wait(analyzer, thread, reason, release.by);
 
-	if (unlikely(!row || row->key != key) && !(row = *recent = row_for(analyzer, key)))
-		return;
-	if (unlikely(!row->in_interval))
-		row->in_interval = analyzer_got(
-			analyzer, buffer_append(&analyzer->waits.in_interval, &row, sizeof(row)));
-	row->figures[WAIT_COUNT]++;
-	row->figures[WAIT_TOTAL_NS] += wait_ns;
-	row->figures[WAIT_MAX_NS] = max_u64(row->figures[WAIT_MAX_NS], wait_ns);
-	if (release.time_ns && !is_caused_by_gc(analyzer, thread, wait_ns))
+	if (row && release.time_ns && !is_caused_by_runtime(analyzer, thread, wait_ns))
 		join_convoy(row, &release, from_ns, wait_ns);
+}
+
+void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	/* The managers are idle in such a call. */
+	if (thread_is_manager(thread))
+		return;
+	if (analyzer->now_ns - thread->waiting_since_ns >= NOTABLE_NS)
+		on_notable_wait(analyzer, thread, NULL, WAIT_REASON_FOREIGN);
+	count_wait(analyzer, thread, WAIT_REASON_FOREIGN, (struct waker){0});
 }
 
 void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *deltas)
@@ -207,10 +263,10 @@ void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *delt
 		uint64_t figures[WAIT_FIGURES] = {
 			[WAIT_COUNT] = 1, [WAIT_TOTAL_NS] = wait_ns, [WAIT_MAX_NS] = wait_ns};
 
-		if (thread->top && thread->state == THREAD_BLOCKED && !analyzer->opts.matching_only)
+		if (thread->top && thread_is_waiting(thread) && !analyzer->opts.matching_only)
 			delta_drain(deltas, DELTA_WAIT,
 				    key_for(thread->top, WAKER_NOT_YET,
-					    wait_reason_of(thread->stop_status)),
+					    wait_reason_so_far(analyzer, thread->stop_status)),
 				    figures, (struct strview){0}, NULL);
 	}
 }

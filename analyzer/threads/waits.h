@@ -31,6 +31,19 @@ static inline void waker_assign(struct waker *kept, struct waker waker)
 	*kept = waker;
 }
 
+static inline bool thread_is_manager(const struct traced_thread *thread)
+{
+	return thread->name && thread->name->serves != WAIT_REASON_MVAR;
+}
+
+static inline bool thread_is_waiting(const struct traced_thread *thread)
+{
+	return thread->state == THREAD_BLOCKED || thread->state == THREAD_FOREIGN;
+}
+
+/* Of a wait that has not ended. With -threaded, timers and sockets look like MVars till then. */
+enum wait_reason wait_reason_so_far(const struct analyzer *analyzer, enum stop_status status);
+
 /* The key of a DELTA_WAIT. Labels go by their index plus 1, and 0 is none. */
 struct wait_key {
 	uint32_t label, outermost;
@@ -43,6 +56,9 @@ struct wait_key wait_key_unpack(uint64_t key);
 /* The blocked thread can run again. `waker` is the thread that said so, or NULL. */
 void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		  const struct traced_thread *waker);
+
+/* The thread is back from a safe foreign call. */
+void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread);
 
 /* Appends a delta for each wait inside a span that has not ended. */
 void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *deltas);

@@ -16,6 +16,7 @@
 #include "collector/hp_reader.h"
 #include "collector/log/file.h"
 #include "eventlog/run.h"
+#include "live/settings.h"
 
 #define SPOOL_PIECE (1 << 16)
 
@@ -245,12 +246,23 @@ static int feed(void *analyzer, const struct event_batch *batch)
 	return err ? err : analyzer_needs_no_more(analyzer);
 }
 
+int input_read_slow(uint64_t *slow_ns)
+{
+	return settings_read_slow(slow_ns)
+		       ? complain("EVTAP_SLOW should be a time from 1ms to 365d, such as 20ms")
+		       : STATUS_DONE;
+}
+
 int input_analyze(const struct input *input, const struct analyzer_opts *opts,
 		  struct analyzer **out)
 {
-	*out = NULL;
+	struct analyzer_opts own = *opts;
 
-	int err = analyzer_create(opts, out);
+	*out = NULL;
+	if (input_read_slow(&own.slow_ns))
+		return STATUS_FAILED;
+
+	int err = analyzer_create(&own, out);
 	int status = err ? STATUS_DONE : input_read(input, false, feed, *out);
 
 	if (!err && !status)

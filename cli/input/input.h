@@ -60,3 +60,6 @@ int chrome_import(struct input *input);
 
 /* Reads the output of `evtap totals --json`. A figure that the file lacks is FIGURE_NONE. */
 int saved_totals_read(const struct input *input, struct snapshot **out);
+
+/* The SLOW setting, which holds for saved logs too. Returns a status. */
+int input_read_slow(uint64_t *slow_ns);

@@ -43,6 +43,8 @@ static int read_range(const struct invocation *invocation, int range_option,
 	int status = range_read(invocation, range_option, input, &range);
 
 	if (!status)
+		status = input_read_slow(&opts->slow_ns);
+	if (!status)
 		status = input_survey(input, &survey);
 	opts->from_ns = range.from_ns;
 	opts->to_ns = range.to_ns;

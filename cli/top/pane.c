@@ -120,8 +120,9 @@ static void paint_instance(const struct figures *figures, const struct instance_
 	struct pen heading = pen_on_line(area.top++);
 
 	pen_put(&heading, STYLE_HEADING, " %s", describe_span(snapshot, figures->span).text);
-	if (row->subscript)
-		pen_put(&heading, STYLE_HEADING, " %" PRId64, row->subscript);
+	if (row->subscript_form != SUBSCRIPT_NONE)
+		pen_put(&heading, STYLE_HEADING, " %s",
+			snapshot_text(snapshot, row->subscript_text));
 	if (snapshot->unix_ns_at_zero == FIGURE_NONE)
 		pen_put(&heading, STYLE_HEADING, ", from %s",
 			describe_moment(snapshot, row->start_ns).text);
@@ -136,14 +137,9 @@ static void paint_instance(const struct figures *figures, const struct instance_
 	put_detail(&area, "Messages", describe_messages(snapshot, row));
 	put_detail(&area, "Spans inside", describe_inner(snapshot, row));
 	put_detail(&area, "Longest wait", describe_longest_wait(snapshot, row));
+	put_detail(&area, "Waited for", describe_cause(snapshot, row));
 	put_detail(&area, "Thread", describe_owner(snapshot, row));
-	if (row->run_ns != FIGURE_NONE)
-		put_detail(&area, "Time",
-			   phrase("%s running, %s runnable, %s GC, %s blocked",
-				  units_duration(row->run_ns).text,
-				  units_duration(row->runnable_ns).text,
-				  units_duration(row->gc_ns).text,
-				  units_duration(row->blocked_ns).text));
+	put_detail(&area, "Time", describe_split(row));
 }
 
 void pane_paint_details(const struct pane *pane, struct line_range *area)

@@ -54,7 +54,7 @@ static void put_running(struct chrome_writer *writer, uint64_t now_ns,
 }
 
 static void on_thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
-			       enum thread_state next UNUSED)
+			       enum thread_state next)
 {
 	static const char *const states[] = {"running", "runnable", "blocked", "foreign call"};
 	struct chrome_writer *writer = context;
@@ -66,9 +66,12 @@ static void on_thread_changing(void *context, uint64_t now_ns, const struct thre
 	if (thread->state == THREAD_RUNNING && !thread->native)
 		put_running(writer, now_ns, thread, start_ns);
 
-	enum wait_reason reason = thread->state == THREAD_BLOCKED
-					  ? wait_reason_of(thread->stop_status)
-					  : WAIT_REASON_UNKNOWN;
+	enum wait_reason reason =
+		thread->state == THREAD_BLOCKED
+			? analyzer_reason_for(writer->analyzer, thread,
+					      next == THREAD_RUNNABLE ? writer->event->cap
+								      : CAP_NONE)
+			: WAIT_REASON_UNKNOWN;
 	char *at = begin_slice(writer, track_of(writer, thread, true), start_ns, now_ns, 0);
 
 	if (!at)
@@ -110,7 +113,7 @@ static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_
 {
 	const struct chrome_track track = {GROUP_CAPS, PAUSE_TRACK};
 	struct chrome_writer *writer = context;
-	uint64_t start_ns = pause->start_ns;
+	uint64_t start_ns = pause->requested_ns;
 
 	if (pause->end_ns == TIME_NEVER || !clip(writer, now_ns, &start_ns))
 		return;

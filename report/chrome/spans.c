@@ -83,24 +83,14 @@ void chrome_on_span_opened(void *context, uint64_t now_ns UNUSED, const struct s
 	}
 }
 
-/* Whether the event that stops a span of this thread comes from another thread. */
-static ALWAYS_INLINE bool is_stopped_elsewhere(const struct event *event,
-					       const struct thread_view *thread)
+/* Adds to "args", and closes it. `span` may be NULL. */
+static ALWAYS_INLINE char *put_args(char *at, const struct span_view *span, enum span_end end)
 {
-	if (event->type == EVENT_TEXT)
-		return !thread->native || thread->id != as_text(event).thread;
-	if (event->type != EVENT_USER_MESSAGE)
-		return false;
-	return thread->cap != event->cap ||
-	       (!thread->is_unknown && (thread->native || thread->state != THREAD_RUNNING));
-}
-
-/* Adds to "args", and closes it. */
-static ALWAYS_INLINE char *put_args(char *at, uint64_t subscript, enum span_end end)
-{
-	if (subscript)
-		at = put_signed(PUT(at[-1] == '{' ? at : PUT(at, ","), "\"subscript\":"),
-				(int64_t)subscript);
+	if (span && span->has_subscript) {
+		at = PUT(at[-1] == '{' ? at : PUT(at, ","), "\"subscript\":");
+		at = span->id_text ? PUT(stpcpy(PUT(at, "\""), span->id_text), "\"")
+				   : put_signed(at, (int64_t)span->subscript);
+	}
 	if (unlikely(end != SPAN_END_STOPPED)) {
 		at = PUT(at[-1] == '{' ? at : PUT(at, ","), "\"unfinished\":\"");
 		at = stpcpy(at,
@@ -110,14 +100,15 @@ static ALWAYS_INLINE char *put_args(char *at, uint64_t subscript, enum span_end 
 }
 
 static void put_async(struct chrome_writer *writer, char phase, struct chrome_track track,
-		      uint64_t time_ns, struct strview head, uint64_t subscript, enum span_end end)
+		      uint64_t time_ns, struct strview head, const struct span_view *span,
+		      enum span_end end)
 {
 	char *at = line_begin(&writer->lines, phase, track, time_ns, head.size);
 
 	if (!at)
 		return;
 	at = PUT(put_number(PUT(at, "\"id2\":{\"local\":\""), writer->async_count), "\"},");
-	line_end(&writer->lines, put_args(put_strview(at, head), subscript, end));
+	line_end(&writer->lines, put_args(put_strview(at, head), span, end));
 }
 
 /*
@@ -131,8 +122,7 @@ static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct
 	if (span->outer_start_ns != TIME_NEVER &&
 	    span->start_ns <= max_u64(span->outer_start_ns, writer->first_ns))
 		return false;
-	return end == SPAN_END_STILL_OPEN ||
-	       (span->is_innermost && !is_stopped_elsewhere(writer->event, &span->thread));
+	return end == SPAN_END_STILL_OPEN || (span->is_innermost && !span->was_handed);
 }
 
 /* A span that does not nest becomes an async pair, which viewers put on a row of its own. */
@@ -148,19 +138,16 @@ void chrome_on_span_ended(void *context, uint64_t now_ns, const struct span_view
 		struct chrome_track track = track_of(writer, &span->thread, false);
 		const struct strview *kept = own ? own : head_of(writer, span->label);
 		struct strview head = kept ? *kept : strview_of("");
-		bool is_hash =
-			span->subscript && span->label == analyzer_folded_label(writer->analyzer);
-		uint64_t subscript = is_hash ? 0 : span->subscript;
 		char *at;
 
 		if (!nests(writer, span, end)) {
 			writer->async_count++;
-			put_async(writer, 'b', track, start_ns, head, subscript, SPAN_END_STOPPED);
-			put_async(writer, 'e', track, now_ns, head, 0, end);
+			put_async(writer, 'b', track, start_ns, head, span, SPAN_END_STOPPED);
+			put_async(writer, 'e', track, now_ns, head, NULL, end);
 		} else if ((at = line_begin(&writer->lines, 'X', track, start_ns, head.size))) {
 			at = put_microseconds(PUT(at, "\"dur\":"), now_ns - start_ns);
 			line_end(&writer->lines,
-				 put_args(put_strview(PUT(at, ","), head), subscript, end));
+				 put_args(put_strview(PUT(at, ","), head), span, end));
 		}
 	}
 	if (own) {

@@ -37,6 +37,7 @@ int page_create(const struct page_opts *opts, struct page **out)
 		.stop_prefix = opts->stop_prefix,
 		.from_ns = opts->from_ns,
 		.to_ns = opts->to_ns,
+		.slow_ns = opts->slow_ns,
 	};
 
 	if (!page)

@@ -24,9 +24,9 @@ struct heap_chart_opts {
 
 /* Zero means the default. Its pointers must last as long as the page. */
 struct page_opts {
-	const char *source;         /* the log's name, for the commands that the page suggests */
-	uint64_t from_ns, to_ns;    /* as in analyzer_opts */
-	uint64_t first_ns, last_ns; /* of the events that it will cover */
+	const char *source; /* the log's name, for the commands that the page suggests */
+	uint64_t from_ns, to_ns, slow_ns; /* as in analyzer_opts */
+	uint64_t first_ns, last_ns;       /* of the events that it will cover */
 	const char *start_prefix, *stop_prefix;
 	const char *first_view; /* the tab that opens, by its id in views.js */
 	struct buffer flushes;  /* of struct log_flush, if they are known */

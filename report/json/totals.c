@@ -25,6 +25,43 @@ static void put_message(struct json *json, const void *item)
 	json_text(json, NULL, *(const struct text_ref *)item);
 }
 
+static void put_subscript(struct json *json, const struct instance_row *row)
+{
+	const char *text = snapshot_text(json->snapshot, row->subscript_text);
+
+	if (row->subscript_form != SUBSCRIPT_ID)
+		json_signed(json, "subscript", row->subscript);
+	else
+		json_literal(json, "subscript",
+			     strspn(text, "0123456789") == strlen(text) && *text > '0' ? text
+										       : "null");
+	json_string_if(json, *text, "subscript_text", text);
+}
+
+static void put_cause(struct json *json, const struct instance_row *instance)
+{
+	static const char *const states[ACTIVITIES] = {NULL, "running", "runnable",
+						       "gc", "blocked", "foreign"};
+	const struct cause_row *row = &instance->cause;
+	const char *span = snapshot_text(json->snapshot, row->span);
+	const char *state = row->activity < ACTIVITIES ? states[row->activity] : NULL;
+
+	if (!row->ns) {
+		json_literal(json, "waited_for", "null");
+		return;
+	}
+	json_begin(json, "waited_for", "{");
+	json_figure(json, "ns", row->ns);
+	json_string_if(json, *span, "span", span);
+	json_figure(json, "thread", row->thread);
+	json_text(json, "thread_label", row->thread_label);
+	json_bool(json, "child", row->on_child);
+	json_string_if(json, state, "state", state);
+	json_string_if(json, row->reason, "wait_reason", describe_reason(row->reason));
+	json_string(json, "text", describe_cause(json->snapshot, instance).text);
+	json_end_in_line(json, '}');
+}
+
 static void put_instance(struct json *json, const char *key, const struct instance_row *row)
 {
 	const struct snapshot *snapshot = json->snapshot;
@@ -33,7 +70,7 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_begin(json, key, "{");
 	json_figure(json, "start_ns", row->start_ns);
 	json_figure(json, "duration_ns", row->duration_ns);
-	json_signed(json, "subscript", row->subscript);
+	put_subscript(json, row);
 	json_figure(json, "thread", row->thread);
 	json_string_if(json, row->waker != FIGURE_NONE, "woken_by",
 		       describe_waker(snapshot, row).text);
@@ -45,6 +82,8 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_figures(json, &instance_figure_set, row);
 	json_figure_if(json, waited, "longest_wait_ns", row->longest_wait_ns);
 	json_string_if(json, waited, "wait_reason", describe_reason(row->wait_reason));
+	put_cause(json, row);
+	json_figure(json, "stalled_ns", row->stalled_ns);
 	json_range(json, "inner", SNAPSHOT_INNER, row->inner, put_inner);
 	json_range(json, "messages", SNAPSHOT_MESSAGES, row->messages, put_message);
 	json_end_in_line(json, '}');
@@ -84,6 +123,30 @@ static void put_wait(struct json *json, const void *item)
 	json_figures(json, &wait_figure_set, row);
 	json_figure_if(json, row->convoy_threads, "convoy_threads", row->convoy_threads);
 	json_figure_if(json, row->convoy_threads, "convoy_ns", row->convoy_ns);
+}
+
+static void put_stall(struct json *json, const void *item)
+{
+	const struct stall_row *row = item;
+	const struct instance_row *instance = stall_instance(json->snapshot, row);
+	const char *span = snapshot_text(json->snapshot, row->span);
+
+	json_figure(json, "start_ns", row->start_ns);
+	json_figure(json, "duration_ns", row->duration_ns);
+	json_bool(json, "ongoing", row->is_open);
+	json_bool(json, "stops_world", row->stops_world);
+	json_figure_if(json, !row->stops_world, "held_threads", row->held_threads);
+	json_figure_if(json, row->thread != FIGURE_NONE, "capability", row->cap);
+	json_figure(json, "thread", row->thread);
+	json_text(json, "thread_label", row->thread_label);
+	if (row->pid)
+		json_figure(json, "pid", row->pid);
+	json_string_if(json, *span, "span", span);
+	json_string_if(json, *span, "outermost", snapshot_text(json->snapshot, row->outermost));
+	if (instance)
+		put_instance(json, "instance", instance);
+	else
+		json_literal(json, "instance", "null");
 }
 
 static void put_span(struct json *json, const void *item)
@@ -231,6 +294,8 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 		json_string(json, "text", describe_symptom(snapshot, symptom).text);
 		if (symptom->kind == SYMPTOM_GC)
 			json_string(json, "flag", describe_gc_flag(symptom->advice).text);
+		if (symptom->stall)
+			put_stall(json, symptom->stall);
 		if (symptom->wait)
 			put_wait(json, symptom->wait);
 		if (symptom->trend)
@@ -256,6 +321,7 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 	put_findings(&json, snapshot);
 	json_rows(&json, "spans", SNAPSHOT_SPANS, put_span);
 	json_rows(&json, "waits", SNAPSHOT_WAITS, put_wait);
+	json_rows(&json, "stalls", SNAPSHOT_STALLS, put_stall);
 	json_rows(&json, "threads", SNAPSHOT_THREADS, put_thread);
 	thread_groups_put_json(&json);
 	json_rows(&json, "capabilities", SNAPSHOT_CAPS, put_cap);

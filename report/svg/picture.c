@@ -138,6 +138,9 @@ static struct phrase span_tooltip(const struct picture *picture, const struct sp
 			     units_percent(row->runnable_ns, row->total_ns).text,
 			     units_percent(row->gc_ns, row->total_ns).text,
 			     units_percent(row->blocked_ns, row->total_ns).text);
+	if (row->foreign_ns && row->foreign_ns != FIGURE_NONE)
+		tip = phrase("%s, foreign %s", tip.text,
+			     units_percent(row->foreign_ns, row->total_ns).text);
 	if (row->open || row->abandoned || row->unmatched_stops)
 		tip = phrase("%s\n%s still open, %s abandoned, %s", tip.text,
 			     units_exact(row->open).text, units_exact(row->abandoned).text,

@@ -149,7 +149,7 @@ const char *describe_reason(enum wait_reason reason)
 		[WAIT_REASON_UNKNOWN] = "unknown",  [WAIT_REASON_MVAR] = "MVar",
 		[WAIT_REASON_STM] = "STM",          [WAIT_REASON_BLACK_HOLE] = "black hole",
 		[WAIT_REASON_IO] = "I/O",           [WAIT_REASON_TIMER] = "timer",
-		[WAIT_REASON_THROW_TO] = "throwTo",
+		[WAIT_REASON_THROW_TO] = "throwTo", [WAIT_REASON_FOREIGN] = "foreign call",
 	};
 
 	if (system_call_name(reason))
@@ -168,6 +168,8 @@ struct phrase describe_waker(const struct snapshot *snapshot, const struct insta
 
 const char *describe_wakers(const struct snapshot *snapshot, const struct wait_row *wait)
 {
+	if (wait->reason == WAIT_REASON_FOREIGN && wait->waker_kind == WAKER_UNKNOWN)
+		return "";
 	static const char *const kinds[] = {
 		[WAKER_UNKNOWN] = "unknown",
 		[WAKER_NOT_YET] = "not yet",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "snapshot/figure.h"
 
 struct units describe_moment(const struct snapshot *snapshot, uint64_t time_ns)
 {
@@ -60,16 +61,84 @@ struct phrase describe_inner(const struct snapshot *snapshot, const struct insta
 
 struct phrase describe_longest_wait(const struct snapshot *snapshot, const struct instance_row *row)
 {
-	bool ongoing = (row->roles & INSTANCE_OPEN) && row->waker == FIGURE_NONE;
-
 	if (!row->longest_wait_ns)
 		return (struct phrase){""};
-	if (row->native && row->waker == FIGURE_NONE)
-		return phrase("%s (%s)", units_duration(row->longest_wait_ns).text,
-			      describe_reason(row->wait_reason));
 	return phrase("%s (%s)%s%s", units_duration(row->longest_wait_ns).text,
-		      describe_reason(row->wait_reason), ongoing ? "" : ", released by ",
-		      ongoing ? "" : describe_waker(snapshot, row).text);
+		      describe_reason(row->wait_reason), has_waker(row) ? ", released by " : "",
+		      has_waker(row) ? describe_waker(snapshot, row).text : "");
+}
+
+const char *describe_activity(enum thread_activity activity, enum wait_reason reason)
+{
+	static const char *const activities[ACTIVITIES] = {
+		[ACTIVITY_RUNNING] = "running",
+		[ACTIVITY_RUNNABLE] = "runnable",
+		[ACTIVITY_GC] = "in GC",
+		[ACTIVITY_BLOCKED] = "blocked",
+		[ACTIVITY_FOREIGN] = "in a foreign call",
+	};
+	static const char *const waits[WAIT_REASONS] = {
+		[WAIT_REASON_MVAR] = "waiting for an MVar",
+		[WAIT_REASON_STM] = "waiting in STM",
+		[WAIT_REASON_BLACK_HOLE] = "waiting for a black hole",
+		[WAIT_REASON_IO] = "waiting for I/O",
+		[WAIT_REASON_TIMER] = "waiting for a timer",
+		[WAIT_REASON_THROW_TO] = "waiting in throwTo",
+	};
+
+	if (activity == ACTIVITY_BLOCKED && reason < WAIT_REASONS && waits[reason])
+		return waits[reason];
+	return activity < ACTIVITIES ? activities[activity] : NULL;
+}
+
+struct phrase describe_cause(const struct snapshot *snapshot, const struct instance_row *row)
+{
+	const struct cause_row *cause = &row->cause;
+	const char *span = snapshot_text(snapshot, cause->span);
+	const char *label = snapshot_text(snapshot, cause->thread_label);
+	struct phrase text = phrase("%s", units_duration(cause->ns).text);
+
+	if (!cause->ns)
+		return (struct phrase){""};
+	if (*span)
+		text = phrase("%s in `%s`,", text.text, span);
+	if (cause->on_child)
+		text = phrase(*label ? "%s on the child thread `%s`" : "%s on a child thread%s",
+			      text.text, label);
+	else
+		text = *label ? phrase("%s on `%s`", text.text, label)
+			      : phrase("%s on thread %u", text.text, cause->thread);
+	phrase_append(&text, ", ", describe_activity(cause->activity, cause->reason) ?: "");
+	if (cause->reason >= WAIT_REASON_CALL)
+		phrase_append(&text, " in ", describe_reason(cause->reason));
+	return text;
+}
+
+struct phrase describe_split(const struct instance_row *row)
+{
+	struct phrase list = {""};
+
+	for_each_figure_in (figure, &instance_figure_set, FOR_TEXT) {
+		const uint64_t ns = figure_get(figure, row);
+
+		if (ns && ns != FIGURE_NONE)
+			phrase_append(
+				&list, ", ",
+				phrase("%s %s", units_duration(ns).text, figure->in[FOR_TEXT].name)
+					.text);
+	}
+	return list;
+}
+
+struct phrase describe_instance(const struct snapshot *snapshot, const char *name,
+				const struct instance_row *row)
+{
+	struct phrase text = phrase("`%s`", name);
+
+	phrase_append(&text, " ", snapshot_text(snapshot, row->subscript_text));
+	if (row->messages.count)
+		text = phrase("%s (%s)", text.text, describe_messages(snapshot, row).text);
+	return text;
 }
 
 struct phrase describe_wait_place(const struct snapshot *snapshot, const struct wait_row *wait)

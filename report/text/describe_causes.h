@@ -24,5 +24,25 @@ struct phrase describe_inner(const struct snapshot *snapshot, const struct insta
 struct phrase describe_longest_wait(const struct snapshot *snapshot,
 				    const struct instance_row *row);
 
+/* "380ms in `db`, on a child thread, waiting for I/O". */
+struct phrase describe_cause(const struct snapshot *snapshot, const struct instance_row *row);
+
+/* "2ms running, 1ms runnable, ...". */
+struct phrase describe_split(const struct instance_row *row);
+
+/* "`request` 7 (GET /cart)". */
+struct phrase describe_instance(const struct snapshot *snapshot, const char *name,
+				const struct instance_row *row);
+
+/* "running", "waiting for I/O". NULL if it is unknown. */
+const char *describe_activity(enum thread_activity activity, enum wait_reason reason);
+
+/* Whether another thread ended its longest wait, or might have. */
+static inline bool has_waker(const struct instance_row *row)
+{
+	return row->longest_wait_ns && row->wait_reason != WAIT_REASON_FOREIGN &&
+	       !((row->native || row->roles & INSTANCE_OPEN) && row->waker == FIGURE_NONE);
+}
+
 /* "request > checkout", "(no span)". */
 struct phrase describe_wait_place(const struct snapshot *snapshot, const struct wait_row *wait);

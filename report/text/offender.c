@@ -1,7 +1,5 @@
 #include "report/text/offender.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "report/text/describe_causes.h"
@@ -27,9 +25,9 @@ struct phrase describe_offence(const struct snapshot *snapshot)
 			      units_bytes(offender->value).text, units_bytes(offender->limit).text);
 	text_fit(name, sizeof(name), snapshot_text(snapshot, offender->name), 80);
 	if (offender->kind == OFFENDER_SPAN)
-		subject = instance && instance->subscript
-				  ? phrase("%s %" PRId64, name, instance->subscript)
-				  : phrase("%s", name);
+		subject = phrase("%s", name);
+	if (instance)
+		phrase_append(&subject, " ", snapshot_text(snapshot, instance->subscript_text));
 	return phrase("%s %s %s (limit %s)", subject.text,
 		      !offender->is_open              ? "took"
 		      : offender->kind == OFFENDER_GC ? "is still under way after"
@@ -58,17 +56,36 @@ static struct phrase tell_states(const struct snapshot *snapshot,
 	if (!instance || instance->run_ns == FIGURE_NONE)
 		return (struct phrase){0};
 
-	struct phrase line = phrase(
-		"Running %s, runnable %s, GC %s, blocked %s", units_duration(instance->run_ns).text,
-		units_duration(instance->runnable_ns).text, units_duration(instance->gc_ns).text,
-		units_duration(instance->blocked_ns).text);
+	struct phrase line = phrase("Its time: %s", describe_split(instance).text);
 
 	if (!instance->longest_wait_ns)
 		return line;
-	return phrase("%s; longest wait %s (%s), released by: %s", line.text,
-		      units_duration(instance->longest_wait_ns).text,
-		      describe_reason(instance->wait_reason),
-		      describe_waker(snapshot, instance).text);
+	return phrase("%s; longest wait %s", line.text,
+		      describe_longest_wait(snapshot, instance).text);
+}
+
+static struct phrase tell_cause(const struct snapshot *snapshot,
+				const struct instance_row *instance)
+{
+	if (!instance || !instance->cause.ns)
+		return (struct phrase){0};
+	return phrase("It waited %s", describe_cause(snapshot, instance).text);
+}
+
+/* Who held up a pause, or the span. */
+static struct phrase tell_stall(const struct snapshot *snapshot,
+				const struct instance_row *instance)
+{
+	const struct offender *offender = &snapshot->offender;
+
+	snapshot_for_each (struct stall_row, stall, snapshot, SNAPSHOT_STALLS) {
+		if ((instance ? instance->stalled_ns : offender->kind == OFFENDER_GC) &&
+		    stall->start_ns < offender->end_ns &&
+		    stall->start_ns + stall->duration_ns > offender->start_ns)
+			return describe_symptom(snapshot,
+						&(struct symptom){SYMPTOM_STALL, .stall = stall});
+	}
+	return (struct phrase){0};
 }
 
 static struct phrase tell_messages(const struct snapshot *snapshot,
@@ -123,7 +140,8 @@ bool describe_offender(const struct snapshot *snapshot, size_t *cursor, struct p
 {
 	static struct phrase (*const lines[])(const struct snapshot *,
 					      const struct instance_row *) = {
-		tell_headline, tell_states, tell_messages, tell_inner, tell_reach, tell_skipped,
+		tell_headline, tell_stall, tell_states, tell_cause,
+		tell_messages, tell_inner, tell_reach,  tell_skipped,
 	};
 
 	while (snapshot->offender.kind != OFFENDER_NONE && *cursor < ARRAY_SIZE(lines)) {

@@ -249,8 +249,10 @@ static int write_pauses(FILE *out, const struct snapshot *snapshot)
 		units_duration(gc->p50_pause_ns).text, units_duration(gc->p99_pause_ns).text,
 		units_duration(gc->p999_pause_ns).text, units_duration(gc->max_pause_ns).text);
 	if (unless_zero(gc->sync_ns) != FIGURE_NONE)
-		fprintf(out, "Wait before GC      %s in all, for the capabilities to stop\n",
-			units_duration(gc->sync_ns).text);
+		fprintf(out,
+			"Wait before GC      %s in all and %s at most, for the capabilities to "
+			"stop\n",
+			units_duration(gc->sync_ns).text, units_duration(gc->max_sync_ns).text);
 	if (unless_zero(heap->parallel_copied_bytes) != FIGURE_NONE &&
 	    heap->balanced_bytes != FIGURE_NONE)
 		fprintf(out, "Parallel balance    %s (0%% is serial, 100%% is perfect)\n",

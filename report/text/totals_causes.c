@@ -1,6 +1,5 @@
 #include "report/report.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "report/text/describe_causes.h"
@@ -30,17 +29,18 @@ static void add_instance(struct table *table, const struct snapshot *snapshot,
 	table_add(table,
 		  phrase("%s%s", describe_moment(snapshot, row->start_ns).text, open ? " open" : "")
 			  .text);
-	table_add(table, row->subscript ? phrase("%" PRId64, row->subscript).text : "");
+	table_add(table, snapshot_text(snapshot, row->subscript_text));
 	table_add(table, describe_owner(snapshot, row).text);
 	table_add(table, units_duration(row->duration_ns).text);
 	table_add_figures(table, row);
 	table_add(table, row->longest_wait_ns ? describe_reason(row->wait_reason) : "");
-	table_add(table, !row->longest_wait_ns || (open && row->waker == FIGURE_NONE)
-				 ? ""
-				 : describe_waker(snapshot, row).text);
+	table_add(table, has_waker(row) ? describe_waker(snapshot, row).text : "");
 	if (row->inner.count)
 		note = phrase("%s%s[%s]", note.text, *note.text ? "  " : "",
 			      describe_inner(snapshot, row).text);
+	if (row->cause.ns && row->cause.ns >= row->duration_ns / 4)
+		phrase_append(&note, "  ",
+			      phrase("waited %s", describe_cause(snapshot, row).text).text);
 	table_add(table, note.text);
 }
 

@@ -305,6 +305,7 @@ int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 		.start_prefix = opts->start_prefix,
 		.stop_prefix = opts->stop_prefix,
 		.to_ns = opts->to_ns,
+		.decimal_subscripts = !opts->by_label,
 		.matching_only = true,
 		.observer =
 			{

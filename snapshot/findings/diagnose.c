@@ -1,5 +1,19 @@
 #include "snapshot/findings/rules.h"
 
+static bool has_inner(const struct snapshot *snapshot, const struct instance_row *row,
+		      const struct span_row *span, uint64_t least_ns)
+{
+	size_t count;
+	const struct inner_row *inner =
+		snapshot_range(snapshot, SNAPSHOT_INNER, row->inner, &count);
+
+	for (; count--; inner++) {
+		if (same_text(snapshot, inner->name, span->name))
+			return inner->total_ns >= least_ns;
+	}
+	return same_text(snapshot, row->cause.span, span->name) && row->cause.ns >= least_ns;
+}
+
 /* Whether the second's instance lies inside an instance, of the same role, of the first's span. */
 static bool contains(const struct snapshot *snapshot, const struct symptom *outer,
 		     const struct symptom *symptom)
@@ -15,8 +29,10 @@ static bool contains(const struct snapshot *snapshot, const struct symptom *oute
 
 	for (const struct instance_row *row = rows; row < rows + count; row++) {
 		if ((row->roles & inner->roles) && row->pid == inner->pid &&
-		    row->thread == inner->thread && row->start_ns <= inner->start_ns &&
-		    row->start_ns + row->duration_ns >= inner->start_ns + inner->duration_ns)
+		    row->start_ns <= inner->start_ns &&
+		    row->start_ns + row->duration_ns >= inner->start_ns + inner->duration_ns &&
+		    (row->thread == inner->thread ||
+		     has_inner(snapshot, row, symptom->span, inner->duration_ns / 2)))
 			return true;
 	}
 	return false;
@@ -49,6 +65,7 @@ struct diagnosis diagnose(const struct snapshot *snapshot)
 	struct ranking rankings[SYMPTOM_KINDS] = {0};
 	struct diagnosis diagnosis = {0};
 
+	find_stalls(snapshot, rankings);
 	find_leaks(snapshot, rankings);
 	find_gc_advice(snapshot, rankings);
 	find_convoys(snapshot, rankings);

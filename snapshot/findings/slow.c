@@ -2,9 +2,10 @@
 #include "snapshot/findings/rules.h"
 
 #define CONVOY_LEAST_THREADS 3
-#define SLOW_LEAST_NS (100 * NS_PER_MS) /* not counting delays that others caused */
-#define LONG_NS NS_PER_S                /* whatever the cause */
-#define USUAL_LEAST_COUNT 5             /* fewer spans do not show what is usual */
+#define LONG_FACTOR                                                                                \
+	10 /* so many times SLOW is blamed even if it went to waits for a turn or GC               \
+	    */
+#define USUAL_LEAST_COUNT 5 /* fewer spans do not show what is usual */
 
 bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 		const struct span_row *span)
@@ -17,7 +18,7 @@ void find_convoys(const struct snapshot *snapshot, struct ranking *rankings)
 {
 	snapshot_for_each (struct wait_row, wait, snapshot, SNAPSHOT_WAITS) {
 		/* Request threads take turns at locks, and any of them can be descheduled there. */
-		uint64_t least_ns = CONVOY_LEAST_NS * (wait->waker_kind == WAKER_NAMED ? 1 : 2);
+		uint64_t least_ns = snapshot->slow_ns / (wait->waker_kind == WAKER_NAMED ? 2 : 1);
 
 		if (wait->in_span && wait->convoy_threads >= CONVOY_LEAST_THREADS &&
 		    wait->convoy_ns >= least_ns)
@@ -62,21 +63,26 @@ static bool was_in_convoy(const struct snapshot *snapshot, const struct ranking 
 		    same_text(snapshot, wait->waker, instance->waker_label) &&
 		    instance->longest_wait_ns <= wait->max_ns &&
 		    instance->duration_ns - instance->longest_wait_ns <
-			    max_u64(instance->longest_wait_ns, SLOW_LEAST_NS))
+			    max_u64(instance->longest_wait_ns, snapshot->slow_ns))
 			return true;
 	}
 	return false;
 }
 
 /* Without waits for a turn or for the collector, which may have held up its waker too. */
-static uint64_t own_ns(const struct snapshot *snapshot, const struct instance_row *instance)
+static uint64_t own_ns(const struct instance_row *instance)
 {
-	uint64_t pause_ns = snapshot->gc.pause_count ? snapshot->gc.max_pause_ns : 0;
+	uint64_t pause_ns = max_u64(instance->blocked_in_gc_ns, instance->stalled_ns);
 
 	if (instance->run_ns == FIGURE_NONE)
 		return instance->duration_ns;
-	return instance->run_ns + instance->unknown_ns + instance->blocked_ns -
-	       min_u64(instance->blocked_ns, pause_ns);
+
+	const uint64_t waited_ns = instance->blocked_ns + instance->foreign_ns;
+
+	if (instance->cause.activity == ACTIVITY_RUNNABLE ||
+	    instance->cause.activity == ACTIVITY_GC)
+		pause_ns = max_u64(pause_ns, instance->cause.ns);
+	return instance->run_ns + instance->unknown_ns + waited_ns - min_u64(waited_ns, pause_ns);
 }
 
 /* The usual length: p99, or the shortest of the slowest instances if that is less. */
@@ -101,14 +107,16 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 	struct symptom slow = {SYMPTOM_SLOW, .span = span};
 
 	for (const struct instance_row *row = rows; row < rows + count; row++) {
-		uint64_t ns = row->duration_ns;
+		/* A stall has a finding of its own, and those whom it held up are not to blame. */
+		const uint64_t ns = row->duration_ns - min_u64(row->stalled_ns, row->duration_ns);
+		const bool is_long = ns / LONG_FACTOR >= snapshot->slow_ns;
 
 		if (ns / 3 < usual || ns / 20 < span->p50_ns ||
-		    (ns < LONG_NS && own_ns(snapshot, row) < SLOW_LEAST_NS) ||
+		    (!is_long && own_ns(row) < snapshot->slow_ns) ||
 		    is_idle_loop(snapshot, span, row))
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
-			if (ns >= LONG_NS && ns / 2 >= span->max_ns)
+			if (is_long && ns / 2 >= span->max_ns)
 				symptom_offer(snapshot, rankings,
 					      (struct symptom){SYMPTOM_STUCK, ns, span, row});
 		} else if (!was_in_convoy(snapshot, &rankings[SYMPTOM_CONVOY], row)) {

@@ -45,7 +45,7 @@ class Simulation:
             for name in {span[0] for stack in self.stacks.values() for span in stack}:
                 self.spans[name]["active_ns"] += not self.in_gc
             for thread, stack in self.stacks.items():
-                doing = {"running": "run_ns", "foreign": "run_ns", "blocked": "blocked_ns",
+                doing = {"running": "run_ns", "foreign": "foreign_ns", "blocked": "blocked_ns",
                          "runnable": "gc_ns" if self.in_gc else "runnable_ns"}[self.states[thread]]
                 for span in stack:
                     self.spans[span[0]].update(("total_ns", doing))

@@ -18,7 +18,7 @@ def test_the_slowest_are_the_ten_longest_and_their_time_adds_up(seed):
     for name, row in spans(totals(run.log.save())).items():
         assert [one["duration_ns"] for one in row["slowest"]] == sorted(run.lengths[name])[:-11:-1]
         for one in row["slowest"]:
-            split = pick(one, "run_ns", "runnable_ns", "gc_ns", "blocked_ns")
+            split = pick(one, "run_ns", "runnable_ns", "gc_ns", "blocked_ns", "foreign_ns")
             assert sum(split) == one["duration_ns"]
 
 

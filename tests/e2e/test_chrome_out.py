@@ -145,8 +145,9 @@ def test_public_logs_keep_their_gc_and_running_time(test_data):
         events, figures = export(log), totals(log)
         assert sum(event["dur"] for event in named(events, "running")) == sum(
             cap["run_ns"] or 0 for cap in figures["capabilities"])
-        assert sum(event["dur"] for event in named(events, "GC pause")) == (
-            figures["gc"]["stopped_ns"])
+        pauses, gc = [event["dur"] for event in named(events, "GC pause")], figures["gc"]
+        assert (len(pauses), max(pauses)) == (gc["pauses"], gc["max_pause_ns"])
+        assert gc["stopped_ns"] <= sum(pauses) <= gc["stopped_ns"] + gc["sync_ns"]
 
 
 def test_a_build_keeps_its_details(test_data):

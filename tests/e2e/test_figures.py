@@ -26,7 +26,7 @@ def test_a_random_run_agrees_with_a_count_of_each_nanosecond(seed):
     assert ran == run.thread_run
     assert set(spans(figures)) == set("abcd")
     for name, row in spans(figures).items():
-        for key in ("total", "self", "active", "run", "runnable", "gc", "blocked"):
+        for key in ("total", "self", "active", "run", "runnable", "gc", "blocked", "foreign"):
             assert row[f"{key}_ns"] == run.spans[name][f"{key}_ns"], (name, key)
         lengths = sorted(run.lengths[name])
         assert pick(row, "count", "max_ns") == (len(lengths), lengths[-1])
@@ -85,7 +85,11 @@ def test_names_past_the_limit_fold_into_a_row_that_counts_them():
 @pytest.mark.parametrize("text, name", [
     ("7 r", "r"), ("+7   r", "r"), ("-7\u2003r", "r"), ("3 4 two", "4 two"), ("404page", "404page"),
     ("1.5 s", "1.5 s"), ("12", "12"), ("12 ", "12 "), (" 5 x", " 5 x"), ("", ""),
-    ("9223372036854775807 r", "r"), ("9223372036854775808 r", "9223372036854775808 r"),
+    ("9223372036854775807 r", "r"), ("9223372036854775808 r", "r"), ("0x1f r", "r"),
+    ("4bf92f35 r", "r"), ("ABCDEFABCDEFABCD r", "r"), ("123e4567-e89b-12d3-a456-426614174000 r", "r"),
+    *((label, label) for label in (
+        "deadbeef r", "face2face r", "ed25519 sign", "add r", "0x r", "4bf92f35", "4bf92f35 ",
+        "4bf92f35x r", "123e4567-e89b-12d3 r", "20270102-1200 r", "1" * 33 + " r")),
 ])
 def test_a_subscript_needs_space_and_a_label(text, name):
     assert spans(totals(two_threads().span(10, 30, text).save()))[name]["count"] == 1
@@ -141,7 +145,7 @@ def test_gc_time_is_the_leaders_and_stopped_time_is_everyones():
     log = Log().event(90, 12).event(100, 9).event(205, 54).event(206, 53, stats).event(200, 10)
     figures = totals(log.gc(95, 250, cap=1).save())
     assert pick(figures["gc"], "count", "total_ns", "stopped_ns", "max_pause_ns") == (
-        1, 100, 155, 155)
+        1, 100, 155, 160)
     assert pick(figures, "late_events", "complete") == (0, True)
 
 

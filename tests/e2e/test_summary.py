@@ -87,7 +87,7 @@ def test_allocation_is_rated_by_running_time_and_the_wait_is_apart_from_gc():
 SUMS = {"count", "total_ns", "self_ns", "active_ns", "run_ns", "runnable_ns", "gc_ns", "blocked_ns",
         "events", "stopped_ns", "sync_ns", "pauses", "parallel_count", "allocated_bytes", "updates",
         "copied_bytes", "live_samples", "balanced_bytes", "created", "converted", "collected",
-        "fizzled", "unmatched_stops", "span_ns"}
+        "fizzled", "unmatched_stops", "span_ns", "foreign_ns"}
 
 
 def flatten(value, path=()):
@@ -97,7 +97,8 @@ def flatten(value, path=()):
     if not isinstance(value, dict):
         return {path: value}
     return {key: leaf for name, inner in value.items()
-            if name not in ("slowest", "oldest_open", "waits", "findings", "trends")
+            if name not in ("slowest", "oldest_open", "waits", "findings", "trends", "stalls",
+                            "thread_groups")
             for key, leaf in flatten(inner, (*path, name)).items()}
 
 

@@ -37,14 +37,13 @@ static struct cell get_start(const struct figures *figures, const void *row)
 	return (struct cell){.made = describe_moment(figures->snapshot, instance->start_ns)};
 }
 
-static struct cell get_subscript(UNUSED const struct figures *figures, const void *row)
+static struct cell get_subscript(const struct figures *figures, const void *row)
 {
 	const struct instance_row *instance = row;
-	struct cell cell = {0};
 
-	if (instance->subscript && !(instance->roles & INSTANCE_OPEN))
-		cell.made = units_format("%" PRId64, instance->subscript);
-	return cell;
+	if (instance->roles & INSTANCE_OPEN)
+		return (struct cell){0};
+	return (struct cell){.text = snapshot_text(figures->snapshot, instance->subscript_text)};
 }
 
 static struct cell get_thread(UNUSED const struct figures *figures, const void *row)
@@ -61,7 +60,7 @@ static struct cell get_waker(const struct figures *figures, const void *row)
 	const char *label = snapshot_text(figures->snapshot, instance->waker_label);
 	struct cell cell = {.text = *label ? label : NULL};
 
-	if (instance->longest_wait_ns && !(instance->roles & INSTANCE_OPEN))
+	if (has_waker(instance) && !(instance->roles & INSTANCE_OPEN))
 		cell.made = units_format("%s", describe_waker(figures->snapshot, instance).text);
 	return cell;
 }
@@ -79,7 +78,7 @@ static struct cell get_message(const struct figures *figures, const void *row)
 static const struct column columns[] = {
 	{"START", "in UTC, or without a wall clock into the run", CELL_TEXT, 0, .get = get_start,
 	 .identity = true},
-	{"SUBSCRIPT", "the number in its START", CELL_TEXT, 5, .get = get_subscript,
+	{"SUBSCRIPT", "the number or id in its START", CELL_TEXT, 5, .get = get_subscript,
 	 .identity = true},
 	{"THREAD", "where it started", CELL_NUMBER, 6, .get = get_thread, .identity = true},
 	{"TOOK", "its length", CELL_DURATION, 0, FIELD(duration_ns), .style = STYLE_STRONG,

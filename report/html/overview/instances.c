@@ -11,7 +11,9 @@ struct slow_span {
 	uint64_t end_ns, length_ns;
 	uint64_t thread; /* its key in the threads' table, plus 1; 0 if unknown */
 	uint64_t waits_ns[WAITS];
-	uint64_t is_negative, magnitude; /* of its subscript */
+	uint64_t has_waits;
+	uint64_t sign,
+		magnitude; /* of its subscript: 1 for plus, 2 for minus, 0 if it is no number */
 };
 
 struct instances {
@@ -36,7 +38,7 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	struct instances *instances = context;
 	uint32_t index = span->label->index;
 
-	if (index >= LABELS_MAX || end != SPAN_END_STOPPED ||
+	if (index >= LABELS_MAX || end != SPAN_END_STOPPED || !span->has_length ||
 	    now_ns < instances->input.opts->from_ns)
 		return;
 
@@ -52,7 +54,9 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 		.thread = span->thread.is_unknown
 				  ? 0
 				  : ((uint64_t)span->thread.native << 32 | span->thread.id) + 1,
-		.is_negative = (int64_t)span->subscript < 0,
+		.has_waits = span->has_waits,
+		.sign = span->has_subscript && !span->id_text ? 1 + ((int64_t)span->subscript < 0)
+							      : 0,
 		.magnitude = (int64_t)span->subscript < 0 ? -span->subscript : span->subscript,
 	};
 

@@ -33,7 +33,8 @@ static const struct cell_type type = {sizeof(struct gc_pause), 16384, keep_longe
 static void on_pause(void *context, uint64_t now_ns UNUSED, const struct pause_view *pause)
 {
 	struct pauses *pauses = context;
-	struct gc_pause one = {pause->start_ns, pause->end_ns - pause->start_ns, 1, CAUSE_UNKNOWN};
+	struct gc_pause one = {pause->requested_ns, pause->end_ns - pause->requested_ns, 1,
+			       CAUSE_UNKNOWN};
 
 	if (pause->generation >= 0)
 		one.cause = CAUSE_GENERATION + pause->generation;

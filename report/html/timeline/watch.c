@@ -36,7 +36,7 @@ static void on_gc_phase_ended(void *context, uint64_t now_ns, uint16_t cap, enum
 static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_view *pause)
 {
 	if (pause->end_ns != TIME_NEVER)
-		add(context, now_ns, (struct segment){pause->start_ns, .kind = SEGMENT_PAUSE});
+		add(context, now_ns, (struct segment){pause->requested_ns, .kind = SEGMENT_PAUSE});
 }
 
 static void set_lost(struct timeline *timeline, uint64_t now_ns, uint16_t cap, bool is_lost)
@@ -159,20 +159,10 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 		keep_event(timeline, now_ns, event);
 }
 
-/* With -threaded, timers and sockets are waited for on an MVar: only the waker tells which. */
-static enum wait_reason reason_for(const struct timeline *timeline,
-				   const struct thread_view *thread, bool is_woken)
-{
-	enum wait_reason reason = wait_reason_of(thread->stop_status);
-
-	return is_woken && reason == WAIT_REASON_MVAR
-		       ? analyzer_cap(timeline->input.analyzer, timeline->cap).wakes_from
-		       : reason;
-}
-
 static void on_thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
 			       enum thread_state next)
 {
+	const struct timeline *timeline = context;
 	uint32_t reason = 0;
 
 	if (unlikely(thread->state >= THREAD_FINISHED) && !thread->native)
@@ -181,7 +171,8 @@ static void on_thread_changing(void *context, uint64_t now_ns, const struct thre
 	enum thread_state state = thread->native ? THREAD_UNKNOWN : thread->state;
 
 	if (state == THREAD_BLOCKED) {
-		reason = reason_for(context, thread, next == THREAD_RUNNABLE);
+		reason = analyzer_reason_for(timeline->input.analyzer, thread,
+					     next == THREAD_RUNNABLE ? timeline->cap : CAP_NONE);
 		if (next == THREAD_RUNNABLE)
 			add_arrow(context, now_ns, thread->id, ARROW_WAKE_UP);
 	}

@@ -1,30 +1,40 @@
 #include "report/text/findings/sentences.h"
 
-#include <inttypes.h>
+#include <string.h>
 
-/* The span that holds most of its time, and the parts of its split that count. */
+#include "snapshot/figure.h"
+
+/* The span that holds most of its time, the parts of its split that count, and where waits went. */
 static struct phrase describe_spending(const struct snapshot *snapshot,
 				       const struct instance_row *row)
 {
-	static const char *const states[] = {"running", "runnable", "in GC", "blocked"};
-	const uint64_t parts[] = {row->run_ns, row->runnable_ns, row->gc_ns, row->blocked_ns};
+	const uint64_t least_ns = row->duration_ns / 4;
+	const bool has_cause = row->cause.ns && row->cause.ns >= least_ns;
 	size_t count;
 	const struct inner_row *inner =
 		snapshot_range(snapshot, SNAPSHOT_INNER, row->inner, &count);
 	struct phrase list = {""};
+	enum thread_activity activity = ACTIVITY_RUNNING;
 
-	if (count && inner->total_ns >= row->duration_ns / 4)
+	if (count && inner->total_ns >= least_ns &&
+	    !(has_cause && !strcmp(snapshot_text(snapshot, inner->name),
+				   snapshot_text(snapshot, row->cause.span))))
 		list = phrase("%s in `%s`", units_duration(inner->total_ns).text,
 			      snapshot_text(snapshot, inner->name));
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (parts[i] != FIGURE_NONE && parts[i] >= row->duration_ns / 10)
-			phrase_append(&list, ", ",
-				      phrase("%s %s",
-					     units_percent(parts[i], row->duration_ns).text,
-					     states[i])
-					      .text);
+	for_each_figure (figure, &instance_figure_set) {
+		const uint64_t ns = figure_get(figure, row);
+		const char *words = describe_activity(activity++, WAIT_REASON_UNKNOWN);
+
+		if (words && ns != FIGURE_NONE && ns >= row->duration_ns / 10)
+			phrase_append(
+				&list, ", ",
+				phrase("%s %s", units_percent(ns, row->duration_ns).text, words)
+					.text);
 	}
-	if (row->longest_wait_ns >= row->duration_ns / 4)
+	if (has_cause)
+		phrase_append(&list, "; ",
+			      phrase("it waited %s", describe_cause(snapshot, row).text).text);
+	else if (row->longest_wait_ns >= least_ns && row->wait_reason != WAIT_REASON_FOREIGN)
 		phrase_append(
 			&list, "; ",
 			phrase("it waited %s", describe_longest_wait(snapshot, row).text).text);
@@ -34,13 +44,9 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 struct phrase describe_outlier(const struct snapshot *snapshot, const struct symptom *symptom)
 {
 	const struct instance_row *row = symptom->instance;
-	struct phrase text = phrase("`%s`", snapshot_text(snapshot, symptom->span->name));
+	struct phrase text =
+		describe_instance(snapshot, snapshot_text(snapshot, symptom->span->name), row);
 
-	if (row->subscript)
-		phrase_append(&text, " ", phrase("%" PRId64, row->subscript).text);
-	if (row->messages.count)
-		phrase_append(&text, " ",
-			      phrase("(%s)", describe_messages(snapshot, row).text).text);
 	text = phrase("%s %s %s", text.text,
 		      symptom->kind == SYMPTOM_STUCK ? "is still open after" : "took",
 		      units_duration(row->duration_ns).text);

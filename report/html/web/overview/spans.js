@@ -17,13 +17,13 @@ import { Table } from "evtap/table.js";
 const CONVOY_THREADS = 2 ** 20;
 
 /** @type {[string, string][]} */
-const STATES = [["running", "running"], ["runnable", "runnable"], ["gc", "GC"], ["blocked", "blocked"]];
+const STATES = [["running", "running"], ["runnable", "runnable"], ["gc", "GC"], ["blocked", "blocked"], ["foreign", "foreign"]];
 
 const kept = /** @type {{labels: {key: number, cell: number, packed: string}[]}} */ (section("instances")).labels;
 
 /**
  * @param {number} total
- * @param {number[]} waits runnable, GC and blocked
+ * @param {number[]} waits runnable, GC, blocked and foreign
  */
 const split = (total, waits) => [waits.reduce((rest, ns) => rest - ns, total), ...waits];
 
@@ -31,10 +31,10 @@ const split = (total, waits) => [waits.reduce((rest, ns) => rest - ns, total), .
 const splitBar = (parts) => shareBar(STATES.map((state, i) => [...state, parts[i]]), parts.reduce((a, b) => a + b));
 
 /** @param {Row} row */
-const spanSplit = ({ sum, hasStates }) => (hasStates ? split(sum.total, [sum.runnable, sum.gc, sum.blocked]) : null);
+const spanSplit = ({ sum, hasStates }) => (hasStates ? split(sum.total, [sum.runnable, sum.gc, sum.blocked, sum.foreign]) : null);
 
 /** @param {Instance} one */
-const instanceSplit = (one) => split(one.duration_ns, [one.runnable_ns, one.gc_ns, one.blocked_ns].map(Number));
+const instanceSplit = (one) => split(one.duration_ns, [one.runnable_ns, one.gc_ns, one.blocked_ns, one.foreign_ns].map(Number));
 
 /** @type {Column<Row>[]} */
 const SPAN_COLUMNS = [
@@ -56,6 +56,7 @@ const SPAN_COLUMNS = [
   sumColumn("open", "open", exact, "Still open at the end"),
   sumColumn("abandoned", "abandoned", exact, "Their end was lost"),
   sumColumn("unmatched", "unmatched", exact, "Stops that closed nothing"),
+  sumColumn("ambiguous", "ambiguous", exact, "The log does not tell which stop was theirs, so their lengths are unknown"),
 ];
 
 // Any other figure that has a PAGE() in the figure table gets a plain column.
@@ -70,9 +71,10 @@ const INSTANCE_COLUMNS = [
   { title: "split", value: (one) => one.blocked_ns, show: (ns, one) => ns !== null && splitBar(instanceSplit(one)) },
   { title: "from", value: (one) => one.start_ns, show: (ns) => instant(ns ?? 0) },
   { title: "UTC", value: (one) => utc(one.start_ns) },
-  { title: "subscript", value: (one) => one.subscript || null, show: (number) => String(number ?? "") },
+  { title: "subscript", value: (one) => one.subscript_text ?? "" },
   { title: "thread", value: (one) => (one.thread_label ? `${one.thread_label} (${one.thread})` : String(one.thread ?? "")) },
   { title: "longest wait", value: (one) => (one.longest_wait_ns ? `${duration(one.longest_wait_ns)} ${one.wait_reason}${one.woken_by ? `, ended by ${one.woken_by}` : ""}` : "") },
+  { title: "waited for", value: (one) => one.waited_for?.text ?? "" },
   { title: "inside it", value: (one) => one.inner?.map(({ name, count, total_ns: ns }) => `${name}${count > 1 ? ` ×${count}` : ""} ${duration(ns)}`).join(", ") ?? "" },
   { title: "messages", value: (one) => one.messages?.join("; ") ?? "" },
 ];
@@ -100,19 +102,21 @@ const WAIT_COLUMNS = [
  * @returns {Instance[]}
  */
 function slowestOfCells(span) {
-  const [ends, lengths, threads, ...rest] = unpackRows(kept.find((label) => label.key === span.key)?.packed ?? "", 8);
+  const [ends, lengths, threads, ...rest] = unpackRows(kept.find((label) => label.key === span.key)?.packed ?? "", 10);
   const names = new Map(tables.threads.rows.map((thread) => [thread.key, thread.name]));
   return Array.from(ends, (end, i) => {
-    const [runnable, gc, blocked] = [0, 1, 2].map((wait) => (span.hasStates ? rest[wait][i] : null));
+    const [hasWaits, sign, magnitude] = rest.slice(4).map((column) => column[i]);
+    const [runnable, gc, blocked, foreign] = [0, 1, 2, 3].map((wait) => (span.hasStates && hasWaits ? rest[wait][i] : null));
     return {
       start_ns: end - lengths[i],
       duration_ns: lengths[i],
-      subscript: rest[3][i] ? -rest[4][i] : rest[4][i],
+      subscript_text: sign && Number.isSafeInteger(magnitude) ? String(sign > 1 ? -magnitude : magnitude) : null,
       thread: threads[i] ? (threads[i] - 1) % 2 ** 32 : null,
       thread_label: names.get(threads[i] - 1),
       runnable_ns: runnable,
       gc_ns: gc,
       blocked_ns: blocked,
+      foreign_ns: foreign,
     };
   });
 }

@@ -124,6 +124,7 @@ export function binMiddle(bin) {
 export function percentile({ sum, bins }, thousandths) {
   let rank = Math.ceil((sum.count * thousandths) / 1000);
   let bin = 0;
+  if (sum.ambiguous) return null;
   if (!bins || rank === sum.count) return sum.count ? sum.max : null;
   for (; bins[bin] < rank; bin++) rank -= bins[bin];
   return Math.min(binMiddle(bin), sum.max);
@@ -133,11 +134,13 @@ export function percentile({ sum, bins }, thousandths) {
  * @typedef {object} Instance as in `evtap totals --json`
  * @property {number} start_ns
  * @property {number} duration_ns
- * @property {number} subscript
+ * @property {string | null} subscript_text
  * @property {number | null} thread
  * @property {number | null} runnable_ns
  * @property {number | null} gc_ns
  * @property {number | null} blocked_ns
+ * @property {number | null} foreign_ns
+ * @property {{text: string} | null} [waited_for]
  * @property {string} [thread_label]
  * @property {number | null} [longest_wait_ns]
  * @property {string | null} [wait_reason]
@@ -156,7 +159,7 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {string} command
  * @property {string} rts
  * @property {number} end_ns
- * @property {{text: string, instance?: Instance}[]} findings
+ * @property {{text: string, instance?: Instance | null}[]} findings
  * @property {{name: string, category: string, slowest: Instance[], oldest_open: Instance | null}[]} spans
  * @property {{span: string, outermost: string, reason: string, ongoing: boolean, count: number, total_ns: number, max_ns: number}[]} waits
  * @property {ThreadGroup[]} thread_groups
