@@ -122,7 +122,7 @@ static ALWAYS_INLINE bool nests(const struct chrome_writer *writer, const struct
 	if (span->outer_start_ns != TIME_NEVER &&
 	    span->start_ns <= max_u64(span->outer_start_ns, writer->first_ns))
 		return false;
-	return end == SPAN_END_STILL_OPEN || (span->is_innermost && !span->was_handed);
+	return !span->was_handed && (end == SPAN_END_STILL_OPEN || span->is_innermost);
 }
 
 /* A span that does not nest becomes an async pair, which viewers put on a row of its own. */
