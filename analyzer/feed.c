@@ -121,6 +121,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_RESIDENT:
 		gauges_on_resident(analyzer, as_resident(event).bytes);
 		break;
+	case EVENT_CPU_TIME:
+		gauges_on_cpu_time(analyzer, as_cpu_time(event));
+		break;
 	case EVENT_MARK:
 		gauges_on_mark(analyzer, as_mark(event).site);
 		break;

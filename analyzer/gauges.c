@@ -59,6 +59,25 @@ void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)
 	trends_note(analyzer, TREND_RESIDENT, bytes);
 }
 
+void gauges_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields reading)
+{
+	analyzer->run[RUN_CPU_NS] += reading.cpu_ns;
+	analyzer->run[RUN_CPU_READ_NS] += reading.length_ns;
+	analyzer->run[RUN_CPU_WAIT_NS] += reading.waited_ns;
+	analyzer->run[RUN_CPU_WAITS_MISSED] += !reading.has_waits;
+}
+
+void gauges_check_cpu_time(struct snapshot *head, const uint64_t *run)
+{
+	uint64_t read_ns = run[RUN_CPU_READ_NS], traced_ns = snapshot_process_ns(head);
+	uint64_t apart_ns = max_u64(read_ns, traced_ns) - min_u64(read_ns, traced_ns);
+
+	if (!read_ns || apart_ns > traced_ns / 20 + 20 * NS_PER_MS)
+		head->cpu_ns = FIGURE_NONE;
+	if (head->cpu_ns == FIGURE_NONE || run[RUN_CPU_WAITS_MISSED])
+		head->cpu_wait_ns = FIGURE_NONE;
+}
+
 static void add_mark(struct analyzer *analyzer, struct gauge *gauge)
 {
 	const uint64_t figures[] = {[MARK_COUNT] = 1, [MARK_LAST_NS] = analyzer->now_ns};

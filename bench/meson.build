@@ -7,3 +7,4 @@ if lttng_ust.found()
 endif
 executable('probes', 'probes.c', include_directories: includes)
 executable('family', 'family.c', include_directories: includes, dependencies: system_deps)
+executable('gate', 'gate.c', include_directories: includes)

@@ -3,18 +3,46 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/diff/compare.h"
+#include "cli/diff/gate.h"
 #include "cli/input/input.h"
 #include "cli/target/recording.h"
 
 enum {
 	OPTION_FAIL_OVER,
 	OPTION_FLOOR,
+	OPTION_STRICT,
 	OPTION_PER,
 	OPTION_BY,
 	OPTION_JSON,
 	OPTION_FOR,
 };
+
+/* The operands are OLD NEW, or else OLD... vs NEW... */
+static int read_operands(const struct invocation *invocation, struct comparison *comparison)
+{
+	const struct command *command = invocation->command;
+	const bool is_pair = invocation->operand_count == SIDES;
+	struct run_group *group = &comparison->sides[OLD];
+	int from_stdin = 0;
+
+	for (char **word = invocation->operands; *word; word++) {
+		if (!is_pair && !strcmp(*word, "vs") && group == &comparison->sides[OLD]) {
+			group++;
+			continue;
+		}
+		if (group->count == RUNS_MAX)
+			return complain_of_usage(command, "a side can have at most %d runs",
+						 RUNS_MAX);
+		group->runs[group->count++].name = *word;
+		group += is_pair;
+		from_stdin += !strcmp(*word, "-");
+	}
+	if (!comparison->sides[OLD].count || !comparison->sides[NEW].count)
+		return complain_of_usage(command, "diff needs two files, OLD and NEW, or the word "
+						  "vs between the old runs and the new");
+	return from_stdin > 1 ? complain_of_usage(command, "only one of the runs can be stdin")
+			      : STATUS_DONE;
+}
 
 static int read_options(const struct invocation *invocation, struct comparison *comparison)
 {
@@ -23,10 +51,6 @@ static int read_options(const struct invocation *invocation, struct comparison *
 	const char *by = invocation->options[OPTION_BY];
 	char *rest;
 
-	if (invocation->operand_count < SIDES)
-		return complain_of_usage(command, "diff needs two files, OLD and NEW");
-	if (!strcmp(invocation->operands[OLD], "-") && !strcmp(invocation->operands[NEW], "-"))
-		return complain_of_usage(command, "only one of OLD and NEW can be stdin");
 	if (text) {
 		/* 0.1 could mean 10%, so the percent sign is required. */
 		comparison->threshold_percent = strtod(text, &rest);
@@ -37,6 +61,7 @@ static int read_options(const struct invocation *invocation, struct comparison *
 	}
 	if (by && strcmp(by, "name") != 0 && strcmp(by, "detail") != 0)
 		return complain_of_usage(command, "--by takes name or detail, not '%s'", by);
+	comparison->is_strict = invocation->options[OPTION_STRICT];
 	comparison->per = invocation->options[OPTION_PER];
 	return invocation_duration(invocation, OPTION_FLOOR, &comparison->floor_ns);
 }
@@ -53,40 +78,52 @@ static int read_log(const struct input *input, bool by_detail, struct snapshot *
 	return status;
 }
 
-static int read_side(const struct invocation *invocation, const char *path, const char **name,
-		     struct snapshot **out)
+static int read_run(const struct invocation *invocation, struct compared_run *run)
 {
 	const char *by = invocation->options[OPTION_BY];
 	bool by_detail = by && !strcmp(by, "detail");
+	struct snapshot *snapshot = NULL;
 	struct input input;
-	int status = target_open_input(path, INPUT_EVENTS | INPUT_TOTALS, invocation, OPTION_FOR,
-				       &input);
+	int status = target_open_input(run->name, INPUT_EVENTS | INPUT_TOTALS, invocation,
+				       OPTION_FOR, &input);
 
 	if (status)
 		return status;
-	*name = input.name;
+	run->name = input.name;
 	if (input.kind != INPUT_TOTALS)
-		status = read_log(&input, by_detail, out);
+		status = read_log(&input, by_detail, &snapshot);
 	else if (by_detail)
 		status = complain("%s holds saved totals, which have no details", input.name);
 	else
-		status = saved_totals_read(&input, out);
+		status = saved_totals_read(&input, &snapshot);
 	input_close(&input);
+	run->snapshot = snapshot;
 	return status;
 }
 
-static int count_work(struct comparison *comparison, enum side side)
+static int count_work(struct compared_run *run, const char *per)
 {
-	const struct snapshot *snapshot = comparison->snapshots[side];
+	const struct snapshot *snapshot = run->snapshot;
 
 	snapshot_for_each (struct span_row, row, snapshot, SNAPSHOT_SPANS) {
-		if (!strcmp(snapshot_text(snapshot, row->name), comparison->per) &&
-		    row->count != FIGURE_NONE)
-			comparison->work[side] += row->count;
+		if (!strcmp(snapshot_text(snapshot, row->name), per) && row->count != FIGURE_NONE)
+			run->work += row->count;
 	}
-	return comparison->work[side] ? STATUS_DONE
-				      : complain("--per: no span '%s' ends in %s", comparison->per,
-						 comparison->names[side]);
+	return run->work ? STATUS_DONE : complain("--per: no span '%s' ends in %s", per, run->name);
+}
+
+static int read_side(const struct invocation *invocation, struct run_group *group)
+{
+	const char *per = invocation->options[OPTION_PER];
+	int status = STATUS_DONE;
+
+	for (struct compared_run *run = group->runs; !status && run < group->runs + group->count;
+	     run++) {
+		status = read_run(invocation, run);
+		if (!status && run->snapshot && per)
+			status = count_work(run, per);
+	}
+	return status;
 }
 
 /* For a gate, lost events make a run partial too. */
@@ -103,31 +140,30 @@ static int conclude(const struct comparison *comparison)
 {
 	bool partial = false;
 
-	for (enum side side = OLD; side < SIDES; side++)
-		partial |= is_partial(comparison->names[side], comparison->snapshots[side]);
+	for (enum side side = OLD; side < SIDES; side++) {
+		for_each_run (run, &comparison->sides[side])
+			partial |= is_partial(run->name, run->snapshot);
+	}
+	if (comparison->threshold_percent >= 0 && !gate_has_enough(comparison) && !partial)
+		return complain("nothing to gate: %s and %s have no span or GC figure in common",
+				comparison->sides[OLD].runs->name,
+				comparison->sides[NEW].runs->name);
 	if (comparison->over) {
 		comparison_complain(comparison);
 		return STATUS_OVER;
 	}
-	if (comparison->threshold_percent >= 0 && !comparison->gated && !partial)
-		return complain("nothing to gate: %s and %s have no span or GC figure in common",
-				comparison->names[OLD], comparison->names[NEW]);
 	return partial ? STATUS_PARTIAL : STATUS_DONE;
 }
 
 static int diff_run(const struct invocation *invocation)
 {
-	struct comparison comparison = {.threshold_percent = -1, .floor_ns = NS_PER_MS};
-	struct snapshot *snapshots[SIDES] = {0};
-	int status = read_options(invocation, &comparison);
+	struct comparison comparison = {.threshold_percent = -1};
+	int status = read_operands(invocation, &comparison);
 
-	for (enum side side = OLD; side < SIDES && !status; side++) {
-		status = read_side(invocation, invocation->operands[side], &comparison.names[side],
-				   &snapshots[side]);
-		comparison.snapshots[side] = snapshots[side];
-		if (!status && snapshots[side] && comparison.per)
-			status = count_work(&comparison, side);
-	}
+	if (!status)
+		status = read_options(invocation, &comparison);
+	for (enum side side = OLD; side < SIDES && !status; side++)
+		status = read_side(invocation, &comparison.sides[side]);
 	if (!status && comparison_make(&comparison))
 		status = complain("out of memory");
 	if (!status)
@@ -137,31 +173,37 @@ static int diff_run(const struct invocation *invocation)
 	if (!status)
 		status = conclude(&comparison);
 	comparison_finish(&comparison);
-	free(snapshots[OLD]);
-	free(snapshots[NEW]);
+	for (enum side side = OLD; side < SIDES; side++) {
+		for_each_run (run, &comparison.sides[side])
+			free((void *)run->snapshot);
+	}
 	return status;
 }
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "compare the spans, GC and allocation of two runs",
+	.summary = "compare the times, spans, GC and allocation of runs",
 	.synopsis = "OLD NEW [--fail-over PERCENT] [--per SPAN] [--json]",
 	.details =
 		"Lists what changed, largest first. Each of OLD and NEW is an eventlog, a Chrome\n"
 		"trace or a build folder of them, a running process, or what\n"
-		"'evtap totals --json' printed; one may be - for stdin.\n\n"
-		"--fail-over gates each span's total and median, GC time, allocation and maximum\n"
-		"residency. The status is 4 if one rose by more, or else 3 if a run is partial.\n",
+		"'evtap totals --json' printed; one may be - for stdin. To compare the medians of\n"
+		"several runs, write OLD... vs NEW...\n\n"
+		"--fail-over gates elapsed and CPU time, each span's total and median, GC time,\n"
+		"allocation and maximum residency. The status is 4 if one rose by more, beyond\n"
+		"the noise, or else 3 if a run is partial.\n",
 	.examples = "  evtap diff before.eventlog after.eventlog\n"
 		    "  evtap diff baseline.json bench.eventlog --fail-over 10%\n"
+		    "  evtap diff main/*.eventlog vs branch/*.eventlog --fail-over 5%\n"
 		    "  evtap totals name:shop --json | evtap diff monday.json - --per request\n",
 	.options[OPTION_FAIL_OVER] = {"fail-over", "exit with 4 after a rise of more than this",
 				      "PERCENT"},
 	.options[OPTION_FLOOR] = {"floor", "let a rise of less time than this pass [1ms]", "TIME"},
+	.options[OPTION_STRICT] = {"strict", "make no allowance for noise"},
 	.options[OPTION_PER] = {"per", "scale NEW's sums to OLD's count of this span", "SPAN"},
 	.options[OPTION_BY] = {"by", "tell spans apart by name, or by detail too [name]", "KEY"},
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	FOR_OPTION(OPTION_FOR),
-	.max_operands = SIDES,
+	.max_operands = INT_MAX,
 	.run = diff_run,
 };

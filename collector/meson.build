@@ -15,6 +15,7 @@ engine_sources += files(
   'merge.c',
   'read_ahead.c',
   'resident_source.c',
+  'cpu_time.c',
   'rings/clock.c',
   'rings/function_names.c',
   'rings/hub.c',

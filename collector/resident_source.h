@@ -1,4 +1,4 @@
-/* Tells a process's resident memory about once a second, as EVENT_RESIDENT. */
+/* Tells a process's resident memory and CPU time about once a second. */
 #pragma once
 
 #include <sys/types.h>

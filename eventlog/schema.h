@@ -268,6 +268,9 @@
 	  F(TID, thread) F(SITE, site) F(U64, unseen)) \
 	E(RESIDENT, resident, 920, "evtap: resident memory", \
 	  "evtap: resident memory {bytes} bytes", F(U64, bytes)) \
+	E(CPU_TIME, cpu_time, 926, "evtap: CPU time", \
+	  "evtap: used {cpu_ns} ns of CPU time in the last {length_ns} ns", \
+	  F(U64, length_ns) F(U64, cpu_ns) F(U64, waited_ns) F(U8, has_waits)) \
 	E(RTS_SETUP, rts_setup, 925, "evtap: GHC runtime's setup", \
 	  "evtap: -rtsopts level {rtsopts}, GC choices {choices}, {cpus} CPUs, a quota of " \
 	  "{millicpus} thousandths of a CPU", \

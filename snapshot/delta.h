@@ -37,6 +37,8 @@ enum run_figure {
 	FIGURE_SUMS(RUN)
 	RUN_LOSSES,
 	RUN_IN_SPANS_NS, /* with at least one open */
+	RUN_CPU_READ_NS, /* the time that the readings of CPU time cover */
+	RUN_CPU_WAITS_MISSED,
 	FIGURE_PEAKS(RUN)
 	RUN_FIGURES,
 };

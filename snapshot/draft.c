@@ -76,6 +76,7 @@ void draft_add_durations(struct draft *draft, struct span_row *span, struct hist
 	uint64_t total = span->ambiguous ? 0 : histogram_total(durations);
 
 	span->duration_bins = add_bins(draft, durations);
+	span->p5_ns = histogram_percentile(durations, total, 50, span->max_ns);
 	span->p50_ns = histogram_percentile(durations, total, 500, span->max_ns);
 	span->p99_ns = histogram_percentile(durations, total, 990, span->max_ns);
 	span->p999_ns = histogram_percentile(durations, total, 999, span->max_ns);

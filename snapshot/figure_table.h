@@ -53,6 +53,7 @@
 	COUNTED(SPAN_UNKNOWN_NS, unknown_ns, NS, PART, .is_state = true, \
 		TEXT(2, "unknown", .rare = true), PAGE("unknown"), \
 		TOP(1, "UNK%", 7, "of TOTAL: a native thread's state was not seen", .rare = true)) \
+	DERIVED(p5_ns, NS, NONE) \
 	DERIVED(p50_ns, NS, NONE, TEXT(1, "p50"), DIFF(1, "p50", .gated = true), \
 		TOP(0, "P50", 4, "half took at most this long")) \
 	DERIVED(p99_ns, NS, NONE, TEXT(1, "p99"), DIFF(1, "p99"), \
@@ -147,7 +148,9 @@
 		METRIC("stalls_total", "Times that a thread held others up by not yielding.")) \
 	COUNTED(RUN_STALLED_NS, stalled_ns, NS, SUM, \
 		METRIC("stalled_seconds_total", "The length of those stalls.")) \
-	DERIVED(outside_spans_ns, NS, SUM)
+	DERIVED(outside_spans_ns, NS, SUM) \
+	COUNTED(RUN_CPU_NS, cpu_ns, NS, SUM, DIFF(0, "CPU time", .gated = true)) \
+	COUNTED(RUN_CPU_WAIT_NS, cpu_wait_ns, NS, SUM, DIFF(1, "waiting for a CPU"))
 
 #define GC_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	DERIVED(count, COUNT, SUM, DIFF(1, "collections")) \

@@ -324,6 +324,7 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->unix_ns_at_zero = analyzer->unix_ns_at_zero;
 	for_each_run_set (set)
 		figure_set_copy_counted(set, head, run);
+	gauges_check_cpu_time(head, run);
 	head->outside_spans_ns =
 		period_ns - min_u64(period_ns, head->paused_ns + run[RUN_IN_SPANS_NS]);
 	head->lost_strip = draft_add_strip(draft);

@@ -1,4 +1,5 @@
-/* Compares the peaks of the largest heap bands. They do not count towards the gate. */
+/* Compares the peaks of the largest heap bands, over all runs of a side. They do not count towards
+ * the gate. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,9 +33,8 @@ static const char *without_number(const char *name)
 	return digits && name[digits + 1] == ')' && name[digits + 2] ? name + digits + 2 : name;
 }
 
-static void add_side(struct comparison *comparison, enum side side)
+static void add_run(struct comparison *comparison, enum side side, const struct snapshot *snapshot)
 {
-	const struct snapshot *snapshot = comparison->snapshots[side];
 	const struct trend_row *rows = snapshot_rows(snapshot, SNAPSHOT_BANDS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_BANDS);
 
@@ -66,11 +66,14 @@ static int order_pairs(const void *first, const void *second)
 
 void comparison_pair_bands(struct comparison *comparison)
 {
-	if (!snapshot_count(comparison->snapshots[OLD], SNAPSHOT_BANDS) ||
-	    !snapshot_count(comparison->snapshots[NEW], SNAPSHOT_BANDS))
-		return;
-	add_side(comparison, OLD);
-	add_side(comparison, NEW);
+	for (enum side side = OLD; side < SIDES; side++) {
+		if (!snapshot_count(comparison->sides[side].runs->snapshot, SNAPSHOT_BANDS))
+			return;
+	}
+	for (enum side side = OLD; side < SIDES; side++) {
+		for_each_run (run, &comparison->sides[side])
+			add_run(comparison, side, run->snapshot);
+	}
 
 	struct band_pair *pairs = BUFFER_ITEMS(&comparison->bands, struct band_pair);
 	size_t count = BUFFER_COUNT(&comparison->bands, struct band_pair);

@@ -6,19 +6,18 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/diff/gate.h"
+#include "cli/diff/sample.h"
 
-#define FLOOR_BYTES (1 << 20)
-
-static bool is_known(const struct change *change)
-{
-	return change->values[OLD] != FIGURE_NONE && change->values[NEW] != FIGURE_NONE;
-}
+static const struct figure elapsed = {"elapsed_ns", offsetof(struct snapshot, end_ns), FIGURE_NS,
+				      MERGE_SUM, .in[FOR_DIFF] = {"elapsed time", .gated = true}};
+static const struct figure_set elapsed_set = {&elapsed, 1, ""};
 
 double change_percent(const struct change *change)
 {
 	double old = (double)change->values[OLD], new = (double)change->values[NEW];
 
-	if (!is_known(change))
+	if (!change_is_known(change))
 		return NAN;
 	return old > 0 ? 100 * (new - old) / old : new > 0 ? INFINITY : 0;
 }
@@ -31,61 +30,70 @@ uint64_t change_size(const struct change *change)
 	return max_u64(old, new) - min_u64(old, new);
 }
 
-/* Either row may be NULL. NEW's sums are scaled to OLD's amount of work. */
-static struct change measure(const struct comparison *comparison, const struct figure_set *set,
-			     const struct figure *figure, const void *const *rows)
+/* One row of each run, or NULL where a run has none. */
+struct run_rows {
+	const void *of[SIDES][RUNS_MAX];
+};
+
+static uint64_t scale(uint64_t value, uint64_t times, uint64_t per)
 {
-	struct change change = {figure, {FIGURE_NONE, FIGURE_NONE}, .set = set};
-	const uint64_t *work = comparison->work;
-	uint64_t *values = change.values;
+	unsigned __int128 scaled = ((unsigned __int128)value * times + per / 2) / per;
+
+	return scaled < FIGURE_NONE ? (uint64_t)scaled : FIGURE_NONE - 1;
+}
+
+/* Each run's sums are scaled to OLD's amount of work. */
+static struct change measure(const struct comparison *comparison, const struct figure_set *set,
+			     const struct figure *figure, const struct run_rows *rows)
+{
+	struct change change = {figure, .set = set};
+	struct sample samples[SIDES];
 
 	for (enum side side = OLD; side < SIDES; side++) {
-		if (rows[side] && figure_is_known(set, figure, comparison->snapshots[side]->flags))
-			values[side] = figure_get(figure, rows[side]);
-	}
-	if (comparison->per && figure_is_cumulative(figure) && values[NEW] != FIGURE_NONE) {
-		unsigned __int128 scaled =
-			((unsigned __int128)values[NEW] * work[OLD] + work[NEW] / 2) / work[NEW];
+		const struct run_group *group = &comparison->sides[side];
 
-		values[NEW] = scaled < FIGURE_NONE ? (uint64_t)scaled : FIGURE_NONE - 1;
+		samples[side].count = 0;
+		for_each_run (run, group) {
+			const void *row = rows->of[side][run - group->runs];
+
+			if (!row || !figure_is_known(set, figure, run->snapshot->flags))
+				continue;
+
+			uint64_t value = figure == &elapsed ? snapshot_length_ns(row)
+							    : figure_get(figure, row);
+
+			if (comparison->per && figure_is_cumulative(figure) && value != FIGURE_NONE)
+				value = scale(value, comparison->sides[OLD].work, run->work);
+			sample_add(&samples[side], value);
+		}
+		change.values[side] = sample_median(&samples[side]);
 	}
+	change.spread = sample_spread(samples);
 	return change;
 }
 
-/* A rise in a figure of one span, such as the median, counts once for each of the `spans`. */
-static void judge(struct comparison *comparison, struct change *change, uint64_t spans)
+static void add_pair(struct comparison *comparison, struct span_pair pair,
+		     const struct run_rows *rows)
 {
-	const struct figure *figure = change->figure;
-	uint64_t least = figure->unit == FIGURE_BYTES ? FLOOR_BYTES : comparison->floor_ns;
-	uint64_t times = !figure_is_cumulative(figure) && spans != FIGURE_NONE ? spans : 1;
+	struct span_row medians[SIDES];
 
-	if (comparison->threshold_percent < 0 || !figure->in[FOR_DIFF].gated || !is_known(change))
-		return;
-	change->over = change_percent(change) > comparison->threshold_percent &&
-		       (unsigned __int128)change_size(change) * times >= least;
-	comparison->gated++;
-	comparison->over += change->over;
-}
+	for_each_figure (figure, &span_figure_set) {
+		struct change change = measure(comparison, &span_figure_set, figure, rows);
 
-static void add_pair(struct comparison *comparison, const struct span_row *old,
-		     const struct span_row *new)
-{
-	const struct snapshot *snapshot = comparison->snapshots[new ? NEW : OLD];
-	const struct span_row *row = new ? new : old;
-	struct span_pair pair = {
-		.rows = {old, new},
-		.name = snapshot_text(snapshot, row->name),
-		.category = snapshot_text(snapshot, row->category),
-		.folded = row->folded,
-	};
-
-	for_each_figure_in (figure, &span_figure_set, FOR_DIFF) {
-		struct change *change = &pair.changes[pair.change_count++];
-
-		*change = measure(comparison, &span_figure_set, figure, (const void *[]){old, new});
-		if (old && new && !pair.folded)
-			judge(comparison, change, min_u64(old->count, new->count));
+		for (enum side side = OLD; side < SIDES; side++)
+			*figure_place(figure, &medians[side]) =
+				zero_if_unknown(change.values[side]);
 	}
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct span_row *row = &medians[side];
+
+		pair.durations[side] = (struct durations){
+			(double)row->count,  (double)row->total_ns,  (double)row->p50_ns,
+			(double)row->max_ns, (double)row->active_ns, (double)row->p5_ns};
+	}
+	for_each_figure_in (figure, &span_figure_set, FOR_DIFF)
+		pair.changes[pair.change_count++] =
+			measure(comparison, &span_figure_set, figure, rows);
 	buffer_append(&comparison->spans, &pair, sizeof(pair));
 }
 
@@ -103,15 +111,21 @@ static int order_keyed(const void *first, const void *second)
 	return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
-/* The spans by key, then a zeroed one. Free the result and *keys, also after a failure. */
-static struct keyed_row *sort_by_key(const struct snapshot *snapshot, char **keys)
+/* One run's spans by key, then a zeroed one. */
+struct sorted_spans {
+	char *keys;
+	struct keyed_row *rows, *next;
+};
+
+/* Free `keys` and `rows`, also after a failure. */
+static bool sort_by_key(const struct snapshot *snapshot, struct sorted_spans *sorted)
 {
 	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_SPANS), size;
-	FILE *out = open_memstream(keys, &size);
+	FILE *out = open_memstream(&sorted->keys, &size);
 
 	if (!out)
-		return NULL;
+		return false;
 	for (size_t i = 0; i < count; i++) {
 		text_write(out, snapshot_text(snapshot, rows[i].name), TEXT_TERMINAL);
 		putc(rows[i].folded ? '\n' : '\t', out);
@@ -121,34 +135,70 @@ static struct keyed_row *sort_by_key(const struct snapshot *snapshot, char **key
 
 	bool failed = ferror(out);
 	struct keyed_row *keyed = fclose(out) || failed ? NULL : calloc(count + 1, sizeof(*keyed));
-	const char *key = *keys;
+	const char *key = sorted->keys;
 
 	if (!keyed)
-		return NULL;
+		return false;
 	for (size_t i = 0; i < count; i++, key += strlen(key) + 1)
 		keyed[i] = (struct keyed_row){key, &rows[i]};
 	qsort(keyed, count, sizeof(*keyed), order_keyed);
-	return keyed;
+	sorted->next = sorted->rows = keyed;
+	return true;
+}
+
+/* Takes the first key that is left, from every run that has it. False if none is left. */
+static bool pair_next(struct comparison *comparison, struct sorted_spans sorted[SIDES][RUNS_MAX])
+{
+	struct span_pair pair = {0};
+	struct run_rows rows;
+	const char *key = NULL;
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; i < comparison->sides[side].count; i++) {
+			const char *next = sorted[side][i].next->key;
+
+			key = next && (!key || strcmp(next, key) < 0) ? next : key;
+		}
+	}
+	if (!key)
+		return false;
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; i < comparison->sides[side].count; i++) {
+			const struct snapshot *snapshot = comparison->sides[side].runs[i].snapshot;
+			struct keyed_row **next = &sorted[side][i].next;
+			const struct span_row *row =
+				(*next)->key && !strcmp((*next)->key, key) ? (*next)++->row : NULL;
+
+			rows.of[side][i] = row;
+			if (!row)
+				continue;
+			pair.is_in[side] = true;
+			pair.name = snapshot_text(snapshot, row->name);
+			pair.category = snapshot_text(snapshot, row->category);
+			pair.folded = row->folded;
+		}
+	}
+	add_pair(comparison, pair, &rows);
+	return true;
 }
 
 static void pair_spans(struct comparison *comparison)
 {
-	char *keys[SIDES] = {0};
-	struct keyed_row *olds = sort_by_key(comparison->snapshots[OLD], &keys[OLD]);
-	struct keyed_row *news = sort_by_key(comparison->snapshots[NEW], &keys[NEW]);
+	struct sorted_spans sorted[SIDES][RUNS_MAX] = {0};
 
-	comparison->spans.failed = !olds || !news;
-	for (struct keyed_row *old = olds, *new = news; olds &&news && (old->row || new->row);) {
-		int order = !old->row ? 1 : !new->row ? -1 : strcmp(old->key, new->key);
-
-		add_pair(comparison, order <= 0 ? old->row : NULL, order >= 0 ? new->row : NULL);
-		old += order <= 0;
-		new += order >= 0;
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; i < comparison->sides[side].count; i++)
+			comparison->spans.failed |= !sort_by_key(
+				comparison->sides[side].runs[i].snapshot, &sorted[side][i]);
 	}
-	free(olds);
-	free(news);
-	free(keys[OLD]);
-	free(keys[NEW]);
+	while (!comparison->spans.failed && pair_next(comparison, sorted))
+		continue;
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; i < comparison->sides[side].count; i++) {
+			free(sorted[side][i].keys);
+			free(sorted[side][i].rows);
+		}
+	}
 }
 
 static int order_pairs(const void *first, const void *second)
@@ -164,32 +214,53 @@ static int order_pairs(const void *first, const void *second)
 static int order_changes(const void *first, const void *second)
 {
 	const struct change *a = first, *b = second;
-	double a_share = is_known(a) ? fabs(change_percent(a)) : -1;
-	double b_share = is_known(b) ? fabs(change_percent(b)) : -1;
+	double a_share = change_is_known(a) ? fabs(change_percent(a)) : -1;
+	double b_share = change_is_known(b) ? fabs(change_percent(b)) : -1;
 	int order = (a_share < b_share) - (a_share > b_share);
 
 	if (!order)
-		order = (int)(a->set - b->set);
+		order = strcmp(a->set->path, b->set->path);
 	if (!order)
 		order = a->figure->in[FOR_DIFF].order - b->figure->in[FOR_DIFF].order;
-	return order ? order : (int)(a->figure - b->figure);
+	return order ? order : (a->figure->at > b->figure->at) - (a->figure->at < b->figure->at);
+}
+
+static void compare_set(struct comparison *comparison, const struct figure_set *set,
+			const struct run_rows *heads)
+{
+	for_each_figure (figure, set) {
+		struct change change = measure(comparison, set, figure, heads);
+
+		for (enum side side = OLD; side < SIDES; side++)
+			*figure_place(figure, &comparison->heads[side]) = change.values[side];
+		if (figure->in[FOR_DIFF].name &&
+		    (change.values[OLD] != FIGURE_NONE || change.values[NEW] != FIGURE_NONE))
+			buffer_append(&comparison->run, &change, sizeof(change));
+	}
 }
 
 int comparison_make(struct comparison *comparison)
 {
-	const void *heads[SIDES] = {comparison->snapshots[OLD], comparison->snapshots[NEW]};
+	struct run_rows heads;
 
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct run_group *group = &comparison->sides[side];
+		struct sample works = {0}, lengths = {0};
+
+		for_each_run (run, group) {
+			heads.of[side][run - group->runs] = run->snapshot;
+			sample_add(&works, run->work);
+			sample_add(&lengths, snapshot_length_ns(run->snapshot));
+		}
+		group->work = sample_median(&works);
+		group->length_ns = sample_median(&lengths);
+	}
 	pair_spans(comparison);
 	comparison_pair_bands(comparison);
-	for_each_run_set (set) {
-		for_each_figure_in (figure, set, FOR_DIFF) {
-			struct change change = measure(comparison, set, figure, heads);
-
-			judge(comparison, &change, 1);
-			if (change.values[OLD] != FIGURE_NONE || change.values[NEW] != FIGURE_NONE)
-				buffer_append(&comparison->run, &change, sizeof(change));
-		}
-	}
+	compare_set(comparison, &elapsed_set, &heads);
+	for_each_run_set (set)
+		compare_set(comparison, set, &heads);
+	gate_judge(comparison);
 	buffer_sort(&comparison->spans, sizeof(struct span_pair), order_pairs);
 	buffer_sort(&comparison->run, sizeof(struct change), order_changes);
 	return comparison->spans.failed || comparison->run.failed || comparison->bands.failed

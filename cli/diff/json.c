@@ -24,6 +24,8 @@ static void put_change(struct json *json, const struct change *change)
 	put_values(json, change->values);
 	put_percent(json, "percent", change_percent(change));
 	json_bool(json, "over", change->over);
+	if (change->is_noise)
+		json_bool(json, "noise", true);
 }
 
 static void put_span(struct json *json, const void *item)
@@ -71,18 +73,20 @@ int comparison_print_json(FILE *out, const struct comparison *comparison)
 	json_figure(&json, "gated", comparison->gated);
 	json_figure(&json, "over", comparison->over);
 	for (enum side side = OLD; side < SIDES; side++) {
-		const struct snapshot *snapshot = comparison->snapshots[side];
+		const struct run_group *group = &comparison->sides[side];
 
 		json_begin(&json, side_name(side), "{");
-		json_string(&json, "name", comparison->names[side]);
-		json_figure(&json, "length_ns", snapshot_length_ns(snapshot));
-		json_bool(&json, "complete", snapshot_is_complete(snapshot));
+		json_string(&json, "name", group->runs->name);
+		json_figure(&json, "runs", group->count);
+		json_figure(&json, "length_ns", group->length_ns);
+		json_bool(&json, "complete", run_group_is_complete(group));
 		json_end(&json, '}');
 	}
 	if (comparison->per) {
 		json_begin(&json, "per", "{");
 		json_string(&json, "name", comparison->per);
-		put_values(&json, comparison->work);
+		put_values(&json,
+			   (uint64_t[]){comparison->sides[OLD].work, comparison->sides[NEW].work});
 		json_end(&json, '}');
 	}
 	json_objects(&json, "spans", comparison->spans.bytes, sizeof(struct span_pair),

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/diff/gate.h"
 #include "report/text/describe.h"
 #include "report/text/table.h"
 
@@ -52,7 +53,7 @@ static int print_spans(FILE *out, const struct comparison *comparison)
 	struct table table = {columns};
 
 	buffer_for_each (const struct span_pair, pair, &comparison->spans) {
-		bool over = false;
+		bool over = false, is_noise = false;
 
 		table_add(&table, pair_name(pair));
 		table_add(&table, pair->category);
@@ -60,10 +61,13 @@ static int print_spans(FILE *out, const struct comparison *comparison)
 		for (size_t i = 0; i < pair->change_count; i++) {
 			table_add(&table, show_percent(&pair->changes[i]).text);
 			over |= pair->changes[i].over;
+			is_noise |= pair->changes[i].is_noise;
 		}
-		table_add(&table, over                                 ? "OVER"
-				  : pair->rows[OLD] && pair->rows[NEW] ? ""
-								       : span_pair_presence(pair));
+		table_add(&table, over       ? "OVER"
+				  : is_noise ? "noise"
+				  : pair->is_in[OLD] && pair->is_in[NEW]
+					  ? ""
+					  : span_pair_presence(pair));
 	}
 	return table_finish(&table, out);
 }
@@ -71,7 +75,7 @@ static int print_spans(FILE *out, const struct comparison *comparison)
 static int print_run(FILE *out, const struct comparison *comparison)
 {
 	static const struct table_column columns[] = {
-		{"GC and heap", TEXT_LEFT},
+		{"Whole run", TEXT_LEFT},
 		{"old", TEXT_RIGHT},
 		{"new", TEXT_RIGHT},
 		{"change", TEXT_RIGHT},
@@ -86,6 +90,7 @@ static int print_run(FILE *out, const struct comparison *comparison)
 		add_sides(&table, change);
 		table_add(&table, show_percent(change).text);
 		table_add(&table, change->over                    ? "OVER"
+				  : change->is_noise              ? "noise"
 				  : isnan(change_percent(change)) ? "not in both"
 								  : "");
 	}
@@ -122,26 +127,44 @@ static void print_line(FILE *out, struct phrase line)
 
 static const char *verdict(const struct comparison *comparison)
 {
-	bool complete = snapshot_is_complete(comparison->snapshots[OLD]) &&
-			snapshot_is_complete(comparison->snapshots[NEW]);
+	return comparison->over                     ? "FAILED"
+	       : comparison_is_complete(comparison) ? "Passed"
+						    : "IN DOUBT";
+}
 
-	return comparison->over ? "FAILED" : complete ? "Passed" : "IN DOUBT";
+static void print_side(FILE *out, enum side side, const struct run_group *group)
+{
+	const struct units length = units_duration(group->length_ns);
+	const struct phrase about =
+		group->count == 1
+			? phrase("%s, %s, %s", group->runs->name, length.text,
+				 describe_many(group->runs->snapshot->events, "event").text)
+			: phrase("the median of %zu runs, %s", group->count, length.text);
+
+	print_line(out, phrase("%s: %s%s", side_name(side), about.text,
+			       run_group_is_complete(group) ? "" : ", INCOMPLETE"));
+}
+
+static void print_verdict(FILE *out, const struct comparison *comparison)
+{
+	fprintf(out, "\n%s: %s of %s rose by more than %g%%%s.\n", verdict(comparison),
+		units_exact(comparison->over).text,
+		describe_many(comparison->gated, "gated figure").text,
+		comparison->threshold_percent, comparison->noisy ? ", beyond the noise" : "");
+	if (comparison->noisy)
+		fprintf(out, "%s more rose within the noise. More runs of each side can tell.\n",
+			units_exact(comparison->noisy).text);
 }
 
 int comparison_print_text(FILE *out, const struct comparison *comparison)
 {
-	for (enum side side = OLD; side < SIDES; side++) {
-		const struct snapshot *snapshot = comparison->snapshots[side];
-
-		print_line(out, phrase("%s: %s, %s, %s%s", side_name(side), comparison->names[side],
-				       units_duration(snapshot_length_ns(snapshot)).text,
-				       describe_many(snapshot->events, "event").text,
-				       snapshot_is_complete(snapshot) ? "" : ", INCOMPLETE"));
-	}
+	for (enum side side = OLD; side < SIDES; side++)
+		print_side(out, side, &comparison->sides[side]);
 	if (comparison->per)
-		print_line(out, phrase("The new sums are scaled from %s of \"%s\" to %s.",
-				       units_exact(comparison->work[NEW]).text, comparison->per,
-				       units_exact(comparison->work[OLD]).text));
+		print_line(out,
+			   phrase("The new sums are scaled from %s of \"%s\" to %s.",
+				  units_exact(comparison->sides[NEW].work).text, comparison->per,
+				  units_exact(comparison->sides[OLD].work).text));
 
 	int err = print_spans(out, comparison);
 
@@ -149,13 +172,8 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 		err = print_run(out, comparison);
 	if (!err)
 		err = print_bands(out, comparison);
-	if (!comparison->spans.size && !comparison->run.size)
-		fputs("\nNeither has spans or GC figures.\n", out);
-	if (comparison->gated)
-		fprintf(out, "\n%s: %s of %s rose by more than %g%%.\n", verdict(comparison),
-			units_exact(comparison->over).text,
-			describe_many(comparison->gated, "gated figure").text,
-			comparison->threshold_percent);
+	if (comparison->gated && gate_has_enough(comparison))
+		print_verdict(out, comparison);
 	return err;
 }
 

@@ -307,6 +307,7 @@ int saved_totals_read(const struct input *input, struct snapshot **out)
 	if (!parser)
 		return complain("out of memory");
 	head->end_ns = head->events = head->unix_ns_at_zero = FIGURE_NONE;
+	head->cpu_ns = head->cpu_wait_ns = FIGURE_NONE;
 	for_each_run_set (set) {
 		if (set->needs)
 			figure_set_clear(set, head);

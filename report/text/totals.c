@@ -33,6 +33,16 @@ static void write_paragraph(FILE *out, struct phrase words)
 	table_write_paragraph(out, words.text);
 }
 
+static struct phrase describe_cpu_time(const struct snapshot *snapshot)
+{
+	struct phrase words = phrase("%s of CPU time", units_duration(snapshot->cpu_ns).text);
+
+	if (snapshot->cpu_wait_ns == FIGURE_NONE)
+		return words;
+	return phrase("%s, and %s waiting for a CPU", words.text,
+		      units_duration(snapshot->cpu_wait_ns).text);
+}
+
 void report_text_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const char *rts = snapshot_text(snapshot, snapshot->rts);
@@ -45,6 +55,8 @@ void report_text_heading(FILE *out, const struct snapshot *snapshot)
 	write_paragraph(out,
 			phrase("%s%s%s", describe_program(snapshot).text, *rts ? ", " : "", rts));
 	write_paragraph(out, describe_period(snapshot));
+	if (snapshot->cpu_ns != FIGURE_NONE)
+		write_paragraph(out, describe_cpu_time(snapshot));
 	if (snapshot->flight_bytes)
 		fprintf(out, "The flight recorder (%s) holds the last %s\n",
 			units_bytes(snapshot->flight_bytes).text,

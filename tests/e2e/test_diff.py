@@ -72,12 +72,13 @@ def test_the_largest_change_comes_first_whichever_way_it_goes():
     ({}, {}, set()),
     ({"request": (10, 11 * MS)}, {}, set()),
     ({"request": (10, 12 * MS)}, {}, {("request", "total_ns"), ("request", "p50_ns")}),
-    ({"request": (20, 10 * MS)}, {}, {("request", "total_ns")}),
+    ({"request": (20, 10 * MS)}, {}, {("request", "total_ns"), "elapsed_ns"}),
     ({"request": (5, 15 * MS)}, {}, {("request", "p50_ns")}),
     ({"request": (10, MS)}, {"gc": MS, "allocated": MIB, "live": MIB}, set()),
     ({"tiny": (2, 500 * US)}, {}, set()),
     ({"tiny": (2, 700 * US)}, {}, {("tiny", "total_ns"), ("tiny", "p50_ns")}),
-    ({"tiny": (0, 0), "added": (5, 50 * MS)}, {}, set()),
+    ({"tiny": (0, 0), "added": (1, 5 * MS)}, {}, set()),
+    ({"added": (5, 50 * MS)}, {}, {"elapsed_ns"}),
     ({}, {"gc": 12 * MS}, {"gc.total_ns"}),
     ({}, {"allocated": 110 * MIB + 1}, {"heap.allocated_bytes"}),
     ({}, {"live": 12 * MIB}, {"heap.max_live_bytes"}),
@@ -100,7 +101,7 @@ def test_the_floor_can_be_moved():
 def test_runs_of_different_length_compare_for_each_unit_of_work():
     longer = {"request": (30, 10 * MS), "tiny": (6, 100 * US)}
     runs = pair(longer, gc=30 * MS, allocated=300 * MIB)
-    assert diff(*runs, *GATE, status=4)["over"] == 3
+    assert diff(*runs, *GATE, status=4)["over"] == 4
     result = diff(*runs, *GATE, "--per", "request")
     assert result["per"] == {"name": "request", "old": 10, "new": 30}
     runs = pair(longer, gc=30 * MS, allocated=400 * MIB)
@@ -199,7 +200,8 @@ def test_other_files_are_explained(text, cause):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    (["a"], "needs two files"), (["-", "-"], "only one"),
+    (["a"], "needs two files"), (["-", "-"], "only one"), (["a", "b", "c"], "the word vs"),
+    (["a", "b", "vs"], "the word vs"), (["a"] * 101 + ["vs", "b"], "at most 100 runs"),
     *((["a", "b", "--fail-over", text], "expected a percentage")
       for text in ("0.1", "-5%", "%", "nan%", "10%%")),
 ])

@@ -30,7 +30,7 @@ def test_a_random_run_agrees_with_a_count_of_each_nanosecond(seed):
             assert row[f"{key}_ns"] == run.spans[name][f"{key}_ns"], (name, key)
         lengths = sorted(run.lengths[name])
         assert pick(row, "count", "max_ns") == (len(lengths), lengths[-1])
-        for key, share in (("p50_ns", 0.5), ("p99_ns", 0.99), ("p999_ns", 0.999)):
+        for key, share in (("p5_ns", 0.05), ("p50_ns", 0.5), ("p99_ns", 0.99), ("p999_ns", 0.999)):
             assert row[key] == pytest.approx(lengths[math.ceil(share * len(lengths)) - 1], rel=0.01)
 
 

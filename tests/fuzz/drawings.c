@@ -34,7 +34,8 @@ static void draw_metrics(const struct snapshot *snapshot, const struct snapshot 
 
 static void draw_diff(const struct snapshot *snapshot, const struct snapshot *before)
 {
-	struct comparison comparison = {{"old", "new"}, {before, snapshot}, 5};
+	struct comparison comparison = {
+		{{{{"old", before}}, 1}, {{{"new", snapshot}, {"same", before}}, 2}}, 5};
 
 	REQUIRE(!comparison_make(&comparison));
 	comparison_print_text(stdout, &comparison);
