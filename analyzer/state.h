@@ -76,28 +76,31 @@ struct site {
 	uint64_t heat_ns;     /* of those spans */
 };
 
+/* What each span needs comes first, so that it lies in few cache lines. */
 struct span {
 	struct span *below, *above; /* on its thread */
-	struct cds_list_head by_age;
 	struct label *label;
 	struct traced_thread *thread;
-	uint64_t subscript;
-	struct label *outermost;      /* of its thread when it opened */
 	struct span_context *context; /* or NULL */
-	uint64_t start_ns, settled_ns;
+	struct label *outermost;      /* of its thread when it opened */
+	uint64_t subscript;
+	uint32_t busy_children; /* those that have a span open */
+	uint32_t note;          /* the stopwatch's to use */
+
 	uint64_t waited_ns[WAITS];        /* its thread's, at settled_ns */
 	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
-	uint64_t unknown_ns;              /* likewise, on a native thread */
-	struct cds_list_head by_key;      /* if is_indexed */
-	struct cds_list_head orphans;     /* if its thread has finished */
+
+	uint64_t start_ns, settled_ns;
+	struct cds_list_head by_age;
+	struct cds_list_head children; /* the threads that work for it */
 	bool is_indexed, is_reported, was_handed, was_stopped_elsewhere;
 	bool is_text, is_window;
 	uint8_t subscript_form;
-	uint32_t note;                     /* the stopwatch's to use */
-	uint32_t busy_children;            /* those that have a span open */
-	struct cds_list_head children;     /* the threads that work for it */
-	struct cds_list_head by_subscript; /* if is_indexed */
-	char id_text[ID_TEXT_SIZE];        /* for SUBSCRIPT_ID */
+	uint64_t unknown_ns; /* its time so far in which a native thread's state was not seen */
+
+	struct cds_list_head by_key, by_subscript; /* if is_indexed */
+	struct cds_list_head orphans;              /* if its thread has finished */
+	char id_text[ID_TEXT_SIZE];                /* for SUBSCRIPT_ID */
 };
 
 /* A thread, as a wait or a slow span remembers it. */

@@ -109,13 +109,16 @@ static ALWAYS_INLINE void span_settle(struct analyzer *analyzer, struct span *sp
 	span->settled_ns = analyzer->now_ns;
 	if (!has_changed)
 		return;
-#pragma GCC unroll 4
-	for (size_t i = 0; i < WAITS; i++) {
-		uint64_t waited_ns = thread->waited_ns[i] - span->waited_ns[i];
+		/* Two at a time, as the compiler cannot tell that these arrays do not overlap. */
+#pragma GCC unroll 2
+	for (size_t i = 0; i < WAITS; i += 2) {
+		typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+		const pair now_ns = {thread->waited_ns[i], thread->waited_ns[i + 1]};
+		const pair waited_ns = now_ns - *(pair *)&span->waited_ns[i];
 
-		figures[SPAN_RUNNABLE_NS + i] += waited_ns;
-		span->earlier_waits_ns[i] += waited_ns;
-		span->waited_ns[i] = thread->waited_ns[i];
+		*(pair *)&figures[SPAN_RUNNABLE_NS + i] += waited_ns;
+		*(pair *)&span->earlier_waits_ns[i] += waited_ns;
+		*(pair *)&span->waited_ns[i] = now_ns;
 	}
 }
 

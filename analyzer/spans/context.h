@@ -51,7 +51,11 @@ void span_context_join_inner(struct span_context *context, const struct inner *i
 
 static inline void span_context_init(struct span_context *context)
 {
-	memset(context, 0, offsetof(struct span_context, inner));
+	/* Only what is read while it is empty: gcc makes a slow loop of a memset() of this size. */
+	context->inner_count = context->message_bytes = context->wait_reason = 0;
+	context->more_inner = false;
+	context->label_bits = context->wait_ns = context->blocked_in_gc_ns = context->cause.ns = 0;
+	context->waker = context->cause.by = (struct waker){0};
 }
 
 static inline uint64_t label_bit(const struct label *label)
@@ -59,13 +63,24 @@ static inline uint64_t label_bit(const struct label *label)
 	return UINT64_C(1) << label->name.index % 64;
 }
 
-static ALWAYS_INLINE void span_context_add_inner(struct span_context *context, struct inner inner)
+/* A place for a label that is surely new among the inner ones, if there is room. Otherwise NULL. */
+static ALWAYS_INLINE struct inner *span_context_new_inner(struct span_context *context,
+							  const struct label *label)
 {
-	const bool is_new = !(context->label_bits & label_bit(inner.label));
+	const bool is_new = !(context->label_bits & label_bit(label));
 
-	context->label_bits |= label_bit(inner.label);
-	if (is_new && likely(context->inner_count < SPAN_CONTEXT_INNER))
-		context->inner[context->inner_count++] = inner;
+	context->label_bits |= label_bit(label);
+	return is_new && likely(context->inner_count < SPAN_CONTEXT_INNER)
+		       ? &context->inner[context->inner_count++]
+		       : NULL;
+}
+
+static inline void span_context_add_inner(struct span_context *context, struct inner inner)
+{
+	struct inner *place = span_context_new_inner(context, inner.label);
+
+	if (place)
+		*place = inner;
 	else
 		span_context_join_inner(context, &inner);
 }
@@ -108,14 +123,30 @@ void span_context_on_message(struct analyzer *analyzer, struct span *span, struc
 /* Adds the context of a span that ends to that of a span round it, which may take it over. */
 void span_context_move(struct analyzer *analyzer, struct span *span, struct span *outer);
 
-/* The span so far, as one that is inside `outer`. */
-static ALWAYS_INLINE struct inner inner_of(const struct analyzer *analyzer, const struct span *span,
-					   const struct span *outer)
+/* The span so far, as one that is inside `outer`. A copy of a whole struct would be slower. */
+static ALWAYS_INLINE void inner_set(struct inner *inner, const struct analyzer *analyzer,
+				    const struct span *span, const struct span *outer)
 {
-	struct inner inner = inner_between(span->label, 1, span->start_ns, analyzer->now_ns);
+	inner->label = span->label;
+	inner->count = 1;
+	inner->total_ns = analyzer->now_ns - span->start_ns;
+	inner->first_ns = inner->from_ns = span->start_ns;
+	inner->until_ns = analyzer->now_ns;
+	inner->is_shared = span->thread != outer->thread;
+}
 
-	inner.is_shared = span->thread != outer->thread;
-	return inner;
+static ALWAYS_INLINE void span_context_add_span(struct span_context *context,
+						const struct analyzer *analyzer,
+						const struct span *span, const struct span *outer)
+{
+	struct inner *place = span_context_new_inner(context, span->label), known;
+
+	if (place) {
+		inner_set(place, analyzer, span, outer);
+		return;
+	}
+	inner_set(&known, analyzer, span, outer);
+	span_context_join_inner(context, &known);
 }
 
 static ALWAYS_INLINE void span_context_pass_on(struct analyzer *analyzer, struct span *span,
@@ -124,7 +155,7 @@ static ALWAYS_INLINE void span_context_pass_on(struct analyzer *analyzer, struct
 	if (span->context)
 		span_context_move(analyzer, span, outer);
 	if (span_context_of(analyzer, outer))
-		span_context_add_inner(outer->context, inner_of(analyzer, span, outer));
+		span_context_add_span(outer->context, analyzer, span, outer);
 }
 
 static ALWAYS_INLINE void span_context_release(struct analyzer *analyzer,

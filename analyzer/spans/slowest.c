@@ -81,7 +81,7 @@ static void gather_context(struct analyzer *analyzer, const struct span *span, b
 		const struct span *next = open.spans[i];
 
 		if (i)
-			span_context_add_inner(context, inner_of(analyzer, next, span));
+			span_context_add_span(context, analyzer, next, span);
 		if (next->context)
 			span_context_merge(context, next->context, next->thread == thread);
 		list_open_inside(&open, next, span);
@@ -139,7 +139,7 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 		.longest_wait_ns = context.wait_ns,
 		.waker = context.waker,
 		.blocked_in_gc_ns = context.blocked_in_gc_ns,
-		.cause = context.cause,
+		.cause = context.cause.ns ? context.cause : (struct wait_cause){0},
 		.native = thread->native,
 		.unknown_ns = thread->native ? span->unknown_ns : 0,
 		.has_states =

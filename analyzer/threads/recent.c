@@ -190,11 +190,12 @@ struct wait_cause recent_find_cause(struct analyzer *analyzer, const struct trac
 	const struct share_of_wait span = find_majority(&inquiry.labels, wait_ns);
 	const struct share_of_wait wait = find_majority(&inquiry.reasons, wait_ns);
 	struct wait_cause *inherited = &inquiry.inherited;
-	struct wait_cause cause = {wait.ns,
-				   span.label,
-				   {waker->name, waker->id, true},
-				   .reason = wait.reason,
-				   .on_child = thread_is_child_of(waker, thread)};
+	struct wait_cause cause = {
+		wait.ns,
+		span.label,
+		{waker->name, waker->id, true},
+		.reason = wait.reason,
+		.on_child = thread_is_child_of(waker, thread_newest_span(thread)->thread)};
 
 	/* The log's entry keeps the name alive for long enough. */
 	thread_name_release(inherited->by.name);

@@ -13,7 +13,10 @@ void recent_add_span(struct analyzer *analyzer, const struct span *span);
 void recent_add_wait(struct analyzer *analyzer, struct traced_thread *thread,
 		     enum wait_reason reason, const struct wait_cause *cause);
 
-/* What `waker` did for at least half of the thread's wait. The result holds no reference. */
+/*
+ * What `waker` did for over half of the wait of a thread that works in a span. The result holds no
+ * reference.
+ */
 struct wait_cause recent_find_cause(struct analyzer *analyzer, const struct traced_thread *waker,
 				    const struct traced_thread *thread);
 

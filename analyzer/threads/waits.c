@@ -219,7 +219,9 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		  const struct traced_thread *waker)
 {
 	uint64_t from_ns = thread->waiting_since_ns, wait_ns = analyzer->now_ns - from_ns;
-	enum wait_reason reason = wait_reason_of(thread->stop_status);
+	enum wait_reason reason = likely(thread->stop_status == STOP_MVAR)
+					  ? WAIT_REASON_MVAR
+					  : wait_reason_of(thread->stop_status);
 	struct release release = {0};
 
 	settle_parent(analyzer, thread);
@@ -234,6 +236,9 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		release = trace_back(analyzer, waker, from_ns);
 		waker_assign(&thread->last_wait.release.by, release.by);
 		thread->last_wait = (struct past_wait){from_ns, analyzer->now_ns, release};
+	} else if (!thread->native) {
+		/* An exception, as from a timeout, ends a wait with no wake-up in the log. */
+		reason = wait_reason_so_far(analyzer, thread->stop_status);
 	}
 	if (wait_ns >= NOTABLE_NS)
 		on_notable_wait(analyzer, thread, waker, reason);

@@ -41,7 +41,7 @@ static inline bool thread_is_waiting(const struct traced_thread *thread)
 	return thread->state == THREAD_BLOCKED || thread->state == THREAD_FOREIGN;
 }
 
-/* Of a wait that has not ended. With -threaded, timers and sockets look like MVars till then. */
+/* Of a wait with no known waker. With -threaded, only that tells timers and sockets from MVars. */
 enum wait_reason wait_reason_so_far(const struct analyzer *analyzer, enum stop_status status);
 
 /* The key of a DELTA_WAIT. Labels go by their index plus 1, and 0 is none. */

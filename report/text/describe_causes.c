@@ -63,6 +63,9 @@ struct phrase describe_longest_wait(const struct snapshot *snapshot, const struc
 {
 	if (!row->longest_wait_ns)
 		return (struct phrase){""};
+	if (row->wait_reason == WAIT_REASON_UNKNOWN && row->waker == FIGURE_NONE)
+		return phrase("%s (the log does not say for what)",
+			      units_duration(row->longest_wait_ns).text);
 	return phrase("%s (%s)%s%s", units_duration(row->longest_wait_ns).text,
 		      describe_reason(row->wait_reason), has_waker(row) ? ", released by " : "",
 		      has_waker(row) ? describe_waker(snapshot, row).text : "");

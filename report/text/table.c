@@ -95,8 +95,10 @@ static void measure(struct table_layout *layout, const char *at, const char *end
 	for (size_t i = 1; i < layout->count; i++) {
 		if (!widths[i])
 			continue;
-		widths[i] =
-			MAX(MIN(widths[i], WIDEST_LATER_CELL), strlen(layout->columns[i].title));
+		/* Numbers and ids, which are on the right, are of no use if they are cut. */
+		if (layout->columns[i].align != TEXT_RIGHT)
+			widths[i] = MIN(widths[i], WIDEST_LATER_CELL);
+		widths[i] = MAX(widths[i], strlen(layout->columns[i].title));
 		later_width += widths[i];
 		gaps++;
 	}

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import EVTAP, complaints, evtap, haskell, preloaded, run, spans, totals, wait_for
+from harness import (EVTAP, PIPES, complaints, evtap, haskell, is_ready, pick, preloaded, run,
+                     scenes, spans, totals, wait_for)
 from hosting import files, finish, resume, run_host, snapshots, start_host, work_count
 from parrot import say, start_parrot
 from synthetic import MS
@@ -158,6 +159,17 @@ def test_triggers_on_pauses_and_on_the_live_heap():
                  env=preloaded(trigger="GC>1us,live>1kB"))
     assert result.stderr.count("the live heap reached") == 1
     assert "a GC pause took" in result.stderr
+
+
+def test_a_collection_that_a_thread_holds_up_fires_the_trigger_and_names_that_thread(spawn):
+    process = spawn([scenes(), "hog", "linger", "wait", "+RTS", "-N2"],
+                    env=preloaded(trigger="GC>400ms"), **PIPES)
+    stall, = wait_for(lambda: is_ready(process.pid) and [
+        one for one in totals(process.pid)["findings"] if one.get("thread_label") == "hog"])
+    assert pick(stall, "kind", "span", "ongoing") == ("stall", "hogging", True)
+    text = wait_for(lambda: "".join(path.read_text() for path in Path().glob("*.totals.txt")))
+    assert text.startswith("TRIGGER: a GC pause is still under way")
+    assert re.search(r"`hog` \(thread \d+\) in `hogging` has stopped the whole program", text)
 
 
 @pytest.mark.parametrize("value, cause", [

@@ -106,10 +106,10 @@ def test_tooltips_tell_each_state(browser):
         ("cap1", 0.53, 10, "waiting for GC: 6.00ms"),
         ("cap1", 0.85, 10, "100% idle"),
         ("activity", 0.85, 10, "50% running\n50% idle"),
-        ("pauses", 0.6, 10, "GC pause: 20.0ms"),
+        ("pauses", 0.6, 10, "GC pause: 30.0ms"),
         ("thread4", 0.15, 28, "outer: 25.0ms"),
         ("thread4", 0.15, 44, "inner: 10.0ms"),
-        ("thread4", 0.6, 10, "GC pauses cover 20.0ms of it"),
+        ("thread4", 0.6, 10, "GC pauses cover 30.0ms of it"),
         ("thread8", 0.2, 10, "blocked on STM: 15.0ms"),
         ("thread8", 0.8, 10, "until it finished at 50.000ms"),
         ("messages", 0.8, 10, "a message"),
@@ -120,6 +120,13 @@ def test_tooltips_tell_each_state(browser):
     assert browser.call("timeline/arrows.js", """m.arrowsInView({from: 0, to: 1e8})
         .map((one) => [one.from, one.cap, one.run.from, one.run.what, one.isMigration])""") == [
         [25 * MS, 0, 28 * MS, 1, False], [45 * MS, 1, 70 * MS, 0, True]]
+
+
+def test_a_stretch_that_ends_inside_a_sleep_does_not_call_it_an_mvar(browser):
+    log = Log().cap_create(0).create(0, 2).label(0, 2, "TimerManager").create(0, 1).run(0, 1)
+    log.stop(10 * MS, 1, MVAR).run(200 * MS, 2).wake(200 * MS, 1)
+    browser.report(log.save(), "--to", "100ms", address="tab=timeline")
+    assert "blocked: 90.0ms" in hover(browser, "thread4", 0.5, 10)
 
 
 def test_the_search_and_the_event_list(browser):

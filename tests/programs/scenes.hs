@@ -7,6 +7,7 @@ import Control.Monad (forM, forM_, replicateM_, void)
 import Debug.Trace (traceEventIO, traceMarkerIO)
 import Foreign.C (CString, CUInt (..), withCString)
 import Foreign.Ptr (FunPtr)
+import GHC.Conc (labelThread)
 import System.Environment (getArgs, getExecutablePath, lookupEnv)
 import System.Exit (ExitCode (..))
 import System.IO (hFlush, stdout)
@@ -19,6 +20,8 @@ import System.Process (callCommand)
 foreign import ccall "dynamic" callWithText :: FunPtr (CString -> IO ()) -> CString -> IO ()
 
 foreign import ccall safe "sleep" sleep :: CUInt -> IO CUInt
+
+foreign import ccall unsafe "sleep" sleepUnsafely :: CUInt -> IO CUInt
 
 foreign import ccall safe "endEventLogging" endEventLogging :: IO ()
 
@@ -63,6 +66,15 @@ play ("requests" : n : rest) = do
     takeMVar end
   play rest
 play ("linger" : rest) = forkIO (void (sleep 600)) >> threadDelay 30000 >> play rest
+play ("hog" : rest) = do
+  begun <- newEmptyMVar
+  _ <- forkOn 1 $ do
+    myThreadId >>= (`labelThread` "hog")
+    putMVar begun () >> threadDelay 20000
+    void (traced "hogging" (sleepUnsafely 600))
+  takeMVar begun
+  _ <- forkOn 0 (mapM_ work [1 ..])
+  play rest
 play ("collect" : rest) = performGC >> play rest
 play ("caps" : n : rest) = setNumCapabilities (read n) >> play rest
 play ("nap" : rest) = traced "nap" (threadDelay 30000) >> play rest
