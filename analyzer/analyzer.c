@@ -8,6 +8,7 @@
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/recent.h"
 #include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
@@ -105,6 +106,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	intervals_finish(analyzer);
 	span_contexts_finish(analyzer);
 	waits_finish(analyzer);
+	black_holes_finish(analyzer);
 	if (analyzer->triggers)
 		triggers_finish(analyzer);
 	about_finish(analyzer);

@@ -10,6 +10,7 @@
 #include "analyzer/spans/runs.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/native.h"
 #include "analyzer/threads/scheduler.h"
 
@@ -63,6 +64,8 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 				  EVENT_HAS(event, stop_thread, status)
 					  ? as_stop_thread(event).status
 					  : STOP_YIELD);
+		if (unlikely(as_stop_thread(event).status == STOP_BLACK_HOLE))
+			black_holes_on_stop(analyzer, as_stop_thread(event));
 		break;
 	case EVENT_THREAD_WAKEUP:
 	case EVENT_THREAD_RUNNABLE:

@@ -56,6 +56,8 @@ void losses_on_event(struct analyzer *analyzer, uint16_t cap_number, struct lost
 	analyzer->run[RUN_LOSSES] +=
 		cause != LOSS_CUT && cause != LOSS_JOINED && cause != LOSS_RESTART;
 	analyzer->whole_since_ns = analyzer->now_ns + 1;
+	if (cause == LOSS_CUT && !analyzer->cut_ns)
+		analyzer->cut_ns = analyzer->now_ns;
 	if (cause == LOSS_RING_FULL) {
 		struct traced_thread *thread = threads_find(analyzer, loss.thread, true);
 

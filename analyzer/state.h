@@ -163,6 +163,10 @@ struct traced_thread {
 	const struct label *forked_in;    /* the newest span of its parent then, or NULL */
 	uint64_t figures[THREAD_FIGURES];
 
+	/* black_holes.c */
+	uint32_t holder;                 /* of the last black hole that it blocked on, or 0 */
+	const struct label *holder_span; /* that thread's newest span then, or NULL */
+
 	/* groups.c */
 	uint64_t born_ns;                         /* when the trace first showed it */
 	const struct thread_group *recalled_from; /* if it was forgotten: its likely group */
@@ -254,6 +258,7 @@ struct analyzer {
 	struct span *spare_spans;
 	struct cds_list_head *span_index; /* by key; filled only when a stop needs it */
 	uint64_t whole_since_ns;          /* nothing was lost after this; 0 if nothing ever was */
+	uint64_t cut_ns;                  /* where the first capability's events stop short, or 0 */
 	struct span_syntax syntax;
 	struct run_scratch *run_scratch;                 /* NULL until the first run */
 	struct map_slot recent_labels[1 << RECENT_BITS]; /* by short_name_hash() */
@@ -312,6 +317,7 @@ struct analyzer {
 	struct recent_log *recent; /* NULL until its first entry */
 	struct stall_list *stalls; /* likewise */
 	struct trends trends;
+	struct map black_holes; /* the longest waits for one, by the index of their span's label */
 	struct heap_profile heap;
 
 	uint64_t paused_mark_ns; /* while tracing is paused: when RUN_UNTRACED_NS was brought up */

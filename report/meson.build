@@ -21,6 +21,7 @@ engine_sources += files(
   'text/event_line.c',
   'text/event_wording.c',
   'text/findings/gc.c',
+  'text/findings/held.c',
   'text/findings/leak.c',
   'text/findings/sentences.c',
   'text/findings/slow.c',

@@ -9,9 +9,11 @@
 
 enum symptom_kind {
 	SYMPTOM_STALL,
+	SYMPTOM_DEADLOCK,
 	SYMPTOM_STUCK,
 	SYMPTOM_SLOW,
 	SYMPTOM_CONVOY,
+	SYMPTOM_CONTENTION,
 	SYMPTOM_LEAK,
 	SYMPTOM_GC,
 	SYMPTOM_KINDS,
@@ -28,6 +30,8 @@ struct symptom {
 	const struct wait_row *wait;          /* a convoy */
 	const struct trend_row *trend, *band; /* a leak, and the band that grows, if known */
 	struct gc_advice advice;
+	const struct thread_group_row *group; /* or the threads that do */
+	const struct held_row *held;          /* contention; or the longest wait of a deadlock */
 };
 
 /* By kind, and the worst of each first. */
@@ -52,3 +56,8 @@ static inline const struct instance_row *stall_instance(const struct snapshot *s
 /* Whether the waits were in this span, or in one inside it while it was the outermost. */
 bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
 		const struct span_row *span);
+
+bool is_in_deadlock(const struct symptom *deadlock, const struct held_row *row);
+
+/* The figures of all the waits for black holes in the row's span. */
+struct wait_row black_hole_waits(const struct snapshot *snapshot, const struct held_row *held);

@@ -50,6 +50,28 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 	return row;
 }
 
+void merging_add_held(struct merging *merging, const struct row_group *group, size_t place UNUSED)
+{
+	const struct merge_part *part = group->rows->part;
+	struct held_row row = *(const struct held_row *)group->rows->row;
+	const struct instance_row *instance = held_instance(part->snapshot, &row);
+
+	row.pid = row.pid ? row.pid : part->snapshot->pid;
+	row.thread_label = merging_copy_text(merging, part, row.thread_label);
+	row.span = merging_copy_text(merging, part, row.span);
+	row.outermost = merging_copy_text(merging, part, row.outermost);
+	row.holder_label = merging_copy_text(merging, part, row.holder_label);
+	row.holder_span = merging_copy_text(merging, part, row.holder_span);
+	row.instance = (struct row_range){0};
+	if (instance) {
+		const struct instance_row copy =
+			copy_instance(merging, (struct part_instance){part, instance});
+
+		draft_add_to_range(&merging->draft, SNAPSHOT_INSTANCES, &row.instance, &copy);
+	}
+	draft_add_row(&merging->draft, SNAPSHOT_HELD, &row);
+}
+
 /* Only `room` more instances may have the role. Past that, the row loses it. */
 static void limit_role(struct instance_row *row, enum instance_role role, size_t *room)
 {

@@ -2,6 +2,8 @@ engine_sources += files(
   'delta.c',
   'draft.c',
   'figure.c',
+  'findings/contention.c',
+  'findings/deadlock.c',
   'findings/diagnose.c',
   'findings/gc.c',
   'findings/leak.c',

@@ -197,6 +197,28 @@ struct thread_group_row {
 	uint64_t oldest_ns, youngest_ns; /* ages, from when the trace first showed each */
 };
 
+#define HELD_SPANS_MAX 256 /* with a row of HELD_BY_THUNK */
+
+enum held_role {
+	HELD_IN_CYCLE, /* of black holes */
+	HELD_TOGETHER, /* stuck with another, and each may hold what the other waits for */
+	HELD_BEHIND,   /* blocked behind one of those two kinds */
+	HELD_BY_THUNK, /* its span's longest wait for a black hole, which may have ended */
+};
+
+/* A Haskell thread that others hold up. */
+struct held_row {
+	uint32_t thread;
+	uint32_t pid; /* as in struct thread_row */
+	uint16_t role, wait_reason;
+	struct text_ref thread_label, span, outermost; /* each may be empty */
+	struct text_ref holder_label, holder_span;     /* likewise */
+	struct row_range instance;                     /* of `outermost` */
+	uint64_t holder;                               /* a thread, or FIGURE_NONE */
+	uint64_t wait_ns;
+	uint64_t left_out; /* further threads, past the limit on rows */
+};
+
 struct cap_row {
 	uint32_t number;
 	uint32_t pid;           /* as in struct thread_row */
@@ -243,7 +265,11 @@ struct trend_row {
 	struct text_ref name;
 	struct text_ref module, place; /* a band's, or a label's category; may be empty */
 	uint32_t pid;                  /* as in struct thread_row */
-	uint32_t kind, verdict;
+	uint16_t kind;
+	uint8_t verdict;
+	uint8_t is_leak; /* it rises, and not as in a warm-up, a step in load or a cache that fills
+			  */
+	uint32_t zero;
 	uint64_t start_ns, end_ns;
 	double first, latest, peak;
 	double per_hour, growth;    /* the slope after the warm-up, and the total rise */
@@ -327,6 +353,7 @@ enum snapshot_table {
 	SNAPSHOT_SPANS,
 	SNAPSHOT_THREADS,
 	SNAPSHOT_THREAD_GROUPS,
+	SNAPSHOT_HELD,
 	SNAPSHOT_CAPS,
 	SNAPSHOT_COUNTERS,
 	SNAPSHOT_MARKS,
@@ -427,6 +454,17 @@ size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns);
 /* The rows that a range names, and in `count` how many of them there are. */
 const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,
 			   struct row_range range, size_t *count);
+
+/* NULL if the thread is in no span. */
+static inline const struct instance_row *held_instance(const struct snapshot *snapshot,
+						       const struct held_row *held)
+{
+	size_t count;
+	const struct instance_row *row =
+		snapshot_range(snapshot, SNAPSHOT_INSTANCES, held->instance, &count);
+
+	return count ? row : NULL;
+}
 
 size_t snapshot_row_size(enum snapshot_table table);
 

@@ -6,7 +6,9 @@
 
 #define LEAST_NS (20.0 * NS_PER_S)
 #define PARTS 4
-#define WARM_UP 0.2 /* of the time */
+#define WARM_UP 0.2                  /* of the time */
+#define LASTING_NS (60.0 * NS_PER_S) /* a shorter rise is a leak only if it took the whole run */
+#define SLOWING 0.7                  /* of its earlier slope */
 
 /* Smaller changes are ignored: as a share of the level, and in the kind's own unit. */
 static const struct {
@@ -103,6 +105,92 @@ static bool climbs_lately(const struct trend_point *points, size_t count, size_t
 	       climbs(points + count - recent, recent, 1, least);
 }
 
+/* The step from the middle of one part of a series to that of the next. */
+struct trend_step {
+	double level, slope, load;
+};
+
+static struct trend_point middle_of(const struct trend_point *points, size_t count, size_t part)
+{
+	const size_t from = count * part / PARTS, size = count * (part + 1) / PARTS - from;
+	const struct trend_point *a = &points[from + (size - 1) / 2], *b = &points[from + size / 2];
+	double values[TREND_POINTS_MAX];
+
+	for (size_t i = 0; i < size; i++)
+		values[i] = points[from + i].value;
+	return (struct trend_point){(a->time_ns + b->time_ns) / 2, median(values, size),
+				    (a->work + b->work) / 2};
+}
+
+static struct trend_step step_between(struct trend_point a, struct trend_point b)
+{
+	const double time_ns = fmax(b.time_ns - a.time_ns, 1);
+
+	return (struct trend_step){(a.value + b.value) / 2, (b.value - a.value) / time_ns,
+				   (b.work - a.work) / time_ns};
+}
+
+/* The time since the series was last near its lowest. */
+static double rising_ns(const struct trend_point *points, size_t count)
+{
+	const struct trend_point *last = points + count - 1, *began = last;
+	double lowest = INFINITY;
+
+	for (size_t i = 0; i < count; i++)
+		lowest = fmin(lowest, points[i].value);
+	while (began > points && began->value > lowest + 0.15 * (last->value - lowest))
+		began--;
+	return last->time_ns - began->time_ns;
+}
+
+/* It rose all the way, and is now flat though the work goes on: a bounded cache is full. */
+static bool has_levelled_off(const struct trend_point *points, size_t count)
+{
+	const size_t size = count / 8;
+
+	if (size < PARTS)
+		return false;
+
+	const struct trend_point *tail = points + count - size;
+	const double flat = slope_of(points, count) / 4;
+
+	for (const struct trend_point *from = points; from + 2 * size <= tail; from++) {
+		if (slope_of(from, size) < 2 * flat)
+			return false;
+	}
+	return slope_of(tail, size) < flat &&
+	       step_between(*tail, tail[size - 1]).load >= step_between(*points, *tail).load / 2;
+}
+
+/*
+ * Whether a rise through the last `judged` points is like a leak. A cache grows ever more slowly.
+ * What the load needs grows no faster than the load. A warm-up or a step in load is soon over.
+ */
+static bool is_leak(const struct trend_row *row, const struct trend_point *points, size_t count,
+		    size_t judged)
+{
+	const struct trend_point *from = points + count - judged;
+	const double lasted_ns = rising_ns(points, count);
+	const bool has_lasted =
+		fmin(lasted_ns, from[judged - 1].time_ns - from->time_ns) >= LASTING_NS;
+	struct trend_step steps[PARTS - 1];
+
+	for (size_t i = 0; i < PARTS - 1; i++)
+		steps[i] = step_between(middle_of(from, judged, i), middle_of(from, judged, i + 1));
+
+	const struct trend_step first = steps[0], last = steps[PARTS - 2];
+	const double load_ratio = last.load > 0 ? last.load / fmax(first.load, last.load / 1e6) : 1;
+	const bool slows = steps[1].slope < 1.1 * first.slope && last.slope < steps[1].slope &&
+			   last.slope < SLOWING * fmin(load_ratio, 1) * first.slope;
+	/* A leak speeds up with the load. */
+	const bool follows_load = load_ratio >= 1.25 &&
+				  last.level <= 1.1 * load_ratio * first.level &&
+				  last.slope < (1 + load_ratio) / 2 * first.slope;
+
+	return (has_lasted || lasted_ns >= 0.7 * (double)(row->end_ns - row->start_ns)) && !slows &&
+	       !follows_load && !has_levelled_off(from, judged);
+}
+
 void trend_fit(struct trend_row *row, const struct trend_point *points, size_t count)
 {
 	double length_ns = (double)(row->end_ns - row->start_ns);
@@ -128,6 +216,9 @@ void trend_fit(struct trend_row *row, const struct trend_point *points, size_t c
 		row->verdict =
 			climbs(judged, count - warm, -1, least) ? TREND_FALLING : TREND_STEADY;
 	}
+
+	row->is_leak = row->verdict == TREND_RISING && row->kind < TREND_RATE &&
+		       is_leak(row, points, count, end + 1 - judged);
 
 	double slope = slope_of(judged, end + 1 - judged);
 
@@ -163,8 +254,10 @@ int trend_compare_peaks(const void *a, const void *b)
 int trend_compare(const void *a, const void *b)
 {
 	const struct trend_row *left = a, *right = b;
-	int order = (right->verdict == TREND_RISING) - (left->verdict == TREND_RISING);
+	int order = right->is_leak - left->is_leak;
 
+	if (!order)
+		order = (right->verdict == TREND_RISING) - (left->verdict == TREND_RISING);
 	if (!order)
 		order = (left->growth < right->growth) - (left->growth > right->growth);
 	return order ? order : trend_compare_peaks(a, b);

@@ -10,6 +10,8 @@
 #include "analyzer/history/strips.h"
 #include "analyzer/spans/labels.h"
 #include "analyzer/spans/slowest.h"
+#include "analyzer/threads/black_holes.h"
+#include "analyzer/threads/deadlocks.h"
 #include "analyzer/threads/groups.h"
 #include "analyzer/threads/threads.h"
 #include "snapshot/figure.h"
@@ -356,6 +358,10 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	causes_add_stalls(&build->draft, build->analyzer);
 	add_threads(build);
 	groups_add_rows(&build->draft, build->analyzer);
+	if (!build->analyzer->opts.matching_only) {
+		deadlocks_add_rows(&build->draft, build->analyzer);
+		black_holes_add_rows(&build->draft, build->analyzer);
+	}
 	add_rows(build, DELTA_CAP, NULL, add_cap);
 	add_rows(build, DELTA_COUNTER, NULL, add_counter);
 	add_rows(build, DELTA_MARK, NULL, add_mark);

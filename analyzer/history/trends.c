@@ -49,6 +49,7 @@ static void repack(struct trends *trends, uint64_t dropped, size_t joined)
 			to->count += cell.count;
 			to->time_ns += cell.time_ns;
 			to->value += cell.value;
+			to->work += cell.work;
 		}
 	}
 	trends->start_ns += dropped * trends->cell_ns;
@@ -75,11 +76,21 @@ static void add_to_cell(struct trend_cell *cell, struct trend_point point, doubl
 	cell->count += weight;
 	cell->time_ns += weight * point.time_ns;
 	cell->value += weight * point.value;
+	cell->work += weight * point.work;
 }
 
-static void add(struct trends *trends, struct trend_series *series, uint64_t time_ns, double value)
+static double events_so_far(const struct analyzer *analyzer)
 {
-	struct trend_point point = {(double)time_ns, value};
+	const struct tally_row *drained = map_get(&analyzer->totals.rows[DELTA_RUN], 0);
+
+	return (double)(analyzer->run[RUN_EVENTS] + (drained ? drained->figures[RUN_EVENTS] : 0));
+}
+
+static void add(struct analyzer *analyzer, struct trend_series *series, uint64_t time_ns,
+		double value)
+{
+	struct trends *trends = &analyzer->trends;
+	struct trend_point point = {(double)time_ns, value, events_so_far(analyzer)};
 
 	add_to_cell(&series->cells[cell_at(trends, time_ns)], point, 1);
 	if (!series->first.time_ns && !series->first.value)
@@ -94,7 +105,7 @@ void trends_note(struct analyzer *analyzer, enum trend_kind kind, uint64_t bytes
 	struct trends *trends = &analyzer->trends;
 
 	if (trends->cell_ns)
-		add(trends, &trends->series[kind], analyzer->now_ns, (double)bytes);
+		add(analyzer, &trends->series[kind], analyzer->now_ns, (double)bytes);
 	trends->has_exited &= kind != TREND_LIVE;
 }
 
@@ -194,7 +205,7 @@ static void add_rates(struct analyzer *analyzer, uint64_t time_ns)
 	}
 	for_each_series (series, trends) {
 		if (series->label)
-			add(trends, series, time_ns, rate_of(trends, series)->rate);
+			add(analyzer, series, time_ns, rate_of(trends, series)->rate);
 	}
 }
 
@@ -209,7 +220,7 @@ uint64_t trends_turn(struct analyzer *analyzer, uint64_t until_ns)
 	if (now_ns < trends->due_ns)
 		return trends->due_ns;
 	if (threads || trends->series[TREND_THREADS].peak)
-		add(trends, &trends->series[TREND_THREADS], now_ns - 1, (double)threads);
+		add(analyzer, &trends->series[TREND_THREADS], now_ns - 1, (double)threads);
 	add_rates(analyzer, now_ns - 1);
 	trends->turned_ns = now_ns;
 
@@ -238,8 +249,9 @@ static void add_row(struct draft *draft, const struct analyzer *analyzer, enum t
 	     cell++) {
 		if (!cell->count)
 			continue;
-		points[count] = (struct trend_point){cell->time_ns / cell->count,
-						     cell->value / cell->count};
+		points[count] =
+			(struct trend_point){cell->time_ns / cell->count, cell->value / cell->count,
+					     cell->work / cell->count};
 		row.peak = fmax(row.peak, points[count++].value);
 	}
 	if (!count)

@@ -16,7 +16,7 @@ struct label_rate {
 
 struct trend_series {
 	struct trend_cell {
-		double count, time_ns, value; /* the last two are sums */
+		double count, time_ns, value, work; /* the last three are sums */
 	} cells[TREND_POINTS_MAX];
 	struct trend_point first, latest, before_latest;
 	double peak;

@@ -116,6 +116,7 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->figures[THREAD_COUNT] = native || id >= analyzer->threads.forgotten_below;
 	thread->born_ns = analyzer->now_ns;
 	thread->recalled_from = NULL;
+	thread->holder = 0;
 	if (!thread->figures[THREAD_COUNT])
 		groups_recall(analyzer, thread);
 	thread->figures[THREAD_BORN_NS] = analyzer->now_ns + 1;

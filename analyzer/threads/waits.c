@@ -1,6 +1,7 @@
 #include "analyzer/threads/waits.h"
 
 #include "analyzer/spans/charges.h"
+#include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/recent.h"
 #include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
@@ -225,6 +226,8 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 	struct release release = {0};
 
 	settle_parent(analyzer, thread);
+	if (unlikely(reason == WAIT_REASON_BLACK_HOLE))
+		black_holes_note_wait(analyzer, thread);
 	if (!waker && thread->early_wakeup_ns)
 		waker = threads_find(analyzer, thread->early_waker, false);
 	thread->early_wakeup_ns = 0;

@@ -263,7 +263,7 @@ void findings_paint(const struct figures *figures, struct line_range *area, int 
 		const struct symptom *symptom = &diagnosis.symptoms[i];
 		struct pen pen = pen_on_line(area->top);
 
-		pen_put(&pen, STYLE_BAD, " %-7s", describe_symptom_kind(symptom->kind));
+		pen_put(&pen, STYLE_BAD, " %-6s ", describe_symptom_kind(symptom->kind));
 		area->top += pen_wrap(pen, STYLE_PLAIN,
 				      describe_symptom(figures->snapshot, symptom).text,
 				      MIN(max_lines / count, 2));

@@ -280,6 +280,55 @@ void report_json_heading(struct json *json)
 	json_end(json, ']');
 }
 
+static void put_held(struct json *json, const struct held_row *row)
+{
+	const struct snapshot *snapshot = json->snapshot;
+
+	json_figure(json, "thread", row->thread);
+	json_text(json, "thread_label", row->thread_label);
+	if (row->pid)
+		json_figure(json, "pid", row->pid);
+	json_string_if(json, row->span.at, "span", snapshot_text(snapshot, row->span));
+	json_string(json, "reason", describe_reason(row->wait_reason));
+	json_figure(json, "wait_ns", row->wait_ns);
+	json_figure(json, "holder", row->holder);
+	json_text(json, "holder_label", row->holder_label);
+	json_string_if(json, row->holder_span.at, "holder_span",
+		       snapshot_text(snapshot, row->holder_span));
+}
+
+static void put_deadlock(struct json *json, const struct symptom *symptom)
+{
+	static const char *const roles[] = {"cycle", "together", "behind"};
+	const struct snapshot *snapshot = json->snapshot;
+	uint64_t count = 0;
+	bool has_cycle = false;
+
+	json_begin(json, "threads", "[");
+	snapshot_for_each (struct held_row, row, snapshot, SNAPSHOT_HELD) {
+		const struct instance_row *instance = held_instance(snapshot, row);
+
+		if (!is_in_deadlock(symptom, row))
+			continue;
+		json->separator = count ? ",\n    " : "\n    ";
+		count += 1 + row->left_out;
+		has_cycle |= row->role == HELD_IN_CYCLE;
+		json_begin(json, NULL, "{");
+		json_string(json, "role", roles[row->role % ARRAY_SIZE(roles)]);
+		put_held(json, row);
+		json_string_if(json, instance, "outermost",
+			       snapshot_text(snapshot, row->outermost));
+		if (instance)
+			put_instance(json, "instance", instance);
+		else
+			json_literal(json, "instance", "null");
+		json_end_in_line(json, '}');
+	}
+	json_end_in_line(json, ']');
+	json_figure(json, "count", count);
+	json_bool(json, "cycle", has_cycle);
+}
+
 static void put_findings(struct json *json, const struct snapshot *snapshot)
 {
 	struct diagnosis diagnosis = diagnose(snapshot);
@@ -298,10 +347,21 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 			put_stall(json, symptom->stall);
 		if (symptom->wait)
 			put_wait(json, symptom->wait);
+		if (symptom->kind == SYMPTOM_DEADLOCK)
+			put_deadlock(json, symptom);
+		if (symptom->kind == SYMPTOM_CONTENTION)
+			put_held(json, symptom->held);
 		if (symptom->trend)
 			json_string_if(json, symptom->band, "band",
 				       symptom->band ? snapshot_text(snapshot, symptom->band->name)
 						     : "");
+		if (symptom->group) {
+			json_begin(json, "group", "{");
+			thread_group_put_json(json, symptom->group);
+			json_end_in_line(json, '}');
+		} else if (symptom->trend) {
+			json_literal(json, "group", "null");
+		}
 		if (symptom->instance) {
 			json_text(json, "span", symptom->span->name);
 			put_instance(json, "instance", symptom->instance);

@@ -28,10 +28,9 @@ static void draw_card(FILE *out, const struct snapshot *snapshot, const struct t
 {
 	bool rises = row->verdict == TREND_RISING;
 	struct phrase name = trend_name(snapshot, row);
-	struct phrase verdict =
-		row->verdict == TREND_TOO_EARLY
-			? phrase("%s", trend_verdict(row))
-			: phrase("%s, %s/h", trend_verdict(row), trend_slope(row).text);
+	struct phrase verdict = !trend_has_slope(row) ? phrase("%s", trend_verdict(row))
+						      : phrase("%s, %s/h", trend_verdict(row),
+							       trend_slope(row).text);
 	int floor = y + 18 + PLOT_HEIGHT;
 
 	fputs("<g><title>", out);

@@ -59,8 +59,7 @@ static struct units trend_change(const struct trend_row *row, double change)
 
 struct units trend_slope(const struct trend_row *row)
 {
-	return row->verdict == TREND_TOO_EARLY ? (struct units){"-"}
-					       : trend_change(row, row->per_hour);
+	return trend_has_slope(row) ? trend_change(row, row->per_hour) : (struct units){"-"};
 }
 
 double trend_level(const struct trend_row *row, size_t point)

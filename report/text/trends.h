@@ -12,7 +12,13 @@ struct phrase trend_name(const struct snapshot *snapshot, const struct trend_row
 const char *trend_verdict(const struct trend_row *row);
 struct units trend_value(const struct trend_row *row, double value);
 
-/* Change per hour; "-" while it is too early. */
+/* The slope through a steady series is noise, or a warm-up or a jump that is over. */
+static inline bool trend_has_slope(const struct trend_row *row)
+{
+	return row->verdict == TREND_RISING || row->verdict == TREND_FALLING;
+}
+
+/* Change per hour, or "-". */
 struct units trend_slope(const struct trend_row *row);
 
 /* From 0 to 1: where the sketch stands in a range that does not make much of small changes. */

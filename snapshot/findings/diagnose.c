@@ -68,6 +68,8 @@ struct diagnosis diagnose(const struct snapshot *snapshot)
 	find_stalls(snapshot, rankings);
 	find_leaks(snapshot, rankings);
 	find_gc_advice(snapshot, rankings);
+	find_deadlocks(snapshot, rankings);
+	find_contention(snapshot, rankings);
 	find_convoys(snapshot, rankings);
 	find_slow_spans(snapshot, rankings);
 	for (int kind = 0; kind < SYMPTOM_KINDS; kind++) {

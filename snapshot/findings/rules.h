@@ -22,6 +22,16 @@ void find_gc_advice(const struct snapshot *snapshot, struct ranking *rankings);
 void find_convoys(const struct snapshot *snapshot, struct ranking *rankings);
 void find_slow_spans(const struct snapshot *snapshot, struct ranking *rankings);
 
+void find_deadlocks(const struct snapshot *snapshot, struct ranking *rankings);
+void find_contention(const struct snapshot *snapshot, struct ranking *rankings);
+
+/* Whether one of those two rules explains an instance, or the waits for black holes in a span. */
+bool is_deadlocked(const struct snapshot *snapshot, const struct instance_row *instance);
+bool was_held_by_thunk(const struct snapshot *snapshot, const struct ranking *rankings,
+		       const struct span_row *span, const struct instance_row *instance);
+bool is_contended(const struct snapshot *snapshot, const struct ranking *rankings,
+		  struct text_ref span);
+
 static inline bool same_text(const struct snapshot *snapshot, struct text_ref a, struct text_ref b)
 {
 	return !strcmp(snapshot_text(snapshot, a), snapshot_text(snapshot, b));

@@ -20,6 +20,9 @@ void find_convoys(const struct snapshot *snapshot, struct ranking *rankings)
 		/* Request threads take turns at locks, and any of them can be descheduled there. */
 		uint64_t least_ns = snapshot->slow_ns / (wait->waker_kind == WAKER_NAMED ? 2 : 1);
 
+		if (wait->reason == WAIT_REASON_BLACK_HOLE &&
+		    is_contended(snapshot, rankings, wait->span))
+			continue;
 		if (wait->in_span && wait->convoy_threads >= CONVOY_LEAST_THREADS &&
 		    wait->convoy_ns >= least_ns)
 			symptom_offer(snapshot, rankings,
@@ -114,6 +117,9 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		if (ns / 3 < usual || ns / 20 < span->p50_ns ||
 		    (!is_long && own_ns(row) < snapshot->slow_ns) ||
 		    is_idle_loop(snapshot, span, row))
+			continue;
+		if (is_deadlocked(snapshot, row) ||
+		    was_held_by_thunk(snapshot, rankings, span, row))
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
 			if (is_long && ns / 2 >= span->max_ns)

@@ -29,7 +29,10 @@ def test_each_way_of_waiting_has_its_reason_and_waker(caps):
     for span, reason, waker in ("pipe", "I/O", "IOManager"), ("sleep", "timer", "TimerManager"):
         assert longest[span]["reason"] == reason
         assert (longest[span]["woken_by"] or "unknown").startswith(waker if caps else "unknown")
-    assert {(one["kind"], one["woken_by"]) for one in figures["findings"]} == {("convoy", "holder")}
+    assert {(one["kind"], one["span"], one.get("woken_by") or one["holder_label"])
+            for one in figures["findings"]} == {
+        ("convoy", "lock", "holder"), ("convoy", "read", "holder"), ("convoy", "stm", "holder"),
+        ("contention", "thunk", "holder")}
 
 
 def serve(spawn, name, *switches):

@@ -56,6 +56,55 @@ def test_verdict(shape, length):
     assert [found[name]["verdict"] for name in ("live bytes", "resident memory")] == [verdict] * 2
 
 
+def loaded(mebibytes, load, seconds):
+    """Live bytes and the events in each quarter of a second follow the functions, of the time."""
+    log = Log()
+    for i in range(4 * seconds + 1):
+        log.event(i * S // 4, HEAP_LIVE, struct.pack(">IQ", 0, int(mebibytes(i / 4) * MIB)))
+        for _ in range(round(load(i / 4))):
+            log.say(i * S // 4, "work")
+    return log
+
+
+def level(_):
+    return 10
+
+
+def from_15s(time):
+    return 10 * (time > 15)
+
+
+RISES = {  # when it is judged, live MiB, load
+    "leak": ([21, 40, 300], lambda t: 5 + t, level),
+    "leak on a large heap": ([21, 300], lambda t: 20 * min(t, 2) + t / 2, level),
+    "leak once load has come": ([120, 300], lambda t: 40 + max(t - 15, 0), from_15s),
+    "leak after a long rest": ([400], lambda t: 40 + max(t - 250, 0), lambda t: 10 * (t > 250)),
+    "leak that slows with the load": ([100], lambda t: 5 + t - t * t / 250, lambda t: 20 - t / 6),
+    "leak that speeds up with load": ([100], lambda t: 50 + t + t * t / 10, lambda t: 1 + t / 5),
+    "step in load": (range(20, 64, 3), lambda t: 43 + 22 * min(max(t - 15, 0), 20), from_15s),
+    "late warm-up": (range(20, 64, 3), lambda t: 43 + 22 * min(max(t - 15, 0), 20), level),
+    "load that climbs": ([30, 100, 300], lambda t: 20 + t, lambda t: 1 + t / 5),
+    "cache that fills": (range(21, 64, 6), lambda t: 300 - 290 * math.exp(-t / 20), level),
+    "cache that is full": ([56, 58, 62], lambda t: 5 + min(t, 50), level),
+}
+
+
+@pytest.mark.parametrize("name", RISES)
+def test_which_rises_are_leaks(name):
+    moments, mebibytes, load = RISES[name]
+    path, verdicts = loaded(mebibytes, load, max(moments)).save(), set()
+    for seconds in moments:
+        figures = totals(path, "--to", f"{seconds}s")
+        verdicts.add(figures["trends"][0]["verdict"])
+        assert [one["kind"] for one in figures["findings"]] == ["leak"] * ("leak" in name), seconds
+    assert "rising" in verdicts
+
+
+def test_a_steady_trend_shows_no_slope():
+    text = evtap("totals", log_of(lambda t: 100 if t < 0.6 else 200, 60 * S).save()).stdout
+    assert re.search(r"^live bytes .* 200MiB +steady$", text, re.M)
+
+
 def test_a_young_run_is_too_early():
     path = log_of(lambda t: 100 + 100 * t, 10 * S).save()
     row = trends(path)["live bytes"]

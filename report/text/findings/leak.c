@@ -1,10 +1,27 @@
 #include "report/text/findings/sentences.h"
 
+#include "report/text/thread_groups.h"
+
 static struct units describe_amount(const struct trend_row *trend, double amount)
 {
 	uint64_t whole = amount > 0 && amount < 1e18 ? (uint64_t)amount : 0;
 
 	return trend->kind == TREND_THREADS ? units_exact(whole) : units_bytes(whole);
+}
+
+/* "`poller` (650 threads, blocked on STM, forked in `request`)". */
+static struct phrase describe_group(const struct snapshot *snapshot,
+				    const struct thread_group_row *group)
+{
+	const char *label = snapshot_text(snapshot, group->label);
+	const char *span = snapshot_text(snapshot, group->forked_in);
+	struct phrase details = phrase("%s%s", group->is_estimate ? "about " : "",
+				       describe_many(group->count, "thread").text);
+
+	phrase_append(&details, ", ", describe_group_state(group).text);
+	phrase_append(&details, ", ", *span ? phrase("forked in `%s`", span).text : "");
+	return phrase("%s (%s)", *label ? phrase("`%s`", label).text : "those with no label",
+		      details.text);
 }
 
 struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom)
@@ -22,6 +39,9 @@ struct phrase describe_leak(const struct snapshot *snapshot, const struct sympto
 		text = phrase("%s, led by `%s` (%s an hour)", text.text,
 			      snapshot_text(snapshot, band->name),
 			      describe_amount(band, band->per_hour).text);
+	if (symptom->group)
+		text = phrase("%s, led by %s", text.text,
+			      describe_group(snapshot, symptom->group).text);
 	return phrase("%s. It went from %s to %s in %s.%s", text.text,
 		      describe_amount(trend, trend->first).text,
 		      describe_amount(trend, trend->latest).text,

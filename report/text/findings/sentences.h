@@ -7,4 +7,6 @@ struct phrase describe_stall(const struct snapshot *snapshot, const struct sympt
 struct phrase describe_outlier(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_convoy(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_gc_advice(const struct snapshot *snapshot, const struct symptom *symptom);
+struct phrase describe_deadlock(const struct snapshot *snapshot, const struct symptom *symptom);
+struct phrase describe_contention(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom);
