@@ -1,5 +1,6 @@
 #include "analyzer/threads/black_holes.h"
 
+#include "analyzer/spans/outer.h"
 #include "analyzer/threads/threads.h"
 
 #define CYCLE_MAX 64
@@ -14,11 +15,12 @@ void black_holes_on_stop(struct analyzer *analyzer, struct stop_thread_fields st
 {
 	struct traced_thread *thread = threads_find(analyzer, stop.thread, false);
 	const struct traced_thread *holder = threads_find(analyzer, stop.detail, false);
+	const struct span *span = holder ? thread_newest_span(holder) : NULL;
 
 	if (!thread)
 		return;
 	thread->holder = stop.detail;
-	thread->holder_span = holder && holder->top ? holder->top->label : NULL;
+	thread->holder_span = span ? span->label : NULL;
 }
 
 /* The thread that evaluates what this one waits for; or NULL. */

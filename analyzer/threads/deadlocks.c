@@ -9,12 +9,13 @@
 #include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/wait_habits.h"
 
-#define STUCK_NS NS_PER_S
+#define STUCK_FACTOR 10      /* times SLOW */
 #define UNUSUAL_FACTOR 3     /* times the longest before */
 #define USUAL_LEAST_COUNT 5  /* fewer spans do not show what is usual */
 #define OVERLAP_NS NS_PER_MS /* less may be chance, in a burst of requests */
 #define NEIGHBOURS 64        /* how far back a partner is sought */
 #define HOLDER_SEARCHES_MAX 64
+#define FORK_DEPTH_MAX 16
 #define ROWS_MAX 256
 
 /* A thread that has a span open. */
@@ -47,7 +48,8 @@ static uint64_t wait_ns(const struct analyzer *analyzer, const struct traced_thr
 
 static bool is_long_blocked(const struct analyzer *analyzer, const struct traced_thread *thread)
 {
-	return thread->state == THREAD_BLOCKED && wait_ns(analyzer, thread) >= STUCK_NS;
+	return thread->state == THREAD_BLOCKED &&
+	       wait_ns(analyzer, thread) / STUCK_FACTOR >= analyzer->opts.slow_ns;
 }
 
 static bool is_usual(const struct wait_habit *habit)
@@ -98,12 +100,14 @@ static int compare_workers(const void *left, const void *right)
 	return (a->thread->id > b->thread->id) - (a->thread->id < b->thread->id);
 }
 
-static bool may_have_forked(const struct worker *parent, const struct worker *child)
+static bool has_forked(const struct worker *parent, const struct worker *child)
 {
-	for (const struct span *span = parent->thread->top; span; span = span->below) {
-		if (span->label == child->thread->forked_in &&
-		    span->start_ns <= child->thread->born_ns)
+	const struct span *span = child->thread->works_for;
+
+	for (size_t depth = 0; span && depth < FORK_DEPTH_MAX; depth++) {
+		if (span->thread == parent->thread)
 			return true;
+		span = span->thread->works_for;
 	}
 	return false;
 }
@@ -147,10 +151,11 @@ static bool has_other_holder(struct deadlock_search *search, const struct worker
 			is_usual(other->habit) && (analyzer->now_ns - start_ns) / UNUSUAL_FACTOR >=
 							  other->habit->longest_span_ns;
 
-		if (start_ns <= first->blocked_ns && first->blocked_ns - start_ns <= STUCK_NS &&
+		if (start_ns <= first->blocked_ns &&
+		    (first->blocked_ns - start_ns) / STUCK_FACTOR <= analyzer->opts.slow_ns &&
 		    (is_late || other->habit->timer_waits ||
 		     !is_long_blocked(analyzer, other->thread)) &&
-		    !may_have_forked(other, first) && !may_have_forked(other, second))
+		    !has_forked(other, first) && !has_forked(other, second))
 			return true;
 	}
 	return false;
@@ -170,7 +175,7 @@ static void tie_pairs(struct deadlock_search *search)
 			if (start_ns >= first->blocked_ns ||
 			    !may_hold(first, second, first->blocked_ns - start_ns) ||
 			    !may_hold(second, first, first->blocked_ns - start_ns) ||
-			    may_have_forked(first, second) || may_have_forked(second, first))
+			    has_forked(first, second) || has_forked(second, first))
 				continue;
 			if (first->is_tied || (search->holder_searches < HOLDER_SEARCHES_MAX &&
 					       !has_other_holder(search, first, second)))
@@ -207,8 +212,7 @@ static bool is_behind(const struct deadlock_search *search, const struct buffer 
 		      const struct worker *worker)
 {
 	buffer_for_each (const struct worker, one, tied) {
-		if (may_have_forked(worker, one) &&
-		    is_long_blocked(search->analyzer, worker->thread))
+		if (has_forked(worker, one) && is_long_blocked(search->analyzer, worker->thread))
 			return true;
 		if (worker->blocked_ns != TIME_NEVER && worker->blocked_ns >= one->blocked_ns &&
 		    (worker->habit == one->habit || worker->work->label == one->work->label))

@@ -89,6 +89,14 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_end_in_line(json, '}');
 }
 
+static void put_instance_or_null(struct json *json, const struct instance_row *row)
+{
+	if (row)
+		put_instance(json, "instance", row);
+	else
+		json_literal(json, "instance", "null");
+}
+
 static void put_instances(struct json *json, const struct span_row *span)
 {
 	size_t count;
@@ -143,10 +151,7 @@ static void put_stall(struct json *json, const void *item)
 		json_figure(json, "pid", row->pid);
 	json_string_if(json, *span, "span", span);
 	json_string_if(json, *span, "outermost", snapshot_text(json->snapshot, row->outermost));
-	if (instance)
-		put_instance(json, "instance", instance);
-	else
-		json_literal(json, "instance", "null");
+	put_instance_or_null(json, instance);
 }
 
 static void put_span(struct json *json, const void *item)
@@ -318,15 +323,13 @@ static void put_deadlock(struct json *json, const struct symptom *symptom)
 		put_held(json, row);
 		json_string_if(json, instance, "outermost",
 			       snapshot_text(snapshot, row->outermost));
-		if (instance)
-			put_instance(json, "instance", instance);
-		else
-			json_literal(json, "instance", "null");
+		put_instance_or_null(json, instance);
 		json_end_in_line(json, '}');
 	}
 	json_end_in_line(json, ']');
 	json_figure(json, "count", count);
 	json_bool(json, "cycle", has_cycle);
+	put_instance_or_null(json, held_instance(snapshot, symptom->held));
 }
 
 static void put_findings(struct json *json, const struct snapshot *snapshot)

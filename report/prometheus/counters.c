@@ -289,7 +289,7 @@ void target_counters_add_gauges(struct target_counters *counters, const struct s
 		figure_add(&counters->caps, snapshot_enabled_caps(now));
 	snapshot_for_each (struct thread_group_row, group, now, SNAPSHOT_THREAD_GROUPS)
 		counters->threads[min_u64(group->state, THREAD_UNKNOWN)]
-				 [group->wait_reason % WAIT_REASONS] += group->count;
+				 [min_u64(group->wait_reason, WAIT_REASONS)] += group->count;
 	for_each_run_set (set)
 		add_gauges(set, &counters->sum, now);
 	for (size_t i = 0; i < snapshot_count(now, SNAPSHOT_SPANS); i++) {

@@ -42,8 +42,9 @@ struct target_counters {
 
 	/* Gauges. Like those in the sums, they cover the processes that answer just now. */
 	uint64_t answering, silent;
-	uint64_t caps;                                      /* or FIGURE_NONE */
-	uint64_t threads[THREAD_UNKNOWN + 1][WAIT_REASONS]; /* by state, and what blocks them */
+	uint64_t caps;                                          /* or FIGURE_NONE */
+	uint64_t threads[THREAD_UNKNOWN + 1][WAIT_REASONS + 1]; /* by state, and what blocks them;
+								   the last is any system call */
 };
 
 /* Up to `name_limit` spans, marks and values each keep an entry. `name` is not copied. */

@@ -150,7 +150,7 @@ static void put_threads(const struct metric_series *series)
 		const char *name = describe_thread_state(state);
 		uint64_t count = 0;
 
-		for (size_t reason = 0; reason < WAIT_REASONS; reason++)
+		for (size_t reason = 0; reason <= WAIT_REASONS; reason++)
 			count += series->counters->threads[state][reason];
 		if (state != THREAD_FINISHED)
 			put_number_as(series, "state", name ? name : "unknown", count);
@@ -159,9 +159,13 @@ static void put_threads(const struct metric_series *series)
 
 static void put_blocked_threads(const struct metric_series *series)
 {
-	for (int reason = 0; series->counters->answering && reason < WAIT_REASONS; reason++)
-		put_number_as(series, "on", describe_reason(reason),
-			      series->counters->threads[THREAD_BLOCKED][reason]);
+	for (int reason = 0; series->counters->answering && reason <= WAIT_REASONS; reason++) {
+		if (reason != WAIT_REASON_FOREIGN)
+			put_number_as(series, "on",
+				      reason < WAIT_REASONS ? describe_reason(reason)
+							    : "system call",
+				      series->counters->threads[THREAD_BLOCKED][reason]);
+	}
 }
 
 static void put_span_states(const struct metric_series *series)
@@ -227,8 +231,8 @@ static const struct metric_family families[] = {
 	{.set = &run_figure_sets[RUN_SET_HEAP], OWN(sum)},
 	{.set = &run_figure_sets[RUN_SET_SPARKS], OWN(sum)},
 	{"threads", "Threads that are alive, by state.", put_threads},
-	{"threads_blocked", "Threads that are blocked, by what they wait for.", put_blocked_threads,
-	 .needs = SNAPSHOT_HAS_SCHEDULER},
+	{"threads_blocked", "Threads that are blocked, by what they wait for.",
+	 put_blocked_threads},
 	{"capabilities", "The Haskell runtime's capabilities.", put_number, OWN(caps)},
 	{"capability_seconds_total", "The capabilities' time, by what they were doing.",
 	 put_cap_states, .type = COUNTER, .needs = SNAPSHOT_HAS_SCHEDULER},

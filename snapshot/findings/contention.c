@@ -1,9 +1,8 @@
 /* Spans wait for values that another thread is evaluating. GHC logs nothing of STM's conflicts. */
 #include "snapshot/findings/rules.h"
 
-#define LONG_WAIT_NS (100 * NS_PER_MS) /* for each of a few threads */
 #define FEW_WAITS 3
-#define MUCH_NS NS_PER_S /* in all, if that is a quarter of the span's time */
+#define MUCH_FACTOR 10 /* times SLOW */
 
 struct wait_row black_hole_waits(const struct snapshot *snapshot, const struct held_row *held)
 {
@@ -35,10 +34,11 @@ static bool stands_out(const struct snapshot *snapshot, const struct held_row *h
 {
 	const uint64_t pause_ns = snapshot->gc.pause_count ? snapshot->gc.max_pause_ns : 0;
 	const uint64_t longest_ns = waits->max_ns - min_u64(waits->max_ns, pause_ns);
+	const uint64_t much_ns = MUCH_FACTOR * snapshot->slow_ns;
+	const bool add_up = waits->total_ns >= much_ns && waits->total_ns / 10 >= waits->max_ns &&
+			    waits->total_ns >= span_ns(snapshot, held->span) / 4;
 
-	return longest_ns >= (waits->count >= FEW_WAITS ? LONG_WAIT_NS : MUCH_NS) ||
-	       (waits->total_ns >= MUCH_NS && waits->total_ns / 10 >= waits->max_ns &&
-		waits->total_ns >= span_ns(snapshot, held->span) / 4);
+	return add_up || longest_ns >= (waits->count >= FEW_WAITS ? snapshot->slow_ns : much_ns);
 }
 
 bool is_contended(const struct snapshot *snapshot, const struct ranking *rankings,

@@ -81,6 +81,12 @@ def test_spans_that_are_stuck_together_are_one_finding():
         "holds what they wait for. Also blocked: `ab` in `request` 9 on thread 4 (MVar).")
 
 
+def test_the_span_that_forked_them_is_part_of_it():
+    scene = Scene().history("request").lock_both(["ab"], ["ba"]).begin(1990, 4, "request")
+    deadlock, = scene.add(1991, 4, "create", 2).add(1992, 4, "create", 3).block(1993, 4).findings()
+    assert members(deadlock)[2] == ("behind", 4, "request")
+
+
 def test_a_deadlock_in_one_of_several_processes():
     healthy = Scene().history("request").log().save("healthy.eventlog")
     deadlock, = totals(healthy, deadlocked().log().save())["findings"]

@@ -13,7 +13,7 @@ from hosting import has_socket
 from synthetic import FINISHED, GLOBAL, HEAP_LIVE, MIB, RESIDENT, S, Log
 
 HOUR = 3600 * S
-HEAP_ALLOCATED = 49
+HEAP_ALLOCATED, RTS_SETUP = 49, 925
 
 
 def log_of(mebibytes, length, samples=3000):
@@ -98,6 +98,17 @@ def test_which_rises_are_leaks(name):
         verdicts.add(figures["trends"][0]["verdict"])
         assert [one["kind"] for one in figures["findings"]] == ["leak"] * ("leak" in name), seconds
     assert "rising" in verdicts
+
+
+@pytest.mark.parametrize("rtsopts, choices, advised", [
+    (4, 0, True), (1, 0, True), (0, 0, False), (3, 0, False), (5, 0, False), (4, 1, False)])
+def test_a_census_is_advised_only_if_the_runtime_would_take_one(rtsopts, choices, advised):
+    """The levels are all, ignore, none, some and unknown. The choice is of another collector."""
+    log = log_of(lambda t: 100 + 20 * t, HOUR, samples=100)
+    log.sizes[RTS_SETUP] = 12
+    log.event(0, RTS_SETUP, struct.pack(">HH", rtsopts, choices), cap=1)
+    leak, = totals(log.save())["findings"]
+    assert ("EVTAP_HEAP" in leak["text"]) == advised and "which types grow" in leak["text"]
 
 
 def test_a_steady_trend_shows_no_slope():

@@ -84,8 +84,8 @@ const struct view trends_view = {
 
 const struct view bands_view = {
 	.title = "Bands",
-	.when_empty = "No heap census yet. To have them taken, start a GHC program with evtap run "
-		      "--heap.",
+	.when_empty = "No heap census yet. To have them taken, link a GHC program with -rtsopts, "
+		      "and start it with evtap run --heap.",
 	.table = SNAPSHOT_BANDS,
 	.columns = band_columns,
 };

@@ -22,17 +22,9 @@ static struct phrase name_member(const struct snapshot *snapshot, const struct h
 	const struct instance_row *instance = held_instance(snapshot, row);
 	const char *span = snapshot_text(snapshot, row->span);
 	const char *outermost = snapshot_text(snapshot, row->outermost);
-	struct phrase text = {""};
+	struct phrase text =
+		instance ? describe_instance(snapshot, outermost, instance) : (struct phrase){""};
 
-	if (instance) {
-		text = phrase("`%s`", outermost);
-		if (instance->subscript)
-			phrase_append(&text, " ", phrase("%" PRId64, instance->subscript).text);
-		if (instance->messages.count)
-			phrase_append(
-				&text, " ",
-				phrase("(%s)", describe_messages(snapshot, instance).text).text);
-	}
 	if (strcmp(span, outermost) != 0)
 		text = phrase("`%s` in %s", span, text.text);
 	if (strlen(text.text) > ITEM_BYTES)

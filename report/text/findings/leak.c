@@ -24,6 +24,22 @@ static struct phrase describe_group(const struct snapshot *snapshot,
 		      details.text);
 }
 
+/* How to get a heap profile from this program. */
+static const char *describe_census(const struct snapshot *snapshot)
+{
+	const struct rts_setup *setup = &snapshot->setup;
+
+	if (snapshot->profile.sample_count || setup->choices & GC_CHOSE_CENSUS)
+		return "";
+	if (snapshot->gc.nonmoving_cycles.count || setup->choices & GC_CHOSE_COLLECTOR)
+		return " A heap profile, with the copying collector, shows which types grow.";
+	if (setup->rtsopts == RTSOPTS_UNKNOWN || snapshot_count(snapshot, SNAPSHOT_MEMBERS))
+		return " A heap profile, as from `-with-rtsopts=-hT`, shows which types grow.";
+	if (setup->rtsopts == RTSOPTS_ALL || setup->rtsopts == RTSOPTS_IGNORE)
+		return " Set EVTAP_HEAP=1 to see which types grow.";
+	return " To see which types grow, link it with `-with-rtsopts=-hT`.";
+}
+
 struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom)
 {
 	const struct trend_row *trend = symptom->trend, *band = symptom->band;
@@ -46,7 +62,5 @@ struct phrase describe_leak(const struct snapshot *snapshot, const struct sympto
 		      describe_amount(trend, trend->first).text,
 		      describe_amount(trend, trend->latest).text,
 		      units_duration(trend->end_ns - trend->start_ns).text,
-		      trend->kind == TREND_LIVE && !snapshot->profile.sample_count
-			      ? " Set EVTAP_HEAP=1 to see which types grow."
-			      : "");
+		      trend->kind == TREND_LIVE ? describe_census(snapshot) : "");
 }
