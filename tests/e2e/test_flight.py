@@ -101,7 +101,7 @@ def test_a_trigger_writes_the_window_round_the_offender(spawn):
     say(parrot, "STOP 7 a > b")
     text = " ".join(first_snapshot(parrot, "totals.txt").read_text().split())
     assert re.match(rf"TRIGGER: a > b 7 .* \(limit 200ms\), from .* UTC, on parrot \(tid "
-                    rf"{parrot.pid}\) Running .* \(read\).* Messages: GET /<slow>", text)
+                    rf"{parrot.pid}\) Its time: .* \(read\).* Messages: GET /<slow>", text)
     assert not re.search(r"\bwarm-up \d", text)
     svg = ElementTree.parse(first_snapshot(parrot, "timed.svg")).getroot()
     assert [node.get("class") for node in svg.iter()].count("offender") == 2

@@ -131,7 +131,7 @@ def test_a_stretch_that_ends_inside_a_sleep_does_not_call_it_an_mvar(browser):
 
 def test_the_search_and_the_event_list(browser):
     browser.report(two_caps(), address="tab=timeline").press("Longest GC pause")
-    assert selection(browser) == [50 * MS, 70 * MS]
+    assert selection(browser) == [40 * MS, 70 * MS]
     browser.find("#timeline .events input").send_keys("cap 1 gc")
     assert "5 in the selection" in browser.settle().text("#timeline .events")
     assert "56.000000ms\ncap 1\nGC working" in browser.text("#timeline .lines")
