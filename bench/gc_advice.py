@@ -5,6 +5,7 @@ was and with that flag. It fails if there is no advice, or if the figure does no
 """
 import contextlib
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -29,8 +30,12 @@ def make_cases(folder: Path) -> dict[str, Case]:
     own = haskell("bench/gc_advice.hs", "-rtsopts")
     manual = folder / "manual.md"
     manual.write_text("\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md"))) * 3)
+    (folder / "made.txt").write_text("@package made\n@version 1\nmodule Made\n" + "".join(
+        f"convert{n} :: Item{n % 500} -> [a] -> Maybe a\n" for n in range(40000)))
     return {
         "pandoc": Case(["pandoc", str(manual), "-o", str(folder / "manual.html")], []),
+        "hoogle": Case(["hoogle", "generate", "--quiet", f"--local={folder}",
+                        f"--database={folder}/made.hoo"], ["-N2"], limit="quota"),
         "nursery": Case([own, "large-batches"], ["-A1m"]),
         "parallel": Case([own, "small-batches"], ["-N2", "-A1m"]),
         "affinity": Case([own, "workers"], ["-N8", "-A1m"], limit="mask"),
@@ -61,7 +66,8 @@ def limited(limit: Optional[str]) -> Iterator[list[str]]:
 def measure(command: list[str]) -> float:
     """The figure that the program prints, or else its elapsed time."""
     started = time.perf_counter()
-    return float(run(command) or time.perf_counter() - started)
+    printed = run(command).strip()
+    return float(printed) if re.fullmatch(r"[\d.e-]+", printed) else time.perf_counter() - started
 
 
 def try_advice(build: Build, name: str, case: Case, folder: Path) -> list[str]:

@@ -19,7 +19,9 @@ awaitIdleCollection = do
   takeMVar collected
 
 main :: IO ()
-main = getArgs >>= \arguments -> case arguments of
-  ["nap"] -> replicateM_ 2 (awaitIdleCollection >> performMajorGC) >> print (2 :: Int)
-  ["wait"] -> putStrLn "ready" >> hFlush stdout >> void getLine
-  _ -> pure ()
+main = do
+  arguments <- getArgs
+  case arguments of
+    ["nap"] -> replicateM_ 2 (awaitIdleCollection >> performMajorGC) >> print (2 :: Int)
+    ["wait"] -> putStrLn "ready" >> hFlush stdout >> void getLine
+    _ -> pure ()
