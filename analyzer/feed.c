@@ -28,6 +28,8 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 		spans_on_begin(analyzer, thread, site);
 	else if (type == EVENT_SPAN_END)
 		spans_on_end(analyzer, thread, site);
+	else if (type == EVENT_SCOPE_END)
+		spans_on_scope_end(analyzer, thread, site, as_scope_end(event));
 	else if (type == EVENT_SPAN_SKIPPED)
 		spans_on_skipped(analyzer, thread, site, as_span_skipped(event).unseen);
 	else if (type == EVENT_DETAILED_BEGIN)
@@ -106,6 +108,7 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		break;
 	case EVENT_SPAN_BEGIN:
 	case EVENT_SPAN_END:
+	case EVENT_SCOPE_END:
 	case EVENT_SPAN_SKIPPED:
 	case EVENT_DETAILED_BEGIN:
 	case EVENT_DETAILED_END:

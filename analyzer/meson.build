@@ -27,6 +27,7 @@ engine_sources += files(
   'spans/lookahead.c',
   'spans/outer.c',
   'spans/runs.c',
+  'spans/scopes.c',
   'spans/sites.c',
   'spans/slowest.c',
   'spans/spans.c',

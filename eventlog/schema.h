@@ -296,6 +296,9 @@
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \
 	E(SPAN_ABANDON, span_abandon, 931, "evtap: span abandoned", \
 	  "native thread {thread}: abandons {site}", F(TID, thread) F(SITE, site)) \
+	E(SCOPE_END, scope_end, 932, "evtap: span end out of turn", \
+	  "native thread {thread}: STOP {site}, begun {length_ns} ns ago on thread {begun_on}", \
+	  F(TID, thread) F(SITE, site) F(U32, begun_on) F(U64, length_ns)) \
 	E(DETAILED_BEGIN, detailed_begin, 940, "evtap: span begin with a detail", \
 	  "native thread {thread}: START {site} \"{detail}\"", \
 	  F(TID, thread) F(SITE, site) F(U64, subscript) F(TEXT, detail)) \

@@ -13,10 +13,10 @@
 
 /* Names and categories are string literals. */
 
-/* A span from here to the end of the block, however the block is left. */
+/* A span from here to the end of the block, however it is left, and also in a coroutine. */
 #define EVTAP_SCOPE(name) EVTAP_SCOPE_IN("", name)
 #define EVTAP_SCOPE_IN(category, name)                                                             \
-	struct evtap_site *EVTAP_JOIN_(evtap_scope_, __COUNTER__)                                  \
+	struct evtap_scope EVTAP_JOIN_(evtap_scope_, __COUNTER__)                                  \
 		__attribute__((cleanup(evtap_leave_), unused)) =                                   \
 			evtap_enter_(EVTAP_SITE_(category, name))
 
@@ -62,12 +62,25 @@ struct evtap_site {
 	uint32_t id; /* 0 until the library has its own copy */
 };
 
-/* The library exports one of these as evtap_table_v1. */
+/* Tells a scope from every other. It fits in two registers. */
+struct evtap_ticket {
+	uint64_t stamp;
+	uint64_t outer;
+};
+
+struct evtap_scope {
+	struct evtap_site *site; /* null without the library */
+	struct evtap_ticket ticket;
+};
+
+/* The library exports one of these as evtap_table_v2. evtap_table_v1 is its first four members. */
 struct evtap_table {
 	int (*start)(void); /* 0 once the others may be called */
 	void (*record)(struct evtap_site *site, enum evtap_kind kind);
 	void (*count)(struct evtap_site *site, int64_t value);
 	void (*trace)(const char *text);
+	struct evtap_ticket (*enter)(struct evtap_site *site);
+	void (*leave)(struct evtap_site *site, struct evtap_ticket ticket);
 };
 
 #ifndef EVTAP_TYPES_ONLY /* the library itself stops here */
@@ -91,53 +104,56 @@ struct evtap_table {
 	extern __inline__ __attribute__((gnu_inline, always_inline, no_instrument_function))
 
 /* One for each program or shared library; null without libevtap.so. */
-extern const struct evtap_table *evtap_found_ __attribute__((visibility("hidden")));
-__attribute__((weak)) const struct evtap_table *evtap_found_; /* NOLINT(misc-definitions-*) */
+extern const struct evtap_table *evtap_found_v2_ __attribute__((visibility("hidden")));
+__attribute__((weak)) const struct evtap_table *evtap_found_v2_; /* NOLINT(misc-definitions-*) */
 
 /* A weak reference would do without dlsym(), but the linker nulls it in code that is not PIE. */
 __attribute__((constructor(101), no_instrument_function)) static void evtap_find_(void)
 {
 	const struct evtap_table *table;
 
-	if (evtap_found_)
+	if (evtap_found_v2_)
 		return;
-	table = EVTAP_CAST_(const struct evtap_table *, dlsym(EVTAP_NULL_, "evtap_table_v1"));
+	table = EVTAP_CAST_(const struct evtap_table *, dlsym(EVTAP_NULL_, "evtap_table_v2"));
 	if (!table)
 		dlerror(); /* the program must not come upon our error */
 	else if (table->start() == 0)
-		evtap_found_ = table;
+		evtap_found_v2_ = table;
 }
 
 EVTAP_INLINE_ void evtap_record_(struct evtap_site *evtap_at, enum evtap_kind evtap_what)
 {
-	if (evtap_found_)
-		evtap_found_->record(evtap_at, evtap_what);
+	if (evtap_found_v2_)
+		evtap_found_v2_->record(evtap_at, evtap_what);
 }
 
-EVTAP_INLINE_ struct evtap_site *evtap_enter_(struct evtap_site *evtap_at)
+EVTAP_INLINE_ struct evtap_scope evtap_enter_(struct evtap_site *evtap_at)
 {
-	if (!evtap_found_)
-		return EVTAP_NULL_;
-	evtap_found_->record(evtap_at, EVTAP_KIND_BEGIN);
-	return evtap_at;
+	struct evtap_scope evtap_open = {EVTAP_NULL_, {0, 0}};
+
+	if (evtap_found_v2_) {
+		evtap_open.site = evtap_at;
+		evtap_open.ticket = evtap_found_v2_->enter(evtap_at);
+	}
+	return evtap_open;
 }
 
-EVTAP_INLINE_ void evtap_leave_(struct evtap_site *const *evtap_at)
+EVTAP_INLINE_ void evtap_leave_(const struct evtap_scope *evtap_open)
 {
-	if (*evtap_at)
-		evtap_found_->record(*evtap_at, EVTAP_KIND_END);
+	if (evtap_open->site)
+		evtap_found_v2_->leave(evtap_open->site, evtap_open->ticket);
 }
 
 EVTAP_INLINE_ void evtap_count_(struct evtap_site *evtap_at, int64_t evtap_value)
 {
-	if (evtap_found_)
-		evtap_found_->count(evtap_at, evtap_value);
+	if (evtap_found_v2_)
+		evtap_found_v2_->count(evtap_at, evtap_value);
 }
 
 EVTAP_INLINE_ void evtap_trace(const char *text)
 {
-	if (evtap_found_)
-		evtap_found_->trace(text);
+	if (evtap_found_v2_)
+		evtap_found_v2_->trace(text);
 }
 
 /* C warns of a static in an inline function, as there may be several. For a site that is fine. */

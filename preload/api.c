@@ -70,12 +70,16 @@ int api_start(void)
 	return start_err;
 }
 
-EXPORTED const struct evtap_table evtap_table_v1 = {
+EXPORTED const struct evtap_table evtap_table_v2 = {
 	.start = api_start,
 	.record = emit_site,
 	.count = emit_counter,
 	.trace = emit_text,
+	.enter = emit_enter,
+	.leave = emit_leave,
 };
+
+extern EXPORTED const struct evtap_table evtap_table_v1 __attribute__((alias("evtap_table_v2")));
 
 EXPORTED void evtap_trace(const char *text)
 {

@@ -13,9 +13,14 @@ enum emitted_type {
 	TYPE_COUNTER = 914,
 	TYPE_TEXT = 915,
 	TYPE_SPAN_SKIPPED = 919,
+	TYPE_SCOPE_END = 932,
 };
 
 #define TAG_DROPPED (1u << 31)
+
+/* A scope's key is its thread's id, above the low bits of its begin's stamp. */
+#define KEY_STAMP_BITS (64 - TID_BITS)
+#define KEY_STAMP_MASK ((UINT64_C(1) << KEY_STAMP_BITS) - 1)
 
 THREAD_OWN _Atomic uint32_t thread_tag;
 THREAD_OWN _Atomic uint32_t thread_quick_epoch = NO_EPOCH, thread_open_epoch = NO_EPOCH;
@@ -23,6 +28,7 @@ THREAD_OWN _Atomic uint32_t thread_quick_epoch = NO_EPOCH, thread_open_epoch = N
 static _Thread_local struct {
 	_Atomic uint32_t identity; /* of the process for which the rest holds; stored last */
 	uint32_t tid, tag;
+	_Atomic uint64_t newest_scope; /* its key. It has ended, if it ended out of turn */
 } self __attribute__((tls_model("initial-exec")));
 
 static uint32_t tag_get(void)
@@ -39,6 +45,8 @@ static NOINLINE bool identify(void)
 		return false;
 	member_set(slot, MEMBER_HAS_EMITTED);
 	self.tid = member_own_tid();
+	atomic_store_explicit(&self.newest_scope, (uint64_t)self.tid << KEY_STAMP_BITS,
+			      memory_order_relaxed);
 	self.tag = rings_next_serial(rings.memory) % (TAG_DROPPED - 1) + 1;
 	atomic_store_explicit(&thread_tag, self.tag, memory_order_relaxed);
 	atomic_signal_fence(memory_order_seq_cst);
@@ -106,9 +114,9 @@ static bool portable_put(struct ring *ring, uint64_t head, uint64_t new_head, co
 /*
  * Records anything, on either kind of ring. slots[0] is spare, and the entry's `count` slots
  * follow it. The clock is read after the head, and the commit fails if the head has moved since,
- * which keeps a ring in time order.
+ * which keeps a ring in time order. Returns the whole stamp, or 0 if nothing was recorded.
  */
-static void put(uint64_t *slots, uint32_t count)
+static uint64_t put(uint64_t *slots, uint32_t count)
 {
 	const uint64_t entry = slots[1];
 
@@ -131,13 +139,16 @@ static void put(uint64_t *slots, uint32_t count)
 				      memory_order_relaxed);
 		if (unlikely(!chunks[0] || !(chunks[1] = ring_provide(ring, end - 1)))) {
 			drop();
-			return;
+			return 0;
 		}
 		if (unlikely(has_dropped))
 			rings_forget_dropper(self.tid);
 		slots[0] = entry_make(ENTRY_THREAD, has_dropped,
 				      entry_writer(rings_identity() % MEMBERS_MAX, self.tid));
-		slots[1] = entry | (per_cpu ? tsc_read() : clock_now_ns()) << ENTRY_STAMP_SHIFT;
+
+		const uint64_t stamp = per_cpu ? tsc_read() : clock_now_ns() | STAMP_IS_NS;
+
+		slots[1] = entry | stamp << ENTRY_STAMP_SHIFT;
 		atomic_signal_fence(memory_order_seq_cst);
 		/* A signal handler's drop that came before our stamp must be told of first. */
 		if (unlikely(tag_get() != tag))
@@ -147,9 +158,10 @@ static void put(uint64_t *slots, uint32_t count)
 			/* This leaves the tag alone if a signal handler has changed it. */
 			if (unlikely(has_dropped))
 				atomic_compare_exchange_strong(&thread_tag, &tag, self.tag);
-			return;
+			return stamp;
 		}
 	}
+	return 0;
 }
 
 /* Pairs with the store below: whoever sees the number, the reader too, sees our copy. */
@@ -217,6 +229,65 @@ void emit_site(struct evtap_site *site, enum evtap_kind kind)
 
 	if (unlikely(!id) || !emit_quickly(kind, id))
 		emit_site_slowly(site, kind);
+}
+
+static ALWAYS_INLINE uint64_t key_of(struct evtap_ticket ticket)
+{
+	return (ticket.outer & ~KEY_STAMP_MASK) | (ticket.stamp & KEY_STAMP_MASK);
+}
+
+static ALWAYS_INLINE struct evtap_ticket push_scope(uint64_t stamp)
+{
+	const struct evtap_ticket ticket = {
+		stamp, atomic_load_explicit(&self.newest_scope, memory_order_relaxed)};
+
+	atomic_store_explicit(&self.newest_scope, key_of(ticket), memory_order_relaxed);
+	return ticket;
+}
+
+static NOINLINE struct evtap_ticket enter_slowly(struct evtap_site *site)
+{
+	return push_scope(
+		emit_epoch() == NO_EPOCH
+			? 0
+			: put((uint64_t[]){0, entry_make(EVTAP_KIND_BEGIN, site_id(site), 0)}, 1));
+}
+
+struct evtap_ticket emit_enter(struct evtap_site *site)
+{
+	const uint32_t id = site_known_id(site);
+	uint64_t stamp = 0;
+
+	if (unlikely(!id) || !thread_is_quick() ||
+	    unlikely(!rseq_put_stamped(entry_make(EVTAP_KIND_BEGIN, id, 0), &thread_tag, &stamp)))
+		return enter_slowly(site);
+	return push_scope(stamp);
+}
+
+/* A later scope may still be open, as among coroutines. So the end says which begin is its own. */
+static NOINLINE void leave_out_of_turn(struct evtap_site *site, struct evtap_ticket ticket)
+{
+	uint8_t fields[16];
+
+	if (!is_emitting())
+		return;
+	store_be64(store_be32(store_be32(fields, site_id(site)), ticket.outer >> KEY_STAMP_BITS),
+		   ticket.stamp);
+	emit_event(TYPE_SCOPE_END, fields, sizeof(fields));
+}
+
+void emit_leave(struct evtap_site *site, struct evtap_ticket ticket)
+{
+	const uint32_t id = site_known_id(site);
+
+	if (unlikely(atomic_load_explicit(&self.newest_scope, memory_order_relaxed) !=
+		     key_of(ticket))) {
+		leave_out_of_turn(site, ticket);
+		return;
+	}
+	atomic_store_explicit(&self.newest_scope, ticket.outer, memory_order_relaxed);
+	if (unlikely(!id) || !emit_quickly(EVTAP_KIND_END, id))
+		emit_site_slowly(site, EVTAP_KIND_END);
 }
 
 void emit_counter(struct evtap_site *site, int64_t value)

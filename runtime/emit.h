@@ -7,5 +7,7 @@
 #include "runtime/abi.h"
 
 void emit_site(struct evtap_site *site, enum evtap_kind kind);
+struct evtap_ticket emit_enter(struct evtap_site *site);
+void emit_leave(struct evtap_site *site, struct evtap_ticket ticket);
 void emit_counter(struct evtap_site *site, int64_t value);
 void emit_text(const char *text);

@@ -37,6 +37,9 @@
 #define ENTRY_KIND_BITS 3
 #define ENTRY_STAMP_SHIFT (ENTRY_KIND_BITS + SITE_BITS)
 
+/* Marks a whole stamp that is of CLOCK_MONOTONIC, and not of the TSC. */
+#define STAMP_IS_NS (UINT64_C(1) << 63)
+
 /* These follow enum evtap_kind, whose entries are one slot with a site as the argument. */
 enum ring_entry_kind {
 	/*
@@ -48,7 +51,7 @@ enum ring_entry_kind {
 	/*
 	 * Any other event. The argument has its type and a size: see event_argument(). So many
 	 * bytes follow, which are the event's fields after its thread, as eventlog/schema.h has
-	 * them.
+	 * them. An EVENT_SCOPE_END has its begin's whole stamp, or 0, in place of its length.
 	 */
 	ENTRY_EVENT,
 	/* In place of a portable ring's ENTRY_THREAD, until so many slots have been written. */

@@ -25,6 +25,7 @@ static inline bool rseq_locate(ptrdiff_t *offset)
 
 #define rseq_cpu() UINT32_MAX
 #define rseq_put_one(entry, tag) ((void)(entry), false)
+#define rseq_put_stamped(entry, tag, stamp) false
 #define rseq_put_event(entry, tag, fields, size) false
 #define rseq_put_many(cpu, head, new_head, slots) false
 

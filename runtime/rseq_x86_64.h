@@ -79,8 +79,11 @@ static const uint64_t rseq_step = UINT64_C(1) << 32;
 _Static_assert(offsetof(struct ring, head) == 0,
 	       "the sequences find a head by the CPU's number alone");
 
-/* Stamps an entry into rax, and finds its slot. Fails if the ring's last writer is not `tag`. */
-#define RSEQ_STAMP \
+/*
+ * Stamps an entry into rax, and finds its slot. Fails if the ring's last writer is not `tag`.
+ * `keep` runs while rax has the whole stamp.
+ */
+#define RSEQ_STAMP(keep) \
 	"rdtsc\n" \
 	"movl %%fs:%c[cpu_id](%[area]), %%ecx\n" \
 	"cmpl %[cpus], %%ecx\n" \
@@ -91,10 +94,17 @@ _Static_assert(offsetof(struct ring, head) == 0,
 	"cmpl %[tag], %%r8d\n" \
 	"jne %l[failed]\n" \
 	RSEQ_FIND_SLOT \
+	"shlq $32, %%rdx\n" \
+	"orq %%rdx, %%rax\n" \
+	keep \
 	"shlq %[stamp_shift], %%rax\n" \
-	"shlq %[stamp_shift] + 32, %%rdx\n" \
-	"orq %[entry], %%rax\n" \
-	"orq %%rdx, %%rax\n"
+	"orq %[entry], %%rax\n"
+
+#define RSEQ_COMMIT_ONE \
+	"movq %%rax, (%%r9, %%r10, 8)\n" \
+	"addq %[step], %%r8\n" \
+	"movq %%r8, (%%rcx)\n" \
+	"2:\n"
 
 #define RSEQ_STAMP_OPERANDS \
 	RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)tag), \
@@ -107,13 +117,26 @@ _Static_assert(offsetof(struct ring, head) == 0,
 static ALWAYS_INLINE bool rseq_put_one(uint64_t entry, const _Atomic uint32_t *tag)
 {
 	__asm__ goto(RSEQ_ENTER
-		     RSEQ_STAMP
-		     "movq %%rax, (%%r9, %%r10, 8)\n"
-		     "addq %[step], %%r8\n"
-		     "movq %%r8, (%%rcx)\n"
-		     "2:\n"
+		     RSEQ_STAMP("")
+		     RSEQ_COMMIT_ONE
 		     :
 		     : RSEQ_STAMP_OPERANDS
+		     : RSEQ_CLOBBERS
+		     : failed);
+	return true;
+failed:
+	return false;
+}
+
+/* The same, and gives the stamp. */
+static ALWAYS_INLINE bool rseq_put_stamped(uint64_t entry, const _Atomic uint32_t *tag,
+					   uint64_t *stamp) /* NOLINT(readability-non-const-*) */
+{
+	__asm__ goto(RSEQ_ENTER
+		     RSEQ_STAMP("movq %%rax, (%[stamp])\n")
+		     RSEQ_COMMIT_ONE
+		     :
+		     : RSEQ_STAMP_OPERANDS, [stamp] "r"(stamp)
 		     : RSEQ_CLOBBERS
 		     : failed);
 	return true;
@@ -129,7 +152,7 @@ static ALWAYS_INLINE bool rseq_put_event(uint64_t entry, const _Atomic uint32_t 
 					 const void *fields, uint64_t size)
 {
 	__asm__ goto(RSEQ_ENTER
-		     RSEQ_STAMP
+		     RSEQ_STAMP("")
 		     "leaq (%%r9, %%r10, 8), %%r9\n"
 		     "leaq 23(%[last]), %%rdx\n"
 		     "shrq $3, %%rdx\n" /* the slots that it takes */

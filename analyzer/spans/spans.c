@@ -7,6 +7,7 @@
 #include "analyzer/notify.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/index.h"
+#include "analyzer/spans/scopes.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
 
@@ -250,6 +251,20 @@ void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struc
 		span_end(analyzer, span, SPAN_END_STOPPED);
 	else
 		stop_site_slowly(analyzer, thread, site);
+}
+
+void spans_on_scope_end(struct analyzer *analyzer, struct traced_thread *thread,
+			const struct site *site, struct scope_end_fields end)
+{
+	struct span *span = scopes_find(analyzer, site, end);
+
+	thread->heard_ns = analyzer->now_ns;
+	if (span) {
+		span_end(analyzer, span, SPAN_END_STOPPED);
+	} else {
+		label_count(analyzer, site->key.label, SPAN_UNMATCHED_STOPS);
+		OBSERVE_VIEW(analyzer, stop_unmatched, thread, site->key);
+	}
 }
 
 void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, struct site *site,

@@ -7,6 +7,10 @@ void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site);
 void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site);
 
+/* The end says when and where its span began. */
+void spans_on_scope_end(struct analyzer *analyzer, struct traced_thread *thread,
+			const struct site *site, struct scope_end_fields end);
+
 /* The span was left with no end, as by longjmp(). If that may be long ago, it is abandoned. */
 void spans_on_skipped(struct analyzer *analyzer, struct traced_thread *thread, struct site *site,
 		      bool unseen);

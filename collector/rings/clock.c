@@ -119,3 +119,14 @@ uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t entry)
 		clock->broken = true;
 	return ring_clock_end_ns(clock);
 }
+
+uint64_t ring_clock_recall(const struct ring_clock *clock, uint64_t ticks)
+{
+	if (ticks >= clock->from.ticks)
+		return clock->from.ns + ring_clock_offset_ns(clock, entry_make(0, 0, ticks));
+
+	const double age_ns =
+		(double)(clock->from.ticks - ticks) * rate_between(clock->first, clock->latest);
+
+	return age_ns < (double)clock->from.ns ? clock->from.ns - (uint64_t)age_ns : 0;
+}

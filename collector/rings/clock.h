@@ -41,6 +41,9 @@ void ring_clock_advance(struct ring_clock *clock, uint64_t ns);
 /* An entry's time. A stamp that is not on the line counts as its nearer end. */
 uint64_t ring_clock_convert(struct ring_clock *clock, uint64_t entry);
 
+/* The time of a whole stamp of any age. An old one goes by the usual rate, so it is not exact. */
+uint64_t ring_clock_recall(const struct ring_clock *clock, uint64_t ticks);
+
 /*
  * The quick way: its time since the start of the line. This comes out past the line's end for a
  * stamp that is before the start.

@@ -217,6 +217,7 @@ int ring_hub_create(struct ring_view view, const struct function_filter *filter,
 	if (!hub)
 		return -ENOMEM;
 	hub->reader.view = view;
+	hub->reader.tsc = &hub->tsc;
 	hub->reader.names.filter = filter;
 	CDS_INIT_LIST_HEAD(&hub->reader.attached);
 	hub->per_cpu = atomic_load(&view.memory->per_cpu);

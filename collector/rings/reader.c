@@ -224,6 +224,16 @@ static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, 
 		ring_output_tell_drop(output, cursor->tid, time_ns);
 }
 
+/* Turns the stamp of a scope's begin into the time since then. */
+static void store_length(const struct ring_reader *reader, uint8_t *field, uint64_t time_ns)
+{
+	const uint64_t stamp = load_be64(field);
+	const uint64_t start_ns =
+		stamp & STAMP_IS_NS ? stamp - STAMP_IS_NS : ring_clock_recall(reader->tsc, stamp);
+
+	store_be64(field, stamp ? time_ns - min_u64(time_ns, start_ns) : TIME_NEVER);
+}
+
 /* Returns how many slots the entry has. */
 static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor *cursor,
 			   struct ring_output *output, uint64_t entry, uint64_t time_ns)
@@ -252,6 +262,8 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 		if (!output->site_defined[site])
 			return slots;
 	}
+	if (type == EVENT_SCOPE_END && size >= 16)
+		store_length(reader, fields + 8, time_ns);
 	run_writer_add(&output->run, type, ring_output_turn(output, cursor->tid, time_ns), fields,
 		       size);
 	return slots;

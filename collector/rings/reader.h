@@ -20,6 +20,7 @@ struct ring_cursor {
 
 struct ring_reader {
 	struct ring_view view;
+	const struct ring_clock *tsc;
 	uint64_t floor_ns; /* the last watermark: an earlier entry moves up to here */
 	uint64_t last_ns;  /* of the latest entry */
 	uint32_t chunks_given_up;

@@ -23,7 +23,7 @@ def test_exports_are_those_of_the_version_script():
         == set(exported)
     assert all(fnmatch.filter(exported, pattern) for pattern in patterns)
     assert {name for name in exported if name.startswith("evtap")} \
-        == {"evtap_table_v1", "evtap_trace"}
+        == {"evtap_table_v1", "evtap_table_v2", "evtap_trace"}
 
 
 @plain_build
