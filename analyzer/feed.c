@@ -116,8 +116,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		on_site_event(analyzer, event, type);
 		break;
 	case EVENT_SPAN_ABANDON:
-		spans_on_abandon(analyzer,
-				 threads_find(analyzer, as_span_abandon(event).thread, true),
+		if ((thread = threads_find(analyzer, as_span_abandon(event).thread, true)))
+			native_hear(analyzer, thread);
+		spans_on_abandon(analyzer, thread,
 				 sites_get_labelled(analyzer, as_span_abandon(event).site));
 		break;
 

@@ -140,6 +140,19 @@ struct sampled_stretch {
 	uint64_t others_ns[SAMPLED_STATES]; /* for each state, the most that was not in it */
 };
 
+/* A native thread's wait that a timer has ended. It goes on if the thread soon waits again. */
+struct timed_out_wait {
+	uint64_t length_ns; /* 0 if there is none */
+	uint64_t ended_ns;
+	uint16_t stop_status;
+};
+
+/* One native thread wakes several others. */
+struct wake_burst {
+	uint32_t waker;
+	uint64_t from_ns;
+};
+
 struct traced_thread {
 	uint32_t id;
 	uint8_t state; /* enum thread_state */
@@ -176,6 +189,7 @@ struct traced_thread {
 
 	/* native.c */
 	struct sampled_stretch stretch;
+	struct timed_out_wait timed_out;
 	bool is_wait_sampled; /* it is blocked, and the scheduler did not tell us so */
 
 	/* waits.c */
@@ -316,6 +330,7 @@ struct analyzer {
 	struct wait_table waits;
 	struct recent_log *recent; /* NULL until its first entry */
 	struct stall_list *stalls; /* likewise */
+	struct wake_burst wake_burst;
 	struct trends trends;
 	struct map black_holes; /* the longest waits for one, by the index of their span's label */
 	struct heap_profile heap;

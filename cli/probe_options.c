@@ -10,6 +10,8 @@ const struct command_option probe_option_table[PROBE_OPTIONS] = {
 			       "PAIR"},
 	[PROBE_OPTION_UPROBE] = {"uprobe", "time each call of [FILE:]FUNCTION; may repeat", "NAME"},
 	[PROBE_OPTION_CHILDREN] = {"children", "probe the process's descendants too"},
+	[PROBE_OPTION_SCHEDULER] = {"scheduler",
+				    "add exact states and wakers to a traced pid's own spans"},
 };
 
 static struct probe_options given;
@@ -37,6 +39,10 @@ int probe_options_take(const struct command *command, enum probe_option option, 
 		given.dependent = probe_option_table[option].name;
 		return STATUS_DONE;
 	}
+	if (option == PROBE_OPTION_SCHEDULER) {
+		given.scheduler = true;
+		return STATUS_DONE;
+	}
 	for (size_t i = 0; i < given.count; i++) {
 		if (!strcmp(given.specs[i].text, text))
 			return STATUS_DONE;
@@ -51,12 +57,15 @@ int probe_options_check(const struct invocation *invocation)
 {
 	const struct command *command = invocation->command;
 
-	if (!given.count && given.dependent)
+	if (!probes_are_wanted() && given.dependent)
 		return complain_of_usage(
 			command, "--%s goes with --usdt or --uprobe%s", given.dependent,
 			given.has_settings ? "; for a traced process, use 'evtap set'" : "");
-	if (!given.count)
+	if (!probes_are_wanted())
 		return STATUS_DONE;
+	if (given.scheduler && given.count)
+		return complain_of_usage(command, "--usdt and --uprobe have the scheduler's events "
+						  "already: leave out --scheduler");
 	if (!invocation->operand_count)
 		return complain_of_usage(command, "probes need a TARGET");
 	for (int i = 0; i < invocation->operand_count; i++) {

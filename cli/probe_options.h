@@ -9,6 +9,7 @@ enum probe_option {
 	PROBE_OPTION_USDT,
 	PROBE_OPTION_UPROBE,
 	PROBE_OPTION_CHILDREN,
+	PROBE_OPTION_SCHEDULER,
 	PROBE_OPTIONS,
 };
 
@@ -20,7 +21,7 @@ enum probe_option {
 struct probe_options {
 	struct probe_spec specs[PROBES_MAX]; /* each --usdt and --uprobe */
 	size_t count;
-	bool children;
+	bool children, scheduler;
 	bool has_settings;
 	const char *dependent; /* the name of an option that was given, and needs a probe */
 };
@@ -32,7 +33,7 @@ const struct probe_options *probe_options(void);
 
 static inline bool probes_are_wanted(void)
 {
-	return probe_options()->count;
+	return probe_options()->count || probe_options()->scheduler;
 }
 
 /* Whether the setting means anything for a process that has no evtap in it. */

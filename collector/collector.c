@@ -94,6 +94,11 @@ void collector_wake(struct collector *collector)
 	bell_ring(&collector->new_sources.box.bell);
 }
 
+uint64_t collector_origin_ns(const struct collector *collector)
+{
+	return collector->origin_ns;
+}
+
 uint64_t collector_now_ns(const struct collector *collector)
 {
 	return MIN(clock_now_ns() - collector->origin_ns, collector->stopped_ns);

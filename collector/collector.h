@@ -23,6 +23,8 @@ struct collector_sink {
 int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out);
 void collector_destroy(struct collector *collector);
 
+uint64_t collector_origin_ns(const struct collector *collector);
+
 /* From any thread. The collector then owns the source. */
 void collector_add_source(struct collector *collector, struct source *source);
 

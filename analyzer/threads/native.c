@@ -3,6 +3,10 @@
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/scheduler.h"
 
+#define WAKE_BURST_NS (20 * NS_PER_MS)
+#define TIMED_OUT_GAP_SHARE 10 /* a wait goes on after a break of up to this share of its length   \
+				*/
+
 static uint64_t less(uint64_t value, uint64_t amount)
 {
 	return value - min_u64(value, amount);
@@ -32,27 +36,50 @@ static void set_state(struct analyzer *analyzer, struct traced_thread *thread,
 	thread->blocked_mark_ns = thread->stopped_mark_ns;
 }
 
-/* The waker may be of any process. */
+/* The waker may be of any process. It may lose its CPU to each thread that it wakes. */
 static void end_wait(struct analyzer *analyzer, struct traced_thread *thread,
 		     struct native_state_fields change)
 {
-	uint32_t id = change.waker;
-	const struct traced_thread *known = id ? threads_find(analyzer, id, true) : NULL;
+	struct wake_burst *burst = &analyzer->wake_burst;
 
 	thread->stop_status = change.stop_status ? change.stop_status : thread->stop_status;
-	if (known || !id) {
-		waits_on_end(analyzer, thread, known);
+	if (!change.waker) {
+		waits_on_end(analyzer, thread, NULL);
 		return;
 	}
+	if (burst->waker != change.waker || analyzer->now_ns > burst->from_ns + WAKE_BURST_NS)
+		*burst = (struct wake_burst){change.waker, analyzer->now_ns};
 
-	struct traced_thread stranger = {
-		.id = id,
-		.changed_ns = analyzer->now_ns,
-		.name = thread_name_create(change.waker_name),
+	const struct traced_thread *known = threads_find(analyzer, change.waker, true);
+	const bool has_name =
+		known && known->name && strview_equals(known->name->text, change.waker_name);
+	struct traced_thread waker = {
+		.id = change.waker,
+		.native = true,
+		.changed_ns = burst->from_ns,
+		.name = has_name ? known->name : thread_name_create(change.waker_name),
+		.last_wait = known ? known->last_wait : (struct past_wait){0},
 	};
 
-	waits_on_end(analyzer, thread, &stranger);
-	thread_name_release(stranger.name);
+	waits_on_end(analyzer, thread, &waker);
+	if (!has_name)
+		thread_name_release(waker.name);
+}
+
+/* Whether the timer that ends a wait may only have interrupted it, as a deadlock check does. */
+static bool may_time_out(const struct traced_thread *thread)
+{
+	const char *call = system_call_name(thread->stop_status);
+
+	return thread->top && call && !strstr(call, "nanosleep");
+}
+
+static void count_timed_out(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	thread->waiting_since_ns = less(analyzer->now_ns, thread->timed_out.length_ns);
+	thread->stop_status = STOP_DELAY;
+	thread->timed_out.length_ns = 0;
+	waits_on_end(analyzer, thread, NULL);
 }
 
 void native_on_state(struct analyzer *analyzer, struct native_state_fields change)
@@ -62,20 +89,45 @@ void native_on_state(struct analyzer *analyzer, struct native_state_fields chang
 
 	if (!thread)
 		return;
+
+	struct timed_out_wait *timed_out = &thread->timed_out;
+
 	if (thread->state == THREAD_BLOCKED && state < THREAD_BLOCKED &&
-	    !analyzer->opts.matching_only)
-		end_wait(analyzer, thread, change);
+	    !analyzer->opts.matching_only) {
+		if (change.stop_status == STOP_DELAY && may_time_out(thread))
+			*timed_out =
+				(struct timed_out_wait){analyzer->now_ns - thread->waiting_since_ns,
+							analyzer->now_ns, thread->stop_status};
+		else
+			end_wait(analyzer, thread, change);
+	}
+	if (timed_out->length_ns &&
+	    (state == THREAD_UNKNOWN ||
+	     analyzer->now_ns - timed_out->ended_ns > timed_out->length_ns / TIMED_OUT_GAP_SHARE ||
+	     (state == THREAD_BLOCKED && change.stop_status != timed_out->stop_status)))
+		count_timed_out(analyzer, thread);
 	set_state(analyzer, thread, state);
-	if (state == THREAD_BLOCKED)
-		thread->stop_status = change.stop_status;
+	if (state != THREAD_BLOCKED)
+		return;
+	thread->stop_status = change.stop_status;
+	thread->waiting_since_ns = less(analyzer->now_ns, timed_out->length_ns);
+	timed_out->length_ns = 0;
 }
 
-void native_end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on)
+/* Unless it `goes_on`, it is counted. Outside spans, sampling sees too few to be worth a row. */
+static void end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on)
 {
-	/* Of the waits outside spans, sampling sees too few to be worth a row. */
 	if (!goes_on && thread->top && !analyzer->opts.matching_only)
 		waits_on_end(analyzer, thread, NULL);
 	set_state(analyzer, thread, THREAD_UNKNOWN);
+}
+
+void native_count_last_wait(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	if (thread->is_wait_sampled)
+		end_sampled_wait(analyzer, thread, false);
+	if (thread->timed_out.length_ns)
+		count_timed_out(analyzer, thread);
 }
 
 /* NULL if the scheduler's events tell of the thread. A wait that sampling had found is over. */
@@ -84,7 +136,7 @@ static struct traced_thread *find_sampled(struct analyzer *analyzer, uint32_t id
 	struct traced_thread *thread = threads_find(analyzer, id, true);
 
 	if (thread && thread->is_wait_sampled)
-		native_end_sampled_wait(analyzer, thread, wait_goes_on);
+		end_sampled_wait(analyzer, thread, wait_goes_on);
 	return thread && thread->state == THREAD_UNKNOWN ? thread : NULL;
 }
 

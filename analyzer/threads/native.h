@@ -14,14 +14,13 @@ void native_on_stretch(struct analyzer *analyzer, struct native_stretch_fields s
 void native_on_blocked(struct analyzer *analyzer, struct native_blocked_fields blocked);
 void native_on_end(struct analyzer *analyzer, uint32_t id);
 
-/* Ends a wait that sampling found. Unless `goes_on`, it is counted. */
-void native_end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on);
+void native_count_last_wait(struct analyzer *analyzer, struct traced_thread *thread);
 
-/* The thread has recorded an event. So it is awake, which sampling may not have seen yet. */
+/* The thread has recorded an event. So its last wait is over, even if we were not sure of that. */
 static ALWAYS_INLINE void native_hear(struct analyzer *analyzer, struct traced_thread *thread)
 {
-	if (unlikely(thread->is_wait_sampled))
-		native_end_sampled_wait(analyzer, thread, false);
+	if (unlikely(thread->is_wait_sampled | thread->timed_out.length_ns))
+		native_count_last_wait(analyzer, thread);
 }
 
 /* Gives the span what its thread's stretch proves of its time since `since_ns`. */

@@ -96,8 +96,8 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->state = THREAD_UNKNOWN;
 	thread->native = native;
 	thread->unknown_thread = thread->drained = thread->is_wait_sampled = false;
-	thread->stretch.from_ns = thread->stretch.until_ns = 0;
 	thread->was_carried = false;
+	thread->stretch.from_ns = thread->stretch.until_ns = thread->timed_out.length_ns = 0;
 	thread->top = NULL;
 	thread->stop_status = 0;
 	thread->changed_ns = thread->waiting_since_ns = analyzer->now_ns;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/probe_options.h"
+#include "cli/probes/own_spans.h"
 #include "cli/target/local.h"
 #include "collector/probes/abi.h"
 #include "collector/probes/source.h"
@@ -68,8 +69,43 @@ static int open_session(const struct selector *selector, const struct process *p
 	return target_open_local(name, opts, source, out);
 }
 
+/* The session has two sources: the process's own collector, and the kernel. */
+static int open_with_scheduler(const struct selector *selector, struct target **out)
+{
+	pid_t pid = selector->root.pid;
+	struct buffer pids = {(uint8_t *)&pid, sizeof(pid), sizeof(pid)};
+	const struct probe_source_opts opts = {
+		.pids = &pids, .main_pid = pid, .interrupted = &interrupted};
+	struct source *own, *kernel;
+	struct process process = {0};
+	struct error error;
+	uint64_t origin_ns, attached_ns;
+
+	if (selector->kind != SELECT_PID || selector->descendants)
+		return complain_of_usage(NULL, "--scheduler needs a pid, and takes no --children");
+	if (own_spans_open(pid, &origin_ns, &own))
+		return STATUS_FAILED;
+	if (probe_source_create(&opts, &attached_ns, &kernel, &error)) {
+		own->destroy(own);
+		return complain("%s", error.text);
+	}
+	process_read(pid, &process);
+
+	/* The process's source holds the watermark back, so the second may come a little later. */
+	const int status = open_session(selector, &process, origin_ns, own, out);
+
+	if (status)
+		kernel->destroy(kernel);
+	else
+		collector_add_source(session_collector(target_local_session(*out)), kernel);
+	return status;
+}
+
 int target_open_probed(const struct selector *selector, struct target **out)
 {
+	if (probe_options()->scheduler)
+		return open_with_scheduler(selector, out);
+
 	struct buffer pids = {0};
 	struct probe_source_opts opts = {probe_options()->specs,
 					 probe_options()->count,

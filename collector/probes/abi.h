@@ -34,6 +34,9 @@ enum probe_kind {
 #define PROBE_IS_CONDITIONAL (1 << 17) /* it is on a jump, and counts only if that is taken */
 #define PROBE_CONDITION_SHIFT 20       /* the low four bits of that jump's opcode */
 
+/* A wake-up's cookie has its waker's process from this bit on, unless that is the thread's own. */
+#define PROBE_WAKER_SHIFT 8
+
 static inline enum probe_kind probe_kind_of(__u32 cookie)
 {
 	return cookie % PROBE_KINDS;
@@ -55,7 +58,10 @@ struct probe_record {
 	__u32 lost;    /* the low bits of the count of lost records, just before that */
 	__u32 thread;
 	__u32 cookie;
-	__u32 waker; /* or 0 */
+	union {
+		__u32 waker;       /* or 0 */
+		__s32 system_call; /* of a PROBE_ASLEEP; -1 if it is in none */
+	};
 	union {
 		struct {
 			__u64 stack;          /* the stack pointer */
@@ -70,4 +76,5 @@ struct probe_globals {
 	__u64 lost_forks;
 	__u64 namespace; /* the command's pid namespace */
 	__u32 level;     /* that namespace's depth */
+	__u32 process;   /* all of whose threads we want, or 0 */
 };

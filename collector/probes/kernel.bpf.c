@@ -13,6 +13,7 @@
 
 #define THREADS_MAX 32768
 #define WATCHED_CALLS_MAX 8
+#define PF_EXITING 0x4
 
 /* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
 char licence[] SEC("license") = "Dual BSD/GPL";
@@ -30,7 +31,7 @@ struct pid {
 };
 
 struct task_struct {
-	unsigned int __state;
+	unsigned int __state, flags;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -53,7 +54,7 @@ struct watched_call {
 
 struct task_state {
 	__u32 id, process;
-	__u32 woken; /* a PROBE_WOKEN of some kind */
+	__u32 woken; /* the cookie of its next wake-up */
 	__u32 waker;
 	char waker_comm[PROBE_COMM_SIZE];
 	struct watched_call calls[WATCHED_CALLS_MAX];
@@ -154,12 +155,48 @@ static __always_inline struct task_state *thread_of(struct task_struct *task)
 	return key ? bpf_map_lookup_elem(&threads, &key) : NULL;
 }
 
+static __always_inline __u32 process_of(struct task_struct *task)
+{
+	return id_of(BPF_CORE_READ(task, group_leader));
+}
+
+static __always_inline struct task_state *add_thread(struct task_struct *task, __u32 process)
+{
+	struct task_state fresh = {id_of(task), process, PROBE_WOKEN};
+	__u32 key = BPF_CORE_READ(task, pid);
+
+	bpf_map_update_elem(&threads, &key, &fresh, BPF_ANY);
+	return bpf_map_lookup_elem(&threads, &key);
+}
+
+/* A thread leaves a CPU once more after its exit, and must not be added again then. */
+static __always_inline struct task_state *followed_thread(struct task_struct *task)
+{
+	struct task_state *thread = thread_of(task);
+
+	if (thread || !globals.process || process_of(task) != globals.process ||
+	    BPF_CORE_READ(task, flags) & PF_EXITING)
+		return thread;
+	return add_thread(task, globals.process);
+}
+
+static __always_inline __s32 current_system_call(void)
+{
+	const struct pt_regs *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	long number = -1;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &registers->orig_rax);
+	return (__s32)number;
+}
+
+/* For a PROBE_ASLEEP, the task is the current one. */
 static __always_inline void report_state(const struct task_state *thread, struct task_struct *task,
 					 enum probe_kind kind)
 {
 	struct probe_record *record = thread ? reserve(thread, kind) : NULL;
 
 	if (record) {
+		record->system_call = kind == PROBE_ASLEEP ? current_system_call() : 0;
 		BPF_CORE_READ_INTO(&record->comm, task, comm);
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	}
@@ -233,16 +270,13 @@ int on_probe(struct pt_regs *registers)
 	struct task_struct *task = current_task();
 
 	/* A perf event also fires in a child of vfork(), and its return probe in any process. */
-	if (process != (thread ? thread->process : id_of(BPF_CORE_READ(task, group_leader))))
+	if (process != (thread ? thread->process : process_of(task)))
 		return 0;
 	if (cookie & PROBE_IS_CONDITIONAL &&
 	    !is_taken(cookie >> PROBE_CONDITION_SHIFT, registers->eflags))
 		return 0;
 	if (!thread) {
-		struct task_state fresh = {id_of(task), process, PROBE_WOKEN};
-
-		bpf_map_update_elem(&threads, &key, &fresh, BPF_ANY);
-		thread = bpf_map_lookup_elem(&threads, &key);
+		thread = add_thread(task, process);
 		report_state(thread, task, PROBE_ON_CPU);
 	}
 
@@ -272,7 +306,7 @@ SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *from = (void *)context->args[1], *to = (void *)context->args[2];
-	struct task_state *thread = thread_of(from);
+	struct task_state *thread = followed_thread(from);
 	bool preempted = context->args[0];
 
 	if (thread) {
@@ -281,7 +315,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 			     preempted || !BPF_CORE_READ(from, __state) ? PROBE_PREEMPTED
 									: PROBE_ASLEEP);
 	}
-	report_state(thread_of(to), to, PROBE_ON_CPU);
+	report_state(followed_thread(to), to, PROBE_ON_CPU);
 	return 0;
 }
 
@@ -304,6 +338,11 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 								     : PROBE_WOKEN;
 	/* An interrupt has nothing to do with the task that it interrupts. */
 	thread->waker = thread->woken == PROBE_WOKEN ? id_of(current_task()) : 0;
+
+	const __u32 process = thread->waker ? process_of(current_task()) : 0;
+
+	if (process != thread->process)
+		thread->woken |= process << PROBE_WAKER_SHIFT;
 	bpf_get_current_comm(thread->waker_comm, sizeof(thread->waker_comm));
 	return 0;
 }
@@ -350,7 +389,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
 		return 0;
 
-	__u32 parent_id = id_of(BPF_CORE_READ(parent, group_leader)), id = id_of(child);
+	__u32 parent_id = process_of(parent), id = id_of(child);
 
 	if (!bpf_map_lookup_elem(&parents, &parent_id))
 		bpf_map_delete_elem(&parents, &id); /* the pid may have been one of ours */

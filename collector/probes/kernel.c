@@ -58,6 +58,14 @@ struct probe_globals kernel_globals(const struct kernel *kernel)
 	return globals;
 }
 
+void kernel_follow_process(const struct kernel *kernel, pid_t pid)
+{
+	struct probe_globals globals = kernel_globals(kernel);
+
+	globals.process = pid;
+	libbpf.bpf_map_update_elem(kernel->globals_fd, &(uint32_t){0}, &globals, BPF_ANY);
+}
+
 static int map_ring(struct kernel *kernel)
 {
 	const struct bpf_map *ring = libbpf.bpf_object__find_map_by_name(kernel->object, "records");
@@ -160,7 +168,7 @@ int kernel_explain(pid_t pid, int err, struct error *error)
 int kernel_attach(const struct kernel *kernel, const struct uprobe *uprobes, size_t count,
 		  pid_t pid, struct buffer *links)
 {
-	return uprobes_attach(&kernel->probe, uprobes, count, pid, links);
+	return !count ? 0 : uprobes_attach(&kernel->probe, uprobes, count, pid, links);
 }
 
 bool kernel_forget_hits(struct kernel *kernel)

@@ -17,6 +17,9 @@ void kernel_destroy(struct kernel *kernel);
 int kernel_map_fd(const struct kernel *kernel, const char *name);
 struct probe_globals kernel_globals(const struct kernel *kernel);
 
+/* From now on, reports on each of its threads, whether or not that has hit a probe. */
+void kernel_follow_process(const struct kernel *kernel, pid_t pid);
+
 /* As uprobes_attach(), with our program. */
 int kernel_attach(const struct kernel *kernel, const struct uprobe *uprobes, size_t count,
 		  pid_t pid, struct buffer *links);

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "eventlog/system_calls.h"
 
 #define OPEN_MAX 4096
 
@@ -37,21 +40,39 @@ static struct strview comm_text(const char *comm)
 	return (struct strview){comm, strnlen(comm, PROBE_COMM_SIZE)};
 }
 
-/* `waking` is the record that ended a wait, or NULL. */
-static void set_state(struct matcher *matcher, struct probed_thread *thread,
-		      enum thread_state state, const struct probe_record *waking)
+static void tell_state(struct matcher *matcher, struct probed_thread *thread,
+		       struct native_state_fields change)
 {
-	if (thread->state == state)
-		return;
+	if (thread->state != change.state)
+		emit(matcher, payload_of_native_state(change));
+	thread->state = change.state;
+}
 
-	uint32_t how = waking ? waking->cookie : PROBE_WOKEN, waker = waking ? waking->waker : 0;
-	uint8_t stop_status = how == PROBE_WOKEN            ? 0
-			      : how == PROBE_WOKEN_BY_TIMER ? STOP_DELAY
-							    : STOP_READ;
+static void set_state(struct matcher *matcher, struct probed_thread *thread,
+		      enum thread_state state)
+{
+	tell_state(matcher, thread, (struct native_state_fields){thread->id, state});
+}
 
-	thread->state = state;
-	emit(matcher, PAYLOAD(native_state, thread->id, state, stop_status, waker,
-			      comm_text(waker ? waking->comm : "")));
+/* A server's processes tend to share one name, so a waker of another process goes by its pid too.
+ */
+static void wake(struct matcher *matcher, struct probed_thread *thread,
+		 const struct probe_record *record)
+{
+	const enum probe_kind how = probe_kind_of(record->cookie);
+	const uint32_t process = record->cookie >> PROBE_WAKER_SHIFT;
+	const uint8_t stop_status = how == PROBE_WOKEN            ? 0
+				    : how == PROBE_WOKEN_BY_TIMER ? STOP_DELAY
+								  : STOP_READ;
+	struct strview name = comm_text(record->waker ? record->comm : "");
+	char text[PROBE_COMM_SIZE + 24];
+
+	if (process)
+		name = (struct strview){text, snprintf(text, sizeof(text), "%.*s (pid %u)",
+						       (int)name.size, name.bytes, process)};
+	tell_state(matcher, thread,
+		   (struct native_state_fields){thread->id, THREAD_RUNNABLE, stop_status,
+						record->waker, name});
 }
 
 static void set_name(struct matcher *matcher, struct probed_thread *thread, const char *comm)
@@ -154,7 +175,7 @@ static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 	if (kind != PROBE_UNWOUND)
 		thread->cost_ns += record->cookie & PROBE_IS_STEPPED ? matcher->cost.stepped_ns
 								     : matcher->cost.emulated_ns;
-	set_state(matcher, thread, THREAD_RUNNING, NULL);
+	set_state(matcher, thread, THREAD_RUNNING);
 	for (size_t i = BUFFER_COUNT(&thread->open, struct opening); i--;) {
 		struct opening *opening = &BUFFER_ITEMS(&thread->open, struct opening)[i];
 
@@ -209,17 +230,19 @@ void matcher_take(struct matcher *matcher, const struct probe_record *record)
 	switch (probe_kind_of(record->cookie)) {
 	case PROBE_ON_CPU:
 		set_name(matcher, thread, record->comm);
-		set_state(matcher, thread, THREAD_RUNNING, NULL);
+		set_state(matcher, thread, THREAD_RUNNING);
 		break;
 	case PROBE_PREEMPTED:
-		set_state(matcher, thread, THREAD_RUNNABLE, NULL);
+		set_state(matcher, thread, THREAD_RUNNABLE);
 		break;
 	case PROBE_ASLEEP:
-		set_state(matcher, thread, THREAD_BLOCKED, NULL);
+		tell_state(matcher, thread,
+			   (struct native_state_fields){thread->id, THREAD_BLOCKED,
+							system_call_status(record->system_call)});
 		break;
 	case PROBE_WOKEN ... PROBE_WOKEN_BY_DEVICE:
 		if (thread->state == THREAD_BLOCKED)
-			set_state(matcher, thread, THREAD_RUNNABLE, record);
+			wake(matcher, thread, record);
 		break;
 	case PROBE_THREAD_END:
 		set_name(matcher, thread, record->comm);
@@ -238,7 +261,7 @@ void matcher_lose(struct matcher *matcher, uint64_t count)
 	emit(matcher, PAYLOAD(lost, LOSS_RING_FULL, .events = count));
 	for (size_t at = 0; (thread = map_next(&matcher->threads, &at));) {
 		lose_spans(matcher, thread);
-		set_state(matcher, thread, THREAD_UNKNOWN, NULL);
+		set_state(matcher, thread, THREAD_UNKNOWN);
 		/* Its end may be among what was lost. */
 		if (kill((pid_t)thread->id, 0) && errno == ESRCH)
 			buffer_append(&gone, &thread, sizeof(struct probed_thread *));

@@ -132,7 +132,7 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 	if (status.missed || globals.lost_forks)
 		notify_once(self, &self->reported_misses,
 			    "some new processes could not be probed, or ended before they were");
-	if (!self->matcher.cost.emulated_ns)
+	if (self->places.sites.size && !self->matcher.cost.emulated_ns)
 		notify_once(self, &self->reported_no_cost,
 			    "the probes' own cost could not be measured: it may be a large part of "
 			    "short spans");
@@ -210,7 +210,9 @@ int probe_source_create(const struct probe_source_opts *opts, uint64_t *origin_n
 {
 	struct rlimit limit;
 
-	if (libelf_load(error) || libdw_load(error) || libZydis_load(error) || libbpf_load(error))
+	if ((opts->spec_count &&
+	     (libelf_load(error) || libdw_load(error) || libZydis_load(error))) ||
+	    libbpf_load(error))
 		return -ELIBACC;
 
 	struct probe_source *self = malloc(sizeof(*self));
@@ -224,10 +226,12 @@ int probe_source_create(const struct probe_source_opts *opts, uint64_t *origin_n
 	if (!getrlimit(RLIMIT_NOFILE, &limit))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 
-	int err = find_places(&self->places, opts, error);
+	int err = opts->spec_count ? find_places(&self->places, opts, error) : 0;
 
 	err = err ? err : kernel_load(opts->list_again, &self->kernel, error);
-	if (!err)
+	if (!err && !opts->spec_count)
+		kernel_follow_process(self->kernel, opts->main_pid);
+	else if (!err)
 		self->matcher.cost = probe_cost_measure(self->kernel, &self->cost_links);
 	*origin_ns = clock_now_ns();
 	err = err ? err : attach(self, opts, error);

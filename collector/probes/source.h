@@ -14,7 +14,9 @@ struct probe_spec {
 
 struct probe_source_opts {
 	const struct probe_spec *specs;
-	size_t spec_count;   /* at most PROBE_SITES_MAX */
+	/* At most PROBE_SITES_MAX. With none, the source has the states of all of `main_pid`'s
+	 * threads. */
+	size_t spec_count;
 	struct buffer *pids; /* of pid_t: the processes to probe */
 	pid_t main_pid;      /* paths start from its root folder, and errors name it */
 

@@ -206,3 +206,8 @@ int client_events(struct client *client, struct request request, struct buffer *
 	client->body = NULL;
 	return reply->err != REPLY_END_OF_EVENTS;
 }
+
+uint64_t client_origin_ns(const struct client *client)
+{
+	return client->reply.origin_ns;
+}

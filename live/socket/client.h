@@ -45,3 +45,6 @@ int client_settings(struct client *client, const struct buffer *words, int timeo
  * with the last. After -ETIMEDOUT, call again.
  */
 int client_events(struct client *client, struct request request, struct buffer *bytes);
+
+/* As in the latest reply. */
+uint64_t client_origin_ns(const struct client *client);

@@ -9,7 +9,7 @@
 #include "snapshot/snapshot.h"
 
 /* Raise the first term with any change to this file. */
-#define PROTOCOL_VERSION (3000 + SNAPSHOT_LAYOUT)
+#define PROTOCOL_VERSION (4000 + SNAPSHOT_LAYOUT)
 
 /*
  * The socket's abstract name is this prefix, then VERSION.PID.NONCE, with the pid as the process
@@ -53,7 +53,8 @@ static inline bool request_is_for_events(const struct request *request)
 
 struct reply {
 	struct request request;
-	int32_t err;   /* 0 or a negative errno */
-	uint32_t last; /* 1 if the server hangs up after this */
-	uint64_t size; /* of the snapshot or the bytes that follow */
+	int32_t err;        /* 0 or a negative errno */
+	uint32_t last;      /* 1 if the server hangs up after this */
+	uint64_t size;      /* of the snapshot or the bytes that follow */
+	uint64_t origin_ns; /* CLOCK_MONOTONIC at the time 0 of those */
 };

@@ -112,7 +112,7 @@ static void take_answers(struct server *server)
 	for (struct client_message *message; (message = mailbox_take(&server->answers));) {
 		struct client_slot *slot = &server->slots[message->slot];
 		struct reply reply = {message->request, message->err, server->last_round,
-				      message->answer.size};
+				      message->answer.size, collector_origin_ns(server->collector)};
 
 		if (slot->fd >= 0) {
 			buffer_append(&slot->outgoing, &reply, sizeof(reply));

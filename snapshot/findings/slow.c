@@ -42,7 +42,8 @@ static bool is_idling(enum wait_reason reason)
 static bool is_idle_loop(const struct snapshot *snapshot, const struct span_row *span,
 			 const struct instance_row *instance)
 {
-	bool open = instance->roles & INSTANCE_OPEN; /* its reason is known only once it is woken */
+	/* Unless it is a system call, an open span's reason is known only once it is woken. */
+	bool open = (instance->roles & INSTANCE_OPEN) && instance->wait_reason < WAIT_REASON_CALL;
 	uint64_t count = 0;
 
 	if (instance->messages.count || instance->blocked_ns == FIGURE_NONE ||

@@ -266,7 +266,7 @@ def test_a_span_is_split_by_what_its_thread_did(watch, probed, spawn):
     assert spin["blocked_ns"] < 10 * MS and spin["run_ns"] > 195 * MS
     assert 50 * MS < spin["runnable_ns"] < int(after[1]) - int(before[1]) + 5 * MS
     waits = {(row["span"], row["reason"], row["woken_by"]) for row in figures["waits"]}
-    assert {("nap", "timer", None), ("await_byte", "unknown", "courier")} <= waits
+    assert {("nap", "timer", None), ("await_byte", "read", "courier")} <= waits
 
 
 def test_only_a_start_and_its_own_end_make_a_span(measure):
