@@ -43,6 +43,7 @@ static ALWAYS_INLINE void view_span(const struct analyzer *analyzer, struct span
 	view->was_handed = span->was_handed;
 	view->has_length = !span->label->is_ambiguous;
 	view->has_waits = !span->was_stopped_elsewhere;
+	view->unknown_ns = span->thread->native ? span->unknown_ns : 0;
 	view->is_innermost = span == span->thread->top;
 	memcpy(view->waits_ns, span->earlier_waits_ns, sizeof(view->waits_ns));
 }

@@ -94,6 +94,7 @@ struct span {
 	struct cds_list_head by_age;
 	struct cds_list_head children; /* the threads that work for it */
 	bool is_indexed, is_reported, was_handed, was_stopped_elsewhere;
+	bool is_interleaved; /* with other coroutines, so it is not known to be inside any span */
 	bool is_text, is_window;
 	uint8_t subscript_form;
 	uint64_t unknown_ns; /* its time so far in which a native thread's state was not seen */

@@ -43,6 +43,8 @@ struct outers span_outers_at_end(struct analyzer *analyzer, struct span *span)
 	struct outers outers = {span_under(span)};
 
 	label->ends_seen += is_early;
+	if (span->is_interleaved)
+		return (struct outers){0};
 	if (span->subscript_form != SUBSCRIPT_NONE && span->subscript && span->is_text)
 		outers = span_find_outers(analyzer, span,
 					  is_early || label->is_joined ||

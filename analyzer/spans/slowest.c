@@ -84,7 +84,8 @@ static void gather_context(struct analyzer *analyzer, const struct span *span, b
 			span_context_add_span(context, analyzer, next, span);
 		if (next->context)
 			span_context_merge(context, next->context, next->thread == thread);
-		list_open_inside(&open, next, span);
+		if (!span->is_interleaved)
+			list_open_inside(&open, next, span);
 	}
 	/* Open spans of one label may be inside one another. */
 	for (struct inner *inner = context->inner; inner < context->inner + context->inner_count;

@@ -132,7 +132,7 @@ static ALWAYS_INLINE void span_push(struct analyzer *analyzer, struct traced_thr
 	span->start_ns = analyzer->now_ns;
 	span->is_text = is_text;
 	span->subscript_form = form;
-	span->is_indexed = span->is_reported = false;
+	span->is_indexed = span->is_reported = span->is_interleaved = false;
 	span->was_handed = span->was_stopped_elsewhere = false;
 	if (plain ? path == PATH_STOPWATCH : analyzer->opts.matching_only)
 		label->open[thread->native]++;
@@ -260,6 +260,8 @@ void spans_on_scope_end(struct analyzer *analyzer, struct traced_thread *thread,
 
 	thread->heard_ns = analyzer->now_ns;
 	if (span) {
+		span->is_interleaved = span != thread->top;
+		span->was_stopped_elsewhere = span->thread != thread;
 		span_end(analyzer, span, SPAN_END_STOPPED);
 	} else {
 		label_count(analyzer, site->key.label, SPAN_UNMATCHED_STOPS);

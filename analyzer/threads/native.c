@@ -4,8 +4,9 @@
 #include "analyzer/threads/scheduler.h"
 
 #define WAKE_BURST_NS (20 * NS_PER_MS)
-#define TIMED_OUT_GAP_SHARE 10 /* a wait goes on after a break of up to this share of its length   \
-				*/
+#define TIMED_OUT_GAP_SHARE                                                                        \
+	10 /* a wait goes on after a break of up to this share of its length                       \
+	    */
 
 static uint64_t less(uint64_t value, uint64_t amount)
 {
@@ -27,6 +28,7 @@ static void set_state(struct analyzer *analyzer, struct traced_thread *thread,
 {
 	if ((state == THREAD_UNKNOWN) != (thread->state == THREAD_UNKNOWN)) {
 		settle_spans(analyzer, thread);
+		thread->recent = 0; /* what follows those entries would pass for running */
 		for (struct span *span = thread->top; span; span = span->below)
 			span->label->has_states = true;
 	}
@@ -53,14 +55,11 @@ static void end_wait(struct analyzer *analyzer, struct traced_thread *thread,
 	const struct traced_thread *known = threads_find(analyzer, change.waker, true);
 	const bool has_name =
 		known && known->name && strview_equals(known->name->text, change.waker_name);
-	struct traced_thread waker = {
-		.id = change.waker,
-		.native = true,
-		.changed_ns = burst->from_ns,
-		.name = has_name ? known->name : thread_name_create(change.waker_name),
-		.last_wait = known ? known->last_wait : (struct past_wait){0},
-	};
+	struct traced_thread waker =
+		known ? *known : (struct traced_thread){change.waker, THREAD_UNKNOWN, true};
 
+	waker.changed_ns = burst->from_ns;
+	waker.name = has_name ? known->name : thread_name_create(change.waker_name);
 	waits_on_end(analyzer, thread, &waker);
 	if (!has_name)
 		thread_name_release(waker.name);

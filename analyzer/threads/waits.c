@@ -160,6 +160,13 @@ static struct release trace_back(const struct analyzer *analyzer, const struct t
 		{waker->name, waker->id, true}, analyzer->now_ns, waker->changed_ns};
 }
 
+/* Between taking a lock and passing it on, a native thread may wait briefly for other things. */
+static bool outweighs(const struct past_wait *past, uint64_t now_ns)
+{
+	return past->release.by.is_known &&
+	       past->until_ns - past->from_ns > now_ns - past->until_ns;
+}
+
 /* The wait was mostly pauses for GC or stalls, and would have been short without them. */
 static bool is_caused_by_runtime(const struct analyzer *analyzer,
 				 const struct traced_thread *thread, uint64_t wait_ns)
@@ -237,8 +244,10 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		reason = reason == WAIT_REASON_MVAR ? waker->name->serves : reason;
 	} else if (waker) {
 		release = trace_back(analyzer, waker, from_ns);
-		waker_assign(&thread->last_wait.release.by, release.by);
-		thread->last_wait = (struct past_wait){from_ns, analyzer->now_ns, release};
+		if (!thread->native || !outweighs(&thread->last_wait, analyzer->now_ns)) {
+			waker_assign(&thread->last_wait.release.by, release.by);
+			thread->last_wait = (struct past_wait){from_ns, analyzer->now_ns, release};
+		}
 	} else if (!thread->native) {
 		/* An exception, as from a timeout, ends a wait with no wake-up in the log. */
 		reason = wait_reason_so_far(analyzer, thread->stop_status);

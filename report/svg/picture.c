@@ -141,6 +141,9 @@ static struct phrase span_tooltip(const struct picture *picture, const struct sp
 	if (row->foreign_ns && row->foreign_ns != FIGURE_NONE)
 		tip = phrase("%s, foreign %s", tip.text,
 			     units_percent(row->foreign_ns, row->total_ns).text);
+	if (row->unknown_ns && row->unknown_ns != FIGURE_NONE)
+		tip = phrase("%s, unknown %s", tip.text,
+			     units_percent(row->unknown_ns, row->total_ns).text);
 	if (row->open || row->abandoned || row->unmatched_stops)
 		tip = phrase("%s\n%s still open, %s abandoned, %s", tip.text,
 			     units_exact(row->open).text, units_exact(row->abandoned).text,

@@ -15,6 +15,7 @@ import pytest
 from harness import (EVTAP, children, evtap, free_port, halt, program, run, spans, thread_named,
                      totals, wait_for)
 from synthetic import MS
+from test_native_states import Scenes
 
 PROBED = program("probed")
 ORDER = ("--usdt", "shop:order__start,order__done")
@@ -269,6 +270,25 @@ def test_a_span_is_split_by_what_its_thread_did(watch, probed, spawn):
     assert {("nap", "timer", None), ("await_byte", "read", "courier")} <= waits
 
 
+def test_the_scheduler_splits_a_traced_process_s_own_spans(spawn, watch):
+    scenes = Scenes(spawn)
+    command = watch("totals", "--json", "--scheduler", scenes.pid)
+    scenes.play("nap")
+    own = {name: (length_ns, cpu_ns)
+           for name, length_ns, cpu_ns in scenes.play("contend") + scenes.play("starve")}
+    figures = json.loads(finish(command))
+    assert counts(figures) == {"nap": (2, 0, 0, 0), "lock": (1, 0, 0, 0), "starve": (1, 0, 0, 0)}
+    (lock,), (starve,) = spans(figures)["lock"]["slowest"], spans(figures)["starve"]["slowest"]
+    assert (lock["wait_reason"], lock["woken_by"]) == ("futex", "states")
+    assert starve["unknown_ns"] == figures["late_events"] == 0
+    assert starve["run_ns"] > own["starve"][1] - 5 * MS and starve["runnable_ns"] > 10 * MS
+
+
+def test_the_scheduler_needs_a_traced_process(probed):
+    assert "is not traced" in evtap("totals", "--scheduler", probed.pid, status=1).stderr
+    assert "needs a pid" in evtap("totals", "--scheduler", "name:probed", status=2).stderr
+
+
 def test_only_a_start_and_its_own_end_make_a_span(measure):
     figures = measure(ORDER, done=3, start=2, order=100, abort=4)
     assert counts(figures) == {"order": (100, 6, 0, 0)}
@@ -501,3 +521,29 @@ def test_postgresql_counts_the_same_transactions(postgres, watch):
     assert row["abandoned"] == rollbacks == 20
     assert row["open"] == figures["lost_events"] == 0
     assert row["run_ns"] + row["runnable_ns"] + row["blocked_ns"] == row["total_ns"]
+
+
+def test_postgresql_s_waiters_name_the_holder_of_their_lock(postgres, watch):
+    """Each waiter's deadlock check wakes it first, and each but the first waits for another."""
+    def ask(client, query):
+        print(query, file=client.stdin, flush=True)
+
+    holder, *waiters = (postgres.start("psql", "-Atq", "template1", stdin=subprocess.PIPE,
+                                       stdout=subprocess.PIPE) for _ in range(4))
+    update = "update pgbench_branches set bbalance = 1 where bid = 1;"
+    ask(holder, f"begin; {update} select pg_backend_pid();")
+    pid = int(holder.stdout.readline())
+    wait_for(lambda: len(postgres.backends()) == 4)
+    command = watch("totals", "--json", postgres.server.pid, "--children", "--usdt",
+                    "postgresql:lock__wait__start,lock__wait__done")
+    for waiter in waiters:
+        ask(waiter, f"set deadlock_timeout = 400; {update}")
+    wait_for(lambda: postgres.backends().count("waiting") == 3)
+    holder.communicate("select pg_sleep(0.6); commit;")
+    for waiter in waiters:
+        waiter.communicate("")
+    figures = json.loads(finish(command))
+    slowest = spans(figures)["lock__wait"]["slowest"][:3]
+    assert [one["woken_by"] for one in slowest] == [f"postgres (pid {pid})"] * 3
+    assert all(one["longest_wait_ns"] > 500 * MS for one in slowest)
+    assert any(f"pid {pid}" in finding["text"] for finding in figures["findings"])

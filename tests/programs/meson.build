@@ -5,6 +5,7 @@ executable('late_runtime', 'late_runtime.c', include_directories: includes, depe
 shared_module('later_preload', 'later_preload.c', dependencies: system_deps)
 executable('lookalike', 'lookalike.c')
 shared_module('no_peeking', 'no_peeking.c', include_directories: includes)
+executable('states', 'states.cpp', include_directories: includes, dependencies: system_deps, override_options: 'cpp_std=c++20')
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)
 executable('planted', 'planted.c', include_directories: includes, dependencies: system_deps)
 executable('prefork', 'prefork.c', include_directories: includes, dependencies: system_deps)

@@ -11,6 +11,7 @@ struct slow_span {
 	uint64_t end_ns, length_ns;
 	uint64_t thread; /* its key in the threads' table, plus 1; 0 if unknown */
 	uint64_t waits_ns[WAITS];
+	uint64_t unknown_ns;
 	uint64_t has_waits;
 	uint64_t sign,
 		magnitude; /* of its subscript: 1 for plus, 2 for minus, 0 if it is no number */
@@ -54,6 +55,7 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 		.thread = span->thread.is_unknown
 				  ? 0
 				  : ((uint64_t)span->thread.native << 32 | span->thread.id) + 1,
+		.unknown_ns = span->unknown_ns,
 		.has_waits = span->has_waits,
 		.sign = span->has_subscript && !span->id_text ? 1 + ((int64_t)span->subscript < 0)
 							      : 0,

@@ -17,13 +17,13 @@ import { Table } from "evtap/table.js";
 const CONVOY_THREADS = 2 ** 20;
 
 /** @type {[string, string][]} */
-const STATES = [["running", "running"], ["runnable", "runnable"], ["gc", "GC"], ["blocked", "blocked"], ["foreign", "foreign"]];
+const STATES = [["running", "running"], ["runnable", "runnable"], ["gc", "GC"], ["blocked", "blocked"], ["foreign", "foreign"], ["line", "unknown"]];
 
 const kept = /** @type {{labels: {key: number, cell: number, packed: string}[]}} */ (section("instances")).labels;
 
 /**
  * @param {number} total
- * @param {number[]} waits runnable, GC, blocked and foreign
+ * @param {number[]} waits runnable, GC, blocked, foreign and unknown
  */
 const split = (total, waits) => [waits.reduce((rest, ns) => rest - ns, total), ...waits];
 
@@ -31,10 +31,10 @@ const split = (total, waits) => [waits.reduce((rest, ns) => rest - ns, total), .
 const splitBar = (parts) => shareBar(STATES.map((state, i) => [...state, parts[i]]), parts.reduce((a, b) => a + b));
 
 /** @param {Row} row */
-const spanSplit = ({ sum, hasStates }) => (hasStates ? split(sum.total, [sum.runnable, sum.gc, sum.blocked, sum.foreign]) : null);
+const spanSplit = ({ sum, hasStates }) => (hasStates ? split(sum.total, [sum.runnable, sum.gc, sum.blocked, sum.foreign, sum.unknown]) : null);
 
 /** @param {Instance} one */
-const instanceSplit = (one) => split(one.duration_ns, [one.runnable_ns, one.gc_ns, one.blocked_ns, one.foreign_ns].map(Number));
+const instanceSplit = (one) => split(one.duration_ns, [one.runnable_ns, one.gc_ns, one.blocked_ns, one.foreign_ns, one.unknown_ns].map(Number));
 
 /** @type {Column<Row>[]} */
 const SPAN_COLUMNS = [
@@ -102,11 +102,11 @@ const WAIT_COLUMNS = [
  * @returns {Instance[]}
  */
 function slowestOfCells(span) {
-  const [ends, lengths, threads, ...rest] = unpackRows(kept.find((label) => label.key === span.key)?.packed ?? "", 10);
+  const [ends, lengths, threads, ...rest] = unpackRows(kept.find((label) => label.key === span.key)?.packed ?? "", 11);
   const names = new Map(tables.threads.rows.map((thread) => [thread.key, thread.name]));
   return Array.from(ends, (end, i) => {
-    const [hasWaits, sign, magnitude] = rest.slice(4).map((column) => column[i]);
-    const [runnable, gc, blocked, foreign] = [0, 1, 2, 3].map((wait) => (span.hasStates && hasWaits ? rest[wait][i] : null));
+    const [hasWaits, sign, magnitude] = rest.slice(5).map((column) => column[i]);
+    const [runnable, gc, blocked, foreign, unknown] = [0, 1, 2, 3, 4].map((wait) => (span.hasStates && hasWaits ? rest[wait][i] : null));
     return {
       start_ns: end - lengths[i],
       duration_ns: lengths[i],
@@ -117,6 +117,7 @@ function slowestOfCells(span) {
       gc_ns: gc,
       blocked_ns: blocked,
       foreign_ns: foreign,
+      unknown_ns: unknown,
     };
   });
 }

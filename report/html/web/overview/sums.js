@@ -140,6 +140,7 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {number | null} gc_ns
  * @property {number | null} blocked_ns
  * @property {number | null} foreign_ns
+ * @property {number | null} unknown_ns
  * @property {{text: string} | null} [waited_for]
  * @property {string} [thread_label]
  * @property {number | null} [longest_wait_ns]
