@@ -43,7 +43,14 @@ enum run_figure {
 	RUN_FIGURES,
 };
 
-enum span_figure { FIGURE_SUMS(SPAN) FIGURE_PEAKS(SPAN) SPAN_FIGURES };
+enum span_figure {
+	FIGURE_SUMS(SPAN)
+	/* What sampling has explained of SPAN_UNKNOWN_NS, perhaps of that in an earlier delta. */
+	SPAN_SAMPLED_NS,
+	FIGURE_PEAKS(SPAN)
+	SPAN_FIGURES,
+};
+
 enum generation_figure { FIGURE_SUMS(GENERATION) FIGURE_PEAKS(GENERATION) GENERATION_FIGURES };
 enum mark_figure { FIGURE_SUMS(MARK) FIGURE_PEAKS(MARK) MARK_FIGURES };
 

@@ -40,9 +40,21 @@ static struct strip_ref strip_for(struct build *build, const struct tally_row *r
 					      : (struct strip_ref){0};
 }
 
-/* A span was running for the part of its time in which it was in no other state. */
-static void set_states(struct span_row *span, bool known)
+/*
+ * A span was running for the part of its time in which it was in no other state. Sampling may
+ * explain time from just before the period, so the states are scaled to fit.
+ */
+static void set_states(struct span_row *span, bool known, uint64_t sampled_ns)
 {
+	if (sampled_ns > span->unknown_ns) {
+		const uint64_t whole_ns = span->total_ns + sampled_ns - span->unknown_ns;
+
+		span->runnable_ns =
+			(unsigned __int128)span->runnable_ns * span->total_ns / whole_ns;
+		span->blocked_ns = (unsigned __int128)span->blocked_ns * span->total_ns / whole_ns;
+	}
+	span->unknown_ns -= min_u64(span->unknown_ns, sampled_ns);
+	known &= !span->unknown_ns || span->unknown_ns < span->total_ns;
 	span->run_ns = span->total_ns;
 	for_each_figure (figure, &span_figure_set) {
 		if (figure->is_state && !known)
@@ -66,7 +78,7 @@ static void add_span(struct build *build, struct tally_row *row)
 
 	figure_set_copy_counted(&span_figure_set, &span, row->figures);
 	draft_add_durations(&build->draft, &span, &row->histogram);
-	set_states(&span, label->has_states);
+	set_states(&span, label->has_states, row->figures[SPAN_SAMPLED_NS]);
 	if (!span.total_ns)
 		span.self_ns = 0;
 	else if (!label->has_threads)

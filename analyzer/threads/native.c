@@ -176,16 +176,14 @@ void native_share_stretch(struct analyzer *analyzer, struct span *span, uint64_t
 		const uint64_t others_ns = span->thread->stretch.others_ns[state];
 		const uint64_t own_ns = min_u64(
 			less(now_ns, others_ns) - less(before_ns, others_ns), span->unknown_ns);
-		/* Time that a cut has drained as unknown stays so, in its label's figures. */
-		const uint64_t label_ns = min_u64(own_ns, figures[SPAN_UNKNOWN_NS]);
 
 		span->label->has_states |= own_ns > 0;
 		span->unknown_ns -= own_ns;
-		figures[SPAN_UNKNOWN_NS] -= label_ns;
+		figures[SPAN_SAMPLED_NS] += own_ns;
 		if (state == THREAD_RUNNING)
 			continue;
 		span->earlier_waits_ns[waits[state]] += own_ns;
-		figures[SPAN_RUNNABLE_NS + waits[state]] += label_ns;
+		figures[SPAN_RUNNABLE_NS + waits[state]] += own_ns;
 	}
 }
 

@@ -71,6 +71,12 @@ def test_a_span_that_was_not_observed_has_no_split():
     assert [split(one) for one in rows["outer"]["slowest"]] == [(50, 0, 0, 1), (None,) * 4]
 
 
+def test_the_parts_of_a_period_fit_its_total():
+    log = Trace().begin(0).stretch(0, 100, run=20, runnable=40, blocked=40).end(100).save()
+    row = spans(totals(log, "--from", "80ms"))["outer"]
+    assert split(row) == pytest.approx((20 / 3,) * 3 + (0,))
+
+
 def test_a_late_stretch_counts_no_time_twice():
     log = Trace().begin(0).blocked(0, FUTEX).stretch(60, 50, run=50, passed=20).end(90)
     assert split(spans(totals(log.save()))["outer"]) == (30, 0, 60, 0)

@@ -54,6 +54,8 @@ static void name_figures(enum delta_kind kind, const char **names)
 		for_each_figure_in (figure, &kinds[kind].sets[i], FOR_PAGE)
 			names[figure->index] = figure->in[FOR_PAGE].name;
 	}
+	if (kind == DELTA_SPAN)
+		names[SPAN_SAMPLED_NS] = "sampled";
 	if (kind == DELTA_CAP)
 		names[CAP_OFF_NS] = "off";
 	if (kind == DELTA_WAIT)

@@ -25,13 +25,21 @@ const kept = /** @type {{labels: {key: number, cell: number, packed: string}[]}}
  * @param {number} total
  * @param {number[]} waits runnable, GC, blocked, foreign and unknown
  */
-const split = (total, waits) => [waits.reduce((rest, ns) => rest - ns, total), ...waits];
+function split(total, waits) {
+  let rest = total;
+  const parts = waits.map((ns) => {
+    const part = Math.max(0, Math.min(ns, rest)); // sampling may explain earlier time
+    rest -= part;
+    return part;
+  });
+  return [rest, ...parts];
+}
 
 /** @param {number[]} parts */
 const splitBar = (parts) => shareBar(STATES.map((state, i) => [...state, parts[i]]), parts.reduce((a, b) => a + b));
 
 /** @param {Row} row */
-const spanSplit = ({ sum, hasStates }) => (hasStates ? split(sum.total, [sum.runnable, sum.gc, sum.blocked, sum.foreign, sum.unknown]) : null);
+const spanSplit = ({ sum, hasStates }) => (hasStates ? split(sum.total, [sum.runnable, sum.gc, sum.blocked, sum.foreign, sum.unknown - sum.sampled]) : null);
 
 /** @param {Instance} one */
 const instanceSplit = (one) => split(one.duration_ns, [one.runnable_ns, one.gc_ns, one.blocked_ns, one.foreign_ns, one.unknown_ns].map(Number));
@@ -61,7 +69,7 @@ const SPAN_COLUMNS = [
 
 // Any other figure that has a PAGE() in the figure table gets a plain column.
 for (const name of tables.spans.figures) {
-  if (SPAN_COLUMNS.some(({ title }) => title.toLowerCase() === name)) continue;
+  if (name === "sampled" || SPAN_COLUMNS.some(({ title }) => title.toLowerCase() === name)) continue;
   SPAN_COLUMNS.push(sumColumn(name.replace(/_ns$/, ""), name, name.endsWith("_ns") ? duration : exact));
 }
 
