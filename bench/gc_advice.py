@@ -29,7 +29,7 @@ class Case(NamedTuple):
 def make_cases(folder: Path) -> dict[str, Case]:
     own = haskell("bench/gc_advice.hs", "-rtsopts")
     manual = folder / "manual.md"
-    manual.write_text("\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md"))) * 3)
+    manual.write_text("\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md"))) * 2)
     (folder / "made.txt").write_text("@package made\n@version 1\nmodule Made\n" + "".join(
         f"convert{n} :: Item{n % 500} -> [a] -> Maybe a\n" for n in range(40000)))
     return {
