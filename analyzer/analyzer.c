@@ -9,6 +9,7 @@
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/black_holes.h"
+#include "analyzer/threads/deadlocks.h"
 #include "analyzer/threads/recent.h"
 #include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
@@ -107,6 +108,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	span_contexts_finish(analyzer);
 	waits_finish(analyzer);
 	black_holes_finish(analyzer);
+	deadlocks_finish(analyzer);
 	if (analyzer->triggers)
 		triggers_finish(analyzer);
 	about_finish(analyzer);

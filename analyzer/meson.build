@@ -33,6 +33,7 @@ engine_sources += files(
   'spans/spans.c',
   'spans/text.c',
   'threads/black_holes.c',
+  'threads/deadlock_search.c',
   'threads/deadlocks.c',
   'threads/groups.c',
   'threads/label_pattern.c',

@@ -245,6 +245,9 @@ struct thread_table {
 	uint32_t forgotten_below; /* a thread with a lower id may have been counted before */
 	size_t forgotten_count;   /* of the forgotten threads that are still alive */
 	struct names forgotten;   /* the same, by group */
+	struct names peak_groups; /* of all threads, when there were `peak_count` at `peak_ns` */
+	size_t peak_count;
+	uint64_t peak_ns;
 };
 
 struct wait_table {
@@ -253,6 +256,12 @@ struct wait_table {
 	struct buffer in_interval;                   /* of struct wait_total * */
 	struct names wakers;
 	bool has_managers; /* the runtime has threads for timers and I/O */
+};
+
+struct deadlock {
+	struct buffer members; /* see deadlocks.c */
+	size_t left_out;
+	uint64_t found_ns, broken_ns; /* the latter is 0 while it lasts */
 };
 
 struct analyzer {
@@ -333,6 +342,7 @@ struct analyzer {
 	struct stall_list *stalls; /* likewise */
 	struct wake_burst wake_burst;
 	struct trends trends;
+	struct deadlock searched_deadlock, broken_deadlock;
 	struct map black_holes; /* the longest waits for one, by the index of their span's label */
 	struct heap_profile heap;
 

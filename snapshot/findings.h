@@ -6,6 +6,7 @@
 #include "snapshot/snapshot.h"
 
 #define SYMPTOMS_OF_A_KIND 3
+#define LEAK_LEAST_THREADS 100
 
 enum symptom_kind {
 	SYMPTOM_STALL,

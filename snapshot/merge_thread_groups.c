@@ -23,8 +23,8 @@ uint64_t merging_weigh_thread_group(const void *row)
 	return ((const struct thread_group_row *)row)->count;
 }
 
-void merging_add_thread_group(struct merging *merging, const struct row_group *group,
-			      size_t place UNUSED)
+static void add_sum(struct merging *merging, const struct row_group *group,
+		    enum snapshot_table table)
 {
 	struct thread_group_row sum = *(const struct thread_group_row *)group->rows->row;
 
@@ -38,5 +38,17 @@ void merging_add_thread_group(struct merging *merging, const struct row_group *g
 		sum.youngest_ns = min_u64(sum.youngest_ns, row->youngest_ns);
 		sum.is_estimate |= row->is_estimate;
 	}
-	draft_add_row(&merging->draft, SNAPSHOT_THREAD_GROUPS, &sum);
+	draft_add_row(&merging->draft, table, &sum);
+}
+
+void merging_add_thread_group(struct merging *merging, const struct row_group *group,
+			      size_t place UNUSED)
+{
+	add_sum(merging, group, SNAPSHOT_THREAD_GROUPS);
+}
+
+void merging_add_peak_group(struct merging *merging, const struct row_group *group,
+			    size_t place UNUSED)
+{
+	add_sum(merging, group, SNAPSHOT_PEAK_GROUPS);
 }

@@ -70,6 +70,7 @@ struct row_range merging_add_instances(struct merging *merging, const struct row
 int merging_compare_thread_groups(const struct part_row *a, const struct part_row *b);
 uint64_t merging_weigh_thread_group(const void *row);
 void merging_add_thread_group(struct merging *merging, const struct row_group *group, size_t place);
+void merging_add_peak_group(struct merging *merging, const struct row_group *group, size_t place);
 void merging_add_held(struct merging *merging, const struct row_group *group, size_t place);
 
 int merging_compare_waits(const struct part_row *a, const struct part_row *b);

@@ -216,7 +216,8 @@ struct held_row {
 	struct row_range instance;                     /* of `outermost` */
 	uint64_t holder;                               /* a thread, or FIGURE_NONE */
 	uint64_t wait_ns;
-	uint64_t left_out; /* further threads, past the limit on rows */
+	uint64_t broken_ns; /* when an exception or the exit ended its deadlock; or 0 */
+	uint64_t left_out;  /* further threads, past the limit on rows */
 };
 
 struct cap_row {
@@ -353,6 +354,7 @@ enum snapshot_table {
 	SNAPSHOT_SPANS,
 	SNAPSHOT_THREADS,
 	SNAPSHOT_THREAD_GROUPS,
+	SNAPSHOT_PEAK_GROUPS, /* the largest thread groups, when the threads were last at a peak */
 	SNAPSHOT_HELD,
 	SNAPSHOT_CAPS,
 	SNAPSHOT_COUNTERS,

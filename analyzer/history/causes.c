@@ -133,6 +133,14 @@ struct row_range causes_add_span(struct draft *draft, struct analyzer *analyzer,
 	return range;
 }
 
+struct row_range causes_add_open_instance(struct draft *draft, const struct instance *instance)
+{
+	struct row_range range = {0};
+
+	add_instance(draft, instance, INSTANCE_OPEN, &range);
+	return range;
+}
+
 struct row_range causes_add_instances(struct draft *draft, struct analyzer *analyzer,
 				      const struct slow_sources *sources, const struct label *label)
 {

@@ -23,6 +23,8 @@ struct row_range causes_add_instances(struct draft *draft, struct analyzer *anal
 struct row_range causes_add_span(struct draft *draft, struct analyzer *analyzer,
 				 const struct span *span, bool is_open);
 
+struct row_range causes_add_open_instance(struct draft *draft, const struct instance *instance);
+
 /* Those that reach into the draft's period. */
 void causes_add_stalls(struct draft *draft, struct analyzer *analyzer);
 

@@ -30,8 +30,7 @@ static void clear_totals(struct analyzer *analyzer)
 	slowest_finish(analyzer, &analyzer->slowest);
 }
 
-/* Ends the interval now. */
-static void intervals_cut(struct analyzer *analyzer)
+void intervals_cut(struct analyzer *analyzer)
 {
 	spans_drain(analyzer);
 	threads_drain(analyzer);

@@ -6,6 +6,9 @@
 /* Moves the present to a later time, with every cut on the way. False if `to_ns` comes first. */
 bool intervals_pass(struct analyzer *analyzer, uint64_t time_ns);
 
+/* Ends the interval now. */
+void intervals_cut(struct analyzer *analyzer);
+
 /* If no time has passed yet, takes the events so far out of the figures. */
 void intervals_restart(struct analyzer *analyzer);
 

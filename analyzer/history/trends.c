@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/spans/labels.h"
+#include "analyzer/threads/groups.h"
 
 #define REACH_NS (NS_PER_S * 24 * 3600)
 #define LONGEST_CELL_NS (REACH_NS / TREND_POINTS_MAX)
@@ -221,6 +222,7 @@ uint64_t trends_turn(struct analyzer *analyzer, uint64_t until_ns)
 		return trends->due_ns;
 	if (threads || trends->series[TREND_THREADS].peak)
 		add(analyzer, &trends->series[TREND_THREADS], now_ns - 1, (double)threads);
+	groups_note_count(analyzer, threads);
 	add_rates(analyzer, now_ns - 1);
 	trends->turned_ns = now_ns;
 

@@ -76,7 +76,7 @@ struct held_row hold_row(struct draft *draft, const struct hold *hold, enum held
 	return row;
 }
 
-static void keep(struct hold *kept, const struct hold *hold)
+void hold_assign(struct hold *kept, const struct hold *hold)
 {
 	waker_assign(&kept->waiter, hold->waiter);
 	waker_assign(&kept->holder, hold->holder);
@@ -104,10 +104,10 @@ void black_holes_note_wait(struct analyzer *analyzer, const struct traced_thread
 		}
 	}
 	if (hold.wait_ns >= longest->ever.wait_ns)
-		keep(&longest->ever, &hold);
+		hold_assign(&longest->ever, &hold);
 	if (hold.wait_ns >= longest->recent.wait_ns ||
 	    hold.end_ns - longest->recent.end_ns > RECENT_NS)
-		keep(&longest->recent, &hold);
+		hold_assign(&longest->recent, &hold);
 }
 
 enum cycle_place black_holes_find_cycle(const struct analyzer *analyzer,
@@ -154,8 +154,8 @@ void black_holes_finish(struct analyzer *analyzer)
 	struct longest_holds *longest;
 
 	for (size_t at = 0; (longest = map_next(&analyzer->black_holes, &at));) {
-		keep(&longest->ever, &(struct hold){0});
-		keep(&longest->recent, &(struct hold){0});
+		hold_assign(&longest->ever, &(struct hold){0});
+		hold_assign(&longest->recent, &(struct hold){0});
 		free(longest);
 	}
 	map_finish(&analyzer->black_holes);

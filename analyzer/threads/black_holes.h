@@ -17,6 +17,10 @@ struct hold {
 
 /* The wait of a blocked thread, up to now. It borrows the threads' names. */
 struct hold hold_of(const struct analyzer *analyzer, const struct traced_thread *thread);
+
+/* `kept` starts zeroed, and gets names of its own. Assign a zeroed hold to release them. */
+void hold_assign(struct hold *kept, const struct hold *hold);
+
 struct held_row hold_row(struct draft *draft, const struct hold *hold, enum held_role role);
 
 void black_holes_on_stop(struct analyzer *analyzer, struct stop_thread_fields stop);

@@ -1,8 +1,11 @@
-/* Finds the Haskell threads that are stuck together. docs/threads.md gives the rules. */
+/* The deadlock that a snapshot shows: the present one, or else the last that was broken. */
 #pragma once
 
 #include "analyzer/state.h"
 #include "snapshot/draft.h"
 
-/* Adds a row of SNAPSHOT_HELD for each. Open spans must have been settled. */
+/* The thread's wait is about to end with no wake-up: by an exception, or because of the exit. */
+void deadlocks_on_kill(struct analyzer *analyzer, const struct traced_thread *thread);
+
 void deadlocks_add_rows(struct draft *draft, struct analyzer *analyzer);
+void deadlocks_finish(struct analyzer *analyzer);

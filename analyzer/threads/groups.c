@@ -4,8 +4,10 @@
 #include "analyzer/threads/label_pattern.h"
 #include "analyzer/threads/threads.h"
 #include "analyzer/threads/waits.h"
+#include "snapshot/findings.h"
 
 #define GROUPS_MAX 1024
+#define PEAK_GROUPS_SHOWN 8
 
 /* What the threads of a group share, apart from the label. Its bytes are a name's category. */
 struct group_traits {
@@ -178,7 +180,8 @@ void groups_recall(struct analyzer *analyzer, struct traced_thread *thread)
 	thread->born_ns = smallest->first_born_ns;
 }
 
-static void add_row(struct draft *draft, const struct thread_group *group, uint64_t now_ns)
+static void add_row(struct draft *draft, enum snapshot_table table,
+		    const struct thread_group *group, uint64_t now_ns)
 {
 	const struct label *forked_in = group->traits.forked_in;
 	const struct thread_group_row row = {
@@ -188,31 +191,58 @@ static void add_row(struct draft *draft, const struct thread_group *group, uint6
 		.state = group->traits.state,
 		.wait_reason = group->traits.wait_reason,
 		.native = group->traits.native,
-		.is_estimate = group->is_estimate,
+		.is_estimate = group->is_estimate || table == SNAPSHOT_PEAK_GROUPS,
 		.count = group->count,
 		.oldest_ns = now_ns - group->first_born_ns,
 		.youngest_ns = now_ns - group->last_born_ns,
 	};
 
-	draft_add_row(draft, SNAPSHOT_THREAD_GROUPS, &row);
+	draft_add_row(draft, table, &row);
+}
+
+/* Fills `groups`, the largest first. False when memory runs out. */
+static bool take_census(const struct analyzer *analyzer, struct names *groups)
+{
+	const struct names *forgotten = &analyzer->threads.forgotten;
+	const struct traced_thread *thread;
+	bool ok = true;
+
+	*groups = no_groups();
+	for (size_t i = 0; i < names_count(forgotten); i++) {
+		const struct thread_group *group = group_at(forgotten, i);
+
+		ok &= !group->count || join(groups, group->name.text, group);
+	}
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
+		ok &= join_thread(groups, thread) != NULL;
+	sort_groups(groups);
+	return ok;
+}
+
+/* A census for each rise by a tenth takes time in proportion to the threads that were made. */
+void groups_note_count(struct analyzer *analyzer, size_t count)
+{
+	struct thread_table *table = &analyzer->threads;
+
+	table->peak_count = min_u64(table->peak_count, 2 * count);
+	if (count < LEAK_LEAST_THREADS || count <= table->peak_count + table->peak_count / 10)
+		return;
+	names_finish(&table->peak_groups);
+	analyzer_check(analyzer, take_census(analyzer, &table->peak_groups) ? 0 : -ENOMEM);
+	table->peak_count = count;
+	table->peak_ns = analyzer->now_ns;
 }
 
 void groups_add_rows(struct draft *draft, const struct analyzer *analyzer)
 {
-	const struct names *forgotten = &analyzer->threads.forgotten;
-	const struct traced_thread *thread;
-	struct names groups = no_groups();
+	const struct names *peak = &analyzer->threads.peak_groups;
+	struct names groups;
 
-	for (size_t i = 0; i < names_count(forgotten); i++) {
-		const struct thread_group *group = group_at(forgotten, i);
-
-		draft->failed |= group->count && !join(&groups, group->name.text, group);
-	}
-	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
-		draft->failed |= !join_thread(&groups, thread);
-	sort_groups(&groups);
+	draft->failed |= !take_census(analyzer, &groups);
 	for (size_t i = 0; i < names_count(&groups); i++)
-		add_row(draft, group_at(&groups, i), analyzer->now_ns);
+		add_row(draft, SNAPSHOT_THREAD_GROUPS, group_at(&groups, i), analyzer->now_ns);
+	for (size_t i = 0; i < min_u64(names_count(peak), PEAK_GROUPS_SHOWN); i++)
+		add_row(draft, SNAPSHOT_PEAK_GROUPS, group_at(peak, i), analyzer->threads.peak_ns);
 	names_finish(&groups);
 }
 

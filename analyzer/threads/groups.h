@@ -13,6 +13,9 @@ void groups_choose_forgotten(struct analyzer *analyzer, struct buffer *threads);
 /* A thread that was forgotten has been seen again. */
 void groups_recall(struct analyzer *analyzer, struct traced_thread *thread);
 
+/* So many threads are alive. If they are more than before, their groups are kept past the exit. */
+void groups_note_count(struct analyzer *analyzer, size_t count);
+
 void groups_add_rows(struct draft *draft, const struct analyzer *analyzer);
 
 /* Drops the counts of forgotten threads. No thread that was recalled may be alive. */

@@ -193,4 +193,5 @@ void threads_finish(struct analyzer *analyzer)
 	}
 	map_finish(&analyzer->threads.by_key);
 	groups_finish(analyzer);
+	names_finish(&analyzer->threads.peak_groups);
 }

@@ -329,6 +329,7 @@ static void put_deadlock(struct json *json, const struct symptom *symptom)
 	json_end_in_line(json, ']');
 	json_figure(json, "count", count);
 	json_bool(json, "cycle", has_cycle);
+	json_figure_if(json, symptom->held->broken_ns, "broken_ns", symptom->held->broken_ns);
 	put_instance_or_null(json, held_instance(snapshot, symptom->held));
 }
 

@@ -29,9 +29,14 @@ void find_deadlocks(const struct snapshot *snapshot, struct ranking *rankings)
 bool is_deadlocked(const struct snapshot *snapshot, const struct instance_row *instance)
 {
 	snapshot_for_each (struct held_row, row, snapshot, SNAPSHOT_HELD) {
-		if (instance->roles & INSTANCE_OPEN && row->role != HELD_BY_THUNK &&
-		    row->thread == instance->thread && row->pid == instance->pid &&
-		    !instance->native)
+		const uint64_t at_ns = row->broken_ns;
+		const bool was_open =
+			at_ns ? instance->start_ns <= at_ns &&
+					instance->start_ns + instance->duration_ns >= at_ns
+			      : instance->roles & INSTANCE_OPEN;
+
+		if (was_open && row->role != HELD_BY_THUNK && row->thread == instance->thread &&
+		    row->pid == instance->pid && !instance->native)
 			return true;
 	}
 	return false;

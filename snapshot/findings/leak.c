@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define LEAK_LEAST_THREADS 100
 #define LEAK_LEAST_RESIDENT (64 << 20) /* more than buffers that fill once, ours included */
 
 /* Of the same process; the one that has grown most, if there are several. */
@@ -25,13 +24,14 @@ static const struct trend_row *find_rising(const struct snapshot *snapshot,
  * Of those, it is the one whose size is nearest to the rise.
  */
 static const struct thread_group_row *find_growing(const struct snapshot *snapshot,
+						   enum snapshot_table table,
 						   const struct trend_row *trend)
 {
 	const double rising_ns = trend->growth / trend->per_hour * 3600 * NS_PER_S;
 	const double gain = fmax(trend->latest - trend->first, trend->growth);
 	const struct thread_group_row *found = NULL;
 
-	snapshot_for_each (struct thread_group_row, group, snapshot, SNAPSHOT_THREAD_GROUPS) {
+	snapshot_for_each (struct thread_group_row, group, snapshot, table) {
 		if ((double)group->count >= trend->growth / 4 &&
 		    (double)group->oldest_ns >= rising_ns / 2 &&
 		    (double)group->youngest_ns <= rising_ns / 2 &&
@@ -52,8 +52,9 @@ void find_leaks(const struct snapshot *snapshot, struct ranking *rankings)
 
 		if (row->kind == TREND_LIVE)
 			leak.band = find_rising(snapshot, SNAPSHOT_BANDS, TREND_BAND, row->pid);
-		if (row->kind == TREND_THREADS)
-			leak.group = find_growing(snapshot, row);
+		if (row->kind == TREND_THREADS) /* the exit leaves none alive */
+			leak.group = find_growing(snapshot, SNAPSHOT_THREAD_GROUPS, row)
+					     ?: find_growing(snapshot, SNAPSHOT_PEAK_GROUPS, row);
 		if (row->kind == TREND_LIVE ||
 		    (row->kind == TREND_THREADS && row->growth >= LEAK_LEAST_THREADS) ||
 		    (row->kind == TREND_RESIDENT && row->growth >= LEAK_LEAST_RESIDENT &&

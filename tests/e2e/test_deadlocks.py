@@ -87,6 +87,20 @@ def test_the_span_that_forked_them_is_part_of_it():
     assert members(deadlock)[2] == ("behind", 4, "request")
 
 
+@pytest.mark.parametrize("is_woken", [False, True])
+def test_a_deadlock_that_an_exception_ended_is_still_named(is_woken):
+    """An idle thread is killed first. If a third thread ends the wait, there was no deadlock."""
+    scene = Scene().history("request").lock_both(["7 request", "ab"], ["8 request", "ba"])
+    scene.begin(100, 5, "idle").block(101, 5).begin(4990, 5)
+    if is_woken:
+        scene.add(5000, OTHER, "wake", 2)
+    scene.begin(5000, 2).end(5001, 2, "7 request", "ab").add(5001, 2, "wake", 3)
+    found = scene.begin(5002, 3).end(5003, 3, "8 request", "ba").findings()
+    assert [one["kind"] for one in found] == ["slow" if is_woken else "deadlock"]
+    if not is_woken:
+        assert found[0]["broken_ns"] == 5000 * MS and "were stuck together for 2.80s" in str(found)
+
+
 def test_a_deadlock_in_one_of_several_processes():
     healthy = Scene().history("request").log().save("healthy.eventlog")
     deadlock, = totals(healthy, deadlocked().log().save())["findings"]

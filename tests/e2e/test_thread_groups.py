@@ -122,6 +122,20 @@ def test_a_leak_past_the_limit_is_named_and_says_when_it_estimates():
     assert re.search(r"^pool \* +5,000 ", text, re.M) and "~ is an estimate" in text
 
 
+def test_a_leak_is_told_from_a_larger_pool_also_after_the_exit():
+    log = Log()
+    for n in range(1000, 1400):
+        park(log, 0, n, "pool")
+    for n in range(1, 301):
+        park(log, n * 100 * MS, n, "poller")
+    for n in [*range(1, 301), *range(1000, 1400)]:
+        log.run(30 * S + MS, n).stop(30 * S + MS, n, FINISHED)
+    before, after = totals(log.save(), "--to", "30s"), totals(log.save())
+    assert pick(before["findings"][0]["group"], "label", "count") == ("poller", 299)
+    assert after["thread_groups"] == []
+    assert pick(after["findings"][0]["group"], "label", "estimate") == ("poller", True)
+
+
 def test_more_groups_than_the_limit_fold_into_one():
     log = Log()
     for n in range(1100):

@@ -69,21 +69,28 @@ struct phrase describe_deadlock(const struct snapshot *snapshot, const struct sy
 	const struct member_list together = list_members(snapshot, symptom, HELD_TOGETHER);
 	const struct member_list behind = list_members(snapshot, symptom, HELD_BEHIND);
 	const struct units length = units_duration(symptom->held->wait_ns);
+	const uint64_t broken_ns = symptom->held->broken_ns;
 	struct phrase text = {""};
 
 	if (cycle.count)
 		text = phrase("A cycle of %s, each of which needs a value that the next is "
-			      "evaluating, has been stuck for %s: %s.",
-			      describe_many(cycle.count, "thread").text, length.text,
-			      cycle.names.text);
+			      "evaluating, %s stuck for %s: %s.",
+			      describe_many(cycle.count, "thread").text,
+			      broken_ns ? "was" : "has been", length.text, cycle.names.text);
 	if (together.count)
-		phrase_append(
-			&text, " ",
-			phrase("%s have been stuck together for %s, likely in a deadlock: %s. "
-			       "The log does not show who holds what they wait for.",
-			       describe_many(together.count, "thread").text, length.text,
-			       together.names.text)
-				.text);
+		phrase_append(&text, " ",
+			      phrase("%s %s stuck together for %s, likely in a deadlock: %s. "
+				     "The log does not show who holds what they wait for.",
+				     describe_many(together.count, "thread").text,
+				     broken_ns ? "were" : "have been", length.text,
+				     together.names.text)
+				      .text);
+	if (broken_ns)
+		phrase_append(&text, " ",
+			      phrase("An exception or the exit ended that at %s%s.",
+				     describe_moment(snapshot, broken_ns).text,
+				     snapshot->unix_ns_at_zero == FIGURE_NONE ? "" : " UTC")
+				      .text);
 	if (behind.count)
 		phrase_append(&text, " ", phrase("Also blocked: %s.", behind.names.text).text);
 	return phrase("%s%s", describe_pid(symptom->held->pid).text, text.text);
