@@ -83,6 +83,7 @@ void check_destroy(struct check *check)
 	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
 		check_discard(check, kind);
 	buffer_finish(&check->caps);
+	buffer_finish(&check->doubts);
 	map_finish(&check->start_offsets);
 	free(check);
 }

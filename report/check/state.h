@@ -62,11 +62,20 @@ struct cap_state {
 	enum knowledge running, collecting;
 	uint32_t thread;
 	struct log_position gc_start;
+	uint64_t run_ns; /* when its thread began to run */
 
 	bool suspected;
 	enum finding_kind suspicion;
 	uint16_t other_cap;
 	struct log_position clash;
+};
+
+/* An event that lacks an earlier one, which another capability may yet give with the same time. */
+struct doubt {
+	enum finding_kind kind;
+	uint16_t cap;
+	uint32_t thread; /* or 0 */
+	struct log_position place;
 };
 
 /* The latest message of some label that seemed meant to start or stop a span, and did not. */
@@ -93,6 +102,8 @@ struct check {
 
 	/* machines.c */
 	struct buffer caps; /* of struct cap_state, by number */
+	struct buffer doubts;
+	uint64_t gc_seen_ns; /* when a capability last finished a collection */
 	uint32_t first_created, last_created;
 
 	/* unmatched.c */

@@ -161,3 +161,16 @@ def test_public_logs(test_data):
     statuses = {log.stem: evtap("check", log, status=None).returncode for log in logs}
     assert {name: status for name, status in statuses.items() if status} == {
         "testlog-part": 3, "spans": 4}
+
+
+@pytest.mark.parametrize("first, second", [(0, 1), (1, 0)])
+def test_a_whole_gc_may_have_one_timestamp(first, second):
+    """GHC 7 logs the work on capability 0. Which capability's block comes first is chance."""
+    log = Log({21: 0})
+    log.buffers = {first: [], second: []}
+    log.create(1, 1).run(2, 1).stop(50, 1).event(50, 21).run(50, 1).stop(60, 1).run(70, 3)
+    log.create(2, 2, cap=1).run(3, 2, cap=1).stop(50, 2, cap=1).gc(50, 50, cap=1).run(50, 2, cap=1)
+    log.create(70, 3, cap=1).stop(90, 2, cap=1).stop(90, 3)
+    assert check(log, 0) == {}
+    log.event(95, 21).event(99, 19, b"later").event(99, 19, b"later", cap=1)
+    assert list(check(log, 4)) == ["GC not started"]
