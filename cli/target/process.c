@@ -87,8 +87,14 @@ int target_explain_pid(pid_t pid, int err)
 				"process %d (%s) has lost its collector, or has only just started; "
 				"restart it if this lasts",
 				pid, process.name);
-		return complain("process %d (%s) is not traced, or has had nothing to trace yet; "
-				"start it with 'evtap run' or LD_PRELOAD=libevtap.so",
+		if (proc_file_has(AT_FDCWD, proc_path(pid, "maps").text, "/libevtap.so"))
+			return complain(
+				"process %d (%s) has libevtap.so, and has had nothing to trace "
+				"yet. If its code marks no spans, time its functions with "
+				"--uprobe or --usdt: 'evtap list --probes %d' shows them",
+				pid, process.name, pid);
+		return complain("process %d (%s) is not traced; start it with 'evtap run' or "
+				"LD_PRELOAD=libevtap.so",
 				pid, process.name);
 	case -EACCES:
 		return complain("process %d (%s) belongs to %s; run evtap as that user, or as root",

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVTAP, evtap, halt, not_sanitized, run, spans, state, totals, wait_for
+from harness import (EVTAP, PIPES, evtap, halt, not_sanitized, preloaded, run, spans, state, totals,
+                     wait_for)
 from hosting import needs_root
 from parrot import known_log, say, say_span, start_parrot
 from synthetic import MS
@@ -120,6 +121,13 @@ def test_list_and_names(spawn):
     second = start_parrot(spawn, name)
     error = evtap("totals", f"name:{name}", status=1).stderr
     assert str(first.pid) in error and str(second.pid) in error
+
+
+def test_a_preloaded_process_with_no_spans_is_not_told_to_preload(spawn):
+    quiet = spawn(["sh", "-c", "echo; read line"], env=preloaded(), **PIPES)
+    quiet.stdout.readline()
+    error = evtap("totals", quiet.pid, status=1).stderr
+    assert "has had nothing to trace" in error and "evtap run" not in error
 
 
 def test_a_process_that_is_untraced_stopped_or_gone(spawn):

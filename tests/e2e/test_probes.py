@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, children, evtap, free_port, halt, program, run, spans, thread_named,
-                     totals, wait_for)
+from harness import (EVTAP, PIPES, children, evtap, free_port, halt, program, run, scenes, spans,
+                     thread_named, totals, wait_for)
 from synthetic import MS
 from test_native_states import Scenes
 
@@ -405,6 +405,14 @@ def test_listing(probed):
     assert {"--usdt   shop:order__start", "--uprobe probed:shop::check(long)",
             "--uprobe libc.so.6:getppid"} <= set(lines)
     evtap("totals", probed.pid, "--for", "10ms", *uprobes("probed:shop::check(long)"))
+
+
+def test_listing_leaves_out_haskell_code(spawn):
+    waiting = spawn([scenes(), "wait"], **PIPES)
+    waiting.stdout.readline()
+    names = re.findall(r"scenes:(.*)", evtap("list", "--probes", waiting.pid).stdout)
+    assert "scheduleWaitThread" in names
+    assert [name for name in names if re.search(r"^stg_|zi.*_(info|slow)$", name)] == []
 
 
 @pytest.mark.parametrize("options, status, message", [
