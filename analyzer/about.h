@@ -14,4 +14,11 @@ struct rts_setup about_setup(const struct analyzer *analyzer);
 /* Keeps the first few different ones. */
 void about_add_notice(struct analyzer *analyzer, struct strview text);
 
+/* For an event that no part of the analyzer takes. Counts it if the schema lacks its type. */
+void about_on_other_event(struct analyzer *analyzer, uint16_t type);
+
+/* The notices that were added, and those that say how things stand now. */
+struct draft;
+void about_add_notice_rows(struct draft *draft, const struct analyzer *analyzer);
+
 void about_finish(struct analyzer *analyzer);

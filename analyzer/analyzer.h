@@ -108,6 +108,13 @@ int analyzer_set_triggers(struct analyzer *analyzer, const struct trigger_rules 
  */
 struct snapshot *analyzer_take_offence(struct analyzer *analyzer, uint64_t hurry_ns);
 
+#define IDLE_TRIGGER_TEXT_MAX 192
+
+/* Words on each trigger whose subject has not occurred. Start `cursor` at 0. False after the last.
+ */
+bool analyzer_next_idle_trigger(const struct analyzer *analyzer, size_t *cursor,
+				char text[IDLE_TRIGGER_TEXT_MAX]);
+
 /* How many have passed a limit and will have no report. */
 uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer);
 

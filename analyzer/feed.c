@@ -52,8 +52,10 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 
 	if (event->type != type)
 		__builtin_unreachable();
-	if (unlikely(!event_is_whole(event)))
+	if (unlikely(!event_is_whole(event))) {
+		analyzer->short_events++;
 		return;
+	}
 	switch (type) {
 	case EVENT_CREATE_THREAD:
 		scheduler_on_create(analyzer, cap, as_create_thread(event).thread);
@@ -123,7 +125,7 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		break;
 
 	case EVENT_COUNTER:
-		gauges_on_counter(analyzer, as_counter(event).site, as_counter(event).value);
+		gauges_on_counter(analyzer, as_counter(event));
 		break;
 	case EVENT_RESIDENT:
 		gauges_on_resident(analyzer, as_resident(event).bytes);
@@ -203,6 +205,8 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	default:
 		if (is_from_ghc)
 			gc_on_event(analyzer, cap, event);
+		else
+			about_on_other_event(analyzer, type);
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/notify.h"
 #include "analyzer/spans/sites.h"
+#include "base/decimal.h"
 
 static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind,
 				 struct strview name)
@@ -44,9 +45,17 @@ static void set_counter(struct analyzer *analyzer, struct gauge *gauge, uint64_t
 	gauge_add(analyzer, GAUGE_COUNTER, gauge, figures);
 }
 
-void gauges_on_counter(struct analyzer *analyzer, uint32_t site, int64_t value)
+void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter)
 {
-	set_counter(analyzer, gauge_of(analyzer, GAUGE_COUNTER, site), value);
+	struct gauge *gauge = gauge_of(analyzer, GAUGE_COUNTER, counter.site);
+
+	if (!gauge)
+		return;
+	if (!gauge->has_value)
+		gauge->places = min_u64(counter.places, DECIMAL_PLACES_MAX);
+	gauge->has_value = true;
+	set_counter(analyzer, gauge,
+		    decimal_digits((struct decimal){counter.value, counter.places}, gauge->places));
 }
 
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)

@@ -3,7 +3,7 @@
 
 #include "analyzer/state.h"
 
-void gauges_on_counter(struct analyzer *analyzer, uint32_t site, int64_t value);
+void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter);
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes);
 void gauges_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields reading);
 

@@ -62,7 +62,8 @@ enum gauge_kind {
 /* A counter or a mark. */
 struct gauge {
 	struct name name;
-	bool in_interval;
+	bool in_interval, has_value;
+	uint8_t places; /* those of a counter's first value */
 	uint64_t figures[COUNTER_FIGURES];
 };
 
@@ -361,6 +362,7 @@ struct analyzer {
 	uint64_t unix_ns_at_zero;
 	struct strview notices[NOTICES_MAX];
 	size_t notice_count;
+	uint64_t unknown_events, short_events; /* that were skipped */
 };
 
 static inline void analyzer_check(struct analyzer *analyzer, int err)

@@ -2,9 +2,11 @@
  * An offender is a span, pause or heap that passes a trigger's limit. A trigger keeps its worst one
  * until the time to be shown after it has passed, and reports it. It then stays quiet, for twice as
  * long each time while offenders keep coming, unless one is twice as bad as the last reported.
+ * One that is reported while it is still open is reported again at its end.
  */
 #include "analyzer/triggers.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analyzer/heap/growth.h"
@@ -22,10 +24,12 @@ struct trigger {
 	struct trigger_rule rule;
 	uint64_t checked_ns; /* whatever was open and past the limit by then has been counted */
 	bool is_over;        /* the live bytes are over the limit */
+	bool has_label;
 
 	struct snapshot *pending;
 	const struct span *pending_span; /* only to compare: it may have been freed */
 	uint64_t first_ns, due_ns;
+	struct snapshot *ending; /* of an offender that was reported while it was open */
 
 	uint64_t reported_ns, reported_value, quiet_ns;
 	uint64_t stuck_reported_ns; /* when it last reported something that was still open */
@@ -64,12 +68,16 @@ void triggers_on_label(struct analyzer *analyzer, struct label *label)
 {
 	label->trigger = find(analyzer->triggers, OFFENDER_SPAN, label->name.text);
 	label->slow_from_ns = 0;
+	if (label->trigger)
+		label->trigger->has_label = true;
 }
 
 void triggers_finish(struct analyzer *analyzer)
 {
-	for_each_trigger (trigger, analyzer->triggers)
+	for_each_trigger (trigger, analyzer->triggers) {
 		free(trigger->pending);
+		free(trigger->ending);
+	}
 	free(analyzer->triggers);
 	analyzer->triggers = NULL;
 }
@@ -97,7 +105,7 @@ int analyzer_set_triggers(struct analyzer *analyzer, const struct trigger_rules 
 		if (same && same->rule.limit == trigger->rule.limit) {
 			*trigger = *same;
 			trigger->rule = rules->rules[i];
-			same->pending = NULL;
+			same->pending = same->ending = NULL;
 		}
 	}
 	if (old) {
@@ -118,9 +126,9 @@ static uint64_t margin_of(const struct offender *offender)
 	return min_u64(max_u64(offender->value, MARGIN_MIN_NS), MARGIN_MAX_NS);
 }
 
-/* `span` is NULL for another kind of offender. */
-static void hold(struct analyzer *analyzer, struct trigger *trigger, const struct span *span,
-		 uint64_t value, bool is_open)
+/* `span` is NULL for another kind of offender. Returns NULL when memory runs out. */
+static struct snapshot *make_offence(struct analyzer *analyzer, const struct trigger *trigger,
+				     const struct span *span, uint64_t value, bool is_open)
 {
 	struct draft draft = {0};
 	struct offender *offender = &draft.head.offender;
@@ -141,15 +149,33 @@ static void hold(struct analyzer *analyzer, struct trigger *trigger, const struc
 		offender->instance = causes_add_span(&draft, analyzer, span, is_open);
 	trends_add_rows(&draft, analyzer);
 	growth_add_rows(&draft, analyzer);
-	if (draft_seal(&draft, &offence))
+	return draft_seal(&draft, &offence) ? NULL : offence;
+}
+
+static void hold(struct analyzer *analyzer, struct trigger *trigger, const struct span *span,
+		 uint64_t value, bool is_open)
+{
+	struct snapshot *offence = make_offence(analyzer, trigger, span, value, is_open);
+
+	if (!offence)
 		return;
 	if (!trigger->pending)
 		trigger->first_ns = analyzer->now_ns;
 	free(trigger->pending);
 	trigger->pending = offence;
 	trigger->pending_span = span;
-	trigger->due_ns = min_u64(analyzer->now_ns + margin_of(offender) / 2,
+	trigger->due_ns = min_u64(analyzer->now_ns + margin_of(&offence->offender) / 2,
 				  trigger->first_ns + MARGIN_MAX_NS);
+}
+
+/* Of two that end together, the longer is kept. */
+static void hold_ending(struct analyzer *analyzer, struct trigger *trigger, const struct span *span,
+			uint64_t value)
+{
+	if (trigger->ending && trigger->ending->offender.value >= value)
+		return;
+	free(trigger->ending);
+	trigger->ending = make_offence(analyzer, trigger, span, value, false);
 }
 
 static bool is_pending(const struct trigger *trigger, const struct span *span, uint64_t start_ns)
@@ -192,8 +218,11 @@ void triggers_on_span_end(struct analyzer *analyzer, struct span *span)
 	uint64_t length_ns = analyzer->now_ns - span->start_ns;
 
 	label->slow_from_ns = min_u64(label->slow_from_ns, trigger->rule.limit);
-	if (!span->is_reported && is_offender(analyzer, trigger, span->start_ns) &&
-	    (is_wanted(analyzer, trigger, length_ns) || is_pending(trigger, span, span->start_ns)))
+	if (span->is_reported)
+		hold_ending(analyzer, trigger, span, length_ns);
+	else if (is_offender(analyzer, trigger, span->start_ns) &&
+		 (is_wanted(analyzer, trigger, length_ns) ||
+		  is_pending(trigger, span, span->start_ns)))
 		hold(analyzer, trigger, span, length_ns, false);
 }
 
@@ -202,8 +231,14 @@ static void consider_pause(struct analyzer *analyzer, bool is_open)
 	struct trigger *trigger = find(analyzer->triggers, OFFENDER_GC, (struct strview){0});
 	uint64_t start_ns = analyzer->pausing_since_ns, length_ns = analyzer->now_ns - start_ns;
 
-	if (trigger && trigger->stuck_reported_ns <= start_ns &&
-	    is_offender(analyzer, trigger, start_ns) &&
+	if (!trigger)
+		return;
+	if (trigger->stuck_reported_ns > start_ns) {
+		if (!is_open)
+			hold_ending(analyzer, trigger, NULL, length_ns);
+		return;
+	}
+	if (is_offender(analyzer, trigger, start_ns) &&
 	    (is_pending(trigger, NULL, start_ns) ? !is_open
 						 : is_wanted(analyzer, trigger, length_ns)))
 		hold(analyzer, trigger, NULL, length_ns, is_open);
@@ -295,6 +330,30 @@ static void refresh(struct analyzer *analyzer, struct trigger *trigger)
 	trigger->stuck_reported_ns = analyzer->now_ns;
 }
 
+static void set_period(const struct analyzer *analyzer, struct snapshot *offence)
+{
+	const struct offender *offender = &offence->offender;
+
+	offence->start_ns = offender->start_ns - min_u64(offender->start_ns, margin_of(offender));
+	offence->end_ns =
+		max_u64(offender->end_ns + 1,
+			min_u64(analyzer->now_ns, offender->end_ns + margin_of(offender)));
+}
+
+static struct snapshot *take_ending(const struct analyzer *analyzer, struct trigger *trigger,
+				    uint64_t hurry_ns)
+{
+	struct snapshot *offence = trigger->ending;
+
+	if (!offence ||
+	    (analyzer->now_ns < offence->offender.end_ns + margin_of(&offence->offender) / 2 &&
+	     offence->offender.start_ns >= hurry_ns))
+		return NULL;
+	set_period(analyzer, offence);
+	trigger->ending = NULL;
+	return offence;
+}
+
 static struct snapshot *take(struct analyzer *analyzer, struct trigger *trigger)
 {
 	refresh(analyzer, trigger);
@@ -304,10 +363,7 @@ static struct snapshot *take(struct analyzer *analyzer, struct trigger *trigger)
 	bool storms = trigger->quiet_ns && analyzer->now_ns - trigger->reported_ns <
 						   max_u64(STORM_GAP_NS, 2 * trigger->quiet_ns);
 
-	offence->start_ns = offender->start_ns - min_u64(offender->start_ns, margin_of(offender));
-	offence->end_ns =
-		max_u64(offender->end_ns + 1,
-			min_u64(analyzer->now_ns, offender->end_ns + margin_of(offender)));
+	set_period(analyzer, offence);
 	offender->skipped = trigger->unreported - min_u64(trigger->unreported, 1);
 	trigger->quiet_ns = storms ? min_u64(2 * trigger->quiet_ns, QUIET_MAX_NS) : QUIET_MIN_NS;
 	trigger->reported_ns = analyzer->now_ns;
@@ -328,6 +384,10 @@ struct snapshot *analyzer_take_offence(struct analyzer *analyzer, uint64_t hurry
 	    hurry_ns == TIME_NEVER)
 		scan(analyzer);
 	for_each_trigger (trigger, triggers) {
+		struct snapshot *ending = take_ending(analyzer, trigger, hurry_ns);
+
+		if (ending)
+			return ending;
 		if (trigger->pending && (analyzer->now_ns >= trigger->due_ns ||
 					 trigger->pending->offender.start_ns < hurry_ns))
 			return take(analyzer, trigger);
@@ -347,6 +407,26 @@ uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer)
 	for_each_trigger (trigger, triggers)
 		chosen += trigger->pending != NULL;
 	return triggers->passed - min_u64(triggers->passed, chosen);
+}
+
+bool analyzer_next_idle_trigger(const struct analyzer *analyzer, size_t *cursor,
+				char text[IDLE_TRIGGER_TEXT_MAX])
+{
+	while (analyzer->triggers && *cursor < analyzer->triggers->count) {
+		const struct trigger *trigger = &analyzer->triggers->all[(*cursor)++];
+		const struct strview name = name_of(analyzer->triggers, trigger);
+		const bool is_of_span = trigger->rule.kind == OFFENDER_SPAN;
+
+		if (is_of_span ? trigger->has_label : analyzer->flags & SNAPSHOT_HAS_GC)
+			continue;
+		snprintf(text, IDLE_TRIGGER_TEXT_MAX,
+			 "the trigger on '%.*s' has had nothing to watch: this process has had no "
+			 "%s",
+			 (int)min_u64(name.size, 80), name.bytes,
+			 is_of_span ? "span of that name" : "garbage collection");
+		return true;
+	}
+	return false;
 }
 
 bool analyzer_is_crowded(const struct analyzer *analyzer)

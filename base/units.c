@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/decimal.h"
 #include "base/macros.h"
 
 static const struct units unknown = {"-"};
@@ -116,10 +117,28 @@ struct units units_exact(uint64_t count)
 	return units_format("%s,%03" PRIu64, units_exact(count / 1000).text, count % 1000);
 }
 
-struct units units_exact_signed(int64_t value)
+static struct units show_decimal(int64_t digits, uint64_t places, bool grouped)
 {
-	return value < 0 ? units_format("-%s", units_exact(-(uint64_t)value).text)
-			 : units_exact(value);
+	uint64_t size = digits < 0 ? -(uint64_t)digits : (uint64_t)digits;
+	uint64_t unit = decimal_unit(places), fraction = size % unit;
+	int width = (int)min_u64(places, DECIMAL_PLACES_MAX);
+
+	for (; width && fraction % 10 == 0; width--)
+		fraction /= 10;
+	return units_format(
+		"%s%s%s%.*" PRIu64, digits < 0 ? "-" : "",
+		(grouped ? units_exact(size / unit) : units_format("%" PRIu64, size / unit)).text,
+		width ? "." : "", width, fraction);
+}
+
+struct units units_decimal(int64_t digits, uint64_t places)
+{
+	return show_decimal(digits, places, true);
+}
+
+struct units units_plain_decimal(int64_t digits, uint64_t places)
+{
+	return show_decimal(digits, places, false);
 }
 
 static unsigned days_in(unsigned year, unsigned month)

@@ -30,7 +30,10 @@ struct units units_percent(uint64_t part, uint64_t whole);
 
 /* "1,234,567". */
 struct units units_exact(uint64_t count);
-struct units units_exact_signed(int64_t value);
+
+/* Of a struct decimal: "-1,234.05", and for programs "-1234.05". */
+struct units units_decimal(int64_t digits, uint64_t places);
+struct units units_plain_decimal(int64_t digits, uint64_t places);
 
 /* "2027-01-01 06:17:08", in UTC, with `decimals` digits of the second (0 to 9). */
 struct units units_utc(uint64_t unix_ns, int decimals);

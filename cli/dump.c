@@ -71,6 +71,14 @@ static void print_header(struct dump *dump)
 	end_line(dump, stpcpy(dump->end, "\nEvents:"));
 }
 
+/* Whether a notice says what the reader has left out, and so is no line of the log. */
+static bool is_of_reader(const struct event *notice)
+{
+	static const char start[] = "skipped ";
+
+	return notice->size >= strlen(start) && !memcmp(notice->payload, start, strlen(start));
+}
+
 /* Takes one of evtap's own events about the log. True if it goes only to stderr. */
 static NOINLINE bool take_own_event(struct dump *dump, const struct event *event)
 {
@@ -87,7 +95,8 @@ static NOINLINE bool take_own_event(struct dump *dump, const struct event *event
 		dump->damaged_places++;
 		dump->damaged_bytes += loss.bytes;
 		return dump->damage_notice_due = true;
-	} else if (event->type == EVENT_NOTICE && dump->damage_notice_due) {
+	} else if (event->type == EVENT_NOTICE &&
+		   (dump->damage_notice_due || is_of_reader(event))) {
 		dump->damage_notice_due = false;
 		flush_lines(dump);
 		if (dump->damaged_places <= DAMAGE_LISTED)

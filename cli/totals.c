@@ -63,10 +63,11 @@ static int totals_run(const struct invocation *invocation)
 	struct target *target = NULL;
 	uint64_t length_ns = 0;
 	struct groups_opts groups;
-	struct text_opts opts = {.most_spans = 100, .most_slowest = 3, .most_waits = 10};
+	struct text_opts opts = {
+		.most_spans = 100, .most_slowest = 3, .most_waits = 10, .most_gauges = 20};
 
 	if (invocation->options[OPTION_ALL])
-		opts = (struct text_opts){SIZE_MAX, SIZE_MAX, SIZE_MAX};
+		opts = (struct text_opts){SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
 	opts.slowest_of = invocation->options[OPTION_SLOWEST];
 
 	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
@@ -119,7 +120,8 @@ const struct command totals_command = {
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
 	.options[OPTION_SLOWEST] = {"slowest", "list the slowest of this span, not of the busiest",
 				    "NAME"},
-	.options[OPTION_ALL] = {"all", "list every span and wait, and the slowest of each span"},
+	.options[OPTION_ALL] = {"all",
+				"list every row of each table, and the slowest of each span"},
 	.options[OPTION_BY] = {"by", "print only self time, by category, name or detail", "KEY"},
 	.options[OPTION_VERBOSE] = {"verbose", "with --by, list the spans of 1ms or more too"},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,

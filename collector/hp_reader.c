@@ -11,6 +11,7 @@
 #define LINE_BYTES_MAX 60000
 #define BLANKS " \t\r"
 #define PROFILE_FILTERS 7
+#define BAD_LINES_LISTED 10 /* so that the notice of all of them finds room */
 
 static void add(struct hp_reader *reader, struct buffer *events, struct payload payload)
 {
@@ -25,7 +26,9 @@ static void report_damage(struct hp_reader *reader, struct buffer *events)
 			    reader->in_sample ? ", so its census is left out" : "");
 
 	add(reader, events, PAYLOAD(lost, LOSS_DAMAGE, .bytes = reader->line_bytes));
-	add(reader, events, PAYLOAD(notice, {notice, size}));
+	if (++reader->bad_lines <= BAD_LINES_LISTED)
+		add(reader, events, PAYLOAD(notice, {notice, size}));
+	reader->censuses_left_out += reader->in_sample;
 	reader->in_sample = false;
 	reader->skipping = true;
 }
@@ -180,6 +183,19 @@ int hp_reader_feed(struct hp_reader *reader, const char *bytes, size_t size, str
 	return reader->line.failed || events->failed ? -ENOMEM : 0;
 }
 
+static void put_skipped(struct hp_reader *reader, struct buffer *events)
+{
+	uint64_t censuses = reader->censuses_left_out + reader->in_sample;
+	char text[128];
+
+	snprintf(text, sizeof(text),
+		 "skipped %" PRIu64 " bad line%s and %" PRIu64 " incomplete census%s",
+		 reader->bad_lines, reader->bad_lines == 1 ? "" : "s", censuses,
+		 censuses == 1 ? "" : "es");
+	if (reader->bad_lines || censuses)
+		add(reader, events, PAYLOAD(notice, strview_of(text)));
+}
+
 int hp_reader_end(struct hp_reader *reader, struct buffer *events)
 {
 	static const char end[] = "END_SAMPLE ";
@@ -187,6 +203,7 @@ int hp_reader_end(struct hp_reader *reader, struct buffer *events)
 	/* A last line with no newline may be cut short. Only END_SAMPLE is safe to use then. */
 	if (reader->line.size > strlen(end) && !memcmp(reader->line.bytes, end, strlen(end)))
 		end_line(reader, events);
+	put_skipped(reader, events);
 	if (reader->line.size || reader->in_sample || !reader->has_sample)
 		add(reader, events, PAYLOAD(lost, LOSS_CUT));
 	return reader->line.failed || events->failed ? -ENOMEM : 0;

@@ -7,6 +7,7 @@
 struct hp_reader {
 	struct buffer line; /* the part of the current line that has been read */
 	uint64_t line_bytes, line_count, time_ns;
+	uint64_t bad_lines, censuses_left_out;
 	bool has_job, in_sample, has_sample;
 	bool skipping; /* the rest of a damaged sample */
 };

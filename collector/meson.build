@@ -36,8 +36,13 @@ engine_sources += files(
 command_sources += files(
   'attach/attach.c',
   'attach/tap.c',
+  'chrome/counters.c',
+  'chrome/mistakes.c',
   'chrome/parser.c',
+  'chrome/paths.c',
   'chrome/reader.c',
+  'chrome/skipped.c',
+  'chrome/strings.c',
   'chrome/timeline.c',
 )
 subdir('probes')

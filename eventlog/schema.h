@@ -238,7 +238,7 @@
 	E(NOTICE, notice, 905, "evtap: notice", "evtap: {text}", F(TEXT, text)) \
 	E(CLOCK, clock, 906, "evtap: clock", "evtap: clock", ) \
 	E(CARRIED_THREAD, carried_thread, 907, "evtap: carried thread", \
-	  "evtap: thread {thread} has been in state {state} since {since_ns}", \
+	  "evtap: thread {thread} has been {state:state} since {since_ns}", \
 	  F(U32, thread) F(U8, native) F(U8, state) F(U16, stop_status) F(TIME, since_ns) \
 	  F(TIME, known_since_ns) F(OPT_U64, age_ns) F(TEXT, forked_in)) \
 	E(CARRIED_SPAN, carried_span, 908, "evtap: carried span", \
@@ -257,8 +257,8 @@
 	E(MARK, mark, 913, "evtap: mark", "native thread {thread}: marker: {site}", \
 	  F(TID, thread) F(SITE, site)) \
 	E(COUNTER, counter, 914, "evtap: counter", \
-	  "native thread {thread}: counter {site} = {value}", \
-	  F(TID, thread) F(SITE, site) F(I64, value)) \
+	  "native thread {thread}: counter {site} = {value:decimal}", \
+	  F(TID, thread) F(SITE, site) F(I64, value) F(OPT_U8, places)) \
 	E(TEXT, text, 915, "evtap: text", "native thread {thread}: {text}", \
 	  F(TID, thread) F(TEXT, text)) \
 	E(FOREIGN, foreign, 916, "evtap: event of another producer", \
@@ -292,7 +292,7 @@
 	E(CARRIED_CHILD, carried_child, 929, "evtap: child of the carried span", \
 	  "evtap: thread {thread} works for that span", F(U32, thread)) \
 	E(NATIVE_STATE, native_state, 930, "evtap: native thread state", \
-	  "native thread {thread} enters state {state}, waker {waker}", \
+	  "native thread {thread} is {state:state}{waker:waker}", \
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \
 	E(SPAN_ABANDON, span_abandon, 931, "evtap: span abandoned", \
 	  "native thread {thread}: abandons {site}", F(TID, thread) F(SITE, site)) \

@@ -86,8 +86,11 @@ void capture_history(struct capture *capture, unsigned copies)
 
 void capture_end(struct capture *capture, const char *crash)
 {
+	char idle[IDLE_TRIGGER_TEXT_MAX];
 	struct snapshot *snapshot;
 
+	for (size_t cursor = 0; analyzer_next_idle_trigger(capture->analyzer, &cursor, idle);)
+		capture->say("%s", idle);
 	if (!is_taken(capture, analyzer_snapshot(capture->analyzer, SCOPE_HISTORY, &snapshot)))
 		return;
 	capture_annotate(capture, snapshot);

@@ -32,6 +32,7 @@ engine_sources += files(
   'text/thread_groups.c',
   'text/totals.c',
   'text/totals_causes.c',
+  'text/totals_gauges.c',
   'text/trends.c',
   'timed/activity.c',
   'timed/join.c',

@@ -8,6 +8,7 @@
 /* How many rows of spans and waits the text has, and of how many spans it lists the slowest. */
 struct text_opts {
 	size_t most_spans, most_slowest, most_waits;
+	size_t most_gauges;     /* of counters, and of marks */
 	const char *slowest_of; /* if not NULL, it lists those of this span alone */
 };
 
@@ -26,3 +27,4 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 
 /* The part of the text that says why: findings, the slowest instances, and waits. */
 int report_causes(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);
+int report_gauges(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);

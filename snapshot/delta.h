@@ -124,6 +124,7 @@ struct delta_subject {
 	bool has_states,
 		has_threads; /* of a span: whether its split, and its self time, are known */
 	uint64_t open;       /* spans */
+	unsigned places;     /* of a counter's values */
 	uint64_t added_ns;   /* when a capability was added */
 	struct strview outermost, waker; /* of a wait */
 	struct wait_row wait;            /* only in_span, reason and waker_kind */

@@ -1,6 +1,7 @@
 /* Joins the rows of several snapshots. Each table has a line in `rules`. */
 #include <stdlib.h>
 
+#include "base/decimal.h"
 #include "snapshot/merging.h"
 
 struct table_rule {
@@ -153,13 +154,22 @@ static void add_counter(struct merging *merging, const struct row_group *group, 
 
 	if (place < ROWS_WITH_STRIPS)
 		sum.strip = draft_add_levels(&merging->draft);
+	for (size_t i = 0; i < group->count; i++)
+		sum.places = max_u64(sum.places,
+				     ((const struct counter_row *)group->rows[i].row)->places);
 	for (size_t i = 0; i < group->count; i++) {
 		const struct counter_row *counter = group->rows[i].row;
 
 		figure_set_merge(&counter_figure_set, &sum, counter);
-		level_add(&sum.last, counter->last);
-		level_add(&sum.min, counter->min);
-		level_add(&sum.max, counter->max);
+		level_add(&sum.last,
+			  decimal_digits((struct decimal){counter->last, counter->places},
+					 sum.places));
+		level_add(&sum.min, decimal_digits((struct decimal){counter->min, counter->places},
+						   sum.places));
+		level_add(&sum.max, decimal_digits((struct decimal){counter->max, counter->places},
+						   sum.places));
+		if (counter->places != sum.places)
+			sum.strip = (struct strip_ref){0}; /* the strips are in different units */
 		merging_add_levels(merging, sum.strip, group->rows[i].part, counter->strip);
 	}
 	draft_add_row(&merging->draft, SNAPSHOT_COUNTERS, &sum);

@@ -20,7 +20,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (20000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (21000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -234,7 +234,8 @@ struct counter_row {
 	struct text_ref name;
 	struct strip_ref strip; /* its highest value in each bucket; NAN before one is known */
 	FIGURE_FIELDS(COUNTER_FIGURE_LIST)
-	int64_t last, min, max;
+	int64_t last, min, max; /* these and the strip are digits, as of a struct decimal */
+	uint64_t places;
 };
 
 struct mark_row {

@@ -364,7 +364,7 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 		on_sparks(analyzer, cap, event);
 		break;
 	default:
-		break;
+		about_on_other_event(analyzer, event->type);
 	}
 }
 

@@ -219,6 +219,7 @@ static void add_counter(struct build *build, struct tally_row *row)
 		.last = counter_last(figures),
 		.min = counter_min(figures),
 		.max = counter_max(figures),
+		.places = analyzer_describe_key(build->analyzer, DELTA_COUNTER, row->key).places,
 	};
 
 	figure_set_copy_counted(&counter_figure_set, &counter, figures);
@@ -343,11 +344,7 @@ static void set_head(struct build *build, const uint64_t *run)
 		period_ns - min_u64(period_ns, head->paused_ns + run[RUN_IN_SPANS_NS]);
 	head->lost_strip = draft_add_strip(draft);
 	head->rest_strip = draft_add_strip(draft);
-	for (size_t i = 0; i < analyzer->notice_count; i++) {
-		struct text_ref notice = draft_add_text(draft, analyzer->notices[i]);
-
-		draft_add_row(draft, SNAPSHOT_NOTICES, &notice);
-	}
+	about_add_notice_rows(draft, analyzer);
 }
 
 static int build_snapshot(struct build *build, const struct period *period, size_t bucket_limit,

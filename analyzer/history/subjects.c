@@ -56,7 +56,9 @@ struct delta_subject analyzer_describe_key(const struct analyzer *analyzer, enum
 		return (struct delta_subject){.added_ns = caps_at(analyzer, key + 1)->added_ns};
 	case DELTA_COUNTER:
 		return (struct delta_subject){
-			names_at(&analyzer->gauges[GAUGE_COUNTER], key)->text};
+			names_at(&analyzer->gauges[GAUGE_COUNTER], key)->text,
+			.places = ((struct gauge *)names_at(&analyzer->gauges[GAUGE_COUNTER], key))
+					  ->places};
 	case DELTA_MARK:
 		return (struct delta_subject){names_at(&analyzer->gauges[GAUGE_MARK], key)->text};
 	default:

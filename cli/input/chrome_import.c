@@ -12,6 +12,7 @@
 #include "cli/input/progress.h"
 #include "collector/chrome/reader.h"
 #include "eventlog/writer.h"
+#include "report/text/describe.h"
 
 #define PIECE_BYTES (1 << 16)
 
@@ -22,6 +23,7 @@ struct import {
 	int fd;
 	uint64_t read_bytes, total_bytes, written_bytes;
 	size_t traces;
+	struct phrase first_fault; /* of a folder's traces that are left out */
 };
 
 static int write_out(struct import *import)
@@ -42,12 +44,16 @@ static int take_batch(void *context, const struct event_batch *batch)
 	return write_out(import);
 }
 
+static struct phrase describe_fault(const struct import *import, const char *path)
+{
+	return phrase("%s is not valid JSON, %s", path, chrome_reader_fault(import->reader));
+}
+
 static int refuse(struct import *import, const char *path, int err)
 {
 	progress_end(&import->progress);
 	if (err == -EBADMSG)
-		return complain("%s is not valid JSON, %s", path,
-				chrome_reader_fault(import->reader));
+		return complain("%s", describe_fault(import, path).text);
 	if (err == -ENOSPC || err == -EDQUOT || err == -EFBIG || import->fd < 0)
 		return complain(
 			"cannot keep %s in a temporary file: %s; TMPDIR says where that goes", path,
@@ -68,6 +74,12 @@ static int read_file(struct import *import, int fd, const char *path, const char
 		progress_show(&import->progress, import->read_bytes += size, import->total_bytes);
 	}
 	import->traces += !err;
+	if (err == -EBADMSG && member) {
+		if (!*import->first_fault.text)
+			import->first_fault = describe_fault(import, path);
+		chrome_reader_leave_out(import->reader, lseek(fd, 0, SEEK_END));
+		return STATUS_DONE;
+	}
 	return err && err != -ENOMSG ? refuse(import, path, err) : STATUS_DONE;
 }
 
@@ -113,6 +125,8 @@ static int read_folder(struct import *import, struct input *input)
 	if (walk)
 		fts_close(walk);
 	progress_end(&import->progress);
+	if (!status && !import->traces && *import->first_fault.text)
+		return complain("%s", import->first_fault.text);
 	if (!status && !import->traces)
 		return complain("%s is a folder with no Chrome trace in it: clang and ldc2 write "
 				"them under -ftime-trace",
@@ -140,8 +154,10 @@ int chrome_import(struct input *input)
 			     : read_file(&import, input->fd, input->name, NULL);
 
 	progress_end(&import.progress);
+	if (!status && import.traces)
+		err = chrome_reader_conclude(import.reader);
 	log_writer_end(&import.writer);
-	if (!status && import.traces && (err = write_out(&import)))
+	if (!status && import.traces && (err || (err = write_out(&import))))
 		status = refuse(&import, input->name, err);
 	if (!status && import.traces) {
 		close(input->fd);

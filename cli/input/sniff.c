@@ -78,6 +78,13 @@ struct sniffed sniff(const char *bytes, size_t size)
 					"GHC writes its log only when a buffer fills, or at exit"};
 	if (size < signs[0].size && !memcmp(bytes, signs[0].magic, size))
 		return signs[0].sniffed;
+	/* Every header has a 10 near its start, as a number that follows a zero byte. */
+	if (memmem(bytes, min_u64(size, signs[0].size), signs[0].magic, signs[0].size) &&
+	    memmem(bytes, size, MAGIC("\0\r\n")))
+		return (struct sniffed){
+			0, "an eventlog in which each LF has become CRLF",
+			"copy the log again, as binary; in Git, mark it as -text in "
+			".gitattributes"};
 	if (is_json(bytes, size))
 		return memmem(bytes, size, MAGIC("\"traceEvents\""))
 			       ? (struct sniffed){INPUT_CHROME, "a Chrome trace", NULL}

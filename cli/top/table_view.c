@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/decimal.h"
 #include "base/map.h"
 
 void table_view_finish(struct table_view *table)
@@ -110,7 +111,7 @@ bool table_view_descends(const struct table_view *table)
 static long double magnitude(const struct column *column, struct ratio number)
 {
 	if (column->format == CELL_SIGNED)
-		return (int64_t)number.part;
+		return (long double)(int64_t)number.part / decimal_unit(number.whole);
 	return (long double)number.part / MAX(number.whole, 1);
 }
 

@@ -54,7 +54,7 @@ struct cell column_read(const struct column *column, const struct figures *figur
 		cell.number.part = *(const uint32_t *)field;
 	else
 		cell.number.part = *(const uint64_t *)field;
-	if (column->format == CELL_SHARE)
+	if (column->format == CELL_SHARE || column->format == CELL_SIGNED)
 		memcpy(&cell.number.whole, (const char *)row + column->whole_field,
 		       sizeof(uint64_t));
 	return cell;
@@ -78,7 +78,7 @@ static struct units format_number(enum cell_format format, struct ratio number)
 {
 	switch (format) {
 	case CELL_SIGNED:
-		return units_exact_signed((int64_t)number.part);
+		return units_decimal((int64_t)number.part, number.whole);
 	case CELL_COUNT:
 		return units_count(number.part);
 	case CELL_DURATION:

@@ -12,7 +12,7 @@
 enum cell_format {
 	CELL_TEXT,
 	CELL_NUMBER, /* in full, with no commas: for an id. Its field has 32 bits */
-	CELL_SIGNED,
+	CELL_SIGNED, /* its whole is its number of decimal places */
 	CELL_COUNT,
 	CELL_DURATION,
 	CELL_BYTES,

@@ -2,11 +2,16 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/text.h"
+#include "collector/chrome/mistakes.h"
+#include "collector/chrome/paths.h"
+#include "collector/chrome/skipped.h"
+#include "collector/chrome/strings.h"
 
 #define HASH_BYTES 20 /* an ellipsis, '#' and 16 digits */
 #define VALUES_BYTES 16384
@@ -21,6 +26,8 @@ enum chrome_field {
 	FIELD_ARGS,
 	FIELD_IDS,
 	FIELD_EVENTS,
+	FIELD_SAMPLES,
+	FIELD_SYSTEM_TRACE,
 	FIELD_NONE,
 };
 
@@ -29,12 +36,14 @@ struct chrome_parser {
 	yajl_handle yajl;
 	uint64_t offset; /* of the piece that is being parsed */
 	int error;
-	bool is_trace, is_bare;
+	bool is_trace, is_bare, has_ended;
+	struct string_cutter cutter;
 
 	size_t depth;
 	size_t event_depth;      /* inside an event; 0 outside the array of them */
 	enum chrome_field field; /* of the latest key */
 	enum chrome_field inner; /* of the event's member that we are in */
+	bool in_samples;
 
 	struct chrome_event event;
 	char texts[CHROME_TEXTS][CHROME_TEXT_MAX + STRVIEW_PADDING];
@@ -68,9 +77,8 @@ static NOINLINE size_t shorten(char *copy, const char *text, size_t size)
 	return kept + sprintf(mempcpy(copy, text, kept), "\xe2\x80\xa6#%016" PRIx64, hash);
 }
 
-/* The number times `scale`, rounded. False if it is none, or lies beyond `most`. */
-static NOINLINE bool read_scaled(const char *text, size_t size, int scale, int64_t most,
-				 int64_t *out)
+/* NAN if it is no number, or lies beyond `most`. */
+static NOINLINE long double read_number(const char *text, size_t size, int64_t most)
 {
 	char digits[64], *end;
 
@@ -78,10 +86,15 @@ static NOINLINE bool read_scaled(const char *text, size_t size, int scale, int64
 
 	long double value = strtold(digits, &end);
 
-	if (!size || (size_t)(end - digits) != size || !(value >= -most && value <= most))
-		return false;
-	*out = (int64_t)(value * scale + (value < 0 ? -0.5L : 0.5L));
-	return true;
+	return size && (size_t)(end - digits) == size && value >= -most - 1 && value <= most ? value
+											     : NAN;
+}
+
+static int64_t nearest(long double value)
+{
+	int64_t whole = (int64_t)value;
+
+	return whole + (int64_t)(2 * (value - whole));
 }
 
 static int64_t read_microseconds(const char *text, size_t size)
@@ -97,9 +110,12 @@ static int64_t read_microseconds(const char *text, size_t size)
 		for (int64_t unit = 100; unit && at < end && (unsigned)(*at - '0') < 10; unit /= 10)
 			ns += unit * (*at++ - '0');
 	}
-	if (likely(size && at == text + size) || read_scaled(text, size, 1000, MOST_US, &ns))
+	if (likely(size && at == text + size))
 		return ns;
-	return CHROME_NO_TIME;
+
+	long double us = read_number(text, size, MOST_US);
+
+	return isnan(us) ? CHROME_NO_TIME : nearest(us * 1000);
 }
 
 static ALWAYS_INLINE int on_scalar(struct chrome_parser *parser, const char *text, size_t size)
@@ -113,7 +129,9 @@ static ALWAYS_INLINE int on_scalar(struct chrome_parser *parser, const char *tex
 			memcpy(parser->texts[field], text, size);
 		else
 			size = shorten(parser->texts[field], text, size);
-		event->texts[field].size = size;
+		event->texts[field].size = (int)field == CHROME_DETAIL
+						   ? chrome_resolve_path(parser->texts[field], size)
+						   : size;
 	} else if (field == FIELD_PHASE) {
 		event->phase = (char)(size ? *text : 0);
 		parser->is_trace = true;
@@ -121,17 +139,34 @@ static ALWAYS_INLINE int on_scalar(struct chrome_parser *parser, const char *tex
 		event->time_ns = read_microseconds(text, size);
 	} else if (field == FIELD_LENGTH) {
 		event->length_ns = read_microseconds(text, size);
+	} else if (unlikely(field == FIELD_SYSTEM_TRACE)) {
+		parser->opts.skipped[SKIP_SYSTEM_TRACE] += size > 0;
 	}
 	return true;
 }
 
+/* With the fewest places that give the number to 15 digits, as a double would hold it. */
+static struct decimal to_decimal(long double value)
+{
+	struct decimal number = {nearest(value)};
+
+	while (number.places < DECIMAL_PLACES_MAX &&
+	       fabsl(value - number.digits) > fabsl(value) / 1e15L) {
+		value *= 10;
+		number = (struct decimal){nearest(value), number.places + 1};
+	}
+	return number;
+}
+
 static NOINLINE void keep_value(struct chrome_parser *parser, const char *text, size_t size)
 {
-	int64_t value;
+	long double value = read_number(text, size, INT64_MAX);
 
-	if (read_scaled(text, size, 1, INT64_MAX, &value)) {
-		memcpy(parser->values + parser->event.values.size, &value, sizeof(value));
-		parser->event.values.size += sizeof(value) + parser->key_size;
+	if (!isnan(value)) {
+		struct decimal number = to_decimal(value);
+
+		memcpy(parser->values + parser->event.values.size, &number, sizeof(number));
+		parser->event.values.size += sizeof(number) + parser->key_size;
 	}
 	parser->key_size = 0;
 }
@@ -173,12 +208,13 @@ static int argument_field(struct chrome_parser *parser, const unsigned char *key
 	struct chrome_event *event = &parser->event;
 
 	if ((!event->phase || event->phase == 'C') && event->values.size < VALUES_BYTES) {
-		char *at = parser->values + event->values.size + sizeof(int64_t);
+		char *at = parser->values + event->values.size + sizeof(struct decimal);
 		size_t kept = strnlen((const char *)key, min_u64(size, CHROME_TEXT_MAX / 2));
 
 		*(char *)mempcpy(at, key, kept) = '\0';
 		parser->key_size = kept + 1;
 	}
+	event->key_count++;
 	event->is_sum |= IS("avg ms");
 	return IS("detail")       ? CHROME_DETAIL
 	       : IS("loc")        ? CHROME_PLACE
@@ -203,6 +239,10 @@ static int on_key(void *context, const unsigned char *key, size_t size)
 		field = IS("local") ? CHROME_LOCAL_ID : IS("global") ? CHROME_ID : FIELD_NONE;
 	else if (parser->depth == 1 && IS("traceEvents"))
 		field = FIELD_EVENTS;
+	else if (parser->depth == 1 && IS("samples"))
+		field = FIELD_SAMPLES;
+	else if (parser->depth == 1 && IS("systemTraceEvents"))
+		field = FIELD_SYSTEM_TRACE;
 	else if (parser->depth == 1 && IS("evtap") && parser->opts.refuses_own && !parser->is_trace)
 		return fail(parser, -ENOMSG);
 	parser->field = field;
@@ -218,12 +258,17 @@ static int enter(void *context)
 		event->phase = 0;
 		event->is_sum = false;
 		event->time_ns = event->length_ns = CHROME_NO_TIME;
-		event->values.size = 0;
+		event->values.size = event->key_count = 0;
 		event->offset = position(parser) - 1;
 		for (size_t i = 0; i < CHROME_TEXTS; i++)
 			event->texts[i].size = 0;
 	} else if (parser->depth == parser->event_depth + 1) {
 		parser->inner = parser->field;
+	} else if (parser->depth == 2) {
+		parser->in_samples = parser->field == FIELD_SAMPLES;
+		parser->opts.skipped[SKIP_SYSTEM_TRACE] += parser->field == FIELD_SYSTEM_TRACE;
+	} else if (parser->depth == 3) {
+		parser->opts.skipped[SKIP_SAMPLE] += parser->in_samples;
 	}
 	parser->field = FIELD_NONE;
 	parser->key_size = 0;
@@ -294,28 +339,66 @@ void chrome_parser_destroy(struct chrome_parser *parser)
 	free(parser);
 }
 
-int chrome_parser_feed(struct chrome_parser *parser, const char *bytes, size_t size)
+static int on_parse_error(struct chrome_parser *parser, struct strview piece)
 {
-	size_t skip = parser->offset ? 0 : text_byte_order_mark(bytes, size);
+	size_t at = min_u64(yajl_get_bytes_consumed(parser->yajl), piece.size);
 
-	parser->offset += skip;
-	if (yajl_parse(parser->yajl, (const unsigned char *)bytes + skip, size - skip) ==
-	    yajl_status_ok) {
-		parser->offset += size - skip;
-		return 0;
-	}
 	if (!parser->is_trace)
 		return -ENOMSG;
+	/* A writer that streams a bare array leaves a comma after its last event. */
+	if (parser->is_bare && parser->depth == 1 && at && piece.bytes[at - 1] == ']') {
+		parser->has_ended = true;
+		return 0;
+	}
 
 	unsigned char *cause = yajl_get_error(parser->yajl, false, NULL, 0);
-	const char *text = parser->error ? "it is nested too deep" : (const char *)cause;
+	const char *text = parser->error ? "it is nested too deep" : chrome_name_mistake(piece, at);
 
 	if (!cause)
 		return -ENOMEM;
+	text = text ? text : (const char *)cause;
 	snprintf(parser->fault, sizeof(parser->fault), "at byte %" PRIu64 ": %.*s",
 		 position(parser), (int)strcspn(text, "\n"), text);
 	yajl_free_error(parser->yajl, cause);
 	return -EBADMSG;
+}
+
+static int refuse_more(struct chrome_parser *parser, struct strview rest)
+{
+	for (size_t at = 0; at < rest.size; at++) {
+		if (!strchr(" \t\r\n", rest.bytes[at])) {
+			snprintf(parser->fault, sizeof(parser->fault),
+				 "at byte %" PRIu64 ": more follows the closing bracket",
+				 parser->offset + at + 1);
+			return -EBADMSG;
+		}
+	}
+	parser->offset += rest.size;
+	return 0;
+}
+
+int chrome_parser_feed(struct chrome_parser *parser, const char *bytes, size_t size)
+{
+	size_t skip = parser->offset ? 0 : text_byte_order_mark(bytes, size);
+	struct strview rest = {bytes + skip, size - skip};
+
+	parser->offset += skip;
+	while (rest.size && !parser->has_ended) {
+		const struct strview before = rest;
+		const struct strview piece = string_cutter_next(&parser->cutter, &rest);
+
+		if (piece.size && yajl_parse(parser->yajl, (const unsigned char *)piece.bytes,
+					     piece.size) != yajl_status_ok) {
+			int err = on_parse_error(parser, piece);
+			size_t used = min_u64(yajl_get_bytes_consumed(parser->yajl), before.size);
+
+			if (err)
+				return err;
+			rest = (struct strview){before.bytes + used, before.size - used};
+		}
+		parser->offset += before.size - rest.size;
+	}
+	return refuse_more(parser, rest);
 }
 
 int chrome_parser_end(const struct chrome_parser *parser)

@@ -1,6 +1,7 @@
 /* Takes Chrome's Trace Event JSON apart, an event at a time. It does no I/O. */
 #pragma once
 
+#include "base/decimal.h"
 #include "base/names.h"
 
 enum chrome_text {
@@ -29,14 +30,16 @@ struct chrome_event {
 	bool is_sum; /* one of clang's totals */
 	int64_t time_ns, length_ns;
 	struct strview texts[CHROME_TEXTS];
-	struct strview values; /* of a counter: each is an int64_t, then its key and a NUL */
+	struct strview values; /* of a counter: each is a struct decimal, then its key and a NUL */
+	unsigned key_count;    /* of a counter: its values, usable or not */
 	uint64_t offset, size;
 };
 
 struct chrome_parser_opts {
 	void (*take)(void *context, const struct chrome_event *event);
 	void *context;
-	bool refuses_own; /* what evtap wrote counts as no trace */
+	uint64_t *skipped; /* counts, by enum chrome_skip */
+	bool refuses_own;  /* what evtap wrote counts as no trace */
 };
 
 struct chrome_parser;

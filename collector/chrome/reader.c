@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/chrome/counters.h"
 #include "collector/chrome/parser.h"
-#include "collector/chrome/timeline.h"
+#include "collector/chrome/skipped.h"
 
 /* docs/limits.md states these. */
 #define MOST_SITES 262144
@@ -16,6 +17,15 @@
 
 #define TEXT_BYTES (2 * CHROME_TEXT_MAX + 128)
 
+/* A later trace of a folder may need places that the first did not. */
+#define LEAST_PLACES_IN_FOLDER 3
+
+struct chrome_site {
+	struct name name; /* the category is followed by a NUL and the place */
+	bool is_counter;
+	unsigned places;
+};
+
 struct chrome_thread {
 	struct name name;     /* its tid, with its pid as the category */
 	struct strview label; /* or NULL */
@@ -24,11 +34,14 @@ struct chrome_thread {
 
 struct chrome_reader {
 	struct chrome_timeline timeline;
-	struct names sites; /* the category is followed by a NUL and the place */
+	struct names sites;
+	uint64_t skipped[SKIP_KINDS];
 
 	/* Of the present trace. */
 	struct chrome_parser *parser;
 	const char *member;
+	uint64_t skipped_here[SKIP_KINDS];
+	struct chrome_counters counters;
 	struct names threads;
 	struct name *last_thread;
 	uint32_t first_thread;
@@ -93,7 +106,7 @@ static char *put_string(char *at, struct strview text)
 static void define_site(struct chrome_reader *reader, const struct name *site,
 			struct strview category, struct strview place)
 {
-	char strings[2 * TEXT_BYTES];
+	char strings[COUNTER_NAME_BYTES + TEXT_BYTES];
 	char *file = put_string(put_string(strings, site->text), category);
 	uint32_t line = 0;
 
@@ -107,10 +120,9 @@ static void define_site(struct chrome_reader *reader, const struct name *site,
 		     PAYLOAD(site, site->index, line, {strings, strchr(file, 0) + 1 - strings}));
 }
 
-static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event *event,
-			struct strview name)
+static uint32_t site_of(struct chrome_reader *reader, struct strview name, struct strview category,
+			struct strview place)
 {
-	struct strview category = event->texts[CHROME_CATEGORY], place = event->texts[CHROME_PLACE];
 	struct names *sites = &reader->sites;
 	size_t count = names_count(sites);
 	char joined[TEXT_BYTES];
@@ -140,27 +152,60 @@ static uint32_t site_of(struct chrome_reader *reader, const struct chrome_event 
 	return site ? site->index : 0;
 }
 
-/* Each value is a counter of its own, named as Perfetto names it. */
 static void add_counters(struct chrome_reader *reader, const struct chrome_event *event,
 			 struct item item)
 {
-	struct strview stem = event->texts[CHROME_NAME];
-	char name[TEXT_BYTES] = "";
+	unsigned unusable = event->key_count;
+	struct decimal value;
 
-	item.kind = ITEM_COUNTER;
-	for (struct strview rest = event->values; rest.size;) {
-		memcpy(&item.value, rest.bytes, sizeof(item.value));
-		rest = (struct strview){rest.bytes + sizeof(item.value),
-					rest.size - sizeof(item.value)};
+	for (struct strview rest = event->values; rest.size; unusable--) {
+		memcpy(&value, rest.bytes, sizeof(value));
+		rest = (struct strview){rest.bytes + sizeof(value), rest.size - sizeof(value)};
 
-		struct strview key = strview_take_string(&rest);
-		char *end = mempcpy(name, stem.bytes, stem.size);
+		const struct chrome_counter *counter = check_allocation(
+			reader, chrome_counters_note(&reader->counters, event,
+						     strview_take_string(&rest), value));
 
-		if (!is(key, "value"))
-			end = mempcpy(stpcpy(end, " "), key.bytes, key.size);
-		item.site = site_of(reader, event, (struct strview){name, end - name});
+		if (!counter)
+			return;
+		item.kind = ITEM_COUNTER;
+		item.site = counter->name.index;
+		item.value = value.digits;
+		item.places = value.places;
 		timeline_add(&reader->timeline, &item, "");
 	}
+	reader->skipped_here[SKIP_COUNTER_VALUE] += unusable;
+}
+
+/* A counter keeps the places that its first trace gave it. */
+static void put_counter(struct chrome_timeline *timeline, const struct item *item)
+{
+	struct chrome_reader *reader = container_of(timeline, struct chrome_reader, timeline);
+	struct chrome_counter *counter = (void *)names_at(&reader->counters.all, item->site);
+	const struct decimal value = {item->value, item->places};
+	char title[COUNTER_NAME_BYTES];
+
+	if (!counter->has_site)
+		counter->site =
+			site_of(reader, chrome_counter_title(&reader->counters, counter, title),
+				(struct strview){"", 0}, (struct strview){"", 0});
+	counter->has_site = true;
+	if (timeline->error)
+		return;
+
+	struct chrome_site *site = (void *)names_at(&reader->sites, counter->site);
+
+	if (!site->is_counter)
+		site->places = chrome_counter_places(
+			counter,
+			max_u64(counter->places, reader->member ? LEAST_PLACES_IN_FOLDER : 0));
+	site->is_counter = true;
+
+	const struct decimal kept = {decimal_digits(value, site->places), site->places};
+
+	reader->skipped_here[SKIP_ROUNDED] += decimal_digits(kept, value.places) != value.digits;
+	timeline_put(timeline,
+		     PAYLOAD(counter, item->thread, counter->site, kept.digits, kept.places));
 }
 
 static uint64_t async_key(const struct chrome_event *event)
@@ -213,26 +258,29 @@ static int64_t subscript_of(const struct chrome_event *event)
 static void add_span(struct chrome_reader *reader, const struct chrome_event *event,
 		     struct item item)
 {
-	struct strview detail = event->texts[CHROME_DETAIL];
+	struct strview name = event->texts[CHROME_NAME], detail = event->texts[CHROME_DETAIL];
 	struct strview unfinished = event->texts[CHROME_UNFINISHED];
 	enum item_kind ending = is(unfinished, CHROME_OPEN)        ? ITEM_OPEN_SPAN
 				: is(unfinished, CHROME_ABANDONED) ? ITEM_ABANDONED_SPAN
 								   : ITEM_SPAN;
-	bool is_end = event->phase == 'E' || event->phase == 'e';
+	bool is_end = event->phase == 'E' || event->phase == 'e' || event->phase == 'F';
 
 	item.kind = is_end ? ITEM_END : ITEM_OPEN_SPAN;
 	item.value = is_end ? ending : subscript_of(event);
 	item.detail_size = detail.size;
 	if (event->phase == 'X') {
-		if (event->length_ns >= 0) {
-			item.end_ns += event->length_ns;
+		if (event->length_ns != CHROME_NO_TIME) {
+			item.end_ns += event->length_ns < 0 ? 0 : event->length_ns;
+			reader->skipped_here[SKIP_NEGATIVE_LENGTH] += event->length_ns < 0;
 			item.kind = ending;
 		}
 		timeline_add(&reader->timeline, &item, detail.bytes);
 	} else if (event->phase == 'B' || event->phase == 'E') {
 		timeline_add_half(&reader->timeline, item.thread, &item, detail.bytes);
-	} else if (!takes_source(reader, event, &item)) {
-		timeline_add_half(&reader->timeline, async_key(event), &item, detail.bytes);
+	} else {
+		item.name_hash = name.size ? strview_hash(name, 0) | 1 : 0;
+		if (!takes_source(reader, event, &item))
+			timeline_add_half(&reader->timeline, async_key(event), &item, detail.bytes);
 	}
 }
 
@@ -247,9 +295,20 @@ static void take_event(void *context, const struct chrome_event *event)
 		free((void *)thread->label.bytes);
 		thread->label = strview_copy(event->texts[CHROME_GIVEN_NAME]);
 	}
-	if (!strchr("XBEbeCiInR", phase) || is(event->texts[CHROME_CATEGORY], CHROME_RUNTIME) ||
-	    (event->is_sum && name.size > 6 && !memcmp(name.bytes, "Total ", 6)))
+	if (phase == 'M' || (event->is_sum && name.size > 6 && !memcmp(name.bytes, "Total ", 6)))
 		return;
+	if (is(event->texts[CHROME_CATEGORY], CHROME_RUNTIME)) {
+		reader->skipped_here[SKIP_RUNTIME]++;
+		return;
+	}
+	if (phase == 'i' && is(event->texts[CHROME_CATEGORY], CHROME_MESSAGE)) {
+		reader->skipped_here[SKIP_MESSAGE]++;
+		return;
+	}
+	if (phase != 'X' && !strchr("BEbeSFCiInR", phase)) {
+		reader->skipped_here[chrome_skip_of_phase(phase)]++;
+		return;
+	}
 	if (!phase || event->time_ns == CHROME_NO_TIME) {
 		/* Some writers end the array with {}, to spare themselves the last comma. */
 		if ((phase || name.size) && !reader->bad_events++)
@@ -267,8 +326,8 @@ static void take_event(void *context, const struct chrome_event *event)
 		add_counters(reader, event, item);
 		return;
 	}
-	item.site =
-		site_of(reader, event, name.size ? name : strview_of("(no name)\0\0\0\0\0\0\0"));
+	item.site = site_of(reader, name.size ? name : strview_of("(no name)\0\0\0\0\0\0\0"),
+			    event->texts[CHROME_CATEGORY], event->texts[CHROME_PLACE]);
 	if (phase != 'X' && strchr("iInR", phase))
 		timeline_add(&reader->timeline, &item, "");
 	else
@@ -282,8 +341,8 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 
 	if (!reader)
 		return -ENOMEM;
-	reader->timeline = (struct chrome_timeline){take, declare_thread, context};
-	reader->sites = (struct names){sizeof(struct name), MOST_SITES, SITES_BYTES};
+	reader->timeline = (struct chrome_timeline){take, declare_thread, put_counter, context};
+	reader->sites = (struct names){sizeof(struct chrome_site), MOST_SITES, SITES_BYTES};
 	reader->first_thread = 1;
 	timeline_put(&reader->timeline,
 		     PAYLOAD(program_args, .arguments = {program, strlen(program) + 1}));
@@ -297,6 +356,7 @@ static void forget_trace(struct chrome_reader *reader)
 		free((void *)((struct chrome_thread *)names_at(&reader->threads, i))->label.bytes);
 	reader->first_thread += names_count(&reader->threads);
 	names_finish(&reader->threads);
+	chrome_counters_finish(&reader->counters);
 	chrome_parser_destroy(reader->parser);
 	reader->parser = NULL;
 }
@@ -319,14 +379,18 @@ int chrome_reader_begin(struct chrome_reader *reader, const char *member)
 	reader->last_thread = NULL;
 	reader->in_source = false;
 	reader->bad_events = reader->bad_bytes = 0;
-	return chrome_parser_create(&(struct chrome_parser_opts){take_event, reader, member},
-				    &reader->parser);
+	memset(reader->skipped_here, 0, sizeof(reader->skipped_here));
+	chrome_counters_init(&reader->counters);
+	return chrome_parser_create(
+		&(struct chrome_parser_opts){take_event, reader, reader->skipped_here, member},
+		&reader->parser);
 }
 
 int chrome_reader_feed(struct chrome_reader *reader, const char *bytes, size_t size)
 {
 	int err = chrome_parser_feed(reader->parser, bytes, size);
 
+	reader->skipped[SKIP_FILE] += err == -ENOMSG;
 	return err ? err : reader->timeline.error;
 }
 
@@ -348,13 +412,16 @@ int chrome_reader_end(struct chrome_reader *reader)
 {
 	struct chrome_timeline *timeline = &reader->timeline;
 	int err = chrome_parser_end(reader->parser);
-	char what[128];
+	char what[160];
 
+	reader->skipped[SKIP_FILE] += err == -ENOMSG;
 	if (err == -ENOMSG)
 		return err;
 	if (reader->in_source)
 		timeline_add(timeline, &reader->source, reader->source_detail);
 	timeline_drain(timeline);
+	for (enum chrome_skip kind = 0; kind < SKIP_KINDS; kind++)
+		reader->skipped[kind] += reader->skipped_here[kind];
 	for (size_t i = 0; reader->member && i < names_count(&reader->threads); i++) {
 		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_declared)
 			timeline_put(timeline,
@@ -362,13 +429,33 @@ int chrome_reader_end(struct chrome_reader *reader)
 	}
 	if (reader->bad_events) {
 		snprintf(what, sizeof(what),
-			 "has events with no usable \"ph\" or \"ts\", the first at byte %" PRIu64,
+			 "has %" PRIu64
+			 " event%s with no usable \"ph\" or \"ts\", the first at byte %" PRIu64,
+			 reader->bad_events, reader->bad_events == 1 ? "" : "s",
 			 reader->first_bad_offset);
 		put_loss(reader, LOSS_DAMAGE, what);
 	}
 	if (err)
 		put_loss(reader, LOSS_CUT, "is cut short");
 	return timeline_flush(timeline);
+}
+
+void chrome_reader_leave_out(struct chrome_reader *reader, uint64_t file_size)
+{
+	char what[TEXT_BYTES / 2];
+
+	timeline_discard(&reader->timeline);
+	reader->bad_events = 0;
+	reader->bad_bytes = file_size;
+	snprintf(what, sizeof(what), "is left out, as it is not valid JSON, %s",
+		 chrome_reader_fault(reader));
+	put_loss(reader, LOSS_DAMAGE, what);
+}
+
+int chrome_reader_conclude(struct chrome_reader *reader)
+{
+	chrome_skips_put_notices(reader->skipped, &reader->timeline);
+	return timeline_flush(&reader->timeline);
 }
 
 const char *chrome_reader_fault(const struct chrome_reader *reader)

@@ -9,6 +9,9 @@
 /* In a trace that evtap wrote, the category of capabilities' work, thread states and GC. */
 #define CHROME_RUNTIME "evtap.runtime"
 
+/* The category of messages, such as those of traceEvent. */
+#define CHROME_MESSAGE "evtap.message"
+
 /* The values of a span's "unfinished". */
 #define CHROME_OPEN "open"
 #define CHROME_ABANDONED "abandoned"
@@ -29,6 +32,12 @@ int chrome_reader_begin(struct chrome_reader *reader, const char *member);
  */
 int chrome_reader_feed(struct chrome_reader *reader, const char *bytes, size_t size);
 int chrome_reader_end(struct chrome_reader *reader);
+
+/* After -EBADMSG: counts the trace as damage, so that another may begin. */
+void chrome_reader_leave_out(struct chrome_reader *reader, uint64_t file_size);
+
+/* After the last trace: gives the notices of what was skipped. */
+int chrome_reader_conclude(struct chrome_reader *reader);
 
 /* After -EBADMSG: what is wrong, and at which byte. */
 const char *chrome_reader_fault(const struct chrome_reader *reader);

@@ -4,6 +4,7 @@
 
 #define BATCH_BYTES (128 * 1024)
 #define BEGUN_BYTES (8 << 20)
+#define MOST_SEARCHED 4096 /* spans that have begun, for the one that an end closes */
 #define TIE_BITS 8
 #define MOST_LENGTH_NS (UINT64_MAX >> TIE_BITS)
 
@@ -87,19 +88,43 @@ void timeline_add_half(struct chrome_timeline *timeline, uint64_t key, const str
 	     detail);
 }
 
-/* Adds the innermost span that has begun. With no `end` it stays open. */
-static void close_begun(struct chrome_timeline *timeline, const struct item *end)
+static struct item begun_before(const struct chrome_timeline *timeline, size_t offset)
 {
-	struct buffer *begun = &timeline->begun;
 	struct item span;
 
-	memcpy(&span, begun->bytes + begun->size - sizeof(span), sizeof(span));
-	begun->size -= sizeof(span) + span.detail_size;
+	memcpy(&span, timeline->begun.bytes + offset - sizeof(span), sizeof(span));
+	return span;
+}
+
+/* Where the entry ends that this half closes, or 0 if there is none. */
+static size_t find_begun(const struct chrome_timeline *timeline, const struct item *end)
+{
+	size_t offset = timeline->begun.size;
+
+	for (size_t searched = 0; offset && searched < MOST_SEARCHED; searched++) {
+		const struct item span = begun_before(timeline, offset);
+
+		if (!end->name_hash || span.name_hash == end->name_hash)
+			return offset;
+		offset -= sizeof(span) + span.detail_size;
+	}
+	return 0;
+}
+
+/* Adds the span whose entry ends at `offset`. With no `end` it stays open. */
+static void close_begun(struct chrome_timeline *timeline, size_t offset, const struct item *end)
+{
+	struct buffer *begun = &timeline->begun;
+	struct item span = begun_before(timeline, offset);
+	uint8_t *entry = begun->bytes + offset - sizeof(span) - span.detail_size;
+
 	if (end) {
 		span.kind = end->value;
 		span.end_ns = end->time_ns;
 	}
-	timeline_add(timeline, &span, (const char *)begun->bytes + begun->size);
+	timeline_add(timeline, &span, (const char *)entry);
+	memmove(entry, begun->bytes + offset, begun->size - offset);
+	begun->size -= sizeof(span) + span.detail_size;
 }
 
 static void pair(void *context, struct sort_key key, struct strview entry)
@@ -112,14 +137,17 @@ static void pair(void *context, struct sort_key key, struct strview entry)
 	memcpy(&half, entry.bytes, sizeof(half));
 	if (key.high != timeline->pairing_key || begun->size > BEGUN_BYTES) {
 		while (begun->size)
-			close_begun(timeline, NULL);
+			close_begun(timeline, begun->size, NULL);
 	}
 	timeline->pairing_key = key.high;
+
+	size_t closed = half.kind == ITEM_END ? find_begun(timeline, &half) : 0;
+
 	if (half.kind == ITEM_OPEN_SPAN && buffer_reserve(begun, entry.size)) {
 		buffer_append(begun, detail, half.detail_size);
 		buffer_append(begun, &half, sizeof(half));
-	} else if (half.kind == ITEM_END && begun->size) {
-		close_begun(timeline, &half);
+	} else if (closed) {
+		close_begun(timeline, closed, &half);
 	} else {
 		timeline_add(timeline, &half, detail);
 	}
@@ -207,7 +235,7 @@ static void put_item(void *context, struct sort_key key, struct strview entry)
 	else if (item.kind == ITEM_MARK)
 		timeline_put(timeline, PAYLOAD(mark, item.thread, item.site));
 	else if (item.kind == ITEM_COUNTER)
-		timeline_put(timeline, PAYLOAD(counter, item.thread, item.site, item.value));
+		timeline->put_counter(timeline, &item);
 	else
 		timeline_put(timeline, PAYLOAD(detailed_begin, item.thread, item.site, item.value,
 					       {entry.bytes + sizeof(item), item.detail_size}));
@@ -220,7 +248,7 @@ void timeline_drain(struct chrome_timeline *timeline)
 	keep_error(timeline, sorter_drain(&timeline->halves, pair, timeline));
 	keep_error(timeline, timeline->begun.failed ? -ENOMEM : 0);
 	while (timeline->begun.size)
-		close_begun(timeline, NULL);
+		close_begun(timeline, timeline->begun.size, NULL);
 	keep_error(timeline, sorter_drain(&timeline->items, put_item, timeline));
 	if (timeline->has_shift)
 		put_ends_until(timeline, shifted(timeline, timeline->last_ns));
@@ -229,10 +257,17 @@ void timeline_drain(struct chrome_timeline *timeline)
 	timeline->last_ns = 0;
 }
 
-void timeline_finish(struct chrome_timeline *timeline)
+void timeline_discard(struct chrome_timeline *timeline)
 {
 	sorter_finish(&timeline->halves);
 	sorter_finish(&timeline->items);
+	timeline->halves = timeline->items = (struct sorter){0};
+	timeline->last_ns = 0;
+}
+
+void timeline_finish(struct chrome_timeline *timeline)
+{
+	timeline_discard(timeline);
 	buffer_finish(&timeline->events);
 	buffer_finish(&timeline->begun);
 	buffer_finish(&timeline->ends);

@@ -15,17 +15,21 @@ enum item_kind {
 
 struct item {
 	int64_t time_ns, end_ns;
-	int64_t value; /* a counter's; a span's subscript; the kind of span that an end makes */
-	uint32_t thread, site;
-	uint32_t kind;
-	uint32_t detail_size;
+	int64_t value; /* a counter's digits; a span's subscript; the kind of span that an end makes
+			*/
+	uint32_t thread, site; /* a counter's `site` is its index among the trace's counters */
+	uint8_t kind;
+	uint8_t places; /* of a counter's value */
+	uint16_t detail_size;
+	uint32_t name_hash; /* of half an async span, if it has a name; else 0 */
 };
 
-/* Zero it, and set the first three fields. */
+/* Zero it, and set the first four fields. */
 struct chrome_timeline {
 	int (*take)(void *context, const struct event_batch *batch);
 	/* Called before each item. */
 	void (*declare_thread)(struct chrome_timeline *timeline, uint32_t thread);
+	void (*put_counter)(struct chrome_timeline *timeline, const struct item *item);
 	void *context;
 	int error;
 
@@ -45,12 +49,15 @@ struct chrome_timeline {
 
 void timeline_add(struct chrome_timeline *timeline, const struct item *item, const char *detail);
 
-/* An ITEM_OPEN_SPAN or an ITEM_END. Those of one key pair up, the innermost first. */
+/* An ITEM_OPEN_SPAN or an ITEM_END. An end closes the innermost of its key that has its name. */
 void timeline_add_half(struct chrome_timeline *timeline, uint64_t key, const struct item *item,
 		       const char *detail);
 
 /* Turns all the items that were added into events. */
 void timeline_drain(struct chrome_timeline *timeline);
+
+/* Drops the items that were added. */
+void timeline_discard(struct chrome_timeline *timeline);
 
 /* Adds an event at `now_ns`. */
 void timeline_put(struct chrome_timeline *timeline, struct payload payload);

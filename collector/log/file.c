@@ -5,8 +5,10 @@
 #include "collector/log/file.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -84,6 +86,18 @@ static void cursor_skip_rest(struct cap_cursor *cursor)
 	cursor->rest.start = cursor->rest.end;
 }
 
+static void cursor_note_cut_event(struct cap_cursor *cursor)
+{
+	struct stream *stream = cursor->stream;
+	char text[96];
+
+	snprintf(text, sizeof(text),
+		 "skipped the last event, which stops after %" PRIu64 " of its bytes",
+		 cursor->rest.end - stream->offset);
+	note_error(cursor->log,
+		   stream_add(stream, stream->last_ns, PAYLOAD(notice, strview_of(text))));
+}
+
 /* A block that lost its marker may have been this capability's: no span may reach across it. */
 static void cursor_pass_gaps(struct cap_cursor *cursor, uint16_t gaps, uint64_t time_ns)
 {
@@ -153,9 +167,11 @@ static void cursor_refill(struct stream *stream)
 		note_error(log, err ? err : log->walk.error);
 		log->cut = true;
 		cursor_end(cursor);
-	} else if (err || (rest->start == rest->end && stream_drop_partial(stream) &&
-			   rest->end < log->walk.file_size)) {
+	} else if (err) {
 		cursor_skip_rest(cursor);
+	} else if (rest->start == rest->end && stream_drop_partial(stream)) {
+		(rest->end < log->walk.file_size ? cursor_skip_rest
+						 : cursor_note_cut_event)(cursor);
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "report/chrome/state.h"
 #include "report/text/describe.h"
 
@@ -128,11 +129,13 @@ static void on_pause_changed(void *context, uint64_t now_ns, const struct pause_
 }
 
 static void put_counter(struct chrome_writer *writer, uint64_t now_ns, struct strview name,
-			uint64_t value)
+			uint64_t value, unsigned places)
 {
 	char end[2 * DIGITS_MAX + 32];
 
-	*PUT(put_signed(PUT(end, "\",\"args\":{\"value\":"), (int64_t)value), "}") = '\0';
+	*PUT(stpcpy(PUT(end, "\",\"args\":{\"value\":"),
+		    units_plain_decimal((int64_t)value, places).text),
+	     "}") = '\0';
 	add_literal(begin_name(writer, "\"name\":\"", name), end);
 	put_text(writer, 'C', (struct chrome_track){GROUP_PROGRAM, GROUP_PROGRAM}, now_ns);
 }
@@ -161,6 +164,24 @@ static void on_mark(struct chrome_writer *writer, uint64_t now_ns, struct mark_f
 		 analyzer_site_name(writer->analyzer, mark.site), "mark");
 }
 
+static void on_message(struct chrome_writer *writer, uint64_t now_ns, const struct event *event)
+{
+	const bool native = event->type == EVENT_TEXT;
+	struct strview text = native ? as_text(event).text : as_user_message(event).text;
+	struct thread_view thread;
+
+	if (analyzer_is_span_message(writer->analyzer, text))
+		return;
+
+	struct cap_view cap = analyzer_cap(writer->analyzer, event->cap);
+	bool is_known =
+		(native || cap.has_thread) &&
+		analyzer_find_thread(writer->analyzer, native ? as_text(event).thread : cap.thread,
+				     native, &thread) == THREAD_IS_ALIVE;
+
+	put_mark(writer, now_ns, is_known ? &thread : NULL, text, CHROME_MESSAGE);
+}
+
 static void on_event(void *context, uint64_t now_ns, const struct event *event)
 {
 	struct chrome_writer *writer = context;
@@ -173,25 +194,29 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 		return;
 	switch (event->type) {
 	case EVENT_HEAP_SIZE:
-		put_counter(writer, now_ns, strview_of("heap size"), as_heap_size(event).bytes);
+		put_counter(writer, now_ns, strview_of("heap size"), as_heap_size(event).bytes, 0);
 		break;
 	case EVENT_HEAP_LIVE:
-		put_counter(writer, now_ns, strview_of("heap live"), as_heap_live(event).bytes);
+		put_counter(writer, now_ns, strview_of("heap live"), as_heap_live(event).bytes, 0);
 		break;
 	case EVENT_RESIDENT:
-		put_counter(writer, now_ns, strview_of("resident memory"),
-			    as_resident(event).bytes);
+		put_counter(writer, now_ns, strview_of("resident memory"), as_resident(event).bytes,
+			    0);
 		break;
 	case EVENT_COUNTER:
 		put_counter(writer, now_ns,
 			    analyzer_site_name(writer->analyzer, as_counter(event).site),
-			    as_counter(event).value);
+			    as_counter(event).value, as_counter(event).places);
 		break;
 	case EVENT_MARK:
 		on_mark(writer, now_ns, as_mark(event));
 		break;
 	case EVENT_USER_MARKER:
 		put_mark(writer, now_ns, NULL, as_user_marker(event).text, "mark");
+		break;
+	case EVENT_USER_MESSAGE:
+	case EVENT_TEXT:
+		on_message(writer, now_ns, event);
 		break;
 	case EVENT_LOST:
 		if (as_lost(event).events || as_lost(event).bytes)

@@ -203,9 +203,9 @@ static void put_counter(struct json *json, const void *item)
 
 	json_text(json, "name", row->name);
 	json_figures(json, &counter_figure_set, row);
-	json_signed(json, "last", row->last);
-	json_signed(json, "min", row->min);
-	json_signed(json, "max", row->max);
+	json_literal(json, "last", units_plain_decimal(row->last, row->places).text);
+	json_literal(json, "min", units_plain_decimal(row->min, row->places).text);
+	json_literal(json, "max", units_plain_decimal(row->max, row->places).text);
 }
 
 static void put_mark(struct json *json, const void *item)

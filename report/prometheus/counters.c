@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/decimal.h"
 #include "base/text.h"
 #include "snapshot/figure.h"
 #include "snapshot/histogram.h"
@@ -307,7 +308,11 @@ void target_counters_add_gauges(struct target_counters *counters, const struct s
 			entry_for(&counters->values, snapshot_text(now, value->name), "", true);
 
 		if (counter) {
-			level_add(&counter->value, value->last);
+			if (!counter->known)
+				counter->places = value->places;
+			level_add(&counter->value,
+				  decimal_digits((struct decimal){value->last, value->places},
+						 counter->places));
 			counter->known = true;
 		}
 	}

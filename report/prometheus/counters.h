@@ -27,6 +27,7 @@ struct span_counters {
 struct metric_value {
 	struct name name;
 	int64_t value;
+	unsigned places; /* as in a struct decimal */
 	bool known;
 };
 

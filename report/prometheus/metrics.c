@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "report/text/thread_groups.h"
 #include "snapshot/figure.h"
 
@@ -209,7 +210,7 @@ static void put_value(const struct metric_series *series)
 	if (!value->known)
 		return;
 	put_name(series, "", NULL, NULL);
-	fprintf(series->out, "%" PRId64 "\n", value->value);
+	fprintf(series->out, "%s\n", units_plain_decimal(value->value, value->places).text);
 }
 
 #define OWN(field) .at = offsetof(struct target_counters, field)

@@ -3,12 +3,19 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/decimal.h"
 #include "report/text/describe.h"
 
 #define MOST_COUNTERS 6
 
-static struct units short_level(const char *name, int64_t value)
+static struct units short_level(const char *name, int64_t digits, uint64_t places)
 {
+	int64_t value = decimal_digits((struct decimal){digits, places}, 0);
+	unsigned shown = value > -10 && value < 10 ? 3 : 1;
+
+	if (places && value > -1000 && value < 1000)
+		return units_decimal(decimal_digits((struct decimal){digits, places}, shown),
+				     shown);
 	if (value < 0)
 		return units_format("-%s", units_count(-(uint64_t)value).text);
 	return strcmp(name, COUNTER_RESIDENT) ? units_count(value) : units_bytes(value);
@@ -21,14 +28,16 @@ static void add_counter(struct chart *chart, const struct snapshot *snapshot,
 	const float *levels = snapshot_strip(snapshot, row->strip);
 	struct phrase tooltip =
 		phrase("last %s, min %s, max %s\nits highest value at each time, drawn up from 0",
-		       units_exact_signed(row->last).text, units_exact_signed(row->min).text,
-		       units_exact_signed(row->max).text);
+		       units_decimal(row->last, row->places).text,
+		       units_decimal(row->min, row->places).text,
+		       units_decimal(row->max, row->places).text);
 	struct chart_row line = {
 		.kind = CHART_COUNTER,
 		.name = name,
 		.tooltip = tooltip.text,
-		.figures = {short_level(name, row->last), short_level(name, row->min),
-			    short_level(name, row->max), units_count(row->updates)},
+		.figures = {short_level(name, row->last, row->places),
+			    short_level(name, row->min, row->places),
+			    short_level(name, row->max, row->places), units_count(row->updates)},
 		.values = levels ? scratch : NULL,
 	};
 	float low = 0, high = 0;

@@ -3,6 +3,7 @@
 #include "analyzer/observer.h"
 #include "base/digits.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "report/text/describe.h"
 #include "report/text/event_wording.h"
 
@@ -51,8 +52,15 @@ static const char *const loss_causes[] = {
 	[LOSS_CUT] = "cut short",
 	[LOSS_JOINED] = "logging starts here",
 	[LOSS_RECORDING] = "the recording fell behind",
+	[LOSS_RESTART] = "the program was restarted",
 	[LOSS_PAUSED] = "tracing is paused",
 	[LOSS_RESUMED] = "tracing is resumed",
+};
+
+static const char *const thread_states[] = {
+	[THREAD_RUNNING] = "running",   [THREAD_RUNNABLE] = "runnable",
+	[THREAD_BLOCKED] = "blocked",   [THREAD_FOREIGN] = "in a foreign call",
+	[THREAD_FINISHED] = "finished", [THREAD_UNKNOWN] = "in an unknown state",
 };
 
 static char *put_hex(char *out, uint64_t value)
@@ -164,6 +172,17 @@ static char *put_census(char *out, const struct event *event)
 	return PUT(out, " live blocks");
 }
 
+static char *put_waker(char *out, struct native_state_fields change)
+{
+	if (change.stop_status == STOP_READ || change.stop_status == STOP_DELAY)
+		return stpcpy(out, change.stop_status == STOP_READ ? ", woken by a device"
+								   : ", woken by a timer");
+	if (!change.waker)
+		return out;
+	out = put_number(PUT(out, ", woken by thread "), change.waker);
+	return change.waker_name.size ? PUT(put_text(PUT(out, " ("), change.waker_name), ")") : out;
+}
+
 static char *put_site(char *out, uint32_t number, const struct analyzer *analyzer)
 {
 	const struct site_view *site = analyzer ? analyzer_find_site(analyzer, number) : NULL;
@@ -195,6 +214,10 @@ static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phras
 		return put_number(out, *at);
 	case STYLE_I64:
 		return put_signed(out, (int64_t)load_be64(at));
+	case STYLE_COUNTER:
+		return stpcpy(out,
+			      units_plain_decimal(as_counter(event).value, as_counter(event).places)
+				      .text);
 	case STYLE_HEX:
 		return put_hex(out, load_be64(at));
 	case STYLE_LINE:
@@ -232,6 +255,10 @@ static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phras
 		return put_name(out, NAME_IN(message_tags, (size_t)*at - FIRST_MESSAGE_TAG), *at);
 	case STYLE_NATIVE_WAIT:
 		return put_name(out, describe_reason(wait_reason_of(*at)), *at);
+	case STYLE_THREAD_STATE:
+		return put_name(out, NAME_IN(thread_states, *at), *at);
+	case STYLE_WAKER:
+		return put_waker(out, as_native_state(event));
 	case STYLE_LOSS_CAUSE:
 		return put_name(out, NAME_IN(loss_causes, load_be16(at)), load_be16(at));
 	default:

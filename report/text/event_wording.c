@@ -10,6 +10,7 @@ static const char style_names[STYLES][12] = {
 	[STYLE_U32] = "number",
 	[STYLE_LATER] = "later",
 	[STYLE_HEX] = "hex",
+	[STYLE_COUNTER] = "decimal",
 	[STYLE_LINE] = "line",
 	[STYLE_INTERNED] = "interned",
 	[STYLE_BINARY] = "binary",
@@ -24,6 +25,8 @@ static const char style_names[STYLES][12] = {
 	[STYLE_BREAKDOWN] = "breakdown",
 	[STYLE_MESSAGE_TAG] = "tag",
 	[STYLE_LOSS_CAUSE] = "loss",
+	[STYLE_THREAD_STATE] = "state",
+	[STYLE_WAKER] = "waker",
 	[STYLE_NATIVE_WAIT] = "wait",
 };
 

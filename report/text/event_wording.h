@@ -15,6 +15,7 @@ enum phrase_style {
 	STYLE_STRING, /* the `nth` of the field's strings */
 	STYLE_LATER,  /* after a comma. Older runtimes lack it, and the line then ends */
 	STYLE_HEX,
+	STYLE_COUNTER,
 	STYLE_LINE,     /* text, less a final newline */
 	STYLE_INTERNED, /* text, then a u32 */
 	STYLE_BINARY,
@@ -29,6 +30,8 @@ enum phrase_style {
 	STYLE_BREAKDOWN,
 	STYLE_MESSAGE_TAG,
 	STYLE_LOSS_CAUSE,
+	STYLE_THREAD_STATE,
+	STYLE_WAKER, /* of an EVENT_NATIVE_STATE, if it has one */
 	STYLE_NATIVE_WAIT,
 	STYLES,
 };

@@ -147,6 +147,23 @@ static void write_note(const struct table_layout *layout, const char *note, size
 	write_words(out, note, column, NOTE_INDENT);
 }
 
+/* As text_fit(), but a name with a path keeps its start and the path's end, where names differ. */
+static size_t fit_name(char *cell, size_t size, const char *name)
+{
+	const char *rest = strchr(name, '/');
+	size_t width = text_fit(cell, size, name, TABLE_WIDTH);
+
+	if (!rest || text_width(name) <= TABLE_WIDTH)
+		return width;
+	width = text_fit(cell, size, name, MIN(rest - name + 2, TABLE_WIDTH / 3));
+	while (rest && width + text_width(rest) > TABLE_WIDTH)
+		rest = strchr(rest + 1, '/');
+	if (!rest)
+		return text_fit(cell, size, name, TABLE_WIDTH);
+	return width +
+	       text_fit(cell + strlen(cell), size - strlen(cell), rest, TABLE_WIDTH - width);
+}
+
 static void write_row(const struct table_layout *layout, const char *const *row, FILE *out)
 {
 	size_t spaces = 0; /* not yet written, so that no line ends in them */
@@ -159,7 +176,8 @@ static void write_row(const struct table_layout *layout, const char *const *row,
 		if (i && !room)
 			continue;
 
-		size_t width = text_fit(cell, sizeof(cell), row[i], i ? room : TABLE_WIDTH);
+		size_t width = i ? text_fit(cell, sizeof(cell), row[i], room)
+				 : fit_name(cell, sizeof(cell), row[i]);
 
 		if (width > room) {
 			fprintf(out, "%s\n", cell);

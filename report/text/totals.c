@@ -329,49 +329,11 @@ static int write_sparks(FILE *out, const struct snapshot *snapshot)
 	return 0;
 }
 
-static int write_counters(FILE *out, const struct snapshot *snapshot)
-{
-	static const struct table_column columns[] = {
-		{"Counter", TEXT_LEFT},
-		{"last", TEXT_RIGHT},
-		{"min", TEXT_RIGHT},
-		{"max", TEXT_RIGHT},
-		FIGURE_COLUMNS(&counter_figure_set, FOR_TEXT),
-		{NULL},
-	};
-	struct table table = {columns};
-
-	snapshot_for_each (struct counter_row, row, snapshot, SNAPSHOT_COUNTERS) {
-		table_add(&table, snapshot_text(snapshot, row->name));
-		table_add(&table, units_exact_signed(row->last).text);
-		table_add(&table, units_exact_signed(row->min).text);
-		table_add(&table, units_exact_signed(row->max).text);
-		table_add_figures(&table, row);
-	}
-	return table_finish(&table, out);
-}
-
-static int write_marks(FILE *out, const struct snapshot *snapshot)
-{
-	static const struct table_column columns[] = {
-		{"Mark", TEXT_LEFT},
-		FIGURE_COLUMNS(&mark_figure_set, FOR_TEXT),
-		{NULL},
-	};
-	struct table table = {columns};
-
-	snapshot_for_each (struct mark_row, row, snapshot, SNAPSHOT_MARKS) {
-		table_add(&table, snapshot_text(snapshot, row->name));
-		table_add_figures(&table, row);
-	}
-	return table_finish(&table, out);
-}
-
 int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
 {
 	static int (*const sections[])(FILE *, const struct snapshot *) = {
-		write_threads,     write_caps,   write_collections, write_pauses, write_heap,
-		trends_write_text, write_sparks, write_counters,    write_marks,
+		write_threads, write_caps,        write_collections, write_pauses,
+		write_heap,    trends_write_text, write_sparks,
 	};
 
 	report_text_heading(out, snapshot);
@@ -384,14 +346,14 @@ int report_text_with(FILE *out, const struct snapshot *snapshot, const struct te
 		err = write_unpaired_spans(out, snapshot, opts->most_spans);
 	for (size_t i = 0; i < ARRAY_SIZE(sections) && !err; i++)
 		err = sections[i](out, snapshot);
-	return err;
+	return err ? err : report_gauges(out, snapshot, opts);
 }
 
 int report_text(FILE *out, const struct snapshot *snapshot)
 {
 	/* A file gets more rows than a screen, since its reader cannot ask for the rest. */
 	static const struct text_opts opts = {
-		.most_spans = 2000, .most_slowest = 20, .most_waits = 50};
+		.most_spans = 2000, .most_slowest = 20, .most_waits = 50, .most_gauges = 200};
 
 	return report_text_with(out, snapshot, &opts);
 }

@@ -1,5 +1,6 @@
 """Chrome traces and build folders as targets."""
 import json
+import os
 import random
 import shutil
 from collections import Counter
@@ -53,7 +54,8 @@ def real_spans(path):
         elif event["ph"] == "X" and not event["name"].startswith("Total "):
             found.append((event["name"], event.get("args", {}).get("detail", ""), event["ts"],
                           event["ts"] + event["dur"]))
-    return found
+    return [(name, os.path.normpath(detail) if "./" in detail and " " not in detail else detail,
+             *times) for name, detail, *times in found]
 
 
 def plain_sums(paths, key):

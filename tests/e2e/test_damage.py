@@ -124,7 +124,9 @@ def test_sizes_come_from_the_header():
     assert totals(log_of({2: 6, 53: 50}).save()) == usual
     strange = log_of({777: 5, 778: VARIABLE}).event(51, 777)
     strange.event(51, 778, b"\0\x12\xff\xff" * 9000)
-    assert without_events(totals(strange.save())) == without_events(usual)
+    assert without_events(totals(strange.save())) == {
+        **without_events(usual),
+        "notices": ["skipped 2 events of a type that this evtap does not know"]}
 
 
 @pytest.mark.parametrize("extra", [0, 1])

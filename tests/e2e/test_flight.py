@@ -110,13 +110,27 @@ def test_a_trigger_writes_the_window_round_the_offender(spawn):
     assert line.startswith("evtap: a > b 7 ") and line.endswith(f"parrot.{parrot.pid}.0.timed.svg")
 
 
-def test_a_stuck_span_is_reported_once(spawn):
+def test_a_stuck_span_is_reported_once_and_again_at_its_end(spawn):
     parrot = start(spawn, trigger="hang>30ms")
     say(parrot, "START hang")
     assert "hang is still open after" in first_snapshot(parrot, "totals.txt").read_text()
     time.sleep(1.3)
-    say(parrot, "STOP hang")
-    assert len(end(parrot)) == 1
+    say(parrot, "START cure", "STOP cure", "STOP hang")
+    stuck, ended = end(parrot)
+    assert "is still open" in stuck and "hang took" in ended and "skipped" not in ended
+    assert "Inside it: cure" in Path(f"parrot.{parrot.pid}.1.totals.txt").read_text()
+    hang = spans(totals(f"parrot.{parrot.pid}.1.eventlog"))["hang"]
+    assert (hang["count"], hang["open"]) == (1, 0) and hang["max_ns"] >= 1300 * MS
+
+
+def test_a_trigger_with_nothing_to_watch_says_so(spawn):
+    parrot = start(spawn, trigger="requst>1h,request>1h,GC>1s")
+    say(parrot, "START request", "STOP request")
+    wait_for(lambda: "request" in spans(totals(parrot.pid)))
+    misspelt, gc = totals(parrot.pid)["notices"]
+    assert "'requst'" in misspelt and "no span of that name" in misspelt
+    assert "no garbage collection" in gc
+    assert end(parrot) == [f"evtap: {misspelt}", f"evtap: {gc}"]
 
 
 def test_without_the_offenders_start_the_history_stands_in(spawn):
@@ -147,7 +161,11 @@ def test_a_storm_is_counted_and_does_not_hide_a_worse_offender(spawn):
     say(parrot, "START 9 job")
     wait_for(lambda: any("job 9" in line for line in said()))
     say(parrot, "STOP 9 job")
-    *lines, last = end(parrot)
+    lines = end(parrot)
+    (last,) = [line for line in lines if "in all" in line]
+    lines.remove(last)
+    if sum("job 9" in line for line in lines) == 2:  # once while it was open, and once at its end
+        lines.pop()
     assert len(lines) < 15 + time.monotonic() - began
     assert last == f"evtap: triggers skipped {401 - len(lines)} offenders in all"
     kept = [path.read_text() for path in Path().glob("*.totals.txt")]

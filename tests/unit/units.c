@@ -55,8 +55,11 @@ static void widths_are_bounded(UNUSED void **state)
 static void exact_figures_are_grouped(UNUSED void **state)
 {
 	check(units_exact(1002003), "1,002,003");
-	check(units_exact_signed(-1), "-1");
-	check(units_exact_signed(INT64_MIN), "-9,223,372,036,854,775,808");
+	check(units_decimal(-1, 0), "-1");
+	check(units_decimal(-1234050, 3), "-1,234.05");
+	check(units_plain_decimal(1234000, 3), "1234");
+	check(units_plain_decimal(-5, 18), "-0.000000000000000005");
+	check(units_decimal(INT64_MIN, 0), "-9,223,372,036,854,775,808");
 }
 
 static void dates_agree_with_libc(UNUSED void **state)

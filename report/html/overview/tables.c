@@ -86,6 +86,8 @@ static void put_subject(struct json *json, const struct analyzer *analyzer, enum
 		json_figure(json, "added", subject.added_ns);
 	else if (kind != DELTA_RUN && kind != DELTA_GENERATION)
 		json_strview(json, "name", kind == DELTA_THREAD ? row->text : subject.name);
+	if (kind == DELTA_COUNTER)
+		json_figure(json, "places", subject.places);
 	if (kind == DELTA_SPAN) {
 		json_strview(json, "category", subject.category);
 		json_bool(json, "hasStates", subject.has_states);

@@ -1,5 +1,6 @@
 #include "report/html/timeline/points.h"
 
+#include "base/decimal.h"
 #include "base/text.h"
 
 #define NOTES_MAX 3000
@@ -15,6 +16,7 @@ struct counter_track {
 	struct strview name; /* the analyzer's */
 	uint64_t gap_ns;
 	struct buffer readings;
+	unsigned places; /* of each reading, as in a struct decimal */
 };
 
 enum note_kind note_read(struct analyzer *analyzer, const struct event *event, struct strview *text)
@@ -109,7 +111,8 @@ static struct counter_track *counter_of(struct counters *counters, struct analyz
 	if (at)
 		return BUFFER_ITEMS(&counters->all, struct counter_track) + at - 1;
 
-	struct counter_track made = {analyzer_site_name(analyzer, as_counter(event).site)};
+	struct counter_track made = {analyzer_site_name(analyzer, as_counter(event).site),
+				     .places = as_counter(event).places};
 
 	while (at < count &&
 	       !strview_equals(BUFFER_ITEMS(&counters->all, struct counter_track)[at].name,
@@ -161,7 +164,9 @@ void counters_add(struct counters *counters, struct analyzer *analyzer, uint64_t
 		  const struct event *event)
 {
 	struct counter_track *counter = counter_of(counters, analyzer, event);
-	int64_t value = as_counter(event).value;
+	int64_t value =
+		decimal_digits((struct decimal){as_counter(event).value, as_counter(event).places},
+			       counter ? counter->places : 0);
 	struct counter_reading next = {now_ns, value, value, value};
 
 	if (!counter) {
@@ -210,6 +215,7 @@ size_t counters_write(struct counters *counters, struct json *json)
 		json_begin(json, NULL, "{");
 		json_string(json, "name", name);
 		json_figure(json, "gap", counter->gap_ns);
+		json_figure(json, "places", counter->places);
 		size += packed.size;
 		counters->failed |= json_packed_finish(json, "readings", &packed) != 0;
 		json_end(json, '}');

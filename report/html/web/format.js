@@ -37,6 +37,13 @@ export function exact(count) {
   return count == null ? "-" : grouped.format(count);
 }
 
+const withFraction = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 });
+
+/** @param {Figure} value of a counter, which may have a fraction */
+export function decimal(value) {
+  return value == null || Number.isInteger(value) ? exact(value) : withFraction.format(value);
+}
+
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** @param {number} count */

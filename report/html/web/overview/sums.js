@@ -11,6 +11,7 @@ import { covered } from "evtap/state.js";
  * @property {boolean} [hasThreads]
  * @property {number} [open] at the end of the run
  * @property {number} [added] when a capability came, or 0
+ * @property {number} [places] how many of the digits of a counter's values are decimal places
  * @property {string} [outermost]
  * @property {string} [reason]
  * @property {string} [waker]

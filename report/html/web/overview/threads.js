@@ -1,6 +1,6 @@
 // The plain tables: threads and their groups, capabilities, counters and marks.
 import { panel } from "evtap/dom.js";
-import { bytes, duration, exact, instant, percent } from "evtap/format.js";
+import { bytes, decimal, duration, exact, instant, percent } from "evtap/format.js";
 import { key, openTimeline, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
 import { sums, tables, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
@@ -110,7 +110,7 @@ export function capabilities() {
 
 export function counters() {
   /** @type {(title: string, name: string) => Column<Row>} */
-  const value = (title, name) => ({ title, value: (row) => (row.key === null ? null : row.sum[name]), show: exact });
+  const value = (title, name) => ({ title, value: (row) => (row.key === null ? null : row.sum[name] / 10 ** (row.places ?? 0)), show: decimal });
   return plain("Counters", "counters", [
     { title: "Counter", value: (row) => rowName("counters", row) },
     value("last", "last"), value("min", "least"), value("max", "largest"),

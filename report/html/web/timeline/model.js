@@ -16,7 +16,7 @@ import { harmless } from "evtap/format.js";
  * @property {number[]} shortest by kind: all segments that are this long were kept
  * @property {string[]} texts
  * @property {number} updatesLeftOut
- * @property {{name: string, gap: number, readings: string}[]} counters
+ * @property {{name: string, gap: number, places: number, readings: string}[]} counters
  */
 export const data = /** @type {Data & Record<"pauseGrid" | "capGrid" | "threadGrid" | "labelGrid", Grid> &
   Record<"events" | "segments" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
@@ -234,13 +234,14 @@ notes.forEach((all) => all.sort((a, b) => a.time - b.time));
 
 /** @typedef {{time: number, last: number, min: number, max: number}} Reading */
 
-export const counters = data.counters.map(({ name, gap, readings }) => {
+export const counters = data.counters.map(({ name, gap, places, readings }) => {
+  const unit = 10 ** places;
   /** @type {Reading[]} */
   const all = [];
   readAll(readings, (next) => {
     const time = (all.at(-1)?.time ?? 0) + next();
     const last = next() * (next() ? -1 : 1);
-    all.push({ time, last, min: last - next(), max: last + next() });
+    all.push({ time, last: last / unit, min: (last - next()) / unit, max: (last + next()) / unit });
   });
   return { name: harmless(name), gap, readings: all };
 });

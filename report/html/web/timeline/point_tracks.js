@@ -1,6 +1,6 @@
 // The tracks of what has no segments: markers, messages, losses, counters and kept detail.
 import { frame, lowerBound } from "evtap/data.js";
-import { duration, exact, instant } from "evtap/format.js";
+import { decimal, duration, exact, instant } from "evtap/format.js";
 import { select, setView } from "evtap/state.js";
 import { colour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
@@ -79,15 +79,15 @@ export function counterPainter({ name, gap, readings }) {
         context.fillRect(left, y(last), right - left, 1);
         context.fillRect(left, top, 1, y(Math.min(min, before)) - top + 1);
       });
-      figure(context, scale, exact(high), 24);
-      figure(context, scale, exact(low), height - 7);
+      figure(context, scale, decimal(high), 24);
+      figure(context, scale, decimal(low), height - 7);
     },
     describe(x, _y, scale) {
       const reading = readings[lowerBound(times, scale.time(x + 1)) - 1];
       return !reading ? null : [
-        `${name}: ${exact(reading.last)}`,
+        `${name}: ${decimal(reading.last)}`,
         `since ${instant(reading.time, scale.nsPerPixel)}`,
-        reading.min < reading.max && `from ${exact(reading.min)} to ${exact(reading.max)} within ${duration(gap)} of that`,
+        reading.min < reading.max && `from ${decimal(reading.min)} to ${decimal(reading.max)} within ${duration(gap)} of that`,
       ];
     },
   };
