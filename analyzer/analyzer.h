@@ -110,7 +110,7 @@ struct snapshot *analyzer_take_offence(struct analyzer *analyzer, uint64_t hurry
 
 #define IDLE_TRIGGER_TEXT_MAX 192
 
-/* Words on each trigger whose subject has not occurred. Start `cursor` at 0. False after the last.
+/* Words on each trigger whose span has not occurred. Start `cursor` at 0. False after the last.
  */
 bool analyzer_next_idle_trigger(const struct analyzer *analyzer, size_t *cursor,
 				char text[IDLE_TRIGGER_TEXT_MAX]);

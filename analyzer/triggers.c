@@ -415,15 +415,13 @@ bool analyzer_next_idle_trigger(const struct analyzer *analyzer, size_t *cursor,
 	while (analyzer->triggers && *cursor < analyzer->triggers->count) {
 		const struct trigger *trigger = &analyzer->triggers->all[(*cursor)++];
 		const struct strview name = name_of(analyzer->triggers, trigger);
-		const bool is_of_span = trigger->rule.kind == OFFENDER_SPAN;
 
-		if (is_of_span ? trigger->has_label : analyzer->flags & SNAPSHOT_HAS_GC)
+		if (trigger->rule.kind != OFFENDER_SPAN || trigger->has_label)
 			continue;
 		snprintf(text, IDLE_TRIGGER_TEXT_MAX,
 			 "the trigger on '%.*s' has had nothing to watch: this process has had no "
-			 "%s",
-			 (int)min_u64(name.size, 80), name.bytes,
-			 is_of_span ? "span of that name" : "garbage collection");
+			 "span of that name",
+			 (int)min_u64(name.size, 80), name.bytes);
 		return true;
 	}
 	return false;

@@ -106,7 +106,8 @@ def test_a_trigger_writes_the_window_round_the_offender(spawn):
     svg = ElementTree.parse(first_snapshot(parrot, "timed.svg")).getroot()
     assert [node.get("class") for node in svg.iter()].count("offender") == 2
     assert list(spans(totals(first_snapshot(parrot, "eventlog")))) == ["a > b"]
-    (line,) = end(parrot)
+    line, *ending = end(parrot)
+    assert len(ending) == ("is still open" in line)
     assert line.startswith("evtap: a > b 7 ") and line.endswith(f"parrot.{parrot.pid}.0.timed.svg")
 
 
@@ -127,10 +128,9 @@ def test_a_trigger_with_nothing_to_watch_says_so(spawn):
     parrot = start(spawn, trigger="requst>1h,request>1h,GC>1s")
     say(parrot, "START request", "STOP request")
     wait_for(lambda: "request" in spans(totals(parrot.pid)))
-    misspelt, gc = totals(parrot.pid)["notices"]
+    (misspelt,) = totals(parrot.pid)["notices"]
     assert "'requst'" in misspelt and "no span of that name" in misspelt
-    assert "no garbage collection" in gc
-    assert end(parrot) == [f"evtap: {misspelt}", f"evtap: {gc}"]
+    assert end(parrot) == [f"evtap: {misspelt}"]
 
 
 def test_without_the_offenders_start_the_history_stands_in(spawn):

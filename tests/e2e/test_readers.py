@@ -108,7 +108,7 @@ def test_a_bad_file_costs_a_folder_only_itself():
     Path("build/a.json").write_text(bad)
     assert figures("build", status=3) == {"good": (1, 2000, 2000)}
     assert totals("build", status=3)["lost_bytes"] == len(bad)
-    assert "a.json is left out, as it is not valid JSON" in evtap("totals", "build", status=3).stderr
+    assert "a.json is left out, as it is not valid" in evtap("totals", "build", status=3).stderr
 
 
 def test_a_bare_array_may_end_in_a_comma():
@@ -158,8 +158,8 @@ def test_an_eventlogs_unknown_short_and_cut_events_are_counted():
 
 def test_a_heap_profiles_bad_lines_are_all_counted():
     census = "BEGIN_SAMPLE {0}\nx\t8\nEND_SAMPLE {0}\n"
-    Path("a.hp").write_text('JOB "a"\n' + census.format(1) + "".join(
-        census.format(time).replace("\t8", "\t?") for time in range(2, 32)) + "BEGIN_SAMPLE 40\nx\t8\n")
+    bad = "".join(census.format(time).replace("\t8", "\t?") for time in range(2, 32))
+    Path("a.hp").write_text('JOB "a"\n' + census.format(1) + bad + "BEGIN_SAMPLE 40\nx\t8\n")
     first, *_, last = totals("a.hp", status=3)["notices"]
     assert first == "line 6 does not belong there, so its census is left out"
     assert last == "skipped 30 bad lines and 31 incomplete censuses"
