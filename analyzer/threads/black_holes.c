@@ -33,7 +33,8 @@ static const struct traced_thread *holder_of(const struct analyzer *analyzer,
 	return threads_find(analyzer, thread->holder, false);
 }
 
-struct hold hold_of(const struct analyzer *analyzer, const struct traced_thread *thread)
+struct hold hold_of(const struct analyzer *analyzer, const struct traced_thread *thread,
+		    enum wait_reason reason)
 {
 	const struct traced_thread *holder = holder_of(analyzer, thread);
 	const bool has_holder = thread->stop_status == STOP_BLACK_HOLE && thread->holder;
@@ -45,7 +46,7 @@ struct hold hold_of(const struct analyzer *analyzer, const struct traced_thread 
 		.holder_span = has_holder ? thread->holder_span : NULL,
 		.wait_ns = analyzer->now_ns - thread->waiting_since_ns,
 		.end_ns = analyzer->now_ns,
-		.reason = wait_reason_of(thread->stop_status),
+		.reason = reason,
 	};
 }
 
@@ -85,7 +86,7 @@ void hold_assign(struct hold *kept, const struct hold *hold)
 
 void black_holes_note_wait(struct analyzer *analyzer, const struct traced_thread *thread)
 {
-	const struct hold hold = hold_of(analyzer, thread);
+	const struct hold hold = hold_of(analyzer, thread, WAIT_REASON_BLACK_HOLE);
 
 	if (!hold.span || !hold.holder.is_known)
 		return;

@@ -16,7 +16,8 @@ struct hold {
 };
 
 /* The wait of a blocked thread, up to now. It borrows the threads' names. */
-struct hold hold_of(const struct analyzer *analyzer, const struct traced_thread *thread);
+struct hold hold_of(const struct analyzer *analyzer, const struct traced_thread *thread,
+		    enum wait_reason reason);
 
 /* `kept` starts zeroed, and gets names of its own. Assign a zeroed hold to release them. */
 void hold_assign(struct hold *kept, const struct hold *hold);

@@ -38,7 +38,8 @@ static struct deadlock deadlock_now(struct analyzer *analyzer)
 			continue;
 		}
 
-		const struct hold hold = hold_of(analyzer, stuck->thread);
+		const struct hold hold = hold_of(analyzer, stuck->thread,
+						 wait_reason_of(stuck->thread->stop_status));
 		struct deadlock_member *member = buffer_append(
 			&deadlock.members, &(struct deadlock_member){.role = stuck->role},
 			sizeof(*member));
@@ -73,8 +74,14 @@ void deadlocks_on_kill(struct analyzer *analyzer, const struct traced_thread *th
 	const uint64_t wait_ns = analyzer->now_ns - thread->waiting_since_ns;
 	struct deadlock *searched = &analyzer->searched_deadlock;
 
-	if (wait_ns / STUCK_FACTOR < analyzer->opts.slow_ns ||
-	    (!thread->top && thread->stop_status != STOP_BLACK_HOLE))
+	if (wait_ns / STUCK_FACTOR < analyzer->opts.slow_ns)
+		return;
+
+	const enum wait_reason reason = wait_reason_of(thread->stop_status);
+
+	/* Without -threaded, sleeps and waits for I/O end with no wake-up too. */
+	if (thread->early_wakeup_ns || reason == WAIT_REASON_TIMER || reason == WAIT_REASON_IO ||
+	    (!thread->top && reason != WAIT_REASON_BLACK_HOLE))
 		return;
 	if (analyzer->now_ns - searched->found_ns >= wait_ns / 4) {
 		intervals_cut(analyzer);

@@ -4,7 +4,7 @@
 #include "analyzer/state.h"
 #include "snapshot/draft.h"
 
-/* The thread's wait is about to end with no wake-up: by an exception, or because of the exit. */
+/* A blocked thread is about to run, with no wake-up: for an exception, or because of the exit. */
 void deadlocks_on_kill(struct analyzer *analyzer, const struct traced_thread *thread);
 
 void deadlocks_add_rows(struct draft *draft, struct analyzer *analyzer);

@@ -2,6 +2,7 @@
 
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/spans.h"
+#include "analyzer/threads/deadlocks.h"
 #include "analyzer/threads/groups.h"
 #include "analyzer/threads/stalls.h"
 
@@ -33,10 +34,12 @@ void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 	if (!thread)
 		return;
 	if (unlikely(thread_is_waiting(thread)) && !analyzer->opts.matching_only) {
-		if (thread->state == THREAD_BLOCKED)
+		if (thread->state == THREAD_BLOCKED) {
+			deadlocks_on_kill(analyzer, thread);
 			waits_on_end(analyzer, thread, NULL);
-		else
+		} else {
 			waits_on_return(analyzer, thread);
+		}
 	}
 	thread->early_wakeup_ns = 0;
 	thread_enter_state(analyzer, thread, THREAD_RUNNING);

@@ -2,7 +2,6 @@
 
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/black_holes.h"
-#include "analyzer/threads/deadlocks.h"
 #include "analyzer/threads/recent.h"
 #include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
@@ -251,8 +250,6 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		}
 	} else if (!thread->native) {
 		/* An exception, as from a timeout, ends a wait with no wake-up in the log. */
-		if (reason != WAIT_REASON_TIMER && reason != WAIT_REASON_IO)
-			deadlocks_on_kill(analyzer, thread);
 		reason = wait_reason_so_far(analyzer, thread->stop_status);
 	}
 	if (wait_ns >= NOTABLE_NS)

@@ -220,6 +220,6 @@ def test_real_deadlocks_and_real_idle_threads(spawn):
     found = wait_for(lambda: deadlock(locks))
     assert {row["span"] for row in found["threads"]} == {"ab", "ba"} and not found["cycle"]
     one, other = wait_for(lambda: deadlock(thunks))["threads"]
-    assert (one["role"], one["holder"], other["holder"]) == ("cycle", other["thread"], one["thread"])
+    assert pick(one, "role", "holder", "thread") == ("cycle", other["thread"], other["holder"])
     wait_for(lambda: totals(idle)["thread_groups"][0]["youngest_ns"] > 1200 * MS)
     assert totals(idle)["findings"] == []
