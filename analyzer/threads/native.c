@@ -113,10 +113,17 @@ void native_on_state(struct analyzer *analyzer, struct native_state_fields chang
 	timed_out->length_ns = 0;
 }
 
+/* Such a span, as of a job in a queue, is not held up by what its first thread does meanwhile. */
+static bool awaits_other_thread(const struct span *span)
+{
+	return span->label->is_handed && !span->was_handed;
+}
+
 /* Unless it `goes_on`, it is counted. Outside spans, sampling sees too few to be worth a row. */
 static void end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on)
 {
-	if (!goes_on && thread->top && !analyzer->opts.matching_only)
+	if (!goes_on && thread->top && !awaits_other_thread(thread->top) &&
+	    !analyzer->opts.matching_only)
 		waits_on_end(analyzer, thread, NULL);
 	set_state(analyzer, thread, THREAD_UNKNOWN);
 }

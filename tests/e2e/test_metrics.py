@@ -181,7 +181,7 @@ def test_prometheus_scrapes_two_services(spawn):
     assert low <= fleet[0] <= high  # rate() leaves out the requests before the first scrape
     assert len(pauses) == 2 and all(pause > 0 for pause in pauses)
     assert len(gc_share + use) == 4 and all(0 < share < 1 for share in gc_share + use)
-    assert len(states) == 5 and not alerts
+    assert len(states) == 6 and not alerts
 
     def agrees(metric, section, key):
         return query(metric) == sorted(totals(service.pid)[section][key] for service in services)

@@ -94,16 +94,21 @@ static void in_context(int index)
 	swapcontext(&contexts[index], &scheduler);
 }
 
-// They start 20 ms apart, and end in the same order.
-static void switch_contexts()
+static void make_context(int i)
 {
 	static char stacks[3][1 << 16];
 
+	getcontext(&contexts[i]);
+	contexts[i].uc_stack = {stacks[i], 0, sizeof(stacks[i])};
+	contexts[i].uc_link = &scheduler;
+	makecontext(&contexts[i], reinterpret_cast<void (*)()>(in_context), 1, i);
+}
+
+// They start 20 ms apart, and end in the same order.
+static void switch_contexts()
+{
 	for (int i = 0; i < 3; i++) {
-		getcontext(&contexts[i]);
-		contexts[i].uc_stack = {stacks[i], 0, sizeof(stacks[i])};
-		contexts[i].uc_link = &scheduler;
-		makecontext(&contexts[i], reinterpret_cast<void (*)()>(in_context), 1, i);
+		make_context(i);
 		swapcontext(&scheduler, &contexts[i]);
 		usleep(20000);
 	}
