@@ -106,8 +106,8 @@ void black_holes_note_wait(struct analyzer *analyzer, const struct traced_thread
 	}
 	if (hold.wait_ns >= longest->ever.wait_ns)
 		hold_assign(&longest->ever, &hold);
-	if (hold.wait_ns >= longest->recent.wait_ns ||
-	    hold.end_ns - longest->recent.end_ns > RECENT_NS)
+	else if (hold.wait_ns >= longest->recent.wait_ns ||
+		 hold.end_ns - longest->recent.end_ns > RECENT_NS)
 		hold_assign(&longest->recent, &hold);
 }
 
