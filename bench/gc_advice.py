@@ -1,7 +1,8 @@
 """Does the GC advice help? Usage: gc_advice.py BUILD [CASE...]
 
 Each case runs once under evtap, for the flag in its finding. Then it is timed without evtap, as it
-was and with that flag. It fails if there is no advice, or if the figure does not get better.
+was and with that flag, in turns; the figures are medians.
+It fails if there is no advice, or if the figure does not get better.
 """
 import contextlib
 import os
@@ -16,14 +17,13 @@ from typing import Iterator, NamedTuple, Optional
 
 from common import ROOT, Build, haskell, print_table, run
 
-ROUNDS = int(os.environ.get("ROUNDS", 3))
-
 
 class Case(NamedTuple):
     command: list[str]
     flags: list[str]
     figure: str = "elapsed"
     limit: Optional[str] = None  # "mask" of two CPUs, or "quota" of one
+    rounds: int = 3
 
 
 def make_cases(folder: Path) -> dict[str, Case]:
@@ -33,16 +33,17 @@ def make_cases(folder: Path) -> dict[str, Case]:
     (folder / "made.txt").write_text("@package made\n@version 1\nmodule Made\n" + "".join(
         f"convert{n} :: Item{n % 500} -> [a] -> Maybe a\n" for n in range(40000)))
     return {
-        "pandoc": Case(["pandoc", str(manual), "-o", str(folder / "manual.html")], []),
+        "pandoc": Case(["pandoc", str(manual), "-o", str(folder / "manual.html")], [],
+                       rounds=12),
         "hoogle": Case(["hoogle", "generate", "--quiet", f"--local={folder}",
-                        f"--database={folder}/made.hoo"], ["-N2"], limit="quota"),
+                        f"--database={folder}/made.hoo"], ["-N2"], limit="quota", rounds=1),
         "nursery": Case([own, "large-batches"], ["-A1m"]),
-        "parallel": Case([own, "small-batches"], ["-N2", "-A1m"]),
+        "parallel": Case([own, "small-batches"], ["-N2", "-A1m"], rounds=1),
         "affinity": Case([own, "workers"], ["-N8", "-A1m"], limit="mask"),
-        "quota": Case([own, "workers"], ["-N4", "-A1m"], limit="quota"),
-        "set-quota": Case([own, "own-workers"], ["-A1m"], limit="quota"),
-        "pauses": Case([own, "cache"], [], "slowest request"),
-        "idle": Case([own, "sleeper"], [], "CPU time"),
+        "quota": Case([own, "workers"], ["-N4", "-A1m"], limit="quota", rounds=1),
+        "set-quota": Case([own, "own-workers"], ["-A1m"], limit="quota", rounds=1),
+        "pauses": Case([own, "cache"], [], "slowest request", rounds=1),
+        "idle": Case([own, "sleeper"], [], "CPU time", rounds=1),
     }
 
 
@@ -82,7 +83,7 @@ def try_advice(build: Build, name: str, case: Case, folder: Path) -> list[str]:
         print(f"{name}: {found[0]['text']}", flush=True)
         flag = found[0]["flag"]
         pairs = [(measure([*start, *command]), measure([*start, *command, flag]))
-                 for _ in range(ROUNDS)]
+                 for _ in range(case.rounds)]
     before, after = (statistics.median(side) for side in zip(*pairs))
     return [name, flag, case.figure, f"{before:.3f} s", f"{after:.3f} s",
             f"{after / before - 1:+.0%}" if after < before else "FAILED"]

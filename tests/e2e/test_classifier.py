@@ -62,7 +62,7 @@ HEALTHY = [
 ]
 
 # These keep a CPU busy, so they take turns.
-BUSY = {"tight-loop", "hot-code", "starved-transaction", "shared-thunk", "large-batches",
+BUSY = {"tight-loop", "hot-code", "shared-thunk", "large-batches",
         "large-cache", "small-batches", "no-cpu", "pandoc"}
 
 

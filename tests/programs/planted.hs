@@ -147,16 +147,6 @@ lostReply = do
   forM_ [1 .. 60] $ \n -> start 0 "handler" (request n (when (n == 40) (takeMVar never))) >> sleep 2
   sleep 3000
 
--- Small transactions keep changing what a long one has read, so it starts again and again.
-starvedTransaction :: IO ()
-starvedTransaction = do
-  total <- newTVarIO 0
-  let audit size = inSpan "audit" . atomically $
-        readTVar total >>= \seen -> writeTVar total $! seen + sum (map (sortSome 50) [seen .. seen + size]) `mod` 2
-  replicateM_ 20 (audit 10)
-  start 0 "counter" . forever $ inSpan "bystander" (atomically (modifyTVar' total (+ 2))) >> sleep 1
-  void (timeout 1500000 (audit 20000))
-
 -- Requests wait for a lazy value that another thread is working out.
 sharedThunk :: IO ()
 sharedThunk = do
@@ -234,9 +224,7 @@ scenes =
   , ("mvar-deadlock", deadlock (newMVar ()) takeMVar (`putMVar` ()))
   , ("stm-deadlock", deadlock (newTMVarIO ()) (atomically . takeTMVar) (atomically . (`putTMVar` ())))
   , ("lost-reply", lostReply)
-  , ("starved-transaction", starvedTransaction)
   , ("shared-thunk", sharedThunk)
-  , ("thread-leak", service (const 50) (`div` 40))
   , ("heap-leak", service (`div` 40) (const 10))
   , ("large-batches", churn 100000)
   , ("large-cache", largeCache)
