@@ -10,7 +10,7 @@ static void add_waits(const struct analyzer *analyzer, struct wait_habit *habit,
 		habit->timer_waits += figures[WAIT_COUNT];
 	} else if (key.reason == WAIT_REASON_IO) {
 		habit->io_waits += figures[WAIT_COUNT];
-	} else if (key.waker != WAKER_UNKNOWN) {
+	} else if (key.waker != WAKER_UNKNOWN && key.reason != WAIT_REASON_BLACK_HOLE) {
 		habit->program_waits += figures[WAIT_COUNT];
 		if (key.waker >= WAKER_NAMED && figures[WAIT_MAX_NS] > habit->releaser_ns) {
 			habit->releaser =

@@ -123,6 +123,8 @@ def at_once(scene, first, second, on=MVAR, lead=0.01):
 DEADLOCKS = {
     "rare spans": lambda: Scene().lock_both(["ab"], ["ba"]),
     "one label": lambda: Scene().lock_both(["transfer"], ["transfer"]),
+    "after a black hole": lambda: (
+        Scene().lock_both(["ab"], ["ba"]).wait(2000.1, 2000.2, 2, OTHER, BLACK_HOLE, OTHER)),
     "quick spans": lambda: at_once(Scene().history("ab").history("ba"), ["ab"], ["ba"]),
     "in STM": lambda: at_once(Scene(), ["1 request", "ab"], ["2 request", "ba"], STM, lead=10),
 }

@@ -20,7 +20,7 @@ start name work = forkIO (myThreadId >>= (`labelThread` name) >> work) >>= void 
 
 -- | Sleeps until the other thread has come this far.
 meet :: MVar () -> MVar () -> IO ()
-meet mine theirs = putMVar mine () >> sleep
+meet mine theirs = putMVar mine () >> replicateM_ 3 sleep
   where
     sleep = threadDelay 20000 >> isEmptyMVar theirs >>= (`when` sleep)
 
