@@ -27,7 +27,7 @@ static inline int64_t decimal_digits(struct decimal number, unsigned places)
 	if (places < number.places) {
 		int64_t unit = decimal_unit(number.places - places);
 
-		return number.digits / unit + number.digits % unit / (unit / 2);
+		return number.digits / unit + 2 * (number.digits % unit) / unit;
 	}
 	if (__builtin_mul_overflow(number.digits, decimal_unit(places - number.places), &digits))
 		return number.digits < 0 ? INT64_MIN : INT64_MAX;

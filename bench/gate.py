@@ -31,8 +31,8 @@ JOBS = [
     Job("C, short spans, recorded", "c", True, 2000, 100_000),
     Job("C, long spans, recorded", "c", True, 10, 20_000_000),
     Job("C, no spans, recorded", "c", True, 0, 200_000_000),
-    Job("Haskell, short spans, recorded", "haskell", True, 1200, 2000),
-    Job("Haskell, short spans, +RTS -l", "haskell", False, 1200, 2000),
+    Job("Haskell, short spans, recorded", "haskell", True, 3600, 2000),
+    Job("Haskell, short spans, +RTS -l", "haskell", False, 3600, 2000),
 ]
 SEVERAL = 5
 MOST_TRIALS = 200
@@ -53,7 +53,7 @@ def busy_loops() -> Iterator[None]:
 
 def run_once(build: Build, job: Job, totals: Path, more_work: float = 1, sleep_ms: int = 0) -> None:
     log = totals.with_suffix(".eventlog")
-    program = haskell("bench/gate.hs", "-rtsopts") if job.language == "haskell" \
+    program = Path(haskell("bench/gate.hs", "-rtsopts")) if job.language == "haskell" \
         else build.program("gate")
     command: Command = [program, job.rounds, int(job.steps * more_work), sleep_ms]
     if job.is_recorded:

@@ -150,7 +150,7 @@ static bool sort_by_key(const struct snapshot *snapshot, struct sorted_spans *so
 static bool pair_next(struct comparison *comparison, struct sorted_spans sorted[SIDES][RUNS_MAX])
 {
 	struct span_pair pair = {0};
-	struct run_rows rows;
+	struct run_rows rows = {0};
 	const char *key = NULL;
 
 	for (enum side side = OLD; side < SIDES; side++) {
@@ -241,7 +241,7 @@ static void compare_set(struct comparison *comparison, const struct figure_set *
 
 int comparison_make(struct comparison *comparison)
 {
-	struct run_rows heads;
+	struct run_rows heads = {0};
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct run_group *group = &comparison->sides[side];

@@ -92,6 +92,7 @@ static struct item begun_before(const struct chrome_timeline *timeline, size_t o
 {
 	struct item span;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it has an entry, so bytes */
 	memcpy(&span, timeline->begun.bytes + offset - sizeof(span), sizeof(span));
 	return span;
 }
