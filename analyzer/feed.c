@@ -7,6 +7,7 @@
 #include "analyzer/losses.h"
 #include "analyzer/notify.h"
 #include "analyzer/spans/lookahead.h"
+#include "analyzer/spans/requests.h"
 #include "analyzer/spans/runs.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -117,6 +118,15 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_CACHE_HIT:
 		on_site_event(analyzer, event, type);
 		break;
+	case EVENT_REQUEST_BEGIN:
+		requests_on_begin(analyzer, as_request_begin(event));
+		break;
+	case EVENT_REQUEST_TRACE:
+		requests_on_trace(analyzer, as_request_trace(event));
+		break;
+	case EVENT_REQUEST_END:
+		requests_on_end(analyzer, as_request_end(event));
+		break;
 	case EVENT_SPAN_ABANDON:
 		if ((thread = threads_find(analyzer, as_span_abandon(event).thread, true)))
 			native_hear(analyzer, thread);
@@ -195,6 +205,10 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		break;
 	case EVENT_CARRIED_SPAN_MORE:
 		checkpoint_on_span_more(analyzer, as_carried_span_more(event));
+		break;
+	case EVENT_CARRIED_REQUEST:
+		requests_on_carried(analyzer, checkpoint_latest_span(analyzer),
+				    as_carried_request(event));
 		break;
 	case EVENT_CARRIED_CHILD:
 		checkpoint_on_child(analyzer, as_carried_child(event).thread);

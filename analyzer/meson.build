@@ -26,6 +26,7 @@ engine_sources += files(
   'spans/labels.c',
   'spans/lookahead.c',
   'spans/outer.c',
+  'spans/requests.c',
   'spans/runs.c',
   'spans/scopes.c',
   'spans/sites.c',

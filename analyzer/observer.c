@@ -10,7 +10,7 @@ static ALWAYS_INLINE void view_thread(struct thread_view *view, struct traced_th
 {
 	view->id = thread->id;
 	view->state = thread->state;
-	view->native = thread->native;
+	view->native = thread_is_shown_native(thread);
 	view->stop_status = thread->stop_status;
 	view->note = &thread->note;
 	view->cap = thread->state == THREAD_RUNNING ? thread->cap->number : 0;

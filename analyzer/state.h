@@ -31,6 +31,11 @@ struct limits {
 	size_t period_bytes;
 };
 
+struct error_burst {
+	uint64_t start_ns;
+	uint32_t requests, errors;
+};
+
 struct label {
 	struct name name;
 	struct short_name short_name; /* zeroed until a message has named it */
@@ -52,6 +57,7 @@ struct label {
 	uint64_t counted; /* SPAN_COUNT at the last turn of the trends, less what was drained since
 			   */
 	uint64_t figures[SPAN_FIGURES];
+	struct error_burst burst;
 };
 
 enum gauge_kind {
@@ -102,6 +108,8 @@ struct span {
 
 	struct cds_list_head by_key, by_subscript; /* if is_indexed */
 	struct cds_list_head orphans;              /* if its thread has finished */
+	uint32_t request_id;                       /* or 0 */
+	struct request_facts request;              /* if it has one */
 	char id_text[ID_TEXT_SIZE];                /* for SUBSCRIPT_ID */
 };
 
@@ -185,6 +193,12 @@ struct traced_thread {
 	/* groups.c */
 	uint64_t born_ns;                         /* when the trace first showed it */
 	const struct thread_group *recalled_from; /* if it was forgotten: its likely group */
+	/* requests.c */
+	struct span *served, *made; /* those that are on it; or NULL */
+	bool is_event_loop;
+	bool is_stand_in; /* it counts as native, and has the id and name of the real thread */
+	bool stands_for_native;
+
 	/* outer.c */
 	struct span *works_for; /* the newest open span in which it was forked, or NULL */
 	struct cds_list_head siblings;
@@ -213,6 +227,7 @@ struct stall_place {
 struct cap {
 	uint16_t number;
 	struct traced_thread *running; /* never NULL */
+	uint32_t latest_id;            /* of the thread that it ran last */
 	uint64_t figures[CAP_FIGURES];
 	bool in_gc, disabled;
 	bool events_lost; /* we lost its events, and have had none since */
@@ -281,6 +296,7 @@ struct analyzer {
 	size_t span_count, orphan_count;
 	uint64_t in_spans_mark_ns; /* while any is open: when RUN_IN_SPANS_NS was brought up */
 	struct span *spare_spans;
+	struct buffer requests;           /* of struct span *, by id */
 	struct cds_list_head *span_index; /* by key; filled only when a stop needs it */
 	uint64_t whole_since_ns;          /* nothing was lost after this; 0 if nothing ever was */
 	uint64_t cut_ns;                  /* where the first capability's events stop short, or 0 */

@@ -64,9 +64,39 @@ static struct trigger *find(struct triggers *triggers, enum offender_kind kind, 
 	return NULL;
 }
 
+/* In a pattern, only a `*` is special: it stands for any text. */
+static bool matches(struct strview pattern, struct strview name)
+{
+	size_t at = 0, star = SIZE_MAX, star_took = 0;
+
+	for (size_t i = 0; i < name.size;) {
+		if (at < pattern.size && pattern.bytes[at] == '*') {
+			star = at++;
+			star_took = i;
+		} else if (at < pattern.size && pattern.bytes[at] == name.bytes[i]) {
+			at++;
+			i++;
+		} else if (star != SIZE_MAX) {
+			at = star + 1;
+			i = ++star_took;
+		} else {
+			return false;
+		}
+	}
+	while (at < pattern.size && pattern.bytes[at] == '*')
+		at++;
+	return at == pattern.size;
+}
+
+/* A trigger for this very name comes before the first pattern that it matches. */
 void triggers_on_label(struct analyzer *analyzer, struct label *label)
 {
 	label->trigger = find(analyzer->triggers, OFFENDER_SPAN, label->name.text);
+	for_each_trigger (trigger, analyzer->triggers) {
+		if (!label->trigger && trigger->rule.kind == OFFENDER_SPAN &&
+		    matches(name_of(analyzer->triggers, trigger), label->name.text))
+			label->trigger = trigger;
+	}
 	label->slow_from_ns = 0;
 	if (label->trigger)
 		label->trigger->has_label = true;
@@ -137,7 +167,8 @@ static struct snapshot *make_offence(struct analyzer *analyzer, const struct tri
 	*offender = (struct offender){
 		.kind = trigger->rule.kind,
 		.is_open = is_open,
-		.name = draft_add_text(&draft, name_of(analyzer->triggers, trigger)),
+		.name = draft_add_text(&draft, span ? span->label->name.text
+						    : name_of(analyzer->triggers, trigger)),
 		.start_ns = analyzer->now_ns - (trigger->rule.kind == OFFENDER_LIVE ? 0 : value),
 		.end_ns = analyzer->now_ns,
 		.value = value,

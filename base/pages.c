@@ -37,7 +37,7 @@ void *pages_reserve(size_t size)
 
 void *pages_share(int fd, size_t size)
 {
-	return map(size, MAP_SHARED, fd);
+	return map(size, MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd);
 }
 
 bool pages_are_ours(uintptr_t address)

@@ -8,7 +8,7 @@
 /* Zeroed memory that becomes resident a small page at a time. NULL, with errno set, on failure. */
 void *pages_reserve(size_t size);
 
-/* The same, of the start of a file that other processes map too. */
+/* The same, of the start of a file that other processes map too. With no file, forks share it. */
 void *pages_share(int fd, size_t size);
 
 /* Whether either of those gave the address. */

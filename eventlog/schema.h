@@ -291,6 +291,9 @@
 	  F(U64, foreign_ns) F(U8, subscript_form) F(U8, was_handed) F(TEXT, id_text)) \
 	E(CARRIED_CHILD, carried_child, 929, "evtap: child of the carried span", \
 	  "evtap: thread {thread} works for that span", F(U32, thread)) \
+	E(CARRIED_REQUEST, carried_request, 927, "evtap: the carried span is a request", \
+	  "evtap: that span is request {id}", \
+	  F(U32, id) F(U32, inside) F(U8, flags) F(U64, high) F(U64, low)) \
 	E(NATIVE_STATE, native_state, 930, "evtap: native thread state", \
 	  "native thread {thread} is {state:state}{waker:waker}", \
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \
@@ -305,6 +308,17 @@
 	E(DETAILED_END, detailed_end, 941, "evtap: span end by its start", \
 	  "native thread {thread}: STOP {site}", \
 	  F(TID, thread) F(SITE, site) F(TIME, start_ns) F(OPT_U8, abandoned)) \
+	E(REQUEST_BEGIN, request_begin, 944, "evtap: request begin", \
+	  "native thread {thread}: request {id} begins: {site} {detail}", \
+	  F(TID, thread) F(SITE, site) F(U32, id) F(U32, haskell_thread) F(U8, flags) \
+	  F(U64, earlier_ns) F(TEXT, detail)) \
+	E(REQUEST_TRACE, request_trace, 945, "evtap: request's trace id", \
+	  "request {id} is of the trace with the halves {high:hex} and {low:hex}", \
+	  F(U32, id) F(U64, high) F(U64, low)) \
+	E(REQUEST_END, request_end, 946, "evtap: request end", \
+	  "native thread {thread}: request {id} ends with status {status}", \
+	  F(TID, thread) F(U32, id) F(U32, next) F(U32, inside) F(U16, status) F(U8, flags) \
+	  F(U64, received_ns) F(U64, answering_ns)) \
 	E(NATIVE_RUN, native_run, 950, "evtap: run of native events", NULL, \
 	  F(TID, thread) F(U32, length_ns) F(TEXT, entries))
 /* clang-format on */
@@ -321,6 +335,22 @@ enum event_type {
 
 /* Site numbers stay below this. */
 #define EVENT_SITE_LIMIT (1u << 22)
+
+/* A request's id is from 1 to this. Once it has ended, another may have it. */
+#define OPEN_REQUESTS_MAX 32768
+
+enum request_flag {
+	/* At its begin. */
+	REQUEST_MADE = 1 << 0,
+	REQUEST_IS_PROCESS = 1 << 1,
+	REQUEST_QUEUED = 1 << 2, /* behind another on its connection */
+	/* At its end. */
+	REQUEST_FAILED = 1 << 3,
+	REQUEST_CUT_OFF = 1 << 4, /* its connection was closed first */
+	REQUEST_HAS_STATUS = 1 << 5,
+	REQUEST_ABANDONED = 1 << 6,
+	REQUEST_IS_ONE = 1 << 7, /* in no event: it tells a request's span from any other */
+};
 
 enum loss_cause {
 	LOSS_RING_FULL, /* the thread's open spans can no longer be trusted; thread 0 only counts */

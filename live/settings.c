@@ -213,6 +213,11 @@ static int set_html(struct settings *settings, const char *text)
 	return set_switch(&settings->html, text);
 }
 
+static int set_requests(struct settings *settings, const char *text)
+{
+	return set_switch(&settings->requests, text);
+}
+
 static int set_lttng(struct settings *settings, const char *text)
 {
 	return set_switch(&settings->lttng, text);
@@ -368,9 +373,11 @@ const struct setting setting_table[] = {
 	 "on or off", set_lttng, .bare_text = "on"},
 	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
 	 "the path of a file, or off", set_record},
+	{"requests", "EVTAP_REQUESTS", "on|off", "on",
+	 "make spans of socket traffic and child processes", "on or off", set_requests},
 	{"reveal", "EVTAP_REVEAL", "on|off", "off",
-	 "keep the program's arguments, which may hold secrets", "on or off", set_reveal,
-	 .bare_text = "on"},
+	 "keep arguments, whole URLs and SQL literals, which may hold secrets", "on or off",
+	 set_reveal, .bare_text = "on"},
 	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",
 	 "unix:PATH, tcp:HOST:PORT with an IP address or localhost, or off", set_eventlog},
 	{"heap", "EVTAP_HEAP", "TIME", "off",

@@ -25,6 +25,7 @@ struct settings {
 	bool html;
 	bool lttng;
 	bool reveal;
+	bool requests;
 	bool beside; /* the collector of a GHC program too */
 	struct trigger_rules triggers;
 	bool paused;

@@ -16,7 +16,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 static int start_err;
-static atomic_bool started;
+AT_LOAD static atomic_bool started;
 
 /* In each forked child too. If this fails the rings merely fill, and the program runs on. */
 static void add_source(void)
@@ -55,6 +55,11 @@ static void start(void)
 	start_err = inside ? start_inside() : beside_start();
 	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
 	atomic_store_explicit(&started, !start_err, memory_order_release);
+}
+
+bool api_has_started(void)
+{
+	return atomic_load_explicit(&started, memory_order_acquire);
 }
 
 int api_start(void)

@@ -12,6 +12,7 @@
 #include "live/family/family.h"
 #include "live/family/memory.h"
 #include "preload/log.h"
+#include "preload/requests.h"
 
 #define MAP_FROM_BYTES (64 * 1024)
 
@@ -42,6 +43,7 @@ void collector_main(void)
 	mallopt(M_TOP_PAD,
 		0); /* or calloc() would take them from this spare room, and clear them */
 	mallopt(M_ARENA_MAX, 1);
+	requests_forbid();
 	log_init();
 
 	int err = chdir("/") ? -1 : family_run(say);

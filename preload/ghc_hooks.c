@@ -19,6 +19,7 @@
 #include "preload/hook.h"
 #include "preload/sandbox.h"
 #include "preload/wrapper.h"
+#include "runtime/haskell_thread.h"
 
 /* Other programs call fopen() and getrlimit() too: there we look once, and only this far. */
 #define GLANCE_BYTES (256u << 10)
@@ -208,6 +209,7 @@ static ssize_t write_log(void *file, const char *bytes, size_t size)
 static int close_log(void *file)
 {
 	set_stage(STAGE_CLOSED);
+	haskell_thread_stop();
 	return file ? fclose(file) : 0;
 }
 
@@ -275,6 +277,7 @@ static FILE *open_file(open_function *next, const char *path, const char *mode)
 	tap.pid = getpid();
 	if (new_process)
 		ghc_tap_start(&tap.runtime);
+	haskell_thread_start(tap.runtime.bss_start, sandbox_allows_calls);
 	set_stage(STAGE_LOGGING);
 	errno = saved;
 	return log;

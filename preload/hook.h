@@ -14,6 +14,13 @@
 
 #define NEXT(name) ((__typeof__(&hook_##name))hook_find_next(&next_##name, #name))
 
+/* NULL until it has been looked up. */
+#define KNOWN_NEXT(name)                                                                           \
+	((__typeof__(&hook_##name))atomic_load_explicit(&next_##name, memory_order_relaxed))
+
+#define FIND_NEXT(a, b, c, d, e, f)                                                                \
+	((void)NEXT(a), (void)NEXT(b), (void)NEXT(c), (void)NEXT(d), (void)NEXT(e), (void)NEXT(f))
+
 static inline void *hook_find_next(void *_Atomic *known, const char *name)
 {
 	void *next = atomic_load_explicit(known, memory_order_relaxed);

@@ -11,9 +11,14 @@ preload_sources = hook_sources + files(
   'libm.c',
   'log.c',
   'memory_lock.c',
+  'process_hooks.c',
+  'requests.c',
   'sandbox.c',
+  'socket_hooks.c',
   'spawn.c',
   'sanitizer.c',
+  'ssl_hooks.c',
+  'transfer_hooks.c',
   'wrapper.c',
 )
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "preload/hook.h"
+#include "preload/requests.h"
 #include "runtime/rings.h"
 
 static atomic_bool has_filter, has_no_clock;
@@ -12,6 +13,11 @@ static atomic_bool has_filter, has_no_clock;
 bool sandbox_is_known(void)
 {
 	return atomic_load(&has_filter) || atomic_load(&has_no_clock);
+}
+
+bool sandbox_allows_calls(void)
+{
+	return !sandbox_is_known();
 }
 
 bool sandbox_allows_clock(void)
@@ -61,19 +67,27 @@ __asm__(".pushsection .text\n"
 	"syscall:\n"
 	".cfi_startproc\n"
 	"endbr64\n"
-	"cmpl $" TEXT(SYS_seccomp) ", %edi\n"
-				   "je watch_syscall\n"
-				   "cmpl $" TEXT(SYS_prctl) ", %edi\n"
-							    "je watch_syscall\n"
-							    "movq next_syscall(%rip), %r11\n"
-							    "testq %r11, %r11\n"
-							    "jz watch_syscall\n"
-							    "jmp *%r11\n"
-							    ".cfi_endproc\n"
-							    ".popsection");
+	"cmpl $" TEXT(
+		SYS_seccomp) ", %edi\n"
+			     "je watch_syscall\n"
+			     "cmpl $" TEXT(
+				     SYS_prctl) ", %edi\n"
+						"je watch_syscall\n"
+						"cmpl $" TEXT(
+							SYS_close) ", %edi\n"
+								   "je watch_syscall\n"
+								   "movq next_syscall(%rip), %r11\n"
+								   "testq %r11, %r11\n"
+								   "jz watch_syscall\n"
+								   "jmp *%r11\n"
+								   ".cfi_endproc\n"
+								   ".popsection");
 
 long watch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+	if (number == SYS_close) /* as libuv closes its sockets */
+		requests_close_descriptor((int)a);
+
 	const long result = ((syscall_function *)hook_find_next(&next_syscall, "syscall"))(
 		number, a, b, c, d, e, f);
 

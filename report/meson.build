@@ -24,6 +24,7 @@ engine_sources += files(
   'text/findings/held.c',
   'text/findings/leak.c',
   'text/findings/sentences.c',
+  'text/findings/errors.c',
   'text/findings/slow.c',
   'text/findings/stall.c',
   'text/groups.c',

@@ -309,3 +309,8 @@ void emit_text(const char *text)
 	padded = htole64(padded);
 	emit_event(TYPE_TEXT, size < 8 ? (const void *)&padded : text, size);
 }
+
+void emit_traffic(const void *bytes, uint32_t size)
+{
+	emit_event(ENTRY_TYPE_TRAFFIC, bytes, size);
+}

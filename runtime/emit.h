@@ -11,3 +11,6 @@ struct evtap_ticket emit_enter(struct evtap_site *site);
 void emit_leave(struct evtap_site *site, struct evtap_ticket ticket);
 void emit_counter(struct evtap_site *site, int64_t value);
 void emit_text(const char *text);
+
+/* A struct traffic_note and its text, in 8 to EVTAP_TEXT_MAX bytes. */
+void emit_traffic(const void *bytes, uint32_t size);

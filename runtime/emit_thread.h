@@ -4,7 +4,8 @@
 #include "base/macros.h"
 #include "runtime/rseq.h"
 
-#define THREAD_OWN _Thread_local __attribute__((tls_model("initial-exec"), visibility("hidden")))
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define THREAD_OWN THREAD_LOCAL __attribute__((visibility("hidden")))
 
 #define NO_EPOCH UINT32_MAX
 

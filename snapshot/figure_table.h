@@ -28,6 +28,11 @@
 #define SPAN_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	COUNTED(SPAN_COUNT, count, COUNT, SUM, TEXT(0, "count"), DIFF(1, "count"), PAGE("count"), \
 		TOP(0, "COUNT", 10, "how many have ended")) \
+	COUNTED(SPAN_ERRORS, errors, COUNT, SUM, .color = FIGURE_COLOR_WARNING, JSON(1, NULL), \
+		TEXT(0, "errors", .rare = true), PAGE("errors"), \
+		TOP(0, "ERRORS", 2, "how many of those failed", .rare = true), \
+		METRIC("span_errors_total", "Requests and child processes that failed.")) \
+	PEAK(SPAN_BURST_ERRORS, burst_errors, COUNT, SUM, JSON(1, NULL)) \
 	COUNTED(SPAN_TOTAL_NS, total_ns, NS, SUM, TEXT(1, "total"), PAGE("total"), \
 		DIFF(0, "total", .gated = true), \
 		TOP(0, "TOTAL", 1, "their time added up; two at once count twice", .first_sort = true), \

@@ -7,6 +7,7 @@ engine_sources += files(
   'findings/diagnose.c',
   'findings/gc.c',
   'findings/leak.c',
+  'findings/errors.c',
   'findings/slow.c',
   'findings/stall.c',
   'grouping.c',

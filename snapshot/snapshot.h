@@ -20,7 +20,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (21000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (30000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -110,6 +110,14 @@ struct cause_row {
 	uint8_t on_child, native;
 };
 
+/* Zeroed for a span that is no request. Times are from its start, and 0 if it was in one call. */
+struct request_facts {
+	uint64_t trace_id[2];
+	uint64_t received_ns;   /* the request's last byte */
+	uint64_t answering_ns;  /* the response's first */
+	uint32_t status, flags; /* enum request_flag */
+};
+
 /* One span. Its figures are of its whole length, also where that passes the snapshot's edge. */
 struct instance_row {
 	uint8_t roles;
@@ -131,6 +139,7 @@ struct instance_row {
 	uint64_t stalled_ns;       /* it did not run, while another thread stalled the program */
 	uint64_t blocked_in_gc_ns; /* the part of its longer waits that was GC pauses */
 	struct cause_row cause;
+	struct request_facts request;
 };
 
 struct inner_row {

@@ -112,6 +112,7 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 		.longest_wait_ns = instance->longest_wait_ns,
 		.stalled_ns = instance->stalled_ns,
 		.blocked_in_gc_ns = instance->blocked_in_gc_ns,
+		.request = instance->request,
 		.cause = add_cause(draft, instance),
 	};
 

@@ -4,13 +4,15 @@
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/spans/charges.h"
+#include "analyzer/spans/requests.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/scheduler.h"
 
 enum carried_span_flag {
 	CARRIED_NATIVE = 1,
 	CARRIED_TEXT = 2,
-	CARRIED_NO_THREAD = 4
+	CARRIED_NO_THREAD = 4,
+	CARRIED_APART = 8,
 };
 
 enum carried_thread_flag {
@@ -121,7 +123,8 @@ static void put_span(const struct analyzer *analyzer, struct buffer *events,
 	uint16_t cap = thread->unknown_thread
 			       ? container_of(thread, struct cap, unknown_thread)->number
 			       : CAP_NONE;
-	uint16_t flags = thread->native * CARRIED_NATIVE | span->is_text * CARRIED_TEXT |
+	uint16_t flags = thread_is_shown_native(thread) * CARRIED_NATIVE |
+			 thread->is_stand_in * CARRIED_APART | span->is_text * CARRIED_TEXT |
 			 thread->unknown_thread * CARRIED_NO_THREAD;
 	/* A name's category lies right after it. */
 	struct strview texts = {name->text.bytes, name->text.size + name->category.size};
@@ -136,8 +139,11 @@ static void put_span(const struct analyzer *analyzer, struct buffer *events,
 		PUT(CAP_NONE, carried_span_more, span->earlier_waits_ns[WAIT_FOREIGN],
 		    span->subscript_form, span->was_handed,
 		    strview_of(span->subscript_form == SUBSCRIPT_ID ? span->id_text : ""));
-	cds_list_for_each_entry_reverse (thread, &span->children, siblings)
-		PUT(CAP_NONE, carried_child, thread->id);
+	requests_put_span(analyzer, events, span);
+	cds_list_for_each_entry_reverse (thread, &span->children, siblings) {
+		if (!thread->is_stand_in)
+			PUT(CAP_NONE, carried_child, thread->id);
+	}
 }
 
 static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer *events)
@@ -153,7 +159,8 @@ static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer
 		put_thread(analyzer, events, thread);
 	cds_list_for_each_entry (span, &analyzer->spans, by_age) {
 		put_span(analyzer, events, span);
-		native_put_span(analyzer, events, span);
+		if (!span->thread->is_stand_in)
+			native_put_span(analyzer, events, span);
 		if (span == span->thread->top && span->thread->state == THREAD_FINISHED)
 			put_thread(analyzer, events, span->thread);
 	}
@@ -207,7 +214,7 @@ void checkpoint_on_span(struct analyzer *analyzer, uint16_t cap_number,
 {
 	struct strview name = {carried.texts.bytes, min_u64(carried.name_size, carried.texts.size)};
 	struct strview category = {name.bytes + name.size, carried.texts.size - name.size};
-	struct cap *cap = caps_get(analyzer, cap_number);
+	struct cap *cap = spans_make_room(analyzer) ? caps_get(analyzer, cap_number) : NULL;
 	struct traced_thread *thread =
 		carried.flags & CARRIED_NO_THREAD
 			? (cap ? &cap->unknown_thread : NULL)
@@ -222,7 +229,8 @@ void checkpoint_on_span(struct analyzer *analyzer, uint16_t cap_number,
 
 	for (size_t i = 0; i < WAITS; i++)
 		left_ns -= past.earlier_waits_ns[i] = min_u64(past.earlier_waits_ns[i], left_ns);
-	if (!thread || !key.label)
+	if (!cap || !thread || !key.label ||
+	    (carried.flags & CARRIED_APART && !(thread = threads_add_stand_in(analyzer, thread))))
 		return;
 	if (!past.is_text)
 		thread->heard_ns = max_u64(thread->heard_ns, past.start_ns);
@@ -231,17 +239,15 @@ void checkpoint_on_span(struct analyzer *analyzer, uint16_t cap_number,
 		native_on_carried_span(analyzer, thread->top);
 }
 
-/* The span of the latest EVENT_CARRIED_SPAN, or NULL. */
-static struct span *carried_span(struct analyzer *analyzer)
+struct span *checkpoint_latest_span(struct analyzer *analyzer)
 {
-	return analyzer->span_count && !analyzer->opts.matching_only
-		       ? container_of(analyzer->spans.prev, struct span, by_age)
-		       : NULL;
+	return analyzer->span_count ? container_of(analyzer->spans.prev, struct span, by_age)
+				    : NULL;
 }
 
 void checkpoint_on_span_more(struct analyzer *analyzer, struct carried_span_more_fields more)
 {
-	struct span *span = carried_span(analyzer);
+	struct span *span = analyzer->opts.matching_only ? NULL : checkpoint_latest_span(analyzer);
 
 	if (!span)
 		return;
@@ -257,7 +263,7 @@ void checkpoint_on_span_more(struct analyzer *analyzer, struct carried_span_more
 void checkpoint_on_child(struct analyzer *analyzer, uint32_t id)
 {
 	struct traced_thread *thread = threads_find(analyzer, id, false);
-	struct span *span = carried_span(analyzer);
+	struct span *span = analyzer->opts.matching_only ? NULL : checkpoint_latest_span(analyzer);
 
 	if (span && thread && thread != span->thread && !thread->works_for)
 		span_add_child(analyzer, span, thread);

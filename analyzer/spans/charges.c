@@ -10,7 +10,7 @@ void charge_notable(struct analyzer *analyzer, const struct span *span)
 {
 	const struct traced_thread *thread = span->thread;
 
-	if (thread->unknown_thread || span->was_stopped_elsewhere)
+	if (thread->unknown_thread || thread->is_stand_in || span->was_stopped_elsewhere)
 		return;
 	recent_add_span(analyzer, span);
 	if (thread->state == THREAD_RUNNING && !thread->native && is_long_turn(analyzer, thread))

@@ -67,7 +67,7 @@ static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_th
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
 
-	if (plain || likely(!thread->top->busy_children) || thread->state != THREAD_BLOCKED)
+	if (plain || likely(!thread->top->busy_children) || !thread_is_waiting(thread))
 		thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
 	if (!plain && thread->native)
 		thread->figures[THREAD_SPAN_NS] += passed_ns;

@@ -142,15 +142,32 @@ struct span *span_prepare_hand_over(struct analyzer *analyzer, struct span *span
 
 	struct span *outer = span->subscript ? find_same_subscript(span) : NULL;
 
-	if (!outer || outer->thread != giver || giver->native != taker->native ||
-	    !ends_elsewhere(outer) || thread_is_child_of(taker, giver))
+	if (!outer || outer->request_id || outer->thread != giver ||
+	    giver->native != taker->native || !ends_elsewhere(outer) ||
+	    thread_is_child_of(taker, giver))
 		return NULL;
 	if (!analyzer->opts.matching_only)
 		count_as_queued(analyzer, span, outer);
 	return outer;
 }
 
-static void move_span(struct analyzer *analyzer, struct span *span, struct traced_thread *taker)
+/* The span has come from a Haskell thread to a native one, or the other way. */
+static void change_kind(struct analyzer *analyzer, struct span *span)
+{
+	const bool native = span->thread->native;
+
+	if (native)
+		span->unknown_ns = 0;
+	if (analyzer->opts.matching_only) {
+		span->label->open[!native]--;
+		span->label->open[native]++;
+		return;
+	}
+	label_change_open(analyzer, span->label, !native, -1, false);
+	label_change_open(analyzer, span->label, native, 1, false);
+}
+
+void span_move(struct analyzer *analyzer, struct span *span, struct traced_thread *taker)
 {
 	struct traced_thread *giver = span->thread;
 	const bool charges = !analyzer->opts.matching_only;
@@ -161,6 +178,8 @@ static void move_span(struct analyzer *analyzer, struct span *span, struct trace
 	thread_touch(analyzer, giver);
 	thread_settle(analyzer, taker);
 	span->thread = taker;
+	if (giver->native != taker->native)
+		change_kind(analyzer, span);
 	span->was_handed = true;
 	if (charges)
 		charge_join_thread(analyzer, span, false);
@@ -178,5 +197,5 @@ void span_hand_over(struct analyzer *analyzer, struct span *span, struct traced_
 	     next = next->below)
 		moved[count++] = next;
 	while (count)
-		move_span(analyzer, moved[--count], taker);
+		span_move(analyzer, moved[--count], taker);
 }

@@ -67,5 +67,8 @@ bool thread_is_child_of(const struct traced_thread *thread, const struct traced_
 struct span *span_prepare_hand_over(struct analyzer *analyzer, struct span *span,
 				    const struct traced_thread *taker);
 
+/* From one living thread to another. */
+void span_move(struct analyzer *analyzer, struct span *span, struct traced_thread *taker);
+
 /* Moves the span that span_prepare_hand_over() returned, and those of its request round it. */
 void span_hand_over(struct analyzer *analyzer, struct span *span, struct traced_thread *taker);

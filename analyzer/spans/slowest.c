@@ -141,7 +141,7 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 		.waker = context.waker,
 		.blocked_in_gc_ns = context.blocked_in_gc_ns,
 		.cause = context.cause.ns ? context.cause : (struct wait_cause){0},
-		.native = thread->native,
+		.native = thread_is_shown_native(thread),
 		.unknown_ns = thread->native ? span->unknown_ns : 0,
 		.has_states =
 			has_waits &&
@@ -155,7 +155,9 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 	};
 	set_subscript(analyzer, span, instance);
 	instance->stalled_ns = min_u64(stalls_overlap_ns(analyzer, thread, span->start_ns),
-				       waits_sum(span->earlier_waits_ns));
+				       waits_sum(span->earlier_waits_ns) + instance->unknown_ns);
+	if (span->request_id)
+		instance->request = span->request;
 	waker_assign(&instance->thread,
 		     (struct waker){thread->name, thread->id, !thread->unknown_thread});
 	memcpy(instance->waits_ns, span->earlier_waits_ns, sizeof(instance->waits_ns));

@@ -7,6 +7,7 @@
 #include "analyzer/notify.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/index.h"
+#include "analyzer/spans/requests.h"
 #include "analyzer/spans/scopes.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
@@ -72,7 +73,11 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 		cds_list_del(&span->by_key);
 		cds_list_del(&span->by_subscript);
 	}
-	if (!plain && unlikely(thread->state == THREAD_FINISHED)) {
+	if (!plain && span->request_id)
+		requests_on_close(analyzer, span, thread);
+	if (!plain && thread->is_stand_in && !thread->top)
+		thread_release(analyzer, thread);
+	else if (!plain && unlikely(thread->state == THREAD_FINISHED)) {
 		cds_list_del(&span->orphans);
 		analyzer->orphan_count--;
 		if (!thread->top)
@@ -205,6 +210,21 @@ static void span_stop(struct analyzer *analyzer, struct traced_thread *thread, s
 		label->is_handed |= span->was_handed;
 		span_end(analyzer, span, SPAN_END_STOPPED);
 	}
+}
+
+void spans_end(struct analyzer *analyzer, struct span *span, enum span_end how)
+{
+	span_end(analyzer, span, how);
+}
+
+bool spans_make_room(struct analyzer *analyzer)
+{
+	return analyzer->spare_spans || span_allocate(analyzer);
+}
+
+void spans_open(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key)
+{
+	span_open(analyzer, thread, key.label, key.subscript, SUBSCRIPT_NONE, true);
 }
 
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
@@ -518,5 +538,6 @@ void spans_finish(struct analyzer *analyzer)
 	analyzer->labels_hold_totals = false;
 	names_finish(&analyzer->labels);
 	buffer_finish(&analyzer->labels_in_interval);
+	buffer_finish(&analyzer->requests);
 	free(analyzer->span_index);
 }

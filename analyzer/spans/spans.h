@@ -3,6 +3,14 @@
 
 #include "analyzer/spans/labels.h"
 
+void spans_end(struct analyzer *analyzer, struct span *span, enum span_end how);
+
+/* At the limit, this abandons a span. The next one can then be opened, unless it returns false. */
+bool spans_make_room(struct analyzer *analyzer);
+
+/* Opens a span that, like a text span, may outlive its thread. */
+void spans_open(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key);
+
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site);
 void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site);

@@ -45,6 +45,7 @@ void scheduler_on_run(struct analyzer *analyzer, struct cap *cap, uint32_t id)
 	thread_enter_state(analyzer, thread, THREAD_RUNNING);
 	thread->cap = cap;
 	cap->running = thread;
+	cap->latest_id = id;
 	thread_touch(analyzer, thread);
 }
 

@@ -212,7 +212,7 @@ uint64_t stalls_overlap_ns(const struct analyzer *analyzer, const struct traced_
 		    is_stalling(analyzer, cap->running))
 			ns += analyzer->now_ns - max_u64(cap->running->waiting_since_ns, from_ns);
 	}
-	return thread->native ? 0 : min_u64(ns, analyzer->now_ns - from_ns);
+	return thread_is_shown_native(thread) ? 0 : min_u64(ns, analyzer->now_ns - from_ns);
 }
 
 static int compare_stalls(const void *left, const void *right)

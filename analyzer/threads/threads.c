@@ -77,21 +77,16 @@ static void make_room(struct analyzer *analyzer)
 	buffer_finish(&idle);
 }
 
-struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
+static struct traced_thread *create(struct analyzer *analyzer, uint32_t id, bool native)
 {
-	if (analyzer->threads.by_key.count >= analyzer->limits.threads)
-		make_room(analyzer);
-
 	struct traced_thread *thread = analyzer->threads.spare;
 
 	if (thread)
 		analyzer->threads.spare = (void *)thread->top;
 	else
 		thread = malloc(sizeof(*thread));
-	if (!thread || !map_put(&analyzer->threads.by_key, thread_key(id, native), thread)) {
-		free(thread);
-		return analyzer_got(analyzer, NULL);
-	}
+	if (!analyzer_got(analyzer, thread))
+		return NULL;
 	thread->id = id;
 	thread->state = THREAD_UNKNOWN;
 	thread->native = native;
@@ -113,14 +108,45 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	thread->heard_ns = thread->blocked_mark_ns = 0;
 	memset(thread->waited_ns, 0, sizeof(thread->waited_ns));
 	memset(thread->figures, 0, sizeof(thread->figures));
-	thread->figures[THREAD_COUNT] = native || id >= analyzer->threads.forgotten_below;
 	thread->born_ns = analyzer->now_ns;
 	thread->recalled_from = NULL;
 	thread->holder = 0;
+	thread->served = thread->made = NULL;
+	thread->is_event_loop = thread->is_stand_in = false;
+	thread->in_interval.next = NULL;
+	return thread;
+}
+
+struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native)
+{
+	if (analyzer->threads.by_key.count >= analyzer->limits.threads)
+		make_room(analyzer);
+
+	struct traced_thread *thread = create(analyzer, id, native);
+
+	if (!thread || !map_put(&analyzer->threads.by_key, thread_key(id, native), thread)) {
+		free(thread);
+		return analyzer_got(analyzer, NULL);
+	}
+	thread->figures[THREAD_COUNT] = native || id >= analyzer->threads.forgotten_below;
 	if (!thread->figures[THREAD_COUNT])
 		groups_recall(analyzer, thread);
 	thread->figures[THREAD_BORN_NS] = analyzer->now_ns + 1;
 	cds_list_add_tail(&thread->in_interval, &analyzer->threads.in_interval);
+	return thread;
+}
+
+struct traced_thread *threads_add_stand_in(struct analyzer *analyzer,
+					   const struct traced_thread *owner)
+{
+	struct traced_thread *thread = create(analyzer, owner->id, true);
+
+	if (!thread)
+		return NULL;
+	thread->is_stand_in = true;
+	thread->stands_for_native = owner->native;
+	if ((thread->name = owner->name))
+		thread->name->references++;
 	return thread;
 }
 
@@ -170,7 +196,8 @@ void threads_drain(struct analyzer *analyzer)
 
 		next = link->next;
 		thread_settle(analyzer, thread);
-		if (!thread->unknown_thread && thread->state != THREAD_FINISHED)
+		if (!thread->unknown_thread && !thread->is_stand_in &&
+		    thread->state != THREAD_FINISHED)
 			drain(analyzer, thread);
 		if (thread->state != THREAD_RUNNING && thread->state != THREAD_FOREIGN)
 			leave_interval(thread);

@@ -8,6 +8,16 @@
 /* Adds a thread at its first mention. NULL when memory runs out. */
 struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
 
+/* A thread for one request that is apart: see spans/requests.h. It goes when that span ends. */
+struct traced_thread *threads_add_stand_in(struct analyzer *analyzer,
+					   const struct traced_thread *owner);
+
+/* Whether it is shown as a native thread. */
+static inline bool thread_is_shown_native(const struct traced_thread *thread)
+{
+	return thread->is_stand_in ? thread->stands_for_native : thread->native;
+}
+
 static inline struct traced_thread *threads_find(const struct analyzer *analyzer, uint32_t id,
 						 bool native)
 {

@@ -263,6 +263,7 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 
 void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread)
 {
+	settle_parent(analyzer, thread);
 	/* The managers are idle in such a call. */
 	if (thread_is_manager(thread))
 		return;

@@ -60,7 +60,7 @@ static void forward_once(struct child *child)
  */
 static struct target *await_target(struct child *child, struct snapshot **first)
 {
-	const struct group_opts opts = {.patient = true, .single = true};
+	const struct group_opts opts = {.children = true, .patient = true};
 	uint64_t due_ns = 0, hint_ns = clock_now_ns() + WAIT_NS;
 	struct target *target = NULL;
 

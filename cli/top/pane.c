@@ -134,6 +134,7 @@ static void paint_instance(const struct figures *figures, const struct instance_
 		units_duration(row->duration_ns).text);
 	pen_fill(&heading, STYLE_HEADING);
 
+	put_detail(&area, "Outcome", describe_outcome(row, true));
 	put_detail(&area, "Messages", describe_messages(snapshot, row));
 	put_detail(&area, "Spans inside", describe_inner(snapshot, row));
 	put_detail(&area, "Longest wait", describe_longest_wait(snapshot, row));

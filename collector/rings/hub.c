@@ -217,6 +217,7 @@ int ring_hub_create(struct ring_view view, const struct function_filter *filter,
 	if (!hub)
 		return -ENOMEM;
 	hub->reader.view = view;
+	request_names_init(&hub->request_names, &view.memory->sites);
 	hub->reader.tsc = &hub->tsc;
 	hub->reader.names.filter = filter;
 	CDS_INIT_LIST_HEAD(&hub->reader.attached);
@@ -232,8 +233,10 @@ int ring_hub_create(struct ring_view view, const struct function_filter *filter,
 
 void ring_hub_destroy(struct ring_hub *hub)
 {
-	if (hub)
-		function_names_finish(&hub->reader.names);
+	if (!hub)
+		return;
+	function_names_finish(&hub->reader.names);
+	request_names_finish(&hub->request_names);
 	free(hub);
 }
 

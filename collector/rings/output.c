@@ -76,14 +76,25 @@ static uint64_t end_run_at(struct ring_output *output, uint64_t time_ns)
 	return output->run.last_ns - output->origin_ns;
 }
 
+void ring_output_take_note(struct ring_output *output, uint32_t tid, uint64_t time_ns,
+			   const uint8_t *bytes, size_t size)
+{
+	output->run.last_ns =
+		output->run.size ? output->run.last_ns : max_u64(output->run.last_ns, time_ns);
+	request_tracker_take(&output->tracker, tid,
+			     max_u64(time_ns, output->origin_ns) - output->origin_ns, bytes, size);
+}
+
 void ring_output_tell_drop(struct ring_output *output, uint32_t tid, uint64_t time_ns)
 {
+	request_tracker_abandon(&output->tracker, end_run_at(output, time_ns));
 	ring_output_check(output, stream_add(output->entries, end_run_at(output, time_ns),
 					     PAYLOAD(lost, LOSS_RING_FULL, tid)));
 }
 
 void ring_output_tell_exec(struct ring_output *output, uint64_t time_ns)
 {
+	request_tracker_abandon(&output->tracker, end_run_at(output, time_ns));
 	ring_output_check(output, native_threads_end_all(&output->threads, output->entries,
 							 end_run_at(output, time_ns)));
 }
@@ -119,9 +130,10 @@ static int attach(struct ring_output *output, const struct source_poll *poll)
 
 	err = err ? err : merge_add_stream(poll->merge, NULL, CAP_NONE, &output->samples);
 	err = err ? err : merge_add_stream(poll->merge, NULL, CAP_NONE, &output->entries);
+	err = err ? err : merge_add_stream(poll->merge, NULL, CAP_NONE, &output->requests);
 	if (err)
 		return err;
-	output->origin_ns = output->run.last_ns = poll->origin_ns;
+	output->tracker.origin_ns = output->origin_ns = output->run.last_ns = poll->origin_ns;
 	cds_list_add_tail(&output->in_hub, &output->hub->reader.attached);
 	ring_output_take(output, output->member);
 	return 0;
@@ -135,6 +147,23 @@ static void tell_flags(struct ring_output *output)
 			ring_output_notice(output, flag_notices[i].text);
 		}
 	}
+}
+
+/* Returns the time of the first event that it holds back. */
+static uint64_t send_requests(struct ring_output *output, uint64_t now_ns, uint64_t read_ns)
+{
+	struct request_tracker *tracker = &output->tracker;
+	const uint64_t held_ns =
+		outbox_flush(&tracker->outbox, output->requests, output->site_defined, read_ns);
+
+	for (const char *text;
+	     (text = request_tracker_next_notice(tracker, output->threads.pid, now_ns));)
+		ring_output_notice(output, text);
+	if (tracker->dropped)
+		ring_output_loss(output, 0, tracker->dropped);
+	tracker->dropped = 0;
+	ring_output_check(output, tracker->outbox.err);
+	return held_ns;
 }
 
 static int poll_output(struct source *source, struct source_poll *poll)
@@ -156,7 +185,8 @@ static int poll_output(struct source *source, struct source_poll *poll)
 		ended ? TIME_NEVER
 		      : max_u64(hub->reader.floor_ns, poll->origin_ns) - poll->origin_ns;
 
-	poll->watermark_ns = min_u64(poll->watermark_ns, read_ns);
+	poll->watermark_ns = min_u64(
+		poll->watermark_ns, min_u64(read_ns, send_requests(output, poll->now_ns, read_ns)));
 	if (!output->has_died)
 		ring_output_check(output, native_threads_sweep(&output->threads, output->present,
 							       poll->now_ns, read_ns));
@@ -171,6 +201,7 @@ static void destroy(struct source *source)
 {
 	struct ring_output *output = container_of(source, struct ring_output, source);
 
+	request_tracker_finish(&output->tracker);
 	sampler_finish(&output->sampler);
 	native_threads_finish(&output->threads);
 	if (output->polls_hub)
@@ -187,6 +218,7 @@ int ring_output_create(struct ring_hub *hub, pid_t pid, const char *program,
 		return -ENOMEM;
 	output->source = (struct source){poll_output, destroy, suspend};
 	output->hub = hub;
+	output->tracker.outbox.names = &hub->request_names;
 	output->threads.pid = pid;
 	snprintf(output->threads.process_name, THREAD_NAME_SIZE, "%s", program);
 	CDS_INIT_LIST_HEAD(&output->in_hub);

@@ -1,6 +1,7 @@
 /* One process's share of what the rings hold, as a source. Times are CLOCK_MONOTONIC. */
 #pragma once
 
+#include "collector/requests/tracker.h"
 #include "collector/rings/sampler.h"
 #include "collector/source.h"
 #include "eventlog/run.h"
@@ -27,6 +28,8 @@ struct ring_output {
 	struct stream *entries;
 	struct stream *present; /* what we find out by ourselves, at the time when we do */
 	struct stream *samples;
+	struct stream *requests;
+	struct request_tracker tracker;
 	struct native_threads threads;
 	struct sampler sampler;
 	struct run_writer run;
@@ -61,6 +64,10 @@ void ring_output_meet_thread(struct ring_output *output, uint32_t tid);
 /* These two end the open run, and say something at `time_ns`. */
 void ring_output_tell_drop(struct ring_output *output, uint32_t tid, uint64_t time_ns);
 void ring_output_tell_exec(struct ring_output *output, uint64_t time_ns);
+
+/* Takes a note of runtime/traffic/notes.h. */
+void ring_output_take_note(struct ring_output *output, uint32_t tid, uint64_t time_ns,
+			   const uint8_t *bytes, size_t size);
 
 void ring_output_end_run(struct ring_output *output);
 

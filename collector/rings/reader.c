@@ -240,7 +240,7 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 {
 	const uint32_t argument = entry_argument(entry);
 	uint16_t type = ENTRY_TYPE_BASE + entry_kind(entry);
-	uint8_t fields[ENTRY_FIELDS_MAX + 8];
+	uint8_t fields[ENTRY_FIELDS_MAX + 8 + STRVIEW_PADDING];
 	size_t size = store_be32(fields, argument) - fields;
 	uint32_t slots = 1;
 
@@ -252,6 +252,8 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 	} else if (entry_kind(entry) - EVTAP_KIND_BEGIN >= EVTAP_KIND_MARK) {
 		return slots;
 	}
+	if (output && type == ENTRY_TYPE_TRAFFIC)
+		ring_output_take_note(output, cursor->tid, time_ns, fields, size);
 	if (!output || event_field_kind(type, 0) != FIELD_TID)
 		return slots;
 	if (event_field_kind(type, 1) == FIELD_SITE) {

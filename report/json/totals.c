@@ -62,6 +62,21 @@ static void put_cause(struct json *json, const struct instance_row *instance)
 	json_end_in_line(json, '}');
 }
 
+static void put_request(struct json *json, const struct instance_row *row)
+{
+	const struct request_facts *facts = &row->request;
+	const struct phrase trace_id = describe_trace_id(row);
+
+	json_figure_if(json, facts->flags & REQUEST_HAS_STATUS, "status", facts->status);
+	json_string_if(json, *trace_id.text, "trace_id", trace_id.text);
+	if (!facts->flags)
+		return;
+	json_bool(json, "failed", facts->flags & REQUEST_FAILED);
+	json_bool(json, "cut_off", facts->flags & REQUEST_CUT_OFF);
+	json_figure_if(json, facts->received_ns, "received_ns", facts->received_ns);
+	json_figure_if(json, facts->answering_ns, "response_start_ns", facts->answering_ns);
+}
+
 static void put_instance(struct json *json, const char *key, const struct instance_row *row)
 {
 	const struct snapshot *snapshot = json->snapshot;
@@ -83,6 +98,7 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_figure_if(json, waited, "longest_wait_ns", row->longest_wait_ns);
 	json_string_if(json, waited, "wait_reason", describe_reason(row->wait_reason));
 	put_cause(json, row);
+	put_request(json, row);
 	json_figure(json, "stalled_ns", row->stalled_ns);
 	json_range(json, "inner", SNAPSHOT_INNER, row->inner, put_inner);
 	json_range(json, "messages", SNAPSHOT_MESSAGES, row->messages, put_message);
@@ -347,6 +363,8 @@ static void put_findings(struct json *json, const struct snapshot *snapshot)
 		json_string(json, "text", describe_symptom(snapshot, symptom).text);
 		if (symptom->kind == SYMPTOM_GC)
 			json_string(json, "flag", describe_gc_flag(symptom->advice).text);
+		if (symptom->kind == SYMPTOM_ERRORS)
+			json_text(json, "span", symptom->span->name);
 		if (symptom->stall)
 			put_stall(json, symptom->stall);
 		if (symptom->wait)

@@ -22,7 +22,7 @@ struct phrase describe_owner(const struct snapshot *snapshot, const struct insta
 
 	if (row->thread != FIGURE_NONE)
 		owner = describe_thread(snapshot, &thread);
-	if (row->pid)
+	if (row->pid && !(row->native && row->thread == row->pid))
 		phrase_append(&owner, " of ", phrase("pid %u", row->pid).text);
 	return owner;
 }
@@ -133,15 +133,37 @@ struct phrase describe_split(const struct instance_row *row)
 	return list;
 }
 
+struct phrase describe_trace_id(const struct instance_row *row)
+{
+	const uint64_t *id = row->request.trace_id;
+
+	return id[0] | id[1] ? phrase("%016" PRIx64 "%016" PRIx64, id[0], id[1])
+			     : (struct phrase){""};
+}
+
+struct phrase describe_outcome(const struct instance_row *row, bool if_it_went_well)
+{
+	const unsigned flags = row->request.flags;
+	struct phrase list = {""};
+
+	if (flags & REQUEST_HAS_STATUS && (if_it_went_well || flags & REQUEST_FAILED))
+		list = phrase("status %u", row->request.status);
+	else if ((flags & (REQUEST_FAILED | REQUEST_CUT_OFF)) == REQUEST_FAILED)
+		list = phrase("failed");
+	phrase_append(&list, ", ", flags & REQUEST_CUT_OFF ? "closed before its end" : "");
+	if (*describe_trace_id(row).text)
+		phrase_append(&list, ", ", phrase("trace %s", describe_trace_id(row).text).text);
+	return list;
+}
+
 struct phrase describe_instance(const struct snapshot *snapshot, const char *name,
 				const struct instance_row *row)
 {
-	struct phrase text = phrase("`%s`", name);
+	struct phrase text = phrase("`%s`", name), notes = describe_messages(snapshot, row);
 
 	phrase_append(&text, " ", snapshot_text(snapshot, row->subscript_text));
-	if (row->messages.count)
-		text = phrase("%s (%s)", text.text, describe_messages(snapshot, row).text);
-	return text;
+	phrase_append(&notes, ", ", describe_outcome(row, false).text);
+	return *notes.text ? phrase("%s (%s)", text.text, notes.text) : text;
 }
 
 struct phrase describe_wait_place(const struct snapshot *snapshot, const struct wait_row *wait)

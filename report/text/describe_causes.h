@@ -30,6 +30,10 @@ struct phrase describe_cause(const struct snapshot *snapshot, const struct insta
 /* "2ms running, 1ms runnable, ...". */
 struct phrase describe_split(const struct instance_row *row);
 
+/* Of a request: "status 502, trace 4bf9...". Either may be empty. */
+struct phrase describe_outcome(const struct instance_row *row, bool if_it_went_well);
+struct phrase describe_trace_id(const struct instance_row *row);
+
 /* "`request` 7 (GET /cart)". */
 struct phrase describe_instance(const struct snapshot *snapshot, const char *name,
 				const struct instance_row *row);

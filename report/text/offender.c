@@ -88,6 +88,15 @@ static struct phrase tell_stall(const struct snapshot *snapshot,
 	return (struct phrase){0};
 }
 
+static struct phrase tell_outcome(UNUSED const struct snapshot *snapshot,
+				  const struct instance_row *instance)
+{
+	const struct phrase outcome =
+		instance ? describe_outcome(instance, true) : (struct phrase){""};
+
+	return *outcome.text ? phrase("Outcome: %s", outcome.text) : outcome;
+}
+
 static struct phrase tell_messages(const struct snapshot *snapshot,
 				   const struct instance_row *instance)
 {
@@ -140,7 +149,7 @@ bool describe_offender(const struct snapshot *snapshot, size_t *cursor, struct p
 {
 	static struct phrase (*const lines[])(const struct snapshot *,
 					      const struct instance_row *) = {
-		tell_headline, tell_stall, tell_states, tell_cause,
+		tell_headline, tell_stall, tell_states, tell_cause,   tell_outcome,
 		tell_messages, tell_inner, tell_reach,  tell_skipped,
 	};
 

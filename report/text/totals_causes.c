@@ -26,6 +26,7 @@ static void add_instance(struct table *table, const struct snapshot *snapshot,
 	bool open = row->roles & INSTANCE_OPEN;
 	struct phrase note = describe_messages(snapshot, row);
 
+	phrase_append(&note, ", ", describe_outcome(row, true).text);
 	table_add(table,
 		  phrase("%s%s", describe_moment(snapshot, row->start_ns).text, open ? " open" : "")
 			  .text);

@@ -66,6 +66,7 @@ struct diagnosis diagnose(const struct snapshot *snapshot)
 	struct diagnosis diagnosis = {0};
 
 	find_stalls(snapshot, rankings);
+	find_errors(snapshot, rankings);
 	find_leaks(snapshot, rankings);
 	find_gc_advice(snapshot, rankings);
 	find_deadlocks(snapshot, rankings);

@@ -17,6 +17,7 @@ void symptom_offer(const struct snapshot *snapshot, struct ranking *rankings,
 		   struct symptom symptom);
 
 void find_stalls(const struct snapshot *snapshot, struct ranking *rankings);
+void find_errors(const struct snapshot *snapshot, struct ranking *rankings);
 void find_leaks(const struct snapshot *snapshot, struct ranking *rankings);
 void find_gc_advice(const struct snapshot *snapshot, struct ranking *rankings);
 void find_convoys(const struct snapshot *snapshot, struct ranking *rankings);

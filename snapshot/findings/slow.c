@@ -2,9 +2,7 @@
 #include "snapshot/findings/rules.h"
 
 #define CONVOY_LEAST_THREADS 3
-#define LONG_FACTOR                                                                                \
-	10 /* so many times SLOW is blamed even if it went to waits for a turn or GC               \
-	    */
+#define LONG_FACTOR 10      /* so many times SLOW is blamed whatever the cause */
 #define USUAL_LEAST_COUNT 5 /* fewer spans do not show what is usual */
 
 bool wait_is_in(const struct snapshot *snapshot, const struct wait_row *wait,
@@ -38,6 +36,19 @@ static bool is_idling(enum wait_reason reason)
 	       system_call_may_idle(reason);
 }
 
+/* Redis's commands that wait for data. */
+static bool is_blocking_command(const struct snapshot *snapshot, const struct span_row *span)
+{
+	static const char *const starts[] = {"BL", "BRPOP", "BZ", "XREAD", "WAIT"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		if (!strncmp(snapshot_text(snapshot, span->name), starts[i], strlen(starts[i])))
+			return !strncmp(snapshot_text(snapshot, span->category), "redis",
+					strlen("redis"));
+	}
+	return false;
+}
+
 /* It looks like an idle loop: it waits on a timer or a socket, and names no piece of work. */
 static bool is_idle_loop(const struct snapshot *snapshot, const struct span_row *span,
 			 const struct instance_row *instance)
@@ -46,6 +57,8 @@ static bool is_idle_loop(const struct snapshot *snapshot, const struct span_row 
 	bool open = (instance->roles & INSTANCE_OPEN) && instance->wait_reason < WAIT_REASON_CALL;
 	uint64_t count = 0;
 
+	if (instance->request.flags)
+		return is_blocking_command(snapshot, span);
 	if (instance->messages.count || instance->blocked_ns == FIGURE_NONE ||
 	    instance->blocked_ns < instance->duration_ns / 2 ||
 	    !(open || is_idling(instance->wait_reason)))
@@ -101,8 +114,36 @@ static uint64_t usual_ns(const struct span_row *span, const struct instance_row 
 	return usual;
 }
 
+static bool is_served(const struct snapshot *snapshot, const struct span_row *span)
+{
+	size_t count;
+	const struct instance_row *row =
+		snapshot_range(snapshot, SNAPSHOT_INSTANCES, span->instances, &count);
+
+	return count && row->request.flags && !(row->request.flags & REQUEST_MADE);
+}
+
+/* The least median that a quarter of all served requests have, or 0 if there are too few. */
+static uint64_t quick_request_ns(const struct snapshot *snapshot)
+{
+	uint64_t counts[64] = {0}, total = 0, seen = 0;
+
+	snapshot_for_each (struct span_row, span, snapshot, SNAPSHOT_SPANS) {
+		if (is_served(snapshot, span) && span->p50_ns != FIGURE_NONE) {
+			counts[63 - __builtin_clzll(span->p50_ns | 1)] += span->count;
+			total += span->count;
+		}
+	}
+	for (size_t bits = 0; total >= USUAL_LEAST_COUNT && bits < ARRAY_SIZE(counts); bits++) {
+		if ((seen += counts[bits]) > total / 4)
+			return UINT64_C(1) << bits;
+	}
+	return 0;
+}
+
+/* A served request that has ended is also slow if it is so beside the service's quick ones. */
 static void examine_span(const struct snapshot *snapshot, const struct span_row *span,
-			 struct ranking *rankings)
+			 uint64_t quick_ns, struct ranking *rankings)
 {
 	size_t count;
 	const struct instance_row *rows =
@@ -114,9 +155,12 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		/* A stall has a finding of its own, and those whom it held up are not to blame. */
 		const uint64_t ns = row->duration_ns - min_u64(row->stalled_ns, row->duration_ns);
 		const bool is_long = ns / LONG_FACTOR >= snapshot->slow_ns;
+		const bool stands_out = (span->count >= USUAL_LEAST_COUNT && ns / 3 >= usual &&
+					 ns / 20 >= span->p50_ns) ||
+					(is_served(snapshot, span) &&
+					 !(row->roles & INSTANCE_OPEN) && ns / 20 >= quick_ns);
 
-		if (ns / 3 < usual || ns / 20 < span->p50_ns ||
-		    (!is_long && own_ns(row) < snapshot->slow_ns) ||
+		if (!stands_out || (!is_long && own_ns(row) < snapshot->slow_ns) ||
 		    is_idle_loop(snapshot, span, row))
 			continue;
 		if (is_deadlocked(snapshot, row) ||
@@ -139,8 +183,10 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 
 void find_slow_spans(const struct snapshot *snapshot, struct ranking *rankings)
 {
+	const uint64_t quick_ns = quick_request_ns(snapshot);
+
 	snapshot_for_each (struct span_row, span, snapshot, SNAPSHOT_SPANS) {
-		if (span->count >= USUAL_LEAST_COUNT && !span->folded)
-			examine_span(snapshot, span, rankings);
+		if (!span->folded)
+			examine_span(snapshot, span, quick_ns, rankings);
 	}
 }

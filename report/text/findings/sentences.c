@@ -5,6 +5,7 @@ static const struct {
 	struct phrase (*describe)(const struct snapshot *snapshot, const struct symptom *symptom);
 } kinds[SYMPTOM_KINDS] = {
 	[SYMPTOM_STALL] = {"stall", describe_stall},
+	[SYMPTOM_ERRORS] = {"errors", describe_errors},
 	[SYMPTOM_STUCK] = {"stuck", describe_outlier},
 	[SYMPTOM_SLOW] = {"slow", describe_outlier},
 	[SYMPTOM_CONVOY] = {"convoy", describe_convoy},

@@ -4,6 +4,7 @@
 #include "report/text/describe_causes.h"
 
 struct phrase describe_stall(const struct snapshot *snapshot, const struct symptom *symptom);
+struct phrase describe_errors(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_outlier(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_convoy(const struct snapshot *snapshot, const struct symptom *symptom);
 struct phrase describe_gc_advice(const struct snapshot *snapshot, const struct symptom *symptom);

@@ -4,6 +4,27 @@
 
 #include "snapshot/figure.h"
 
+/* What the socket shows of where a request's time went. */
+static struct phrase describe_phase(const struct instance_row *row, bool is_all_we_know)
+{
+	const struct request_facts *facts = &row->request;
+	const bool is_made = facts->flags & REQUEST_MADE;
+	const uint64_t began_ns = facts->answering_ns ?: row->duration_ns;
+
+	if (facts->received_ns > row->duration_ns / 2)
+		return phrase("the request's body took %s to %s",
+			      units_duration(facts->received_ns).text, is_made ? "send" : "arrive");
+	if (began_ns < row->duration_ns / 2)
+		return phrase("the response began after %s, and took %s to %s",
+			      units_duration(began_ns).text,
+			      units_duration(row->duration_ns - began_ns).text,
+			      is_made ? "arrive" : "send");
+	if (!is_all_we_know || row->roles & INSTANCE_OPEN)
+		return (struct phrase){""};
+	return phrase("%s passed before the response began",
+		      units_duration(began_ns - min_u64(began_ns, facts->received_ns)).text);
+}
+
 /* The span that holds most of its time, the parts of its split that count, and where waits went. */
 static struct phrase describe_spending(const struct snapshot *snapshot,
 				       const struct instance_row *row)
@@ -38,6 +59,8 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 		phrase_append(
 			&list, "; ",
 			phrase("it waited %s", describe_longest_wait(snapshot, row).text).text);
+	if (row->request.flags && !(row->request.flags & REQUEST_IS_PROCESS))
+		phrase_append(&list, "; ", describe_phase(row, !*list.text).text);
 	return list;
 }
 
@@ -55,8 +78,9 @@ struct phrase describe_outlier(const struct snapshot *snapshot, const struct sym
 		      describe_moment(snapshot, row->start_ns).text,
 		      snapshot->unix_ns_at_zero == FIGURE_NONE ? "" : " UTC");
 	phrase_append(&text, " on ", describe_owner(snapshot, row).text);
-	text = phrase("%s; the median is %s.", text.text,
-		      units_duration(symptom->span->p50_ns).text);
+	text = symptom->span->count > 1 ? phrase("%s; the median is %s.", text.text,
+						 units_duration(symptom->span->p50_ns).text)
+					: phrase("%s.", text.text);
 	if (symptom->alike)
 		text = phrase("%s %u more of the slowest stand%s out.", text.text, symptom->alike,
 			      symptom->alike == 1 ? "s" : "");

@@ -143,6 +143,8 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {number | null} foreign_ns
  * @property {number | null} unknown_ns
  * @property {{text: string} | null} [waited_for]
+ * @property {number | null} [status]
+ * @property {string | null} [trace_id]
  * @property {string} [thread_label]
  * @property {number | null} [longest_wait_ns]
  * @property {string | null} [wait_reason]

@@ -1,0 +1,11 @@
+#include "report/text/findings/sentences.h"
+
+struct phrase describe_errors(const struct snapshot *snapshot, const struct symptom *symptom)
+{
+	const struct span_row *span = symptom->span;
+
+	return phrase("`%s` had a burst of %s errors. In all, %s of %s have failed (%s).",
+		      snapshot_text(snapshot, span->name), units_exact(span->burst_errors).text,
+		      units_exact(span->errors).text, units_exact(span->count).text,
+		      units_percent(span->errors, span->count).text);
+}
