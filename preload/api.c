@@ -10,13 +10,14 @@
 #include "preload/beside.h"
 #include "preload/guest.h"
 #include "preload/host.h"
+#include "preload/requests.h"
 #include "preload/sandbox.h"
 #include "runtime/emit.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
 static int start_err;
-AT_LOAD static atomic_bool started;
+static atomic_bool started;
 
 /* In each forked child too. If this fails the rings merely fill, and the program runs on. */
 static void add_source(void)
@@ -53,13 +54,10 @@ static void start(void)
 		guest_has_session() || (!guest_settings()->beside && host_has_haskell_main());
 
 	start_err = inside ? start_inside() : beside_start();
+	if (!start_err)
+		requests_prepare();
 	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
 	atomic_store_explicit(&started, !start_err, memory_order_release);
-}
-
-bool api_has_started(void)
-{
-	return atomic_load_explicit(&started, memory_order_acquire);
 }
 
 int api_start(void)

@@ -18,7 +18,7 @@ HOOK(fork_function, fork);
 
 pid_t hook_fork(void)
 {
-	if (!requests_start(START_IF_TRACED))
+	if (!requests_are_followed())
 		return NEXT(fork)();
 	children_before_fork();
 
@@ -281,17 +281,12 @@ FILE *hook_popen(const char *command, const char *mode)
 	return file;
 }
 
-static bool is_following(void)
-{
-	return descriptors_have_started() && requests_start(START_IF_TRACED);
-}
-
 int hook_pclose(FILE *file)
 {
 	const uint32_t id = id_for(file);
 	const int status = NEXT(pclose)(file);
 
-	if (is_following())
+	if (requests_are_followed())
 		children_tell_reaped(id, status);
 	return status;
 }
@@ -299,7 +294,7 @@ int hook_pclose(FILE *file)
 /* Where the status goes: to `own` if the caller wants none and we do. */
 static int *before_wait(int *status, int *own)
 {
-	if (!is_following())
+	if (!requests_are_followed())
 		return status;
 	children_tell_of_latest();
 	return status ? status : own;
@@ -307,7 +302,8 @@ static int *before_wait(int *status, int *own)
 
 static pid_t after_wait(pid_t pid, const int *status)
 {
-	if (pid > 0 && status && is_following() && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+	if (pid > 0 && status && requests_are_followed() &&
+	    (WIFEXITED(*status) || WIFSIGNALED(*status)))
 		children_tell_reaped(pid, *status);
 	return pid;
 }

@@ -18,43 +18,37 @@ void requests_forbid(void)
 	atomic_store(&is_refused, true);
 }
 
-/* If another thread is at it, this call is not followed. */
-static void start_tables(void)
+void requests_prepare(void)
 {
-	static atomic_flag has_begun = ATOMIC_FLAG_INIT;
-
-	if (atomic_flag_test_and_set(&has_begun))
-		return;
 	traffic_reveals = guest_settings()->reveal;
-	if (children_start() || descriptors_start(sandbox_allows_calls))
-		requests_forbid();
+	if (guest_settings()->requests && !children_start())
+		descriptors_start(sandbox_allows_calls);
 }
 
-static NOINLINE bool start(enum start_cause cause)
+static NOINLINE bool start(void)
 {
 	const int saved = errno;
 	int cancellation;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	if (!guest_settings()->requests ||
-	    (cause != START_IF_TRACED && !api_has_started() && api_start()))
+	if (!guest_settings()->requests || api_start() || !descriptors_have_started())
 		requests_forbid();
-	else
-		start_tables();
 	pthread_setcancelstate(cancellation, NULL);
 	errno = saved;
 	return descriptors_have_started();
 }
 
+bool requests_are_followed(void)
+{
+	return descriptors_have_started() && is_hosts_own_call() && sandbox_allows_clock();
+}
+
 bool requests_start(enum start_cause cause)
 {
-	if (descriptors_have_started())
-		return is_hosts_own_call() && sandbox_allows_clock();
-	if (atomic_load_explicit(&is_refused, memory_order_relaxed) ||
-	    !(cause == START_TO_SERVE || api_has_started() ||
-	      (cause == START_IF_GHC && guest_has_session())))
-		return false;
-	return is_hosts_own_call() && sandbox_allows_calls() && start(cause);
+	if (descriptors_have_started() || atomic_load_explicit(&is_refused, memory_order_relaxed) ||
+	    (cause == START_IF_GHC && !guest_has_session()))
+		return requests_are_followed();
+	return is_hosts_own_call() && sandbox_allows_calls() && start();
 }
 
 void requests_close_descriptor(int fd)

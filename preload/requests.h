@@ -14,13 +14,18 @@ static inline bool is_hosts_own_call(void)
 	return !vfork_depth && !thread_is_ours();
 }
 
+/* Call it once the process has its rings. After that the hooks need no more system calls. */
+void requests_prepare(void);
+
+/* Whether this call is to be followed. Safe in a signal handler. */
+bool requests_are_followed(void);
+
 enum start_cause {
-	START_IF_TRACED, /* it has a collector already. Safe in a signal handler */
-	START_IF_GHC,    /* or its Haskell code is traced */
-	START_TO_SERVE,  /* it gets a collector */
+	START_IF_GHC, /* only if its Haskell code is traced */
+	START_TO_SERVE,
 };
 
-/* Whether this call is to be followed. If so, the descriptors have been started. */
+/* The same, but it first gives the process its rings and a collector. */
 bool requests_start(enum start_cause cause);
 
 /* For the collector's own process. */

@@ -18,7 +18,7 @@ int hook_socket(int domain, int type, int protocol)
 	const int fd = NEXT(socket)(domain, type, protocol);
 	const bool is_stream = (type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) == SOCK_STREAM;
 
-	if (fd >= 0 && requests_start(is_stream ? START_IF_GHC : START_IF_TRACED))
+	if (fd >= 0 && (is_stream ? requests_start(START_IF_GHC) : requests_are_followed()))
 		descriptor_set(fd, is_stream ? DESCRIPTOR_UNSEEN : DESCRIPTOR_IGNORED);
 	return fd;
 }
@@ -65,8 +65,8 @@ int hook_connect(int fd, const struct sockaddr *address, socklen_t size)
 {
 	const int result = NEXT(connect)(fd, address, size);
 
-	if ((!result || errno == EINPROGRESS || errno == EINTR) &&
-	    requests_start(START_IF_TRACED) && descriptor_entry(fd) == DESCRIPTOR_UNSEEN)
+	if ((!result || errno == EINPROGRESS || errno == EINTR) && requests_are_followed() &&
+	    descriptor_entry(fd) == DESCRIPTOR_UNSEEN)
 		descriptor_follow(fd, ROLE_ASKS);
 	return result;
 }

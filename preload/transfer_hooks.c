@@ -31,7 +31,7 @@ static NOINLINE void meet_socket(const struct transfer *transfer)
 		traffic_is_request(
 			(struct bytes){first->iov_base, min_u64(first->iov_len, transfer->size)});
 
-	if (requests_start(serves ? START_TO_SERVE : START_IF_TRACED))
+	if (serves ? requests_start(START_TO_SERVE) : requests_are_followed())
 		descriptor_follow(transfer->fd, ROLE_UNKNOWN);
 }
 
@@ -154,7 +154,7 @@ static ssize_t received_message(int fd, const struct msghdr *message, int flags,
 {
 	if (size < 0 || flags & NO_TRANSFER)
 		return size;
-	if (message->msg_controllen && requests_start(START_IF_TRACED))
+	if (message->msg_controllen && requests_are_followed())
 		meet_passed(message);
 	return flags & MSG_TRUNC ? received(fd, NULL, size, 0, size)
 				 : moved(fd, false, message->msg_iov, message->msg_iovlen, size);
