@@ -14,6 +14,7 @@
 #include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/native.h"
 #include "analyzer/threads/scheduler.h"
+#include "analyzer/threads/stalls.h"
 
 /* For the events of native spans, which all start with a thread and a site. */
 static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event,
@@ -142,6 +143,7 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		break;
 	case EVENT_CPU_TIME:
 		gauges_on_cpu_time(analyzer, as_cpu_time(event));
+		stalls_on_cpu_time(analyzer, as_cpu_time(event));
 		break;
 	case EVENT_MARK:
 		gauges_on_mark(analyzer, as_mark(event).site);

@@ -243,6 +243,7 @@ struct cap {
 	bool has_allocated, has_sparks;             /* it has logged them since we last joined */
 	struct traced_thread unknown_thread;
 	struct stall_place long_turn; /* of the running thread, if that span has ended since */
+	uint64_t read_turn_ns, turn_cpu_wait_ns; /* the turn that the last CPU reading fell in */
 };
 
 struct window {

@@ -24,7 +24,6 @@
 #define SILENCE_MAX_NS (2 * NS_PER_S)    /* after which the collector counts as stopped or dead */
 #define LAST_CHANCE_NS (100 * NS_PER_MS) /* for one that was only frozen together with us */
 #define RETRY_US 100
-#define LOCK_TRIES 500
 
 AT_LOAD static struct family_header *_Atomic family;
 
@@ -72,12 +71,17 @@ static int open_memory(pid_t collector)
 	if (fd < 0)
 		return -errno;
 
-	int tries = LOCK_TRIES; /* the collector takes the lock for a moment now and then */
+	const uint64_t deadline_ns = clock_now_ns() + SILENCE_MAX_NS;
+	bool is_locked;
 
-	while (flock(fd, LOCK_SH | LOCK_NB) && --tries)
+	/*
+	 * The collector takes the lock for a moment now and then. It keeps the lock if it ends, and
+	 * then no longer has the descriptor.
+	 */
+	while (!(is_locked = !flock(fd, LOCK_SH | LOCK_NB)) && clock_now_ns() < deadline_ns &&
+	       readlink(path.text, target, sizeof(target)) > 0)
 		usleep(RETRY_US);
-	/* It keeps the lock if it ends, and then no longer has the descriptor. */
-	if (tries && !fstat(fd, &status) && status.st_uid == geteuid() &&
+	if (is_locked && !fstat(fd, &status) && status.st_uid == geteuid() &&
 	    family_memory_fits(status.st_size) && readlink(path.text, target, sizeof(target)) > 0)
 		return fd;
 	close(fd);

@@ -151,7 +151,8 @@ struct inner_row {
 /* A thread ran for long without yielding, and others had to wait. The longest first. */
 struct stall_row {
 	uint64_t start_ns, duration_ns;
-	uint64_t thread; /* or FIGURE_NONE */
+	uint64_t cpu_wait_ns; /* of all its process's threads about then; 0 if that was not read */
+	uint64_t thread;      /* or FIGURE_NONE */
 	struct text_ref thread_label;
 	struct text_ref span, outermost; /* where it ran, or else was forked; may be empty */
 	uint32_t pid;                    /* as in struct thread_row */

@@ -181,6 +181,7 @@ static void add_stall(void *draft, const struct stall *stall)
 	struct stall_row row = {
 		.start_ns = stall->start_ns,
 		.duration_ns = stall->end_ns - stall->start_ns,
+		.cpu_wait_ns = stall->cpu_wait_ns,
 		.thread = stall->by.is_known ? stall->by.id : FIGURE_NONE,
 		.thread_label = add_thread_name(draft, stall->by),
 		.span = add_label(draft, stall->place.label),

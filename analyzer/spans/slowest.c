@@ -117,8 +117,8 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 {
 	const struct traced_thread *thread = span->thread;
 	/* Until a thread takes such a span, it is in a queue, whatever its first thread does. */
-	const bool is_queued = span->label->is_handed && !span->was_handed &&
-			       thread->state != THREAD_RUNNING && thread->state != THREAD_FINISHED;
+	const bool is_queued = awaits_other_thread(span) && thread->state != THREAD_RUNNING &&
+			       thread->state != THREAD_FINISHED;
 	const bool has_waits = !span->was_stopped_elsewhere && !is_queued;
 	struct span_context context;
 

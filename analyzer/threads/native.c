@@ -113,12 +113,6 @@ void native_on_state(struct analyzer *analyzer, struct native_state_fields chang
 	timed_out->length_ns = 0;
 }
 
-/* Such a span, as of a job in a queue, is not held up by what its first thread does meanwhile. */
-static bool awaits_other_thread(const struct span *span)
-{
-	return span->label->is_handed && !span->was_handed;
-}
-
 /* Unless it `goes_on`, it is counted. Outside spans, sampling sees too few to be worth a row. */
 static void end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on)
 {
@@ -179,6 +173,8 @@ void native_share_stretch(struct analyzer *analyzer, struct span *span, uint64_t
 		       now_ns = covered_ns(span, analyzer->now_ns);
 	uint64_t *figures = span->label->figures;
 
+	if (awaits_other_thread(span))
+		return;
 	for (size_t state = 0; now_ns > before_ns && state < SAMPLED_STATES; state++) {
 		const uint64_t others_ns = span->thread->stretch.others_ns[state];
 		const uint64_t own_ns = min_u64(

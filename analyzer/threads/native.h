@@ -26,12 +26,20 @@ static ALWAYS_INLINE void native_hear(struct analyzer *analyzer, struct traced_t
 /* Gives the span what its thread's stretch proves of its time since `since_ns`. */
 void native_share_stretch(struct analyzer *analyzer, struct span *span, uint64_t since_ns);
 
+/* Such a span, as of a job in a queue, is not held up by what its first thread does meanwhile. */
+static ALWAYS_INLINE bool awaits_other_thread(const struct span *span)
+{
+	return span->label->is_handed && (!span->was_handed || span->was_stopped_elsewhere);
+}
+
 /* For a span of a native thread, whose time up to now is about to be charged. */
 static ALWAYS_INLINE void native_settle(struct analyzer *analyzer, struct span *span)
 {
 	const uint64_t passed_ns = analyzer->now_ns - span->settled_ns;
 
-	if (span->thread->state <= THREAD_BLOCKED)
+	if (unlikely(awaits_other_thread(span)))
+		memcpy(span->waited_ns, span->thread->waited_ns, sizeof(span->waited_ns));
+	else if (span->thread->state <= THREAD_BLOCKED)
 		return;
 	span->unknown_ns += passed_ns;
 	span->label->figures[SPAN_UNKNOWN_NS] += passed_ns;

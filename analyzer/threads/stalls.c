@@ -135,6 +135,28 @@ static bool is_stalling(const struct analyzer *analyzer, const struct traced_thr
 	       analyzer->late_until_ns < thread->waiting_since_ns && !analyzer->opts.matching_only;
 }
 
+static uint64_t cpu_wait_in_turn(const struct cap *cap)
+{
+	return cap->read_turn_ns == cap->running->waiting_since_ns ? cap->turn_cpu_wait_ns : 0;
+}
+
+void stalls_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields reading)
+{
+	struct stall_list *list = analyzer->stalls;
+
+	for (size_t i = list ? list->count : 0;
+	     i-- && analyzer->now_ns - list->all[i].end_ns < reading.length_ns;)
+		list->all[i].cpu_wait_ns += reading.waited_ns;
+	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
+		struct cap *cap = caps_at(analyzer, slot);
+
+		if (cap) {
+			cap->turn_cpu_wait_ns = cpu_wait_in_turn(cap) + reading.waited_ns;
+			cap->read_turn_ns = cap->running->waiting_since_ns;
+		}
+	}
+}
+
 static struct stall describe(struct analyzer *analyzer, const struct traced_thread *thread,
 			     bool is_open)
 {
@@ -143,6 +165,7 @@ static struct stall describe(struct analyzer *analyzer, const struct traced_thre
 		.start_ns = thread->waiting_since_ns,
 		.end_ns = analyzer->now_ns,
 		.end_clock_ns = gc_pause_clock(analyzer),
+		.cpu_wait_ns = cpu_wait_in_turn(thread->cap),
 		.place = find_place(analyzer, thread),
 		.held_threads = count_held(analyzer, thread->cap, is_open),
 		.cap = thread->cap->number,

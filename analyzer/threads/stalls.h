@@ -10,6 +10,7 @@
 struct stall {
 	uint64_t start_ns, end_ns;
 	uint64_t end_clock_ns; /* gc_pause_clock() then */
+	uint64_t cpu_wait_ns;  /* of all the process's threads, in the readings that overlap it */
 	struct waker by;
 	struct stall_place place;
 	uint32_t held_threads;
@@ -35,6 +36,8 @@ void stalls_on_sync(struct analyzer *analyzer, uint64_t requested_ns);
 /* The runtime, on that capability, ends the thread's long wait for a timer or for I/O. */
 void stalls_on_wakeup(struct analyzer *analyzer, const struct cap *cap,
 		      const struct traced_thread *thread);
+
+void stalls_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields reading);
 
 /* For how long, since then, another thread has stalled the program. */
 uint64_t stalls_overlap_ns(const struct analyzer *analyzer, const struct traced_thread *thread,

@@ -160,6 +160,7 @@ static void put_stall(struct json *json, const void *item)
 	json_bool(json, "ongoing", row->is_open);
 	json_bool(json, "stops_world", row->stops_world);
 	json_figure_if(json, !row->stops_world, "held_threads", row->held_threads);
+	json_figure_if(json, row->cpu_wait_ns, "cpu_wait_ns", row->cpu_wait_ns);
 	json_figure_if(json, row->thread != FIGURE_NONE, "capability", row->cap);
 	json_figure(json, "thread", row->thread);
 	json_text(json, "thread_label", row->thread_label);

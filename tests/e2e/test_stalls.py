@@ -1,17 +1,19 @@
 """A thread that does not yield, and those that wait for it, on logs whose times are chosen."""
 import os
+import struct
 
 import pytest
 
 from harness import evtap, pick, spans, totals
-from synthetic import FOREIGN_CALL, MS, MVAR, Log
+from synthetic import FOREIGN_CALL, GLOBAL, MS, MVAR, Log
 
-REQUEST_GC = 11
+REQUEST_GC, CPU_TIME = 11, 926
 
 
 def usual():
     """Thread 1 does 200 requests of 1 ms. Thread 9 is the I/O manager, and 2 is `hasher`."""
-    log = Log().create(1, 9).label(2, 9, "IOManager on cap 0").run(3, 9).stop(4, 9, FOREIGN_CALL)
+    log = Log({CPU_TIME: 25}).create(1, 9).label(2, 9, "IOManager on cap 0")
+    log.run(3, 9).stop(4, 9, FOREIGN_CALL)
     log.create(5, 1).create(5, 2, cap=1).label(6, 2, "hasher", cap=1)
     for n in range(1, 201):
         log.run(2 * n * MS, 1).span(2 * n * MS, (2 * n + 1) * MS, f"{n} request")
@@ -72,6 +74,21 @@ def test_with_no_collection_it_holds_up_those_whose_io_comes_due(woken_after_ms,
     assert kinds(figures) == expected
     assert [pick(row, "thread", "held_threads", "stops_world") for row in figures["stalls"]] == (
         [(2, 1, False)] if expected == ["stall"] else [])
+
+
+@pytest.mark.parametrize("waited_ms, is_doubted", [(100, False), (300, True)])
+def test_waits_for_a_cpu_during_a_stall_are_given_with_it(waited_ms, is_doubted):
+    def read(now):
+        log.event(now, CPU_TIME, struct.pack(">QQQB", 500 * MS, 0, waited_ms * MS, 1), GLOBAL)
+
+    log, end = world_stop(700)
+    read(1400 * MS)
+    log.stop(end, 2, cap=1).gc(end, end + MS)
+    read(1900 * MS)
+    read(2400 * MS)
+    stall, = totals(log.save())["findings"]
+    assert stall["cpu_wait_ns"] == 2 * waited_ms * MS
+    assert ("busy machine" in stall["text"]) == is_doubted
 
 
 def test_a_long_turn_that_nobody_waits_for_is_no_stall():

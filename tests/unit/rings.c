@@ -133,7 +133,7 @@ static void check_event(const struct event *event)
 	} else if (event->type == EVENT_NATIVE_THREAD_END) {
 		assert_false(writer_of(first)->ended);
 		writer_of(first)->ended = true;
-	} else {
+	} else if (event->type != EVENT_NATIVE_STRETCH && event->type != EVENT_NATIVE_BLOCKED) {
 		struct ring_writer *writer = writer_of(first);
 
 		run.read++;

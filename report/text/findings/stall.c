@@ -47,6 +47,11 @@ struct phrase describe_stall(const struct snapshot *snapshot, const struct sympt
 	if (symptom->alike)
 		text = phrase("%s %u more of the longest stalls %s like it.", text.text,
 			      symptom->alike, symptom->alike == 1 ? "is" : "are");
+	if (2 * row->cpu_wait_ns > row->duration_ns)
+		text = phrase(
+			"%s The program's threads waited %s for a CPU about then, so first rule "
+			"out a busy machine or a CPU quota.",
+			text.text, units_duration(row->cpu_wait_ns).text);
 	return phrase("%s Import a slow foreign call as `safe`, or build a loop that does not "
 		      "allocate with -fno-omit-yields.",
 		      text.text);
