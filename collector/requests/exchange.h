@@ -26,6 +26,12 @@ struct peer {
 	struct buffer text;
 	struct map statements; /* and portals, by a hash of their names: a struct request_name */
 	const struct request_name *unnamed[2];
+	struct {
+		const struct request_name *name; /* or NULL */
+		uint64_t key;
+		uint32_t number;
+		struct buffer revealed;
+	} parsed; /* the latest Parse, until something is executed */
 };
 
 /* A note, as it is being taken. */

@@ -1,7 +1,7 @@
 /*
  * A simple query is a request that ends when the server is ready for the next. So is each Execute,
  * which ends with its own answer, and takes its name from the statement that its portal was bound
- * to.
+ * to. A Parse is a request only if it fails by itself.
  */
 #include "collector/requests/exchange.h"
 
@@ -12,21 +12,33 @@ enum prepared_kind {
 	PREPARED_PORTAL,
 };
 
+static void forget_parse(struct peer *peer)
+{
+	peer->parsed.name = NULL;
+	if (unlikely(peer->parsed.revealed.bytes))
+		buffer_finish(&peer->parsed.revealed);
+}
+
 void postgres_forget(struct request_tracker *tracker, struct peer *peer, bool named_too)
 {
 	peer->unnamed[PREPARED_STATEMENT] = peer->unnamed[PREPARED_PORTAL] = NULL;
 	buffer_finish(&peer->text);
+	forget_parse(peer);
 	if (!named_too)
 		return;
 	tracker->statement_count -= peer->statements.count;
 	map_finish(&peer->statements);
 }
 
+static uint64_t key_of(enum prepared_kind kind, struct strview name)
+{
+	return name.size ? strview_hash(name, hash_mix(kind)) : 0;
+}
+
 static const struct request_name *recall(const struct peer *peer, enum prepared_kind kind,
 					 struct strview name)
 {
-	return name.size ? map_get(&peer->statements, strview_hash(name, hash_mix(kind)))
-			 : peer->unnamed[kind];
+	return name.size ? map_get(&peer->statements, key_of(kind, name)) : peer->unnamed[kind];
 }
 
 /* Names that are never used again would fill the table, so a connection that fills it starts anew.
@@ -34,7 +46,7 @@ static const struct request_name *recall(const struct peer *peer, enum prepared_
 static void remember(struct request_tracker *tracker, struct peer *peer, enum prepared_kind kind,
 		     struct strview name, const struct request_name *query)
 {
-	const uint64_t key = strview_hash(name, hash_mix(kind));
+	const uint64_t key = key_of(kind, name);
 
 	if (!name.size) {
 		peer->unnamed[kind] = query;
@@ -76,7 +88,36 @@ static struct exchange *begin(struct request_tracker *tracker, const struct take
 	event->name = name ?: request_names_add(tracker->outbox.names, taken->note.flags, &unknown);
 	if (sql.size)
 		exchange_reveal(event, taken, sql);
+	forget_parse(taken->peer);
 	return exchange_at(tracker, event->begin.id);
+}
+
+static void on_parse(struct request_tracker *tracker, const struct taken_note *taken,
+		     struct strview statement, struct strview sql)
+{
+	struct peer *peer = taken->peer;
+
+	forget_parse(peer);
+	peer->parsed.name = name_query(tracker, taken, sql);
+	peer->parsed.key = key_of(PREPARED_STATEMENT, statement);
+	peer->parsed.number = taken->note.number;
+	if (unlikely(taken->note.flags & NOTE_REVEALS) && sql.size)
+		buffer_append(&peer->parsed.revealed, sql.bytes, sql.size);
+	remember(tracker, peer, PREPARED_STATEMENT, statement, peer->parsed.name);
+}
+
+static struct exchange *begin_execute(struct request_tracker *tracker,
+				      const struct taken_note *taken,
+				      const struct request_name *name)
+{
+	const struct peer *peer = taken->peer;
+	const struct strview sql = {(const char *)peer->parsed.revealed.bytes,
+				    name == peer->parsed.name ? peer->parsed.revealed.size : 0};
+	struct exchange *exchange = begin(tracker, taken, name, sql);
+
+	if (exchange)
+		exchange->is_execute = true;
+	return exchange;
 }
 
 /* The message's strings so far. If a part is missing, a literal could pass for SQL: so none are. */
@@ -104,7 +145,6 @@ static void on_message(struct request_tracker *tracker, const struct taken_note 
 	const bool is_whole = rest.bytes;
 	const struct strview first = is_whole ? strview_take_string(&rest) : rest;
 	const struct strview second = is_whole ? strview_take_string(&rest) : rest;
-	struct exchange *exchange;
 
 	if (!peer->started_ns || peer->started_number != taken->note.number) {
 		peer->started_ns = taken->time_ns;
@@ -115,19 +155,17 @@ static void on_message(struct request_tracker *tracker, const struct taken_note 
 		begin(tracker, taken, name_query(tracker, taken, first), first);
 		break;
 	case TRAFFIC_SQL_PARSE:
-		remember(tracker, peer, PREPARED_STATEMENT, first,
-			 name_query(tracker, taken, second));
+		on_parse(tracker, taken, first, second);
 		break;
 	case TRAFFIC_SQL_BIND:
+		if (peer->parsed.name && peer->parsed.key != key_of(PREPARED_STATEMENT, second))
+			forget_parse(peer);
 		remember(tracker, peer, PREPARED_PORTAL, first,
 			 is_whole ? recall(peer, PREPARED_STATEMENT, second) : NULL);
 		break;
 	case TRAFFIC_SQL_EXECUTE:
-		exchange = begin(tracker, taken,
-				 is_whole ? recall(peer, PREPARED_PORTAL, first) : NULL,
-				 (struct strview){0});
-		if (exchange)
-			exchange->is_execute = true;
+		begin_execute(tracker, taken,
+			      is_whole ? recall(peer, PREPARED_PORTAL, first) : NULL);
 		break;
 	default:
 		return;
@@ -136,20 +174,32 @@ static void on_message(struct request_tracker *tracker, const struct taken_note 
 		buffer_finish(&peer->text);
 }
 
+/* An error ends a simple query too: the rest of it is not run, and the server may be leaving. */
+static void on_done(struct request_tracker *tracker, const struct taken_note *taken)
+{
+	const struct peer *peer = taken->peer;
+	const bool has_failed = taken->note.flags & NOTE_FAILED;
+	struct exchange *first = exchange_for_answer(tracker, taken);
+
+	if (has_failed && !peer->first && peer->parsed.name &&
+	    peer->parsed.number == taken->note.number)
+		first = begin_execute(tracker, taken, peer->parsed.name);
+	if (!first || !(first->is_execute || has_failed))
+		return;
+	first->has_failed = has_failed;
+	exchange_end_first(tracker, taken, 0);
+}
+
 void postgres_take(struct request_tracker *tracker, const struct taken_note *taken)
 {
-	struct exchange *first;
-
 	if (taken->note.type == TRAFFIC_ANSWERED) {
 		/* After an error, the server has skipped each Execute up to the Sync. */
-		while ((first = exchange_for_answer(tracker, taken)))
+		while (exchange_for_answer(tracker, taken))
 			exchange_end_first(tracker, taken,
-					   first->is_execute ? REQUEST_ABANDONED : 0);
-	} else if (taken->note.type != TRAFFIC_SQL_DONE) {
+					   taken->note.flags & NOTE_FAILED ? REQUEST_ABANDONED : 0);
+	} else if (taken->note.type == TRAFFIC_SQL_DONE) {
+		on_done(tracker, taken);
+	} else {
 		on_message(tracker, taken);
-	} else if ((first = exchange_for_answer(tracker, taken))) {
-		first->has_failed |= taken->note.flags & NOTE_FAILED;
-		if (first->is_execute)
-			exchange_end_first(tracker, taken, 0);
 	}
 }

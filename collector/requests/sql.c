@@ -4,12 +4,21 @@
 #define MORE "..."
 #define ROOM (REQUEST_NAME_MAX - sizeof(MORE))
 
+#define LISTS_MAX 8 /* inside one another */
+
+/* What follows IN, or an array. Offsets are into the text, and `last_size` is of an item. */
+struct sql_list {
+	size_t depth, item_at, last_size;
+};
+
 struct sql_reader {
 	const char *at, *end;
 	struct name_text *text;
 	bool has_space;     /* since the last token */
 	bool follows_value; /* so a sign is an operator */
 	bool is_cut;
+	size_t depth, list_count;
+	struct sql_list *lists;
 };
 
 static bool is_digit(char letter)
@@ -32,10 +41,27 @@ static char peek(const struct sql_reader *reader, size_t ahead)
 	return ahead < (size_t)(reader->end - reader->at) ? reader->at[ahead] : '\0';
 }
 
-static bool ends_in(const struct name_text *text, const char *end)
+static char last_letter(const struct name_text *text)
 {
-	return text->size >= strlen(end) &&
-	       !memcmp(text->bytes + text->size - strlen(end), end, strlen(end));
+	return text->size ? text->bytes[text->size - 1] : '\0';
+}
+
+/* `keyword` is in lower case. */
+static bool is_keyword(const char *word, size_t size, const char *keyword)
+{
+	size_t same = 0;
+
+	while (same < size && (word[same] | 0x20) == keyword[same])
+		same++;
+	return same == size && !keyword[same];
+}
+
+static bool ends_in_keyword(const struct name_text *text, const char *keyword)
+{
+	const size_t size = strlen(keyword);
+
+	return text->size >= size && is_keyword(text->bytes + text->size - size, size, keyword) &&
+	       (text->size == size || !is_word_part(text->bytes[text->size - size - 1]));
 }
 
 static void stop(struct sql_reader *reader)
@@ -44,36 +70,47 @@ static void stop(struct sql_reader *reader)
 	reader->is_cut = true;
 }
 
+/* Drivers differ in the spaces that they put round a value, so we choose those in a list. */
 static void put(struct sql_reader *reader, const char *token, size_t size)
 {
 	struct name_text *text = reader->text;
+	const char last = last_letter(text);
 
 	if (text->size + 1 + size > ROOM) {
 		stop(reader);
 		return;
 	}
 	text->bytes[text->size] = ' ';
-	text->size += reader->has_space && text->size;
+	text->size += (reader->has_space || last == ',') && last && last != '(' && last != '[' &&
+		      *token != ',' && *token != ')' && *token != ']';
 	name_text_add(text, token, size);
 	reader->has_space = false;
 }
 
-/* A list after IN, or an array, reads the same at any length. */
 static void put_value(struct sql_reader *reader)
 {
-	static const char *const lists[] = {"[?,", "IN (?,", "in (?,", "IN(?,", "in(?,"};
-	struct name_text *text = reader->text;
-
 	reader->follows_value = true;
-	for (size_t i = 0;
-	     text->size && text->bytes[text->size - 1] == ',' && i < ARRAY_SIZE(lists); i++) {
-		if (ends_in(text, lists[i])) {
-			text->size--;
-			reader->has_space = false;
-			return;
-		}
-	}
 	put(reader, "?", 1);
+}
+
+static struct sql_list *current_list(const struct sql_reader *reader)
+{
+	struct sql_list *list = reader->list_count ? &reader->lists[reader->list_count - 1] : NULL;
+
+	return list && list->depth == reader->depth ? list : NULL;
+}
+
+/* An item that repeats the one before it goes, so a list reads the same at any length. */
+static void end_item(struct name_text *text, struct sql_list *list)
+{
+	const size_t gap = strlen(", "), size = text->size - min_u64(list->item_at, text->size);
+	const char *item = text->bytes + text->size - size;
+
+	if (size && size == list->last_size && list->item_at >= gap + size &&
+	    !memcmp(item - gap - size, item, size))
+		text->size -= gap + size;
+	list->last_size = size;
+	list->item_at = text->size + gap;
 }
 
 /* So do the rows after VALUES. The text ends with a row. */
@@ -97,12 +134,22 @@ static void drop_repeated_row(struct name_text *text)
 
 static void put_sign(struct sql_reader *reader)
 {
+	struct name_text *text = reader->text;
+	struct sql_list *list = current_list(reader);
 	const char sign = *reader->at++;
+	const bool closes = sign == ')' || sign == ']';
+	const bool opens_list = sign == '[' || (sign == '(' && ends_in_keyword(text, "in"));
 
+	if (list && (closes || sign == ','))
+		end_item(text, list);
 	put(reader, &sign, 1);
-	reader->follows_value = sign == ')' || sign == ']';
-	if (sign == ')' && ends_in(reader->text, ")"))
-		drop_repeated_row(reader->text);
+	reader->follows_value = closes;
+	reader->list_count -= list && closes;
+	reader->depth += (sign == '(' || sign == '[') - closes;
+	if (opens_list && reader->list_count < LISTS_MAX)
+		reader->lists[reader->list_count++] = (struct sql_list){reader->depth, text->size};
+	if (sign == ')' && last_letter(text) == ')')
+		drop_repeated_row(text);
 }
 
 static void skip_number(struct sql_reader *reader)
@@ -112,7 +159,8 @@ static void skip_number(struct sql_reader *reader)
 
 		if ((letter | 0x20) == 'e' && (peek(reader, 0) == '-' || peek(reader, 0) == '+'))
 			reader->at++;
-	} while (is_word_part(peek(reader, 0)) || peek(reader, 0) == '.');
+	} while (is_word_start(peek(reader, 0)) || is_digit(peek(reader, 0)) ||
+		 peek(reader, 0) == '.');
 }
 
 /* Whether a backslash escapes a quote in a plain string is a setting, which we cannot see. */
@@ -125,6 +173,9 @@ static void skip_string(struct sql_reader *reader, bool has_escapes)
 			reader->at += reader->at + 1 < reader->end;
 		} else if (*reader->at == '\'' &&
 			   (++reader->at == reader->end || *reader->at != '\'')) {
+			/* As in 'O'Brien', which is a mistake: the value goes on. */
+			if (is_word_part(peek(reader, 0)))
+				break;
 			put_value(reader);
 			return;
 		}
@@ -186,11 +237,7 @@ static bool is_keyword_before_value(const char *word, size_t size)
 					       "limit",  "offset", "not"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		size_t same = 0;
-
-		while (same < size && (word[same] | 0x20) == keywords[i][same])
-			same++;
-		if (same == size && !keywords[i][same])
+		if (is_keyword(word, size, keywords[i]))
 			return true;
 	}
 	return false;
@@ -204,14 +251,16 @@ static void take_word(struct sql_reader *reader)
 		reader->at++;
 
 	const size_t size = reader->at - word;
+	const char last = last_letter(reader->text);
 
 	/* E'..', B'..', X'..' and N'..' are strings. */
 	if (size == 1 && peek(reader, 0) == '\'') {
 		skip_string(reader, (*word | 0x20) == 'e');
 		return;
 	}
-	if (size == 4 && (!memcmp(word, "NULL", 4) || !memcmp(word, "null", 4)) &&
-	    (ends_in(reader->text, "(") || ends_in(reader->text, ","))) {
+	if ((last == '(' || last == '[' || last == ',' || last == '=') &&
+	    (is_keyword(word, size, "null") || is_keyword(word, size, "true") ||
+	     is_keyword(word, size, "false"))) {
 		put_value(reader);
 		return;
 	}
@@ -263,12 +312,17 @@ static void take_token(struct sql_reader *reader)
 
 void sql_name(struct strview sql, bool is_cut, struct name_text *text)
 {
-	struct sql_reader reader = {sql.bytes, sql.bytes + sql.size, text, .is_cut = is_cut};
+	struct sql_list lists[LISTS_MAX];
+	struct sql_reader reader = {sql.bytes, sql.bytes + sql.size, text, .is_cut = is_cut,
+				    .lists = lists};
 
 	text->size = 0;
 	while (reader.at < reader.end)
 		take_token(&reader);
-	while (ends_in(text, ";") || ends_in(text, " ") || (reader.is_cut && ends_in(text, ",")))
+	if (current_list(&reader))
+		end_item(text, current_list(&reader));
+	while (last_letter(text) == ';' || last_letter(text) == ' ' ||
+	       (reader.is_cut && last_letter(text) == ','))
 		text->size--;
 	if (reader.is_cut)
 		NAME_TEXT_ADD(text, MORE);

@@ -90,7 +90,8 @@ static bool on_request(struct connection *connection, struct flow *flow, uint8_t
 	}
 }
 
-static bool on_response(struct connection *connection, uint8_t type)
+/* The flow's `flags` are NOTE_FAILED from an error until the next ReadyForQuery. */
+static bool on_response(struct connection *connection, struct flow *flow, uint8_t type)
 {
 	struct traffic_note note = {.type = TRAFFIC_SQL_DONE, .number = connection->answered};
 
@@ -102,15 +103,19 @@ static bool on_response(struct connection *connection, uint8_t type)
 	case 's':
 		if (!connection->postgres.executes)
 			return true;
-		connection->postgres.executes--;
+		/* The last before a Sync ends with that Sync's commit, which may still fail. */
+		if (!--connection->postgres.executes && connection->asked != connection->answered)
+			return true;
 		break;
 	case 'E':
-		note.flags = NOTE_FAILED;
+		note.flags = flow->flags = NOTE_FAILED;
 		break;
 	case 'Z':
 		if (connection->answered == connection->asked)
 			return false;
 		note.type = TRAFFIC_ANSWERED;
+		note.flags = flow->flags;
+		flow->flags = 0;
 		if (++connection->answered == connection->asked)
 			connection->postgres.executes = 0;
 		break;
@@ -150,7 +155,7 @@ static bool take_header(struct connection *connection, struct flow *flow, struct
 	flow->left = load_be32(header + 1) - 4;
 	flow->state = flow->left ? POSTGRES_SKIP : POSTGRES_HEADER;
 	return flow == &connection->requests ? on_request(connection, flow, *header)
-					     : on_response(connection, *header);
+					     : on_response(connection, flow, *header);
 }
 
 /* Sends them on as they come. What follows them, such as the values of a Bind, is never read. */

@@ -17,6 +17,7 @@ unit_tests = [
   'settings',
   'snapshot_merge',
   'sorter',
+  'sql',
   'text',
   'trend_fit',
   'units',
