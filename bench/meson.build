@@ -8,3 +8,5 @@ endif
 executable('probes', 'probes.c', include_directories: includes)
 executable('family', 'family.c', include_directories: includes, dependencies: system_deps)
 executable('gate', 'gate.c', include_directories: includes)
+hooks_kernel = shared_library('hooks_kernel', 'hooks_kernel.c', include_directories: includes)
+executable('hooks', 'hooks.c', include_directories: includes, link_with: hooks_kernel)

@@ -60,7 +60,7 @@ static void set_states(struct span_row *span, bool known, uint64_t sampled_ns)
 		if (figure->is_state && !known)
 			*figure_place(figure, span) = FIGURE_NONE;
 		else if (figure->is_state && figure->source == FIGURE_COUNTED)
-			span->run_ns -= figure_get(figure, span);
+			span->run_ns -= min_u64(span->run_ns, figure_get(figure, span));
 	}
 }
 

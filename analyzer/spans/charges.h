@@ -176,6 +176,9 @@ static ALWAYS_INLINE void charge_start(struct analyzer *analyzer, struct span *s
 
 	span->settled_ns = analyzer->now_ns;
 	span->context = NULL;
+	/* A request may begin in a foreign call. */
+	if (!plain && unlikely(thread->state != THREAD_RUNNING && thread->state != THREAD_UNKNOWN))
+		thread_settle(analyzer, thread);
 	charge_join_thread(analyzer, span, plain);
 	memset(span->earlier_waits_ns, 0, sizeof(span->earlier_waits_ns));
 	if (!plain) {

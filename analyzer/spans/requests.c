@@ -123,7 +123,12 @@ void requests_on_begin(struct analyzer *analyzer, struct request_begin_fields be
 		site && spans_make_room(analyzer)
 			? find_owner(analyzer, begin.thread, begin.haskell_thread)
 			: NULL;
-	struct traced_thread *thread = !owner || is_on_thread(analyzer, owner, flags)
+
+	if (!owner)
+		return;
+	native_hear(analyzer, owner);
+
+	struct traced_thread *thread = is_on_thread(analyzer, owner, flags)
 					       ? owner
 					       : threads_add_stand_in(analyzer, owner);
 
@@ -211,8 +216,11 @@ void requests_on_end(struct analyzer *analyzer, struct request_end_fields end)
 		return;
 
 	struct traced_thread *thread = span->thread;
+	struct traced_thread *caller = threads_find(analyzer, end.thread, true);
 	const uint64_t length_ns = analyzer->now_ns - span->start_ns;
 
+	if (caller)
+		native_hear(analyzer, caller);
 	span->request.status = end.status;
 	span->request.flags |= end.flags & (REQUEST_FAILED | REQUEST_CUT_OFF | REQUEST_HAS_STATUS);
 	span->request.received_ns = min_u64(end.received_ns, length_ns);
