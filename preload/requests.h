@@ -31,8 +31,16 @@ bool requests_start(enum start_cause cause);
 /* For the collector's own process. */
 void requests_forbid(void);
 
-/* The descriptor is about to be closed. */
+/*
+ * These also work before tracing starts, as a service may connect to its database before it
+ * listens. Setting DESCRIPTOR_FOLLOWED means that the host has connected it.
+ */
+unsigned requests_descriptor_entry(int fd);
+void requests_set_descriptor(int fd, enum descriptor_entry entry);
+
+/* They are about to be closed. */
 void requests_close_descriptor(int fd);
+void requests_close_descriptors(unsigned first, unsigned last);
 
 /* The descriptor of TLS that this thread has last read or written. */
 extern THREAD_OWN int latest_tls_descriptor;

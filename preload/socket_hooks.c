@@ -18,8 +18,9 @@ int hook_socket(int domain, int type, int protocol)
 	const int fd = NEXT(socket)(domain, type, protocol);
 	const bool is_stream = (type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) == SOCK_STREAM;
 
-	if (fd >= 0 && (is_stream ? requests_start(START_IF_GHC) : requests_are_followed()))
-		descriptor_set(fd, is_stream ? DESCRIPTOR_UNSEEN : DESCRIPTOR_IGNORED);
+	if (fd >= 0 && is_stream)
+		requests_start(START_IF_GHC);
+	requests_set_descriptor(fd, is_stream ? DESCRIPTOR_UNSEEN : DESCRIPTOR_IGNORED);
 	return fd;
 }
 
@@ -65,9 +66,9 @@ int hook_connect(int fd, const struct sockaddr *address, socklen_t size)
 {
 	const int result = NEXT(connect)(fd, address, size);
 
-	if ((!result || errno == EINPROGRESS || errno == EINTR) && requests_are_followed() &&
-	    descriptor_entry(fd) == DESCRIPTOR_UNSEEN)
-		descriptor_follow(fd, ROLE_ASKS);
+	if ((!result || errno == EINPROGRESS || errno == EINTR) &&
+	    requests_descriptor_entry(fd) == DESCRIPTOR_UNSEEN)
+		requests_set_descriptor(fd, DESCRIPTOR_FOLLOWED);
 	return result;
 }
 
@@ -99,12 +100,10 @@ HOOK(fclose_function, fclose);
 
 int hook_fclose(FILE *file)
 {
-	if (descriptors_have_started()) {
-		const int saved = errno;
+	const int saved = errno;
 
-		requests_close_descriptor(fileno_unlocked(file));
-		errno = saved;
-	}
+	requests_close_descriptor(fileno_unlocked(file));
+	errno = saved;
 	return NEXT(fclose)(file);
 }
 
@@ -113,9 +112,8 @@ HOOK(close_range_function, close_range);
 
 int hook_close_range(unsigned first, unsigned last, int flags)
 {
-	for (unsigned fd = first;
-	     !flags && is_hosts_own_call() && fd <= last && fd < descriptors_limit(); fd++)
-		descriptor_set((int)fd, DESCRIPTOR_UNSEEN);
+	if (!flags)
+		requests_close_descriptors(first, last);
 	/* A program can find this by its name where glibc is too old to have it. */
 	return NEXT(close_range) ? NEXT(close_range)(first, last, flags)
 				 : (int)syscall(SYSTEM_CALL_CLOSE_RANGE, first, last, flags);
@@ -123,8 +121,16 @@ int hook_close_range(unsigned first, unsigned last, int flags)
 
 static int copied(int fd, int from)
 {
-	if (fd >= 0 && descriptors_have_started() && is_hosts_own_call())
+	if (fd < 0 || !is_hosts_own_call())
+		return fd;
+	if (descriptors_have_started()) {
 		descriptor_copy(fd, from);
+	} else if (requests_descriptor_entry(from) == DESCRIPTOR_UNSEEN) {
+		requests_set_descriptor(fd, DESCRIPTOR_UNSEEN);
+	} else { /* Later we could not tell that the two are one connection. */
+		requests_set_descriptor(fd, DESCRIPTOR_IGNORED);
+		requests_set_descriptor(from, DESCRIPTOR_IGNORED);
+	}
 	return fd;
 }
 
@@ -174,6 +180,7 @@ __attribute__((constructor)) static void find_functions(void)
 {
 	FIND_NEXT(socket, listen, accept, accept4, connect, shutdown);
 	FIND_NEXT(close, dup, dup2, dup3, fcntl, fcntl64);
+	(void)NEXT(fclose);
 	if (__GLIBC_PREREQ(2, 34))
 		(void)NEXT(close_range);
 }

@@ -38,19 +38,26 @@ static bool is_ours(const void *function)
 	       theirs.dli_fbase == ours.dli_fbase;
 }
 
-/* In the object at that address, or in what it needs. */
-static void *find_from(const void *address, const char *name)
+/* In the object at that address, or in what it needs. `version` is NULL for any. */
+static void *find_version_from(const void *address, const char *name, const char *version)
 {
 	struct link_map *map = NULL;
 	Dl_info info;
 	void *object = dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP) && *map->l_name
 			       ? dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD)
 			       : NULL;
-	void *function = object ? dlsym(object, name) : NULL;
+	void *function = !object   ? NULL
+			 : version ? dlvsym(object, name, version)
+				   : dlsym(object, name);
 
 	if (object)
 		dlclose(object);
 	return function && !is_ours(function) ? function : NULL;
+}
+
+static void *find_from(const void *address, const char *name)
+{
+	return find_version_from(address, name, NULL);
 }
 
 /* For a call that came through a pointer, or by a jump from another object. */
@@ -63,13 +70,30 @@ static void *find_anywhere(const char *name)
 	return function;
 }
 
+/*
+ * The loader prefers a library of the whole process to a plug-in's own, unless their symbols have
+ * different versions. The plug-in's other calls have gone there, and ours must follow them.
+ */
+static void *prefer_global(void *own, void *next, const char *name)
+{
+	static const char *const versions[] = {"OPENSSL_4.0.0", "OPENSSL_3.0.0",  "OPENSSL_1_1_1",
+					       "OPENSSL_1_1_0", "OPENSSL_1.0.2d", "OPENSSL_1.0.0",
+					       "libssl.so.10"};
+
+	for (size_t i = 0; own && next && own != next && i < ARRAY_SIZE(versions); i++) {
+		if (find_version_from(own, name, versions[i]) == own)
+			return dlvsym(RTLD_NEXT, name, versions[i]) ?: own;
+	}
+	return next ?: own;
+}
+
 static NOINLINE struct ssl_caller look_up(const void *address, const char *name)
 {
 	const int saved = errno;
 	void *next = dlsym(RTLD_NEXT, name), *own = find_from(address, name);
 	/* One that has no SSL_get_fd() is a later preload, and comes first. */
 	const bool is_preload = next && !find_from(next, "SSL_get_fd");
-	struct ssl_caller found = {.function = is_preload ? next : own ?: next ?: find_anywhere(name)};
+	struct ssl_caller found = {.function = is_preload ? next : prefer_global(own, next, name) ?: find_anywhere(name)};
 
 	found.get_fd = (int (*)(const void *))(find_from(found.function, "SSL_get_fd") ?: find_from(own, "SSL_get_fd") ?: dlsym(RTLD_NEXT, "SSL_get_fd"));
 	dlerror();

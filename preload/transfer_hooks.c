@@ -28,6 +28,7 @@ static NOINLINE void meet_socket(const struct transfer *transfer)
 	const struct iovec *first = transfer->parts;
 	const bool serves =
 		!transfer->is_written && !descriptors_have_started() && first->iov_base &&
+		requests_descriptor_entry(transfer->fd) == DESCRIPTOR_UNSEEN &&
 		traffic_is_request(
 			(struct bytes){first->iov_base, min_u64(first->iov_len, transfer->size)});
 

@@ -7,19 +7,17 @@
 static const char shells[] = " sh bash dash ash ksh zsh ";
 
 static const char with_subcommands[] =
-	" apt apt-get aws az brew bundle cabal cargo conda darcs dnf docker gcloud gem gh git "
-	"git-annex "
-	"go helm hg ip kubectl nix npm openssl perf pip pip3 pnpm podman rclone restic stack svn "
-	"systemctl terraform yarn ";
+	" apt apt-get aws az brew bundle cabal cargo conda darcs dnf docker gcloud gem gh git"
+	" git-annex go helm hg ip kubectl nix npm openssl perf pip pip3 pnpm podman rclone restic"
+	" stack svn systemctl terraform yarn ";
 
 /* These are subcommands of any program. */
-static const char verbs[] = " add apply build check clean clone commit compile config convert "
-			    "create delete deploy diff "
-			    "download exec export fetch generate get import info init install list "
-			    "log logs migrate pull "
-			    "push reload remove render restart run search serve show start status "
-			    "stop sync test update "
-			    "upgrade upload verify version ";
+static const char verbs[] =
+	" add apply blame build cat-file check checkout clean clone commit compile config convert"
+	" create delete deploy diff download exec export fetch generate get import info init"
+	" install list log logs ls-files ls-tree merge migrate pull push reload remove render"
+	" restart rev-list rev-parse run search serve show start status stop sync test update"
+	" upgrade upload verify version ";
 
 static bool is_in(const char *list, struct strview word)
 {
@@ -55,11 +53,13 @@ static void name_command(struct strview program, struct strview rest, char separ
 	const bool has_subcommands = is_in(with_subcommands, program);
 
 	name_text_add(text, program.bytes, min_u64(program.size, 2 * WORD_MAX));
-	for (bool follows_option = false; rest.size;) {
+	/* A word after an option is its value, or the subcommand. So the next may be an argument.
+	 */
+	for (bool follows_option = false, is_sure = true; rest.size;) {
 		const struct strview word = take_word(&rest, separator);
 
 		if (is_in(verbs, word) ||
-		    (has_subcommands && !follows_option && word.size <= WORD_MAX &&
+		    (has_subcommands && is_sure && !follows_option && word.size <= WORD_MAX &&
 		     has_only(word, "abcdefghijklmnopqrstuvwxyz-") && *word.bytes != '-')) {
 			NAME_TEXT_ADD(text, " ");
 			name_text_add(text, word.bytes, word.size);
@@ -70,6 +70,7 @@ static void name_command(struct strview program, struct strview rest, char separ
 
 		if (!has_subcommands || !(is_option || follows_option))
 			return;
+		is_sure &= is_option;
 		follows_option = is_option && !memchr(word.bytes, '=', word.size);
 	}
 }

@@ -10,6 +10,8 @@
 #define DEPTH_MAX 12
 #define WORD_MAX 40
 #define EXTENSION_MAX 5
+#define ROOT_OF_PATHS 1
+#define ROOT_OF_HOSTS 2
 
 static const char id[8 + STRVIEW_PADDING] = "{id}";
 
@@ -39,6 +41,22 @@ static bool is_upper(char letter)
 	return letter >= 'A' && letter <= 'Z';
 }
 
+static bool is_mark(char letter)
+{
+	return letter == '-' || letter == '_' || letter == '.' || letter == ':' || letter == '*';
+}
+
+static bool is_plain(struct strview word)
+{
+	for (size_t i = 0; i < word.size; i++) {
+		const char letter = word.bytes[i];
+
+		if (!is_digit(letter) && !is_lower(letter) && !is_upper(letter) && !is_mark(letter))
+			return false;
+	}
+	return true;
+}
+
 /* Whether it is a number, an id or a token, and no word such as "v1", "oauth2" or "getUserById". */
 static bool is_value(struct strview word)
 {
@@ -54,8 +72,7 @@ static bool is_value(struct strview word)
 		} else if (is_digit(letter)) {
 			digits++;
 			numbers += !i || !is_digit(word.bytes[i - 1]);
-		} else if (letter != '-' && letter != '_' && letter != '.' && letter != ':' &&
-			   letter != '*') {
+		} else if (!is_mark(letter)) {
 			return true;
 		}
 	}
@@ -140,9 +157,10 @@ static void step(struct route_walk *walk, size_t from, size_t children_max)
 
 	if (unlikely(!map_get(walk->routes, next))) {
 		const size_t children = children_of(walk->routes, walk->node);
+		const bool folds = children >= children_max || walk->routes->count >= NODES_MAX;
 
-		walk->is_sure = false;
-		if (children >= children_max || walk->routes->count >= NODES_MAX) {
+		walk->is_sure &= folds;
+		if (folds) {
 			text->size = from;
 			name_text_add(text, id, strlen(id));
 			next = strview_hash(strview_of(id), hash_mix(walk->node));
@@ -184,7 +202,7 @@ static void add_segment(struct route_walk *walk, struct strview segment, bool is
 	if (is_cut || is_value(stem)) {
 		name_text_add(walk->text, id, strlen(id));
 		/* What looks like an ending may be part of the value, as in an address. */
-		if (!memchr(stem.bytes, '@', stem.size) && !memchr(stem.bytes, '%', stem.size))
+		if (extension && is_plain(stem))
 			name_text_add(walk->text, stem.bytes + stem.size, extension);
 	} else {
 		name_text_add(walk->text, segment.bytes, segment.size);
@@ -194,7 +212,8 @@ static void add_segment(struct route_walk *walk, struct strview segment, bool is
 
 bool route_name(struct map *routes, struct route route, bool learn, struct name_text *text)
 {
-	struct route_walk walk = {routes, learn, true, 1, text};
+	struct route_walk walk = {routes, learn, true,
+				  route.host.size ? ROOT_OF_HOSTS : ROOT_OF_PATHS, text};
 	struct strview rest = route.line;
 
 	take_method(&rest, text);

@@ -19,7 +19,7 @@ void connection_init(struct connection *connection, enum connection_role role)
 	connection->stage = CONNECTION_SEEKING;
 	connection->protocol = PROTOCOL_NONE;
 	connection->tries = 0;
-	connection->is_proven = connection->is_tls = false;
+	connection->is_proven = connection->is_tls = connection->is_overtaken = false;
 	connection->answered = connection->asked;
 	if (role == ROLE_ASKS)
 		connection_note(connection, (struct traffic_note){.type = TRAFFIC_CONNECTED}, NULL,
@@ -65,7 +65,10 @@ static void begin_parsing(struct connection *connection, enum protocol protocol,
 
 static void seek(struct connection *connection, bool is_written, struct bytes bytes)
 {
-	if (!bytes.at || connection->role == (is_written ? ROLE_SERVES : ROLE_ASKS))
+	connection->is_overtaken |= !is_written && connection->role == ROLE_ASKS;
+	/* A request whose answer has gone by would be paired with that of the next. */
+	if (!bytes.at || connection->role == (is_written ? ROLE_SERVES : ROLE_ASKS) ||
+	    connection->is_overtaken)
 		return;
 	if (is_tls_handshake(bytes) && !connection->is_tls) {
 		connection->is_tls = true;
@@ -119,14 +122,14 @@ static void lose(struct connection *connection)
 void connection_take(struct connection *connection, bool is_written, struct bytes bytes)
 {
 	if (likely(connection->stage == CONNECTION_PARSING)) {
-		/* Garbage in an earlier call may show only in this one, which may start a request.
-		 */
-		const bool was_midway = flow_of(connection, is_written)->is_told;
+		const struct flow *flow = flow_of(connection, is_written);
+		/* Garbage in an earlier call may show only in this one, which may be a request. */
+		const bool was_midway = flow->is_told;
 
 		if (likely(parse(connection, is_written, bytes)))
 			return;
 		lose(connection);
-		if (!was_midway)
+		if (!was_midway && flow == &connection->requests)
 			return;
 	}
 	if (connection->stage == CONNECTION_SEEKING)
@@ -137,6 +140,7 @@ void connection_take(struct connection *connection, bool is_written, struct byte
 
 void connection_will_write(struct connection *connection)
 {
+	connection->is_overtaken = false;
 	if (connection->role == ROLE_ASKS && connection->stage != CONNECTION_IGNORED &&
 	    (connection->stage == CONNECTION_SEEKING || !connection->requests.is_told))
 		connection_note(connection,
@@ -175,7 +179,7 @@ void connection_end_stream(struct connection *connection, bool is_written)
 
 void connection_close(struct connection *connection)
 {
-	connection_end_stream(connection, true);
+	connection_end_stream(connection, connection->role != ROLE_ASKS);
 	/* Otherwise the collector has nothing of it. */
 	if (connection->stage == CONNECTION_PARSING &&
 	    (connection->asked != connection->answered || connection->requests.is_told ||

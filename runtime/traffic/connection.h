@@ -48,6 +48,8 @@ struct connection {
 	uint8_t tries;
 	bool is_proven; /* a request has shown that `role` and `protocol` are right */
 	bool is_tls;
+	bool is_overtaken; /* one thread has read an answer while another still writes its request
+			    */
 	uint32_t asked, answered; /* these go on when the connection's place is used again */
 	struct flow requests, responses;
 	union {

@@ -50,7 +50,7 @@ static ALWAYS_INLINE bool take_line(struct flow *flow, struct bytes *bytes, char
 			return false;
 		flow->size = 0;
 	}
-	line->size -= line->size && line->at[line->size - 1] == '\r';
+	line->size -= line->size && !line->is_cut && line->at[line->size - 1] == '\r';
 	return true;
 }
 
@@ -107,8 +107,11 @@ static size_t request_size(struct http_line line)
 	if (method < METHOD_LEAST || method > METHOD_MAX ||
 	    line.size < method + 2 + sizeof(version) || line.at[method] != ' ')
 		return 0;
-	if (line.is_cut)
-		return line.size;
+	if (line.is_cut) {
+		const char *end = memchr(line.at + method + 1, ' ', line.size - method - 1);
+
+		return end ? (size_t)(end - line.at) : line.size;
+	}
 	return memcmp(line.at + line.size - sizeof(version), version, sizeof(version) - 1) != 0
 		       ? 0
 		       : line.size - sizeof(version);
@@ -163,12 +166,32 @@ static bool take_request_line(struct connection *connection, struct http_line li
 		return false;
 	connection->http.heads = (connection->http.heads & ~bit) | (is_head ? bit : 0);
 	connection->http.tunnels = (connection->http.tunnels & ~bit) | (is_tunnel ? bit : 0);
-	connection->http.note_flags = !query && (line.is_cut || kept < size) ? NOTE_CUT : 0;
+	connection->http.note_flags = !query && kept == HTTP_TARGET_BYTES ? NOTE_CUT : 0;
 	kept = query ? (size_t)(query - line.at) : kept;
 	memmove(connection->http.target, line.at, kept);
 	connection->http.target_size = kept;
 	connection->http.host_size = 0;
 	return true;
+}
+
+static void tell_request(struct connection *connection)
+{
+	const size_t host_size = connection->http.host_size;
+	const size_t trace_size = connection->http.note_flags & NOTE_HAS_TRACE ? TRACE_ID_BYTES : 0;
+	char *const target = (char *)connection + offsetof(struct connection, http.target);
+	char *const text = target - host_size - trace_size;
+
+	if (unlikely(text < target)) {
+		memmove(target - host_size, connection->http.host, host_size);
+		memmove(text, connection->http.trace_id, trace_size);
+	}
+	connection->is_proven = true;
+	connection_note(connection,
+			(struct traffic_note){.type = TRAFFIC_REQUEST,
+					      .number = connection->asked++,
+					      .value = host_size,
+					      .flags = connection->http.note_flags},
+			text, target - text + connection->http.target_size);
 }
 
 static bool take_status_line(struct connection *connection, struct http_line line)
@@ -181,6 +204,14 @@ static bool take_status_line(struct connection *connection, struct http_line lin
 	    status < 100)
 		return false;
 	connection->responses.status = status;
+	/* A server may refuse a request, as for too large a header, before it has read the head. */
+	if (unlikely(connection->asked == connection->answered) &&
+	    connection->role == ROLE_SERVES && connection->requests.state == HTTP_HEADERS &&
+	    status >= 400) {
+		tell_request(connection);
+		connection->requests.state = HTTP_UNTIL_CLOSE;
+		connection->requests.left = UINT64_MAX;
+	}
 	return connection->asked != connection->answered;
 }
 
@@ -242,26 +273,6 @@ static ALWAYS_INLINE bool take_header(struct connection *connection, struct flow
 		break;
 	}
 	return true;
-}
-
-static void tell_request(struct connection *connection)
-{
-	const size_t host_size = connection->http.host_size;
-	const size_t trace_size = connection->http.note_flags & NOTE_HAS_TRACE ? TRACE_ID_BYTES : 0;
-	char *const target = (char *)connection + offsetof(struct connection, http.target);
-	char *const text = target - host_size - trace_size;
-
-	if (unlikely(text < target)) {
-		memmove(target - host_size, connection->http.host, host_size);
-		memmove(text, connection->http.trace_id, trace_size);
-	}
-	connection->is_proven = true;
-	connection_note(connection,
-			(struct traffic_note){.type = TRAFFIC_REQUEST,
-					      .number = connection->asked++,
-					      .value = host_size,
-					      .flags = connection->http.note_flags},
-			text, target - text + connection->http.target_size);
 }
 
 static void end_message(struct connection *connection, struct flow *flow)
