@@ -78,6 +78,48 @@ def replies():
         yield bytes([shape, shape, 0x80, shape, 0xE0])
 
 
+def postgres(*messages):
+    return b"".join(text[:1] + struct.pack(">I", len(text) + 3) + text[1:] for text in messages)
+
+
+def traffic():
+    """Conversations, from either end, whole and in pieces. See tests/fuzz/traffic.c."""
+    empty = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+    chunked = b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nA: b\r\n\r\n"
+    conversations = [
+        [b"GET /a/1.js?b HTTP/1.1\r\nHost: h\r\ntraceparent: 00-" + b"a1" * 16 + b"-0\r\n\r\n",
+         empty, b"HEAD http://h/a HTTP/1.1\r\n\r\nCONNECT h:1 HTTP/1.1\r\n\r\n", empty * 2],
+        [b"PUT /" + b"a/" * 130 + b" HTTP/1.1\r\nExpect: 100-continue\r\n" + chunked,
+         b"HTTP/1.1 100\r\n\r\nHTTP/1.1 404\r\n" + chunked,
+         b"GET / HTTP/1.0\r\nContent-Length: 1\r\n\r\nx", b"HTTP/1.1 101\r\n\r\n",
+         b"PRI * HTTP/2.0\r\n"],
+        [struct.pack(">II", 8, 80877103), b"N", struct.pack(">IIx", 9, 3 << 16), postgres(b"ZI"),
+         postgres(b"Qselect 'a', $x$b$x$, 1e3 /* c */ in (1, 2) -- d\0"),
+         postgres(b"CSELECT 1\0", b"ZI"),
+         postgres(b"Ps\0values ($1), (E'\\'')\0\0\0", b"Bp\0s\0", b"Ep\0\0\0\0\0", b"S"),
+         postgres(b"1", b"2", b"ESERROR\0\0", b"ZI")],
+        [b"*2\r\n$3\r\nget\r\n$1\r\nk\r\nPING\r\n", b"%1\r\n$-1\r\n:1\r\n-ERR unknown command\r\n",
+         b"*1\r\n$9\r\nsubscribe\r\n", b">1\r\n+a\r\n"],
+        [b"\x16\x03\x01", b"\x16\x03\x03"],
+    ]
+    for conversation in conversations:
+        for asks, size in ((0, 255), (1, 255), (0, 7), (1, 20)):
+            yield bytes([0, 12 + asks]) + b"".join(
+                bytes([(turn + asks) % 2, len(said[at:at + size])]) + said[at:at + size]
+                for turn, said in enumerate(conversation) for at in range(0, len(said), size))
+
+
+def notes():
+    """Notes of any type, with the texts of some. See tests/fuzz/traffic.c."""
+    texts = [b"", b"GET /a/1.js", b"HGETALL", b"s\0select 'a' in (1, 2), $$b$$ /* c */\0", b"p\0s\0",
+             bytes(8) + b"sh\0-c\0git -C a log\0"]
+    for seed in range(20):
+        chance = random.Random(seed)
+        yield b"".join(bytes([chance.randrange(18), chance.randrange(128),
+                              *(chance.randrange(4) for _ in range(6)), len(text)]) + text
+                       for text in chance.choices(texts, k=60))
+
+
 def each_way(inputs, ways=WAYS):
     return [bytes([way]) + data for data in inputs for way in range(ways)]
 
@@ -93,6 +135,8 @@ SEEDS = {
     "totals": lambda: each_way(saved_totals(), 3),
     "script": lambda: each_way([script.encode() for script in SCRIPTS], 1),
     "rings": lambda: [random.Random(seed).randbytes(50 * seed) for seed in range(1, 40)],
+    "traffic": traffic,
+    "notes": notes,
     "settings": lambda: [text.encode() for text in SETTINGS],
     "requests": requests,
     "replies": lambda: each_way(replies(), 7),

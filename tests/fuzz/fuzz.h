@@ -25,6 +25,8 @@ struct fuzz_input {
 	X(totals)                                                                                  \
 	X(script)                                                                                  \
 	X(rings)                                                                                   \
+	X(traffic)                                                                                 \
+	X(notes)                                                                                   \
 	X(settings)                                                                                \
 	X(requests)                                                                                \
 	X(replies)
