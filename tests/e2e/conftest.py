@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from browser import Browser, start_chromium
+from databases import cluster, postgres  # noqa: F401
 from differential import Stage
 from harness import SANITIZED, children
 from terminal import Terminal
