@@ -101,13 +101,6 @@ void about_on_other_event(struct analyzer *analyzer, uint16_t type)
 	analyzer->unknown_events += type >= EVENT_TYPES || !is_known[type] || type == EVENT_FOREIGN;
 }
 
-static void add_notice_row(struct draft *draft, struct strview text)
-{
-	struct text_ref notice = draft_add_text(draft, text);
-
-	draft_add_row(draft, SNAPSHOT_NOTICES, &notice);
-}
-
 static void add_skipped_row(struct draft *draft, uint64_t count, const char *why)
 {
 	char text[128];
@@ -115,19 +108,15 @@ static void add_skipped_row(struct draft *draft, uint64_t count, const char *why
 	snprintf(text, sizeof(text), "skipped %s event%s %s", units_exact(count).text,
 		 count == 1 ? "" : "s", why);
 	if (count)
-		add_notice_row(draft, strview_of(text));
+		draft_add_notice(draft, strview_of(text));
 }
 
 void about_add_notice_rows(struct draft *draft, const struct analyzer *analyzer)
 {
-	char idle[IDLE_TRIGGER_TEXT_MAX];
-
 	for (size_t i = 0; i < analyzer->notice_count; i++)
-		add_notice_row(draft, analyzer->notices[i]);
+		draft_add_notice(draft, analyzer->notices[i]);
 	add_skipped_row(draft, analyzer->unknown_events, "of a type that this evtap does not know");
 	add_skipped_row(draft, analyzer->short_events, "with too few bytes for the fields");
-	for (size_t cursor = 0; analyzer_next_idle_trigger(analyzer, &cursor, idle);)
-		add_notice_row(draft, strview_of(idle));
 }
 
 void about_finish(struct analyzer *analyzer)

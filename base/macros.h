@@ -31,6 +31,11 @@ static inline uint64_t min_u64(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
+static inline uint64_t sub_or_zero(uint64_t value, uint64_t amount)
+{
+	return value - min_u64(value, amount);
+}
+
 static inline uint64_t max_u64(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;

@@ -229,7 +229,8 @@ int stream_inject(struct stream *stream, uint16_t type, uint64_t time_ns, const 
 
 	add_entry(stream,
 		  (struct stream_entry){time_ns, stream->offset, stream->decoded, type, size});
-	memmove(at + size, at, stream->bytes.size - stream->decoded);
+	if (stream->bytes.size > stream->decoded)
+		memmove(at + size, at, stream->bytes.size - stream->decoded);
 	if (size)
 		memcpy(at, payload, size);
 	stream->bytes.size += size;

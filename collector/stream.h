@@ -30,8 +30,12 @@ int stream_inject(struct stream *stream, uint16_t type, uint64_t time_ns, const 
 		  size_t size);
 
 /* The same, for a PAYLOAD(). */
-static inline int stream_add(struct stream *stream, uint64_t time_ns, struct payload payload)
+static ALWAYS_INLINE int stream_add(struct stream *stream, uint64_t time_ns, struct payload payload)
 {
+	if (!payload.text.size)
+		return stream_inject(stream, payload.type, time_ns, payload.head,
+				     payload.head_size);
+
 	uint8_t bytes[payload_size(&payload) + 1];
 
 	return stream_inject(stream, payload.type, time_ns, bytes,

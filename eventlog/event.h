@@ -65,8 +65,7 @@ static inline const struct event *event_batch_end(const struct event_batch *batc
 static inline bool event_is_traced(uint16_t type)
 {
 	return type < EVENT_FORMAT_VERSION ||
-	       (type >= EVENT_SPAN_BEGIN &&
-		(type < EVENT_RESIDENT || type >= EVENT_NATIVE_STATE));
+	       (type >= EVENT_SPAN_BEGIN && (type < EVENT_RESIDENT || type >= EVENT_NATIVE_STATE));
 }
 
 #include "eventlog/fields.h"

@@ -129,7 +129,7 @@ EVENT_SCHEMA(EVENT_READER_, FIELD_LOAD_)
 
 #define FIELD_STORE_(kind, name) field_store(&payload, &fields.name, KIND_BYTES(kind));
 #define EVENT_WRITER_(NAME, name, number, description, wording, stores)                            \
-	static inline struct payload payload_of_##name(struct name##_fields fields UNUSED)         \
+	static ALWAYS_INLINE struct payload payload_of_##name(struct name##_fields fields UNUSED)  \
 	{                                                                                          \
 		struct payload payload = {EVENT_##NAME};                                           \
 		stores return payload;                                                             \

@@ -177,3 +177,10 @@ int draft_seal(struct draft *draft, struct snapshot **out)
 	*out = snapshot;
 	return 0;
 }
+
+void draft_add_notice(struct draft *draft, struct strview text)
+{
+	struct text_ref notice = draft_add_text(draft, text);
+
+	draft_add_row(draft, SNAPSHOT_NOTICES, &notice);
+}

@@ -25,6 +25,7 @@ void draft_add_to_range(struct draft *draft, enum snapshot_table table, struct r
 
 struct text_ref draft_add_text(struct draft *draft, struct strview text);
 struct text_ref draft_add_words(struct draft *draft, struct strview text); /* a NUL is a space */
+void draft_add_notice(struct draft *draft, struct strview text);
 
 /* Each stores the bins and sets the percentiles. The maximum must be set already. */
 void draft_add_durations(struct draft *draft, struct span_row *span, struct histogram *durations);

@@ -345,6 +345,11 @@ static void set_head(struct build *build, const uint64_t *run)
 	head->lost_strip = draft_add_strip(draft);
 	head->rest_strip = draft_add_strip(draft);
 	about_add_notice_rows(draft, analyzer);
+
+	char idle[IDLE_TRIGGER_TEXT_MAX];
+
+	for (size_t cursor = 0; analyzer_next_idle_trigger(analyzer, &cursor, idle);)
+		draft_add_notice(draft, strview_of(idle));
 }
 
 static int build_snapshot(struct build *build, const struct period *period, size_t bucket_limit,

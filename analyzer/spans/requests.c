@@ -17,12 +17,6 @@ static struct span *find_request(const struct analyzer *analyzer, uint32_t id)
 		       : NULL;
 }
 
-/* Where the thread keeps its request of that kind. */
-static struct span **place_on(struct traced_thread *thread, unsigned flags)
-{
-	return flags & REQUEST_MADE ? &thread->made : &thread->served;
-}
-
 static struct traced_thread *find_owner(struct analyzer *analyzer, uint32_t tid,
 					uint32_t haskell_id)
 {
@@ -36,12 +30,6 @@ static struct traced_thread *find_owner(struct analyzer *analyzer, uint32_t tid,
 	return thread ? thread : threads_get(analyzer, tid, true);
 }
 
-static void leave_place(struct span *span, struct traced_thread *thread)
-{
-	if (*place_on(thread, span->request.flags) == span)
-		*place_on(thread, span->request.flags) = NULL;
-}
-
 static void set_apart(struct analyzer *analyzer, struct span *span)
 {
 	struct traced_thread *owner = span->thread,
@@ -49,7 +37,7 @@ static void set_apart(struct analyzer *analyzer, struct span *span)
 
 	if (!stand_in)
 		return;
-	leave_place(span, owner);
+	request_leave_place(span, owner);
 	span_move(analyzer, span, stand_in);
 }
 
@@ -104,7 +92,7 @@ static bool enter(struct analyzer *analyzer, struct span *span, uint32_t id, uns
 	span->request_id = id;
 	span->request = (struct request_facts){.flags = flags | REQUEST_IS_ONE};
 	if (!span->thread->is_stand_in)
-		*place_on(span->thread, flags) = span;
+		*request_place_on(span->thread, flags) = span;
 	return true;
 }
 
@@ -238,13 +226,6 @@ void requests_on_end(struct analyzer *analyzer, struct request_end_fields end)
 		  end.flags & REQUEST_ABANDONED ? SPAN_END_ABANDONED : SPAN_END_STOPPED);
 	if (unlikely(end.next) && (other = find_request(analyzer, end.next)))
 		take_turn(analyzer, other);
-}
-
-void requests_on_close(struct analyzer *analyzer, struct span *span, struct traced_thread *thread)
-{
-	BUFFER_ITEMS(&analyzer->requests, struct span *)[span->request_id] = NULL;
-	span->request_id = 0;
-	leave_place(span, thread);
 }
 
 void requests_put_span(const struct analyzer *analyzer, struct buffer *events,

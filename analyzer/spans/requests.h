@@ -13,8 +13,26 @@ void requests_on_begin(struct analyzer *analyzer, struct request_begin_fields be
 void requests_on_trace(struct analyzer *analyzer, struct request_trace_fields trace);
 void requests_on_end(struct analyzer *analyzer, struct request_end_fields end);
 
+/* Where the thread keeps its request of that kind. */
+static inline struct span **request_place_on(struct traced_thread *thread, unsigned flags)
+{
+	return flags & REQUEST_MADE ? &thread->made : &thread->served;
+}
+
+static inline void request_leave_place(struct span *span, struct traced_thread *thread)
+{
+	if (*request_place_on(thread, span->request.flags) == span)
+		*request_place_on(thread, span->request.flags) = NULL;
+}
+
 /* The span has left `thread`, and is about to be used again. */
-void requests_on_close(struct analyzer *analyzer, struct span *span, struct traced_thread *thread);
+static inline void requests_on_close(struct analyzer *analyzer, struct span *span,
+				     struct traced_thread *thread)
+{
+	BUFFER_ITEMS(&analyzer->requests, struct span *)[span->request_id] = NULL;
+	span->request_id = 0;
+	request_leave_place(span, thread);
+}
 
 /* For a checkpoint: what follows the span's own event. */
 void requests_put_span(const struct analyzer *analyzer, struct buffer *events,

@@ -6,7 +6,7 @@
 #include "analyzer/spans/slowest.h"
 
 #include "analyzer/spans/charges.h"
-#include "analyzer/threads/stalls.h"
+#include "analyzer/threads/stall_list.h"
 
 #define OPEN_INNER_MAX 64 /* open spans and children that are looked at for one instance */
 #define LIST_MAX 256

@@ -2,10 +2,19 @@
 #pragma once
 
 #include "analyzer/state.h"
+#include "analyzer/threads/black_holes.h"
 #include "snapshot/draft.h"
 
-/* A blocked thread is about to run, with no wake-up: for an exception, or because of the exit. */
-void deadlocks_on_kill(struct analyzer *analyzer, const struct traced_thread *thread);
+/* It outlives the thread and its spans. */
+struct deadlock_member {
+	struct hold hold;
+	enum held_role role;
+	const struct label *outermost; /* or NULL */
+	struct instance *instance;     /* of that */
+};
+
+struct deadlock deadlock_now(struct analyzer *analyzer);
+void deadlock_finish(struct analyzer *analyzer, struct deadlock *deadlock);
 
 void deadlocks_add_rows(struct draft *draft, struct analyzer *analyzer);
 void deadlocks_finish(struct analyzer *analyzer);

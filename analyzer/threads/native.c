@@ -4,14 +4,9 @@
 #include "analyzer/threads/scheduler.h"
 
 #define WAKE_BURST_NS (20 * NS_PER_MS)
-#define TIMED_OUT_GAP_SHARE                                                                        \
-	10 /* a wait goes on after a break of up to this share of its length                       \
-	    */
 
-static uint64_t less(uint64_t value, uint64_t amount)
-{
-	return value - min_u64(value, amount);
-}
+/* A wait goes on after a break of up to this share of its length. */
+#define TIMED_OUT_GAP_SHARE 10
 
 /* A span's unknown time is charged by the state that its thread has when it is settled. */
 static void settle_spans(struct analyzer *analyzer, struct traced_thread *thread)
@@ -75,7 +70,7 @@ static bool may_time_out(const struct traced_thread *thread)
 
 static void count_timed_out(struct analyzer *analyzer, struct traced_thread *thread)
 {
-	thread->waiting_since_ns = less(analyzer->now_ns, thread->timed_out.length_ns);
+	thread->waiting_since_ns = sub_or_zero(analyzer->now_ns, thread->timed_out.length_ns);
 	thread->stop_status = STOP_DELAY;
 	thread->timed_out.length_ns = 0;
 	waits_on_end(analyzer, thread, NULL);
@@ -109,7 +104,7 @@ void native_on_state(struct analyzer *analyzer, struct native_state_fields chang
 	if (state != THREAD_BLOCKED)
 		return;
 	thread->stop_status = change.stop_status;
-	thread->waiting_since_ns = less(analyzer->now_ns, timed_out->length_ns);
+	thread->waiting_since_ns = sub_or_zero(analyzer->now_ns, timed_out->length_ns);
 	timed_out->length_ns = 0;
 }
 
@@ -149,51 +144,13 @@ void native_on_blocked(struct analyzer *analyzer, struct native_blocked_fields b
 	set_state(analyzer, thread, THREAD_BLOCKED);
 	thread->is_wait_sampled = true;
 	thread->stop_status = blocked.stop_status;
-	thread->waiting_since_ns = less(analyzer->now_ns, blocked.earlier_ns);
-}
-
-/* How much of the stretch the span had covered at that time. */
-static uint64_t covered_ns(const struct span *span, uint64_t time_ns)
-{
-	const struct sampled_stretch *stretch = &span->thread->stretch;
-
-	if (time_ns < span->start_ns + SAMPLED_LEAST_NS)
-		return 0;
-	return less(min_u64(time_ns, stretch->until_ns), max_u64(span->start_ns, stretch->from_ns));
-}
-
-/*
- * The order of the states in a stretch is not known. But a span that is longer than all the other
- * states together must have had the rest of its time in this one.
- */
-void native_share_stretch(struct analyzer *analyzer, struct span *span, uint64_t since_ns)
-{
-	static const int waits[SAMPLED_STATES] = {-1, WAIT_RUNNABLE, WAIT_BLOCKED};
-	const uint64_t before_ns = covered_ns(span, since_ns),
-		       now_ns = covered_ns(span, analyzer->now_ns);
-	uint64_t *figures = span->label->figures;
-
-	if (awaits_other_thread(span))
-		return;
-	for (size_t state = 0; now_ns > before_ns && state < SAMPLED_STATES; state++) {
-		const uint64_t others_ns = span->thread->stretch.others_ns[state];
-		const uint64_t own_ns = min_u64(
-			less(now_ns, others_ns) - less(before_ns, others_ns), span->unknown_ns);
-
-		span->label->has_states |= own_ns > 0;
-		span->unknown_ns -= own_ns;
-		figures[SPAN_SAMPLED_NS] += own_ns;
-		if (state == THREAD_RUNNING)
-			continue;
-		span->earlier_waits_ns[waits[state]] += own_ns;
-		figures[SPAN_RUNNABLE_NS + waits[state]] += own_ns;
-	}
+	thread->waiting_since_ns = sub_or_zero(analyzer->now_ns, blocked.earlier_ns);
 }
 
 void native_on_stretch(struct analyzer *analyzer, struct native_stretch_fields stretch)
 {
 	struct traced_thread *thread = find_sampled(analyzer, stretch.thread, stretch.wait_goes_on);
-	const uint64_t from_ns = less(analyzer->now_ns, stretch.passed_ns);
+	const uint64_t from_ns = sub_or_zero(analyzer->now_ns, stretch.passed_ns);
 	const uint64_t length_ns = min_u64(stretch.length_ns, TIME_NEVER - from_ns);
 
 	if (!thread || analyzer->opts.matching_only)
@@ -202,8 +159,9 @@ void native_on_stretch(struct analyzer *analyzer, struct native_stretch_fields s
 	thread->stretch = (struct sampled_stretch){
 		max_u64(from_ns, max_u64(thread->stretch.from_ns, thread->stretch.until_ns)),
 		from_ns + length_ns,
-		{less(length_ns, stretch.run_ns), less(length_ns, stretch.runnable_ns),
-		 less(length_ns, stretch.blocked_ns)},
+		{sub_or_zero(length_ns, stretch.run_ns),
+		 sub_or_zero(length_ns, stretch.runnable_ns),
+		 sub_or_zero(length_ns, stretch.blocked_ns)},
 	};
 	for (struct span *span = thread->top; span; span = span->below)
 		native_share_stretch(analyzer, span, 0);
@@ -224,15 +182,15 @@ void native_put_thread(const struct analyzer *analyzer, struct buffer *events,
 		       const struct traced_thread *thread)
 {
 	const struct sampled_stretch *stretch = &thread->stretch;
-	const uint64_t length_ns = less(stretch->until_ns, stretch->from_ns);
+	const uint64_t length_ns = sub_or_zero(stretch->until_ns, stretch->from_ns);
 
 	if (length_ns && thread->state == THREAD_UNKNOWN)
 		event_add(events, analyzer->now_ns, CAP_NONE,
 			  PAYLOAD(native_stretch, thread->id, false,
-				  less(analyzer->now_ns, stretch->from_ns), length_ns,
-				  less(length_ns, stretch->others_ns[THREAD_RUNNING]),
-				  less(length_ns, stretch->others_ns[THREAD_RUNNABLE]),
-				  less(length_ns, stretch->others_ns[THREAD_BLOCKED])));
+				  sub_or_zero(analyzer->now_ns, stretch->from_ns), length_ns,
+				  sub_or_zero(length_ns, stretch->others_ns[THREAD_RUNNING]),
+				  sub_or_zero(length_ns, stretch->others_ns[THREAD_RUNNABLE]),
+				  sub_or_zero(length_ns, stretch->others_ns[THREAD_BLOCKED])));
 }
 
 /* The span's time so far that was no wait. */
@@ -241,7 +199,7 @@ static uint64_t rest_ns(const struct analyzer *analyzer, const struct span *span
 	uint64_t left_ns = analyzer->now_ns - span->start_ns;
 
 	for (size_t i = 0; i < WAITS; i++)
-		left_ns = less(left_ns, span->earlier_waits_ns[i]);
+		left_ns = sub_or_zero(left_ns, span->earlier_waits_ns[i]);
 	return left_ns;
 }
 

@@ -2,7 +2,7 @@
 
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/spans.h"
-#include "analyzer/threads/deadlocks.h"
+#include "analyzer/threads/broken_deadlock.h"
 #include "analyzer/threads/groups.h"
 #include "analyzer/threads/stalls.h"
 

@@ -2,37 +2,10 @@
 
 #include "analyzer/spans/charges.h"
 
-#define STALLS_MAX 32
-
-/* Timers and I/O that came due during a stall wake their threads within this time after it. */
-#define CATCH_UP_NS (20 * NS_PER_MS)
-
-/* Oldest first. It also has long turns that are not yet known to have held anyone up. */
-struct stall_list {
-	size_t count;
-	struct stall all[STALLS_MAX];
-};
-
-static uint64_t length_of(const struct stall *stall)
-{
-	return stall->end_ns - stall->start_ns;
-}
-
-static bool holds_others(const struct stall *stall)
-{
-	return stall->stops_world || stall->held_threads;
-}
-
 static void release(struct analyzer *analyzer, struct stall *stall)
 {
 	thread_name_release(stall->by.name);
 	instance_release(analyzer, stall->place.instance);
-}
-
-static void count(struct analyzer *analyzer, const struct stall *stall)
-{
-	analyzer->run[RUN_STALLS]++;
-	analyzer->run[RUN_STALLED_NS] += length_of(stall);
 }
 
 /* The newer half stays. So the list has both the latest and the longest. */
@@ -41,7 +14,8 @@ static void drop_least(struct analyzer *analyzer, struct stall_list *list)
 	struct stall *least = list->all;
 
 	for (struct stall *next = list->all; next < list->all + STALLS_MAX / 2; next++) {
-		if (holds_others(next) * length_of(next) < holds_others(least) * length_of(least))
+		if (stall_holds_others(next) * stall_length(next) <
+		    stall_holds_others(least) * stall_length(least))
 			least = next;
 	}
 	release(analyzer, least);
@@ -58,8 +32,8 @@ static void keep(struct analyzer *analyzer, struct stall *stall)
 	if (analyzer->stalls->count == STALLS_MAX)
 		drop_least(analyzer, analyzer->stalls);
 	analyzer->stalls->all[analyzer->stalls->count++] = *stall;
-	if (holds_others(stall))
-		count(analyzer, stall);
+	if (stall_holds_others(stall))
+		stall_count(analyzer, stall);
 }
 
 /* Whether the span, and no shorter one, has had most of its thread's turn. */
@@ -127,36 +101,6 @@ static uint32_t count_held(const struct analyzer *analyzer, const struct cap *ca
 	return held;
 }
 
-/* Events that came late make a turn look longer than it was. */
-static bool is_stalling(const struct analyzer *analyzer, const struct traced_thread *thread)
-{
-	return thread->state == THREAD_RUNNING && !thread->native &&
-	       is_long_turn(analyzer, thread) && !thread_is_manager(thread) &&
-	       analyzer->late_until_ns < thread->waiting_since_ns && !analyzer->opts.matching_only;
-}
-
-static uint64_t cpu_wait_in_turn(const struct cap *cap)
-{
-	return cap->read_turn_ns == cap->running->waiting_since_ns ? cap->turn_cpu_wait_ns : 0;
-}
-
-void stalls_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields reading)
-{
-	struct stall_list *list = analyzer->stalls;
-
-	for (size_t i = list ? list->count : 0;
-	     i-- && analyzer->now_ns - list->all[i].end_ns < reading.length_ns;)
-		list->all[i].cpu_wait_ns += reading.waited_ns;
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap) {
-			cap->turn_cpu_wait_ns = cpu_wait_in_turn(cap) + reading.waited_ns;
-			cap->read_turn_ns = cap->running->waiting_since_ns;
-		}
-	}
-}
-
 static struct stall describe(struct analyzer *analyzer, const struct traced_thread *thread,
 			     bool is_open)
 {
@@ -196,56 +140,14 @@ void stalls_on_sync(struct analyzer *analyzer, uint64_t requested_ns)
 		     &(struct stall){requested_ns, analyzer->now_ns, .stops_world = true});
 }
 
-void stalls_on_wakeup(struct analyzer *analyzer, const struct cap *cap,
-		      const struct traced_thread *thread)
-{
-	struct stall_list *list = analyzer->stalls;
-
-	for (struct stall *stall = list->all + list->count; stall-- > list->all;) {
-		if (analyzer->now_ns - stall->end_ns >
-		    CATCH_UP_NS + gc_pause_clock(analyzer) - stall->end_clock_ns)
-			break;
-		if (!cap || stall->cap != cap->number ||
-		    thread->waiting_since_ns + analyzer->opts.slow_ns > stall->end_ns)
-			continue;
-		if (!holds_others(stall))
-			count(analyzer, stall);
-		stall->held_threads++;
-	}
-}
-
-uint64_t stalls_overlap_ns(const struct analyzer *analyzer, const struct traced_thread *thread,
-			   uint64_t from_ns)
-{
-	const struct stall_list *list = analyzer->stalls;
-	uint64_t ns = 0;
-
-	for (size_t i = list ? list->count : 0; i-- && list->all[i].end_ns > from_ns;) {
-		const struct stall *stall = &list->all[i];
-
-		if (holds_others(stall) && !(stall->by.is_known && stall->by.id == thread->id))
-			ns += stall->end_ns - max_u64(stall->start_ns, from_ns);
-	}
-	for (size_t slot = 1;
-	     analyzer->now_ns - from_ns >= NOTABLE_NS && slot < caps_slots(analyzer); slot++) {
-		const struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap && cap->running != thread &&
-		    (cap == thread->cap || analyzer->caps_requesting) &&
-		    is_stalling(analyzer, cap->running))
-			ns += analyzer->now_ns - max_u64(cap->running->waiting_since_ns, from_ns);
-	}
-	return thread_is_shown_native(thread) ? 0 : min_u64(ns, analyzer->now_ns - from_ns);
-}
-
 static int compare_stalls(const void *left, const void *right)
 {
 	const struct stall *a = left, *b = right;
 
 	if (a->is_open != b->is_open)
 		return b->is_open - a->is_open;
-	if (length_of(a) != length_of(b))
-		return length_of(a) > length_of(b) ? -1 : 1;
+	if (stall_length(a) != stall_length(b))
+		return stall_length(a) > stall_length(b) ? -1 : 1;
 	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
@@ -265,7 +167,7 @@ void stalls_for_longest(struct analyzer *analyzer, uint64_t from_ns,
 		all[count++] = analyzer->stalls->all[i];
 	qsort(all, count, sizeof(*all), compare_stalls);
 	for (struct stall *stall = all; stall < all + count; stall++) {
-		if (holds_others(stall) && stall->end_ns > from_ns && taken++ < STALLS_KEPT)
+		if (stall_holds_others(stall) && stall->end_ns > from_ns && taken++ < STALLS_KEPT)
 			take(context, stall);
 		if (stall->is_open)
 			release(analyzer, stall);

@@ -3,7 +3,7 @@
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/recent.h"
-#include "analyzer/threads/stalls.h"
+#include "analyzer/threads/stall_list.h"
 #include "analyzer/threads/threads.h"
 
 #define ROWS_MAX 8192

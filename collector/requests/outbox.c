@@ -116,7 +116,7 @@ static int send_begin(const struct outgoing *event, struct stream *stream, bool 
 	if (!event->name)
 		return 0;
 	begin.site = event->name->site % SITE_LIMIT;
-	begin.detail = strview_of(event->detail ?: "");
+	begin.detail = event->detail ? strview_of(event->detail) : (struct strview){0};
 	if (unlikely(!defined[begin.site]))
 		err = stream_add(
 			stream, event->time_ns,
@@ -129,10 +129,9 @@ static int send_event(const struct outgoing *event, struct stream *stream, bool 
 {
 	if (event->type == EVENT_REQUEST_BEGIN)
 		return send_begin(event, stream, defined);
-	return stream_add(stream, event->time_ns,
-			  event->type == EVENT_REQUEST_END
-				  ? payload_of_request_end(event->end)
-				  : payload_of_request_trace(event->trace));
+	if (event->type == EVENT_REQUEST_END)
+		return stream_add(stream, event->time_ns, payload_of_request_end(event->end));
+	return stream_add(stream, event->time_ns, payload_of_request_trace(event->trace));
 }
 
 uint64_t outbox_flush(struct outbox *outbox, struct stream *stream, bool *defined, uint64_t read_ns)

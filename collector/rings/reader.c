@@ -234,6 +234,25 @@ static void store_length(const struct ring_reader *reader, uint8_t *field, uint6
 	store_be64(field, stamp ? time_ns - min_u64(time_ns, start_ns) : TIME_NEVER);
 }
 
+/* The slots after the cursor's. As from slot_ahead(), but it finds each chunk once. */
+static void copy_fields(const struct ring_reader *reader, const struct ring_cursor *cursor,
+			uint8_t *fields, uint32_t count)
+{
+	const struct chunk *chunk = NULL;
+
+	for (uint32_t ahead = 1; ahead <= count; ahead++, fields += 8) {
+		const uint32_t position = cursor->tail + ahead;
+
+		if (ahead == 1 || !(position % CHUNK_SLOTS))
+			chunk = ring_find_chunk(reader->view, cursor->ring, position);
+		memcpy(fields,
+		       &(uint64_t){chunk && ahead < cursor->head - cursor->tail
+					   ? slot_load(&chunk->slots[position % CHUNK_SLOTS])
+					   : 0},
+		       8);
+	}
+}
+
 /* Returns how many slots the entry has. */
 static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor *cursor,
 			   struct ring_output *output, uint64_t entry, uint64_t time_ns)
@@ -247,8 +266,8 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 	if (entry_kind(entry) == ENTRY_EVENT) {
 		type = ENTRY_TYPE_BASE + argument % (1 << ENTRY_TYPE_BITS);
 		size = argument >> ENTRY_TYPE_BITS;
-		for (size_t done = 0; done < size; done += 8)
-			memcpy(fields + done, &(uint64_t){slot_ahead(reader, cursor, slots++)}, 8);
+		slots += (size + 7) / 8;
+		copy_fields(reader, cursor, fields, slots - 1);
 	} else if (entry_kind(entry) - EVTAP_KIND_BEGIN >= EVTAP_KIND_MARK) {
 		return slots;
 	}

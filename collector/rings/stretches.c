@@ -5,11 +5,6 @@
 
 #define TICK_MAX_NS (10 * NS_PER_MS)
 
-static uint64_t less(uint64_t value, uint64_t amount)
-{
-	return value - min_u64(value, amount);
-}
-
 /* A thread is on a CPU if it has got one more often than it has left one. */
 static bool is_on_cpu(struct thread_reading *reading, const struct task_counts *counts,
 		      bool surely_is)
@@ -18,7 +13,7 @@ static bool is_on_cpu(struct thread_reading *reading, const struct task_counts *
 
 	if (task_is_blocked(counts) || surely_is ||
 	    counts->turns + reading->missed_turns < departures)
-		reading->missed_turns = less(departures + surely_is, counts->turns);
+		reading->missed_turns = sub_or_zero(departures + surely_is, counts->turns);
 	return !task_is_blocked(counts) && counts->turns + reading->missed_turns > departures;
 }
 
@@ -30,15 +25,15 @@ static void narrow(struct stretch *stretch, bool was_blocked, bool is_blocked, b
 	uint64_t from_ns = stretch->from_ns, until_ns = stretch->until_ns;
 
 	if (woke_once && was_blocked && !is_blocked) {
-		from_ns = less(until_ns, awake_ns);
+		from_ns = sub_or_zero(until_ns, awake_ns);
 	} else if (woke_once && is_blocked && !was_blocked) {
 		until_ns = from_ns + awake_ns;
 	} else if (heard.first_ns && was_blocked) {
-		from_ns = less(woke_once ? heard.last_ns : heard.first_ns, awake_ns);
+		from_ns = sub_or_zero(woke_once ? heard.last_ns : heard.first_ns, awake_ns);
 		until_ns = woke_once ? heard.first_ns + awake_ns : until_ns;
 	}
 	if (heard.first_ns) {
-		from_ns = min_u64(from_ns, less(heard.first_ns, 1 + stretch->runnable_ns));
+		from_ns = min_u64(from_ns, sub_or_zero(heard.first_ns, 1 + stretch->runnable_ns));
 		until_ns = max_u64(until_ns, heard.last_ns + 1);
 	}
 	stretch->from_ns = max_u64(stretch->from_ns, from_ns);
@@ -52,8 +47,8 @@ void stretches_between(struct thread_reading *reading, struct task_counts counts
 	const bool was_blocked = task_is_blocked(&before), is_blocked = task_is_blocked(&counts);
 	const bool woke_once = counts.blocks - before.blocks <= is_blocked;
 	const bool was_preempted = counts.preemptions != before.preemptions;
-	struct stretch all = {reading->time_ns, now_ns, less(counts.run_ns, before.run_ns),
-			      less(counts.runnable_ns, before.runnable_ns)};
+	struct stretch all = {reading->time_ns, now_ns, sub_or_zero(counts.run_ns, before.run_ns),
+			      sub_or_zero(counts.runnable_ns, before.runnable_ns)};
 	const bool has_run = all.run_ns || counts.turns != before.turns;
 	const bool on_cpu =
 		is_on_cpu(reading, &counts, !is_blocked && woke_once && !was_preempted && has_run);

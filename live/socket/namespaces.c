@@ -20,7 +20,7 @@
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 /* Descriptors of namespaces, or -1. */
-struct route {
+struct way_in {
 	int network, network_owner, user;
 	uid_t inner_uid;
 };
@@ -99,7 +99,7 @@ static uid_t choose_inner_uid(pid_t pid, uid_t uid)
  * Runs in a child of a process that may have threads, so it makes system calls only. Whether the
  * change of user has worked is for the server to judge. Returns an errno.
  */
-static int connect_inside(const struct route *route, int fd, const struct sockaddr_un *address,
+static int connect_inside(const struct way_in *route, int fd, const struct sockaddr_un *address,
 			  socklen_t size)
 {
 	/* Or whoever owns the namespace could trace us, and so reach the parent's descriptors. */
@@ -126,7 +126,7 @@ static int connect_inside(const struct route *route, int fd, const struct sockad
 }
 
 /* Only a process of one thread can enter a user namespace. This one shares our descriptors. */
-static int connect_by_child(const struct route *route, int fd, const struct sockaddr_un *address,
+static int connect_by_child(const struct way_in *route, int fd, const struct sockaddr_un *address,
 			    socklen_t size)
 {
 	sigset_t all, old;
@@ -153,7 +153,7 @@ static int connect_by_child(const struct route *route, int fd, const struct sock
 static int connect_on_visit(struct visit visit, int fd, const struct sockaddr_un *address,
 			    socklen_t size)
 {
-	struct route route = {
+	struct way_in route = {
 		.network = open_namespace(visit.network, "net"),
 		.user = open_namespace(visit.user, "user"),
 		.inner_uid = visit.user ? choose_inner_uid(visit.user, visit.uid) : 0,

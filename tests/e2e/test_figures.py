@@ -86,7 +86,8 @@ def test_names_past_the_limit_fold_into_a_row_that_counts_them():
     ("7 r", "r"), ("+7   r", "r"), ("-7\u2003r", "r"), ("3 4 two", "4 two"), ("404page", "404page"),
     ("1.5 s", "1.5 s"), ("12", "12"), ("12 ", "12 "), (" 5 x", " 5 x"), ("", ""),
     ("9223372036854775807 r", "r"), ("9223372036854775808 r", "r"), ("0x1f r", "r"),
-    ("4bf92f35 r", "r"), ("ABCDEFABCDEFABCD r", "r"), ("123e4567-e89b-12d3-a456-426614174000 r", "r"),
+    ("4bf92f35 r", "r"), ("ABCDEFABCDEFABCD r", "r"),
+    ("123e4567-e89b-12d3-a456-426614174000 r", "r"),
     *((label, label) for label in (
         "deadbeef r", "face2face r", "ed25519 sign", "add r", "0x r", "4bf92f35", "4bf92f35 ",
         "4bf92f35x r", "123e4567-e89b-12d3 r", "20270102-1200 r", "1" * 33 + " r")),
