@@ -195,6 +195,12 @@ static void add_mark(struct merging *merging, const struct row_group *group, siz
 static void add_notice(struct merging *merging, const struct row_group *group, size_t place UNUSED)
 {
 	const struct text_ref *first = group->rows->row;
+
+	if (group->count < merging->part_count &&
+	    !strncmp(snapshot_text(group->rows->part->snapshot, *first), IDLE_TRIGGER_NOTICE,
+		     strlen(IDLE_TRIGGER_NOTICE)))
+		return;
+
 	struct text_ref notice = merging_copy_text(merging, group->rows->part, *first);
 
 	draft_add_row(&merging->draft, SNAPSHOT_NOTICES, &notice);

@@ -142,6 +142,9 @@ struct instance_row {
 	struct request_facts request;
 };
 
+/* A notice that starts so holds for several processes together only if each has it. */
+#define IDLE_TRIGGER_NOTICE "the trigger on"
+
 struct inner_row {
 	struct text_ref name;
 	uint32_t zero;

@@ -112,6 +112,7 @@ void native_on_state(struct analyzer *analyzer, struct native_state_fields chang
 static void end_sampled_wait(struct analyzer *analyzer, struct traced_thread *thread, bool goes_on)
 {
 	if (!goes_on && thread->top && !awaits_other_thread(thread->top) &&
+	    analyzer->now_ns - thread->top->start_ns >= SAMPLED_LEAST_NS &&
 	    !analyzer->opts.matching_only)
 		waits_on_end(analyzer, thread, NULL);
 	set_state(analyzer, thread, THREAD_UNKNOWN);
