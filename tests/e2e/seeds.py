@@ -98,7 +98,8 @@ def traffic():
          postgres(b"CSELECT 1\0", b"ZI"),
          postgres(b"Ps\0values ($1), (E'\\'')\0\0\0", b"Bp\0s\0", b"Ep\0\0\0\0\0", b"S"),
          postgres(b"1", b"2", b"ESERROR\0\0", b"ZI")],
-        [b"*2\r\n$3\r\nget\r\n$1\r\nk\r\nPING\r\n", b"%1\r\n$-1\r\n:1\r\n-ERR unknown command\r\n",
+        [b"*2\r\n$3\r\nget\r\n$1\r\nk\r\nPING\r\n",
+         b"%1\r\n$-1\r\n:1\r\n-ERR unknown command\r\n",
          b"*1\r\n$9\r\nsubscribe\r\n", b">1\r\n+a\r\n"],
         [b"\x16\x03\x01", b"\x16\x03\x03"],
     ]

@@ -34,6 +34,7 @@ class Host:
     status: int = 0
     traced: Optional[int] = None  # how many of its `work` steps can be traced, if not all
     why: str = ""  # why the others cannot
+    requests: int = 0  # how many of its `ask` steps are traced, at both ends
 
 
 def host(steps, *, marks=(), **more):
@@ -153,6 +154,19 @@ PROCESSES = [
       for before in ("", PORTABLE)),
 ]
 
+SOCKETS = [
+    host("listen connect ask ask:vectors ask:messages ask:peeking ask:fortified ask:unseen "
+         "move-ends ask misuse ask work show", requests=8),
+    host("work listen connect overflow", status=-signal.SIGABRT),
+    host("listen connect cancel:read cancel:recv cancel:accept ask work", requests=1),
+    host("listen connect share:thread connect share:handler connect ask work", requests=1),
+    host("listen connect programs ask in-child ask work", requests=2),
+    *(host(f"listen connect seccomp:bare:{way} ask work", requests=1) for way in ("prctl", "raw")),
+    host("listen connect ask work strict:prctl ask end:exit_thread", status=7, requests=1,
+         marks=on_x86),
+    host("work listen connect forbid-tsc ask", marks=on_x86),
+]
+
 
 def compare(stage, command, status=0, before=(), traced=None):
     """Runs it untraced, traced, and recorded. Returns what evtap said when it was recorded."""
@@ -182,7 +196,7 @@ def other_namespaces(stage):
     return wait_for(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text).strip()
 
 
-@pytest.mark.parametrize("row", SECCOMP + SANDBOXES + RESOURCES + PROCESSES)
+@pytest.mark.parametrize("row", SECCOMP + SANDBOXES + RESOURCES + PROCESSES + SOCKETS)
 def test_a_host_does_the_same(stage, row):
     words = {"STEPS": [stage.steps], "FIRST_CPU": [min(os.sched_getaffinity(0))],
              "MOUNT_START": in_shell('mount -t tmpfs none "$PWD"; cd "$PWD"'),
@@ -194,6 +208,18 @@ def test_a_host_does_the_same(stage, row):
         steps = steps.replace("OTHER", other_namespaces(stage))
     said = compare(stage, [stage.steps, *steps.split()], row.status, before, row.traced)
     assert said or row.traced != 0, "the user is not told that nothing was traced"
+    if "ask" in steps:
+        assert recorded("GET /a") == recorded("GET self/a") == row.requests
+        assert recorded("sh") == 6 * steps.count("programs")
+
+
+def test_a_later_preload_still_gets_the_socket_calls(stage):
+    stage.enter_new_folder()
+    variables = stage.tracing(record="../recording")
+    variables["LD_PRELOAD"] += ":" + stage.copy("liblater_sockets.so")
+    outcome, _ = stage.finish(stage.start([stage.steps, "listen", "connect", "ask"], variables))
+    stage.expect_nothing_left()
+    assert (outcome[2], recorded("GET /a")) == (["later write", "later read"], 1)
 
 
 def test_a_host_that_may_write_no_file_gets_no_signal_from_us(stage):
