@@ -63,17 +63,17 @@ checkout shop n = do
   let remember old = Session n total 0 0 (if leak (faults shop) then old else NoSessions)
   atomicModifyIORef' (sessions shop) (\old -> (remember old, total))
 
--- | /search searches, and any other path is a checkout.
+-- | /search searches, and any other path is a checkout. Nothing marks the request itself: evtap
+-- reads it off the socket, and leaves out its query string. We give that as a message.
 application :: Shop -> Application
 application shop request respond = do
   n <- atomicModifyIORef' (requests shop) (\count -> (count + 1, count))
-  traced (show n ++ " request") $ do
-    traceEventIO . Char8.unpack $ "GET " <> rawPathInfo request <> rawQueryString request
-    answer <-
-      if rawPathInfo request == "/search"
-        then traced "search" $ search shop (rawQueryString request)
-        else traced "checkout" $ checkout shop n
-    traced "respond" . respond . responseLBS status200 [] . toLazyByteString $ intDec answer <> "\n"
+  traceEventIO . Char8.unpack $ rawQueryString request
+  answer <-
+    if rawPathInfo request == "/search"
+      then traced "search" $ search shop (rawQueryString request)
+      else traced "checkout" $ checkout shop n
+  respond . responseLBS status200 [] . toLazyByteString $ intDec answer <> "\n"
 
 refresh :: Shop -> Int -> IO ()
 refresh shop day

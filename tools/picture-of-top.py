@@ -85,7 +85,7 @@ def capture_demo(build: Path, socket: Path) -> dict[str, str]:
         while "Session" not in tmux("capture-pane", "-p"):
             time.sleep(0.2)
         top = tmux("capture-pane", "-p", "-e", "-N")
-        tmux("send-keys", "Enter")
+        tmux("send-keys", "/", "GET /search", "Enter", "Enter")
         while "Messages" not in tmux("capture-pane", "-p"):
             time.sleep(0.2)
         return {"top": top, "slowest": tmux("capture-pane", "-p", "-e", "-N")}

@@ -11,6 +11,8 @@ import pytest
 from harness import (EVTAP, ROOT, evtap, free_port, haskell, is_listening, preloaded, run, spans,
                      totals, wait_for)
 
+SEARCH = "GET /search"
+
 needs_wrk = pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
 
 
@@ -62,9 +64,9 @@ def findings(figures, kind):
 
 def check_blame(figures):
     slow = findings(figures, "slow")[0]
-    assert (slow["span"], slow["instance"]["messages"]) == ("request", ["GET /search?q=*"])
+    assert (slow["span"], slow["instance"]["messages"]) == (SEARCH, ["?q=*"])
     assert slow["instance"]["inner"][0]["name"] == "search"
-    assert spans(figures)["request"]["p99_ns"] < 400e6 <= slow["instance"]["duration_ns"]
+    assert spans(figures)[SEARCH]["p99_ns"] < 400e6 <= slow["instance"]["duration_ns"]
     convoy, = (one for one in findings(figures, "convoy") if one["span"] == "checkout")
     assert (convoy["reason"], convoy["woken_by"]) == ("MVar", "cache-refresh")
     assert 15 <= convoy["convoy_threads"] <= 30
@@ -86,17 +88,18 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
 
     blamed = wait_for(each_has_shown, 180)
     check_blame(blamed)
-    wait_for(lambda: spans(totals(healthy.pid))["request"]["count"] > 2100)
+    wait_for(lambda: spans(totals(healthy.pid))[SEARCH]["count"] > 1050)
     live = totals(healthy.pid)
     stop(its_load, healthy)
-    assert spans(live)["request"]["count"] > 2000
+    assert spans(live)[SEARCH]["count"] > 1000
     for finding in live["findings"] + totals("healthy.eventlog")["findings"]:
         assert finding["kind"] == "stall" and "busy machine" in finding["text"]
 
-    terminal.start(EVTAP, "top", service.pid,
-                   until=r"(?s)slow +`request` \d+ \(GET /search\?q=\*\).*`cache-refresh`.*Session")
-    terminal.press("Enter", "2", until=r"Messages +GET /search\?q=\*")
-    terminal.press("3", until=r"checkout +request +MVar +cache-refresh")
+    terminal.start(EVTAP, "top", service.pid, size=(100, 24),
+                   until=r"(?s)slow +`GET /search` \(\?q=\*\).*`cache-refresh`.*Session")
+    terminal.press("/", SEARCH, "Enter", "Enter", "2", until=r"Messages +\?q=\*")
+    terminal.press("Enter", "/", *["BSpace"] * len(SEARCH), "GET /checkout", "Enter", "Enter", "3",
+                   until=r"checkout +GET /checkout +MVar +cache-refresh")
     table = next(name for name in evtap("snapshot", service.pid).stdout.split() if ".txt" in name)
     assert "in `checkout`, released by `cache-refresh`" in Path(table).read_text()
     stop(load, service)
@@ -106,7 +109,7 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     assert began < start < datetime.datetime.utcnow()
     end = start + datetime.timedelta(seconds=slow["duration_ns"] / 1e9 + 0.001)
     then = totals("service.eventlog", "--from", start.time(), "--to", end.time())
-    assert spans(then)["request"]["slowest"][0]["subscript"] == slow["subscript"]
+    assert spans(then)[SEARCH]["slowest"][0]["utc"] == slow["utc"]
     for flags, in_utc in ([], True), (["--ms"], False):
         evtap("report", "service.eventlog", "--timed", "--last", "1s", *flags)
         picture = Path("service.timed.svg").read_text()
