@@ -234,10 +234,10 @@ int hook_posix_spawnp(pid_t *pid, const char *program, const void *actions, cons
 	return spawn(NEXT(posix_spawnp), pid, program, actions, attributes, arguments, environment);
 }
 
-/* libc keeps the pid of these to itself. An address stands for it, as a number that is no pid. */
+/* libc keeps the pid of these to itself, so an address stands for it. */
 static uint32_t id_for(const void *address)
 {
-	return (uint32_t)hash_mix((uintptr_t)address) | 1u << 31;
+	return (uint32_t)hash_mix((uintptr_t)address) | CHILD_ID_NO_PID;
 }
 
 static void tell_of_shell(uint32_t id, uint64_t start_ns, const char *command)
@@ -362,10 +362,24 @@ int hook_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 	return result;
 }
 
+/*
+ * Before glibc 2.36, RTLD_NEXT finds a function's oldest version. That of posix_spawn() gives a
+ * file that is no program to the shell.
+ */
+static void avoid_old_spawn(void *_Atomic *next UNUSED, const char *name UNUSED)
+{
+#ifdef __x86_64__
+	if (*next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+		*next = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+#endif
+}
+
 /* dlsym() is not safe in a signal handler or a forked child, where a first call might come. */
 __attribute__((constructor)) static void find_functions(void)
 {
 	hook_find_next(&next_vfork, "vfork");
 	FIND_NEXT(fork, execv, execvp, execve, execvpe, posix_spawn);
 	FIND_NEXT(posix_spawnp, wait, waitpid, wait3, wait4, waitid);
+	avoid_old_spawn(&next_posix_spawn, "posix_spawn");
+	avoid_old_spawn(&next_posix_spawnp, "posix_spawnp");
 }

@@ -29,7 +29,7 @@ void requests_forbid(void)
 void requests_prepare(void)
 {
 	traffic_reveals = guest_settings()->reveal;
-	if (!guest_settings()->requests || children_start() ||
+	if (!guest_settings()->requests || children_start(sandbox_allows_calls) ||
 	    descriptors_start(sandbox_allows_calls))
 		return;
 	for (int fd = 0; fd < EARLY_DESCRIPTORS; fd++) {

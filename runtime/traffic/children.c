@@ -1,6 +1,7 @@
 #include "runtime/traffic/children.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -28,8 +29,11 @@ static struct spawn_table {
 static THREAD_LOCAL uint32_t latest_turn; /* of this thread's latest fork, or 0 */
 static uint32_t own_turn;                 /* of the fork that made this process, or 0 */
 
-int children_start(void)
+static bool (*may_ask_kernel)(void);
+
+int children_start(bool (*may_call)(void))
 {
+	may_ask_kernel = may_call;
 	table = pages_share(-1, sizeof(*table));
 	return table ? 0 : -errno;
 }
@@ -64,8 +68,23 @@ static size_t set_words(struct spawn *spawn, const char *program, const char *co
 	return size;
 }
 
+/* Then the host never learns that a child has ended, and its span would stay open. */
+static bool kernel_reaps_children(void)
+{
+	struct sigaction action;
+
+	return may_ask_kernel() && !sigaction(SIGCHLD, NULL, &action) &&
+	       (action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT);
+}
+
 static void tell(struct traffic_note note, const struct spawn *spawn, size_t size)
 {
+	const int saved = errno;
+	const bool has_no_end = note.connection < CHILD_ID_NO_PID && kernel_reaps_children();
+
+	errno = saved;
+	if (has_no_end)
+		return;
 	note.type = TRAFFIC_SPAWNED;
 	note.flags = PROTOCOL_PROCESS | NOTE_MADE;
 	traffic_emit(note, spawn,

@@ -9,8 +9,11 @@
 
 #include "runtime/traffic/notes.h"
 
-/* Once. Returns 0 or a negative errno. */
-int children_start(void);
+/* No pid is as large. Such an id stands for a child whose pid libc keeps to itself. */
+#define CHILD_ID_NO_PID (1u << 31)
+
+/* Once. `may_call` says whether system calls are allowed. Returns 0 or a negative errno. */
+int children_start(bool (*may_call)(void));
 
 /* For a child that libc both forks and execs. `arguments` may be NULL. */
 void children_tell_spawned(uint32_t id, uint64_t start_ns, const char *program,

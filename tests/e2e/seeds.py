@@ -112,8 +112,8 @@ def traffic():
 
 def notes():
     """Notes of any type, with the texts of some. See tests/fuzz/traffic.c."""
-    texts = [b"", b"GET /a/1.js", b"HGETALL", b"s\0select 'a' in (1, 2), $$b$$ /* c */\0", b"p\0s\0",
-             bytes(8) + b"sh\0-c\0git -C a log\0"]
+    texts = [b"", b"GET /a/1.js", b"HGETALL", b"s\0select 'a' in (1, 2), $$b$$ /* c */\0",
+             b"p\0s\0", bytes(8) + b"sh\0-c\0git -C a log\0"]
     for seed in range(20):
         chance = random.Random(seed)
         yield b"".join(bytes([chance.randrange(18), chance.randrange(128),
