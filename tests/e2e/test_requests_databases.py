@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from databases import POSTGRES, SECRET, start_redis
-from harness import need, preloaded, program, run, totals
+from harness import need, not_sanitized, preloaded, program, run, totals
 from hosting import needs_root
+
+traces_postgres = not_sanitized("PostgreSQL hangs as it starts if that runtime is preloaded")
 
 
 @pytest.fixture
@@ -62,6 +64,7 @@ def pgbench(address, mode, script, times=1):
 
 
 @needs_root
+@traces_postgres
 @pytest.mark.parametrize("way", ["unix", "tcp", "ssl"])
 def test_queries_equal_the_calls_of_pg_stat_statements(postgres, served, way):
     server = postgres(recording_in(served))
@@ -94,6 +97,7 @@ def test_queries_equal_the_calls_of_pg_stat_statements(postgres, served, way):
 
 
 @needs_root
+@traces_postgres
 def test_errors_copies_and_several_statements(postgres, served):
     server = postgres(recording_in(served))
     address = server.address("tcp")
@@ -125,6 +129,7 @@ def test_errors_copies_and_several_statements(postgres, served):
 
 
 @needs_root
+@traces_postgres
 def test_reveal_keeps_literals_and_no_password(postgres, served):
     server = postgres(recording_in(served, reveal="on"))
     for mode in "simple", "extended":
@@ -188,3 +193,13 @@ def test_redis_transactions_errors_and_subscriptions(spawn, version):
                      "PUBLISH": (1, 0), "DEBUG": (len(kinds), 0)}
     assert rows("served", "redis")["BLPOP"]["max_ns"] >= 49e6
     assert files_with_secret("served") == files_with_secret("made") == []
+
+
+def test_a_word_that_redis_does_not_know_is_no_name(spawn):
+    server, port = start_redis(spawn, env=recording_in("."))
+    run(redis_cli(port, "swordfish"))
+    server.terminate()
+    server.wait()
+    row, = rows(".", "redis").values()
+    assert row["errors"] == 1
+    assert row["name"] == "(unknown command)" or row["max_ns"] >= 50e6  # a name waits so long

@@ -79,6 +79,9 @@ def test_a_warp_service(spawn, postgres, threaded):
             assert one["run_ns"] > 0
     for name in "GET /orders/{id}", "GET /count", QUERY, "INCR", call:
         assert sum(pick(rows[name], *STATES)) == rows[name]["total_ns"]
+    for name, routes in (QUERY, {"GET /query/{id}"}), ("INCR", {"GET /count"}), (call, set()):
+        assert {wait["outermost"] for wait in healthy["waits"] if wait["span"] == name} \
+            <= routes | {"GET /orders/{id}"}
     assert findings(healthy, "errors") == []
 
     evtap("set", service.pid, "trigger=GET *>250ms")
