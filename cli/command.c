@@ -180,8 +180,10 @@ static int take_option(struct invocation *invocation, int code, const char *word
 		return complain_of_usage(command, "unknown option '-%c'", optopt);
 	if (code == '?')
 		return complain_of_usage(command, "unknown option '%s'", word);
-	if (code == CODE_REVEAL)
+	if (code == CODE_REVEAL) {
 		arguments_reveal();
+		probe_options_reveal();
+	}
 	if (code >= CODE_SETTING)
 		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
 	if (code >= CODE_PROBE)

@@ -8,7 +8,22 @@
 const struct command_option probe_option_table[PROBE_OPTIONS] = {
 	[PROBE_OPTION_USDT] = {"usdt", "time from probe to probe: PROVIDER:START,DONE; may repeat",
 			       "PAIR"},
-	[PROBE_OPTION_UPROBE] = {"uprobe", "time each call of [FILE:]FUNCTION; may repeat", "NAME"},
+	[PROBE_OPTION_UPROBE] = {"uprobe",
+				 "time each call of [FILE:]FUNCTION, or of a glob; may repeat",
+				 "NAME"},
+	[PROBE_OPTION_UNTIL] = {"until", "end the last --uprobe's span at a call of this function",
+				"NAME"},
+	[PROBE_OPTION_PAIR_BY] =
+		{"pair-by", "pair the last probe's start and end by a value: arg0, or arg0,arg1",
+		 "VALUE"},
+	[PROBE_OPTION_NAME_BY] = {"name-by",
+				  "name the last probe's spans by a value, such as arg0:sql; the "
+				  "types are int, uint, long, ulong, hex, sql, path and text",
+				  "VALUE"},
+	[PROBE_OPTION_ATTRIBUTE] =
+		{"attribute",
+		 "keep a value with the last probe's spans, as in size=arg2; may repeat",
+		 "KEY=VALUE"},
 	[PROBE_OPTION_CHILDREN] = {"children", "probe the process's descendants too"},
 	[PROBE_OPTION_SCHEDULER] = {"scheduler",
 				    "add exact states and wakers to a traced pid's own spans"},
@@ -32,6 +47,60 @@ void probe_options_note_setting(const struct setting *setting)
 	given.dependent = setting->name;
 }
 
+void probe_options_reveal(void)
+{
+	given.reveals = true;
+}
+
+static int add_to_last(const struct command *command, enum probe_option option, const char *text)
+{
+	const char *name = probe_option_table[option].name;
+
+	if (!given.count)
+		return complain_of_usage(
+			command, "--%s goes after the --usdt or --uprobe that it is for", name);
+
+	struct probe_spec *spec = &given.specs[given.count - 1];
+	const char **place = option == PROBE_OPTION_UNTIL     ? &spec->until
+			     : option == PROBE_OPTION_PAIR_BY ? &spec->pair_by
+			     : option == PROBE_OPTION_NAME_BY ? &spec->name_by
+							      : spec->attributes;
+	const int most = option == PROBE_OPTION_ATTRIBUTE ? PROBE_ATTRIBUTES_MAX : 1;
+
+	if (option == PROBE_OPTION_UNTIL && spec->is_usdt)
+		return complain_of_usage(command,
+					 "--until goes with --uprobe: --usdt names its own end");
+	for (int i = 0; i < most; i++) {
+		if (!place[i]) {
+			place[i] = text;
+			return STATUS_DONE;
+		}
+	}
+	return complain_of_usage(command, "a probe takes %d --%s at the most", most, name);
+}
+
+static bool is_bare(const struct probe_spec *spec)
+{
+	return !spec->until && !spec->pair_by && !spec->name_by && !*spec->attributes;
+}
+
+static void drop_repeats(void)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < given.count; i++) {
+		const struct probe_spec *spec = &given.specs[i];
+		bool is_new = true;
+
+		for (size_t before = 0; is_new && is_bare(spec) && before < kept; before++)
+			is_new = !is_bare(&given.specs[before]) ||
+				 strcmp(given.specs[before].text, spec->text) != 0;
+		if (is_new)
+			given.specs[kept++] = *spec;
+	}
+	given.count = kept;
+}
+
 int probe_options_take(const struct command *command, enum probe_option option, const char *text)
 {
 	if (option == PROBE_OPTION_CHILDREN) {
@@ -43,10 +112,8 @@ int probe_options_take(const struct command *command, enum probe_option option, 
 		given.scheduler = true;
 		return STATUS_DONE;
 	}
-	for (size_t i = 0; i < given.count; i++) {
-		if (!strcmp(given.specs[i].text, text))
-			return STATUS_DONE;
-	}
+	if (option != PROBE_OPTION_USDT && option != PROBE_OPTION_UPROBE)
+		return add_to_last(command, option, text);
 	if (given.count == PROBES_MAX)
 		return complain_of_usage(command, "there can be %d probes at the most", PROBES_MAX);
 	given.specs[given.count++] = (struct probe_spec){option == PROBE_OPTION_USDT, text};
@@ -57,6 +124,7 @@ int probe_options_check(const struct invocation *invocation)
 {
 	const struct command *command = invocation->command;
 
+	drop_repeats();
 	if (!probes_are_wanted() && given.dependent)
 		return complain_of_usage(
 			command, "--%s goes with --usdt or --uprobe%s", given.dependent,

@@ -8,6 +8,10 @@
 enum probe_option {
 	PROBE_OPTION_USDT,
 	PROBE_OPTION_UPROBE,
+	PROBE_OPTION_UNTIL,
+	PROBE_OPTION_PAIR_BY,
+	PROBE_OPTION_NAME_BY,
+	PROBE_OPTION_ATTRIBUTE,
 	PROBE_OPTION_CHILDREN,
 	PROBE_OPTION_SCHEDULER,
 	PROBE_OPTIONS,
@@ -21,7 +25,7 @@ enum probe_option {
 struct probe_options {
 	struct probe_spec specs[PROBES_MAX]; /* each --usdt and --uprobe */
 	size_t count;
-	bool children, scheduler;
+	bool children, scheduler, reveals;
 	bool has_settings;
 	const char *dependent; /* the name of an option that was given, and needs a probe */
 };
@@ -38,6 +42,7 @@ static inline bool probes_are_wanted(void)
 
 /* Whether the setting means anything for a process that has no evtap in it. */
 bool probes_take_setting(const struct setting *setting);
+void probe_options_reveal(void);
 void probe_options_note_setting(const struct setting *setting);
 
 /* These return an exit status. The second comes once all options are taken. */

@@ -40,40 +40,15 @@ static void print_lines(struct buffer *lines)
 	lines->size = 0;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
-static bool has_haskell(const struct image *image)
-{
-	buffer_for_each (const struct image_function, function, &image->functions) {
-		if (starts_with(function->name, "stg_") || starts_with(function->name, "ZCMain_"))
-			return true;
-	}
-	return starts_with(basename(image->path), "libHS");
-}
-
-/* Haskell code is jumped to and never returns, so a probe cannot time it. Its name has a module. */
-static bool is_haskell(const char *name)
-{
-	const char *suffix = strrchr(name, '_');
-
-	return starts_with(name, "stg_") ||
-	       (suffix && (!strcmp(suffix, "_info") || !strcmp(suffix, "_slow")) &&
-		strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
-}
-
 static void add_functions(struct buffer *lines, const struct image *image)
 {
 	const struct image_function *at = BUFFER_ITEMS(&image->functions, struct image_function);
-	const bool is_mixed = has_haskell(image);
 
 	for (size_t n = BUFFER_COUNT(&image->functions, struct image_function); n--; at++) {
 		char *demangled = image_demangle(at->name);
 
 		if (!at->is_ifunc && !image->is_go && !strstr(at->name, ".cold") &&
-		    !(is_mixed && is_haskell(at->name)))
+		    !image_is_haskell_code(image, at))
 			add_line(lines, "--uprobe", basename(image->path),
 				 demangled ? demangled : at->name);
 		free(demangled);

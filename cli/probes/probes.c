@@ -111,6 +111,8 @@ int target_open_probed(const struct selector *selector, struct target **out)
 					 probe_options()->count,
 					 &pids,
 					 .list_again = selector->descendants ? choose : NULL,
+					 .reveals = probe_options()->reveals ||
+						    settings_reveal_is_set(),
 					 .context = selector,
 					 .interrupted = &interrupted};
 	struct source *source = NULL;

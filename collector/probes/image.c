@@ -23,6 +23,33 @@ char *image_demangle(const char *name)
 	return strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, NULL);
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+static bool has_haskell(const struct image *image)
+{
+	buffer_for_each (const struct image_function, function, &image->functions) {
+		if (starts_with(function->name, "stg_") || starts_with(function->name, "ZCMain_"))
+			return true;
+	}
+	return starts_with(basename(image->path), "libHS");
+}
+
+/* The name of Haskell code has a module. */
+bool image_is_haskell_code(const struct image *image, const struct image_function *function)
+{
+	const char *name = function->name;
+	const char *suffix = strrchr(name, '_');
+
+	if (!image->has_haskell)
+		return false;
+	return starts_with(name, "stg_") ||
+	       (suffix && (!strcmp(suffix, "_info") || !strcmp(suffix, "_slow")) &&
+		strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+}
+
 static void read_functions(struct image *image, Elf_Data *data, size_t names)
 {
 	GElf_Sym symbol;
@@ -58,8 +85,10 @@ static void read_probes(struct image *image, Elf_Data *data, uint64_t note_base)
 		struct image_probe probe = {provider, name, addresses[0] + shift,
 					    addresses[2] ? addresses[2] + shift : 0};
 
-		if (name < end)
-			buffer_append(&image->probes, &probe, sizeof(probe));
+		if (name >= end)
+			continue;
+		probe.arguments = strchr(name, 0) + 1 < end ? strchr(name, 0) + 1 : "";
+		buffer_append(&image->probes, &probe, sizeof(probe));
 	}
 }
 
@@ -152,6 +181,8 @@ static int add(struct buffer *images, const char *open_path, const char *path, s
 		err = -ENOMEM;
 	if (err)
 		image_destroy(image);
+	else
+		image->has_haskell = has_haskell(image);
 	return err;
 }
 
@@ -248,6 +279,33 @@ const struct image_function *image_function_at(const struct image *image, uint64
 	return count ? bsearch(&address, image->functions.bytes, count,
 			       sizeof(struct image_function), compare_address)
 		     : NULL;
+}
+
+uint64_t image_symbol_address(const struct image *image, const char *name)
+{
+	uint64_t address = 0;
+	GElf_Shdr head;
+	GElf_Sym symbol;
+
+	for (Elf_Scn *section = NULL; (section = libelf.elf_nextscn(image->elf, section));) {
+		if (!libelf.gelf_getshdr(section, &head) ||
+		    (head.sh_type != SHT_SYMTAB && head.sh_type != SHT_DYNSYM))
+			continue;
+
+		Elf_Data *data = libelf.elf_getdata(section, NULL);
+
+		for (int i = 0; libelf.gelf_getsym(data, i, &symbol); i++) {
+			const char *own =
+				libelf.elf_strptr(image->elf, head.sh_link, symbol.st_name);
+
+			if (!own || symbol.st_shndx == SHN_UNDEF || strcmp(own, name) != 0)
+				continue;
+			if (address && address != symbol.st_value)
+				return 0;
+			address = symbol.st_value;
+		}
+	}
+	return address;
 }
 
 bool image_is_stub(const struct image *image, uint64_t address)

@@ -15,6 +15,7 @@ struct image_function {
 struct image_probe {
 	const char *provider, *name;
 	uint64_t address, semaphore; /* that is 0 if there is none */
+	const char *arguments;       /* where they are, as the compiler wrote it */
 };
 
 struct image {
@@ -23,7 +24,7 @@ struct image {
 	dev_t device;
 	ino_t inode;
 	char *path; /* as the process sees it; escape it */
-	bool is_program, is_go;
+	bool is_program, is_go, has_haskell;
 	bool catches;            /* it has handlers for exceptions */
 	struct buffer functions; /* by address */
 	struct buffer probes;
@@ -43,6 +44,12 @@ uint64_t image_offset(const struct image *image, uint64_t address);
 /* Each is NULL if there is none. */
 const uint8_t *image_code(const struct image *image, uint64_t address, size_t *size);
 const struct image_function *image_function_at(const struct image *image, uint64_t address);
+
+/* Of a function or a variable. 0 if there is none, or if several have that name. */
+uint64_t image_symbol_address(const struct image *image, const char *name);
+
+/* Haskell code is jumped to and never returns, so a probe cannot time it. */
+bool image_is_haskell_code(const struct image *image, const struct image_function *function);
 
 bool image_is_stub(const struct image *image, uint64_t address);
 

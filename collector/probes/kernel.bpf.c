@@ -96,6 +96,21 @@ struct {
 	__type(value, __u8[INTERRUPTS]);
 } interrupts SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PROBE_PLANS);
+	__type(key, __u32);
+	__type(value, struct probe_plan);
+} plans SEC(".maps");
+
+/* A string is copied here only to find its length, so it may be overwritten at any time. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, char[PROBE_TEXT_SIZE]);
+} scratch SEC(".maps");
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return (void *)bpf_get_current_task();
@@ -132,10 +147,11 @@ int find_namespace(void *context)
 	return 0;
 }
 
-static __always_inline struct probe_record *reserve(const struct task_state *thread, __u32 cookie)
+static __always_inline struct probe_record *reserve_with(const struct task_state *thread,
+							 __u32 cookie, __u32 extra)
 {
 	struct probe_record *record =
-		thread ? bpf_ringbuf_reserve(&records, sizeof(*record), 0) : NULL;
+		thread ? bpf_ringbuf_reserve(&records, sizeof(*record) + extra, 0) : NULL;
 
 	if (!record) {
 		__sync_fetch_and_add(&globals.lost, 1);
@@ -146,6 +162,11 @@ static __always_inline struct probe_record *reserve(const struct task_state *thr
 	record->cookie = cookie;
 	record->time_ns = bpf_ktime_get_ns();
 	return record;
+}
+
+static __always_inline struct probe_record *reserve(const struct task_state *thread, __u32 cookie)
+{
+	return reserve_with(thread, cookie, 0);
 }
 
 static __always_inline struct task_state *thread_of(struct task_struct *task)
@@ -196,7 +217,10 @@ static __always_inline void report_state(const struct task_state *thread, struct
 	struct probe_record *record = thread ? reserve(thread, kind) : NULL;
 
 	if (record) {
-		record->system_call = kind == PROBE_ASLEEP ? current_system_call() : 0;
+		if (kind == PROBE_ASLEEP)
+			record->system_call = current_system_call();
+		else
+			record->process = thread->process;
 		BPF_CORE_READ_INTO(&record->comm, task, comm);
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	}
@@ -261,6 +285,127 @@ static __always_inline void report_unwound(struct task_state *thread)
 	}
 }
 
+static __always_inline __u64 register_at(const struct pt_regs *registers, __s16 offset)
+{
+	__u64 value = 0;
+
+	if (offset >= 0)
+		bpf_probe_read_kernel(&value, sizeof(value), (void *)registers + (__u8)offset);
+	return value;
+}
+
+/* A probe may not wait for a page, so this fails for memory that is not resident too. */
+static __noinline bool read_operand(const struct pt_regs *registers,
+				    const struct probe_operand *operand, __u64 *out)
+{
+	__u64 value = operand->constant + register_at(registers, operand->base) +
+		      register_at(registers, operand->index) * operand->scale;
+	const __u32 size = ((operand->size - 1) & 7) + 1, unused_bits = 64 - 8 * size;
+
+	for (int i = 0; i < PROBE_LOADS_MAX && i < operand->loads; i++) {
+		const void *address = (void *)(value + operand->offsets[i]);
+
+		if (bpf_probe_read_user(&value, i + 1 < operand->loads ? sizeof(value) : size,
+					address))
+			return false;
+	}
+	value <<= unused_bits;
+	*out = operand->is_signed ? (__u64)((__s64)value >> unused_bits) : value >> unused_bits;
+	return true;
+}
+
+/* Negative if it cannot be read. */
+static __always_inline __s64 text_size(const struct pt_regs *registers,
+				       const struct probe_reading *reading, const char *text)
+{
+	char *room = bpf_map_lookup_elem(&scratch, &(__u32){0});
+	__u64 size;
+
+	if (reading->has_length)
+		return read_operand(registers, &reading->length, &size) ? size : -1;
+	return room ? bpf_probe_read_user_str(room, (reading->text_max + 1) % PROBE_TEXT_SIZE,
+					      text) -
+			       1
+		    : -1;
+}
+
+/* `room` must be a constant, and a power of two that is more than `size`. */
+static __always_inline void report_text(const struct task_state *thread, __u32 cookie,
+					const char *text, __u64 size, bool is_cut, __u32 room)
+{
+	struct probe_record *record = reserve_with(thread, cookie, room);
+
+	if (!record)
+		return;
+	asm volatile(""
+		     : "+r"(size)); /* or the compiler drops the mask, which the verifier needs */
+	record->number = size;
+	record->form = bpf_probe_read_user(record + 1, size & (room - 1), text) ? PROBE_VALUE_UNREAD
+		       : is_cut                                                 ? PROBE_VALUE_CUT
+										: PROBE_VALUE_TEXT;
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+}
+
+/* A value that cannot be read gets no record. */
+static __noinline void report_value(const struct pt_regs *registers,
+				    const struct task_state *thread,
+				    const struct probe_reading *reading, __u32 cookie)
+{
+	struct probe_record *record;
+	__u64 value;
+
+	if (!read_operand(registers, &reading->value, &value))
+		return;
+	if (!reading->text_max) {
+		if (!(record = reserve(thread, cookie)))
+			return;
+		record->form = PROBE_VALUE_UNSIGNED + reading->value.is_signed;
+		record->number = value;
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+		return;
+	}
+
+	const char *text = (char *)value;
+	const __s64 found = text_size(registers, reading, text);
+	const bool is_cut = found >= reading->text_max;
+	const __u64 size = is_cut ? reading->text_max : found;
+
+	if (found < 0)
+		return;
+	if (size < 128)
+		report_text(thread, cookie, text, size, is_cut, 128);
+	else if (size < 1024)
+		report_text(thread, cookie, text, size, is_cut, 1024);
+	else
+		report_text(thread, cookie, text, size, is_cut, PROBE_TEXT_SIZE);
+}
+
+/* Paired spans outlive their threads. The end of the main thread tells that the process has gone.
+ */
+static __always_inline void follow_main_thread(struct task_struct *task, __u32 process)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	if (!thread_of(leader) && !(BPF_CORE_READ(leader, flags) & PF_EXITING))
+		add_thread(leader, process);
+}
+
+/* Returns false if the hit must count as lost. The values go first, so that a span has no part of
+ * their cost. */
+static __always_inline bool follow_plan(const struct pt_regs *registers,
+					const struct task_state *thread, __u32 number, __u64 *key)
+{
+	const struct probe_plan *plan = bpf_map_lookup_elem(&plans, &number);
+
+	if (!plan || !thread || (plan->has_key && !read_operand(registers, &plan->key, key)))
+		return false;
+	if (plan->has_key && thread->id != thread->process)
+		follow_main_thread(current_task(), thread->process);
+	for (__u32 i = 0; i < PROBE_VALUES_MAX && i < plan->count; i++)
+		report_value(registers, thread, &plan->readings[i], PROBE_VALUE + i * PROBE_KINDS);
+	return true;
+}
+
 SEC("uprobe")
 int on_probe(struct pt_regs *registers)
 {
@@ -292,10 +437,14 @@ int on_probe(struct pt_regs *registers)
 	if (thread && (kind == PROBE_ENTER || kind == PROBE_ENTER_LOOP))
 		watch_call(thread, stack, return_address);
 
-	struct probe_record *record = reserve(thread, cookie);
+	const __u32 plan = cookie >> PROBE_PLAN_SHIFT;
+	__u64 stack_or_key = stack;
+	const bool is_lost = plan && !follow_plan(registers, thread, plan, &stack_or_key);
+	struct probe_record *record = reserve(is_lost ? NULL : thread, cookie);
 
 	if (record) {
-		record->stack = stack;
+		record->process = process;
+		record->stack = stack_or_key;
 		record->return_address = return_address;
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	}

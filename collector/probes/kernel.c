@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/names.h"
 #include "collector/probes/libraries.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define KERNEL_ENOTSUPP 524
-#define RECORD_STRIDE (BPF_RINGBUF_HDR_SZ + sizeof(struct probe_record))
 
 #define PRIVILEGES "root, or the capabilities CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE"
 
@@ -64,6 +64,19 @@ void kernel_follow_process(const struct kernel *kernel, pid_t pid)
 
 	globals.process = pid;
 	libbpf.bpf_map_update_elem(kernel->globals_fd, &(uint32_t){0}, &globals, BPF_ANY);
+}
+
+int kernel_set_plans(const struct kernel *kernel, const struct buffer *plans)
+{
+	const int fd = kernel_map_fd(kernel, "plans");
+	uint32_t number = 0;
+	int err = 0;
+
+	buffer_for_each (const struct probe_plan, plan, plans) {
+		number++;
+		err = err ? err : libbpf.bpf_map_update_elem(fd, &number, plan, BPF_ANY);
+	}
+	return err;
 }
 
 static int map_ring(struct kernel *kernel)
@@ -185,6 +198,20 @@ bool kernel_forget_hits(struct kernel *kernel)
 	return atomic_exchange(kernel->consumed, end) != end;
 }
 
+static void take_record(const uint8_t *bytes, struct buffer *records)
+{
+	struct probe_record *record = buffer_append(records, bytes, sizeof(*record));
+
+	if (!record || probe_kind_of(record->cookie) != PROBE_VALUE)
+		return;
+
+	const struct strview text = {(const char *)bytes + sizeof(*record), record->number};
+
+	record->text = record->form >= PROBE_VALUE_TEXT ? (char *)strview_copy(text).bytes : NULL;
+	if (record->form >= PROBE_VALUE_TEXT && !record->text)
+		record->form = PROBE_VALUE_UNREAD;
+}
+
 /* libbpf's reader cannot tell an empty ring from a half-written record, and a watermark must. */
 bool kernel_take_records(struct kernel *kernel, struct buffer *records)
 {
@@ -193,14 +220,16 @@ bool kernel_take_records(struct kernel *kernel, struct buffer *records)
 	/* Pairs with the kernel's release: each record below this has its header. */
 	uint64_t end = atomic_load_explicit(kernel->produced, memory_order_acquire);
 
-	for (; at < end; at += RECORD_STRIDE) {
+	while (at < end) {
 		const uint8_t *header = ring + (at & (kernel->ring_size - 1));
-
 		/* Pairs with the exchange that submits it: its fields are written. */
-		if (atomic_load_explicit((const _Atomic uint32_t *)header, memory_order_acquire) &
-		    BPF_RINGBUF_BUSY_BIT)
+		const uint32_t size = atomic_load_explicit((const _Atomic uint32_t *)header,
+							   memory_order_acquire);
+
+		if (size & BPF_RINGBUF_BUSY_BIT)
 			break;
-		buffer_append(records, header + BPF_RINGBUF_HDR_SZ, sizeof(struct probe_record));
+		take_record(header + BPF_RINGBUF_HDR_SZ, records);
+		at += BPF_RINGBUF_HDR_SZ + size; /* all our sizes are multiples of 8 */
 	}
 	/* Pairs with the kernel's acquire: it reuses no record before we have copied it. */
 	atomic_store_explicit(kernel->consumed, at, memory_order_release);

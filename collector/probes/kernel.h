@@ -20,6 +20,10 @@ struct probe_globals kernel_globals(const struct kernel *kernel);
 /* From now on, reports on each of its threads, whether or not that has hit a probe. */
 void kernel_follow_process(const struct kernel *kernel, pid_t pid);
 
+/* `plans` is of struct probe_plan. Call it before their probes are set. Returns 0 or a negative
+ * errno. */
+int kernel_set_plans(const struct kernel *kernel, const struct buffer *plans);
+
 /* As uprobes_attach(), with our program. */
 int kernel_attach(const struct kernel *kernel, const struct uprobe *uprobes, size_t count,
 		  pid_t pid, struct buffer *links);
@@ -27,7 +31,10 @@ int kernel_attach(const struct kernel *kernel, const struct uprobe *uprobes, siz
 /* Drops all records, and the threads that have hit a probe. Returns whether there was a record. */
 bool kernel_forget_hits(struct kernel *kernel);
 
-/* Appends the ring's records. False if one that was reserved before the call is unfinished. */
+/*
+ * Appends the ring's records. False if one that was reserved before the call is unfinished. The
+ * `text` of a PROBE_VALUE is to be freed.
+ */
 bool kernel_take_records(struct kernel *kernel, struct buffer *records);
 
 /* Describes an error of kernel_attach(), or of opening a process's files. Returns `err`. */

@@ -4,6 +4,8 @@
 #include "base/map.h"
 #include "collector/probes/abi.h"
 #include "collector/probes/cost.h"
+#include "collector/probes/naming.h"
+#include "collector/probes/pairs.h"
 #include "collector/stream.h"
 
 /* What has been seen of one site's spans. The numbers are of those that reached their end. */
@@ -19,9 +21,12 @@ static inline bool cost_is_large(uint64_t cost_ns, uint64_t length_ns)
 	return cost_ns && cost_ns >= length_ns / 5;
 }
 
-/* Zero it, and set `stream` and `cost`. */
+/* Zero it, and set `stream`, `sites`, `cost` and `naming.reveals`. */
 struct matcher {
 	struct stream *stream;
+	const struct probe_site *sites;
+	struct naming naming;
+	struct pairs pairs;
 	struct probe_cost cost;
 	struct site_tally tallies[PROBE_SITES_MAX];
 	struct map threads;
@@ -29,6 +34,7 @@ struct matcher {
 	int err;
 };
 
+/* Takes over the text of a PROBE_VALUE. */
 void matcher_take(struct matcher *matcher, const struct probe_record *record);
 void matcher_add_notice(struct matcher *matcher, const char *text);
 

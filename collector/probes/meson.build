@@ -37,7 +37,8 @@ probe_object = custom_target(
 
 command_sources += [
   files('cost.c', 'exits.c', 'family.c', 'image.c', 'kernel.c', 'matcher.c', 'notices.c'),
-  files('places.c', 'source.c', 'uprobes.c'),
+  files('functions.c', 'naming.c', 'operands.c', 'pairs.c', 'places.c', 'source.c', 'uprobes.c'),
+  files('values.c'),
   custom_target(
     input: probe_object,
     output: 'kernel_object.h',

@@ -40,14 +40,12 @@ static int define_sites(struct probe_source *self, const struct source_poll *pol
 	int err = merge_add_stream(poll->merge, NULL, CAP_NONE, &self->matcher.stream);
 
 	self->origin_ns = poll->origin_ns;
+	self->matcher.sites = BUFFER_ITEMS(&self->places.sites, struct probe_site);
 	for (size_t i = 0; !err && i < BUFFER_COUNT(&self->places.sites, struct probe_site); i++) {
 		const struct probe_site *site =
 			&BUFFER_ITEMS(&self->places.sites, struct probe_site)[i];
-		char strings[sizeof(*site)];
-		size_t size = 1 + snprintf(strings, sizeof(strings), "%s%c%s%c", site->name, 0,
-					   site->category, 0);
 
-		err = stream_add(self->matcher.stream, 0, PAYLOAD(site, i, 0, {strings, size}));
+		err = naming_define_site(self->matcher.stream, 0, i, site->name, site->category);
 	}
 	return err;
 }
@@ -159,6 +157,10 @@ static void probe_source_destroy(struct source *source)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	places_finish(&self->places);
 	matcher_finish(&self->matcher);
+	buffer_for_each (const struct probe_record, record, &self->waiting) {
+		if (probe_kind_of(record->cookie) == PROBE_VALUE)
+			free(record->text);
+	}
 	buffer_finish(&self->waiting);
 	free(self);
 }
@@ -176,9 +178,7 @@ static int find_places(struct places *places, const struct probe_source_opts *op
 			return kernel_explain(pid, result, error);
 	}
 	for (size_t i = 0; !err && i < opts->spec_count; i++)
-		err = opts->specs[i].is_usdt
-			      ? places_add_usdt(places, opts->specs[i].text, error)
-			      : places_add_function(places, opts->specs[i].text, error);
+		err = places_add(places, &opts->specs[i], error);
 	return err || !places_seal(places) ? err : error_set(error, -ENOMEM, "out of memory");
 }
 
@@ -187,7 +187,9 @@ static int attach(struct probe_source *self, const struct probe_source_opts *opt
 {
 	struct buffer *pids = opts->pids;
 	pid_t pid = opts->main_pid;
-	int err = probed_family_create(self->kernel, &self->places.uprobes, &self->family);
+	int err = kernel_set_plans(self->kernel, &self->places.plans);
+
+	err = err ? err : probed_family_create(self->kernel, &self->places.uprobes, &self->family);
 
 	/* A child that is born meanwhile is either reported by the kernel, or in the next list. */
 	for (int round = 0; !err && opts->list_again && round < 2; round++) {
@@ -221,7 +223,8 @@ int probe_source_create(const struct probe_source_opts *opts, uint64_t *origin_n
 		return error_set(error, -ENOMEM, "out of memory");
 	*self = (struct probe_source){{probe_source_poll, probe_source_destroy},
 				      {.pid = opts->main_pid},
-				      .interrupted = opts->interrupted};
+				      .interrupted = opts->interrupted,
+				      .matcher.naming.reveals = opts->reveals};
 	/* Each process takes a few descriptors, or one for each uprobe. */
 	if (!getrlimit(RLIMIT_NOFILE, &limit))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});

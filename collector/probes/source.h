@@ -5,12 +5,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "collector/probes/spec.h"
 #include "collector/source.h"
-
-struct probe_spec {
-	bool is_usdt;
-	const char *text; /* PROVIDER:START,DONE, or else [FILE:]FUNCTION */
-};
 
 struct probe_source_opts {
 	const struct probe_spec *specs;
@@ -19,6 +15,8 @@ struct probe_source_opts {
 	size_t spec_count;
 	struct buffer *pids; /* of pid_t: the processes to probe */
 	pid_t main_pid;      /* paths start from its root folder, and errors name it */
+
+	bool reveals; /* keep whole statements and paths */
 
 	/* If it is set, descendants are probed too. It fills `pids` again. */
 	int (*list_again)(const void *context, struct buffer *pids, struct error *error);

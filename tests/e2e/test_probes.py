@@ -448,7 +448,8 @@ class Postgres:
         self.how = {"user": "postgres", "cwd": folder, "env": {"PGHOST": folder}}
         self.call("initdb", "--no-sync", "data")
         self.server = self.start("postgres", "-D", "data", "-k", folder, "--listen_addresses=",
-                                 "--fsync=off", "--autovacuum=off")
+                                 "--fsync=off", "--autovacuum=off",
+                                 "--shared_preload_libraries=pg_stat_statements")
         wait_for(lambda: self.call("pg_isready", status=None).returncode == 0)
         self.call("pgbench", "-i", "template1")
 

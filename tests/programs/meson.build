@@ -12,5 +12,6 @@ executable('prefork', 'prefork.c', include_directories: includes, dependencies: 
 if has_probes and cc.has_header('sys/sdt.h')
   shared_module('old_kernel', 'old_kernel.c', dependencies: system_deps, override_options: 'b_sanitize=none')
   executable('probed', 'probed.cpp', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
+  executable('valued', 'valued.c', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
 endif
 subdir('hosts')
