@@ -20,7 +20,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (30000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (31000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 

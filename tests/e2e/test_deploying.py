@@ -91,12 +91,12 @@ def test_a_wrapper_of_several_services_is_no_guess(spawn):
 
 
 @plain_build
-def test_run_top_moves_on_from_a_helper_to_the_service(terminal):
+def test_run_top_goes_on_from_a_helper_to_the_service(terminal):
     os.mkfifo("go")
     wrapper = script(f"{HOST} spans 2 system 'cat go'; {HOST} spans 31 rest")
     terminal.start(EVTAP, "run", "--top", "--", wrapper, until=row("work", 2))
     Path("go").write_text("")
-    terminal.wait(row("work", 31))
+    terminal.wait(row("work", 2 + 31))
 
 
 @plain_build

@@ -75,7 +75,9 @@ def assert_equal_to_totals(events, figures, began_ns):
         assert sum(end["duration_ns"] for end in ends) == row["total_ns"]
     pauses = only(events, "gc_pause")
     assert len(pauses) == (figures["gc"]["pauses"] or 0)
-    assert sum(pause["duration_ns"] for pause in pauses) == (figures["gc"]["stopped_ns"] or 0)
+    lengths, gc = [pause["duration_ns"] for pause in pauses], figures["gc"]
+    assert max(lengths, default=0) == (gc["max_pause_ns"] or 0)
+    assert 0 <= sum(lengths) - (gc["stopped_ns"] or 0) <= (gc["sync_ns"] or 0)
     assert Counter(mark["name"] for mark in only(events, "mark")) == {
         row["name"]: row["count"] for row in figures["marks"]}
     assert {one["pid"] for one in events} == {figures["pid"]}

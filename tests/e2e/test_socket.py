@@ -12,7 +12,7 @@ from harness import address_of, children, collector_of, evtap, run, totals, wait
 from hosting import finish, needs_root, plain_build, resume, start_host, status_field, work_count
 
 REQUEST = struct.Struct("=QQ")
-REPLY = struct.Struct("=QQiIQ")
+REPLY = struct.Struct("=QQiIQ8x")
 TOTALS, VIEW = REQUEST.pack(0, 0), REQUEST.pack(0, 2)
 OWNER, STRANGER, NOBODY = 54321, 54322, 65534
 
@@ -137,7 +137,7 @@ def test_clients_are_bounded_and_their_slots_come_back(spawn):
 def test_nonsense_is_refused(spawn):
     host = start_host(spawn, "rest")
     client = connect(address_of(host.pid))
-    for request in (REQUEST.pack(0, 3), REQUEST.pack(7, 0), b"GET / HTTP/1.0\r\n"):
+    for request in (REQUEST.pack(0, 1 << 20), REQUEST.pack(7, 0), b"GET / HTTP/1.0\r\n"):
         client.send(request)
         assert read_reply(client) == (errno.EINVAL, 0, b"")
 

@@ -20,7 +20,8 @@ pytestmark = plain_build
 SETTINGS = dict(out="out", signal="USR2", history="5s", bucket="10ms", every="10ms", window="work",
                 keep=2, flight="1MB", html=1, trigger="work>1ns,GC>1ns", tracing="on",
                 record="run.eventlog", eventlog="unix:events.socket", heap="10ms",
-                lttng=1, functions="*", skip="x", depth=9, reveal=1, collector="beside")
+                lttng=1, functions="*", skip="x", depth=9, reveal=1, collector="beside",
+                slow="1ms", requests="on")
 
 
 def holdings(pid):
@@ -36,13 +37,14 @@ def holdings(pid):
     return wait_for(lambda: state(pid) == "S" and look())
 
 
-def assert_alike(scenario, user=None):
+def assert_alike(scenario, user=None, **settings):
     """`scenario` takes an environment and runs in an empty folder. Returns what it gives."""
     outcomes = []
     with tempfile.TemporaryDirectory() as top:
         os.chmod(top, 0o755)
         library, folder = shutil.copy(LIBRARY, top), Path(top, "work")
-        named = {f"EVTAP_{name.upper()}": str(value) for name, value in SETTINGS.items()}
+        named = {f"EVTAP_{name.upper()}": str(value) for name, value
+                 in {**SETTINGS, **settings}.items()}
         for extra in ({}, {"LD_PRELOAD": library, **named}):
             folder.mkdir()
             if user:
@@ -139,7 +141,7 @@ def test_nginx(spawn):
         server.send_signal(signal.SIGQUIT)
         return answer, server.communicate(timeout=30)[1], server.returncode, held
 
-    assert assert_alike(scenario)[:3] == ("hello", "", 0)
+    assert assert_alike(scenario, requests="off")[:3] == ("hello", "", 0)
 
 
 def test_redis(spawn):
@@ -157,7 +159,7 @@ def test_redis(spawn):
         server.terminate()
         return answers[1], server.communicate(timeout=30)[1], server.returncode, held
 
-    assert assert_alike(scenario)[:3] == ("42\n", "", 0)
+    assert assert_alike(scenario, requests="off")[:3] == ("42\n", "", 0)
 
 
 @needs_root
@@ -180,4 +182,4 @@ def test_postgresql(spawn):
         server.communicate(timeout=30)
         return answer, server.returncode, made, held
 
-    assert assert_alike(scenario, "postgres")[:2] == ((0, "42\n", ""), 0)
+    assert assert_alike(scenario, "postgres", requests="off")[:2] == ((0, "42\n", ""), 0)
