@@ -31,7 +31,9 @@ struct peer {
 		uint64_t key;
 		uint32_t number;
 		struct buffer revealed;
-	} parsed; /* the latest Parse, until something is executed */
+	} parsed;         /* the latest Parse, until something is executed */
+	bool is_skipping; /* after an error, the server skips what has that number */
+	uint32_t failed_number;
 };
 
 /* A note, as it is being taken. */

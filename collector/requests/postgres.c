@@ -24,6 +24,7 @@ void postgres_forget(struct request_tracker *tracker, struct peer *peer, bool na
 	peer->unnamed[PREPARED_STATEMENT] = peer->unnamed[PREPARED_PORTAL] = NULL;
 	buffer_finish(&peer->text);
 	forget_parse(peer);
+	peer->is_skipping = false;
 	if (!named_too)
 		return;
 	tracker->statement_count -= peer->statements.count;
@@ -164,6 +165,8 @@ static void on_message(struct request_tracker *tracker, const struct taken_note 
 			 is_whole ? recall(peer, PREPARED_STATEMENT, second) : NULL);
 		break;
 	case TRAFFIC_SQL_EXECUTE:
+		if (peer->is_skipping && peer->failed_number == taken->note.number)
+			break;
 		begin_execute(tracker, taken,
 			      is_whole ? recall(peer, PREPARED_PORTAL, first) : NULL);
 		break;
@@ -177,26 +180,29 @@ static void on_message(struct request_tracker *tracker, const struct taken_note 
 /* An error ends a simple query too: the rest of it is not run, and the server may be leaving. */
 static void on_done(struct request_tracker *tracker, const struct taken_note *taken)
 {
-	const struct peer *peer = taken->peer;
+	struct peer *peer = taken->peer;
 	const bool has_failed = taken->note.flags & NOTE_FAILED;
 	struct exchange *first = exchange_for_answer(tracker, taken);
 
 	if (has_failed && !peer->first && peer->parsed.name &&
 	    peer->parsed.number == taken->note.number)
 		first = begin_execute(tracker, taken, peer->parsed.name);
-	if (!first || !(first->is_execute || has_failed))
+	if (first && (first->is_execute || has_failed))
+		exchange_end_first(tracker, taken, has_failed ? REQUEST_FAILED : 0);
+	if (likely(!has_failed))
 		return;
-	first->has_failed = has_failed;
-	exchange_end_first(tracker, taken, 0);
+	peer->is_skipping = true;
+	peer->failed_number = taken->note.number;
+	while (exchange_for_answer(tracker, taken))
+		exchange_end_first(tracker, taken, REQUEST_ABANDONED);
 }
 
 void postgres_take(struct request_tracker *tracker, const struct taken_note *taken)
 {
 	if (taken->note.type == TRAFFIC_ANSWERED) {
-		/* After an error, the server has skipped each Execute up to the Sync. */
+		taken->peer->is_skipping = false;
 		while (exchange_for_answer(tracker, taken))
-			exchange_end_first(tracker, taken,
-					   taken->note.flags & NOTE_FAILED ? REQUEST_ABANDONED : 0);
+			exchange_end_first(tracker, taken, 0);
 	} else if (taken->note.type == TRAFFIC_SQL_DONE) {
 		on_done(tracker, taken);
 	} else {

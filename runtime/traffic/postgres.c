@@ -90,8 +90,7 @@ static bool on_request(struct connection *connection, struct flow *flow, uint8_t
 	}
 }
 
-/* The flow's `flags` are NOTE_FAILED from an error until the next ReadyForQuery. */
-static bool on_response(struct connection *connection, struct flow *flow, uint8_t type)
+static bool on_response(struct connection *connection, uint8_t type)
 {
 	struct traffic_note note = {.type = TRAFFIC_SQL_DONE, .number = connection->answered};
 
@@ -108,14 +107,12 @@ static bool on_response(struct connection *connection, struct flow *flow, uint8_
 			return true;
 		break;
 	case 'E':
-		note.flags = flow->flags = NOTE_FAILED;
+		note.flags = NOTE_FAILED;
 		break;
 	case 'Z':
 		if (connection->answered == connection->asked)
 			return false;
 		note.type = TRAFFIC_ANSWERED;
-		note.flags = flow->flags;
-		flow->flags = 0;
 		if (++connection->answered == connection->asked)
 			connection->postgres.executes = 0;
 		break;
@@ -155,7 +152,7 @@ static bool take_header(struct connection *connection, struct flow *flow, struct
 	flow->left = load_be32(header + 1) - 4;
 	flow->state = flow->left ? POSTGRES_SKIP : POSTGRES_HEADER;
 	return flow == &connection->requests ? on_request(connection, flow, *header)
-					     : on_response(connection, flow, *header);
+					     : on_response(connection, *header);
 }
 
 /* Sends them on as they come. What follows them, such as the values of a Bind, is never read. */
