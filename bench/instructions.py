@@ -22,11 +22,11 @@ PROGRAMS = {
     "subscripts": "workload {} 8 subscripts",
 }
 BUDGETS = {
-    ("pool", "totals"): 275,
-    ("pool", "report --totals"): 395,
-    ("plain", "totals"): 248,
-    ("plain", "report --totals"): 260,
-    ("subscripts", "totals"): 259,
+    ("pool", "totals"): 300,
+    ("pool", "report --totals"): 401,
+    ("plain", "totals"): 267,
+    ("plain", "report --totals"): 269,
+    ("subscripts", "totals"): 278,
 }
 SLACK = 1.1
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define LEAK_LEAST_RESIDENT (64 << 20) /* more than buffers that fill once, ours included */
+#define THREAD_BYTES 4096              /* a Haskell thread, its first stack and a little data */
 
 /* Of the same process; the one that has grown most, if there are several. */
 static const struct trend_row *find_rising(const struct snapshot *snapshot,
@@ -42,6 +43,21 @@ static const struct thread_group_row *find_growing(const struct snapshot *snapsh
 	return found;
 }
 
+static bool is_thread_leak(const struct trend_row *row)
+{
+	return row && row->kind == TREND_THREADS && row->is_leak &&
+	       row->growth >= LEAK_LEAST_THREADS;
+}
+
+/* Whether the heap grows only by the threads that leak. */
+static bool is_of_threads(const struct snapshot *snapshot, const struct trend_row *live)
+{
+	const struct trend_row *threads =
+		find_rising(snapshot, SNAPSHOT_TRENDS, TREND_THREADS, live->pid);
+
+	return is_thread_leak(threads) && live->per_hour <= threads->per_hour * THREAD_BYTES;
+}
+
 void find_leaks(const struct snapshot *snapshot, struct ranking *rankings)
 {
 	snapshot_for_each (struct trend_row, row, snapshot, SNAPSHOT_TRENDS) {
@@ -55,8 +71,8 @@ void find_leaks(const struct snapshot *snapshot, struct ranking *rankings)
 		if (row->kind == TREND_THREADS) /* the exit leaves none alive */
 			leak.group = find_growing(snapshot, SNAPSHOT_THREAD_GROUPS, row)
 					     ?: find_growing(snapshot, SNAPSHOT_PEAK_GROUPS, row);
-		if (row->kind == TREND_LIVE ||
-		    (row->kind == TREND_THREADS && row->growth >= LEAK_LEAST_THREADS) ||
+		if ((row->kind == TREND_LIVE && !is_of_threads(snapshot, row)) ||
+		    is_thread_leak(row) ||
 		    (row->kind == TREND_RESIDENT && row->growth >= LEAK_LEAST_RESIDENT &&
 		     !find_rising(snapshot, SNAPSHOT_TRENDS, TREND_LIVE, row->pid)))
 			symptom_offer(snapshot, rankings, leak);

@@ -39,6 +39,7 @@ FAULTS = {
     "hs convoy": Fault("convoy", "`reloader`", "MVar"),
     "hs lost-reply": Fault("stuck", "`request` 40"),
     "hs heap-leak": Fault("leak", "Live data"),
+    "hs thread-leak": Fault("leak", "`poller-", "STM"),
     "hs grandchild": Fault("slow", "`request` 40", "`db`.*child thread"),
     "hs mvar-deadlock": Fault("deadlock", "`debit`.*`credit`|`credit`.*`debit`", "MVar"),
     "hs stm-deadlock": Fault("deadlock", "`debit`.*`credit`|`credit`.*`debit`", "STM"),

@@ -225,6 +225,7 @@ scenes =
   , ("stm-deadlock", deadlock (newTMVarIO ()) (atomically . takeTMVar) (atomically . (`putTMVar` ())))
   , ("lost-reply", lostReply)
   , ("shared-thunk", sharedThunk)
+  , ("thread-leak", service (const 50) (`div` 40))
   , ("heap-leak", service (`div` 40) (const 10))
   , ("large-batches", churn 100000)
   , ("large-cache", largeCache)
