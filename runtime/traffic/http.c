@@ -34,6 +34,7 @@ struct http_line {
 static ALWAYS_INLINE bool take_line(struct flow *flow, struct bytes *bytes, char *room,
 				    size_t room_size, struct http_line *line)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only a body can be unseen. */
 	const uint8_t *end = memchr(bytes->at, '\n', bytes->size);
 	const size_t size = end ? (size_t)(end - bytes->at) : bytes->size;
 

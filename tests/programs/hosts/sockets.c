@@ -93,7 +93,7 @@ static void pass(const char *way, int from, int to, const char *text)
 static void pass_unseen_body(void)
 {
 	const int file = memfd_create("body", 0);
-	int ends[2];
+	int ends[2] = {-1, -1};
 
 	SHOW(ftruncate(file, 4) || pipe(ends));
 	SHOW(sendfile(server, file, NULL, 4));
@@ -221,7 +221,8 @@ STEP(share_connection)
 		    pthread_join(thread, NULL))
 			return -1;
 	} else {
-		signal(SIGALRM, pump);
+		sigaction(SIGALRM, &(struct sigaction){.sa_handler = pump, .sa_flags = SA_RESTART},
+			  NULL);
 		setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
 		pump_often(NULL);
 		signal(SIGALRM, SIG_IGN);
