@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "cli/command.h"
 #include "cli/members.h"
 #include "cli/target/local.h"
@@ -30,6 +31,17 @@ static bool has_span(const struct snapshot *snapshot, const char *name)
 			return true;
 	}
 	return false;
+}
+
+/* A server's first process often only forks workers. */
+static void hint_at_children(const struct target *target, const struct snapshot *snapshot)
+{
+	char first[2];
+
+	if (target->pid && !snapshot_count(snapshot, SNAPSHOT_SPANS) &&
+	    proc_read(proc_path(target->pid, "task/%d/children", target->pid).text, first,
+		      sizeof(first)))
+		puts("\nThis process has children. --children takes in their spans.");
 }
 
 static int read_grouping(const struct invocation *invocation, struct groups_opts *opts)
@@ -94,6 +106,8 @@ static int totals_run(const struct invocation *invocation)
 				  ? members_report_json(stdout, target, snapshot)
 				  : members_report_text(stdout, target, snapshot, &opts);
 
+		if (!invocation->options[OPTION_JSON] && !invocation->options[OPTION_CHILDREN])
+			hint_at_children(target, snapshot);
 		status = finish_output(err);
 	}
 	if (!status)

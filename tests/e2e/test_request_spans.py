@@ -1,11 +1,14 @@
 """What the analyzer makes of requests, once the collector has paired them."""
 import json
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import evtap, pick, spans, totals, wait_for
+from harness import evtap, pick, preloaded, spans, totals, wait_for
+from hosting import plain_build
 from parrot import say_span, start_parrot
 from synthetic import FOREIGN_CALL, GLOBAL, MS, VARIABLE, Log
 
@@ -88,3 +91,17 @@ def test_a_trigger_is_idle_only_if_it_is_so_in_every_process(spawn):
     wait_for(lambda: spans(totals(master.pid)) and spans(totals(worker.pid)))
     assert "nothing to watch" in "".join(totals(master.pid)["notices"])
     assert totals(master.pid, worker.pid)["notices"] == []
+
+
+@plain_build
+def test_a_parent_with_no_spans_points_to_its_children(spawn):
+    code = ("import os, socket; server = socket.create_server(('127.0.0.1', 0)); "
+            "print(flush=True); input(); os.fork() and print(flush=True); os.read(0, 1)")
+    parent = spawn([sys.executable, "-c", code], env=preloaded(), stdin=subprocess.PIPE,
+                   stdout=subprocess.PIPE)
+    parent.stdout.readline()
+    assert "--children" not in evtap("totals", parent.pid).stdout
+    print(file=parent.stdin, flush=True)
+    parent.stdout.readline()
+    assert "--children takes in" in evtap("totals", parent.pid).stdout
+    parent.communicate()
