@@ -208,8 +208,6 @@ static void take_record(const uint8_t *bytes, struct buffer *records)
 	const struct strview text = {(const char *)bytes + sizeof(*record), record->number};
 
 	record->text = record->form >= PROBE_VALUE_TEXT ? (char *)strview_copy(text).bytes : NULL;
-	if (record->form >= PROBE_VALUE_TEXT && !record->text)
-		record->form = PROBE_VALUE_UNREAD;
 }
 
 /* libbpf's reader cannot tell an empty ring from a half-written record, and a watermark must. */

@@ -43,7 +43,7 @@ static void show(struct naming *naming, enum value_type type, const struct read_
 	const bool is_cut = value->form == PROBE_VALUE_CUT;
 
 	text->size = 0;
-	if (value->form == PROBE_VALUE_UNREAD)
+	if (type >= VALUE_SQL ? !value->text.bytes : value->form == PROBE_VALUE_UNREAD)
 		NAME_TEXT_ADD(text, "(unreadable)");
 	else if (type == VALUE_SQL)
 		sql_name(value->text, is_cut, text);
