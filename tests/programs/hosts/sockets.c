@@ -255,7 +255,7 @@ STEP(start_programs)
 	}
 	SHOW(waitpid(pid, &status, 0) == pid ? status : -1);
 	if (!(pid = fork())) {
-		SHOW(execl("/missing", "missing", NULL));
+		SHOW(execl("/missing/sh", "sh", NULL));
 		execlp("sh", "sh", "-c", "exit 5", NULL);
 		_exit(9);
 	}
