@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "preload/hook.h"
 #include "preload/requests.h"
 
@@ -119,6 +120,19 @@ int hook_close_range(unsigned first, unsigned last, int flags)
 				 : (int)syscall(SYSTEM_CALL_CLOSE_RANGE, first, last, flags);
 }
 
+typedef void closefrom_function(int first);
+HOOK(closefrom_function, closefrom);
+
+void hook_closefrom(int first)
+{
+	first = first < 0 ? 0 : first;
+	requests_close_descriptors(first, ~0U);
+	if (NEXT(closefrom))
+		NEXT(closefrom)(first);
+	else
+		descriptors_close_from(first);
+}
+
 static int copied(int fd, int from)
 {
 	if (fd < 0 || !is_hosts_own_call())
@@ -181,6 +195,8 @@ __attribute__((constructor)) static void find_functions(void)
 	FIND_NEXT(socket, listen, accept, accept4, connect, shutdown);
 	FIND_NEXT(close, dup, dup2, dup3, fcntl, fcntl64);
 	(void)NEXT(fclose);
-	if (__GLIBC_PREREQ(2, 34))
+	if (__GLIBC_PREREQ(2, 34)) {
 		(void)NEXT(close_range);
+		(void)NEXT(closefrom);
+	}
 }

@@ -122,6 +122,8 @@ STEP(move_ends)
 	server = (int)SHOW(dup2(copy, 60));
 	client = (int)SHOW(dup3(other, 61, O_CLOEXEC));
 	SHOW(fclose(fdopen(other, "r")));
+	closefrom((int)SHOW(dup2(copy, 70)));
+	SHOW(close(70));
 	return SHOW(close(copy));
 }
 
