@@ -279,8 +279,8 @@ static void set_gc(struct build *build)
 		gc->count += gc->generations[i].count;
 		gc->total_ns += gc->generations[i].total_ns;
 	}
-	if (!build->analyzer->has_gc_stats) {
-		/* Before GHC 7.6 nothing says which capability leads. */
+	if (!build->analyzer->has_gc_stats && build->analyzer->stopped_ns) {
+		/* Before GHC 7.6, a pause ends and nothing says which capability has led it. */
 		gc->count = gc->pause_count;
 		gc->total_ns = gc->stopped_ns;
 	}

@@ -43,6 +43,10 @@ def by_detail(target):
             for row in totals(target, "--by", "detail")["groups"]}
 
 
+def is_path(detail):
+    return "./" in detail and (detail.startswith("/") or " " not in detail)
+
+
 def real_spans(path):
     """Each is (name, detail, start, end), in microseconds. Compilers write them as they end."""
     found = []
@@ -54,8 +58,8 @@ def real_spans(path):
         elif event["ph"] == "X" and not event["name"].startswith("Total "):
             found.append((event["name"], event.get("args", {}).get("detail", ""), event["ts"],
                           event["ts"] + event["dur"]))
-    return [(name, os.path.normpath(detail) if "./" in detail and " " not in detail else detail,
-             *times) for name, detail, *times in found]
+    return [(name, os.path.normpath(detail) if is_path(detail) else detail, *times)
+            for name, detail, *times in found]
 
 
 def plain_sums(paths, key):

@@ -157,3 +157,8 @@ def test_a_wrong_stretch_is_explained(arguments, status, cause):
     log = Log().span(1000, 5000, "job").save()
     result = evtap("totals", log, *arguments.split(), status=status)
     assert cause in result.stderr and not result.stdout
+
+
+def test_a_first_collection_that_has_not_ended_has_no_time_yet():
+    log = Log().site(1, 0, "start").gc(1000, 5000).save()
+    assert [totals(log, "--to", end)["gc"]["total_ns"] for end in ("3us", "1h")] == [0, 4000]
