@@ -290,6 +290,19 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 	return slots;
 }
 
+/* Such an entry gives no cause to sample its kernel thread, as GHC's log has the states. */
+static bool is_note_from_haskell(const struct ring_reader *reader, const struct ring_cursor *cursor,
+				 uint64_t entry)
+{
+	struct traffic_note note;
+
+	if (entry_kind(entry) != ENTRY_EVENT ||
+	    ENTRY_TYPE_BASE + entry_argument(entry) % (1 << ENTRY_TYPE_BITS) != ENTRY_TYPE_TRAFFIC)
+		return false;
+	copy_fields(reader, cursor, (uint8_t *)&note, sizeof(note) / 8);
+	return note.haskell_thread;
+}
+
 /* Reads the entry at `time_ns`, and perhaps more before `until_ns`. Returns how many slots. */
 static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns,
 			  uint64_t until_ns)
@@ -304,12 +317,13 @@ static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor
 	}
 
 	struct ring_output *output = reader->outputs[cursor->member];
+	const bool is_heard = output && !is_note_from_haskell(reader, cursor, entry);
 
 	advance(reader, cursor,
 		output && short_code(output, entry)
 			? read_short(reader, cursor, output, entry, time_ns, until_ns)
 			: read_other(reader, cursor, output, entry, time_ns));
-	if (output)
+	if (is_heard)
 		native_threads_hear(&output->threads, cursor->tid,
 				    max_u64(time_ns, output->origin_ns) - output->origin_ns,
 				    output->run.last_ns - output->origin_ns);

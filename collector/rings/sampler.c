@@ -121,6 +121,8 @@ static void read_thread(struct sampler *sampler, pid_t pid, struct native_thread
 static bool is_due(struct native_thread *thread, uint64_t period_ns, uint64_t now_ns)
 {
 	thread->changed_ns = max_u64(thread->changed_ns, thread->heard.last_ns);
+	if (!thread->changed_ns) /* it has not been heard */
+		return false;
 
 	const uint64_t steady_ns = now_ns - min_u64(now_ns, thread->changed_ns);
 

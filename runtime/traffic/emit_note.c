@@ -15,7 +15,7 @@ void traffic_emit(struct traffic_note note, const void *text, size_t size)
 
 	entry.note = note;
 	entry.note.flags |= traffic_reveals ? NOTE_REVEALS : 0;
-	if (!note.haskell_thread && note.type >= TRAFFIC_STARTING)
+	if (!note.haskell_thread)
 		entry.note.haskell_thread = haskell_thread_find();
 	if (size)
 		memcpy(entry.text, text, size);

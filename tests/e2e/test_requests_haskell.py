@@ -98,3 +98,5 @@ def test_a_warp_service(spawn, postgres, threaded):
     service.send_signal(signal.SIGINT)
     service.wait()
     assert [path for path in Path().iterdir() if SECRET.encode() in path.read_bytes()] == []
+    events = evtap("dump", "recording", status=None).stdout
+    assert "GET /broken" in events and " ns ago, " not in events, "its kernel threads were sampled"

@@ -280,7 +280,8 @@ static void a_burst_is_kept_and_read_in_small_polls(void **state UNUSED)
 		record_step(self);
 	catch_up();
 	assert_int_equal(run.read, 500000);
-	assert_in_range(poll_once(false), 10 * NS_PER_MS, 40 * NS_PER_MS);
+	/* It rests, but only until the sampler is due. */
+	assert_in_range(poll_once(false), 5 * NS_PER_MS, 40 * NS_PER_MS);
 	for (int i = 0; i < 500000; i++)
 		record_step(self);
 	while (poll_once(true) == 0)
