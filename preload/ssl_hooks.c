@@ -170,6 +170,7 @@ static void after_call(const void *ssl, int fd, bool is_written, const void *buf
 
 typedef int ssl_function(void *ssl, const void *buffer, int size);
 typedef int ssl_ex_function(void *ssl, const void *buffer, size_t size, size_t *done);
+typedef ssize_t ssl_sendfile_function(void *ssl, int from, off_t offset, size_t size, int flags);
 
 static int transfer(struct ssl_caller caller, bool is_written, void *ssl, const void *buffer,
 		    int size)
@@ -199,6 +200,7 @@ static int transfer_ex(struct ssl_caller caller, bool is_written, void *ssl, con
 
 EXPORTED ssl_function SSL_read, SSL_write;
 EXPORTED ssl_ex_function SSL_read_ex, SSL_write_ex;
+EXPORTED ssl_sendfile_function SSL_sendfile;
 EXPORTED void *SSL_new(void *context);
 
 int SSL_read(void *ssl, const void *buffer, int size)
@@ -219,6 +221,21 @@ int SSL_read_ex(void *ssl, const void *buffer, size_t size, size_t *done)
 int SSL_write_ex(void *ssl, const void *buffer, size_t size, size_t *done)
 {
 	return transfer_ex(CALLER(SSL_write_ex), true, ssl, buffer, size, done);
+}
+
+ssize_t SSL_sendfile(void *ssl, int from, off_t offset, size_t size, int flags)
+{
+	const struct ssl_caller caller = CALLER(SSL_sendfile);
+
+	if (!caller.function)
+		return -1;
+
+	const int fd = before_call(&caller, ssl, true);
+	const ssize_t done =
+		((ssl_sendfile_function *)caller.function)(ssl, from, offset, size, flags);
+
+	after_call(ssl, fd, true, NULL, done > 0 ? done : 0);
+	return done;
 }
 
 /* In a program that has called this, a handshake is no sign of traffic that we cannot read. */

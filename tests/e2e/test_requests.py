@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PIPES, ROOT, complaints, evtap, free_port, is_listening, need, preloaded, run,
-                     totals, wait_for)
+from harness import (PIPES, ROOT, complaints, evtap, free_port, is_listening, need, preloaded,
+                     program, run, totals, wait_for)
 
 SECRET = "hunter2hunter2"
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
@@ -175,6 +175,11 @@ def test_pythons_ssl(certificate):
     said = run([*SERVICE, "over_tls", certificate], env=recording()).stderr
     assert (counts("http"), counts("http client"), complaints(said)) \
         == ({"POST /orders/{id}": (3, 1)}, {"POST shop/orders/{id}": (3, 1)}, "")
+
+
+def test_a_body_that_openssl_sends_from_a_file():
+    run([*SERVICE, "ssl_sendfile", program("libplain_ssl.so")], env=recording())
+    assert counts("http") == {"GET /orders/{id}": (3, 0)}
 
 
 def test_tls_with_no_socket_gets_one_notice_and_no_rows(certificate):

@@ -4,6 +4,7 @@ executable('native', 'native.c', include_directories: includes, dependencies: sy
 executable('late_runtime', 'late_runtime.c', include_directories: includes, dependencies: system_deps)
 shared_module('later_preload', 'later_preload.c', dependencies: system_deps)
 executable('lookalike', 'lookalike.c')
+shared_module('plain_ssl', 'plain_ssl.c')
 shared_module('no_peeking', 'no_peeking.c', include_directories: includes)
 executable('states', 'states.cpp', include_directories: includes, dependencies: system_deps, override_options: 'cpp_std=c++20')
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)

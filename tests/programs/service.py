@@ -113,6 +113,21 @@ def children(secret):
     subprocess.run(["true"])
 
 
+def ssl_sendfile(library):
+    ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+    calls, long = ctypes.CDLL(None), ctypes.c_long
+    head = b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n"
+    with socket.create_server(("127.0.0.1", 0)) as server, open(__file__) as file, \
+            socket.create_connection(server.getsockname()) as client, server.accept()[0] as served:
+        ssl = long(served.fileno())
+        for _ in range(3):
+            client.sendall(REQUEST)
+            assert calls.SSL_read(ssl, ctypes.create_string_buffer(100), 100) == len(REQUEST)
+            assert calls.SSL_write(ssl, head, len(head)) == len(head)
+            assert calls.SSL_sendfile(ssl, file.fileno(), long(0), long(100), 1) == -1
+            assert calls.SSL_sendfile(ssl, file.fileno(), long(0), long(100), 0) == 100
+
+
 def io_uring():
     fd = ctypes.CDLL(None).syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(120))
     print("forbidden" if fd < 0 else "made", flush=True)
