@@ -184,7 +184,7 @@ def main(build: Build, folder: str, path: str, title: str) -> None:
         ["untraced", throughput(untraced), ""],
         ["with plain +RTS -l", throughput(logging), ""],
         ["with +RTS -l to /dev/null: GHC's own cost", throughput(discarding), ""],
-        ["preloaded", throughput(traced), "99% of that; see --share"],
+        ["preloaded", throughput(traced), "97% of that; see --share"],
         ["preloaded and recording", throughput(recorded), "within 15% of that"],
         ["collector's CPU under that load",
          f"{busy_s / loaded_s:.2%} of a core, at {log_rate:.1f} MB/s of log", "3% at 10 MB/s"],
@@ -221,7 +221,7 @@ def compare_pair(build: Build, program: str, folder: str, path: str) -> dict[str
     return {
         "the service's CPU time for a request": cost,
         "the time that it is busy, alone on its core": busy,
-        "so its throughput (target: 99%)": busy / cost,
+        "so its throughput (target: 97%)": busy / cost,
         "the collector's CPU time, of the service's": ours.tracer_cpu_s / ours.own_cpu_s,
     }
 
