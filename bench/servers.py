@@ -6,6 +6,7 @@ on both alike. Their clients and the collector have the other cores. Each server
 """
 import contextlib
 import glob
+import json
 import os
 import pwd
 import re
@@ -20,7 +21,7 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
-from common import Build, collector_beside, collector_cpu_ns, print_table
+from common import Build, collector_beside, collector_cpu_ns, print_table, run
 
 CORES = sorted(os.sched_getaffinity(0))
 SERVER_CORES, OTHER_CORES = CORES[:1], CORES[1:] or CORES
@@ -121,6 +122,9 @@ def measure(build: Build, server: Server, seconds: float) -> list[str]:
     while time.monotonic() < deadline:
         with serving(build, server, False) as plain, serving(build, server, True) as traced:
             turns += [compare(server, plain, traced) for _ in range(3)]
+            totals = run([build.evtap, "totals", "--json", "--children", traced.pid])
+            if json.loads(totals)["lost_events"]:
+                sys.exit("servers.py: events were lost, so the costs would mean nothing")
     low, median, high = statistics.quantiles(ours / plain - 1 for plain, ours, _ in turns)
     plain_ns, _, collector_ns = (statistics.median(column) for column in zip(*turns))
     return [server.name, f"{plain_ns / 1000:.1f} us", f"{median:+.1%}",
