@@ -5,6 +5,7 @@
 #include "analyzer/gauges.h"
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
+#include "analyzer/samples/functions.h"
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -14,6 +15,7 @@
 #include "analyzer/threads/stalls.h"
 #include "analyzer/threads/threads.h"
 #include "analyzer/triggers.h"
+#include "snapshot/draft_stacks.h"
 
 #define GAUGE_NAMES 1024
 #define GAUGE_NAME_BYTES (256 * 1024)
@@ -28,6 +30,7 @@ static const struct limits live_limits = {
 	.threads = 40960,
 	.thread_rows = 256,
 	.period_bytes = 6 << 20,
+	.stacks = 8192,
 };
 
 static const struct limits file_limits = {
@@ -38,6 +41,7 @@ static const struct limits file_limits = {
 	.threads = 81920,
 	.thread_rows = 1024,
 	.period_bytes = 12 << 20,
+	.stacks = PROCESS_STACKS_MAX,
 };
 
 static struct strview copy_string(struct analyzer *analyzer, const char *string)
@@ -65,6 +69,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 		(struct names){sizeof(struct gauge), GAUGE_NAMES, GAUGE_NAME_BYTES};
 	analyzer->waits.wakers = (struct names){sizeof(struct name), GAUGE_NAMES, GAUGE_NAME_BYTES};
 	analyzer->totals.thread_limit = analyzer->limits.thread_rows;
+	analyzer->stacks.limit = analyzer->totals.stacks.limit = analyzer->limits.stacks;
 	analyzer->unix_ns_at_zero = opts->unix_ns_at_zero ? opts->unix_ns_at_zero : FIGURE_NONE;
 	analyzer->pid = opts->pid;
 	analyzer->spans_are_plain =
@@ -113,6 +118,8 @@ void analyzer_destroy(struct analyzer *analyzer)
 		triggers_finish(analyzer);
 	about_finish(analyzer);
 	heap_finish(analyzer);
+	functions_finish(analyzer);
+	stack_tally_finish(&analyzer->stacks);
 	free(analyzer->run_scratch);
 	span_syntax_finish(&analyzer->syntax);
 	free((void *)analyzer->opts.window);

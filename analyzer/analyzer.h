@@ -57,7 +57,8 @@ uint64_t analyzer_now_ns(const struct analyzer *analyzer);
 
 /*
  * Appends events, laid out as in a batch, from which another analyzer can take over at the present
- * time: its figures then start there. The second gives only the names of sites and threads.
+ * time: its figures then start there. The second gives only the names of sites, threads and
+ * functions.
  */
 int analyzer_write_checkpoint(struct analyzer *analyzer, struct buffer *events);
 int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events);

@@ -6,6 +6,8 @@
 #include "analyzer/history/intervals.h"
 #include "analyzer/losses.h"
 #include "analyzer/notify.h"
+#include "analyzer/samples/functions.h"
+#include "analyzer/samples/samples.h"
 #include "analyzer/spans/lookahead.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/runs.h"
@@ -133,6 +135,17 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 			native_hear(analyzer, thread);
 		spans_on_abandon(analyzer, thread,
 				 sites_get_labelled(analyzer, as_span_abandon(event).site));
+		break;
+
+	case EVENT_STACK_SAMPLE:
+		samples_on_event(analyzer, as_stack_sample(event));
+		break;
+	case EVENT_CODE_OBJECT:
+		functions_on_object(analyzer, as_code_object(event));
+		break;
+	case EVENT_FUNCTION:
+		functions_define(analyzer, as_function(event).id % FUNCTION_IDS,
+				 as_function(event));
 		break;
 
 	case EVENT_COUNTER:

@@ -20,6 +20,8 @@ engine_sources += files(
   'history/trends.c',
   'losses.c',
   'observer.c',
+  'samples/functions.c',
+  'samples/samples.c',
   'spans/charges.c',
   'spans/context.c',
   'spans/index.c',

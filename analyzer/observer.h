@@ -8,6 +8,7 @@
 #include "eventlog/event.h"
 #include "snapshot/heap_sample.h"
 #include "snapshot/snapshot.h"
+#include "snapshot/stack_tally.h"
 
 struct analyzer;
 
@@ -146,6 +147,9 @@ struct observer {
 	/* Each whole census between `from_ns` and `to_ns`; the last may come at analyzer_end(). */
 	void (*heap_sampled)(void *context, uint64_t now_ns, const struct heap_sample *sample);
 
+	/* Its frames are for analyzer_describe_frame(). */
+	void (*stack_sampled)(void *context, uint64_t now_ns, const struct sampled_stack *stack);
+
 	const struct stopwatch *stopwatch; /* or NULL */
 };
 
@@ -235,6 +239,10 @@ static inline struct strview analyzer_site_name(struct analyzer *analyzer, uint3
 /* The first site that used the label, or NULL. */
 const struct site_view *analyzer_label_site(const struct analyzer *analyzer,
 					    const struct name *label);
+
+/* Ask at the end, as a definition may come after its use. A text may lie in `room`. */
+struct function_view analyzer_describe_frame(const struct analyzer *analyzer, uint32_t frame,
+					     char room[FUNCTION_ROOM]);
 
 /* Bytes from the trace. Any but the name may be empty. */
 struct heap_band_text {

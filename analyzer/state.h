@@ -29,6 +29,7 @@ struct limits {
 	size_t open_spans, orphan_spans;
 	size_t threads, thread_rows;
 	size_t period_bytes;
+	size_t stacks;
 };
 
 struct error_burst {
@@ -275,6 +276,14 @@ struct wait_table {
 	bool has_managers; /* the runtime has threads for timers and I/O */
 };
 
+struct function_table {
+	struct buffer all;     /* of struct function, by its index less FRAME_NOTES */
+	struct map frames;     /* by key */
+	struct buffer objects; /* of struct strview, by id: a name and a build id */
+	struct region memory;  /* of the strings */
+	size_t bytes;
+};
+
 struct deadlock {
 	struct buffer members; /* see deadlocks.c */
 	size_t left_out;
@@ -315,7 +324,7 @@ struct analyzer {
 	/* context.c and slowest.c */
 	struct span_context *spare_contexts;
 	struct buffer slowest; /* from the start */
-	size_t instance_bytes;
+	size_t instance_bytes, instance_stack_bytes;
 
 	/* gc.c */
 	struct buffer caps;         /* of struct cap *, by number plus 1: the first is CAP_NONE's */
@@ -363,6 +372,8 @@ struct analyzer {
 	struct deadlock searched_deadlock, broken_deadlock;
 	struct map black_holes; /* the longest waits for one, by the index of their span's label */
 	struct heap_profile heap;
+	struct function_table functions;
+	struct stack_tally stacks; /* of the current interval */
 
 	uint64_t paused_mark_ns; /* while tracing is paused: when RUN_UNTRACED_NS was brought up */
 

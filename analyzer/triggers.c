@@ -11,6 +11,7 @@
 
 #include "analyzer/heap/growth.h"
 #include "analyzer/history/causes.h"
+#include "analyzer/samples/samples.h"
 #include "analyzer/spans/charges.h"
 
 #define MARGIN_MIN_NS (50 * NS_PER_MS) /* before the offender; half as much after it */
@@ -160,7 +161,7 @@ static uint64_t margin_of(const struct offender *offender)
 static struct snapshot *make_offence(struct analyzer *analyzer, const struct trigger *trigger,
 				     const struct span *span, uint64_t value, bool is_open)
 {
-	struct draft draft = {0};
+	struct draft draft = {.frames = samples_frame_source(analyzer)};
 	struct offender *offender = &draft.head.offender;
 	struct snapshot *offence;
 

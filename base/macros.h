@@ -14,6 +14,9 @@
  */
 #define AT_LOAD __attribute__((section(".data.at_load")))
 
+/* For a function that reads the host's memory, and looks for words in it. */
+#define UNCHECKED __attribute__((no_sanitize("address", "thread")))
+
 #define UNUSED __attribute__((unused))
 #define NOINLINE __attribute__((noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))

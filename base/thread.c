@@ -29,7 +29,7 @@ void threads_take_signal(int number)
 	pthread_sigmask(SIG_UNBLOCK, &one, NULL);
 }
 
-static void *thread_main(void *argument)
+void *thread_main(void *argument)
 {
 	struct thread *thread = argument;
 

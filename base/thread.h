@@ -18,6 +18,9 @@ struct thread {
 int thread_start(struct thread *thread, const char *name, void (*run)(void *context),
 		 void *context);
 
+/* What thread_start() gives to pthread_create(), by which a hook there knows our threads. */
+void *thread_main(void *argument);
+
 /* The caller takes this one signal, and so do the threads that are started from now on. */
 void threads_take_signal(int number);
 

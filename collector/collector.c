@@ -22,7 +22,8 @@ struct collector {
 	uint64_t polled_ns, watermark_ns, drained_ns, next_poll_ns;
 	unsigned polls_behind;
 	uint64_t stopped_ns; /* the clock goes no further */
-	bool exhausted, ended, fed, paused;
+	bool exhausted, ended, fed;
+	struct source_tuning tuning;
 };
 
 int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out)
@@ -47,20 +48,20 @@ static void take_new_sources(struct collector *collector)
 {
 	for (struct source *source; (source = mailbox_take(&collector->new_sources));) {
 		cds_list_add_tail(&source->in_collector, &collector->sources);
-		if (source->suspend)
-			source->suspend(source, collector->paused);
+		if (source->retune)
+			source->retune(source, collector->tuning);
 	}
 }
 
-void collector_suspend(struct collector *collector, bool paused)
+void collector_retune(struct collector *collector, struct source_tuning tuning)
 {
 	struct source *source;
 
-	collector->paused = paused;
+	collector->tuning = tuning;
 	take_new_sources(collector);
 	cds_list_for_each_entry (source, &collector->sources, in_collector) {
-		if (source->suspend)
-			source->suspend(source, paused);
+		if (source->retune)
+			source->retune(source, tuning);
 	}
 }
 

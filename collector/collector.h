@@ -36,8 +36,8 @@ uint64_t collector_now_ns(const struct collector *collector);
 /* The traced process ended when clock_now_ns() was this, so the trace ends there too. */
 void collector_stop_clock(struct collector *collector, uint64_t clock_ns);
 
-/* Tells the sources, later ones too, that tracing is paused or goes on. */
-void collector_suspend(struct collector *collector, bool paused);
+/* Tells the sources, later ones too. */
+void collector_retune(struct collector *collector, struct source_tuning tuning);
 
 /* Polls every source. Returns the error of one that has just failed; the others carry on. */
 int collector_poll(struct collector *collector, bool last);

@@ -34,6 +34,8 @@ engine_sources += files(
   'rings/stretches.c',
   'rings/symbols.c',
   'rings/task_files.c',
+  'samples/frames.c',
+  'samples/samples.c',
   'stream.c',
   'wire/byte_source.c',
   'wire/endpoint.c',

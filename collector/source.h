@@ -25,13 +25,18 @@ struct source_poll {
 
 #define SOURCE_MORE 1
 
+/* What can change while a source runs. */
+struct source_tuning {
+	bool paused;
+	uint32_t sample_rate; /* plus 1, once it is not as the process started */
+};
+
 /* Embedded in each source's own struct. Its functions run on the collector's thread. */
 struct source {
 	/* Returns 0, or a negative errno, after which it is not polled again. */
 	int (*poll)(struct source *source, struct source_poll *poll);
 	void (*destroy)(struct source *source);
-	void (*suspend)(struct source *source,
-			bool paused); /* NULL unless it can stop making events */
+	void (*retune)(struct source *source, struct source_tuning tuning); /* may be NULL */
 
 	/* Used by the collector. */
 	struct cds_lfs_node link;

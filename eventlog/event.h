@@ -64,8 +64,8 @@ static inline const struct event *event_batch_end(const struct event_batch *batc
 /* False for the events in which evtap describes a trace, which `events` does not count. */
 static inline bool event_is_traced(uint16_t type)
 {
-	return type < EVENT_FORMAT_VERSION ||
-	       (type >= EVENT_SPAN_BEGIN && (type < EVENT_RESIDENT || type >= EVENT_NATIVE_STATE));
+	return type < EVENT_FORMAT_VERSION || (type >= EVENT_SPAN_BEGIN && type < EVENT_RESIDENT) ||
+	       (type >= EVENT_NATIVE_STATE && type < EVENT_CODE_OBJECT);
 }
 
 #include "eventlog/fields.h"

@@ -320,7 +320,18 @@
 	  F(TID, thread) F(U32, id) F(U32, next) F(U32, inside) F(U16, status) F(U8, flags) \
 	  F(U64, received_ns) F(U64, answering_ns)) \
 	E(NATIVE_RUN, native_run, 950, "evtap: run of native events", NULL, \
-	  F(TID, thread) F(U32, length_ns) F(TEXT, entries))
+	  F(TID, thread) F(U32, length_ns) F(TEXT, entries)) \
+	E(STACK_SAMPLE, stack_sample, 952, "evtap: stack sample", \
+	  "native thread {thread}: a sample of {cpu_ns} ns on Haskell thread {haskell_thread}, " \
+	  "in functions {frames:frames}", \
+	  F(TID, thread) F(U32, haskell_thread) F(U64, cpu_ns) F(U8, flags) F(TEXT, frames)) \
+	/* Ours, which name the frames of samples. Each may come after its first use. */ \
+	E(CODE_OBJECT, code_object, 960, "evtap: program or library", \
+	  "evtap: object {id} is \"{strings:0}\" with build id {strings:1}", \
+	  F(U16, id) F(STRINGS, strings)) \
+	E(FUNCTION, function, 961, "evtap: function", \
+	  "evtap: function {id} is \"{strings:0}\" at 0x{address:hex} of object {object}", \
+	  F(U32, id) F(U16, object) F(U8, flags) F(U32, line) F(U64, address) F(STRINGS, strings))
 /* clang-format on */
 
 #define EVENT_CONSTANT_(NAME, name, number, ...) EVENT_##NAME = (number),
@@ -350,6 +361,32 @@ enum request_flag {
 	REQUEST_HAS_STATUS = 1 << 5,
 	REQUEST_ABANDONED = 1 << 6,
 	REQUEST_IS_ONE = 1 << 7, /* in no event: it tells a request's span from any other */
+};
+
+/*
+ * A sample's frames are ids of functions, of 4 bytes each, and start with the innermost. Several
+ * ids may have one name.
+ */
+#define FUNCTION_IDS 65536
+#define CODE_OBJECT_IDS 1024
+#define FUNCTION_ID_GAP 0 /* some frames were left out here */
+
+enum sample_flag {
+	SAMPLE_LEAF_ONLY = 1 << 0,  /* the walk of its stack failed */
+	SAMPLE_OF_RUNTIME = 1 << 1, /* on a thread of GHC's runtime that ran no Haskell thread */
+};
+
+/* A function's strings are its name and its source file. Either may be empty. */
+enum function_flag {
+	FUNCTION_HASKELL = 1 << 0,
+	FUNCTION_STG = 1 << 1,     /* the runtime's Cmm code, which counts only as a leaf */
+	FUNCTION_OWN = 1 << 2,     /* in the program's own code, and not in a library's */
+	FUNCTION_LOCAL = 1 << 3,   /* "local code in Module" */
+	FUNCTION_UNNAMED = 1 << 4, /* it has no name, and stands for one address in its object */
+	FUNCTION_RETURN = 1 << 5,  /* that address is one that a callee returns to */
+	/* In no event. */
+	FUNCTION_IS_SPAN = 1 << 6,
+	FUNCTION_IS_NOTE = 1 << 7, /* as "(garbage collection)" */
 };
 
 enum loss_cause {

@@ -32,6 +32,7 @@ static void change_settings(struct session *session, struct client_message *mess
 		session_note_failure(
 			session, size ? capture_retune(&session->capture, &session->settings) : 0);
 		session_note_failure(session, session_follow_suspension(session));
+		session_retune_sources(session);
 		settings_list(&settings, &answer);
 		err = answer.failed ? -ENOMEM : session->err;
 	}
@@ -51,6 +52,8 @@ static void answer(struct session *session, struct pending_command *command, int
 		change_settings(session, message);
 		return;
 	}
+	if (request->kind == REQUEST_SAMPLED_PERIOD)
+		session_retune_sources(session);
 	if (period) {
 		int closed =
 			analyzer_period_close(session->analyzer, period, err ? NULL : &snapshot);
@@ -82,10 +85,13 @@ static void receive(struct session *session, struct client_message *message)
 		return;
 	}
 	session->had_request = true;
-	if (request_is_for_events(&message->request))
+	if (request_is_for_events(&message->request)) {
 		subscriptions_request(&session->subscriptions, message);
-	else
-		*command = (struct pending_command){message, collector_now_ns(session->collector)};
+		return;
+	}
+	*command = (struct pending_command){message, collector_now_ns(session->collector)};
+	if (message->request.kind == REQUEST_SAMPLED_PERIOD)
+		session_retune_sources(session);
 }
 
 void commands_receive(struct session *session)
@@ -101,9 +107,23 @@ void commands_receive(struct session *session)
 	session->signals_due_ns = collector_now_ns(session->collector);
 }
 
+static bool is_for_samples(const struct pending_command *command)
+{
+	return command->message && command->message->request.kind == REQUEST_SAMPLED_PERIOD;
+}
+
 static bool is_for_period(const struct pending_command *command)
 {
-	return command->message && command->message->request.kind == REQUEST_PERIOD;
+	return is_for_samples(command) ||
+	       (command->message && command->message->request.kind == REQUEST_PERIOD);
+}
+
+bool commands_need_samples(const struct session *session)
+{
+	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++)
+		if (is_for_samples(&session->commands[slot]))
+			return true;
+	return false;
 }
 
 uint64_t commands_next_edge(const struct session *session)

@@ -15,3 +15,6 @@ uint64_t commands_next_edge(const struct session *session);
 /* Both answer those that are due; with `last`, all. */
 void commands_answer_clients(struct session *session, bool last);
 void commands_answer_signals(struct session *session, bool last);
+
+/* Whether a client waits for a REQUEST_SAMPLED_PERIOD. */
+bool commands_need_samples(const struct session *session);

@@ -188,8 +188,20 @@ int session_follow_suspension(struct session *session)
 			  : suspension_end(&session->suspension, &sink, now_ns,
 					   session->opts.foreign_clock ? NULL : session->collector);
 
-	collector_suspend(session->collector, session->settings.paused);
+	session_retune_sources(session);
 	return err;
+}
+
+void session_retune_sources(struct session *session)
+{
+	uint32_t rate = session->settings.sample_rate;
+
+	if (commands_need_samples(session) && (!rate || rate == SAMPLE_RATE_AUTO))
+		rate = SAMPLE_RATE_USUAL;
+	collector_retune(
+		session->collector,
+		(struct source_tuning){session->settings.paused,
+				       rate == session->opts.settings->sample_rate ? 0 : rate + 1});
 }
 
 int session_start(struct session *session)

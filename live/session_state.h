@@ -48,3 +48,6 @@ void session_note_failure(struct session *session, int err);
 
 /* Pauses or resumes, as the settings now say. */
 int session_follow_suspension(struct session *session);
+
+/* Tells the sources what the settings and the clients now ask of them. */
+void session_retune_sources(struct session *session);

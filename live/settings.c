@@ -259,6 +259,22 @@ static int set_depth(struct settings *settings, const char *text)
 	return 0;
 }
 
+static int set_sample(struct settings *settings, const char *text)
+{
+	const bool is_auto = !strcasecmp(text, "auto");
+	uint64_t rate = is_auto                   ? SAMPLE_RATE_AUTO
+			: !strcasecmp(text, "on") ? SAMPLE_RATE_USUAL
+						  : 0;
+	int err = rate || is_off(text) ? 0 : parse_count(text, &rate);
+
+	if (err)
+		return err;
+	if (!is_auto && rate > SAMPLE_RATE_MAX)
+		return -ERANGE;
+	settings->sample_rate = rate;
+	return 0;
+}
+
 static void show_text(char *text, const char *value)
 {
 	snprintf(text, SETTING_VALUE_SIZE, "%s", *value ? value : "off");
@@ -338,6 +354,14 @@ static void show_html(const struct settings *settings, char text[SETTING_VALUE_S
 	show_text(text, settings->html ? "on" : "off");
 }
 
+static void show_sample(const struct settings *settings, char text[SETTING_VALUE_SIZE])
+{
+	if (settings->sample_rate && settings->sample_rate != SAMPLE_RATE_AUTO)
+		snprintf(text, SETTING_VALUE_SIZE, "%" PRIu32, settings->sample_rate);
+	else
+		show_text(text, settings->sample_rate ? "auto" : "");
+}
+
 const struct setting setting_table[] = {
 	{"out", "EVTAP_OUT", "DIR", ".", "folder for snapshots; under systemd, LOGS_DIRECTORY",
 	 "the path of a folder", set_out, show_out},
@@ -375,6 +399,9 @@ const struct setting setting_table[] = {
 	 "the path of a file, or off", set_record},
 	{"requests", "EVTAP_REQUESTS", "on|off", "on",
 	 "make spans of socket traffic and child processes", "on or off", set_requests},
+	{"sample", "EVTAP_SAMPLE", "RATE", "auto",
+	 "stack samples for each second of CPU time; auto is 100 for a GHC program, else off",
+	 "a number from 1 to 10000, auto or off", set_sample, show_sample, .bare_text = "100"},
 	{"reveal", "EVTAP_REVEAL", "on|off", "off",
 	 "keep arguments, whole URLs and SQL literals, which may hold secrets", "on or off",
 	 set_reveal, .bare_text = "on"},

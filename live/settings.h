@@ -9,6 +9,7 @@
 #include "base/macros.h"
 #include "collector/rings/function_names.h"
 #include "collector/wire/endpoint.h"
+#include "runtime/stacks/sampling.h"
 
 /* Not a setting: `evtap run` puts the pid of its command there. */
 #define RUN_PID_VARIABLE "EVTAP_RUN_PID"
@@ -33,7 +34,8 @@ struct settings {
 	struct endpoint eventlog;
 	struct function_filter functions;
 	uint32_t depth;
-	uint64_t heap_ns; /* between censuses */
+	uint32_t sample_rate; /* or SAMPLE_RATE_AUTO */
+	uint64_t heap_ns;     /* between censuses */
 };
 
 #define SETTING_VALUE_SIZE PATH_MAX

@@ -52,6 +52,8 @@ static bool is_needed_later(const struct event *event)
 	case EVENT_PROCESS_ID:
 	case EVENT_WALL_CLOCK:
 	case EVENT_RESIDENT:
+	case EVENT_CODE_OBJECT:
+	case EVENT_FUNCTION:
 	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_HEAP_BIO_SAMPLE_BEGIN: /* no census is left half */
 		return true;
 	default:

@@ -11,6 +11,7 @@
 #include "preload/guest.h"
 #include "preload/host.h"
 #include "preload/requests.h"
+#include "preload/sampling.h"
 #include "preload/sandbox.h"
 #include "runtime/emit.h"
 
@@ -54,8 +55,10 @@ static void start(void)
 		guest_has_session() || (!guest_settings()->beside && host_has_haskell_main());
 
 	start_err = inside ? start_inside() : beside_start();
-	if (!start_err)
+	if (!start_err) {
 		requests_prepare();
+		samples_on_rings(!inside);
+	}
 	/* Pairs with the load in evtap_trace(): whoever sees this set finds the rings made. */
 	atomic_store_explicit(&started, !start_err, memory_order_release);
 }

@@ -10,6 +10,7 @@
 #include "preload/sandbox.h"
 #include "runtime/calls.h"
 #include "runtime/functions.h"
+#include "runtime/haskell_thread.h"
 
 AT_LOAD static atomic_bool prepared, constructed;
 
@@ -93,5 +94,6 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 	int result = next(handle);
 
 	functions_end_unload(atomic_load(&prepared));
+	haskell_thread_on_unload();
 	return result;
 }

@@ -17,6 +17,7 @@
 #include "preload/ghc_tap.h"
 #include "preload/guest.h"
 #include "preload/hook.h"
+#include "preload/sampling.h"
 #include "preload/sandbox.h"
 #include "preload/wrapper.h"
 #include "runtime/haskell_thread.h"
@@ -99,10 +100,11 @@ static const char *obstacle(const struct ghc_runtime *runtime)
 	return NULL;
 }
 
-static void give_up(const char *reason)
+static void give_up(const struct ghc_runtime *runtime, const char *reason)
 {
 	guest_say("%s's Haskell code is not traced: %s", program_invocation_short_name, reason);
 	set_stage(STAGE_UNTRACED);
+	samples_on_runtime(runtime->bss_start, false);
 }
 
 /* Whether to add -hT. If it was asked for and cannot be had, says why. */
@@ -144,7 +146,7 @@ static bool meet_runtime(size_t reach)
 		return false;
 	}
 	if (reason) {
-		give_up(reason);
+		give_up(&runtime, reason);
 		return false;
 	}
 	tap.runtime = runtime;
@@ -277,7 +279,7 @@ static FILE *open_file(open_function *next, const char *path, const char *mode)
 	tap.pid = getpid();
 	if (new_process)
 		ghc_tap_start(&tap.runtime);
-	haskell_thread_start(tap.runtime.bss_start, sandbox_allows_calls);
+	samples_on_runtime(tap.runtime.bss_start, true);
 	set_stage(STAGE_LOGGING);
 	errno = saved;
 	return log;
@@ -306,7 +308,8 @@ static void watch_limit(int resource)
 		return;
 	glance_once(&glanced);
 	if (get_stage() == STAGE_STARTING && starts_runtime)
-		give_up("its runtime opened no eventlog file; leave out any eventlog writer of the "
+		give_up(&tap.runtime,
+			"its runtime opened no eventlog file; leave out any eventlog writer of the "
 			"program's own");
 	errno = saved;
 }

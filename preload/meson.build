@@ -13,6 +13,7 @@ preload_sources = hook_sources + files(
   'memory_lock.c',
   'process_hooks.c',
   'requests.c',
+  'sampling.c',
   'sandbox.c',
   'socket_hooks.c',
   'spawn.c',

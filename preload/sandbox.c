@@ -7,6 +7,7 @@
 #include "preload/hook.h"
 #include "preload/requests.h"
 #include "runtime/rings.h"
+#include "runtime/stacks/sampling.h"
 
 static atomic_bool has_filter, has_no_clock;
 
@@ -34,9 +35,14 @@ static void note_seccomp(bool stops_clock)
 		member_leave();
 }
 
+static bool restricts(long option, long argument)
+{
+	return option == PR_SET_SECCOMP || (option == PR_SET_TSC && argument == PR_TSC_SIGSEGV);
+}
+
 static void note_prctl(long option, long argument)
 {
-	if (option == PR_SET_SECCOMP || (option == PR_SET_TSC && argument == PR_TSC_SIGSEGV))
+	if (restricts(option, argument))
 		note_seccomp(option == PR_SET_TSC || argument == SECCOMP_MODE_STRICT);
 }
 
@@ -45,6 +51,9 @@ HOOK(prctl_function, prctl);
 
 int hook_prctl(int option, long second, long third, long fourth, long fifth)
 {
+	if (restricts(option, second))
+		sampling_stop();
+
 	const int result = NEXT(prctl)(option, second, third, fourth, fifth);
 
 	if (!result)
@@ -87,6 +96,9 @@ long watch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	if (number == SYS_close) /* as libuv closes its sockets */
 		requests_close_descriptor((int)a);
+	if ((number == SYS_prctl && restricts((int)a, b)) ||
+	    (number == SYS_seccomp && (int)a <= SECCOMP_SET_MODE_FILTER))
+		sampling_stop();
 
 	const long result = ((syscall_function *)hook_find_next(&next_syscall, "syscall"))(
 		number, a, b, c, d, e, f);

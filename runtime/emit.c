@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "runtime/emit_thread.h"
+#include "runtime/stacks/sampling.h"
 #include "runtime/tsc.h"
 
 /* As eventlog/schema.h numbers them. */
@@ -28,6 +29,7 @@ THREAD_OWN _Atomic uint32_t thread_quick_epoch = NO_EPOCH, thread_open_epoch = N
 static _Thread_local struct {
 	_Atomic uint32_t identity; /* of the process for which the rest holds; stored last */
 	uint32_t tid, tag;
+	uint32_t sample_rate;          /* its member's, when it last looked */
 	_Atomic uint64_t newest_scope; /* its key. It has ended, if it ended out of turn */
 } self __attribute__((tls_model("initial-exec")));
 
@@ -65,6 +67,10 @@ uint32_t emit_epoch(void)
 
 	const uint32_t epoch = process_epoch();
 
+	if (unlikely(self.sample_rate != rings_own_slot()->sample_rate)) {
+		self.sample_rate = rings_own_slot()->sample_rate;
+		sampling_follow();
+	}
 	/* If the collector takes a process for dead, it gives the slot to another. */
 	return epoch_is_paused(epoch) ||
 			       atomic_load(&rings_own_slot()->identity) != rings_identity()
@@ -310,7 +316,7 @@ void emit_text(const char *text)
 	emit_event(TYPE_TEXT, size < 8 ? (const void *)&padded : text, size);
 }
 
-void emit_traffic(const void *bytes, uint32_t size)
+void emit_for_collector(uint16_t type, const void *bytes, uint32_t size)
 {
-	emit_event(ENTRY_TYPE_TRAFFIC, bytes, size);
+	emit_event(type, bytes, size);
 }

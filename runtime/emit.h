@@ -12,5 +12,5 @@ void emit_leave(struct evtap_site *site, struct evtap_ticket ticket);
 void emit_counter(struct evtap_site *site, int64_t value);
 void emit_text(const char *text);
 
-/* A struct traffic_note and its text, in 8 to EVTAP_TEXT_MAX bytes. */
-void emit_traffic(const void *bytes, uint32_t size);
+/* What is no event yet, as ENTRY_TYPE_TRAFFIC: 8 to EVTAP_TEXT_MAX bytes. */
+void emit_for_collector(uint16_t type, const void *bytes, uint32_t size);

@@ -10,45 +10,49 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/macros.h"
 #include "runtime/traffic/notes.h"
-
-/* These read the runtime's memory, and look for words in it. */
-#define UNCHECKED __attribute__((no_sanitize("address", "thread")))
 
 #define WORD sizeof(uintptr_t)
 #define VARIABLES_BYTES_MAX 4096
 #define STATIC_TLS_REACH (1u << 20)
 #define TASK_BYTES_MAX 256
 #define INCALL_SUSPENDED (1 * WORD)
+#define INCALL_SUSPENDED_CAP (2 * WORD)
 #define INCALL_TASK (5 * WORD)
-#define CAP_CURRENT_TSO (24 + 872)
-#define TSO_CAP_LEAST 72 /* it is further on from GHC 9.10, and in a profiled build */
-#define TSO_CAP_MAX 96
-#define TSO_ID_BEFORE_CAP 24
+#define CAP_OWNER_LEAST (CAP_CURRENT_TSO + 48) /* the Task that holds it is about here */
+#define CAP_OWNER_MAX (CAP_OWNER_LEAST + 32)
+#define CAP_SUSPENDED_LEAST (CAP_CURRENT_TSO + 96) /* and the latest safe call about here */
+#define CAP_SUSPENDED_MAX (CAP_SUSPENDED_LEAST + 32)
 #define SEARCHES_MAX 64
+#define SAMPLED_SEARCHES_MAX 4096
 
 enum haskell_stage {
 	HASKELL_ABSENT,
 	HASKELL_UNTHREADED,
-	HASKELL_SEARCHING,
-	HASKELL_FOUND,
+	HASKELL_THREADED,
+};
+
+union stored_layout {
+	struct haskell_layout layout;
+	uint32_t bytes;
 };
 
 static struct {
 	_Atomic enum haskell_stage stage;
+	bool logs;
 	pthread_t main_thread;
 	bool (*may_call)(void);
 	ptrdiff_t variables_at; /* from `anchor` */
 	size_t variables_size;
-	atomic_uint searches;
+	atomic_uint searches, sampled_searches;
 
 	/* Every thread that finds these finds the same. */
 	_Atomic ptrdiff_t task_at;
-	_Atomic size_t incall_at, id_at;
+	_Atomic size_t incall_at;   /* 0 until both are known */
+	_Atomic uint32_t layout;    /* the bytes of a struct haskell_layout, or 0 */
+	_Atomic uintptr_t only_cap; /* of a runtime that is not threaded */
 } runtime;
 
 /* Static thread-local variables lie at the same distances from each other in every thread. */
@@ -82,16 +86,16 @@ static int examine_object(struct dl_phdr_info *object, size_t size UNUSED, void 
 	return 1;
 }
 
-void haskell_thread_start(uintptr_t runtime_address, bool (*may_call)(void))
+void haskell_thread_start(uintptr_t runtime_address, bool logs, bool (*may_call)(void))
 {
 	struct runtime_search search = {runtime_address};
 
 	dl_iterate_phdr(examine_object, &search);
+	own_memory_find_code();
 	runtime.main_thread = pthread_self();
+	runtime.logs = logs;
 	runtime.may_call = may_call;
-	atomic_store(&runtime.stage, runtime.id_at        ? HASKELL_FOUND
-				     : search.is_threaded ? HASKELL_SEARCHING
-							  : HASKELL_UNTHREADED);
+	atomic_store(&runtime.stage, search.is_threaded ? HASKELL_THREADED : HASKELL_UNTHREADED);
 }
 
 void haskell_thread_stop(void)
@@ -99,81 +103,165 @@ void haskell_thread_stop(void)
 	atomic_store(&runtime.stage, HASKELL_ABSENT);
 }
 
+void haskell_thread_on_unload(void)
+{
+	if (atomic_load(&runtime.stage) != HASKELL_ABSENT)
+		own_memory_find_code();
+}
+
 UNCHECKED static uintptr_t word_at(uintptr_t address)
 {
 	return *(const volatile uintptr_t *)address;
 }
 
-/* 0 if it cannot be read. Linux reads the new mask before it refuses the action, -1. */
-static uintptr_t try_word_at(uintptr_t address)
+static struct haskell_layout known_layout(void)
 {
-	if (address < 4096 || address % WORD)
-		return 0;
-	syscall(SYS_rt_sigprocmask, -1, address, NULL, WORD);
-	return errno == EINVAL ? word_at(address) : 0;
+	return (union stored_layout){.bytes = runtime.layout}.layout;
 }
 
-static bool examine_task(uintptr_t task)
+/* Where the Task points to its call, which points back; or 0. */
+static size_t find_incall(struct haskell_memory *memory, uintptr_t task)
 {
 	for (size_t at = 2 * WORD; at < TASK_BYTES_MAX; at += WORD) {
-		const uintptr_t incall = try_word_at(task + at);
+		if (haskell_read_word(memory, haskell_read_word(memory, task + at) + INCALL_TASK) ==
+		    task)
+			return at;
+	}
+	return 0;
+}
 
-		if (try_word_at(incall + INCALL_TASK) != task)
-			continue;
+/* A Task starts with its thread's id. This thread may have none, as it may be a C library's. */
+static void search_variables(struct haskell_memory *memory)
+{
+	const uintptr_t self = (uintptr_t)pthread_self();
+	const ptrdiff_t end = runtime.variables_at +
+			      (ptrdiff_t)min_u64(runtime.variables_size, VARIABLES_BYTES_MAX);
 
-		const uintptr_t cap = word_at(task + at - WORD);
-		const uintptr_t tso =
-			word_at(incall + INCALL_SUSPENDED) ?: try_word_at(cap + CAP_CURRENT_TSO);
+	for (ptrdiff_t at = runtime.variables_at; at + (ptrdiff_t)WORD <= end; at += WORD) {
+		const uintptr_t task = word_at((uintptr_t)&anchor + at);
+		const size_t incall_at = task != self && haskell_read_word(memory, task) == self
+						 ? find_incall(memory, task)
+						 : 0;
 
-		for (size_t cap_at = TSO_CAP_LEAST; cap && cap_at <= TSO_CAP_MAX; cap_at += WORD) {
-			if (try_word_at(tso + cap_at) == cap) {
-				runtime.incall_at = at;
-				runtime.id_at = cap_at - TSO_ID_BEFORE_CAP;
-				return true;
-			}
+		if (incall_at) {
+			runtime.task_at = at;
+			runtime.incall_at = incall_at;
+			return;
 		}
+	}
+}
+
+/* Takes the thread if it has the right shape. `call` is the foreign call that it is in, or 0. */
+static void set_thread(struct haskell_memory *memory, struct haskell_place *place, uintptr_t cap,
+		       uintptr_t call)
+{
+	const uintptr_t tso_at = call ? call + INCALL_SUSPENDED : cap + CAP_CURRENT_TSO;
+	const uintptr_t tso = haskell_read_word(memory, tso_at);
+	union stored_layout found = {.bytes = runtime.layout};
+
+	if (!found.bytes && haskell_find_layout(memory, tso, cap, &found.layout))
+		runtime.layout = found.bytes;
+	if (!tso || !found.bytes || haskell_read_word(memory, tso + found.layout.cap_at) != cap)
+		return;
+
+	const uint32_t id = haskell_read_word(memory, tso + found.layout.id_at);
+
+	/* During a safe call, a collection may move the thread. */
+	if (haskell_read_word(memory, tso_at) == tso)
+		*place =
+			(struct haskell_place){true, id, tso, call ? 0 : cap, tso_at, found.layout};
+}
+
+static bool holds_cap(struct haskell_memory *memory, uintptr_t task, uintptr_t cap)
+{
+	for (size_t at = CAP_OWNER_LEAST; at <= CAP_OWNER_MAX; at += WORD) {
+		if (haskell_read_word(memory, cap + at) == task)
+			return true;
 	}
 	return false;
 }
 
-/* A Task starts with its thread's id. This thread may have none, as it may be a C library's. */
-static NOINLINE bool search_variables(void)
+/* The Task may have been freed, as the runtime ends. */
+static struct haskell_place locate_by_task(struct haskell_memory *memory)
+{
+	const size_t incall_at = runtime.incall_at;
+	const uintptr_t task = incall_at ? word_at((uintptr_t)&anchor + runtime.task_at) : 0;
+	struct haskell_place place = {haskell_read_word(memory, task) == (uintptr_t)pthread_self()};
+
+	if (!place.is_runtimes)
+		return place;
+
+	const uintptr_t call = haskell_read_word(memory, task + incall_at);
+	const uintptr_t cap = haskell_read_word(memory, task + incall_at - WORD);
+
+	if (haskell_read_word(memory, call + INCALL_SUSPENDED))
+		set_thread(memory, &place, cap, call);
+	else if (holds_cap(memory, task, cap))
+		set_thread(memory, &place, cap, 0);
+	return place;
+}
+
+static struct haskell_place locate_unthreaded(struct haskell_memory *memory, uintptr_t base)
+{
+	const uintptr_t cap = runtime.only_cap ?: base - CAP_REGISTERS;
+	struct haskell_place place = {true, HASKELL_THREAD_LATEST};
+
+	set_thread(memory, &place, cap, 0);
+	if (place.tso)
+		runtime.only_cap = cap;
+	for (size_t at = CAP_SUSPENDED_LEAST;
+	     runtime.only_cap && !place.tso && at <= CAP_SUSPENDED_MAX; at += WORD) {
+		const uintptr_t call = haskell_read_word(memory, cap + at);
+
+		if (haskell_read_word(memory, call + INCALL_SUSPENDED_CAP) == cap)
+			set_thread(memory, &place, cap, call);
+	}
+	return place;
+}
+
+static bool is_main_thread(void)
+{
+	return pthread_equal(pthread_self(), runtime.main_thread);
+}
+
+struct haskell_place haskell_thread_locate(struct haskell_memory *memory, uintptr_t base)
+{
+	const enum haskell_stage stage = atomic_load(&runtime.stage);
+
+	if (stage == HASKELL_UNTHREADED && is_main_thread())
+		return locate_unthreaded(memory, base);
+	if (stage != HASKELL_THREADED)
+		return (struct haskell_place){0};
+	if (!runtime.incall_at && runtime.sampled_searches < SAMPLED_SEARCHES_MAX) {
+		runtime.sampled_searches++;
+		search_variables(memory);
+	}
+	return locate_by_task(memory);
+}
+
+static NOINLINE bool learn_shapes(void)
 {
 	const int saved = errno;
-	const uintptr_t self = (uintptr_t)pthread_self();
-	const ptrdiff_t end = runtime.variables_at +
-			      (ptrdiff_t)min_u64(runtime.variables_size, VARIABLES_BYTES_MAX);
-	bool found = false;
+	struct own_memory own = own_memory_open();
 
 	if (runtime.searches >= SEARCHES_MAX || !runtime.may_call())
 		return false;
 	runtime.searches++;
-	for (ptrdiff_t at = runtime.variables_at; !found && at + (ptrdiff_t)WORD <= end;
-	     at += WORD) {
-		const uintptr_t task = word_at((uintptr_t)&anchor + at);
-
-		if (task != self && try_word_at(task) == self && (found = examine_task(task)))
-			runtime.task_at = at;
-	}
+	haskell_thread_locate(&own.memory, 0);
 	errno = saved;
-
-	enum haskell_stage searching = HASKELL_SEARCHING;
-
-	return found &&
-	       (atomic_compare_exchange_strong(&runtime.stage, &searching, HASKELL_FOUND) ||
-		searching == HASKELL_FOUND);
+	return runtime.layout;
 }
 
+/* A thread that makes a foreign call has a sound Task, so this needs no system call. */
 uint32_t haskell_thread_find(void)
 {
 	const enum haskell_stage stage = atomic_load(&runtime.stage);
 
-	if (likely(stage == HASKELL_ABSENT))
+	if (likely(stage == HASKELL_ABSENT) || !runtime.logs)
 		return 0;
 	if (stage == HASKELL_UNTHREADED)
-		return pthread_equal(pthread_self(), runtime.main_thread) ? HASKELL_THREAD_LATEST
-									  : 0;
-	if (unlikely(stage == HASKELL_SEARCHING) && !search_variables())
+		return is_main_thread() ? HASKELL_THREAD_LATEST : 0;
+	if (unlikely(!runtime.layout) && !learn_shapes())
 		return 0;
 
 	const uintptr_t task = word_at((uintptr_t)&anchor + runtime.task_at);
@@ -183,7 +271,7 @@ uint32_t haskell_thread_find(void)
 		return 0;
 	/* During a safe call a collection may move the thread. The old copy stays mapped. */
 	for (uintptr_t tso; (tso = word_at(incall + INCALL_SUSPENDED));) {
-		const uint32_t id = word_at(tso + runtime.id_at);
+		const uint32_t id = word_at(tso + known_layout().id_at);
 
 		if (word_at(incall + INCALL_SUSPENDED) == tso)
 			return id;
@@ -192,5 +280,5 @@ uint32_t haskell_thread_find(void)
 	const uintptr_t cap = word_at(task + runtime.incall_at - WORD);
 	const uintptr_t tso = cap ? word_at(cap + CAP_CURRENT_TSO) : 0;
 
-	return tso ? word_at(tso + runtime.id_at) : 0;
+	return tso ? word_at(tso + known_layout().id_at) : 0;
 }

@@ -26,8 +26,10 @@ enum member_flag {
 	MEMBER_CROWDED = 1 << 2, /* a call was left out, for want of room on a thread's stack */
 	MEMBER_HAS_NO_CLOCK =
 		1 << 3, /* it has forbidden itself to read the TSC, and emits no more */
-	MEMBER_WRITES_FILES = 1 << 4, /* by the collector: its exit should wait for them */
-	MEMBER_SANDBOXED = 1 << 5,    /* by either: a system call of ours might kill it */
+	MEMBER_WRITES_FILES = 1 << 4,  /* by the collector: its exit should wait for them */
+	MEMBER_SANDBOXED = 1 << 5,     /* by either: a system call of ours might kill it */
+	MEMBER_CANNOT_SAMPLE = 1 << 6, /* it was asked to */
+	MEMBER_LACKS_TIMERS = 1 << 7,  /* some of its threads are not sampled */
 };
 
 /* How far the collector has come with a member. A futex. */
@@ -52,8 +54,9 @@ struct member_slot {
 	_Atomic uint32_t tid;                 /* of its first thread, as it sees that itself */
 	_Atomic uint32_t identity;            /* as rings_identity() gives it */
 	_Atomic uint32_t flags, stage;
-	_Atomic uint32_t signals;   /* how many times it has had the snapshot signal */
-	_Atomic uint32_t ghc_offer; /* a futex */
+	_Atomic uint32_t signals;     /* how many times it has had the snapshot signal */
+	_Atomic uint32_t ghc_offer;   /* a futex */
+	_Atomic uint32_t sample_rate; /* by the collector: plus 1, once it has been changed */
 	_Atomic uint64_t born_ns, exit_ns, dropped;
 	char program[128]; /* empty if it is not known */
 };

@@ -61,6 +61,8 @@ enum ring_entry_kind {
 /* An event's type is this plus an enum evtap_kind, or plus the low bits of an argument. */
 #define ENTRY_TYPE_BASE 909
 #define ENTRY_TYPE_TRAFFIC ENTRY_TYPE_BASE /* no event, but a note of runtime/traffic/notes.h */
+#define ENTRY_TYPE_SAMPLE 917              /* likewise, of runtime/stacks/notes.h */
+#define ENTRY_TYPE_STACK_BYTES 918
 #define ENTRY_TYPE_BITS 5
 #define ENTRY_FIELDS_MAX ((SITE_LIMIT >> ENTRY_TYPE_BITS) - 1)
 

@@ -16,7 +16,7 @@ _Static_assert(FIGURES_SHIFT + DELTA_FIGURES_MAX <= 64, "the mask has a bit for 
 
 static const struct {
 	uint8_t maxima, latest, count;
-} shapes[DELTA_KINDS] = {
+} shapes[] = {
 	[DELTA_RUN] = {RUN_MAXIMA, RUN_FIGURES, RUN_FIGURES},
 	[DELTA_SPAN] = {SPAN_MAXIMA, SPAN_FIGURES, SPAN_FIGURES},
 	[DELTA_THREAD] = {THREAD_MAXIMA, THREAD_FIGURES, THREAD_FIGURES},
@@ -25,6 +25,7 @@ static const struct {
 	[DELTA_COUNTER] = {COUNTER_MAXIMA, COUNTER_LATEST, COUNTER_FIGURES},
 	[DELTA_MARK] = {MARK_MAXIMA, MARK_FIGURES, MARK_FIGURES},
 	[DELTA_WAIT] = {WAIT_MAXIMA, WAIT_FIGURES, WAIT_FIGURES},
+	[DELTA_STACK] = {STACK_FIGURES, STACK_FIGURES, STACK_FIGURES},
 };
 
 size_t delta_figure_count(enum delta_kind kind)

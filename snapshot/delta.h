@@ -13,10 +13,11 @@ enum delta_kind {
 	DELTA_THREAD, /* by thread_key(); its text is the thread's label */
 	DELTA_CAP,
 	DELTA_GENERATION,
-	DELTA_COUNTER, /* by name index */
-	DELTA_MARK,    /* by name index */
-	DELTA_WAIT,    /* by a struct wait_key */
-	DELTA_KINDS,
+	DELTA_COUNTER,             /* by name index */
+	DELTA_MARK,                /* by name index */
+	DELTA_WAIT,                /* by a struct wait_key */
+	DELTA_KINDS,               /* that have rows by key */
+	DELTA_STACK = DELTA_KINDS, /* its text is its frames: see stack_read_delta() */
 };
 
 /*
@@ -53,6 +54,8 @@ enum span_figure {
 
 enum generation_figure { FIGURE_SUMS(GENERATION) FIGURE_PEAKS(GENERATION) GENERATION_FIGURES };
 enum mark_figure { FIGURE_SUMS(MARK) FIGURE_PEAKS(MARK) MARK_FIGURES };
+
+enum stack_figure { STACK_SAMPLES, STACK_CPU_NS, STACK_FIGURES };
 
 enum thread_figure {
 	FIGURE_SUMS(THREAD)

@@ -147,6 +147,8 @@ int draft_seal(struct draft *draft, struct snapshot **out)
 	struct snapshot *head = &draft->head;
 
 	buffer_extend_to(&draft->tables[SNAPSHOT_TEXT], 1);
+	map_finish(&draft->functions);
+	map_finish(&draft->known_frames);
 	head->layout = SNAPSHOT_LAYOUT;
 	head->size = sizeof(*head);
 	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {

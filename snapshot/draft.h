@@ -7,10 +7,22 @@
 
 #define ROWS_WITH_STRIPS 256
 
+/* Says what the frames of some stacks stand for. A text may lie in `room`. */
+struct frame_source {
+	struct function_view (*describe)(const void *context, uint32_t frame,
+					 char room[FUNCTION_ROOM]);
+	const void *context;
+};
+
 struct draft {
 	struct snapshot head;
 	struct buffer tables[SNAPSHOT_TABLES];
 	bool failed;
+
+	/* draft_stacks.c */
+	struct frame_source frames;
+	struct map functions;    /* each index plus 1, by a hash of what tells it from the others */
+	struct map known_frames; /* the same, by source and frame */
 };
 
 /* The row is of the table's own struct. */

@@ -153,6 +153,18 @@ static void add_members(struct merging *merging, const struct merge_part *part)
 	}
 }
 
+static void add_stacks(struct merging *merging)
+{
+	struct stack_tally gathered = {PROCESS_STACKS_MAX};
+
+	for (size_t i = 0; i < merging->part_count; i++) {
+		const struct snapshot *part = merging->parts[i].snapshot;
+
+		draft_gather_rows(&merging->draft, part, part->stacks, &gathered);
+	}
+	draft_set_process_stacks(&merging->draft, &gathered);
+}
+
 int snapshot_merge(const struct snapshot *const *parts, size_t count, struct snapshot **out)
 {
 	struct merging merging = {.parts = calloc(count, sizeof(*merging.parts)),
@@ -170,6 +182,7 @@ int snapshot_merge(const struct snapshot *const *parts, size_t count, struct sna
 		merging_add_rows(&merging);
 		merging_add_stalls(&merging);
 		merging_add_trends(&merging);
+		add_stacks(&merging);
 		for (size_t i = 0; i < count; i++)
 			add_members(&merging, &merging.parts[i]);
 	}

@@ -22,6 +22,7 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 {
 	const struct snapshot *snapshot = from.part->snapshot;
 	struct instance_row row = *from.row;
+	struct stack_tally gathered = {INSTANCE_STACKS};
 	size_t count;
 
 	row.pid = row.pid ? row.pid : snapshot->pid;
@@ -47,6 +48,8 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 
 		draft_add_to_range(&merging->draft, SNAPSHOT_MESSAGES, &row.messages, &copy);
 	}
+	draft_gather_rows(&merging->draft, snapshot, row.stacks, &gathered);
+	draft_set_instance_stacks(&merging->draft, &row, &gathered);
 	return row;
 }
 

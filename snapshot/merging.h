@@ -1,7 +1,7 @@
 /* What the files behind snapshot_merge() share. */
 #pragma once
 
-#include "snapshot/draft.h"
+#include "snapshot/draft_stacks.h"
 #include "snapshot/figure.h"
 
 struct merge_part {

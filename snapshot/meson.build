@@ -1,6 +1,7 @@
 engine_sources += files(
   'delta.c',
   'draft.c',
+  'draft_stacks.c',
   'figure.c',
   'findings/contention.c',
   'findings/deadlock.c',
@@ -18,7 +19,9 @@ engine_sources += files(
   'merge_rows.c',
   'merge_thread_groups.c',
   'merge_trends.c',
+  'shares.c',
   'snapshot.c',
+  'stack_tally.c',
   'tally.c',
   'trend_fit.c',
 )

@@ -22,6 +22,10 @@ static const size_t row_sizes[SNAPSHOT_TABLES] = {
 	[SNAPSHOT_BANDS] = sizeof(struct trend_row),
 	[SNAPSHOT_NOTICES] = sizeof(struct text_ref),
 	[SNAPSHOT_MEMBERS] = sizeof(struct member_row),
+	[SNAPSHOT_FUNCTIONS] = sizeof(struct function_row),
+	[SNAPSHOT_STACKS] = sizeof(struct stack_row),
+	[SNAPSHOT_FRAMES] = sizeof(uint32_t),
+	[SNAPSHOT_SHARES] = sizeof(struct share_row),
 	[SNAPSHOT_BINS] = sizeof(uint8_t),
 	[SNAPSHOT_STRIPS] = sizeof(float),
 	[SNAPSHOT_TEXT] = sizeof(char),
@@ -83,6 +87,14 @@ static const struct reference {
 	REFERENCE(SNAPSHOT_BANDS, trend_row, module, SNAPSHOT_TEXT),
 	REFERENCE(SNAPSHOT_BANDS, trend_row, place, SNAPSHOT_TEXT),
 	REFERENCE(SNAPSHOT_NOTICES, text_ref, at, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_FUNCTIONS, function_row, name, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_FUNCTIONS, function_row, file, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_FUNCTIONS, function_row, object, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_FUNCTIONS, function_row, build_id, SNAPSHOT_TEXT),
+	REFERENCE(SNAPSHOT_STACKS, stack_row, frames, SNAPSHOT_FRAMES),
+	REFERENCE(SNAPSHOT_SPANS, span_row, functions.rows, SNAPSHOT_SHARES),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, functions.rows, SNAPSHOT_SHARES),
+	REFERENCE(SNAPSHOT_INSTANCES, instance_row, stacks, SNAPSHOT_STACKS),
 	REFERENCE(SNAPSHOT_MEMBERS, member_row, program, SNAPSHOT_TEXT),
 };
 
@@ -128,6 +140,16 @@ static bool references_fit_tables(const struct snapshot *snapshot)
 	return true;
 }
 
+/* Many frames may name one function. A NUL takes three bytes. */
+static bool function_names_are_short(const struct snapshot *snapshot)
+{
+	snapshot_for_each (struct function_row, row, snapshot, SNAPSHOT_FUNCTIONS) {
+		if (strlen(snapshot_text(snapshot, row->name)) > 3 * FUNCTION_TEXT_MAX)
+			return false;
+	}
+	return true;
+}
+
 bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
 {
 	if (size < sizeof(*snapshot) || snapshot->layout != SNAPSHOT_LAYOUT ||
@@ -147,7 +169,8 @@ bool snapshot_is_valid(const struct snapshot *snapshot, size_t size)
 	return text_size && !text[text_size - 1] && snapshot->start_ns <= snapshot->end_ns &&
 	       snapshot->bucket_count <= snapshot_count(snapshot, SNAPSHOT_STRIPS) &&
 	       (snapshot->bucket_ns || !snapshot->bucket_count) &&
-	       snapshot->bucket_count <= 2 * HISTORY_BUCKETS_MAX && references_fit_tables(snapshot);
+	       snapshot->bucket_count <= 2 * HISTORY_BUCKETS_MAX &&
+	       references_fit_tables(snapshot) && function_names_are_short(snapshot);
 }
 
 bool snapshot_is_complete(const struct snapshot *snapshot)
@@ -223,4 +246,27 @@ const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table 
 	*count = inside ? range.count : 0;
 	return (const char *)snapshot_rows(snapshot, table) +
 	       (inside ? range.first * row_sizes[table] : 0);
+}
+
+const struct function_row *snapshot_function(const struct snapshot *snapshot, uint32_t index)
+{
+	static const struct function_row none = {.flags = FUNCTION_IS_NOTE};
+	const struct function_row *all = snapshot_rows(snapshot, SNAPSHOT_FUNCTIONS);
+
+	return index < snapshot_count(snapshot, SNAPSHOT_FUNCTIONS) ? &all[index] : &none;
+}
+
+struct function_view snapshot_describe_function(const struct snapshot *snapshot, uint32_t index)
+{
+	const struct function_row *row = snapshot_function(snapshot, index);
+
+	return (struct function_view){
+		strview_of(snapshot_text(snapshot, row->name)),
+		strview_of(snapshot_text(snapshot, row->file)),
+		strview_of(snapshot_text(snapshot, row->object)),
+		strview_of(snapshot_text(snapshot, row->build_id)),
+		row->line,
+		row->flags,
+		row->address,
+	};
 }

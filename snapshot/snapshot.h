@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/buckets.h"
+#include "base/names.h"
 #include "snapshot/figure_table.h"
 #include "snapshot/rts_setup.h"
 
@@ -20,7 +21,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (31000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (32000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -48,6 +49,49 @@ struct row_range {
 	uint32_t first, count;
 };
 
+#define FUNCTION_TEXT_MAX 1024 /* a longer name is cut */
+#define SHARES_OF_A_SPAN 16    /* it lists so many functions by self time, and so many by total */
+
+/* What a frame of a stack stands for: a function, a span or a note. No two have one name. */
+struct function_row {
+	struct text_ref name, file; /* the file may be empty, and the line 0 */
+	struct text_ref object;     /* the program or library; a span's category; or empty */
+	struct text_ref build_id;   /* in hex, of the object of a FUNCTION_UNNAMED; or empty */
+	uint32_t line;
+	uint32_t flags;   /* enum function_flag */
+	uint64_t address; /* as the object's symbols count */
+};
+
+/* The same, outside a snapshot. These texts have no padding. */
+struct function_view {
+	struct strview name, file, object, build_id;
+	uint32_t line, flags;
+	uint64_t address;
+};
+
+/* For the name that is made for a FUNCTION_UNNAMED. */
+#define FUNCTION_ROOM 256
+
+/* The most CPU time first. */
+struct stack_row {
+	struct row_range frames; /* the outermost first: the spans, and then the functions */
+	uint64_t samples, cpu_ns;
+};
+
+/* The most self time first. A function's total is of the stacks that have it anywhere. */
+struct share_row {
+	uint32_t function; /* for snapshot_function() */
+	uint32_t zero;
+	uint64_t self_samples, total_samples;
+	uint64_t self_ns, total_ns;
+};
+
+/* Zeroed if there was no sample. */
+struct function_shares {
+	struct row_range rows;
+	uint64_t samples, cpu_ns; /* of them all */
+};
+
 /* Largest total_ns first. */
 struct span_row {
 	struct text_ref name, category; /* the category may be empty */
@@ -57,8 +101,9 @@ struct span_row {
 	struct strip_ref strip; /* the share of each bucket that counts as active_ns, 0 to 1 */
 	FIGURE_FIELDS(SPAN_FIGURE_LIST)
 	struct bins_ref duration_bins;
-	struct row_range instances; /* the slowest first; an open one last */
-	uint64_t recent_count;      /* spans that ended in the last `recent_ns` */
+	struct row_range instances;       /* the slowest first; an open one last */
+	uint64_t recent_count;            /* spans that ended in the last `recent_ns` */
+	struct function_shares functions; /* with those of the spans inside it */
 };
 
 #define SLOWEST_KEPT 10
@@ -140,6 +185,8 @@ struct instance_row {
 	uint64_t blocked_in_gc_ns; /* the part of its longer waits that was GC pauses */
 	struct cause_row cause;
 	struct request_facts request;
+	struct function_shares functions;
+	struct row_range stacks;
 };
 
 /* A notice that starts so holds for several processes together only if each has it. */
@@ -382,6 +429,10 @@ enum snapshot_table {
 	SNAPSHOT_BANDS,   /* of struct trend_row: the largest and the fastest growing, by growth */
 	SNAPSHOT_NOTICES, /* of struct text_ref */
 	SNAPSHOT_MEMBERS, /* empty unless it came from snapshot_merge() */
+	SNAPSHOT_FUNCTIONS,
+	SNAPSHOT_STACKS,
+	SNAPSHOT_FRAMES, /* of uint32_t, for snapshot_function() */
+	SNAPSHOT_SHARES,
 	SNAPSHOT_BINS,
 	SNAPSHOT_STRIPS,
 	SNAPSHOT_TEXT,
@@ -414,6 +465,8 @@ struct snapshot {
 	struct heap_figures heap;
 	struct profile_figures profile;
 	struct spark_figures sparks;
+	struct function_shares functions; /* all that were sampled */
+	struct row_range stacks;
 
 	/*
 	 * Bucket i starts at buckets_start_ns + i * bucket_ns. The last is cut short at end_ns, and
@@ -470,6 +523,10 @@ size_t snapshot_bucket_at(const struct snapshot *snapshot, uint64_t time_ns);
 /* The rows that a range names, and in `count` how many of them there are. */
 const void *snapshot_range(const struct snapshot *snapshot, enum snapshot_table table,
 			   struct row_range range, size_t *count);
+
+/* Never NULL. */
+const struct function_row *snapshot_function(const struct snapshot *snapshot, uint32_t index);
+struct function_view snapshot_describe_function(const struct snapshot *snapshot, uint32_t index);
 
 /* NULL if the thread is in no span. */
 static inline const struct instance_row *held_instance(const struct snapshot *snapshot,

@@ -134,11 +134,24 @@ static size_t fold_at(const struct tally *tally)
 	return max_u64(2 * tally->thread_limit, tally->rows[DELTA_THREAD].count / 8);
 }
 
+static void add_stack(struct tally *tally, const struct figure_delta *delta)
+{
+	struct sampled_stack stack;
+
+	stack_read_delta(&stack, delta);
+	stack_tally_add(&tally->stacks, &stack);
+}
+
 int tally_add(struct tally *tally, const struct buffer *deltas)
 {
 	struct figure_delta delta;
 
 	for (size_t at = 0; delta_next(deltas, &at, &delta);) {
+		if (delta.kind == DELTA_STACK) {
+			add_stack(tally, &delta);
+			continue;
+		}
+
 		struct tally_row *row = row_for(tally, delta.kind, delta.key);
 
 		if (!row ||
@@ -153,7 +166,7 @@ int tally_add(struct tally *tally, const struct buffer *deltas)
 		    ++tally->foldable > fold_at(tally) && fold_threads(tally))
 			return -ENOMEM;
 	}
-	return 0;
+	return tally->stacks.failed ? -ENOMEM : 0;
 }
 
 void tally_drain(struct tally *tally, struct buffer *out)
@@ -164,6 +177,7 @@ void tally_drain(struct tally *tally, struct buffer *out)
 		for (size_t at = 0; (row = map_next(&tally->rows[kind], &at));)
 			delta_drain(out, kind, row->key, row->figures, row->text, &row->histogram);
 	}
+	stack_tally_drain(&tally->stacks, out);
 	tally_finish(tally);
 }
 
@@ -178,5 +192,6 @@ void tally_finish(struct tally *tally)
 	}
 	region_finish(&tally->memory);
 	buffer_finish(&tally->spare_threads);
-	*tally = (struct tally){tally->thread_limit, tally->partial};
+	stack_tally_finish(&tally->stacks);
+	*tally = (struct tally){tally->thread_limit, tally->partial, tally->stacks};
 }

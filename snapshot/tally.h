@@ -2,6 +2,7 @@
 #pragma once
 
 #include "snapshot/delta.h"
+#include "snapshot/stack_tally.h"
 
 struct tally_row {
 	uint64_t key;
@@ -11,12 +12,13 @@ struct tally_row {
 	struct histogram histogram;
 };
 
-/* Zeroed, with the first two fields set, means empty. */
+/* Zeroed, with the first two fields and the limit on stacks set, means empty. */
 struct tally {
 	/* How many forgotten threads keep their rows. The less busy ones fold into one row. */
 	size_t thread_limit;
 	/* The deltas are a part of a longer run, so a thread born earlier must keep its row. */
 	bool partial;
+	struct stack_tally stacks;
 
 	struct map rows[DELTA_KINDS];
 	struct region memory;        /* of the rows */

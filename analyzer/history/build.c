@@ -8,12 +8,14 @@
 #include "analyzer/heap/growth.h"
 #include "analyzer/history/causes.h"
 #include "analyzer/history/strips.h"
+#include "analyzer/samples/samples.h"
 #include "analyzer/spans/labels.h"
 #include "analyzer/spans/slowest.h"
 #include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/deadlocks.h"
 #include "analyzer/threads/groups.h"
 #include "analyzer/threads/threads.h"
+#include "snapshot/draft_stacks.h"
 #include "snapshot/figure.h"
 
 #define VIEW_BUCKETS 200
@@ -352,12 +354,21 @@ static void set_head(struct build *build, const uint64_t *run)
 		draft_add_notice(draft, strview_of(idle));
 }
 
+static void add_stacks(struct build *build)
+{
+	struct stack_tally gathered = {PROCESS_STACKS_MAX};
+
+	draft_gather_tally(&build->draft, &build->tally->stacks, &gathered);
+	draft_set_process_stacks(&build->draft, &gathered);
+}
+
 static int build_snapshot(struct build *build, const struct period *period, size_t bucket_limit,
 			  struct snapshot **out)
 {
 	const uint64_t *run = figures_of(build, DELTA_RUN, 0);
 
 	build->draft.head.end_ns = build->analyzer->now_ns;
+	build->draft.frames = samples_frame_source(build->analyzer);
 
 	size_t first = period ? strips_lay_out(&build->draft, period, bucket_limit) : 0;
 
@@ -376,6 +387,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 		deadlocks_add_rows(&build->draft, build->analyzer);
 		black_holes_add_rows(&build->draft, build->analyzer);
 	}
+	add_stacks(build);
 	add_rows(build, DELTA_CAP, NULL, add_cap);
 	add_rows(build, DELTA_COUNTER, NULL, add_counter);
 	add_rows(build, DELTA_MARK, NULL, add_mark);
@@ -406,7 +418,8 @@ static void start_from_offence(struct draft *draft, const struct snapshot *offen
 int snapshot_of_period(struct analyzer *analyzer, const struct period *period,
 		       struct strview subject, struct snapshot **out)
 {
-	struct tally tally = {.thread_limit = analyzer->limits.thread_rows};
+	struct tally tally = {.thread_limit = analyzer->limits.thread_rows,
+			      .stacks = {analyzer->limits.stacks}};
 	struct build build = {.analyzer = analyzer, .tally = &tally, .slow = {&period->slowest}};
 
 	if (analyzer->offence)

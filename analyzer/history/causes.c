@@ -3,6 +3,7 @@
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/stalls.h"
 #include "base/digits.h"
+#include "snapshot/draft_stacks.h"
 #include "snapshot/figure.h"
 
 void causes_find_open(struct draft *draft, const struct analyzer *analyzer,
@@ -119,6 +120,12 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 	if (!instance->has_states)
 		figure_set_clear(&instance_figure_set, &row);
 	add_details(draft, instance, &row);
+	if (instance->stacks) {
+		struct stack_tally gathered = {INSTANCE_STACKS};
+
+		draft_gather_tally(draft, instance->stacks, &gathered);
+		draft_set_instance_stacks(draft, &row, &gathered);
+	}
 	draft_add_to_range(draft, SNAPSHOT_INSTANCES, range, &row);
 }
 

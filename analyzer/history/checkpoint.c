@@ -3,6 +3,7 @@
 #include "analyzer/about.h"
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
+#include "analyzer/samples/functions.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/spans.h"
@@ -65,6 +66,7 @@ int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events)
 		else if (thread->name)
 			PUT(CAP_NONE, thread_label, thread->id, thread->name->text);
 	}
+	functions_write_definitions(analyzer, events);
 	return events->failed ? -ENOMEM : 0;
 }
 

@@ -37,6 +37,7 @@ void intervals_cut(struct analyzer *analyzer)
 	gauges_drain(analyzer);
 	waits_drain(analyzer);
 	gc_drain(analyzer);
+	stack_tally_drain(&analyzer->stacks, &analyzer->deltas);
 	deltas_distribute(analyzer);
 }
 

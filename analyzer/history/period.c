@@ -6,6 +6,7 @@
 #include "snapshot/tally.h"
 
 #define BUCKET_THREADS 64 /* how many threads that begin and end in a bucket keep their rows */
+#define BUCKET_STACKS 1024
 #define UNCOMPACTED_BYTES (64 * 1024)
 #define BUCKETS_MIN 16 /* the bound on bytes never leaves fewer */
 
@@ -42,7 +43,8 @@ void period_destroy(struct period *period)
 /* Adds up the deltas that share a key, and gives back spare room. */
 static int bucket_compact(struct bucket *bucket)
 {
-	struct tally tally = {.thread_limit = BUCKET_THREADS, .partial = true};
+	struct tally tally = {
+		.thread_limit = BUCKET_THREADS, .partial = true, .stacks = {BUCKET_STACKS}};
 	struct buffer packed = {0};
 
 	if (bucket->deltas.size == bucket->compact_size)

@@ -175,8 +175,10 @@ void strips_fill(struct draft *draft, const struct tally *tally, const struct pe
 		if (stored.recent)
 			head->recent_ns += end_ns - bucket->start_ns;
 		hold_levels(&stored, 0, 1);
-		for (size_t at = 0; delta_next(&bucket->deltas, &at, &delta);)
-			add_delta(&stored, tally, &delta);
+		for (size_t at = 0; delta_next(&bucket->deltas, &at, &delta);) {
+			if (delta.kind != DELTA_STACK)
+				add_delta(&stored, tally, &delta);
+		}
 		hold_levels(&stored, 1, stored.cell_count);
 	}
 	fill_still_levels(draft, levels);

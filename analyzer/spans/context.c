@@ -91,6 +91,8 @@ void span_context_merge(struct span_context *context, const struct span_context 
 	}
 	context->more_inner |= from->more_inner;
 	span_context_add_messages(context, from);
+	if (unlikely(from->stacks))
+		samples_merge(&context->stacks, from->stacks);
 	if (!same_thread)
 		return;
 	span_context_add_wait(context, from->wait_ns, from->wait_reason, from->waker);

@@ -1,10 +1,11 @@
 /*
- * What has happened inside an open span: the spans within it, plain messages, its longest wait and
- * where its waits went. A span gets a context with the first of these, and passes it to the span
- * round it.
+ * What has happened inside an open span: the spans within it, plain messages, its longest wait,
+ * where its waits went and its stack samples. A span gets a context with the first of these, and
+ * passes it to the span round it.
  */
 #pragma once
 
+#include "analyzer/samples/samples.h"
 #include "analyzer/threads/waits.h"
 
 #define SPAN_CONTEXT_INNER 8
@@ -34,6 +35,7 @@ struct span_context {
 	uint64_t label_bits; /* bit N is clear if no inner label has index N, modulo 64 */
 	uint64_t wait_ns;
 	uint64_t blocked_in_gc_ns;
+	struct stack_tally *stacks; /* or NULL */
 	struct waker waker;
 	struct wait_cause cause;
 	struct inner inner[SPAN_CONTEXT_INNER];
@@ -54,6 +56,7 @@ static inline void span_context_init(struct span_context *context)
 	/* Only what is read while it is empty: gcc makes a slow loop of a memset() of this size. */
 	context->inner_count = context->message_bytes = context->wait_reason = 0;
 	context->more_inner = false;
+	context->stacks = NULL;
 	context->label_bits = context->wait_ns = context->blocked_in_gc_ns = context->cause.ns = 0;
 	context->waker = context->cause.by = (struct waker){0};
 }
@@ -163,6 +166,8 @@ static ALWAYS_INLINE void span_context_release(struct analyzer *analyzer,
 {
 	thread_name_release(context->waker.name);
 	thread_name_release(context->cause.by.name);
+	if (unlikely(context->stacks))
+		samples_release(context->stacks);
 	context->next_spare = analyzer->spare_contexts;
 	analyzer->spare_contexts = context;
 }

@@ -113,6 +113,15 @@ static void set_subscript(const struct analyzer *analyzer, const struct span *sp
 		memcpy(instance->id_text, span->id_text, sizeof(instance->id_text));
 }
 
+/* As memory runs short, quick instances give up most of their stacks, and then slow ones do. */
+static void keep_stacks(struct analyzer *analyzer, struct instance *instance)
+{
+	if (analyzer->instance_stack_bytes >
+	    (instance->length_ns < analyzer->opts.slow_ns ? 1 : 2) * INSTANCE_BYTES_MAX)
+		stack_tally_set_limit(instance->stacks, STACKS_LEAST);
+	analyzer->instance_stack_bytes += instance->stacks->bytes;
+}
+
 struct instance *instance_create(struct analyzer *analyzer, const struct span *span)
 {
 	const struct traced_thread *thread = span->thread;
@@ -130,11 +139,13 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 
 	if (!instance) {
 		span_context_forget_waits(&context);
+		samples_release(context.stacks);
 		return NULL;
 	}
 	*instance = (struct instance){
 		.references = 1,
 		.size = size,
+		.stacks = context.stacks,
 		.start_ns = span->start_ns,
 		.length_ns = analyzer->now_ns - span->start_ns,
 		.longest_wait_ns = context.wait_ns,
@@ -164,6 +175,8 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 	memcpy(mempcpy(instance->inner, context.inner, inner_bytes), context.messages,
 	       context.message_bytes);
 	analyzer->instance_bytes += size;
+	if (instance->stacks)
+		keep_stacks(analyzer, instance);
 	return instance;
 }
 
@@ -175,6 +188,8 @@ void instance_release(struct analyzer *analyzer, struct instance *instance)
 	thread_name_release(instance->waker.name);
 	thread_name_release(instance->thread.name);
 	thread_name_release(instance->cause.by.name);
+	analyzer->instance_stack_bytes -= instance->stacks ? instance->stacks->bytes : 0;
+	samples_release(instance->stacks);
 	free(instance);
 }
 

@@ -14,6 +14,7 @@ struct instance {
 	uint64_t longest_wait_ns, stalled_ns, blocked_in_gc_ns;
 	struct wait_cause cause;
 	struct request_facts request;
+	struct stack_tally *stacks; /* or NULL */
 	struct waker waker;
 	struct waker thread; /* its own */
 	bool native, has_states, more_inner;

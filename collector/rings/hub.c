@@ -236,6 +236,7 @@ void ring_hub_destroy(struct ring_hub *hub)
 	if (!hub)
 		return;
 	function_names_finish(&hub->reader.names);
+	code_library_finish(&hub->code);
 	request_names_finish(&hub->request_names);
 	free(hub);
 }

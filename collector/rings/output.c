@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "collector/rings/hub.h"
+#include "runtime/stacks/sampling.h"
 
 static const struct {
 	enum member_flag flag;
@@ -15,6 +16,10 @@ static const struct {
 	{MEMBER_HAS_NO_CLOCK,
 	 "the program has forbidden itself to read the clock, as strict seccomp "
 	 "does: its spans are not traced from then on"},
+	{MEMBER_CANNOT_SAMPLE, "stacks are not sampled: that needs x86-64, Linux 5.9, and a "
+			       "program that installs no seccomp filter"},
+	{MEMBER_LACKS_TIMERS, "some threads have no stack samples: there are too many, or a limit "
+			      "or a sandbox refuses them a timer"},
 };
 
 static struct member_slot *slot_of(const struct ring_output *output)
@@ -85,8 +90,15 @@ void ring_output_take_note(struct ring_output *output, uint32_t tid, uint64_t ti
 			     max_u64(time_ns, output->origin_ns) - output->origin_ns, bytes, size);
 }
 
+void ring_output_take_sample(struct ring_output *output, struct sample_entry entry)
+{
+	entry.time_ns = end_run_at(output, entry.time_ns);
+	ring_output_check(output, stack_samples_take(&output->stacks, output->entries, entry));
+}
+
 void ring_output_tell_drop(struct ring_output *output, uint32_t tid, uint64_t time_ns)
 {
+	stack_samples_on_drop(&output->stacks, tid);
 	request_tracker_abandon(&output->tracker, end_run_at(output, time_ns));
 	ring_output_check(output, stream_add(output->entries, end_run_at(output, time_ns),
 					     PAYLOAD(lost, LOSS_RING_FULL, tid)));
@@ -94,32 +106,40 @@ void ring_output_tell_drop(struct ring_output *output, uint32_t tid, uint64_t ti
 
 void ring_output_tell_exec(struct ring_output *output, uint64_t time_ns)
 {
+	stack_samples_on_exec(&output->stacks);
 	request_tracker_abandon(&output->tracker, end_run_at(output, time_ns));
 	ring_output_check(output, native_threads_end_all(&output->threads, output->entries,
 							 end_run_at(output, time_ns)));
 }
 
-static void suspend(struct source *source, bool paused)
+/* A new epoch makes each thread look at both, as it next records anything. */
+static void retune(struct source *source, struct source_tuning tuning)
 {
 	struct ring_output *output = container_of(source, struct ring_output, source);
+	const bool has_new_rate = tuning.sample_rate != output->tuning.sample_rate;
 
-	if (paused && !output->paused)
+	if (tuning.paused && !output->tuning.paused)
 		sampler_reset(&output->sampler, &output->threads);
-	if (paused != output->paused)
+	if (has_new_rate || tuning.paused != output->tuning.paused) {
+		atomic_store(&slot_of(output)->sample_rate, tuning.sample_rate);
 		atomic_store(&slot_of(output)->epoch,
-			     2 * rings_next_serial(output->hub->reader.view.memory) + paused);
-	output->paused = paused;
+			     2 * rings_next_serial(output->hub->reader.view.memory) +
+				     tuning.paused);
+	}
+	output->tuning = tuning;
+	if (has_new_rate && output->polls_hub)
+		sampling_tell_threads();
 }
 
 void ring_output_take(struct ring_output *output, uint32_t member)
 {
-	const bool paused = output->paused;
+	const struct source_tuning tuning = output->tuning;
 
 	output->member = member;
 	output->read_member = output->read_member ? output->read_member : member;
 	output->drops_told = 0;
-	output->paused = false;
-	suspend(&output->source, paused);
+	output->tuning = (struct source_tuning){0};
+	retune(&output->source, tuning);
 	if (output->entries)
 		output->hub->reader.outputs[member] = output;
 }
@@ -187,10 +207,12 @@ static int poll_output(struct source *source, struct source_poll *poll)
 
 	poll->watermark_ns = min_u64(
 		poll->watermark_ns, min_u64(read_ns, send_requests(output, poll->now_ns, read_ns)));
+	ring_output_check(output, stack_samples_define(&output->stacks, output->entries,
+						       definition_time_ns(output), ended));
 	if (!output->has_died)
 		ring_output_check(output, native_threads_sweep(&output->threads, output->present,
 							       poll->now_ns, read_ns));
-	if (!output->paused)
+	if (!output->tuning.paused)
 		ring_output_check(output,
 				  sampler_poll(&output->sampler, &hub->sampling_pace,
 					       &output->threads, output->samples, poll, read_ns));
@@ -202,6 +224,7 @@ static void destroy(struct source *source)
 	struct ring_output *output = container_of(source, struct ring_output, source);
 
 	request_tracker_finish(&output->tracker);
+	stack_samples_finish(&output->stacks);
 	sampler_finish(&output->sampler);
 	native_threads_finish(&output->threads);
 	if (output->polls_hub)
@@ -216,10 +239,11 @@ int ring_output_create(struct ring_hub *hub, pid_t pid, const char *program,
 
 	if (!output)
 		return -ENOMEM;
-	output->source = (struct source){poll_output, destroy, suspend};
+	output->source = (struct source){poll_output, destroy, retune};
 	output->hub = hub;
 	output->tracker.outbox.names = &hub->request_names;
 	output->threads.pid = pid;
+	output->stacks = (struct stack_samples){&hub->code, pid};
 	snprintf(output->threads.process_name, THREAD_NAME_SIZE, "%s", program);
 	CDS_INIT_LIST_HEAD(&output->in_hub);
 	*out = output;

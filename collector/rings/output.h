@@ -3,6 +3,7 @@
 
 #include "collector/requests/tracker.h"
 #include "collector/rings/sampler.h"
+#include "collector/samples/samples.h"
 #include "collector/source.h"
 #include "eventlog/run.h"
 #include "runtime/rings.h"
@@ -15,7 +16,7 @@ struct ring_output {
 	struct ring_hub *hub;
 	struct cds_list_head in_hub;
 	bool polls_hub; /* it is the hub's only output, and owns it */
-	bool paused;
+	struct source_tuning tuning;
 	bool has_died; /* the process: so its threads did not end, and their spans stay open */
 	int err;
 
@@ -32,6 +33,7 @@ struct ring_output {
 	struct request_tracker tracker;
 	struct native_threads threads;
 	struct sampler sampler;
+	struct stack_samples stacks;
 	struct run_writer run;
 	/* Most of these two stay 0, and take no memory. */
 	bool site_defined[SITE_LIMIT];
@@ -68,6 +70,8 @@ void ring_output_tell_exec(struct ring_output *output, uint64_t time_ns);
 /* Takes a note of runtime/traffic/notes.h. */
 void ring_output_take_note(struct ring_output *output, uint32_t tid, uint64_t time_ns,
 			   const uint8_t *bytes, size_t size);
+
+void ring_output_take_sample(struct ring_output *output, struct sample_entry entry);
 
 void ring_output_end_run(struct ring_output *output);
 

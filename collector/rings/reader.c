@@ -203,6 +203,13 @@ static uint32_t read_short(struct ring_reader *reader, const struct ring_cursor 
 	return slot - first;
 }
 
+static void meet_thread(struct ring_cursor *cursor, struct ring_output *output)
+{
+	if (!cursor->is_met)
+		ring_output_meet_thread(output, cursor->tid);
+	cursor->is_met = true;
+}
+
 static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t entry,
 			uint64_t time_ns)
 {
@@ -212,16 +219,18 @@ static void read_thread(struct ring_reader *reader, struct ring_cursor *cursor, 
 
 	cursor->tid = writer_tid(entry);
 	advance(reader, cursor, 1);
+	cursor->is_met &= output != NULL;
 	if (!output)
 		return;
 	if (unlikely(output->read_member != cursor->member)) {
 		output->read_member = cursor->member;
 		ring_output_tell_exec(output, time_ns);
 	}
-	if (!is_same || !output->run.size)
-		ring_output_meet_thread(output, cursor->tid);
-	if (unlikely(entry_argument(entry)))
+	cursor->is_met &= is_same && output->run.size;
+	if (unlikely(entry_argument(entry))) {
+		meet_thread(cursor, output);
 		ring_output_tell_drop(output, cursor->tid, time_ns);
+	}
 }
 
 /* Turns the stamp of a scope's begin into the time since then. */
@@ -253,9 +262,13 @@ static void copy_fields(const struct ring_reader *reader, const struct ring_curs
 	}
 }
 
-/* Returns how many slots the entry has. */
-static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor *cursor,
-			   struct ring_output *output, uint64_t entry, uint64_t time_ns)
+/*
+ * Returns how many slots the entry has. It clears `is_heard` unless the kernel thread's states are
+ * wanted: GHC's log has those of a Haskell thread, and a sample alone gives a thread no row.
+ */
+static uint32_t read_other(struct ring_reader *reader, struct ring_cursor *cursor,
+			   struct ring_output *output, uint64_t entry, uint64_t time_ns,
+			   bool *is_heard)
 {
 	const uint32_t argument = entry_argument(entry);
 	uint16_t type = ENTRY_TYPE_BASE + entry_kind(entry);
@@ -271,9 +284,22 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 	} else if (entry_kind(entry) - EVTAP_KIND_BEGIN >= EVTAP_KIND_MARK) {
 		return slots;
 	}
-	if (output && type == ENTRY_TYPE_TRAFFIC)
+	if (!output)
+		return slots;
+	if (type == ENTRY_TYPE_SAMPLE || type == ENTRY_TYPE_STACK_BYTES) {
+		*is_heard = false;
+		ring_output_take_sample(
+			output,
+			(struct sample_entry){type, cursor->tid, time_ns, {(char *)fields, size}});
+		return slots;
+	}
+	meet_thread(cursor, output);
+	if (type == ENTRY_TYPE_TRAFFIC) {
+		*is_heard = size < sizeof(struct traffic_note) ||
+			    !load_be32(fields + offsetof(struct traffic_note, haskell_thread));
 		ring_output_take_note(output, cursor->tid, time_ns, fields, size);
-	if (!output || event_field_kind(type, 0) != FIELD_TID)
+	}
+	if (event_field_kind(type, 0) != FIELD_TID)
 		return slots;
 	if (event_field_kind(type, 1) == FIELD_SITE) {
 		const uint32_t site = load_be32(fields) % SITE_LIMIT;
@@ -290,19 +316,6 @@ static uint32_t read_other(struct ring_reader *reader, const struct ring_cursor 
 	return slots;
 }
 
-/* Such an entry gives no cause to sample its kernel thread, as GHC's log has the states. */
-static bool is_note_from_haskell(const struct ring_reader *reader, const struct ring_cursor *cursor,
-				 uint64_t entry)
-{
-	struct traffic_note note;
-
-	if (entry_kind(entry) != ENTRY_EVENT ||
-	    ENTRY_TYPE_BASE + entry_argument(entry) % (1 << ENTRY_TYPE_BITS) != ENTRY_TYPE_TRAFFIC)
-		return false;
-	copy_fields(reader, cursor, (uint8_t *)&note, sizeof(note) / 8);
-	return note.haskell_thread;
-}
-
 /* Reads the entry at `time_ns`, and perhaps more before `until_ns`. Returns how many slots. */
 static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor, uint64_t time_ns,
 			  uint64_t until_ns)
@@ -317,12 +330,16 @@ static uint32_t read_some(struct ring_reader *reader, struct ring_cursor *cursor
 	}
 
 	struct ring_output *output = reader->outputs[cursor->member];
-	const bool is_heard = output && !is_note_from_haskell(reader, cursor, entry);
+	bool is_heard = output;
 
-	advance(reader, cursor,
-		output && short_code(output, entry)
-			? read_short(reader, cursor, output, entry, time_ns, until_ns)
-			: read_other(reader, cursor, output, entry, time_ns));
+	if (output && short_code(output, entry)) {
+		meet_thread(cursor, output);
+		advance(reader, cursor,
+			read_short(reader, cursor, output, entry, time_ns, until_ns));
+	} else {
+		advance(reader, cursor,
+			read_other(reader, cursor, output, entry, time_ns, &is_heard));
+	}
 	if (is_heard)
 		native_threads_hear(&output->threads, cursor->tid,
 				    max_u64(time_ns, output->origin_ns) - output->origin_ns,
@@ -349,13 +366,9 @@ static void start_tournament(struct ring_reader *reader)
 
 	nodes[1] = NO_ENTRY;
 	for (size_t i = 0; i < reader->cursor_count; i++) {
-		const struct ring_cursor *cursor = &reader->cursors[i];
-		const uint64_t key = key_of(reader, i, peek(reader, cursor));
-
-		nodes[reader->cursor_count + i] = key;
-		if (key != NO_ENTRY && reader->outputs[cursor->member] &&
-		    entry_kind(slot_ahead(reader, cursor, 0)) != ENTRY_THREAD)
-			ring_output_meet_thread(reader->outputs[cursor->member], cursor->tid);
+		reader->cursors[i].is_met = false;
+		nodes[reader->cursor_count + i] =
+			key_of(reader, i, peek(reader, &reader->cursors[i]));
 	}
 	for (size_t i = reader->cursor_count; i-- > 1;)
 		nodes[i] = min_u64(nodes[2 * i], nodes[2 * i + 1]);

@@ -14,6 +14,7 @@ struct ring_cursor {
 	uint32_t tail;        /* the next slot to read */
 	uint32_t head;        /* at the latest survey */
 	uint32_t member, tid; /* who wrote the slot at `tail`, unless that says otherwise */
+	bool is_met;          /* its output knows of that thread */
 	uint32_t doubtful;    /* so many chunks from `tail` on may still get a late write */
 	uint64_t stuck_ns;    /* since when a writer has been at work on `tail`, or 0 */
 };

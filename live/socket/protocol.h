@@ -9,7 +9,7 @@
 #include "snapshot/snapshot.h"
 
 /* Raise the first term with any change to this file. */
-#define PROTOCOL_VERSION (4000 + SNAPSHOT_LAYOUT)
+#define PROTOCOL_VERSION (5000 + SNAPSHOT_LAYOUT)
 
 /*
  * The socket's abstract name is this prefix, then VERSION.PID.NONCE, with the pid as the process
@@ -31,6 +31,7 @@ enum request_kind {
 	 * answer has the settings in the same form or, with -EINVAL, why none was changed.
 	 */
 	REQUEST_SETTINGS,
+	REQUEST_SAMPLED_PERIOD, /* stacks are sampled during it, even if they otherwise are not */
 };
 
 #define REQUEST_TEXT_MAX 16384

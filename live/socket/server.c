@@ -309,7 +309,8 @@ void server_begin_closing(struct server *server)
 		uint64_t kind = slot->request.request.kind;
 
 		if (slot->fd >= 0 && !slot->unanswered && kind != REQUEST_PERIOD &&
-		    kind != REQUEST_SETTINGS && slot->request.err != REPLY_END_OF_EVENTS)
+		    kind != REQUEST_SAMPLED_PERIOD && kind != REQUEST_SETTINGS &&
+		    slot->request.err != REPLY_END_OF_EVENTS)
 			send_to_collector(server, &slot->request);
 	}
 }

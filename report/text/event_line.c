@@ -151,12 +151,10 @@ static char *put_filters(char *out, struct strview rest)
 	return out;
 }
 
-static char *put_stack(char *out, const uint8_t *at, size_t size)
+static char *put_frames(char *out, const uint8_t *at, size_t depth)
 {
-	size_t depth = min_u64(at[0], (size - 1) / 4);
-
 	for (size_t i = 0; i < depth; i++)
-		out = put_number(i ? PUT(out, ", ") : out, load_be32(at + 1 + 4 * i));
+		out = put_number(i ? PUT(out, ", ") : out, load_be32(at + 4 * i));
 	return out;
 }
 
@@ -240,7 +238,9 @@ static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phras
 	case STYLE_FILTERS:
 		return put_filters(out, rest);
 	case STYLE_STACK:
-		return put_stack(out, at, rest.size);
+		return put_frames(out, at + 1, min_u64(at[0], (rest.size - 1) / 4));
+	case STYLE_FRAMES:
+		return put_frames(out, at, rest.size / 4);
 	case STYLE_CAF:
 		return rest.size && *at & 1 ? PUT(out, " CAF") : out;
 	case STYLE_TICKY_TABLE:

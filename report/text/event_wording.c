@@ -17,6 +17,7 @@ static const char style_names[STYLES][12] = {
 	[STYLE_ARGUMENTS] = "arguments",
 	[STYLE_FILTERS] = "filters",
 	[STYLE_STACK] = "stack",
+	[STYLE_FRAMES] = "frames",
 	[STYLE_CAF] = "caf",
 	[STYLE_TICKY_TABLE] = "table",
 	[STYLE_CENSUS] = "census",

@@ -22,6 +22,7 @@ enum phrase_style {
 	STYLE_ARGUMENTS,
 	STYLE_FILTERS,
 	STYLE_STACK,
+	STYLE_FRAMES,
 	STYLE_CAF,         /* a flag that follows `nth` strings */
 	STYLE_TICKY_TABLE, /* an address that follows `nth` strings */
 	STYLE_CENSUS,

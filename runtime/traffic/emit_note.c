@@ -2,6 +2,7 @@
 
 #include "runtime/emit.h"
 #include "runtime/haskell_thread.h"
+#include "runtime/rings.h"
 #include "runtime/traffic/connection.h"
 
 _Static_assert(sizeof(struct traffic_note) + NOTE_TEXT_MAX <= EVTAP_TEXT_MAX, "an entry has room");
@@ -19,5 +20,5 @@ void traffic_emit(struct traffic_note note, const void *text, size_t size)
 		entry.note.haskell_thread = haskell_thread_find();
 	if (size)
 		memcpy(entry.text, text, size);
-	emit_traffic(&entry, sizeof(note) + size);
+	emit_for_collector(ENTRY_TYPE_TRAFFIC, &entry, sizeof(note) + size);
 }

@@ -129,6 +129,9 @@ static int add_deltas(struct overview_table *tables, const struct buffer *deltas
 	struct figure_delta delta;
 
 	for (size_t at = 0; delta_next(deltas, &at, &delta);) {
+		if (delta.kind == DELTA_STACK)
+			continue;
+
 		struct overview_table *rows = &tables[delta.kind];
 		struct overview_row *row = map_get(&rows->by_key, delta.key);
 
