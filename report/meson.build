@@ -27,6 +27,7 @@ engine_sources += files(
   'text/findings/errors.c',
   'text/findings/slow.c',
   'text/findings/stall.c',
+  'text/functions.c',
   'text/groups.c',
   'text/offender.c',
   'text/table.c',

@@ -13,6 +13,7 @@ engine_sources += files(
   'findings/stall.c',
   'grouping.c',
   'histogram.c',
+  'hot_code.c',
   'merge.c',
   'merge_axis.c',
   'merge_causes.c',

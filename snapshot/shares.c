@@ -21,6 +21,7 @@ void share_counter_add(struct share_counter *counter, const struct function_row 
 	counter->samples += stack->samples;
 	counter->cpu_ns += stack->cpu_ns;
 	counter->stacks++;
+	counter->functions = functions;
 	for (size_t i = 0; i < stack->frames.count; i++) {
 		const bool is_leaf = i + 1 == stack->frames.count;
 		const uint32_t not_counted = FUNCTION_IS_SPAN | (is_leaf ? 0 : FUNCTION_IS_NOTE);
@@ -68,8 +69,10 @@ void share_counter_rank(struct share_counter *counter, size_t most)
 
 	if (count > most)
 		buffer_sort(&counter->rows, sizeof(*rows), compare_totals);
-	for (size_t i = 0; i < count; i++)
-		rows[i].zero = i < most;
+	for (size_t i = 0, own = 0; i < count; i++)
+		rows[i].zero = counter->functions[rows[i].function].flags & FUNCTION_OWN
+				       ? own++ < most
+				       : i - own < most / 2;
 	buffer_sort(&counter->rows, sizeof(*rows), compare_selves);
 	for (size_t i = 0; i < count; i++) {
 		if (i < most || rows[i].zero) {

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/json/writer.h"
 #include "report/text/describe_causes.h"
+#include "report/text/functions.h"
 #include "report/text/thread_groups.h"
 #include "report/text/trends.h"
 
@@ -102,6 +103,7 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_figure(json, "stalled_ns", row->stalled_ns);
 	json_range(json, "inner", SNAPSHOT_INNER, row->inner, put_inner);
 	json_range(json, "messages", SNAPSHOT_MESSAGES, row->messages, put_message);
+	functions_put_json(json, row->functions);
 	json_end_in_line(json, '}');
 }
 
@@ -181,6 +183,7 @@ static void put_span(struct json *json, const void *item)
 	json_text(json, "file", row->file);
 	json_figure_if(json, row->line, "line", row->line);
 	json_figure(json, "folded", row->folded);
+	functions_put_json(json, row->functions);
 	put_instances(json, row);
 }
 
@@ -403,6 +406,8 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 	report_json_heading(&json);
 	put_findings(&json, snapshot);
 	json_rows(&json, "spans", SNAPSHOT_SPANS, put_span);
+	functions_put_json(&json, snapshot->functions);
+	json.separator = ",\n ";
 	json_rows(&json, "waits", SNAPSHOT_WAITS, put_wait);
 	json_rows(&json, "stalls", SNAPSHOT_STALLS, put_stall);
 	json_rows(&json, "threads", SNAPSHOT_THREADS, put_thread);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/text/describe_causes.h"
+#include "report/text/functions.h"
 
 const struct instance_row *offender_instance(const struct snapshot *snapshot)
 {
@@ -127,6 +128,22 @@ static struct phrase tell_inner(const struct snapshot *snapshot,
 	return line;
 }
 
+static struct phrase tell_functions(const struct snapshot *snapshot,
+				    const struct instance_row *instance)
+{
+	if (!instance || !ran_for_long(instance))
+		return (struct phrase){0};
+
+	struct phrase line = phrase("It used %s of CPU time (%s)",
+				    units_duration(instance->functions.cpu_ns).text,
+				    describe_many(instance->functions.samples, "sample").text);
+
+	phrase_append(&line, ", ", describe_hot_code(snapshot, instance).text);
+	phrase_append(&line, ". By self time: ",
+		      describe_functions(snapshot, instance->functions, 3).text);
+	return line;
+}
+
 static struct phrase tell_reach(const struct snapshot *snapshot,
 				UNUSED const struct instance_row *instance)
 {
@@ -149,8 +166,8 @@ bool describe_offender(const struct snapshot *snapshot, size_t *cursor, struct p
 {
 	static struct phrase (*const lines[])(const struct snapshot *,
 					      const struct instance_row *) = {
-		tell_headline, tell_stall, tell_states, tell_cause,   tell_outcome,
-		tell_messages, tell_inner, tell_reach,  tell_skipped,
+		tell_headline, tell_stall,    tell_states, tell_functions, tell_cause,
+		tell_outcome,  tell_messages, tell_inner,  tell_reach,     tell_skipped,
 	};
 
 	while (snapshot->offender.kind != OFFENDER_NONE && *cursor < ARRAY_SIZE(lines)) {

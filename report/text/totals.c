@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "report/text/describe.h"
+#include "report/text/functions.h"
 #include "report/text/offender.h"
 #include "report/text/table.h"
 #include "report/text/thread_groups.h"
@@ -332,8 +333,8 @@ static int write_sparks(FILE *out, const struct snapshot *snapshot)
 int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
 {
 	static int (*const sections[])(FILE *, const struct snapshot *) = {
-		write_threads, write_caps,        write_collections, write_pauses,
-		write_heap,    trends_write_text, write_sparks,
+		functions_write_text, write_threads, write_caps,        write_collections,
+		write_pauses,         write_heap,    trends_write_text, write_sparks,
 	};
 
 	report_text_heading(out, snapshot);

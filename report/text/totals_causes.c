@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/text/describe_causes.h"
+#include "report/text/functions.h"
 #include "report/text/table.h"
 #include "snapshot/figure.h"
 
@@ -42,6 +43,10 @@ static void add_instance(struct table *table, const struct snapshot *snapshot,
 	if (row->cause.ns && row->cause.ns >= row->duration_ns / 4)
 		phrase_append(&note, "  ",
 			      phrase("waited %s", describe_cause(snapshot, row).text).text);
+	if (ran_for_long(row))
+		phrase_append(&note, "  ",
+			      phrase("ran %s", describe_functions(snapshot, row->functions, 2).text)
+				      .text);
 	table_add(table, note.text);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/text/functions.h"
 #include "snapshot/figure.h"
 
 /* What the socket shows of where a request's time went. */
@@ -34,7 +35,10 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 	size_t count;
 	const struct inner_row *inner =
 		snapshot_range(snapshot, SNAPSHOT_INNER, row->inner, &count);
-	struct phrase list = {""};
+	const bool is_all_running = row->run_ns != FIGURE_NONE &&
+				    row->run_ns >= row->duration_ns / 10 &&
+				    row->run_ns >= row->functions.cpu_ns / 4 * 3;
+	struct phrase list = {""}, code = describe_hot_code(snapshot, row);
 	enum thread_activity activity = ACTIVITY_RUNNING;
 
 	if (count && inner->total_ns >= least_ns &&
@@ -42,16 +46,24 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 				   snapshot_text(snapshot, row->cause.span))))
 		list = phrase("%s in `%s`", units_duration(inner->total_ns).text,
 			      snapshot_text(snapshot, inner->name));
+	/* Samples also cover foreign calls and child threads, and a thread of unknown state. */
+	if (*code.text && !is_all_running)
+		code = phrase("%s of CPU time, %s", units_duration(row->functions.cpu_ns).text,
+			      code.text);
 	for_each_figure (figure, &instance_figure_set) {
 		const uint64_t ns = figure_get(figure, row);
-		const char *words = describe_activity(activity++, WAIT_REASON_UNKNOWN);
+		const char *words = describe_activity(activity, WAIT_REASON_UNKNOWN);
 
 		if (words && ns != FIGURE_NONE && ns >= row->duration_ns / 10)
 			phrase_append(
 				&list, ", ",
 				phrase("%s %s", units_percent(ns, row->duration_ns).text, words)
 					.text);
+		if (activity++ == ACTIVITY_RUNNING && is_all_running)
+			phrase_append(&list, ", ", code.text);
 	}
+	if (!is_all_running)
+		phrase_append(&list, "; ", code.text);
 	if (has_cause)
 		phrase_append(&list, "; ",
 			      phrase("it waited %s", describe_cause(snapshot, row).text).text);

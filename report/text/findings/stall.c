@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "report/text/functions.h"
+
 static struct phrase describe_culprit(const struct snapshot *snapshot, const struct stall_row *row)
 {
 	const struct instance_row *instance = stall_instance(snapshot, row);
@@ -31,6 +33,7 @@ static struct phrase describe_harm(const struct stall_row *row)
 struct phrase describe_stall(const struct snapshot *snapshot, const struct symptom *symptom)
 {
 	const struct stall_row *row = symptom->stall;
+	const struct instance_row *instance = stall_instance(snapshot, row);
 	const struct units length = units_duration(row->duration_ns);
 	struct phrase text = phrase("The whole program stopped for %s: a collection waited for a "
 				    "thread that the log does not name",
@@ -44,6 +47,11 @@ struct phrase describe_stall(const struct snapshot *snapshot, const struct sympt
 	text = phrase("%s. It began at %s%s.", text.text,
 		      describe_moment(snapshot, row->start_ns).text,
 		      snapshot->unix_ns_at_zero == FIGURE_NONE ? "" : " UTC");
+	/* Only if the stall is most of the span are the span's samples those of the stall. */
+	if (instance && ran_for_long(instance) &&
+	    row->duration_ns >= instance->functions.cpu_ns / 2)
+		text = phrase("%s It ran %s.", text.text,
+			      describe_functions(snapshot, instance->functions, 2).text);
 	if (symptom->alike)
 		text = phrase("%s %u more of the longest stalls %s like it.", text.text,
 			      symptom->alike, symptom->alike == 1 ? "is" : "are");

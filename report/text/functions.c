@@ -1,0 +1,115 @@
+#include "report/text/functions.h"
+
+#include "report/text/table.h"
+#include "snapshot/hot_code.h"
+
+#define FUNCTIONS_IN_TOTALS 10
+#define NAME_BYTES_IN_PHRASE 120
+
+static const char *name_of(const struct snapshot *snapshot, const struct share_row *row)
+{
+	return snapshot_text(snapshot, snapshot_function(snapshot, row->function)->name);
+}
+
+static struct phrase short_name(const struct snapshot *snapshot, const struct function_row *row)
+{
+	const char *name = snapshot_text(snapshot, row->name);
+	const size_t size = strlen(name);
+
+	return size <= NAME_BYTES_IN_PHRASE
+		       ? phrase("%s", name)
+		       : phrase("%.*s...", (int)text_cut(name, size, NAME_BYTES_IN_PHRASE), name);
+}
+
+bool ran_for_long(const struct instance_row *row)
+{
+	return row->functions.samples >= HOT_CODE_LEAST_SAMPLES &&
+	       row->functions.cpu_ns >= row->duration_ns / 10;
+}
+
+struct phrase describe_hot_code(const struct snapshot *snapshot, const struct instance_row *row)
+{
+	const struct hot_code hot = find_hot_code(snapshot, row);
+
+	if (!hot.function || !ran_for_long(row))
+		return (struct phrase){""};
+
+	struct phrase text =
+		phrase("%s of that in %s", units_percent(hot.ns, row->functions.cpu_ns).text,
+		       short_name(snapshot, hot.function).text);
+
+	if (hot.callee)
+		phrase_append(&text, ", mostly in ", short_name(snapshot, hot.callee).text);
+	return text;
+}
+
+struct phrase describe_functions(const struct snapshot *snapshot, struct function_shares shares,
+				 size_t most)
+{
+	size_t count;
+	const struct share_row *rows =
+		snapshot_range(snapshot, SNAPSHOT_SHARES, shares.rows, &count);
+	struct phrase list = {""};
+
+	for (size_t i = 0; i < min_u64(count, most) && rows[i].self_samples; i++)
+		phrase_append(
+			&list, ", ",
+			phrase("%s %s",
+			       short_name(snapshot, snapshot_function(snapshot, rows[i].function))
+				       .text,
+			       units_percent(rows[i].self_ns, shares.cpu_ns).text)
+				.text);
+	return list;
+}
+
+static void put_share(struct json *json, const void *item)
+{
+	const struct share_row *row = item;
+	const struct function_row *function = snapshot_function(json->snapshot, row->function);
+
+	json_begin(json, NULL, "{");
+	json_text(json, "name", function->name);
+	json_figure(json, "self_samples", row->self_samples);
+	json_figure(json, "total_samples", row->total_samples);
+	json_figure(json, "self_ns", row->self_ns);
+	json_figure(json, "total_ns", row->total_ns);
+	json_text(json, "file", function->file);
+	json_figure_if(json, function->line, "line", function->line);
+	if (function->flags & FUNCTION_UNNAMED)
+		json_text(json, "build_id", function->build_id);
+	json_end_in_line(json, '}');
+}
+
+void functions_put_json(struct json *json, struct function_shares shares)
+{
+	json_figure(json, "stack_samples", shares.samples);
+	json_figure_if(json, shares.samples, "sampled_ns", shares.cpu_ns);
+	json_range(json, "functions", SNAPSHOT_SHARES, shares.rows, put_share);
+}
+
+int functions_write_text(FILE *out, const struct snapshot *snapshot)
+{
+	static const struct table_column columns[] = {
+		{"Function", TEXT_LEFT},
+		{"self", TEXT_RIGHT},
+		{"total", TEXT_RIGHT},
+		{"self time", TEXT_RIGHT},
+		{NULL},
+	};
+	const struct function_shares *all = &snapshot->functions;
+	const struct phrase caption = phrase("CPU time, from %s; `evtap profile` has more",
+					     describe_many(all->samples, "stack sample").text);
+	struct table table = {columns, .caption = caption.text};
+	size_t count;
+	const struct share_row *rows = snapshot_range(snapshot, SNAPSHOT_SHARES, all->rows, &count);
+
+	for (size_t i = 0; i < min_u64(count, FUNCTIONS_IN_TOTALS) && rows[i].self_samples &&
+			   all->samples >= HOT_CODE_LEAST_SAMPLES;
+	     i++) {
+		table_add(&table, name_of(snapshot, &rows[i]));
+		table_add(&table, units_percent(rows[i].self_ns, all->cpu_ns).text);
+		table_add(&table, units_percent(rows[i].total_ns, all->cpu_ns).text);
+		table_add(&table, units_duration(rows[i].self_ns).text);
+	}
+	return table_finish(&table, out);
+}

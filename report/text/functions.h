@@ -1,0 +1,20 @@
+/* The functions that stack samples found, in words, in a table and in JSON. */
+#pragma once
+
+#include "report/json/writer.h"
+#include "report/text/describe.h"
+
+/* Whether its samples are enough to tell of, and cover a part of its length that counts. */
+bool ran_for_long(const struct instance_row *row);
+
+/* "80% of that in Report.render, mostly in Data.List.nub", of its CPU time. May be empty. */
+struct phrase describe_hot_code(const struct snapshot *snapshot, const struct instance_row *row);
+
+/* "Data.List.nub 62%, Report.render 20%": the first few by self time. May be empty. */
+struct phrase describe_functions(const struct snapshot *snapshot, struct function_shares shares,
+				 size_t most);
+
+/* The keys `stack_samples`, `sampled_ns` and `functions`. */
+void functions_put_json(struct json *json, struct function_shares shares);
+
+int functions_write_text(FILE *out, const struct snapshot *snapshot);
