@@ -9,7 +9,7 @@ import Data.Bits (shiftR, xor)
 import Data.List (nub)
 import qualified Data.Map.Strict as Map
 import Debug.Trace (traceEventIO)
-import Foreign
+import Foreign (Ptr, allocaBytes, nullPtr)
 import Foreign.C
 import System.CPUTime (getCPUTime)
 import System.Environment (getArgs)
