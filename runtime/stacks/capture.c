@@ -13,6 +13,7 @@
 #define CHUNKS_MAX 96         /* 3 MB of stack, if each needs no system call */
 #define CALLEE_BYTES_MAX 4096 /* of C stack that is searched for Haskell's stack pointer */
 #define CALL_SLACK_BYTES 64
+#define STG_RUN_BYTES 16384 /* a callback into Haskell is at least so much further down */
 #define NATIVE_STACK_BYTES_MAX (64u << 20)
 #define PROBES_MAX 32
 
@@ -43,26 +44,52 @@ UNCHECKED static uintptr_t find_saved_sp(const struct haskell_chunk *top, uintpt
 	return highest;
 }
 
+/*
+ * An unsafe call leaves its return address on the C stack. GHC moves that stack by one word for the
+ * call, and back right after it. Returns 0 if there is no such address.
+ */
+UNCHECKED static uintptr_t find_caller(struct haskell_memory *memory, uintptr_t rsp)
+{
+	static const uint8_t add_word_to_rsp[] = {0x48, 0x83, 0xc4, WORD};
+	const uintptr_t place = seen.haskell_rsp - 2 * WORD;
+	const uintptr_t address = place - rsp < CALLEE_BYTES_MAX ? *(const uintptr_t *)place : 0;
+	const volatile uint8_t *code = memory->code(memory, address, sizeof(add_word_to_rsp));
+
+	for (size_t i = 0; i < sizeof(add_word_to_rsp); i++) {
+		if (!code || code[i] != add_word_to_rsp[i])
+			return 0;
+	}
+	return address;
+}
+
 /* The thread holds a capability, so no collection can move its stack. */
 static int walk_running(struct own_memory *own, const struct haskell_place *place,
 			const greg_t *registers, uintptr_t *frames)
 {
-	const uintptr_t rsp = registers[REG_RSP];
+	const uintptr_t rsp = registers[REG_RSP], rbp = registers[REG_RBP];
 	struct haskell_chunk top;
 
 	own->is_trusted = (uintptr_t)registers[REG_R13] == place->cap + CAP_REGISTERS;
+	if (own->is_trusted)
+		own->memory.chunks_max = CHUNKS_MAX;
 	if (!haskell_read_top(&own->memory, place->layout, place->tso, &top))
 		return -1;
-	own->memory.chunks_max = own->is_trusted ? CHUNKS_MAX : own->memory.chunks_max;
-	if (own->is_trusted && haskell_chunk_holds(&top, top.sp = registers[REG_RBP])) {
-		seen.haskell_rsp =
-			seen.haskell_rsp - rsp < CALLEE_BYTES_MAX ? seen.haskell_rsp : rsp;
-		return haskell_walk(&own->memory, place->layout, top, START_NEAR_FRAME, frames);
-	}
-	top.sp = find_saved_sp(&top, rsp);
-	if (haskell_chunk_holds(&top, registers[REG_RBP]))
-		top.sp = max_u64(top.sp, registers[REG_RBP]);
-	return top.sp ? haskell_walk(&own->memory, place->layout, top, START_IN_DOUBT, frames) : -1;
+
+	const bool has_registers = own->is_trusted && haskell_chunk_holds(&top, rbp);
+
+	if (has_registers && seen.haskell_rsp - rsp >= STG_RUN_BYTES)
+		seen.haskell_rsp = rsp;
+	top.sp = max_u64(has_registers ? 0 : find_saved_sp(&top, rsp),
+			 haskell_chunk_holds(&top, rbp) ? rbp : 0);
+	if (!top.sp)
+		return -1;
+
+	const bool has_caller = (*frames = find_caller(&own->memory, rsp));
+	const int count = haskell_walk(&own->memory, place->layout, top,
+				       has_registers ? START_NEAR_FRAME : START_IN_DOUBT,
+				       frames + has_caller);
+
+	return count < 0 ? count : count + has_caller;
 }
 
 /* Another thread's collection may move the stack meanwhile, and then moves the thread too. */

@@ -15,10 +15,11 @@ struct sample_note {
 	uint32_t haskell_thread; /* or 0, or HASKELL_THREAD_LATEST */
 	uint16_t flags;
 	/*
-	 * If 0, `words` are the instruction's address and then as from haskell_walk(). Otherwise
+	 * If 0, `words` are the instruction's address and then return addresses, with a 0 for
+	 * a gap. Otherwise
 	 * they are the registers, and so many bytes from the stack pointer on follow in entries of
 	 * type ENTRY_TYPE_STACK_BYTES. Those bytes go no further than the unwinder.
 	 */
 	uint16_t stack_bytes;
-	uintptr_t words[1 + HASKELL_FRAMES_MAX]; /* the entry ends after the last that is used */
+	uintptr_t words[2 + HASKELL_FRAMES_MAX]; /* the entry ends after the last that is used */
 };

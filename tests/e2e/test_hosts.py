@@ -35,6 +35,8 @@ class Host:
     traced: Optional[int] = None  # how many of its `work` steps can be traced, if not all
     why: str = ""  # why the others cannot
     requests: int = 0  # how many of its `ask` steps are traced, at both ends
+    sample: str = "auto"
+    has_samples: bool = False
 
 
 def host(steps, *, marks=(), **more):
@@ -45,6 +47,12 @@ def host(steps, *, marks=(), **more):
 
 def as_root(steps, **more):
     return host(steps, marks=needs_root, **more)
+
+
+def sampled(steps, *, marks=(), has_samples=True, **more):
+    """At ten times the usual rate."""
+    marks = [on_x86, *(marks if isinstance(marks, (list, tuple)) else [marks])]
+    return host(steps, marks=marks, sample="1000", has_samples=has_samples, **more)
 
 
 def under_filter(steps):
@@ -168,13 +176,32 @@ SOCKETS = [
 ]
 
 
-def compare(stage, command, status=0, before=(), traced=None):
+SAMPLED = [
+    sampled("show burn:40 work show"),
+    sampled("wait-briefly:100 work"),
+    sampled("profile-itself:60 work"),
+    sampled("small-stack:60 work"),
+    sampled("many-threads:100 work"),
+    sampled("change-user:60 work"),
+    sampled("burn:20 exec burn:20 child work in-child burn:20 work exec:clean burn:20 show"),
+    sampled("burn:20 vfork:exec clone-vm system fork-in-handlers:20 burn:20 work"),
+    sampled("burn:20 jump-out:200 burn:20 work", before=PORTABLE),
+    sampled("burn:40 work seccomp:bare:tsync spin:40 work"),
+    sampled("burn:40 work in-child seccomp:bare:prctl spin:40 work"),
+    sampled("burn:40 work strict:prctl spin:40 end:exit_thread", status=7),
+    sampled("burn:20 work drop-root burn:20 work", marks=needs_root),
+    sampled("burn:20 work", before="prlimit --sigpending=0", has_samples=False),
+]
+
+
+def compare(stage, command, status=0, before=(), traced=None, **settings):
     """Runs it untraced, traced, and recorded. Returns what evtap said when it was recorded."""
     outcomes = []
     for way in ("untraced", "traced", "recorded"):
         folder = stage.enter_new_folder()
-        variables = {"untraced": {}, "traced": stage.tracing(out=folder),
-                     "recorded": stage.tracing(out=folder, record=folder / "recording")}[way]
+        variables = {"untraced": {}, "traced": stage.tracing(out=folder, **settings),
+                     "recorded": stage.tracing(out=folder, record=folder / "recording",
+                                               **settings)}[way]
         outcome, said = stage.finish(stage.start(command, variables, before))
         outcomes.append(outcome)
         assert outcome[0] == status and outcome == outcomes[0], (way, outcome, said)
@@ -196,7 +223,7 @@ def other_namespaces(stage):
     return wait_for(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text).strip()
 
 
-@pytest.mark.parametrize("row", SECCOMP + SANDBOXES + RESOURCES + PROCESSES + SOCKETS)
+@pytest.mark.parametrize("row", SECCOMP + SANDBOXES + RESOURCES + PROCESSES + SOCKETS + SAMPLED)
 def test_a_host_does_the_same(stage, row):
     words = {"STEPS": [stage.steps], "FIRST_CPU": [min(os.sched_getaffinity(0))],
              "MOUNT_START": in_shell('mount -t tmpfs none "$PWD"; cd "$PWD"'),
@@ -206,7 +233,11 @@ def test_a_host_does_the_same(stage, row):
     steps = row.steps
     if "OTHER" in steps:
         steps = steps.replace("OTHER", other_namespaces(stage))
-    said = compare(stage, [stage.steps, *steps.split()], row.status, before, row.traced)
+    said = compare(stage, [stage.steps, *steps.split()], row.status, before, row.traced,
+                   **({"sample": row.sample} if row.sample != "auto" else {}))
+    if row.sample != "auto":
+        assert any(totals(path)["stack_samples"] for path in Path().glob("recording*")) \
+            == row.has_samples
     assert said or row.traced != 0, "the user is not told that nothing was traced"
     if "ask" in steps:
         assert recorded("GET /a") == recorded("GET self/a") == row.requests
@@ -229,6 +260,7 @@ def test_a_host_that_may_write_no_file_gets_no_signal_from_us(stage):
 
 def test_we_never_call_the_hosts_allocator(stage):
     compare(stage, [stage.copy("own_allocator")])
+    compare(stage, [stage.copy("own_allocator")], sample=1000)
 
 
 def build_checked(stage, *flags):
@@ -239,7 +271,9 @@ def build_checked(stage, *flags):
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined", "leak"])
 def test_a_sanitized_host(stage, sanitizer):
-    compare(stage, [build_checked(stage, f"-fsanitize={sanitizer}")])
+    checked = build_checked(stage, f"-fsanitize={sanitizer}")
+    compare(stage, [checked])
+    compare(stage, [checked], sample=1000)
 
 
 def test_address_sanitizer_still_finds_faults_under_evtap_run(stage):
@@ -261,6 +295,7 @@ def test_a_go_host_leaves_a_snapshot(stage):
     run([need("go"), "build", "-o", path, SOURCES / "host.go"],
         env={**os.environ, "CGO_CFLAGS": f"-I{ROOT}/include", "GOCACHE": str(BUILD / "go-cache"),
              "GOPROXY": "off"})
+    compare(stage, [path], sample=1000)
     compare(stage, [path])
     snapshot, = Path().glob("go-host.*.eventlog")
     assert spans(totals(snapshot))["work"]["count"] == 400

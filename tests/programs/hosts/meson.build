@@ -1,5 +1,6 @@
 executable(
   'steps',
+  'interrupts.c',
   'processes.c',
   'sandboxes.c',
   'seccomp.c',

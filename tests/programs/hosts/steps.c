@@ -208,8 +208,8 @@ static const struct named_step basic_steps[] = {
 
 static const struct named_step *find_step(const char *name)
 {
-	const struct named_step *lists[] = {basic_steps, process_steps, sandbox_steps,
-					    seccomp_steps, socket_steps};
+	const struct named_step *lists[] = {basic_steps,   interrupt_steps, process_steps,
+					    sandbox_steps, seccomp_steps,   socket_steps};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (const struct named_step *step = lists[i]; step->name; step++)

@@ -18,7 +18,8 @@ struct named_step {
 #define STEP(name) static long name(UNUSED const char *first, UNUSED const char *second)
 
 /* Each list ends with a null name. */
-extern const struct named_step process_steps[], sandbox_steps[], seccomp_steps[], socket_steps[];
+extern const struct named_step interrupt_steps[], process_steps[], sandbox_steps[], seccomp_steps[],
+	socket_steps[];
 
 struct named_value {
 	const char *name;
