@@ -61,6 +61,7 @@ struct command {
 	X(top)                                                                                     \
 	X(list)                                                                                    \
 	X(totals)                                                                                  \
+	X(profile)                                                                                 \
 	X(threads)                                                                                 \
 	X(dump)                                                                                    \
 	X(check)                                                                                   \

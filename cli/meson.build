@@ -23,6 +23,7 @@ command_sources += script_sources + files(
   'metrics/exporter.c',
   'probe_options.c',
   'processes.c',
+  'profile.c',
   'record.c',
   'report.c',
   'report/chrome_job.c',

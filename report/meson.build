@@ -52,3 +52,9 @@ script_sources = files(
   'timed/tables.c',
   'timed/tokens.c',
 )
+
+command_sources += files(
+  'profile/folded.c',
+  'profile/profile.c',
+  'profile/top_functions.c',
+)

@@ -50,7 +50,7 @@ static int local_snapshot(struct target *target, enum snapshot_scope scope, UNUS
 
 static int local_period(struct target *target, uint64_t length_ns, struct snapshot **out)
 {
-	return client_period(target->client, length_ns, out);
+	return client_period(target->client, length_ns, target->samples_in_period, out);
 }
 
 static int local_explain(const struct target *target, int err)

@@ -66,7 +66,9 @@ static int process_period(struct target *target, uint64_t length_ns, struct snap
 
 	if (err || !process->target.client)
 		return err ? err : -ENOTCONN;
-	return use_our_pid(target, client_period(target->client, length_ns, out), out);
+	return use_our_pid(target,
+			   client_period(target->client, length_ns, target->samples_in_period, out),
+			   out);
 }
 
 int target_explain_pid(pid_t pid, int err)

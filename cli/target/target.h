@@ -29,6 +29,7 @@ struct target {
 	const struct input *input; /* NULL unless it is a saved log */
 	struct range range;        /* of a saved log */
 	bool by_detail;            /* of a saved log: as in analyzer_opts */
+	bool samples_in_period;    /* a process samples stacks in a period, whatever its settings */
 	struct client *client; /* of the one session behind it; NULL if there is none just now */
 };
 

@@ -158,9 +158,11 @@ int client_snapshot(struct client *client, enum snapshot_scope scope, int timeou
 	return ask(client, (struct request){REQUEST_SNAPSHOT, scope}, deadline_ns, out);
 }
 
-int client_period(struct client *client, uint64_t length_ns, struct snapshot **out)
+int client_period(struct client *client, uint64_t length_ns, bool sampled, struct snapshot **out)
 {
-	return ask(client, (struct request){REQUEST_PERIOD, length_ns}, TIME_NEVER, out);
+	return ask(client,
+		   (struct request){sampled ? REQUEST_SAMPLED_PERIOD : REQUEST_PERIOD, length_ns},
+		   TIME_NEVER, out);
 }
 
 int client_settings(struct client *client, const struct buffer *words, int timeout_ms,

@@ -31,7 +31,7 @@ int client_snapshot(struct client *client, enum snapshot_scope scope, int timeou
 		    struct snapshot **out);
 
 /* Waits, and gives the figures of the coming period: or of less, if the process exits in order. */
-int client_period(struct client *client, uint64_t length_ns, struct snapshot **out);
+int client_period(struct client *client, uint64_t length_ns, bool sampled, struct snapshot **out);
 
 /*
  * See REQUEST_SETTINGS. A NUL follows the answer. -ENOTSUP means that the session is the caller's

@@ -62,7 +62,7 @@ struct phrase describe_functions(const struct snapshot *snapshot, struct functio
 	return list;
 }
 
-static void put_share(struct json *json, const void *item)
+void functions_put_share(struct json *json, const void *item)
 {
 	const struct share_row *row = item;
 	const struct function_row *function = snapshot_function(json->snapshot, row->function);
@@ -84,7 +84,7 @@ void functions_put_json(struct json *json, struct function_shares shares)
 {
 	json_figure(json, "stack_samples", shares.samples);
 	json_figure_if(json, shares.samples, "sampled_ns", shares.cpu_ns);
-	json_range(json, "functions", SNAPSHOT_SHARES, shares.rows, put_share);
+	json_range(json, "functions", SNAPSHOT_SHARES, shares.rows, functions_put_share);
 }
 
 int functions_write_text(FILE *out, const struct snapshot *snapshot)

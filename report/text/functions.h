@@ -14,6 +14,9 @@ struct phrase describe_hot_code(const struct snapshot *snapshot, const struct in
 struct phrase describe_functions(const struct snapshot *snapshot, struct function_shares shares,
 				 size_t most);
 
+/* `item` is a struct share_row. */
+void functions_put_share(struct json *json, const void *item);
+
 /* The keys `stack_samples`, `sampled_ns` and `functions`. */
 void functions_put_json(struct json *json, struct function_shares shares);
 
