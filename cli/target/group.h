@@ -9,6 +9,8 @@ struct group_opts {
 	bool children; /* each process brings its descendants, also those born later */
 	bool patient;  /* a name or a unit may have no process yet */
 	bool single;   /* without `children`, a name or a wrapper means one process at a time */
+	bool samples_suffice; /* a process that is not traced is sampled from outside, with BPF */
+	bool from_outside;    /* with `samples_suffice`: so is one that is traced */
 };
 
 /* Its address does not change. */
