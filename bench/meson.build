@@ -10,3 +10,4 @@ executable('family', 'family.c', include_directories: includes, dependencies: sy
 executable('gate', 'gate.c', include_directories: includes)
 hooks_kernel = shared_library('hooks_kernel', 'hooks_kernel.c', include_directories: includes)
 executable('hooks', 'hooks.c', include_directories: includes, link_with: hooks_kernel)
+shared_library('samples_shim', 'samples_shim.c', include_directories: includes, dependencies: system_deps)

@@ -321,17 +321,17 @@
 	  F(U64, received_ns) F(U64, answering_ns)) \
 	E(NATIVE_RUN, native_run, 950, "evtap: run of native events", NULL, \
 	  F(TID, thread) F(U32, length_ns) F(TEXT, entries)) \
-	E(STACK_SAMPLE, stack_sample, 952, "evtap: stack sample", \
-	  "native thread {thread}: a sample of {cpu_ns} ns on Haskell thread {haskell_thread}, " \
-	  "in functions {frames:frames}", \
-	  F(TID, thread) F(U32, haskell_thread) F(U64, cpu_ns) F(U8, flags) F(TEXT, frames)) \
-	/* Ours, which name the frames of samples. Each may come after its first use. */ \
+	/* Ours, for samples, which are not traced. A name may come after its first use. */ \
 	E(CODE_OBJECT, code_object, 960, "evtap: program or library", \
 	  "evtap: object {id} is \"{strings:0}\" with build id {strings:1}", \
 	  F(U16, id) F(STRINGS, strings)) \
 	E(FUNCTION, function, 961, "evtap: function", \
 	  "evtap: function {id} is \"{strings:0}\" at 0x{address:hex} of object {object}", \
-	  F(U32, id) F(U16, object) F(U8, flags) F(U32, line) F(U64, address) F(STRINGS, strings))
+	  F(U32, id) F(U16, object) F(U8, flags) F(U32, line) F(U64, address) F(STRINGS, strings)) \
+	E(STACK_SAMPLE, stack_sample, 962, "evtap: stack sample", \
+	  "native thread {thread}: a sample of {cpu_ns} ns on Haskell thread {haskell_thread}, " \
+	  "in functions {frames:frames}", \
+	  F(TID, thread) F(U32, haskell_thread) F(U64, cpu_ns) F(U8, flags) F(TEXT, frames))
 /* clang-format on */
 
 #define EVENT_CONSTANT_(NAME, name, number, ...) EVENT_##NAME = (number),

@@ -68,7 +68,9 @@ shares n = forM_ [("a", sixty, 6), ("b", thirty, 3), ("c", ten, 1)] $ \(name, wo
 
 scene :: String -> Integer -> IO ()
 scene "shares" ms = void (burn ms shares)
-scene "deep" ms = void (within "deep" (descend 100000 (burn ms (evaluate . ten 1000000))))
+scene "deep" ms = within "deep" . void . descend 100000 $ do
+  rounds <- burn ms (evaluate . ten 1000000)
+  rounds <$ print rounds
 scene "foreign" ms = allocaBytes 4000000 $ \bytes -> do
   _ <- within "unsafe" (burn (ms `div` 2) (const (callUnsafe bytes)))
   void (within "safe" (burn (ms `div` 2) (const (callSafe bytes))))

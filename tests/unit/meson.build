@@ -20,6 +20,7 @@ unit_tests = [
   'snapshot_merge',
   'sorter',
   'sql',
+  'stacks',
   'text',
   'trend_fit',
   'units',
