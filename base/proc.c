@@ -117,7 +117,12 @@ struct mapping proc_next_mapping(char **rest)
 	mapping.end = strtoul(at + !!*at, &at, 16);
 	at += !!*at;
 	memcpy(mapping.mode, at, strnlen(at, sizeof(mapping.mode) - 1));
+	mapping.offset = strtoull(at + strlen(mapping.mode), &at, 16);
+	at += strspn(at, " ");
+	mapping.inode = strtoull(at + strcspn(at, " "), &at, 10);
 	mapping.path = strchr(at, '/');
+	mapping.is_vdso = !strcmp(at + strspn(at, " "), "[vdso]");
+	mapping.is_deleted = mapping.path && !strcmp(strrchr(at, ' ') ?: at, " (deleted)");
 	return mapping;
 }
 

@@ -39,6 +39,9 @@ struct mapping {
 	uintptr_t start, end; /* 0 past the last one */
 	char mode[5];         /* such as "r-xp" */
 	const char *path;     /* NULL if it is of no file */
+	uint64_t offset, inode;
+	bool is_vdso;
+	bool is_deleted; /* " (deleted)" ends its path */
 };
 
 /* Takes a line off the text of a `maps` file, which it cuts up. `*rest` may be NULL. */

@@ -1,22 +1,14 @@
 #include "collector/rings/function_names.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "base/proc.h"
+#include "collector/symbols/debug_file.h"
 #include "runtime/functions.h"
-
-#define SYMBOL_SIZE 4096
-
-/* A C++ host has it. */
-extern char *host_demangle(const char *name, char *buffer, size_t *size,
-			   int *status) __asm__("__cxa_demangle")
-	__attribute__((weak, visibility("default")));
 
 /* For a path that no longer leads to the file, as a relative one after a chdir(). */
 static void open_mapped(struct symbols *symbols, pid_t pid, const struct build_id *id)
@@ -31,21 +23,6 @@ static void open_mapped(struct symbols *symbols, pid_t pid, const struct build_i
 			break;
 	}
 	buffer_finish(&maps);
-}
-
-/* Where a distribution's packages of debugging symbols put them. */
-static void open_debug_file(struct symbols *symbols, const struct build_id *id)
-{
-	char path[128], *at = stpcpy(path, "/usr/lib/debug/.build-id/");
-	struct symbols full;
-
-	for (size_t i = 0; i < sizeof(id->bytes); i++)
-		at += sprintf(at, i ? "%02x" : "%02x/", id->bytes[i]);
-	memcpy(at, ".debug", sizeof(".debug"));
-	if (symbols_init(&full, path, id))
-		return;
-	symbols_finish(symbols);
-	*symbols = full;
 }
 
 static const struct open_module *open_module(struct function_names *names,
@@ -78,52 +55,11 @@ static const struct open_module *open_module(struct function_names *names,
 	if (symbols_init(&open->symbols, path, id) && has_id &&
 	    symbols_init(&open->symbols, proc_path(pid, "exe").text, id))
 		open_mapped(&open->symbols, pid, id);
-	if (!open->symbols.has_locals && has_id)
-		open_debug_file(&open->symbols, id);
+	if (open->symbols.file.is_open)
+		debug_file_use(&open->symbols, "", path);
+	else
+		debug_file_by_build_id(&open->symbols, "", build_id_text(id).text);
 	return open;
-}
-
-/* NULL, or a string to free(). In a C host, a plugin may have brought a C++ library along. */
-static char *demangle(struct function_names *names, const char *symbol)
-{
-	static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1"};
-
-	if (strncmp(symbol, "_Z", 2) != 0)
-		return NULL;
-	if (!names->demangle)
-		names->demangle = host_demangle;
-	for (size_t i = 0; i < ARRAY_SIZE(libraries) && !names->demangle; i++) {
-		void *library = dlopen(libraries[i],
-				       RTLD_LAZY | (names->may_load_libraries ? 0 : RTLD_NOLOAD));
-
-		if (library)
-			names->demangle = dlsym(library, "__cxa_demangle");
-	}
-	return names->demangle ? names->demangle(symbol, NULL, NULL, &(int){0}) : NULL;
-}
-
-/* Copies a C++ name without its parameters, and without the type that a template returns. */
-static void copy_bare(char bare[SYMBOL_SIZE], const char *name)
-{
-	const char *start = name, *end = strrchr(name, ')');
-	int depth = 0;
-
-	for (; end && end > name; end--) {
-		depth += (*end == ')') - (*end == '(');
-		if (!depth)
-			break;
-	}
-	end = end ? end : name + strlen(name);
-	depth = 0;
-	for (const char *at = name; at < end; at++) {
-		if (!depth && !strncmp(at, "operator", 8) && (at == start || at[-1] == ':') &&
-		    !isalnum((unsigned char)at[8]) && at[8] != '_')
-			break;
-		depth += !!strchr("<({", *at) - !!strchr(">)}", *at);
-		if (!depth && *at == ' ' && strncmp(at, " const::", 8) != 0)
-			start = at + 1;
-	}
-	snprintf(bare, SYMBOL_SIZE, "%.*s", (int)(end - start), start);
 }
 
 static bool matches(const char *globs, const char *name, const char *bare)
@@ -153,21 +89,9 @@ static bool is_wanted(const struct function_filter *filter, const char *name)
 
 	if (!filter)
 		return true;
-	copy_bare(bare, name);
+	demangle_copy_bare(bare, name);
 	return (!*filter->keep || matches(filter->keep, name, bare)) &&
 	       !matches(filter->drop, name, bare);
-}
-
-/* A name that is cut ends in a hash, so that it keeps a row of its own. */
-static void fit(char name[FUNCTION_NAME_SIZE], const char *whole)
-{
-	uint64_t hash = 0;
-
-	if (snprintf(name, FUNCTION_NAME_SIZE, "%s", whole) < FUNCTION_NAME_SIZE)
-		return;
-	for (; *whole; whole++)
-		hash = hash_mix(hash ^ (uint8_t)*whole);
-	snprintf(name + FUNCTION_NAME_SIZE - 12, 12, "...%08x", (uint32_t)hash);
 }
 
 const char *function_names_get(struct function_names *names, const struct site_table *sites,
@@ -175,19 +99,22 @@ const char *function_names_get(struct function_names *names, const struct site_t
 			       char name[FUNCTION_NAME_SIZE])
 {
 	const struct open_module *open = open_module(names, sites, pid, module);
+	const struct symbol *found =
+		symbols_at(&open->symbols, symbols_index_after(&open->symbols, address) - 1);
 	char symbol[SYMBOL_SIZE];
 
-	/* What follows is a symbol's version, or a suffix of the optimiser's such as .lto_priv.0 */
-	if (symbols_find(&open->symbols, address, symbol, sizeof(symbol)))
-		symbol[1 + strcspn(symbol + 1, ".@")] = '\0';
-	else
+	symbols_read_name(&open->symbols, found && found->address == address ? found : NULL, symbol,
+			  sizeof(symbol));
+
+	char *demangled = demangle(&names->demangler, symbol);
+
+	if (!*symbol)
 		snprintf(symbol, sizeof(symbol), "%s+0x%x", open->name, address);
 
-	char *demangled = demangle(names, symbol);
 	const char *whole = demangled ? demangled : symbol;
 	const bool wanted = is_wanted(names->filter, whole);
 
-	fit(name, whole);
+	demangle_fit(name, FUNCTION_NAME_SIZE, whole);
 	free(demangled);
 	return wanted ? open->name : NULL;
 }

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "collector/rings/symbols.h"
+#include "collector/symbols/demangle.h"
 
 #define FUNCTION_GLOBS_SIZE 2048
 #define FUNCTION_NAME_SIZE 512
@@ -26,8 +26,7 @@ struct function_names {
 		char name[NAME_MAX + 1];
 	} open[MODULES_OPEN];
 	size_t opened;
-	bool may_load_libraries; /* we are not inside the host */
-	char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+	struct demangler demangler;
 };
 
 /*

@@ -10,8 +10,10 @@ struct frame_table;
 /* What the tables of a family share: the symbols of each file. Zeroed means empty. */
 struct code_library {
 	bool may_load_libraries; /* we are not inside the host */
+	struct naming *naming;   /* NULL until it is needed */
 };
 
+/* After the last of its tables is destroyed. */
 void code_library_finish(struct code_library *library);
 
 /* `pid` is 0 if the process cannot be looked up. NULL when memory runs out. */
@@ -19,7 +21,7 @@ struct frame_table *frame_table_create(struct code_library *library, pid_t pid);
 void frame_table_destroy(struct frame_table *table);
 
 /*
- * Never waits for a file. Addresses in one function get one id, once its file has been read. Past
+ * Never waits for a file. Addresses in one function get one id, once that has been defined. Past
  * the limit on ids, or for an address in no file, the id stands for many.
  */
 uint32_t frame_table_id(struct frame_table *table, uint64_t address, bool is_return);

@@ -327,7 +327,7 @@ int family_run(say_function *say)
 	if (err)
 		return err;
 	loop.family.hub = hub;
-	hub->reader.names.may_load_libraries = hub->code.may_load_libraries = true;
+	hub->reader.names.demangler.may_load_libraries = hub->code.may_load_libraries = true;
 	loop.table = &view.memory->members;
 	loop.family.since_ns = loop.changed_ns = clock_now_ns();
 	privileges_init();
