@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 
 #include "base/macros.h"
+#include "base/map.h"
 #include "runtime/traffic/notes.h"
 
 #define WORD sizeof(uintptr_t)
@@ -25,6 +26,7 @@
 #define CAP_OWNER_MAX (CAP_OWNER_LEAST + 32)
 #define CAP_SUSPENDED_LEAST (CAP_CURRENT_TSO + 96) /* and the latest safe call about here */
 #define CAP_SUSPENDED_MAX (CAP_SUSPENDED_LEAST + 32)
+#define KNOWN_CAPS 64
 #define SEARCHES_MAX 64
 #define SAMPLED_SEARCHES_MAX 4096
 
@@ -53,6 +55,8 @@ static struct {
 	_Atomic size_t incall_at;   /* 0 until both are known */
 	_Atomic uint32_t layout;    /* the bytes of a struct haskell_layout, or 0 */
 	_Atomic uintptr_t only_cap; /* of a runtime that is not threaded */
+	_Atomic size_t owner_at;
+	_Atomic uintptr_t caps[KNOWN_CAPS]; /* some that have run a thread, by a hash */
 } runtime;
 
 /* Static thread-local variables lie at the same distances from each other in every thread. */
@@ -175,8 +179,10 @@ static void set_thread(struct haskell_memory *memory, struct haskell_place *plac
 static bool holds_cap(struct haskell_memory *memory, uintptr_t task, uintptr_t cap)
 {
 	for (size_t at = CAP_OWNER_LEAST; at <= CAP_OWNER_MAX; at += WORD) {
-		if (haskell_read_word(memory, cap + at) == task)
+		if (haskell_read_word(memory, cap + at) == task) {
+			runtime.owner_at = at;
 			return true;
+		}
 	}
 	return false;
 }
@@ -224,19 +230,58 @@ static bool is_main_thread(void)
 	return pthread_equal(pthread_self(), runtime.main_thread);
 }
 
-struct haskell_place haskell_thread_locate(struct haskell_memory *memory, uintptr_t base)
+static _Atomic uintptr_t *place_of_cap(uintptr_t cap)
 {
-	const enum haskell_stage stage = atomic_load(&runtime.stage);
+	return &runtime.caps[hash_mix(cap) % KNOWN_CAPS];
+}
 
-	if (stage == HASKELL_UNTHREADED && is_main_thread())
-		return locate_unthreaded(memory, base);
-	if (stage != HASKELL_THREADED)
-		return (struct haskell_place){0};
+/*
+ * The usual case, with no system call: the register points into a capability that we know, so the
+ * runtime has not ended. Returns the thread if the caller holds that capability and runs one.
+ */
+static uintptr_t find_running(enum haskell_stage stage, uintptr_t cap)
+{
+	if (!cap || *place_of_cap(cap) != cap)
+		return 0;
+	if (stage == HASKELL_UNTHREADED)
+		return is_main_thread() ? word_at(cap + CAP_CURRENT_TSO) : 0;
+
+	const uintptr_t task = word_at((uintptr_t)&anchor + runtime.task_at);
+
+	return task && word_at(cap + runtime.owner_at) == task ? word_at(cap + CAP_CURRENT_TSO) : 0;
+}
+
+static NOINLINE struct haskell_place locate_with_care(struct haskell_memory *memory,
+						      enum haskell_stage stage, uintptr_t base)
+{
+	if (stage == HASKELL_UNTHREADED)
+		return is_main_thread() ? locate_unthreaded(memory, base)
+					: (struct haskell_place){0};
 	if (!runtime.incall_at && runtime.sampled_searches < SAMPLED_SEARCHES_MAX) {
 		runtime.sampled_searches++;
 		search_variables(memory);
 	}
 	return locate_by_task(memory);
+}
+
+struct haskell_place haskell_thread_locate(struct haskell_memory *memory, uintptr_t base)
+{
+	const enum haskell_stage stage = atomic_load(&runtime.stage);
+
+	if (stage == HASKELL_ABSENT)
+		return (struct haskell_place){0};
+
+	const uintptr_t cap = base - CAP_REGISTERS, tso = find_running(stage, cap);
+
+	if (tso)
+		return (struct haskell_place){true, word_at(tso + known_layout().id_at), tso, cap,
+					      .layout = known_layout()};
+
+	const struct haskell_place place = locate_with_care(memory, stage, base);
+
+	if (place.cap)
+		*place_of_cap(place.cap) = place.cap;
+	return place;
 }
 
 static NOINLINE bool learn_shapes(void)

@@ -15,6 +15,7 @@
 #define CALL_SLACK_BYTES 64
 #define STG_RUN_BYTES 16384 /* a callback into Haskell is at least so much further down */
 #define NATIVE_STACK_BYTES_MAX (64u << 20)
+#define PREFETCHED_WORDS 128
 #define PROBES_MAX 32
 
 _Static_assert(sizeof(struct sample_note) <= EVTAP_TEXT_MAX, "an entry has room");
@@ -62,6 +63,20 @@ UNCHECKED static uintptr_t find_caller(struct haskell_memory *memory, uintptr_t 
 	return address;
 }
 
+/*
+ * The caches are cold, and a walk finds each frame from the table of the one before. This fetches
+ * the tables together. A word that is near the stack's own address points into the heap.
+ */
+UNCHECKED static void prefetch_tables(const struct haskell_chunk *top)
+{
+	const uintptr_t end = min_u64(top->end, top->sp + PREFETCHED_WORDS * WORD);
+
+	for (const volatile uintptr_t *word = (const uintptr_t *)top->sp; (uintptr_t)word < end;
+	     word++)
+		__builtin_prefetch((*word ^ top->sp) >> 36 ? (const char *)*word - WORD
+							   : (const char *)word);
+}
+
 /* The thread holds a capability, so no collection can move its stack. */
 static int walk_running(struct own_memory *own, const struct haskell_place *place,
 			const greg_t *registers, uintptr_t *frames)
@@ -83,6 +98,9 @@ static int walk_running(struct own_memory *own, const struct haskell_place *plac
 			 haskell_chunk_holds(&top, rbp) ? rbp : 0);
 	if (!top.sp)
 		return -1;
+
+	if (has_registers)
+		prefetch_tables(&top);
 
 	const bool has_caller = (*frames = find_caller(&own->memory, rsp));
 	const int count = haskell_walk(&own->memory, place->layout, top,

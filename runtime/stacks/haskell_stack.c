@@ -12,6 +12,7 @@
 #define PROFILED_HEADER_BYTES 24
 #define CHUNK_WORDS_MAX (1u << 24)
 
+#define PREFETCH_BYTES 2048
 #define SKIPPED_WORDS_MAX 32
 #define INNER_STEPS_MAX 256
 #define STEPS_MAX 4500 /* enough to cross one more chunk of the usual 32 KiB */
@@ -210,11 +211,18 @@ UNCHECKED static enum chunk_end walk_chunk(struct stack_walk *walk,
 			keep(walk, address);
 		if (table.type == RET_FUN)
 			at += min_u64(words[at + 1], count);
+
+		const size_t steps_max = table.type != RET_SMALL ? 0
+					 : is_oldest             ? STEPS_MAX
+								 : INNER_STEPS_MAX;
+		size_t steps = walk->steps;
+
 		/* In deep recursion most frames are like the one before. */
-		do
+		do {
+			__builtin_prefetch((const char *)&words[at] + PREFETCH_BYTES);
 			at += size;
-		while (++walk->steps < STEPS_MAX && table.type == RET_SMALL && at < count &&
-		       words[at] == address && (is_oldest || walk->steps < INNER_STEPS_MAX));
+		} while (++steps < steps_max && at < count && words[at] == address);
+		walk->steps = steps;
 	}
 	return CHUNK_IS_BAD;
 }
@@ -255,9 +263,13 @@ int haskell_walk(struct haskell_memory *memory, struct haskell_layout layout,
 			leave_gap(&walk);
 			break;
 		}
-		end = read_chunk(memory, layout, haskell_read_word(memory, top.end - WORD), &top)
-			      ? walk_chunk(&walk, &top, true)
-			      : CHUNK_IS_BAD;
+
+		const uintptr_t older = haskell_read_word(memory, top.end - WORD);
+
+		/* Most chunks have one size, so its end can be fetched together with its head. */
+		__builtin_prefetch((const void *)(older + (top.end - top.low)));
+		end = read_chunk(memory, layout, older, &top) ? walk_chunk(&walk, &top, true)
+							      : CHUNK_IS_BAD;
 	}
 	return end == CHUNK_IS_BAD ? -1 : finish(&walk);
 }
