@@ -1,6 +1,8 @@
 /* Decimal numbers, for output in bulk where printf() would take most of the time. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/bytes.h"
 #include "base/macros.h"
 
@@ -10,6 +12,12 @@
 
 /* This and the put_ functions write at `out`, and return the end. Those may touch 8 bytes more. */
 #define PUT(out, literal) ((char *)mempcpy(out, literal, sizeof(literal) - 1))
+
+/* Unlike isdigit(), this needs no call for the locale's table. */
+static inline bool is_digit(char letter)
+{
+	return letter >= '0' && letter <= '9';
+}
 
 /* Writes the number so that it ends at `end`, and returns its start. */
 static inline char *digits_before(char *end, uint64_t value)

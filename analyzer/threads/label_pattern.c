@@ -1,14 +1,11 @@
 #include "analyzer/threads/label_pattern.h"
 
+#include "base/digits.h"
+
 #define HEX_ID_LEAST 6 /* a shorter word, such as "db1", is a name and a number */
 #define UUID_PART 4    /* it may have no digit */
 
 /* These ignore the locale, which is the host's. */
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
 static bool is_letter_up_to(char c, char last)
 {
 	return (c | 0x20) >= 'a' && (c | 0x20) <= last;

@@ -4,6 +4,8 @@
  */
 #include "collector/requests/names.h"
 
+#include "base/digits.h"
+
 #define CHILDREN_MAX 32
 #define FIRST_SEGMENTS_MAX 100 /* a service has more of those that are no values */
 #define NODES_MAX 8192
@@ -24,11 +26,6 @@ static size_t children_of(const struct map *routes, uint64_t node)
 static void set_children(struct map *routes, uint64_t node, size_t count)
 {
 	map_put(routes, node, (void *)(2 * count + 1));
-}
-
-static bool is_digit(char letter)
-{
-	return letter >= '0' && letter <= '9';
 }
 
 static bool is_lower(char letter)

@@ -1,6 +1,8 @@
 /* Takes the values out of a statement, by the lexical rules of PostgreSQL's SQL. */
 #include "collector/requests/names.h"
 
+#include "base/digits.h"
+
 #define MORE "..."
 #define ROOM (REQUEST_NAME_MAX - sizeof(MORE))
 
@@ -20,11 +22,6 @@ struct sql_reader {
 	size_t depth, list_count;
 	struct sql_list *lists;
 };
-
-static bool is_digit(char letter)
-{
-	return letter >= '0' && letter <= '9';
-}
 
 static bool is_word_start(char letter)
 {

@@ -106,6 +106,7 @@ bool haskell_read_top(struct haskell_memory *memory, struct haskell_layout layou
 
 struct stack_walk {
 	struct haskell_memory *memory;
+	size_t stop_frame_bytes; /* it is a closure's header */
 	uintptr_t *frames;
 	size_t inner, outer; /* how many each end has had. The outer end keeps its last few */
 	uintptr_t latest;
@@ -136,7 +137,7 @@ static void leave_gap(struct stack_walk *walk)
 	walk->outer = walk->latest = 0;
 }
 
-/* With its address; 0 if it is no frame that we know. The last two kinds end a chunk. */
+/* With its address; 0 if it is no frame that we know. */
 UNCHECKED static size_t frame_words(struct haskell_memory *memory, struct info_table table,
 				    uintptr_t address)
 {
@@ -148,6 +149,7 @@ UNCHECKED static size_t frame_words(struct haskell_memory *memory, struct info_t
 	case CATCH_FRAME:
 	case ATOMICALLY_FRAME ... CATCH_STM_FRAME:
 	case ANN_FRAME:
+	case STOP_FRAME:
 		return 1 + table.layout % 64;
 	case RET_BIG:
 		address += (int32_t)table.layout;
@@ -157,8 +159,6 @@ UNCHECKED static size_t frame_words(struct haskell_memory *memory, struct info_t
 		return 3; /* and so many more as the next word says */
 	case UNDERFLOW_FRAME:
 		return 2;
-	case STOP_FRAME:
-		return 1;
 	default:
 		return 0;
 	}
@@ -180,7 +180,7 @@ UNCHECKED static enum chunk_end walk_chunk(struct stack_walk *walk,
 					   const struct haskell_chunk *chunk, bool trusts_first)
 {
 	struct haskell_memory *memory = walk->memory;
-	const bool is_oldest = type_at(memory, chunk->end - WORD) == STOP_FRAME;
+	const bool is_oldest = type_at(memory, chunk->end - walk->stop_frame_bytes) == STOP_FRAME;
 	const size_t count = (chunk->end - chunk->sp) / WORD;
 
 	if (!haskell_chunk_holds(chunk, chunk->sp) ||
@@ -249,6 +249,7 @@ int haskell_walk(struct haskell_memory *memory, struct haskell_layout layout,
 	size_t wasted_steps = 0;
 
 	walk.memory = memory;
+	walk.stop_frame_bytes = layout.stack_at - TSO_STACK_AFTER_HEADER;
 	walk.frames = frames;
 	/* What is found further up may be left from a call that has returned, so it is not kept. */
 	for (size_t i = 0; end == CHUNK_IS_BAD; i++, top.sp += WORD) {

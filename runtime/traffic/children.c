@@ -57,13 +57,28 @@ static size_t add_word(struct spawn *spawn, size_t at, const char *word)
 	return at + size + 1;
 }
 
+/* The host may pass a bad address, for which the kernel has an error. */
+static bool can_read(const void *address)
+{
+	const int saved = errno;
+	const bool can = address && (!may_ask_kernel() || own_memory_can_read((uintptr_t)address));
+
+	errno = saved;
+	return can;
+}
+
 static size_t set_words(struct spawn *spawn, const char *program, const char *const *arguments)
 {
+	if (!can_read(program))
+		return 0;
+
 	const char *slash = strrchr(program, '/');
 	size_t size = add_word(spawn, 0, slash ? slash + 1 : program);
 
-	for (size_t i = 1; arguments && *arguments && arguments[i] && size < sizeof(spawn->words);
-	     i++)
+	if (!can_read(arguments) || !*arguments)
+		return size;
+	for (size_t i = 1;
+	     size < sizeof(spawn->words) && can_read(&arguments[i]) && can_read(arguments[i]); i++)
 		size = add_word(spawn, size, arguments[i]);
 	return size;
 }
@@ -153,7 +168,7 @@ void children_before_exec(const char *program, const char *const *arguments, boo
 {
 	struct spawn_slot *slot = slot_of(shares_memory ? latest_turn : own_turn);
 
-	if (slot && program)
+	if (slot)
 		atomic_store(&slot->size, set_words(&slot->spawn, program, arguments));
 }
 

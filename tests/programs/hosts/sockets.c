@@ -163,6 +163,13 @@ STEP(misuse)
 	SHOW(dup2(server, -1));
 	SHOW(close(-1));
 	SHOW(waitpid(-1, bad, 0));
+	if (!fork()) {
+		SHOW(execve(bad, (char *[]){"true", NULL}, NULL));
+		SHOW(execve("/bin/true", bad, NULL));
+		SHOW(execve("/bin/true", (char *[]){"true", bad, NULL}, NULL));
+		_exit(0);
+	}
+	wait(NULL);
 	return 0;
 }
 
