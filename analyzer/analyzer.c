@@ -6,6 +6,7 @@
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/samples/functions.h"
+#include "analyzer/samples/stack_profiler.h"
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -119,6 +120,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	about_finish(analyzer);
 	heap_finish(analyzer);
 	functions_finish(analyzer);
+	stack_profiler_finish(analyzer);
 	stack_tally_finish(&analyzer->stacks);
 	free(analyzer->run_scratch);
 	span_syntax_finish(&analyzer->syntax);

@@ -8,6 +8,8 @@
 #include "analyzer/notify.h"
 #include "analyzer/samples/functions.h"
 #include "analyzer/samples/samples.h"
+#include "analyzer/samples/stack_profiler.h"
+#include "analyzer/samples/time_profile.h"
 #include "analyzer/spans/lookahead.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/runs.h"
@@ -140,6 +142,18 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_STACK_SAMPLE:
 		samples_on_event(analyzer, as_stack_sample(event));
 		break;
+	case EVENT_TIME_PROFILE_BEGIN:
+		time_profile_on_begin(analyzer, as_time_profile_begin(event).tick_ns);
+		break;
+	case EVENT_TIME_SAMPLE:
+		time_profile_on_sample(analyzer, as_time_sample(event));
+		break;
+	case EVENT_TIME_TOTAL:
+		time_profile_on_total(analyzer, as_time_total(event));
+		break;
+	case EVENT_USER_BINARY:
+		stack_profiler_on_message(analyzer, as_user_binary(event).bytes);
+		break;
 	case EVENT_CODE_OBJECT:
 		functions_on_object(analyzer, as_code_object(event));
 		break;
@@ -176,7 +190,8 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		if (IS_OBSERVED(analyzer, gc_phase_ended))
 			gc_on_phase(analyzer, cap, type);
 		break;
-	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_INFO_TABLE:
+	case EVENT_HEAP_PROFILE_BEGIN ... EVENT_HEAP_BIO_SAMPLE_BEGIN:
+	case EVENT_INFO_TABLE:
 		heap_on_event(analyzer, event);
 		break;
 	case EVENT_TICKY_SAMPLE:

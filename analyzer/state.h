@@ -284,6 +284,13 @@ struct function_table {
 	size_t bytes;
 };
 
+/* Of GHC's time profile. */
+struct tick_clock {
+	bool is_on;
+	uint64_t tick_ns;         /* 0 if the log does not give it */
+	uint64_t first, first_ns; /* in that case, the first tick that we saw */
+};
+
 struct deadlock {
 	struct buffer members; /* see deadlocks.c */
 	size_t left_out;
@@ -373,6 +380,9 @@ struct analyzer {
 	struct map black_holes; /* the longest waits for one, by the index of their span's label */
 	struct heap_profile heap;
 	struct function_table functions;
+	struct tick_clock ticks;
+	struct stack_profiler *stack_profiler; /* NULL until its first message */
+	bool has_own_samples;
 	struct stack_tally stacks; /* of the current interval */
 
 	uint64_t paused_mark_ns; /* while tracing is paused: when RUN_UNTRACED_NS was brought up */

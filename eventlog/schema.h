@@ -321,6 +321,10 @@
 	  F(U64, received_ns) F(U64, answering_ns)) \
 	E(NATIVE_RUN, native_run, 950, "evtap: run of native events", NULL, \
 	  F(TID, thread) F(U32, length_ns) F(TEXT, entries)) \
+	/* Ours, for a -pj file. */ \
+	E(TIME_TOTAL, time_total, 959, "evtap: ticks of a cost centre stack", \
+	  "{ticks} ticks in cost centre stack {depth:stack}", \
+	  F(U32, ticks) F(U8, depth) F(TEXT, stack)) \
 	/* Ours, for samples, which are not traced. A name may come after its first use. */ \
 	E(CODE_OBJECT, code_object, 960, "evtap: program or library", \
 	  "evtap: object {id} is \"{strings:0}\" with build id {strings:1}", \
@@ -370,6 +374,8 @@ enum request_flag {
 #define FUNCTION_IDS 65536
 #define CODE_OBJECT_IDS 1024
 #define FUNCTION_ID_GAP 0 /* some frames were left out here */
+
+#define TICK_STACK_DEPTH_MAX 255 /* a deeper cost centre stack loses its outer end */
 
 enum sample_flag {
 	SAMPLE_LEAF_ONLY = 1 << 0,  /* the walk of its stack failed */

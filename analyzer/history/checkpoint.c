@@ -4,6 +4,7 @@
 #include "analyzer/gc/gc.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/samples/functions.h"
+#include "analyzer/samples/time_profile.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/spans.h"
@@ -67,6 +68,7 @@ int analyzer_write_names(const struct analyzer *analyzer, struct buffer *events)
 			PUT(CAP_NONE, thread_label, thread->id, thread->name->text);
 	}
 	functions_write_definitions(analyzer, events);
+	time_profile_write_checkpoint(analyzer, events);
 	return events->failed ? -ENOMEM : 0;
 }
 

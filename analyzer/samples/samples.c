@@ -106,8 +106,10 @@ static struct traced_thread *find_thread(struct analyzer *analyzer,
 
 void samples_on_event(struct analyzer *analyzer, struct stack_sample_fields sample)
 {
-	if (analyzer->opts.matching_only)
+	/* A profiled program's cost centres say more, and no time may count twice. */
+	if (analyzer->opts.matching_only || analyzer->ticks.is_on)
 		return;
+	analyzer->has_own_samples = true;
 
 	const struct traced_thread *thread = find_thread(analyzer, &sample);
 	struct sampled_stack stack;
