@@ -66,16 +66,18 @@ static struct buffer list_candidates(const struct snapshot *snapshot, struct row
 struct hot_wish {
 	uint32_t mask, flags;
 	const char *module; /* or NULL */
+	bool is_other_module;
 };
 
 static bool is_wished(const struct snapshot *snapshot, uint32_t function, struct hot_wish wish)
 {
 	const struct function_row *row = snapshot_function(snapshot, function);
 	const char *name = snapshot_text(snapshot, row->name);
+	const bool is_in_module = wish.module && !strncmp(name, wish.module, strlen(wish.module)) &&
+				  name[strlen(wish.module)] == '.';
 
 	return (row->flags & wish.mask) == wish.flags &&
-	       (!wish.module || (!strncmp(name, wish.module, strlen(wish.module)) &&
-				 name[strlen(wish.module)] == '.'));
+	       (!wish.module || is_in_module != wish.is_other_module);
 }
 
 /* Of those that have at least half of the time, the nearest to the leaves. Its `ns` is 0 if none.
@@ -95,13 +97,17 @@ static struct hot_candidate pick(const struct snapshot *snapshot, const struct b
 	return best;
 }
 
-static struct hot_candidate pick_named_first(const struct snapshot *snapshot,
-					     const struct buffer *candidates, uint64_t whole_ns)
+/* GHC's own modules have the small parts, as (==) and (++), that every library calls. */
+static struct hot_candidate pick_callee(const struct snapshot *snapshot,
+					const struct buffer *candidates, uint64_t whole_ns)
 {
-	const struct hot_candidate named =
-		pick(snapshot, candidates, whole_ns, (struct hot_wish){FUNCTION_LOCAL});
+	static const struct hot_wish wishes[] = {
+		{FUNCTION_LOCAL, 0, "GHC", .is_other_module = true}, {FUNCTION_LOCAL}, {0}};
+	struct hot_candidate callee = {0};
 
-	return named.ns ? named : pick(snapshot, candidates, whole_ns, (struct hot_wish){0});
+	for (size_t i = 0; i < ARRAY_SIZE(wishes) && !callee.ns; i++)
+		callee = pick(snapshot, candidates, whole_ns, wishes[i]);
+	return callee;
 }
 
 /* Local code gives way to a function of its own module. */
@@ -139,7 +145,7 @@ struct hot_code find_hot_code(const struct snapshot *snapshot, const struct inst
 		return (struct hot_code){0};
 	candidates = list_candidates(snapshot, instance->stacks, hot.function);
 
-	const struct hot_candidate callee = pick_named_first(snapshot, &candidates, hot.ns);
+	const struct hot_candidate callee = pick_callee(snapshot, &candidates, hot.ns);
 
 	buffer_finish(&candidates);
 	return (struct hot_code){snapshot_function(snapshot, hot.function), hot.ns,
