@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -21,6 +23,8 @@
 enum {
 	OPTION_JSON,
 	OPTION_FOLDED,
+	OPTION_PPROF,
+	OPTION_SPEEDSCOPE,
 	OPTION_OUTPUT,
 	OPTION_SPAN,
 	OPTION_FOR,
@@ -33,12 +37,32 @@ enum {
 static int (*const writers[])(FILE *out, const struct stack_profile *profile) = {
 	[OPTION_JSON] = stack_profile_write_json,
 	[OPTION_FOLDED] = stack_profile_write_folded,
+	[OPTION_PPROF] = stack_profile_write_pprof,
+	[OPTION_SPEEDSCOPE] = stack_profile_write_speedscope,
 };
 
 struct profile_job {
 	const struct invocation *invocation;
 	struct stack_profile profile;
 };
+
+/* `path` is as given to -o, or NULL. */
+static bool is_terminal(const char *path)
+{
+	struct stat status;
+
+	if (!path || !strcmp(path, "-"))
+		return isatty(STDOUT_FILENO);
+	if (stat(path, &status) || !S_ISCHR(status.st_mode))
+		return false;
+
+	const int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	const bool is = isatty(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return is;
+}
 
 static int check_format(const struct invocation *invocation)
 {
@@ -52,6 +76,9 @@ static int check_format(const struct invocation *invocation)
 						 chosen, name);
 		chosen = invocation->options[i] ? name : chosen;
 	}
+	if (invocation->options[OPTION_PPROF] && is_terminal(invocation->options[OPTION_OUTPUT]))
+		return complain_of_usage(invocation->command,
+					 "--pprof is binary, and not for a terminal: give -o FILE");
 	return STATUS_DONE;
 }
 
@@ -192,9 +219,13 @@ const struct command profile_command = {
 		"sampled for 10s. Several targets are added up.\n\n" TARGET_HELP,
 	.examples = "  evtap profile name:service\n"
 		    "  evtap profile 4242 --span 'GET /report' --for 30s\n"
-		    "  evtap profile service.eventlog --folded | flamegraph.pl > flame.svg\n",
+		    "  evtap profile service.eventlog --folded | flamegraph.pl > flame.svg\n"
+		    "  evtap profile 4242 --pprof -o cpu.pb && go tool pprof -top cpu.pb\n"
+		    "  evtap profile program.prof --speedscope -o program.json\n",
 	.options[OPTION_JSON] = {"json", "print every function as JSON, with times in nanoseconds"},
 	.options[OPTION_FOLDED] = {"folded", "write folded stacks, for flame graph tools"},
+	.options[OPTION_PPROF] = {"pprof", "write pprof's format, with spans as labels"},
+	.options[OPTION_SPEEDSCOPE] = {"speedscope", "write speedscope's format"},
 	.options[OPTION_OUTPUT] = {"output", "write to this file, not to stdout", "FILE", 'o'},
 	.options[OPTION_SPAN] = {"span", "keep only the stacks inside this span", "NAME"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},

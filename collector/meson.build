@@ -62,5 +62,6 @@ command_sources += files(
   'chrome/skipped.c',
   'chrome/strings.c',
   'chrome/timeline.c',
+  'pj_reader.c',
 )
 subdir('probes')

@@ -55,6 +55,8 @@ script_sources = files(
 
 command_sources += files(
   'profile/folded.c',
+  'profile/pprof.c',
   'profile/profile.c',
+  'profile/speedscope.c',
   'profile/top_functions.c',
 )

@@ -15,6 +15,7 @@
 #include "cli/input/progress.h"
 #include "collector/hp_reader.h"
 #include "collector/log/file.h"
+#include "collector/pj_reader.h"
 #include "eventlog/run.h"
 #include "live/settings.h"
 
@@ -184,10 +185,14 @@ bool input_is_at(const struct input *input, const char *path)
 	       status.st_ino == input->inode;
 }
 
-static int read_heap_profile(const struct input *input, batch_taker *take, void *context)
+/* Turns a piece of a text file into events. An empty piece ends the file. */
+typedef int piece_reader(void *reader, const char *bytes, size_t size, struct buffer *events);
+
+/* Returns a negative errno, or else what `take` last did. */
+static int read_pieces(const struct input *input, piece_reader *read_piece, void *reader,
+		       batch_taker *take, void *context)
 {
 	struct progress progress = progress_begin(input->name);
-	struct hp_reader reader = {0};
 	struct buffer events = {0};
 	char piece[SPOOL_PIECE];
 	int result = 0;
@@ -195,9 +200,7 @@ static int read_heap_profile(const struct input *input, batch_taker *take, void 
 	for (ssize_t at = 0, size = 1; !result && size; at += size) {
 		size = pread(input->fd, piece, sizeof(piece), at);
 		events.size = 0;
-		result = size < 0 ? -errno
-			 : size   ? hp_reader_feed(&reader, piece, size, &events)
-				  : hp_reader_end(&reader, &events);
+		result = size < 0 ? -errno : read_piece(reader, piece, size, &events);
 		if (result || !events.size)
 			continue;
 
@@ -209,9 +212,43 @@ static int read_heap_profile(const struct input *input, batch_taker *take, void 
 		progress_show(&progress, at, input->size);
 	}
 	progress_end(&progress);
-	hp_reader_finish(&reader);
 	buffer_finish(&events);
+	return result;
+}
+
+static int read_hp_piece(void *reader, const char *bytes, size_t size, struct buffer *events)
+{
+	return size ? hp_reader_feed(reader, bytes, size, events) : hp_reader_end(reader, events);
+}
+
+static int read_heap_profile(const struct input *input, batch_taker *take, void *context)
+{
+	struct hp_reader reader = {0};
+	const int result = read_pieces(input, read_hp_piece, &reader, take, context);
+
+	hp_reader_finish(&reader);
 	return result < 0 ? complain_of_reading(input, result) : STATUS_DONE;
+}
+
+static int read_pj_piece(void *reader, const char *bytes, size_t size, struct buffer *events)
+{
+	return pj_reader_feed(reader, bytes, size, events);
+}
+
+static int read_time_profile(const struct input *input, batch_taker *take, void *context)
+{
+	struct pj_reader *reader = NULL;
+	const int result = pj_reader_create(&reader)
+				   ?: read_pieces(input, read_pj_piece, reader, take, context);
+	int status = STATUS_DONE;
+
+	if (result == -EBADMSG)
+		status = complain("%s is not a valid -pj profile: %s", input->name,
+				  pj_reader_fault(reader));
+	else if (result < 0)
+		status = complain_of_reading(input, result);
+	pj_reader_destroy(reader);
+	return status;
 }
 
 static int read_log(const struct input *input, struct log_file_opts opts, batch_taker *take,
@@ -219,6 +256,8 @@ static int read_log(const struct input *input, struct log_file_opts opts, batch_
 {
 	if (input->kind == INPUT_HEAP_PROFILE)
 		return read_heap_profile(input, take, context);
+	if (input->kind == INPUT_TIME_PROFILE)
+		return read_time_profile(input, take, context);
 
 	struct progress progress = progress_begin(input->name);
 	const struct event_batch *batch;

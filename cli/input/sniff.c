@@ -47,7 +47,8 @@ static const struct {
 	  "report --html, totals, diff and dump read those"}},
 	{MAGIC("Time and Allocation Profiling"),
 	 SNIFF_BYTES,
-	 {0, "a time profile (.prof)", "add +RTS -l to have the samples in an eventlog"}},
+	 {0, "a time profile (.prof)",
+	  "add +RTS -l to have the samples in an eventlog, or write it with -pj"}},
 	{MAGIC("Event Types:"), 3, {0, "the text that ghc-events prints", THE_LOG_ITSELF}},
 	{MAGIC("version https://git-lfs"),
 	 0,
@@ -71,6 +72,14 @@ static bool is_json(const char *bytes, size_t size)
 	return at < size && bytes[at] == '{' && !memchr(bytes, 0, size);
 }
 
+/* GHC writes "program" and "arguments" first, and those may be long. */
+static bool is_time_profile(const char *bytes, size_t size)
+{
+	return memmem(bytes, min_u64(size, 32), MAGIC("\"program\""))
+		       ? memmem(bytes, size, MAGIC("\"arguments\"")) != NULL
+		       : memmem(bytes, size, MAGIC("\"cost_centres\"")) != NULL;
+}
+
 struct sniffed sniff(const char *bytes, size_t size)
 {
 	if (!size)
@@ -85,6 +94,9 @@ struct sniffed sniff(const char *bytes, size_t size)
 			0, "an eventlog in which each LF has become CRLF",
 			"copy the log again, as binary; in Git, mark it as -text in "
 			".gitattributes"};
+	if (is_json(bytes, size) && is_time_profile(bytes, size))
+		return (struct sniffed){INPUT_TIME_PROFILE, "a time profile (-pj)",
+					"profile, totals, report --html, diff and dump read those"};
 	if (is_json(bytes, size))
 		return memmem(bytes, size, MAGIC("\"traceEvents\""))
 			       ? (struct sniffed){INPUT_CHROME, "a Chrome trace", NULL}

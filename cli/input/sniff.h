@@ -11,7 +11,8 @@ enum input_kind {
 	/* input_open() makes an eventlog of these two. */
 	INPUT_CHROME = 1 << 3,
 	INPUT_FOLDER = 1 << 4,
-	INPUT_EVENTS = INPUT_EVENTLOG | INPUT_HEAP_PROFILE,
+	INPUT_TIME_PROFILE = 1 << 5, /* what +RTS -pj writes */
+	INPUT_EVENTS = INPUT_EVENTLOG | INPUT_HEAP_PROFILE | INPUT_TIME_PROFILE,
 };
 
 #define SNIFF_BYTES 512

@@ -29,3 +29,5 @@ static inline const uint32_t *stack_profile_frames(const struct stack_profile *p
 int stack_profile_write_text(FILE *out, const struct stack_profile *profile, size_t most_functions);
 int stack_profile_write_json(FILE *out, const struct stack_profile *profile);
 int stack_profile_write_folded(FILE *out, const struct stack_profile *profile);
+int stack_profile_write_pprof(FILE *out, const struct stack_profile *profile);
+int stack_profile_write_speedscope(FILE *out, const struct stack_profile *profile);

@@ -74,10 +74,8 @@ static int write_functions(FILE *out, const struct stack_profile *profile, size_
 
 		if (is_runtime(row))
 			continue;
-		if (shown++ >= most) {
-			table.left_out++;
+		if (shown++ >= most)
 			continue;
-		}
 		table_add(&table, snapshot_text(snapshot, function->name));
 		table_add(&table, units_percent(row->self_ns, profile->shares.cpu_ns).text);
 		table_add(&table, units_percent(row->total_ns, profile->shares.cpu_ns).text);
@@ -86,7 +84,12 @@ static int write_functions(FILE *out, const struct stack_profile *profile, size_
 		table_add(&table, units_count(row->self_samples).text);
 		table_add(&table, describe_place(snapshot, function).text);
 	}
-	return table_finish(&table, out);
+
+	const int err = table_finish(&table, out);
+
+	if (shown > most)
+		fprintf(out, "and %s more, which --all lists\n", units_exact(shown - most).text);
+	return err;
 }
 
 int stack_profile_write_text(FILE *out, const struct stack_profile *profile, size_t most_functions)
