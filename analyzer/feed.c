@@ -19,6 +19,7 @@
 #include "analyzer/threads/native.h"
 #include "analyzer/threads/scheduler.h"
 #include "analyzer/threads/stalls.h"
+#include "collector/symbols/late_names.h"
 
 /* For the events of native spans, which all start with a thread and a site. */
 static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct event *event,
@@ -214,7 +215,8 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		event_read_wall_clock(event, &analyzer->unix_ns_at_zero);
 		break;
 	case EVENT_NOTICE:
-		about_add_notice(analyzer, as_notice(event).text);
+		if (analyzer->opts.live || !late_names_outdate(as_notice(event).text))
+			about_add_notice(analyzer, as_notice(event).text);
 		break;
 	case EVENT_LOST:
 		losses_on_event(analyzer, event->cap, as_lost(event));

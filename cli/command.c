@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/probe_options.h"
+#include "cli/symbols_option.h"
+#include "collector/symbols/late_names.h"
 #include "eventlog/arguments.h"
 
 #define MAX_SETTINGS 32
@@ -19,6 +21,7 @@
 /* What getopt_long() returns for a long option: one of these, plus its place in its table. */
 enum {
 	CODE_REVEAL = 256,
+	CODE_SYMBOLS,
 	CODE_OPTION,
 	CODE_PROBE = CODE_OPTION + COMMAND_MAX_OPTIONS,
 	CODE_SETTING = CODE_PROBE + PROBE_OPTIONS,
@@ -26,7 +29,7 @@ enum {
 
 struct getopt_tables {
 	char letters[2 * COMMAND_MAX_OPTIONS + sizeof("+:h")];
-	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 3];
+	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 4];
 };
 
 #define COMMAND_ADDRESS(name) &name##_command,
@@ -125,6 +128,9 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 	*word++ = (struct option){"help", no_argument, NULL, 'h'};
 	if (command->reveals)
 		*word++ = (struct option){reveal_option.name, no_argument, NULL, CODE_REVEAL};
+	if (command->names_code)
+		*word++ =
+			(struct option){symbols_option.name, required_argument, NULL, CODE_SYMBOLS};
 	for (size_t i = 0; i < command_count_options(command); i++) {
 		const struct command_option *option = &command->options[i];
 
@@ -184,6 +190,8 @@ static int take_option(struct invocation *invocation, int code, const char *word
 		arguments_reveal();
 		probe_options_reveal();
 	}
+	if (code == CODE_SYMBOLS)
+		return symbols_option_take(optarg);
 	if (code >= CODE_SETTING)
 		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
 	if (code >= CODE_PROBE)
@@ -231,7 +239,10 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 
 	int status = probe_options_check(invocation);
 
-	return status ? status : command->run(invocation);
+	if (command->names_code)
+		late_names_enable();
+	status = status ?: command->run(invocation);
+	return symbols_option_check() ?: status;
 }
 
 int command_run(const struct command *command, int argc, char **argv)

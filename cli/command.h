@@ -51,6 +51,7 @@ struct command {
 	bool starts_program;
 	bool changes_settings; /* its operands may be NAME=VALUE */
 	bool reveals;          /* it takes --reveal */
+	bool names_code;       /* it takes --symbols */
 	bool probes;           /* it also takes what probe_options.h describes */
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
 };

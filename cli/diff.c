@@ -205,5 +205,6 @@ const struct command diff_command = {
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	FOR_OPTION(OPTION_FOR),
 	.max_operands = INT_MAX,
+	.names_code = true,
 	.run = diff_run,
 };

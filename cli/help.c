@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/probe_options.h"
+#include "cli/symbols_option.h"
 
 #define SCREEN_WIDTH 80
 #define OPTION_INDENT 24
@@ -44,6 +45,8 @@ size_t help_list(const struct command *command, enum help_group group,
 		entries[count++] = option_entry(&command->options[i]);
 	if (group == HELP_OWN && command->reveals)
 		entries[count++] = option_entry(&reveal_option);
+	if (group == HELP_OWN && command->names_code)
+		entries[count++] = option_entry(&symbols_option);
 	for (size_t i = 0; group == HELP_PROBES && i < PROBE_OPTIONS; i++) {
 		if (command_shares_option(command, probe_option_table[i].name))
 			entries[count++] = option_entry(&probe_option_table[i]);

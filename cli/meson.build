@@ -54,6 +54,7 @@ command_sources += script_sources + files(
   'target/share.c',
   'target/stream.c',
   'target/target.c',
+  'symbols_option.c',
   'threads.c',
   'top.c',
   'top/feed.c',

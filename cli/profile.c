@@ -234,5 +234,6 @@ const struct command profile_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.names_code = true,
 	.run = profile_run,
 };

@@ -215,5 +215,6 @@ const struct command report_command = {
 	.max_operands = 1,
 	.reveals = true,
 	.probes = true,
+	.names_code = true,
 	.run = report_run,
 };

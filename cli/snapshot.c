@@ -118,5 +118,6 @@ const struct command snapshot_command = {
 	.max_operands = INT_MAX,
 	.reveals = true,
 	.probes = true,
+	.names_code = true,
 	.run = snapshot_run,
 };

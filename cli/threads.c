@@ -94,5 +94,6 @@ const struct command threads_command = {
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
+	.names_code = true,
 	.run = threads_run,
 };

@@ -73,5 +73,6 @@ const struct command top_command = {
 	.max_operands = INT_MAX,
 	.reveals = true,
 	.probes = true,
+	.names_code = true,
 	.run = top_run,
 };

@@ -144,5 +144,6 @@ const struct command totals_command = {
 	.max_operands = INT_MAX,
 	.reveals = true,
 	.probes = true,
+	.names_code = true,
 	.run = totals_run,
 };

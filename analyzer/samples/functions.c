@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/symbols/late_names.h"
+
 /* docs/limits.md states these. */
 #define FUNCTIONS_MAX (2 * FUNCTION_IDS)
 #define FUNCTION_BYTES_MAX (8u << 20)
@@ -70,12 +72,37 @@ static struct strview keep_pair(struct analyzer *analyzer, struct strview string
 	return (struct strview){copy, size};
 }
 
+/* A live analyzer reads no files: the command names what is in its snapshots. */
+static void name_late(const struct analyzer *analyzer, struct function_fields *fields,
+		      char strings[2 * CODE_NAME_SIZE])
+{
+	const struct buffer *objects = &analyzer->functions.objects;
+	struct code_name found;
+
+	if (analyzer->opts.live || !(fields->flags & FUNCTION_UNNAMED) ||
+	    fields->object >= BUFFER_COUNT(objects, struct strview))
+		return;
+
+	struct strview rest = BUFFER_ITEMS(objects, struct strview)[fields->object];
+	const struct strview object = strview_take_string(&rest);
+
+	if (!late_names_find(&found, object, strview_take_string(&rest), fields->address,
+			     fields->flags))
+		return;
+	fields->flags = found.flags;
+	fields->line = found.line;
+	fields->strings = (struct strview){strings, snprintf(strings, 2 * CODE_NAME_SIZE, "%s%c%s",
+							     found.name, 0, found.source)};
+}
+
 void functions_define(struct analyzer *analyzer, uint64_t key, struct function_fields fields)
 {
 	struct function *function = function_at(analyzer, functions_get_frame(analyzer, key));
+	char late_strings[2 * CODE_NAME_SIZE];
 
 	if (!function || function->strings)
 		return;
+	name_late(analyzer, &fields, late_strings);
 
 	const struct strview strings = fields.strings.size && *fields.strings.bytes
 					       ? keep_pair(analyzer, fields.strings)

@@ -1,6 +1,9 @@
 #include "cli/target/target.h"
 
+#include <stdlib.h>
+
 #include "cli/probe_options.h"
+#include "cli/symbols_option.h"
 #include "cli/target/merged.h"
 #include "cli/target/selector.h"
 #include "cli/target/stream.h"
@@ -51,7 +54,15 @@ int target_measure(struct target *target, enum snapshot_scope scope, uint64_t le
 
 	int err = length_ns ? kind->period(target, length_ns, out)
 			    : kind->snapshot(target, scope, TARGET_TIMEOUT_MS, out);
-	return err ? kind->explain(target, err) : STATUS_DONE;
+
+	if (err)
+		return kind->explain(target, err);
+	symbols_option_rename(out);
+	if (!symbols_option_check())
+		return STATUS_DONE;
+	free(*out);
+	*out = NULL;
+	return STATUS_FAILED;
 }
 
 static int read_range(struct target *target, const struct invocation *invocation, int first_option)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "cli/save.h"
+#include "cli/symbols_option.h"
 
 #define GRACE_NS (200 * NS_PER_MS)
 
@@ -20,6 +21,8 @@ static void answer_requests(void *context)
 		answer = (struct feed_answer){answer.scope};
 		answer.err = target->kind->snapshot(target, answer.scope, TARGET_TIMEOUT_MS,
 						    &answer.snapshot);
+		if (!answer.err)
+			symbols_option_rename(&answer.snapshot);
 		if (!answer.err)
 			target_copy_shares(target, &answer.shares);
 		if (!answer.err && answer.scope == SCOPE_HISTORY)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "base/proc.h"
-#include "collector/symbols/code_names.h"
 #include "collector/symbols/debug_file.h"
 
 /* So many are kept for the family's next process. */
@@ -37,7 +36,7 @@ static bool open_mapped(struct elf_file *file, pid_t pid, const struct code_obje
 
 static void destroy(struct code_file *file)
 {
-	symbols_finish(&file->symbols);
+	code_index_finish(&file->index);
 	elf_file_close(&file->layout);
 	free(file);
 }
@@ -67,9 +66,9 @@ static struct code_file *add(struct code_files *files, struct elf_file *opened, 
 	file->layout = *opened;
 	file->layout.is_open = false;
 	file->layout.sections = opened->segments = (struct buffer){0};
-	if (!symbols_read(&file->symbols, opened))
-		debug_file_use(&file->symbols, proc_path(pid, "root").text, path);
-	file->is_haskell = code_is_haskell(&file->symbols);
+	if (!symbols_read(&file->index.symbols, opened))
+		debug_file_use(&file->index.symbols, proc_path(pid, "root").text, path);
+	code_index_complete(&file->index);
 	return file;
 }
 

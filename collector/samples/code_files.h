@@ -2,12 +2,11 @@
 #pragma once
 
 #include "collector/samples/code_maps.h"
-#include "collector/symbols/symbols.h"
+#include "collector/symbols/code_names.h"
 
 struct code_file {
-	struct symbols symbols; /* its own, or a debug file's */
-	struct elf_file layout; /* only its own segments and build id */
-	bool is_haskell;
+	struct code_index index; /* its own, or a debug file's */
+	struct elf_file layout;  /* only its own segments and build id */
 	unsigned users;
 };
 

@@ -173,8 +173,7 @@ static void remember(struct frame_table *table, const struct name_answer *answer
 		return;
 	}
 
-	const uint64_t hash =
-		strview_hash(strings, (uint64_t)found->line << 32 | object->id << 8 | found->flags);
+	const uint64_t hash = strview_hash(strings, object->id << 8 | found->flags);
 	uintptr_t id = (uintptr_t)map_get(&table->by_name, hash);
 
 	if (!id)

@@ -30,12 +30,8 @@ static void open_object(struct naming *naming, struct naming_job *job, struct co
 			 "functions in %.200s have no names: its file was replaced or cannot be "
 			 "read",
 			 name);
-	else if (object->is_program && !object->file->symbols.has_locals)
-		snprintf(job->notice, sizeof(job->notice),
-			 "%.200s is stripped, so its functions have no names: build it without "
-			 "stripping (cabal: --disable-executable-stripping), or give an unstripped "
-			 "copy with --symbols FILE",
-			 name);
+	else if (object->is_program && !object->file->index.symbols.has_locals)
+		snprintf(job->notice, sizeof(job->notice), "%.200s" STRIPPED_NOTICE, name);
 }
 
 static void name_whole_object(struct name_answer *answer)
@@ -73,8 +69,7 @@ static void answer_query(struct naming *naming, struct naming_job *job, struct n
 		return;
 	}
 
-	const struct code_namer namer = {&file->symbols, &naming->demangler,
-					 object->is_program && !file->is_haskell};
+	const struct code_namer namer = {&file->index, &naming->demangler, object->is_program};
 	const uint64_t shift = 2 * (answer->address - offset);
 
 	code_name_find(&answer->found, &namer, position + shift);

@@ -2,8 +2,16 @@
 #pragma once
 
 #include "collector/symbols/demangle.h"
+#include "collector/symbols/dwarf.h"
+#include "collector/symbols/info_table_map.h"
 
 #define CODE_NAME_SIZE 400
+
+/* It follows the program's name. */
+#define STRIPPED_NOTICE                                                                            \
+	" is stripped. For its functions' names, build it unstripped (cabal: "                     \
+	"--disable-executable-stripping), or give its unstripped copy or debug file with "         \
+	"--symbols FILE"
 
 /*
  * A position is twice an address, less one if a callee returns there. Such an address is just past
@@ -22,13 +30,22 @@ struct code_name {
 	uint64_t start, end; /* all positions from start to just before end have this name */
 };
 
-struct code_namer {
-	const struct symbols *symbols;
-	struct demangler *demangler;
-	bool is_own; /* its C and C++ are the program's own code */
+/* All that names one file's code. Zeroed means empty. */
+struct code_index {
+	struct symbols symbols;
+	struct info_table_map info_tables;
+	struct ghc_dwarf dwarf;
+	bool is_haskell; /* then its C is the runtime's, or a library's */
 };
 
-/* Whether GHC has made a good part of it. Then its C is the runtime's, or a library's. */
-bool code_is_haskell(const struct symbols *symbols);
+/* Reads the rest, once `symbols` are there. */
+void code_index_complete(struct code_index *index);
+void code_index_finish(struct code_index *index);
+
+struct code_namer {
+	const struct code_index *index;
+	struct demangler *demangler;
+	bool is_program; /* and not a shared library */
+};
 
 void code_name_find(struct code_name *found, const struct code_namer *namer, uint64_t position);

@@ -145,6 +145,18 @@ const ElfW(Shdr) * elf_file_section_named(const struct elf_file *file, const cha
 	return NULL;
 }
 
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	buffer_for_each (const ElfW(Shdr), section, &file->sections) {
+		if (section->sh_type == SHT_PROGBITS && section->sh_flags & SHF_ALLOC &&
+		    address - section->sh_addr < section->sh_size) {
+			*offset = address - section->sh_addr + section->sh_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
 	buffer_for_each (const ElfW(Phdr), segment, &file->segments) {

@@ -37,5 +37,8 @@ const ElfW(Shdr) * elf_file_section_at(const struct elf_file *file, size_t index
 const ElfW(Shdr) * elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 const ElfW(Shdr) * elf_file_section_named(const struct elf_file *file, const char *name);
 
+/* Where the file has the bytes of an address. A debug file does not have them. */
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
 /* The address at which the linker put the code at this offset. False if that is no code. */
 bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

@@ -100,6 +100,22 @@ static const char *next_part(const char *part)
 	return strchr(part, '_') + 1;
 }
 
+/* As _Data.Foo_go3_s180_entry. The module is not encoded. A top-level name's unique starts with r.
+ */
+static bool parse_label(struct haskell_symbol *parsed, const char *symbol, const char *kind)
+{
+	const char *unique = memrchr(symbol, '_', kind - symbol);
+	const char *name = unique ? memrchr(symbol, '_', unique - symbol) : NULL;
+
+	if (!name || name == symbol || !is_upper(symbol[1]) || strcmp(kind, "_info") == 0)
+		return false;
+	snprintf(parsed->module, sizeof(parsed->module), "%.*s", (int)(name - symbol - 1),
+		 symbol + 1);
+	parsed->is_label = true;
+	parsed->is_closure = unique[1] == 's';
+	return decode(parsed->name, name + 1);
+}
+
 bool haskell_symbol_parse(struct haskell_symbol *parsed, const char *symbol)
 {
 	const char *kind = strrchr(symbol, '_');
@@ -110,12 +126,14 @@ bool haskell_symbol_parse(struct haskell_symbol *parsed, const char *symbol)
 	     strcmp(kind, "_entry") != 0) ||
 	    starts_with(symbol, "stg_"))
 		return false;
+	parsed->is_constructor = parsed->is_label = parsed->is_closure = false;
+	*parsed->unit = '\0';
+	if (*symbol == '_')
+		return parse_label(parsed, symbol, kind);
 	for (const char *at = symbol; at <= kind; at++)
 		parts += *at == '_';
-	if (parts > 2 && starts_with(kind - 4, "_con_"))
-		parts--;
-	parsed->is_label = false;
-	*parsed->unit = '\0';
+	parsed->is_constructor = parts > 2 && kind - symbol > 4 && starts_with(kind - 4, "_con_");
+	parts -= parsed->is_constructor;
 	if (parts == 3 && !decode(parsed->unit, symbol))
 		return false;
 	symbol = parts == 3 ? next_part(symbol) : symbol;
@@ -126,12 +144,21 @@ bool haskell_symbol_parse(struct haskell_symbol *parsed, const char *symbol)
 	return is_upper(*parsed->module) && decode(parsed->name, next_part(symbol));
 }
 
+bool haskell_symbols_share_module(const struct haskell_symbol *one,
+				  const struct haskell_symbol *other)
+{
+	return !strcmp(one->module, other->module) &&
+	       (one->is_label || other->is_label || !strcmp(one->unit, other->unit));
+}
+
 bool haskell_symbol_is_own(const struct haskell_symbol *symbol)
 {
+	if (symbol->is_label)
+		return !strcmp(symbol->module, "Main");
 	return !*symbol->unit || strstr(symbol->unit, "-inplace");
 }
 
-static bool is_operator(const char *name)
+bool haskell_is_operator(const char *name)
 {
 	return *name && strchr("!#$%&*+./<=>?@\\^|-~:", *name);
 }
@@ -222,7 +249,7 @@ void haskell_function_of(struct haskell_function *function, const char *name)
 			*function->name = '\0';
 		} else if (!says_nothing(part)) {
 			snprintf(function->name, sizeof(function->name), "%s", part);
-			if (is_operator(part) || (is_method && haskell_stem_length(part)))
+			if (haskell_is_operator(part) || (is_method && haskell_stem_length(part)))
 				function->name[length_without_digits(part)] = '\0';
 			function->is_method = is_method;
 		}
@@ -234,7 +261,7 @@ void haskell_function_of(struct haskell_function *function, const char *name)
 void haskell_function_print(char *text, unsigned size, const char *module,
 			    const struct haskell_function *function)
 {
-	const bool in_brackets = is_operator(function->name);
+	const bool in_brackets = haskell_is_operator(function->name);
 
 	if (!*function->name)
 		snprintf(text, size, "%s (instance %s)", module, function->instance);

@@ -9,14 +9,21 @@ struct haskell_symbol {
 	char unit[HASKELL_PART_SIZE]; /* empty for the main package */
 	char module[HASKELL_PART_SIZE];
 	char name[HASKELL_PART_SIZE]; /* GHC's own, as $winsert1 */
-	bool is_label;                /* of -fexpose-internal-symbols: it does not say its unit */
+	bool is_constructor;
+	bool is_label;   /* of -fexpose-internal-symbols, so its unit is not known */
+	bool is_closure; /* a label of code inside another definition */
 };
 
 /* False if it is not a symbol of Haskell code. */
 bool haskell_symbol_parse(struct haskell_symbol *parsed, const char *symbol);
 
+bool haskell_symbols_share_module(const struct haskell_symbol *one,
+				  const struct haskell_symbol *other);
+
 /* Whether it is of the program's own packages. */
 bool haskell_symbol_is_own(const struct haskell_symbol *symbol);
+
+bool haskell_is_operator(const char *name);
 
 /* What one of GHC's names is a part or a copy of. */
 struct haskell_function {

@@ -49,6 +49,11 @@ static void sort_by_address(struct symbol *all, size_t count, int shift)
 	}
 }
 
+void symbols_sort(struct symbols *symbols)
+{
+	sort_by_address(BUFFER_ITEMS(&symbols->sorted, struct symbol), symbols_count(symbols), 24);
+}
+
 /* Of two names for one function, as read and __GI___libc_read, the plainer is better. */
 static bool is_better_alias(const struct symbols *symbols, const struct symbol *one,
 			    const struct symbol *other)
@@ -122,7 +127,7 @@ static int read_table(struct symbols *symbols, const ElfW(Shdr) * table)
 			      &(struct symbol){entry->st_value, entry->st_size, entry->st_name},
 			      sizeof(struct symbol));
 	}
-	sort_by_address(BUFFER_ITEMS(&symbols->sorted, struct symbol), symbols_count(symbols), 24);
+	symbols_sort(symbols);
 	drop_aliases(symbols);
 	buffer_trim(&symbols->sorted, 0);
 	return 0;

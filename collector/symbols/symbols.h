@@ -38,6 +38,9 @@ static inline const struct symbol *symbols_at(const struct symbols *symbols, siz
 		       : NULL;
 }
 
+/* For a table that the caller has filled. */
+void symbols_sort(struct symbols *symbols);
+
 /* The index of the first symbol that starts after the address. */
 size_t symbols_index_after(const struct symbols *symbols, uint64_t address);
 
