@@ -86,7 +86,7 @@ command_sources += script_sources + files(
   'totals.c',
 )
 
-command_sources += has_probes ? files('probes/listing.c', 'probes/own_spans.c', 'probes/probes.c') : files('probes/absent.c')
+command_sources += has_probes ? files('probes/listing.c', 'probes/own_spans.c', 'probes/probes.c', 'probes/sampled.c') : files('probes/absent.c')
 library_headers += 'cli/metrics/microhttpd.h'
 library_deps += dependency('libmicrohttpd')
 

@@ -38,6 +38,7 @@ engine_sources += files(
   'samples/frames.c',
   'samples/naming.c',
   'samples/samples.c',
+  'samples/unwinder.c',
   'stream.c',
   'symbols/code_names.c',
   'symbols/debug_file.c',
@@ -54,6 +55,13 @@ engine_sources += files(
   'wire/log.c',
   'wire/source.c',
 )
+
+# Only the headers are used: the library is loaded when a stack is first unwound.
+libdw = dependency('libdw', required: false)
+engine_sources += files(libdw.found() ? 'samples/cfi.c' : 'samples/cfi_absent.c')
+if libdw.found()
+  system_deps += libdw.partial_dependency(compile_args: true, includes: true)
+endif
 
 command_sources += files(
   'attach/attach.c',

@@ -12,6 +12,11 @@ int target_open_probed(UNUSED const struct selector *selector, UNUSED struct tar
 	return complain_of_absence();
 }
 
+int target_open_sampled(UNUSED pid_t pid, UNUSED bool reads_log, UNUSED struct target **out)
+{
+	return complain_of_absence();
+}
+
 int probes_list(UNUSED pid_t pid)
 {
 	return complain_of_absence();

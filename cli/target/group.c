@@ -8,6 +8,7 @@
 #include "cli/probe_options.h"
 #include "cli/probes/probes.h"
 #include "cli/target/selector.h"
+#include "collector/attach/attach.h"
 
 /* A new process is tried at every refresh. An older one is tried only every RETRY_NS. */
 #define YOUNG_NS (10 * NS_PER_S)
@@ -22,6 +23,7 @@ struct target_spec {
 	bool searches;          /* for new processes at each refresh */
 	bool single;            /* it has one running member at a time */
 	bool has_any;           /* it has matched a member, perhaps another spec's */
+	bool takes_any;         /* nothing that it matches is traced, and samples suffice */
 	struct process_id head; /* the oldest match of the last search, traced or not */
 	unsigned run;
 };
@@ -119,6 +121,20 @@ static bool was_refused(const struct group *group, const struct process *process
 	return false;
 }
 
+/* As target_reach_pid(). With `takes_any`, a process that has no events of its own will do. */
+static int reach(const struct group *group, pid_t pid, bool takes_any, struct target **out)
+{
+	if (!group->opts.samples_suffice)
+		return target_reach_pid(pid, out);
+
+	const int err = group->opts.from_outside ? -ENOENT : target_try_pid(pid, out);
+	const bool has_log = err == -ENOENT && attach_is_possible(pid);
+
+	if (err != -ENOENT || !(has_log || takes_any || group->opts.from_outside))
+		return err;
+	return target_open_sampled(pid, has_log, out) ? TARGET_COMPLAINED : 0;
+}
+
 /* NULL if it is not traced, or cannot be watched just now. */
 static struct target *open_process(struct group *group, const struct target_spec *spec,
 				   const struct process *process)
@@ -130,7 +146,7 @@ static struct target *open_process(struct group *group, const struct target_spec
 		return NULL;
 
 	int err = group->opening || process->age_ns > ATTACH_AGE_NS
-			  ? target_reach_pid(id.pid, &target)
+			  ? reach(group, id.pid, spec->takes_any, &target)
 			  : target_try_pid(id.pid, &target);
 	bool is_other_users = err == -EACCES && spec->selector.kind == SELECT_NAME;
 
@@ -292,7 +308,7 @@ static int open_spec(struct group *group, struct target_spec *spec, const char *
 		if (has_member(group, selector->root))
 			return STATUS_DONE;
 
-		int err = target_reach_pid(selector->root.pid, &target);
+		int err = reach(group, selector->root.pid, false, &target);
 
 		if (err && err != -ENOENT &&
 		    !(err == -ESRCH && group->opts.single && group->opts.patient))
@@ -308,6 +324,21 @@ static int open_spec(struct group *group, struct target_spec *spec, const char *
 	return STATUS_DONE;
 }
 
+/* Samples from outside what a TARGET names, as none of that is traced. */
+static int open_untraced(struct group *group, struct target_spec *spec)
+{
+	struct target *target;
+
+	spec->takes_any = true;
+	group->retry_ns = 0;
+	if (!spec->single || spec->selector.kind != SELECT_PID)
+		return search_all(group);
+	spec->searches = false;
+	return target_open_sampled(spec->selector.root.pid, false, &target)
+		       ?: (add_member(group, spec, target) ? STATUS_DONE
+							   : complain("out of memory"));
+}
+
 int group_open(char *const *texts, size_t count, const struct group_opts *opts, struct group **out)
 {
 	struct group *group = calloc(1, sizeof(*group) + count * sizeof(*group->specs));
@@ -320,6 +351,9 @@ int group_open(char *const *texts, size_t count, const struct group_opts *opts, 
 		status = open_spec(group, &group->specs[i], texts[i]);
 	if (!status)
 		status = search_all(group);
+	for (size_t i = 0; !status && opts->samples_suffice && i < count; i++)
+		if (group->specs[i].searches && !group->specs[i].has_any && !group->left_out)
+			status = open_untraced(group, &group->specs[i]);
 	for (size_t i = 0; !status && !opts->patient && i < count; i++)
 		if (group->specs[i].searches && !group->specs[i].has_any)
 			status = group->left_out ? STATUS_FAILED

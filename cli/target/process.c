@@ -178,7 +178,7 @@ int target_try_pid(pid_t pid, struct target **out)
 }
 
 /* The target's first snapshot waits until the log has been read from its start. */
-static int open_attached(pid_t pid, struct target **out)
+int target_open_attached(pid_t pid, struct target **out)
 {
 	uint64_t now_ns = clock_now_ns();
 	struct process process;
@@ -199,5 +199,5 @@ int target_reach_pid(pid_t pid, struct target **out)
 
 	if (err != -ENOENT || !attach_is_possible(pid))
 		return err;
-	return open_attached(pid, out) ? TARGET_COMPLAINED : 0;
+	return target_open_attached(pid, out) ? TARGET_COMPLAINED : 0;
 }

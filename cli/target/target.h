@@ -63,7 +63,10 @@ int target_try_pid(pid_t pid, struct target **out);
 /* The same, but it also attaches to a process that only writes an eventlog. That may complain. */
 int target_reach_pid(pid_t pid, struct target **out);
 
-/* Complains of an error of those two. Returns the exit status. */
+/* As target_open(), for a process of which attach_is_possible(). */
+int target_open_attached(pid_t pid, struct target **out);
+
+/* Complains of an error of target_try_pid() or target_reach_pid(). Returns the exit status. */
 int target_explain_pid(pid_t pid, int err);
 
 void target_destroy(struct target *target);

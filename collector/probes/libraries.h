@@ -12,7 +12,8 @@
 /* clang-format off */
 #define BPF_FUNCTIONS(X) \
 	X(bpf_link_create) X(bpf_map_get_next_key) X(bpf_prog_load) \
-	X(bpf_map__fd) X(bpf_map__max_entries) X(bpf_map_delete_elem) X(bpf_map_lookup_elem) \
+	X(bpf_map__fd) X(bpf_map__max_entries) X(bpf_map__set_max_entries) \
+	X(libbpf_num_possible_cpus) X(bpf_map_delete_elem) X(bpf_map_lookup_elem) \
 	X(bpf_map_update_elem) X(bpf_object__close) X(bpf_object__find_map_by_name) \
 	X(bpf_object__find_map_fd_by_name) X(bpf_object__find_program_by_name) \
 	X(bpf_object__load) X(bpf_object__next_program) X(bpf_object__open_mem) \

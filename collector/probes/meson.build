@@ -21,30 +21,32 @@ endif
 
 # With the BPF target, clang does not search the multiarch folder for <asm/...>.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-probe_object = custom_target(
-  input: 'kernel.bpf.c',
-  output: 'kernel.bpf.o',
-  depend_files: files('abi.h'),
-  command: [
-    clang,
-    ['-target', 'bpf', '-O2', '-g', '-Wall', get_option('werror') ? '-Werror' : []],
-    '-fdebug-prefix-map=@SOURCE_ROOT@=.',
-    ['-I', '@SOURCE_ROOT@', '-idirafter', '/usr/include' / multiarch],
-    ['-I', probe_deps[0].get_variable('includedir')],
-    ['-c', '@INPUT@', '-o', '@OUTPUT@'],
-  ],
-)
+foreach name, header : {'kernel': 'abi.h', 'stack_copier': 'stack_copier.h'}
+  bpf_object = custom_target(
+    input: name + '.bpf.c',
+    output: name + '.bpf.o',
+    depend_files: files(header, '../../runtime/stacks/haskell_layout.h'),
+    command: [
+      clang,
+      ['-target', 'bpf', '-O2', '-g', '-Wall', get_option('werror') ? '-Werror' : []],
+      '-fdebug-prefix-map=@SOURCE_ROOT@=.',
+      ['-I', '@SOURCE_ROOT@', '-idirafter', '/usr/include' / multiarch],
+      ['-I', probe_deps[0].get_variable('includedir')],
+      ['-c', '@INPUT@', '-o', '@OUTPUT@'],
+    ],
+  )
+  command_sources += custom_target(
+    input: bpf_object,
+    output: name + '_object.h',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+    capture: true,
+  )
+endforeach
 
 command_sources += [
   files('cost.c', 'exits.c', 'family.c', 'image.c', 'kernel.c', 'matcher.c', 'notices.c'),
   files('functions.c', 'naming.c', 'operands.c', 'pairs.c', 'places.c', 'source.c', 'uprobes.c'),
-  files('values.c'),
-  custom_target(
-    input: probe_object,
-    output: 'kernel_object.h',
-    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
-    capture: true,
-  ),
+  files('copied_stack.c', 'stack_source.c', 'values.c'),
 ]
 command_deps += demangler
 library_headers += 'collector/probes/libraries.h'

@@ -237,6 +237,7 @@ void ring_hub_destroy(struct ring_hub *hub)
 		return;
 	function_names_finish(&hub->reader.names);
 	code_library_finish(&hub->code);
+	unwind_tables_finish(&hub->unwind_tables);
 	request_names_finish(&hub->request_names);
 	free(hub);
 }

@@ -10,6 +10,7 @@ struct ring_hub {
 	struct ring_reader reader;
 	struct request_names request_names;
 	struct code_library code;
+	struct unwind_tables unwind_tables;
 	struct ring_clock tsc, monotonic;
 	bool per_cpu;
 	bool closing, has_ended; /* the last reads have begun; and are over */

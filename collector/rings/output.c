@@ -243,7 +243,7 @@ int ring_output_create(struct ring_hub *hub, pid_t pid, const char *program,
 	output->hub = hub;
 	output->tracker.outbox.names = &hub->request_names;
 	output->threads.pid = pid;
-	output->stacks = (struct stack_samples){&hub->code, pid};
+	stack_samples_init(&output->stacks, &hub->code, &hub->unwind_tables, pid);
 	snprintf(output->threads.process_name, THREAD_NAME_SIZE, "%s", program);
 	CDS_INIT_LIST_HEAD(&output->in_hub);
 	*out = output;

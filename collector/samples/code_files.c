@@ -21,7 +21,7 @@ static bool open_as(struct elf_file *file, const char *path, const struct code_o
 }
 
 /* The process may be in a container, or have gone. Its file may have been replaced or deleted. */
-static bool open_mapped(struct elf_file *file, pid_t pid, const struct code_object *object)
+bool code_object_open(struct elf_file *file, pid_t pid, const struct code_object *object)
 {
 	char rooted[PATH_MAX + sizeof(struct proc_path)];
 
@@ -77,7 +77,7 @@ struct code_file *code_files_get(struct code_files *files, pid_t pid,
 {
 	struct elf_file opened;
 
-	if (!open_mapped(&opened, pid, object))
+	if (!code_object_open(&opened, pid, object))
 		return NULL;
 
 	struct code_file *file = find(files, &opened) ?: add(files, &opened, pid, object->path);

@@ -15,6 +15,9 @@ struct code_files {
 	struct buffer all; /* of struct code_file *, the longest unused first */
 };
 
+/* Opens the file that the process has mapped, on any thread. False if it cannot. */
+bool code_object_open(struct elf_file *file, pid_t pid, const struct code_object *object);
+
 /* NULL if the file that the process has mapped cannot be read. */
 struct code_file *code_files_get(struct code_files *files, pid_t pid,
 				 const struct code_object *object);

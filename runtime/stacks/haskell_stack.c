@@ -4,12 +4,6 @@
 
 #define WORD sizeof(uintptr_t)
 
-#define TSO_CAP_LEAST 72 /* it is further on from GHC 9.10, and in a profiled build */
-#define TSO_CAP_MAX 128
-#define TSO_ID_BEFORE_CAP 24
-#define TSO_STACK_AFTER_HEADER 16
-#define HEADER_BYTES 8
-#define PROFILED_HEADER_BYTES 24
 #define CHUNK_WORDS_MAX (1u << 24)
 
 #define PREFETCH_BYTES 2048
@@ -25,7 +19,7 @@ enum closure_type {
 	CATCH_FRAME = 34,
 	UNDERFLOW_FRAME = 35,
 	STOP_FRAME = 36,
-	STACK = 53,
+	STACK = STACK_CLOSURE_TYPE,
 	ATOMICALLY_FRAME = 55,
 	CATCH_RETRY_FRAME = 56,
 	CATCH_STM_FRAME = 57,

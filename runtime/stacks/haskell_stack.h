@@ -8,8 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CAP_REGISTERS 24 /* BaseReg points here */
-#define CAP_CURRENT_TSO (CAP_REGISTERS + 872)
+#include "runtime/stacks/haskell_layout.h"
 
 /* A deeper stack keeps its two ends, with a 0 between them. */
 #define HASKELL_INNER_FRAMES 72

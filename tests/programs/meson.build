@@ -10,6 +10,10 @@ executable('states', 'states.cpp', include_directories: includes, dependencies: 
 executable('parrot', 'parrot.c', include_directories: includes, dependencies: system_deps)
 executable('planted', 'planted.c', include_directories: includes, dependencies: system_deps)
 executable('prefork', 'prefork.c', include_directories: includes, dependencies: system_deps)
+# No frame pointers, and every call is one.
+unwound_args = ['-O2', '-fomit-frame-pointer', '-fno-optimize-sibling-calls']
+executable('unwound', 'unwound.cpp', cpp_args: unwound_args, dependencies: system_deps, override_options: 'b_sanitize=none')
+shared_module('unwound_plugin', 'unwound_plugin.c', c_args: unwound_args, override_options: 'b_sanitize=none')
 if has_probes and cc.has_header('sys/sdt.h')
   shared_module('old_kernel', 'old_kernel.c', dependencies: system_deps, override_options: 'b_sanitize=none')
   executable('probed', 'probed.cpp', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
