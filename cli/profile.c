@@ -110,7 +110,8 @@ static bool samples_on_request(struct target *part)
 		is_auto |= !strcmp((char *)settings.bytes + at, "sample=auto");
 	}
 	if (is_auto && !part->kind->snapshot(part, SCOPE_TOTALS, TARGET_TIMEOUT_MS, &totals))
-		is_off = !*snapshot_text(totals, totals->rts);
+		is_off = !*snapshot_text(totals, totals->rts) ||
+			 (part->pid && target_is_local(part));
 	free(totals);
 	buffer_finish(&settings);
 	return is_off;
@@ -191,7 +192,11 @@ static int profile_run(const struct invocation *invocation)
 	target_plan_streams(length_ns);
 	target_plan_figures_only();
 	if (!status)
-		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
+		status = target_open_merged(
+			invocation->operands, invocation->operand_count,
+			&(struct group_opts){invocation->options[OPTION_CHILDREN], .single = true,
+					     .samples_suffice = true},
+			&target);
 	if (!status)
 		status = target_read_range(target, invocation, OPTION_RANGE);
 	if (!status)

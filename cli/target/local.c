@@ -170,6 +170,11 @@ int target_open_tap(struct tap_opts tap, struct session_opts opts, struct target
 	return STATUS_DONE;
 }
 
+bool target_is_local(const struct target *target)
+{
+	return target->kind == &local_kind;
+}
+
 struct session *target_local_session(struct target *target)
 {
 	return local_of(target)->session;

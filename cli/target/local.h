@@ -20,6 +20,8 @@ int target_open_local(const char *name, struct session_opts opts, struct source 
 /* The same, with a tap as the source. It sets `pid` and `origin_ns` too. */
 int target_open_tap(struct tap_opts tap, struct session_opts opts, struct target **out);
 
+bool target_is_local(const struct target *target);
+
 /* For session_ask_snapshot() and session_stop(). Destroying the target stops it and waits. */
 struct session *target_local_session(struct target *target);
 
