@@ -7,6 +7,7 @@
 #include "analyzer/history/intervals.h"
 #include "analyzer/samples/functions.h"
 #include "analyzer/samples/stack_profiler.h"
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -104,6 +105,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	analyzer->opts.observer = (struct observer){0};
 	analyzer->threads_are_observed = false;
 	spans_finish(analyzer);
+	attributes_finish(analyzer);
 	stalls_finish(analyzer);
 	recent_finish(analyzer);
 	threads_finish(analyzer);

@@ -10,6 +10,7 @@
 #include "analyzer/samples/samples.h"
 #include "analyzer/samples/stack_profiler.h"
 #include "analyzer/samples/time_profile.h"
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/lookahead.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/runs.h"
@@ -123,6 +124,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_DETAILED_END:
 	case EVENT_CACHE_HIT:
 		on_site_event(analyzer, event, type);
+		break;
+	case EVENT_ATTRIBUTE:
+		attributes_on_event(analyzer, as_attribute(event));
 		break;
 	case EVENT_REQUEST_BEGIN:
 		requests_on_begin(analyzer, as_request_begin(event));
@@ -241,6 +245,9 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 	case EVENT_CARRIED_REQUEST:
 		requests_on_carried(analyzer, checkpoint_latest_span(analyzer),
 				    as_carried_request(event));
+		break;
+	case EVENT_CARRIED_ATTRIBUTES:
+		checkpoint_on_attributes(analyzer, as_carried_attributes(event).packed);
 		break;
 	case EVENT_CARRIED_CHILD:
 		checkpoint_on_child(analyzer, as_carried_child(event).thread);

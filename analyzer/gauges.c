@@ -1,8 +1,11 @@
 #include "analyzer/gauges.h"
 
+#include <stdlib.h>
+
 #include "analyzer/notify.h"
 #include "analyzer/spans/sites.h"
 #include "base/decimal.h"
+#include "eventlog/attributes.h"
 
 static struct gauge *gauge_named(struct analyzer *analyzer, enum gauge_kind kind,
 				 struct strview name)
@@ -45,17 +48,38 @@ static void set_counter(struct analyzer *analyzer, struct gauge *gauge, uint64_t
 	gauge_add(analyzer, GAUGE_COUNTER, gauge, figures);
 }
 
-void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter)
+static void set_value(struct analyzer *analyzer, struct gauge *gauge, struct decimal value)
 {
-	struct gauge *gauge = gauge_of(analyzer, GAUGE_COUNTER, counter.site);
-
 	if (!gauge)
 		return;
 	if (!gauge->has_value)
-		gauge->places = min_u64(counter.places, DECIMAL_PLACES_MAX);
+		gauge->places = min_u64(value.places, DECIMAL_PLACES_MAX);
 	gauge->has_value = true;
-	set_counter(analyzer, gauge,
-		    decimal_digits((struct decimal){counter.value, counter.places}, gauge->places));
+	set_counter(analyzer, gauge, decimal_digits(value, gauge->places));
+}
+
+void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter)
+{
+	set_value(analyzer, gauge_of(analyzer, GAUGE_COUNTER, counter.site),
+		  (struct decimal){counter.value, counter.places});
+}
+
+bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text)
+{
+	struct attribute setting;
+	char *end;
+
+	if (!attribute_parse(text, '#', &setting) || !setting.is_number)
+		return false;
+
+	const struct units digits =
+		units_format("%.*s", (int)setting.value.size, setting.value.bytes);
+	const int64_t value = strtoll(digits.text, &end, 10);
+
+	if (!*end)
+		set_value(analyzer, gauge_named(analyzer, GAUGE_COUNTER, setting.name),
+			  (struct decimal){value});
+	return !*end;
 }
 
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)

@@ -4,6 +4,10 @@
 #include "analyzer/state.h"
 
 void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter);
+
+/* False unless the message is one such as "#queue=3". */
+bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text);
+
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes);
 void gauges_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields reading);
 

@@ -25,6 +25,7 @@ engine_sources += files(
   'samples/samples.c',
   'samples/stack_profiler.c',
   'samples/time_profile.c',
+  'spans/attributes.c',
   'spans/charges.c',
   'spans/context.c',
   'spans/index.c',

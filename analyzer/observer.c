@@ -1,6 +1,7 @@
 /* Makes the public views from the analyzer's private state. */
 #include "analyzer/gc/gc.h"
 #include "analyzer/notify.h"
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/outer.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
@@ -44,6 +45,9 @@ static ALWAYS_INLINE void view_span(const struct analyzer *analyzer, struct span
 	view->has_length = !span->label->is_ambiguous;
 	view->has_waits = !span->was_stopped_elsewhere;
 	view->unknown_ns = span->thread->native ? span->unknown_ns : 0;
+	view->has_failed = span_has_failed(span);
+	view->attributes = span_attributes(span);
+	view->request = span->request_id ? &span->request : NULL;
 	view->is_innermost = span == span->thread->top;
 	memcpy(view->waits_ns, span->earlier_waits_ns, sizeof(view->waits_ns));
 }

@@ -46,7 +46,10 @@ struct span_view {
 	bool was_handed; /* it has been on more than one thread */
 	bool has_length; /* the log tells which stop was its own */
 	bool has_waits;
-	uint64_t unknown_ns;      /* as `waits_ns` */
+	bool has_failed;
+	struct strview attributes;           /* so far: see eventlog/attributes.h */
+	const struct request_facts *request; /* NULL unless it is one */
+	uint64_t unknown_ns;                 /* as `waits_ns` */
 	uint64_t waits_ns[WAITS]; /* at its end, unless the analyzer is `matching_only` */
 };
 

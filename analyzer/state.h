@@ -32,9 +32,11 @@ struct limits {
 	size_t stacks;
 };
 
+#define LAST_ERROR_SIZE 160
+
 struct error_burst {
 	uint64_t start_ns;
-	uint32_t requests, errors;
+	uint32_t count_before, errors;
 };
 
 struct label {
@@ -59,6 +61,7 @@ struct label {
 			   */
 	uint64_t figures[SPAN_FIGURES];
 	struct error_burst burst;
+	char *last_error; /* or NULL */
 };
 
 enum gauge_kind {
@@ -99,6 +102,7 @@ struct span {
 	uint64_t earlier_waits_ns[WAITS]; /* its own, up to then */
 
 	uint64_t start_ns, settled_ns;
+	struct span_attributes *attributes; /* or NULL, as in a spare span */
 	struct cds_list_head by_age;
 	struct cds_list_head children; /* the threads that work for it */
 	bool is_indexed, is_reported, was_handed, was_stopped_elsewhere;
@@ -327,6 +331,10 @@ struct analyzer {
 	 */
 	bool labels_hold_totals;
 	bool threads_are_observed; /* see notify_thread() */
+
+	/* attributes.c */
+	struct span_attributes *spare_attributes;
+	struct region error_texts;
 
 	/* context.c and slowest.c */
 	struct span_context *spare_contexts;

@@ -1,7 +1,7 @@
 /*
  * The loads of spans.py.
  *
- * Usage: spans clocks | scope | text | idle
+ * Usage: spans clocks | scope | text | idle | number | words | three
  *        spans nested | random | pair MILLIONS      so many spans, flat out
  */
 #include <pthread.h>
@@ -50,6 +50,40 @@ static void text(long turns)
 		evtap_trace("STOP span");
 	}
 }
+
+static const char *volatile forty_bytes = "/api/v2/customers/8842/orders?page=12345";
+
+static void number(long turns)
+{
+	while (turns--)
+		EVTAP_NUMBER("bytes", turns);
+}
+
+static void words(long turns)
+{
+	while (turns--)
+		EVTAP_TEXT("url", forty_bytes);
+}
+
+static void three(long turns)
+{
+	while (turns--) {
+		EVTAP_SCOPE("span");
+		EVTAP_TEXT("url", forty_bytes);
+		EVTAP_NUMBER("bytes", turns);
+		EVTAP_NUMBER("status", 200);
+	}
+}
+
+static const struct {
+	const char *name;
+	void (*run)(long turns);
+	long spans;
+} bursts[] = {{"scope", scope, 1},
+	      {"text", text, 1},
+	      {"number", number},
+	      {"words", words},
+	      {"three", three, 1}};
 
 static void nested(long spans)
 {
@@ -134,9 +168,11 @@ int main(int argc, char **argv)
 		print_cost("monotonic", read_monotonic);
 		return finish(0);
 	}
-	if (strcmp(load, "scope") == 0 || strcmp(load, "text") == 0) {
-		print_cost("cost", strcmp(load, "text") == 0 ? text : scope);
-		return finish(BURSTS * BURST_TURNS);
+	for (size_t i = 0; i < sizeof(bursts) / sizeof(*bursts); i++) {
+		if (strcmp(load, bursts[i].name) != 0)
+			continue;
+		print_cost("cost", bursts[i].run);
+		return finish(bursts[i].spans * BURSTS * BURST_TURNS);
 	}
 	if (strcmp(load, "idle") == 0) {
 		scope(1);

@@ -1,5 +1,6 @@
 engine_sources += files(
   'arguments.c',
+  'attributes.c',
   'event.c',
   'format.c',
   'packing.c',

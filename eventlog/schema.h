@@ -289,6 +289,8 @@
 	E(CARRIED_SPAN_MORE, carried_span_more, 928, "evtap: more on the carried span", \
 	  "evtap: that span has been in foreign calls for {foreign_ns} ns", \
 	  F(U64, foreign_ns) F(U8, subscript_form) F(U8, was_handed) F(TEXT, id_text)) \
+	E(CARRIED_ATTRIBUTES, carried_attributes, 924, "evtap: attributes of the carried span", \
+	  "evtap: that span has attributes", F(TEXT, packed)) \
 	E(CARRIED_CHILD, carried_child, 929, "evtap: child of the carried span", \
 	  "evtap: thread {thread} works for that span", F(U32, thread)) \
 	E(CARRIED_REQUEST, carried_request, 927, "evtap: the carried span is a request", \
@@ -302,6 +304,9 @@
 	E(SCOPE_END, scope_end, 932, "evtap: span end out of turn", \
 	  "native thread {thread}: STOP {site}, begun {length_ns} ns ago on thread {begun_on}", \
 	  F(TID, thread) F(SITE, site) F(U32, begun_on) F(U64, length_ns)) \
+	E(ATTRIBUTE, attribute, 933, "evtap: attribute", \
+	  "native thread {thread}: @{site}={kind:attribute}", \
+	  F(TID, thread) F(SITE, site) F(U32, kind) F(TEXT, value)) \
 	E(DETAILED_BEGIN, detailed_begin, 940, "evtap: span begin with a detail", \
 	  "native thread {thread}: START {site} \"{detail}\"", \
 	  F(TID, thread) F(SITE, site) F(U64, subscript) F(TEXT, detail)) \
@@ -393,6 +398,13 @@ enum function_flag {
 	/* In no event. */
 	FUNCTION_IS_SPAN = 1 << 6,
 	FUNCTION_IS_NOTE = 1 << 7, /* as "(garbage collection)" */
+};
+
+/* A number's value is 8 bytes: an integer's, or a double's. */
+enum attribute_kind {
+	ATTRIBUTE_TEXT,
+	ATTRIBUTE_INTEGER,
+	ATTRIBUTE_REAL,
 };
 
 enum loss_cause {

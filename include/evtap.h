@@ -33,7 +33,20 @@
 
 #define EVTAP_MARK(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_MARK)
 
-/* evtap_trace() keeps this many bytes of its text. */
+/*
+ * Attributes of the innermost open span. Each value is evaluated once. A text is copied, and NULL
+ * is ignored. A number is a signed 64-bit integer, or else a double.
+ */
+#define EVTAP_TEXT(name, text) evtap_text_(EVTAP_SITE_("", name), (text))
+#define EVTAP_NUMBER(name, value)                                                                  \
+	(__builtin_classify_type(value) == __builtin_classify_type(0.0)                            \
+		 ? evtap_real_(EVTAP_SITE_("", name), EVTAP_CONVERT_(double, value))               \
+		 : evtap_integer_(EVTAP_SITE_("", name), EVTAP_CONVERT_(int64_t, value)))
+
+/* That span has failed. The text may be NULL. */
+#define EVTAP_ERROR(text) evtap_error_(EVTAP_SITE_("", "error"), (text))
+
+/* So many bytes of a text are kept. */
 #define EVTAP_TEXT_MAX 1024
 
 #ifdef __cplusplus
@@ -41,8 +54,9 @@ extern "C" {
 #endif
 
 /*
- * Text, for names that are computed: "START 7 request", then "STOP 7 request". The text is
- * copied, and NULL is ignored. libevtap.so also exports this function, for other languages.
+ * Text, for names that are computed: "START 7 request", then "STOP 7 request"; "@rows=12" for an
+ * attribute, and "#queue=3" for a counter. The text is copied, and NULL is ignored. libevtap.so
+ * also exports this function, for other languages.
  */
 void evtap_trace(const char *text);
 
@@ -81,6 +95,9 @@ struct evtap_table {
 	void (*trace)(const char *text);
 	struct evtap_ticket (*enter)(struct evtap_site *site);
 	void (*leave)(struct evtap_site *site, struct evtap_ticket ticket);
+	void (*text)(struct evtap_site *site, const char *text);
+	void (*integer)(struct evtap_site *site, int64_t value);
+	void (*real)(struct evtap_site *site, double value);
 };
 
 #ifndef EVTAP_TYPES_ONLY /* the library itself stops here */
@@ -94,9 +111,11 @@ struct evtap_table {
 #ifdef __cplusplus
 #define EVTAP_NULL_ nullptr
 #define EVTAP_CAST_(type, pointer) static_cast<type>(pointer)
+#define EVTAP_CONVERT_(type, number) static_cast<type>(number)
 #else
 #define EVTAP_NULL_ ((void *)0)
 #define EVTAP_CAST_(type, pointer) (pointer)
+#define EVTAP_CONVERT_(type, number) ((type)((number) + 0))
 #endif
 
 /* Not static, so that the caller's own inline functions may use these. */
@@ -148,6 +167,29 @@ EVTAP_INLINE_ void evtap_count_(struct evtap_site *evtap_at, int64_t evtap_value
 {
 	if (evtap_found_v2_)
 		evtap_found_v2_->count(evtap_at, evtap_value);
+}
+
+EVTAP_INLINE_ void evtap_text_(struct evtap_site *evtap_at, const char *evtap_value)
+{
+	if (evtap_found_v2_ && evtap_value)
+		evtap_found_v2_->text(evtap_at, evtap_value);
+}
+
+EVTAP_INLINE_ void evtap_error_(struct evtap_site *evtap_at, const char *evtap_value)
+{
+	evtap_text_(evtap_at, evtap_value ? evtap_value : "");
+}
+
+EVTAP_INLINE_ void evtap_integer_(struct evtap_site *evtap_at, int64_t evtap_value)
+{
+	if (evtap_found_v2_)
+		evtap_found_v2_->integer(evtap_at, evtap_value);
+}
+
+EVTAP_INLINE_ void evtap_real_(struct evtap_site *evtap_at, double evtap_value)
+{
+	if (evtap_found_v2_)
+		evtap_found_v2_->real(evtap_at, evtap_value);
 }
 
 EVTAP_INLINE_ void evtap_trace(const char *text)

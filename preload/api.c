@@ -83,6 +83,9 @@ EXPORTED const struct evtap_table evtap_table_v2 = {
 	.trace = emit_text,
 	.enter = emit_enter,
 	.leave = emit_leave,
+	.text = emit_text_attribute,
+	.integer = emit_integer_attribute,
+	.real = emit_real_attribute,
 };
 
 extern EXPORTED const struct evtap_table evtap_table_v1 __attribute__((alias("evtap_table_v2")));

@@ -15,6 +15,13 @@ enum emitted_type {
 	TYPE_TEXT = 915,
 	TYPE_SPAN_SKIPPED = 919,
 	TYPE_SCOPE_END = 932,
+	TYPE_ATTRIBUTE = 933,
+};
+
+enum emitted_kind {
+	KIND_OF_TEXT,
+	KIND_OF_INTEGER,
+	KIND_OF_REAL
 };
 
 #define TAG_DROPPED (1u << 31)
@@ -23,7 +30,7 @@ enum emitted_type {
 #define KEY_STAMP_BITS (64 - TID_BITS)
 #define KEY_STAMP_MASK ((UINT64_C(1) << KEY_STAMP_BITS) - 1)
 
-THREAD_OWN _Atomic uint32_t thread_tag;
+THREAD_OWN struct thread_mark thread_mark;
 THREAD_OWN _Atomic uint32_t thread_quick_epoch = NO_EPOCH, thread_open_epoch = NO_EPOCH;
 
 static _Thread_local struct {
@@ -35,7 +42,7 @@ static _Thread_local struct {
 
 static uint32_t tag_get(void)
 {
-	return atomic_load_explicit(&thread_tag, memory_order_relaxed);
+	return atomic_load_explicit(&thread_mark.tag, memory_order_relaxed);
 }
 
 /* At a thread's first event in a process. A signal handler that comes between does the same. */
@@ -50,7 +57,7 @@ static NOINLINE bool identify(void)
 	atomic_store_explicit(&self.newest_scope, (uint64_t)self.tid << KEY_STAMP_BITS,
 			      memory_order_relaxed);
 	self.tag = rings_next_serial(rings.memory) % (TAG_DROPPED - 1) + 1;
-	atomic_store_explicit(&thread_tag, self.tag, memory_order_relaxed);
+	atomic_store_explicit(&thread_mark.tag, self.tag, memory_order_relaxed);
 	atomic_signal_fence(memory_order_seq_cst);
 	atomic_store_explicit(&self.identity, rings_identity(), memory_order_relaxed);
 	return true;
@@ -86,7 +93,8 @@ static ALWAYS_INLINE bool is_emitting(void)
 /* Each drop changes the tag, so that an interrupted put() sees that there has been another. */
 static NOINLINE void drop(void)
 {
-	atomic_store_explicit(&thread_tag, (tag_get() + 1) | TAG_DROPPED, memory_order_relaxed);
+	atomic_store_explicit(&thread_mark.tag, (tag_get() + 1) | TAG_DROPPED,
+			      memory_order_relaxed);
 	atomic_store_explicit(&thread_open_epoch, NO_EPOCH, memory_order_relaxed);
 	rings_count_drop(self.tid);
 }
@@ -159,11 +167,12 @@ static uint64_t put(uint64_t *slots, uint32_t count)
 		/* A signal handler's drop that came before our stamp must be told of first. */
 		if (unlikely(tag_get() != tag))
 			continue;
+		atomic_store_explicit(&thread_mark.cpu, cpu, memory_order_relaxed);
 		if (per_cpu ? rseq_put_many(cpu, head, new_head, slots + !introduce)
 			    : portable_put(ring, head, new_head, slots, chunks)) {
 			/* This leaves the tag alone if a signal handler has changed it. */
 			if (unlikely(has_dropped))
-				atomic_compare_exchange_strong(&thread_tag, &tag, self.tag);
+				atomic_compare_exchange_strong(&thread_mark.tag, &tag, self.tag);
 			return stamp;
 		}
 	}
@@ -206,7 +215,8 @@ static ALWAYS_INLINE void emit_event(uint16_t type, const void *fields, uint32_t
 {
 	const uint64_t entry = entry_make(ENTRY_EVENT, event_argument(type, size), 0);
 
-	if (!thread_is_quick() || !rseq_put_event(entry, &thread_tag, fields, max_u64(size, 8)))
+	if (unlikely(!size) || !thread_is_quick() ||
+	    !rseq_put_event(entry, &thread_mark, fields, max_u64(size, 8)))
 		emit_event_slowly(entry, fields, size);
 }
 
@@ -265,7 +275,7 @@ struct evtap_ticket emit_enter(struct evtap_site *site)
 	uint64_t stamp = 0;
 
 	if (unlikely(!id) || !thread_is_quick() ||
-	    unlikely(!rseq_put_stamped(entry_make(EVTAP_KIND_BEGIN, id, 0), &thread_tag, &stamp)))
+	    unlikely(!rseq_put_stamped(entry_make(EVTAP_KIND_BEGIN, id, 0), &thread_mark, &stamp)))
 		return enter_slowly(site);
 	return push_scope(stamp);
 }
@@ -302,17 +312,72 @@ void emit_counter(struct evtap_site *site, int64_t value)
 		emit_with_value(TYPE_COUNTER, site_id(site), value);
 }
 
+/* The first `size` bytes, which are fewer than 8, as they would lie in memory. */
+static ALWAYS_INLINE uint64_t pad_text(const char *text, uint32_t size)
+{
+	uint64_t padded = 0;
+
+	for (uint32_t i = 0; i < size; i++)
+		padded |= (uint64_t)(uint8_t)text[i] << 8 * i;
+	return htole64(padded);
+}
+
+static NOINLINE void emit_attribute_slowly(struct evtap_site *site, enum emitted_kind kind,
+					   const void *value, uint32_t size)
+{
+	uint64_t slots[3 + EVTAP_TEXT_MAX / 8];
+
+	if (!is_emitting())
+		return;
+	slots[1] = entry_make(ENTRY_EVENT, event_argument(TYPE_ATTRIBUTE, 8 + size), 0);
+	slots[2] = htobe64((uint64_t)site_id(site) << 32 | kind);
+	memcpy(&slots[3], value, size);
+	put(slots, 2 + (size + 7) / 8);
+}
+
+/* Its time does not matter, so it saves the reading of the clock. 8 bytes can be read at `value`.
+ */
+static ALWAYS_INLINE void emit_attribute(struct evtap_site *site, enum emitted_kind kind,
+					 const void *value, uint32_t size)
+{
+	const uint32_t id = site_known_id(site);
+
+	if (unlikely(!id || !size) || !thread_is_quick() ||
+	    unlikely(!rseq_put_unstamped(
+		    entry_make(ENTRY_EVENT, event_argument(TYPE_ATTRIBUTE, 8 + size), 0),
+		    &thread_mark, htobe64((uint64_t)id << 32 | kind), value, max_u64(size, 8))))
+		emit_attribute_slowly(site, kind, value, size);
+}
+
+void emit_text_attribute(struct evtap_site *site, const char *text)
+{
+	const uint32_t size = strnlen(text, EVTAP_TEXT_MAX);
+	const uint64_t padded = size < 8 ? pad_text(text, size) : 0;
+
+	emit_attribute(site, KIND_OF_TEXT, size < 8 ? (const void *)&padded : text, size);
+}
+
+void emit_integer_attribute(struct evtap_site *site, int64_t value)
+{
+	emit_attribute(site, KIND_OF_INTEGER, &(uint64_t){htobe64(value)}, 8);
+}
+
+void emit_real_attribute(struct evtap_site *site, double value)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	emit_attribute(site, KIND_OF_REAL, &(uint64_t){htobe64(bits)}, 8);
+}
+
 void emit_text(const char *text)
 {
 	if (!text || !is_emitting())
 		return;
 
 	const uint32_t size = strnlen(text, EVTAP_TEXT_MAX);
-	uint64_t padded = 0;
+	const uint64_t padded = unlikely(size < 8) ? pad_text(text, size) : 0;
 
-	for (uint32_t i = 0; unlikely(size < 8) && i < size; i++)
-		padded |= (uint64_t)(uint8_t)text[i] << 8 * i;
-	padded = htole64(padded);
 	emit_event(TYPE_TEXT, size < 8 ? (const void *)&padded : text, size);
 }
 

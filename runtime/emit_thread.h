@@ -11,11 +11,7 @@
 
 /* These three are shared only with the thread's own signal handlers. */
 
-/*
- * A number that no other thread of the family has. From a drop until an entry has told of it, it is
- * one that matches no ring's last writer, so the quick path fails.
- */
-extern THREAD_OWN _Atomic uint32_t thread_tag;
+extern THREAD_OWN struct thread_mark thread_mark;
 
 /*
  * The process's epoch when the thread last found that it can use a CPU's ring. A pause and a
@@ -49,7 +45,7 @@ uint32_t emit_epoch(void);
 /* An entry of one slot. If the first fails, the second is needed. */
 static ALWAYS_INLINE bool emit_quickly(unsigned int kind, uint32_t site)
 {
-	return thread_is_quick() && likely(rseq_put_one(entry_make(kind, site, 0), &thread_tag));
+	return thread_is_quick() && likely(rseq_put_one(entry_make(kind, site, 0), &thread_mark));
 }
 
 void emit_numbered(unsigned int kind, uint32_t site);

@@ -33,7 +33,8 @@
 #define TID_BITS 22
 #define TID_LIMIT (1u << TID_BITS) /* the kernel's PID_MAX_LIMIT */
 
-/* An entry's first slot is never 0. From its low end: a kind, an argument, a stamp's low bits. */
+/* An entry's first slot is never 0. From its low end: a kind, an argument, a stamp's low bits.
+ * An entry with no stamp has the time of the one before it. */
 #define ENTRY_KIND_BITS 3
 #define ENTRY_STAMP_SHIFT (ENTRY_KIND_BITS + SITE_BITS)
 

@@ -79,13 +79,8 @@ static const uint64_t rseq_step = UINT64_C(1) << 32;
 _Static_assert(offsetof(struct ring, head) == 0,
 	       "the sequences find a head by the CPU's number alone");
 
-/*
- * Stamps an entry into rax, and finds its slot. Fails if the ring's last writer is not `tag`.
- * `keep` runs while rax has the whole stamp.
- */
-#define RSEQ_STAMP(keep) \
-	"rdtsc\n" \
-	"movl %%fs:%c[cpu_id](%[area]), %%ecx\n" \
+/* With a CPU in ecx, goes on as RSEQ_FIND_SLOT. Fails if the ring's last writer is another thread. */
+#define RSEQ_FIND_OWN_SLOT \
 	"cmpl %[cpus], %%ecx\n" \
 	"jae %l[failed]\n" \
 	"imulq %[ring_size], %%rcx\n" \
@@ -93,7 +88,17 @@ _Static_assert(offsetof(struct ring, head) == 0,
 	"movq (%%rcx), %%r8\n" \
 	"cmpl %[tag], %%r8d\n" \
 	"jne %l[failed]\n" \
-	RSEQ_FIND_SLOT \
+	RSEQ_FIND_SLOT
+
+/*
+ * Stamps an entry into rax, and finds its slot. `keep` runs while rax has the whole stamp. If the
+ * sequence fails, the slow path that follows corrects `own_cpu`.
+ */
+#define RSEQ_STAMP(keep) \
+	"rdtsc\n" \
+	"movl %%fs:%c[cpu_id](%[area]), %%ecx\n" \
+	"movl %%ecx, %[own_cpu]\n" \
+	RSEQ_FIND_OWN_SLOT \
 	"shlq $32, %%rdx\n" \
 	"orq %%rdx, %%rax\n" \
 	keep \
@@ -107,14 +112,15 @@ _Static_assert(offsetof(struct ring, head) == 0,
 	"2:\n"
 
 #define RSEQ_STAMP_OPERANDS \
-	RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)tag), \
+	RSEQ_OPERANDS, [cpus] "i"(RING_CPUS), [tag] "m"(*(const uint32_t *)&mark->tag), \
+	[own_cpu] "m"(*(const uint32_t *)&mark->cpu), \
 	[entry] "r"(entry), [stamp_shift] "i"(ENTRY_STAMP_SHIFT)
 
 /*
  * Stamps and commits an entry of one slot. Fails if it is interrupted, if it needs a new chunk, or
- * if the ring's last writer is not `*tag`.
+ * if the ring's last writer is another thread.
  */
-static ALWAYS_INLINE bool rseq_put_one(uint64_t entry, const _Atomic uint32_t *tag)
+static ALWAYS_INLINE bool rseq_put_one(uint64_t entry, struct thread_mark *mark)
 {
 	__asm__ goto(RSEQ_ENTER
 		     RSEQ_STAMP("")
@@ -129,7 +135,7 @@ failed:
 }
 
 /* The same, and gives the stamp. */
-static ALWAYS_INLINE bool rseq_put_stamped(uint64_t entry, const _Atomic uint32_t *tag,
+static ALWAYS_INLINE bool rseq_put_stamped(uint64_t entry, struct thread_mark *mark,
 					   uint64_t *stamp) /* NOLINT(readability-non-const-*) */
 {
 	__asm__ goto(RSEQ_ENTER
@@ -145,36 +151,66 @@ failed:
 }
 
 /*
- * The same, with at least 8 bytes after that slot. It also fails if they pass the chunk's end. The
- * last word that is copied overlaps the one before it, so no byte past `size` is read.
+ * With the entry in rax, commits it and `head` more slots, which `fill` stores from 8(r9) on, and
+ * then the fields. It fails if they pass the chunk's end. The last word that is copied overlaps the
+ * one before it, so no byte past the fields is read.
  */
-static ALWAYS_INLINE bool rseq_put_event(uint64_t entry, const _Atomic uint32_t *tag,
+#define RSEQ_COMMIT_FIELDS(head, fill) \
+	"leaq (%%r9, %%r10, 8), %%r9\n" \
+	"leaq 23 + 8 * " #head "(%[last]), %%rdx\n" \
+	"shrq $3, %%rdx\n" /* the slots that it takes */ \
+	"addq %%rdx, %%r10\n" \
+	"cmpq %[slot_mask] + 1, %%r10\n" \
+	"ja %l[failed]\n" \
+	"movq %%rax, (%%r9)\n" \
+	fill \
+	"shlq $32, %%rdx\n" \
+	"addq %%rdx, %%r8\n" \
+	"xorl %%edx, %%edx\n" \
+	"5:\n" \
+	"movq (%[fields], %%rdx), %%rax\n" \
+	"movq %%rax, 8 + 8 * " #head "(%%r9, %%rdx)\n" \
+	"addq $8, %%rdx\n" \
+	"cmpq %[last], %%rdx\n" \
+	"jb 5b\n" \
+	"movq (%[fields], %[last]), %%rax\n" \
+	"movq %%rax, 8 + 8 * " #head "(%%r9, %[last])\n" \
+	"movq %%r8, (%%rcx)\n" \
+	"2:\n"
+
+/* The same, with at least 8 bytes after that slot. */
+static ALWAYS_INLINE bool rseq_put_event(uint64_t entry, struct thread_mark *mark,
 					 const void *fields, uint64_t size)
 {
 	__asm__ goto(RSEQ_ENTER
 		     RSEQ_STAMP("")
-		     "leaq (%%r9, %%r10, 8), %%r9\n"
-		     "leaq 23(%[last]), %%rdx\n"
-		     "shrq $3, %%rdx\n" /* the slots that it takes */
-		     "addq %%rdx, %%r10\n"
-		     "cmpq %[slot_mask] + 1, %%r10\n"
-		     "ja %l[failed]\n"
-		     "movq %%rax, (%%r9)\n"
-		     "shlq $32, %%rdx\n"
-		     "addq %%rdx, %%r8\n"
-		     "xorl %%edx, %%edx\n"
-		     "5:\n"
-		     "movq (%[fields], %%rdx), %%rax\n"
-		     "movq %%rax, 8(%%r9, %%rdx)\n"
-		     "addq $8, %%rdx\n"
-		     "cmpq %[last], %%rdx\n"
-		     "jb 5b\n"
-		     "movq (%[fields], %[last]), %%rax\n"
-		     "movq %%rax, 8(%%r9, %[last])\n"
-		     "movq %%r8, (%%rcx)\n"
-		     "2:\n"
+		     RSEQ_COMMIT_FIELDS(0, "")
 		     :
 		     : RSEQ_STAMP_OPERANDS, [fields] "r"(fields), [last] "r"(size - 8)
+		     : RSEQ_CLOBBERS
+		     : failed);
+	return true;
+failed:
+	return false;
+}
+
+/*
+ * The same, with one word before those bytes and with no stamp. So it also fails unless the entry
+ * comes right after the thread's latest.
+ */
+static ALWAYS_INLINE bool rseq_put_unstamped(uint64_t entry, struct thread_mark *mark, uint64_t first,
+					     const void *fields, uint64_t size)
+{
+	__asm__ goto(RSEQ_ENTER
+		     "movl %%fs:%c[cpu_id](%[area]), %%ecx\n"
+		     "cmpl %[own_cpu], %%ecx\n"
+		     "jne %l[failed]\n"
+		     RSEQ_FIND_OWN_SLOT
+		     "movq %[entry], %%rax\n"
+		     RSEQ_COMMIT_FIELDS(1, "movq %[first], %%rax\nmovq %%rax, 8(%%r9)\n")
+		     :
+		     : RSEQ_STAMP_OPERANDS, [first] "rm"(first), [fields] "r"(fields),
+		       [last] "r"(size - 8)
 		     : RSEQ_CLOBBERS
 		     : failed);
 	return true;

@@ -31,7 +31,7 @@
 	COUNTED(SPAN_ERRORS, errors, COUNT, SUM, .color = FIGURE_COLOR_WARNING, JSON(1, NULL), \
 		TEXT(0, "errors", .rare = true), PAGE("errors"), \
 		TOP(0, "ERRORS", 2, "how many of those failed", .rare = true), \
-		METRIC("span_errors_total", "Requests and child processes that failed.")) \
+		METRIC("span_errors_total", "Spans that failed.")) \
 	PEAK(SPAN_BURST_ERRORS, burst_errors, COUNT, SUM, JSON(1, NULL)) \
 	COUNTED(SPAN_TOTAL_NS, total_ns, NS, SUM, TEXT(1, "total"), PAGE("total"), \
 		DIFF(0, "total", .gated = true), \

@@ -32,7 +32,7 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 	row.subscript_text = merging_copy_text(merging, from.part, row.subscript_text);
 	row.cause.span = merging_copy_text(merging, from.part, row.cause.span);
 	row.cause.thread_label = merging_copy_text(merging, from.part, row.cause.thread_label);
-	row.inner = row.messages = (struct row_range){0};
+	row.inner = row.messages = row.attributes = (struct row_range){0};
 	for (const struct inner_row *inner =
 		     snapshot_range(snapshot, SNAPSHOT_INNER, from.row->inner, &count);
 	     count--; inner++) {
@@ -48,6 +48,14 @@ static struct instance_row copy_instance(struct merging *merging, struct part_in
 
 		draft_add_to_range(&merging->draft, SNAPSHOT_MESSAGES, &row.messages, &copy);
 	}
+	for (const struct attribute_row *next =
+		     snapshot_range(snapshot, SNAPSHOT_ATTRIBUTES, from.row->attributes, &count);
+	     count--; next++)
+		draft_add_to_range(
+			&merging->draft, SNAPSHOT_ATTRIBUTES, &row.attributes,
+			&(struct attribute_row){merging_copy_text(merging, from.part, next->name),
+						merging_copy_text(merging, from.part, next->value),
+						next->is_number});
 	draft_gather_rows(&merging->draft, snapshot, row.stacks, &gathered);
 	draft_set_instance_stacks(&merging->draft, &row, &gathered);
 	return row;

@@ -61,6 +61,8 @@ static void add_span(struct merging *merging, const struct row_group *group, siz
 			sum.file = merging_copy_text(merging, part, span->file);
 			sum.line = span->line;
 		}
+		if (!sum.last_error.at)
+			sum.last_error = merging_copy_text(merging, part, span->last_error);
 		figure_set_merge(&span_figure_set, &sum, span);
 		sum.folded = max_u64(sum.folded, span->folded);
 		sum.recent_count += merging_recent(merging, part, span->recent_count);

@@ -21,7 +21,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (32000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (33000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -97,6 +97,8 @@ struct span_row {
 	struct text_ref name, category; /* the category may be empty */
 	struct text_ref file;           /* with `line`, a native span's first site; else empty */
 	uint32_t line;
+	struct text_ref last_error; /* of the latest that failed and said why; or empty */
+	uint32_t zero;
 	uint32_t folded;        /* not 0: this row stands for so many names past the limit */
 	struct strip_ref strip; /* the share of each bucket that counts as active_ns, 0 to 1 */
 	FIGURE_FIELDS(SPAN_FIGURE_LIST)
@@ -187,6 +189,13 @@ struct instance_row {
 	struct request_facts request;
 	struct function_shares functions;
 	struct row_range stacks;
+	struct row_range attributes; /* in the order in which they were last set */
+	uint32_t attributes_dropped, has_failed;
+};
+
+struct attribute_row {
+	struct text_ref name, value;
+	uint32_t is_number;
 };
 
 /* A notice that starts so holds for several processes together only if each has it. */
@@ -423,6 +432,7 @@ enum snapshot_table {
 	SNAPSHOT_INSTANCES,
 	SNAPSHOT_INNER,
 	SNAPSHOT_MESSAGES, /* of struct text_ref */
+	SNAPSHOT_ATTRIBUTES,
 	SNAPSHOT_WAITS,
 	SNAPSHOT_STALLS,
 	SNAPSHOT_TRENDS,

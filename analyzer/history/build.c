@@ -88,6 +88,8 @@ static void add_span(struct build *build, struct tally_row *row)
 	if (row->key < SLOWEST_LABELS && (!build->slow.history || row->place <= ROWS_WITH_STRIPS))
 		span.instances =
 			causes_add_instances(&build->draft, build->analyzer, &build->slow, label);
+	if (span.errors && label->last_error)
+		span.last_error = draft_add_text(&build->draft, strview_of(label->last_error));
 	if (label->site) {
 		span.file = draft_add_text(&build->draft, label->site->view.file);
 		span.line = label->site->view.line;

@@ -3,6 +3,7 @@
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/stalls.h"
 #include "base/digits.h"
+#include "eventlog/attributes.h"
 #include "snapshot/draft_stacks.h"
 #include "snapshot/figure.h"
 
@@ -84,6 +85,14 @@ static void add_details(struct draft *draft, const struct instance *instance,
 
 		draft_add_to_range(draft, SNAPSHOT_MESSAGES, &row->messages, &text);
 	}
+
+	struct strview packed = {messages + instance->message_bytes, instance->attribute_bytes};
+
+	for (struct attribute next; attribute_next(&packed, &next);)
+		draft_add_to_range(draft, SNAPSHOT_ATTRIBUTES, &row->attributes,
+				   &(struct attribute_row){draft_add_text(draft, next.name),
+							   draft_add_text(draft, next.value),
+							   next.is_number});
 }
 
 static void add_instance(struct draft *draft, const struct instance *instance, unsigned roles,
@@ -114,6 +123,8 @@ static void add_instance(struct draft *draft, const struct instance *instance, u
 		.stalled_ns = instance->stalled_ns,
 		.blocked_in_gc_ns = instance->blocked_in_gc_ns,
 		.request = instance->request,
+		.has_failed = instance->has_failed,
+		.attributes_dropped = instance->attributes_dropped,
 		.cause = add_cause(draft, instance),
 	};
 

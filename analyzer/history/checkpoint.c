@@ -5,6 +5,7 @@
 #include "analyzer/history/intervals.h"
 #include "analyzer/samples/functions.h"
 #include "analyzer/samples/time_profile.h"
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/spans.h"
@@ -143,6 +144,8 @@ static void put_span(const struct analyzer *analyzer, struct buffer *events,
 		PUT(CAP_NONE, carried_span_more, span->earlier_waits_ns[WAIT_FOREIGN],
 		    span->subscript_form, span->was_handed,
 		    strview_of(span->subscript_form == SUBSCRIPT_ID ? span->id_text : ""));
+	if (span->attributes)
+		PUT(CAP_NONE, carried_attributes, span_attributes(span));
 	requests_put_span(analyzer, events, span);
 	cds_list_for_each_entry_reverse (thread, &span->children, siblings) {
 		if (!thread->is_stand_in)
@@ -262,6 +265,16 @@ void checkpoint_on_span_more(struct analyzer *analyzer, struct carried_span_more
 	span->subscript_form = more.subscript_form ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE;
 	if (more.subscript_form == SUBSCRIPT_ID)
 		span_set_id(span, more.id_text);
+}
+
+void checkpoint_on_attributes(struct analyzer *analyzer, struct strview packed)
+{
+	struct span *span = checkpoint_latest_span(analyzer);
+
+	for (struct attribute next; span && attribute_next(&packed, &next);) {
+		next.is_number &= is_numeral(next.value);
+		attributes_set_on(analyzer, span, next);
+	}
 }
 
 void checkpoint_on_child(struct analyzer *analyzer, uint32_t id)

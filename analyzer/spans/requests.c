@@ -6,10 +6,6 @@
 #include "runtime/traffic/notes.h"
 
 /* A burst lasts so long at most. It has so many errors, and one in so many of its requests fail. */
-#define ERROR_BURST_NS (5 * NS_PER_S)
-#define ERROR_BURST_LEAST 3
-#define ERROR_BURST_ONE_IN 4
-
 static struct span *find_request(const struct analyzer *analyzer, uint32_t id)
 {
 	return id < BUFFER_COUNT(&analyzer->requests, struct span *)
@@ -178,23 +174,6 @@ static void take_turn(struct analyzer *analyzer, struct span *span)
 	span->label->has_states |= owner->state != THREAD_UNKNOWN;
 }
 
-/* A burst is of the requests that end within ERROR_BURST_NS from an error. */
-static void count_outcome(struct analyzer *analyzer, struct label *label, bool has_failed)
-{
-	struct error_burst *burst = &label->burst;
-
-	burst->requests++;
-	if (likely(!has_failed))
-		return;
-	if (!burst->errors || analyzer->now_ns - burst->start_ns > ERROR_BURST_NS)
-		*burst = (struct error_burst){analyzer->now_ns, 1};
-	label_count(analyzer, label, SPAN_ERRORS);
-	if (++burst->errors >= ERROR_BURST_LEAST &&
-	    burst->errors * ERROR_BURST_ONE_IN >= burst->requests)
-		label->figures[SPAN_BURST_ERRORS] =
-			max_u64(label->figures[SPAN_BURST_ERRORS], burst->errors);
-}
-
 void requests_on_end(struct analyzer *analyzer, struct request_end_fields end)
 {
 	struct span *span = find_request(analyzer, end.id),
@@ -213,11 +192,9 @@ void requests_on_end(struct analyzer *analyzer, struct request_end_fields end)
 	span->request.flags |= end.flags & (REQUEST_FAILED | REQUEST_CUT_OFF | REQUEST_HAS_STATUS);
 	span->request.received_ns = min_u64(end.received_ns, length_ns);
 	span->request.answering_ns = min_u64(end.answering_ns, length_ns);
-	if (!(end.flags & REQUEST_ABANDONED) && !analyzer->opts.matching_only) {
-		count_outcome(analyzer, span->label, end.flags & REQUEST_FAILED);
-		if (other && other->thread != thread && thread->is_stand_in && !thread->works_for)
-			span_add_child(analyzer, other, thread);
-	}
+	if (!(end.flags & REQUEST_ABANDONED) && !analyzer->opts.matching_only && other &&
+	    other->thread != thread && thread->is_stand_in && !thread->works_for)
+		span_add_child(analyzer, other, thread);
 	/* The thread that read it has handed it to another, and gone on to other work. */
 	if (thread->native && !thread->is_stand_in && thread->id != end.thread &&
 	    !(end.flags & REQUEST_ABANDONED))

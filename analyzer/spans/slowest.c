@@ -5,6 +5,7 @@
  */
 #include "analyzer/spans/slowest.h"
 
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/stall_list.h"
 
@@ -134,7 +135,9 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 	gather_context(analyzer, span, has_waits, &context);
 
 	size_t inner_bytes = context.inner_count * sizeof(struct inner);
-	size_t size = sizeof(struct instance) + inner_bytes + context.message_bytes;
+	const struct strview attributes = span_attributes(span);
+	size_t size =
+		sizeof(struct instance) + inner_bytes + context.message_bytes + attributes.size;
 	struct instance *instance = analyzer_got(analyzer, malloc(size));
 
 	if (!instance) {
@@ -160,6 +163,9 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 						  thread->state <= THREAD_BLOCKED
 					: thread->state != THREAD_UNKNOWN),
 		.more_inner = context.more_inner,
+		.has_failed = span_has_failed(span),
+		.attribute_bytes = attributes.size,
+		.attributes_dropped = span->attributes ? span->attributes->dropped : 0,
 		.wait_reason = context.wait_reason,
 		.inner_count = context.inner_count,
 		.message_bytes = context.message_bytes,
@@ -172,8 +178,9 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 	waker_assign(&instance->thread,
 		     (struct waker){thread->name, thread->id, !thread->unknown_thread});
 	memcpy(instance->waits_ns, span->earlier_waits_ns, sizeof(instance->waits_ns));
-	memcpy(mempcpy(instance->inner, context.inner, inner_bytes), context.messages,
-	       context.message_bytes);
+	memcpy(mempcpy(mempcpy(instance->inner, context.inner, inner_bytes), context.messages,
+		       context.message_bytes),
+	       attributes.bytes ?: "", attributes.size);
 	analyzer->instance_bytes += size;
 	if (instance->stacks)
 		keep_stacks(analyzer, instance);

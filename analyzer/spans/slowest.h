@@ -17,10 +17,12 @@ struct instance {
 	struct stack_tally *stacks; /* or NULL */
 	struct waker waker;
 	struct waker thread; /* its own */
-	bool native, has_states, more_inner;
+	uint32_t attributes_dropped;
+	uint16_t attribute_bytes;
+	bool native, has_states, more_inner, has_failed;
 	uint8_t wait_reason, inner_count, message_bytes, subscript_form;
 	char id_text[ID_TEXT_SIZE];
-	struct inner inner[]; /* then the messages, as in a context */
+	struct inner inner[]; /* then the messages, as in a context, and the attributes */
 };
 
 /* Of a span that may still be open, and has been settled. NULL when memory runs out. */

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "analyzer/about.h"
+#include "analyzer/gauges.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/notify.h"
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/index.h"
 #include "analyzer/spans/requests.h"
@@ -67,6 +69,8 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 		span->label->open[thread->native]--;
 		span->label->ends_seen = 1;
 	}
+	if (unlikely(span->attributes) || (!plain && span->request_id && span_has_failed(span)))
+		attributes_on_close(analyzer, span, charges && how == SPAN_END_STOPPED);
 	span_leave_thread(analyzer, span, plain);
 	cds_list_del(&span->by_age);
 	if (!plain && unlikely(span->is_indexed)) {
@@ -466,13 +470,16 @@ void spans_on_stop_text(struct analyzer *analyzer, struct traced_thread *thread,
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
 {
 	const struct prefix *prefix = span_text_prefix(&analyzer->syntax, text);
+	struct attribute setting;
 
 	if (prefix == &analyzer->syntax.start)
 		spans_on_start_text(analyzer, thread, prefix_skip(prefix, text));
 	else if (prefix)
 		spans_on_stop_text(analyzer, thread, prefix_skip(prefix, text));
-	else if (thread_newest_span(thread) && !thread->unknown_thread &&
-		 !analyzer->opts.matching_only)
+	else if (attribute_parse(text, '@', &setting))
+		attributes_set(analyzer, thread, setting);
+	else if (!gauges_on_counter_text(analyzer, text) && thread_newest_span(thread) &&
+		 !thread->unknown_thread && !analyzer->opts.matching_only)
 		span_context_on_message(analyzer, thread_newest_span(thread), text);
 }
 

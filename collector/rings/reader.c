@@ -107,7 +107,7 @@ static uint64_t peek(const struct ring_reader *reader, const struct ring_cursor 
 	 * An entry that was committed after the watermark passed its stamp moves up to there. Its
 	 * writer had not returned by then, so that time is as true as the stamp.
 	 */
-	return max_u64(ring_clock_convert(cursor->clock, entry),
+	return max_u64(entry >> ENTRY_STAMP_SHIFT ? ring_clock_convert(cursor->clock, entry) : 0,
 		       max_u64(reader->floor_ns, reader->last_ns));
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "eventlog/attributes.h"
 #include "report/json/writer.h"
 #include "report/text/describe_causes.h"
 #include "report/text/functions.h"
@@ -70,12 +71,34 @@ static void put_request(struct json *json, const struct instance_row *row)
 
 	json_figure_if(json, facts->flags & REQUEST_HAS_STATUS, "status", facts->status);
 	json_string_if(json, *trace_id.text, "trace_id", trace_id.text);
+	json_bool(json, "failed", row->has_failed);
 	if (!facts->flags)
 		return;
-	json_bool(json, "failed", facts->flags & REQUEST_FAILED);
 	json_bool(json, "cut_off", facts->flags & REQUEST_CUT_OFF);
 	json_figure_if(json, facts->received_ns, "received_ns", facts->received_ns);
 	json_figure_if(json, facts->answering_ns, "response_start_ns", facts->answering_ns);
+}
+
+static void put_attributes(struct json *json, const struct instance_row *instance)
+{
+	size_t count;
+	const struct attribute_row *row =
+		snapshot_range(json->snapshot, SNAPSHOT_ATTRIBUTES, instance->attributes, &count);
+
+	json_begin(json, "attributes", "{");
+	for (; count--; row++) {
+		const char *value = snapshot_text(json->snapshot, row->value);
+
+		json_text(json, NULL, row->name);
+		json->separator = ": ";
+		if (row->is_number && is_numeral(strview_of(value)))
+			json_literal(json, NULL, value);
+		else
+			json_string(json, NULL, value);
+	}
+	json_end_in_line(json, '}');
+	if (instance->attributes_dropped)
+		json_figure(json, "attributes_dropped", instance->attributes_dropped);
 }
 
 static void put_instance(struct json *json, const char *key, const struct instance_row *row)
@@ -100,6 +123,7 @@ static void put_instance(struct json *json, const char *key, const struct instan
 	json_string_if(json, waited, "wait_reason", describe_reason(row->wait_reason));
 	put_cause(json, row);
 	put_request(json, row);
+	put_attributes(json, row);
 	json_figure(json, "stalled_ns", row->stalled_ns);
 	json_range(json, "inner", SNAPSHOT_INNER, row->inner, put_inner);
 	json_range(json, "messages", SNAPSHOT_MESSAGES, row->messages, put_message);
@@ -180,6 +204,8 @@ static void put_span(struct json *json, const void *item)
 	json_text(json, "name", row->name);
 	json_text(json, "category", row->category);
 	json_figures(json, &span_figure_set, row);
+	json_string_if(json, row->last_error.at, "last_error",
+		       snapshot_text(json->snapshot, row->last_error));
 	json_text(json, "file", row->file);
 	json_figure_if(json, row->line, "line", row->line);
 	json_figure(json, "folded", row->folded);

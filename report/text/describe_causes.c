@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "snapshot/figure.h"
+
+#define VALUE_BYTES_SHOWN 80
 
 struct units describe_moment(const struct snapshot *snapshot, uint64_t time_ns)
 {
@@ -36,6 +39,17 @@ struct phrase describe_messages(const struct snapshot *snapshot, const struct in
 
 	for (size_t i = 0; i < count; i++)
 		phrase_append(&list, " | ", snapshot_text(snapshot, messages[i]));
+	for (const struct attribute_row *next =
+		     snapshot_range(snapshot, SNAPSHOT_ATTRIBUTES, row->attributes, &count);
+	     count--; next++) {
+		const char *value = snapshot_text(snapshot, next->value);
+		const size_t size = text_cut(value, strlen(value), VALUE_BYTES_SHOWN);
+
+		phrase_append(&list, ", ",
+			      phrase("%s=%.*s%s", snapshot_text(snapshot, next->name), (int)size,
+				     value, value[size] ? "..." : "")
+				      .text);
+	}
 	return list;
 }
 

@@ -4,6 +4,7 @@
 #include "base/digits.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "eventlog/attributes.h"
 #include "report/text/describe.h"
 #include "report/text/event_wording.h"
 
@@ -241,6 +242,10 @@ static NOINLINE char *put_rare_field(char *out, const struct event_phrase *phras
 		return put_frames(out, at + 1, min_u64(at[0], (rest.size - 1) / 4));
 	case STYLE_FRAMES:
 		return put_frames(out, at, rest.size / 4);
+	case STYLE_ATTRIBUTE:
+		return put_text(
+			out,
+			attribute_of_event(as_attribute(event), rest, &(struct units){""}).value);
 	case STYLE_CAF:
 		return rest.size && *at & 1 ? PUT(out, " CAF") : out;
 	case STYLE_TICKY_TABLE:

@@ -18,6 +18,7 @@ static const char style_names[STYLES][12] = {
 	[STYLE_FILTERS] = "filters",
 	[STYLE_STACK] = "stack",
 	[STYLE_FRAMES] = "frames",
+	[STYLE_ATTRIBUTE] = "attribute",
 	[STYLE_CAF] = "caf",
 	[STYLE_TICKY_TABLE] = "table",
 	[STYLE_CENSUS] = "census",

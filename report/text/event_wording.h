@@ -23,6 +23,7 @@ enum phrase_style {
 	STYLE_FILTERS,
 	STYLE_STACK,
 	STYLE_FRAMES,
+	STYLE_ATTRIBUTE,
 	STYLE_CAF,         /* a flag that follows `nth` strings */
 	STYLE_TICKY_TABLE, /* an address that follows `nth` strings */
 	STYLE_CENSUS,

@@ -101,16 +101,10 @@ static struct phrase tell_outcome(UNUSED const struct snapshot *snapshot,
 static struct phrase tell_messages(const struct snapshot *snapshot,
 				   const struct instance_row *instance)
 {
-	struct phrase line = {0};
-	size_t count = 0;
-	const struct text_ref *messages =
-		instance ? snapshot_range(snapshot, SNAPSHOT_MESSAGES, instance->messages, &count)
-			 : NULL;
+	const struct phrase messages =
+		instance ? describe_messages(snapshot, instance) : (struct phrase){""};
 
-	for (size_t i = 0; i < count; i++)
-		line = phrase("%s%s", i ? phrase("%s; ", line.text).text : "Messages: ",
-			      snapshot_text(snapshot, messages[i]));
-	return line;
+	return *messages.text ? phrase("Messages: %s", messages.text) : messages;
 }
 
 static struct phrase tell_inner(const struct snapshot *snapshot,

@@ -81,7 +81,7 @@ def test_the_header_needs_no_flag_and_no_library(start, compiler, flags, shared)
 
     user = start("./user")
     assert until_done(user) == 2
-    assert counts(totals_of(user.pid, 23)) == {
+    assert counts(totals_of(user.pid, 28)) == {
         "early": 1, "first": 1, "second": 1, "left": 2, "pair": 1, "shared": 2, "inside": 1,
         "text": 1}
 

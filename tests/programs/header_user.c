@@ -88,6 +88,11 @@ int main(void)
 	leave();
 	EVTAP_BEGIN("pair");
 	EVTAP_COUNTER("count", evaluated += shared(1) + use_in_library());
+	EVTAP_TEXT("text", "value");
+	EVTAP_NUMBER("size", sizeof(evaluated));
+	EVTAP_NUMBER("ratio", 0.5F);
+	EVTAP_NUMBER("truth", evaluated > 1);
+	EVTAP_ERROR("failed");
 	EVTAP_END("pair");
 	EVTAP_CACHE_HIT("library", "inside");
 	EVTAP_MARK("mark");

@@ -20,3 +20,4 @@ if has_probes and cc.has_header('sys/sdt.h')
   executable('valued', 'valued.c', dependencies: system_deps, pie: true, override_options: 'b_sanitize=none')
 endif
 subdir('hosts')
+executable('attributes', 'attributes.c', include_directories: includes)
