@@ -82,14 +82,19 @@ struct rts_setup about_setup(const struct analyzer *analyzer)
 	return setup;
 }
 
-void about_add_notice(struct analyzer *analyzer, struct strview text)
+bool about_has_notice(const struct analyzer *analyzer, struct strview text)
 {
 	for (size_t i = 0; i < analyzer->notice_count; i++) {
 		if (analyzer->notices[i].size == text.size &&
 		    !memcmp(analyzer->notices[i].bytes, text.bytes, text.size))
-			return;
+			return true;
 	}
-	if (text.size && analyzer->notice_count < NOTICES_MAX)
+	return false;
+}
+
+void about_add_notice(struct analyzer *analyzer, struct strview text)
+{
+	if (text.size && !about_has_notice(analyzer, text) && analyzer->notice_count < NOTICES_MAX)
 		replace(&analyzer->notices[analyzer->notice_count++], text);
 }
 

@@ -13,6 +13,7 @@ struct rts_setup about_setup(const struct analyzer *analyzer);
 
 /* Keeps the first few different ones. */
 void about_add_notice(struct analyzer *analyzer, struct strview text);
+bool about_has_notice(const struct analyzer *analyzer, struct strview text);
 
 /* For an event that no part of the analyzer takes. Counts it if the schema lacks its type. */
 void about_on_other_event(struct analyzer *analyzer, uint16_t type);

@@ -79,6 +79,7 @@ enum snapshot_scope {
 	SCOPE_TOTALS,  /* from the start, with no buckets */
 	SCOPE_HISTORY, /* the rolling history (or the `picture`), with its buckets */
 	SCOPE_VIEW, /* totals from the start, with the history's latest buckets and recent rates */
+	SCOPE_THREADS, /* totals, to which a session adds the stacks of waiting threads */
 };
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out);

@@ -44,6 +44,7 @@ engine_sources += files(
   'threads/broken_deadlock.c',
   'threads/deadlock_search.c',
   'threads/deadlocks.c',
+  'threads/dump.c',
   'threads/groups.c',
   'threads/label_pattern.c',
   'threads/native.c',

@@ -398,6 +398,7 @@ struct analyzer {
 	/* triggers.c */
 	struct triggers *triggers;      /* NULL if there have never been any */
 	const struct snapshot *offence; /* for the snapshot that is being built */
+	const struct thread_dump *dump; /* likewise */
 
 	/* about.c */
 	uint32_t pid;

@@ -8,6 +8,7 @@
 #include "report/report.h"
 #include "report/text/table.h"
 #include "report/text/thread_groups.h"
+#include "report/text/thread_stacks.h"
 
 enum {
 	OPTION_JSON,
@@ -50,6 +51,7 @@ static int print_text(const struct snapshot *snapshot)
 		puts("\nWith -threaded, a thread that sleeps or waits for a socket is blocked on "
 		     "an "
 		     "MVar too.");
+	thread_stacks_write_text(stdout, snapshot);
 	return err;
 }
 
@@ -66,7 +68,7 @@ static int threads_run(const struct invocation *invocation)
 	if (!status)
 		status = target_read_range(target, invocation, OPTION_RANGE);
 	if (!status)
-		status = target_measure(target, SCOPE_TOTALS, 0, &snapshot);
+		status = target_measure(target, SCOPE_THREADS, 0, &snapshot);
 	if (!status)
 		status = finish_output(invocation->options[OPTION_JSON] ? print_json(snapshot)
 									: print_text(snapshot));
@@ -79,13 +81,15 @@ static int threads_run(const struct invocation *invocation)
 
 const struct command threads_command = {
 	.name = "threads",
-	.summary = "list the threads that are alive, in groups",
+	.summary = "list the threads that are alive, and where they wait",
 	.synopsis = "TARGET... [--json] [OPTIONS]",
 	.details =
 		"Groups the threads that are alive by their label, their state and the span that\n"
 		"forked them, and prints each group's count and ages. A * in a label stands for\n"
 		"any number, address or port. For a saved log these are the threads at its end,\n"
-		"or at --to. Several targets are added up.\n\n" TARGET_HELP,
+		"or at --to. Several targets are added up.\n\n"
+		"For a running Haskell program it then prints the stacks in which each group's\n"
+		"threads wait, with counts. The program is not stopped.\n\n" TARGET_HELP,
 	.examples = "  evtap threads name:service\n"
 		    "  evtap threads 4242 --json | jq '.thread_groups[0]'\n"
 		    "  evtap threads service.eventlog --to 14:03:20\n",

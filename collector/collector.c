@@ -65,6 +65,18 @@ void collector_retune(struct collector *collector, struct source_tuning tuning)
 	}
 }
 
+const struct ghc_memory *collector_ghc_memory(struct collector *collector)
+{
+	const struct ghc_memory *memory = NULL;
+	struct source *source;
+
+	cds_list_for_each_entry (source, &collector->sources, in_collector) {
+		if (!memory && !source->done && source->ghc_memory)
+			memory = source->ghc_memory(source);
+	}
+	return memory;
+}
+
 void collector_stop_clock(struct collector *collector, uint64_t clock_ns)
 {
 	collector->stopped_ns = MAX(MAX(clock_ns, collector->origin_ns) - collector->origin_ns,

@@ -39,6 +39,9 @@ void collector_stop_clock(struct collector *collector, uint64_t clock_ns);
 /* Tells the sources, later ones too. */
 void collector_retune(struct collector *collector, struct source_tuning tuning);
 
+/* The GHC runtime that a source reads, until the next poll; or NULL. */
+const struct ghc_memory *collector_ghc_memory(struct collector *collector);
+
 /* Polls every source. Returns the error of one that has just failed; the others carry on. */
 int collector_poll(struct collector *collector, bool last);
 

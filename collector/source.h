@@ -25,6 +25,8 @@ struct source_poll {
 
 #define SOURCE_MORE 1
 
+struct ghc_memory;
+
 /* What can change while a source runs. */
 struct source_tuning {
 	bool paused;
@@ -37,6 +39,8 @@ struct source {
 	int (*poll)(struct source *source, struct source_poll *poll);
 	void (*destroy)(struct source *source);
 	void (*retune)(struct source *source, struct source_tuning tuning); /* may be NULL */
+	/* May be NULL, and may return NULL. The GHC runtime that it reads, until its next poll. */
+	const struct ghc_memory *(*ghc_memory)(struct source *source);
 
 	/* Used by the collector. */
 	struct cds_lfs_node link;

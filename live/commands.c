@@ -45,6 +45,7 @@ static void answer(struct session *session, struct pending_command *command, int
 	struct client_message *message = command->message;
 	const struct request *request = &message->request;
 	struct period *period = command->period;
+	struct thread_dumper *dumper = command->dumper;
 	struct snapshot *snapshot = NULL;
 
 	*command = (struct pending_command){0};
@@ -59,7 +60,11 @@ static void answer(struct session *session, struct pending_command *command, int
 			analyzer_period_close(session->analyzer, period, err ? NULL : &snapshot);
 
 		err = err ? err : closed;
-	} else if (!err && request->kind == REQUEST_SNAPSHOT && request->argument <= SCOPE_VIEW) {
+	} else if (dumper) {
+		err = err ? err : thread_dumper_snapshot(dumper, &snapshot);
+		thread_dumper_destroy(dumper);
+	} else if (!err && request->kind == REQUEST_SNAPSHOT &&
+		   request->argument <= SCOPE_THREADS) {
 		err = analyzer_snapshot(session->analyzer, request->argument, &snapshot);
 	} else if (!err) {
 		err = -EINVAL;
@@ -132,7 +137,7 @@ uint64_t commands_next_edge(const struct session *session)
 		session->err ? TIME_NEVER : subscriptions_next_edge(&session->subscriptions);
 
 	for (size_t slot = 0; slot < SERVER_CLIENT_SLOTS; slot++)
-		if (is_for_period(&session->commands[slot]))
+		if (is_for_period(&session->commands[slot]) || session->commands[slot].dumper)
 			edge_ns = MIN(edge_ns, session->commands[slot].due_ns);
 	return edge_ns;
 }
@@ -145,6 +150,26 @@ static bool is_due(const struct session *session, uint64_t due_ns, bool exact)
 	return !exact &&
 	       !(session->opts.ends_with_source && collector_is_behind(session->collector)) &&
 	       collector_now_ns(session->collector) > due_ns + PATIENCE_NS;
+}
+
+/* Returns -EAGAIN until the command can be answered. One dump is taken at a time. */
+static int step_dump(struct session *session, struct pending_command *command)
+{
+	const struct request *request = &command->message->request;
+	int err = 0;
+
+	if (request->kind != REQUEST_SNAPSHOT || request->argument != SCOPE_THREADS)
+		return 0;
+	for (size_t slot = 0; !command->dumper && slot < SERVER_CLIENT_SLOTS; slot++)
+		if (session->commands[slot].dumper)
+			return -EAGAIN;
+	if (!command->dumper && collector_ghc_memory(session->collector))
+		err = thread_dumper_create(session->collector, session->analyzer,
+					   (pid_t)session->opts.pid, &command->dumper);
+	if (command->dumper)
+		err = thread_dumper_step(command->dumper);
+	command->due_ns = collector_now_ns(session->collector);
+	return err;
 }
 
 void commands_answer_clients(struct session *session, bool last)
@@ -164,6 +189,8 @@ void commands_answer_clients(struct session *session, bool last)
 			if (!err && !last)
 				continue;
 		}
+		if (!err && !last && (err = step_dump(session, command)) == -EAGAIN)
+			continue;
 		answer(session, command, err);
 	}
 }

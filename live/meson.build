@@ -26,5 +26,6 @@ engine_sources += files(
   'socket/server.c',
   'socket/subscriptions.c',
   'suspension.c',
+  'thread_dumper.c',
   'writer.c',
 )

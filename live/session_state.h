@@ -10,12 +10,14 @@
 #include "live/socket/server.h"
 #include "live/socket/subscriptions.h"
 #include "live/suspension.h"
+#include "live/thread_dumper.h"
 
 /* A request that waits until the figures include every event from before it arrived. */
 struct pending_command {
 	struct client_message *message; /* NULL if the client has no such request */
 	uint64_t due_ns;                /* the time that the figures must reach */
 	struct period *period;          /* of a REQUEST_PERIOD that has begun */
+	struct thread_dumper *dumper;   /* of a request for SCOPE_THREADS that has begun */
 };
 
 struct session {

@@ -32,6 +32,7 @@ engine_sources += files(
   'text/offender.c',
   'text/table.c',
   'text/thread_groups.c',
+  'text/thread_stacks.c',
   'text/totals.c',
   'text/totals_causes.c',
   'text/totals_gauges.c',

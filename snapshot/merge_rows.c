@@ -215,6 +215,8 @@ static const struct table_rule rules[] = {
 	 merging_add_thread_group},
 	{SNAPSHOT_PEAK_GROUPS, merging_compare_thread_groups, merging_weigh_thread_group,
 	 merging_add_peak_group},
+	{SNAPSHOT_THREAD_STACKS, merging_compare_thread_stacks, merging_weigh_thread_group,
+	 merging_add_thread_stack},
 	{SNAPSHOT_HELD, NULL, NULL, merging_add_held},
 	{SNAPSHOT_CAPS, NULL, NULL, add_cap},
 	{SNAPSHOT_COUNTERS, compare_names, NULL, add_counter},

@@ -71,6 +71,8 @@ int merging_compare_thread_groups(const struct part_row *a, const struct part_ro
 uint64_t merging_weigh_thread_group(const void *row);
 void merging_add_thread_group(struct merging *merging, const struct row_group *group, size_t place);
 void merging_add_peak_group(struct merging *merging, const struct row_group *group, size_t place);
+int merging_compare_thread_stacks(const struct part_row *a, const struct part_row *b);
+void merging_add_thread_stack(struct merging *merging, const struct row_group *group, size_t place);
 void merging_add_held(struct merging *merging, const struct row_group *group, size_t place);
 
 int merging_compare_waits(const struct part_row *a, const struct part_row *b);

@@ -264,6 +264,7 @@ struct thread_group_row {
 	uint32_t zero;
 	uint64_t count;
 	uint64_t oldest_ns, youngest_ns; /* ages, from when the trace first showed each */
+	struct row_range frames;         /* in SNAPSHOT_THREAD_STACKS: the innermost first */
 };
 
 #define HELD_SPANS_MAX 256 /* with a row of HELD_BY_THUNK */
@@ -425,6 +426,7 @@ enum snapshot_table {
 	SNAPSHOT_THREADS,
 	SNAPSHOT_THREAD_GROUPS,
 	SNAPSHOT_PEAK_GROUPS, /* the largest thread groups, when the threads were last at a peak */
+	SNAPSHOT_THREAD_STACKS, /* the parts of thread groups that wait in one stack */
 	SNAPSHOT_HELD,
 	SNAPSHOT_CAPS,
 	SNAPSHOT_COUNTERS,

@@ -13,6 +13,7 @@
 #include "analyzer/spans/slowest.h"
 #include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/deadlocks.h"
+#include "analyzer/threads/dump.h"
 #include "analyzer/threads/groups.h"
 #include "analyzer/threads/threads.h"
 #include "snapshot/draft_stacks.h"
@@ -385,6 +386,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	causes_add_stalls(&build->draft, build->analyzer);
 	add_threads(build);
 	groups_add_rows(&build->draft, build->analyzer);
+	dump_add_rows(&build->draft, build->analyzer);
 	if (!build->analyzer->opts.matching_only) {
 		deadlocks_add_rows(&build->draft, build->analyzer);
 		black_holes_add_rows(&build->draft, build->analyzer);

@@ -7,6 +7,7 @@
 #include "snapshot/findings.h"
 
 #define GROUPS_MAX 1024
+#define SPLIT_GROUPS_MAX 8192
 #define PEAK_GROUPS_SHOWN 8
 
 /* What the threads of a group share, apart from the label. Its bytes are a name's category. */
@@ -14,6 +15,7 @@ struct group_traits {
 	const struct label *forked_in; /* or NULL */
 	uint16_t state, wait_reason;
 	uint32_t native;
+	struct row_range frames; /* of a group that is split by stack */
 };
 
 struct thread_group {
@@ -64,14 +66,15 @@ static struct thread_group *join(struct names *groups, struct strview label,
 	return group;
 }
 
-static struct thread_group *join_thread(struct names *groups, const struct traced_thread *thread)
+static struct thread_group *
+join_with_stack(struct names *groups, const struct traced_thread *thread, struct row_range frames)
 {
 	const struct thread_group *past = thread->recalled_from;
 	const struct thread_group part = {
 		.traits = {past ? past->traits.forked_in : thread->forked_in, thread->state,
 			   thread->state == THREAD_BLOCKED ? wait_reason_of(thread->stop_status)
 							   : WAIT_REASON_UNKNOWN,
-			   thread->native},
+			   thread->native, frames},
 		.count = 1,
 		.first_born_ns = thread->born_ns,
 		.last_born_ns = thread->born_ns,
@@ -84,6 +87,11 @@ static struct thread_group *join_thread(struct names *groups, const struct trace
 	if (thread->name)
 		return join(groups, label_pattern(thread->name->text, room), &part);
 	return join(groups, past ? past->name.text : (struct strview){0}, &part);
+}
+
+static struct thread_group *join_thread(struct names *groups, const struct traced_thread *thread)
+{
+	return join_with_stack(groups, thread, (struct row_range){0});
 }
 
 static int compare_sizes(const void *left, const void *right)
@@ -195,6 +203,7 @@ static void add_row(struct draft *draft, enum snapshot_table table,
 		.count = group->count,
 		.oldest_ns = now_ns - group->first_born_ns,
 		.youngest_ns = now_ns - group->last_born_ns,
+		.frames = group->traits.frames,
 	};
 
 	draft_add_row(draft, table, &row);
@@ -244,6 +253,41 @@ void groups_add_rows(struct draft *draft, const struct analyzer *analyzer)
 	for (size_t i = 0; i < min_u64(names_count(peak), PEAK_GROUPS_SHOWN); i++)
 		add_row(draft, SNAPSHOT_PEAK_GROUPS, group_at(peak, i), analyzer->threads.peak_ns);
 	names_finish(&groups);
+}
+
+struct names groups_for_stacks(void)
+{
+	return (struct names){sizeof(struct thread_group), SPLIT_GROUPS_MAX, SIZE_MAX};
+}
+
+bool groups_join_stack(struct names *groups, const struct analyzer *analyzer, uint32_t id,
+		       struct row_range frames)
+{
+	const struct traced_thread *thread = threads_find(analyzer, id, false);
+	const struct names *forgotten = &analyzer->threads.forgotten;
+	struct thread_group part = {0};
+	size_t candidates = 0;
+
+	if (thread)
+		return join_with_stack(groups, thread, frames);
+	for (size_t i = 0; i < names_count(forgotten); i++) {
+		const struct thread_group *group = group_at(forgotten, i);
+
+		if (group->count && id >= group->least_id && id <= group->greatest_id &&
+		    !candidates++)
+			part = *group;
+	}
+	part.count = 1;
+	part.traits.frames = frames;
+	return candidates != 1 || join(groups, part.name.text, &part);
+}
+
+void groups_add_stack_rows(struct draft *draft, const struct analyzer *analyzer,
+			   struct names *groups)
+{
+	sort_groups(groups);
+	for (size_t i = 0; i < names_count(groups); i++)
+		add_row(draft, SNAPSHOT_THREAD_STACKS, group_at(groups, i), analyzer->now_ns);
 }
 
 void groups_finish(struct analyzer *analyzer)

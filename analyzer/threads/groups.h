@@ -18,5 +18,15 @@ void groups_note_count(struct analyzer *analyzer, size_t count);
 
 void groups_add_rows(struct draft *draft, const struct analyzer *analyzer);
 
+/*
+ * Groups that are split by stack. The second adds a Haskell thread, unless it was forgotten and its
+ * id fits several groups. It returns false when memory runs out.
+ */
+struct names groups_for_stacks(void);
+bool groups_join_stack(struct names *groups, const struct analyzer *analyzer, uint32_t id,
+		       struct row_range frames);
+void groups_add_stack_rows(struct draft *draft, const struct analyzer *analyzer,
+			   struct names *groups);
+
 /* Drops the counts of forgotten threads. No thread that was recalled may be alive. */
 void groups_finish(struct analyzer *analyzer);

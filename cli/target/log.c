@@ -14,7 +14,7 @@ static int log_snapshot(struct target *target, enum snapshot_scope scope, UNUSED
 			struct snapshot **out)
 {
 	const struct analyzer_opts opts = {
-		.picture = scope != SCOPE_TOTALS,
+		.picture = scope == SCOPE_HISTORY || scope == SCOPE_VIEW,
 		.from_ns = target->range.from_ns,
 		.to_ns = target->range.to_ns,
 		.by_detail = target->by_detail,

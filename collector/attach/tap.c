@@ -43,6 +43,13 @@ static int tap_poll(struct source *source, struct source_poll *poll)
 	return result;
 }
 
+static const struct ghc_memory *tap_memory(struct source *source)
+{
+	struct source *ghc = container_of(source, struct tap, source)->ghc;
+
+	return ghc->ghc_memory(ghc);
+}
+
 static void tap_destroy(struct source *source)
 {
 	struct tap *tap = container_of(source, struct tap, source);
@@ -111,7 +118,8 @@ int tap_create(const struct tap_opts *opts, uint64_t *origin_ns, struct source *
 		close(opts->log_fd);
 		return -ENOMEM;
 	}
-	*tap = (struct tap){{tap_poll, tap_destroy}, .pidfd = sys_pidfd_open(opts->pid, 0)};
+	*tap = (struct tap){{tap_poll, tap_destroy, .ghc_memory = tap_memory},
+			    .pidfd = sys_pidfd_open(opts->pid, 0)};
 	if (find_clock_zero(tap, opts, &ghc.clock_zero_ns))
 		ghc.process.pid = opts->pid;
 	*origin_ns = ghc.clock_zero_ns ? ghc.clock_zero_ns : opts->born_ns;

@@ -436,6 +436,13 @@ static int ghc_source_poll(struct source *source, struct source_poll *poll)
 	return 0;
 }
 
+static const struct ghc_memory *ghc_source_memory(struct source *source)
+{
+	struct ghc_source *self = container_of(source, struct ghc_source, source);
+
+	return self->state == MEMORY_READING && !self->log.ended ? &self->memory : NULL;
+}
+
 static void ghc_source_destroy(struct source *source)
 {
 	struct ghc_source *self = container_of(source, struct ghc_source, source);
@@ -456,7 +463,9 @@ int ghc_source_create(const struct ghc_source_opts *opts, struct source **out)
 			close(opts->process.fd);
 		return -ENOMEM;
 	}
-	self->source = (struct source){.poll = ghc_source_poll, .destroy = ghc_source_destroy};
+	self->source = (struct source){.poll = ghc_source_poll,
+				       .destroy = ghc_source_destroy,
+				       .ghc_memory = ghc_source_memory};
 	self->opts = *opts;
 	self->log.clock_zero_ns = opts->clock_zero_ns;
 	self->memory.process = opts->process;

@@ -1,6 +1,7 @@
 #include "report/text/thread_groups.h"
 
 #include "report/text/table.h"
+#include "report/text/thread_stacks.h"
 
 const char *describe_thread_state(enum thread_state state)
 {
@@ -82,6 +83,7 @@ void thread_group_put_json(struct json *json, const void *group)
 	json_figure(json, "oldest_ns", row->oldest_ns);
 	json_figure(json, "youngest_ns", row->youngest_ns);
 	json_bool(json, "estimate", row->is_estimate);
+	thread_stacks_put_json(json, row);
 }
 
 void thread_groups_put_json(struct json *json)

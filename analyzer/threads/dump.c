@@ -1,0 +1,156 @@
+#include "analyzer/threads/dump.h"
+
+#include "analyzer/about.h"
+#include "analyzer/samples/functions.h"
+#include "analyzer/thread_dump.h"
+#include "analyzer/threads/groups.h"
+#include "analyzer/threads/threads.h"
+#include "runtime/stacks/haskell_stack.h"
+#include "snapshot/draft_stacks.h"
+
+static bool is_waiting(const struct traced_thread *thread)
+{
+	return !thread->native && !thread->is_stand_in &&
+	       (thread->state == THREAD_BLOCKED || thread->state == THREAD_FOREIGN);
+}
+
+/* A thread that is only counted has not run since: it would be followed again. */
+bool analyzer_dump_has(const struct analyzer *analyzer, const struct thread_dump *dump,
+		       uint32_t thread)
+{
+	const struct dumped_thread *dumped = map_get(&dump->threads, thread);
+	const struct traced_thread *traced = dumped ? threads_find(analyzer, thread, false) : NULL;
+
+	if (traced)
+		return is_waiting(traced) && traced->changed_ns < dumped->read_ns;
+	return dumped && analyzer->threads.finished[thread % FINISHED_MEMORY] != thread + 1;
+}
+
+bool analyzer_dump_is_whole(const struct analyzer *analyzer, const struct thread_dump *dump)
+{
+	const struct traced_thread *thread;
+
+	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));) {
+		if (is_waiting(thread) && !analyzer_dump_has(analyzer, dump, thread->id))
+			return false;
+	}
+	return true;
+}
+
+static size_t depth_of(const struct name *stack)
+{
+	return stack->text.size / sizeof(uint32_t);
+}
+
+static uint32_t frame_at(const struct thread_dump *dump, const struct name *stack, size_t depth)
+{
+	uint32_t id;
+
+	memcpy(&id, stack->text.bytes + depth * sizeof(id), sizeof(id));
+	return functions_get_frame(dump->namer, id);
+}
+
+bool analyzer_dump_is_named(const struct thread_dump *dump)
+{
+	for (size_t i = 0; i < names_count(&dump->stacks); i++) {
+		const struct name *stack = names_at(&dump->stacks, i);
+
+		for (size_t depth = 0; depth < depth_of(stack); depth++) {
+			if (!functions_is_defined(dump->namer, frame_at(dump, stack, depth)))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* A stack as it is shown. Its text is the indices of the draft's functions. */
+struct shown_stack {
+	struct name name;
+	struct row_range frames;
+};
+
+/* Without the runtime's frames, and with equal neighbours as one. Equal stacks get one range. */
+static struct row_range add_frames(struct draft *draft, const struct thread_dump *dump,
+				   const struct name *stack, struct names *shown_stacks)
+{
+	uint32_t functions[HASKELL_FRAMES_MAX + STRVIEW_PADDING] = {0};
+	char room[FUNCTION_ROOM];
+	size_t count = 0;
+
+	for (size_t depth = 0; depth < depth_of(stack); depth++) {
+		const struct function_view function =
+			analyzer_describe_frame(dump->namer, frame_at(dump, stack, depth), room);
+
+		if (function.flags & FUNCTION_STG)
+			continue;
+		functions[count] = draft_add_function(draft, function);
+		count += !count || functions[count] != functions[count - 1];
+	}
+
+	struct shown_stack *shown = (struct shown_stack *)names_intern(
+		shown_stacks, (struct strview){(const char *)functions, count * sizeof(*functions)},
+		(struct strview){0});
+
+	draft->failed |= !shown;
+	for (size_t i = shown ? shown->frames.count : count; i < count; i++)
+		draft_add_to_range(draft, SNAPSHOT_FRAMES, &shown->frames, &functions[i]);
+	return shown ? shown->frames : (struct row_range){0};
+}
+
+static void add_stacks(struct draft *draft, const struct analyzer *analyzer,
+		       const struct thread_dump *dump)
+{
+	struct names shown = {sizeof(struct shown_stack), SIZE_MAX, SIZE_MAX};
+	struct names groups = groups_for_stacks();
+	const struct dumped_thread *thread;
+	struct buffer ranges = {0};
+
+	for (size_t i = 0; i < names_count(&dump->stacks); i++) {
+		const struct row_range frames =
+			add_frames(draft, dump, names_at(&dump->stacks, i), &shown);
+
+		draft->failed |= !buffer_append(&ranges, &frames, sizeof(frames));
+	}
+	for (size_t at = 0; !draft->failed && (thread = map_next(&dump->threads, &at));) {
+		if (analyzer_dump_has(analyzer, dump, thread->id))
+			draft->failed |= !groups_join_stack(
+				&groups, analyzer, thread->id,
+				BUFFER_ITEMS(&ranges, struct row_range)[thread->stack]);
+	}
+	groups_add_stack_rows(draft, analyzer, &groups);
+	names_finish(&groups);
+	names_finish(&shown);
+	buffer_finish(&ranges);
+}
+
+void dump_add_rows(struct draft *draft, const struct analyzer *analyzer)
+{
+	static const char lags[] =
+		"no stacks: the events that would confirm them have not come yet";
+	const struct thread_dump *dump = analyzer->dump;
+
+	if (!dump)
+		return;
+	if (analyzer->now_ns < dump->end_ns) {
+		draft_add_notice(draft, strview_of(lags));
+		return;
+	}
+	if (dump->shortfall)
+		draft_add_notice(draft, strview_of(dump->shortfall));
+	for (size_t i = 0; i < dump->namer->notice_count; i++) {
+		if (!about_has_notice(analyzer, dump->namer->notices[i]))
+			draft_add_notice(draft, dump->namer->notices[i]);
+	}
+	add_stacks(draft, analyzer, dump);
+}
+
+int analyzer_snapshot_dump(struct analyzer *analyzer, const struct thread_dump *dump,
+			   struct snapshot **out)
+{
+	analyzer->dump = dump;
+
+	const int err = analyzer_snapshot(analyzer, SCOPE_TOTALS, out);
+
+	analyzer->dump = NULL;
+	return err;
+}
