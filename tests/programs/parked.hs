@@ -58,14 +58,12 @@ churn = do
   tokens <- newTVarIO 0
   kept <- newIORef []
   replicateM_ 20 $ spawn "mover" $ forever (takeTurn turn >> awaitToken tokens)
-  spawn "churn" $ forever $ do
-    forM_ [1 .. 20 :: Int] $ \n -> do
-      void (tryPutMVar turn n)
-      atomically (writeTVar tokens (n `mod` 2))
+  spawn "churn" $ forever $
+    forM_ [1 .. 40 :: Int] $ \n -> do
+      if n <= 20 then void (tryPutMVar turn n) else atomically (writeTVar tokens 1)
       modifyIORef' kept (\old -> let new = take 2000 ([n .. n + 100] ++ old) in length new `seq` new)
       spawn "brief" (viaLeft =<< newMVar n)
-      yield >> performMinorGC
-    performMajorGC
+      threadDelay 1 >> if n `mod` 10 == 0 then performMajorGC else performMinorGC
 
 main :: IO ()
 main = do
