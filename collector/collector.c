@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "collector/read_ahead.h"
+#include "collector/samples/frames.h"
 
 #define LONGEST_POLL_DELAY_NS NS_PER_S
 #define SPRINT_AFTER_POLLS 4 /* in a row that left more: one or two may be a passing burst */
@@ -24,6 +25,7 @@ struct collector {
 	uint64_t stopped_ns; /* the clock goes no further */
 	bool exhausted, ended, fed;
 	struct source_tuning tuning;
+	struct code_library code; /* if no source has one */
 };
 
 int collector_create(uint64_t origin_ns, bool foreign_clock, struct collector **out)
@@ -77,6 +79,17 @@ const struct ghc_memory *collector_ghc_memory(struct collector *collector)
 	return memory;
 }
 
+struct code_library *collector_code_library(struct collector *collector)
+{
+	struct source *source;
+
+	cds_list_for_each_entry (source, &collector->sources, in_collector) {
+		if (source->code)
+			return source->code;
+	}
+	return &collector->code;
+}
+
 void collector_stop_clock(struct collector *collector, uint64_t clock_ns)
 {
 	collector->stopped_ns = MAX(MAX(clock_ns, collector->origin_ns) - collector->origin_ns,
@@ -93,6 +106,7 @@ void collector_destroy(struct collector *collector)
 	cds_list_for_each_entry_safe (source, next, &collector->sources, in_collector)
 		source->destroy(source);
 	event_batch_finish(&collector->batch);
+	code_library_finish(&collector->code);
 	merge_destroy(collector->merge);
 	free(collector);
 }

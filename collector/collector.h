@@ -42,6 +42,9 @@ void collector_retune(struct collector *collector, struct source_tuning tuning);
 /* The GHC runtime that a source reads, until the next poll; or NULL. */
 const struct ghc_memory *collector_ghc_memory(struct collector *collector);
 
+/* The symbols that a source has read already, if any does. They last as long as the collector. */
+struct code_library *collector_code_library(struct collector *collector);
+
 /* Polls every source. Returns the error of one that has just failed; the others carry on. */
 int collector_poll(struct collector *collector, bool last);
 

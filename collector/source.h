@@ -25,6 +25,7 @@ struct source_poll {
 
 #define SOURCE_MORE 1
 
+struct code_library;
 struct ghc_memory;
 
 /* What can change while a source runs. */
@@ -41,6 +42,7 @@ struct source {
 	void (*retune)(struct source *source, struct source_tuning tuning); /* may be NULL */
 	/* May be NULL, and may return NULL. The GHC runtime that it reads, until its next poll. */
 	const struct ghc_memory *(*ghc_memory)(struct source *source);
+	struct code_library *code; /* with which it names samples; or NULL */
 
 	/* Used by the collector. */
 	struct cds_lfs_node link;

@@ -34,7 +34,6 @@ struct thread_dumper {
 	bool saw_all_lists;
 
 	/* The table of frames gives its names as events, which go to the dump's namer. */
-	struct code_library library;
 	struct frame_table *frames;
 	struct merge *merge;
 	struct stream *stream;
@@ -91,7 +90,7 @@ int thread_dumper_create(struct collector *collector, struct analyzer *analyzer,
 	dumper->is_in_round = true;
 	dumper->reader =
 		thread_reader_create((struct stack_taker){dumper, wants_stack, take_stack});
-	dumper->frames = frame_table_create(&dumper->library, pid);
+	dumper->frames = frame_table_create(collector_code_library(collector), pid);
 	if (!dumper->reader || !dumper->frames || merge_create(&dumper->merge) ||
 	    merge_add_stream(dumper->merge, NULL, CAP_NONE, &dumper->stream) ||
 	    event_batch_init(&dumper->batch, false) ||
@@ -111,7 +110,6 @@ void thread_dumper_destroy(struct thread_dumper *dumper)
 	event_batch_finish(&dumper->batch);
 	merge_destroy(dumper->merge);
 	frame_table_destroy(dumper->frames);
-	code_library_finish(&dumper->library);
 	thread_reader_destroy(dumper->reader);
 	names_finish(&dumper->dump.stacks);
 	map_finish(&dumper->dump.threads);

@@ -25,8 +25,21 @@ struct generation_tail {
 	uintptr_t others[9];
 };
 
-static bool is_array(const struct ghc_process *process, uintptr_t at, struct ghc_generations *out)
+/* From rts/include/rts/storage/Block.h. A megablock starts with its blocks' descriptors. */
+#define BLOCK_SIZE ((uintptr_t)1 << 12)
+#define MEGABLOCK_SIZE ((uintptr_t)1 << 20)
+#define BLOCK_IS_NONMOVING 1024
+#define HEAP_LEAST_ADDRESS ((uintptr_t)1 << 33)
+
+struct block_descriptor {
+	uintptr_t start, others[4];
+	uint16_t numbers[3], flags;
+	uintptr_t rest[2];
+};
+
+static bool is_array(const struct ghc_process *process, uintptr_t at, void *context)
 {
+	struct ghc_generations *out = context;
 	const size_t least = sizeof(struct generation_head) + sizeof(struct generation_tail);
 	struct generation_head head;
 
@@ -45,8 +58,11 @@ static bool is_array(const struct ghc_process *process, uintptr_t at, struct ghc
 	return false;
 }
 
-/* The variable that points to the array is the runtime's, so it lies near the global descriptor. */
-int ghc_generations_find(const struct ghc_memory *memory, struct ghc_generations *out)
+/* The runtime's variables lie near the global descriptor. Stops once `test` is true of one. */
+static bool search_pointers(const struct ghc_memory *memory,
+			    bool (*test)(const struct ghc_process *process, uintptr_t pointer,
+					 void *context),
+			    void *context)
 {
 	uintptr_t page[PAGE_WORDS];
 	const uintptr_t middle = memory->global_at & -sizeof(page);
@@ -60,12 +76,38 @@ int ghc_generations_find(const struct ghc_memory *memory, struct ghc_generations
 			continue;
 		for (size_t i = 0; i < PAGE_WORDS; i++) {
 			if (page[i] >= LEAST_ADDRESS && page[i] % sizeof(*page) == 0 &&
-			    is_array(&memory->process, page[i], out))
-				return 0;
+			    test(&memory->process, page[i], context))
+				return true;
 		}
 	}
+	return false;
+}
+
+int ghc_generations_find(const struct ghc_memory *memory, struct ghc_generations *out)
+{
+	if (search_pointers(memory, is_array, out))
+		return 0;
 	*out = (struct ghc_generations){0};
 	return -ENOENT;
+}
+
+static bool note_if_nonmoving(const struct ghc_process *process, uintptr_t pointer, void *pointers)
+{
+	const uintptr_t block = pointer & -BLOCK_SIZE, megablock = pointer & -MEGABLOCK_SIZE;
+	struct block_descriptor descriptor;
+
+	if (pointer >= HEAP_LEAST_ADDRESS &&
+	    ghc_memory_copy(process,
+			    megablock + (block - megablock) / BLOCK_SIZE * sizeof(descriptor),
+			    &descriptor, sizeof(descriptor)) == sizeof(descriptor) &&
+	    descriptor.start == block && descriptor.flags & BLOCK_IS_NONMOVING)
+		buffer_append(pointers, &pointer, sizeof(pointer));
+	return false;
+}
+
+void ghc_generations_list_nonmoving(const struct ghc_memory *memory, struct buffer *pointers)
+{
+	search_pointers(memory, note_if_nonmoving, pointers);
 }
 
 bool ghc_generations_read(const struct ghc_process *process,

@@ -24,3 +24,10 @@ int ghc_generations_find(const struct ghc_memory *memory, struct ghc_generations
 bool ghc_generations_read(const struct ghc_process *process,
 			  const struct ghc_generations *generations,
 			  struct generation_state out[GENERATIONS_MAX]);
+
+/*
+ * While the non-moving collector marks, it keeps the oldest threads in lists of its own. This
+ * appends each uintptr_t among the runtime's variables that points into its heap, where nothing
+ * moves.
+ */
+void ghc_generations_list_nonmoving(const struct ghc_memory *memory, struct buffer *pointers);

@@ -46,6 +46,9 @@ struct thread_reader {
 	uint32_t collections; /* that generation's, when the head was read */
 	unsigned list_tries, thread_tries;
 	bool gave_up;
+	struct buffer
+		other_heads; /* of uintptr_t: lists that may hold more of the oldest threads */
+	bool has_sought_others;
 
 	struct generation_state states[GENERATIONS_MAX]; /* as last read */
 	struct buffer window;
@@ -232,6 +235,28 @@ static enum visit visit_head(struct thread_reader *reader)
 	return VISIT_GOES_ON;
 }
 
+/* False if no list of this generation is left. Only the oldest can have more than one. */
+static bool start_other_list(struct thread_reader *reader, const struct ghc_memory *memory)
+{
+	struct buffer *heads = &reader->other_heads;
+
+	if (reader->generation + 1 < reader->generations.count)
+		return false;
+	if (!reader->has_sought_others)
+		ghc_generations_list_nonmoving(memory, heads);
+	reader->has_sought_others = true;
+	reader->window.size = 0;
+	while (heads->size && !reader->next) {
+		heads->size -= WORD;
+
+		const uintptr_t head = BUFFER_ITEMS(heads, uintptr_t)[heads->size / WORD];
+
+		if (type_of(reader, haskell_read_word(&reader->memory, head)) == TYPE_OF_THREAD)
+			reader->next = head;
+	}
+	return reader->next;
+}
+
 /* The youngest list comes first, so that a thread that is promoted meanwhile is not missed. */
 int thread_reader_step(struct thread_reader *reader, const struct ghc_memory *memory,
 		       uint64_t until_ns)
@@ -251,6 +276,9 @@ int thread_reader_step(struct thread_reader *reader, const struct ghc_memory *me
 		if (visit == VISIT_GOES_ON)
 			continue;
 		reader->next = 0;
+		if (visit == VISIT_ENDS_LIST && start_other_list(reader, memory))
+			continue;
+		reader->other_heads.size = reader->has_sought_others = 0;
 		if (visit == VISIT_LOSES_LIST && ++reader->list_tries < TRIES_OF_A_LIST)
 			return -EAGAIN;
 		reader->gave_up |= visit == VISIT_LOSES_LIST;
@@ -278,7 +306,9 @@ struct thread_reader *thread_reader_create(struct stack_taker taker)
 
 void thread_reader_destroy(struct thread_reader *reader)
 {
-	if (reader)
-		buffer_finish(&reader->window);
+	if (!reader)
+		return;
+	buffer_finish(&reader->window);
+	buffer_finish(&reader->other_heads);
 	free(reader);
 }

@@ -239,7 +239,7 @@ int ring_output_create(struct ring_hub *hub, pid_t pid, const char *program,
 
 	if (!output)
 		return -ENOMEM;
-	output->source = (struct source){poll_output, destroy, retune};
+	output->source = (struct source){poll_output, destroy, retune, .code = &hub->code};
 	output->hub = hub;
 	output->tracker.outbox.names = &hub->request_names;
 	output->threads.pid = pid;
