@@ -270,12 +270,14 @@ int thread_reader_step(struct thread_reader *reader, const struct ghc_memory *me
 		if (now_ns >= until_ns)
 			return -EAGAIN;
 
-		const enum visit visit =
-			reader->next ? visit_next(reader, now_ns) : visit_head(reader);
+		enum visit visit = reader->next ? visit_next(reader, now_ns) : visit_head(reader);
 
 		if (visit == VISIT_GOES_ON)
 			continue;
 		reader->next = 0;
+		/* One of the other lists may be left from an earlier marking, and lead nowhere. */
+		if (reader->has_sought_others && read_states(reader) && list_stands(reader))
+			visit = VISIT_ENDS_LIST;
 		if (visit == VISIT_ENDS_LIST && start_other_list(reader, memory))
 			continue;
 		reader->other_heads.size = reader->has_sought_others = 0;
