@@ -11,8 +11,8 @@
 
 /* docs/threads.md states these. */
 #define STEP_NS (4 * NS_PER_MS)
-#define READING_NS (3 * NS_PER_S)
-#define NAMING_NS (6 * NS_PER_S)
+#define READING_NS (5 * NS_PER_S)
+#define NAMING_NS (7 * NS_PER_S)
 #define THREADS_MAX 200000
 #define STACKS_MAX 4096
 

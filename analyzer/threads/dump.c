@@ -63,15 +63,9 @@ bool analyzer_dump_is_named(const struct thread_dump *dump)
 	return true;
 }
 
-/* A stack as it is shown. Its text is the indices of the draft's functions. */
-struct shown_stack {
-	struct name name;
-	struct row_range frames;
-};
-
-/* Without the runtime's frames, and with equal neighbours as one. Equal stacks get one range. */
-static struct row_range add_frames(struct draft *draft, const struct thread_dump *dump,
-				   const struct name *stack, struct names *shown_stacks)
+/* Without the runtime's frames, and with equal neighbours as one. NULL when memory runs out. */
+static const struct name *show_stack(struct draft *draft, const struct thread_dump *dump,
+				     const struct name *stack, struct names *shown_stacks)
 {
 	uint32_t functions[HASKELL_FRAMES_MAX + STRVIEW_PADDING] = {0};
 	char room[FUNCTION_ROOM];
@@ -86,41 +80,35 @@ static struct row_range add_frames(struct draft *draft, const struct thread_dump
 		functions[count] = draft_add_function(draft, function);
 		count += !count || functions[count] != functions[count - 1];
 	}
-
-	struct shown_stack *shown = (struct shown_stack *)names_intern(
-		shown_stacks, (struct strview){(const char *)functions, count * sizeof(*functions)},
-		(struct strview){0});
-
-	draft->failed |= !shown;
-	for (size_t i = shown ? shown->frames.count : count; i < count; i++)
-		draft_add_to_range(draft, SNAPSHOT_FRAMES, &shown->frames, &functions[i]);
-	return shown ? shown->frames : (struct row_range){0};
+	return names_intern(shown_stacks,
+			    (struct strview){(const char *)functions, count * sizeof(*functions)},
+			    (struct strview){0});
 }
 
 static void add_stacks(struct draft *draft, const struct analyzer *analyzer,
 		       const struct thread_dump *dump)
 {
-	struct names shown = {sizeof(struct shown_stack), SIZE_MAX, SIZE_MAX};
+	struct names shown = {sizeof(struct name), SIZE_MAX, SIZE_MAX};
 	struct names groups = groups_for_stacks();
 	const struct dumped_thread *thread;
-	struct buffer ranges = {0};
+	struct buffer by_index = {0};
 
 	for (size_t i = 0; i < names_count(&dump->stacks); i++) {
-		const struct row_range frames =
-			add_frames(draft, dump, names_at(&dump->stacks, i), &shown);
+		const struct name *stack =
+			show_stack(draft, dump, names_at(&dump->stacks, i), &shown);
 
-		draft->failed |= !buffer_append(&ranges, &frames, sizeof(frames));
+		draft->failed |= !stack || !buffer_append(&by_index, &stack, sizeof(void *));
 	}
 	for (size_t at = 0; !draft->failed && (thread = map_next(&dump->threads, &at));) {
 		if (analyzer_dump_has(analyzer, dump, thread->id))
 			draft->failed |= !groups_join_stack(
 				&groups, analyzer, thread->id,
-				BUFFER_ITEMS(&ranges, struct row_range)[thread->stack]);
+				BUFFER_ITEMS(&by_index, const struct name *)[thread->stack]);
 	}
 	groups_add_stack_rows(draft, analyzer, &groups);
 	names_finish(&groups);
 	names_finish(&shown);
-	buffer_finish(&ranges);
+	buffer_finish(&by_index);
 }
 
 void dump_add_rows(struct draft *draft, const struct analyzer *analyzer)

@@ -15,7 +15,7 @@ struct group_traits {
 	const struct label *forked_in; /* or NULL */
 	uint16_t state, wait_reason;
 	uint32_t native;
-	struct row_range frames; /* of a group that is split by stack */
+	const struct name *stack; /* of a group that is split by stack; or NULL */
 };
 
 struct thread_group {
@@ -67,14 +67,14 @@ static struct thread_group *join(struct names *groups, struct strview label,
 }
 
 static struct thread_group *
-join_with_stack(struct names *groups, const struct traced_thread *thread, struct row_range frames)
+join_with_stack(struct names *groups, const struct traced_thread *thread, const struct name *stack)
 {
 	const struct thread_group *past = thread->recalled_from;
 	const struct thread_group part = {
 		.traits = {past ? past->traits.forked_in : thread->forked_in, thread->state,
 			   thread->state == THREAD_BLOCKED ? wait_reason_of(thread->stop_status)
 							   : WAIT_REASON_UNKNOWN,
-			   thread->native, frames},
+			   thread->native, stack},
 		.count = 1,
 		.first_born_ns = thread->born_ns,
 		.last_born_ns = thread->born_ns,
@@ -91,7 +91,7 @@ join_with_stack(struct names *groups, const struct traced_thread *thread, struct
 
 static struct thread_group *join_thread(struct names *groups, const struct traced_thread *thread)
 {
-	return join_with_stack(groups, thread, (struct row_range){0});
+	return join_with_stack(groups, thread, NULL);
 }
 
 static int compare_sizes(const void *left, const void *right)
@@ -188,6 +188,16 @@ void groups_recall(struct analyzer *analyzer, struct traced_thread *thread)
 	thread->born_ns = smallest->first_born_ns;
 }
 
+/* Each row has frames of its own, as snapshot_is_valid() demands. */
+static struct row_range add_frames(struct draft *draft, const struct name *stack)
+{
+	struct row_range frames = {0};
+
+	for (size_t at = 0; stack && at < stack->text.size; at += sizeof(uint32_t))
+		draft_add_to_range(draft, SNAPSHOT_FRAMES, &frames, stack->text.bytes + at);
+	return frames;
+}
+
 static void add_row(struct draft *draft, enum snapshot_table table,
 		    const struct thread_group *group, uint64_t now_ns)
 {
@@ -203,7 +213,7 @@ static void add_row(struct draft *draft, enum snapshot_table table,
 		.count = group->count,
 		.oldest_ns = now_ns - group->first_born_ns,
 		.youngest_ns = now_ns - group->last_born_ns,
-		.frames = group->traits.frames,
+		.frames = add_frames(draft, group->traits.stack),
 	};
 
 	draft_add_row(draft, table, &row);
@@ -261,7 +271,7 @@ struct names groups_for_stacks(void)
 }
 
 bool groups_join_stack(struct names *groups, const struct analyzer *analyzer, uint32_t id,
-		       struct row_range frames)
+		       const struct name *stack)
 {
 	const struct traced_thread *thread = threads_find(analyzer, id, false);
 	const struct names *forgotten = &analyzer->threads.forgotten;
@@ -269,7 +279,7 @@ bool groups_join_stack(struct names *groups, const struct analyzer *analyzer, ui
 	size_t candidates = 0;
 
 	if (thread)
-		return join_with_stack(groups, thread, frames);
+		return join_with_stack(groups, thread, stack);
 	for (size_t i = 0; i < names_count(forgotten); i++) {
 		const struct thread_group *group = group_at(forgotten, i);
 
@@ -278,7 +288,7 @@ bool groups_join_stack(struct names *groups, const struct analyzer *analyzer, ui
 			part = *group;
 	}
 	part.count = 1;
-	part.traits.frames = frames;
+	part.traits.stack = stack;
 	return candidates != 1 || join(groups, part.name.text, &part);
 }
 

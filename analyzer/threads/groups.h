@@ -20,11 +20,12 @@ void groups_add_rows(struct draft *draft, const struct analyzer *analyzer);
 
 /*
  * Groups that are split by stack. The second adds a Haskell thread, unless it was forgotten and its
- * id fits several groups. It returns false when memory runs out.
+ * id fits several groups. A stack's text is the indices of the draft's functions. It returns false
+ * when memory runs out.
  */
 struct names groups_for_stacks(void);
 bool groups_join_stack(struct names *groups, const struct analyzer *analyzer, uint32_t id,
-		       struct row_range frames);
+		       const struct name *stack);
 void groups_add_stack_rows(struct draft *draft, const struct analyzer *analyzer,
 			   struct names *groups);
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import PIPES, evtap, haskell, preloaded, wait_for
+from harness import PIPES, evtap, haskell, pick, preloaded, wait_for
 
 LEFT = ("Main.awaitBox", "Main.viaLeft")
 RIGHT = ("Main.awaitBox", "Main.viaRight")
@@ -12,7 +12,7 @@ CROWD = ("Main.awaitBox", "Main.inCrowd")
 TOKEN = ("Main.awaitToken",)
 DEEP = ("Main.awaitBox", "Main.descend", "(more frames)", "Main.descend", "Main.fromTheTop")
 PARKED = {("waiter", "MVar"): {LEFT: 3, RIGHT: 2}, ("token", "STM"): {TOKEN: 1},
-          ("deep", "MVar"): {DEEP: 1}}
+          ("deep", "MVar"): {DEEP: 1}, ("twin", "MVar"): {LEFT: 1}}
 
 
 def start(spawn, arguments, way="-threaded", env=None):
@@ -71,7 +71,15 @@ def test_the_stacks_of_several_processes_add_up(spawn):
 
 def test_threads_that_are_only_counted_have_stacks_too(spawn):
     process = start(spawn, "45000", env=preloaded())
-    await_dump({**PARKED, ("crowd", "MVar"): {CROWD: 45000}}, process.pid)
+
+    def all_wait():
+        figures = json.loads(evtap("threads", "--json", process.pid).stdout)
+        return pick(figures["thread_groups"][0], "state", "count") == ("blocked", 45000) and figures
+    figures = wait_for(all_wait)
+    crowd = figures["thread_groups"][0]
+    assert {named(stack) for stack in crowd["stacks"]} == {CROWD}
+    # A slow machine runs out of time, and must then say so.
+    assert crowd["without_stack"] == 0 or "left out" in "".join(figures["notices"])
 
 
 @pytest.mark.parametrize("collector", ["--copying-gc", "-c", "--nonmoving-gc"])

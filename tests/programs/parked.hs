@@ -70,7 +70,7 @@ main = do
   crowd : options <- getArgs
   box <- newEmptyMVar
   tokens <- newTVarIO 0
-  replicateM_ 3 $ spawn "waiter" (viaLeft box)
+  forM_ ["waiter", "waiter", "waiter", "twin"] $ \label -> spawn label (viaLeft box)
   replicateM_ 2 $ spawn "waiter" (viaRight box)
   spawn "token" (awaitToken tokens)
   spawn "deep" (fromTheTop box)
