@@ -1,5 +1,6 @@
 #include "collector/symbols/dwarf.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 #define UNITS_MAX (1u << 19)
@@ -12,7 +13,6 @@ enum {
 	AT_NAME = 0x03,
 	AT_STMT_LIST = 0x10,
 	AT_LOW_PC = 0x11,
-	AT_HIGH_PC = 0x12,
 	AT_LANGUAGE = 0x13,
 	LANGUAGE_HASKELL = 0x18,
 	FORM_ADDR = 0x01,
@@ -281,22 +281,30 @@ bool ghc_dwarf_find(const struct ghc_dwarf *dwarf, const struct elf_file *file, 
 	skip(&cursor, 1);
 	if (!take_entry(&cursor, all, &unit) || unit.numbers[AT_LANGUAGE] != LANGUAGE_HASKELL)
 		return false;
+
+	/* GHC 9.0 gives a procedure the end of its first block, so each reaches to the next. */
+	*place = (struct source_place){.end = (uint64_t)range->address + range->size};
 	while (take_entry(&cursor, all, &entry)) {
-		/* GHC starts a procedure one byte early, for debuggers that look before a return.
+		/* Later versions start it one byte early, for debuggers that look before a return.
 		 */
 		const uint64_t start = entry.numbers[AT_LOW_PC] + entry.numbers[AT_LOW_PC] % 2;
 
-		if (entry.tag != TAG_SUBPROGRAM || address < start ||
-		    address >= entry.numbers[AT_HIGH_PC])
+		if (entry.tag != TAG_SUBPROGRAM)
 			continue;
-		*place = (struct source_place){.start = start, .end = entry.numbers[AT_HIGH_PC]};
-		snprintf(place->file, sizeof(place->file), "%s", unit.name);
-		/* With no source, the name is a symbol's. */
-		if (!strstr(entry.name, "_info") && !strstr(entry.name, "_entry"))
-			snprintf(place->function, sizeof(place->function), "%s", entry.name);
-		seek(&other, dwarf->lines, unit.numbers[AT_STMT_LIST]);
-		place->line = find_line(&other, place);
-		return true;
+		if (start > address) {
+			place->end = min_u64(place->end, start);
+			break;
+		}
+		place->start = start;
+		memcpy(place->function, entry.name, sizeof(place->function));
 	}
-	return false;
+	snprintf(place->file, sizeof(place->file), "%s", unit.name);
+	seek(&other, dwarf->lines, unit.numbers[AT_STMT_LIST]);
+	place->line = find_line(&other, place);
+
+	/* Code with no source has the name of a label, as c2NS. */
+	if (!place->line || !fnmatch("[cu][0-9]??*", place->function, 0) ||
+	    !fnmatch("*_info", place->function, 0))
+		*place->function = '\0';
+	return place->start;
 }

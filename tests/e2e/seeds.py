@@ -5,6 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
+from elf_files import elf, in_a_row
 from simulation import Simulation
 from synthetic import GLOBAL, Log
 
@@ -20,6 +21,9 @@ SCRIPTS = [
     '{- a {- b -} -} "a" #1 as "x" -- c\n1 all [label "a", thread "-^I.*"] except runtime by start',
     'all thread "(a|b)+" except [1, "b"] by name sum [GC, [thread]]',
 ]
+
+SYMBOLS = ["main", "Main_zdwgo1_info", "Main_f1_info", "Main_f_info", "_Main_sat_s1_entry",
+           "_Main_z3bbU_r2_entry", "a_B_zdfEqZ3Tzuzdczeze_info", "a_B_T_con_info", "stg_gc_fun"]
 
 SETTINGS = ["off", "on", "1.5ms", "100", "8MB", "USR1", "RTMIN+2", "unix:s", "tcp:[::1]:80",
             "request>250ms, GC>50ms, live>2GB", "EVTAP_EVERY=1s", "trigger=a b>1us"]
@@ -138,6 +142,7 @@ SEEDS = {
     "rings": lambda: [random.Random(seed).randbytes(50 * seed) for seed in range(1, 40)],
     "traffic": traffic,
     "notes": notes,
+    "symbols": lambda: [elf(in_a_row(SYMBOLS), stripped=way) for way in (False, True)],
     "settings": lambda: [text.encode() for text in SETTINGS],
     "requests": requests,
     "replies": lambda: each_way(replies(), 7),

@@ -27,6 +27,7 @@ struct fuzz_input {
 	X(rings)                                                                                   \
 	X(traffic)                                                                                 \
 	X(notes)                                                                                   \
+	X(symbols)                                                                                 \
 	X(settings)                                                                                \
 	X(requests)                                                                                \
 	X(replies)

@@ -9,6 +9,7 @@ executable(
   'requests.c',
   'rings.c',
   'streams.c',
+  'symbols.c',
   'traffic.c',
   get_option('fuzz') ? [] : 'replay.c',
   link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],

@@ -21,3 +21,7 @@ if has_probes and cc.has_header('sys/sdt.h')
 endif
 subdir('hosts')
 executable('attributes', 'attributes.c', include_directories: includes)
+executable('moving_code', 'moving_code.c', dependencies: system_deps, override_options: 'b_sanitize=none')
+foreach name : ['in_first', 'in_second']
+  shared_module(name, 'moving_code.c', c_args: '-DPLUGIN=' + name, override_options: 'b_sanitize=none')
+endforeach
