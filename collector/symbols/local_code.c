@@ -27,6 +27,18 @@ static uint64_t target_of(const uint8_t *at, uint64_t next)
 	return is_relative ? next + operand : (uint64_t)operand;
 }
 
+/* A static closure starts with the address of its code. Any other target stays as it is. */
+static uint64_t follow_closure(const struct elf_file *file, const ElfW(Shdr) * data,
+			       uint64_t target)
+{
+	const uint64_t untagged = target & ~UINT64_C(7);
+
+	if (data && untagged - data->sh_addr < data->sh_size)
+		elf_file_read(file, &target, sizeof(target),
+			      untagged - data->sh_addr + data->sh_offset);
+	return target;
+}
+
 /*
  * The lowest address from `start` on that the code from `users` to `end` leads to, directly or
  * through the code between. Only its own module can refer to local code.
@@ -43,11 +55,13 @@ static uint64_t find_lowest_used(const struct elf_file *file, uint64_t start, ui
 		return lowest;
 
 	const size_t size = min_u64(end - start, sub_or_zero(file->size, offset));
+	const ElfW(Shdr) *data = elf_file_section_named(file, ".data");
 	uint8_t *code = malloc(size + 1);
 
 	if (code && size >= 6 && elf_file_read(file, code, size, offset)) {
 		for (size_t at = size - 4; at >= 2 && start + at >= lowest; at--) {
-			const uint64_t target = target_of(code + at, start + at + 4);
+			const uint64_t target =
+				follow_closure(file, data, target_of(code + at, start + at + 4));
 
 			if (target >= start && target < lowest)
 				lowest = target;

@@ -216,7 +216,8 @@ def test_a_debug_link_is_followed(spawn):
 @sampling
 def test_the_next_program_has_its_own_names(spawn):
     run([need("objcopy"), "--redefine-sym=in_program=in_next", program("moving_code"), "next"])
-    held = Held(spawn, program("moving_code"), "program", "hold", "exec", "./next", "program", "hold")
+    held = Held(spawn, program("moving_code"), "program", "hold",
+                "exec", "./next", "program", "hold")
     held.shows("in_program")
     held.go_on()
     held.shows("in_next")
