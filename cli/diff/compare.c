@@ -35,14 +35,18 @@ struct run_rows {
 	const void *of[SIDES][RUNS_MAX];
 };
 
-static uint64_t scale(uint64_t value, uint64_t times, uint64_t per)
+uint64_t comparison_scale(const struct comparison *comparison, const struct compared_run *run,
+			  uint64_t sum)
 {
-	unsigned __int128 scaled = ((unsigned __int128)value * times + per / 2) / per;
+	if (!comparison->per || sum == FIGURE_NONE)
+		return sum;
+
+	unsigned __int128 scaled =
+		((unsigned __int128)sum * comparison->sides[OLD].work + run->work / 2) / run->work;
 
 	return scaled < FIGURE_NONE ? (uint64_t)scaled : FIGURE_NONE - 1;
 }
 
-/* Each run's sums are scaled to OLD's amount of work. */
 static struct change measure(const struct comparison *comparison, const struct figure_set *set,
 			     const struct figure *figure, const struct run_rows *rows)
 {
@@ -62,8 +66,8 @@ static struct change measure(const struct comparison *comparison, const struct f
 			uint64_t value = figure == &elapsed ? snapshot_length_ns(row)
 							    : figure_get(figure, row);
 
-			if (comparison->per && figure_is_cumulative(figure) && value != FIGURE_NONE)
-				value = scale(value, comparison->sides[OLD].work, run->work);
+			if (figure_is_cumulative(figure))
+				value = comparison_scale(comparison, run, value);
 			sample_add(&samples[side], value);
 		}
 		change.values[side] = sample_median(&samples[side]);
@@ -257,13 +261,15 @@ int comparison_make(struct comparison *comparison)
 	}
 	pair_spans(comparison);
 	comparison_pair_bands(comparison);
+	comparison_pair_functions(comparison);
 	compare_set(comparison, &elapsed_set, &heads);
 	for_each_run_set (set)
 		compare_set(comparison, set, &heads);
 	gate_judge(comparison);
 	buffer_sort(&comparison->spans, sizeof(struct span_pair), order_pairs);
 	buffer_sort(&comparison->run, sizeof(struct change), order_changes);
-	return comparison->spans.failed || comparison->run.failed || comparison->bands.failed
+	return comparison->spans.failed || comparison->run.failed || comparison->bands.failed ||
+			       comparison->functions.failed
 		       ? -ENOMEM
 		       : 0;
 }
@@ -273,4 +279,5 @@ void comparison_finish(struct comparison *comparison)
 	buffer_finish(&comparison->spans);
 	buffer_finish(&comparison->run);
 	buffer_finish(&comparison->bands);
+	buffer_finish(&comparison->functions);
 }

@@ -66,6 +66,12 @@ struct band_pair {
 	bool is_large;
 };
 
+struct function_pair {
+	const char *name;
+	struct change change;    /* of its self time */
+	uint64_t samples[SIDES]; /* of all the runs */
+};
+
 /* Set the first group, and leave the rest zero. */
 struct comparison {
 	struct run_group sides[SIDES];
@@ -78,8 +84,11 @@ struct comparison {
 	struct buffer spans;          /* of struct span_pair, largest change first */
 	struct buffer run;            /* of struct change, likewise */
 	struct buffer bands; /* of struct band_pair, likewise; none unless both have a profile */
-	size_t gated, over;  /* how many figures the gate could judge, and how many failed it */
-	size_t gated_times;  /* of those, the elapsed and the CPU time */
+	struct buffer functions;       /* of struct function_pair, likewise: those that grew */
+	struct change other_functions; /* together. No `figure` unless all runs have samples */
+	bool others_grew;
+	size_t gated, over; /* how many figures the gate could judge, and how many failed it */
+	size_t gated_times; /* of those, the elapsed and the CPU time */
 	size_t noisy;
 };
 
@@ -112,6 +121,11 @@ static inline bool comparison_is_complete(const struct comparison *comparison)
 int comparison_make(struct comparison *comparison);
 void comparison_finish(struct comparison *comparison);
 void comparison_pair_bands(struct comparison *comparison);
+void comparison_pair_functions(struct comparison *comparison);
+
+/* With --per, a run's sums are scaled to OLD's amount of work. */
+uint64_t comparison_scale(const struct comparison *comparison, const struct compared_run *run,
+			  uint64_t sum);
 
 static inline bool change_is_known(const struct change *change)
 {

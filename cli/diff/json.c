@@ -61,6 +61,28 @@ static void put_band(struct json *json, const void *item)
 	put_change(json, &pair->change);
 }
 
+static void put_function(struct json *json, const void *item)
+{
+	const struct function_pair *pair = item;
+
+	json_string(json, "name", pair->name);
+	put_change(json, &pair->change);
+	json_figure(json, "old_samples", pair->samples[OLD]);
+	json_figure(json, "new_samples", pair->samples[NEW]);
+}
+
+static void put_functions(struct json *json, const struct comparison *comparison)
+{
+	if (!comparison->other_functions.figure)
+		return;
+	json_objects(json, "functions", comparison->functions.bytes, sizeof(struct function_pair),
+		     BUFFER_COUNT(&comparison->functions, struct function_pair), put_function);
+	json_begin(json, "other_functions", "{");
+	put_change(json, &comparison->other_functions);
+	json_bool(json, "grew", comparison->others_grew);
+	json_end(json, '}');
+}
+
 int comparison_print_json(FILE *out, const struct comparison *comparison)
 {
 	struct json json = {out, NULL, ""};
@@ -95,6 +117,7 @@ int comparison_print_json(FILE *out, const struct comparison *comparison)
 		     BUFFER_COUNT(&comparison->run, struct change), put_run_figure);
 	json_objects(&json, "bands", comparison->bands.bytes, sizeof(struct band_pair),
 		     BUFFER_COUNT(&comparison->bands, struct band_pair), put_band);
+	put_functions(&json, comparison);
 	json_end(&json, '}');
 	putc_unlocked('\n', out);
 	funlockfile(out);

@@ -119,6 +119,42 @@ static int print_bands(FILE *out, const struct comparison *comparison)
 	return table_finish(&table, out);
 }
 
+static int print_functions(FILE *out, const struct comparison *comparison)
+{
+	static const struct table_column columns[] = {
+		{"Function that grew", TEXT_LEFT},
+		{"old self", TEXT_RIGHT},
+		{"new self", TEXT_RIGHT},
+		{"change", TEXT_RIGHT},
+		{"", TEXT_RIGHT},
+		{"samples", TEXT_RIGHT},
+		{NULL},
+	};
+	const struct change *others = &comparison->other_functions;
+	const bool any_grew = comparison->functions.size;
+	struct table table = {columns};
+
+	buffer_for_each (const struct function_pair, pair, &comparison->functions) {
+		table_add(&table, pair->name);
+		add_sides(&table, &pair->change);
+		table_add(&table, show_percent(&pair->change).text);
+		table_add(&table, phrase("%s to %s", units_exact(pair->samples[OLD]).text,
+					 units_exact(pair->samples[NEW]).text)
+					  .text);
+	}
+
+	int err = table_finish(&table, out);
+
+	if (comparison->others_grew)
+		fprintf(out, "\n%s together rose from %s to %s (%s), and none stands out.\n",
+			any_grew ? "The other functions" : "All functions",
+			units_duration(others->values[OLD]).text,
+			units_duration(others->values[NEW]).text, show_percent(others).text);
+	else if (others->figure && !any_grew)
+		fputs("\nNo function grew beyond the noise of sampling.\n", out);
+	return err;
+}
+
 static void print_line(FILE *out, struct phrase line)
 {
 	text_write(out, line.text, TEXT_TERMINAL);
@@ -172,6 +208,8 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 		err = print_run(out, comparison);
 	if (!err)
 		err = print_bands(out, comparison);
+	if (!err)
+		err = print_functions(out, comparison);
 	if (comparison->gated && gate_has_enough(comparison))
 		print_verdict(out, comparison);
 	return err;

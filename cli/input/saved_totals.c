@@ -28,6 +28,8 @@ struct reader {
 	struct draft draft;
 	struct span_row span;
 	struct trend_row band;
+	struct function_row function;
+	struct share_row share;
 	uint64_t schema, folded, band_peak;
 	bool cut, complete, has_spans, has_name;
 
@@ -63,6 +65,14 @@ static const struct saved_field {
 	{".heap_profile.bands[].name", VALUE_TEXT, AT(band.name)},
 	{".heap_profile.bands[].module", VALUE_TEXT, AT(band.module)},
 	{".heap_profile.bands[].peak", VALUE_FIGURE, AT(band_peak)},
+	{".stack_samples", VALUE_FIGURE, AT(draft.head.functions.samples)},
+	{".sampled_ns", VALUE_FIGURE, AT(draft.head.functions.cpu_ns)},
+	{".functions[].name", VALUE_TEXT, AT(function.name)},
+	{".functions[].build_id", VALUE_TEXT, AT(function.build_id)},
+	{".functions[].self_samples", VALUE_FIGURE, AT(share.self_samples)},
+	{".functions[].total_samples", VALUE_FIGURE, AT(share.total_samples)},
+	{".functions[].self_ns", VALUE_FIGURE, AT(share.self_ns)},
+	{".functions[].total_ns", VALUE_FIGURE, AT(share.total_ns)},
 };
 
 static bool is_at(const struct reader *reader, const char *path)
@@ -161,6 +171,9 @@ static int on_key(void *context, const unsigned char *key, size_t size)
 		snprintf(end, size + 2, ".%.*s", (int)size, key);
 	if (stem + size >= PATH_BYTES || strcspn(end + 1, ".[") != size)
 		memcpy(end, ".?", sizeof(".?"));
+	/* Only an address has this key, which may be null. */
+	if (is_at(reader, ".functions[].build_id"))
+		reader->function.flags |= FUNCTION_UNNAMED;
 	return true;
 }
 
@@ -206,6 +219,17 @@ static int on_object(void *context)
 	return enter(reader, VALUE_OBJECT);
 }
 
+static void add_function(struct reader *reader)
+{
+	struct draft *draft = &reader->draft;
+
+	reader->share.function = draft->head.functions.rows.count;
+	draft_add_row(draft, SNAPSHOT_FUNCTIONS, &reader->function);
+	draft_add_to_range(draft, SNAPSHOT_SHARES, &draft->head.functions.rows, &reader->share);
+	reader->function = (struct function_row){0};
+	reader->share = (struct share_row){0};
+}
+
 static int on_object_end(void *context)
 {
 	struct reader *reader = context;
@@ -217,6 +241,8 @@ static int on_object_end(void *context)
 		reader->band = (struct trend_row){0};
 		reader->band_peak = 0;
 	}
+	if (is_at(reader, ".functions[]"))
+		add_function(reader);
 	if (!is_at(reader, ".spans[]"))
 		return true;
 	if (!reader->has_name)

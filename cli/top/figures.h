@@ -9,6 +9,7 @@ struct figures {
 	bool live;
 	struct buffer shares;        /* of a merged snapshot, as target_copy_shares() gives them */
 	const struct span_row *span; /* in a pane, the one that it is about */
+	const struct share_row *function; /* likewise */
 };
 
 /* NULL for a member that ended long ago. */

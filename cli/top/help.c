@@ -8,8 +8,9 @@ struct help_term {
 
 static const struct help_term keys[] = {
 	{"Tab Left Right 0-9", "change the view"},
+	{"f", "the functions, if there are stack samples"},
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
-	{"Enter", "a span's slowest instances and its waits; Esc goes back"},
+	{"Enter", "a span's slowest instances, or a function's callers"},
 	{"c", "add the spans up by category, or list them again"},
 	{"t", "group the threads that are alive, or list each thread again"},
 	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},

@@ -51,11 +51,24 @@ static void scroll_help(struct screen *screen, int key)
 		screen->mode = MODE_TABLE;
 }
 
+static int neighbour_tab(const struct screen *screen, int tab, int step)
+{
+	do
+		tab = (tab + VIEW_COUNT + step) % VIEW_COUNT;
+	while (!screen_has_tab(screen, tab));
+	return tab;
+}
+
+static void choose_tab(const struct screen *screen, int *tab, int wanted)
+{
+	if (screen_has_tab(screen, wanted))
+		*tab = wanted;
+}
+
 static enum screen_request take_table_key(struct screen *screen, struct table_view *table, int key)
 {
 	bool in_pane = pane_is_open(&screen->pane);
 	int *tab = in_pane ? &screen->pane.tab : &screen->tab;
-	int tab_count = in_pane ? screen->pane.tab_count : screen->tab_count;
 
 	switch (key) {
 	case 'q':
@@ -88,15 +101,15 @@ static enum screen_request take_table_key(struct screen *screen, struct table_vi
 		break;
 	case '\t':
 	case SPECIAL(KEY_RIGHT):
-		*tab = (*tab + 1) % tab_count;
+		*tab = neighbour_tab(screen, *tab, 1);
 		break;
 	case SPECIAL(KEY_BTAB):
 	case SPECIAL(KEY_LEFT):
-		*tab = (*tab + tab_count - 1) % tab_count;
+		*tab = neighbour_tab(screen, *tab, -1);
 		break;
-	case '0' ... '9': /* 0 is the tenth */
-		if ((key - '0' + 9) % 10 < tab_count)
-			*tab = (key - '0' + 9) % 10;
+	case '0' ... '9':
+	case 'f':
+		choose_tab(screen, tab, (int)strcspn(TAB_KEYS, (char[]){(char)key, 0}));
 		break;
 	case '\n':
 		if (in_pane)
@@ -116,7 +129,7 @@ static enum screen_request take_table_key(struct screen *screen, struct table_vi
 		screen_focus(screen, NULL);
 		break;
 	case CLICK_TAB ... CLICK_TAB + VIEW_COUNT - 1:
-		*tab = (key - CLICK_TAB) % tab_count;
+		choose_tab(screen, tab, key - CLICK_TAB);
 		break;
 	case ESCAPE:
 		if (in_pane && !*table->filter)

@@ -12,8 +12,8 @@
 #define TABLE_LINES 3
 
 static const struct view *const views[VIEW_COUNT] = {
-	&spans_view, &threads_view, &caps_view,   &gc_view,    &counters_view,
-	&marks_view, &waits_view,   &trends_view, &bands_view, &workers_view,
+	&spans_view, &threads_view, &caps_view,  &gc_view,      &counters_view,  &marks_view,
+	&waits_view, &trends_view,  &bands_view, &workers_view, &functions_view,
 };
 
 static const struct view *const grouped_views[VIEW_COUNT] = {
@@ -42,13 +42,20 @@ void screen_load(struct screen *screen, const struct figures *figures)
 	screen->worker.chosen = worker && merged;
 	screen->figures =
 		screen->worker.chosen ? (struct figures){worker->snapshot, worker->live} : *figures;
-	screen->tab_count = merged ? VIEW_COUNT : WORKERS_TAB;
-	screen->tab %= screen->tab_count;
 	for (int i = 0; i < VIEW_COUNT; i++) {
 		screen->tables[i].view = screen->is_grouped[i] ? grouped_views[i] : views[i];
 		table_view_load(&screen->tables[i], i == WORKERS_TAB ? figures : &screen->figures);
 	}
+	if (screen->tab >= WORKERS_TAB && !screen->tables[screen->tab].row_count)
+		screen->tab = SPANS_TAB;
 	pane_load(&screen->pane, &screen->figures);
+}
+
+bool screen_has_tab(const struct screen *screen, int tab)
+{
+	if (pane_is_open(&screen->pane))
+		return tab < screen->pane.tab_count;
+	return tab < WORKERS_TAB || screen->tables[tab].row_count;
 }
 
 struct table_view *screen_table_view(struct screen *screen)
@@ -150,7 +157,7 @@ static const char *tab_title(const struct table_view *table, bool chosen, enum t
 {
 	const struct view *view = table->view;
 
-	if (!chosen && view != &workers_view &&
+	if (!chosen && view != &workers_view && view != &functions_view &&
 	    titles >= (table->row_count ? TITLES_NONE : TITLES_IF_FILLED))
 		return "";
 	return titles && view->short_title ? view->short_title : view->title;
@@ -161,7 +168,8 @@ static int tab_width(const char *title, enum title_style titles)
 	return (*title ? (int)strlen(title) + 3 : 2) + (titles == TITLES_FULL);
 }
 
-static void paint_tabs(const struct table_view *tables, int count, int chosen, struct pen line)
+static void paint_tabs(const struct screen *screen, const struct table_view *tables, int chosen,
+		       struct pen line)
 {
 	const struct table_view *table = &tables[chosen];
 	enum title_style titles = TITLES_FULL;
@@ -169,18 +177,24 @@ static void paint_tabs(const struct table_view *tables, int count, int chosen, s
 	for (; titles < TITLES_NONE; titles++) {
 		int width = 0;
 
-		for (int i = 0; i < count; i++)
-			width += tab_width(tab_title(&tables[i], i == chosen, titles), titles);
+		for (int i = 0; i < VIEW_COUNT; i++) {
+			if (screen_has_tab(screen, i))
+				width += tab_width(tab_title(&tables[i], i == chosen, titles),
+						   titles);
+		}
 		if (width <= pen_room(&line))
 			break;
 	}
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < VIEW_COUNT; i++) {
+		if (!screen_has_tab(screen, i))
+			continue;
+
 		const char *title = tab_title(&tables[i], i == chosen, titles);
 		struct pen pen = pen_take(&line, tab_width(title, titles));
 		enum style style = tables[i].row_count ? STYLE_LABEL : STYLE_FAINT;
 
 		pen_bind(&pen, CLICK_TAB + i);
-		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %d%s%s%s", (i + 1) % 10,
+		pen_put(&pen, i == chosen ? STYLE_SORTED : style, " %c%s%s%s", TAB_KEYS[i],
 			*title ? " " : "", title, titles ? "" : " ");
 	}
 	if (table_view_length(table) > table->page && table->page) {
@@ -198,7 +212,9 @@ static void paint_keys(struct screen *screen, struct pen pen)
 	struct key_hint step =
 		pane_is_open(&screen->pane) ? (struct key_hint){"Esc", "Back", ESCAPE}
 		: pane_can_open(screen_table_view(screen))
-			? (struct key_hint){"Enter", "Slowest", '\n'}
+			? (struct key_hint){"Enter",
+					    screen->tab == FUNCTIONS_TAB ? "Callers" : "Slowest",
+					    '\n'}
 		: screen->tab == THREADS_TAB
 			? (struct key_hint){"t", screen->is_grouped[THREADS_TAB] ? "List" : "Group",
 					    't'}
@@ -289,9 +305,9 @@ static void paint_figures(struct screen *screen, struct line_range area)
 	else
 		table_view_paint(screen_table_view(screen), area);
 	if (pane)
-		paint_tabs(pane->tables, pane->tab_count, pane->tab, pen_on_line(tabs_line));
+		paint_tabs(screen, pane->tables, pane->tab, pen_on_line(tabs_line));
 	else
-		paint_tabs(screen->tables, screen->tab_count, screen->tab, pen_on_line(tabs_line));
+		paint_tabs(screen, screen->tables, screen->tab, pen_on_line(tabs_line));
 }
 
 void screen_paint(struct screen *screen)

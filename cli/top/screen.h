@@ -3,10 +3,14 @@
 
 #include "cli/top/pane.h"
 
-#define VIEW_COUNT 10
+#define VIEW_COUNT 11
 #define SPANS_TAB 0
 #define THREADS_TAB 1
-#define WORKERS_TAB (VIEW_COUNT - 1) /* the last, and there only when there are several */
+#define WORKERS_TAB 9
+#define FUNCTIONS_TAB 10
+
+/* The key of each tab. */
+#define TAB_KEYS "1234567890f"
 
 enum screen_mode {
 	MODE_TABLE,
@@ -42,7 +46,6 @@ struct screen {
 		uint32_t pid;
 		size_t index; /* tells logs apart, which have no pid */
 	} worker;
-	int tab_count;
 	struct table_view tables[VIEW_COUNT];
 	int tab;
 	struct pane pane; /* covers the tables while it is open */
@@ -63,6 +66,9 @@ void screen_regroup(struct screen *screen, int tab);
 
 /* The share of the worker on show; NULL if the whole is. */
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);
+
+/* Of the pane if it is open. Workers and Functions are there only when they have rows. */
+bool screen_has_tab(const struct screen *screen, int tab);
 
 /* The one on show. */
 struct table_view *screen_table_view(struct screen *screen);

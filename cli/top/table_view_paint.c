@@ -50,7 +50,9 @@ static int least_width(const struct table_view *table, int index, int screen_wid
 		return 0;
 	if (format == CELL_STRIP)
 		return MAX(screen_width / 4 - LEAST_STRIP_WIDTH, LEAST_STRIP_WIDTH);
-	return format == CELL_TEXT ? MIN(width, MAX(screen_width / 4, 12)) : width;
+	if (format != CELL_TEXT)
+		return width;
+	return MAX(MIN(width, MAX(screen_width / 4, 12)), table->columns[index].least_width);
 }
 
 /* Spare room goes to text that was cut, and to the strip. A lack of room comes out of text. */

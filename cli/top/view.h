@@ -41,7 +41,7 @@ struct column {
 	size_t field, whole_field;
 	struct cell (*get)(const struct figures *figures, const void *row);
 	enum style style;
-	int least_width; /* keeps the layout still as the cells change */
+	int least_width; /* keeps the layout still; other columns go before it narrows */
 	bool rare;       /* zeros count as no figure */
 	bool identity;   /* these columns together tell a row from the others */
 	bool first_sort; /* the first such column with a figure in it orders the table at first */
@@ -64,7 +64,15 @@ struct view {
 
 extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
 	waits_view, trends_view, bands_view, workers_view, categories_view, thread_groups_view;
-extern const struct view slowest_view, recent_view; /* for a pane */
+extern const struct view functions_view;
+
+/* For a pane. */
+extern const struct view slowest_view, recent_view, callers_view, callees_view, function_spans_view;
+
+#define FUNCTION_NAME_WIDTH 50
+
+/* Of a struct share_row. */
+struct cell function_name_cell(const struct figures *figures, const void *row);
 
 /* Copies the view's columns, with each set of figures spelled out, and the empty one. */
 void view_list_columns(const struct view *view, struct column *columns);
