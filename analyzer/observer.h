@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "eventlog/event.h"
+#include "snapshot/draft.h"
 #include "snapshot/heap_sample.h"
 #include "snapshot/snapshot.h"
 #include "snapshot/stack_tally.h"
@@ -246,6 +247,9 @@ const struct site_view *analyzer_label_site(const struct analyzer *analyzer,
 /* Ask at the end, as a definition may come after its use. A text may lie in `room`. */
 struct function_view analyzer_describe_frame(const struct analyzer *analyzer, uint32_t frame,
 					     char room[FUNCTION_ROOM]);
+
+/* The same, for a draft that is to have the analyzer's stacks. */
+struct frame_source analyzer_frame_source(const struct analyzer *analyzer);
 
 /* Bytes from the trace. Any but the name may be empty. */
 struct heap_band_text {

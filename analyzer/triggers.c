@@ -161,7 +161,7 @@ static uint64_t margin_of(const struct offender *offender)
 static struct snapshot *make_offence(struct analyzer *analyzer, const struct trigger *trigger,
 				     const struct span *span, uint64_t value, bool is_open)
 {
-	struct draft draft = {.frames = samples_frame_source(analyzer)};
+	struct draft draft = {.frames = analyzer_frame_source(analyzer)};
 	struct offender *offender = &draft.head.offender;
 	struct snapshot *offence;
 

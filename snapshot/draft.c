@@ -142,13 +142,19 @@ static void place_table(struct snapshot *snapshot, const struct snapshot *head,
 		memset((char *)memmove(at, rows, size) + size, 0, -size % 8);
 }
 
+void draft_finish(struct draft *draft)
+{
+	map_finish(&draft->functions);
+	map_finish(&draft->known_frames);
+	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++)
+		buffer_finish(&draft->tables[table]);
+}
+
 int draft_seal(struct draft *draft, struct snapshot **out)
 {
 	struct snapshot *head = &draft->head;
 
 	buffer_extend_to(&draft->tables[SNAPSHOT_TEXT], 1);
-	map_finish(&draft->functions);
-	map_finish(&draft->known_frames);
 	head->layout = SNAPSHOT_LAYOUT;
 	head->size = sizeof(*head);
 	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {
@@ -166,13 +172,10 @@ int draft_seal(struct draft *draft, struct snapshot **out)
 		place_table(snapshot, head, SNAPSHOT_SPANS, snapshot, spans->size);
 		*spans = (struct buffer){0};
 	}
-	for (enum snapshot_table table = 0; table < SNAPSHOT_TABLES; table++) {
-		struct buffer *rows = &draft->tables[table];
-
-		if (snapshot)
-			place_table(snapshot, head, table, rows->bytes, rows->size);
-		buffer_finish(rows);
-	}
+	for (enum snapshot_table table = 0; snapshot && table < SNAPSHOT_TABLES; table++)
+		place_table(snapshot, head, table, draft->tables[table].bytes,
+			    draft->tables[table].size);
+	draft_finish(draft);
 	if (!snapshot)
 		return -ENOMEM;
 	*snapshot = *head;

@@ -53,5 +53,8 @@ float *draft_strip(struct draft *draft, struct strip_ref strip);
 /* No allocation has failed so far. */
 bool draft_is_sound(const struct draft *draft);
 
+/* For a draft that will not be sealed. */
+void draft_finish(struct draft *draft);
+
 /* Finishes the draft. Returns 0 or -ENOMEM. */
 int draft_seal(struct draft *draft, struct snapshot **out);

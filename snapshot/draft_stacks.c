@@ -74,19 +74,26 @@ static uint32_t add_row(struct draft *draft, const struct function_view *functio
 	return index;
 }
 
+struct function_view draft_describe_function(const struct draft *draft, uint32_t index)
+{
+	const struct function_row *row = row_at(draft, index);
+
+	return (struct function_view){draft_text(draft, row->name),
+				      draft_text(draft, row->file),
+				      draft_text(draft, row->object),
+				      draft_text(draft, row->build_id),
+				      row->line,
+				      row->flags,
+				      row->address};
+}
+
 /* A draft may start with the tables of another snapshot. */
 static void index_functions(struct draft *draft)
 {
 	for (size_t i = 0; i < function_count(draft); i++) {
-		const struct function_row *row = row_at(draft, i);
+		const struct function_view function = draft_describe_function(draft, i);
 
-		remember(draft, &draft->functions,
-			 identity_of(&(struct function_view){
-				 .name = draft_text(draft, row->name),
-				 .object = draft_text(draft, row->object),
-				 .build_id = draft_text(draft, row->build_id),
-				 .flags = row->flags}),
-			 i);
+		remember(draft, &draft->functions, identity_of(&function), i);
 	}
 	for (size_t i = function_count(draft); i < FRAME_NOTES; i++)
 		add_row(draft, &(struct function_view){strview_of(frame_note_names[i]),
@@ -119,27 +126,34 @@ static uint32_t index_for(struct draft *draft, uint32_t frame)
 	return index;
 }
 
+bool draft_name_stack(struct draft *draft, const struct sampled_stack *stack,
+		      struct sampled_stack *named)
+{
+	named->samples = stack->samples;
+	named->cpu_ns = stack->cpu_ns;
+	named->depth = 0;
+	for (size_t i = 0; i < stack->depth; i++) {
+		const uint32_t index = index_for(draft, stack->frames[i]);
+
+		if (index >= function_count(draft))
+			return false;
+
+		const uint32_t flags = row_at(draft, index)->flags;
+
+		if (!(flags & FUNCTION_STG) || i + 1 == stack->depth)
+			stack_push(named, flags & FUNCTION_IS_SPAN ? span_frame(index)
+								   : function_frame(index));
+	}
+	return true;
+}
+
 void draft_gather_stack(struct draft *draft, const struct sampled_stack *stack,
 			struct stack_tally *gathered)
 {
 	struct sampled_stack named;
 
-	named.samples = stack->samples;
-	named.cpu_ns = stack->cpu_ns;
-	named.depth = 0;
-	for (size_t i = 0; i < stack->depth; i++) {
-		const uint32_t index = index_for(draft, stack->frames[i]);
-
-		if (index >= function_count(draft))
-			return;
-
-		const uint32_t flags = row_at(draft, index)->flags;
-
-		if (!(flags & FUNCTION_STG) || i + 1 == stack->depth)
-			stack_push(&named, flags & FUNCTION_IS_SPAN ? span_frame(index)
-								    : function_frame(index));
-	}
-	stack_tally_add(gathered, &named);
+	if (draft_name_stack(draft, stack, &named))
+		stack_tally_add(gathered, &named);
 }
 
 void draft_gather_tally(struct draft *draft, const struct stack_tally *from,

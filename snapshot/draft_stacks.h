@@ -10,7 +10,15 @@
 /* The function's index in the draft, to which it is added if it is new. */
 uint32_t draft_add_function(struct draft *draft, struct function_view function);
 
-/* Adds a stack, whose frames `draft->frames` describes, to a tally whose frames are the draft's. */
+/* Its texts last until the draft gets another. */
+struct function_view draft_describe_function(const struct draft *draft, uint32_t index);
+
+/* Gives a stack, whose frames `draft->frames` describes, the draft's frames. False without memory.
+ */
+bool draft_name_stack(struct draft *draft, const struct sampled_stack *stack,
+		      struct sampled_stack *named);
+
+/* The same, and adds it to a tally. */
 void draft_gather_stack(struct draft *draft, const struct sampled_stack *stack,
 			struct stack_tally *gathered);
 void draft_gather_tally(struct draft *draft, const struct stack_tally *from,

@@ -105,6 +105,20 @@ static void shorten(const struct sampled_stack *stack, struct sampled_stack *out
 		stack_push(out, stack->frames[i]);
 }
 
+const struct sampled_stack *stack_tally_find(const struct stack_tally *tally,
+					     const struct sampled_stack *stack)
+{
+	const struct sampled_stack *found;
+	struct sampled_stack shorter[2];
+
+	for (size_t i = 0;
+	     !(found = map_get(&tally->stacks, hash_of(stack))) && i < STACK_FRAMES_MAX; i++) {
+		shorten(stack, &shorter[i % 2]);
+		stack = &shorter[i % 2];
+	}
+	return found;
+}
+
 static int compare_frames(const struct sampled_stack *a, const struct sampled_stack *b)
 {
 	return a->depth != b->depth ? (a->depth < b->depth) - (a->depth > b->depth)

@@ -65,6 +65,10 @@ void stack_tally_add(struct stack_tally *tally, const struct sampled_stack *stac
 void stack_tally_set_limit(struct stack_tally *tally, size_t limit);
 void stack_tally_add_all(struct stack_tally *tally, const struct stack_tally *from);
 
+/* A stack that was added, or the shorter one that it now counts in. */
+const struct sampled_stack *stack_tally_find(const struct stack_tally *tally,
+					     const struct sampled_stack *stack);
+
 /* The most CPU time first, and then NULL. Free it. NULL when memory runs out. */
 const struct sampled_stack **stack_tally_rank(const struct stack_tally *tally);
 

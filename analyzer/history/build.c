@@ -371,7 +371,7 @@ static int build_snapshot(struct build *build, const struct period *period, size
 	const uint64_t *run = figures_of(build, DELTA_RUN, 0);
 
 	build->draft.head.end_ns = build->analyzer->now_ns;
-	build->draft.frames = samples_frame_source(build->analyzer);
+	build->draft.frames = analyzer_frame_source(build->analyzer);
 
 	size_t first = period ? strips_lay_out(&build->draft, period, bucket_limit) : 0;
 

@@ -133,7 +133,7 @@ static struct function_view describe(const void *analyzer, uint32_t frame, char 
 	return analyzer_describe_frame(analyzer, frame, room);
 }
 
-struct frame_source samples_frame_source(const struct analyzer *analyzer)
+struct frame_source analyzer_frame_source(const struct analyzer *analyzer)
 {
 	return (struct frame_source){describe, analyzer};
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/state.h"
-#include "snapshot/draft.h"
 
 void samples_on_event(struct analyzer *analyzer, struct stack_sample_fields sample);
 
@@ -17,6 +16,3 @@ void samples_add(struct analyzer *analyzer, const struct traced_thread *thread,
 /* Adds to the stacks of a span, which are NULL until it has any. `from` may be NULL. */
 void samples_merge(struct stack_tally **stacks, const struct stack_tally *from);
 void samples_release(struct stack_tally *stacks);
-
-/* For a draft that is to have the analyzer's stacks. */
-struct frame_source samples_frame_source(const struct analyzer *analyzer);

@@ -16,7 +16,8 @@
 	X(pause_completed, (pause), const struct pause_view *pause) \
 	X(gc_phase_ended, (cap, phase, start_ns), uint16_t cap, enum gc_phase phase, uint64_t start_ns) \
 	X(sparks_counted, (sparks), const struct spark_view *sparks) \
-	X(heap_sampled, (sample), const struct heap_sample *sample)
+	X(heap_sampled, (sample), const struct heap_sample *sample) \
+	X(stack_sampled, (stack), const struct sampled_stack *stack)
 /* clang-format on */
 
 #define DECLARE_SET(function, ...) uint16_t function;

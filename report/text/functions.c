@@ -84,7 +84,9 @@ void functions_put_json(struct json *json, struct function_shares shares)
 {
 	json_figure(json, "stack_samples", shares.samples);
 	json_figure_if(json, shares.samples, "sampled_ns", shares.cpu_ns);
-	json_range(json, "functions", SNAPSHOT_SHARES, shares.rows, functions_put_share);
+	/* The page has the stacks themselves. */
+	if (!json->row_limit)
+		json_range(json, "functions", SNAPSHOT_SHARES, shares.rows, functions_put_share);
 }
 
 int functions_write_text(FILE *out, const struct snapshot *snapshot)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "report/html/call_tree.h"
+#include "report/html/heap/call_tree.h"
 
 /* docs/html-heap.md states these. */
 #define MOST_COLUMNS 1000

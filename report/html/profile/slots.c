@@ -65,7 +65,7 @@ static void pack(struct slots *slots, const uint32_t *written_as, struct slot *s
 
 		time_ns += varint_take(&at);
 
-		uint32_t key = written_as[varint_take(&at)];
+		uint32_t key = written_as ? written_as[varint_take(&at)] : varint_take(&at);
 
 		if (time_ns - slot->start_ns > slot_ns)
 			end_slot(slot, slots->width, packed);

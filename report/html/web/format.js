@@ -37,6 +37,14 @@ export function exact(count) {
   return count == null ? "-" : grouped.format(count);
 }
 
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function many(count, noun) {
+  return `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 const withFraction = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 });
 
 /** @param {Figure} value of a counter, which may have a fraction */

@@ -2,7 +2,7 @@
 import { frame } from "evtap/data.js";
 import { button, choice, element, fill } from "evtap/dom.js";
 import { duration, harmless, instant } from "evtap/format.js";
-import { onChange, select, selection, set, setView, setting, view, zoom } from "evtap/state.js";
+import { go, onChange, select, selection, set, setView, setting, view, zoom } from "evtap/state.js";
 import { themeMenu } from "evtap/theme.js";
 import { timeAxis, wholeRun } from "evtap/time_axis.js";
 import { VIEWS } from "evtap/views.js";
@@ -68,7 +68,7 @@ export function currentView() {
 }
 
 export function header() {
-  const tabs = VIEWS.map(({ id, title }) => button(title, "", () => set("tab", id)));
+  const tabs = VIEWS.map(({ id, title }) => button(title, "", () => go({ tab: id })));
   onChange(() => tabs.forEach((tab, i) => {
     tab.ariaCurrent = String(VIEWS[i] === currentView());
   }));

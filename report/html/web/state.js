@@ -46,12 +46,23 @@ export function setting(name, otherwise = "") {
  * @param {string} value empty for the default
  */
 export function set(name, value) {
-  if (name === "tab" && value !== setting(name)) history.pushState(null, "", location.href); // for Back
   if (value) params.set(name, value);
   else params.delete(name);
   clearTimeout(saving);
   saving = setTimeout(() => history.replaceState(null, "", `#${params}`), SAVE_DELAY_MS);
   changed();
+}
+
+/**
+ * Sets several, as a step that the browser's Back undoes.
+ * @param {Record<string, string>} settings
+ */
+export function go(settings) {
+  const changes = Object.entries(settings).filter(([name, value]) => value !== setting(name));
+  if (!changes.length) return;
+  history.replaceState(null, "", `#${params}`);
+  changes.forEach(([name, value]) => set(name, value));
+  history.pushState(null, "", `#${params}`);
 }
 
 /**

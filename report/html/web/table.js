@@ -79,8 +79,8 @@ export class Table {
     if (click) {
       line.tabIndex = 0;
       line.ariaCurrent = String(this.options.current?.(row) ?? false);
-      line.onclick = () => click(row);
-      line.onkeydown = (event) => event.key === "Enter" ? click(row) : undefined;
+      line.onclick = (event) => event.target instanceof HTMLButtonElement ? undefined : click(row);
+      line.onkeydown = (event) => event.key === "Enter" && event.target === line ? click(row) : undefined;
     }
     return line;
   }

@@ -3,7 +3,7 @@ import { element } from "evtap/dom.js";
 import { bytes, harmless, percent } from "evtap/format.js";
 import { bands, heap, inOrder, selectedColumns, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, layers, singled } from "evtap/heap/chosen.js";
-import { CallTree } from "evtap/profile/call_tree.js";
+import { costCentreTree } from "evtap/heap/cost_centres.js";
 import { onChange, set } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 import { colour } from "evtap/theme.js";
@@ -20,7 +20,7 @@ const CLOSURE_TYPES = ["INVALID_OBJECT",
     [kind, ...["1_0", "0_1", "2_0", "1_1", "0_2", last].map((layout) => `${kind}_${layout}`)]),
   "THUNK_SELECTOR", "BCO", "AP", "PAP", "AP_STACK", "IND", "IND_STATIC", "RET_BCO", "RET_SMALL", "RET_BIG", "RET_FUN"];
 
-export const stacks = heap.tree && new CallTree(heap.tree);
+export const stacks = heap.tree && costCentreTree(heap.tree);
 
 /** @param {Band} band */
 const closureType = ({ text }) => (text.closure_type ? CLOSURE_TYPES[Number(text.closure_type)] ?? text.closure_type : "");

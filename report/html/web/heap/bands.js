@@ -3,7 +3,7 @@ import { lowerBound, section, unpack } from "evtap/data.js";
 import { harmless } from "evtap/format.js";
 import { selection } from "evtap/state.js";
 
-/** @import { PackedTree } from "evtap/profile/call_tree.js" */
+/** @import { PackedTree } from "evtap/heap/cost_centres.js" */
 
 /**
  * @typedef {object} Figures

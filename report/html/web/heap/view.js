@@ -5,6 +5,7 @@ import { bandChart } from "evtap/heap/band_chart.js";
 import { bandTable, slope, stacks } from "evtap/heap/band_table.js";
 import { bands, heap, measure, selectedColumns, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, growing, layers, singled } from "evtap/heap/chosen.js";
+import { SMALLER } from "evtap/heap/cost_centres.js";
 import { hasReadings, memoryPanel } from "evtap/heap/memory_chart.js";
 import { FlameGraph } from "evtap/profile/flame_graph.js";
 import { onChange, onCovered, set, setting } from "evtap/state.js";
@@ -83,7 +84,8 @@ function treePanel(tree) {
     for (const band of bands) own[band.node ?? 0] += band.now.mean_bytes;
     graph.show(own);
   });
-  return panel("Cost-centre tree, by mean size", graph.element);
+  return panel("Cost-centre tree, by mean size", graph.element, (heap.tree?.full || tree.frameOf.includes(SMALLER)) &&
+    element("p", { className: "faint" }, "There are too many stacks to show each: the lightest are folded into their callers."));
 }
 
 function profilePanels() {

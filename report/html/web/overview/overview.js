@@ -7,14 +7,16 @@ import { spans, waits } from "evtap/overview/spans.js";
 import { summary } from "evtap/overview/summary.js";
 import { period, tables, totals } from "evtap/overview/sums.js";
 import { capabilities, counters, marks, threadGroups, threads } from "evtap/overview/threads.js";
+import { flameButton, spanFrame } from "evtap/profile/links.js";
 import { covered, onChange, selection, setting } from "evtap/state.js";
 
 /** @import { Period } from "evtap/overview/sums.js" */
 
 function findings() {
   return totals.findings.length > 0 && panel("Findings in the whole run", element("ul", { id: "findings" },
-    ...totals.findings.map(({ text, instance }) => element("li", {}, element("span", { className: "grows" },
-      ...harmless(text).split("`").map((piece, i) => (i % 2 ? element("b", {}, piece) : piece))), instance &&
+    ...totals.findings.map(({ text, span, instance }) => element("li", {}, element("span", { className: "grows" },
+      ...harmless(text).split("`").map((piece, i) => (i % 2 ? element("b", {}, piece) : piece))),
+      instance && flameButton(spanFrame({ name: span }), instance), instance &&
       button("Show it", "On the timeline", () => showOnTimeline(instance.start_ns, instance.duration_ns, instance.thread))))));
 }
 

@@ -1,7 +1,7 @@
 // What the overview's panels have in common.
 import { element, swatch } from "evtap/dom.js";
 import { duration, exact, percent } from "evtap/format.js";
-import { set, show } from "evtap/state.js";
+import { go, set, show } from "evtap/state.js";
 import { tables } from "evtap/overview/sums.js";
 
 /** @import { Kind, Row, Period } from "evtap/overview/sums.js" */
@@ -60,7 +60,7 @@ export function key(entries) {
 /** @param {number | null} [thread] */
 export function openTimeline(thread) {
   set("thread", String(thread ?? ""));
-  set("tab", "timeline");
+  go({ tab: "timeline" });
   scrollTo(0, 0);
 }
 

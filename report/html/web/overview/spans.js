@@ -5,6 +5,7 @@ import { duration, exact, harmless, instant, percent, utc } from "evtap/format.j
 import { drawDistribution } from "evtap/overview/distribution.js";
 import { key, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
 import { percentile, sums, tables, totals } from "evtap/overview/sums.js";
+import { flameButton, spanFrame } from "evtap/profile/links.js";
 import { set, setting } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 
@@ -12,7 +13,7 @@ import { Table } from "evtap/table.js";
 /** @import { Instance, Row, Period } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
-/** @typedef {Instance & {open?: boolean}} Listed */
+/** @typedef {Instance & {open?: boolean, span: number | null}} Listed */
 
 const CONVOY_THREADS = 2 ** 20;
 
@@ -47,6 +48,7 @@ const instanceSplit = (one) => split(one.duration_ns, [one.runnable_ns, one.gc_n
 /** @type {Column<Row>[]} */
 const SPAN_COLUMNS = [
   { title: "Span", value: (row) => rowName("spans", row) },
+  { title: "code", value: spanFrame, show: (span) => flameButton(span) },
   { title: "category", value: (row) => row.category ?? "" },
   { title: "count", value: ({ sum }) => sum.count, show: exact, hint: "Spans that ended" },
   sumColumn("errors", "errors", exact, "Requests and child processes that failed"),
@@ -77,6 +79,7 @@ for (const name of tables.spans.figures) {
 /** @type {Column<Listed>[]} */
 const INSTANCE_COLUMNS = [
   { title: "Length", value: (one) => one.duration_ns, show: (ns, one) => `${one.open ? "open, " : ""}${duration(ns)}` },
+  { title: "code", value: (one) => (one.span === null ? null : one.stack_samples ?? 0), show: (_, one) => flameButton(one.span, one) },
   { title: "split", value: (one) => one.blocked_ns, show: (ns, one) => ns !== null && splitBar(instanceSplit(one)) },
   { title: "from", value: (one) => one.start_ns, show: (ns) => instant(ns ?? 0) },
   { title: "UTC", value: (one) => utc(one.start_ns) },
@@ -146,7 +149,8 @@ function instancesOf(span, within) {
   const ended = [...detailed, ...rest].filter(({ start_ns: start, duration_ns: length }) =>
     start + length >= within.from && (within.toEnd || start + length < within.to));
   const open = whole?.oldest_open && whole.oldest_open.start_ns < within.to ? [{ ...whole.oldest_open, open: true }] : [];
-  return [...open, ...ended].sort((a, b) => b.duration_ns - a.duration_ns);
+  const frame = spanFrame(span);
+  return [...open, ...ended].map((one) => ({ ...one, span: frame })).sort((a, b) => b.duration_ns - a.duration_ns);
 }
 
 /** @returns {Panel} */

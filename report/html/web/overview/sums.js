@@ -151,6 +151,7 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {string | null} [woken_by]
  * @property {{name: string, count: number, total_ns: number}[]} [inner]
  * @property {string[]} [messages]
+ * @property {number} [stack_samples]
  */
 
 /**
@@ -163,7 +164,7 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {string} command
  * @property {string} rts
  * @property {number} end_ns
- * @property {{text: string, instance?: Instance | null}[]} findings
+ * @property {{text: string, span?: string | null, instance?: Instance | null}[]} findings
  * @property {{name: string, category: string, slowest: Instance[], oldest_open: Instance | null}[]} spans
  * @property {{span: string, outermost: string, reason: string, ongoing: boolean, count: number, total_ns: number, max_ns: number}[]} waits
  * @property {ThreadGroup[]} thread_groups

@@ -1,31 +1,33 @@
-// A tree of cost-centre stacks, as call_tree.c wrote it. Node 0 is MAIN; a node follows its parent.
-import { unpack } from "evtap/data.js";
+// Stacks as a tree. Node 0 is the root, and a node follows its parent.
 
-/** @typedef {{centres: [string | number, string, string][], nodes: string, full: boolean}} PackedTree */
+/**
+ * @typedef {object} StackFrame
+ * @property {string} name
+ * @property {"" | "span" | "gc" | "note"} kind empty for a function or a cost centre
+ * @property {string} module
+ * @property {string} place
+ */
 
 export class CallTree {
-  /** @param {PackedTree} packed */
-  constructor(packed) {
-    const pairs = unpack(packed.nodes);
-    const centres = [["MAIN", "", ""], ["(smaller stacks)", "", ""], ...packed.centres];
-    this.centres = centres.map(([label, module, place]) => ({
-      name: typeof label === "number" ? `(cost centre ${label})` : label === "CAF" ? `${module}.CAF` : label,
-      module: String(module),
-      place: String(place),
-    }));
-    this.parents = [0, ...pairs.filter((_, i) => i % 2 === 0)];
-    this.centreOf = [0, ...pairs.filter((_, i) => i % 2)];
-    this.count = this.parents.length;
-    this.folded = packed.full || this.centreOf.includes(1);
+  /**
+   * @param {StackFrame[]} frames
+   * @param {number[]} parents
+   * @param {number[]} frameOf
+   */
+  constructor(frames, parents, frameOf) {
+    this.frames = frames;
+    this.parents = parents;
+    this.frameOf = frameOf;
+    this.count = parents.length;
     /** @type {number[][]} in the order of their names, so that a selection does not shuffle them */
-    this.children = this.parents.map(() => []);
-    this.parents.forEach((parent, node) => node && this.children[parent].push(node));
-    for (const siblings of this.children) siblings.sort((a, b) => (this.centre(a).name < this.centre(b).name ? -1 : 1));
+    this.children = parents.map(() => []);
+    parents.forEach((parent, node) => node && this.children[parent].push(node));
+    for (const siblings of this.children) siblings.sort((a, b) => (this.frame(a).name < this.frame(b).name ? -1 : 1));
   }
 
   /** @param {number} node */
-  centre(node) {
-    return this.centres[this.centreOf[node]];
+  frame(node) {
+    return this.frames[this.frameOf[node]];
   }
 
   /**
@@ -34,12 +36,12 @@ export class CallTree {
    */
   callers(node) {
     const names = [];
-    while ((node = this.parents[node])) names.push(this.centre(node).name);
+    while ((node = this.parents[node])) names.push(this.frame(node).name);
     return names.join(" ← ");
   }
 
   /**
-   * Each node's weight with all that it calls.
+   * Each node's weight with all that is below it.
    * @param {Float64Array} own
    */
   inherited(own) {
@@ -49,7 +51,7 @@ export class CallTree {
   }
 
   /**
-   * Which nodes pass the test, or are called by one that does.
+   * Which nodes pass the test, or are below one that does.
    * @param {(node: number) => boolean} test
    */
   under(test) {
@@ -59,4 +61,26 @@ export class CallTree {
     });
     return marks;
   }
+}
+
+/**
+ * Joins paths into a tree, and gives the node at which each ends, or -1.
+ * @param {StackFrame[]} frames
+ * @param {number} root the frame of node 0
+ * @param {(number[] | null)[]} paths of frames, from below the root
+ */
+export function growTree(frames, root, paths) {
+  const [parents, frameOf] = [[0], [root]];
+  /** @type {Map<number, number>} */
+  const known = new Map();
+  const child = (/** @type {number} */ parent, /** @type {number} */ frame) => {
+    const key = parent * frames.length + frame;
+    if (!known.has(key)) {
+      known.set(key, parents.push(parent) - 1);
+      frameOf.push(frame);
+    }
+    return known.get(key) ?? 0;
+  };
+  const ends = paths.map((path) => (path ? path.reduce(child, 0) : -1));
+  return { tree: new CallTree(frames, parents, frameOf), ends };
 }

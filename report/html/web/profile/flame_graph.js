@@ -1,52 +1,87 @@
 // A call tree drawn from the top down, each stack as wide as its weight. It zooms and searches.
 import { button, element, fill, tooltip } from "evtap/dom.js";
-import { harmless, percent } from "evtap/format.js";
-import { onChange, set, setting } from "evtap/state.js";
-import { colour, seriesColour } from "evtap/theme.js";
+import { harmless, many, percent } from "evtap/format.js";
+import { go, onChange, set, setting } from "evtap/state.js";
+import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
 
-/** @import { CallTree } from "evtap/profile/call_tree.js" */
+/** @import { CallTree, StackFrame } from "evtap/profile/call_tree.js" */
+
+/** @typedef {{node: number, x: number, width: number, depth: number}} Box */
 
 const ROW = 19;
 const NARROWEST = 1.5;
 
+/** Each kind's colour, its text's colour and its font. A function has its module's colour. */
+const LOOKS = {
+  "": ["", "ink", ""],
+  span: ["ink", "paper", "600"],
+  gc: ["gc", "paper", "italic"],
+  note: ["grid", "faint", "italic"],
+};
+
+/**
+ * The longest form of a name that fits. Qualified names differ at their ends, so those stay.
+ * @param {CanvasRenderingContext2D} context
+ * @param {StackFrame} frame
+ * @param {string} share
+ * @param {number} room
+ */
+function label(context, { name, kind }, share, room) {
+  const whole = harmless(name);
+  const tails = kind ? [] : [...whole.matchAll(/(?<=[A-Z][\w']*\.|\w::|^local code in |\+(?=0x))./g)].map(({ index }) => `…${whole.slice(index)}`);
+  const forms = [`${whole}  ${share}`, whole, ...tails];
+  return forms.find((text) => context.measureText(text).width <= room) ?? forms[forms.length - 1];
+}
+
 export class FlameGraph {
   /**
-   * @param {string} label what it shows, for a screen reader
+   * @param {string} title what it shows, for a screen reader
    * @param {CallTree} tree
    * @param {(weight: number) => string} format
    * @param {string} name of its setting: the node that it is zoomed to
    */
-  constructor(label, tree, format, name) {
+  constructor(title, tree, format, name) {
     this.tree = tree;
     this.format = format;
     this.name = name;
     /** @type {Float64Array} */
     this.own = new Float64Array(tree.count);
     this.all = this.own;
-    /** @type {{node: number, x: number, width: number, depth: number}[]} */
+    /** @type {Float64Array | undefined} with those below each node */
+    this.samples = undefined;
+    this.whole = 0;
+    this.upwards = false;
+    /** @type {Box[]} */
     this.boxes = [];
     this.drawnFor = "";
-    const modules = [...new Set(tree.centres.map(({ module }) => module))];
-    this.hues = tree.centres.map(({ module }) => modules.indexOf(module));
-    this.search = element("input", { type: "search", placeholder: "Search", value: setting(`${name}-search`) });
+    const modules = [...new Set(tree.frames.flatMap(({ module, kind }) => (kind ? [] : [module])))];
+    this.hues = new Map(modules.map((module, i) => [module, i]));
+    this.search = element("input", { type: "search", placeholder: "Search" });
     this.search.oninput = () => set(`${name}-search`, this.search.value);
     this.note = element("span", { className: "faint" });
-    this.back = button("Zoom out", "", () => set(name, ""));
-    this.tools = element("div", { className: "tools" }, this.search, this.back, this.note);
-    this.canvas = element("canvas", { role: "img", ariaLabel: label });
+    this.back = button("Zoom out", "", () => go({ [name]: "" }));
+    this.tools = element("div", { className: "tools wraps" }, this.search, this.back, this.note);
+    this.canvas = element("canvas", { role: "img", ariaLabel: title });
     this.canvas.onpointermove = (event) => tooltip(event, this.describe(this.nodeAt(event)));
     this.canvas.onpointerleave = (event) => tooltip(event, null);
-    this.canvas.onclick = (event) => set(name, String((this.nodeAt(event) ?? this.root()) || ""));
-    this.element = element("div", {}, this.tools, element("div", { className: "flames" }, this.canvas), tree.folded && element("p", { className: "faint" },
-      "There are too many stacks to show each: the lightest are folded into their callers."));
+    this.canvas.onclick = (event) => go({ [name]: String((this.nodeAt(event) ?? this.root()) || "") });
+    this.element = element("div", {}, this.tools, element("div", { className: "flames" }, this.canvas));
     onChange(() => this.draw());
   }
 
-  /** @param {Float64Array} own each node's weight, without what it calls */
-  show(own) {
+  /**
+   * @param {Float64Array} own each node's weight, without those below it
+   * @param {{tree?: CallTree, samples?: Float64Array, whole?: number, upwards?: boolean}} [more] another
+   *   tree of the same frames; each node's own samples; what shares are of; whether callers are below
+   */
+  show(own, { tree = this.tree, samples, whole, upwards = false } = {}) {
+    this.tree = tree;
     this.own = own;
-    this.all = this.tree.inherited(own);
+    this.all = tree.inherited(own);
+    this.samples = samples && tree.inherited(samples);
+    this.whole = whole ?? this.all[0];
+    this.upwards = upwards;
     this.drawnFor = "";
     this.draw();
   }
@@ -56,10 +91,12 @@ export class FlameGraph {
     return this.all[node] ? node : 0;
   }
 
-  /** Which cost centres the search finds; null if nothing is sought. */
+  /** Which frames the search finds; null if nothing is sought. */
   found() {
     const sought = setting(`${this.name}-search`).toLowerCase();
-    return sought ? this.tree.centres.map(({ name, module }) => `${module}.${name}`.toLowerCase().includes(sought)) : null;
+    const { frames, frameOf } = this.tree;
+    return sought ? frames.map(({ name, module, kind }, i) =>
+      (i !== frameOf[0] || kind !== "note") && (name.includes(module) ? name : `${module}.${name}`).toLowerCase().includes(sought)) : null;
   }
 
   /** @param {MouseEvent} event */
@@ -67,12 +104,22 @@ export class FlameGraph {
     return this.boxes.find(({ x, width, depth }) => depth === Math.floor(offsetY / ROW) && offsetX >= x && offsetX < x + width)?.node;
   }
 
+  /** @param {number} weight */
+  amount(weight) {
+    return `${this.format(weight)} (${percent(weight, this.whole)})`;
+  }
+
+  /** @param {number} node */
+  total(node) {
+    return this.amount(this.all[node]) + (this.samples ? `, from ${many(this.samples[node], "sample")}` : "");
+  }
+
   /** @param {number | undefined} node */
   describe(node) {
     if (node === undefined) return null;
-    const { name, module, place } = this.tree.centre(node);
-    const [all, own] = [this.all[node], this.own[node]].map((weight) => `${this.format(weight)} (${percent(weight, this.all[0])})`);
-    return [harmless(name), harmless([module, place].filter(Boolean).join(", ")), `${all} with what it calls`, `${own} by itself`];
+    const { name, kind, module, place } = this.tree.frame(node);
+    return [harmless(name), harmless([kind === "span" && "a span", module, place].filter(Boolean).join(", ")), this.total(node),
+      !this.upwards && !kind && `${this.amount(this.own[node])} by itself`];
   }
 
   /** @param {number} width */
@@ -93,41 +140,54 @@ export class FlameGraph {
 
   /** @param {boolean[] | null} found */
   summary(found) {
-    if (!this.all[0]) return "Nothing was sampled in the selection.";
-    if (!found) return `${this.format(this.all[0])} in all. Callers are above, and a colour is a module. Click to zoom.`;
-    const weight = this.tree.under((node) => found[this.tree.centreOf[node]]).reduce((sum, mark, node) => sum + mark * this.own[node], 0);
-    return `Found in ${this.format(weight)} of ${this.format(this.all[0])} (${percent(weight, this.all[0])})`;
+    const root = this.root();
+    if (!this.all[0]) return "Nothing was sampled here.";
+    if (!found && root) return `${harmless(this.tree.frame(root).name)}: ${this.total(root)}`;
+    if (!found) return `${this.total(0)}. Click to zoom.`;
+    const weight = this.tree.under((node) => found[this.tree.frameOf[node]]).reduce((sum, mark, node) => sum + mark * this.own[node], 0);
+    return `Found in ${this.amount(weight)}`;
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Box} box
+   * @param {boolean[] | null} found
+   */
+  drawBox(context, { node, x, width, depth }, found) {
+    const frame = this.tree.frame(node);
+    const lit = found?.[this.tree.frameOf[node]];
+    const [paint, ink, font] = LOOKS[frame.kind];
+    context.globalAlpha = found ? (lit ? 1 : 0.15) : paint ? 1 : 0.45;
+    context.fillStyle = lit ? colour("accent") : paint ? colour(paint) : seriesColour(this.hues.get(frame.module) ?? 0);
+    context.beginPath();
+    context.roundRect(Math.round(x), depth * ROW, Math.max(Math.round(x + width) - Math.round(x) - 1, 1), ROW - 1, frame.kind === "span" ? 6 : 0);
+    context.fill();
+    if (width < 30) return;
+    context.globalAlpha = 1;
+    context.font = `${font} 12px system-ui, sans-serif`;
+    context.fillStyle = colour(lit ? "paper" : found ? "ink" : ink);
+    fitText(context, label(context, frame, percent(this.all[node], this.whole), width - 8), x + 4, depth * ROW + ROW / 2, width - 8);
   }
 
   draw() {
-    const { canvas, tree } = this;
+    const { canvas } = this;
     const context = canvas.offsetParent && canvas.getContext("2d");
     if (!context) return;
-    const width = canvas.clientWidth;
-    const key = JSON.stringify([width, this.root(), setting(`${this.name}-search`), colour("paper"), this.hues.slice(0, 10).map((_, i) => seriesColour(i))]);
+    const [width, sought] = [canvas.clientWidth, setting(`${this.name}-search`)];
+    const key = JSON.stringify([width, this.root(), sought, colour("paper"), colour("gc"), Array.from({ length: SERIES_COUNT }, (_, i) => seriesColour(i))]);
     if (key === this.drawnFor) return;
     this.drawnFor = key;
     this.layOut(width);
     const found = this.found();
     const height = ROW * ((this.boxes.at(-1)?.depth ?? 0) + 1);
     fill(this.note, this.summary(found));
+    if (this.search.value !== sought) this.search.value = sought;
     this.back.hidden = !this.root();
     canvas.style.height = `${height}px`;
     canvas.width = Math.round(width * devicePixelRatio);
     canvas.height = Math.round(height * devicePixelRatio);
     context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = "12px system-ui, sans-serif";
     context.textBaseline = "middle";
-    for (const { node, x, width: room, depth } of this.boxes) {
-      const centre = tree.centreOf[node];
-      const lit = found?.[centre];
-      context.globalAlpha = lit ? 1 : found ? 0.15 : 0.5;
-      context.fillStyle = lit ? colour("accent") : centre < 2 ? colour("line") : seriesColour(Math.max(this.hues[centre] - 1, 0));
-      context.fillRect(Math.round(x), depth * ROW, Math.max(Math.round(x + room) - Math.round(x) - 1, 1), ROW - 1);
-      context.globalAlpha = 1;
-      context.fillStyle = colour(lit ? "paper" : "ink");
-      const text = harmless(tree.centres[centre].name) + (room > 130 ? `  ${percent(this.all[node], this.all[0])}` : "");
-      if (room > 40) fitText(context, text, x + 4, depth * ROW + ROW / 2, room - 8);
-    }
+    for (const box of this.boxes) this.drawBox(context, box, found);
   }
 }

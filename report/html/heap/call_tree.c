@@ -1,4 +1,4 @@
-#include "report/html/call_tree.h"
+#include "report/html/heap/call_tree.h"
 
 #include <errno.h>
 
