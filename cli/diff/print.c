@@ -146,8 +146,8 @@ static int print_functions(FILE *out, const struct comparison *comparison)
 	int err = table_finish(&table, out);
 
 	if (comparison->others_grew)
-		fprintf(out, "\n%s together rose from %s to %s (%s), and none stands out.\n",
-			any_grew ? "The other functions" : "All functions",
+		fprintf(out, "\n%s rose together, from %s to %s (%s).\n",
+			any_grew ? "Other functions" : "No function stands out: many",
 			units_duration(others->values[OLD]).text,
 			units_duration(others->values[NEW]).text, show_percent(others).text);
 	else if (others->figure && !any_grew)

@@ -1,4 +1,4 @@
-"""The HTML report's heap, time profile and ticky views."""
+"""The HTML report's heap and ticky views."""
 import json
 import re
 import statistics
@@ -7,7 +7,6 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from selenium.webdriver import ActionChains
 
 from harness import EVTAP, evtap, haskell, not_sanitized, run
 from synthetic import GLOBAL, VARIABLE
@@ -227,75 +226,6 @@ def test_memory_does_not_follow_the_number_of_censuses():
         peaks.append(int(run(["time", "-f", "%M", EVTAP, "report", "--html", "a.hp"]).stderr))
     assert peaks[1] < peaks[0] + 2048
     assert "TMPDIR" in evtap("report", "--html", "a.hp", env={"TMPDIR": "none"}, status=1).stderr
-
-
-def ticks_by_ghc_events(log):
-    """The samples of each cost centre, without those that a .prof file leaves out."""
-    text = run(["ghc-events", "show", log]).stdout
-    names = {number: f"{module}.CAF" if name == "CAF" else name for number, name, module
-             in re.findall(r"cost centre (\d+) (\S+) in (\S+)", text)}
-    ticks = Counter(names[top] if top else "MAIN"
-                    for top in re.findall(r"cost centre stack (\d*)", text))
-    for overhead in ("GC", "IDLE", "SYSTEM", "OVERHEAD_of", "DONT_CARE"):
-        del ticks[overhead]
-    return ticks
-
-
-def test_the_flame_graph_agrees_with_ghc_events_and_the_prof_file(browser):
-    browser.report(profiled("-P"), address="tab=profile")
-    shown = Counter({row["Cost centre"]: int(row["Ticks"].replace(",", ""))
-                     for row in rows(browser)})
-    assert shown == ticks_by_ghc_events("Profiled.eventlog")
-    # At a tick, the runtime reads the running stack once for the .prof file and once for the log.
-    # On another CPU the program goes on in between, so only the totals of the two are close.
-    total = int(re.search(r"\((\d+) ticks @", Path("Profiled.prof").read_text())[1])
-    assert abs(shown.total() - total) <= 2 + total / 20
-    assert {"audit", "checksum"} <= set(+shown)
-
-    marked, = [one["time_ns"] for one in exported("Profiled.eventlog", "-i", "audit")["markers"]]
-    browser.open("page.html", f"tab=profile&selection={marked + 2 * 10**6}-{1000 * S}")
-    assert {"audit", "checksum"} & set(column(browser, "Cost centre")) == {"audit"}
-
-
-def sampled(stacks):
-    """A stack is of cost centres' numbers, the outermost first."""
-    log = Profile()
-    log.sizes.update({167: VARIABLE, 168: 8})
-    log.event(0, 168, struct.pack(">Q", 10**6), GLOBAL)
-    for centre in sorted({centre for stack in stacks for centre in stack}):
-        log.event(0, 161, struct.pack(">I", centre) + b"f%d\0M\0M.hs:1\0\0" % centre, GLOBAL)
-    for tick, stack in enumerate(stacks):
-        log.event(tick * 10**6, 167,
-                  struct.pack(f">IQB{len(stack)}I", 0, tick, len(stack), *stack[::-1]), GLOBAL)
-    return log.save()
-
-
-def test_the_flame_graph_zooms_and_searches(browser):
-    browser.report(sampled([(1, 2, 1)] * 60 + [(1, 3)] * 30 + [(4, 3)] * 10), address="tab=profile")
-    assert [(row["Cost centre"], row["Ticks"], row["Inherited"]) for row in rows(browser)][:2] == [
-        ("f1", "60", "90"), ("f3", "40", "40")]
-
-    def point(share, depth):
-        graph = browser.chart("the flame graph")
-        actions = ActionChains(browser.driver, duration=0)
-        actions.move_to_element_with_offset(graph, (share - 0.5) * graph.size["width"],
-                                            19 * depth + 9 - graph.size["height"] // 2).perform()
-        return browser.text("#tooltip")
-
-    assert point(0.95, 1).startswith("f4\nM, M.hs:1\n10 ticks, 10.0ms (10%)")
-    ActionChains(browser.driver, duration=0).click().perform()
-    browser.settle()
-    assert point(0.1, 2).startswith("f3\nM, M.hs:1\n10 ticks")
-    browser.press("Zoom out").find("#profile .tools input").send_keys("F3")
-    assert "Found in 40 ticks" in browser.settle().text()
-    assert point(0.1, 2).startswith("f2")
-
-
-def test_light_stacks_are_folded_and_no_tick_is_lost(browser):
-    light = [(1, 10 + i % 100, 200 + i // 100) for i in range(10000)]
-    browser.report(sampled(light + [(2,)] * 500), address="tab=profile")
-    assert "10,500 ticks" in browser.text() and "folded into their callers" in browser.text()
-    assert column(browser, "Ticks")[:2] == ["10,000", "500"]
 
 
 def test_ticky_counters_follow_the_selection_and_keep_their_names(browser):

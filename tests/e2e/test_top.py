@@ -10,6 +10,7 @@ import pytest
 from harness import EVTAP, evtap, preloaded, run, spans, totals, wait_for
 from hosting import resume, start_host
 from parrot import PARROT, known_log, say, say_span, start_parrot
+from stack_logs import service
 from synthetic import BACKLOG, HEAP_LIVE, HEAP_SIZE, MIB, MS, RING_FULL, Log
 
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
@@ -45,9 +46,22 @@ def test_the_figures_of_a_log_at_80_by_24(terminal):
     terminal.press("2", until=r" 7 +worker +Haskell +runnable +80 +800ms")
     terminal.press("Tab", until=r" 0 +80 +800ms +100ms +100ms")
     terminal.click("4 GC", until=r"all pauses +1 +100ms +10 ")
-    terminal.press("Right", until="No counters")
+    assert "Func" not in terminal.press("f", "Right", until="No counters")
     terminal.press("q")
     assert terminal.status() == 0
+
+
+def test_functions_lead_to_their_callers_and_spans(terminal):
+    long = "Some.Very.Long.Module.Name.That.Goes.On.And.On.Internal.Strict."
+    assert " f Funcs" in open_log(terminal, service().take(1, long + "one").take(1, long + "two"))
+    screen = terminal.press("f", until=r"M\.parse +63 +63 +1\.28s +128")
+    assert "Strict.one" in screen and "Strict.two" in screen
+    terminal.press("Enter", until=r"M\.report +78 +1\.00s +100\n M\.login +22 ")
+    terminal.press("2", until=r"request +100 +1\.28s +128")
+    terminal.press("Enter", "/", "header", "Enter")
+    terminal.wait(order_is("M.parseHeader"))
+    terminal.press("Tab", "Enter", until=r"100 samples +M\.parse 100%")
+    terminal.press("3", until=r"M\.report +0 +78 ")
 
 
 def test_the_heap_meter_has_the_latest_live_data_out_of_the_heaps_size(terminal):

@@ -162,7 +162,7 @@ export class FlameGraph {
     context.beginPath();
     context.roundRect(Math.round(x), depth * ROW, Math.max(Math.round(x + width) - Math.round(x) - 1, 1), ROW - 1, frame.kind === "span" ? 6 : 0);
     context.fill();
-    if (width < 30) return;
+    if (width < 48) return;
     context.globalAlpha = 1;
     context.font = `${font} 12px system-ui, sans-serif`;
     context.fillStyle = colour(lit ? "paper" : found ? "ink" : ink);
