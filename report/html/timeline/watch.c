@@ -128,6 +128,9 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 	case EVENT_INFO_TABLE:
 	case EVENT_TICKY_DEFINITION:
 	case EVENT_TICKY_SAMPLE:
+	case EVENT_STACK_SAMPLE:
+	case EVENT_FUNCTION:
+	case EVENT_CODE_OBJECT:
 	case EVENT_PROGRAM_ENV: /* people share pages, and this may hold secrets */
 	case EVENT_SITE:
 	case EVENT_CLOCK:
