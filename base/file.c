@@ -15,9 +15,9 @@ int file_read(const char *path, struct buffer *out)
 	return file_read_at_most(path, SIZE_MAX, out);
 }
 
-int file_read_at_most(const char *path, size_t most, struct buffer *out)
+int file_read_rest(int fd, size_t most, struct buffer *out)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC), err = fd < 0 ? -errno : 0;
+	int err = 0;
 
 	for (ssize_t size = 1; !err && size;) {
 		uint8_t *room = buffer_reserve(out, READ_SIZE + 1);
@@ -31,6 +31,14 @@ int file_read_at_most(const char *path, size_t most, struct buffer *out)
 			err = out->size > most ? -EFBIG : 0;
 		}
 	}
+	return err;
+}
+
+int file_read_at_most(const char *path, size_t most, struct buffer *out)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const int err = fd < 0 ? -errno : file_read_rest(fd, most, out);
+
 	if (fd >= 0)
 		close(fd);
 	return err;

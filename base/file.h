@@ -16,6 +16,7 @@ int file_read(const char *path, struct buffer *out);
 
 /* Likewise, but gives -EFBIG once `out` holds more than `most` bytes. */
 int file_read_at_most(const char *path, size_t most, struct buffer *out);
+int file_read_rest(int fd, size_t most, struct buffer *out);
 
 /* Whether it is another user's symbolic link in a folder like /tmp, which is unsafe to follow. */
 bool file_is_planted_link(const char *path);

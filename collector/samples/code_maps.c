@@ -1,5 +1,6 @@
 #include "collector/samples/code_maps.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,8 +83,11 @@ static const struct code_object *program_of(const struct buffer *mappings)
 static void read_maps(struct code_maps *maps, uint64_t now_ns)
 {
 	struct buffer text = {0}, mappings = {0};
+	int err = file_read_at_most(proc_path(maps->pid, "maps").text, MAPS_BYTES_MAX, &text);
 
-	if (!file_read_at_most(proc_path(maps->pid, "maps").text, MAPS_BYTES_MAX, &text))
+	if (err == -EACCES && maps->early_fd > 0 && !lseek(maps->early_fd, 0, SEEK_SET))
+		err = file_read_rest(maps->early_fd, MAPS_BYTES_MAX, &text);
+	if (!err)
 		parse(maps, (char *)text.bytes, &mappings);
 	buffer_finish(&text);
 	maps->doubts_image = !maps->doubts_image && maps->mappings.size &&

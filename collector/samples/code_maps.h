@@ -27,6 +27,7 @@ struct code_object {
 /* Zeroed, with `pid` set, means empty. */
 struct code_maps {
 	pid_t pid;
+	int early_fd; /* if above 0, its maps, opened while we had the right; not ours to close */
 	struct buffer mappings; /* of struct code_mapping, in order */
 	struct buffer objects;  /* of struct code_object *. The first is at id 1 */
 	uint64_t read_ns, cost_ns;

@@ -45,7 +45,7 @@ void code_library_finish(struct code_library *library)
 	library->naming = NULL;
 }
 
-struct frame_table *frame_table_create(struct code_library *library, pid_t pid)
+struct frame_table *frame_table_create(struct code_library *library, pid_t pid, int early_fd)
 {
 	struct frame_table *table = calloc(1, sizeof(*table));
 	struct naming_job *job = calloc(1, sizeof(*job));
@@ -57,7 +57,7 @@ struct frame_table *frame_table_create(struct code_library *library, pid_t pid)
 	}
 	if (!library->naming)
 		library->naming = naming_create(library->may_load_libraries);
-	job->maps.pid = pid;
+	job->maps = (struct code_maps){pid, early_fd};
 	*table = (struct frame_table){library, job};
 	return table;
 }

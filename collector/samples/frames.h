@@ -16,8 +16,11 @@ struct code_library {
 /* After the last of its tables is destroyed. */
 void code_library_finish(struct code_library *library);
 
-/* `pid` is 0 if the process cannot be looked up. NULL when memory runs out. */
-struct frame_table *frame_table_create(struct code_library *library, pid_t pid);
+/*
+ * `pid` is 0 if the process cannot be looked up, and `early_fd` is as in struct code_maps. NULL
+ * when memory runs out.
+ */
+struct frame_table *frame_table_create(struct code_library *library, pid_t pid, int early_fd);
 void frame_table_destroy(struct frame_table *table);
 
 /*

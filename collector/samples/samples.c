@@ -1,9 +1,11 @@
 #include "collector/samples/samples.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/proc.h"
 #include "runtime/rings.h"
 
 /* Only a thread that is in its signal handler, or was killed there, has one. */
@@ -19,10 +21,19 @@ struct unfinished_sample {
 	char stack[];
 };
 
+/* Once a process has given up root, only root may open its maps, and we give that up with it. */
+static int open_maps_early(const struct code_library *library, pid_t pid)
+{
+	return library->may_load_libraries && !geteuid()
+		       ? open(proc_path(pid, "maps").text, O_RDONLY | O_CLOEXEC)
+		       : -1;
+}
+
 void stack_samples_init(struct stack_samples *samples, struct code_library *library,
 			struct unwind_tables *tables, pid_t pid)
 {
-	*samples = (struct stack_samples){library, .unwinder = {tables, {pid}}};
+	*samples = (struct stack_samples){
+		library, .unwinder = {tables, {pid, open_maps_early(library, pid)}}};
 }
 
 /* Where the runtime's own time goes is not told. */
@@ -34,7 +45,8 @@ int stack_samples_add(struct stack_samples *samples, struct stream *stream, uint
 	uint8_t ids[4 * ARRAY_SIZE(stack->addresses)], *end = ids;
 
 	if (!samples->frames &&
-	    !(samples->frames = frame_table_create(samples->library, samples->unwinder.maps.pid)))
+	    !(samples->frames = frame_table_create(samples->library, samples->unwinder.maps.pid,
+						   samples->unwinder.maps.early_fd)))
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
 		end = store_be32(end, stack->addresses[i] ? frame_table_id(samples->frames,
@@ -173,6 +185,8 @@ void stack_samples_on_exec(struct stack_samples *samples)
 void stack_samples_finish(struct stack_samples *samples)
 {
 	forget_unfinished(samples);
+	if (samples->unwinder.maps.early_fd > 0)
+		close(samples->unwinder.maps.early_fd);
 	unwinder_finish(&samples->unwinder);
 	frame_table_destroy(samples->frames);
 }

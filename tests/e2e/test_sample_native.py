@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (EVTAP, PIPES, children, evtap, haskell, not_sanitized, preloaded, program, run,
-                     wait_for)
+from harness import (EVTAP, PIPES, children, collector_of, evtap, haskell, is_ready, not_sanitized,
+                     preloaded, program, run, wait_for)
 from test_probes import is_measuring
 
 GAP = "(more frames)"
@@ -18,8 +18,8 @@ privileged = pytest.mark.skipif(os.geteuid() != 0 or not program("probed").exist
                                 reason="probes need root, and a build with the feature bpf")
 
 
-def unwound(*scenes, milliseconds=60):
-    return [program("unwound"), milliseconds, program("libunwound_plugin.so"), *scenes]
+def unwound(*scenes):
+    return [program("unwound"), 120, program("libunwound_plugin.so"), *scenes]
 
 
 def parse(folded):
@@ -49,9 +49,9 @@ def check_scenes(counted):
     assert only(callers(counted, "on_signal"))[:len(start)] == start
     assert callers(counted, "read_clock", "code in [vdso]") >= {
         (*start, "read_clock", "clock_gettime")}
-    deep = only(callers(counted, "ping"))
-    assert deep[:len(start) + 2] == (*start, "ping", "pong") and deep[-2:] == ("pong", "ping")
-    assert GAP in deep
+    # Where the gap falls depends on how many frames lie inside `spin`.
+    assert {(deep[:len(start) + 2], GAP in deep, deep[-1])
+            for deep in callers(counted, "ping")} == {((*start, "ping", "pong"), True, "ping")}
     assert callers(counted, "with_large_frame") == {(GAP, "with_large_frame")}
     # Its frame pointer would lead on, but nothing says that it is one.
     assert callers(counted, "without_tables") == {(GAP, "without_tables")}
@@ -83,9 +83,24 @@ def test_without_libdw_there_are_leaves_and_one_notice():
     assert callers(counted, "spin") == {("(unknown callers)",)}
 
 
-def profile_to_its_end(spawn, process, pid, *options):
+@traced
+@privileged
+def test_a_process_that_has_given_up_root_keeps_its_mappings(spawn):
+    process = spawn(unwound("wait", "nobody", "wait", "plain"), **PIPES,
+                    env=preloaded(record="log", sample=100))
+    assert process.stdout.readline() == "waiting\n"
+    wait_for(lambda: is_ready(process.pid))
+    status = Path(f"/proc/{collector_of(process.pid)}/status")
+    print(file=process.stdin, flush=True)
+    wait_for(lambda: "Uid:\t65534" in status.read_text())
+    process.communicate("\n")
+    leaves = {stack[-1] for stack in parse(evtap("profile", "--folded", "log").stdout)}
+    assert leaves and "(unknown code)" not in leaves
+
+
+def profile_to_its_end(spawn, process, pid):
     """The process waits for a line, works, and ends. So does the profile."""
-    command = spawn([EVTAP, "profile", pid, "--folded", "--for", "100s", *options], **PIPES)
+    command = spawn([EVTAP, "profile", pid, "--folded", "--for", "100s"], **PIPES)
     wait_for(lambda: is_measuring(command.pid) or command.poll() is not None)
     process.communicate("\n")
     folded, said = command.communicate()
@@ -95,7 +110,7 @@ def profile_to_its_end(spawn, process, pid, *options):
 
 @privileged
 def test_a_process_in_a_pid_namespace_is_sampled_from_outside(spawn):
-    scenes = unwound("wait", "vdso", "exec", *SCENES, milliseconds=100)
+    scenes = unwound("wait", "vdso", "exec", *SCENES)
     process = spawn(["unshare", "--pid", "--fork", *scenes], **PIPES)
     assert process.stdout.readline() == "waiting\n"
     check_scenes(profile_to_its_end(spawn, process, only(children(process.pid))))

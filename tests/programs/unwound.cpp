@@ -129,6 +129,9 @@ int main(int count, char **arguments)
 				exit(0);
 			}
 			wait(nullptr);
+		} else if (scene == "nobody") {
+			if (setgid(65534) || setuid(65534))
+				return 1;
 		} else if (scene == "exec") {
 			for (int kept = 0; kept < 3; kept++)
 				arguments[i - kept] = arguments[2 - kept];
