@@ -63,6 +63,16 @@ bool analyzer_dump_is_named(const struct thread_dump *dump)
 	return true;
 }
 
+/* The runtime's shared library is usually stripped, so some of its frames have no name. */
+static bool is_of_runtime(struct function_view function)
+{
+	static const char library[] = "libHSrts";
+
+	return function.flags & FUNCTION_STG ||
+	       (function.object.size >= strlen(library) &&
+		!memcmp(function.object.bytes, library, strlen(library)));
+}
+
 /* Without the runtime's frames, and with equal neighbours as one. NULL when memory runs out. */
 static const struct name *show_stack(struct draft *draft, const struct thread_dump *dump,
 				     const struct name *stack, struct names *shown_stacks)
@@ -75,7 +85,7 @@ static const struct name *show_stack(struct draft *draft, const struct thread_du
 		const struct function_view function =
 			analyzer_describe_frame(dump->namer, frame_at(dump, stack, depth), room);
 
-		if (function.flags & FUNCTION_STG)
+		if (is_of_runtime(function))
 			continue;
 		functions[count] = draft_add_function(draft, function);
 		count += !count || functions[count] != functions[count - 1];
