@@ -90,7 +90,7 @@ int thread_dumper_create(struct collector *collector, struct analyzer *analyzer,
 	dumper->is_in_round = true;
 	dumper->reader =
 		thread_reader_create((struct stack_taker){dumper, wants_stack, take_stack});
-	dumper->frames = frame_table_create(collector_code_library(collector), pid);
+	dumper->frames = frame_table_create(collector_code_library(collector), pid, 0);
 	if (!dumper->reader || !dumper->frames || merge_create(&dumper->merge) ||
 	    merge_add_stream(dumper->merge, NULL, CAP_NONE, &dumper->stream) ||
 	    event_batch_init(&dumper->batch, false) ||

@@ -109,7 +109,8 @@ static void add_stacks(struct draft *draft, const struct analyzer *analyzer,
 
 		draft->failed |= !stack || !buffer_append(&by_index, &stack, sizeof(void *));
 	}
-	for (size_t at = 0; !draft->failed && (thread = map_next(&dump->threads, &at));) {
+	for (size_t at = 0;
+	     by_index.size && !draft->failed && (thread = map_next(&dump->threads, &at));) {
 		if (analyzer_dump_has(analyzer, dump, thread->id))
 			draft->failed |= !groups_join_stack(
 				&groups, analyzer, thread->id,
