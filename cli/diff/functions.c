@@ -201,8 +201,8 @@ static enum side larger_side(const struct candidate *candidate)
 /* The function that differs most from the rest, if its own time changed too. May be NULL. */
 static struct candidate *find_outlier(const struct function_search *search)
 {
-	const double needed =
-		log((double)BUFFER_COUNT(&search->candidates, struct candidate) / FALSE_ALARMS);
+	const size_t count = BUFFER_COUNT(&search->candidates, struct candidate);
+	const double needed = log((double)count / FALSE_ALARMS);
 	struct candidate *outlier = NULL;
 	double most = needed;
 
