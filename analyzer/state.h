@@ -283,6 +283,7 @@ struct wait_table {
 struct function_table {
 	struct buffer all;     /* of struct function, by its index less FRAME_NOTES */
 	struct map frames;     /* by key */
+	struct buffer centres; /* of uint32_t: the frames of cost centres, by id; or 0 */
 	struct buffer objects; /* of struct strview, by id: a name and a build id */
 	struct region memory;  /* of the strings */
 	size_t bytes;

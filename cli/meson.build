@@ -51,6 +51,7 @@ command_sources += script_sources + files(
   'target/merged.c',
   'target/process.c',
   'target/recording.c',
+  'target/sampling.c',
   'target/selector.c',
   'target/share.c',
   'target/stream.c',

@@ -5,19 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/report/files.h"
-#include "cli/target/local.h"
 #include "cli/target/merged.h"
-#include "cli/target/stream.h"
-#include "live/socket/client.h"
+#include "cli/target/sampling.h"
 #include "report/profile/profile.h"
 #include "report/text/describe.h"
 
-#define DEFAULT_PERIOD_NS (10 * NS_PER_S)
-#define FUNCTIONS_ON_A_SCREEN 15
+#define FUNCTIONS_ON_A_SCREEN 12
 #define SPANS_LISTED 10
 
 enum {
@@ -33,8 +29,10 @@ enum {
 	OPTION_RANGE,
 };
 
+typedef int profile_writer(FILE *out, const struct stack_profile *profile);
+
 /* By their options. */
-static int (*const writers[])(FILE *out, const struct stack_profile *profile) = {
+static profile_writer *const writers[] = {
 	[OPTION_JSON] = stack_profile_write_json,
 	[OPTION_FOLDED] = stack_profile_write_folded,
 	[OPTION_PPROF] = stack_profile_write_pprof,
@@ -82,62 +80,28 @@ static int check_format(const struct invocation *invocation)
 	return STATUS_DONE;
 }
 
+/* NULL for text. */
+static profile_writer *find_writer(const struct invocation *invocation)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++) {
+		if (invocation->options[i])
+			return writers[i];
+	}
+	return NULL;
+}
+
 static int write_profile(FILE *out, void *context)
 {
 	const struct profile_job *job = context;
-	const char *const *options = job->invocation->options;
+	profile_writer *writer = find_writer(job->invocation);
+	const size_t most = job->invocation->options[OPTION_ALL] ? SIZE_MAX : FUNCTIONS_ON_A_SCREEN;
 
-	for (size_t i = 0; i < ARRAY_SIZE(writers); i++) {
-		if (options[i])
-			return writers[i](out, &job->profile);
-	}
-	return stack_profile_write_text(out, &job->profile,
-					options[OPTION_ALL] ? SIZE_MAX : FUNCTIONS_ON_A_SCREEN);
-}
-
-/* Whether it is a traced process that takes samples only when it is asked to. */
-static bool samples_on_request(struct target *part)
-{
-	struct buffer settings = {0};
-	struct snapshot *totals = NULL;
-	bool is_off = false, is_auto = false;
-
-	if (!part->client ||
-	    client_settings(part->client, &(struct buffer){0}, TARGET_TIMEOUT_MS, &settings))
-		settings.size = 0;
-	for (size_t at = 0; at < settings.size; at += strlen((char *)settings.bytes + at) + 1) {
-		is_off |= !strcmp((char *)settings.bytes + at, "sample=off");
-		is_auto |= !strcmp((char *)settings.bytes + at, "sample=auto");
-	}
-	if (is_auto && !part->kind->snapshot(part, SCOPE_TOTALS, TARGET_TIMEOUT_MS, &totals))
-		is_off = !*snapshot_text(totals, totals->rts) ||
-			 (part->pid && target_is_local(part));
-	free(totals);
-	buffer_finish(&settings);
-	return is_off;
-}
-
-static int measure(struct target *target, uint64_t length_ns, struct snapshot **out)
-{
-	bool must_ask = false;
-
-	for (size_t i = 0; target_part(target, i); i++) {
-		target_part(target, i)->samples_in_period = true;
-		must_ask = must_ask || samples_on_request(target_part(target, i));
-	}
-	if (must_ask) {
-		length_ns = length_ns ?: DEFAULT_PERIOD_NS;
-		complain("sampling %s for %s", target->name, units_duration(length_ns).text);
-	}
-	return target_measure(target, SCOPE_TOTALS, length_ns, out);
+	return writer ? writer(out, &job->profile)
+		      : stack_profile_write_text(out, &job->profile, most);
 }
 
 static int explain_no_samples(const struct target *target, const struct snapshot *snapshot)
 {
-	struct phrase warning;
-
-	for (size_t cursor = 0; describe_warning(snapshot, &cursor, &warning);)
-		complain("%s", warning.text);
 	if (target->kind->live)
 		return complain("%s gave no stack samples in %s. They are taken only while it uses "
 				"the CPU: give it work, or wait longer with --for",
@@ -163,6 +127,31 @@ static int explain_no_span(const struct target *target, const struct snapshot *s
 	return count ? STATUS_FAILED : complain("none of its samples is inside a span");
 }
 
+/* For output that has no place for them. target_judge() tells of a cut and of damage. */
+static void say_warnings(const struct snapshot *snapshot)
+{
+	struct phrase warning;
+
+	for (size_t cursor = 0; !(snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED)) &&
+				describe_warning(snapshot, &cursor, &warning);)
+		complain("%s", warning.text);
+}
+
+static int write_output(struct profile_job *job, struct target *target)
+{
+	const char *path = job->invocation->options[OPTION_OUTPUT] ?: "-";
+	const struct input of_no_file = {0};
+
+	for (size_t i = 0; strcmp(path, "-") != 0 && target_part(target, i); i++) {
+		const struct input *input = target_part(target, i)->input;
+
+		if (input && input_is_at(input, path))
+			return complain("%s is being read: write to another file", path);
+	}
+	/* What is made from a process or from several logs is for its owner alone. */
+	return output_write(path, target->input ?: &of_no_file, "", write_profile, job);
+}
+
 static int report(const struct invocation *invocation, struct target *target,
 		  const struct snapshot *snapshot)
 {
@@ -170,13 +159,14 @@ static int report(const struct invocation *invocation, struct target *target,
 	const char *span = invocation->options[OPTION_SPAN];
 	int status = finish_output(stack_profile_init(&job.profile, snapshot, span));
 
+	if (!snapshot->functions.samples || find_writer(invocation))
+		say_warnings(snapshot);
 	if (!status && !snapshot->functions.samples)
 		status = explain_no_samples(target, snapshot);
 	if (!status && span && !job.profile.stacks.size)
 		status = explain_no_span(target, snapshot, span);
 	if (!status)
-		status = output_write(invocation->options[OPTION_OUTPUT] ?: "-",
-				      target_part(target, 0)->input, "", write_profile, &job);
+		status = write_output(&job, target);
 	stack_profile_finish(&job.profile);
 	return status;
 }
@@ -185,22 +175,13 @@ static int profile_run(const struct invocation *invocation)
 {
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
-	uint64_t length_ns = 0;
-	int status =
-		check_format(invocation) ?: invocation_duration(invocation, OPTION_FOR, &length_ns);
+	struct sampling_plan plan = {invocation, OPTION_CHILDREN, OPTION_RANGE};
+	int status = check_format(invocation);
 
-	target_plan_streams(length_ns);
-	target_plan_figures_only();
 	if (!status)
-		status = target_open_merged(
-			invocation->operands, invocation->operand_count,
-			&(struct group_opts){invocation->options[OPTION_CHILDREN], .single = true,
-					     .samples_suffice = true},
-			&target);
+		status = invocation_duration(invocation, OPTION_FOR, &plan.length_ns);
 	if (!status)
-		status = target_read_range(target, invocation, OPTION_RANGE);
-	if (!status)
-		status = measure(target, length_ns, &snapshot);
+		status = target_sample(&plan, &target, &snapshot);
 	if (!status) {
 		const int reported = report(invocation, target, snapshot);
 
@@ -221,7 +202,10 @@ const struct command profile_command = {
 		"Prints the functions that stack samples found most often. Self is the CPU time\n"
 		"in a function's own code, and total adds what it called. A process that takes\n"
 		"samples, as a GHC program does, gives those since its start. Any other is\n"
-		"sampled for 10s. Several targets are added up.\n\n" TARGET_HELP,
+		"sampled for 10s. One with no evtap in it is sampled from outside, which needs\n"
+		"privileges. A log may also have the ticks of +RTS -p or the messages of\n"
+		"ghc-stack-profiler, and a file of +RTS -pj will do. Several targets are added "
+		"up.\n\n" TARGET_HELP,
 	.examples = "  evtap profile name:service\n"
 		    "  evtap profile 4242 --span 'GET /report' --for 30s\n"
 		    "  evtap profile service.eventlog --folded | flamegraph.pl > flame.svg\n"

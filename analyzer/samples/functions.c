@@ -200,6 +200,7 @@ void functions_write_definitions(const struct analyzer *analyzer, struct buffer 
 void functions_finish(struct analyzer *analyzer)
 {
 	buffer_finish(&analyzer->functions.all);
+	buffer_finish(&analyzer->functions.centres);
 	buffer_finish(&analyzer->functions.objects);
 	map_finish(&analyzer->functions.frames);
 	region_finish(&analyzer->functions.memory);

@@ -6,6 +6,8 @@
 
 #include "analyzer/samples/functions.h"
 
+#define CENTRES_INDEXED (1u << 18) /* GHC numbers them from 1 */
+
 /* The arguments for "%.*s". */
 #define CUT(text) (int)min_u64((text).size, FUNCTION_TEXT_MAX), (text).size ? (text).bytes : ""
 
@@ -35,11 +37,16 @@ static void define_at(struct analyzer *analyzer, uint64_t key, const char *name,
 			 (struct strview){file, colon ? colon - file : 0}, fields);
 }
 
-uint32_t ghc_names_cost_centre(struct analyzer *analyzer, uint32_t id)
+uint32_t ghc_names_add_cost_centre(struct analyzer *analyzer, uint32_t id)
 {
 	const uint64_t key = key_in(KEYS_OF_COST_CENTRES, id);
 	const uint32_t frame = functions_get_frame(analyzer, key);
+	uint32_t *frames = id < CENTRES_INDEXED ? buffer_extend_to(&analyzer->functions.centres,
+								   (id + 1) * sizeof(*frames))
+						: NULL;
 
+	if (frames)
+		frames[id] = frame;
 	if (functions_is_defined(analyzer, frame))
 		return frame;
 

@@ -21,5 +21,16 @@ static inline uint64_t key_in(enum key_space space, uint64_t id)
 void ghc_names_define(struct analyzer *analyzer, uint64_t key, struct strview name,
 		      struct strview file, struct function_fields fields);
 
-uint32_t ghc_names_cost_centre(struct analyzer *analyzer, uint32_t id);
+uint32_t ghc_names_add_cost_centre(struct analyzer *analyzer, uint32_t id);
+
+/* These return a frame. */
+static inline uint32_t ghc_names_cost_centre(struct analyzer *analyzer, uint32_t id)
+{
+	const struct buffer *centres = &analyzer->functions.centres;
+	const uint32_t frame =
+		id < BUFFER_COUNT(centres, uint32_t) ? BUFFER_ITEMS(centres, uint32_t)[id] : 0;
+
+	return frame ?: ghc_names_add_cost_centre(analyzer, id);
+}
+
 uint32_t ghc_names_info_table(struct analyzer *analyzer, uint64_t address);

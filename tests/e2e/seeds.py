@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from elf_files import elf, in_a_row
+from profiles import TREE, ProfilerLog, json_profile, ticked
 from simulation import Simulation
 from synthetic import GLOBAL, Log
 
@@ -36,6 +37,15 @@ def logs():
     other.event(24, 169, bytes(8) + b"a\0b\0c\0d\0e\0f\0", GLOBAL)
     runs = (Path(__file__).parents[1] / "recordings" / "version-2-c.eventlog").read_bytes()
     return [runs, made.bytes(per_block=9), other.bytes() + other.bytes()[:-9]]
+
+
+def sampled_logs():
+    yield ticked().bytes()
+    for old in (False, True):
+        log = ProfilerLog(old).run(1, 1).say(2, "START a")
+        for time in range(3, 7):
+            log.sample(time, 1, [log.table("main"), log.note("λ"), log.note("b", "B.hs", time)], 2)
+        yield log.bytes()
 
 
 def recipes():
@@ -136,6 +146,8 @@ SEEDS = {
     "live": lambda: [bytes([way]) + data for data in recipes() for way in range(0xE0, 0xE7)],
     "ghc_host": ghc_hosts,
     "hp": lambda: each_way([HP.encode()], 5),
+    "pj": lambda: each_way([json_profile(TREE).encode()], 7),
+    "samples": lambda: each_way(sampled_logs(), 7),
     "chrome": lambda: each_way(traces()),
     "totals": lambda: each_way(saved_totals(), 3),
     "script": lambda: each_way([script.encode() for script in SCRIPTS], 1),

@@ -44,6 +44,16 @@ static const struct line heap_lines[] = {
 	{&snapshot_command, "./in", OUTPUT_TEXT},
 };
 
+static const struct line profile_lines[] = {
+	{&profile_command, "./in --all", OUTPUT_TEXT},
+	{&profile_command, "./in ./in --json", OUTPUT_JSON},
+	{&profile_command, "./in --folded --span a", OUTPUT_TEXT},
+	{&profile_command, "./in --pprof", OUTPUT_BYTES},
+	{&profile_command, "./in --speedscope", OUTPUT_JSON},
+	{&totals_command, "./in --json", OUTPUT_JSON},
+	{&report_command, "./in --html -o -", OUTPUT_TEXT},
+};
+
 static const struct line totals_lines[] = {
 	{&diff_command, "./in ./plain --fail-over 5%", OUTPUT_TEXT},
 	{&diff_command, "./plain ./in --json --per a", OUTPUT_JSON},
@@ -124,6 +134,17 @@ void fuzz_chrome(struct fuzz_input input)
 void fuzz_hp(struct fuzz_input input)
 {
 	run_on_file(input, heap_lines, ARRAY_SIZE(heap_lines));
+}
+
+void fuzz_pj(struct fuzz_input input)
+{
+	run_on_file(input, profile_lines, ARRAY_SIZE(profile_lines));
+}
+
+/* Its seeds are eventlogs. */
+void fuzz_samples(struct fuzz_input input)
+{
+	fuzz_pj(input);
 }
 
 void fuzz_totals(struct fuzz_input input)

@@ -21,6 +21,8 @@ struct fuzz_input {
 	X(live)                                                                                    \
 	X(ghc_host)                                                                                \
 	X(hp)                                                                                      \
+	X(pj)                                                                                      \
+	X(samples)                                                                                 \
 	X(chrome)                                                                                  \
 	X(totals)                                                                                  \
 	X(script)                                                                                  \
