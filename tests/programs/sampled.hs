@@ -79,7 +79,7 @@ scene "report" ms = do
   void (within "report" (burn ms (\n -> evaluate (render (2000 + n)))))
 scene "gc" ms = allocaBytes 4000000 $ \bytes -> do
   done <- newEmptyMVar
-  let jobs = [ void . evaluate . churn, \n -> void (descend 30000 (evaluate (churn n)))
+  let jobs = [ void . evaluate . churn, void . descend 30000 . evaluate . churn
              , const (callSafe bytes), const (callUnsafe bytes)
              , \n -> void (forkIO (void (descend (n `mod` 500) (return n)))) >> yield ]
   forM_ jobs $ \job -> forkIO (burn ms job >>= putMVar done)
