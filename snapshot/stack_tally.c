@@ -6,7 +6,9 @@
 #include "snapshot/delta.h"
 
 #define CYCLE_FRAMES_MAX 8
-#define LEAF_WORTH 16 /* a stack loses its leaf only if it is so much rarer than the others */
+#define LEAF_WORTH_BITS 4 /* a stack loses its leaf only if it is 16 times rarer than the others   \
+			   */
+#define TIE_BITS 3
 
 const char frame_note_names[FRAME_NOTES][24] = {
 	[NOTE_MORE_FRAMES] = "(more frames)",
@@ -119,76 +121,66 @@ const struct sampled_stack *stack_tally_find(const struct stack_tally *tally,
 	return found;
 }
 
-static int compare_frames(const struct sampled_stack *a, const struct sampled_stack *b)
+static int compare_stacks(const void *left, const void *right)
 {
-	return a->depth != b->depth ? (a->depth < b->depth) - (a->depth > b->depth)
-				    : memcmp(a->frames, b->frames, a->depth * sizeof(*a->frames));
-}
+	const struct sampled_stack *a = *(void *const *)left, *b = *(void *const *)right;
 
-struct weighed_stack {
-	double weight;
-	struct sampled_stack *stack;
-};
-
-static int compare_weights(const void *left, const void *right)
-{
-	const struct weighed_stack *a = left, *b = right;
-
-	return a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight)
-				      : -compare_frames(a->stack, b->stack);
-}
-
-static double time_of(const struct sampled_stack *stack)
-{
-	return (double)stack->cpu_ns;
-}
-
-static double worth_of(const struct sampled_stack *stack)
-{
-	return (time_of(stack) + 1) * (function_count(stack) > 1 ? 1 : LEAF_WORTH) *
-	       (is_only_spans(stack) ? LEAF_WORTH : 1);
-}
-
-static struct sampled_stack **rank(const struct stack_tally *tally,
-				   double (*weigh)(const struct sampled_stack *stack))
-{
-	const size_t count = tally->stacks.count;
-	struct weighed_stack *all = calloc(count + 1, sizeof(*all));
-	struct sampled_stack **ranked = all ? calloc(count + 1, sizeof(void *)) : NULL;
-
-	for (size_t i = 0, at = 0; ranked && i < count; i++) {
-		all[i].stack = map_next(&tally->stacks, &at);
-		all[i].weight = weigh(all[i].stack);
-	}
-	if (ranked)
-		qsort(all, count, sizeof(*all), compare_weights);
-	for (size_t i = 0; ranked && i < count; i++)
-		ranked[i] = all[i].stack;
-	free(all);
-	return ranked;
+	if (a->cpu_ns != b->cpu_ns)
+		return a->cpu_ns > b->cpu_ns ? -1 : 1;
+	if (a->depth != b->depth)
+		return a->depth < b->depth ? -1 : 1;
+	return memcmp(b->frames, a->frames, a->depth * sizeof(*a->frames));
 }
 
 const struct sampled_stack **stack_tally_rank(const struct stack_tally *tally)
 {
-	return (const struct sampled_stack **)rank(tally, time_of);
+	const size_t count = tally->stacks.count;
+	const struct sampled_stack **ranked = calloc(count + 1, sizeof(void *));
+
+	for (size_t i = 0, at = 0; ranked && i < count; i++)
+		ranked[i] = map_next(&tally->stacks, &at);
+	if (ranked)
+		qsort(ranked, count, sizeof(void *), compare_stacks);
+	return ranked;
 }
 
+/* Its CPU time in steps of two, and below that a few bits of its hash, to break ties. */
+static unsigned worth_of(const struct map_slot *slot)
+{
+	const struct sampled_stack *stack = slot->value;
+	const unsigned bonus = (function_count(stack) <= 1) + is_only_spans(stack);
+
+	return (63 - __builtin_clzll(stack->cpu_ns | 1) + bonus * LEAF_WORTH_BITS) << TIE_BITS |
+	       slot->key >> (64 - TIE_BITS);
+}
+
+/* Shortens at least half of the stacks. */
 static void shorten_rarest(struct stack_tally *tally)
 {
-	const size_t count = tally->stacks.count;
-	struct sampled_stack **ranked = rank(tally, worth_of), shorter;
+	struct map old = tally->stacks;
+	uint32_t counts[(64 + 2 * LEAF_WORTH_BITS) << TIE_BITS] = {0};
+	struct sampled_stack shorter;
+	unsigned least_kept = 0;
 
-	tally->failed |= !ranked;
-	for (size_t i = count / 2; ranked && i < count; i++) {
-		map_remove(&tally->stacks, hash_of(ranked[i]));
-		tally->bytes -= size_of(ranked[i]) + 4 * sizeof(struct map_slot);
+	for (const struct map_slot *slot = old.slots; slot < old.slots + old.capacity; slot++) {
+		if (slot->value)
+			counts[worth_of(slot)]++;
 	}
-	for (size_t i = count / 2; ranked && i < count; i++) {
-		shorten(ranked[i], &shorter);
-		free(ranked[i]);
+	for (size_t below = 0; below < old.count / 2;)
+		below += counts[least_kept++];
+	tally->stacks = (struct map){0};
+	tally->bytes = 0;
+	for (const struct map_slot *slot = old.slots; slot < old.slots + old.capacity; slot++) {
+		if (!slot->value)
+			continue;
+		if (worth_of(slot) < least_kept)
+			shorten(slot->value, &shorter);
+		else
+			memcpy(&shorter, slot->value, size_of(slot->value));
+		free(slot->value);
 		insert(tally, &shorter);
 	}
-	free(ranked);
+	map_finish(&old);
 }
 
 void stack_tally_set_limit(struct stack_tally *tally, size_t limit)

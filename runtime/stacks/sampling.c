@@ -18,9 +18,11 @@
 #include "runtime/stacks/signal.h"
 
 #define THREADS_MAX 2048
-#define SIGNAL_STACK_BYTES (128u << 10) /* a handler of the host's with SA_ONSTACK runs here too   \
-					 */
-#define PENDING_SIGNALS_SHARE 8         /* each timer counts against its user's `ulimit -i` */
+#define SIGNAL_STACK_BYTES                                                                         \
+	(128u << 10)            /* a handler of the host's with SA_ONSTACK runs here too           \
+				 */
+#define PENDING_SIGNALS_SHARE 8 /* each timer counts against its user's `ulimit -i` */
+#define KEYS_WITHOUT_MALLOC 32  /* glibc allocates for a later key, which a handler must not */
 #define REMINDER_NS NS_PER_MS
 
 struct sampled_thread {
@@ -261,7 +263,7 @@ void sampling_prepare(struct sampling_opts opts)
 	enum sampling_stage unprepared = SAMPLING_UNPREPARED;
 
 	sampling.opts = opts;
-	if (!pthread_key_create(&sampling.key, on_thread_end))
+	if (!pthread_key_create(&sampling.key, on_thread_end) && sampling.key < KEYS_WITHOUT_MALLOC)
 		atomic_compare_exchange_strong(&stage, &unprepared, SAMPLING_PREPARED);
 }
 
