@@ -45,7 +45,7 @@ static struct code_object *get_object(struct code_maps *maps, const struct mappi
 	}
 	*object = (struct code_object){id, mapping->inode, mapping->start, mapping->end,
 				       !strcmp(path, program)};
-	memcpy(object->path, path, length);
+	*(char *)mempcpy(object->path, path, length) = '\0';
 	return object;
 }
 

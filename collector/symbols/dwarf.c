@@ -213,7 +213,7 @@ static uint32_t find_line(struct dwarf_cursor *cursor, const struct source_place
 		return 0;
 	skip(cursor, version == 3 ? 6 : 7);
 
-	const int64_t line_base = (int8_t)take_byte(cursor); /* NOLINT(*-signed-char-misuse) */
+	const int64_t line_base = (take_byte(cursor) ^ 0x80) - 0x80; /* it is signed */
 	const unsigned line_range = take_byte(cursor) ?: 1, first_special = take_byte(cursor);
 
 	for (unsigned i = 1; i < first_special; i++)
