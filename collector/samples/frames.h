@@ -9,8 +9,8 @@ struct frame_table;
 
 /* What the tables of a family share: the symbols of each file. Zeroed means empty. */
 struct code_library {
-	bool may_load_libraries; /* we are not inside the host */
-	struct naming *naming;   /* NULL until it is needed */
+	bool may_load_libraries;      /* we are not inside the host */
+	struct naming_thread *naming; /* NULL until it is needed */
 };
 
 /* After the last of its tables is destroyed. */

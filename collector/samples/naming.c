@@ -7,7 +7,7 @@
 #include "collector/samples/code_files.h"
 #include "eventlog/schema.h"
 
-struct naming {
+struct naming_thread {
 	struct thread thread;
 	MAILBOX(struct naming_message) messages;
 	struct naming_message end;
@@ -17,7 +17,8 @@ struct naming {
 	struct demangler demangler;
 };
 
-static void open_object(struct naming *naming, struct naming_job *job, struct code_object *object)
+static void open_object(struct naming_thread *naming, struct naming_job *job,
+			struct code_object *object)
 {
 	const char *name = basename(object->path);
 
@@ -47,7 +48,8 @@ static void name_whole_object(struct name_answer *answer)
 	answer->found.flags = FUNCTION_UNNAMED;
 }
 
-static void answer_query(struct naming *naming, struct naming_job *job, struct name_answer *answer)
+static void answer_query(struct naming_thread *naming, struct naming_job *job,
+			 struct name_answer *answer)
 {
 	const uint64_t position = answer->query.position, offset = (position + 1) / 2;
 	struct code_object *object = answer->query.object;
@@ -86,7 +88,7 @@ static void free_job(struct naming_job *job)
 
 static void run(void *context)
 {
-	struct naming *naming = context;
+	struct naming_thread *naming = context;
 
 	for (struct naming_message *message; (message = mailbox_wait(&naming->messages))->job;) {
 		struct naming_job *job = message->job;
@@ -106,9 +108,9 @@ static void run(void *context)
 	code_files_finish(&naming->files);
 }
 
-struct naming *naming_create(bool may_load_libraries)
+struct naming_thread *naming_create(bool may_load_libraries)
 {
-	struct naming *naming = calloc(1, sizeof(*naming));
+	struct naming_thread *naming = calloc(1, sizeof(*naming));
 
 	if (!naming)
 		return NULL;
@@ -119,7 +121,7 @@ struct naming *naming_create(bool may_load_libraries)
 	return NULL;
 }
 
-void naming_destroy(struct naming *naming)
+void naming_destroy(struct naming_thread *naming)
 {
 	if (!naming)
 		return;
@@ -128,14 +130,14 @@ void naming_destroy(struct naming *naming)
 	free(naming);
 }
 
-void naming_send(struct naming *naming, struct naming_job *job)
+void naming_send(struct naming_thread *naming, struct naming_job *job)
 {
 	job->ask.job = job;
 	atomic_store_explicit(&job->is_done, false, memory_order_relaxed);
 	mailbox_send(&naming->messages, &job->ask);
 }
 
-void naming_discard(struct naming *naming, struct naming_job *job)
+void naming_discard(struct naming_thread *naming, struct naming_job *job)
 {
 	job->discard.job = job;
 	if (naming)

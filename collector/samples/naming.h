@@ -35,13 +35,13 @@ struct naming_job {
 	char notice[512];      /* the first reason why the program lacks names */
 };
 
-struct naming;
+struct naming_thread;
 
 /* NULL if the thread cannot be started. */
-struct naming *naming_create(bool may_load_libraries);
-void naming_destroy(struct naming *naming);
+struct naming_thread *naming_create(bool may_load_libraries);
+void naming_destroy(struct naming_thread *naming);
 
-void naming_send(struct naming *naming, struct naming_job *job);
+void naming_send(struct naming_thread *naming, struct naming_job *job);
 
 /* Frees the job once the thread has done with it. `naming` is NULL if there is no thread. */
-void naming_discard(struct naming *naming, struct naming_job *job);
+void naming_discard(struct naming_thread *naming, struct naming_job *job);
