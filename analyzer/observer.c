@@ -2,6 +2,7 @@
 #include "analyzer/gc/gc.h"
 #include "analyzer/notify.h"
 #include "analyzer/spans/attributes.h"
+#include "analyzer/spans/context.h"
 #include "analyzer/spans/outer.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
@@ -47,6 +48,7 @@ static ALWAYS_INLINE void view_span(const struct analyzer *analyzer, struct span
 	view->unknown_ns = span->thread->native ? span->unknown_ns : 0;
 	view->has_failed = span_has_failed(span);
 	view->attributes = span_attributes(span);
+	view->attributes_dropped = span->attributes ? span->attributes->dropped : 0;
 	view->request = span->request_id ? &span->request : NULL;
 	view->is_innermost = span == span->thread->top;
 	memcpy(view->waits_ns, span->earlier_waits_ns, sizeof(view->waits_ns));
@@ -90,12 +92,37 @@ struct run_view analyzer_run(const struct analyzer *analyzer)
 {
 	return (struct run_view){
 		.flags = analyzer->flags,
+		.pid = analyzer->pid,
 		.program = analyzer->program,
 		.start_ns = analyzer->start_ns,
 		.unix_ns_at_zero = analyzer->unix_ns_at_zero,
 		.whole_since_ns = analyzer->whole_since_ns,
 		.is_in_gap = analyzer->caps_with_lost_events,
 	};
+}
+
+struct span_neighbours analyzer_span_neighbours(struct analyzer *analyzer,
+						const struct span_view *view)
+{
+	struct span *span = (struct span *)(uintptr_t)view->id;
+	const unsigned ends_seen = span->label->ends_seen;
+	const struct outers outers = span_outers_at_end(analyzer, span);
+
+	span->label->ends_seen = ends_seen; /* the analyzer has yet to count this end */
+	return (struct span_neighbours){(uintptr_t)(outers.joined ?: outers.nearest),
+					view->is_innermost ? 0 : (uintptr_t)span->above};
+}
+
+void analyzer_span_stacks(const struct span_view *view, struct stack_tally *stacks)
+{
+	const struct span *span = (const struct span *)(uintptr_t)view->id;
+
+	for (size_t depth = 0; depth < OUTER_DEPTH_MAX; depth++, span = span->above) {
+		if (span->context && span->context->stacks)
+			stack_tally_add_all(stacks, span->context->stacks);
+		if (span == span->thread->top || span->is_interleaved)
+			break;
+	}
 }
 
 enum thread_presence analyzer_find_thread(const struct analyzer *analyzer, uint32_t id, bool native,

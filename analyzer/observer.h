@@ -48,6 +48,7 @@ struct span_view {
 	bool has_length; /* the log tells which stop was its own */
 	bool has_waits;
 	bool has_failed;
+	uint32_t attributes_dropped;
 	struct strview attributes;           /* so far: see eventlog/attributes.h */
 	const struct request_facts *request; /* NULL unless it is one */
 	uint64_t unknown_ns;                 /* as `waits_ns` */
@@ -160,6 +161,7 @@ struct observer {
 /* What is known of the run so far. */
 struct run_view {
 	uint32_t flags;         /* enum snapshot_flag */
+	uint32_t pid;           /* or 0 */
 	struct strview program; /* may be empty */
 	uint64_t start_ns, unix_ns_at_zero;
 	uint64_t whole_since_ns; /* no event was lost after this; 0 if none ever was */
@@ -167,6 +169,17 @@ struct run_view {
 };
 
 struct run_view analyzer_run(const struct analyzer *analyzer);
+
+/* A span's place among the open spans. Each is the `id` of one, or 0. */
+struct span_neighbours {
+	uint64_t outer; /* the span that it is inside, perhaps on another thread */
+	uint64_t inner; /* the next one on its thread, which outlasts it */
+};
+
+/* Ask both in `span_ended`. The second adds the samples in the span, at any depth, to `stacks`. */
+struct span_neighbours analyzer_span_neighbours(struct analyzer *analyzer,
+						const struct span_view *view);
+void analyzer_span_stacks(const struct span_view *view, struct stack_tally *stacks);
 
 enum thread_presence {
 	THREAD_IS_ALIVE,

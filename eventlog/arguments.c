@@ -13,6 +13,11 @@ void arguments_reveal(void)
 	atomic_store(&revealed, true);
 }
 
+bool arguments_are_revealed(void)
+{
+	return atomic_load(&revealed);
+}
+
 bool argument_changes_owner(const char *argument, enum argument_owner *owner)
 {
 	if (*owner == REST_FOR_PROGRAM)

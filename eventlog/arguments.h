@@ -12,6 +12,7 @@
 
 /* The REVEAL setting: from now on, this process keeps all arguments. */
 void arguments_reveal(void);
+bool arguments_are_revealed(void);
 
 /* Takes strings that each end in NUL. Moves what is kept to the front, and returns its size. */
 size_t arguments_hide(char *arguments, size_t size);

@@ -295,7 +295,8 @@
 	  "evtap: thread {thread} works for that span", F(U32, thread)) \
 	E(CARRIED_REQUEST, carried_request, 927, "evtap: the carried span is a request", \
 	  "evtap: that span is request {id}", \
-	  F(U32, id) F(U32, inside) F(U8, flags) F(U64, high) F(U64, low)) \
+	  F(U32, id) F(U32, inside) F(U8, flags) F(U64, high) F(U64, low) \
+	  F(OPT_U64, parent) F(OPT_U8, trace_flags)) \
 	E(NATIVE_STATE, native_state, 930, "evtap: native thread state", \
 	  "native thread {thread} is {state:state}{waker:waker}", \
 	  F(TID, thread) F(U8, state) F(U8, stop_status) F(U32, waker) F(TEXT, waker_name)) \
@@ -319,7 +320,7 @@
 	  F(U64, earlier_ns) F(TEXT, detail)) \
 	E(REQUEST_TRACE, request_trace, 945, "evtap: request's trace id", \
 	  "request {id} is of the trace with the halves {high:hex} and {low:hex}", \
-	  F(U32, id) F(U64, high) F(U64, low)) \
+	  F(U32, id) F(U64, high) F(U64, low) F(OPT_U64, parent) F(OPT_U8, trace_flags)) \
 	E(REQUEST_END, request_end, 946, "evtap: request end", \
 	  "native thread {thread}: request {id} ends with status {status}", \
 	  F(TID, thread) F(U32, id) F(U32, next) F(U32, inside) F(U16, status) F(U8, flags) \

@@ -160,9 +160,12 @@ struct cause_row {
 /* Zeroed for a span that is no request. Times are from its start, and 0 if it was in one call. */
 struct request_facts {
 	uint64_t trace_id[2];
-	uint64_t received_ns;   /* the request's last byte */
-	uint64_t answering_ns;  /* the response's first */
-	uint32_t status, flags; /* enum request_flag */
+	uint64_t parent_id;    /* the caller's span in that trace, or 0 */
+	uint64_t received_ns;  /* the request's last byte */
+	uint64_t answering_ns; /* the response's first */
+	uint32_t status;
+	uint16_t flags;       /* enum request_flag */
+	uint16_t trace_flags; /* of its traceparent */
 };
 
 /* One span. Its figures are of its whole length, also where that passes the snapshot's edge. */

@@ -145,6 +145,8 @@ void requests_on_trace(struct analyzer *analyzer, struct request_trace_fields tr
 		return;
 	span->request.trace_id[0] = trace.high;
 	span->request.trace_id[1] = trace.low;
+	span->request.parent_id = trace.parent;
+	span->request.trace_flags = trace.trace_flags;
 }
 
 /* A pipelined request has waited for those before it, which have now ended. */
@@ -214,7 +216,8 @@ void requests_put_span(const struct analyzer *analyzer, struct buffer *events,
 		event_add(events, analyzer->now_ns, CAP_NONE,
 			  PAYLOAD(carried_request, span->request_id, outer ? outer->request_id : 0,
 				  span->request.flags, span->request.trace_id[0],
-				  span->request.trace_id[1]));
+				  span->request.trace_id[1], span->request.parent_id,
+				  span->request.trace_flags));
 }
 
 void requests_on_carried(struct analyzer *analyzer, struct span *span,
@@ -227,7 +230,8 @@ void requests_on_carried(struct analyzer *analyzer, struct span *span,
 	    !enter(analyzer, span, carried.id, carried.flags))
 		return;
 	requests_on_trace(analyzer,
-			  (struct request_trace_fields){carried.id, carried.high, carried.low});
+			  (struct request_trace_fields){carried.id, carried.high, carried.low,
+							carried.parent, carried.trace_flags});
 	if (outer && span->thread->is_stand_in && !span->thread->works_for &&
 	    !analyzer->opts.matching_only)
 		span_add_child(analyzer, outer, span->thread);

@@ -63,7 +63,7 @@ static int record_live(struct target *target, struct recording_opts *opts)
 		}
 		begun = true;
 
-		int status = write_bytes(opts, &bytes);
+		int status = (opts->take ?: write_bytes)(opts, &bytes);
 
 		buffer_finish(&bytes);
 		if (status)

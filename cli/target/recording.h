@@ -11,6 +11,8 @@ struct recording_opts {
 	uint64_t length_ns;      /* of a live target: only the coming period */
 	bool past;               /* of a live target: what it has kept, up to now */
 	const atomic_bool *stop; /* ends it in order; may be NULL */
+	/* Of a live target: gets the bytes in place of a file, and may keep their buffer. */
+	int (*take)(struct recording_opts *opts, struct buffer *bytes);
 };
 
 int target_record(struct target *target, struct recording_opts *opts);

@@ -156,7 +156,7 @@ static void on_request(struct request_tracker *tracker, const struct taken_note 
 	struct outgoing *event = exchange_begin(tracker, taken);
 	struct route route = {.line = taken->text, .is_cut = note->flags & NOTE_CUT};
 	const struct strview trace =
-		take_bytes(&route.line, note->flags & NOTE_HAS_TRACE ? TRACE_ID_BYTES : 0);
+		take_bytes(&route.line, note->flags & NOTE_HAS_TRACE ? TRACE_CONTEXT_BYTES : 0);
 
 	if (!event)
 		return;
@@ -164,11 +164,12 @@ static void on_request(struct request_tracker *tracker, const struct taken_note 
 	outbox_name(&tracker->outbox, event, note->flags, route);
 	if ((note->flags & NOTE_PROTOCOL) == PROTOCOL_HTTP)
 		exchange_reveal(event, taken, route.line);
-	if (trace.size == TRACE_ID_BYTES &&
+	if (trace.size == TRACE_CONTEXT_BYTES &&
 	    (event = outbox_add(&tracker->outbox, EVENT_REQUEST_TRACE, taken->time_ns)))
-		event->trace = (struct request_trace_fields){taken->peer->last,
-							     be64toh(load_word(trace.bytes)),
-							     be64toh(load_word(trace.bytes + 8))};
+		event->trace = (struct request_trace_fields){
+			taken->peer->last, be64toh(load_word(trace.bytes)),
+			be64toh(load_word(trace.bytes + 8)), be64toh(load_word(trace.bytes + 16)),
+			trace.bytes[24]};
 }
 
 static void on_answer(struct request_tracker *tracker, const struct taken_note *taken)

@@ -58,7 +58,7 @@ struct connection {
 			uint16_t target_size;
 			uint8_t host_size, note_flags;
 			/* Each is put just before the next when they are sent. */
-			char trace_id[TRACE_ID_BYTES], host[HTTP_HOST_BYTES],
+			char trace[TRACE_CONTEXT_BYTES], host[HTTP_HOST_BYTES],
 				target[HTTP_TARGET_BYTES];
 		} http;
 		struct {

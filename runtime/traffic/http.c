@@ -178,13 +178,14 @@ static bool take_request_line(struct connection *connection, struct http_line li
 static void tell_request(struct connection *connection)
 {
 	const size_t host_size = connection->http.host_size;
-	const size_t trace_size = connection->http.note_flags & NOTE_HAS_TRACE ? TRACE_ID_BYTES : 0;
+	const size_t trace_size =
+		connection->http.note_flags & NOTE_HAS_TRACE ? TRACE_CONTEXT_BYTES : 0;
 	char *const target = (char *)connection + offsetof(struct connection, http.target);
 	char *const text = target - host_size - trace_size;
 
 	if (unlikely(text < target)) {
 		memmove(target - host_size, connection->http.host, host_size);
-		memmove(text, connection->http.trace_id, trace_size);
+		memmove(text, connection->http.trace, trace_size);
 	}
 	connection->is_proven = true;
 	connection_note(connection,
@@ -216,20 +217,35 @@ static bool take_status_line(struct connection *connection, struct http_line lin
 	return connection->asked != connection->answered;
 }
 
-/* The header's value is "00-", the trace id in hex, and more. */
-static void take_trace_id(struct connection *connection, struct http_line line)
+/* Takes a dash, and then so many bytes in hex. */
+static bool take_hex_field(struct http_line *line, char *out, size_t size)
 {
 	uint64_t byte;
 
-	if (line.size < 3 + 2 * TRACE_ID_BYTES + 1 || line.at[2] != '-' ||
-	    line.at[3 + 2 * TRACE_ID_BYTES] != '-')
-		return;
-	connection->http.note_flags &= ~NOTE_HAS_TRACE;
-	for (size_t i = 0; i < TRACE_ID_BYTES; i++) {
-		if (read_number((struct http_line){line.at + 3 + 2 * i, 2}, 16, &byte) != 2)
-			return;
-		connection->http.trace_id[i] = (char)byte;
+	if (line->size < 1 + 2 * size || *line->at != '-')
+		return false;
+	for (size_t i = 0; i < size; i++) {
+		if (read_number((struct http_line){line->at + 1 + 2 * i, 2}, 16, &byte) != 2)
+			return false;
+		out[i] = (char)byte;
 	}
+	*line = (struct http_line){line->at + 1 + 2 * size, line->size - 1 - 2 * size};
+	return true;
+}
+
+/* The header's value is a version of two digits, the trace id, the parent's id and the flags. */
+static void take_trace_context(struct connection *connection, struct http_line line)
+{
+	char *const trace = connection->http.trace, *const parent = trace + TRACE_ID_BYTES;
+
+	connection->http.note_flags &= ~NOTE_HAS_TRACE;
+	if (line.size < 2)
+		return;
+	line = (struct http_line){line.at + 2, line.size - 2};
+	if (!take_hex_field(&line, trace, TRACE_ID_BYTES) || !line.size || *line.at != '-')
+		return;
+	if (!take_hex_field(&line, parent, 8) || !take_hex_field(&line, parent + 8, 1))
+		memset(parent, 0, TRACE_CONTEXT_BYTES - TRACE_ID_BYTES);
 	connection->http.note_flags |= NOTE_HAS_TRACE;
 }
 
@@ -259,7 +275,7 @@ static ALWAYS_INLINE bool take_header(struct connection *connection, struct flow
 			flow->flags |=
 				HTTP_HAS_CODING | (ends_in_chunked(line) ? HTTP_IS_CHUNKED : 0);
 		else if (is_request && take_word(&line, "traceparent:"))
-			take_trace_id(connection, line);
+			take_trace_context(connection, line);
 		break;
 	case 'e':
 		flow->flags |= is_request && take_word(&line, "expect:") ? HTTP_EXPECTS : 0;

@@ -26,8 +26,8 @@ enum note_type {
 	TRAFFIC_CONNECTED,
 	TRAFFIC_STARTING, /* the next request's first bytes go out now, or have just come in */
 	/*
-	 * For HTTP, the text is a trace id if there is one, then as many bytes of the host as the
-	 * value says, then the method and the target. For Redis, it is the command.
+	 * For HTTP, the text is a trace context if there is one, then as many bytes of the host as
+	 * the value says, then the method and the target. For Redis, it is the command.
 	 */
 	TRAFFIC_REQUEST,
 	TRAFFIC_RECEIVED,  /* its body has ended, in a later call */
@@ -73,7 +73,9 @@ enum note_flag {
 /* In a runtime without -threaded: whichever thread the eventlog says has run last. */
 #define HASKELL_THREAD_LATEST UINT32_MAX
 
+/* A trace context is a traceparent's trace id, parent span id and flags. */
 #define TRACE_ID_BYTES 16
+#define TRACE_CONTEXT_BYTES (TRACE_ID_BYTES + 8 + 1)
 #define NOTE_TEXT_MAX 1000
 #define SQL_KEPT_BYTES 4000
 
