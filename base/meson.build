@@ -29,3 +29,4 @@ engine_sources += custom_target(
   command: files('../tools/errno-texts.py'),
   capture: true,
 )
+command_sources += files('protobuf.c')

@@ -67,6 +67,7 @@ struct command {
 	X(dump)                                                                                    \
 	X(check)                                                                                   \
 	X(metrics)                                                                                 \
+	X(export)                                                                                  \
 	X(diff)                                                                                    \
 	X(report)                                                                                  \
 	X(snapshot)                                                                                \

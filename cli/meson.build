@@ -11,6 +11,15 @@ command_sources += script_sources + files(
   'diff/sample.c',
   'diff/print.c',
   'dump.c',
+  'export.c',
+  'export/conventions.c',
+  'export/envelope.c',
+  'export/follower.c',
+  'export/key_values.c',
+  'export/sender.c',
+  'export/settings.c',
+  'export/span_fields.c',
+  'export/traces.c',
   'help.c',
   'input/chrome_import.c',
   'input/input.c',
@@ -93,6 +102,18 @@ command_sources += script_sources + files(
 command_sources += has_probes ? files('probes/listing.c', 'probes/own_spans.c', 'probes/probes.c', 'probes/sampled.c') : files('probes/absent.c')
 library_headers += 'cli/metrics/microhttpd.h'
 library_deps += dependency('libmicrohttpd')
+
+export_deps = [
+  dependency('libcurl', required: get_option('export')),
+  dependency('zlib', required: get_option('export')),
+]
+if export_deps[0].found() and export_deps[1].found()
+  command_sources += files('export/http.c')
+  library_headers += 'cli/export/libraries.h'
+  library_deps += export_deps
+else
+  command_sources += files('export/http_absent.c')
+endif
 
 # This is linked to the libraries that the command loads on first use, and is never installed. The
 # link checks that their functions exist, and gives their sonames and the .deb's dependencies.

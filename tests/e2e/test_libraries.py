@@ -10,7 +10,7 @@ from harness import BUILD, EVTAP, LIBRARY, ROOT, SANITIZED, evtap, not_sanitized
 LOG = ROOT / "tests" / "recordings" / "version-1-c.eventlog"
 SONAMES = dict(re.findall(r'(\w+)_soname.*"(.*)"', (BUILD / "cli" / "sonames.c").read_text()))
 PROBE_LIBRARIES = {"libbpf", "libdw", "libelf", "libZydis"}
-LARGE = {"libmicrohttpd", "libgnutls", "libstdc++", *PROBE_LIBRARIES}
+LARGE = {"libmicrohttpd", "libcurl", "libgnutls", "libstdc++", *PROBE_LIBRARIES}
 NO_SUCH_PID = 2 ** 22 + 1  # above the kernel's limit
 LISTING = ["list", "--probes", NO_SUCH_PID]
 PROBING = ["totals", os.getpid(), "--uprobe", "no_such_function"]
