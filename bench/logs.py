@@ -1,6 +1,7 @@
 """Times each command on real logs, on every CPU and on one, beside `ghc-events inc`.
 
 Usage: logs.py BUILD [NAME...]      The logs are made on first use, and kept in BUILD/logs.
+The name `zstd` stands for the usual log, compressed.
 """
 import os
 import subprocess
@@ -58,6 +59,18 @@ def measure(command: Command, runs: int) -> tuple[float, float]:
         return min(times), int(peak.read_text()) / 1024
 
 
+def time_compressed(build: Build, plain: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        packed = Path(folder) / "log.zst"
+        run(["zstd", "-q", plain, "-o", packed])
+        peers = [measure(["zstd", "-qt", packed], 7)[0],
+                 measure([build.evtap, "totals", plain], 7)[0]]
+        seconds, peak_mb = measure([build.evtap, "totals", packed], 7)
+    print_table(["Log", "`zstd -t`", "`totals`, plain", "`totals`, .zst", "Peak memory"],
+                [[plain.stem, *(f"{took * 1e3:.0f} ms" for took in peers),
+                  f"{seconds * 1e3:.0f} ms, {seconds / max(peers):.2f}x", f"{peak_mb:.0f} MB"]])
+
+
 def main() -> None:
     build = Build(sys.argv[1])
     one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
@@ -75,6 +88,8 @@ def main() -> None:
                          *(f"{took * 1e3:.1f} ms, {peer / took:.0f}x" for took in (seconds, alone)),
                          f"{peak_mb:.0f} MB"])
     print_table(["Log", "Command", "`ghc-events inc`", "evtap", "On one CPU", "Peak memory"], rows)
+    if "zstd" in (sys.argv[2:] or ["zstd"]):
+        time_compressed(build, make_log(build, LOGS[1]))
 
 
 if __name__ == "__main__":

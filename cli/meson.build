@@ -1,6 +1,10 @@
 command_sources += script_sources + files(
   'check.c',
   'command.c',
+  'compression/formats.c',
+  'compression/gzip_sums.c',
+  'compression/unpack.c',
+  'compression/write_behind.c',
   'diff.c',
   'diff/bands.c',
   'diff/compare.c',
@@ -113,6 +117,13 @@ if export_deps[0].found() and export_deps[1].found()
   library_deps += export_deps
 else
   command_sources += files('export/http_absent.c')
+endif
+
+libarchive = dependency('libarchive', version: '>=3.3.3', required: false)
+command_sources += files(libarchive.found() ? 'compression/codec.c' : 'compression/codec_absent.c')
+if libarchive.found()
+  library_headers += 'cli/compression/libarchive.h'
+  library_deps += libarchive
 endif
 
 # This is linked to the libraries that the command loads on first use, and is never installed. The

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/report/files.h"
 #include "cli/target/recording.h"
 #include "cli/target/stream.h"
 #include "live/record_file.h"
@@ -36,7 +37,8 @@ static int record_run(const struct invocation *invocation)
 		opts.fd = dup(STDOUT_FILENO);
 	}
 
-	int status = invocation_duration(invocation, OPTION_FOR, &opts.length_ns);
+	int status = output_check_name(path)
+			     ?: invocation_duration(invocation, OPTION_FOR, &opts.length_ns);
 
 	if (opts.length_ns)
 		target_plan_streams(opts.length_ns);
@@ -63,7 +65,8 @@ const struct command record_command = {
 		"Records until the target ends, the time is up or you press Ctrl-C. The file has\n"
 		"every name and open span, however late it starts, and ghc-events and ThreadScope\n"
 		"open it. From a saved log, --from and --to cut out a stretch. A FILE that is\n"
-		"there already becomes FILE.old.\n\n" TARGET_HELP,
+		"there already becomes FILE.old. One named .zst, .gz or .xz is "
+		"compressed.\n\n" TARGET_HELP,
 	.examples = "  evtap record name:service -o incident.eventlog --for 30s\n"
 		    "  evtap record 4242 -o - | ghc-events inc /dev/stdin\n"
 		    "  evtap record big.eventlog --from 14:03:20 --to 14:03:25 -o small.eventlog\n",

@@ -129,7 +129,7 @@ const struct command totals_command = {
 		    "  evtap totals name:server --children\n"
 		    "  evtap totals name:compiler --by category --verbose\n"
 		    "  evtap totals build/ --by detail\n"
-		    "  zcat service.eventlog.gz | evtap totals -\n",
+		    "  evtap totals service.eventlog.zst\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
 	.options[OPTION_SLOWEST] = {"slowest", "list the slowest of this span, not of the busiest",

@@ -79,12 +79,24 @@ static int write_bytes(int fd, const struct buffer *bytes)
 	return bytes->failed ? -ENOMEM : file_write_all(fd, bytes->bytes, bytes->size);
 }
 
+static bool has_compressed_name(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+
+	return suffix &&
+	       (!strcmp(suffix, ".zst") || !strcmp(suffix, ".gz") || !strcmp(suffix, ".xz"));
+}
+
 static void write_recording(void *context)
 {
 	struct record_file *file = context;
 	int fd = record_file_open(file->path, file->say);
 	int err = say_if_failed(file, fd < 0 ? fd : 0);
 
+	if (!err && has_compressed_name(file->path))
+		file->say("%s will not be compressed, whatever its name: 'evtap record -o' "
+			  "compresses",
+			  file->path);
 	bell_ring(&file->opened);
 	if (!err)
 		old_recordings_move_descendants(file->path, file->start_unix_ns, file->say);

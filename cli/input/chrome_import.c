@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "cli/command.h"
+#include "cli/compression/formats.h"
 #include "cli/input/progress.h"
 #include "collector/chrome/reader.h"
 #include "eventlog/writer.h"
@@ -64,7 +65,7 @@ static int refuse(struct import *import, const char *path, int err)
 static int read_file(struct import *import, int fd, const char *path, const char *member)
 {
 	char piece[PIECE_BYTES];
-	int err = fd < 0 ? -errno : chrome_reader_begin(import->reader, member);
+	int err = chrome_reader_begin(import->reader, member);
 
 	for (ssize_t at = 0, size = 1; !err && size; at += size) {
 		size = pread(fd, piece, sizeof(piece), at);
@@ -88,12 +89,18 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool may_be_trace(const FTSENT *entry)
+/* A compressed trace goes by its plain name, and is passed over if that file is there too. */
+static bool may_be_trace(const FTSENT *entry, char plain[PATH_MAX])
 {
-	const char *suffix = strrchr(entry->fts_name, '.');
+	const size_t stem = compression_stem(entry->fts_path);
+
+	snprintf(plain, PATH_MAX, "%.*s", (int)stem, entry->fts_path);
+
+	const char *suffix = strrchr(plain, '.');
 
 	return entry->fts_info == FTS_F && suffix &&
-	       (!strcmp(suffix, ".json") || !strcmp(suffix, ".time-trace"));
+	       (!strcmp(suffix, ".json") || !strcmp(suffix, ".time-trace")) &&
+	       (!entry->fts_path[stem] || access(plain, F_OK));
 }
 
 /* Links are not followed: a file that is reached twice would count twice. */
@@ -103,19 +110,21 @@ static int read_folder(struct import *import, struct input *input)
 	FTS *walk = fts_open((char *[]){(char *)folder, NULL},
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
 	int status = walk ? STATUS_DONE : refuse(import, folder, -errno);
+	char plain[PATH_MAX];
 
 	for (const FTSENT *entry; !status && (entry = fts_read(walk));) {
 		if (entry->fts_errno && entry->fts_errno != ENOENT) {
 			status = refuse(import, entry->fts_path, -entry->fts_errno);
-		} else if (may_be_trace(entry)) {
-			const char *member = entry->fts_path + strlen(folder);
+		} else if (may_be_trace(entry, plain)) {
+			const char *member = plain + strlen(folder);
 			int fd = open(entry->fts_path, O_RDONLY | O_CLOEXEC);
 
 			/* The folder is as private as its most private trace. */
 			input->mode = input_mode_for_group(input, entry->fts_statp->st_gid) &
 				      entry->fts_statp->st_mode;
-			status = read_file(import, fd, entry->fts_path,
-					   member + strspn(member, "/"));
+			status = fd < 0 ? refuse(import, entry->fts_path, -errno)
+					: unpack_file(entry->fts_path, &fd, &input->fault)
+			?: read_file(import, fd, entry->fts_path, member + strspn(member, "/"));
 			if (fd >= 0)
 				close(fd);
 		}
@@ -138,7 +147,7 @@ int chrome_import(struct input *input)
 {
 	struct import import = {
 		.progress = progress_begin(input->name),
-		.fd = scratch_open(),
+		.fd = scratch_open_large(),
 		.total_bytes = input->size,
 	};
 	char real[PATH_MAX];

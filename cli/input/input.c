@@ -12,6 +12,7 @@
 #include "base/huge_pages.h"
 #include "base/scratch.h"
 #include "cli/command.h"
+#include "cli/compression/formats.h"
 #include "cli/input/progress.h"
 #include "collector/hp_reader.h"
 #include "collector/log/file.h"
@@ -57,7 +58,7 @@ static int complain_of_reading(const struct input *input, int err)
 	return complain("cannot read %s: %s", input->name, strerror(-err));
 }
 
-/* Copies a pipe to a temporary file, if its first bytes are of a kind that we accept. */
+/* Copies a pipe to a temporary file, if it is compressed or of a kind that we accept. */
 static int spool(struct input *input, unsigned kinds)
 {
 	struct progress progress = progress_begin(input->name);
@@ -66,11 +67,12 @@ static int spool(struct input *input, unsigned kinds)
 
 	if (!pipe)
 		return complain_of_reading(input, -errno);
-	input->fd = scratch_open();
+	input->fd = scratch_open_large();
 
 	size_t size = fread(piece, 1, SNIFF_BYTES, pipe);
-	int status = ferror(pipe) ? complain_of_reading(input, -errno)
-				  : check_head(input, kinds, piece, size);
+	int status = ferror(pipe)                       ? complain_of_reading(input, -errno)
+		     : compression_of_head(piece, size) ? STATUS_DONE
+							: check_head(input, kinds, piece, size);
 	int err = input->fd < 0 ? input->fd : 0;
 
 	for (; !status && !err && size; size = fread(piece, 1, sizeof(piece), pipe)) {
@@ -125,9 +127,16 @@ static int examine(struct input *input, unsigned kinds)
 	if (isatty(input->fd))
 		return complain("%s is a terminal: pipe an eventlog in, or name its file",
 				input->name);
-	if (!S_ISREG(status.st_mode) || lseek(input->fd, 0, SEEK_CUR) > 0)
-		return spool(input, kinds);
+
+	bool is_pipe = !S_ISREG(status.st_mode) || lseek(input->fd, 0, SEEK_CUR) > 0;
+
+	if ((is_pipe && spool(input, kinds)) || unpack_file(input->name, &input->fd, &input->fault))
+		return STATUS_FAILED;
+	if (fstat(input->fd, &status))
+		return complain_of_reading(input, -errno);
 	input->size = status.st_size;
+	if (!input->size && unpack_has_fault(&input->fault))
+		return complain("nothing of %s can be read", input->name);
 
 	ssize_t size = pread(input->fd, head, sizeof(head), 0);
 
@@ -151,6 +160,8 @@ int input_open(const char *path, unsigned kinds, struct input *input)
 
 	if (!status && input->kind & (INPUT_CHROME | INPUT_TOTALS | INPUT_FOLDER))
 		status = import(input, kinds);
+	if (!status && input->kind == INPUT_TOTALS && unpack_has_fault(&input->fault))
+		status = complain("saved totals must be whole, and %s is not", input->name);
 	if (status)
 		input_close(input);
 	return status;
@@ -167,7 +178,9 @@ const char *input_own_name(const struct input *input, char real[PATH_MAX])
 {
 	const char *last = basename(input->name);
 
-	return !last[strspn(last, ".")] && realpath(input->name, real) ? real : input->name;
+	if (last[strspn(last, ".")] || !realpath(input->name, real))
+		snprintf(real, PATH_MAX, "%.*s", (int)compression_stem(input->name), input->name);
+	return real;
 }
 
 mode_t input_mode_for_group(const struct input *input, gid_t group)
@@ -273,9 +286,59 @@ static int read_log(const struct input *input, struct log_file_opts opts, batch_
 	return result < 0 ? complain_of_reading(input, result) : STATUS_DONE;
 }
 
+/* Follows the events of a file that did not decompress whole. */
+struct faulty_reading {
+	batch_taker *take;
+	void *context;
+	uint64_t last_ns;
+	bool has_cut, has_stopped;
+};
+
+static int take_faulty(void *context, const struct event_batch *batch)
+{
+	struct faulty_reading *reading = context;
+
+	event_batch_for_each (event, batch) {
+		reading->last_ns = max_u64(reading->last_ns, event_end_ns(event));
+		reading->has_cut |= event->type == EVENT_LOST && event_is_whole(event) &&
+				    as_lost(event).cause == LOSS_CUT;
+	}
+
+	int result = reading->take(reading->context, batch);
+
+	reading->has_stopped = result;
+	return result;
+}
+
+static int give_fault(const struct input *input, const struct faulty_reading *reading,
+		      bool with_offsets)
+{
+	const uint64_t damaged_bytes = input->fault.damaged_bytes;
+	uint64_t offset = input->size;
+	struct buffer events = {0};
+
+	if (reading->has_stopped || (reading->has_cut && !damaged_bytes))
+		return STATUS_DONE;
+	event_add(&events, reading->last_ns, CAP_NONE,
+		  PAYLOAD(lost, damaged_bytes ? LOSS_DAMAGE : LOSS_CUT, 0, 0, damaged_bytes));
+
+	const struct event_batch batch = {events.bytes, events.size, 1,
+					  with_offsets ? &offset : NULL};
+	int result = events.failed ? -ENOMEM : reading->take(reading->context, &batch);
+
+	buffer_finish(&events);
+	return result < 0 ? complain_of_reading(input, result) : STATUS_DONE;
+}
+
 int input_read(const struct input *input, bool with_offsets, batch_taker *take, void *context)
 {
-	return read_log(input, (struct log_file_opts){.with_offsets = with_offsets}, take, context);
+	const struct log_file_opts opts = {.with_offsets = with_offsets};
+	struct faulty_reading reading = {take, context};
+
+	if (!unpack_has_fault(&input->fault))
+		return read_log(input, opts, take, context);
+	return read_log(input, opts, take_faulty, &reading)
+		       ?: give_fault(input, &reading, with_offsets);
 }
 
 static int feed(void *analyzer, const struct event_batch *batch)

@@ -5,24 +5,26 @@
 #include <sys/types.h>
 
 #include "analyzer/analyzer.h"
+#include "cli/compression/unpack.h"
 #include "cli/input/sniff.h"
 
 struct input {
 	const char *name; /* for people; escape it */
-	int fd;           /* a regular file: a pipe has been copied to one */
+	int fd;           /* a regular file: a pipe or a compressed file has been copied to one */
 	uint64_t size;
 	enum input_kind kind;
 	dev_t device; /* of the original file; `fd` may be a converted copy */
 	ino_t inode;
 	mode_t mode; /* the original's permissions; 0 for a pipe or a process */
 	gid_t group;
+	struct unpack_fault fault; /* input_read() gives it as a loss, after the last event */
 };
 
 /* `path` may be "-", and must outlive the input. `kinds` is a mask of the accepted kinds. */
 int input_open(const char *path, unsigned kinds, struct input *input);
 void input_close(struct input *input);
 
-/* The base name for output files. A path such as "." or "build/" is resolved first. */
+/* The base name for output files, with no ".zst" or the like. A path such as "." is resolved. */
 const char *input_own_name(const struct input *input, char real[PATH_MAX]);
 
 /* The permissions for a file of `group` that let no one new read or write what the input holds. */

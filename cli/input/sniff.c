@@ -21,13 +21,6 @@ static const struct {
 	struct sniffed sniffed;
 } signs[] = {
 	{MAGIC("hdrbhetb"), 0, {INPUT_EVENTLOG, "an eventlog"}},
-	{MAGIC("\x1f\x8b"), 0, {0, "a gzip file", "pipe it through zcat, and give - as the file"}},
-	{MAGIC("\x28\xb5\x2f\xfd"),
-	 0,
-	 {0, "a zstd file", "pipe it through zstdcat, and give - as the file"}},
-	{MAGIC("\xfd\x37zXZ"),
-	 0,
-	 {0, "an xz file", "pipe it through xzcat, and give - as the file"}},
 	{MAGIC("BZh"), 0, {0, "a bzip2 file", "pipe it through bzcat, and give - as the file"}},
 	{MAGIC("PK\3\4"), 0, {0, "a zip archive", "unpack it first"}},
 	{MAGIC("ustar"), 257, {0, "a tar archive", "unpack it first"}},

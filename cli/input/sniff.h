@@ -19,7 +19,7 @@ enum input_kind {
 
 struct sniffed {
 	enum input_kind kind;
-	const char *what;   /* such as "a gzip file" */
+	const char *what;   /* such as "a zip archive" */
 	const char *remedy; /* or NULL */
 };
 

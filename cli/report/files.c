@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/compression/codec.h"
 
 static char temporary_name[PATH_MAX];
 
@@ -80,6 +81,30 @@ int temporary_close(FILE *file, const char *name)
 	return err;
 }
 
+static int fill_compressed(FILE *file, enum compression compression,
+			   int (*fill)(FILE *out, void *context), void *context)
+{
+	FILE *out = codec_compress(fileno(file), compression);
+
+	if (!out)
+		return -errno;
+
+	int err = fill(out, context);
+	int close_err = ferror(out) | fclose(out) ? -errno : 0;
+
+	return err ? err : close_err;
+}
+
+int output_check_name(const char *path)
+{
+	const enum compression compression = compression_of_path(path);
+	struct error error;
+
+	return compression && codec_check(compression, &error)
+		       ? complain("cannot compress %s: %s", path, error.text)
+		       : STATUS_DONE;
+}
+
 /* A device or a FIFO that the user has named is written as it is. */
 static int write_to(const char *path, bool special, const struct input *input,
 		    int (*fill)(FILE *out, void *context), void *context)
@@ -89,7 +114,9 @@ static int write_to(const char *path, bool special, const struct input *input,
 	if (!out)
 		return -errno;
 
-	int err = fill(out, context);
+	const enum compression compression = compression_of_path(path);
+	int err =
+		compression ? fill_compressed(out, compression, fill, context) : fill(out, context);
 	int close_err = !special                    ? temporary_close(out, err ? NULL : path)
 			: ferror(out) | fclose(out) ? -errno
 						    : 0;
@@ -118,6 +145,8 @@ int output_write(const char *path, const struct input *input, const char *suffix
 	}
 	if (input_is_at(input, path))
 		return complain("%s is the log that is being read: write to another file", path);
+	if (output_check_name(path))
+		return STATUS_FAILED;
 
 	int err = write_to(path, path != named && file_is_special(path), input, fill, context);
 

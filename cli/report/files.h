@@ -14,10 +14,13 @@ FILE *temporary_open(const char *path, const struct input *input);
 /* Renames it to `name`, or removes it if that is NULL. Returns 0 or a negative errno. */
 int temporary_close(FILE *file, const char *name);
 
+/* Fails if the name asks for a compression that cannot be done. Returns an exit status. */
+int output_check_name(const char *path);
+
 /*
  * Has `fill` write one result of `input`, and prints its name. `path` may be "-", or NULL for the
  * input's own with `suffix` after it. `fill` returns 0 or a negative errno, or -ECANCELED if it
- * has already reported the failure. Returns an exit status.
+ * has already reported the failure. A name such as x.zst is compressed. Returns an exit status.
  */
 int output_write(const char *path, const struct input *input, const char *suffix,
 		 int (*fill)(FILE *out, void *context), void *context);

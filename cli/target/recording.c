@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/scratch.h"
+#include "cli/compression/codec.h"
 #include "cli/probe_options.h"
 #include "cli/target/local.h"
 #include "cli/target/stream.h"
@@ -15,12 +16,25 @@
 #include "live/socket/client.h"
 #include "report/text/describe.h"
 
+static int open_output(struct recording_opts *opts)
+{
+	const enum compression compression = compression_of_path(opts->name);
+
+	opts->fd = record_file_open(opts->name, target_local_say);
+	if (opts->fd < 0)
+		return opts->fd;
+	return compression && !(opts->compressed = codec_compress(opts->fd, compression)) ? -errno
+											  : 0;
+}
+
 static int write_bytes(struct recording_opts *opts, struct buffer *bytes)
 {
-	if (opts->fd < 0)
-		opts->fd = record_file_open(opts->name, target_local_say);
+	int err = opts->fd < 0 ? open_output(opts) : 0;
 
-	int err = opts->fd < 0 ? opts->fd : file_write_all(opts->fd, bytes->bytes, bytes->size);
+	if (!err && !opts->compressed)
+		err = file_write_all(opts->fd, bytes->bytes, bytes->size);
+	else if (!err && bytes->size && !fwrite(bytes->bytes, bytes->size, 1, opts->compressed))
+		err = -errno;
 
 	bytes->size = 0;
 	return err ? complain("cannot write %s: %s", opts->name, strerror(-err)) : STATUS_DONE;
@@ -189,7 +203,12 @@ static int record_log(struct target *target, struct recording_opts *opts)
 
 int target_record(struct target *target, struct recording_opts *opts)
 {
-	return target->input ? record_log(target, opts) : record_live(target, opts);
+	int status = target->input ? record_log(target, opts) : record_live(target, opts);
+
+	if (opts->compressed && fclose(opts->compressed) && status != STATUS_FAILED)
+		status = complain("cannot write %s: %s", opts->name, strerror(errno));
+	opts->compressed = NULL;
+	return status;
 }
 
 int target_open_input(const char *text, unsigned kinds, const struct invocation *invocation,

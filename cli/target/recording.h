@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "cli/target/target.h"
 
@@ -13,6 +14,7 @@ struct recording_opts {
 	const atomic_bool *stop; /* ends it in order; may be NULL */
 	/* Of a live target: gets the bytes in place of a file, and may keep their buffer. */
 	int (*take)(struct recording_opts *opts, struct buffer *bytes);
+	FILE *compressed; /* into `fd`, if the name asks for that; target_record() closes it */
 };
 
 int target_record(struct target *target, struct recording_opts *opts);

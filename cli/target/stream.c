@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/compression/formats.h"
+#include "cli/compression/unpack.h"
 #include "cli/target/local.h"
 #include "collector/wire/source.h"
 
@@ -48,6 +50,8 @@ static bool is_growing(int fd, const struct stat *before)
 	uint8_t last[2];
 
 	if (pread(fd, last, 2, before->st_size - 2) == 2 && load_be16(last) == EVENT_END_OF_DATA)
+		return false;
+	if (compression_of_file(fd))
 		return false;
 	if (has_writer(fd))
 		return true;
@@ -131,7 +135,23 @@ static int read_head(const char *name, struct byte_source *input, char *head, si
 	}
 	if (!*size && input->endpoint)
 		return complain("%s closed the connection without sending anything", name);
-	return input_check_kind(&(struct input){.name = name}, INPUT_EVENTLOG, head, *size);
+	return STATUS_DONE;
+}
+
+static int read_plain_head(const char *name, struct byte_source *input, char *head, size_t *size)
+{
+	int status = read_head(name, input, head, size);
+
+	if (!status && !input->endpoint && compression_of_head(head, *size)) {
+		status = unpack_stream(name, &input->fd, head, *size);
+		*input = (struct byte_source){.fd = input->fd};
+		*size = 0;
+		byte_source_init(input);
+		status = status ?: read_head(name, input, head, size);
+	}
+	return status
+		       ?: input_check_kind(&(struct input){.name = name}, INPUT_EVENTLOG, head,
+					   *size);
 }
 
 static void on_interrupt(int number UNUSED)
@@ -163,7 +183,7 @@ int target_open_stream(const char *text, struct target **out)
 		opts.input.path = text;
 	byte_source_init(&opts.input);
 	if (!status)
-		status = read_head(name, &opts.input, head, &opts.head.size);
+		status = read_plain_head(name, &opts.input, head, &opts.head.size);
 	if (status)
 		byte_source_finish(&opts.input);
 	if (status || wire_source_create(&opts, &source))

@@ -1,7 +1,7 @@
 """Logs that are cut, damaged, oddly laid out or changing, and files that are no logs."""
+import bz2
 import gzip
 import json
-import lzma
 import os
 import random
 import re
@@ -204,7 +204,7 @@ SMALL = jobs(3).bytes()
 
 
 @pytest.mark.parametrize("data, cause", [
-    (b"", "it is empty"), (gzip.compress(SMALL), "zcat"), (lzma.compress(SMALL), "xzcat"),
+    (b"", "it is empty"), (gzip.compress(b""), "it is empty"), (bz2.compress(SMALL), "bzcat"),
     (b"\x7fELF\2\1", "a program"),
     (b"Event Types:\n", "ghc-events"), (b"[INFO] up\n", "be text"), (bytes(99), "zeros"),
     (b'{"schema": 1}', "JSON"), (b"<?xml?><svg", "SVG"),
