@@ -17,6 +17,7 @@ enum {
 	OPTION_SLOWEST,
 	OPTION_ALL,
 	OPTION_BY,
+	OPTION_PAYERS,
 	OPTION_VERBOSE,
 	OPTION_CHILDREN,
 	OPTION_RANGE,
@@ -54,19 +55,46 @@ static int read_grouping(const struct invocation *invocation, struct groups_opts
 				  : options[OPTION_ALL]    ? 0
 							   : NS_PER_MS,
 	};
+	if (options[OPTION_PAYERS] && (options[OPTION_BY] || options[OPTION_SLOWEST]))
+		return complain_of_usage(invocation->command,
+					 "--payers does not go with --by or --slowest");
+	if (options[OPTION_PAYERS])
+		opts->key = GROUPING_FILE;
 	if (!options[OPTION_BY] && options[OPTION_VERBOSE])
 		return complain_of_usage(invocation->command, "--verbose needs --by");
 	if (!options[OPTION_BY])
 		return STATUS_DONE;
 	if (options[OPTION_SLOWEST])
 		return complain_of_usage(invocation->command, "--slowest does not go with --by");
-	for (; opts->key < GROUPING_KEYS; opts->key++) {
+	for (; opts->key <= GROUPING_TEMPLATE; opts->key++) {
 		if (!strcmp(options[OPTION_BY], grouping_key_name(opts->key)))
 			return STATUS_DONE;
 	}
 	return complain_of_usage(invocation->command,
-				 "--by takes category, name or detail, not '%s'",
+				 "--by takes category, name, detail or template, not '%s'",
 				 options[OPTION_BY]);
+}
+
+static int ask_of_build(struct target *target, const struct build_question *question)
+{
+	for (size_t i = 0; build_is_asked(question) && target_part(target, i); i++) {
+		if (!target_part(target, i)->input)
+			return complain(
+				"--by template and --payers are for a build's traces, not for %s",
+				target->name);
+		target_part(target, i)->question = *question;
+	}
+	return STATUS_DONE;
+}
+
+static int explain_no_answer(const struct target *target, const struct build_question *question)
+{
+	return question->paid_for ? complain("no trace of %s has a header or a template '%s'; --by "
+					     "detail and --by template list them",
+					     target->name, question->paid_for)
+				  : complain("%s has no instantiation of a template: clang's "
+					     "-ftime-trace records those",
+					     target->name);
 }
 
 static int totals_run(const struct invocation *invocation)
@@ -85,6 +113,10 @@ static int totals_run(const struct invocation *invocation)
 	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
 	if (!status)
 		status = read_grouping(invocation, &groups);
+
+	const struct build_question question = {!status && groups.key == GROUPING_TEMPLATE,
+						invocation->options[OPTION_PAYERS]};
+
 	target_plan_streams(length_ns);
 	target_plan_figures_only();
 	if (!status)
@@ -94,10 +126,14 @@ static int totals_run(const struct invocation *invocation)
 	for (size_t i = 0; !status && target_part(target, i); i++)
 		target_part(target, i)->by_detail = groups.key == GROUPING_DETAIL;
 	if (!status)
+		status = ask_of_build(target, &question);
+	if (!status)
 		status = target_measure(target, SCOPE_TOTALS, length_ns, &snapshot);
+	if (!status && build_is_asked(&question) && !snapshot_count(snapshot, SNAPSHOT_SPANS))
+		status = explain_no_answer(target, &question);
 	if (!status && opts.slowest_of && !has_span(snapshot, opts.slowest_of))
 		status = complain("%s has no span named '%s'", target->name, opts.slowest_of);
-	if (!status && invocation->options[OPTION_BY]) {
+	if (!status && (invocation->options[OPTION_BY] || question.paid_for)) {
 		status = finish_output(invocation->options[OPTION_JSON]
 					       ? report_groups_json(stdout, snapshot, &groups)
 					       : report_groups_text(stdout, snapshot, &groups));
@@ -136,7 +172,11 @@ const struct command totals_command = {
 				    "NAME"},
 	.options[OPTION_ALL] = {"all",
 				"list every row of each table, and the slowest of each span"},
-	.options[OPTION_BY] = {"by", "print only self time, by category, name or detail", "KEY"},
+	.options[OPTION_BY] = {"by", "print only self time, by category, name, detail or template",
+			       "KEY"},
+	.options[OPTION_PAYERS] =
+		{"payers", "of a C++ build: the time of a header or template, by source file",
+		 "NAME"},
 	.options[OPTION_VERBOSE] = {"verbose", "with --by, list the spans of 1ms or more too"},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),

@@ -46,3 +46,20 @@ import('pkgconfig').generate(
   description: 'Spans for the evtap live tracer',
   libraries: ['-L${libdir}', '-levtap'],
 )
+
+includedir_from_libdir = run_command(
+  'realpath',
+  '--canonicalize-missing',
+  '--relative-to=' + get_option('prefix') / get_option('libdir'),
+  get_option('prefix') / get_option('includedir'),
+  check: true,
+).stdout().strip()
+foreach name : ['evtapConfig.cmake', 'evtapConfigVersion.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    format: 'cmake@',
+    configuration: {'VERSION': meson.project_version(), 'INCLUDEDIR_FROM_LIBDIR': includedir_from_libdir},
+    install_dir: get_option('libdir') / 'cmake/evtap',
+  )
+endforeach

@@ -13,6 +13,8 @@ static const struct {
 	[GROUPING_CATEGORY] = {"category", offsetof(struct span_row, category)},
 	[GROUPING_NAME] = {"name", offsetof(struct span_row, name)},
 	[GROUPING_DETAIL] = {"detail", offsetof(struct span_row, name)},
+	[GROUPING_TEMPLATE] = {"template", offsetof(struct span_row, name)},
+	[GROUPING_FILE] = {"file", offsetof(struct span_row, name)},
 };
 
 struct ordering {

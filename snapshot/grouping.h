@@ -6,7 +6,10 @@
 enum grouping_key {
 	GROUPING_CATEGORY,
 	GROUPING_NAME,
-	GROUPING_DETAIL, /* needs an analyzer with `by_detail` set */
+	GROUPING_DETAIL,   /* needs an analyzer with `by_detail` set */
+	GROUPING_TEMPLATE, /* these two are for spans that were named so: see
+			      cli/input/builds/lens.h */
+	GROUPING_FILE,
 	GROUPING_KEYS,
 };
 

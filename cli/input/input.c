@@ -39,7 +39,7 @@ int input_check_kind(struct input *input, unsigned kinds, const char *head, size
 static int check_head(struct input *input, unsigned kinds, const char *head, size_t size)
 {
 	input->kind = sniff(head, min_u64(size, SNIFF_BYTES)).kind;
-	return input->kind & (INPUT_CHROME | INPUT_TOTALS)
+	return input->kind & (INPUT_CHROME | INPUT_TOTALS | INPUT_NINJA_LOG)
 		       ? STATUS_DONE
 		       : input_check_kind(input, kinds, head, size);
 }
@@ -158,6 +158,8 @@ int input_open(const char *path, unsigned kinds, struct input *input)
 
 	int status = examine(input, kinds);
 
+	if (!status && input->kind == INPUT_NINJA_LOG)
+		status = ninja_import(input);
 	if (!status && input->kind & (INPUT_CHROME | INPUT_TOTALS | INPUT_FOLDER))
 		status = import(input, kinds);
 	if (!status && input->kind == INPUT_TOTALS && unpack_has_fault(&input->fault))
@@ -341,11 +343,18 @@ int input_read(const struct input *input, bool with_offsets, batch_taker *take, 
 		       ?: give_fault(input, &reading, with_offsets);
 }
 
-static int feed(void *analyzer, const struct event_batch *batch)
-{
-	int err = analyzer_feed(analyzer, batch);
+struct analysis {
+	struct analyzer *analyzer;
+	struct build_lens *lens; /* or NULL */
+};
 
-	return err ? err : analyzer_needs_no_more(analyzer);
+static int feed(void *context, const struct event_batch *batch)
+{
+	const struct analysis *analysis = context;
+	struct event_batch seen = *batch;
+	int err = analysis->lens ? build_lens_apply(analysis->lens, batch, &seen) : 0;
+
+	return err ?: analyzer_feed(analysis->analyzer, &seen) ?: analyzer_needs_no_more(analysis->analyzer);
 }
 
 int input_read_slow(uint64_t *slow_ns)
@@ -365,8 +374,14 @@ int input_analyze(const struct input *input, const struct analyzer_opts *opts,
 		return STATUS_FAILED;
 
 	int err = analyzer_create(&own, out);
-	int status = err ? STATUS_DONE : input_read(input, false, feed, *out);
+	struct analysis analysis = {*out};
 
+	if (!err && build_is_asked(&input->question))
+		err = build_lens_create(&input->question, &analysis.lens);
+
+	int status = err ? STATUS_DONE : input_read(input, false, feed, &analysis);
+
+	build_lens_destroy(analysis.lens);
 	if (!err && !status)
 		err = analyzer_end(*out);
 	return err ? complain_of_reading(input, err) : status;

@@ -6,6 +6,7 @@
 
 #include "analyzer/analyzer.h"
 #include "cli/compression/unpack.h"
+#include "cli/input/builds/lens.h"
 #include "cli/input/sniff.h"
 
 struct input {
@@ -17,7 +18,8 @@ struct input {
 	ino_t inode;
 	mode_t mode; /* the original's permissions; 0 for a pipe or a process */
 	gid_t group;
-	struct unpack_fault fault; /* input_read() gives it as a loss, after the last event */
+	struct unpack_fault fault;      /* input_read() gives it as a loss, after the last event */
+	struct build_question question; /* if asked, input_analyze() sees only what answers it */
 };
 
 /* `path` may be "-", and must outlive the input. `kinds` is a mask of the accepted kinds. */
@@ -59,6 +61,9 @@ int input_judge(const char *name, const struct snapshot *snapshot);
 
 /* Replaces a Chrome trace, or a folder of them, with an eventlog. Other files are left alone. */
 int chrome_import(struct input *input);
+
+/* Replaces a .ninja_log with a Chrome trace of its last build. */
+int ninja_import(struct input *input);
 
 /* Reads the output of `evtap totals --json`. A figure that the file lacks is FIGURE_NONE. */
 int saved_totals_read(const struct input *input, struct snapshot **out);

@@ -21,6 +21,7 @@ static const struct {
 	struct sniffed sniffed;
 } signs[] = {
 	{MAGIC("hdrbhetb"), 0, {INPUT_EVENTLOG, "an eventlog"}},
+	{MAGIC("# ninja log v"), 0, {INPUT_NINJA_LOG, "a ninja log"}},
 	{MAGIC("BZh"), 0, {0, "a bzip2 file", "pipe it through bzcat, and give - as the file"}},
 	{MAGIC("PK\3\4"), 0, {0, "a zip archive", "unpack it first"}},
 	{MAGIC("ustar"), 257, {0, "a tar archive", "unpack it first"}},

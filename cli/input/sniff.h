@@ -8,10 +8,11 @@ enum input_kind {
 	INPUT_EVENTLOG = 1 << 0,
 	INPUT_TOTALS = 1 << 1,       /* what `evtap totals --json` prints */
 	INPUT_HEAP_PROFILE = 1 << 2, /* a .hp file */
-	/* input_open() makes an eventlog of these two. */
+	/* input_open() makes an eventlog of these three. */
 	INPUT_CHROME = 1 << 3,
 	INPUT_FOLDER = 1 << 4,
-	INPUT_TIME_PROFILE = 1 << 5, /* what +RTS -pj writes */
+	INPUT_NINJA_LOG = 1 << 5,
+	INPUT_TIME_PROFILE = 1 << 6, /* what +RTS -pj writes */
 	INPUT_EVENTS = INPUT_EVENTLOG | INPUT_HEAP_PROFILE | INPUT_TIME_PROFILE,
 };
 

@@ -17,13 +17,19 @@ static int log_snapshot(struct target *target, enum snapshot_scope scope, UNUSED
 		.picture = scope == SCOPE_HISTORY || scope == SCOPE_VIEW,
 		.from_ns = target->range.from_ns,
 		.to_ns = target->range.to_ns,
-		.by_detail = target->by_detail,
+		.by_detail = target->by_detail || build_is_asked(&target->question),
 	};
+	struct input input = *target->input;
 	struct analyzer *analyzer;
-	int err = input_analyze(target->input, &opts, &analyzer) ? TARGET_COMPLAINED : 0;
+
+	input.question = target->question;
+
+	int err = input_analyze(&input, &opts, &analyzer) ? TARGET_COMPLAINED : 0;
 
 	if (!err)
 		err = analyzer_snapshot(analyzer, opts.picture ? SCOPE_HISTORY : SCOPE_TOTALS, out);
+	if (!err && build_is_asked(&input.question))
+		build_count_nested_once(*out);
 	analyzer_destroy(analyzer);
 	return err;
 }

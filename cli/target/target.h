@@ -24,13 +24,14 @@
 /* Embedded in each kind's own struct. */
 struct target {
 	const struct target_kind *kind;
-	const char *name;          /* for people; escape it */
-	pid_t pid;                 /* 0 unless it is a process on this machine */
-	const struct input *input; /* NULL unless it is a saved log */
-	struct range range;        /* of a saved log */
-	bool by_detail;            /* of a saved log: as in analyzer_opts */
-	bool samples_in_period;    /* a process samples stacks in a period, whatever its settings */
-	struct client *client; /* of the one session behind it; NULL if there is none just now */
+	const char *name;               /* for people; escape it */
+	pid_t pid;                      /* 0 unless it is a process on this machine */
+	const struct input *input;      /* NULL unless it is a saved log */
+	struct range range;             /* of a saved log */
+	bool by_detail;                 /* of a saved log: as in analyzer_opts */
+	struct build_question question; /* of a saved log: as in struct input */
+	bool samples_in_period; /* a process samples stacks in a period, whatever its settings */
+	struct client *client;  /* of the one session behind it; NULL if there is none just now */
 };
 
 /* Functions that can fail return a negative errno and print nothing: `explain` does that. */

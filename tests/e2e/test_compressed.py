@@ -44,7 +44,8 @@ def output(*arguments, **options):
 
 @each_format
 def test_a_log_in_several_members_reads_as_the_plain_one(suffix):
-    packed = b"".join(pack(part, suffix) for part in (LARGE[:5], b"", LARGE[5:70001], LARGE[70001:]))
+    parts = (LARGE[:5], b"", LARGE[5:70001], LARGE[70001:])
+    packed = b"".join(pack(part, suffix) for part in parts)
     plain = output("totals", "--json", write("plain.eventlog", LARGE))
     assert spans(json.loads(plain))["job"]["count"] == 24000
     assert output("totals", "--json", write("no.suffix", packed)) == plain
