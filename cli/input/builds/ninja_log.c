@@ -99,20 +99,27 @@ static void start_over(struct ninja_reader *reader)
 struct last_build {
 	int64_t began_ns; /* or a little later; 0 if no line is dated */
 	uint64_t tail;    /* from this line on the ends only rise, as they do within one build */
+	bool is_shuffled; /* it has a line before the tail, so only the dates tell */
 };
 
 static struct last_build find_last_build(struct ninja_reader *reader)
 {
 	const struct ninja_line *line = &reader->line;
 	struct last_build last = {0};
+	int64_t latest_ns = 0, before_tail_ns = 0;
 
 	start_over(reader);
 	for (uint64_t end_ms = 0; next_line(reader); end_ms = line->step.end_ms) {
 		if (line->built_from_ns > last.began_ns)
 			last.began_ns = line->built_from_ns;
-		if (line->step.end_ms < end_ms)
+		if (line->step.end_ms < end_ms) {
 			last.tail = line->number;
+			before_tail_ns = latest_ns;
+		}
+		if (line->built_until_ns > latest_ns)
+			latest_ns = line->built_until_ns;
 	}
+	last.is_shuffled = last.began_ns && before_tail_ns >= last.began_ns;
 	return last;
 }
 
@@ -124,11 +131,11 @@ static void keep_last_build(struct ninja_reader *reader, struct last_build last)
 
 	start_over(reader);
 	for (bool has_begun = false; next_line(reader);) {
-		const bool in_tail = line->number >= last.tail;
+		const bool fits = line->built_until_ns + line->tick_ns >= last.began_ns;
 		struct ninja_step step = line->step;
 
-		has_begun |= in_tail && line->built_until_ns + line->tick_ns >= last.began_ns;
-		if (!has_begun && (!last.began_ns || line->built_until_ns < last.began_ns)) {
+		has_begun |= fits && line->number >= last.tail;
+		if (last.is_shuffled ? !fits : !has_begun) {
 			build->earlier_lines++;
 			continue;
 		}
