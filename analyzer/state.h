@@ -302,6 +302,7 @@ struct deadlock {
 	uint64_t found_ns, broken_ns; /* the latter is 0 while it lasts */
 };
 
+/* NOLINTNEXTLINE(*.Padding): there is only one, and its fields go by the file that owns them */
 struct analyzer {
 	uint64_t now_ns;
 	uint64_t next_cut_ns;

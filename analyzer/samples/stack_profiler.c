@@ -35,7 +35,7 @@ enum version {
 	VERSION_NEW = 26,
 };
 
-struct sampled_thread {
+struct profiled_thread {
 	uint64_t clock_ns;    /* at its last sample */
 	uint32_t first, last; /* the frames at that sample's ends */
 };
@@ -44,7 +44,7 @@ struct stack_profiler {
 	enum version version;
 	int64_t first_is_root; /* samples that say so, less those that say the opposite */
 	uint64_t since_ns;     /* a thread that is not in `threads` has had no sample since then */
-	struct map threads;    /* of struct sampled_thread, by id */
+	struct map threads;    /* of struct profiled_thread, by id */
 	bool is_damaged;       /* a part of the current sample is */
 	struct sampled_stack items; /* of the parts so far, in their order */
 };
@@ -132,7 +132,7 @@ static bool take_item(struct analyzer *analyzer, struct stack_profiler *profiler
 
 static void forget_threads(struct stack_profiler *profiler)
 {
-	struct sampled_thread *thread;
+	struct profiled_thread *thread;
 
 	for (size_t at = 0; (thread = map_next(&profiler->threads, &at));)
 		free(thread);
@@ -153,11 +153,11 @@ static uint64_t read_run_clock(struct analyzer *analyzer, struct traced_thread *
 }
 
 /* NULL when memory runs out. */
-static struct sampled_thread *get_sampled(struct analyzer *analyzer,
-					  struct stack_profiler *profiler, uint32_t id,
-					  const struct traced_thread *thread, uint64_t clock_ns)
+static struct profiled_thread *get_sampled(struct analyzer *analyzer,
+					   struct stack_profiler *profiler, uint32_t id,
+					   const struct traced_thread *thread, uint64_t clock_ns)
 {
-	struct sampled_thread *sampled = map_get(&profiler->threads, id);
+	struct profiled_thread *sampled = map_get(&profiler->threads, id);
 
 	if (sampled)
 		return sampled;
@@ -179,7 +179,7 @@ static struct sampled_thread *get_sampled(struct analyzer *analyzer,
 
 /* Where the version is not known, the root is the end that changes least between samples. */
 static bool starts_at_root(struct analyzer *analyzer, struct stack_profiler *profiler,
-			   struct sampled_thread *sampled)
+			   struct profiled_thread *sampled)
 {
 	const struct sampled_stack *items = &profiler->items;
 
@@ -199,7 +199,7 @@ static void add_sample(struct analyzer *analyzer, struct stack_profiler *profile
 	const bool has_states = analyzer->flags & SNAPSHOT_HAS_SCHEDULER;
 	struct traced_thread *thread = has_states ? threads_find(analyzer, id, false) : NULL;
 	const uint64_t clock_ns = read_run_clock(analyzer, thread);
-	struct sampled_thread *sampled =
+	struct profiled_thread *sampled =
 		thread || !has_states ? get_sampled(analyzer, profiler, id, thread, clock_ns)
 				      : NULL;
 

@@ -23,7 +23,7 @@ struct sampled {
 	double samples, ns;
 };
 
-struct candidate {
+struct growth_candidate {
 	uint64_t key;
 	const char *name;
 	struct sampled sides[SIDES];
@@ -33,7 +33,7 @@ struct candidate {
 struct function_search {
 	struct comparison *comparison;
 	struct map builds[SIDES];     /* the ids of those that have unnamed code */
-	struct buffer candidates;     /* of struct candidate */
+	struct buffer candidates;     /* of struct growth_candidate */
 	struct map places;            /* in `candidates`, plus 1 */
 	struct sampled all[SIDES];    /* with the hidden */
 	struct sampled hidden[SIDES]; /* in code that the other side cannot name in the same way */
@@ -98,19 +98,19 @@ static uint64_t key_of(const struct function_search *search, const struct snapsh
 		       : 0;
 }
 
-static struct candidate *get_candidate(struct function_search *search, uint64_t key,
-				       const char *name)
+static struct growth_candidate *get_candidate(struct function_search *search, uint64_t key,
+					      const char *name)
 {
 	size_t place = (uintptr_t)map_get(&search->places, key);
 
 	if (!place) {
-		if (!buffer_append(&search->candidates, &(struct candidate){key, name},
-				   sizeof(struct candidate)))
+		if (!buffer_append(&search->candidates, &(struct growth_candidate){key, name},
+				   sizeof(struct growth_candidate)))
 			return NULL;
-		place = BUFFER_COUNT(&search->candidates, struct candidate);
+		place = BUFFER_COUNT(&search->candidates, struct growth_candidate);
 		search->failed |= !map_put(&search->places, key, (void *)place);
 	}
-	return BUFFER_ITEMS(&search->candidates, struct candidate) + place - 1;
+	return BUFFER_ITEMS(&search->candidates, struct growth_candidate) + place - 1;
 }
 
 static void add_sampled(struct sampled *sum, struct sampled part)
@@ -130,7 +130,7 @@ static void add_run(struct function_search *search, enum side side, const struct
 
 		const struct function_row *function = snapshot_function(snapshot, row->function);
 		const uint64_t key = key_of(search, snapshot, function);
-		struct candidate *candidate =
+		struct growth_candidate *candidate =
 			key ? get_candidate(search, key, snapshot_text(snapshot, function->name))
 			    : NULL;
 		const struct sampled part = {
@@ -176,7 +176,7 @@ static double evidence_of_time(const struct function_search *search,
 
 /* The same for its share of the samples, beside the rest: half of the G statistic. */
 static double evidence_of_share(const struct function_search *search,
-				const struct candidate *candidate, enum side more)
+				const struct growth_candidate *candidate, enum side more)
 {
 	const struct sampled *own = candidate->sides, *rest = search->rest;
 	const double share =
@@ -193,20 +193,20 @@ static double evidence_of_share(const struct function_search *search,
 		       : 0;
 }
 
-static enum side larger_side(const struct candidate *candidate)
+static enum side larger_side(const struct growth_candidate *candidate)
 {
 	return candidate->sides[NEW].ns > candidate->sides[OLD].ns ? NEW : OLD;
 }
 
 /* The function that differs most from the rest, if its own time changed too. May be NULL. */
-static struct candidate *find_outlier(const struct function_search *search)
+static struct growth_candidate *find_outlier(const struct function_search *search)
 {
-	const size_t count = BUFFER_COUNT(&search->candidates, struct candidate);
+	const size_t count = BUFFER_COUNT(&search->candidates, struct growth_candidate);
 	const double needed = log((double)count / FALSE_ALARMS);
-	struct candidate *outlier = NULL;
+	struct growth_candidate *outlier = NULL;
 	double most = needed;
 
-	buffer_for_each (struct candidate, candidate, &search->candidates) {
+	buffer_for_each (struct growth_candidate, candidate, &search->candidates) {
 		struct sampled sides[SIDES] = {candidate->sides[OLD], candidate->sides[NEW]};
 		const enum side more = larger_side(candidate);
 
@@ -241,7 +241,7 @@ static uint64_t self_ns_in(const struct function_search *search, const struct sn
 }
 
 /* With several runs, the rise must also pass their spread. */
-static void report(const struct function_search *search, const struct candidate *candidate)
+static void report(const struct function_search *search, const struct growth_candidate *candidate)
 {
 	struct comparison *comparison = search->comparison;
 	struct function_pair pair = {candidate->name, {&self_time}};
@@ -271,7 +271,7 @@ static int order_pairs(const void *first, const void *second)
 
 static void set_outliers_apart(struct function_search *search)
 {
-	struct candidate *outlier;
+	struct growth_candidate *outlier;
 
 	for (size_t i = 0; i < MOST_SET_APART && (outlier = find_outlier(search)); i++) {
 		outlier->is_set_apart = true;

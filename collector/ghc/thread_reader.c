@@ -191,13 +191,13 @@ static bool read_stack(struct thread_reader *reader, uintptr_t tso, const uintpt
 	return true;
 }
 
-enum visit {
+enum thread_visit {
 	VISIT_GOES_ON,
 	VISIT_ENDS_LIST,
 	VISIT_LOSES_LIST,
 };
 
-static enum visit visit_next(struct thread_reader *reader, uint64_t now_ns)
+static enum thread_visit visit_next(struct thread_reader *reader, uint64_t now_ns)
 {
 	const uintptr_t tso = reader->next;
 	uintptr_t words[TSO_WORDS] = {0};
@@ -224,7 +224,7 @@ static enum visit visit_next(struct thread_reader *reader, uint64_t now_ns)
 	return VISIT_GOES_ON;
 }
 
-static enum visit visit_head(struct thread_reader *reader)
+static enum thread_visit visit_head(struct thread_reader *reader)
 {
 	const struct generation_state *state = &reader->states[reader->generation];
 
@@ -270,7 +270,8 @@ int thread_reader_step(struct thread_reader *reader, const struct ghc_memory *me
 		if (now_ns >= until_ns)
 			return -EAGAIN;
 
-		enum visit visit = reader->next ? visit_next(reader, now_ns) : visit_head(reader);
+		enum thread_visit visit =
+			reader->next ? visit_next(reader, now_ns) : visit_head(reader);
 
 		if (visit == VISIT_GOES_ON)
 			continue;

@@ -10,6 +10,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "collector/probes/abi.h"
+#include "collector/probes/kernel_types.h"
 
 #define THREADS_MAX 32768
 #define WATCHED_CALLS_MAX 8
@@ -17,27 +18,6 @@
 
 /* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
 char licence[] SEC("license") = "Dual BSD/GPL";
-
-/* libbpf finds where these fields lie in the running kernel. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct upid {
-	int nr;
-	struct pid_namespace *ns;
-};
-
-struct pid {
-	unsigned int level;
-	struct upid numbers[1];
-};
-
-struct task_struct {
-	unsigned int __state, flags;
-	int pid, tgid;
-	struct task_struct *group_leader;
-	struct pid *thread_pid;
-	char comm[PROBE_COMM_SIZE];
-};
-#pragma clang attribute pop
 
 enum interrupt {
 	IN_TIMER,

@@ -25,7 +25,7 @@ foreach name, header : {'kernel': 'abi.h', 'stack_copier': 'stack_copier.h'}
   bpf_object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
-    depend_files: files(header, '../../runtime/stacks/haskell_layout.h'),
+    depend_files: files(header, 'kernel_types.h', '../../runtime/stacks/haskell_layout.h'),
     command: [
       clang,
       ['-target', 'bpf', '-O2', '-g', '-Wall', get_option('werror') ? '-Werror' : []],

@@ -9,6 +9,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "collector/probes/kernel_types.h"
 #include "collector/probes/stack_copier.h"
 #include "runtime/stacks/haskell_layout.h"
 
@@ -16,17 +17,14 @@
 #define PAGE_BYTES 4096
 #define REGION_BYTES_MAX (32u << 10)
 #define STACK_PAGES 8
-#define CALLEE_PAGES 2 /* where Haskell's registers are still in place, little C is on the stack   \
-			*/
+#define CALLEE_PAGES                                                                               \
+	2 /* where Haskell's registers are still in place, little C is on the stack                \
+	   */
 #define CHUNK_HEAD_BYTES (PROFILED_HEADER_BYTES + 2 * WORD)
 #define INNER_CHUNKS 3
 #define USER_CS_64 0x33
 
 char licence[] SEC("license") = "Dual BSD/GPL";
-
-struct task_struct {
-	__u64 self_exec_id;
-} __attribute__((preserve_access_index));
 
 struct sample_draft {
 	struct copied_sample head;

@@ -5,16 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/digits.h"
 #include "base/macros.h"
 
 static bool is_upper(char c)
 {
 	return c >= 'A' && c <= 'Z';
-}
-
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -141,6 +137,8 @@ bool haskell_symbol_parse(struct haskell_symbol *parsed, const char *symbol)
 		return false;
 	if (!strcmp(parsed->module, ":Main")) /* GHC's wrapper round main */
 		strcpy(parsed->module, "Main");
+	if (!strcmp(parsed->module, "Data.OldList")) /* a hidden module, which nobody imports */
+		strcpy(parsed->module, "Data.List");
 	return is_upper(*parsed->module) && decode(parsed->name, next_part(symbol));
 }
 

@@ -58,7 +58,7 @@ def test_a_finding_names_the_function_that_ran():
     figures = record(sampled("-threaded"), "report", 300, sample="auto", trigger="report>250ms")
     finding, = [row for row in figures["findings"] if row["kind"] == "slow"]
     assert re.match(r"`report` took .*: .*% running, >?\d+% of that in Main\.render, mostly in "
-                    r"Data\.(Old)?List\.", finding["text"])
+                    r"Data\.List\.", finding["text"])
     assert shares(finding["instance"], "total_ns")["Main.render"] > .8
     assert any(re.search(r"It used .* of CPU time .* in Main\.render", path.read_text(), re.S)
                for path in Path().glob("*.totals.txt"))
