@@ -146,7 +146,9 @@ static void tell(struct sender *sender, const struct post_outcome *outcome)
 		return;
 	*quiet_until_ns = clock_now_ns() + REPEAT_NS;
 	complain("%s %s%s", url_origin(sender->opts.settings->url).text, outcome->message,
-		 outcome->result == POST_TRY_AGAIN ? "; trying again" : "");
+		 outcome->result == POST_TRY_AGAIN && sender->deadline_ns == TIME_NEVER
+			 ? "; trying again"
+			 : "");
 }
 
 /* From half of the delay to all of it, so that many senders do not return at one moment. */
