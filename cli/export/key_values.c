@@ -6,19 +6,19 @@
 #include "base/protobuf.h"
 #include "cli/export/otlp.h"
 
-struct open_pair {
+struct open_key_value {
 	size_t pair, value;
 };
 
-static struct open_pair begin_pair(const struct key_values *list, struct strview key)
+static struct open_key_value begin_pair(const struct key_values *list, struct strview key)
 {
 	const size_t pair = protobuf_begin(list->out, list->field);
 
 	protobuf_put_text(list->out, OTLP_ATTRIBUTE_KEY, key);
-	return (struct open_pair){pair, protobuf_begin(list->out, OTLP_ATTRIBUTE_VALUE)};
+	return (struct open_key_value){pair, protobuf_begin(list->out, OTLP_ATTRIBUTE_VALUE)};
 }
 
-static void end_pair(const struct key_values *list, struct open_pair open)
+static void end_pair(const struct key_values *list, struct open_key_value open)
 {
 	protobuf_end(list->out, open.value);
 	protobuf_end(list->out, open.pair);
@@ -34,7 +34,7 @@ void key_values_put_text(const struct key_values *list, const char *key, struct 
 	if (!text.size || is_taken(list, key))
 		return;
 
-	const struct open_pair open = begin_pair(list, strview_of(key));
+	const struct open_key_value open = begin_pair(list, strview_of(key));
 
 	protobuf_put_text(list->out, OTLP_VALUE_STRING, text);
 	end_pair(list, open);
@@ -45,7 +45,7 @@ void key_values_put_int(const struct key_values *list, const char *key, uint64_t
 	if (is_taken(list, key))
 		return;
 
-	const struct open_pair open = begin_pair(list, strview_of(key));
+	const struct open_key_value open = begin_pair(list, strview_of(key));
 
 	protobuf_put_number(list->out, OTLP_VALUE_INT, number);
 	end_pair(list, open);
@@ -57,7 +57,7 @@ void key_values_put_array(const struct key_values *list, const char *key,
 	if (is_taken(list, key))
 		return;
 
-	const struct open_pair open = begin_pair(list, strview_of(key));
+	const struct open_key_value open = begin_pair(list, strview_of(key));
 	const size_t array = protobuf_begin(list->out, OTLP_VALUE_ARRAY);
 
 	for (size_t i = 0; i < count; i++) {
@@ -103,7 +103,7 @@ void key_values_put_own(const struct key_values *list)
 		if (attribute_is_error(&next))
 			continue;
 
-		const struct open_pair open = begin_pair(list, next.name);
+		const struct open_key_value open = begin_pair(list, next.name);
 
 		if (next.is_number)
 			put_numeral(list->out, next.value);

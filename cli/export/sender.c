@@ -66,13 +66,12 @@ void sender_count_dropped(struct sender *sender, enum drop_cause cause, uint64_t
 
 static int enqueue(struct sender *sender, const struct buffer *request, uint64_t spans)
 {
+	const bool is_empty = cds_list_empty(&sender->queue);
 	struct queued_request *last =
-		cds_list_empty(&sender->queue)
-			? NULL
-			: container_of(sender->queue.prev, struct queued_request, link);
+		is_empty ? NULL : container_of(sender->queue.prev, struct queued_request, link);
 
-	if (!last || last->bytes.size + request->size > sender->opts.request_bytes) {
-		if (last)
+	if (is_empty || last->bytes.size + request->size > sender->opts.request_bytes) {
+		if (!is_empty)
 			last->due_ns = 0;
 		if (!(last = calloc(1, sizeof(*last))))
 			return -ENOMEM;

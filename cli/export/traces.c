@@ -233,6 +233,7 @@ static void release_until(struct traces *traces, uint64_t now_ns)
 {
 	struct trace_node *request, *next;
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): release() takes it off the list */
 	cds_list_for_each_entry_safe (request, next, &traces->held, held) {
 		if (request->held_until_ns > now_ns)
 			break;
