@@ -9,6 +9,8 @@
 #include "analyzer/samples/stack_profiler.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/context.h"
+#include "analyzer/spans/otel.h"
+#include "analyzer/spans/prefixes.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/black_holes.h"
@@ -83,9 +85,7 @@ int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out)
 	CDS_INIT_LIST_HEAD(&analyzer->periods);
 	heap_init(analyzer);
 
-	analyzer->error = span_syntax_init(&analyzer->syntax,
-					   opts->start_prefix ? opts->start_prefix : "START ",
-					   opts->stop_prefix ? opts->stop_prefix : "STOP ");
+	analyzer->error = prefixes_init(analyzer);
 	if (opts->program)
 		analyzer->program = copy_string(analyzer, opts->program);
 	if (opts->window)
@@ -105,6 +105,7 @@ void analyzer_destroy(struct analyzer *analyzer)
 	analyzer->opts.observer = (struct observer){0};
 	analyzer->threads_are_observed = false;
 	spans_finish(analyzer);
+	otel_finish(analyzer);
 	attributes_finish(analyzer);
 	stalls_finish(analyzer);
 	recent_finish(analyzer);

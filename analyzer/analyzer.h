@@ -18,6 +18,9 @@ struct snapshot_taker {
 	void (*take)(void *context, struct snapshot *snapshot); /* now owns it */
 };
 
+#define START_PREFIX_DEFAULT "START "
+#define STOP_PREFIX_DEFAULT "STOP "
+
 /* Zero means the default, or off. Strings are copied. */
 struct analyzer_opts {
 	uint64_t unix_ns_at_zero;       /* until an event tells the wall clock */
@@ -25,7 +28,7 @@ struct analyzer_opts {
 	uint64_t every_ns;              /* a snapshot of each such period */
 	const char *window;             /* a snapshot of each occurrence of this span */
 	struct snapshot_taker taker;
-	const char *start_prefix, *stop_prefix; /* "START " and "STOP " */
+	const char *start_prefix, *stop_prefix; /* until an event tells them */
 	uint64_t from_ns, to_ns; /* the figures cover only this stretch, without its last instant */
 	uint64_t slow_ns;        /* the least time that a finding blames */
 	size_t label_limit;      /* fewer span names than the usual limit */
@@ -35,9 +38,15 @@ struct analyzer_opts {
 	bool live;      /* time starts at 0, not at the first event; and the smaller limits apply */
 	bool picture;   /* no history: keep the whole run in at most some hundred buckets */
 	bool by_detail; /* a detail is part of its span's name; no trends or slowest are kept */
-	bool decimal_subscripts; /* only those that ghc-events-analyze knows */
+	bool classic_syntax; /* only the spans and subscripts that ghc-events-analyze knows */
 	bool matching_only; /* for an observer that needs no trends, or figures of spans or waits */
 };
+
+/*
+ * For each analyzer that this process creates from now on, whatever its options and events say.
+ * Either may be NULL. They are not copied.
+ */
+void analyzer_choose_prefixes(const char *start, const char *stop);
 
 int analyzer_create(const struct analyzer_opts *opts, struct analyzer **out);
 void analyzer_destroy(struct analyzer *analyzer);

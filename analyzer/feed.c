@@ -12,6 +12,8 @@
 #include "analyzer/samples/time_profile.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/lookahead.h"
+#include "analyzer/spans/otel.h"
+#include "analyzer/spans/prefixes.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/runs.h"
 #include "analyzer/spans/sites.h"
@@ -46,6 +48,16 @@ static ALWAYS_INLINE void on_site_event(struct analyzer *analyzer, const struct 
 		spans_on_detailed_end(analyzer, thread, site, as_detailed_end(event));
 	else
 		label_count(analyzer, site->key.label, SPAN_CACHE_HITS);
+}
+
+static NOINLINE void on_binary_message(struct analyzer *analyzer, struct traced_thread *thread,
+				       struct strview bytes)
+{
+	if (stack_profiler_is_message(bytes))
+		stack_profiler_on_message(analyzer, bytes);
+	else if (!analyzer->opts.classic_syntax)
+		analyzer->foreign_messages +=
+			!otel_on_message(analyzer, thread, otel_parse_binary(bytes));
 }
 
 /*
@@ -157,7 +169,7 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		time_profile_on_total(analyzer, as_time_total(event));
 		break;
 	case EVENT_USER_BINARY:
-		stack_profiler_on_message(analyzer, as_user_binary(event).bytes);
+		on_binary_message(analyzer, cap->running, as_user_binary(event).bytes);
 		break;
 	case EVENT_CODE_OBJECT:
 		functions_on_object(analyzer, as_code_object(event));
@@ -181,7 +193,8 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		gauges_on_mark(analyzer, as_mark(event).site);
 		break;
 	case EVENT_USER_MARKER:
-		gauges_on_marker(analyzer, as_user_marker(event).text);
+		if (!marker_is_of_ghc_phase(as_user_marker(event).text))
+			gauges_on_marker(analyzer, as_user_marker(event).text);
 		break;
 
 	case EVENT_CAP_CREATE:
@@ -248,6 +261,16 @@ static ALWAYS_INLINE void dispatch(struct analyzer *analyzer, struct cap *cap,
 		break;
 	case EVENT_CARRIED_ATTRIBUTES:
 		checkpoint_on_attributes(analyzer, as_carried_attributes(event).packed);
+		break;
+	case EVENT_CARRIED_OTEL_SPAN:
+		otel_on_carried_span(analyzer, checkpoint_latest_span(analyzer),
+				     as_carried_otel_span(event));
+		break;
+	case EVENT_CARRIED_INSTRUMENT:
+		otel_on_instrument(analyzer, as_carried_instrument(event));
+		break;
+	case EVENT_SPAN_PREFIXES:
+		prefixes_on_event(analyzer, as_span_prefixes(event).strings);
 		break;
 	case EVENT_CARRIED_CHILD:
 		checkpoint_on_child(analyzer, as_carried_child(event).thread);

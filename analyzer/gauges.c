@@ -64,6 +64,11 @@ void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter)
 		  (struct decimal){counter.value, counter.places});
 }
 
+void gauges_set_counter(struct analyzer *analyzer, struct strview name, int64_t value)
+{
+	set_value(analyzer, gauge_named(analyzer, GAUGE_COUNTER, name), (struct decimal){value});
+}
+
 bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text)
 {
 	struct attribute setting;
@@ -77,8 +82,7 @@ bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text)
 	const int64_t value = strtoll(digits.text, &end, 10);
 
 	if (!*end)
-		set_value(analyzer, gauge_named(analyzer, GAUGE_COUNTER, setting.name),
-			  (struct decimal){value});
+		gauges_set_counter(analyzer, setting.name, value);
 	return !*end;
 }
 

@@ -5,6 +5,8 @@
 
 void gauges_on_counter(struct analyzer *analyzer, struct counter_fields counter);
 
+void gauges_set_counter(struct analyzer *analyzer, struct strview name, int64_t value);
+
 /* False unless the message is one such as "#queue=3". */
 bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text);
 

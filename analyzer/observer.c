@@ -3,6 +3,8 @@
 #include "analyzer/notify.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/context.h"
+#include "analyzer/spans/ghc_phases.h"
+#include "analyzer/spans/otel_messages.h"
 #include "analyzer/spans/outer.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
@@ -210,7 +212,12 @@ const char *analyzer_span_prefix(const struct analyzer *analyzer, bool starts)
 
 bool analyzer_is_span_message(const struct analyzer *analyzer, struct strview text)
 {
-	return span_text_prefix(&analyzer->syntax, text);
+	if (span_text_prefix(&analyzer->syntax, text) || ghc_phases_is_message(text))
+		return true;
+
+	const enum otel_kind kind = otel_parse_text(text).kind;
+
+	return kind != OTEL_FOREIGN && kind != OTEL_DAMAGED && kind != OTEL_EVENT;
 }
 
 static const struct site_view *view_site(const struct site *site)

@@ -229,7 +229,12 @@ uint32_t *analyzer_rank_labels(const struct analyzer *analyzer);
 
 /* The prefix of the messages that start a span, or of those that stop one. */
 const char *analyzer_span_prefix(const struct analyzer *analyzer, bool starts);
+
+/* With one of those prefixes, or of GHC's phases, or of the package `opentelemetry`. */
 bool analyzer_is_span_message(const struct analyzer *analyzer, struct strview text);
+
+/* GHC repeats the messages of its phases as markers, and adds one with its allocation counter. */
+bool marker_is_of_ghc_phase(struct strview text);
 
 /* A subscript is a signed 64-bit number with white space and a label after it. Else it is 0. */
 struct strview span_text_split(struct strview text, uint64_t *subscript);

@@ -115,6 +115,7 @@ struct span {
 	struct cds_list_head orphans;              /* if its thread has finished */
 	uint32_t request_id;                       /* or 0 */
 	struct request_facts request;              /* if it has one */
+	struct otel_span *otel;                    /* or NULL; with it, `request` has a trace id */
 	char id_text[ID_TEXT_SIZE];                /* for SUBSCRIPT_ID */
 };
 
@@ -296,6 +297,12 @@ struct tick_clock {
 	uint64_t first, first_ns; /* in that case, the first tick that we saw */
 };
 
+struct otel_table {
+	struct map by_serial, by_id; /* of open spans */
+	struct map instruments;      /* by id */
+	uint64_t damaged_messages, unnamed_metrics;
+};
+
 struct deadlock {
 	struct buffer members; /* see deadlocks.c */
 	size_t left_out;
@@ -391,6 +398,7 @@ struct analyzer {
 	struct heap_profile heap;
 	struct function_table functions;
 	struct tick_clock ticks;
+	struct otel_table otel;
 	struct stack_profiler *stack_profiler; /* NULL until its first message */
 	bool has_own_samples;
 	struct stack_tally stacks; /* of the current interval */
@@ -411,7 +419,7 @@ struct analyzer {
 	uint64_t unix_ns_at_zero;
 	struct strview notices[NOTICES_MAX];
 	size_t notice_count;
-	uint64_t unknown_events, short_events; /* that were skipped */
+	uint64_t unknown_events, short_events, foreign_messages; /* that were skipped */
 };
 
 static inline void analyzer_check(struct analyzer *analyzer, int err)

@@ -22,6 +22,17 @@ static inline struct strview strview_of(const char *text)
 	return (struct strview){text, strlen(text)};
 }
 
+/* Takes the prefix off the text, if the text has it. */
+static inline bool strview_take_prefix(struct strview *text, const char *prefix)
+{
+	const size_t size = strlen(prefix);
+
+	if (text->size < size || memcmp(text->bytes, prefix, size) != 0)
+		return false;
+	*text = (struct strview){text->bytes + size, text->size - size};
+	return true;
+}
+
 #define NAMES_OTHERS "(other names)"
 
 struct name {

@@ -10,8 +10,6 @@
 
 enum {
 	OPTION_LIMIT,
-	OPTION_START,
-	OPTION_STOP,
 	OPTION_FOR,
 };
 
@@ -59,8 +57,7 @@ static int check_run(const struct invocation *invocation)
 				       OPTION_FOR, &input);
 
 	if (!status)
-		status = check_input(&input, &(struct check_opts){listed, options[OPTION_START],
-								  options[OPTION_STOP]});
+		status = check_input(&input, &(struct check_opts){listed});
 	input_close(&input);
 	return status;
 }
@@ -77,8 +74,6 @@ const struct command check_command = {
 	.examples = "  evtap check service.eventlog\n"
 		    "  evtap check service.eventlog --start 'BEGIN ' --stop 'END '\n",
 	.options[OPTION_LIMIT] = {"limit", "list so many findings of each kind [10]", "N"},
-	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
-	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
 	FOR_OPTION(OPTION_FOR),
 	.required_operand = "TARGET",
 	.max_operands = 1,

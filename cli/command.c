@@ -11,6 +11,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/prefix_options.h"
 #include "cli/probe_options.h"
 #include "cli/symbols_option.h"
 #include "collector/symbols/late_names.h"
@@ -22,14 +23,16 @@
 enum {
 	CODE_REVEAL = 256,
 	CODE_SYMBOLS,
-	CODE_OPTION,
+	CODE_PREFIX,
+	CODE_OPTION = CODE_PREFIX + PREFIX_OPTIONS,
 	CODE_PROBE = CODE_OPTION + COMMAND_MAX_OPTIONS,
 	CODE_SETTING = CODE_PROBE + PROBE_OPTIONS,
 };
 
 struct getopt_tables {
 	char letters[2 * COMMAND_MAX_OPTIONS + sizeof("+:h")];
-	struct option words[COMMAND_MAX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 4];
+	struct option
+		words[COMMAND_MAX_OPTIONS + PREFIX_OPTIONS + PROBE_OPTIONS + MAX_SETTINGS + 4];
 };
 
 #define COMMAND_ADDRESS(name) &name##_command,
@@ -99,6 +102,11 @@ bool command_shares_option(const struct command *command, const char *name)
 	return command->probes;
 }
 
+bool command_reads_events(const struct command *command)
+{
+	return !command->starts_program && !command->changes_settings && command != &list_command;
+}
+
 bool command_takes_setting(const struct command *command, const struct setting *setting)
 {
 	return command->starts_program ||
@@ -140,6 +148,9 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 		if (option->letter && option->value)
 			*letter++ = ':';
 	}
+	for (size_t i = 0; command_reads_events(command) && i < PREFIX_OPTIONS; i++)
+		*word++ = (struct option){prefix_option_table[i].name, required_argument, NULL,
+					  CODE_PREFIX + i};
 	for (size_t i = 0; i < PROBE_OPTIONS; i++) {
 		const struct command_option *option = &probe_option_table[i];
 
@@ -192,6 +203,8 @@ static int take_option(struct invocation *invocation, int code, const char *word
 	}
 	if (code == CODE_SYMBOLS)
 		return symbols_option_take(optarg);
+	if (code >= CODE_PREFIX && code < CODE_OPTION)
+		prefix_options_take(code - CODE_PREFIX, optarg);
 	if (code >= CODE_SETTING)
 		return take_setting(command, &setting_table[code - CODE_SETTING], optarg);
 	if (code >= CODE_PROBE)
@@ -236,6 +249,8 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 
 	if (command->reveals && settings_reveal_is_set())
 		arguments_reveal();
+	if (command_reads_events(command))
+		prefix_options_apply();
 
 	int status = probe_options_check(invocation);
 

@@ -89,6 +89,9 @@ size_t command_count_options(const struct command *command);
 /* Whether it takes this probe option. Its own option of the same name wins. */
 bool command_shares_option(const struct command *command, const char *name);
 
+/* Whether it takes what prefix_options.h describes. */
+bool command_reads_events(const struct command *command);
+
 struct setting;
 bool command_takes_setting(const struct command *command, const struct setting *setting);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/prefix_options.h"
 #include "cli/probe_options.h"
 #include "cli/symbols_option.h"
 
@@ -47,6 +48,9 @@ size_t help_list(const struct command *command, enum help_group group,
 		entries[count++] = option_entry(&reveal_option);
 	if (group == HELP_OWN && command->names_code)
 		entries[count++] = option_entry(&symbols_option);
+	for (size_t i = 0; group == HELP_OWN && command_reads_events(command) && i < PREFIX_OPTIONS;
+	     i++)
+		entries[count++] = option_entry(&prefix_option_table[i]);
 	for (size_t i = 0; group == HELP_PROBES && i < PROBE_OPTIONS; i++) {
 		if (command_shares_option(command, probe_option_table[i].name))
 			entries[count++] = option_entry(&probe_option_table[i]);

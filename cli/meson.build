@@ -39,6 +39,7 @@ command_sources += script_sources + files(
   'members.c',
   'metrics.c',
   'metrics/exporter.c',
+  'prefix_options.c',
   'probe_options.c',
   'processes.c',
   'profile.c',

@@ -91,8 +91,6 @@ static int report_run(const struct invocation *invocation)
 		!options[OPTION_TOTALS] && !options[OPTION_TIMED] && !options[OPTION_TIMED_TXT];
 	struct range range = {0};
 	struct job job = {.watching = {
-				  .start_prefix = options[OPTION_START],
-				  .stop_prefix = options[OPTION_STOP],
 				  .window = options[OPTION_WINDOW],
 				  .buckets = DEFAULT_BUCKETS,
 				  .by_label = options[OPTION_BY_LABEL],
@@ -164,8 +162,6 @@ const struct command report_command = {
 				   "NAME"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	FOR_OPTION(OPTION_FOR),
-	.options[OPTION_START] = {"start", "the prefix that starts a span ['START ']", "TEXT"},
-	.options[OPTION_STOP] = {"stop", "the prefix that stops a span ['STOP ']", "TEXT"},
 	.options[OPTION_BY_LABEL] = {"by-label", "one row for a label, whatever the subscripts"},
 	.options[OPTION_ADD_OVERLAPS] = {"add-overlaps",
 					 "two spans of one row at once count twice"},

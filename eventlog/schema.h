@@ -341,7 +341,17 @@
 	E(STACK_SAMPLE, stack_sample, 962, "evtap: stack sample", \
 	  "native thread {thread}: a sample of {cpu_ns} ns on Haskell thread {haskell_thread}, " \
 	  "in functions {frames:frames}", \
-	  F(TID, thread) F(U32, haskell_thread) F(U64, cpu_ns) F(U8, flags) F(TEXT, frames))
+	  F(TID, thread) F(U32, haskell_thread) F(U64, cpu_ns) F(U8, flags) F(TEXT, frames)) \
+	/* Ours, which only checkpoints have. */ \
+	E(SPAN_PREFIXES, span_prefixes, 970, "evtap: prefixes of text spans", \
+	  "evtap: spans start with \"{strings:0}\" and stop with \"{strings:1}\"", \
+	  F(STRINGS, strings)) \
+	E(CARRIED_OTEL_SPAN, carried_otel_span, 971, "evtap: the carried span is OpenTelemetry's", \
+	  "evtap: that span has the serial number {serial}", \
+	  F(U64, serial) F(U64, id) F(U64, trace_id) F(U8, flags)) \
+	E(CARRIED_INSTRUMENT, carried_instrument, 972, "evtap: carried OpenTelemetry instrument", \
+	  "evtap: instrument {id} is \"{name}\"", \
+	  F(U64, id) F(U64, value) F(U8, adds) F(TEXT, name))
 /* clang-format on */
 
 #define EVENT_CONSTANT_(NAME, name, number, ...) EVENT_##NAME = (number),

@@ -218,6 +218,8 @@ int session_start(struct session *session)
 	struct analyzer_opts analysis = {
 		.live = !opts->foreign_clock,
 		.program = opts->program,
+		.start_prefix = *settings->start ? settings->start : NULL,
+		.stop_prefix = *settings->stop ? settings->stop : NULL,
 		.pid = opts->pid,
 		.unix_ns_at_zero = opts->foreign_clock
 					   ? 0

@@ -10,6 +10,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "analyzer/analyzer.h"
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/parse.h"
@@ -144,6 +145,24 @@ static int set_window(struct settings *settings, const char *text)
 		return -ENAMETOOLONG;
 	snprintf(settings->window, sizeof(settings->window), "%s", strcmp(text, "off") ? text : "");
 	return 0;
+}
+
+static int set_prefix(char field[PREFIX_SIZE], const char *text)
+{
+	if (!*text || strlen(text) >= PREFIX_SIZE)
+		return -EINVAL;
+	memcpy(field, text, strlen(text) + 1);
+	return 0;
+}
+
+static int set_start(struct settings *settings, const char *text)
+{
+	return set_prefix(settings->start, text);
+}
+
+static int set_stop(struct settings *settings, const char *text)
+{
+	return set_prefix(settings->stop, text);
 }
 
 static int set_keep(struct settings *settings, const char *text)
@@ -388,6 +407,10 @@ const struct setting setting_table[] = {
 	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},
 	{"slow", "EVTAP_SLOW", "TIME", "100ms", "the least time that a finding blames",
 	 "a time from 1ms to 365d, such as 20ms", set_slow, show_slow},
+	{"start", "EVTAP_START", "TEXT", START_PREFIX_DEFAULT,
+	 "the prefix of a message that starts a span", "a text of 1 to 127 bytes", set_start},
+	{"stop", "EVTAP_STOP", "TEXT", STOP_PREFIX_DEFAULT,
+	 "the prefix of a message that stops a span", "a text of 1 to 127 bytes", set_stop},
 	{"tracing", "EVTAP_TRACING", "on|off", "on", "off waits for 'evtap set PID resume'",
 	 "on or off", set_tracing, show_tracing},
 	{"collector", "EVTAP_COLLECTOR", "PLACE", "auto",

@@ -14,6 +14,8 @@
 /* Not a setting: `evtap run` puts the pid of its command there. */
 #define RUN_PID_VARIABLE "EVTAP_RUN_PID"
 
+#define PREFIX_SIZE 128
+
 /* Zero or empty means off. */
 struct settings {
 	char out[PATH_MAX];
@@ -21,6 +23,7 @@ struct settings {
 	int signal;
 	uint64_t history_ns, bucket_ns, every_ns, slow_ns;
 	char window[1024];
+	char start[PREFIX_SIZE], stop[PREFIX_SIZE];
 	uint64_t keep;
 	uint64_t flight_bytes;
 	bool html;

@@ -7,6 +7,8 @@
 #include "analyzer/samples/time_profile.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
+#include "analyzer/spans/otel.h"
+#include "analyzer/spans/prefixes.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/spans.h"
 #include "analyzer/threads/scheduler.h"
@@ -147,6 +149,7 @@ static void put_span(const struct analyzer *analyzer, struct buffer *events,
 	if (span->attributes)
 		PUT(CAP_NONE, carried_attributes, span_attributes(span));
 	requests_put_span(analyzer, events, span);
+	otel_put_span(analyzer, events, span);
 	cds_list_for_each_entry_reverse (thread, &span->children, siblings) {
 		if (!thread->is_stand_in)
 			PUT(CAP_NONE, carried_child, thread->id);
@@ -181,6 +184,8 @@ int analyzer_write_checkpoint(struct analyzer *analyzer, struct buffer *events)
 	if (analyzer->flags & SNAPSHOT_PAUSED)
 		PUT(CAP_NONE, lost, .cause = LOSS_PAUSED);
 	put_process(analyzer, events);
+	prefixes_write_checkpoint(analyzer, events);
+	otel_put_instruments(analyzer, events);
 	put_caps(analyzer, events);
 	heap_write_checkpoint(analyzer, events);
 	analyzer_write_names(analyzer, events);

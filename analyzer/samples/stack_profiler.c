@@ -249,14 +249,20 @@ static void take_part(struct analyzer *analyzer, struct stack_profiler *profiler
 	profiler->is_damaged = false;
 }
 
+bool stack_profiler_is_message(struct strview message)
+{
+	const uint64_t tag = message.size >= 12 ? take_number(&message, 2) : 0;
+
+	return tag >= TAG_LAST_PART && tag <= TAG_PLACE;
+}
+
 void stack_profiler_on_message(struct analyzer *analyzer, struct strview message)
 {
 	const size_t size = message.size;
-	const uint64_t tag = size >= 12 ? take_number(&message, 2) : 0;
+	const uint64_t tag = take_number(&message, 2);
 
 	/* Our own samples and GHC's ticks measure CPU time better, and none may count twice. */
-	if (tag < TAG_LAST_PART || tag > TAG_PLACE || analyzer->opts.matching_only ||
-	    analyzer->has_own_samples || analyzer->ticks.is_on)
+	if (analyzer->opts.matching_only || analyzer->has_own_samples || analyzer->ticks.is_on)
 		return;
 	if (!analyzer->stack_profiler)
 		analyzer->stack_profiler = calloc(1, sizeof(struct stack_profiler));

@@ -3,7 +3,9 @@
 
 #include "analyzer/state.h"
 
-/* Ignores the binary messages of other libraries. */
+bool stack_profiler_is_message(struct strview message);
+
+/* Only for one that is. */
 void stack_profiler_on_message(struct analyzer *analyzer, struct strview message);
 
 void stack_profiler_finish(struct analyzer *analyzer);

@@ -173,7 +173,7 @@ struct instance *instance_create(struct analyzer *analyzer, const struct span *s
 	set_subscript(analyzer, span, instance);
 	instance->stalled_ns = min_u64(stalls_overlap_ns(analyzer, thread, span->start_ns),
 				       waits_sum(span->earlier_waits_ns) + instance->unknown_ns);
-	if (span->request_id)
+	if (span->request_id || span->otel)
 		instance->request = span->request;
 	waker_assign(&instance->thread,
 		     (struct waker){thread->name, thread->id, !thread->unknown_thread});

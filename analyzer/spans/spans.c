@@ -8,7 +8,9 @@
 #include "analyzer/notify.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
+#include "analyzer/spans/ghc_phases.h"
 #include "analyzer/spans/index.h"
+#include "analyzer/spans/otel.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/scopes.h"
 #include "analyzer/spans/sites.h"
@@ -77,6 +79,8 @@ static ALWAYS_INLINE void span_close(struct analyzer *analyzer, struct span *spa
 		cds_list_del(&span->by_key);
 		cds_list_del(&span->by_subscript);
 	}
+	if (!plain && unlikely(span->otel))
+		otel_on_close(analyzer, span);
 	if (!plain && span->request_id)
 		requests_on_close(analyzer, span, thread);
 	if (!plain && thread->is_stand_in && !thread->top)
@@ -231,6 +235,11 @@ void spans_open(struct analyzer *analyzer, struct traced_thread *thread, struct 
 	span_open(analyzer, thread, key.label, key.subscript, SUBSCRIPT_NONE, true);
 }
 
+void spans_stop(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key)
+{
+	span_stop(analyzer, thread, key.label, key.subscript, true);
+}
+
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site)
 {
@@ -373,7 +382,7 @@ static NOINLINE void on_any_name(struct analyzer *analyzer, struct traced_thread
 				 struct strview name, uint64_t subscript, enum subscript_form form,
 				 bool starts)
 {
-	const struct strview id = form == SUBSCRIPT_NONE && !analyzer->opts.decimal_subscripts
+	const struct strview id = form == SUBSCRIPT_NONE && !analyzer->opts.classic_syntax
 					  ? span_text_take_id(&name, &subscript)
 					  : (struct strview){0};
 	struct span_key key = labels_get_for_message(analyzer, name, subscript);
@@ -467,6 +476,15 @@ void spans_on_stop_text(struct analyzer *analyzer, struct traced_thread *thread,
 			has_digits ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE);
 }
 
+/* False unless it is of GHC's phases, or of the package `opentelemetry`. */
+static NOINLINE bool on_other_syntax(struct analyzer *analyzer, struct traced_thread *thread,
+				     struct strview text)
+{
+	return !thread->native && !analyzer->opts.classic_syntax &&
+	       (ghc_phases_on_message(analyzer, thread, text) ||
+		otel_on_message(analyzer, thread, otel_parse_text(text)));
+}
+
 void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
 {
 	const struct prefix *prefix = span_text_prefix(&analyzer->syntax, text);
@@ -476,6 +494,9 @@ void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, stru
 		spans_on_start_text(analyzer, thread, prefix_skip(prefix, text));
 	else if (prefix)
 		spans_on_stop_text(analyzer, thread, prefix_skip(prefix, text));
+	else if ((*text.bytes == 'G' || *text.bytes == 'o') &&
+		 on_other_syntax(analyzer, thread, text))
+		return;
 	else if (attribute_parse(text, '@', &setting))
 		attributes_set(analyzer, thread, setting);
 	else if (!gauges_on_counter_text(analyzer, text) && thread_newest_span(thread) &&

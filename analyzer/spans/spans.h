@@ -11,6 +11,9 @@ bool spans_make_room(struct analyzer *analyzer);
 /* Opens a span that, like a text span, may outlive its thread. */
 void spans_open(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key);
 
+/* Stops the span that a text with this key would stop. */
+void spans_stop(struct analyzer *analyzer, struct traced_thread *thread, struct span_key key);
+
 void spans_on_begin(struct analyzer *analyzer, struct traced_thread *thread,
 		    const struct site *site);
 void spans_on_end(struct analyzer *analyzer, struct traced_thread *thread, struct site *site);

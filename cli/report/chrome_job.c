@@ -49,8 +49,6 @@ static int read_options(const struct invocation *invocation, struct chrome_job *
 	}
 	if (granularity && parse_duration(granularity, &job->granularity_ns))
 		return invocation_refuse(invocation, OPTION_GRANULARITY, "a time, such as 500us");
-	job->opts.start_prefix = invocation->options[OPTION_START];
-	job->opts.stop_prefix = invocation->options[OPTION_STOP];
 	return STATUS_DONE;
 }
 

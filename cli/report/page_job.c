@@ -92,8 +92,6 @@ int page_job_run(const struct invocation *invocation)
 {
 	struct page_opts opts = {
 		.source = invocation->operands[0],
-		.start_prefix = invocation->options[OPTION_START],
-		.stop_prefix = invocation->options[OPTION_STOP],
 	};
 	struct input input = {0};
 	int status = page_options_read(invocation, &opts);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/prefix_options.h"
 #include "cli/processes.h"
 #include "cli/target/local.h"
 #include "cli/target/target.h"
@@ -167,6 +168,7 @@ int target_try_pid(pid_t pid, struct target **out)
 		free(process);
 		return err;
 	}
+	prefix_options_warn_of_process(pid);
 	process->born_ns = state.born_ns;
 	snprintf(process->name, sizeof(process->name), "process %d", pid);
 	process->target = (struct target){.kind = &process_kind,

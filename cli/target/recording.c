@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "cli/compression/codec.h"
+#include "cli/prefix_options.h"
 #include "cli/probe_options.h"
 #include "cli/target/local.h"
 #include "cli/target/stream.h"
@@ -220,6 +221,7 @@ int target_open_input(const char *text, unsigned kinds, const struct invocation 
 	if (status)
 		return status;
 	target_plan_streams(length_ns);
+	prefix_options_plan_own_analysis();
 
 	bool is_stream = target_is_stream(text), is_saved = !is_stream && target_is_path(text);
 

@@ -60,8 +60,6 @@ int check_create(const struct check_opts *opts, struct check **out)
 {
 	struct check *check = calloc(1, sizeof(*check));
 	struct analyzer_opts analyzer_opts = {
-		.start_prefix = opts->start_prefix,
-		.stop_prefix = opts->stop_prefix,
 		.observer = {check, .event = on_event},
 	};
 

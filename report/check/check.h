@@ -9,7 +9,6 @@ struct check;
 
 struct check_opts {
 	size_t listed; /* how many of the earliest findings of each kind are kept */
-	const char *start_prefix, *stop_prefix; /* as in analyzer_opts */
 };
 
 enum verdict {

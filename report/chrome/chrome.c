@@ -212,7 +212,8 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 		on_mark(writer, now_ns, as_mark(event));
 		break;
 	case EVENT_USER_MARKER:
-		put_mark(writer, now_ns, NULL, as_user_marker(event).text, "mark");
+		if (!marker_is_of_ghc_phase(as_user_marker(event).text))
+			put_mark(writer, now_ns, NULL, as_user_marker(event).text, "mark");
 		break;
 	case EVENT_USER_MESSAGE:
 	case EVENT_TEXT:

@@ -33,8 +33,6 @@ int page_create(const struct page_opts *opts, struct page **out)
 		.program = opts->program,
 		.picture = true,
 		.label_limit = LABELS_MAX,
-		.start_prefix = opts->start_prefix,
-		.stop_prefix = opts->stop_prefix,
 		.from_ns = opts->from_ns,
 		.to_ns = opts->to_ns,
 		.slow_ns = opts->slow_ns,

@@ -27,9 +27,8 @@ struct page_opts {
 	const char *source; /* the log's name, for the commands that the page suggests */
 	uint64_t from_ns, to_ns, slow_ns; /* as in analyzer_opts */
 	uint64_t first_ns, last_ns;       /* of the events that it will cover */
-	const char *start_prefix, *stop_prefix;
-	const char *first_view; /* the tab that opens, by its id in views.js */
-	struct buffer flushes;  /* of struct log_flush, if they are known */
+	const char *first_view;           /* the tab that opens, by its id in views.js */
+	struct buffer flushes;            /* of struct log_flush, if they are known */
 	struct trace_filter traces;
 	struct heap_chart_opts heap;
 	const char **colours; /* each passes page_is_colour(); the list ends with NULL */

@@ -302,10 +302,8 @@ int watcher_create(const struct watcher_opts *opts, struct watcher **out)
 						   on_thread_stopped,  on_thread_finished};
 	struct watcher *watcher = calloc(1, sizeof(*watcher));
 	struct analyzer_opts analysis = {
-		.start_prefix = opts->start_prefix,
-		.stop_prefix = opts->stop_prefix,
 		.to_ns = opts->to_ns,
-		.decimal_subscripts = !opts->by_label,
+		.classic_syntax = !opts->by_label,
 		.matching_only = true,
 		.observer =
 			{

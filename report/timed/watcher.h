@@ -7,7 +7,6 @@
 struct watcher;
 
 struct watcher_opts {
-	const char *start_prefix, *stop_prefix;
 	const char *window;      /* as in a message: a label, perhaps after a subscript */
 	uint64_t from_ns, to_ns; /* as in analyzer_opts */
 	uint32_t buckets;        /* 0 for totals alone */

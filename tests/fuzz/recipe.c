@@ -23,7 +23,7 @@ static const uint16_t common_types[] = {
 	EVENT_HEAP_LIVE,       EVENT_THREAD_LABEL,      EVENT_SITE,
 	EVENT_SPAN_BEGIN,      EVENT_SPAN_END,          EVENT_MARK,
 	EVENT_COUNTER,         EVENT_HEAP_SAMPLE_BEGIN, EVENT_HEAP_SAMPLE_LABEL,
-	EVENT_HEAP_SAMPLE_END, EVENT_NATIVE_STATE,
+	EVENT_HEAP_SAMPLE_END, EVENT_NATIVE_STATE,      EVENT_USER_BINARY,
 };
 
 static const char *const words[] = {
@@ -43,6 +43,26 @@ static const char *const words[] = {
 	"IOManager on cap 0",
 	"<\"&\033\xff\\",
 	"λ 字",
+	"GHC:started: a [M]",
+	"GHC:finished: a [M]",
+	"ot1 begin span a",
+	"ot1 end span",
+	"ot2 begin span 1 a",
+	"ot2 end span 1",
+	"ot2 set spanid 1 a",
+	"ot2 begin span 2 b",
+	"ot2 set parent 2 b a",
+	"ot2 set tag 2 error a",
+	"ot2 add event 1 a ",
+	"ot2 metric create Counter 1 a",
+	"ot2 metric capture 1 -1",
+	"OT\3\1serial 1a",
+	"OT\3\2serial 1",
+	"OT\3\3serial 1",
+	"OT\3\5serial 1span id.trace id",
+	"OT\3\7serial 1span id.",
+	"OT\3\10\1serial 1a",
+	"OT\3\11serial 1amount 1",
 };
 
 struct generator {

@@ -29,7 +29,7 @@ enum note_kind note_read(struct analyzer *analyzer, const struct event *event, s
 	case EVENT_TEXT:
 		return analyzer_is_span_message(analyzer, *text) ? NOTE_KINDS : NOTE_MESSAGE;
 	case EVENT_USER_MARKER:
-		return NOTE_MARKER;
+		return marker_is_of_ghc_phase(*text) ? NOTE_KINDS : NOTE_MARKER;
 	case EVENT_MARK:
 		if (!event_is_whole(event))
 			return NOTE_KINDS;
