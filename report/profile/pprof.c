@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/protobuf.h"
 #include "base/text.h"
-#include "base/varint.h"
 #include "report/profile/profile.h"
 
 /* The numbers of the fields that we write. */
@@ -59,8 +59,7 @@ static const char *const words[] = {"", "samples", "count", "cpu", "nanoseconds"
 
 struct pprof_writer {
 	FILE *out;
-	struct buffer fields, message,
-		inner; /* of the profile, and those one and two levels down */
+	struct buffer fields; /* of the profile, not yet written */
 };
 
 static uint64_t name_of(uint32_t function)
@@ -68,41 +67,13 @@ static uint64_t name_of(uint32_t function)
 	return WORD_PROGRAM + 1 + 2 * (uint64_t)function;
 }
 
-static void put_varint(struct buffer *to, uint64_t value)
+static void put_pair(struct buffer *to, unsigned field, uint64_t first, uint64_t second)
 {
-	uint8_t *room = buffer_reserve(to, VARINT_MAX);
+	const size_t start = protobuf_begin(to, field);
 
-	if (room)
-		to->size += varint_put(room, value) - room;
-}
-
-static void put_number(struct buffer *to, unsigned field, uint64_t value)
-{
-	put_varint(to, field << 3);
-	put_varint(to, value);
-}
-
-static void put_bytes(struct buffer *to, unsigned field, const void *bytes, size_t size)
-{
-	put_varint(to, field << 3 | 2);
-	put_varint(to, size);
-	buffer_append(to, bytes, size);
-}
-
-/* Empties `from`. */
-static void put_nested(struct buffer *to, unsigned field, struct buffer *from)
-{
-	put_bytes(to, field, from->bytes, from->size);
-	to->failed |= from->failed;
-	from->size = 0;
-}
-
-static void put_pair(struct pprof_writer *writer, struct buffer *to, unsigned field, uint64_t first,
-		     uint64_t second)
-{
-	put_number(&writer->inner, PAIR_FIRST, first);
-	put_number(&writer->inner, PAIR_SECOND, second);
-	put_nested(to, field, &writer->inner);
+	protobuf_put_number(to, PAIR_FIRST, first);
+	protobuf_put_number(to, PAIR_SECOND, second);
+	protobuf_end(to, start);
 }
 
 static void flush(struct pprof_writer *writer)
@@ -118,7 +89,7 @@ static void write_string(struct pprof_writer *writer, const char *text)
 	char harmless[8 * FUNCTION_TEXT_MAX];
 
 	text_fit(harmless, sizeof(harmless), text, SIZE_MAX);
-	put_bytes(&writer->fields, PROFILE_STRING, harmless, strlen(harmless));
+	protobuf_put_bytes(&writer->fields, PROFILE_STRING, harmless, strlen(harmless));
 	flush(writer);
 }
 
@@ -127,18 +98,22 @@ static void write_head(struct pprof_writer *writer, const struct stack_profile *
 	const struct snapshot *snapshot = profile->snapshot;
 	struct buffer *fields = &writer->fields;
 
-	put_pair(writer, fields, PROFILE_SAMPLE_TYPE, WORD_SAMPLES, WORD_COUNT);
-	put_pair(writer, fields, PROFILE_SAMPLE_TYPE, WORD_CPU, WORD_NS);
-	put_pair(writer, fields, PROFILE_PERIOD_TYPE, WORD_CPU, WORD_NS);
-	put_number(fields, PROFILE_PERIOD, profile->shares.cpu_ns / (profile->shares.samples ?: 1));
+	put_pair(fields, PROFILE_SAMPLE_TYPE, WORD_SAMPLES, WORD_COUNT);
+	put_pair(fields, PROFILE_SAMPLE_TYPE, WORD_CPU, WORD_NS);
+	put_pair(fields, PROFILE_PERIOD_TYPE, WORD_CPU, WORD_NS);
+	protobuf_put_number(fields, PROFILE_PERIOD,
+			    profile->shares.cpu_ns / (profile->shares.samples ?: 1));
 	if (snapshot->unix_ns_at_zero != FIGURE_NONE)
-		put_number(fields, PROFILE_TIME_NANOS,
-			   snapshot->unix_ns_at_zero + snapshot->start_ns);
-	put_number(fields, PROFILE_DURATION_NANOS, snapshot_length_ns(snapshot));
-	put_number(&writer->message, MAPPING_ID, 1);
-	put_number(&writer->message, MAPPING_FILE, WORD_PROGRAM);
-	put_number(&writer->message, MAPPING_HAS_FUNCTIONS, true);
-	put_nested(fields, PROFILE_MAPPING, &writer->message);
+		protobuf_put_number(fields, PROFILE_TIME_NANOS,
+				    snapshot->unix_ns_at_zero + snapshot->start_ns);
+	protobuf_put_number(fields, PROFILE_DURATION_NANOS, snapshot_length_ns(snapshot));
+
+	const size_t start = protobuf_begin(fields, PROFILE_MAPPING);
+
+	protobuf_put_number(fields, MAPPING_ID, 1);
+	protobuf_put_number(fields, MAPPING_FILE, WORD_PROGRAM);
+	protobuf_put_number(fields, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_end(fields, start);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		write_string(writer, words[i]);
 	write_string(writer, snapshot_text(snapshot, snapshot->program));
@@ -148,18 +123,21 @@ static void write_function(struct pprof_writer *writer, const struct snapshot *s
 			   uint32_t index)
 {
 	const struct function_row *function = snapshot_function(snapshot, index);
-	struct buffer *message = &writer->message;
+	struct buffer *fields = &writer->fields;
 
 	if (!(function->flags & FUNCTION_IS_SPAN)) {
-		put_number(message, PPROF_FUNCTION_ID, index + 1);
-		put_number(message, PPROF_FUNCTION_NAME, name_of(index));
-		put_number(message, PPROF_FUNCTION_FILE, name_of(index) + 1);
-		put_number(message, PPROF_FUNCTION_LINE, function->line);
-		put_nested(&writer->fields, PROFILE_FUNCTION, message);
-		put_number(message, LOCATION_ID, index + 1);
-		put_number(message, LOCATION_MAPPING, 1);
-		put_pair(writer, message, LOCATION_LINE, index + 1, function->line);
-		put_nested(&writer->fields, PROFILE_LOCATION, message);
+		size_t start = protobuf_begin(fields, PROFILE_FUNCTION);
+
+		protobuf_put_number(fields, PPROF_FUNCTION_ID, index + 1);
+		protobuf_put_number(fields, PPROF_FUNCTION_NAME, name_of(index));
+		protobuf_put_number(fields, PPROF_FUNCTION_FILE, name_of(index) + 1);
+		protobuf_put_number(fields, PPROF_FUNCTION_LINE, function->line);
+		protobuf_end(fields, start);
+		start = protobuf_begin(fields, PROFILE_LOCATION);
+		protobuf_put_number(fields, LOCATION_ID, index + 1);
+		protobuf_put_number(fields, LOCATION_MAPPING, 1);
+		put_pair(fields, LOCATION_LINE, index + 1, function->line);
+		protobuf_end(fields, start);
 	}
 	write_string(writer, snapshot_text(snapshot, function->name));
 	write_string(writer, snapshot_text(snapshot, function->file));
@@ -170,18 +148,18 @@ static void write_sample(struct pprof_writer *writer, const struct stack_profile
 {
 	size_t depth, spans = 0;
 	const uint32_t *frames = stack_profile_frames(profile, stack, &depth);
+	struct buffer *fields = &writer->fields;
+	const size_t start = protobuf_begin(fields, PROFILE_SAMPLE);
 
 	for (; spans < depth &&
 	       snapshot_function(profile->snapshot, frames[spans])->flags & FUNCTION_IS_SPAN;
 	     spans++)
-		put_pair(writer, &writer->message, SAMPLE_LABEL, WORD_SPAN, name_of(frames[spans]));
+		put_pair(fields, SAMPLE_LABEL, WORD_SPAN, name_of(frames[spans]));
 	while (depth > spans)
-		put_varint(&writer->inner, frames[--depth] + 1);
-	put_nested(&writer->message, SAMPLE_LOCATIONS, &writer->inner);
-	put_varint(&writer->inner, stack->samples);
-	put_varint(&writer->inner, stack->cpu_ns);
-	put_nested(&writer->message, SAMPLE_VALUES, &writer->inner);
-	put_nested(&writer->fields, PROFILE_SAMPLE, &writer->message);
+		protobuf_put_number(fields, SAMPLE_LOCATIONS, frames[--depth] + 1);
+	protobuf_put_number(fields, SAMPLE_VALUES, stack->samples);
+	protobuf_put_number(fields, SAMPLE_VALUES, stack->cpu_ns);
+	protobuf_end(fields, start);
 	flush(writer);
 }
 
@@ -198,7 +176,5 @@ int stack_profile_write_pprof(FILE *out, const struct stack_profile *profile)
 	const int err = writer.fields.failed ? -ENOMEM : 0;
 
 	buffer_finish(&writer.fields);
-	buffer_finish(&writer.message);
-	buffer_finish(&writer.inner);
 	return err;
 }

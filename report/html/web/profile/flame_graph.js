@@ -118,7 +118,8 @@ export class FlameGraph {
   describe(node) {
     if (node === undefined) return null;
     const { name, kind, module, place } = this.tree.frame(node);
-    return [harmless(name), harmless([kind === "span" && "a span", module, place].filter(Boolean).join(", ")), this.total(node),
+    return [harmless(name), harmless([kind === "span" && "a span", module, place].filter(Boolean).join(", ")),
+      this.total(node) + (this.upwards || kind ? "" : " with what it calls"),
       !this.upwards && !kind && `${this.amount(this.own[node])} by itself`];
   }
 
