@@ -3,8 +3,6 @@
 #include "analyzer/notify.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/context.h"
-#include "analyzer/spans/ghc_phases.h"
-#include "analyzer/spans/otel_messages.h"
 #include "analyzer/spans/outer.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/threads/threads.h"
@@ -208,16 +206,6 @@ uint32_t *analyzer_rank_labels(const struct analyzer *analyzer)
 const char *analyzer_span_prefix(const struct analyzer *analyzer, bool starts)
 {
 	return (starts ? &analyzer->syntax.start : &analyzer->syntax.stop)->text.bytes;
-}
-
-bool analyzer_is_span_message(const struct analyzer *analyzer, struct strview text)
-{
-	if (span_text_prefix(&analyzer->syntax, text) || ghc_phases_is_message(text))
-		return true;
-
-	const enum otel_kind kind = otel_parse_text(text).kind;
-
-	return kind != OTEL_FOREIGN && kind != OTEL_DAMAGED && kind != OTEL_EVENT;
 }
 
 static const struct site_view *view_site(const struct site *site)

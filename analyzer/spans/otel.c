@@ -7,6 +7,7 @@
 #include "analyzer/gauges.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/context.h"
+#include "analyzer/spans/otel_table.h"
 #include "analyzer/spans/outer.h"
 #include "analyzer/spans/spans.h"
 #include "base/text.h"
@@ -14,19 +15,6 @@
 #define INSTRUMENTS_MAX 1024
 #define INSTRUMENT_NAME_MAX 255
 #define NUMERAL_MAX 15 /* a longer tag is an id, which a reader of JSON would round */
-
-/* Stored in checkpoints. */
-enum otel_span_flag {
-	OTEL_HAS_SERIAL = 1,
-	OTEL_HAS_ID = 2,
-	OTEL_IS_ADOPTED = 4, /* its thread works for its parent, for as long as it lasts */
-};
-
-/* Its trace id is in the span's `request`. */
-struct otel_span {
-	uint64_t serial, id;
-	unsigned flags;
-};
 
 struct instrument {
 	uint64_t id, value;
@@ -42,16 +30,9 @@ static uint64_t *trace_id_of(struct span *span)
 	return &span->request.trace_id[1];
 }
 
-static void forget_id(struct analyzer *analyzer, const struct span *span)
-{
-	if (span->otel->flags & OTEL_HAS_ID &&
-	    map_get(&analyzer->otel.by_id, span->otel->id) == span)
-		map_remove(&analyzer->otel.by_id, span->otel->id);
-}
-
 static void set_id(struct analyzer *analyzer, struct span *span, uint64_t id)
 {
-	forget_id(analyzer, span);
+	otel_forget_id(analyzer, span);
 	span->otel->id = id;
 	span->otel->flags |= OTEL_HAS_ID;
 	analyzer_check(analyzer, map_put(&analyzer->otel.by_id, id, span) ? 0 : -ENOMEM);
@@ -67,27 +48,6 @@ static bool enter(struct analyzer *analyzer, struct span *span, struct otel_span
 	if (otel.flags & OTEL_HAS_SERIAL && !map_put(&analyzer->otel.by_serial, otel.serial, span))
 		analyzer->error = -ENOMEM;
 	return true;
-}
-
-static void leave_outer(struct analyzer *analyzer, struct traced_thread *thread)
-{
-	if (!thread->works_for)
-		return;
-	if (thread->top)
-		span_count_busy_child(analyzer, thread->works_for, -1);
-	cds_list_del(&thread->siblings);
-	thread->works_for = NULL;
-}
-
-void otel_on_close(struct analyzer *analyzer, struct span *span)
-{
-	if (span->otel->flags & OTEL_IS_ADOPTED)
-		leave_outer(analyzer, span->thread);
-	if (span->otel->flags & OTEL_HAS_SERIAL)
-		map_remove(&analyzer->otel.by_serial, span->otel->serial);
-	forget_id(analyzer, span);
-	free(span->otel);
-	span->otel = NULL;
 }
 
 /* The nearest span of this package, from `span` outwards; or NULL. */
@@ -200,7 +160,7 @@ static void set_parent(struct analyzer *analyzer, struct span *span,
 	if (!parent || analyzer->opts.matching_only || parent == span->thread->works_for ||
 	    !can_adopt(parent, span))
 		return;
-	leave_outer(analyzer, span->thread);
+	otel_leave_outer(analyzer, span->thread);
 	span_add_child(analyzer, parent, span->thread);
 	span->outermost = parent->outermost;
 	span->otel->flags |= OTEL_IS_ADOPTED;

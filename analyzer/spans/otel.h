@@ -8,9 +8,6 @@
 bool otel_on_message(struct analyzer *analyzer, struct traced_thread *thread,
 		     struct otel_message message);
 
-/* A span with `otel` has left its thread, and is about to be used again. */
-void otel_on_close(struct analyzer *analyzer, struct span *span);
-
 /* For a checkpoint. The first gives what follows the span's own event. */
 void otel_put_span(const struct analyzer *analyzer, struct buffer *events, const struct span *span);
 void otel_put_instruments(const struct analyzer *analyzer, struct buffer *events);

@@ -3,14 +3,12 @@
 #include <stdlib.h>
 
 #include "analyzer/about.h"
-#include "analyzer/gauges.h"
 #include "analyzer/history/intervals.h"
 #include "analyzer/notify.h"
 #include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
-#include "analyzer/spans/ghc_phases.h"
 #include "analyzer/spans/index.h"
-#include "analyzer/spans/otel.h"
+#include "analyzer/spans/otel_table.h"
 #include "analyzer/spans/requests.h"
 #include "analyzer/spans/scopes.h"
 #include "analyzer/spans/sites.h"
@@ -474,34 +472,6 @@ void spans_on_stop_text(struct analyzer *analyzer, struct traced_thread *thread,
 	else
 		on_stop(analyzer, thread, text, subscript,
 			has_digits ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE);
-}
-
-/* False unless it is of GHC's phases, or of the package `opentelemetry`. */
-static NOINLINE bool on_other_syntax(struct analyzer *analyzer, struct traced_thread *thread,
-				     struct strview text)
-{
-	return !thread->native && !analyzer->opts.classic_syntax &&
-	       (ghc_phases_on_message(analyzer, thread, text) ||
-		otel_on_message(analyzer, thread, otel_parse_text(text)));
-}
-
-void spans_on_text(struct analyzer *analyzer, struct traced_thread *thread, struct strview text)
-{
-	const struct prefix *prefix = span_text_prefix(&analyzer->syntax, text);
-	struct attribute setting;
-
-	if (prefix == &analyzer->syntax.start)
-		spans_on_start_text(analyzer, thread, prefix_skip(prefix, text));
-	else if (prefix)
-		spans_on_stop_text(analyzer, thread, prefix_skip(prefix, text));
-	else if ((*text.bytes == 'G' || *text.bytes == 'o') &&
-		 on_other_syntax(analyzer, thread, text))
-		return;
-	else if (attribute_parse(text, '@', &setting))
-		attributes_set(analyzer, thread, setting);
-	else if (!gauges_on_counter_text(analyzer, text) && thread_newest_span(thread) &&
-		 !thread->unknown_thread && !analyzer->opts.matching_only)
-		span_context_on_message(analyzer, thread_newest_span(thread), text);
 }
 
 void spans_orphan(struct analyzer *analyzer, struct traced_thread *thread)
