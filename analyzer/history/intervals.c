@@ -7,6 +7,7 @@
 #include "analyzer/history/distribute.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/slowest.h"
+#include "analyzer/thread_dump.h"
 #include "analyzer/threads/threads.h"
 
 /* A period of unknown length starts with buckets that double to 1 ms, and keeps at most 256. */
@@ -313,6 +314,17 @@ int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *
 	int err = analyzer_snapshot(analyzer, SCOPE_HISTORY, out);
 
 	analyzer->offence = NULL;
+	return err;
+}
+
+int analyzer_snapshot_dump(struct analyzer *analyzer, const struct thread_dump *dump,
+			   struct snapshot **out)
+{
+	analyzer->dump = dump;
+
+	const int err = analyzer_snapshot(analyzer, SCOPE_TOTALS, out);
+
+	analyzer->dump = NULL;
 	return err;
 }
 

@@ -142,14 +142,3 @@ void dump_add_rows(struct draft *draft, const struct analyzer *analyzer)
 	}
 	add_stacks(draft, analyzer, dump);
 }
-
-int analyzer_snapshot_dump(struct analyzer *analyzer, const struct thread_dump *dump,
-			   struct snapshot **out)
-{
-	analyzer->dump = dump;
-
-	const int err = analyzer_snapshot(analyzer, SCOPE_TOTALS, out);
-
-	analyzer->dump = NULL;
-	return err;
-}
