@@ -89,6 +89,7 @@ enum snapshot_scope {
 	SCOPE_HISTORY, /* the rolling history (or the `picture`), with its buckets */
 	SCOPE_VIEW, /* totals from the start, with the history's latest buckets and recent rates */
 	SCOPE_THREADS, /* totals, to which a session adds the stacks of waiting threads */
+	SCOPE_METRICS, /* only of a session: SCOPE_VIEW, to which it adds `recent_findings` */
 };
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out);
@@ -128,6 +129,7 @@ bool analyzer_next_idle_trigger(const struct analyzer *analyzer, size_t *cursor,
 
 /* How many have passed a limit and will have no report. */
 uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer);
+uint64_t analyzer_offenders_reported(const struct analyzer *analyzer);
 
 /* SCOPE_HISTORY, with the offender. */
 int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *offence,

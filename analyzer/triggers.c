@@ -427,6 +427,11 @@ struct snapshot *analyzer_take_offence(struct analyzer *analyzer, uint64_t hurry
 	return NULL;
 }
 
+uint64_t analyzer_offenders_reported(const struct analyzer *analyzer)
+{
+	return analyzer->triggers ? analyzer->triggers->reported : 0;
+}
+
 uint64_t analyzer_offenders_skipped(const struct analyzer *analyzer)
 {
 	struct triggers *triggers = analyzer->triggers;

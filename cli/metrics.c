@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <math.h>
 #include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -27,13 +28,14 @@ enum {
 };
 
 /* Takes the response, which may be NULL. */
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
 			       struct MHD_Response *response)
 {
 	if (!response)
 		return MHD_NO;
-	libmicrohttpd.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-					      METRICS_CONTENT_TYPE);
+	libmicrohttpd.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	libmicrohttpd.MHD_add_response_header(response, MHD_HTTP_HEADER_VARY,
+					      MHD_HTTP_HEADER_ACCEPT);
 	libmicrohttpd.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
 	enum MHD_Result result = libmicrohttpd.MHD_queue_response(connection, status, response);
@@ -42,7 +44,30 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 	return result;
 }
 
-static struct MHD_Response *page_of_metrics(struct exporter *exporter)
+/* The highest quality that an Accept header gives to the type by name, or 0. */
+static double quality_of(const char *accept, const char *type)
+{
+	double best = 0;
+
+	for (const char *at = accept; at && (at = strcasestr(at, type)); at++) {
+		const char *quality = strcasestr(at, "q=");
+
+		best = fmax(best, quality && quality < strchrnul(at, ',')
+					  ? strtod(quality + 2, NULL)
+					  : 1);
+	}
+	return best;
+}
+
+static bool prefers_openmetrics(struct MHD_Connection *connection)
+{
+	const char *accept = libmicrohttpd.MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
+								       MHD_HTTP_HEADER_ACCEPT);
+
+	return quality_of(accept, OPENMETRICS_TYPE) > quality_of(accept, "text/plain");
+}
+
+static struct MHD_Response *page_of_metrics(struct exporter *exporter, bool openmetrics)
 {
 	struct MHD_Response *response = NULL;
 	char *page = NULL;
@@ -51,7 +76,7 @@ static struct MHD_Response *page_of_metrics(struct exporter *exporter)
 
 	if (!out)
 		return NULL;
-	exporter_scrape(exporter, out);
+	exporter_scrape(exporter, openmetrics, out);
 
 	bool failed = ferror(out);
 
@@ -70,10 +95,14 @@ static enum MHD_Result answer(void *exporter, struct MHD_Connection *connection,
 {
 	static char hint[] = "evtap serves GET /metrics\n";
 	bool reads = !strcmp(method, MHD_HTTP_METHOD_GET) || !strcmp(method, MHD_HTTP_METHOD_HEAD);
+	bool openmetrics = prefers_openmetrics(connection);
 
 	if (reads && !strcmp(path, "/metrics"))
-		return respond(connection, MHD_HTTP_OK, page_of_metrics(exporter));
+		return respond(connection, MHD_HTTP_OK,
+			       openmetrics ? OPENMETRICS_CONTENT_TYPE : METRICS_CONTENT_TYPE,
+			       page_of_metrics(exporter, openmetrics));
 	return respond(connection, reads ? MHD_HTTP_NOT_FOUND : MHD_HTTP_METHOD_NOT_ALLOWED,
+		       METRICS_CONTENT_TYPE,
 		       libmicrohttpd.MHD_create_response_from_buffer(strlen(hint), hint,
 								     MHD_RESPMEM_PERSISTENT));
 }

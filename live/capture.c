@@ -13,6 +13,7 @@ void capture_annotate(const struct capture *capture, struct snapshot *snapshot)
 
 	snapshot->flight_bytes = capture->flight.size_bytes;
 	snapshot->flight_ns = now_ns - min_u64(flight_since_ns(&capture->flight), now_ns);
+	snapshot->offenders_reported = analyzer_offenders_reported(capture->analyzer);
 	snapshot->offenders_skipped = analyzer_offenders_skipped(capture->analyzer);
 }
 

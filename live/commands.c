@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "live/session_state.h"
+#include "snapshot/findings.h"
 
 static void change_settings(struct session *session, struct client_message *message)
 {
@@ -39,6 +41,25 @@ static void change_settings(struct session *session, struct client_message *mess
 	server_answer(session->server, message, err, answer.bytes, answer.size);
 }
 
+/* The findings of the totals would never clear, so these are of the rolling history. */
+static int take_metrics(struct analyzer *analyzer, struct snapshot **out)
+{
+	struct snapshot *history;
+	int err = analyzer_snapshot(analyzer, SCOPE_HISTORY, &history);
+
+	if (err)
+		return err;
+
+	const struct diagnosis diagnosis = diagnose(history);
+
+	_Static_assert(SYMPTOM_KINDS <= sizeof(history->recent_findings), "a count for each kind");
+	free(history);
+	err = analyzer_snapshot(analyzer, SCOPE_VIEW, out);
+	for (size_t i = 0; !err && i < diagnosis.count; i++)
+		(*out)->recent_findings[diagnosis.symptoms[i].kind]++;
+	return err;
+}
+
 /* Answers with the figures as they are now, or with `err` if that is not 0. */
 static void answer(struct session *session, struct pending_command *command, int err)
 {
@@ -66,6 +87,9 @@ static void answer(struct session *session, struct pending_command *command, int
 	} else if (!err && request->kind == REQUEST_SNAPSHOT &&
 		   request->argument <= SCOPE_THREADS) {
 		err = analyzer_snapshot(session->analyzer, request->argument, &snapshot);
+	} else if (!err && request->kind == REQUEST_SNAPSHOT &&
+		   request->argument == SCOPE_METRICS) {
+		err = take_metrics(session->analyzer, &snapshot);
 	} else if (!err) {
 		err = -EINVAL;
 	}

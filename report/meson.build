@@ -9,6 +9,7 @@ engine_sources += files(
   'json/totals.c',
   'json/writer.c',
   'prometheus/counters.c',
+  'prometheus/exemplar.c',
   'prometheus/metrics.c',
   'svg/axis.c',
   'svg/chart.c',

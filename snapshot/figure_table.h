@@ -165,7 +165,8 @@
 	DERIVED(p50_pause_ns, NS, NONE) \
 	DERIVED(p99_pause_ns, NS, NONE, DIFF(1, "p99 pause")) \
 	DERIVED(p999_pause_ns, NS, NONE) \
-	COUNTED(RUN_SYNC_NS, sync_ns, NS, SUM, JSON(1, NULL), PAGE("sync")) \
+	COUNTED(RUN_SYNC_NS, sync_ns, NS, SUM, JSON(1, NULL), PAGE("sync"), \
+		METRIC("gc_sync_seconds_total", "Time that collections waited for threads to stop.")) \
 	PEAK(RUN_MAX_SYNC_NS, max_sync_ns, NS, MAX, JSON(1, NULL), PAGE("maxWait")) \
 	COUNTED(RUN_PAUSES, pause_count, COUNT, SUM, JSON(0, "pauses"), PAGE("count")) \
 	COUNTED(RUN_IDLE_COLLECTIONS, idle_count, COUNT, SUM, JSON(1, NULL), \

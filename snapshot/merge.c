@@ -85,6 +85,7 @@ static void set_head(struct merging *merging)
 			head->rts = merging_copy_text(merging, part, from->rts);
 		head->flags |= from->flags;
 		head->slow_ns = max_u64(head->slow_ns, from->slow_ns);
+		head->offenders_reported += from->offenders_reported;
 		head->offenders_skipped += from->offenders_skipped;
 		if (from->flight_bytes &&
 		    (!head->flight_bytes || from->flight_ns < head->flight_ns)) {

@@ -21,7 +21,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (33000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (34000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -472,8 +472,9 @@ struct snapshot {
 	FIGURE_FIELDS(PERIOD_FIGURE_LIST)
 
 	uint64_t flight_bytes, flight_ns; /* the flight recorder's size or 0, and its reach */
-	uint64_t offenders_skipped;
-	struct offender offender; /* of a snapshot that a trigger took */
+	uint64_t offenders_reported, offenders_skipped;
+	uint8_t recent_findings[16]; /* in SCOPE_METRICS: of the rolling history, by kind */
+	struct offender offender;    /* of a snapshot that a trigger took */
 
 	struct rts_setup setup;
 	struct gc_figures gc;

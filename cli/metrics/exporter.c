@@ -70,7 +70,7 @@ static void poller_run(void *context)
 		poller->asked_ns = clock_now_ns();
 		pthread_mutex_unlock(&exporter->lock);
 
-		int err = target->kind->snapshot(target, SCOPE_TOTALS, POLL_TIMEOUT_MS, &snapshot);
+		int err = target->kind->snapshot(target, SCOPE_METRICS, POLL_TIMEOUT_MS, &snapshot);
 
 		pthread_mutex_lock(&exporter->lock);
 		poller->answering = !err && !take_answer(poller, snapshot);
@@ -168,7 +168,7 @@ static bool is_awaited(const struct exporter *exporter, uint64_t since_ns)
 	return false;
 }
 
-void exporter_scrape(struct exporter *exporter, FILE *out)
+void exporter_scrape(struct exporter *exporter, bool openmetrics, FILE *out)
 {
 	uint64_t now_ns = clock_now_ns();
 	struct timespec deadline = clock_timespec(now_ns + SCRAPE_WAIT_NS);
@@ -187,7 +187,8 @@ void exporter_scrape(struct exporter *exporter, FILE *out)
 			target_counters_add_gauges(poller->counters,
 						   poller->answering ? poller->latest : NULL);
 	}
-	report_metrics(out, exporter->targets, exporter->target_count, exporter->epoch);
+	(openmetrics ? report_openmetrics : report_metrics)(
+		out, exporter->targets, exporter->target_count, exporter->epoch);
 	exporter->scraped = true;
 	pthread_mutex_unlock(&exporter->lock);
 }

@@ -16,4 +16,4 @@ void exporter_destroy(struct exporter *exporter);
 void exporter_refresh(struct exporter *exporter);
 
 /* Asks every process, waits briefly for those that answered last time, and writes. Any thread. */
-void exporter_scrape(struct exporter *exporter, FILE *out);
+void exporter_scrape(struct exporter *exporter, bool openmetrics, FILE *out);

@@ -117,16 +117,20 @@ static void *entry_for(struct names *names, const char *name, const char *catego
 	return names_intern(names, label_of(&labels[0], name), label_of(&labels[1], category));
 }
 
+static size_t bucket_of_bin(unsigned bin)
+{
+	const unsigned first = histogram_bin(FIRST_BOUND_NS) / BINS_PER_BUCKET;
+
+	return min_u64(rise(first, bin / BINS_PER_BUCKET), METRIC_BUCKETS - 1);
+}
+
 static struct metric_histogram histogram_of(const struct snapshot *snapshot, struct bins_ref bins)
 {
 	struct bin_reader reader = histogram_read(snapshot, bins);
-	unsigned first = histogram_bin(FIRST_BOUND_NS) / BINS_PER_BUCKET;
 	struct metric_histogram histogram = {0};
 
 	while (histogram_read_next(&reader)) {
-		size_t bucket = rise(first, reader.bin / BINS_PER_BUCKET);
-
-		histogram.counts[min_u64(bucket, METRIC_BUCKETS - 1)] += reader.count;
+		histogram.counts[bucket_of_bin(reader.bin)] += reader.count;
 		histogram.sum_ns += reader.count * histogram_bin_middle(reader.bin);
 	}
 	return histogram;
@@ -162,6 +166,34 @@ static uint64_t mark_key(const struct snapshot *snapshot, const void *row)
 	return text_key(snapshot, ((const struct mark_row *)row)->name, 0);
 }
 
+/* Takes the instances that have ended since the earlier snapshot. */
+static void add_exemplars(struct span_counters *span, struct snapshot_pair change,
+			  const struct span_row *now, bool has_new_errors)
+{
+	size_t count;
+	const struct instance_row *row =
+		snapshot_range(change.now, SNAPSHOT_INSTANCES, now->instances, &count);
+
+	for (; count--; row++) {
+		if (row->roles & INSTANCE_OPEN ||
+		    row->start_ns + row->duration_ns < change.before->end_ns)
+			continue;
+
+		const struct exemplar exemplar = exemplar_of_instance(change.now, row);
+
+		exemplar_keep_newer(
+			&span->exemplars[bucket_of_bin(histogram_bin(row->duration_ns))],
+			&exemplar);
+		if (row->has_failed) {
+			exemplar_keep_newer(&span->last_failure, &exemplar);
+			has_new_errors = false;
+		}
+	}
+	/* Only slow instances are kept, so of a quick failure we know only the text. */
+	if (has_new_errors)
+		span->last_failure = exemplar_of_error(change.now, now);
+}
+
 static bool add_span(struct target_counters *counters, struct snapshot_pair change,
 		     const void *before_row, const void *now_row)
 {
@@ -173,8 +205,10 @@ static bool add_span(struct target_counters *counters, struct snapshot_pair chan
 
 	if (!span)
 		return false;
-	if (now->count != before->count)
+	if (now->count != before->count) {
 		add_histogram(&span->durations, change, before->duration_bins, now->duration_bins);
+		add_exemplars(span, change, now, rise(before->errors, now->errors));
+	}
 	add_rises(&span_figure_set, &span->sum, before, now);
 	span->has_states |= now->run_ns != FIGURE_NONE;
 	return true;
@@ -239,6 +273,36 @@ static void add_head(struct target_counters *counters, struct snapshot_pair chan
 		counters->collections[i] +=
 			rise(before->gc.generations[i].count, now->gc.generations[i].count);
 	add_histogram(&counters->pauses, change, before->gc.pause_bins, now->gc.pause_bins);
+	if (rise(before->gc.max_pause_ns, now->gc.max_pause_ns))
+		counters->pause_exemplars[bucket_of_bin(histogram_bin(now->gc.max_pause_ns))] =
+			exemplar_of_process(now, now->gc.max_pause_ns);
+	counters->triggers_fired += rise(before->offenders_reported, now->offenders_reported);
+	counters->triggers_skipped += rise(before->offenders_skipped, now->offenders_skipped);
+}
+
+/* Only those that ended, and in a span: outside spans, idle threads wait all day. */
+static void sum_waits(const struct snapshot *snapshot, struct metric_waits *sums)
+{
+	snapshot_for_each (struct wait_row, wait, snapshot, SNAPSHOT_WAITS) {
+		struct metric_waits *sum = &sums[min_u64(wait->reason, WAIT_REASONS)];
+
+		if (wait->in_span && wait->waker_kind != WAKER_NOT_YET) {
+			sum->count += wait->count;
+			sum->total_ns += wait->total_ns;
+		}
+	}
+}
+
+static void add_waits(struct target_counters *counters, struct snapshot_pair change)
+{
+	struct metric_waits before[WAIT_REASONS + 1] = {0}, now[WAIT_REASONS + 1] = {0};
+
+	sum_waits(change.before, before);
+	sum_waits(change.now, now);
+	for (size_t i = 0; i <= WAIT_REASONS; i++) {
+		counters->waits[i].count += rise(before[i].count, now[i].count);
+		counters->waits[i].total_ns += rise(before[i].total_ns, now[i].total_ns);
+	}
 }
 
 int target_counters_add(struct target_counters *counters, const struct snapshot *before,
@@ -251,6 +315,7 @@ int target_counters_add(struct target_counters *counters, const struct snapshot 
 	struct snapshot_pair change = {afresh ? &nothing : before, now};
 
 	add_head(counters, change);
+	add_waits(counters, change);
 	if (!add_rows(counters, change, SNAPSHOT_SPANS, span_key, add_span) ||
 	    !add_rows(counters, change, SNAPSHOT_MARKS, mark_key, add_mark))
 		return -ENOMEM;
@@ -261,6 +326,7 @@ void target_counters_clear_gauges(struct target_counters *counters)
 {
 	counters->answering = counters->silent = 0;
 	counters->caps = FIGURE_NONE;
+	memset(counters->findings, 0, sizeof(counters->findings));
 	memset(counters->threads, 0, sizeof(counters->threads));
 	for_each_run_set (set)
 		set_gauges(set, &counters->sum, FIGURE_NONE);
@@ -286,6 +352,8 @@ void target_counters_add_gauges(struct target_counters *counters, const struct s
 	const struct span_row *spans = snapshot_rows(now, SNAPSHOT_SPANS);
 
 	counters->answering++;
+	for (size_t kind = 0; kind < SYMPTOM_KINDS; kind++)
+		counters->findings[kind] += now->recent_findings[kind];
 	if (snapshot_enabled_caps(now))
 		figure_add(&counters->caps, snapshot_enabled_caps(now));
 	snapshot_for_each (struct thread_group_row, group, now, SNAPSHOT_THREAD_GROUPS)

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "base/names.h"
-#include "snapshot/snapshot.h"
+#include "report/prometheus/exemplar.h"
+#include "snapshot/findings.h"
 
 /* Four to each power of two, from a microsecond to 69 seconds; then one for all that is longer. */
 #define METRIC_BUCKETS 106
@@ -15,10 +16,15 @@ struct metric_histogram {
 	uint64_t sum_ns;
 };
 
+struct metric_waits {
+	uint64_t count, total_ns;
+};
+
 /* Names here are C strings, cut short and made harmless. */
 struct span_counters {
 	struct name name;
 	struct metric_histogram durations;
+	struct exemplar exemplars[METRIC_BUCKETS], last_failure;
 	struct span_row sum; /* only its figures are set */
 	bool has_states;
 };
@@ -40,9 +46,13 @@ struct target_counters {
 	uint64_t process_ns, cap_run_ns, cap_gc_ns, cap_idle_ns;
 	uint64_t collections[SNAPSHOT_GENERATIONS];
 	struct metric_histogram pauses;
+	struct exemplar pause_exemplars[METRIC_BUCKETS];
+	struct metric_waits waits[WAIT_REASONS + 1]; /* by reason, as `threads` */
+	uint64_t triggers_fired, triggers_skipped;
 
 	/* Gauges. Like those in the sums, they cover the processes that answer just now. */
 	uint64_t answering, silent;
+	uint64_t findings[SYMPTOM_KINDS];
 	uint64_t caps;                                          /* or FIGURE_NONE */
 	uint64_t threads[THREAD_UNKNOWN + 1][WAIT_REASONS + 1]; /* by state, and what blocks them;
 								   the last is any system call */

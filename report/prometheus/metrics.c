@@ -6,11 +6,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/prometheus/label.h"
+#include "report/text/describe_causes.h"
 #include "report/text/thread_groups.h"
 #include "snapshot/figure.h"
-
-#define SECONDS_FORMAT "%" PRIu64 ".%09" PRIu64
-#define SECONDS(ns) (ns) / NS_PER_S, (ns) % NS_PER_S
 
 enum family_type {
 	GAUGE,
@@ -22,6 +21,7 @@ enum family_type {
 struct metric_series {
 	FILE *out;
 	uint64_t epoch;
+	bool is_openmetrics;
 	const struct metric_family *family;
 	const struct target_counters *counters;
 	const struct name *entry; /* NULL unless the family has a table */
@@ -47,18 +47,6 @@ static const struct metric_table spans = {"span", offsetof(struct target_counter
 static const struct metric_table marks = {"mark", offsetof(struct target_counters, marks)};
 static const struct metric_table values = {"counter", offsetof(struct target_counters, values)};
 
-/* The text is harmless already, so it has no newline. */
-static void put_label(FILE *out, char before, const char *label, const char *text)
-{
-	fprintf(out, "%c%s=\"", before, label);
-	for (; *text; text++) {
-		if (*text == '"' || *text == '\\')
-			putc_unlocked('\\', out);
-		putc_unlocked(*text, out);
-	}
-	putc_unlocked('"', out);
-}
-
 /* All of a sample but its value. `label` may be NULL. */
 static void put_name(const struct metric_series *series, const char *suffix, const char *label,
 		     const char *text)
@@ -68,15 +56,15 @@ static void put_name(const struct metric_series *series, const char *suffix, con
 
 	text_fit(target, sizeof(target), series->counters->name, SIZE_MAX);
 	fprintf(out, "evtap_%s%s", series->family->name, suffix);
-	put_label(out, '{', "target", target);
+	metric_put_label(out, '{', "target", target);
 	if (series->family->type != GAUGE)
 		fprintf(out, ",epoch=\"%" PRIu64 "\"", series->epoch);
 	if (series->entry)
-		put_label(out, ',', series->family->table->label, series->entry->text.bytes);
+		metric_put_label(out, ',', series->family->table->label, series->entry->text.bytes);
 	if (series->entry && *series->entry->category.bytes)
-		put_label(out, ',', "category", series->entry->category.bytes);
+		metric_put_label(out, ',', "category", series->entry->category.bytes);
 	if (label)
-		put_label(out, ',', label, text);
+		metric_put_label(out, ',', label, text);
 	fputs("} ", out);
 }
 
@@ -87,11 +75,21 @@ static const void *figure_of(const struct metric_series *series)
 	return (const char *)owner + series->family->at;
 }
 
+/* Writes a sample's value. The exemplar may be NULL. */
+static void put_count(const struct metric_series *series, uint64_t count,
+		      const struct exemplar *exemplar)
+{
+	fprintf(series->out, "%" PRIu64, count);
+	if (exemplar && series->is_openmetrics)
+		exemplar_write(series->out, exemplar, series->family->type == HISTOGRAM);
+	putc_unlocked('\n', series->out);
+}
+
 static void put_number_as(const struct metric_series *series, const char *label, const char *text,
 			  uint64_t number)
 {
 	put_name(series, "", label, text);
-	fprintf(series->out, "%" PRIu64 "\n", number);
+	put_count(series, number, NULL);
 }
 
 static void put_number(const struct metric_series *series)
@@ -113,9 +111,20 @@ static void put_time(const struct metric_series *series)
 	put_time_in(series, NULL, *(const uint64_t *)figure_of(series));
 }
 
+static void put_errors(const struct metric_series *series)
+{
+	const struct span_counters *span = (const struct span_counters *)series->entry;
+
+	put_name(series, "", NULL, NULL);
+	put_count(series, span->sum.errors, &span->last_failure);
+}
+
 static void put_histogram(const struct metric_series *series)
 {
 	const struct metric_histogram *histogram = figure_of(series);
+	const struct exemplar *exemplars =
+		series->entry ? ((const struct span_counters *)series->entry)->exemplars
+			      : series->counters->pause_exemplars;
 	uint64_t count = 0;
 
 	for (size_t i = 0; i < METRIC_BUCKETS; i++) {
@@ -126,7 +135,7 @@ static void put_histogram(const struct metric_series *series)
 				 SECONDS(metric_bucket_bound_ns(i)));
 		count += histogram->counts[i];
 		put_name(series, "_bucket", "le", bound);
-		fprintf(series->out, "%" PRIu64 "\n", count);
+		put_count(series, count, &exemplars[i]);
 	}
 	put_name(series, "_sum", NULL, NULL);
 	fprintf(series->out, SECONDS_FORMAT "\n", SECONDS(histogram->sum_ns));
@@ -158,13 +167,39 @@ static void put_threads(const struct metric_series *series)
 	}
 }
 
+static const char *reason_name(int reason)
+{
+	return reason < WAIT_REASONS ? describe_reason(reason) : "system call";
+}
+
+static void put_waits(const struct metric_series *series)
+{
+	for (int reason = 0; reason <= WAIT_REASONS; reason++)
+		put_number_as(series, "on", reason_name(reason),
+			      series->counters->waits[reason].count);
+}
+
+static void put_wait_times(const struct metric_series *series)
+{
+	for (int reason = 0; reason <= WAIT_REASONS; reason++) {
+		put_name(series, "", "on", reason_name(reason));
+		fprintf(series->out, SECONDS_FORMAT "\n",
+			SECONDS(series->counters->waits[reason].total_ns));
+	}
+}
+
+static void put_findings(const struct metric_series *series)
+{
+	for (int kind = 0; series->counters->answering && kind < SYMPTOM_KINDS; kind++)
+		put_number_as(series, "kind", describe_symptom_kind(kind),
+			      series->counters->findings[kind]);
+}
+
 static void put_blocked_threads(const struct metric_series *series)
 {
 	for (int reason = 0; series->counters->answering && reason <= WAIT_REASONS; reason++) {
 		if (reason != WAIT_REASON_FOREIGN)
-			put_number_as(series, "on",
-				      reason < WAIT_REASONS ? describe_reason(reason)
-							    : "system call",
+			put_number_as(series, "on", reason_name(reason),
 				      series->counters->threads[THREAD_BLOCKED][reason]);
 	}
 }
@@ -234,6 +269,14 @@ static const struct metric_family families[] = {
 	{"threads", "Threads that are alive, by state.", put_threads},
 	{"threads_blocked", "Threads that are blocked, by what they wait for.",
 	 put_blocked_threads},
+	{"waits_total", "Waits inside spans that have ended, by what they were for.", put_waits,
+	 .type = COUNTER},
+	{"wait_seconds_total", "The length of those waits.", put_wait_times, .type = COUNTER},
+	{"findings", "Findings in the processes' rolling history, by kind.", put_findings},
+	{"triggers_fired_total", "Offenders for which a trigger took a snapshot.", put_number,
+	 OWN(triggers_fired), .type = COUNTER},
+	{"triggers_skipped_total", "Offenders that passed a trigger's limit and got no snapshot.",
+	 put_number, OWN(triggers_skipped), .type = COUNTER},
 	{"capabilities", "The Haskell runtime's capabilities.", put_number, OWN(caps)},
 	{"capability_seconds_total", "The capabilities' time, by what they were doing.",
 	 put_cap_states, .type = COUNTER, .needs = SNAPSHOT_HAS_SCHEDULER},
@@ -275,6 +318,8 @@ static struct metric_family family_of(struct metric_family family, const struct 
 	family.put = figure->is_state            ? put_span_states
 		     : figure->unit == FIGURE_NS ? put_time
 						 : put_number;
+	if (family.table == &spans && figure->at == offsetof(struct span_row, errors))
+		family.put = put_errors;
 	family.at += figure->at;
 	family.type = figure->is_gauge ? GAUGE : COUNTER;
 	family.needs = figure->is_gauge ? 0 : family.set->needs | figure->needs;
@@ -287,17 +332,21 @@ static void put_family(struct metric_series series, struct metric_family family,
 	static const char *const types[] = {
 		[GAUGE] = "gauge", [COUNTER] = "counter", [HISTOGRAM] = "histogram"};
 
-	fprintf(series.out, "# HELP evtap_%s %s\n# TYPE evtap_%s %s\n", family.name, family.help,
-		family.name, types[family.type]);
+	/* In OpenMetrics, only a counter's samples have the suffix. */
+	const int length =
+		(int)(strlen(family.name) -
+		      (series.is_openmetrics && family.type == COUNTER ? strlen("_total") : 0));
+
+	fprintf(series.out, "# HELP evtap_%.*s %s\n# TYPE evtap_%.*s %s\n", length, family.name,
+		family.help, length, family.name, types[family.type]);
 	series.family = &family;
 	for (series.counters = targets; series.counters < targets + count; series.counters++)
 		put_samples(series);
 }
 
-void report_metrics(FILE *out, const struct target_counters *targets, size_t count, uint64_t epoch)
+static void put_families(struct metric_series series, const struct target_counters *targets,
+			 size_t count)
 {
-	struct metric_series series = {out, epoch};
-
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		if (!families[i].set) {
 			put_family(series, families[i], targets, count);
@@ -306,4 +355,16 @@ void report_metrics(FILE *out, const struct target_counters *targets, size_t cou
 		for_each_figure_in (figure, families[i].set, FOR_METRICS)
 			put_family(series, family_of(families[i], figure), targets, count);
 	}
+}
+
+void report_metrics(FILE *out, const struct target_counters *targets, size_t count, uint64_t epoch)
+{
+	put_families((struct metric_series){out, epoch}, targets, count);
+}
+
+void report_openmetrics(FILE *out, const struct target_counters *targets, size_t count,
+			uint64_t epoch)
+{
+	put_families((struct metric_series){out, epoch, true}, targets, count);
+	fputs("# EOF\n", out);
 }
