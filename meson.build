@@ -79,6 +79,7 @@ subdir('cli')
 subdir('lttng')
 subdir('man')
 
+install_data('report/prometheus/alerts.yml', install_dir: get_option('datadir') / 'evtap')
 install_subdir('docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/evtap')
 
 if get_option('tests')

@@ -68,6 +68,7 @@ struct command {
 	X(check)                                                                                   \
 	X(metrics)                                                                                 \
 	X(export)                                                                                  \
+	X(notify)                                                                                  \
 	X(diff)                                                                                    \
 	X(report)                                                                                  \
 	X(snapshot)                                                                                \

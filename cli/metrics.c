@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/metrics/exporter.h"
 #include "cli/metrics/microhttpd.h"
+#include "cli/on_trigger/watcher.h"
 #include "cli/target/local.h"
 #include "report/prometheus/metrics.h"
 
@@ -25,6 +26,7 @@ enum {
 	OPTION_LISTEN,
 	OPTION_CHILDREN,
 	OPTION_NAMES,
+	OPTION_ON_TRIGGER,
 };
 
 /* Takes the response, which may be NULL. */
@@ -182,6 +184,10 @@ static int metrics_run(const struct invocation *invocation)
 {
 	const char *address = invocation->options[OPTION_LISTEN];
 	const char *names = invocation->options[OPTION_NAMES];
+	const struct trigger_watcher_opts on_trigger = {
+		invocation->options[OPTION_ON_TRIGGER], invocation->operands,
+		invocation->operand_count, invocation->options[OPTION_CHILDREN]};
+	struct trigger_watcher *watcher = NULL;
 	struct exporter *exporter = NULL;
 	uint64_t name_limit = DEFAULT_NAMES;
 	struct error error;
@@ -194,8 +200,11 @@ static int metrics_run(const struct invocation *invocation)
 
 	int status = exporter_create(invocation->operands, invocation->operand_count,
 				     invocation->options[OPTION_CHILDREN], name_limit, &exporter);
+	if (!status && on_trigger.program)
+		status = trigger_watcher_create(&on_trigger, &watcher);
 	if (!status)
 		status = serve(exporter, address ? address : DEFAULT_ADDRESS);
+	trigger_watcher_destroy(watcher);
 	exporter_destroy(exporter);
 	return status;
 }
@@ -215,6 +224,7 @@ const struct command metrics_command = {
 	.options[OPTION_CHILDREN] = {"children", "take in each process's descendants"},
 	.options[OPTION_NAMES] = {"max-names", "give series to so many spans a TARGET, not 64",
 				  "N"},
+	.options[OPTION_ON_TRIGGER] = ON_TRIGGER_OPTION,
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
 	.probes = true,

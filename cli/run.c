@@ -1,17 +1,24 @@
 #include <limits.h>
 
 #include "cli/command.h"
+#include "cli/on_trigger/parent.h"
+#include "cli/on_trigger/watcher.h"
 #include "cli/run/launch.h"
 #include "cli/run/supervise.h"
 
 enum {
 	OPTION_TOP,
+	OPTION_ON_TRIGGER,
 };
 
 static int run_run(const struct invocation *invocation)
 {
-	int status = launch_prepare();
+	const char *on_trigger = invocation->options[OPTION_ON_TRIGGER];
+	int status = on_trigger ? on_trigger_fork(on_trigger) : -1;
 
+	if (status >= 0)
+		return status;
+	status = launch_prepare();
 	if (status)
 		return status;
 	if (invocation->options[OPTION_TOP])
@@ -22,7 +29,7 @@ static int run_run(const struct invocation *invocation)
 const struct command run_command = {
 	.name = "run",
 	.summary = "start a program with tracing on",
-	.synopsis = "[SETTINGS] [--top] -- CMD [ARG...]",
+	.synopsis = "[SETTINGS] [--top] [--on-trigger PROGRAM] -- CMD [ARG...]",
 	.details =
 		"Runs CMD with libevtap.so preloaded, and exits as CMD does. The status is\n"
 		"127 if it is not found, and 126 if it cannot be run. A statically linked GHC\n"
@@ -32,6 +39,7 @@ const struct command run_command = {
 	.examples = "  evtap run --top -- ./service --port 8080\n"
 		    "  evtap run --every 1m --out /var/log/service -- ./service\n",
 	.options[OPTION_TOP] = {"top", "open the live view once there is something to trace"},
+	.options[OPTION_ON_TRIGGER] = ON_TRIGGER_OPTION,
 	.required_operand = "CMD",
 	.max_operands = INT_MAX,
 	.starts_program = true,

@@ -67,6 +67,19 @@ static const char *parse_id(const char *text, struct snapshot_id *id)
 	return id->number < INT64_MAX && !strncmp(text, written, length) ? text + length : NULL;
 }
 
+bool snapshot_parse_picture(const char *name, char stem[STEM_SIZE], struct snapshot_id *id)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.')) && ++dot < name + STEM_SIZE;) {
+		const char *suffix = parse_id(dot, id);
+
+		if (suffix && !strcmp(suffix, SVG_SUFFIX)) {
+			snprintf(stem, STEM_SIZE, "%.*s", (int)(dot - name), name);
+			return true;
+		}
+	}
+	return false;
+}
+
 void snapshot_folder_list(int folder, const char *stem, bool only_pictures, struct buffer *ids)
 {
 	int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

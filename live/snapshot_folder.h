@@ -64,6 +64,9 @@ void snapshot_name_files(struct snapshot_files *files, const char *stem, struct 
 size_t snapshot_make_label(char label[LABEL_SIZE], enum snapshot_cause cause, bool has_events,
 			   bool has_page);
 
+/* The reverse, for a picture. False if the name is not one that evtap gives. */
+bool snapshot_parse_picture(const char *name, char stem[STEM_SIZE], struct snapshot_id *id);
+
 /* Appends the id of each of the program's pictures, or of each of its files of any kind. */
 void snapshot_folder_list(int folder, const char *stem, bool only_pictures, struct buffer *ids);
 

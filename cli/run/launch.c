@@ -98,20 +98,20 @@ static void make_out_absolute(void)
 	}
 }
 
-/* Opens the file that execvp() will choose, or returns -1. `path` has PATH_MAX bytes. */
-static int open_program(const char *program, char *path, struct stat *status)
+bool launch_find_program(const char *program, char *path)
 {
+	struct stat status;
 	const char *folders = strchr(program, '/') ? "" : getenv("PATH");
 
 	for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
 		int length = (int)strcspn(at, ":");
 
 		snprintf(path, PATH_MAX, "%.*s%s%s", length, at, length ? "/" : "", program);
-		if (!stat(path, status) && S_ISREG(status->st_mode) && !access(path, X_OK))
-			return open(path, O_RDONLY | O_CLOEXEC);
+		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
+			return true;
 		at += length;
 		if (!*at)
-			return -1;
+			return false;
 	}
 }
 
@@ -134,7 +134,8 @@ int launch_exec(char **argv)
 {
 	char path[PATH_MAX];
 	struct stat file;
-	int status = -1, fd = open_program(argv[0], path, &file);
+	const bool is_found = launch_find_program(argv[0], path) && !stat(path, &file);
+	int status = -1, fd = is_found ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 
 	name_own_process();
 	if (fd < 0)

@@ -1,6 +1,11 @@
 /* Starting a program with the library in it. */
 #pragma once
 
+#include <stdbool.h>
+
+/* Finds the file that execvp() will choose. `path` has PATH_MAX bytes. */
+bool launch_find_program(const char *program, char *path);
+
 /*
  * Sets up our environment for the program to inherit. Returns an exit status, and has complained
  * unless that is 0.

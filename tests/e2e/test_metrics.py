@@ -124,14 +124,37 @@ def test_it_listens_on_loopback_alone_by_default(spawn):
     assert re.findall(r"(\S+) \S+ 0A ", sockets) == [f"0100007F:{9464:04X}"]
 
 
-def start_prometheus(spawn, exporters):
+SERVER = """
+import socket, sys
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+print(flush=True)
+while True:
+    with listener.accept()[0] as client:
+        client.recv(1000)
+        client.sendall(b"HTTP/1.1 503 Busy\\r\\nContent-Length: 0\\r\\n\\r\\n")
+"""
+
+
+def start_failing_server(spawn, trace_id):
+    """Returns once it has answered one request of that trace."""
+    port = free_port()
+    server = spawn(["/usr/bin/python3", "-c", SERVER, port], env=preloaded(),
+                   stdout=subprocess.PIPE)
+    server.stdout.readline()
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        client.sendall(f"GET /a HTTP/1.1\r\ntraceparent: 00-{trace_id}-{1:016}-01\r\n\r\n".encode())
+        assert b"503" in client.recv(1000)
+    return server
+
+
+def start_prometheus(spawn, exporters, port):
     """Returns a function that gives the values of a query, now or at some `time`."""
     addresses = [f"127.0.0.1:{exporter.port}" for exporter in exporters]
     job = {"job_name": "evtap", "scrape_interval": "250ms",
            "static_configs": [{"targets": addresses}]}
     Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
-    port = free_port()
     spawn(["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+           "--enable-feature=exemplar-storage",
            f"--web.listen-address=127.0.0.1:{port}", "--log.level=error"])
     wait_for(lambda: get(port, "/-/ready"))
 
@@ -151,7 +174,10 @@ def test_prometheus_scrapes_two_services(spawn):
     for port, service in zip(ports, services):
         wait_for(lambda: is_ready(service.pid) and get(port, "/"))
     exporters = [Exporter(spawn, service.pid) for service in services]
-    query = start_prometheus(spawn, exporters)
+    trace_id = "0af7651916cd43dd8448eb211c80319c"
+    failing = start_failing_server(spawn, trace_id)
+    web_port = free_port()
+    query = start_prometheus(spawn, [*exporters, Exporter(spawn, failing.pid)], web_port)
     requests = COUNT + '{span="request"}'
     wait_for(lambda: query(requests) == [1, 1])
 
@@ -190,4 +216,20 @@ def test_prometheus_scrapes_two_services(spawn):
     wait_for(lambda: agrees("evtap_heap_allocated_bytes_total", "heap", "allocated_bytes"))
     wait_for(lambda: agrees("evtap_heap_live_bytes", "heap", "live_bytes"))
     wait_for(lambda: agrees("evtap_heap_size_bytes", "heap", "size_bytes"))
-    assert then("evtap_lost_events_total") == then("evtap_lost_bytes_total") == [0, 0]
+    assert then("evtap_lost_events_total") == then("evtap_lost_bytes_total") == [0, 0, 0]
+
+    def waits_agree():
+        rows = [row for row in totals(services[0].pid)["waits"] if row["span"] is not None]
+        return sum(exporters[0].by("on", "evtap_waits_total").values()) \
+            == sum(row["count"] for row in rows)
+
+    wait_for(waits_agree)
+
+    def exemplars(metric):
+        answer = json.loads(get(web_port, f"/api/v1/query_exemplars?query={metric}"))
+        return [each["labels"] for row in answer["data"] for each in row["exemplars"]]
+
+    failed = {"trace_id": trace_id, "pid": str(failing.pid)}
+    wait_for(lambda: failed in exemplars("evtap_span_errors_total"))
+    assert failed in exemplars("evtap_span_duration_seconds_bucket")
+    assert {"pid": str(services[0].pid)} in exemplars("evtap_gc_pause_seconds_bucket")
