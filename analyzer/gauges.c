@@ -71,19 +71,13 @@ void gauges_set_counter(struct analyzer *analyzer, struct strview name, int64_t 
 
 bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text)
 {
-	struct attribute setting;
-	char *end;
+	struct strview name;
+	int64_t value;
 
-	if (!attribute_parse(text, '#', &setting) || !setting.is_number)
+	if (!counter_parse(text, &name, &value))
 		return false;
-
-	const struct units digits =
-		units_format("%.*s", (int)setting.value.size, setting.value.bytes);
-	const int64_t value = strtoll(digits.text, &end, 10);
-
-	if (!*end)
-		gauges_set_counter(analyzer, setting.name, value);
-	return !*end;
+	gauges_set_counter(analyzer, name, value);
+	return true;
 }
 
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)

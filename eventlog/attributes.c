@@ -1,6 +1,8 @@
 /* Each is a byte with the name's size and whether it is a number, the value's size, and the two. */
 #include "eventlog/attributes.h"
 
+#include <stdlib.h>
+
 #include "base/digits.h"
 #include "base/text.h"
 
@@ -159,4 +161,61 @@ struct attribute attribute_of_event(struct attribute_fields event, struct strvie
 	memcpy(&real, &bits, sizeof(real));
 	*room = units_format("%.15g", real);
 	return (struct attribute){name, strview_of(room->text), is_numeral(strview_of(room->text))};
+}
+
+/* Of a numeral. False if it has a fraction or an exponent, or needs over 64 bits. */
+static bool read_integer(struct strview numeral, int64_t *out)
+{
+	const bool is_negative = *numeral.bytes == '-';
+	int64_t value = 0;
+
+	for (size_t at = is_negative; at < numeral.size; at++) {
+		const int digit = numeral.bytes[at] - '0';
+
+		if (!is_digit(numeral.bytes[at]) || __builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, is_negative ? -digit : digit, &value))
+			return false;
+	}
+	*out = value;
+	return true;
+}
+
+enum attribute_kind attribute_encode(struct attribute *attribute, uint8_t room[8])
+{
+	const struct strview value = attribute->value;
+	char digits[64];
+	int64_t bits;
+
+	if (!attribute->is_number || value.size >= sizeof(digits))
+		return ATTRIBUTE_TEXT;
+
+	const bool is_integer = read_integer(value, &bits);
+
+	if (!is_integer) {
+		*(char *)mempcpy(digits, value.bytes, value.size) = '\0';
+		/* A whole number that is too large is most likely an id, which needs all its
+		 * digits. */
+		if (!strpbrk(digits, ".eE"))
+			return ATTRIBUTE_TEXT;
+		memcpy(&bits, &(double){strtod(digits, NULL)}, sizeof(bits));
+	}
+	store_be64(room, bits);
+	attribute->value = (struct strview){(const char *)room, 8};
+	return is_integer ? ATTRIBUTE_INTEGER : ATTRIBUTE_REAL;
+}
+
+bool counter_parse(struct strview message, struct strview *name, int64_t *value)
+{
+	struct attribute setting;
+
+	if (!attribute_parse(message, '#', &setting) || !setting.is_number)
+		return false;
+	*name = setting.name;
+	return read_integer(setting.value, value);
+}
+
+bool message_sets_value(struct strview message)
+{
+	return attribute_parse(message, '@', &(struct attribute){0}) ||
+	       counter_parse(message, &(struct strview){0}, &(int64_t){0});
 }

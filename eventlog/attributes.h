@@ -36,3 +36,12 @@ bool attribute_parse(struct strview message, char sign, struct attribute *out);
 /* A number is written in `room`. */
 struct attribute attribute_of_event(struct attribute_fields event, struct strview name,
 				    struct units *room);
+
+/* Turns a value into that of an event, and returns its kind. A number is written in `room`. */
+enum attribute_kind attribute_encode(struct attribute *attribute, uint8_t room[8]);
+
+/* Reads a message such as `#queue depth=3`. */
+bool counter_parse(struct strview message, struct strview *name, int64_t *value);
+
+/* Whether the message sets an attribute or a counter, and so is no plain message. */
+bool message_sets_value(struct strview message);

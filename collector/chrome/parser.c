@@ -12,6 +12,7 @@
 #include "collector/chrome/paths.h"
 #include "collector/chrome/skipped.h"
 #include "collector/chrome/strings.h"
+#include "eventlog/attributes.h"
 
 #define HASH_BYTES 20 /* an ellipsis, '#' and 16 digits */
 #define VALUES_BYTES 16384
@@ -28,6 +29,7 @@ enum chrome_field {
 	FIELD_EVENTS,
 	FIELD_SAMPLES,
 	FIELD_SYSTEM_TRACE,
+	FIELD_ATTRIBUTE,
 	FIELD_NONE,
 };
 
@@ -49,6 +51,9 @@ struct chrome_parser {
 	char texts[CHROME_TEXTS][CHROME_TEXT_MAX + STRVIEW_PADDING];
 	char values[VALUES_BYTES + CHROME_TEXT_MAX + STRVIEW_PADDING];
 	size_t key_size; /* of the value that may come next, which lies in place; 0 if none may */
+	struct buffer attributes;
+	char attribute_name[ATTRIBUTE_NAME_MAX];
+	size_t attribute_name_size;
 	char fault[160];
 };
 
@@ -118,33 +123,6 @@ static int64_t read_microseconds(const char *text, size_t size)
 	return isnan(us) ? CHROME_NO_TIME : nearest(us * 1000);
 }
 
-static ALWAYS_INLINE int on_scalar(struct chrome_parser *parser, const char *text, size_t size)
-{
-	struct chrome_event *event = &parser->event;
-	enum chrome_field field = parser->field;
-
-	parser->field = FIELD_NONE;
-	if (field < FIELD_PHASE) {
-		if (likely(size <= CHROME_TEXT_MAX))
-			memcpy(parser->texts[field], text, size);
-		else
-			size = shorten(parser->texts[field], text, size);
-		event->texts[field].size = (int)field == CHROME_DETAIL
-						   ? chrome_resolve_path(parser->texts[field], size)
-						   : size;
-	} else if (field == FIELD_PHASE) {
-		event->phase = (char)(size ? *text : 0);
-		parser->is_trace = true;
-	} else if (field == FIELD_TIME) {
-		event->time_ns = read_microseconds(text, size);
-	} else if (field == FIELD_LENGTH) {
-		event->length_ns = read_microseconds(text, size);
-	} else if (unlikely(field == FIELD_SYSTEM_TRACE)) {
-		parser->opts.skipped[SKIP_SYSTEM_TRACE] += size > 0;
-	}
-	return true;
-}
-
 /* With the fewest places that give the number to 15 digits, as a double would hold it. */
 static struct decimal to_decimal(long double value)
 {
@@ -171,18 +149,67 @@ static NOINLINE void keep_value(struct chrome_parser *parser, const char *text, 
 	parser->key_size = 0;
 }
 
-static int on_number(void *context, const char *text, size_t size)
+static NOINLINE void keep_attribute(struct chrome_parser *parser, struct strview value,
+				    bool is_number)
 {
-	struct chrome_parser *parser = context;
+	const struct strview name = {parser->attribute_name, parser->attribute_name_size};
+
+	attribute_put(&parser->attributes, (struct attribute){name, value, is_number});
+}
+
+static ALWAYS_INLINE int on_scalar(struct chrome_parser *parser, const char *text, size_t size,
+				   bool is_number)
+{
+	struct chrome_event *event = &parser->event;
+	enum chrome_field field = parser->field;
 
 	if (unlikely(parser->key_size))
 		keep_value(parser, text, size);
-	return on_scalar(parser, text, size);
+	parser->field = FIELD_NONE;
+	if (field < FIELD_PHASE) {
+		if (likely(size <= CHROME_TEXT_MAX))
+			memcpy(parser->texts[field], text, size);
+		else
+			size = shorten(parser->texts[field], text, size);
+		event->texts[field].size = (int)field == CHROME_DETAIL
+						   ? chrome_resolve_path(parser->texts[field], size)
+						   : size;
+		if (unlikely((int)field == CHROME_GIVEN_NAME))
+			keep_attribute(parser, (struct strview){text, size}, is_number);
+	} else if (field == FIELD_PHASE) {
+		event->phase = (char)(size ? *text : 0);
+		parser->is_trace = true;
+	} else if (field == FIELD_TIME) {
+		event->time_ns = read_microseconds(text, size);
+	} else if (field == FIELD_LENGTH) {
+		event->length_ns = read_microseconds(text, size);
+	} else if (field == FIELD_ATTRIBUTE) {
+		keep_attribute(parser, (struct strview){text, size}, is_number);
+	} else if (unlikely(field == FIELD_SYSTEM_TRACE)) {
+		parser->opts.skipped[SKIP_SYSTEM_TRACE] += size > 0;
+	}
+	return true;
+}
+
+static int on_number(void *context, const char *text, size_t size)
+{
+	return on_scalar(context, text, size, true);
 }
 
 static int on_string(void *context, const unsigned char *text, size_t size)
 {
-	return on_number(context, (const char *)text, size);
+	return on_scalar(context, (const char *)text, size, false);
+}
+
+static int on_boolean(void *context, int value)
+{
+	struct chrome_parser *parser = context;
+	const struct attribute attribute = {{parser->attribute_name, parser->attribute_name_size}};
+
+	/* "error": false must not mark the span as failed. */
+	if (parser->field == FIELD_ATTRIBUTE && (value || !attribute_is_error(&attribute)))
+		keep_attribute(parser, strview_of(value ? "true" : "false"), false);
+	return true;
 }
 
 #define IS(word) (size == sizeof(word) - 1 && !memcmp(key, word, sizeof(word) - 1))
@@ -203,6 +230,22 @@ static ALWAYS_INLINE int event_field(const unsigned char *key, size_t size)
 			    : FIELD_NONE;
 }
 
+static ALWAYS_INLINE int reserved_field(const unsigned char *key, size_t size)
+{
+	return IS("detail")       ? CHROME_DETAIL
+	       : IS("loc")        ? CHROME_PLACE
+	       : IS("subscript")  ? CHROME_SUBSCRIPT
+	       : IS("unfinished") ? CHROME_UNFINISHED
+				  : FIELD_NONE;
+}
+
+bool chrome_is_reserved(struct strview name)
+{
+	while (name.size && *name.bytes == '@')
+		name = (struct strview){name.bytes + 1, name.size - 1};
+	return reserved_field((const unsigned char *)name.bytes, name.size) != FIELD_NONE;
+}
+
 static int argument_field(struct chrome_parser *parser, const unsigned char *key, size_t size)
 {
 	struct chrome_event *event = &parser->event;
@@ -216,12 +259,19 @@ static int argument_field(struct chrome_parser *parser, const unsigned char *key
 	}
 	event->key_count++;
 	event->is_sum |= IS("avg ms");
-	return IS("detail")       ? CHROME_DETAIL
-	       : IS("loc")        ? CHROME_PLACE
-	       : IS("name")       ? CHROME_GIVEN_NAME
-	       : IS("subscript")  ? CHROME_SUBSCRIPT
-	       : IS("unfinished") ? CHROME_UNFINISHED
-				  : FIELD_NONE;
+
+	const int field = reserved_field(key, size);
+
+	if (field != FIELD_NONE || event->phase == 'C')
+		return field;
+
+	const bool is_escaped = size && *key == '@' &&
+				chrome_is_reserved((struct strview){(const char *)key, size});
+	const char *name = (const char *)key + is_escaped;
+
+	parser->attribute_name_size = text_cut(name, size - is_escaped, ATTRIBUTE_NAME_MAX);
+	memcpy(parser->attribute_name, name, parser->attribute_name_size);
+	return IS("name") ? CHROME_GIVEN_NAME : FIELD_ATTRIBUTE;
 }
 
 static int on_key(void *context, const unsigned char *key, size_t size)
@@ -258,7 +308,7 @@ static int enter(void *context)
 		event->phase = 0;
 		event->is_sum = false;
 		event->time_ns = event->length_ns = CHROME_NO_TIME;
-		event->values.size = event->key_count = 0;
+		event->values.size = event->key_count = parser->attributes.size = 0;
 		event->offset = position(parser) - 1;
 		for (size_t i = 0; i < CHROME_TEXTS; i++)
 			event->texts[i].size = 0;
@@ -296,6 +346,8 @@ static int leave(void *context)
 		if (!parser->is_trace)
 			return fail(parser, -ENOMSG);
 		parser->event.size = position(parser) - parser->event.offset;
+		parser->event.attributes = (struct strview){(const char *)parser->attributes.bytes,
+							    parser->attributes.size};
 		parser->opts.take(parser->opts.context, &parser->event);
 	} else if (parser->depth + 1 == parser->event_depth) {
 		parser->event_depth = 0;
@@ -307,6 +359,7 @@ static int leave(void *context)
 int chrome_parser_create(const struct chrome_parser_opts *opts, struct chrome_parser **out)
 {
 	static const yajl_callbacks callbacks = {
+		.yajl_boolean = on_boolean,
 		.yajl_number = on_number,
 		.yajl_string = on_string,
 		.yajl_start_map = enter,
@@ -334,8 +387,10 @@ int chrome_parser_create(const struct chrome_parser_opts *opts, struct chrome_pa
 
 void chrome_parser_destroy(struct chrome_parser *parser)
 {
-	if (parser)
-		yajl_free(parser->yajl);
+	if (!parser)
+		return;
+	yajl_free(parser->yajl);
+	buffer_finish(&parser->attributes);
 	free(parser);
 }
 
@@ -398,7 +453,7 @@ int chrome_parser_feed(struct chrome_parser *parser, const char *bytes, size_t s
 		}
 		parser->offset += before.size - rest.size;
 	}
-	return refuse_more(parser, rest);
+	return parser->attributes.failed ? -ENOMEM : refuse_more(parser, rest);
 }
 
 int chrome_parser_end(const struct chrome_parser *parser)

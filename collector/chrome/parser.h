@@ -32,8 +32,15 @@ struct chrome_event {
 	struct strview texts[CHROME_TEXTS];
 	struct strview values; /* of a counter: each is a struct decimal, then its key and a NUL */
 	unsigned key_count;    /* of a counter: its values, usable or not */
+	struct strview attributes; /* the other members of `args`, as in eventlog/attributes.h */
 	uint64_t offset, size;
 };
+
+/*
+ * Whether the name, after any @ signs, is one of `args` that has a meaning of its own. An attribute
+ * of such a name is written with one more @.
+ */
+bool chrome_is_reserved(struct strview name);
 
 struct chrome_parser_opts {
 	void (*take)(void *context, const struct chrome_event *event);

@@ -8,6 +8,7 @@
 #include "collector/chrome/counters.h"
 #include "collector/chrome/parser.h"
 #include "collector/chrome/skipped.h"
+#include "eventlog/attributes.h"
 
 /* docs/limits.md states these. */
 #define MOST_SITES 262144
@@ -46,8 +47,9 @@ struct chrome_reader {
 	struct name *last_thread;
 	uint32_t first_thread;
 	struct item source; /* clang's `b`, until its `e` */
-	char source_detail[CHROME_TEXT_MAX];
+	char source_detail[ITEM_TEXT_MAX];
 	bool in_source;
+	char joined[ITEM_TEXT_MAX]; /* a span's detail and attributes */
 	uint64_t bad_events, bad_bytes, first_bad_offset;
 };
 
@@ -208,6 +210,24 @@ static void put_counter(struct chrome_timeline *timeline, const struct item *ite
 		     PAYLOAD(counter, item->thread, counter->site, kept.digits, kept.places));
 }
 
+static void put_attributes(struct chrome_timeline *timeline, uint32_t thread, struct strview packed)
+{
+	struct chrome_reader *reader = container_of(timeline, struct chrome_reader, timeline);
+	char name[ATTRIBUTE_NAME_MAX + STRVIEW_PADDING] = "";
+	uint8_t room[8];
+
+	for (struct attribute next; attribute_next(&packed, &next);) {
+		const enum attribute_kind kind = attribute_encode(&next, room);
+
+		next.name.bytes = memcpy(name, next.name.bytes, next.name.size);
+
+		const uint32_t site = site_of(reader, next.name, (struct strview){"", 0},
+					      (struct strview){"", 0});
+
+		timeline_put(timeline, PAYLOAD(attribute, thread, site, kind, next.value));
+	}
+}
+
 static uint64_t async_key(const struct chrome_event *event)
 {
 	const struct strview *texts = event->texts;
@@ -220,7 +240,7 @@ static uint64_t async_key(const struct chrome_event *event)
 
 /* clang gives all Source spans one id, so they are paired by their order in the file. */
 static bool takes_source(struct chrome_reader *reader, const struct chrome_event *event,
-			 const struct item *item)
+			 const struct item *item, const char *text)
 {
 	struct item *source = &reader->source;
 
@@ -240,7 +260,7 @@ static bool takes_source(struct chrome_reader *reader, const struct chrome_event
 	}
 	reader->in_source = event->phase == 'b';
 	*source = *item;
-	memcpy(reader->source_detail, event->texts[CHROME_DETAIL].bytes, item->detail_size);
+	memcpy(reader->source_detail, text, item_text_size(item));
 	return closes || reader->in_source;
 }
 
@@ -268,6 +288,12 @@ static void add_span(struct chrome_reader *reader, const struct chrome_event *ev
 	item.kind = is_end ? ITEM_END : ITEM_OPEN_SPAN;
 	item.value = is_end ? ending : subscript_of(event);
 	item.detail_size = detail.size;
+	item.attributes_size = event->attributes.size;
+	if (item.attributes_size) {
+		memcpy(mempcpy(reader->joined, detail.bytes, detail.size), event->attributes.bytes,
+		       event->attributes.size);
+		detail.bytes = reader->joined;
+	}
 	if (event->phase == 'X') {
 		if (event->length_ns != CHROME_NO_TIME) {
 			item.end_ns += event->length_ns < 0 ? 0 : event->length_ns;
@@ -279,7 +305,7 @@ static void add_span(struct chrome_reader *reader, const struct chrome_event *ev
 		timeline_add_half(&reader->timeline, item.thread, &item, detail.bytes);
 	} else {
 		item.name_hash = name.size ? strview_hash(name, 0) | 1 : 0;
-		if (!takes_source(reader, event, &item))
+		if (!takes_source(reader, event, &item, detail.bytes))
 			timeline_add_half(&reader->timeline, async_key(event), &item, detail.bytes);
 	}
 }
@@ -341,7 +367,8 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 
 	if (!reader)
 		return -ENOMEM;
-	reader->timeline = (struct chrome_timeline){take, declare_thread, put_counter, context};
+	reader->timeline = (struct chrome_timeline){take, declare_thread, put_counter, context,
+						    put_attributes};
 	reader->sites = (struct names){sizeof(struct chrome_site), MOST_SITES, SITES_BYTES};
 	reader->first_thread = 1;
 	timeline_put(&reader->timeline,

@@ -49,11 +49,12 @@ static uint64_t ordinal(int64_t time_ns)
 static void sort(struct chrome_timeline *timeline, struct sorter *sorter, struct sort_key key,
 		 const struct item *item, const char *detail)
 {
-	uint8_t *at = sorter_reserve(sorter, sizeof(*item) + item->detail_size);
+	uint8_t *at = sorter_reserve(sorter, sizeof(*item) + item_text_size(item));
 
 	if (at)
-		sorter_commit(sorter, key,
-			      mempcpy(mempcpy(at, item, sizeof(*item)), detail, item->detail_size));
+		sorter_commit(
+			sorter, key,
+			mempcpy(mempcpy(at, item, sizeof(*item)), detail, item_text_size(item)));
 	keep_error(timeline, at ? 0 : -ENOMEM);
 }
 
@@ -107,25 +108,35 @@ static size_t find_begun(const struct chrome_timeline *timeline, const struct it
 
 		if (!end->name_hash || span.name_hash == end->name_hash)
 			return offset;
-		offset -= sizeof(span) + span.detail_size;
+		offset -= sizeof(span) + item_text_size(&span);
 	}
 	return 0;
 }
 
 /* Adds the span whose entry ends at `offset`. With no `end` it stays open. */
-static void close_begun(struct chrome_timeline *timeline, size_t offset, const struct item *end)
+static void close_begun(struct chrome_timeline *timeline, size_t offset, const struct item *end,
+			const char *end_text)
 {
 	struct buffer *begun = &timeline->begun;
 	struct item span = begun_before(timeline, offset);
-	uint8_t *entry = begun->bytes + offset - sizeof(span) - span.detail_size;
+	const size_t size = item_text_size(&span);
+	uint8_t *entry = begun->bytes + offset - sizeof(span) - size;
+	const char *text = (const char *)entry;
+	char joined[ITEM_TEXT_MAX];
 
 	if (end) {
 		span.kind = end->value;
 		span.end_ns = end->time_ns;
 	}
-	timeline_add(timeline, &span, (const char *)entry);
+	if (end && end->attributes_size) {
+		memcpy(mempcpy(joined, entry, size), end_text + end->detail_size,
+		       end->attributes_size);
+		span.attributes_size += end->attributes_size;
+		text = joined;
+	}
+	timeline_add(timeline, &span, text);
 	memmove(entry, begun->bytes + offset, begun->size - offset);
-	begun->size -= sizeof(span) + span.detail_size;
+	begun->size -= sizeof(span) + size;
 }
 
 static void pair(void *context, struct sort_key key, struct strview entry)
@@ -138,17 +149,17 @@ static void pair(void *context, struct sort_key key, struct strview entry)
 	memcpy(&half, entry.bytes, sizeof(half));
 	if (key.high != timeline->pairing_key || begun->size > BEGUN_BYTES) {
 		while (begun->size)
-			close_begun(timeline, begun->size, NULL);
+			close_begun(timeline, begun->size, NULL, NULL);
 	}
 	timeline->pairing_key = key.high;
 
 	size_t closed = half.kind == ITEM_END ? find_begun(timeline, &half) : 0;
 
 	if (half.kind == ITEM_OPEN_SPAN && buffer_reserve(begun, entry.size)) {
-		buffer_append(begun, detail, half.detail_size);
+		buffer_append(begun, detail, item_text_size(&half));
 		buffer_append(begun, &half, sizeof(half));
 	} else if (closed) {
-		close_begun(timeline, closed, &half);
+		close_begun(timeline, closed, &half, detail);
 	} else {
 		timeline_add(timeline, &half, detail);
 	}
@@ -240,6 +251,11 @@ static void put_item(void *context, struct sort_key key, struct strview entry)
 	else
 		timeline_put(timeline, PAYLOAD(detailed_begin, item.thread, item.site, item.value,
 					       {entry.bytes + sizeof(item), item.detail_size}));
+	if (item.attributes_size && item.kind != ITEM_END)
+		timeline->put_attributes(
+			timeline, item.thread,
+			(struct strview){entry.bytes + sizeof(item) + item.detail_size,
+					 item.attributes_size});
 	if (item.kind == ITEM_SPAN || item.kind == ITEM_ABANDONED_SPAN)
 		push_end(timeline, end);
 }
@@ -249,7 +265,7 @@ void timeline_drain(struct chrome_timeline *timeline)
 	keep_error(timeline, sorter_drain(&timeline->halves, pair, timeline));
 	keep_error(timeline, timeline->begun.failed ? -ENOMEM : 0);
 	while (timeline->begun.size)
-		close_begun(timeline, timeline->begun.size, NULL);
+		close_begun(timeline, timeline->begun.size, NULL, NULL);
 	keep_error(timeline, sorter_drain(&timeline->items, put_item, timeline));
 	if (timeline->has_shift)
 		put_ends_until(timeline, shifted(timeline, timeline->last_ns));

@@ -18,19 +18,30 @@ struct item {
 	int64_t value; /* a counter's digits; a span's subscript; the kind of span that an end makes
 			*/
 	uint32_t thread, site; /* a counter's `site` is its index among the trace's counters */
-	uint8_t kind;
-	uint8_t places; /* of a counter's value */
-	uint16_t detail_size;
-	uint32_t name_hash; /* of half an async span, if it has a name; else 0 */
+	uint32_t kind : 3;
+	uint32_t places : 5; /* of a counter's value */
+	uint32_t detail_size : 11;
+	uint32_t attributes_size : 13; /* they follow the detail */
+	uint32_t name_hash;            /* of half an async span, if it has a name; else 0 */
 };
 
-/* Zero it, and set the first four fields. */
+/* Room for a detail, and the attributes of a span's beginning and of its end. */
+#define ITEM_TEXT_MAX 8192
+
+static inline size_t item_text_size(const struct item *item)
+{
+	return (size_t)item->detail_size + item->attributes_size;
+}
+
+/* Zero it, and set the first five fields. */
 struct chrome_timeline {
 	int (*take)(void *context, const struct event_batch *batch);
 	/* Called before each item. */
 	void (*declare_thread)(struct chrome_timeline *timeline, uint32_t thread);
 	void (*put_counter)(struct chrome_timeline *timeline, const struct item *item);
 	void *context;
+	void (*put_attributes)(struct chrome_timeline *timeline, uint32_t thread,
+			       struct strview packed);
 	int error;
 
 	uint64_t now_ns; /* of the events. The next trace starts here */

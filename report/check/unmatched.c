@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "eventlog/attributes.h"
 #include "report/check/state.h"
 
 #define LABEL_WIDTH 40
@@ -18,7 +19,7 @@ static const struct {
 
 void unmatched_on_message(struct check *check, struct strview text)
 {
-	if (analyzer_is_span_message(check->analyzer, text))
+	if (analyzer_is_span_message(check->analyzer, text) || message_sets_value(text))
 		return;
 
 	const char *space = memchr(text.bytes, ' ', min_u64(text.size, sizeof(mistakes->word)));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "eventlog/attributes.h"
 #include "report/chrome/state.h"
 #include "report/text/describe.h"
 
@@ -169,8 +170,14 @@ static void on_message(struct chrome_writer *writer, uint64_t now_ns, const stru
 	const bool native = event->type == EVENT_TEXT;
 	struct strview text = native ? as_text(event).text : as_user_message(event).text;
 	struct thread_view thread;
+	struct strview name;
+	int64_t value;
 
 	if (analyzer_is_span_message(writer->analyzer, text))
+		return;
+	if (counter_parse(text, &name, &value))
+		put_counter(writer, now_ns, name, value, 0);
+	if (message_sets_value(text))
 		return;
 
 	struct cap_view cap = analyzer_cap(writer->analyzer, event->cap);

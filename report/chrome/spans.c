@@ -1,6 +1,8 @@
 /* The spans of a Chrome trace. */
 #include <stdlib.h>
 
+#include "collector/chrome/parser.h"
+#include "eventlog/attributes.h"
 #include "report/chrome/chrome.h"
 #include "report/chrome/state.h"
 
@@ -83,6 +85,37 @@ void chrome_on_span_opened(void *context, uint64_t now_ns UNUSED, const struct s
 	}
 }
 
+static void add_attribute(struct chrome_writer *writer, struct attribute attribute)
+{
+	struct buffer *text = &writer->text;
+
+	add_literal(text, text->size && text->bytes[text->size - 1] == '{' ? "\"" : ",\"");
+	add_literal(text, chrome_is_reserved(attribute.name) ? "@" : "");
+	lines_escape(&writer->lines, text, attribute.name);
+	add_literal(text, attribute.is_number ? "\":" : "\":\"");
+	lines_escape(&writer->lines, text, attribute.value);
+	add_literal(text, attribute.is_number ? "" : "\"");
+}
+
+/* The head, with the span's attributes after it. It lasts until the writer's text changes. */
+static NOINLINE struct strview with_attributes(struct chrome_writer *writer, struct strview head,
+					       const struct span_view *span)
+{
+	struct strview packed = span->attributes;
+	bool has_error = false;
+
+	writer->text.size = 0;
+	buffer_append(&writer->text, head.bytes, head.size);
+	for (struct attribute next; attribute_next(&packed, &next);) {
+		add_attribute(writer, next);
+		has_error |= attribute_is_error(&next);
+	}
+	if (span->has_failed && !has_error)
+		add_attribute(writer, (struct attribute){strview_of(ATTRIBUTE_ERROR),
+							 strview_of("the request failed")});
+	return text_of(writer);
+}
+
 /* Adds to "args", and closes it. `span` may be NULL. */
 static ALWAYS_INLINE char *put_args(char *at, const struct span_view *span, enum span_end end)
 {
@@ -138,16 +171,19 @@ void chrome_on_span_ended(void *context, uint64_t now_ns, const struct span_view
 		struct chrome_track track = track_of(writer, &span->thread, false);
 		const struct strview *kept = own ? own : head_of(writer, span->label);
 		struct strview head = kept ? *kept : strview_of("");
+		const struct strview full = unlikely(span->attributes.size || span->has_failed)
+						    ? with_attributes(writer, head, span)
+						    : head;
 		char *at;
 
 		if (!nests(writer, span, end)) {
 			writer->async_count++;
-			put_async(writer, 'b', track, start_ns, head, span, SPAN_END_STOPPED);
+			put_async(writer, 'b', track, start_ns, full, span, SPAN_END_STOPPED);
 			put_async(writer, 'e', track, now_ns, head, NULL, end);
-		} else if ((at = line_begin(&writer->lines, 'X', track, start_ns, head.size))) {
+		} else if ((at = line_begin(&writer->lines, 'X', track, start_ns, full.size))) {
 			at = put_microseconds(PUT(at, "\"dur\":"), now_ns - start_ns);
 			line_end(&writer->lines,
-				 put_args(put_strview(PUT(at, ","), head), span, end));
+				 put_args(put_strview(PUT(at, ","), full), span, end));
 		}
 	}
 	if (own) {
