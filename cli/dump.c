@@ -8,6 +8,7 @@
 #include "cli/input/progress.h"
 #include "cli/input/range.h"
 #include "cli/target/recording.h"
+#include "cli/text_filter.h"
 #include "collector/log/file.h"
 #include "eventlog/arguments.h"
 #include "eventlog/run.h"
@@ -21,6 +22,7 @@ enum {
 	OPTION_CAP,
 	OPTION_THREAD,
 	OPTION_TEXT,
+	OPTION_REGEX,
 	OPTION_HEADER,
 	OPTION_FOR,
 	OPTION_RANGE,
@@ -33,7 +35,7 @@ struct dump {
 
 	uint64_t from_ns, last_ns;
 	struct map caps, threads; /* sets; empty for all */
-	struct strview text;
+	struct text_filter *text; /* or NULL */
 
 	bool cut;
 	bool damage_notice_due; /* the reader's notice follows its loss */
@@ -131,7 +133,7 @@ static ALWAYS_INLINE void print_event(struct dump *dump, const struct event *eve
 	char *text = event_line_head(dump->end, event);
 	char *end = event_line_text(text, event, &dump->names);
 
-	if (!dump->text.size || memmem(text, end - text, dump->text.bytes, dump->text.size))
+	if (!dump->text || text_filter_finds(dump->text, (struct strview){text, end - text}))
 		end_line(dump, end);
 }
 
@@ -162,7 +164,7 @@ static int take_batch(void *context, const struct event_batch *batch)
 			unlikely(event->type == EVENT_NATIVE_RUN) ? print_run(dump, event)
 								  : print_event(dump, event);
 	}
-	return dump->error ? dump->error : dump->write_error != 0;
+	return dump->error ? dump->error : dump->write_error || text_filter_has_failed(dump->text);
 }
 
 /* Reads "1,2,3" into a set. Returns an exit status. */
@@ -233,24 +235,25 @@ static int dump_input(struct dump *dump, const struct invocation *invocation,
 	flush_lines(dump);
 	format_destroy(format);
 	analyzer_destroy(dump->analyzer);
-	return status ? status : report_faults(dump);
+	return status ? status : text_filter_judge(dump->text) ?: report_faults(dump);
 }
 
 static int dump_run(const struct invocation *invocation)
 {
-	const char *text = invocation->options[OPTION_TEXT];
 	struct dump *dump = calloc(1, sizeof(*dump));
 	struct input input = {0};
 
 	if (!dump)
 		return complain("out of memory");
 	arguments_reveal();
-	dump->text = (struct strview){text, text ? strlen(text) : 0};
 
 	int status = read_numbers(invocation, OPTION_CAP, &dump->caps);
 
 	if (!status)
 		status = read_numbers(invocation, OPTION_THREAD, &dump->threads);
+	if (!status)
+		status = text_filter_create(invocation, OPTION_TEXT,
+					    invocation->options[OPTION_REGEX], &dump->text);
 	if (!status)
 		status = target_open_input(invocation->operands[0], INPUT_EVENTS, invocation,
 					   OPTION_FOR, &input);
@@ -259,6 +262,7 @@ static int dump_run(const struct invocation *invocation)
 	input_close(&input);
 	map_finish(&dump->caps);
 	map_finish(&dump->threads);
+	text_filter_destroy(dump->text);
 	free(dump);
 	return status;
 }
@@ -280,6 +284,7 @@ const struct command dump_command = {
 		{"thread", "only events that name these threads, or were logged while they ran",
 		 "N,..."},
 	.options[OPTION_TEXT] = {"text", "only events whose text holds this", "TEXT"},
+	REGEX_OPTION(OPTION_REGEX, "--text"),
 	.options[OPTION_HEADER] = {"header", "first list the event types that the log declares"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	FOR_OPTION(OPTION_FOR),

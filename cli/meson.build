@@ -1,4 +1,5 @@
 command_sources += script_sources + files(
+  'by_attribute.c',
   'check.c',
   'command.c',
   'compression/formats.c',
@@ -81,6 +82,7 @@ command_sources += script_sources + files(
   'target/stream.c',
   'target/target.c',
   'symbols_option.c',
+  'text_filter.c',
   'threads.c',
   'top.c',
   'top/feed.c',

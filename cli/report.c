@@ -7,6 +7,7 @@
 #include "cli/report/page_job.h"
 #include "cli/report/page_options.h"
 #include "cli/target/recording.h"
+#include "cli/text_filter.h"
 
 #define DEFAULT_BUCKETS 1000
 #define MOST_COUNT 1000000
@@ -197,6 +198,7 @@ const struct command report_command = {
 				    "TEXT", 'i'},
 	.options[OPTION_EXCLUDE] = {"exclude", "leave out the markers that hold this; may repeat",
 				    "TEXT", 'x'},
+	REGEX_OPTION(OPTION_REGEX, "each -i and -x"),
 	.options[OPTION_Y_AXIS] = {"y-axis", "the top of the heap charts, such as 500M", "BYTES"},
 	.options[OPTION_COLOUR_SCHEME] = {"colour-scheme",
 					  "the bands' colours, such as category20b", "NAME"},

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "cli/by_attribute.h"
 #include "cli/command.h"
 #include "cli/members.h"
 #include "cli/target/local.h"
@@ -45,6 +46,7 @@ static void hint_at_children(const struct target *target, const struct snapshot 
 		puts("\nThis process has children. --children takes in their spans.");
 }
 
+/* The key is GROUPING_KEYS for an attribute. */
 static int read_grouping(const struct invocation *invocation, struct groups_opts *opts)
 {
 	const char *const *options = invocation->options;
@@ -70,9 +72,28 @@ static int read_grouping(const struct invocation *invocation, struct groups_opts
 		if (!strcmp(options[OPTION_BY], grouping_key_name(opts->key)))
 			return STATUS_DONE;
 	}
-	return complain_of_usage(invocation->command,
-				 "--by takes category, name, detail or template, not '%s'",
-				 options[OPTION_BY]);
+	opts->key = GROUPING_KEYS;
+	if (options[OPTION_VERBOSE])
+		return complain_of_usage(invocation->command,
+					 "--verbose does not go with an attribute");
+	return STATUS_DONE;
+}
+
+static int print_by_attribute(const struct invocation *invocation, uint64_t length_ns,
+			      size_t most_rows)
+{
+	const char *name = invocation->options[OPTION_BY];
+	const struct by_attribute_opts opts = {name + (*name == '@'), length_ns, most_rows,
+					       invocation->options[OPTION_JSON]};
+	struct target *target = NULL;
+	int status = target_open_operands(invocation, OPTION_CHILDREN, &target);
+
+	if (!status)
+		status = target_read_range(target, invocation, OPTION_RANGE);
+	if (!status)
+		status = by_attribute_print(target, &opts);
+	target_destroy(target);
+	return status;
 }
 
 static int ask_of_build(struct target *target, const struct build_question *question)
@@ -118,6 +139,8 @@ static int totals_run(const struct invocation *invocation)
 						invocation->options[OPTION_PAYERS]};
 
 	target_plan_streams(length_ns);
+	if (!status && groups.key == GROUPING_KEYS)
+		return print_by_attribute(invocation, length_ns, groups.most_groups);
 	target_plan_figures_only();
 	if (!status)
 		status = target_open_operands(invocation, OPTION_CHILDREN, &target);
@@ -164,6 +187,7 @@ const struct command totals_command = {
 		    "  evtap totals 4242 --for 5s --json | jq '.spans[0]'\n"
 		    "  evtap totals name:server --children\n"
 		    "  evtap totals name:compiler --by category --verbose\n"
+		    "  evtap totals name:server --by customer\n"
 		    "  evtap totals build/ --by detail\n"
 		    "  evtap totals service.eventlog.zst\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
@@ -172,7 +196,7 @@ const struct command totals_command = {
 				    "NAME"},
 	.options[OPTION_ALL] = {"all",
 				"list every row of each table, and the slowest of each span"},
-	.options[OPTION_BY] = {"by", "print only self time, by category, name, detail or template",
+	.options[OPTION_BY] = {"by", "group by category, name, detail, template or an attribute",
 			       "KEY"},
 	.options[OPTION_PAYERS] =
 		{"payers", "of a C++ build: the time of a header or template, by source file",

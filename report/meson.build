@@ -17,6 +17,7 @@ engine_sources += files(
   'svg/gauges.c',
   'svg/picture.c',
   'svg/trends.c',
+  'text/attribute_groups.c',
   'text/describe.c',
   'text/describe_causes.c',
   'text/event_line.c',

@@ -30,6 +30,22 @@ void attributes_set(struct analyzer *analyzer, const struct traced_thread *threa
 		attributes_set_on(analyzer, thread_newest_span(thread), attribute);
 }
 
+bool attributes_set_all(struct analyzer *analyzer, struct span *span, struct strview text)
+{
+	size_t at = 0;
+
+	for (struct attribute next; at < text.size;) {
+		const struct strview one = {text.bytes + at,
+					    strnlen(text.bytes + at, text.size - at)};
+
+		if (!attribute_parse(one, '@', &next))
+			break;
+		attributes_set_on(analyzer, span, next);
+		at += one.size + 1;
+	}
+	return at;
+}
+
 void attributes_on_event(struct analyzer *analyzer, struct attribute_fields event)
 {
 	const struct site *site = sites_get(analyzer, event.site);

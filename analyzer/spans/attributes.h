@@ -16,6 +16,9 @@ void attributes_set(struct analyzer *analyzer, const struct traced_thread *threa
 		    struct attribute attribute);
 void attributes_set_on(struct analyzer *analyzer, struct span *span, struct attribute attribute);
 
+/* From text forms with NULs between them. False if the text does not start with one. */
+bool attributes_set_all(struct analyzer *analyzer, struct span *span, struct strview text);
+
 void attributes_on_event(struct analyzer *analyzer, struct attribute_fields event);
 
 static inline struct strview span_attributes(const struct span *span)

@@ -1,5 +1,6 @@
 #include "analyzer/spans/requests.h"
 
+#include "analyzer/spans/attributes.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -133,7 +134,8 @@ void requests_on_begin(struct analyzer *analyzer, struct request_begin_fields be
 		return;
 	if (earlier_ns)
 		start_earlier(analyzer, span, earlier_ns);
-	if (unlikely(begin.detail.size) && !analyzer->opts.matching_only)
+	if (unlikely(begin.detail.size) && !attributes_set_all(analyzer, span, begin.detail) &&
+	    !analyzer->opts.matching_only)
 		span_context_on_message(analyzer, span, begin.detail);
 }
 

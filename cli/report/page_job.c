@@ -7,6 +7,7 @@
 #include "cli/report/options.h"
 #include "cli/report/page_options.h"
 #include "cli/target/recording.h"
+#include "cli/text_filter.h"
 #include "collector/log/flushes.h"
 
 static int feed(void *page, const struct event_batch *batch)
@@ -65,6 +66,9 @@ int page_job_measure(const struct invocation *invocation, int range_option,
 
 	if (!err && !status)
 		status = input_read(input, false, feed, *page);
+	if (!err && !status)
+		status = text_filter_judge(opts->traces.included)
+				 ?: text_filter_judge(opts->traces.excluded);
 	if (!err && !status)
 		err = page_end(*page, snapshot);
 	return err ? complain("cannot make a page of %s: %s", input->name, strerror(-err)) : status;

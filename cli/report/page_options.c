@@ -5,6 +5,7 @@
 
 #include "base/parse.h"
 #include "cli/report/options.h"
+#include "cli/text_filter.h"
 
 static const char *const orders[] = {"size", "stddev", "name", "number", "gradient"};
 
@@ -112,9 +113,11 @@ int page_options_read(const struct invocation *invocation, struct page_opts *opt
 {
 	const char *top = invocation->options[OPTION_Y_AXIS];
 	struct heap_chart_opts *heap = &opts->heap;
+	const bool is_regex = invocation->options[OPTION_REGEX];
 	int status = read_limit(invocation, OPTION_BANDS, &heap->bands);
 
 	heap->reversed = invocation->options[OPTION_REVERSE];
+	opts->traces.finds = text_filter_finds;
 	opts->traces.none = invocation->options[OPTION_NO_TRACES];
 	opts->traces.with_messages = invocation->options[OPTION_TRACE_EVENTS];
 	if (!status)
@@ -129,13 +132,16 @@ int page_options_read(const struct invocation *invocation, struct page_opts *opt
 		status = invocation_refuse(invocation, OPTION_Y_AXIS,
 					   "a size above 0, such as 500M");
 	if (!status)
-		status = read_texts(invocation, OPTION_INCLUDE, &opts->traces.included);
-	return status ? status : read_texts(invocation, OPTION_EXCLUDE, &opts->traces.excluded);
+		status = text_filter_create(invocation, OPTION_INCLUDE, is_regex,
+					    &opts->traces.included);
+	return status ? status
+		      : text_filter_create(invocation, OPTION_EXCLUDE, is_regex,
+					   &opts->traces.excluded);
 }
 
 void page_options_finish(struct page_opts *opts)
 {
 	free((void *)opts->colours);
-	free((void *)opts->traces.included);
-	free((void *)opts->traces.excluded);
+	text_filter_destroy(opts->traces.included);
+	text_filter_destroy(opts->traces.excluded);
 }

@@ -195,12 +195,15 @@ static void paint_instance(const struct figures *figures, const struct instance_
 	pen_put(&heading, STYLE_HEADING, ", %s %s",
 		row->roles & INSTANCE_OPEN ? "open for" : "took",
 		units_duration(row->duration_ns).text);
+	if (row->has_failed)
+		pen_put(&heading, STYLE_HEADING, ", failed");
 	pen_fill(&heading, STYLE_HEADING);
 
 	put_detail(&area, "Outcome", describe_outcome(row, true));
 	put_detail(&area, describe_many(row->functions.samples, "sample").text,
 		   describe_functions(snapshot, row->functions, DETAIL_FUNCTIONS));
-	put_detail(&area, "Messages", describe_messages(snapshot, row));
+	put_detail(&area, "Attributes", describe_attributes(snapshot, row));
+	put_detail(&area, "Messages", describe_plain_messages(snapshot, row));
 	put_detail(&area, "Spans inside", describe_inner(snapshot, row));
 	put_detail(&area, "Longest wait", describe_longest_wait(snapshot, row));
 	put_detail(&area, "Waited for", describe_cause(snapshot, row));

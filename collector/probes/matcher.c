@@ -291,8 +291,8 @@ static void on_probe(struct matcher *matcher, struct probed_thread *thread,
 	if (!buffer_append(&thread->open, &fresh, sizeof(fresh)))
 		matcher->err = -ENOMEM;
 	emit(matcher, PAYLOAD(span_begin, thread->id, title.site));
-	if (title.detail_size)
-		emit(matcher, PAYLOAD(text, thread->id, {title.detail, title.detail_size}));
+	for (size_t at = 0; at < title.detail_size; at += strlen(title.detail + at) + 1)
+		emit(matcher, PAYLOAD(text, thread->id, strview_of(title.detail + at)));
 }
 
 static struct probed_thread *get_thread(struct matcher *matcher, uint32_t id)

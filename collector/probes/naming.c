@@ -61,13 +61,15 @@ static void show(struct naming *naming, enum value_type type, const struct read_
 	text->bytes[text->size] = '\0';
 }
 
-static void add_attribute(struct span_title *title, const char *key, const char *text)
+static void add_attribute(struct span_title *title, const char *key, const char *text,
+			  bool is_string)
 {
-	const size_t room = sizeof(title->detail) - title->detail_size;
-	const size_t size = snprintf(title->detail + title->detail_size, room, "%s%s=%s",
-				     title->detail_size ? " " : "", key, text);
+	const char *quote = is_string ? "\"" : "";
 
-	title->detail_size += min_u64(size, room - 1);
+	title->detail_size += title->detail_size > 0; /* the NUL of the one before */
+	title->detail_size +=
+		sprintf(title->detail + title->detail_size, "@%s=%s%.*s%s", key, quote,
+			(int)text_cut(text, strlen(text), NAMING_VALUE_MAX), text, quote);
 }
 
 /* The probe's own name is the category, so that its rows can be added up again. */
@@ -111,12 +113,14 @@ int naming_make_title(struct naming *naming, const struct probe_site *site,
 			show(naming, wanted->type, &values[i], &text);
 		if (*wanted->key) {
 			add_attribute(title, wanted->key,
-				      is_whole ? values[i].text.bytes : text.bytes);
+				      is_whole ? values[i].text.bytes : text.bytes,
+				      value_is_string(wanted));
 			continue;
 		}
 		err = find_site(naming, site, text.bytes, stream, now_ns, &title->site);
 		if (is_whole && wanted->type != VALUE_TEXT)
-			add_attribute(title, value_type_names[wanted->type], values[i].text.bytes);
+			add_attribute(title, value_type_names[wanted->type], values[i].text.bytes,
+				      true);
 	}
 	return err;
 }

@@ -5,7 +5,8 @@
 #include "collector/probes/places.h"
 #include "collector/stream.h"
 
-#define NAMING_DETAIL_SIZE 1024
+#define NAMING_VALUE_MAX 1000
+#define NAMING_DETAIL_SIZE (PROBE_VALUES_MAX * (NAMING_VALUE_MAX + 40))
 
 /* Zeroed means that it could not be read. */
 struct read_value {
@@ -25,7 +26,7 @@ struct naming {
 struct span_title {
 	uint32_t site; /* as events have it: those that values name follow the probes' own */
 	size_t detail_size;
-	char detail[NAMING_DETAIL_SIZE]; /* its attributes, as KEY=VALUE with spaces between */
+	char detail[NAMING_DETAIL_SIZE]; /* its attributes, each as @KEY=VALUE, with NULs between */
 };
 
 /* Defines the site in the stream if it is new. Returns 0 or -ENOMEM. */

@@ -1,4 +1,5 @@
 engine_sources += files(
+  'attributes.c',
   'cells.c',
   'fan_out.c',
   'frame.c',
@@ -27,6 +28,7 @@ engine_sources += files(
 )
 
 web_sources = files(
+  'web/attributes.js',
   'web/data.js',
   'web/dom.js',
   'web/format.js',

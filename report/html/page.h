@@ -7,11 +7,13 @@
 #include "snapshot/snapshot.h"
 
 struct page;
+struct text_filter;
 
 /* Which of the program's markers and messages are drawn. */
 struct trace_filter {
 	bool none, with_messages;
-	const char **included, **excluded; /* each is NULL, or ends with NULL */
+	struct text_filter *included, *excluded; /* each may be NULL */
+	bool (*finds)(struct text_filter *filter, struct strview text);
 };
 
 struct heap_chart_opts {

@@ -35,6 +35,7 @@ struct page_part {
 	X(frame)                                                                                   \
 	X(tables)                                                                                  \
 	X(pauses)                                                                                  \
+	X(attributes)                                                                              \
 	X(instances)                                                                               \
 	X(timeline)                                                                                \
 	X(sparks)                                                                                  \

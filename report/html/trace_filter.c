@@ -1,19 +1,11 @@
+#include "eventlog/attributes.h"
 #include "report/html/part.h"
-
-static bool holds_any(struct strview text, const char **parts)
-{
-	for (; parts && *parts; parts++) {
-		if (memmem(text.bytes, text.size, *parts, strlen(*parts)))
-			return true;
-	}
-	return false;
-}
 
 bool trace_filter_passes(const struct trace_filter *filter, bool is_marker, struct strview text)
 {
-	if (filter->none || !(is_marker || filter->with_messages))
+	if (filter->none || !(is_marker || (filter->with_messages && !message_sets_value(text))))
 		return false;
-	if (holds_any(text, filter->included))
+	if (filter->included && filter->finds(filter->included, text))
 		return true;
-	return filter->excluded ? !holds_any(text, filter->excluded) : !filter->included;
+	return filter->excluded ? !filter->finds(filter->excluded, text) : !filter->included;
 }

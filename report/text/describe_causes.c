@@ -30,7 +30,8 @@ struct phrase describe_owner(const struct snapshot *snapshot, const struct insta
 	return owner;
 }
 
-struct phrase describe_messages(const struct snapshot *snapshot, const struct instance_row *row)
+struct phrase describe_plain_messages(const struct snapshot *snapshot,
+				      const struct instance_row *row)
 {
 	size_t count;
 	const struct text_ref *messages =
@@ -39,6 +40,14 @@ struct phrase describe_messages(const struct snapshot *snapshot, const struct in
 
 	for (size_t i = 0; i < count; i++)
 		phrase_append(&list, " | ", snapshot_text(snapshot, messages[i]));
+	return list;
+}
+
+struct phrase describe_attributes(const struct snapshot *snapshot, const struct instance_row *row)
+{
+	struct phrase list = {""};
+	size_t count;
+
 	for (const struct attribute_row *next =
 		     snapshot_range(snapshot, SNAPSHOT_ATTRIBUTES, row->attributes, &count);
 	     count--; next++) {
@@ -50,6 +59,14 @@ struct phrase describe_messages(const struct snapshot *snapshot, const struct in
 				     value, value[size] ? "..." : "")
 				      .text);
 	}
+	return list;
+}
+
+struct phrase describe_messages(const struct snapshot *snapshot, const struct instance_row *row)
+{
+	struct phrase list = describe_plain_messages(snapshot, row);
+
+	phrase_append(&list, ", ", describe_attributes(snapshot, row).text);
 	return list;
 }
 

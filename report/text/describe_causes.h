@@ -17,8 +17,12 @@ struct units describe_gc_flag(struct gc_advice advice);
 /* "14:03:20.125", in UTC; or without a wall clock, "1.250s" into the run. */
 struct units describe_moment(const struct snapshot *snapshot, uint64_t time_ns);
 
-/* Of an instance. Each is empty if there is nothing to tell. Attributes go with the messages. */
+/* Of an instance. Each is empty if there is nothing to tell. describe_messages() joins the two
+ * before it. */
 struct phrase describe_owner(const struct snapshot *snapshot, const struct instance_row *row);
+struct phrase describe_plain_messages(const struct snapshot *snapshot,
+				      const struct instance_row *row);
+struct phrase describe_attributes(const struct snapshot *snapshot, const struct instance_row *row);
 struct phrase describe_messages(const struct snapshot *snapshot, const struct instance_row *row);
 struct phrase describe_inner(const struct snapshot *snapshot, const struct instance_row *row);
 struct phrase describe_longest_wait(const struct snapshot *snapshot,

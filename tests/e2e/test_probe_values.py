@@ -51,8 +51,9 @@ def ended(figures):
     return {row["name"]: row["count"] for row in figures["spans"]}
 
 
-def messages(row):
-    return [message for instance in row["slowest"] for message in instance["messages"]]
+def attributes(row):
+    assert not any(instance["messages"] for instance in row["slowest"])
+    return [instance["attributes"] for instance in row["slowest"]]
 
 
 def test_each_form_of_a_usdt_argument(measure):
@@ -73,10 +74,10 @@ def test_a_function_s_arguments_and_their_fields(measure):
                       "--attribute up=arg2.16.0:uint --attribute all=arg2.0x10.8:text "
                       "--attribute none=arg2.16.16.0",
                       "eight 0", "handle 3 abcdef", "handle 2")
-    assert {name: messages(row) for name, row in spans(figures).items()} == {
-        "take_eight -8": ["d=4 e=5 f=6 g=0x7"],
-        "handle abc": [f"id=3 up={2**32 - 3} all=abcdef none=(unreadable)"],
-        "handle (unreadable)": [f"id=2 up={2**32 - 2} all= none=(unreadable)"]}
+    assert {name: attributes(row) for name, row in spans(figures).items()} == {
+        "take_eight -8": [dict(d=4, e=5, f=6, g="0x7")],
+        "handle abc": [dict(id=3, up=2**32 - 3, all="abcdef", none="(unreadable)")],
+        "handle (unreadable)": [dict(id=2, up=2**32 - 2, all="", none="(unreadable)")]}
 
 
 @pytest.mark.parametrize("kind, text, name", [
@@ -90,8 +91,8 @@ def test_only_reveal_lets_a_secret_into_a_recording(watch, valued, kind, text, n
     valued.do(f"handle 0 {text}")
     finish(command)
     assert (b"hunter2" in Path("log").read_bytes()) == bool(reveal)
-    assert messages(spans(totals("log"))[name]) == [
-        f"{kind}={text} it={text}" if reveal else f"it={name.removeprefix('handle ')}"]
+    assert attributes(spans(totals("log"))[name]) == [
+        {kind: text, "it": text} if reveal else {"it": name.removeprefix("handle ")}]
 
 
 def test_dump_does_not_reveal(watch, valued):
@@ -131,7 +132,7 @@ def test_a_paired_span_is_aborted(measure):
     figures = measure("--usdt shop:job__start,job__done --pair-by arg0,arg1 "
                       "--attribute what=arg1:text", "open 1 a", "open 2 b", "abort 1", "close 2")
     assert counts(figures) == {"job": (1, 1, 0, 0)}
-    assert messages(spans(figures)["job"]) == ["what=b"]
+    assert attributes(spans(figures)["job"]) == [{"what": "b"}]
 
 
 def test_a_paired_span_ends_on_any_thread_of_its_own_process(watch, spawn):

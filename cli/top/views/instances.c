@@ -75,6 +75,13 @@ static struct cell get_message(const struct figures *figures, const void *row)
 	return (struct cell){.text = count ? snapshot_text(figures->snapshot, *messages) : ""};
 }
 
+static struct cell get_outcome(UNUSED const struct figures *figures, const void *row)
+{
+	const struct instance_row *instance = row;
+
+	return (struct cell){.text = instance->has_failed ? "failed" : "", .style = STYLE_WARNING};
+}
+
 static const struct column columns[] = {
 	{"START", "in UTC, or without a wall clock into the run", CELL_TEXT, 0, .get = get_start,
 	 .identity = true},
@@ -83,6 +90,7 @@ static const struct column columns[] = {
 	{"THREAD", "where it started", CELL_NUMBER, 6, .get = get_thread, .identity = true},
 	{"TOOK", "its length", CELL_DURATION, 0, FIELD(duration_ns), .style = STYLE_STRONG,
 	 .first_sort = true},
+	{"OUTCOME", "whether it failed", CELL_TEXT, 1, .get = get_outcome},
 	{.set = &instance_figure_set},
 	{"RELEASED BY", "who ended its longest wait", CELL_TEXT, 4, .get = get_waker},
 	{"MESSAGE", "its thread's first plain message", CELL_TEXT, 1, .get = get_message},

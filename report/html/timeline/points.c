@@ -1,7 +1,7 @@
 #include "report/html/timeline/points.h"
 
-#include "base/decimal.h"
 #include "base/text.h"
+#include "eventlog/attributes.h"
 
 #define NOTES_MAX 3000
 #define COUNTERS_MAX 64
@@ -13,7 +13,7 @@ struct counter_reading {
 };
 
 struct counter_track {
-	struct strview name; /* the analyzer's */
+	char name[NOTE_TEXT_MAX + 1];
 	uint64_t gap_ns;
 	struct buffer readings;
 	unsigned places; /* of each reading, as in a struct decimal */
@@ -27,7 +27,9 @@ enum note_kind note_read(struct analyzer *analyzer, const struct event *event, s
 	switch (event->type) {
 	case EVENT_USER_MESSAGE:
 	case EVENT_TEXT:
-		return analyzer_is_span_message(analyzer, *text) ? NOTE_KINDS : NOTE_MESSAGE;
+		return analyzer_is_span_message(analyzer, *text) || message_sets_value(*text)
+			       ? NOTE_KINDS
+			       : NOTE_MESSAGE;
 	case EVENT_USER_MARKER:
 		return marker_is_of_ghc_phase(*text) ? NOTE_KINDS : NOTE_MARKER;
 	case EVENT_MARK:
@@ -100,30 +102,24 @@ void notes_add(struct notes *notes, uint64_t time_ns, struct strview text)
 		thin_notes(notes);
 }
 
-/* Sites that have one name are one counter. */
-static struct counter_track *counter_of(struct counters *counters, struct analyzer *analyzer,
-					const struct event *event)
+static struct counter_track *counter_of(struct counters *counters, struct strview name,
+					unsigned places)
 {
-	uint32_t site = as_counter(event).site % EVENT_SITE_LIMIT;
-	size_t count = BUFFER_COUNT(&counters->all, struct counter_track);
-	size_t at = (uintptr_t)map_get(&counters->by_site, site);
+	const uint64_t hash = strview_hash(name, 0);
+	const size_t count = BUFFER_COUNT(&counters->all, struct counter_track);
+	const size_t at = (uintptr_t)map_get(&counters->by_name, hash);
 
 	if (at)
 		return BUFFER_ITEMS(&counters->all, struct counter_track) + at - 1;
 
-	struct counter_track made = {analyzer_site_name(analyzer, as_counter(event).site),
-				     .places = as_counter(event).places};
+	struct counter_track made = {.places = places};
 
-	while (at < count &&
-	       !strview_equals(BUFFER_ITEMS(&counters->all, struct counter_track)[at].name,
-			       made.name))
-		at++;
-	if (at == COUNTERS_MAX ||
-	    (at == count && !buffer_append(&counters->all, &made, sizeof(made))))
+	memcpy(made.name, name.bytes, text_cut(name.bytes, name.size, NOTE_TEXT_MAX));
+	if (count == COUNTERS_MAX || !buffer_append(&counters->all, &made, sizeof(made)))
 		return NULL;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds an index */
-	counters->failed |= !map_put(&counters->by_site, site, (void *)(at + 1));
-	return BUFFER_ITEMS(&counters->all, struct counter_track) + at;
+	counters->failed |= !map_put(&counters->by_name, hash, (void *)(count + 1));
+	return BUFFER_ITEMS(&counters->all, struct counter_track) + count;
 }
 
 /* Appends a reading to the first `count`, or merges it into the last. Returns the new count. */
@@ -160,13 +156,11 @@ static void thin_readings(struct counters *counters, struct counter_track *count
 	}
 }
 
-void counters_add(struct counters *counters, struct analyzer *analyzer, uint64_t now_ns,
-		  const struct event *event)
+void counters_add(struct counters *counters, uint64_t now_ns, struct strview name,
+		  struct decimal reading)
 {
-	struct counter_track *counter = counter_of(counters, analyzer, event);
-	int64_t value =
-		decimal_digits((struct decimal){as_counter(event).value, as_counter(event).places},
-			       counter ? counter->places : 0);
+	struct counter_track *counter = counter_of(counters, name, reading.places);
+	int64_t value = decimal_digits(reading, counter ? counter->places : 0);
 	struct counter_reading next = {now_ns, value, value, value};
 
 	if (!counter) {
@@ -206,14 +200,11 @@ size_t counters_write(struct counters *counters, struct json *json)
 	json_begin(json, "counters", "[");
 	buffer_for_each (struct counter_track, counter, &counters->all) {
 		struct buffer packed = {0};
-		struct strview whole = counter->name;
-		char name[NOTE_TEXT_MAX + 1] = "";
 
-		memcpy(name, whole.bytes, text_cut(whole.bytes, whole.size, NOTE_TEXT_MAX));
 		thin_readings(counters, counter);
 		pack_readings(counter, &packed);
 		json_begin(json, NULL, "{");
-		json_string(json, "name", name);
+		json_string(json, "name", counter->name);
 		json_figure(json, "gap", counter->gap_ns);
 		json_figure(json, "places", counter->places);
 		size += packed.size;
@@ -230,5 +221,5 @@ void counters_finish(struct counters *counters)
 	buffer_for_each (struct counter_track, track, &counters->all)
 		buffer_finish(&track->readings);
 	buffer_finish(&counters->all);
-	map_finish(&counters->by_site);
+	map_finish(&counters->by_name);
 }

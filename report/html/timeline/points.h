@@ -1,6 +1,7 @@
 /* What happens at an instant, over the whole run. When there are too many, neighbours merge. */
 #pragma once
 
+#include "base/decimal.h"
 #include "report/html/part.h"
 
 #define NOTE_TEXT_MAX 120
@@ -29,7 +30,7 @@ struct notes {
 struct counters {
 	uint64_t from_ns; /* of the readings before this, only the last is kept */
 	struct buffer all;
-	struct map by_site; /* to an index plus 1 */
+	struct map by_name; /* from its hash to an index plus 1 */
 	uint64_t left_out;  /* updates of counters that there was no room for */
 	bool failed;
 };
@@ -39,8 +40,8 @@ enum note_kind note_read(struct analyzer *analyzer, const struct event *event,
 			 struct strview *text);
 void notes_add(struct notes *notes, uint64_t time_ns, struct strview text);
 
-void counters_add(struct counters *counters, struct analyzer *analyzer, uint64_t now_ns,
-		  const struct event *event);
+void counters_add(struct counters *counters, uint64_t now_ns, struct strview name,
+		  struct decimal reading);
 
 /* Returns about how many bytes it wrote. */
 size_t counters_write(struct counters *counters, struct json *json);

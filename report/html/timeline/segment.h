@@ -40,8 +40,8 @@ struct segment {
 	uint32_t thread, what;
 	uint16_t cap;
 	uint8_t kind, state, thread_kind;
-	bool is_last;      /* its thread finished with it */
-	bool is_outermost; /* of a span */
+	bool is_last;                  /* its thread finished with it */
+	bool is_outermost, has_failed; /* of a span */
 };
 
 static inline uint64_t segment_ns(const struct segment *segment)

@@ -1,4 +1,5 @@
 /* Turns what the analyzer sees into segments. */
+#include "eventlog/attributes.h"
 #include "report/html/timeline/timeline.h"
 
 #define CHUNK_BYTES (16 << 10) /* of events */
@@ -90,6 +91,21 @@ static NOINLINE void on_note(struct timeline *timeline, uint64_t now_ns, const s
 		notes_add(&timeline->notes[kind], now_ns, text);
 }
 
+static void on_message(struct timeline *timeline, uint64_t now_ns, const struct event *event)
+{
+	struct strview name;
+	int64_t value;
+
+	if (!event_is_whole(event))
+		return;
+	if (counter_parse(event->type == EVENT_TEXT ? as_text(event).text
+						    : as_user_message(event).text,
+			  &name, &value))
+		counters_add(&timeline->counters, now_ns, name, (struct decimal){value});
+	else
+		on_note(timeline, now_ns, event);
+}
+
 static void add_arrow(struct timeline *timeline, uint64_t now_ns, uint32_t thread, enum arrow arrow)
 {
 	add(timeline, now_ns,
@@ -113,14 +129,20 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 		on_note(timeline, now_ns, event);
 		return true;
 	case EVENT_USER_MESSAGE:
-	case EVENT_USER_MARKER:
 	case EVENT_TEXT:
+		on_message(timeline, now_ns, event);
+		return true;
+	case EVENT_USER_MARKER:
 	case EVENT_MARK:
 		on_note(timeline, now_ns, event);
 		return true;
 	case EVENT_COUNTER:
 		if (event_is_whole(event))
-			counters_add(&timeline->counters, timeline->input.analyzer, now_ns, event);
+			counters_add(&timeline->counters, now_ns,
+				     analyzer_site_name(timeline->input.analyzer,
+							as_counter(event).site),
+				     (struct decimal){as_counter(event).value,
+						      as_counter(event).places});
 		return true;
 	case EVENT_COST_CENTRE:
 	case EVENT_HEAP_SAMPLE_STACK:
@@ -207,6 +229,7 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 		    .thread_kind =
 			    unlikely(thread->is_unknown) ? THREAD_KIND_UNKNOWN : thread->native,
 		    .is_outermost = span->outer_start_ns == TIME_NEVER,
+		    .has_failed = span->has_failed,
 	    });
 }
 

@@ -112,7 +112,8 @@ static void pack_label(struct packer *packer, size_t index)
 		   label->track.score);
 }
 
-/* A segment is its kind and state, the time from the last one's end, its length, and the rest. */
+/* A segment is its kind and state, the time from the last one's end, its length, and the rest.
+ * A failed span has 4 more as its state. */
 static void pack_segments(struct packer *packer, const struct buffer *segments)
 {
 	struct buffer *list = &packer->lists[LIST_SEGMENTS];
@@ -124,7 +125,8 @@ static void pack_segments(struct packer *packer, const struct buffer *segments)
 			segment->kind == SEGMENT_CAP || segment->kind == SEGMENT_ARROW ||
 			(segment->kind == SEGMENT_THREAD && segment->state == THREAD_RUNNING);
 
-		packed_add(list, segment->kind << 4 | segment->state << 1 | is_earlier);
+		packed_add(list, segment->kind << 4 | segment->has_failed << 3 |
+					 segment->state << 1 | is_earlier);
 		packed_add(list, is_earlier ? packer->segment_ns - segment->to_ns
 					    : segment->to_ns - packer->segment_ns);
 		PACKED_ADD(list, segment_ns(segment), is_on_cap ? segment->cap : segment->what);

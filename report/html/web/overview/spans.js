@@ -1,4 +1,5 @@
 // The spans; the slowest instances of the one that is chosen; and the waits.
+import { attributesOf } from "evtap/attributes.js";
 import { section, unpackRows } from "evtap/data.js";
 import { element, fill, panel } from "evtap/dom.js";
 import { duration, exact, harmless, instant, percent, utc } from "evtap/format.js";
@@ -86,6 +87,12 @@ const INSTANCE_COLUMNS = [
   { title: "subscript", value: (one) => one.subscript_text ?? "" },
   { title: "thread", value: (one) => (one.thread_label ? `${one.thread_label} (${one.thread})` : String(one.thread ?? "")) },
   { title: "longest wait", value: (one) => (one.longest_wait_ns ? `${duration(one.longest_wait_ns)} ${one.wait_reason}${one.woken_by ? `, ended by ${one.woken_by}` : ""}` : "") },
+  {
+    title: "outcome",
+    value: (one) => (one.failed ? 1 : null),
+    show: (failed) => failed !== null && element("strong", { className: "failed" }, "failed"),
+  },
+  { title: "attributes", value: (one) => one.line ?? Object.entries(one.attributes ?? {}).map((pair) => pair.join("=")).join(", ") },
   { title: "status", value: (one) => one.status ?? null, show: (status) => String(status ?? "") },
   { title: "trace id", value: (one) => one.trace_id ?? "" },
   { title: "waited for", value: (one) => one.waited_for?.text ?? "" },
@@ -122,6 +129,7 @@ function slowestOfCells(span) {
     const [hasWaits, sign, magnitude] = rest.slice(5).map((column) => column[i]);
     const [runnable, gc, blocked, foreign, unknown] = [0, 1, 2, 3, 4].map((wait) => (span.hasStates && hasWaits ? rest[wait][i] : null));
     return {
+      ...attributesOf(span.key, threads[i] && (threads[i] - 1) % 2 ** 32, end - lengths[i], end),
       start_ns: end - lengths[i],
       duration_ns: lengths[i],
       subscript_text: sign && Number.isSafeInteger(magnitude) ? String(sign > 1 ? -magnitude : magnitude) : null,

@@ -151,6 +151,9 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {string | null} [woken_by]
  * @property {{name: string, count: number, total_ns: number}[]} [inner]
  * @property {string[]} [messages]
+ * @property {Record<string, string | number>} [attributes]
+ * @property {string} [line] in place of `attributes`
+ * @property {boolean} [failed]
  * @property {number} [stack_samples]
  */
 

@@ -1,4 +1,5 @@
 // Unpacks what report/html/timeline/write.c wrote, and sorts it into tracks.
+import { attributesOf } from "evtap/attributes.js";
 import { frame, readAll, section } from "evtap/data.js";
 import { harmless } from "evtap/format.js";
 
@@ -23,6 +24,8 @@ export const data = /** @type {Data & Record<"pauseGrid" | "capGrid" | "threadGr
 
 export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
 export const STATE = { running: 0, runnable: 1, blocked: 2, foreign: 3 };
+/** Added to the state of a span. */
+export const FAILED = 4;
 export const THREAD_KIND = { haskell: 0, native: 1, unknown: 2 };
 export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
 
@@ -122,6 +125,15 @@ export function threadTitle(key) {
   const { name, id, threadKind } = threadOf(key);
   if (threadKind === THREAD_KIND.unknown) return id === 0xffff ? "no thread" : `a thread on cap ${id}`;
   return name ? `${name} (${id})` : `${threadKind === THREAD_KIND.native ? "native " : ""}thread ${id}`;
+}
+
+/**
+ * Empty if it has none, or is no span.
+ * @param {Segment} segment
+ */
+export function attributeLine({ kind, what, key, from, to }) {
+  if (kind !== KIND.span) return "";
+  return attributesOf(what, key % 4 === THREAD_KIND.unknown ? 0 : Math.floor(key / 4), from, to)?.line ?? "";
 }
 
 readAll(data.threads, (next) => {

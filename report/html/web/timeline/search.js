@@ -3,7 +3,7 @@ import { button, element, fill } from "evtap/dom.js";
 import { duration, exact, instant } from "evtap/format.js";
 import { select, setView, show, view } from "evtap/state.js";
 import { reveal, segmentTitle } from "evtap/timeline/segment_tracks.js";
-import { flushes, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
+import { FAILED, attributeLine, flushes, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
 import { length } from "evtap/timeline/shares.js";
 
 /** @import { Note, Segment, Thread } from "evtap/timeline/model.js" */
@@ -23,10 +23,12 @@ function hitsFor(sought) {
   const matches = (/** @type {string} */ text) => text.toLowerCase().includes(lower);
   const isExactly = (/** @type {Thread} */ { id, name }) => Number([String(id), `thread ${id}`, name.toLowerCase()].includes(lower));
   const tracksData = [...labels.values(), { name: PAUSE, trackData: pauses }, { name: "flushing the log", trackData: flushes }].filter(({ name }) => matches(name));
+  const byAttribute = [...labels.values()].filter(({ name }) => !matches(name)).flatMap(({ trackData }) =>
+    trackData.segments.filter((span) => (lower === "failed" && span.state >= FAILED) || matches(attributeLine(span))));
   return [
     ...[...threads.values()].filter((thread) => matches(threadTitle(thread.key)) || isExactly(thread))
       .sort((a, b) => isExactly(b) - isExactly(a) || b.busy - a.busy),
-    ...tracksData.flatMap(({ trackData }) => trackData.segments).sort((a, b) => length(b) - length(a)),
+    ...tracksData.flatMap(({ trackData }) => trackData.segments).concat(byAttribute).sort((a, b) => length(b) - length(a)),
     ...notes.flat().filter(({ text }) => matches(text)),
   ];
 }
@@ -35,7 +37,7 @@ function hitsFor(sought) {
 function describe(hit) {
   if ("trackData" in hit) return [threadTitle(hit.key), `busy for ${duration(hit.busy)}`];
   if ("text" in hit) return [hit.text, `at ${instant(hit.time)}`];
-  return [segmentTitle(hit), `${duration(length(hit))} at ${instant(hit.from)}`];
+  return [`${segmentTitle(hit)} ${attributeLine(hit)}`.trim(), `${duration(length(hit))} at ${instant(hit.from)}`];
 }
 
 /** @param {Hit} hit */
@@ -58,7 +60,7 @@ export function search() {
   /** @type {Hit[]} */
   let hits = [];
   let current = -1;
-  const input = element("input", { type: "search", title: "Press / to come here", placeholder: "Find a thread, span, marker, message" });
+  const input = element("input", { type: "search", title: "Press / to come here", placeholder: "Find a thread, span, attribute, marker" });
   const count = element("span", { className: "faint" });
   const list = element("div", { className: "hits", hidden: true, onmousedown: (event) => event.preventDefault() });
 

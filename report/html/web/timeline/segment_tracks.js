@@ -1,9 +1,10 @@
 // The tracks that show tracks: activity, pauses, capabilities, threads and labels.
+import { attributesLeftOut } from "evtap/attributes.js";
 import { swatch } from "evtap/dom.js";
 import { duration, instant, percent } from "evtap/format.js";
 import { select, set, show } from "evtap/state.js";
 import { SERIES_COUNT, colour } from "evtap/theme.js";
-import { THREAD_KIND, KIND, STATE, activity, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
+import { FAILED, THREAD_KIND, KIND, STATE, activity, attributeLine, caps, data, flushes, isKept, labels, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, dotGaps, figure, stack } from "evtap/timeline/paint.js";
 import { KNOWN, STATES, around, columns, followed, length, longest, within } from "evtap/timeline/shares.js";
 
@@ -39,7 +40,7 @@ const labelColour = (index) => `series-${index % SERIES_COUNT}`;
 
 /** @param {Segment} segment */
 export function segmentTitle({ kind, state, what }) {
-  if (kind === KIND.span) return `${labels.get(what)?.name}${["", " (abandoned)", " (still open)"][state]}`;
+  if (kind === KIND.span) return `${labels.get(what)?.name}${["", " (abandoned)", " (still open)"][state % FAILED]}${state & FAILED ? " (failed)" : ""}`;
   if (kind === KIND.pause) return "GC pause";
   if (kind === KIND.flush) return `cap ${what} flushing the log`;
   if (kind === KIND.cap) return CAP.names[state];
@@ -55,7 +56,9 @@ function textsOf(segment) {
   const title = segmentTitle(segment);
   const short = segment.kind === KIND.span ? title
     : title.replace(/^(blocked|running) on |^in a | for .*|^cap \d+ (?=flush)/g, "");
-  return [`${title} ${duration(length(segment))}`, title, short];
+  const timed = `${title} ${duration(length(segment))}`;
+  const line = attributeLine(segment);
+  return [...(line ? [`${timed}  ${line}`] : []), timed, title, short];
 }
 
 /** @param {Segment} segment */
@@ -76,6 +79,7 @@ function segmentLines(segment) {
   const paused = isRunnable(segment) || segment.kind === KIND.span ? pausesIn(segment).reduce((ns, { from, to }) => ns + to - from, 0) : 0;
   return [
     `${segmentTitle(segment)}: ${duration(length(segment))}`,
+    attributeLine(segment) || (segment.kind === KIND.span && attributesLeftOut > 0 && "The page has attributes only for the longer spans"),
     segment.key >= 0 && threadTitle(segment.key),
     `${instant(segment.from, step)} to ${instant(segment.to, step)}`,
     paused > 0 && `GC pauses cover ${isComplete ? "" : "at least "}${duration(paused)} of it`,
@@ -270,15 +274,17 @@ function nest({ spans, trackData, threadKind }) {
  * @param {TrackData} spans
  */
 function drawSpans(context, scale, spans) {
-  const drawnTo = new Float64Array(DEEPEST);
+  const drawnTo = new Float64Array(2 * DEEPEST);
   const { ends, first, end } = around(spans, scale.from, scale.to);
   for (let at = first; at < end; at++) {
     const span = spans.segments[at];
     const right = scale.x(ends[at]);
-    if (ends[at] < scale.from || right < drawnTo[span.depth]) continue;
-    drawnTo[span.depth] = Math.round(right) + 1;
+    const failed = span.state >= FAILED;
+    const lane = 2 * span.depth + Number(failed); // so that no other span hides a short one that failed
+    if (ends[at] < scale.from || right < drawnTo[lane]) continue;
+    drawnTo[lane] = drawnTo[2 * span.depth] = Math.round(right) + 1;
     const top = BAR + 3 + span.depth * SPAN_ROW;
-    box(context, scale, span, { top, height: SPAN_ROW - 1, colour: labelColour(span.what), pale: true, texts: () => textsOf(span) });
+    box(context, scale, span, { top, height: SPAN_ROW - 1, colour: failed ? "failed" : labelColour(span.what), pale: !failed, texts: () => textsOf(span) });
   }
 }
 
