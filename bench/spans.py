@@ -21,6 +21,7 @@ LOADS = (("nested", 100, "one thread, nested spans"),  # with millions of spans
          ("pair", 4, "two threads in turn, 400 ns of work a span"))
 IDLE_SECONDS = 3
 TRIES = 2
+OPENTELEMETRY = Path("/usr/include/opentelemetry/sdk")
 
 # A peer sees no network and no daemon of the machine's, and its own daemons end with it.
 ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child",
@@ -141,6 +142,32 @@ def compare_costs(build: Build, scratch: str) -> bool:
     return span_ns is not None and span_ns <= 2 * clock_ns
 
 
+def opentelemetry_cost(scratch: str) -> Optional[float]:
+    program = Path(scratch, "spans_otel")
+    run(["c++", "-O2", "-std=c++17", f"-I{ROOT}", ROOT / "bench" / "spans_otel.cpp", "-o", program,
+         *(f"-lopentelemetry_{part}" for part in ("trace", "resources", "common"))])
+    figures = untraced([program])
+    return None if figures["discarded"] else figures["cost"]
+
+
+def compare_attributes(build: Build, scratch: str) -> None:
+    spans, env = build.program("spans"), build.preloaded(scratch)
+    three = traced(build, [spans, "three"], env)
+    three_ns = three["cost"] if three else None
+    rows = [("EVTAP_NUMBER", cost(build, [spans, "number"], env), "5"),
+            ("EVTAP_TEXT, 40 bytes", cost(build, [spans, "words"], env), "10"),
+            ("a span with three", three_ns, ""),
+            ("the collector, for that span", three["cpu_ns"] / three["spans"] if three else None,
+             "")]
+    if not OPENTELEMETRY.exists():
+        print("no OpenTelemetry: it needs opentelemetry-cpp-dev", file=sys.stderr)
+    else:
+        rows.append(("that span in opentelemetry-cpp, batched", opentelemetry_cost(scratch),
+                     f"over {10 * three_ns:.0f}" if three_ns else ""))
+    print_table(["Attributes", "ns", "target"],
+                [[name, f"{ns:.1f}" if ns else "lost events", target] for name, ns, target in rows])
+
+
 def measure_collector(build: Build, scratch: str) -> None:
     spans, env = build.program("spans"), build.preloaded(scratch)
     bare_mb = untraced([spans, "idle"])["peak_mb"]
@@ -174,11 +201,13 @@ def main() -> int:
     parser.add_argument("build", type=Build, metavar="BUILD_DIR")
     parser.add_argument("--check", action="store_true",
                         help="fail if a span costs over twice its two clock reads")
-    parser.add_argument("--only", choices=["costs", "collector"])
+    parser.add_argument("--only", choices=["costs", "attributes", "collector"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        cheap = arguments.only == "collector" or compare_costs(arguments.build, scratch)
-        if arguments.only != "costs":
+        cheap = arguments.only not in (None, "costs") or compare_costs(arguments.build, scratch)
+        if arguments.only in (None, "attributes"):
+            compare_attributes(arguments.build, scratch)
+        if arguments.only in (None, "collector"):
             measure_collector(arguments.build, scratch)
     if arguments.check and not cheap:
         print("a span costs over twice its clock reads, or events were lost", file=sys.stderr)
