@@ -171,7 +171,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < sizeof(bursts) / sizeof(*bursts); i++) {
 		if (strcmp(load, bursts[i].name) != 0)
 			continue;
-		print_cost("cost", bursts[i].run);
+		print_cost_resting("cost", bursts[i].run,
+				   bursts[i].run == three ? LONG_REST_US : REST_US);
 		return finish(bursts[i].spans * BURSTS * BURST_TURNS);
 	}
 	if (strcmp(load, "idle") == 0) {

@@ -46,22 +46,26 @@ int main()
 	sdk::BatchSpanProcessorOptions options;
 
 	options.max_queue_size = 2 * BURST_TURNS; /* so that it drops none */
+	options.schedule_delay_millis = std::chrono::milliseconds(20);
 
 	sdk::TracerProvider provider(
 		sdk::BatchSpanProcessorFactory::Create(std::make_unique<Discarder>(), options));
 
 	tracer = provider.GetTracer("bench");
-	print_cost("cost", [](long turns) {
-		while (turns--) {
-			const char *url = forty_bytes;
-			auto span = tracer->StartSpan("span");
+	print_cost_resting(
+		"cost",
+		[](long turns) {
+			while (turns--) {
+				const char *url = forty_bytes;
+				auto span = tracer->StartSpan("span");
 
-			span->SetAttribute("url", url);
-			span->SetAttribute("bytes", turns);
-			span->SetAttribute("status", 200);
-			span->End();
-		}
-	});
+				span->SetAttribute("url", url);
+				span->SetAttribute("bytes", turns);
+				span->SetAttribute("status", 200);
+				span->End();
+			}
+		},
+		LONG_REST_US);
 	provider.ForceFlush();
 	tracer = nullptr;
 	printf("discarded %ld\n", BURSTS * BURST_TURNS - exported);

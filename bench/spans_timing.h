@@ -8,6 +8,8 @@
 
 #define BURSTS 41
 #define BURST_TURNS 50000L
+#define REST_US 12000
+#define LONG_REST_US 120000 /* after spans with attributes */
 
 static inline double now_ns(void)
 {
@@ -30,7 +32,7 @@ static inline void work(void)
 	__asm__ volatile("" ::: "memory");
 }
 
-static inline void print_cost(const char *name, void (*loop)(long turns))
+static inline void print_cost_resting(const char *name, void (*loop)(long turns), unsigned rest_us)
 {
 	double costs[BURSTS];
 
@@ -39,10 +41,15 @@ static inline void print_cost(const char *name, void (*loop)(long turns))
 
 		loop(BURST_TURNS);
 		costs[i] = (now_ns() - start_ns) / BURST_TURNS;
-		usleep(12000);
+		usleep(rest_us);
 	}
 	qsort(costs, BURSTS, sizeof(costs[0]), compare_costs);
 	printf("%s %.3f\n", name, costs[BURSTS / 2]);
+}
+
+static inline void print_cost(const char *name, void (*loop)(long turns))
+{
+	print_cost_resting(name, loop, REST_US);
 }
 
 /* Says how many spans there were, and stays until stdin closes so that they can be counted. */
