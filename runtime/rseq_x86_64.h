@@ -162,6 +162,7 @@ failed:
 	"addq %%rdx, %%r10\n" \
 	"cmpq %[slot_mask] + 1, %%r10\n" \
 	"ja %l[failed]\n" \
+	"prefetchw 1024(%%r9)\n" /* the collector's core has the lines that come next */ \
 	"movq %%rax, (%%r9)\n" \
 	fill \
 	"shlq $32, %%rdx\n" \

@@ -132,7 +132,7 @@ def test_haskell_is_sampled_from_outside_with_its_spans(spawn):
 @privileged
 @pytest.mark.parametrize("scene, pattern", [
     ("deep", r"Main\.descend;\(more frames\);Main\.descend;.*Main\.ten"),
-    ("foreign", r"Main\.main\w*;.*Main[\w.]*;\w*(strtod|memset|libc\.so)")],
+    ("foreign", r"Main[\w.]*;.*GHC\.IO.*Main[\w.]*;\w*(strtod|memset|libc\.so)")],
     ids=["deep", "foreign"])
 def test_haskell_with_no_eventlog_is_walked(spawn, scene, pattern):
     built = haskell("tests/programs/sampled.hs", "-eventlog", "-rtsopts")

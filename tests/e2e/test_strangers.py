@@ -21,7 +21,7 @@ SETTINGS = dict(out="out", signal="USR2", history="5s", bucket="10ms", every="10
                 keep=2, flight="1MB", html=1, trigger="work>1ns,GC>1ns", tracing="on",
                 record="run.eventlog", eventlog="unix:events.socket", heap="10ms",
                 lttng=1, functions="*", skip="x", depth=9, reveal=1, collector="beside",
-                slow="1ms", requests="on")
+                slow="1ms", requests="on", sample="auto", start="BEGIN ", stop="END ")
 
 
 def holdings(pid):
@@ -69,7 +69,8 @@ def is_loaded(pid):
 
 def test_every_setting_is_tried():
     options = evtap("run", "--help").stdout.split("Examples:")[0]
-    assert set(re.findall(r"^ +--(\w+)", options, re.M)) - {"top"} == set(SETTINGS)
+    assert set(re.findall(r"^ +--([\w-]+)", options, re.M)) - {"top", "on-trigger"} \
+        == set(SETTINGS)
 
 
 def test_bash():
