@@ -6,8 +6,8 @@
 #include "snapshot/delta.h"
 
 #define CYCLE_FRAMES_MAX 8
-#define LEAF_WORTH_BITS 4 /* a stack loses its leaf only if it is 16 times rarer than the others   \
-			   */
+/* A stack loses its leaf only if it is 16 times rarer than the others. */
+#define LEAF_WORTH_BITS 4
 #define TIE_BITS 3
 
 const char frame_note_names[FRAME_NOTES][24] = {

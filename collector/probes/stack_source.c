@@ -18,8 +18,8 @@
 #include "runtime/stacks/sampling.h"
 
 #define POLL_DELAY_NS (10 * NS_PER_MS)
-#define COPYING_NS (5 * NS_PER_MS) /* from a sample's time until it is in the ring, and to spare   \
-				    */
+/* From a sample's time until it is in the ring, and to spare. */
+#define COPYING_NS (5 * NS_PER_MS)
 #define SAMPLES_AT_ONCE 4096
 
 static _Alignas(8) const uint8_t copier_object[] = {

@@ -73,8 +73,8 @@ UNCHECKED static void prefetch_tables(const struct haskell_chunk *top)
 
 	for (const volatile uintptr_t *word = (const uintptr_t *)top->sp; (uintptr_t)word < end;
 	     word++)
-		__builtin_prefetch((*word ^ top->sp) >> 36 ? (const char *)*word - WORD
-							   : (const char *)word);
+		__builtin_prefetch(
+			(const void *)((*word ^ top->sp) >> 36 ? *word - WORD : top->sp));
 }
 
 /* The thread holds a capability, so no collection can move its stack. */

@@ -6,10 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PIPES, evtap, haskell, is_ready, not_sanitized, preloaded, run, spans, totals,
-                     wait_for)
-
-pytestmark = not_sanitized("the sampler's signal handler is not known to the sanitizer")
+from harness import PIPES, evtap, haskell, is_ready, preloaded, run, spans, totals, wait_for
 
 
 def sampled(*flags):
