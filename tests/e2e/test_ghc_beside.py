@@ -149,7 +149,7 @@ def test_the_host_makes_no_system_call_for_us_as_it_logs():
         return set(names), names.count("getpid")
 
     plain = calls(os.environ)
-    assert "read" in plain[0] and calls(beside()) == plain
+    assert "read" in plain[0] and calls(beside(sample="off")) == plain
     assert of_snapshot(last_snapshot()).spans["flood"] > 0
 
 
