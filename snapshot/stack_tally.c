@@ -111,7 +111,7 @@ const struct sampled_stack *stack_tally_find(const struct stack_tally *tally,
 					     const struct sampled_stack *stack)
 {
 	const struct sampled_stack *found;
-	struct sampled_stack shorter[2];
+	struct sampled_stack shorter[2] = {0};
 
 	for (size_t i = 0;
 	     !(found = map_get(&tally->stacks, hash_of(stack))) && i < STACK_FRAMES_MAX; i++) {
