@@ -58,14 +58,18 @@ def deep_slowdown(build: Build, program: str) -> float:
 
 
 def compare_with_perf(build: Build, program: str) -> list[list[str]]:
-    """Both sample one run. A function's names differ, so those are matched by its address."""
-    run(["perf", "record", "-q", "-e", "cpu-clock", "-F", 997, "-o", "perf.data", "env",
+    """Both sample one run. Time in the kernel goes to the function that entered it.
+
+    A function's names differ, so those are matched by its address.
+    """
+    run(["perf", "record", "-q", "-e", "cpu-clock", "-F", 997, "-o", "perf.data", "-g",
+         "--user-callchains", "env",
          f"LD_PRELOAD={build.library}", "EVTAP_RECORD=log", "EVTAP_SAMPLE=1000", program])
     symbols = {int(line.split()[0], 16): line.split()[2]
                for line in run(["nm", "--defined-only", program]).splitlines()}
     theirs = Counter(line.split()[-1] for line in run(
-        ["perf", "script", "-i", "perf.data", "--comms", Path(program).name, "-F", "ip,sym"]
-    ).splitlines())
+        ["perf", "script", "-i", "perf.data", "--comms", Path(program).name, "-F", "ip,sym",
+         "--max-stack", 1]).splitlines() if line.strip())
     addresses: dict[str, set[int]] = {}
     for name, address in re.findall(r'function \d+ is "(.+)" at 0x(\w+)',
                                     run([build.evtap, "dump", "log"])):

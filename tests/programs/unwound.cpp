@@ -89,11 +89,18 @@ KEPT void pong(int depth)
 
 /* It has a frame pointer, and no unwinding tables. */
 extern "C" void without_tables(void (*work)());
+#ifdef __x86_64__
 asm(".pushsection .text\n"
     ".type without_tables, @function\n"
     "without_tables: push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret\n"
     ".size without_tables, . - without_tables\n"
     ".popsection");
+#else /* Only x86-64 is sampled. */
+void without_tables(void (*work)())
+{
+	work();
+}
+#endif
 
 int main(int count, char **arguments)
 {
