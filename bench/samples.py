@@ -2,6 +2,7 @@
 
 Usage: samples.py BUILD [PROGRAM.hs]     The program takes no arguments and a few seconds.
 """
+import bisect
 import os
 import re
 import resource
@@ -16,6 +17,7 @@ from common import ROOT, Build, Command, print_table, run
 
 FAST_RATE = 10000
 ROUNDS = 3
+HASKELL_NAME = r"[A-Z]\w*\.|stg_"
 
 
 def compiled(source: Path, *flags: str) -> str:
@@ -57,6 +59,10 @@ def deep_slowdown(build: Build, program: str) -> float:
     return (1 - statistics.median(ratios)) * 100 / FAST_RATE
 
 
+def symbol_at(symbols: list[tuple[int, str]], address: int) -> str:
+    return symbols[bisect.bisect(symbols, (address + 1, "")) - 1][1]
+
+
 def compare_with_perf(build: Build, program: str) -> list[list[str]]:
     """Both sample one run. Time in the kernel goes to the function that entered it.
 
@@ -65,8 +71,8 @@ def compare_with_perf(build: Build, program: str) -> list[list[str]]:
     run(["perf", "record", "-q", "-e", "cpu-clock", "-F", 997, "-o", "perf.data", "-g",
          "--user-callchains", "env",
          f"LD_PRELOAD={build.library}", "EVTAP_RECORD=log", "EVTAP_SAMPLE=1000", program])
-    symbols = {int(line.split()[0], 16): line.split()[2]
-               for line in run(["nm", "--defined-only", program]).splitlines()}
+    symbols = sorted((int(at, 16), name) for at, name in
+                     re.findall(r"(?m)^(\w+) \w+ \w (\S+)$", run(["nm", "-S", program])))
     theirs = Counter(line.split()[-1] for line in run(
         ["perf", "script", "-i", "perf.data", "--comms", Path(program).name, "-F", "ip,sym",
          "--max-stack", 1]).splitlines() if line.strip())
@@ -76,13 +82,13 @@ def compare_with_perf(build: Build, program: str) -> list[list[str]]:
         addresses.setdefault(name, set()).add(int(address, 16))
     figures = build.totals(Path("log"))
     gaps = [abs(row["self_ns"] / figures["sampled_ns"] - sum(
-        theirs[name] for name in {symbols.get(at, "") for at in addresses[row["name"]]}
+        theirs[name] for name in {symbol_at(symbols, at) for at in addresses[row["name"]]}
     ) / sum(theirs.values())) for row in figures["functions"]
-        if row["name"] in addresses and not row["name"].startswith("local code")]
+        if row["name"] in addresses and re.match(HASKELL_NAME, row["name"])]
     stacks = [line.rpartition(" ") for line in
               run([build.evtap, "profile", "--folded", "log"]).splitlines()]
     in_haskell = [(stack, int(weight)) for stack, _, weight in stacks
-                  if re.match(r"[A-Z]\w*\.|local code|stg_", stack.rpartition(";")[2])]
+                  if re.match(HASKELL_NAME + "|local code", stack.rpartition(";")[2])]
     whole = sum(weight for stack, weight in in_haskell if "(unknown callers)" not in stack)
     return [[f"largest gap to perf's self share, of {len(gaps)} functions",
              f"{100 * max(gaps):.1f} points", "3"],
