@@ -73,6 +73,7 @@ web_sources = files(
   'web/timeline/bookmarks.js',
   'web/timeline/event_list.js',
   'web/timeline/segment_tracks.js',
+  'web/timeline/link.js',
   'web/timeline/model.js',
   'web/timeline/paint.js',
   'web/timeline/point_tracks.js',

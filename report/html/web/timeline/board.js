@@ -115,7 +115,10 @@ export function board(above, below) {
   const offset = () => Math.round(canvas.getBoundingClientRect().top - holder.getBoundingClientRect().top);
 
   onChange(() => {
-    if (!holder.offsetParent) return;
+    if (!holder.offsetParent) {
+      followed = "";
+      return;
+    }
     if (arranged !== arrangement()) total = layOut();
     arranged = arrangement();
     holder.style.height = `${Math.max(total, room())}px`;
