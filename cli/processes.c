@@ -33,6 +33,16 @@ static int read_user(struct process *process)
 	return 0;
 }
 
+/* A server may write its state over its arguments, as in "nginx: master process /sbin/nginx". */
+static const char *program_name(const struct process *process)
+{
+	const char *file = basename(process->command);
+	const bool is_title = strchr(process->command, ' ') &&
+			      strncmp(file, process->comm, sizeof(process->comm) - 1) != 0;
+
+	return is_title ? process->comm : file;
+}
+
 static void read_command(struct process *process)
 {
 	char *command = process->command;
@@ -41,7 +51,7 @@ static void read_command(struct process *process)
 
 	if (!*command)
 		length = snprintf(command, sizeof(process->command), "%s", process->comm);
-	snprintf(process->name, sizeof(process->name), "%.255s", basename(command));
+	snprintf(process->name, sizeof(process->name), "%.255s", program_name(process));
 	while (length && !command[length - 1])
 		length--;
 	for (size_t i = 0; i < length; i++)

@@ -53,9 +53,7 @@ static int open_session(const struct selector *selector, const struct process *p
 			uint64_t origin_ns, struct source *source, struct target **out)
 {
 	struct settings settings;
-	/* A server may write its state over its arguments. */
-	const char *program = strchr(process->name, ' ') ? process->comm : process->name;
-	struct session_opts opts = {&settings,        program,
+	struct session_opts opts = {&settings,        process->name,
 				    process->pid,     origin_ns,
 				    .unlisted = true, .check_out = probe_options()->has_settings};
 	char name[300];

@@ -141,7 +141,14 @@ static uint64_t quick_request_ns(const struct snapshot *snapshot)
 	return 0;
 }
 
-/* A served request that has ended is also slow if it is so beside the service's quick ones. */
+/* An open request may be a long poll or a stream, unless it has mostly been running. */
+static bool may_be_long_poll(const struct instance_row *row)
+{
+	return (row->roles & INSTANCE_OPEN) &&
+	       (row->run_ns == FIGURE_NONE || row->run_ns < row->duration_ns / 2);
+}
+
+/* A served request is also slow if it is so beside the service's quick ones. */
 static void examine_span(const struct snapshot *snapshot, const struct span_row *span,
 			 uint64_t quick_ns, struct ranking *rankings)
 {
@@ -157,8 +164,8 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		const bool is_long = ns / LONG_FACTOR >= snapshot->slow_ns;
 		const bool stands_out = (span->count >= USUAL_LEAST_COUNT && ns / 3 >= usual &&
 					 ns / 20 >= span->p50_ns) ||
-					(is_served(snapshot, span) &&
-					 !(row->roles & INSTANCE_OPEN) && ns / 20 >= quick_ns);
+					(is_served(snapshot, span) && !may_be_long_poll(row) &&
+					 ns / 20 >= quick_ns);
 
 		if (!stands_out || (!is_long && own_ns(row) < snapshot->slow_ns) ||
 		    is_idle_loop(snapshot, span, row))
@@ -167,7 +174,7 @@ static void examine_span(const struct snapshot *snapshot, const struct span_row 
 		    was_held_by_thunk(snapshot, rankings, span, row))
 			continue;
 		if (row->roles & INSTANCE_OPEN) {
-			if (is_long && ns / 2 >= span->max_ns)
+			if (is_long && (!span->count || ns / 2 >= span->max_ns))
 				symptom_offer(snapshot, rankings,
 					      (struct symptom){SYMPTOM_STUCK, ns, span, row});
 		} else if (!was_in_convoy(snapshot, &rankings[SYMPTOM_CONVOY], row)) {

@@ -1,14 +1,17 @@
 """Usage: seeds.py TARGET FOLDER      Writes the inputs from which a fuzz target starts."""
+import gzip
 import json
+import lzma
 import random
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
 from elf_files import elf, in_a_row
 from profiles import TREE, ProfilerLog, json_profile, ticked
 from simulation import Simulation
-from synthetic import GLOBAL, Log
+from synthetic import GLOBAL, VARIABLE, Log
 
 WAYS = 21  # An input's first byte picks a command line or a drawing, of which there are fewer.
 
@@ -16,6 +19,9 @@ HP = ('JOB "shop 5 +RTS -hy"\nDATE "Fri Jan  1 07:28 2027"\nSAMPLE_UNIT "seconds
       'VALUE_UNIT "bytes"\nMARK 0.1\n' + "".join(
           f"BEGIN_SAMPLE {n / 4}\nMap\t{100 * n}\n(12)main/λ\t8\nEND_SAMPLE {n / 4}\n"
           for n in range(6)))
+
+NINJA = "".join(f"{n}\t{n * 3 + 9}\t{10**18 + n * 10**6}\tsrc/a{n % 4}.o\t{n // 2:x}\n"
+                for n in range(8))
 
 SCRIPTS = [
     'GC section "A \\"b\\" \\955\\x41\\SOH\\  \\" all user by total sum user as "all" uncovered',
@@ -73,6 +79,30 @@ def traces():
     events = [{"pid": 1, "tid": 2, **event} for event in events]
     whole = {"traceEvents": events, "displayTimeUnit": "ns", "beginningOfTime": 10**15}
     return [json.dumps(whole).encode(), json.dumps(events)[:-1].encode()]
+
+
+def compressed():
+    for plain in (logs()[2], traces()[0], HP.encode()):
+        yield gzip.compress(plain[:99]) + gzip.compress(plain[99:])
+        yield lzma.compress(plain, preset=0)
+        yield subprocess.run(["zstd", "--no-check"], input=plain, capture_output=True,
+                             check=True).stdout
+
+
+def dialects():
+    """Attributes as text, GHC's phases, and the `opentelemetry` package's two formats."""
+    said = ["START a", "@n=12", '@id="1"', "@error=late", "#queue=3", "STOP a",
+            "GHC:started: Parser [A.B]", "GHC:allocs:-4", "GHC:finished: Parser [A.B]",
+            "ot2 begin span 1 a", "ot2 set tag 1 k v", "ot2 add event 1 k v",
+            "ot2 set traceid 1 00000000000000ff", "ot2 set spanid 1 00000000000000fe",
+            "ot2 begin span 2 b", "ot2 set parent 2 00000000000000ff 00000000000000fe",
+            "ot2 end span 2", "ot2 end span 1"]
+    texts, binary = (Log({181: VARIABLE}).create(0, 1).run(0, 1) for _ in range(2))
+    for time, text in enumerate(said):
+        texts.say(time + 1, text)
+    for time, kind in enumerate((1, *range(3, 10), 2)):
+        binary.event(time + 1, 181, b"OT\3" + struct.pack("<Bq", kind, 1) + b"key\0" + b"v" * 13)
+    return [texts.bytes(), binary.bytes()]
 
 
 def saved_totals():
@@ -149,6 +179,10 @@ SEEDS = {
     "pj": lambda: each_way([json_profile(TREE).encode()], 7),
     "samples": lambda: each_way(sampled_logs(), 7),
     "chrome": lambda: each_way(traces()),
+    "ninja": lambda: each_way([f"# ninja log v{n}\n{NINJA}".encode() for n in (5, 7)]),
+    "compressed": lambda: each_way(compressed(), 3),
+    "dialects": lambda: each_way(dialects()),
+    "protobuf": lambda: [b"\x0a\x07\x08\x03\x12\x03why", b"\x15abcd\x19abcdefgh\x08\x80\x01"],
     "totals": lambda: each_way(saved_totals(), 3),
     "script": lambda: each_way([script.encode() for script in SCRIPTS], 1),
     "rings": lambda: [random.Random(seed).randbytes(50 * seed) for seed in range(1, 40)],

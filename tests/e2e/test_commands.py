@@ -123,6 +123,13 @@ def test_list_and_names(spawn):
     assert str(first.pid) in error and str(second.pid) in error
 
 
+@pytest.mark.parametrize("title", ["parrot: master /bin/parrot -p /tmp/folder", "parrot *:80"])
+def test_a_title_in_place_of_the_arguments_is_not_the_programs_name(spawn, title):
+    pid = start_parrot(spawn, title).pid
+    line = re.search(rf"^ *{pid} .*", evtap("list").stdout, re.M)[0]
+    assert line.split(None, 5)[4:] == ["parrot", title]
+
+
 def test_a_preloaded_process_with_no_spans_is_not_told_to_preload(spawn):
     quiet = spawn(["sh", "-c", "echo; read line"], env=preloaded(), **PIPES)
     quiet.stdout.readline()

@@ -15,7 +15,7 @@ from synthetic import FOREIGN_CALL, GLOBAL, MS, VARIABLE, Log
 BEGIN, TRACE, END, SAMPLED_WAIT = 944, 945, 946, 922
 ROUTE, CALL = 1, 2
 MADE, FAILED, HAS_STATUS = 1 << 0, 1 << 3, 1 << 5
-EPOLL_WAIT = 69
+EPOLL_WAIT, BLOCKED_ON_MVAR = 69, 7
 
 
 class Traffic(Log):
@@ -52,6 +52,15 @@ def test_a_request_ends_its_threads_wait_for_it():
     figures = totals(log.save())
     assert pick(spans(figures)["GET /"], "total_ns", "blocked_ns") == (10 * MS, None)
     assert figures["waits"] == []
+
+
+@pytest.mark.parametrize("runs, expected", [(True, ["stuck"]), (False, [])])
+def test_the_first_request_of_a_route_is_stuck_if_it_runs_on_and_on(runs, expected):
+    log = Traffic().create(0, 1).run(0, 1).begin(1, 1, haskell=1)
+    if not runs:
+        log.stop(2 * MS, 1, BLOCKED_ON_MVAR)
+    figures = totals(log.say(5000 * MS, "the end").save())
+    assert [one["kind"] for one in figures["findings"]] == expected
 
 
 def test_a_query_that_begins_in_a_foreign_call_has_only_the_rest_of_that_call():

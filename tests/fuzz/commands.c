@@ -17,6 +17,8 @@ static const struct line log_lines[] = {
 	{&totals_command, "./in --all", OUTPUT_TEXT},
 	{&totals_command, "./in --json", OUTPUT_JSON},
 	{&totals_command, "./in --by detail --verbose", OUTPUT_TEXT},
+	{&totals_command, "./in --by module", OUTPUT_TEXT},
+	{&totals_command, "./in --payers a", OUTPUT_TEXT},
 	{&totals_command, "./in --json --last 1ms", OUTPUT_JSON},
 	{&totals_command, "./in ./in --json", OUTPUT_JSON},
 	{&snapshot_command, "./in", OUTPUT_TEXT},
@@ -125,11 +127,11 @@ void fuzz_events(struct fuzz_input input)
 	run(line);
 }
 
-/* The commands tell a file's kind by its bytes, so this differs only in its seeds. */
-void fuzz_chrome(struct fuzz_input input)
-{
-	fuzz_eventlog(input);
-}
+/* The commands tell a file's kind by its bytes, so these differ only in their seeds. */
+void fuzz_chrome(struct fuzz_input input) __attribute__((alias("fuzz_eventlog")));
+void fuzz_ninja(struct fuzz_input input) __attribute__((alias("fuzz_eventlog")));
+void fuzz_compressed(struct fuzz_input input) __attribute__((alias("fuzz_eventlog")));
+void fuzz_dialects(struct fuzz_input input) __attribute__((alias("fuzz_eventlog")));
 
 void fuzz_hp(struct fuzz_input input)
 {

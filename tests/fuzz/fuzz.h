@@ -24,6 +24,10 @@ struct fuzz_input {
 	X(pj)                                                                                      \
 	X(samples)                                                                                 \
 	X(chrome)                                                                                  \
+	X(ninja)                                                                                   \
+	X(compressed)                                                                              \
+	X(dialects)                                                                                \
+	X(protobuf)                                                                                \
 	X(totals)                                                                                  \
 	X(script)                                                                                  \
 	X(rings)                                                                                   \

@@ -4,6 +4,7 @@ executable(
   'drawings.c',
   'driver.c',
   'ghc_host.c',
+  'protobuf.c',
   'recipe.c',
   'replies.c',
   'requests.c',
