@@ -38,7 +38,8 @@ struct analyzer_opts {
 	bool live;      /* time starts at 0, not at the first event; and the smaller limits apply */
 	bool picture;   /* no history: keep the whole run in at most some hundred buckets */
 	bool by_detail; /* a detail is part of its span's name; no trends or slowest are kept */
-	bool classic_syntax; /* only the spans and subscripts that ghc-events-analyze knows */
+	bool detail_attribute; /* a detail is its span's attribute `detail` */
+	bool classic_syntax;   /* only the spans and subscripts that ghc-events-analyze knows */
 	bool matching_only; /* for an observer that needs no trends, or figures of spans or waits */
 };
 

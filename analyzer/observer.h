@@ -61,6 +61,15 @@ enum span_end {
 	SPAN_END_STILL_OPEN, /* at analyzer_end() */
 };
 
+/* A wait that ends now. */
+struct wait_view {
+	uint64_t key; /* of its deltas */
+	uint64_t start_ns;
+	uint32_t thread, waker; /* in a convoy, the waker is the thread at its head */
+	bool native, has_waker;
+	uint32_t convoy_threads; /* that have waited for its release so far; 0 if none counts */
+};
+
 /*
  * A GC pause runs from the request to stop until the world goes on. From `start_ns` on, at least
  * one capability is in the collection: ghc-events-analyze counts only that part.
@@ -138,6 +147,9 @@ struct observer {
 	/* Also for a thread that has finished. */
 	void (*thread_labelled)(void *context, uint64_t now_ns, uint32_t id, bool native,
 				struct strview label);
+
+	/* Not of a `matching_only` analyzer. */
+	void (*wait_counted)(void *context, uint64_t now_ns, const struct wait_view *wait);
 
 	/* A pause begins or ends. */
 	void (*pause_changed)(void *context, uint64_t now_ns, const struct pause_view *pause);

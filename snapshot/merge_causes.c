@@ -71,6 +71,7 @@ void merging_add_held(struct merging *merging, const struct row_group *group, si
 	row.thread_label = merging_copy_text(merging, part, row.thread_label);
 	row.span = merging_copy_text(merging, part, row.span);
 	row.outermost = merging_copy_text(merging, part, row.outermost);
+	row.start_ns += part->shift_ns;
 	row.broken_ns += row.broken_ns ? part->shift_ns : 0;
 	row.holder_label = merging_copy_text(merging, part, row.holder_label);
 	row.holder_span = merging_copy_text(merging, part, row.holder_span);

@@ -21,7 +21,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (34000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (35000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -288,7 +288,7 @@ struct held_row {
 	struct text_ref holder_label, holder_span;     /* likewise */
 	struct row_range instance;                     /* of `outermost` */
 	uint64_t holder;                               /* a thread, or FIGURE_NONE */
-	uint64_t wait_ns;
+	uint64_t start_ns, wait_ns;
 	uint64_t broken_ns; /* when an exception or the exit ended its deadlock; or 0 */
 	uint64_t left_out;  /* further threads, past the limit on rows */
 };
@@ -344,7 +344,7 @@ struct trend_row {
 	uint8_t verdict;
 	uint8_t is_leak; /* it rises, and not as in a warm-up, a step in load or a cache that fills
 			  */
-	uint32_t zero;
+	uint32_t band;   /* a band's number in its own process; else 0 */
 	uint64_t start_ns, end_ns;
 	double first, latest, peak;
 	double per_hour, growth;    /* the slope after the warm-up, and the total rise */

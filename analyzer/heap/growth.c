@@ -160,6 +160,7 @@ void growth_add_rows(struct draft *draft, struct analyzer *analyzer)
 			draft, text.stack.size   ? text.stack
 			       : text.table.size ? text.table
 						 : without_hash(text.name, &heap->stack_text));
+		row.band = band;
 		row.module = draft_add_text(draft, text.module);
 		row.place = draft_add_text(draft, text.place);
 		draft_add_row(draft, SNAPSHOT_BANDS, &row);

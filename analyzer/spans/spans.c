@@ -337,9 +337,13 @@ void spans_on_detailed_begin(struct analyzer *analyzer, struct traced_thread *th
 				      ? label_with_detail(analyzer, site, begin.detail)
 				      : site->key.label;
 
-	if (label)
-		span_open(analyzer, thread, label, begin.subscript ^ site->key.subscript,
-			  begin.subscript ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE, false);
+	if (!label)
+		return;
+	span_open(analyzer, thread, label, begin.subscript ^ site->key.subscript,
+		  begin.subscript ? SUBSCRIPT_SIGNED : SUBSCRIPT_NONE, false);
+	if (analyzer->opts.detail_attribute && begin.detail.size && !analyzer->error)
+		attributes_set_on(analyzer, thread->top,
+				  (struct attribute){strview_of("detail"), begin.detail});
 }
 
 void spans_on_detailed_end(struct analyzer *analyzer, struct traced_thread *thread,

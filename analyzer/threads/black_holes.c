@@ -67,6 +67,7 @@ struct held_row hold_row(struct draft *draft, const struct hold *hold, enum held
 		.wait_reason = hold->reason,
 		.thread = hold->waiter.id,
 		.holder = hold->holder.is_known ? hold->holder.id : FIGURE_NONE,
+		.start_ns = hold->end_ns - hold->wait_ns,
 		.wait_ns = hold->wait_ns,
 	};
 

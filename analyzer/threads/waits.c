@@ -1,5 +1,6 @@
 #include "analyzer/threads/waits.h"
 
+#include "analyzer/notify.h"
 #include "analyzer/spans/charges.h"
 #include "analyzer/threads/black_holes.h"
 #include "analyzer/threads/recent.h"
@@ -223,6 +224,19 @@ static NOINLINE void on_notable_wait(struct analyzer *analyzer, struct traced_th
 		stalls_on_wakeup(analyzer, waker ? waker->cap : thread->cap, thread);
 }
 
+static NOINLINE void notify_wait_counted(const struct analyzer *analyzer,
+					 const struct traced_thread *thread,
+					 const struct wait_total *row, struct waker waker,
+					 bool in_convoy)
+{
+	if (row)
+		OBSERVER_CALL(analyzer, wait_counted,
+			      &(struct wait_view){row->key, thread->waiting_since_ns, thread->id,
+						  waker.id, thread_is_shown_native(thread),
+						  waker.is_known,
+						  in_convoy ? row->convoy_threads : 0});
+}
+
 void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		  const struct traced_thread *waker)
 {
@@ -256,9 +270,12 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 		on_notable_wait(analyzer, thread, waker, reason);
 
 	struct wait_total *row = count_wait(analyzer, thread, reason, release.by);
+	const bool in_convoy =
+		row && release.time_ns && !is_caused_by_runtime(analyzer, thread, wait_ns);
 
-	if (row && release.time_ns && !is_caused_by_runtime(analyzer, thread, wait_ns))
+	if (in_convoy)
 		join_convoy(row, &release, from_ns, wait_ns);
+	OBSERVE_VIEW(analyzer, wait_counted, thread, row, release.by, in_convoy);
 }
 
 void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread)
@@ -269,7 +286,11 @@ void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread)
 		return;
 	if (analyzer->now_ns - thread->waiting_since_ns >= NOTABLE_NS)
 		on_notable_wait(analyzer, thread, NULL, WAIT_REASON_FOREIGN);
-	count_wait(analyzer, thread, WAIT_REASON_FOREIGN, (struct waker){0});
+
+	const struct wait_total *row =
+		count_wait(analyzer, thread, WAIT_REASON_FOREIGN, (struct waker){0});
+
+	OBSERVE_VIEW(analyzer, wait_counted, thread, row, (struct waker){0}, false);
 }
 
 void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *deltas)

@@ -40,6 +40,20 @@ static char *append(char *at, const char *end, struct strview text, size_t most)
 	return size < text.size ? stpcpy(at, "...") : at;
 }
 
+/* A long value loses its middle, as paths differ at their ends. */
+static char *append_value(char *at, const char *end, struct strview value)
+{
+	if (value.size <= VALUE_BYTES)
+		return append(at, end, value, VALUE_BYTES);
+
+	const size_t tail = text_cut(value.bytes, value.size, value.size - VALUE_BYTES / 2);
+
+	at = append(at, end, value, VALUE_BYTES / 2);
+	return at >= end ? at
+			 : append(at, end, (struct strview){value.bytes + tail, value.size - tail},
+				  VALUE_BYTES);
+}
+
 /* "error=timed out, rows=12". The error is first, so that it is never cut off. */
 static char *make_line(struct strview packed)
 {
@@ -53,7 +67,7 @@ static char *make_line(struct strview packed)
 				continue;
 			at = append(stpcpy(at, at == line ? "" : ", "), end, next.name,
 				    VALUE_BYTES);
-			at = append(stpcpy(at, "="), end, next.value, VALUE_BYTES);
+			at = append_value(stpcpy(at, "="), end, next.value);
 		}
 	}
 	return strndup(line, at - line);

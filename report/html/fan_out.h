@@ -12,6 +12,7 @@
 	X(span_ended, (span, end), const struct span_view *span, enum span_end end) \
 	X(thread_changing, (thread, next), const struct thread_view *thread, enum thread_state next) \
 	X(thread_labelled, (id, native, label), uint32_t id, bool native, struct strview label) \
+	X(wait_counted, (wait), const struct wait_view *wait) \
 	X(pause_changed, (pause), const struct pause_view *pause) \
 	X(pause_completed, (pause), const struct pause_view *pause) \
 	X(gc_phase_ended, (cap, phase, start_ns), uint16_t cap, enum gc_phase phase, uint64_t start_ns) \

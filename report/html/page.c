@@ -32,6 +32,7 @@ int page_create(const struct page_opts *opts, struct page **out)
 		.live = opts->live,
 		.program = opts->program,
 		.picture = true,
+		.detail_attribute = true,
 		.label_limit = LABELS_MAX,
 		.from_ns = opts->from_ns,
 		.to_ns = opts->to_ns,

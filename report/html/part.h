@@ -31,15 +31,23 @@ struct page_part {
 };
 
 /* NAME_part is defined in NAME.c, or in the folder NAME. */
-#define FOR_EACH_PART(X)                                                                           \
-	X(frame)                                                                                   \
-	X(tables)                                                                                  \
-	X(pauses)                                                                                  \
-	X(attributes)                                                                              \
-	X(instances)                                                                               \
-	X(timeline)                                                                                \
-	X(sparks)                                                                                  \
-	X(nonmoving) X(heap) X(flame) X(ticky)
+/* clang-format off */
+#define FOR_EACH_PART(X) \
+	X(frame) \
+	X(tables) \
+	X(pauses) \
+	X(attributes) \
+	X(findings) \
+	X(details) \
+	X(waits) \
+	X(instances) \
+	X(timeline) \
+	X(sparks) \
+	X(nonmoving) \
+	X(heap) \
+	X(flame) \
+	X(ticky)
+/* clang-format on */
 
 #define DECLARE_PART(name) extern const struct page_part name##_part;
 FOR_EACH_PART(DECLARE_PART)

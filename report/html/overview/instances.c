@@ -1,4 +1,7 @@
-/* A label's slowest span in each cell of time, so that any selection has some to show. */
+/*
+ * A label's slowest span in each cell of time, so that any selection has some to show; and which
+ * labels are routes.
+ */
 #include <stdlib.h>
 
 #include "report/html/cells.h"
@@ -20,6 +23,7 @@ struct slow_span {
 struct instances {
 	struct part_input input;
 	struct cells by_label[LABELS_MAX];
+	struct buffer is_route; /* a byte for each label */
 };
 
 static void keep_slower(void *earlier, const void *later)
@@ -39,6 +43,9 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	struct instances *instances = context;
 	uint32_t index = span->label->index;
 
+	if (span->request && !(span->request->flags & (REQUEST_MADE | REQUEST_IS_PROCESS)) &&
+	    buffer_extend_to(&instances->is_route, index + 1))
+		instances->is_route.bytes[index] = true;
 	if (index >= LABELS_MAX || end != SPAN_END_STOPPED || !span->has_length ||
 	    now_ns < instances->input.opts->from_ns)
 		return;
@@ -70,8 +77,14 @@ static int instances_write(void *state, struct json *json)
 {
 	const struct instances *instances = state;
 	uint32_t *ranked = analyzer_rank_labels(instances->input.analyzer);
-	int size = ranked ? 0 : -ENOMEM;
+	int size = ranked && !instances->is_route.failed ? 0 : -ENOMEM;
 
+	json_begin(json, "routes", "[");
+	for (size_t i = 0; i < instances->is_route.size; i++) {
+		if (instances->is_route.bytes[i])
+			json_figure(json, NULL, i);
+	}
+	json_end(json, ']');
 	json_begin(json, "labels", "[");
 	for (int i = 0, bytes = 0; size >= 0 && ranked[i] != LABEL_NONE && bytes < PACKED_BYTES_MAX;
 	     i++) {
@@ -91,8 +104,11 @@ static int instances_write(void *state, struct json *json)
 
 static void instances_finish(void *state)
 {
+	struct instances *instances = state;
+
 	for (size_t i = 0; i < LABELS_MAX; i++)
-		buffer_finish(&((struct instances *)state)->by_label[i].items);
+		buffer_finish(&instances->by_label[i].items);
+	buffer_finish(&instances->is_route);
 }
 
 const struct page_part instances_part = {

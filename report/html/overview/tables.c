@@ -6,12 +6,21 @@
 
 #include "report/html/part.h"
 #include "report/text/describe.h"
+#include "report/text/thread_groups.h"
 
 #define PACKED_BYTES_MAX (560 * 1024)
 #define CONVOY_THREAD_BITS 20 /* so that the figure fits a double */
 
+#define CATEGORIES_MAX 100
+
+/* One table for each kind of delta, and then one of the spans by their category. */
+enum {
+	TABLE_CATEGORIES = DELTA_KINDS,
+	TABLES,
+};
+
 struct overview_row {
-	const struct tally_row *whole; /* NULL in the row for all the others */
+	const struct tally_row *whole; /* NULL in the row for all the others; a category's first */
 	bool touched;
 	uint64_t figures[DELTA_FIGURES_MAX];
 	struct histogram histogram;
@@ -36,7 +45,7 @@ static const struct overview_kind {
 	const struct figure_set *sets;
 	size_t set_count;
 	uint64_t (*weigh)(const uint64_t *figures);
-} kinds[DELTA_KINDS] = {
+} kinds[TABLES] = {
 	[DELTA_RUN] = {"run", 1, run_figure_sets, RUN_SETS},
 	[DELTA_SPAN] = {"spans", 200, &span_figure_set, 1, span_total_ns},
 	[DELTA_THREAD] = {"threads", 200, &thread_figure_set, 1, thread_busy_ns},
@@ -45,7 +54,13 @@ static const struct overview_kind {
 	[DELTA_COUNTER] = {"counters", 100, &counter_figure_set, 1, weigh_count},
 	[DELTA_MARK] = {"marks", 100, &mark_figure_set, 1, weigh_count},
 	[DELTA_WAIT] = {"waits", 100, &wait_figure_set, 1, wait_total_ns},
+	[TABLE_CATEGORIES] = {"categories", CATEGORIES_MAX},
 };
+
+static enum delta_kind deltas_of(int table)
+{
+	return table == TABLE_CATEGORIES ? DELTA_SPAN : (enum delta_kind)table;
+}
 
 /* The script adds up a figure whose name starts with "max" or "last" by taking the largest. */
 static void name_figures(enum delta_kind kind, const char **names)
@@ -54,6 +69,8 @@ static void name_figures(enum delta_kind kind, const char **names)
 		for_each_figure_in (figure, &kinds[kind].sets[i], FOR_PAGE)
 			names[figure->index] = figure->in[FOR_PAGE].name;
 	}
+	if (kind == DELTA_RUN)
+		names[RUN_IN_SPANS_NS] = "inSpans";
 	if (kind == DELTA_SPAN)
 		names[SPAN_SAMPLED_NS] = "sampled";
 	if (kind == DELTA_CAP)
@@ -75,12 +92,28 @@ static void put_wait(struct json *json, const struct delta_subject *subject)
 		json_string(json, "waker", describe_wakers(json->snapshot, &subject->wait));
 }
 
-static void put_subject(struct json *json, const struct analyzer *analyzer, enum delta_kind kind,
+static void put_thread_state(struct json *json, uint64_t key)
+{
+	snapshot_for_each (struct thread_row, row, json->snapshot, SNAPSHOT_THREADS) {
+		const char *state = describe_thread_state(row->state);
+
+		if (!row->folded && thread_key(row->id, row->native) == key) {
+			json_string_if(json, state, "state", state ?: "");
+			return;
+		}
+	}
+}
+
+static void put_subject(struct json *json, const struct analyzer *analyzer, int kind,
 			const struct tally_row *row)
 {
-	struct delta_subject subject = analyzer_describe_key(analyzer, kind, row->key);
+	struct delta_subject subject = analyzer_describe_key(analyzer, deltas_of(kind), row->key);
 
-	if (kind == DELTA_WAIT)
+	if (kind == DELTA_THREAD)
+		put_thread_state(json, row->key);
+	if (kind == TABLE_CATEGORIES)
+		json_strview(json, "name", subject.category);
+	else if (kind == DELTA_WAIT)
 		put_wait(json, &subject);
 	else if (kind == DELTA_CAP)
 		json_figure(json, "added", subject.added_ns);
@@ -124,6 +157,48 @@ static int choose_rows(const struct analyzer *analyzer, enum delta_kind kind,
 	return ok ? 0 : -ENOMEM;
 }
 
+static struct strview category_of(const struct analyzer *analyzer, const struct tally_row *span)
+{
+	return analyzer_label(analyzer, span->key)->category;
+}
+
+/* The categories of the largest spans. Each span's key leads to the row of its category. */
+static int choose_categories(const struct analyzer *analyzer, struct overview_table *rows)
+{
+	struct ranked_row *ranked =
+		tally_rank(analyzer_totals(analyzer), DELTA_SPAN, span_total_ns);
+	bool ok = ranked && (rows->all = calloc(CATEGORIES_MAX + 1, sizeof(*rows->all)));
+
+	rows->names[SPAN_COUNT] = "count";
+	rows->names[SPAN_SELF_NS] = "self";
+	rows->names[SPAN_CACHE_HITS] = "cached";
+	for (const struct ranked_row *next = ranked; ok && next->row; next++) {
+		struct overview_row *row = rows->all;
+
+		while (row->whole && !strview_equals(category_of(analyzer, row->whole),
+						     category_of(analyzer, next->row)))
+			row++;
+		if (!row->whole && rows->count < CATEGORIES_MAX)
+			rows->all[rows->count++].whole = next->row;
+		ok = map_put(&rows->by_key, next->row->key, row);
+	}
+	rows->count += ok;
+	free(ranked);
+	return ok ? 0 : -ENOMEM;
+}
+
+static struct overview_row *add_figures(struct overview_table *rows,
+					const struct figure_delta *delta)
+{
+	struct overview_row *row = map_get(&rows->by_key, delta->key);
+
+	if (!row)
+		row = &rows->all[rows->count - 1];
+	row->touched = true;
+	delta_add_figures(delta->kind, row->figures, delta->figures);
+	return row;
+}
+
 static int add_deltas(struct overview_table *tables, const struct buffer *deltas)
 {
 	struct figure_delta delta;
@@ -132,13 +207,10 @@ static int add_deltas(struct overview_table *tables, const struct buffer *deltas
 		if (delta.kind == DELTA_STACK)
 			continue;
 
-		struct overview_table *rows = &tables[delta.kind];
-		struct overview_row *row = map_get(&rows->by_key, delta.key);
+		struct overview_row *row = add_figures(&tables[delta.kind], &delta);
 
-		if (!row)
-			row = &rows->all[rows->count - 1];
-		row->touched = true;
-		delta_add_figures(delta.kind, row->figures, delta.figures);
+		if (delta.kind == DELTA_SPAN)
+			add_figures(&tables[TABLE_CATEGORIES], &delta);
 		if (!histogram_add_drained(&row->histogram, delta.histogram, delta.histogram_end))
 			return -ENOMEM;
 	}
@@ -207,14 +279,15 @@ static int pack_rows(struct overview_table *tables, const struct analyzer *analy
 		     i++)
 			err = add_deltas(tables, deltas);
 		*bytes = 0;
-		for (enum delta_kind kind = 0; kind < DELTA_KINDS; kind++) {
+		for (int kind = 0; kind < TABLES; kind++) {
 			for (size_t i = 0; i < tables[kind].count; i++) {
 				struct overview_row *row = &tables[kind].all[i];
 
 				if (!bucket)
 					row->packed.size = 0;
 				if (row->touched)
-					pack_bucket(row, kind, tables[kind].names, bucket);
+					pack_bucket(row, deltas_of(kind), tables[kind].names,
+						    bucket);
 				*bytes += row->packed.size;
 				err = row->packed.failed ? -ENOMEM : err;
 			}
@@ -223,13 +296,16 @@ static int pack_rows(struct overview_table *tables, const struct analyzer *analy
 	return err;
 }
 
-static void put_table(struct json *json, const struct analyzer *analyzer, enum delta_kind kind,
+static void put_table(struct json *json, const struct analyzer *analyzer, int kind,
 		      const struct overview_table *rows)
 {
 	json_begin(json, kinds[kind].name, "{");
-	json_figure(json, "others", analyzer_totals(analyzer)->rows[kind].count + 1 - rows->count);
+	json_figure(json, "others",
+		    kind == TABLE_CATEGORIES
+			    ? FIGURE_NONE
+			    : analyzer_totals(analyzer)->rows[kind].count + 1 - rows->count);
 	json_begin(json, "figures", "[");
-	for (size_t i = 0; i < delta_figure_count(kind); i++) {
+	for (size_t i = 0; i < delta_figure_count(deltas_of(kind)); i++) {
 		if (rows->names[i])
 			json_string(json, NULL, rows->names[i]);
 	}
@@ -261,10 +337,11 @@ static void rows_finish(struct overview_table *rows)
 
 static int tables_write(void *state, struct json *json)
 {
-	const struct analyzer *analyzer = ((struct part_input *)state)->analyzer;
-	struct overview_table tables[DELTA_KINDS] = {0};
+	const struct part_input *input = state;
+	const struct analyzer *analyzer = input->analyzer;
+	struct overview_table tables[TABLES] = {0};
 	size_t stride = 1, bytes = 0;
-	int err = 0;
+	int err = choose_categories(analyzer, &tables[TABLE_CATEGORIES]);
 
 	for (enum delta_kind kind = 0; !err && kind < DELTA_KINDS; kind++)
 		err = choose_rows(analyzer, kind, &tables[kind]);
@@ -277,7 +354,8 @@ static int tables_write(void *state, struct json *json)
 	json_figure(json, "buckets", (json->snapshot->bucket_count + stride - 1) / stride);
 	json_figure(json, "foldedNames", count_folded_names(json->snapshot));
 	json_bool(json, "hasScheduler", json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER);
-	for (enum delta_kind kind = 0; kind < DELTA_KINDS; kind++) {
+	json_bool(json, "isStretch", input->opts->from_ns || input->opts->to_ns);
+	for (int kind = 0; kind < TABLES; kind++) {
 		if (!err)
 			put_table(json, analyzer, kind, &tables[kind]);
 		rows_finish(&tables[kind]);

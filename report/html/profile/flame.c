@@ -7,7 +7,6 @@
 #include "report/html/profile/slots.h"
 #include "report/html/profile/stack_list.h"
 
-/* docs/html-profile.md states these. */
 #define STACKS_MAX 16384
 #define STACKS_BYTES 600000 /* with their functions */
 #define INSTANCES_BYTES 300000

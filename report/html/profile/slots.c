@@ -15,8 +15,7 @@ struct slot {
 	struct key_sums *sums; /* by key */
 	uint32_t *keys;
 	size_t key_count, entries;
-	uint64_t start_ns;
-	double offsets_ns; /* of the entries from the start, added up */
+	uint64_t first_ns, last_ns; /* of its entries */
 };
 
 void slots_add(struct slots *slots, uint64_t time_ns, uint32_t key, const uint64_t *counts)
@@ -39,8 +38,7 @@ static void end_slot(struct slot *slot, size_t width, struct buffer *packed)
 {
 	if (!slot->entries)
 		return;
-	packed_add(packed, slot->start_ns + (uint64_t)(slot->offsets_ns / (double)slot->entries));
-	packed_add(packed, slot->key_count);
+	PACKED_ADD(packed, slot->first_ns, slot->last_ns - slot->first_ns, slot->key_count);
 	for (size_t i = 0; i < slot->key_count; i++) {
 		struct key_sums *sums = &slot->sums[slot->keys[i]];
 
@@ -67,11 +65,11 @@ static void pack(struct slots *slots, const uint32_t *written_as, struct slot *s
 
 		uint32_t key = written_as ? written_as[varint_take(&at)] : varint_take(&at);
 
-		if (time_ns - slot->start_ns > slot_ns)
+		if (time_ns - slot->first_ns > slot_ns)
 			end_slot(slot, slots->width, packed);
 		if (!slot->entries++)
-			slot->start_ns = time_ns;
-		slot->offsets_ns += (double)(time_ns - slot->start_ns);
+			slot->first_ns = time_ns;
+		slot->last_ns = time_ns;
 		if (!slot->sums[key].met)
 			slot->keys[slot->key_count++] = key;
 		slot->sums[key].met = true;
@@ -95,7 +93,6 @@ int slots_write(struct slots *slots, const uint32_t *written_as, size_t key_coun
 		if (packed.size <= most_bytes || slot_ns >= span_ns || slot_ns > UINT64_MAX / 2)
 			break;
 	}
-	json_figure(json, "slotNs", slot_ns);
 	free(slot.sums);
 	free(slot.keys);
 	return json_packed_finish(json, "slots", &packed) ? -ENOMEM : slots->spool.error;

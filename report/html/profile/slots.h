@@ -17,9 +17,9 @@ struct slots {
 void slots_add(struct slots *slots, uint64_t time_ns, uint32_t key, const uint64_t *counts);
 
 /*
- * Writes "slotNs", and "slots": for each its mean time and how many keys follow, then each key and
- * its counts. A key is written as its entry in `written_as`, if that is not NULL, and is
- * then below `key_count`.
+ * Writes "slots": for each the time of its first entry, how much later its last was, and how many
+ * keys follow; then each key and its counts. A key is written as its entry in `written_as`, if that
+ * is not NULL, and is then below `key_count`.
  */
 int slots_write(struct slots *slots, const uint32_t *written_as, size_t key_count,
 		size_t most_bytes, struct json *json);

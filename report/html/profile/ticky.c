@@ -2,14 +2,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "report/html/profile/slots.h"
 
-/* docs/html-heap.md states these. */
 #define COUNTERS_KEPT 100000
 #define COUNTERS_SHOWN 1000
 #define SLOTS_BYTES 120000
 
 #define PIECE_BYTES 65536
+
+/* Where the log does not mark the start of a sample, a gap this long between counters does. */
+#define SAMPLE_GAP_NS NS_PER_MS
 
 enum {
 	ENTRIES,
@@ -30,7 +33,10 @@ struct ticky {
 	struct names counters;
 	struct slots slots;
 	struct spool definitions; /* an id, then strings; only the end shows which are needed */
-	bool failed;
+	uint64_t sample_ns;       /* when the latest sample of all counters began */
+	uint64_t counter_ns;      /* when the latest counter was logged */
+	uint64_t earlier_ns;      /* the last sample before the page's period, or 0 */
+	bool marks_samples, failed;
 };
 
 static struct strview id_bytes(const uint64_t *id)
@@ -40,7 +46,18 @@ static struct strview id_bytes(const uint64_t *id)
 
 static bool wants(const struct page_opts *opts UNUSED, uint16_t type)
 {
-	return type == EVENT_TICKY_DEFINITION || type == EVENT_TICKY_SAMPLE;
+	return type == EVENT_TICKY_DEFINITION || type == EVENT_TICKY_SAMPLE ||
+	       type == EVENT_TICKY_SAMPLE_BEGIN;
+}
+
+/* A sample has what was counted since the one before, so an empty one matters too. */
+static void begin_sample(struct ticky *ticky, uint64_t time_ns)
+{
+	ticky->sample_ns = time_ns;
+	if (time_ns < ticky->input.opts->from_ns)
+		ticky->earlier_ns = time_ns;
+	else
+		slots_add(&ticky->slots, time_ns, 0, (uint64_t[COUNTS]){0});
 }
 
 static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *event)
@@ -55,7 +72,16 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 		spool_add(&ticky->definitions, id_bytes(&definition.id), definition.strings);
 		return;
 	}
-	if (event->time_ns < ticky->input.opts->from_ns)
+	if (event->type == EVENT_TICKY_SAMPLE_BEGIN) {
+		ticky->marks_samples = true;
+		begin_sample(ticky, event->time_ns);
+		return;
+	}
+	if (!ticky->marks_samples &&
+	    (!ticky->counter_ns || event->time_ns - ticky->counter_ns >= SAMPLE_GAP_NS))
+		begin_sample(ticky, event->time_ns);
+	ticky->counter_ns = event->time_ns;
+	if (ticky->sample_ns < ticky->input.opts->from_ns)
 		return;
 
 	const struct ticky_sample_fields sample = as_ticky_sample(event);
@@ -68,7 +94,7 @@ static void on_event(void *state, uint64_t now_ns UNUSED, const struct event *ev
 		return;
 	for (size_t i = 0; i < COUNTS; i++)
 		counter->counts[i] += counts[i];
-	slots_add(&ticky->slots, event->time_ns, counter->name.index, counts);
+	slots_add(&ticky->slots, ticky->sample_ns, counter->name.index, counts);
 }
 
 static void ticky_init(void *state)
@@ -171,6 +197,7 @@ static int ticky_write(void *state, struct json *json)
 
 	json_figure(json, "counterCount", count);
 	json_figure(json, "rowCount", rows);
+	json_figure(json, "earlierNs", ticky->earlier_ns);
 	json_bool(json, "anyDefined", spool_size(&ticky->definitions));
 	if (!err)
 		err = put_definitions(ticky, row_of, json);

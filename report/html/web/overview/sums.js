@@ -33,7 +33,7 @@ import { covered } from "evtap/state.js";
 const BINS = 59 * 64;
 
 export const tables =
-  /** @type {Record<Kind, PackedTable> & {bucket: number, buckets: number, foldedNames: number, hasScheduler: boolean}} */ (section("tables"));
+  /** @type {Record<Kind, PackedTable> & {bucket: number, buckets: number, foldedNames: number, hasScheduler: boolean, isStretch: boolean}} */ (section("tables"));
 
 /**
  * The buckets from `first` to `last` that hold the selection, and their outer edges.

@@ -78,7 +78,7 @@ function basis({ span, instance }, whole) {
   const name = span === null ? "a span" : element("q", {}, nameOf(span));
   const where = instance ? [" in one instance of ", name, `, which took ${duration(instance.duration_ns)} from ${instant(instance.start_ns)}`]
     : [...(span === null ? [] : [" in every ", name]), range ? " within the selection" : " in the whole run"];
-  const isRough = !instance && range && slots.ns > Math.max(sampleNs, (range[1] - range[0]) / 100);
+  const isRough = !instance && range && slots.isCutBy(...range);
   return [
     element("b", {}, many(whole.samples, "sample")), `, ${duration(whole.ns)} of CPU time,`, ...where, ". ",
     whole.samples > 0 && whole.samples < FEW_SAMPLES && `With so few, a share may be off by ${Math.round(100 / Math.sqrt(whole.samples))} points. `,

@@ -14,7 +14,6 @@ import { go, setting, show } from "evtap/state.js";
  * @property {number} unitNs
  * @property {number} shortened samples whose stacks lost frames to fit the page
  * @property {string} slots
- * @property {number} slotNs
  * @property {(SampledInstance & {stacks: string})[]} instances
  */
 export const flame = /** @type {Flame} */ (section("flame"));

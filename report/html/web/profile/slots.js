@@ -4,21 +4,44 @@ import { covered } from "evtap/state.js";
 
 export class Slots {
   /**
-   * @param {{slots: string, slotNs: number}} packed
+   * @param {{slots: string}} packed
    * @param {number} width how many counts a key has
    */
   constructor(packed, width) {
     this.numbers = unpack(packed.slots);
-    this.ns = packed.slotNs;
     this.width = width;
+    /** @type {number[]} the time of each slot's first sample */
+    this.firsts = [];
     /** @type {number[]} */
-    this.times = [];
+    this.lasts = [];
     /** @type {number[]} */
     this.starts = [];
-    for (let at = 0; at < this.numbers.length; at += 2 + this.numbers[at + 1] * (1 + width)) {
-      this.times.push(this.numbers[at]);
-      this.starts.push(at + 2);
+    for (let at = 0; at < this.numbers.length; at += 3 + this.numbers[at + 2] * (1 + width)) {
+      this.firsts.push(this.numbers[at]);
+      this.lasts.push(this.numbers[at] + this.numbers[at + 1]);
+      this.starts.push(at + 3);
     }
+    this.times = this.firsts.map((first, slot) => (first + this.lasts[slot]) / 2);
+    /** The longest slot. */
+    this.ns = this.firsts.reduce((most, first, slot) => Math.max(most, this.lasts[slot] - first), 0);
+  }
+
+  /**
+   * The first slot whose middle is in a period, and the one after the last.
+   * @param {number} from
+   * @param {number} to
+   */
+  between(from, to) {
+    return [lowerBound(this.times, from), lowerBound(this.times, to + 0.5)];
+  }
+
+  /**
+   * Whether an edge of a period lies inside a slot, so that its sums are not exactly those of the period.
+   * @param {number} from
+   * @param {number} to
+   */
+  isCutBy(from, to) {
+    return [from, to + 0.5].some((edge) => this.firsts[lowerBound(this.lasts, edge)] < edge);
   }
 
   /**
@@ -35,8 +58,7 @@ export class Slots {
    */
   sums(keys) {
     const sums = Array.from({ length: this.width }, () => new Float64Array(keys));
-    const [from, to] = covered();
-    for (let slot = lowerBound(this.times, from); this.times[slot] <= to; slot++) {
+    for (let [slot, end] = this.between(...covered()); slot < end; slot++) {
       this.each(slot, (key, at) => {
         for (let i = 0; i < this.width; i++) sums[i][key] += this.numbers[at + i];
       });

@@ -1,9 +1,10 @@
 // The Ticky tab: each counter's entries and allocation.
 import { section } from "evtap/data.js";
 import { element, fill, missing, panel } from "evtap/dom.js";
-import { bytes, duration, exact, percent } from "evtap/format.js";
+import { bytes, exact, instant, percent } from "evtap/format.js";
+import { tables } from "evtap/overview/sums.js";
 import { Slots } from "evtap/profile/slots.js";
-import { onCovered, selection } from "evtap/state.js";
+import { covered, onCovered, selection } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 
 const WORD = 8;
@@ -17,7 +18,7 @@ const WORD = 8;
  * @property {boolean} anyDefined
  * @property {Definition[]} definitions
  * @property {string} slots
- * @property {number} slotNs
+ * @property {number} earlierNs the last sample before the page's period, or 0
  */
 const data = /** @type {Ticky} */ (section("ticky"));
 const allocated = /** @type {{heap: {allocated_bytes: number | null}}} */ (section("totals")).heap.allocated_bytes;
@@ -58,6 +59,23 @@ function closures({ fvs, args, subTy, allocd }) {
 /** @param {number | null} ratio */
 const brief = (ratio) => (ratio === null ? "-" : ratio < 100 ? String(Number(ratio.toFixed(2))) : exact(ratio));
 
+/**
+ * A sample holds what was counted since the one before. The program's allocation is known only as of
+ * its collections, so the two can be compared only for the whole run.
+ * @param {Slots} slots
+ * @param {number} total
+ */
+function describeTotal(slots, total) {
+  const [first, end] = slots.between(...covered());
+  const said = `Code with counters allocated ${bytes(total)}`;
+  if (first === end) return "";
+  if (!selection() && !tables.isStretch) {
+    return allocated && total <= allocated ? `${said}: ${percent(total, allocated)} of the program's ${bytes(allocated)}.` : `${said}.`;
+  }
+  const [from, to] = [first ? slots.lasts[first - 1] : data.earlierNs, slots.lasts[end - 1]];
+  return `${said} from ${instant(from)} to ${instant(to)}. Those are the edges of the samples that were taken in ${selection() ? "the selection" : "this stretch"}.`;
+}
+
 export function create() {
   if (!data.counterCount) {
     return element("div", {}, panel("Ticky counters", missing(data.anyDefined ? "samples of its ticky counters" : "ticky counters", "+RTS -lT"),
@@ -86,9 +104,7 @@ export function create() {
     const [entries, allocs, allocd] = slots.sums(rows.length);
     rows.forEach((row, i) => Object.assign(row, { entries: entries[i], allocs: allocs[i], allocd: allocd[i] }));
     total = allocs.reduce((sum, one) => sum + one, 0);
-    fill(summary, `Code with counters allocated ${bytes(total)}`, selection()
-      ? ` by the samples in the selection, whose ends count to the nearest ${duration(slots.ns)}.`
-      : allocated ? `: ${percent(total, allocated)} of the program's ${bytes(allocated)}.` : ".");
+    fill(summary, describeTotal(slots, total));
     table.setRows(rows.filter((row) => row.entries || row.allocs || row.allocd).sort((a, b) => b.allocs - a.allocs || b.entries - a.entries));
   });
   return element("div", {}, panel("Ticky counters", summary, table.element));
