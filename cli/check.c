@@ -64,16 +64,20 @@ static int check_run(const struct invocation *invocation)
 
 const struct command check_command = {
 	.name = "check",
-	.summary = "find what is wrong with a log",
-	.synopsis = "TARGET [--limit N] [--start TEXT] [--stop TEXT]",
+	.summary = "find damage, unmatched spans and impossible events in a log",
+	.synopsis = "TARGET [OPTIONS]",
 	.details =
-		"Lists damage, unmatched spans, and events that break the rules of GHC's\n"
-		"scheduler and collector, each with its time and its offset in the file.\n"
-		"Exits with 0 if the log is healthy, 3 if it is cut or damaged, and otherwise\n"
-		"4 if it has faults. TARGET is a saved log, - for stdin, or a running process.\n",
+		"Lists each fault with its time and its offset in the file. A fault is a span with "
+		"no start or no stop, or an event that breaks the rules of GHC's scheduler or "
+		"garbage collector.\n\n"
+		"The exit status is 0 if the log is healthy, 3 if it is cut short or damaged, and "
+		"4 if it is complete but has faults.\n\n"
+		"TARGET is a saved log, - for stdin, or a running process (a pid or name:PROG).\n",
 	.examples = "  evtap check service.eventlog\n"
 		    "  evtap check service.eventlog --start 'BEGIN ' --stop 'END '\n",
-	.options[OPTION_LIMIT] = {"limit", "list so many findings of each kind [10]", "N"},
+	.options[OPTION_LIMIT] =
+		{"limit", "list up to N faults of each kind, and count the rest (default: 10)",
+		 "N"},
 	FOR_OPTION(OPTION_FOR),
 	.required_operand = "TARGET",
 	.max_operands = 1,

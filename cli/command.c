@@ -39,7 +39,8 @@ struct getopt_tables {
 const struct command *const command_table[] = {FOR_EACH_COMMAND(COMMAND_ADDRESS) NULL};
 
 const struct command_option reveal_option = {
-	"reveal", "keep the program's arguments, which may hold secrets"};
+	"reveal", "show the program's arguments, which may contain secrets; by default only its "
+		  "name and RTS flags are shown"};
 
 static void say(const char *format, va_list arguments)
 {

@@ -64,16 +64,16 @@ struct command {
 	X(totals)                                                                                  \
 	X(profile)                                                                                 \
 	X(threads)                                                                                 \
+	X(report)                                                                                  \
+	X(snapshot)                                                                                \
+	X(record)                                                                                  \
+	X(diff)                                                                                    \
 	X(dump)                                                                                    \
 	X(check)                                                                                   \
 	X(metrics)                                                                                 \
 	X(export)                                                                                  \
 	X(notify)                                                                                  \
-	X(diff)                                                                                    \
-	X(report)                                                                                  \
-	X(snapshot)                                                                                \
-	X(set)                                                                                     \
-	X(record)
+	X(set)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)

@@ -25,7 +25,7 @@ _evtap_units() {
 _evtap_value() {
 	case $1 in
 	DIR) _filedir -d ;;
-	FILE | F) _filedir ;;
+	FILE) _filedir ;;
 	PID) _pids ;;
 	SIGNAL) _evtap_offer < <(compgen -A signal | sed -n 's/^SIG//p') ;;
 	*'|'*) _evtap_offer <<<"${1//|/$'\n'}" ;;
@@ -39,7 +39,7 @@ _evtap() {
 	local evtap=${1/#\~\//$HOME/} command=${words[1]}
 	if ((cword == 1)) || [[ $cword == 2 && $command == help ]]; then
 		_evtap_offer < <("$evtap" --help 2>/dev/null |
-			sed -En '/^Commands:/,/^$/s/^  ([a-z-]+) .*/\1/p')
+			sed -En 's/^  ([a-z-]+)  .*/\1/p')
 		if [[ $cur == -* ]]; then _evtap_offer <<<$'--help\n--version'; fi
 		return
 	fi
@@ -54,7 +54,8 @@ _evtap() {
 		if [[ ${BASH_REMATCH[2]} ]]; then values[${BASH_REMATCH[2]}]=${BASH_REMATCH[4]}; fi
 	done <<<"$help"
 
-	local usage=${help%%$'\n\n'*} at operands=0
+	local usage=${help#*Usage: } at operands=0
+	usage=${usage%%$'\n\n'*}
 	for ((at = 2; at < cword; at++)); do
 		if [[ ${words[at]} == -?* && ${words[at]} != -- ]]; then
 			if [[ ${values[${words[at]}]-} == ' '* ]]; then ((++at)); fi

@@ -182,26 +182,41 @@ static int diff_run(const struct invocation *invocation)
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "compare the times, spans, GC and allocation of runs",
-	.synopsis = "OLD NEW [--fail-over PERCENT] [--per SPAN] [--json]",
+	.summary = "compare two runs, and fail a CI job if the new one is slower",
+	.synopsis = "OLD NEW [OPTIONS]",
 	.details =
-		"Lists what changed, largest first. Each of OLD and NEW is an eventlog, a Chrome\n"
-		"trace or a build folder of them, a running process, or what\n"
-		"'evtap totals --json' printed; one may be - for stdin. To compare the medians of\n"
-		"several runs, write OLD... vs NEW...\n\n"
-		"--fail-over gates elapsed and CPU time, each span's total and median, GC time,\n"
-		"allocation and maximum residency. The status is 4 if one rose by more, beyond\n"
-		"the noise, or else 3 if a run is partial.\n",
+		"Lists what changed in spans, GC, allocation and functions, largest change "
+		"first.\n\n"
+		"OLD and NEW are each an eventlog, a Chrome trace or a folder of them, a running "
+		"process, or a file with the output of 'evtap totals --json'. One of them may be - "
+		"for stdin. To compare the medians of several runs, write OLD... vs NEW...\n\n"
+		"--fail-over checks elapsed time, CPU time, each span's total and median, GC time, "
+		"allocation and maximum residency. The exit status is 4 if one of them rose too "
+		"much, after allowing for noise. Otherwise it is 3 if a run is incomplete, or else "
+		"0.\n",
 	.examples = "  evtap diff before.eventlog after.eventlog\n"
 		    "  evtap diff baseline.json bench.eventlog --fail-over 10%\n"
 		    "  evtap diff main/*.eventlog vs branch/*.eventlog --fail-over 5%\n"
 		    "  evtap totals name:shop --json | evtap diff monday.json - --per request\n",
-	.options[OPTION_FAIL_OVER] = {"fail-over", "exit with 4 after a rise of more than this",
-				      "PERCENT"},
-	.options[OPTION_FLOOR] = {"floor", "let a rise of less time than this pass [1ms]", "TIME"},
-	.options[OPTION_STRICT] = {"strict", "make no allowance for noise"},
-	.options[OPTION_PER] = {"per", "scale NEW's sums to OLD's count of this span", "SPAN"},
-	.options[OPTION_BY] = {"by", "tell spans apart by name, or by detail too [name]", "KEY"},
+	.options[OPTION_FAIL_OVER] =
+		{"fail-over",
+		 "exit with status 4 if a checked figure rose by more than this, such as 10%",
+		 "PERCENT"},
+	.options[OPTION_FLOOR] = {"floor",
+				  "with --fail-over, ignore a rise of less than TIME (default: "
+				  "1ms, and 25ms for elapsed and CPU time)",
+				  "TIME"},
+	.options[OPTION_STRICT] =
+		{"strict",
+		 "with --fail-over, do not allow for noise, such as that of a busy machine"},
+	.options[OPTION_PER] = {"per",
+				"compare runs that did different amounts of work: scale NEW's "
+				"totals as if it had run this span as often as OLD did",
+				"SPAN"},
+	.options[OPTION_BY] = {"by",
+			       "match spans by 'name', or by 'detail', which adds the file or "
+			       "function in a compiler's trace (default: name)",
+			       "KEY"},
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	FOR_OPTION(OPTION_FOR),
 	.max_operands = INT_MAX,

@@ -269,21 +269,27 @@ static int dump_run(const struct invocation *invocation)
 
 const struct command dump_command = {
 	.name = "dump",
-	.summary = "print a log's events, one to a line",
-	.synopsis = "TARGET [--cap N] [--thread N] [--text TEXT] [--from T] [--to T]",
+	.summary = "print the events of a log, one on each line",
+	.synopsis = "TARGET [OPTIONS]",
 	.details =
-		"Prints the events in time order, worded as 'ghc-events show' words them. A line\n"
-		"must pass every filter that is given. TARGET is a saved log, - for stdin, or a "
-		"running process.\n",
+		"Prints the events in time order, in the same words as 'ghc-events show'. If you "
+		"give several filters, an event must match all of them.\n\n"
+		"TARGET is a saved log, - for stdin, or a running process (a pid or name:PROG).\n",
 	.examples = "  evtap dump service.eventlog | less\n"
 		    "  evtap dump service.eventlog --thread 42 --from 1.5s --to 1.6s\n"
 		    "  evtap dump service.eventlog --cap 0,1 --text 'blocked on'\n",
-	.options[OPTION_CAP] = {"cap", "only these capabilities; 'none' for events that have none",
+	.options[OPTION_CAP] = {"cap",
+				"print only the events of these capabilities; 'none' selects "
+				"events that belong to no capability",
 				"N,..."},
-	.options[OPTION_THREAD] =
-		{"thread", "only events that name these threads, or were logged while they ran",
-		 "N,..."},
-	.options[OPTION_TEXT] = {"text", "only events whose text holds this", "TEXT"},
+	.options[OPTION_THREAD] = {"thread",
+				   "print only events that name these threads, or were logged "
+				   "while they ran; N is a Haskell thread id or a kernel thread id",
+				   "N,..."},
+	.options[OPTION_TEXT] =
+		{"text",
+		 "print only events that contain TEXT; repeat it to match any of several texts",
+		 "TEXT"},
 	REGEX_OPTION(OPTION_REGEX, "--text"),
 	.options[OPTION_HEADER] = {"header", "first list the event types that the log declares"},
 	RANGE_OPTIONS(OPTION_RANGE),

@@ -4,6 +4,7 @@
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/export/follower.h"
+#include "cli/target/merged.h"
 
 #define DEFAULT_SHARE "1%"
 #define DEFAULT_RETRY_NS (60 * NS_PER_S)
@@ -218,27 +219,46 @@ static int export_run(const struct invocation *invocation)
 
 const struct command export_command = {
 	.name = "export",
-	.summary = "send slow and failed requests to OpenTelemetry",
-	.synopsis = "TARGET... --otlp URL [--share SHARE]",
-	.details =
-		"Sends every request or outermost span that is slow or has failed, and a share of\n"
-		"the rest, over OTLP/HTTP. Each has its inner spans, its attributes, the split of\n"
-		"its time and its top functions. It runs until the targets end, the time is up or\n"
-		"you press Ctrl-C. A name or a unit need not be running yet.\n\n"
-		"It follows OTEL_EXPORTER_OTLP_ENDPOINT, _HEADERS and their like,\n"
-		"OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES.\n\n" TARGET_HELP,
+	.summary = "send slow and failed requests to an OpenTelemetry receiver",
+	.synopsis = "TARGET... --otlp URL [OPTIONS]",
+	.details = "Sends traces over OTLP/HTTP: every request or outermost span that was slow or "
+		   "failed, and a share of the others. A trace has the inner spans, the "
+		   "attributes, the time spent running and waiting, and the top functions.\n\n"
+		   "The command runs until the targets end, the time of --for has passed, or you "
+		   "press Ctrl-C. It waits for a name: or unit: target that is not running yet. It "
+		   "reads the standard variables OTEL_EXPORTER_OTLP_*, OTEL_SERVICE_NAME and "
+		   "OTEL_RESOURCE_ATTRIBUTES.\n\n" TARGET_HELP,
 	.examples = "  evtap export name:nginx --otlp http://localhost:4318\n"
 		    "  evtap export incident.eventlog --otlp http://localhost:4318 --share 100%\n",
-	.options[OPTION_OTLP] = {"otlp", "the receiver, to which /v1/traces is added", "URL"},
-	.options[OPTION_SHARE] = {"share", "send so many of the others, not " DEFAULT_SHARE,
+	.options[OPTION_OTLP] = {"otlp",
+				 "the receiver's URL; evtap adds /v1/traces to it (default: "
+				 "OTEL_EXPORTER_OTLP_ENDPOINT)",
+				 "URL"},
+	.options[OPTION_SHARE] = {"share",
+				  "send this share of the requests that were neither slow nor "
+				  "failed, such as 5% or 0.05 (default: " DEFAULT_SHARE ")",
 				  "SHARE"},
-	.options[OPTION_SAMPLED] = {"sampled", "also send each request that its caller sampled"},
-	.options[OPTION_SLOW] = {"slow", "what is slow, not EVTAP_SLOW or 100ms", "TIME"},
-	.options[OPTION_ROOT] = {"root", "take spans of this name as outermost", "NAME"},
-	.options[OPTION_CHILDREN] = {"children", "take in each process's descendants"},
-	.options[OPTION_FOR] = {"for", "export only the coming period", "TIME"},
-	.options[OPTION_BATCH] = {"batch", "the largest request to the receiver, not 512k", "SIZE"},
-	.options[OPTION_RETRY] = {"retry-for", "try a request for so long, not 60s", "TIME"},
+	.options[OPTION_SAMPLED] =
+		{"sampled",
+		 "also send each request whose traceparent header says that the caller sampled it"},
+	.options[OPTION_SLOW] = {"slow",
+				 "count a request as slow if it takes at least TIME (default: "
+				 "EVTAP_SLOW, or else 100ms)",
+				 "TIME"},
+	.options[OPTION_ROOT] = {"root",
+				 "start a trace at each span with this name; use it when one span "
+				 "lasts for the whole run",
+				 "NAME"},
+	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
+	.options[OPTION_FOR] = {"for", "export for TIME from now, then stop", "TIME"},
+	.options[OPTION_BATCH] = {"batch",
+				  "the largest HTTP request to send to the receiver, from 16k to "
+				  "4M bytes (default: 512k)",
+				  "SIZE"},
+	.options[OPTION_RETRY] =
+		{"retry-for",
+		 "retry a failed HTTP request for TIME, then drop its spans (default: 60s)",
+		 "TIME"},
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
 	.reveals = true,

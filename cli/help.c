@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "cli/prefix_options.h"
@@ -33,7 +34,14 @@ static struct help_entry setting_entry(const struct setting *setting, bool opera
 		 : operand ? "=%s"
 			   : " %s",
 		 setting->value_name);
-	snprintf(entry.text, sizeof(entry.text), "%s [%s]", setting->help, setting->default_text);
+
+	const char *quote = strpbrk(setting->default_text, " .*") ? "'" : "";
+	char bare[64] = "";
+
+	if (optional)
+		snprintf(bare, sizeof(bare), "; %s alone means %s", entry.name, setting->bare_text);
+	snprintf(entry.text, sizeof(entry.text), "%s (default: %s%s%s%s)", setting->help, quote,
+		 setting->default_text, quote, bare);
 	return entry;
 }
 
@@ -103,9 +111,9 @@ static const char *find_shell_break(const char *line, int width)
 }
 
 /* A long example is broken with a backslash, so that it can be pasted into a shell. */
-static void print_examples(FILE *out, const char *text)
+static void print_examples(FILE *out, const char *heading, const char *text)
 {
-	fputs("\nExamples:\n", out);
+	fprintf(out, "\n%s:\n", heading);
 	for (int indent = 0; *text;) {
 		int length = (int)strcspn(text, "\n"), room = SCREEN_WIDTH - indent;
 		const char *cut = length > room ? find_shell_break(text, room - 2) : NULL;
@@ -141,8 +149,23 @@ static void print_group(const struct command *command, enum help_group group, co
 		print_entry(&entries[i]);
 }
 
+static bool takes_a_time(const struct command *command)
+{
+	struct help_entry entries[HELP_MAX_ENTRIES];
+
+	for (enum help_group group = HELP_OWN; group <= HELP_CHANGES; group++) {
+		for (size_t i = help_list(command, group, entries); i--;) {
+			if (strstr(entries[i].value, "TIME"))
+				return true;
+		}
+	}
+	return false;
+}
+
 void help_print(const struct command *command)
 {
+	printf("%c%s.\n\n", toupper(*command->summary), command->summary + 1);
+
 	int column = printf("Usage: evtap %s%s", command->name, *command->synopsis ? " " : "");
 
 	print_wrapped(stdout, command->synopsis, column, column);
@@ -152,25 +175,45 @@ void help_print(const struct command *command)
 	print_group(command, HELP_OWN, NULL);
 	print_entry(&(struct help_entry){'h', "--help", "", "show this help"});
 	print_group(command, HELP_PROBES,
-		    "For a running process with no evtap in it, while this command runs");
+		    "Probes, which time a running process that is not traced (they need root)");
 	print_group(command, HELP_SETTINGS,
-		    command->starts_program ? "Settings, each also EVTAP_NAME in the environment"
-					    : NULL);
+		    command->starts_program
+			    ? "Settings (each is also a variable, such as EVTAP_OUT for --out)"
+			    : "Settings, only for use with probes");
 	print_group(command, HELP_CHANGES, "Settings");
-	print_examples(stdout, command->examples);
+	if (takes_a_time(command))
+		puts("\n" HELP_TIME);
+	print_examples(stdout, "Examples", command->examples);
 }
+
+/* The heading of each group of commands, and the first command under it. */
+static const struct {
+	const struct command *first;
+	const char *heading;
+} command_groups[] = {
+	{&run_command, "Trace a program and watch it"},
+	{&totals_command, "Find out why it is slow"},
+	{&report_command, "Save and share what happened"},
+	{&diff_command, "Compare and inspect logs"},
+	{&metrics_command, "Monitor a service in production"},
+};
 
 void help_print_overview(FILE *out)
 {
-	fputs("evtap shows where a running program's time goes.\n\n"
+	fputs("evtap shows where a running program's time goes. The program needs no changes.\n\n"
 	      "Usage: evtap COMMAND [ARGUMENTS]\n"
-	      "       evtap --help | --version\n\n"
-	      "Commands:\n",
+	      "       evtap --help | --version\n",
 	      out);
+	print_examples(out, "Start here", HELP_EXAMPLES);
 	for (const struct command *const *at = command_table; *at; at++) {
+		for (size_t i = 0; i < ARRAY_SIZE(command_groups); i++) {
+			if (command_groups[i].first == *at)
+				fprintf(out, "\n%s:\n", command_groups[i].heading);
+		}
 		fprintf(out, "  %-*s", SUMMARY_INDENT - 2, (*at)->name);
 		print_wrapped(out, (*at)->summary, SUMMARY_INDENT, SUMMARY_INDENT);
 	}
-	print_examples(out, HELP_EXAMPLES);
-	fputs("\n'evtap COMMAND --help' gives a command's options and examples.\n", out);
+	fputs("\n"
+	      "Run 'evtap COMMAND --help' for the options and examples of a command.\n",
+	      out);
 }

@@ -4,10 +4,12 @@
 #include "cli/command.h"
 
 #define HELP_EXAMPLES                                                                              \
-	"  evtap run --top -- ./service\n"                                                         \
-	"  LD_PRELOAD=libevtap.so ./service & evtap top\n"                                         \
-	"  evtap totals name:service --for 5s\n"                                                   \
-	"  evtap report service.eventlog --html\n"
+	"  evtap run --top -- ./service         # start a program and watch it live\n"             \
+	"  evtap totals name:service            # from another terminal: what is slow\n"           \
+	"  evtap profile name:service           # which functions use the CPU\n"                   \
+	"  evtap report --html saved.eventlog   # turn a saved log into a web page\n"
+
+#define HELP_TIME "TIME is a number with a unit (ns, us, ms, s, m, h or d), such as 250ms or 1.5s."
 
 enum help_group {
 	HELP_OWN,

@@ -61,14 +61,15 @@ static int list_run(const struct invocation *invocation)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "list the processes that can be watched",
+	.summary = "list the processes that are being traced",
 	.synopsis = "[--probes PID]",
-	.details =
-		"Lists your traced processes, or everyone's for root. A process appears once it\n"
-		"has had something to trace.\n",
+	.details = "Lists your own traced processes. Root sees those of all users. A process "
+		   "appears after its first event, such as its first request.\n",
 	.examples = "  evtap list\n"
 		    "  evtap list --probes 4242 | grep usdt\n",
-	.options[OPTION_PROBES] = {"probes", "list what --usdt and --uprobe can name in a process",
+	.options[OPTION_PROBES] = {"probes",
+				   "list the probes and functions of this process that --usdt and "
+				   "--uprobe can time; it need not be traced",
 				   "PID"},
 	.run = list_run,
 };

@@ -12,6 +12,7 @@
 #include "cli/metrics/microhttpd.h"
 #include "cli/on_trigger/watcher.h"
 #include "cli/target/local.h"
+#include "cli/target/merged.h"
 #include "report/prometheus/metrics.h"
 
 #define DEFAULT_HOST "127.0.0.1"
@@ -211,18 +212,24 @@ static int metrics_run(const struct invocation *invocation)
 
 const struct command metrics_command = {
 	.name = "metrics",
-	.summary = "serve the figures of running programs to Prometheus",
-	.synopsis = "TARGET... [--children] [--listen ADDR:PORT]",
-	.details = "Serves /metrics until it is interrupted. Each TARGET's processes are added up\n"
-		   "under one label, and its counts go on rising across their restarts. A name or\n"
-		   "a unit need not be running yet. Whoever can reach the address can read the\n"
-		   "figures and the names of spans.\n\n"
-		   "TARGET is a pid, name:PROG, unit:NAME, unix:PATH or tcp:HOST:PORT.\n",
+	.summary = "serve metrics of running programs to Prometheus",
+	.synopsis = "TARGET... [OPTIONS]",
+	.details = "Serves /metrics over HTTP until you stop it. The processes of each TARGET are "
+		   "added up under one label, and its counters keep rising when they restart. "
+		   "There is no password: anyone who can reach the address can read the metrics "
+		   "and the names of spans.\n\n"
+		   "TARGET is a pid, name:PROG, unit:NAME, unix:PATH or tcp:HOST:PORT. A name: or "
+		   "unit: target does not have to be running yet.\n",
 	.examples = "  evtap metrics name:service\n"
 		    "  evtap metrics unit:shop unit:search --listen 10.0.0.7:9464\n",
-	.options[OPTION_LISTEN] = {"listen", "serve here, not on " DEFAULT_ADDRESS, "ADDR:PORT"},
-	.options[OPTION_CHILDREN] = {"children", "take in each process's descendants"},
-	.options[OPTION_NAMES] = {"max-names", "give series to so many spans a TARGET, not 64",
+	.options[OPTION_LISTEN] = {"listen",
+				   "the address and port to serve on (default: " DEFAULT_ADDRESS
+				   ")",
+				   "ADDR:PORT"},
+	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
+	.options[OPTION_NAMES] = {"max-names",
+				  "give up to N span names of each TARGET their own series, and "
+				  "add up the rest as '(other names)' (default: 64)",
 				  "N"},
 	.options[OPTION_ON_TRIGGER] = ON_TRIGGER_OPTION,
 	.required_operand = "TARGET",

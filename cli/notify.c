@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/on_trigger/watcher.h"
+#include "cli/target/merged.h"
 
 #define CHECK_NS (100 * NS_PER_MS)
 
@@ -41,16 +42,15 @@ static int notify_run(const struct invocation *invocation)
 
 const struct command notify_command = {
 	.name = "notify",
-	.summary = "run a program of yours for each snapshot that a trigger writes",
-	.synopsis = "TARGET... [--children] --on-trigger PROGRAM",
-	.details =
-		"Runs PROGRAM, with no shell, once a snapshot's files are complete. Its one\n"
-		"argument is the picture's path, and the other files lie beside that. A name or\n"
-		"a unit need not be running yet, and is followed until evtap is interrupted.\n\n"
-		"TARGET is a pid, name:PROG or unit:NAME.\n",
+	.summary = "run your own program each time a trigger writes a snapshot",
+	.synopsis = "TARGET... --on-trigger PROGRAM [OPTIONS]",
+	.details = "Runs PROGRAM when the files of a snapshot are complete, for example to upload "
+		   "them. Set the triggers with 'evtap run --trigger' or 'evtap set'.\n\n"
+		   "TARGET is a pid, name:PROG or unit:NAME. A name: or unit: target does not have "
+		   "to be running yet, and is followed until you stop evtap.\n",
 	.examples = "  evtap notify unit:shop --on-trigger /usr/local/bin/post-snapshot\n",
 	.options[OPTION_PROGRAM] = ON_TRIGGER_OPTION,
-	.options[OPTION_CHILDREN] = {"children", "take in each process's descendants"},
+	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,
 	.run = notify_run,

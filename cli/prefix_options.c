@@ -4,8 +4,12 @@
 #include "base/environment.h"
 
 const struct command_option prefix_option_table[PREFIX_OPTIONS] = {
-	{"start", "the prefix that starts a span ['" START_PREFIX_DEFAULT "']", "TEXT"},
-	{"stop", "the prefix that stops a span ['" STOP_PREFIX_DEFAULT "']", "TEXT"},
+	{"start",
+	 "a message that begins with TEXT starts a span (default: '" START_PREFIX_DEFAULT "')",
+	 "TEXT"},
+	{"stop",
+	 "a message that begins with TEXT stops a span (default: '" STOP_PREFIX_DEFAULT "')",
+	 "TEXT"},
 };
 
 static const char *given[PREFIX_OPTIONS];

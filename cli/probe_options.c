@@ -6,27 +6,37 @@
 #include "cli/target/selector.h"
 
 const struct command_option probe_option_table[PROBE_OPTIONS] = {
-	[PROBE_OPTION_USDT] = {"usdt", "time from probe to probe: PROVIDER:START,DONE; may repeat",
+	[PROBE_OPTION_USDT] = {"usdt",
+			       "time the span between two USDT probes, written as "
+			       "PROVIDER:START,DONE[,ABORT]; can be repeated",
 			       "PAIR"},
 	[PROBE_OPTION_UPROBE] = {"uprobe",
-				 "time each call of [FILE:]FUNCTION, or of a glob; may repeat",
+				 "time each call of a function, written as [FILE:]FUNCTION; it may "
+				 "be a glob, and can be repeated",
 				 "NAME"},
-	[PROBE_OPTION_UNTIL] = {"until", "end the last --uprobe's span at a call of this function",
+	[PROBE_OPTION_UNTIL] = {"until",
+				"end the span of the --uprobe before it when this function is "
+				"called, not when the first one returns",
 				"NAME"},
 	[PROBE_OPTION_PAIR_BY] =
-		{"pair-by", "pair the last probe's start and end by a value: arg0, or arg0,arg1",
+		{"pair-by",
+		 "match the start and end of the probe before it by a value, on any thread: arg0, "
+		 "or arg0,arg1 if the end has it in another argument",
 		 "VALUE"},
-	[PROBE_OPTION_NAME_BY] = {"name-by",
-				  "name the last probe's spans by a value, such as arg0:sql; the "
-				  "types are int, uint, long, ulong, hex, sql, path and text",
-				  "VALUE"},
-	[PROBE_OPTION_ATTRIBUTE] =
-		{"attribute",
-		 "keep a value with the last probe's spans, as in size=arg2; may repeat",
-		 "KEY=VALUE"},
-	[PROBE_OPTION_CHILDREN] = {"children", "probe the process's descendants too"},
-	[PROBE_OPTION_SCHEDULER] = {"scheduler",
-				    "add exact states and wakers to a traced pid's own spans"},
+	[PROBE_OPTION_NAME_BY] =
+		{"name-by",
+		 "name the spans of the probe before it by a value, such as arg0:sql; the types "
+		 "are int, uint, long, ulong, hex, sql, path and text",
+		 "VALUE"},
+	[PROBE_OPTION_ATTRIBUTE] = {"attribute",
+				    "add a value to the spans of the probe before it, such as "
+				    "size=arg2; up to 4 for each probe",
+				    "KEY=VALUE"},
+	[PROBE_OPTION_CHILDREN] =
+		{"children", "also probe the child processes, at any depth, including later ones"},
+	[PROBE_OPTION_SCHEDULER] =
+		{"scheduler", "for a pid that is already traced: take the exact running and "
+			      "waiting times of its spans, and who woke them, from the kernel"},
 };
 
 static struct probe_options given;

@@ -195,30 +195,30 @@ static int profile_run(const struct invocation *invocation)
 
 const struct command profile_command = {
 	.name = "profile",
-	.summary = "print the functions that use the CPU, or write their stacks",
-	.synopsis = "TARGET... [--span NAME] [--for TIME] [--folded | --pprof | --speedscope] "
-		    "[-o FILE] [OPTIONS]",
-	.details =
-		"Prints the functions that stack samples found most often. Self is the CPU time\n"
-		"in a function's own code, and total adds what it called. A process that takes\n"
-		"samples, as a GHC program does, gives those since its start. Any other is\n"
-		"sampled for 10s. One with no evtap in it is sampled from outside, which needs\n"
-		"privileges. A log may also have the ticks of +RTS -p or the messages of\n"
-		"ghc-stack-profiler, and a file of +RTS -pj will do. Several targets are added "
-		"up.\n\n" TARGET_HELP,
+	.summary = "show which functions use the CPU, or export their stacks",
+	.synopsis = "TARGET... [OPTIONS]",
+	.details = "Prints the functions that appear most often in stack samples. Self time is the "
+		   "CPU time in a function's own code. Total time includes the functions that it "
+		   "called.\n\n"
+		   "A traced GHC program takes samples all the time, so its profile covers its "
+		   "whole run. Any other process is sampled for the next 10s. Sampling a process "
+		   "that is not traced needs root. evtap also reads the samples of +RTS -p -l and "
+		   "of ghc-stack-profiler in a log, and the file of +RTS -pj. Several targets are "
+		   "added up.\n\n" TARGET_HELP,
 	.examples = "  evtap profile name:service\n"
 		    "  evtap profile 4242 --span 'GET /report' --for 30s\n"
 		    "  evtap profile service.eventlog --folded | flamegraph.pl > flame.svg\n"
 		    "  evtap profile 4242 --pprof -o cpu.pb && go tool pprof -top cpu.pb\n"
 		    "  evtap profile program.prof --speedscope -o program.json\n",
 	.options[OPTION_JSON] = {"json", "print every function as JSON, with times in nanoseconds"},
-	.options[OPTION_FOLDED] = {"folded", "write folded stacks, for flame graph tools"},
-	.options[OPTION_PPROF] = {"pprof", "write pprof's format, with spans as labels"},
-	.options[OPTION_SPEEDSCOPE] = {"speedscope", "write speedscope's format"},
-	.options[OPTION_OUTPUT] = {"output", "write to this file, not to stdout", "FILE", 'o'},
-	.options[OPTION_SPAN] = {"span", "keep only the stacks inside this span", "NAME"},
-	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
-	.options[OPTION_ALL] = {"all", "list every function"},
+	.options[OPTION_FOLDED] = {"folded", "write folded stacks, the input of flame graph tools"},
+	.options[OPTION_PPROF] = {"pprof", "write a profile for pprof, with spans as labels"},
+	.options[OPTION_SPEEDSCOPE] = {"speedscope", "write a profile for speedscope"},
+	.options[OPTION_OUTPUT] = {"output", "write to FILE (default: stdout)", "FILE", 'o'},
+	.options[OPTION_SPAN] = {"span", "use only the samples that were taken inside this span",
+				 "NAME"},
+	.options[OPTION_FOR] = {"for", FOR_HELP, "TIME"},
+	.options[OPTION_ALL] = {"all", "list every function, not only the top 12"},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",

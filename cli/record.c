@@ -59,19 +59,21 @@ static int record_run(const struct invocation *invocation)
 
 const struct command record_command = {
 	.name = "record",
-	.summary = "write a process's events as an eventlog",
-	.synopsis = "TARGET -o FILE [--for TIME]",
-	.details =
-		"Records until the target ends, the time is up or you press Ctrl-C. The file has\n"
-		"every name and open span, however late it starts, and ghc-events and ThreadScope\n"
-		"open it. From a saved log, --from and --to cut out a stretch. A FILE that is\n"
-		"there already becomes FILE.old. One named .zst, .gz or .xz is "
-		"compressed.\n\n" TARGET_HELP,
+	.summary = "save the events of a process to a file, or cut out part of a log",
+	.synopsis = "TARGET -o FILE [OPTIONS]",
+	.details = "Records until the target ends, the time of --for has passed, or you press "
+		   "Ctrl-C. You can start at any time: the file includes the names and spans that "
+		   "are already in use. It is an eventlog, which evtap, ghc-events and ThreadScope "
+		   "can open.\n\n" TARGET_HELP,
 	.examples = "  evtap record name:service -o incident.eventlog --for 30s\n"
 		    "  evtap record 4242 -o - | ghc-events inc /dev/stdin\n"
 		    "  evtap record big.eventlog --from 14:03:20 --to 14:03:25 -o small.eventlog\n",
-	.options[OPTION_OUT] = {"out", "the file to write, or - for stdout", "FILE", 'o'},
-	.options[OPTION_FOR] = {"for", "record only the coming period", "TIME"},
+	.options[OPTION_OUT] = {"out",
+				"write to FILE, or to stdout for -; a name that ends in .zst, .gz "
+				"or .xz is compressed, and an existing file is renamed to FILE.old",
+				"FILE", 'o'},
+	.options[OPTION_FOR] = {"for", "record a running process for TIME from now, then stop",
+				"TIME"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = 1,

@@ -142,74 +142,118 @@ static int report_run(const struct invocation *invocation)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "write ghc-events-analyze's reports of a log",
+	.summary = "write a web page, a Chrome trace, or text and SVG reports",
 	.synopsis = "TARGET [OPTIONS]",
 	.details =
-		"Writes NAME.totals.txt, NAME.timed.svg and NAME.timed.txt into the current\n"
-		"folder: all three, unless some are asked for. It takes the flags and scripts of\n"
-		"ghc-events-analyze. TARGET is a saved log, - for stdin, or a running process.\n"
-		"\n"
-		"--html writes one web page instead, of an eventlog or a .hp file. The options\n"
-		"from --bands on are eventlog2html's, and each implies --html.\n"
-		"--chrome writes Trace Event JSON instead, for Perfetto and the like.\n",
-	.examples = "  evtap report service.eventlog\n"
+		"With --html, writes one web page with every view of the log. With --chrome, "
+		"writes a trace for Perfetto and similar viewers.\n\n"
+		"Otherwise it writes the reports of ghc-events-analyze in the current folder: "
+		"NAME.totals.txt, NAME.timed.svg and NAME.timed.txt. You get all three unless you "
+		"choose some. The options from --by-label to --help-script change these reports. "
+		"Those from --colour to --json imply --html, and most come from eventlog2html.\n\n"
+		"TARGET is a saved log, a .hp file (with --html), - for stdin, or a running "
+		"process (a pid or name:PROG).\n",
+	.examples = "  evtap report service.eventlog --html\n"
+		    "  evtap report name:service --chrome --for 5s -o now.json\n"
+		    "  evtap report service.eventlog\n"
 		    "  evtap report service.eventlog --by-label --no-runtime --last 10s\n"
 		    "  evtap report compiler.eventlog --timed --window 'type check'\n",
-	.options[OPTION_TOTALS] = {"totals", "write each row's total time"},
-	.options[OPTION_TIMED] = {"timed", "write the picture of the rows over time"},
-	.options[OPTION_TIMED_TXT] = {"timed-txt", "write the rows over time as text"},
-	.options[OPTION_BUCKETS] = {"buckets", "cut the time into so many slices [1000]", "N", 'b'},
-	.options[OPTION_WINDOW] = {"window", "write reports of each occurrence of this span",
-				   "NAME"},
+	.options[OPTION_TOTALS] =
+		{"totals",
+		 "write NAME.totals.txt: the total time of GC, of each span and of each thread"},
+	.options[OPTION_TIMED] =
+		{"timed", "write NAME.timed.svg: a picture of when each of them was active"},
+	.options[OPTION_TIMED_TXT] = {"timed-txt",
+				      "write NAME.timed.txt: the numbers of that picture"},
+	.options[OPTION_BUCKETS] = {"buckets", "divide the time into N buckets (default: 1000)",
+				    "N", 'b'},
+	.options[OPTION_WINDOW] =
+		{"window", "write a separate set of reports for each occurrence of this span",
+		 "NAME"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	FOR_OPTION(OPTION_FOR),
-	.options[OPTION_BY_LABEL] = {"by-label", "one row for a label, whatever the subscripts"},
+	.options[OPTION_BY_LABEL] =
+		{"by-label",
+		 "put all spans with the same label in one row, even if their subscripts differ"},
 	.options[OPTION_ADD_OVERLAPS] = {"add-overlaps",
-					 "two spans of one row at once count twice"},
-	.options[OPTION_UNCOVERED] = {"uncovered", "add a row for the time that no span covers"},
-	.options[OPTION_NO_RUNTIME] = {"no-runtime",
-				       "leave out finalizers and the runtime's other threads"},
-	.options[OPTION_SCRIPT_TOTALS] = {"script-totals", "the script for the totals", "F"},
-	.options[OPTION_SCRIPT_TIMED] = {"script-timed", "the script for both timed reports", "F"},
-	.options[OPTION_MS] = {"ms", "label the axis in milliseconds"},
-	.options[OPTION_TICK_EVERY] = {"tick-every", "put a tick at every so many buckets", "N"},
-	.options[OPTION_BUCKET_WIDTH] = {"bucket-width", "a cell's width in pixels", "X"},
-	.options[OPTION_BUCKET_HEIGHT] = {"bucket-height", "a cell's height in pixels", "X"},
-	.options[OPTION_BORDER_WIDTH] = {"border-width", "the line between cells; 0 for none", "X"},
-	.options[OPTION_ROWS] = {"rows", "draw up to so many rows [what fits a screen]", "N"},
-	.options[OPTION_HELP_SCRIPT] = {"help-script", "describe the script language"},
-	.options[OPTION_HTML] = {"html",
-				 "write one web page with every view, in place of the three"},
-	.options[OPTION_OUT] = {"out", "the file, or - [TARGET.html or TARGET.trace.json]", "FILE",
-				'o'},
-	.options[OPTION_COLOUR] = {"colour", "a colour of the page, as gc=#d55e00; may repeat",
-				   "COLOUR"},
-	.options[OPTION_BANDS] = {"bands", "heap bands to draw; 0 for all [15]", "N"},
-	.options[OPTION_SORT] = {"sort", "order them by size, stddev, name, number or gradient",
-				 "FIELD"},
-	.options[OPTION_REVERSE] = {"reverse", "reverse that order"},
-	.options[OPTION_LIMIT_DETAILED] = {"limit-detailed",
-					   "rows of the table of bands; 0 for all [up to 2000]",
-					   "N"},
-	.options[OPTION_NO_TRACES] = {"no-traces", "draw no markers"},
+					 "when spans of one row overlap, count each in full; by "
+					 "default the overlap counts once"},
+	.options[OPTION_UNCOVERED] = {"uncovered",
+				      "add a row for the time in which no span is open"},
+	.options[OPTION_NO_RUNTIME] =
+		{"no-runtime",
+		 "leave out the GHC runtime's own threads, such as finalizers and I/O managers"},
+	.options[OPTION_SCRIPT_TOTALS] = {"script-totals",
+					  "choose the rows of the totals with this script", "FILE"},
+	.options[OPTION_SCRIPT_TIMED] = {"script-timed",
+					 "choose the rows of both timed reports with this script",
+					 "FILE"},
+	.options[OPTION_MS] = {"ms", "label the time axis in milliseconds from the start (default: "
+				     "UTC, if the log has it)"},
+	.options[OPTION_TICK_EVERY] =
+		{"tick-every", "put a tick on the time axis every N buckets (default: automatic)",
+		 "N"},
+	.options[OPTION_BUCKET_WIDTH] = {"bucket-width",
+					 "the width of a bucket (default: fit the screen)",
+					 "PIXELS"},
+	.options[OPTION_BUCKET_HEIGHT] = {"bucket-height",
+					  "the height of a row (default: fit the screen)",
+					  "PIXELS"},
+	.options[OPTION_BORDER_WIDTH] =
+		{"border-width",
+		 "the width of the line between buckets, or 0 for none (default: automatic)",
+		 "PIXELS"},
+	.options[OPTION_ROWS] =
+		{"rows",
+		 "draw up to N rows, and add up the rest (default: as many as fit a screen)", "N"},
+	.options[OPTION_HELP_SCRIPT] = {"help-script", "describe the language of the scripts"},
+	.options[OPTION_HTML] =
+		{"html", "write one web page with every view, instead of the three reports"},
+	.options[OPTION_OUT] = {"out",
+				"with --html or --chrome, write to FILE, or to stdout for - "
+				"(default: TARGET.html or TARGET.trace.json)",
+				"FILE", 'o'},
+	.options[OPTION_COLOUR] =
+		{"colour", "change a colour of the page, such as gc=#d55e00; can be repeated",
+		 "COLOUR"},
+	.options[OPTION_BANDS] =
+		{"bands",
+		 "draw the N largest bands of the heap profile, or all for 0 (default: 15)", "N"},
+	.options[OPTION_SORT] =
+		{"sort", "sort the bands by size, stddev, name, number or gradient (default: size)",
+		 "FIELD"},
+	.options[OPTION_REVERSE] = {"reverse", "reverse the order of the bands"},
+	.options[OPTION_LIMIT_DETAILED] =
+		{"limit-detailed", "list N bands in the table, or all for 0 (default: up to 2000)",
+		 "N"},
+	.options[OPTION_NO_TRACES] = {"no-traces", "do not draw traceMarker messages as markers"},
 	.options[OPTION_TRACE_EVENTS] = {"include-trace-events",
-					 "draw traceEvent messages as markers"},
-	.options[OPTION_INCLUDE] = {"include", "draw the markers that hold this; may repeat",
+					 "also draw traceEvent messages as markers"},
+	.options[OPTION_INCLUDE] = {"include",
+				    "draw only the markers that contain TEXT; can be repeated",
 				    "TEXT", 'i'},
-	.options[OPTION_EXCLUDE] = {"exclude", "leave out the markers that hold this; may repeat",
+	.options[OPTION_EXCLUDE] = {"exclude",
+				    "leave out the markers that contain TEXT; can be repeated",
 				    "TEXT", 'x'},
-	REGEX_OPTION(OPTION_REGEX, "each -i and -x"),
-	.options[OPTION_Y_AXIS] = {"y-axis", "the top of the heap charts, such as 500M", "BYTES"},
-	.options[OPTION_COLOUR_SCHEME] = {"colour-scheme",
-					  "the bands' colours, such as category20b", "NAME"},
-	.options[OPTION_HEAP_PROFILE] = {"heap-profile",
-					 "TARGET is a .hp file; evtap can tell without this", NULL,
-					 'p'},
-	.options[OPTION_JSON] = {"json", "write the heap's data as JSON, in place of the page",
+	REGEX_OPTION(OPTION_REGEX, "the TEXT of each -i and -x"),
+	.options[OPTION_Y_AXIS] =
+		{"y-axis", "the top of the heap charts, such as 500M (default: fit the data)",
+		 "BYTES"},
+	.options[OPTION_COLOUR_SCHEME] =
+		{"colour-scheme",
+		 "colour the bands with one of Vega's schemes, such as category20b or tableau10",
+		 "NAME"},
+	.options[OPTION_HEAP_PROFILE] =
+		{"heap-profile", "has no effect, as evtap recognises a .hp file by its contents",
+		 NULL, 'p'},
+	.options[OPTION_JSON] = {"json", "write the heap profile as JSON, instead of the page",
 				 NULL, 'j'},
-	.options[OPTION_CHROME] = {"chrome", "write Chrome's Trace Event JSON"},
-	.options[OPTION_GRANULARITY] = {"granularity", "with --chrome, leave out what is shorter",
-					"TIME"},
+	.options[OPTION_CHROME] = {"chrome",
+				   "write Chrome's Trace Event JSON, instead of the three reports"},
+	.options[OPTION_GRANULARITY] =
+		{"granularity",
+		 "with --chrome, leave out everything shorter than TIME (default: keep everything)",
+		 "TIME"},
 	.max_operands = 1,
 	.reveals = true,
 	.probes = true,

@@ -28,17 +28,22 @@ static int run_run(const struct invocation *invocation)
 
 const struct command run_command = {
 	.name = "run",
-	.summary = "start a program with tracing on",
-	.synopsis = "[SETTINGS] [--top] [--on-trigger PROGRAM] -- CMD [ARG...]",
-	.details =
-		"Runs CMD with libevtap.so preloaded, and exits as CMD does. The status is\n"
-		"127 if it is not found, and 126 if it cannot be run. A statically linked GHC\n"
-		"program is tapped from outside instead; send the snapshot signal to evtap.\n\n"
-		"With --top, CMD's output is held while the view is open, and printed after it.\n"
-		"Quitting the view leaves CMD running in the foreground; Ctrl-C interrupts CMD.\n",
+	.summary = "start a program and trace it",
+	.synopsis = "[OPTIONS] -- CMD [ARG...]",
+	.details = "Runs CMD with libevtap.so preloaded. CMD needs no changes: evtap traces its "
+		   "requests, queries and child processes, and the threads, GC and heap of a "
+		   "Haskell program. Add --top to watch it live, or run 'evtap top' or 'evtap "
+		   "totals' in another terminal. When CMD exits, evtap writes a snapshot: a "
+		   "picture and the totals.\n\n"
+		   "The exit status is that of CMD, or 127 if CMD is not found, or 126 if it "
+		   "cannot be run. A statically linked GHC program is traced from outside; to get "
+		   "a snapshot of it, send the signal to evtap.\n",
 	.examples = "  evtap run --top -- ./service --port 8080\n"
-		    "  evtap run --every 1m --out /var/log/service -- ./service\n",
-	.options[OPTION_TOP] = {"top", "open the live view once there is something to trace"},
+		    "  evtap run --record job.eventlog -- ./job\n"
+		    "  evtap run --trigger 'GET *>250ms' --out /var/log/service -- ./service\n",
+	.options[OPTION_TOP] =
+		{"top", "open the live view at CMD's first event; CMD's output is printed when you "
+			"quit the view, and CMD keeps running until you press Ctrl-C"},
 	.options[OPTION_ON_TRIGGER] = ON_TRIGGER_OPTION,
 	.required_operand = "CMD",
 	.max_operands = INT_MAX,

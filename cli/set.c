@@ -74,10 +74,12 @@ static int set_run(const struct invocation *invocation)
 
 const struct command set_command = {
 	.name = "set",
-	.summary = "change a process's triggers and periods, or pause its tracing",
+	.summary = "change the settings of a running process, or pause its tracing",
 	.synopsis = "TARGET [NAME=VALUE...] [pause | resume]",
-	.details = "Makes all of the changes or none, and prints the settings as they then stand.\n"
-		   "TARGET is a pid, name:PROG or unit:NAME, and stands for one traced process.\n",
+	.details = "Applies the changes, then prints the current settings. If one change is "
+		   "refused, none is applied. With no changes, it only prints the settings.\n\n"
+		   "TARGET is a pid, name:PROG or unit:NAME, and must match exactly one traced "
+		   "process.\n",
 	.examples = "  evtap set name:service 'trigger=request>250ms,GC>50ms' flight=32MB\n"
 		    "  evtap set 4242 pause\n",
 	.required_operand = "TARGET",

@@ -100,19 +100,21 @@ static int snapshot_run(const struct invocation *invocation)
 
 const struct command snapshot_command = {
 	.name = "snapshot",
-	.summary = "write a picture and totals of the recent past, or of a log",
-	.synopsis = "TARGET... [--children] [--for TIME] [--html] [-o DIR]",
-	.details =
-		"Writes PROG.PID.K.timed.svg and PROG.PID.K.totals.txt, and prints their names.\n"
-		"They cover a process's rolling history, or the whole of a log. Of one process,\n"
-		"PROG.PID.K.eventlog has what its flight recorder holds. The files are\n"
-		"yours, nothing is overwritten, and the process gets no signal.\n\n" TARGET_HELP,
-	.examples = "  evtap snapshot name:service\n"
+	.summary = "save the recent past of a process as a picture, totals and a log",
+	.synopsis = "TARGET... [OPTIONS]",
+	.details = "Writes a picture, PROG.PID.K.timed.svg, and the totals, PROG.PID.K.totals.txt, "
+		   "and prints their names. K counts up, so no file is overwritten. They cover the "
+		   "history of a process (by default the last 60s), or the whole of a saved log. "
+		   "For a single process, PROG.PID.K.eventlog also has the most recent events, "
+		   "from its flight recorder. The files belong to you, and the process gets no "
+		   "signal.\n\n" TARGET_HELP,
+	.examples = "  evtap snapshot name:service --html\n"
 		    "  xdg-open \"$(evtap snapshot 4242 -o /tmp/pictures | head -1)\"\n",
-	.options[OPTION_OUT] = {"out", "write in this folder, not the current one", "DIR", 'o'},
+	.options[OPTION_OUT] = {"out", "write the files in DIR (default: the current folder)",
+				"DIR", 'o'},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
-	.options[OPTION_HTML] = {"html", "add PROG.PID.K.html, a web page of those events"},
-	.options[OPTION_FOR] = {"for", "wait so long, and draw only that period", "TIME"},
+	.options[OPTION_HTML] = {"html", "also write a web page, PROG.PID.K.html"},
+	.options[OPTION_FOR] = {"for", FOR_HELP, "TIME"},
 	RANGE_OPTIONS(OPTION_RANGE),
 	.required_operand = "TARGET",
 	.max_operands = INT_MAX,

@@ -7,7 +7,9 @@
 #include "snapshot/draft_stacks.h"
 
 const struct command_option symbols_option = {
-	"symbols", "name a stripped program's functions from its unstripped copy or debug file",
+	"symbols",
+	"take the function names of a stripped program from FILE, its unstripped copy or debug "
+	"file; can be repeated",
 	"FILE"};
 
 int symbols_option_take(const char *path)

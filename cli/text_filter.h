@@ -5,7 +5,7 @@
 #include "cli/command.h"
 
 #define REGEX_OPTION(option, of)                                                                   \
-	.options[option] = {"regex", "take " of " as a regular expression (PCRE)", NULL, 'E'}
+	.options[option] = {"regex", "treat " of " as a regular expression (PCRE)", NULL, 'E'}
 
 struct text_filter;
 

@@ -81,15 +81,14 @@ static int threads_run(const struct invocation *invocation)
 
 const struct command threads_command = {
 	.name = "threads",
-	.summary = "list the threads that are alive, and where they wait",
-	.synopsis = "TARGET... [--json] [OPTIONS]",
-	.details =
-		"Groups the threads that are alive by their label, their state and the span that\n"
-		"forked them, and prints each group's count and ages. A * in a label stands for\n"
-		"any number, address or port. For a saved log these are the threads at its end,\n"
-		"or at --to. Several targets are added up.\n\n"
-		"For a running Haskell program it then prints the stacks in which each group's\n"
-		"threads wait, with counts. The program is not stopped.\n\n" TARGET_HELP,
+	.summary = "list the live threads, and where they are waiting",
+	.synopsis = "TARGET... [OPTIONS]",
+	.details = "Groups the threads by label, by state and by the span that forked them, and "
+		   "prints the size and ages of each group. A * in a label stands for any number, "
+		   "address or port. For a saved log, it lists the threads that were alive at the "
+		   "end, or at --to. Several targets are added up.\n\n"
+		   "For a running Haskell program, it also prints the stacks where the threads are "
+		   "waiting. It does not stop the program.\n\n" TARGET_HELP,
 	.examples = "  evtap threads name:service\n"
 		    "  evtap threads 4242 --json | jq '.thread_groups[0]'\n"
 		    "  evtap threads service.eventlog --to 14:03:20\n",

@@ -382,63 +382,81 @@ static void show_sample(const struct settings *settings, char text[SETTING_VALUE
 }
 
 const struct setting setting_table[] = {
-	{"out", "EVTAP_OUT", "DIR", ".", "folder for snapshots; under systemd, LOGS_DIRECTORY",
+	{"out", "EVTAP_OUT", "DIR", ".",
+	 "the folder for snapshots; under systemd, LOGS_DIRECTORY replaces the default",
 	 "the path of a folder", set_out, show_out},
-	{"signal", "EVTAP_SIGNAL", "SIGNAL", "USR2", "signal that writes a snapshot of the history",
-	 "a signal that is free to catch, such as USR1 or RTMIN+3, or off", set_signal},
-	{"history", "EVTAP_HISTORY", "TIME", "60s", "how far back a snapshot reaches",
+	{"signal", "EVTAP_SIGNAL", "SIGNAL", "USR2",
+	 "the signal that makes the process write a snapshot, or off",
+	 "a signal that can be caught, such as USR1 or RTMIN+3, or off", set_signal},
+	{"history", "EVTAP_HISTORY", "TIME", "60s", "how much of the recent past a snapshot covers",
 	 "a time from 1ms to 365d, such as 90s or 5m", set_history, show_history},
-	{"bucket", "EVTAP_BUCKET", "TIME", "100ms", "length of each slice of the history",
+	{"bucket", "EVTAP_BUCKET", "TIME", "100ms",
+	 "the time step of that history, and of a snapshot's picture",
 	 "a time from 100us to 365d, such as 250ms", set_bucket, show_bucket},
-	{"every", "EVTAP_EVERY", "TIME", "off", "write a snapshot of each such period",
+	{"every", "EVTAP_EVERY", "TIME", "off",
+	 "write a snapshot every TIME, which covers that period",
 	 "a time from 10ms to 365d, such as 30s, or off", set_every, show_every},
 	{"window", "EVTAP_WINDOW", "SPAN", "off",
-	 "write a snapshot of each occurrence of this span",
-	 "a span's name of at most 1023 bytes, or off", set_window, show_window},
+	 "write a snapshot of each occurrence of the span with this name",
+	 "a span name of at most 1023 bytes, or off", set_window, show_window},
 	{"keep", "EVTAP_KEEP", "COUNT", "100",
-	 "how many snapshots to keep of each cause, but for the signal",
+	 "how many snapshots to keep for each cause (periods and spans, triggers, exits, crashes); "
+	 "those that you ask for are never deleted",
 	 "a number from 1 to 1000000", set_keep, show_keep},
-	{"flight", "EVTAP_FLIGHT", "SIZE", "8MB", "memory for the most recent events",
+	{"flight", "EVTAP_FLIGHT", "SIZE", "8MB",
+	 "the memory for the flight recorder, which keeps the most recent events: from 1MB to 1GB, "
+	 "or off",
 	 "a size from 1MB to 1GB, or off", set_flight, show_flight},
-	{"html", "EVTAP_HTML", "on|off", "off", "add a web page of those events to each snapshot",
-	 "on or off", set_html, show_html, .bare_text = "on"},
+	{"html", "EVTAP_HTML", "on|off", "off", "add a web page to each snapshot", "on or off",
+	 set_html, show_html, .bare_text = "on"},
 	{"trigger", "EVTAP_TRIGGER", "LIMITS", "off",
-	 "write a snapshot round what passes one, as in 'request>250ms, GC>50ms, live>2GB'",
+	 "write a snapshot when a span, a GC pause or the live heap goes over its limit, such as "
+	 "'request>250ms,GC>50ms,live>2GB'; a * in a name matches any text",
 	 "limits such as request>250ms,GC>50ms,live>2GB, or off", set_trigger, show_trigger},
-	{"slow", "EVTAP_SLOW", "TIME", "100ms", "the least time that a finding blames",
+	{"slow", "EVTAP_SLOW", "TIME", "100ms", "the shortest delay that is reported as a finding",
 	 "a time from 1ms to 365d, such as 20ms", set_slow, show_slow},
 	{"start", "EVTAP_START", "TEXT", START_PREFIX_DEFAULT,
-	 "the prefix of a message that starts a span", "a text of 1 to 127 bytes", set_start},
+	 "a message that begins with TEXT starts a span", "a text of 1 to 127 bytes", set_start},
 	{"stop", "EVTAP_STOP", "TEXT", STOP_PREFIX_DEFAULT,
-	 "the prefix of a message that stops a span", "a text of 1 to 127 bytes", set_stop},
-	{"tracing", "EVTAP_TRACING", "on|off", "on", "off waits for 'evtap set PID resume'",
-	 "on or off", set_tracing, show_tracing},
+	 "a message that begins with TEXT stops a span", "a text of 1 to 127 bytes", set_stop},
+	{"tracing", "EVTAP_TRACING", "on|off", "on",
+	 "with off, tracing is paused until 'evtap set PID resume'", "on or off", set_tracing,
+	 show_tracing},
 	{"collector", "EVTAP_COLLECTOR", "PLACE", "auto",
-	 "beside runs the collector in a process of its own, for a GHC program too",
+	 "where events are analysed: auto uses threads inside a GHC program and a separate process "
+	 "for any other; beside always uses a separate process",
 	 "auto or beside", set_collector},
-	{"lttng", "EVTAP_LTTNG", "on|off", "off", "also give spans, GC and marks to LTTng",
+	{"lttng", "EVTAP_LTTNG", "on|off", "off", "also send spans, GC and marks to LTTng",
 	 "on or off", set_lttng, .bare_text = "on"},
-	{"record", "EVTAP_RECORD", "FILE", "off", "also write every event to this file",
+	{"record", "EVTAP_RECORD", "FILE", "off", "save every event to FILE, as an eventlog",
 	 "the path of a file, or off", set_record},
 	{"requests", "EVTAP_REQUESTS", "on|off", "on",
-	 "make spans of socket traffic and child processes", "on or off", set_requests},
+	 "trace HTTP, PostgreSQL and Redis requests, and child processes", "on or off",
+	 set_requests},
 	{"sample", "EVTAP_SAMPLE", "RATE", "auto",
-	 "stack samples for each second of CPU time; auto is 100 for a GHC program, else off",
+	 "stack samples per second of CPU time, up to 10000, or off; auto means 100 for a GHC "
+	 "program and off for any other",
 	 "a number from 1 to 10000, auto or off", set_sample, show_sample, .bare_text = "100"},
 	{"reveal", "EVTAP_REVEAL", "on|off", "off",
-	 "keep arguments, whole URLs and SQL literals, which may hold secrets", "on or off",
-	 set_reveal, .bare_text = "on"},
-	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off", "take Haskell events from this socket",
+	 "keep program arguments, whole URLs and SQL literals, which may contain secrets",
+	 "on or off", set_reveal, .bare_text = "on"},
+	{"eventlog", "EVTAP_EVENTLOG", "SOCKET", "off",
+	 "read Haskell events from this socket, unix:PATH or tcp:HOST:PORT, for a program that "
+	 "uses eventlog-socket",
 	 "unix:PATH, tcp:HOST:PORT with an IP address or localhost, or off", set_eventlog},
 	{"heap", "EVTAP_HEAP", "TIME", "off",
-	 "take a heap census, which costs a major GC, every 5s or this often",
+	 "profile the Haskell heap by taking a census every TIME; 1 means every 5s, and each "
+	 "census costs a major GC",
 	 "1, a time from 10ms to 365d such as 30s, or off", set_heap, .bare_text = "1"},
 	{"functions", "EVTAP_FUNCTIONS", "GLOBS", "*",
-	 "which instrumented functions to trace, as in 'parse_*,db::*'",
-	 "globs with commas between, in at most 2047 bytes", set_functions},
-	{"skip", "EVTAP_SKIP", "GLOBS", "off", "which of those to leave out",
-	 "globs with commas between, in at most 2047 bytes, or off", set_skip},
-	{"depth", "EVTAP_DEPTH", "COUNT", "off", "leave out calls that are nested deeper",
+	 "in a program built with -finstrument-functions, trace only the functions that match, "
+	 "such as 'parse_*,db::*'",
+	 "globs separated by commas, at most 2047 bytes in total", set_functions},
+	{"skip", "EVTAP_SKIP", "GLOBS", "off",
+	 "do not trace the instrumented functions that match, such as 'std::*'",
+	 "globs separated by commas, at most 2047 bytes in total, or off", set_skip},
+	{"depth", "EVTAP_DEPTH", "COUNT", "off",
+	 "do not trace instrumented calls that are nested more than COUNT deep",
 	 "a number from 1 to 16000, or off", set_depth},
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
@@ -470,9 +488,10 @@ int settings_change(struct settings *settings, const char *word, const struct se
 	if (!word[size])
 		strcpy(cause, "expected NAME=VALUE, pause or resume");
 	else if (!setting)
-		strcpy(cause, "there is no such setting");
+		strcpy(cause, "there is no such setting; 'evtap set --help' lists them");
 	else if (!setting->show)
-		strcpy(cause, "that is fixed when the process starts");
+		strcpy(cause, "this setting cannot change while the process runs; restart the "
+			      "process with it");
 	else if (setting->set(settings, word + size + 1))
 		setting_explain(setting, word + size + 1, cause);
 	else

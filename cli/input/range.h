@@ -7,9 +7,17 @@
 /* In a command's table, these three follow one another. */
 #define RANGE_OPTION_COUNT 3
 #define RANGE_OPTIONS(first)                                                                       \
-	.options[first] = {"from", "start here: 1.5s into the run, or 14:03:20 UTC", "T"},         \
-	.options[(first) + 1] = {"to", "stop here", "T"},                                          \
-	.options[(first) + 2] = {"last", "cover only so much, before the end", "TIME"}
+	.options[first] = {"from",                                                                 \
+			   "start at this point of a saved log: a time into the run, such as "     \
+			   "1.5s, or a UTC time, such as 14:03:20 (default: its start)",           \
+			   "T"},                                                                   \
+	.options[(first) + 1] =                                                                    \
+		{"to",                                                                             \
+		 "stop at this point of a saved log, written as for --from (default: its end)",    \
+		 "T"},                                                                             \
+	.options[(first) + 2] = {                                                                  \
+		"last", "use only the last TIME of a saved log, before its end or before --to",    \
+		"TIME"}
 
 /* On the trace's clock, as in analyzer_opts. The end is excluded, and 0 means no bound. */
 struct range {

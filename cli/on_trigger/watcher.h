@@ -7,7 +7,11 @@
 
 #define ON_TRIGGER_OPTION                                                                          \
 	{                                                                                          \
-		"on-trigger", "run this with the path of each trigger's snapshot", "PROGRAM"       \
+		"on-trigger",                                                                      \
+			"run PROGRAM, without a shell, for each snapshot that a trigger writes; "  \
+			"its one argument is the path of the .timed.svg file, and the other "      \
+			"files are in the same folder",                                            \
+			"PROGRAM"                                                                  \
 	}
 
 struct trigger_watcher;

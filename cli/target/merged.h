@@ -6,7 +6,7 @@
 
 #define CHILDREN_OPTION                                                                            \
 	{                                                                                          \
-		"children", "take in each process's descendants, now and later"                    \
+		"children", "include child processes, at any depth, and those that start later"    \
 	}
 
 /* As target_open(). If there can only ever be one member, it returns that member's target. */

@@ -20,8 +20,7 @@ struct recording_opts {
 int target_record(struct target *target, struct recording_opts *opts);
 
 /* For a command that reads a log: a live TARGET is first recorded to a temporary file. */
-#define FOR_OPTION(option)                                                                         \
-	.options[option] = {"for", "of a process: wait so long, and cover that period", "TIME"}
+#define FOR_OPTION(option) .options[option] = {"for", FOR_HELP, "TIME"}
 
 /* As input_open(), for any TARGET. A live one gives what it has kept, unless FOR_OPTION is given.
  */

@@ -7,10 +7,12 @@
 #include "cli/input/range.h"
 
 #define TARGET_HELP                                                                                \
-	"TARGET is a pid, name:PROG for the traced process of that name, unit:NAME for\n"          \
-	"those of a systemd unit, unix:PATH or tcp:HOST:PORT for a socket that serves an\n"        \
-	"eventlog, an eventlog's file, a Chrome trace or a build folder of them, or - for\n"       \
-	"a file on stdin.\n"
+	"TARGET is a running process: a pid, name:PROG for the traced program of that name, or "   \
+	"unit:NAME for a systemd unit. It can also be a saved log: an eventlog, a Chrome trace, "  \
+	"a folder of Chrome traces, or - for stdin. unix:PATH and tcp:HOST:PORT name a socket "    \
+	"that serves an eventlog.\n"
+
+#define FOR_HELP "watch a running process for TIME from now, and use only that period"
 
 /* Long enough for a busy machine, and short enough to wait out at a prompt. */
 #define TARGET_TIMEOUT_MS 10000

@@ -31,7 +31,7 @@ struct phrase describe_offence(const struct snapshot *snapshot)
 		phrase_append(&subject, " ", snapshot_text(snapshot, instance->subscript_text));
 	return phrase("%s %s %s (limit %s)", subject.text,
 		      !offender->is_open              ? "took"
-		      : offender->kind == OFFENDER_GC ? "is still under way after"
+		      : offender->kind == OFFENDER_GC ? "is still running after"
 						      : "is still open after",
 		      units_duration(offender->value).text, units_duration(offender->limit).text);
 }
@@ -143,8 +143,9 @@ static struct phrase tell_reach(const struct snapshot *snapshot,
 {
 	if (!snapshot->offender.from_history)
 		return (struct phrase){0};
-	return phrase("The flight recorder %s, so this is the rolling history: see EVTAP_FLIGHT",
-		      snapshot->flight_bytes ? "cannot replay it from its start" : "is off");
+	return phrase("The flight recorder %s, so this snapshot shows the recent history instead. "
+		      "Raise EVTAP_FLIGHT to get exact snapshots",
+		      snapshot->flight_bytes ? "cannot replay this from its start" : "is off");
 }
 
 static struct phrase tell_skipped(const struct snapshot *snapshot,
@@ -152,8 +153,9 @@ static struct phrase tell_skipped(const struct snapshot *snapshot,
 {
 	if (!snapshot->offender.skipped)
 		return (struct phrase){0};
-	return phrase("Skipped since this trigger's last snapshot: %s",
-		      describe_many(snapshot->offender.skipped, "other offender").text);
+	return phrase("Since this trigger's last snapshot, %s more went over the limit and got no "
+		      "snapshot",
+		      units_exact(snapshot->offender.skipped).text);
 }
 
 bool describe_offender(const struct snapshot *snapshot, size_t *cursor, struct phrase *out)

@@ -32,7 +32,7 @@ def test_attributes_are_those_of_the_innermost_span(tunables):
 
 def test_findings_tell_them():
     texts = {row["kind"]: row["text"] for row in record()["findings"]}
-    assert texts["errors"].endswith("20 of 40 have failed (50%). The last said: timed out")
+    assert texts["errors"].endswith("20 of 40 have failed (50%). Last error: timed out")
     assert "number=39, ratio=0.25" in texts["slow"]
     assert ": @ratio=0.25\n" in evtap("dump", "log").stdout
 

@@ -21,7 +21,8 @@ def test_help_covers_every_command_and_fits_the_screen():
     assert {"run", "top", "list", "totals", "snapshot"} <= set(names)
     for name in names:
         text = evtap(name, "--help").stdout
-        assert text.startswith(f"Usage: evtap {name}") and f"evtap {name}" in text.split("Exam")[1]
+        assert re.match(rf"[A-Z].*\.\n\nUsage: evtap {name}", text)
+        assert f"evtap {name}" in text.split("Examples:")[1]
         assert evtap("help", name).stdout == text
         assert max(map(len, (overview + text).splitlines())) <= 80
     assert re.fullmatch(r"evtap \d+\.\d+\.\d+\n", evtap("--version").stdout)

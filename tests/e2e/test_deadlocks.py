@@ -76,9 +76,9 @@ def test_spans_that_are_stuck_together_are_one_finding():
     assert members(deadlock) == [("together", 2, "ab"), ("together", 3, "ba"), ("behind", 4, "ab")]
     assert pick(deadlock, "kind", "cycle", "count") == ("deadlock", False, 3)
     assert deadlock["text"] == (
-        "2 threads have been stuck together for 3.80s, likely in a deadlock: `ab` in `request` 7 "
-        "on thread 2 (MVar); `ba` in `request` 8 on thread 3 (MVar). The log does not show who "
-        "holds what they wait for. Also blocked: `ab` in `request` 9 on thread 4 (MVar).")
+        "2 threads have been stuck together for 3.80s, probably in a deadlock: `ab` in `request` "
+        "7 on thread 2 (MVar); `ba` in `request` 8 on thread 3 (MVar). The log does not show which "
+        "thread holds what they wait for. Also blocked: `ab` in `request` 9 on thread 4 (MVar).")
 
 
 def test_the_span_that_forked_them_is_part_of_it():
@@ -197,7 +197,7 @@ def test_contention_names_the_thread_that_evaluates_and_not_its_victims(ends):
     assert pick(contention, "kind", "span", "holder", "holder_label", "holder_span") == (
         "contention", "request", OTHER, "refresher", "reload")
     assert contention["text"].startswith(
-        f"refresher (903) in `reload` held up `request` for {'490ms' if ends else '4.99s'}")
+        f"refresher (903) in `reload` blocked `request` for {'490ms' if ends else '4.99s'}")
 
 
 @pytest.mark.parametrize("wait_us, expected", [(900, ["contention"]), (100, [])])

@@ -46,7 +46,7 @@ def test_a_slow_span_inside_a_slow_one_is_not_a_second_finding():
         log.say(start * MS, "START request").span(start * MS + 1, (start + scan_ms) * MS, "scan")
         log.say((start + request_ms) * MS, "STOP request")
     finding, = totals(log.save())["findings"]
-    assert finding["span"] == "request" and "1 more of the slowest stands out" in finding["text"]
+    assert finding["span"] == "request" and "1 more was unusually slow" in finding["text"]
 
 
 def test_a_wait_for_a_turn_or_for_the_collector_is_not_the_spans_fault():

@@ -137,7 +137,7 @@ def test_without_the_offenders_start_the_history_stands_in(spawn):
     parrot = start(spawn, trigger="hang>30ms", flight="off")
     say(parrot, "START hang")
     text = first_snapshot(parrot, "totals.txt").read_text()
-    assert text.startswith("TRIGGER: hang") and "so this is the rolling history" in text
+    assert text.startswith("TRIGGER: hang") and "shows the recent history" in text
 
 
 def test_a_crowd_of_open_spans_is_not_replayed(spawn):
@@ -147,7 +147,7 @@ def test_a_crowd_of_open_spans_is_not_replayed(spawn):
         wait_for(lambda: spans(totals(parrot.pid)).get("job", {}).get("open") == first + 10000)
     evtap("set", parrot.pid, "trigger=hang>30ms")
     say(parrot, "START hang")
-    assert "so this is the rolling history" in first_snapshot(parrot, "totals.txt").read_text()
+    assert "shows the recent history" in first_snapshot(parrot, "totals.txt").read_text()
     assert spans(totals(first_snapshot(parrot, "eventlog")))["job"]["open"] == 30000
 
 
@@ -186,7 +186,7 @@ def test_a_collection_that_a_thread_holds_up_fires_the_trigger_and_names_that_th
         one for one in totals(process.pid)["findings"] if one.get("thread_label") == "hog"])
     assert pick(stall, "kind", "span", "ongoing") == ("stall", "hogging", True)
     text = wait_for(lambda: "".join(path.read_text() for path in Path().glob("*.totals.txt")))
-    assert text.startswith("TRIGGER: a GC pause is still under way")
+    assert text.startswith("TRIGGER: a GC pause is still running")
     assert re.search(r"`hog` \(thread \d+\) in `hogging` has stopped the whole program", text)
 
 

@@ -156,8 +156,9 @@ def test_the_evidence():
     for program, text in [
             (churning(), "GC takes 40% of the time: with a nursery of 4.00MiB, 400 collections "
                          "copied 400MiB, though at most 10.0MiB was live."),
-            (churning(caps=8, millicpus=1500), "8 capabilities, while its cgroup allows 1.50 CPUs"),
-            (churning(caps=4, balance=0.05), "work balance over 4 capabilities is 5.0%"),
+            (churning(caps=8, millicpus=1500),
+             "8 capabilities, but its cgroup allows only 1.50 CPUs"),
+            (churning(caps=4, balance=0.05), "work balance over 4 capabilities is only 5.0%"),
             (pausing(), "up to 300ms: 5 of them copied up to 200MiB"),
             (idling(), "8 major collections, of 80.0ms on average")]:
         assert text in program.findings()[0]["text"]

@@ -24,8 +24,7 @@ printf '%s\\n' "${COMPREPLY[@]}"
 
 
 def commands():
-    listed = evtap("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return re.findall(r"^  (\w+)", listed, re.M)
+    return re.findall(r"^  (\w+)  ", evtap("--help").stdout, re.M)
 
 
 def options(command):

@@ -101,7 +101,7 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     terminal.press("Enter", "/", *["BSpace"] * len(SEARCH), "GET /checkout", "Enter", "Enter", "3",
                    until=r"checkout +GET /checkout +MVar +cache-refresh")
     table = next(name for name in evtap("snapshot", service.pid).stdout.split() if ".txt" in name)
-    assert "in `checkout`, released by `cache-refresh`" in Path(table).read_text()
+    assert "in `checkout` until `cache-refresh` released them" in Path(table).read_text()
     stop(load, service)
 
     slow = check_blame(totals("service.eventlog"))

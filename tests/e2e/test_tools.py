@@ -19,7 +19,7 @@ def test_the_demo_without_a_terminal_prints_totals_draws_and_cleans_up():
                 env={**os.environ, "GHCRTS": "-qg"}).stdout
     pid = re.match(r"faulty-service \(pid (\d+)\)", shown)[1]
     assert re.search(r"^GET /search\s+http +[1-9]", shown, re.M)
-    assert "`GET /search` (?q=*) took" in shown and "released by `cache-refresh`" in shown
+    assert "`GET /search` (?q=*) took" in shown and "until `cache-refresh` released" in shown
     assert re.search(r"Live data grows .* led by `\S*Session`", shown)
     assert ">http: GET /search<" in Path(f"faulty-service.{pid}.0.timed.svg").read_text()
     assert not Path("/proc", pid).exists()

@@ -32,10 +32,10 @@ static struct phrase describe_way(const struct rts_setup *setup, struct gc_advic
 	if (setup->rtsopts == RTSOPTS_IGNORE)
 		return phrase("Try `GHCRTS=%s`", flag.text);
 	if (setup->rtsopts == RTSOPTS_UNKNOWN)
-		return phrase("Try `-with-rtsopts=%s` when you link it, or `+RTS %s` if it has "
-			      "-rtsopts",
+		return phrase("Try `-with-rtsopts=%s` at link time, or `+RTS %s` if the program "
+			      "has -rtsopts",
 			      flag.text, flag.text);
-	return phrase("Try `-with-rtsopts=%s` when you link it, as it would not take +RTS %s",
+	return phrase("Try `-with-rtsopts=%s` at link time, as the program does not accept +RTS %s",
 		      flag.text, flag.text);
 }
 
@@ -47,8 +47,8 @@ static struct phrase describe_cpus(const struct rts_setup *setup)
 
 	if (millicpus % 1000)
 		count = units_format("%s.%02u", count.text, (unsigned)(millicpus % 1000 / 10));
-	return phrase("its %s allows %s CPU%s", is_quota ? "cgroup" : "affinity mask", count.text,
-		      millicpus == 1000 ? "" : "s");
+	return phrase("its %s allows only %s CPU%s", is_quota ? "cgroup" : "affinity mask",
+		      count.text, millicpus == 1000 ? "" : "s");
 }
 
 static struct phrase describe_evidence(const struct snapshot *snapshot, enum gc_remedy remedy)
@@ -61,13 +61,13 @@ static struct phrase describe_evidence(const struct snapshot *snapshot, enum gc_
 	switch (remedy) {
 	case GC_FEWER_CAPABILITIES:
 	case GC_FEWER_THREADS:
-		return phrase("GC takes %s of the time, on %zu capabilities, while %s", share.text,
-			      snapshot_enabled_caps(snapshot),
+		return phrase("GC takes %s of the time: the program has %zu capabilities, but %s",
+			      share.text, snapshot_enabled_caps(snapshot),
 			      describe_cpus(&snapshot->setup).text);
 	case GC_SEQUENTIAL:
 		return phrase(
-			"Parallel GC does not pay: it takes %s of the time, and its work "
-			"balance over %zu capabilities is %s",
+			"Parallel GC is not helping: GC takes %s of the time, and its work balance "
+			"over %zu capabilities is only %s",
 			share.text, snapshot_enabled_caps(snapshot),
 			units_percent(heap->balanced_bytes, heap->parallel_copied_bytes).text);
 	case GC_LARGER_NURSERY:
@@ -84,7 +84,7 @@ static struct phrase describe_evidence(const struct snapshot *snapshot, enum gc_
 			      units_bytes(heap->max_live_bytes).text);
 	default:
 		return phrase("Idle GC takes %s of the time: %s major collections, of %s on "
-			      "average, began while the program had nothing to do",
+			      "average, began while the program was idle",
 			      units_percent(gc->idle_ns, snapshot_process_ns(snapshot)).text,
 			      units_exact(gc->idle_count).text,
 			      units_duration(gc->idle_ns / gc->idle_count).text);

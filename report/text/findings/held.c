@@ -73,21 +73,21 @@ struct phrase describe_deadlock(const struct snapshot *snapshot, const struct sy
 	struct phrase text = {""};
 
 	if (cycle.count)
-		text = phrase("A cycle of %s, each of which needs a value that the next is "
-			      "evaluating, %s stuck for %s: %s.",
+		text = phrase("A cycle of %s %s deadlocked for %s, as each needs a value that the "
+			      "next is evaluating: %s.",
 			      describe_many(cycle.count, "thread").text,
 			      broken_ns ? "was" : "has been", length.text, cycle.names.text);
 	if (together.count)
 		phrase_append(&text, " ",
-			      phrase("%s %s stuck together for %s, likely in a deadlock: %s. "
-				     "The log does not show who holds what they wait for.",
+			      phrase("%s %s stuck together for %s, probably in a deadlock: %s. The "
+				     "log does not show which thread holds what they wait for.",
 				     describe_many(together.count, "thread").text,
 				     broken_ns ? "were" : "have been", length.text,
 				     together.names.text)
 				      .text);
 	if (broken_ns)
 		phrase_append(&text, " ",
-			      phrase("An exception or the exit ended that at %s%s.",
+			      phrase("It ended at %s%s, with an exception or the program's exit.",
 				     describe_moment(snapshot, broken_ns).text,
 				     snapshot->unix_ns_at_zero == FIGURE_NONE ? "" : " UTC")
 				      .text);
@@ -102,8 +102,8 @@ struct phrase describe_contention(const struct snapshot *snapshot, const struct 
 	const struct wait_row waits = black_hole_waits(snapshot, held);
 
 	return phrase(
-		"%s%s held up `%s` for %s, while it evaluated a value that both need (a black "
-		"hole; %s, %s in all). Evaluate the value before you share it.",
+		"%s%s blocked `%s` for %s while it evaluated a value that both need (a black hole; "
+		"%s, %s in total). Evaluate the value before you share it.",
 		describe_pid(held->pid).text,
 		name_thread(snapshot, held->holder, held->holder_label, held->holder_span).text,
 		snapshot_text(snapshot, held->span), units_duration(held->wait_ns).text,

@@ -20,7 +20,7 @@ static struct phrase describe_group(const struct snapshot *snapshot,
 
 	phrase_append(&details, ", ", describe_group_state(group).text);
 	phrase_append(&details, ", ", *span ? phrase("forked in `%s`", span).text : "");
-	return phrase("%s (%s)", *label ? phrase("`%s`", label).text : "those with no label",
+	return phrase("%s (%s)", *label ? phrase("`%s`", label).text : "threads with no label",
 		      details.text);
 }
 
@@ -32,12 +32,13 @@ static const char *describe_census(const struct snapshot *snapshot)
 	if (snapshot->profile.sample_count || setup->choices & GC_CHOSE_CENSUS)
 		return "";
 	if (snapshot->gc.nonmoving_cycles.count || setup->choices & GC_CHOSE_COLLECTOR)
-		return " A heap profile, with the copying collector, shows which types grow.";
+		return " To see which types grow, take a heap profile with the copying collector.";
 	if (setup->rtsopts == RTSOPTS_UNKNOWN || snapshot_count(snapshot, SNAPSHOT_MEMBERS))
-		return " A heap profile, as from `-with-rtsopts=-hT`, shows which types grow.";
+		return " To see which types grow, take a heap profile, such as with "
+		       "`-with-rtsopts=-hT`.";
 	if (setup->rtsopts == RTSOPTS_ALL || setup->rtsopts == RTSOPTS_IGNORE)
 		return " Set EVTAP_HEAP=1 to see which types grow.";
-	return " To see which types grow, link it with `-with-rtsopts=-hT`.";
+	return " To see which types grow, link the program with `-with-rtsopts=-hT`.";
 }
 
 struct phrase describe_leak(const struct snapshot *snapshot, const struct symptom *symptom)

@@ -94,8 +94,8 @@ struct phrase describe_outlier(const struct snapshot *snapshot, const struct sym
 						 units_duration(symptom->span->p50_ns).text)
 					: phrase("%s.", text.text);
 	if (symptom->alike)
-		text = phrase("%s %u more of the slowest stand%s out.", text.text, symptom->alike,
-			      symptom->alike == 1 ? "s" : "");
+		text = phrase("%s %u more %s unusually slow.", text.text, symptom->alike,
+			      symptom->alike == 1 ? "was" : "were");
 	return text;
 }
 
@@ -103,7 +103,7 @@ struct phrase describe_convoy(const struct snapshot *snapshot, const struct symp
 {
 	const struct wait_row *wait = symptom->wait;
 
-	return phrase("%s waited %s in `%s`, released by %s (%s; %s, %s in all).",
+	return phrase("%s waited %s in `%s` until %s released them (%s; %s, %s in total).",
 		      describe_many(wait->convoy_threads, "thread").text,
 		      units_duration(wait->convoy_ns).text, snapshot_text(snapshot, wait->span),
 		      wait->waker_kind == WAKER_NAMED

@@ -26,7 +26,7 @@ static struct phrase describe_harm(const struct stall_row *row)
 	if (row->stops_world)
 		return phrase(row->is_open ? "has stopped the whole program"
 					   : "stopped the whole program");
-	return phrase("%s %s on capability %u", row->is_open ? "has held up" : "held up",
+	return phrase("%s %s on capability %u", row->is_open ? "has delayed" : "delayed",
 		      describe_many(row->held_threads, "thread").text, row->cap);
 }
 
@@ -35,32 +35,31 @@ struct phrase describe_stall(const struct snapshot *snapshot, const struct sympt
 	const struct stall_row *row = symptom->stall;
 	const struct instance_row *instance = stall_instance(snapshot, row);
 	const struct units length = units_duration(row->duration_ns);
-	struct phrase text = phrase("The whole program stopped for %s: a collection waited for a "
-				    "thread that the log does not name",
+	struct phrase text = phrase("The whole program stopped for %s: GC waited for a thread that "
+				    "the log does not name",
 				    length.text);
 
 	if (row->thread != FIGURE_NONE)
 		text = phrase("%s %s: it %s for %s without yielding%s",
 			      describe_culprit(snapshot, row).text, describe_harm(row).text,
 			      row->is_open ? "has run" : "ran", length.text,
-			      row->stops_world ? ", and a collection waited for it" : "");
+			      row->stops_world ? ", and GC had to wait for it" : "");
 	text = phrase("%s. It began at %s%s.", text.text,
 		      describe_moment(snapshot, row->start_ns).text,
 		      snapshot->unix_ns_at_zero == FIGURE_NONE ? "" : " UTC");
 	/* Only if the stall is most of the span are the span's samples those of the stall. */
 	if (instance && ran_for_long(instance) &&
 	    row->duration_ns >= instance->functions.cpu_ns / 2)
-		text = phrase("%s It ran %s.", text.text,
+		text = phrase("%s Top functions: %s.", text.text,
 			      describe_functions(snapshot, instance->functions, 2).text);
 	if (symptom->alike)
-		text = phrase("%s %u more of the longest stalls %s like it.", text.text,
-			      symptom->alike, symptom->alike == 1 ? "is" : "are");
+		text = phrase("%s %u more %s similar.", text.text, symptom->alike,
+			      symptom->alike == 1 ? "stall was" : "stalls were");
 	if (2 * row->cpu_wait_ns > row->duration_ns)
-		text = phrase(
-			"%s The program's threads waited %s for a CPU about then, so first rule "
-			"out a busy machine or a CPU quota.",
-			text.text, units_duration(row->cpu_wait_ns).text);
-	return phrase("%s Import a slow foreign call as `safe`, or build a loop that does not "
-		      "allocate with -fno-omit-yields.",
+		text = phrase("%s The program also waited %s for a CPU around then, so check first "
+			      "for a busy machine or a CPU quota.",
+			      text.text, units_duration(row->cpu_wait_ns).text);
+	return phrase("%s If it was in a foreign call, import that as `safe`. If it was in a loop "
+		      "that does not allocate, build with -fno-omit-yields.",
 		      text.text);
 }
