@@ -7,21 +7,23 @@
 #include "cli/target/merged.h"
 
 int members_report_text(FILE *out, struct target *target, const struct snapshot *snapshot,
-			const struct text_opts *opts)
+			bool wants_all)
 {
 	const struct member_row *members = snapshot_rows(snapshot, SNAPSHOT_MEMBERS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_MEMBERS);
 	struct buffer shares = {0};
-	int err = report_text_with(out, snapshot, opts);
+	size_t listed = 0;
 
 	target_copy_shares(target, &shares);
-	if (count)
-		fprintf(out, "\n%7s  %-7s  %8s  %8s  %8s  %8s  %8s  %8s  WORKER\n", "PID", "STATE",
-			"TRACED", "SPANS", "TOTAL", "GC", "LIVE", "LOST");
 	for (size_t i = 0; i < count && i < BUFFER_COUNT(&shares, struct share); i++) {
 		const struct share *share = &BUFFER_ITEMS(&shares, struct share)[i];
 		const struct member_row *member = &members[i];
 
+		if (!wants_all && (!share->err || share->err == -ESRCH))
+			continue;
+		if (!listed++)
+			fprintf(out, "\n%7s  %-7s  %8s  %8s  %8s  %8s  %8s  %8s  WORKER\n", "PID",
+				"STATE", "TRACED", "SPANS", "TOTAL", "GC", "LIVE", "LOST");
 		if (member->pid)
 			fprintf(out, "%7u", member->pid);
 		else
@@ -36,8 +38,9 @@ int members_report_text(FILE *out, struct target *target, const struct snapshot 
 		text_write(out, share->name, TEXT_TERMINAL);
 		fputc('\n', out);
 	}
-	if (shares.failed)
-		err = -ENOMEM;
+
+	const int err = shares.failed ? -ENOMEM : 0;
+
 	shares_finish(&shares);
 	return err;
 }

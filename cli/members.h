@@ -1,9 +1,12 @@
-/* Totals that list the members of a merged target too. As report_text_with() and report_json(). */
+/* The members of a merged target, in its totals. */
 #pragma once
 
 #include "cli/target/target.h"
 #include "report/report.h"
 
+/* A table of them all; or of just those that did not answer, whose figures are not up to date. */
 int members_report_text(FILE *out, struct target *target, const struct snapshot *snapshot,
-			const struct text_opts *opts);
+			bool wants_all);
+
+/* As report_json(), with the figures of each member too. */
 int members_report_json(FILE *out, struct target *target, const struct snapshot *snapshot);

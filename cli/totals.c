@@ -1,6 +1,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/proc.h"
@@ -11,6 +14,9 @@
 #include "cli/target/merged.h"
 #include "cli/target/stream.h"
 #include "report/text/groups.h"
+#include "report/text/table.h"
+
+#define NARROWEST_SUMMARY 80
 
 enum {
 	OPTION_JSON,
@@ -118,19 +124,34 @@ static int explain_no_answer(const struct target *target, const struct build_que
 					     target->name);
 }
 
+static size_t summary_width(void)
+{
+	struct winsize size = {0};
+
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return size.ws_col ? MIN(MAX(size.ws_col, NARROWEST_SUMMARY), TABLE_WIDTH) : TABLE_WIDTH;
+}
+
+static int print_text(const struct invocation *invocation, struct target *target,
+		      const struct snapshot *snapshot)
+{
+	const struct text_opts all = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX,
+				      invocation->options[OPTION_SLOWEST]};
+	const bool wants_all = invocation->options[OPTION_ALL];
+	const int err = wants_all        ? report_text_with(stdout, snapshot, &all)
+			: all.slowest_of ? report_span(stdout, snapshot, all.slowest_of)
+					 : report_summary(stdout, snapshot, summary_width());
+
+	return err ? err : members_report_text(stdout, target, snapshot, wants_all);
+}
+
 static int totals_run(const struct invocation *invocation)
 {
 	struct snapshot *snapshot = NULL;
 	struct target *target = NULL;
 	uint64_t length_ns = 0;
 	struct groups_opts groups;
-	struct text_opts opts = {
-		.most_spans = 100, .most_slowest = 3, .most_waits = 10, .most_gauges = 20};
-
-	if (invocation->options[OPTION_ALL])
-		opts = (struct text_opts){SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
-	opts.slowest_of = invocation->options[OPTION_SLOWEST];
-
+	const char *slowest_of = invocation->options[OPTION_SLOWEST];
 	int status = invocation_duration(invocation, OPTION_FOR, &length_ns);
 	if (!status)
 		status = read_grouping(invocation, &groups);
@@ -154,8 +175,8 @@ static int totals_run(const struct invocation *invocation)
 		status = target_measure(target, SCOPE_TOTALS, length_ns, &snapshot);
 	if (!status && build_is_asked(&question) && !snapshot_count(snapshot, SNAPSHOT_SPANS))
 		status = explain_no_answer(target, &question);
-	if (!status && opts.slowest_of && !has_span(snapshot, opts.slowest_of))
-		status = complain("%s has no span named '%s'", target->name, opts.slowest_of);
+	if (!status && slowest_of && !has_span(snapshot, slowest_of))
+		status = complain("%s has no span named '%s'", target->name, slowest_of);
 	if (!status && (invocation->options[OPTION_BY] || question.paid_for)) {
 		status = finish_output(invocation->options[OPTION_JSON]
 					       ? report_groups_json(stdout, snapshot, &groups)
@@ -163,7 +184,7 @@ static int totals_run(const struct invocation *invocation)
 	} else if (!status) {
 		int err = invocation->options[OPTION_JSON]
 				  ? members_report_json(stdout, target, snapshot)
-				  : members_report_text(stdout, target, snapshot, &opts);
+				  : print_text(invocation, target, snapshot);
 
 		if (!invocation->options[OPTION_JSON] && !invocation->options[OPTION_CHILDREN])
 			hint_at_children(target, snapshot);
@@ -180,9 +201,10 @@ const struct command totals_command = {
 	.name = "totals",
 	.summary = "print the totals of a process or a saved log",
 	.synopsis = "TARGET... [--json] [--for TIME] [OPTIONS]",
-	.details = "Prints the figures for spans, threads, GC and heap, with what stands out, the\n"
-		   "slowest spans and who made them wait. For a process they run from its start,\n"
-		   "and take in every event up to now. Several targets are merged.\n\n" TARGET_HELP,
+	.details =
+		"Prints one screen: the findings, the busiest spans and functions, GC and heap.\n"
+		"--all prints every table. The figures of a process run from its start until\n"
+		"now. Several targets are merged.\n\n" TARGET_HELP,
 	.examples = "  evtap totals name:service\n"
 		    "  evtap totals 4242 --for 5s --json | jq '.spans[0]'\n"
 		    "  evtap totals name:server --children\n"
@@ -192,10 +214,10 @@ const struct command totals_command = {
 		    "  evtap totals service.eventlog.zst\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
 	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
-	.options[OPTION_SLOWEST] = {"slowest", "list the slowest of this span, not of the busiest",
+	.options[OPTION_SLOWEST] = {"slowest",
+				    "show one span: its slowest, its waits and its functions",
 				    "NAME"},
-	.options[OPTION_ALL] = {"all",
-				"list every row of each table, and the slowest of each span"},
+	.options[OPTION_ALL] = {"all", "print every table, not just one screen"},
 	.options[OPTION_BY] = {"by", "group by category, name, detail, template or an attribute",
 			       "KEY"},
 	.options[OPTION_PAYERS] =

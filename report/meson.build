@@ -32,6 +32,8 @@ engine_sources += files(
   'text/functions.c',
   'text/groups.c',
   'text/offender.c',
+  'text/shorten.c',
+  'text/summary.c',
   'text/table.c',
   'text/thread_groups.c',
   'text/thread_stacks.c',

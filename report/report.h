@@ -14,6 +14,10 @@ struct text_opts {
 
 int report_text_with(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);
 int report_text(FILE *out, const struct snapshot *snapshot);
+/* One screen, `width` columns wide. */
+int report_summary(FILE *out, const struct snapshot *snapshot, size_t width);
+/* All about the spans that have this name. */
+int report_span(FILE *out, const struct snapshot *snapshot, const char *name);
 int report_json(FILE *out, const struct snapshot *snapshot);
 int report_svg(FILE *out, const struct snapshot *snapshot);
 
@@ -27,4 +31,9 @@ void report_json_open(FILE *out, const struct snapshot *snapshot, size_t row_lim
 
 /* The part of the text that says why: findings, the slowest instances, and waits. */
 int report_causes(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);
-int report_gauges(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts);
+int report_span_causes(FILE *out, const struct snapshot *snapshot, const struct span_row *span);
+
+/* The busiest rows of a table. `screen_width` is as in struct table. */
+int report_threads(FILE *out, const struct snapshot *snapshot, size_t most, size_t screen_width);
+int report_counters(FILE *out, const struct snapshot *snapshot, size_t most, size_t screen_width);
+int report_marks(FILE *out, const struct snapshot *snapshot, size_t most, size_t screen_width);

@@ -53,6 +53,19 @@ struct phrase describe_period(const struct snapshot *snapshot)
 		      from.text, describe_many(snapshot->events, "event").text);
 }
 
+struct phrase describe_cpu_time(const struct snapshot *snapshot)
+{
+	if (snapshot->cpu_ns == FIGURE_NONE)
+		return (struct phrase){""};
+
+	struct phrase words = phrase("%s of CPU time", units_duration(snapshot->cpu_ns).text);
+
+	if (snapshot->cpu_wait_ns == FIGURE_NONE)
+		return words;
+	return phrase("%s, and %s waiting for a CPU", words.text,
+		      units_duration(snapshot->cpu_wait_ns).text);
+}
+
 bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct phrase *out)
 {
 	enum {

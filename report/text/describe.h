@@ -23,6 +23,9 @@ struct phrase describe_program(const struct snapshot *snapshot);
 /* How long, from when, and how many events. */
 struct phrase describe_period(const struct snapshot *snapshot);
 
+/* Empty if it is not known. */
+struct phrase describe_cpu_time(const struct snapshot *snapshot);
+
 /* Gives each reason to doubt the figures in turn, then each notice. False after the last. */
 bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct phrase *out);
 

@@ -89,29 +89,48 @@ void functions_put_json(struct json *json, struct function_shares shares)
 		json_range(json, "functions", SNAPSHOT_SHARES, shares.rows, functions_put_share);
 }
 
-int functions_write_text(FILE *out, const struct snapshot *snapshot)
+size_t functions_count_busy(const struct snapshot *snapshot, struct function_shares shares)
 {
-	static const struct table_column columns[] = {
-		{"Function", TEXT_LEFT},
+	size_t count, busy = 0;
+	const struct share_row *rows =
+		snapshot_range(snapshot, SNAPSHOT_SHARES, shares.rows, &count);
+
+	while (shares.samples >= HOT_CODE_LEAST_SAMPLES && busy < count && rows[busy].self_samples)
+		busy++;
+	return busy;
+}
+
+int functions_write_busiest(FILE *out, const struct snapshot *snapshot,
+			    struct function_shares shares, size_t most, size_t screen_width)
+{
+	const struct phrase samples = describe_many(shares.samples, "stack sample");
+	const struct phrase title = phrase("Function, from %s", samples.text);
+	const struct phrase caption =
+		phrase("CPU time, from %s; `evtap profile` has more", samples.text);
+	const struct table_column columns[] = {
+		{screen_width ? title.text : "Function", TEXT_LEFT},
 		{"self", TEXT_RIGHT},
 		{"total", TEXT_RIGHT},
 		{"self time", TEXT_RIGHT},
 		{NULL},
 	};
-	const struct function_shares *all = &snapshot->functions;
-	const struct phrase caption = phrase("CPU time, from %s; `evtap profile` has more",
-					     describe_many(all->samples, "stack sample").text);
-	struct table table = {columns, .caption = caption.text};
+	struct table table = {columns, .caption = screen_width ? NULL : caption.text,
+			      .screen_width = screen_width};
 	size_t count;
-	const struct share_row *rows = snapshot_range(snapshot, SNAPSHOT_SHARES, all->rows, &count);
+	const struct share_row *rows =
+		snapshot_range(snapshot, SNAPSHOT_SHARES, shares.rows, &count);
 
-	for (size_t i = 0; i < min_u64(count, FUNCTIONS_IN_TOTALS) && rows[i].self_samples &&
-			   all->samples >= HOT_CODE_LEAST_SAMPLES;
-	     i++) {
+	count = min_u64(functions_count_busy(snapshot, shares), most);
+	for (size_t i = 0; i < count; i++) {
 		table_add(&table, name_of(snapshot, &rows[i]));
-		table_add(&table, units_percent(rows[i].self_ns, all->cpu_ns).text);
-		table_add(&table, units_percent(rows[i].total_ns, all->cpu_ns).text);
+		table_add(&table, units_percent(rows[i].self_ns, shares.cpu_ns).text);
+		table_add(&table, units_percent(rows[i].total_ns, shares.cpu_ns).text);
 		table_add(&table, units_duration(rows[i].self_ns).text);
 	}
 	return table_finish(&table, out);
+}
+
+int functions_write_text(FILE *out, const struct snapshot *snapshot)
+{
+	return functions_write_busiest(out, snapshot, snapshot->functions, FUNCTIONS_IN_TOTALS, 0);
 }

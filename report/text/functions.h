@@ -20,4 +20,10 @@ void functions_put_share(struct json *json, const void *item);
 /* The keys `stack_samples`, `sampled_ns` and `functions`. */
 void functions_put_json(struct json *json, struct function_shares shares);
 
+/* How many have self time. It is 0 while the samples are too few to tell. */
+size_t functions_count_busy(const struct snapshot *snapshot, struct function_shares shares);
+
+/* `screen_width` is as in struct table. */
+int functions_write_busiest(FILE *out, const struct snapshot *snapshot,
+			    struct function_shares shares, size_t most, size_t screen_width);
 int functions_write_text(FILE *out, const struct snapshot *snapshot);

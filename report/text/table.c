@@ -5,16 +5,20 @@
 #include <sys/param.h>
 
 #include "base/units.h"
+#include "report/text/shorten.h"
 
 #define NOTE_INDENT 4
 #define WIDEST_LATER_CELL 27
 #define NARROWEST_FIRST_CELL 8
+#define NEAR_ROWS 100 /* a shortened name is told from so many above it, and so many below */
 
 struct table_layout {
 	struct table_column columns[TABLE_MAX_COLUMNS];
 	size_t count, cell_count;         /* a note is a cell, and no column */
 	size_t widths[TABLE_MAX_COLUMNS]; /* 0 leaves a column out */
 	size_t gap, note_width;
+	size_t width;       /* of the table */
+	bool one_line_each; /* a long first cell is shortened, and gets no line to itself */
 };
 
 void table_add(struct table *table, const char *cell)
@@ -102,14 +106,16 @@ static void measure(struct table_layout *layout, const char *at, const char *end
 		later_width += widths[i];
 		gaps++;
 	}
-	layout->gap = widths[0] + later_width + 2 * gaps <= TABLE_WIDTH ? 2 : 1;
-	later_width = MIN(later_width + layout->gap * gaps, TABLE_WIDTH - NARROWEST_FIRST_CELL);
-	widths[0] = MIN(widths[0], TABLE_WIDTH - later_width);
+	layout->gap = widths[0] + later_width + 2 * gaps <= layout->width ? 2 : 1;
+	later_width = MIN(later_width + layout->gap * gaps, layout->width - NARROWEST_FIRST_CELL);
+	widths[0] = MIN(widths[0], layout->width - later_width);
 }
 
-/* Goes on from `column`. Later lines start at `indent`. */
-static void write_words(FILE *out, const char *text, size_t column, size_t indent)
+/* Goes on from `column`. Later lines start at `indent`. Returns the number of lines. */
+static int write_words(FILE *out, const char *text, size_t column, size_t indent, size_t room)
 {
+	int lines = 1;
+
 	for (bool first = true; *text; first = false) {
 		char word[1024], fitted[sizeof(word)];
 		size_t length = strcspn(text, " ");
@@ -117,19 +123,31 @@ static void write_words(FILE *out, const char *text, size_t column, size_t inden
 		snprintf(word, sizeof(word), "%.*s", (int)length, text);
 		text += length + (text[length] == ' ');
 
-		size_t width = text_fit(fitted, sizeof(fitted), word, TABLE_WIDTH - indent);
-		bool wraps = !first && column + 1 + width > TABLE_WIDTH;
+		size_t width = shorten_name(fitted, sizeof(fitted), word, (struct name_list){0},
+					    room - indent);
+		bool wraps = !first && column + 1 + width > room;
 
-		fprintf(out, "%s%*s%s", wraps ? "\n" : "", wraps ? (int)indent : !first, "",
-			fitted);
+		if (out)
+			fprintf(out, "%s%*s%s", wraps ? "\n" : "", wraps ? (int)indent : !first, "",
+				fitted);
 		column = width + (wraps ? indent : column + !first);
+		lines += wraps;
 	}
+	return lines;
+}
+
+int table_write_wrapped(FILE *out, const char *text, size_t width)
+{
+	const int lines = write_words(out, text, 0, 2, width);
+
+	if (out)
+		putc('\n', out);
+	return lines;
 }
 
 void table_write_paragraph(FILE *out, const char *text)
 {
-	write_words(out, text, 0, 2);
-	putc('\n', out);
+	table_write_wrapped(out, text, TABLE_WIDTH);
 }
 
 static void write_note(const struct table_layout *layout, const char *note, size_t spaces,
@@ -139,32 +157,16 @@ static void write_note(const struct table_layout *layout, const char *note, size
 
 	for (size_t i = 0; i < layout->count; i++)
 		column += layout->widths[i] ? layout->widths[i] + layout->gap : 0;
-	if (column + layout->note_width > TABLE_WIDTH) {
+	if (column + layout->note_width > layout->width) {
 		putc('\n', out);
 		spaces = column = NOTE_INDENT;
 	}
 	fprintf(out, "%*s", (int)spaces, "");
-	write_words(out, note, column, NOTE_INDENT);
+	write_words(out, note, column, NOTE_INDENT, layout->width);
 }
 
-/* As text_fit(), but a name with a path keeps its start and the path's end, where names differ. */
-static size_t fit_name(char *cell, size_t size, const char *name)
-{
-	const char *rest = strchr(name, '/');
-	size_t width = text_fit(cell, size, name, TABLE_WIDTH);
-
-	if (!rest || text_width(name) <= TABLE_WIDTH)
-		return width;
-	width = text_fit(cell, size, name, MIN(rest - name + 2, TABLE_WIDTH / 3));
-	while (rest && width + text_width(rest) > TABLE_WIDTH)
-		rest = strchr(rest + 1, '/');
-	if (!rest)
-		return text_fit(cell, size, name, TABLE_WIDTH);
-	return width +
-	       text_fit(cell + strlen(cell), size - strlen(cell), rest, TABLE_WIDTH - width);
-}
-
-static void write_row(const struct table_layout *layout, const char *const *row, FILE *out)
+static void write_row(const struct table_layout *layout, const char *const *row,
+		      struct name_list near, FILE *out)
 {
 	size_t spaces = 0; /* not yet written, so that no line ends in them */
 
@@ -176,8 +178,9 @@ static void write_row(const struct table_layout *layout, const char *const *row,
 		if (i && !room)
 			continue;
 
-		size_t width = i ? text_fit(cell, sizeof(cell), row[i], room)
-				 : fit_name(cell, sizeof(cell), row[i]);
+		size_t width =
+			shorten_name(cell, sizeof(cell), row[i], i ? (struct name_list){0} : near,
+				     i || layout->one_line_each ? room : layout->width);
 
 		if (width > room) {
 			fprintf(out, "%s\n", cell);
@@ -195,9 +198,35 @@ static void write_row(const struct table_layout *layout, const char *const *row,
 	putc('\n', out);
 }
 
+static int write_rows(const struct table_layout *layout, const char *start, const char *end,
+		      FILE *out)
+{
+	const char *row[TABLE_MAX_COLUMNS + 1] = {0};
+	struct buffer list = {0};
+
+	for (const char *at = start; at < end; at = split_row(at, layout->cell_count, row))
+		buffer_append(&list, (const void *)&at, sizeof(at));
+
+	const char *const *names = BUFFER_ITEMS(&list, const char *);
+	const size_t count = BUFFER_COUNT(&list, const char *);
+	const int err = list.failed ? -ENOMEM : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const size_t first = i - MIN(i, NEAR_ROWS);
+
+		split_row(names[i], layout->cell_count, row);
+		write_row(layout, row,
+			  (struct name_list){names + first, MIN(i + NEAR_ROWS, count) - first},
+			  out);
+	}
+	buffer_finish(&list);
+	return err;
+}
+
 int table_finish(struct table *table, FILE *out)
 {
-	struct table_layout layout = {0};
+	struct table_layout layout = {.width = table->screen_width ?: TABLE_WIDTH,
+				      .one_line_each = table->screen_width};
 	const char *row[TABLE_MAX_COLUMNS + 1] = {0};
 	int err = table->cells.failed ? -ENOMEM : 0;
 
@@ -212,13 +241,10 @@ int table_finish(struct table *table, FILE *out)
 		putc('\n', out);
 		if (table->caption)
 			table_write_paragraph(out, table->caption);
-		write_row(&layout, row, out);
-		while (at < end) {
-			at = split_row(at, layout.cell_count, row);
-			write_row(&layout, row, out);
-		}
+		write_row(&layout, row, (struct name_list){0}, out);
+		err = write_rows(&layout, at, end, out);
 	}
-	if (table->left_out)
+	if (table->left_out && !table->screen_width)
 		fprintf(out, "and %s more, which evtap totals --all lists\n",
 			units_exact(table->left_out).text);
 	buffer_finish(&table->cells);

@@ -32,6 +32,8 @@ struct table {
 	const char *caption; /* a line above the titles */
 	bool has_notes;  /* each row has one more cell, which goes beside or below it, in full */
 	size_t left_out; /* rows that were not added, and a last line says how many */
+	/* If not 0, each row is one line of at most this width, and the caller counts the rest. */
+	size_t screen_width;
 };
 
 void table_add(struct table *table, const char *cell);
@@ -51,3 +53,6 @@ int table_finish(struct table *table, FILE *out);
 
 /* Breaks the text at spaces to stay within TABLE_WIDTH. Later lines are indented. */
 void table_write_paragraph(FILE *out, const char *text);
+
+/* The same for any width. Returns the number of lines. With no `out`, it only counts them. */
+int table_write_wrapped(FILE *out, const char *text, size_t width);

@@ -1,6 +1,7 @@
 /* The figures as text, for people. */
 #include "report/report.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/units.h"
@@ -34,16 +35,6 @@ static void write_paragraph(FILE *out, struct phrase words)
 	table_write_paragraph(out, words.text);
 }
 
-static struct phrase describe_cpu_time(const struct snapshot *snapshot)
-{
-	struct phrase words = phrase("%s of CPU time", units_duration(snapshot->cpu_ns).text);
-
-	if (snapshot->cpu_wait_ns == FIGURE_NONE)
-		return words;
-	return phrase("%s, and %s waiting for a CPU", words.text,
-		      units_duration(snapshot->cpu_wait_ns).text);
-}
-
 void report_text_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const char *rts = snapshot_text(snapshot, snapshot->rts);
@@ -74,7 +65,8 @@ void report_text_heading(FILE *out, const struct snapshot *snapshot)
 		fputs("\nNo spans in this period.\n", out);
 }
 
-static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
+static int write_spans(FILE *out, const struct snapshot *snapshot, const struct span_row *rows,
+		       size_t shown, size_t left_out)
 {
 	static const struct table_column columns[] = {
 		{"Span", TEXT_LEFT},
@@ -82,9 +74,7 @@ static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
 		FIGURE_COLUMNS(&span_figure_set, FOR_TEXT),
 		{NULL},
 	};
-	const struct span_row *rows = snapshot_rows(snapshot, SNAPSHOT_SPANS);
-	size_t count = snapshot_count(snapshot, SNAPSHOT_SPANS), shown = MIN(count, most);
-	struct table table = {columns};
+	struct table table = {columns, .left_out = left_out};
 
 	for (size_t i = 0; i < shown; i++) {
 		const struct span_row *row = &rows[i];
@@ -95,7 +85,6 @@ static int write_spans(FILE *out, const struct snapshot *snapshot, size_t most)
 		table_add(&table, category);
 		table_add_figures(&table, row);
 	}
-	table.left_out = count - shown;
 	return table_finish(&table, out);
 }
 
@@ -132,7 +121,7 @@ static void add_thread(struct table *table, const struct snapshot *snapshot,
 	add_duration(table, row->folded ? FIGURE_NONE : row->finished_ns - row->born_ns);
 }
 
-static int write_threads(FILE *out, const struct snapshot *snapshot)
+int report_threads(FILE *out, const struct snapshot *snapshot, size_t most, size_t screen_width)
 {
 	static const struct table_column columns[] = {
 		{"Thread", TEXT_LEFT},    {"running", TEXT_RIGHT}, {"of period", TEXT_RIGHT},
@@ -140,16 +129,20 @@ static int write_threads(FILE *out, const struct snapshot *snapshot)
 	};
 	const struct thread_row *rows = snapshot_rows(snapshot, SNAPSHOT_THREADS);
 	size_t count = snapshot_count(snapshot, SNAPSHOT_THREADS);
-	size_t shown = count > MOST_THREADS ? MOST_THREADS - 1 : count;
+	size_t shown = count > most ? most - !screen_width : count;
 	struct thread_row others = describe_other_threads(snapshot, shown);
-	struct table table = {columns};
+	struct table table = {columns, .screen_width = screen_width};
 
 	for (size_t i = 0; i < shown; i++)
 		add_thread(&table, snapshot, &rows[i]);
-	if (others.folded)
+	if (others.folded && !screen_width)
 		add_thread(&table, snapshot, &others);
+	return table_finish(&table, out);
+}
 
-	int err = table_finish(&table, out);
+static int write_threads(FILE *out, const struct snapshot *snapshot)
+{
+	int err = report_threads(out, snapshot, MOST_THREADS, 0);
 
 	return err ? err : thread_groups_write_text(out, snapshot, MOST_THREADS);
 }
@@ -339,7 +332,10 @@ int report_text_with(FILE *out, const struct snapshot *snapshot, const struct te
 
 	report_text_heading(out, snapshot);
 
-	int err = write_spans(out, snapshot, opts->most_spans);
+	const size_t count = snapshot_count(snapshot, SNAPSHOT_SPANS);
+	const size_t shown = MIN(count, opts->most_spans);
+	int err = write_spans(out, snapshot, snapshot_rows(snapshot, SNAPSHOT_SPANS), shown,
+			      count - shown);
 
 	if (!err)
 		err = report_causes(out, snapshot, opts);
@@ -347,7 +343,24 @@ int report_text_with(FILE *out, const struct snapshot *snapshot, const struct te
 		err = write_unpaired_spans(out, snapshot, opts->most_spans);
 	for (size_t i = 0; i < ARRAY_SIZE(sections) && !err; i++)
 		err = sections[i](out, snapshot);
-	return err ? err : report_gauges(out, snapshot, opts);
+	if (!err)
+		err = report_counters(out, snapshot, opts->most_gauges, 0);
+	return err ? err : report_marks(out, snapshot, opts->most_gauges, 0);
+}
+
+int report_span(FILE *out, const struct snapshot *snapshot, const char *name)
+{
+	int err = 0;
+
+	report_text_heading(out, snapshot);
+	snapshot_for_each (struct span_row, span, snapshot, SNAPSHOT_SPANS) {
+		if (err || strcmp(snapshot_text(snapshot, span->name), name) != 0)
+			continue;
+		err = write_spans(out, snapshot, span, 1, 0);
+		if (!err)
+			err = report_span_causes(out, snapshot, span);
+	}
+	return err;
 }
 
 int report_text(FILE *out, const struct snapshot *snapshot)

@@ -8,6 +8,8 @@
 #include "snapshot/figure.h"
 
 #define MOST_IDLE_WAITS 3 /* outside any span */
+#define WAITS_OF_A_SPAN 10
+#define FUNCTIONS_OF_A_SPAN 5
 
 static void write_findings(FILE *out, const struct snapshot *snapshot,
 			   const struct diagnosis *diagnosis)
@@ -73,6 +75,14 @@ static int write_slowest(FILE *out, const struct snapshot *snapshot, const struc
 	return table_finish(&table, out);
 }
 
+static int write_slowest_or_none(FILE *out, const struct snapshot *snapshot,
+				 const struct span_row *span)
+{
+	if (!span->instances.count)
+		fputs("\nNo instance of that span is kept.\n", out);
+	return write_slowest(out, snapshot, span);
+}
+
 static bool is_blamed(const struct diagnosis *diagnosis, const struct span_row *span)
 {
 	for (size_t i = 0; i < diagnosis->count; i++) {
@@ -94,11 +104,8 @@ static int write_instances(FILE *out, const struct snapshot *snapshot,
 		bool named = opts->slowest_of &&
 			     !strcmp(snapshot_text(snapshot, span->name), opts->slowest_of);
 
-		if (named && !span->instances.count)
-			fputs("\nNo instance of that span is kept.\n", out);
-		else if (opts->slowest_of ? named
-					  : i < opts->most_slowest || is_blamed(diagnosis, span))
-			err = write_slowest(out, snapshot, span);
+		if (opts->slowest_of ? named : i < opts->most_slowest || is_blamed(diagnosis, span))
+			err = (named ? write_slowest_or_none : write_slowest)(out, snapshot, span);
 		else
 			left_out += span->instances.count && !opts->slowest_of;
 	}
@@ -108,18 +115,21 @@ static int write_instances(FILE *out, const struct snapshot *snapshot,
 	return err;
 }
 
-static int write_waits(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
+/* With no `span`, all the waits. */
+static int write_waits(FILE *out, const struct snapshot *snapshot, const struct span_row *span,
+		       size_t most)
 {
 	static const struct table_column columns[] = {
 		{"Blocked in", TEXT_LEFT},      {"on", TEXT_LEFT},
 		{"released by", TEXT_LEFT},     FIGURE_COLUMNS(&wait_figure_set, FOR_TEXT),
 		{"longest convoy", TEXT_RIGHT}, {NULL},
 	};
-	size_t room[] = {opts->most_waits == SIZE_MAX ? SIZE_MAX : MOST_IDLE_WAITS,
-			 opts->most_waits};
+	size_t room[] = {most == SIZE_MAX ? SIZE_MAX : MOST_IDLE_WAITS, most};
 	struct table table = {columns};
 
 	snapshot_for_each (struct wait_row, row, snapshot, SNAPSHOT_WAITS) {
+		if (span && !wait_is_in(snapshot, row, span))
+			continue;
 		if (!room[!!row->in_span]) {
 			table.left_out++;
 			continue;
@@ -148,5 +158,16 @@ int report_causes(FILE *out, const struct snapshot *snapshot, const struct text_
 
 	int err = write_instances(out, snapshot, &diagnosis, opts);
 
-	return err ? err : write_waits(out, snapshot, opts);
+	return err ? err : write_waits(out, snapshot, NULL, opts->most_waits);
+}
+
+int report_span_causes(FILE *out, const struct snapshot *snapshot, const struct span_row *span)
+{
+	int err = write_slowest_or_none(out, snapshot, span);
+
+	if (!err)
+		err = write_waits(out, snapshot, span, WAITS_OF_A_SPAN);
+	return err ? err
+		   : functions_write_busiest(out, snapshot, span->functions, FUNCTIONS_OF_A_SPAN,
+					     TABLE_WIDTH);
 }

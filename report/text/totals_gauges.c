@@ -41,7 +41,7 @@ static bool shows_row(struct table *table, struct busiest *busiest, uint64_t cou
 	return is_shown;
 }
 
-static int write_counters(FILE *out, const struct snapshot *snapshot, size_t most)
+int report_counters(FILE *out, const struct snapshot *snapshot, size_t most, size_t screen_width)
 {
 	static const struct table_column columns[] = {
 		{"Counter", TEXT_LEFT},
@@ -51,7 +51,7 @@ static int write_counters(FILE *out, const struct snapshot *snapshot, size_t mos
 		FIGURE_COLUMNS(&counter_figure_set, FOR_TEXT),
 		{NULL},
 	};
-	struct table table = {columns};
+	struct table table = {columns, .screen_width = screen_width};
 	struct busiest busiest = find_busiest(snapshot, SNAPSHOT_COUNTERS,
 					      offsetof(struct counter_row, updates), most);
 
@@ -67,14 +67,14 @@ static int write_counters(FILE *out, const struct snapshot *snapshot, size_t mos
 	return table_finish(&table, out);
 }
 
-static int write_marks(FILE *out, const struct snapshot *snapshot, size_t most)
+int report_marks(FILE *out, const struct snapshot *snapshot, size_t most, size_t screen_width)
 {
 	static const struct table_column columns[] = {
 		{"Mark", TEXT_LEFT},
 		FIGURE_COLUMNS(&mark_figure_set, FOR_TEXT),
 		{NULL},
 	};
-	struct table table = {columns};
+	struct table table = {columns, .screen_width = screen_width};
 	struct busiest busiest =
 		find_busiest(snapshot, SNAPSHOT_MARKS, offsetof(struct mark_row, count), most);
 
@@ -85,11 +85,4 @@ static int write_marks(FILE *out, const struct snapshot *snapshot, size_t most)
 		table_add_figures(&table, row);
 	}
 	return table_finish(&table, out);
-}
-
-int report_gauges(FILE *out, const struct snapshot *snapshot, const struct text_opts *opts)
-{
-	int err = write_counters(out, snapshot, opts->most_gauges);
-
-	return err ? err : write_marks(out, snapshot, opts->most_gauges);
 }

@@ -101,14 +101,14 @@ static const char *trend_breakdown(const struct snapshot *snapshot)
 }
 
 static int write_table(FILE *out, const struct snapshot *snapshot, const char *title,
-		       const struct trend_row *rows, size_t count)
+		       const struct trend_row *rows, size_t count, size_t screen_width)
 {
 	const struct table_column columns[] = {
 		{title, TEXT_LEFT},       {"over", TEXT_RIGHT},   {"", TEXT_LEFT},
 		{"first", TEXT_RIGHT},    {"latest", TEXT_RIGHT}, {"peak", TEXT_RIGHT},
 		{"per hour", TEXT_RIGHT}, {"verdict", TEXT_LEFT}, {NULL},
 	};
-	struct table table = {columns};
+	struct table table = {columns, .screen_width = screen_width};
 
 	for (const struct trend_row *row = rows; row < rows + count; row++) {
 		table_add(&table, trend_name(snapshot, row).text);
@@ -123,39 +123,47 @@ static int write_table(FILE *out, const struct snapshot *snapshot, const char *t
 	return table_finish(&table, out);
 }
 
-static int write_bands(FILE *out, const struct snapshot *snapshot)
+int bands_write_largest(FILE *out, const struct snapshot *snapshot, size_t most,
+			size_t screen_width)
 {
-	size_t count = snapshot_count(snapshot, SNAPSHOT_BANDS), growing = 0;
+	const size_t count = snapshot_count(snapshot, SNAPSHOT_BANDS);
 	struct buffer copy = {0};
-
-	if (!count)
-		return 0;
-
 	struct trend_row *rows = buffer_append(&copy, snapshot_rows(snapshot, SNAPSHOT_BANDS),
 					       count * sizeof(*rows));
 
 	if (!rows)
 		return -ENOMEM;
+	qsort(rows, count, sizeof(*rows), trend_compare_peaks);
+
+	const int err = write_table(out, snapshot, "Largest bands", rows, min_u64(count, most),
+				    screen_width);
+
+	buffer_finish(&copy);
+	return err;
+}
+
+static int write_bands(FILE *out, const struct snapshot *snapshot)
+{
+	const struct trend_row *rows = snapshot_rows(snapshot, SNAPSHOT_BANDS);
+	size_t count = snapshot_count(snapshot, SNAPSHOT_BANDS), growing = 0;
+
+	if (!count)
+		return 0;
 	fprintf(out, "\nHeap profile by %s: %s, %s\n", trend_breakdown(snapshot),
 		describe_many(snapshot->profile.sample_count, "sample").text,
 		describe_many(snapshot->profile.band_count, "band").text);
 	while (growing < min_u64(count, GROWING_SHOWN) && rows[growing].growth >= 1)
 		growing++;
 
-	int err = write_table(out, snapshot, "Bands by growth", rows, growing);
+	int err = write_table(out, snapshot, "Bands by growth", rows, growing, 0);
 
-	qsort(rows, count, sizeof(*rows), trend_compare_peaks);
-	if (!err)
-		err = write_table(out, snapshot, "Largest bands", rows,
-				  min_u64(count, LARGEST_SHOWN));
-	buffer_finish(&copy);
-	return err;
+	return err ? err : bands_write_largest(out, snapshot, LARGEST_SHOWN, 0);
 }
 
 int trends_write_text(FILE *out, const struct snapshot *snapshot)
 {
 	int err = write_table(out, snapshot, "Trend", snapshot_rows(snapshot, SNAPSHOT_TRENDS),
-			      snapshot_count(snapshot, SNAPSHOT_TRENDS));
+			      snapshot_count(snapshot, SNAPSHOT_TRENDS), 0);
 
 	return err ? err : write_bands(out, snapshot);
 }

@@ -25,6 +25,9 @@ struct units trend_slope(const struct trend_row *row);
 double trend_level(const struct trend_row *row, size_t point);
 struct units trend_spark(const struct trend_row *row);
 
+/* There must be bands. `screen_width` is as in struct table. */
+int bands_write_largest(FILE *out, const struct snapshot *snapshot, size_t most,
+			size_t screen_width);
 int trends_write_text(FILE *out, const struct snapshot *snapshot);
 void trends_put_json(struct json *json);
 

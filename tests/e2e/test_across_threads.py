@@ -164,7 +164,7 @@ def test_a_subscript_is_shown_as_it_was_written(text, number):
     row, = totals(path)["spans"]
     assert pick(row["slowest"][0], "subscript_text", "subscript", "duration_ns") == (
         text, number, 4 * MS)
-    assert row["count"] == 2 and f" {text}  thread 1" in evtap("totals", path).stdout
+    assert row["count"] == 2 and f" {text}  thread 1" in evtap("totals", "--all", path).stdout
 
 
 def test_a_foreign_call_is_a_state_of_its_own():

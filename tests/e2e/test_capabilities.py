@@ -22,7 +22,7 @@ def logs():
 
 def test_a_capability_is_not_idle_while_its_process_does_not_run():
     rows = re.findall(r"(\S+) +(\d+)% +(\S+) +(\d+)% +(\S+) +(\d+)%",
-                      evtap("totals", *logs()).stdout)
+                      evtap("totals", "--all", *logs()).stdout)
     assert rows == [("500ms", "50", "100ms", "10", "400ms", "40"),
                     ("50.0ms", "50", "10.0ms", "10", "40.0ms", "40")]
 
@@ -71,7 +71,7 @@ def paused():
 def test_a_pause_in_tracing_is_neither_idle_nor_mutator_time():
     log = paused()
     for targets in [log.save()], [log.save(), log.save("twin.eventlog")]:
-        text = evtap("totals", *targets).stdout
+        text = evtap("totals", "--all", *targets).stdout
         assert re.search(r"50.0ms +50% +25.0ms +25% +25.0ms +25%", text)
         assert re.search(r"Stopped for GC .*, 25% of", text)
     gc = totals(log.save())["gc"]

@@ -124,7 +124,7 @@ def test_containers_with_the_same_inner_pid_are_told_apart(spawn, public):
                     stdin=-1, stdout=-1)
         assert box.stdout.readline() == "1\n"
         pids[count], = children(box.pid)
-    listing = evtap("totals", *pids.values()).stdout
+    listing = evtap("totals", "--all", *pids.values()).stdout
     for count, pid in pids.items():
         assert re.search(rf"^ *{pid} +running +\S+ +{count} ", listing, re.M), listing
 

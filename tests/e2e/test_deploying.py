@@ -209,7 +209,7 @@ def test_children_are_merged_and_listed(spawn):
     assert requests(figures) == 43
     assert {part["pid"]: requests(part) for part in figures["workers"]} == {
         server.pid: 0, **workers}
-    text = evtap("totals", server.pid, "--children").stdout
+    text = evtap("totals", "--all", server.pid, "--children").stdout
     for pid, count in workers.items():
         assert re.search(rf"^ *{pid} +running +\S+ +{count} .* prefork$", text, re.M)
     saved = evtap("snapshot", server.pid, "--children").stdout.split()[1]
@@ -263,9 +263,9 @@ def test_files_and_processes_together(spawn):
         known_log().save(name)
     assert spans(totals("a.log", "b.log"))["quick"]["count"] == 20
     assert spans(totals("a.log", "b.log", "--to", "605ms"))["mid"]["count"] == 4
-    assert re.search(r" log .* a\.log\n.* b\.log\n$", evtap("totals", "a.log", "b.log").stdout)
+    assert re.search(r" log .* a\.log\n.* b\.log\n$", evtap("totals", "--all", "a.log", "b.log").stdout)
     for logs in (["a.log"], ["a.log", "b.log"]):
-        assert "a productivity of 90%" in evtap("totals", *logs).stdout
+        assert "a productivity of 90%" in evtap("totals", "--all", *logs).stdout
     Path("merged.json").write_text(evtap("totals", "--json", "a.log", "b.log").stdout)
     assert re.search(r"^quick .*\b20\b", evtap("diff", "merged.json", "a.log").stdout, re.M)
 

@@ -32,7 +32,7 @@ def test_a_slow_instance_is_named_with_its_message_and_where_its_time_went():
     assert finding["text"] == ("`request` 777 (GET /all) took 300ms: 298ms in `scan`, "
                                "100% running. It began at 1.000s on thread 1; "
                                "the median is 1.00ms.")
-    text = evtap("totals", path).stdout
+    text = evtap("totals", "--all", path).stdout
     assert "\nFindings\n* `request` 777 (GET /all) took 300ms" in text
     assert re.search(r"^1\.000s +777 +thread 1 +300ms +300ms\s+GET /all +\[scan 298ms\]$",
                      text, re.M)
@@ -101,17 +101,18 @@ def test_the_text_is_short_unless_more_is_asked_for():
 
     def listed(*options):
         text = evtap("totals", path, *options).stdout
-        return (len(re.findall(r"^step\d+ ", text, re.M)), "and 50 more" in text,
+        return (len(re.findall(r"^step\d+ ", text, re.M)), "Not shown: 133 more spans" in text,
                 re.findall(r"^Slowest of `(.*)`", text, re.M))
 
-    assert listed() == (100, True, ["step150", "step149", "step148"])
-    assert listed("--slowest", "step7") == (100, True, ["step7"])
+    assert listed() == (17, True, [])
+    assert listed("--slowest", "step7") == (1, False, ["step7"])
+    assert listed("--slowest", "step7", "--all") == (150, False, ["step7"])
     assert listed("--all") == (150, False, [f"step{n}" for n in range(150, 0, -1)])
     assert "no span named 'step0'" in evtap("totals", path, "--slowest", "step0", status=1).stderr
 
 
 def test_a_message_cannot_drive_the_terminal():
-    text = evtap("totals", with_outlier("GET /\x1b[2J\n").save()).stdout
+    text = evtap("totals", "--all", with_outlier("GET /\x1b[2J\n").save()).stdout
     assert "\x1b" not in text and text.count(r"GET /\x1b[2J\n") >= 2
 
 

@@ -63,7 +63,7 @@ def test_heap_finds_the_leak_and_leaves_no_file(flags):
     assert result.stdout.startswith('("hoard",Nothing,')
     assert not [name for name in os.listdir() if name.endswith(".hp")]
     assert next(iter(bands(totals("r.eventlog")))) == "main:Main.Hoard"
-    text = evtap("totals", "r.eventlog").stdout
+    text = evtap("totals", "--all", "r.eventlog").stdout
     assert re.search(r"Bands by growth.*\nmain:Main.Hoard ", text)
     assert re.search(r"Largest bands.*\nmain:Main.Ballast ", text)
 

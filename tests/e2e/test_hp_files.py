@@ -55,7 +55,7 @@ def test_totals_diff_and_dump_take_one():
     Path("old.hp").write_text(TEXT)
     Path("new.hp").write_text(TEXT.replace("\t500", "\t5000000"))
     assert totals("-", input=TEXT)["heap_profile"]["bands"][0]["name"] == "Map"
-    assert "Heap profile by type" in evtap("totals", "old.hp").stdout
+    assert "Heap profile by type" in evtap("totals", "--all", "old.hp").stdout
     assert "4.77MiB" in evtap("diff", "old.hp", "new.hp").stdout
     assert evtap("dump", "old.hp", "--text", "Map", "--from", "1s", "--to", "2s").stdout == (
         "1250000000: heap prof sample 0, residency 300, label Map\n")

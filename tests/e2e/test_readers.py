@@ -99,7 +99,7 @@ def test_paths_are_resolved_and_show_their_ends():
         f"Source {deep}vector": 2, f"Source {deep}map": 1, "Source ../../b/d.h": 1,
         "Source f(1./2, a/../b)": 1}
     text = evtap("totals", "trace.json", "--by", "detail").stdout
-    assert re.findall(r"(?m)^Source /…/.*/(\w+)$", text) == ["vector", "map"]
+    assert re.findall(r"(?m)^Source /opt/.*….*/(\w+)$", text) == ["vector", "map"]
 
 
 def test_a_bad_file_costs_a_folder_only_itself():
@@ -175,8 +175,8 @@ def test_totals_lists_the_busiest_of_many_marks():
     for number in [*range(1000), 700, 700, 900]:
         log.event(len(log.buffers.get(0, ())), 58, b"step-%d" % number)
     text = evtap("totals", log.save()).stdout
-    assert re.findall(r"step-(\d+)", text) == [*map(str, range(18)), "700", "900"]
-    assert "and 980 more" in text
+    assert re.findall(r"step-(\d+)", text) == [*map(str, range(3)), "700", "900"]
+    assert "995 more marks" in text
     assert evtap("totals", "--all", log.save()).stdout.count("step-") == 1000
 
 

@@ -70,7 +70,7 @@ def test_json_gives_valid_names_back_unchanged(hostile_log):
 
 
 def test_text_shows_names_harmlessly_and_in_line(hostile_log):
-    lines = evtap("totals", hostile_log).stdout.split("\n")
+    lines = evtap("totals", "--all", hostile_log).stdout.split("\n")
     assert all(line.isprintable() for line in lines)
     table = [line for shown in HOSTILE.values() for line in lines if line.startswith(shown + "  ")]
     assert len(table) == len(HOSTILE)
@@ -90,7 +90,7 @@ def test_figures_that_the_source_cannot_give_are_null_or_left_out():
     assert (figures["schema"], figures["complete"]) == (1, True)
     assert (spans(figures)["job"]["total_ns"], spans(figures)["job"]["run_ns"]) == (3 * MS, None)
     assert figures["gc"]["count"] is None and figures["heap"]["allocated_bytes"] is None
-    text = evtap("totals", log).stdout
+    text = evtap("totals", "--all", log).stdout
     assert re.search(r"^job +1 +3\.00ms ", text, re.M)
     assert not re.search("runnable|GC|Heap", text)
 
@@ -98,13 +98,13 @@ def test_figures_that_the_source_cannot_give_are_null_or_left_out():
 def test_a_log_with_collections_but_no_heap_events_shows_no_allocation():
     log = in_turn(["job"]).gc(2 * MS, 3 * MS).save()
     assert totals(log)["capabilities"][0]["allocated_bytes"] is None
-    assert not re.search("allocated|parallel", evtap("totals", log).stdout)
+    assert not re.search("allocated|parallel", evtap("totals", "--all", log).stdout)
     assert {"GC pauses", "allocation"} & set(rows(picture(log))) == {"GC pauses"}
 
 
 def test_unpaired_spans_are_named():
     log = Log().say(0, "START stuck").say(MS, "STOP stray").save()
-    section = evtap("totals", log).stdout.split("Unpaired span")[1].split("\n\n")[0]
+    section = evtap("totals", "--all", log).stdout.split("Unpaired span")[1].split("\n\n")[0]
     assert section.split() == "still open unmatched stops stuck 1 - stray - 1".split()
 
 
@@ -126,7 +126,7 @@ def test_lost_events_are_counted_at_the_top_and_marked_in_the_picture():
 
 def test_many_long_names_fit_the_screen_and_none_is_forgotten():
     log = in_turn([f"job{number}" + "x" * (number % 200) for number in range(900)]).save()
-    assert max(map(columns, evtap("totals", log).stdout.splitlines())) <= 100
+    assert max(map(columns, evtap("totals", "--all", log).stdout.splitlines())) <= 100
     path = picture(log)
     root = ElementTree.parse(path).getroot()
     assert int(root.get("width")) <= 1400 and int(root.get("height")) <= 900

@@ -86,7 +86,7 @@ def test_live_processes_have_resident_memory_and_say_whose_each_thread_is(spawn)
     assert sorted(thread["pid"] for thread in figures["threads"]) == sorted(pids)
     assert [row["name"] for row in figures["counters"] if row["last"] > 1 << 20] == [
         "resident memory"]
-    text = evtap("totals", *pids).stdout
+    text = evtap("totals", "--all", *pids).stdout
     assert all(f"\npid {pid}: host (tid {pid})" in text for pid in pids)
     for host in hosts:
         finish(host)

@@ -47,7 +47,7 @@ def test_the_summary_equals_the_runtimes(way, flags):
         assert seconds(row["max_ns"]) == stats[f"{name}_max_pause_seconds"]
     assert gc["mutator_ns"] == figures["end_ns"] - figures["start_ns"] - gc["total_ns"]
     assert gc["mutator_ns"] / 1e9 >= stats["mut_wall_seconds"]
-    text = evtap("totals", LOG).stdout
+    text = evtap("totals", "--all", LOG).stdout
     for title, key in (("allocated", "allocated_bytes"), ("copied during GC", "copied_bytes"),
                        ("maximum residency", "max_live_bytes"), ("maximum slop", "max_slop_bytes")):
         assert re.search(f"^{title} +{int(stats[key]):,} ", text, re.M)
@@ -81,7 +81,7 @@ def test_allocation_is_rated_by_running_time_and_the_wait_is_apart_from_gc():
     figures = totals(log.save())
     assert figures["heap"]["allocation_rate"] == 2 * 10**9
     assert [figures["gc"][key] for key in ("sync_ns", "total_ns", "mutator_ns")] == [50, 150, 350]
-    assert "350ns of 500ns, a productivity of 70%" in evtap("totals", "made.eventlog").stdout
+    assert "350ns of 500ns, a productivity of 70%" in evtap("totals", "--all", "made.eventlog").stdout
 
 
 SUMS = {"count", "total_ns", "self_ns", "active_ns", "run_ns", "runnable_ns", "gc_ns", "blocked_ns",

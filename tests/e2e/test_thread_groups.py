@@ -46,9 +46,9 @@ def test_threads_are_grouped_by_label_state_and_the_span_that_forked_them():
         ("<poller> *", "blocked", "MVar", None, 1, 3 * S, 3 * S),
         ("hasher", "foreign", None, None, 1, 2 * S, 2 * S)]
     assert totals(path)["thread_groups"] == groups(path)
-    for command in "threads", "totals":
+    for command in ["threads"], ["totals", "--all"]:
         assert re.search(r"^<poller> \* +2 +blocked on STM +request +8.00s +7.00s$",
-                         evtap(command, path).stdout, re.M)
+                         evtap(*command, path).stdout, re.M)
     assert counts(path, "--to", "2.5s") == {"": 1}
 
 

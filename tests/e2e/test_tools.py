@@ -18,9 +18,10 @@ def test_the_demo_without_a_terminal_prints_totals_draws_and_cleans_up():
     shown = run([ROOT / "tools" / "demo", BUILD], timeout=300,
                 env={**os.environ, "GHCRTS": "-qg"}).stdout
     pid = re.match(r"faulty-service \(pid (\d+)\)", shown)[1]
-    assert re.search(r"^GET /search\s+http +[1-9]", shown, re.M)
-    assert "`GET /search` (?q=*) took" in shown and "until `cache-refresh` released" in shown
-    assert re.search(r"Live data grows .* led by `\S*Session`", shown)
+    assert re.search(r"(?ms)^Findings$.*^GET /checkout +[1-9].*^Heap: ", shown)
+    whole = " ".join(Path(f"faulty-service.{pid}.0.totals.txt").read_text().split())
+    assert "`GET /search` (?q=*) took" in whole and "until `cache-refresh` released" in whole
+    assert re.search(r"Live data grows .* led by `\S*Session`", whole)
     assert ">http: GET /search<" in Path(f"faulty-service.{pid}.0.timed.svg").read_text()
     assert not Path("/proc", pid).exists()
 

@@ -112,7 +112,7 @@ def test_a_census_is_advised_only_if_the_runtime_would_take_one(rtsopts, choices
 
 
 def test_a_steady_trend_shows_no_slope():
-    text = evtap("totals", log_of(lambda t: 100 if t < 0.6 else 200, 60 * S).save()).stdout
+    text = evtap("totals", "--all", log_of(lambda t: 100 if t < 0.6 else 200, 60 * S).save()).stdout
     assert re.search(r"^live bytes .* 200MiB +steady$", text, re.M)
 
 
@@ -120,7 +120,7 @@ def test_a_young_run_is_too_early():
     path = log_of(lambda t: 100 + 100 * t, 10 * S).save()
     row = trends(path)["live bytes"]
     assert (row["verdict"], row["per_hour"]) == ("too early", None)
-    assert re.search(r"live bytes .* 100MiB +200MiB .*too early", evtap("totals", path).stdout)
+    assert re.search(r"live bytes .* 100MiB +200MiB .*too early", evtap("totals", "--all", path).stdout)
 
 
 def test_three_days_keep_the_last_one():

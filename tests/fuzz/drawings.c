@@ -72,6 +72,7 @@ void draw_snapshot(const struct snapshot *snapshot, const struct snapshot *other
 	switch (way % WAYS) {
 	case WAY_TEXT:
 		report_text(stdout, snapshot);
+		report_summary(stdout, snapshot, 80);
 		break;
 	case WAY_JSON:
 		report_json(stdout, snapshot);
