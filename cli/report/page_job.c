@@ -103,7 +103,8 @@ int page_job_run(const struct invocation *invocation)
 	if (!status)
 		status = target_open_input(opts.source, INPUT_EVENTS, invocation, OPTION_FOR,
 					   &input);
-	if (input.kind == INPUT_HEAP_PROFILE || opts.heap.bands || opts.heap.order)
+	opts.is_heap_profile = input.kind == INPUT_HEAP_PROFILE;
+	if (opts.heap.bands || opts.heap.order)
 		opts.first_view = "heap";
 	if (!status)
 		status = make_page(invocation, &input, &opts);

@@ -47,6 +47,7 @@ static int frame_write(void *state, struct json *json)
 	json_string(json, "period", describe_period(snapshot).text);
 	json_string(json, "source", opts->source ? opts->source : "");
 	json_string(json, "firstView", opts->first_view ? opts->first_view : "");
+	json_bool(json, "isHeapProfile", opts->is_heap_profile);
 	json_begin(json, "warnings", "[");
 	if (opts->cause)
 		json_string(json, NULL, opts->cause);

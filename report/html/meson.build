@@ -31,9 +31,13 @@ engine_sources += files(
 )
 
 web_sources = files(
+  'web/address.js',
   'web/attributes.js',
+  'web/controls.js',
   'web/data.js',
   'web/dom.js',
+  'web/explore.js',
+  'web/focus.js',
   'web/format.js',
   'web/header.js',
   'web/heap/band_chart.js',
@@ -46,6 +50,7 @@ web_sources = files(
   'web/heap/plot.js',
   'web/heap/view.js',
   'web/main.js',
+  'web/names.js',
   'web/nonmoving.js',
   'web/overview/distribution.js',
   'web/overview/overview.css',
@@ -65,6 +70,7 @@ web_sources = files(
   'web/profile/samples.js',
   'web/profile/slots.js',
   'web/profile/ticky.js',
+  'web/selection_field.js',
   'web/sparks.js',
   'web/state.js',
   'web/table.js',
@@ -85,6 +91,7 @@ web_sources = files(
   'web/timeline/timeline.css',
   'web/timeline/timeline.js',
   'web/timeline/tracks.js',
+  'web/tooltip.js',
   'web/value_axis.js',
   'web/views.js',
 )

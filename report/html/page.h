@@ -37,6 +37,7 @@ struct page_opts {
 	const char *cause;    /* why the page was made, to be said at its top */
 	const char *program;  /* these two as in analyzer_opts */
 	bool live;
+	bool is_heap_profile; /* a .hp file, which has nothing but censuses and markers */
 };
 
 /* Whether this is NAME=#RRGGBB, for one of the page's colours. */

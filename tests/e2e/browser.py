@@ -127,7 +127,10 @@ class Browser:
             f'import("evtap/{module}").then((m) => arguments[0]({expression}))')
 
     def address(self):
-        return dict(parse_qsl(urlparse(self.driver.current_url).fragment))
+        """The settings in the address, but for the scroll position."""
+        self.call("address.js", "m.save()")
+        settings = parse_qsl(urlparse(self.driver.current_url).fragment)
+        return {name: value for name, value in settings if name != "scroll"}
 
     def screenshot(self, path):
         self.driver.save_screenshot(str(path))

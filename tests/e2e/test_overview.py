@@ -204,5 +204,5 @@ def test_phases_and_census_equal_those_of_ghc_events(browser, test_data, name):
 
 def test_with_no_data_the_flag_is_named(browser):
     browser.report(Log().cap_create(0).create(9, 1).save(), address="tab=nonmoving")
-    assert "--nonmoving-gc -ln" in browser.text()
+    assert "--nonmoving-gc -ln" in browser.press("Help").text("header")
     assert browser.call("sparks.js", "m.sparkTracks()") == []

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import EVTAP, evtap, haskell, not_sanitized, run
-from synthetic import GLOBAL, VARIABLE
+from synthetic import GLOBAL, VARIABLE, Log
 from test_heap import MIB, S, Profile
 from test_static import PANDOC, needs_pandoc
 
@@ -91,7 +91,7 @@ def test_pandocs_bands_equal_its_hp_file(browser):
     browser.report("pandoc.hp")
     assert list(map(added_up, page_censuses(browser))) == list(map(added_up, expected))
     browser.find("#heap input").send_keys("Internal.Text")
-    assert rows(browser)[0]["Band"] == "Data.Text.Internal.Text"
+    assert rows(browser.settle())[0]["Band"] == "Data.Text.Internal.Text"
     assert re.fullmatch(r"text-[\d.]+", rows(browser)[0]["Package"])
 
 
@@ -251,7 +251,8 @@ def test_ticky_entries_equal_those_that_ghc_events_shows(browser, test_data):
     assert (first["Entries"], first["Free variables"]) == (f"{sum(map(int, counts)):,}", "+++")
 
 
-def test_an_empty_view_names_the_flags_that_fill_it(browser):
-    browser.report(Profile(breakdown=0).save())
+def test_an_empty_view_is_left_out_and_help_names_the_flags_that_fill_it(browser):
+    browser.report(Log().span(1, 2, "job").save(), address=HEAP).press("Help")
+    assert browser.text("nav").split() == ["Overview", "Timeline"] and "job" in browser.text()
     for tab, flags in (("Heap", "+RTS -l -hT"), ("Time profile", "+RTS -l -p"), ("Ticky", "-lT")):
-        assert flags in browser.press(tab).text()
+        assert re.search(f"{tab} needs .*{re.escape(flags)}", browser.text(".menu[open]"))

@@ -83,6 +83,7 @@ export function lowerBound(array, value) {
  * @property {string} period
  * @property {string} source
  * @property {string} firstView
+ * @property {boolean} isHeapProfile the log is a .hp file
  * @property {string[]} warnings
  * @property {number} start
  * @property {number} end

@@ -29,26 +29,8 @@ export function fill(parent, ...children) {
  * @param {() => void} onclick
  */
 export function button(text, title, onclick) {
-  return element("button", { type: "button", title, onclick }, text);
-}
-
-/**
- * A row of buttons of which one is pressed.
- * @template {string} Value
- * @param {[Value, string][]} options each value, and its text
- * @param {() => string} current
- * @param {(value: Value) => void} choose
- */
-export function choice(options, current, choose) {
-  const buttons = options.map(([value, text]) => button(text, "", () => {
-    choose(value);
-    refresh();
-  }));
-  const refresh = () => buttons.forEach((one, i) => {
-    one.ariaPressed = String(options[i][0] === current());
-  });
-  refresh();
-  return element("span", { className: "choice" }, ...buttons);
+  const isSign = !/[\p{L}\d]/u.test(text); // such as "×", which a screen reader cannot explain
+  return element("button", { type: "button", title, onclick, ariaLabel: isSign ? title : null }, text);
 }
 
 /**
@@ -72,7 +54,7 @@ export function missing(what, flags) {
 /**
  * A colour's square and its meaning.
  * @param {string} colour any CSS colour, such as "var(--gc)"
- * @param {string} text
+ * @param {Child} text
  */
 export function swatch(colour, text) {
   const square = element("i");
@@ -80,18 +62,14 @@ export function swatch(colour, text) {
   return element("span", { className: "swatch" }, square, text);
 }
 
-const tip = element("div", { id: "tooltip", hidden: true });
-
 /**
- * @param {{clientX: number, clientY: number}} pointer
- * @param {Child[] | null} lines the first is the heading; null hides it
+ * A figure that is sampled, folded or partial. It gets a sign, and shows the reason when it is
+ * pointed at, tapped or given the focus. A Table also lists the reasons under its rows.
+ * @param {string} text the figure
+ * @param {string} reason a short sentence; if it is empty, the figure is exact and gets no mark
+ * @param {"≈" | "≥" | "≤"} [sign] about, at least or at most
+ * @returns {Child}
  */
-export function tooltip(pointer, lines) {
-  tip.hidden = !lines;
-  if (!lines) return;
-  fill(tip, ...lines.map((line) => line && element("div", {}, line)));
-  document.body.append(tip);
-  const { clientX: x, clientY: y } = pointer;
-  tip.style.left = `${Math.max(0, x + tip.offsetWidth + 24 > innerWidth ? x - tip.offsetWidth - 12 : x + 12)}px`;
-  tip.style.top = `${Math.max(0, Math.min(y + 12, innerHeight - tip.offsetHeight - 4))}px`;
+export function inexact(text, reason, sign = "≈") {
+  return reason && text !== "-" ? element("span", { className: "inexact", title: reason, tabIndex: 0 }, sign + text) : text;
 }

@@ -3,10 +3,15 @@ import { frame } from "evtap/data.js";
 
 /** @typedef {number | null | undefined} Figure */
 
+/** @type {Record<string, number>} */
+const UNIT_NS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9 };
+const AXIS_UNIT = frame.end < 1e9 ? "ms" : "s";
+
 /** @param {number} value */
 function threeDigits(value) {
   const size = Math.abs(value);
-  return value.toFixed(size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
+  const places = [2, 1].find((count) => Math.round(size * 10 ** count) < 1000) ?? 0;
+  return (value < 0 ? "-" : "") + (Math.round(size * 10 ** places) / 10 ** places).toFixed(places);
 }
 
 /** @param {Figure} ns */
@@ -14,8 +19,8 @@ export function duration(ns) {
   if (ns == null) return "-";
   if (ns < 999.5) return ns ? `${Math.round(ns)}ns` : "0";
   if (ns < 999.5e3) return `${threeDigits(ns / 1e3)}us`;
-  if (ns < 999.5e6) return `${threeDigits(ns / 1e6)}ms`;
-  if (ns < 999.5e9) return `${threeDigits(ns / 1e9)}s`;
+  if (ns < 999.5e6) return `${threeDigits(ns / 1e3 / 1e3)}ms`; // rounds as base/units.c does
+  if (ns < 999.5e9) return `${threeDigits(ns / 1e3 / 1e3 / 1e3)}s`;
   const seconds = Math.round(ns / 1e9), minutes = Math.round(seconds / 60), hours = Math.round(seconds / 3600);
   const [whole, per, unit, part] = seconds < 3600 ? [seconds, 60, "m", "s"]
     : hours < 100 ? [minutes, 60, "h", "m"] : [hours, 24, "d", "h"];
@@ -26,8 +31,8 @@ export function duration(ns) {
 export function bytes(size) {
   if (size == null) return "-";
   let unit = 0;
-  for (; Math.abs(size) >= 999.5 && unit < 5; unit++) size /= 1024;
-  return unit ? `${threeDigits(size)}${" KMGTP"[unit]}iB` : `${Math.round(size)}B`;
+  for (; Math.abs(size) >= 999.5 && unit < 6; unit++) size /= 1024;
+  return unit ? `${threeDigits(size)}${" KMGTPE"[unit]}iB` : `${Math.round(size)}B`;
 }
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
@@ -52,11 +57,12 @@ export function decimal(value) {
   return value == null || Number.isInteger(value) ? exact(value) : withFraction.format(value);
 }
 
-const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
-
-/** @param {number} count */
+/** @param {number} count such as 9999, 12.3k or 1.00G */
 export function brief(count) {
-  return compact.format(count);
+  if (Number.isInteger(count) && Math.abs(count) < 10000) return String(count);
+  let unit = 0;
+  for (; Math.abs(count) >= 999.5 && unit < 6; unit++) count /= 1000;
+  return threeDigits(count) + " kMGTPE"[unit].trim();
 }
 
 /**
@@ -67,7 +73,9 @@ export function percent(part, whole) {
   if (part == null || !whole) return "-";
   const share = (100 * part) / whole;
   if (share >= 99.5 && share < 100 - 1e-4) return ">99%"; // sums of floats fall just short
-  return share && share < 0.1 ? "<0.1%" : `${share.toFixed(share && share < 9.95 ? 1 : 0)}%`;
+  if (share < 0.05) return part ? "<0.1%" : "0%";
+  if (share < 9.95) return `${(Math.round(share * 10) / 10).toFixed(1)}%`;
+  return `${share % 2 === 0.5 ? Math.floor(share) : Math.round(share)}%`; // printf() rounds a half to even
 }
 
 /**
@@ -76,8 +84,21 @@ export function percent(part, whole) {
  * @param {number} [step]
  */
 export function instant(ns, step = 1e3) {
-  const [scale, unit] = frame.end < 1e9 ? [1e6, "ms"] : [1e9, "s"];
-  return `${(ns / scale).toFixed(Math.max(0, Math.ceil(Math.log10(scale / step) - 1e-9)))}${unit}`;
+  const scale = UNIT_NS[AXIS_UNIT];
+  return `${(ns / scale).toFixed(Math.max(0, Math.ceil(Math.log10(scale / step) - 1e-9)))}${AXIS_UNIT}`;
+}
+
+/**
+ * Reads a time on the trace's clock, such as 1.5s, or a time of day in UTC. NaN if it is neither.
+ * @param {string} text
+ */
+export function parseInstant(text) {
+  const [, number, unit = AXIS_UNIT] = /^(\d+\.?\d*|\.\d+) *(ns|us|ms|s|m|h)?$/.exec(text) ?? [];
+  if (number) return Math.round(Number(number) * UNIT_NS[unit]);
+  const [, hours, minutes, seconds] = (/^([01]?\d|2[0-3]):([0-5]\d):([0-5]\d(?:\.\d*)?)$/.exec(text) ?? []).map(Number);
+  const day = 24 * UNIT_NS.h;
+  const time = Math.round(((hours * 60 + minutes) * 60 + seconds) * 1e9 - ((frame.unixAtZero ?? NaN) % day));
+  return time + day * Math.round(((frame.start + frame.end) / 2 - time) / day);
 }
 
 /**

@@ -1,11 +1,13 @@
 // What stays at the top of every view: tabs, tools, the selection and the time axis.
+import { choice, menu } from "evtap/controls.js";
 import { frame } from "evtap/data.js";
-import { button, choice, element, fill } from "evtap/dom.js";
-import { duration, harmless, instant } from "evtap/format.js";
-import { go, onChange, select, selection, set, setView, setting, view, zoom } from "evtap/state.js";
+import { button, element } from "evtap/dom.js";
+import { harmless } from "evtap/format.js";
+import { selectionField } from "evtap/selection_field.js";
+import { bind, go, select, selection, set, setView, setting, view, zoom } from "evtap/state.js";
 import { themeMenu } from "evtap/theme.js";
 import { timeAxis, wholeRun } from "evtap/time_axis.js";
-import { VIEWS } from "evtap/views.js";
+import { LEFT_OUT, VIEWS } from "evtap/views.js";
 
 /** @param {number} share of the period in view */
 function pan(share) {
@@ -31,36 +33,26 @@ const GESTURES = [
   ["Shift + drag", "select, and measure the time between two points"],
   ["Ctrl + drag", "zoom to a stretch"],
   ["Ctrl + wheel", "zoom"],
+  ["tap", "show a chart's figures; tap again to click"],
+  ["Tab, then arrows", "read a chart; with Ctrl, pixel by pixel"],
+  ["Shift + arrow", "select on that chart"],
+  ["Enter", "click on that chart"],
 ];
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const action = KEYS.find(([keys]) => keys.includes(event.key))?.[2];
   const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-  if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!action || typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
 }
 
 function helpMenu() {
   const lines = [...GESTURES, ...KEYS.map(([keys, meaning]) => [keys.join("  "), meaning])];
-  return element("details", { className: "menu" }, element("summary", {}, "Keys"),
-    element("div", {}, ...lines.map(([keys, meaning]) => element("span", {}, element("kbd", {}, keys), meaning))));
-}
-
-function selectionNote() {
-  const note = element("span", { id: "selection" });
-  onChange(() => {
-    const range = selection();
-    if (!range) {
-      fill(note, element("span", { className: "faint" }, "Drag on the axis to select; the tables follow."));
-      return;
-    }
-    const [from, to] = range.map((time) => instant(time, (range[1] - range[0]) / 100));
-    fill(note, element("b", {}, duration(range[1] - range[0])), ` selected, ${from} to ${to} `,
-      button("Zoom to it", "z", () => setView(...range)), " ", button("Clear", "Escape", () => select(null)));
-  });
-  return note;
+  return menu("Help", ...lines.map(([keys, meaning]) => element("span", {}, element("kbd", {}, keys), meaning)),
+    LEFT_OUT.length > 0 && element("b", {}, "Views that this log has nothing for"),
+    ...LEFT_OUT.map(({ title, needs }) => element("p", {}, `${title} needs ${needs}.`)));
 }
 
 export function currentView() {
@@ -68,19 +60,18 @@ export function currentView() {
 }
 
 export function header() {
-  const tabs = VIEWS.map(({ id, title }) => button(title, "", () => go({ tab: id })));
-  onChange(() => tabs.forEach((tab, i) => {
-    tab.ariaCurrent = String(VIEWS[i] === currentView());
+  const tabs = VIEWS.map((one) => bind(button(one.title, "", () => one !== currentView() && go({ tab: one.id })), (tab) => {
+    tab.ariaCurrent = String(one === currentView());
   }));
   addEventListener("keydown", onKey);
   return element("header", {},
-    element("div", { className: "bar" }, element("h1", {}, harmless(frame.title)), element("nav", {}, ...tabs),
+    element("div", { className: "bar" }, element("h1", { title: frame.period }, harmless(frame.title)), element("nav", { ariaLabel: "Views" }, ...tabs),
       element("span", { className: "grows" }), themeMenu(), helpMenu()),
-    ...frame.warnings.map((text) => element("p", { className: "warning" }, harmless(text))),
+    element("div", { id: "warnings" }, ...frame.warnings.map((text) => element("p", { className: "warning" }, harmless(text)))),
     element("div", { className: "bar" },
       choice([["pan", "Pan"], ["zoom", "Zoom"], ["select", "Select"]], () => setting("tool", "pan"), (tool) => set("tool", tool)),
       element("span", { className: "choice" }, button("+", "Zoom in (w)", () => zoom(0.5)),
         button("−", "Zoom out (s)", () => zoom(2)), button("All", "The whole run (0)", showAll)),
-      selectionNote(), element("span", { id: "period", className: "faint grows" }, frame.period)),
+      selectionField(), element("span", { id: "period", className: "faint grows" }, frame.period)),
     wholeRun(), timeAxis());
 }

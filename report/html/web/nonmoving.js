@@ -141,8 +141,6 @@ function censusHeading(end) {
 }
 
 export function create() {
-  const hasPhases = phaseKinds.some(({ phases }) => phases.length);
-  if (!hasPhases && !allocators.length) return missing("events of the non-moving collector", FLAGS);
   /** @type {Table<ReturnType<typeof phaseRows>[number]>} */
   const phaseTable = new Table([
     { title: "Phase", value: (row) => row.name },
@@ -163,7 +161,7 @@ export function create() {
     { title: "in segments", value: (row) => row.held, show: bytes },
     { title: "occupancy", value: (row) => (row.held ? Math.min(row.live / row.held, 1) : null), show: (share) => percent(share, 1),
       hint: "Low means fragmented. At most this: GHC does not count the segment that each capability is filling" },
-  ], { page: 64, empty: "No census had been taken by then." });
+  ], { name: "census", page: 64, empty: "No census had been taken by then." });
   const heading = element("p", { className: "faint" });
   const note = (/** @type {string} */ text) => element("p", { className: "faint" }, text);
   const holder = element("div", {},

@@ -1,34 +1,53 @@
-// What all views share, kept in the page's address: the period in view, the selection, and each
-// view's own settings.
+// The page's one state. Every view and control is drawn from it, and address.js keeps it.
+import { onNavigate, read, write } from "evtap/address.js";
 import { frame } from "evtap/data.js";
+import { keepingFocus } from "evtap/focus.js";
 
 /** @typedef {[number, number]} Range */
 
 const NARROWEST = 100;
-const SAVE_DELAY_MS = 150;
 
-let params = new URLSearchParams(location.hash.slice(1));
-let saving = 0;
 let drawing = 0;
 
 /** @type {Set<() => void>} */
 const listeners = new Set();
 
+/** @type {WeakMap<Element, () => void>} */
+const bound = new WeakMap();
+
 /**
- * Calls `listener` before the next frame is painted, whenever anything here has changed.
+ * Calls `listener` before the next frame is painted, whenever anything here has changed. If it
+ * replaces the element that has the focus, the one in the same place gets the focus.
  * @param {() => void} listener
  */
 export function onChange(listener) {
   listeners.add(listener);
 }
 
-/** Has every listener called. */
+/**
+ * Draws a control from the state: now, and at each change while it is in the page. Unlike
+ * onChange(), it suits an element that is made again and again.
+ * @template {HTMLElement} Control
+ * @param {Control} control
+ * @param {(control: Control) => void} draw
+ */
+export function bind(control, draw) {
+  control.dataset.bound = "";
+  bound.set(control, () => draw(control));
+  draw(control);
+  return control;
+}
+
+/** Has everything drawn again. */
 export function changed() {
   drawing ||= requestAnimationFrame(() => {
     drawing = 0;
     performance.clearMeasures("redraw");
     const start = performance.now();
-    listeners.forEach((listener) => listener());
+    keepingFocus(() => {
+      document.querySelectorAll("[data-bound]").forEach((control) => bound.get(control)?.());
+      listeners.forEach((listener) => listener());
+    });
     performance.measure("redraw", { start });
   });
 }
@@ -38,31 +57,29 @@ export function changed() {
  * @param {string} [otherwise]
  */
 export function setting(name, otherwise = "") {
-  return params.get(name) ?? otherwise;
+  return read(name) ?? otherwise;
 }
 
 /**
+ * Changes the present step of the browser's history. A setting that LASTING in address.js names,
+ * such as "bookmarks", outlives Back.
  * @param {string} name
  * @param {string} value empty for the default
  */
 export function set(name, value) {
-  if (value) params.set(name, value);
-  else params.delete(name);
-  clearTimeout(saving);
-  saving = setTimeout(() => history.replaceState(null, "", `#${params}`), SAVE_DELAY_MS);
+  write(name, value);
   changed();
 }
 
 /**
- * Sets several, as a step that the browser's Back undoes.
+ * Sets several, as a step that Back undoes. All else that the same click or key sets, before or
+ * after this call, is part of that step. Another tab opens at its top.
  * @param {Record<string, string>} settings
  */
 export function go(settings) {
-  const changes = Object.entries(settings).filter(([name, value]) => value !== setting(name));
-  if (!changes.length) return;
-  history.replaceState(null, "", `#${params}`);
-  changes.forEach(([name, value]) => set(name, value));
-  history.pushState(null, "", `#${params}`);
+  if (settings.tab && settings.tab !== setting("tab")) scrollTo(0, 0);
+  Object.entries(settings).forEach(([name, value]) => write(name, value, true));
+  changed();
 }
 
 /**
@@ -144,9 +161,5 @@ export function show(from, to) {
   setView(from - margin, to + margin);
 }
 
-addEventListener("popstate", () => {
-  clearTimeout(saving);
-  params = new URLSearchParams(location.hash.slice(1));
-  changed();
-});
+onNavigate(changed);
 addEventListener("resize", changed);

@@ -1,6 +1,7 @@
-// Light and dark, and the colours, which the reader can change. page.css has the defaults.
-import { button, choice, element } from "evtap/dom.js";
-import { changed, onChange, set, setting } from "evtap/state.js";
+// Light or dark, wide or narrow, and the colours, which the reader can change. page.css has the defaults.
+import { choice, menu } from "evtap/controls.js";
+import { button, element } from "evtap/dom.js";
+import { bind, changed, set, setting } from "evtap/state.js";
 
 export const SERIES_COUNT = 10;
 
@@ -16,6 +17,14 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 /** @type {Map<string, string>} */
 const known = new Map();
 let applied = "";
+
+const narrow = matchMedia("(max-width: 640px)");
+
+/** Whether the window is as narrow as a phone's. The style sheets ask `@media (max-width: 640px)`. */
+export const isNarrow = () => narrow.matches;
+
+/** The room for names and value axes on the left of every chart, in pixels: page.css's --gutter. */
+export const gutter = () => parseInt(colour("gutter"));
 
 /**
  * The value of one of page.css's variables, for a canvas.
@@ -34,32 +43,23 @@ export function seriesColour(index) {
 function apply() {
   const theme = setting("theme", prefersDark.matches ? "dark" : "light");
   const chosen = SETTABLE.map(([name]) => /^[0-9a-f]{6}$/i.exec(setting(name))?.[0]);
-  if (applied === `${theme}${chosen}`) return;
-  applied = `${theme}${chosen}`;
+  if (applied === `${theme}${chosen}${isNarrow()}`) return;
+  applied = `${theme}${chosen}${isNarrow()}`;
   root.dataset.theme = theme;
   SETTABLE.forEach(([name], i) => root.style.setProperty(`--${name}`, chosen[i] ? `#${chosen[i]}` : ""));
   known.clear();
 }
 
 export function themeMenu() {
-  const pickers = SETTABLE.map(([name]) => {
-    const picker = element("input", { type: "color", name });
-    picker.oninput = () => set(name, picker.value.slice(1));
-    return picker;
+  const pickers = SETTABLE.map(([name, text]) => {
+    const picker = element("input", { type: "color", oninput: () => set(name, picker.value.slice(1)) });
+    return element("label", {}, bind(picker, () => {
+      picker.value = colour(name);
+    }), text);
   });
-  const refresh = () => pickers.forEach((picker) => {
-    picker.value = colour(picker.name);
-  });
-  const menu = element("details", { className: "menu" },
-    element("summary", {}, "Colours"),
-    element("div", {},
-      choice([["", "System"], ["light", "Light"], ["dark", "Dark"]], () => setting("theme"),
-        (theme) => set("theme", theme)),
-      ...pickers.map((picker, i) => element("label", {}, picker, SETTABLE[i][1])),
-      button("Default colours", "", () => SETTABLE.forEach(([name]) => set(name, "")))));
-  menu.ontoggle = refresh;
-  onChange(() => menu.open && refresh());
-  return menu;
+  return menu("Colours",
+    choice([["", "System"], ["light", "Light"], ["dark", "Dark"]], () => setting("theme"), (theme) => set("theme", theme)),
+    ...pickers, button("Default colours", "", () => SETTABLE.forEach(([name]) => set(name, ""))));
 }
 
 /** @param {string} hex such as #abc or #aabbcc */
@@ -68,6 +68,5 @@ export function channels(hex) {
   return [1, 3, 5].map((at) => parseInt(digits.slice(at, at + 2), 16));
 }
 
-apply();
-onChange(apply);
+bind(root, apply); // the first of all to be drawn
 prefersDark.addEventListener("change", changed);

@@ -2,19 +2,20 @@
 import { frame } from "evtap/data.js";
 import { duration, instant, percent, roundStep, utc } from "evtap/format.js";
 import { setView, view } from "evtap/state.js";
-import { colour } from "evtap/theme.js";
+import { colour, isNarrow } from "evtap/theme.js";
 import { timeChart } from "evtap/time_chart.js";
 
 /** @import { Scale } from "evtap/time_chart.js" */
 
 const TICK_ROOM = 120;
+const FEWEST_TICK_ROOMS = 6;
 
 /**
  * The times of the axis's ticks, for grid lines that agree with it.
  * @param {Scale} scale
  */
 export function ticks(scale) {
-  const step = roundStep(Math.max(1, TICK_ROOM * scale.nsPerPixel));
+  const step = roundStep(Math.max(1, Math.min(TICK_ROOM * scale.nsPerPixel, (scale.to - scale.from) / FEWEST_TICK_ROOMS)));
   const first = Math.ceil(scale.from / step);
   const times = Array.from({ length: Math.floor(scale.to / step) - first + 1 }, (_, i) => (first + i) * step);
   return { step, times };
@@ -90,13 +91,17 @@ export function timeAxis() {
     draw(context, scale) {
       const { step, times } = ticks(scale);
       context.fillStyle = colour("faint");
-      context.fillText(`${duration(scale.to - scale.from)} in view`, 12, 12);
+      context.fillText(duration(scale.to - scale.from) + (isNarrow() ? "" : " in view"), 12, 12);
       if (dated) context.fillText("UTC", 12, 27);
+      let free = 0;
       for (const time of times) {
         const x = Math.round(scale.x(time));
         context.fillStyle = colour("faint");
-        context.fillRect(x, 6, 1, scale.height);
-        if (x + context.measureText(utc(time, step) || instant(time, step)).width > scale.right) continue;
+        const end = x + 4 + Math.max(...[utc(time, step), instant(time, step)].map((text) => context.measureText(text).width));
+        const labelled = x >= free && end <= scale.right + 10;
+        context.fillRect(x, labelled ? 6 : scale.height - 4, 1, scale.height);
+        if (!labelled) continue;
+        free = end + 4;
         context.fillText(utc(time, step), x + 4, 27);
         context.fillStyle = colour("ink");
         context.fillText(instant(time, step), x + 4, 12);

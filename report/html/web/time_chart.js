@@ -1,15 +1,18 @@
 // A canvas along the shared time axis. It pans, zooms and selects; its owner only draws.
-import { element, tooltip } from "evtap/dom.js";
+import { element } from "evtap/dom.js";
+import { explore } from "evtap/explore.js";
+import { shorten } from "evtap/names.js";
 import { onChange, changed, select, selection, setView, setting, view, zoom } from "evtap/state.js";
-import { colour } from "evtap/theme.js";
+import { colour, gutter } from "evtap/theme.js";
+import { hideTooltip } from "evtap/tooltip.js";
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Range } from "evtap/state.js" */
 
-/** The room for names and value axes, on the left of every chart. */
-export const GUTTER = 180;
 const MARGIN = 12;
 const CLICK_SLACK = 3;
+const TAP_SLACK = 10;
+const KEY_STEPS = 50;
 
 /** Where times lie on a chart, in CSS pixels. */
 export class Scale {
@@ -21,8 +24,8 @@ export class Scale {
   constructor([from, to], width, height) {
     this.from = from;
     this.to = to;
-    this.left = GUTTER;
-    this.right = Math.max(width - MARGIN, GUTTER + 1);
+    this.left = gutter();
+    this.right = Math.max(width - MARGIN, this.left + 1);
     this.height = height;
     this.nsPerPixel = (to - from) / (this.right - this.left);
   }
@@ -82,11 +85,12 @@ export function shade(context, scale, [from, to]) {
 }
 
 /**
+ * The keyboard and a finger read it through `describe`, as explore() says. Shift and an arrow select.
  * @param {string} label what it shows, for a screen reader
  * @param {Painter} painter
  */
 export function timeChart(label, painter) {
-  const canvas = element("canvas", { className: "chart", role: "img", ariaLabel: label });
+  const canvas = element("canvas", { className: "chart" });
   const scaleNow = () => new Scale((painter.range ?? view)(), canvas.clientWidth, painter.height());
 
   /** @type {{x: number, scale: Scale, tool: string, range: Range | null} | null} */
@@ -108,36 +112,47 @@ export function timeChart(label, painter) {
     if (shaded) shade(context, scale, shaded);
   });
 
-  canvas.onpointerdown = (event) => {
+  explore(canvas, label, {
+    describe: (x, y) => painter.describe?.(x, y, scaleNow()) ?? null,
+    click: (x, y) => (painter.click ? painter.click(x, y, scaleNow()) : select(null)),
+    isDragging: () => Boolean(drag?.range),
+    track() {
+      const { left, right } = scaleNow();
+      return { left, right, stride: (right - left) / KEY_STEPS };
+    },
+    select(from, to) {
+      const scale = scaleNow();
+      select([scale.time(from), scale.time(to)]);
+    },
+    pass(pixels) {
+      const { from, to, nsPerPixel } = scaleNow();
+      if (!painter.range) setView(from + pixels * nsPerPixel, to + pixels * nsPerPixel);
+    },
+  });
+  canvas.addEventListener("pointerdown", (event) => {
     if (event.button) return;
     const held = event.shiftKey ? "select" : event.ctrlKey || event.metaKey || event.altKey ? "zoom" : "";
     drag = { x: event.offsetX, scale: scaleNow(), tool: held || (painter.tool ?? setting("tool", "pan")), range: null };
     canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
-    if (!drag || (!drag.range && (drag.x < GUTTER || Math.abs(event.offsetX - drag.x) < CLICK_SLACK))) {
-      tooltip(event, painter.describe?.(event.offsetX, event.offsetY, scaleNow()) ?? null);
-      return;
-    }
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    const slack = event.pointerType === "touch" ? TAP_SLACK : CLICK_SLACK;
+    if (!drag || (!drag.range && (drag.x < drag.scale.left || Math.abs(event.offsetX - drag.x) < slack))) return;
     const { scale } = drag;
     const [grabbed, now] = [scale.time(drag.x), scale.time(event.offsetX)];
     drag.range = [Math.min(grabbed, now), Math.max(grabbed, now)];
-    tooltip(event, null);
+    hideTooltip();
     if (drag.tool === "select") select(drag.range);
     else if (drag.tool === "zoom") changed();
     else setView(scale.from + grabbed - now, scale.to + grabbed - now);
-  };
-  canvas.onpointerup = (event) => {
-    tooltip(event, null);
+  });
+  canvas.addEventListener("pointerup", () => {
     if (drag?.range && drag.tool === "zoom") setView(...drag.range);
-    else if (drag && !drag.range && painter.click) painter.click(event.offsetX, event.offsetY, drag.scale);
-    else if (drag && !drag.range) select(null);
     drag = null;
-  };
-  canvas.onpointercancel = canvas.onpointerleave = (event) => {
-    tooltip(event, null);
-    if (event.type === "pointercancel") drag = null;
-  };
+  });
+  canvas.addEventListener("pointercancel", () => {
+    drag = null;
+  });
   canvas.addEventListener("wheel", (event) => {
     const [from, to] = view();
     const sideways = (event.shiftKey ? event.deltaX || event.deltaY : event.deltaX) * (to - from) / canvas.clientWidth;
@@ -151,17 +166,22 @@ export function timeChart(label, painter) {
 }
 
 /**
- * Writes text, cut with an ellipsis to fit.
+ * Writes text, shortened to fit as shorten() does it.
  * @param {CanvasRenderingContext2D} context
  * @param {string} text
  * @param {number} x
  * @param {number} y
  * @param {number} room
+ * @param {string[]} [others] names that it must not be taken for
  */
-export function fitText(context, text, x, y, room) {
-  text = text.slice(0, room / 3);
-  for (let width; text.length > 1 && (width = context.measureText(text).width) > room; ) {
-    text = `${text.slice(0, Math.min(text.length - 2, (text.length * room) / width))}…`;
+export function fitText(context, text, x, y, room, others = []) {
+  for (let most = Math.min(text.length, Math.floor(room / 3)); most >= Math.min(text.length, 2); ) {
+    const short = most < text.length ? shorten([text, ...others], most)[0] : text;
+    const { width } = context.measureText(short);
+    if (width <= room) {
+      context.fillText(short, x, y);
+      return;
+    }
+    most = Math.min(most - 1, Math.ceil((most * room) / width));
   }
-  if (text && text !== "…") context.fillText(text, x, y);
 }

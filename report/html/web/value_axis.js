@@ -1,6 +1,6 @@
 // The vertical axis of a time chart, in its gutter.
 import { roundStep } from "evtap/format.js";
-import { colour } from "evtap/theme.js";
+import { colour, isNarrow } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
 
 /** @import { Scale } from "evtap/time_chart.js" */
@@ -30,7 +30,8 @@ export function drawValueAxis(context, scale, title, most, format, unit = 1) {
   }
   title.split("\n").forEach((line, i) => {
     context.fillStyle = colour(i ? "faint" : "ink");
-    fitText(context, line, 12, 12 + 15 * i, scale.left - 66);
+    if (isNarrow()) fitText(context, line, scale.left + 4, 12 + 15 * i, scale.right - scale.left - 8);
+    else fitText(context, line, 12, 12 + 15 * i, scale.left - 66);
   });
   return y;
 }

@@ -86,6 +86,7 @@ export function bandTable(chart) {
     { title: "Info table", value: ({ text }) => text.table ?? "" },
   ];
   const table = new Table(columns, {
+    name: "bands",
     search: true,
     page: 20,
     current: (band) => band === singled(),

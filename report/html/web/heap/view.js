@@ -1,5 +1,6 @@
 // The Heap tab.
-import { choice, element, fill, missing, panel, swatch } from "evtap/dom.js";
+import { choice } from "evtap/controls.js";
+import { element, fill, missing, panel, swatch } from "evtap/dom.js";
 import { bytes, exact } from "evtap/format.js";
 import { bandChart } from "evtap/heap/band_chart.js";
 import { bandTable, slope, stacks } from "evtap/heap/band_table.js";

@@ -1,7 +1,8 @@
 // How many durations there are of each length. Both scales are logarithmic, so that a rare slow one shows.
-import { element, fill, tooltip } from "evtap/dom.js";
+import { element, fill } from "evtap/dom.js";
 import { duration, exact, percent } from "evtap/format.js";
 import { binMiddle, percentile } from "evtap/overview/sums.js";
+import { tooltip } from "evtap/tooltip.js";
 
 /** @import { Sums } from "evtap/overview/sums.js" */
 

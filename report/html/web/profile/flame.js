@@ -1,6 +1,7 @@
 // The Time profile tab: stack samples over time, their flame graph, and the table of functions.
+import { choice } from "evtap/controls.js";
 import { lowerBound } from "evtap/data.js";
-import { button, choice, element, fill, panel } from "evtap/dom.js";
+import { button, element, fill, panel } from "evtap/dom.js";
 import { duration, exact, harmless, instant, many, percent, rangeCommand } from "evtap/format.js";
 import { FlameGraph } from "evtap/profile/flame_graph.js";
 import { chosenInstance, flame } from "evtap/profile/links.js";

@@ -1,9 +1,10 @@
 // A call tree drawn from the top down, each stack as wide as its weight. It zooms and searches.
-import { button, element, fill, tooltip } from "evtap/dom.js";
+import { button, element, fill } from "evtap/dom.js";
 import { harmless, many, percent } from "evtap/format.js";
 import { go, onChange, set, setting } from "evtap/state.js";
 import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
+import { tooltip } from "evtap/tooltip.js";
 
 /** @import { CallTree, StackFrame } from "evtap/profile/call_tree.js" */
 
