@@ -1,4 +1,5 @@
 """Hosts that confine, copy or end themselves do with the library just what they do without it."""
+import contextlib
 import os
 import platform
 import resource
@@ -355,8 +356,11 @@ def test_the_collector_holds_no_pipe_of_the_hosts_open(stage):
 def test_the_collector_of_a_real_time_host_has_ordinary_priority(stage):
     started = start_resting(stage, "work rest", before="chrt --fifo 10")
     assert status_field(started.pid, "Threads") == "1"
-    assert {os.sched_getscheduler(int(task))
-            for task in os.listdir(f"/proc/{stage.collector()}/task")} == {os.SCHED_OTHER}
+    policies = set()
+    for task in os.listdir(f"/proc/{stage.collector()}/task"):
+        with contextlib.suppress(ProcessLookupError):  # a thread that had one job to do
+            policies.add(os.sched_getscheduler(int(task)))
+    assert policies == {os.SCHED_OTHER}
 
 
 @needs_root

@@ -76,7 +76,7 @@ def check_blame(figures):
 
 @needs_wrk
 def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, terminal):
-    began = datetime.datetime.utcnow()
+    began = datetime.datetime.now(datetime.timezone.utc)
     healthy, its_load = serve(spawn, "healthy", "--no-slow", "--no-convoy", "--no-leak")
     service, load = serve(spawn, "service")
 
@@ -105,8 +105,8 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     stop(load, service)
 
     slow = check_blame(totals("service.eventlog"))
-    start = datetime.datetime.fromisoformat(slow["utc"])
-    assert began < start < datetime.datetime.utcnow()
+    start = datetime.datetime.fromisoformat(slow["utc"] + "+00:00")
+    assert began < start < datetime.datetime.now(datetime.timezone.utc)
     end = start + datetime.timedelta(seconds=slow["duration_ns"] / 1e9 + 0.001)
     then = totals("service.eventlog", "--from", start.time(), "--to", end.time())
     assert spans(then)[SEARCH]["slowest"][0]["utc"] == slow["utc"]
