@@ -73,6 +73,7 @@ static ssize_t sent(int fd, const void *buffer, int flags, ssize_t size)
 	{                                                                                          \
 		name##_function *const call = NEXT(name);                                          \
                                                                                                    \
+		descriptor_prefetch(fd);                                                           \
 		return (is_wanted) ? (followed) : call arguments;                                  \
 	}                                                                                          \
 	ssize_t hook_##name parameters                                                             \
@@ -183,10 +184,10 @@ TRANSFER_HOOK(sendmsg, may_be_followed(fd), (int fd, const struct msghdr *messag
 	      (fd, message, flags),
 	      (will_write(fd), sent_message(fd, message, flags, call(fd, message, flags))))
 
-TRANSFER_HOOK(splice, descriptor_is_followed(from) || descriptor_is_followed(to),
-	      (int from, void *from_at, int to, void *to_at, size_t size, unsigned flags),
-	      (from, from_at, to, to_at, size, flags),
-	      spliced(from, to, size, call(from, from_at, to, to_at, size, flags)))
+TRANSFER_HOOK(splice, descriptor_is_followed(fd) || descriptor_is_followed(to),
+	      (int fd, void *from_at, int to, void *to_at, size_t size, unsigned flags),
+	      (fd, from_at, to, to_at, size, flags),
+	      spliced(fd, to, size, call(fd, from_at, to, to_at, size, flags)))
 /* clang-format on */
 
 /* dlsym() is not safe in a signal handler or a forked child, where a first call might come. */

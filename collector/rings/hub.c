@@ -235,6 +235,7 @@ void ring_hub_destroy(struct ring_hub *hub)
 {
 	if (!hub)
 		return;
+	task_files_finish(&hub->sampling_pace.files);
 	function_names_finish(&hub->reader.names);
 	code_library_finish(&hub->code);
 	unwind_tables_finish(&hub->unwind_tables);

@@ -83,14 +83,14 @@ static void compare(struct sampler *sampler, struct native_thread *thread,
 		add_block(sampler, thread, stretches[1].until_ns);
 }
 
-static void read_thread(struct sampler *sampler, pid_t pid, struct native_thread *thread,
-			uint64_t origin_ns)
+static void read_thread(struct sampler *sampler, struct task_files *files, pid_t pid,
+			struct native_thread *thread, uint64_t origin_ns)
 {
 	const struct task_counts *before = &thread->reading.counts;
 	const bool is_first = !thread->reading.time_ns;
 	struct task_counts counts;
 
-	if (!task_read_counts(pid, thread->tid, &counts))
+	if (!task_read_counts(files, pid, thread->tid, &counts))
 		return;
 
 	const uint64_t now_ns = clock_now_ns() - origin_ns;
@@ -102,7 +102,7 @@ static void read_thread(struct sampler *sampler, pid_t pid, struct native_thread
 		return;
 	}
 
-	const uint8_t status = is_blocked ? task_read_wait(pid, thread->tid, counts.state,
+	const uint8_t status = is_blocked ? task_read_wait(files, pid, thread->tid, counts.state,
 							   &sampler->may_read_calls)
 					  : 0;
 
@@ -142,8 +142,10 @@ static void adjust_pace(struct sampling_pace *pace, uint64_t clock_ns)
 		pace->period_ns += pace->period_ns / 2;
 	else if (2 * pace->readings * NS_PER_READING < passed_ns)
 		pace->period_ns -= pace->period_ns / 3;
-	*pace = (struct sampling_pace){
-		min_u64(max_u64(pace->period_ns, PERIOD_LEAST_NS), PERIOD_MOST_NS), clock_ns};
+	pace->period_ns = min_u64(max_u64(pace->period_ns, PERIOD_LEAST_NS), PERIOD_MOST_NS);
+	pace->since_ns = clock_ns;
+	pace->readings = 0;
+	task_files_close_idle(&pace->files);
 }
 
 static void read_round(struct sampler *sampler, struct sampling_pace *pace,
@@ -163,7 +165,7 @@ static void read_round(struct sampler *sampler, struct sampling_pace *pace,
 		sampler->heard_ns = max_u64(sampler->heard_ns, thread->heard.last_ns);
 		if (!is_due(thread, pace->period_ns, poll->now_ns))
 			continue;
-		read_thread(sampler, threads->pid, thread, poll->origin_ns);
+		read_thread(sampler, &pace->files, threads->pid, thread, poll->origin_ns);
 		thread->tried_ns = poll->now_ns;
 		thread->heard = (struct heard){0};
 		readings++;

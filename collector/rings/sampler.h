@@ -13,6 +13,7 @@ struct sampling_pace {
 	uint64_t period_ns; /* the least time between two readings of a thread */
 	uint64_t since_ns;  /* CLOCK_MONOTONIC */
 	uint64_t readings;  /* since then */
+	struct task_files files;
 };
 
 /* Of one process. Zeroed means empty. */

@@ -1,8 +1,10 @@
 #include "collector/rings/task_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,11 +12,68 @@
 #include "eventlog/schema.h"
 #include "eventlog/system_calls.h"
 
-#define STATUS_BYTES 8192 /* its masks grow with the number of CPUs */
+#define STATUS_BYTES 8192      /* its masks grow with the number of CPUs */
+#define AMPLE_DESCRIPTORS 1024 /* under a lower limit, snapshots and clients need them more */
 
-static size_t read_file(pid_t pid, uint32_t tid, const char *name, char *text, size_t size)
+static void close_task(struct open_task *task)
 {
-	return proc_read(proc_path(pid, "task/%u/%s", tid, name).text, text, size);
+	for (size_t file = 0; file < TASK_FILES; file++) {
+		if (task->is_open[file])
+			close(task->fds[file]);
+	}
+	*task = (struct open_task){0};
+}
+
+void task_files_close_idle(struct task_files *files)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(files->tasks); i++) {
+		if (!files->tasks[i].is_busy)
+			close_task(&files->tasks[i]);
+		files->tasks[i].is_busy = false;
+	}
+}
+
+void task_files_finish(struct task_files *files)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(files->tasks); i++)
+		close_task(&files->tasks[i]);
+}
+
+/* The thread's place, or a free one, or NULL. */
+static struct open_task *find_task(struct task_files *files, uint32_t tid)
+{
+	struct open_task *found = NULL;
+
+	for (struct open_task *task = files->tasks; task < files->tasks + ARRAY_SIZE(files->tasks);
+	     task++) {
+		if (task->tid == tid)
+			return task;
+		found = task->tid ? found : task;
+	}
+	return found && sysconf(_SC_OPEN_MAX) >= AMPLE_DESCRIPTORS ? found : NULL;
+}
+
+static size_t read_file(struct task_files *files, pid_t pid, uint32_t tid, enum task_file file,
+			char *text, size_t size)
+{
+	static const char *const names[] = {"status", "schedstat", "syscall", "wchan"};
+	struct open_task passing = {0}, *task = find_task(files, tid) ?: &passing;
+
+	task->tid = tid;
+	task->is_busy = true;
+	if (!task->is_open[file]) {
+		task->fds[file] = open(proc_path(pid, "task/%u/%s", tid, names[file]).text,
+				       O_RDONLY | O_CLOEXEC);
+		task->is_open[file] = task->fds[file] >= 0;
+	}
+
+	const ssize_t length = task->is_open[file] ? pread(task->fds[file], text, size - 1, 0) : -1;
+
+	/* The thread may have ended, and another may get its id. */
+	if (length < 0 || task == &passing)
+		close_task(task);
+	text[MAX(length, 0)] = '\0';
+	return MAX(length, 0);
 }
 
 /* The kernel escapes a newline in the thread's name, so no name can pass for a key. */
@@ -25,11 +84,11 @@ static const char *after(const char *text, const char *key)
 	return at ? at + strlen(key) : NULL;
 }
 
-bool task_read_counts(pid_t pid, uint32_t tid, struct task_counts *out)
+bool task_read_counts(struct task_files *files, pid_t pid, uint32_t tid, struct task_counts *out)
 {
 	char text[STATUS_BYTES], *at = text;
 
-	read_file(pid, tid, "status", text, sizeof(text));
+	read_file(files, pid, tid, TASK_STATUS, text, sizeof(text));
 
 	const char *state = after(text, "\nState:\t");
 	const char *blocks = after(state, "\nvoluntary_ctxt_switches:");
@@ -40,7 +99,7 @@ bool task_read_counts(pid_t pid, uint32_t tid, struct task_counts *out)
 	out->state = *state;
 	out->blocks = strtoull(blocks, NULL, 10);
 	out->preemptions = strtoull(preemptions, NULL, 10);
-	read_file(pid, tid, "schedstat", text, sizeof(text));
+	read_file(files, pid, tid, TASK_SCHEDSTAT, text, sizeof(text));
 	out->run_ns = strtoull(at, &at, 10);
 	out->runnable_ns = strtoull(at, &at, 10);
 	out->turns = strtoull(at, &at, 10);
@@ -58,7 +117,7 @@ bool task_may_read_calls(pid_t pid)
 }
 
 /* By the kernel's function that the thread sleeps in. Their names vary between releases. */
-static uint8_t read_kind_of_wait(pid_t pid, uint32_t tid)
+static uint8_t read_kind_of_wait(struct task_files *files, pid_t pid, uint32_t tid)
 {
 	static const struct {
 		char part[12];
@@ -72,7 +131,7 @@ static uint8_t read_kind_of_wait(pid_t pid, uint32_t tid)
 	};
 	char function[128];
 
-	read_file(pid, tid, "wchan", function, sizeof(function));
+	read_file(files, pid, tid, TASK_WCHAN, function, sizeof(function));
 	if (strstr(function, "futex"))
 		return system_call_status(SYS_futex);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
@@ -82,18 +141,19 @@ static uint8_t read_kind_of_wait(pid_t pid, uint32_t tid)
 	return 0;
 }
 
-uint8_t task_read_wait(pid_t pid, uint32_t tid, char state, bool *may_read_calls)
+uint8_t task_read_wait(struct task_files *files, pid_t pid, uint32_t tid, char state,
+		       bool *may_read_calls)
 {
 	char text[16], *end; /* the number. The call's arguments follow it, and are not for us */
 
 	if (state == 'T' || state == 't')
 		return STOP_SUSPENDED;
 	errno = 0;
-	if (*may_read_calls && read_file(pid, tid, "syscall", text, sizeof(text))) {
+	if (*may_read_calls && read_file(files, pid, tid, TASK_SYSCALL, text, sizeof(text))) {
 		const long number = strtol(text, &end, 10);
 
 		return end == text ? 0 : system_call_status(number); /* it may be running again */
 	}
 	*may_read_calls &= errno != EPERM && errno != EACCES;
-	return read_kind_of_wait(pid, tid);
+	return read_kind_of_wait(files, pid, tid);
 }

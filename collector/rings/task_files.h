@@ -15,8 +15,32 @@ struct task_counts {
 	uint64_t runnable_ns; /* of the waits for a CPU that have ended */
 };
 
+enum task_file {
+	TASK_STATUS,
+	TASK_SCHEDSTAT,
+	TASK_SYSCALL,
+	TASK_WCHAN,
+	TASK_FILES,
+};
+
+/*
+ * To open a file of /proc costs more than to read it, so those of a few busy threads stay open.
+ * Zeroed means empty.
+ */
+struct task_files {
+	struct open_task {
+		uint32_t tid;
+		bool is_busy; /* it was read since the last task_files_close_idle() */
+		bool is_open[TASK_FILES];
+		int fds[TASK_FILES];
+	} tasks[8];
+};
+
+void task_files_close_idle(struct task_files *files);
+void task_files_finish(struct task_files *files);
+
 /* False if the thread has ended, or the kernel keeps no such counts. */
-bool task_read_counts(pid_t pid, uint32_t tid, struct task_counts *out);
+bool task_read_counts(struct task_files *files, pid_t pid, uint32_t tid, struct task_counts *out);
 
 /* Whether to ask for the process's system calls. Yama would log each refusal as an attack. */
 bool task_may_read_calls(pid_t pid);
@@ -25,4 +49,5 @@ bool task_may_read_calls(pid_t pid);
  * What a blocked thread waits in, as a stop status, or 0. The system call needs the right to attach
  * with ptrace: a refusal clears *may_read_calls. The kind of wait needs only the same user.
  */
-uint8_t task_read_wait(pid_t pid, uint32_t tid, char state, bool *may_read_calls);
+uint8_t task_read_wait(struct task_files *files, pid_t pid, uint32_t tid, char state,
+		       bool *may_read_calls);

@@ -9,6 +9,7 @@
 #define DESCRIPTORS_MAX (1u << 20) /* Linux's usual fs.nr_open */
 #define CHUNK_CONNECTIONS 1024
 #define CHUNK_BYTES (CHUNK_CONNECTIONS * sizeof(struct connection))
+#define CACHE_LINE 64
 #define LOCK_TRIES 2000
 
 AT_LOAD struct descriptor_table descriptors;
@@ -59,6 +60,15 @@ static struct connection *connection_of(unsigned entry)
 	return entry < DESCRIPTOR_FOLLOWED ? NULL
 					   : atomic_load(&pool.chunks[index / CHUNK_CONNECTIONS]) +
 						     index % CHUNK_CONNECTIONS;
+}
+
+void descriptor_prefetch(int fd)
+{
+	const char *connection = (const char *)connection_of(descriptor_entry(fd));
+	const size_t usual_size = offsetof(struct connection, http.target) + CACHE_LINE;
+
+	for (size_t at = 0; connection && at < usual_size; at += CACHE_LINE)
+		__builtin_prefetch(connection + at, 1);
 }
 
 /* Another thread may be parsing, or the code that a signal has interrupted. We do not wait for it.

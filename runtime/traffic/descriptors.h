@@ -59,6 +59,9 @@ struct transfer {
 	size_t size; /* 0 is the end of the stream */
 };
 
+/* A server comes back to a connection when it has left the cache. Call this before the kernel. */
+void descriptor_prefetch(int fd);
+
 void descriptor_will_write(int fd, bool is_decrypted);
 
 /* Returns whether these are the bytes of TLS, which OpenSSL may decrypt. */
