@@ -24,7 +24,7 @@
 #define GAUGE_NAMES 1024
 #define GAUGE_NAME_BYTES (256 * 1024)
 
-/* docs/limits.md states these. */
+/* The manual states these. */
 static const struct limits live_limits = {
 	.names = 4096,
 	.name_bytes = 2 << 20,

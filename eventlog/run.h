@@ -1,7 +1,7 @@
 /*
  * A run: many events of native threads, in time order, as the entries of one EVENT_NATIVE_RUN.
  * The same bytes go through the merge, the flight recorder and a recording. No other event falls
- * between a run's first entry and its last. docs/recording.md gives the format.
+ * between a run's first entry and its last.
  *
  * An entry is a little-endian u16 and then a number. The u16's low two bits are the number's
  * length less one, and the rest is a code. The number is the time since the entry before.

@@ -222,7 +222,7 @@
 	  "sending/receiving message with tag {tag:tag} from process {from}, thread {thread} to" \
 	  " process {to} on inport {port}", \
 	  F(U8, tag) F(U32, from) F(U32, thread) F(U32, to) F(U32, port)) \
-	/* Ours, which describe the trace. docs/recording.md says what each field means. */ \
+	/* Ours, which describe the trace. The manual says what each field means. */ \
 	E(FORMAT_VERSION, format_version, 900, "evtap: format version", \
 	  "evtap: format version {version}", F(U32, version)) \
 	E(SITE, site, 901, "evtap: site", \

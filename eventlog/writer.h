@@ -1,4 +1,4 @@
-/* Writes events as an eventlog: a recording, as docs/recording.md describes it. */
+/* Writes events as a recording, which is an eventlog. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,6 +1,6 @@
 {-# LANGUAGE OverloadedStrings #-}
 
--- | A Warp service with three planted faults, for evtap to find: see docs/slow-service.md.
+-- | A Warp service with three planted faults, for evtap to find.
 --
 -- * slow: a search for @*@ scans until its time is up. faulty-service.lua asks for one now and then.
 -- * convoy: @cache-refresh@ keeps the prices locked while it fetches new ones.

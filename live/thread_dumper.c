@@ -9,7 +9,7 @@
 #include "collector/samples/frames.h"
 #include "runtime/stacks/haskell_stack.h"
 
-/* docs/threads.md states these. */
+/* The manual states these. */
 #define STEP_NS (4 * NS_PER_MS)
 #define READING_NS (5 * NS_PER_S)
 #define NAMING_NS (7 * NS_PER_S)

@@ -1,4 +1,4 @@
-/* The events of docs/lttng.md. LTTng reads this file several times. */
+/* Our tracepoints. LTTng reads this file several times. */
 #undef LTTNG_UST_TRACEPOINT_PROVIDER
 #define LTTNG_UST_TRACEPOINT_PROVIDER evtap
 

@@ -20,7 +20,7 @@
  *                                         starts with "max" or "last"; a new time's ends in "_ns"
  *
  * An output lists its figures by `order`, from 0 to 3, and then as they stand here.
- * To add a figure: add its line, count it in the analyzer, and define it in docs/figures.md.
+ * To add a figure: add its line, count it in the analyzer, and define it in the manual.
  */
 #pragma once
 

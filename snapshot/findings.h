@@ -1,4 +1,4 @@
-/* What stands out in a snapshot as a cause of slowness. docs/slow-service.md gives the rules. */
+/* What stands out in a snapshot as a cause of slowness. */
 #pragma once
 
 #include "base/clock.h"

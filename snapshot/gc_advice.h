@@ -1,4 +1,4 @@
-/* A flag that should make garbage collection cheaper. docs/gc.md gives the rules. */
+/* A flag that should make garbage collection cheaper. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* The self-profile: a snapshot's spans added up by a key, as docs/self-profile.md defines it. */
+/* The self-profile: a snapshot's spans added up by a key. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -1,4 +1,8 @@
-/* Which code to name for some stacks. docs/profile.md gives the rule. */
+/*
+ * Which code a finding names for some stacks: the innermost function of the program's own that is
+ * in half of the samples, or else any such function. Its callee is the innermost one below it that
+ * is in half of its samples.
+ */
 #pragma once
 
 #include "snapshot/snapshot.h"

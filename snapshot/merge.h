@@ -1,4 +1,4 @@
-/* One snapshot made of several processes' own. docs/figures.md says how each figure is joined. */
+/* One snapshot made of several processes' own. figure_table.h says how each figure is joined. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -1,7 +1,7 @@
 /*
- * The figures for one period, as docs/figures.md defines them. A snapshot is immutable
- * and is one allocation with no pointers in it, so it goes to another thread or down a socket as
- * it is: snapshot->size bytes, released with free().
+ * The figures for one period. A snapshot is immutable and is one allocation with no pointers in it,
+ * so it goes to another thread or down a socket as it is: snapshot->size bytes, released with
+ * free().
  */
 #pragma once
 

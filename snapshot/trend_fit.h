@@ -1,4 +1,4 @@
-/* Says where a series of values is heading, as docs/leaks.md explains. */
+/* Says where a series of values is heading. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -3,7 +3,7 @@
 #include "analyzer/heap/growth.h"
 #include "analyzer/notify.h"
 
-/* docs/leaks.md states these. */
+/* The manual states these. */
 #define LIVE_BANDS 8192
 #define LIVE_BAND_BYTES (1u << 20)
 #define FILE_BANDS 110000

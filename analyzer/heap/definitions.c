@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/scratch.h"
 
-/* docs/leaks.md states these. */
+/* The manual states these. */
 #define DEFINITIONS_MAX (1u << 20)
 #define MEMORY_BYTES (8u << 20)
 #define SPILL_BYTES (1u << 20)

@@ -1,6 +1,6 @@
 /*
  * The analyzer's state as events, so that another analyzer can take over from here. A recording
- * starts with them; docs/recording.md gives their layout.
+ * starts with them.
  */
 #pragma once
 

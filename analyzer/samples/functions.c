@@ -6,7 +6,7 @@
 
 #include "collector/symbols/late_names.h"
 
-/* docs/limits.md states these. */
+/* The manual states these. */
 #define FUNCTIONS_MAX (2 * FUNCTION_IDS)
 #define FUNCTION_BYTES_MAX (8u << 20)
 

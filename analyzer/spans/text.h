@@ -63,7 +63,7 @@ static ALWAYS_INLINE struct strview prefix_skip(const struct prefix *prefix, str
 const struct prefix *span_text_prefix(const struct span_syntax *syntax, struct strview text);
 
 /*
- * Takes a subscript that is no signed number off the text: see docs/figures.md. Returns it as it
+ * Takes a subscript that is no signed number off the text: a UUID or a hex id. Returns it as it
  * was written, or nothing. One that has over 64 bits gives a hash as its value.
  */
 struct strview span_text_take_id(struct strview *text, uint64_t *subscript);

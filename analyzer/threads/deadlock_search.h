@@ -1,4 +1,4 @@
-/* Finds the Haskell threads that are stuck together now. docs/threads.md gives the rules. */
+/* Finds the Haskell threads that are stuck together now. */
 #pragma once
 
 #include "analyzer/state.h"

@@ -18,7 +18,7 @@
 #include "cli/input/progress.h"
 #include "cli/input/sniff.h"
 
-/* No trace comes near this ratio, as each event has a time of its own. docs/limits.md states it. */
+/* No trace comes near this ratio, as each event has a time of its own. */
 #define MOST_RATIO 1000
 #define RATIO_FROM_BYTES (64 << 20)
 

@@ -1,4 +1,4 @@
-/* Sets two groups of runs side by side, and judges the changes. docs/diff.md gives the rules. */
+/* Sets two groups of runs side by side, and judges the changes. */
 #pragma once
 
 #include <stdio.h>

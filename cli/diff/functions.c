@@ -1,6 +1,6 @@
 /*
  * Finds the functions whose own time grew, beyond the noise of sampling and beyond what happened to
- * the rest of the program. They do not count towards the gate. docs/diff.md gives the rule.
+ * the rest of the program. They do not count towards the gate.
  */
 #include <math.h>
 #include <stdlib.h>

@@ -13,7 +13,7 @@
 #include "cli/command.h"
 #include "cli/export/http.h"
 
-/* docs/opentelemetry.md states these. */
+/* The manual states these. */
 #define QUEUE_BYTES (8 << 20)
 #define LINGER_NS NS_PER_S /* a request waits so long for more spans */
 #define HURRY_NS (3 * NS_PER_S)

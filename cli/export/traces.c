@@ -14,7 +14,7 @@
 #include "cli/export/span_fields.h"
 #include "eventlog/arguments.h"
 
-/* docs/opentelemetry.md states these. Spans that are slow or have failed may take twice as much. */
+/* The manual states these. Spans that are slow or have failed may take twice as much. */
 #define INNER_SPANS_MAX 1000
 #define WAITING_BYTES_MAX (4 << 20)
 #define HOLD_NS NS_PER_S

@@ -10,7 +10,7 @@
 #include "collector/chrome/skipped.h"
 #include "eventlog/attributes.h"
 
-/* docs/limits.md states these. */
+/* The manual states these. */
 #define MOST_SITES 262144
 #define SITES_BYTES (48 << 20)
 #define MOST_THREADS 131072

@@ -1,6 +1,6 @@
 /*
  * The names of requests, which a whole family shares. They are few, and hold nothing that came from
- * a client as a value. docs/requests.md gives the rules.
+ * a client as a value.
  */
 #pragma once
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* docs/limits.md states this. They take 12 MiB. */
+/* The manual states this. They take 12 MiB. */
 #define ENTRIES_MAX (1u << 20)
 #define MODULES_MAX 65536
 

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-/* docs/limits.md states this. They take 24 MiB. */
+/* The manual states this. They take 24 MiB. */
 #define SYMBOLS_MAX (2u << 20)
 
 #define FEW_SYMBOLS 48

@@ -1,4 +1,4 @@
-/* Writes what an analyzer sees as Chrome's Trace Event JSON, as docs/chrome.md lays it out. */
+/* Writes what an analyzer sees as Chrome's Trace Event JSON. */
 #pragma once
 
 #include <stdio.h>

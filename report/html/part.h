@@ -52,7 +52,7 @@ struct page_part {
 #define DECLARE_PART(name) extern const struct page_part name##_part;
 FOR_EACH_PART(DECLARE_PART)
 
-/* As heap_part's `write`, for programs: see docs/html-heap.md. */
+/* As heap_part's `write`, for programs: `evtap report --json`. */
 int heap_export(void *state, struct json *json);
 
 /* Whether the filter lets a marker or message with this text be drawn. */

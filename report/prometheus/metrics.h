@@ -1,4 +1,4 @@
-/* Counters in Prometheus's text format, as docs/metrics.md lists them. */
+/* Counters in Prometheus's text format. */
 #pragma once
 
 #include <stdio.h>

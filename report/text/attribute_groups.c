@@ -8,7 +8,7 @@
 #include "report/text/table.h"
 #include "snapshot/histogram.h"
 
-/* docs/c-api.md states the first two. */
+/* The manual states the first two. */
 #define VALUES_MAX 10000
 #define VALUES_BYTES (4 << 20)
 #define OTHER_NAMES_MAX 40

@@ -1,4 +1,4 @@
-/* A script says which rows a report has. docs/report.md describes the language. */
+/* A script says which rows a report has. */
 #pragma once
 
 #define PCRE2_CODE_UNIT_WIDTH 8

@@ -104,7 +104,7 @@ def planted(command, folder, environment):
 
 
 def pandoc(folder, environment):
-    pages = [ROOT / "docs" / name for name in ("architecture.md", "figures.md", "commands.md")]
+    pages = [ROOT / "docs" / name for name in ("development.md", "figures.md", "commands.md")]
     run(["pandoc", *pages, "-o", "manual.html"], cwd=folder,
         env={**environment, "EVTAP_RECORD": "pandoc.eventlog"})
     return Outcome(totals(folder / "pandoc.eventlog"), False)

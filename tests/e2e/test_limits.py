@@ -1,4 +1,4 @@
-"""What docs/limits.md promises, under a cap on memory; other users; and a disk that fills."""
+"""The manual's limits, under a cap on memory; other users; and a disk that fills."""
 import json
 import os
 import stat

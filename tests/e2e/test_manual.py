@@ -1,4 +1,5 @@
 """The help, the manual pages and bash completion agree with the command, and with one another."""
+import functools
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import pytest
 from harness import BUILD, EVTAP, ROOT, evtap, run, totals, wait_for
 from parrot import start_parrot
 
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
 OPTION = r"^  (?:-\w,|   ) (--[\w-]+)"
 SHELL = """
 source /usr/share/bash-completion/bash_completion
@@ -23,12 +25,19 @@ printf '%s\\n' "${COMPREPLY[@]}"
 """
 
 
+@functools.cache
 def commands():
     return re.findall(r"^  (\w+)  ", evtap("--help").stdout, re.M)
 
 
+@functools.cache
+def help_text(command):
+    """Without its examples."""
+    return evtap(command, "--help").stdout.split("Examples:")[0]
+
+
 def options(command):
-    return set(re.findall(OPTION, evtap(command, "--help").stdout.split("Examples:")[0], re.M))
+    return set(re.findall(OPTION, help_text(command), re.M))
 
 
 def page(name):
@@ -56,6 +65,40 @@ def test_examples_use_only_options_that_exist():
                 assert set(re.findall(r" (--[\w-]+)", rest)) <= options(name), example
 
 
+def command_lines(text):
+    """The words after `evtap` of each command in a page's code, up to a pipe or another program."""
+    code = re.findall(r"^ {4}(.*)", text, re.M) + re.findall(r"`([^`\n]+)`", text)
+    start = r"(?:^\s*|[$|&;] |sudo |exec |=\S+ )evtap ([a-z].*?)(?= -- | [|&#>]|  |$)"
+    return [shlex.split(found) for line in code for found in re.findall(start, line)]
+
+
+def unknown_words(command, *words):
+    if command not in commands():
+        return {command}
+    listed = help_text(command)
+    known = options(command) | set(re.findall(r"^  (-\w),", listed, re.M))
+    used = {word.split("=")[0] for word in words if re.match(r"--?[a-zA-Z]", word)}
+    if command == "set":
+        known |= set(re.findall(r"^ +(\w+)=", listed, re.M))
+        used |= {word.split("=")[0] for word in words if re.match(r"[a-z]+=", word)}
+    return used - known
+
+
+def test_the_manual_uses_only_commands_and_options_that_exist():
+    wrong = "`evtap frob`\n    A=1 evtap top -z --all -d 1s | sort -n\n    evtap set 1 kept=2"
+    assert [unknown_words(*line) for line in command_lines(wrong)] \
+        == [{"-z", "--all"}, {"kept"}, {"frob"}]
+    lines = [(path.name, line) for path in PAGES for line in command_lines(path.read_text())]
+    assert {line[0] for _, line in lines} >= set(commands())
+    assert not [(name, line) for name, line in lines if unknown_words(*line)]
+
+
+def test_the_source_names_only_pages_that_exist():
+    skipped = (f"--exclude-dir={name}" for name in (".git", "build", "build-*", "node_modules"))
+    found = run(["grep", "-rIoE", *skipped, r"docs/[a-z-]+\.md", "."], cwd=ROOT).stdout.splitlines()
+    assert found and not [line for line in found if not (ROOT / line.split(":")[-1]).exists()]
+
+
 def test_the_commands_page_has_every_option_under_its_command():
     parts = re.split(r"^   evtap (\w+)$", page("evtap.1").split("\nPROBES\n")[0], flags=re.M)
     sections = dict(zip(parts[1::2], parts[2::2]))
@@ -68,12 +111,12 @@ def test_the_librarys_page_and_the_docs_have_every_setting():
     defined = set(re.findall(r'"EVTAP_(\w+)"', (ROOT / "live/settings.c").read_text()))
     assert "SIGNAL" in defined
     assert set(re.findall(r"^ +EVTAP_(\w+)=.*, --", page("libevtap.7"), re.M)) == defined
-    table = (ROOT / "docs/settings.md").read_text()
+    table = (ROOT / "docs/commands.md").read_text()
     assert defined <= set(re.findall(r"^\| `(\w+)` ", table, re.M))
 
 
 def test_the_readme_lists_every_page_and_no_link_is_dead():
-    pages = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+    pages = {path: path.read_text() for path in PAGES}
     linked = {}
     for path, text in pages.items():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):

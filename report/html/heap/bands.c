@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "report/html/heap/call_tree.h"
 
-/* docs/html-heap.md states these. */
 #define MOST_COLUMNS 1000
 #define MOST_ROWS 2000
 #define ROWS_BYTES 900000

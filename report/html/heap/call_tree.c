@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-/* docs/html-heap.md states these. */
 #define NODES_KEPT 250000
 #define NODES_SHOWN 6000
 #define CENTRES_SHOWN 2000

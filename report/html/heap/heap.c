@@ -5,7 +5,6 @@
 #include "report/html/cells.h"
 #include "report/html/heap/bands.h"
 
-/* docs/html-heap.md states these. */
 #define DEFAULT_BANDS 15
 #define MOST_READINGS 1500
 #define MOST_MARKERS 1000

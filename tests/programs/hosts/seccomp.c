@@ -16,7 +16,7 @@ static const int bare[] = {BARE_CALLS, -1};
 static const int forking[] = {
 	BARE_CALLS, SYS_clone, SYS_wait4, SYS_set_robust_list, SYS_rt_sigprocmask, -1,
 };
-/* What exec and the dynamic loader need, and then what docs/collector.md lists for the library. */
+/* What exec and the dynamic loader need, and then what the manual lists for the library. */
 static const int starting[] = {
 	BARE_CALLS, SYS_execve, SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_openat, SYS_close,
 	SYS_pread64, SYS_fstat, SYS_newfstatat, SYS_faccessat, SYS_set_tid_address, SYS_rseq,
