@@ -1,6 +1,11 @@
 /*
  * The hooks of -finstrument-functions. Each thread has a stack of its open calls, by which it
  * notices those that were left without an exit hook, and opens them again after a loss.
+ *
+ * exit() ends its thread's open calls, and a forked child starts them anew. After swapcontext(),
+ * calls on a lower stack count as nested, and a switch to a higher one ends them. A function that
+ * was inlined into the one that catches an exception has no frame to lose: it stays open until it
+ * is called again or the catcher returns.
  */
 #pragma once
 

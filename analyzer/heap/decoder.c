@@ -8,7 +8,7 @@
 #define LIVE_BAND_BYTES (1u << 20)
 #define FILE_BANDS 110000
 #define FILE_BAND_BYTES (8u << 20)
-#define CHECKPOINT_BYTES (1u << 20)
+#define CHECKPOINT_BYTES (1u << 20) /* of definitions that a late recording repeats */
 
 static const char stack_category[1 + STRVIEW_PADDING] = "s";
 

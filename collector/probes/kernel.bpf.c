@@ -140,6 +140,7 @@ static __always_inline struct probe_record *reserve_with(const struct task_state
 	record->lost = globals.lost;
 	record->thread = thread->id;
 	record->cookie = cookie;
+	/* After the record has its place, so a ring that is read to its end gives a watermark. */
 	record->time_ns = bpf_ktime_get_ns();
 	return record;
 }

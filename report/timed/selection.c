@@ -9,7 +9,11 @@
 #define READ_BYTES (64 * 1024)
 #define NOT_PASSED SIZE_MAX
 
-/* How the labels that GHC's runtime and its base library give their own threads begin. */
+/*
+ * How the labels that GHC's runtime and its base library give their own threads begin. The two
+ * unlabelled threads that start the managers and flush stdout at exit look like any other call into
+ * Haskell, so they do not count as the runtime's.
+ */
 static const char *const runtime_labels[] = {
 	"IOManager on cap ",
 	"TimerManager",

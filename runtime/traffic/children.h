@@ -23,7 +23,10 @@ void children_tell_spawned(uint32_t id, uint64_t start_ns, const char *program,
 void children_before_fork(void);
 void children_after_fork(pid_t pid, bool shares_memory);
 
-/* In the child, before each try. Does nothing in a process that is no such child. */
+/*
+ * In the child, before each try, so one that tries several programs may be named after one that
+ * failed. Does nothing in a process that is no such child.
+ */
 void children_before_exec(const char *program, const char *const *arguments, bool shares_memory);
 
 /* Tells of this thread's latest child, if that has called exec by now. */

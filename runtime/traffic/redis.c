@@ -22,7 +22,10 @@ enum redis_flag {
 	REDIS_IS_CLIENT = 1 << 4, /* it is CLIENT, and its next word is wanted too */
 };
 
-/* A reply may look just like a command, so we must know which end of the connection we are. */
+/*
+ * A reply may look just like a command, so we must know which end of the connection we are. An
+ * inline command looks like any line of text, so only PING can start a connection that way.
+ */
 static bool may_begin(const struct connection *connection, struct bytes bytes)
 {
 	static const char ping[] = "PING\r\n";

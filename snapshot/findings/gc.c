@@ -91,7 +91,10 @@ static bool fits_heap_limit(const struct gc_case *gc, uint64_t more_bytes)
 		       (double)gc->setup->max_heap_bytes;
 }
 
-/* A larger nursery saves the copying of what would have died in it, and nothing else. */
+/*
+ * A larger nursery saves the copying of what would have died in it, and nothing else. From 16 MiB
+ * on, the runtime adds -n4m by itself.
+ */
 static void check_nursery(const struct gc_case *gc)
 {
 	const struct heap_figures *heap = &gc->snapshot->heap;
