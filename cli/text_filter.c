@@ -23,20 +23,57 @@ struct text_filter {
 	struct sought_text all[];
 };
 
+static struct text_filter *allocate(size_t count)
+{
+	struct text_filter *filter = calloc(1, sizeof(*filter) + count * sizeof(*filter->all));
+
+	if (!filter || !(filter->match = pcre2_match_data_create(1, NULL)) ||
+	    !(filter->limits = pcre2_match_context_create(NULL))) {
+		text_filter_destroy(filter);
+		return NULL;
+	}
+	pcre2_set_match_limit(filter->limits, STEPS_MAX);
+	pcre2_set_heap_limit(filter->limits, HEAP_KIB_MAX);
+	return filter;
+}
+
+/* Returns 0, or PCRE2's error. */
+static int compile_text(struct sought_text *sought, uint32_t flags, PCRE2_SIZE *offset)
+{
+	int error;
+
+	sought->code = pcre2_compile((PCRE2_SPTR)sought->text.bytes, sought->text.size,
+				     PCRE2_MATCH_INVALID_UTF | flags, &error, offset, NULL);
+	if (!sought->code)
+		return error;
+	pcre2_jit_compile(sought->code, PCRE2_JIT_COMPLETE);
+	return 0;
+}
+
+struct text_filter *text_filter_of_regex(const char *text)
+{
+	struct text_filter *filter = allocate(1);
+	PCRE2_SIZE offset;
+
+	if (!filter)
+		return NULL;
+	filter->all[filter->count++].text = strview_of(text);
+	if (!compile_text(filter->all, PCRE2_CASELESS, &offset))
+		return filter;
+	text_filter_destroy(filter);
+	return NULL;
+}
+
 static int compile(const struct invocation *invocation, const struct text_filter *filter,
 		   struct sought_text *sought)
 {
 	const char *text = sought->text.bytes;
 	PCRE2_UCHAR message[256];
 	PCRE2_SIZE offset;
-	int error;
+	const int error = compile_text(sought, 0, &offset);
 
-	sought->code = pcre2_compile((PCRE2_SPTR)text, sought->text.size, PCRE2_MATCH_INVALID_UTF,
-				     &error, &offset, NULL);
-	if (sought->code) {
-		pcre2_jit_compile(sought->code, PCRE2_JIT_COMPLETE);
+	if (!error)
 		return STATUS_DONE;
-	}
 	pcre2_get_error_message(error, message, sizeof(message));
 	return complain_of_usage(invocation->command, "--%s: %s: '%.*s <-- HERE %s'",
 				 filter->option, message, (int)offset, text, text + offset);
@@ -49,16 +86,12 @@ int text_filter_create(const struct invocation *invocation, int option, bool is_
 	if (!invocation->options[option])
 		return STATUS_DONE;
 
-	struct text_filter *filter = *out =
-		calloc(1, sizeof(*filter) + invocation->value_count * sizeof(*filter->all));
+	struct text_filter *filter = *out = allocate(invocation->value_count);
 	int status = STATUS_DONE;
 
-	if (!filter || !(filter->match = pcre2_match_data_create(1, NULL)) ||
-	    !(filter->limits = pcre2_match_context_create(NULL)))
+	if (!filter)
 		return complain("out of memory");
 	filter->option = invocation->command->options[option].name;
-	pcre2_set_match_limit(filter->limits, STEPS_MAX);
-	pcre2_set_heap_limit(filter->limits, HEAP_KIB_MAX);
 	for (size_t i = 0; !status && i < invocation->value_count; i++) {
 		if (invocation->values[i].option != option)
 			continue;

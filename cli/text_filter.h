@@ -12,6 +12,8 @@ struct text_filter;
 /* Takes each value of the option. `out` is NULL if there is none. Returns an exit status. */
 int text_filter_create(const struct invocation *invocation, int option, bool is_regex,
 		       struct text_filter **out);
+/* One expression, in any case. The text must outlive it. NULL if it is no valid expression. */
+struct text_filter *text_filter_of_regex(const char *text);
 void text_filter_destroy(struct text_filter *filter);
 
 /* Whether any of them is found in the text. After one has proved too costly, none is. */

@@ -110,7 +110,7 @@
 	COUNTED(THREAD_FOREIGN_NS, foreign_ns, NS, SUM, PAGE("foreign"), \
 		TOP(0, "FOREIGN", 7, "time in safe foreign calls", .rare = true)) \
 	COUNTED(THREAD_SPAN_NS, span_ns, NS, SUM, PAGE("inSpans"), \
-		TOP(0, "SPANS", 6, "time with a span open", .first_sort = true))
+		TOP(0, "SPANS", 6, "time with a span open", .first_sort = true, .rare = true))
 
 /* period_ns is the time for which it existed, and was enabled and traced. */
 #define CAP_FIGURE_LIST(COUNTED, PEAK, DERIVED) \

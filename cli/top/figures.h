@@ -4,13 +4,24 @@
 #include "base/buffer.h"
 #include "snapshot/snapshot.h"
 
+struct view;
+
 struct figures {
 	const struct snapshot *snapshot;
 	bool live;
-	struct buffer shares;        /* of a merged snapshot, as target_copy_shares() gives them */
-	const struct span_row *span; /* in a pane, the one that it is about */
-	const struct share_row *function; /* likewise */
+	struct buffer shares; /* of a merged snapshot, as target_copy_shares() gives them */
+	/* In a pane: the row that it is about, and that row's view. Otherwise both are NULL. */
+	const struct view *subject_view;
+	const void *subject;
 };
+
+/* The subject, if it is a row of that view; or else NULL. */
+static inline const void *figures_subject(const struct figures *figures, const struct view *view)
+{
+	return figures->subject_view == view ? figures->subject : NULL;
+}
+
+bool figures_same_text(const struct figures *figures, struct text_ref one, struct text_ref other);
 
 /* NULL for a member that ended long ago. */
 const struct share *figures_share_of(const struct figures *figures,

@@ -7,26 +7,25 @@ struct help_term {
 };
 
 static const struct help_term keys[] = {
-	{"Tab Left Right 0-9", "change the view"},
-	{"f", "the functions, if there are stack samples"},
+	{"Tab Left Right", "change the view; or press the key in a tab's title"},
 	{"Up Down PgUp PgDn", "select a row and follow it; also Home, End, j and k"},
-	{"Enter", "a span's slowest instances, or a function's callers"},
+	{"Enter", "go into the selected row"},
+	{"Esc", "clear the filter; or go back; or let go of the row"},
 	{"c", "add the spans up by category, or list them again"},
 	{"t", "group the threads that are alive, or list each thread again"},
 	{"F6 o  < >  I", "sort: from a list; by the next column; the other way"},
-	{"F4 /", "show only rows that hold some text"},
-	{"Esc", "clear the filter, or let go of the row"},
+	{"F4 /", "show only rows that match a text or a regular expression"},
 	{"F3 p Space", "pause the view; tracing goes on"},
 	{"F2 s", "write a snapshot: an SVG picture and totals"},
 	{"F10 q", "quit; the program goes on"},
-	{"Mouse", "click a tab, a title, a row or a key"},
+	{"Mouse", "click a tab, a title, a row, a finding or a key"},
 };
 
+/* Only a GHC program has these. */
 static const struct help_term meters[] = {
 	{"Cap", "how much each capability runs Haskell threads"},
 	{"GC", "how much of the time any of them is stopped for GC"},
 	{"Heap", "live data at the last major GC, and the heap's size"},
-	{"!", "in a strip: events were lost at that time"},
 };
 
 /* Lines outside the area are counted and not drawn. */
@@ -79,15 +78,21 @@ int help_paint(const struct table_view *table, struct line_range area, int first
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		put_entry(&page, keys[i]);
 
-	put_heading(&page, table->view->title);
-	for (const struct column *column = table->columns; column->title; column++)
-		put_entry(&page, (struct help_term){column->title, column->help});
+	if (table->row_count)
+		put_heading(&page, table->view->title);
+	for (int i = 0; table->columns[i].title; i++) {
+		if (table->layout[i].filled)
+			put_entry(&page, (struct help_term){table->columns[i].title,
+							    table->columns[i].help});
+	}
 
 	put_heading(&page, table->figures.live
 				   ? "Meters and rates are of now; the rest is from the start"
 				   : "Meters and rates are of the whole log");
-	for (size_t i = 0; i < ARRAY_SIZE(meters); i++)
+	for (size_t i = 0;
+	     i < ARRAY_SIZE(meters) && snapshot_count(table->figures.snapshot, SNAPSHOT_CAPS); i++)
 		put_entry(&page, meters[i]);
+	put_entry(&page, (struct help_term){"!", "in a strip: events were lost at that time"});
 
 	put_notices(&page, table->figures.snapshot);
 	return page.y - (area.top - first_line);

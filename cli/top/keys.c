@@ -51,24 +51,58 @@ static void scroll_help(struct screen *screen, int key)
 		screen->mode = MODE_TABLE;
 }
 
-static int neighbour_tab(const struct screen *screen, int tab, int step)
+/* The key of a tab that does not show tells why it does not. */
+static void choose_tab(struct screen *screen, int tab)
 {
-	do
-		tab = (tab + VIEW_COUNT + step) % VIEW_COUNT;
-	while (!screen_has_tab(screen, tab));
-	return tab;
+	const struct tabs tabs = screen_tabs(screen);
+
+	if (tabs_shows(&tabs, tab))
+		*tabs.chosen = tab;
+	else
+		status_line_set(&screen->message, STYLE_PLAIN, "%s",
+				tabs.tables[tab].view->when_empty);
 }
 
-static void choose_tab(const struct screen *screen, int *tab, int wanted)
+static void regroup(struct screen *screen, int tab)
 {
-	if (screen_has_tab(screen, wanted))
-		*tab = wanted;
+	if (screen->tables[tab].row_count || screen->is_grouped[tab])
+		screen_regroup(screen, tab);
+	else
+		status_line_set(&screen->message, STYLE_PLAIN, "%s",
+				screen->tables[tab].view->when_empty);
+}
+
+static void open_finding(struct screen *screen, int index)
+{
+	struct table_view *table = &screen->tables[TAB_FINDINGS];
+
+	/* They are in the header's order only with no filter and no other sort. */
+	table_view_finish(table);
+	*table = (struct table_view){&findings_view};
+	table_view_load(table, &screen->figures);
+	table_view_select(table, index);
+	screen->tab = TAB_FINDINGS;
+	screen_open_row(screen);
+}
+
+static void go_back(struct screen *screen, struct table_view *table)
+{
+	if (*table->filter || !(screen->depth || screen->worker.chosen)) {
+		table_view_reset(table);
+	} else if (screen->depth) {
+		screen_close_panes(screen, screen->depth - 1);
+	} else {
+		screen_focus(screen, NULL);
+		screen->tab = TAB_WORKERS;
+	}
 }
 
 static enum screen_request take_table_key(struct screen *screen, struct table_view *table, int key)
 {
-	bool in_pane = pane_is_open(&screen->pane);
-	int *tab = in_pane ? &screen->pane.tab : &screen->tab;
+	const struct tabs tabs = screen_tabs(screen);
+	struct pane *details = screen->depth && pane_shows_details(screen_pane(screen))
+				       ? screen_pane(screen)
+				       : NULL;
 
 	switch (key) {
 	case 'q':
@@ -92,53 +126,51 @@ static enum screen_request take_table_key(struct screen *screen, struct table_vi
 	case '/':
 	case '\\':
 	case SPECIAL(KEY_F(4)):
-		screen->mode = MODE_FILTER;
+		screen->mode = details ? MODE_TABLE : MODE_FILTER;
 		break;
 	case 'o':
 	case SPECIAL(KEY_F(6)):
-		screen->mode = MODE_SORT;
+		screen->mode = table->row_count ? MODE_SORT : MODE_TABLE;
 		screen->place = table->sort_column;
 		break;
 	case '\t':
 	case SPECIAL(KEY_RIGHT):
-		*tab = neighbour_tab(screen, *tab, 1);
+		tabs_step(&tabs, 1);
 		break;
 	case SPECIAL(KEY_BTAB):
 	case SPECIAL(KEY_LEFT):
-		*tab = neighbour_tab(screen, *tab, -1);
-		break;
-	case '0' ... '9':
-	case 'f':
-		choose_tab(screen, tab, (int)strcspn(TAB_KEYS, (char[]){(char)key, 0}));
+		tabs_step(&tabs, -1);
 		break;
 	case '\n':
-		if (in_pane)
-			pane_close(&screen->pane);
-		else if (pane_can_open(table))
-			pane_open(&screen->pane, table);
-		else if (screen->tab == WORKERS_TAB && table_view_length(table))
-			screen_focus(screen, table_view_row(table, table->selected));
+		if (details)
+			go_back(screen, table);
+		else
+			screen_open_row(screen);
 		break;
 	case 'c':
-		screen_regroup(screen, SPANS_TAB);
+		regroup(screen, TAB_SPANS);
 		break;
 	case 't':
-		screen_regroup(screen, THREADS_TAB);
+		regroup(screen, TAB_THREADS);
 		break;
 	case 'a':
 		screen_focus(screen, NULL);
 		break;
-	case CLICK_TAB ... CLICK_TAB + VIEW_COUNT - 1:
-		choose_tab(screen, tab, key - CLICK_TAB);
+	case CLICK_FINDING ... CLICK_COLUMN - 1:
+		open_finding(screen, key - CLICK_FINDING);
 		break;
 	case ESCAPE:
-		if (in_pane && !*table->filter)
-			pane_close(&screen->pane);
-		else
-			table_view_reset(table);
+	case BACKSPACE:
+		go_back(screen, table);
 		break;
 	default:
-		table_view_take_key(table, key);
+		if (tabs_find_key(&tabs, key) >= 0)
+			choose_tab(screen, tabs_find_key(&tabs, key));
+		else if (!details)
+			table_view_take_key(table, key);
+		else if (move_by_key(key, 0, 0) >= 0)
+			details->first_detail_line =
+				move_by_key(key, details->first_detail_line, LINES / 2);
 	}
 	return REQUEST_NONE;
 }
@@ -153,6 +185,7 @@ enum screen_request screen_take_key(struct screen *screen, int key)
 		return REQUEST_QUIT;
 
 	*screen->message.text = '\0';
+	screen->is_touched = true;
 	switch (screen->mode) {
 	case MODE_TABLE:
 		return take_table_key(screen, table, key);

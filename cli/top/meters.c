@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "cli/top/table_view.h"
 #include "report/text/describe_causes.h"
 
 #define LABEL_WIDTH 5
@@ -263,6 +264,7 @@ void findings_paint(const struct figures *figures, struct line_range *area, int 
 		const struct symptom *symptom = &diagnosis.symptoms[i];
 		struct pen pen = pen_on_line(area->top);
 
+		pen_bind(&pen, CLICK_FINDING + i);
 		pen_put(&pen, STYLE_BAD, " %-6s ", describe_symptom_kind(symptom->kind));
 		area->top += pen_wrap(pen, STYLE_PLAIN,
 				      describe_symptom(figures->snapshot, symptom).text,

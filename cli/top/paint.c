@@ -156,30 +156,41 @@ void pen_align(struct pen *pen, enum style style, const char *text, enum text_al
 	pen_fill(pen, style);
 }
 
+const char *pen_put_line(struct pen *pen, enum style style, const char *text)
+{
+	size_t end = 0, last_space = 0, width = 0;
+
+	while (text[end] && end < LINE_BYTES / 8) {
+		char character[5];
+		const int length = MIN(character_bytes(text + end), 4);
+
+		snprintf(character, sizeof(character), "%.*s", length, text + end);
+		if (text[end] == ' ')
+			last_space = end;
+		width += text_width(character);
+		if (end && (int)width > pen_room(pen))
+			break;
+		end += length;
+	}
+	if (text[end] && last_space)
+		end = last_space;
+	pen_put(pen, style, "%.*s", (int)end, text);
+	return text + end + (text[end] == ' ');
+}
+
 int pen_wrap(struct pen pen, enum style style, const char *text, int max_lines)
 {
-	int left = pen.x, taken = 1;
+	int taken = 0;
 
-	if (max_lines < 1)
-		return 0;
-	while (*text) {
-		char word[LINE_BYTES];
-		size_t length = strcspn(text, " ");
+	while (taken < max_lines && (*text || !taken)) {
+		struct pen line = {pen.y + taken++, pen.x, pen.end};
 
-		snprintf(word, sizeof(word), "%.*s", (int)length, text);
-		if (pen.x > left && (int)text_width(word) >= pen_room(&pen) && taken < max_lines) {
-			pen_fill(&pen, style);
-			pen = (struct pen){pen.y + 1, left, pen.end};
-			taken++;
-		}
-		if (taken == max_lines) {
-			pen_put(&pen, style, "%s%s", pen.x > left ? " " : "", text);
-			break;
-		}
-		pen_put(&pen, style, "%s%s", pen.x > left ? " " : "", word);
-		text += length + strspn(text + length, " ");
+		if (taken < max_lines)
+			text = pen_put_line(&line, style, text);
+		else
+			pen_put(&line, style, "%s", text);
+		pen_fill(&line, style);
 	}
-	pen_fill(&pen, style);
 	return taken;
 }
 
@@ -203,6 +214,9 @@ int paint_key_at(int y, int x)
 void paint_key_bar(struct pen *pen, const struct key_hint *hints)
 {
 	for (const struct key_hint *hint = hints; hint->name; hint++) {
+		if (!hint->action)
+			continue;
+
 		int width = (int)(strlen(hint->name) + strlen(hint->action)) + 1;
 
 		if (width - 1 > pen_room(pen))

@@ -61,7 +61,10 @@ void pen_put(struct pen *pen, enum style style, const char *format, ...) PRINTF_
 void pen_fill(struct pen *pen, enum style style);
 void pen_align(struct pen *pen, enum style style, const char *text, enum text_align align);
 
-/* Breaks the text at spaces over at most `max_lines` lines. Returns how many it took. */
+/* Puts as many words as fit, or a part of a longer word. Returns the rest of the text. */
+const char *pen_put_line(struct pen *pen, enum style style, const char *text);
+
+/* Breaks the text so over at most `max_lines` lines. Returns how many it took. */
 int pen_wrap(struct pen pen, enum style style, const char *text, int max_lines);
 
 /* Until the next frame, a click on the columns that the pen has left counts as `key`. */
@@ -70,7 +73,7 @@ int paint_key_at(int y, int x);
 
 /* A legend of keys along a line, each of which can be clicked. Ends with an empty one. */
 struct key_hint {
-	const char *name, *action;
+	const char *name, *action; /* with no action, it is left out */
 	int key;
 };
 

@@ -1,225 +1,155 @@
 #include "cli/top/pane.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "report/text/describe_causes.h"
-#include "report/text/functions.h"
+#define NAME_LINES 2
+#define BRIEF_LINES 2
+#define LEAST_TABLE_LINES 4 /* the tabs, the titles and two rows */
 
-#define TERM_WIDTH 14
-#define DETAIL_LINES 6
-#define DETAIL_FUNCTIONS 3
-#define LEAST_TABLE_VIEW_LINES 4
-#define FULL_TABLE_VIEW_LINES (SLOWEST_KEPT + 2) /* with the heading and the open one */
-
-void pane_close(struct pane *pane)
+static void make_no_rows(UNUSED const struct figures *figures, UNUSED struct buffer *rows)
 {
-	for (int i = 0; i < PANE_TABS; i++)
-		table_view_finish(&pane->tables[i]);
-	free(pane->name);
-	free(pane->category);
-	*pane = (struct pane){0};
 }
 
-static const struct span_row *find_span(const struct pane *pane, const struct snapshot *snapshot)
+static const struct view details_view = {
+	.title = "Details",
+	.make_rows = make_no_rows,
+	.row_size = 1,
+	.columns = (const struct column[]){{0}},
+};
+
+void pane_destroy(struct pane *pane)
 {
-	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
-
-	for (size_t i = 0; pane->name && i < snapshot_count(snapshot, SNAPSHOT_SPANS); i++) {
-		if (!strcmp(snapshot_text(snapshot, spans[i].name), pane->name) &&
-		    (!pane->category ||
-		     !strcmp(snapshot_text(snapshot, spans[i].category), pane->category)))
-			return &spans[i];
-	}
-	return NULL;
-}
-
-static const char *name_of(const struct snapshot *snapshot, const struct share_row *row)
-{
-	return snapshot_text(snapshot, snapshot_function(snapshot, row->function)->name);
-}
-
-static const struct share_row *find_function(const struct pane *pane,
-					     const struct snapshot *snapshot)
-{
-	size_t count;
-	const struct share_row *rows =
-		snapshot_range(snapshot, SNAPSHOT_SHARES, snapshot->functions.rows, &count);
-
-	for (size_t i = 0; pane->name && i < count; i++) {
-		if (!strcmp(name_of(snapshot, &rows[i]), pane->name))
-			return &rows[i];
-	}
-	return NULL;
-}
-
-/* A table's sort column and filter are those of its view, so another view starts afresh. */
-static void add_tab(struct pane *pane, const struct view *view)
-{
-	struct table_view *table = &pane->tables[pane->tab_count++];
-
-	if (table->view == view)
-		return;
-	table_view_finish(table);
-	*table = (struct table_view){view};
-}
-
-void pane_load(struct pane *pane, const struct figures *figures)
-{
-	struct figures focused = *figures;
-
-	pane->tab_count = 0;
-	if (pane->is_function && (focused.function = find_function(pane, figures->snapshot))) {
-		add_tab(pane, &callers_view);
-		add_tab(pane, &function_spans_view);
-		add_tab(pane, &callees_view);
-	} else if (!pane->is_function && (focused.span = find_span(pane, figures->snapshot))) {
-		add_tab(pane, &slowest_view);
-		if (figures->live)
-			add_tab(pane, &recent_view);
-		add_tab(pane, &waits_view);
-		if (focused.span->functions.samples)
-			add_tab(pane, &functions_view);
-	} else {
-		pane_close(pane);
-		return;
-	}
-	pane->tab %= pane->tab_count;
 	for (int i = 0; i < pane->tab_count; i++)
-		table_view_load(&pane->tables[i], &focused);
+		table_view_finish(&pane->tables[i]);
+	facts_finish(&pane->brief);
+	facts_finish(&pane->details);
+	free(pane->kept);
+	free(pane);
 }
 
-bool pane_can_open(const struct table_view *table)
+static void describe(struct pane *pane, const struct view *view, const struct figures *figures,
+		     const void *row)
 {
-	if (!table_view_length(table))
-		return false;
-	if (table->view == &waits_view)
-		return ((const struct wait_row *)table_view_row(table, table->selected))->in_span;
-	return table->view == &spans_view || table->view == &functions_view;
+	pane->name = view_name_row(view, figures, row);
+	pane->brief.texts.size = pane->details.texts.size = 0;
+	view_add_facts(view, figures, row, true, &pane->brief);
+	view_add_facts(view, figures, row, false, &pane->details);
 }
 
-void pane_open(struct pane *pane, const struct table_view *table)
+static bool find_subject(struct pane *pane, const struct figures *whole)
 {
-	const struct snapshot *snapshot = table->figures.snapshot;
+	const struct view *view = pane->subject.view;
+	struct buffer made = {0};
+	size_t left;
+	const char *row = view_rows(view, whole, &made, &left);
 
-	if (table->view == &spans_view) {
-		const struct span_row *span = table_view_row(table, table->selected);
+	for (; left && view_identify(view, whole, row) != pane->identity; left--)
+		row += view_row_size(view);
+	if (left)
+		pane->subject = link_to(view, row);
+	buffer_finish(&made);
+	return left;
+}
 
-		pane->name = strdup(snapshot_text(snapshot, span->name));
-		pane->category = strdup(snapshot_text(snapshot, span->category));
-	} else if (table->view == &functions_view) {
-		pane->name = strdup(name_of(snapshot, table_view_row(table, table->selected)));
-		pane->is_function = true;
-	} else {
-		const struct wait_row *wait = table_view_row(table, table->selected);
+static void keep_figures(struct pane *pane)
+{
+	const struct snapshot *snapshot = pane->figures.snapshot;
 
-		pane->name = strdup(snapshot_text(snapshot, wait->span));
+	if (!pane->kept && (pane->kept = malloc(snapshot->size)))
+		memcpy(pane->kept, snapshot, snapshot->size);
+	pane->figures = (struct figures){pane->kept, pane->figures.live};
+	if (!pane->kept)
+		pane->subject.view = NULL;
+}
+
+void pane_load(struct pane *pane, const struct figures *whole)
+{
+	pane->is_stale = !pane->subject.view ||
+			 (pane->figures.snapshot != whole->snapshot && !find_subject(pane, whole));
+	if (pane->is_stale && pane->subject.view)
+		keep_figures(pane);
+	if (!pane->is_stale || !pane->subject.view) {
+		free(pane->kept);
+		pane->kept = NULL;
+		pane->figures = *whole;
 	}
-	pane_load(pane, &table->figures);
+
+	struct figures focused = pane->figures;
+
+	focused.subject_view = pane->subject.view;
+	focused.subject = pane->subject.row;
+	if (pane->subject.view)
+		describe(pane, pane->subject.view, &pane->figures, pane->subject.row);
+	for (int i = 0; i < pane->tab_count; i++) {
+		if (!pane->subject.view)
+			pane->tables[i].view = &details_view;
+		table_view_load(&pane->tables[i], &focused);
+	}
 }
 
-static void put_figure(struct pen *pen, const char *label, struct units figure)
+struct pane *pane_create(const struct table_view *table, const struct figures *whole)
 {
-	pen_put(pen, STYLE_LABEL, "  %s ", label);
-	pen_put(pen, STYLE_PLAIN, "%s", figure.text);
-}
+	const void *row = table_view_row(table, table->selected);
+	struct pane *pane = calloc(1, sizeof(*pane));
 
-static void paint_function(const struct figures *figures, struct line_range *area)
-{
-	const struct share_row *row = figures->function;
-	const uint64_t all_ns = figures->snapshot->functions.cpu_ns;
-	struct pen pen = pen_on_line(area->top);
+	if (!pane)
+		return NULL;
+	pane->figures =
+		(struct figures){table->figures.snapshot, whole->live, table->figures.shares};
+	pane->subject = table->view->follow ? table->view->follow(&table->figures, row)
+					    : link_to(table->view, row);
 
-	pen_take(&pen, 1);
-	area->top += pen_wrap(pen, STYLE_STRONG, name_of(figures->snapshot, row), 2);
-	pen = pen_on_line(area->top++);
-	put_figure(&pen, "self", units_percent(row->self_ns, all_ns));
-	put_figure(&pen, "total", units_percent(row->total_ns, all_ns));
-	put_figure(&pen, "time", units_duration(row->total_ns));
-	put_figure(&pen, "samples", units_exact(row->total_samples));
-	pen_put(&pen, STYLE_PLAIN, " of %s",
-		units_exact(figures->snapshot->functions.samples).text);
+	const struct view *view = pane->subject.view;
+
+	if (view)
+		pane->identity = view_identify(view, &pane->figures, pane->subject.row);
+	else
+		describe(pane, table->view, &table->figures, row);
+	for (; view && pane->tab_count < VIEW_MAX_TABS && view->tabs[pane->tab_count];
+	     pane->tab_count++)
+		pane->tables[pane->tab_count].view = view->tabs[pane->tab_count];
+	pane->tables[pane->tab_count++].view = &details_view;
+	pane_load(pane, whole);
+	while (!pane_shows_details(pane) && !pane->tables[pane->tab].row_count)
+		pane->tab++;
+	return pane;
 }
 
 void pane_paint_summary(const struct pane *pane, struct line_range *area)
 {
-	const struct figures *figures = &pane->tables[0].figures;
-	const struct span_row *span = figures->span;
+	const int height = area->bottom - area->top, bottom = area->bottom - LEAST_TABLE_LINES;
+	struct pen pen = pen_on_line(area->top);
 
-	if (area->bottom - area->top <= LEAST_TABLE_VIEW_LINES)
+	pen_take(&pen, 1);
+	area->top +=
+		pen_wrap(pen, STYLE_STRONG, pane->name.text, MIN(bottom - area->top, NAME_LINES));
+	if (pane_shows_details(pane) || area->top >= bottom)
 		return;
-	if (pane->is_function) {
-		paint_function(figures, area);
+	if (!pane->subject.view || !pane->subject.view->has_preview) {
+		area->top += facts_paint_brief(
+			&pane->brief,
+			(struct line_range){area->top, MIN(area->top + BRIEF_LINES, bottom)});
 		return;
 	}
 
-	struct pen pen = pen_on_line(area->top++);
+	const struct line_range room = {area->top, MIN(area->top + height / 2, bottom)};
+	const int length = facts_paint(&pane->brief, room, 0);
 
-	pen_put(&pen, STYLE_STRONG, " %s", describe_span(figures->snapshot, span).text);
-	put_figure(&pen, "count", units_count(span->count));
-	put_figure(&pen, "p50", units_duration(span->p50_ns));
-	put_figure(&pen, "p99", units_duration(span->p99_ns));
-	put_figure(&pen, "max", units_duration(span->max_ns));
-	put_figure(&pen, "open", units_count(span->open));
+	area->top = MIN(room.top + length, room.bottom);
 }
 
-static void put_detail(struct line_range *area, const char *term, struct phrase text)
+void pane_paint_details(struct pane *pane, struct line_range area)
 {
-	if (!*text.text || area->top >= area->bottom)
-		return;
+	const int length = facts_paint(&pane->details, (struct line_range){0}, 0);
+	const int height = area.bottom - area.top;
 
-	struct pen pen = pen_on_line(area->top);
+	pane->first_detail_line = MAX(MIN(pane->first_detail_line, length - height), 0);
+	facts_paint(&pane->details, area, pane->first_detail_line);
+	if (pane->first_detail_line + height < length && height > 1) {
+		struct pen pen = pen_on_line(area.bottom - 1);
 
-	pen_put(&pen, STYLE_LABEL, " %-*s", TERM_WIDTH, term);
-	area->top += pen_wrap(pen, STYLE_PLAIN, text.text, MIN(area->bottom - area->top, 3));
-}
-
-static void paint_instance(const struct figures *figures, const struct instance_row *row,
-			   struct line_range area)
-{
-	const struct snapshot *snapshot = figures->snapshot;
-	struct pen heading = pen_on_line(area.top++);
-
-	pen_put(&heading, STYLE_HEADING, " %s", describe_span(snapshot, figures->span).text);
-	if (row->subscript_form != SUBSCRIPT_NONE)
-		pen_put(&heading, STYLE_HEADING, " %s",
-			snapshot_text(snapshot, row->subscript_text));
-	if (snapshot->unix_ns_at_zero == FIGURE_NONE)
-		pen_put(&heading, STYLE_HEADING, ", from %s",
-			describe_moment(snapshot, row->start_ns).text);
-	else
-		pen_put(&heading, STYLE_HEADING, ", from %s UTC",
-			units_utc(snapshot->unix_ns_at_zero + row->start_ns, 3).text);
-	pen_put(&heading, STYLE_HEADING, ", %s %s",
-		row->roles & INSTANCE_OPEN ? "open for" : "took",
-		units_duration(row->duration_ns).text);
-	if (row->has_failed)
-		pen_put(&heading, STYLE_HEADING, ", failed");
-	pen_fill(&heading, STYLE_HEADING);
-
-	put_detail(&area, "Outcome", describe_outcome(row, true));
-	put_detail(&area, describe_many(row->functions.samples, "sample").text,
-		   describe_functions(snapshot, row->functions, DETAIL_FUNCTIONS));
-	put_detail(&area, "Attributes", describe_attributes(snapshot, row));
-	put_detail(&area, "Messages", describe_plain_messages(snapshot, row));
-	put_detail(&area, "Spans inside", describe_inner(snapshot, row));
-	put_detail(&area, "Longest wait", describe_longest_wait(snapshot, row));
-	put_detail(&area, "Waited for", describe_cause(snapshot, row));
-	put_detail(&area, "Thread", describe_owner(snapshot, row));
-	put_detail(&area, "Time", describe_split(row));
-}
-
-void pane_paint_details(const struct pane *pane, struct line_range *area)
-{
-	const struct table_view *table = &pane->tables[pane->tab];
-	int top = MIN(area->top + FULL_TABLE_VIEW_LINES + 1, area->bottom - DETAIL_LINES);
-
-	if ((table->view != &slowest_view && table->view != &recent_view) ||
-	    !table_view_length(table) || top < area->top + LEAST_TABLE_VIEW_LINES)
-		return;
-	paint_instance(&table->figures, table_view_row(table, table->selected),
-		       (struct line_range){top, area->bottom});
-	area->bottom = top;
+		pen_align(&pen, STYLE_FAINT, " Down shows more", TEXT_LEFT);
+	}
 }

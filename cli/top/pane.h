@@ -1,31 +1,37 @@
-/* One span in full, with its slowest instances and its waits; or one function, with its callers. */
+/* One row in full: its name, its facts, and tabs that list what lies behind it. */
 #pragma once
 
 #include "cli/top/table_view.h"
 
-#define PANE_TABS 4
-
-/* Zeroed, it is closed. */
 struct pane {
-	char *name, *category; /* of the span; any category will do if that is NULL */
-	bool is_function;      /* then `name` is a function's */
+	struct link subject;
+	uint64_t identity; /* finds the subject in a newer snapshot */
+	/* Its row is no longer listed, or never was, so it keeps the figures that it has. */
+	bool is_stale;
+	struct figures figures;
+	struct snapshot *kept; /* a copy that it owns, while it is stale */
+
+	struct phrase name;
+	struct facts brief, details;
+	int first_detail_line;
+
+	/* Those of the subject's view, and last an empty one that stands for the details. */
+	struct table_view tables[VIEW_MAX_TABS + 1];
 	int tab, tab_count;
-	struct table_view tables[PANE_TABS];
 };
 
-static inline bool pane_is_open(const struct pane *pane)
+/* For the table's selected row. `whole` is as for pane_load(). NULL if memory runs out. */
+struct pane *pane_create(const struct table_view *table, const struct figures *whole);
+void pane_destroy(struct pane *pane);
+
+/* As table_view_load(). The figures of the last load must still be there. */
+void pane_load(struct pane *pane, const struct figures *whole);
+
+static inline bool pane_shows_details(const struct pane *pane)
 {
-	return pane->name;
+	return pane->tab == pane->tab_count - 1;
 }
 
-/* Whether the table's selected row names a span or a function. pane_open() shows it. */
-bool pane_can_open(const struct table_view *table);
-void pane_open(struct pane *pane, const struct table_view *table);
-void pane_close(struct pane *pane);
-
-/* As table_view_load(). It closes if its subject has gone. */
-void pane_load(struct pane *pane, const struct figures *figures);
-
-/* Each takes its lines from the area, and leaves the rest for the table. */
+/* It takes its lines from the top of the area. */
 void pane_paint_summary(const struct pane *pane, struct line_range *area);
-void pane_paint_details(const struct pane *pane, struct line_range *area);
+void pane_paint_details(struct pane *pane, struct line_range area);

@@ -2,15 +2,25 @@
 #pragma once
 
 #include "cli/top/pane.h"
+#include "cli/top/tabs.h"
 
-#define VIEW_COUNT 11
-#define SPANS_TAB 0
-#define THREADS_TAB 1
-#define WORKERS_TAB 9
-#define FUNCTIONS_TAB 10
+#define PANES_MAX 32 /* past that, the way back leaves out the first */
 
-/* The key of each tab. */
-#define TAB_KEYS "1234567890f"
+enum {
+	TAB_FINDINGS,
+	TAB_SPANS,
+	TAB_THREADS,
+	TAB_CAPS,
+	TAB_GC,
+	TAB_COUNTERS,
+	TAB_MARKS,
+	TAB_WAITS,
+	TAB_TRENDS,
+	TAB_BANDS,
+	TAB_WORKERS,
+	TAB_FUNCTIONS,
+	TAB_COUNT,
+};
 
 enum screen_mode {
 	MODE_TABLE,
@@ -46,13 +56,15 @@ struct screen {
 		uint32_t pid;
 		size_t index; /* tells logs apart, which have no pid */
 	} worker;
-	struct table_view tables[VIEW_COUNT];
+	struct table_view tables[TAB_COUNT];
 	int tab;
-	struct pane pane; /* covers the tables while it is open */
+	bool is_touched;               /* a key has been pressed, so the tab is the user's choice */
+	struct pane *panes[PANES_MAX]; /* each covers the one before, and the first the tables */
+	int depth;
 	enum screen_mode mode;
 	int place; /* the column picked in MODE_SORT; the first line in MODE_HELP */
 	bool paused;
-	bool is_grouped[VIEW_COUNT]; /* spans by category, or threads in groups */
+	bool is_grouped[TAB_COUNT]; /* spans by category, or threads in groups */
 };
 
 /* The screen refers to the figures until the next load. */
@@ -67,8 +79,20 @@ void screen_regroup(struct screen *screen, int tab);
 /* The share of the worker on show; NULL if the whole is. */
 const struct share *screen_find_worker(const struct screen *screen, const struct buffer *shares);
 
-/* Of the pane if it is open. Workers and Functions are there only when they have rows. */
-bool screen_has_tab(const struct screen *screen, int tab);
+/* The one on show, or NULL. */
+static inline struct pane *screen_pane(const struct screen *screen)
+{
+	return screen->depth ? screen->panes[screen->depth - 1] : NULL;
+}
+
+/* Goes into the selected row. */
+void screen_open_row(struct screen *screen);
+
+/* Until only so many are left. */
+void screen_close_panes(struct screen *screen, int depth);
+
+/* Those of the pane, if one is open. */
+struct tabs screen_tabs(struct screen *screen);
 
 /* The one on show. */
 struct table_view *screen_table_view(struct screen *screen);

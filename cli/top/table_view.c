@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/decimal.h"
-#include "base/map.h"
+#include "cli/text_filter.h"
 
 void table_view_finish(struct table_view *table)
 {
@@ -16,10 +16,7 @@ void table_view_finish(struct table_view *table)
 
 static const void *source_row(const struct table_view *table, size_t index)
 {
-	const struct view *view = table->view;
-
-	return table->rows +
-	       index * (view->make_rows ? view->row_size : snapshot_row_size(view->table));
+	return table->rows + index * view_row_size(table->view);
 }
 
 static void measure_column(struct table_view *table, int index)
@@ -36,7 +33,7 @@ static void measure_column(struct table_view *table, int index)
 		filled |= cell_has_figure(column, &cell);
 		width = MAX(width, needed);
 	}
-	table->layout[index].filled = filled || (table->row_count && !column->drop_order);
+	table->layout[index].filled = filled || (table->row_count && !index && !column->drop_order);
 	table->layout[index].width = width;
 }
 
@@ -46,15 +43,7 @@ void table_view_load(struct table_view *table, const struct figures *figures)
 
 	table->figures = *figures;
 	view_list_columns(view, table->columns);
-	if (view->make_rows) {
-		table->made_rows.size = 0;
-		view->make_rows(figures, &table->made_rows);
-		table->rows = (const char *)table->made_rows.bytes;
-		table->row_count = table->made_rows.size / view->row_size;
-	} else {
-		table->rows = snapshot_rows(figures->snapshot, view->table);
-		table->row_count = snapshot_count(figures->snapshot, view->table);
-	}
+	table->rows = view_rows(view, figures, &table->made_rows, &table->row_count);
 
 	bool has_order = table->sort_chosen;
 	for (int i = 0; table->columns[i].title; i++) {
@@ -72,7 +61,9 @@ static bool is_label(const struct column *column)
 	return column->format == CELL_TEXT || column->format == CELL_NUMBER;
 }
 
-static bool passes_filter(const struct table_view *table, const void *row)
+/* The filter counts as plain text too, since routes and queries are full of signs. */
+static bool passes_filter(const struct table_view *table, struct text_filter *regex,
+			  const void *row)
 {
 	if (!*table->filter)
 		return true;
@@ -81,7 +72,10 @@ static bool passes_filter(const struct table_view *table, const void *row)
 			continue;
 
 		struct cell cell = column_read(column, &table->figures, row);
-		if (strcasestr(cell_show(column, &cell), table->filter))
+		const char *text = cell_show(column, &cell);
+
+		if (strcasestr(text, table->filter) ||
+		    (regex && text_filter_finds(regex, strview_of(text))))
 			return true;
 	}
 	return false;
@@ -89,18 +83,7 @@ static bool passes_filter(const struct table_view *table, const void *row)
 
 static uint64_t identify(const struct table_view *table, const void *row)
 {
-	uint64_t hash = 1;
-
-	for (const struct column *column = table->columns; column->title; column++) {
-		if (!column->identity)
-			continue;
-
-		struct cell cell = column_read(column, &table->figures, row);
-		for (const char *at = cell_show(column, &cell); *at; at++)
-			hash = hash_mix(hash + (uint8_t)*at);
-		hash = hash_mix(hash);
-	}
-	return hash;
+	return view_identify(table->view, &table->figures, row);
 }
 
 bool table_view_descends(const struct table_view *table)
@@ -150,15 +133,17 @@ static int clamp_place(const struct table_view *table, int place)
 void table_view_arrange(struct table_view *table)
 {
 	const struct column *column = &table->columns[table->sort_column];
+	struct text_filter *regex = *table->filter ? text_filter_of_regex(table->filter) : NULL;
 
 	table->order.size = 0;
 	for (size_t i = 0; i < table->row_count; i++) {
 		const void *row = source_row(table, i);
 		struct table_view_entry entry = {row, column_read(column, &table->figures, row)};
 
-		if (passes_filter(table, row))
+		if (passes_filter(table, regex, row))
 			buffer_append(&table->order, &entry, sizeof(entry));
 	}
+	text_filter_destroy(regex);
 	if (table_view_length(table))
 		qsort_r(table->order.bytes, table_view_length(table),
 			sizeof(struct table_view_entry), compare_entries, table);
@@ -197,7 +182,7 @@ static void sort_by_neighbour(struct table_view *table, int step)
 	}
 }
 
-static void select_place(struct table_view *table, int place)
+void table_view_select(struct table_view *table, int place)
 {
 	table->selected = clamp_place(table, place);
 	table->following = table_view_length(table);
@@ -234,9 +219,9 @@ void table_view_take_key(struct table_view *table, int key)
 	int place = move_by_key(key, table->selected, table->page);
 
 	if (place >= 0)
-		select_place(table, place);
+		table_view_select(table, place);
 	else if (key >= CLICK_LINE)
-		select_place(table, table->first_shown + key - CLICK_LINE);
+		table_view_select(table, table->first_shown + key - CLICK_LINE);
 	else if (key >= CLICK_COLUMN)
 		table_view_sort_by(table, key - CLICK_COLUMN);
 	else if (key == '<' || key == ',')

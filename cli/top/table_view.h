@@ -7,6 +7,7 @@
 /* What a click gives: one of these, plus a number. */
 enum {
 	CLICK_TAB = SPECIAL(0x1000),
+	CLICK_FINDING = SPECIAL(0x1800),
 	CLICK_COLUMN = SPECIAL(0x2000),
 	CLICK_LINE = SPECIAL(0x3000),
 };
@@ -54,6 +55,9 @@ void table_view_arrange(struct table_view *table);
 void table_view_sort_by(struct table_view *table, int column);
 bool table_view_can_sort_by(const struct table_view *table, int column);
 bool table_view_descends(const struct table_view *table);
+
+/* The selection then follows that row. */
+void table_view_select(struct table_view *table, int place);
 
 /* Moving, sorting and clicks. Other keys do nothing. */
 void table_view_take_key(struct table_view *table, int key);

@@ -5,16 +5,22 @@
 
 #include "cli/top/strip.h"
 #include "cli/top/table_view.h"
+#include "report/text/shorten.h"
 
 #define LEAST_STRIP_WIDTH 10
 #define LEAST_TEXT_WIDTH 4
-#define ROOMY_WIDTH 110 /* on a screen this wide, columns are dropped before gaps shrink */
+#define NAME_WIDTH 36 /* a name gets so much before other columns, if it needs it */
+#define PREVIEW_LINES 8
+#define LEAST_ROWS_WITH_PREVIEW 3
+#define ROOMY_WIDTH 130 /* on a screen this wide, columns are dropped before gaps shrink */
 
 struct column_layout {
 	int widths[VIEW_MAX_COLUMNS]; /* 0 if it is left out */
 	int gap;                      /* before each column, though the first has one space */
 	struct strip_axis axis;
-	double full_share; /* what a whole bar stands for, on every row */
+	struct buffer
+		names[VIEW_MAX_COLUMNS]; /* of pointers: a column's texts, if some are too wide */
+	double full_share;               /* what a whole bar stands for, on every row */
 };
 
 static int total_width(const struct column_layout *layout)
@@ -41,6 +47,17 @@ static bool drop_columns(const struct table_view *table, struct column_layout *l
 	return order;
 }
 
+/* The row's name may take more room than its other texts, unless several of those must stay. */
+static int name_room(const struct table_view *table, int screen_width)
+{
+	int texts = 0;
+
+	for (int i = 0; table->columns[i].title; i++)
+		texts += table->layout[i].filled && table->columns[i].format == CELL_TEXT &&
+			 !table->columns[i].drop_order;
+	return MAX(MIN(screen_width * (texts > 2 ? 6 : 9) / 20, NAME_WIDTH), screen_width / 4);
+}
+
 static int least_width(const struct table_view *table, int index, int screen_width)
 {
 	enum cell_format format = table->columns[index].format;
@@ -52,7 +69,12 @@ static int least_width(const struct table_view *table, int index, int screen_wid
 		return MAX(screen_width / 4 - LEAST_STRIP_WIDTH, LEAST_STRIP_WIDTH);
 	if (format != CELL_TEXT)
 		return width;
-	return MAX(MIN(width, MAX(screen_width / 4, 12)), table->columns[index].least_width);
+
+	const int room = table->columns[index].style == STYLE_STRONG
+				 ? name_room(table, screen_width)
+				 : screen_width / 4;
+
+	return MAX(MIN(width, MAX(room, 12)), table->columns[index].least_width);
 }
 
 /* Spare room goes to text that was cut, and to the strip. A lack of room comes out of text. */
@@ -151,24 +173,27 @@ static void paint_heading(struct pen line, const struct table_view *table,
 	}
 }
 
-/* Long names tend to differ at their ends, so one that does not fit loses its middle. */
-static void paint_text(struct pen pen, enum style style, const char *text)
+static void list_names(const struct table_view *table, int index, struct buffer *names)
 {
-	size_t room = pen_room(&pen), length = strlen(text);
-	const char *tail = text + length;
+	for (int place = 0; place < table_view_length(table); place++) {
+		const struct cell cell = column_read(&table->columns[index], &table->figures,
+						     table_view_row(table, place));
 
-	if (text_width(text) > room) {
-		for (const char *at = tail - MIN(length, 2 * room); *at; at++) {
-			if ((*at & 0xc0) != 0x80 && text_width(at) <= room / 2) {
-				tail = at;
-				break;
-			}
-		}
+		if (cell.text)
+			buffer_append(names, (const void *)&cell.text, sizeof(cell.text));
 	}
+}
 
-	struct pen head = pen_take(&pen, (int)(room - text_width(tail)));
-	pen_align(&head, style, text, TEXT_LEFT);
-	pen_put(&pen, style, "%s", tail);
+static void paint_name(struct pen pen, enum style style, const char *name,
+		       const struct buffer *names)
+{
+	char shown[2048];
+
+	shorten_name(shown, sizeof(shown), name,
+		     (struct name_list){BUFFER_ITEMS(names, const char *),
+					BUFFER_COUNT(names, const char *)},
+		     pen_room(&pen));
+	pen_align(&pen, style, shown, TEXT_LEFT);
 }
 
 static void paint_row(struct pen line, const struct table_view *table,
@@ -203,8 +228,10 @@ static void paint_row(struct pen line, const struct table_view *table,
 			 (!strcmp(text, "0") || !strcmp(text, "-")))
 			style = STYLE_FAINT;
 		pen_fill(&gap, style);
-		if (columns[i].format == CELL_TEXT)
-			paint_text(pen, style, text);
+		if (columns[i].is_sentence)
+			pen_align(&pen, style, text, TEXT_LEFT);
+		else if (columns[i].format == CELL_TEXT)
+			paint_name(pen, style, text, &layout->names[i]);
 		else
 			pen_align(&pen, style, text, TEXT_RIGHT);
 	}
@@ -225,6 +252,25 @@ static void scroll_to_selection(struct table_view *table)
 
 	first = MAX(first, table->selected - table->page + 1);
 	table->first_shown = MAX(MIN(first, table->selected), 0);
+}
+
+/* Takes its lines from the bottom of the area. */
+static void paint_preview(const struct table_view *table, struct line_range *area)
+{
+	const int top = MIN(area->top + table_view_length(table) + 1, area->bottom - PREVIEW_LINES);
+	const void *row = table_view_row(table, table->selected);
+	struct pen heading = pen_on_line(top);
+	struct facts facts = {0};
+
+	if (top < area->top + MIN(table_view_length(table), LEAST_ROWS_WITH_PREVIEW))
+		return;
+	pen_put(&heading, STYLE_HEADING, " ");
+	paint_name(heading, STYLE_HEADING, view_name_row(table->view, &table->figures, row).text,
+		   &(struct buffer){0});
+	view_add_facts(table->view, &table->figures, row, true, &facts);
+	facts_paint(&facts, (struct line_range){top + 1, area->bottom}, 0);
+	facts_finish(&facts);
+	area->bottom = top;
 }
 
 void table_view_paint(struct table_view *table, struct line_range area)
@@ -248,6 +294,12 @@ void table_view_paint(struct table_view *table, struct line_range area)
 		return;
 	}
 
+	if (view->has_preview)
+		paint_preview(table, &area);
+	for (int i = 0; table->columns[i].title; i++) {
+		if (layout.widths[i] && layout.widths[i] < table->layout[i].width)
+			list_names(table, i, &layout.names[i]);
+	}
 	table->page = area.bottom - area.top;
 	scroll_to_selection(table);
 	for (int i = 0; i < table->page && table->first_shown + i < table_view_length(table); i++) {
@@ -256,6 +308,8 @@ void table_view_paint(struct table_view *table, struct line_range area)
 		pen_bind(&line, CLICK_LINE + i);
 		paint_row(line, table, &layout, table->first_shown + i);
 	}
+	for (int i = 0; table->columns[i].title; i++)
+		buffer_finish(&layout.names[i]);
 	if (view->paint_panel)
 		view->paint_panel(&table->figures, area);
 }

@@ -1,7 +1,10 @@
 #include "cli/top/view.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+
+#include "base/map.h"
 
 static struct column figure_column(const struct figure_set *set, const struct figure *figure)
 {
@@ -22,6 +25,7 @@ static struct column figure_column(const struct figure_set *set, const struct fi
 			       figure->at,
 			       set->whole_at,
 			       .style = styles[figure->color],
+			       .needs = figure->color == FIGURE_COLOR_GC ? SNAPSHOT_HAS_GC : 0,
 			       .rare = use->rare,
 			       .first_sort = use->first_sort};
 }
@@ -44,6 +48,8 @@ struct cell column_read(const struct column *column, const struct figures *figur
 	const void *field = (const char *)row + column->field;
 	struct cell cell = {0};
 
+	if (column->needs && column->needs & ~figures->snapshot->flags)
+		return (struct cell){.number.part = FIGURE_NONE};
 	if (column->get)
 		return column->get(figures, row);
 	if (column->format == CELL_TEXT)
@@ -70,7 +76,8 @@ bool cell_has_figure(const struct column *column, const struct cell *cell)
 	case CELL_SIGNED:
 		return true;
 	default:
-		return cell->number.part != FIGURE_NONE && (cell->number.part || !column->rare);
+		return cell->number.part != FIGURE_NONE && cell->number.whole != FIGURE_NONE &&
+		       (cell->number.part || !column->rare);
 	}
 }
 
@@ -112,4 +119,111 @@ int column_fixed_width(const struct column *column)
 	};
 
 	return widths[column->format];
+}
+
+size_t view_row_size(const struct view *view)
+{
+	return view->make_rows ? view->row_size : snapshot_row_size(view->table);
+}
+
+const void *view_rows(const struct view *view, const struct figures *figures, struct buffer *made,
+		      size_t *count)
+{
+	if (!view->make_rows) {
+		*count = snapshot_count(figures->snapshot, view->table);
+		return snapshot_rows(figures->snapshot, view->table);
+	}
+	made->size = 0;
+	view->make_rows(figures, made);
+	*count = made->size / view->row_size;
+	return made->bytes;
+}
+
+struct link link_to(const struct view *view, const void *row)
+{
+	struct link link = {view};
+
+	memcpy(link.row, row, view_row_size(view));
+	return link;
+}
+
+uint64_t identity_add(uint64_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = hash_mix(hash + (uint8_t)*text);
+	return hash_mix(hash);
+}
+
+uint64_t view_identify(const struct view *view, const struct figures *figures, const void *row)
+{
+	uint64_t hash = 1;
+
+	if (view->identify)
+		return view->identify(figures, row);
+	for (const struct column *column = view->columns; column->title || column->set; column++) {
+		if (!column->identity)
+			continue;
+
+		struct cell cell = column_read(column, figures, row);
+
+		hash = identity_add(hash, cell_show(column, &cell));
+	}
+	return hash;
+}
+
+/* The first text that tells the row from the others. */
+static const struct column *find_name_column(const struct column *column)
+{
+	while ((column->title || column->set) && !(column->identity && column->format == CELL_TEXT))
+		column++;
+	return column;
+}
+
+struct phrase view_name_row(const struct view *view, const struct figures *figures, const void *row)
+{
+	if (view->name_row)
+		return view->name_row(figures, row);
+
+	const struct column *column = find_name_column(view->columns);
+	struct cell cell = column_read(column, figures, row);
+
+	return phrase("%s", cell_show(column, &cell));
+}
+
+static void add_column_fact(const struct column *column, struct cell cell, struct facts *facts)
+{
+	struct units term = units_format("%s", column->title);
+	const struct ratio number = cell.number;
+
+	for (char *at = term.text; *at && strcmp(column->title, "GC") != 0; at++)
+		*at = (char)tolower(*at);
+	term.text[strcspn(term.text, "%")] = '\0';
+	facts_add_explained(
+		facts, term.text,
+		column->format == CELL_COUNT   ? units_exact(number.part).text
+		: column->format == CELL_SHARE ? units_percent(number.part, number.whole).text
+		: column->format == CELL_RATE  ? phrase("%s/s", cell_show(column, &cell)).text
+					       : cell_show(column, &cell),
+		column->identity ? "" : column->help);
+}
+
+void view_add_facts(const struct view *view, const struct figures *figures, const void *row,
+		    bool is_brief, struct facts *facts)
+{
+	struct column columns[VIEW_MAX_COLUMNS];
+
+	view_list_columns(view, columns);
+
+	const struct column *name = find_name_column(columns);
+
+	for (const struct column *column = columns; column->title && !view->has_preview; column++) {
+		const struct cell cell = column_read(column, figures, row);
+
+		if (column->format != CELL_STRIP && *column->title != '#' &&
+		    cell_has_figure(column, &cell) &&
+		    !(is_brief && (view->name_row ? column->identity : column == name)))
+			add_column_fact(column, cell, facts);
+	}
+	if (view->add_facts && (view->has_preview || !is_brief))
+		view->add_facts(figures, row, facts);
 }

@@ -3,11 +3,14 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
+#include "cli/top/facts.h"
 #include "cli/top/figures.h"
-#include "cli/top/paint.h"
+#include "report/text/describe.h"
 #include "snapshot/figure.h"
 
 #define VIEW_MAX_COLUMNS 32
+#define VIEW_MAX_TABS 4
+#define LINK_ROW_MAX 1088
 
 enum cell_format {
 	CELL_TEXT,
@@ -41,13 +44,28 @@ struct column {
 	size_t field, whole_field;
 	struct cell (*get)(const struct figures *figures, const void *row);
 	enum style style;
-	int least_width; /* keeps the layout still; other columns go before it narrows */
-	bool rare;       /* zeros count as no figure */
-	bool identity;   /* these columns together tell a row from the others */
-	bool first_sort; /* the first such column with a figure in it orders the table at first */
-	bool own_scale;  /* of a strip that is no share: each row fills its own height */
+	uint32_t needs;   /* snapshot flags without which it does not apply, and has no figures */
+	int least_width;  /* keeps the layout still; other columns go before it narrows */
+	bool rare;        /* zeros count as no figure */
+	bool identity;    /* these columns together tell a row from the others */
+	bool first_sort;  /* the first such column with a figure in it orders the table at first */
+	bool is_sentence; /* it loses its end if it is too long, where a name is shortened */
+	bool own_scale;   /* of a strip that is no share: each row fills its own height */
 	/* If not NULL, this stands for a column for each figure of the set that has a TOP(). */
 	const struct figure_set *set;
+};
+
+/* Where Enter leads: a copy of a row of some view. With no view, it leads nowhere. */
+struct link {
+	const struct view *view;
+	uint64_t row[LINK_ROW_MAX / sizeof(uint64_t)];
+};
+
+/* A row of slowest_view. */
+struct named_instance {
+	struct instance_row instance;
+	struct text_ref span;
+	struct text_ref category; /* empty also if it is not known */
 };
 
 struct view {
@@ -60,19 +78,63 @@ struct view {
 	/* If not NULL, it gets the lines that the rows leave. */
 	void (*paint_panel)(const struct figures *figures, struct line_range area);
 	const struct column *columns; /* a strip comes last, and then an empty one ends them */
+
+	/* All the rest may be left out. */
+
+	/* Enter opens what this gives, in place of the row itself. */
+	struct link (*follow)(const struct figures *figures, const void *row);
+	/* These two take the place of the `identity` columns. */
+	uint64_t (*identify)(const struct figures *figures, const void *row);
+	struct phrase (*name_row)(const struct figures *figures, const void *row);
+	/* Adds what the columns do not tell. */
+	void (*add_facts)(const struct figures *figures, const void *row, struct facts *facts);
+	/* Those facts tell all, and show below the table for the selected row. */
+	bool has_preview;
+	/* What a pane lists for one row. Each view gets that row as figures->subject. */
+	const struct view *tabs[VIEW_MAX_TABS];
+	/* Whether slowest_view, as one of those tabs, lists the instance. */
+	bool (*has_instance)(const struct figures *figures, const struct named_instance *row);
 };
 
-extern const struct view spans_view, threads_view, caps_view, gc_view, counters_view, marks_view,
-	waits_view, trends_view, bands_view, workers_view, categories_view, thread_groups_view;
-extern const struct view functions_view;
+extern const struct view findings_view, spans_view, threads_view, caps_view, gc_view, counters_view,
+	marks_view, waits_view, trends_view, bands_view, workers_view, categories_view,
+	thread_groups_view, functions_view;
 
-/* For a pane. */
-extern const struct view slowest_view, recent_view, callers_view, callees_view, function_spans_view;
+/* For panes. */
+extern const struct view slowest_view, recent_view, inner_view, instance_waits_view, callers_view,
+	callees_view, function_spans_view, category_spans_view, ended_waits_view;
+
+struct link link_to(const struct view *view, const void *row);
+
+/* Each view's file has its own. They lead nowhere if the snapshot has no such row. */
+struct link link_to_span(const struct figures *figures, struct text_ref name);
+struct link link_to_instance(struct text_ref span, const struct instance_row *instance);
+struct link link_to_longest_wait(const struct figures *figures, const struct named_instance *row);
+struct link link_to_thread(const struct figures *figures, uint32_t pid, uint64_t id, bool native);
+struct link link_to_function(const struct figures *figures, uint32_t function);
+struct link link_to_trend(const struct figures *figures, const struct trend_row *trend);
+struct link link_to_pauses(const struct figures *figures);
 
 #define FUNCTION_NAME_WIDTH 50
 
 /* Of a struct share_row. */
 struct cell function_name_cell(const struct figures *figures, const void *row);
+
+/* They are in the snapshot, or else they replace what was in `made`. */
+const void *view_rows(const struct view *view, const struct figures *figures, struct buffer *made,
+		      size_t *count);
+size_t view_row_size(const struct view *view);
+
+/* A hash that stays the same for a row from one snapshot to the next. */
+uint64_t view_identify(const struct view *view, const struct figures *figures, const void *row);
+uint64_t identity_add(uint64_t hash, const char *text);
+
+struct phrase view_name_row(const struct view *view, const struct figures *figures,
+			    const void *row);
+
+/* If `is_brief`, it leaves out the row's name and all else that is long. */
+void view_add_facts(const struct view *view, const struct figures *figures, const void *row,
+		    bool is_brief, struct facts *facts);
 
 /* Copies the view's columns, with each set of figures spelled out, and the empty one. */
 void view_list_columns(const struct view *view, struct column *columns);

@@ -170,11 +170,12 @@ size_t shorten_name(char *copy, size_t size, const char *name, struct name_list 
 		grow(&result, HEAD, LONGEST_WORD / 2);
 	if (!grow(&result, TAIL, LONGEST_WORD))
 		grow(&result, TAIL, LONGEST_WORD / 4);
+	/* The end says more: a file's name, a function's, or a query's table and condition. */
+	while (length - result.pieces[TAIL].from < width * 3 / 5 &&
+	       grow(&result, TAIL, LONGEST_WORD))
+		continue;
 	for (bool grew = true; grew;) {
-		/* The end says more: a file's name, a function's, or a query's table and condition.
-		 */
 		grew = grow(&result, TAIL, LONGEST_WORD);
-		grew |= grow(&result, TAIL, LONGEST_WORD);
 		grew |= grow(&result, FIRST_DIFFERENCE, LONGEST_WORD);
 		grew |= grow(&result, HEAD, LONGEST_WORD);
 	}

@@ -119,9 +119,9 @@ def test_a_message_cannot_drive_the_terminal():
 def test_top_shows_the_finding_and_enter_opens_the_span(terminal):
     terminal.start(EVTAP, "top", with_outlier().save(), until=r"slow +`request` 777 \(GET /all\)")
     screen = terminal.press("Enter", until=r"request 777, from 1\.000s, took 300ms")
-    assert "2 Waits" in screen and "of late" not in screen
+    assert re.search("1 Slowest +2 Details", screen)
     assert re.search(r"Spans inside +scan 298ms", screen)
-    assert len(re.findall(r"^ \d\.\d{3}s ", screen, re.M)) == 10
+    assert len(re.findall(r"^ \d\.\d{3}s ", screen, re.M)) >= 7 and " 1/10" in screen
     terminal.press("Down", until=r"request \d+, from .*, took 1\.00ms")
     for size in (20, 3), (40, 9), (80, 24):
         terminal.resize(*size)

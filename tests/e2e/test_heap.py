@@ -110,7 +110,7 @@ def test_a_leak_outranks_a_cache_that_has_filled(terminal):
     leak, cache = bands(totals(path)).values()
     assert (leak["name"], leak["verdict"], cache["verdict"]) == ("<leak>", "rising", "steady")
     assert leak["per_hour"] == pytest.approx(MIB, rel=0.001) and cache["latest"] == 70 * MIB
-    terminal.start(EVTAP, "top", path, until="Spans")
+    terminal.start(EVTAP, "top", path, until="F10Quit")
     terminal.press("9", until=r"1 +<leak> .*\+1.00MiB +rising")
 
 

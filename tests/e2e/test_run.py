@@ -82,7 +82,7 @@ def start_script(terminal, script, before=()):
 def test_output_is_held_and_then_printed_in_order(terminal):
     start_script(terminal, r"seq 1000; printf '\033[31mlast\033[0m words\n' >&2; exit 3")
     screen = terminal.wait(r"(?s)exited with status 3.*Output \(.*\): last words$")
-    assert screen.startswith(" parrot") and "999" not in screen.split("Output")[0].split("Spans")[2]
+    assert screen.startswith(" parrot") and not re.search(r"\b998\s+999\b", screen)
     terminal.press("q")
     assert terminal.status() == 3
     assert terminal.screen("-S", "-").split()[:1002] == [*map(str, range(1, 1001)), "last", "words"]

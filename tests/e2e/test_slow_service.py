@@ -98,7 +98,7 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     terminal.start(EVTAP, "top", service.pid, size=(100, 24),
                    until=r"(?s)slow +`GET /search` \(\?q=\*\).*`cache-refresh`.*Session")
     terminal.press("/", SEARCH, "Enter", "Enter", "2", until=r"Messages +\?q=\*")
-    terminal.press("Enter", "/", *["BSpace"] * len(SEARCH), "GET /checkout", "Enter", "Enter", "3",
+    terminal.press("Escape", "/", *["BSpace"] * len(SEARCH), "GET /checkout", "Enter", "Enter", "3",
                    until=r"checkout +GET /checkout +MVar +cache-refresh")
     table = next(name for name in evtap("snapshot", service.pid).stdout.split() if ".txt" in name)
     assert "in `checkout` until `cache-refresh` released them" in Path(table).read_text()

@@ -46,22 +46,23 @@ def test_the_figures_of_a_log_at_80_by_24(terminal):
     terminal.press("2", until=r" 7 +worker +Haskell +runnable +80 +800ms")
     terminal.press("Tab", until=r" 0 +80 +800ms +100ms +100ms")
     terminal.click("4 GC", until=r"all pauses +1 +100ms +10 ")
-    assert "Func" not in terminal.press("f", "Right", until="No counters")
+    assert "Func" not in terminal.press("f", until="No stack samples")
+    assert not re.search("Counters|Marks|Bands|Workers", terminal.screen())
     terminal.press("q")
     assert terminal.status() == 0
 
 
 def test_functions_lead_to_their_callers_and_spans(terminal):
     long = "Some.Very.Long.Module.Name.That.Goes.On.And.On.Internal.Strict."
-    assert " f Funcs" in open_log(terminal, service().take(1, long + "one").take(1, long + "two"))
+    assert " f Func" in open_log(terminal, service().take(1, long + "one").take(1, long + "two"))
     screen = terminal.press("f", until=r"M\.parse +63 +63 +1\.28s +128")
     assert "Strict.one" in screen and "Strict.two" in screen
     terminal.press("Enter", until=r"M\.report +78 +1\.00s +100\n M\.login +22 ")
     terminal.press("2", until=r"request +100 +1\.28s +128")
-    terminal.press("Enter", "/", "header", "Enter")
+    terminal.press("Escape", "/", "header", "Enter")
     terminal.wait(order_is("M.parseHeader"))
-    terminal.press("Tab", "Enter", until=r"100 samples +M\.parse 100%")
-    terminal.press("3", until=r"M\.report +0 +78 ")
+    terminal.press("1", "Enter", until=r"100 samples +M\.parse 100%")
+    terminal.press("2", until=r"M\.report +0 +78 ")
 
 
 def test_the_heap_meter_has_the_latest_live_data_out_of_the_heaps_size(terminal):
@@ -101,6 +102,7 @@ def test_filter_and_help(terminal):
     terminal.press("/", "I", until=order_is("mid", "quick"))
     terminal.press("é", until="No row matches")
     terminal.press("BSpace", "c", "Enter", until=order_is("quick"))
+    terminal.press("/", "C-u", "^(SL|m)", "Enter", until=order_is("slow", "mid"))
     terminal.press("Escape", until=order_is("slow", "mid", "quick"))
     terminal.press("F1", until="change the view")
     terminal.press("End", until="events were lost at that time")
@@ -188,19 +190,18 @@ def test_the_selection_follows_its_row_and_pause_holds_the_figures(terminal, spa
     terminal.press("6", until=r"ready +1 ")
 
 
-def test_the_slowest_of_late_are_those_within_the_history(terminal, spawn):
+def test_the_recent_slowest_are_those_within_the_history(terminal, spawn):
     def subscripts():
         return sorted(row[1] for row in rows(terminal) if re.match(r"\d\d:\d\d:", row[0]))
 
     parrot = start_parrot(spawn, history="100ms", bucket="10ms")
     say_span(parrot, "41 job")
     terminal.start(EVTAP, "top", parrot.pid, "-d", "50ms", until=r"^ job +\S+ +1 ")
-    terminal.press("Enter", until="2 Slowest of late")
-    terminal.press("2", until="None has ended within the history")
+    terminal.press("Enter", until="1 Slowest +2 Details")
     evtap("set", parrot.pid, "history=1h")
     say_span(parrot, "42 job")
-    terminal.wait("job 42, from")
-    assert subscripts() == ["42"]
+    terminal.wait("2 Slowest recently")
+    terminal.press("2", until=lambda _: subscripts() == ["42"])
     terminal.press("1", until=lambda _: subscripts() == ["41", "42"])
 
 

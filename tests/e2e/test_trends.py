@@ -183,7 +183,7 @@ def test_a_healthy_worker_does_not_hide_a_leaking_one():
 
 def test_top_and_the_picture_show_a_trend(terminal):
     path = log_of(lambda t: 100 + 20 * t, 20 * HOUR).save()
-    terminal.start(EVTAP, "top", path, until="Spans")
+    terminal.start(EVTAP, "top", path, until="F10Quit")
     terminal.press("8", until=r"live bytes .*▁.*▇ +100MiB +120MiB +\+1.00MiB +rising")
     evtap("snapshot", path)
     picture = ElementTree.parse(next(Path().glob("*.svg"))).getroot()

@@ -58,9 +58,13 @@ static void draw_top(const struct snapshot *snapshot, bool live)
 		paint_init();
 	}
 	screen_load(&screen, &(struct figures){snapshot, live});
-	for (const char *key = "1\n\t\n234567890"; *key; key++) {
-		screen_take_key(&screen, *key);
+	for (const char *tab = "!1234567890fct"; *tab; tab++) {
+		screen_take_key(&screen, *tab);
 		screen_paint(&screen);
+		for (const char *key = "\n\n\t\n"; *key; key++)
+			screen_take_key(&screen, *key);
+		screen_paint(&screen);
+		screen_close_panes(&screen, 0);
 	}
 	screen_finish(&screen);
 }

@@ -1,10 +1,10 @@
-/* What lies round figures->function in the stacks: its callers, its callees and its spans. */
+/* What lies round a function in the stacks: its callers, its callees and its spans. */
 #include "base/map.h"
 #include "cli/top/view.h"
 
 #define NO_FUNCTION UINT32_MAX
 
-/* A row is a share_row, whose totals are of the stacks that also have figures->function. */
+/* A row is a share_row, whose totals are of the stacks that also have that function. */
 struct neighbours {
 	const struct snapshot *snapshot;
 	uint32_t function;
@@ -12,6 +12,11 @@ struct neighbours {
 	struct buffer *rows;
 	struct map places; /* in `rows`, plus 1 */
 };
+
+static const struct share_row *subject_of(const struct figures *figures)
+{
+	return figures->subject;
+}
 
 static void count_for(struct neighbours *all, uint32_t function)
 {
@@ -77,7 +82,7 @@ static void make_rows(const struct figures *figures, struct buffer *rows,
 		      void (*count)(struct neighbours *all, const uint32_t *frames, size_t depth))
 {
 	const struct snapshot *snapshot = figures->snapshot;
-	struct neighbours all = {snapshot, figures->function->function, .rows = rows};
+	struct neighbours all = {snapshot, subject_of(figures)->function, .rows = rows};
 	size_t left, depth;
 
 	for (all.stack = snapshot_range(snapshot, SNAPSHOT_STACKS, snapshot->stacks, &left); left--;
@@ -130,14 +135,27 @@ static struct cell get_span(const struct figures *figures, const void *row)
 
 static struct cell get_share(const struct figures *figures, const void *row)
 {
-	return (struct cell){
-		.number = {((const struct share_row *)row)->total_ns, figures->function->total_ns}};
+	return (struct cell){.number = {((const struct share_row *)row)->total_ns,
+					subject_of(figures)->total_ns}};
+}
+
+static struct link follow(const struct figures *figures, const void *row)
+{
+	const uint32_t index = ((const struct share_row *)row)->function;
+
+	if (index == NO_FUNCTION)
+		return (struct link){0};
+
+	const struct function_row *function = snapshot_function(figures->snapshot, index);
+
+	return function->flags & FUNCTION_IS_SPAN ? link_to_span(figures, function->name)
+						  : link_to_function(figures, index);
 }
 
 #define FIELD(name) .field = offsetof(struct share_row, name)
 #define NEIGHBOURS_VIEW(title, make, heading, help, get_name)                                      \
 	{                                                                                          \
-		title, .when_empty = "No stack is kept.", .make_rows = (make),                     \
+		title, .when_empty = "No stack is kept.", .make_rows = (make), .follow = follow,   \
 		       .row_size = sizeof(struct share_row), .columns = (const struct column[])    \
 		{                                                                                  \
 			{heading,           help,                                                  \

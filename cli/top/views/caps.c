@@ -18,6 +18,11 @@ static struct cell get_idle(UNUSED const struct figures *figures, const void *ro
 				     cap->period_ns > used_ns ? cap->period_ns - used_ns : 0};
 }
 
+static struct phrase name_row(UNUSED const struct figures *figures, const void *row)
+{
+	return describe_cap(row);
+}
+
 static const struct column columns[] = {
 	{"PID", "its worker, if there are several", CELL_NUMBER, 1, FIELD(pid), .rare = true,
 	 .identity = true},
@@ -40,4 +45,5 @@ const struct view caps_view = {
 	.when_empty = "No capabilities: they are the virtual processors of a GHC program.",
 	.table = SNAPSHOT_CAPS,
 	.columns = columns,
+	.name_row = name_row,
 };

@@ -4,8 +4,7 @@
 #include "snapshot/grouping.h"
 
 struct category_row {
-	const char *name; /* NULL for the time outside any span */
-	struct span_row sum;
+	struct span_row sum; /* with no count for the time outside any span */
 	uint64_t whole_ns, spans_ns;
 };
 
@@ -17,9 +16,10 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 
 	grouping_init(&grouping, figures->snapshot, GROUPING_CATEGORY);
 	for (size_t i = 0; i < grouping.count; i++) {
-		struct category_row row = {grouping.groups[i].name, grouping.groups[i].sum,
-					   grouping.whole_ns, grouping.sum.self_ns};
+		struct category_row row = {grouping.groups[i].sum, grouping.whole_ns,
+					   grouping.sum.self_ns};
 
+		row.sum.category = grouping.groups[i].spans[0]->category;
 		buffer_append(rows, &row, sizeof(row));
 	}
 
@@ -34,13 +34,15 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 	grouping_finish(&grouping);
 }
 
-static struct cell get_name(UNUSED const struct figures *figures, const void *row)
+static struct cell get_name(const struct figures *figures, const void *row)
 {
-	const char *name = ((const struct category_row *)row)->name;
+	const struct span_row *sum = &((const struct category_row *)row)->sum;
+	const char *name = snapshot_text(figures->snapshot, sum->category);
 
-	if (name && *name)
+	if (*name)
 		return (struct cell){.text = name};
-	return (struct cell){.text = name ? "(no category)" : "(outside any span)",
+	return (struct cell){.text = sum->count == FIGURE_NONE ? "(outside any span)"
+							       : "(no category)",
 			     .style = STYLE_FAINT};
 }
 
@@ -60,8 +62,8 @@ static struct cell get_hit_rate(UNUSED const struct figures *figures, const void
 }
 
 static const struct column columns[] = {
-	{"CATEGORY", "its name; c goes back to the spans", CELL_TEXT, 0, .get = get_name,
-	 .style = STYLE_STRONG, .identity = true},
+	{"CATEGORY", "its name", CELL_TEXT, 0, .get = get_name, .style = STYLE_STRONG,
+	 .identity = true},
 	{"SELF", "its spans' time as their thread's newest open span", CELL_DURATION, 0,
 	 FIELD(self_ns), .first_sort = true},
 	{"SHARE%", "of all the rows' time", CELL_SHARE, 1, FIELD(self_ns),
@@ -85,4 +87,5 @@ const struct view categories_view = {
 	.row_size = sizeof(struct category_row),
 	.make_rows = make_rows,
 	.columns = columns,
+	.tabs = {&category_spans_view},
 };

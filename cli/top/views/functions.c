@@ -1,11 +1,16 @@
-/* The sampled functions of the process, or of figures->span. */
+/* The sampled functions of the process, or of the span or instance that is figures->subject. */
 #include "cli/top/view.h"
 
 #define FIELD(name) .field = offsetof(struct share_row, name)
 
 static struct function_shares shares_of(const struct figures *figures)
 {
-	return figures->span ? figures->span->functions : figures->snapshot->functions;
+	const struct span_row *span = figures_subject(figures, &spans_view);
+	const struct instance_row *instance = figures_subject(figures, &slowest_view);
+
+	return span       ? span->functions
+	       : instance ? instance->functions
+			  : figures->snapshot->functions;
 }
 
 static void make_rows(const struct figures *figures, struct buffer *rows)
@@ -16,6 +21,56 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 
 	if (count)
 		buffer_append(rows, all, count * sizeof(*all));
+}
+
+static const struct share_row *find_share(const struct snapshot *snapshot,
+					  struct function_shares shares, uint32_t function)
+{
+	size_t count;
+	const struct share_row *row =
+		snapshot_range(snapshot, SNAPSHOT_SHARES, shares.rows, &count);
+
+	for (; count--; row++) {
+		if (row->function == function)
+			return row;
+	}
+	return NULL;
+}
+
+struct link link_to_function(const struct figures *figures, uint32_t function)
+{
+	const struct snapshot *snapshot = figures->snapshot;
+	const struct share_row *row = find_share(snapshot, snapshot->functions, function);
+
+	return row ? link_to(&functions_view, row) : (struct link){0};
+}
+
+static struct link follow(const struct figures *figures, const void *row)
+{
+	return link_to_function(figures, ((const struct share_row *)row)->function);
+}
+
+static bool has_instance(const struct figures *figures, const struct named_instance *row)
+{
+	return find_share(figures->snapshot, row->instance.functions,
+			  ((const struct share_row *)figures->subject)->function);
+}
+
+static struct phrase name_row(const struct figures *figures, const void *row)
+{
+	return phrase("%s%s", function_name_cell(figures, row).text,
+		      figures->subject ? "" : ", in the whole process");
+}
+
+static void add_facts(const struct figures *figures, const void *row, struct facts *facts)
+{
+	const struct snapshot *snapshot = figures->snapshot;
+	const struct function_row *function =
+		snapshot_function(snapshot, ((const struct share_row *)row)->function);
+
+	facts_add(facts, "line", function->line ? units_format("%u", function->line).text : "");
+	facts_add(facts, "object", snapshot_text(snapshot, function->object));
+	facts_add(facts, "all samples", units_exact(shares_of(figures).samples).text);
 }
 
 struct cell function_name_cell(const struct figures *figures, const void *row)
@@ -68,4 +123,9 @@ const struct view functions_view = {
 	.make_rows = make_rows,
 	.row_size = sizeof(struct share_row),
 	.columns = columns,
+	.follow = follow,
+	.name_row = name_row,
+	.add_facts = add_facts,
+	.tabs = {&callers_view, &function_spans_view, &callees_view, &slowest_view},
+	.has_instance = has_instance,
 };

@@ -15,15 +15,35 @@ struct gc_row {
 	uint64_t count, parallel_count, total_ns, max_ns, p50_ns, p99_ns, p999_ns;
 };
 
+static struct gc_row all_pauses(const struct gc_figures *gc)
+{
+	return (struct gc_row){"all pauses",     gc->pause_count,  FIGURE_NONE,
+			       gc->stopped_ns,   gc->max_pause_ns, gc->p50_pause_ns,
+			       gc->p99_pause_ns, gc->p999_pause_ns};
+}
+
+struct link link_to_pauses(const struct figures *figures)
+{
+	const struct gc_row row = all_pauses(&figures->snapshot->gc);
+
+	return figures->snapshot->flags & SNAPSHOT_HAS_GC ? link_to(&gc_view, &row)
+							  : (struct link){0};
+}
+
+/* An instance does not tell which generation stopped it, so only the row of all pauses has any. */
+static bool has_instance(const struct figures *figures, const struct named_instance *row)
+{
+	return ((const struct gc_row *)figures->subject)->parallel_count == FIGURE_NONE &&
+	       zero_if_unknown(row->instance.gc_ns);
+}
+
 static void make_rows(const struct figures *figures, struct buffer *rows)
 {
 	static const char *const names[SNAPSHOT_GENERATIONS] = {
 		"generation 0", "generation 1", "generation 2", "generation 3",
 		"generation 4", "generation 5", "generation 6", "generation 7+"};
 	const struct gc_figures *gc = &figures->snapshot->gc;
-	struct gc_row row = {"all pauses",     gc->pause_count,  FIGURE_NONE,
-			     gc->stopped_ns,   gc->max_pause_ns, gc->p50_pause_ns,
-			     gc->p99_pause_ns, gc->p999_pause_ns};
+	struct gc_row row = all_pauses(gc);
 
 	if (!(figures->snapshot->flags & SNAPSHOT_HAS_GC))
 		return;
@@ -162,4 +182,6 @@ const struct view gc_view = {
 	.row_size = sizeof(struct gc_row),
 	.paint_panel = paint_panel,
 	.columns = columns,
+	.tabs = {&slowest_view},
+	.has_instance = has_instance,
 };

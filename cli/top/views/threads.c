@@ -1,5 +1,7 @@
 /* Two views: each thread, and the groups of those that are alive. */
-#include "cli/top/view.h"
+#include <fnmatch.h>
+
+#include "cli/top/views/leads.h"
 #include "report/text/thread_groups.h"
 
 #define FIELD(name) .field = offsetof(struct thread_row, name)
@@ -64,6 +66,30 @@ static struct cell get_age(const struct figures *figures, const void *row)
 				     thread->folded ? FIGURE_NONE : end_ns - thread->born_ns};
 }
 
+struct link link_to_thread(const struct figures *figures, uint32_t pid, uint64_t id, bool native)
+{
+	snapshot_for_each (struct thread_row, thread, figures->snapshot, SNAPSHOT_THREADS) {
+		if (!thread->folded && thread->pid == pid && thread->id == id &&
+		    thread->native == native)
+			return link_to(&threads_view, thread);
+	}
+	return (struct link){0};
+}
+
+static bool has_instance(const struct figures *figures, const struct named_instance *named)
+{
+	const struct thread_row *thread = figures->subject;
+	const struct instance_row *row = &named->instance;
+
+	return !thread->folded && thread->pid == row->pid && thread->id == row->thread &&
+	       thread->native == row->native;
+}
+
+static struct phrase name_row(const struct figures *figures, const void *row)
+{
+	return describe_thread(figures->snapshot, row);
+}
+
 static const struct column columns[] = {
 	{"PID", "its worker, if there are several", CELL_NUMBER, 1, FIELD(pid), .rare = true,
 	 .identity = true},
@@ -71,7 +97,7 @@ static const struct column columns[] = {
 	 .identity = true},
 	{"THREAD", "its label", CELL_TEXT, 1, .get = get_label, .style = STYLE_STRONG},
 	{"KIND", "Haskell or native", CELL_TEXT, 8, .get = get_kind, .style = STYLE_FAINT,
-	 .identity = true},
+	 .needs = SNAPSHOT_HAS_SCHEDULER, .identity = true},
 	{"STATE", "what it is doing", CELL_TEXT, 5, .get = get_state,
 	 .least_width = sizeof("runnable") - 1},
 	{"BUSY%", "how much it runs; if that is unseen, is in a span", CELL_SHARE, 3,
@@ -87,7 +113,48 @@ const struct view threads_view = {
 	.when_empty = "No thread has been seen.",
 	.table = SNAPSHOT_THREADS,
 	.columns = columns,
+	.name_row = name_row,
+	.tabs = {&slowest_view, &ended_waits_view},
+	.has_instance = has_instance,
 };
+
+/* A thread's row does not tell where it was forked, so this may list more than the group has. */
+static void make_alike(const struct figures *figures, struct buffer *rows)
+{
+	const struct snapshot *snapshot = figures->snapshot;
+	const struct thread_group_row *group = figures->subject;
+
+	snapshot_for_each (struct thread_row, thread, snapshot, SNAPSHOT_THREADS) {
+		if (!thread->folded && thread->state == group->state &&
+		    thread->native == group->native &&
+		    !fnmatch(snapshot_text(snapshot, group->label),
+			     snapshot_text(snapshot, thread->label), FNM_NOESCAPE))
+			buffer_append(rows, thread, sizeof(*thread));
+	}
+}
+
+static struct link follow(UNUSED const struct figures *figures, const void *row)
+{
+	return link_to(&threads_view, row);
+}
+
+static const struct view alike_view = {
+	.title = "Same label and state",
+	.when_empty = "No such thread is listed.",
+	.make_rows = make_alike,
+	.row_size = sizeof(struct thread_row),
+	.columns = columns,
+	.follow = follow,
+};
+
+static void make_origin(const struct figures *figures, struct buffer *rows)
+{
+	const struct thread_group_row *group = figures->subject;
+
+	leads_add(figures, rows, "span", link_to_span(figures, group->forked_in), FIGURE_NONE);
+}
+
+static const struct view origin_view = LEADS_VIEW("Forked in", make_origin);
 
 static struct cell get_group_label(const struct figures *figures, const void *row)
 {
@@ -134,4 +201,5 @@ const struct view thread_groups_view = {
 	.when_empty = "No thread is alive.",
 	.table = SNAPSHOT_THREAD_GROUPS,
 	.columns = group_columns,
+	.tabs = {&alike_view, &origin_view},
 };

@@ -3,7 +3,12 @@
 
 #include <math.h>
 
-#include "cli/top/view.h"
+#include "cli/top/views/leads.h"
+
+struct ranked_trend {
+	struct trend_row trend;
+	uint32_t place; /* in its table, from 1 */
+};
 
 #define GETTER(name, ...)                                                                          \
 	static struct cell name(UNUSED const struct figures *figures, const void *item)            \
@@ -20,20 +25,71 @@ static enum style style_of(const struct trend_row *row)
 						 : STYLE_PLAIN;
 }
 
-static uint64_t place_of(const struct figures *figures, const struct trend_row *row)
+static struct ranked_trend rank(const struct figures *figures, const struct trend_row *row)
 {
-	enum snapshot_table table = row->kind == TREND_BAND ? SNAPSHOT_BANDS : SNAPSHOT_TRENDS;
+	const struct trend_row *first = snapshot_rows(figures->snapshot, SNAPSHOT_TRENDS);
+	const size_t count = snapshot_count(figures->snapshot, SNAPSHOT_TRENDS);
 
-	return row - (const struct trend_row *)snapshot_rows(figures->snapshot, table) + 1;
+	if (row < first || row >= first + count)
+		first = snapshot_rows(figures->snapshot, SNAPSHOT_BANDS);
+	return (struct ranked_trend){*row, row - first + 1};
 }
 
-GETTER(get_place, .number.part = place_of(figures, row))
+static void add_rows(const struct figures *figures, enum snapshot_table table, struct buffer *rows)
+{
+	snapshot_for_each (struct trend_row, trend, figures->snapshot, table) {
+		const struct ranked_trend row = rank(figures, trend);
+
+		buffer_append(rows, &row, sizeof(row));
+	}
+}
+
+static void make_trends(const struct figures *figures, struct buffer *rows)
+{
+	add_rows(figures, SNAPSHOT_TRENDS, rows);
+}
+
+static void make_bands(const struct figures *figures, struct buffer *rows)
+{
+	add_rows(figures, SNAPSHOT_BANDS, rows);
+}
+
+struct link link_to_trend(const struct figures *figures, const struct trend_row *trend)
+{
+	const struct ranked_trend row = rank(figures, trend);
+
+	return link_to(trend->kind == TREND_BAND ? &bands_view : &trends_view, &row);
+}
+
+static void make_parts(const struct figures *figures, struct buffer *rows)
+{
+	const struct trend_row *trend = figures->subject;
+
+	if (trend->kind == TREND_RATE)
+		leads_add(figures, rows, "span", link_to_span(figures, trend->name), FIGURE_NONE);
+	snapshot_for_each (struct trend_row, band, figures->snapshot, SNAPSHOT_BANDS) {
+		if (trend->kind == TREND_LIVE)
+			leads_add(figures, rows, "heap band", link_to_trend(figures, band),
+				  FIGURE_NONE);
+	}
+	snapshot_for_each (struct thread_group_row, group, figures->snapshot,
+			   SNAPSHOT_THREAD_GROUPS) {
+		if (trend->kind == TREND_THREADS)
+			leads_add(figures, rows, "thread group",
+				  link_to(&thread_groups_view, group), FIGURE_NONE);
+	}
+}
+
+static const struct view parts_view = LEADS_VIEW("Behind it", make_parts);
+
+GETTER(get_place, .number.part = ((const struct ranked_trend *)row)->place)
 GETTER(get_unit, .text = row->kind == TREND_RATE ? "spans/s" : "")
 GETTER(get_length, .number.part = row->end_ns - row->start_ns)
 GETTER(get_spark, .made = trend_spark(row))
 GETTER(get_first, .made = trend_value(row, row->first))
 GETTER(get_latest, .made = trend_value(row, row->latest))
-GETTER(get_slope, .made = trend_slope(row), .style = style_of(row))
+GETTER(get_slope, .made = trend_has_slope(row) ? trend_slope(row) : (struct units){""},
+       .style = style_of(row))
 GETTER(get_verdict, .text = trend_verdict(row), .style = style_of(row))
 GETTER(get_first_bytes, .number.part = llround(row->first))
 GETTER(get_latest_bytes, .number.part = llround(row->latest))
@@ -78,7 +134,9 @@ static const struct column band_columns[] = {
 const struct view trends_view = {
 	.title = "Trends",
 	.when_empty = "No trends yet: they start after the first second.",
-	.table = SNAPSHOT_TRENDS,
+	.make_rows = make_trends,
+	.row_size = sizeof(struct ranked_trend),
+	.tabs = {&parts_view},
 	.columns = trend_columns,
 };
 
@@ -86,6 +144,7 @@ const struct view bands_view = {
 	.title = "Bands",
 	.when_empty = "No heap census yet. To have them taken, link a GHC program with -rtsopts, "
 		      "and start it with evtap run --heap.",
-	.table = SNAPSHOT_BANDS,
+	.make_rows = make_bands,
+	.row_size = sizeof(struct ranked_trend),
 	.columns = band_columns,
 };

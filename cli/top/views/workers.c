@@ -37,7 +37,7 @@ static struct cell get_rate(const struct figures *figures, const void *row)
 }
 
 static const struct column columns[] = {
-	{"PID", "Enter shows this worker alone, and 'a' all of them again", CELL_NUMBER, 0,
+	{"PID", "Enter shows this worker alone, and Esc all of them again", CELL_NUMBER, 0,
 	 .get = get_pid, .identity = true},
 	{"PROGRAM", "its name", CELL_TEXT, 1, FIELD(program), .style = STYLE_STRONG,
 	 .identity = true},
