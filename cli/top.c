@@ -59,7 +59,7 @@ const struct command top_command = {
 	.summary = "watch a process live, or browse a saved log",
 	.synopsis = "[TARGET...] [--children] [-d TIME] [-o DIR]",
 	.details = "Shows spans, threads, capabilities, GC, counters, marks and waits.\n"
-		   "Enter shows a span's slowest instances, and F1 lists the keys.\n"
+		   "Enter opens a row, Esc goes back, and F1 lists the keys.\n"
 		   "With no TARGET, it takes the only traced process, or lets you "
 		   "choose.\n\n" TARGET_HELP,
 	.examples = "  evtap top\n"

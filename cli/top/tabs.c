@@ -1,11 +1,13 @@
 #include "cli/top/tabs.h"
 
+#include <limits.h>
 #include <string.h>
 
 /* The titles get shorter until they fit. */
 enum title_style {
 	TITLES_FULL,
 	TITLES_SHORT,
+	TITLES_TIGHT, /* from here on, no space follows the key */
 	TITLES_THREE_LETTERS,
 	TITLES_NONE,
 };
@@ -51,11 +53,12 @@ static struct units label_of(const struct tabs *tabs, int tab, enum title_style 
 	const struct view *view = tabs->tables[tab].view;
 	const char *title = titles && view->short_title ? view->short_title : view->title;
 	const int key = key_of(tabs, tab);
+	const int letters = titles <= TITLES_TIGHT || tab == *tabs->chosen ? INT_MAX
+			    : titles == TITLES_THREE_LETTERS               ? 3
+									   : 0;
 
-	if (titles <= TITLES_SHORT || tab == *tabs->chosen)
-		return units_format(" %c %s%s", key, title, titles ? "" : " ");
-	return titles == TITLES_NONE ? units_format(" %c", key)
-				     : units_format(" %c %.3s", key, title);
+	return units_format(" %c%s%.*s%s", key, titles < TITLES_TIGHT ? " " : "", letters, title,
+			    titles ? "" : " ");
 }
 
 static int total_width(const struct tabs *tabs, enum title_style titles)
@@ -82,7 +85,9 @@ void tabs_paint(const struct tabs *tabs, struct pen line)
 		struct pen pen = pen_take(&line, (int)strlen(label.text));
 
 		pen_bind(&pen, CLICK_TAB + i);
-		pen_put(&pen, i == *tabs->chosen ? STYLE_SORTED : STYLE_LABEL, "%s", label.text);
+		pen_put(&pen, i == *tabs->chosen ? STYLE_SORTED : STYLE_STRONG, "%.2s", label.text);
+		pen_put(&pen, i == *tabs->chosen ? STYLE_SORTED : STYLE_LABEL, "%s",
+			label.text + 2);
 	}
 
 	const struct units place =
