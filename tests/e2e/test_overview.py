@@ -134,7 +134,7 @@ def test_a_calm_stretch_has_slow_instances_of_its_own(browser):
                  f"{i} job")
     browser.report(log.save(), address=f"selection={1000 * MS}-{1800 * MS}")
     slowest = cells(browser, "#instances")[0]
-    assert slowest[0] == "50.0us" and "1500" in slowest
+    assert slowest[:2] == ["50.0us", "1500"]
 
 
 def test_counters_and_loss_follow_the_selection(browser):
@@ -144,7 +144,7 @@ def test_counters_and_loss_follow_the_selection(browser):
     log.lost(390 * MS, 0, events=12, cap=GLOBAL)
     browser.report(log.save(), status=None, address=f"selection={50 * MS}-{350 * MS}")
     assert cells(browser, "#counters") == [["depth", "2", "-3", "5", "3"]]
-    assert "Lost" not in browser.text("#summary")
+    assert "Lost" not in browser.text()
     assert "Lost events 12" in browser.press("Clear").text("#summary")
 
 

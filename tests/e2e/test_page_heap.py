@@ -238,10 +238,10 @@ def test_ticky_counters_follow_the_selection_and_keep_their_names(browser):
               + struct.pack(">Q", 0x40a0) + shape + b"\0", GLOBAL)
     browser.report(log.save(), "--to", "4s", address="tab=ticky")
     assert list(rows(browser)[0].values()) == [
-        MARKUP, "6.00KiB", "100%", "300", "20.48", "960B", "30", "10", "M", "++i",
+        MARKUP, "≈6.00KiB", "100%", "≈300", "20.48", "≈960B", "≈30", "≈10", "M", "++i",
         "src/Some/Module.hs:12:3-40", "Int"]
     browser.drag(browser.chart("the time axis"), 0.4, 0.6)
-    assert column(browser, "Allocates") == ["2.00KiB"]
+    assert column(browser, "Allocates") == ["≈2.00KiB"]
 
 
 def test_ticky_entries_equal_those_that_ghc_events_shows(browser, test_data):

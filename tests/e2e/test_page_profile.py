@@ -1,15 +1,16 @@
-"""The HTML report's flame graph."""
+"""The HTML report's flame graphs, and what samples of any kind can tell."""
 import random
 import re
 import struct
 from collections import Counter
 from pathlib import Path
 
-from selenium.webdriver import ActionChains
+import pytest
+from selenium.webdriver import ActionChains, Keys
 
 from harness import run, totals
 from stack_logs import TICK, Samples, service
-from synthetic import GLOBAL, VARIABLE, S
+from synthetic import GLOBAL, MS, VARIABLE, S
 from test_heap import Profile
 from test_page_heap import MARKUP, column, exported, profiled, rows
 
@@ -73,21 +74,21 @@ def ticks(stacks):
 def test_the_flame_graph_zooms_and_searches(browser):
     browser.report(ticks([(1, 2, 1)] * 60 + [(1, 3)] * 30 + [(4, 3)] * 10), address=PROFILE)
     assert [(row["Function"], row["Self"], row["Total"]) for row in rows(browser)][:2] == [
-        ("M.f1", "60%", "90%"), ("M.f3", "40%", "40%")]
-    assert point(browser, 0.95, 1).startswith("M.f4\nM, M.hs:1\n10.0ms (10%), from 10 samples")
+        ("M.f1", "≈60%", "≈90%"), ("M.f3", "≈40%", "≈40%")]
+    assert point(browser, 0.95, 1).startswith("M.f4\nM, M.hs:1\n≈10.0ms (10%), from 10 samples")
     ActionChains(browser.driver, duration=0).click().perform()
-    assert point(browser.settle(), 0.1, 2).startswith("M.f3\nM, M.hs:1\n10.0ms")
+    assert point(browser.settle(), 0.1, 2).startswith("M.f3\nM, M.hs:1\n≈10.0ms")
     browser.press("Zoom out").find("#profile .tools input").send_keys("F3")
-    assert "Found in 40.0ms (40%)" in browser.settle().text()
+    assert "Found in ≈40.0ms (40%)" in browser.settle().text()
     assert point(browser, 0.1, 2).startswith("M.f2")
-    assert point(browser.press("Callers"), 0.9, 1).startswith("M.f3\nM, M.hs:1\n40.0ms")
+    assert point(browser.press("Callers"), 0.9, 1).startswith("M.f3\nM, M.hs:1\n≈40.0ms")
 
 
 def test_a_function_shows_its_own_callers_and_the_address_keeps_it(browser):
     browser.report(service().save(), address=PROFILE).find("#profile tbody tr").click()
     for _ in range(2):
         assert "1.28s (64%), from 128 samples" in browser.settle().text(".tools")
-        assert point(browser, 0.1, 1).startswith("M.login\nM, M.hs:7\n280ms (14%)")
+        assert point(browser, 0.1, 1).startswith("M.login\nM, M.hs:7\n≈280ms (14%)")
         browser.driver.refresh()
     browser.driver.back()
     assert "2.00s (100%)" in browser.settle().text(".tools")
@@ -95,18 +96,62 @@ def test_a_function_shows_its_own_callers_and_the_address_keeps_it(browser):
 
 def test_a_finding_a_span_and_an_instance_lead_to_their_samples(browser):
     browser.report(service().save())
-    for link, basis, callers in [
-            ("#findings .link", "100 samples, 1.00s of CPU time, in one instance", {"M.report"}),
-            ("#spans .link", "128 samples, 1.28s of CPU time, in every", {"M.report", "M.login"}),
-            ("#instances tr:nth-child(2) .link", "2 samples, 20.0ms", {"M.login"})]:
+    assert browser.text("#chosen .basis").startswith("128 samples, ≈1.28s of CPU time, in every")
+    for link, basis, callers, note in [
+            ("#findings button + button", "100 samples, ≈1.00s of CPU time, in one instance",
+             {"M.report"}, "Found in ≈1.00s (100%)"),
+            ("#span-flames .link", "128 samples, ≈1.28s", {"M.report", "M.login"}, "to zoom."),
+            ("#instances tr:nth-child(2) .link", "2 samples, ≈20.0ms", {"M.login"}, "to zoom.")]:
         found = browser.driver.find_element("css selector", link)
         browser.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", found)
         browser.settle()
         found.click()
         assert browser.settle().text("#basis").startswith(basis)
         assert set(column(browser, "Function")) == {"M.main", "M.parse", *callers}
+        assert browser.text("#profile .tools").endswith(note)
         browser.driver.back()
         assert browser.settle().address() == {}
+
+
+def test_the_keyboard_chooses_a_span_and_reads_and_zooms_its_flame_graph(browser):
+    browser.report(service().save()).find_all("#spans tbody tr")[1].send_keys(Keys.ENTER)
+    assert browser.settle().text("#chosen .basis").startswith("38 samples")
+    browser.driver.back()
+    browser.settle().find("#span-flames input").send_keys(Keys.TAB)
+    browser.type(Keys.DOWN * 2 + Keys.LEFT)
+    assert browser.text("#tooltip").startswith("M.login\nM, M.hs:7\n≈280ms (22%)")
+    assert "M.login: ≈280ms (22%)" in browser.type(Keys.ENTER).text("#span-flames .tools")
+
+
+def test_a_search_says_when_it_adds_up_several_names(browser):
+    browser.report(service().save(), address=f"{PROFILE}&frame-search=M.parse")
+    assert "(83%): 2 names together" in browser.text("#profile .tools")
+    browser.call("state.js", """m.set("frame-search", '"M.parse"')""")
+    assert browser.settle().text("#profile .tools").endswith("(64%)")
+
+
+@pytest.mark.parametrize("marks_samples", [True, False])
+def test_ticky_samples_have_their_own_edges(browser, marks_samples):
+    """Logging a sample takes a while, and a collection tells the program's allocation."""
+    log = Profile()
+    log.sizes.update({211: 32, 212: 0})
+    for n in range(1, 6):
+        if marks_samples:
+            log.event(100 * n * MS, 212, cap=GLOBAL)
+        for counter in range(4):
+            log.event(100 * n * MS + counter * 300_000, 211,
+                      struct.pack(">4Q", counter, 1, 256 * n, 0), GLOBAL)
+        end = (100 * n + 10) * MS
+        log.event(end - MS, 9).event(end, 53).event(end, 49, struct.pack(">IQ", 0, 6144 * n))
+        log.event(end, 10)
+    browser.report(log.save(), "--from", "290ms", "--to", "420ms", address="tab=ticky")
+    assert "7.00KiB from 200.000ms to 400.000ms" in browser.text() and "of the program" not in (
+        browser.text())
+    browser.report("made.eventlog", address="tab=ticky")
+    assert "15.0KiB: 50% of the program's 30.0KiB" in browser.text()
+    browser.call("state.js", f"m.select([{299 * MS}, {300 * MS + 400_000}])")
+    assert "3.00KiB from 200.000ms to 300.000ms" in browser.settle().text()
+    assert column(browser, "Allocates") == ["≈768B"] * 4
 
 
 def test_rare_stacks_are_shortened_and_keep_their_own_time(browser):

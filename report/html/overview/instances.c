@@ -1,6 +1,6 @@
 /*
  * A label's slowest span in each cell of time, so that any selection has some to show; and which
- * labels are routes.
+ * labels are routes, or have sampled states.
  */
 #include <stdlib.h>
 
@@ -20,10 +20,16 @@ struct slow_span {
 		magnitude; /* of its subscript: 1 for plus, 2 for minus, 0 if it is no number */
 };
 
+enum label_trait {
+	LABEL_IS_ROUTE = 1 << 0,
+	LABEL_IS_NATIVE = 1 << 1,
+};
+
 struct instances {
 	struct part_input input;
 	struct cells by_label[LABELS_MAX];
-	struct buffer is_route; /* a byte for each label */
+	struct buffer traits; /* a byte for each label */
+	bool are_states_sampled;
 };
 
 static void keep_slower(void *earlier, const void *later)
@@ -42,10 +48,13 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 {
 	struct instances *instances = context;
 	uint32_t index = span->label->index;
+	const bool is_route =
+		span->request && !(span->request->flags & (REQUEST_MADE | REQUEST_IS_PROCESS));
 
-	if (span->request && !(span->request->flags & (REQUEST_MADE | REQUEST_IS_PROCESS)) &&
-	    buffer_extend_to(&instances->is_route, index + 1))
-		instances->is_route.bytes[index] = true;
+	if (likely(index < instances->traits.size) ||
+	    buffer_extend_to(&instances->traits, index + 1))
+		instances->traits.bytes[index] |= (is_route ? LABEL_IS_ROUTE : 0) |
+						  (span->thread.native ? LABEL_IS_NATIVE : 0);
 	if (index >= LABELS_MAX || end != SPAN_END_STOPPED || !span->has_length ||
 	    now_ns < instances->input.opts->from_ns)
 		return;
@@ -73,18 +82,37 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	cells_add(cells, &type, &slow);
 }
 
+static bool wants(const struct page_opts *opts UNUSED, uint16_t event_type)
+{
+	return event_type == EVENT_NATIVE_STRETCH || event_type == EVENT_NATIVE_BLOCKED;
+}
+
+static void on_sampled_state(void *context, uint64_t now_ns UNUSED,
+			     const struct event *event UNUSED)
+{
+	((struct instances *)context)->are_states_sampled = true;
+}
+
+static void put_labels(struct json *json, const char *key, const struct buffer *traits,
+		       unsigned trait)
+{
+	json_begin(json, key, "[");
+	for (size_t i = 0; i < traits->size; i++) {
+		if (traits->bytes[i] & trait)
+			json_figure(json, NULL, i);
+	}
+	json_end(json, ']');
+}
+
 static int instances_write(void *state, struct json *json)
 {
 	const struct instances *instances = state;
 	uint32_t *ranked = analyzer_rank_labels(instances->input.analyzer);
-	int size = ranked && !instances->is_route.failed ? 0 : -ENOMEM;
+	int size = ranked && !instances->traits.failed ? 0 : -ENOMEM;
 
-	json_begin(json, "routes", "[");
-	for (size_t i = 0; i < instances->is_route.size; i++) {
-		if (instances->is_route.bytes[i])
-			json_figure(json, NULL, i);
-	}
-	json_end(json, ']');
+	put_labels(json, "routes", &instances->traits, LABEL_IS_ROUTE);
+	put_labels(json, "sampled", &instances->traits,
+		   instances->are_states_sampled ? LABEL_IS_NATIVE : 0);
 	json_begin(json, "labels", "[");
 	for (int i = 0, bytes = 0; size >= 0 && ranked[i] != LABEL_NONE && bytes < PACKED_BYTES_MAX;
 	     i++) {
@@ -108,13 +136,14 @@ static void instances_finish(void *state)
 
 	for (size_t i = 0; i < LABELS_MAX; i++)
 		buffer_finish(&instances->by_label[i].items);
-	buffer_finish(&instances->is_route);
+	buffer_finish(&instances->traits);
 }
 
 const struct page_part instances_part = {
 	.name = "instances",
 	.state_size = sizeof(struct instances),
 	.finish = instances_finish,
-	.observer = {.span_ended = on_span_ended},
+	.observer = {.event = on_sampled_state, .span_ended = on_span_ended},
+	.wants = wants,
 	.write = instances_write,
 };

@@ -198,7 +198,6 @@ static int ticky_write(void *state, struct json *json)
 	json_figure(json, "counterCount", count);
 	json_figure(json, "rowCount", rows);
 	json_figure(json, "earlierNs", ticky->earlier_ns);
-	json_bool(json, "anyDefined", spool_size(&ticky->definitions));
 	if (!err)
 		err = put_definitions(ticky, row_of, json);
 	if (!err)

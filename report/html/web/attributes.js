@@ -9,10 +9,19 @@ export const attributesLeftOut = data.leftOut;
 
 /** @type {Map<string, {line: string, failed: boolean}>} */
 const kept = new Map();
+
+/** @type {{label: number, thread: number | null, start_ns: number, duration_ns: number, line: string, failed: true}[]} */
+const failures = [];
 let index = 0;
 readAll(data.spans, (next) => {
-  kept.set([next(), next(), next(), next()].join(), { line: harmless(data.lines[index++]), failed: next() > 0 });
+  const [label, thread, end, length, failed] = [next(), next(), next(), next(), next() > 0];
+  const line = harmless(data.lines[index++]);
+  kept.set([label, thread, end, length].join(), { line, failed });
+  if (failed) failures.push({ label, thread: thread || null, start_ns: end - length, duration_ns: length, line, failed });
 });
+
+/** @param {number | null} label */
+export const failuresOf = (label) => failures.filter((one) => one.label === label);
 
 /**
  * @param {number | null} label

@@ -1,56 +1,52 @@
-// The first view: what ran, what is wrong with it, and the figures of the selection.
-import { button, element, fill, panel } from "evtap/dom.js";
-import { duration, harmless, instant, rangeCommand } from "evtap/format.js";
-import { showOnTimeline } from "evtap/overview/parts.js";
+// The first view. It opens on the answer: findings, the routes, and the chosen route. The rest follows.
+import { element, fill, panel } from "evtap/dom.js";
+import { duration, harmless, rangeCommand } from "evtap/format.js";
+import { findings } from "evtap/overview/findings.js";
 import { pauses } from "evtap/overview/pauses.js";
-import { spans, waits } from "evtap/overview/spans.js";
+import { categories, details } from "evtap/overview/rankings.js";
+import { describePeriod, isWiderThanSelection } from "evtap/overview/scope.js";
+import { spans } from "evtap/overview/spans.js";
 import { summary } from "evtap/overview/summary.js";
 import { period, tables, totals } from "evtap/overview/sums.js";
 import { capabilities, counters, marks, threadGroups, threads } from "evtap/overview/threads.js";
-import { flameButton, spanFrame } from "evtap/profile/links.js";
-import { covered, onChange, selection, setting } from "evtap/state.js";
+import { trends } from "evtap/overview/trends.js";
+import { waits } from "evtap/overview/waits.js";
+import { covered, onChange, selection } from "evtap/state.js";
 
 /** @import { Period } from "evtap/overview/sums.js" */
-
-function findings() {
-  return totals.findings.length > 0 && panel("Findings in the whole run", element("ul", { id: "findings" },
-    ...totals.findings.map(({ text, span, instance }) => element("li", {}, element("span", { className: "grows" },
-      ...harmless(text).split("`").map((piece, i) => (i % 2 ? element("b", {}, piece) : piece))),
-      instance && flameButton(spanFrame({ name: span }), instance), instance &&
-      button("Show it", "On the timeline", () => showOnTimeline(instance.start_ns, instance.duration_ns, instance.thread))))));
-}
 
 /**
  * @param {HTMLElement} note
  * @param {Period} within
  */
-function sayWhatIsCovered(note, { from, to }) {
-  const [start, end] = covered();
+function sayWhatIsCovered(note, within) {
   note.hidden = !selection();
-  fill(note, `The figures below cover ${instant(from, tables.bucket / 10)} to ${instant(to, tables.bucket / 10)}`,
-    ...(from < start || to > end
-      ? [`, which is more than the selection: this page has them in steps of ${duration(tables.bucket)}. For exactly the selection, run `,
-        element("code", {}, rangeCommand(start, end))]
-      : ["."]));
+  fill(note, `The tables cover ${describePeriod(within)}`, ...(isWiderThanSelection(within)
+    ? [`, which is more than the selection: this page has them in steps of ${duration(tables.bucket)}. For exactly the selection, run `,
+      element("code", {}, rangeCommand(...covered()))]
+    : ["."]));
+}
+
+function program() {
+  return (totals.command || totals.rts) && panel("Program", element("p", { id: "program" },
+    totals.command && element("code", {}, harmless(totals.command)), " ", element("span", { className: "faint" }, harmless(totals.rts))));
 }
 
 export function create() {
-  const wide = [summary(), pauses(), spans(), waits(), threadGroups()];
+  const answer = spans();
+  const wide = [categories(), waits(), pauses(), summary()];
   const narrow = [threads(), capabilities(), counters(), marks()];
   const note = element("p", { id: "covered" });
-  const holder = element("div", {},
-    element("p", { id: "program" }, totals.command && element("code", {}, harmless(totals.command)), " ",
-      element("span", { className: "faint" }, harmless(totals.rts))),
-    findings(), note, ...wide.map((one) => one.element),
-    element("div", { id: "plain", className: "columns" }, ...narrow.map((one) => one.element)));
+  const holder = element("div", {}, findings(), note, details(), answer.element, ...wide.map((one) => one.element), trends(), threadGroups(),
+    element("div", { id: "plain", className: "columns" }, ...narrow.map((one) => one.element)), program());
   let drawn = "";
   onChange(() => {
     if (!holder.offsetParent) return;
     const within = period();
-    const wanted = `${within.first} ${within.last} ${setting("span")}`;
     sayWhatIsCovered(note, within);
-    if (wanted !== drawn) [...wide, ...narrow].forEach((one) => one.update(within));
-    drawn = wanted;
+    answer.update(within);
+    if (drawn !== `${within.first} ${within.last}`) [...wide, ...narrow].forEach((one) => one.update(within));
+    drawn = `${within.first} ${within.last}`;
   });
   return holder;
 }

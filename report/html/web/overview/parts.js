@@ -1,24 +1,41 @@
 // What the overview's panels have in common.
-import { element, swatch } from "evtap/dom.js";
-import { duration, exact, percent } from "evtap/format.js";
-import { go, set, show } from "evtap/state.js";
+import { button, element, swatch } from "evtap/dom.js";
+import { duration, exact, harmless, percent } from "evtap/format.js";
 import { tables } from "evtap/overview/sums.js";
+import { showOnTimeline } from "evtap/timeline/link.js";
 
+/** @import { Child } from "evtap/dom.js" */
 /** @import { Kind, Row, Period } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
 /** @typedef {{element: HTMLElement, update: (within: Period) => void}} Panel */
+/** @typedef {{start_ns: number, duration_ns: number, thread?: number | null, native?: boolean}} Place */
+
+const NATIVE = 2 ** 32;
+
+/** @param {number} key of a row in the threads' table */
+export const threadOfKey = (key) => ({ thread: key % NATIVE, native: key >= NATIVE });
+
+/**
+ * @param {number} key
+ * @param {string} [label]
+ */
+export function threadName(key, label) {
+  const { thread, native } = threadOfKey(key);
+  const number = native ? `tid ${thread}` : String(thread);
+  return label ? `${label} (${number})` : native ? number : `thread ${number}`;
+}
 
 /**
  * A column of one of the sums. With nothing but zeros it is left out.
  * @param {string} title
  * @param {string} name
- * @param {(value: number | null) => string} [show]
+ * @param {(value: number | null, row: Row) => Child} [show]
  * @param {string} [hint]
  * @returns {Column<Row>}
  */
 export function sumColumn(title, name, show = duration, hint = "") {
-  return { title, value: (row) => row.sum[name] || null, show: (value) => show(value ?? 0), hint };
+  return { title, value: (row) => row.sum[name] || null, show: (value, row) => show(value ?? 0, row), hint };
 }
 
 /**
@@ -42,10 +59,12 @@ export function ranked(rows, weight) {
  * A bar of the shares that some parts have of a whole.
  * @param {[string, string, number][]} parts each one's colour, meaning and nanoseconds
  * @param {number} whole
+ * @param {string} [note] why they are not exact
  */
-export function shareBar(parts, whole) {
-  const title = parts.map(([, meaning, ns]) => `${meaning} ${duration(ns)} (${percent(ns, whole)})`).join("\n");
-  return element("span", { className: "shares", title }, ...parts.map(([name, , ns]) => {
+export function shareBar(parts, whole, note = "") {
+  const lines = parts.filter(([, , ns]) => ns).map(([, meaning, ns]) => `${meaning} ${note && "≈"}${duration(ns)} (${percent(ns, whole)})`);
+  const title = [lines.join(", "), note].filter(Boolean).join(". ");
+  return element("span", { className: "shares", title, role: "img", ariaLabel: title }, ...parts.map(([name, , ns]) => {
     const part = element("i");
     part.style.cssText = `width: ${whole ? (100 * ns) / whole : 0}%; background: var(--${name})`;
     return part;
@@ -57,19 +76,19 @@ export function key(entries) {
   return element("span", { className: "key" }, ...entries.map(([name, text]) => swatch(`var(--${name})`, text)));
 }
 
-/** @param {number | null} [thread] */
-export function openTimeline(thread) {
-  set("thread", String(thread ?? ""));
-  go({ tab: "timeline" });
-  scrollTo(0, 0);
+/** @param {Place} place */
+export function showPlace({ start_ns: from, duration_ns: length, thread, native }) {
+  showOnTimeline({ thread, native, from, to: from + length });
 }
 
 /**
- * @param {number} start
- * @param {number} length
- * @param {number | null} [thread]
+ * @param {string} text may be from the log
+ * @param {string} title
+ * @param {Place} place
  */
-export function showOnTimeline(start, length, thread) {
-  show(start, start + length);
-  openTimeline(thread);
+export function placeButton(text, title, place) {
+  return Object.assign(button(harmless(text), title, () => showPlace(place)), { className: "link" });
 }
+
+/** @param {string} text in which backticks mark names */
+export const withNames = (text) => harmless(text).split("`").map((piece, i) => (i % 2 ? element("b", {}, piece) : piece));

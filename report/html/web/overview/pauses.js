@@ -1,9 +1,10 @@
 // GC pauses: over time, as a distribution, and the longest.
 import { lowerBound, section, unpackRows } from "evtap/data.js";
-import { element, panel } from "evtap/dom.js";
+import { element } from "evtap/dom.js";
 import { duration, exact, instant, utc } from "evtap/format.js";
 import { drawDistribution } from "evtap/overview/distribution.js";
-import { key, showOnTimeline } from "evtap/overview/parts.js";
+import { key, showPlace } from "evtap/overview/parts.js";
+import { scopedPanel, selectionTag } from "evtap/overview/scope.js";
 import { sums } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
 import { colour } from "evtap/theme.js";
@@ -38,6 +39,11 @@ function between(from, to) {
 
 /** @param {number[]} indices */
 const longest = (indices) => indices.reduce((best, i) => (lengths[i] > lengths[best] ? i : best), indices[0]);
+
+/** @param {number} i */
+const placeOf = (i) => ({ start_ns: starts[i], duration_ns: lengths[i] });
+
+export const longestPause = () => (starts.length ? placeOf(longest([...starts.keys()])) : null);
 
 /**
  * @param {number} x
@@ -77,7 +83,7 @@ const painter = {
   },
   click(x, _y, scale) {
     const i = near(x, scale);
-    if (i !== undefined) showOnTimeline(starts[i], lengths[i]);
+    if (i !== undefined) showPlace(placeOf(i));
   },
 };
 
@@ -90,19 +96,18 @@ export function pauses() {
     { title: "at", value: (i) => starts[i], show: (ns) => instant(ns ?? 0) },
     { title: "UTC", value: (i) => utc(starts[i]) },
     { title: "for", value: (i) => (causes[i] ? causeName(causes[i]) : "") },
-  ], { page: 5, click: (i) => showOnTimeline(starts[i], lengths[i]), empty: "No pause ended in this stretch." });
-  const holder = panel("GC pauses",
+  ], { name: "pauses", page: 5, click: (i) => showPlace(placeOf(i)), empty: "No pause ended in this stretch." });
+  const holder = scopedPanel("pauses", "GC pauses", selectionTag(),
     key([...new Set(causes)].sort((a, b) => a - b).map((cause) => [causeColour(cause), causeName(cause)])),
     data.cell > 0 && element("span", { className: "faint" }, `Only the longest in each ${duration(data.cell)} is drawn and listed.`),
     timeChart("GC pauses", painter),
     element("div", { className: "beside" }, spread, table.element));
-  holder.id = "pauses";
   holder.hidden = !starts.length;
   return {
     element: holder,
     update(within) {
       const ended = between(within.from, within.to).filter((i) => within.toEnd || starts[i] + lengths[i] < within.to);
-      sums("run", within).forEach((run) => drawDistribution(spread, run));
+      sums("run", within).forEach((run) => drawDistribution(spread, run, "the lengths of pauses"));
       table.setRows(ended.sort((a, b) => lengths[b] - lengths[a]).slice(0, 100));
     },
   };

@@ -1,21 +1,33 @@
 // The figures of `+RTS -s`, for the period that the tables cover.
-import { element, fill, missing, panel } from "evtap/dom.js";
+import { element, fill, inexact, panel } from "evtap/dom.js";
 import { bytes, duration, exact, percent } from "evtap/format.js";
 import { sumColumn } from "evtap/overview/parts.js";
+import { asOfCollections, selectionTag } from "evtap/overview/scope.js";
 import { percentile, sums, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
 
+/** @import { Child } from "evtap/dom.js" */
 /** @import { Panel } from "evtap/overview/parts.js" */
 /** @import { Row, Period } from "evtap/overview/sums.js" */
 
-/** @typedef {[string, string, string?] | false} Line a name, a figure and a note */
+/** @typedef {[string, Child, Child?] | false} Line a name, a figure and a note */
+
+/**
+ * @param {string} title
+ * @param {HTMLElement} table
+ */
+function titled(title, table) {
+  const made = panel(title, element("div", { className: "scrolls" }, table));
+  made.querySelector("h2")?.append(selectionTag());
+  return made;
+}
 
 /**
  * @param {string} title
  * @param {Line[]} lines
  */
 function list(title, lines) {
-  return lines.some(Boolean) && panel(title, element("table", {}, element("tbody", {}, ...lines.map((line) => line &&
+  return lines.some(Boolean) && titled(title, element("table", {}, element("tbody", {}, ...lines.map((line) => line &&
     element("tr", {}, element("td", {}, line[0]), element("td", { className: "figure" }, line[1]),
       element("td", { className: "faint" }, line[2]))))));
 }
@@ -30,36 +42,39 @@ const addedUp = (rows, name) => rows.reduce((total, row) => total + row.sum[name
  * @param {Row} run
  * @param {number} period
  * @param {number} collecting
+ * @param {string} doubt why that is not exact
  * @returns {Line[]}
  */
-function timeLines(run, period, collecting) {
+function timeLines(run, period, collecting, doubt) {
   const { sum } = run;
   const traced = period - sum.untraced;
   const mutator = Math.max(traced - collecting, 0);
   const hasGc = totals.gc.count !== null;
-  return [
-    ["Period", duration(period), `${exact(sum.events)} events`],
+  /** @type {Line[]} */
+  const lines = [
     sum.untraced > 0 && ["Tracing paused", duration(sum.untraced)],
     sum.lostEvents > 0 && ["Lost events", exact(sum.lostEvents), `${percent(sum.lostEvents, sum.lostEvents + sum.events)} of all`],
     sum.lostBytes > 0 && ["Damaged", bytes(sum.lostBytes), "of the log"],
     sum.lateEvents > 0 && ["Late events", exact(sum.lateEvents)],
-    hasGc && ["Mutator", duration(mutator), `a productivity of ${percent(mutator, traced)}`],
-    hasGc && ["Collecting", duration(collecting), percent(collecting, traced)],
+    hasGc && ["Mutator", inexact(duration(mutator), doubt), `a productivity of ${percent(mutator, traced)}`],
+    hasGc && ["Collecting", inexact(duration(traced - mutator), doubt), percent(traced - mutator, traced)],
     hasGc && ["Stopped for GC", duration(sum.stopped), `${percent(sum.stopped, traced)}, in ${exact(sum.count)} pause${sum.count === 1 ? "" : "s"}`],
     sum.count > 0 && ["Longest pause", duration(sum.max), `p50 ${duration(percentile(run, 500))}, p99 ${duration(percentile(run, 990))}`],
     sum.sync > 0 && ["Wait before GC", duration(sum.sync), "for capabilities to stop"],
   ];
+  return lines.some(Boolean) ? [["Period", duration(period), `${exact(sum.events)} events`], ...lines] : [];
 }
 
 /**
  * @param {Row} run
  * @param {number} running
+ * @param {string} doubt
  * @returns {Line[]}
  */
-function heapLines({ sum }, running) {
+function heapLines({ sum }, running, doubt) {
   const known = totals.heap.allocated_bytes !== null;
   return [
-    known && ["Allocated", bytes(sum.allocated), running ? `${bytes((1e9 * sum.allocated) / running)}/s of running` : ""],
+    known && ["Allocated", inexact(bytes(sum.allocated), doubt), running ? inexact(`${bytes((1e9 * sum.allocated) / running)}/s of running`, doubt) : ""],
     known && ["Copied during GC", bytes(sum.copied)],
     sum.liveSamples > 0 && ["Maximum residency", bytes(sum.maxLive), `${exact(sum.liveSamples)} sample${sum.liveSamples === 1 ? "" : "s"}`],
     sum.liveSamples > 0 && ["Maximum slop", bytes(sum.maxSlop)],
@@ -70,13 +85,15 @@ function heapLines({ sum }, running) {
 
 /**
  * @param {Row} run
+ * @param {string} doubt
  * @returns {Line[]}
  */
-function sparkLines({ sum }) {
+function sparkLines({ sum }, doubt) {
   const all = sum.created + sum.dud + sum.overflowed;
   const fates = [["Converted", "converted"], ["Overflowed", "overflowed"], ["Dud", "dud"], ["GC'd", "collected"], ["Fizzled", "fizzled"]];
   if (!all && !fates.some(([, name]) => sum[name])) return [];
-  return [["In all", exact(all)], ...fates.map(([title, name]) => /** @type {Line} */ ([title, exact(sum[name]), percent(sum[name], all)]))];
+  const share = (/** @type {number} */ count) => (doubt ? "" : percent(count, all)); // in a stretch, sparks from before it meet their fate too
+  return [["In all", inexact(exact(all), doubt)], ...fates.map(([title, name]) => /** @type {Line} */ ([title, inexact(exact(sum[name]), doubt), share(sum[name])]))];
 }
 
 /**
@@ -105,21 +122,22 @@ export function summary() {
     sumColumn("total", "total"),
     { title: "mean", value: ({ sum }) => (sum.count ? sum.total / sum.count : null), show: duration },
     sumColumn("max", "max"),
-  ]);
+  ], { name: "collections" });
 
   /** @param {Period} within */
   function update(within) {
     const [run] = sums("run", within);
+    holder.hidden = !run;
     if (!run) return;
+    const doubt = asOfCollections(within);
     const generations = sums("generations", within);
     const collecting = totals.heap.allocated_bytes === null ? run.sum.stopped : addedUp(generations, "total");
     table.setRows(collections(generations, run));
     fill(holder,
-      list("Time", timeLines(run, within.to - within.from, collecting)),
-      list("Heap", heapLines(run, addedUp(sums("capabilities", within), "running"))),
-      table.rows.length > 0 && panel("Collections", table.element),
-      list("Sparks", sparkLines(run)),
-      totals.gc.count === null && totals.rts !== "" && missing("GC events", "+RTS -lg"));
+      list("Time", timeLines(run, within.to - within.from, collecting, doubt)),
+      list("Heap", heapLines(run, addedUp(sums("capabilities", within), "running"), doubt)),
+      table.rows.length > 0 && titled("Collections", table.element),
+      list("Sparks", sparkLines(run, doubt)));
   }
   return { element: holder, update };
 }

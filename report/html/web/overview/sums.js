@@ -15,11 +15,12 @@ import { covered } from "evtap/state.js";
  * @property {string} [outermost]
  * @property {string} [reason]
  * @property {string} [waker]
+ * @property {string | null} [state] of a thread, at the end of the run
  */
 
 /** @typedef {About & {packed: string, numbers?: Float64Array}} PackedRow */
 /** @typedef {{others: number, figures: string[], rows: PackedRow[]}} PackedTable */
-/** @typedef {"run" | "spans" | "threads" | "capabilities" | "generations" | "counters" | "marks" | "waits"} Kind */
+/** @typedef {"run" | "spans" | "threads" | "capabilities" | "generations" | "counters" | "marks" | "waits" | "categories"} Kind */
 /** @typedef {{first: number, last: number, from: number, to: number, toEnd: boolean}} Period */
 
 /**
@@ -137,12 +138,13 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {number} duration_ns
  * @property {string | null} subscript_text
  * @property {number | null} thread
+ * @property {boolean} [native]
  * @property {number | null} runnable_ns
  * @property {number | null} gc_ns
  * @property {number | null} blocked_ns
  * @property {number | null} foreign_ns
  * @property {number | null} unknown_ns
- * @property {{text: string} | null} [waited_for]
+ * @property {{text: string, thread: number} | null} [waited_for]
  * @property {number | null} [status]
  * @property {string | null} [trace_id]
  * @property {string} [thread_label]
@@ -163,14 +165,20 @@ export function percentile({ sum, bins }, thousandths) {
  */
 
 /**
+ * @typedef {{name: string, kind: string, verdict: string, first: number, latest: number, peak: number,
+ *   per_hour: number | null, sketch: number[]}} Trend
+ */
+
+/**
  * @typedef {object} Totals what the overview reads of the whole run's
  * @property {string} command
  * @property {string} rts
  * @property {number} end_ns
- * @property {{text: string, span?: string | null, instance?: Instance | null}[]} findings
+ * @property {object[]} findings
  * @property {{name: string, category: string, slowest: Instance[], oldest_open: Instance | null}[]} spans
  * @property {{span: string, outermost: string, reason: string, ongoing: boolean, count: number, total_ns: number, max_ns: number}[]} waits
  * @property {ThreadGroup[]} thread_groups
+ * @property {Trend[]} trends
  * @property {{count: number | null}} gc
  * @property {{allocated_bytes: number | null}} heap
  */

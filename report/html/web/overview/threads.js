@@ -1,15 +1,16 @@
 // The plain tables: threads and their groups, capabilities, counters and marks.
-import { panel } from "evtap/dom.js";
+import { element, inexact } from "evtap/dom.js";
 import { bytes, decimal, duration, exact, instant, percent } from "evtap/format.js";
-import { key, openTimeline, ranked, rowName, shareBar, showOnTimeline, sumColumn } from "evtap/overview/parts.js";
+import { key, ranked, rowName, shareBar, showPlace, sumColumn, threadName, threadOfKey } from "evtap/overview/parts.js";
+import { asOfCollections, scopedPanel, selectionTag } from "evtap/overview/scope.js";
 import { sums, tables, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
+import { showOnTimeline } from "evtap/timeline/link.js";
 
 /** @import { Panel } from "evtap/overview/parts.js" */
 /** @import { Kind, Row, Period, ThreadGroup } from "evtap/overview/sums.js" */
 /** @import { Column } from "evtap/table.js" */
 
-const NATIVE = 2 ** 32;
 const PAGE = 10;
 
 /** @type {Period} */
@@ -25,35 +26,30 @@ const period = () => shown.to - shown.from;
  * @returns {Panel}
  */
 function plain(title, kind, columns, { weight, click, above }) {
-  const table = new Table(columns, { page: PAGE, search: weight && tables[kind].rows.length > PAGE, click });
-  const holder = Object.assign(panel(title, above, table.element), { id: kind });
+  const table = new Table(columns, { name: kind, page: PAGE, search: weight && tables[kind].rows.length > PAGE, click });
+  const holder = scopedPanel(kind, title, selectionTag(), above, table.element);
   return {
     element: holder,
     update(within) {
       const rows = sums(kind, within);
       shown = within;
       table.setRows(weight ? ranked(rows.filter(weight), weight) : rows);
-      holder.hidden = !table.rows.length;
+      holder.hidden = !table.rows.length || (kind === "capabilities" && !rows.some(({ sum }) => sum.running || sum.gc));
     },
   };
 }
 
-/** @param {Row} row */
-function threadName({ key: id, name }) {
-  if (id === null) return "(all others)";
-  const number = id < NATIVE ? String(id) : `tid ${id - NATIVE}`;
-  return name ? `${name} (${number})` : id < NATIVE ? `thread ${number}` : number;
-}
-
 export function threads() {
   return plain("Threads", "threads", [
-    { title: "Thread", value: threadName },
+    { title: "Thread", value: ({ key: id, name }) => (id === null ? "(all others)" : threadName(id, name)), characters: 36 },
     sumColumn("running", "running"),
     sumColumn("of period", "running", (ns) => percent(ns, period())),
-    sumColumn("in spans", "inSpans"),
+    sumColumn("foreign", "foreign", duration, "Time in safe foreign calls"),
+    sumColumn("in spans", "inSpans", duration, "A native thread's time with a span open"),
+    { title: "state at the end", value: (row) => (shown.toEnd && row.state) || "" },
   ], {
     weight: ({ sum }) => sum.running || sum.inSpans,
-    click: (row) => openTimeline(row.key === null ? null : row.key % NATIVE),
+    click: (row) => showOnTimeline(row.key === null ? {} : threadOfKey(row.key)),
   });
 }
 
@@ -63,10 +59,10 @@ function groupState({ state, blocked_on: reason }) {
   return reason && reason !== "unknown" ? `blocked on ${reason}` : state;
 }
 
-/** @returns {Panel} */
 export function threadGroups() {
   /** @type {(title: string, value: (group: ThreadGroup) => number, show: (value: number | null) => string) => Column<ThreadGroup>} */
-  const figure = (title, value, show) => ({ title, value, show: (number, group) => (group.estimate ? "about " : "") + show(number) });
+  const figure = (title, value, show) => ({ title, value,
+    show: (number, group) => inexact(show(number), group.estimate ? "There were too many threads to follow each one." : "") });
   const groups = totals.thread_groups;
   const table = new Table([
     { title: "Label", value: (group) => group.label || "(no label)", hint: "A * stands for any number, address or port" },
@@ -75,9 +71,8 @@ export function threadGroups() {
     figure("count", (group) => group.count, exact),
     figure("oldest", (group) => group.oldest_ns, duration),
     figure("youngest", (group) => group.youngest_ns, duration),
-  ], { page: PAGE, search: groups.length > PAGE }).setRows(groups);
-  const holder = panel("Threads alive at the end of the run", table.element);
-  return { element: Object.assign(holder, { id: "thread-groups", hidden: !groups.length }), update() {} };
+  ], { name: "groups", page: PAGE, search: true }).setRows(groups);
+  return groups.length > 0 && scopedPanel("thread-groups", "Threads alive", element("small", { className: "scope" }, `at the end, ${instant(totals.end_ns)}`), table.element);
 }
 
 /**
@@ -104,7 +99,7 @@ export function capabilities() {
       value: ({ sum }) => sum.running + sum.gc || null,
       show: (_, row) => shareBar([["running", "running", row.sum.running], ["gc", "GC", row.sum.gc]], enabled(row) || period()),
     },
-    sumColumn("allocated", "allocated", bytes),
+    sumColumn("allocated", "allocated", (size) => inexact(bytes(size), asOfCollections(shown))),
   ], { above: key([["running", "running"], ["gc", "GC"]]) });
 }
 
@@ -123,5 +118,5 @@ export function marks() {
     { title: "Mark", value: (row) => rowName("marks", row) },
     sumColumn("count", "count", exact),
     sumColumn("last at", "last", (ns) => instant(ns ?? 0)),
-  ], { weight: ({ sum }) => sum.count, click: ({ sum }) => showOnTimeline(sum.last - period() / 200, period() / 100) });
+  ], { weight: ({ sum }) => sum.count, click: ({ sum }) => showPlace({ start_ns: Math.max(Math.round(sum.last - period() / 200), 0), duration_ns: Math.round(period() / 100) }) });
 }

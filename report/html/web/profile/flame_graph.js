@@ -1,10 +1,11 @@
 // A call tree drawn from the top down, each stack as wide as its weight. It zooms and searches.
+import { searchField } from "evtap/controls.js";
 import { button, element, fill } from "evtap/dom.js";
+import { explore } from "evtap/explore.js";
 import { harmless, many, percent } from "evtap/format.js";
-import { go, onChange, set, setting } from "evtap/state.js";
+import { go, onChange, setting } from "evtap/state.js";
 import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
-import { tooltip } from "evtap/tooltip.js";
 
 /** @import { CallTree, StackFrame } from "evtap/profile/call_tree.js" */
 
@@ -12,6 +13,7 @@ import { tooltip } from "evtap/tooltip.js";
 
 const ROW = 19;
 const NARROWEST = 1.5;
+const NARROWEST_NAMED = 48;
 
 /** Each kind's colour, its text's colour and its font. A function has its module's colour. */
 const LOOKS = {
@@ -22,17 +24,18 @@ const LOOKS = {
 };
 
 /**
- * The longest form of a name that fits. Qualified names differ at their ends, so those stay.
+ * The longest form of a name that fits. It may lose its qualifiers, if no other name then reads the same.
  * @param {CanvasRenderingContext2D} context
  * @param {StackFrame} frame
  * @param {string} share
  * @param {number} room
+ * @param {string[]} others
  */
-function label(context, { name, kind }, share, room) {
+function label(context, { name, kind }, share, room, others) {
   const whole = harmless(name);
-  const tails = kind ? [] : [...whole.matchAll(/(?<=[A-Z][\w']*\.|\w::|^local code in |\+(?=0x))./g)].map(({ index }) => `…${whole.slice(index)}`);
-  const forms = [`${whole}  ${share}`, whole, ...tails];
-  return forms.find((text) => context.measureText(text).width <= room) ?? forms[forms.length - 1];
+  const tails = kind ? [] : [...whole.matchAll(/(?<=[A-Z][\w']*\.|\w::|^local code in |\+(?=0x))./g)].map(({ index }) => whole.slice(index));
+  const distinct = tails.filter((tail) => !others.some((other) => other.endsWith(tail))).map((tail) => `…${tail}`);
+  return [`${whole}  ${share}`, whole, ...distinct].find((text) => context.measureText(text).width <= room) ?? distinct.at(-1) ?? whole;
 }
 
 export class FlameGraph {
@@ -58,15 +61,15 @@ export class FlameGraph {
     this.drawnFor = "";
     const modules = [...new Set(tree.frames.flatMap(({ module, kind }) => (kind ? [] : [module])))];
     this.hues = new Map(modules.map((module, i) => [module, i]));
-    this.search = element("input", { type: "search", placeholder: "Search" });
-    this.search.oninput = () => set(`${name}-search`, this.search.value);
+    this.search = searchField(`${name}-search`, "Search the graph");
     this.note = element("span", { className: "faint" });
     this.back = button("Zoom out", "", () => go({ [name]: "" }));
     this.tools = element("div", { className: "tools wraps" }, this.search, this.back, this.note);
-    this.canvas = element("canvas", { role: "img", ariaLabel: title });
-    this.canvas.onpointermove = (event) => tooltip(event, this.describe(this.nodeAt(event)));
-    this.canvas.onpointerleave = (event) => tooltip(event, null);
-    this.canvas.onclick = (event) => go({ [name]: String((this.nodeAt(event) ?? this.root()) || "") });
+    this.canvas = element("canvas");
+    explore(this.canvas, title, {
+      describe: (x, y) => this.describe(this.nodeAt(x, y)),
+      click: (x, y) => go({ [name]: String((this.nodeAt(x, y) ?? this.root()) || "") }),
+    });
     this.element = element("div", {}, this.tools, element("div", { className: "flames" }, this.canvas));
     onChange(() => this.draw());
   }
@@ -92,22 +95,31 @@ export class FlameGraph {
     return this.all[node] ? node : 0;
   }
 
-  /** Which frames the search finds; null if nothing is sought. */
+  /** Which frames the search finds; null if nothing is sought. Text in quotes must be a whole name. */
   found() {
-    const sought = setting(`${this.name}-search`).toLowerCase();
+    const sought = setting(`${this.name}-search`);
+    const [, whole] = /^"(.*)"$/s.exec(sought) ?? [];
     const { frames, frameOf } = this.tree;
-    return sought ? frames.map(({ name, module, kind }, i) =>
-      (i !== frameOf[0] || kind !== "note") && (name.includes(module) ? name : `${module}.${name}`).toLowerCase().includes(sought)) : null;
+    return sought ? frames.map(({ name, module, kind }, i) => (i !== frameOf[0] || kind !== "note") && (whole ? name === whole
+      : (name.includes(module) || kind ? name : `${module}.${name}`).toLowerCase().includes(sought.toLowerCase()))) : null;
   }
 
-  /** @param {MouseEvent} event */
-  nodeAt({ offsetX, offsetY }) {
-    return this.boxes.find(({ x, width, depth }) => depth === Math.floor(offsetY / ROW) && offsetX >= x && offsetX < x + width)?.node;
+  /**
+   * @param {number} left
+   * @param {number} top
+   */
+  nodeAt(left, top) {
+    return this.boxes.find(({ x, width, depth }) => depth === Math.floor(top / ROW) && left >= x && left < x + width)?.node;
+  }
+
+  /** Marks a figure that rests on samples. */
+  sign() {
+    return this.samples ? "≈" : "";
   }
 
   /** @param {number} weight */
   amount(weight) {
-    return `${this.format(weight)} (${percent(weight, this.whole)})`;
+    return `${this.sign()}${this.format(weight)} (${percent(weight, this.whole)})`;
   }
 
   /** @param {number} node */
@@ -147,15 +159,17 @@ export class FlameGraph {
     if (!found && root) return `${harmless(this.tree.frame(root).name)}: ${this.total(root)}`;
     if (!found) return `${this.total(0)}. Click to zoom.`;
     const weight = this.tree.under((node) => found[this.tree.frameOf[node]]).reduce((sum, mark, node) => sum + mark * this.own[node], 0);
-    return `Found in ${this.amount(weight)}`;
+    const met = new Set(this.tree.frameOf.filter((frame, node) => found[frame] && this.all[node]));
+    return `Found in ${this.amount(weight)}${met.size > 1 ? `: ${met.size} names together. Put one in "quotes" for it alone.` : ""}`;
   }
 
   /**
    * @param {CanvasRenderingContext2D} context
    * @param {Box} box
    * @param {boolean[] | null} found
+   * @param {string[]} names of all the boxes that have room for one
    */
-  drawBox(context, { node, x, width, depth }, found) {
+  drawBox(context, { node, x, width, depth }, found, names) {
     const frame = this.tree.frame(node);
     const lit = found?.[this.tree.frameOf[node]];
     const [paint, ink, font] = LOOKS[frame.kind];
@@ -164,11 +178,13 @@ export class FlameGraph {
     context.beginPath();
     context.roundRect(Math.round(x), depth * ROW, Math.max(Math.round(x + width) - Math.round(x) - 1, 1), ROW - 1, frame.kind === "span" ? 6 : 0);
     context.fill();
-    if (width < 48) return;
+    if (width < NARROWEST_NAMED) return;
+    const name = harmless(frame.name);
+    const alike = names.filter((other) => other !== name && (other.startsWith(name.slice(0, 4)) || other.endsWith(name.slice(-2))));
     context.globalAlpha = 1;
     context.font = `${font} 12px system-ui, sans-serif`;
     context.fillStyle = colour(lit ? "paper" : found ? "ink" : ink);
-    fitText(context, label(context, frame, percent(this.all[node], this.whole), width - 8), x + 4, depth * ROW + ROW / 2, width - 8);
+    fitText(context, label(context, frame, this.sign() + percent(this.all[node], this.whole), width - 8, alike), x + 4, depth * ROW + ROW / 2, width - 8, alike);
   }
 
   draw() {
@@ -183,13 +199,13 @@ export class FlameGraph {
     const found = this.found();
     const height = ROW * ((this.boxes.at(-1)?.depth ?? 0) + 1);
     fill(this.note, this.summary(found));
-    if (this.search.value !== sought) this.search.value = sought;
     this.back.hidden = !this.root();
     canvas.style.height = `${height}px`;
     canvas.width = Math.round(width * devicePixelRatio);
     canvas.height = Math.round(height * devicePixelRatio);
     context.scale(devicePixelRatio, devicePixelRatio);
     context.textBaseline = "middle";
-    for (const box of this.boxes) this.drawBox(context, box, found);
+    const names = new Set(this.boxes.flatMap((box) => (box.width < NARROWEST_NAMED ? [] : [harmless(this.tree.frame(box.node).name)])));
+    for (const box of this.boxes) this.drawBox(context, box, found, [...names]);
   }
 }

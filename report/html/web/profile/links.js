@@ -1,6 +1,8 @@
 // The samples as flame.c wrote them, and the buttons that lead to them from other views.
 import { section } from "evtap/data.js";
 import { button } from "evtap/dom.js";
+import { harmless } from "evtap/format.js";
+import { shorten } from "evtap/names.js";
 import { go, setting, show } from "evtap/state.js";
 
 /** @import { StackFrame } from "evtap/profile/call_tree.js" */
@@ -38,19 +40,28 @@ export function chosenInstance() {
 }
 
 /**
- * Leads to a span's samples, or to those of one instance. Without the instance's own stacks, it
- * leads to the span's while that ran. Null if there are none.
+ * @param {string} text
  * @param {number | null} span as spanFrame() gives it
- * @param {SampledInstance} [one]
+ * @param {Record<string, string>} [settings]
+ * @param {SampledInstance} [one] it is selected
  */
-export function flameButton(span, one) {
-  const kept = flame.instances.findIndex((other) => one && periodOf(other) === periodOf(one) && other.thread === one.thread);
-  if (kept < 0 && (span === null || one?.stack_samples === 0)) return null;
-  const made = button("Flame graph", "Which code ran in it", () => {
-    go({ tab: "profile", in: String(span ?? ""), instance: kept < 0 ? "" : String(kept), function: "", calls: "", frame: "" });
+export function profileButton(text, span, settings, one) {
+  return Object.assign(button(text, "In the Time profile", () => {
+    go({ tab: "profile", in: String(span ?? ""), instance: "", function: "", calls: "", runtime: "", frame: "", "frame-search": "", ...settings });
     if (one) show(one.start_ns, one.start_ns + one.duration_ns);
-    scrollTo(0, 0);
-  });
-  made.className = "link";
-  return made;
+  }), { className: "link" });
+}
+
+/**
+ * Leads to the samples of one instance. Without its own stacks, it leads to its span's while it ran.
+ * Null if there are none.
+ * @param {number | null} span
+ * @param {SampledInstance} one
+ * @param {string} [marked] a function's name
+ */
+export function flameButton(span, one, marked) {
+  const kept = flame.instances.findIndex((other) => periodOf(other) === periodOf(one) && other.thread === one.thread);
+  if (kept < 0 && (span === null || one.stack_samples === 0)) return null;
+  return profileButton(marked ? `Show ${shorten([harmless(marked)], 32)[0]} in the flame graph` : "Flame graph", span,
+    { instance: kept < 0 ? "" : String(kept), "frame-search": marked ? `"${marked}"` : "" }, one);
 }

@@ -1,11 +1,12 @@
-// The samples that the address chooses: of a span or an instance, in the selection, round a function.
+// Some of the samples: of a span or an instance, in the selection, round a function.
 import { readAll } from "evtap/data.js";
 import { growTree } from "evtap/profile/call_tree.js";
-import { chosenInstance, flame } from "evtap/profile/links.js";
+import { flame } from "evtap/profile/links.js";
 import { Slots } from "evtap/profile/slots.js";
 import { setting } from "evtap/state.js";
 
 /** @import { StackFrame } from "evtap/profile/call_tree.js" */
+/** @import { Flame } from "evtap/profile/links.js" */
 
 /** @typedef {{frames: number[], samples: number, ns: number}} Stack the outermost frame first */
 /** @typedef {StackFrame & {index: number, self: number, total: number, samples: number}} FunctionRow */
@@ -83,14 +84,22 @@ export const hasRuntime = runStacks.some((stack) => isOfRuntime(stack.frames));
 
 /** Its tree has the stacks of the whole run, so a node keeps its number when the selection moves. */
 export class Profile {
-  constructor() {
-    this.instance = chosenInstance();
-    this.span = chosenFrame("in");
-    this.chosen = chosenFrame("function");
-    this.upwards = setting("calls") === "up";
+  /**
+   * @param {object} of
+   * @param {number | null} of.span
+   * @param {Flame["instances"][number] | null} [of.instance]
+   * @param {number | null} [of.chosen] the function at its root
+   * @param {boolean} [of.upwards] callers are below
+   * @param {boolean} [of.hidesRuntime]
+   */
+  constructor({ span, instance = null, chosen = null, upwards = false, hidesRuntime = false }) {
+    this.span = span;
+    this.instance = instance;
+    this.chosen = chosen;
+    this.upwards = upwards;
     this.stacks = this.instance ? unpackStacks(this.instance.stacks, 1) : runStacks;
     this.paths = this.stacks.map(({ frames: path }) =>
-      (setting("runtime") && isOfRuntime(path) ? null : below(path, this.span) ?? (this.instance ? path : null)));
+      (hidesRuntime && isOfRuntime(path) ? null : below(path, this.span) ?? (this.instance ? path : null)));
     const { tree, ends } = growTree(frames, this.chosen ?? this.span ?? ALL,
       this.paths.map((path) => path && orient(path, this.chosen, this.upwards)));
     this.tree = tree;

@@ -1,11 +1,13 @@
 // The Ticky tab: each counter's entries and allocation.
 import { section } from "evtap/data.js";
-import { element, fill, missing, panel } from "evtap/dom.js";
+import { element, fill, inexact, panel } from "evtap/dom.js";
 import { bytes, exact, instant, percent } from "evtap/format.js";
 import { tables } from "evtap/overview/sums.js";
 import { Slots } from "evtap/profile/slots.js";
 import { covered, onCovered, selection } from "evtap/state.js";
 import { Table } from "evtap/table.js";
+
+/** @import { Child } from "evtap/dom.js" */
 
 const WORD = 8;
 
@@ -15,7 +17,6 @@ const WORD = 8;
  * @typedef {object} Ticky
  * @property {number} counterCount
  * @property {number} rowCount row 0 is for the counters beyond these
- * @property {boolean} anyDefined
  * @property {Definition[]} definitions
  * @property {string} slots
  * @property {number} earlierNs the last sample before the page's period, or 0
@@ -68,7 +69,7 @@ const brief = (ratio) => (ratio === null ? "-" : ratio < 100 ? String(Number(rat
 function describeTotal(slots, total) {
   const [first, end] = slots.between(...covered());
   const said = `Code with counters allocated ${bytes(total)}`;
-  if (first === end) return "";
+  if (first === end) return `No sample was taken in the selection. The ${first < slots.lasts.length ? `next is at ${instant(slots.firsts[first])}` : `last is at ${instant(slots.lasts[first - 1])}`}.`;
   if (!selection() && !tables.isStretch) {
     return allocated && total <= allocated ? `${said}: ${percent(total, allocated)} of the program's ${bytes(allocated)}.` : `${said}.`;
   }
@@ -77,28 +78,28 @@ function describeTotal(slots, total) {
 }
 
 export function create() {
-  if (!data.counterCount) {
-    return element("div", {}, panel("Ticky counters", missing(data.anyDefined ? "samples of its ticky counters" : "ticky counters", "+RTS -lT"),
-      element("p", { className: "faint" }, "It must be built with -ticky -ticky-allocd, by GHC 9.2 or later.")));
-  }
   const slots = new Slots(data, 3);
   const rows = counters();
   let total = 0;
+  /** @type {(show: (value: number | null) => string) => (value: number | null) => Child} */
+  const counted = (show) => (value) => inexact(show(value), selection() || tables.isStretch ? "Counted between samples, whose edges are not those of this stretch." : "");
+  /** @type {typeof counted} */
+  const estimated = (show) => (value) => inexact(show(value), "Estimated from the number of free variables.");
   /** @type {Table<Counter>} */
   const table = new Table([
-    { title: "Counter", value: (row) => row.name },
-    { title: "Allocates", value: (row) => row.allocs, show: bytes, hint: "What its code allocated" },
+    { title: "Counter", value: (row) => row.name, characters: 64 },
+    { title: "Allocates", value: (row) => row.allocs, show: counted(bytes), hint: "What its code allocated" },
     { title: "Share", value: (row) => row.allocs, show: (size) => percent(size, total), hint: "Of what all counters allocated" },
-    { title: "Entries", value: (row) => row.entries, show: exact },
+    { title: "Entries", value: (row) => row.entries, show: counted(exact) },
     { title: "Bytes per entry", value: (row) => (row.entries ? row.allocs / row.entries : null), show: brief },
-    { title: "Allocated as", value: (row) => row.allocd || null, show: bytes, hint: "The bytes of its own closures (allocd)" },
-    { title: "Closures", value: closures, show: exact, hint: "About how many of those there were" },
-    { title: "Entries per closure", value: (row) => closures(row) && row.entries / (closures(row) ?? 1), show: brief },
+    { title: "Allocated as", value: (row) => row.allocd || null, show: counted(bytes), hint: "The bytes of its own closures (allocd)" },
+    { title: "Closures", value: closures, show: estimated(exact), hint: "How many of those there were" },
+    { title: "Entries per closure", value: (row) => closures(row) && row.entries / (closures(row) ?? 1), show: estimated(brief) },
     { title: "Arguments", value: (row) => row.args, hint: "A character for each one's kind" },
     { title: "Free variables", value: (row) => row.fvs ?? "" },
     { title: "Source", value: (row) => row.place ?? "" },
     { title: "Type", value: (row) => row.type ?? "" },
-  ], { search: true, empty: "No counter was sampled in the selection." });
+  ], { name: "ticky", search: true, empty: "Nothing was counted." });
   const summary = element("p");
   onCovered(table.element, () => {
     const [entries, allocs, allocd] = slots.sums(rows.length);
