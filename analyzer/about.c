@@ -120,14 +120,16 @@ void about_add_notice_rows(struct draft *draft, const struct analyzer *analyzer)
 {
 	for (size_t i = 0; i < analyzer->notice_count; i++)
 		draft_add_notice(draft, analyzer->notices[i]);
-	add_skipped_row(draft, analyzer->unknown_events, "of a type that this evtap does not know");
-	add_skipped_row(draft, analyzer->short_events, "with too few bytes for the fields");
+	add_skipped_row(draft, analyzer->unknown_events,
+			"of a type that this version of evtap does not know");
+	add_skipped_row(draft, analyzer->short_events,
+			"with too few bytes for the fields of that type");
 	add_skipped_row(draft, analyzer->foreign_messages,
 			"with a binary message of an unknown format");
 	add_skipped_row(draft, analyzer->otel.damaged_messages,
-			"with a damaged opentelemetry message");
+			"with a damaged OpenTelemetry message");
 	add_skipped_row(draft, analyzer->otel.unnamed_metrics,
-			"with a metric of an unknown opentelemetry instrument");
+			"with a metric of an unknown OpenTelemetry instrument");
 }
 
 void about_finish(struct analyzer *analyzer)

@@ -21,7 +21,7 @@ static const char *add_rule(struct trigger_rules *out, const char *copy, char *w
 	char *sign = strrchr(word, '>');
 
 	if (!sign)
-		return "has no '>': write NAME>LIMIT, in quotes for the shell";
+		return "has no '>': write NAME>LIMIT in quotes, such as 'request>250ms'";
 	*sign = 0;
 
 	const char *name = trim(word), *limit = trim(sign + 1);
@@ -40,13 +40,13 @@ static const char *add_rule(struct trigger_rules *out, const char *copy, char *w
 	if (rule.kind != OFFENDER_LIVE && parse_duration(limit, &rule.limit))
 		return "needs a time after its last '>', such as 250ms";
 	if (!rule.limit || rule.limit > INT64_MAX / 2)
-		return rule.limit ? "has too large a limit" : "needs a limit above zero";
+		return rule.limit ? "has a limit that is too large" : "needs a limit above zero";
 	for (size_t i = 0; i < out->count; i++) {
 		if (!strcmp(copy + out->rules[i].name_at, name))
-			return "names the same thing as an earlier trigger";
+			return "has the same name as an earlier trigger";
 	}
 	if (out->count == TRIGGERS_MAX)
-		return "is one too many: there may be 16 triggers";
+		return "is one too many: the limit is 16 triggers";
 	out->rules[out->count++] = rule;
 	return NULL;
 }

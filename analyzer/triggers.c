@@ -456,9 +456,8 @@ bool analyzer_next_idle_trigger(const struct analyzer *analyzer, size_t *cursor,
 		if (trigger->rule.kind != OFFENDER_SPAN || trigger->has_label)
 			continue;
 		snprintf(text, IDLE_TRIGGER_TEXT_MAX,
-			 IDLE_TRIGGER_NOTICE
-			 " '%.*s' has had nothing to watch: this process has had no "
-			 "span of that name",
+			 "the trigger on '%.*s' matches nothing: this process has had no span with "
+			 "that name",
 			 (int)min_u64(name.size, 80), name.bytes);
 		return true;
 	}

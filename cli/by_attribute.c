@@ -79,7 +79,7 @@ static int add_member(struct attribute_groups *groups, const struct member_event
 
 		status = input_judge(target->name, snapshot);
 		if (has_lost && !status)
-			complain("%s has lost events: some spans or attributes are missing",
+			complain("%s has lost events, so some spans or attributes are missing",
 				 target->name);
 		*is_complete &= !has_lost;
 	}
@@ -98,9 +98,11 @@ static int print(struct attribute_groups *groups, const struct by_attribute_opts
 			opts->as_json ? attribute_groups_json(stdout, groups, is_complete)
 				      : attribute_groups_text(stdout, groups, opts->most_rows));
 	return complain_of_usage(NULL,
-				 "no span has the attribute '%s': --by takes category, name, "
+				 "no span has the attribute '%s'; --by takes category, name, "
 				 "detail, template or an attribute, and %s%s",
-				 opts->name, *others.text ? "there are these: " : "there is none",
+				 opts->name,
+				 *others.text ? "the attributes are: "
+					      : "these spans have no attributes",
 				 others.text);
 }
 

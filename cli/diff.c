@@ -31,15 +31,16 @@ static int read_operands(const struct invocation *invocation, struct comparison 
 			continue;
 		}
 		if (group->count == RUNS_MAX)
-			return complain_of_usage(command, "a side can have at most %d runs",
-						 RUNS_MAX);
+			return complain_of_usage(
+				command, "diff takes at most %d old runs, and as many new ones",
+				RUNS_MAX);
 		group->runs[group->count++].name = *word;
 		group += is_pair;
 		from_stdin += !strcmp(*word, "-");
 	}
 	if (!comparison->sides[OLD].count || !comparison->sides[NEW].count)
-		return complain_of_usage(command, "diff needs two files, OLD and NEW, or the word "
-						  "vs between the old runs and the new");
+		return complain_of_usage(command, "diff needs two files, OLD and NEW; for several "
+						  "runs, write OLD... vs NEW...");
 	return from_stdin > 1 ? complain_of_usage(command, "only one of the runs can be stdin")
 			      : STATUS_DONE;
 }
@@ -93,7 +94,9 @@ static int read_run(const struct invocation *invocation, struct compared_run *ru
 	if (input.kind != INPUT_TOTALS)
 		status = read_log(&input, by_detail, &snapshot);
 	else if (by_detail)
-		status = complain("%s holds saved totals, which have no details", input.name);
+		status = complain(
+			"%s has saved totals, which do not include details; give the trace itself",
+			input.name);
 	else
 		status = saved_totals_read(&input, &snapshot);
 	input_close(&input);
@@ -109,7 +112,8 @@ static int count_work(struct compared_run *run, const char *per)
 		if (!strcmp(snapshot_text(snapshot, row->name), per) && row->count != FIGURE_NONE)
 			run->work += row->count;
 	}
-	return run->work ? STATUS_DONE : complain("--per: no span '%s' ends in %s", per, run->name);
+	return run->work ? STATUS_DONE
+			 : complain("--per: no span named '%s' ends in %s", per, run->name);
 }
 
 static int read_side(const struct invocation *invocation, struct run_group *group)
@@ -145,7 +149,8 @@ static int conclude(const struct comparison *comparison)
 			partial |= is_partial(run->name, run->snapshot);
 	}
 	if (comparison->threshold_percent >= 0 && !gate_has_enough(comparison) && !partial)
-		return complain("nothing to gate: %s and %s have no span or GC figure in common",
+		return complain("--fail-over has nothing to check: %s and %s have no span or GC "
+				"figure in common",
 				comparison->sides[OLD].runs->name,
 				comparison->sides[NEW].runs->name);
 	if (comparison->over) {

@@ -199,7 +199,8 @@ static int report_faults(const struct dump *dump)
 			 dump->name, dump->damaged_places, dump->damaged_places == 1 ? "" : "s",
 			 dump->damaged_bytes);
 	if (dump->cut)
-		complain("%s is cut short: the result covers what is there", dump->name);
+		complain("%s is cut short: the result covers only the part that could be read",
+			 dump->name);
 	return dump->cut || dump->damaged_places ? STATUS_PARTIAL : STATUS_DONE;
 }
 

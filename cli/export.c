@@ -115,7 +115,7 @@ static size_t start_new(struct export_job *job, bool reads_log)
 static void follow_all(struct export_job *job, uint64_t end_ns)
 {
 	if (!group_count(job->group))
-		complain("no such process is traced yet: waiting for one");
+		complain("no traced process matches yet; waiting for one to start");
 	for (uint64_t refresh_ns = clock_now_ns() + REFRESH_NS;;) {
 		bool reads_log = false;
 		size_t working = reap(job, &reads_log);

@@ -23,7 +23,7 @@ static int notify_run(const struct invocation *invocation)
 	sigset_t stop_signals;
 
 	if (!opts.program)
-		return complain_of_usage(&notify_command, "--on-trigger PROGRAM is missing");
+		return complain_of_usage(&notify_command, "notify needs --on-trigger PROGRAM");
 	sigemptyset(&stop_signals);
 	sigaddset(&stop_signals, SIGINT);
 	sigaddset(&stop_signals, SIGTERM);
@@ -33,7 +33,7 @@ static int notify_run(const struct invocation *invocation)
 
 	if (status)
 		return status;
-	complain("running %s for each trigger's snapshot from now on", opts.program);
+	complain("from now on, %s will run for each snapshot that a trigger writes", opts.program);
 	while (!trigger_watcher_is_done(watcher) && sigtimedwait(&stop_signals, NULL, &delay) < 0)
 		continue;
 	trigger_watcher_destroy(watcher);

@@ -42,8 +42,8 @@ void prefix_options_plan_own_analysis(void)
 void prefix_options_warn_of_process(pid_t pid)
 {
 	if (needs_warning)
-		complain("--start and --stop are ignored for process %d, which has its own: set "
-			 "EVTAP_START and EVTAP_STOP when it starts",
+		complain("--start and --stop are ignored for process %d, which uses its own "
+			 "prefixes; set EVTAP_START and EVTAP_STOP when you start it",
 			 pid);
 	needs_warning = false;
 }

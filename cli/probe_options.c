@@ -68,7 +68,8 @@ static int add_to_last(const struct command *command, enum probe_option option, 
 
 	if (!given.count)
 		return complain_of_usage(
-			command, "--%s goes after the --usdt or --uprobe that it is for", name);
+			command, "--%s must come after the --usdt or --uprobe that it applies to",
+			name);
 
 	struct probe_spec *spec = &given.specs[given.count - 1];
 	const char **place = option == PROBE_OPTION_UNTIL     ? &spec->until
@@ -78,15 +79,16 @@ static int add_to_last(const struct command *command, enum probe_option option, 
 	const int most = option == PROBE_OPTION_ATTRIBUTE ? PROBE_ATTRIBUTES_MAX : 1;
 
 	if (option == PROBE_OPTION_UNTIL && spec->is_usdt)
-		return complain_of_usage(command,
-					 "--until goes with --uprobe: --usdt names its own end");
+		return complain_of_usage(
+			command,
+			"--until works only with --uprobe; a --usdt already names its end");
 	for (int i = 0; i < most; i++) {
 		if (!place[i]) {
 			place[i] = text;
 			return STATUS_DONE;
 		}
 	}
-	return complain_of_usage(command, "a probe takes %d --%s at the most", most, name);
+	return complain_of_usage(command, "a probe takes at most %d --%s", most, name);
 }
 
 static bool is_bare(const struct probe_spec *spec)
@@ -125,7 +127,7 @@ int probe_options_take(const struct command *command, enum probe_option option, 
 	if (option != PROBE_OPTION_USDT && option != PROBE_OPTION_UPROBE)
 		return add_to_last(command, option, text);
 	if (given.count == PROBES_MAX)
-		return complain_of_usage(command, "there can be %d probes at the most", PROBES_MAX);
+		return complain_of_usage(command, "a command takes at most %d probes", PROBES_MAX);
 	given.specs[given.count++] = (struct probe_spec){option == PROBE_OPTION_USDT, text};
 	return STATUS_DONE;
 }
@@ -137,13 +139,13 @@ int probe_options_check(const struct invocation *invocation)
 	drop_repeats();
 	if (!probes_are_wanted() && given.dependent)
 		return complain_of_usage(
-			command, "--%s goes with --usdt or --uprobe%s", given.dependent,
+			command, "--%s works only with --usdt or --uprobe%s", given.dependent,
 			given.has_settings ? "; for a traced process, use 'evtap set'" : "");
 	if (!probes_are_wanted())
 		return STATUS_DONE;
 	if (given.scheduler && given.count)
-		return complain_of_usage(command, "--usdt and --uprobe have the scheduler's events "
-						  "already: leave out --scheduler");
+		return complain_of_usage(command, "--usdt and --uprobe already include the "
+						  "scheduler's events; leave out --scheduler");
 	if (!invocation->operand_count)
 		return complain_of_usage(command, "probes need a TARGET");
 	for (int i = 0; i < invocation->operand_count; i++) {

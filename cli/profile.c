@@ -70,13 +70,14 @@ static int check_format(const struct invocation *invocation)
 		const char *name = invocation->command->options[i].name;
 
 		if (invocation->options[i] && chosen)
-			return complain_of_usage(invocation->command, "--%s does not go with --%s",
-						 chosen, name);
+			return complain_of_usage(invocation->command,
+						 "--%s cannot be used with --%s", chosen, name);
 		chosen = invocation->options[i] ? name : chosen;
 	}
 	if (invocation->options[OPTION_PPROF] && is_terminal(invocation->options[OPTION_OUTPUT]))
-		return complain_of_usage(invocation->command,
-					 "--pprof is binary, and not for a terminal: give -o FILE");
+		return complain_of_usage(
+			invocation->command,
+			"--pprof writes binary data, which a terminal cannot show; give -o FILE");
 	return STATUS_DONE;
 }
 
@@ -103,8 +104,8 @@ static int write_profile(FILE *out, void *context)
 static int explain_no_samples(const struct target *target, const struct snapshot *snapshot)
 {
 	if (target->kind->live)
-		return complain("%s gave no stack samples in %s. They are taken only while it uses "
-				"the CPU: give it work, or wait longer with --for",
+		return complain("%s gave no stack samples in %s. Samples are taken only while it "
+				"uses the CPU: give it some work, or wait longer with --for",
 				target->name, units_duration(snapshot_length_ns(snapshot)).text);
 	return complain("%s has no stack samples. Record some with 'evtap run --sample --record "
 			"FILE -- CMD', or run a profiled build with +RTS -p -l",

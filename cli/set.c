@@ -32,17 +32,15 @@ static int change(struct target *target, const struct buffer *words)
 		return complain("%s is a saved log, and only a running process has settings",
 				target->name);
 	if (!target->client)
-		return complain("%s stands for several processes or none: give a pid",
-				target->name);
+		return complain("%s does not match exactly one process; give a pid", target->name);
 
 	int err = client_settings(target->client, words, TARGET_TIMEOUT_MS, &answer);
 	int status = STATUS_DONE;
 
 	if (err == -ENOTSUP)
-		status =
-			complain("%s is only watched from outside, so it has no settings; start it "
-				 "with 'evtap run' or LD_PRELOAD=libevtap.so",
-				 target->name);
+		status = complain("%s is only watched from outside, so it has no settings; restart "
+				  "it with 'evtap run' or LD_PRELOAD=libevtap.so",
+				  target->name);
 	else if (err == -EINVAL && answer.size)
 		status = complain("%s", (char *)answer.bytes);
 	else if (err)

@@ -29,8 +29,8 @@ static int add_page(const struct invocation *invocation, const struct target *ta
 	struct page *page = NULL;
 
 	if (!target->input && !*paths->events)
-		return complain("the snapshot has no page: that takes a log, or one process with a "
-				"flight recorder");
+		return complain("the snapshot has no web page: --html needs a saved log, or a "
+				"single process with its flight recorder on");
 
 	int status =
 		target->input ? STATUS_DONE : input_open(paths->events, INPUT_EVENTLOG, &saved);

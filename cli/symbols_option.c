@@ -21,8 +21,9 @@ int symbols_option_take(const char *path)
 	return complain("--symbols %s: %s", path,
 			err == -ENOEXEC   ? "it is not a program, a library or a debug file"
 			: err == -ENODATA ? "it is stripped too"
-			: err == -ENOKEY ? "it has no build id to match it by: link with --build-id"
-					 : strerror(-err));
+			: err == -ENOKEY  ? "it has no build id, so it cannot be matched to the "
+					    "program; link with --build-id"
+					  : strerror(-err));
 }
 
 int symbols_option_check(void)
@@ -30,10 +31,10 @@ int symbols_option_check(void)
 	int status = STATUS_DONE;
 
 	for (struct build_mismatch mismatch; late_names_next_mismatch(&mismatch);)
-		status = complain(
-			"--symbols %s is of another build: its build id is %s, and that of "
-			"%s is %s",
-			mismatch.path, mismatch.given.text, mismatch.object, mismatch.wanted.text);
+		status = complain("--symbols %s is from another build: its build id is %s, but "
+				  "that of %s is %s",
+				  mismatch.path, mismatch.given.text, mismatch.object,
+				  mismatch.wanted.text);
 	return status;
 }
 
@@ -83,8 +84,8 @@ static int name_rows(const struct snapshot *snapshot, struct snapshot **out)
 				.address = row->address};
 	}
 	draft.tables[SNAPSHOT_NOTICES].size = 0;
-	snapshot_for_each (struct text_ref, notice, snapshot, SNAPSHOT_NOTICES) {
-		if (!late_names_outdate(strview_of(snapshot_text(snapshot, *notice))))
+	snapshot_for_each (struct notice_row, notice, snapshot, SNAPSHOT_NOTICES) {
+		if (!late_names_outdate(strview_of(snapshot_text(snapshot, notice->text))))
 			draft_add_row(&draft, SNAPSHOT_NOTICES, notice);
 	}
 	return draft_seal(&draft, out);

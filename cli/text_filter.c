@@ -157,7 +157,7 @@ int text_filter_judge(const struct text_filter *filter)
 	if (!text_filter_has_failed(filter))
 		return STATUS_DONE;
 	pcre2_get_error_message(filter->error, message, sizeof(message));
-	return complain("--%s '%s' is too costly to match (%s): avoid a repeat inside a repeat, as "
-			"in (a+)+",
+	return complain("--%s '%s' takes too long to match (%s); avoid a repeat inside a repeat, "
+			"such as (a+)+",
 			filter->option, filter->failed, message);
 }

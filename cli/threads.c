@@ -48,9 +48,9 @@ static int print_text(const struct snapshot *snapshot)
 	int err = thread_groups_write_text(stdout, snapshot, SIZE_MAX);
 
 	if (has_mvar)
-		puts("\nWith -threaded, a thread that sleeps or waits for a socket is blocked on "
-		     "an "
-		     "MVar too.");
+		puts("\n"
+		     "With -threaded, a thread that sleeps or waits for a socket also shows as "
+		     "blocked on an MVar.");
 	thread_stacks_write_text(stdout, snapshot);
 	return err;
 }

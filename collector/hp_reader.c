@@ -21,7 +21,7 @@ static void add(struct hp_reader *reader, struct buffer *events, struct payload 
 static void report_damage(struct hp_reader *reader, struct buffer *events)
 {
 	char notice[96];
-	int size = snprintf(notice, sizeof(notice), "line %" PRIu64 " does not belong there%s",
+	int size = snprintf(notice, sizeof(notice), "line %" PRIu64 " is not valid at that point%s",
 			    reader->line_count,
 			    reader->in_sample ? ", so its census is left out" : "");
 

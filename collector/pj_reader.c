@@ -296,10 +296,9 @@ static void end_file(struct pj_reader *reader)
 		event_add(reader->events, 0, CAP_NONE, PAYLOAD(lost, LOSS_CUT));
 	else if (!reader->has_profile)
 		snprintf(reader->fault, sizeof(reader->fault), "it has no \"profile\"");
-	event_add(
-		reader->events, reader->length_ns, CAP_NONE,
-		PAYLOAD(notice, strview_of("a -pj file has only totals, so all its ticks count as "
-					   "at its start")));
+	event_add(reader->events, reader->length_ns, CAP_NONE,
+		  PAYLOAD(notice, strview_of("a -pj file has only totals, so all its ticks are "
+					     "placed at the start of the run")));
 }
 
 static void parse(struct pj_reader *reader, const char *bytes, size_t size)

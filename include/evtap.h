@@ -13,29 +13,33 @@
 
 /* Names and categories are string literals. */
 
-/* A span from here to the end of the block, however it is left, and also in a coroutine. */
+/*
+ * Times a span from here to the end of the enclosing block. The span also ends on return, break or
+ * a C++ exception, and works in a coroutine. A category groups spans in the reports.
+ */
 #define EVTAP_SCOPE(name) EVTAP_SCOPE_IN("", name)
 #define EVTAP_SCOPE_IN(category, name)                                                             \
 	struct evtap_scope EVTAP_JOIN_(evtap_scope_, __COUNTER__)                                  \
 		__attribute__((cleanup(evtap_leave_), unused)) =                                   \
 			evtap_enter_(EVTAP_SITE_(category, name))
 
-/* An END closes the innermost open span of that name on its own thread. */
+/* Start and end a span by hand. END closes the calling thread's innermost span with that name. */
 #define EVTAP_BEGIN(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_BEGIN)
 #define EVTAP_END(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_END)
 
-/* An answer that needed no span. It is counted on the row of the span of that name. */
+/* Counts a cache hit: a time when the span with this name did not have to run. */
 #define EVTAP_CACHE_HIT(category, name)                                                            \
 	evtap_record_(EVTAP_SITE_(category, name), EVTAP_KIND_CACHE_HIT)
 
-/* `value` is a signed 64-bit integer. It is evaluated once, with the library or without. */
+/* Sets a counter to a signed 64-bit integer. `value` is evaluated once, even with no library. */
 #define EVTAP_COUNTER(name, value) evtap_count_(EVTAP_SITE_("", name), (value))
 
+/* Marks a point in time, such as a cache flush. */
 #define EVTAP_MARK(name) evtap_record_(EVTAP_SITE_("", name), EVTAP_KIND_MARK)
 
 /*
- * Attributes of the innermost open span. Each value is evaluated once. A text is copied, and NULL
- * is ignored. A number is a signed 64-bit integer, or else a double.
+ * Set an attribute of the innermost open span. Each value is evaluated once. A text is copied, and
+ * NULL is ignored. A number is stored as a double if it is floating-point, or else as an int64_t.
  */
 #define EVTAP_TEXT(name, text) evtap_text_(EVTAP_SITE_("", name), (text))
 #define EVTAP_NUMBER(name, value)                                                                  \
@@ -43,10 +47,10 @@
 		 ? evtap_real_(EVTAP_SITE_("", name), EVTAP_CONVERT_(double, value))               \
 		 : evtap_integer_(EVTAP_SITE_("", name), EVTAP_CONVERT_(int64_t, value)))
 
-/* That span has failed. The text may be NULL. */
+/* Marks the innermost open span as failed. The text says why, and may be NULL. */
 #define EVTAP_ERROR(text) evtap_error_(EVTAP_SITE_("", "error"), (text))
 
-/* So many bytes of a text are kept. */
+/* A longer text is cut to this many bytes. */
 #define EVTAP_TEXT_MAX 1024
 
 #ifdef __cplusplus
@@ -54,13 +58,14 @@ extern "C" {
 #endif
 
 /*
- * Text, for names that are computed: "START 7 request", then "STOP 7 request"; "@rows=12" for an
- * attribute, and "#queue=3" for a counter. The text is copied, and NULL is ignored. libevtap.so
- * also exports this function, for other languages.
+ * Logs a message. Use it for names that are computed at run time: "START 7 request" starts a span
+ * and "STOP 7 request" stops it, "@rows=12" sets an attribute, and "#queue=3" sets a counter. The
+ * number is optional, and tells apart spans with the same name. The text is copied, and NULL is
+ * ignored. libevtap.so also exports this function, for other languages.
  */
 void evtap_trace(const char *text);
 
-/* The rest is what the above is made of. It is an ABI, but not for direct use. */
+/* The rest implements the macros above. It is a stable ABI, but not for direct use. */
 
 enum evtap_kind {
 	EVTAP_KIND_BEGIN = 1,

@@ -145,8 +145,8 @@ void capture_last_offences(struct capture *capture)
 	uint64_t skipped = analyzer_offenders_skipped(capture->analyzer);
 
 	if (skipped)
-		capture->say("triggers skipped %" PRIu64 " offender%s in all", skipped,
-			     skipped == 1 ? "" : "s");
+		capture->say("a trigger's limit was passed %" PRIu64 " time%s with no snapshot",
+			     skipped, skipped == 1 ? "" : "s");
 }
 
 int capture_feed(struct capture *capture, const struct event_batch *batch)

@@ -97,7 +97,8 @@ static void add(struct lttng_feed *feed, struct lttng_record record, const struc
 	}
 	feed->unreported++;
 	if (!feed->has_dropped)
-		feed->say("LTTng is not keeping up; its evtap:lost events count what it misses");
+		feed->say("LTTng is not keeping up; its evtap:lost events count the events that it "
+			  "misses");
 	feed->has_dropped = true;
 }
 

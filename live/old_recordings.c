@@ -32,8 +32,8 @@ int old_recordings_move(const char *path, say_function *say)
 
 	if (rename(path, old))
 		return -errno;
-	say("%s was there already, and is now %s%s", path, old,
-	    had_old ? "; the earlier file of that name is deleted" : "");
+	say("%s already existed, and was renamed to %s%s", path, old,
+	    had_old ? "; the earlier file of that name was deleted" : "");
 	return 0;
 }
 
@@ -117,7 +117,8 @@ void old_recordings_move_descendants(const char *path, uint64_t run_unix_ns, say
 	}
 	closedir(listing);
 	if (moved || deleted)
-		say("%s.PID of the last run: %s renamed to %s" RECORD_OLD_SUFFIX ".PID, %s deleted",
+		say("found %s.PID files from the last run: %s renamed to %s" RECORD_OLD_SUFFIX
+		    ".PID, %s deleted",
 		    path, describe_many(moved, "recording").text, name,
 		    describe_many(deleted, "older one").text);
 }

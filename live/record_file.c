@@ -70,7 +70,8 @@ int record_file_open(const char *path, say_function *say)
 static int say_if_failed(struct record_file *file, int err)
 {
 	if (err)
-		file->say("cannot record to %s: %s; tracing goes on", file->path, errno_text(-err));
+		file->say("cannot record to %s: %s; tracing continues", file->path,
+			  errno_text(-err));
 	return err;
 }
 
@@ -94,7 +95,7 @@ static void write_recording(void *context)
 	int err = say_if_failed(file, fd < 0 ? fd : 0);
 
 	if (!err && has_compressed_name(file->path))
-		file->say("%s will not be compressed, whatever its name: 'evtap record -o' "
+		file->say("%s will not be compressed, despite its name; only 'evtap record -o' "
 			  "compresses",
 			  file->path);
 	bell_ring(&file->opened);

@@ -240,7 +240,8 @@ int session_start(struct session *session)
 	err = server_create(session->collector, opts->unlisted ? 0 : opts->pid, opts->client_fd,
 			    !opts->stepped, &session->server);
 	if (err)
-		opts->say("cannot open a socket: %s; only snapshot files will be available",
+		opts->say("cannot open a socket: %s; commands such as 'evtap top' cannot reach "
+			  "this process, but it still writes snapshots",
 			  errno_text(-err));
 	session->subscriptions =
 		(struct subscriptions){session->server, session->collector, session->analyzer,

@@ -383,7 +383,8 @@ static void show_sample(const struct settings *settings, char text[SETTING_VALUE
 
 const struct setting setting_table[] = {
 	{"out", "EVTAP_OUT", "DIR", ".",
-	 "the folder for snapshots; under systemd, LOGS_DIRECTORY replaces the default",
+	 "the folder for snapshots; if it is not given, systemd's LOGS_DIRECTORY is used when that "
+	 "is set",
 	 "the path of a folder", set_out, show_out},
 	{"signal", "EVTAP_SIGNAL", "SIGNAL", "USR2",
 	 "the signal that makes the process write a snapshot, or off",

@@ -146,13 +146,13 @@ static void read_some(struct thread_dumper *dumper, uint64_t now_ns)
 	dumper->rounds += !dumper->is_in_round;
 	dumper->saw_all_lists |= !result;
 	if (result == -ENOENT)
-		fall_short(dumper, "no stacks: the GHC runtime's lists of threads were not found");
+		fall_short(dumper, "no stacks are shown, because evtap could not find the GHC "
+				   "runtime's lists of threads");
 	else if (result && now_ns - dumper->started_ns > READING_NS)
-		fall_short(dumper,
-			   dumper->saw_all_lists
-				   ? NULL
-				   : "some stacks were left out: there are too many threads, "
-				     "or collections moved them too often");
+		fall_short(dumper, dumper->saw_all_lists
+					   ? NULL
+					   : "some stacks were left out: there are too many "
+					     "threads, or GC moved them too often");
 }
 
 static bool needs_another_round(const struct thread_dumper *dumper, uint64_t now_ns)

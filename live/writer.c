@@ -53,7 +53,7 @@ static void note_result(struct writer *writer, int err)
 {
 	if (err && err != writer->last_err)
 		writer->say("cannot write snapshots in %s: %s; set EVTAP_OUT to another folder, or "
-			    "use `evtap snapshot`",
+			    "use 'evtap snapshot'",
 			    writer->out, errno_text(-err));
 	writer->last_err = err;
 }
@@ -128,7 +128,7 @@ static int write_files_and_page(struct writer *writer, const struct snapshot *sn
 static void note_events_result(struct writer *writer, const struct snapshot_files *files)
 {
 	if (files->events_err && files->events_err != writer->last_events_err)
-		writer->say("cannot write %s: %s; the picture and the totals are there",
+		writer->say("cannot write %s: %s; the picture and the totals were written",
 			    files->events, errno_text(-files->events_err));
 	writer->last_events_err = files->events_err;
 }
@@ -289,7 +289,7 @@ static void start_thread(struct writer *writer)
 	int err = thread_start(&writer->thread, "evtap-write", write_jobs, writer);
 
 	if (err) {
-		writer->say("snapshots must wait: cannot start a thread to write them: %s",
+		writer->say("snapshots are delayed: cannot start a thread to write them: %s",
 			    errno_text(-err));
 		writer->next_start_ns = clock_now_ns() + COMPLAINT_INTERVAL_NS;
 	}

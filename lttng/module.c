@@ -41,7 +41,8 @@ int main(int argc, char **argv)
 	struct lttng_record record;
 
 	if (argc != 4 || strcmp(argv[1], LTTNG_WIRE_VERSION) != 0) {
-		fputs(LTTNG_MODULE_NAME ": only libevtap.so of the same version starts this\n",
+		fputs(LTTNG_MODULE_NAME ": this program is started by libevtap.so of the same "
+					"version; do not run it yourself\n",
 		      stderr);
 		return 2;
 	}

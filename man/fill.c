@@ -89,7 +89,7 @@ static void print_setting(const struct setting *setting)
 		PRINT("\\fB\\-\\-%\\fR alone means \\(lq%\\(rq.\n", setting->name,
 		      setting->bare_text);
 	if (!setting->show)
-		puts("It is fixed when the process starts.");
+		puts("It cannot be changed while the process runs.");
 }
 
 static bool print_part(const char *name)
@@ -104,6 +104,8 @@ static bool print_part(const char *name)
 			print_command(*at);
 	} else if (!strcmp(name, "TARGETS")) {
 		PRINT("%", TARGET_HELP);
+	} else if (!strcmp(name, "TIME")) {
+		puts(HELP_TIME);
 	} else if (!strcmp(name, "PROBES")) {
 		print_entries(&(struct command){.probes = true}, HELP_PROBES);
 	} else if (!strcmp(name, "EXAMPLES")) {

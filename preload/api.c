@@ -30,7 +30,8 @@ static void add_source(void)
 	int err = ring_hub_create_source(&guest_settings()->functions, guest_program(), &source);
 
 	if (err)
-		guest_say("cannot read the rings, so spans are not traced: %s", errno_text(-err));
+		guest_say("cannot read the event buffers, so spans are not traced: %s",
+			  errno_text(-err));
 	else
 		guest_add_source(source);
 }
@@ -41,7 +42,8 @@ static int start_inside(void)
 	int err = rings_make_private(ring_memory_plan_chunks() / 2);
 
 	if (err) {
-		guest_say("cannot map the rings, so spans are not traced: %s", errno_text(-err));
+		guest_say("cannot allocate the event buffers, so spans are not traced: %s",
+			  errno_text(-err));
 	} else {
 		guest_on_fork(add_source);
 		add_source();

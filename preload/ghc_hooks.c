@@ -96,7 +96,8 @@ static const char *obstacle(const struct ghc_runtime *runtime)
 		return "it was linked with -rtsopts=ignoreAll; link it with -rtsopts=ignore or "
 		       "-with-rtsopts=-l";
 	if (getuid() != geteuid() || getgid() != getegid())
-		return "it runs setuid or setgid; start it as a user who needs neither";
+		return "it runs setuid or setgid; start it as a user who already has those "
+		       "privileges";
 	return NULL;
 }
 
@@ -308,9 +309,8 @@ static void watch_limit(int resource)
 		return;
 	glance_once(&glanced);
 	if (get_stage() == STAGE_STARTING && starts_runtime)
-		give_up(&tap.runtime,
-			"its runtime opened no eventlog file; leave out any eventlog writer of the "
-			"program's own");
+		give_up(&tap.runtime, "its runtime opened no eventlog file; if the program "
+				      "installs its own eventlog writer, remove that");
 	errno = saved;
 }
 

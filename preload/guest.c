@@ -236,9 +236,8 @@ static void keep(void *session)
 		bell_wait(&stay.keeper_bell, clock_now_ns() + EXEC_WAIT_NS);
 
 	if (!host_leave_priority() && !stay.forked)
-		guest_say("our threads keep %s's raised priority, as a sandbox forbids them to "
-			  "change "
-			  "it; under systemd, set CPUSchedulingResetOnFork=yes",
+		guest_say("evtap's threads keep %s's raised priority, because a sandbox forbids "
+			  "them to lower it; under systemd, set CPUSchedulingResetOnFork=yes",
 			  arrival.program);
 
 	int err = thread_start(&stay.collector, "evtap-collect", collect, session);

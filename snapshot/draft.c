@@ -185,7 +185,7 @@ int draft_seal(struct draft *draft, struct snapshot **out)
 
 void draft_add_notice(struct draft *draft, struct strview text)
 {
-	struct text_ref notice = draft_add_text(draft, text);
+	const struct notice_row notice = {draft_add_text(draft, text), NOTICE_OF_ANY};
 
 	draft_add_row(draft, SNAPSHOT_NOTICES, &notice);
 }

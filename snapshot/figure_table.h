@@ -31,12 +31,12 @@
 	COUNTED(SPAN_ERRORS, errors, COUNT, SUM, .color = FIGURE_COLOR_WARNING, JSON(1, NULL), \
 		TEXT(0, "errors", .rare = true), PAGE("errors"), \
 		TOP(0, "ERRORS", 2, "how many of those failed", .rare = true), \
-		METRIC("span_errors_total", "Spans that failed.")) \
+		METRIC("span_errors_total", "Number of spans that failed.")) \
 	PEAK(SPAN_BURST_ERRORS, burst_errors, COUNT, SUM, JSON(1, NULL)) \
 	COUNTED(SPAN_TOTAL_NS, total_ns, NS, SUM, TEXT(1, "total"), PAGE("total"), \
 		DIFF(0, "total", .gated = true), \
 		TOP(0, "TOTAL", 1, "their time added up; two at once count twice", .first_sort = true), \
-		METRIC("span_seconds_total", "Time in spans, open ones included.")) \
+		METRIC("span_seconds_total", "Total time in spans, including those that are still open.")) \
 	COUNTED(SPAN_SELF_NS, self_ns, NS, PART, TEXT(1, "self"), PAGE("self"), \
 		TOP(0, "SELF", 6, "time as their thread's newest open span")) \
 	COUNTED(SPAN_ACTIVE_NS, active_ns, NS, SUM) \
@@ -71,11 +71,11 @@
 		TOP(3, "HITS", 12, "answers from a cache, which needed no span", .rare = true)) \
 	DERIVED(open, COUNT, SUM, .is_gauge = true, UNPAIRED("still open"), \
 		TOP(2, "OPEN", 9, "started and not yet stopped"), \
-		METRIC("spans_open", "Spans that have started and not ended.")) \
+		METRIC("spans_open", "Number of spans that have started and not yet ended.")) \
 	COUNTED(SPAN_ABANDONED, abandoned, COUNT, SUM, .color = FIGURE_COLOR_WARNING, \
 		UNPAIRED("abandoned"), PAGE("abandoned"), \
 		TOP(3, "ABAND", 6, "abandoned: started and never stopped", .rare = true), \
-		METRIC("spans_abandoned_total", "Spans whose end will never be known.")) \
+		METRIC("spans_abandoned_total", "Number of spans whose end was lost or never came.")) \
 	COUNTED(SPAN_UNMATCHED_STOPS, unmatched_stops, COUNT, SUM, .color = FIGURE_COLOR_WARNING, \
 		UNPAIRED("unmatched stops"), PAGE("unmatched"), \
 		TOP(3, "STRAY", 6, "stops that matched no start", .rare = true)) \
@@ -139,20 +139,20 @@
 /* The rest are of the whole process. */
 #define HEAD_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	COUNTED(RUN_EVENTS, events, COUNT, SUM, PAGE("events"), \
-		METRIC("events_total", "Events read.")) \
+		METRIC("events_total", "Number of events that evtap has read.")) \
 	COUNTED(RUN_LOST_EVENTS, lost_events, COUNT, SUM, PAGE("lostEvents"), \
-		METRIC("lost_events_total", "Events dropped at a full ring or queue.")) \
+		METRIC("lost_events_total", "Number of events that were dropped because a buffer was full.")) \
 	COUNTED(RUN_LOST_BYTES, lost_bytes, BYTES, SUM, JSON(1, NULL), PAGE("lostBytes"), \
 		METRIC("lost_bytes_total", "Bytes of a log that were damaged or missed.")) \
 	COUNTED(RUN_LATE_EVENTS, late_events, COUNT, SUM, PAGE("lateEvents"), \
-		METRIC("late_events_total", "Events that came after their time had passed."))
+		METRIC("late_events_total", "Number of events that arrived too late to be put in time order."))
 
 #define PERIOD_FIGURE_LIST(COUNTED, PEAK, DERIVED) \
 	COUNTED(RUN_UNTRACED_NS, paused_ns, NS, MAX, PAGE("untraced")) \
 	COUNTED(RUN_STALLS, stall_count, COUNT, SUM, \
-		METRIC("stalls_total", "Times that a thread held others up by not yielding.")) \
+		METRIC("stalls_total", "Times that a thread delayed other threads by not yielding.")) \
 	COUNTED(RUN_STALLED_NS, stalled_ns, NS, SUM, \
-		METRIC("stalled_seconds_total", "The length of those stalls.")) \
+		METRIC("stalled_seconds_total", "Total duration of stalls, in which a thread delayed others by not yielding.")) \
 	DERIVED(outside_spans_ns, NS, SUM) \
 	COUNTED(RUN_CPU_NS, cpu_ns, NS, SUM, DIFF(0, "CPU time", .gated = true)) \
 	COUNTED(RUN_CPU_WAIT_NS, cpu_wait_ns, NS, SUM, DIFF(1, "waiting for a CPU"))
@@ -166,7 +166,7 @@
 	DERIVED(p99_pause_ns, NS, NONE, DIFF(1, "p99 pause")) \
 	DERIVED(p999_pause_ns, NS, NONE) \
 	COUNTED(RUN_SYNC_NS, sync_ns, NS, SUM, JSON(1, NULL), PAGE("sync"), \
-		METRIC("gc_sync_seconds_total", "Time that collections waited for threads to stop.")) \
+		METRIC("gc_sync_seconds_total", "Total time that garbage collections waited for threads to stop.")) \
 	PEAK(RUN_MAX_SYNC_NS, max_sync_ns, NS, MAX, JSON(1, NULL), PAGE("maxWait")) \
 	COUNTED(RUN_PAUSES, pause_count, COUNT, SUM, JSON(0, "pauses"), PAGE("count")) \
 	COUNTED(RUN_IDLE_COLLECTIONS, idle_count, COUNT, SUM, JSON(1, NULL), \
@@ -191,7 +191,7 @@
 		METRIC("heap_allocated_bytes_total", "Bytes allocated, as of the last collection.")) \
 	DERIVED(allocation_rate, BYTES, NONE) \
 	COUNTED(RUN_COPIED, copied_bytes, BYTES, SUM, DIFF(0, "copied during GC"), PAGE("copied"), \
-		METRIC("heap_copied_bytes_total", "Bytes copied by the collector.")) \
+		METRIC("heap_copied_bytes_total", "Bytes copied by the garbage collector.")) \
 	COUNTED(RUN_PARALLEL_COPIED, parallel_copied_bytes, BYTES, SUM, JSON(1, NULL), \
 		PAGE("parallelCopied")) \
 	COUNTED(RUN_BALANCED, balanced_bytes, BYTES, SUM, JSON(1, NULL), PAGE("balanced")) \

@@ -196,15 +196,11 @@ static void add_mark(struct merging *merging, const struct row_group *group, siz
 
 static void add_notice(struct merging *merging, const struct row_group *group, size_t place UNUSED)
 {
-	const struct text_ref *first = group->rows->row;
+	struct notice_row notice = *(const struct notice_row *)group->rows->row;
 
-	if (group->count < merging->part_count &&
-	    !strncmp(snapshot_text(group->rows->part->snapshot, *first), IDLE_TRIGGER_NOTICE,
-		     strlen(IDLE_TRIGGER_NOTICE)))
+	if (notice.scope == NOTICE_OF_ALL && group->count < merging->part_count)
 		return;
-
-	struct text_ref notice = merging_copy_text(merging, group->rows->part, *first);
-
+	notice.text = merging_copy_text(merging, group->rows->part, notice.text);
 	draft_add_row(&merging->draft, SNAPSHOT_NOTICES, &notice);
 }
 

@@ -21,7 +21,7 @@
 #define FIGURE_NONE UINT64_MAX
 
 /* Raise the thousands with any change to the layout, other than a new line in the figure table. */
-#define SNAPSHOT_LAYOUT (35000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
+#define SNAPSHOT_LAYOUT (36000 + (int)FIGURE_LIST_LENGTH(ALL_FIGURE_LISTS))
 
 #define HISTORY_BUCKETS_MAX 10000
 
@@ -201,8 +201,15 @@ struct attribute_row {
 	uint32_t is_number;
 };
 
-/* A notice that starts so holds for several processes together only if each has it. */
-#define IDLE_TRIGGER_NOTICE "the trigger on"
+enum notice_scope {
+	NOTICE_OF_ANY, /* true of several processes if any of them has it */
+	NOTICE_OF_ALL, /* only if all of them have it */
+};
+
+struct notice_row {
+	struct text_ref text;
+	uint32_t scope; /* enum notice_scope */
+};
 
 struct inner_row {
 	struct text_ref name;
@@ -441,8 +448,8 @@ enum snapshot_table {
 	SNAPSHOT_WAITS,
 	SNAPSHOT_STALLS,
 	SNAPSHOT_TRENDS,
-	SNAPSHOT_BANDS,   /* of struct trend_row: the largest and the fastest growing, by growth */
-	SNAPSHOT_NOTICES, /* of struct text_ref */
+	SNAPSHOT_BANDS, /* of struct trend_row: the largest and the fastest growing, by growth */
+	SNAPSHOT_NOTICES,
 	SNAPSHOT_MEMBERS, /* empty unless it came from snapshot_merge() */
 	SNAPSHOT_FUNCTIONS,
 	SNAPSHOT_STACKS,

@@ -353,8 +353,12 @@ static void set_head(struct build *build, const uint64_t *run)
 
 	char idle[IDLE_TRIGGER_TEXT_MAX];
 
-	for (size_t cursor = 0; analyzer_next_idle_trigger(analyzer, &cursor, idle);)
-		draft_add_notice(draft, strview_of(idle));
+	for (size_t cursor = 0; analyzer_next_idle_trigger(analyzer, &cursor, idle);) {
+		const struct notice_row notice = {draft_add_text(draft, strview_of(idle)),
+						  NOTICE_OF_ALL};
+
+		draft_add_row(draft, SNAPSHOT_NOTICES, &notice);
+	}
 }
 
 static void add_stacks(struct build *build)

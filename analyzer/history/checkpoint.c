@@ -163,8 +163,8 @@ static void put_threads_and_spans(const struct analyzer *analyzer, struct buffer
 
 	if (analyzer->threads.forgotten_count)
 		PUT(CAP_NONE, notice,
-		    .text = strview_of("there were too many threads: the largest groups leave out "
-				       "idle ones that began before these events"));
+		    .text = strview_of("there were too many threads to keep, so the largest groups "
+				       "leave out idle threads that started before these events"));
 	for (size_t at = 0; (thread = map_next(&analyzer->threads.by_key, &at));)
 		put_thread(analyzer, events, thread);
 	cds_list_for_each_entry (span, &analyzer->spans, by_age) {

@@ -217,7 +217,8 @@ void intervals_move_start(struct analyzer *analyzer, uint64_t time_ns)
 
 bool intervals_open_window(struct analyzer *analyzer, const struct span *span)
 {
-	static const char crowded[] = "too many windows were open at once: some have no snapshot";
+	static const char crowded[] = "too many occurrences of the WINDOW span were open at once, "
+				      "so some have no snapshot";
 	const struct snapshot_taker *taker = &analyzer->opts.taker;
 
 	if (analyzer->window_count == WINDOWS_MAX) {

@@ -185,8 +185,8 @@ static bool starts_at_root(struct analyzer *analyzer, struct stack_profiler *pro
 
 	if (profiler->version || items->depth < 2)
 		return profiler->version != VERSION_OLD;
-	NOTICE(analyzer, "the log does not tell which end of a stack is the caller, so the end "
-			 "that changes least is taken");
+	NOTICE(analyzer, "the log does not say which end of a stack is the caller, so evtap "
+			 "assumes the end that changes least");
 	profiler->first_is_root += (sampled->first == items->frames[0]) -
 				   (sampled->last == items->frames[items->depth - 1]);
 	sampled->first = items->frames[0];
@@ -224,7 +224,7 @@ static void add_sample(struct analyzer *analyzer, struct stack_profiler *profile
 		stack_push(&stack, items->frames[from_root ? i : items->depth - 1 - i]);
 	if (!items->depth) {
 		stack_push(&stack, function_frame(NOTE_OTHER_FUNCTIONS));
-		NOTICE(analyzer, "some stacks are empty, as code that was built without "
+		NOTICE(analyzer, "some stacks are empty, because code built without "
 				 "-finfo-table-map leaves no frames");
 	}
 	samples_add(analyzer, thread, &stack);

@@ -177,10 +177,10 @@ static NOINLINE void stop_on_unknown_thread(struct analyzer *analyzer, struct sp
 		if (!label->figures[SPAN_AMBIGUOUS])
 			about_add_notice(
 				analyzer,
-				strview_of("some spans of one name overlap, and the log does not "
-					   "say which thread ran them, so their lengths are "
-					   "unknown: log "
-					   "the scheduler (+RTS -l), or give them subscripts"));
+				strview_of("some spans with the same name overlap, and the log "
+					   "does not say which thread ran each, so their lengths "
+					   "are unknown; run with +RTS -l to log the scheduler, or "
+					   "number the spans, as in 'START 7 request'"));
 	}
 	span_end(analyzer, span, SPAN_END_STOPPED);
 	label->is_ambiguous &= label->open[false] > 0;

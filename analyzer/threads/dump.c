@@ -124,8 +124,8 @@ static void add_stacks(struct draft *draft, const struct analyzer *analyzer,
 
 void dump_add_rows(struct draft *draft, const struct analyzer *analyzer)
 {
-	static const char lags[] =
-		"no stacks: the events that would confirm them have not come yet";
+	static const char lags[] = "no stacks are shown, because the events that confirm them have "
+				   "not arrived yet; try again";
 	const struct thread_dump *dump = analyzer->dump;
 
 	if (!dump)

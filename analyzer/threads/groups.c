@@ -119,7 +119,8 @@ struct idle_thread {
 
 static void count_as_forgotten(struct analyzer *analyzer, const struct traced_thread *thread)
 {
-	static const char uncounted[] = "there were too many native threads: some are in no group";
+	static const char uncounted[] =
+		"there were too many native threads, so the thread groups leave some out";
 	struct thread_table *table = &analyzer->threads;
 
 	/* The kernel uses an id again, so one that comes back may be another thread's. */

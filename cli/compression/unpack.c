@@ -64,22 +64,22 @@ static int explain(const char *name, int err, const struct error *error)
 {
 	switch (-err) {
 	case ENODATA:
-		return complain("%s: the compressed data stops before its end", name);
+		return complain("%s: the compressed data is cut short", name);
 	case EBADMSG:
 		return complain("%s: the compressed data is damaged: %s", name, error->text);
 	case EOVERFLOW:
-		return complain("%s expands more than %d times, which no trace does; to read it "
-				"anyway, decompress it first",
+		return complain("%s expands to more than %d times its size, which is too much for "
+				"a trace; to read it anyway, decompress it first",
 				name, MOST_RATIO);
 	case E2BIG:
 		return complain("%s would take more than half of the free space for temporary "
-				"files; TMPDIR says where they go",
+				"files; set TMPDIR to a folder with more room",
 				name);
 	case ELIBACC:
 		return complain("%s is compressed: %s", name, error->text);
 	default:
-		return complain("cannot decompress %s to a temporary file: %s; TMPDIR says where "
-				"that goes",
+		return complain("cannot decompress %s to a temporary file: %s; set TMPDIR to "
+				"another folder",
 				name, strerror(-err));
 	}
 }
@@ -143,7 +143,7 @@ static void *run_stream(void *context)
 
 	if (err && err != -EPIPE && err != -ECONNRESET)
 		complain("cannot decompress all of %s: %s", stream->name,
-			 err == -ENODATA ? "it stops before its end" : error.text);
+			 err == -ENODATA ? "it is cut short" : error.text);
 	close(stream->out);
 	close(stream->job.fd);
 	free(stream);

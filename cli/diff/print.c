@@ -147,11 +147,13 @@ static int print_functions(FILE *out, const struct comparison *comparison)
 
 	if (comparison->others_grew)
 		fprintf(out, "\n%s rose together, from %s to %s (%s).\n",
-			any_grew ? "Other functions" : "No function stands out: many",
+			any_grew ? "Other functions" : "No single function stands out, but many",
 			units_duration(others->values[OLD]).text,
 			units_duration(others->values[NEW]).text, show_percent(others).text);
 	else if (others->figure && !any_grew)
-		fputs("\nNo function grew beyond the noise of sampling.\n", out);
+		fputs("\n"
+		      "No function grew by more than sampling noise.\n",
+		      out);
 	return err;
 }
 
@@ -185,10 +187,12 @@ static void print_verdict(FILE *out, const struct comparison *comparison)
 {
 	fprintf(out, "\n%s: %s of %s rose by more than %g%%%s.\n", verdict(comparison),
 		units_exact(comparison->over).text,
-		describe_many(comparison->gated, "gated figure").text,
+		describe_many(comparison->gated, "checked figure").text,
 		comparison->threshold_percent, comparison->noisy ? ", beyond the noise" : "");
 	if (comparison->noisy)
-		fprintf(out, "%s more rose within the noise. More runs of each side can tell.\n",
+		fprintf(out,
+			"%s more rose, but within the noise. Give more old and new runs to be "
+			"sure.\n",
 			units_exact(comparison->noisy).text);
 }
 
@@ -198,7 +202,7 @@ int comparison_print_text(FILE *out, const struct comparison *comparison)
 		print_side(out, side, &comparison->sides[side]);
 	if (comparison->per)
 		print_line(out,
-			   phrase("The new sums are scaled from %s of \"%s\" to %s.",
+			   phrase("The new totals are scaled from %s occurrences of \"%s\" to %s.",
 				  units_exact(comparison->sides[NEW].work).text, comparison->per,
 				  units_exact(comparison->sides[OLD].work).text));
 
@@ -236,5 +240,6 @@ void comparison_complain(const struct comparison *comparison)
 					 &count);
 	}
 	if (count > MOST_COMPLAINTS)
-		complain("and so did %s", describe_many(count - MOST_COMPLAINTS, "other").text);
+		complain("%s also rose too much",
+			 describe_many(count - MOST_COMPLAINTS, "other figure").text);
 }

@@ -138,7 +138,8 @@ static int place_in_time(const struct input *input, uint64_t *unix_ns_at_zero)
 					: clock_read_ns(CLOCK_REALTIME);
 
 	*unix_ns_at_zero = end_ns - survey.last_ns;
-	complain("%s has no wall clock: it is taken to end when it was last written, at %s UTC",
+	complain("%s has no wall-clock time, so evtap assumes that it ends when the file was last "
+		 "written, at %s UTC",
 		 input->name, units_utc(end_ns, 0).text);
 	return STATUS_DONE;
 }
@@ -152,7 +153,7 @@ static int judge(const struct follower *follower, struct traces *traces)
 	const int status = err ? complain_of(follower, err) : input_judge(target->name, snapshot);
 
 	if (!err && snapshot->lost_events)
-		complain("%s lost %s events, whose spans are missing", target->name,
+		complain("%s lost %s events, so some spans are missing", target->name,
 			 units_exact(snapshot->lost_events).text);
 	free(snapshot);
 	return status;

@@ -207,7 +207,8 @@ static void add_quote(const struct otlp_http *http, struct post_outcome *outcome
 	if (text)
 		snprintf(outcome->message + used, sizeof(outcome->message) - used, ": %s",
 			 otel_settings_has_secret(http->settings, text)
-				 ? "(its message holds a header's value)"
+				 ? "(its message is hidden, because it contains the value of a "
+				   "header)"
 				 : text);
 	free(text);
 }
@@ -238,7 +239,7 @@ static struct post_outcome read_response(struct otlp_http *http, long status)
 		outcome.result = POST_TRY_AGAIN;
 	outcome.retry_after_ns = min_u64(http->retry_after_s, RETRY_AFTER_MAX_S) * NS_PER_S;
 	snprintf(outcome.message, sizeof(outcome.message), "answered %ld%s", status,
-		 status == 413       ? ", so give a smaller --batch"
+		 status == 413       ? "; try a smaller --batch"
 		 : status / 100 == 3 ? ", a redirect that cannot be followed"
 				     : "");
 	add_quote(http, &outcome, protobuf_find(body, OTLP_FAILURE_MESSAGE).bytes);
@@ -262,7 +263,7 @@ struct post_outcome otlp_http_post(struct otlp_http *http, const struct buffer *
 	struct post_outcome outcome = {is_lasting(code) ? POST_REFUSED : POST_TRY_AGAIN};
 
 	snprintf(outcome.message, sizeof(outcome.message), "cannot be reached: %s",
-		 code == CURLE_ABORTED_BY_CALLBACK ? "it did not answer before the end"
+		 code == CURLE_ABORTED_BY_CALLBACK ? "it did not answer before evtap had to stop"
 						   : libcurl.curl_easy_strerror(code));
 	return outcome;
 }

@@ -250,9 +250,9 @@ static uint64_t count_dropped(const struct sender *sender)
 static void print_counts(const struct sender *sender)
 {
 	static const char *const causes[DROP_CAUSES] = {
-		[DROPPED_INNER] = "past the limit on a trace's inner spans",
-		[DROPPED_BACKLOG] = "as the receiver was too slow",
-		[DROPPED_REJECTED] = "that the receiver did not take",
+		[DROPPED_INNER] = "over the limit on inner spans in one trace",
+		[DROPPED_BACKLOG] = "because the receiver was too slow",
+		[DROPPED_REJECTED] = "that the receiver rejected",
 		[DROPPED_UNDELIVERED] = "that could not be delivered",
 	};
 	char text[512] = "";

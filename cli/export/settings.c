@@ -109,14 +109,14 @@ static const char *add_header(struct otel_settings *settings, const char *key, c
 
 	for (const char *at = key; *at; at++) {
 		if (!isalnum((uint8_t)*at) && !strchr("!#$%&'*+-.^_`|~", *at))
-			return "does not start with a header's name";
+			return "does not start with a valid header name";
 	}
 	if (asprintf(&line, "%s: %s", key, value) < 0)
-		return "finds no memory";
+		return "cannot be stored: out of memory";
 	if (buffer_append(&settings->headers, &line, sizeof(line)))
 		return NULL;
 	free(line);
-	return "finds no memory";
+	return "cannot be stored: out of memory";
 }
 
 static const char *add_resource(struct otel_settings *settings, const char *key, const char *value)
@@ -124,7 +124,7 @@ static const char *add_resource(struct otel_settings *settings, const char *key,
 	return attribute_put(&settings->resource,
 			     (struct attribute){strview_of(key), strview_of(value)})
 		       ? NULL
-		       : "has no room, as all may take only 2 KiB";
+		       : "does not fit: the limit for all entries is 2 KiB";
 }
 
 /* A message gives only an entry's number, as any part of it may be a secret. */
@@ -170,12 +170,11 @@ static int read_transport(struct otel_settings *settings)
 	uint64_t timeout_ms = DEFAULT_TIMEOUT_MS;
 
 	if (protocol.value && !strcasecmp(protocol.value, "grpc"))
-		return complain(
-			"%s is grpc, and evtap speaks only http/protobuf: set that, and give "
-			"the receiver's HTTP port, which is usually 4318",
-			protocol.name);
+		return complain("%s is grpc, but evtap supports only http/protobuf; set it to "
+				"that, and use the receiver's HTTP port, which is usually 4318",
+				protocol.name);
 	if (protocol.value && strcasecmp(protocol.value, "http/protobuf") != 0)
-		complain("%s is ignored: evtap speaks only http/protobuf", protocol.name);
+		complain("%s is ignored: evtap supports only http/protobuf", protocol.name);
 	if (timeout.value && (parse_count(timeout.value, &timeout_ms) || timeout_ms > INT32_MAX)) {
 		complain("%s is ignored: it should be a number of milliseconds", timeout.name);
 		timeout_ms = DEFAULT_TIMEOUT_MS;
@@ -201,8 +200,8 @@ int otel_settings_init(struct otel_settings *settings, const char *url)
 	status = status ?: read_path("CLIENT_CERTIFICATE", &settings->client_certificate);
 	status = status ?: read_path("CLIENT_KEY", &settings->client_key);
 	if (!status && service && add_resource(settings, "service.name", service))
-		return complain(
-			"OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES may take only 2 KiB");
+		return complain("OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES are too long: the "
+				"limit for both together is 2 KiB");
 	return status;
 }
 

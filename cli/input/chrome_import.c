@@ -57,8 +57,8 @@ static int refuse(struct import *import, const char *path, int err)
 		return complain("%s", describe_fault(import, path).text);
 	if (err == -ENOSPC || err == -EDQUOT || err == -EFBIG || import->fd < 0)
 		return complain(
-			"cannot keep %s in a temporary file: %s; TMPDIR says where that goes", path,
-			strerror(-err));
+			"cannot keep %s in a temporary file: %s; set TMPDIR to another folder",
+			path, strerror(-err));
 	return complain("cannot read %s: %s", path, strerror(-err));
 }
 
@@ -137,8 +137,8 @@ static int read_folder(struct import *import, struct input *input)
 	if (!status && !import->traces && *import->first_fault.text)
 		return complain("%s", import->first_fault.text);
 	if (!status && !import->traces)
-		return complain("%s is a folder with no Chrome trace in it: clang and ldc2 write "
-				"them under -ftime-trace",
+		return complain("%s is a folder with no Chrome trace in it; clang and ldc2 write "
+				"them when you build with -ftime-trace",
 				folder);
 	return status;
 }

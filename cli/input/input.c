@@ -29,8 +29,8 @@ int input_check_kind(struct input *input, unsigned kinds, const char *head, size
 	input->kind = sniffed.kind;
 	if (sniffed.kind & kinds)
 		return STATUS_DONE;
-	return complain("%s is not an eventlog%s: it %s %s%s%s", input->name,
-			kinds & INPUT_TOTALS ? " or what totals --json prints" : "",
+	return complain("cannot read %s as an eventlog%s: it %s %s%s%s", input->name,
+			kinds & INPUT_TOTALS ? " or the output of 'evtap totals --json'" : "",
 			size ? "seems to be" : "is", sniffed.what, sniffed.remedy ? "; " : "",
 			sniffed.remedy ? sniffed.remedy : "");
 }
@@ -47,14 +47,15 @@ static int check_head(struct input *input, unsigned kinds, const char *head, siz
 static int complain_of_reading(const struct input *input, int err)
 {
 	if (err == -EBADMSG)
-		return complain("the header of %s is damaged, and without it no event can be read",
+		return complain("the header of %s is damaged, so none of its events can be read",
 				input->name);
 	if (err == -EPROTONOSUPPORT)
 		return complain(
-			"%s is a recording of version %d or later, which needs a later evtap",
+			"%s is a recording of version %d or later; upgrade evtap to read it",
 			input->name, RECORDING_VERSION + 1);
 	if (err == -E2BIG)
-		return complain("%s has more than 4096 capabilities", input->name);
+		return complain("%s has more than 4096 capabilities, which is evtap's limit",
+				input->name);
 	return complain("cannot read %s: %s", input->name, strerror(-err));
 }
 
@@ -82,7 +83,7 @@ static int spool(struct input *input, unsigned kinds)
 	progress_end(&progress);
 	if (!status && err)
 		status = complain(
-			"cannot keep %s in a temporary file: %s; TMPDIR says where that goes",
+			"cannot keep %s in a temporary file: %s; set TMPDIR to another folder",
 			input->name, strerror(-err));
 	else if (!status && ferror(pipe))
 		status = complain_of_reading(input, -errno);
@@ -104,7 +105,7 @@ static int import(struct input *input, unsigned kinds)
 		return complain_of_reading(input, -errno);
 	if (input->kind == INPUT_CHROME)
 		return complain(
-			"%s is not a Chrome trace: its \"traceEvents\" is no list of events",
+			"%s is not a Chrome trace: its \"traceEvents\" is not a list of events",
 			input->name);
 	return input_check_kind(input, kinds, head, size);
 }
@@ -136,7 +137,7 @@ static int examine(struct input *input, unsigned kinds)
 		return complain_of_reading(input, -errno);
 	input->size = status.st_size;
 	if (!input->size && unpack_has_fault(&input->fault))
-		return complain("nothing of %s can be read", input->name);
+		return complain("no part of %s can be read", input->name);
 
 	ssize_t size = pread(input->fd, head, sizeof(head), 0);
 
@@ -163,7 +164,8 @@ int input_open(const char *path, unsigned kinds, struct input *input)
 	if (!status && input->kind & (INPUT_CHROME | INPUT_TOTALS | INPUT_FOLDER))
 		status = import(input, kinds);
 	if (!status && input->kind == INPUT_TOTALS && unpack_has_fault(&input->fault))
-		status = complain("saved totals must be whole, and %s is not", input->name);
+		status = complain("%s is incomplete, and saved totals can only be read whole",
+				  input->name);
 	if (status)
 		input_close(input);
 	return status;
@@ -421,13 +423,14 @@ int input_survey(const struct input *input, struct input_survey *survey)
 int input_judge(const char *name, const struct snapshot *snapshot)
 {
 	if (snapshot->flags & SNAPSHOT_DAMAGED) {
-		snapshot_for_each (struct text_ref, notice, snapshot, SNAPSHOT_NOTICES)
-			complain("%s: %s", name, snapshot_text(snapshot, *notice));
+		snapshot_for_each (struct notice_row, notice, snapshot, SNAPSHOT_NOTICES)
+			complain("%s: %s", name, snapshot_text(snapshot, notice->text));
 		complain("%s is damaged: the result leaves out %" PRIu64
 			 " bytes that could not be read",
 			 name, snapshot->lost_bytes);
 	}
 	if (snapshot->flags & SNAPSHOT_CUT)
-		complain("%s is cut short: the result covers what is there", name);
+		complain("%s is cut short: the result covers only the part that could be read",
+			 name);
 	return snapshot->flags & (SNAPSHOT_CUT | SNAPSHOT_DAMAGED) ? STATUS_PARTIAL : STATUS_DONE;
 }

@@ -68,9 +68,9 @@ static int read_time(const struct invocation *invocation, int option, const stru
 					 "time such as 14:03:20, not '%s'",
 					 name, text);
 	if (survey->unix_ns_at_zero == FIGURE_NONE)
-		return complain("%s does not tell the wall clock: give --%s as a time into the "
-				"run, such as 1.5s",
-				input->name, name);
+		return complain(
+			"%s has no wall-clock time; give --%s as a time into the run, such as 1.5s",
+			input->name, name);
 	if (!dated)
 		unix_ns = place_in_log(unix_ns, survey);
 	*ns = (int64_t)(unix_ns - survey->unix_ns_at_zero) < 0 ? 0
@@ -96,8 +96,9 @@ int range_read(const struct invocation *invocation, int first_option, const stru
 	if (!range_is_given(invocation, first_option))
 		return STATUS_DONE;
 	if (texts[FROM] && texts[LAST])
-		return complain_of_usage(invocation->command,
-					 "--from and --last both say where to start: give one");
+		return complain_of_usage(
+			invocation->command,
+			"--from and --last both set the start; give only one of them");
 
 	int status = invocation_duration(invocation, first_option + LAST, &last_ns);
 
@@ -114,7 +115,7 @@ int range_read(const struct invocation *invocation, int first_option, const stru
 	if (texts[FROM] && texts[TO] && from_ns >= to_ns && to_ns)
 		return complain_of_usage(invocation->command, "--from must come before --to");
 	if (from_ns > survey.last_ns || to_ns <= survey.first_ns)
-		return complain("that stretch lies outside %s, which runs from %s to %s",
+		return complain("that time range is outside %s, which runs from %s to %s",
 				input->name, units_duration(survey.first_ns).text,
 				units_duration(survey.last_ns).text);
 	*range = (struct range){from_ns, to_ns == TIME_NEVER ? 0 : to_ns};

@@ -111,7 +111,7 @@ static void *place_for(struct reader *reader, enum value_kind kind)
 	}
 	if (!place || kind == expected)
 		return place;
-	reader->fault = phrase("%s should be %s", *reader->path ? reader->path : "the whole",
+	reader->fault = phrase("%s should be %s", *reader->path ? reader->path : "the top level",
 			       names[expected]);
 	return NULL;
 }
@@ -300,7 +300,7 @@ static int check(const struct input *input, struct reader *reader)
 		reader->fault = phrase("it ends before it starts");
 	if (is_ok(reader))
 		return STATUS_DONE;
-	return complain("%s is JSON, but not what totals --json prints: %s", input->name,
+	return complain("%s is JSON, but not the output of 'evtap totals --json': %s", input->name,
 			reader->fault.text);
 }
 

@@ -8,9 +8,10 @@
 #include "base/text.h"
 
 #define MAGIC(text) text, sizeof(text) - 1
-#define WRITE_ONE "a GHC program writes one under +RTS -l"
+#define WRITE_ONE                                                                                  \
+	"to get an eventlog, use 'evtap run --record FILE', or run a GHC program with +RTS -l"
 #define THE_LOG_ITSELF "give the eventlog that it was made from"
-#define SAVED_AS_TEXT "copy the log again, as binary"
+#define SAVED_AS_TEXT "copy the log again in binary mode"
 #define SAVE_AS_UTF8 "saved totals, Chrome traces and .hp files must be UTF-8"
 
 /* The first that fits wins. */
@@ -25,7 +26,7 @@ static const struct {
 	{MAGIC("BZh"), 0, {0, "a bzip2 file", "pipe it through bzcat, and give - as the file"}},
 	{MAGIC("PK\3\4"), 0, {0, "a zip archive", "unpack it first"}},
 	{MAGIC("ustar"), 257, {0, "a tar archive", "unpack it first"}},
-	{MAGIC("\177ELF"), 0, {0, "a program", "trace it with evtap run"}},
+	{MAGIC("\177ELF"), 0, {0, "a program", "to trace it, use 'evtap run -- PROGRAM'"}},
 	{MAGIC("PERFILE"), 0, {0, "a perf recording", NULL}},
 	{MAGIC("\0\x12"),
 	 0,
@@ -34,15 +35,15 @@ static const struct {
 	{MAGIC("h\0d\0r\0b"), 3, {0, "an eventlog that was saved as UTF-16 text", SAVED_AS_TEXT}},
 	{MAGIC("hdrbhetb"),
 	 SNIFF_BYTES,
-	 {0, "an eventlog with other bytes before it", "cut off all before \"hdrb\""}},
+	 {0, "an eventlog with other bytes before it", "remove everything before \"hdrb\""}},
 	{MAGIC("JOB \""),
 	 3,
 	 {INPUT_HEAP_PROFILE, "a heap profile (.hp)",
-	  "report --html, totals, diff and dump read those"}},
+	  "use report --html, totals, diff or dump to read it"}},
 	{MAGIC("Time and Allocation Profiling"),
 	 SNIFF_BYTES,
 	 {0, "a time profile (.prof)",
-	  "add +RTS -l to have the samples in an eventlog, or write it with -pj"}},
+	  "run the program with +RTS -p -l to get an eventlog, or with +RTS -pj"}},
 	{MAGIC("Event Types:"), 3, {0, "the text that ghc-events prints", THE_LOG_ITSELF}},
 	{MAGIC("version https://git-lfs"),
 	 0,
@@ -54,7 +55,7 @@ static const struct {
 	{MAGIC("\0\0\0\0\0\0\0\0"),
 	 0,
 	 {0, "a file that starts with zeros",
-	  "a log is left so when it is truncated while its program runs"}},
+	  "this happens when a log is truncated while its program is running"}},
 };
 
 static bool is_json(const char *bytes, size_t size)
@@ -84,13 +85,13 @@ struct sniffed sniff(const char *bytes, size_t size)
 	/* Every header has a 10 near its start, as a number that follows a zero byte. */
 	if (memmem(bytes, min_u64(size, signs[0].size), signs[0].magic, signs[0].size) &&
 	    memmem(bytes, size, MAGIC("\0\r\n")))
-		return (struct sniffed){
-			0, "an eventlog in which each LF has become CRLF",
-			"copy the log again, as binary; in Git, mark it as -text in "
-			".gitattributes"};
+		return (struct sniffed){0, "an eventlog in which each LF has become CRLF",
+					"copy the log again in binary mode; in Git, mark it as "
+					"-text in .gitattributes"};
 	if (is_json(bytes, size) && is_time_profile(bytes, size))
-		return (struct sniffed){INPUT_TIME_PROFILE, "a time profile (-pj)",
-					"profile, totals, report --html, diff and dump read those"};
+		return (struct sniffed){
+			INPUT_TIME_PROFILE, "a time profile (-pj)",
+			"use profile, totals, report --html, diff or dump to read it"};
 	if (is_json(bytes, size))
 		return memmem(bytes, size, MAGIC("\"traceEvents\""))
 			       ? (struct sniffed){INPUT_CHROME, "a Chrome trace", NULL}

@@ -201,7 +201,7 @@ static int start_initial_pollers(struct exporter *exporter)
 		if (!member->target->kind->live)
 			return complain_of_usage(
 				&metrics_command,
-				"%s is a saved log, and metrics are of running programs",
+				"%s is a saved log, but metrics needs a running program",
 				member->text);
 		update_member(exporter, member, true);
 	}

@@ -108,7 +108,8 @@ static bool start_run(const struct runner *runner, struct program_run *run)
 
 	if (!snapshot_series_examine(&snapshot->series, snapshot->id,
 				     &(struct snapshot_status){0})) {
-		say_skipped(runner, snapshot, "it has been deleted; raise KEEP");
+		say_skipped(runner, snapshot,
+			    "the snapshot has already been deleted; raise EVTAP_KEEP");
 		return false;
 	}
 	if (!snapshot->in_place)
@@ -118,7 +119,8 @@ static bool start_run(const struct runner *runner, struct program_run *run)
 
 		snprintf(cause, sizeof(cause), "cannot copy it to TMPDIR: %s", strerror(-err));
 		say_skipped(runner, snapshot,
-			    err == -EBADMSG ? "not all its files are a snapshot's" : cause);
+			    err == -EBADMSG ? "some of its files were not written by evtap"
+					    : cause);
 		return false;
 	}
 	snprintf(path, sizeof(path), "%s/%s", snapshot->in_place ? snapshot->path : run->copy.path,
@@ -136,8 +138,8 @@ static bool is_running(const struct runner *runner, struct program_run *run)
 
 	if (!waitpid(run->pid, &status, WNOHANG)) {
 		if (clock_now_ns() > run->deadline_ns) {
-			complain("%s has taken %d s for %s, and is killed", runner->program,
-				 TIME_LIMIT_SECONDS, run->files.svg);
+			complain("%s has run for %d s on %s, so evtap is killing it",
+				 runner->program, TIME_LIMIT_SECONDS, run->files.svg);
 			kill(-run->pid, SIGKILL);
 			run->deadline_ns = TIME_NEVER;
 		}
@@ -175,9 +177,10 @@ void runner_destroy(struct runner *runner)
 		struct program_run *run = runner->runs[i];
 
 		if (!run->pid) {
-			say_skipped(runner, &run->snapshot, "evtap is ending");
+			say_skipped(runner, &run->snapshot, "evtap is exiting");
 		} else if (is_running(runner, run)) {
-			complain("%s has not finished with %s, and is killed as evtap ends",
+			complain("%s has not finished with %s, and is killed because evtap is "
+				 "exiting",
 				 runner->program, run->files.svg);
 			kill(-run->pid, SIGKILL);
 		}

@@ -222,8 +222,8 @@ int trigger_watcher_check_program(const char *program)
 
 	return launch_find_program(program, path)
 		       ? STATUS_DONE
-		       : complain("cannot run '%s' for triggers: no such program. Give its name or "
-				  "path, with no arguments",
+		       : complain("cannot run '%s' for --on-trigger: no such program; give its "
+				  "name or path, with no arguments",
 				  program);
 }
 

@@ -67,8 +67,8 @@ static void own_spans_destroy(struct source *source)
 int own_spans_open(pid_t pid, uint64_t *origin_ns, struct source **out)
 {
 	if (namespace_is_foreign(pid, "pid") || namespace_is_foreign(pid, "time"))
-		return complain("process %d has its own thread ids or clock: run evtap in its "
-				"container, as with nsenter --target %d --pid --mount",
+		return complain("process %d is in another pid or time namespace; run evtap in its "
+				"container, for example with nsenter --target %d --pid --mount",
 				pid, pid);
 
 	struct own_spans *self = calloc(1, sizeof(*self));

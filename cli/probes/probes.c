@@ -80,7 +80,8 @@ static int open_with_scheduler(const struct selector *selector, struct target **
 	uint64_t origin_ns, attached_ns;
 
 	if (selector->kind != SELECT_PID || selector->descendants)
-		return complain_of_usage(NULL, "--scheduler needs a pid, and takes no --children");
+		return complain_of_usage(
+			NULL, "--scheduler needs a single pid, and cannot be used with --children");
 	if (own_spans_open(pid, &origin_ns, &own))
 		return STATUS_FAILED;
 	if (probe_source_create(&opts, &attached_ns, &kernel, &error)) {

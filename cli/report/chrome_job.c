@@ -44,7 +44,7 @@ static int read_options(const struct invocation *invocation, struct chrome_job *
 		if (invocation->options[i] && i != OPTION_OUT &&
 		    (i < OPTION_RANGE || i > OPTION_FOR))
 			return complain_of_usage(invocation->command,
-						 "--%s does not go with --chrome",
+						 "--%s cannot be used with --chrome",
 						 invocation->command->options[i].name);
 	}
 	if (granularity && parse_duration(granularity, &job->granularity_ns))

@@ -61,9 +61,10 @@ static int write_picture(FILE *out, const struct work *work, struct selection *s
 		 units_duration(activity->axis.end_ns - activity->axis.start_ns).text,
 		 units_exact(activity->axis.count).text, window);
 	if (run.flags & PARTIAL)
-		chart_add(&chart, &(struct chart_row){CHART_WARNING,
-						      "Partial: the log is cut short or damaged, "
-						      "and this covers what could be read"});
+		chart_add(&chart,
+			  &(struct chart_row){CHART_WARNING,
+					      "Incomplete: the log is cut short or damaged, and "
+					      "this covers only what could be read"});
 	else if (run.whole_since_ns)
 		chart_add(&chart,
 			  &(struct chart_row){CHART_WARNING, "The recording lacks some events"});
@@ -80,8 +81,8 @@ static void warn_about_size(const struct selection *selection, const char *name)
 				? selection->choices[i].sum.count
 				: 0;
 	if (rows * selection->activity->axis.count > MANY_CELLS)
-		complain("%s will have %s rows, perhaps %s; --by-label, a script with `sum`, or "
-			 "fewer --buckets make it smaller",
+		complain("%s will have %s rows, and take about %s; to make it smaller, use "
+			 "--by-label, a script with `sum`, or fewer --buckets",
 			 name, units_exact(rows).text,
 			 units_bytes(rows * selection->activity->axis.count * strlen(" 0.00") / 2)
 				 .text);
@@ -166,7 +167,9 @@ static int watch(struct work *work, const struct watcher_opts *opts)
 		work->result = watcher_end(work->watcher);
 	if (work->result < 0)
 		complain("cannot make the reports: %s%s", strerror(-work->result),
-			 work->result == -ENOMEM ? "" : "; TMPDIR says where temporary files go");
+			 work->result == -ENOMEM
+				 ? ""
+				 : "; set TMPDIR to another folder for temporary files");
 	return work->result ? STATUS_FAILED : status;
 }
 
@@ -215,11 +218,12 @@ static int report_faults(const struct job *job, const struct watcher_results *re
 
 	warn_about_unmatched(&results->stray_stops, "stopped with no start");
 	warn_about_unmatched(&results->open_spans, "never stopped, so counted to the end");
-	warn_about_unmatched(&results->abandoned_spans, "given up on, with no stop in sight");
+	warn_about_unmatched(&results->abandoned_spans, "abandoned, as no stop was found");
 	if (results->ended_in_gc)
 		complain("warning: the log ends during a GC, which is counted to the end");
 	if (analyzer_folded_label(analyzer))
-		complain("warning: there are too many labels; the later ones are '(other names)'");
+		complain("warning: there are too many labels, so the later ones are added up as "
+			 "'(other names)'");
 	if (!results->has_events)
 		complain("warning: %s has no events", job->input.name);
 	if (!results->ends.size)

@@ -21,8 +21,8 @@ static int feed(void *page, const struct event_batch *batch)
 static int explain_spool_error(int err)
 {
 	if (err && err != -ENOMEM)
-		complain(
-			"cannot keep the samples in a temporary file; TMPDIR says where that goes");
+		complain("cannot keep the samples in a temporary file; set TMPDIR to another "
+			 "folder");
 	return err;
 }
 

@@ -24,16 +24,15 @@ void census_prepare(struct census_setup *census, const char *path, const char *n
 	const char *reason = ghc_options_census_obstacle(options, inspect_takes_all_options(path));
 
 	if (!reason && options->names_profiles)
-		reason = "+RTS -po would have it write a .hp file; leave that option out";
+		reason = "with +RTS -po it would write a .hp file; leave that option out";
 	if (reason) {
 		complain("%s's heap is not profiled: %s", name, reason);
 		return;
 	}
 	snprintf(census->link, sizeof(census->link), "%s.hp", name);
 	if (symlink(SINK, census->link)) {
-		complain("%s's heap is not profiled: a statically linked program must open %s in "
-			 "its "
-			 "folder (%s); start it in another",
+		complain("%s's heap is not profiled: a statically linked program needs to create "
+			 "%s in the current folder (%s); start it in another folder",
 			 name, census->link, strerror(errno));
 		*census->link = '\0';
 		return;

@@ -43,7 +43,7 @@ static const char *find_obstacle(struct ghc_options *options, const char *path, 
 				 struct inspection inspection)
 {
 	if (!inspection.is_haskell)
-		return "it is no GHC program, and spans in C need the library; link it dynamically";
+		return "evtap can trace a static program only if GHC built it; link it dynamically";
 
 	bool takes_options = inspection.can_log && inspect_runtime(path, options);
 	struct rlimit limit;
@@ -55,12 +55,13 @@ static const char *find_obstacle(struct ghc_options *options, const char *path, 
 	if (reason || options->logs)
 		return reason;
 	if (!takes_options)
-		return "it takes no +RTS options; link it with -rtsopts=some, or turn its log on "
-		       "yourself and give evtap its pid";
+		return "it does not accept +RTS options; link it with -rtsopts=some, or turn on "
+		       "its eventlog yourself and give evtap its pid";
 	if (*options->path)
 		return "it was given +RTS -ol without -l; add -l";
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY)
-		return "its log would reach the limit on file sizes; lift that with ulimit -f";
+		return "its eventlog would reach the file size limit; remove the limit with "
+		       "'ulimit -f unlimited'";
 	return NULL;
 }
 
@@ -126,7 +127,8 @@ static void follow(struct outside *run)
 	if (tap.log_fd >= 0)
 		target_open_tap(tap, opts, &target);
 	else if (run->options.logs)
-		complain("%s was not traced: evtap saw no eventlog file of its own", run->name);
+		complain("%s was not traced: evtap could not find the eventlog file that it writes",
+			 run->name);
 	for (;; asked = wait_for_signals(run, -1)) {
 		for (; target && asked; asked--)
 			session_ask_snapshot(target_local_session(target));
@@ -162,7 +164,8 @@ int outside_run(const char *path, char **argv, struct inspection inspection)
 	int err = spooled ? private_log_init(&run.log) : 0;
 
 	if (err) {
-		snprintf(text, sizeof(text), "there is no place for its log (%s); set TMPDIR",
+		snprintf(text, sizeof(text),
+			 "cannot create a temporary eventlog (%s); set TMPDIR to another folder",
 			 strerror(-err));
 		return refuse(&run, text);
 	}
@@ -178,7 +181,8 @@ int outside_run(const char *path, char **argv, struct inspection inspection)
 	if (!run.child.pid)
 		_exit(exec_logging(&run, path, argv));
 	if (spooled && (err = private_log_sweep_for(&run.log, run.child.pid)))
-		complain("%s will grow unchecked: %s", run.log.path, strerror(-err));
+		complain("cannot keep %s small, so it will grow until the program exits: %s",
+			 run.log.path, strerror(-err));
 	census_tidy(&run.census, run.child.pid);
 
 	/* Close our copies, so that a pipe's other end sees the program close its own. */

@@ -80,6 +80,9 @@ static struct target *await_target(struct child *child, struct snapshot **first)
 			hint_ns = TIME_NEVER;
 		}
 	}
+	if (child->process.ended && !child->process.interrupted)
+		complain("%s has exited before there was anything to show in the live view",
+			 child->name);
 	target_destroy(target);
 	return NULL;
 }
@@ -93,7 +96,8 @@ static bool tend_child(struct background_work *background, struct screen *screen
 	background->fds[0] = child->process.signals;
 	background->fds[1] = child->relay.master;
 	if (child->relay.held_bytes)
-		status_line_set(&screen->output, STYLE_FAINT, "Output (%s, shown on quitting): %s",
+		status_line_set(&screen->output, STYLE_FAINT,
+				"Output (%s, shown when you quit): %s",
 				units_bytes(child->relay.held_bytes).text, child->relay.last_line);
 	if (child->process.ended && WIFSIGNALED(child->process.wait_status))
 		status_line_set(&screen->trouble, STYLE_BAD, "%s was ended by signal %d (%s).",
@@ -116,7 +120,8 @@ static void show_view(struct child *child)
 
 	int err = relay_hold(&child->relay);
 	if (err) {
-		complain("no view, as there is nowhere to hold the output (%s); set TMPDIR",
+		complain("cannot open the live view: cannot save the program's output in a "
+			 "temporary file (%s); set TMPDIR to another folder",
 			 strerror(-err));
 		free(first);
 	} else {
@@ -124,9 +129,11 @@ static void show_view(struct child *child)
 		relay_release(&child->relay);
 	}
 	if (child->relay.unsent)
-		complain("the view has closed, as TMPDIR could hold no more of the output");
+		complain("the view has closed, because TMPDIR has no room for more of the "
+			 "program's output");
 	if (!child->process.ended && !child->process.interrupted)
-		complain("%s goes on: Ctrl-C interrupts it, and 'evtap top %d' watches it",
+		complain("%s is still running: press Ctrl-C to interrupt it, or run 'evtap top %d' "
+			 "to watch it again",
 			 child->name, target->pid ? target->pid : child->process.pid);
 	target_destroy(target);
 }

@@ -200,13 +200,13 @@ static int refuse_second_match(const struct target_spec *spec, const struct proc
 {
 	if (spec->selector.kind == SELECT_NAME)
 		return complain("several traced processes are named '%s', such as %d and %d; give "
-				"one's pid, or --children to merge them",
+				"one pid, or add --children to merge them",
 				spec->selector.name, first, second->pid);
 	for (const struct process *at = second; (at = process_list_find(all, at->parent));)
 		if (at->pid == first)
 			return STATUS_DONE;
 	return complain("process %d is not traced, but several under it are, such as %d and %d; "
-			"give one's pid, or --children to merge them",
+			"give one pid, or add --children to merge them",
 			spec->selector.root.pid, first, second->pid);
 }
 
@@ -247,7 +247,7 @@ static int search(struct group *group, struct target_spec *spec, struct process_
 	}
 	buffer_finish(&matches);
 	if (strict && !status && first && spec->single && spec->selector.kind == SELECT_PID)
-		complain("process %d is not traced; taking process %d, which runs under it",
+		complain("process %d is not traced; using process %d, which runs under it",
 			 spec->selector.root.pid, first);
 	return status;
 }

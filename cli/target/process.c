@@ -79,25 +79,24 @@ int target_explain_pid(pid_t pid, int err)
 	if (err == TARGET_COMPLAINED)
 		return STATUS_FAILED;
 	if (process_read(pid, &process))
-		return complain(
-			"process %d has exited, or never was; 'evtap list' shows those that "
-			"can be watched",
-			pid);
+		return complain("there is no process %d, or it has exited; 'evtap list' shows the "
+				"traced processes",
+				pid);
 	switch (err) {
 	case -ENOENT:
 		if (proc_file_has(AT_FDCWD, proc_path(pid, "maps").text, FAMILY_MEMORY_PATH))
-			return complain(
-				"process %d (%s) has lost its collector, or has only just started; "
-				"restart it if this lasts",
-				pid, process.name);
+			return complain("process %d (%s) has lost its collector, or has only just "
+					"started; try again, and restart it if that does not help",
+					pid, process.name);
 		if (proc_file_has(AT_FDCWD, proc_path(pid, "maps").text, "/libevtap.so"))
-			return complain(
-				"process %d (%s) has libevtap.so, and has had nothing to trace "
-				"yet. If its code marks no spans, time its functions with "
-				"--uprobe or --usdt: 'evtap list --probes %d' shows them",
-				pid, process.name, pid);
-		return complain("process %d (%s) is not traced; start it with 'evtap run' or "
-				"LD_PRELOAD=libevtap.so",
+			return complain("process %d (%s) has libevtap.so, but has had nothing to "
+					"trace yet. If it serves no requests and marks no spans, "
+					"try 'evtap profile', or time its functions with --uprobe "
+					"or --usdt: 'evtap list --probes %d' shows them",
+					pid, process.name, pid);
+		return complain("process %d (%s) is not traced; restart it with 'evtap run' or "
+				"LD_PRELOAD=libevtap.so. Without a restart, 'evtap profile' as "
+				"root can show which functions it runs",
 				pid, process.name);
 	case -EACCES:
 		return complain("process %d (%s) belongs to %s; run evtap as that user, or as root",
@@ -107,7 +106,8 @@ int target_explain_pid(pid_t pid, int err)
 				"enter; run evtap as root, or in that namespace",
 				pid, process.name);
 	case -EBUSY:
-		return complain("process %d (%s) has all the watchers that it can take; close one",
+		return complain("process %d (%s) has too many evtap commands connected; close one "
+				"and try again",
 				pid, process.name);
 	case -EPROTO:
 		return complain("process %d (%s) has another version of libevtap.so; use the evtap "
@@ -115,15 +115,13 @@ int target_explain_pid(pid_t pid, int err)
 				pid, process.name);
 	case -ESRCH:
 	case -ENOTCONN:
-		return complain("process %d ended, or became another program, before it answered",
-				pid);
+		return complain("process %d exited or called exec before it answered", pid);
 	case -EAGAIN:
 	case -ETIMEDOUT:
 		if (process.stopped)
-			return complain(
-				"process %d (%s) is stopped; 'kill -CONT %d' or its debugger "
-				"lets it go on",
-				pid, process.name, pid);
+			return complain("process %d (%s) is stopped; resume it with 'kill -CONT "
+					"%d', or from its debugger",
+					pid, process.name, pid);
 		return complain("process %d (%s) does not answer; it may be frozen or starved of "
 				"CPU, so try again",
 				pid, process.name);

@@ -48,8 +48,8 @@ static int record_live(struct target *target, struct recording_opts *opts)
 	bool begun = false;
 
 	if (!target->client)
-		return complain("a recording is of one process, and %s stands for several or none: "
-				"give a pid",
+		return complain("a recording needs exactly one process, and %s matches several or "
+				"none; give a pid",
 				target->name);
 	for (int more = 1; more;) {
 		struct buffer bytes = {0};
@@ -60,18 +60,19 @@ static int record_live(struct target *target, struct recording_opts *opts)
 		if (more == -ETIMEDOUT && request.argument != EVENTS_END_NOW)
 			continue;
 		if (more == -ENOTSUP)
-			return complain("%s keeps no past events, as its flight recorder is off: "
-					"give --for",
+			return complain("%s keeps no past events, because its flight recorder is "
+					"off; give --for TIME to use the next events",
 					target->name);
 		if (more == -ENODATA)
-			return complain(
-				"the flight recorder of %s is too small for its threads and open "
-				"spans: give --for, or 'evtap set' a larger flight",
-				target->name);
+			return complain("the flight recorder of %s is too small for its threads "
+					"and open spans; give --for TIME, or raise its size with "
+					"'evtap set PID flight=SIZE'",
+					target->name);
 		if (more < 0 && !begun)
 			return target->kind->explain(target, more);
 		if (more < 0) {
-			complain("%s %s: the recording stops short, and has what came before",
+			complain("%s %s: the recording is cut short, and has only the events "
+				 "before that",
 				 target->name,
 				 more == -ESRCH ? "ended abruptly" : "does not answer");
 			return STATUS_PARTIAL;
@@ -177,7 +178,7 @@ static int record_log(struct target *target, struct recording_opts *opts)
 				opts->name);
 	if (opts->fd < 0 && !access(opts->name, F_OK) &&
 	    input_is_at(target->input, phrase("%s" RECORD_OLD_SUFFIX, opts->name).text))
-		return complain("%s would be renamed over the log that is being read: write to "
+		return complain("%s would be renamed over the log that is being read; write to "
 				"another file",
 				opts->name);
 

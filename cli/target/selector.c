@@ -118,9 +118,10 @@ int selector_complain(const struct selector *selector)
 	if (selector->kind == SELECT_PID)
 		return target_explain_pid(selector->root.pid, -ENOENT);
 	if (selector->kind == SELECT_UNIT)
-		return complain("no traced process%s is in the unit %s%s; 'evtap list' shows those "
-				"that are traced",
+		return complain("no traced process%s is in the unit %s%s; 'evtap list' shows the "
+				"traced processes",
 				whose, selector->name, unit_suffix(selector->name));
-	return complain("no traced process%s is named '%s'; 'evtap list' shows those that are",
-			whose, selector->name);
+	return complain(
+		"no traced process%s is named '%s'; 'evtap list' shows the traced processes", whose,
+		selector->name);
 }

@@ -89,9 +89,9 @@ static const char *explain_refusal(int err)
 	case ENOENT:
 		return "there is no such socket; has the program started?";
 	case ECONNREFUSED:
-		return "nothing listens there; has the program started?";
+		return "nothing is listening there; has the program started?";
 	case EAGAIN:
-		return "too many clients wait there already";
+		return "too many clients are already waiting there";
 	default:
 		return strerror(err == -EINPROGRESS ? ETIMEDOUT : -err);
 	}
@@ -123,10 +123,9 @@ static int read_head(const char *name, struct byte_source *input, char *head, si
 
 	while (got && *size < strlen("hdrbhetb")) {
 		if (input->endpoint && clock_now_ns() > deadline_ns)
-			return complain(
-				"%s sends no eventlog: it may be serving another client, or "
-				"the program may lack +RTS -l",
-				name);
+			return complain("%s sends no eventlog: it may be serving another client, "
+					"or the program was started without +RTS -l",
+					name);
 		got = byte_source_read(input, (uint8_t *)head + *size, SNIFF_BYTES - *size);
 		if (got < 0)
 			byte_source_wait(input, POLL_DELAY_MS);

@@ -59,14 +59,14 @@ static void put_entry(struct help_page *page, struct help_term entry)
 
 static void put_notices(struct help_page *page, const struct snapshot *snapshot)
 {
-	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
+	const struct notice_row *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
 
 	for (size_t i = 0; i < snapshot_count(snapshot, SNAPSHOT_NOTICES); i++) {
 		if (i == 0)
 			put_heading(page, "Notices, which 'evtap totals' prints in full");
 
 		struct pen pen = next_line(page);
-		pen_put(&pen, STYLE_WARNING, " %s", snapshot_text(snapshot, notices[i]));
+		pen_put(&pen, STYLE_WARNING, " %s", snapshot_text(snapshot, notices[i].text));
 	}
 }
 

@@ -229,7 +229,7 @@ static void paint_alert(struct line_range *area, enum style style, const char *t
 void alerts_paint(const struct figures *figures, struct line_range *area, int max_lines)
 {
 	const struct snapshot *snapshot = figures->snapshot;
-	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
+	const struct notice_row *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
 	struct line_range room = {area->top, MIN(area->top + max_lines, area->bottom)};
 	uint64_t lost = snapshot->lost_events;
 	char text[160];
@@ -251,7 +251,8 @@ void alerts_paint(const struct figures *figures, struct line_range *area, int ma
 	if (snapshot->flags & SNAPSHOT_CUT)
 		paint_alert(&room, STYLE_ALARM, "CUT SHORT: the figures cover what is there", 1);
 	for (size_t i = snapshot_count(snapshot, SNAPSHOT_NOTICES); i-- > 0;)
-		paint_alert(&room, STYLE_WARNING, snapshot_text(snapshot, notices[i]), max_lines);
+		paint_alert(&room, STYLE_WARNING, snapshot_text(snapshot, notices[i].text),
+			    max_lines);
 	area->top = room.top;
 }
 

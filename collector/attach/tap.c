@@ -95,10 +95,9 @@ static bool find_clock_zero(const struct tap *tap, const struct tap_opts *opts, 
 	bool refused = err == -EPERM || err == -EACCES;
 
 	if (refused)
-		opts->say("may not read the memory of process %d, so its events show only as it "
-			  "flushes them, 2 MiB at a time; to see them at once, run evtap as root, "
-			  "or as "
-			  "its user with kernel.yama.ptrace_scope=0",
+		opts->say("no permission to read the memory of process %d, so its events appear "
+			  "only when it flushes them, 2 MiB at a time; to see them at once, run "
+			  "evtap as root, or as its user with kernel.yama.ptrace_scope=0",
 			  opts->pid);
 	/* The child of forkProcess counts from when the machine started. */
 	if (first_marker_ns(opts->log_fd, &memory) >= max_u64(opts->born_ns, NS_PER_S))

@@ -423,7 +423,8 @@ static int refuse_more(struct chrome_parser *parser, struct strview rest)
 	for (size_t at = 0; at < rest.size; at++) {
 		if (!strchr(" \t\r\n", rest.bytes[at])) {
 			snprintf(parser->fault, sizeof(parser->fault),
-				 "at byte %" PRIu64 ": more follows the closing bracket",
+				 "at byte %" PRIu64
+				 ": there is more text after the closing bracket",
 				 parser->offset + at + 1);
 			return -EBADMSG;
 		}

@@ -20,7 +20,8 @@ static const struct {
 	[SKIP_SYSTEM_TRACE] = {"", "system trace", " (\"systemTraceEvents\")"},
 	[SKIP_FILE] = {"", "JSON file", " with no trace, or with one that evtap wrote"},
 	[SKIP_NEGATIVE_LENGTH] = {"", "span", " had a negative length, which counts as 0"},
-	[SKIP_ROUNDED] = {"", "counter value", " had to be rounded, to fit the counter's others"},
+	[SKIP_ROUNDED] = {"", "counter value",
+			  " had to be rounded, to fit the range of the counter"},
 };
 
 enum chrome_skip chrome_skip_of_phase(char phase)

@@ -76,9 +76,10 @@ const char *ghc_options_census_obstacle(const struct ghc_options *options, bool 
 	if (!takes_all)
 		return "its runtime would refuse -hT; link it with -rtsopts, or -with-rtsopts=-hT";
 	if (options->nonmoving)
-		return "the non-moving collector takes no census; run it with the copying one";
+		return "the non-moving collector cannot take a heap census; run it with the "
+		       "copying collector";
 	if (options->no_ticks)
-		return "with +RTS -V0 every collection would be a census; leave that option out";
+		return "with +RTS -V0 it would take a census at every GC; leave that option out";
 	return NULL;
 }
 

@@ -69,8 +69,9 @@ static int announce(struct ghc_source *self, const char *cause, const char *outc
 static int use_flushed_blocks(struct ghc_source *self, const char *cause)
 {
 	self->state = MEMORY_UNUSED;
-	return announce(self, cause,
-			"Haskell events will show only as it flushes them, 2 MiB at a time");
+	return announce(
+		self, cause,
+		"Haskell events will appear only when the runtime flushes them, 2 MiB at a time");
 }
 
 static int note_unreadable(struct ghc_source *self, int err)
@@ -389,9 +390,9 @@ static int announce_early_end(struct ghc_source *self, uint64_t now_ns)
 		return 0;
 	global->runtime_is_up = false;
 	return announce(self,
-			"the program has ended its eventlog, as eventlog-socket does at its first "
-			"client",
-			"no more Haskell events will show unless it starts the log again");
+			"the program has stopped its eventlog, as eventlog-socket does when its "
+			"first client connects",
+			"no more Haskell events will appear unless it starts the log again");
 }
 
 /* A session outlasts an exec(), so this comes as soon as nothing more can be read. */
@@ -423,7 +424,7 @@ static int ghc_source_poll(struct source *source, struct source_poll *poll)
 	if (err == -EBADMSG) {
 		stream_inject_loss(self->notes, self->watermark_ns, LOSS_CUT, 0, 0, 0);
 		announce(self, "the GHC runtime's eventlog is truncated or damaged",
-			 "no more Haskell events will show");
+			 "no more Haskell events will appear");
 	}
 	if (has_gone)
 		let_go(self);

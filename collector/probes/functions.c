@@ -114,11 +114,10 @@ int functions_find(struct buffer *images, pid_t pid, const char *option, const c
 	if (err)
 		return error_set(error, err, "cannot read %s: %s", file, strerror(-err));
 	if (!search(images, given, file, name, out))
-		return error_set(
-			error, -ENOENT,
-			"process %d has loaded no file named %s; for one that it will load, "
-			"give the path",
-			pid, file);
+		return error_set(error, -ENOENT,
+				 "process %d has not loaded a file named %s; if it will load it "
+				 "later, give the full path",
+				 pid, file);
 	/* A C++ name may have a star of its own, so the name as it stands comes first. */
 	out->is_glob = !out->all.size && strpbrk(name, "*?[");
 	if (out->is_glob)
@@ -128,7 +127,7 @@ int functions_find(struct buffer *images, pid_t pid, const char *option, const c
 	if (!out->all.size)
 		return error_set(
 			error, -ENOENT,
-			"%s has no function %s; 'evtap list --probes %d' shows what there is",
+			"%s has no function %s; 'evtap list --probes %d' lists the functions",
 			*file ? file : "the process", name, pid);
 	buffer_sort(&out->all, sizeof(struct function_match), compare_matches);
 	buffer_for_each (const struct function_match, match, &out->all)

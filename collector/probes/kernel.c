@@ -147,7 +147,8 @@ int kernel_load(bool follows_forks, struct kernel **out, struct error *error)
 	}
 	kernel_destroy(kernel);
 	if (err == -EPERM)
-		return error_set(error, err, "may not load BPF programs: probes need " PRIVILEGES);
+		return error_set(error, err,
+				 "no permission to load BPF programs: probes need " PRIVILEGES);
 	if (err != -ENOSYS && access(KERNEL_TYPES, R_OK))
 		return error_set(error, err,
 				 "probes need " KERNEL_TYPES
@@ -169,7 +170,7 @@ int kernel_explain(pid_t pid, int err, struct error *error)
 				 pid);
 	if (err == -EPERM || err == -EACCES)
 		return error_set(error, err,
-				 "may not probe process %d: that needs " PRIVILEGES
+				 "no permission to probe process %d: that needs " PRIVILEGES
 				 "; before Linux 6.10, also CAP_SYS_ADMIN",
 				 pid);
 	return error_set(error, err, "cannot probe process %d: %s%s", pid, strerror(-err),

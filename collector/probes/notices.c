@@ -34,7 +34,7 @@ static void describe(enum site_notice notice, const char *name, const struct sit
 {
 	if (notice == SITE_NOTICE_COST)
 		snprintf(text, size,
-			 "%s: the probes' own cost, about %s a span, is a large part of %s, "
+			 "%s: the probes' own cost, about %s per span, is a large part of %s, "
 			 "judging by the first %" PRIu64,
 			 name, units_duration(tally->cost_ns / tally->spans).text,
 			 most_are_costly(tally) ? "most spans" : "the total", tally->spans);
@@ -45,8 +45,8 @@ static void describe(enum site_notice notice, const char *name, const struct sit
 			 name);
 	else
 		snprintf(text, size,
-			 "%s: its total may be too high: a call that an exception or longjmp left "
-			 "is timed until its thread next left the CPU or hit a probe",
+			 "%s: its total may be too high: a call that ends with an exception or "
+			 "longjmp is timed until its thread next leaves the CPU or hits a probe",
 			 name);
 }
 

@@ -120,7 +120,8 @@ static const char *take_sum(const char **at, const struct image *image, uint64_t
 		} else if ((term = image_symbol_address(image, name))) {
 			*has_symbol = true;
 		} else {
-			return "is at a symbol that the file has lost, or has twice";
+			return "refers to a symbol that is missing from the file, or is in it "
+			       "twice";
 		}
 		*sum += is_negative ? -term : term;
 	}

@@ -64,7 +64,8 @@ static int add_plan(struct places *places, const struct site_values *values, enu
 
 	if (number == PROBE_PLANS)
 		return error_set(error, -E2BIG,
-				 "the probes read values in more than %d different ways",
+				 "the probes read values in more than %d different ways; use fewer "
+				 "probes or values",
 				 PROBE_PLANS - 1);
 	if (at == places->plans.size)
 		buffer_append(&places->plans, &plan, sizeof(plan));
@@ -96,8 +97,8 @@ static int add_probe(struct places *places, const struct probe_site *site, const
 	}
 	return is_found ? 0
 			: error_set(error, -ENOENT,
-				    "process %d has no probe %s:%s; 'evtap list --probes %d' "
-				    "shows what there is",
+				    "process %d has no probe %s:%s; 'evtap list --probes %d' lists "
+				    "the probes",
 				    places->pid, site->category, name, places->pid);
 }
 
@@ -212,7 +213,7 @@ static int add_returns(struct places *places, const struct function_match *match
 		if (probe_kind_of(way->cookie) == PROBE_TAIL_CALL)
 			err = error_set(error, -ENOTSUP,
 					"%s may end by jumping to another function, so its retval "
-					"cannot be read: start from that function",
+					"cannot be read; probe that other function instead",
 					match->name);
 		add_place(places, match->image, way->address, 0, cookie);
 	}
@@ -274,10 +275,12 @@ static int add_ends(struct places *places, const struct function_matches *matche
 		    struct probe_site *site, enum probe_kind kind, struct error *error)
 {
 	const size_t length = strlen(site->name);
-	int err = matches->is_glob ? error_set(error, -EBADMSG,
-					       "with --until, a span has one function at each "
-					       "end, not a glob")
-				   : 0;
+	int err =
+		matches->is_glob
+			? error_set(
+				  error, -EBADMSG,
+				  "--until needs one function at each end of the span, not a glob")
+			: 0;
 
 	buffer_for_each (const struct function_match, match, &matches->all) {
 		err = err ? err : add_function(places, match, &site->values, kind, error);
@@ -307,7 +310,9 @@ static int add_from_to(struct places *places, const struct function_matches *sta
 	err = err ? err : add_ends(places, starts, site, PROBE_START, error);
 	err = err ? err : add_ends(places, &ends, site, PROBE_DONE, error);
 	if (!err && share_a_function(starts, &ends))
-		err = error_set(error, -EBADMSG, "--until '%s': the span starts there too", until);
+		err = error_set(error, -EBADMSG,
+				"--until '%s': the span cannot start and end at the same function",
+				until);
 	buffer_append(&places->sites, site, sizeof(*site));
 	function_matches_finish(&ends);
 	return err;
@@ -325,8 +330,8 @@ static int add_uprobe(struct places *places, const struct probe_spec *spec, stru
 		err = add_from_to(places, &matches, spec->until, site, error);
 	else if (!err && site_count(places) + matches.name_count > PROBE_SITES_MAX)
 		err = error_set(error, -E2BIG,
-				"--uprobe '%s' matches %zu functions, and a command can probe %d "
-				"in all: narrow it",
+				"--uprobe '%s' matches %zu functions, but a command can probe at "
+				"most %d; use a narrower pattern",
 				spec->text, matches.name_count, PROBE_SITES_MAX);
 	else if (!err)
 		err = add_calls(places, &matches, site, error);
@@ -342,11 +347,10 @@ int places_add(struct places *places, const struct probe_spec *spec, struct erro
 	if (err)
 		return err;
 	if (site_count(places) == PROBE_SITES_MAX)
-		return error_set(
-			error, -E2BIG,
-			"no room for '%s': a command can have %d probes, and each function "
-			"of a glob is one",
-			spec->text, PROBE_SITES_MAX);
+		return error_set(error, -E2BIG,
+				 "no room for '%s': a command can have at most %d probes, and each "
+				 "function that a glob matches counts as one",
+				 spec->text, PROBE_SITES_MAX);
 	return spec->is_usdt ? add_usdt(places, spec->text, &site, error)
 			     : add_uprobe(places, spec, &site, error);
 }

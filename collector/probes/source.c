@@ -125,11 +125,12 @@ static int probe_source_poll(struct source *source, struct source_poll *poll)
 	}
 	if (status.born)
 		notify_once(self, &self->reported_forks,
-			    "a new process gets its probes some milliseconds after its fork: spans "
-			    "that began before then are not counted");
+			    "a new process gets its probes a few milliseconds after its fork, so "
+			    "spans that began before then are not counted");
 	if (status.missed || globals.lost_forks)
 		notify_once(self, &self->reported_misses,
-			    "some new processes could not be probed, or ended before they were");
+			    "some new processes could not be probed, or exited before their probes "
+			    "were set");
 	if (self->places.sites.size && !self->matcher.cost.emulated_ns)
 		notify_once(self, &self->reported_no_cost,
 			    "the probes' own cost could not be measured: it may be a large part of "

@@ -237,9 +237,9 @@ static int explain(pid_t pid, int err, struct error *error)
 	if (err == -EPERM || err == -EACCES)
 		return error_set(
 			error, err,
-			"may not sample process %d from outside: that needs root, or the "
-			"capabilities CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE. Starting it "
-			"with 'evtap run --sample' needs neither",
+			"no permission to sample process %d from outside: that needs root, or the "
+			"capabilities CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE. Without them, "
+			"restart it with 'evtap run --sample'",
 			pid);
 	return error_set(
 		error, err,

@@ -49,7 +49,7 @@ static const char *take_origin(const char **at, struct value_origin *origin)
 		return "expected an argument, from arg0 to arg11";
 	while (take_word(at, ".")) {
 		if (origin->field_count == VALUE_FIELDS_MAX)
-			return "a value can follow three pointers at the most";
+			return "a value can follow at most three pointers";
 		if (!take_number(at, INT32_MAX, &origin->fields[origin->field_count++]))
 			return "expected a field's offset in bytes after the dot, as in arg0.16";
 	}
@@ -116,7 +116,7 @@ static int parse_keys(const struct probe_spec *spec, struct site_values *out, st
 	if (wrong || *at)
 		return check_end(&out->start_key, wrong, at, error);
 	if (!spec->is_usdt && !spec->until)
-		wrong = "a function needs --until, with the function that ends its span";
+		wrong = "with --uprobe, this needs --until and the function that ends the span";
 	else if (value_is_string(&out->start_key) || value_is_string(&out->end_key))
 		wrong = "spans are paired by a number or a pointer, not by a string";
 	else if (spec->is_usdt && values_start_at_return(out))
@@ -139,9 +139,10 @@ static int parse_shown(const char *text, bool has_key, struct site_values *out, 
 	if (!wrong &&
 	    ((value->origin.argument == VALUE_RETURNED) != at_return ||
 	     (value->has_length && (value->length.argument == VALUE_RETURNED) != at_return)))
-		wrong = at_return ? "the span starts as its function returns, when only retval is "
-				    "known"
-				  : "values are read at the span's start, when there is no retval";
+		wrong = at_return ? "the span starts when its function returns, so only retval can "
+				    "be read"
+				  : "values are read at the start of the span, when there is no "
+				    "retval yet";
 	return check_end(value, wrong, text, error);
 }
 

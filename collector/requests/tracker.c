@@ -326,13 +326,12 @@ void request_tracker_abandon(struct request_tracker *tracker, uint64_t time_ns)
 const char *request_tracker_next_notice(struct request_tracker *tracker, pid_t pid, uint64_t now_ns)
 {
 	static const char *const notices[UNREADABLES] = {
-		[UNREADABLE_HTTP2] = "some connections speak HTTP/2, whose requests are not traced",
+		[UNREADABLE_HTTP2] = "some connections use HTTP/2, whose requests are not traced",
 		[UNREADABLE_TLS] =
-			"some connections are encrypted, and not by OpenSSL on a socket, so "
-			"their requests are not traced",
+			"some connections are encrypted in a way that evtap cannot read (it reads "
+			"only OpenSSL on a socket), so their requests are not traced",
 		[UNREADABLE_IO_URING] =
-			"the program uses io_uring, and requests that go through that "
-			"are not traced",
+			"the program uses io_uring, and requests that go through it are not traced",
 		[UNREADABLE_CROWD] =
 			"there were too many connections, so the requests of some are not "
 			"traced",

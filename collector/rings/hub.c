@@ -171,8 +171,8 @@ static void check_tsc(struct ring_hub *hub)
 	atomic_store_explicit(&hub->reader.view.memory->per_cpu, false, memory_order_relaxed);
 	ring_clock_freeze(&hub->tsc, clock_now_ns());
 	cds_list_for_each_entry (output, &hub->reader.attached, in_hub)
-		ring_output_notice(output,
-				   "the TSC is no longer reliable: spans now use CLOCK_MONOTONIC");
+		ring_output_notice(output, "the CPU's time stamp counter (TSC) is no longer "
+					   "reliable, so spans now use CLOCK_MONOTONIC");
 }
 
 uint64_t ring_hub_read(struct ring_hub *hub, bool last)

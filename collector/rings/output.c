@@ -11,15 +11,14 @@ static const struct {
 	enum member_flag flag;
 	const char *text;
 } flag_notices[] = {
-	{MEMBER_CROWDED, "some calls were too deep or in too many threads to be traced: "
-			 "their time goes to their callers"},
-	{MEMBER_HAS_NO_CLOCK,
-	 "the program has forbidden itself to read the clock, as strict seccomp "
-	 "does: its spans are not traced from then on"},
+	{MEMBER_CROWDED, "some calls were too deep or in too many threads to be traced, so their "
+			 "time is counted in their callers"},
+	{MEMBER_HAS_NO_CLOCK, "the program can no longer read the clock, as under strict seccomp, "
+			      "so its later spans are not traced"},
 	{MEMBER_CANNOT_SAMPLE, "stacks are not sampled: that needs x86-64, Linux 5.9, and a "
 			       "program that installs no seccomp filter"},
-	{MEMBER_LACKS_TIMERS, "some threads have no stack samples: there are too many, or a limit "
-			      "or a sandbox refuses them a timer"},
+	{MEMBER_LACKS_TIMERS, "some threads have no stack samples: there are too many threads, or "
+			      "a limit or a sandbox does not allow them a timer"},
 };
 
 static struct member_slot *slot_of(const struct ring_output *output)

@@ -28,8 +28,8 @@ static void open_object(struct naming_thread *naming, struct naming_job *job,
 		return;
 	if (!object->file)
 		snprintf(job->notice, sizeof(job->notice),
-			 "functions in %.200s have no names: its file was replaced or cannot be "
-			 "read",
+			 "functions in %.200s have no names, because the file was replaced or "
+			 "cannot be read",
 			 name);
 	else if (object->is_program && !object->file->index.symbols.has_locals)
 		snprintf(job->notice, sizeof(job->notice), "%.200s" STRIPPED_NOTICE, name);

@@ -8,6 +8,7 @@
 #define CODE_NAME_SIZE 400
 
 /* It follows the program's name. */
+/* Recordings store this text, and late_names_outdate() finds it there: do not reword it. */
 #define STRIPPED_NOTICE                                                                            \
 	" is stripped. For its functions' names, build it unstripped (cabal: "                     \
 	"--disable-executable-stripping), or give its unstripped copy or debug file with "         \

@@ -67,7 +67,7 @@ static int mark_garbage(struct wire_log *wire)
 
 	int err = mark_gap(wire, LOSS_DAMAGE, size);
 
-	return err ? err : add_notice(wire, "skipped bytes that are no part of an eventlog");
+	return err ? err : add_notice(wire, "skipped bytes that are not part of an eventlog");
 }
 
 int wire_log_mark_start(struct wire_log *wire)
@@ -92,7 +92,8 @@ static int mark_break(struct wire_log *wire)
 
 	int err = mark_gap(wire, wire->is_recording ? LOSS_RECORDING : LOSS_BACKLOG, 0);
 
-	return err ? err : add_notice(wire, "the stream broke off, and events are missing");
+	return err ? err
+		   : add_notice(wire, "the stream was interrupted, so some events are missing");
 }
 
 int wire_log_break(struct wire_log *wire, bool for_good)
@@ -146,7 +147,8 @@ static int begin_flow(struct wire_log *wire, const struct ghc_block *block,
 	if (!err && is_new && wire->has_run)
 		err = add_loss(wire, end_ns(wire), LOSS_RESTART, 0);
 	if (!err && is_new && wire->has_run)
-		err = add_notice(wire, "the program was restarted; the figures cover each run");
+		err = add_notice(wire,
+				 "the program was restarted; the figures include all its runs");
 	if (is_new) {
 		wire->log.clock_zero_ns = find_clock_zero(wire, block->lap, block->closed_at);
 		memset(wire->closed.bytes, 0, wire->closed.size);

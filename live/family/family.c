@@ -88,7 +88,8 @@ static void free_slot(struct family_loop *loop, uint32_t index)
 static void follow_slots(struct family_loop *loop)
 {
 	if (!loop->said_full && (loop->said_full = atomic_load(&loop->table->was_full)))
-		loop->family.say("some processes are not traced: a collector serves %u at a time",
+		loop->family.say("some processes are not traced: one collector can trace at most "
+				 "%u at a time",
 				 MEMBERS_MAX - 1);
 	for (uint32_t word = 0; word < ARRAY_SIZE(loop->known); word++) {
 		for (uint64_t bits = atomic_load(&loop->table->taken[word]) | loop->known[word];
@@ -151,7 +152,8 @@ static void follow_privileges(struct family_loop *loop)
 				    BUFFER_COUNT(&loop->pids, pid_t));
 
 	if (err && !loop->said_privileges)
-		loop->family.say("the collector could not give up all that the program has: %s",
+		loop->family.say("the collector could not drop the privileges that the program has "
+				 "dropped: %s",
 				 strerror(-err));
 	loop->said_privileges |= err != 0;
 }

@@ -237,7 +237,7 @@ void member_note_death(struct member *member)
 		member->was_killed = status >= 0 && WIFSIGNALED(status);
 		if (status < 0 && member->first)
 			snprintf(member->crash, sizeof(member->crash),
-				 "ended with no call of exit(), and we can't tell how");
+				 "ended without calling exit(), for an unknown reason");
 		else if (member->was_killed && (member->first || is_fatal(WTERMSIG(status))))
 			snprintf(member->crash, sizeof(member->crash),
 				 "was killed by signal %d (%s)", WTERMSIG(status),

@@ -11,7 +11,8 @@ static void on_loss(struct check *check, uint16_t cap, struct lost_fields loss)
 		check_report(check, FOUND_DAMAGE, check->here, "%" PRIu64 " bytes were skipped",
 			     loss.bytes);
 	else if (cause == LOSS_JOINED)
-		check_report(check, FOUND_GAP, check->here, "logging starts, in a running program");
+		check_report(check, FOUND_GAP, check->here,
+			     "logging starts here, while the program is already running");
 	else if (cause == LOSS_PAUSED || cause == LOSS_RESUMED)
 		check_report(check, FOUND_GAP, check->here, "tracing is %s",
 			     cause == LOSS_PAUSED ? "paused" : "resumed");
@@ -103,8 +104,8 @@ int check_end(struct check *check, uint64_t file_size)
 	if (check->cut)
 		check_report(check, FOUND_CUT,
 			     (struct log_position){analyzer_now_ns(check->analyzer), file_size},
-			     "an end marker is missing: the program was killed or still runs, or "
-			     "the copy is partial");
+			     "an end marker is missing: the program was killed or is still "
+			     "running, or the copy is incomplete");
 
 	/* A cut or damage can hide events of a capability that came before we saw it. */
 	if (check->cut || check->findings[FOUND_DAMAGE].count) {

@@ -141,8 +141,8 @@ static void print_labels(FILE *out, const struct check *check, const struct buff
 			} else if (counts[i] == ceiling && printed++ < check->listed) {
 				check_fit_name(name, sizeof(name),
 					       analyzer_label(check->analyzer, i), LABEL_WIDTH);
-				fprintf(out, "  in all, %s of \"%s\"\n", units_exact(ceiling).text,
-					name);
+				fprintf(out, "  in total, %s of \"%s\"\n",
+					units_exact(ceiling).text, name);
 			}
 		}
 		ceiling = next;

@@ -326,8 +326,8 @@ void report_json_heading(struct json *json)
 	json_figure(json, "offenders_skipped", snapshot->offenders_skipped);
 	json->separator = ",\n ";
 	json_begin(json, "notices", "[");
-	snapshot_for_each (struct text_ref, notice, snapshot, SNAPSHOT_NOTICES)
-		json_text(json, NULL, *notice);
+	snapshot_for_each (struct notice_row, notice, snapshot, SNAPSHOT_NOTICES)
+		json_text(json, NULL, notice->text);
 	json_end(json, ']');
 }
 

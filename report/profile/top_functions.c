@@ -30,7 +30,7 @@ static void write_summary(FILE *out, const struct stack_profile *profile)
 		       describe_many(shares->samples, "stack sample").text);
 
 	if (shares->samples < FEW_SAMPLES)
-		phrase_append(&text, " ", "That is few, so the shares are rough.");
+		phrase_append(&text, " ", "With so few samples, the shares are rough.");
 	putc('\n', out);
 	table_write_paragraph(out, text.text);
 }

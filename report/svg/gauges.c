@@ -27,7 +27,8 @@ static void add_counter(struct chart *chart, const struct snapshot *snapshot,
 	const char *name = snapshot_text(snapshot, row->name);
 	const float *levels = snapshot_strip(snapshot, row->strip);
 	struct phrase tooltip =
-		phrase("last %s, min %s, max %s\nits highest value at each time, drawn up from 0",
+		phrase("last %s, min %s, max %s\n"
+		       "the height is the highest value at each time, on a scale from 0",
 		       units_decimal(row->last, row->places).text,
 		       units_decimal(row->min, row->places).text,
 		       units_decimal(row->max, row->places).text);
@@ -93,6 +94,6 @@ void gauges_add_marks(struct chart *chart, const struct snapshot *snapshot, floa
 		}
 	}
 	if (has_others)
-		chart_add(chart, &(struct chart_row){CHART_MARK, "the last of other marks",
+		chart_add(chart, &(struct chart_row){CHART_MARK, "other marks, latest of each",
 						     .values = scratch});
 }

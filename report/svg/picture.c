@@ -25,9 +25,9 @@ static const struct units timed_titles[CHART_FIGURES] = {
 static const struct units thread_titles[CHART_FIGURES] = {{"share"}, {"busy"}, {"alive"}};
 static const struct units cap_titles[CHART_FIGURES] = {{"share"}, {"busy"}, {"GC"}};
 
-static const char haskell_note[] = "A span is shaded while one is open, GC pauses aside; a thread "
+static const char haskell_note[] = "A span is shaded while it is open, except during GC; a thread "
 				   "or capability while it runs. Point at a row for more.";
-static const char native_note[] = "A span is shaded while one is open; a thread while it is in a "
+static const char native_note[] = "A span is shaded while it is open; a thread while it is in a "
 				  "span. Point at a row for more.";
 
 struct picture {

@@ -76,37 +76,38 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 		LATE,
 		NOTICES
 	};
-	const struct text_ref *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
+	const struct notice_row *notices = snapshot_rows(snapshot, SNAPSHOT_NOTICES);
 	uint64_t lost = snapshot->lost_events;
 
 	while (*cursor < NOTICES + snapshot_count(snapshot, SNAPSHOT_NOTICES)) {
 		size_t at = (*cursor)++;
 
 		if (at == LOST && lost)
-			*out = phrase("INCOMPLETE: %s lost (%s of all), so figures may be off",
+			*out = phrase("INCOMPLETE: %s lost (%s of all events), so the figures may "
+				      "be wrong",
 				      describe_many(lost, "event").text,
 				      units_percent(lost, lost + snapshot->events).text);
 		else if (at == LOST &&
 			 (snapshot->flags & (SNAPSHOT_GAPS | SNAPSHOT_DAMAGED)) == SNAPSHOT_GAPS)
-			*out = phrase("INCOMPLETE: there are gaps, in which events were missed");
+			*out = phrase("INCOMPLETE: the log has gaps, in which events were missed");
 		else if (at == CUT && (snapshot->flags & SNAPSHOT_CUT))
-			*out = phrase("INCOMPLETE: the log stops short");
+			*out = phrase("INCOMPLETE: the log is cut short");
 		else if (at == DAMAGED && (snapshot->flags & SNAPSHOT_DAMAGED))
 			*out = phrase("INCOMPLETE: the log is damaged, and %s could not be read",
 				      describe_many(snapshot->lost_bytes, "byte").text);
 		else if (at == PAUSED && (snapshot->flags & SNAPSHOT_PAUSED))
-			*out = phrase(
-				"PAUSED: tracing is paused, and the figures leave out %s so far; "
-				"'evtap set PID resume' resumes it",
-				units_duration(snapshot->paused_ns).text);
+			*out = phrase("PAUSED: tracing is paused, so the figures leave out %s so "
+				      "far; run 'evtap set PID resume' to continue",
+				      units_duration(snapshot->paused_ns).text);
 		else if (at == PAUSED && snapshot->paused_ns)
 			*out = phrase("Note: the figures leave out %s in which nothing was traced",
 				      units_duration(snapshot->paused_ns).text);
 		else if (at == LATE && snapshot->late_events)
-			*out = phrase("Note: %s came late, and counted from the time of arrival",
+			*out = phrase("Note: %s arrived late, and counted from the time of arrival",
 				      describe_many(snapshot->late_events, "event").text);
 		else if (at >= NOTICES)
-			*out = phrase("Note: %s", snapshot_text(snapshot, notices[at - NOTICES]));
+			*out = phrase("Note: %s",
+				      snapshot_text(snapshot, notices[at - NOTICES].text));
 		else
 			continue;
 		return true;

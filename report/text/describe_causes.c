@@ -181,7 +181,7 @@ struct phrase describe_outcome(const struct instance_row *row, bool if_it_went_w
 		list = phrase("status %u", row->request.status);
 	else if ((flags & (REQUEST_FAILED | REQUEST_CUT_OFF)) == REQUEST_FAILED)
 		list = phrase("failed");
-	phrase_append(&list, ", ", flags & REQUEST_CUT_OFF ? "closed before its end" : "");
+	phrase_append(&list, ", ", flags & REQUEST_CUT_OFF ? "connection closed early" : "");
 	if (*describe_trace_id(row).text)
 		phrase_append(&list, ", ", phrase("trace %s", describe_trace_id(row).text).text);
 	return list;

@@ -63,7 +63,8 @@ int thread_groups_write_text(FILE *out, const struct snapshot *snapshot, size_t 
 	int err = table_finish(&table, out);
 
 	if (has_estimate)
-		fputs("~ is an estimate: there were too many threads to follow each one.\n", out);
+		fputs("~ marks an estimate: there were too many threads to follow each one.\n",
+		      out);
 	return err;
 }
 

@@ -77,17 +77,20 @@ static void write_group(FILE *out, const struct snapshot *snapshot,
 	}
 	if (not_shown)
 		write_line(out, not_shown,
-			   phrase("(in %s, which --json has)",
+			   phrase("(in %s, which --json lists)",
 				  describe_many(stacks - STACKS_SHOWN, "other stack").text)
 				   .text);
 	if (read < group->count)
-		write_line(out, group->count - read, "(no stack: ran meanwhile, or was not read)");
+		write_line(out, group->count - read,
+			   "(no stack: the thread was running, or could not be read)");
 }
 
 void thread_stacks_write_text(FILE *out, const struct snapshot *snapshot)
 {
 	if (snapshot_count(snapshot, SNAPSHOT_THREAD_STACKS))
-		fputs("\nWhere they wait, with the innermost function first:\n", out);
+		fputs("\n"
+		      "Where the threads are waiting, with the innermost function first:\n",
+		      out);
 	snapshot_for_each (struct thread_group_row, group, snapshot, SNAPSHOT_THREAD_GROUPS) {
 		if (has_stacks(snapshot, group))
 			write_group(out, snapshot, group);

@@ -48,7 +48,7 @@ int tokens_load(const char *path, struct buffer *text, struct error *error)
 	if (err)
 		return error_set(error, err, "cannot read %s: %s", path, strerror(-err));
 	if (!is_text || strlen((char *)text->bytes) + 1 < text->size)
-		return error_set(error, -EILSEQ, "%s is not UTF-8 text: save the script as that",
+		return error_set(error, -EILSEQ, "%s is not UTF-8 text; save the script as UTF-8",
 				 path);
 	return 0;
 }

@@ -214,7 +214,7 @@ def test_it_is_reached_in_namespaces_of_its_own(spawn):
 
 
 def assert_file_alone(result):
-    assert re.fullmatch(r"evtap: may not read the memory.*as root.*\n", result.stderr)
+    assert re.fullmatch(r"evtap: no permission to read the memory.*as root.*\n", result.stderr)
     assert 100000 < spans(json.loads(result.stdout))["flood"]["count"] < 300000
 
 

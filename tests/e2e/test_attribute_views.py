@@ -78,7 +78,7 @@ def test_running_processes_are_grouped_together():
             process.stdout.readline()
             wait_for(lambda: '"get"' in evtap("totals", "--json", process.pid, status=None).stdout)
         assert totals(one.pid, two.pid, "--by", "user")["groups"][0]["count"] == 2
-        assert "there is none" in evtap("totals", one.pid, two.pid, "--by", "user", "--for",
+        assert "no attributes" in evtap("totals", one.pid, two.pid, "--by", "user", "--for",
                                         "50ms", status=2).stderr
 
 
@@ -109,4 +109,4 @@ def test_only_regex_makes_a_filter_an_expression():
     assert found("-E", "--text", "a.b[1]") == drawn("-E", "-i", "a.b[1]") == ["axb1"]
     assert "'a(b <-- HERE" in evtap("dump", log, "-E", "--text", "a(b", status=2).stderr
     for words in ["dump", "--text"], ["report", "-x"]:
-        assert "too costly" in evtap(*words, "(a+)+$", "-E", log, status=1).stderr
+        assert "takes too long" in evtap(*words, "(a+)+$", "-E", log, status=1).stderr

@@ -90,7 +90,7 @@ def test_only_the_last_build_is_read():
     assert ninja_log(*old, short, untouched, long) == {"c": 50, "e": 20, "d": 700}
     assert ninja_log(*old, long) == {"d": 700}
     assert ninja_log(long, old[1], short, old[0]) == {"c": 50, "d": 700}
-    assert "leaves out 2 lines" in evtap("totals", ".ninja_log").stderr
+    assert "skipping 2 earlier lines" in evtap("totals", ".ninja_log").stderr
     assert ninja_log("0\t9\t0\ta\t1\n", "0\t5\t0\tb\t1\n") == {"b": 5}
 
 

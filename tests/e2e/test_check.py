@@ -81,7 +81,7 @@ def test_many_findings_are_counted_and_the_earliest_listed():
         log.say(2 * n, f"START {n} job\x1b").say(2 * n + 1, f"END {n} job\x1b")
     output = evtap("check", log.save(), "--limit", "3", status=4).stdout
     assert [time for time, _, _ in findings(output)["start never stopped"]] == [2, 4, 6]
-    assert 'and 69,997 more\n  in all, 70,000 of "job\\x1b"\n' in output
+    assert 'and 69,997 more\n  in total, 70,000 of "job\\x1b"\n' in output
 
 
 def test_native_spans():

@@ -166,6 +166,6 @@ def test_files_and_failures():
     assert evtap("report", "--chrome", log, "-o", "-").stdout == Path(
         "made.eventlog.trace.json").read_text()
     assert "No space" in evtap("report", "--chrome", log, "-o", "/dev/full", status=1).stderr
-    assert "--html does not go" in evtap("report", "--chrome", "--html", log, status=2).stderr
+    assert "--html cannot be used" in evtap("report", "--chrome", "--html", log, status=2).stderr
     log.write_bytes(log.read_bytes()[:-9])
     assert named(export(log, status=3), "inner")

@@ -97,7 +97,7 @@ def test_a_cut_file_gives_what_came_before(suffix):
     packed = pack(LARGE, suffix)
     result = evtap("totals", "--json", write("a.cut", packed[:len(packed) * 3 // 4]), status=3)
     assert 12000 < spans(json.loads(result.stdout))["job"]["count"] < 24000
-    assert "the compressed data stops before its end" in result.stderr
+    assert "the compressed data is cut short" in result.stderr
     assert "nothing of a.cut" in evtap("totals", write("a.cut", packed[:40]), status=1).stderr
 
 

@@ -126,7 +126,7 @@ def test_sizes_come_from_the_header():
     strange.event(51, 778, b"\0\x12\xff\xff" * 9000)
     assert without_events(totals(strange.save())) == {
         **without_events(usual),
-        "notices": ["skipped 2 events of a type that this evtap does not know"]}
+        "notices": ["skipped 2 events of a type that this version of evtap does not know"]}
 
 
 @pytest.mark.parametrize("extra", [0, 1])

@@ -59,7 +59,7 @@ def test_a_wrapper_stands_for_its_service(spawn, shell):
     wrapper = start_wrapped(spawn, shell, script(f"(timeout 60 {HOST} spans 5 rest; :); exit 0"))
     result = evtap("totals", "--json", wrapper.pid)
     assert spans(json.loads(result.stdout))["work"]["count"] == 5
-    assert f"taking process {wrapper.resting}" in result.stderr
+    assert f"using process {wrapper.resting}" in result.stderr
     wrapper.send_signal(signal.SIGUSR2)
     wait_for(lambda: files() == [*snapshots(wrapper.resting, 0), "wrapper.sh"])
     assert finish(wrapper) == ""

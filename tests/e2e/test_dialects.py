@@ -179,8 +179,8 @@ def test_damaged_and_foreign_messages_are_counted():
     figures = totals(log.save())
     assert not figures["spans"] and figures["notices"] == [
         "skipped 2 events with a binary message of an unknown format",
-        "skipped 7 events with a damaged opentelemetry message",
-        "skipped 1 event with a metric of an unknown opentelemetry instrument"]
+        "skipped 7 events with a damaged OpenTelemetry message",
+        "skipped 1 event with a metric of an unknown OpenTelemetry instrument"]
 
 
 def test_binary_spans_of_a_live_process(spawn):

@@ -106,12 +106,12 @@ def test_runs_of_different_length_compare_for_each_unit_of_work():
     assert result["per"] == {"name": "request", "old": 10, "new": 30}
     runs = pair(longer, gc=30 * MS, allocated=400 * MIB)
     assert failures(diff(*runs, *GATE, "--per", "request", status=4)) == {"heap.allocated_bytes"}
-    assert "no span 'nope' ends in old" in evtap("diff", *runs, "--per", "nope", status=1).stderr
+    assert "no span named 'nope' ends in old" in evtap("diff", *runs, "--per", "nope", status=1).stderr
 
 
 def test_a_gate_with_nothing_to_judge_does_not_pass():
     runs = log_of({"a": (1, MS)}, gc=None).save("old"), log_of({"b": (1, MS)}).save("new")
-    assert "nothing to gate" in evtap("diff", *runs, *GATE, status=1).stderr
+    assert "nothing to check" in evtap("diff", *runs, *GATE, status=1).stderr
     assert "not in both" in evtap("diff", *runs).stdout
 
 
@@ -191,7 +191,7 @@ HEAD = '{"schema": 1, "end_ns": 5, "spans": '
     (HEAD + '[{"name": "a", "count": -1}]}', "cannot be -1"),
     ('{"a": ' + "[" * 1000, "nested more than"),
     ('{"traceEvents": 7}', "not a Chrome trace"),
-    ("hello", "or what totals --json prints: it seems to be text"),
+    ("hello", "or the output of 'evtap totals --json': it seems to be text"),
 ], ids=lambda text: text[:20])
 def test_other_files_are_explained(text, cause):
     Path("other").write_text(text)
@@ -200,8 +200,8 @@ def test_other_files_are_explained(text, cause):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    (["a"], "needs two files"), (["-", "-"], "only one"), (["a", "b", "c"], "the word vs"),
-    (["a", "b", "vs"], "the word vs"), (["a"] * 101 + ["vs", "b"], "at most 100 runs"),
+    (["a"], "needs two files"), (["-", "-"], "only one"), (["a", "b", "c"], "... vs NEW"),
+    (["a", "b", "vs"], "... vs NEW"), (["a"] * 101 + ["vs", "b"], "at most 100 old runs"),
     *((["a", "b", "--fail-over", text], "expected a percentage")
       for text in ("0.1", "-5%", "%", "nan%", "10%%")),
 ])

@@ -72,7 +72,7 @@ def test_one_run_a_side(old, new, expected):
 def test_noise_is_marked_and_strict_allows_none():
     runs = run_of("old", requests()), run_of("new", requests(held_up=30))
     assert diff(*runs, *GATE)["spans"][0]["total_ns"]["noise"]
-    assert "2 more rose within the noise" in evtap("diff", *runs, *GATE).stdout
+    assert "2 more rose, but within the noise" in evtap("diff", *runs, *GATE).stdout
     assert failed(*runs, "--strict") == {TOTAL, "elapsed_ns"}
 
 

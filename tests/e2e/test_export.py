@@ -189,7 +189,7 @@ def test_inner_spans_are_bounded_and_a_failure_among_them_is_kept(receiver):
         log.span(n * 10 * US, n * 10 * US + US, "step")
     log.span(40 * MS, 42 * MS, "last").say(41 * MS, "@error=no")
     said = export(receiver, log.save(), "--batch", "16k")
-    assert "sent 1,002 spans" in said and "dropped 301 past the limit" in said
+    assert "sent 1,002 spans" in said and "dropped 301 over the limit" in said
     spans = receiver.spans()
     assert tree(spans) == {"job": "", "loop": "job", "step": "loop", "last": "loop"}
     assert (len(spans), spans[0]["attributes"]["evtap.dropped_spans"]) == (1002, 301)
@@ -201,7 +201,7 @@ def test_top_functions_and_a_log_with_no_wall_clock(receiver):
     samples.take(12, "M.main", "M.parse", span="parse").take(2, "M.other", "M.render")
     log = samples.say(samples.now, "STOP request").save()
     os.utime(log, (EPOCH, EPOCH))
-    assert "has no wall clock" in export(receiver, log)
+    assert "has no wall-clock time" in export(receiver, log)
     root = receiver.named()["request"]
     assert pick(root["attributes"], "evtap.samples", "evtap.functions",
                 "evtap.function_samples") == (17, ["M.parse", "M.render"], [12, 5])
@@ -259,11 +259,11 @@ def test_retries_and_a_busy_receiver_that_is_waited_for(receiver):
 
 
 @pytest.mark.parametrize("status, words", [
-    (400, "answered 400: (its message holds"), (413, "smaller --batch"), (500, "answered 500")])
+    (400, "answered 400: (its message is hidden"), (413, "smaller --batch"), (500, "answered 500")])
 def test_other_failures_are_not_retried(receiver, status, words):
     receiver.answers = [(status, {}, b"\x12\x0e" + SECRET.encode())]
     said = export(receiver, slow_log(2), status=1, EXPORTER_OTLP_HEADERS=f"a=Bearer%20{SECRET}")
-    assert words in said and "dropped 2 that the receiver did not take" in said
+    assert words in said and "dropped 2 that the receiver rejected" in said
     assert SECRET not in said and len(receiver.posts) == 1
 
 
@@ -339,7 +339,7 @@ def test_a_live_process_is_not_held_up_and_what_is_dropped_is_counted(receiver, 
         say(parrot, *["START job", f"@a={name}", f"@b={name}", "STOP job"] * 300)
         assert is_ready(parrot.pid)
     say(parrot, "START late", "@error=no", "STOP late")
-    assert "as the receiver was too slow" in command.stderr.readline()
+    assert "because the receiver was too slow" in command.stderr.readline()
     parrot.communicate()
     receiver.may_answer.set()
     said = command.communicate()[1].replace(",", "")

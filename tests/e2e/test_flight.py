@@ -129,7 +129,7 @@ def test_a_trigger_with_nothing_to_watch_says_so(spawn):
     say(parrot, "START request", "STOP request")
     wait_for(lambda: "request" in spans(totals(parrot.pid)))
     (misspelt,) = totals(parrot.pid)["notices"]
-    assert "'requst'" in misspelt and "no span of that name" in misspelt
+    assert "'requst'" in misspelt and "no span with that name" in misspelt
     assert end(parrot) == [f"evtap: {misspelt}"]
 
 
@@ -162,12 +162,12 @@ def test_a_storm_is_counted_and_does_not_hide_a_worse_offender(spawn):
     wait_for(lambda: any("job 9" in line for line in said()))
     say(parrot, "STOP 9 job")
     lines = end(parrot)
-    (last,) = [line for line in lines if "in all" in line]
+    (last,) = [line for line in lines if "with no snapshot" in line]
     lines.remove(last)
     if sum("job 9" in line for line in lines) == 2:  # once while it was open, and once at its end
         lines.pop()
     assert len(lines) < 15 + time.monotonic() - began
-    assert last == f"evtap: triggers skipped {401 - len(lines)} offenders in all"
+    assert last == f"evtap: a trigger's limit was passed {401 - len(lines)} times with no snapshot"
     kept = [path.read_text() for path in Path().glob("*.totals.txt")]
     assert len(kept) <= 3 and any(text.startswith("TRIGGER: job 9") for text in kept)
 
@@ -202,7 +202,7 @@ def test_set_changes_everything_or_nothing(spawn):
     parrot = start(spawn)
     before = settings_of(parrot.pid)
     assert (before["history"], before["flight"], before["trigger"]) == ("60s", "8MB", "off")
-    for bad, cause in (("bucket=0", "expected a time"), ("signal=USR1", "fixed"),
+    for bad, cause in (("bucket=0", "expected a time"), ("signal=USR1", "cannot change"),
                        ("x=1", "no such")):
         assert cause in evtap("set", parrot.pid, "keep=1", bad, status=2).stderr
     assert settings_of(parrot.pid) == before

@@ -120,7 +120,7 @@ def test_a_filter_that_kills_for_a_change_of_priority_spares_the_host(spawn):
     confine = hardened()
     process = start(spawn, "work 70 wait", preexec_fn=lambda: raise_priority(confine))
     assert spans(totals(process.pid))["work"]["count"] == 70
-    assert re.fullmatch("evtap: our threads keep .*ResetOnFork=yes\n", finish(process))
+    assert re.fullmatch("evtap: evtap's threads keep .*ResetOnFork=yes\n", finish(process))
     assert not list(Path().glob("core*"))
 
 

@@ -116,9 +116,9 @@ def test_a_program_that_logs_flat_out_is_counted_exactly(spawn):
 def test_a_program_that_ends_its_log_hears_why_nothing_more_shows(spawn):
     process = start(spawn, "work 5 end-log work 70 wait")
     assert of_totals(totals_with(process.pid, "work", 5)).spans == {"work": 5, "sum": 5}
-    assert process.stderr.readline().startswith("evtap: the program has ended its eventlog, ")
+    assert process.stderr.readline().startswith("evtap: the program has stopped its eventlog, ")
     assert finish(process) == ""
-    assert "has ended its eventlog" in last_snapshot()
+    assert "has stopped its eventlog" in last_snapshot()
 
 
 @not_sanitized("it keeps freed memory")

@@ -110,7 +110,7 @@ def test_only_a_snapshots_own_files_are_copied_from_a_shared_folder(spawn):
     (_, path, files), = posted()
     assert files == f"parrot.{parrot.pid}.4.timed.svg parrot.{parrot.pid}.4.totals.txt"
     assert Path(path).parent.name != "out" and not Path(path).parent.exists()
-    assert Path("said").read_text().count("not all its files are a snapshot's") == 2
+    assert Path("said").read_text().count("files were not written by evtap") == 2
 
 
 def test_a_folder_that_only_the_process_can_see(spawn):
@@ -134,5 +134,5 @@ def test_a_folder_that_only_the_process_can_see(spawn):
 
 def test_what_cannot_work_is_refused():
     assert "no such program" in evtap("run", "--on-trigger", "a b", "--", "true", status=1).stderr
-    assert "is missing" in evtap("notify", "name:a", status=2).stderr
+    assert "needs --on-trigger" in evtap("notify", "name:a", status=2).stderr
     assert "no triggers" in evtap("notify", "a.eventlog", "--on-trigger", "true", status=1).stderr

@@ -170,14 +170,14 @@ def test_each_function_of_a_glob_is_a_span(watch, probed):
 
 
 @pytest.mark.parametrize("options, status, message", [
-    ("--uprobe libc:*", 1, "functions, and a command can probe 256 in all"),
+    ("--uprobe libc:*", 1, "functions, but a command can probe at most 256"),
     ("--uprobe nowhere*", 1, "no function nowhere*"),
     ("--uprobe job_* --until handle", 2, "not a glob"),
-    ("--uprobe handle --until handle", 2, "starts there too"),
+    ("--uprobe handle --until handle", 2, "cannot start and end at the same"),
     ("--uprobe handle --until nowhere", 1, "no function nowhere"),
-    ("--usdt shop:odd,end --until handle", 2, "goes with --uprobe"),
-    ("--name-by arg0 --uprobe handle", 2, "goes after the --usdt or --uprobe"),
-    ("--uprobe handle --name-by arg0 --name-by arg1", 2, "1 --name-by at the most"),
+    ("--usdt shop:odd,end --until handle", 2, "works only with --uprobe"),
+    ("--name-by arg0 --uprobe handle", 2, "must come after the --usdt or --uprobe"),
+    ("--uprobe handle --name-by arg0 --name-by arg1", 2, "at most 1 --name-by"),
     ("--uprobe handle --name-by arg12", 2, "from arg0 to arg11"),
     ("--uprobe handle --name-by arg0:float", 2, "the type must be"),
     ("--uprobe handle --name-by arg0:sqlite", 2, "unexpected 'ite'"),
@@ -189,10 +189,10 @@ def test_each_function_of_a_glob_is_a_span(watch, probed):
     ("--uprobe handle --pair-by arg0", 2, "needs --until"),
     (f"{JOBS} --pair-by arg0:text", 2, "not by a string"),
     (f"{JOBS} --pair-by retval", 2, "the end needs an argument"),
-    (f"{JOBS} --pair-by retval,arg0 --name-by arg0", 2, "only retval is known"),
+    (f"{JOBS} --pair-by retval,arg0 --name-by arg0", 2, "only retval can be read"),
     ("--usdt shop:odd,end --pair-by arg3", 1, "arg3 of end does not exist"),
     ("--usdt shop:odd,end --name-by arg0", 1, "floating-point"),
-    ("--usdt shop:odd,end --name-by arg1", 1, "a symbol that the file has lost"),
+    ("--usdt shop:odd,end --name-by arg1", 1, "a symbol that is missing from the file"),
     ("--usdt shop:odd,end --name-by arg2", 1, "in a form that evtap cannot read"),
     ("--usdt shop:odd,end --name-by arg3:text", 1, "too small to be a pointer"),
 ])

@@ -286,7 +286,7 @@ def test_the_scheduler_splits_a_traced_process_s_own_spans(spawn, watch):
 
 def test_the_scheduler_needs_a_traced_process(probed):
     assert "is not traced" in evtap("totals", "--scheduler", probed.pid, status=1).stderr
-    assert "needs a pid" in evtap("totals", "--scheduler", "name:probed", status=2).stderr
+    assert "needs a single pid" in evtap("totals", "--scheduler", "name:probed", status=2).stderr
 
 
 def test_only_a_start_and_its_own_end_make_a_span(measure):
@@ -419,10 +419,10 @@ def test_listing_leaves_out_haskell_code(spawn):
     (["--usdt", "shop:order__start"], 2, "two of its probes"),
     (["--usdt", "shop:order__start,nowhere"], 1, "no probe shop:nowhere"),
     (["--uprobe", "nowhere"], 1, "no function nowhere"),
-    (["--uprobe", "libnone:leaf"], 1, "no file named libnone"),
+    (["--uprobe", "libnone:leaf"], 1, "not loaded a file named libnone"),
     (["--uprobe", "/etc/passwd:leaf"], 1, "cannot read /etc/passwd"),
     (["--uprobe", "libc:strlen"], 1, "only picks the code"),
-    (["--trigger", "nap>1s"], 2, "goes with --usdt or --uprobe"),
+    (["--trigger", "nap>1s"], 2, "works only with --usdt or --uprobe"),
 ])
 def test_mistakes_are_explained(probed, options, status, message):
     assert message in evtap("totals", probed.pid, *options, status=status).stderr

@@ -61,7 +61,7 @@ def test_the_text_fits_one_screen_unless_all_is_asked_for():
     log.ticks([50], [GC]).ticks([51], [SYSTEM]).save("log")
     text = evtap("profile", "log").stdout
     assert len(text.splitlines()) < 24 and "and 28 more, which --all lists" in text
-    assert "That is few" in text
+    assert "so few samples" in text
     assert evtap("profile", "log", "--all").stdout.count("M.f") == 40
 
 
@@ -85,7 +85,7 @@ def test_what_cannot_be_done_is_explained():
     assert "'b' has 20 samples" in wrong.stderr and not Path("out").exists()
     none = evtap("profile", Log().span(1, 2, "a").save(), status=1)
     assert "has no stack samples" in none.stderr and "--record" in none.stderr and not none.stdout
-    assert "does not go with" in evtap("profile", "log", "--json", "--pprof", status=2).stderr
+    assert "cannot be used with" in evtap("profile", "log", "--json", "--pprof", status=2).stderr
     assert "being read" in evtap("profile", "made.eventlog", "log", "-o", "log", status=1).stderr
     assert folded("log") == TICKED
 

@@ -120,7 +120,7 @@ def test_a_bare_array_may_end_in_a_comma():
       for word in ("NaN", "Infinity", "-Infinity", "nan")),
     (f'{{"traceEvents":[{EVENT},\n]}}', "no comma before a closing bracket"),
     ('[{"ph":"X",}]', "no comma before a closing bracket"),
-    (f"[{EVENT},][{EVENT}]", "more follows the closing bracket"),
+    (f"[{EVENT},][{EVENT}]", "more text after the closing bracket"),
 ], ids=range(7))
 def test_common_mistakes_are_named(text, cause):
     assert cause in evtap("totals", "-", input=text, status=1).stderr
@@ -150,8 +150,8 @@ def test_an_eventlogs_unknown_short_and_cut_events_are_counted():
     log = Log({700: 3, 990: 0, 45: 1}).create(1, 1).event(2, 700).event(3, 700).event(4, 990)
     log.event(5, 45).say(6, "the last")
     assert totals(log.save())["notices"] == [
-        "skipped 3 events of a type that this evtap does not know",
-        "skipped 1 event with too few bytes for the fields"]
+        "skipped 3 events of a type that this version of evtap does not know",
+        "skipped 1 event with too few bytes for the fields of that type"]
     Path("cut.eventlog").write_bytes(log.bytes()[:-len(END) - 3])
     assert "stops after 17 of its bytes" in totals("cut.eventlog", status=3)["notices"][0]
 
@@ -161,7 +161,7 @@ def test_a_heap_profiles_bad_lines_are_all_counted():
     bad = "".join(census.format(time).replace("\t8", "\t?") for time in range(2, 32))
     Path("a.hp").write_text('JOB "a"\n' + census.format(1) + bad + "BEGIN_SAMPLE 40\nx\t8\n")
     first, *_, last = totals("a.hp", status=3)["notices"]
-    assert first == "line 6 does not belong there, so its census is left out"
+    assert first == "line 6 is not valid at that point, so its census is left out"
     assert last == "skipped 30 bad lines and 31 incomplete censuses"
 
 

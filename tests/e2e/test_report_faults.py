@@ -63,7 +63,7 @@ def test_an_undeclared_event_gives_a_partial_report(kind):
     log = lasting().span(100, 200, "a").raw(250, struct.pack(">HQ", kind, 250))
     assert "damaged" in report(log.span(300, 350, "later", cap=1), status=3).stderr
     assert (total_of()["a"], total_of()["later"]) == (100, 50)
-    assert "Partial" in of_class(picture(), "warning")[0].text
+    assert "Incomplete" in of_class(picture(), "warning")[0].text
 
 
 def test_overlaps_count_once_unless_asked():

@@ -98,7 +98,7 @@ def test_a_trigger_is_idle_only_if_it_is_so_in_every_process(spawn):
     say_span(master, "reload")
     say_span(worker, "GET /")
     wait_for(lambda: spans(totals(master.pid)) and spans(totals(worker.pid)))
-    assert "nothing to watch" in "".join(totals(master.pid)["notices"])
+    assert "matches nothing" in "".join(totals(master.pid)["notices"])
     assert totals(master.pid, worker.pid)["notices"] == []
 
 

@@ -150,8 +150,8 @@ def count_in(recording):
 def test_the_recording_of_the_run_before_is_kept_and_the_user_is_told(tmp_path):
     Path("r").touch()  # as mktemp leaves it
     said = [complaints(run_host("spans", n, record="r", out="out").stderr) for n in (1, 2, 3)]
-    moved = f"evtap: {tmp_path}/r was there already, and is now {tmp_path}/r.old"
-    assert said == ["", f"{moved}\n", f"{moved}; the earlier file of that name is deleted\n"]
+    moved = f"evtap: {tmp_path}/r already existed, and was renamed to {tmp_path}/r.old"
+    assert said == ["", f"{moved}\n", f"{moved}; the earlier file of that name was deleted\n"]
     assert (files(), count_in("r"), count_in("r.old")) == (["out", "r", "r.old"], 3, 2)
 
 
@@ -179,7 +179,7 @@ def test_the_record_command_keeps_the_file_that_was_there():
     log = Log().span(1, 2, "work").save()
     Path("r").write_text("mine")
     assert evtap("record", log, "-o", "r").stderr \
-        == "evtap: r was there already, and is now r.old\n"
+        == "evtap: r already existed, and was renamed to r.old\n"
     assert (count_in("r"), Path("r.old").read_text()) == (1, "mine")
     os.replace(log, "r.old")
     assert "being read" in evtap("record", "r.old", "-o", "r", status=1).stderr

@@ -122,7 +122,7 @@ def test_the_page_and_totals_have_late_names():
 
 
 @pytest.mark.parametrize("contents, build_id, cause", [
-    (elf(in_a_row(["f"])), "cd" * 20, f"is of another build: its build id is {BUILD_ID}, and "
+    (elf(in_a_row(["f"])), "cd" * 20, f"is from another build: its build id is {BUILD_ID}, but "
                                       f"that of shop is {'cd' * 20}"),
     (elf(in_a_row(["f"]), stripped=True), BUILD_ID, "is stripped too"),
     (b"#!/bin/sh\n" * 20, BUILD_ID, "is not a program"),

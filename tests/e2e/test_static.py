@@ -106,7 +106,7 @@ def test_it_can_be_paused_and_has_a_flight_recorder(spawn):
 
 def test_the_view_opens(terminal):
     terminal.start(EVTAP, "run", "--top", scenes(*STATIC), "work", 7, "wait", until=r"^ *work .*\d")
-    terminal.press("q", until="goes on")
+    terminal.press("q", until="is still running")
     terminal.press("Enter")
     assert terminal.status() == 0
 
@@ -152,7 +152,7 @@ def test_the_disk_does_not_fill_whatever_becomes_of_evtap(spawn, blow):
 
 @pytest.mark.parametrize("flags, cause", [
     ([], "without eventlog support"),
-    (["-eventlog", "-rtsopts=ignoreAll"], r"takes no \+RTS"),
+    (["-eventlog", "-rtsopts=ignoreAll"], r"does not accept \+RTS"),
 ])
 def test_one_that_cannot_log_runs_once_as_usual_with_a_line_on_why(flags, cause):
     if not flags and "Send binary eventlog" in greeter().read_text("latin-1"):

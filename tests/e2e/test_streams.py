@@ -110,7 +110,7 @@ def test_a_gap_makes_no_span_and_no_burst():
     assert spans(figures)["job"]["count"] == 7
     assert spans(figures)["torn"]["count"] == 0
     assert figures["heap"]["allocated_bytes"] == 12
-    assert "broke off" in str(figures["notices"])
+    assert "was interrupted" in str(figures["notices"])
     assert S <= figures["end_ns"] - figures["start_ns"] < 2 * S
 
 
@@ -173,7 +173,7 @@ def test_top_goes_on_without_a_quiet_capability_and_counts_its_block_as_late(ter
     go.set()
     terminal.wait(r"^ behind +\S+ +1 ")
     terminal.press("s", until="Wrote")
-    assert "3 events came late" in last_snapshot()
+    assert "3 events arrived late" in last_snapshot()
 
 
 def test_a_recording_of_a_socket_starts_at_its_first_event():
@@ -187,9 +187,9 @@ def test_dump_reads_a_socket():
 
 def test_each_failure_names_its_cause():
     for target, cause in [("unix:none", "no such socket"), ("tcp:4242", "expected tcp:HOST:PORT"),
-                          (f"tcp:127.0.0.1:{free_port()}", "nothing listens"),
+                          (f"tcp:127.0.0.1:{free_port()}", "nothing is listening"),
                           (serve(b"", host="127.0.0.1"), "without sending"),
-                          (serve([b"220 mail is ready\r\n"]), "is not an eventlog")]:
+                          (serve([b"220 mail is ready\r\n"]), "as an eventlog: it seems to be text")]:
         result = evtap("totals", target, status=None)
         assert result.returncode and cause in result.stderr
 

@@ -149,9 +149,9 @@ def test_a_stretch_by_the_wall_clock():
 
 @pytest.mark.parametrize("arguments, status, cause", [
     ("--from soon", 2, "--from takes a time"), ("--to -1s", 2, "--to takes a time"),
-    ("--from 2us --to 2us", 2, "must come before"), ("--from 1us --last 1us", 2, "give one"),
+    ("--from 2us --to 2us", 2, "must come before"), ("--from 1us --last 1us", 2, "give only one"),
     ("--last 0", 2, "above 0"), ("--from 1s", 1, "runs from 1.00us to 5.00us"),
-    ("--to 0", 1, "lies outside"), ("--from 14:03", 1, "does not tell the wall clock"),
+    ("--to 0", 1, "is outside"), ("--from 14:03", 1, "has no wall-clock time"),
 ])
 def test_a_wrong_stretch_is_explained(arguments, status, cause):
     log = Log().span(1000, 5000, "job").save()

@@ -119,7 +119,7 @@ def test_a_leak_past_the_limit_is_named_and_says_when_it_estimates():
     assert "led by `poller` (100,000 threads, blocked on STM)" in leak["text"]
     text = evtap("threads", path).stdout
     assert re.search(r"^poller +~99,999 +blocked on STM +~101s", text, re.M)
-    assert re.search(r"^pool \* +5,000 ", text, re.M) and "~ is an estimate" in text
+    assert re.search(r"^pool \* +5,000 ", text, re.M) and "~ marks an estimate" in text
 
 
 def test_a_leak_is_told_from_a_larger_pool_also_after_the_exit():

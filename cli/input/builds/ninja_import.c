@@ -75,11 +75,11 @@ static int replace(struct input *input, const struct ninja_build *build)
 
 	if (fd < 0)
 		return complain(
-			"cannot keep %s in a temporary file: %s; TMPDIR says where that goes",
+			"cannot keep %s in a temporary file: %s; set TMPDIR to another folder",
 			input->name, strerror(-fd));
 	if (build->earlier_lines)
-		complain("%s: this is its last build, which leaves out %llu line%s", input->name,
-			 (unsigned long long)build->earlier_lines,
+		complain("%s: reading only the last build, and skipping %llu earlier line%s",
+			 input->name, (unsigned long long)build->earlier_lines,
 			 build->earlier_lines == 1 ? "" : "s");
 	close(input->fd);
 	input->fd = fd;
