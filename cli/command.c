@@ -13,6 +13,7 @@
 #include "cli/help.h"
 #include "cli/prefix_options.h"
 #include "cli/probe_options.h"
+#include "cli/suggest.h"
 #include "cli/symbols_option.h"
 #include "collector/symbols/late_names.h"
 #include "eventlog/arguments.h"
@@ -72,6 +73,14 @@ int complain_of_usage(const struct command *command, const char *format, ...)
 	fprintf(stderr, "Try 'evtap %s%s--help'.\n", command ? command->name : "",
 		command ? " " : "");
 	return STATUS_USAGE;
+}
+
+int complain_of_missing_operand(const struct command *command, const char *operand)
+{
+	const char *example = command->examples + strspn(command->examples, " ");
+
+	return complain_of_usage(command, "%s needs a %s, as in: %.*s", command->name, operand,
+				 (int)strcspn(example, "\n"), example);
 }
 
 int finish_output(int err)
@@ -184,6 +193,34 @@ static int take_setting(const struct command *command, const struct setting *set
 	return setenv(setting->variable, text, 1) ? complain("out of memory") : STATUS_DONE;
 }
 
+static int complain_of_long_option(const struct command *command, const struct option *known,
+				   const char *word)
+{
+	const char *name = word + strspn(word, "-");
+	struct suggestion suggestion = {name, strcspn(name, "=")};
+
+	for (; known->name; known++)
+		suggestion_consider(&suggestion, known->name);
+	if (!suggestion.best)
+		return complain_of_usage(command, "unknown option '%s'", word);
+	return complain_of_usage(command, "unknown option '%s'; did you mean '--%s'?", word,
+				 suggestion.best);
+}
+
+/* Two mistakes after which getopt_long() would take the wrong word as CMD or as the value. */
+static int check_setting_value(const struct command *command, const struct setting *setting,
+			       const char *word, const char *next)
+{
+	struct settings trial = {0};
+
+	if (!strcmp(word, "--"))
+		return complain_of_usage(command, "--%s needs a value", setting->name);
+	if (!optarg && next && !setting->set(&trial, next))
+		return complain_of_usage(command, "--%s takes its value after '=': write --%s=%s",
+					 setting->name, setting->name, next);
+	return STATUS_DONE;
+}
+
 /* `word` is the argument that getopt_long() has last passed. */
 static int take_option(struct invocation *invocation, int code, const char *word)
 {
@@ -194,10 +231,8 @@ static int take_option(struct invocation *invocation, int code, const char *word
 	if (code == '?' && optopt >= CODE_REVEAL)
 		return complain_of_usage(command, "%.*s takes no value", (int)strcspn(word, "="),
 					 word);
-	if (code == '?' && optopt)
-		return complain_of_usage(command, "unknown option '-%c'", optopt);
 	if (code == '?')
-		return complain_of_usage(command, "unknown option '%s'", word);
+		return complain_of_usage(command, "unknown option '-%c'", optopt);
 	if (code == CODE_REVEAL) {
 		arguments_reveal();
 		probe_options_reveal();
@@ -234,7 +269,16 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 			return STATUS_DONE;
 		}
 
-		int status = take_option(invocation, code, argv[optind - 1]);
+		if (code == '?' && !optopt)
+			return complain_of_long_option(command, tables.words, argv[optind - 1]);
+
+		int status =
+			code >= CODE_SETTING && command->starts_program
+				? check_setting_value(command, &setting_table[code - CODE_SETTING],
+						      argv[optind - 1], argv[optind])
+				: STATUS_DONE;
+
+		status = status ?: take_option(invocation, code, argv[optind - 1]);
 		if (status)
 			return status;
 	}
@@ -242,8 +286,7 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	invocation->operands = argv + optind;
 	invocation->operand_count = argc - optind;
 	if (command->required_operand && !invocation->operand_count)
-		return complain_of_usage(command, "%s needs a %s", command->name,
-					 command->required_operand);
+		return complain_of_missing_operand(command, command->required_operand);
 	if (invocation->operand_count > command->max_operands)
 		return complain_of_usage(command, "unexpected argument '%s'",
 					 invocation->operands[command->max_operands]);

@@ -112,5 +112,8 @@ int complain(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The same, then where to find help. `command` may be NULL. Returns STATUS_USAGE. */
 int complain_of_usage(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Shows the command's first example. Returns STATUS_USAGE. */
+int complain_of_missing_operand(const struct command *command, const char *operand);
+
 /* Flushes stdout. Complains once of a failed write, or else of `err`. Returns an exit status. */
 int finish_output(int err);

@@ -4,6 +4,29 @@
 
 #include "cli/command.h"
 #include "cli/help.h"
+#include "cli/suggest.h"
+
+static int complain_of_command(const char *name)
+{
+	struct suggestion suggestion = {name, strlen(name)};
+
+	if (*name == '-')
+		return complain_of_usage(NULL,
+					 "unknown option '%s'; the command comes first, as in: "
+					 "evtap totals --json name:service",
+					 name);
+	for (const struct command *const *at = command_table; *at; at++)
+		suggestion_consider(&suggestion, (*at)->name);
+	if (suggestion.best)
+		return complain_of_usage(NULL, "unknown command '%s'; did you mean '%s'?", name,
+					 suggestion.best);
+	if (strpbrk(name, "./:0123456789"))
+		return complain_of_usage(NULL,
+					 "unknown command '%s'; use 'evtap run -- %s' to start a "
+					 "program, or 'evtap totals %s' to read a process or a log",
+					 name, name, name);
+	return complain_of_usage(NULL, "unknown command '%s'", name);
+}
 
 static int dispatch(int argc, char **argv)
 {
@@ -34,8 +57,7 @@ static int dispatch(int argc, char **argv)
 		setlocale(LC_CTYPE, "");
 		return command_run(*at, argc, argv);
 	}
-	return complain_of_usage(NULL, "unknown %s '%s'", *name == '-' ? "option" : "command",
-				 name);
+	return complain_of_command(name);
 }
 
 int main(int argc, char **argv)

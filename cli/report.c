@@ -103,17 +103,18 @@ static int report_run(const struct invocation *invocation)
 		return finish_output(0);
 	}
 	if (!invocation->operand_count)
-		return complain_of_usage(invocation->command, "report needs a TARGET");
+		return complain_of_missing_operand(invocation->command, "TARGET");
 	if (options[OPTION_CHROME])
 		return chrome_job_run(invocation);
 	if (options[OPTION_GRANULARITY])
-		return complain_of_usage(invocation->command, "--granularity goes with --chrome");
+		return complain_of_usage(invocation->command,
+					 "--granularity works only with --chrome");
 	if (options[OPTION_HTML] || page_options_given(invocation))
 		return page_job_run(invocation);
 	if (options[OPTION_OUT])
-		return complain_of_usage(
-			invocation->command,
-			"-o goes with --html or --chrome; the other reports have fixed names");
+		return complain_of_usage(invocation->command,
+					 "-o works only with --html or --chrome; the other reports "
+					 "have fixed names");
 	for (size_t i = 0; i < REPORT_FILES; i++)
 		job.wanted[i] = wants_all || options[i];
 

@@ -35,6 +35,8 @@ const struct command run_command = {
 		   "Haskell program. Add --top to watch it live, or run 'evtap top' or 'evtap "
 		   "totals' in another terminal. When CMD exits, evtap writes a snapshot: a "
 		   "picture and the totals.\n\n"
+		   "Tracing starts when CMD serves requests, marks a span or runs GHC's runtime. "
+		   "To trace any other program, such as a client, add --sample.\n\n"
 		   "The exit status is that of CMD, or 127 if CMD is not found, or 126 if it "
 		   "cannot be run. A statically linked GHC program is traced from outside; to get "
 		   "a snapshot of it, send the signal to evtap.\n",

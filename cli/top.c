@@ -66,8 +66,12 @@ const struct command top_command = {
 		    "  evtap top name:service -d 2s\n"
 		    "  evtap top unit:web\n"
 		    "  evtap top service.eventlog --last 30s\n",
-	.options[OPTION_INTERVAL] = {"interval", "time between updates [500ms]", "TIME", 'd'},
-	.options[OPTION_OUT] = {"out", "folder that the snapshot key writes in [.]", "DIR", 'o'},
+	.options[OPTION_INTERVAL] = {"interval", "the time between updates (default: 500ms)",
+				     "TIME", 'd'},
+	.options[OPTION_OUT] =
+		{"out",
+		 "the folder for snapshots that you take in the view (default: the current folder)",
+		 "DIR", 'o'},
 	.options[OPTION_CHILDREN] = CHILDREN_OPTION,
 	RANGE_OPTIONS(OPTION_RANGE),
 	.max_operands = INT_MAX,

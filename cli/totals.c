@@ -213,7 +213,7 @@ const struct command totals_command = {
 		    "  evtap totals build/ --by detail\n"
 		    "  evtap totals service.eventlog.zst\n",
 	.options[OPTION_JSON] = {"json", "print JSON, with times in nanoseconds"},
-	.options[OPTION_FOR] = {"for", "wait so long, and cover only that period", "TIME"},
+	.options[OPTION_FOR] = {"for", FOR_HELP, "TIME"},
 	.options[OPTION_SLOWEST] = {"slowest",
 				    "show one span: its slowest, its waits and its functions",
 				    "NAME"},

@@ -10,6 +10,7 @@
 
 #include "cli/command.h"
 #include "cli/run/outside.h"
+#include "cli/run/record_check.h"
 #include "live/settings.h"
 
 #define LIBRARY "libevtap.so"
@@ -27,7 +28,8 @@ int launch_find_library(char *folder)
 	char self[PATH_MAX], path[2 * PATH_MAX];
 
 	if (!realpath("/proc/self/exe", self))
-		return complain("cannot find where evtap is: /proc/self/exe: %s", strerror(errno));
+		return complain("cannot find the path of evtap itself: /proc/self/exe: %s",
+				strerror(errno));
 	*strrchr(self, '/') = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		snprintf(path, sizeof(path), "%s/%s/" LIBRARY, self, places[i]);
@@ -130,6 +132,23 @@ static void name_own_process(void)
 	setenv(RUN_PID_VARIABLE, pid, 1);
 }
 
+/* The library reports a bad setting. */
+static void say_nothing(const char *format UNUSED, ...)
+{
+}
+
+static void prepare_recording(const char *program)
+{
+	struct settings settings;
+
+	settings_init(&settings, say_nothing);
+	if (!*settings.record)
+		return;
+	/* This path is absolute, so it holds after a script has changed its working folder. */
+	setenv("EVTAP_RECORD", settings.record, 1);
+	record_check_start(program, settings.record);
+}
+
 int launch_exec(char **argv)
 {
 	char path[PATH_MAX];
@@ -151,6 +170,8 @@ int launch_exec(char **argv)
 			 argv[0]);
 	else if (inspection.is_static)
 		status = outside_run(path, argv, inspection);
+	else
+		prepare_recording(basename(argv[0]));
 	return status < 0 ? launch_become(argv[0], argv) : status;
 }
 
@@ -158,8 +179,14 @@ int launch_become(const char *program, char **argv)
 {
 	execvp(program, argv);
 
-	int cause = errno;
-	complain("cannot run %s: %s", argv[0],
-		 cause == ENOENT && !strchr(argv[0], '/') ? "command not found" : strerror(cause));
+	const int cause = errno;
+	const bool is_not_in_path = cause == ENOENT && !strchr(argv[0], '/');
+
+	if (is_not_in_path && !access(argv[0], X_OK))
+		complain("cannot run %s: command not found; for the one in this folder, write ./%s",
+			 argv[0], argv[0]);
+	else
+		complain("cannot run %s: %s", argv[0],
+			 is_not_in_path ? "command not found" : strerror(cause));
 	return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

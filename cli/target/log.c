@@ -61,6 +61,11 @@ int target_open_log(const char *path, struct target **out)
 		return complain("there is no file %s; for a running program, write name:%s", path,
 				path);
 
+	if (strstr(path, "://") && access(path, F_OK))
+		return complain(
+			"%s is a URL, but evtap watches a process: give its pid, or name:PROG",
+			path);
+
 	struct log_target *log = calloc(1, sizeof(*log));
 	int status = log ? input_open(path, INPUT_EVENTS, &log->input) : complain("out of memory");
 

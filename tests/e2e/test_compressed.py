@@ -98,7 +98,7 @@ def test_a_cut_file_gives_what_came_before(suffix):
     result = evtap("totals", "--json", write("a.cut", packed[:len(packed) * 3 // 4]), status=3)
     assert 12000 < spans(json.loads(result.stdout))["job"]["count"] < 24000
     assert "the compressed data is cut short" in result.stderr
-    assert "nothing of a.cut" in evtap("totals", write("a.cut", packed[:40]), status=1).stderr
+    assert "no part of a.cut" in evtap("totals", write("a.cut", packed[:40]), status=1).stderr
 
 
 @pytest.mark.parametrize("suffix, at", [("gz", -6), ("zst", -2), ("xz", -10)])
@@ -117,7 +117,7 @@ def test_a_file_that_expands_without_end_is_refused():
 def test_the_copy_goes_to_tmpdir():
     result = evtap("totals", write("a.gz", gzip.compress(SMALL)), status=1,
                    env={**os.environ, "TMPDIR": "missing"})
-    assert "No such file or directory; TMPDIR" in result.stderr
+    assert "No such file or directory; set TMPDIR" in result.stderr
 
 
 def test_names_of_outputs_leave_the_ending_out():

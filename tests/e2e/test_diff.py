@@ -106,7 +106,8 @@ def test_runs_of_different_length_compare_for_each_unit_of_work():
     assert result["per"] == {"name": "request", "old": 10, "new": 30}
     runs = pair(longer, gc=30 * MS, allocated=400 * MIB)
     assert failures(diff(*runs, *GATE, "--per", "request", status=4)) == {"heap.allocated_bytes"}
-    assert "no span named 'nope' ends in old" in evtap("diff", *runs, "--per", "nope", status=1).stderr
+    said = evtap("diff", *runs, "--per", "nope", status=1).stderr
+    assert "no span named 'nope' ends in old" in said
 
 
 def test_a_gate_with_nothing_to_judge_does_not_pass():

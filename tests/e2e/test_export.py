@@ -343,7 +343,7 @@ def test_a_live_process_is_not_held_up_and_what_is_dropped_is_counted(receiver, 
     parrot.communicate()
     receiver.may_answer.set()
     said = command.communicate()[1].replace(",", "")
-    sent, dropped = map(int, re.search(r"sent (\d+) .* dropped (\d+) as", said).groups())
+    sent, dropped = map(int, re.search(r"sent (\d+) .* dropped (\d+) because", said).groups())
     assert (sent + dropped, command.returncode) == (3001, 3)
     assert sent == 1 + sum(body.count(name.encode()) for body in receiver.accepted) // 2
     assert b"late" in receiver.accepted[-1]

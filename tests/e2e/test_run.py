@@ -25,10 +25,36 @@ def test_it_traces_with_the_settings_and_exits_as_the_program_does():
     evtap("run", "--", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
 
 
+def test_a_recording_that_was_never_written_is_explained():
+    Path("old").write_text("an earlier run")
+    # cat closes its stderr before it exits, and the shell calls _exit().
+    for path, command, status in (("new", ["cat", "/dev/null"], 0),
+                                  ("old", ["sh", "-c", "exit 7"], 7),
+                                  ("new", ["sh", "-c", "kill -KILL $$"], -signal.SIGKILL)):
+        said = evtap("run", "--record", path, "--", *command, status=status).stderr
+        assert re.fullmatch(rf"evtap: {command[0]} has exited with nothing to trace, so it did not "
+                            rf"write /.*/{path}\. .*--sample.*\n", said)
+    assert "No such file" in evtap("run", "--record", "no/such", "true").stderr
+    assert os.listdir() == ["old"]
+
+    assert "did not write" not in evtap("run", "--sample", "--record", "new", "true").stderr
+    assert Path("new").stat().st_size
+
+
+def test_a_recording_stays_in_place_and_its_check_is_not_the_programs_child():
+    Path("elsewhere").mkdir()
+    script = 'cd elsewhere; read -r list </proc/$$/task/$$/children; echo "[$list]"; exec "$0"'
+    result = evtap("run", "--record", "r", "sh", "-c", script, PARROT, input=SONG)
+    assert result.stdout.startswith("[]\n") and "did not write" not in result.stderr
+    assert "sing" in evtap("totals", "r").stdout
+
+
 def test_a_program_that_cannot_start():
     Path("data").touch()
     assert "command not found" in evtap("run", "no-such-program", status=127).stderr
     assert "Permission denied" in evtap("run", "./data", status=126).stderr
+    Path("data").chmod(0o700)
+    assert "write ./data" in evtap("run", "data", status=127).stderr
 
 
 def test_an_earlier_preload_stays_and_ours_is_added_once():
@@ -64,7 +90,7 @@ def test_the_view_needs_a_terminal_before_anything_starts():
 
 def test_quitting_the_view_leaves_the_program_its_terminal(terminal):
     terminal.start(EVTAP, "run", "--top", PARROT, 9, until="LIVE")
-    terminal.press("q", until="parrot goes on")
+    terminal.press("q", until="parrot is still running")
     terminal.press("hello", "Enter", until="^heard hello")
     terminal.press("C-d")
     assert terminal.status() == 9
@@ -110,7 +136,7 @@ def test_job_control_with_the_view_open_and_closed(terminal):
     terminal.press(f"{EVTAP} run --top {PARROT}", "Enter", until="LIVE")
     terminal.press("C-z", until="Stopped")
     terminal.press("clear; fg", "Enter", until="LIVE")
-    terminal.press("q", until="goes on")
+    terminal.press("q", until="is still running")
     terminal.press("C-z", until="Stopped")
     terminal.press("bg; sleep 0.3; clear; jobs; kill %1; wait %1; echo status $?", "Enter",
                    until=r"(?s)Running.*status 143")

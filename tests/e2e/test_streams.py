@@ -189,7 +189,7 @@ def test_each_failure_names_its_cause():
     for target, cause in [("unix:none", "no such socket"), ("tcp:4242", "expected tcp:HOST:PORT"),
                           (f"tcp:127.0.0.1:{free_port()}", "nothing is listening"),
                           (serve(b"", host="127.0.0.1"), "without sending"),
-                          (serve([b"220 mail is ready\r\n"]), "as an eventlog: it seems to be text")]:
+                          (serve([b"220 mail is ready\r\n"]), "eventlog: it seems to be text")]:
         result = evtap("totals", target, status=None)
         assert result.returncode and cause in result.stderr
 
