@@ -181,7 +181,7 @@ static void paint_figures(struct screen *screen, struct line_range area)
 		meters_paint(&screen->figures, &area);
 	if (*screen->trouble.text && spare_lines(area) > 1)
 		paint_status_line(&screen->trouble, area.top++);
-	alerts_paint(&screen->figures, &area, MIN(spare_lines(area) - 1, 3));
+	alerts_paint(&screen->figures, &area, MIN(spare_lines(area) - 1, pane ? 1 : 3));
 	if (!pane && screen->tab != TAB_FINDINGS)
 		findings_paint(&screen->figures, &area, spare_lines(area) / 3);
 	if (*note->text && spare_lines(area) > 0)

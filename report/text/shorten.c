@@ -22,7 +22,7 @@ enum {
 	PIECES = FIRST_DIFFERENCE + MOST_DIFFERENCES,
 };
 
-struct short_name {
+struct shortening {
 	const char *name;
 	size_t length, width;
 	struct piece pieces[PIECES];
@@ -46,7 +46,7 @@ static bool starts_word(const char *at)
 	return is_in_word(*at) && !is_in_word(at[-1]);
 }
 
-static size_t word_after(const struct short_name *name, size_t at, size_t most)
+static size_t word_after(const struct shortening *name, size_t at, size_t most)
 {
 	size_t end = MIN(at + 1, name->length);
 
@@ -56,7 +56,7 @@ static size_t word_after(const struct short_name *name, size_t at, size_t most)
 	return end;
 }
 
-static size_t word_before(const struct short_name *name, size_t at, size_t most)
+static size_t word_before(const struct shortening *name, size_t at, size_t most)
 {
 	size_t start = at ? at - 1 : 0;
 
@@ -67,7 +67,7 @@ static size_t word_before(const struct short_name *name, size_t at, size_t most)
 }
 
 /* Joins the pieces in `text`. False if they do not fit. */
-static bool join_pieces(struct short_name *name)
+static bool join_pieces(struct shortening *name)
 {
 	size_t used = 0;
 
@@ -94,7 +94,7 @@ static bool join_pieces(struct short_name *name)
 }
 
 /* False if that changes nothing, or does not fit. */
-static bool keep(struct short_name *name, int index, size_t from, size_t to)
+static bool keep(struct shortening *name, int index, size_t from, size_t to)
 {
 	const struct piece old = name->pieces[index];
 
@@ -105,7 +105,7 @@ static bool keep(struct short_name *name, int index, size_t from, size_t to)
 	return false;
 }
 
-static bool grow(struct short_name *name, int index, size_t most)
+static bool grow(struct shortening *name, int index, size_t most)
 {
 	const struct piece piece = name->pieces[index];
 
@@ -133,7 +133,7 @@ static size_t find_difference(const char *name, struct name_list others, size_t 
 }
 
 /* The names that are most like it come first, as they are the hardest to tell from it. */
-static void keep_differences(struct short_name *name, struct name_list others)
+static void keep_differences(struct shortening *name, struct name_list others)
 {
 	size_t limit = name->length + 1;
 
@@ -163,7 +163,7 @@ size_t shorten_name(char *copy, size_t size, const char *name, struct name_list 
 		return text_fit(copy, size, name, width);
 
 	const size_t length = strlen(name);
-	struct short_name result = {name, length, width, .pieces[TAIL] = {length, length}};
+	struct shortening result = {name, length, width, .pieces[TAIL] = {length, length}};
 
 	keep_differences(&result, others);
 	if (!result.pieces[HEAD].to)

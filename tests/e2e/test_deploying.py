@@ -263,7 +263,8 @@ def test_files_and_processes_together(spawn):
         known_log().save(name)
     assert spans(totals("a.log", "b.log"))["quick"]["count"] == 20
     assert spans(totals("a.log", "b.log", "--to", "605ms"))["mid"]["count"] == 4
-    assert re.search(r" log .* a\.log\n.* b\.log\n$", evtap("totals", "--all", "a.log", "b.log").stdout)
+    assert re.search(r" log .* a\.log\n.* b\.log\n$",
+                     evtap("totals", "--all", "a.log", "b.log").stdout)
     for logs in (["a.log"], ["a.log", "b.log"]):
         assert "a productivity of 90%" in evtap("totals", "--all", *logs).stdout
     Path("merged.json").write_text(evtap("totals", "--json", "a.log", "b.log").stdout)

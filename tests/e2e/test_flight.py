@@ -46,7 +46,8 @@ def test_a_snapshot_has_an_eventlog_with_the_same_figures(spawn):
     host = start_host(spawn, "spans", 123, "names", 5, "rest")
     live = totals(host.pid)
     assert live["flight_bytes"] == 8 << 20 and live["flight_ns"] == live["end_ns"]
-    assert "The flight recorder (8.00MiB) holds the last" in evtap("totals", "--all", host.pid).stdout
+    text = evtap("totals", "--all", host.pid).stdout
+    assert "The flight recorder (8.00MiB) holds the last" in text
     host.send_signal(signal.SIGUSR2)
     wait_for(lambda: files() == snapshots(host.pid, 0))
     assert evtap("snapshot", host.pid).stdout.split()[2] == f"host.{host.pid}.1.eventlog"

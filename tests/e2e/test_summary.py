@@ -81,7 +81,8 @@ def test_allocation_is_rated_by_running_time_and_the_wait_is_apart_from_gc():
     figures = totals(log.save())
     assert figures["heap"]["allocation_rate"] == 2 * 10**9
     assert [figures["gc"][key] for key in ("sync_ns", "total_ns", "mutator_ns")] == [50, 150, 350]
-    assert "350ns of 500ns, a productivity of 70%" in evtap("totals", "--all", "made.eventlog").stdout
+    text = evtap("totals", "--all", "made.eventlog").stdout
+    assert "350ns of 500ns, a productivity of 70%" in text
 
 
 SUMS = {"count", "total_ns", "self_ns", "active_ns", "run_ns", "runnable_ns", "gc_ns", "blocked_ns",

@@ -120,7 +120,8 @@ def test_a_young_run_is_too_early():
     path = log_of(lambda t: 100 + 100 * t, 10 * S).save()
     row = trends(path)["live bytes"]
     assert (row["verdict"], row["per_hour"]) == ("too early", None)
-    assert re.search(r"live bytes .* 100MiB +200MiB .*too early", evtap("totals", "--all", path).stdout)
+    assert re.search(r"live bytes .* 100MiB +200MiB .*too early",
+                     evtap("totals", "--all", path).stdout)
 
 
 def test_three_days_keep_the_last_one():

@@ -102,6 +102,21 @@ static void add_span_evidence(const struct figures *figures, struct buffer *rows
 	}
 }
 
+static void add_stall_evidence(const struct figures *figures, struct buffer *rows,
+			       const struct stall_row *stall)
+{
+	const struct instance_row *kept = stall_instance(figures->snapshot, stall);
+
+	if (kept) {
+		struct instance_row instance = *kept;
+
+		instance.roles |= stall->is_open ? INSTANCE_OPEN : 0;
+		add_instance(figures, rows, "the span that ran", stall->span, &instance);
+	}
+	leads_add(figures, rows, "the thread that ran",
+		  link_to_thread(figures, stall->pid, stall->thread, false), stall->duration_ns);
+}
+
 static void make_evidence(const struct figures *figures, struct buffer *rows)
 {
 	const struct diagnosis diagnosis = diagnose(figures->snapshot);
@@ -111,13 +126,8 @@ static void make_evidence(const struct figures *figures, struct buffer *rows)
 
 	if (symptom->span)
 		add_span_evidence(figures, rows, symptom);
-	if (stall) {
-		add_instance(figures, rows, "the span that ran", stall->span,
-			     stall_instance(figures->snapshot, stall));
-		leads_add(figures, rows, "the thread that ran",
-			  link_to_thread(figures, stall->pid, stall->thread, false),
-			  stall->duration_ns);
-	}
+	if (stall)
+		add_stall_evidence(figures, rows, stall);
 	if (symptom->wait) {
 		leads_add(figures, rows, "the waits", link_to(&waits_view, symptom->wait),
 			  symptom->wait->total_ns);
