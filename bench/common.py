@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -44,6 +45,15 @@ def haskell(source: str, *flags: str) -> str:
                 *flags]).strip()
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def children(pid: int) -> list[int]:
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def status_mb(pid: int, field: str = "VmRSS") -> float:
     """A memory figure of /proc/PID/status."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
@@ -74,12 +84,15 @@ def collector_beside(pid: int) -> Optional[int]:
     return None
 
 
-def collector_cpu_ns(pid: int) -> int:
-    """The CPU time of evtap's live threads, inside a host or beside it."""
+def collector_tasks(pid: int) -> list[Path]:
+    """evtap's live threads, inside a host or beside it."""
     collector = collector_beside(pid)
-    return sum(int((task / "schedstat").read_text().split()[0])
-               for task in Path(f"/proc/{collector or pid}/task").iterdir()
-               if collector or (task / "comm").read_text().startswith("evtap-"))
+    return [task for task in Path(f"/proc/{collector or pid}/task").iterdir()
+            if collector or (task / "comm").read_text().startswith("evtap-")]
+
+
+def collector_cpu_ns(pid: int) -> int:
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in collector_tasks(pid))
 
 
 def traced_mb(pid: int, field: str = "VmRSS") -> float:

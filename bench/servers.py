@@ -12,7 +12,6 @@ import pwd
 import re
 import shutil
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -21,7 +20,7 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
-from common import Build, collector_beside, collector_cpu_ns, print_table, run
+from common import Build, collector_beside, collector_cpu_ns, free_port, print_table, run
 
 CORES = sorted(os.sched_getaffinity(0))
 SERVER_CORES, OTHER_CORES = CORES[:1], CORES[1:] or CORES
@@ -35,14 +34,17 @@ class Server(NamedTuple):
     counted: str  # finds the number of requests in the load's output
 
 
-def nginx(folder: Path, port: int) -> list[str]:
+def nginx(folder: Path, port: int, processes: str = "master_process off",
+          log_format: str = "combined") -> list[str]:
+    """It answers every path with a file of 1 KB. `log_format` may also be "pid"."""
     (folder / "page").write_text("x" * 1000)
     paths = "".join(f"{kind}_temp_path .;" for kind in
                     ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "conf").write_text(
-        f"daemon off; master_process off; pid pid; events {{}} http {{ {paths} access_log log; "
-        f"sendfile on; server {{ listen 127.0.0.1:{port}; root {folder}; }} }}")
-    return ["/usr/sbin/nginx", "-p", str(folder), "-c", "conf", "-e", "errors"]
+        f"daemon off; {processes}; pid pid; error_log stderr; events {{}} http {{ {paths} "
+        f"sendfile on; log_format pid $pid; access_log log {log_format}; "
+        f"server {{ listen 127.0.0.1:{port} reuseport; root {folder}; try_files /page =404; }} }}")
+    return ["/usr/sbin/nginx", "-p", str(folder), "-c", "conf", "-e", "stderr"]
 
 
 def redis(folder: Path, port: int) -> list[str]:
@@ -85,9 +87,7 @@ def serving(build: Build, server: Server, is_traced: bool) -> Iterator[Copy]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.chown(folder, USER or -1, -1)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         env = {**build.preloaded(folder), "LD_PRELOAD": shutil.copy(build.library, folder)}
         with subprocess.Popen(server.command(folder, port), cwd=folder, user=USER,
                               env=env if is_traced else None, stdout=subprocess.DEVNULL,

@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Usage: soak.py BUILD_DIR [LENGTH]
 
-Traces the example Warp service under a steady load for LENGTH, such as 15s or 2h; 20m by default.
-Round after round, viewers and recorders come and go, also by being stopped and killed, settings
-change, and signals and triggers write snapshots. Fails if anything grows or a count is wrong.
+Traces the example Warp service and a pre-fork nginx, side by side and under a steady load, for
+LENGTH, such as 15s or 2h; 20m by default. Round after round, viewers and recorders come and go,
+also by being stopped and killed, settings change, signals and triggers write snapshots, and nginx
+replaces its workers. Fails if anything grows or a count is wrong.
 """
 import contextlib
 import itertools
+import operator
 import os
 import pty
 import re
@@ -18,21 +20,24 @@ import sys
 import tempfile
 import termios
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Iterator
 
-from common import Build, print_table, run, traced_mb
-from warp import CORES, Service, example, request_count, serving
+from common import Build, collector_tasks, print_table, run, traced_mb
+from services import PATIENCE_S, Traced, eventually, expect, loading, traced_nginx, traced_warp
 
 KEEP = 3
-KEPT_LIMIT = 2 * KEEP + 2  # KEEP each of periods and triggers, and what is being written
+KEPT_LIMIT = 2 * KEEP + 2  # of a worker: KEEP each of periods and triggers, and two being written
 SIGNALS_KEPT = 30
-PATIENCE_S = 30
+SIGNAL = signal.SIGRTMIN + 3  # nginx has a use for the usual one
 FIRED = ": see /"  # in what the service says when a trigger fires
+SKIPPED = "triggers skipped"
+QUIET = ["every=off", "window=off", "trigger=off"]
 SETTINGS = (
     ["every=1s", "trigger=reprice>100us,GC>1ms", "history=5s", "bucket=50ms", "html=0"],
-    ["every=off", "window=audit", "trigger=request>200us", "html=1"],
+    ["every=off", "window=audit", "trigger=GET /basket>10us", "html=1"],
     ["window=off", "history=10s", "bucket=100ms", "trigger=audit>10us,live>1MB"],
 )
 
@@ -44,37 +49,31 @@ class Sample:
     disk_mb: float
 
 
-def eventually(condition: Callable[[], object]) -> bool:
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True
-
-
-def expect(condition: Callable[[], object], what: str) -> None:
-    if not eventually(condition):
-        sys.exit(f"soak.py: waited in vain for {what}")
-
-
 class Soak:
-    def __init__(self, build: Build, service: Service, folder: Path) -> None:
-        self.build, self.service, self.folder = build, service, folder
-        self.out = folder / "out"
+    def __init__(self, build: Build, service: Traced) -> None:
+        self.build, self.service, self.folder = build, service, service.folder
+        self.out = service.folder / "out"
         self.evtap = str(build.evtap)
-        self.pid = str(service.pid)
         self.signals = 0
+
+    @property
+    def pid(self) -> str:
+        """Of one process that serves."""
+        return str(self.service.workers()[0])
+
+    def change(self, *settings: str) -> None:
+        for worker in self.service.workers():
+            run([self.evtap, "set", worker, *settings])
 
     @contextlib.contextmanager
     def viewer(self) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
         """`evtap top` once it shows the figures, and its keyboard. It is killed at the end."""
         keyboard, screen = pty.openpty()
         termios.tcsetwinsize(screen, (40, 120))
-        with subprocess.Popen([self.evtap, "top", self.pid], stdin=screen, stdout=screen,
-                              env={**os.environ, "TERM": "xterm"}) as process:
+        with subprocess.Popen([self.evtap, "top", *self.service.target()], stdin=screen,
+                              stdout=screen, env={**os.environ, "TERM": "xterm"}) as process:
             try:
-                expect(lambda: b"respond" in drain(keyboard), "a viewer to draw")
+                expect(lambda: b"/basket" in drain(keyboard), "a viewer to draw")
                 yield process, keyboard
             finally:
                 process.kill()
@@ -108,13 +107,13 @@ class Soak:
 
     def snapshot_by_signal(self) -> None:
         """evtap keeps these for ever, so now and then we empty the folder."""
-        run([self.evtap, "set", self.pid, "every=off", "window=off", "trigger=off"])
+        self.change(*QUIET)
         if self.signals == SIGNALS_KEPT:
             for path in self.out.iterdir():
                 path.unlink(missing_ok=True)
             self.signals = 0
         before = self.pictures()
-        os.kill(self.service.pid, signal.SIGUSR2)
+        os.kill(int(self.pid), SIGNAL)
         self.signals += 1
         expect(lambda: self.pictures() - before, "the signal's snapshot")
 
@@ -122,15 +121,18 @@ class Soak:
         return set(self.out.glob("*.timed.svg"))
 
     def round(self, settings: list[str]) -> None:
+        self.service.replace_workers()
+        for _ in range(50):  # each has its own connection, so threads come and go
+            self.service.get("/basket")
         self.snapshot_by_signal()
-        run([self.evtap, "set", self.pid, *settings])
+        self.change(*settings)
         with self.viewer() as (viewer, _), self.recorder() as recorder:
             viewer.send_signal(signal.SIGSTOP)
             recorder.send_signal(signal.SIGSTOP)
             self.view()
             self.record()
             with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-                run([self.evtap, "snapshot", self.pid, "-o", folder])
+                run([self.evtap, "snapshot", *self.service.target(), "-o", folder])
             with self.viewer(), contextlib.suppress(subprocess.TimeoutExpired):
                 viewer.wait(1)
 
@@ -144,9 +146,19 @@ class Soak:
 
     def holdings(self) -> tuple[int, int]:
         """evtap's threads, and the descriptors in its table and in the service's."""
-        tasks = self.service.tracer_tasks()
+        tasks = collector_tasks(self.service.pid)
         tables = [Path(f"/proc/{self.pid}"), *tasks]
-        return len(tasks), sum(len(os.listdir(table / "fd")) for table in tables)
+        return len(tasks), sum(not is_object_file(link) for table in tables
+                               for link in (table / "fd").iterdir())
+
+
+def is_object_file(link: Path) -> bool:
+    """evtap keeps one open from the first stack sample in it, which may come at any time."""
+    with contextlib.suppress(OSError):
+        if link.is_file():
+            with link.open("rb") as file:
+                return file.read(4) == b"\x7fELF"
+    return False
 
 
 def drain(terminal: int) -> bytes:
@@ -156,35 +168,31 @@ def drain(terminal: int) -> bytes:
     return drawn
 
 
-def under_load(soak: Soak, length_s: float) -> list[Sample]:
+def under_load(soak: Soak, length_s: float, least_rounds: int) -> list[Sample]:
     samples: list[Sample] = []
     end = time.monotonic() + length_s
-    with subprocess.Popen(["wrk", "-t1", "-c8", "-d1000h", "-s", Path(__file__).with_suffix(".lua"),
-                           f"http://127.0.0.1:{soak.service.port}"],
-                          stdout=subprocess.DEVNULL) as load:
-        try:
-            for settings in itertools.cycle(SETTINGS):
-                soak.round(settings)
-                samples.append(soak.sample())
-                if time.monotonic() > end and len(samples) >= 2 * len(SETTINGS):
-                    break
-        finally:
-            load.kill()
+    with loading(soak.service, connections=8, routes=0, delay_ms=4):
+        for settings in itertools.cycle(SETTINGS):
+            soak.round(settings)
+            samples.append(soak.sample())
+            if time.monotonic() > end and len(samples) >= least_rounds:
+                break
+    soak.change(*QUIET)
     return samples
 
 
-def judge(soak: Soak, length_s: float) -> bool:
+def judge(soak: Soak, length_s: float) -> list[tuple[str, bool, str]]:
     service = soak.service
-    service.get("/basket")
-    expect(lambda: request_count(soak.build, service), "the first request")
-    soak.snapshot_by_signal()  # which starts the writer's thread
-    time.sleep(0.2)
+    under_load(soak, 0, 1)  # which starts the threads that evtap makes at first need
+    service.replace_workers()
+    time.sleep(1)
     before = soak.holdings()
-    samples = under_load(soak, length_s)
-    run([soak.evtap, "set", soak.pid, "every=off", "window=off", "trigger=off"])
-    settled = eventually(lambda: soak.holdings() == before)
+    samples = under_load(soak, length_s, 2 * len(SETTINGS))
+    counted = eventually(lambda: len(set(service.counts())) == 1)
+    counts = service.counts()
+    service.replace_workers()
+    settled = eventually(lambda: all(map(operator.le, soak.holdings(), before)))
     after = soak.holdings()
-    counted = eventually(lambda: request_count(soak.build, service) == int(service.get("/count")))
 
     # The first third is for buffers to fill, which in a short soak goes on to the end.
     allowed_mb = 2 + 150 / max(length_s, 15)
@@ -193,36 +201,38 @@ def judge(soak: Soak, length_s: float) -> bool:
                     for part in (samples[-2 * third:-third], samples[-third:]))
     kept = max(sample.kept for sample in samples)
     fired = (soak.folder / "said").read_text().count(FIRED)
-    rows = [
-        ("requests: evtap's count, the server's", counted,
-         f"{request_count(soak.build, service):,}, {int(service.get('/count')):,}"),
+    return [
+        ("rounds", True, f"{len(samples):,}"),
+        ("requests: evtap's count, the server's", counted, "{:,}, {:,}".format(*counts)),
         ("resident memory: middle third, last third", last - middle < allowed_mb,
          f"{middle:.1f} MB, {last:.1f} MB; at most {traced_mb(service.pid, 'VmHWM'):.1f} MB"),
         ("evtap's threads: before, after", settled, f"{before[0]}, {after[0]}"),
         ("descriptors: before, after", settled, f"{before[1]}, {after[1]}"),
         ("snapshots from triggers", fired > 0, f"{fired:,}"),
-        ("snapshots kept, and the folder's size: at most", 0 < kept <= KEPT_LIMIT,
+        ("snapshots kept, and the folder's size: at most",
+         0 < kept <= KEPT_LIMIT * len(service.workers()),
          f"{kept}, {max(sample.disk_mb for sample in samples):.1f} MB"),
     ]
-    print_table([f"Soak of {length_s:.0f}s, {len(samples)} rounds", "Measured", ""],
-                [[name, text, "ok" if good else "FAILED"] for name, good, text in rows])
-    return all(good for _, good, _ in rows)
+
+
+def soak_one(build: Build, service: Traced, length_s: float) -> list[tuple[str, bool, str]]:
+    try:
+        return judge(Soak(build, service), length_s)
+    finally:
+        with open(service.folder / "said") as lines:
+            sys.stderr.writelines(line for line in lines
+                                  if FIRED not in line and SKIPPED not in line)
 
 
 def main(build: Build, length_s: float) -> int:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "out").mkdir()
-        env = {**build.preloaded(folder / "out"), "EVTAP_KEEP": str(KEEP), "EVTAP_FLIGHT": "1MB"}
-        with open(folder / "said", "w") as said, \
-                serving(example(), scratch, env=env, stderr=said) as service:
-            for task in Path(f"/proc/{service.pid}/task").iterdir():
-                os.sched_setaffinity(int(task.name), CORES)
-            try:
-                return 0 if judge(Soak(build, service, folder), length_s) else 1
-            finally:
-                with open(said.name) as lines:
-                    sys.stderr.writelines(line for line in lines if FIRED not in line)
+    settings = {"EVTAP_KEEP": str(KEEP), "EVTAP_FLIGHT": "1MB", "EVTAP_SIGNAL": str(SIGNAL)}
+    with traced_warp(build, settings) as warp, traced_nginx(build, 3, settings) as nginx, \
+            ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda one: soak_one(build, one, length_s), (warp, nginx)))
+    for name, rows in zip(("Warp", "nginx"), results):
+        print_table([f"{name}, for {length_s:.0f}s", "Measured", ""],
+                    [[what, text, "ok" if good else "FAILED"] for what, good, text in rows])
+    return 0 if all(good for rows in results for _, good, _ in rows) else 1
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ import contextlib
 import http.client
 import os
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -25,7 +24,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Iterable, Iterator, Mapping, NamedTuple, Optional, Sequence, Union
 
-from common import Build, haskell, print_table, status_mb
+from common import Build, free_port, haskell, print_table, status_mb
 
 ROUNDS = 20
 TURN_S = 0.2
@@ -88,9 +87,7 @@ def example() -> str:
 def serving(program: str, folder: str, options: Sequence[str] = (),
             env: Optional[Mapping[str, str]] = None,
             stderr: Optional[IO[str]] = None) -> Iterator[Service]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with subprocess.Popen([program, str(port), *options], cwd=folder, env=env, stderr=stderr,
                           preexec_fn=lambda: os.sched_setaffinity(0, SERVICE_CORES)) as process:
         try:
