@@ -269,6 +269,6 @@ void findings_paint(const struct figures *figures, struct line_range *area, int 
 		pen_put(&pen, STYLE_BAD, " %-6s ", describe_symptom_kind(symptom->kind));
 		area->top += pen_wrap(pen, STYLE_PLAIN,
 				      describe_symptom(figures->snapshot, symptom).text,
-				      MIN(max_lines / count, 2));
+				      3 * count <= max_lines ? 2 : 1);
 	}
 }

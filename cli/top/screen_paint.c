@@ -183,7 +183,7 @@ static void paint_figures(struct screen *screen, struct line_range area)
 		paint_status_line(&screen->trouble, area.top++);
 	alerts_paint(&screen->figures, &area, MIN(spare_lines(area) - 1, pane ? 1 : 3));
 	if (!pane && screen->tab != TAB_FINDINGS)
-		findings_paint(&screen->figures, &area, spare_lines(area) / 3);
+		findings_paint(&screen->figures, &area, spare_lines(area) / 2);
 	if (*note->text && spare_lines(area) > 0)
 		paint_note(note, note == &screen->message, &area);
 	if (pane && spare_lines(area) > 5)

@@ -7,6 +7,7 @@ from parrot import say, say_span, start_parrot
 from stack_logs import Samples
 from synthetic import MS, Log
 from test_one_screen import ALIKE, is_short_for, log_of
+from test_stalls import world_stop
 from test_top import open_log, rows
 
 MVAR = 7
@@ -53,6 +54,12 @@ def test_a_finding_leads_to_its_evidence(terminal):
     terminal.press("Escape", "Escape", until=r"KIND +FINDING")
 
 
+def test_the_evidence_of_a_stall_that_lasts_is_its_open_span(terminal):
+    log, end = world_stop(5000)
+    open_log(terminal, log.site(end, 0, "the end"))
+    terminal.press("!", "Enter", until=r"digest, from \S+ open for 5\.01s.*\n.* hasher \(2\)")
+
+
 def test_enter_opens_a_row_of_every_view_and_escape_returns(terminal):
     log = shop().say(1200 * MS, "#depth=3").event(1201 * MS, 58, b"ready").gc(1202 * MS, 1203 * MS)
     open_log(terminal, log.cap_create(0), size=(140, 24))
@@ -74,11 +81,12 @@ def test_the_view_opens_on_a_tab_that_has_rows(terminal):
 
 def test_a_c_program_has_only_its_own_tabs_and_a_new_one_moves_nobody(terminal, spawn):
     parrot = start_parrot(spawn)
-    terminal.start(EVTAP, "top", parrot.pid, "-d", "50ms", until="No requests or spans so far")
-    terminal.press("6", until="MARK")
+    terminal.start(EVTAP, "top", parrot.pid, "-d", "50ms",
+                   until=r"(?s)6 Marks.*No requests or spans so far")
+    terminal.press("6", until="^ MARK ")
     assert not {"Spans", "GC", "Capabilities", "Caps", "Bands", "Functions"} & set(tabs(terminal))
     say_span(parrot, "job")
-    assert "MARK" in terminal.wait("1 Spans")
+    assert "\n MARK " in terminal.wait("1 Spans")
     assert "GC" not in terminal.press("1", "Enter", until="1 Slowest")
 
 
