@@ -90,7 +90,7 @@ enum snapshot_scope {
 	SCOPE_HISTORY, /* the rolling history (or the `picture`), with its buckets */
 	SCOPE_VIEW, /* totals from the start, with the history's latest buckets and recent rates */
 	SCOPE_THREADS, /* totals, to which a session adds the stacks of waiting threads */
-	SCOPE_METRICS, /* only of a session: SCOPE_VIEW, to which it adds `recent_findings` */
+	SCOPE_METRICS, /* only of a session: totals, to which it adds `recent_findings` */
 };
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out);

@@ -149,14 +149,23 @@ static unsigned days_in(unsigned year, unsigned month)
 	return days[month] + (month == 1 && leap);
 }
 
+static unsigned days_before(unsigned year)
+{
+	const unsigned last = year - 1;
+
+	return 365 * last + last / 4 - last / 100 + last / 400;
+}
+
 /* Not gmtime_r(), which loads the host's time zone under a lock that a fork can leave held. */
 struct units units_utc(uint64_t unix_ns, int decimals)
 {
 	uint64_t seconds = unix_ns / NS_PER_S;
-	unsigned day = seconds / 86400, second = seconds % 86400, year = 1970, month = 0;
+	unsigned day = seconds / 86400, second = seconds % 86400, month = 0;
+	unsigned year = 1970 + day / 366; /* it may be too early */
 
 	if (unix_ns == UINT64_MAX)
 		return unknown;
+	day -= days_before(year) - days_before(1970);
 	while (day >= days_in(year, month)) {
 		day -= days_in(year, month);
 		month = (month + 1) % 12;

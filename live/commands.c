@@ -54,7 +54,7 @@ static int take_metrics(struct analyzer *analyzer, struct snapshot **out)
 
 	_Static_assert(SYMPTOM_KINDS <= sizeof(history->recent_findings), "a count for each kind");
 	free(history);
-	err = analyzer_snapshot(analyzer, SCOPE_VIEW, out);
+	err = analyzer_snapshot(analyzer, SCOPE_TOTALS, out);
 	for (size_t i = 0; !err && i < diagnosis.count; i++)
 		(*out)->recent_findings[diagnosis.symptoms[i].kind]++;
 	return err;

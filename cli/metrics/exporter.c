@@ -1,6 +1,7 @@
 #include "cli/metrics/exporter.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/bell.h"
 #include "base/clock.h"
@@ -27,6 +28,8 @@ struct poller {
 	uint64_t asked_ns;    /* when the open request was sent; TIME_NEVER if there is none */
 	uint64_t answered_ns; /* when the last finished request was sent; 0 before the first */
 	bool answering;
+	bool is_scraped;     /* since the last request. Only a scrape needs the findings, which cost
+				most */
 	bool stopping, done; /* its next request is the last; that request has finished */
 };
 
@@ -68,11 +71,18 @@ static void poller_run(void *context)
 		pthread_mutex_lock(&exporter->lock);
 		last = poller->stopping;
 		poller->asked_ns = clock_now_ns();
+
+		const enum snapshot_scope scope = poller->is_scraped ? SCOPE_METRICS : SCOPE_TOTALS;
+
+		poller->is_scraped = false;
 		pthread_mutex_unlock(&exporter->lock);
 
-		int err = target->kind->snapshot(target, SCOPE_METRICS, POLL_TIMEOUT_MS, &snapshot);
+		int err = target->kind->snapshot(target, scope, POLL_TIMEOUT_MS, &snapshot);
 
 		pthread_mutex_lock(&exporter->lock);
+		if (!err && scope == SCOPE_TOTALS && poller->latest)
+			memcpy(snapshot->recent_findings, poller->latest->recent_findings,
+			       sizeof(snapshot->recent_findings));
 		poller->answering = !err && !take_answer(poller, snapshot);
 		poller->answered_ns = poller->asked_ns;
 		poller->asked_ns = TIME_NEVER;
@@ -175,8 +185,10 @@ void exporter_scrape(struct exporter *exporter, bool openmetrics, FILE *out)
 	struct poller *poller;
 
 	pthread_mutex_lock(&exporter->lock);
-	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));)
+	for (size_t at = 0; (poller = map_next(&exporter->pollers, &at));) {
+		poller->is_scraped = true;
 		bell_ring(&poller->bell);
+	}
 	while (is_awaited(exporter, now_ns) &&
 	       !pthread_cond_timedwait(&exporter->answered, &exporter->lock, &deadline))
 		;
