@@ -52,7 +52,7 @@ watch_live() {
 # Records ./user, which was built with -finstrument-functions, in user.eventlog.
 record_functions() {
 	"${evtap[@]}" run --record user.eventlog -- ./user </dev/null
-	"${evtap[@]}" totals user.eventlog >recorded.txt
+	"${evtap[@]}" totals --all user.eventlog >recorded.txt
 	counted recorded.txt
 	grep -E "^$1 +[^ ]+ +1 " recorded.txt
 }
