@@ -354,7 +354,8 @@ static int tables_write(void *state, struct json *json)
 	json_figure(json, "buckets", (json->snapshot->bucket_count + stride - 1) / stride);
 	json_figure(json, "foldedNames", count_folded_names(json->snapshot));
 	json_bool(json, "hasScheduler", json->snapshot->flags & SNAPSHOT_HAS_SCHEDULER);
-	json_bool(json, "isStretch", input->opts->from_ns || input->opts->to_ns);
+	json_bool(json, "isStretch",
+		  input->opts->from_ns || (input->opts->to_ns && !input->opts->live));
 	for (int kind = 0; kind < TABLES; kind++) {
 		if (!err)
 			put_table(json, analyzer, kind, &tables[kind]);

@@ -110,5 +110,5 @@ function item(finding) {
 
 export function findings() {
   return all.length ? scopedPanel("findings", "Findings", wholeTag(), element("ul", {}, ...all.map(item)))
-    : element("p", { id: "no-findings", className: "faint" }, `No findings: nothing stands out as slow, stuck or leaking in ${WHOLE}.`);
+    : element("p", { id: "no-findings", className: "faint" }, `No findings: nothing stands out in ${WHOLE}.`);
 }

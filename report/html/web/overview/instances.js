@@ -8,6 +8,7 @@ import { placeButton, showPlace, threadOfKey, withNames } from "evtap/overview/p
 import { instanceSplit, samplingOf, splitBar } from "evtap/overview/states.js";
 import { tables, totals } from "evtap/overview/sums.js";
 import { flameButton, spanFrame } from "evtap/profile/links.js";
+import { slots } from "evtap/profile/samples.js";
 import { go, setting } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 
@@ -65,6 +66,7 @@ function slowestOfCells(span) {
   return Array.from(ends, (end, i) => {
     const [runnable, gc, blocked, foreign, unknown, hasWaits, sign, magnitude] = rest.map((column) => column[i]);
     const owner = threads[i] ? threadOfKey(threads[i] - 1) : { thread: null };
+    const [firstSlot, endSlot] = slots.between(end - lengths[i], end);
     return {
       ...attributesOf(span.key, owner.thread ?? 0, end - lengths[i], end),
       ...owner,
@@ -73,6 +75,7 @@ function slowestOfCells(span) {
       duration_ns: lengths[i],
       subscript_text: sign && Number.isSafeInteger(magnitude) ? String(sign > 1 ? -magnitude : magnitude) : null,
       thread_label: threadLabels.get(threads[i] - 1),
+      stack_samples: firstSlot < endSlot ? undefined : 0,
     };
   });
 }
@@ -85,7 +88,7 @@ function slowestOfCells(span) {
  */
 function instancesOf(span, within, onlyFailed) {
   const whole = totals.spans.find(({ name, category }) => name === span.name && category === span.category);
-  const failures = onlyFailed ? failuresOf(span.key).map((one) => ({ ...one, ...NO_STATES, subscript_text: null })) : [];
+  const failures = onlyFailed ? failuresOf(span.key).map((one) => ({ ...one, ...NO_STATES, subscript_text: null, stack_samples: 0 })) : [];
   const known = new Map([...failures, ...slowestOfCells(span), ...(whole?.slowest ?? [])]
     .map((one) => [`${one.start_ns} ${one.duration_ns} ${one.thread}`, /** @type {Instance} */ (one)]));
   const ended = [...known.values()].filter(({ start_ns: start, duration_ns: length }) =>

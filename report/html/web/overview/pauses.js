@@ -108,7 +108,7 @@ export function pauses() {
     update(within) {
       const ended = between(within.from, within.to).filter((i) => within.toEnd || starts[i] + lengths[i] < within.to);
       sums("run", within).forEach((run) => drawDistribution(spread, run, "the lengths of pauses"));
-      table.setRows(ended.sort((a, b) => lengths[b] - lengths[a]).slice(0, 100));
+      table.setRows(ended.sort((a, b) => lengths[b] - lengths[a]));
     },
   };
 }

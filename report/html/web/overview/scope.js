@@ -8,8 +8,10 @@ import { bind, covered, selection } from "evtap/state.js";
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Period } from "evtap/overview/sums.js" */
 
-/** What the page covers. */
-export const WHOLE = tables.isStretch ? `the page's stretch, ${instant(frame.start)} to ${instant(frame.end)}` : "the whole run";
+const LENGTH = frame.end - frame.start;
+
+/** What the page covers. For a snapshot that is not the program's whole run. */
+export const WHOLE = tables.isStretch ? [frame.start, frame.end].map((edge) => instant(edge, LENGTH / 100)).join(" to ") : `the whole ${duration(LENGTH)}`;
 
 /** @param {Period} within */
 export const describePeriod = ({ from, to }) => `${instant(from, tables.bucket / 10)} to ${instant(to, tables.bucket / 10)}`;

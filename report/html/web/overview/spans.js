@@ -8,7 +8,8 @@ import { all as findings } from "evtap/overview/findings.js";
 import { key, ranked, rowName, sumColumn } from "evtap/overview/parts.js";
 import { lossIn, scopedPanel, selectionTag } from "evtap/overview/scope.js";
 import { STATES, samplingOf, spanSplit, splitBar } from "evtap/overview/states.js";
-import { percentile, period, sums, tables } from "evtap/overview/sums.js";
+import { percentile, period, sums, tables, totals } from "evtap/overview/sums.js";
+import { runStacks } from "evtap/profile/samples.js";
 import { go, setting } from "evtap/state.js";
 import { Table } from "evtap/table.js";
 
@@ -25,6 +26,8 @@ const isRoute = (row) => routes.has(row.key);
 
 const hasRoutes = tables.spans.rows.some(isRoute);
 const hasBoth = hasRoutes && !tables.spans.rows.every(isRoute);
+
+const ROUTES = tables.spans.rows.some((row) => isRoute(row) && /^(postgresql|redis)$/.test(row.category ?? "")) ? "Requests" : "Routes";
 
 /** The states that any span was in. */
 const statesMet = STATES.map((_, i) => sums("spans", { ...period(), first: 0, toEnd: true }).some((row) => spanSplit(row)?.[i]));
@@ -71,10 +74,22 @@ function firstChoice(rows) {
   return blamed.find(Boolean) ?? rows.at(0);
 }
 
+function noSamples() {
+  return element("p", { id: "no-samples", className: "faint" }, "There are no stack samples, so no flame graph. To take them, start the program with ",
+    element("code", {}, "EVTAP_SAMPLE=100"), ".");
+}
+
 function foldingNote() {
   return tables.spans.others > 0 && element("p", { className: "faint" }, "Only the run's largest spans have rows here",
     tables.foldedNames > 0 && `, and the last ${exact(tables.foldedNames)} names to appear are "(other names)"`, ". ",
     element("code", {}, "evtap totals --all"), " lists them all.");
+}
+
+function noSpans() {
+  const code = (/** @type {string} */ text) => element("code", {}, text);
+  return element("p", { id: "no-spans", className: "faint" }, "No requests or spans. ", ...(totals.rts
+    ? ["To time your own work, mark it with ", code('traceEventIO "START name"'), " and ", code('"STOP name"'), "."]
+    : ["If other processes do this one's work, ", code("evtap list"), " names them. To time your own C code, use ", code('EVTAP_SCOPE("name")'), "."]));
 }
 
 /** @returns {Panel} */
@@ -91,13 +106,13 @@ export function spans() {
     empty: "None in this stretch.",
   });
   const detail = chosenSpan();
-  const list = tables.spans.rows.length > 0 && scopedPanel("spans", hasRoutes ? "Routes" : "Busiest spans", selectionTag(),
+  const list = !tables.spans.rows.length ? noSpans() : scopedPanel("spans", hasRoutes ? ROUTES : "Busiest spans", selectionTag(),
     element("div", { className: "tools wraps" },
-      hasBoth && choice([["", "Routes"], ["all", "All spans"]], () => setting("spans"), (which) => go({ spans: which })),
+      hasBoth && choice([["", ROUTES], ["all", "All spans"]], () => setting("spans"), (which) => go({ spans: which })),
       table.search.parentElement && table.search, statesMet.some(Boolean) && key(STATES.filter((_, i) => statesMet[i]))),
     table.element, foldingNote());
   return {
-    element: element("div", {}, list, detail.element),
+    element: element("div", {}, list, detail.element, hasRoutes && !runStacks.length && noSamples()),
     update(within) {
       const wanted = JSON.stringify([within.first, within.last, setting("span"), setting("spans")]);
       if (wanted !== drawn) {

@@ -71,8 +71,8 @@ export function threadGroups() {
     figure("count", (group) => group.count, exact),
     figure("oldest", (group) => group.oldest_ns, duration),
     figure("youngest", (group) => group.youngest_ns, duration),
-  ], { name: "groups", page: PAGE, search: true }).setRows(groups);
-  return groups.length > 0 && scopedPanel("thread-groups", "Threads alive", element("small", { className: "scope" }, `at the end, ${instant(totals.end_ns)}`), table.element);
+  ], { name: "groups", page: PAGE, search: groups.length > PAGE || totals.findings.some((finding) => "group" in finding) }).setRows(groups);
+  return groups.length > 0 && scopedPanel("thread-groups", "Threads alive", element("small", { className: "scope" }, `at the end, ${instant(totals.end_ns, 1e6)}`), table.element);
 }
 
 /**

@@ -58,11 +58,10 @@ function buttonTo(row) {
 /** @type {Column<Row>[]} */
 const COLUMNS = [
   { title: "In span", value: (row) => (row.key !== null && row.name === undefined ? "(no span)" : rowName("waits", row)) },
-  { title: "within", value: (row) => (row.outermost === row.name ? "" : row.outermost ?? ""), characters: 32 },
+  sumColumn("total", "total", length),
   { title: "blocked on", value: (row) => row.reason ?? "" },
   { title: "ended by", value: (row) => row.waker ?? "", characters: 32 },
   sumColumn("count", "count", (count, row) => atLeast(exact(count), row)),
-  sumColumn("total", "total", length),
   sumColumn("max", "max", length),
   {
     title: "convoy",
@@ -70,6 +69,7 @@ const COLUMNS = [
     value: ({ sum }) => sum.maxConvoy || null,
     show: (convoy) => convoy !== null && `${exact(convoy % CONVOY_THREADS)} threads, ${duration(1e3 * Math.floor(convoy / CONVOY_THREADS))}`,
   },
+  { title: "within", value: (row) => (row.outermost === row.name ? "" : row.outermost ?? ""), characters: 32 },
   { title: "a long one", value: (row) => longestOf(row)?.length ?? null, show: (_, row) => buttonTo(row) },
 ];
 

@@ -43,7 +43,7 @@ function sampleBars(graph, scale) {
       if (lit[stack]) parts[i] += slots.numbers[at + 1];
     });
   }
-  return { width, parts, wholes, counts, part: found ? "what was found" : chosen !== null ? "the function" : span !== null ? "the span" : "the graph" };
+  return { width, parts, wholes, counts, part: found ? "the matches" : chosen !== null ? "the function" : span !== null ? "the span" : "the graph" };
 }
 
 /** @param {FlameGraph} graph */
@@ -59,7 +59,7 @@ function samplesOverTime(graph) {
       drawGrid(context, scale);
       [wholes, parts].forEach((sums, isPart) => {
         context.fillStyle = colour(isPart ? "accent" : "faint");
-        fitText(context, isPart ? part : "CPU time", 12, scale.height / 2 + (isPart ? 8 : -8), scale.left - 12);
+        fitText(context, isPart ? `in ${part}` : "all CPU time", 12, scale.height / 2 + (isPart ? 8 : -8), scale.left - 12);
         context.fillStyle = colour(isPart ? "accent" : "line");
         scale.clipped(context, () => sums.forEach((sum, i) => context.fillRect(scale.left + i * width, scale.height, width, -sum * unit)));
       });
