@@ -15,7 +15,8 @@ from test_request_spans import CALL, Traffic
 from test_stalls import world_stop
 from test_thread_groups import park
 
-PLACE = '[m.setting("tab"), m.setting("thread"), ...m.selection().map((ns) => Math.round(ns / 1e6))]'
+PLACE = """[m.setting("tab"), m.setting("thread"),
+            ...m.selection().map((ns) => Math.round(ns / 1e6))]"""
 
 
 def stall():
