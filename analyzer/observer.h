@@ -66,6 +66,7 @@ struct wait_view {
 	uint64_t key; /* of its deltas */
 	uint64_t start_ns;
 	uint32_t thread, waker; /* in a convoy, the waker is the thread at its head */
+	uint32_t direct_waker;  /* in a convoy, the thread before this one */
 	bool native, has_waker;
 	uint32_t convoy_threads; /* that have waited for its release so far; 0 if none counts */
 };

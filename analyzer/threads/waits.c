@@ -227,13 +227,13 @@ static NOINLINE void on_notable_wait(struct analyzer *analyzer, struct traced_th
 static NOINLINE void notify_wait_counted(const struct analyzer *analyzer,
 					 const struct traced_thread *thread,
 					 const struct wait_total *row, struct waker waker,
-					 bool in_convoy)
+					 uint32_t direct_waker, bool in_convoy)
 {
 	if (row)
 		OBSERVER_CALL(analyzer, wait_counted,
 			      &(struct wait_view){row->key, thread->waiting_since_ns, thread->id,
-						  waker.id, thread_is_shown_native(thread),
-						  waker.is_known,
+						  waker.id, direct_waker,
+						  thread_is_shown_native(thread), waker.is_known,
 						  in_convoy ? row->convoy_threads : 0});
 }
 
@@ -275,7 +275,8 @@ void waits_on_end(struct analyzer *analyzer, struct traced_thread *thread,
 
 	if (in_convoy)
 		join_convoy(row, &release, from_ns, wait_ns);
-	OBSERVE_VIEW(analyzer, wait_counted, thread, row, release.by, in_convoy);
+	OBSERVE_VIEW(analyzer, wait_counted, thread, row, release.by, waker ? waker->id : 0,
+		     in_convoy);
 }
 
 void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread)
@@ -290,7 +291,7 @@ void waits_on_return(struct analyzer *analyzer, struct traced_thread *thread)
 	const struct wait_total *row =
 		count_wait(analyzer, thread, WAIT_REASON_FOREIGN, (struct waker){0});
 
-	OBSERVE_VIEW(analyzer, wait_counted, thread, row, (struct waker){0}, false);
+	OBSERVE_VIEW(analyzer, wait_counted, thread, row, (struct waker){0}, 0, false);
 }
 
 void waits_describe_ongoing(const struct analyzer *analyzer, struct buffer *deltas)

@@ -19,19 +19,39 @@ static void put_sums(struct json *json, const char *key, float *sums)
 	json_end(json, ']');
 }
 
-/* How busy the capabilities were; with none, the share of time in the top span. */
-static void add_activity(const struct snapshot *snapshot, float *sums)
+/* The share of each bucket in which any span was open. */
+static void add_time_in_spans(const struct analyzer *analyzer, const struct snapshot *snapshot,
+			      float *sums)
+{
+	const struct buffer *deltas;
+	struct figure_delta delta;
+
+	for (size_t i = 0;
+	     i < snapshot->bucket_count && (deltas = analyzer_bucket_deltas(analyzer, i)); i++) {
+		const uint64_t from_ns = snapshot->buckets_start_ns + i * snapshot->bucket_ns;
+		const uint64_t length_ns =
+			min_u64(snapshot->bucket_ns, sub_or_zero(snapshot->end_ns, from_ns));
+		uint64_t in_spans_ns = 0;
+
+		for (size_t at = 0; delta_next(deltas, &at, &delta);)
+			in_spans_ns += delta.kind == DELTA_RUN ? delta.figures[RUN_IN_SPANS_NS] : 0;
+		sums[i] = (float)in_spans_ns / (float)max_u64(length_ns, 1);
+	}
+}
+
+/* How busy the capabilities were; with none, the share of time in spans. */
+static void add_activity(const struct analyzer *analyzer, const struct snapshot *snapshot,
+			 float *sums)
 {
 	const struct cap_row *caps = snapshot_rows(snapshot, SNAPSHOT_CAPS);
-	const struct span_row *spans = snapshot_rows(snapshot, SNAPSHOT_SPANS);
 	size_t count = snapshot->flags & SNAPSHOT_HAS_SCHEDULER
 			       ? snapshot_count(snapshot, SNAPSHOT_CAPS)
 			       : 0;
 
 	for (size_t i = 0; i < count; i++)
 		snapshot_sum_strip(snapshot, caps[i].strip, 1.0F / count, sums);
-	if (!count && snapshot_count(snapshot, SNAPSHOT_SPANS))
-		snapshot_sum_strip(snapshot, spans->strip, 1, sums);
+	if (!count)
+		add_time_in_spans(analyzer, snapshot, sums);
 }
 
 static int frame_write(void *state, struct json *json)
@@ -59,7 +79,7 @@ static int frame_write(void *state, struct json *json)
 	json_figure(json, "unixAtZero", snapshot->unix_ns_at_zero);
 	json_figure(json, "bucketsStart", snapshot->buckets_start_ns);
 	json_figure(json, "bucket", snapshot->bucket_ns);
-	add_activity(snapshot, sums);
+	add_activity(((struct part_input *)state)->analyzer, snapshot, sums);
 	put_sums(json, "busy", sums);
 	snapshot_sum_strip(snapshot, snapshot->gc.strip, 1, sums);
 	put_sums(json, "stopped", sums);

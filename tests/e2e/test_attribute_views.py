@@ -89,7 +89,7 @@ def test_the_page_shows_and_finds_them(browser):
     assert browser.call("timeline/model.js", "m.counters.map((one) => one.name)") == ["queue"]
     assert browser.call("timeline/model.js", "m.notes.flat().length") == 0
     browser.find(".search input").send_keys("rows=12")
-    assert "get user=ann, rows=12, name=x" in browser.text(".hits")
+    assert "get user=ann, rows=12, name=x" in browser.settle().text(".hits")
 
 
 def test_only_regex_makes_a_filter_an_expression():

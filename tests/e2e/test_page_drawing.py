@@ -82,14 +82,14 @@ def test_the_key_has_the_colours_of_the_tracks_and_only_what_the_log_has(browser
 
     browser.report(two_caps(), address=TIMELINE)
     colours = key()
-    assert "lost" not in colours
+    assert "lost" not in colours.values()
     for track, share, meaning in [
             ("cap0", 0.3, "running"), ("cap0", 0.59, "GC"), ("cap1", 0.555, "waiting for GC"),
             ("thread4", 0.69, "runnable"), ("thread8", 0.24, "blocked"), ("cap1", 0.85, "idle")]:
         chart, y = place(browser, track, 17)
         assert y in browser.painted(chart, share, colours[meaning]), meaning
     browser.report(Log().gc(0, MS).lost(MS, BACKLOG, events=1).save(), address=TIMELINE)
-    assert list(key()) == ["GC", "waiting for GC", "lost"]
+    assert list(key()) == ["GC", "waiting for GC", "events lost"]
 
 
 def test_the_activity_is_the_mean_of_the_capabilities(browser):

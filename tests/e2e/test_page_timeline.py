@@ -1,5 +1,6 @@
 """The HTML report's timeline, on logs whose every time is chosen and on GHC's own."""
 import json
+import re
 import shlex
 import struct
 from pathlib import Path
@@ -12,6 +13,7 @@ from synthetic import BACKLOG, FINISHED, MVAR, STM, YIELD, Log
 
 MS = 10**6
 GC_REQUEST, GC_START, GC_END, GC_IDLE, GC_WORK, GC_DONE = 12, 9, 10, 20, 21, 22
+SPARKS = 34
 MIGRATE, MARKER, NATIVE_THREAD, BEGIN, END, MARK, COUNTER = 4, 58, 902, 910, 911, 913, 914
 
 
@@ -19,7 +21,7 @@ def two_caps():
     """100 ms. Capability 1 stops late for a collection, then has nothing to do."""
     log = Log({GC_IDLE: 0, GC_WORK: 0, GC_DONE: 0}).cap_create(0).cap_create(0, 1)
     log.create(0, 1).label(0, 1, "<b>main</b>").run(0, 1)
-    log.say(5 * MS, "START outer").span(10 * MS, 20 * MS, "inner").wake(25 * MS, 2, home=1)
+    log.say(5 * MS, "START outer").span(10 * MS, 20 * MS, "7 inner").wake(25 * MS, 2, home=1)
     log.say(30 * MS, "STOP outer").event(35 * MS, MARKER, b"phase two").stop(40 * MS, 1, YIELD)
     for time, kind in [(40, GC_REQUEST), (50, GC_START), (51, GC_WORK), (60, GC_IDLE),
                        (64, GC_DONE), (70, GC_END)]:
@@ -41,7 +43,7 @@ def big(tmp_path_factory):
     for turn in range(1, 120_000):
         at = turn * 10_000
         if turn == 60_000:
-            log.run(at, 1).span(at + 1, at + 900_000, "job").stop(at + 900_001, 1)
+            log.run(at, 1).span(at + 1, at + 900_000, f"{1 << 40} job").stop(at + 900_001, 1)
         elif turn == 90_000:
             log.gc(at, at + 800_000)
         elif not (60_000 < turn < 60_100 or 90_000 < turn < 90_100):
@@ -108,7 +110,7 @@ def test_tooltips_tell_each_state(browser):
         ("activity", 0.85, 10, "50% running\n50% idle"),
         ("pauses", 0.6, 10, "GC pause: 30.0ms"),
         ("thread4", 0.15, 28, "outer: 25.0ms"),
-        ("thread4", 0.15, 44, "inner: 10.0ms"),
+        ("thread4", 0.15, 44, "inner 7: 10.0ms"),
         ("thread4", 0.6, 10, "GC pauses cover 30.0ms of it"),
         ("thread8", 0.2, 10, "blocked on STM: 15.0ms"),
         ("thread8", 0.8, 10, "until it finished at 50.000ms"),
@@ -141,14 +143,22 @@ def test_the_search_and_the_event_list(browser):
     assert browser.text(".revealed").startswith("<b>main</b> (1)")
     browser.type(Keys.ESCAPE + "/phase\n\n")
     assert selection(browser)[0] == 90 * MS
+    browser.driver.back()
+    browser.driver.back()
+    assert browser.settle().text("#timeline .count") == "2 found"
+    browser.driver.refresh()
+    assert [field.get_property("value") for field in browser.settle().find_all(
+        "#timeline [type=search]")] == ["phase", "", "cap 1 gc"]
+    assert browser.type("/migrating").text("#timeline .count") == "1 found"
 
 
 def test_tracks_and_bookmarks_stay_in_the_address(browser):
     browser.report(two_caps(), address="tab=timeline")
     name, target = (browser.find(f'[data-track="{one}"] span') for one in ("thread8", "cap0"))
     ActionChains(browser.driver, duration=0).drag_and_drop(name, target).perform()
-    browser.settle().find('[data-track="activity"]').find_element(
-        "css selector", "[title=Hide]").click()
+    ActionChains(browser.settle().driver, duration=0).move_to_element(
+        browser.find('[data-track="activity"]')).perform()
+    browser.find('[data-track="activity"] [title=Hide]').click()
     browser.settle().drag(browser.chart("the tracks"), 0.2, 0.4, holding=Keys.SHIFT).type("b")
     chosen = selection(browser)
     browser.press("Bookmarks").find("#timeline .menu input").send_keys(" & more")
@@ -161,6 +171,7 @@ def test_tracks_and_bookmarks_stay_in_the_address(browser):
     assert "bookmark 1 & more" in hover(browser, "bookmarks", 0.3)
     assert selection(click(browser, "bookmarks", 0.3)) == chosen
     assert "activity" in tracks(browser.press("Tracks").press("Default tracks"))
+    assert "+RTS -lp" in browser.text("#timeline .menu[open]")
 
 
 def test_native_threads_marks_and_counters(browser):
@@ -173,7 +184,17 @@ def test_native_threads_marks_and_counters(browser):
     assert "parse: 30.0ms\nreader (77)" in hover(browser, "thread309", 0.2, 28)
     assert "queue: -5" in hover(browser, "counter0", 0.5)
     assert "ready" in hover(browser, "markers", 0.5)
-    assert "+RTS -ls" in browser.text("#timeline .missing")
+    assert "+RTS" not in browser.press("Tracks").text()
+
+
+def test_the_sparks_of_all_capabilities_are_added_up(browser):
+    """Each tells its counts at a time of its own."""
+    log = Log().cap_create(0).cap_create(0, 1)
+    for cap, converted in enumerate((20, 374)):
+        log.event(cap, SPARKS, cap=cap)
+        log.event((90 + 10 * cap) * MS, SPARKS, struct.pack(">7Q", 0, 0, 0, converted, 0, 0, 0), cap)
+    browser.report(log.save(), address="tab=timeline")
+    assert "\n394 converted" in hover(browser, "sparkconversion", 0.5)
 
 
 def test_a_loss_is_not_taken_for_idleness(browser):
@@ -200,12 +221,16 @@ def test_a_big_log_has_exact_shares_and_detail_where_it_matters(browser, big):
     browser.type("/job\n")
     assert selection(browser) == [600 * MS + 1, 600 * MS + 900_000]
     assert "every event" in browser.text("#left-out")
+    assert browser.type(f"{Keys.ESCAPE}/{1 << 40}").text("#timeline .count") == (
+        "≥1 found in what was kept")
+    assert browser.text(".hits").startswith(f"job {1 << 40}")
     browser.press("Longest GC pause")
     assert "every event" in browser.text("#left-out")
     assert "blocked on MVar: 1.20s" in hover(browser, "thread8", 0.5)
 
-    address = f"tab=timeline&view={750 * MS}-{751 * MS}"
+    address = f"tab=timeline&view={750 * MS}-{751 * MS}&selection={100 * MS}-{200 * MS}"
     assert "0 kept in the view" in browser.open("page.html", address).text("#timeline .events")
+    assert re.search("≈(69|70|71)% running.*only the means", hover(browser, "cap0", 0.5), re.S)
     evtap(*shlex.split(browser.find("#left-out code").get_attribute("textContent"))[1:])
     assert "400 in the view" in browser.open("detail.html", address).text("#timeline .events")
     assert shares(browser, 0, 750 * MS, 751 * MS)[0] == pytest.approx(700_000)

@@ -19,10 +19,24 @@ struct counter_track {
 	unsigned places; /* of each reading, as in a struct decimal */
 };
 
+/* Some of these events tell of a break in the trace, though nothing was dropped. */
+static enum note_kind read_loss(enum loss_cause cause, struct strview *text)
+{
+	static const char texts[][64] = {
+		"events were lost",
+		[LOSS_CUT] = "the log is cut short here",
+		[LOSS_RESTART] = "the program started again",
+		[LOSS_PAUSED] = "tracing was switched off",
+		[LOSS_RESUMED] = "tracing was switched on",
+	};
+	const bool is_break = cause && cause < ARRAY_SIZE(texts) && *texts[cause];
+
+	*text = strview_of(texts[is_break ? cause : 0]);
+	return cause == LOSS_JOINED ? NOTE_KINDS : is_break ? NOTE_MARKER : NOTE_LOSS;
+}
+
 enum note_kind note_read(struct analyzer *analyzer, const struct event *event, struct strview *text)
 {
-	static const char lost[32] = "events were lost";
-
 	*text = event->type == EVENT_TEXT ? as_text(event).text : as_user_message(event).text;
 	switch (event->type) {
 	case EVENT_USER_MESSAGE:
@@ -38,8 +52,7 @@ enum note_kind note_read(struct analyzer *analyzer, const struct event *event, s
 		*text = analyzer_site_name(analyzer, as_mark(event).site);
 		return NOTE_MARKER;
 	case EVENT_LOST:
-		*text = (struct strview){lost, strlen(lost)};
-		return NOTE_LOSS;
+		return event_is_whole(event) ? read_loss(as_lost(event).cause, text) : NOTE_KINDS;
 	default:
 		return NOTE_KINDS;
 	}

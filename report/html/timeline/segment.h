@@ -5,12 +5,27 @@
 #include <stdint.h>
 
 enum segment_kind {
-	SEGMENT_THREAD, /* `state` is an enum thread_state, and `what` an enum wait_reason */
+	SEGMENT_THREAD, /* `state` is an enum thread_state */
 	SEGMENT_CAP,    /* `state` is an enum cap_activity */
-	SEGMENT_SPAN,   /* `state` is an enum span_end, and `what` the label's index */
+	SEGMENT_SPAN,   /* `state` is an enum span_end */
 	SEGMENT_PAUSE,
-	SEGMENT_ARROW, /* an instant at which `cap` woke or moved the thread: an enum arrow */
+	SEGMENT_SAMPLED, /* only the shares of a native thread's states in it are known */
+	SEGMENT_ARROW,   /* an instant at which a thread was woken or moved: an enum arrow */
 };
+
+enum segment_flag {
+	SEGMENT_HAS_NUMBER = 1 << 0,
+	/* Of a span. */
+	SEGMENT_HAS_FAILED = 1 << 1,
+	SEGMENT_IS_APART = 1 << 2, /* its thread did other work meanwhile, or came to it late */
+	SEGMENT_IS_SERVED = 1 << 3,
+	SEGMENT_IS_MADE = 1 << 4, /* a request to another service, or a child process */
+	SEGMENT_IS_CUT_OFF = 1 << 5,
+};
+
+/* A SEGMENT_SAMPLED has the shares of running, runnable and blocked, from its lowest bits up. */
+#define SHARE_BITS 10
+#define SHARE_FULL 1000
 
 enum cap_activity {
 	CAP_RUNNING,    /* taken from the thread's segment */
@@ -37,11 +52,12 @@ enum thread_kind {
 
 struct segment {
 	uint64_t from_ns, to_ns;
-	uint32_t thread, what;
-	uint16_t cap;
-	uint8_t kind, state, thread_kind;
-	bool is_last;                  /* its thread finished with it */
-	bool is_outermost, has_failed; /* of a span */
+	uint32_t thread;
+	uint32_t number; /* a wait's waker, a request's status, a span's subscript, or shares */
+	uint16_t what;   /* a wait's enum wait_reason, a span's label, or else a capability */
+	uint8_t kind, state, thread_kind, flags;
+	bool is_last;      /* its thread finished with it */
+	bool is_outermost; /* of a span */
 };
 
 static inline uint64_t segment_ns(const struct segment *segment)

@@ -26,12 +26,22 @@ struct cap_track {
 	bool is_lost;
 };
 
+/* Where a native thread's states come from. */
+enum state_source {
+	STATES_UNKNOWN,
+	STATES_SAMPLED,
+	STATES_EXACT,
+};
+
+/* In the grid, beside its states: the time in spans of a thread whose states are unknown. */
+#define THREAD_IN_SPANS (THREAD_FOREIGN + 1)
+
 struct thread_track {
 	struct track track;
 	uint64_t first_ns, last_ns;
-	uint64_t busy_ns; /* running or, where that is not known, in spans */
+	uint64_t busy_ns; /* running; for a thread that is not Haskell's, in spans */
 	bool has_finished, is_on_page;
-	uint8_t name_size;
+	uint8_t state_source, name_size;
 	char name[THREAD_NAME_MAX + STRVIEW_PADDING];
 };
 
@@ -50,6 +60,9 @@ struct timeline {
 	/* watch.c */
 	uint16_t cap;     /* of the current event */
 	size_t lost_caps; /* that have had no event since a loss */
+	uint64_t woken;   /* the track_key() of the thread whose wait `waker` is about to end */
+	uint32_t waker;
+	bool has_waker;
 
 	/* tracks.c */
 	bool has_grids; /* a small log needs none */
@@ -64,6 +77,13 @@ struct timeline {
 
 /* Ends the gaps that are still open, and the last chunk. */
 void timeline_end(struct timeline *timeline, uint64_t now_ns);
+
+/*
+ * Takes an event about a native thread's state, before the analyzer does. Returns whether it tells
+ * of a sampled stretch, which `out` then has.
+ */
+bool native_states_read(struct timeline *timeline, uint64_t now_ns, const struct event *event,
+			struct segment *out);
 
 int timeline_write(void *state, struct json *json);
 
@@ -85,6 +105,9 @@ static ALWAYS_INLINE struct cap_track *tracks_cap(struct timeline *timeline, uin
 {
 	return tracks_get(timeline, &timeline->caps, number, sizeof(struct cap_track));
 }
+
+/* NULL when memory runs out. */
+struct thread_track *tracks_thread(struct timeline *timeline, uint64_t key);
 
 void tracks_name_thread(struct timeline *timeline, uint64_t now_ns, uint64_t key,
 			struct strview name);

@@ -65,6 +65,11 @@ static ALWAYS_INLINE struct thread_track *thread_of(struct timeline *timeline, u
 	return likely(thread) ? thread : add_thread(timeline, key);
 }
 
+struct thread_track *tracks_thread(struct timeline *timeline, uint64_t key)
+{
+	return thread_of(timeline, key);
+}
+
 static void forget_threads(struct timeline *timeline)
 {
 	struct buffer *spare = &timeline->spare_threads;
@@ -123,29 +128,61 @@ static ALWAYS_INLINE void add_time(struct timeline *timeline, enum grid_kind gri
 static ALWAYS_INLINE void add_to_cap(struct timeline *timeline, enum cap_activity state,
 				     const struct segment *segment)
 {
-	struct cap_track *cap = tracks_cap(timeline, segment->cap);
+	struct cap_track *cap = tracks_cap(timeline, segment->what);
 
 	if (likely(cap))
 		add_time(timeline, GRID_CAPS, &cap->track, state, segment);
+}
+
+/* The order of the states is not known, so each bucket gets the same shares. */
+static NOINLINE void add_shares(struct timeline *timeline, struct track *track,
+				const struct segment *segment)
+{
+	const struct bucket_axis *axis = &timeline->grids[GRID_THREADS].axis;
+	const uint64_t end_ns = min_u64(segment->to_ns, axis->end_ns);
+
+	for (uint64_t at_ns = max_u64(segment->from_ns, axis->start_ns);
+	     timeline->has_grids && at_ns < end_ns;) {
+		const uint64_t length_ns =
+			min_u64(end_ns - at_ns,
+				axis->bucket_ns - (at_ns - axis->start_ns) % axis->bucket_ns);
+
+		for (unsigned state = THREAD_RUNNING; state <= THREAD_BLOCKED; state++) {
+			const unsigned share =
+				(segment->number >> SHARE_BITS * state) % (1 << SHARE_BITS);
+
+			add_time(timeline, GRID_THREADS, track, state,
+				 &(struct segment){at_ns, at_ns + length_ns * share / SHARE_FULL});
+		}
+		at_ns += length_ns;
+	}
 }
 
 static ALWAYS_INLINE void add_to_thread(struct timeline *timeline, const struct segment *segment)
 {
 	struct thread_track *thread =
 		thread_of(timeline, track_key(segment->thread, segment->thread_kind));
-	unsigned state = segment->kind == SEGMENT_SPAN ? THREAD_RUNNING : segment->state;
 
 	if (unlikely(!thread))
 		return;
 	thread->first_ns = min_u64(thread->first_ns, segment->from_ns);
-	thread->last_ns = segment->to_ns;
+	thread->last_ns = max_u64(thread->last_ns, segment->to_ns);
 	thread->has_finished = segment->is_last;
-	if (state == THREAD_RUNNING) {
+	if (unlikely(segment->kind == SEGMENT_SAMPLED)) {
+		add_shares(timeline, &thread->track, segment);
+		return;
+	}
+
+	const bool is_span = segment->kind == SEGMENT_SPAN;
+
+	if (is_span ||
+	    (segment->state == THREAD_RUNNING && segment->thread_kind == THREAD_KIND_HASKELL)) {
 		thread->busy_ns += segment_ns(segment);
 		thread->track.score += segment_ns(segment);
 	}
-	if (likely(state <= THREAD_FOREIGN))
-		add_time(timeline, GRID_THREADS, &thread->track, state, segment);
+	if (is_span ? thread->state_source == STATES_UNKNOWN : segment->state <= THREAD_FOREIGN)
+		add_time(timeline, GRID_THREADS, &thread->track,
+			 is_span ? THREAD_IN_SPANS : segment->state, segment);
 }
 
 static ALWAYS_INLINE void rank_length(struct grid_row *row, const struct segment *segment)
@@ -183,8 +220,11 @@ static void add_chunk(struct timeline *timeline, const struct detail_chunk *chun
 			add_span(timeline, segment);
 		} else if (segment->kind == SEGMENT_THREAD) {
 			add_to_thread(timeline, segment);
-			if (segment->state == THREAD_RUNNING)
+			if (segment->state == THREAD_RUNNING &&
+			    segment->thread_kind == THREAD_KIND_HASKELL)
 				add_to_cap(timeline, CAP_RUNNING, segment);
+		} else if (segment->kind == SEGMENT_SAMPLED) {
+			add_to_thread(timeline, segment);
 		} else if (segment->kind == SEGMENT_CAP) {
 			add_to_cap(timeline, segment->state, segment);
 		} else if (segment->kind == SEGMENT_PAUSE) {

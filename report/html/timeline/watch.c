@@ -6,13 +6,12 @@
 #define COPY_STEP 32
 #define PREFETCH_BYTES 768 /* a chunk's buffers have left the cache by the time they are reused */
 
-/* Ends a segment now. */
-static ALWAYS_INLINE void add(struct timeline *timeline, uint64_t now_ns, struct segment segment)
+static ALWAYS_INLINE void add(struct timeline *timeline, uint64_t to_ns, struct segment segment)
 {
 	struct buffer *segments = &timeline->detail.open.segments;
 	struct segment *room = (void *)buffer_reserve(segments, sizeof(segment));
 
-	segment.to_ns = now_ns;
+	segment.to_ns = to_ns;
 	if (unlikely(!room || segment.to_ns < timeline->input.opts->first_ns))
 		return;
 	__builtin_prefetch((char *)room + PREFETCH_BYTES, 1);
@@ -25,7 +24,7 @@ static void add_for_cap(struct timeline *timeline, uint64_t now_ns, uint16_t cap
 {
 	if (from_ns < now_ns)
 		add(timeline, now_ns,
-		    (struct segment){from_ns, .cap = cap, .kind = SEGMENT_CAP, .state = state});
+		    (struct segment){from_ns, .what = cap, .kind = SEGMENT_CAP, .state = state});
 }
 
 static void on_gc_phase_ended(void *context, uint64_t now_ns, uint16_t cap, enum gc_phase phase,
@@ -109,23 +108,43 @@ static void on_message(struct timeline *timeline, uint64_t now_ns, const struct 
 static void add_arrow(struct timeline *timeline, uint64_t now_ns, uint32_t thread, enum arrow arrow)
 {
 	add(timeline, now_ns,
-	    (struct segment){now_ns, .thread = thread, .cap = timeline->cap, .kind = SEGMENT_ARROW,
+	    (struct segment){now_ns, .thread = thread, .what = timeline->cap, .kind = SEGMENT_ARROW,
 			     .state = arrow});
+}
+
+static void on_loss(struct timeline *timeline, uint64_t now_ns, const struct event *event)
+{
+	const enum loss_cause cause = as_lost(event).cause;
+
+	if (cause == LOSS_PAUSED) {
+		for (size_t cap = 0; cap < analyzer_cap_limit(timeline->input.analyzer); cap++)
+			set_lost(timeline, now_ns, cap, true);
+	} else if (cause != LOSS_JOINED) {
+		set_lost(timeline, now_ns, event->cap, true);
+	}
 }
 
 /* Returns whether the event list should have it. */
 static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 				   const struct event *event)
 {
+	struct segment sampled;
+
 	switch (event->type) {
+	case EVENT_NATIVE_STRETCH:
+	case EVENT_NATIVE_BLOCKED:
+	case EVENT_NATIVE_STATE:
+		if (native_states_read(timeline, now_ns, event, &sampled))
+			add(timeline, sampled.to_ns, sampled);
+		return true;
 	case EVENT_MIGRATE_THREAD:
 		if (event_is_whole(event))
 			add_arrow(timeline, now_ns, as_migrate_thread(event).thread,
 				  ARROW_MIGRATION);
 		return true;
 	case EVENT_LOST:
-		if (event_is_whole(event) && as_lost(event).cause != LOSS_JOINED)
-			set_lost(timeline, now_ns, event->cap, true);
+		if (event_is_whole(event))
+			on_loss(timeline, now_ns, event);
 		on_note(timeline, now_ns, event);
 		return true;
 	case EVENT_USER_MESSAGE:
@@ -184,34 +203,66 @@ static void on_event(void *context, uint64_t now_ns, const struct event *event)
 		keep_event(timeline, now_ns, event);
 }
 
+static void on_wait_counted(void *context, uint64_t now_ns UNUSED, const struct wait_view *wait)
+{
+	struct timeline *timeline = context;
+
+	timeline->woken = track_key(wait->thread, wait->native);
+	timeline->waker = wait->direct_waker;
+	timeline->has_waker = wait->has_waker;
+}
+
 static void on_thread_changing(void *context, uint64_t now_ns, const struct thread_view *thread,
 			       enum thread_state next)
 {
-	const struct timeline *timeline = context;
-	uint32_t reason = 0;
+	struct timeline *timeline = context;
+	uint16_t what = thread->state == THREAD_RUNNING && !thread->native ? thread->cap : 0;
+	bool has_waker = false;
 
-	if (unlikely(thread->state >= THREAD_FINISHED) && !thread->native)
+	/* A native thread may have no other segment that tells how long it lived. */
+	if (unlikely(thread->state >= THREAD_FINISHED) &&
+	    (!thread->native || next < THREAD_FINISHED))
 		return;
-	/* A native thread's track is drawn from its spans. */
-	enum thread_state state = thread->native ? THREAD_UNKNOWN : thread->state;
+	if (thread->state == THREAD_BLOCKED) {
+		const bool is_woken_on_cap = next == THREAD_RUNNABLE && !thread->native;
 
-	if (state == THREAD_BLOCKED) {
-		reason = analyzer_reason_for(timeline->input.analyzer, thread,
-					     next == THREAD_RUNNABLE ? timeline->cap : CAP_NONE);
-		if (next == THREAD_RUNNABLE)
+		what = analyzer_reason_for(timeline->input.analyzer, thread,
+					   is_woken_on_cap ? timeline->cap : CAP_NONE);
+		has_waker = timeline->has_waker &&
+			    timeline->woken == track_key(thread->id, thread->native);
+		timeline->has_waker = false;
+		if (is_woken_on_cap)
 			add_arrow(context, now_ns, thread->id, ARROW_WAKE_UP);
 	}
 	add(context, now_ns,
 	    (struct segment){
 		    .from_ns = thread->since_ns,
 		    .thread = thread->id,
-		    .what = reason,
-		    .cap = state == THREAD_RUNNING ? thread->cap : 0,
+		    .number = timeline->waker,
+		    .what = what,
 		    .kind = SEGMENT_THREAD,
-		    .state = state,
+		    .state = thread->state,
 		    .thread_kind = thread->native,
+		    .flags = has_waker ? SEGMENT_HAS_NUMBER : 0,
 		    .is_last = next == THREAD_FINISHED,
 	    });
+}
+
+static ALWAYS_INLINE unsigned span_flags(const struct span_view *span)
+{
+	const unsigned flags = (span->has_failed ? SEGMENT_HAS_FAILED : 0) |
+			       (span->was_handed ? SEGMENT_IS_APART : 0);
+
+	if (likely(!span->request))
+		return span->has_subscript && !span->id_text && span->subscript <= UINT32_MAX
+			       ? flags | SEGMENT_HAS_NUMBER
+			       : flags;
+
+	const unsigned facts = span->request->flags;
+
+	return flags | (facts & REQUEST_HAS_STATUS ? SEGMENT_HAS_NUMBER : 0) |
+	       (facts & (REQUEST_MADE | REQUEST_IS_PROCESS) ? SEGMENT_IS_MADE : SEGMENT_IS_SERVED) |
+	       (facts & REQUEST_CUT_OFF ? SEGMENT_IS_CUT_OFF : 0);
 }
 
 static void on_span_ended(void *context, uint64_t now_ns, const struct span_view *span,
@@ -223,13 +274,14 @@ static void on_span_ended(void *context, uint64_t now_ns, const struct span_view
 	    (struct segment){
 		    .from_ns = span->start_ns,
 		    .thread = unlikely(thread->is_unknown) ? thread->cap : thread->id,
+		    .number = span->request ? span->request->status : span->subscript,
 		    .what = span->label->index,
 		    .kind = SEGMENT_SPAN,
 		    .state = how,
 		    .thread_kind =
 			    unlikely(thread->is_unknown) ? THREAD_KIND_UNKNOWN : thread->native,
+		    .flags = span_flags(span),
 		    .is_outermost = span->outer_start_ns == TIME_NEVER,
-		    .has_failed = span->has_failed,
 	    });
 }
 
@@ -268,6 +320,7 @@ const struct page_part timeline_part = {
 	.observer.event = on_event,
 	.observer.span_ended = on_span_ended,
 	.observer.thread_changing = on_thread_changing,
+	.observer.wait_counted = on_wait_counted,
 	.observer.thread_labelled = on_thread_labelled,
 	.observer.gc_phase_ended = on_gc_phase_ended,
 	.observer.pause_changed = on_pause_changed,

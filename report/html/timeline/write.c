@@ -9,6 +9,7 @@
 
 #define PAGE_BYTES (4200 << 10) /* before base64 */
 #define LINE_KEPT 400
+#define STATE_CODES (THREAD_UNKNOWN + 1)
 
 /* Lists of numbers, in which a text is its index among `texts`. */
 enum list {
@@ -82,7 +83,8 @@ static void pack_events(struct packer *packer, const struct buffer *events)
 	}
 }
 
-/* A thread is its key, name, first and last times, busy time, and whether it finished. */
+/* A thread is its key, name, first and last times, busy time, whether it finished, and
+ * its enum state_source. */
 static void pack_thread(struct packer *packer, struct thread_track *thread)
 {
 	struct buffer *list = &packer->lists[LIST_THREADS];
@@ -95,7 +97,8 @@ static void pack_thread(struct packer *packer, struct thread_track *thread)
 
 	PACKED_ADD(list, thread->track.key,
 		   text_index(packer, (struct strview){thread->name, thread->name_size}), first_ns,
-		   thread->last_ns - first_ns, thread->busy_ns, thread->has_finished);
+		   thread->last_ns - first_ns, thread->busy_ns, thread->has_finished,
+		   thread->state_source);
 }
 
 /* A label is its index, its name and its spans' time. */
@@ -112,31 +115,39 @@ static void pack_label(struct packer *packer, size_t index)
 		   label->track.score);
 }
 
-/* A segment is its kind and state, the time from the last one's end, its length, and the rest.
- * A failed span has 4 more as its state. */
+/*
+ * A segment is a head, the time from the last one's end, its length and `what`; then, if it has
+ * them, its flags, number and thread. The head has its kind and state, and in its lowest two bits
+ * whether it has flags, and whether it ends before the last.
+ */
 static void pack_segments(struct packer *packer, const struct buffer *segments)
 {
 	struct buffer *list = &packer->lists[LIST_SEGMENTS];
+	const struct map *threads = &packer->timeline->threads;
 
 	buffer_for_each (const struct segment, segment, segments) {
 		const uint64_t key = track_key(segment->thread, segment->thread_kind);
 		const bool is_earlier = segment->to_ns < packer->segment_ns;
-		const bool is_on_cap =
-			segment->kind == SEGMENT_CAP || segment->kind == SEGMENT_ARROW ||
-			(segment->kind == SEGMENT_THREAD && segment->state == THREAD_RUNNING);
 
-		packed_add(list, segment->kind << 4 | segment->has_failed << 3 |
-					 segment->state << 1 | is_earlier);
+		packed_add(list, (segment->kind * STATE_CODES + segment->state) << 2 |
+					 (segment->flags != 0) << 1 | is_earlier);
 		packed_add(list, is_earlier ? packer->segment_ns - segment->to_ns
 					    : segment->to_ns - packer->segment_ns);
-		PACKED_ADD(list, segment_ns(segment), is_on_cap ? segment->cap : segment->what);
+		PACKED_ADD(list, segment_ns(segment), segment->what);
 		packer->segment_ns = segment->to_ns;
+		if (segment->flags)
+			packed_add(list, segment->flags);
+		if (segment->flags & SEGMENT_HAS_NUMBER)
+			packed_add(list, segment->number);
 		if (segment->kind == SEGMENT_CAP || segment->kind == SEGMENT_PAUSE)
 			continue;
 		packed_add(list, key);
-		pack_thread(packer, map_get(&packer->timeline->threads, key));
+		pack_thread(packer, map_get(threads, key));
 		if (segment->kind == SEGMENT_SPAN)
 			pack_label(packer, segment->what);
+		if (segment->kind == SEGMENT_THREAD && segment->flags)
+			pack_thread(packer, map_get(threads, track_key(segment->number,
+								       segment->thread_kind)));
 	}
 }
 
@@ -253,8 +264,12 @@ static void write_legend(const struct timeline *timeline, const struct analyzer 
 	json_bool(json, "hasGc", analyzer_run(analyzer).flags & SNAPSHOT_HAS_GC);
 	json_bool(json, "isWhole", detail_count(&timeline->detail) == timeline->detail.open.number);
 	json_begin(json, "reasons", "[");
-	for (enum wait_reason reason = 0; reason < WAIT_REASONS; reason++)
-		json_string(json, NULL, describe_reason(reason));
+	for (enum wait_reason reason = 0; reason < WAIT_REASON_CALL || system_call_name(reason);
+	     reason++)
+		json_string(json, NULL,
+			    reason < WAIT_REASONS || reason >= WAIT_REASON_CALL
+				    ? describe_reason(reason)
+				    : "");
 	json_end(json, ']');
 	json_begin(json, "shortest", "[");
 	for (size_t i = 0; i < ARRAY_SIZE(timeline->detail.longs); i++)

@@ -18,6 +18,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
  * @property {() => {left: number, right: number, stride: number}} [track] where the cursor may go, and its least step
  * @property {(from: number, to: number) => void} [select] for Shift and an arrow
  * @property {(pixels: number) => void} [pass] the cursor would go this far past an edge
+ * @property {(key: string, x: number, y: number) => number | null} [key] takes another key, and gives the cursor's new x; else null
  * @property {() => boolean} [isDragging]
  */
 
@@ -99,7 +100,11 @@ export function explore(chart, label, how) {
       const wanted = ctrlKey ? x + dx : (!selects && nextPlace(dx, 0, stride)?.[0]) || x + dx * stride;
       x = Math.max(left, Math.min(wanted, right));
       if (!selects && x === start) how.pass?.(wanted - x);
-    } else return false;
+    } else {
+      const moved = ctrlKey ? null : how.key?.(key, x, y) ?? null;
+      if (moved === null) return false;
+      x = moved;
+    }
     anchor = selects && key !== "Enter" ? anchor ?? start : null;
     if (anchor !== null) how.select?.(anchor, x);
     reveal();

@@ -37,6 +37,9 @@ const GESTURES = [
   ["Tab, then arrows", "read a chart; with Ctrl, pixel by pixel"],
   ["Shift + arrow", "select on that chart"],
   ["Enter", "click on that chart"],
+  ["n  p", "on the timeline, the track's next or previous segment"],
+  ["[  ]  x", "move that track up or down, or hide it"],
+  ["/  b", "search the timeline; set a bookmark"],
 ];
 
 /** @param {KeyboardEvent} event */

@@ -6,7 +6,8 @@ import { colour } from "evtap/theme.js";
 import { drawGrid } from "evtap/time_axis.js";
 import { drawValueAxis } from "evtap/value_axis.js";
 
-/** @import { Painter, Scale } from "evtap/time_chart.js" */
+/** @import { Scale } from "evtap/time_chart.js" */
+/** @import { TrackPainter } from "evtap/timeline/tracks.js" */
 
 /** @typedef {{fineCell: number, coarse: string, fine: string}} Packed */
 /** @typedef {[number, string, string][]} Kinds each one's column, name and colour */
@@ -91,14 +92,14 @@ function stackedRates(sources, kinds, scale) {
 }
 
 /**
- * @param {Cells} cells
  * @param {Cells[]} sources those of the capabilities that it covers
  * @param {string} title
  * @param {Kinds} kinds
- * @returns {Painter}
+ * @returns {TrackPainter}
  */
-function rates(cells, sources, title, kinds) {
+function rates(sources, title, kinds) {
   return {
+    about: "GHC counts sparks at each collection, so a rate is the mean since the one before.",
     height: () => HEIGHT,
     draw(context, scale) {
       const tops = stackedRates(sources, kinds, scale);
@@ -112,9 +113,12 @@ function rates(cells, sources, title, kinds) {
       }));
     },
     describe(x, _y, scale) {
-      const cell = cells.at(x, scale);
-      return cell ? [`Sparks in ${duration(cell.to - cell.from)} from ${instant(cell.from)}`,
-        ...kinds.map(([column, name, shade]) => swatch(colour(shade), `${exact(cell.values[column])} ${name}`))] : null;
+      const here = sources.flatMap((cells) => cells.at(x, scale) ?? []);
+      if (!here.length) return null;
+      const [from, to] = [Math.min(...here.map((cell) => cell.from)), Math.max(...here.map((cell) => cell.to))];
+      const isOneStretch = here.every((cell) => cell.from === from && cell.to === to);
+      return [`${title.replace("\n", ", ")}: ${isOneStretch ? "" : "each between two of its counts, "}in ${duration(to - from)} from ${instant(from)}`,
+        ...kinds.map(([column, name, shade]) => swatch(colour(shade), `${exact(here.reduce((sum, { values }) => sum + values[column], 0))} ${name}`))];
     },
   };
 }
@@ -122,12 +126,13 @@ function rates(cells, sources, title, kinds) {
 /**
  * @param {Cells} cells
  * @param {string} title
- * @returns {Painter}
+ * @returns {TrackPainter}
  */
 function pool(cells, title) {
   /** @type {[string, string, number, number][]} */
   const bands = [["min to max", "blocked", 0, 4], ["quartiles", "foreign", 1, 3], ["median", "ink", 2, 2]];
   return {
+    about: "GHC tells the pool's size only at each collection.",
     height: () => HEIGHT,
     draw(context, scale) {
       const shown = cells.inView(scale);
@@ -145,7 +150,7 @@ function pool(cells, title) {
     describe(x, _y, scale) {
       const cell = cells.at(x, scale);
       const [least, low, median, high, most] = cell?.values.slice(POOL).map(exact) ?? [];
-      return cell ? [`Pool in ${duration(cell.to - cell.from)} from ${instant(cell.from)}`,
+      return cell ? [`${title.replace("\n", ", ")}: at the collections in ${duration(cell.to - cell.from)} from ${instant(cell.from)}`,
         `median ${median}`, `quartiles ${low} and ${high}`, `min ${least}, max ${most}`] : null;
     },
   };
@@ -153,21 +158,24 @@ function pool(cells, title) {
 
 /**
  * Each painter draws its own name and axis in the gutter. `capability` is null for all of them.
- * @returns {{id: string, title: string, capability: number | null, painter: Painter}[]}
+ * @returns {{id: string, title: string, capability: number | null, painter: TrackPainter}[]}
  */
 export function sparkTracks() {
   const all = data.tracks.map((packed) => new Cells(packed));
+  /** @type {Record<string, number[]>} */
+  const columns = { creation: CREATION.map(([column]) => column), conversion: CONVERSION.map(([column]) => column), pool: [POOL + 4] };
+  const hasAny = (/** @type {string} */ name) => columns[name].some((column) => all[0].coarse[column].some(Boolean));
   return data.tracks.flatMap((packed, i) => {
     if (!packed.fine || (i && data.tracks.length === 2)) return [];
     const [cells, capability] = [all[i], i ? i - 1 : null];
     const sources = i ? [cells] : all.slice(1);
     const whose = i ? `capability ${capability}` : "all capabilities";
     const painters = {
-      creation: rates(cells, sources, `Spark creation\n${whose}`, CREATION),
-      conversion: rates(cells, sources, `Spark conversion\n${whose}`, CONVERSION),
+      creation: rates(sources, `Spark creation\n${whose}`, CREATION),
+      conversion: rates(sources, `Spark conversion\n${whose}`, CONVERSION),
       pool: pool(cells, `Spark pool\n${whose}`),
     };
-    return Object.entries(painters).map(([name, painter]) =>
+    return Object.entries(painters).filter(([name]) => hasAny(name)).map(([name, painter]) =>
       ({ id: `spark-${name}${i ? `-${capability}` : ""}`, title: `Spark ${name}, ${whose}`, capability, painter }));
   });
 }

@@ -61,6 +61,7 @@ export class Scale {
  * @property {(context: CanvasRenderingContext2D, scale: Scale) => void} draw
  * @property {(x: number, y: number, scale: Scale) => Child[] | null} [describe] a tooltip's lines
  * @property {(x: number, y: number, scale: Scale) => void} [click] else a click selects nothing
+ * @property {(key: string, x: number, y: number, scale: Scale) => number | null} [key] as for explore()
  * @property {() => Range} [range] if not the period in view
  * @property {string} [tool] what a plain drag does, if not what the toolbar says
  */
@@ -115,6 +116,7 @@ export function timeChart(label, painter) {
   explore(canvas, label, {
     describe: (x, y) => painter.describe?.(x, y, scaleNow()) ?? null,
     click: (x, y) => (painter.click ? painter.click(x, y, scaleNow()) : select(null)),
+    key: (key, x, y) => painter.key?.(key, x, y, scaleNow()) ?? null,
     isDragging: () => Boolean(drag?.range),
     track() {
       const { left, right } = scaleNow();

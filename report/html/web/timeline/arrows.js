@@ -1,6 +1,6 @@
 // Arrows from where a thread was woken or moved to where it next ran.
 import { colour } from "evtap/theme.js";
-import { STATE, arrows, caps, isKept, threadOf } from "evtap/timeline/model.js";
+import { STATE, arrows, isKept, threadOf, wakerOf } from "evtap/timeline/model.js";
 import { firstAfter, within } from "evtap/timeline/shares.js";
 
 /** @import { Scale } from "evtap/time_chart.js" */
@@ -33,11 +33,12 @@ function arrow(context, x0, y0, x1, y1) {
 /** @param {Scale} scale */
 export function arrowsInView(scale) {
   const all = within(arrows, scale.from, scale.to);
-  return all.length > MOST ? [] : all.flatMap(({ from, key, what: cap, state }) => {
-    const run = firstAfter(threadOf(key).trackData, from, (one) => one.state === STATE.running);
-    const trackData = caps.get(cap);
-    const waker = trackData && within(trackData, from, from).find((one) => one.key >= 0 && one.key !== key);
-    return run && isKept(from, run.from) ? [{ from, cap, run, waker: waker?.key, isMigration: state > 0 }] : [];
+  return all.length > MOST ? [] : all.flatMap((segment) => {
+    const { from, key, what: cap, state } = segment;
+    const { trackData } = threadOf(key);
+    const run = firstAfter(trackData, from, (one) => one.state === STATE.running);
+    const waker = Math.max(-1, ...within(trackData, from, from).filter(({ to }) => to === from).map(wakerOf));
+    return run && isKept(from, run.from) ? [{ from, cap, run, waker, isMigration: state > 0 }] : [];
   });
 }
 

@@ -1,10 +1,13 @@
 // Ranges of time that the reader has named. They are kept in the page's address.
+import { menu } from "evtap/controls.js";
 import { button, element, fill } from "evtap/dom.js";
 import { duration, harmless, instant } from "evtap/format.js";
-import { onChange, selection, set, setting, show, view } from "evtap/state.js";
+import { bind, go, onChange, set, setting, show } from "evtap/state.js";
 import { box } from "evtap/timeline/paint.js";
+import { followed } from "evtap/timeline/shares.js";
 
-/** @import { Painter, Scale } from "evtap/time_chart.js" */
+/** @import { Scale } from "evtap/time_chart.js" */
+/** @import { TrackPainter } from "evtap/timeline/tracks.js" */
 
 /** @typedef {{from: number, to: number, name: string}} Bookmark */
 
@@ -20,35 +23,45 @@ function save(all) {
 }
 
 export function addBookmark() {
-  const [from, to] = selection() ?? view();
+  const [from, to] = followed().range;
   save([...bookmarks(), { from, to, name: `bookmark ${bookmarks().length + 1}` }]);
+}
+
+/** @param {Bookmark} bookmark */
+function visit({ from, to }) {
+  go({ selection: `${from}-${to}` });
+  show(from, to);
 }
 
 /**
  * @param {Bookmark} bookmark
  * @param {number} index
  */
-function line({ from, to, name }, index) {
-  const input = element("input", { value: name, ariaLabel: "The bookmark's name" });
+function line(bookmark, index) {
+  const { from, to } = bookmark;
+  const input = bind(element("input", { ariaLabel: "The bookmark's name" }), (field) => {
+    const name = bookmarks()[index]?.name ?? "";
+    if (field.value !== name) field.value = name;
+  });
   input.oninput = () => save(bookmarks().with(index, { from, to, name: input.value }));
-  return element("span", {}, input, button(`${duration(to - from)} at ${instant(from)}`, "Go there", () => show(from, to)),
+  return element("span", {}, input, button(`${duration(to - from)} at ${instant(from)}`, "Go there", () => visit(bookmark)),
     button("×", "Delete", () => save(bookmarks().toSpliced(index, 1))));
 }
 
 export function bookmarkMenu() {
-  const body = element("div");
+  const made = menu("Bookmarks");
   let listed = "none yet";
   onChange(() => {
     const ranges = bookmarks().map(({ from, to }) => [from, to]).join();
     if (ranges === listed) return;
     listed = ranges;
-    fill(body, ...bookmarks().map(line), button("Add one here", "The selection, or else the view (b)", addBookmark),
+    fill(made.children[1], ...bookmarks().map(line), button("Add one here", "The selection, or else the view (b)", addBookmark),
       element("span", { className: "faint" }, "They are kept in the page's address."));
   });
-  return element("details", { className: "menu" }, element("summary", {}, "Bookmarks"), body);
+  return made;
 }
 
-/** @returns {Painter} */
+/** @returns {TrackPainter} */
 export function bookmarkPainter() {
   /** @type {(x: number, scale: Scale) => Bookmark | undefined} */
   const near = (x, scale) => bookmarks().findLast(({ from, to }) => from <= scale.time(x + 4) && to >= scale.time(x - 4));
@@ -66,7 +79,8 @@ export function bookmarkPainter() {
     },
     click(x, _y, scale) {
       const one = near(x, scale);
-      if (one) show(one.from, one.to);
+      if (one) visit(one);
     },
+    stops: bookmarks,
   };
 }

@@ -1,9 +1,11 @@
 // The events of the selection, or else of the view. Only the visible lines are built.
+import { searchField } from "evtap/controls.js";
 import { lowerBound } from "evtap/data.js";
 import { button, element, fill } from "evtap/dom.js";
 import { exact, harmless, instant } from "evtap/format.js";
 import { changed, onChange, set, setView, setting, view } from "evtap/state.js";
-import { data, events, isKept } from "evtap/timeline/model.js";
+import { isNarrow } from "evtap/theme.js";
+import { caps, data, events, isKept } from "evtap/timeline/model.js";
 import { followed } from "evtap/timeline/shares.js";
 
 const LINE = 18;
@@ -35,27 +37,35 @@ function matching(sought) {
   return found.subarray(0, count);
 }
 
+/** @param {number} time */
+function zoomTo(time) {
+  const half = (view()[1] - view()[0]) / 8;
+  setView(time - half, time + half);
+}
+
 /** @param {number} index */
 function line(index) {
   const time = events.times[index];
-  return element("div", {
-    onpointerenter: () => pointAt(time),
-    onclick() {
-      const half = (view()[1] - view()[0]) / 8;
-      setView(time - half, time + half);
-    },
-  }, element("span", {}, instant(time, 1)), element("span", {}, events.caps[index] < 0 ? "" : `cap ${events.caps[index]}`),
-  element("span", {}, harmless(data.texts[events.texts[index]])));
+  return element("div", { onpointerenter: () => pointAt(time), onclick: () => zoomTo(time) },
+    element("span", {}, instant(time, 1)), caps.size > 0 && element("span", { className: "cap" }, events.caps[index] < 0 ? "" : `cap ${events.caps[index]}`),
+    element("span", {}, harmless(data.texts[events.texts[index]])));
 }
+
+/** On a narrow screen it starts closed, to leave the tracks some room. */
+const isClosed = () => setting("events", isNarrow() ? "off" : "on") === "off";
 
 /** @param {HTMLElement} key shares the list's heading */
 export function eventList(key) {
   const count = element("span", { className: "faint grows" });
-  const filter = element("input", { type: "search", placeholder: "Filter, such as: cap 1 GC", oninput: changed });
+  const filter = searchField("event", caps.size ? "Filter, such as: cap 1 GC" : "Filter");
   const lines = element("div", { className: "lines" });
   const spacer = element("div", {}, lines);
-  const scroller = element("div", { className: "scroller", onscroll: changed, onpointerleave: () => pointAt(-Infinity) }, spacer);
-  const toggle = button("", "", () => set("events", setting("events") ? "" : "off"));
+  const scroller = element("div", { className: "scroller", tabIndex: 0, ariaLabel: "Events. Enter zooms to the top one.", onscroll: changed,
+    onpointerleave: () => pointAt(-Infinity) }, spacer);
+  scroller.onkeydown = ({ key: pressed }) => {
+    if (pressed === "Enter" && lines.firstElementChild instanceof HTMLElement) lines.firstElementChild.click();
+  };
+  const toggle = button("", "", () => set("events", isClosed() ? "on" : "off"));
   const list = element("div", { className: "events" }, element("div", { className: "bar" }, toggle, filter, count, key), scroller);
   /** @type {Uint32Array} */
   let chosen = matching("");
@@ -65,14 +75,17 @@ export function eventList(key) {
   onChange(() => {
     if (!list.offsetParent) return;
     const { range: [from, to], name } = followed();
-    scroller.hidden = filter.hidden = Boolean(setting("events"));
+    scroller.hidden = filter.hidden = isClosed();
+    toggle.ariaExpanded = String(!isClosed());
     toggle.textContent = `${scroller.hidden ? "▸" : "▾"} Events`;
-    if (sought !== filter.value) chosen = matching((sought = filter.value));
+    if (sought !== setting("event")) chosen = matching((sought = setting("event")));
     const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
-    count.textContent = `${exact(end - first)}${isKept(from, to) ? "" : " kept"} in the ${name}`;
+    if (covered !== [from, to, sought, name].join()) {
+      fill(count, exact(end - first), !isKept(from, to) && " kept", ` in the ${name}`);
+      scroller.scrollTop = 0;
+    }
     spacer.style.height = `${(end - first) * LINE}px`;
-    if (covered !== [from, to, sought].join()) scroller.scrollTop = 0;
-    covered = [from, to, sought].join();
+    covered = [from, to, sought, name].join();
     const skipped = Math.floor(scroller.scrollTop / LINE);
     if (drawn === `${covered} ${skipped}`) return;
     drawn = `${covered} ${skipped}`;

@@ -11,7 +11,7 @@ import { go, show } from "evtap/state.js";
  * @param {number} [place.to]
  */
 export function showOnTimeline({ thread, native, from, to }) {
-  const settings = { tab: "timeline", thread: thread == null ? "" : `${native ? "native" : ""}${thread}` };
+  const settings = { tab: "timeline", scroll: "", thread: thread == null ? "" : `${native ? "native" : ""}${thread}` };
   if (from === undefined || to === undefined) {
     go(settings);
     return;

@@ -1,5 +1,4 @@
 // Unpacks what report/html/timeline/write.c wrote, and sorts it into tracks.
-import { attributesOf } from "evtap/attributes.js";
 import { frame, readAll, section } from "evtap/data.js";
 import { harmless } from "evtap/format.js";
 
@@ -22,10 +21,14 @@ import { harmless } from "evtap/format.js";
 export const data = /** @type {Data & Record<"pauseGrid" | "capGrid" | "threadGrid" | "labelGrid", Grid> &
   Record<"events" | "segments" | "threads" | "labels" | "notes" | "kept" | "flushes", string>} */ (section("timeline"));
 
-export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, arrow: 4, flush: 5 };
+export const KIND = { thread: 0, cap: 1, span: 2, pause: 3, sampled: 4, arrow: 5, flush: 6 };
 export const STATE = { running: 0, runnable: 1, blocked: 2, foreign: 3 };
-/** Added to the state of a span. */
-export const FAILED = 4;
+export const FLAG = { hasNumber: 1, failed: 2, apart: 4, served: 8, made: 16, cutOff: 32 };
+/** Where a native thread's states come from. */
+export const SOURCE = { unknown: 0, sampled: 1, exact: 2 };
+const STATE_CODES = 6;
+/** A thread's place in its grid for its time in spans. */
+const IN_SPANS = 4;
 export const THREAD_KIND = { haskell: 0, native: 1, unknown: 2 };
 export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
 
@@ -37,8 +40,17 @@ export const NOTE = { marker: 0, message: 1, loss: 2, none: 3 };
  * @property {number} to
  * @property {number} what its capability, its label, or why it is blocked
  * @property {number} key its thread's
- * @property {number} depth of a span
+ * @property {number} flags
+ * @property {number} number a wait's waker, a request's status, a span's subscript, or shares; else -1
+ * @property {number} row of a span, under its thread
  */
+
+/**
+ * The share of a sampled stretch that its thread spent in a state.
+ * @param {Segment} segment
+ * @param {number} state
+ */
+export const sampledShare = ({ number }, state) => ((number >> (10 * state)) & 1023) / 1000;
 
 /** The kept segments of one capability, thread or label, and its time in each state over the whole run. */
 export class TrackData {
@@ -83,7 +95,8 @@ export class TrackData {
  * @property {number} last
  * @property {number} busy
  * @property {boolean} finished
- * @property {TrackData} trackData
+ * @property {number} source
+ * @property {TrackData} trackData its states or, if those are unknown, its time in spans
  * @property {TrackData} spans
  */
 
@@ -114,7 +127,7 @@ export function threadOf(key) {
   let thread = threads.get(key);
   if (!thread) {
     thread = { key, id: Math.floor(key / 4), threadKind: key % 4, name: "", first: Infinity, last: 0, busy: 0,
-      finished: false, trackData: new TrackData(), spans: new TrackData() };
+      finished: false, source: key % 4 ? SOURCE.unknown : SOURCE.exact, trackData: new TrackData(), spans: new TrackData() };
     threads.set(key, thread);
   }
   return thread;
@@ -128,13 +141,16 @@ export function threadTitle(key) {
 }
 
 /**
- * Empty if it has none, or is no span.
+ * Whether the page has anything to draw on its track.
+ * @param {Thread} thread
+ */
+export const hasTrack = ({ trackData, spans }) => trackData.segments.length + trackData.sums.length + spans.segments.length > 0;
+
+/**
+ * The key of the thread that ended a wait, or -1.
  * @param {Segment} segment
  */
-export function attributeLine({ kind, what, key, from, to }) {
-  if (kind !== KIND.span) return "";
-  return attributesOf(what, key % 4 === THREAD_KIND.unknown ? 0 : Math.floor(key / 4), from, to)?.line ?? "";
-}
+export const wakerOf = ({ kind, number, key }) => (kind === KIND.thread && number >= 0 ? 4 * number + (key % 4) : -1);
 
 readAll(data.threads, (next) => {
   const thread = threadOf(next());
@@ -143,6 +159,7 @@ readAll(data.threads, (next) => {
   thread.last = thread.first + next();
   thread.busy = next();
   thread.finished = next() > 0;
+  thread.source = Math.max(thread.source, next());
 });
 
 /** @type {Map<number, Label>} */
@@ -158,30 +175,38 @@ export const pauses = new TrackData();
 export const arrows = new TrackData();
 export const flushes = new TrackData();
 readAll(data.flushes, (next) => {
-  flushes.segments.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, depth: 0 });
+  flushes.segments.push({ kind: KIND.flush, state: 0, what: next(), from: next(), to: next(), key: -1, flags: 0, number: -1, row: 0 });
 });
 
 let end = 0;
 readAll(data.segments, (next) => {
   const head = next();
-  const [kind, state] = [head >> 4, (head >> 1) & 7];
+  const [kind, state] = [Math.floor((head >> 2) / STATE_CODES), (head >> 2) % STATE_CODES];
   end += head & 1 ? -next() : next();
   const from = end - next();
   const what = next();
+  const flags = head & 2 ? next() : 0;
+  const number = flags & FLAG.hasNumber ? next() : -1;
   const key = kind === KIND.cap || kind === KIND.pause ? -1 : next();
-  const segment = { kind, state, from, to: end, what, key, depth: 0 };
-  if (kind === KIND.thread || kind === KIND.span) {
+  const segment = { kind, state, from, to: end, what, key, flags, number, row: 0 };
+  const isHaskell = key % 4 === THREAD_KIND.haskell;
+  if (key >= 0 && kind !== KIND.arrow) {
     // When there are very many threads, some are known only by their segments.
     const thread = threadOf(key);
     thread.first = Math.min(thread.first, from);
     if (!thread.finished) thread.last = Math.max(thread.last, end);
-    if (kind === KIND.span) thread.spans.segments.push(segment);
-    else if (state <= STATE.foreign) thread.trackData.segments.push(segment);
+    if (kind === KIND.span) {
+      thread.spans.segments.push(segment);
+    } else if (state <= STATE.foreign) {
+      thread.trackData.segments.push(segment);
+      thread.source ||= SOURCE.sampled;
+    }
   }
-  if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running)) && caps.has(what)) {
+  if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running && isHaskell)) && caps.has(what)) {
     caps.get(what)?.segments.push(segment);
     activity.segments.push(segment);
   }
+  if (!isHaskell && wakerOf(segment) >= 0) arrows.segments.push({ ...segment, state: 0, from: end, what: -1 });
   if (kind === KIND.pause) pauses.segments.push(segment);
   if (kind === KIND.arrow) arrows.segments.push(segment);
   if (kind === KIND.span) labels.get(what)?.trackData.segments.push(segment);
@@ -222,6 +247,10 @@ if (!data.isWhole) {
   readGrid(data.threadGrid, (key) => threadOf(key).trackData);
   readGrid(data.labelGrid, (key) => labels.get(key)?.trackData);
   caps.forEach(addToActivity);
+  for (const { trackData, source } of threads.values()) {
+    const inSpans = trackData.sums.splice(IN_SPANS);
+    if (source === SOURCE.unknown && inSpans.length) trackData.sums = inSpans;
+  }
 }
 
 /** @type {Note[][]} by kind: all of them where detail was kept, and elsewhere perhaps fewer */

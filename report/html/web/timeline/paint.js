@@ -1,5 +1,5 @@
 // What the tracks are drawn with.
-import { channels, colour } from "evtap/theme.js";
+import { SERIES_COUNT, channels, colour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
 import { kept } from "evtap/timeline/model.js";
 import { KNOWN, STATES } from "evtap/timeline/shares.js";
@@ -42,6 +42,9 @@ function imageOf(width, height) {
   if (image?.width !== width) images.set(height, (image = new ImageData(width, height)));
   return image;
 }
+
+/** @param {number} index */
+export const labelColour = (index) => `series-${index % SERIES_COUNT}`;
 
 /** @param {Scale} scale */
 export const columnCount = (scale) => Math.ceil(scale.right - scale.left);

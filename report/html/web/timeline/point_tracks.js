@@ -7,10 +7,14 @@ import { fitText } from "evtap/time_chart.js";
 import { kept } from "evtap/timeline/model.js";
 import { box, dotGaps, figure } from "evtap/timeline/paint.js";
 
-/** @import { Painter, Scale } from "evtap/time_chart.js" */
+/** @import { Scale } from "evtap/time_chart.js" */
+/** @import { TrackPainter } from "evtap/timeline/tracks.js" */
 /** @import { Note, counters } from "evtap/timeline/model.js" */
 
 const SLACK = 5;
+
+/** @param {number} time */
+const instantAt = (time) => ({ from: time, to: time });
 
 /** @param {Note} note */
 const textOf = ({ text, count }) => (count > 1 ? `${text} (and ${exact(count - 1)} more, left out)` : text);
@@ -18,7 +22,7 @@ const textOf = ({ text, count }) => (count > 1 ? `${text} (and ${exact(count - 1
 /**
  * @param {Note[]} notes
  * @param {string} ink
- * @returns {Painter}
+ * @returns {TrackPainter}
  */
 export function notePainter(notes, ink) {
   const times = notes.map(({ time }) => time);
@@ -53,12 +57,13 @@ export function notePainter(notes, ink) {
       const [first, end] = near(x, scale);
       select(first < end ? [times[end - 1], times[end] ?? frame.end] : null);
     },
+    stops: () => times.map(instantAt),
   };
 }
 
 /**
  * @param {(typeof counters)[number]} counter
- * @returns {Painter}
+ * @returns {TrackPainter}
  */
 export function counterPainter({ name, gap, readings }) {
   const times = readings.map(({ time }) => time);
@@ -85,15 +90,17 @@ export function counterPainter({ name, gap, readings }) {
     describe(x, _y, scale) {
       const reading = readings[lowerBound(times, scale.time(x + 1)) - 1];
       return !reading ? null : [
-        `${name}: ${decimal(reading.last)}`,
+        `${name}: ${reading.min < reading.max ? "≈" : ""}${decimal(reading.last)}`,
         `since ${instant(reading.time, scale.nsPerPixel)}`,
-        reading.min < reading.max && `from ${decimal(reading.min)} to ${decimal(reading.max)} within ${duration(gap)} of that`,
+        reading.min < reading.max &&
+          `The last of the updates within ${duration(gap)} of that. They went from ${decimal(reading.min)} to ${decimal(reading.max)}`,
       ];
     },
+    stops: () => times.map(instantAt),
   };
 }
 
-/** @returns {Painter} */
+/** @returns {TrackPainter} */
 export function keptPainter() {
   /** @type {(x: number, scale: Scale) => number[] | undefined} */
   const near = (x, scale) => kept.find(([from, to]) => from <= scale.time(x + SLACK) && to >= scale.time(x - SLACK));
@@ -114,5 +121,6 @@ export function keptPainter() {
       const range = near(x, scale);
       if (range) setView(range[0], range[1]);
     },
+    stops: () => kept.map(([from, to]) => ({ from, to })),
   };
 }

@@ -1,9 +1,14 @@
 // Finds threads, spans, pauses, markers and messages, and goes from one hit to the next.
-import { button, element, fill } from "evtap/dom.js";
-import { duration, exact, instant } from "evtap/format.js";
-import { select, setView, show, view } from "evtap/state.js";
-import { reveal, segmentTitle } from "evtap/timeline/segment_tracks.js";
-import { FAILED, attributeLine, flushes, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
+import { attributesLeftOut } from "evtap/attributes.js";
+import { searchField } from "evtap/controls.js";
+import { button, element, fill, inexact } from "evtap/dom.js";
+import { duration, exact, harmless, instant } from "evtap/format.js";
+import { nameElements } from "evtap/names.js";
+import { bind, go, select, set, setView, setting, show, view } from "evtap/state.js";
+import { isNarrow } from "evtap/theme.js";
+import { reveal } from "evtap/timeline/chosen_threads.js";
+import { data, events, flushes, hasTrack, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
+import { attributeLine, lengthText, segmentTitle } from "evtap/timeline/segment_text.js";
 import { length } from "evtap/timeline/shares.js";
 
 /** @import { Note, Segment, Thread } from "evtap/timeline/model.js" */
@@ -12,9 +17,12 @@ import { length } from "evtap/timeline/shares.js";
 
 const LISTED = 10;
 const PAUSE = "GC pause";
+const PARTIAL = !data.isWhole ? "The page has only a part of this log. The log itself may have more."
+  : attributesLeftOut ? "The page has attributes only for the longer spans. Shorter ones may match too." : "";
 
 /**
  * Threads come first, then pauses and spans with the longest first, then the rest in time order.
+ * If none of those match, any event may.
  * @param {string} sought
  * @returns {Hit[]}
  */
@@ -22,26 +30,41 @@ function hitsFor(sought) {
   const lower = sought.toLowerCase();
   const matches = (/** @type {string} */ text) => text.toLowerCase().includes(lower);
   const isExactly = (/** @type {Thread} */ { id, name }) => Number([String(id), `thread ${id}`, name.toLowerCase()].includes(lower));
-  const tracksData = [...labels.values(), { name: PAUSE, trackData: pauses }, { name: "flushing the log", trackData: flushes }].filter(({ name }) => matches(name));
-  const byAttribute = [...labels.values()].filter(({ name }) => !matches(name)).flatMap(({ trackData }) =>
-    trackData.segments.filter((span) => (lower === "failed" && span.state >= FAILED) || matches(attributeLine(span))));
-  return [
-    ...[...threads.values()].filter((thread) => matches(threadTitle(thread.key)) || isExactly(thread))
+  const named = [...labels.values(), { name: PAUSE, trackData: pauses }, { name: "flushing the log", trackData: flushes }];
+  const hits = [
+    ...[...threads.values()].filter((thread) => hasTrack(thread) && (matches(threadTitle(thread.key)) || isExactly(thread)))
       .sort((a, b) => isExactly(b) - isExactly(a) || b.busy - a.busy),
-    ...tracksData.flatMap(({ trackData }) => trackData.segments).concat(byAttribute).sort((a, b) => length(b) - length(a)),
+    ...named.flatMap(({ name, trackData: { segments } }) =>
+      (matches(name) ? segments : segments.filter((one) => matches(segmentTitle(one)) || matches(attributeLine(one)))))
+      .sort((a, b) => length(b) - length(a)),
     ...notes.flat().filter(({ text }) => matches(text)),
   ];
+  if (hits.length) return hits;
+  const matching = data.texts.map(matches);
+  return events.texts.flatMap((text, i) => (matching[text] ? [{ time: events.times[i], count: 1, text: harmless(data.texts[text]) }] : []));
 }
+
+let found = { sought: "", hits: /** @type {Hit[]} */ ([]) };
+
+/** Those of the text in the address. */
+function hits() {
+  const sought = setting("find");
+  if (found.sought !== sought) found = { sought, hits: sought ? hitsFor(sought) : [] };
+  return found.hits;
+}
+
+/** The hit that was last visited, from 1; or 0. */
+const visited = () => Math.min(Math.max(parseInt(setting("hit")) || 0, 0), hits().length);
 
 /** @param {Hit} hit */
 function describe(hit) {
   if ("trackData" in hit) return [threadTitle(hit.key), `busy for ${duration(hit.busy)}`];
   if ("text" in hit) return [hit.text, `at ${instant(hit.time)}`];
-  return [`${segmentTitle(hit)} ${attributeLine(hit)}`.trim(), `${duration(length(hit))} at ${instant(hit.from)}`];
+  return [`${segmentTitle(hit)} ${attributeLine(hit)}`.trim(), `${lengthText(hit)} at ${instant(hit.from)}`];
 }
 
 /** @param {Hit} hit */
-function go(hit) {
+function showHit(hit) {
   const [from, to] = view();
   if ("key" in hit && hit.key >= 0) reveal(hit.key);
   if ("trackData" in hit) {
@@ -56,51 +79,49 @@ function go(hit) {
   }
 }
 
+/** @param {number} index it wraps round */
+function visit(index) {
+  const count = hits().length;
+  if (!count) return;
+  go({ hit: String(((index + count) % count) + 1) });
+  showHit(hits()[visited() - 1]);
+}
+
+const visitNext = () => visit(visited());
+const visitPrevious = () => visit(Math.max(visited() - 1, 0) - 1);
+
+function visitLongestPause() {
+  if (setting("find") !== PAUSE) go({ find: PAUSE, hit: "" });
+  visitNext();
+}
+
+function firstHits() {
+  const described = hits().slice(0, LISTED).map(describe);
+  return nameElements(described.map(([title]) => title), isNarrow() ? 30 : 56).map((name, i) =>
+    element("button", { tabIndex: -1, onclick: () => visit(i) }, name, element("span", { className: "faint" }, described[i][1])));
+}
+
 export function search() {
-  /** @type {Hit[]} */
-  let hits = [];
-  let current = -1;
-  const input = element("input", { type: "search", title: "Press / to come here", placeholder: "Find a thread, span, attribute, marker" });
-  const count = element("span", { className: "faint" });
-  const list = element("div", { className: "hits", hidden: true, onmousedown: (event) => event.preventDefault() });
+  const input = Object.assign(searchField("find", "Find a span, thread, status or text"), { title: "Press / to come here" });
+  const count = element("span", { className: "faint count", role: "status" });
+  const list = element("div", { className: "hits", onmousedown: (event) => event.preventDefault() });
+  const steps = element("span", { className: "choice" }, button("‹", "The hit before (Shift + Enter)", visitPrevious), button("›", "The next hit (Enter)", visitNext));
+  let drawn = "none yet";
 
-  /** @param {number} index */
-  function visit(index) {
-    if (!hits.length) return;
-    current = (index + hits.length) % hits.length;
-    list.hidden = true;
-    count.textContent = `${exact(current + 1)} of ${exact(hits.length)}`;
-    go(hits[current]);
-  }
-
-  function seek() {
-    hits = input.value ? hitsFor(input.value) : [];
-    current = -1;
-    count.textContent = input.value && `${exact(hits.length)} found`;
-    list.hidden = !hits.length;
-    fill(list, ...hits.slice(0, LISTED).map(describe).map(([title, more], i) =>
-      element("button", { onclick: () => visit(i) }, element("span", {}, title), element("span", { className: "faint" }, more))));
-  }
-
-  input.oninput = seek;
-  input.onblur = () => {
-    list.hidden = true;
-  };
+  input.addEventListener("input", () => set("hit", ""));
   input.onkeydown = (event) => {
-    if (event.key === "Enter") visit(event.shiftKey ? Math.max(current, 0) - 1 : current + 1);
+    if (event.key === "Enter") (event.shiftKey ? visitPrevious : visitNext)();
     if (event.key !== "Escape") return;
     event.preventDefault(); // the text stays, for the buttons
     input.blur();
   };
-  const longestPause = button("Longest GC pause", "Again for the next longest", () => {
-    if (input.value !== PAUSE) {
-      input.value = PAUSE;
-      seek();
-    }
-    visit(current + 1);
+  return bind(element("span", { className: "search" }, input, list, steps, count,
+    pauses.segments.length > 0 && button("Longest GC pause", "Again for the next longest", visitLongestPause)), () => {
+    if (drawn === `${visited()} ${setting("find")}`) return;
+    drawn = `${visited()} ${setting("find")}`;
+    const all = inexact(exact(hits().length), PARTIAL, "≥");
+    fill(count, ...(!setting("find") ? [] : visited() ? [`${exact(visited())} of `, all] : [all, " found", PARTIAL && " in what was kept"]));
+    fill(list, ...(visited() ? [] : firstHits()));
+    steps.hidden = !hits().length;
   });
-  return element("span", { className: "search" }, input, list,
-    element("span", { className: "choice" }, button("‹", "The hit before (Shift + Enter)", () => visit(Math.max(current, 0) - 1)),
-      button("›", "The next hit (Enter)", () => visit(current + 1))),
-    pauses.segments.length > 0 && longestPause, count);
 }

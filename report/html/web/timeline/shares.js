@@ -1,7 +1,7 @@
 // Picks out what a track has in a range of time, at the finest resolution that was kept.
 import { frame, lowerBound } from "evtap/data.js";
 import { selection, view } from "evtap/state.js";
-import { KIND, kept } from "evtap/timeline/model.js";
+import { KIND, STATE, kept, sampledShare } from "evtap/timeline/model.js";
 
 /** @import { Range } from "evtap/state.js" */
 /** @import { TrackData, Segment } from "evtap/timeline/model.js" */
@@ -17,10 +17,10 @@ const ROUGH = 1 / 4;
 /** A column of this many buckets looks the same without reading its segments. */
 const FINE = 2;
 
-/** What figures and the event list cover: the selection, unless the view lies inside it; else the view. */
+/** What figures and the event list cover: the selection, if all of it is in view; else the view. */
 export function followed() {
   const [chosen, shown] = [selection(), view()];
-  const isSelection = chosen !== null && !(chosen[0] <= shown[0] && shown[1] <= chosen[1]);
+  const isSelection = chosen !== null && shown[0] <= chosen[0] && chosen[1] <= shown[1];
   return { range: isSelection ? chosen : shown, name: isSelection ? "selection" : "view" };
 }
 
@@ -118,10 +118,14 @@ function addSegments(trackData, range, from, step, { shares, known }) {
     const left = Math.max(first, (starts[at] - from) / step);
     const right = Math.min(end, (ends[at] - from) / step);
     const segment = trackData.segments[at];
-    const state = segment.kind === KIND.span ? 0 : segment.state;
-    for (let column = Math.floor(left); column < right; column++) {
-      shares[column * STATES + state] += (Math.min(right, column + 1) - Math.max(left, column)) / trackData.parts;
+    const isSampled = segment.kind === KIND.sampled;
+    for (let state = segment.kind === KIND.span ? 0 : segment.state, last = isSampled ? STATE.blocked : state; state <= last; state++) {
+      const weight = (isSampled ? sampledShare(segment, state) : 1) / trackData.parts;
+      for (let column = Math.floor(left); column < right; column++) {
+        shares[column * STATES + state] += (Math.min(right, column + 1) - Math.max(left, column)) * weight;
+      }
     }
+    if (isSampled && right - left > 1 / ROUGH) known.fill(KNOWN.roughly, Math.round(left), Math.round(right));
   }
 }
 

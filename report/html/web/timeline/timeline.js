@@ -1,60 +1,71 @@
 // The timeline: its tools and key, the tracks, and the event list.
+import { checkbox, menu, searchField } from "evtap/controls.js";
 import { frame } from "evtap/data.js";
 import { button, element, fill, swatch } from "evtap/dom.js";
 import { duration, exact, rangeCommand } from "evtap/format.js";
-import { onChange, selection, set, setting, view } from "evtap/state.js";
+import { bind, onChange, set, setting, view } from "evtap/state.js";
 import { board } from "evtap/timeline/board.js";
 import { addBookmark, bookmarkMenu } from "evtap/timeline/bookmarks.js";
+import { namedThreads } from "evtap/timeline/chosen_threads.js";
 import { eventList } from "evtap/timeline/event_list.js";
-import { KIND, NOTE, data, flushes, isKept, labels, notes, threads } from "evtap/timeline/model.js";
+import { FLAG, KIND, NOTE, SOURCE, STATE, activity, arrows, caps, data, flushes, hasTrack, isKept, labels, notes, threads } from "evtap/timeline/model.js";
 import { search } from "evtap/timeline/search.js";
-import { chosenTracks, resetTracks, setShown, tracks } from "evtap/timeline/tracks.js";
+import { CAP } from "evtap/timeline/segment_text.js";
+import { followed } from "evtap/timeline/shares.js";
+import { arrangement, chosenTracks, resetTracks, setShown, tracks } from "evtap/timeline/tracks.js";
 
 const LISTED_TRACKS = 200;
-
-/**
- * @param {string} text
- * @param {boolean} checked
- * @param {(checked: boolean) => void} change
- */
-function checkbox(text, checked, change) {
-  const input = element("input", { type: "checkbox", checked });
-  input.onchange = () => change(input.checked);
-  return element("label", {}, input, text);
-}
+const CAP_LOST = 4;
 
 function trackMenu() {
-  const filter = element("input", { type: "search", placeholder: "Filter" });
   const list = element("div", { className: "checks" });
-  function refresh() {
-    const chosen = new Set(chosenTracks().map(({ id }) => id));
-    const matching = tracks.filter(({ id, group, title }) => id !== "bookmarks" && `${group} ${title}`.toLowerCase().includes(filter.value.toLowerCase()));
-    fill(list, checkbox("Arrows for wake-ups and migrations", !setting("arrows"), (on) => set("arrows", on ? "" : "off")),
-      ...matching.slice(0, LISTED_TRACKS).map((track) => checkbox(track.title, chosen.has(track.id), (on) => setShown(track, on))),
+  const made = menu("Tracks", searchField("track", "Filter"), list, button("Default tracks", "", resetTracks), ...lacks());
+  let [sought, arranged] = ["none yet", ""];
+  let chosen = new Set();
+
+  /** @param {string} id */
+  function isChosen(id) {
+    if (arranged !== arrangement()) chosen = new Set(chosenTracks().map((track) => track.id));
+    arranged = arrangement();
+    return chosen.has(id);
+  }
+
+  function draw() {
+    const text = made.open ? setting("track").toLowerCase() : "none yet";
+    if (sought === text) return;
+    sought = text;
+    const matching = made.open ? tracks.filter(({ id, group, title }) => id !== "bookmarks" && `${group} ${title}`.toLowerCase().includes(text)) : [];
+    fill(list, arrows.segments.length > 0 && checkbox("Arrows for wake-ups and migrations", () => !setting("arrows"), (on) => set("arrows", on ? "" : "off")),
+      ...matching.slice(0, LISTED_TRACKS).map((track) => checkbox(track.title, () => isChosen(track.id), (on) => setShown(track, on))),
       matching.length > LISTED_TRACKS && `and ${exact(matching.length - LISTED_TRACKS)} more`);
   }
-  filter.oninput = refresh;
-  return element("details", { className: "menu", ontoggle: refresh }, element("summary", {}, "Tracks"),
-    element("div", {}, filter, list, button("Default tracks", "", () => {
-      resetTracks();
-      refresh();
-    })));
+
+  made.ontoggle = draw;
+  return bind(made, draw);
 }
 
 function key() {
   const { hasScheduler, hasGc } = data;
+  const sources = new Set([...threads.values()].filter(hasTrack).map(({ source }) => source));
+  const hasStates = hasScheduler || sources.has(SOURCE.sampled) || sources.has(SOURCE.exact);
+  const hasForeign = [...threads.values()].some(({ trackData }) => trackData.sums[STATE.foreign] || trackData.segments.some(({ state }) => state === STATE.foreign));
+  const hasLost = notes[NOTE.loss].length > 0 || activity.segments.some(({ state }) => state === CAP_LOST);
   /** @type {[boolean, string, string][]} */
   const entries = [
-    [threads.size > 0, "running", hasScheduler ? "running" : "in a span"], [hasGc, "gc", "GC"], [hasGc, "gc-wait", "waiting for GC"],
-    [hasScheduler, "shade", "idle"], [hasScheduler, "runnable", "runnable"], [hasScheduler, "blocked", "blocked"],
-    [hasScheduler, "foreign", "foreign call"], [flushes.segments.length > 0, "ink", "flushing the log"],
-    [notes[NOTE.loss].length > 0, "lost", "lost"],
+    [hasStates || sources.size > 0, "running", [hasStates && "running", sources.has(SOURCE.unknown) && "in a span"].filter(Boolean).join(", or ")],
+    [hasGc, "gc", "GC"], [hasGc, "gc-wait", "waiting for GC"], [hasScheduler, "shade", "idle"],
+    [hasStates, "runnable", "runnable"], [hasStates, "blocked", "blocked"], [hasForeign, "foreign", "foreign call"],
+    [!hasScheduler && sources.has(SOURCE.sampled), "shade", "not known"], [flushes.segments.length > 0, "ink", "flushing the log"],
+    [[...labels.values()].some(({ trackData }) => trackData.segments.some(({ flags }) => flags & FLAG.failed)), "failed", "failed"],
+    [hasLost, "lost", CAP.names[CAP_LOST]],
   ];
+  const signs = [arrows.segments.some(({ state }) => !state) && "→ wake-up", arrows.segments.some(({ state }) => state) && "⇢ migration",
+    sources.has(SOURCE.sampled) ? "≈ and pale: sampled" : !data.isWhole && "≈ and pale: a mean"];
   return element("span", { className: "key" }, ...entries.map(([shows, name, text]) => shows && swatch(`var(--${name})`, text)),
-    hasScheduler && element("span", { className: "swatch" }, "→ wake-up"), hasScheduler && element("span", { className: "swatch" }, "⇢ migration"));
+    ...signs.map((text) => text && element("span", { className: "swatch" }, text)));
 }
 
-/** Which tracks are missing, and what would fill them. */
+/** Which tracks a Haskell program lacks, and what would fill them. */
 function lacks() {
   const lines = [
     !data.hasScheduler && ["Haskell threads, and what capabilities ran", "+RTS -ls"],
@@ -63,8 +74,16 @@ function lacks() {
     !labels.size && ["spans", "+RTS -lu", ' and traceEventIO "START name", then "STOP name"'],
     !notes[NOTE.marker].length && ["markers", "+RTS -lu", " and traceMarkerIO"],
   ].flatMap((line) => (line ? [line] : []));
-  return lines.length > 0 && element("div", { className: "missing" },
-    ...lines.map(([what, flags, more]) => element("div", {}, `This log has nothing for the tracks of ${what}. They take `, element("code", {}, flags), more, ".")));
+  return (caps.size ? lines : []).map(([what, flags, more]) =>
+    element("p", { className: "faint" }, `Tracks of ${what} need `, element("code", {}, flags), more, "."));
+}
+
+function absentNote() {
+  return bind(element("p", { className: "warning", id: "absent" }), (note) => {
+    const absent = namedThreads().filter((one) => one.key < 0);
+    note.hidden = !absent.length;
+    note.textContent = `Thread ${absent[0]?.id} has no track: ${data.isWhole ? "this log has none of its states or spans" : "the page kept none of its states or spans"}.`;
+  });
 }
 
 function detailNote() {
@@ -76,8 +95,8 @@ function detailNote() {
       fill(note, "The page has every event in this view.");
       return;
     }
-    const chosen = selection();
-    const [start, end] = chosen && !isKept(...chosen) ? chosen : [from, to];
+    const { range } = followed();
+    const [start, end] = isKept(...range) ? [from, to] : range;
     const isAll = end - start === frame.end - frame.start;
     const least = (/** @type {string} */ what, /** @type {number} */ ns) => (ns ? `${what}s over ${duration(ns)}` : `every ${what}`);
     const what = `Kept: shares of each ${duration((data.capabilities.length ? capGrid : threadGrid).bucket)}, ` +
@@ -92,8 +111,8 @@ function detailNote() {
 export function create() {
   const finder = search();
   const tools = element("div", { className: "over-tracks" },
-    element("div", { className: "bar" }, finder, element("span", { className: "grows" }), bookmarkMenu(), trackMenu()),
-    !data.isWhole && detailNote(),
+    element("div", { className: "bar" }, finder, bookmarkMenu(), trackMenu()),
+    !data.isWhole && detailNote(), absentNote(),
     data.updatesLeftOut > 0 && element("p", { className: "warning" }, `Only the first ${data.counters.length} counters have tracks.`));
   const events = eventList(key());
   addEventListener("keydown", (event) => {
@@ -103,5 +122,5 @@ export function create() {
     event.preventDefault();
     finder.querySelector("input")?.select();
   });
-  return element("div", {}, tools, board(tools, events), events, lacks());
+  return element("div", {}, tools, board(tools, events), events);
 }

@@ -2,11 +2,19 @@
 import { sparkTracks } from "evtap/sparks.js";
 import { set, setting } from "evtap/state.js";
 import { bookmarkPainter, bookmarks } from "evtap/timeline/bookmarks.js";
-import { activityPainter, capPainter, labelPainter, pausePainter, threadPainter } from "evtap/timeline/segment_tracks.js";
-import { THREAD_KIND, NOTE, caps, counters, data, labels, notes, threadTitle, threads } from "evtap/timeline/model.js";
+import { chosenThreads, dismiss } from "evtap/timeline/chosen_threads.js";
+import { THREAD_KIND, NOTE, caps, counters, data, hasTrack, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
 import { counterPainter, keptPainter, notePainter } from "evtap/timeline/point_tracks.js";
+import { activityPainter, capPainter, labelPainter, pausePainter } from "evtap/timeline/segment_tracks.js";
+import { threadPainter } from "evtap/timeline/thread_track.js";
 
 /** @import { Painter } from "evtap/time_chart.js" */
+/** @import { Thread } from "evtap/timeline/model.js" */
+
+/**
+ * `about` explains the track, and `stops` gives what the keyboard steps through at some height in it.
+ * @typedef {Painter & {about?: string, stops?: (y: number) => {from: number, to: number}[]}} TrackPainter
+ */
 
 /**
  * @typedef {object} Track
@@ -14,7 +22,7 @@ import { counterPainter, keptPainter, notePainter } from "evtap/timeline/point_t
  * @property {string} group
  * @property {string} title
  * @property {boolean} usual it shows unless it is hidden
- * @property {() => Painter} painter
+ * @property {() => TrackPainter} painter
  */
 
 const USUAL = { labels: 8, named: 100, unnamed: 32, own: 8 };
@@ -24,23 +32,32 @@ const RUNTIME_THREAD = /^(IOManager|TimerManager|weak finalizer)/;
  * @param {string} group
  * @param {string} id
  * @param {string} title
- * @param {() => Painter} make called when it is first shown
+ * @param {() => TrackPainter} make called when it is first shown
  * @returns {Track}
  */
 function track(group, id, title, make, usual = true) {
-  /** @type {Painter | undefined} */
+  /** @type {TrackPainter | undefined} */
   let painter;
   return { id, group, title, usual, painter: () => (painter ??= make()) };
 }
 
-/** The program's named threads by id, the rest with the busiest first, then the runtime's own. */
+/** @param {Thread} thread */
+const hasSpans = ({ spans }) => Number(spans.segments.length > 0);
+
+/**
+ * In a Haskell program, a native thread with no spans is one that the capabilities run on.
+ * @param {Thread} thread
+ */
+const isOfRuntime = (thread) => RUNTIME_THREAD.test(thread.name) || (data.hasScheduler && thread.threadKind === THREAD_KIND.native && !hasSpans(thread));
+
+/** Those with spans first. Then the program's named threads by id, the rest with the busiest first, and the runtime's own. */
 function threadTracks() {
-  const busiest = [...threads.values()].sort((a, b) => b.busy - a.busy || a.key - b.key);
-  const own = busiest.filter(({ name }) => RUNTIME_THREAD.test(name));
-  const named = busiest.filter(({ name }) => name && !RUNTIME_THREAD.test(name));
-  const unnamed = busiest.filter(({ name }) => !name);
+  const busiest = [...threads.values()].filter(hasTrack).sort((a, b) => hasSpans(b) - hasSpans(a) || b.busy - a.busy || a.key - b.key);
+  const own = busiest.filter(isOfRuntime);
+  const named = busiest.filter((thread) => thread.name && !isOfRuntime(thread));
+  const unnamed = busiest.filter((thread) => !thread.name && !isOfRuntime(thread));
   const usual = new Set([...named.slice(0, USUAL.named), ...unnamed.slice(0, USUAL.unnamed), ...own.slice(0, USUAL.own)]);
-  return [...named.sort((a, b) => a.key - b.key), ...unnamed, ...own].map((thread) =>
+  return [...named.sort((a, b) => a.key - b.key), ...unnamed, ...own].sort((a, b) => hasSpans(b) - hasSpans(a)).map((thread) =>
     track("Threads", `thread${thread.key}`, threadTitle(thread.key), () => threadPainter(thread), usual.has(thread)));
 }
 
@@ -55,7 +72,7 @@ export const tracks = [
   ...(data.isWhole ? [] : [track("Run", "detail", "Full detail", keptPainter)]),
   ...NOTE_TRACKS.filter(([kind]) => notes[kind].length)
     .map(([kind, id, title, ink]) => track("Run", id, title, () => notePainter(notes[kind], ink))),
-  ...(data.hasGc ? [track("Run", "pauses", "GC pauses", pausePainter)] : []),
+  ...(pauses.segments.length + pauses.sums.length ? [track("Run", "pauses", "GC pauses", pausePainter)] : []),
   ...(hasCaps ? [track("Run", "activity", "Activity", activityPainter)] : []),
   ...(hasCaps ? [...caps] : []).map(([number, trackData]) => track("Capabilities", `cap${number}`, `cap ${number}`, () => capPainter(number, trackData))),
   ...sparkTracks().map(({ id, title, capability, painter }) =>
@@ -78,13 +95,7 @@ function list(name, item, isIn) {
   set(name, [...listed(name).filter((one) => one !== item), ...(isIn ? [item] : [])].join("."));
 }
 
-/** The track of the thread that the URL names: an id, with "native" or "cap" before it if it is not a Haskell thread. */
-export function revealedId() {
-  const [, prefix, id] = /^(native|cap|)(\d+)$/.exec(setting("thread")) ?? [];
-  const kinds = prefix ? [prefix === "cap" ? THREAD_KIND.unknown : THREAD_KIND.native] : [THREAD_KIND.haskell, THREAD_KIND.native];
-  const key = kinds.map((threadKind) => Number(id) * 4 + threadKind).find((one) => threads.has(one));
-  return key === undefined ? "" : `thread${key}`;
-}
+export const revealedIds = () => chosenThreads().map((key) => `thread${key}`);
 
 /** @param {string} group */
 export const isFolded = (group) => listed("folded").includes(group);
@@ -99,7 +110,7 @@ export const toggleGroup = (group) => list("folded", group, !isFolded(group));
 export function setShown(one, shows) {
   list("hidden", one.id, !shows && one.usual);
   list("shown", one.id, shows && !one.usual);
-  if (!shows && one.id === revealedId()) set("thread", "");
+  if (!shows && revealedIds().includes(one.id)) dismiss(one.id);
 }
 
 /**
@@ -120,21 +131,19 @@ export function arrangement() {
   return ["hidden", "shown", "moved", "folded", "thread"].map((name) => setting(name)).join() + !bookmarks().length;
 }
 
-/** A track that was moved joins its new neighbour's group. The revealed thread comes under the capabilities. */
+/** A track that was moved joins its new neighbour's group. The chosen threads come under the capabilities. */
 export function chosenTracks() {
   const [hidden, shown] = [new Set(listed("hidden")), new Set(listed("shown"))];
-  const revealed = revealedId();
+  const revealed = revealedIds();
   if (!bookmarks().length) hidden.add("bookmarks");
-  const chosen = tracks.filter(({ id, usual }) => id === revealed || (usual ? !hidden.has(id) : shown.has(id)));
+  const chosen = tracks.filter(({ id, usual }) => revealed.includes(id) || (usual ? !hidden.has(id) : shown.has(id)));
   const indexOf = (/** @type {string} */ sought) => chosen.findIndex(({ id }) => id === sought);
-  if (revealed) {
-    const [one] = chosen.splice(indexOf(revealed), 1);
-    const above = chosen.findLastIndex(({ group }) => group === "Run" || group === "Capabilities");
-    chosen.splice(above + 1, 0, { ...one, group: "Chosen thread" });
-  }
+  const raised = revealed.flatMap((id) => chosen.splice(indexOf(id), 1));
+  const above = chosen.findLastIndex(({ group }) => group === "Run" || group === "Capabilities");
+  chosen.splice(above + 1, 0, ...raised.map((one) => ({ ...one, group: "Chosen threads" })));
   for (const step of listed("moved")) {
     const [id, other] = step.split(/[-_]/);
-    if (id === other || indexOf(id) < 0 || indexOf(other) < 0) continue;
+    if (id === other || revealed.includes(id) || indexOf(id) < 0 || indexOf(other) < 0) continue;
     const [one] = chosen.splice(indexOf(id), 1);
     chosen.splice(indexOf(other) + Number(step.includes("_")), 0, { ...one, group: chosen[indexOf(other)].group });
   }
