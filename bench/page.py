@@ -11,7 +11,7 @@ from common import ROOT, Build, print_table
 from logs import LOGS, make_log, measure
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
-start_chromium = __import__("browser").start_chromium
+Chromium = __import__("drivers").Chromium
 
 NAMES = ("usual", "tenfold", "labels", "capabilities")
 PEER_LIMIT_MB = 500
@@ -74,7 +74,7 @@ def main() -> None:
             rows.append([f"{log.name}, {size_mb:.4g} MB", f"{seconds * 1e3:.0f} ms",
                          f"{peer / seconds:.1f}x" if peer else "-", f"{peak_mb:.0f} MB",
                          f"{page.stat().st_size / 1e6:.1f} MB"])
-        with start_chromium(Path(folder) / "profile") as driver:
+        with Chromium() as driver:
             for row, page in zip(rows, pages):
                 row += slowest_views(driver, page)
     print_table(["Log", "Making it", "Beside `ghc-events inc`", "Peak memory", "Page",

@@ -80,6 +80,7 @@ web_sources = files(
   'web/profile/samples.js',
   'web/profile/slots.js',
   'web/profile/ticky.js',
+  'web/scroll.js',
   'web/selection_field.js',
   'web/sparks.js',
   'web/state.js',

@@ -1,44 +1,65 @@
-"""Drives the HTML report in real Chromium, with real clicks and keys."""
-import os
-import shutil
+"""Drives the HTML report in a real browser, with real clicks and keys."""
 from pathlib import Path
 from urllib.parse import parse_qsl, urlparse
 
-import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 
-from harness import evtap, wait_for
+from harness import evtap
 
-GUTTER, MARGIN = 180, 12
+# Where a share of the stretch in view lies on a chart. The scripts below begin with it.
+X_OF = """
+const xOf = (chart, share) => {
+    const gutter = parseInt(getComputedStyle(chart).getPropertyValue("--gutter"));
+    return gutter + share * (chart.clientWidth - gutter - 12);
+};
+"""
+
+PLACE = X_OF + """
+const [chart, share, y] = arguments, box = chart.getBoundingClientRect();
+return [box.x + xOf(chart, share), box.y + (y ?? box.height / 2)].map(Math.round);
+"""
 
 # Reads a copy, as Chromium warns of a canvas that is read often.
-PAINTED = """
-const [chart, share, name, gutter, margin, done] = arguments;
+PAINTED = X_OF + """
+const [chart, share, name, done] = arguments;
 import("evtap/theme.js").then(({channels, colour}) => {
     const copy = new OffscreenCanvas(1, chart.height).getContext("2d");
-    copy.drawImage(chart, -Math.floor(gutter + share * (chart.width - gutter - margin)), 0);
+    copy.drawImage(chart, -Math.floor(xOf(chart, share)), 0);
     const {data} = copy.getImageData(0, 0, 1, chart.height), sought = channels(colour(name));
     done([...Array(chart.height).keys()].filter((y) =>
         data[4 * y + 3] > 80 && sought.every((part, i) => Math.abs(data[4 * y + i] - part) < 12)));
 });
 """
 
+SETTLE = """
+const frame = () => new Promise(requestAnimationFrame);
+(async () => {
+    do await frame(); while (document.querySelector("[aria-busy=true]"));
+    await frame();
+})().then(arguments[0]);
+"""
 
-def start_chromium(profile):
-    if not shutil.which("chromium") or not shutil.which("chromedriver"):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "host-resolver-rules=MAP * ~NOTFOUND", "window-size=1400,1000",
-                 f"user-data-dir={profile}", *["no-sandbox"] * (os.geteuid() == 0)):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+# One call, where Selenium would send a large script for each element.
+SHOWN = """
+return [...document.querySelectorAll(arguments[0])].filter((one) =>
+    one.checkVisibility({opacityProperty: true})
+    && (arguments[1] === null || arguments[1] === one.textContent));
+"""
+
+# The middle of an element, which nothing else may cover.
+REACH = """
+const [sought, done] = arguments;
+const middle = () => {
+    const {x, y, width, height} = sought.getBoundingClientRect();
+    const place = [x + width / 2, y + height / 2].map(Math.round);
+    return sought.contains(document.elementFromPoint(...place)) ? place : ["it is covered"];
+};
+if (middle().length === 2) return done(middle());
+sought.scrollIntoView({block: "center", inline: "center"});
+requestAnimationFrame(() => requestAnimationFrame(() => done(middle())));
+"""
 
 
 class Browser:
@@ -57,21 +78,18 @@ class Browser:
 
     def settle(self):
         """Waits until the view is made and painted."""
-        wait_for(lambda: self.driver.execute_async_script("""
-            requestAnimationFrame(() => requestAnimationFrame(() =>
-                arguments[0](!document.querySelector("[aria-busy=true]"))))"""))
+        self.driver.execute_async_script(SETTLE)
         return self
 
     def errors(self):
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+        return self.driver.errors()
 
     def find(self, selector):
         """The first such element that shows."""
         return self.find_all(selector)[0]
 
-    def find_all(self, selector):
-        return [one for one in self.driver.find_elements(By.CSS_SELECTOR, selector)
-                if one.is_displayed()]
+    def find_all(self, selector, text=None):
+        return self.driver.execute_script(SHOWN, selector, text)
 
     def text(self, selector="main"):
         return self.find(selector).text
@@ -81,27 +99,44 @@ class Browser:
 
     def press(self, text):
         """Clicks the button, tab or menu with this text."""
-        found = self.driver.find_elements(By.XPATH, f'//button[.="{text}"]|//summary[.="{text}"]')
-        next(one for one in found if one.is_displayed()).click()
+        actions = ActionBuilder(self.driver, duration=0)
+        actions.pointer_action.move_to_location(*self.driver.execute_async_script(
+            REACH, self.find_all("button, summary", text)[0])).click()
+        actions.perform()
         return self.settle()
 
-    def type(self, keys):
-        ActionChains(self.driver, duration=0).send_keys(keys).perform()
+    def type(self, keys, holding=None):
+        actions = ActionChains(self.driver, duration=0)
+        if holding:
+            actions.key_down(holding).send_keys(keys).key_up(holding)
+        else:
+            actions.send_keys(keys)
+        actions.perform()
         return self.settle()
 
     def move(self, actions, chart, share, y=None):
         """To a share of the stretch in view, and `y` pixels down the chart or else its middle."""
-        box = self.driver.execute_script("return arguments[0].getBoundingClientRect()", chart)
         actions.w3c_actions.pointer_action.move_to_location(
-            round(box["x"] + GUTTER + share * (box["width"] - GUTTER - MARGIN)),
-            round(box["y"] + (box["height"] / 2 if y is None else y)))
+            *self.driver.execute_script(PLACE, chart, share, y))
         actions.w3c_actions.key_action.pause()
         return actions
 
     def hover(self, chart, share, y=None):
         """Returns the tooltip's text."""
         self.move(ActionChains(self.driver, duration=0), chart, share, y).perform()
-        return "".join(tip.text for tip in self.find_all("#tooltip"))
+        return self.tooltip()
+
+    def tap(self, chart, share, y=None):
+        """With a finger. Returns the tooltip's text."""
+        actions = ActionBuilder(self.driver, mouse=PointerInput("touch", "finger"), duration=0)
+        actions.pointer_action.move_to_location(
+            *self.driver.execute_script(PLACE, chart, share, y)).pointer_down().pointer_up()
+        actions.perform()
+        return self.settle().tooltip()
+
+    def tooltip(self):
+        return self.driver.execute_script(
+            'return document.querySelector("#tooltip:not([hidden])")?.innerText ?? ""')
 
     def click(self, chart, share, y=None):
         self.move(ActionChains(self.driver, duration=0), chart, share, y).click().perform()
@@ -119,7 +154,12 @@ class Browser:
 
     def painted(self, chart, share, colour):
         """At a share of the view, how far down each pixel of one of the page's colours lies."""
-        return self.driver.execute_async_script(PAINTED, chart, share, colour, GUTTER, MARGIN)
+        return self.driver.execute_async_script(PAINTED, chart, share, colour)
+
+    def inject(self, script):
+        """Runs it as the page's own. In Firefox, only such a script can import a module."""
+        self.driver.execute_script("""document.head.append(
+            Object.assign(document.createElement("script"), {text: arguments[0]}))""", script)
 
     def call(self, module, expression):
         """Evaluates an expression in which `m` is one of the page's modules."""

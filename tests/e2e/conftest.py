@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from browser import Browser, start_chromium
+from browser import Browser
 from databases import cluster, postgres  # noqa: F401
 from differential import Stage
+from drivers import Chromium, Firefox
 from harness import SANITIZED, children
 from terminal import Terminal
 
@@ -123,16 +124,23 @@ def terminal(scratch):
 
 
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
-    driver = start_chromium(tmp_path_factory.mktemp("chromium"))
+def chromium():
+    driver = Chromium()
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    driver = Firefox(tmp_path_factory.mktemp("firefox"))
     yield driver
     driver.quit()
 
 
 @pytest.fixture
-def browser(chromium):
-    """Opens pages in Chromium. An error in a page's script fails the test."""
-    opened = Browser(chromium)
+def browser(request):
+    """Opens pages, in Chromium unless the test names another. An error in a page fails the test."""
+    opened = Browser(request.getfixturevalue(getattr(request, "param", "chromium")))
     yield opened
     assert opened.errors() == []
 

@@ -1,13 +1,12 @@
 // Shows the chosen view under the header. A view is made when it is first chosen.
-import { onNavigate, read, write } from "evtap/address.js";
 import { element } from "evtap/dom.js";
 import { currentView, header } from "evtap/header.js";
+import { keepScroll } from "evtap/scroll.js";
 import { changed, onChange } from "evtap/state.js";
 
 /** @type {Map<string, HTMLElement>} */
 const shown = new Map();
 const main = element("main");
-let restoring = true;
 
 async function showCurrent() {
   const view = currentView();
@@ -23,23 +22,10 @@ async function showCurrent() {
   changed();
   requestAnimationFrame(() => {
     holder.ariaBusy = "false";
-    restoreScroll();
   });
 }
 
-/** Runs after a redraw, as the view must have its height first. */
-function restoreScroll() {
-  if (!restoring || main.querySelector("[aria-busy=true]")) return;
-  restoring = false;
-  scrollTo(0, Number(read("scroll")));
-}
-
-history.scrollRestoration = "manual";
-addEventListener("scroll", () => restoring || write("scroll", String(Math.round(scrollY) || "")));
-onNavigate(() => {
-  restoring = true;
-  requestAnimationFrame(restoreScroll);
-});
 onChange(showCurrent);
 document.body.append(header(), main);
+keepScroll(main);
 changed();
