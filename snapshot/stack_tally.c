@@ -44,13 +44,19 @@ static size_t size_of(const struct sampled_stack *stack)
 	return offsetof(struct sampled_stack, frames) + stack->depth * sizeof(*stack->frames);
 }
 
+/* A sum, so that the CPU can work on several frames at once. */
 static uint64_t hash_of(const struct sampled_stack *stack)
 {
 	uint64_t hash = stack->depth;
 
 	for (size_t i = 0; i < stack->depth; i++)
-		hash = hash_mix(hash ^ (uint64_t)stack->frames[i] << 32 ^ i);
+		hash += hash_mix(hash_mix((uint64_t)stack->frames[i] << 32 | (i + 1)));
 	return hash;
+}
+
+static size_t bytes_of(const struct sampled_stack *stack)
+{
+	return size_of(stack) + 4 * sizeof(struct map_slot);
 }
 
 static void insert(struct stack_tally *tally, const struct sampled_stack *stack)
@@ -63,7 +69,7 @@ static void insert(struct stack_tally *tally, const struct sampled_stack *stack)
 		known->cpu_ns += stack->cpu_ns;
 	} else if ((known = malloc(size_of(stack))) && map_put(&tally->stacks, hash, known)) {
 		memcpy(known, stack, size_of(stack));
-		tally->bytes += size_of(stack) + 4 * sizeof(struct map_slot);
+		tally->bytes += bytes_of(stack);
 	} else {
 		free(known);
 		tally->failed = true;
@@ -157,30 +163,37 @@ static unsigned worth_of(const struct map_slot *slot)
 /* Shortens at least half of the stacks. */
 static void shorten_rarest(struct stack_tally *tally)
 {
-	struct map old = tally->stacks;
+	struct map *map = &tally->stacks;
+	struct map_slot *all = malloc(map->count * sizeof(*all));
 	uint32_t counts[(64 + 2 * LEAF_WORTH_BITS) << TIE_BITS] = {0};
-	struct sampled_stack shorter;
+	size_t count = 0, rare = 0;
 	unsigned least_kept = 0;
 
-	for (const struct map_slot *slot = old.slots; slot < old.slots + old.capacity; slot++) {
-		if (slot->value)
-			counts[worth_of(slot)]++;
+	if (!all) {
+		tally->failed = true;
+		return;
 	}
-	for (size_t below = 0; below < old.count / 2;)
+	for (size_t at = 0; count < map->count;)
+		count += map_next_many(map, &at, all + count, map->count - count);
+	for (size_t i = 0; i < count; i++)
+		counts[worth_of(&all[i])]++;
+	for (size_t below = 0; below < count / 2;)
 		below += counts[least_kept++];
-	tally->stacks = (struct map){0};
-	tally->bytes = 0;
-	for (const struct map_slot *slot = old.slots; slot < old.slots + old.capacity; slot++) {
-		if (!slot->value)
-			continue;
-		if (worth_of(slot) < least_kept)
-			shorten(slot->value, &shorter);
-		else
-			memcpy(&shorter, slot->value, size_of(slot->value));
-		free(slot->value);
+	for (size_t i = 0; i < count; i++) {
+		if (worth_of(&all[i]) < least_kept) {
+			map_remove(map, all[i].key);
+			all[rare++] = all[i];
+		}
+	}
+	for (size_t i = 0; i < rare; i++) {
+		struct sampled_stack shorter;
+
+		shorten(all[i].value, &shorter);
+		tally->bytes -= bytes_of(all[i].value);
+		free(all[i].value);
 		insert(tally, &shorter);
 	}
-	map_finish(&old);
+	free(all);
 }
 
 void stack_tally_set_limit(struct stack_tally *tally, size_t limit)
