@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""Usage: picture-of-top.py [BUILD]
+"""Usage: picture-of-top.py BUILD TARGET ROUTE
 
-Remakes top.png and slowest.png in docs/images: runs the demo in tmux, and draws its screen.
+Remakes top.png and slowest.png in docs/images, from `evtap top TARGET` in tmux.
+The second shows the slowest requests of ROUTE.
 Needs tmux, rsvg-convert and the DejaVu Sans Mono font.
 """
 import html
@@ -15,7 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-COLUMNS, LINES = 124, 22
+COLUMNS, LINES = 124, 26
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 10
 PAPER, INK = "#16181d", "#d4d7dd"
 PALETTE = ["#16181d", "#f2555a", "#5fc873", "#e5c05c", "#5a9cf8", "#d081e8", "#4cc3d4", "#ffffff"]
@@ -74,29 +75,29 @@ def draw_screen(screen: str, columns: int, picture: Path) -> None:
                    input=svg.encode(), check=True)
 
 
-def capture_demo(build: Path, socket: Path) -> dict[str, str]:
+def capture(build: str, target: str, route: str, socket: Path) -> dict[str, str]:
     def tmux(*words: str) -> str:
         return subprocess.run(["tmux", "-u", "-f", os.devnull, "-S", socket, *words], check=True,
                               stdout=subprocess.PIPE, encoding="utf-8").stdout
 
     tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(LINES), "env", "-u", "NO_COLOR",
-         "LC_ALL=C.UTF-8", str(ROOT / "tools" / "demo"), str(build))
+         "LC_ALL=C.UTF-8", f"{build}/cli/evtap", "top", target)
     try:
-        while "Session" not in tmux("capture-pane", "-p"):
-            time.sleep(0.2)
+        time.sleep(8)  # for the strips of recent time to fill
         top = tmux("capture-pane", "-p", "-e", "-N")
-        tmux("send-keys", "/", "GET /search", "Enter", "Enter")
-        while "Messages" not in tmux("capture-pane", "-p"):
-            time.sleep(0.2)
+        tmux("send-keys", "/", route, "Enter", "Enter")
+        time.sleep(2)
         return {"top": top, "slowest": tmux("capture-pane", "-p", "-e", "-N")}
     finally:
         tmux("kill-server")
 
 
 def main() -> None:
-    build = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build").resolve()
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
+    build, target, route = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
-        for name, screen in capture_demo(build, Path(folder) / "tmux").items():
+        for name, screen in capture(build, target, route, Path(folder) / "tmux").items():
             picture = ROOT / "docs" / "images" / f"{name}.png"
             draw_screen(screen, COLUMNS, picture)
             print(picture)

@@ -24,12 +24,15 @@ class Samples(Log):
             self.event(self.now, FUNCTION, fields + text.encode() + b"\0M.hs\0", GLOBAL)
         return self.ids[name]
 
-    def take(self, count, *stack, span=None, tick=TICK):
-        """The outermost function comes first. With `span`, they are one instance of it."""
+    def take(self, count, *stack, span=None, tick=TICK, pace=1):
+        """The outermost function comes first. With `span`, they are one instance of it.
+
+        Each tick of CPU time takes `pace` times as long.
+        """
         frames = b"".join(struct.pack(">I", self.id_of(name)) for name in reversed(stack))
         start = self.now
         for _ in range(count):
-            self.now += tick
+            self.now += tick * pace
             self.event(self.now, STACK_SAMPLE, struct.pack(">IIQB", 9, 1, tick, 0) + frames, GLOBAL)
         if span:
             self.span(start + 1, self.now + 1, span)

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import EVTAP, evtap, totals
+from stack_logs import Samples
 from synthetic import MS, MVAR, Log
 
 
@@ -46,7 +47,7 @@ def test_a_slow_span_inside_a_slow_one_is_not_a_second_finding():
         log.say(start * MS, "START request").span(start * MS + 1, (start + scan_ms) * MS, "scan")
         log.say((start + request_ms) * MS, "STOP request")
     finding, = totals(log.save())["findings"]
-    assert finding["span"] == "request" and "1 more was unusually slow" in finding["text"]
+    assert finding["span"] == "request" and "1 more was slow too" in finding["text"]
 
 
 def test_a_wait_for_a_turn_or_for_the_collector_is_not_the_spans_fault():
@@ -133,3 +134,13 @@ def test_top_shows_the_finding_and_enter_opens_the_span(terminal):
 def test_top_takes_a_stretch_of_a_log(terminal):
     screen = terminal.start(EVTAP, "top", with_outlier().save(), "--to", "0.5s", until="F10Quit")
     assert "ran for 500ms" in screen and "scan" not in screen
+
+
+@pytest.mark.parametrize("pace, words", [
+    (1, "took 500ms: 100% running, 100% of that in M.parse."),
+    (6, "took 3.00s: 100% running; only 500ms of CPU time, 100% of that in M.parse.")])
+def test_a_function_is_not_blamed_for_time_without_a_cpu(pace, words):
+    log = Samples().take(50, "M.main", "M.parse", span="request", pace=pace)
+    for _ in range(20):
+        log.take(1, "M.main", span="request")
+    assert words in totals(log.save())["findings"][0]["text"]

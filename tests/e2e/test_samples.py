@@ -54,8 +54,8 @@ def test_three_functions_under_three_spans(flags, settings):
 def test_a_finding_names_the_function_that_ran():
     figures = record(sampled("-threaded"), "report", 300, sample="auto", trigger="report>250ms")
     finding, = [row for row in figures["findings"] if row["kind"] == "slow"]
-    assert re.match(r"`report` took .*: .*% running, >?\d+% of that in Main\.render, mostly in "
-                    r"Data\.List\.", finding["text"])
+    assert re.match(r"`report` took .*: .*% running(.* of CPU time)?, >?\d+% of that in "
+                    r"Main\.render, mostly in Data\.List\.", finding["text"])
     assert shares(finding["instance"], "total_ns")["Main.render"] > .8
     assert any(re.search(r"It used .* of CPU time .* in Main\.render", path.read_text(), re.S)
                for path in Path().glob("*.totals.txt"))

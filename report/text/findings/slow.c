@@ -35,11 +35,15 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 	size_t count;
 	const struct inner_row *inner =
 		snapshot_range(snapshot, SNAPSHOT_INNER, row->inner, &count);
-	const bool is_all_running = row->run_ns != FIGURE_NONE &&
+	/* A Haskell thread counts as running also while the kernel gives its CPU to others. */
+	const bool lacked_cpu = !row->native && row->run_ns != FIGURE_NONE &&
+				row->functions.cpu_ns < row->run_ns / 2;
+	const bool is_all_running = row->run_ns != FIGURE_NONE && !lacked_cpu &&
 				    row->run_ns >= row->duration_ns / 10 &&
 				    row->run_ns >= row->functions.cpu_ns / 4 * 3;
 	struct phrase list = {""}, code = describe_hot_code(snapshot, row);
 	enum thread_activity activity = ACTIVITY_RUNNING;
+	const char *separator = ", ";
 
 	if (count && inner->total_ns >= least_ns &&
 	    !(has_cause && !strcmp(snapshot_text(snapshot, inner->name),
@@ -48,19 +52,23 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 			      snapshot_text(snapshot, inner->name));
 	/* Samples also cover foreign calls and child threads, and a thread of unknown state. */
 	if (*code.text && !is_all_running)
-		code = phrase("%s of CPU time, %s", units_duration(row->functions.cpu_ns).text,
-			      code.text);
+		code = phrase("%s%s of CPU time, %s", lacked_cpu ? "only " : "",
+			      units_duration(row->functions.cpu_ns).text, code.text);
 	for_each_figure (figure, &instance_figure_set) {
 		const uint64_t ns = figure_get(figure, row);
 		const char *words = describe_activity(activity, WAIT_REASON_UNKNOWN);
 
-		if (words && ns != FIGURE_NONE && ns >= row->duration_ns / 10)
+		if (words && ns != FIGURE_NONE && ns >= row->duration_ns / 10) {
 			phrase_append(
-				&list, ", ",
+				&list, separator,
 				phrase("%s %s", units_percent(ns, row->duration_ns).text, words)
 					.text);
-		if (activity++ == ACTIVITY_RUNNING && is_all_running)
+			separator = ", ";
+		}
+		if (activity++ == ACTIVITY_RUNNING && is_all_running && *code.text) {
 			phrase_append(&list, ", ", code.text);
+			separator = "; ";
+		}
 	}
 	if (!is_all_running)
 		phrase_append(&list, "; ", code.text);
@@ -94,7 +102,7 @@ struct phrase describe_outlier(const struct snapshot *snapshot, const struct sym
 						 units_duration(symptom->span->p50_ns).text)
 					: phrase("%s.", text.text);
 	if (symptom->alike)
-		text = phrase("%s %u more %s unusually slow.", text.text, symptom->alike,
+		text = phrase("%s %u more %s slow too.", text.text, symptom->alike,
 			      symptom->alike == 1 ? "was" : "were");
 	return text;
 }
