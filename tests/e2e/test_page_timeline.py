@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
+from drivers import PHONE, WIDE
 from harness import evtap, wait_for
 from synthetic import BACKLOG, FINISHED, MVAR, STM, YIELD, Log
 
@@ -135,7 +136,7 @@ def test_the_search_and_the_event_list(browser):
     browser.report(two_caps(), address="tab=timeline").press("Longest GC pause")
     assert selection(browser) == [40 * MS, 70 * MS]
     browser.find("#timeline .events input").send_keys("cap 1 gc")
-    assert "5 in the selection" in browser.settle().text("#timeline .events")
+    assert "5 lines in the selection" in browser.settle().text("#timeline .events")
     assert "56.000000ms\ncap 1\nGC working" in browser.text("#timeline .lines")
     browser.find("h1").click()
     browser.type("/inner\n")
@@ -148,8 +149,14 @@ def test_the_search_and_the_event_list(browser):
     assert browser.settle().text("#timeline .count") == "2 found"
     browser.driver.refresh()
     assert [field.get_property("value") for field in browser.settle().find_all(
-        "#timeline [type=search]")] == ["phase", "", "cap 1 gc"]
+        "#timeline :is(.search, .events) input")] == ["phase", "cap 1 gc"]
     assert browser.type("/migrating").text("#timeline .count") == "1 found"
+
+    browser.find("h1").click()
+    assert browser.type("/^(in|out).?er$").text("#timeline .count") == "0 found"
+    assert browser.press(".*").text("#timeline .count") == "2 found"
+    assert browser.type("/(in").text("#timeline .count") == (
+        "Not a regular expression: unterminated group")
 
 
 def test_tracks_and_bookmarks_stay_in_the_address(browser):
@@ -192,9 +199,19 @@ def test_the_sparks_of_all_capabilities_are_added_up(browser):
     log = Log().cap_create(0).cap_create(0, 1)
     for cap, converted in enumerate((20, 374)):
         log.event(cap, SPARKS, cap=cap)
-        log.event((90 + 10 * cap) * MS, SPARKS, struct.pack(">7Q", 0, 0, 0, converted, 0, 0, 0), cap)
+        counts = struct.pack(">7Q", 0, 0, 0, converted, 0, 0, 0)
+        log.event((90 + 10 * cap) * MS, SPARKS, counts, cap)
     browser.report(log.save(), address="tab=timeline")
-    assert "\n394 converted" in hover(browser, "sparkconversion", 0.5)
+    assert re.search("\n394 converted\n.* is the mean", hover(browser, "sparkconversion", 0.5))
+    assert "≈ and pale: a mean" in browser.text("#timeline .key")
+    browser.driver.resize(*PHONE)
+    try:
+        assert "Spark conversion, all capabilities" in browser.settle().text("#timeline .names")
+        chart, y = place(browser, "sparkconversion", 88)
+        assert y in browser.painted(chart, 0.01, "running")  # the key, clear of the axis
+        assert "394 converted" in browser.tap(chart, 0.5, y - 40)
+    finally:
+        browser.driver.resize(*WIDE)
 
 
 def test_a_loss_is_not_taken_for_idleness(browser):
@@ -229,10 +246,13 @@ def test_a_big_log_has_exact_shares_and_detail_where_it_matters(browser, big):
     assert "blocked on MVar: 1.20s" in hover(browser, "thread8", 0.5)
 
     address = f"tab=timeline&view={750 * MS}-{751 * MS}&selection={100 * MS}-{200 * MS}"
-    assert "0 kept in the view" in browser.open("page.html", address).text("#timeline .events")
+    assert "0 lines kept in the view" in browser.open("page.html", address).text(".events")
+    assert re.fullmatch("≈(69|70|71)%", browser.driver.execute_async_script("""
+        Promise.all(["model", "state_bar"].map((name) => import(`evtap/timeline/${name}.js`)))
+          .then(([m, bar]) => arguments[0](bar.shareText(m.caps.get(0))))"""))
     assert re.search("≈(69|70|71)% running.*only the means", hover(browser, "cap0", 0.5), re.S)
     evtap(*shlex.split(browser.find("#left-out code").get_attribute("textContent"))[1:])
-    assert "400 in the view" in browser.open("detail.html", address).text("#timeline .events")
+    assert "400 lines in the view" in browser.open("detail.html", address).text("#timeline .events")
     assert shares(browser, 0, 750 * MS, 751 * MS)[0] == pytest.approx(700_000)
 
 
@@ -272,6 +292,8 @@ def test_a_mark_whose_site_was_lost_has_one_name_where_detail_is_left_out(browse
         "m.notes[m.NOTE.marker].map(({time, text}) => [text, m.isKept(time, time)])")
     assert not all(is_kept for _, is_kept in marks)
     assert [text for text, _ in marks] == [f"(site {site})" for site in range(1, 241)]
+    assert re.fullmatch(r"≥[\d,]+ found in what was kept",
+                        browser.type("/0000").text("#timeline .count"))
 
 
 def test_counters_whose_sites_were_lost_keep_their_own_tracks(browser):

@@ -2,17 +2,20 @@
 import { lowerBound, section, unpackRows } from "evtap/data.js";
 import { swatch } from "evtap/dom.js";
 import { brief, duration, exact, instant } from "evtap/format.js";
-import { colour } from "evtap/theme.js";
+import { colour, isNarrow } from "evtap/theme.js";
 import { drawGrid } from "evtap/time_axis.js";
+import { Scale } from "evtap/time_chart.js";
 import { drawValueAxis } from "evtap/value_axis.js";
 
-/** @import { Scale } from "evtap/time_chart.js" */
 /** @import { TrackPainter } from "evtap/timeline/tracks.js" */
 
 /** @typedef {{fineCell: number, coarse: string, fine: string}} Packed */
 /** @typedef {[number, string, string][]} Kinds each one's column, name and colour */
 
 const HEIGHT = 84;
+const KEY_LINE = 14;
+const PALE = 0.45;
+const MEAN = "GHC counts sparks at each collection, so a rate is the mean since the one before";
 const COLUMNS = 12;
 const POOL = 7;
 
@@ -55,17 +58,30 @@ class Cells {
   }
 }
 
+/** On a narrow screen, the gutter has room only for the axis. The key then lies under the chart. */
+const height = () => HEIGHT + (isNarrow() ? KEY_LINE : 0);
+
 /**
+ * Draws the grid, the axis and the key. Returns the function from a value to its y.
  * @param {CanvasRenderingContext2D} context
- * @param {[string, string][]} entries each name and its colour
+ * @param {Scale} scale
+ * @param {{title: string, most: number, format: (value: number) => string, key: [string, string][], alpha?: number}} look
  */
-function drawKey(context, entries) {
-  entries.forEach(([name, shade], i) => {
+function drawFrame(context, scale, { title, most, format, key, alpha = 1 }) {
+  const chart = new Scale([scale.from, scale.to], context.canvas.clientWidth, HEIGHT);
+  let x = scale.left;
+  for (const [i, [name, shade]] of key.entries()) {
+    const [left, top] = isNarrow() ? [x, HEIGHT] : [12, 38 + KEY_LINE * i];
     context.fillStyle = colour(shade);
-    context.fillRect(12, 38 + 14 * i, 8, 8);
+    context.globalAlpha = alpha;
+    context.fillRect(left, top, 8, 8);
+    context.globalAlpha = 1;
     context.fillStyle = colour("faint");
-    context.fillText(name, 25, 42 + 14 * i);
-  });
+    context.fillText(name, left + 13, top + 4);
+    x += context.measureText(name).width + 24;
+  }
+  drawGrid(context, chart);
+  return drawValueAxis(context, chart, isNarrow() ? "" : title, most, format);
 }
 
 /**
@@ -99,17 +115,22 @@ function stackedRates(sources, kinds, scale) {
  */
 function rates(sources, title, kinds) {
   return {
-    about: "GHC counts sparks at each collection, so a rate is the mean since the one before.",
-    height: () => HEIGHT,
+    about: `${MEAN}.`,
+    height,
     draw(context, scale) {
       const tops = stackedRates(sources, kinds, scale);
       const most = Math.max(...tops[kinds.length - 1]);
-      drawGrid(context, scale);
-      const y = drawValueAxis(context, scale, title, most, (rate) => `${brief(rate)}/s`);
-      drawKey(context, kinds.map(([, name, shade]) => [name, shade]));
+      const format = (/** @type {number} */ rate) => `${rate ? "≈" : ""}${brief(rate)}/s`;
+      const y = drawFrame(context, scale, { title, most, format, key: kinds.map(([, name, shade]) => [name, shade]), alpha: PALE });
       scale.clipped(context, () => kinds.forEach(([, , shade], i) => {
         context.fillStyle = colour(shade);
-        tops[i].forEach((top, x) => context.fillRect(scale.left + x, y(top), 1, y(tops[i - 1]?.[x] ?? 0) - y(top)));
+        context.globalAlpha = PALE;
+        tops[i].forEach((top, x) => {
+          const [upper, lower] = [top, tops[i - 1]?.[x] ?? 0].map((rate) => Math.round(y(rate)));
+          context.clearRect(scale.left + x, upper, 1, lower - upper);
+          context.fillRect(scale.left + x, upper, 1, lower - upper);
+        });
+        context.globalAlpha = 1;
       }));
     },
     describe(x, _y, scale) {
@@ -118,7 +139,7 @@ function rates(sources, title, kinds) {
       const [from, to] = [Math.min(...here.map((cell) => cell.from)), Math.max(...here.map((cell) => cell.to))];
       const isOneStretch = here.every((cell) => cell.from === from && cell.to === to);
       return [`${title.replace("\n", ", ")}: ${isOneStretch ? "" : "each between two of its counts, "}in ${duration(to - from)} from ${instant(from)}`,
-        ...kinds.map(([column, name, shade]) => swatch(colour(shade), `${exact(here.reduce((sum, { values }) => sum + values[column], 0))} ${name}`))];
+        ...kinds.map(([column, name, shade]) => swatch(colour(shade), `${exact(here.reduce((sum, { values }) => sum + values[column], 0))} ${name}`)), MEAN];
     },
   };
 }
@@ -133,12 +154,11 @@ function pool(cells, title) {
   const bands = [["min to max", "blocked", 0, 4], ["quartiles", "foreign", 1, 3], ["median", "ink", 2, 2]];
   return {
     about: "GHC tells the pool's size only at each collection.",
-    height: () => HEIGHT,
+    height,
     draw(context, scale) {
       const shown = cells.inView(scale);
-      drawGrid(context, scale);
-      const y = drawValueAxis(context, scale, title, Math.max(0, ...shown.map(({ values }) => values[POOL + 4])), brief);
-      drawKey(context, bands.map(([name, shade]) => [name, shade]));
+      const most = Math.max(0, ...shown.map(({ values }) => values[POOL + 4]));
+      const y = drawFrame(context, scale, { title, most, format: brief, key: bands.map(([name, shade]) => [name, shade]) });
       scale.clipped(context, () => bands.forEach(([, shade, low, high]) => {
         context.fillStyle = colour(shade);
         for (const { left, width, values } of shown) {
@@ -157,25 +177,24 @@ function pool(cells, title) {
 }
 
 /**
- * Each painter draws its own name and axis in the gutter. `capability` is null for all of them.
+ * On a wide screen, each painter draws its own name. `capability` is null for all of them.
  * @returns {{id: string, title: string, capability: number | null, painter: TrackPainter}[]}
  */
 export function sparkTracks() {
   const all = data.tracks.map((packed) => new Cells(packed));
-  /** @type {Record<string, number[]>} */
-  const columns = { creation: CREATION.map(([column]) => column), conversion: CONVERSION.map(([column]) => column), pool: [POOL + 4] };
-  const hasAny = (/** @type {string} */ name) => columns[name].some((column) => all[0].coarse[column].some(Boolean));
+  const hasAny = (/** @type {number} */ column) => all.some(({ coarse }) => coarse[column].some(Boolean));
+  const [creation, conversion] = [CREATION, CONVERSION].map((kinds) => kinds.filter(([column]) => hasAny(column)));
   return data.tracks.flatMap((packed, i) => {
     if (!packed.fine || (i && data.tracks.length === 2)) return [];
     const [cells, capability] = [all[i], i ? i - 1 : null];
     const sources = i ? [cells] : all.slice(1);
     const whose = i ? `capability ${capability}` : "all capabilities";
     const painters = {
-      creation: rates(sources, `Spark creation\n${whose}`, CREATION),
-      conversion: rates(sources, `Spark conversion\n${whose}`, CONVERSION),
-      pool: pool(cells, `Spark pool\n${whose}`),
+      creation: creation.length > 0 && rates(sources, `Spark creation\n${whose}`, creation),
+      conversion: conversion.length > 0 && rates(sources, `Spark conversion\n${whose}`, conversion),
+      pool: hasAny(POOL + 4) && pool(cells, `Spark pool\n${whose}`),
     };
-    return Object.entries(painters).filter(([name]) => hasAny(name)).map(([name, painter]) =>
-      ({ id: `spark-${name}${i ? `-${capability}` : ""}`, title: `Spark ${name}, ${whose}`, capability, painter }));
+    return Object.entries(painters).flatMap(([name, painter]) =>
+      (painter ? [{ id: `spark-${name}${i ? `-${capability}` : ""}`, title: `Spark ${name}, ${whose}`, capability, painter }] : []));
   });
 }

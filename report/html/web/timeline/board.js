@@ -58,7 +58,7 @@ function fitTitles(titles, areBold) {
 }
 
 /** @param {Track} track */
-const drawsItsName = ({ id }) => id.startsWith("spark");
+const drawsItsName = ({ id }) => id.startsWith("spark") && !isNarrow();
 
 /**
  * Its buttons are no stops for Tab, as there may be hundreds. The chart has keys for them.

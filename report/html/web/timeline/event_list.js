@@ -81,7 +81,7 @@ export function eventList(key) {
     if (sought !== setting("event")) chosen = matching((sought = setting("event")));
     const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
     if (covered !== [from, to, sought, name].join()) {
-      fill(count, exact(end - first), !isKept(from, to) && " kept", ` in the ${name}`);
+      fill(count, exact(end - first), end - first === 1 ? " line" : " lines", !isKept(from, to) && " kept", ` in the ${name}`);
       scroller.scrollTop = 0;
     }
     spacer.style.height = `${(end - first) * LINE}px`;

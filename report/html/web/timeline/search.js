@@ -24,15 +24,16 @@ const PARTIAL = !data.isWhole ? "The page has only a part of this log. The log i
  * Threads come first, then pauses and spans with the longest first, then the rest in time order.
  * If none of those match, any event may.
  * @param {string} sought
+ * @param {RegExp} pattern
  * @returns {Hit[]}
  */
-function hitsFor(sought) {
+function hitsFor(sought, pattern) {
   const lower = sought.toLowerCase();
-  const matches = (/** @type {string} */ text) => text.toLowerCase().includes(lower);
+  const matches = (/** @type {string} */ text) => pattern.test(text);
   const isExactly = (/** @type {Thread} */ { id, name }) => Number([String(id), `thread ${id}`, name.toLowerCase()].includes(lower));
   const named = [...labels.values(), { name: PAUSE, trackData: pauses }, { name: "flushing the log", trackData: flushes }];
   const hits = [
-    ...[...threads.values()].filter((thread) => hasTrack(thread) && (matches(threadTitle(thread.key)) || isExactly(thread)))
+    ...[...threads.values()].filter((thread) => hasTrack(thread) && (matches(threadTitle(thread.key)) || (thread.name && matches(thread.name)) || isExactly(thread)))
       .sort((a, b) => isExactly(b) - isExactly(a) || b.busy - a.busy),
     ...named.flatMap(({ name, trackData: { segments } }) =>
       (matches(name) ? segments : segments.filter((one) => matches(segmentTitle(one)) || matches(attributeLine(one)))))
@@ -44,12 +45,22 @@ function hitsFor(sought) {
   return events.texts.flatMap((text, i) => (matching[text] ? [{ time: events.times[i], count: 1, text: harmless(data.texts[text]) }] : []));
 }
 
-let found = { sought: "", hits: /** @type {Hit[]} */ ([]) };
+const isRegex = () => setting("regex") === "on";
+const query = () => `${isRegex()} ${setting("find")}`;
+
+let found = { query: "", hits: /** @type {Hit[]} */ ([]), error: "" };
 
 /** Those of the text in the address. */
 function hits() {
+  if (found.query === query()) return found.hits;
   const sought = setting("find");
-  if (found.sought !== sought) found = { sought, hits: sought ? hitsFor(sought) : [] };
+  found = { query: query(), hits: [], error: "" };
+  try {
+    if (sought) found.hits = hitsFor(sought, new RegExp(isRegex() ? sought : sought.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    found.error = `Not a regular expression: ${error.message.split(": ").at(-1)?.toLowerCase()}`;
+  }
   return found.hits;
 }
 
@@ -106,6 +117,9 @@ export function search() {
   const count = element("span", { className: "faint count", role: "status" });
   const list = element("div", { className: "hits", onmousedown: (event) => event.preventDefault() });
   const steps = element("span", { className: "choice" }, button("‹", "The hit before (Shift + Enter)", visitPrevious), button("›", "The next hit (Enter)", visitNext));
+  const regex = bind(button(".*", "Search by regular expression", () => go({ regex: isRegex() ? "" : "on", hit: "" })), (one) => {
+    one.ariaPressed = String(isRegex());
+  });
   let drawn = "none yet";
 
   input.addEventListener("input", () => set("hit", ""));
@@ -115,12 +129,12 @@ export function search() {
     event.preventDefault(); // the text stays, for the buttons
     input.blur();
   };
-  return bind(element("span", { className: "search" }, input, list, steps, count,
+  return bind(element("span", { className: "search" }, input, list, regex, steps, count,
     pauses.segments.length > 0 && button("Longest GC pause", "Again for the next longest", visitLongestPause)), () => {
-    if (drawn === `${visited()} ${setting("find")}`) return;
-    drawn = `${visited()} ${setting("find")}`;
+    if (drawn === `${visited()} ${query()}`) return;
+    drawn = `${visited()} ${query()}`;
     const all = inexact(exact(hits().length), PARTIAL, "≥");
-    fill(count, ...(!setting("find") ? [] : visited() ? [`${exact(visited())} of `, all] : [all, " found", PARTIAL && " in what was kept"]));
+    fill(count, ...(!setting("find") ? [] : found.error ? [found.error] : visited() ? [`${exact(visited())} of `, all] : [all, " found", PARTIAL && " in what was kept"]));
     fill(list, ...(visited() ? [] : firstHits()));
     steps.hidden = !hits().length;
   });

@@ -108,7 +108,8 @@ export function textsOf(segment) {
   const line = attributeLine(segment);
   const detail = /^detail=(.*)/.exec(line)?.[1];
   const name = spanName(segment);
-  if (!detail) return [...(line ? [`${title} ${time}  ${line}`] : []), `${title} ${time}`, `${name} ${time}`, name];
+  const route = isRequest(segment) ? /^[A-Z]+ (\S*\/.*)/.exec(name)?.slice(1) ?? [] : [];
+  if (!detail) return [...(line ? [`${title} ${time}  ${line}`] : []), `${title} ${time}`, `${name} ${time}`, name, ...route];
   const file = /[\\/]([\w.+-]+)(?:, \w+=|$)/.exec(detail)?.[1];
   return [`${title} ${detail} ${time}`, ...(file ? [`${title} ${file} ${time}`, `${file} ${time}`, file] : [`${title} ${detail}`])];
 }

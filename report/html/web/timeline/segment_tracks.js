@@ -121,7 +121,7 @@ export function labelPainter({ trackData, index, name }) {
       const all = columns(trackData, scale.from, scale.nsPerPixel, columnCount(scale));
       let most = 0;
       for (let column = 0; column < all.shares.length; column += STATES) most = Math.max(most, all.shares[column]);
-      const full = Math.max(1, Math.ceil(most - 0.02));
+      const full = [0.01, 0.1].find((top) => most > 0 && most <= top) ?? Math.max(1, Math.ceil(most - 0.02));
       stack(context, scale, all, { top: 2, height: BAR, colours: [labelColour(index)], full });
       figure(context, scale, `0 to ${full}`, 2 + BAR / 2);
       let drawnTo = 0;

@@ -17,6 +17,8 @@ import { arrangement, chosenTracks, resetTracks, setShown, tracks } from "evtap/
 const LISTED_TRACKS = 200;
 const CAP_LOST = 4;
 
+const hasSparks = tracks.some(({ group }) => group === "Sparks");
+
 function trackMenu() {
   const list = element("div", { className: "checks" });
   const made = menu("Tracks", searchField("track", "Filter"), list, button("Default tracks", "", resetTracks), ...lacks());
@@ -59,8 +61,9 @@ function key() {
     [[...labels.values()].some(({ trackData }) => trackData.segments.some(({ flags }) => flags & FLAG.failed)), "failed", "failed"],
     [hasLost, "lost", CAP.names[CAP_LOST]],
   ];
+  const estimates = [sources.has(SOURCE.sampled) && "sampled", (!data.isWhole || hasSparks) && "a mean"].filter(Boolean);
   const signs = [arrows.segments.some(({ state }) => !state) && "→ wake-up", arrows.segments.some(({ state }) => state) && "⇢ migration",
-    sources.has(SOURCE.sampled) ? "≈ and pale: sampled" : !data.isWhole && "≈ and pale: a mean"];
+    estimates.length > 0 && `≈ and pale: ${estimates.join(", or ")}`];
   return element("span", { className: "key" }, ...entries.map(([shows, name, text]) => shows && swatch(`var(--${name})`, text)),
     ...signs.map((text) => text && element("span", { className: "swatch" }, text)));
 }
@@ -70,7 +73,7 @@ function lacks() {
   const lines = [
     !data.hasScheduler && ["Haskell threads, and what capabilities ran", "+RTS -ls"],
     !data.hasGc && ["GC", "+RTS -lg"],
-    !tracks.some(({ group }) => group === "Sparks") && ["sparks", "+RTS -lp", ", -threaded and a program that uses par"],
+    !hasSparks && ["sparks", "+RTS -lp", ", -threaded and a program that uses par"],
     !labels.size && ["spans", "+RTS -lu", ' and traceEventIO "START name", then "STOP name"'],
     !notes[NOTE.marker].length && ["markers", "+RTS -lu", " and traceMarkerIO"],
   ].flatMap((line) => (line ? [line] : []));
