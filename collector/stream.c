@@ -149,6 +149,8 @@ int stream_decode(struct stream *stream, size_t size)
 	struct framing framings[UINT8_MAX + 1] = {0}; /* by the low byte of the type */
 
 	stream->bytes.size += size;
+	/* decode_usual() looks at one head past the end. */
+	memset(stream->bytes.bytes + stream->bytes.size, 0, WIRE_VARIABLE_HEAD);
 	for (;;) {
 		void *room = buffer_reserve(&stream->entries,
 					    (DECODE_RUN + 1) * sizeof(struct stream_entry));
