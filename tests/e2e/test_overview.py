@@ -144,7 +144,7 @@ def test_counters_and_loss_follow_the_selection(browser):
     log.lost(390 * MS, 0, events=12, cap=GLOBAL)
     browser.report(log.save(), status=None, address=f"selection={50 * MS}-{350 * MS}")
     assert cells(browser, "#counters") == [["depth", "2", "-3", "5", "3"]]
-    assert "Lost" not in browser.text()
+    assert "Lost" not in browser.text() and "EVTAP_SCOPE" in browser.text("#no-spans")
     assert "Lost events 12" in browser.press("Clear").text("#summary")
 
 

@@ -7,14 +7,16 @@ from harness import spans, totals
 from synthetic import BLACK_HOLE, GLOBAL, HEAP_LIVE, MIB, MS, MVAR, S, SPAN_BEGIN, Log
 from test_chrome_in import save, whole
 from test_deadlocks import OTHER, Scene, deadlocked
+from test_diff_noise import CPU_TIME
 from test_gc_advice import pausing
 from test_heap import Profile
 from test_native_states import SPLIT, Trace
 from test_overview import cells
-from test_request_spans import CALL, Traffic
+from test_request_spans import CALL, END, Traffic
 from test_stalls import world_stop
 from test_thread_groups import park
 
+CUT_OFF = 1 << 4
 PLACE = """[m.setting("tab"), m.setting("thread"),
             ...m.selection().map((ns) => Math.round(ns / 1e6))]"""
 
@@ -91,19 +93,31 @@ def test_a_wait_leads_to_the_thread_that_ended_it(browser):
     assert "not of the selection" in browser.text("#findings h2")
     assert browser.press("Who ended it").call("state.js", PLACE) == [
         "timeline", str(OTHER), 510, 520]
+    browser.open("page.html")
+    assert cells(browser, "#instances")[0][:3] == [
+        "499ms", "longest wait 490ms: MVar, ended by refresher Show that thread", "98% blocked"]
+    assert browser.press("Show that thread").call("state.js", PLACE) == [
+        "timeline", str(OTHER), 1002, 1501]
 
 
 def test_routes_come_first_and_empty_panels_are_left_out(browser):
-    browser.report(failures().save())
+    log = failures().begin(500, 41).at(509, END, ">4IHBQQ", 7, 41, 0, 0, 0, CUT_OFF, 0, 0)
+    browser.report(log.save())
     assert [one.get_attribute("id") for one in browser.find_all("#overview .panel")] == [
         "findings", "spans", "chosen", "thread-groups", "threads"]
     assert browser.text("#spans h2") == "Routes"
-    assert [row[:3] for row in cells(browser, "#spans")] == [["GET /", "40", "20"]]
+    assert "EVTAP_SAMPLE" in browser.text("#no-samples")
+    assert [row[:3] for row in cells(browser, "#spans")] == [["GET /", "41", "20"]]
     assert [row[0] for row in cells(browser.press("All spans"), "#spans")] == ["GET /", "SELECT ?"]
-    assert {row[0] for row in cells(browser, "#instances")} == {"5.00ms"}
+    assert {row[0] for row in cells(browser, "#instances")} == {"9.00ms", "5.00ms"}
     assert {row[0] for row in cells(browser.press("List those that failed"), "#instances")} == {
         "3.00ms"}
     assert "Show more of 20" in browser.text("#instances")
+    assert "How long they took" in browser.text("#chosen")
+    browser.call("state.js", f"(m.set('instances', ''), m.select([{450 * MS}, {S}]))")
+    assert [row[:2] for row in cells(browser.settle(), "#instances")] == [
+        ["9.00ms", "connection closed early"]]
+    assert "How long they took" not in browser.text("#chosen")
 
 
 def test_categories_equal_those_of_totals(browser):
@@ -156,10 +170,15 @@ def test_a_native_threads_states_equal_totals_and_are_marked_if_sampled(browser,
         log.stretch(10, 80, run=20, runnable=10, blocked=50)
     else:
         log.state(10, 0).state(30, 2).state(80, 1).state(90, 0)
-    browser.report(log.end(110).event(120 * MS, 19, b"the end", GLOBAL).save())
+    log.sizes[CPU_TIME] = 25
+    log.end(110).event(S, CPU_TIME, struct.pack(">3QB", S, 40 * MS, 9 * MS, 1), GLOBAL)
+    browser.report(log.save())
+    assert "40.0ms of CPU time, and 9.00ms waiting for a CPU" in browser.text()
     row = spans(totals("made.eventlog"))["outer"]
     mark = "≈" * is_sampled
     assert row["blocked_ns"] == 50 * MS
     assert cells(browser, "#spans")[0][8:] == [
         f"{mark}{row[key] // MS}%" for key in SPLIT if row[key]]
-    assert ("sampled" in browser.text("#spans")) == is_sampled
+    assert f"{mark}50% blocked" in browser.text("#instances")
+    assert [("sampled" in browser.text(one)) for one in ("#spans", "#instances")] == [
+        is_sampled] * 2

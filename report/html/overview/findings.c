@@ -136,18 +136,6 @@ static void put_place(struct json *json, struct place place)
 	json_end_in_line(json, '}');
 }
 
-/* The thread for which the instance waited much of its time. A timer or a socket is none. */
-static void put_waker(struct json *json, const struct instance_row *row)
-{
-	const uint64_t least_ns = row->duration_ns / 4 + 1;
-
-	if (row->cause.ns >= least_ns)
-		json_figure(json, "waker", row->cause.thread);
-	else if (row->longest_wait_ns >= least_ns && row->waker != FIGURE_NONE &&
-		 row->wait_reason != WAIT_REASON_TIMER && row->wait_reason != WAIT_REASON_IO)
-		json_figure(json, "waker", row->waker);
-}
-
 static void put_evidence(struct json *json, const struct findings *findings,
 			 const struct symptom *symptom)
 {
@@ -162,8 +150,6 @@ static void put_evidence(struct json *json, const struct findings *findings,
 	if (symptom->span)
 		json_strview(json, "category",
 			     strview_of(snapshot_text(snapshot, symptom->span->category)));
-	if (symptom->instance)
-		put_waker(json, symptom->instance);
 	if (hot)
 		json_strview(json, "hot", strview_of(snapshot_text(snapshot, hot->name)));
 	if (symptom->band)

@@ -1,6 +1,6 @@
 /*
- * A label's slowest span in each cell of time, so that any selection has some to show; and which
- * labels are routes, or have sampled states.
+ * A label's slowest span in each cell of time, so that any selection has some to show; which labels
+ * are routes, or have sampled states; and the threads of the instances in the totals.
  */
 #include <stdlib.h>
 
@@ -104,6 +104,19 @@ static void put_labels(struct json *json, const char *key, const struct buffer *
 	json_end(json, ']');
 }
 
+/* The totals name the thread that ended an instance's longest wait, but a link needs its id. */
+static int put_threads(struct json *json)
+{
+	const struct instance_row *row = snapshot_rows(json->snapshot, SNAPSHOT_INSTANCES);
+	struct buffer packed = {0};
+
+	for (size_t left = snapshot_count(json->snapshot, SNAPSHOT_INSTANCES); left--; row++)
+		PACKED_ADD(&packed, row->start_ns, row->duration_ns,
+			   row->thread == FIGURE_NONE ? 0 : row->thread + 1, row->native,
+			   row->waker == FIGURE_NONE ? 0 : row->waker + 1);
+	return json_packed_finish(json, "threads", &packed);
+}
+
 static int instances_write(void *state, struct json *json)
 {
 	const struct instances *instances = state;
@@ -127,7 +140,7 @@ static int instances_write(void *state, struct json *json)
 	}
 	json_end(json, ']');
 	free(ranked);
-	return size < 0 ? size : 0;
+	return size < 0 ? size : put_threads(json);
 }
 
 static void instances_finish(void *state)

@@ -3,7 +3,7 @@ import { element, fill } from "evtap/dom.js";
 import { duration, harmless, percent } from "evtap/format.js";
 import { nameElements } from "evtap/names.js";
 import { drawDistribution } from "evtap/overview/distribution.js";
-import { instances } from "evtap/overview/instances.js";
+import { FIRST_INSTANCES, instances } from "evtap/overview/instances.js";
 import { rowName } from "evtap/overview/parts.js";
 import { selectionTag } from "evtap/overview/scope.js";
 import { tables } from "evtap/overview/sums.js";
@@ -78,7 +78,7 @@ export function chosenSpan() {
     update(row, within) {
       holder.hidden = !row && (!code || tables.spans.rows.length > 0);
       heading.hidden = slowest.element.hidden = !row;
-      lengths.hidden = !row?.bins;
+      lengths.hidden = !row?.bins || row.sum.count <= FIRST_INSTANCES; // the list has them all
       if (!holder.hidden) code?.update(row);
       if (!row) return;
       slowest.update(row, within);

@@ -1,6 +1,7 @@
 // The findings, each with buttons that lead to its evidence. overview/findings.c says where that is.
 import { frame, section } from "evtap/data.js";
 import { button, element } from "evtap/dom.js";
+import { awaited } from "evtap/overview/instances.js";
 import { placeButton, withNames } from "evtap/overview/parts.js";
 import { longestPause } from "evtap/overview/pauses.js";
 import { WHOLE, scopedPanel, wholeTag } from "evtap/overview/scope.js";
@@ -21,7 +22,6 @@ import { go, select, setView } from "evtap/state.js";
  * @property {string} [category] of the span
  * @property {Instance | null} [instance]
  * @property {Place} [place]
- * @property {number} [waker] the thread that the instance waited for
  * @property {string} [hot] the function that it names
  * @property {{thread: number, thread_label: string}[]} [threads] of a deadlock
  * @property {number} [bandNumber]
@@ -70,8 +70,8 @@ const code = ({ span, category, instance, hot }) => instance && flameButton(span
 
 /** @param {Finding} finding */
 function slow(finding) {
-  const { place, waker } = finding;
-  return [onTimeline("Show it", place), waker !== undefined && place && onTimeline("Show the thread that it waited for", { ...place, thread: waker }), code(finding)];
+  const { place, instance } = finding;
+  return [onTimeline("Show it", place), onTimeline("Show the thread that it waited for", instance && awaited(instance, instance.duration_ns / 4)), code(finding)];
 }
 
 /** @param {Finding} finding */

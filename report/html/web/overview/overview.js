@@ -4,7 +4,7 @@ import { duration, harmless, rangeCommand } from "evtap/format.js";
 import { findings } from "evtap/overview/findings.js";
 import { pauses } from "evtap/overview/pauses.js";
 import { categories, details } from "evtap/overview/rankings.js";
-import { describePeriod, isWiderThanSelection } from "evtap/overview/scope.js";
+import { WHOLE, describePeriod, isWiderThanSelection } from "evtap/overview/scope.js";
 import { spans } from "evtap/overview/spans.js";
 import { summary } from "evtap/overview/summary.js";
 import { period, tables, totals } from "evtap/overview/sums.js";
@@ -28,8 +28,10 @@ function sayWhatIsCovered(note, within) {
 }
 
 function program() {
-  return (totals.command || totals.rts) && panel("Program", element("p", { id: "program" },
-    totals.command && element("code", {}, harmless(totals.command)), " ", element("span", { className: "faint" }, harmless(totals.rts))));
+  const { command, rts, cpu_ns: cpu, cpu_wait_ns: cpuWait } = totals;
+  return (command || rts || cpu !== null) && panel("Program",
+    element("p", { id: "program" }, command && element("code", {}, harmless(command)), " ", element("span", { className: "faint" }, harmless(rts))),
+    cpu !== null && element("p", {}, `${duration(cpu)} of CPU time`, cpuWait !== null && `, and ${duration(cpuWait)} waiting for a CPU,`, ` in ${WHOLE}.`));
 }
 
 export function create() {

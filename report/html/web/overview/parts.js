@@ -76,6 +76,12 @@ export function key(entries) {
   return element("span", { className: "key" }, ...entries.map(([name, text]) => swatch(`var(--${name})`, text)));
 }
 
+/**
+ * Whether the thread that ends such a wait is its cause. The runtime's own threads only pass on a timer or I/O.
+ * @param {string | null | undefined} reason
+ */
+export const isWaitForThread = (reason) => reason !== "timer" && reason !== "I/O";
+
 /** @param {Place} place */
 export function showPlace({ start_ns: from, duration_ns: length, thread, native }) {
   showOnTimeline({ thread, native, from, to: from + length });

@@ -94,8 +94,8 @@ export function pauses() {
   const table = new Table([
     { title: "Longest", value: (i) => lengths[i], show: duration },
     { title: "at", value: (i) => starts[i], show: (ns) => instant(ns ?? 0) },
-    { title: "UTC", value: (i) => utc(starts[i]) },
     { title: "for", value: (i) => (causes[i] ? causeName(causes[i]) : "") },
+    { title: "UTC", value: (i) => utc(starts[i]) },
   ], { name: "pauses", page: 5, click: (i) => showPlace(placeOf(i)), empty: "No pause ended in this stretch." });
   const holder = scopedPanel("pauses", "GC pauses", selectionTag(),
     key([...new Set(causes)].sort((a, b) => a - b).map((cause) => [causeColour(cause), causeName(cause)])),

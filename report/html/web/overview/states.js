@@ -1,5 +1,7 @@
 // How a span's time splits by what its thread was doing.
 import { section } from "evtap/data.js";
+import { inexact } from "evtap/dom.js";
+import { percent } from "evtap/format.js";
 import { shareBar } from "evtap/overview/parts.js";
 
 /** @import { Instance, Row } from "evtap/overview/sums.js" */
@@ -44,3 +46,14 @@ export const instanceSplit = (one) => (one.blocked_ns === null || one.unknown_ns
  * @param {string} sampling
  */
 export const splitBar = (parts, sampling) => parts && shareBar(STATES.map((state, i) => [...state, parts[i]]), parts.reduce((a, b) => a + b), sampling);
+
+/**
+ * The states that had at least a tenth of the time, the largest first.
+ * @param {number[]} parts
+ * @param {string} sampling
+ */
+export function splitInWords(parts, sampling) {
+  const whole = parts.reduce((a, b) => a + b);
+  return STATES.map(([, meaning], i) => ({ meaning, ns: parts[i] })).filter(({ ns }) => ns && ns >= whole / 10).sort((a, b) => b.ns - a.ns)
+    .map(({ meaning, ns }) => inexact(`${percent(ns, whole)} ${meaning}`, sampling));
+}

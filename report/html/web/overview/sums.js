@@ -144,8 +144,9 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {number | null} blocked_ns
  * @property {number | null} foreign_ns
  * @property {number | null} unknown_ns
- * @property {{text: string, thread: number} | null} [waited_for]
+ * @property {{text: string, thread: number, ns: number} | null} [waited_for]
  * @property {number | null} [status]
+ * @property {boolean} [cut_off]
  * @property {string | null} [trace_id]
  * @property {string} [thread_label]
  * @property {number | null} [longest_wait_ns]
@@ -174,6 +175,8 @@ export function percentile({ sum, bins }, thousandths) {
  * @property {string} command
  * @property {string} rts
  * @property {number} end_ns
+ * @property {number | null} cpu_ns
+ * @property {number | null} cpu_wait_ns
  * @property {object[]} findings
  * @property {{name: string, category: string, slowest: Instance[], oldest_open: Instance | null}[]} spans
  * @property {{span: string, outermost: string, reason: string, ongoing: boolean, count: number, total_ns: number, max_ns: number}[]} waits

@@ -2,7 +2,7 @@
 import { section, unpackRows } from "evtap/data.js";
 import { inexact } from "evtap/dom.js";
 import { duration, exact } from "evtap/format.js";
-import { placeButton, ranked, rowName, sumColumn, threadOfKey } from "evtap/overview/parts.js";
+import { isWaitForThread, placeButton, ranked, rowName, sumColumn, threadOfKey } from "evtap/overview/parts.js";
 import { scopedPanel, selectionTag } from "evtap/overview/scope.js";
 import { areStatesSampled } from "evtap/overview/states.js";
 import { sums, tables, totals } from "evtap/overview/sums.js";
@@ -50,7 +50,7 @@ const length = (ns, row) => (row.key === ONGOING ? inexact(duration(ns), "These 
 function buttonTo(row) {
   const wait = longestOf(row);
   if (!wait) return null;
-  const isOfThread = wait.waker && !["timer", "I/O"].includes(row.reason ?? "");
+  const isOfThread = wait.waker && isWaitForThread(row.reason);
   return placeButton(isOfThread ? "Who ended it" : "Show it", `A wait of ${duration(wait.length)}, on the timeline`,
     { start_ns: wait.end - wait.length, duration_ns: wait.length, ...threadOfKey(isOfThread ? wait.waker - 1 : wait.thread) });
 }
@@ -60,6 +60,7 @@ const COLUMNS = [
   { title: "In span", value: (row) => (row.key !== null && row.name === undefined ? "(no span)" : rowName("waits", row)) },
   sumColumn("total", "total", length),
   { title: "blocked on", value: (row) => row.reason ?? "" },
+  { title: "a long one", value: (row) => longestOf(row)?.length ?? null, show: (_, row) => buttonTo(row) },
   { title: "ended by", value: (row) => row.waker ?? "", characters: 32 },
   sumColumn("count", "count", (count, row) => atLeast(exact(count), row)),
   sumColumn("max", "max", length),
@@ -70,7 +71,6 @@ const COLUMNS = [
     show: (convoy) => convoy !== null && `${exact(convoy % CONVOY_THREADS)} threads, ${duration(1e3 * Math.floor(convoy / CONVOY_THREADS))}`,
   },
   { title: "within", value: (row) => (row.outermost === row.name ? "" : row.outermost ?? ""), characters: 32 },
-  { title: "a long one", value: (row) => longestOf(row)?.length ?? null, show: (_, row) => buttonTo(row) },
 ];
 
 /** @returns {Panel} */
