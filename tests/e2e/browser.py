@@ -2,7 +2,7 @@
 from pathlib import Path
 from urllib.parse import parse_qsl, urlparse
 
-from selenium.webdriver import ActionChains
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.actions.pointer_input import PointerInput
 
@@ -94,6 +94,12 @@ class Browser:
     def text(self, selector="main"):
         return self.find(selector).text
 
+    def unclipped(self, element):
+        """Its text, without what was cut from names."""
+        return self.driver.execute_script("""const copy = arguments[0].cloneNode(true);
+            copy.querySelectorAll(".dropped").forEach((one) => one.replaceWith("…"));
+            return copy.textContent""", element)
+
     def chart(self, label):
         return self.find(f'canvas[aria-label="{label}"]')
 
@@ -112,6 +118,11 @@ class Browser:
         else:
             actions.send_keys(keys)
         actions.perform()
+        return self.settle()
+
+    def select(self, text):
+        """Types into the field for the selection."""
+        self.find("#selection input").send_keys(Keys.CONTROL, "a", Keys.NULL, text, Keys.ENTER)
         return self.settle()
 
     def move(self, actions, chart, share, y=None):

@@ -39,6 +39,35 @@ def test_drags_and_keys_zoom_pan_and_select(browser):
     assert browser.call("state.js", "[m.view(), m.selection()]") == [[0, SECOND], None]
 
 
+def test_the_keyboard_selects_on_a_chart_or_by_exact_times(browser):
+    browser.report(one_second()).chart("the time axis").send_keys(Keys.HOME)
+    browser.type(Keys.RIGHT * 10).type(Keys.RIGHT * 5, holding=Keys.SHIFT)
+    assert browser.call("state.js", "m.selection()") == near(0.2, 0.3)
+    assert browser.select("250ms to 0.500000001s").address()["selection"] == "250000000-500000001"
+    assert "Type a time" in browser.select("noon").tooltip()
+    assert "covers 0s to 1s" in browser.select("2s to 3s").tooltip()
+    assert browser.address()["selection"] == "250000000-500000001"
+
+
+def test_escape_closes_a_menu_and_a_zoom_takes_the_tooltip_away(browser):
+    browser.report(one_second(), address="selection=5-900")
+    assert browser.press("Help").find_all(".menu[open]")
+    assert not browser.type(Keys.ESCAPE).find_all(".menu[open]")
+    assert browser.address() == {"selection": "5-900"}
+    assert "busy" in browser.hover(browser.chart("the whole run"), 0.5)
+    assert browser.type("w").tooltip() == ""
+
+
+def test_bookmarks_and_the_theme_outlive_back(browser):
+    browser.report(one_second()).press("Timeline").select("0.2s to 0.4s")
+    browser.press("Colours").press("Dark").type(Keys.ESCAPE + "b")
+    made = browser.address()["bookmarks"]
+    for _ in range(2):
+        browser.driver.back()
+    assert browser.settle().address() == {"bookmarks": made, "theme": "dark"}
+    assert browser.press("Timeline").address()["bookmarks"] == made
+
+
 def test_the_address_keeps_the_view_and_the_colours(browser):
     browser.report(one_second(), address="gc=123456").type("w").press("Colours").press("Dark")
     wait_for(lambda: "theme" in browser.address())
@@ -150,3 +179,6 @@ def test_figures_read_as_in_the_text_reports(browser):
         "99%", ">99%", "100%"]
     assert browser.call("format.js", "[1000.6e9, 3640e9, 4e14].map(m.duration)") == [
         "16m41s", "1h01m", "4d15h"]
+    assert browser.call("format.js", "[4, 7].map((n) => m.percent(n, 10000))") == ["<0.1%", "0.1%"]
+    assert browser.call("format.js", "[9999, 12345, 1e9].map(m.brief)") == [
+        "9999", "12.3k", "1.00G"]

@@ -61,6 +61,13 @@ def drawn(browser):
     return browser.call("heap/chosen.js", "m.layers().map((layer) => layer.label)")
 
 
+def luminance(colour):
+    """As the Web Content Accessibility Guidelines define it."""
+    parts = [byte / 255 for byte in bytes.fromhex(colour[1:])]
+    return sum(weight * (part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4)
+               for weight, part in zip((0.2126, 0.7152, 0.0722), parts))
+
+
 def profiled(*flags):
     """Without -threaded, the runtime writes its ticks into the middle of other events."""
     program = haskell("tests/programs/Profiled.hs", "-prof", "-fprof-auto", "-eventlog",
@@ -150,6 +157,10 @@ def test_the_table_follows_the_selection_and_shows_a_band(browser):
     assert drawn(browser.click(chart, 0.5, 300)) == ["steady"]
     assert drawn(browser.press("Growing")) == ["leak"]
 
+    for stretch in ("3.1s to 3.2s", "2.9s to 4.1s"):
+        assert "too few censuses" in browser.select(stretch).text(".suspects")
+    assert "Slope" not in rows(browser)[0]
+
 
 def test_flags_choose_and_order_the_bands(browser):
     log = leaky().save()
@@ -174,13 +185,56 @@ def test_markers_are_filtered(flags, shown):
     assert [one["text"] for one in exported(log.save(), *flags.split())["markers"]] == shown.split()
 
 
-def test_an_info_table_shows_its_source(browser):
-    log = Profile(breakdown=8).info_table(0x40a0, "cache").sample(S, {"0x40a0": 64, "0x1": 8})
+def test_an_info_table_shows_its_source_or_why_it_has_none(browser):
+    log = Profile(breakdown=8).info_table(0x40a0, "cache").sample(S, {"0x40a0": 64, "0x1": 48})
     browser.report(log.save(), address=HEAP)
     known, unknown = rows(browser)
     assert [known[key] for key in ("Band", "Source", "Type", "Closure", "Info table")] == [
         "cache", "Module.hs:12:3-40", "Int", "THUNK", "cache_info"]
-    assert unknown["Band"] == "0x1"
+    assert (unknown["Band"], unknown["Source"]) == ("0x1", "not in the log")
+    assert re.search("One band is only an address.*-finfo-table-map", browser.text())
+    chart = browser.chart("the heap profile")
+    assert "-finfo-table-map" in browser.hover(chart, 0.998, 60)
+
+
+def test_bands_that_each_grow_a_little_are_named_and_told_apart(browser):
+    log = Profile()
+    for i in range(3):
+        log.sample(i * S, {f"text-{k}:Data.Text.Text": 1000 + (20 - k) * i for k in range(9)})
+    assert browser.report(log.save(), address=HEAP).text(".suspects").endswith(
+        "+18B/s Data.Text.Text, text-2")
+
+
+def test_long_names_are_found_in_full_and_cut_where_they_agree(browser):
+    alike = [f"Some.{'Long.' * 9}{word}.{'Name.' * 9}Con" for word in ("Left", "Right")]
+    names = ["ghc-prim:GHC.Types.:", *alike, *(f"band {i}" for i in range(12))]
+    log = Profile().sample(S, {name: 99 - i for i, name in enumerate(names)})
+    browser.report(log.save(), address=f"{HEAP}&theme=dark")
+    for place in (".key button", "tbody tr"):
+        left, right = [browser.unclipped(one) for one in browser.find_all(f"#heap {place}")[1:3]]
+        assert "Left" in left and "Right" in right and alike[0] not in left
+    browser.find("#heap input").send_keys(names[0])
+    assert column(browser.settle(), "Band") == ["GHC.Types.:"]
+
+    colours = browser.call("heap/chosen.js", "m.layers().map(({band}) => m.bandColour(band))")
+    paper = luminance(browser.call("theme.js", "m.colour('paper')"))
+    assert len(set(colours)) == 15
+    assert min((luminance(one) + 0.05) / (paper + 0.05) for one in colours) >= 3
+
+
+def test_a_selection_keeps_a_spike_among_folded_censuses(browser):
+    log = Profile()
+    for i in range(6000):
+        log.sample(i * S, {"cache": 500 * MIB if i == 3001 else MIB, "leak": i})
+    browser.report(log.save(), address=f"{HEAP}&band=0")
+    chart = browser.chart("the heap profile")
+    assert "At most 500MiB" in browser.hover(chart, 3002.5 / 5999, 300)
+    assert re.match(r"[\d.]+GiB", rows(browser)[0]["Integrated"])
+    for stretch, peak in (("2900s to 3100s", "500MiB"), ("3000.5s to 3001.5s", "≤500MiB"),
+                          ("3002s to 3100s", "≤500MiB"), ("3006s to 3100s", "1.00MiB")):
+        cache = rows(browser.select(stretch))[0]
+        assert (cache["Peak"], cache["Integrated"][0]) == (peak, "≈"), stretch
+    assert "every 6 censuses" in browser.text(".reason")
 
 
 def test_a_stretch_has_the_biographies_that_were_logged_after_it():

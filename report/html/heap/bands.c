@@ -11,15 +11,21 @@
 #define MOST_ROWS 2000
 #define ROWS_BYTES 900000
 
-#define ROW_TEXT_BYTES 130 /* its keys and figures */
+#define ROW_TEXT_BYTES 145 /* its keys and figures */
 #define PEAK_SHARE 0.1     /* a brief band counts as if it had held this much of its peak */
 #define LARGEST 9e18
 
-/* A band's bytes in each column: a zigzag delta; or 0 and a count of unchanged columns. */
-struct band_row {
+/* Bytes for each column: a zigzag delta; or 0 and a count of unchanged columns. */
+struct series {
 	struct buffer packed;
 	uint64_t bytes, unchanged;
-	double sum;
+};
+
+struct band_row {
+	struct series means;
+	struct series excesses; /* by how much each column's largest census passes its mean */
+	double sum;             /* these two of the column in progress */
+	uint64_t peak_bytes;
 };
 
 /* A column is the mean of `per_column` censuses. The row after the bands' is of the whole heap. */
@@ -29,8 +35,8 @@ struct band_grid {
 	uint32_t *row_of; /* by band, counting from 1 */
 	uint64_t per_column, taken, left;
 	double weight_ns, time_sum;
-	uint64_t peak_bytes;
-	struct buffer columns; /* packed: a time, a weight and the largest census, for each */
+	uint64_t first_ns;
+	struct buffer columns; /* packed: a mean time, a weight, and the first and last time */
 };
 
 static uint64_t rounded(double value)
@@ -38,35 +44,49 @@ static uint64_t rounded(double value)
 	return llround(fmin(value, LARGEST));
 }
 
-static void end_run(struct band_row *row)
+static void end_run(struct series *series)
 {
-	if (row->unchanged) {
-		packed_add(&row->packed, 0);
-		packed_add(&row->packed, row->unchanged);
+	if (series->unchanged) {
+		packed_add(&series->packed, 0);
+		packed_add(&series->packed, series->unchanged);
 	}
-	row->unchanged = 0;
+	series->unchanged = 0;
 }
 
-static void end_column(struct band_grid *grid)
+static void add_to_series(struct series *series, uint64_t bytes)
+{
+	if (bytes == series->bytes) {
+		series->unchanged++;
+		return;
+	}
+	end_run(series);
+	packed_add(&series->packed, bytes > series->bytes ? 2 * (bytes - series->bytes)
+							  : 2 * (series->bytes - bytes) - 1);
+	series->bytes = bytes;
+}
+
+static void end_column(struct band_grid *grid, uint64_t last_ns)
 {
 	for (struct band_row *row = grid->rows; row <= grid->rows + grid->row_count; row++) {
 		uint64_t bytes = rounded(row->sum / grid->weight_ns);
 
-		if (bytes == row->bytes) {
-			row->unchanged++;
-		} else {
-			end_run(row);
-			packed_add(&row->packed, bytes > row->bytes ? 2 * (bytes - row->bytes)
-								    : 2 * (row->bytes - bytes) - 1);
-		}
-		row->bytes = bytes;
+		add_to_series(&row->means, bytes);
+		add_to_series(&row->excesses,
+			      max_u64(rounded((double)row->peak_bytes), bytes) - bytes);
 		row->sum = 0;
+		row->peak_bytes = 0;
 	}
 	packed_add(&grid->columns, rounded(grid->time_sum / grid->weight_ns));
 	packed_add(&grid->columns, rounded(grid->weight_ns));
-	packed_add(&grid->columns, grid->peak_bytes);
+	packed_add(&grid->columns, grid->first_ns);
+	packed_add(&grid->columns, last_ns);
 	grid->weight_ns = grid->time_sum = 0;
-	grid->peak_bytes = 0;
+}
+
+static void add_to_row(struct band_row *row, uint64_t bytes, double weight_ns)
+{
+	row->sum += weight_ns * (double)bytes;
+	row->peak_bytes = max_u64(row->peak_bytes, bytes);
 }
 
 static void add_to_grid(void *context, const struct heap_sample *sample, double weight_ns)
@@ -78,15 +98,16 @@ static void add_to_grid(void *context, const struct heap_sample *sample, double 
 	     value < sample->values + sample->count; value++) {
 		total += value->bytes;
 		if (grid->row_of[value->band])
-			grid->rows[grid->row_of[value->band] - 1].sum +=
-				weight_ns * (double)value->bytes;
+			add_to_row(&grid->rows[grid->row_of[value->band] - 1], value->bytes,
+				   weight_ns);
 	}
-	grid->rows[grid->row_count].sum += weight_ns * (double)total;
-	grid->peak_bytes = max_u64(grid->peak_bytes, total);
+	add_to_row(&grid->rows[grid->row_count], total, weight_ns);
+	if (grid->taken % grid->per_column == 0)
+		grid->first_ns = sample->time_ns;
 	grid->weight_ns += weight_ns;
 	grid->time_sum += weight_ns * (double)sample->time_ns;
 	if (!--grid->left || ++grid->taken % grid->per_column == 0)
-		end_column(grid);
+		end_column(grid, sample->time_ns);
 }
 
 static size_t put_text(struct json *json, const char *key, struct strview text)
@@ -134,11 +155,13 @@ static int compare_importance(const void *a, const void *b)
 	return lead != 0 ? (lead < 0) - (lead > 0) : (int)(left->band - right->band);
 }
 
-static int put_row(struct json *json, const char *key, struct band_row *row)
+static int put_row(struct json *json, struct band_row *row)
 {
-	end_run(row);
-	json_packed(json, key, &row->packed);
-	return row->packed.failed ? -ENOMEM : 0;
+	end_run(&row->means);
+	end_run(&row->excesses);
+	json_packed(json, "means", &row->means.packed);
+	json_packed(json, "excesses", &row->excesses.packed);
+	return row->means.packed.failed || row->excesses.packed.failed ? -ENOMEM : 0;
 }
 
 /* The tree of the stacks of the first `count` bands, and each one's node in it. */
@@ -170,8 +193,7 @@ static int put_stacks(const struct band_figures *figures, size_t count, struct a
 static int put_grid(struct band_grid *grid, const struct band_figures *figures, size_t required,
 		    const struct censuses *censuses, struct analyzer *analyzer, struct json *json)
 {
-	int err = grid->columns.failed ? -ENOMEM
-				       : put_row(json, "total", &grid->rows[grid->row_count]);
+	int err = grid->columns.failed ? -ENOMEM : put_row(json, &grid->rows[grid->row_count]);
 	size_t count = 0;
 
 	json_figure(json, "perColumn", grid->per_column);
@@ -180,11 +202,12 @@ static int put_grid(struct band_grid *grid, const struct band_figures *figures, 
 	for (size_t size = 0;
 	     !err && count < grid->row_count && (count < required || size < ROWS_BYTES); count++) {
 		struct heap_band_text text = heap_band_describe(analyzer, figures[count].band);
+		struct band_row *row = &grid->rows[count];
 
 		json_begin(json, NULL, "{");
 		size += put_band(json, &figures[count], &text, censuses);
-		err = put_row(json, "packed", &grid->rows[count]);
-		size += grid->rows[count].packed.size * 4 / 3;
+		err = put_row(json, row);
+		size += (row->means.packed.size + row->excesses.packed.size) * 4 / 3;
 		json_end(json, '}');
 	}
 	json_end(json, ']');
@@ -227,8 +250,10 @@ int bands_write(struct censuses *censuses, const struct heap_chart_opts *opts,
 	json_figure(json, "censusCount", censuses->count);
 	if (!err)
 		err = put_grid(&grid, figures, required, censuses, analyzer, json);
-	for (size_t i = 0; grid.rows && i <= grid.row_count; i++)
-		buffer_finish(&grid.rows[i].packed);
+	for (size_t i = 0; grid.rows && i <= grid.row_count; i++) {
+		buffer_finish(&grid.rows[i].means.packed);
+		buffer_finish(&grid.rows[i].excesses.packed);
+	}
 	buffer_finish(&grid.columns);
 	free(grid.rows);
 	free(grid.row_of);

@@ -1,7 +1,7 @@
 // The selection in words: its length, and a field that shows its ends and takes exact ones.
 import { settingsKey } from "evtap/address.js";
 import { frame } from "evtap/data.js";
-import { button, element } from "evtap/dom.js";
+import { button, element, fill } from "evtap/dom.js";
 import { duration, instant, parseInstant, roundStep } from "evtap/format.js";
 import { bind, go, select, selection, setView, show, view } from "evtap/state.js";
 import { explain } from "evtap/tooltip.js";
@@ -33,7 +33,10 @@ export function selectionField() {
   const field = element("input", { placeholder: `Select, such as ${example}`, ariaLabel: "The selection", spellcheck: false,
     title: "Type a time, or two, and press Enter. Or drag on the axis. The tables follow the selection." });
   const length = element("b");
-  const rest = [length, button("Zoom to it", "z", () => setView(...(selection() ?? view()))), button("Clear", "Escape", () => select(null))];
+  const ifWide = (/** @type {string} */ text) => element("span", { className: "if-wide" }, text);
+  const zoom = button("Zoom", "z", () => setView(...(selection() ?? view())));
+  zoom.append(ifWide(" to it"));
+  const rest = [length, zoom, button("Clear", "Escape", () => select(null))];
   let drawnFor = "";
 
   function draw() {
@@ -41,7 +44,7 @@ export function selectionField() {
     drawnFor = settingsKey();
     field.value = !range ? "" : range[1] - range[0] > 1 ? range.map(exactly).join(" to ") : exactly(range[0]);
     field.ariaInvalid = null;
-    length.textContent = range && `${duration(range[1] - range[0])} selected`;
+    fill(length, range && duration(range[1] - range[0]), ifWide(" selected"));
     for (const one of rest) one.hidden = !range;
   }
 

@@ -26,9 +26,10 @@ function layOut(scale) {
   const columns = end - first > 1 ? Array.from({ length: end - first }, (_, i) => first + i) : [first, first];
   const xs = columns.map((column, i) => scale.x(times[column]) + (end - first > 1 ? 0 : 12 * i - 6));
   const sums = columns.map((column) => layers().reduce((sum, { values }) => sum + values[column], 0));
-  const withPeaks = shape === "stacked" && heap.perColumn > 1 && !singled() && !setting("pick");
+  const withPeaks = shape === "stacked" && heap.perColumn > 1 && (Boolean(singled()) || !setting("pick"));
+  const largest = singled()?.peaks ?? peaks;
   const highest = shape === "lines" ? layers().map(({ values }) => Math.max(...values.subarray(first, end)))
-    : withPeaks ? peaks.subarray(first, end) : sums;
+    : withPeaks ? largest.subarray(first, end) : sums;
   const top = shape === "normalised" ? 100 : heap.options.top || 1.03 * Math.max(1, ...highest);
   const levels = [sums.map((sum) => (shape === "stream" ? (top - sum) / 2 : 0))];
   for (const { values } of layers()) {
@@ -36,7 +37,7 @@ function layOut(scale) {
     levels.push(columns.map((column, i) => below[i] + values[column] * (shape === "normalised" ? 100 / (totals[column] || 1) : 1)));
   }
   const y = heightOf(scale, top);
-  return { shape, columns, xs, top, edges: levels.map((level) => level.map(y)), peaks: withPeaks && columns.map((column) => y(peaks[column])) };
+  return { shape, columns, xs, top, edges: levels.map((level) => level.map(y)), peaks: withPeaks && columns.map((column) => y(largest[column])) };
 }
 
 /**
@@ -77,7 +78,7 @@ function drawLabel(context, label, left, [lower, upper], fill) {
   }
   const [red, green, blue] = channels(fill);
   context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? "#000" : "#fff";
-  if (best.x >= 0) fitText(context, label, left + best.x + 4, best.y + 1, width - 7);
+  if (best.x >= 0) fitText(context, label, left + best.x + 4, best.y + 1, width - 7, layers().map((layer) => layer.label));
 }
 
 /**
@@ -147,7 +148,8 @@ function describe(x, y, scale) {
   const when = instant(times[column], scale.nsPerPixel);
   return [
     layer && swatch(bandColour(layer.band), layer.label),
-    layer && `${bytes(size)} (${exact(size)} bytes), ${percent(size, totals[column])} of the heap`,
+    layer && `${bytes(size)} ${heap.perColumn > 1 ? "on average" : `(${exact(size)} bytes)`}, ${percent(size, totals[column])} of the heap`,
+    heap.perColumn > 1 && layer?.band && `At most ${bytes(layer.band.peaks[column])}`,
     ...(layer?.band ? whereabouts(layer.band) : []),
     heap.perColumn > 1 ? `Censuses around ${when}: ${bytes(totals[column])} on average, at most ${bytes(peaks[column])}`
       : `Census at ${when}: ${bytes(totals[column])} in all`,

@@ -1,7 +1,7 @@
 // The table of the heap profile's bands.
-import { element } from "evtap/dom.js";
-import { bytes, harmless, percent } from "evtap/format.js";
-import { bands, heap, inOrder, selectedColumns, times, wholeHeap } from "evtap/heap/bands.js";
+import { element, inexact } from "evtap/dom.js";
+import { bytes, exact, harmless, percent } from "evtap/format.js";
+import { bands, heap, inOrder, innerColumns, isFromMeans, selectedColumns, showsTrend, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, layers, singled } from "evtap/heap/chosen.js";
 import { costCentreTree } from "evtap/heap/cost_centres.js";
 import { onChange, set } from "evtap/state.js";
@@ -20,6 +20,9 @@ const CLOSURE_TYPES = ["INVALID_OBJECT",
     [kind, ...["1_0", "0_1", "2_0", "1_1", "0_2", last].map((layout) => `${kind}_${layout}`)]),
   "THUNK_SELECTOR", "BCO", "AP", "PAP", "AP_STACK", "IND", "IND_STATIC", "RET_BCO", "RET_SMALL", "RET_BIG", "RET_FUN"];
 
+export const WHY_NO_NAME = "GHC logs the name of an info table only if its module was built with -finfo-table-map, " +
+  "and only as the program starts. Libraries are usually built without it.";
+
 export const stacks = heap.tree && costCentreTree(heap.tree);
 
 /** @param {Band} band */
@@ -34,13 +37,25 @@ const callers = new Map(bands.map((band) => [band, stacks?.callers(band.node ?? 
  */
 export function whereabouts(band) {
   const { type, module, place } = band.text;
-  return [[closureType(band), type].filter(Boolean).join(" :: "), [band.unit, module, place].filter(Boolean).join(", "),
+  if (band.isAddress) return [WHY_NO_NAME];
+  return [[closureType(band), type].filter(Boolean).join(" :: "), [band.unit, module, band.source && place].filter(Boolean).join(", "),
     callers.get(band) ? `Called from ${callers.get(band)?.slice(0, 300)}` : ""].map(harmless);
 }
 
 /** @param {number | null} perSecond */
 export function slope(perSecond) {
   return perSecond && Math.abs(perSecond) >= 0.5 ? `${perSecond > 0 ? "+" : ""}${bytes(perSecond)}/s` : "0";
+}
+
+/** @param {string} text a figure over the selection */
+export function marked(text) {
+  return inexact(text, isFromMeans() ? `The page has only the mean and the peak of every ${exact(heap.perColumn)} censuses.` : "");
+}
+
+/** @param {Band} band */
+function peak({ now, peaks }) {
+  const isSure = peaks.subarray(...innerColumns()).includes(now.peak_bytes) || !isFromMeans();
+  return inexact(bytes(now.peak_bytes), isSure ? "" : "That census may lie just outside the selection.", "≤");
 }
 
 /** @param {Band} band */
@@ -52,7 +67,7 @@ function sparkline(band) {
     const next = Math.min(i + 1, end - 1);
     const [from, to] = [xOf(i), xOf(next)];
     for (let x = from; x <= to; x++) {
-      heights[x] = Math.max(heights[x], band.values[i] + ((band.values[next] - band.values[i]) * (x - from)) / (to - from || 1));
+      heights[x] = Math.max(heights[x], band.peaks[i] + ((band.peaks[next] - band.peaks[i]) * (x - from)) / (to - from || 1));
     }
   }
   const top = Math.max(...heights) || 1;
@@ -66,18 +81,19 @@ function sparkline(band) {
 /** @param {HTMLElement} chart where a click on a row shows the band */
 export function bandTable(chart) {
   let wholeMean = 0;
+  const ofTrend = (/** @type {number | null} */ figure) => (showsTrend() ? figure : null);
 
   /** @type {Column<Band>[]} */
   const columns = [
     { title: "Over time", value: ({ now }) => now.bytes_per_s / now.peak_bytes, show: (_, band) => sparkline(band), hint: "Each to its own scale. Sorts by growth for its size" },
     { title: "Band", value: ({ name }) => name },
-    { title: "Integrated", value: ({ now }) => now.byte_seconds, show: (area) => `${bytes(area)}·s`, hint: "Its area in the chart: bytes times seconds" },
-    { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => percent(mean, wholeMean), hint: "Of the whole heap's area" },
-    { title: "Peak", value: ({ now }) => now.peak_bytes, show: bytes },
-    { title: "Deviation", value: ({ now }) => now.deviation_bytes, show: bytes, hint: "Standard deviation" },
-    { title: "Slope", value: ({ now }) => now.bytes_per_s, show: slope, hint: "Of the straight line that fits best" },
-    { title: "Fit", value: ({ now }) => now.fit, show: (fit) => fit?.toFixed(2) ?? "-", hint: "R squared: 1 is a straight line" },
-    { title: "Source", value: ({ source }) => source },
+    { title: "Integrated", value: ({ now }) => now.byte_seconds, show: (area) => marked(`${bytes(area)}·s`), hint: "Its area in the chart: bytes times seconds" },
+    { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => marked(percent(mean, wholeMean)), hint: "Of the whole heap's area" },
+    { title: "Peak", value: ({ now }) => now.peak_bytes, show: (_, band) => peak(band) },
+    { title: "Deviation", value: ({ now }) => ofTrend(now.deviation_bytes), show: (size) => marked(bytes(size)), hint: "Standard deviation" },
+    { title: "Slope", value: ({ now }) => ofTrend(now.bytes_per_s), show: (rate) => marked(slope(rate)), hint: "Of the straight line that fits best" },
+    { title: "Fit", value: ({ now }) => ofTrend(now.fit), show: (fit) => marked(fit?.toFixed(2) ?? "-"), hint: "R squared: 1 is a straight line" },
+    { title: "Source", value: ({ source, isAddress }) => (isAddress ? "not in the log" : source) },
     { title: "Called from", value: (band) => callers.get(band) ?? "" },
     { title: "Type", value: ({ text }) => text.type ?? "" },
     { title: "Closure", value: closureType },
@@ -88,6 +104,7 @@ export function bandTable(chart) {
   const table = new Table(columns, {
     name: "bands",
     search: true,
+    alsoSearched: ({ text }) => [text.name, text.place].join(" "),
     page: 20,
     current: (band) => band === singled(),
     empty: "No census was taken in the selection.",
@@ -101,7 +118,7 @@ export function bandTable(chart) {
   let drawnFor = [];
   onChange(() => {
     if (!table.element.offsetParent) return;
-    const now = [layers(), colour("paper"), layers().map(({ band }) => bandColour(band)).join()];
+    const now = [layers(), String(innerColumns()), colour("paper"), layers().map(({ band }) => bandColour(band)).join()];
     if (now.every((one, i) => one === drawnFor[i])) return;
     drawnFor = now;
     const present = bands.filter((band) => band.now.peak_bytes).sort((a, b) => b.now.mean_bytes - a.now.mean_bytes);

@@ -24,7 +24,13 @@ import { selection } from "evtap/state.js";
  * @property {string} [table]
  * @property {string} [closure_type]
  * @property {string} [type]
- * @property {string} packed
+ */
+
+/**
+ * A band's bytes in each column, or the whole heap's.
+ * @typedef {object} PackedRow
+ * @property {string} means
+ * @property {string} excesses by how much the column's largest census passes its mean
  */
 
 /** @typedef {{count: number, time_ns: number[], bytes: number[]}} Curve */
@@ -42,17 +48,19 @@ import { selection } from "evtap/state.js";
  * @property {number} censusCount
  * @property {number} perColumn how many censuses a column is the mean of
  * @property {string} columns
- * @property {string} total
- * @property {(BandText & Figures)[]} bands
+ * @property {(BandText & Figures & PackedRow)[]} bands
  * @property {PackedTree} [tree]
  * @property {string} [nodes]
  */
-export const heap = /** @type {Heap} */ (section("heap"));
+export const heap = /** @type {Heap & PackedRow} */ (section("heap"));
 
-const triples = unpack(heap.columns);
+/** Any two points lie on a straight line. */
+const FEWEST_FOR_TREND = 3;
 
-/** Each column's time, the time that it stands for, and its largest census. */
-export const [times, weights, peaks] = [0, 1, 2].map((first) => triples.filter((_, i) => i % 3 === first));
+const columns = unpack(heap.columns);
+
+/** Each column's time, the time that it stands for, and the times of its first and last census. */
+export const [times, weights, starts, ends] = [0, 1, 2, 3].map((first) => columns.filter((_, i) => i % 4 === first));
 
 /** @param {string} packed */
 function bytesOf(packed) {
@@ -66,7 +74,13 @@ function bytesOf(packed) {
   return values;
 }
 
-export const totals = bytesOf(heap.total);
+/** @param {PackedRow} row */
+function rowOf({ means, excesses }) {
+  const values = bytesOf(means);
+  return { values, peaks: heap.perColumn > 1 ? bytesOf(excesses).map((excess, i) => values[i] + excess) : values };
+}
+
+export const { values: totals, peaks } = rowOf(heap);
 const nodes = unpack(heap.nodes ?? "");
 
 /**
@@ -75,8 +89,10 @@ const nodes = unpack(heap.nodes ?? "");
  */
 function namesOf({ name = "(no name)", table, place = "" }) {
   const [, unit = "", short = name] = /^([\w.+-]+):([A-Z][\w.']*\..+)$/.exec(name) ?? [];
-  const source = place.replace(/^.*\//, "");
-  return { name: short, unit: unit.replace(/(-[\d.]+)-.*/, "$1"), source, label: harmless(table ? `${short} ${source}`.trim() : short) };
+  const source = place.replace(/^.*\/|^:$/, ""); // GHC writes ":" where it knows no place
+  const isAddress = heap.breakdown === "-hi" && !table && name.startsWith("0x");
+  const label = harmless(isAddress ? `${short} (no name in the log)` : table ? `${short} ${source}`.trim() : short);
+  return { name: short, unit: unit.replace(/(-[\d.]+)-.*/, "$1"), source, label, isAddress };
 }
 
 /** `whole` has its figures over every census, and `now` those over the selection. */
@@ -84,24 +100,58 @@ export const bands = heap.bands.map((band, i) => ({
   ...namesOf(band),
   text: /** @type {BandText} */ (band),
   node: nodes.at(i),
-  values: bytesOf(band.packed),
+  ...rowOf(band),
   whole: /** @type {Figures} */ (band),
   now: /** @type {Figures} */ (band),
 }));
 
 /** @typedef {(typeof bands)[number]} Band */
 
-/** The first column in the selection, and the one after the last. */
+/**
+ * Adds a detail to each label that several bands have.
+ * @param {(band: Band) => string | undefined} detail
+ */
+function tellApart(detail) {
+  /** @type {Map<string, Set<string | undefined>>} */
+  const details = new Map();
+  for (const band of bands) details.set(band.label, (details.get(band.label) ?? new Set()).add(detail(band)));
+  for (const band of bands) {
+    if (details.get(band.label)?.size !== 1 && detail(band)) band.label += harmless(`, ${detail(band)}`);
+  }
+}
+
+tellApart(({ unit, text }) => unit || text.module);
+tellApart(({ text }) => text.type);
+tellApart(({ text }) => text.table);
+
+/** The first column that the selection touches, and the one after the last. */
 export function selectedColumns() {
   const range = selection();
-  return range ? [lowerBound(times, range[0]), lowerBound(times, range[1] + 1)] : [0, times.length];
+  return range ? [lowerBound(ends, range[0]), lowerBound(starts, range[1] + 1)] : [0, times.length];
+}
+
+export function showsTrend() {
+  const [first, end] = selectedColumns();
+  return end - first >= FEWEST_FOR_TREND;
+}
+
+/** The same columns, less any that also has censuses outside the selection. */
+export function innerColumns() {
+  const range = selection();
+  return range ? [lowerBound(starts, range[0]), lowerBound(ends, range[1] + 1)] : [0, times.length];
+}
+
+/** Whether the figures over the selection come from means of censuses, and not from each census. */
+export function isFromMeans() {
+  const [first, end] = innerColumns();
+  return heap.perColumn > 1 && end - first < times.length;
 }
 
 /**
  * Gives what adds up a band's columns between these two, as censuses.c does its censuses.
  * @param {number} first
  * @param {number} end
- * @returns {(values: Float64Array) => Figures}
+ * @returns {(row: {values: Float64Array, peaks: Float64Array}) => Figures}
  */
 function measurer(first, end) {
   const within = weights.subarray(first, end);
@@ -109,15 +159,15 @@ function measurer(first, end) {
   const middle = within.reduce((sum, one, i) => sum + one * (times[first + i] - times[first]), 0) / weight;
   const seconds = within.map((_, i) => (times[first + i] - times[first] - middle) / 1e9);
   const spread = within.reduce((sum, one, i) => sum + one * seconds[i] ** 2, 0) / weight;
-  return (values) => {
+  return (row) => {
     let [sum, squares, moment, peak] = [0, 0, 0, 0];
     for (let i = 0; i < within.length; i++) {
-      const bytes = values[first + i];
+      const bytes = row.values[first + i];
       const weighted = within[i] * bytes;
       sum += weighted;
       squares += weighted * bytes;
       moment += weighted * seconds[i];
-      if (bytes > peak) peak = bytes;
+      peak = Math.max(peak, row.peaks[first + i]);
     }
     const mean = sum / weight;
     const variance = squares / weight - mean * mean;
@@ -139,7 +189,7 @@ let measured = `0,${times.length}`;
 /** The whole heap's figures over the selection. */
 export function wholeHeap() {
   const [first, end] = selectedColumns();
-  return measurer(first, end)(totals);
+  return measurer(first, end)({ values: totals, peaks });
 }
 
 /** Brings every band's `now` up to date, and returns the columns that it covers. */
@@ -147,7 +197,7 @@ export function measure() {
   const [first, end] = selectedColumns();
   if (measured !== `${first},${end}`) {
     const figures = end - first < times.length && measurer(first, end);
-    for (const band of bands) band.now = figures ? figures(band.values) : band.whole;
+    for (const band of bands) band.now = figures ? figures(band) : band.whole;
     measured = `${first},${end}`;
   }
   return measured;

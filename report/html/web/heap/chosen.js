@@ -19,9 +19,8 @@ export function bandColour(band) {
   if (slot === undefined) return colour(band ? "faint" : "line");
   if (scheme) return `#${scheme[slot % scheme.length]}`;
   const paleness = [0, 0.5, 0.25][Math.floor(slot / SERIES_COUNT) % 3];
-  const paper = channels(colour("paper"));
-  return `#${channels(seriesColour(slot)).map((part, i) =>
-    Math.round(part + (paper[i] - part) * paleness).toString(16).padStart(2, "0")).join("")}`;
+  return `#${channels(seriesColour(slot)).map((part) =>
+    Math.round(part + (255 - part) * paleness).toString(16).padStart(2, "0")).join("")}`;
 }
 
 /** Those that grow over the selection, the fastest first. */

@@ -3,19 +3,22 @@ import { choice } from "evtap/controls.js";
 import { element, fill, missing, panel, swatch } from "evtap/dom.js";
 import { bytes, exact } from "evtap/format.js";
 import { bandChart } from "evtap/heap/band_chart.js";
-import { bandTable, slope, stacks } from "evtap/heap/band_table.js";
-import { bands, heap, measure, selectedColumns, times, wholeHeap } from "evtap/heap/bands.js";
+import { WHY_NO_NAME, bandTable, marked, slope, stacks } from "evtap/heap/band_table.js";
+import { bands, heap, isFromMeans, measure, selectedColumns, showsTrend, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, growing, layers, singled } from "evtap/heap/chosen.js";
 import { SMALLER } from "evtap/heap/cost_centres.js";
 import { hasReadings, memoryPanel } from "evtap/heap/memory_chart.js";
+import { nameElements } from "evtap/names.js";
 import { FlameGraph } from "evtap/profile/flame_graph.js";
 import { onChange, onCovered, set, setting } from "evtap/state.js";
+import { isNarrow } from "evtap/theme.js";
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Band } from "evtap/heap/bands.js" */
 /** @import { CallTree } from "evtap/profile/call_tree.js" */
 
 const KEY_ENTRIES = 60;
+const CHARACTERS = { wide: 48, narrow: 30 };
 const NOTABLE_GROWTH = 0.02; // of the heap
 
 /** @type {Record<string, string>} */
@@ -25,13 +28,16 @@ const BREAKDOWNS = {
 };
 
 /**
- * @param {Band | null} band
- * @param {string} text
+ * Each band's colour and name, as a button that shows it alone.
+ * @param {{band: Band | null, label: string, figure?: Child}[]} listed
  */
-function entry(band, text) {
-  const mark = swatch(bandColour(band), text);
-  if (!band) return mark;
-  return element("button", { type: "button", title: "Show it alone", onclick: () => set("band", String(band.text.number)) }, mark);
+function entries(listed) {
+  const names = nameElements(listed.map(({ label }) => label), isNarrow() ? CHARACTERS.narrow : CHARACTERS.wide);
+  return listed.map(({ band, figure }, i) => {
+    const mark = swatch(bandColour(band), element("span", {}, figure, figure && " ", names[i]));
+    mark.querySelector(".inexact")?.removeAttribute("tabindex");
+    return band ? element("button", { type: "button", title: "Show it alone", onclick: () => set("band", String(band.text.number)) }, mark) : mark;
+  });
 }
 
 /**
@@ -43,7 +49,8 @@ function following(className, contents) {
   const line = element("div", { className });
   let filledFor = "";
   onChange(() => {
-    const key = line.offsetParent && `${measure()}${layers().map(({ band }) => `${band?.text.number}${bandColour(band)}`)}${setting("band")}`;
+    const key = line.offsetParent &&
+      [measure(), isFromMeans(), isNarrow(), setting("band"), ...layers().map(({ band }) => `${band?.text.number}${bandColour(band)}`)].join();
     if (key && key !== filledFor) fill(line, ...contents());
     filledFor = key ?? filledFor;
   });
@@ -51,25 +58,34 @@ function following(className, contents) {
 }
 
 function key() {
-  return [...layers().slice(0, KEY_ENTRIES).map(({ band, label }) => entry(band, label)),
+  return [...entries(layers().slice(0, KEY_ENTRIES)),
     singled() && element("button", { type: "button", className: "back", onclick: () => set("band", "") }, "Show all bands")];
 }
 
 function suspects() {
+  if (!showsTrend()) {
+    return [element("span", { className: "faint" }, `${heap.perColumn > 1 ? "The page has too few points" : "There are too few censuses"} here to tell what grows.`)];
+  }
   const [first, end] = selectedColumns();
-  const least = (NOTABLE_GROWTH * wholeHeap().mean_bytes) / ((times[end - 1] - times[first]) / 1e9);
-  const fastest = growing().filter(({ now }) => now.bytes_per_s >= least).slice(0, 3);
+  const all = wholeHeap();
+  const least = (NOTABLE_GROWTH * all.mean_bytes) / ((times[end - 1] - times[first]) / 1e9);
+  const notable = growing().filter(({ now }) => now.bytes_per_s >= least);
+  const fastest = (!notable.length && all.bytes_per_s >= least ? growing() : notable).slice(0, 3); // many may each grow a little
   return [element("span", { className: "faint" }, fastest.length ? "Growing fastest:" : "No band grows by much here."),
-    ...fastest.map((band) => entry(band, `${slope(band.now.bytes_per_s)} ${band.label}`))];
+    ...entries(fastest.map((band) => ({ band, label: band.label, figure: marked(slope(band.now.bytes_per_s)) })))];
+}
+
+function addressNote() {
+  const count = bands.filter(({ isAddress }) => isAddress).length;
+  return count > 0 && element("p", { className: "faint" },
+    `${count > 1 ? `${exact(count)} bands are only addresses` : "One band is only an address"}. ${WHY_NO_NAME} With +RTS -hT, every band has a name.`);
 }
 
 function notes() {
   return [
     heap.breakdown === "-hT" && "To see where in the source a band comes from, build with -finfo-table-map -fdistinct-constructor-tables and run with +RTS -l -hi.",
-    heap.breakdown === "-hi" && !bands.some(({ text }) => text.table) &&
-      "These bands are only addresses, as the log has no info tables. They come with -finfo-table-map, in the eventlog from its start.",
     heap.perColumn > 1 && `Each point is the mean of ${exact(heap.perColumn)} censuses, and the line over the stack is the largest of them. ` +
-      "A selection's figures come from those means. With --from and --to, a page has every census of a shorter stretch.",
+      "With --from and --to, a page has every census of a shorter stretch.",
     bands.length < heap.bandCount && `The page holds ${exact(bands.length)} of the ${exact(heap.bandCount)} bands. ` +
       "The others count only in the totals; --limit-detailed 0 or --json gives them all.",
     heap.markers.length < heap.marker_count && `${exact(heap.markers.length)} of ${exact(heap.marker_count)} markers are drawn; -i and -x choose among them.`,
@@ -103,7 +119,7 @@ function profilePanels() {
           set("band", "");
         }),
         following("suspects", suspects)),
-      chart, following("key", key)),
+      chart, following("key", key), addressNote()),
     panel("Bands", bandTable(chart), ...notes()),
     stacks && treePanel(stacks),
   ];
