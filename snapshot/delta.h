@@ -48,6 +48,8 @@ enum span_figure {
 	FIGURE_SUMS(SPAN)
 	/* What sampling has explained of SPAN_UNKNOWN_NS, perhaps of that in an earlier delta. */
 	SPAN_SAMPLED_NS,
+	/* Of SPAN_SELF_NS, likewise: calls that were found to be inside the span as they ended. */
+	SPAN_LATE_INNER_NS,
 	FIGURE_PEAKS(SPAN)
 	SPAN_FIGURES,
 };

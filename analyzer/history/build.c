@@ -82,6 +82,7 @@ static void add_span(struct build *build, struct tally_row *row)
 	figure_set_copy_counted(&span_figure_set, &span, row->figures);
 	draft_add_durations(&build->draft, &span, &row->histogram);
 	set_states(&span, label->has_states, row->figures[SPAN_SAMPLED_NS]);
+	span.self_ns -= min_u64(span.self_ns, row->figures[SPAN_LATE_INNER_NS]);
 	if (!span.total_ns)
 		span.self_ns = 0;
 	else if (!label->has_threads)

@@ -58,16 +58,20 @@ static ALWAYS_INLINE void label_change_open(struct analyzer *analyzer, struct la
 	label->active_mark_ns = label_clock(analyzer, label);
 }
 
-/*
- * Brings the self time of the thread's newest span up to now. While it waits, and a child is in a
- * span, the time is that span's.
- */
+/* While a child is in a span, the time is that span's, unless the parent is known to be at work. */
+static ALWAYS_INLINE bool top_gains_self_time(const struct traced_thread *thread)
+{
+	return likely(!thread->top->busy_children) ||
+	       !(thread_is_waiting(thread) || thread->state == THREAD_UNKNOWN);
+}
+
+/* Brings the self time of the thread's newest span up to now. */
 static ALWAYS_INLINE void settle_top(struct analyzer *analyzer, struct traced_thread *thread,
 				     bool plain)
 {
 	uint64_t passed_ns = analyzer->now_ns - thread->top_since_ns;
 
-	if (plain || likely(!thread->top->busy_children) || !thread_is_waiting(thread))
+	if (plain || top_gains_self_time(thread))
 		thread->top->label->figures[SPAN_SELF_NS] += passed_ns;
 	if (!plain && thread->native)
 		thread->figures[THREAD_SPAN_NS] += passed_ns;

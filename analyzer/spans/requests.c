@@ -178,6 +178,17 @@ static void take_turn(struct analyzer *analyzer, struct span *span)
 	span->label->has_states |= owner->state != THREAD_UNKNOWN;
 }
 
+/* An event loop's call is known to be for a request only as the call ends. */
+static void put_inside(struct analyzer *analyzer, struct span *request, struct span *call)
+{
+	const uint64_t since_ns =
+		max_u64(analyzer->start_ns, max_u64(request->start_ns, call->start_ns));
+
+	span_add_child(analyzer, request, call->thread);
+	request->label->figures[SPAN_LATE_INNER_NS] +=
+		analyzer->now_ns - min_u64(since_ns, analyzer->now_ns);
+}
+
 void requests_on_end(struct analyzer *analyzer, struct request_end_fields end)
 {
 	struct span *span = find_request(analyzer, end.id),
@@ -198,7 +209,7 @@ void requests_on_end(struct analyzer *analyzer, struct request_end_fields end)
 	span->request.answering_ns = min_u64(end.answering_ns, length_ns);
 	if (!(end.flags & REQUEST_ABANDONED) && !analyzer->opts.matching_only && other &&
 	    other->thread != thread && thread->is_stand_in && !thread->works_for)
-		span_add_child(analyzer, other, thread);
+		put_inside(analyzer, other, span);
 	/* The thread that read it has handed it to another, and gone on to other work. */
 	if (thread->native && !thread->is_stand_in && thread->id != end.thread &&
 	    !(end.flags & REQUEST_ABANDONED))

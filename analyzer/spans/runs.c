@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/spans/charges.h"
 #include "analyzer/spans/context.h"
 #include "analyzer/spans/sites.h"
 #include "analyzer/spans/spans.h"
@@ -96,10 +97,10 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 	for (struct label_sum **sum = used; sum < used_end; sum++)
 		add_to_label(analyzer, thread, *sum);
 	thread_touch(analyzer, thread);
-	if (thread->top) /* it is charged for all of the time when it is next settled */
-		thread->top->label->figures[SPAN_SELF_NS] -= busy_ns;
-	else
+	if (!thread->top)
 		thread->figures[THREAD_SPAN_NS] += busy_ns;
+	else if (top_gains_self_time(thread)) /* all of the time, when it is next settled */
+		thread->top->label->figures[SPAN_SELF_NS] -= busy_ns;
 	analyzer->run[RUN_IN_SPANS_NS] += analyzer->span_count ? 0 : busy_ns;
 }
 

@@ -17,6 +17,7 @@ static int log_snapshot(struct target *target, enum snapshot_scope scope, UNUSED
 		.picture = scope == SCOPE_HISTORY || scope == SCOPE_VIEW,
 		.from_ns = target->range.from_ns,
 		.to_ns = target->range.to_ns,
+		.detail_attribute = true,
 		.by_detail = target->by_detail || build_is_asked(&target->question),
 	};
 	struct input input = *target->input;

@@ -139,6 +139,9 @@ struct phrase describe_thread(const struct snapshot *snapshot, const struct thre
 
 	if (row->folded)
 		return describe_many(row->folded, "other");
+	/* A Chrome trace's thread with no name is labelled with its id in that trace. */
+	if (row->native && !strncmp(label, kind, strlen(kind)))
+		return phrase("%s%s", describe_pid(row->pid).text, label);
 	if (*label)
 		return phrase("%s%s (%s%u)", describe_pid(row->pid).text, label, kind, row->id);
 	return phrase("%s%s%u", describe_pid(row->pid).text, row->native ? kind : "thread ",

@@ -179,6 +179,13 @@ def test_long_details_stay_distinct():
     assert sorted(by_detail("trace.json").values()) == [(1, 5000, 5000), (2, 10000, 10000)]
 
 
+def test_a_finding_has_the_detail_and_the_traces_own_thread_id():
+    quick = [whole("Source", 10 * i, 5, detail="small.h") for i in range(50)]
+    finding, = totals(save([*quick, whole("Source", 1000, 300000, detail="big.h")]))["findings"]
+    assert "`Source` (detail=big.h) took 300ms" in finding["text"]
+    assert finding["text"].count("tid") == 1
+
+
 def test_a_trace_too_large_for_memory_is_sorted_on_disk():
     events = [whole("leaf", 10 * i + 1, 2) for i in range(50000)]
     events += [half(phase, 10 * i + 7 * (phase == "E"), "stem") for i in range(50000)

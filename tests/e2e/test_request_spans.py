@@ -31,8 +31,8 @@ class Traffic(Log):
     def begin(self, time, number, site=ROUTE, haskell=0):
         return self.at(time, BEGIN, ">4IBQ", 7, site, number, haskell, MADE * (site == CALL), 0)
 
-    def end(self, time, number, status=200):
-        return self.at(time, END, ">4IHBQQ", 7, number, 0, 0, status,
+    def end(self, time, number, status=200, inside=0):
+        return self.at(time, END, ">4IHBQQ", 7, number, 0, inside, status,
                        HAS_STATUS | FAILED * (status >= 500), 0, 0)
 
 
@@ -45,6 +45,18 @@ def test_an_event_loops_requests_are_not_inside_one_another():
     evtap("report", "--chrome", log)
     events = json.loads(Path(f"{log}.trace.json").read_text())["traceEvents"]
     assert sorted(one["ph"] for one in events if one.get("name") == "GET /") == list("bbee")
+
+
+@pytest.mark.parametrize("is_event_loop", [False, True])
+def test_a_requests_self_time_leaves_out_its_call(is_event_loop):
+    log = Traffic().begin(1, 1)
+    if is_event_loop:
+        log.begin(1, 3).end(1, 3)
+    log = log.begin(3, 2, CALL).end(3003, 2, inside=is_event_loop).end(3004, 1).save()
+    rows = spans(totals(log))
+    assert pick(rows["GET /"], "total_ns", "self_ns") == (3003 * MS, 3 * MS)
+    assert rows["SELECT ?"]["self_ns"] == 3000 * MS
+    assert spans(totals(log, "--from", "2s"))["GET /"]["self_ns"] == MS
 
 
 def test_a_request_ends_its_threads_wait_for_it():

@@ -71,8 +71,10 @@ static void name_figures(enum delta_kind kind, const char **names)
 	}
 	if (kind == DELTA_RUN)
 		names[RUN_IN_SPANS_NS] = "inSpans";
-	if (kind == DELTA_SPAN)
+	if (kind == DELTA_SPAN) {
 		names[SPAN_SAMPLED_NS] = "sampled";
+		names[SPAN_LATE_INNER_NS] = "lateInner";
+	}
 	if (kind == DELTA_CAP)
 		names[CAP_OFF_NS] = "off";
 	if (kind == DELTA_WAIT)

@@ -23,6 +23,7 @@ export const threadOfKey = (key) => ({ thread: key % NATIVE, native: key >= NATI
 export function threadName(key, label) {
   const { thread, native } = threadOfKey(key);
   const number = native ? `tid ${thread}` : String(thread);
+  if (native && label?.startsWith("tid ")) return label; // as describe_thread()
   return label ? `${label} (${number})` : native ? number : `thread ${number}`;
 }
 

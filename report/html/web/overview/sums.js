@@ -105,6 +105,7 @@ export function sums(kind, { first, last, toEnd }) {
     figures.forEach((name, i) => {
       row.sum[name] = added[i];
     });
+    if (row.sum.lateInner) row.sum.self = Math.max(row.sum.self - row.sum.lateInner, 0);
     return found ? [row] : [];
   });
 }
