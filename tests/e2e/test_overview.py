@@ -181,10 +181,11 @@ def test_sparks_by_kind_and_the_quartiles_of_the_pool(browser):
     browser.report(log.save())
     tips = browser.driver.execute_async_script(
         f'import("evtap/sparks.js").then((m) => {SPARK_TIPS % 400})')
-    assert tips["spark-creation"] == ["8 created", "16 dud", "24 overflowed"]
-    assert tips["spark-conversion-0"] == ["32 converted", "48 fizzled", "40 GC'd"]
+    mean = "GHC counts sparks at each collection, so a rate is the mean since the one before"
+    assert tips["spark-creation"] == ["8 created", "16 dud", "24 overflowed", mean]
+    assert tips["spark-conversion-0"] == ["32 converted", "48 fizzled", "40 GC'd", mean]
     assert tips["spark-pool-0"] == ["median 40", "quartiles 20 and 60", "min 10, max 80"]
-    assert tips["spark-creation-1"] == ["0 created", "0 dud", "0 overflowed"]
+    assert tips["spark-creation-1"] == ["0 created", "0 dud", "0 overflowed", mean]
 
 
 @pytest.mark.parametrize("name", ["nonmoving-gc-census", "nonmoving-gc-census-T23340"])
