@@ -1,4 +1,5 @@
 // Builds elements. Text only ever becomes text nodes, so nothing from a log can be markup.
+import { marked } from "evtap/format.js";
 
 /** @typedef {Node | string | null | false | undefined} Child */
 
@@ -71,5 +72,5 @@ export function swatch(colour, text) {
  * @returns {Child}
  */
 export function inexact(text, reason, sign = "≈") {
-  return reason && text !== "-" ? element("span", { className: "inexact", title: reason, tabIndex: 0 }, sign + text) : text;
+  return reason && text !== "-" ? element("span", { className: "inexact", title: reason, tabIndex: 0 }, marked(text, sign)) : text;
 }

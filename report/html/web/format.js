@@ -79,6 +79,15 @@ export function percent(part, whole) {
 }
 
 /**
+ * A figure with a sign that says it is not exact. A share such as ">99%" has one already.
+ * @param {string} text
+ * @param {string} [sign]
+ */
+export function marked(text, sign = "≈") {
+  return /^[<>]/.test(text) ? text : sign + text;
+}
+
+/**
  * A time on the trace's clock, with as many digits as tell apart two that are `step` apart.
  * @param {number} ns
  * @param {number} [step]

@@ -43,7 +43,7 @@ static struct phrase describe_spending(const struct snapshot *snapshot,
 				    row->run_ns >= row->functions.cpu_ns / 4 * 3;
 	struct phrase list = {""}, code = describe_hot_code(snapshot, row);
 	enum thread_activity activity = ACTIVITY_RUNNING;
-	const char *separator = ", ";
+	const char *separator = "; ";
 
 	if (count && inner->total_ns >= least_ns &&
 	    !(has_cause && !strcmp(snapshot_text(snapshot, inner->name),

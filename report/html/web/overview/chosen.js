@@ -1,6 +1,6 @@
 // The chosen route or span: its flame graph, its slowest instances and its lengths.
 import { element, fill } from "evtap/dom.js";
-import { duration, harmless, percent } from "evtap/format.js";
+import { duration, harmless, marked, percent } from "evtap/format.js";
 import { nameElements } from "evtap/names.js";
 import { drawDistribution } from "evtap/overview/distribution.js";
 import { FIRST_INSTANCES, instances } from "evtap/overview/instances.js";
@@ -27,7 +27,7 @@ const NAME_CHARACTERS = 40;
 function busiest(functions, wholeNs) {
   const first = functions.slice(0, BUSIEST).filter(({ self }) => self);
   return nameElements(first.map(({ name }) => harmless(name)), NAME_CHARACTERS).flatMap((name, i) =>
-    [i ? ", " : " Busiest by self time: ", name, ` ≈${percent(first[i].self, wholeNs)}`]);
+    [i ? ", " : " Busiest by self time: ", name, ` ${marked(percent(first[i].self, wholeNs))}`]);
 }
 
 /** A program with no spans gets the graph of all its samples. */

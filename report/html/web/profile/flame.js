@@ -2,7 +2,7 @@
 import { choice, dropDown } from "evtap/controls.js";
 import { lowerBound } from "evtap/data.js";
 import { button, element, fill, inexact, panel } from "evtap/dom.js";
-import { duration, exact, harmless, instant, many, percent } from "evtap/format.js";
+import { duration, exact, harmless, instant, many, marked, percent } from "evtap/format.js";
 import { SAMPLED, describeSamples, shorteningNote } from "evtap/profile/basis.js";
 import { FlameGraph } from "evtap/profile/flame_graph.js";
 import { chosenInstance } from "evtap/profile/links.js";
@@ -67,7 +67,7 @@ function samplesOverTime(graph) {
     describe(x, _y, scale) {
       const i = Math.floor((x - scale.left) / bars.width);
       const edges = [i, i + 1].map((edge) => instant(scale.time(scale.left + edge * bars.width), scale.nsPerPixel));
-      return bars.counts[i] ? [many(bars.counts[i], "sample"), edges.join(" to "), `≈${percent(bars.parts[i], bars.wholes[i])} in ${bars.part}`] : null;
+      return bars.counts[i] ? [many(bars.counts[i], "sample"), edges.join(" to "), `${marked(percent(bars.parts[i], bars.wholes[i]))} in ${bars.part}`] : null;
     },
   });
 }

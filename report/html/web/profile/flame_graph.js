@@ -2,7 +2,7 @@
 import { searchField } from "evtap/controls.js";
 import { button, element, fill } from "evtap/dom.js";
 import { explore } from "evtap/explore.js";
-import { harmless, many, percent } from "evtap/format.js";
+import { harmless, many, marked, percent } from "evtap/format.js";
 import { go, onChange, setting } from "evtap/state.js";
 import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
@@ -184,7 +184,7 @@ export class FlameGraph {
     context.globalAlpha = 1;
     context.font = `${font} 12px system-ui, sans-serif`;
     context.fillStyle = colour(lit ? "paper" : found ? "ink" : ink);
-    fitText(context, label(context, frame, this.sign() + percent(this.all[node], this.whole), width - 8, alike), x + 4, depth * ROW + ROW / 2, width - 8, alike);
+    fitText(context, label(context, frame, marked(percent(this.all[node], this.whole), this.sign()), width - 8, alike), x + 4, depth * ROW + ROW / 2, width - 8, alike);
   }
 
   draw() {

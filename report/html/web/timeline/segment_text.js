@@ -2,7 +2,7 @@
 import { attributesLeftOut, attributesOf } from "evtap/attributes.js";
 import { section } from "evtap/data.js";
 import { swatch } from "evtap/dom.js";
-import { duration, harmless, instant, percent } from "evtap/format.js";
+import { duration, harmless, instant, marked, percent } from "evtap/format.js";
 import { FLAG, KIND, SOURCE, STATE, THREAD_KIND, data, hasTrack, isKept, labels, notes, NOTE, pauses, sampledShare, threadOf, threadTitle, wakerOf } from "evtap/timeline/model.js";
 import { KNOWN, columns, length, within } from "evtap/timeline/shares.js";
 
@@ -124,7 +124,7 @@ export function textsOf(segment) {
 export function shareSwatches({ names, colours, rest }, shares, isExact) {
   const left = names.reduce((sum, _, state) => sum - shares[state], 1);
   /** @type {(ink: string, share: number, name: string) => Child} */
-  const line = (ink, share, name) => swatch(`var(--${ink})`, `${isExact ? "" : "≈"}${percent(Math.min(share, 1), 1)} ${name}`);
+  const line = (ink, share, name) => swatch(`var(--${ink})`, `${marked(percent(Math.min(share, 1), 1), isExact ? "" : "≈")} ${name}`);
   return [...names.map((name, state) => shares[state] > 1e-4 && line(colours[state], shares[state], name)), rest && left > 2e-3 && line("shade", left, rest)];
 }
 

@@ -1,6 +1,6 @@
 // A bar of states, as capabilities and threads have: how it is drawn, read and clicked.
 import { frame } from "evtap/data.js";
-import { duration, instant, percent } from "evtap/format.js";
+import { duration, instant, marked, percent } from "evtap/format.js";
 import { select, show } from "evtap/state.js";
 import { KIND } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, stack } from "evtap/timeline/paint.js";
@@ -62,7 +62,7 @@ export function shareText(trackData, isEstimate = false) {
   const [from, to] = followed().range;
   const { shares, known } = columns(trackData, from, to - from, 1);
   const isExact = !isEstimate && (known[0] === KNOWN.exactly || to - from === frame.end - frame.start);
-  return known[0] === KNOWN.not ? "" : `${isExact ? "" : "≈"}${percent(Math.min(shares[0], 1), 1)}`;
+  return known[0] === KNOWN.not ? "" : marked(percent(Math.min(shares[0], 1), 1), isExact ? "" : "≈");
 }
 
 /**
