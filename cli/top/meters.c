@@ -164,8 +164,10 @@ static void paint_allocation(struct pen *pen, const struct figures *figures)
 	const struct snapshot *snapshot = figures->snapshot;
 	uint64_t bytes = snapshot->heap.allocated_bytes;
 	struct ratio rate = figures_rate(figures, snapshot->recent_allocated_bytes, bytes);
-
-	uint64_t per_second = bytes == FIGURE_NONE ? bytes : (uint64_t)(share_of(rate) * NS_PER_S);
+	/* GHC tells of allocation only at a collection, and there may have been none lately. */
+	uint64_t per_second = bytes == FIGURE_NONE || !rate.part
+				      ? FIGURE_NONE
+				      : (uint64_t)(share_of(rate) * NS_PER_S);
 
 	put_figure(pen, "Alloc  ", units_bytes(per_second), "/s");
 	put_figure(pen, ", ", units_bytes(bytes), " in all");

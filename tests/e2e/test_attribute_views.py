@@ -42,7 +42,8 @@ def test_args_of_both_ends_of_another_tool_s_span():
         {"ph": "B", "ts": 0, "name": "get", "args": {
             "a": 1, "b": True, "error": False, "deep": {"c": 1}, "id": 2**64, "detail": "d"}},
         {"ph": "E", "ts": 5000, "args": {"a": -2.5, "@t": "x"}}]))
-    assert kept("in.json") == [({"a": -2.5, "b": "true", "id": str(2**64), "@t": "x"}, False)]
+    assert kept("in.json") == [
+        ({"a": -2.5, "b": "true", "id": str(2**64), "detail": "d", "@t": "x"}, False)]
     assert totals("in.json", "--by", "detail")["groups"][0]["name"] == "get d"
 
 

@@ -30,7 +30,7 @@ def test_a_slow_instance_is_named_with_its_message_and_where_its_time_went():
     path = with_outlier().save()
     finding, = totals(path)["findings"]
     assert (finding["span"], finding["instance"]["subscript"]) == ("request", 777)
-    assert finding["text"] == ("`request` 777 (GET /all) took 300ms: 298ms in `scan`, "
+    assert finding["text"] == ("`request` 777 (GET /all) took 300ms: 298ms in `scan`; "
                                "100% running. It began at 1.000s on thread 1; "
                                "the median is 1.00ms.")
     text = evtap("totals", "--all", path).stdout

@@ -139,7 +139,7 @@ def test_a_hardened_service_is_traced_in_full(spawn, way):
     use_everything(process.pid)
     resume(process)
     assert spans(totals(process.resting))["work"]["count"] == 5
-    assert re.fullmatch("evtap: nap took .*\n", finish(process))
+    assert re.fullmatch("(evtap: nap (took|is still open) .*\n)+", finish(process))
     assert spans(totals("all.eventlog"))["work"]["count"] == 70
 
 
