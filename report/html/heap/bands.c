@@ -16,15 +16,16 @@
 #define LARGEST 9e18
 
 /* Bytes for each column: a zigzag delta; or 0 and a count of unchanged columns. */
-struct series {
+struct packed_series {
 	struct buffer packed;
 	uint64_t bytes, unchanged;
 };
 
 struct band_row {
-	struct series means;
-	struct series excesses; /* by how much each column's largest census passes its mean */
-	double sum;             /* these two of the column in progress */
+	struct packed_series means;
+	struct packed_series
+		excesses; /* by how much each column's largest census passes its mean */
+	double sum;       /* these two of the column in progress */
 	uint64_t peak_bytes;
 };
 
@@ -44,7 +45,7 @@ static uint64_t rounded(double value)
 	return llround(fmin(value, LARGEST));
 }
 
-static void end_run(struct series *series)
+static void end_run(struct packed_series *series)
 {
 	if (series->unchanged) {
 		packed_add(&series->packed, 0);
@@ -53,7 +54,7 @@ static void end_run(struct series *series)
 	series->unchanged = 0;
 }
 
-static void add_to_series(struct series *series, uint64_t bytes)
+static void add_to_series(struct packed_series *series, uint64_t bytes)
 {
 	if (bytes == series->bytes) {
 		series->unchanged++;
