@@ -142,6 +142,12 @@ def test_categories_equal_those_of_totals(browser):
         assert outside[2] == f"{found['outside_spans_share']:.0%}"
 
 
+def test_a_proxys_time_counts_once(browser):
+    log = Traffic().site(0, 3, "GET /api", "http").begin(1, 1, 3).begin(1, 3).end(1, 3)
+    browser.report(log.begin(3, 2, CALL).end(303, 2, inside=1).end(304, 1).save())
+    assert ["http", "3.00ms"] in [row[:2] for row in cells(browser, "#categories")]
+
+
 def test_details_are_ranked_as_by_totals_and_named_on_instances(browser):
     long = "/usr/include/" + "deep/" * 60
     headers = [whole("Source", 1000 * n, 100 + n, detail=f"{long}h{n % 30}.h") for n in range(40)]

@@ -173,6 +173,7 @@ static int choose_categories(const struct analyzer *analyzer, struct overview_ta
 
 	rows->names[SPAN_COUNT] = "count";
 	rows->names[SPAN_SELF_NS] = "self";
+	rows->names[SPAN_LATE_INNER_NS] = "lateInner";
 	rows->names[SPAN_CACHE_HITS] = "cached";
 	for (const struct ranked_row *next = ranked; ok && next->row; next++) {
 		struct overview_row *row = rows->all;

@@ -43,7 +43,7 @@ function drawWhole(context, scale) {
       const left = Math.floor(scale.x(frame.bucketsStart + i * frame.bucket));
       const width = Math.floor(scale.x(frame.bucketsStart + (i + 1) * frame.bucket)) - left;
       context.fillStyle = colour("running");
-      context.fillRect(left, height, width, (-busy * (height - 6)) / 1000);
+      context.fillRect(left, height, width, -Math.max((busy * (height - 6)) / 1000, busy && 3));
       context.fillStyle = colour(frame.lost[i] ? "lost" : "gc");
       context.globalAlpha = frame.lost[i] ? 1 : Math.sqrt(frame.stopped[i] / 1000);
       context.fillRect(left, 0, width, 5);
