@@ -58,12 +58,11 @@ static int set_path(char field[PATH_MAX], const char *text)
 	if (*text != '/' && !environment_get_folder(path))
 		return -errno;
 
-	size_t length = strlen(path);
+	const size_t length = strlen(path), room = sizeof(path) - length;
 
-	if (length + 1 + strlen(text) >= sizeof(path))
+	if (strcmp(text, ".") != 0 &&
+	    (size_t)snprintf(path + length, room, "%s%s", length > 1 ? "/" : "", text) >= room)
 		return -ENAMETOOLONG;
-	if (strcmp(text, ".") != 0)
-		snprintf(path + length, sizeof(path) - length, "%s%s", length > 1 ? "/" : "", text);
 	memcpy(field, path, strlen(path) + 1);
 	return 0;
 }

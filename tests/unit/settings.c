@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -99,6 +100,20 @@ static void the_environment_overrides_defaults_unless_it_is_bad(void **state UNU
 	assert_int_equal(settings.keep, 100);
 }
 
+static void a_path_may_be_as_long_as_the_kernel_allows(void **state UNUSED)
+{
+	static struct settings settings;
+	char text[sizeof("out=") + PATH_MAX] = "out=", why[SETTING_WHY_SIZE];
+	const struct setting *changed;
+
+	settings_set_defaults(&settings);
+	memset(text + strlen("out="), '/', PATH_MAX);
+	assert_int_not_equal(settings_change(&settings, text, &changed, why), 0);
+	text[strlen(text) - 1] = '\0';
+	assert_int_equal(settings_change(&settings, text, &changed, why), 0);
+	assert_int_equal(strlen(settings.out), PATH_MAX - 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -106,6 +121,7 @@ int main(void)
 		cmocka_unit_test(signals_go_by_name_or_number),
 		cmocka_unit_test(every_default_is_a_good_value),
 		cmocka_unit_test(the_environment_overrides_defaults_unless_it_is_bad),
+		cmocka_unit_test(a_path_may_be_as_long_as_the_kernel_allows),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
