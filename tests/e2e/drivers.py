@@ -32,10 +32,13 @@ class Chromium(webdriver.Chrome):
     """The headless shell has the same engine, and takes half the CPU time for each page."""
 
     def __init__(self):
-        if not shutil.which("chromium-headless-shell") or not shutil.which("chromedriver"):
+        # Debian's script on PATH would be killed in the browser's place, and leave it running.
+        program = shutil.which("chromium-headless-shell",
+                               path=f"/usr/lib/chromium:{os.environ['PATH']}")
+        if not program or not shutil.which("chromedriver"):
             pytest.skip("needs chromium-headless-shell and chromedriver on PATH")
         options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium-headless-shell")
+        options.binary_location = program
         for flag in ("headless", "disable-gpu", "disable-quic", "disable-background-networking",
                      "disable-smooth-scrolling", "host-resolver-rules=MAP * ~NOTFOUND",
                      "window-size={},{}".format(*WIDE), *["no-sandbox"] * (os.geteuid() == 0)):
