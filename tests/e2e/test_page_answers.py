@@ -146,6 +146,8 @@ def test_a_proxys_time_counts_once(browser):
     log = Traffic().site(0, 3, "GET /api", "http").begin(1, 1, 3).begin(1, 3).end(1, 3)
     browser.report(log.begin(3, 2, CALL).end(303, 2, inside=1).end(304, 1).save())
     assert ["http", "3.00ms"] in [row[:2] for row in cells(browser, "#categories")]
+    browser.press("All spans")
+    assert "lateInner" not in browser.text("#spans")
 
 
 def test_details_are_ranked_as_by_totals_and_named_on_instances(browser):

@@ -60,7 +60,8 @@ const COLUMNS = [
 
 // Any other figure that has a PAGE() in the figure table gets a plain column.
 for (const name of tables.spans.figures) {
-  if (["sampled", ...STATES.map(([, title]) => title), ...COLUMNS.map(({ title }) => title)].some((title) => title.toLowerCase() === name)) continue;
+  if (name === "sampled" || name === "lateInner") continue; // these only correct other figures
+  if ([...STATES.map(([, title]) => title), ...COLUMNS.map(({ title }) => title)].some((title) => title.toLowerCase() === name)) continue;
   COLUMNS.push(sumColumn(name.replace(/_ns$/, ""), name, name.endsWith("_ns") ? duration : exact));
 }
 
