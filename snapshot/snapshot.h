@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/buckets.h"
 #include "base/names.h"
@@ -526,6 +527,11 @@ size_t snapshot_enabled_caps(const struct snapshot *snapshot);
 
 /* Never NULL. A NUL in the trace's text reads as U+2400. */
 const char *snapshot_text(const struct snapshot *snapshot, struct text_ref text);
+
+static inline bool same_text(const struct snapshot *snapshot, struct text_ref a, struct text_ref b)
+{
+	return !strcmp(snapshot_text(snapshot, a), snapshot_text(snapshot, b));
+}
 
 /* bucket_count values, or NULL: only the busiest rows of a table have a strip. */
 const float *snapshot_strip(const struct snapshot *snapshot, struct strip_ref strip);

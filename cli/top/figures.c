@@ -1,16 +1,9 @@
 #include "cli/top/figures.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "cli/target/merged.h"
-
-bool figures_same_text(const struct figures *figures, struct text_ref one, struct text_ref other)
-{
-	return !strcmp(snapshot_text(figures->snapshot, one),
-		       snapshot_text(figures->snapshot, other));
-}
 
 const struct share *figures_share_of(const struct figures *figures, const struct member_row *member)
 {

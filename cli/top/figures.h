@@ -21,8 +21,6 @@ static inline const void *figures_subject(const struct figures *figures, const s
 	return figures->subject_view == view ? figures->subject : NULL;
 }
 
-bool figures_same_text(const struct figures *figures, struct text_ref one, struct text_ref other);
-
 /* NULL for a member that ended long ago. */
 const struct share *figures_share_of(const struct figures *figures,
 				     const struct member_row *member);

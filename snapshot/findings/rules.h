@@ -32,8 +32,3 @@ bool was_held_by_thunk(const struct snapshot *snapshot, const struct ranking *ra
 		       const struct span_row *span, const struct instance_row *instance);
 bool is_contended(const struct snapshot *snapshot, const struct ranking *rankings,
 		  struct text_ref span);
-
-static inline bool same_text(const struct snapshot *snapshot, struct text_ref a, struct text_ref b)
-{
-	return !strcmp(snapshot_text(snapshot, a), snapshot_text(snapshot, b));
-}

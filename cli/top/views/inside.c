@@ -34,7 +34,7 @@ static struct link follow_inner(const struct figures *figures, const void *row)
 			if (kept->duration_ns == inner->total_ns && kept->pid == outer->pid &&
 			    kept->start_ns >= outer->start_ns &&
 			    kept->start_ns - outer->start_ns <= outer->duration_ns &&
-			    figures_same_text(figures, span->name, inner->name))
+			    same_text(figures->snapshot, span->name, inner->name))
 				return link_to_instance(span->name, kept);
 		}
 	}

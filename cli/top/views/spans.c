@@ -8,7 +8,7 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 
 	snapshot_for_each (struct span_row, span, figures->snapshot, SNAPSHOT_SPANS) {
 		if (category->count != FIGURE_NONE &&
-		    figures_same_text(figures, span->category, category->category))
+		    same_text(figures->snapshot, span->category, category->category))
 			buffer_append(rows, span, sizeof(*span));
 	}
 }
@@ -16,7 +16,7 @@ static void make_rows(const struct figures *figures, struct buffer *rows)
 struct link link_to_span(const struct figures *figures, struct text_ref name)
 {
 	snapshot_for_each (struct span_row, span, figures->snapshot, SNAPSHOT_SPANS) {
-		if (name.at && figures_same_text(figures, span->name, name))
+		if (name.at && same_text(figures->snapshot, span->name, name))
 			return link_to(&spans_view, span);
 	}
 	return (struct link){0};

@@ -9,7 +9,7 @@
 static bool was_ended_by(const struct figures *figures, const struct wait_row *wait,
 			 struct text_ref label)
 {
-	return wait->waker_kind == WAKER_NAMED && figures_same_text(figures, wait->waker, label);
+	return wait->waker_kind == WAKER_NAMED && same_text(figures->snapshot, wait->waker, label);
 }
 
 static void make_rows(const struct figures *figures, struct buffer *rows)
@@ -31,8 +31,8 @@ static bool is_longest_of(const struct figures *figures, const struct wait_row *
 	const struct instance_row *row = &named->instance;
 
 	return wait->in_span && row->longest_wait_ns && row->wait_reason == wait->reason &&
-	       (figures_same_text(figures, wait->span, named->span) ||
-		figures_same_text(figures, wait->outermost, named->span)) &&
+	       (same_text(figures->snapshot, wait->span, named->span) ||
+		same_text(figures->snapshot, wait->outermost, named->span)) &&
 	       (row->waker_label.at ? was_ended_by(figures, wait, row->waker_label)
 				    : wait->waker_kind != WAKER_NAMED);
 }
@@ -73,7 +73,7 @@ static void make_related(const struct figures *figures, struct buffer *rows)
 	const struct wait_row *wait = figures->subject;
 
 	leads_add(figures, rows, "waited in", link_to_span(figures, wait->span), FIGURE_NONE);
-	if (!figures_same_text(figures, wait->span, wait->outermost))
+	if (!same_text(figures->snapshot, wait->span, wait->outermost))
 		leads_add(figures, rows, "inside", link_to_span(figures, wait->outermost),
 			  FIGURE_NONE);
 	leads_add_wakers(figures, rows, wait);
