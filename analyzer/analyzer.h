@@ -90,10 +90,14 @@ enum snapshot_scope {
 	SCOPE_HISTORY, /* the rolling history (or the `picture`), with its buckets */
 	SCOPE_VIEW, /* totals from the start, with the history's latest buckets and recent rates */
 	SCOPE_THREADS, /* totals, to which a session adds the stacks of waiting threads */
-	SCOPE_METRICS, /* only of a session: totals, to which it adds `recent_findings` */
+	SCOPE_COUNTS,  /* totals. A session leaves out the instances that the client has had. */
+	SCOPE_METRICS, /* the same, to which a session adds `recent_findings` */
 };
 
 int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, struct snapshot **out);
+
+/* Totals, with only the slow instances that ended at `since_ns` or later. */
+int analyzer_snapshot_since(struct analyzer *analyzer, uint64_t since_ns, struct snapshot **out);
 
 /* The deltas behind the last snapshot: added up, and for each bucket of the history, then NULL. */
 const struct tally *analyzer_totals(const struct analyzer *analyzer);

@@ -41,8 +41,21 @@ static void change_settings(struct session *session, struct client_message *mess
 	server_answer(session->server, message, err, answer.bytes, answer.size);
 }
 
+/* Slow instances are most of a snapshot, and a client that asks again and again has had nearly all.
+ */
+static int take_counts(struct analyzer *analyzer, struct client_message *message,
+		       struct snapshot **out)
+{
+	const int err = analyzer_snapshot_since(analyzer, message->counted_ns, out);
+
+	if (!err)
+		message->counted_ns = (*out)->end_ns;
+	return err;
+}
+
 /* The findings of the totals would never clear, so these are of the rolling history. */
-static int take_metrics(struct analyzer *analyzer, struct snapshot **out)
+static int take_metrics(struct analyzer *analyzer, struct client_message *message,
+			struct snapshot **out)
 {
 	struct snapshot *history;
 	int err = analyzer_snapshot(analyzer, SCOPE_HISTORY, &history);
@@ -54,7 +67,7 @@ static int take_metrics(struct analyzer *analyzer, struct snapshot **out)
 
 	_Static_assert(SYMPTOM_KINDS <= sizeof(history->recent_findings), "a count for each kind");
 	free(history);
-	err = analyzer_snapshot(analyzer, SCOPE_TOTALS, out);
+	err = take_counts(analyzer, message, out);
 	for (size_t i = 0; !err && i < diagnosis.count; i++)
 		(*out)->recent_findings[diagnosis.symptoms[i].kind]++;
 	return err;
@@ -89,7 +102,9 @@ static void answer(struct session *session, struct pending_command *command, int
 		err = analyzer_snapshot(session->analyzer, request->argument, &snapshot);
 	} else if (!err && request->kind == REQUEST_SNAPSHOT &&
 		   request->argument == SCOPE_METRICS) {
-		err = take_metrics(session->analyzer, &snapshot);
+		err = take_metrics(session->analyzer, message, &snapshot);
+	} else if (!err && request->kind == REQUEST_SNAPSHOT && request->argument == SCOPE_COUNTS) {
+		err = take_counts(session->analyzer, message, &snapshot);
 	} else if (!err) {
 		err = -EINVAL;
 	}

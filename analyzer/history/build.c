@@ -444,13 +444,13 @@ int snapshot_of_period(struct analyzer *analyzer, const struct period *period,
 	return err;
 }
 
-int snapshot_of_totals(struct analyzer *analyzer, const struct period *history,
+int snapshot_of_totals(struct analyzer *analyzer, const struct period *history, uint64_t since_ns,
 		       struct snapshot **out)
 {
-	struct build build = {
-		.analyzer = analyzer,
-		.tally = &analyzer->totals,
-		.slow = {&analyzer->slowest, history && history->rolling ? history : NULL}};
+	struct build build = {.analyzer = analyzer,
+			      .tally = &analyzer->totals,
+			      .slow = {&analyzer->slowest,
+				       history && history->rolling ? history : NULL, since_ns}};
 
 	build.draft.head.start_ns = analyzer->start_ns;
 	return build_snapshot(&build, history,

@@ -165,7 +165,8 @@ struct row_range causes_add_instances(struct draft *draft, struct analyzer *anal
 {
 	const struct period *history = sources->history;
 	const struct instance *all[SLOWEST_KEPT], *recent[SLOWEST_KEPT];
-	size_t all_count = slowest_of(sources->slowest, label, draft->head.start_ns, all);
+	size_t all_count = slowest_of(sources->slowest, label,
+				      max_u64(draft->head.start_ns, sources->since_ns), all);
 	size_t recent_count = history ? slowest_of(&history->slowest, label,
 						   period_bucket(history, 0)->start_ns, recent)
 				      : 0;

@@ -8,6 +8,7 @@
 struct slow_sources {
 	const struct buffer *slowest;
 	const struct period *history; /* for INSTANCE_RECENT; or NULL */
+	uint64_t since_ns;            /* those of `slowest` that ended earlier are left out */
 	struct map oldest_open;       /* by label index: a struct span */
 };
 

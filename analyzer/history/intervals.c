@@ -304,7 +304,13 @@ int analyzer_snapshot(struct analyzer *analyzer, enum snapshot_scope scope, stru
 		return analyzer->error;
 	if (scope == SCOPE_HISTORY && analyzer->history)
 		return snapshot_of_period(analyzer, analyzer->history, (struct strview){0}, out);
-	return snapshot_of_totals(analyzer, scope == SCOPE_VIEW ? analyzer->history : NULL, out);
+	return snapshot_of_totals(analyzer, scope == SCOPE_VIEW ? analyzer->history : NULL, 0, out);
+}
+
+int analyzer_snapshot_since(struct analyzer *analyzer, uint64_t since_ns, struct snapshot **out)
+{
+	return cut_now(analyzer) ? analyzer->error
+				 : snapshot_of_totals(analyzer, NULL, since_ns, out);
 }
 
 int analyzer_snapshot_offence(struct analyzer *analyzer, const struct snapshot *offence,

@@ -16,7 +16,7 @@
 
 struct slow_entry {
 	struct instance *instance;
-	uint64_t length_ns;
+	uint64_t length_ns, end_ns;
 	uint64_t bucket_ns; /* the start of its bucket, if the period rolls */
 	uint32_t beaten;    /* by so many slower ones that stay at least as long */
 };
@@ -266,7 +266,7 @@ static void offer(struct analyzer *analyzer, struct slow_candidate *candidate, s
 		if (candidate->instance)
 			insert(analyzer, list,
 			       (struct slow_entry){candidate->instance, candidate->length_ns,
-						   bucket_ns},
+						   analyzer->now_ns, bucket_ns},
 			       since_ns);
 		from_ns = wanted_from(list, bucket_ns);
 	}
@@ -305,10 +305,10 @@ size_t slowest_of(const struct buffer *lists, const struct label *label, uint64_
 
 	for (size_t i = 0;
 	     list && i < BUFFER_COUNT(list, struct slow_entry) && count < SLOWEST_KEPT; i++) {
-		const struct instance *instance = BUFFER_ITEMS(list, struct slow_entry)[i].instance;
+		const struct slow_entry *entry = &BUFFER_ITEMS(list, struct slow_entry)[i];
 
-		if (instance->start_ns + instance->length_ns >= since_ns)
-			out[count++] = instance;
+		if (entry->end_ns >= since_ns)
+			out[count++] = entry->instance;
 	}
 	return count;
 }

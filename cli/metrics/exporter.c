@@ -72,7 +72,7 @@ static void poller_run(void *context)
 		last = poller->stopping;
 		poller->asked_ns = clock_now_ns();
 
-		const enum snapshot_scope scope = poller->is_scraped ? SCOPE_METRICS : SCOPE_TOTALS;
+		const enum snapshot_scope scope = poller->is_scraped ? SCOPE_METRICS : SCOPE_COUNTS;
 
 		poller->is_scraped = false;
 		pthread_mutex_unlock(&exporter->lock);
@@ -80,7 +80,7 @@ static void poller_run(void *context)
 		int err = target->kind->snapshot(target, scope, POLL_TIMEOUT_MS, &snapshot);
 
 		pthread_mutex_lock(&exporter->lock);
-		if (!err && scope == SCOPE_TOTALS && poller->latest)
+		if (!err && scope == SCOPE_COUNTS && poller->latest)
 			memcpy(snapshot->recent_findings, poller->latest->recent_findings,
 			       sizeof(snapshot->recent_findings));
 		poller->answering = !err && !take_answer(poller, snapshot);
@@ -89,8 +89,10 @@ static void poller_run(void *context)
 		poller->done = last;
 		pthread_cond_broadcast(&exporter->answered);
 		pthread_mutex_unlock(&exporter->lock);
+		/* All at the same time, so that a collector of many processes wakes once. */
 		if (!last)
-			bell_wait(&poller->bell, clock_now_ns() + POLL_EVERY_NS);
+			bell_wait(&poller->bell,
+				  (clock_now_ns() / POLL_EVERY_NS + 1) * POLL_EVERY_NS);
 	}
 }
 

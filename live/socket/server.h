@@ -16,9 +16,10 @@ struct server;
 /* A client's request, or the news that it has hung up. Each goes back with server_answer(). */
 struct client_message {
 	struct cds_lfs_node link;
-	size_t slot;   /* identifies the client, which has one request at a time */
-	bool hung_up;  /* if so, answer the client's open request before this message */
-	bool is_owner; /* see enum admission */
+	size_t slot;         /* identifies the client, which has one request at a time */
+	bool hung_up;        /* if so, answer the client's open request before this message */
+	bool is_owner;       /* see enum admission */
+	uint64_t counted_ns; /* the end of the last SCOPE_COUNTS or SCOPE_METRICS that it had */
 	struct request request;
 	struct buffer text; /* what came with a REQUEST_SETTINGS, followed by a NUL */
 	int err;

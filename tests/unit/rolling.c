@@ -264,6 +264,32 @@ static void the_history_keeps_its_own_slowest_as_older_ones_leave(void **state U
 	run_finish(&run);
 }
 
+static void totals_since_a_time_have_every_count_and_only_the_later_instances(void **state UNUSED)
+{
+	struct rolling_test run;
+	struct snapshot *totals;
+	size_t count;
+
+	run_init(&run, (struct analyzer_opts){0});
+	put_text(&run.wire, 100, 1, "START job");
+	put_text(&run.wire, 900, 1, "STOP job");
+	put_text(&run.wire, 950, 1, "START job");
+	put_text(&run.wire, 1010, 1, "STOP job");
+	run_until(&run, 2000);
+	assert_int_equal(analyzer_snapshot_since(run.analyzer, 1000, &totals), 0);
+	take(&run, totals);
+
+	const struct span_row *job = span_named(totals, "job");
+	const struct instance_row *later =
+		snapshot_range(totals, SNAPSHOT_INSTANCES, job->instances, &count);
+
+	assert_int_equal(job->count, 2);
+	assert_int_equal(job->total_ns, 860);
+	assert_int_equal(count, 1);
+	assert_int_equal(later->start_ns, 950);
+	run_finish(&run);
+}
+
 static size_t serve(struct rolling_test *run, uint32_t first, uint32_t end)
 {
 	uint8_t finish[WIRE_FIXED_HEAD + 4];
@@ -425,6 +451,7 @@ int main(void)
 		cmocka_unit_test(a_history_of_too_many_buckets_gets_longer_ones),
 		cmocka_unit_test(a_window_has_the_edges_of_its_span),
 		cmocka_unit_test(the_history_keeps_its_own_slowest_as_older_ones_leave),
+		cmocka_unit_test(totals_since_a_time_have_every_count_and_only_the_later_instances),
 		cmocka_unit_test(a_heavy_history_gets_coarser_and_stays_exact),
 		cmocka_unit_test(a_folded_span_can_be_abandoned_once_its_site_has_a_name),
 		cmocka_unit_test(the_short_path_of_spans_gives_the_same_snapshot),
