@@ -121,11 +121,14 @@ static bool is_ours_alone(const char *path)
 	return true;
 }
 
+/* If it ended while we looked, so may its parents have, and then they only seemed not to be ours.
+ */
 static bool is_strangers(pid_t pid)
 {
 	struct identity identity;
 
-	return !identity_read(pid, &identity) && !identity_descends_from(&identity, getpid());
+	return !identity_read(pid, &identity) && !identity_descends_from(&identity, getpid()) &&
+	       !identity_read(pid, &identity);
 }
 
 static uint64_t picture_key(const struct stat *picture)

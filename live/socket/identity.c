@@ -27,7 +27,7 @@ int identity_read(pid_t pid, struct identity *out)
 		return errno == ENOENT ? -ESRCH : -errno;
 	*out = (struct identity){.pids = {pid}};
 
-	bool zombie = false, alone = false;
+	bool zombie = false, alone = false, reaped = false;
 
 	while (getline(&line, &size, status) > 0) {
 		char *at = strchr(line, '\t');
@@ -43,13 +43,15 @@ int identity_read(pid_t pid, struct identity *out)
 		out->is_collector |= !strcmp(line, "Name:\t" FAMILY_COLLECTOR_NAME "\n");
 		zombie |= !strncmp(line, "State:\tZ", 8);
 		alone |= !strcmp(line, "Threads:\t1\n");
+		/* As it is reaped, the kernel gives 0 for its threads and for its parent. */
+		reaped |= !strcmp(line, "Threads:\t0\n");
 	}
 
 	bool vanished = !feof(status);
 
 	free(line);
 	fclose(status);
-	return vanished || (zombie && alone) ? -ESRCH : 0;
+	return vanished || reaped || (zombie && alone) ? -ESRCH : 0;
 }
 
 bool identity_has_uid(const struct identity *identity, uid_t uid)

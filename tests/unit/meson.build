@@ -8,6 +8,7 @@ unit_tests = [
   'ghc_source',
   'histogram',
   'http',
+  'identity',
   'mailbox',
   'map',
   'merge',
