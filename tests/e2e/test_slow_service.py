@@ -2,6 +2,7 @@
 import datetime
 import re
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -16,12 +17,7 @@ SEARCH = "GET /search"
 needs_wrk = pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
 
 
-@pytest.mark.parametrize("caps", [None, 1, 4])
-def test_each_way_of_waiting_has_its_reason_and_waker(caps):
-    way, options = (["-threaded"], [f"-N{caps}"]) if caps else ([], [])
-    run([haskell("tests/programs/waiter.hs", *way, "-eventlog", "-rtsopts"),
-         "+RTS", "-l", *options])
-    figures = totals("waiter.eventlog")
+def check_waits(figures, caps):
     longest = {}
     for row in figures["waits"]:
         longest.setdefault(row["span"], row)
@@ -37,6 +33,21 @@ def test_each_way_of_waiting_has_its_reason_and_waker(caps):
         ("contention", "thunk", "holder")}
 
 
+@pytest.mark.parametrize("caps", [None, 1, 4])
+def test_each_way_of_waiting_has_its_reason_and_waker(caps):
+    way, options = (["-threaded"], [f"-N{caps}"]) if caps else ([], [])
+    waiter = haskell("tests/programs/waiter.hs", *way, "-eventlog", "-rtsopts")
+    for tries_left in reversed(range(10)):
+        said = run([waiter, "+RTS", "-l", *options]).stdout
+        try:
+            check_waits(totals("waiter.eventlog"), caps)
+            return
+        except AssertionError:
+            # After a pause of the machine, the thread that it held up is rightly blamed.
+            if "paused" not in said or not tries_left:
+                raise
+
+
 def serve(spawn, name, *switches):
     """The service and its load. It records itself in NAME.eventlog.
 
@@ -48,7 +59,7 @@ def serve(spawn, name, *switches):
                     env=preloaded(record=f"{name}.eventlog", heap="300ms"))
     wait_for(lambda: is_listening(port))
     load = spawn(["wrk", "-t1", "-c30", "-d10m", "-s", ROOT / "examples" / "faulty-service.lua",
-                  f"http://127.0.0.1:{port}"], stdout=subprocess.DEVNULL)
+                  f"http://127.0.0.1:{port}"], stdout=subprocess.PIPE)
     return service, load
 
 
@@ -56,6 +67,13 @@ def stop(*processes):
     for process in processes:
         process.terminate()
         process.wait()
+
+
+def longest_latency_ns(load):
+    """Ends wrk, which then gives its own figures, to three digits or more."""
+    load.send_signal(signal.SIGINT)
+    number, unit = re.search(r"Latency +\S+ +\S+ +([\d.]+)(\w+)", load.communicate()[0]).groups()
+    return float(number) * {"us": 1e3, "ms": 1e6, "s": 1e9}[unit]
 
 
 def findings(figures, kind):
@@ -90,10 +108,14 @@ def test_the_planted_faults_are_blamed_and_nothing_is_when_they_are_off(spawn, t
     check_blame(blamed)
     wait_for(lambda: spans(totals(healthy.pid))[SEARCH]["count"] > 1050)
     live = totals(healthy.pid)
-    stop(its_load, healthy)
+    longest_ns = longest_latency_ns(its_load)
+    stop(healthy)
     assert spans(live)[SEARCH]["count"] > 1000
     for finding in live["findings"] + totals("healthy.eventlog")["findings"]:
-        assert finding["kind"] == "stall" and "busy machine" in finding["text"]
+        if finding["kind"] == "slow":  # The machine paused, and the client must have seen it too.
+            assert finding["instance"]["duration_ns"] < 1.01 * longest_ns
+        else:
+            assert finding["kind"] == "stall" and "busy machine" in finding["text"]
 
     terminal.start(EVTAP, "top", service.pid, size=(100, 24),
                    until=r"(?s)slow +`GET /search` \(\?q=\*\).*`cache-refresh`.*Session")

@@ -1,11 +1,13 @@
 -- | Threads that wait in each of GHC's ways, in a span named after the way.
 -- Each time, a thread labelled "holder" lets the others go after 150 ms.
+-- It prints "paused" if a scene took so much longer that the machine, too, kept them waiting.
 module Main (main) where
 
 import Control.Concurrent
 import Control.Exception (bracket_, evaluate)
 import Control.Monad (replicateM, void, when)
 import Debug.Trace (traceEventIO)
+import GHC.Clock (getMonotonicTime)
 import GHC.Conc (atomically, labelThread, newTVarIO, readTVar, retry, writeTVar)
 import System.IO.Unsafe (unsafeInterleaveIO)
 import System.Posix.IO (createPipe, fdWrite)
@@ -23,6 +25,7 @@ start work = do
 -- | The holder is given its pause. Twelve threads begin to wait once it has begun that.
 scene :: String -> (IO () -> IO ()) -> IO () -> IO ()
 scene name hold wait = do
+  began <- getMonotonicTime
   holding <- newEmptyMVar
   arrived <- newQSemN 0
   holder <- start $ do
@@ -31,6 +34,8 @@ scene name hold wait = do
   takeMVar holding
   waiters <- replicateM 12 . start . traced name $ signalQSemN arrived 1 >> wait
   sequence_ (holder : waiters)
+  ended <- getMonotonicTime
+  when (ended - began > 0.24) (putStrLn "paused")
 
 main :: IO ()
 main = do
