@@ -4,10 +4,11 @@ import re
 import signal
 import struct
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
-from harness import EVTAP, evtap, preloaded, run, spans, totals, wait_for
+from harness import EVTAP, evtap, is_ready, preloaded, run, scenes, spans, totals, wait_for
 from hosting import resume, start_host
 from parrot import PARROT, known_log, say, say_span, start_parrot
 from stack_logs import service
@@ -304,3 +305,10 @@ def test_the_share_of_gc_is_out_of_all_merged_processes(terminal):
     terminal.press("4")
     terminal.wait(r"TIME%(.|\n)* 30 ")
     assert " 60 " not in terminal.screen()
+
+
+def test_the_rate_of_allocation_is_unknown_between_collections(spawn, terminal):
+    host = spawn([scenes(), "wait", "+RTS", "-I0"], env=preloaded(), stdin=PIPE, stdout=PIPE)
+    host.stdout.readline()
+    wait_for(lambda: is_ready(host.pid))
+    terminal.start(EVTAP, "top", host.pid, size=(120, 24), until=r"Alloc +-\S*, \d\S+B in all")
