@@ -98,8 +98,10 @@ struct pane *pane_create(const struct table_view *table, const struct figures *w
 		return NULL;
 	pane->figures =
 		(struct figures){table->figures.snapshot, whole->live, table->figures.shares};
-	pane->subject = table->view->follow ? table->view->follow(&table->figures, row)
-					    : link_to(table->view, row);
+	pane->subject =
+		table->view->follow
+			? table->view->follow(&table->figures, row)
+			: link_to(table->view->rows_of ? table->view->rows_of : table->view, row);
 
 	const struct view *view = pane->subject.view;
 

@@ -81,6 +81,8 @@ struct view {
 
 	/* All the rest may be left out. */
 
+	/* It lists some rows of this view, and Enter opens them as that one does. */
+	const struct view *rows_of;
 	/* Enter opens what this gives, in place of the row itself. */
 	struct link (*follow)(const struct figures *figures, const void *row);
 	/* These two take the place of the `identity` columns. */

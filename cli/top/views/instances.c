@@ -41,11 +41,6 @@ struct link link_to_instance(struct text_ref span, const struct instance_row *in
 	return link_to(&slowest_view, &(struct named_instance){*instance, span});
 }
 
-static struct link follow(UNUSED const struct figures *figures, const void *row)
-{
-	return link_to(&slowest_view, row);
-}
-
 static uint64_t identify(const struct figures *figures, const void *row)
 {
 	const struct named_instance *named = row;
@@ -207,5 +202,5 @@ const struct view recent_view = {
 	.name_row = name_row,
 	.add_facts = add_facts,
 	.has_preview = true,
-	.follow = follow,
+	.rows_of = &slowest_view,
 };

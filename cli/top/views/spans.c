@@ -22,11 +22,6 @@ struct link link_to_span(const struct figures *figures, struct text_ref name)
 	return (struct link){0};
 }
 
-static struct link follow(UNUSED const struct figures *figures, const void *row)
-{
-	return link_to(&spans_view, row);
-}
-
 static bool has_instance(const struct figures *figures, const struct named_instance *row)
 {
 	const struct span_row *span = figures->subject;
@@ -78,5 +73,5 @@ const struct view category_spans_view = {
 	.make_rows = make_rows,
 	.row_size = sizeof(struct span_row),
 	.columns = columns,
-	.follow = follow,
+	.rows_of = &spans_view,
 };

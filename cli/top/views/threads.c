@@ -133,18 +133,13 @@ static void make_alike(const struct figures *figures, struct buffer *rows)
 	}
 }
 
-static struct link follow(UNUSED const struct figures *figures, const void *row)
-{
-	return link_to(&threads_view, row);
-}
-
 static const struct view alike_view = {
 	.title = "Same label and state",
 	.when_empty = "No such thread is listed.",
 	.make_rows = make_alike,
 	.row_size = sizeof(struct thread_row),
 	.columns = columns,
-	.follow = follow,
+	.rows_of = &threads_view,
 };
 
 static void make_origin(const struct figures *figures, struct buffer *rows)

@@ -93,11 +93,6 @@ static struct phrase name_row(const struct figures *figures, const void *row)
 	return name;
 }
 
-static struct link follow(UNUSED const struct figures *figures, const void *row)
-{
-	return link_to(&waits_view, row);
-}
-
 static struct cell get_span(const struct figures *figures, const void *row)
 {
 	const struct wait_row *wait = row;
@@ -178,5 +173,5 @@ const struct view ended_waits_view = {
 	.make_rows = make_rows,
 	.row_size = sizeof(struct wait_row),
 	.columns = columns,
-	.follow = follow,
+	.rows_of = &waits_view,
 };
