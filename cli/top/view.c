@@ -60,7 +60,7 @@ struct cell column_read(const struct column *column, const struct figures *figur
 		cell.number.part = *(const uint32_t *)field;
 	else
 		cell.number.part = *(const uint64_t *)field;
-	if (column->format == CELL_SHARE || column->format == CELL_SIGNED)
+	if (column->format == CELL_SHARE)
 		memcpy(&cell.number.whole, (const char *)row + column->whole_field,
 		       sizeof(uint64_t));
 	return cell;
@@ -84,8 +84,6 @@ bool cell_has_figure(const struct column *column, const struct cell *cell)
 static struct units format_number(enum cell_format format, struct ratio number)
 {
 	switch (format) {
-	case CELL_SIGNED:
-		return units_decimal((int64_t)number.part, number.whole);
 	case CELL_COUNT:
 		return units_count(number.part);
 	case CELL_DURATION:
@@ -104,7 +102,8 @@ static struct units format_number(enum cell_format format, struct ratio number)
 
 const char *cell_show(const struct column *column, struct cell *cell)
 {
-	if (column->format == CELL_TEXT || column->format == CELL_STRIP)
+	if (column->format == CELL_TEXT || column->format == CELL_STRIP ||
+	    column->format == CELL_SIGNED)
 		return cell->text ? cell->text : cell->made.text;
 	cell->made = format_number(column->format, cell->number);
 	cell->made.text[strcspn(cell->made.text, "%")] = '\0'; /* the column's title has the sign */

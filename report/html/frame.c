@@ -79,6 +79,10 @@ static int frame_write(void *state, struct json *json)
 	json_figure(json, "unixAtZero", snapshot->unix_ns_at_zero);
 	json_figure(json, "bucketsStart", snapshot->buckets_start_ns);
 	json_figure(json, "bucket", snapshot->bucket_ns);
+	json_bool(json, "knowsBusy",
+		  snapshot->flags & SNAPSHOT_HAS_SCHEDULER ||
+			  snapshot_count(snapshot, SNAPSHOT_SPANS));
+	json_bool(json, "knowsStopped", snapshot->flags & SNAPSHOT_HAS_GC);
 	add_activity(((struct part_input *)state)->analyzer, snapshot, sums);
 	put_sums(json, "busy", sums);
 	snapshot_sum_strip(snapshot, snapshot->gc.strip, 1, sums);

@@ -38,6 +38,7 @@ web_sources = files(
   'web/data.js',
   'web/dom.js',
   'web/explore.js',
+  'web/filter.js',
   'web/focus.js',
   'web/format.js',
   'web/header.js',

@@ -29,9 +29,9 @@ static void add_counter(struct chart *chart, const struct snapshot *snapshot,
 	struct phrase tooltip =
 		phrase("last %s, min %s, max %s\n"
 		       "the height is the highest value at each time, on a scale from 0",
-		       units_decimal(row->last, row->places).text,
-		       units_decimal(row->min, row->places).text,
-		       units_decimal(row->max, row->places).text);
+		       describe_level(snapshot, row, row->last).text,
+		       describe_level(snapshot, row, row->min).text,
+		       describe_level(snapshot, row, row->max).text);
 	struct chart_row line = {
 		.kind = CHART_COUNTER,
 		.name = name,

@@ -132,20 +132,34 @@ struct phrase describe_cap(const struct cap_row *row)
 	return phrase("%scap %u", describe_pid(row->pid).text, row->number);
 }
 
+struct phrase describe_thread_of(const char *label, uint32_t id, bool native)
+{
+	const char *kind = native ? "tid " : "";
+
+	/* A Chrome trace's thread with no name is labelled with its id in that trace. */
+	if (native && !strncmp(label, kind, strlen(kind)))
+		return phrase("%s", label);
+	if (*label)
+		return phrase("%s (%s%u)", label, kind, id);
+	return phrase("%s%u", native ? kind : "thread ", id);
+}
+
 struct phrase describe_thread(const struct snapshot *snapshot, const struct thread_row *row)
 {
-	const char *label = snapshot_text(snapshot, row->label);
-	const char *kind = row->native ? "tid " : "";
-
 	if (row->folded)
 		return describe_many(row->folded, "other");
-	/* A Chrome trace's thread with no name is labelled with its id in that trace. */
-	if (row->native && !strncmp(label, kind, strlen(kind)))
-		return phrase("%s%s", describe_pid(row->pid).text, label);
-	if (*label)
-		return phrase("%s%s (%s%u)", describe_pid(row->pid).text, label, kind, row->id);
-	return phrase("%s%s%u", describe_pid(row->pid).text, row->native ? kind : "thread ",
-		      row->id);
+	return phrase(
+		"%s%s", describe_pid(row->pid).text,
+		describe_thread_of(snapshot_text(snapshot, row->label), row->id, row->native).text);
+}
+
+struct units describe_level(const struct snapshot *snapshot, const struct counter_row *row,
+			    int64_t digits)
+{
+	if (digits >= 0 && !row->places &&
+	    !strcmp(snapshot_text(snapshot, row->name), COUNTER_RESIDENT))
+		return units_bytes(digits);
+	return units_decimal(digits, row->places);
 }
 
 struct thread_row describe_other_threads(const struct snapshot *snapshot, size_t first)

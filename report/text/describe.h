@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/macros.h"
+#include "base/units.h"
 #include "snapshot/snapshot.h"
 
 /* Lasts to the end of the statement, like struct units. What does not fit is dropped. */
@@ -32,6 +33,13 @@ bool describe_warning(const struct snapshot *snapshot, size_t *cursor, struct ph
 struct phrase describe_span(const struct snapshot *snapshot, const struct span_row *row);
 struct phrase describe_thread(const struct snapshot *snapshot, const struct thread_row *row);
 struct phrase describe_cap(const struct cap_row *row);
+
+/* A thread that has no row. Its label may be empty. */
+struct phrase describe_thread_of(const char *label, uint32_t id, bool native);
+
+/* One of a counter's values. Resident memory is a size, such as "46.5MiB". */
+struct units describe_level(const struct snapshot *snapshot, const struct counter_row *row,
+			    int64_t digits);
 
 /* "pid 17: ", to go before a row of a merged snapshot; nothing for 0. */
 struct phrase describe_pid(uint32_t pid);

@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include "base/units.h"
+#include "report/text/describe.h"
 #include "report/text/table.h"
 
 /* Picks the `most` rows that have the largest counts. Of equals it picks the first. */
@@ -59,9 +60,9 @@ int report_counters(FILE *out, const struct snapshot *snapshot, size_t most, siz
 		if (!shows_row(&table, &busiest, row->updates))
 			continue;
 		table_add(&table, snapshot_text(snapshot, row->name));
-		table_add(&table, units_decimal(row->last, row->places).text);
-		table_add(&table, units_decimal(row->min, row->places).text);
-		table_add(&table, units_decimal(row->max, row->places).text);
+		table_add(&table, describe_level(snapshot, row, row->last).text);
+		table_add(&table, describe_level(snapshot, row, row->min).text);
+		table_add(&table, describe_level(snapshot, row, row->max).text);
 		table_add_figures(&table, row);
 	}
 	return table_finish(&table, out);

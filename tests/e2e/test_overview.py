@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import evtap, spans, totals, wait_for
-from synthetic import COUNTER, GLOBAL, MS, MVAR, Log
+from synthetic import COUNTER, GLOBAL, MIB, MS, MVAR, RESIDENT, Log
 
 
 SUMS = """Object.fromEntries(["run", "spans", "threads", "capabilities", "generations", "waits"]
@@ -146,6 +146,17 @@ def test_counters_and_loss_follow_the_selection(browser):
     assert cells(browser, "#counters") == [["depth", "2", "-3", "5", "3"]]
     assert "Lost" not in browser.text() and "EVTAP_SCOPE" in browser.text("#no-spans")
     assert "Lost events 12" in browser.press("Clear").text("#summary")
+
+
+def test_resident_memory_is_a_size_and_tells_nothing_of_how_busy_a_program_is(browser):
+    log = Log({RESIDENT: 8})
+    for i, size in enumerate([MIB, 80 * MIB, 93 * MIB // 2]):
+        log.event(i * 100 * MS, RESIDENT, struct.pack(">Q", size), GLOBAL)
+    row = ["resident memory", "46.5MiB", "1.00MiB", "80.0MiB", "3"]
+    assert cells(browser.report(log.save()), "#counters") == [row]
+    assert re.search(" +".join(row), evtap("totals", "--all", "made.eventlog").stdout)
+    assert browser.hover(browser.chart("the whole run"), 0.5).split("\n")[1:] == [
+        "Drag to zoom; click to go here"]
 
 
 def test_labels_past_the_limit_are_one_row(browser):

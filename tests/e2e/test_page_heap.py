@@ -192,6 +192,7 @@ def test_an_info_table_shows_its_source_or_why_it_has_none(browser):
     assert [known[key] for key in ("Band", "Source", "Type", "Closure", "Info table")] == [
         "cache", "Module.hs:12:3-40", "Int", "THUNK", "cache_info"]
     assert (unknown["Band"], unknown["Source"]) == ("0x1", "not in the log")
+    assert "Integrated" not in known  # one census has no area
     assert re.search("One band is only an address.*-finfo-table-map", browser.text())
     chart = browser.chart("the heap profile")
     assert "-finfo-table-map" in browser.hover(chart, 0.998, 60)

@@ -80,6 +80,9 @@ def test_the_flame_graph_zooms_and_searches(browser):
     assert point(browser.settle(), 0.1, 2).startswith("M.f3\nM, M.hs:1\n≈10.0ms")
     browser.press("Zoom out").find("#profile .tools input").send_keys("F3")
     assert "Found in ≈40.0ms (40%)" in browser.settle().text()
+    browser.find("#profile .tools input").send_keys("|f2$")
+    assert "Found in ≈0 (0%)" in browser.settle().text()
+    assert "Found in ≈100ms (100%): 2 names" in browser.press(".*").text()
     assert point(browser, 0.1, 2).startswith("M.f2")
     assert point(browser.press("Callers"), 0.9, 1).startswith("M.f3\nM, M.hs:1\n≈40.0ms")
 

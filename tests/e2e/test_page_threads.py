@@ -132,7 +132,8 @@ def test_a_compilers_trace_has_its_details_and_is_busy_throughout(browser):
     Path("trace.json").write_text(json.dumps({"traceEvents": [
         {"ph": "X", "pid": 1, "tid": 1, "name": name, "ts": start * 100, "dur": length * 100,
          "args": {"detail": detail}} for name, start, length, detail in events]}))
-    browser.report("trace.json", address=TIMELINE)
+    assert browser.report("trace.json").text("#threads td") == "tid 1"
+    browser.press("Timeline")
     assert set(browser.call("data.js", "m.frame.busy")) == {1000}
     assert [[word in one.text for word in ("Map", "Set")]
             for one in browser.find_all('[data-track^="label"]')[1:]] == [[1, 0], [0, 1]]

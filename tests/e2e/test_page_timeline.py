@@ -159,6 +159,27 @@ def test_the_search_and_the_event_list(browser):
         "Not a regular expression: unterminated group")
 
 
+def test_every_filter_takes_a_regular_expression(browser):
+    def filtered(holder, sought, shown):
+        """What shows if it is plain text, and if it is an expression."""
+        browser.find(f"{holder} .filter input").send_keys(sought)
+        plain = [one.text for one in browser.settle().find_all(shown)]
+        browser.find(f"{holder} .filter button").click()
+        return plain, [one.text for one in browser.settle().find_all(shown)]
+
+    browser.report(two_caps(), address="tab=timeline")
+    assert filtered(".events", r"CAP 1 ^gc (w|d)\D+$", ".lines div > :last-child") == (
+        [], ["GC working", "GC done"])
+    browser.press("Tracks")
+    assert filtered(".menu", r"^CAP \d$|^Mark", ".checks label:not(:first-child)") == (
+        [], ["Markers", "cap 0", "cap 1"])
+    browser.find(".menu .filter input").send_keys("(")
+    assert "Not a regular expression: unterminated group" in browser.settle().text(".menu .filter")
+    for sought, names in [("^o|x", ["outer"]), ("ER$", ["outer", "inner"])]:
+        browser.open("page.html", f"spans-filter={sought}&spans-filter-regex=on")
+        assert [one.text for one in browser.find_all("#spans td:first-child")] == names
+
+
 def test_tracks_and_bookmarks_stay_in_the_address(browser):
     browser.report(two_caps(), address="tab=timeline")
     name, target = (browser.find(f'[data-track="{one}"] span') for one in ("thread8", "cap0"))

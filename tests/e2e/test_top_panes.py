@@ -5,7 +5,7 @@ import time
 from harness import EVTAP, spans, totals
 from parrot import say, say_span, start_parrot
 from stack_logs import Samples
-from synthetic import MS, Log
+from synthetic import MS, RESIDENT, Log
 from test_one_screen import ALIKE, is_short_for, log_of
 from test_stalls import world_stop
 from test_top import open_log, rows
@@ -72,6 +72,13 @@ def test_enter_opens_a_row_of_every_view_and_escape_returns(terminal):
         terminal.press(keys, "Enter", until=f"^ {title} >$")
         terminal.wait(inside)
         terminal.press("Escape", until="Events")
+
+
+def test_resident_memory_is_a_size(terminal):
+    log = Log({RESIDENT: 8}).span(1, 2, "job").say(3, "#depth=-1200")
+    open_log(terminal, log.event(MS, RESIDENT, (3 << 19).to_bytes(8, "big")))
+    terminal.press("5", until=r"resident memory +1\.50MiB +1\.50MiB +1\.50MiB ")
+    terminal.wait("depth +-1,200 +-1,200 +-1,200 ")
 
 
 def test_the_view_opens_on_a_tab_that_has_rows(terminal):

@@ -111,8 +111,13 @@ static void put_subject(struct json *json, const struct analyzer *analyzer, int 
 {
 	struct delta_subject subject = analyzer_describe_key(analyzer, deltas_of(kind), row->key);
 
-	if (kind == DELTA_THREAD)
+	if (kind == DELTA_THREAD) {
+		struct phrase label = phrase("%.*s", (int)row->text.size, row->text.bytes ?: "");
+
+		json_string(json, "title",
+			    describe_thread_of(label.text, row->key, row->key >> 32).text);
 		put_thread_state(json, row->key);
+	}
 	if (kind == TABLE_CATEGORIES)
 		json_strview(json, "name", subject.category);
 	else if (kind == DELTA_WAIT)

@@ -90,6 +90,8 @@ export function lowerBound(array, value) {
  * @property {number | null} unixAtZero
  * @property {number} bucketsStart
  * @property {number} bucket
+ * @property {boolean} knowsBusy the log has the scheduler's events, or spans
+ * @property {boolean} knowsStopped it has collections
  * @property {number[]} busy thousandths of each bucket, as are the next two
  * @property {number[]} stopped
  * @property {number[]} lost

@@ -52,8 +52,13 @@ export function many(count, noun) {
 
 const withFraction = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 });
 
-/** @param {Figure} value of a counter, which may have a fraction */
-export function decimal(value) {
+/**
+ * One of a counter's values, which may have a fraction. As describe_level().
+ * @param {string | undefined} counter its name
+ * @param {Figure} value
+ */
+export function level(counter, value) {
+  if (counter === "resident memory") return bytes(value);
   return value == null || Number.isInteger(value) ? exact(value) : withFraction.format(value);
 }
 
@@ -134,6 +139,9 @@ export function harmless(text) {
     return code < 128 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
   });
 }
+
+/** @param {string} [place] in the source. GHC writes ":" where it knows none */
+export const knownPlace = (place = "") => (place === ":" ? "" : place);
 
 /**
  * A round distance between ticks, at least `least`.

@@ -1,6 +1,6 @@
 // A table that sorts, searches, and shows its rows a page at a time. The page's state has all three.
-import { searchField } from "evtap/controls.js";
 import { button, element, fill } from "evtap/dom.js";
+import { filterField, filterKey, matcher } from "evtap/filter.js";
 import { exact, harmless } from "evtap/format.js";
 import { nameElements } from "evtap/names.js";
 import { bind, set, setting } from "evtap/state.js";
@@ -48,7 +48,7 @@ export class Table {
     /** @type {Row[]} */
     this.rows = [];
     this.drawnFor = this.key();
-    this.search = searchField(`${this.name}-filter`, "Search");
+    this.search = filterField(`${this.name}-filter`, "Search");
     this.body = element("div", { className: "scrolls" });
     this.footer = element("div");
     this.element = bind(element("div", {}, options.search && this.search, this.body, this.footer),
@@ -63,7 +63,7 @@ export class Table {
   }
 
   key() {
-    return JSON.stringify([isNarrow(), ...["sort", "filter", "rows"].map((part) => setting(`${this.name}-${part}`))]);
+    return JSON.stringify([isNarrow(), filterKey(`${this.name}-filter`), setting(`${this.name}-sort`), setting(`${this.name}-rows`)]);
   }
 
   /** The setting is a column's title, after "-" if the largest comes first. */
@@ -73,9 +73,10 @@ export class Table {
   }
 
   chosenRows() {
-    const sought = setting(`${this.name}-filter`).trim().toLowerCase();
+    const sought = setting(`${this.name}-filter`);
+    const { matches } = matcher(`${this.name}-filter`);
     const texts = [...this.columns.filter(({ show }) => !show).map(({ value }) => value), this.options.alsoSearched];
-    const rows = this.rows.filter((row) => !sought || texts.some((text) => harmless(String(text?.(row) ?? "")).toLowerCase().includes(sought)));
+    const rows = this.rows.filter((row) => !sought || texts.some((text) => matches(harmless(String(text?.(row) ?? "")))));
     const { sorted, rising } = this.order();
     if (!sorted) return rows;
     const sign = rising ? 1 : -1;

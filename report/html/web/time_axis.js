@@ -70,7 +70,8 @@ export function wholeRun() {
       const i = Math.floor((scale.time(x) - frame.bucketsStart) / frame.bucket);
       return x < scale.left || frame.busy[i] === undefined ? null : [
         instant(scale.time(x), frame.bucket),
-        `busy ${percent(frame.busy[i], 1000)}, stopped for GC ${percent(frame.stopped[i], 1000)}`,
+        frame.knowsBusy && `busy ${percent(frame.busy[i], 1000)}`,
+        frame.knowsStopped && `stopped for GC ${percent(frame.stopped[i], 1000)}`,
         frame.lost[i] > 0 && "events were lost here",
         "Drag to zoom; click to go here",
       ];

@@ -87,7 +87,7 @@ export function bandTable(chart) {
   const columns = [
     { title: "Over time", value: ({ now }) => now.bytes_per_s / now.peak_bytes, show: (_, band) => sparkline(band), hint: "Each to its own scale. Sorts by growth for its size" },
     { title: "Band", value: ({ name }) => name },
-    { title: "Integrated", value: ({ now }) => now.byte_seconds, show: (area) => marked(`${bytes(area)}·s`), hint: "Its area in the chart: bytes times seconds" },
+    { title: "Integrated", value: ({ now }) => now.byte_seconds || null, show: (area) => marked(`${bytes(area)}·s`), hint: "Its area in the chart: bytes times seconds" },
     { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => marked(percent(mean, wholeMean)), hint: "Of the whole heap's area" },
     { title: "Peak", value: ({ now }) => now.peak_bytes, show: (_, band) => peak(band) },
     { title: "Deviation", value: ({ now }) => ofTrend(now.deviation_bytes), show: (size) => marked(bytes(size)), hint: "Standard deviation" },

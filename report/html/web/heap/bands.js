@@ -1,6 +1,6 @@
 // The heap profile's bands, and their figures over the selection.
 import { lowerBound, section, unpack } from "evtap/data.js";
-import { harmless } from "evtap/format.js";
+import { harmless, knownPlace } from "evtap/format.js";
 import { selection } from "evtap/state.js";
 
 /** @import { PackedTree } from "evtap/heap/cost_centres.js" */
@@ -87,9 +87,9 @@ const nodes = unpack(heap.nodes ?? "");
  * Under -hT a constructor comes after its package, whose hash would crowd it out.
  * @param {BandText} band
  */
-function namesOf({ name = "(no name)", table, place = "" }) {
+function namesOf({ name = "(no name)", table, place }) {
   const [, unit = "", short = name] = /^([\w.+-]+):([A-Z][\w.']*\..+)$/.exec(name) ?? [];
-  const source = place.replace(/^.*\/|^:$/, ""); // GHC writes ":" where it knows no place
+  const source = knownPlace(place).replace(/^.*\//, "");
   const isAddress = heap.breakdown === "-hi" && !table && name.startsWith("0x");
   const label = harmless(isAddress ? `${short} (no name in the log)` : table ? `${short} ${source}`.trim() : short);
   return { name: short, unit: unit.replace(/(-[\d.]+)-.*/, "$1"), source, label, isAddress };

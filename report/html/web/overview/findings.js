@@ -85,7 +85,7 @@ function leak({ bandNumber, trend = 0, group }) {
   const isAlive = group && totals.thread_groups.some(({ label }) => label === group.label);
   if (bandNumber !== undefined) return [leadTo("Show the band", { tab: "heap", band: String(bandNumber) })];
   if (totals.trends[trend]?.kind === "live_bytes") return [leadTo("Show the heap", { tab: "heap", band: "" })];
-  return [isAlive && leadTo("Show the threads", { "groups-filter": group.label }, "thread-groups"), leadTo("Show the trend", { trend: String(trend) }, "trends")];
+  return [isAlive && leadTo("Show the threads", { "groups-filter": group.label, "groups-filter-regex": "" }, "thread-groups"), leadTo("Show the trend", { trend: String(trend) }, "trends")];
 }
 
 /** @type {Record<string, (finding: Finding) => Child[]>} */

@@ -17,17 +17,6 @@ const NATIVE = 2 ** 32;
 export const threadOfKey = (key) => ({ thread: key % NATIVE, native: key >= NATIVE });
 
 /**
- * @param {number} key
- * @param {string} [label]
- */
-export function threadName(key, label) {
-  const { thread, native } = threadOfKey(key);
-  const number = native ? `tid ${thread}` : String(thread);
-  if (native && label?.startsWith("tid ")) return label; // as describe_thread()
-  return label ? `${label} (${number})` : native ? number : `thread ${number}`;
-}
-
-/**
  * A column of one of the sums. With nothing but zeros it is left out.
  * @param {string} title
  * @param {string} name

@@ -6,6 +6,7 @@ import { covered } from "evtap/state.js";
  * @typedef {object} About what a row stands for
  * @property {number | null} key null in the row of all the others
  * @property {string} [name]
+ * @property {string} [title] of a thread, as `evtap totals` names it
  * @property {string} [category]
  * @property {boolean} [hasStates]
  * @property {boolean} [hasThreads]

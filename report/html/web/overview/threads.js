@@ -1,7 +1,7 @@
 // The plain tables: threads and their groups, capabilities, counters and marks.
 import { element, inexact } from "evtap/dom.js";
-import { bytes, decimal, duration, exact, instant, percent } from "evtap/format.js";
-import { key, ranked, rowName, shareBar, showPlace, sumColumn, threadName, threadOfKey } from "evtap/overview/parts.js";
+import { bytes, duration, exact, instant, level, percent } from "evtap/format.js";
+import { key, ranked, rowName, shareBar, showPlace, sumColumn, threadOfKey } from "evtap/overview/parts.js";
 import { asOfCollections, scopedPanel, selectionTag } from "evtap/overview/scope.js";
 import { sums, tables, totals } from "evtap/overview/sums.js";
 import { Table } from "evtap/table.js";
@@ -41,7 +41,7 @@ function plain(title, kind, columns, { weight, click, above }) {
 
 export function threads() {
   return plain("Threads", "threads", [
-    { title: "Thread", value: ({ key: id, name }) => (id === null ? "(all others)" : threadName(id, name)), characters: 36 },
+    { title: "Thread", value: (row) => row.title ?? "(all others)", characters: 36 },
     sumColumn("running", "running"),
     sumColumn("of period", "running", (ns) => percent(ns, period())),
     sumColumn("foreign", "foreign", duration, "Time in safe foreign calls"),
@@ -105,7 +105,7 @@ export function capabilities() {
 
 export function counters() {
   /** @type {(title: string, name: string) => Column<Row>} */
-  const value = (title, name) => ({ title, value: (row) => (row.key === null ? null : row.sum[name] / 10 ** (row.places ?? 0)), show: decimal });
+  const value = (title, name) => ({ title, value: (row) => (row.key === null ? null : row.sum[name] / 10 ** (row.places ?? 0)), show: (figure, row) => level(row.name, figure) });
   return plain("Counters", "counters", [
     { title: "Counter", value: (row) => rowName("counters", row) },
     value("last", "last"), value("min", "least"), value("max", "largest"),

@@ -1,7 +1,7 @@
 // A call tree drawn from the top down, each stack as wide as its weight. It zooms and searches.
-import { searchField } from "evtap/controls.js";
 import { button, element, fill } from "evtap/dom.js";
 import { explore } from "evtap/explore.js";
+import { filterField, filterKey, matcher } from "evtap/filter.js";
 import { harmless, many, marked, percent } from "evtap/format.js";
 import { go, onChange, setting } from "evtap/state.js";
 import { SERIES_COUNT, colour, seriesColour } from "evtap/theme.js";
@@ -61,10 +61,9 @@ export class FlameGraph {
     this.drawnFor = "";
     const modules = [...new Set(tree.frames.flatMap(({ module, kind }) => (kind ? [] : [module])))];
     this.hues = new Map(modules.map((module, i) => [module, i]));
-    this.search = searchField(`${name}-search`, "Search the graph");
     this.note = element("span", { className: "faint" });
     this.back = button("Zoom out", "", () => go({ [name]: "" }));
-    this.tools = element("div", { className: "tools wraps" }, this.search, this.back, this.note);
+    this.tools = element("div", { className: "tools wraps" }, filterField(`${name}-search`, "Search the graph"), this.back, this.note);
     this.canvas = element("canvas");
     explore(this.canvas, title, {
       describe: (x, y) => this.describe(this.nodeAt(x, y)),
@@ -99,9 +98,10 @@ export class FlameGraph {
   found() {
     const sought = setting(`${this.name}-search`);
     const [, whole] = /^"(.*)"$/s.exec(sought) ?? [];
+    const { matches } = matcher(`${this.name}-search`);
     const { frames, frameOf } = this.tree;
     return sought ? frames.map(({ name, module, kind }, i) => (i !== frameOf[0] || kind !== "note") && (whole ? name === whole
-      : (name.includes(module) || kind ? name : `${module}.${name}`).toLowerCase().includes(sought.toLowerCase()))) : null;
+      : matches(name) || (!kind && !name.includes(module) && matches(`${module}.${name}`)))) : null;
   }
 
   /**
@@ -191,7 +191,7 @@ export class FlameGraph {
     const { canvas } = this;
     const context = canvas.offsetParent && canvas.getContext("2d");
     if (!context) return;
-    const [width, sought] = [canvas.clientWidth, setting(`${this.name}-search`)];
+    const [width, sought] = [canvas.clientWidth, filterKey(`${this.name}-search`)];
     const key = JSON.stringify([width, this.root(), sought, colour("paper"), colour("gc"), Array.from({ length: SERIES_COUNT }, (_, i) => seriesColour(i))]);
     if (key === this.drawnFor) return;
     this.drawnFor = key;

@@ -1,7 +1,7 @@
 // The Ticky tab: each counter's entries and allocation.
 import { section } from "evtap/data.js";
 import { element, fill, inexact, panel } from "evtap/dom.js";
-import { bytes, exact, instant, percent } from "evtap/format.js";
+import { bytes, exact, instant, knownPlace, percent } from "evtap/format.js";
 import { tables } from "evtap/overview/sums.js";
 import { Slots } from "evtap/profile/slots.js";
 import { covered, onCovered, selection } from "evtap/state.js";
@@ -97,7 +97,7 @@ export function create() {
     { title: "Entries per closure", value: (row) => closures(row) && row.entries / (closures(row) ?? 1), show: estimated(brief) },
     { title: "Arguments", value: (row) => row.args, hint: "A character for each one's kind" },
     { title: "Free variables", value: (row) => row.fvs ?? "" },
-    { title: "Source", value: (row) => row.place ?? "" },
+    { title: "Source", value: (row) => knownPlace(row.place) },
     { title: "Type", value: (row) => row.type ?? "" },
   ], { name: "ticky", search: true, empty: "Nothing was counted." });
   const summary = element("p");

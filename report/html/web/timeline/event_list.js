@@ -1,7 +1,7 @@
 // The events of the selection, or else of the view. Only the visible lines are built.
-import { searchField } from "evtap/controls.js";
 import { lowerBound } from "evtap/data.js";
 import { button, element, fill } from "evtap/dom.js";
+import { filterField, filterKey, matcher } from "evtap/filter.js";
 import { exact, harmless, instant } from "evtap/format.js";
 import { changed, onChange, set, setView, setting, view } from "evtap/state.js";
 import { isNarrow } from "evtap/theme.js";
@@ -22,17 +22,14 @@ function pointAt(time) {
   pointed = time;
 }
 
-/**
- * The indices of the events that have this in their lines.
- * @param {string} sought
- */
-function matching(sought) {
-  const [, cap, rest] = /^(?:cap (\d+):? *)?(.*)$/s.exec(sought.toLowerCase()) ?? [];
-  const matches = data.texts.map((text) => !rest || text.toLowerCase().includes(rest));
+/** The indices of the events that pass the filter. */
+function matching() {
+  const [, cap, rest] = /^(?:cap (\d+):? *)?(.*)$/is.exec(setting("event")) ?? [];
+  const passes = data.texts.map(matcher("event", rest).matches);
   const found = new Uint32Array(events.texts.length);
   let count = 0;
   for (let i = 0; i < found.length; i++) {
-    if (matches[events.texts[i]] && (!cap || events.caps[i] === Number(cap))) found[count++] = i;
+    if (passes[events.texts[i]] && (!cap || events.caps[i] === Number(cap))) found[count++] = i;
   }
   return found.subarray(0, count);
 }
@@ -57,7 +54,7 @@ const isClosed = () => setting("events", isNarrow() ? "off" : "on") === "off";
 /** @param {HTMLElement} key shares the list's heading */
 export function eventList(key) {
   const count = element("span", { className: "faint grows" });
-  const filter = searchField("event", caps.size ? "Filter, such as: cap 1 GC" : "Filter");
+  const filter = filterField("event", caps.size ? "Filter, such as: cap 1 GC" : "Filter");
   const lines = element("div", { className: "lines" });
   const spacer = element("div", {}, lines);
   const scroller = element("div", { className: "scroller", tabIndex: 0, ariaLabel: "Events. Enter zooms to the top one.", onscroll: changed,
@@ -68,7 +65,7 @@ export function eventList(key) {
   const toggle = button("", "", () => set("events", isClosed() ? "on" : "off"));
   const list = element("div", { className: "events" }, element("div", { className: "bar" }, toggle, filter, count, key), scroller);
   /** @type {Uint32Array} */
-  let chosen = matching("");
+  let chosen = new Uint32Array();
   let [sought, covered, drawn] = ["", "", ""];
   scroller.style.height = `${LINES * LINE}px`;
 
@@ -78,7 +75,7 @@ export function eventList(key) {
     scroller.hidden = filter.hidden = isClosed();
     toggle.ariaExpanded = String(!isClosed());
     toggle.textContent = `${scroller.hidden ? "▸" : "▾"} Events`;
-    if (sought !== setting("event")) chosen = matching((sought = setting("event")));
+    if (sought !== filterKey("event")) [sought, chosen] = [filterKey("event"), matching()];
     const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
     if (covered !== [from, to, sought, name].join()) {
       fill(count, exact(end - first), end - first === 1 ? " line" : " lines", !isKept(from, to) && " kept", ` in the ${name}`);

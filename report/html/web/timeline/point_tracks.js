@@ -1,6 +1,6 @@
 // The tracks of what has no segments: markers, messages, losses, counters and kept detail.
 import { frame, lowerBound } from "evtap/data.js";
-import { decimal, duration, exact, instant } from "evtap/format.js";
+import { duration, exact, instant, level } from "evtap/format.js";
 import { select, setView } from "evtap/state.js";
 import { colour } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
@@ -84,16 +84,16 @@ export function counterPainter({ name, gap, readings }) {
         context.fillRect(left, y(last), right - left, 1);
         context.fillRect(left, top, 1, y(Math.min(min, before)) - top + 1);
       });
-      figure(context, scale, decimal(high), 24);
-      figure(context, scale, decimal(low), height - 7);
+      figure(context, scale, level(name, high), 24);
+      figure(context, scale, level(name, low), height - 7);
     },
     describe(x, _y, scale) {
       const reading = readings[lowerBound(times, scale.time(x + 1)) - 1];
       return !reading ? null : [
-        `${name}: ${reading.min < reading.max ? "≈" : ""}${decimal(reading.last)}`,
+        `${name}: ${reading.min < reading.max ? "≈" : ""}${level(name, reading.last)}`,
         `since ${instant(reading.time, scale.nsPerPixel)}`,
         reading.min < reading.max &&
-          `The last of the updates within ${duration(gap)} of that. They went from ${decimal(reading.min)} to ${decimal(reading.max)}`,
+          `The last of the updates within ${duration(gap)} of that. They went from ${level(name, reading.min)} to ${level(name, reading.max)}`,
       ];
     },
     stops: () => times.map(instantAt),

@@ -2,6 +2,7 @@
 import { attributesLeftOut } from "evtap/attributes.js";
 import { searchField } from "evtap/controls.js";
 import { button, element, fill, inexact } from "evtap/dom.js";
+import { filterKey, matcher, regexButton } from "evtap/filter.js";
 import { duration, exact, harmless, instant } from "evtap/format.js";
 import { nameElements } from "evtap/names.js";
 import { bind, go, select, set, setView, setting, show, view } from "evtap/state.js";
@@ -24,12 +25,11 @@ const PARTIAL = !data.isWhole ? "The page has only a part of this log. The log i
  * Threads come first, then pauses and spans with the longest first, then the rest in time order.
  * If none of those match, any event may.
  * @param {string} sought
- * @param {RegExp} pattern
+ * @param {(text: string) => boolean} matches
  * @returns {Hit[]}
  */
-function hitsFor(sought, pattern) {
+function hitsFor(sought, matches) {
   const lower = sought.toLowerCase();
-  const matches = (/** @type {string} */ text) => pattern.test(text);
   const isExactly = (/** @type {Thread} */ { id, name }) => Number([String(id), `thread ${id}`, name.toLowerCase()].includes(lower));
   const named = [...labels.values(), { name: PAUSE, trackData: pauses }, { name: "flushing the log", trackData: flushes }];
   const hits = [
@@ -45,22 +45,12 @@ function hitsFor(sought, pattern) {
   return events.texts.flatMap((text, i) => (matching[text] ? [{ time: events.times[i], count: 1, text: harmless(data.texts[text]) }] : []));
 }
 
-const isRegex = () => setting("regex") === "on";
-const query = () => `${isRegex()} ${setting("find")}`;
-
-let found = { query: "", hits: /** @type {Hit[]} */ ([]), error: "" };
+let found = { query: "", hits: /** @type {Hit[]} */ ([]) };
 
 /** Those of the text in the address. */
 function hits() {
-  if (found.query === query()) return found.hits;
-  const sought = setting("find");
-  found = { query: query(), hits: [], error: "" };
-  try {
-    if (sought) found.hits = hitsFor(sought, new RegExp(isRegex() ? sought : sought.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    found.error = `Not a regular expression: ${error.message.split(": ").at(-1)?.toLowerCase()}`;
-  }
+  const query = filterKey("find");
+  if (found.query !== query) found = { query, hits: setting("find").trim() ? hitsFor(setting("find"), matcher("find").matches) : [] };
   return found.hits;
 }
 
@@ -117,10 +107,7 @@ export function search() {
   const count = element("span", { className: "faint count", role: "status" });
   const list = element("div", { className: "hits", onmousedown: (event) => event.preventDefault() });
   const steps = element("span", { className: "choice" }, button("‹", "The hit before (Shift + Enter)", visitPrevious), button("›", "The next hit (Enter)", visitNext));
-  const regex = bind(button(".*", "Search by regular expression", () => go({ regex: isRegex() ? "" : "on", hit: "" })), (one) => {
-    one.ariaPressed = String(isRegex());
-  });
-  let drawn = "none yet";
+  let drawn = "";
 
   input.addEventListener("input", () => set("hit", ""));
   input.onkeydown = (event) => {
@@ -129,12 +116,14 @@ export function search() {
     event.preventDefault(); // the text stays, for the buttons
     input.blur();
   };
-  return bind(element("span", { className: "search" }, input, list, regex, steps, count,
+  return bind(element("span", { className: "search" }, input, list, regexButton("find", { hit: "" }), steps, count,
     pauses.segments.length > 0 && button("Longest GC pause", "Again for the next longest", visitLongestPause)), () => {
-    if (drawn === `${visited()} ${query()}`) return;
-    drawn = `${visited()} ${query()}`;
+    const wanted = `${visited()} ${filterKey("find")}`;
+    if (drawn === wanted) return;
+    drawn = wanted;
+    const { fault } = matcher("find");
     const all = inexact(exact(hits().length), PARTIAL, "≥");
-    fill(count, ...(!setting("find") ? [] : found.error ? [found.error] : visited() ? [`${exact(visited())} of `, all] : [all, " found", PARTIAL && " in what was kept"]));
+    fill(count, ...(!setting("find") ? [] : fault ? [fault] : visited() ? [`${exact(visited())} of `, all] : [all, " found", PARTIAL && " in what was kept"]));
     fill(list, ...(visited() ? [] : firstHits()));
     steps.hidden = !hits().length;
   });

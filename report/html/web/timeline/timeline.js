@@ -1,7 +1,8 @@
 // The timeline: its tools and key, the tracks, and the event list.
-import { checkbox, menu, searchField } from "evtap/controls.js";
+import { checkbox, menu } from "evtap/controls.js";
 import { frame } from "evtap/data.js";
 import { button, element, fill, swatch } from "evtap/dom.js";
+import { filterField, filterKey, matcher } from "evtap/filter.js";
 import { duration, exact, rangeCommand } from "evtap/format.js";
 import { bind, onChange, set, setting, view } from "evtap/state.js";
 import { board } from "evtap/timeline/board.js";
@@ -21,8 +22,8 @@ const hasSparks = tracks.some(({ group }) => group === "Sparks");
 
 function trackMenu() {
   const list = element("div", { className: "checks" });
-  const made = menu("Tracks", searchField("track", "Filter"), list, button("Default tracks", "", resetTracks), ...lacks());
-  let [sought, arranged] = ["none yet", ""];
+  const made = menu("Tracks", filterField("track", "Filter"), list, button("Default tracks", "", resetTracks), ...lacks());
+  let [drawn, arranged] = ["", ""];
   let chosen = new Set();
 
   /** @param {string} id */
@@ -33,10 +34,11 @@ function trackMenu() {
   }
 
   function draw() {
-    const text = made.open ? setting("track").toLowerCase() : "none yet";
-    if (sought === text) return;
-    sought = text;
-    const matching = made.open ? tracks.filter(({ id, group, title }) => id !== "bookmarks" && `${group} ${title}`.toLowerCase().includes(text)) : [];
+    const wanted = made.open ? filterKey("track") : "";
+    if (drawn === wanted) return;
+    drawn = wanted;
+    const { matches } = matcher("track");
+    const matching = made.open ? tracks.filter(({ id, group, title }) => id !== "bookmarks" && (matches(title) || matches(`${group} ${title}`))) : [];
     fill(list, arrows.segments.length > 0 && checkbox("Arrows for wake-ups and migrations", () => !setting("arrows"), (on) => set("arrows", on ? "" : "off")),
       ...matching.slice(0, LISTED_TRACKS).map((track) => checkbox(track.title, () => isChosen(track.id), (on) => setShown(track, on))),
       matching.length > LISTED_TRACKS && `and ${exact(matching.length - LISTED_TRACKS)} more`);
