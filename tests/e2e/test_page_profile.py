@@ -120,7 +120,7 @@ def test_the_keyboard_chooses_a_span_and_reads_and_zooms_its_flame_graph(browser
     browser.report(service().save()).find_all("#spans tbody tr")[1].send_keys(Keys.ENTER)
     assert browser.settle().text("#chosen .basis").startswith("38 samples")
     browser.driver.back()
-    browser.settle().find("#span-flames input").send_keys(Keys.TAB)
+    browser.settle().find("#span-flames .filter button").send_keys(Keys.TAB)
     browser.type(Keys.DOWN * 2 + Keys.LEFT)
     assert browser.text("#tooltip").startswith("M.login\nM, M.hs:7\n≈280ms (22%)")
     assert "M.login: ≈280ms (22%)" in browser.type(Keys.ENTER).text("#span-flames .tools")

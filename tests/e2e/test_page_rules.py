@@ -107,7 +107,7 @@ def test_every_view_fits_a_phone_and_a_tap_shows_figures(phone, page):
     assert phone.find_all("button", "Show all bands") == []
     assert "Growing fastest" in phone.text(".suspects")
     assert phone.tap(chart, 0.5, 290) == "" and phone.find_all("button", "Show all bands")
-    field = phone.select("1.000000001s to 1.888888888s").find("#selection input")
+    field = phone.open(page, "selection=1000000001-1888888888").find("#selection input")
     assert field.get_property("value") == "1.000000001s to 1.888888888s"
     assert field.get_property("scrollWidth") <= field.get_property("clientWidth")
 

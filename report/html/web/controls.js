@@ -62,25 +62,6 @@ export function checkbox(text, isChecked, change) {
 }
 
 /**
- * A section that opens and closes. Its setting is "open" or "closed" once the reader has changed it.
- * @param {string} name of its setting
- * @param {Child} title
- * @param {boolean} startsOpen
- * @param {Child[]} children
- */
-export function fold(name, title, startsOpen, ...children) {
-  const isOpen = () => setting(name, startsOpen ? "open" : "closed") === "open";
-  const heading = element("summary", {}, title);
-  heading.onclick = (event) => {
-    event.preventDefault();
-    set(name, isOpen() !== startsOpen ? "" : startsOpen ? "closed" : "open");
-  };
-  return bind(element("details", { className: "fold panel" }, heading, ...children), (section) => {
-    section.open = isOpen();
-  });
-}
-
-/**
  * A menu. It stays on the screen, and closes on Escape, on Back and when the focus or a click goes
  * elsewhere. Whether it is open is no part of the state.
  * @param {string} title

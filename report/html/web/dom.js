@@ -35,6 +35,15 @@ export function button(text, title, onclick) {
 }
 
 /**
+ * A button that leads to another place in the page.
+ * @type {typeof button}
+ */
+export const linkButton = (text, title, onclick) => Object.assign(button(text, title, onclick), { className: "link" });
+
+/** The header stays in the window, and hides this much of its top. */
+export const headerHeight = () => document.querySelector("header")?.offsetHeight ?? 0;
+
+/**
  * @param {string} title
  * @param {Child[]} children
  */

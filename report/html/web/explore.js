@@ -1,4 +1,5 @@
 // Lets a mouse, a finger and the keyboard read a chart and click on it.
+import { headerHeight } from "evtap/dom.js";
 import { hideTooltip, tooltip, tooltipShows } from "evtap/tooltip.js";
 
 /** @import { Child } from "evtap/dom.js" */
@@ -78,7 +79,7 @@ export function explore(chart, label, how) {
     const at = () => chart.getBoundingClientRect().top + y;
     const beyond = (/** @type {number} */ top, /** @type {number} */ bottom) => at() - Math.max(top, Math.min(at(), bottom - SAME_TAP));
     holder?.scrollBy(0, beyond(holder.getBoundingClientRect().top, holder.getBoundingClientRect().bottom));
-    if (!chart.closest("header")) scrollBy(0, beyond(document.querySelector("header")?.offsetHeight ?? 0, innerHeight));
+    if (!chart.closest("header")) scrollBy(0, beyond(headerHeight(), innerHeight));
   }
 
   /**

@@ -4,7 +4,7 @@ import { frame } from "evtap/data.js";
 import { button, element } from "evtap/dom.js";
 import { harmless } from "evtap/format.js";
 import { selectionField } from "evtap/selection_field.js";
-import { bind, go, select, selection, set, setView, setting, view, zoom } from "evtap/state.js";
+import { bind, go, select, set, setView, setting, showAll, view, zoom, zoomToSelection } from "evtap/state.js";
 import { themeMenu } from "evtap/theme.js";
 import { timeAxis, wholeRun } from "evtap/time_axis.js";
 import { LEFT_OUT, VIEWS } from "evtap/views.js";
@@ -15,8 +15,6 @@ function pan(share) {
   setView(from + (to - from) * share, to + (to - from) * share);
 }
 
-const showAll = () => setView(frame.start, frame.end);
-
 /** @type {[string[], string, () => void][]} */
 const KEYS = [
   [["w", "+", "="], "zoom in", () => zoom(0.5)],
@@ -24,7 +22,7 @@ const KEYS = [
   [["a", "ArrowLeft"], "earlier", () => pan(-0.2)],
   [["d", "ArrowRight"], "later", () => pan(0.2)],
   [["0"], "the whole run", showAll],
-  [["z"], "zoom to the selection", () => setView(...(selection() ?? view()))],
+  [["z"], "zoom to the selection", zoomToSelection],
   [["Escape"], "select nothing", () => select(null)],
 ];
 

@@ -3,7 +3,7 @@ import { settingsKey } from "evtap/address.js";
 import { frame } from "evtap/data.js";
 import { button, element, fill } from "evtap/dom.js";
 import { duration, instant, parseInstant, roundStep } from "evtap/format.js";
-import { bind, go, select, selection, setView, show, view } from "evtap/state.js";
+import { bind, centre, go, select, selection, show, zoomToSelection } from "evtap/state.js";
 import { explain } from "evtap/tooltip.js";
 
 /** @param {number} time */
@@ -20,10 +20,9 @@ function take(text) {
     return `Type a time such as 1.5s or 250ms${frame.unixAtZero === null ? "" : ", or 12:30:05.25 in UTC"}. Join two with "to".`;
   }
   if (to <= frame.start || from >= frame.end) return `This page covers ${exactly(frame.start)} to ${exactly(frame.end)}.`;
-  const half = (view()[1] - view()[0]) / 2;
   go({ selection: `${from}-${Math.max(to, from + 1)}` });
   if (to > from + 1) show(from, to);
-  else setView(from - half, from + half);
+  else centre(from);
   return "";
 }
 
@@ -34,7 +33,7 @@ export function selectionField() {
     title: "Type a time, or two, and press Enter. Or drag on the axis. The tables follow the selection." });
   const length = element("b");
   const ifWide = (/** @type {string} */ text) => element("span", { className: "if-wide" }, text);
-  const zoom = button("Zoom", "z", () => setView(...(selection() ?? view())));
+  const zoom = button("Zoom", "z", zoomToSelection);
   zoom.append(ifWide(" to it"));
   const rest = [length, zoom, button("Clear", "Escape", () => select(null))];
   let drawnFor = "";
@@ -43,6 +42,7 @@ export function selectionField() {
     const range = selection();
     drawnFor = settingsKey();
     field.value = !range ? "" : range[1] - range[0] > 1 ? range.map(exactly).join(" to ") : exactly(range[0]);
+    field.style.setProperty("--characters", String(field.value.length));
     field.ariaInvalid = null;
     fill(length, range && duration(range[1] - range[0]), ifWide(" selected"));
     for (const one of rest) one.hidden = !range;

@@ -134,6 +134,18 @@ export function setView(from, to) {
   set("view", length < frame.end - frame.start ? `${start}-${start + length}` : "");
 }
 
+/**
+ * @param {number} time comes to the middle of the view
+ * @param {number} [length] of the view, if that changes
+ */
+export function centre(time, length = view()[1] - view()[0]) {
+  setView(time - length / 2, time + length / 2);
+}
+
+export const showAll = () => setView(frame.start, frame.end);
+
+export const zoomToSelection = () => setView(...(selection() ?? view()));
+
 /** @param {Range | null} ends in either order */
 export function select(ends) {
   const [from, to] = (ends ?? [0, 0]).map((time) => Math.max(0, Math.round(time))).sort((a, b) => a - b);

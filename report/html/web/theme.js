@@ -68,5 +68,14 @@ export function channels(hex) {
   return [1, 3, 5].map((at) => parseInt(digits.slice(at, at + 2), 16));
 }
 
+/**
+ * Black or white, whichever is easier to read on it.
+ * @param {string} hex
+ */
+export function inkOn(hex) {
+  const [red, green, blue] = channels(hex);
+  return 0.3 * red + 0.6 * green + 0.1 * blue > 110 ? "#000" : "#fff";
+}
+
 bind(root, apply); // the first of all to be drawn
 prefersDark.addEventListener("change", changed);

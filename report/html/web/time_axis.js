@@ -1,7 +1,7 @@
 // The strip of the whole run, and under it the axis of the period in view.
 import { frame } from "evtap/data.js";
 import { duration, instant, percent, roundStep, utc } from "evtap/format.js";
-import { setView, view } from "evtap/state.js";
+import { centre, view } from "evtap/state.js";
 import { colour, isNarrow } from "evtap/theme.js";
 import { timeChart } from "evtap/time_chart.js";
 
@@ -14,7 +14,7 @@ const FEWEST_TICK_ROOMS = 6;
  * The times of the axis's ticks, for grid lines that agree with it.
  * @param {Scale} scale
  */
-export function ticks(scale) {
+function ticks(scale) {
   const step = roundStep(Math.max(1, Math.min(TICK_ROOM * scale.nsPerPixel, (scale.to - scale.from) / FEWEST_TICK_ROOMS)));
   const first = Math.ceil(scale.from / step);
   const times = Array.from({ length: Math.floor(scale.to / step) - first + 1 }, (_, i) => (first + i) * step);
@@ -76,10 +76,7 @@ export function wholeRun() {
         "Drag to zoom; click to go here",
       ];
     },
-    click(x, _y, scale) {
-      const half = (view()[1] - view()[0]) / 2;
-      setView(scale.time(x) - half, scale.time(x) + half);
-    },
+    click: (x, _y, scale) => centre(scale.time(x)),
   });
 }
 

@@ -71,7 +71,7 @@ export class Scale {
  * @param {Scale} scale
  * @param {Range} range
  */
-export function shade(context, scale, [from, to]) {
+function shade(context, scale, [from, to]) {
   const left = Math.max(scale.x(from), 0);
   const width = Math.max(Math.min(scale.x(to), scale.right + MARGIN) - left, 1);
   if (to < scale.from || from > scale.to) return;

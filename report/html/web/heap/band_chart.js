@@ -6,7 +6,7 @@ import { whereabouts } from "evtap/heap/band_table.js";
 import { bandColour, layers, singled } from "evtap/heap/chosen.js";
 import { drawAxis, drawLine, drawMarkers, heightOf, inView, markersAt, nearest } from "evtap/heap/plot.js";
 import { select, set, setting } from "evtap/state.js";
-import { channels, colour } from "evtap/theme.js";
+import { colour, inkOn } from "evtap/theme.js";
 import { fitText, timeChart } from "evtap/time_chart.js";
 
 /** @import { Scale } from "evtap/time_chart.js" */
@@ -76,8 +76,7 @@ function drawLabel(context, label, left, [lower, upper], fill) {
     }
     if (floor - ceiling > best.room) best = { room: floor - ceiling, x, y: (floor + ceiling) / 2 };
   }
-  const [red, green, blue] = channels(fill);
-  context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? "#000" : "#fff";
+  context.fillStyle = inkOn(fill);
   if (best.x >= 0) fitText(context, label, left + best.x + 4, best.y + 1, width - 7, layers().map((layer) => layer.label));
 }
 

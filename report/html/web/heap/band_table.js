@@ -48,7 +48,7 @@ export function slope(perSecond) {
 }
 
 /** @param {string} text a figure over the selection */
-export function marked(text) {
+export function markIfMean(text) {
   return inexact(text, isFromMeans() ? `The page has only the mean and the peak of every ${exact(heap.perColumn)} censuses.` : "");
 }
 
@@ -87,12 +87,12 @@ export function bandTable(chart) {
   const columns = [
     { title: "Over time", value: ({ now }) => now.bytes_per_s / now.peak_bytes, show: (_, band) => sparkline(band), hint: "Each to its own scale. Sorts by growth for its size" },
     { title: "Band", value: ({ name }) => name },
-    { title: "Integrated", value: ({ now }) => now.byte_seconds || null, show: (area) => marked(`${bytes(area)}·s`), hint: "Its area in the chart: bytes times seconds" },
-    { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => marked(percent(mean, wholeMean)), hint: "Of the whole heap's area" },
+    { title: "Integrated", value: ({ now }) => now.byte_seconds || null, show: (area) => markIfMean(`${bytes(area)}·s`), hint: "Its area in the chart: bytes times seconds" },
+    { title: "Share", value: ({ now }) => now.mean_bytes, show: (mean) => markIfMean(percent(mean, wholeMean)), hint: "Of the whole heap's area" },
     { title: "Peak", value: ({ now }) => now.peak_bytes, show: (_, band) => peak(band) },
-    { title: "Deviation", value: ({ now }) => ofTrend(now.deviation_bytes), show: (size) => marked(bytes(size)), hint: "Standard deviation" },
-    { title: "Slope", value: ({ now }) => ofTrend(now.bytes_per_s), show: (rate) => marked(slope(rate)), hint: "Of the straight line that fits best" },
-    { title: "Fit", value: ({ now }) => ofTrend(now.fit), show: (fit) => marked(fit?.toFixed(2) ?? "-"), hint: "R squared: 1 is a straight line" },
+    { title: "Deviation", value: ({ now }) => ofTrend(now.deviation_bytes), show: (size) => markIfMean(bytes(size)), hint: "Standard deviation" },
+    { title: "Slope", value: ({ now }) => ofTrend(now.bytes_per_s), show: (rate) => markIfMean(slope(rate)), hint: "Of the straight line that fits best" },
+    { title: "Fit", value: ({ now }) => ofTrend(now.fit), show: (fit) => markIfMean(fit?.toFixed(2) ?? "-"), hint: "R squared: 1 is a straight line" },
     { title: "Source", value: ({ source, isAddress }) => (isAddress ? "not in the log" : source) },
     { title: "Called from", value: (band) => callers.get(band) ?? "" },
     { title: "Type", value: ({ text }) => text.type ?? "" },

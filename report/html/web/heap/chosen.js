@@ -1,5 +1,5 @@
 // Which bands the chart draws, and in which colours.
-import { exact } from "evtap/format.js";
+import { many } from "evtap/format.js";
 import { bands, heap, inOrder, measure, totals } from "evtap/heap/bands.js";
 import { setting } from "evtap/state.js";
 import { SERIES_COUNT, channels, colour, seriesColour } from "evtap/theme.js";
@@ -53,7 +53,7 @@ function choose() {
   if (alone || rising || chosen.size === heap.bandCount) return layers;
   const rest = totals.map((total, i) => Math.max(0, layers.reduce((left, { values }) => left - values[i], total)));
   const others = heap.bandCount - chosen.size;
-  return [...layers, { band: null, label: `${exact(others)} other band${others > 1 ? "s" : ""}`, values: rest }];
+  return [...layers, { band: null, label: many(others, "other band"), values: rest }];
 }
 
 /** @type {Layer[]} */

@@ -3,7 +3,7 @@ import { choice } from "evtap/controls.js";
 import { element, fill, missing, panel, swatch } from "evtap/dom.js";
 import { bytes, exact } from "evtap/format.js";
 import { bandChart } from "evtap/heap/band_chart.js";
-import { WHY_NO_NAME, bandTable, marked, slope, stacks } from "evtap/heap/band_table.js";
+import { WHY_NO_NAME, bandTable, markIfMean, slope, stacks } from "evtap/heap/band_table.js";
 import { bands, heap, isFromMeans, measure, selectedColumns, showsTrend, times, wholeHeap } from "evtap/heap/bands.js";
 import { bandColour, growing, layers, singled } from "evtap/heap/chosen.js";
 import { SMALLER } from "evtap/heap/cost_centres.js";
@@ -72,7 +72,7 @@ function suspects() {
   const notable = growing().filter(({ now }) => now.bytes_per_s >= least);
   const fastest = (!notable.length && all.bytes_per_s >= least ? growing() : notable).slice(0, 3); // many may each grow a little
   return [element("span", { className: "faint" }, fastest.length ? "Growing fastest:" : "No band grows by much here."),
-    ...entries(fastest.map((band) => ({ band, label: band.label, figure: marked(slope(band.now.bytes_per_s)) })))];
+    ...entries(fastest.map((band) => ({ band, label: band.label, figure: markIfMean(slope(band.now.bytes_per_s)) })))];
 }
 
 function addressNote() {

@@ -1,13 +1,13 @@
 // The findings, each with buttons that lead to its evidence. overview/findings.c says where that is.
-import { frame, section } from "evtap/data.js";
-import { button, element } from "evtap/dom.js";
+import { section } from "evtap/data.js";
+import { element, headerHeight, linkButton } from "evtap/dom.js";
 import { awaited } from "evtap/overview/instances.js";
 import { placeButton, withNames } from "evtap/overview/parts.js";
 import { longestPause } from "evtap/overview/pauses.js";
 import { WHOLE, scopedPanel, wholeTag } from "evtap/overview/scope.js";
 import { tables, totals } from "evtap/overview/sums.js";
 import { flameButton, spanFrame } from "evtap/profile/links.js";
-import { go, select, setView } from "evtap/state.js";
+import { go, select, showAll } from "evtap/state.js";
 
 /** @import { Child } from "evtap/dom.js" */
 /** @import { Place } from "evtap/overview/parts.js" */
@@ -48,12 +48,12 @@ const onTimeline = (text, place) => place && placeButton(text, "On the timeline"
  * @param {string} [id] of a panel of this view
  */
 function leadTo(text, settings, id) {
-  return Object.assign(button(text, "", () => {
+  return linkButton(text, "", () => {
     go(settings);
     select(null);
-    setView(frame.start, frame.end);
+    showAll();
     if (id) requestAnimationFrame(() => reveal(id));
-  }), { className: "link" });
+  });
 }
 
 /** @param {string} id */
@@ -62,7 +62,7 @@ function reveal(id) {
   if (!target) return;
   target.tabIndex = -1;
   target.focus({ preventScroll: true });
-  scrollBy(0, target.getBoundingClientRect().top - (document.querySelector("header")?.offsetHeight ?? 0) - 8);
+  scrollBy(0, target.getBoundingClientRect().top - headerHeight() - 8);
 }
 
 /** @param {Finding} finding */

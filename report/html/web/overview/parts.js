@@ -1,5 +1,5 @@
 // What the overview's panels have in common.
-import { button, element, swatch } from "evtap/dom.js";
+import { element, linkButton, swatch } from "evtap/dom.js";
 import { duration, exact, harmless, percent } from "evtap/format.js";
 import { tables } from "evtap/overview/sums.js";
 import { showOnTimeline } from "evtap/timeline/link.js";
@@ -83,7 +83,7 @@ export function showPlace({ start_ns: from, duration_ns: length, thread, native 
  * @param {Place} place
  */
 export function placeButton(text, title, place) {
-  return Object.assign(button(harmless(text), title, () => showPlace(place)), { className: "link" });
+  return linkButton(harmless(text), title, () => showPlace(place));
 }
 
 /** @param {string} text in which backticks mark names */

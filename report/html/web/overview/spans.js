@@ -110,7 +110,7 @@ export function spans() {
   const list = !tables.spans.rows.length ? noSpans() : scopedPanel("spans", hasRoutes ? ROUTES : "Busiest spans", selectionTag(),
     element("div", { className: "tools wraps" },
       hasBoth && choice([["", ROUTES], ["all", "All spans"]], () => setting("spans"), (which) => go({ spans: which })),
-      table.search.parentElement && table.search, statesMet.some(Boolean) && key(STATES.filter((_, i) => statesMet[i]))),
+      table.options.search && table.search, statesMet.some(Boolean) && key(STATES.filter((_, i) => statesMet[i]))),
     table.element, foldingNote());
   return {
     element: element("div", {}, list, detail.element, hasRoutes && !runStacks.length && noSamples()),

@@ -1,6 +1,6 @@
 // The figures of `+RTS -s`, for the period that the tables cover.
 import { element, fill, inexact, panel } from "evtap/dom.js";
-import { bytes, duration, exact, percent } from "evtap/format.js";
+import { bytes, duration, exact, many, percent } from "evtap/format.js";
 import { sumColumn } from "evtap/overview/parts.js";
 import { asOfCollections, selectionTag } from "evtap/overview/scope.js";
 import { percentile, sums, totals } from "evtap/overview/sums.js";
@@ -58,7 +58,7 @@ function timeLines(run, period, collecting, doubt) {
     sum.lateEvents > 0 && ["Late events", exact(sum.lateEvents)],
     hasGc && ["Mutator", inexact(duration(mutator), doubt), `a productivity of ${percent(mutator, traced)}`],
     hasGc && ["Collecting", inexact(duration(traced - mutator), doubt), percent(traced - mutator, traced)],
-    hasGc && ["Stopped for GC", duration(sum.stopped), `${percent(sum.stopped, traced)}, in ${exact(sum.count)} pause${sum.count === 1 ? "" : "s"}`],
+    hasGc && ["Stopped for GC", duration(sum.stopped), `${percent(sum.stopped, traced)}, in ${many(sum.count, "pause")}`],
     sum.count > 0 && ["Longest pause", duration(sum.max), `p50 ${duration(percentile(run, 500))}, p99 ${duration(percentile(run, 990))}`],
     sum.sync > 0 && ["Wait before GC", duration(sum.sync), "for capabilities to stop"],
   ];
@@ -76,7 +76,7 @@ function heapLines({ sum }, running, doubt) {
   return [
     known && ["Allocated", inexact(bytes(sum.allocated), doubt), running ? inexact(`${bytes((1e9 * sum.allocated) / running)}/s of running`, doubt) : ""],
     known && ["Copied during GC", bytes(sum.copied)],
-    sum.liveSamples > 0 && ["Maximum residency", bytes(sum.maxLive), `${exact(sum.liveSamples)} sample${sum.liveSamples === 1 ? "" : "s"}`],
+    sum.liveSamples > 0 && ["Maximum residency", bytes(sum.maxLive), many(sum.liveSamples, "sample")],
     sum.liveSamples > 0 && ["Maximum slop", bytes(sum.maxSlop)],
     sum.maxSize > 0 && ["Maximum size", bytes(sum.maxSize)],
     sum.parallelCopied > 0 && ["Parallel balance", percent(sum.balanced, sum.parallelCopied), "100% is perfect"],

@@ -1,6 +1,6 @@
 // The samples as flame.c wrote them, and the buttons that lead to them from other views.
 import { section } from "evtap/data.js";
-import { button } from "evtap/dom.js";
+import { linkButton } from "evtap/dom.js";
 import { harmless } from "evtap/format.js";
 import { shorten } from "evtap/names.js";
 import { go, setting, show } from "evtap/state.js";
@@ -31,7 +31,7 @@ export function spanFrame({ name, category }) {
 }
 
 /** @param {SampledInstance} one */
-export const periodOf = (one) => `${one.start_ns}-${one.start_ns + one.duration_ns}`;
+const periodOf = (one) => `${one.start_ns}-${one.start_ns + one.duration_ns}`;
 
 /** The instance that the address names, while the selection is still its period. */
 export function chosenInstance() {
@@ -46,10 +46,10 @@ export function chosenInstance() {
  * @param {SampledInstance} [one] it is selected
  */
 export function profileButton(text, span, settings, one) {
-  return Object.assign(button(text, "In the Time profile", () => {
+  return linkButton(text, "In the Time profile", () => {
     go({ tab: "profile", in: String(span ?? ""), instance: "", function: "", calls: "", runtime: "", frame: "", "frame-search": "", ...settings });
     if (one) show(one.start_ns, one.start_ns + one.duration_ns);
-  }), { className: "link" });
+  });
 }
 
 /**
@@ -57,11 +57,11 @@ export function profileButton(text, span, settings, one) {
  * Null if there are none.
  * @param {number | null} span
  * @param {SampledInstance} one
- * @param {string} [marked] a function's name
+ * @param {string} [sought] a function's name
  */
-export function flameButton(span, one, marked) {
+export function flameButton(span, one, sought) {
   const kept = flame.instances.findIndex((other) => periodOf(other) === periodOf(one) && other.thread === one.thread);
   if (kept < 0 && (span === null || one.stack_samples === 0)) return null;
-  return profileButton(marked ? `Show ${shorten([harmless(marked)], 32)[0]} in the flame graph` : "Flame graph", span,
-    { instance: kept < 0 ? "" : String(kept), "frame-search": marked ? `"${marked}"` : "" }, one);
+  return profileButton(sought ? `Show ${shorten([harmless(sought)], 32)[0]} in the flame graph` : "Flame graph", span,
+    { instance: kept < 0 ? "" : String(kept), "frame-search": sought ? `"${sought}"` : "" }, one);
 }

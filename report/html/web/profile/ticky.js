@@ -58,7 +58,7 @@ function closures({ fvs, args, subTy, allocd }) {
 }
 
 /** @param {number | null} ratio */
-const brief = (ratio) => (ratio === null ? "-" : ratio < 100 ? String(Number(ratio.toFixed(2))) : exact(ratio));
+const ratioText = (ratio) => (ratio === null ? "-" : ratio < 100 ? String(Number(ratio.toFixed(2))) : exact(ratio));
 
 /**
  * A sample holds what was counted since the one before. The program's allocation is known only as of
@@ -91,10 +91,10 @@ export function create() {
     { title: "Allocates", value: (row) => row.allocs, show: counted(bytes), hint: "What its code allocated" },
     { title: "Share", value: (row) => row.allocs, show: (size) => percent(size, total), hint: "Of what all counters allocated" },
     { title: "Entries", value: (row) => row.entries, show: counted(exact) },
-    { title: "Bytes per entry", value: (row) => (row.entries ? row.allocs / row.entries : null), show: brief },
+    { title: "Bytes per entry", value: (row) => (row.entries ? row.allocs / row.entries : null), show: ratioText },
     { title: "Allocated as", value: (row) => row.allocd || null, show: counted(bytes), hint: "The bytes of its own closures (allocd)" },
     { title: "Closures", value: closures, show: estimated(exact), hint: "How many of those there were" },
-    { title: "Entries per closure", value: (row) => closures(row) && row.entries / (closures(row) ?? 1), show: estimated(brief) },
+    { title: "Entries per closure", value: (row) => closures(row) && row.entries / (closures(row) ?? 1), show: estimated(ratioText) },
     { title: "Arguments", value: (row) => row.args, hint: "A character for each one's kind" },
     { title: "Free variables", value: (row) => row.fvs ?? "" },
     { title: "Source", value: (row) => knownPlace(row.place) },

@@ -1,8 +1,8 @@
 // Lays the tracks out down the page. One canvas stays in the window, and draws the visible tracks.
-import { button, element, fill } from "evtap/dom.js";
+import { button, element, fill, headerHeight } from "evtap/dom.js";
 import { exact } from "evtap/format.js";
 import { shorten } from "evtap/names.js";
-import { changed, onChange, select, set, setView, setting, view } from "evtap/state.js";
+import { centre, changed, onChange, select, set, setting, view } from "evtap/state.js";
 import { colour, isNarrow } from "evtap/theme.js";
 import { drawGrid } from "evtap/time_axis.js";
 import { Scale, timeChart } from "evtap/time_chart.js";
@@ -157,9 +157,9 @@ function stepTo(stops, x, direction, scale) {
   if (!ahead.length) return x;
   const { from, to } = ahead.reduce((a, b) => (distance(b) < distance(a) ? b : a));
   const width = scale.right - scale.left;
-  const half = (Math.min(scale.nsPerPixel, (to - from) / WIDE || Infinity) * width) / 2;
+  const length = Math.min(scale.nsPerPixel, (to - from) / WIDE || Infinity) * width;
   const near = direction > 0 ? from : to;
-  if (2 * half < scale.to - scale.from - 1 || near < scale.from || near >= scale.to) setView(near - half, near + half);
+  if (length < scale.to - scale.from - 1 || near < scale.from || near >= scale.to) centre(near, length);
   const [start, end] = view();
   return scale.left + (width * ((Math.max(from, start) + Math.min(to, end)) / 2 - start)) / (end - start);
 }
@@ -171,8 +171,8 @@ function stepTo(stops, x, direction, scale) {
 export function board(above, below) {
   const holder = element("div", { className: "board" });
   let [arranged, followed, total] = ["", "", 0];
-  const covered = () => (document.querySelector("header")?.offsetHeight ?? 0) + above.offsetHeight;
-  const room = () => Math.max(100, innerHeight - covered() - below.offsetHeight);
+  const ceiling = () => headerHeight() + above.offsetHeight;
+  const room = () => Math.max(100, innerHeight - ceiling() - below.offsetHeight);
   const offset = () => Math.round(canvas.getBoundingClientRect().top - holder.getBoundingClientRect().top);
 
   /** Shows all the chosen threads, or else the last of them. */
@@ -193,8 +193,8 @@ export function board(above, below) {
     if (arranged !== arrangement() + innerWidth) total = layOut();
     arranged = arrangement() + innerWidth;
     holder.style.height = `${Math.max(total, room())}px`;
-    above.style.top = `${covered() - above.offsetHeight}px`;
-    canvas.style.top = `${covered()}px`;
+    above.style.top = `${ceiling() - above.offsetHeight}px`;
+    canvas.style.top = `${ceiling()}px`;
     canvas.style.height = `${room()}px`;
     if (!setting("scroll") && (scrollY > 0 || followed !== setting("thread"))) scrollToChosen();
     followed = setting("thread");

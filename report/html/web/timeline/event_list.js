@@ -2,8 +2,8 @@
 import { lowerBound } from "evtap/data.js";
 import { button, element, fill } from "evtap/dom.js";
 import { filterField, filterKey, matcher } from "evtap/filter.js";
-import { exact, harmless, instant } from "evtap/format.js";
-import { changed, onChange, set, setView, setting, view } from "evtap/state.js";
+import { harmless, instant, many } from "evtap/format.js";
+import { centre, changed, onChange, set, setting, view } from "evtap/state.js";
 import { isNarrow } from "evtap/theme.js";
 import { caps, data, events, isKept } from "evtap/timeline/model.js";
 import { followed } from "evtap/timeline/shares.js";
@@ -35,10 +35,7 @@ function matching() {
 }
 
 /** @param {number} time */
-function zoomTo(time) {
-  const half = (view()[1] - view()[0]) / 8;
-  setView(time - half, time + half);
-}
+const zoomTo = (time) => centre(time, (view()[1] - view()[0]) / 4);
 
 /** @param {number} index */
 function line(index) {
@@ -78,7 +75,7 @@ export function eventList(key) {
     if (sought !== filterKey("event")) [sought, chosen] = [filterKey("event"), matching()];
     const [first, end] = [from, to + 1].map((time) => lowerBound(chosen, lowerBound(events.times, time)));
     if (covered !== [from, to, sought, name].join()) {
-      fill(count, exact(end - first), end - first === 1 ? " line" : " lines", !isKept(from, to) && " kept", ` in the ${name}`);
+      fill(count, many(end - first, "line"), !isKept(from, to) && " kept", ` in the ${name}`);
       scroller.scrollTop = 0;
     }
     spacer.style.height = `${(end - first) * LINE}px`;

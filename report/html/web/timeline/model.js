@@ -119,6 +119,9 @@ export function isKept(from, to) {
   return kept.some((range) => range[0] <= from && to <= range[1]);
 }
 
+/** @param {number} key a thread's */
+export const isHaskell = (key) => key % 4 === THREAD_KIND.haskell;
+
 /** @type {Map<number, Thread>} */
 export const threads = new Map();
 
@@ -127,7 +130,7 @@ export function threadOf(key) {
   let thread = threads.get(key);
   if (!thread) {
     thread = { key, id: Math.floor(key / 4), threadKind: key % 4, name: "", first: Infinity, last: 0, busy: 0,
-      finished: false, source: key % 4 ? SOURCE.unknown : SOURCE.exact, trackData: new TrackData(), spans: new TrackData() };
+      finished: false, source: isHaskell(key) ? SOURCE.exact : SOURCE.unknown, trackData: new TrackData(), spans: new TrackData() };
     threads.set(key, thread);
   }
   return thread;
@@ -189,7 +192,6 @@ readAll(data.segments, (next) => {
   const number = flags & FLAG.hasNumber ? next() : -1;
   const key = kind === KIND.cap || kind === KIND.pause ? -1 : next();
   const segment = { kind, state, from, to: end, what, key, flags, number, row: 0 };
-  const isHaskell = key % 4 === THREAD_KIND.haskell;
   if (key >= 0 && kind !== KIND.arrow) {
     // When there are very many threads, some are known only by their segments.
     const thread = threadOf(key);
@@ -202,11 +204,11 @@ readAll(data.segments, (next) => {
       thread.source ||= SOURCE.sampled;
     }
   }
-  if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running && isHaskell)) && caps.has(what)) {
+  if ((kind === KIND.cap || (kind === KIND.thread && state === STATE.running && isHaskell(key))) && caps.has(what)) {
     caps.get(what)?.segments.push(segment);
     activity.segments.push(segment);
   }
-  if (!isHaskell && wakerOf(segment) >= 0) arrows.segments.push({ ...segment, state: 0, from: end, what: -1 });
+  if (!isHaskell(key) && wakerOf(segment) >= 0) arrows.segments.push({ ...segment, state: 0, from: end, what: -1 });
   if (kind === KIND.pause) pauses.segments.push(segment);
   if (kind === KIND.arrow) arrows.segments.push(segment);
   if (kind === KIND.span) labels.get(what)?.trackData.segments.push(segment);

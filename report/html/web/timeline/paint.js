@@ -1,5 +1,5 @@
 // What the tracks are drawn with.
-import { SERIES_COUNT, channels, colour } from "evtap/theme.js";
+import { SERIES_COUNT, channels, colour, inkOn } from "evtap/theme.js";
 import { fitText } from "evtap/time_chart.js";
 import { kept } from "evtap/timeline/model.js";
 import { KNOWN, STATES } from "evtap/timeline/shares.js";
@@ -100,10 +100,9 @@ export function box(context, scale, { from, to }, { top, height, colour: name, p
   else if (from > scale.from) context.fillRect(left, top, 1, height);
   context.globalAlpha = 1;
   if (!texts || width < 22) return;
-  const [red, green, blue] = channels(colour(name));
   const all = texts();
   const text = all.find((one) => context.measureText(one).width <= width - 6) ?? (width > 60 && all.at(-1));
-  context.fillStyle = pale ? colour("ink") : 0.3 * red + 0.6 * green + 0.1 * blue > 110 ? "#000" : "#fff";
+  context.fillStyle = pale ? colour("ink") : inkOn(colour(name));
   if (text) fitText(context, text, left + 4, top + height / 2 + 0.5, width - 6);
 }
 

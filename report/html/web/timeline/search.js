@@ -5,7 +5,7 @@ import { button, element, fill, inexact } from "evtap/dom.js";
 import { filterKey, matcher, regexButton } from "evtap/filter.js";
 import { duration, exact, harmless, instant } from "evtap/format.js";
 import { nameElements } from "evtap/names.js";
-import { bind, go, select, set, setView, setting, show, view } from "evtap/state.js";
+import { bind, centre, go, select, set, setting, show, view } from "evtap/state.js";
 import { isNarrow } from "evtap/theme.js";
 import { reveal } from "evtap/timeline/chosen_threads.js";
 import { data, events, flushes, hasTrack, kept, labels, notes, pauses, threadTitle, threads } from "evtap/timeline/model.js";
@@ -72,8 +72,7 @@ function showHit(hit) {
     if (hit.last < from || hit.first > to || hit.last - hit.first < (to - from) / 50) show(hit.first, hit.last);
   } else if ("text" in hit) {
     const range = kept.find(([start, end]) => start <= hit.time && hit.time <= end) ?? [from, to];
-    const half = Math.min(to - from, range[1] - range[0]) / 2;
-    setView(hit.time - half, hit.time + half);
+    centre(hit.time, Math.min(to - from, range[1] - range[0]));
     select([hit.time, hit.time + 1]);
   } else {
     show(hit.from, hit.to);

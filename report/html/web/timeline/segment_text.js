@@ -3,7 +3,7 @@ import { attributesLeftOut, attributesOf } from "evtap/attributes.js";
 import { section } from "evtap/data.js";
 import { swatch } from "evtap/dom.js";
 import { duration, harmless, instant, marked, percent } from "evtap/format.js";
-import { FLAG, KIND, SOURCE, STATE, THREAD_KIND, data, hasTrack, isKept, labels, notes, NOTE, pauses, sampledShare, threadOf, threadTitle, wakerOf } from "evtap/timeline/model.js";
+import { FLAG, KIND, SOURCE, STATE, THREAD_KIND, data, hasTrack, isHaskell, isKept, labels, notes, NOTE, pauses, sampledShare, threadOf, threadTitle, wakerOf } from "evtap/timeline/model.js";
 import { KNOWN, columns, length, within } from "evtap/timeline/shares.js";
 
 /** @import { Child } from "evtap/dom.js" */
@@ -84,8 +84,7 @@ export function segmentTitle(segment) {
   if (kind === KIND.flush) return `cap ${what} flushing the log`;
   if (kind === KIND.cap) return CAP.names[state];
   if (kind === KIND.sampled) return "between two readings";
-  const isHaskell = key % 4 === THREAD_KIND.haskell;
-  if (state === STATE.running && isHaskell) return `running on cap ${what}`;
+  if (state === STATE.running && isHaskell(key)) return `running on cap ${what}`;
   return state === STATE.blocked && what ? `blocked on ${data.reasons[what]}` : THREAD.names[state];
 }
 
@@ -142,7 +141,7 @@ function splitLines(span) {
 }
 
 /** @param {Segment} segment */
-export const isRunnable = ({ kind, state, key }) => kind === KIND.thread && state === STATE.runnable && key % 4 === THREAD_KIND.haskell;
+export const isRunnable = ({ kind, state, key }) => kind === KIND.thread && state === STATE.runnable && isHaskell(key);
 
 /**
  * @param {{from: number, to: number}} segment

@@ -1,5 +1,5 @@
 // The tracks of activity, pauses, capabilities and labels.
-import { duration, instant } from "evtap/format.js";
+import { duration, instant, many } from "evtap/format.js";
 import { reveal } from "evtap/timeline/chosen_threads.js";
 import { FLAG, KIND, activity, caps, data, flushes, isKept, pauses, threadOf, threadTitle } from "evtap/timeline/model.js";
 import { WIDE, box, columnCount, figure, labelColour, stack } from "evtap/timeline/paint.js";
@@ -22,7 +22,7 @@ export function activityPainter() {
     draw(context, scale) {
       const mean = columns(activity, scale.from, scale.nsPerPixel, columnCount(scale));
       stack(context, scale, mean, { top: 3, height, colours: CAP.colours });
-      figure(context, scale, `${caps.size} cap${caps.size > 1 ? "s" : ""}`, 11);
+      figure(context, scale, many(caps.size, "cap"), 11);
       if (data.hasScheduler) figure(context, scale, `${shareText(activity)} running`, 30);
       figure(context, scale, "0", height - 2);
     },
