@@ -247,6 +247,10 @@ def test_a_call_that_was_left_does_not_run_on_while_its_thread_sleeps(measure, j
     assert noticed(figures, "exception or longjmp") == {name}
 
 
+# The kernel's own accounts can switch threads at a wake-up, some time before the switch is traced.
+ACCOUNTS_SLACK = 20 * MS
+
+
 def test_a_span_is_split_by_what_its_thread_did(watch, probed, spawn):
     cpu = {min(os.sched_getaffinity(0))}
     os.sched_setaffinity(probed.pid, cpu)
@@ -264,8 +268,8 @@ def test_a_span_is_split_by_what_its_thread_did(watch, probed, spawn):
     for row in figures["spans"]:
         assert row["run_ns"] + row["runnable_ns"] + row["blocked_ns"] == row["total_ns"]
     assert nap["blocked_ns"] > 80 * MS > nap["run_ns"]
-    assert spin["blocked_ns"] < 10 * MS and spin["run_ns"] > 195 * MS
-    assert 50 * MS < spin["runnable_ns"] < int(after[1]) - int(before[1]) + 5 * MS
+    assert spin["blocked_ns"] < 10 * MS and spin["run_ns"] > 200 * MS - ACCOUNTS_SLACK
+    assert 50 * MS < spin["runnable_ns"] < int(after[1]) - int(before[1]) + ACCOUNTS_SLACK
     waits = {(row["span"], row["reason"], row["woken_by"]) for row in figures["waits"]}
     assert {("nap", "timer", None), ("await_byte", "read", "courier")} <= waits
 
@@ -281,7 +285,7 @@ def test_the_scheduler_splits_a_traced_process_s_own_spans(spawn, watch):
     (lock,), (starve,) = spans(figures)["lock"]["slowest"], spans(figures)["starve"]["slowest"]
     assert (lock["wait_reason"], lock["woken_by"]) == ("futex", "states")
     assert starve["unknown_ns"] == figures["late_events"] == 0
-    assert starve["run_ns"] > own["starve"][1] - 5 * MS and starve["runnable_ns"] > 10 * MS
+    assert starve["run_ns"] > own["starve"][1] - ACCOUNTS_SLACK and starve["runnable_ns"] > 10 * MS
 
 
 def test_the_scheduler_needs_a_traced_process(probed):
