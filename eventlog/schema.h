@@ -370,6 +370,9 @@ enum event_type {
 /* A request's id is from 1 to this. Once it has ended, another may have it. */
 #define OPEN_REQUESTS_MAX 32768
 
+/* The kernel's ids are lower. A native thread with an id from here on goes by its label alone. */
+#define MADE_UP_TID (1 << 22)
+
 enum request_flag {
 	/* At its begin. */
 	REQUEST_MADE = 1 << 0,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "collector/chrome/counters.h"
 #include "collector/chrome/parser.h"
 #include "collector/chrome/skipped.h"
@@ -30,6 +31,7 @@ struct chrome_site {
 struct chrome_thread {
 	struct name name;     /* its tid, with its pid as the category */
 	struct strview label; /* or NULL */
+	uint32_t id;
 	bool is_declared;
 };
 
@@ -37,6 +39,7 @@ struct chrome_reader {
 	struct chrome_timeline timeline;
 	struct names sites;
 	uint64_t skipped[SKIP_KINDS];
+	uint32_t made_up_ids;
 
 	/* Of the present trace. */
 	struct chrome_parser *parser;
@@ -44,8 +47,8 @@ struct chrome_reader {
 	uint64_t skipped_here[SKIP_KINDS];
 	struct chrome_counters counters;
 	struct names threads;
-	struct name *last_thread;
-	uint32_t first_thread;
+	struct map threads_by_id;
+	struct chrome_thread *last_thread;
 	struct item source; /* clang's `b`, until its `e` */
 	char source_detail[ITEM_TEXT_MAX];
 	bool in_source;
@@ -65,23 +68,40 @@ static void *check_allocation(struct chrome_reader *reader, void *allocated)
 	return allocated;
 }
 
+/* A thread keeps the trace's tid if that could be the kernel's, and no other thread can have it. */
+static bool give_id(struct chrome_reader *reader, struct chrome_thread *thread)
+{
+	char text[16], *end;
+
+	snprintf(text, sizeof(text), "%.*s", (int)thread->name.text.size, thread->name.text.bytes);
+
+	const unsigned long tid = strtoul(text, &end, 10);
+	const bool keeps_tid = !reader->member && !*end && tid && tid < MADE_UP_TID &&
+			       !map_get(&reader->threads_by_id, tid);
+
+	thread->id = keeps_tid ? tid : MADE_UP_TID + reader->made_up_ids++;
+	return map_put(&reader->threads_by_id, thread->id, thread);
+}
+
 static struct chrome_thread *thread_of(struct chrome_reader *reader,
 				       const struct chrome_event *event)
 {
 	struct strview tid = event->texts[CHROME_TID], pid = event->texts[CHROME_PID];
-	const struct name *last = reader->last_thread;
+	struct chrome_thread *thread = reader->last_thread;
 
-	if (!last || !strview_equals(last->text, tid) || !strview_equals(last->category, pid))
-		reader->last_thread =
-			check_allocation(reader, names_intern(&reader->threads, tid, pid));
-	return (struct chrome_thread *)reader->last_thread;
+	if (thread && strview_equals(thread->name.text, tid) &&
+	    strview_equals(thread->name.category, pid))
+		return thread;
+	thread = (struct chrome_thread *)names_intern(&reader->threads, tid, pid);
+	if (thread && !thread->id && !give_id(reader, thread))
+		thread = NULL;
+	return reader->last_thread = check_allocation(reader, thread);
 }
 
 static void declare_thread(struct chrome_timeline *timeline, uint32_t id)
 {
 	struct chrome_reader *reader = container_of(timeline, struct chrome_reader, timeline);
-	struct chrome_thread *thread =
-		(void *)names_at(&reader->threads, id - reader->first_thread);
+	struct chrome_thread *thread = map_get(&reader->threads_by_id, id);
 	struct strview tid = thread->name.text;
 	char label[TEXT_BYTES];
 
@@ -91,8 +111,10 @@ static void declare_thread(struct chrome_timeline *timeline, uint32_t id)
 	if (reader->member || thread->label.size)
 		snprintf(label, sizeof(label), "%s",
 			 reader->member ? reader->member : thread->label.bytes);
-	else
+	else if (id >= MADE_UP_TID)
 		snprintf(label, sizeof(label), "tid %.*s", (int)tid.size, tid.bytes);
+	else
+		*label = '\0';
 	timeline_put(timeline, PAYLOAD(native_thread, id, strview_of(label)));
 }
 
@@ -346,7 +368,7 @@ static void take_event(void *context, const struct chrome_event *event)
 		return;
 
 	struct item item = {event->time_ns, event->time_ns, .kind = ITEM_MARK,
-			    .thread = reader->first_thread + thread->name.index};
+			    .thread = thread->id};
 
 	if (phase == 'C') {
 		add_counters(reader, event, item);
@@ -370,7 +392,6 @@ int chrome_reader_create(int (*take)(void *context, const struct event_batch *ba
 	reader->timeline = (struct chrome_timeline){take, declare_thread, put_counter, context,
 						    put_attributes};
 	reader->sites = (struct names){sizeof(struct chrome_site), MOST_SITES, SITES_BYTES};
-	reader->first_thread = 1;
 	timeline_put(&reader->timeline,
 		     PAYLOAD(program_args, .arguments = {program, strlen(program) + 1}));
 	*out = reader;
@@ -381,7 +402,7 @@ static void forget_trace(struct chrome_reader *reader)
 {
 	for (size_t i = 0; i < names_count(&reader->threads); i++)
 		free((void *)((struct chrome_thread *)names_at(&reader->threads, i))->label.bytes);
-	reader->first_thread += names_count(&reader->threads);
+	map_finish(&reader->threads_by_id);
 	names_finish(&reader->threads);
 	chrome_counters_finish(&reader->counters);
 	chrome_parser_destroy(reader->parser);
@@ -450,9 +471,10 @@ int chrome_reader_end(struct chrome_reader *reader)
 	for (enum chrome_skip kind = 0; kind < SKIP_KINDS; kind++)
 		reader->skipped[kind] += reader->skipped_here[kind];
 	for (size_t i = 0; reader->member && i < names_count(&reader->threads); i++) {
-		if (((struct chrome_thread *)names_at(&reader->threads, i))->is_declared)
-			timeline_put(timeline,
-				     PAYLOAD(native_thread_end, reader->first_thread + i));
+		const struct chrome_thread *thread = (void *)names_at(&reader->threads, i);
+
+		if (thread->is_declared)
+			timeline_put(timeline, PAYLOAD(native_thread_end, thread->id));
 	}
 	if (reader->bad_events) {
 		snprintf(what, sizeof(what),

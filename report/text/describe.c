@@ -136,8 +136,7 @@ struct phrase describe_thread_of(const char *label, uint32_t id, bool native)
 {
 	const char *kind = native ? "tid " : "";
 
-	/* A Chrome trace's thread with no name is labelled with its id in that trace. */
-	if (native && !strncmp(label, kind, strlen(kind)))
+	if (native && id >= MADE_UP_TID && *label)
 		return phrase("%s", label);
 	if (*label)
 		return phrase("%s (%s%u)", label, kind, id);

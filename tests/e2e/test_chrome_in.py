@@ -186,6 +186,16 @@ def test_a_finding_has_the_detail_and_the_traces_own_thread_id():
     assert finding["text"].count("tid") == 1
 
 
+def test_a_thread_is_shown_with_no_id_but_its_own():
+    places = [(1, 25728), (1, 7), (2, 7), (1, "GPU")]
+    events = [{**whole("work", 10 * i, 9 - i), "pid": pid, "tid": tid}
+              for i, (pid, tid) in enumerate(places)]
+    events.append({**half("M", 0, "thread_name", args={"name": "ldc2"}), "pid": 1, "tid": 25728})
+    table = evtap("totals", "--all", save(events)).stdout.split("\nThread ")[1].split("\n\n")[0]
+    assert [line.split("  ")[0] for line in table.splitlines()[1:]] == [
+        "ldc2 (tid 25728)", "tid 7", "tid 7", "tid GPU"]
+
+
 def test_a_trace_too_large_for_memory_is_sorted_on_disk():
     events = [whole("leaf", 10 * i + 1, 2) for i in range(50000)]
     events += [half(phase, 10 * i + 7 * (phase == "E"), "stem") for i in range(50000)

@@ -136,10 +136,14 @@ export function threadOf(key) {
   return thread;
 }
 
+/** As in eventlog/schema.h. */
+const MADE_UP_TID = 1 << 22;
+
 /** @param {number} key */
 export function threadTitle(key) {
   const { name, id, threadKind } = threadOf(key);
   if (threadKind === THREAD_KIND.unknown) return id === 0xffff ? "no thread" : `a thread on cap ${id}`;
+  if (name && threadKind === THREAD_KIND.native && id >= MADE_UP_TID) return name;
   return name ? `${name} (${id})` : `${threadKind === THREAD_KIND.native ? "native " : ""}thread ${id}`;
 }
 
