@@ -201,6 +201,7 @@ struct traced_thread {
 	const struct thread_group *recalled_from; /* if it was forgotten: its likely group */
 	/* requests.c */
 	struct span *served, *made; /* those that are on it; or NULL */
+	uint32_t stand_ins;         /* those that are open for it, if it is native */
 	bool is_event_loop;
 	bool is_stand_in; /* it counts as native, and has the id and name of the real thread */
 	bool stands_for_native;

@@ -164,7 +164,9 @@ static struct trend_series *offer(struct trends *trends, struct trend_series *we
 	if (weakest->label)
 		rate_of(trends, weakest)->has_series = false;
 	label->has_series = true;
-	*weakest = (struct trend_series){.label = index + 1};
+	/* The first rate is that of the time since the last turn. */
+	*weakest = (struct trend_series){.label = index + 1,
+					 .first = {(double)trends->turned_ns, label->rate}};
 	return find_weakest(trends);
 }
 

@@ -161,6 +161,8 @@ static ALWAYS_INLINE void charge_join_thread(struct analyzer *analyzer, struct s
 	struct traced_thread *thread = span->thread;
 
 	span->outermost = span->label;
+	if (!plain && unlikely(thread->stand_ins))
+		thread_settle_stand_ins(analyzer, thread);
 	if (thread->top) {
 		span->outermost = thread->top->outermost;
 		settle_top(analyzer, thread, plain);

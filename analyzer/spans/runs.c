@@ -98,7 +98,7 @@ static void add_closed(struct analyzer *analyzer, struct traced_thread *thread,
 		add_to_label(analyzer, thread, *sum);
 	thread_touch(analyzer, thread);
 	if (!thread->top)
-		thread->figures[THREAD_SPAN_NS] += busy_ns;
+		thread->figures[THREAD_SPAN_NS] += thread->stand_ins ? 0 : busy_ns;
 	else if (top_gains_self_time(thread)) /* all of the time, when it is next settled */
 		thread->top->label->figures[SPAN_SELF_NS] -= busy_ns;
 	analyzer->run[RUN_IN_SPANS_NS] += analyzer->span_count ? 0 : busy_ns;

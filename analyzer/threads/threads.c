@@ -37,6 +37,8 @@ void thread_forget(struct analyzer *analyzer, struct traced_thread *thread)
 	map_remove(&analyzer->threads.by_key, thread_key(thread->id, thread->native));
 	analyzer->threads.recent[thread->id % (1 << RECENT_BITS)] = NULL;
 	leave_interval(thread);
+	if (unlikely(thread->stand_ins))
+		thread_settle_stand_ins(analyzer, thread);
 	if (!thread->drained && !analyzer->window_count &&
 	    thread_busy_ns(thread->figures) < analyzer->totals.fold_below_ns) {
 		thread_fold(analyzer->threads.others, thread->figures);
@@ -47,8 +49,22 @@ void thread_forget(struct analyzer *analyzer, struct traced_thread *thread)
 	deltas_distribute_if_many(analyzer);
 }
 
+static void count_stand_in(struct analyzer *analyzer, struct traced_thread *owner, int change)
+{
+	thread_settle_stand_ins(analyzer, owner);
+	thread_touch(analyzer, owner);
+	owner->stand_ins += change;
+}
+
 void thread_release(struct analyzer *analyzer, struct traced_thread *thread)
 {
+	struct traced_thread *owner = thread->is_stand_in && thread->stands_for_native
+					      ? threads_find(analyzer, thread->id, true)
+					      : NULL;
+
+	/* The thread may have ended, and another have its id. */
+	if (owner && owner->stand_ins)
+		count_stand_in(analyzer, owner, -1);
 	leave_interval(thread);
 	thread_name_release(thread->name);
 	if (thread->works_for)
@@ -110,7 +126,7 @@ static struct traced_thread *create(struct analyzer *analyzer, uint32_t id, bool
 	memset(thread->figures, 0, sizeof(thread->figures));
 	thread->born_ns = analyzer->now_ns;
 	thread->recalled_from = NULL;
-	thread->holder = 0;
+	thread->holder = thread->stand_ins = 0;
 	thread->served = thread->made = NULL;
 	thread->is_event_loop = thread->is_stand_in = false;
 	thread->in_interval.next = NULL;
@@ -136,8 +152,7 @@ struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool n
 	return thread;
 }
 
-struct traced_thread *threads_add_stand_in(struct analyzer *analyzer,
-					   const struct traced_thread *owner)
+struct traced_thread *threads_add_stand_in(struct analyzer *analyzer, struct traced_thread *owner)
 {
 	struct traced_thread *thread = create(analyzer, owner->id, true);
 
@@ -145,6 +160,8 @@ struct traced_thread *threads_add_stand_in(struct analyzer *analyzer,
 		return NULL;
 	thread->is_stand_in = true;
 	thread->stands_for_native = owner->native;
+	if (owner->native)
+		count_stand_in(analyzer, owner, 1);
 	if ((thread->name = owner->name))
 		thread->name->references++;
 	return thread;
@@ -196,10 +213,12 @@ void threads_drain(struct analyzer *analyzer)
 
 		next = link->next;
 		thread_settle(analyzer, thread);
+		thread_settle_stand_ins(analyzer, thread);
 		if (!thread->unknown_thread && !thread->is_stand_in &&
 		    thread->state != THREAD_FINISHED)
 			drain(analyzer, thread);
-		if (thread->state != THREAD_RUNNING && thread->state != THREAD_FOREIGN)
+		if (thread->state != THREAD_RUNNING && thread->state != THREAD_FOREIGN &&
+		    !thread->stand_ins)
 			leave_interval(thread);
 		deltas_distribute_if_many(analyzer);
 	}

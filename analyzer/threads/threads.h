@@ -9,8 +9,7 @@
 struct traced_thread *threads_add(struct analyzer *analyzer, uint32_t id, bool native);
 
 /* A thread for one request that is apart: see spans/requests.h. It goes when that span ends. */
-struct traced_thread *threads_add_stand_in(struct analyzer *analyzer,
-					   const struct traced_thread *owner);
+struct traced_thread *threads_add_stand_in(struct analyzer *analyzer, struct traced_thread *owner);
 
 /* Whether it is shown as a native thread. */
 static inline bool thread_is_shown_native(const struct traced_thread *thread)
@@ -59,6 +58,16 @@ static inline void thread_touch(struct analyzer *analyzer, struct traced_thread 
 {
 	if (unlikely(!thread->in_interval.next))
 		cds_list_add_tail(&thread->in_interval, &analyzer->threads.in_interval);
+}
+
+/* A thread is in a span also while only a stand-in holds one for it. */
+static inline void thread_settle_stand_ins(struct analyzer *analyzer, struct traced_thread *thread)
+{
+	if (thread->top)
+		return;
+	if (thread->stand_ins)
+		thread->figures[THREAD_SPAN_NS] += analyzer->now_ns - thread->top_since_ns;
+	thread->top_since_ns = analyzer->now_ns;
 }
 
 /* Brings the thread's times up to now. */

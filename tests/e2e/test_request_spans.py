@@ -47,6 +47,23 @@ def test_an_event_loops_requests_are_not_inside_one_another():
     assert sorted(one["ph"] for one in events if one.get("name") == "GET /") == list("bbee")
 
 
+def test_an_event_loop_is_in_spans_while_any_of_its_requests_is_open():
+    log = Traffic().begin(1, 1).begin(2, 2).end(11, 1).end(32, 2)
+    log = log.begin(1000, 1).begin(1500, 2).end(2500, 2).end(4000, 1).begin(5000, 1).end(5001, 1)
+    log = log.save()
+    assert [row["span_ns"] for row in totals(log)["threads"]] == [3032 * MS]
+    assert [row["span_ns"] for row in totals(log, "--from", "2s", "--to", "3s")["threads"]] == [
+        1000 * MS]
+
+
+def test_a_rate_covers_the_time_in_which_it_was_counted():
+    log = Traffic()
+    for time in range(0, 1500, 10):
+        log.begin(time, 1).end(time + 1, 1)
+    row, = (row for row in totals(log.save())["trends"] if row["kind"] == "span_rate")
+    assert (row["start_ns"], round(row["first"])) == (0, 100)
+
+
 @pytest.mark.parametrize("is_event_loop", [False, True])
 def test_a_requests_self_time_leaves_out_its_call(is_event_loop):
     log = Traffic().begin(1, 1)
