@@ -82,11 +82,8 @@ bool gauges_on_counter_text(struct analyzer *analyzer, struct strview text)
 
 void gauges_on_resident(struct analyzer *analyzer, uint64_t bytes)
 {
-	static const char name[16 + STRVIEW_PADDING] = COUNTER_RESIDENT;
-
 	set_counter(analyzer,
-		    gauge_named(analyzer, GAUGE_COUNTER, (struct strview){name, strlen(name)}),
-		    bytes);
+		    gauge_named(analyzer, GAUGE_COUNTER, STRVIEW_LITERAL(COUNTER_RESIDENT)), bytes);
 	trends_note(analyzer, TREND_RESIDENT, bytes);
 }
 

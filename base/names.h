@@ -22,6 +22,9 @@ static inline struct strview strview_of(const char *text)
 	return (struct strview){text, strlen(text)};
 }
 
+/* Of a string literal, with its padding. */
+#define STRVIEW_LITERAL(text) ((struct strview){text "\0\0\0\0\0\0\0", sizeof(text) - 1})
+
 /* Takes the prefix off the text, if the text has it. */
 static inline bool strview_take_prefix(struct strview *text, const char *prefix)
 {

@@ -10,8 +10,6 @@
 #define FILE_BAND_BYTES (8u << 20)
 #define CHECKPOINT_BYTES (1u << 20) /* of definitions that a late recording repeats */
 
-static const char stack_category[1 + STRVIEW_PADDING] = "s";
-
 void heap_init(struct analyzer *analyzer)
 {
 	bool live = analyzer->opts.live;
@@ -75,7 +73,7 @@ static void add_value(struct analyzer *analyzer, const struct event *event)
 	if (event->type == EVENT_HEAP_SAMPLE_STACK) {
 		key = event_stack(as_heap_sample_stack(event).stack,
 				  as_heap_sample_stack(event).depth);
-		category = (struct strview){stack_category, 1};
+		category = STRVIEW_LITERAL("s");
 	} else {
 		key.size = strnlen(key.bytes, key.size);
 	}

@@ -8,8 +8,6 @@
 #define ALLOCATED "GHC:allocs:"
 #define MODULE "module"
 
-static const char category[4 + STRVIEW_PADDING] = "ghc";
-
 bool ghc_phases_is_message(struct strview text)
 {
 	return strview_take_prefix(&text, STARTED) || strview_take_prefix(&text, FINISHED);
@@ -73,7 +71,7 @@ bool ghc_phases_on_message(struct analyzer *analyzer, struct traced_thread *thre
 	struct strview phase = text;
 	const struct strview subject = take_subject(&phase);
 	const struct span_key key = labels_get(analyzer, analyzer->opts.by_detail ? text : phase,
-					       strview_of(category), 0);
+					       STRVIEW_LITERAL("ghc"), 0);
 
 	if (key.label && !starts) {
 		spans_stop(analyzer, thread, key);

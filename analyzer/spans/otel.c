@@ -22,8 +22,7 @@ struct instrument {
 	struct strview name;
 };
 
-static const char category[16 + STRVIEW_PADDING] = "opentelemetry";
-static const char unknown_name[16 + STRVIEW_PADDING] = "(unknown span)";
+#define CATEGORY STRVIEW_LITERAL("opentelemetry")
 
 static uint64_t *trace_id_of(struct span *span)
 {
@@ -74,7 +73,7 @@ static struct span *find_span(const struct analyzer *analyzer, struct traced_thr
 static void begin(struct analyzer *analyzer, struct traced_thread *thread,
 		  const struct otel_message *message)
 {
-	const struct span_key key = labels_get(analyzer, message->name, strview_of(category), 0);
+	const struct span_key key = labels_get(analyzer, message->name, CATEGORY, 0);
 
 	if (!key.label || !spans_make_room(analyzer))
 		return;
@@ -102,7 +101,7 @@ static void count_unmatched(struct analyzer *analyzer, struct traced_thread *thr
 			    uint64_t serial)
 {
 	const struct span_key key =
-		labels_get(analyzer, strview_of(unknown_name), strview_of(category), serial);
+		labels_get(analyzer, STRVIEW_LITERAL("(unknown span)"), CATEGORY, serial);
 
 	if (key.label)
 		spans_stop(analyzer, thread, key);

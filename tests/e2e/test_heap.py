@@ -36,8 +36,8 @@ class Profile(Log):
             self.event(time, kind, struct.pack(">BQ", 0, size) + key, GLOBAL)
         return self.event(time, 165, cap=GLOBAL) if ends else self
 
-    def info_table(self, address, name):
-        text = f"{name}_info\x0015\0Int\0{name}\0Data.Some.Module\0src/Some/Module.hs:12:3-40\0"
+    def info_table(self, address, name, place="src/Some/Module.hs:12:3-40"):
+        text = f"{name}_info\x0015\0Int\0{name}\0Data.Some.Module\0{place}\0"
         return self.event(0, 169, struct.pack(">Q", address) + text.encode(), GLOBAL)
 
 

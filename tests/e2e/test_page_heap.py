@@ -283,8 +283,9 @@ def test_memory_does_not_follow_the_number_of_censuses():
     assert "TMPDIR" in evtap("report", "--html", "a.hp", env={"TMPDIR": "none"}, status=1).stderr
 
 
-def test_ticky_counters_follow_the_selection_and_keep_their_names(browser):
-    log = Profile().info_table(0x40a0, "go")
+@pytest.mark.parametrize("place, shown", [("src/M.hs:12:3-40", ["src/M.hs:12:3-40"]), (":", [])])
+def test_ticky_counters_follow_the_selection_and_keep_their_names(browser, place, shown):
+    log = Profile().info_table(0x40a0, "go", place)
     log.sizes.update({210: VARIABLE, 211: 32})
     for second in range(1, 5):
         log.event(second * S, 211, struct.pack(">4Q", 7, 100, 1024 * second, 320), GLOBAL)
@@ -294,7 +295,7 @@ def test_ticky_counters_follow_the_selection_and_keep_their_names(browser):
     browser.report(log.save(), "--to", "4s", address="tab=ticky")
     assert list(rows(browser)[0].values()) == [
         MARKUP, "≈6.00KiB", "100%", "≈300", "20.48", "≈960B", "≈30", "≈10", "M", "++i",
-        "src/Some/Module.hs:12:3-40", "Int"]
+        *shown, "Int"]
     browser.drag(browser.chart("the time axis"), 0.4, 0.6)
     assert column(browser, "Allocates") == ["≈2.00KiB"]
 

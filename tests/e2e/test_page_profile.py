@@ -9,6 +9,7 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from harness import run, totals
+from profiles import TREE, json_profile
 from stack_logs import TICK, Samples, service
 from synthetic import GLOBAL, MS, VARIABLE, S
 from test_heap import Profile
@@ -155,6 +156,13 @@ def test_ticky_samples_have_their_own_edges(browser, marks_samples):
     browser.call("state.js", f"m.select([{299 * MS}, {300 * MS + 400_000}])")
     assert "3.00KiB from 200.000ms to 300.000ms" in browser.settle().text()
     assert column(browser, "Allocates") == ["≈768B"] * 4
+
+
+def test_a_json_profile_has_no_timeline(browser):
+    Path("shop.prof").write_text(json_profile(TREE))
+    browser.report("shop.prof", address="tab=timeline")
+    assert browser.text("nav").split() == ["Overview", "Time", "profile"]
+    assert "100 samples" in browser.text() and "EVTAP_SCOPE" not in browser.text()
 
 
 def test_rare_stacks_are_shortened_and_keep_their_own_time(browser):

@@ -10,7 +10,7 @@ from selenium.webdriver import ActionChains, Keys
 
 from drivers import PHONE, WIDE
 from harness import evtap, wait_for
-from synthetic import BACKLOG, FINISHED, MVAR, STM, YIELD, Log
+from synthetic import BACKLOG, FINISHED, GLOBAL, MIB, MVAR, RESIDENT, STM, YIELD, Log
 
 MS = 10**6
 GC_REQUEST, GC_START, GC_END, GC_IDLE, GC_WORK, GC_DONE = 12, 9, 10, 20, 21, 22
@@ -213,6 +213,14 @@ def test_native_threads_marks_and_counters(browser):
     assert "queue: -5" in hover(browser, "counter0", 0.5)
     assert "ready" in hover(browser, "markers", 0.5)
     assert "+RTS" not in browser.press("Tracks").text()
+
+
+def test_resident_memory_has_a_track(browser):
+    log = Log({RESIDENT: 8})
+    for time, size in ((0, 3), (40, 12), (100, 5)):
+        log.event(time * MS, RESIDENT, struct.pack(">Q", size * MIB), GLOBAL)
+    browser.report(log.save(), address="tab=timeline")
+    assert "resident memory: 12.0MiB" in hover(browser, "counter0", 0.5)
 
 
 def test_the_sparks_of_all_capabilities_are_added_up(browser):

@@ -163,6 +163,11 @@ static NOINLINE bool on_rare_event(struct timeline *timeline, uint64_t now_ns,
 				     (struct decimal){as_counter(event).value,
 						      as_counter(event).places});
 		return true;
+	case EVENT_RESIDENT:
+		if (event_is_whole(event))
+			counters_add(&timeline->counters, now_ns, STRVIEW_LITERAL(COUNTER_RESIDENT),
+				     (struct decimal){(int64_t)as_resident(event).bytes});
+		return true;
 	case EVENT_COST_CENTRE:
 	case EVENT_HEAP_SAMPLE_STACK:
 	case EVENT_HEAP_SAMPLE_LABEL:

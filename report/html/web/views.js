@@ -13,6 +13,11 @@ import { frame, section } from "evtap/data.js";
 /** @param {string} name */
 const part = (name) => /** @type {Record<string, any>} */ (section(name));
 
+/** The frame settles it for most logs, so that the timeline's large data need not be parsed. */
+const hasTracks = () => frame.knowsBusy || frame.knowsStopped
+  || ["segments", "notes", "counters"].some((name) => part("timeline")[name].length)
+  || part("sparks").tracks.some((/** @type {{fine: string}} */ { fine }) => fine);
+
 /** @type {View[]} */
 const ALL = [
   {
@@ -21,7 +26,7 @@ const ALL = [
   },
   {
     id: "timeline", title: "Timeline", module: "evtap/timeline/timeline.js",
-    hasData: !frame.isHeapProfile, needs: "an eventlog, from +RTS -l",
+    hasData: !frame.isHeapProfile && hasTracks(), needs: "threads, spans or collections, from evtap run --record or +RTS -l",
   },
   {
     id: "heap", title: "Heap", module: "evtap/heap/view.js",

@@ -12,6 +12,7 @@ import { percentile, period, sums, tables, totals } from "evtap/overview/sums.js
 import { runStacks } from "evtap/profile/samples.js";
 import { go, setting } from "evtap/state.js";
 import { Table } from "evtap/table.js";
+import { VIEWS } from "evtap/views.js";
 
 /** @import { Panel } from "evtap/overview/parts.js" */
 /** @import { About, Row } from "evtap/overview/sums.js" */
@@ -88,9 +89,11 @@ function foldingNote() {
 
 function noSpans() {
   const code = (/** @type {string} */ text) => element("code", {}, text);
-  return element("p", { id: "no-spans", className: "faint" }, "No requests or spans. ", ...(totals.rts
+  const advice = totals.rts
     ? ["To time your own work, mark it with ", code('traceEventIO "START name"'), " and ", code('"STOP name"'), "."]
-    : ["If other processes do this one's work, ", code("evtap list"), " names them. To time your own C code, use ", code('EVTAP_SCOPE("name")'), "."]));
+    : ["If other processes do this one's work, ", code("evtap list"), " names them. To time your own C code, use ", code('EVTAP_SCOPE("name")'), "."];
+  const isOnlyProfile = !totals.rts && !VIEWS.some(({ id }) => id === "timeline");
+  return element("p", { id: "no-spans", className: "faint" }, "No requests or spans. ", ...(isOnlyProfile ? [] : advice));
 }
 
 /** @returns {Panel} */
