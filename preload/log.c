@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,6 +32,14 @@ void log_init(void)
 	has_stderr = !fstat(STDERR_FILENO, &first_stderr);
 }
 
+bool log_has_first_stderr(void)
+{
+	struct stat now;
+
+	return has_stderr && !fstat(STDERR_FILENO, &now) && now.st_dev == first_stderr.st_dev &&
+	       now.st_ino == first_stderr.st_ino;
+}
+
 static size_t format_line(char line[LINE_BYTES], const char *format, va_list arguments)
 {
 	char *text = stpcpy(line, PREFIX);
@@ -48,11 +55,9 @@ static size_t format_line(char line[LINE_BYTES], const char *format, va_list arg
 static bool stderr_is_ready(void)
 {
 	struct pollfd room = {STDERR_FILENO, POLLOUT};
-	struct stat now;
 
 	return has_stderr && poll(&room, 1, 0) == 1 && room.revents == POLLOUT &&
-	       !fstat(STDERR_FILENO, &now) && now.st_dev == first_stderr.st_dev &&
-	       now.st_ino == first_stderr.st_ino;
+	       log_has_first_stderr();
 }
 
 /* A failed write can raise SIGPIPE or SIGXFSZ, and one from the background SIGTTOU. */

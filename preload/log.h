@@ -2,11 +2,15 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 
 #include "base/macros.h"
 
 /* Notes which file stderr is. Nothing is ever written to another. */
 void log_init(void);
+
+/* Whether stderr is still that file. */
+bool log_has_first_stderr(void);
 
 /* For a thread that shares the host's descriptors. Drops the line if stderr has no room. */
 void log_say(const char *format, va_list arguments) PRINTF_LIKE(1, 0);

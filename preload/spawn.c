@@ -23,6 +23,7 @@
 #include "base/bell.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "preload/log.h"
 
 #define HELPER_WAIT_NS (2 * NS_PER_S)
 #define VARIABLES_MAX 16
@@ -87,8 +88,7 @@ static void become_ordinary(void)
 	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
-/* Leaves the memory as FAMILY_MEMORY_FD, with only stderr and two harmless descriptors before it.
- */
+/* Leaves the memory as FAMILY_MEMORY_FD. Before it come only stderr and harmless descriptors. */
 static int make_memory(const struct family_header *header, uint32_t pool_chunks)
 {
 	const size_t size = family_memory_size(pool_chunks);
@@ -96,6 +96,10 @@ static int make_memory(const struct family_header *header, uint32_t pool_chunks)
 
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
+	/* By now the host may have a file of its own there, or have set FD_CLOEXEC, as Node.js
+	 * does. */
+	if (!log_has_first_stderr() || fcntl(STDERR_FILENO, F_SETFD, 0))
+		close(STDERR_FILENO);
 	descriptors_close_from(FAMILY_MEMORY_FD);
 	while ((fd = open("/", O_PATH)) >= 0 && fd < FAMILY_MEMORY_FD)
 		continue;

@@ -5,12 +5,14 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import (LIBRARY, ROOT, SANITIZED, children, complaints, evtap, is_ready, preloaded,
-                     run, wait_for)
+from harness import (LIBRARY, PIPES, ROOT, SANITIZED, children, complaints, evtap, is_ready,
+                     preloaded, run, wait_for)
 from hosting import (HOST, files, finish, needs_root, plain_build, resume, run_host, snapshots,
                      start_host, status_field, work_count)
 
@@ -73,6 +75,31 @@ def test_a_host_that_takes_every_descriptor_gets_none_of_our_bytes(spawn):
 def test_a_host_may_start_with_no_descriptors():
     run(["sh", "-c", f'LD_PRELOAD={LIBRARY} EVTAP_OUT=/dev/null/no exec "$@" <&- >&- 2>&-', "sh",
          HOST, "take-descriptors", -1, "mine", "spans", 1, "raise", 1])
+    assert Path("mine").read_bytes() == b""
+
+
+def serve_after(spawn, preparation):
+    """The collector starts only when the host listens. Its last snapshot then fails."""
+    script = f"""import os, socket, sys; {preparation}
+with socket.create_server(("127.0.0.1", 0)):
+    print(flush=True)
+    sys.stdin.read()"""
+    host = spawn([sys.executable, "-c", script], env=preloaded(out="/dev/null/no"), **PIPES)
+    host.stdout.readline()
+    time.sleep(0.5)  # for the collector to look at its stderr a few times
+    assert is_ready(host.pid)
+    return host.communicate()[1]
+
+
+@plain_build
+def test_a_host_may_set_close_on_exec_on_its_stderr(spawn):
+    """As Node.js does."""
+    assert "/dev/null/no" in serve_after(spawn, "os.set_inheritable(2, False)")
+
+
+@plain_build
+def test_a_file_that_took_the_place_of_stderr_gets_none_of_our_bytes(spawn):
+    serve_after(spawn, "os.dup2(os.open('mine', os.O_WRONLY | os.O_CREAT), 2)")
     assert Path("mine").read_bytes() == b""
 
 
