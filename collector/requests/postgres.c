@@ -205,6 +205,8 @@ void postgres_take(struct request_tracker *tracker, const struct taken_note *tak
 			exchange_end_first(tracker, taken, 0);
 	} else if (taken->note.type == TRAFFIC_SQL_DONE) {
 		on_done(tracker, taken);
+	} else if (taken->note.type == TRAFFIC_SQL_FLUSH) {
+		taken->peer->started_ns = 0;
 	} else {
 		on_message(tracker, taken);
 	}

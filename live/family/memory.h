@@ -32,7 +32,7 @@ struct family_header {
 
 /* Another build of the library does not join. Raise the first term if a meaning changes. */
 #define FAMILY_LAYOUT                                                                              \
-	(UINT64_C(2) << 56 | (uint64_t)sizeof(struct family_header) << 32 |                        \
+	(UINT64_C(3) << 56 | (uint64_t)sizeof(struct family_header) << 32 |                        \
 	 sizeof(struct ring_memory))
 
 #define FAMILY_RINGS_AT PAGE_BYTES_MAX

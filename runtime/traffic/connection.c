@@ -20,7 +20,8 @@ void connection_init(struct connection *connection, enum connection_role role)
 	connection->protocol = PROTOCOL_NONE;
 	connection->tries = 0;
 	connection->is_proven = connection->is_tls = connection->is_overtaken = false;
-	connection->answered = connection->asked;
+	/* The collector may hold a start for the old number, from the place's last connection. */
+	connection->answered = ++connection->asked;
 	if (role == ROLE_ASKS)
 		connection_note(connection, (struct traffic_note){.type = TRAFFIC_CONNECTED}, NULL,
 				0);
@@ -163,7 +164,7 @@ void connection_end_call(struct connection *connection, bool is_written)
 						      .number = connection->answered,
 						      .value = flow->status},
 				NULL, 0);
-	else if (!is_written)
+	else if (!is_written && !flow->is_named)
 		connection_note(connection,
 				(struct traffic_note){.type = TRAFFIC_STARTING,
 						      .number = connection->asked},

@@ -36,7 +36,8 @@ struct flow {
 	uint16_t size;  /* of the line so far */
 	uint16_t status;
 	uint8_t state, kind, flags;
-	bool is_told; /* that a message has begun */
+	bool is_told;  /* that a message has begun */
+	bool is_named; /* the collector has this request, and only its body is still to come */
 	char line[FLOW_LINE_BYTES];
 };
 

@@ -187,7 +187,7 @@ static void tell_request(struct connection *connection)
 		memmove(target - host_size, connection->http.host, host_size);
 		memmove(text, connection->http.trace, trace_size);
 	}
-	connection->is_proven = true;
+	connection->is_proven = connection->requests.is_named = true;
 	connection_note(connection,
 			(struct traffic_note){.type = TRAFFIC_REQUEST,
 					      .number = connection->asked++,
@@ -313,7 +313,7 @@ static void end_message(struct connection *connection, struct flow *flow)
 				NULL, 0);
 	flow->state = HTTP_FIRST_LINE;
 	flow->left = flow->status = flow->flags = 0;
-	flow->is_told = false;
+	flow->is_told = flow->is_named = false;
 }
 
 /* Returns false if the response has no body. */

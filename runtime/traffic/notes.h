@@ -45,7 +45,8 @@ enum note_type {
 	TRAFFIC_SQL_PARSE,
 	TRAFFIC_SQL_BIND,
 	TRAFFIC_SQL_EXECUTE,
-	TRAFFIC_SQL_DONE, /* one Execute has its answer, or with NOTE_FAILED any request has */
+	TRAFFIC_SQL_FLUSH, /* the client waits for answers, so what it sends next begins anew */
+	TRAFFIC_SQL_DONE,  /* one Execute has its answer, or with NOTE_FAILED any request has */
 
 	/* `connection` is the pid, and `number` the parent's thread. The text is a struct spawn. */
 	TRAFFIC_SPAWNED,

@@ -80,13 +80,17 @@ static bool on_request(struct connection *connection, struct flow *flow, uint8_t
 	case 'F':
 		connection->asked++;
 		return true;
+	case 'H':
+		connection_note(connection, (struct traffic_note){.type = TRAFFIC_SQL_FLUSH}, NULL,
+				0);
+		return true;
 	case 'c':
 	case 'f': /* The server has ignored the Sync that came before the end of this COPY. */
 		if (connection->postgres.is_extended && connection->asked != connection->answered)
 			connection->asked--;
 		return true;
 	default:
-		return is_one_of("DCHXdp", type);
+		return is_one_of("DCXdp", type);
 	}
 }
 

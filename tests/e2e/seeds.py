@@ -160,7 +160,7 @@ def notes():
              b"p\0s\0", bytes(8) + b"sh\0-c\0git -C a log\0"]
     for seed in range(20):
         chance = random.Random(seed)
-        yield b"".join(bytes([chance.randrange(18), chance.randrange(128),
+        yield b"".join(bytes([chance.randrange(19), chance.randrange(128),
                               *(chance.randrange(4) for _ in range(6)), len(text)]) + text
                        for text in chance.choices(texts, k=60))
 

@@ -279,6 +279,57 @@ static void a_request_runs_from_its_first_byte_to_its_answers_last(void **state 
 	assert_int_equal(events[1].time_ns, 501);
 }
 
+#define IDLE_NS 1000000
+#define SAY_BYTES(is_written, text) rig_transfer(FD, is_written, false, text, sizeof(text) - 1)
+
+/* Fails unless so many requests have begun, none of them before an idle time that it came after. */
+static void check_starts(size_t count)
+{
+	buffer_for_each (const struct outgoing, event, &rig.tracker.outbox.events) {
+		if (event->type != EVENT_REQUEST_BEGIN)
+			continue;
+		assert_in_range(event->begin.earlier_ns, 0, IDLE_NS - 1);
+		count--;
+	}
+	assert_int_equal(count, 0);
+}
+
+static void a_late_body_does_not_start_the_next_request(void **state UNUSED)
+{
+	for (int reconnects = 0; reconnects < 2; reconnects++) {
+		descriptor_follow(FD, ROLE_SERVES);
+		say(FD, false, "PUT /a HTTP/1.1\r\nContent-Length: 1\r\n\r\n");
+		say(FD, false, "x");
+		say(FD, true, EMPTY(200));
+		rig.now_ns += IDLE_NS;
+		if (reconnects)
+			descriptor_follow(FD, ROLE_SERVES);
+		say(FD, false, GET("/b"));
+		say(FD, true, EMPTY(200));
+	}
+	check_starts(4);
+}
+
+static void an_earlier_connection_starts_no_request(void **state UNUSED)
+{
+	descriptor_follow(FD, ROLE_ASKS);
+	say(FD, true, "get key\r\n");
+	rig.now_ns += IDLE_NS;
+	descriptor_follow(FD, ROLE_SERVES);
+	say(FD, false, GET("/a"));
+	check_starts(1);
+}
+
+static void a_statement_that_is_prepared_ahead_starts_when_it_is_used(void **state UNUSED)
+{
+	descriptor_follow(FD, ROLE_SERVES);
+	SAY_BYTES(false, "P\0\0\0\021s\0SELECT 1\0\0\0H\0\0\0\4");
+	SAY_BYTES(true, "1\0\0\0\4");
+	rig.now_ns += IDLE_NS;
+	SAY_BYTES(false, "B\0\0\0\015\0s\0\0\0\0\0\0\0E\0\0\0\011\0\0\0\0\0S\0\0\0\4");
+	check_starts(1);
+}
+
 static void a_connection_lasts_as_long_as_any_copy(void **state UNUSED)
 {
 	descriptor_follow(FD, ROLE_SERVES);
@@ -363,6 +414,9 @@ int main(void)
 		cmocka_unit_test(a_target_near_the_limit_has_one_name),
 		cmocka_unit_test(a_connection_recovers_at_its_next_request),
 		WITH_RIG(a_request_runs_from_its_first_byte_to_its_answers_last),
+		WITH_RIG(a_late_body_does_not_start_the_next_request),
+		WITH_RIG(an_earlier_connection_starts_no_request),
+		WITH_RIG(a_statement_that_is_prepared_ahead_starts_when_it_is_used),
 		WITH_RIG(a_connection_lasts_as_long_as_any_copy),
 		WITH_RIG(an_inherited_connection_shows_its_role),
 		WITH_RIG(an_answer_that_overtakes_its_request_shifts_no_others),
