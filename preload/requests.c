@@ -58,12 +58,19 @@ bool requests_are_followed(void)
 	return descriptors_have_started() && is_hosts_own_call() && sandbox_allows_clock();
 }
 
+bool requests_may_start(void)
+{
+	return !descriptors_have_started() &&
+	       !atomic_load_explicit(&is_refused, memory_order_relaxed) && is_hosts_own_call() &&
+	       !is_starting && sandbox_allows_calls();
+}
+
 bool requests_start(enum start_cause cause)
 {
-	if (descriptors_have_started() || atomic_load_explicit(&is_refused, memory_order_relaxed) ||
-	    (cause == START_IF_GHC && !guest_has_session()))
-		return requests_are_followed();
-	return is_hosts_own_call() && !is_starting && sandbox_allows_calls() && start();
+	return !descriptors_have_started() && (cause != START_IF_GHC || guest_has_session()) &&
+			       requests_may_start()
+		       ? start()
+		       : requests_are_followed();
 }
 
 unsigned requests_descriptor_entry(int fd)

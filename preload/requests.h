@@ -28,6 +28,9 @@ enum start_cause {
 /* The same, but it first gives the process its rings and a collector. */
 bool requests_start(enum start_cause cause);
 
+/* Whether that start is still to come, and system calls are safe to make for it. */
+bool requests_may_start(void);
+
 /* For the collector's own process. */
 void requests_forbid(void);
 

@@ -137,6 +137,29 @@ TRANSFER_HOOK(sendfile64, descriptor_is_followed(fd), (int fd, int from, void *o
 	      (fd, from, offset, size), sent(fd, NULL, 0, call(fd, from, offset, size)))
 /* clang-format on */
 
+/* Whether it listens or was accepted. One of a pair has no name, nor has the usual Unix client. */
+static bool is_servers_socket(int fd)
+{
+	const int saved = errno;
+	struct sockaddr address;
+	int type = 0;
+	socklen_t address_size = sizeof(address), type_size = sizeof(type);
+	const bool is_named_stream = !getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &type_size) &&
+				     type == SOCK_STREAM &&
+				     !getsockname(fd, &address, &address_size) &&
+				     address_size > sizeof(address.sa_family);
+
+	errno = saved;
+	return is_named_stream;
+}
+
+/* A worker of Node.js never listens or accepts, so this is the only sign that it serves. */
+static bool follows_passed(int fd)
+{
+	return requests_may_start() && is_servers_socket(fd) ? requests_start(START_TO_SERVE)
+							     : requests_are_followed();
+}
+
 /* A descriptor that comes in a message is a new one, whatever had its number before. */
 static void meet_passed(const struct msghdr *message)
 {
@@ -147,8 +170,10 @@ static void meet_passed(const struct msghdr *message)
 		for (size_t i = 0;
 		     header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS &&
 		     CMSG_LEN((i + 1) * sizeof(*fds)) <= header->cmsg_len;
-		     i++)
-			descriptor_follow(fds[i], ROLE_UNKNOWN);
+		     i++) {
+			if (follows_passed(fds[i]))
+				descriptor_follow(fds[i], ROLE_UNKNOWN);
+		}
 	}
 }
 
@@ -156,7 +181,7 @@ static ssize_t received_message(int fd, const struct msghdr *message, int flags,
 {
 	if (size < 0 || flags & NO_TRANSFER)
 		return size;
-	if (message->msg_controllen && requests_are_followed())
+	if (message->msg_controllen)
 		meet_passed(message);
 	return flags & MSG_TRUNC ? received(fd, NULL, size, 0, size)
 				 : moved(fd, false, message->msg_iov, message->msg_iovlen, size);

@@ -196,19 +196,33 @@ def test_io_uring_gets_a_notice(spawn):
     assert len(events("uses io_uring")) == 1
 
 
-@pytest.mark.parametrize("way", ["inherited", "passed"])
-def test_a_connection_that_another_process_has_accepted(spawn, way):
-    ours, theirs = socket.socketpair()
-    server = spawn([*SERVICE, way], env=recording(), stdin=theirs)
-    if way == "passed":
-        channel, (ours, theirs) = ours, socket.socketpair()
-        socket.send_fds(channel, [b"x"], [theirs.fileno()])
+def converse_with(spawn, way, connection):
+    ours, theirs = connection
+    channel, worker_end = socket.socketpair()
+    server = spawn([*SERVICE, way], env=recording(),
+                   stdin=worker_end if way == "passed" else theirs)
+    socket.send_fds(channel, [b"x"], [theirs.fileno()])
     with ours:
         for _ in range(3):
             ours.sendall(REQUEST)
             assert ours.recv(100) == RESPONSE
     assert server.wait(60) == 0
+
+
+@pytest.mark.parametrize("way, family, address", [
+    ("inherited", socket.AF_INET, ("127.0.0.1", 0)), ("passed", socket.AF_INET, ("127.0.0.1", 0)),
+    ("passed", socket.AF_UNIX, "socket")])
+def test_a_connection_that_another_process_has_accepted(spawn, way, family, address):
+    with socket.create_server(address, family=family) as listener:
+        ours = socket.socket(family)
+        ours.connect(listener.getsockname())
+        converse_with(spawn, way, (ours, listener.accept()[0]))
     assert counts("http") == {"GET /orders/{id}": (3, 0)}
+
+
+def test_a_passed_socket_that_nobody_accepted_starts_no_collector(spawn):
+    converse_with(spawn, "passed", socket.socketpair())
+    assert not Path("recording").exists()
 
 
 def run_client(spawn, *words, **settings):

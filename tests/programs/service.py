@@ -82,8 +82,7 @@ def inherited():
 
 
 def passed():
-    """A worker gets its connection in a message."""
-    socket.create_server(("127.0.0.1", 0))
+    """A worker gets its connection in a message, as those of Node.js do. It never listens."""
     _, (fd,), _, _ = socket.recv_fds(socket.socket(fileno=0), 1, 1)
     while os.read(fd, 100):
         os.write(fd, RESPONSE)
