@@ -111,13 +111,17 @@ static bool take_type(struct connection *connection, struct flow *flow, struct b
 	const bool is_first = !flow->count;
 
 	flow->kind = *bytes->at;
+	if (is_first && flow == &connection->requests &&
+	    (flow->kind == '\r' || flow->kind == '\n')) {
+		bytes_skip(bytes, 1); /* a blank line is no command */
+		return true;
+	}
 	flow->count += is_first;
 	flow->number = 0;
 	flow->flags &= ~REDIS_IS_NULL;
 	if (flow == &connection->requests && flow->kind != (is_first ? '*' : '$')) {
 		flow->state = REDIS_LINE;
-		return is_first && flow->kind < 0x7f &&
-		       (flow->kind >= 'A' || flow->kind == '\r' || flow->kind == '\n');
+		return is_first && flow->kind >= 'A' && flow->kind < 0x7f;
 	}
 	bytes_skip(bytes, 1);
 	if (is_first)
@@ -202,8 +206,8 @@ static bool take_line(struct connection *connection, struct flow *flow, struct b
 
 		while (word < flow->size && flow->line[word] > ' ')
 			word++;
-		if ((flow->size = word))
-			name_command(connection, flow);
+		flow->size = word;
+		name_command(connection, flow);
 	}
 	return end_value(connection, flow);
 }

@@ -320,6 +320,23 @@ static void an_earlier_connection_starts_no_request(void **state UNUSED)
 	check_starts(1);
 }
 
+static void a_blank_line_starts_no_request(void **state UNUSED)
+{
+	static const char *const talks[][2] = {{GET("/a"), EMPTY(200)}, {"PING\r\n", "+PONG\r\n"}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(talks); i++) {
+		descriptor_follow(FD, ROLE_SERVES);
+		for (int round = 0; round < 2; round++) {
+			say(FD, false, talks[i][0]);
+			say(FD, true, talks[i][1]);
+			say(FD, false, "\r");
+			say(FD, false, "\n");
+			rig.now_ns += IDLE_NS;
+		}
+	}
+	check_starts(4);
+}
+
 static void a_statement_that_is_prepared_ahead_starts_when_it_is_used(void **state UNUSED)
 {
 	descriptor_follow(FD, ROLE_SERVES);
@@ -416,6 +433,7 @@ int main(void)
 		WITH_RIG(a_request_runs_from_its_first_byte_to_its_answers_last),
 		WITH_RIG(a_late_body_does_not_start_the_next_request),
 		WITH_RIG(an_earlier_connection_starts_no_request),
+		WITH_RIG(a_blank_line_starts_no_request),
 		WITH_RIG(a_statement_that_is_prepared_ahead_starts_when_it_is_used),
 		WITH_RIG(a_connection_lasts_as_long_as_any_copy),
 		WITH_RIG(an_inherited_connection_shows_its_role),
