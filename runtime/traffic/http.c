@@ -196,12 +196,17 @@ static void tell_request(struct connection *connection)
 			text, target - text + connection->http.target_size);
 }
 
+static bool may_be_status_line(struct http_line line)
+{
+	return !memcmp(line.at, "HTTP/1.", min_u64(line.size, strlen("HTTP/1.")));
+}
+
 static bool take_status_line(struct connection *connection, struct http_line line)
 {
 	static const char start[] = "HTTP/1.1 ";
 	uint64_t status;
 
-	if (line.size < strlen(start) + 3 || memcmp(line.at, start, strlen("HTTP/1.")) != 0 ||
+	if (line.size < strlen(start) + 3 || !may_be_status_line(line) ||
 	    read_number((struct http_line){line.at + strlen(start), 3}, 10, &status) != 3 ||
 	    status < 100)
 		return false;
@@ -366,8 +371,10 @@ static bool take_first_line(struct connection *connection, struct flow *flow, st
 
 	if (!take_line(flow, bytes, is_request ? connection->http.target : flow->line,
 		       is_request ? HTTP_TARGET_BYTES : FLOW_LINE_BYTES, &line))
-		return !is_request || *line.at == '\r' ||
-		       may_begin(connection, (struct bytes){(const uint8_t *)line.at, line.size});
+		return *line.at == '\r' ||
+		       (is_request ? may_begin(connection,
+					       (struct bytes){(const uint8_t *)line.at, line.size})
+				   : may_be_status_line(line));
 	if (!line.size)
 		return true;
 	flow->state = HTTP_HEADERS;

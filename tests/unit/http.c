@@ -64,6 +64,10 @@ static const struct conversation conversations[] = {
 	  "<" STATUS(200) "Content-Length: 9\r\n\r\n" STATUS(304) CHUNKED,
 	  "<" STATUS(204) "\r\n" STATUS(200) "Content-Length: 1\r\n\r\nx"},
 	 "HEAD /a 200; GET /b 304 queued; GET /c 204 queued; GET /d 200 queued; "},
+	/* Some servers send one all the same, and their clients drop it. */
+	{{">HEAD /a HTTP/1.1\r\n\r\n", "<" STATUS(200) "Content-Length: 2\r\n\r\nhi", ">" GET("/b"),
+	  "<" STATUS(200) "Content-Length: 1\r\n\r\nlong", ">" GET("/c"), "<" EMPTY(200)},
+	 "HEAD /a 200; GET /b 200; GET /c 200; "},
 	{{">" EXPECTS, "<" STATUS(100) "\r\n", ">" FORTY,
 	  "<" STATUS(103) "Link: x\r\n\r\n" EMPTY(201)},
 	 "PUT /a 201; "},
