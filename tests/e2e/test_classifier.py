@@ -83,12 +83,12 @@ def started(command, folder, environment):
 
 
 def is_starved(pid):
-    """Whether its threads have waited for a CPU for half a second in all, as the kernel counts."""
+    """Whether its threads have waited for a CPU as long as a stall takes, as the kernel counts."""
     waited_ns = 0
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             waited_ns += int((task / "schedstat").read_text().split()[1])
-    return waited_ns > 500_000_000
+    return waited_ns > 100_000_000
 
 
 def planted(command, folder, environment):
