@@ -18,6 +18,7 @@ struct sql_reader {
 	struct name_text *text;
 	bool has_space;     /* since the last token */
 	bool follows_value; /* so a sign is an operator */
+	bool awaits_handle; /* the name of a cursor, a savepoint or a prepared statement */
 	bool is_cut;
 	size_t depth, list_count;
 	struct sql_list *lists;
@@ -227,17 +228,30 @@ static void skip_comment(struct sql_reader *reader)
 	} while (depth && reader->at < reader->end);
 }
 
-static bool is_keyword_before_value(const char *word, size_t size)
-{
-	static const char *const keywords[] = {"select", "and",    "or",   "between",
-					       "then",   "else",   "when", "where",
-					       "limit",  "offset", "not"};
+static const char *const keywords_before_value[] = {"select", "and",    "or",   "between",
+						    "then",   "else",   "when", "where",
+						    "limit",  "offset", "not",  NULL};
+static const char *const commands_with_handle[] = {"declare",  "fetch",      "move",
+						   "close",    "savepoint",  "release",
+						   "rollback", "deallocate", NULL};
 
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		if (is_keyword(word, size, keywords[i]))
-			return true;
+static bool is_any_keyword(const char *word, size_t size, const char *const *keywords)
+{
+	while (*keywords && !is_keyword(word, size, *keywords))
+		keywords++;
+	return *keywords;
+}
+
+/* Drivers number their handles, so a handle with a digit is a value. */
+static void put_name(struct sql_reader *reader, const char *name, size_t size)
+{
+	for (size_t i = 0; reader->awaits_handle && i < size; i++) {
+		if (is_digit(name[i])) {
+			put_value(reader);
+			return;
+		}
 	}
-	return false;
+	put(reader, name, size);
 }
 
 static void take_word(struct sql_reader *reader)
@@ -261,9 +275,13 @@ static void take_word(struct sql_reader *reader)
 		put_value(reader);
 		return;
 	}
-	put(reader, word, size);
+	if (!last || last == ';')
+		reader->awaits_handle = is_any_keyword(word, size, commands_with_handle);
+	else if (reader->awaits_handle && is_keyword(word, size, "for"))
+		reader->awaits_handle = false;
+	put_name(reader, word, size);
 	reader->follows_value = (peek(reader, 1) != '-' && peek(reader, 0) != '-') ||
-				!is_keyword_before_value(word, size);
+				!is_any_keyword(word, size, keywords_before_value);
 }
 
 static void take_quoted_name(struct sql_reader *reader)
@@ -277,7 +295,7 @@ static void take_quoted_name(struct sql_reader *reader)
 	}
 	reader->at = end + 1;
 	reader->follows_value = true;
-	put(reader, name, reader->at - name);
+	put_name(reader, name, reader->at - name);
 }
 
 static void take_token(struct sql_reader *reader)

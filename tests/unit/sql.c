@@ -57,6 +57,19 @@ static void numbers_and_parameters_go(UNUSED void **state)
 	      "UPDATE t SET a = ?, b=? WHERE c IS NULL");
 }
 
+static void numbered_cursors_and_savepoints_go(UNUSED void **state)
+{
+	check("DECLARE temp1 NO SCROLL CURSOR FOR SELECT a1 FROM t2",
+	      "DECLARE ? NO SCROLL CURSOR FOR SELECT a1 FROM t2");
+	check("FETCH FORWARD 256 FROM temp1", "FETCH FORWARD ? FROM ?");
+	check("close \"_django_curs_14_sync_1\"; SELECT a1", "close ?; SELECT a1");
+	check("BEGIN;SAVEPOINT sa_savepoint_1", "BEGIN;SAVEPOINT ?");
+	check("ROLLBACK TO s1; RELEASE SAVEPOINT s1", "ROLLBACK TO ?; RELEASE SAVEPOINT ?");
+	check("DEALLOCATE pdo_stmt_0000001a", "DEALLOCATE ?");
+	check("MOVE ALL IN orders", "MOVE ALL IN orders");
+	check("SELECT close FROM t2", "SELECT close FROM t2");
+}
+
 static void comments_and_layout_go(UNUSED void **state)
 {
 	check("/* a /* it's */ b */ SELECT\n\ta -- it's\r\nFROM/**/t ; ", "SELECT a FROM t");
@@ -116,6 +129,7 @@ int main(void)
 		cmocka_unit_test(strings_go),
 		cmocka_unit_test(a_string_with_no_sure_end_ends_the_name),
 		cmocka_unit_test(numbers_and_parameters_go),
+		cmocka_unit_test(numbered_cursors_and_savepoints_go),
 		cmocka_unit_test(comments_and_layout_go),
 		cmocka_unit_test(lists_read_the_same_at_any_length),
 		cmocka_unit_test(no_cut_shows_a_value),
