@@ -77,7 +77,7 @@ def test_c_code_has_the_haskell_code_that_called_it(flags):
     assert not any("Main.callUnsafe" in stack for stack in safe)
     assert not any("Main.callSafe" in stack for stack in unsafe)
     assert share_of(unsafe, lambda stack: "Main" in stack[-1]) < .3
-    assert share_of(unsafe, lambda stack: "(unknown callers)" in stack) < .7
+    assert share_of(unsafe, lambda stack: "(unknown callers)" in stack) < .4
 
 
 @pytest.mark.parametrize("flags, options", [

@@ -72,6 +72,7 @@ scene "deep" ms = within "deep" . void . descend 100000 $ do
   rounds <- burn ms (evaluate . ten 1000000)
   rounds <$ print rounds
 scene "foreign" ms = allocaBytes 4000000 $ \bytes -> do
+  _ <- burn 60 (evaluate . ten 300000) -- a sample in Haskell code shows where the C stack starts
   _ <- within "unsafe" (burn (ms `div` 2) (const (callUnsafe bytes)))
   void (within "safe" (burn (ms `div` 2) (const (callSafe bytes))))
 scene "report" ms = do
