@@ -73,10 +73,8 @@ struct rts_setup about_setup(const struct analyzer *analyzer)
 		setup.rtsopts = RTSOPTS_UNKNOWN;
 	if (setup.rtsopts == RTSOPTS_UNKNOWN)
 		setup.choices |= choices_in_arguments(analyzer->arguments);
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		const struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap && (cap->added_ns || cap->disabled))
+	for_each_real_cap (cap, analyzer) {
+		if (cap->added_ns || cap->disabled)
 			setup.choices |= GC_CHOSE_CAPABILITIES;
 	}
 	return setup;

@@ -6,16 +6,14 @@
 
 static void lose_cap(struct analyzer *analyzer, struct cap *cap)
 {
-	if (!cap)
-		return;
 	threads_lose_cap(analyzer, cap);
 	gc_on_resume(analyzer, cap);
 }
 
 static void lose_all_caps(struct analyzer *analyzer)
 {
-	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
-		lose_cap(analyzer, caps_at(analyzer, slot));
+	for_each_cap (cap, analyzer)
+		lose_cap(analyzer, cap);
 }
 
 /* Tracing is switched off or on. What we knew of spans and threads is no longer true. */
@@ -23,10 +21,8 @@ static void on_suspension(struct analyzer *analyzer, bool begins)
 {
 	struct traced_thread *thread;
 
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		if (caps_at(analyzer, slot))
-			cap_settle_off(analyzer, caps_at(analyzer, slot));
-	}
+	for_each_real_cap (cap, analyzer)
+		cap_settle_off(analyzer, cap);
 	if (analyzer->flags & SNAPSHOT_PAUSED)
 		analyzer->run[RUN_UNTRACED_NS] += analyzer->now_ns - analyzer->paused_mark_ns;
 	analyzer->paused_mark_ns = analyzer->now_ns;

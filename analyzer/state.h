@@ -232,6 +232,7 @@ struct stall_place {
 };
 
 struct cap {
+	struct cap *next; /* by number */
 	uint16_t number;
 	struct traced_thread *running; /* never NULL */
 	uint32_t latest_id;            /* of the thread that it ran last */
@@ -353,6 +354,7 @@ struct analyzer {
 
 	/* gc.c */
 	struct buffer caps;         /* of struct cap *, by number plus 1: the first is CAP_NONE's */
+	struct cap *first_cap;      /* a list, since damage can leave wide gaps between numbers */
 	struct cap *caps_seen[256]; /* by the low bits of the number */
 	size_t caps_with_lost_events;
 	size_t caps_in_gc;

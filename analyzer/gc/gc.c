@@ -27,7 +27,16 @@ struct cap *caps_add(struct analyzer *analyzer, uint16_t number)
 	cap->generation = -1;
 	cap->number = number;
 	cap->off_mark_ns = analyzer->now_ns;
-	return *seen = caps[slot] = cap;
+
+	size_t after = slot;
+
+	while (after && !caps[after - 1])
+		after--;
+
+	struct cap **link = after ? &caps[after - 1]->next : &analyzer->first_cap;
+
+	cap->next = *link;
+	return *link = *seen = caps[slot] = cap;
 }
 
 void cap_settle_off(const struct analyzer *analyzer, struct cap *cap)
@@ -292,11 +301,7 @@ static void on_sparks(struct analyzer *analyzer, struct cap *cap, const struct e
 void gc_forget_totals(struct analyzer *analyzer, bool joined)
 {
 	analyzer->joined = joined;
-	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
-		struct cap *cap = caps_at(analyzer, slot);
-
-		if (!cap)
-			continue;
+	for_each_cap (cap, analyzer) {
 		cap->has_allocated = cap->has_sparks = false;
 		cap->allocated = 0;
 		memset(cap->sparks, 0, sizeof(cap->sparks));
@@ -370,10 +375,8 @@ void gc_on_event(struct analyzer *analyzer, struct cap *cap, const struct event 
 
 void gc_tell_unfinished(struct analyzer *analyzer)
 {
-	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
-		const struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap && cap->in_gc)
+	for_each_cap (cap, analyzer) {
+		if (cap->in_gc)
 			notify_collected(analyzer, cap);
 	}
 	if (analyzer->caps_in_gc)
@@ -385,15 +388,11 @@ void gc_drain(struct analyzer *analyzer)
 {
 	const struct strview no_text = {0};
 
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		struct cap *cap = caps_at(analyzer, slot);
-
-		if (!cap)
-			continue;
+	for_each_real_cap (cap, analyzer) {
 		if (cap->in_gc)
 			cap->figures[CAP_GC_NS] += rise(&cap->gc_mark_ns, analyzer->now_ns);
 		cap_settle_off(analyzer, cap);
-		delta_drain(&analyzer->deltas, DELTA_CAP, slot - 1, cap->figures, no_text, NULL);
+		delta_drain(&analyzer->deltas, DELTA_CAP, cap->number, cap->figures, no_text, NULL);
 	}
 	for (size_t i = 0; i < SNAPSHOT_GENERATIONS; i++) {
 		uint64_t *figures = analyzer->generations[i];
@@ -412,5 +411,6 @@ void gc_finish(struct analyzer *analyzer)
 	for (size_t slot = 0; slot < caps_slots(analyzer); slot++)
 		free(caps_at(analyzer, slot));
 	buffer_finish(&analyzer->caps);
+	analyzer->first_cap = NULL;
 	histogram_finish(&analyzer->pauses);
 }

@@ -18,6 +18,20 @@ static inline struct cap *caps_at(const struct analyzer *analyzer, size_t slot)
 					   : NULL;
 }
 
+/* CAP_NONE comes first. */
+#define for_each_cap(name, analyzer)                                                               \
+	for (struct cap *name = (analyzer)->first_cap; name; name = name->next)
+
+#define for_each_real_cap(name, analyzer)                                                          \
+	for (struct cap *name = caps_first_real(analyzer); name; name = name->next)
+
+static inline struct cap *caps_first_real(const struct analyzer *analyzer)
+{
+	const struct cap *none = caps_at(analyzer, 0);
+
+	return none ? none->next : analyzer->first_cap;
+}
+
 /* NULL unless caps_add() has lately been asked for it. */
 static inline struct cap *caps_find_recent(const struct analyzer *analyzer, uint16_t number)
 {

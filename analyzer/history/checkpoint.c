@@ -96,14 +96,10 @@ static void put_cap(const struct analyzer *analyzer, struct buffer *events, cons
 
 static void put_caps(const struct analyzer *analyzer, struct buffer *events)
 {
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		if (caps_at(analyzer, slot))
-			PUT(CAP_NONE, cap_create, slot - 1);
-	}
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		if (caps_at(analyzer, slot))
-			put_cap(analyzer, events, caps_at(analyzer, slot));
-	}
+	for_each_real_cap (cap, analyzer)
+		PUT(CAP_NONE, cap_create, cap->number);
+	for_each_real_cap (cap, analyzer)
+		put_cap(analyzer, events, cap);
 	if (analyzer->live_bytes)
 		PUT(0, heap_live, .bytes = analyzer->live_bytes);
 	if (analyzer->size_bytes)

@@ -79,7 +79,7 @@ void samples_add(struct analyzer *analyzer, const struct traced_thread *thread,
 /* A runtime that is not threaded has one capability. NULL if no thread is at work there. */
 static struct traced_thread *find_latest(struct analyzer *analyzer)
 {
-	const struct cap *cap = caps_slots(analyzer) > 1 ? caps_at(analyzer, 1) : NULL;
+	const struct cap *cap = caps_at(analyzer, 1);
 	struct traced_thread *thread = cap ? threads_find(analyzer, cap->latest_id, false) : NULL;
 
 	return thread && (thread->state == THREAD_RUNNING || thread->state == THREAD_FOREIGN)

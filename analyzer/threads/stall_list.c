@@ -12,13 +12,9 @@ void stalls_on_cpu_time(struct analyzer *analyzer, struct cpu_time_fields readin
 	for (size_t i = list ? list->count : 0;
 	     i-- && analyzer->now_ns - list->all[i].end_ns < reading.length_ns;)
 		list->all[i].cpu_wait_ns += reading.waited_ns;
-	for (size_t slot = 1; slot < caps_slots(analyzer); slot++) {
-		struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap) {
-			cap->turn_cpu_wait_ns = cpu_wait_in_turn(cap) + reading.waited_ns;
-			cap->read_turn_ns = cap->running->waiting_since_ns;
-		}
+	for_each_real_cap (cap, analyzer) {
+		cap->turn_cpu_wait_ns = cpu_wait_in_turn(cap) + reading.waited_ns;
+		cap->read_turn_ns = cap->running->waiting_since_ns;
 	}
 }
 
@@ -53,12 +49,10 @@ uint64_t stalls_overlap_ns(const struct analyzer *analyzer, const struct traced_
 		    !(stall->by.is_known && stall->by.id == thread->id))
 			ns += stall->end_ns - max_u64(stall->start_ns, from_ns);
 	}
-	for (size_t slot = 1;
-	     analyzer->now_ns - from_ns >= NOTABLE_NS && slot < caps_slots(analyzer); slot++) {
-		const struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap && cap->running != thread &&
-		    (cap == thread->cap || analyzer->caps_requesting) &&
+	for_each_real_cap (cap, analyzer) {
+		if (analyzer->now_ns - from_ns < NOTABLE_NS)
+			break;
+		if (cap->running != thread && (cap == thread->cap || analyzer->caps_requesting) &&
 		    is_stalling(analyzer, cap->running))
 			ns += analyzer->now_ns - max_u64(cap->running->waiting_since_ns, from_ns);
 	}

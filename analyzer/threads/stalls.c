@@ -157,10 +157,8 @@ void stalls_for_longest(struct analyzer *analyzer, uint64_t from_ns,
 	struct stall all[STALLS_KEPT + STALLS_MAX];
 	size_t count = 0, taken = 0;
 
-	for (size_t slot = 1; slot < caps_slots(analyzer) && count < STALLS_KEPT; slot++) {
-		const struct cap *cap = caps_at(analyzer, slot);
-
-		if (cap && is_stalling(analyzer, cap->running))
+	for_each_real_cap (cap, analyzer) {
+		if (count < STALLS_KEPT && is_stalling(analyzer, cap->running))
 			all[count++] = describe(analyzer, cap->running, true);
 	}
 	for (size_t i = 0; analyzer->stalls && i < analyzer->stalls->count; i++)
@@ -176,10 +174,8 @@ void stalls_for_longest(struct analyzer *analyzer, uint64_t from_ns,
 
 void stalls_finish(struct analyzer *analyzer)
 {
-	for (size_t slot = 0; slot < caps_slots(analyzer); slot++) {
-		if (caps_at(analyzer, slot))
-			instance_release(analyzer, caps_at(analyzer, slot)->long_turn.instance);
-	}
+	for_each_cap (cap, analyzer)
+		instance_release(analyzer, cap->long_turn.instance);
 	for (size_t i = 0; analyzer->stalls && i < analyzer->stalls->count; i++)
 		release(analyzer, &analyzer->stalls->all[i]);
 	free(analyzer->stalls);

@@ -164,6 +164,15 @@ def test_very_many_tiny_blocks_on_64_capabilities():
     assert totals(log.save(per_block=1)) == expected
 
 
+def test_capabilities_with_gaps_between_their_numbers_are_all_counted():
+    log = Log()
+    for thread, cap in enumerate([30_000, 2, 65_000, 0, 7], 1):
+        log.create(thread * 100, thread, cap).run(thread * 100, thread, cap)
+        log.stop(thread * 101, thread, cap=cap)
+    assert [(row["number"], row["run_ns"]) for row in totals(log.save())["capabilities"]] == [
+        (0, 4), (2, 2), (7, 5), (30_000, 1), (65_000, 3)]
+
+
 @not_sanitized("its shadow memory counts as data")
 def test_memory_and_reports_stay_small_with_very_many_threads_and_info_tables():
     count, table = 500_000, bytes(8) + b"name\x0015\0type\0label\0Main\0Main.hs:1\0"
