@@ -146,6 +146,6 @@ int period_turn(struct period *period, uint64_t until_ns)
 			err = join_with_next(period, i);
 		period->bucket_ns *= 2;
 	}
-	period->due_ns += period->bucket_ns;
+	period->due_ns += min_u64(period->bucket_ns, UINT64_MAX - period->due_ns);
 	return buffer_append(&period->buckets, &next, sizeof(next)) ? err : -ENOMEM;
 }

@@ -125,7 +125,8 @@ static struct extent take_block(struct block_walk *walk, const uint8_t *marker)
 		walk->ended = peek(walk, block.end - 2, last, 2) == 2 &&
 			      load_be16(last) == EVENT_END_OF_DATA;
 	}
-	if (block.closed_ns < block.opened_ns)
+	/* A time that high is damage, and sums with it would overflow. */
+	if (block.closed_ns < block.opened_ns || block.closed_ns >= INT64_MAX / 4)
 		block.opened_ns = block.closed_ns = 0;
 	walk->latest_ns = max_u64(walk->latest_ns, block.closed_ns);
 	return block;

@@ -123,7 +123,7 @@ static void cursor_end(struct cap_cursor *cursor)
 /* No event is later than its block's end. Outside a block, the limit is a loose guess. */
 static uint64_t latest_credible_ns(const struct extent *extent)
 {
-	if (!extent->closed_ns || extent->closed_ns >= INT64_MAX / 4)
+	if (!extent->closed_ns)
 		return INT64_MAX;
 	if (extent->opened_ns && extent->opened_ns < extent->closed_ns)
 		return extent->closed_ns + NS_PER_MS;

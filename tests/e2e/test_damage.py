@@ -113,6 +113,15 @@ def test_a_damaged_marker_costs_no_more_than_its_block(at, garbage):
     assert figures["late_events"] == 0
 
 
+def test_a_marker_that_closes_at_the_end_of_time_does_not_date_later_damage():
+    log = jobs(50)
+    blocks = log.blocks(per_block=20)
+    blocks[0] = blocks[0][:14] + b"\xff" * 7 + b"\0" + blocks[0][22:]
+    blocks[2] = END + blocks[2][len(END):]
+    assert totals_of(log.header() + b"".join(blocks) + END, status=3)["end_ns"] == 505
+    evtap("report", "given.eventlog", "--html", status=3)
+
+
 def test_sizes_come_from_the_header():
     def log_of(sizes):
         log = jobs(2, sizes=sizes).stop(30, 1).gc(40, 50)
