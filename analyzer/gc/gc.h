@@ -20,10 +20,10 @@ static inline struct cap *caps_at(const struct analyzer *analyzer, size_t slot)
 
 /* CAP_NONE comes first. */
 #define for_each_cap(name, analyzer)                                                               \
-	for (struct cap *name = (analyzer)->first_cap; name; name = name->next)
+	for (struct cap * (name) = (analyzer)->first_cap; (name); (name) = (name)->next)
 
 #define for_each_real_cap(name, analyzer)                                                          \
-	for (struct cap *name = caps_first_real(analyzer); name; name = name->next)
+	for (struct cap * (name) = caps_first_real(analyzer); (name); (name) = (name)->next)
 
 static inline struct cap *caps_first_real(const struct analyzer *analyzer)
 {
