@@ -67,10 +67,9 @@ bool requests_may_start(void)
 
 bool requests_start(enum start_cause cause)
 {
-	return !descriptors_have_started() && (cause != START_IF_GHC || guest_has_session()) &&
-			       requests_may_start()
-		       ? start()
-		       : requests_are_followed();
+	const bool is_wanted = cause != START_IF_GHC || guest_has_session();
+
+	return is_wanted && requests_may_start() ? start() : requests_are_followed();
 }
 
 unsigned requests_descriptor_entry(int fd)

@@ -137,8 +137,8 @@ TRANSFER_HOOK(sendfile64, descriptor_is_followed(fd), (int fd, int from, void *o
 	      (fd, from, offset, size), sent(fd, NULL, 0, call(fd, from, offset, size)))
 /* clang-format on */
 
-/* Whether it listens or was accepted. One of a pair has no name, nor has the usual Unix client. */
-static bool is_servers_socket(int fd)
+/* A server's sockets have names, and so has a TCP client's. Those of a pair have none. */
+static bool may_be_servers_socket(int fd)
 {
 	const int saved = errno;
 	struct sockaddr address;
@@ -156,8 +156,8 @@ static bool is_servers_socket(int fd)
 /* A worker of Node.js never listens or accepts, so this is the only sign that it serves. */
 static bool follows_passed(int fd)
 {
-	return requests_may_start() && is_servers_socket(fd) ? requests_start(START_TO_SERVE)
-							     : requests_are_followed();
+	return requests_may_start() && may_be_servers_socket(fd) ? requests_start(START_TO_SERVE)
+								 : requests_are_followed();
 }
 
 /* A descriptor that comes in a message is a new one, whatever had its number before. */

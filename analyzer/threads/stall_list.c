@@ -49,12 +49,14 @@ uint64_t stalls_overlap_ns(const struct analyzer *analyzer, const struct traced_
 		    !(stall->by.is_known && stall->by.id == thread->id))
 			ns += stall->end_ns - max_u64(stall->start_ns, from_ns);
 	}
-	for_each_real_cap (cap, analyzer) {
-		if (analyzer->now_ns - from_ns < NOTABLE_NS)
-			break;
-		if (cap->running != thread && (cap == thread->cap || analyzer->caps_requesting) &&
-		    is_stalling(analyzer, cap->running))
-			ns += analyzer->now_ns - max_u64(cap->running->waiting_since_ns, from_ns);
+	if (analyzer->now_ns - from_ns >= NOTABLE_NS) {
+		for_each_real_cap (cap, analyzer) {
+			if (cap->running != thread &&
+			    (cap == thread->cap || analyzer->caps_requesting) &&
+			    is_stalling(analyzer, cap->running))
+				ns += analyzer->now_ns -
+				      max_u64(cap->running->waiting_since_ns, from_ns);
+		}
 	}
 	return thread_is_shown_native(thread) ? 0 : min_u64(ns, analyzer->now_ns - from_ns);
 }

@@ -37,7 +37,7 @@ struct flow {
 	uint16_t status;
 	uint8_t state, kind, flags;
 	bool is_told;  /* that a message has begun */
-	bool is_named; /* the collector has this request, and only its body is still to come */
+	bool is_named; /* the collector has this request, though more of it may still come */
 	char line[FLOW_LINE_BYTES];
 };
 

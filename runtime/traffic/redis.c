@@ -18,8 +18,7 @@ enum redis_flag {
 	REDIS_IS_NULL = 1 << 0,
 	REDIS_IS_PUSH = 1 << 1,
 	REDIS_IS_ERROR = 1 << 2,
-	REDIS_IS_NAMED = 1 << 3,  /* the collector has been told of the command */
-	REDIS_IS_CLIENT = 1 << 4, /* it is CLIENT, and its next word is wanted too */
+	REDIS_IS_CLIENT = 1 << 3, /* it is CLIENT, and its next word is wanted too */
 };
 
 /*
@@ -62,11 +61,11 @@ static void name_command(struct connection *connection, struct flow *flow)
 				(struct traffic_note){.type = TRAFFIC_REQUEST,
 						      .number = connection->asked++},
 				flow->line, flow->size);
-	connection->is_proven = true;
+	connection->is_proven = flow->is_named = true;
 	connection->redis.is_leaving |= line_ends_in(flow, "SUBSCRIBE") ||
 					line_ends_in(flow, "SYNC") || line_is(flow, "MONITOR") ||
 					line_is(flow, "REPLCONF");
-	flow->flags |= REDIS_IS_NAMED | (line_is(flow, "CLIENT") ? REDIS_IS_CLIENT : 0);
+	flow->flags |= line_is(flow, "CLIENT") ? REDIS_IS_CLIENT : 0;
 	flow->size = 0;
 }
 
@@ -102,7 +101,7 @@ static bool end_value(struct connection *connection, struct flow *flow)
 	const bool is_sound = flow == &connection->requests || end_reply(connection, flow);
 
 	flow->flags = flow->size = 0;
-	flow->is_told = false;
+	flow->is_told = flow->is_named = false;
 	return is_sound;
 }
 
@@ -214,8 +213,8 @@ static bool take_line(struct connection *connection, struct flow *flow, struct b
 
 static bool take_string(struct connection *connection, struct flow *flow, struct bytes *bytes)
 {
-	const bool is_wanted = flow == &connection->requests &&
-			       (flow->flags & (REDIS_IS_NAMED | REDIS_IS_CLIENT)) != REDIS_IS_NAMED;
+	const bool is_wanted =
+		flow == &connection->requests && (!flow->is_named || flow->flags & REDIS_IS_CLIENT);
 
 	if (is_wanted && !bytes->at)
 		return false;
@@ -223,7 +222,7 @@ static bool take_string(struct connection *connection, struct flow *flow, struct
 		keep_word(flow, bytes->at, min_u64(bytes->size, flow->left - 2));
 	if (!flow_skip(flow, bytes))
 		return true;
-	if (is_wanted && !(flow->flags & REDIS_IS_NAMED))
+	if (is_wanted && !flow->is_named)
 		name_command(connection, flow);
 	else if (is_wanted && line_is(flow, "REPLY")) /* which turns replies off */
 		connection_leave(connection, CONNECTION_IGNORED);
@@ -257,8 +256,8 @@ static bool take(struct connection *connection, struct flow *flow, struct bytes 
 
 static bool is_midway(const struct connection *connection, const struct flow *flow)
 {
-	return flow->count && (flow == &connection->requests ? !(flow->flags & REDIS_IS_NAMED)
-							     : !(flow->flags & REDIS_IS_PUSH));
+	return flow->count &&
+	       (flow == &connection->requests ? !flow->is_named : !(flow->flags & REDIS_IS_PUSH));
 }
 
 const struct protocol_parser redis_parser = {may_begin, take, is_midway};

@@ -211,7 +211,7 @@ def converse_with(spawn, way, connection):
 
 @pytest.mark.parametrize("way, family, address", [
     ("inherited", socket.AF_INET, ("127.0.0.1", 0)), ("passed", socket.AF_INET, ("127.0.0.1", 0)),
-    ("passed", socket.AF_UNIX, "socket")])
+    ("inherited", socket.AF_UNIX, "socket"), ("passed", socket.AF_UNIX, "socket")])
 def test_a_connection_that_another_process_has_accepted(spawn, way, family, address):
     with socket.create_server(address, family=family) as listener:
         ours = socket.socket(family)
